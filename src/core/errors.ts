@@ -1,0 +1,51 @@
+/** Why something failed, in a form that survives Temporal: a stable code, and a message with cause and remedy. */
+export interface Reason {
+  code: string;
+  message: string;
+}
+
+/** Misuse or a refusal. The message is fit to show without a stack trace. */
+export class YnuoError extends Error implements Reason {
+  override readonly name: string = 'YnuoError';
+
+  constructor(
+    readonly code: string,
+    message: string,
+    options?: ErrorOptions,
+  ) {
+    super(message, options);
+  }
+}
+
+const toolErrorBrand = Symbol.for('ynuo.ToolError');
+
+export interface ToolErrorOptions extends ErrorOptions {
+  /** Whether the same call may succeed later. Default: true. */
+  retryable?: boolean;
+  /** Milliseconds to wait before the retry, as from a `Retry-After` header. */
+  retryAfter?: number;
+}
+
+/** Thrown by a tool to say that the call failed and that nothing happened. */
+export class ToolError extends Error {
+  override readonly name = 'ToolError';
+  readonly retryable: boolean;
+  readonly retryAfter?: number;
+
+  constructor(message: string, options: ToolErrorOptions = {}) {
+    super(message, options);
+    this.retryable = options.retryable ?? true;
+    this.retryAfter = options.retryAfter;
+    Object.defineProperty(this, toolErrorBrand, { value: true });
+  }
+}
+
+/** By brand, because a user's tools may have loaded another copy of this module. */
+export function isToolError(error: unknown): error is ToolError {
+  return error instanceof Error && toolErrorBrand in error;
+}
+
+export function messageOf(error: unknown): string {
+  if (typeof error === 'object' && error !== null && 'message' in error) return String(error.message);
+  return String(error);
+}

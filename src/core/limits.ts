@@ -1,0 +1,60 @@
+import type { Duration } from './plan.js';
+
+export interface Limits {
+  /** Tool calls of one task at once. Default: 3. */
+  maxParallelTools: number;
+  /** Instruction steps, repairs and replans in one task. Default: 15. */
+  maxIterations: number;
+  /** Rounds in one ReAct loop. Default: 8. */
+  maxReactSteps: number;
+  /** Failures in a row of one step before process reflection. Default: 2. */
+  reflectionThreshold: number;
+  /** Steps between progress reviews of a model-made plan. Default: 6. */
+  reflectEvery: number;
+  /** Share of the context window kept free. Default: 0.35. */
+  contextWindowReserve: number;
+  /** Work orders of one task at once. Default: 8. */
+  maxParallelAgents: number;
+  /** Levels of sub-agents below the root task. Default: 3. */
+  maxDepth: number;
+  /** How often a result goes back with an observer's findings. Default: 2. */
+  maxRevisions: number;
+  /** How long an executor's queue may go unserved before its order moves on. Default: 30 s. */
+  orderTimeout: Duration;
+  /** How long an approval waits before it counts as rejected. Default: for ever. */
+  approvalTimeout?: Duration;
+  /** Input and output tokens of the task and its sub-agents. */
+  maxTokens?: number;
+  /** In the currency of the models' prices. */
+  maxCost?: number;
+  /** A duration from the task's start, or an ISO 8601 time. */
+  deadline?: Duration;
+}
+
+export const defaultLimits: Limits = {
+  maxParallelTools: 3,
+  maxIterations: 15,
+  maxReactSteps: 8,
+  reflectionThreshold: 2,
+  reflectEvery: 6,
+  contextWindowReserve: 0.35,
+  maxParallelAgents: 8,
+  maxDepth: 3,
+  maxRevisions: 2,
+  orderTimeout: '30s',
+};
+
+/** Sizes past which input is refused. Most follow from Temporal's 2 MiB limit on one payload. */
+export const ceilings = {
+  goalChars: 100_000,
+  requestBytes: 1_500_000,
+  planSteps: 10_000,
+  nesting: 64,
+  forEachItems: 10_000,
+  resultBytes: 64_000_000,
+  /** Values up to this size travel in the history; larger ones are artifacts. */
+  inlineBytes: 1_000,
+  inlineOutputBytes: 1_048_576,
+  queuedReplans: 20,
+  ordersPerTask: 1_000,
+} as const;

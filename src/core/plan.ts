@@ -1,0 +1,108 @@
+import type { Json, JsonObject } from './json.js';
+
+/** Milliseconds, or text such as `'30s'` or `'2 days'`. */
+export type Duration = string | number;
+
+export type Mode = 'direct' | 'react' | 'plan' | 'team';
+
+export interface Goal {
+  id: string;
+  text: string;
+}
+
+/** What a step's result must satisfy. Only `criterion` needs a model. */
+export interface AcceptanceRules {
+  notEmpty?: boolean;
+  /** The allowed values of the result's `status` field. */
+  status?: string | number | (string | number)[];
+  /** Paths of fields that must be present and not null. */
+  required?: string[];
+  /** Characters of a text, or items of a list. */
+  minLength?: number;
+  maxLength?: number;
+  contains?: string | string[];
+  /** No HTML tags, template braces or reasoning tags left in the text. */
+  noMarkup?: boolean;
+  criterion?: string;
+}
+
+interface StepBase {
+  id: string;
+  goal?: string;
+  name?: string;
+  requires?: string[];
+  produces?: string;
+  /** Rules, or a criterion in words. */
+  acceptance?: AcceptanceRules | string;
+  /** What the plan takes for granted about this step's result: a comparison as in `when`, or words. */
+  assumes?: string | string[];
+  expectedDuration?: Duration;
+  /** Among steps that are ready, 1 starts first and 5 last. Default: 3. */
+  priority?: number;
+  /** A reference to a list, or a list. */
+  forEach?: string | Json[];
+  when?: string | boolean;
+  onError?: 'fail' | 'continue';
+  /** States that repeating a write which the task has already made is meant. */
+  repeat?: boolean;
+}
+
+export interface ToolStep extends StepBase {
+  tool: string;
+  /** An object, or one reference to an object. */
+  args?: JsonObject | string;
+}
+
+export interface InstructionStep extends StepBase {
+  instruction: string;
+  /** The tools that the step may use. Default: all that the task may. */
+  tools?: string[];
+}
+
+export interface AgentStep extends StepBase {
+  /** A member of the team, or `'self'` for a temporary sub-agent with the given `tools`. */
+  agent: string;
+  instruction: string;
+  tools?: string[];
+  mode?: Mode;
+  template?: string;
+  inputs?: JsonObject;
+}
+
+export interface WaitStep extends StepBase {
+  wait: Duration | { duration: Duration } | { until: string } | { question: string; timeout?: Duration };
+}
+
+export type Step = ToolStep | InstructionStep | AgentStep | WaitStep;
+export type StepKind = 'tool' | 'instruction' | 'agent' | 'wait';
+
+export interface Plan {
+  version?: 1;
+  goals?: Goal[];
+  steps: Step[];
+  output?: Json;
+}
+
+/** A stored plan with inputs. */
+export interface Template extends Plan {
+  name: string;
+  description?: string;
+  /** A JSON Schema for each input. An input without a `default` is required. */
+  inputs?: Record<string, JsonObject>;
+}
+
+export type StepStatus =
+  | 'pending'
+  | 'running'
+  | 'waiting'
+  | 'completed'
+  | 'failed'
+  | 'skipped'
+  | 'unknown'
+  | 'compensated';
+
+export function kindOf(step: Step): StepKind {
+  if ('tool' in step) return 'tool';
+  if ('agent' in step) return 'agent';
+  return 'wait' in step ? 'wait' : 'instruction';
+}

@@ -1,0 +1,154 @@
+import type { Reason } from './errors.js';
+import type { Json, JsonObject } from './json.js';
+import type { Limits } from './limits.js';
+import type { Mode, Plan, StepStatus } from './plan.js';
+
+export interface Principal {
+  id: string;
+  permissions?: string[];
+}
+
+/** The argument of the `agentTask` workflow. */
+export interface TaskRequest {
+  /** May be left out where the worker serves one agent. */
+  agent?: string;
+  goal?: string;
+  plan?: Plan;
+  template?: string;
+  inputs?: JsonObject;
+  mode?: Mode;
+  principal?: Principal;
+  /** Non-secret data for tools. No model sees it. */
+  context?: JsonObject;
+  session?: string;
+  /** 1 goes first and 5 last, as in Temporal. Default: 3. */
+  priority?: number;
+  limits?: Partial<Limits>;
+  /** With false, the task fails where it would wait for a person. Default: true. */
+  interactive?: boolean;
+  /** Reuses the plan of an ended task, and its results apart from this step's and what follows from it. */
+  rerun?: { of: string; from: string };
+}
+
+export type TaskState =
+  | 'created'
+  | 'planning'
+  | 'executing'
+  | 'waiting_retry'
+  | 'waiting_input'
+  | 'paused'
+  | 'finalizing'
+  | 'rolling_back'
+  | 'done'
+  | 'failed'
+  | 'aborted';
+
+interface WaitBase {
+  /** Names this one request, in the task or a sub-agent. */
+  id: string;
+  taskId: string;
+  stepId?: string;
+  /** ISO 8601. */
+  expiresAt?: string;
+}
+
+interface CallWait extends WaitBase {
+  tool: string;
+  requestId: string;
+  /** The exact arguments, or `argsRef` for `read` where they are too large for the history. */
+  args?: Json;
+  argsRef?: string;
+  message: string;
+}
+
+/** Something that only a person can settle. */
+export type Wait =
+  | (CallWait & { kind: 'approval' })
+  | (CallWait & { kind: 'unknown_outcome' })
+  | (WaitBase & { kind: 'question'; question: string });
+
+/** What a person says of a write whose outcome is unknown. */
+export type Resolution = { outcome: 'happened'; output?: Json } | { outcome: 'absent' } | { outcome: 'skip' };
+
+export interface StepReport {
+  id: string;
+  status: StepStatus;
+  error?: Reason;
+}
+
+/** One row of a team's blackboard. */
+export interface WorkOrder {
+  /** The workflow ID of the executor's task. */
+  id: string;
+  stepId: string;
+  agent: string;
+  taskType: string;
+  input: string;
+  priority: number;
+  status: 'open' | 'done' | 'failed' | 'aborted';
+  /** The start of the result, or why there is none. */
+  result?: string;
+}
+
+export interface TaskStatus {
+  state: TaskState;
+  steps: (StepReport & { label?: string; items?: { done: number; total: number } })[];
+  waitingFor: Wait[];
+  orders?: WorkOrder[];
+  /** The latest lifecycle moves, replans and refusals, each with its cause. */
+  record?: { at: string; type: string; message: string }[];
+  /** Added by the client: activities that the server is about to try again. */
+  retrying?: { label: string; attempt: number; message: string }[];
+  /** Added by the client when no worker polls the task's queue. `steps` is then empty. */
+  warning?: Reason;
+}
+
+export interface Effect {
+  requestId: string;
+  /** The step, behind the path of sub-agents that led to it. */
+  stepId: string;
+  tool: string;
+  status: 'applied' | 'undone' | 'undo_failed' | 'unknown';
+  message?: string;
+}
+
+export interface Usage {
+  modelCalls: number;
+  inputTokens: number;
+  outputTokens: number;
+  /** Present where the models state prices. */
+  cost?: number;
+}
+
+export interface Verification {
+  status: 'verified' | 'unverified';
+  findings: string[];
+}
+
+export interface TaskResult<Output = Json> {
+  taskId: string;
+  status: 'done' | 'failed' | 'aborted';
+  /** For a task that is not done: the results that it has, by step. */
+  output?: Output;
+  outputRef?: string;
+  reason?: Reason;
+  steps: StepReport[];
+  effects: Effect[];
+  /** How many applied or undone writes a long list leaves out. The audit log has them all. */
+  effectsOmitted?: number;
+  usage: Usage;
+  /** Present where an observer had to check the result. */
+  verification?: Verification;
+}
+
+/** One entry of a task's log, which its sub-agents share. */
+export interface TaskEvent {
+  /** Pass it as `after` to resume. */
+  position: number;
+  at: string;
+  taskId: string;
+  stepId?: string;
+  type: string;
+  message: string;
+  data?: JsonObject;
+}

@@ -1,0 +1,77 @@
+import { closeSync, mkdirSync, openSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { DatabaseSync } from '@photostructure/sqlite';
+import { CompiledQuery, type DatabaseConnection, type Driver, Kysely, SqliteDialect, SqliteDriver, type SqliteDatabase, sql } from 'kysely';
+import { LRUCache } from 'lru-cache';
+import { messageOf } from '../core/errors.js';
+import { migrate } from './migrations.js';
+import type { Database } from './schema.js';
+
+// The driver is synchronous, so a long wait for another process's lock would stop this one's heartbeats.
+const busyTimeout = 1_000;
+const openTimeout = 20_000;
+
+function adapt(file: string): SqliteDatabase {
+  const database = new DatabaseSync(file, { timeout: busyTimeout });
+  const statements = new LRUCache<string, ReturnType<typeof database.prepare>>({
+    max: 200,
+    memoMethod: (text) => database.prepare(text),
+  });
+  return {
+    close: () => database.close(),
+    prepare(text) {
+      const statement = statements.memo(text);
+      return {
+        reader: /^\s*(select|pragma|with)\b|\breturning\b/i.test(text),
+        all: (parameters) => statement.all(...parameters),
+        run: (parameters) => statement.run(...parameters),
+        iterate: (parameters) => statement.iterate(...parameters),
+      };
+    },
+  };
+}
+
+/** Takes the write lock at the start: a transaction that upgrades later fails at once instead of waiting. */
+class ImmediateDriver extends SqliteDriver {
+  override async beginTransaction(connection: DatabaseConnection): Promise<void> {
+    await connection.executeQuery(CompiledQuery.raw('begin immediate'));
+  }
+}
+
+async function connect(file: string): Promise<Kysely<Database>> {
+  const config = { database: adapt(file) };
+  const dialect = Object.assign(new SqliteDialect(config), { createDriver: (): Driver => new ImmediateDriver(config) });
+  const db = new Kysely<Database>({ dialect });
+  try {
+    await sql`pragma journal_mode = wal`.execute(db);
+    await sql`pragma synchronous = full`.execute(db);
+    // Kysely takes no lock between processes on SQLite, and workers do start together.
+    await sql`begin immediate`.execute(db);
+    await migrate(db);
+    await sql`commit`.execute(db);
+    return db;
+  } catch (error) {
+    await db.destroy();
+    throw error;
+  }
+}
+
+export async function openSqlite(file: string): Promise<Kysely<Database>> {
+  mkdirSync(dirname(file), { recursive: true });
+  // The store holds masked values in the clear, so only its owner may read it.
+  try {
+    closeSync(openSync(file, 'wx', 0o600));
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
+  }
+  const giveUpAt = Date.now() + openTimeout;
+  for (;;) {
+    try {
+      return await connect(file);
+    } catch (error) {
+      if (!/locked|busy/i.test(messageOf(error)) || Date.now() > giveUpAt) throw error;
+      await sleep(50);
+    }
+  }
+}
