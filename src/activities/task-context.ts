@@ -30,6 +30,8 @@ export class TaskContext {
     readonly runtime: Runtime,
     readonly record: TaskRecord,
     readonly agent: LoadedAgent,
+    /** Fires when the activity is cancelled. */
+    readonly signal: AbortSignal = new AbortController().signal,
   ) {
     this.store = runtime.store;
     this.redactor = createRedactor(runtime.store, record.root, agent.definition.redact);
@@ -83,18 +85,25 @@ export class TaskContext {
   /** Masks the entries and logs each once. */
   async log(...entries: LogEntry[]): Promise<void> {
     const masked = await Promise.all(
-      entries.map(async ({ message, data, ...rest }) => ({ ...rest, ...(await this.redactor.mask({ message, data })) })),
+      entries.map(async ({ message, data, ...rest }) => ({
+        ...rest,
+        ...(await this.redactor.mask({ message, data })),
+      })),
     );
     await this.store.events.append(this.record, masked);
   }
 }
 
-export async function openTask(runtime: Runtime, key: string): Promise<TaskContext> {
+export async function openTask(runtime: Runtime, key: string, signal?: AbortSignal): Promise<TaskContext> {
   const record = await runtime.store.tasks.get(key);
   if (!record) {
-    throw new NotOnThisWorker('task_not_in_store', "This worker's store lacks the task. All workers of a queue need the same YNUO_HOME.");
+    throw new NotOnThisWorker(
+      'task_not_in_store',
+      "This worker's store lacks the task. All workers of a queue need the same YNUO_HOME.",
+    );
   }
   const agent = runtime.agents.get(record.agent);
-  if (!agent) throw new NotOnThisWorker('unknown_agent', `This worker lacks the agent "${record.agent}". Add it to the config.`);
-  return new TaskContext(runtime, record, agent);
+  if (!agent)
+    throw new NotOnThisWorker('unknown_agent', `This worker lacks the agent "${record.agent}". Add it to the config.`);
+  return new TaskContext(runtime, record, agent, signal);
 }

@@ -312,7 +312,9 @@ export interface JudgementActivities {
     input: ForTask & Positioned & { value: Value; path: string; order?: string; answers: Answer[] },
   ): Promise<{ findings: string[] }>;
   /** Keeps what an ended task taught: the session's turn, notes and templates. */
-  learn(input: Progress & { ending: Ending; origin?: PlanOrigin; template?: string; revisions: number; untrusted: boolean }): Promise<void>;
+  learn(
+    input: Progress & { ending: Ending; origin?: PlanOrigin; template?: string; revisions: number; untrusted: boolean },
+  ): Promise<void>;
 }
 
 export interface LockActivities {

@@ -92,14 +92,7 @@ export interface Template extends Plan {
 }
 
 export type StepStatus =
-  | 'pending'
-  | 'running'
-  | 'waiting'
-  | 'completed'
-  | 'failed'
-  | 'skipped'
-  | 'unknown'
-  | 'compensated';
+  'pending' | 'running' | 'waiting' | 'completed' | 'failed' | 'skipped' | 'unknown' | 'compensated';
 
 export function kindOf(step: Step): StepKind {
   if ('tool' in step) return 'tool';

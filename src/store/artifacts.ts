@@ -32,7 +32,10 @@ export class Artifacts {
   async getJson(ref: string, root?: string): Promise<string> {
     const row = await this.db.selectFrom('artifacts').selectAll().where('ref', '=', ref).executeTakeFirst();
     if (row && (root === undefined || row.root === root)) return row.json;
-    throw new YnuoError('artifact_missing', `The task has no value "${ref}" in this store. Check the reference and YNUO_HOME.`);
+    throw new YnuoError(
+      'artifact_missing',
+      `The task has no value "${ref}" in this store. Check the reference and YNUO_HOME.`,
+    );
   }
 
   /** The value itself where it is small, and otherwise a reference to it. */

@@ -27,7 +27,13 @@ export class Decisions {
   async put<Reply>({ reply, inputTokens, outputTokens, cost, ...place }: Decision<Reply>): Promise<Reply> {
     const row = await this.db
       .insertInto('decisions')
-      .values({ ...place, reply: JSON.stringify(reply), input_tokens: inputTokens, output_tokens: outputTokens, cost: cost ?? null })
+      .values({
+        ...place,
+        reply: JSON.stringify(reply),
+        input_tokens: inputTokens,
+        output_tokens: outputTokens,
+        cost: cost ?? null,
+      })
       .onConflict((conflict) => conflict.column('key').doUpdateSet({ key: place.key }))
       .returning('reply')
       .executeTakeFirstOrThrow();

@@ -8,11 +8,22 @@ import type { TaskRecord } from './tasks.js';
 export type EventOwner = Pick<TaskRecord, 'root' | 'path' | 'taskId'>;
 
 /** Returns the entry's position, or nothing where its key was logged before. */
-export async function appendEvent(db: Kysely<Database>, task: EventOwner, entry: LogEntry): Promise<number | undefined> {
+export async function appendEvent(
+  db: Kysely<Database>,
+  task: EventOwner,
+  entry: LogEntry,
+): Promise<number | undefined> {
   const { key, at = Date.now(), type, ...rest } = entry;
   const row = await db
     .insertInto('events')
-    .values({ root: task.root, key: digest(task.path, key), task_id: task.taskId, at, type, entry: JSON.stringify(rest) })
+    .values({
+      root: task.root,
+      key: digest(task.path, key),
+      task_id: task.taskId,
+      at,
+      type,
+      entry: JSON.stringify(rest),
+    })
     .onConflict((conflict) => conflict.doNothing())
     .returning('position')
     .executeTakeFirst();

@@ -75,7 +75,11 @@ export class Ledger {
 
   /** The calls of the task at `path` and of its sub-agents: unfinished ones first, then in order of completion. */
   async list(root: string, path: string, effects: CallRow['effect'][]): Promise<LedgerEntry[]> {
-    const rows = await this.calls(root).where('effect', 'in', effects).where(underPath(path)).orderBy('sequence').execute();
+    const rows = await this.calls(root)
+      .where('effect', 'in', effects)
+      .where(underPath(path))
+      .orderBy('sequence')
+      .execute();
     return rows.map(entryOf);
   }
 

@@ -51,7 +51,13 @@ export class Tasks {
     const json = JSON.stringify(record);
     await this.db
       .insertInto('tasks')
-      .values({ key: record.key, root: record.root, task_id: record.taskId, started_at: record.startedAt, record: json })
+      .values({
+        key: record.key,
+        root: record.root,
+        task_id: record.taskId,
+        started_at: record.startedAt,
+        record: json,
+      })
       .onConflict((conflict) => conflict.column('key').doUpdateSet({ record: json }))
       .execute();
     this.recent.set(record.key, record, { size: json.length });
@@ -79,6 +85,10 @@ export class Tasks {
   }
 
   async close(key: string, snapshot: TaskSnapshot): Promise<void> {
-    await this.db.updateTable('tasks').set({ snapshot: JSON.stringify(snapshot) }).where('key', '=', key).execute();
+    await this.db
+      .updateTable('tasks')
+      .set({ snapshot: JSON.stringify(snapshot) })
+      .where('key', '=', key)
+      .execute();
   }
 }

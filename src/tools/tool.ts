@@ -29,9 +29,7 @@ export interface ToolContext {
 }
 
 export type Reconciled<Output = unknown> =
-  | { outcome: 'happened'; output: Output }
-  | { outcome: 'absent' }
-  | { outcome: 'unknown' };
+  { outcome: 'happened'; output: Output } | { outcome: 'absent' } | { outcome: 'unknown' };
 
 export interface Tool<Input extends Schema = Untyped, Output extends Schema = Untyped> {
   name: string;
