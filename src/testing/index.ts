@@ -1,0 +1,1 @@
+export { searchTools } from './search-tools.js';

@@ -1,0 +1,37 @@
+import type { Agent } from '../agents/agent.js';
+import { closeAgents, loadAgents } from '../agents/load-agent.js';
+import { YnuoError } from '../core/errors.js';
+import { resolveEmbeddingModel } from '../model/config.js';
+import { indexOf } from '../tools/routing/tool-index.js';
+import type { Tool } from '../tools/tool.js';
+
+const catalogues = new WeakMap<Agent, Tool[]>();
+
+/**
+ * The names of the agent's tools that retrieval would shortlist for a query, best first. `limit` defaults to 10.
+ * The agent's tools are read and indexed on the first call.
+ */
+export async function searchTools(
+  agent: Agent,
+  query: string,
+  { limit = 10 }: { limit?: number } = {},
+): Promise<string[]> {
+  if (typeof query !== 'string' || !Number.isInteger(limit) || limit < 1) {
+    throw new YnuoError(
+      'invalid_request',
+      'searchTools needs a text as its query, and a whole number from 1 as its limit.',
+    );
+  }
+  const catalogue = catalogues.get(agent) ?? (await catalogueOf(agent));
+  catalogues.set(agent, catalogue);
+  const { tools } = await indexOf(catalogue).search(query, {
+    embeddingModel: resolveEmbeddingModel(agent.embeddingModel),
+  });
+  return tools.slice(0, limit).map(({ name }) => name);
+}
+
+async function catalogueOf(agent: Agent): Promise<Tool[]> {
+  const agents = await loadAgents([agent], { taskQueue: 'ynuo' });
+  await closeAgents(agents);
+  return agents.get(agent.name)?.offered ?? [];
+}
