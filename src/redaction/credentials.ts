@@ -1,0 +1,110 @@
+// Every expression here starts at a fixed word and cannot fail after an unbounded run, which keeps the scan linear.
+import { isCredential, isWord } from './credential-names.js';
+import { matches, type Span, spanOf } from './spans.js';
+
+const formats = [
+  /[sr]k[-_](?:live_|test_)[A-Za-z\d]{10,}/,
+  /sk-[\w-]{16,}/,
+  /(?:gh[pousr]|hf|npm|gsk|whsec|r8|shp(?:at|ss|ca|pa)|do[opr]_v1|lin_api|ntn)_[A-Za-z\d]{20,}/,
+  /(?:github_pat_|glpat-|pypi-AgE|xai-|pplx-|tvly-|GOCSPX-|ya29\.|hvs\.)[\w-]{20,}/,
+  /(?:xox[abeprs]|xapp)-[A-Za-z\d-]{10,}/,
+  /(?:AKIA|ASIA)[A-Z\d]{16}\b/,
+  /(?:LTAI|AKID)[A-Za-z\d]{16,}/,
+  /AIza[\w-]{30,}/,
+  /SG\.[\w-]{16,32}\.[\w-]{16,}/,
+  /hooks\.slack\.com\/services\/[\w/]{20,}/,
+  /eyJ[\w-]{8,2000}\.[\w-]{2,}(?:\.[\w-]*){0,3}/,
+];
+// A token may follow an escape, such as \n in JSON or %3D in an address.
+const wellKnown = new RegExp(
+  `(?:(?<![\\w-])|(?<=\\\\[nrt]|%[\\dA-F]{2}))(?:${formats.map((format) => format.source).join('|')})`,
+  'g',
+);
+const privateKeyStart = /-----BEGIN [A-Z\d ]{0,30}PRIVATE KEY(?: BLOCK)?-----/g;
+const privateKeyRest = /[^-]*(?:-(?!----)[^-]*){0,200}-----END [A-Z\d ]{0,40}-----|[\w+/=\s\\]*[\w+/=]/y;
+const authorization = /\b(?:(bearer)|basic)(?: {1,3}|%20)([\w.~+/-]{7,}[\w+/=]=?)/gi;
+const addressPassword = /:\/\/[^\s:/@"'<>]{0,200}:([^\s/"'<>\\?]{1,300})(?=@[\w[])/g;
+
+const assignment =
+  /(?:pass(?:word|wd|phrase|code)?|pwd|secret|token|key|credentials?|authorization|cookie|密码|口令|密钥|令牌)(?=(\\?["']|\*\*)?([ \t]{0,3}(?:=>|[:=：])[ \t]{0,3}| is |[是为] ?| ))/gi;
+const nameBefore = /(?:(?:api|access|secret|private|page|next|continuation) )?[\w.-]*(?:密码|口令|密钥|令牌)?$/i;
+const valueAfter =
+  /\\"([^"\\\n]{1,4000})\\"|"((?:[^"\\\n]|\\.){1,4000})"|'([^'\n]{1,4000})'|`([^`\n]{1,4000})`|((?:token )?[!#-%(-+\--:=?-[\]-_a-~]+)/diy;
+const cookiesAfter = /[\w.-]{1,100}=[^\s;"'\\]+(?:; ?[\w.-]{1,100}=[^\s;"'\\]+){0,50}/y;
+const hint = /[-_:=：.\s\d]|AKI|ASIA|LTAI|AIza/;
+
+function matchAt(pattern: RegExp, text: string, index: number): RegExpExecArray | null {
+  pattern.lastIndex = index;
+  return pattern.exec(text);
+}
+
+/** Closing punctuation belongs to the sentence or structure around an unquoted value. */
+function trimValue(value: string): string {
+  let end = value.length;
+  while (end > 0 && '.:)]}'.includes(value.charAt(end - 1))) end -= 1;
+  return value.slice(0, end);
+}
+
+/** Whether an unquoted value is one, and not the start of a sentence, a type, a number in JSON or more structure. */
+function isBareValue(value: string, separator: string, quotedName: boolean, next: string): boolean {
+  if (/^[[{(=]/.test(value) || (quotedName && /^[\d.eE+-]+$/.test(value))) return false;
+  if (separator === '=') return true;
+  if (!/[:=：]/.test(separator)) return value.length >= 6 && /\d/.test(value);
+  if (isWord(value)) return /^[\r\n]?$/.test(next) && !/(?:ed|ing|able|ory)$/.test(value);
+  return !/^(?:[a-z]+(?:[-|/][a-z]+)+|[a-z]+[[(?].*|https?:.*)$/.test(value);
+}
+
+function findAssignments(text: string, spans: Span[]): void {
+  for (const match of matches(assignment, text)) {
+    const [word, quote = '', separator = ''] = match;
+    const nameEnd = match.index + word.length;
+    const name = nameBefore.exec(text.slice(Math.max(0, nameEnd - 40), nameEnd))?.[0] ?? word;
+    if ((separator === ' ' && !name.startsWith('--')) || !isCredential(name, 'a1b2c3d4')) continue;
+    const from = nameEnd + quote.length + separator.length;
+    const cookies = /cookie/i.test(word) && matchAt(cookiesAfter, text, from);
+    const found = cookies || matchAt(valueAfter, text, from);
+    if (!found) continue;
+    assignment.lastIndex = from + found[0].length;
+    const [start = from, end = assignment.lastIndex] = found.indices?.slice(1).find(Boolean) ?? [];
+    const quoted = start > from;
+    if (text.startsWith('{{', start)) continue;
+    const value = quoted ? text.slice(start, end) : trimValue(text.slice(start, end));
+    if (!quoted && !isBareValue(value, separator, /["']/.test(quote), text.charAt(start + value.length))) continue;
+    if (isCredential(name, value)) spans.push(credentialSpan(value, start));
+  }
+}
+
+/** Leaves a scheme such as `Bearer` readable, so that the token alone is known wherever it shows up. */
+export function credentialSpan(value: string, start: number): Span {
+  const scheme = /^(?:bearer|basic|token) /i.exec(value)?.[0] ?? '';
+  return { start: start + scheme.length, end: start + value.length, kind: 'SECRET' };
+}
+
+function isBasicPair(token: string): boolean {
+  return /^[ -9;-~]*:[ -~]*$/.test(Buffer.from(token, 'base64').toString('latin1'));
+}
+
+export function findCredentials(text: string): Span[] {
+  const spans: Span[] = [];
+  if (text.length < 6 || !hint.test(text)) return spans;
+  for (const match of matches(wellKnown, text)) {
+    // A slug such as sk-learn-for-beginners has neither digits nor capitals.
+    if (/[\dA-Z]/.test(match[0])) spans.push(spanOf(match, 'SECRET'));
+  }
+  for (const match of matches(privateKeyStart, text)) {
+    const rest = matchAt(privateKeyRest, text, privateKeyStart.lastIndex)?.[0].length ?? 0;
+    privateKeyStart.lastIndex += rest;
+    if (rest > 0) spans.push({ start: match.index, end: privateKeyStart.lastIndex, kind: 'SECRET' });
+  }
+  for (const match of matches(authorization, text)) {
+    const [, bearer, token = ''] = match;
+    const isToken = bearer ? /\d|[a-z][A-Z]/.test(token) || token.length >= 20 : isBasicPair(token);
+    if (isToken && !/^[A-Z_]+$/.test(token)) spans.push(spanOf(match, 'SECRET', token.length));
+  }
+  for (const match of matches(addressPassword, text)) {
+    const password = match[1] ?? '';
+    if (isCredential('password', password)) spans.push(spanOf(match, 'SECRET', password.length));
+  }
+  findAssignments(text, spans);
+  return spans;
+}

@@ -1,0 +1,87 @@
+import { shortestBareSecret as headLength } from './options.js';
+import type { Kind, Span } from './spans.js';
+
+const base = 0x01000193;
+/** A value this long is itself even inside a longer word. */
+const unmistakableLength = 12;
+
+/** Entry i is the hash of the first i characters, from which the hash of any stretch follows at once. */
+function runningHashes(text: string): Int32Array {
+  const hashes = new Int32Array(text.length + 1);
+  for (let i = 0, hash = 0; i < text.length; i += 1) {
+    hash = (Math.imul(hash, base) + text.charCodeAt(i)) | 0;
+    hashes[i + 1] = hash;
+  }
+  return hashes;
+}
+
+function power(length: number): number {
+  let result = 1;
+  for (let i = 0; i < length; i += 1) result = Math.imul(result, base);
+  return result;
+}
+
+const headPower = power(headLength);
+
+function hashBetween(hashes: Int32Array, start: number, end: number, lengthPower: number): number {
+  return ((hashes[end] as number) - Math.imul(hashes[start] as number, lengthPower)) >> 2;
+}
+
+function standsAlone(text: string, start: number, end: number): boolean {
+  const before = text.slice(Math.max(0, start - 3), start);
+  return (!/[A-Za-z\d]$/.test(before) || /\\[nrt]$|%[\dA-F]{2}/.test(before)) && !/[A-Za-z\d]/.test(text.charAt(end));
+}
+
+/** Finds any of many exact values in one pass over a text (Rabin-Karp). */
+export class KnownValues {
+  private readonly kinds = new Map<string, Kind>();
+  private readonly hashes = new Set<number>();
+  /** By the hash of a value's first characters: the lengths of such values, each with its power of the base. */
+  private readonly heads = new Map<number, Map<number, number>>();
+
+  constructor(secrets: string[] = []) {
+    for (const secret of secrets) this.add(secret, 'SECRET');
+  }
+
+  /** The value is also found as JSON and addresses spell it. */
+  add(value: string, kind: Kind): void {
+    if (value.length < headLength) return;
+    const inAddress = encodeURIComponent(Buffer.from(value).toString());
+    for (const form of new Set([value, JSON.stringify(value).slice(1, -1), inAddress])) {
+      const hashes = runningHashes(form);
+      const head = hashBetween(hashes, 0, headLength, headPower);
+      const lengthPower = power(form.length);
+      this.heads.set(head, (this.heads.get(head) ?? new Map()).set(form.length, lengthPower));
+      this.hashes.add(hashBetween(hashes, 0, form.length, lengthPower));
+      this.kinds.set(form, kind);
+    }
+  }
+
+  find(text: string): Span[] {
+    const spans: Span[] = [];
+    if (this.kinds.size === 0 || text.length < headLength) return spans;
+    const hashes = runningHashes(text);
+    for (let start = 0; start + headLength <= text.length; start += 1) {
+      const lengths = this.heads.get(hashBetween(hashes, start, start + headLength, headPower));
+      const span = lengths && this.longestAt(text, hashes, start, lengths);
+      if (!span) continue;
+      spans.push(span);
+      start = span.end - 1;
+    }
+    return spans;
+  }
+
+  private longestAt(text: string, hashes: Int32Array, start: number, lengths: Map<number, number>): Span | undefined {
+    let longest: Span | undefined;
+    for (const [length, lengthPower] of lengths) {
+      const end = start + length;
+      if (end > text.length || end < (longest?.end ?? 0)) continue;
+      if (!this.hashes.has(hashBetween(hashes, start, end, lengthPower))) continue;
+      const kind = this.kinds.get(text.slice(start, end));
+      if (kind && ((kind === 'SECRET' && length >= unmistakableLength) || standsAlone(text, start, end))) {
+        longest = { start, end, kind };
+      }
+    }
+    return longest;
+  }
+}

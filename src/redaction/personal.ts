@@ -1,0 +1,68 @@
+import type { PersonalKind } from './options.js';
+import { matches, type Span, spanOf } from './spans.js';
+
+const domain = /@[A-Za-z\d-]{1,63}(?:\.[A-Za-z\d-]{1,63}){0,8}\.[A-Za-z]{2,24}(?![A-Za-z\d])/g;
+const imageName = /\.(?:png|jpe?g|gif|svg|webp)$/i;
+
+// Digits count as a phone number by their form, since order numbers and timestamps are runs of digits too.
+const phoneForms = [
+  /\+[1-9]\d{0,2}[ .-]?(?:\(\d{1,4}\)[ .-]?)?\d(?:[ .-]?\d){6,11}/,
+  /(?:1[ .-])?(?:\([2-9]\d\d\) ?|[2-9]\d\d[.-])\d{3}[ .-]\d{4}/,
+  /(?:86[ -]?)?1[3-9]\d[ -]?\d{4}[ -]?\d{4}/,
+  /0\d{2,3}-\d{7,8}|0\d{2,3} \d{3,4} \d{4}/,
+];
+const standingAlone = (source: string): RegExp =>
+  new RegExp(`(?:(?<![\\w#$€£¥+-]|\\d\\.)|(?<=\\\\[nrt]))(?:${source})(?!\\w|[.-]\\d)`, 'g');
+const phone = standingAlone(phoneForms.map((form) => form.source).join('|'));
+const card = standingAlone(/[2-6]\d{3}(?:\d{10,15}|([ -])(?:\d{6}\1\d{4,5}|\d{4}\1\d{4}\1\d{4}(\1\d{3})?))/.source);
+const phoneName = /(?:phone|mobile|\btel|\bfax|电话|手机)(?:[_ ]?(?:number|no)|号码?)?$/i;
+const idName =
+  /(?:(?:\b|_)(?:id|ids|sku|isbn|imei)|order|tracking|invoice|订单|单号|编号)(?:[_ ]?(?:id|number|no)|号)?["'\s:=：.]{0,5}$/i;
+
+function passesLuhn(number: string): boolean {
+  const digits = [...number.replace(/\D/g, '')].reverse().map(Number);
+  const total = digits.reduce(
+    (sum, digit, index) => sum + (index % 2 ? ((digit * 2) % 10) + Number(digit > 4) : digit),
+    0,
+  );
+  return total % 10 === 0;
+}
+
+function findEmails(text: string): Span[] {
+  const spans: Span[] = [];
+  for (const match of matches(domain, text)) {
+    let start = match.index;
+    while (match.index - start < 64 && /[\w.%+-]/.test(text.charAt(start - 1))) start -= 1;
+    if (text.charAt(start - 1) === '\\') start += 1;
+    if (start < match.index && !imageName.test(match[0])) spans.push({ ...spanOf(match, 'EMAIL'), start });
+  }
+  return spans;
+}
+
+function isLabelledAsId(text: string, index: number, field: string): boolean {
+  const label = index === 0 ? field.slice(-30) : text.slice(Math.max(0, index - 30), index);
+  return idName.test(label.replace(/([a-z])([A-Z])/g, '$1_$2'));
+}
+
+function findPhones(text: string, field: string): Span[] {
+  if (/^[\d+(][\d ().-]{5,20}\d$/.test(text) && phoneName.test(field))
+    return [{ start: 0, end: text.length, kind: 'PHONE' }];
+  return [...matches(phone, text)]
+    .filter((match) => !/^\+\d+\.\d+$/.test(match[0]) && !isLabelledAsId(text, match.index, field))
+    .map((match) => spanOf(match, 'PHONE'));
+}
+
+function findCards(text: string, field: string): Span[] {
+  return [...matches(card, text)].flatMap((match) => {
+    // The last three digits may be part of a long number, or the security code behind a usual one.
+    const isCard = passesLuhn(match[0]) || (match[2] !== undefined && passesLuhn(match[0].slice(0, -4)));
+    return isCard && !isLabelledAsId(text, match.index, field) ? [spanOf(match, 'CARD')] : [];
+  });
+}
+
+const finders = { email: findEmails, phone: findPhones, card: findCards };
+
+/** `field` is the name of the field that holds the text, if any. */
+export function findPersonal(text: string, field: string, kinds: readonly PersonalKind[]): Span[] {
+  return kinds.length > 0 && /@|\d\d/.test(text) ? kinds.flatMap((kind) => finders[kind](text, field)) : [];
+}

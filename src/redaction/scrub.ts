@@ -1,0 +1,14 @@
+import { environmentSecrets } from './credential-names.js';
+import { findCredentials } from './credentials.js';
+import { KnownValues } from './known-values.js';
+import { replaceSpans } from './spans.js';
+
+/** Blanks credentials for good, in errors and logs that belong to no task. */
+export function scrub(text: string): string {
+  const stated = new KnownValues(environmentSecrets());
+  return replaceSpans(
+    text,
+    (piece) => findCredentials(piece).concat(stated.find(piece)),
+    () => '[REDACTED]',
+  );
+}
