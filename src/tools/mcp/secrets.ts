@@ -1,0 +1,43 @@
+import type { HttpServer, StdioServer } from './options.js';
+
+const secretName = /auth|token|key|secret|passw|cookie|credential/i;
+/** Shorter values, such as "1" or "true", occur in any text. */
+const shortest = 6;
+
+/** Keeps what a server was given to sign in with out of what it says back. */
+export class Secrets {
+  private readonly settings: [name: string, value: string][];
+
+  constructor(server: StdioServer | HttpServer) {
+    this.settings =
+      'url' in server
+        ? [...Object.entries(server.headers ?? {}), ...new URL(server.url).searchParams]
+        : Object.entries(server.env ?? {});
+  }
+
+  /** Blanks every header and variable. */
+  outOfMessage(text: string): string {
+    return blank(text, valuesOf(this.settings));
+  }
+
+  /** Blanks only those named like a credential: a result may rightly hold a setting such as a folder. */
+  outOfResult(result: unknown): unknown {
+    const values = valuesOf(this.settings.filter(([name]) => secretName.test(name)));
+    if (values.length === 0) return result;
+    return JSON.parse(JSON.stringify(result), (_key, inner) =>
+      typeof inner === 'string' ? blank(inner, values) : inner,
+    );
+  }
+}
+
+function valuesOf(settings: [string, string][]): string[] {
+  return settings
+    .map(([, value]) => value.trim().replace(/^(Bearer|Basic|Token) +/i, ''))
+    .flatMap((value) => [value, JSON.stringify(value).slice(1, -1)])
+    .filter((value) => value.length >= shortest)
+    .sort((a, b) => b.length - a.length);
+}
+
+function blank(text: string, values: string[]): string {
+  return values.reduce((rest, value) => rest.replaceAll(value, '[hidden]'), text);
+}
