@@ -1,0 +1,92 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { type AddressInfo, createServer } from 'node:net';
+import { YnuoError } from '../core/errors.js';
+import type { Ports } from './state.js';
+
+const usualPorts: Ports = { port: 7233, uiPort: 8233 };
+const startTimeout = 60_000;
+const stopTimeout = 2_000;
+
+const dynamicConfig = [
+  // These two take most of the server's share out of a step's time.
+  'history.transferProcessorMaxPollRPS=10000',
+  'system.enableActivityEagerExecution=true',
+  // Timers fire on time, which shortens recovery from a crash.
+  'history.timerProcessorMaxTimeShift="50ms"',
+  // The longer retention has to hold for a new folder's first task too.
+  'system.namespaceCacheRefreshInterval="500ms"',
+];
+
+interface DevServerOptions {
+  port: number;
+  /** Default: no UI. */
+  uiPort?: number;
+  /** Default: in memory. */
+  databaseFile?: string;
+}
+
+export function devServerArguments({ port, uiPort, databaseFile }: DevServerOptions): string[] {
+  return [
+    ...['server', 'start-dev', '--ip', '127.0.0.1', '--port', String(port), '--log-level', 'error'],
+    ...(uiPort ? ['--ui-port', String(uiPort)] : ['--headless']),
+    ...(databaseFile ? ['--db-filename', databaseFile] : []),
+    ...dynamicConfig.flatMap((value) => ['--dynamic-config-value', value]),
+  ];
+}
+
+async function freePort(wanted: number): Promise<number> {
+  const probe = createServer((socket) => socket.destroy()).listen(wanted, '127.0.0.1');
+  try {
+    await once(probe, 'listening');
+  } catch (error) {
+    if (wanted === 0) throw error;
+    return freePort(0);
+  }
+  const { port } = probe.address() as AddressInfo;
+  await once(probe.close(), 'close');
+  return port;
+}
+
+export async function choosePorts(wanted: Ports = usualPorts): Promise<Ports> {
+  const [port, uiPort] = await Promise.all([freePort(wanted.port), freePort(wanted.uiPort)]);
+  return { port, uiPort };
+}
+
+export function spawnDevServer(cli: string, options: DevServerOptions): ChildProcess {
+  const server = spawn(cli, devServerArguments(options), { stdio: ['ignore', 'pipe', 'pipe'], windowsHide: true });
+  server.stderr.pipe(process.stderr);
+  return server;
+}
+
+/** Waits for the server's own word that it listens. An answer on the port could come from someone else's server. */
+export function untilServing(server: ChildProcess, port: number): Promise<void> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => server.kill('SIGKILL'), startTimeout);
+    let banner = '';
+    let complaint = '';
+    const fail = (cause: string): void => {
+      clearTimeout(timer);
+      const remedy = 'Check that it is a recent Temporal CLI, or name another with YNUO_TEMPORAL_CLI.';
+      reject(new YnuoError('server_failed', `${server.spawnfile} did not start a server (${cause}). ${remedy}`));
+    };
+    server.stdout?.on('data', (text) => {
+      banner += text;
+      if (!banner.includes(`:${port}`)) return;
+      clearTimeout(timer);
+      resolve();
+    });
+    server.stderr?.on('data', (text) => {
+      complaint = (complaint + text).slice(-500);
+    });
+    server.on('error', (error) => fail(error.message));
+    server.on('close', (code, signal) => fail(complaint.trim() || `it ended with ${signal ?? code}`));
+  });
+}
+
+export async function stopDevServer(server: ChildProcess): Promise<void> {
+  if (!server.kill('SIGTERM')) return;
+  const timer = setTimeout(() => server.kill('SIGKILL'), stopTimeout);
+  await once(server, 'exit');
+  clearTimeout(timer);
+}

@@ -1,0 +1,2 @@
+export { devServerArguments } from './dev-server.js';
+export { findTemporalCli } from './find-cli.js';

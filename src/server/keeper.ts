@@ -1,0 +1,108 @@
+// The process that runs one folder's Temporal server for as long as anything holds a lease on it.
+import type { ChildProcess } from 'node:child_process';
+import { once } from 'node:events';
+import { realpathSync, rmSync, truncateSync } from 'node:fs';
+import { type AddressInfo, createServer, type Socket } from 'node:net';
+import { DatabaseSync } from '@photostructure/sqlite';
+import { messageOf, YnuoError } from '../core/errors.js';
+import { choosePorts, spawnDevServer, stopDevServer, untilServing } from './dev-server.js';
+import { findTemporalCli } from './find-cli.js';
+import { endLeftover } from './leftover.js';
+import { greetingFor, type KeeperMessage, type Ports, readState, serverFile, writeState } from './state.js';
+
+const firstLeaseTimeout = 15_000;
+const lingerTime = 1_000;
+const launchAttempts = 3;
+
+const home = realpathSync(process.argv[2] as string);
+const databaseFile = serverFile(home, 'temporal.db');
+
+// SQLite's is the one portable file lock that the system lifts when its holder is killed.
+const lock = new DatabaseSync(serverFile(home, 'keeper.lock'));
+try {
+  lock.exec('pragma journal_mode = off; begin exclusive');
+} catch (error) {
+  if (/locked|busy/i.test(messageOf(error))) process.exit(0);
+  throw error;
+}
+
+const greeting = greetingFor(home);
+const holders = new Set<Socket>();
+let { serverPid, ports } = readState(home) ?? {};
+let server: ChildProcess | undefined;
+let serving: Ports | undefined;
+let stopping = false;
+let idle = setTimeout(stop, firstLeaseTimeout);
+
+function tell(message: KeeperMessage, sockets: Iterable<Socket> = holders): void {
+  for (const socket of sockets) socket.write(`${JSON.stringify(message)}\n`);
+}
+
+function admit(socket: Socket): void {
+  clearTimeout(idle);
+  holders.add(socket);
+  socket.on('error', () => {}).resume();
+  socket.on('close', () => {
+    holders.delete(socket);
+    if (holders.size === 0) idle = setTimeout(stop, lingerTime);
+  });
+  socket.write(`${greeting}\n`);
+  if (serving) tell({ ready: serving }, [socket]);
+}
+
+async function stop(): Promise<void> {
+  if (stopping) return;
+  stopping = true;
+  serving = undefined;
+  listener.close();
+  if (server) await stopDevServer(server);
+  else await endLeftover(serverPid, databaseFile);
+  // Holders that are left will start another keeper, which needs to know their port.
+  if (holders.size === 0 && readState(home)?.keeperPid === process.pid) rmSync(serverFile(home, 'state.json'));
+  lock.close();
+  process.exit(0);
+}
+
+function publish(): void {
+  writeState(home, { keeperPort, keeperPid: process.pid, serverPid, ports });
+}
+
+/** Starts the server, and again whenever it dies. Another program can take a port between the choice and its use. */
+async function serve(): Promise<void> {
+  const cli = await findTemporalCli({ onNote: (note) => tell({ note }) });
+  await endLeftover(serverPid, databaseFile);
+  for (let failures = 0; ; ) {
+    ports = await choosePorts(ports);
+    if (stopping) return;
+    server = spawnDevServer(cli, { ...ports, databaseFile });
+    serverPid = server.pid;
+    publish();
+    const ended = once(server, 'exit').catch(() => {});
+    try {
+      await untilServing(server, ports.port);
+      failures = 0;
+      serving = ports;
+      tell({ ready: serving });
+    } catch (error) {
+      if (++failures === launchAttempts) throw error;
+    }
+    await ended;
+    serving = undefined;
+  }
+}
+
+const listener = createServer(admit).listen(0, '127.0.0.1');
+await once(listener, 'listening');
+const keeperPort = (listener.address() as AddressInfo).port;
+truncateSync(serverFile(home, 'server.log'));
+publish();
+process.on('SIGTERM', stop).on('SIGINT', stop);
+
+// Work starts with the first lease, so that a failure has someone to hear of it.
+await once(listener, 'connection');
+try {
+  await serve();
+} catch (error) {
+  tell({ failed: { code: error instanceof YnuoError ? error.code : 'server_failed', message: messageOf(error) } });
+  await stop();
+}

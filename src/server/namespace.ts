@@ -1,0 +1,72 @@
+import { Connection, isGrpcServiceError } from '@temporalio/client';
+import { msToTs } from '@temporalio/common';
+import { messageOf, YnuoError } from '../core/errors.js';
+import type { ConnectionSettings } from './settings.js';
+
+const grpc = { notFound: 5, alreadyExists: 6, permissionDenied: 7, unauthenticated: 16 };
+const answerTimeout = 6_000;
+const retention = msToTs('30 days');
+
+function codeOf(error: unknown): number | undefined {
+  return isGrpcServiceError(error) ? error.code : undefined;
+}
+
+function explain(error: unknown, address: string, namespace: string): YnuoError {
+  const cause = isGrpcServiceError(error) ? error.details : messageOf(error);
+  switch (codeOf(error)) {
+    case grpc.notFound:
+      return new YnuoError(
+        'unknown_namespace',
+        `Temporal at ${address} has no namespace "${namespace}". Check TEMPORAL_NAMESPACE, or create it with: temporal operator namespace create --namespace ${namespace}`,
+      );
+    case grpc.permissionDenied:
+    case grpc.unauthenticated:
+      return new YnuoError(
+        'server_auth',
+        `Temporal at ${address} refuses access to the namespace "${namespace}" (${cause}). Check TEMPORAL_API_KEY, TEMPORAL_NAMESPACE and the TEMPORAL_TLS variables.`,
+      );
+    default:
+      return new YnuoError(
+        'server_unreachable',
+        `Cannot reach Temporal at ${address} (${cause.replace(/\.? *Resolution note: *$/, '')}). Check that it runs and that TEMPORAL_ADDRESS is its host:port, or unset that to use the embedded server.`,
+      );
+  }
+}
+
+/** One call without retries, so that a wrong setting is reported at once. */
+export async function checkNamespace(settings: ConnectionSettings, namespace: string): Promise<void> {
+  let connection: Connection | undefined;
+  try {
+    connection = Connection.lazy({ ...settings, interceptors: [] });
+    const { workflowService } = connection;
+    await connection.withDeadline(Date.now() + answerTimeout, () => workflowService.describeNamespace({ namespace }));
+  } catch (error) {
+    throw explain(error, settings.address, namespace);
+  } finally {
+    await connection?.close();
+  }
+}
+
+/** Creates the embedded server's namespace, or raises the one day for which the dev server would keep ended tasks. */
+export async function prepareNamespace(settings: ConnectionSettings, namespace: string): Promise<void> {
+  const connection = Connection.lazy(settings);
+  const { workflowService } = connection;
+  try {
+    const { config } = await workflowService.describeNamespace({ namespace }).catch(async (error: unknown) => {
+      if (codeOf(error) !== grpc.notFound) throw error;
+      await workflowService.registerNamespace({ namespace, workflowExecutionRetentionPeriod: retention });
+      return { config: { workflowExecutionRetentionTtl: retention } };
+    });
+    if (Number(config?.workflowExecutionRetentionTtl?.seconds) < Number(retention.seconds)) {
+      await workflowService.updateNamespace({ namespace, config: { workflowExecutionRetentionTtl: retention } });
+    }
+  } catch (error) {
+    if (codeOf(error) === grpc.alreadyExists) return;
+    throw new YnuoError(
+      'server_failed',
+      `The embedded server refuses the namespace "${namespace}": ${messageOf(error)}`,
+    );
+  } finally {
+    await connection.close();
+  }
+}
