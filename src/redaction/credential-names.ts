@@ -13,7 +13,7 @@ const harmlessToken =
   /(?:page|paging|pagination|next|prev|previous|continuation|continue|cursor|sync|delta|skip|resume|resumption|start|starting|scroll|marker|forward|backward|idempotency|request|change|progress|cancellation|(?:^|_)(?:eos|bos|pad|stop|end|per|max|from|to|base|quote))_?token$/;
 
 const wordsAboutCredentials = new Set(
-  `a an the your my is not no yes none null nil undefined true false empty blank unknown unset set n/a ok on off
+  `not no yes none null nil undefined true false empty blank unknown unset set n/a ok on off
   required optional missing invalid valid incorrect wrong weak strong expired hidden redacted masked changed reset
   string str text number int integer boolean bool object any must should too please enter see same default
   password passphrase secret token key credentials bearer basic oauth oauth2 apikey api_key include omit same-origin`.split(
@@ -44,7 +44,11 @@ export function isWord(value: string): boolean {
   return /^(?:[A-Z]?[a-z]{1,15}|[A-Z]{1,10}|\p{Script=Han}{1,30})$/u.test(value);
 }
 
+/** A real password, and a word that texts cannot do without: it is masked where it is given, and nowhere else. */
+export const lazyPassword = 'secret';
+
 function isProse(value: string): boolean {
+  if (value === lazyPassword) return false;
   const words = value.toLowerCase().split(/\s+/, 50);
   return (
     words.some((word) => wordsAboutCredentials.has(word.replace(/[.,;:!?]$/, ''))) || /^\p{Script=Han}{2}/u.test(value)

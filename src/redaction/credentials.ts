@@ -31,7 +31,8 @@ const nameBefore = /(?:(?:api|access|secret|private|page|next|continuation) )?[\
 const valueAfter =
   /\\"([^"\\\n]{1,4000})\\"|"((?:[^"\\\n]|\\.){1,4000})"|'([^'\n]{1,4000})'|`([^`\n]{1,4000})`|((?:token )?[!#-%(-+\--:=?-[\]-_a-~]+)/diy;
 const cookiesAfter = /[\w.-]{1,100}=[^\s;"'\\]+(?:; ?[\w.-]{1,100}=[^\s;"'\\]+){0,50}/y;
-const hint = /[-_:=：.\s\d]|AKI|ASIA|LTAI|AIza/;
+/** Spares most short strings the searches above. */
+const hint = /[\w-]{10}|:\/\/|-----|bearer|basic|pass|pwd|secret|token|key|cred|auth|cookie|[密口令]/i;
 
 function matchAt(pattern: RegExp, text: string, index: number): RegExpExecArray | null {
   pattern.lastIndex = index;
@@ -86,7 +87,7 @@ function isBasicPair(token: string): boolean {
 
 export function findCredentials(text: string): Span[] {
   const spans: Span[] = [];
-  if (text.length < 6 || !hint.test(text)) return spans;
+  if (!hint.test(text)) return spans;
   for (const match of matches(wellKnown, text)) {
     // A slug such as sk-learn-for-beginners has neither digits nor capitals.
     if (/[\dA-Z]/.test(match[0])) spans.push(spanOf(match, 'SECRET'));

@@ -39,6 +39,9 @@ export class KnownValues {
   /** By the hash of a value's first characters: the lengths of such values, each with its power of the base. */
   private readonly heads = new Map<number, Map<number, number>>();
 
+  /** Which characters a value starts with, by their low byte: most places are ruled out without a look-up. */
+  private readonly starts = new Uint8Array(256);
+
   constructor(secrets: string[] = []) {
     for (const secret of secrets) this.add(secret, 'SECRET');
   }
@@ -54,14 +57,17 @@ export class KnownValues {
       this.heads.set(head, (this.heads.get(head) ?? new Map()).set(form.length, lengthPower));
       this.hashes.add(hashBetween(hashes, 0, form.length, lengthPower));
       this.kinds.set(form, kind);
+      this.starts[form.charCodeAt(0) & 255] = 1;
     }
   }
 
   find(text: string): Span[] {
     const spans: Span[] = [];
     if (this.kinds.size === 0 || text.length < headLength) return spans;
-    const hashes = runningHashes(text);
+    let hashes: Int32Array | undefined;
     for (let start = 0; start + headLength <= text.length; start += 1) {
+      if (!this.starts[text.charCodeAt(start) & 255]) continue;
+      hashes ??= runningHashes(text);
       const lengths = this.heads.get(hashBetween(hashes, start, start + headLength, headPower));
       const span = lengths && this.longestAt(text, hashes, start, lengths);
       if (!span) continue;

@@ -1,7 +1,7 @@
 import { YnuoError } from '../core/errors.js';
 
-/** `field` is the name of the field that holds the text, or the list that it is in. It is empty for a name itself. */
-export type TextMapper = (text: string, field: string) => string;
+/** `field` names the field that holds the text or its list. It is absent where the text is itself a field's name. */
+export type TextMapper = (text: string, field?: string) => string;
 
 const deepestNesting = 1_000;
 /** Smaller numbers are neither phone nor card numbers. */
@@ -44,7 +44,7 @@ function mapJsonText(json: string, map: TextMapper): string {
     colon.lastIndex = token.lastIndex;
     const isName = colon.test(json);
     if (isName) fields[fields.length - 1] = text;
-    const mapped = mapText(text, isName ? '' : (fields.at(-1) ?? ''), map);
+    const mapped = isName ? map(text) : mapText(text, fields.at(-1) ?? '', map);
     if (mapped === text) continue;
     result += json.slice(done, match.index) + JSON.stringify(mapped);
     done = token.lastIndex;
@@ -61,7 +61,7 @@ function mapObject(object: Record<string, unknown>, map: TextMapper, depth: numb
   const entries = Object.keys(object).map((key) => {
     // Headers and variables often come as { name, value }.
     const field = key === 'value' && typeof object.name === 'string' ? object.name : key;
-    const entry = [map(key, ''), mapValue(object[key], field, map, depth + 1)] as const;
+    const entry = [map(key), mapValue(object[key], field, map, depth + 1)] as const;
     changed ||= entry[0] !== key || !Object.is(entry[1], object[key]);
     return entry;
   });
@@ -92,5 +92,12 @@ function mapValue(value: unknown, field: string, map: TextMapper, depth: number)
 
 /** Maps every string of a value, names of fields too. What does not change is shared, not copied. */
 export function mapStrings<T>(value: T, map: TextMapper): T {
-  return mapValue(value, '', map, 0) as T;
+  // A list of records repeats the same few names.
+  const names = new Map<string, string>();
+  const mapOnce: TextMapper = (text, field) => {
+    if (field !== undefined) return map(text, field);
+    if (!names.has(text)) names.set(text, map(text));
+    return names.get(text) as string;
+  };
+  return mapValue(value, '', mapOnce, 0) as T;
 }

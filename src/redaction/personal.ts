@@ -12,7 +12,7 @@ const phoneForms = [
   /0\d{2,3}-\d{7,8}|0\d{2,3} \d{3,4} \d{4}/,
 ];
 const standingAlone = (source: string): RegExp =>
-  new RegExp(`(?:(?<![\\w#$€£¥+-]|\\d\\.)|(?<=\\\\[nrt]))(?:${source})(?!\\w|[.-]\\d)`, 'g');
+  new RegExp(`(?=[\\d+(])(?:(?<![\\w#$€£¥+-]|\\d\\.)|(?<=\\\\[nrt]))(?:${source})(?!\\w|[.-]\\d)`, 'g');
 const phone = standingAlone(phoneForms.map((form) => form.source).join('|'));
 const card = standingAlone(/[2-6]\d{3}(?:\d{10,15}|([ -])(?:\d{6}\1\d{4,5}|\d{4}\1\d{4}\1\d{4}(\1\d{3})?))/.source);
 const phoneName = /(?:phone|mobile|\btel|\bfax|电话|手机)(?:[_ ]?(?:number|no)|号码?)?$/i;
@@ -64,5 +64,7 @@ const finders = { email: findEmails, phone: findPhones, card: findCards };
 
 /** `field` is the name of the field that holds the text, if any. */
 export function findPersonal(text: string, field: string, kinds: readonly PersonalKind[]): Span[] {
-  return kinds.length > 0 && /@|\d\d/.test(text) ? kinds.flatMap((kind) => finders[kind](text, field)) : [];
+  return kinds.length > 0 && /@|\d(?:[ ().-]{0,2}\d){6}/.test(text)
+    ? kinds.flatMap((kind) => finders[kind](text, field))
+    : [];
 }

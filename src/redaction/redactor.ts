@@ -46,8 +46,14 @@ export function createRedactor(store: Store, root: string, options: RedactionOpt
           return vault.placeholderOf.get(found) ?? found;
         };
         const masked = mapStrings(value, (text, field) => {
-          if (isCredential(field, text)) return replaceSpans(text, () => [credentialSpan(text, 0)], replace);
-          return replaceSpans(text, (piece) => find(piece, field).concat(vault.known.find(piece)), replace);
+          // A password such as "content" must not take the names out of every structure.
+          if (field === undefined && /^[A-Za-z_]*$/.test(text))
+            return replaceSpans(text, (name) => find(name, ''), replace);
+          if (field && isCredential(field, text)) {
+            const { start } = credentialSpan(text, 0);
+            return text.slice(0, start) + replace(text.slice(start), 'SECRET');
+          }
+          return replaceSpans(text, (piece) => find(piece, field ?? '').concat(vault.known.find(piece)), replace);
         });
         if (fresh.size === 0) return masked;
         await vault.add(fresh);

@@ -41,14 +41,17 @@ export function replaceSpans(
   find: (piece: string) => Span[],
   replace: (value: string, kind: Kind) => string,
 ): string {
-  const replaceIn = (piece: string): string => {
+  // What is left between two spans has new edges, and is searched again so that a second masking finds nothing.
+  const replaceIn = (piece: string, searches = 4): string => {
+    const spans = searches > 0 ? joinOverlaps(find(piece)) : [];
+    if (spans.length === 0) return piece;
     let result = '';
     let done = 0;
-    for (const { start, end, kind } of joinOverlaps(find(piece))) {
-      result += piece.slice(done, start) + replace(piece.slice(start, end), kind);
+    for (const { start, end, kind } of spans) {
+      result += replaceIn(piece.slice(done, start), searches - 1) + replace(piece.slice(start, end), kind);
       done = end;
     }
-    return result + piece.slice(done);
+    return result + replaceIn(piece.slice(done), searches - 1);
   };
   if (!text.includes('[')) return replaceIn(text);
   const kept = text.match(placeholders) ?? [];

@@ -2,6 +2,7 @@ import type { Kysely } from 'kysely';
 import { LRUCache } from 'lru-cache';
 import { digest } from '../store/digest.js';
 import type { Database } from '../store/schema.js';
+import { lazyPassword } from './credential-names.js';
 import { KnownValues } from './known-values.js';
 import type { Kind } from './spans.js';
 
@@ -77,7 +78,7 @@ export class Vault {
     this.highest.set(kind, Math.max(this.highest.get(kind) ?? 0, Number(number)));
     this.placeholderOf.set(value, placeholder);
     this.valueFor.set(placeholder, value);
-    this.known.add(value, kind);
+    if (value !== lazyPassword) this.known.add(value, kind);
   }
 }
 
