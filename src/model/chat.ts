@@ -1,0 +1,36 @@
+import { ChatReader } from './chat-reader.js';
+import type { Message } from './messages.js';
+import { callFieldsKey, objectsIn, type Protocol, responseItemsKey, type WireRequest } from './protocol.js';
+
+/** The Chat Completions API. */
+export const chat: Protocol = {
+  path: '/chat/completions',
+  body: (config, { messages, tools, format, maxOutputTokens, capField, stream, streamOptions }) => ({
+    model: config.name,
+    messages: messages.map(toChatMessage),
+    tools: tools.length > 0 ? tools.map((tool) => ({ type: 'function', function: tool })) : undefined,
+    response_format: format && toResponseFormat(format),
+    temperature: config.temperature,
+    [capField]: maxOutputTokens,
+    ...(stream && { stream, stream_options: streamOptions ? { include_usage: true } : undefined }),
+  }),
+  reader: () => new ChatReader(),
+};
+
+function toResponseFormat({ type, ...schema }: NonNullable<WireRequest['format']>): object {
+  return type === 'json_schema' ? { type, json_schema: schema } : { type };
+}
+
+function toChatMessage(message: Message): object {
+  if (message.role === 'tool') return { role: 'tool', tool_call_id: message.callId, content: message.content };
+  if (message.role !== 'assistant') return { role: message.role, content: message.content };
+  const { [callFieldsKey]: callFields, [responseItemsKey]: _ofTheOtherApi, ...fields } = message.provider ?? {};
+  const calls = (message.toolCalls ?? []).map(({ id, name, arguments: args }) => ({
+    ...objectsIn(callFields).find((call) => call.id === id),
+    id,
+    type: 'function',
+    function: { name, arguments: args },
+  }));
+  if (calls.length === 0) return { ...fields, role: 'assistant', content: message.content };
+  return { ...fields, role: 'assistant', content: message.content || null, tool_calls: calls };
+}
