@@ -1,0 +1,33 @@
+import type { TaskContext } from '../activities/task-context.js';
+
+/** Passes a task's answer on while it is written, and takes back what turns out not to be the answer. */
+export class AnswerStream {
+  private sent = '';
+
+  /** `stale` says that the listener still holds an answer of an earlier turn. */
+  constructor(
+    private readonly task: TaskContext,
+    private stale: boolean,
+  ) {}
+
+  write(text: string): void {
+    if (this.stale) this.restart();
+    this.sent += text;
+    this.task.runtime.onAnswerText?.({ taskId: this.task.record.taskId, text });
+  }
+
+  restart(): void {
+    if (this.sent || this.stale) {
+      this.task.runtime.onAnswerText?.({ taskId: this.task.record.taskId, text: '', restart: true });
+    }
+    this.sent = '';
+    this.stale = false;
+  }
+
+  /** A recorded reply, or one inside the JSON protocol, was not streamed and is sent now. */
+  finish(answer: string): void {
+    if (this.sent.trim() === answer.trim()) return;
+    this.restart();
+    this.write(answer);
+  }
+}
