@@ -1,0 +1,82 @@
+import { clip } from '../../core/json.js';
+import { type Block, BlockReader } from './blocks.js';
+import { attribute, type Element, findTags } from './html.js';
+import { type Page, type PageRecord, tidy, webLimits } from './page.js';
+import { textOf } from './text.js';
+
+export function extract(url: URL, document: Element, content: Element): Page {
+  const { blocks, isFull } = new BlockReader(content);
+  const head = findTags(document, 'head')[0] ?? document;
+  const label = (element: Element | undefined): string => (element ? clip(textOf(element), 200) : '');
+  const heading = label(findTags(content, 'h1')[0]);
+  const description = findTags(head, 'meta').find((meta) => attribute(meta, 'name').toLowerCase() === 'description');
+  const opening = blocks.find(({ kind, cells: [text = ''] }) => kind === 'paragraph' && isSentence(text));
+  const text = asText(blocks);
+  const { records, recordsCut } = chooseRecords(blocks);
+  return {
+    url: url.href,
+    title: label(findTags(head, 'title')[0]) || heading,
+    heading,
+    summary: clip((description && tidy(attribute(description, 'content'))) || opening?.cells[0] || '', 300),
+    text: clip(text, webLimits.textChars),
+    textCut: isFull || text.length > webLimits.textChars,
+    records,
+    recordsCut: isFull || recordsCut,
+  };
+}
+
+function isSentence(text: string): boolean {
+  return text.length >= 20 && /[.!。]$|[.!] |。/.test(text) && !isStatement(text);
+}
+
+/** A short line such as "Weight: 2 kg" or "$9 a month". */
+function isStatement(text: string): boolean {
+  return text.length <= 120 && /^[^:：.]{1,40}(: |：)\S|\p{Sc} ?\d|\d ?\p{Sc}|^[✓✔✗✘]/u.test(text);
+}
+
+/** Stops once it has more than a result holds. */
+function asText(blocks: Block[]): string {
+  let text = '';
+  let header = '';
+  for (const { kind, cells, columns = [] } of blocks) {
+    if (text.length > webLimits.textChars + 1) break;
+    const nextHeader = columns.join(' | ');
+    if (nextHeader && nextHeader !== header) text += `${nextHeader}\n`;
+    header = nextHeader;
+    const marker = kind === 'item' || kind === 'link' ? '- ' : '';
+    text += `${marker}${cells.join(kind === 'row' ? ' | ' : ': ')}\n`;
+  }
+  return text.trimEnd();
+}
+
+/** How readily a block is kept as a record: facts before lists, and lists before prose and links. */
+function rank({ kind, cells: [text = ''] }: Block, previous: Block | undefined): number | undefined {
+  if (kind === 'row' || kind === 'definition') return 0;
+  if (kind === 'link') return 3;
+  if (kind === 'code') return undefined;
+  if (isStatement(text)) return kind === 'heading' && !/^\p{Sc}/u.test(text) ? undefined : 0;
+  if (kind === 'item') return 1;
+  return kind === 'paragraph' && previous?.kind === 'heading' ? 2 : undefined;
+}
+
+function chooseRecords(blocks: Block[]): Pick<Page, 'records' | 'recordsCut'> {
+  const candidates = blocks.flatMap((block, index) => {
+    const order = rank(block, blocks[index - 1]);
+    return order === undefined ? [] : [{ block, index, order }];
+  });
+  const records = candidates
+    .sort((a, b) => a.order - b.order)
+    .slice(0, webLimits.records)
+    .sort((a, b) => a.index - b.index)
+    .map(({ block }) => toRecord(block));
+  return { records, recordsCut: candidates.length > records.length };
+}
+
+function toRecord({ kind, section, columns, cells }: Block): PageRecord {
+  return {
+    kind: kind === 'heading' || kind === 'code' ? 'paragraph' : kind,
+    ...(section && { section }),
+    ...(columns && { columns }),
+    cells: cells.map((cell) => clip(cell, webLimits.cellChars)),
+  };
+}

@@ -1,0 +1,21 @@
+import { ToolError } from '../../core/errors.js';
+
+export function permanent(message: string): ToolError {
+  return new ToolError(message, { retryable: false });
+}
+
+export function needsLogin(url: URL, sign: string): ToolError {
+  return permanent(`${url} is not public (${sign}). Give the address of a page that needs no login.`);
+}
+
+/** The one failure after which looking for the page elsewhere makes sense. */
+export class PageGone extends ToolError {
+  constructor(
+    readonly url: URL,
+    sign: string,
+    /** The site's error page, which often carries its navigation. */
+    readonly html: string,
+  ) {
+    super(`There is no page at ${url} (${sign}).`, { retryable: false });
+  }
+}

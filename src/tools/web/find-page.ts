@@ -1,0 +1,151 @@
+import { isToolError, ToolError } from '../../core/errors.js';
+import { clip } from '../../core/json.js';
+import type { Access } from './download.js';
+import { PageGone, permanent } from './failures.js';
+import { attribute, type Element, findTags, parseHtml } from './html.js';
+import { openPage, readPage } from './open-page.js';
+import type { Page } from './page.js';
+import { bearsName, type Identity, identify, isHub, isSamePage, resembles } from './same-page.js';
+import { textOf } from './text.js';
+
+interface Link {
+  url: URL;
+  text: string;
+  inNavigation: boolean;
+}
+
+const maxPages = 16;
+const maxParents = 4;
+const maxCandidates = 4;
+const maxLinksOfPage = 3_000;
+const pageTimeout = 8_000;
+/** Some sites act on a plain GET. */
+const actions = /log[-_]?(in|out)|sign[-_]?(in|out|up)|delete|remove|unsubscribe|cart|checkout/i;
+
+/** Reads the page at `url`, or, if it is gone, the one page that the site's navigation offers under its name. */
+export async function findPage(url: URL, access: Access): Promise<Page> {
+  try {
+    return await readPage(url, access);
+  } catch (error) {
+    if (error instanceof PageGone) return { ...(await new Search(error, access).run()), movedFrom: url.href };
+    throw isToolError(error) ? permanent(`Only a page that is gone is looked for. ${error.message}`) : error;
+  }
+}
+
+class Search {
+  readonly #old: Identity;
+  readonly #visited = new Set<string>();
+  readonly #links: Link[] = [];
+  #outage: string | undefined;
+
+  constructor(
+    private readonly gone: PageGone,
+    private readonly access: Access,
+  ) {
+    this.#old = identify(gone.url);
+    this.#visited.add(gone.url.href);
+  }
+
+  async run(): Promise<Page> {
+    const { url, html, message } = this.gone;
+    if (this.#old.name.length === 0) throw permanent(`${message} Its address has no name to look for.`);
+    const errorPage = await this.#attempt(({ signal }) => parseHtml(html, url, signal));
+    if (errorPage) this.#addLinks(errorPage, url);
+    for (const parent of parentsOf(url)) await this.#visit(parent);
+
+    const tried = new Set([url.href]);
+    for (;;) {
+      const named = this.#links.filter((link) => bearsName(this.#old, link.url, link.text));
+      const fresh = [...new Set(named.map((link) => link.url.href))].filter((href) => !tried.has(href));
+      for (const href of fresh) tried.add(href);
+      if (tried.size - 1 > maxCandidates) throw this.#unsure(fresh);
+      const found = await this.#confirm(fresh);
+      if (found) return found;
+      const next = this.#nextHub();
+      if (!next || this.#visited.size >= maxPages) throw this.#notFound(tried);
+      await this.#visit(next);
+    }
+  }
+
+  async #confirm(addresses: string[]): Promise<Page | undefined> {
+    // By text, because one page may have several addresses.
+    const pages = new Map<string, Page>();
+    for (const address of addresses) {
+      const page = await this.#attempt((access) => readPage(new URL(address), access, this.gone.url.origin));
+      if (page && isSamePage(this.#old, page) && !pages.has(page.text)) pages.set(page.text, page);
+    }
+    if (pages.size > 1) throw this.#unsure([...pages.values()].map((page) => page.url));
+    return [...pages.values()][0];
+  }
+
+  #nextHub(): URL | undefined {
+    const open = this.#links.filter(({ url }) => !this.#visited.has(url.href));
+    const next =
+      open.find(({ url, text }) => isHub(this.#old, url, text)) ??
+      open.find(({ url, text }) => resembles(this.#old, url, text)) ??
+      open.find(({ inNavigation }) => inNavigation) ??
+      open[0];
+    return next?.url;
+  }
+
+  async #visit(url: URL): Promise<void> {
+    if (this.#visited.has(url.href)) return;
+    this.#visited.add(url.href);
+    const opened = await this.#attempt((access) => openPage(url, access, url.origin));
+    if (opened) this.#addLinks(opened.document, opened.url);
+  }
+
+  #addLinks(document: Element, url: URL): void {
+    const resolve = (href: string, base: URL): URL => (URL.canParse(href, base.href) ? new URL(href, base) : base);
+    const base = findTags(document, 'base').reduce((at, tag) => resolve(attribute(tag, 'href'), at), url);
+    const navigation = new Set(findTags(document, 'nav', 'header').flatMap((part) => findTags(part, 'a')));
+    for (const anchor of findTags(document, 'a').slice(0, maxLinksOfPage)) {
+      const target = resolve(attribute(anchor, 'href'), base);
+      // A link into a page names a part of it, not the page.
+      const text = target.hash ? '#' : clip(textOf(anchor), 200);
+      target.hash = '';
+      const isSafe = !target.username && !target.password && !actions.test(target.pathname + target.search);
+      if (target.origin === url.origin && target.href !== url.href && target.href.length <= 2_000 && isSafe) {
+        this.#links.push({
+          url: target,
+          text: text === '#' ? target.pathname : text,
+          inNavigation: navigation.has(anchor),
+        });
+      }
+    }
+  }
+
+  /** A page that can't be read doesn't end the search. */
+  async #attempt<T>(read: (access: Access) => Promise<T>): Promise<T | undefined> {
+    try {
+      return await read({
+        ...this.access,
+        signal: AbortSignal.any([this.access.signal, AbortSignal.timeout(pageTimeout)]),
+      });
+    } catch (error) {
+      if (!isToolError(error) || this.access.signal.aborted) throw error;
+      if (error.retryable) this.#outage = error.message;
+      return undefined;
+    }
+  }
+
+  #unsure(addresses: string[]): ToolError {
+    const list = addresses.slice(0, maxCandidates + 1).join(', ');
+    return permanent(`Several pages could be the one that was at ${this.gone.url}: ${list}. Give the one you mean.`);
+  }
+
+  #notFound(tried: Set<string>): ToolError {
+    const near = this.#links.filter(({ url, text }) => resembles(this.#old, url, text)).map(({ url }) => url.href);
+    const others = [...new Set([...tried, ...near])].slice(1, 4);
+    const hint = others.length > 0 ? ` These are alike, but may be other things: ${others.join(', ')}.` : '';
+    const message = `The site's navigation has no page that is clearly the one that was at ${this.gone.url}.${hint}`;
+    return this.#outage ? new ToolError(`${message} Part of it failed: ${this.#outage}`) : permanent(message);
+  }
+}
+
+/** The nearest folders above an address, then the home page. */
+function parentsOf(url: URL): URL[] {
+  const parts = url.pathname.split('/').filter(Boolean);
+  const folders = Array.from({ length: Math.min(parts.length - 1, maxParents) }, (_, up) => parts.slice(0, -1 - up));
+  return [...folders.map((folder) => `/${folder.join('/')}/`), '/'].map((path) => new URL(path, url));
+}
