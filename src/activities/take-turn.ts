@@ -17,10 +17,10 @@ export async function takeTurn(task: TaskContext, request: TurnRequest): Promise
     const turn = await keepTurn(desk, reading, verdict, fitted.compression);
     await logTurn(desk, reading, verdict);
     if (reading.kind === 'answer' && verdict.next.kind === 'answer') desk.stream?.finish(reading.text);
-    else desk.stream?.restart();
+    else desk.stream?.retract();
     return { turn, ...verdict.next };
   } catch (error) {
-    desk.stream?.restart();
+    desk.stream?.retract();
     throw error;
   }
 }

@@ -17,17 +17,20 @@ export class AnswerStream {
   }
 
   restart(): void {
-    if (this.sent || this.stale) {
-      this.task.runtime.onAnswerText?.({ taskId: this.task.record.taskId, text: '', restart: true });
-    }
+    this.task.runtime.onAnswerText?.({ taskId: this.task.record.taskId, text: '', restart: true });
     this.sent = '';
     this.stale = false;
   }
 
-  /** A recorded reply, or one inside the JSON protocol, was not streamed and is sent now. */
+  /** Takes back what was sent, if anything was. */
+  retract(): void {
+    if (this.sent || this.stale) this.restart();
+  }
+
+  /** An answer inside the JSON protocol was not streamed and is sent now. */
   finish(answer: string): void {
     if (this.sent.trim() === answer.trim()) return;
-    this.restart();
+    this.retract();
     this.write(answer);
   }
 }

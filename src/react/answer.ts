@@ -1,35 +1,44 @@
 import { checkAcceptance, criterionOf } from '../core/acceptance.js';
-import type { Json } from '../core/json.js';
-import type { InstructionStep } from '../core/plan.js';
+import { asText, clip, type Json, type JsonObject } from '../core/json.js';
+import type { AcceptanceRules, InstructionStep } from '../core/plan.js';
+import { type Bindings, resolveReferences, stepsReferencedBy } from '../core/references.js';
 import { readJson } from '../model/read-json.js';
 import { dropOptionalNulls, toJsonSchema, validate } from '../tools/schema.js';
-import type { Schema } from '../tools/tool.js';
+import type { JsonSchema, Schema } from '../tools/tool.js';
 
 /** What a step's answer must be. */
 export class AnswerForm {
   /** The answer is read as JSON, and not passed on as text. */
   readonly isJson: boolean;
+  readonly schema?: JsonSchema;
+  private readonly rules: AcceptanceRules;
+  private readonly criterion?: string;
 
   constructor(
-    private readonly step: InstructionStep,
+    step: InstructionStep,
+    bindings: Bindings,
     private readonly output?: Schema,
   ) {
-    const { required = [], status } = this.rules;
-    this.isJson = output
-      ? toJsonSchema(output, 'input').type !== 'string'
-      : required.length > 0 || status !== undefined;
+    const { criterion: _, ...rules } = typeof step.acceptance === 'object' ? step.acceptance : {};
+    this.rules = resolveReferences(rules as JsonObject, bindings) as AcceptanceRules;
+    // A criterion that quotes results is left to the judge, who can fence them.
+    const criterion = criterionOf(step);
+    if (criterion && stepsReferencedBy(criterion).length === 0) {
+      this.criterion = clip(asText(resolveReferences(criterion, bindings)), 2_000);
+    }
+    this.schema = output && toJsonSchema(output, 'input');
+    this.isJson = this.schema ? this.schema.type !== 'string' : Boolean(rules.required?.length) || 'status' in rules;
   }
 
   /** The demands in words, so that the model need not learn them from a refusal. */
   describe(): string | undefined {
     const { required = [], status, minLength, maxLength, contains, noMarkup } = this.rules;
-    const criterion = criterionOf(this.step);
     const quote = (values: Json): string =>
       [values]
         .flat()
         .map((value) => JSON.stringify(value))
         .join(', ');
-    const schema = this.output && JSON.stringify(toJsonSchema(this.output, 'input'));
+    const schema = this.schema && JSON.stringify(this.schema);
     const demands = [
       this.isJson && 'be JSON alone, with no words around it',
       schema && `${this.isJson ? 'fit' : 'be plain text that fits'} this JSON Schema: ${schema}`,
@@ -39,7 +48,7 @@ export class AnswerForm {
       maxLength !== undefined && `have a length of at most ${maxLength} characters`,
       contains !== undefined && `contain ${quote(contains)}`,
       noMarkup && 'have no HTML tags or template braces',
-      criterion && `meet this criterion: ${criterion}`,
+      this.criterion && `meet this criterion: ${this.criterion}`,
     ].filter(Boolean);
     return demands.length > 0 ? `The final answer must:\n${demands.map((text) => `- ${text}`).join('\n')}` : undefined;
   }
@@ -49,14 +58,7 @@ export class AnswerForm {
     if (!read.ok) return { ok: false, problems: [read.problem] };
     const value = this.output ? dropOptionalNulls(this.output, read.value) : read.value;
     const validated = this.output && (await validate(this.output, value));
-    const problems = [
-      ...(validated?.ok === false ? validated.problems : []),
-      ...checkAcceptance(this.step.acceptance, value),
-    ];
+    const problems = [...(validated?.ok === false ? validated.problems : []), ...checkAcceptance(this.rules, value)];
     return problems.length > 0 ? { ok: false, problems } : { ok: true, value };
-  }
-
-  private get rules(): Exclude<InstructionStep['acceptance'], string | undefined> {
-    return typeof this.step.acceptance === 'object' ? this.step.acceptance : {};
   }
 }

@@ -7,7 +7,7 @@ import { type ModelConfig, windowOf } from '../model/config.js';
 import type { Protocol } from '../model/context/exchange.js';
 import { type Fitted, fitContext, type StepContext } from '../model/context/health-check.js';
 import { tokensOf, tokensOfMessages } from '../model/context/measure.js';
-import type { ModelRequest, ToolOffer } from '../model/messages.js';
+import type { Message, ModelRequest, ToolOffer } from '../model/messages.js';
 import { executorPrompt } from '../model/prompts/executor.js';
 import { protocolPrompt, protocolSchema } from '../model/prompts/executor-protocol.js';
 import type { Desk } from './desk.js';
@@ -58,8 +58,9 @@ function executorOf(task: TaskContext): ModelConfig {
 
 function fitToWindow(desk: Desk, context: StepContext, window: number): Fitted {
   const usable = Math.floor(window * (1 - desk.task.record.limits.contextWindowReserve));
-  const { messages, tools } = frameOf(desk, desk.toolbox.offers({ shortened: true }), context.protocol);
-  const frameTokens = tokensOfMessages(messages) + (tools ? tokensOf(JSON.stringify(tools)) : 0);
+  const { messages, ...offered } = frameOf(desk, desk.toolbox.offers({ shortened: true }), context.protocol);
+  // A schema counts too, since it goes into the prompt where the server can't enforce it.
+  const frameTokens = tokensOfMessages(messages) + tokensOf(JSON.stringify(offered));
   const fitted = fitContext(context, usable - frameTokens, desk.state.maxRoom);
   if (frameTokens + fitted.tokens <= usable) return fitted;
   throw new YnuoError(
@@ -75,7 +76,11 @@ function frameOf({ task, request, form }: Desk, offers: ToolOffer[], protocol: P
   const { instructions } = task.agent.definition;
   const prompt = executorPrompt({ instructions, hasTools: offers.length > 0, inPlan: !isModeStep(request.step) });
   if (protocol.kind === 'native') {
-    return { messages: [{ role: 'system', content: prompt }], ...(offers.length > 0 && { tools: offers }) };
+    const messages: Message[] = [{ role: 'system', content: prompt }];
+    if (offers.length > 0) return { messages, tools: offers };
+    return form.schema?.type === 'object'
+      ? { messages, schema: { name: 'answer', schema: form.schema } }
+      : { messages };
   }
   return {
     messages: [{ role: 'system', content: `${prompt}\n\n${protocolPrompt(offers, protocol.answer)}` }],
@@ -98,6 +103,6 @@ async function askUntilReadable(desk: Desk, fitted: Fitted, protocol: Protocol):
 
   const reading = await ask(request.position);
   if (reading.kind !== 'unreadable') return reading;
-  stream?.restart();
+  stream?.retract();
   return ask(`${request.position}:again`);
 }

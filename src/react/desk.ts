@@ -33,7 +33,7 @@ export async function openDesk(task: TaskContext, request: TurnRequest): Promise
   const start = await artifacts.get<Start>(state.start);
 
   const output = request.isAnswer ? task.agent.definition.output : undefined;
-  const form = new AnswerForm(request.step, output);
+  const form = new AnswerForm(request.step, await task.stepBindings(request), output);
   const isHeard = request.isAnswer && !output && task.runtime.onAnswerText;
   return {
     task,

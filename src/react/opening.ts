@@ -2,7 +2,13 @@ import type { TaskContext } from '../activities/task-context.js';
 import type { TurnRequest } from '../core/activities.js';
 import { asText, clip, type Json } from '../core/json.js';
 import { isModeStep } from '../core/mode-plan.js';
-import { type Bindings, mentionsItem, resolveReferences, stepsReferencedBy } from '../core/references.js';
+import {
+  type Bindings,
+  referencePattern,
+  referencesIn,
+  resolveReferences,
+  stepsReferencedBy,
+} from '../core/references.js';
 import type { Segment } from '../model/context/segments.js';
 import type { Start } from './turns.js';
 
@@ -13,6 +19,7 @@ const longestGiven = 2_000;
 /** A number or an ID reads best inside its sentence, and is too short to carry an instruction. */
 const plainWord = /^[\w.@+/:-]{1,40}$/;
 const latestDeviations = 3;
+const references = new RegExp(`(${referencePattern})`, 'u');
 
 /** Everything that a step is told before its first turn. */
 export async function openingOf(
@@ -82,14 +89,15 @@ async function instructionOf(
   const parts: Part[] = [];
   const quoted = new Set<string>();
   const itemIsData = stepsReferencedBy(step.forEach).length > 0;
-  for (const [index, piece] of step.instruction.split(/(\{\{[^{}]*\}\})/).entries()) {
-    const value = index % 2 === 0 ? piece : resolveReferences(piece, bindings);
-    if (value === piece) {
+  for (const piece of step.instruction.split(references)) {
+    const [reference] = referencesIn(piece);
+    if (!reference) {
       parts.push(piece);
       continue;
     }
     const handle = piece.slice(2, -2).trim();
-    const isData = stepsReferencedBy(piece).length > 0 || (itemIsData && mentionsItem(piece));
+    const isData = reference.root === 'steps' || (itemIsData && reference.root === 'item');
+    const value = resolveReferences(piece, bindings);
     const text = asText(value);
     const part = isData ? (plainWord.test(text) ? text : { handle, text }) : await given(task, handle, value);
     if (typeof part === 'string') parts.push(part);

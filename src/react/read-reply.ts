@@ -1,8 +1,8 @@
 import { asText, clip, isObject, type Json, type JsonObject } from '../core/json.js';
 import { ceilings } from '../core/limits.js';
-import type { AssistantMessage, Protocol } from '../model/context/exchange.js';
-import type { Reply } from '../model/messages.js';
-import { readJson } from '../model/read-json.js';
+import type { Protocol } from '../model/context/exchange.js';
+import type { AssistantMessage, Reply } from '../model/messages.js';
+import { parseJson, readJson } from '../model/read-json.js';
 
 export type ReadCall = { tool: string } & ({ args: JsonObject } | { problem: string });
 
@@ -18,12 +18,11 @@ const answerActions = /^(final[ _]?answer|final|finish|answer)$/i;
 
 export function readReply(reply: Reply, protocol: Protocol, offered: string[]): Reading {
   const { message, text } = reply;
-  const cutOff = reply.finishReason === 'length';
   const calls = message.toolCalls ?? [];
   if (calls.length > mostCalls) return unreadable(text, `It made ${calls.length} calls, and ${mostCalls} is the most.`);
   if (calls.length > 0 && offered.length === 0) return unreadable(text, 'There are no tools here. Answer in text.');
-  if (calls.length > 0) return readCalls(message, text, offered, cutOff);
-  if (cutOff) return unreadable(text, 'It was cut off at the limit on output. Be more brief.');
+  if (calls.length > 0) return readCalls(message, text, offered);
+  if (reply.finishReason === 'length') return unreadable(text, 'It was cut off at the limit on output. Be more brief.');
   if (!text.trim()) return unreadable(text, 'It was empty.');
   if (protocol.kind === 'json') return readAction(reply, protocol.answer, offered);
   if (offered.length > 0 && text.trimStart().startsWith('<tool_call>')) {
@@ -44,24 +43,24 @@ function readAction({ text, message }: Reply, answer: string, offered: string[])
     if (!content.trim()) return unreadable(text, 'Its answer in "action_input" was empty.');
     return { kind: 'answer', text: content, thought, message: { ...message, content } };
   }
-  const toolCalls = [{ id: 'action', name: action, arguments: asText(input) }];
-  return readCalls({ ...message, content: thought, toolCalls }, thought, offered, false);
+  const toolCalls = [{ id: 'action', name: action, arguments: asText(input || {}) }];
+  return readCalls({ ...message, content: thought, toolCalls }, thought, offered);
 }
 
-function readCalls(message: AssistantMessage, thought: string, offered: string[], cutOff: boolean): Reading {
+function readCalls(message: AssistantMessage, thought: string, offered: string[]): Reading {
   const sent = message.toolCalls ?? [];
-  const calls = sent.map(({ name, arguments: text }, index): ReadCall => {
-    if (offered.includes(name)) return { tool: name, ...readArguments(text, cutOff && index === sent.length - 1) };
+  const calls = sent.map(({ name, arguments: text }): ReadCall => {
+    if (offered.includes(name)) return { tool: name, ...readArguments(text) };
     return { tool: name, problem: `There is no tool "${clip(name, 100)}" here. The tools are: ${offered.join(', ')}.` };
   });
-  // Servers refuse a conversation that holds arguments which are not JSON.
-  const toolCalls = sent.map((call) => (isObject(parse(call.arguments)) ? call : { ...call, arguments: '{}' }));
+  // Later requests can only hold arguments that are JSON.
+  const toolCalls = sent.map((call) => ('args' in readArguments(call.arguments) ? call : { ...call, arguments: '{}' }));
   return { kind: 'calls', calls, thought, message: { ...message, toolCalls } };
 }
 
 /** Arguments are never repaired: servers don't always own up to a cut, and `{"amount": 12` may have been 1250. */
-function readArguments(text: string, mayBeCut: boolean): { args: JsonObject } | { problem: string } {
-  const args = text.trim() === '' && !mayBeCut ? null : parse(text);
+function readArguments(text: string): { args: JsonObject } | { problem: string } {
+  const args = parseJson(text);
   if (args === undefined) {
     return {
       problem: 'The arguments were cut off or are not valid JSON, so the tool was not called. Send them whole.',
@@ -72,14 +71,6 @@ function readArguments(text: string, mayBeCut: boolean): { args: JsonObject } | 
     return { problem: `The arguments are nested more than ${ceilings.nesting} deep.` };
   }
   return { args: (args ?? {}) as JsonObject };
-}
-
-function parse(text: string): Json | undefined {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }
 
 function isDeeperThan(value: Json, levels: number): boolean {

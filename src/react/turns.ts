@@ -1,7 +1,7 @@
 import type { TaskContext } from '../activities/task-context.js';
 import type { CallOutcome, TurnRequest, Value } from '../core/activities.js';
-import type { AssistantMessage } from '../model/context/exchange.js';
 import { summarise } from '../model/context/summarise.js';
+import type { AssistantMessage } from '../model/messages.js';
 import { deviationNote, failureNote } from '../model/prompts/executor.js';
 
 /** What a step looks up once, because a second look could give something else. */

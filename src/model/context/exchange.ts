@@ -1,11 +1,9 @@
 import type { Json } from '../../core/json.js';
 import { fence } from '../fence.js';
-import type { Message } from '../messages.js';
+import type { AssistantMessage, Message } from '../messages.js';
 import { summaryNotice } from '../prompts/executor.js';
 import { asAction, asObservation } from '../prompts/executor-protocol.js';
 import { type Allowance, type Material, showMaterial } from './segments.js';
-
-export type AssistantMessage = Extract<Message, { role: 'assistant' }>;
 
 /** What came of one call. */
 export interface Observation {
