@@ -1,0 +1,65 @@
+import { fieldOf, parsePath, textsIn, valueAt } from './field-paths.js';
+import { asText, clip, isObject, type Json } from './json.js';
+import type { AcceptanceRules, Step } from './plan.js';
+import { quote } from './suggest.js';
+
+// An opening tag counts only by a known name or an attribute, so that `List<string>` and `<your name>` are text.
+const markup =
+  /<\/[a-z][\w:-]*>|<(?:br|hr|p|div|span|li|ul|table|script|html|think|thinking|reasoning)\s*\/?>|<[a-z][\w-]*\s+[\w-]+=[^<>]*>|<!--|\{\{[^{}]*\}\}/i;
+
+/** The part of a step's acceptance that only a model can judge. */
+export function criterionOf({ acceptance }: Pick<Step, 'acceptance'>): string | undefined {
+  return (typeof acceptance === 'string' ? acceptance : acceptance?.criterion)?.trim() || undefined;
+}
+
+/** One sentence for each rule that the result breaks. */
+export function checkAcceptance(acceptance: Step['acceptance'], result: Json): string[] {
+  return acceptance && typeof acceptance === 'object' ? [...brokenRules(acceptance, result)] : [];
+}
+
+function* brokenRules(rules: AcceptanceRules, result: Json): Generator<string> {
+  if (rules.notEmpty && isEmpty(result)) yield 'The result is empty.';
+  if (rules.status !== undefined) yield* statusProblems([rules.status].flat(), result);
+  for (const path of rules.required ?? []) {
+    if (!hasField(result, path)) yield `The result lacks ${quote(path)}.`;
+  }
+  if (rules.minLength !== undefined || rules.maxLength !== undefined) yield* lengthProblems(rules, result);
+  for (const wanted of [rules.contains ?? []].flat()) {
+    const isIn = (text: string): boolean => text.includes(wanted);
+    if (!isIn(asText(result)) && !textsIn(result).some(isIn)) yield `The result does not contain ${quote(wanted)}.`;
+  }
+  if (rules.noMarkup) {
+    const found = textsIn(result).flatMap((text) => markup.exec(text) ?? [])[0];
+    if (found) yield `The result still holds markup: ${quote(found)}.`;
+  }
+}
+
+function isEmpty(result: Json): boolean {
+  if (typeof result === 'string') return result.trim() === '';
+  return result === null || (typeof result === 'object' && Object.keys(result).length === 0);
+}
+
+function hasField(result: Json, path: string): boolean {
+  const keys = parsePath(path.startsWith('[') ? path : `.${path}`);
+  const isPath = keys.length > 0 && /[.[]/.test(path);
+  return (fieldOf(result, path) ?? (isPath ? valueAt(result, keys) : null) ?? null) !== null;
+}
+
+function* statusProblems(allowed: (string | number)[], result: Json): Generator<string> {
+  const status = isObject(result) ? fieldOf(result, 'status') : undefined;
+  if (status !== undefined && allowed.some((value) => String(value) === asText(status))) return;
+  const found = status === undefined ? 'missing' : clip(JSON.stringify(status), 60);
+  yield `The result's status is ${found}, but must be ${allowed.map((value) => JSON.stringify(value)).join(' or ')}.`;
+}
+
+function* lengthProblems({ minLength = 0, maxLength = Infinity }: AcceptanceRules, result: Json): Generator<string> {
+  if (typeof result !== 'string' && !Array.isArray(result)) {
+    yield 'The result is neither a text nor a list, so it has no length to check.';
+    return;
+  }
+  const [length, unit] = Array.isArray(result)
+    ? [result.length, 'items']
+    : [result.replace(/[\u{10000}-\u{10FFFF}]/gu, '.').length, 'characters'];
+  if (length < minLength) yield `The result has ${length} ${unit}, but needs at least ${minLength}.`;
+  if (length > maxLength) yield `The result has ${length} ${unit}, but may have at most ${maxLength}.`;
+}

@@ -1,0 +1,64 @@
+import { isObject, type Json } from './json.js';
+
+/** Field names and list indexes, from the outside in. */
+export type FieldPath = string[];
+
+const word = String.raw`[\p{L}\p{M}\p{N}_$@-]+`;
+const name = `${word}(?: +${word})*`;
+const quoted = String.raw`"(?:[^"\\]|\\.)*"|'[^']*'`;
+const segment = String.raw`\.${name}|\[ *(?:\d+|${quoted}) *\]`;
+
+/** The source of a pattern, for the `u` flag, that matches a path such as `.rows[0]["price (net)"]`. */
+export const pathPattern = `(?:${segment}){0,64}`;
+
+const segments = new RegExp(segment, 'gu');
+const plainName = new RegExp(`^${name}$`, 'u');
+
+/** Reads text that matches `pathPattern`. */
+export function parsePath(text: string): FieldPath {
+  return (text.match(segments) ?? []).map((part) => {
+    if (part.startsWith('.')) return part.slice(1);
+    const inside = part.slice(1, -1).trim();
+    if (inside.startsWith('"')) return inside.slice(1, -1).replace(/\\(.)/gu, '$1');
+    return inside.startsWith("'") ? inside.slice(1, -1) : inside;
+  });
+}
+
+/** A path as a plan would spell it, such as `rows[0].price`. */
+export function formatPath(path: FieldPath): string {
+  const parts = path.map((key) => {
+    if (isIndex(key)) return `[${key}]`;
+    return plainName.test(key) ? `.${key}` : `["${key.replace(/["\\]/g, '\\$&')}"]`;
+  });
+  return parts.join('').replace(/^\./, '');
+}
+
+export function isIndex(key: string): boolean {
+  return /^\d+$/.test(key);
+}
+
+/** An own field, an item, or the `length` of a list or text. Every field of null is null. */
+export function fieldOf(value: Json | undefined, key: string): Json | undefined {
+  if (value === null) return null;
+  if (isObject(value)) return Object.hasOwn(value, key) ? value[key] : undefined;
+  if (Array.isArray(value) && isIndex(key)) return value[Number(key)];
+  return key === 'length' && (Array.isArray(value) || typeof value === 'string') ? value.length : undefined;
+}
+
+export function valueAt(value: Json | undefined, path: FieldPath): Json | undefined {
+  return path.reduce<Json | undefined>(fieldOf, value);
+}
+
+/** Every text in a value, at any depth. Keys are left out. */
+export function textsIn(value: unknown): string[] {
+  const texts: string[] = [];
+  const values = [value];
+  while (values.length > 0) {
+    const next = values.pop();
+    if (typeof next === 'string') texts.push(next);
+    else if (typeof next === 'object' && next !== null) {
+      for (const inner of Object.values(next).reverse()) values.push(inner);
+    }
+  }
+  return texts;
+}

@@ -1,0 +1,142 @@
+import { YnuoError } from './errors.js';
+import { type FieldPath, fieldOf, formatPath, parsePath, pathPattern, textsIn, valueAt } from './field-paths.js';
+import { asText, isObject, type Json, type JsonObject } from './json.js';
+import type { Plan, Step } from './plan.js';
+import { listNames, quote } from './suggest.js';
+
+/** What references resolve against. */
+export interface Bindings {
+  steps: Map<string, Json>;
+  inputs: JsonObject;
+  item?: Json;
+  task: { startedAt: string };
+}
+
+export interface Reference {
+  /** As written, with its braces. */
+  text: string;
+  root: 'steps' | 'inputs' | 'item' | 'task';
+  /** Under `steps`, it starts with the step's ID. */
+  path: FieldPath;
+}
+
+/** The source of a pattern, for the `u` flag, that matches one reference. */
+export const referencePattern = String.raw`\{\{\s*(?:(?:steps(?=[.\[])|inputs|item)${pathPattern}|task\.startedAt)\s*\}\}`;
+const references = new RegExp(referencePattern, 'gu');
+const referenceAlone = new RegExp(`^${referencePattern}$`, 'u');
+
+/** The keys of a step in which references count. The others are names and labels. */
+export const referringKeys = ['forEach', 'when', 'args', 'instruction', 'inputs', 'wait', 'acceptance', 'assumes'];
+
+/** These are read once the step has its result, so they may refer to it. */
+export function isAboutOwnResult(key: string): boolean {
+  return key === 'assumes' || key === 'acceptance';
+}
+
+export function referencesIn(value: unknown): Reference[] {
+  return textsIn(value).flatMap((text) => (text.match(references) ?? []).map(parseReference));
+}
+
+/** The reference that a value is, when it is nothing else. */
+export function soleReference(value: unknown): Reference | undefined {
+  // YAML's block styles end a text with a line break.
+  const text = typeof value === 'string' && value.endsWith('\n') ? value.slice(0, -1) : value;
+  return typeof text === 'string' && referenceAlone.test(text) ? parseReference(text) : undefined;
+}
+
+export function withoutReferences(text: string): string {
+  return text.replace(references, ' ');
+}
+
+export function stepsReferencedBy(value: Json | undefined): string[] {
+  return [...new Set(referencesIn(value).flatMap(({ root, path }) => (root === 'steps' ? path.slice(0, 1) : [])))];
+}
+
+export function mentionsItem(value: unknown): boolean {
+  return referencesIn(value).some(({ root }) => root === 'item');
+}
+
+/** The steps that must have ended before this one starts. */
+export function dependenciesOf(step: Step): string[] {
+  const referenced = referringParts(step).flatMap(([key, value]) =>
+    stepsReferencedBy(value).filter((id) => id !== step.id || !isAboutOwnResult(key)),
+  );
+  return [...new Set([...(step.requires ?? []), ...referenced])];
+}
+
+export function referringParts(step: Step): [key: string, value: Json][] {
+  return Object.entries(step).filter(([key]) => referringKeys.includes(key));
+}
+
+/** Alone in a text, a reference keeps its type. What it resolves to is never expanded again. */
+export function resolveReferences(value: Json, bindings: Bindings): Json {
+  return mapTexts(value, (text) => {
+    const sole = soleReference(text);
+    if (sole) return resolve(sole, bindings);
+    return text.replace(references, (found) => asText(resolve(parseReference(found), bindings)));
+  });
+}
+
+/** What a reference points to, or undefined where that is absent. */
+export function lookUp(reference: Reference, bindings: Bindings): Json | undefined {
+  return valueAt(rootOf(reference, bindings), reference.path);
+}
+
+export function renameSteps(plan: Plan, names: Map<string, string>): Plan {
+  const renamed = (id: string): string => names.get(id) ?? id;
+  const rewrite = (text: string): string =>
+    text.replace(references, (found) => {
+      const { root, path } = parseReference(found);
+      const [id = '', ...fields] = path;
+      return root === 'steps' && names.has(id) ? `{{${formatPath([root, renamed(id), ...fields])}}}` : found;
+    });
+  const steps = plan.steps.map((step) => ({
+    ...step,
+    ...Object.fromEntries(referringParts(step).map(([key, value]) => [key, mapTexts(value, rewrite)])),
+    ...(step.requires && { requires: step.requires.map(renamed) }),
+    id: renamed(step.id),
+  }));
+  return { ...plan, steps, ...(plan.output !== undefined && { output: mapTexts(plan.output, rewrite) }) };
+}
+
+function parseReference(text: string): Reference {
+  const inside = text.slice(2, -2).trim();
+  const [root = ''] = inside.split(/[.[]/, 1);
+  return { text, root: root as Reference['root'], path: parsePath(inside.slice(root.length)) };
+}
+
+function rootOf({ root, path: [id = ''] }: Reference, bindings: Bindings): Json | undefined {
+  if (root !== 'steps') return bindings[root];
+  const result = bindings.steps.get(id);
+  return result === undefined ? {} : { [id]: result };
+}
+
+function resolve(reference: Reference, bindings: Bindings): Json {
+  const { text, root, path } = reference;
+  const refuse = (cause: string): YnuoError => new YnuoError('bad_reference', `${text} cannot be resolved: ${cause}.`);
+  let value = rootOf(reference, bindings);
+  if (value === undefined) throw refuse('there is an item only in a step with "forEach"');
+  for (const [depth, key] of path.entries()) {
+    const field = fieldOf(value, key);
+    if (field === undefined) {
+      if (root === 'steps' && depth === 0) throw refuse(`the step ${quote(key)} has no result here`);
+      throw refuse(`${formatPath([root, ...path.slice(0, depth)])} has no ${quote(key)}. ${describeFields(value)}`);
+    }
+    value = field;
+  }
+  return value;
+}
+
+function describeFields(value: Json): string {
+  if (Array.isArray(value)) return `It is a list of length ${value.length}`;
+  if (!isObject(value)) return `It is a ${typeof value}, not an object`;
+  const names = Object.keys(value);
+  return names.length === 0 ? 'It is empty' : `Its fields are: ${listNames(names)}`;
+}
+
+function mapTexts(value: Json, change: (text: string) => Json): Json {
+  if (typeof value === 'string') return change(value);
+  if (Array.isArray(value)) return value.map((item) => mapTexts(item, change));
+  if (!isObject(value)) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, mapTexts(inner, change)]));
+}

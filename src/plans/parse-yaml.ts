@@ -1,0 +1,51 @@
+import { type Document, isCollection, isMap, isScalar, type Node, parseAllDocuments, visit } from 'yaml';
+import { quote } from '../core/suggest.js';
+import type { Parsed } from './plan-file.js';
+
+const quoteReferences = 'YAML reads braces as an object, so put a value with a reference in quotes: "{{steps.a}}".';
+
+export function parseText(text: string): Parsed {
+  // The library's own search for repeated keys takes quadratic time.
+  const documents = parseAllDocuments(text, { merge: true, prettyErrors: false, uniqueKeys: false });
+  const [error] = documents.flatMap(({ errors }) => errors);
+  if (error) {
+    const [offset] = error.pos;
+    const line = text.slice(text.lastIndexOf('\n', offset - 1) + 1, offset + 2);
+    const hasBareBraces = /^[^"']*\{\{|[:,[-]\s*!?\{\{/.test(line);
+    return { mistake: `This is not YAML: ${error.message}.${hasBareBraces ? ` ${quoteReferences}` : ''}`, offset };
+  }
+  const [document, second] = documents.filter(({ contents }) => !isScalar(contents) || contents.value !== null);
+  if (second) return { mistake: 'A second document starts here. Keep one plan in a file.', offset: second.range[0] };
+  return (document && findMisreading(document)) ?? { value: document?.toJS({ maxAliasCount: 10_000 }) };
+}
+
+/** Legal YAML that does not mean what its author did. */
+function findMisreading(document: Document): Parsed | undefined {
+  let found: Parsed | undefined;
+  visit(document, {
+    Node(_key, node) {
+      found = misreadingOf(node);
+      return found && visit.BREAK;
+    },
+  });
+  return found;
+}
+
+function misreadingOf(node: Node): Parsed | undefined {
+  const at = ({ range }: Node, mistake: string): Parsed => ({ mistake, offset: range?.[0] ?? 0 });
+  if (node.tag?.startsWith('!')) return at(node, 'YAML reads "!" as a tag. Put the whole value in quotes.');
+  if (isScalar(node) && typeof node.value === 'number') {
+    const { source = '', value } = node;
+    const losesDigits = /^(0\d|\+\d{7})\d*$/.test(source) || (/^-?\d+$/.test(source) && !Number.isSafeInteger(value));
+    if (losesDigits) return at(node, `YAML reads ${source} as the number ${value}. Put it in quotes.`);
+  }
+  const keys = new Set<string>();
+  for (const { key } of isMap(node) ? node.items : []) {
+    if (isCollection(key)) return at(node, quoteReferences);
+    if (!isScalar(key) || key.source === '<<') continue;
+    const name = String(key.value);
+    if (keys.has(name)) return at(key, `The key ${quote(name)} is there twice. Remove one.`);
+    keys.add(name);
+  }
+  return undefined;
+}
