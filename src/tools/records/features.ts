@@ -4,9 +4,15 @@ import { nameKey, normaliseName, normaliseValue } from './normalise.js';
 import type { Feature } from './product.js';
 
 /** A feature as one place on a page states it. `where` tells apart the plans or sections that state it differently. */
-export type Finding = Feature & { where?: string };
+export type Finding = Feature & {
+  where?: string;
+  /** It holds for one plan, so it must not be shown as holding for the product. */
+  onlyThere?: boolean;
+};
 
 const variantColumn = /^(plan|tier|edition|package|model|product|variant)s?$/i;
+const planName =
+  /^(free|basic|starter|personal|standard|plus|pro|professional|team|business|premium|enterprise)( plan)?$/i;
 const hasSection = /feature|highlight|includ|capabilit|benefit|what you get/i;
 const lacksSection = /not (included|supported|available)|unsupported|missing features/i;
 const otherSection = /planned|coming|roadmap|upcoming|removed|deprecated/i;
@@ -32,7 +38,7 @@ export function findingsOfPage(page: Page): Finding[] {
 function fromRow({ cells, columns = [], section }: PageRecord, neighbours: PageRecord[]): Finding[] {
   const [first = '', second = ''] = cells;
   const isVariant = variantColumn.test(columns[0] ?? '');
-  if (isVariant || (columns[0] && cells.length > 2 && neighbours.length === 0 && /^\P{L}/u.test(first))) {
+  if (isVariant || (columns[0] && neighbours.length === 0 && /^[\p{Sc}\d]/u.test(first))) {
     // The features run across the table, and each row is a plan or a model.
     const across = cells.map((value, i) => ({ name: columns[i] ?? '', value, where: isVariant ? first : section }));
     return across.slice(isVariant ? 1 : 0);
@@ -51,18 +57,20 @@ function fromLine(kind: PageRecord['kind'], text: string, where: string | undefi
   const labelled = /^([^:：.]{1,40})(?:: |：)(.+)$/.exec(text);
   const bare = text.replace(/^[✓✔☑✅✗✘✕✖❌]\uFE0F? ?| ?[✓✔☑✅✗✘✕✖❌]\uFE0F?$/u, '');
   const lacks = /^[✗✘✕✖❌]|[✗✘✕✖❌]\uFE0F?$/u.test(text) || lacksSection.test(where ?? '');
+  const onlyThere = planName.test(where ?? '');
   if (labelled && (bare === text || !text.endsWith(bare))) {
     return [{ name: labelled[1] ?? '', value: labelled[2] ?? '', where }];
   }
-  if (lacks && bare.length <= 80 && (kind === 'item' || bare !== text)) return [{ name: bare, value: 'no', where }];
+  if (lacks && bare.length <= 80 && (kind === 'item' || bare !== text))
+    return [{ name: bare, value: 'no', where, onlyThere }];
   if (price.test(text) && text.length <= 80) return [{ name: 'Price', value: text, where }];
   if (kind === 'paragraph' && bare === text) return where ? [{ name: where, value: clip(text, 160) }] : [];
   if (otherSection.test(where ?? '')) return [{ name: where ?? '', value: text }];
   const [, quantity, thing] = amount.exec(bare) ?? [];
   if (quantity && thing) return [{ name: thing, value: quantity, where }];
   // An item is a feature of its own only where the page says so. Under "Integrations" or "Limits" it is a value.
-  const isFeature = bare !== text || where === undefined || hasSection.test(where);
-  if (isFeature && bare.length <= 80) return [{ name: bare, value: 'yes', where }];
+  const isFeature = bare !== text || where === undefined || hasSection.test(where) || onlyThere;
+  if (isFeature && bare.length <= 80) return [{ name: bare, value: 'yes', where, onlyThere }];
   return [{ name: where ?? 'Listed', value: text }];
 }
 
@@ -89,7 +97,7 @@ export function mergeFindings(findings: Finding[]): Feature[] {
     if (!name || !value) continue;
     const group = groups.get(nameKey(name)) ?? { name, values: new Set(), stated: new Set() };
     groups.set(nameKey(name), group);
-    group.values.add(value);
+    group.values.add(finding.onlyThere ? `${finding.where}: ${value}` : value);
     group.stated.add(finding.where && nameKey(finding.where) !== nameKey(name) ? `${finding.where}: ${value}` : value);
   }
   return [...groups.values()].map(({ name, values, stated }) => ({

@@ -78,50 +78,47 @@ export class BlockReader {
   }
 
   #readItem(item: Element): void {
-    const isCard = findAll(item, (inner) => isList(inner) || isHeading(inner)).some(isHeading);
+    const isCard = findAll(item, (inner) => inner.tag === 'li' || isList(inner) || isHeading(inner)).some(isHeading);
     if (isCard) {
       this.#readChildren(item);
       return;
     }
     const text = textOf(item, isList);
-    const isLink = !/\p{L}|\d|[✓✔✗✘]/u.test(textOf(item, (inner) => isList(inner) || inner.tag === 'a'));
-    const kind =
-      isLink && findAll(item, (inner) => isList(inner) || inner.tag === 'a').some(isAnchor) ? 'link' : 'item';
-    this.#add(kind, text);
+    // Pricing cards grey out what a plan lacks.
+    const isGreyedOut = /(^|[\s_-])(disabled|unavailable|excluded|not-included)($|\s)/.test(attribute(item, 'class'));
+    this.#add(isOnlyLinks(item) ? 'link' : 'item', isGreyedOut && /^[\p{L}\d]/u.test(text) ? `✗ ${text}` : text);
     for (const list of findAll(item, isList)) this.#read(list);
   }
 
   #readDefinitions(list: Element): void {
-    let terms: string[] = [];
+    const parts = findTags(list, 'dt', 'dd', 'dl', 'li');
+    let terms: Element[] = [];
     let name = '';
-    const parts = findTags(list, 'dt', 'dd', 'dl');
-    if (!parts.some(({ tag }) => tag === 'dd')) this.#readChildren(list);
-    else {
-      for (const part of parts) {
-        if (this.isFull) return;
-        if (part.tag === 'dt') terms.push(textOf(part));
-        else if (part.tag === 'dl') this.#read(part);
-        else {
-          if (terms.length > 0) name = clip(terms.join(', '), webLimits.cellChars);
-          terms = [];
-          this.#readDescription(name, part);
-        }
+    const endTerms = (): void => {
+      for (const term of terms) this.#add(isOnlyLinks(term) ? 'link' : 'item', textOf(term));
+    };
+    for (const part of parts) {
+      if (this.isFull) return;
+      if (part.tag === 'dt') terms.push(part);
+      else if (part.tag !== 'dd') this.#read(part);
+      else {
+        if (terms.length > 0) name = clip(terms.map((term) => textOf(term)).join(', '), webLimits.cellChars);
+        const inner = findAll(part, isStructure);
+        const value = name && !inner.some(isHeading) ? textOf(part, isStructure) : '';
+        if (value) this.#add('definition', name, value);
+        else endTerms();
+        terms = [];
+        for (const rest of value ? inner : [part]) this.#read(rest);
       }
-      this.#add('paragraph', terms.join(', '));
     }
+    endTerms();
+    if (parts.length === 0) this.#readChildren(list);
   }
+}
 
-  #readDescription(name: string, description: Element): void {
-    const inner = findAll(description, isStructure);
-    const value = inner.some(isHeading) ? '' : textOf(description, isStructure);
-    if (name && value) {
-      this.#add('definition', name, value);
-      for (const structure of inner) this.#read(structure);
-    } else {
-      this.#add('paragraph', name);
-      this.#read(description);
-    }
-  }
+function isOnlyLinks(element: Element): boolean {
+  const isApart = (inner: Element): boolean => isList(inner) || isAnchor(inner);
+  return findAll(element, isApart).some(isAnchor) && !/[\p{L}\d✓✔✗✘]/u.test(textOf(element, isApart));
 }
 
 function isAnchor(element: Element): boolean {
@@ -135,7 +132,7 @@ function asPair(element: Element): string[] | undefined {
   if (parts.length !== 2 || !parts.every((part) => typeof part !== 'string' && isPlain(part, 3))) return undefined;
   const [name = '', value = ''] = (parts as Element[]).map((part) => textOf(part));
   const isLabel = name.length <= 50 && /^\p{L}.*[^.]$/u.test(name) && !isAnchor(parts[0] as Element);
-  return isLabel && value ? [name, value] : undefined;
+  return isLabel && value && value.length <= 200 ? [name, value] : undefined;
 }
 
 function isPlain(element: Element, levels: number): boolean {

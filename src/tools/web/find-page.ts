@@ -10,8 +10,10 @@ import { textOf } from './text.js';
 
 interface Link {
   url: URL;
-  text: string;
-  inNavigation: boolean;
+  bearsName: boolean;
+  resembles: boolean;
+  /** Of the links that are left, the lowest is followed next. */
+  order: number;
 }
 
 const maxPages = 16;
@@ -20,16 +22,23 @@ const maxCandidates = 4;
 const maxLinksOfPage = 3_000;
 const pageTimeout = 8_000;
 /** Some sites act on a plain GET. */
-const actions = /log[-_]?(in|out)|sign[-_]?(in|out|up)|delete|remove|unsubscribe|cart|checkout/i;
+const actions = /\b((log|sign)[-_]?(in|out|up)|delete|remove|unsubscribe|cart|checkout)\b/i;
 
 /** Reads the page at `url`, or, if it is gone, the one page that the site's navigation offers under its name. */
 export async function findPage(url: URL, access: Access): Promise<Page> {
   try {
     return await readPage(url, access);
   } catch (error) {
-    if (error instanceof PageGone) return { ...(await new Search(error, access).run()), movedFrom: url.href };
+    if (error instanceof PageGone)
+      return { ...(await new Search(onSameSite(url, error.url), error, access).run()), movedFrom: url.href };
     throw isToolError(error) ? permanent(`Only a page that is gone is looked for. ${error.message}`) : error;
   }
+}
+
+/** A redirect to https or to www says where the site is. One to an error page says nothing of the page. */
+function onSameSite(asked: URL, reached: URL): URL {
+  const isSameSite = asked.hostname.replace(/^www\./, '') === reached.hostname.replace(/^www\./, '');
+  return isSameSite ? new URL(reached.origin + asked.pathname + asked.search) : asked;
 }
 
 class Search {
@@ -39,23 +48,24 @@ class Search {
   #outage: string | undefined;
 
   constructor(
+    private readonly url: URL,
     private readonly gone: PageGone,
     private readonly access: Access,
   ) {
-    this.#old = identify(gone.url);
-    this.#visited.add(gone.url.href);
+    this.#old = identify(url);
+    this.#visited.add(url.href);
   }
 
   async run(): Promise<Page> {
-    const { url, html, message } = this.gone;
-    if (this.#old.name.length === 0) throw permanent(`${message} Its address has no name to look for.`);
-    const errorPage = await this.#attempt(({ signal }) => parseHtml(html, url, signal));
-    if (errorPage) this.#addLinks(errorPage, url);
+    const { url, gone } = this;
+    if (this.#old.name.length === 0) throw permanent(`${gone.message} Its address has no name to look for.`);
+    const errorPage = await this.#attempt(({ signal }) => parseHtml(gone.html, gone.url, signal));
+    if (errorPage) this.#addLinks(errorPage, gone.url);
     for (const parent of parentsOf(url)) await this.#visit(parent);
 
     const tried = new Set([url.href]);
     for (;;) {
-      const named = this.#links.filter((link) => bearsName(this.#old, link.url, link.text));
+      const named = this.#links.filter((link) => link.bearsName);
       const fresh = [...new Set(named.map((link) => link.url.href))].filter((href) => !tried.has(href));
       for (const href of fresh) tried.add(href);
       if (tried.size - 1 > maxCandidates) throw this.#unsure(fresh);
@@ -71,7 +81,7 @@ class Search {
     // By text, because one page may have several addresses.
     const pages = new Map<string, Page>();
     for (const address of addresses) {
-      const page = await this.#attempt((access) => readPage(new URL(address), access, this.gone.url.origin));
+      const page = await this.#attempt((access) => readPage(new URL(address), access, this.url.origin));
       if (page && isSamePage(this.#old, page) && !pages.has(page.text)) pages.set(page.text, page);
     }
     if (pages.size > 1) throw this.#unsure([...pages.values()].map((page) => page.url));
@@ -80,12 +90,7 @@ class Search {
 
   #nextHub(): URL | undefined {
     const open = this.#links.filter(({ url }) => !this.#visited.has(url.href));
-    const next =
-      open.find(({ url, text }) => isHub(this.#old, url, text)) ??
-      open.find(({ url, text }) => resembles(this.#old, url, text)) ??
-      open.find(({ inNavigation }) => inNavigation) ??
-      open[0];
-    return next?.url;
+    return open.sort((a, b) => a.order - b.order)[0]?.url;
   }
 
   async #visit(url: URL): Promise<void> {
@@ -97,21 +102,20 @@ class Search {
 
   #addLinks(document: Element, url: URL): void {
     const resolve = (href: string, base: URL): URL => (URL.canParse(href, base.href) ? new URL(href, base) : base);
-    const base = findTags(document, 'base').reduce((at, tag) => resolve(attribute(tag, 'href'), at), url);
+    const [baseTag] = findTags(document, 'base');
+    const base = baseTag ? resolve(attribute(baseTag, 'href'), url) : url;
     const navigation = new Set(findTags(document, 'nav', 'header').flatMap((part) => findTags(part, 'a')));
     for (const anchor of findTags(document, 'a').slice(0, maxLinksOfPage)) {
       const target = resolve(attribute(anchor, 'href'), base);
-      // A link into a page names a part of it, not the page.
-      const text = target.hash ? '#' : clip(textOf(anchor), 200);
+      // The text of a link into a page names a part of it, not the page.
+      const text = target.hash ? '' : clip(textOf(anchor), 200);
       target.hash = '';
       const isSafe = !target.username && !target.password && !actions.test(target.pathname + target.search);
-      if (target.origin === url.origin && target.href !== url.href && target.href.length <= 2_000 && isSafe) {
-        this.#links.push({
-          url: target,
-          text: text === '#' ? target.pathname : text,
-          inNavigation: navigation.has(anchor),
-        });
-      }
+      if (target.origin !== this.url.origin || target.href === url.href || target.href.length > 500 || !isSafe)
+        continue;
+      const isAlike = resembles(this.#old, target, text);
+      const order = [isHub(this.#old, target, text), isAlike, navigation.has(anchor), true].indexOf(true);
+      this.#links.push({ url: target, bearsName: bearsName(this.#old, target, text), resembles: isAlike, order });
     }
   }
 
@@ -131,14 +135,14 @@ class Search {
 
   #unsure(addresses: string[]): ToolError {
     const list = addresses.slice(0, maxCandidates + 1).join(', ');
-    return permanent(`Several pages could be the one that was at ${this.gone.url}: ${list}. Give the one you mean.`);
+    return permanent(`Several pages could be the one that was at ${this.url}: ${list}. Give the one you mean.`);
   }
 
   #notFound(tried: Set<string>): ToolError {
-    const near = this.#links.filter(({ url, text }) => resembles(this.#old, url, text)).map(({ url }) => url.href);
+    const near = this.#links.filter((link) => link.resembles).map(({ url }) => url.href);
     const others = [...new Set([...tried, ...near])].slice(1, 4);
     const hint = others.length > 0 ? ` These are alike, but may be other things: ${others.join(', ')}.` : '';
-    const message = `The site's navigation has no page that is clearly the one that was at ${this.gone.url}.${hint}`;
+    const message = `The site's navigation has no page that is clearly the one that was at ${this.url}.${hint}`;
     return this.#outage ? new ToolError(`${message} Part of it failed: ${this.#outage}`) : permanent(message);
   }
 }

@@ -3,7 +3,7 @@ import { attribute, type Element, findAll, findTags } from './html.js';
 const unreadTags = /^(head|nav|dialog|iframe|object|video|audio|canvas|select|textarea|del|s|strike|rt|annotation)$/;
 const chromeRoles = /^(navigation|banner|contentinfo|complementary|search|dialog|alertdialog|menu|menubar|tooltip)$/;
 const chromeNames =
-  /(^|\s)((site|main|top|page)[-_]?)?(nav(bar|igation|header|footer)?|menu|sidebar|footer|breadcrumbs?|toc|pagination|skip-link|headerlink|mw-editsection|navbox|modal|cookie[-_]?(banner|consent|notice|bar))(\s|$)/i;
+  /(^|\s)((site|main|top|page)[-_]?)?(nav(bar|igation|header|footer)?|menu|sidebar|footer|breadcrumbs?|pagination|skip-link|headerlink|mw-editsection|navbox|modal|cookie[-_]?(banner|consent|notice|bar))(\s|$)/i;
 const tagOfRole = new Map(
   Object.entries({
     table: 'table',

@@ -73,7 +73,9 @@ export function resembles(old: Identity, url: URL, text: string): boolean {
 /** A link to where a site lists things, or to the new home of the old address's folder. */
 export function isHub(old: Identity, url: URL, text: string): boolean {
   const { name } = identify(url);
-  return name.length === 0 || telling(text).length === 0 || name.some((word) => old.folders.includes(word));
+  return (
+    name.length === 0 || (text !== '' && telling(text).length === 0) || name.some((word) => old.folders.includes(word))
+  );
 }
 
 /** Whether a page that a link of the right name led to is that page, and not its namesake under another product. */

@@ -1,6 +1,6 @@
 import { clip } from '../../core/json.js';
 import { attribute, childElements, type Element, findAll, findTags } from './html.js';
-import { type PageRecord, webLimits } from './page.js';
+import { type PageRecord, tidy, webLimits } from './page.js';
 import { isHeading, textOf } from './text.js';
 
 interface Cell {
@@ -21,12 +21,27 @@ export function isLayout(table: Element): boolean {
   if (/^(presentation|none)$/.test(attribute(table, 'role'))) return true;
   const rows = rowsOf(table).map(cellsOf);
   if (rows.every((cells) => cells.length < 2)) return true;
-  const holdsBlocks = (cell: Element): boolean =>
-    findAll(cell, (inner) => inner.tag === 'table' || isHeading(inner)).length > 0;
-  const cells = rows.flat().filter(({ tag }) => tag === 'td');
-  if (!cells.some(holdsBlocks)) return false;
-  const plainRows = rows.filter((row) => row.length > 1 && !row.some(holdsBlocks));
-  return plainRows.length < 2 && !rows.some((row) => row.length > 1 && row.some(({ tag }) => tag === 'th'));
+  if (rows.some((cells) => cells.length > 1 && cells.some(({ tag }) => tag === 'th'))) return isNotice(rows);
+  const isRecord = ([first, ...rest]: Element[]): boolean =>
+    first !== undefined && rest.length > 0 && !holdsText(first) && ![first, ...rest].some(holdsSections);
+  const records = rows.filter(isRecord).length;
+  return records === 0 || (records === 1 && rows.flat().some(holdsSections)) || isNotice(rows);
+}
+
+function holdsSections(cell: Element): boolean {
+  return findAll(cell, (inner) => inner.tag === 'table' || isHeading(inner)).length > 0;
+}
+
+/** More than the name of a row would be: a list, or several paragraphs or lines. */
+function holdsText(cell: Element): boolean {
+  return findTags(cell, 'table', 'li', 'dd', 'p', 'br').length > 2;
+}
+
+/** A picture beside a title and a text, as in a boxed note. */
+function isNotice(rows: Element[][]): boolean {
+  const picture = rows[0]?.[0];
+  if (!picture || rows.length !== 2 || rows.flat().length !== 3) return false;
+  return attribute(picture, 'rowspan') === '2' && childElements(picture)[0]?.tag === 'img';
 }
 
 /** Rows in which a cell appears at every place that it spans. */
@@ -54,7 +69,7 @@ function* grid(table: Element): Generator<{ cells: Cell[]; inHead: boolean }> {
 
 export function* readTable(table: Element, heading: string | undefined): Generator<PageRecord> {
   const caption = childElements(table).find(({ tag }) => tag === 'caption');
-  let section = (caption && clip(textOf(caption), webLimits.cellChars)) || heading;
+  let section = clip(caption ? textOf(caption) : tidy(attribute(table, 'summary')), 120) || heading;
   let headers: Cell[][] = [];
   let inBody = false;
   for (const { cells, inHead } of grid(table)) {
@@ -64,7 +79,7 @@ export function* readTable(table: Element, heading: string | undefined): Generat
     if (!first) continue;
     if (distinct.length === 1) {
       // A cell across the table names the rows below it, unless it is a remark.
-      if (first.isHeader || (cells.length > 1 && first.text.length <= 40)) section = first.text;
+      if (first.isHeader || (cells.length > 1 && first.text.length <= 40)) section = clip(first.text, 120);
       else yield { kind: 'item', section, cells: [first.text] };
     } else if (inHead || (filled.every(({ isHeader }) => isHeader) && (filled.length > 1 || first !== cells[0]))) {
       headers = inBody ? [cells] : [...headers.slice(-3), cells];

@@ -41,7 +41,7 @@ export function textOf(root: Element, skip?: (element: Element) => boolean): str
     let entries = 0;
     for (const child of parent.children) {
       if (typeof child === 'string') parts.push(child);
-      else if (skip?.(child)) parts.push(' ');
+      else if (child !== root && skip?.(child)) parts.push(' ');
       else {
         pictured ||= attribute(child, 'alt');
         const gap = isBlock(child) ? ' ' : '';
@@ -53,7 +53,7 @@ export function textOf(root: Element, skip?: (element: Element) => boolean): str
       }
     }
   };
-  visit(root);
+  visit({ ...root, children: [root] });
   // The parser never lets a NUL through, so it can mark where one entry of a list ends.
   return parts.join('').split('\0').map(tidy).filter(Boolean).join('; ') || tidy(pictured);
 }
