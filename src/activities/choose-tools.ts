@@ -31,7 +31,7 @@ export async function chooseTools(task: TaskContext, choice: Choice): Promise<{ 
   const { tools: found, outage } = await retrieve(task, tools, need);
   const ranked = [...new Set([...found, ...tools])];
   const domains = byDomain(ranked);
-  const reply = await askForShortlist(task, choice, found.slice(0, shown.candidates), domains);
+  const reply = await askForShortlist(task, choice, ranked.slice(0, shown.candidates), domains);
 
   const byName = new Map(tools.map((tool) => [tool.name, tool]));
   const picks = reply.tools.filter(({ name }) => byName.has(name));

@@ -5,7 +5,7 @@ import { resolveEmbeddingModel } from '../model/config.js';
 import { indexOf } from '../tools/routing/tool-index.js';
 import type { Tool } from '../tools/tool.js';
 
-const catalogues = new WeakMap<Agent, Tool[]>();
+const catalogues = new WeakMap<Agent, Promise<Tool[]>>();
 
 /**
  * The names of the agent's tools that retrieval would shortlist for a query, best first. `limit` defaults to 10.
@@ -22,9 +22,10 @@ export async function searchTools(
       'searchTools needs a text as its query, and a whole number from 1 as its limit.',
     );
   }
-  const catalogue = catalogues.get(agent) ?? (await catalogueOf(agent));
+  const catalogue = catalogues.get(agent) ?? catalogueOf(agent);
   catalogues.set(agent, catalogue);
-  const { tools } = await indexOf(catalogue).search(query, {
+  catalogue.catch(() => catalogues.delete(agent));
+  const { tools } = await indexOf(await catalogue).search(query, {
     embeddingModel: resolveEmbeddingModel(agent.embeddingModel),
   });
   return tools.slice(0, limit).map(({ name }) => name);

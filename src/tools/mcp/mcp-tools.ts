@@ -7,29 +7,23 @@ import { toTools } from './to-tools.js';
 export function mcpTools(options: McpOptions): ToolSource {
   checkOptions(options);
   let connection: Connection | undefined;
-  // Workers in one process may share an agent, so the server runs until the last of them has closed it.
+  // Workers in one process may share an agent. Each closes once for each load, a failed one too.
   let users = 0;
-
-  async function close(): Promise<void> {
-    if (users === 0 || --users > 0) return;
-    const last = connection;
-    connection = undefined;
-    await last?.close();
-  }
 
   return {
     name: options.name,
-    close,
     async load() {
+      users++;
       const { Connection } = await import('./connection.js');
       connection ??= new Connection(options);
-      users++;
-      try {
-        return toTools(await connection.listTools(), options, connection);
-      } catch (error) {
-        await close();
-        throw error;
-      }
+      const opened = connection;
+      return toTools(await opened.listTools(), options, opened);
+    },
+    async close() {
+      if (users === 0 || --users > 0) return;
+      const last = connection;
+      connection = undefined;
+      await last?.close();
     },
   };
 }

@@ -3,6 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
+import type { FetchLike } from '@modelcontextprotocol/sdk/shared/transport.js';
+import { Agent, fetch } from 'undici';
 import { explain, kindOf } from './failures.js';
 import type { HttpServer, StdioServer } from './options.js';
 
@@ -10,6 +12,9 @@ const { version } = createRequire(import.meta.url)('../../../package.json') as {
 const largestMessage = 32 * 1024 * 1024;
 const keptOutput = 64 * 1024;
 const farewell = 2000;
+// The built-in fetch gives up after five silent minutes, whatever the tool's timeout.
+const dispatcher = new Agent({ headersTimeout: 0, bodyTimeout: 0 });
+const patientFetch = ((url: string, init: object) => fetch(url, { ...init, dispatcher })) as unknown as FetchLike;
 
 /** One connection to a server: a child process, or an HTTP session. It is never reopened. */
 export class Session {
@@ -88,6 +93,6 @@ export class Session {
         if (failure instanceof TypeError || kindOf(failure) === 'expired') void this.close();
       });
     };
-    return new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers } });
+    return new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers }, fetch: patientFetch });
   }
 }

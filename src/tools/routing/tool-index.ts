@@ -7,7 +7,7 @@ import { clausesOf } from './clauses.js';
 import { toolFields } from './tool-text.js';
 import { ToolVectors } from './tool-vectors.js';
 
-const meaningWeight = 0.6;
+const meaningWeight = 0.5;
 const mostClauses = 12;
 /** Of a longer need, the rest counts only as part of the whole. */
 const longestSplit = 8000;

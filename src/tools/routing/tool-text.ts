@@ -5,11 +5,11 @@ import type { Tool } from '../tool.js';
 
 /** `notFor` is left out: it holds just the words for which the tool should not be found. */
 export const toolFields: Field<Tool>[] = [
-  { weight: 3, text: (tool) => `${tool.name} ${tool.domain ?? ''}` },
-  { weight: 2, text: (tool) => `${tool.description} ${tool.useWhen ?? ''}` },
-  { weight: 1, text: (tool) => parametersOf(tool).names.join(' ') },
-  { weight: 0.5, text: (tool) => parametersOf(tool).descriptions.join(' ') },
-  { weight: 1, text: (tool) => parametersOf(tool).values.join(' ') },
+  { weight: 1.5, text: (tool) => `${tool.name} ${tool.domain ?? ''}` },
+  { weight: 0.75, text: (tool) => `${tool.description} ${tool.useWhen ?? ''}` },
+  { weight: 0.4, text: (tool) => parametersOf(tool).names.join(' ') },
+  { weight: 0.3, text: (tool) => parametersOf(tool).descriptions.join(' ') },
+  { weight: 0.4, text: (tool) => parametersOf(tool).values.join(' ') },
 ];
 
 /** Within what the smallest embedding models read. */

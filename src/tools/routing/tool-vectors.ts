@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { clip } from '../../core/json.js';
 import type { ModelConfig } from '../../model/config.js';
 import { embed } from '../../model/embeddings.js';
@@ -32,7 +33,8 @@ export class ToolVectors {
       this.filling ??= this.fill().finally(() => {
         this.filling = undefined;
       });
-      await this.filling;
+      await (signal ? Promise.race([this.filling, once(signal, 'abort')]) : this.filling);
+      signal?.throwIfAborted();
       return wanted.map((vector) => this.nearest(vector));
     } catch (error) {
       if (!signal?.aborted) this.failure = { error, until: Date.now() + pause };

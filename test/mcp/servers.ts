@@ -1,0 +1,67 @@
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { existsSync, mkdtempSync, readFileSync, realpathSync, rmSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
+import { onTestFinished } from 'vitest';
+import { fixtureServer } from './fixture-server.mjs';
+
+const pathOf = (relative) => fileURLToPath(new URL(relative, import.meta.url));
+const node = (...args) => ({ command: process.execPath, args });
+
+export const official = (name, ...args) => ({
+  name,
+  ...node(pathOf(`../../node_modules/@modelcontextprotocol/server-${name}/dist/index.js`), ...args),
+});
+
+export const fixture = (settings = {}) => ({
+  name: 'fixture',
+  ...node(pathOf('./fixture-server.mjs'), JSON.stringify(settings)),
+});
+
+export function scratchFolder() {
+  const folder = realpathSync(mkdtempSync(join(tmpdir(), 'ynuo-mcp-')));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  return folder;
+}
+
+export function callLog() {
+  const log = join(scratchFolder(), 'calls.log');
+  return { log, lines: () => (existsSync(log) ? readFileSync(log, 'utf8').trim().split('\n') : []) };
+}
+
+/** The fixture over Streamable HTTP. With `status` set, it answers that and quotes the caller's credentials. */
+export async function httpFixture(settings = {}) {
+  const state = { sessions: new Map(), status: undefined, authorization: undefined };
+  const server = createServer(async (request, response) => {
+    response.setHeader('connection', 'close');
+    state.authorization = request.headers.authorization;
+    if (state.status) return response.writeHead(state.status).end(`Not for ${state.authorization}`);
+    const id = request.headers['mcp-session-id'];
+    if (id) return state.sessions.get(id)?.handleRequest(request, response) ?? response.writeHead(404).end();
+    const transport = new StreamableHTTPServerTransport({
+      sessionIdGenerator: randomUUID,
+      onsessioninitialized: (made) => void state.sessions.set(made, transport),
+      onsessionclosed: (ended) => void state.sessions.delete(ended),
+    });
+    await fixtureServer(settings).connect(transport);
+    await transport.handleRequest(request, response);
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const { port } = server.address();
+  const stop = () => void server.close().closeAllConnections();
+  onTestFinished(stop);
+  const restart = () => once(server.listen(port, '127.0.0.1'), 'listening');
+  return { state, stop, restart, options: { name: 'remote', url: `http://127.0.0.1:${port}/mcp` } };
+}
+
+export function isRunning(pid) {
+  try {
+    return process.kill(pid, 0);
+  } catch {
+    return false;
+  }
+}
