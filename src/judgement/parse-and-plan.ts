@@ -1,0 +1,125 @@
+import { askStructured } from '../activities/ask-model.js';
+import { recall } from '../activities/recall.js';
+import type { TaskContext } from '../activities/task-context.js';
+import type { Background } from '../core/activities.js';
+import { YnuoError } from '../core/errors.js';
+import { clip } from '../core/json.js';
+import { plannerPrompt } from '../model/prompts/planner.js';
+import { checkPlan, describeProblems, type PlanContext } from '../plans/check-plan.js';
+import { toJsonSchema } from '../tools/schema.js';
+import { chooseMode, isSmall, type ModeChoice, type ModeFacts } from './choose-mode.js';
+import { consult, hasCode } from './consult.js';
+import { type Candidate, candidateFrom } from './draft.js';
+import { type FinishedPlan, finishPlan } from './finish-plan.js';
+import { languageRule } from './language.js';
+import { mayAskAgain, type ParseReply, parseReply, prepareParseReply, questionOf } from './parse-reply.js';
+import { isAgentIn, meansSections, planContextOf } from './planning-sections.js';
+import type { Prompt } from './prompt.js';
+import { requestSections } from './sections.js';
+
+type Outcome = { question: string } | { choice: ModeChoice; finished?: FinishedPlan };
+
+/** One model call that parses and plans, with at most two repairs. */
+export async function parseAndPlan(
+  task: TaskContext,
+  background: Background,
+  position: string,
+): Promise<{ reply: ParseReply } & Outcome> {
+  const context = planContextOf(task, background, { author: 'model' });
+  if (task.record.mode === 'team' && context.agents.length === 0) {
+    const message = `The agent "${task.record.agent}" has no team to give work to. Give it one, or name another mode.`;
+    throw new YnuoError('invalid_request', message);
+  }
+  const prompt = await promptFor(task, background, position, context);
+  let latest: ParseReply | undefined;
+  try {
+    const reply = await consult(task, { role: 'planner', prompt, replyTokens: 3_000 }, (request) =>
+      askStructured(
+        task,
+        { role: 'planner', position, purpose: 'plan' },
+        {
+          ...request,
+          name: 'plan',
+          schema: parseReply,
+          prepare: prepareParseReply,
+          repairs: 2,
+          check: async (candidate) => {
+            latest = candidate;
+            const outcome = await outcomeOf(task, background, context, candidate);
+            return Array.isArray(outcome) ? outcome : [];
+          },
+        },
+      ),
+    );
+    return { reply, ...((await outcomeOf(task, background, context, reply)) as Outcome) };
+  } catch (error) {
+    if (!hasCode(error, 'unusable_reply')) throw error;
+    if (task.record.mode || !latest || !isSmall(latest)) {
+      throw new YnuoError('invalid_plan', `The model wrote no usable plan. ${error.message}`, { cause: error });
+    }
+    const reason = `The job is small, and its plan stayed unusable: ${clip(error.message, 400)}`;
+    return { reply: latest, choice: { mode: 'react', reason } };
+  }
+}
+
+/** What the rules make of a reply, or its problems. */
+async function outcomeOf(
+  task: TaskContext,
+  { answers, droppedTools }: Background,
+  context: PlanContext,
+  reply: ParseReply,
+): Promise<Outcome | string[]> {
+  const question = questionOf(reply, await task.redactor.mask(task.record.goal), answers);
+  if (question) return { question };
+
+  const candidate = candidateFrom(reply, isAgentIn(context));
+  const steps = shapeOf(candidate);
+  const choice = chooseMode(reply, {
+    named: task.record.mode,
+    hasTools: task.offeredTools(droppedTools).length > 0,
+    hasTeam: context.agents.some((name) => name !== 'self'),
+    steps,
+  });
+  if (choice.mode === 'direct' || choice.mode === 'react') return { choice };
+  if (steps === 'none') return [`This task needs steps, and no further question. ${choice.reason}`];
+  if (choice.mode === 'team' && steps !== 'workOrders') {
+    return [`Give work to at least one of these agents: ${context.agents.join(', ')}.`];
+  }
+
+  const checked = await checkPlan(candidate.plan, context);
+  const problems = [...candidate.problems, ...(checked.ok ? [] : checked.problems)];
+  if (!checked.ok || problems.length > 0) return [describeProblems(problems)];
+  return { choice, finished: finishPlan(checked.plan, { tools: context.tools, marked: reply.outputIsAnswer }) };
+}
+
+function shapeOf({ plan: { steps } }: Candidate): ModeFacts['steps'] {
+  if (steps.length === 0) return 'none';
+  if (steps.some((step) => 'agent' in step)) return 'workOrders';
+  return steps.length === 1 && steps.every((step) => 'instruction' in step) ? 'oneInstruction' : 'plan';
+}
+
+async function promptFor(
+  task: TaskContext,
+  background: Background,
+  position: string,
+  { agents }: PlanContext,
+): Promise<Prompt> {
+  const { goal, mode } = task.record;
+  const { output } = task.agent.definition;
+  const { session, notes } = await recall(task, goal);
+  return {
+    system: plannerPrompt({
+      hasAgents: agents.length > 0,
+      mayAsk: mayAskAgain(background.answers),
+      named: mode,
+      language: languageRule(goal),
+    }),
+    sections: [
+      ...(await meansSections(task, { background, position, need: goal, agents })),
+      { title: 'Notes from earlier tasks', value: notes.join('\n') || undefined, data: true },
+      { title: 'Earlier in this session', value: session.join('\n') || undefined, data: true },
+      { title: 'The answer will need these fields', value: output && toJsonSchema(output, 'input'), maxTokens: 500 },
+      ...requestSections(task, background),
+    ],
+  };
+}

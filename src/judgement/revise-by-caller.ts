@@ -1,0 +1,36 @@
+import type { TaskContext } from '../activities/task-context.js';
+import type { Progress } from '../core/activities.js';
+import { YnuoError } from '../core/errors.js';
+import { canonicalJson, isObject } from '../core/json.js';
+import type { Goal, Plan } from '../core/plan.js';
+import { stepsReferencedBy } from '../core/references.js';
+import { describeProblems } from '../plans/check-plan.js';
+import { planContextOf } from './planning-sections.js';
+import { checkRevision, deadEnds, keptSteps, mergeGoals } from './revision-rules.js';
+
+/** Checks the plan that a signal brought, with no model. */
+export async function reviseByCaller(task: TaskContext, progress: Progress, given: unknown): Promise<Plan> {
+  const kept = keptSteps(progress).map(({ step }) => step);
+  const context = planContextOf(task, progress.background, { author: 'caller', kept });
+  const checked = await checkRevision(task, progress, newPartOf(given, progress), context);
+  if (!checked.ok) throw new YnuoError('invalid_plan', describeProblems(checked.problems));
+
+  const { plan } = checked;
+  if (plan.output !== undefined || progress.output === undefined) return plan;
+  const dead = deadEnds(progress);
+  const present = new Set([...kept, ...plan.steps].map((step) => step.id));
+  const stillResolves = stepsReferencedBy(progress.output).every((id) => present.has(id) && !dead.has(id));
+  return stillResolves ? { ...plan, output: progress.output } : plan;
+}
+
+/** People send the whole plan again, so steps that have run as they stand are left out. */
+function newPartOf(given: unknown, progress: Progress): unknown {
+  if (!isObject(given) || !Array.isArray(given.steps)) return given;
+  const kept = new Map<unknown, unknown>(keptSteps(progress).map(({ step }) => [step.id, step]));
+  const steps = given.steps.filter(
+    (step) => !(isObject(step) && kept.has(step.id) && canonicalJson(kept.get(step.id)) === canonicalJson(step)),
+  );
+  const { goals = [] } = given;
+  if (!progress.goals || !Array.isArray(goals)) return { ...given, steps };
+  return { ...given, steps, goals: mergeGoals(progress.goals, goals as Goal[]) };
+}
