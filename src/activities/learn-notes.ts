@@ -1,0 +1,83 @@
+import { asText, clip } from '../core/json.js';
+import { type Correction, updateCorrections } from '../memory/argument-patterns.js';
+import { lessonsFrom } from '../memory/lessons.js';
+import { loggedData } from '../memory/logged.js';
+import { passagesWithCue, verifiedPreferences } from '../memory/preferences.js';
+import { rankNotes } from '../memory/rank-notes.js';
+import { ownerOf } from '../memory/settings.js';
+import { preferencesMessages, preferencesSchema } from '../model/prompts/preferences.js';
+import { hasPlaceholder, placeholders } from '../redaction/spans.js';
+import { type NoteDraft, Notes } from '../store/notes.js';
+import { askStructured, modelFor } from './ask-model.js';
+import type { Ended } from './learn.js';
+import type { TaskContext } from './task-context.js';
+
+const knownShown = 20;
+
+export async function learnNotes(task: TaskContext, ended: Ended): Promise<void> {
+  const { store, record } = task;
+  const { root, path, key, startedAt: at } = record;
+  const notes = new Notes(store);
+  const owner = ownerOf(record);
+  const done = ended.ending.status === 'done';
+  const calls = await store.ledger.list(root, path, ['read', 'write']);
+  const failures = calls.filter((call) => call.task === key && call.reason);
+
+  const failed = [];
+  for (const { tool, args, state } of failures)
+    if (state === 'failed') failed.push({ tool, args: await task.load(args) });
+  const worked = done ? await withoutSecrets(task, await loggedData<Correction>(store, record, 'correction')) : [];
+  await updateCorrections(notes, owner, { at, worked, failed });
+
+  if (ended.ending.status !== 'aborted') {
+    const lessons = lessonsFrom({
+      goal: (await task.redactor.mask(record.goal)).replace(placeholders, ''),
+      steps: ended.steps,
+      deviations: await trustedDeviations(
+        task,
+        ended,
+        failures.map(({ tool }) => tool),
+      ),
+      done,
+      toolTexts: failures.slice(-50).map(({ reason }) => reason?.message ?? ''),
+    });
+    await notes.put(owner, at, await withoutSecrets(task, lessons));
+  }
+  if (done && path === '') await notes.put(owner, at, await withoutSecrets(task, await statedPreferences(task, ended)));
+}
+
+async function withoutSecrets<Item>(task: TaskContext, items: Item[]): Promise<Item[]> {
+  return (await task.redactor.mask(items)).filter((item) => !hasPlaceholder(JSON.stringify(item)));
+}
+
+/** Those that reflection wrote, with nothing from strangers before its eyes. The others quote tools and people. */
+async function trustedDeviations(task: TaskContext, ended: Ended, failedTools: string[]): Promise<Ended['deviations']> {
+  if (ended.untrusted || ended.deviations.length === 0) return [];
+  if (failedTools.some((name) => task.agent.tools.get(name)?.untrusted)) return [];
+  const decisions = await loggedData<{ role: string; by?: string; reason?: string }>(
+    task.store,
+    task.record,
+    'decision',
+  );
+  const reflected = decisions.filter(({ role, by }) => role === 'reflector' && by !== 'rule');
+  const causes = new Set(reflected.map(({ reason = '' }) => clip(reason, 200)));
+  return ended.deviations.filter(({ cause }) => causes.has(clip(cause, 200)));
+}
+
+/** The model sees the user's own words and nothing else of the task. */
+async function statedPreferences(task: TaskContext, { background }: Ended): Promise<NoteDraft[]> {
+  const words = [task.record.goal, ...background.answers.map(({ answer }) => asText(answer))];
+  const said = passagesWithCue(await task.redactor.mask(words));
+  if (said.length === 0 || !modelFor(task, 'reflector')) return [];
+  const all = await new Notes(task.store).list(ownerOf(task.record), ['preference']);
+  const related = rankNotes(said.join('\n'), all).map(({ item }) => item);
+  const known = [...new Set([...related, ...all])]
+    .slice(0, knownShown)
+    .map(({ subject, text }) => `${subject}: ${text}`);
+  const { preferences } = await askStructured(
+    task,
+    { role: 'reflector', position: 'learn:preferences', purpose: 'note preferences' },
+    { messages: preferencesMessages(said, known), schema: preferencesSchema, name: 'preferences', repairs: 1 },
+  );
+  return verifiedPreferences(preferences, said);
+}

@@ -1,0 +1,36 @@
+import type { LoadedAgent } from '../agents/load-agent.js';
+import type { Plan, Step } from '../core/plan.js';
+import { digest } from '../store/digest.js';
+import { toJsonSchema } from '../tools/schema.js';
+import type { Tool } from '../tools/tool.js';
+
+function namesIn(step: Step): string[] {
+  if ('tool' in step) return [step.tool];
+  return 'wait' in step ? [] : (step.tools ?? []);
+}
+
+export function toolsNamedBy(plan: Plan, agent: LoadedAgent): Tool[] {
+  return [...new Set(plan.steps.flatMap(namesIn))].sort().flatMap((name) => agent.tools.get(name) ?? []);
+}
+
+export function schemasOf({ input, output }: Tool): object[] {
+  return [toJsonSchema(input, 'input'), ...(output ? [toJsonSchema(output, 'output')] : [])];
+}
+
+/** Changes when a tool of the plan goes, or changes its schemas or its effect. */
+export function fingerprintTools(plan: Plan, agent: LoadedAgent): string {
+  return digest(toolsNamedBy(plan, agent).map((tool) => [tool.name, tool.effect ?? 'write', schemasOf(tool)]));
+}
+
+/** By a tool, its fallback, a tool that a model is free to choose, or another agent. */
+export function couldWrite(plan: Plan, agent: LoadedAgent): boolean {
+  if (plan.steps.some((step) => 'agent' in step)) return true;
+  const choosesFreely = plan.steps.some((step) => 'instruction' in step && step.tools === undefined);
+  const reachable = new Set([...toolsNamedBy(plan, agent), ...(choosesFreely ? agent.offered : [])]);
+  for (const { effect, fallback } of reachable) {
+    if (effect !== 'read') return true;
+    const next = typeof fallback === 'string' ? agent.tools.get(fallback) : fallback;
+    if (next) reachable.add(next);
+  }
+  return false;
+}
