@@ -1,7 +1,9 @@
-import { fieldOf, parsePath, textsIn, valueAt } from './field-paths.js';
+import { fieldOf, parsePath, pathPattern, textsIn, valueAt } from './field-paths.js';
 import { asText, clip, isObject, type Json } from './json.js';
 import type { AcceptanceRules, Step } from './plan.js';
 import { quote } from './suggest.js';
+
+const wholePath = new RegExp(`^${pathPattern}$`, 'u');
 
 // An opening tag counts only by a known name or an attribute, so that `List<string>` and `<your name>` are text.
 const markup =
@@ -40,9 +42,9 @@ function isEmpty(result: Json): boolean {
 }
 
 function hasField(result: Json, path: string): boolean {
-  const keys = parsePath(path.startsWith('[') ? path : `.${path}`);
-  const isPath = keys.length > 0 && /[.[]/.test(path);
-  return (fieldOf(result, path) ?? (isPath ? valueAt(result, keys) : null) ?? null) !== null;
+  const rooted = path.startsWith('[') ? path : `.${path}`;
+  const keys = wholePath.test(rooted) ? parsePath(rooted) : path.split('.');
+  return (fieldOf(result, path) ?? valueAt(result, keys) ?? null) !== null;
 }
 
 function* statusProblems(allowed: (string | number)[], result: Json): Generator<string> {

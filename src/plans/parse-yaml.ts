@@ -1,22 +1,41 @@
-import { type Document, isCollection, isMap, isScalar, type Node, parseAllDocuments, visit } from 'yaml';
+import {
+  type Document,
+  isCollection,
+  isMap,
+  isScalar,
+  type Node,
+  parseAllDocuments,
+  visit,
+  type YAMLError,
+} from 'yaml';
+import { ceilings } from '../core/limits.js';
 import { quote } from '../core/suggest.js';
 import type { Parsed } from './plan-file.js';
 
 const quoteReferences = 'YAML reads braces as an object, so put a value with a reference in quotes: "{{steps.a}}".';
 
+/** Signs in a line that the parser refused, and what they say of the cause. */
+const hints: [sign: RegExp, hint: string][] = [
+  [/^[^"']*\{\{|[:,[-]\s*!?\{\{/, quoteReferences],
+  [/\u00A0/, 'The line has a no-break space, as from a web page. Type a plain space there.'],
+  [/^```/, 'Remove the Markdown fence around the plan.'],
+];
+
 export function parseText(text: string): Parsed {
   // The library's own search for repeated keys takes quadratic time.
   const documents = parseAllDocuments(text, { merge: true, prettyErrors: false, uniqueKeys: false });
   const [error] = documents.flatMap(({ errors }) => errors);
-  if (error) {
-    const [offset] = error.pos;
-    const line = text.slice(text.lastIndexOf('\n', offset - 1) + 1, offset + 2);
-    const hasBareBraces = /^[^"']*\{\{|[:,[-]\s*!?\{\{/.test(line);
-    return { mistake: `This is not YAML: ${error.message}.${hasBareBraces ? ` ${quoteReferences}` : ''}`, offset };
-  }
+  if (error) return { mistake: explain(error, text), offset: error.pos[0] };
   const [document, second] = documents.filter(({ contents }) => !isScalar(contents) || contents.value !== null);
   if (second) return { mistake: 'A second document starts here. Keep one plan in a file.', offset: second.range[0] };
   return (document && findMisreading(document)) ?? { value: document?.toJS({ maxAliasCount: 10_000 }) };
+}
+
+function explain({ code, message, pos: [offset] }: YAMLError, text: string): string {
+  if (code === 'RESOURCE_EXHAUSTION') return `This is nested more than ${ceilings.nesting} levels deep. Flatten it.`;
+  const [line = ''] = text.slice(text.lastIndexOf('\n', offset - 1) + 1).split('\n', 1);
+  const hint = hints.find(([sign]) => sign.test(line))?.[1] ?? `The line is ${quote(line)}.`;
+  return `This is not YAML: ${message}. ${hint}`;
 }
 
 /** Legal YAML that does not mean what its author did. */
