@@ -16,7 +16,7 @@ test.each([
   [
     'marks, spacing and duplicates',
     '<dl><dt> offline\n mode: <dd>✔️<dt>Offline-Mode*<dd>Included<dt>SSO<dd>✘<dt>C++<dd>No<dt>C#<dd>Yes</dl>',
-    { 'Offline mode': 'yes', SSO: 'no', 'C++': 'no', 'C#': 'yes' },
+    { 'offline mode': 'yes', SSO: 'no', 'C++': 'no', 'C#': 'yes' },
   ],
   [
     'plans as columns',
@@ -35,7 +35,7 @@ test.each([
   ],
   [
     'pricing cards',
-    '<div><h3>Free</h3><h4>$0</h4><ul><li>5 GB storage</ul></div><div><h3>Pro</h3><p><s>$12</s> $9/mo<ul><li>1 TB storage<li>✓ SSO</ul></div>',
+    '<div><h3>Free</h3><h4>$0</h4><ul><li>5 GB storage</ul></div><div><div>Pro</div><p><s>$12</s> $9/mo<ul><li>1 TB storage<li>✓ SSO</ul></div>',
     { Price: 'Free: $0; Pro: $9/mo', Storage: 'Free: 5 GB; Pro: 1 TB', SSO: 'Pro: yes' },
   ],
   [
@@ -48,6 +48,7 @@ test.each([
     '<h2>Features</h2><ul><li>Sync<li>Export: PDF</ul><h2>Not included</h2><ul><li>SSO</ul><h2>Planned features</h2><ul><li>API<li>Chat</ul>',
     { Sync: 'yes', Export: 'PDF', SSO: 'no', 'Planned features': 'API; Chat' },
   ],
+  ['a shop page', '<p><span class=line-through>$5</span> $4<h2>Related</h2><h3>Case</h3><p>$1', { Price: '$4' }],
   ['prose under headings', '<h2>Support</h2><p>By email, on weekdays.', { Support: 'By email, on weekdays.' }],
 ])('features are read from %s', async (_name, html, features) => {
   expect(await featuresOf(html)).toEqual(features);

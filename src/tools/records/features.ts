@@ -1,18 +1,12 @@
 import { asText, clip, isObject } from '../../core/json.js';
-import type { Page, PageRecord } from '../web/page.js';
+import { isPlanName, type Page, type PageRecord } from '../web/page.js';
 import { nameKey, normaliseName, normaliseValue } from './normalise.js';
 import type { Feature } from './product.js';
 
 /** A feature as one place on a page states it. `where` tells apart the plans or sections that state it differently. */
-export type Finding = Feature & {
-  where?: string;
-  /** It holds for one plan, so it must not be shown as holding for the product. */
-  onlyThere?: boolean;
-};
+export type Finding = Feature & { where?: string };
 
-const variantColumn = /^(plan|tier|edition|package|model|product|variant)s?$/i;
-const planName =
-  /^(free|basic|starter|personal|standard|plus|pro|professional|team|business|premium|enterprise)( plan)?$/i;
+const variantColumn = /^(plan|tier|edition|model|product|variant)s?$/i;
 const hasSection = /feature|highlight|includ|capabilit|benefit|what you get/i;
 const lacksSection = /not (included|supported|available)|unsupported|missing features/i;
 const otherSection = /planned|coming|roadmap|upcoming|removed|deprecated/i;
@@ -29,7 +23,10 @@ export function findingsOfPage(page: Page): Finding[] {
     );
     return fromRow({ ...record, section }, neighbours);
   });
-  if (findings.length > 0) return findings;
+  // Once a page has stated its own price, those under other headings are of accessories or related products.
+  const hasOwnPrice = findings.some(({ name, where }) => name === 'Price' && where === undefined);
+  const isOwn = ({ name, where }: Finding): boolean => !hasOwnPrice || name !== 'Price' || !where || isPlanName(where);
+  if (findings.length > 0) return findings.filter(isOwn);
   return page.records
     .filter(({ kind }) => kind === 'link')
     .map(({ cells }) => ({ name: 'Links', value: cells.join() }));
@@ -37,7 +34,7 @@ export function findingsOfPage(page: Page): Finding[] {
 
 function fromRow({ cells, columns = [], section }: PageRecord, neighbours: PageRecord[]): Finding[] {
   const [first = '', second = ''] = cells;
-  const isVariant = variantColumn.test(columns[0] ?? '');
+  const isVariant = variantColumn.test(columns[0] ?? '') || (columns.length > 0 && isPlanName(first));
   if (isVariant || (columns[0] && neighbours.length === 0 && /^[\p{Sc}\d]/u.test(first))) {
     // The features run across the table, and each row is a plan or a model.
     const across = cells.map((value, i) => ({ name: columns[i] ?? '', value, where: isVariant ? first : section }));
@@ -57,20 +54,18 @@ function fromLine(kind: PageRecord['kind'], text: string, where: string | undefi
   const labelled = /^([^:：.]{1,40})(?:: |：)(.+)$/.exec(text);
   const bare = text.replace(/^[✓✔☑✅✗✘✕✖❌]\uFE0F? ?| ?[✓✔☑✅✗✘✕✖❌]\uFE0F?$/u, '');
   const lacks = /^[✗✘✕✖❌]|[✗✘✕✖❌]\uFE0F?$/u.test(text) || lacksSection.test(where ?? '');
-  const onlyThere = planName.test(where ?? '');
   if (labelled && (bare === text || !text.endsWith(bare))) {
     return [{ name: labelled[1] ?? '', value: labelled[2] ?? '', where }];
   }
-  if (lacks && bare.length <= 80 && (kind === 'item' || bare !== text))
-    return [{ name: bare, value: 'no', where, onlyThere }];
+  if (lacks && bare.length <= 80 && (kind === 'item' || bare !== text)) return [{ name: bare, value: 'no', where }];
   if (price.test(text) && text.length <= 80) return [{ name: 'Price', value: text, where }];
   if (kind === 'paragraph' && bare === text) return where ? [{ name: where, value: clip(text, 160) }] : [];
   if (otherSection.test(where ?? '')) return [{ name: where ?? '', value: text }];
   const [, quantity, thing] = amount.exec(bare) ?? [];
-  if (quantity && thing) return [{ name: thing, value: quantity, where }];
+  if (quantity && thing) return [{ name: capitalise(thing), value: quantity, where }];
   // An item is a feature of its own only where the page says so. Under "Integrations" or "Limits" it is a value.
-  const isFeature = bare !== text || where === undefined || hasSection.test(where) || onlyThere;
-  if (isFeature && bare.length <= 80) return [{ name: bare, value: 'yes', where, onlyThere }];
+  const isFeature = bare !== text || where === undefined || hasSection.test(where) || isPlanName(where);
+  if (isFeature && bare.length <= 80) return [{ name: bare, value: 'yes', where }];
   return [{ name: where ?? 'Listed', value: text }];
 }
 
@@ -83,25 +78,36 @@ export function findingsOfRecord(record: Record<string, unknown>): Finding[] {
     )
     .filter(([, value]) => value !== null && value !== undefined)
     .map(([key, value]) => ({
-      name: key.replaceAll('_', ' ').replace(/(?<=[a-z]{2})[A-Z](?=[a-z])/g, (letter) => ` ${letter.toLowerCase()}`),
+      name: capitalise(key.replaceAll('_', ' ').replace(/(?<=[a-z]{2})[A-Z](?=[a-z])/g, (c) => ` ${c.toLowerCase()}`)),
       value: show(value),
     }));
 }
 
+function capitalise(text: string): string {
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}
+
 /** One feature for each name. Values that differ are all kept, each behind the plan or section that states it. */
 export function mergeFindings(findings: Finding[]): Feature[] {
-  const groups = new Map<string, { name: string; values: Set<string>; stated: Set<string> }>();
+  const groups = new Map<string, Finding[]>();
   for (const finding of findings) {
     const name = normaliseName(finding.name);
     const value = normaliseValue(finding.value);
     if (!name || !value) continue;
-    const group = groups.get(nameKey(name)) ?? { name, values: new Set(), stated: new Set() };
+    const group = groups.get(nameKey(name)) ?? [];
     groups.set(nameKey(name), group);
-    group.values.add(finding.onlyThere ? `${finding.where}: ${value}` : value);
-    group.stated.add(finding.where && nameKey(finding.where) !== nameKey(name) ? `${finding.where}: ${value}` : value);
+    group.push({ name, value, where: finding.where });
   }
-  return [...groups.values()].map(({ name, values, stated }) => ({
-    name,
-    value: [...(values.size === 1 ? values : stated)].join('; '),
-  }));
+  const planCount = countPlans(findings);
+  return [...groups].map(([key, group]) => {
+    const { name, value } = group[0] as Finding;
+    // What only some plans have must not be shown as holding for the product.
+    const isGeneral = [0, planCount].includes(countPlans(group)) && group.every((other) => other.value === value);
+    const stated = group.map(({ value, where }) => (where && nameKey(where) !== key ? `${where}: ${value}` : value));
+    return { name, value: isGeneral ? value : [...new Set(stated)].join('; ') };
+  });
+}
+
+function countPlans(findings: Finding[]): number {
+  return new Set(findings.map(({ where = '' }) => where).filter(isPlanName)).size;
 }

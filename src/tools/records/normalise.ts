@@ -11,10 +11,9 @@ export function normaliseValue(text: string): string {
   return no.test(value) ? 'no' : value;
 }
 
-/** Without a closing colon or a footnote mark, and with a capital if it is all plain small letters. */
+/** Without a closing colon or a footnote mark. */
 export function normaliseName(text: string): string {
-  const name = tidy(text).replace(/(?<=[\p{L}\d)]) ?([:：*†‡]{1,3}|\[\d{1,3}\]:?)$/u, '');
-  return /^[a-z][a-z -]*$/.test(name) ? name.charAt(0).toUpperCase() + name.slice(1) : name;
+  return tidy(text).replace(/(?<=[\p{L}\d)]) ?([:：*†‡]{1,3}|\[\d{1,3}\]:?)$/u, '');
 }
 
 /** Equal for names that differ only in case, spacing, hyphens or a plural. "C", "C++" and "C#" stay apart. */

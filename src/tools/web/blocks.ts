@@ -1,6 +1,6 @@
 import { clip } from '../../core/json.js';
 import { attribute, childElements, type Element, findAll, findTags } from './html.js';
-import { type PageRecord, tidy, webLimits } from './page.js';
+import { isPlanName, type PageRecord, tidy, webLimits } from './page.js';
 import { isLayout, readTable } from './tables.js';
 import { isBlock, isHeading, standIn, textOf } from './text.js';
 
@@ -32,7 +32,10 @@ export class BlockReader {
   }
 
   #endLine(): void {
-    if (this.#line) this.#add('paragraph', tidy(this.#line));
+    const line = tidy(this.#line);
+    // A pricing card's title is often not marked as a heading.
+    if (isPlanName(line)) this.#readHeading(line);
+    else this.#add('paragraph', line);
     this.#line = '';
   }
 

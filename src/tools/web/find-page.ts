@@ -19,7 +19,7 @@ interface Link {
 const maxPages = 16;
 const maxParents = 4;
 const maxCandidates = 4;
-const maxLinksOfPage = 3_000;
+const maxLinksOfPage = 2_000;
 const pageTimeout = 8_000;
 /** Some sites act on a plain GET. */
 const actions = /\b((log|sign)[-_]?(in|out|up)|delete|remove|unsubscribe|cart|checkout)\b/i;
@@ -111,7 +111,7 @@ class Search {
       const text = target.hash ? '' : clip(textOf(anchor), 200);
       target.hash = '';
       const isSafe = !target.username && !target.password && !actions.test(target.pathname + target.search);
-      if (target.origin !== this.url.origin || target.href === url.href || target.href.length > 500 || !isSafe)
+      if (target.origin !== this.url.origin || target.href === url.href || target.href.length > 300 || !isSafe)
         continue;
       const isAlike = resembles(this.#old, target, text);
       const order = [isHub(this.#old, target, text), isAlike, navigation.has(anchor), true].indexOf(true);

@@ -41,6 +41,7 @@ export function mainContent(document: Element): Element {
 
   const isChrome = (element: Element, inContent: boolean): boolean => {
     if (unreadTags.test(element.tag) || isHidden(element) || chromeRoles.test(attribute(element, 'role'))) return true;
+    if (/line-through|strikethrough/.test(attribute(element, 'class') + attribute(element, 'style'))) return true;
     if (element.tag === 'a') return /^[#¶§]$/.test(String(element.children[0])) && element.children.length === 1;
     if (!inContent && /^(aside|footer)$/.test(element.tag)) return true;
     if (!inContent && element.tag === 'header' && sizeOf(element) < 1000) return findTags(element, 'h1').length === 0;

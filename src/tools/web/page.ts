@@ -4,7 +4,7 @@ export const webLimits = {
   /** After decompression. */
   bytes: 5_000_000,
   redirects: 5,
-  elements: 200_000,
+  elements: 100_000,
   depth: 512,
   records: 50,
   columns: 40,
@@ -40,11 +40,17 @@ export type Page = z.infer<typeof pageSchema>;
 export function tidy(text: string): string {
   return text
     .replace(/[\u00AD\u200B\u202A-\u202E\u2066-\u2069\uFEFF]/g, '')
-    .replace(/[\s\p{Cc}]+/gu, ' ')
+    .replace(/[\s\p{Cc}]{2,}|[^\S ]|\p{Cc}/gu, ' ')
     .trim();
 }
 
 /** The parts of a title such as "Pricing | Acme". */
 export function titleParts(title: string): string[] {
   return title.split(/ [-|–—·•»] |: | ?\| ?/).filter(Boolean);
+}
+
+export function isPlanName(text: string): boolean {
+  return /^(free|hobby|basic|starter|personal|standard|plus|pro|professional|team|business|premium|enterprise)( plan)?$/i.test(
+    text,
+  );
 }
