@@ -45,7 +45,7 @@ export async function reflect(task: TaskContext, input: ReflectRequest): Promise
   await logDecision(task, { position, stepId: step.id }, decided);
 
   // The call is named in the fix, so that the next reflection does not propose it again.
-  const fix = [reply.fix || action, tried && `(${tried})`].filter(Boolean).join(' ');
+  const fix = [reply.fix || reason, tried && `(${tried})`].filter(Boolean).join(' ');
   const deviation = { stepId: step.id, cause: reason, impact: reply.impact || usualImpact, fix };
   if (action === 'ask') return { action, question, deviation };
   if (!proposal || Array.isArray(proposal)) return { action, deviation };

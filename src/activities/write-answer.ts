@@ -5,7 +5,7 @@ import { stepsReferencedBy } from '../core/references.js';
 import { composeAnswer } from '../judgement/compose-answer.js';
 import { hasResult } from '../judgement/sections.js';
 import { tryResolve } from '../judgement/try-resolve.js';
-import { readJson } from '../model/read-json.js';
+import { parseJson } from '../model/read-json.js';
 import { validate } from '../tools/schema.js';
 import type { Schema } from '../tools/tool.js';
 import { modelFor } from './ask-model.js';
@@ -52,9 +52,10 @@ async function fitSchema(
   value: Json,
 ): Promise<{ value: unknown } | { problems: string[] }> {
   const checked = await validateMasked(task, schema, value);
-  if (checked.ok || typeof value !== 'string' || !/^(```|[{[\d-]|true$|false$)/.test(value.trim())) return checked;
-  const read = readJson(value, { cutOff: true });
-  return read.ok ? validateMasked(task, schema, read.value) : checked;
+  if (checked.ok || typeof value !== 'string') return checked;
+  // Never repaired or picked out of prose: that would drop part of what the step said.
+  const held = parseJson(value.trim().replace(/^```(?:json)?|```$/g, ''));
+  return held === undefined ? checked : validateMasked(task, schema, held);
 }
 
 /** A placeholder stands for a value that may fit the schema, such as an e-mail address, and stays a placeholder. */

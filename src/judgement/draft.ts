@@ -1,9 +1,9 @@
 // A plan as a model writes it: flat, every field present, and free-form values as JSON text.
 import { z } from 'zod';
 import { isObject, type Json, type JsonObject } from '../core/json.js';
-import { readJson } from '../model/read-json.js';
+import { parseJson } from '../model/read-json.js';
 import type { PlanProblem } from '../plans/check-plan.js';
-import { fieldsOf, itemsFrom, listOf, objectIn, sentence, textFrom } from './reply-fields.js';
+import { fieldsOf, itemsFrom, listOf, objectIn, sentence, textFrom, withQuotedReferences } from './reply-fields.js';
 
 const draftStep = z.object({
   id: z.string(),
@@ -84,13 +84,15 @@ function stepFrom(draft: DraftStep, isAgent: (name: string) => boolean, problems
     if (!object) problems.push({ stepId: draft.id, message: `"${field}" must hold a JSON object, written as text.` });
     return object ?? {};
   };
-  const step: JsonObject = { id: draft.id, ...readObject('options') };
+  const { requires: alsoRequired, ...options } = readObject('options');
+  const requires = [...draft.requires, ...itemsFrom(alsoRequired).map(textFrom)];
+  const step: JsonObject = { ...options, id: draft.id };
   if (draft.goal) step.goal = draft.goal;
   if (draft.use) step[isAgent(draft.use) ? 'agent' : 'tool'] = draft.use;
   if ('tool' in step) step.args = isReference(draft.input) ? draft.input.trim() : readObject('input');
   else if (!('wait' in step)) step.instruction = draft.input;
   if (draft.forEach.trim()) step.forEach = structureIn(draft.forEach);
-  if (draft.requires.length > 0) step.requires = draft.requires;
+  if (requires.length > 0) step.requires = requires;
   if (draft.produces) step.produces = draft.produces;
   if (draft.acceptance.trim()) {
     step.acceptance = isStructure(draft.acceptance) ? readObject('acceptance') : draft.acceptance;
@@ -113,7 +115,5 @@ function isStructure(text: string): boolean {
 }
 
 function structureIn(text: string): Json {
-  if (!isStructure(text)) return text;
-  const read = readJson(text, { cutOff: false });
-  return read.ok ? read.value : text;
+  return (isStructure(text) && parseJson(withQuotedReferences(text))) || text;
 }

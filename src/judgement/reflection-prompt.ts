@@ -2,11 +2,13 @@ import { findMoreTools } from '../activities/choose-tools.js';
 import type { TaskContext } from '../activities/task-context.js';
 import type { ReflectRequest } from '../core/activities.js';
 import { canonicalJson, clip, type Json } from '../core/json.js';
+import { isModeStep } from '../core/mode-plan.js';
 import { type ReflectorAction, reflectorPrompt } from '../model/prompts/reflector.js';
 import { describeCatalogue } from '../tools/describe-tool.js';
 import { toJsonSchema } from '../tools/schema.js';
 import type { Tool } from '../tools/tool.js';
 import { promptTokens } from './consult.js';
+import { isChinese } from './language.js';
 import { shortCatalogue } from './planning-sections.js';
 import type { Prompt, Section } from './prompt.js';
 import { failedCallOf } from './proposed-call.js';
@@ -29,7 +31,7 @@ export async function reflectionPrompt(task: TaskContext, input: ReflectRequest)
   const call = await failedCallOf(task, input);
   const planned: Json | undefined = withCall ? step.args : undefined;
   const sections: Section[] = [
-    { title: 'Step', value: aimOf(step), maxTokens: 200 },
+    { title: 'Step', value: isModeStep(step) ? task.record.goal : aimOf(step), maxTokens: 200 },
     { title: 'Failed call', value: call && { ...call }, data: true, maxTokens: 400 },
     {
       title: 'Arguments as planned',
@@ -41,7 +43,8 @@ export async function reflectionPrompt(task: TaskContext, input: ReflectRequest)
     { title: 'Trouble', value: `${trouble.code}: ${trouble.message}`, data: true, maxTokens: 400 },
     { title: 'Note', value: noteOn(trouble.code, applied) },
   ];
-  return { system: reflectorPrompt(actions, withCall), sections };
+  const language = isChinese(task.record.goal) ? 'Chinese' : "the step's language";
+  return { system: reflectorPrompt(actions, withCall, language), sections };
 }
 
 /** How many tokens reflecting on this trouble sends. */

@@ -1,7 +1,7 @@
 // Fields that replies share. Bounds go on the wire, where they stop a weak model's loops, and are not enforced on reading.
 import { z } from 'zod';
 import { asText, clip, isObject, type Json, type JsonObject } from '../core/json.js';
-import { readJson } from '../model/read-json.js';
+import { parseJson, readJson } from '../model/read-json.js';
 
 const sentenceLength = 400;
 const undecided = 0.5;
@@ -53,6 +53,12 @@ export function groundsFrom({ reason, confidence }: JsonObject): { reason: strin
 /** The object that a field holds as JSON text, which is how strict structured output carries free-form values. */
 export function objectIn(text: string): JsonObject | undefined {
   if (text.trim() === '') return {};
-  const read = readJson(text, { cutOff: false });
+  const read = readJson(withQuotedReferences(text));
   return read.ok && isObject(read.value) ? read.value : undefined;
+}
+
+/** Models write {"n": {{item}}} for a value that is no text, though a reference alone in a string keeps its type. */
+export function withQuotedReferences(text: string): string {
+  if (parseJson(text) !== undefined) return text;
+  return text.replace(/("\s?:\s?|\[|,\s?)(\{\{[^{}"]{1,200}\}\})(?=\s?[,}\]])/g, '$1"$2"');
 }

@@ -5,6 +5,8 @@ import { canonicalJson, isObject } from '../core/json.js';
 import type { Goal, Plan } from '../core/plan.js';
 import { stepsReferencedBy } from '../core/references.js';
 import { describeProblems } from '../plans/check-plan.js';
+import { sizeProblem } from '../plans/check-size.js';
+import { readStep } from '../plans/read-step.js';
 import { planContextOf } from './planning-sections.js';
 import { checkRevision, deadEnds, keptSteps, mergeGoals } from './revision-rules.js';
 
@@ -25,12 +27,13 @@ export async function reviseByCaller(task: TaskContext, progress: Progress, give
 
 /** People send the whole plan again, so steps that have run as they stand are left out. */
 function newPartOf(given: unknown, progress: Progress): unknown {
-  if (!isObject(given) || !Array.isArray(given.steps)) return given;
-  const kept = new Map<unknown, unknown>(keptSteps(progress).map(({ step }) => [step.id, step]));
-  const steps = given.steps.filter(
-    (step) => !(isObject(step) && kept.has(step.id) && canonicalJson(kept.get(step.id)) === canonicalJson(step)),
-  );
-  const { goals = [] } = given;
+  if (!isObject(given) || !Array.isArray(given.steps) || sizeProblem(given)) return given;
+  const kept = new Map(keptSteps(progress).map(({ step }) => [step.id, step]));
+  const steps = given.steps.filter((candidate) => {
+    const { step, problems } = readStep(candidate);
+    return problems.length > 0 || !kept.has(step.id) || canonicalJson(kept.get(step.id)) !== canonicalJson(step);
+  });
+  const goals = given.goals ?? [];
   if (!progress.goals || !Array.isArray(goals)) return { ...given, steps };
   return { ...given, steps, goals: mergeGoals(progress.goals, goals as Goal[]) };
 }

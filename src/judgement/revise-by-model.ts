@@ -115,7 +115,7 @@ async function writesOfFailedSteps(task: TaskContext, { steps }: Progress): Prom
   const { root, path } = task.record;
   const completed = new Set(steps.filter(({ status }) => status === 'completed').map(({ step }) => step.id));
   const writes = (await task.store.ledger.list(root, path, ['write'])).filter((entry) => {
-    const stepId = entry.path === path ? entry.stepId : (/^[^/[#:]*/.exec(entry.path.slice(path.length))?.[0] ?? '');
+    const stepId = entry.path === path ? entry.stepId : (/^[^/[]*/.exec(entry.path.slice(path.length))?.[0] ?? '');
     return entry.state === 'done' && !completed.has(stepId);
   });
   return Promise.all(
