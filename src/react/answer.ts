@@ -3,6 +3,7 @@ import { asText, clip, type Json, type JsonObject } from '../core/json.js';
 import type { AcceptanceRules, InstructionStep } from '../core/plan.js';
 import { type Bindings, resolveReferences, stepsReferencedBy } from '../core/references.js';
 import { readJson } from '../model/read-json.js';
+import type { Redactor } from '../redaction/redactor.js';
 import { dropOptionalNulls, toJsonSchema, validate } from '../tools/schema.js';
 import type { JsonSchema, Schema } from '../tools/tool.js';
 
@@ -53,12 +54,19 @@ export class AnswerForm {
     return demands.length > 0 ? `The final answer must:\n${demands.map((text) => `- ${text}`).join('\n')}` : undefined;
   }
 
-  async check(text: string): Promise<{ ok: true; value: Json } | { ok: false; problems: string[] }> {
+  async check(
+    text: string,
+    redactor: Redactor,
+  ): Promise<{ ok: true; value: Json } | { ok: false; problems: string[] }> {
     const read = this.isJson ? readJson(text, { cutOff: false }) : { ok: true as const, value: text };
     if (!read.ok) return { ok: false, problems: [read.problem] };
     const value = this.output ? dropOptionalNulls(this.output, read.value) : read.value;
-    const validated = this.output && (await validate(this.output, value));
-    const problems = [...(validated?.ok === false ? validated.problems : []), ...checkAcceptance(this.rules, value)];
+    // A placeholder stands for a value that may fit the schema, such as an e-mail address.
+    const validated = this.output && (await validate(this.output, await redactor.restore(value)));
+    const problems = [
+      ...(validated?.ok === false ? await redactor.mask(validated.problems) : []),
+      ...checkAcceptance(this.rules, value),
+    ];
     return problems.length > 0 ? { ok: false, problems } : { ok: true, value };
   }
 }

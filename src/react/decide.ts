@@ -43,7 +43,7 @@ async function onCalls(desk: Desk, calls: ReadCall[], resultTokens: number): Pro
 
 async function onAnswer({ task, state, form }: Desk, text: string): Promise<Verdict> {
   state.mistakes = 0;
-  const checked = await form.check(text);
+  const checked = await form.check(text, task.redactor);
   if (checked.ok) return { next: { kind: 'answer', value: await task.save(checked.value) } };
   const problems = clip(checked.problems.join(' '), 1_500);
   state.refusedAnswers += 1;

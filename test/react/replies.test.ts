@@ -154,6 +154,14 @@ describe('answers', () => {
     expect([value, heard]).toEqual([{ count: 7 }, []]);
   });
 
+  test('a masked value counts as the value that it stands for', async () => {
+    const masking = { output: z.object({ to: z.email() }), redact: { personal: true } };
+    const script = [{ json: { to: 'ada@example.com' } }];
+    const { value, task } = await runStep(script, { agent: masking, request: { isAnswer: true } });
+    expect(value.to).not.toContain('@');
+    expect(await task.redactor.restore(value)).toEqual({ to: 'ada@example.com' });
+  });
+
   test('streamed text that was not the answer is taken back', async () => {
     const heard = [];
     const script = [{ ...call('look'), text: 'Let me look.' }, 'There are 7.'];
