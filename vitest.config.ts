@@ -4,6 +4,8 @@ export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
     exclude: ['test/live/**'],
+    globalSetup: ['test/support/global-setup.ts'],
+    setupFiles: ['test/support/clean-environment.ts'],
     testTimeout: 120_000,
     hookTimeout: 120_000,
     // Most of a test's time is spent waiting on Temporal's timers, so two files a core is not too many.

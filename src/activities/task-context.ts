@@ -14,6 +14,8 @@ import type { Tool } from '../tools/tool.js';
 export interface Runtime {
   store: Store;
   agents: Map<string, LoadedAgent>;
+  /** Where resources' workflows run. Default: the queue of the task that first needs one. */
+  resourceQueue?: string;
   /** Hears a task's final answer as the model writes it. `restart` voids what was heard before. */
   onAnswerText?(update: { taskId: string; text: string; restart?: boolean }): void;
 }
@@ -105,5 +107,18 @@ export async function openTask(runtime: Runtime, key: string, signal?: AbortSign
   const agent = runtime.agents.get(record.agent);
   if (!agent)
     throw new NotOnThisWorker('unknown_agent', `This worker lacks the agent "${record.agent}". Add it to the config.`);
-  return new TaskContext(runtime, record, agent, signal);
+  return new TaskContext(runtime, record, record.order?.tools ? asTemporary(agent) : agent, signal);
+}
+
+/** A temporary sub-agent has its parent's instructions and models, and nothing that belongs to the parent's own task. */
+export function asTemporary(agent: LoadedAgent): LoadedAgent {
+  const {
+    input: _input,
+    output: _output,
+    observer: _observer,
+    team: _team,
+    memory: _memory,
+    ...definition
+  } = agent.definition;
+  return { ...agent, definition };
 }

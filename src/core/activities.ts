@@ -3,7 +3,7 @@ import type { Reason } from './errors.js';
 import type { Json, JsonObject } from './json.js';
 import type { Limits } from './limits.js';
 import type { AgentStep, InstructionStep, Mode, Plan, Step, StepStatus, WaitStep } from './plan.js';
-import type { Effect, Resolution, StepReport, TaskRequest, TaskResult, Verification } from './task.js';
+import type { Effect, Resolution, StepReport, TaskEvent, TaskRequest, TaskResult, Verification } from './task.js';
 
 /** A small value itself, or the reference of the artifact that holds a large one. */
 export type Value = { inline: Json } | { ref: string; bytes: number };
@@ -22,6 +22,8 @@ export function resultKey(stepId: string, item?: number): string {
 export interface ForTask {
   /** The key of the task's record in the store. */
   task: string;
+  /** Entries of the workflow's own that ride along, to be logged first. */
+  entries?: LogEntry[];
 }
 
 /** One step, or one item of a `forEach` step, with the results that the step needs. */
@@ -96,6 +98,8 @@ export interface WorkOrderInput {
   inputs?: JsonObject;
   /** For a temporary sub-agent: the only tools that it may use. */
   tools?: string[];
+  /** The path of all orders of this step, this one's earlier executors included. */
+  stepPath: string;
   /** Writes that earlier executors of this order made. */
   writesDone: { tool: string; args: Json; output: Json }[];
   /** An observer's findings on an earlier result. */
@@ -121,7 +125,8 @@ export interface ToolPolicy {
   write?: boolean;
   untrusted?: boolean;
   fallback?: string;
-  resource?: { name: string; limit: number };
+  /** `timeout` is the tool's, in milliseconds. */
+  resource?: { name: string; limit: number; timeout: number };
 }
 
 /** Who wrote a plan. `mode` is the single step of `direct` and `react`. */
@@ -144,6 +149,10 @@ export interface StepProgress {
   step: Step;
   status: StepStatus;
   error?: Reason;
+  /** The step is unfinished but has sent something, so its ID can't go to other work. */
+  sent?: boolean;
+  /** The step did not finish, and a revised plan went on without it. */
+  replaced?: boolean;
 }
 
 export interface Progress extends ForTask {
@@ -178,6 +187,8 @@ export interface CallRequest extends ForStep {
   resolution?: Resolution & { attempt: number };
   /** The tool whose failure led to this fallback. */
   fallbackFor?: string;
+  /** When the call's slot of a resource goes to another. */
+  slotUntil?: number;
 }
 
 export interface CallFailure {
@@ -194,7 +205,15 @@ export type CallOutcome = { kind: 'ok'; value: Value } | CallFailure;
 
 export type CallReply =
   | CallOutcome
-  | { kind: 'approval' | 'unknown_outcome'; requestId: string; attempt: number; args: Value; message: string };
+  | { kind: 'slot_expired' }
+  | {
+      kind: 'approval' | 'unknown_outcome';
+      requestId: string;
+      fingerprint: string;
+      attempt: number;
+      args: Value;
+      message: string;
+    };
 
 export interface TurnRequest extends ForStep<InstructionStep>, Positioned {
   background: Background;
@@ -244,6 +263,14 @@ export interface Executor {
   taskQueue: string;
 }
 
+export interface PreparedOrder extends Executor {
+  /** The artifact with its `WorkOrderInput`. */
+  order: string;
+  summary: string;
+  /** How many other executors could take it over. */
+  alternatives: number;
+}
+
 export interface LockTicket {
   /** Unique to one call's wait for a slot. */
   id: string;
@@ -257,12 +284,17 @@ export interface LockTicket {
   priority: number;
   /** A read may be asked to give its slot up. */
   preemptible: boolean;
+  /** Milliseconds after which the slot comes back, even from a holder that is never heard from again. */
+  lease: number;
 }
 
 /** The payload of the `lock` signal, from a resource's workflow to a task. */
 export interface LockNotice {
   ticket: string;
+  resource: string;
   notice: 'granted' | 'preempted';
+  /** The end of the lease. */
+  until: number;
 }
 
 export interface LogEntry {
@@ -313,18 +345,18 @@ export interface JudgementActivities {
   ): Promise<{ findings: string[] }>;
   /** Keeps what an ended task taught: the session's turn, notes and templates. */
   learn(
-    input: Progress & { ending: Ending; origin?: PlanOrigin; template?: string; revisions: number; untrusted: boolean },
+    input: Progress & {
+      needsAnswer: boolean;
+      ending: Ending;
+      origin?: PlanOrigin;
+      template?: string;
+      revisions: number;
+      untrusted: boolean;
+    },
   ): Promise<void>;
 }
 
-export interface LockActivities {
-  /** Queues the ticket. Safe to repeat. */
-  requestSlot(ticket: LockTicket): Promise<void>;
-  /** Frees the ticket's slot, or takes it out of the queue. Safe to repeat. */
-  releaseSlot(ticket: LockTicket): Promise<void>;
-}
-
-export interface Undoable {
+export interface Write {
   requestId: string;
   stepId: string;
   tool: string;
@@ -332,6 +364,13 @@ export interface Undoable {
   /** Orders writes by completion. */
   sequence: number;
   resource?: ToolPolicy['resource'];
+}
+
+export interface RerunPreview {
+  /** The request that starts the rerun. */
+  request: TaskRequest;
+  /** Writes that are in force, or may be, and whose steps would run again. */
+  repeats: Effect[];
 }
 
 export interface ExecutionActivities {
@@ -354,28 +393,40 @@ export interface ExecutionActivities {
   /** Stores a work order for the first executor that is not in `failed`. */
   prepareOrder(
     input: ForStep<AgentStep> & { path: string; failed: string[]; findings: string[] },
-  ): Promise<Executor & { order: string; summary: string; alternatives: number }>;
-  /** Looks at an executor's task. With `stopIfUnserved`, terminates one whose queue has no worker. */
-  checkOrder(input: {
-    workflowId: string;
-    taskQueue: string;
-    stopIfUnserved: boolean;
-  }): Promise<{ kind: 'running' } | { kind: 'ended'; ending: Ending }>;
+  ): Promise<PreparedOrder>;
+  /** Looks at an executor's task. Terminates it where no worker has served its queue for `unservedFor` milliseconds. */
+  checkOrder(input: { workflowId: string; taskQueue: string; unservedFor?: number }): Promise<Ending | null>;
   /** Checks an executor's result against its schema and the step's rules. */
   acceptOrder(input: ForStep<AgentStep> & { agent: string; value: Value }): Promise<CallOutcome>;
-  /** The latest write of the task or its sub-agents before `before` that is, or may be, in force. */
-  nextUndo(input: ForTask & { before?: number }): Promise<Undoable | null>;
-  undoCall(input: { requestId: string; undo: boolean }): Promise<Effect['status']>;
-  recordEvents(input: ForTask & { entries: LogEntry[] }): Promise<void>;
-  /** Keeps the plan and results for a rerun, and gives the parts of the result that the store knows. */
-  closeTask(
-    input: Progress & { ending: Ending; entries: LogEntry[]; needsAnswer: boolean; untrusted: boolean },
-  ): Promise<Pick<TaskResult, 'output' | 'outputRef' | 'effects' | 'effectsOmitted' | 'usage'>>;
+  /** Queues the ticket with its resource's workflow. Safe to repeat. */
+  requestSlot(input: { ticket: LockTicket }): Promise<void>;
+  /** The writes of the task and its sub-agents that may or may not have happened. */
+  listUnknownWrites(input: ForTask): Promise<Write[]>;
+  /** Asks the tool's `reconcile`, and sends nothing. */
+  settleWrite(input: ForTask & { requestId: string }): Promise<void>;
+  /** The write in force that completed last before `before`. */
+  nextUndo(input: ForTask & { before?: number }): Promise<Write | null>;
+  undoWrite(input: ForTask & { requestId: string; slotUntil?: number }): Promise<{ kind: 'settled' | 'slot_expired' }>;
+  /** Notes that a write stays in force, because its undo could not be run. */
+  abandonUndo(input: ForTask & { requestId: string; problem: string }): Promise<void>;
+  /** Does nothing but carry `entries`. */
+  recordEvents(input: ForTask): Promise<void>;
+  /** Keeps the plan and results for a rerun, and puts the task's result together. */
+  closeTask(input: Progress & { ending: Ending; needsAnswer: boolean; untrusted: boolean }): Promise<TaskResult>;
+  /** A page of the task's log. It waits a moment for news. */
+  readEvents(input: { taskId: string; after: number; wait: boolean }): Promise<TaskEvent[]>;
+  /** A piece of an artifact's JSON text. */
+  readArtifact(input: { taskId: string; ref: string; offset: number }): Promise<{ text: string; more: boolean }>;
+  /** What the store knows of a task that was terminated, and so left no result. */
+  readAftermath(input: { taskId: string }): Promise<Pick<TaskResult, 'effects' | 'effectsOmitted' | 'usage'> | null>;
+  previewRerun(input: { taskId: string; from: string }): Promise<RerunPreview>;
   /** Temporal shows a workflow as Canceled only after a request from outside. */
-  cancelTask(): Promise<void>;
+  cancelTask(input: object): Promise<void>;
 }
 
-export type TaskActivities = ExecutionActivities & JudgementActivities & LockActivities;
+export type ServedActivity = 'readEvents' | 'readArtifact' | 'previewRerun' | 'readAftermath';
+
+export type TaskActivities = ExecutionActivities & JudgementActivities;
 
 /** Activity types carry a prefix, so that they can share a worker with a user's own. */
 export function activityType(name: string): string {

@@ -52,9 +52,14 @@ export const ceilings = {
   nesting: 64,
   forEachItems: 10_000,
   resultBytes: 64_000_000,
+  /** The results of all items of one `forEach` step. */
+  joinedBytes: 256_000_000,
   /** Values up to this size travel in the history; larger ones are artifacts. */
   inlineBytes: 1_000,
   inlineOutputBytes: 1_048_576,
   queuedReplans: 20,
+  queuedPlanChars: 500_000,
+  /** An answer, or the result that a person gives for a write. */
+  verdictChars: 100_000,
   ordersPerTask: 1_000,
 } as const;

@@ -98,7 +98,7 @@ export interface TaskStatus {
   /** The latest lifecycle moves, replans and refusals, each with its cause. */
   record?: { at: string; type: string; message: string }[];
   /** Added by the client: activities that the server is about to try again. */
-  retrying?: { label: string; attempt: number; message: string }[];
+  retrying?: { attempt: number; message: string }[];
   /** Added by the client when no worker polls the task's queue. `steps` is then empty. */
   warning?: Reason;
 }

@@ -29,18 +29,35 @@ export interface LedgerEntry extends Pick<CallRow, 'fingerprint' | 'effect' | 's
   uncertain: boolean;
   /** Until when the latest attempt may still be running. */
   deadline: number;
+  /** The next attempt waits for that deadline. */
+  mayBeRunning?: boolean;
+  failedLookups?: number;
+  /** A person has said to go on without knowing the outcome. */
+  skipped?: boolean;
   output?: Value;
   /** Why the call failed or is unknown; with `done`, why its result was refused. */
   reason?: Reason;
   /** The failure was the call's own fault, not the way there. */
   wrong?: boolean;
-  /** Why rollback left the write in force. */
-  undoProblem?: string;
+  /** Why rollback did not undo the write. */
+  undo?: { status: 'applied' | 'undo_failed'; problem: string };
 }
 
 function entryOf(row: Selectable<CallRow>): LedgerEntry {
   return { ...JSON.parse(row.entry), version: row.version, sequence: row.sequence };
 }
+
+/** The part of an entry that describes a call before its first attempt. */
+export const unsent = {
+  state: 'retrying',
+  version: 0,
+  sequence: 0,
+  attempts: 0,
+  failures: 0,
+  lost: 0,
+  uncertain: false,
+  deadline: 0,
+} as const;
 
 export class Ledger {
   constructor(private readonly db: Kysely<Database>) {}

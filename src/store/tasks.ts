@@ -84,6 +84,17 @@ export class Tasks {
     return row && { record: JSON.parse(row.record), snapshot: row.snapshot ? JSON.parse(row.snapshot) : undefined };
   }
 
+  /** As `find`, and cheap enough to poll. */
+  async locate(taskId: string): Promise<{ root: string; closed: boolean } | undefined> {
+    const row = await this.db
+      .selectFrom('tasks')
+      .select((query) => ['root', query('snapshot', 'is not', null).as('closed')])
+      .where('task_id', '=', taskId)
+      .orderBy('started_at', 'desc')
+      .executeTakeFirst();
+    return row && { root: row.root, closed: Boolean(row.closed) };
+  }
+
   async close(key: string, snapshot: TaskSnapshot): Promise<void> {
     await this.db
       .updateTable('tasks')

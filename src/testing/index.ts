@@ -1,2 +1,3 @@
-export { searchTools } from './search-tools.js';
+export { createTestEnvironment, type TestEnvironment } from './environment.js';
 export { type ScriptedModel, type ScriptedReply, type ScriptedRequest, scriptedModel } from './scripted-model.js';
+export { searchTools } from './search-tools.js';

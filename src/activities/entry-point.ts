@@ -1,0 +1,81 @@
+// What every activity has in common: heartbeats, and errors in the form that Temporal acts on.
+import { Context } from '@temporalio/activity';
+import { ApplicationFailure, ApplicationFailureCategory } from '@temporalio/common';
+import type { ForTask } from '../core/activities.js';
+import { messageOf, YnuoError } from '../core/errors.js';
+import { clip } from '../core/json.js';
+import { scrub } from '../redaction/scrub.js';
+import { loadLargeSteps } from './large-steps.js';
+import { RetryLater } from './retry-later.js';
+import { NotOnThisWorker, openTask, type Runtime, type TaskContext } from './task-context.js';
+
+const heartbeatInterval = 500;
+/** About eight minutes: time enough for a rolling deploy. */
+const attemptsToFindWorker = 100;
+
+export type Implementation<Input, Result> = (runtime: Runtime, input: Input, signal: AbortSignal) => Promise<Result>;
+
+/** For an activity that works on one task. */
+export function onTask<Input extends object, Result>(
+  run: (task: TaskContext, input: Input) => Promise<Result>,
+): Implementation<Input & ForTask, Result> {
+  return async (runtime, input, signal) => {
+    const task = await openTask(runtime, input.task, signal);
+    if (input.entries) await task.log(...input.entries);
+    try {
+      return await run(task, await loadLargeSteps(task, input));
+    } catch (error) {
+      // The message is about to enter the history.
+      if (error instanceof YnuoError || error instanceof RetryLater)
+        error.message = await task.redactor.mask(error.message);
+      throw error;
+    }
+  };
+}
+
+/** For an activity that may concern another agent's task, or none. */
+export function onRuntime<Input extends object, Result>(
+  run: Implementation<Input, Result>,
+): Implementation<Input & Partial<ForTask>, Result> {
+  return async (runtime, input, signal) => {
+    if (input.task && input.entries) await (await openTask(runtime, input.task)).log(...input.entries);
+    return run(runtime, input, signal);
+  };
+}
+
+export function entryPoint<Input, Result>(
+  runtime: () => Promise<Runtime>,
+  run: Implementation<Input, Result>,
+): (input: Input) => Promise<Result> {
+  return async (input) => {
+    const context = Context.current();
+    const heartbeats = setInterval(() => context.heartbeat(), heartbeatInterval);
+    try {
+      return await run(await runtime(), input, context.cancellationSignal);
+    } catch (error) {
+      context.cancellationSignal.throwIfAborted();
+      throw failureOf(error, context.info.attempt);
+    } finally {
+      clearInterval(heartbeats);
+    }
+  };
+}
+
+function failureOf(error: unknown, attempt: number): ApplicationFailure {
+  const message = clip(scrub(messageOf(error)), 50_000);
+  const expected = { message, category: ApplicationFailureCategory.BENIGN };
+  if (error instanceof RetryLater)
+    return plain({ ...expected, type: 'retry', nextRetryDelay: error.delay && Math.ceil(error.delay) });
+  if (error instanceof NotOnThisWorker && attempt < attemptsToFindWorker)
+    return plain({ message, type: error.code, nextRetryDelay: attempt * 100 });
+  if (error instanceof YnuoError) return plain({ ...expected, type: error.code, nonRetryable: true });
+  // Most likely the store is out of reach, which delays a task and costs it nothing.
+  return Object.assign(ApplicationFailure.create({ message, type: 'unexpected' }), {
+    stack: error instanceof Error ? scrub(error.stack ?? '') : '',
+  });
+}
+
+/** People read these in the Temporal UI, where a stack trace would only hide the message. */
+function plain(options: Parameters<typeof ApplicationFailure.create>[0]): ApplicationFailure {
+  return Object.assign(ApplicationFailure.create(options), { stack: '' });
+}

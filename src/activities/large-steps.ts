@@ -1,0 +1,48 @@
+// A large step would be in the history once for each activity that it takes, so the workflow gets only its outline.
+import type { ForStep, Progress } from '../core/activities.js';
+import { clip } from '../core/json.js';
+import type { Plan, Step } from '../core/plan.js';
+import { dependenciesOf } from '../core/references.js';
+import type { TaskContext } from './task-context.js';
+
+const largeStepChars = 2_000;
+
+type Outline = Step & { stored?: string };
+
+async function outlineOf(task: TaskContext, step: Step): Promise<Outline> {
+  if (JSON.stringify(step).length <= largeStepChars) return step;
+  const stored = await task.store.artifacts.put(task.record.root, step);
+  const bulk = {
+    args: undefined,
+    inputs: undefined,
+    ...('instruction' in step && { instruction: clip(step.instruction, 200) }),
+  };
+  return {
+    ...step,
+    ...bulk,
+    forEach: Array.isArray(step.forEach) ? [] : step.forEach,
+    requires: dependenciesOf(step),
+    stored,
+  };
+}
+
+export async function storeLargeSteps<T extends object>(task: TaskContext, result: T & { plan?: Plan }): Promise<T> {
+  if (!result.plan) return result;
+  const steps: Step[] = [];
+  for (const step of result.plan.steps) steps.push(await outlineOf(task, step));
+  return { ...result, plan: { ...result.plan, steps } };
+}
+
+export async function loadLargeSteps<T extends object>(
+  task: TaskContext,
+  input: T & Partial<Pick<ForStep, 'step'> & Pick<Progress, 'steps'>>,
+): Promise<T> {
+  const whole = async (step: Outline): Promise<Step> =>
+    step.stored ? task.store.artifacts.get<Step>(step.stored) : step;
+  if (input.step) return { ...input, step: await whole(input.step) };
+  if (!input.steps) return input;
+  return {
+    ...input,
+    steps: await Promise.all(input.steps.map(async (entry) => ({ ...entry, step: await whole(entry.step) }))),
+  };
+}

@@ -1,0 +1,52 @@
+import type { Profile, ToolPolicy } from '../core/activities.js';
+import { messageOf, YnuoError } from '../core/errors.js';
+import type { JsonObject } from '../core/json.js';
+import { timeoutOf } from '../effects/delivery.js';
+import type { Tool } from '../tools/tool.js';
+import { modelFor } from './ask-model.js';
+import type { TaskContext } from './task-context.js';
+
+export function hasModel(task: TaskContext): boolean {
+  return (['planner', 'executor'] as const).some((role) => modelFor(task, role) !== undefined);
+}
+
+export function resourceOf(tool: Tool, context: JsonObject): ToolPolicy['resource'] {
+  if (!tool.resource) return undefined;
+  const { name, limit } = tool.resource;
+  try {
+    const named = typeof name === 'function' ? name(context) : name;
+    if (typeof named !== 'string' || named === '') throw new Error('it gave no text');
+    return { name: named, limit, timeout: timeoutOf(tool) };
+  } catch (error) {
+    throw new YnuoError(
+      'invalid_resource',
+      `The resource name of ${tool.name} failed: ${messageOf(error)}. Check the task's context.`,
+    );
+  }
+}
+
+function policyOf(tool: Tool, context: JsonObject): ToolPolicy {
+  const { effect, untrusted, fallback } = tool;
+  return {
+    write: effect !== 'read' || undefined,
+    untrusted,
+    fallback: typeof fallback === 'object' ? fallback.name : fallback,
+    resource: resourceOf(tool, context),
+  };
+}
+
+export function profileOf(task: TaskContext): Profile {
+  const { agent, limits, deadline, context, session } = task.record;
+  const { rollback = true, observer, memory } = task.agent.definition;
+  const policies = [...task.agent.tools.values()].map((tool): [string, ToolPolicy] => [
+    tool.name,
+    policyOf(tool, context),
+  ]);
+  return {
+    ...{ agent, limits, deadline, rollback },
+    hasModel: hasModel(task),
+    observed: Boolean(observer),
+    learns: Boolean(memory) || session !== undefined,
+    tools: policies.filter(([, policy]) => Object.values(policy).some(Boolean)),
+  };
+}

@@ -1,0 +1,89 @@
+import { Client, type ClientOptions, Connection } from '@temporalio/client';
+import type { Agent } from '../agents/agent.js';
+import type { Json } from '../core/json.js';
+import { defaultTaskQueue, taskWorkflowType } from '../core/names.js';
+import type { TaskRequest, TaskState } from '../core/task.js';
+import { locateServer } from '../server/locate.js';
+import type { Parsed, Schema } from '../tools/tool.js';
+import { stateOf } from './describe.js';
+import { startTask } from './start.js';
+import { Task } from './task.js';
+
+export interface CreateClientOptions {
+  /** A Temporal client of your own, which stays yours to close. */
+  client?: Client;
+  /** Default: `TEMPORAL_ADDRESS`, else the embedded server. */
+  address?: string;
+  /** Default: `TEMPORAL_NAMESPACE`, else `default`. */
+  namespace?: string;
+  /** The data folder whose embedded server to use. Default: `YNUO_HOME`, else `.ynuo`. */
+  home?: string;
+  /** Default: `ynuo`. */
+  taskQueue?: string;
+  /** For payload codecs. Workers need the same. */
+  dataConverter?: ClientOptions['dataConverter'];
+}
+
+export interface StartOptions<Output extends Schema = Schema> extends Omit<TaskRequest, 'agent' | 'rerun'> {
+  /** A name, or the agent itself, whose `output` schema then types the result. */
+  agent?: string | Agent<Output>;
+  /** Starting an ID again with the same request gives the same task. Default: a new one. */
+  id?: string;
+  taskQueue?: string;
+}
+
+export interface TaskSummary {
+  id: string;
+  agent?: string;
+  goal?: string;
+  state: TaskState;
+  taskQueue: string;
+  startedAt: string;
+  endedAt?: string;
+}
+
+export interface YnuoClient {
+  start<Output extends Schema = Schema>(options: StartOptions<Output>): Promise<Task<Parsed<Output>>>;
+  task<Output = Json>(id: string): Task<Output>;
+  /** Tasks that Temporal still retains, without the sub-agents' own. Open ones come first, then the latest. */
+  list(options?: { open?: boolean; taskQueue?: string }): AsyncIterable<TaskSummary>;
+  close(): Promise<void>;
+}
+
+export async function createClient(options: CreateClientOptions = {}): Promise<YnuoClient> {
+  const { client, close } = options.client ? { client: options.client, close: async () => {} } : await connect(options);
+  return {
+    async start({ agent, id, taskQueue = options.taskQueue ?? defaultTaskQueue, ...request }) {
+      const name = typeof agent === 'object' ? agent?.name : agent;
+      return new Task(client, await startTask(client, { ...request, agent: name }, { id, taskQueue }));
+    },
+    task: (id) => new Task(client, id),
+    list: (filter) => listTasks(client, filter),
+    close,
+  };
+}
+
+async function connect({
+  address,
+  namespace,
+  home,
+  dataConverter,
+}: CreateClientOptions): Promise<{ client: Client; close(): Promise<void> }> {
+  const server = await locateServer({ address, namespace, home, start: true });
+  const connection = Connection.lazy(server.connection);
+  const close = (): Promise<void> => connection.close().finally(() => server.release());
+  return { client: new Client({ connection, namespace: server.namespace, dataConverter }), close };
+}
+
+async function* listTasks(
+  client: Client,
+  { open = false, taskQueue }: { open?: boolean; taskQueue?: string } = {},
+): AsyncIterable<TaskSummary> {
+  const query = `WorkflowType = '${taskWorkflowType}' AND ExecutionStatus ${open ? "= 'Running'" : "!= 'ContinuedAsNew'"}`;
+  for await (const run of client.workflow.list({ query })) {
+    if (run.memo?.controller || (taskQueue !== undefined && run.taskQueue !== taskQueue)) continue;
+    const { agent, goal } = (run.memo ?? {}) as Pick<TaskSummary, 'agent' | 'goal'>;
+    const times = { startedAt: run.startTime.toISOString(), endedAt: run.closeTime?.toISOString() };
+    yield { id: run.workflowId, agent, goal, state: stateOf(run), taskQueue: run.taskQueue, ...times };
+  }
+}

@@ -1,0 +1,60 @@
+import {
+  ApplicationFailure,
+  type Client,
+  type WorkflowExecutionDescription,
+  WorkflowFailedError,
+} from '@temporalio/client';
+import { isObject } from '../core/json.js';
+import { bareResult } from '../core/result.js';
+import type { TaskResult } from '../core/task.js';
+import { describeTask, isOpen, stateOf } from './describe.js';
+import { queryStatus } from './status.js';
+import { serve } from './workers.js';
+
+/** Waits for the task's end, whatever it is. */
+export async function awaitResult(client: Client, id: string): Promise<TaskResult> {
+  for (;;) {
+    try {
+      return await client.workflow.getHandle(id).result();
+    } catch (error) {
+      if (!(error instanceof WorkflowFailedError)) throw error;
+      const carried = error.cause instanceof ApplicationFailure ? error.cause.details?.[0] : undefined;
+      if (isObject(carried)) return carried as unknown as TaskResult;
+      const description = await describeTask(client, id);
+      // A reset terminates one run and starts another.
+      if (isOpen(description) || description.status.name === 'COMPLETED') continue;
+      if (description.status.name === 'CANCELLED' && description.memo?.result)
+        return description.memo.result as TaskResult;
+      return aftermath(client, description, error.cause?.message ?? error.message);
+    }
+  }
+}
+
+/** A workflow that was stopped from outside left no result, so one is put together from what a worker can tell. */
+async function aftermath(
+  client: Client,
+  description: WorkflowExecutionDescription,
+  cause: string,
+): Promise<TaskResult> {
+  const { workflowId: taskId, taskQueue, status } = description;
+  const [known, last] = await Promise.all([
+    serve(client, taskQueue, 'readAftermath', { taskId }).catch(() => undefined),
+    queryStatus(client, description).catch(() => undefined),
+  ]);
+  const code = status.name.toLowerCase();
+  const caveat = known === undefined ? ' No worker was there to list its effects: see `ynuo audit`.' : '';
+  const reason = {
+    code,
+    message: `The workflow ended as ${code.replace('_', ' ')} (${cause}), so nothing was rolled back.${caveat}`,
+  };
+  const steps = (last?.steps ?? []).map(({ id, status, error }) => ({
+    id,
+    status: status === 'running' || status === 'waiting' ? ('unknown' as const) : status,
+    error,
+  }));
+  return {
+    ...bareResult(taskId, { status: stateOf(description) === 'aborted' ? 'aborted' : 'failed', reason }),
+    ...known,
+    steps,
+  };
+}

@@ -1,0 +1,47 @@
+import { createHash, randomUUID } from 'node:crypto';
+import { type Client, WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
+import { YnuoError } from '../core/errors.js';
+import { canonicalJson, clip } from '../core/json.js';
+import { taskWorkflowType, workflowTaskTimeout } from '../core/names.js';
+import type { TaskRequest } from '../core/task.js';
+import { checkRequest } from '../plans/check-request.js';
+import { scrub } from '../redaction/scrub.js';
+
+/** Leaves room in Temporal's 1,000 bytes for the IDs of sub-agents' tasks, which begin with it. */
+const longestId = 200;
+
+/** Returns the task's ID. */
+export async function startTask(
+  client: Client,
+  asked: TaskRequest,
+  { id = `task-${randomUUID().replaceAll('-', '').slice(0, 16)}`, taskQueue }: { id?: string; taskQueue: string },
+): Promise<string> {
+  if (typeof id !== 'string' || id.trim() === '' || id.length > longestId) {
+    throw new YnuoError('invalid_request', `A task's "id" must be text of 1 to ${longestId} characters.`);
+  }
+  const request = checkRequest(asked);
+  const requestHash = createHash('sha256').update(canonicalJson(request)).digest('hex');
+  const goal = request.goal && clip(scrub(request.goal), 120);
+  try {
+    await client.workflow.start(taskWorkflowType, {
+      workflowId: id,
+      taskQueue,
+      args: [request],
+      workflowIdReusePolicy: 'REJECT_DUPLICATE',
+      workflowTaskTimeout,
+      memo: { requestHash, ...(request.agent && { agent: request.agent }), ...(goal && { goal }) },
+      priority: { priorityKey: request.priority },
+      staticSummary: goal,
+    });
+  } catch (error) {
+    if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
+    const { memo } = await client.workflow.getHandle(id).describe();
+    if (memo?.requestHash !== requestHash) {
+      throw new YnuoError(
+        'id_in_use',
+        `The ID "${id}" belongs to a task with another request or principal. Choose another ID, or use task(id) for that task.`,
+      );
+    }
+  }
+  return id;
+}

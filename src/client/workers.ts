@@ -1,0 +1,76 @@
+// Queries, updates and reads all need a worker, and Temporal would wait for one in silence.
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ApplicationFailure, type Client, WorkflowFailedError } from '@temporalio/client';
+import type { ServedActivity, TaskActivities } from '../core/activities.js';
+import { YnuoError } from '../core/errors.js';
+import { serveWorkflowType } from '../core/names.js';
+
+/** A worker that has only just started has polled by then. */
+const startUpTime = 1_500;
+/** A worker's long poll lasts a minute, so one that has been silent for longer is gone. */
+const pollerLife = 75_000;
+
+export function noWorker(taskQueue: string): YnuoError {
+  const flag = taskQueue === 'ynuo' ? '' : ' with that --task-queue';
+  return new YnuoError(
+    'no_worker',
+    `No worker is serving the task queue "${taskQueue}". Start one with \`ynuo worker\` or \`ynuo dev\`${flag}, and the task will go on.`,
+  );
+}
+
+export async function isPolled(client: Client, taskQueue: string): Promise<boolean> {
+  const { pollers } = await client.workflowService.describeTaskQueue({
+    namespace: client.options.namespace,
+    taskQueue: { name: taskQueue },
+  });
+  return pollers.some(({ lastAccessTime }) => Date.now() - Number(lastAccessTime?.seconds ?? 0) * 1_000 < pollerLife);
+}
+
+/** Runs a request that a worker must answer. Throws `no_worker` when none polls, or none answers within `patience`. */
+export async function needingWorker<T>(
+  client: Client,
+  taskQueue: string,
+  patience: number,
+  request: () => Promise<T>,
+): Promise<T> {
+  const over = new AbortController();
+  const watch = async (): Promise<never> => {
+    await sleep(startUpTime, undefined, { signal: over.signal });
+    if (await isPolled(client, taskQueue)) await sleep(patience - startUpTime, undefined, { signal: over.signal });
+    throw noWorker(taskQueue);
+  };
+  try {
+    return await Promise.race([client.withAbortSignal(over.signal, request), watch()]);
+  } finally {
+    over.abort();
+  }
+}
+
+/** Has a worker read something from its store. */
+export async function serve<Name extends ServedActivity>(
+  client: Client,
+  taskQueue: string,
+  name: Name,
+  input: Parameters<TaskActivities[Name]>[0],
+): Promise<Awaited<ReturnType<TaskActivities[Name]>>> {
+  const patience = name === 'readEvents' ? 35_000 : 20_000;
+  const options = {
+    workflowId: `ynuo-read:${randomUUID()}`,
+    taskQueue,
+    args: [name, input],
+    workflowExecutionTimeout: patience + 5_000,
+  };
+  try {
+    return await needingWorker(client, taskQueue, patience, () => client.workflow.execute(serveWorkflowType, options));
+  } catch (error) {
+    throw error instanceof WorkflowFailedError ? refusalOf(error) : error;
+  }
+}
+
+/** A refusal from the workflow's side, as the error that it was there. */
+export function refusalOf(error: Error): Error {
+  return error.cause instanceof ApplicationFailure
+    ? new YnuoError(error.cause.type ?? 'refused', error.cause.message)
+    : error;
+}

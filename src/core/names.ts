@@ -1,0 +1,12 @@
+// The names by which clients in any language know a task.
+export const defaultTaskQueue = 'ynuo';
+export const taskWorkflowType = 'agentTask';
+export const serveWorkflowType = 'ynuoServe';
+export const resourceWorkflowType = 'ynuoResource';
+
+export function resourceWorkflowId(resource: string): string {
+  return `ynuo-resource:${resource}`;
+}
+
+/** A workflow task that dies with its worker is handed on after this long. Temporal's default is 10 s. */
+export const workflowTaskTimeout = '5s';

@@ -1,0 +1,150 @@
+import type {
+  Answer,
+  Brief,
+  Deviation,
+  Ending,
+  Lineage,
+  LogEntry,
+  PlanOrigin,
+  Profile,
+  ReplanCause,
+  Value,
+  Write,
+} from './activities.js';
+import type { Reason } from './errors.js';
+import type { Plan, Step, StepStatus } from './plan.js';
+import type { TaskRequest, TaskState, TaskStatus, WorkOrder } from './task.js';
+import type { Prompt, SlotHolder, Work } from './work.js';
+
+/** `content` came from strangers. `choice` was made by a model that had read such content. */
+export type Taint = 'content' | 'choice';
+
+export interface StepRecord {
+  step: Step;
+  status: StepStatus;
+  error?: Reason;
+  taint?: Taint;
+  /** The step comes from a revised plan. */
+  revised?: boolean;
+  /** The step did not finish, and a revised plan went on without it. */
+  replaced?: boolean;
+  /** `skipped` lists the items whose `when` is false, last first. */
+  items?: { total: number; next: number; done: number; skipped: number[] };
+}
+
+export interface ReplanRequest {
+  cause: ReplanCause;
+  reason: string;
+  plan?: unknown;
+  /** How the task ends if the plan can't be revised. Without it, the old plan goes on. */
+  otherwise?: Reason;
+}
+
+/** All that a task's workflow knows. It crosses continue-as-new whole. */
+export interface State {
+  version: 1;
+  /** Once the task has begun, only the options that the workflow itself needs. */
+  request: TaskRequest;
+  lineage?: Lineage;
+  startedAt: number;
+  begun?: { task: string; root: string; profile: Profile };
+  lifecycle: TaskState;
+  phase: 'planning' | 'executing' | 'finalizing';
+  paused?: boolean;
+  /** The planner's question. */
+  prompt?: Prompt;
+  plan?: Pick<Plan, 'goals' | 'output'> & {
+    origin: PlanOrigin;
+    needsAnswer: boolean;
+    template?: string;
+    byModel: boolean;
+  };
+  brief?: Brief;
+  steps: StepRecord[];
+  works: Work[];
+  values: Record<string, Value>;
+  archives: string[];
+  answers: Answer[];
+  deviations: Deviation[];
+  replans: ReplanRequest[];
+  counts: Record<
+    'iterations' | 'revisions' | 'replans' | 'reviews' | 'sinceReview' | 'orders' | 'errors' | 'serial',
+    number
+  >;
+  reviewing?: boolean;
+  /** Fingerprints of the latest calls that failed as wrong. */
+  wrongCalls: string[];
+  /** The steps in which each tool has failed since it last worked. */
+  toolFailures: [tool: string, stepIds: string[]][];
+  /** A model had read untrusted content when it wrote the plan. */
+  planUntrusted?: boolean;
+  /** The task or a sub-agent may have written. */
+  mayHaveWritten?: boolean;
+  orders: WorkOrder[];
+  /** Findings on sub-agents' results that were delivered unverified. */
+  findings: string[];
+  draft?: { answer?: Value; findings?: string[]; revisions: number };
+  ending?: Ending & { rollback: boolean };
+  undoing?: SlotHolder & { before?: number; write?: Write; settled?: boolean; finished?: boolean; unserved: string[] };
+  record: NonNullable<TaskStatus['record']>;
+  /** Entries that are not yet in the store's log. */
+  outbox: LogEntry[];
+}
+
+export function initialState(request: TaskRequest, startedAt: number, lineage?: Lineage): State {
+  return {
+    version: 1,
+    request,
+    lineage,
+    startedAt,
+    lifecycle: 'created',
+    phase: 'planning',
+    steps: [],
+    works: [],
+    values: {},
+    archives: [],
+    answers: [],
+    deviations: [],
+    replans: [],
+    counts: { iterations: 0, revisions: 0, replans: 0, reviews: 0, sinceReview: 0, orders: 0, errors: 0, serial: 0 },
+    wrongCalls: [],
+    toolFailures: [],
+    planUntrusted: lineage?.untrusted,
+    orders: [],
+    findings: [],
+    record: [],
+    outbox: [],
+  };
+}
+
+/** Whether the steps that need this one may start. */
+export function isSatisfied({ status, step }: StepRecord): boolean {
+  return status === 'completed' || status === 'skipped' || (status === 'failed' && step.onError === 'continue');
+}
+
+/** Whether an unfinished step has sent anything. If it has, its ID is never given to other work. */
+export function hasSent({ works }: State, { step, status, items }: StepRecord): boolean {
+  return status === 'running' && ((items?.done ?? 0) > 0 || works.some((work) => work.stepId === step.id && work.sent));
+}
+
+export function hasReadUntrusted(state: State): boolean {
+  return Boolean(state.planUntrusted) || state.steps.some((record) => record.taint);
+}
+
+const stepsBeforeDropping = 3;
+
+export function droppedTools(state: State): string[] {
+  return state.toolFailures.filter(([, stepIds]) => stepIds.length >= stepsBeforeDropping).map(([tool]) => tool);
+}
+
+export function noteToolOutcome(state: State, tool: string, stepId: string, worked: boolean): void {
+  const failedIn = state.toolFailures.find(([name]) => name === tool)?.[1] ?? [];
+  state.toolFailures = state.toolFailures.filter(([name]) => name !== tool);
+  if (!worked) state.toolFailures.push([tool, [...new Set([...failedIn, stepId])].slice(-stepsBeforeDropping)]);
+}
+
+/** Appends to a list that must stay small enough for a payload. */
+export function keepLatest<T>(list: T[], item: T, limit: number): void {
+  list.push(item);
+  if (list.length > limit) list.shift();
+}

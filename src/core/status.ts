@@ -1,0 +1,55 @@
+import { clip } from './json.js';
+import type { Step, StepStatus } from './plan.js';
+import type { State, StepRecord } from './state.js';
+import type { TaskState, TaskStatus, Wait } from './task.js';
+import { blockerOf, hasUnknownOutcome, type Work, waitsOf } from './work.js';
+
+export function waitingFor(state: State): Wait[] {
+  if (state.ending) return [];
+  const own = state.prompt && !state.prompt.verdict ? [state.prompt.wait] : [];
+  return [...own, ...state.works.flatMap(waitsOf)];
+}
+
+/** The lifecycle state of a task that has begun and is not ending. */
+export function workingState(state: State): TaskState {
+  if (state.paused) return 'paused';
+  if (state.prompt) return state.prompt.verdict ? state.phase : 'waiting_input';
+  const onlyPeople = state.works.length > 0 && state.works.every((work) => blockerOf(work) === 'person');
+  return state.phase === 'executing' && onlyPeople && !state.reviewing ? 'waiting_input' : state.phase;
+}
+
+/** Gives each step's status as people see it: a running step that only waits is `waiting`, or `unknown`. */
+export function liveStatuses(state: State): (record: StepRecord) => StepStatus {
+  const worksByStep = new Map<string, Work[]>();
+  for (const work of state.works) worksByStep.set(work.stepId, [...(worksByStep.get(work.stepId) ?? []), work]);
+  return ({ step, status }) => {
+    const works = worksByStep.get(step.id);
+    if (status !== 'running' || !works) return status;
+    if (works.some(hasUnknownOutcome)) return 'unknown';
+    return works.every(blockerOf) ? 'waiting' : 'running';
+  };
+}
+
+export function labelOf(step: Step): string {
+  if (step.name) return clip(step.name, 60);
+  if ('tool' in step) return step.tool;
+  if ('agent' in step) return `agent ${step.agent}`;
+  return 'wait' in step ? 'wait' : clip(step.instruction, 60);
+}
+
+export function statusOf(state: State): TaskStatus {
+  const statusOfStep = liveStatuses(state);
+  return {
+    state: state.lifecycle,
+    steps: state.steps.map((record) => ({
+      id: record.step.id,
+      status: statusOfStep(record),
+      label: labelOf(record.step),
+      error: record.error,
+      items: record.items && { done: record.items.done, total: record.items.total },
+    })),
+    waitingFor: waitingFor(state),
+    orders: state.orders.length > 0 ? state.orders : undefined,
+    record: state.record,
+  };
+}

@@ -1,0 +1,157 @@
+// Work in progress is plain data, so that it crosses continue-as-new at any moment when no activity is running.
+import type { CallOutcome, CallRequest, Deviation, Ending, PreparedOrder, Value } from './activities.js';
+import type { Reason } from './errors.js';
+import type { Json } from './json.js';
+import type { Resolution, TaskState, Wait } from './task.js';
+
+export type Verdict =
+  | { kind: 'approval'; approved: boolean; by?: string; reason?: string }
+  | { kind: 'question'; value: Json; by?: string }
+  | { kind: 'unknown_outcome'; resolution: Resolution; by?: string };
+
+/** A request to a person, and in time their verdict. */
+export interface Prompt {
+  wait: Wait;
+  verdict?: Verdict;
+}
+
+/** A place in a resource's queue. `until` is set once the slot is granted. */
+export interface Slot {
+  ticket: string;
+  resource: string;
+  queued?: boolean;
+  until?: number;
+  preempted?: boolean;
+}
+
+export interface SlotHolder {
+  slot?: Slot;
+  preemptions?: number;
+}
+
+export interface Call
+  extends SlotHolder,
+    Pick<CallRequest, 'tool' | 'args' | 'position' | 'decision' | 'approved' | 'resolution' | 'fallbackFor'> {
+  prompt?: Prompt & { attempt: number; fingerprint: string };
+  /** Its outcome holds untrusted content. */
+  untrusted?: boolean;
+  /** Why the tools before this fallback failed. */
+  earlier?: Reason;
+  outcome?: CallOutcome;
+}
+
+/** What an executor's task tells its controller. */
+export interface OrderReport {
+  id: string;
+  state: TaskState;
+  waitingFor: Wait[];
+  ending?: Ending;
+  untrusted?: boolean;
+}
+
+export interface Order extends PreparedOrder {
+  id: string;
+  path: string;
+  startedAt?: number;
+  /** When to look whether the executor's task still lives. */
+  checkAt: number;
+  report?: OrderReport;
+  ending?: Ending;
+  /** Verdicts on the executor's requests, which stay listed so that a stale report can't raise one again. */
+  verdicts: { id: string; verdict: Verdict; sent?: boolean }[];
+  /** What the executor was last told. */
+  told?: 'pause' | 'resume' | 'abort';
+}
+
+export interface Trouble {
+  reason: Reason;
+  call?: { tool: string; args?: Value };
+  /** Other arguments might help. */
+  wrong?: boolean;
+  applied?: boolean;
+}
+
+export type Stage =
+  | { at: 'open' }
+  | { at: 'start' }
+  | { at: 'join' }
+  | { at: 'call'; call: Call }
+  | { at: 'turn' }
+  | { at: 'calls'; calls: Call[] }
+  | { at: 'sleep'; until: number }
+  | { at: 'ask'; prompt: Prompt; trouble?: Trouble }
+  | { at: 'order'; order: Order }
+  | { at: 'observe'; order: Order; value: Value }
+  | { at: 'judge'; value: Value; call?: Trouble['call'] }
+  | { at: 'reflect'; trouble: Trouble }
+  | Finish;
+
+export type Finish =
+  | { at: 'completed'; value: Value }
+  | { at: 'skipped'; reason?: Reason }
+  /** `final` rules a replan out. */
+  | { at: 'failed'; reason: Reason; final?: boolean }
+  /** A `forEach` step has been opened, and its items follow. */
+  | { at: 'expanded' };
+
+/** One step, or one item of a `forEach` step, that has started. */
+export interface Work {
+  stepId: string;
+  item?: number;
+  stage: Stage;
+  startedAt: number;
+  /** Failures in a row. */
+  failures: number;
+  /** Reflections and orders so far, which keeps their positions apart. */
+  tries: number;
+  deviations: Deviation[];
+  /** Something has been sent in its name, so its ID is never given to other work. */
+  sent?: boolean;
+  untrusted?: boolean;
+  overdue?: boolean;
+  react?: { round: number; previous?: string; outcomes: CallOutcome[]; unseen: Deviation[] };
+  orders?: { failed: string[]; findings: string[]; revisions: number; problem?: Reason };
+}
+
+export function callsOf({ stage }: Work): Call[] {
+  if (stage.at === 'call') return [stage.call];
+  return stage.at === 'calls' ? stage.calls : [];
+}
+
+export function promptsOf(work: Work): Prompt[] {
+  if (work.stage.at === 'ask') return [work.stage.prompt];
+  return callsOf(work).flatMap((call) => (call.prompt ? [call.prompt] : []));
+}
+
+/** The requests of an executor that nobody has settled. */
+export function waitsOfOrder(order: Order): Wait[] {
+  if (order.ending) return [];
+  return (order.report?.waitingFor ?? []).filter((wait) => !order.verdicts.some(({ id }) => id === wait.id));
+}
+
+export function waitsOf(work: Work): Wait[] {
+  if (work.stage.at === 'order') return waitsOfOrder(work.stage.order);
+  return promptsOf(work).flatMap((prompt) => (prompt.verdict ? [] : [prompt.wait]));
+}
+
+/** What alone can move the work on, where that is not a worker. */
+export function blockerOf(work: Work): 'person' | 'timer' | undefined {
+  const { stage } = work;
+  if (stage.at === 'sleep') return 'timer';
+  if (waitsOf(work).length === 0) return undefined;
+  if (stage.at === 'order') return stage.order.report?.state === 'waiting_input' ? 'person' : undefined;
+  return callsOf(work).every((call) => call.outcome || (call.prompt && !call.prompt.verdict)) ? 'person' : undefined;
+}
+
+export function hasUnknownOutcome(work: Work): boolean {
+  return waitsOf(work).some((wait) => wait.kind === 'unknown_outcome');
+}
+
+/** Whether a replan may take the work away: it only waits, and nothing that it did is in doubt. */
+export function isRevisable(work: Work): boolean {
+  return blockerOf(work) !== undefined && work.stage.at !== 'order' && !hasUnknownOutcome(work);
+}
+
+export function nameOf({ stepId, item }: Pick<Work, 'stepId' | 'item'>): string {
+  return item === undefined ? stepId : `${stepId}[${item}]`;
+}

@@ -1,0 +1,139 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { TaskContext } from '../activities/task-context.js';
+import type { Value } from '../core/activities.js';
+import { toMilliseconds } from '../core/durations.js';
+import type { JsonObject } from '../core/json.js';
+import type { LedgerEntry } from '../store/ledger.js';
+import type { Tool, ToolContext } from '../tools/tool.js';
+import { shortened } from './attempt.js';
+import { type Inspected, keep } from './results.js';
+
+const defaultTimeout = 10_000;
+const defaultRetries = 2;
+
+export function timeoutOf(tool: Tool): number {
+  return toMilliseconds(tool.timeout ?? defaultTimeout);
+}
+
+export function retriesOf(tool: Tool): number {
+  return tool.retries ?? defaultRetries;
+}
+
+/** One intended read, write or undo, and how to judge its outcome. */
+export interface Delivery {
+  task: TaskContext;
+  tool: Tool;
+  /** What the ledger holds before the first attempt. */
+  intent: LedgerEntry;
+  /** Who or what led to it. */
+  decision: string;
+  inspect(returned: unknown): Promise<Inspected>;
+  reconcile?(context: ToolContext): ReturnType<NonNullable<Tool['reconcile']>>;
+}
+
+export interface Sending extends Delivery {
+  run(context: ToolContext): unknown;
+  /** When its slot of a resource goes to another call. */
+  slotUntil?: number;
+}
+
+export function toolContext(
+  { task, intent }: Delivery,
+  attempt: number,
+  deadline: number,
+  signal: AbortSignal,
+): ToolContext {
+  const { taskId, principal, context } = task.record;
+  // Copies, because the record is shared by every call of the task.
+  return {
+    requestId: intent.requestId,
+    signal,
+    deadline,
+    attempt,
+    taskId,
+    stepId: intent.stepId,
+    ...structuredClone({ principal, context }),
+  };
+}
+
+/** What an audit entry says beyond what the ledger's entry holds. */
+export interface Audit {
+  type: 'tool_call' | 'tool_result' | 'tool_outcome';
+  outcome?: string;
+  attempt?: number;
+  durationMs?: number;
+}
+
+function field(name: string, value: Value | undefined): JsonObject {
+  if (!value) return {};
+  return 'inline' in value ? { [name]: value.inline } : { [`${name}Ref`]: value.ref };
+}
+
+/** Saves a change of the call with its audit entry. Returns nothing where another attempt changed the call first. */
+export async function save(
+  { task, decision }: Delivery,
+  entry: LedgerEntry,
+  audit: Audit,
+): Promise<LedgerEntry | undefined> {
+  const { type, attempt = entry.attempts, ...details } = audit;
+  const { requestId, tool, effect, stepId } = entry;
+  const ended = type !== 'tool_call';
+  const reason = entry.reason && shortened(await task.redactor.mask(entry.reason));
+  const error = ended && reason ? { error: reason.message } : undefined;
+  const data = {
+    ...{
+      requestId,
+      tool,
+      effect,
+      attempt,
+      principal: task.record.principal?.id ?? null,
+      decision: await task.redactor.mask(decision),
+    },
+    ...field('input', entry.args),
+    ...(ended && field('output', entry.output)),
+    ...details,
+    ...error,
+  };
+  const action = `${effect === 'undo' ? 'Undo of ' : ''}${tool}, attempt ${attempt}`;
+  const message = ended ? `${action}: ${audit.outcome}${error ? `. ${error.error}` : ''}` : action;
+  return task.store.ledger.save(task.record, { ...entry, reason }, { type, stepId, message, data });
+}
+
+/**
+ * Records what has become known, over whatever other attempts have saved meanwhile.
+ * It outwaits an outage of the store, because giving up would turn a known outcome into an unknown one.
+ */
+export async function record(
+  delivery: Delivery,
+  audit: Audit,
+  change: (entry: LedgerEntry) => LedgerEntry | Promise<LedgerEntry>,
+): Promise<LedgerEntry> {
+  const { task, intent } = delivery;
+  for (;;) {
+    try {
+      const current = (await task.store.ledger.get(intent.requestId)) ?? intent;
+      const settled = current.state === 'done' || current.state === 'undone';
+      const saved = await save(delivery, settled ? current : await change(current), audit);
+      if (saved) return saved;
+    } catch (error) {
+      if (task.signal.aborted || !isOutage(error)) throw error;
+      await sleep(250);
+    }
+  }
+}
+
+function isOutage(error: unknown): boolean {
+  return error instanceof Error && 'code' in error;
+}
+
+/** A write has happened even if its result is refused. A read with such a result has simply failed. */
+export function recordResult(delivery: Delivery, audit: Audit, { output, reason }: Inspected): Promise<LedgerEntry> {
+  return record(delivery, audit, async (entry) => ({
+    ...entry,
+    state: reason && entry.effect === 'read' ? 'failed' : 'done',
+    output: await keep(delivery.task, output),
+    reason,
+    wrong: reason !== undefined,
+    uncertain: false,
+  }));
+}

@@ -1,0 +1,34 @@
+import { randomUUID } from 'node:crypto';
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { createClient, type YnuoClient } from '../client/index.js';
+import { type CreateWorkerOptions, createWorker } from '../workers/index.js';
+
+export interface TestEnvironment {
+  client: YnuoClient;
+  taskQueue: string;
+  /** The temporary data folder, which `close` removes. */
+  home: string;
+  close(): Promise<void>;
+}
+
+/** A worker and a client with a store and a task queue of their own, on `TEMPORAL_ADDRESS` or a fresh embedded server. */
+export async function createTestEnvironment(
+  options: Omit<CreateWorkerOptions, 'home' | 'connection'>,
+): Promise<TestEnvironment> {
+  const home = await mkdtemp(join(tmpdir(), 'ynuo-test-'));
+  const removeHome = (): Promise<void> => rm(home, { recursive: true, force: true, maxRetries: 5 });
+  const { taskQueue = `test-${randomUUID()}`, address, namespace, dataConverter } = options;
+  const worker = await createWorker({ ...options, home, taskQueue }).catch(async (error) => {
+    await removeHome();
+    throw error;
+  });
+  void worker.run().catch(() => {});
+  const client = await createClient({ address, namespace, dataConverter, home, taskQueue });
+  const close = async (): Promise<void> => {
+    await client.close();
+    await worker.shutdown().finally(removeHome);
+  };
+  return { client, taskQueue, home, close };
+}

@@ -1,0 +1,25 @@
+import { type Activities, activitiesFor } from '../activities/index.js';
+import type { Runtime } from '../activities/task-context.js';
+import { checkAgents } from '../agents/check-agents.js';
+import { type ActivitiesOptions, closeRuntime, openRuntime } from './runtime.js';
+
+/**
+ * Ynuo's activities, for a worker that you already have. Its workflows must re-export `ynuo/workflows`.
+ * The store and any MCP servers are opened at first use. Call `close` once the worker has stopped.
+ */
+export function createActivities(options: ActivitiesOptions): Activities & { close(): Promise<void> } {
+  checkAgents(options.agents);
+  let opening: Promise<Runtime> | undefined;
+  const open = (): Promise<Runtime> => {
+    opening ??= openRuntime(options).catch((error) => {
+      opening = undefined;
+      throw error;
+    });
+    return opening;
+  };
+  const close = async (): Promise<void> => void (await opening?.then(closeRuntime));
+  // Not enumerable, or the worker would take it for an activity.
+  return Object.defineProperty(activitiesFor(open), 'close', { value: close }) as Activities & {
+    close(): Promise<void>;
+  };
+}

@@ -1,0 +1,53 @@
+import { CancellationScope, workflowInfo } from '@temporalio/workflow';
+import type { Lineage } from '../core/activities.js';
+import { initialState, type State } from '../core/state.js';
+import type { TaskRequest, TaskResult } from '../core/task.js';
+import { reasonOf } from './activities.js';
+import { close } from './closing.js';
+import { acceptCommands } from './commands.js';
+import { continueWhenLong } from './continuing.js';
+import { execute, resumeWork } from './executing.js';
+import { finalize } from './finalizing.js';
+import { begin, plan } from './planning.js';
+import { Task } from './task.js';
+import { startUpkeep } from './upkeep.js';
+
+/** Ynuo's own second argument: a task's state at continue-as-new, or where an executor's order came from. */
+export interface Handover {
+  state?: State;
+  lineage?: Lineage;
+}
+
+/** Runs one task to its end. It fails with the result in its details, and is cancelled when the task is aborted. */
+export function agentTask(request: TaskRequest): Promise<TaskResult>;
+export async function agentTask(request: TaskRequest, handover?: Handover): Promise<TaskResult> {
+  const task = new Task(
+    handover?.state ?? initialState(request, workflowInfo().startTime.getTime(), handover?.lineage),
+  );
+  CancellationScope.current().cancelRequested.catch(() => {
+    task.cancelled = true;
+    task.abort('The workflow was cancelled.');
+  });
+  acceptCommands(task);
+  // A cancellation is an abort like any other, which has to be able to wait for writes and undo them.
+  return CancellationScope.nonCancellable(() => Promise.race([run(task), continueWhenLong(task)]));
+}
+
+async function run(task: Task): Promise<TaskResult> {
+  if (!task.state.begun && !task.state.ending) await begin(task);
+  if (task.state.begun) {
+    startUpkeep(task);
+    resumeWork(task);
+    void pursueGoal(task).catch((error) => task.fail(reasonOf(error)));
+  }
+  await task.until(() => task.state.ending !== undefined);
+  return close(task);
+}
+
+async function pursueGoal(task: Task): Promise<void> {
+  while (!task.state.ending) {
+    if (!task.state.plan) await plan(task);
+    else if (task.state.phase === 'finalizing') await finalize(task);
+    else await execute(task);
+  }
+}

@@ -1,0 +1,116 @@
+// A controller's side of its executors' tasks. They are abandoned children that report by signal, because a run that
+// has continued as new can't await the children of the run before it.
+import { ChildWorkflowCancellationType, ParentClosePolicy, startChild, TemporalFailure } from '@temporalio/workflow';
+import type { Ending } from '../core/activities.js';
+import { toMilliseconds } from '../core/durations.js';
+import { clip } from '../core/json.js';
+import { taskWorkflowType, workflowTaskTimeout } from '../core/names.js';
+import type { AgentStep } from '../core/plan.js';
+import type { Order, OrderReport, Work } from '../core/work.js';
+import { verdictSignal } from './messages.js';
+import { signalIfOpen } from './signals.js';
+import type { Task } from './task.js';
+import { waitUntil } from './time.js';
+
+const longestCheckInterval = 600_000;
+
+export function openOrders({ state }: Task): Order[] {
+  return state.works.flatMap(({ stage }) => (stage.at === 'order' ? [stage.order] : []));
+}
+
+export function takeReport(task: Task, report: OrderReport): void {
+  const order = openOrders(task).find(({ id }) => id === report.id);
+  if (!order) return;
+  order.report = report;
+  order.ending ??= report.ending;
+  order.verdicts = order.verdicts.filter(({ id }) => report.waitingFor.some((wait) => wait.id === id));
+  task.changed = true;
+}
+
+/** Starts the executor's task, passes commands and verdicts on to it, and returns how it ended. */
+export async function superviseExecutor(task: Task, work: Work, order: Order): Promise<Ending> {
+  const command = (): Order['told'] => {
+    const wanted = task.state.ending ? 'abort' : task.state.paused ? 'pause' : 'resume';
+    return wanted === (order.told ?? 'resume') ? undefined : wanted;
+  };
+  const unsent = (): Order['verdicts'][number] | undefined => order.verdicts.find(({ sent }) => !sent);
+
+  while (!order.ending) {
+    await task.until(() => !task.draining);
+    const [next, verdict] = [command(), unsent()];
+    if (order.startedAt === undefined) {
+      if (task.state.ending) return { status: 'aborted' };
+      await start(task, work, order);
+    } else if (next) {
+      order.told = next;
+      if (next === 'abort') order.checkAt = Math.min(order.checkAt, Date.now() + (order.report ? 5_000 : 0));
+      await signalIfOpen(task, order.id, next);
+    } else if (verdict) {
+      verdict.sent = true;
+      await signalIfOpen(task, order.id, verdictSignal, { id: verdict.id, verdict: verdict.verdict });
+    } else if (order.checkAt <= Date.now()) {
+      await check(task, order, order.startedAt);
+    } else {
+      await waitUntil(
+        order.checkAt,
+        () => Boolean(order.ending || command() || unsent()) || order.checkAt <= Date.now(),
+      );
+    }
+  }
+  return order.ending;
+}
+
+async function start(task: Task, work: Work, order: Order): Promise<void> {
+  const {
+    mode,
+    template,
+    priority = task.state.request.priority,
+  } = task.schedule.record(work.stepId).step as AgentStep;
+  const request = { agent: order.agent, goal: order.summary, mode, template, priority, interactive: task.interactive };
+  const lineage = {
+    parentId: task.id,
+    parent: task.begun.task,
+    path: order.path,
+    order: order.order,
+    untrusted: work.untrusted,
+  };
+  try {
+    const child = await task.track(() =>
+      startChild(taskWorkflowType, {
+        workflowId: order.id,
+        taskQueue: order.taskQueue,
+        args: [request, { lineage }],
+        memo: { agent: order.agent, goal: order.summary, controller: task.id },
+        staticSummary: clip(order.summary, 120),
+        priority: { priorityKey: priority },
+        workflowTaskTimeout,
+        parentClosePolicy: ParentClosePolicy.ABANDON,
+        cancellationType: ChildWorkflowCancellationType.ABANDON,
+      }),
+    );
+    // A terminated task sends no last report.
+    child.result().catch(() => {
+      order.checkAt = 0;
+    });
+  } catch (error) {
+    // After a reset the executor's task may still be running, and it reports to this run as it did to the old one.
+    if (!(error instanceof TemporalFailure)) throw error;
+  }
+  order.startedAt = Date.now();
+}
+
+async function check(task: Task, order: Order, startedAt: number): Promise<void> {
+  const timeout = toMilliseconds(task.limits.orderTimeout);
+  // An executor that has begun is waited for, unless another could take over or the task is ending.
+  const mayMoveOn = !order.report || order.alternatives > 0 || task.state.ending !== undefined;
+  const unservedFor = mayMoveOn ? (task.state.ending && !order.report ? 0 : timeout) : undefined;
+  order.checkAt =
+    Date.now() +
+    (task.state.ending ? 5_000 : Math.min(Math.max(timeout / 2, (Date.now() - startedAt) / 4), longestCheckInterval));
+  const ending = await task.chore(
+    'checkOrder',
+    { workflowId: order.id, taskQueue: order.taskQueue, unservedFor },
+    { summary: `Look in on ${order.agent}` },
+  );
+  order.ending ??= ending ?? undefined;
+}

@@ -1,0 +1,76 @@
+import type { Value } from '../core/activities.js';
+import type { Verification } from '../core/task.js';
+import { reasonOf } from './activities.js';
+import { progressOf } from './inputs.js';
+import type { Task } from './task.js';
+
+export interface Observation {
+  findings: string[];
+  /** The observer could not be asked, which is no pass, and no reason to send the work back either. */
+  down?: boolean;
+}
+
+export async function observe(
+  task: Task,
+  position: string,
+  value: Value,
+  order?: { path: string; order: string },
+): Promise<Observation> {
+  const input = { position, value, path: order?.path ?? task.path, order: order?.order, answers: task.state.answers };
+  try {
+    return await task.act('observe', input, { summary: 'Check the result' });
+  } catch (error) {
+    return { findings: [`The observer could not check the result: ${reasonOf(error).message}`], down: true };
+  }
+}
+
+/** One move toward the task's answer: write it, have it observed, or deliver it. */
+export async function finalize(task: Task): Promise<void> {
+  const { state } = task;
+  await task.until(() => task.mayAct());
+  if (state.replans.length > 0) return task.enter('executing', 'A replan came before the answer.');
+  state.draft ??= { revisions: 0 };
+  const { draft } = state;
+  const observed = task.profile.observed || state.brief?.observed === true;
+
+  if (!draft.answer) {
+    draft.answer = await writeAnswer(task);
+  } else if (observed && !draft.findings) {
+    const { findings, down } = await observe(
+      task,
+      `observe:${state.counts.revisions}:${draft.revisions}`,
+      draft.answer,
+    );
+    draft.findings = findings;
+    if (down) draft.revisions = task.limits.maxRevisions;
+  } else if (draft.findings?.length && draft.revisions < task.limits.maxRevisions) {
+    await rewrite(task, draft.answer, draft.findings);
+  } else {
+    const findings = [...state.findings, ...(draft.findings ?? [])];
+    const verification: Verification = { status: findings.length > 0 ? 'unverified' : 'verified', findings };
+    task.move('finalizing', 'The task was resumed.');
+    task.end({
+      status: 'done',
+      output: draft.answer,
+      verification: observed || findings.length > 0 ? verification : undefined,
+    });
+  }
+}
+
+async function writeAnswer(task: Task, redo?: { answer: Value; findings: string[] }): Promise<Value> {
+  const { counts, draft, plan } = task.state;
+  const position = `answer:${counts.revisions}:${redo ? (draft?.revisions ?? 0) + 1 : 0}`;
+  const input = { ...(await progressOf(task)), position, needsAnswer: plan?.needsAnswer ?? false, redo };
+  return task.act('writeAnswer', input, { summary: 'Write the answer' });
+}
+
+async function rewrite(task: Task, answer: Value, findings: string[]): Promise<void> {
+  const revisions = task.state.draft?.revisions ?? 0;
+  try {
+    task.state.draft = { answer: await writeAnswer(task, { answer, findings }), revisions: revisions + 1 };
+  } catch (error) {
+    // An answer marked as unverified is worth more than none.
+    const problem = `The answer could not be corrected: ${reasonOf(error).message}`;
+    task.state.draft = { answer, findings: [...findings, problem], revisions: task.limits.maxRevisions };
+  }
+}

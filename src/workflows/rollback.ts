@@ -1,0 +1,67 @@
+import type { ActivityOptions } from '@temporalio/workflow';
+import { workflowInfo } from '@temporalio/workflow';
+import type { Write } from '../core/activities.js';
+import { toMilliseconds } from '../core/durations.js';
+import type { State } from '../core/state.js';
+import { reasonOf } from './activities.js';
+import { withSlot } from './slots.js';
+import type { Task } from './task.js';
+
+type Undoing = NonNullable<State['undoing']>;
+
+/** Looks up the writes that are in doubt, then undoes those of the whole tree of sub-agents, latest first. */
+export async function settleEffects(task: Task, rollback: boolean): Promise<void> {
+  task.state.undoing ??= { unserved: [] };
+  const { undoing } = task.state;
+  if (!undoing.settled) {
+    for (const write of await task.chore('listUnknownWrites', {}, { summary: 'Find writes in doubt' })) {
+      await task
+        .chore('settleWrite', { requestId: write.requestId }, optionsFor(task, write, 'look up'))
+        .catch(reasonOf);
+    }
+    undoing.settled = true;
+  }
+  while (rollback && !undoing.finished) {
+    if (undoing.write) await undo(task, undoing, undoing.write);
+    else {
+      undoing.write =
+        (await task.chore('nextUndo', { before: undoing.before }, { summary: 'Find the next write to undo' })) ??
+        undefined;
+      undoing.finished = !undoing.write;
+      if (undoing.write) task.move('rolling_back', task.state.ending?.reason?.message ?? 'The task did not finish.');
+    }
+  }
+}
+
+/** A write is undone where it was made, since only that worker has the tool and its secrets. */
+function optionsFor(task: Task, { stepId, tool, taskQueue }: Write, action: string): ActivityOptions {
+  const summary = `${stepId}: ${action} ${tool}`;
+  if (taskQueue === workflowInfo().taskQueue) return { summary };
+  return { summary, taskQueue, scheduleToStartTimeout: toMilliseconds(task.limits.orderTimeout) };
+}
+
+async function undo(task: Task, undoing: Undoing, write: Write): Promise<void> {
+  const { requestId, resource, taskQueue } = write;
+  const passOver = (): void => void Object.assign(undoing, { write: undefined, before: write.sequence });
+  const abandon = async (problem: string): Promise<void> => {
+    await task.chore('abandonUndo', { requestId, problem });
+    passOver();
+  };
+  const unserved = `No worker served the task queue "${taskQueue}" in time.`;
+  if (undoing.unserved.includes(taskQueue)) return abandon(unserved);
+
+  const send = async (_scope?: unknown, slotUntil?: number): Promise<void> => {
+    try {
+      const reply = await task.chore('undoWrite', { requestId, slotUntil }, optionsFor(task, write, 'undo'));
+      if (reply.kind === 'settled') passOver();
+    } catch (error) {
+      const { code, message } = reasonOf(error);
+      const timedOut = code === 'activity_failed' && taskQueue !== workflowInfo().taskQueue;
+      if (timedOut) undoing.unserved.push(taskQueue);
+      await abandon(timedOut ? unserved : message);
+    }
+  };
+  return resource
+    ? withSlot(task, undoing, { resource, priority: task.state.request.priority, preemptible: false }, send)
+    : send();
+}

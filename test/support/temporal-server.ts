@@ -1,0 +1,13 @@
+import { spawn } from 'node:child_process';
+import { choosePorts, devServerArguments, stopDevServer, untilServing } from '../../src/server/dev-server.js';
+import { findTemporalCli } from '../../src/server/find-cli.js';
+
+/** A real Temporal server on a free loopback port, in memory unless it is given a file. */
+export async function startTemporal({ port = 0, databaseFile = undefined, settings = [] } = {}) {
+  const ports = port ? { port } : await choosePorts({ port: 0, uiPort: 0 });
+  const extra = settings.flatMap((setting) => ['--dynamic-config-value', setting]);
+  const args = [...devServerArguments({ port: ports.port, databaseFile }), ...extra];
+  const child = spawn(await findTemporalCli(), args, { stdio: ['ignore', 'pipe', 'pipe'] });
+  await untilServing(child, ports.port);
+  return { address: `127.0.0.1:${ports.port}`, port: ports.port, child, stop: () => stopDevServer(child) };
+}
