@@ -32,7 +32,8 @@ function changedAt(path) {
 
 function isBuilt() {
   // The workflow bundle is the last thing that a build writes.
-  const builtAt = changedAt('dist/workers/workflow-bundle.js');
+  const { version } = packagesIn('package-lock.json')['node_modules/@temporalio/worker'];
+  const builtAt = changedAt(`dist/workflows.bundle.${version}.txt`);
   const sources = readdirSync('src', { recursive: true }).map((path) => join('src', path));
   return [...sources, 'tsconfig.json', 'package-lock.json'].every((path) => changedAt(path) <= builtAt);
 }

@@ -1,0 +1,16 @@
+import type { ConfigOption } from './support/config.js';
+import { openTask } from './support/session.js';
+import { note } from './support/terminal.js';
+import { currentUser, soleRequest } from './support/waits.js';
+
+interface Options extends ConfigOption {
+  by?: string;
+}
+
+export default async function approve(id: string, given: string | undefined, options: Options): Promise<void> {
+  const { by = currentUser() } = options;
+  const task = await openTask(id, options);
+  const request = given ?? (await soleRequest(task, 'approval'));
+  await task.approve(request, { by });
+  note(`Approved ${request} as ${by}.`);
+}

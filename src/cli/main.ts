@@ -1,0 +1,22 @@
+#!/usr/bin/env node
+import { CommanderError } from 'commander';
+import { messageOf, YnuoError } from '../core/errors.js';
+import { scrub } from '../redaction/scrub.js';
+import { program } from './program.js';
+import { loadEnvFile } from './support/env-file.js';
+import { claimOutput, exit, note } from './support/terminal.js';
+
+claimOutput();
+try {
+  loadEnvFile();
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode === 0 ? 0 : 2;
+  } else {
+    note(`ynuo: ${scrub(messageOf(error))}`);
+    process.exitCode = error instanceof YnuoError ? 2 : 1;
+  }
+}
+// A config may have left a timer or a pool open.
+await exit();

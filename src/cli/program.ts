@@ -1,0 +1,112 @@
+import { createRequire } from 'node:module';
+import { Command, Option } from 'commander';
+import { suggestConfig } from './support/command-line.js';
+import { note, print } from './support/terminal.js';
+
+/** A command's file exports one function of commander's arguments. It may return an exit status. */
+type CommandModule = { default(...parameters: never[]): Promise<unknown> };
+
+const { version, description } = createRequire(import.meta.url)('../../package.json');
+
+export const program = new Command('ynuo')
+  .description(description)
+  .version(version)
+  .exitOverride()
+  .configureOutput({ writeOut: print, writeErr: note });
+
+/** Declares a command whose file is loaded only when it runs, so that `--help` stays quick. */
+function command(usage: string, summary: string, load: () => Promise<CommandModule>): Command {
+  return program
+    .command(usage)
+    .description(summary)
+    .option('--config <file>', 'the config file (default: ynuo.config.ts, .js or .mjs)')
+    .action(async (...parameters) => {
+      suggestConfig(parameters.at(-2).config);
+      const status = await (await load()).default(...(parameters as never[]));
+      if (typeof status === 'number') process.exitCode = status;
+    });
+}
+
+/** Commander would read `--no-input` as the negation of `--input`. */
+class NoInputOption extends Option {
+  override attributeName(): string {
+    return 'interactive';
+  }
+
+  override name(): string {
+    return 'no-input';
+  }
+}
+
+const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+const json = new Option('--json', 'print JSON');
+const taskQueue = new Option('--task-queue <name>', 'the task queue (default: ynuo)');
+const by = new Option('--by <name>', 'who decides (default: your user name)');
+
+function withRequest(declared: Command): Command {
+  return declared
+    .option('--agent <name>', 'the agent, where the config has several')
+    .option('--plan <file>', 'a plan in JSON or YAML')
+    .option('--template <name>', "one of the agent's templates")
+    .option('--input <name=value>', 'an input, as JSON or text (repeatable)', collect)
+    .addOption(new NoInputOption('--no-input', 'fail where the task would wait for a person'))
+    .option('--id <id>', 'the task ID; the same request again joins that task')
+    .addOption(new Option('--mode <mode>', 'skip choosing a mode').choices(['direct', 'react', 'plan', 'team']))
+    .option('--session <name>', 'share a summary with earlier tasks of this session')
+    .option('--principal <id>', 'whom the task acts for')
+    .option('--permission <name>', "one of the principal's permissions (repeatable)", collect)
+    .option('--context <name=value>', 'non-secret data for tools, or a JSON object (repeatable)', collect)
+    .option('--limit <name=value>', 'a limit such as maxTokens=50000 (repeatable)', collect)
+    .option('--priority <1-5>', '1 goes first (default: 3)', Number)
+    .addOption(taskQueue)
+    .addOption(json);
+}
+
+withRequest(
+  command('run [goal]', 'run a task to its end; with no request, finish the open ones', () => import('./run.js')),
+);
+command('dev', 'run the embedded server, its UI and a worker', () => import('./dev.js')).addOption(taskQueue);
+command('worker', 'run a worker', () => import('./worker.js')).addOption(taskQueue);
+withRequest(command('start [goal]', 'start a task and print its ID', () => import('./start.js')));
+
+command('list', 'list tasks: the open ones, then the latest', () => import('./list.js'))
+  .option('--open', 'only tasks that have not ended')
+  .option('--task-queue <name>', 'only tasks on this queue')
+  .option('--limit <count>', 'how many', Number, 50)
+  .addOption(json);
+command('show <task>', "show a task's state, steps, requests and result", () => import('./show.js')).addOption(json);
+
+command('replan <task> [reason]', "revise a task's unfinished steps", () => import('./replan.js')).option(
+  '--plan <file>',
+  'steps to put in place of the pending ones',
+);
+command('approve <task> [request]', 'let a tool call go ahead', () => import('./approve.js')).addOption(by);
+command('reject <task> [request]', 'refuse a tool call', () => import('./reject.js'))
+  .option('--reason <text>', 'why, for the record and the agent')
+  .addOption(by);
+command('answer <task> [request] [answer]', "answer a task's question", () => import('./answer.js'))
+  .usage('[options] <task> [request] <answer>')
+  .addOption(by);
+command(
+  'resolve <task> [request] [outcome]',
+  'say what became of a write: happened, absent or skip',
+  () => import('./resolve.js'),
+)
+  .usage('[options] <task> [request] <happened|absent|skip>')
+  .option('--output <value>', "the call's result, where it happened, as JSON or text")
+  .addOption(by);
+command('pause <task>', 'start no more steps', () => import('./pause.js'));
+command('resume <task>', 'go on after a pause', () => import('./resume.js'));
+command('abort <task>', 'end a task and undo its writes', () => import('./abort.js'))
+  .option('--keep-writes', 'undo nothing')
+  .option('--reason <text>', 'why, for the result');
+command('rerun <task>', 'start a new task that reuses the results before a step', () => import('./rerun.js'))
+  .requiredOption('--from <step>', 'the first step to run again')
+  .option('--id <id>', 'the ID of the new task')
+  .option('--yes', 'repeat writes without asking')
+  .addOption(json);
+command('audit [task]', 'print the tool calls of a task, or of all tasks, as JSON Lines', () => import('./audit.js'));
+command('tools [query]', "list or search the agents' tools", () => import('./tools.js'))
+  .option('--agent <name>', 'only this agent')
+  .option('--limit <count>', 'how many matches', Number, 10)
+  .addOption(json);

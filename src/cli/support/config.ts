@@ -1,0 +1,69 @@
+import { existsSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { dirname, relative, resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import type { DataConverter } from '@temporalio/common';
+import type { Agent } from '../../agents/agent.js';
+import { messageOf, YnuoError } from '../../core/errors.js';
+
+export interface ConfigOption {
+  config?: string;
+}
+
+export interface Config {
+  agents: Agent[];
+  dataConverter?: DataConverter;
+}
+
+const usualNames = ['ynuo.config.ts', 'ynuo.config.js', 'ynuo.config.mjs'];
+
+/** Points `ynuo` and `zod` at this command's own copies, so that a config needs no node_modules beside it. */
+function hostModules(): Record<string, string> {
+  const require = createRequire(import.meta.url);
+  const entries = Object.keys(require('ynuo/package.json').exports).map((entry) => `ynuo${entry.slice(1)}`);
+  return {
+    ...Object.fromEntries(entries.map((name) => [name, fileURLToPath(import.meta.resolve(name))])),
+    zod: dirname(require.resolve('zod/package.json')),
+  };
+}
+
+async function importConfig(file: string): Promise<{ default?: Agent | Agent[]; dataConverter?: DataConverter }> {
+  const { createJiti } = await import('jiti');
+  try {
+    return await createJiti(import.meta.url, { alias: hostModules(), interopDefault: false }).import(resolve(file));
+  } catch (error) {
+    const cause = messageOf(error)
+      .replace(/\nRequire stack:.*/s, '')
+      .trim();
+    const place = error instanceof YnuoError ? undefined : placeOf(error, resolve(file));
+    throw new YnuoError('bad_config', `${place ?? file} cannot be loaded. ${cause}`);
+  }
+}
+
+/** The line of the config that threw, in place of a stack trace. */
+function placeOf(error: unknown, path: string): string | undefined {
+  const line = error instanceof Error ? error.stack?.split(`${path}:`)[1]?.match(/^\d+/) : undefined;
+  return line ? `${relative('.', path)}:${line[0]}` : undefined;
+}
+
+/** The config, or nothing where none is named and the working folder has none. */
+export async function findConfig(options: ConfigOption): Promise<Config | undefined> {
+  const file = options.config ?? usualNames.find((name) => existsSync(name));
+  if (file === undefined) return undefined;
+  if (!existsSync(file)) throw new YnuoError('bad_config', `There is no config file ${file}. Check --config.`);
+  const exported = await importConfig(file);
+  const agents = [exported.default ?? []].flat();
+  if (agents.length === 0) {
+    throw new YnuoError('bad_config', `${file} exports no agent. End it with: export default defineAgent({ ... })`);
+  }
+  return { agents, dataConverter: exported.dataConverter };
+}
+
+export async function loadConfig(options: ConfigOption): Promise<Config> {
+  const config = await findConfig(options);
+  if (config) return config;
+  throw new YnuoError(
+    'no_config',
+    `${process.cwd()} has no ynuo.config.ts, .js or .mjs. Name one with --config, or make one with "ynuo init".`,
+  );
+}

@@ -1,0 +1,57 @@
+import { YnuoError } from '../../core/errors.js';
+import { isObject, type Json } from '../../core/json.js';
+
+const stringOrNumber = /"[^"\\]*(?:\\.[^"\\]*)*"|(-?\d[\d.eE+-]*)/g;
+
+function parseJson(text: string): Json | undefined {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Whether a number in the JSON text has more digits, or a larger exponent, than JavaScript holds. */
+function losesDigits(json: string): boolean {
+  const digitsOf = (number: string): string => number.replace(/e.*|[-.]/gi, '').replace(/^0+|(?<!0)0+$/g, '');
+  return [...json.matchAll(stringOrNumber)].some(
+    ([, number]) => number && digitsOf(number) !== digitsOf(String(Number(number))),
+  );
+}
+
+/** The JSON types that a schema allows, or none where it doesn't say. */
+function typesOf(schema: unknown): string[] {
+  if (!isObject(schema)) return [];
+  if (schema.type) return [schema.type].flat().map(String);
+  if (Array.isArray(schema.enum)) return schema.enum.map((value) => typeof value);
+  if ('const' in schema) return [typeof schema.const];
+  const choices = schema.anyOf ?? schema.oneOf;
+  return Array.isArray(choices) ? choices.flatMap(typesOf) : [];
+}
+
+/** Reads a typed value: as its schema says, else as JSON where nothing is lost by that, else as text. */
+export function readValue(text: string, schema?: unknown): Json {
+  const types = typesOf(schema);
+  if (types.length > 0 && types.every((type) => type === 'string' || type === 'null')) return text;
+  const value = parseJson(text);
+  if (value === undefined || losesDigits(text)) return text;
+  if (typeof value !== 'number') return value;
+  // "1.10" and "1e5" may be a version and a code. Only a schema can say that they are numbers.
+  const wantsNumber = types.includes('number') || types.includes('integer');
+  return wantsNumber || (String(value) === text && !types.includes('string')) ? value : text;
+}
+
+/** Splits the values of a repeatable `name=value` option. */
+export function readPairs(option: string, pairs: string[]): [name: string, text: string][] {
+  const seen = new Set<string>();
+  return pairs.map((pair) => {
+    const split = pair.indexOf('=');
+    if (split < 1) throw new YnuoError('bad_usage', `${option} takes name=value, not "${pair}".`);
+    const name = pair.slice(0, split);
+    if (seen.has(name)) {
+      throw new YnuoError('bad_usage', `${option} names "${name}" twice. Give a list as JSON: ${name}='["a","b"]'`);
+    }
+    seen.add(name);
+    return [name, pair.slice(split + 1)];
+  });
+}
