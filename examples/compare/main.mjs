@@ -87,3 +87,4 @@ process.exitCode = await ynuo(
   { YNUO_ALLOW_PRIVATE: allowed },
 );
 site?.close();
+if (process.exitCode === 1 && !allowed) console.error('For pages on a private network, add --allow-private.');
