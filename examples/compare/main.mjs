@@ -87,4 +87,5 @@ process.exitCode = await ynuo(
   { YNUO_ALLOW_PRIVATE: allowed },
 );
 site?.close();
-if (process.exitCode === 1 && !allowed) console.error('For pages on a private network, add --allow-private.');
+const looksPrivate = (url) => /^(https?:\/\/)?(localhost|[\d.]+|\[.*\]|[^/]+\.(local|internal))([:/]|$)/i.test(url);
+if (!allowed && urls.some(looksPrivate)) console.error('To read pages at private addresses, add --allow-private.');

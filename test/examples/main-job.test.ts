@@ -48,14 +48,16 @@ test("the second run goes straight to the moved page's new address", async () =>
   const { urls, requests } = await siteWith({ faults });
   const folder = newFolder();
   await start(['--allow-private', ...urls], folder);
-  expect(requests.splice(0).map(({ status }) => status)).toEqual(expect.arrayContaining([503, 404]));
+  const earlier = requests.length;
+  expect(requests.map(({ status }) => status)).toEqual(expect.arrayContaining([503, 404]));
   const { stdout } = await start(['--allow-private', ...urls], folder);
   expect(stdout).toContain('| Storage | 10 GB | 100 GB | 1 TB |');
-  expect(requests.map(({ path }) => path).sort()).toEqual([
-    '/catalog/marrowby',
-    '/products/fernpad',
-    '/products/quillow',
-  ]);
+  expect(
+    requests
+      .slice(earlier)
+      .map(({ path }) => path)
+      .sort(),
+  ).toEqual(['/catalog/marrowby', '/products/fernpad', '/products/quillow']);
 });
 
 test('a page that fails is named with its cause, and the others are kept', async () => {
