@@ -21,14 +21,19 @@ export async function modelFrom(script) {
   return model;
 }
 
-export const tokensSent = ({ body }) => countTokens(JSON.stringify([body.messages, body.tools]));
+/** Each message's text as a model reads it, with the other fields and the tools as JSON. */
+export const tokensSent = ({ body }) =>
+  body.messages.reduce(
+    (total, { content, ...fields }) => total + countTokens(content ?? '') + countTokens(JSON.stringify(fields)),
+    countTokens(JSON.stringify(body.tools ?? [])),
+  );
 export const toolMessages = ({ body }) => body.messages.filter(({ role }) => role === 'tool');
 
 /** About 4 KB of prose that differs for each number. */
 export const page = (n) =>
   Array.from(
-    { length: 60 },
-    (_, line) => `Page ${n}, line ${line}: the stock of item ${n * 61 + line} was counted again on Monday.`,
+    { length: 62 },
+    (_, line) => `Page ${n}, line ${line}: the stock of item ${n * 63 + line} was counted again on Monday.`,
   ).join('\n');
 
 /** Whether each call is followed by its result, and each result preceded by its call. */

@@ -6,7 +6,8 @@ import { countTokens } from '../tokens.js';
 // Text is counted in pieces, so that counting can stop early and a turn pays only for text that is new.
 const pieceChars = 1_000;
 const counted = new LRUCache<string, number>({ max: 50_000 });
-const framingTokens = 6;
+/** A message's role and delimiters, and the ID or wrapping of a call. */
+const framingTokens = 16;
 
 function pieceTokens(piece: string): number {
   const key = digestText(piece);
