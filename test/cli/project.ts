@@ -1,0 +1,51 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { expect, inject, vi } from 'vitest';
+
+const main = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
+
+/** A user's folder with a config and no node_modules, in which the real command runs. */
+export function createProject({ embedded = false } = {}) {
+  const folder = mkdtempSync(join(tmpdir(), 'ynuo-project-'));
+  cpSync(new URL('project', import.meta.url), folder, { recursive: true });
+  const children = [];
+  const write = (name, content) => {
+    writeFileSync(join(folder, name), typeof content === 'string' ? content : JSON.stringify(content));
+    return name;
+  };
+  if (!embedded) write('.env', `TEMPORAL_ADDRESS=${inject('temporalAddress')}\n`);
+
+  function start(...args) {
+    const child = spawn(process.execPath, [main, ...args], { cwd: folder, stdio: ['ignore', 'pipe', 'pipe'] });
+    children.push(child);
+    const output = { stdout: '', stderr: '' };
+    for (const name of ['stdout', 'stderr']) {
+      child[name].setEncoding('utf8').on('data', (text) => {
+        output[name] += text;
+      });
+    }
+    const says = async (pattern) => {
+      await vi.waitFor(() => expect(output.stderr).toMatch(pattern), { timeout: 90_000 });
+      return output.stderr.match(pattern);
+    };
+    return { child, says, ended: once(child, 'close').then(([code]) => ({ code, ...output })) };
+  }
+
+  return {
+    start,
+    write,
+    ynuo: (...args) => start(...args).ended,
+    has: (name) => existsSync(join(folder, name)),
+    calls: () => readFileSync(join(folder, 'calls.log'), 'utf8').trim().split('\n'),
+    remove() {
+      for (const child of children) child.kill('SIGKILL');
+      rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
+    },
+  };
+}
+
+export const step = (id, tool, args = {}, requires = []) => ({ id, tool, args, requires });
