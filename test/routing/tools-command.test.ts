@@ -14,7 +14,7 @@ export default {
   name: 'shop',
   tools: [
     tool('billing.refund', 'Gives the money for an order back.\\u001b[2J'),
-    tool('billing.repay', 'Give back the money of an order'),
+    tool('billing.repay', 'Give back the money of an order\\u001b[2J'),
     mcpTools(${JSON.stringify(fixture())}),
   ],
 };`;
