@@ -21,6 +21,7 @@ test('a bad config, agent, plan or input gives one message and starts nothing', 
     [['--plan', plan], /"ecko".*amount/s],
     [['--template', 'lookup', '--input', 'code=a', '--input', 'count=many'], /wrong input: count/],
     [['--mode', 'fast', 'x'], /--mode/],
+    [['a goal'], /no model.*OPENAI_API_KEY/],
   ];
   for (const [args, message] of cases) {
     const { code, stdout, stderr } = await ynuo('run', ...args);
