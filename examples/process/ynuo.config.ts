@@ -59,8 +59,6 @@ const orderIs = (status: string) => ({ tool: orderStatus, args, acceptance: { st
 export default defineAgent({
   name: 'process',
   tools: [orderStatus, creditStatus, reserve, pay],
-  // A failed check is final: no model gets to repair the step or to plan around it.
-  limits: { maxIterations: 0 },
   templates: [
     operateProcess({
       name: 'order',

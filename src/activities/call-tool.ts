@@ -1,5 +1,6 @@
 import type { CallOutcome, CallReply, CallRequest } from '../core/activities.js';
 import { YnuoError } from '../core/errors.js';
+import { asSentence } from '../core/json.js';
 import { shortened } from '../effects/attempt.js';
 import { deliver } from '../effects/deliver.js';
 import type { Sending } from '../effects/delivery.js';
@@ -96,7 +97,8 @@ async function outcomeOf(
   const applied = entry.state === 'done' && entry.effect === 'write';
   if (reason) {
     const tries = entry.failures > 1 && !entry.wrong ? ` It was tried ${entry.attempts} times.` : '';
-    const named = reason.message.includes(entry.tool) ? reason.message : `${entry.tool}: ${reason.message}`;
+    const aboutResult = reason.code === 'invalid_result' || reason.code === 'check_failed';
+    const named = asSentence(aboutResult ? reason.message : `${entry.tool}: ${reason.message}`);
     return {
       kind: 'failed',
       reason: { code: reason.code, message: named + tries },

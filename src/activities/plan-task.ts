@@ -1,4 +1,4 @@
-import type { JudgementActivities, Planned } from '../core/activities.js';
+import type { Brief, JudgementActivities, Planned } from '../core/activities.js';
 import { YnuoError } from '../core/errors.js';
 import { clip } from '../core/json.js';
 import { planForMode } from '../core/mode-plan.js';
@@ -6,7 +6,6 @@ import type { ModeChoice } from '../judgement/choose-mode.js';
 import { logDecision } from '../judgement/log-decision.js';
 import { parseAndPlan } from '../judgement/parse-and-plan.js';
 import type { ParseReply } from '../judgement/parse-reply.js';
-import type { SizedBrief } from '../judgement/review-rules.js';
 import { matchTemplate } from './recall.js';
 import type { TaskContext } from './task-context.js';
 
@@ -42,7 +41,7 @@ export async function planTask(
   return { kind: 'planned', ...planned, brief: briefOf(task, parsed.reply, choice, steps.length) };
 }
 
-function briefOf(task: TaskContext, reply: ParseReply, { mode, reason }: ModeChoice, steps: number): SizedBrief {
+function briefOf(task: TaskContext, reply: ParseReply, { mode, reason }: ModeChoice, steps: number): Brief {
   const { observer, output } = task.agent.definition;
   const summary = reply.summary || clip(task.record.goal, 200);
   const goals = reply.goals.slice(0, 20).map(({ text }) => clip(text, 400));

@@ -48,6 +48,7 @@ export interface Brief {
   mode: Mode;
   /** Why that mode. */
   reason: string;
+  estimatedSteps?: number;
   /** The caller named the mode, so nothing was parsed. */
   named?: boolean;
   /** A program consumes the result, so an observer checks it. */

@@ -42,7 +42,8 @@ interface StepBase {
   /** A reference to a list, or a list. */
   forEach?: string | Json[];
   when?: string | boolean;
-  onError?: 'fail' | 'continue';
+  /** `fail` leaves room for repair and a replan, and `stop` ends the task at once. Default: `'fail'`. */
+  onError?: 'fail' | 'continue' | 'stop';
   /** States that repeating a write which the task has already made is meant. */
   repeat?: boolean;
 }

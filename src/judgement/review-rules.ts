@@ -1,10 +1,7 @@
-import type { Brief, Progress } from '../core/activities.js';
+import type { Progress } from '../core/activities.js';
 import { stepsReferencedBy } from '../core/references.js';
 import { isUnfinished } from './sections.js';
 import { withDependencies } from './trim-checks.js';
-
-/** The brief comes back from the workflow as planning gave it, with the size of the first plan. */
-export type SizedBrief = Brief & { estimatedSteps?: number };
 
 const stepsAimedAt = 12;
 const overrunCause = 'The plan has far more steps than estimated';
@@ -12,7 +9,7 @@ const overrunCause = 'The plan has far more steps than estimated';
 /** Why the plan counts as overrun. It does so once, because the steps that have run stay in every later plan. */
 export function overrunOf({ steps, background, deviations }: Progress): string | undefined {
   if (deviations.some(({ cause }) => cause.includes(overrunCause))) return undefined;
-  const estimate = (background.brief as SizedBrief | undefined)?.estimatedSteps ?? stepsAimedAt;
+  const estimate = background.brief?.estimatedSteps ?? stepsAimedAt;
   const failed = steps.filter(({ step, status }) => status === 'failed' && step.onError !== 'continue').length;
   const hasGrown = steps.length > Math.max(2 * estimate, estimate + 4);
   const failuresPileUp = failed >= 4 && steps.length > estimate;

@@ -2,8 +2,8 @@ import type { TaskContext } from '../activities/task-context.js';
 import type { Progress } from '../core/activities.js';
 import { YnuoError } from '../core/errors.js';
 import { canonicalJson, isObject } from '../core/json.js';
-import type { Goal, Plan } from '../core/plan.js';
-import { stepsReferencedBy } from '../core/references.js';
+import type { Goal, Plan, Step } from '../core/plan.js';
+import { dependenciesOf, stepsReferencedBy } from '../core/references.js';
 import { describeProblems } from '../plans/check-plan.js';
 import { sizeProblem } from '../plans/check-size.js';
 import { readStep } from '../plans/read-step.js';
@@ -29,11 +29,22 @@ export async function reviseByCaller(task: TaskContext, progress: Progress, give
 function newPartOf(given: unknown, progress: Progress): unknown {
   if (!isObject(given) || !Array.isArray(given.steps) || sizeProblem(given)) return given;
   const kept = new Map(keptSteps(progress).map(({ step }) => [step.id, step]));
-  const steps = given.steps.filter((candidate) => {
+  const added = given.steps.filter((candidate) => {
     const { step, problems } = readStep(candidate);
     return problems.length > 0 || !kept.has(step.id) || canonicalJson(kept.get(step.id)) !== canonicalJson(step);
   });
+  const steps = [...stillAwaited(added, progress), ...added];
   const goals = given.goals ?? [];
   if (!progress.goals || !Array.isArray(goals)) return { ...given, steps };
   return { ...given, steps, goals: mergeGoals(progress.goals, goals as Goal[]) };
+}
+
+/** The waiting steps that the new ones need without restating them. */
+function stillAwaited(candidates: unknown[], progress: Progress): Step[] {
+  const steps = candidates.map(readStep).flatMap(({ step, problems }) => (problems.length === 0 ? [step] : []));
+  const needed = new Set(steps.flatMap(dependenciesOf));
+  for (const { id } of steps) needed.delete(id);
+  return progress.steps
+    .filter(({ step, status }) => status === 'waiting' && needed.has(step.id))
+    .map(({ step }) => step);
 }

@@ -5,6 +5,7 @@ import type { Positioned, Progress, ReplanCause } from '../core/activities.js';
 import { YnuoError } from '../core/errors.js';
 import { clip, type Json } from '../core/json.js';
 import type { Goal, Plan } from '../core/plan.js';
+import { rootStepOf } from '../effects/report.js';
 import { replannerPrompt } from '../model/prompts/replanner.js';
 import { describeProblems, type PlanContext } from '../plans/check-plan.js';
 import { consult, hasCode } from './consult.js';
@@ -15,7 +16,7 @@ import { languageRule } from './language.js';
 import { isAgentIn, meansSections, planContextOf, writesSection } from './planning-sections.js';
 import type { Prompt } from './prompt.js';
 import { fieldsOf, type Grounds, groundsFrom, sentence } from './reply-fields.js';
-import { checkRevision, keptSteps, mergeGoals } from './revision-rules.js';
+import { checkRevision, keptSteps, mergeGoals, takenSteps } from './revision-rules.js';
 import { aimOf, deviationsSection, finishedSection, isUnfinished, requestSections } from './sections.js';
 
 type Revision = Progress & Positioned & { cause: ReplanCause; reason: string };
@@ -74,7 +75,7 @@ async function planOf(
 ): Promise<FinishedPlan | string[]> {
   const goals = mergeGoals(goalsOf(task, input), reply.goals);
   const candidate = candidateFrom({ ...reply, goals }, isAgentIn(context));
-  const plan = withFreshIds(candidate.plan as unknown as Plan, keptSteps(input));
+  const plan = withFreshIds(candidate.plan as unknown as Plan, takenSteps(input));
   if (plan.steps.length === 0 && input.cause === 'failure') {
     return ['A step has failed. Give new steps that make up for it, or set "giveUp".'];
   }
@@ -115,7 +116,7 @@ async function writesOfFailedSteps(task: TaskContext, { steps }: Progress): Prom
   const { root, path } = task.record;
   const completed = new Set(steps.filter(({ status }) => status === 'completed').map(({ step }) => step.id));
   const writes = (await task.store.ledger.list(root, path, ['write'])).filter((entry) => {
-    const stepId = entry.path === path ? entry.stepId : (/^[^/[]*/.exec(entry.path.slice(path.length))?.[0] ?? '');
+    const stepId = rootStepOf(entry, path);
     return entry.state === 'done' && !completed.has(stepId);
   });
   return Promise.all(

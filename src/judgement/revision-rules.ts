@@ -3,7 +3,7 @@ import { repeatsWrite } from '../activities/call-identity.js';
 import type { TaskContext } from '../activities/task-context.js';
 import type { Progress, StepProgress } from '../core/activities.js';
 import { evaluateCondition } from '../core/conditions.js';
-import type { Json } from '../core/json.js';
+import { canonicalJson, type Json } from '../core/json.js';
 import type { Goal, Plan, ToolStep } from '../core/plan.js';
 import { type Bindings, dependenciesOf, resolveReferences, stepsReferencedBy } from '../core/references.js';
 import { checkPlan, type PlanContext, type PlanProblem } from '../plans/check-plan.js';
@@ -12,6 +12,11 @@ import { hasResult, isUnfinished } from './sections.js';
 
 export function keptSteps({ steps }: Progress): StepProgress[] {
   return steps.filter((entry) => !isUnfinished(entry));
+}
+
+/** The steps whose IDs can't go to other work. */
+export function takenSteps({ steps }: Progress): StepProgress[] {
+  return steps.filter((entry) => !isUnfinished(entry) || entry.sent);
 }
 
 /** The kept steps that have no result, and will never have one. */
@@ -28,8 +33,24 @@ export async function checkRevision(
 ): ReturnType<typeof checkPlan> {
   const checked = await checkPlan(candidate, context);
   if (!checked.ok) return checked;
-  const problems = [...onDeadEnds(progress, checked.plan), ...(await repeatedWrites(task, progress, checked.plan))];
+  // A waiting step that the plan repeats as it stands simply goes on.
+  const waiting = new Set(
+    progress.steps.filter(({ status }) => status === 'waiting').map(({ step }) => canonicalJson(step)),
+  );
+  const fresh = { ...checked.plan, steps: checked.plan.steps.filter((step) => !waiting.has(canonicalJson(step))) };
+  const problems = [
+    ...onTakenIds(progress, fresh),
+    ...onDeadEnds(progress, fresh),
+    ...(await repeatedWrites(task, progress, fresh)),
+  ];
   return problems.length > 0 ? { ok: false, problems } : checked;
+}
+
+function onTakenIds(progress: Progress, { steps }: Plan): PlanProblem[] {
+  const taken = new Set(takenSteps(progress).map(({ step }) => step.id));
+  return steps
+    .filter(({ id }) => taken.has(id))
+    .map(({ id }) => ({ stepId: id, message: `Step "${id}" has already made calls, so other work needs another id.` }));
 }
 
 function onDeadEnds(progress: Progress, { steps, output }: Plan): PlanProblem[] {

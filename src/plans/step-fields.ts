@@ -37,7 +37,7 @@ const common: is.Fields = {
     `a condition. ${conditionForms.slice(0, -1)}`,
     (value) => typeof value === 'boolean' || (typeof value === 'string' && isCondition(value)),
   ),
-  onError: is.oneOf('fail', 'continue'),
+  onError: is.oneOf('fail', 'continue', 'stop'),
   repeat: is.flag,
 };
 

@@ -1,5 +1,5 @@
 import { checkAcceptance, criterionOf } from '../core/acceptance.js';
-import { asText, clip, type Json, type JsonObject } from '../core/json.js';
+import { asText, clip, type Json } from '../core/json.js';
 import type { AcceptanceRules, InstructionStep } from '../core/plan.js';
 import { type Bindings, resolveReferences, stepsReferencedBy } from '../core/references.js';
 import { readJson } from '../model/read-json.js';
@@ -21,7 +21,7 @@ export class AnswerForm {
     private readonly output?: Schema,
   ) {
     const { criterion: _, ...rules } = typeof step.acceptance === 'object' ? step.acceptance : {};
-    this.rules = resolveReferences(rules as JsonObject, bindings) as AcceptanceRules;
+    this.rules = rules;
     // A criterion that quotes results is left to the judge, who can fence them.
     const criterion = criterionOf(step);
     if (criterion && stepsReferencedBy(criterion).length === 0) {

@@ -42,7 +42,8 @@ export function operateProcess({ actions, inputs, name, description }: ProcessOp
     for (const part of ['check', 'act', 'confirm'] as const) {
       const { tool, args = {}, acceptance }: Partial<Call> = action[part] ?? {};
       const place = `actions[${index}].${part}`;
-      const step: ToolStep = { id: ids[part], tool: toolName(tool, `${place}.tool`), args };
+      // A failed check is the process's answer, and no model may argue its way round it.
+      const step: ToolStep = { id: ids[part], tool: toolName(tool, `${place}.tool`), args, onError: 'stop' };
       // Without a rule, a result such as { ok: false } would let the process go on.
       if (part !== 'act' && Object.keys(acceptance ?? {}).length === 0) {
         throw new YnuoError('invalid_template', `${place} would pass on any result. Give it acceptance rules.`);

@@ -113,7 +113,7 @@ function fail(task: Task, work: Work, call: Call, failure: CallFailure): void {
   if (toolFailures.has(code)) noteToolOutcome(task.state, call.tool, work.stepId, false);
   const { earlier } = call;
   const reason = earlier
-    ? { code: earlier.code, message: `${earlier.message} Its fallback ${call.tool} failed too: ${message}` }
+    ? { code: earlier.code, message: withFallbackFailure(earlier.message, message) }
     : failure.reason;
   const mayFallBack = (toolFailures.has(code) || (code === 'invalid_arguments' && !write)) && !failure.applied;
   if (fallback === undefined || !mayFallBack) {
@@ -128,6 +128,12 @@ function fail(task: Task, work: Work, call: Call, failure: CallFailure): void {
     earlier: reason,
     resolution: undefined,
   });
+}
+
+/** A fallback that can't help may only repeat the first cause. */
+function withFallbackFailure(first: string, second: string): string {
+  const cause = second.slice(second.indexOf(': ') + 2);
+  return first.includes(cause) ? first : `${first} Its fallback failed too. ${second}`;
 }
 
 async function followPrompt(task: Task, call: Call, prompt: NonNullable<Call['prompt']>): Promise<void> {

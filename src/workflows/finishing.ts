@@ -48,7 +48,7 @@ function failStep(task: Task, record: StepRecord, work: Work, { reason, final }:
   const first = record.status === 'running';
   record.status = reason.code === 'unknown_outcome' ? 'unknown' : 'failed';
   const whole = { code: reason.code, message: `Step "${nameOf(work)}" failed: ${reason.message}` };
-  if (final || endsTask.has(reason.code)) task.fail(whole);
+  if (final || record.step.onError === 'stop' || endsTask.has(reason.code)) task.fail(whole);
   else if (first) requestReplan(task, { cause: 'failure', reason: whole.message, otherwise: whole });
 }
 

@@ -81,7 +81,7 @@ export function recover(task: Task, work: Work, trouble: Trouble): void {
       mayReflect &&
       repairsLeft &&
       'tool' in step &&
-      step.onError !== 'continue' &&
+      (step.onError ?? 'fail') === 'fail' &&
       !final &&
       reason.code !== 'unknown_outcome';
     work.stage = reflects ? { at: 'reflect', trouble } : { at: 'failed', reason, final };

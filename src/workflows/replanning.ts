@@ -60,7 +60,9 @@ async function revise(task: Task, request: ReplanRequest): Promise<Reason | unde
       Object.assign(state.plan, {
         goals: revised.plan.goals,
         output: revised.plan.output,
-        needsAnswer: revised.needsAnswer ?? false,
+        needsAnswer:
+          revised.needsAnswer ??
+          (state.plan.needsAnswer && canonicalJson(revised.plan.output) === canonicalJson(state.plan.output)),
         byModel,
       });
     if (state.plan?.origin === 'mode') state.plan.origin = byModel ? 'model' : 'caller';

@@ -1,17 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
-import { defineAgent, defineTool, ToolError } from 'ynuo';
+import { defineTool, ToolError } from 'ynuo';
 import { z } from 'zod';
-import { eventsOf, eventually, historiesOf, serve, statuses } from '../support/harness.js';
+import { eventsOf, eventually, historiesOf, runTask, statuses } from '../support/harness.js';
 import { gate, spy } from '../support/tools.js';
 
-const agentWith = (tools, options = {}) => defineAgent({ name: 'a', tools, ...options });
-
-async function run(tools, plan, request = {}) {
-  const setting = await serve(agentWith(tools));
-  const task = await setting.ynuo.start({ agent: 'a', plan, ...request });
-  return { ...setting, task, result: await task.result() };
-}
+const run = (tools, plan, request = {}) => runTask({ tools }, { plan, ...request });
 
 describe('running a plan', () => {
   test('references keep their type alone, are interpolated in text, and are never expanded twice', async () => {
@@ -201,7 +195,7 @@ describe('checks around a call', () => {
     const { result } = await run([echo], { steps });
     expect(result).toMatchObject({
       status: 'failed',
-      reason: { code: 'invalid_plan', message: expect.stringMatching(/"typo".*"echo"[^]*"lost"/) },
+      reason: { code: 'invalid_plan', message: expect.stringMatching(/"typo".*"echo".*"lost"/s) },
     });
     expect(echo.calls).toEqual([]);
   });

@@ -6,7 +6,9 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client, Connection } from '@temporalio/client';
 import { inject, onTestFinished } from 'vitest';
+import { defineAgent } from 'ynuo';
 import { createClient } from 'ynuo/client';
+import { scriptedModel } from 'ynuo/testing';
 import { createWorker } from 'ynuo/worker';
 
 const { DefaultLogger, Runtime } = createRequire(import.meta.url)('@temporalio/worker');
@@ -88,3 +90,40 @@ export async function historiesOf(temporal, id) {
 }
 
 export const statuses = ({ steps }) => Object.fromEntries(steps.map(({ id, status }) => [id, status]));
+
+/** Serves one agent, named `a`, and starts a task of it. */
+export async function startTask(agentOptions, request, serving = {}) {
+  const agent = defineAgent({ name: 'a', ...agentOptions });
+  const setting = await serve(agent, serving);
+  return { ...setting, agent, task: await setting.ynuo.start({ agent: 'a', ...request }) };
+}
+
+/** As `startTask`, and waits for the result. */
+export async function runTask(agentOptions, request, serving = {}) {
+  const started = await startTask(agentOptions, request, serving);
+  return { ...started, result: await started.task.result() };
+}
+
+/** A plan whose steps run one after the other. */
+export const chain = (...steps) => ({
+  steps: steps.map((step, index) => (index ? { requires: [steps[index - 1].id], ...step } : step)),
+});
+
+/** A scripted model that answers by the name of the schema asked for, or with `text` where there is none. */
+export async function modelByRole(replies) {
+  const asked = {};
+  const model = await scriptedModel(async (request) => {
+    const role = request.schemaName ?? 'text';
+    asked[role] = [...(asked[role] ?? []), request];
+    const script = replies[role];
+    const reply = Array.isArray(script)
+      ? script[asked[role].length - 1]
+      : typeof script === 'function'
+        ? await script(request, asked[role].length - 1)
+        : script;
+    if (reply === undefined) throw new Error(`The script has no reply for "${role}" number ${asked[role].length}.`);
+    return role === 'text' || reply.status ? reply : { json: reply };
+  });
+  onTestFinished(model.close);
+  return { ...model, asked };
+}

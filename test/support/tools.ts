@@ -1,4 +1,4 @@
-import { defineTool } from 'ynuo';
+import { defineTool, ToolError } from 'ynuo';
 
 /** A tool that takes any arguments and keeps its calls in `calls`. By default it is a read that echoes them. */
 export function spy(name, { run = (args) => args, ...options } = {}) {
@@ -30,3 +30,8 @@ export function gate() {
 
 export const untilAborted = (signal) =>
   new Promise((_, reject) => signal.addEventListener('abort', () => reject(signal.reason)));
+
+/** A `run` that fails for good, and says that nothing happened. */
+export const refusing = (message) => () => {
+  throw new ToolError(message, { retryable: false });
+};
