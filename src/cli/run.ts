@@ -27,8 +27,7 @@ export default async function run(goal: string | undefined, options: RequestOpti
 }
 
 async function runChecked(config: Config, request: TaskRequest | undefined, options: RequestOptions): Promise<number> {
-  // The worker's code loads while the server starts.
-  const [session] = await Promise.all([connect(config, { start: true }), import('./support/workers.js')]);
+  const session = await connect(config, { start: true });
   const { server, ynuo } = session;
   const taskQueue = options.taskQueue ?? (server.embedded ? defaultTaskQueue : ownQueue());
   const queues = server.embedded ? withMemberQueues(config.agents, taskQueue) : new Map([[taskQueue, config.agents]]);
