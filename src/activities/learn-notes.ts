@@ -7,7 +7,7 @@ import { rankNotes } from '../memory/rank-notes.js';
 import { ownerOf } from '../memory/settings.js';
 import { preferencesMessages, preferencesSchema } from '../model/prompts/preferences.js';
 import { hasPlaceholder, placeholders } from '../redaction/spans.js';
-import { type NoteDraft, Notes } from '../store/notes.js';
+import { Notes } from '../store/notes.js';
 import { askStructured, modelFor } from './ask-model.js';
 import type { Ended } from './learn.js';
 import type { TaskContext } from './task-context.js';
@@ -43,7 +43,7 @@ export async function learnNotes(task: TaskContext, ended: Ended): Promise<void>
     });
     await notes.put(owner, at, await withoutSecrets(task, lessons));
   }
-  if (done && path === '') await notes.put(owner, at, await withoutSecrets(task, await statedPreferences(task, ended)));
+  if (done && path === '') await learnPreferences(task, ended);
 }
 
 async function withoutSecrets<Item>(task: TaskContext, items: Item[]): Promise<Item[]> {
@@ -65,11 +65,14 @@ async function trustedDeviations(task: TaskContext, ended: Ended, failedTools: s
 }
 
 /** The model sees the user's own words and nothing else of the task. */
-async function statedPreferences(task: TaskContext, { background }: Ended): Promise<NoteDraft[]> {
-  const words = [task.record.goal, ...background.answers.map(({ answer }) => asText(answer))];
+async function learnPreferences(task: TaskContext, { background }: Ended): Promise<void> {
+  const { store, record } = task;
+  const words = [record.goal, ...background.answers.map(({ answer }) => asText(answer))];
   const said = passagesWithCue(await task.redactor.mask(words));
-  if (said.length === 0 || !modelFor(task, 'reflector')) return [];
-  const all = await new Notes(task.store).list(ownerOf(task.record), ['preference']);
+  if (said.length === 0 || !modelFor(task, 'reflector')) return;
+  if ((await loggedData(store, record, 'preferences')).length > 0) return;
+  const notes = new Notes(store);
+  const all = await notes.list(ownerOf(record), ['preference']);
   const related = rankNotes(said.join('\n'), all).map(({ item }) => item);
   const known = [...new Set([...related, ...all])]
     .slice(0, knownShown)
@@ -79,5 +82,13 @@ async function statedPreferences(task: TaskContext, { background }: Ended): Prom
     { role: 'reflector', position: 'learn:preferences', purpose: 'note preferences' },
     { messages: preferencesMessages(said, known), schema: preferencesSchema, name: 'preferences', repairs: 1 },
   );
-  return verifiedPreferences(preferences, said);
+  const verified = await withoutSecrets(task, verifiedPreferences(preferences, said));
+  await notes.put(ownerOf(record), record.startedAt, verified);
+  const topics = verified.map(({ subject }) => subject);
+  await task.log({
+    key: 'preferences',
+    type: 'preferences',
+    message: `Preferences noted: ${topics.join(', ') || 'none'}.`,
+    data: { topics },
+  });
 }

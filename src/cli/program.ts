@@ -110,3 +110,18 @@ command('tools [query]', "list or search the agents' tools", () => import('./too
   .option('--agent <name>', 'only this agent')
   .option('--limit <count>', 'how many matches', Number, 10)
   .addOption(json);
+
+command('memory', 'list, search or forget what agents have noted', () => import('./memory.js'))
+  .argument('[action]', 'list, search or forget', 'list')
+  .argument('[words...]', 'what to search for, or the IDs of the notes to forget')
+  .option('--agent <name>', "only this agent's")
+  .option('--principal <id>', "only this principal's")
+  .option('--all', 'forget the notes, templates and sessions of one agent and principal')
+  .addOption(json);
+command('templates', 'list, show, accept, export or remove learned templates', () => import('./templates.js'))
+  .argument('[action]', 'list, show, accept, export or remove', 'list')
+  .argument('[id]', 'the template')
+  .option('--agent <name>', "list only this agent's")
+  .option('--principal <id>', "list only this principal's")
+  .option('--name <name>', 'the name of an exported template')
+  .addOption(json);

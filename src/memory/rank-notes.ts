@@ -5,12 +5,17 @@ import type { Note } from '../store/notes.js';
 import { passagesOf, passagesOfNote } from './passages.js';
 
 const reranked = 30;
-/** The evidence that a note needs, for each unit of `bestByChance`. */
-const bar = { byWords: 0.08, withMeaning: 0.15 };
+/** Once one note shows that the memory knows the subject, the others need only this share of the evidence. */
+const followersShare = 0.75;
 
 /** The best of n chance scores grows like this, so a large memory needs more evidence than a small one. */
 function bestByChance(notes: number): number {
   return Math.sqrt(2 * Math.log(notes + 2));
+}
+
+/** What the best note must reach for anything to be recalled. */
+function evidenceNeeded(chance: number, hasMeaning: boolean): number {
+  return hasMeaning ? Math.max(0.33, 0.14 * chance) : 0.024 * chance ** 2;
 }
 
 function termSets(passages: string[]): Set<string>[] {
@@ -44,12 +49,12 @@ export function rankNotes(query: string, notes: Note[], closeness?: Map<Note, nu
   ]);
   const terms = termSets(asked);
   const chance = bestByChance(notes.length);
-  const needed = chance * (closeness ? bar.withMeaning : bar.byWords);
-  return bestFirst(
-    candidates.slice(0, reranked).flatMap(({ item, score }): [Note, number][] => {
-      const shared = overlap(terms, item, index, chance);
-      const evidence = closeness ? (closeness.get(item) ?? 0) + shared / 2 : shared;
-      return evidence >= needed ? [[item, evidence + score / 2]] : [];
-    }),
-  );
+  const needed = evidenceNeeded(chance, closeness !== undefined);
+  const judged = candidates.slice(0, reranked).map(({ item, score }) => {
+    const shared = overlap(terms, item, index, chance);
+    return { item, score, evidence: closeness ? (closeness.get(item) ?? 0) + shared / 2 : shared };
+  });
+  if (!judged.some(({ evidence }) => evidence >= needed)) return [];
+  const kept = judged.filter(({ evidence }) => evidence >= needed * followersShare);
+  return bestFirst(kept.map(({ item, score, evidence }): [Note, number] => [item, evidence + score / 2]));
 }
