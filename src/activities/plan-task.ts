@@ -6,7 +6,7 @@ import type { ModeChoice } from '../judgement/choose-mode.js';
 import { logDecision } from '../judgement/log-decision.js';
 import { parseAndPlan } from '../judgement/parse-and-plan.js';
 import type { ParseReply } from '../judgement/parse-reply.js';
-import { matchTemplate } from './recall.js';
+import { matchTemplate } from './match-template.js';
 import type { TaskContext } from './task-context.js';
 
 type PlanTask = JudgementActivities['planTask'];

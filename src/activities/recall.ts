@@ -9,8 +9,6 @@ import { Notes } from '../store/notes.js';
 import { Turns } from '../store/turns.js';
 import type { TaskContext } from './task-context.js';
 
-export { matchTemplate } from './match-template.js';
-
 interface Recalled {
   session: string[];
   notes: string[];

@@ -1,9 +1,11 @@
 import { type Planned, type RerunPreview, resultKey, type Scope } from '../core/activities.js';
 import { YnuoError } from '../core/errors.js';
 import { dependenciesOf } from '../core/references.js';
+import { isSatisfied } from '../core/state.js';
 import { suggest } from '../core/suggest.js';
 import type { TaskRequest } from '../core/task.js';
 import { effectOf, rootStepOf } from '../effects/report.js';
+import type { LedgerEntry } from '../store/ledger.js';
 import type { Store } from '../store/store.js';
 import type { TaskRecord, TaskSnapshot } from '../store/tasks.js';
 import { checkCallersPlan } from './given-plan.js';
@@ -13,6 +15,7 @@ export interface RerunSource {
   record: TaskRecord;
   snapshot: TaskSnapshot;
   request: TaskRequest;
+  writes: LedgerEntry[];
   /** The steps that run again. */
   again: Set<string>;
 }
@@ -46,17 +49,15 @@ export async function rerunSource(store: Store, { of, from }: { of: string; from
     interactive,
     limits,
   };
-  return { record, snapshot, request, again: stepsToRun(snapshot, from) };
+  const writes = await store.ledger.list(record.root, '', ['write']);
+  const undone = writes.filter(({ state }) => state === 'undone').map((write) => rootStepOf(write, ''));
+  return { record, snapshot, request, writes, again: stepsToRun(snapshot, from, new Set(undone)) };
 }
 
 /** The named step, every step without a result that still stands, and all that follows from those. */
-function stepsToRun({ steps }: TaskSnapshot, from: string): Set<string> {
+function stepsToRun({ steps }: TaskSnapshot, from: string, undone: Set<string>): Set<string> {
   const stale = steps.filter(
-    ({ status, step, replaced }) =>
-      !replaced &&
-      status !== 'completed' &&
-      status !== 'skipped' &&
-      !(status === 'failed' && step.onError === 'continue'),
+    ({ status, step, replaced }) => !replaced && (undone.has(step.id) || !isSatisfied({ step, status })),
   );
   const dependents = new Map(steps.map(({ step }): [string, string[]] => [step.id, []]));
   for (const { step, replaced } of steps)
@@ -85,8 +86,7 @@ export async function previewRerun(
   { store }: Runtime,
   { taskId, from }: { taskId: string; from: string },
 ): Promise<RerunPreview> {
-  const { record, again } = await rerunSource(store, { of: taskId, from });
-  const writes = await store.ledger.list(record.root, '', ['write']);
+  const { record, writes, again } = await rerunSource(store, { of: taskId, from });
   const repeats = writes.filter((write) => again.has(rootStepOf(write, ''))).flatMap((write) => effectOf(write) ?? []);
   const { agent, goal, priority } = record;
   const request = { agent, goal: goal || undefined, priority, rerun: { of: taskId, from } };

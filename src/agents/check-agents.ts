@@ -2,7 +2,9 @@ import { YnuoError } from '../core/errors.js';
 import * as is from '../core/fields.js';
 import { isObject } from '../core/json.js';
 import { quote } from '../core/suggest.js';
+import { checkModelOption } from '../model/config.js';
 import { limitProblems } from '../plans/check-limits.js';
+import { checkRedactionOptions } from '../redaction/options.js';
 import { schemaRule } from '../tools/define-tool.js';
 import type { Agent } from './agent.js';
 import { collectTools, isToolSource } from './collect-tools.js';
@@ -66,7 +68,12 @@ function checkOptions(agent: unknown): asserts agent is Agent {
     ...(isObject(agent.observer) ? is.fieldProblems(agent.observer, observerFields, 'observer.') : []),
     ...(agent.name === 'self' ? ['has the name that plans use for a temporary sub-agent. Rename it.'] : []),
   ];
-  if (problems.length === 0) return;
+  if (problems.length === 0) {
+    const observerModel = isObject(agent.observer) ? agent.observer.model : undefined;
+    for (const model of [agent.model, agent.embeddingModel, observerModel]) checkModelOption(model);
+    checkRedactionOptions(agent.redact);
+    return;
+  }
   const subject = typeof agent.name === 'string' ? `The agent ${quote(agent.name)}` : 'An agent';
   throw new YnuoError('invalid_agent', problems.map((problem) => `${subject} ${problem}`).join('\n'));
 }

@@ -32,7 +32,8 @@ const commandFor: Record<Wait['kind'], string> = {
 
 /** Reads a command's arguments, and refuses one that is malformed or doesn't fit the task's state. */
 export function readCommand(state: State, name: CommandName, args: unknown[]): Command {
-  if (state.ending)
+  // A task that is ending may still be waiting for a write, or undoing what its owner would keep.
+  if (state.ending && name !== 'abort')
     throw new YnuoError('task_ended', `The task is ending as ${state.ending.status}, and takes no more commands.`);
   const fields = fieldsOf(name, args);
   if (name === 'replan') return readReplan(state, fields);

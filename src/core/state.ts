@@ -84,7 +84,8 @@ export interface State {
   /** Findings on sub-agents' results that were delivered unverified. */
   findings: string[];
   draft?: { answer?: Value; findings?: string[]; revisions: number };
-  ending?: Ending & { rollback: boolean };
+  /** With `interrupts`, the signals of writes in flight fire too. */
+  ending?: Ending & { rollback: boolean; interrupts: boolean };
   undoing?: SlotHolder & { before?: number; write?: Write; settled?: boolean; finished?: boolean; unserved: string[] };
   record: NonNullable<TaskStatus['record']>;
   /** Entries that are not yet in the store's log. */
@@ -115,6 +116,11 @@ export function initialState(request: TaskRequest, startedAt: number, lineage?: 
     record: [],
     outbox: [],
   };
+}
+
+/** Moves `next` on to an item that is to run. */
+export function passSkippedItems(items: NonNullable<StepRecord['items']>): void {
+  for (; items.skipped.at(-1) === items.next; items.next += 1, items.done += 1) items.skipped.pop();
 }
 
 /** Whether the steps that need this one may start. */

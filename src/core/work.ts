@@ -60,7 +60,7 @@ export interface Order extends PreparedOrder {
   /** Verdicts on the executor's requests, which stay listed so that a stale report can't raise one again. */
   verdicts: { id: string; verdict: Verdict; sent?: boolean }[];
   /** What the executor was last told. */
-  told?: 'pause' | 'resume' | 'abort';
+  told?: 'pause' | 'resume' | 'abort' | 'ynuo.stop';
 }
 
 export interface Trouble {

@@ -17,8 +17,15 @@ import { awaitDeadline, reconcile } from './reconcile.js';
 /** A call that has lost its worker this often may be what kills them. */
 const maxLostAttempts = 5;
 
-function isSpent({ tool }: Delivery, entry: LedgerEntry): boolean {
-  return entry.wrong === true || entry.failures > retriesOf(tool) || entry.lost >= maxLostAttempts;
+function isSpent(delivery: Delivery, entry: LedgerEntry): boolean {
+  if (entry.wrong || entry.failures > retriesOf(delivery.tool) || entry.lost >= maxLostAttempts) return true;
+  return entry.failures > 0 && timeLeft(delivery, entry) <= 0;
+}
+
+/** A task waits for its writes, so one that has certainly not happened must not be retried past the task's deadline. */
+function timeLeft({ task }: Delivery, { effect, uncertain }: LedgerEntry): number {
+  const { deadline } = task.record;
+  return deadline === undefined || effect !== 'write' || uncertain ? Number.POSITIVE_INFINITY : deadline - Date.now();
 }
 
 /** Ends with the call done, failed or unknown. Throws `RetryLater` where another attempt is due. */
@@ -125,10 +132,8 @@ async function send(delivery: Sending, claimed: LedgerEntry): Promise<LedgerEntr
   task.signal.throwIfAborted();
   if (entry.attempts === attempts && isSpent(delivery, entry)) return entry;
   const backoff = Math.min(500 * 2 ** (entry.failures - 1), 30_000);
-  throw new RetryLater(
-    `${tool.name}: ${entry.reason?.message}`,
-    retryAfter !== undefined && retryAfter > 0 ? retryAfter : backoff,
-  );
+  const delay = retryAfter !== undefined && retryAfter > 0 ? retryAfter : backoff;
+  throw new RetryLater(`${tool.name}: ${entry.reason?.message}`, Math.min(delay, timeLeft(delivery, entry) + 100));
 }
 
 /** A write that ends after all is no longer unknown. If this can't be recorded, it stays so, which is safe. */

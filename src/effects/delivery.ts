@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { TaskContext } from '../activities/task-context.js';
 import type { Value } from '../core/activities.js';
 import { toMilliseconds } from '../core/durations.js';
+import { YnuoError } from '../core/errors.js';
 import type { JsonObject } from '../core/json.js';
 import type { LedgerEntry } from '../store/ledger.js';
 import type { Tool, ToolContext } from '../tools/tool.js';
@@ -117,13 +118,13 @@ export async function record(
       if (saved) return saved;
     } catch (error) {
       if (task.signal.aborted || !isOutage(error)) throw error;
-      await sleep(250);
+      await sleep(250, undefined, { ref: false });
     }
   }
 }
 
 function isOutage(error: unknown): boolean {
-  return error instanceof Error && 'code' in error;
+  return error instanceof Error && 'code' in error && !(error instanceof YnuoError);
 }
 
 /** A write has happened even if its result is refused. A read with such a result has simply failed. */

@@ -3,7 +3,7 @@ import { environmentSecrets, isCredential } from './credential-names.js';
 import { credentialSpan, findCredentials } from './credentials.js';
 import { KnownValues } from './known-values.js';
 import { mapStrings } from './map-strings.js';
-import { checkRedactionOptions, personalKinds, type RedactionOptions } from './options.js';
+import { personalKinds, type RedactionOptions } from './options.js';
 import { findPersonal } from './personal.js';
 import { type Kind, placeholders, replaceSpans, type Span, spanOf } from './spans.js';
 import { vaultOf } from './vault.js';
@@ -31,7 +31,6 @@ function finderFor({ personal = false, patterns = [], secrets = [] }: RedactionO
 }
 
 export function createRedactor(store: Store, root: string, options: RedactionOptions = {}): Redactor {
-  checkRedactionOptions(options);
   let finder: Finder | undefined;
   return {
     async mask(value) {

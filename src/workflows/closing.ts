@@ -15,12 +15,12 @@ import type { Task } from './task.js';
 /** Lets what is under way come to rest, undoes what must be undone, and ends the workflow as the task ended. */
 export async function close(task: Task): Promise<TaskResult> {
   const { state } = task;
-  const { rollback, ...ending } = state.ending as NonNullable<typeof state.ending>;
+  const { status, reason, output, verification } = state.ending as Ending;
+  const ending = { status, reason, output, verification };
   await task.until(() => task.busy === 0 && openOrders(task).length === 0 && !task.draining);
   await releaseAll(task);
   // Only the root undoes, so that an executor's writes stay in force for the one that takes its order over.
-  if (ending.status !== 'done' && state.mayHaveWritten && !state.lineage)
-    await settleEffects(task, rollback && task.profile.rollback);
+  if (ending.status !== 'done' && state.mayHaveWritten && !state.lineage) await settleEffects(task);
   while (task.draining) await task.until(() => !task.draining);
   task.closing = true;
 

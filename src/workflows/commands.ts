@@ -5,7 +5,7 @@ import { asText, clip } from '../core/json.js';
 import { statusOf } from '../core/status.js';
 import { promptsOf, type Verdict, waitsOfOrder } from '../core/work.js';
 import { openOrders, takeReport } from './executors.js';
-import { reportSignal, slotSignal, statusQuery, verdictSignal } from './messages.js';
+import { reportSignal, slotSignal, statusQuery, stopSignal, verdictSignal } from './messages.js';
 import { takeNotice } from './slots.js';
 import type { Task } from './task.js';
 
@@ -35,6 +35,9 @@ export function acceptCommands(task: Task): void {
     });
   }
   setHandler(verdictSignal, ({ id, verdict }) => settle(task, id, verdict));
+  setHandler(stopSignal, () =>
+    task.end({ status: 'aborted', reason: { code: 'aborted', message: 'Its controller has failed.' } }),
+  );
   setHandler(reportSignal, (report) => takeReport(task, report));
   setHandler(slotSignal, (notice) => takeNotice(task, notice));
 }

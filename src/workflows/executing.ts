@@ -1,6 +1,6 @@
 import { kindOf } from '../core/plan.js';
 import type { Lane } from '../core/schedule.js';
-import type { StepRecord } from '../core/state.js';
+import { passSkippedItems, type StepRecord } from '../core/state.js';
 import { blockerOf, isRevisable } from '../core/work.js';
 import { replan } from './replanning.js';
 import { reviewIfDue, startReview } from './reviewing.js';
@@ -10,6 +10,8 @@ import { runWork, startWork } from './work.js';
 // Waiting work takes no slot, but it is carried in the state, which must fit a payload.
 const openPerLane = 100;
 const openWaits = 1_000;
+/** Each wait starts with an activity, and too many of those at once make a workflow task too slow. */
+const startingWaits = 20;
 
 /** Picks up what the previous run left under way. */
 export function resumeWork(task: Task): void {
@@ -40,15 +42,19 @@ function admit(task: Task): void {
   fill(task, ['read', 'write'], maxParallelTools, reviewing ? ['read'] : undefined);
   fill(task, ['instruction'], maxParallelTools);
   fill(task, ['agent'], maxParallelAgents, reviewing ? [] : undefined);
-  fill(task, ['wait'], openWaits);
+  fill(task, ['wait'], startingWaits);
 }
 
 /** Starts work in lanes that share `slots`. New steps come only from `openLanes`, and none while a replan waits. */
 function fill(task: Task, lanes: Lane[], slots: number, openLanes: Lane[] = lanes): void {
   const { schedule, state } = task;
   const open = state.works.filter((work) => lanes.includes(schedule.lane(work.stepId)));
-  const active = open.filter((work) => !blockerOf(work)).length;
-  for (let room = Math.min(slots - active, Math.max(slots, openPerLane) - open.length); room > 0 && !state.ending; ) {
+  // An order that waits for a person stays open, since nothing would hold it back once it is approved.
+  const active = open.filter((work) => work.stage.at === 'order' || !blockerOf(work)).length;
+  for (
+    let room = Math.min(slots - active, Math.max(slots, lanes[0] === 'wait' ? openWaits : openPerLane) - open.length);
+    room > 0 && !state.ending;
+  ) {
     const expanding = schedule.nextExpanding(lanes);
     const record = expanding ?? (state.replans.length === 0 ? schedule.takeReady(openLanes) : undefined);
     if (!record) return;
@@ -69,7 +75,6 @@ function startStep(task: Task, record: StepRecord): void {
 function startItem(task: Task, { step, items }: StepRecord): void {
   if (!items) return;
   const item = items.next++;
-  const skipped = items.skipped.at(-1) === item;
-  if (skipped) items.skipped.pop();
-  startWork(task, step.id, skipped ? { at: 'skipped' } : { at: 'start' }, item);
+  passSkippedItems(items);
+  startWork(task, step.id, { at: 'start' }, item);
 }

@@ -6,6 +6,7 @@ import { toMilliseconds } from '../core/durations.js';
 import { clip } from '../core/json.js';
 import { taskWorkflowType, workflowTaskTimeout } from '../core/names.js';
 import type { AgentStep } from '../core/plan.js';
+import type { State } from '../core/state.js';
 import type { Order, OrderReport, Work } from '../core/work.js';
 import { verdictSignal } from './messages.js';
 import { signalIfOpen } from './signals.js';
@@ -30,7 +31,7 @@ export function takeReport(task: Task, report: OrderReport): void {
 /** Starts the executor's task, passes commands and verdicts on to it, and returns how it ended. */
 export async function superviseExecutor(task: Task, work: Work, order: Order): Promise<Ending> {
   const command = (): Order['told'] => {
-    const wanted = task.state.ending ? 'abort' : task.state.paused ? 'pause' : 'resume';
+    const wanted = commandFor(task.state);
     return wanted === (order.told ?? 'resume') ? undefined : wanted;
   };
   const unsent = (): Order['verdicts'][number] | undefined => order.verdicts.find(({ sent }) => !sent);
@@ -43,7 +44,7 @@ export async function superviseExecutor(task: Task, work: Work, order: Order): P
       await start(task, work, order);
     } else if (next) {
       order.told = next;
-      if (next === 'abort') order.checkAt = Math.min(order.checkAt, Date.now() + (order.report ? 5_000 : 0));
+      if (task.state.ending) order.checkAt = Math.min(order.checkAt, Date.now() + (order.report ? 5_000 : 0));
       await signalIfOpen(task, order.id, next);
     } else if (verdict) {
       verdict.sent = true;
@@ -58,6 +59,11 @@ export async function superviseExecutor(task: Task, work: Work, order: Order): P
     }
   }
   return order.ending;
+}
+
+function commandFor({ ending, paused }: State): Order['told'] {
+  if (ending) return ending.interrupts ? 'abort' : 'ynuo.stop';
+  return paused ? 'pause' : 'resume';
 }
 
 async function start(task: Task, work: Work, order: Order): Promise<void> {

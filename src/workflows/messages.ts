@@ -18,6 +18,8 @@ export const abortUpdate = defineUpdate<void, [{ rollback?: boolean; reason?: st
 
 // Between a controller and its executors.
 export const reportSignal = defineSignal<[OrderReport]>('ynuo.report');
+/** The controller has failed. Unlike an abort, this lets writes in flight finish. */
+export const stopSignal = defineSignal('ynuo.stop');
 export const verdictSignal = defineSignal<[{ id: string; verdict: Verdict }]>('ynuo.verdict');
 
 // Between a task and a resource's workflow.

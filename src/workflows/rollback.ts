@@ -10,7 +10,7 @@ import type { Task } from './task.js';
 type Undoing = NonNullable<State['undoing']>;
 
 /** Looks up the writes that are in doubt, then undoes those of the whole tree of sub-agents, latest first. */
-export async function settleEffects(task: Task, rollback: boolean): Promise<void> {
+export async function settleEffects(task: Task): Promise<void> {
   task.state.undoing ??= { unserved: [] };
   const { undoing } = task.state;
   if (!undoing.settled) {
@@ -21,7 +21,7 @@ export async function settleEffects(task: Task, rollback: boolean): Promise<void
     }
     undoing.settled = true;
   }
-  while (rollback && !undoing.finished) {
+  while (task.profile.rollback && task.state.ending?.rollback && !undoing.finished) {
     if (undoing.write) await undo(task, undoing, undoing.write);
     else {
       undoing.write =

@@ -1,4 +1,4 @@
-import { CancellationScope, condition, workflowInfo } from '@temporalio/workflow';
+import { CancellationScope, condition } from '@temporalio/workflow';
 import type { LockNotice, ToolPolicy } from '../core/activities.js';
 import { resourceWorkflowId } from '../core/names.js';
 import { callsOf, type Slot, type SlotHolder } from '../core/work.js';
@@ -38,7 +38,8 @@ export async function withSlot(
   const undoing = holder === task.state.undoing;
   const stopped = (): boolean => !undoing && Boolean(task.state.paused || task.state.ending);
   if (!holder.slot) await task.until(() => !stopped());
-  holder.slot ??= { ticket: `${workflowInfo().runId}:${task.serial()}`, resource: resource.name };
+  // Not the run's ID, which a reset changes while it replays the notices for the old one.
+  holder.slot ??= { ticket: `${task.begun.task}:${task.serial()}`, resource: resource.name };
   const { slot } = holder;
   if (!slot.queued) {
     const ticket = {

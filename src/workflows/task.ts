@@ -176,19 +176,22 @@ export class Task {
     this.move(phase, cause);
   }
 
-  /** Decides how the task ends. The first decision stands, though an abort still interrupts what a failure let run. */
-  end(ending: Ending, { rollback = true, interruptWrites = false } = {}): void {
-    this.state.ending ??= { ...ending, rollback: rollback && ending.status !== 'done' };
-    for (const [scope, write] of this.running) if (interruptWrites || !write) scope.cancel();
+  /** Decides how the task ends. The first decision stands, though an abort can still interrupt or keep its writes. */
+  end(ending: Ending, { rollback = true, interrupts = false } = {}): void {
+    this.state.ending ??= { ...ending, rollback: ending.status !== 'done', interrupts };
+    this.state.ending.rollback &&= rollback;
+    this.state.ending.interrupts ||= interrupts;
+    for (const [scope, write] of this.running) if (interrupts || !write) scope.cancel();
   }
 
   fail(reason: Reason): void {
+    if (this.state.ending) return;
     // Only the answer is left to write in this phase, and the work that it reports stands.
     this.end({ status: 'failed', reason }, { rollback: this.state.phase !== 'finalizing' });
   }
 
   abort(message: string, rollback = true): void {
-    this.end({ status: 'aborted', reason: { code: 'aborted', message } }, { rollback, interruptWrites: true });
+    this.end({ status: 'aborted', reason: { code: 'aborted', message } }, { rollback, interrupts: true });
   }
 
   /** Counts one instruction step, repair or replan. Returns why not where none is left. */

@@ -1,7 +1,8 @@
-import { condition } from '@temporalio/workflow';
+import { condition, sleep } from '@temporalio/workflow';
 
-/** Waits for a moment that stays the same across continue-as-new. Returns whether `sooner` came true first. */
-export async function waitUntil(moment: number, sooner: () => boolean = () => false): Promise<boolean> {
-  if (sooner() || moment <= Date.now()) return sooner();
-  return condition(sooner, Math.ceil(moment - Date.now()));
+/** Waits for a moment that stays the same across continue-as-new.  `sooner` ends the wait early. */
+export async function waitUntil(moment: number, sooner?: () => boolean): Promise<void> {
+  const left = Math.ceil(moment - Date.now());
+  if (left <= 0 || sooner?.()) return;
+  await (sooner ? condition(sooner, left) : sleep(left));
 }

@@ -1,6 +1,7 @@
 import { resultKey } from '../core/activities.js';
 import { kindOf } from '../core/plan.js';
 import { dependenciesOf } from '../core/references.js';
+import { passSkippedItems, type StepRecord } from '../core/state.js';
 import { type Finish, nameOf, type Stage, type Work } from '../core/work.js';
 import { reasonOf } from './activities.js';
 import { followOrder, observeOrder, placeOrder } from './agent-step.js';
@@ -92,9 +93,14 @@ async function open(task: Task, work: Work): Promise<void> {
   else if (opened.items === 0) work.stage = { at: 'completed', value: { inline: [] } };
   else {
     const spent = kindOf(record.step) === 'instruction' && task.spendIteration(`run step "${work.stepId}"`);
-    if (!spent) record.items = { total: opened.items, next: 0, done: 0, skipped: (opened.skipped ?? []).reverse() };
-    work.stage = spent ? { at: 'failed', reason: spent } : { at: 'expanded' };
+    work.stage = spent ? { at: 'failed', reason: spent } : expand(record, opened.items, opened.skipped ?? []);
   }
+}
+
+function expand(record: StepRecord, total: number, skipped: number[]): Stage {
+  record.items = { total, next: 0, done: 0, skipped: skipped.toReversed() };
+  passSkippedItems(record.items);
+  return record.items.done === total ? { at: 'join' } : { at: 'expanded' };
 }
 
 async function start(task: Task, work: Work): Promise<void> {

@@ -130,12 +130,12 @@ describe('rollback', () => {
 });
 
 describe('a reset', () => {
-  async function reset({ temporal, task }) {
+  async function reset({ temporal, task }, to = 'find') {
     const { events } = await temporal.workflow.getHandle(task.id).fetchHistory();
     await temporal.workflowService.resetWorkflowExecution({
       namespace: 'default',
       workflowExecution: { workflowId: task.id },
-      workflowTaskFinishEventId: events.find((event) => event.workflowTaskCompletedEventAttributes).eventId,
+      workflowTaskFinishEventId: events[to]((event) => event.workflowTaskCompletedEventAttributes).eventId,
       requestId: randomUUID(),
     });
     return task.result();
@@ -151,6 +151,12 @@ describe('a reset', () => {
     );
     expect(await reset(first)).toEqual(first.result);
     expect([look.calls.length, tools.book.calls.length, model.requests.length]).toEqual([2, 1, 1]);
+  });
+
+  test('replays a history in which a resource was held', async () => {
+    const tools = booking({ resource: { name: randomUUID(), limit: 1 } });
+    const first = await runTask({ tools: [tools.book] }, { plan: chain(book('flight'), book('hotel')) });
+    expect(await reset(first, 'findLast')).toEqual(first.result);
   });
 
   test('makes a write that was undone again, under a new request ID', async () => {

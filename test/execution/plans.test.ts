@@ -89,12 +89,19 @@ describe('running a plan', () => {
         when: '{{item}} > {{steps.count.n}}',
         args: { n: '{{item}}' },
       },
+      { id: 'never', tool: 'echo', forEach: [1, 2], when: '{{item}} > 5' },
       { id: 'none', tool: 'echo', forEach: '{{inputs.nothing}}' },
     ];
-    const output = ['{{steps.big}}', '{{steps.some}}', '{{steps.none}}'];
+    const output = ['{{steps.big}}', '{{steps.some}}', '{{steps.never}}', '{{steps.none}}'];
     const { result } = await run([spy('echo')], { steps, output }, { inputs: { nothing: [] } });
-    expect(result.output).toEqual([null, [null, { n: 4 }, null, { n: 9 }], []]);
-    expect(statuses(result)).toEqual({ count: 'completed', big: 'skipped', some: 'completed', none: 'completed' });
+    expect(result.output).toEqual([null, [null, { n: 4 }, null, { n: 9 }], [null, null], []]);
+    expect(statuses(result)).toEqual({
+      count: 'completed',
+      big: 'skipped',
+      some: 'completed',
+      never: 'completed',
+      none: 'completed',
+    });
   });
 
   test('with onError continue, a failed step or item yields null and its error is reported', async () => {

@@ -50,6 +50,13 @@ describe("a call that didn't get through", () => {
     expect(tool.calls).toHaveLength(1);
   });
 
+  test("is not waited for past the task's deadline", async () => {
+    const tool = writeSpy('t', { run: () => Promise.reject(new ToolError('rate limit', { retryAfter: 600_000 })) });
+    const { result } = await runTask({ tools: [tool] }, { plan, limits: { deadline: '4s' } });
+    expect(result).toMatchObject({ reason: { code: 'deadline' }, effects: [] });
+    expect(tool.calls.length).toBeLessThanOrEqual(1);
+  });
+
   test('is retried on another worker when this one lacks the tool', async () => {
     const { ynuo, startWorker } = await connect();
     const tool = spy('t', { retries: 0 });

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { matchTemplate } from '../../src/activities/recall.js';
+import { matchTemplate } from '../../src/activities/match-template.js';
 import { LearnedTemplates } from '../../src/store/learned-templates.js';
 import { Notes } from '../../src/store/notes.js';
 import { end, modelThat, planOf, tasksOf, tools } from './support.js';

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { defineAgent } from 'ynuo';
 import { z } from 'zod';
@@ -186,6 +187,22 @@ describe('commands reach sub-agents', () => {
       ['near_write', 'far_write', 'own_write'],
     ]);
     expect(statuses(result)).toEqual({ own: 'compensated', first: 'compensated', order: 'compensated' });
+  });
+
+  test("a controller's failure lets an executor's write finish, and undoes it", async () => {
+    const held = gate();
+    const pay = writeSpy('pay', { timeout: '1m', run: () => held.opened, compensate: () => {} });
+    const fail = spy('fail', { timeout: '1m', run: () => eventually(() => pay.calls.length).then(refusing('No.')) });
+    const steps = [order('x'), { id: 'fail', tool: 'fail' }];
+    const { task, temporal } = await startTask({ tools: [fail], team: [executor('x', [pay])] }, { plan: { steps } });
+    await eventually(async () => {
+      const child = pay.calls[0] && (await temporal.workflow.getHandle(pay.calls[0].taskId).fetchHistory());
+      return child?.events.some((event) => event.workflowExecutionSignaledEventAttributes);
+    });
+    await sleep(1_500);
+    held.open();
+    expect((await task.result()).effects).toMatchObject([{ status: 'undone' }]);
+    expect(pay.calls[0].signal.aborted).toBe(false);
   });
 
   test('a pause holds an executor until the root is resumed', async () => {

@@ -64,6 +64,6 @@ export async function loadConfig(options: ConfigOption): Promise<Config> {
   if (config) return config;
   throw new YnuoError(
     'no_config',
-    `${process.cwd()} has no ynuo.config.ts, .js or .mjs. Name one with --config, or make one with "ynuo init".`,
+    `${process.cwd()} has no ynuo.config.ts, .js or .mjs. Write one that exports an agent, or name one with --config.`,
   );
 }
