@@ -47,7 +47,7 @@ export async function beginTask(runtime: Runtime, input: Input): ReturnType<Exec
 
   const task = new TaskContext(runtime, record, agent);
   if (source) await task.redactor.copyFrom(source.record.root);
-  const profile = profileOf(task);
+  const profile = await profileOf(task);
   const planned = source ? await planRerun(task, source) : await givenPlan(task, request, plan);
   await store.tasks.put(record);
   return { task: record.key, root: record.root, profile, planned: planned && (await storeLargeSteps(task, planned)) };

@@ -1,9 +1,10 @@
 import type { Profile, ToolPolicy } from '../core/activities.js';
 import { messageOf, YnuoError } from '../core/errors.js';
-import type { JsonObject } from '../core/json.js';
+import { clip, type JsonObject } from '../core/json.js';
 import { timeoutOf } from '../effects/delivery.js';
 import type { Tool } from '../tools/tool.js';
 import { modelFor } from './ask-model.js';
+import { isSearchable } from './searchable.js';
 import type { TaskContext } from './task-context.js';
 
 export function hasModel(task: TaskContext): boolean {
@@ -35,8 +36,8 @@ function policyOf(tool: Tool, context: JsonObject): ToolPolicy {
   };
 }
 
-export function profileOf(task: TaskContext): Profile {
-  const { agent, limits, deadline, context, session } = task.record;
+export async function profileOf(task: TaskContext): Promise<Profile> {
+  const { agent, goal, principal, limits, deadline, context, session } = task.record;
   const { rollback = true, observer, memory } = task.agent.definition;
   const policies = [...task.agent.tools.values()].map((tool): [string, ToolPolicy] => [
     tool.name,
@@ -44,6 +45,9 @@ export function profileOf(task: TaskContext): Profile {
   ]);
   return {
     ...{ agent, limits, deadline, rollback },
+    goal: clip(await task.redactor.mask(goal), 300),
+    principal: principal && clip(principal.id, 250),
+    searchable: await isSearchable(task.runtime),
     hasModel: hasModel(task),
     observed: Boolean(observer),
     learns: Boolean(memory) || session !== undefined,

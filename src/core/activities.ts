@@ -110,6 +110,11 @@ export interface WorkOrderInput {
 /** What the workflow needs to know of an agent, read once so that editing the config never breaks a replay. */
 export interface Profile {
   agent: string;
+  /** The start of the goal, for the Temporal UI. */
+  goal: string;
+  principal?: string;
+  /** The namespace has Ynuo's search attributes. */
+  searchable: boolean;
   limits: Limits;
   /** Milliseconds since the epoch. */
   deadline?: number;

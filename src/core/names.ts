@@ -10,3 +10,9 @@ export function resourceWorkflowId(resource: string): string {
 
 /** A workflow task that dies with its worker is handed on after this long. Temporal's default is 10 s. */
 export const workflowTaskTimeout = '5s';
+
+export const searchAttributes = {
+  agent: { name: 'YnuoAgent', type: 'KEYWORD' },
+  state: { name: 'YnuoState', type: 'KEYWORD' },
+  principal: { name: 'YnuoPrincipal', type: 'KEYWORD' },
+} as const;

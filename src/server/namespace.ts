@@ -1,9 +1,11 @@
 import { Connection, isGrpcServiceError } from '@temporalio/client';
 import { msToTs } from '@temporalio/common';
 import { messageOf, YnuoError } from '../core/errors.js';
+import { searchAttributes } from '../core/names.js';
 import type { ConnectionSettings } from './settings.js';
 
 const grpc = { notFound: 5, alreadyExists: 6, permissionDenied: 7, unauthenticated: 16 };
+const keywordType = 2;
 const answerTimeout = 6_000;
 const retention = msToTs('30 days');
 
@@ -47,10 +49,10 @@ export async function checkNamespace(settings: ConnectionSettings, namespace: st
   }
 }
 
-/** Creates the embedded server's namespace, or raises the one day for which the dev server would keep ended tasks. */
+/** Gives the embedded server's namespace Ynuo's search attributes, and more than one day's retention of ended tasks. */
 export async function prepareNamespace(settings: ConnectionSettings, namespace: string): Promise<void> {
   const connection = Connection.lazy(settings);
-  const { workflowService } = connection;
+  const { workflowService, operatorService } = connection;
   try {
     const { config } = await workflowService.describeNamespace({ namespace }).catch(async (error: unknown) => {
       if (codeOf(error) !== grpc.notFound) throw error;
@@ -60,6 +62,11 @@ export async function prepareNamespace(settings: ConnectionSettings, namespace: 
     if (Number(config?.workflowExecutionRetentionTtl?.seconds) < Number(retention.seconds)) {
       await workflowService.updateNamespace({ namespace, config: { workflowExecutionRetentionTtl: retention } });
     }
+    const names = Object.values(searchAttributes).map(({ name }) => name);
+    const { customAttributes } = await operatorService.listSearchAttributes({ namespace });
+    const missing = names.filter((name) => !(name in customAttributes)).map((name) => [name, keywordType]);
+    if (missing.length > 0)
+      await operatorService.addSearchAttributes({ namespace, searchAttributes: Object.fromEntries(missing) });
   } catch (error) {
     if (codeOf(error) === grpc.alreadyExists) return;
     throw new YnuoError(

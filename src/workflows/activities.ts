@@ -8,7 +8,7 @@ import {
 } from '@temporalio/workflow';
 import { activityType, type TaskActivities } from '../core/activities.js';
 import type { Reason } from '../core/errors.js';
-import { clip } from '../core/json.js';
+import { summaryLine } from '../core/markdown.js';
 
 export type ActivityName = keyof TaskActivities;
 export type InputOf<Name extends ActivityName> = Parameters<TaskActivities[Name]>[0];
@@ -27,8 +27,7 @@ export function runActivity<Name extends ActivityName>(
   input: InputOf<Name>,
   options: ActivityOptions = {},
 ): Promise<ResultOf<Name>> {
-  // The server takes 400 bytes, and a character may need three.
-  const summary = options.summary && clip(options.summary, 120);
+  const summary = options.summary && summaryLine(options.summary);
   return scheduleActivity(activityType(name), [input], { ...defaults, ...options, summary });
 }
 

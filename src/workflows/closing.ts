@@ -1,5 +1,6 @@
-import { ApplicationFailure, CancelledFailure, upsertMemo } from '@temporalio/workflow';
+import { ApplicationFailure, CancelledFailure, setCurrentDetails, upsertMemo } from '@temporalio/workflow';
 import type { Ending } from '../core/activities.js';
+import { detailsOf } from '../core/details.js';
 import { bareResult } from '../core/result.js';
 import { hasReadUntrusted } from '../core/state.js';
 import type { TaskResult } from '../core/task.js';
@@ -30,6 +31,7 @@ export async function close(task: Task): Promise<TaskResult> {
   for (const entry of state.steps)
     Object.assign(entry, { status: reported.get(entry.step.id)?.status ?? entry.status });
   state.works = [];
+  setCurrentDetails(detailsOf(state));
   if (state.lineage) {
     const report = { id: task.id, state: ending.status, waitingFor: [], ending, untrusted: hasReadUntrusted(state) };
     await signalIfOpen(task, state.lineage.parentId, reportSignal, report);
@@ -39,7 +41,7 @@ export async function close(task: Task): Promise<TaskResult> {
 
 async function record(task: Task, ending: Ending): Promise<TaskResult> {
   const { plan, counts, outbox } = task.state;
-  while (outbox.length > 100) await task.chore('recordEvents', {}).catch(reasonOf);
+  while (outbox.length > 100) await task.chore('recordEvents', {}, { summary: 'Log' }).catch(reasonOf);
   const closing = {
     ...(await progressOf(task)),
     ending,

@@ -3,7 +3,7 @@
 import { ChildWorkflowCancellationType, ParentClosePolicy, startChild, TemporalFailure } from '@temporalio/workflow';
 import type { Ending } from '../core/activities.js';
 import { toMilliseconds } from '../core/durations.js';
-import { clip } from '../core/json.js';
+import { summaryLine } from '../core/markdown.js';
 import { taskWorkflowType, workflowTaskTimeout } from '../core/names.js';
 import type { AgentStep } from '../core/plan.js';
 import type { State } from '../core/state.js';
@@ -87,7 +87,7 @@ async function start(task: Task, work: Work, order: Order): Promise<void> {
         taskQueue: order.taskQueue,
         args: [request, { lineage }],
         memo: { agent: order.agent, goal: order.summary, controller: task.id },
-        staticSummary: clip(order.summary, 120),
+        staticSummary: summaryLine(order.summary),
         priority: { priorityKey: priority },
         workflowTaskTimeout,
         parentClosePolicy: ParentClosePolicy.ABANDON,

@@ -43,7 +43,7 @@ export function backgroundOf({ state }: Task): Background {
 export async function archiveValues(task: Task): Promise<void> {
   const values = { ...task.state.values };
   if (JSON.stringify(values).length <= carriedValueChars) return;
-  const archive = await task.activity('archiveValues', { values });
+  const archive = await task.activity('archiveValues', { values }, { summary: 'Store results' });
   task.state.archives = [archive, ...task.state.archives];
   for (const key of Object.keys(values)) delete task.state.values[key];
 }

@@ -71,6 +71,11 @@ export class Task {
     return this.state.request.interactive !== false;
   }
 
+  /** The executing loop has looked at every change, so what the state shows is no passing moment. */
+  get isSettled(): boolean {
+    return !this.changed || this.state.phase !== 'executing' || !this.mayAct();
+  }
+
   policy(tool: string): ToolPolicy {
     return this.policies.get(tool) ?? {};
   }

@@ -1,29 +1,24 @@
 // What goes on beside the task's work for as long as it runs.
-import { condition, upsertMemo } from '@temporalio/workflow';
+import { condition } from '@temporalio/workflow';
 import { hasReadUntrusted } from '../core/state.js';
 import { waitingFor, workingState } from '../core/status.js';
 import type { TaskState } from '../core/task.js';
 import { reasonOf } from './activities.js';
 import { reportSignal } from './messages.js';
+import { publishDetails, publishState, waitsShown } from './publishing.js';
 import { signalIfOpen } from './signals.js';
 import { release } from './slots.js';
 import type { Task } from './task.js';
 import { waitUntil } from './time.js';
 
-const waitsShown = 20;
-
 export function startUpkeep(task: Task): void {
   void followLifecycle(task);
-  void publish(task);
+  void publishState(task);
+  void publishDetails(task);
   void flushLog(task);
   void returnStraySlots(task);
   void enforceDeadline(task);
   if (task.state.lineage) void keepControllerInformed(task, task.state.lineage.parentId);
-}
-
-/** The executing loop has looked at every change, so what the state shows is no passing moment. */
-function isSettled(task: Task): boolean {
-  return !task.changed || task.state.phase !== 'executing' || !task.mayAct();
 }
 
 function causeOf(to: TaskState, from: TaskState): string {
@@ -35,25 +30,8 @@ function causeOf(to: TaskState, from: TaskState): string {
 async function followLifecycle(task: Task): Promise<void> {
   const { state } = task;
   for (;;) {
-    await task.until(() => !state.ending && isSettled(task) && workingState(state) !== state.lifecycle);
+    await task.until(() => !state.ending && task.isSettled && workingState(state) !== state.lifecycle);
     if (!state.ending) task.move(workingState(state), causeOf(workingState(state), state.lifecycle));
-  }
-}
-
-/** Changes whenever what others see of the task does. */
-function outlook({ state }: Task): string {
-  return [state.lifecycle, ...waitingFor(state).map(({ id }) => id)].join(' ');
-}
-
-/** The memo shows the task's state even when no worker is up to answer a query. */
-async function publish(task: Task): Promise<void> {
-  for (let shown = ''; ; shown = outlook(task)) {
-    await condition(() => isSettled(task) && outlook(task) !== shown);
-    upsertMemo({
-      agent: task.profile.agent,
-      state: task.state.lifecycle,
-      waitingFor: waitingFor(task.state).slice(0, waitsShown),
-    });
   }
 }
 
@@ -61,7 +39,7 @@ async function publish(task: Task): Promise<void> {
 async function flushLog(task: Task): Promise<void> {
   const { state } = task;
   for (;;) {
-    await task.until(() => state.outbox.length > 0 && isSettled(task) && !task.draining && !state.ending);
+    await task.until(() => state.outbox.length > 0 && task.isSettled && !task.draining && !state.ending);
     if (state.outbox.length > 0) await task.chore('recordEvents', {}, { summary: 'Log' }).catch(reasonOf);
   }
 }

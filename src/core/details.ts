@@ -1,0 +1,65 @@
+// A task as the Temporal UI shows it under "Current details".
+import { asText } from './json.js';
+import { markdownLine } from './markdown.js';
+import type { State, StepRecord } from './state.js';
+import { labelOf, liveStatuses, waitingFor } from './status.js';
+import type { Wait } from './task.js';
+
+const stepsShown = 40;
+const waitsShown = 3;
+/** The server takes 20,000 bytes, and a character may need three. */
+const mostChars = 6_500;
+
+const howToSettle: Record<Wait['kind'], [update: string, fields: object]> = {
+  approval: ['`approve` or `reject`', { by: 'your name' }],
+  question: ['`answer`', { value: 'your answer' }],
+  unknown_outcome: ['`resolve`', { outcome: 'happened, absent or skip' }],
+};
+
+export function detailsOf(state: State): string {
+  const { profile } = state.begun ?? {};
+  const done = state.steps.reduce((count, { status }) => count + Number(status === 'completed'), 0);
+  const progress = state.steps.length > 0 ? `, ${done} of ${state.steps.length} steps completed` : '';
+  const waits = waitingFor(state);
+  const paragraphs = [
+    profile?.goal && `**Goal:** ${markdownLine(profile.goal, 300)}`,
+    `**State:** ${state.lifecycle}${progress}`,
+    state.ending?.reason && `**Why it ends:** ${markdownLine(state.ending.reason.message, 500)}`,
+    ...waits.slice(0, waitsShown).map(describeWait),
+    waits.length > waitsShown && `The query \`status\` lists ${waits.length - waitsShown} more requests.`,
+    state.steps.length > 0 && stepTable(state),
+  ];
+  const text = paragraphs.filter(Boolean).join('\n\n');
+  return text.length <= mostChars ? text : text.slice(0, text.lastIndexOf('\n', mostChars));
+}
+
+function describeWait(wait: Wait): string {
+  const [update, fields] = howToSettle[wait.kind];
+  const what =
+    wait.kind === 'question' ? wait.question : `${wait.message} Arguments: ${asText(wait.args ?? wait.argsRef)}`;
+  const input = markdownLine(JSON.stringify({ id: wait.id, ...fields }), 400);
+  return `**Waiting for a person:** ${markdownLine(what, 500)}\n\nSend the update ${update} with ${input}`;
+}
+
+/** Of a long plan, the part where the work is. */
+function stepTable(state: State): string {
+  const { steps } = state;
+  const busiest = steps.findIndex(({ status }) => status === (state.ending?.reason ? 'failed' : 'running'));
+  const first = Math.max(0, Math.min(busiest - 5, steps.length - stepsShown));
+  const statusOf = liveStatuses(state);
+  const rows = steps.slice(first, first + stepsShown).map((record) => {
+    const cells = [record.step.id, labelOf(record.step), statusOf(record), noteOn(record)];
+    return `| ${cells.map((cell) => markdownLine(cell, 200)).join(' | ')} |`;
+  });
+  const range = rows.length < steps.length ? [`Steps ${first + 1} to ${first + rows.length}:\n`] : [];
+  return [...range, '| Step | Does | State | Note |', '| --- | --- | --- | --- |', ...rows].join('\n');
+}
+
+function noteOn({ items, replaced, error }: StepRecord): string {
+  const notes = [
+    items && `${items.done} of ${items.total} items.`,
+    replaced && 'Left out by a replan.',
+    error?.message,
+  ];
+  return notes.filter(Boolean).join(' ');
+}
