@@ -27,7 +27,7 @@ function productPage({ name, summary = '', features, layout = 'table' }) {
 
 /**
  * Serves `products`, each `{ name, path, summary?, layout?, features }`, on loopback: on `port` if it is free.
- * A fault is `{ path, status, times? }` or `{ path, movedTo }`. A moved page leaves no redirect behind.
+ * A fault is `{ path, status, times?, empty? }` or `{ path, movedTo }`. A moved page leaves no redirect behind.
  * `urls` are the products' addresses from before any move.
  */
 export async function serveSite({ products, faults = [], port = 0 }) {
@@ -45,6 +45,7 @@ export async function serveSite({ products, faults = [], port = 0 }) {
     const status = fault?.status ?? (pages.has(path) ? 200 : 404);
     requests.push({ path, status });
     response.writeHead(status, { 'content-type': 'text/html; charset=utf-8' });
+    if (fault?.empty) return response.end();
     response.end(status === 200 ? pages.get(path) : page(`Error ${status}`, '<p>Sorry.</p>'));
   });
   const listen = (on) => once(server.listen(on, '127.0.0.1'), 'listening');

@@ -12,8 +12,8 @@ ${tools.join('\n')}
 
 Reply with exactly one JSON object. To call a tool, and then see its observation:
 {"thought": "<one sentence>", "action": "<tool name>", "action_input": {<arguments>}}
-To finish:
-{"thought": "<one sentence>", "action": "${answer}", "action_input": "<your answer>"}`;
+To finish. Only "action_input" is shown to the user, so put the whole answer there:
+{"thought": "I can answer now.", "action": "${answer}", "action_input": "<the whole answer>"}`;
 }
 
 export function asAction(thought: string, action: string, input: Json): string {
@@ -33,7 +33,7 @@ export function protocolSchema(offers: ToolOffer[], answer: string, answerIsJson
     additionalProperties: false,
   });
   const calls = offers.map(({ name, parameters }) => variant(name, topLevelOf(parameters)));
-  return { anyOf: [...calls, variant(answer, answerIsJson ? {} : { type: 'string' })] };
+  return { anyOf: [...calls, variant(answer, answerIsJson ? {} : { type: 'string', minLength: 1 })] };
 }
 
 /** Names and types alone: references break when nested, and grammar compilers refuse many patterns and formats. */
