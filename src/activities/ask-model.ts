@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import { YnuoError } from '../core/errors.js';
 import { clip, type Json } from '../core/json.js';
+import type { DecisionRole, Spending } from '../judgement/log-decision.js';
 import { type ModelConfig, type Role, resolveModel, withFallbacks } from '../model/config.js';
 import type { Message, ModelRequest, Reply } from '../model/messages.js';
 import { objectRoot } from '../model/object-root.js';
@@ -20,8 +21,26 @@ export interface Asking {
   position: string;
   stepId?: string;
   /** What the call is for, in the log. */
-  purpose: string;
+  purpose: keyof typeof deciders;
 }
+
+/** Four roles choose the model. The log tells apart the more who ask. */
+const deciders = {
+  plan: 'planner',
+  replan: 'replanner',
+  turn: 'executor',
+  reflection: 'reflector',
+  review: 'reviewer',
+  judgement: 'judge',
+  answer: 'finalizer',
+  observation: 'observer',
+  shortlist: 'router',
+  'match a template': 'matcher',
+  'note preferences': 'memory',
+} satisfies Record<string, DecisionRole>;
+
+/** What it took is kept with a reply, so that the attempt after a crash can still log it. */
+type Recorded = Reply & { spent: Spending };
 
 export interface StructuredRequest<T> {
   messages: Message[];
@@ -50,21 +69,32 @@ export async function askModel(task: TaskContext, asking: Asking, request: Model
   const key = digest(task.record.root, task.record.path, asking.position, asking.role, question);
   const stream = onText && new MaskedStream(task.redactor, onText, onRestart);
 
-  let reply = await task.store.decisions.get<Reply>(key);
+  const recorded = await task.store.decisions.get<Recorded>(key);
   // The attempt that recorded it may have been heard.
-  if (reply) onRestart?.();
-  reply ??= await decide(task, asking, key, question, stream);
+  if (recorded) onRestart?.();
+  const { spent, ...reply } = recorded ?? (await decide(task, asking, key, question, stream));
+  const { role, stepId, purpose } = asking;
+  if (!task.unaccounted.some((call) => call.key === key))
+    task.unaccounted.push({ ...spent, key, role: deciders[purpose], stepId });
+  const { modelCalls: _one, ...figures } = spent;
+  await task.log({
+    key: `model:${key}`,
+    stepId,
+    type: 'model',
+    message: `${purpose}: ${spent.model}, ${spent.inputTokens} tokens in, ${spent.outputTokens} out, ${spent.latencyMs} ms`,
+    data: { role, purpose, ...figures, finishReason: reply.finishReason },
+  });
   await stream?.finish(reply.text);
   return reply;
 }
 
 async function decide(
   task: TaskContext,
-  { role, stepId, purpose }: Asking,
+  { role, stepId }: Asking,
   key: string,
   question: ModelRequest,
   stream?: MaskedStream,
-): Promise<Reply> {
+): Promise<Recorded> {
   const first = modelFor(task, role);
   if (!first) {
     throw new YnuoError(
@@ -79,17 +109,10 @@ async function decide(
 
   const { root, path } = task.record;
   const cost = costOf(model, raw.usage);
-  const spent = { inputTokens: raw.usage.input, outputTokens: raw.usage.output, ...(cost !== undefined && { cost }) };
-  const masked = await maskReply(task.redactor, raw);
-  const reply = await task.store.decisions.put({ key, root, path, role, reply: masked, ...spent });
-  await task.log({
-    key: `model:${key}`,
-    stepId,
-    type: 'model',
-    message: `${purpose}: ${model.name}, ${spent.inputTokens} tokens in, ${spent.outputTokens} out, ${latencyMs} ms`,
-    data: { role, purpose, model: model.name, ...spent, latencyMs, finishReason: raw.finishReason },
-  });
-  return reply;
+  const paid = { inputTokens: raw.usage.input, outputTokens: raw.usage.output, ...(cost !== undefined && { cost }) };
+  const spent = { ...paid, model: model.name, modelCalls: 1, latencyMs };
+  const reply = { ...(await maskReply(task.redactor, raw)), spent };
+  return task.store.decisions.put({ key, root, path, role, reply, ...paid });
 }
 
 /** Asks for a value of a schema. A reply's mistakes go back to the model a few times. */

@@ -15,6 +15,7 @@ import type { Schema } from '../tools/tool.js';
 import { currentRun } from './current-run.js';
 import { givenPlan } from './given-plan.js';
 import { storeLargeSteps } from './large-steps.js';
+import { logPlan, logTask } from './log-plan.js';
 import { profileOf } from './profile.js';
 import { planRerun, rerunSource } from './rerun.js';
 import { asTemporary, type Runtime, TaskContext } from './task-context.js';
@@ -50,6 +51,8 @@ export async function beginTask(runtime: Runtime, input: Input): ReturnType<Exec
   const profile = await profileOf(task);
   const planned = source ? await planRerun(task, source) : await givenPlan(task, request, plan);
   await store.tasks.put(record);
+  await logTask(task);
+  if (planned) await logPlan(task, planned);
   return { task: record.key, root: record.root, profile, planned: planned && (await storeLargeSteps(task, planned)) };
 }
 

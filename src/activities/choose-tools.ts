@@ -1,5 +1,6 @@
 import { YnuoError } from '../core/errors.js';
 import { clip } from '../core/json.js';
+import { logDecision } from '../judgement/log-decision.js';
 import { resolveEmbeddingModel } from '../model/config.js';
 import { type Shortlist, shortlistMessages, shortlistSchema } from '../model/prompts/shortlist.js';
 import { describeTool, offerTool, oneLine } from '../tools/describe-tool.js';
@@ -45,21 +46,21 @@ export async function chooseTools(task: TaskContext, choice: Choice): Promise<{ 
   const { kept, removed } = byModel ? cut : finalCut(found.slice(0, retrievalsTop), need, failures);
 
   const names = kept.map(({ name }) => name);
-  await task.log({
-    key: `${position}:shortlist`,
-    stepId,
-    type: 'decision',
-    message: `Chose ${kept.length} of ${tools.length} tools: ${names.join(', ')}`,
-    data: {
-      role: 'executor',
+  await logDecision(
+    task,
+    { position: `${position}:shortlist`, stepId },
+    {
+      role: 'router',
+      by: byModel ? 'model' : 'rule',
       action: 'shortlist',
-      input: { tools: names, domains: reply.domains },
-      observation: { removed: byModel ? removed : [...cut.removed, ...removed], ...(outage && { outage }) },
+      headline: `chose ${kept.length} of ${tools.length} tools: ${names.join(', ')}`,
+      input: { tools: names, domains: reply.domains, removed: byModel ? removed : [...cut.removed, ...removed] },
+      observation: [outage, `The search found ${found.length} tools for: ${need}`].filter(Boolean).join('\n'),
       reason: byModel
         ? picks.map(({ name, reason }) => `${name}: ${reason}`).join('\n') || 'The model named only domains.'
         : 'The model gave no usable shortlist, so the best matches of the search stand.',
     },
-  });
+  );
   return { tools: kept, partial: kept.length < tools.length };
 }
 

@@ -4,6 +4,7 @@ import { ApplicationFailure, ApplicationFailureCategory } from '@temporalio/comm
 import type { ForTask } from '../core/activities.js';
 import { messageOf, YnuoError } from '../core/errors.js';
 import { clip } from '../core/json.js';
+import { logUndecided } from '../judgement/log-decision.js';
 import { scrub } from '../redaction/scrub.js';
 import { loadLargeSteps } from './large-steps.js';
 import { RetryLater } from './retry-later.js';
@@ -28,6 +29,7 @@ export function onTask<Input extends object, Result>(
       // The message is about to enter the history.
       if (error instanceof YnuoError || error instanceof RetryLater)
         error.message = await task.redactor.mask(error.message);
+      if (error instanceof YnuoError) await logUndecided(task, error.message);
       throw error;
     }
   };

@@ -23,7 +23,7 @@ const judgement = z.object({
 
 export async function judgeResult(task: TaskContext, input: Parameters<JudgeResult>[0]): ReturnType<JudgeResult> {
   const { step, position } = input;
-  const place = { position, stepId: step.id };
+  const place = { position, stepId: step.id, item: input.item };
   const result = await task.load(input.value);
   const bindings = await task.stepBindings(input);
   bindings.steps.set(step.id, result);
@@ -32,11 +32,12 @@ export async function judgeResult(task: TaskContext, input: Parameters<JudgeResu
   const broken = assumptions.filter(isCondition).flatMap((assumption) => breachOf(assumption, bindings));
   const inWords = modelFor(task, 'reflector') ? assumptions.filter((assumption) => !isCondition(assumption)) : [];
   const criterion = criterionOf(step);
+  const judged = { role: 'judge', observation: result, input: { criterion: criterion ?? null, assumptions } } as const;
   if (broken.length > 0 || (!criterion && inWords.length === 0)) {
     const message = clip(broken.join(' '), 1_000);
     const action = message ? 'contradicts' : 'accepted';
     const reason = message || 'No comparison failed, and nothing is left for a model to judge.';
-    await logDecision(task, place, { role: 'reflector', by: 'rule', action, reason, confidence: 1 });
+    await logDecision(task, place, { ...judged, by: 'rule', action, reason, confidence: 1 });
     return message ? { verdict: 'contradicts', message } : { verdict: 'accepted' };
   }
 
@@ -61,7 +62,7 @@ export async function judgeResult(task: TaskContext, input: Parameters<JudgeResu
   // Only a criterion can refuse a result, and only an assumption can be contradicted.
   const objection = !criterion || (verdict === 'contradicts' && inWords.length > 0) ? 'contradicts' : 'refused';
   const action = verdict === 'accepted' ? verdict : objection;
-  await logDecision(task, place, { role: 'reflector', by: 'model', action, reason, confidence });
+  await logDecision(task, place, { ...judged, by: 'model', action, reason, confidence });
   return action === 'accepted' ? { verdict: action } : { verdict: action, message: reason };
 }
 

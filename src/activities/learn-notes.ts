@@ -1,4 +1,5 @@
 import { asText, clip } from '../core/json.js';
+import { logDecision } from '../judgement/log-decision.js';
 import { type Correction, updateCorrections } from '../memory/argument-patterns.js';
 import { lessonsFrom } from '../memory/lessons.js';
 import { loggedData } from '../memory/logged.js';
@@ -59,7 +60,9 @@ async function trustedDeviations(task: TaskContext, ended: Ended, failedTools: s
     task.record,
     'decision',
   );
-  const reflected = decisions.filter(({ role, by }) => role === 'reflector' && by !== 'rule');
+  const reflected = decisions.filter(
+    ({ role, by }) => ['reflector', 'reviewer', 'judge'].includes(role) && by !== 'rule',
+  );
   const causes = new Set(reflected.map(({ reason = '' }) => clip(reason, 200)));
   return ended.deviations.filter(({ cause }) => causes.has(clip(cause, 200)));
 }
@@ -85,6 +88,8 @@ async function learnPreferences(task: TaskContext, { background }: Ended): Promi
   const verified = await withoutSecrets(task, verifiedPreferences(preferences, said));
   await notes.put(ownerOf(record), record.startedAt, verified);
   const topics = verified.map(({ subject }) => subject);
+  const noted = { action: 'note_preferences', input: { topics }, observation: said.join('\n') };
+  await logDecision(task, { position: 'learn:preferences' }, { role: 'memory', by: 'model', ...noted });
   await task.log({
     key: 'preferences',
     type: 'preferences',

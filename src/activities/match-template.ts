@@ -2,6 +2,7 @@ import type { Brief, Planned } from '../core/activities.js';
 import { YnuoError } from '../core/errors.js';
 import { canonicalJson } from '../core/json.js';
 import type { Plan } from '../core/plan.js';
+import { type Decided, logDecision } from '../judgement/log-decision.js';
 import { outlinesOf } from '../memory/leaves.js';
 import { loggedData } from '../memory/logged.js';
 import { describePattern, type Filled, longestGoal, matchGoal } from '../memory/match-goal.js';
@@ -23,6 +24,10 @@ interface Match {
   plan: Plan;
 }
 
+type Verdict = Pick<Decided, 'by' | 'reason'> & { fits: boolean };
+
+const noMatch: Verdict = { fits: false, by: 'rule', reason: 'No learned template fits the goal.' };
+
 /** The fast path: a learned template that fits the goal, filled and checked. */
 export async function matchTemplate(task: TaskContext, position: string): Promise<Planned | undefined> {
   const { store, record } = task;
@@ -34,7 +39,11 @@ export async function matchTemplate(task: TaskContext, position: string): Promis
 
   const goal = await task.redactor.mask(record.goal);
   const match = await findMatch(task, goal);
-  const planned = match && (await isConfirmed(task, goal, match, position)) ? plannedFrom(match, goal) : undefined;
+  const { fits, ...grounds } = match ? await confirm(task, goal, match, position) : noMatch;
+  const planned = match && fits ? plannedFrom(match, goal) : undefined;
+  const input = match && { template: match.template.id, inputs: Object.fromEntries(match.filled) };
+  const action = planned ? 'use_template' : 'no_template';
+  await logDecision(task, { position }, { role: 'matcher', action, input, observation: goal, ...grounds });
   await task.log({
     key: 'template',
     type: 'template',
@@ -75,27 +84,28 @@ async function findMatch(task: TaskContext, goal: string): Promise<Match | undef
 }
 
 /** A rule can tell a number or an address. Free words may hide a further wish, so a model looks at those. */
-async function isConfirmed(
+async function confirm(
   task: TaskContext,
   goal: string,
   { template, filled }: Match,
   position: string,
-): Promise<boolean> {
-  if (!slotsOf(template).some(({ shape }) => shape === 'text')) return true;
+): Promise<Verdict> {
+  if (!slotsOf(template).some(({ shape }) => shape === 'text'))
+    return { fits: true, by: 'rule', reason: 'The goal fits its pattern.' };
   const messages = templateMatchMessages({
     pattern: describePattern(template.pattern),
     goal,
     values: Object.fromEntries(filled),
   });
   try {
-    const { fits } = await askStructured(
+    const { fits, reason } = await askStructured(
       task,
       { role: 'executor', position, purpose: 'match a template' },
       { messages, schema: templateMatchSchema, name: 'template_match', repairs: 0 },
     );
-    return fits;
+    return { fits, by: 'model', reason };
   } catch (error) {
-    if (error instanceof YnuoError) return false;
+    if (error instanceof YnuoError) return { fits: false, by: 'rule', reason: error.message };
     throw error;
   }
 }

@@ -60,7 +60,10 @@ export async function observe(
   const { verdict: action, reason, confidence } = reply;
   const findings = action === 'pass' ? [] : reply.findings.length > 0 ? reply.findings : [reason];
   const input = { findings, unsupported };
-  await logDecision(task, { position }, { role: 'observer', by: 'model', action, reason, confidence, input });
+  // An order's path goes on from the task's own with the step, and perhaps its item.
+  const stepId = order && path.slice(task.record.path.length).replace(/(\[\d+\])?\/$/, '');
+  const decided = { role: 'observer', by: 'model', action, reason, confidence, input, observation: result } as const;
+  await logDecision(task, { position, stepId }, decided);
   return { findings };
 }
 

@@ -1,11 +1,12 @@
 import type { Brief, JudgementActivities, Planned } from '../core/activities.js';
 import { YnuoError } from '../core/errors.js';
-import { clip } from '../core/json.js';
+import { asText, clip } from '../core/json.js';
 import { planForMode } from '../core/mode-plan.js';
 import type { ModeChoice } from '../judgement/choose-mode.js';
 import { logDecision } from '../judgement/log-decision.js';
 import { parseAndPlan } from '../judgement/parse-and-plan.js';
 import type { ParseReply } from '../judgement/parse-reply.js';
+import { logPlan } from './log-plan.js';
 import { matchTemplate } from './match-template.js';
 import type { TaskContext } from './task-context.js';
 
@@ -16,11 +17,16 @@ export async function planTask(
   { position, background, mayAsk }: Parameters<PlanTask>[0],
 ): ReturnType<PlanTask> {
   const matched = await matchTemplate(task, `${position}:template`);
-  if (matched) return { kind: 'planned', ...matched };
+  if (matched) {
+    await logPlan(task, matched);
+    return { kind: 'planned', ...matched };
+  }
 
   const parsed = await parseAndPlan(task, background, position);
   const { reason, confidence } = parsed.reply;
-  const decided = { role: 'planner', by: 'model', reason, confidence } as const;
+  const answered = background.answers.map(({ question, answer }) => `${question} ${asText(answer)}`);
+  const observation = [...answered.slice(-1), task.record.goal].join('\n');
+  const decided = { role: 'planner', by: 'model', thought: reason, observation, reason, confidence } as const;
   if ('question' in parsed) {
     const { question } = parsed;
     await logDecision(task, { position }, { ...decided, action: 'ask', input: { question } });
@@ -38,6 +44,7 @@ export async function planTask(
     { position },
     { ...decided, action: choice.mode, reason: `${choice.reason} ${reason}`, input: { steps } },
   );
+  await logPlan(task, planned);
   return { kind: 'planned', ...planned, brief: briefOf(task, parsed.reply, choice, steps.length) };
 }
 

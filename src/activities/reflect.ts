@@ -40,9 +40,17 @@ export async function reflect(task: TaskContext, input: ReflectRequest): Promise
   const proposal = action === 'retry' && 'tool' in step ? await checkProposal(task, input, reply) : undefined;
   const call = proposal && !Array.isArray(proposal) ? await task.redactor.mask(proposal) : undefined;
   const tried = call && `${call.tool} ${clip(asText(call.args), 200)}`;
-  const details = { trouble: trouble.code, ...(tried && { call: tried }), ...(action === 'ask' && { question }) };
+  const details = {
+    trouble: trouble.code,
+    ...(call && { tool: call.tool, args: call.args }),
+    ...(action === 'ask' && { question }),
+  };
   const decided = { role: 'reflector', by: 'model', action, reason, confidence, input: details } as const;
-  await logDecision(task, { position, stepId: step.id }, decided);
+  await logDecision(
+    task,
+    { position, stepId: step.id, item: input.item },
+    { ...decided, observation: trouble.message },
+  );
 
   // The call is named in the fix, so that the next reflection does not propose it again.
   const fix = [reply.fix || reason, tried && `(${tried})`].filter(Boolean).join(' ');
@@ -59,10 +67,12 @@ async function replanByRule(task: TaskContext, input: ReflectRequest, why: strin
     role: 'reflector',
     by: 'rule',
     action: 'replan',
-    reason: `${why} ${cause}`,
+    input: { trouble: trouble.code },
+    observation: trouble.message,
+    reason: why,
     confidence: 1,
   } as const;
-  await logDecision(task, { position, stepId: step.id }, decided);
+  await logDecision(task, { position, stepId: step.id, item: input.item }, decided);
   const deviation = { stepId: step.id, cause, impact: usualImpact, fix: `Revise the plan. ${why}` };
   return { action: 'replan', deviation };
 }

@@ -5,7 +5,14 @@ import { consult, hasCode } from '../judgement/consult.js';
 import { logDecision } from '../judgement/log-decision.js';
 import { fieldsOf, groundsFrom, listOf, sentence, sentenceFrom, sentencesFrom } from '../judgement/reply-fields.js';
 import { droppable, overrunOf } from '../judgement/review-rules.js';
-import { aimOf, deviationsSection, finishedSection, isUnfinished, requestSections } from '../judgement/sections.js';
+import {
+  aimOf,
+  deviationsSection,
+  finishedSection,
+  isUnfinished,
+  progressSummary,
+  requestSections,
+} from '../judgement/sections.js';
 import { reviewerPrompt } from '../model/prompts/reviewer.js';
 import { askStructured } from './ask-model.js';
 import type { TaskContext } from './task-context.js';
@@ -22,8 +29,9 @@ export async function reviewProgress(
   task: TaskContext,
   input: Progress & Positioned,
 ): ReturnType<JudgementActivities['reviewProgress']> {
+  const seen = { role: 'reviewer', observation: progressSummary(input) } as const;
   const byRule = (action: string, reason: string): Promise<void> =>
-    logDecision(task, input, { role: 'reflector', by: 'rule', action, reason, confidence: 1 });
+    logDecision(task, input, { ...seen, by: 'rule', action, reason, confidence: 1 });
   if (!input.steps.some(isUnfinished)) {
     await byRule('continue', 'No step is left to change.');
     return { drop: [] };
@@ -44,7 +52,7 @@ export async function reviewProgress(
   const drop = onCourse ? droppable(input, reply.unneeded) : [];
   const action = onCourse ? (drop.length > 0 ? 'drop' : 'continue') : 'replan';
   const details = { drop, betterWay };
-  await logDecision(task, input, { role: 'reflector', by: 'model', action, reason, confidence, input: details });
+  await logDecision(task, input, { ...seen, by: 'model', action, reason, confidence, input: details });
   if (!onCourse) {
     const deviation = { cause: reason, impact: 'The plan would miss the goal.', fix: betterWay || 'Revise the plan.' };
     return { drop, replan: { cause: 'assumption', reason }, deviation };

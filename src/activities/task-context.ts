@@ -4,6 +4,7 @@ import { resultKey } from '../core/activities.js';
 import { YnuoError } from '../core/errors.js';
 import type { Json } from '../core/json.js';
 import { type Bindings, dependenciesOf, resolveReferences } from '../core/references.js';
+import type { DecisionRole, Spending } from '../judgement/log-decision.js';
 import { createRedactor, type Redactor } from '../redaction/redactor.js';
 import type { Store } from '../store/store.js';
 import type { TaskRecord } from '../store/tasks.js';
@@ -27,6 +28,8 @@ export class NotOnThisWorker extends YnuoError {}
 export class TaskContext {
   readonly store: Store;
   readonly redactor: Redactor;
+  /** This activity's model calls that no logged decision has been charged with yet. */
+  readonly unaccounted: (Spending & { key: string; role: DecisionRole; stepId?: string })[] = [];
 
   constructor(
     readonly runtime: Runtime,

@@ -11,7 +11,7 @@ import { evidenceSection, evidenceUnder } from './evidence.js';
 import { languageRule } from './language.js';
 import { logDecision } from './log-decision.js';
 import type { Section } from './prompt.js';
-import { aimOf, finishedSection, hasResult, requestSections } from './sections.js';
+import { aimOf, finishedSection, hasResult, progressSummary, requestSections } from './sections.js';
 
 type AnswerRequest = Parameters<JudgementActivities['writeAnswer']>[0];
 
@@ -33,7 +33,9 @@ export async function composeAnswer(
   const [action, reason] = input.redo
     ? ['rewrite_answer', 'An observer found faults in the answer.']
     : ['write_answer', "The plan's output was not yet the answer."];
-  await logDecision(task, input, { role: 'executor', by: 'rule', action, reason, confidence: 1 });
+  const observation = input.redo?.findings.join('\n') ?? material ?? progressSummary(input);
+  const written = { action, input: { answer: answer as Json }, thought: '', observation, reason };
+  await logDecision(task, input, { role: 'finalizer', by: 'model', ...written });
   return answer;
 }
 

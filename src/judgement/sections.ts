@@ -59,3 +59,10 @@ export async function finishedSection(task: TaskContext, { steps, scope }: Progr
   const value = rows.length > 0 ? render(rows.length * (each + 60)) : undefined;
   return { title: 'Finished steps', value, data: true, shorten: render };
 }
+
+/** One line for the decision log, such as "Steps: 4 completed, 2 pending." */
+export function progressSummary({ steps }: Progress): string {
+  const counts = new Map<string, number>();
+  for (const { status } of steps) counts.set(status, (counts.get(status) ?? 0) + 1);
+  return `Steps: ${[...counts].map(([status, count]) => `${count} ${status}`).join(', ')}.`;
+}

@@ -19,8 +19,13 @@ describe('calls', () => {
     expect(toolMessages(requests[1])[0].content).toContain('shelf 2 holds 7');
     const decisions = (await task.store.events.read(task.record.root)).filter(({ type }) => type === 'decision');
     expect(decisions.map(({ data }) => data)).toMatchObject([
-      { role: 'executor', thought: 'Looking.', action: 'look', input: '{"shelf":2}' },
-      { action: 'answer', input: '7', observation: 'shelf 2 holds 7' },
+      {
+        role: 'executor',
+        thought: 'Looking.',
+        action: 'call',
+        input: { calls: [{ tool: 'look', args: { shelf: 2 } }] },
+      },
+      { action: 'answer', input: { answer: '7' }, observation: 'shelf 2 holds 7' },
     ]);
   });
 
