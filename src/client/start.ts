@@ -2,7 +2,7 @@ import { createHash, randomUUID } from 'node:crypto';
 import { type Client, WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import { YnuoError } from '../core/errors.js';
 import { canonicalJson, clip } from '../core/json.js';
-import { summaryLine } from '../core/markdown.js';
+import { markdownLine, summaryChars } from '../core/markdown.js';
 import { taskWorkflowType, workflowTaskTimeout } from '../core/names.js';
 import type { TaskRequest } from '../core/task.js';
 import { checkRequest } from '../plans/check-request.js';
@@ -32,7 +32,10 @@ export async function startTask(
       workflowTaskTimeout,
       memo: { requestHash, ...(request.agent && { agent: request.agent }), ...(goal && { goal }) },
       priority: { priorityKey: request.priority },
-      staticSummary: summaryLine(goal || (request.template ? `Template ${request.template}` : 'A given plan')),
+      staticSummary: markdownLine(
+        goal || (request.template ? `Template ${request.template}` : 'A given plan'),
+        summaryChars,
+      ),
     });
   } catch (error) {
     if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;

@@ -1,6 +1,7 @@
 // A task as the Temporal UI shows it under "Current details".
 import { asText } from './json.js';
 import { markdownLine } from './markdown.js';
+import type { StepStatus } from './plan.js';
 import type { State, StepRecord } from './state.js';
 import { labelOf, liveStatuses, waitingFor } from './status.js';
 import type { Wait } from './task.js';
@@ -27,7 +28,7 @@ export function detailsOf(state: State): string {
     state.ending?.reason && `**Why it ends:** ${markdownLine(state.ending.reason.message, 500)}`,
     ...waits.slice(0, waitsShown).map(describeWait),
     waits.length > waitsShown && `The query \`status\` lists ${waits.length - waitsShown} more requests.`,
-    state.steps.length > 0 && stepTable(state),
+    state.steps.length > 0 && stepList(state),
   ];
   const text = paragraphs.filter(Boolean).join('\n\n');
   return text.length <= mostChars ? text : text.slice(0, text.lastIndexOf('\n', mostChars));
@@ -36,30 +37,31 @@ export function detailsOf(state: State): string {
 function describeWait(wait: Wait): string {
   const [update, fields] = howToSettle[wait.kind];
   const what =
-    wait.kind === 'question' ? wait.question : `${wait.message} Arguments: ${asText(wait.args ?? wait.argsRef)}`;
+    wait.kind === 'question'
+      ? markdownLine(wait.question, 500)
+      : `${markdownLine(wait.message, 300)} Arguments: ${markdownLine(asText(wait.args ?? wait.argsRef), 500)}`;
   const input = markdownLine(JSON.stringify({ id: wait.id, ...fields }), 400);
-  return `**Waiting for a person:** ${markdownLine(what, 500)}\n\nSend the update ${update} with ${input}`;
+  return `**Waiting for a person:** ${what}\n\nSend the update ${update} with ${input}`;
 }
 
 /** Of a long plan, the part where the work is. */
-function stepTable(state: State): string {
+function stepList(state: State): string {
   const { steps } = state;
   const busiest = steps.findIndex(({ status }) => status === (state.ending?.reason ? 'failed' : 'running'));
   const first = Math.max(0, Math.min(busiest - 5, steps.length - stepsShown));
   const statusOf = liveStatuses(state);
-  const rows = steps.slice(first, first + stepsShown).map((record) => {
-    const cells = [record.step.id, labelOf(record.step), statusOf(record), noteOn(record)];
-    return `| ${cells.map((cell) => markdownLine(cell, 200)).join(' | ')} |`;
-  });
-  const range = rows.length < steps.length ? [`Steps ${first + 1} to ${first + rows.length}:\n`] : [];
-  return [...range, '| Step | Does | State | Note |', '| --- | --- | --- | --- |', ...rows].join('\n');
+  const lines = steps.slice(first, first + stepsShown).map((record) => describeStep(record, statusOf(record)));
+  const range = lines.length < steps.length ? ` ${first + 1} to ${first + lines.length}` : '';
+  return [`**Steps${range}:**\n`, ...lines].join('\n');
 }
 
-function noteOn({ items, replaced, error }: StepRecord): string {
-  const notes = [
-    items && `${items.done} of ${items.total} items.`,
-    replaced && 'Left out by a replan.',
-    error?.message,
-  ];
-  return notes.filter(Boolean).join(' ');
+function describeStep({ step, items, replaced, error }: StepRecord, status: StepStatus): string {
+  return [
+    `- **${status}** ${markdownLine(step.id, 64)}: ${markdownLine(labelOf(step), 64)}`,
+    items && `${items.done} of ${items.total} items`,
+    replaced && 'left out by a replan',
+    error && markdownLine(error.message, 200),
+  ]
+    .filter(Boolean)
+    .join(', ');
 }

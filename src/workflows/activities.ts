@@ -8,7 +8,8 @@ import {
 } from '@temporalio/workflow';
 import { activityType, type TaskActivities } from '../core/activities.js';
 import type { Reason } from '../core/errors.js';
-import { summaryLine } from '../core/markdown.js';
+import { clip } from '../core/json.js';
+import { summaryChars } from '../core/markdown.js';
 
 export type ActivityName = keyof TaskActivities;
 export type InputOf<Name extends ActivityName> = Parameters<TaskActivities[Name]>[0];
@@ -27,7 +28,7 @@ export function runActivity<Name extends ActivityName>(
   input: InputOf<Name>,
   options: ActivityOptions = {},
 ): Promise<ResultOf<Name>> {
-  const summary = options.summary && summaryLine(options.summary);
+  const summary = options.summary && clip(options.summary, summaryChars);
   return scheduleActivity(activityType(name), [input], { ...defaults, ...options, summary });
 }
 

@@ -3,7 +3,7 @@
 import { ChildWorkflowCancellationType, ParentClosePolicy, startChild, TemporalFailure } from '@temporalio/workflow';
 import type { Ending } from '../core/activities.js';
 import { toMilliseconds } from '../core/durations.js';
-import { summaryLine } from '../core/markdown.js';
+import { markdownLine, summaryChars } from '../core/markdown.js';
 import { taskWorkflowType, workflowTaskTimeout } from '../core/names.js';
 import type { AgentStep } from '../core/plan.js';
 import type { State } from '../core/state.js';
@@ -87,7 +87,7 @@ async function start(task: Task, work: Work, order: Order): Promise<void> {
         taskQueue: order.taskQueue,
         args: [request, { lineage }],
         memo: { agent: order.agent, goal: order.summary, controller: task.id },
-        staticSummary: summaryLine(order.summary),
+        staticSummary: markdownLine(order.summary, summaryChars),
         priority: { priorityKey: priority },
         workflowTaskTimeout,
         parentClosePolicy: ParentClosePolicy.ABANDON,
