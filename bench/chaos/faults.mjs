@@ -1,0 +1,84 @@
+import { createHash } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { patience } from './tasks.mjs';
+import { toolTimeout } from './variants.mjs';
+
+/** Where in a write a fault lands. `dropped` and `delayed` are on arrival, and say what the service then does with it. */
+export const moments = ['unsent', 'dropped', 'delayed', 'applied', 'answered', 'random'];
+
+const onWorker = (moment) => ({ target: 'worker', moment });
+const decks = {
+  SIGKILL: [
+    ...['unsent', 'dropped', 'delayed', 'applied', 'applied', 'answered', 'random', 'random', 'random'].map(onWorker),
+    { target: 'server', moment: 'applied' },
+    ...['unsent', 'dropped', 'delayed', 'applied', 'applied', 'answered', 'random', 'random', 'random'].map(onWorker),
+    { target: 'server', moment: 'random' },
+  ],
+  SIGSTOP: ['unsent', 'unsent', 'delayed', 'applied', 'random'].map(onWorker),
+};
+
+/** Gives numbers from 0 up to 1, the same ones for the same seed. */
+export function seeded(seed) {
+  let drawn = 0;
+  return () => createHash('sha256').update(`${seed}:${drawn++}`).digest().readUInt32BE() / 2 ** 32;
+}
+
+export function shuffled(items, random) {
+  const keyed = items.map((item) => ({ item, key: random() }));
+  return keyed.sort((a, b) => a.key - b.key).map(({ item }) => item);
+}
+
+/** Dealt from a deck, so that every seed has the same mix. */
+export function scheduleFaults(signal, count, random) {
+  const deck = decks[signal];
+  return shuffled(
+    Array.from({ length: count }, (_, index) => deck[index % deck.length]),
+    random,
+  );
+}
+
+/** Resolves once the fault has struck and the cluster is whole again, to whether it hit a write in flight. */
+export async function inject({ target, moment }, { signal, cluster, service, tasks, random }) {
+  const [when, which, length] = [random(), random(), random()];
+  const strike = async (pid) => {
+    const victim = target === 'server' ? cluster.server : cluster.workers.find((worker) => worker.pid === pid);
+    const hit = [...service.inFlight].filter(([, call]) => target === 'server' || call.pid === pid);
+    if (signal === 'SIGSTOP') victim.kill(signal);
+    else await cluster.kill(victim);
+    if (signal === 'SIGKILL' && target === 'worker') for (const [attempt] of hit) service.inFlight.delete(attempt);
+    return { victim, hitWrite: hit.length > 0 };
+  };
+
+  let struck;
+  if (moment === 'random') {
+    await tasks.keepOneOpen();
+    await sleep(when * 300);
+    await tasks.keepOneOpen();
+    struck = strike(cluster.workers[Math.floor(which * cluster.workers.length)].pid);
+  } else {
+    const fate = { dropped: 'drop', delayed: 'delay' }[moment];
+    service.onMoment = async (reached, { pid }) => {
+      if (struck || reached !== (fate ? 'arrived' : moment)) return undefined;
+      if (!cluster.workers.some((worker) => worker.pid === pid)) return undefined;
+      // The reply then races with the worker's record of it.
+      struck = moment === 'answered' ? sleep(when * 10).then(() => strike(pid)) : strike(pid);
+      await struck;
+      return fate;
+    };
+    for (const until = Date.now() + patience; !struck; ) {
+      if (Date.now() > until) throw new Error(`No write reached the moment "${moment}".`);
+      await tasks.keepOneWriting();
+      await sleep(20, undefined, { signal: cluster.broken });
+    }
+  }
+
+  const { victim, hitWrite } = await struck;
+  if (signal === 'SIGKILL') {
+    await cluster.replace(victim);
+  } else {
+    // An aimed stall outlasts the attempt's deadline. A random one may end before anyone notices it.
+    await sleep(moment === 'random' ? length * 2 * toolTimeout : toolTimeout + 1_000 + length * 3_000);
+    victim.kill('SIGCONT');
+  }
+  return hitWrite;
+}

@@ -1,0 +1,56 @@
+// A worker with one agent for each variant. It gets ready, and takes work only once its parent says so.
+import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { defineAgent, defineTool, ToolError } from 'ynuo';
+import { createWorker } from 'ynuo/worker';
+import { reads, writes } from './shop.mjs';
+import { toolTimeout, variants } from './variants.mjs';
+
+process.on('disconnect', () => process.kill(process.pid, 'SIGKILL'));
+
+function shopTool(tool, { delivery, signal: fault }) {
+  const post = async (path, args, { context, requestId, attempt, deadline, signal }) => {
+    const body = JSON.stringify({ shop: context.shop, tool, args, requestId, attempt, deadline, pid: process.pid });
+    // The worst case for a stall is a tool that ignores its signal, and so sends when it wakes.
+    const response = await fetch(context.url + path, {
+      method: 'POST',
+      body,
+      signal: fault === 'SIGSTOP' ? null : signal,
+    });
+    const { output, error, retryable } = await response.json();
+    if (error) throw new ToolError(error, { retryable });
+    return output;
+  };
+  const common = { name: tool, description: tool, input: { type: 'object' }, timeout: toolTimeout };
+  if (tool in reads) return defineTool({ ...common, effect: 'read', run: (...call) => post('/read', ...call) });
+  return defineTool({
+    ...common,
+    delivery,
+    async run(...call) {
+      // Changes nothing. It lets a fault land between Ynuo's claim of the attempt and the write.
+      await post('/begin', ...call);
+      return post('/write', ...call);
+    },
+    ...(delivery === 'at-most-once' && { reconcile: (...call) => post('/outcome', ...call) }),
+  });
+}
+
+const agents = Object.entries(variants).map(([name, variant]) =>
+  defineAgent({ name, tools: Object.keys({ ...reads, ...writes }).map((tool) => shopTool(tool, variant)) }),
+);
+
+/** The server may have just been killed. */
+async function connect(triesLeft) {
+  try {
+    return await createWorker({ agents, ...JSON.parse(process.argv[2]) });
+  } catch (error) {
+    if (triesLeft === 0) throw error;
+    await sleep(500);
+    return connect(triesLeft - 1);
+  }
+}
+
+const worker = await connect(120);
+process.send('ready');
+await once(process, 'message');
+await worker.run();
