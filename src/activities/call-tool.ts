@@ -108,7 +108,7 @@ async function outcomeOf(
     };
   }
   if (request.final && request.step.acceptance !== undefined) {
-    const problems = breaches(request.step, await task.load(output));
+    const problems = await breaches(task, request, await task.load(output));
     if (problems)
       return {
         kind: 'failed',

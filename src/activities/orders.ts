@@ -95,7 +95,7 @@ export async function acceptOrder(
   const schema = executorsFor(task, input.step.agent)[0]?.output;
   const valid = schema && (await validate(schema, result));
   const problem =
-    valid?.ok === false ? `does not fit the schema: ${valid.problems.join('; ')}` : breaches(input.step, result);
+    valid?.ok === false ? `does not fit the schema: ${valid.problems.join('; ')}` : await breaches(task, input, result);
   if (!problem) return { kind: 'ok', value: input.value };
   return {
     kind: 'failed',

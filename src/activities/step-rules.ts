@@ -1,9 +1,19 @@
-import { checkAcceptance } from '../core/acceptance.js';
+import { checkAcceptance, rulesOf } from '../core/acceptance.js';
+import type { ForStep } from '../core/activities.js';
+import { YnuoError } from '../core/errors.js';
 import type { Json } from '../core/json.js';
-import type { Step } from '../core/plan.js';
+import type { TaskContext } from './task-context.js';
 
 /** Says how a result breaks its step's acceptance rules, as the end of a sentence about the result. */
-export function breaches({ acceptance }: Step, result: Json): string | undefined {
-  const problems = checkAcceptance(acceptance, result);
-  return problems.length > 0 ? `was not accepted: ${problems.join(' ')}` : undefined;
+export async function breaches(task: TaskContext, input: ForStep, result: Json): Promise<string | undefined> {
+  const bindings = await task.stepBindings(input);
+  bindings.steps.set(input.step.id, result);
+  try {
+    // Results are masked, so a value that is looked for in one must be too.
+    const problems = checkAcceptance(await task.redactor.mask(rulesOf(input.step, bindings)), result);
+    return problems.length > 0 ? `was not accepted: ${problems.join(' ')}` : undefined;
+  } catch (error) {
+    if (!(error instanceof YnuoError)) throw error;
+    return `could not be checked: ${error.message}`;
+  }
 }

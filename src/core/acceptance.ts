@@ -1,6 +1,7 @@
 import { fieldOf, parsePath, pathPattern, textsIn, valueAt } from './field-paths.js';
 import { asText, clip, isObject, type Json } from './json.js';
 import type { AcceptanceRules, Step } from './plan.js';
+import { type Bindings, resolveReferences } from './references.js';
 import { quote } from './suggest.js';
 
 const wholePath = new RegExp(`^${pathPattern}$`, 'u');
@@ -12,6 +13,15 @@ const markup =
 /** The part of a step's acceptance that only a model can judge. */
 export function criterionOf({ acceptance }: Pick<Step, 'acceptance'>): string | undefined {
   return (typeof acceptance === 'string' ? acceptance : acceptance?.criterion)?.trim() || undefined;
+}
+
+/** The part that needs no model, with its references resolved. */
+export function rulesOf({ acceptance }: Step, bindings: Bindings): AcceptanceRules {
+  const { criterion: _, ...stated } = typeof acceptance === 'object' ? acceptance : {};
+  const { contains, required, ...rest } = resolveReferences(stated as Json, bindings) as Record<string, Json>;
+  const texts = (value: Json | undefined): string[] | undefined =>
+    value === undefined ? undefined : [value].flat(2).map(asText);
+  return { ...rest, contains: texts(contains), required: texts(required) };
 }
 
 /** One sentence for each rule that the result breaks. */

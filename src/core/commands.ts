@@ -1,4 +1,5 @@
 // Commands come from any client in any language, so nothing about their shape is taken on trust.
+import { checkRate } from './command-rate.js';
 import { YnuoError } from './errors.js';
 import { clip, isObject, type Json } from './json.js';
 import { ceilings } from './limits.js';
@@ -30,11 +31,16 @@ const commandFor: Record<Wait['kind'], string> = {
   unknown_outcome: 'resolve',
 };
 
+export function isRated(name: string): boolean {
+  return name === 'replan' || name === 'pause' || name === 'resume';
+}
+
 /** Reads a command's arguments, and refuses one that is malformed or doesn't fit the task's state. */
-export function readCommand(state: State, name: CommandName, args: unknown[]): Command {
+export function readCommand(state: State, name: CommandName, args: unknown[], now: number): Command {
   // A task that is ending may still be waiting for a write, or undoing what its owner would keep.
   if (state.ending && name !== 'abort')
     throw new YnuoError('task_ended', `The task is ending as ${state.ending.status}, and takes no more commands.`);
+  if (isRated(name)) checkRate(state.commandRate, now);
   const fields = fieldsOf(name, args);
   if (name === 'replan') return readReplan(state, fields);
   if (name === 'abort') return readAbort(fields);

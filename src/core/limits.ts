@@ -50,6 +50,7 @@ export const ceilings = {
   requestBytes: 1_500_000,
   planSteps: 10_000,
   nesting: 64,
+  resultNesting: 1_000,
   forEachItems: 10_000,
   resultBytes: 64_000_000,
   /** The results of all items of one `forEach` step. */
@@ -57,6 +58,8 @@ export const ceilings = {
   /** Values up to this size travel in the history; larger ones are artifacts. */
   inlineBytes: 1_000,
   inlineOutputBytes: 1_048_576,
+  /** Replans, pauses, resumes and refused signals of one task. */
+  commandsPerMinute: 120,
   queuedReplans: 20,
   queuedPlanChars: 500_000,
   /** An answer, or the result that a person gives for a write. */

@@ -11,6 +11,7 @@ import type {
   Value,
   Write,
 } from './activities.js';
+import type { CommandRate } from './command-rate.js';
 import type { Reason } from './errors.js';
 import type { Plan, Step, StepStatus } from './plan.js';
 import type { TaskRequest, TaskState, TaskStatus, WorkOrder } from './task.js';
@@ -67,6 +68,7 @@ export interface State {
   answers: Answer[];
   deviations: Deviation[];
   replans: ReplanRequest[];
+  commandRate?: CommandRate;
   counts: Record<
     'iterations' | 'revisions' | 'replans' | 'reviews' | 'sinceReview' | 'orders' | 'errors' | 'serial',
     number

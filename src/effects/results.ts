@@ -1,7 +1,7 @@
 import type { TaskContext } from '../activities/task-context.js';
 import type { Value } from '../core/activities.js';
 import { messageOf, type Reason } from '../core/errors.js';
-import type { Json } from '../core/json.js';
+import { isDeeperThan, type Json } from '../core/json.js';
 import { ceilings } from '../core/limits.js';
 import { validate } from '../tools/schema.js';
 import type { Tool } from '../tools/tool.js';
@@ -31,7 +31,7 @@ function asJson(value: unknown): { output: Json; problem?: string } {
   try {
     const text = JSON.stringify(value, refuseLosses) ?? 'null';
     const bytes = Buffer.byteLength(text);
-    if (bytes <= ceilings.resultBytes) return { output: JSON.parse(text) };
+    if (bytes <= ceilings.resultBytes) return withinNesting(JSON.parse(text));
     return {
       output: null,
       problem: `has ${bytes} bytes, over the limit of ${ceilings.resultBytes}. Return an address of the data instead.`,
@@ -42,6 +42,11 @@ function asJson(value: unknown): { output: Json; problem?: string } {
       problem: `is not JSON: ${messageOf(error).split('\n')[0]}. Return plain objects, lists, text and numbers.`,
     };
   }
+}
+
+function withinNesting(output: Json): { output: Json; problem?: string } {
+  if (!isDeeperThan(output, ceilings.resultNesting)) return { output };
+  return { output: null, problem: `is nested more than ${ceilings.resultNesting} levels deep. Flatten it.` };
 }
 
 /** JSON would silently turn these into null or {}, and a later step would go on with that. */

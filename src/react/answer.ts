@@ -1,4 +1,4 @@
-import { checkAcceptance, criterionOf } from '../core/acceptance.js';
+import { checkAcceptance, criterionOf, rulesOf } from '../core/acceptance.js';
 import { asText, clip, type Json } from '../core/json.js';
 import type { AcceptanceRules, InstructionStep } from '../core/plan.js';
 import { type Bindings, resolveReferences, stepsReferencedBy } from '../core/references.js';
@@ -20,7 +20,7 @@ export class AnswerForm {
     bindings: Bindings,
     private readonly output?: Schema,
   ) {
-    const { criterion: _, ...rules } = typeof step.acceptance === 'object' ? step.acceptance : {};
+    const rules = rulesOf(step, bindings);
     this.rules = rules;
     // A criterion that quotes results is left to the judge, who can fence them.
     const criterion = criterionOf(step);
@@ -65,7 +65,7 @@ export class AnswerForm {
     const validated = this.output && (await validate(this.output, await redactor.restore(value)));
     const problems = [
       ...(validated?.ok === false ? await redactor.mask(validated.problems) : []),
-      ...checkAcceptance(this.rules, value),
+      ...checkAcceptance(await redactor.mask(this.rules), value),
     ];
     return problems.length > 0 ? { ok: false, problems } : { ok: true, value };
   }

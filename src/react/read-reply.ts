@@ -1,4 +1,4 @@
-import { asText, clip, isObject, type Json, type JsonObject } from '../core/json.js';
+import { asText, clip, isDeeperThan, isObject, type JsonObject } from '../core/json.js';
 import { ceilings } from '../core/limits.js';
 import type { Protocol } from '../model/context/exchange.js';
 import type { AssistantMessage, Reply } from '../model/messages.js';
@@ -71,11 +71,6 @@ function readArguments(text: string): { args: JsonObject } | { problem: string }
     return { problem: `The arguments are nested more than ${ceilings.nesting} deep.` };
   }
   return { args: (args ?? {}) as JsonObject };
-}
-
-function isDeeperThan(value: Json, levels: number): boolean {
-  if (typeof value !== 'object' || value === null) return false;
-  return levels === 0 || Object.values(value).some((inner) => isDeeperThan(inner, levels - 1));
 }
 
 function unreadable(text: string, problem: string): Reading {

@@ -1,7 +1,9 @@
 import { ApplicationFailure, defineSignal, defineUpdate, setHandler } from '@temporalio/workflow';
-import { type Command, commandNames, readCommand } from '../core/commands.js';
+import { withCommand } from '../core/command-rate.js';
+import { type Command, commandNames, isRated, readCommand } from '../core/commands.js';
 import { YnuoError } from '../core/errors.js';
 import { asText, clip } from '../core/json.js';
+import { ceilings } from '../core/limits.js';
 import { statusOf } from '../core/status.js';
 import { promptsOf, type Verdict, waitsOfOrder } from '../core/work.js';
 import { openOrders, takeReport } from './executors.js';
@@ -13,7 +15,7 @@ import type { Task } from './task.js';
 export function acceptCommands(task: Task): void {
   setHandler(statusQuery, () => statusOf(task.state));
   for (const name of commandNames) {
-    const read = (args: unknown[]): Command => readCommand(task.state, name, args);
+    const read = (args: unknown[]): Command => readCommand(task.state, name, args, Date.now());
     setHandler(
       defineUpdate<void, unknown[]>(name),
       (...args) =>
@@ -30,6 +32,8 @@ export function acceptCommands(task: Task): void {
         obey(task, read(args));
       } catch (error) {
         if (!(error instanceof YnuoError)) throw error;
+        // Of a flood, the record keeps only the start.
+        if (countCommand(task) > ceilings.commandsPerMinute + 1) return;
         task.note('refused', `The ${name} signal was refused. ${error.message}`, { data: { code: error.code } });
       }
     });
@@ -50,7 +54,13 @@ function asFailure<T>(action: () => T): T {
   }
 }
 
+function countCommand({ state }: Task): number {
+  state.commandRate = withCommand(state.commandRate, Date.now());
+  return state.commandRate.count;
+}
+
 function obey(task: Task, command: Command): void {
+  if (isRated(command.name)) countCommand(task);
   task.changed = true;
   switch (command.name) {
     case 'replan':

@@ -39,8 +39,9 @@ function settleStep(task: Task, record: StepRecord, status: 'completed' | 'skipp
   record.status = status;
   task.state.counts.sinceReview += 1;
   if (isSatisfied(record)) task.schedule.release(id);
-  // A tool step's call has logged itself.
-  const logged = status === 'failed' || (status === 'completed' && kindOf(record.step) === 'tool');
+  // A tool step's one call has logged itself.
+  const isOneCall = kindOf(record.step) === 'tool' && record.step.forEach === undefined;
+  const logged = status === 'failed' || (status === 'completed' && isOneCall);
   if (!logged) task.log('step', `Step "${id}" ${status}.`, { stepId: id, data: { status } });
 }
 

@@ -22,6 +22,12 @@ describe('running a plan', () => {
     expect(result.usage).toEqual({ modelCalls: 0, inputTokens: 0, outputTokens: 0 });
   });
 
+  test("an acceptance rule's references are resolved", async () => {
+    const step = { tool: 'echo', forEach: [7, 8], args: { n: 7 }, acceptance: { contains: '{{item}}' } };
+    const plan = { steps: [{ id: 'each', ...step, onError: 'continue' }] };
+    expect((await runTask({ tools: [spy('echo')] }, { plan })).result.output).toEqual([{ n: 7 }, null]);
+  });
+
   test('a tool step is one activity', async () => {
     const steps = Array.from({ length: 8 }, (_, n) => ({
       id: `s${n}`,
