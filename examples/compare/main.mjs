@@ -1,6 +1,7 @@
 // Runs the comparison through the ynuo command: on the example site, or on the pages given.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { existsSync } from 'node:fs';
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -56,7 +57,7 @@ function chooseHowToPlan() {
 }
 
 async function ynuo(args, env) {
-  const cli = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
+  const cli = fileURLToPath(new URL('dist/cli/main.js', import.meta.resolve('ynuo/package.json')));
   const child = spawn(process.execPath, [cli, ...args], { env: { ...process.env, ...env }, stdio: 'inherit' });
   // A terminal sends Ctrl-C to the child too, and the site must stay up until the child has stopped.
   process.on('SIGINT', () => process.stdin.isTTY || child.kill('SIGINT'));
@@ -76,11 +77,13 @@ if (urls.some((url) => /^(\w+:\/\/)?[^/?#]*@/.test(url))) refuse('An address mus
 config({ quiet: true });
 const site = urls.length === 0 ? await startExampleSite() : undefined;
 const allowed = flags['allow-private'] ? 'true' : (site?.origin ?? process.env.YNUO_ALLOW_PRIVATE);
+// `ynuo init` moves the config to the top of the project, where the command finds it unaided.
+const configFile = fileURLToPath(new URL('ynuo.config.ts', import.meta.url));
 process.exitCode = await ynuo(
   [
     'run',
     ...chooseHowToPlan(),
-    ...['--config', fileURLToPath(new URL('ynuo.config.ts', import.meta.url))],
+    ...(existsSync(configFile) ? ['--config', configFile] : []),
     ...['--input', `sources=${JSON.stringify(site?.urls ?? urls)}`],
     ...['--input', `format=${flags.csv ? 'csv' : 'markdown'}`],
   ],

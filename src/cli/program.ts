@@ -62,6 +62,10 @@ function withRequest(declared: Command): Command {
     .addOption(json);
 }
 
+program
+  .command('init')
+  .description('make a project in this folder, with an example that needs no model')
+  .action(async () => (await import('./init.js')).default());
 withRequest(
   command('run [goal]', 'run a task to its end; with no request, finish the open ones', () => import('./run.js')),
 );

@@ -15,7 +15,7 @@ export interface Config {
   dataConverter?: DataConverter;
 }
 
-const usualNames = ['ynuo.config.ts', 'ynuo.config.js', 'ynuo.config.mjs'];
+export const configNames = ['ynuo.config.ts', 'ynuo.config.js', 'ynuo.config.mjs'];
 
 /** Points `ynuo` and `zod` at this command's own copies, so that a config needs no node_modules beside it. */
 function hostModules(): Record<string, string> {
@@ -48,7 +48,7 @@ function placeOf(error: unknown, path: string): string | undefined {
 
 /** The config, or nothing where none is named and the working folder has none. */
 export async function findConfig(options: ConfigOption): Promise<Config | undefined> {
-  const file = options.config ?? usualNames.find((name) => existsSync(name));
+  const file = options.config ?? configNames.find((name) => existsSync(name));
   if (file === undefined) return undefined;
   if (!existsSync(file)) throw new YnuoError('bad_config', `There is no config file ${file}. Check --config.`);
   const exported = await importConfig(file);
@@ -64,6 +64,6 @@ export async function loadConfig(options: ConfigOption): Promise<Config> {
   if (config) return config;
   throw new YnuoError(
     'no_config',
-    `${process.cwd()} has no ynuo.config.ts, .js or .mjs. Write one that exports an agent, or name one with --config.`,
+    `${process.cwd()} has no ynuo.config.ts, .js or .mjs. Write one that exports an agent, name one with --config, or run ynuo init.`,
   );
 }
