@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { patience } from './tasks.mjs';
 import { toolTimeout } from './variants.mjs';
@@ -17,29 +16,15 @@ const decks = {
   SIGSTOP: ['unsent', 'unsent', 'delayed', 'applied', 'random'].map(onWorker),
 };
 
-/** Gives numbers from 0 up to 1, the same ones for the same seed. */
-export function seeded(seed) {
-  let drawn = 0;
-  return () => createHash('sha256').update(`${seed}:${drawn++}`).digest().readUInt32BE() / 2 ** 32;
-}
-
-export function shuffled(items, random) {
-  const keyed = items.map((item) => ({ item, key: random() }));
-  return keyed.sort((a, b) => a.key - b.key).map(({ item }) => item);
-}
-
 /** Dealt from a deck, so that every seed has the same mix. */
 export function scheduleFaults(signal, count, random) {
   const deck = decks[signal];
-  return shuffled(
-    Array.from({ length: count }, (_, index) => deck[index % deck.length]),
-    random,
-  );
+  return random.shuffle(Array.from({ length: count }, (_, index) => deck[index % deck.length]));
 }
 
 /** Resolves once the fault has struck and the cluster is whole again, to whether it hit a write in flight. */
 export async function inject({ target, moment }, { signal, cluster, service, tasks, random }) {
-  const [when, which, length] = [random(), random(), random()];
+  const [when, which, length] = [random.next(), random.next(), random.next()];
   const strike = async (pid) => {
     const victim = target === 'server' ? cluster.server : cluster.workers.find((worker) => worker.pid === pid);
     const hit = [...service.inFlight].filter(([, call]) => target === 'server' || call.pid === pid);

@@ -1,5 +1,6 @@
+import { seeded } from '../support/random.mjs';
 import { violationsOf } from './check.mjs';
-import { inject, scheduleFaults, seeded, shuffled } from './faults.mjs';
+import { inject, scheduleFaults } from './faults.mjs';
 import { Service } from './service.mjs';
 import { Tasks } from './tasks.mjs';
 import { variants } from './variants.mjs';
@@ -13,7 +14,7 @@ export async function runVariant(cluster, name, { workload, seed = 1, faults = v
   const service = new Service(enforces);
   await service.listen();
   try {
-    const order = shuffled(workload.tasks, random);
+    const order = random.shuffle(workload.tasks);
     const tasks = new Tasks({ cluster, service, agent: name, db: workload.db, tasks: order });
     const struck = [];
     for (const fault of schedule) {

@@ -1,3 +1,4 @@
+export { type CrashReport, crashTest } from './crash-test.js';
 export { createTestEnvironment, type TestEnvironment } from './environment.js';
 export { type ScriptedModel, type ScriptedReply, type ScriptedRequest, scriptedModel } from './scripted-model.js';
 export { searchTools } from './search-tools.js';

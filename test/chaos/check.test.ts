@@ -1,8 +1,9 @@
 import { expect, test } from 'vitest';
 import { violationsOf } from '../../bench/chaos/check.mjs';
-import { scheduleFaults, seeded } from '../../bench/chaos/faults.mjs';
+import { scheduleFaults } from '../../bench/chaos/faults.mjs';
 import { writes } from '../../bench/chaos/shop.mjs';
 import { generatedWorkload, retailWorkload } from '../../bench/chaos/workloads.mjs';
+import { seeded } from '../../bench/support/random.mjs';
 import { dataPath, hasData } from '../support/shared-data.js';
 
 /** The kinds of violation where the service executed these writes, and Ynuo reported them and a task that is done. */

@@ -1,0 +1,96 @@
+// Stands in for Temporal and the death of a worker. What follows the crash is decided by `deliver` alone.
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { fingerprintOf } from '../activities/call-identity.js';
+import { RetryLater } from '../activities/retry-later.js';
+import { TaskContext } from '../activities/task-context.js';
+import { YnuoError } from '../core/errors.js';
+import type { Json, JsonObject } from '../core/json.js';
+import { defaultLimits } from '../core/limits.js';
+import type { Principal } from '../core/task.js';
+import { deliver } from '../effects/deliver.js';
+import type { Sending } from '../effects/delivery.js';
+import { inspectResult } from '../effects/results.js';
+import { digest } from '../store/digest.js';
+import { type LedgerEntry, unsent } from '../store/ledger.js';
+import type { Store } from '../store/store.js';
+import { dropOptionalNulls, validate } from '../tools/schema.js';
+import type { Tool } from '../tools/tool.js';
+
+export type CrashPoint = 'before' | 'after';
+
+export interface Call {
+  tool: Tool;
+  args: Json;
+  principal?: Principal;
+  context?: JsonObject;
+}
+
+/** As the activities' first retry. */
+const defaultDelay = 100;
+
+class Crash extends Error {}
+
+/** Makes one write, crashes once, and lets delivery go on until the call is done, failed or unknown. */
+export async function callWithCrash(
+  store: Store,
+  call: Call,
+  point: CrashPoint,
+): Promise<{ entry: LedgerEntry; requestIds: string[] }> {
+  const { tool } = call;
+  const { reconcile } = tool;
+  const task = await newTask(store, call);
+  const intent = await intentOf(task, call);
+  const requestIds: string[] = [];
+  let crashed = false;
+  for (;;) {
+    // Afresh for each attempt, as in an activity, since a tool may change its arguments.
+    const args = await parse(call);
+    const delivery: Sending = {
+      ...{ task, tool, intent, decision: 'crash test' },
+      run(context) {
+        if (!crashed && point === 'before') return undefined;
+        requestIds.push(context.requestId);
+        return tool.run(args, context);
+      },
+      // This comes between a run's end and any record of it, so the ledger is left as a dead worker leaves it.
+      inspect: (returned) => (crashed ? inspectResult(tool, args, returned) : Promise.reject(new Crash())),
+      reconcile: reconcile && ((context) => reconcile.call(tool, args, context)),
+    };
+    try {
+      const entry = await deliver(delivery);
+      if (entry !== 'slot_expired') return { entry, requestIds };
+    } catch (error) {
+      if (error instanceof Crash) crashed = true;
+      else if (error instanceof RetryLater) await sleep(error.delay ?? defaultDelay);
+      else throw error;
+    }
+  }
+}
+
+async function parse({ tool, args }: Call): Promise<unknown> {
+  const valid = await validate(tool.input, structuredClone(dropOptionalNulls(tool.input, args)));
+  if (valid.ok) return valid.value;
+  throw new YnuoError('invalid_arguments', `The arguments of ${tool.name} are invalid: ${valid.problems.join('; ')}.`);
+}
+
+async function newTask(store: Store, { tool, principal, context = {} }: Call): Promise<TaskContext> {
+  const [key, name] = [randomUUID(), 'crash-test'];
+  const record = {
+    ...{ key, root: key, taskId: `${name}-${key}`, path: '', agent: name, taskQueue: name, principal, context },
+    ...{ goal: '', inputs: {}, limits: defaultLimits, budgets: [], startedAt: Date.now() },
+  };
+  await store.tasks.put(record);
+  const agent = { definition: { name }, tools: new Map([[tool.name, tool]]), offered: [tool], templates: new Map() };
+  return new TaskContext({ store, agents: new Map([[name, agent]]) }, record, agent);
+}
+
+async function intentOf(task: TaskContext, { tool, args }: Call): Promise<LedgerEntry> {
+  const { key, path, taskQueue } = task.record;
+  const masked = await task.redactor.mask(args);
+  return {
+    ...unsent,
+    ...{ requestId: digest(key), effect: 'write', task: key, runId: key, path, taskQueue, stepId: 'call' },
+    ...{ tool: tool.name, fingerprint: fingerprintOf(tool.name, masked), args: await task.save(masked) },
+  };
+}

@@ -1,0 +1,45 @@
+import { execFile } from 'node:child_process';
+import { existsSync, readFileSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
+import { expect, inject, onTestFinished, test } from 'vitest';
+import { defineAgent } from 'ynuo';
+import { createTestEnvironment, scriptedModel } from 'ynuo/testing';
+
+test('two environments on one server keep to their own agents, and remove their data', async () => {
+  const open = async (answer) => {
+    const model = await scriptedModel([answer]);
+    onTestFinished(model.close);
+    const agents = [defineAgent({ name: 'support', model: model.config })];
+    return createTestEnvironment({ agents, address: inject('temporalAddress') });
+  };
+  const ask = async ({ client }) => (await client.start({ goal: 'Who are you?', mode: 'direct' })).result();
+  const environments = [await open('The first.'), await open('The second.')];
+  const homesExist = () => environments.map(({ home }) => existsSync(home));
+  try {
+    expect(await Promise.all(environments.map(ask))).toMatchObject([
+      { output: 'The first.' },
+      { output: 'The second.' },
+    ]);
+    expect(await ask(environments[0])).toMatchObject({
+      status: 'failed',
+      reason: { message: expect.stringContaining('no reply for request 2') },
+    });
+    expect(homesExist()).toEqual([true, true]);
+  } finally {
+    await Promise.all(environments.map(({ close }) => close()));
+  }
+  expect(homesExist()).toEqual([false, false]);
+});
+
+test("the manual's examples pass on an embedded server, and their process ends by itself", async () => {
+  const page = readFileSync(new URL('../../docs/testing.md', import.meta.url), 'utf8');
+  const examples = [...page.matchAll(/```js\n(.*?)```/gs)].map(([, code]) => code);
+  const program = `${examples.join('\n')}\nconsole.log('Refunded', ...refunds.values());`;
+  const running = promisify(execFile)(process.execPath, ['--input-type=module'], {
+    cwd: fileURLToPath(new URL('../..', import.meta.url)),
+    timeout: 110_000,
+  });
+  running.child.stdin.end(program);
+  expect((await running).stdout).toContain('Refunded 1042 1043 1043');
+});
