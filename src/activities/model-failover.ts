@@ -6,6 +6,7 @@ import { ModelFailure } from '../model/failure.js';
 import type { ModelRequest, Reply } from '../model/messages.js';
 import { digest } from '../store/digest.js';
 import type { MaskedStream } from './model-masking.js';
+import { publish } from './publish.js';
 import { RetryLater } from './retry-later.js';
 import type { TaskContext } from './task-context.js';
 
@@ -73,7 +74,9 @@ async function countFailure(
   for (let failure = 1; ; failure += 1) {
     const data = { code, model: models[index]?.name ?? '', failure };
     const entry = { key: `model_error:${key}:${index}:${failure}`, stepId, type: 'model_error', message, data };
-    if ((await task.store.events.append(task.record, [entry])) > 0) return failure;
+    if ((await task.store.events.append(task.record, [entry])) === 0) continue;
+    publish(task.record, entry);
+    return failure;
   }
 }
 

@@ -11,14 +11,15 @@ const pollInterval = 250;
 const pageChars = 300_000;
 
 export async function readEvents(
-  { store }: Runtime,
+  { store, isDraining }: Runtime,
   { taskId, after, wait }: { taskId: string; after: number; wait: boolean },
   signal: AbortSignal,
 ): Promise<TaskEvent[]> {
   for (const until = Date.now() + (wait ? longPoll : 0); ; await sleep(pollInterval, undefined, { signal })) {
     const found = await store.tasks.locate(taskId);
     const events = found ? await store.events.read(found.root, { after }) : [];
-    if (events.length === 0 && !found?.closed && Date.now() < (found ? until : until - longPoll + 1_000)) continue;
+    const mayWait = !found?.closed && !isDraining?.();
+    if (events.length === 0 && mayWait && Date.now() < (found ? until : until - longPoll + 1_000)) continue;
     let chars = 0;
     return events.filter((event, index) => {
       chars += JSON.stringify(event).length;

@@ -10,6 +10,7 @@ import type { Store } from '../store/store.js';
 import type { TaskRecord } from '../store/tasks.js';
 import { isPermitted } from '../tools/permissions.js';
 import type { Tool } from '../tools/tool.js';
+import { publish } from './publish.js';
 
 /** What every activity of a worker is given. */
 export interface Runtime {
@@ -17,6 +18,8 @@ export interface Runtime {
   agents: Map<string, LoadedAgent>;
   /** Where resources' workflows run. Default: the queue of the task that first needs one. */
   resourceQueue?: string;
+  /** Whether the worker has been told to stop. */
+  isDraining?(): boolean;
   /** Hears a task's final answer as the model writes it. `restart` voids what was heard before. */
   onAnswerText?(update: { taskId: string; text: string; restart?: boolean }): void;
 }
@@ -95,7 +98,9 @@ export class TaskContext {
         ...(await this.redactor.mask({ message, data })),
       })),
     );
-    await this.store.events.append(this.record, masked);
+    const added = await this.store.events.append(this.record, masked);
+    // Entries that an earlier activity carried come first.
+    for (const entry of masked.slice(masked.length - added)) publish(this.record, entry);
   }
 }
 

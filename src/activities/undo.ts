@@ -8,6 +8,7 @@ import { inspectResult } from '../effects/results.js';
 import { digest } from '../store/digest.js';
 import { type LedgerEntry, unsent } from '../store/ledger.js';
 import { currentRun } from './current-run.js';
+import { publish } from './publish.js';
 import { RetryLater } from './retry-later.js';
 import type { Runtime, TaskContext } from './task-context.js';
 
@@ -111,4 +112,5 @@ async function noteUndo(task: TaskContext, requestId: string, undo?: LedgerEntry
   const owner = (await task.store.tasks.get(entry.task)) ?? task.record;
   const saved = await task.store.ledger.save(owner, { ...entry, state: undo ? 'done' : 'undone', undo }, event);
   if (!saved) throw new RetryLater('Another attempt changed the call.');
+  publish(owner, { ...event, message: await task.redactor.mask(event.message) });
 }

@@ -36,6 +36,8 @@ export async function attempt<T>(
     Math.min(deadline - Date.now(), longestTimer),
   );
   const cancel = (): void => {
+    // A worker that drains waits for a write, because stopping one could leave its outcome unknown.
+    if (awaitOutcome && messageOf(cancellation.reason) === 'WORKER_SHUTDOWN') return;
     if (!awaitOutcome) stopWaiting('cancelled');
     controller.abort(new DOMException('The call was cancelled.', 'AbortError'));
   };

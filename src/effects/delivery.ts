@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { publish } from '../activities/publish.js';
 import type { TaskContext } from '../activities/task-context.js';
 import type { Value } from '../core/activities.js';
 import { toMilliseconds } from '../core/durations.js';
@@ -97,7 +98,10 @@ export async function save(
   };
   const action = `${effect === 'undo' ? 'Undo of ' : ''}${tool}, attempt ${attempt}`;
   const message = ended ? `${action}: ${audit.outcome}${error ? `. ${error.error}` : ''}` : action;
-  return task.store.ledger.save(task.record, { ...entry, reason }, { type, stepId, message, data });
+  const event = { type, stepId, message, data };
+  const saved = await task.store.ledger.save(task.record, { ...entry, reason }, event);
+  if (saved) publish(task.record, event);
+  return saved;
 }
 
 /**

@@ -34,7 +34,8 @@ function pem(name: string): Buffer | undefined {
   const data = setting(`${name}_DATA`);
   const path = setting(`${name}_PATH`);
   if (data && path) throw new YnuoError('bad_setting', `Set ${name}_DATA or ${name}_PATH, not both.`);
-  if (!path) return data ? Buffer.from(data) : undefined;
+  // A variable that must fit on one line holds its line breaks as \n.
+  if (!path) return data ? Buffer.from(data.replace(/(?:\\r)?\\n/g, '\n')) : undefined;
   try {
     return readFileSync(path);
   } catch (error) {

@@ -20,10 +20,12 @@ export async function createTestEnvironment(
   const home = await mkdtemp(join(tmpdir(), 'ynuo-test-'));
   const removeHome = (): Promise<void> => rm(home, { recursive: true, force: true, maxRetries: 5 });
   const { taskQueue = `test-${randomUUID()}`, address, namespace, dataConverter } = options;
-  const worker = await createWorker({ ...options, home, taskQueue }).catch(async (error) => {
-    await removeHome();
-    throw error;
-  });
+  const worker = await createWorker({ healthAddress: false, metricsAddress: false, ...options, home, taskQueue }).catch(
+    async (error) => {
+      await removeHome();
+      throw error;
+    },
+  );
   void worker.run().catch(() => {});
   const client = await createClient({ address, namespace, dataConverter, home, taskQueue });
   const close = async (): Promise<void> => {

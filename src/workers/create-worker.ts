@@ -1,11 +1,18 @@
 import { NativeConnection, Worker, type WorkerOptions } from '@temporalio/worker';
 import { activitiesFor } from '../activities/index.js';
-import type { Runtime } from '../activities/task-context.js';
+import { messageOf, YnuoError } from '../core/errors.js';
+import { asSentence } from '../core/json.js';
 import { defaultTaskQueue } from '../core/names.js';
+import type { Duration } from '../core/plan.js';
+import { timeoutOf } from '../effects/delivery.js';
 import { locateServer } from '../server/locate.js';
 import { setting } from '../server/settings.js';
-import { workflowBundle } from './bundle.js';
+import { healthCheck, serveHealth } from './health.js';
 import { type ActivitiesOptions, closeRuntime, openRuntime } from './runtime.js';
+import { drainTimeout, listenAddress, logLevel } from './settings.js';
+import { startTelemetry } from './telemetry.js';
+import { temporalOptions } from './temporal-options.js';
+import { together, type YnuoWorker } from './together.js';
 
 export interface CreateWorkerOptions extends ActivitiesOptions {
   /** Default: `TEMPORAL_ADDRESS`, else the embedded server. */
@@ -18,50 +25,63 @@ export interface CreateWorkerOptions extends ActivitiesOptions {
   dataConverter?: WorkerOptions['dataConverter'];
   /** Temporal's own options, which override Ynuo's. Activities are added to Ynuo's. */
   workerOptions?: Partial<WorkerOptions>;
-}
-
-export interface YnuoWorker {
-  /** Serves tasks until `shutdown`, SIGINT or SIGTERM. */
-  run(): Promise<void>;
-  /** Serves tasks until the work is done, and returns its result. */
-  runUntil<T>(work: Promise<T> | (() => Promise<T>)): Promise<T>;
-  /** Takes no more work, gives running calls a few seconds, and resolves when all is closed. */
-  shutdown(): Promise<void>;
+  /** How long running calls get at shutdown. A write gets its own timeout. Default: `YNUO_DRAIN_TIMEOUT`, else 3 s. */
+  drainTimeout?: Duration;
+  /** Where to serve `/health`, as `host:port` or a port on loopback. Default: `YNUO_HEALTH_ADDRESS`, else nowhere. */
+  healthAddress?: string | false;
+  /** Where to serve `/metrics`, unless the process has a Temporal Runtime. Default: `YNUO_METRICS_ADDRESS`, else nowhere. */
+  metricsAddress?: string | false;
 }
 
 /** Every worker with a resource polls it, so that no resource depends on the queue of the task that needed it first. */
 const resourceQueue = 'ynuo-resources';
 
-const tuning: Partial<WorkerOptions> = {
-  // Both add to the time that it takes another worker to go on after this one dies.
-  stickyQueueScheduleToStartTimeout: '1s',
-  // This is also how soon a running call learns of an abort.
-  maxHeartbeatThrottleInterval: '500ms',
-  maxConcurrentActivityTaskExecutions: 200,
-  shutdownGraceTime: '3s',
-};
-
 export async function createWorker(options: CreateWorkerOptions): Promise<YnuoWorker> {
+  const metrics = listenAddress('metrics', options.metricsAddress);
+  await startTelemetry(logLevel() ?? 'WARN', { metrics });
+  return (await openWorker(options)).worker;
+}
+
+/** Leaves logs and metrics to its caller. `longestDrain` is the time after which no call can still be running. */
+export async function openWorker(options: CreateWorkerOptions): Promise<{ worker: YnuoWorker; longestDrain: number }> {
+  const { taskQueue = defaultTaskQueue, dataConverter, workerOptions = {} } = options;
+  const health = listenAddress('health', options.healthAddress);
+  const drain = drainTimeout(options.drainTimeout, '3s');
   const runtime = await openRuntime(options);
   const cleanUps: (() => Promise<void>)[] = [() => closeRuntime(runtime)];
   const close = async (): Promise<void> => {
     for (const cleanUp of cleanUps.splice(0).reverse()) await cleanUp();
   };
+  const workers: Worker[] = [];
+  const worker = together(workers, close);
+  runtime.isDraining = () => workers.some((each) => each.getState() !== 'RUNNING');
   try {
-    const { taskQueue = defaultTaskQueue, dataConverter, workerOptions = {} } = options;
-    const workflows = workerOptions.workflowsPath ? {} : { workflowBundle: await workflowBundle() };
-    const shared = { ...tuning, ...workflows, ...(await connect(options, cleanUps)), dataConverter, ...workerOptions };
+    // Before any worker exists, so that one whose port is taken never polls.
+    if (health) cleanUps.push(await serveHealth(health, healthCheck(workers, runtime.store)));
+    const server = await connect(options, cleanUps);
+    const shared = await temporalOptions({ ...server, dataConverter, shutdownGraceTime: drain, ...workerOptions });
     const activities = { ...workerOptions.activities, ...activitiesFor(async () => runtime) };
-    const workers = [await Worker.create({ ...shared, taskQueue, activities })];
-    if (usesResources(runtime)) {
+    const tools = [...runtime.agents.values()].flatMap((agent) => [...agent.tools.values()]);
+    workers.push(await create({ ...shared, taskQueue, activities }));
+    if (tools.some((tool) => tool.resource)) {
       runtime.resourceQueue = resourceQueue;
-      workers.push(await Worker.create({ ...shared, taskQueue: resourceQueue, activities: undefined }));
+      workers.push(
+        await create({ ...shared, taskQueue: resourceQueue, activities: undefined, nexusServices: undefined }),
+      );
     }
-    return together(workers, close);
+    const writeTimeouts = tools.filter((tool) => tool.effect !== 'read').map(timeoutOf);
+    return { worker, longestDrain: Math.max(workers[0]?.options.shutdownGraceTimeMs ?? drain, ...writeTimeouts) };
   } catch (error) {
-    await close().catch(() => {});
+    await worker.shutdown().catch(() => {});
     throw error;
   }
+}
+
+function create(options: WorkerOptions): Promise<Worker> {
+  return Worker.create(options).catch((cause) => {
+    const message = `Temporal cannot create the worker: ${asSentence(messageOf(cause))} Check workerOptions and dataConverter.`;
+    throw new YnuoError('bad_worker_options', message, { cause });
+  });
 }
 
 async function connect(
@@ -74,43 +94,4 @@ async function connect(
   const connection = await NativeConnection.connect(server.connection);
   cleanUps.push(() => connection.close());
   return { connection, namespace: server.namespace };
-}
-
-function usesResources({ agents }: Runtime): boolean {
-  return [...agents.values()].some(({ tools }) => [...tools.values()].some((tool) => tool.resource));
-}
-
-function together(workers: Worker[], close: () => Promise<void>): YnuoWorker {
-  let running: Promise<void> | undefined;
-  const stop = (): void => {
-    for (const worker of workers) if (worker.getState() === 'RUNNING') worker.shutdown();
-  };
-  const serve = async (): Promise<void> => {
-    const runs = workers.map((worker) => worker.run().finally(stop));
-    await Promise.allSettled(runs);
-    await close();
-    await Promise.all(runs);
-  };
-  const run = (): Promise<void> => {
-    running ??= serve();
-    return running;
-  };
-  // Temporal's workers let go of their connection only by running, so one that never ran is run and stopped at once.
-  const shutdown = (): Promise<void> => {
-    const stopped = run();
-    stop();
-    return stopped;
-  };
-  return {
-    run,
-    shutdown,
-    async runUntil(work) {
-      const stoppedEarly = run().then(() => Promise.reject(new Error('The worker stopped before the work was done.')));
-      try {
-        return await Promise.race([typeof work === 'function' ? work() : work, stoppedEarly]);
-      } finally {
-        await shutdown();
-      }
-    },
-  };
 }

@@ -1,2 +1,3 @@
 export { createActivities } from './create-activities.js';
-export { type CreateWorkerOptions, createWorker, type YnuoWorker } from './create-worker.js';
+export { type CreateWorkerOptions, createWorker } from './create-worker.js';
+export type { YnuoWorker } from './together.js';

@@ -46,6 +46,7 @@ export async function attend(attendance: Attendance, work: (follow: Follow) => P
   const { startWorkers } = await import('./workers.js');
   const workers = await startWorkers(queues, {
     dataConverter: config?.dataConverter,
+    workerOptions: config?.workerOptions,
     onAnswerText({ taskId, text, restart }) {
       if (taskId === streamed && open.has(taskId)) watcher.hear(text, restart);
     },

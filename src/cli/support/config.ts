@@ -3,8 +3,10 @@ import { createRequire } from 'node:module';
 import { dirname, relative, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { DataConverter } from '@temporalio/common';
+import type { WorkerOptions } from '@temporalio/worker';
 import type { Agent } from '../../agents/agent.js';
 import { messageOf, YnuoError } from '../../core/errors.js';
+import { isObject } from '../../core/json.js';
 
 export interface ConfigOption {
   config?: string;
@@ -13,9 +15,18 @@ export interface ConfigOption {
 export interface Config {
   agents: Agent[];
   dataConverter?: DataConverter;
+  workerOptions?: Partial<WorkerOptions>;
 }
 
 export const configNames = ['ynuo.config.ts', 'ynuo.config.js', 'ynuo.config.mjs'];
+
+/** Set for the worker alone, these would part it from the commands that start and follow its tasks. */
+const sharedWithClient = {
+  taskQueue: 'Use --task-queue',
+  namespace: 'Set TEMPORAL_NAMESPACE',
+  connection: 'Set TEMPORAL_ADDRESS',
+  dataConverter: 'Export dataConverter',
+};
 
 /** Points `ynuo` and `zod` at this command's own copies, so that a config needs no node_modules beside it. */
 function hostModules(): Record<string, string> {
@@ -27,7 +38,7 @@ function hostModules(): Record<string, string> {
   };
 }
 
-async function importConfig(file: string): Promise<{ default?: Agent | Agent[]; dataConverter?: DataConverter }> {
+async function importConfig(file: string): Promise<Omit<Config, 'agents'> & { default?: Agent | Agent[] }> {
   const { createJiti } = await import('jiti');
   try {
     return await createJiti(import.meta.url, { alias: hostModules(), interopDefault: false }).import(resolve(file));
@@ -56,7 +67,16 @@ export async function findConfig(options: ConfigOption): Promise<Config | undefi
   if (agents.length === 0) {
     throw new YnuoError('bad_config', `${file} exports no agent. End it with: export default defineAgent({ ... })`);
   }
-  return { agents, dataConverter: exported.dataConverter };
+  const { dataConverter, workerOptions } = exported;
+  if (workerOptions !== undefined) checkWorkerOptions(workerOptions, file);
+  return { agents, dataConverter, workerOptions };
+}
+
+function checkWorkerOptions(options: unknown, file: string): void {
+  if (!isObject(options)) throw new YnuoError('bad_config', `${file} must export workerOptions as an object.`);
+  for (const [name, remedy] of Object.entries(sharedWithClient)) {
+    if (name in options) throw new YnuoError('bad_config', `${file} sets workerOptions.${name}. ${remedy} instead.`);
+  }
 }
 
 export async function loadConfig(options: ConfigOption): Promise<Config> {

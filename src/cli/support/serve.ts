@@ -1,32 +1,56 @@
 import { defaultTaskQueue } from '../../core/names.js';
+import type { Duration } from '../../core/plan.js';
+import { drainTimeout, listenAddress, logLevel } from '../../workers/settings.js';
+import { startTelemetry } from '../../workers/telemetry.js';
 import { type ConfigOption, loadConfig } from './config.js';
 import { interruption } from './interruption.js';
 import { findOwnQueue, withMemberQueues } from './queues.js';
 import { connect } from './session.js';
 import { note } from './terminal.js';
-import { startWorkers } from './workers.js';
+import { runWorkers } from './workers.js';
 
 export interface ServeOptions extends ConfigOption {
   taskQueue?: string;
 }
 
-/** Serves the config's agents until the command is stopped. */
-export async function serve(options: ServeOptions, { wholeTeam }: { wholeTeam: boolean }): Promise<void> {
+/** For telling Temporal how the last calls ended, and closing. */
+const closingTime = 8_000;
+
+/** Serves the config's agents until the command is stopped. Returns the exit status. */
+export async function serve(
+  options: ServeOptions,
+  { wholeTeam, usualDrain }: { wholeTeam: boolean; usualDrain: Duration },
+): Promise<number> {
   const { taskQueue = defaultTaskQueue } = options;
   const config = await loadConfig(options);
-  const { agents, dataConverter } = config;
+  const { agents, dataConverter, workerOptions } = config;
+  const drain = drainTimeout(undefined, usualDrain);
+  const health = listenAddress('health');
+  const metrics = listenAddress('metrics');
+  const logger = await startTelemetry(logLevel() ?? 'INFO', { metrics, shutdownSignals: [] });
+  const say = process.stderr.isTTY ? note : (text: string): void => logger.info(text);
+
   const { server } = await connect(config, { start: true });
   const queues = wholeTeam && server.embedded ? withMemberQueues(agents, taskQueue) : new Map([[taskQueue, agents]]);
   const leftByRun = server.embedded || options.taskQueue ? undefined : findOwnQueue();
   if (leftByRun) queues.set(leftByRun, agents);
 
-  const workers = await startWorkers(queues, { dataConverter });
+  const workers = await runWorkers(queues, { dataConverter, workerOptions, drainTimeout: drain });
   const interrupted = interruption();
-  note(`Temporal: ${server.connection.address}, namespace ${server.namespace}${server.embedded ? ' (embedded)' : ''}`);
-  if (server.uiUrl) note(`Temporal UI: ${server.uiUrl}`);
+  say(`Temporal: ${server.connection.address}, namespace ${server.namespace}${server.embedded ? ' (embedded)' : ''}`);
+  if (server.uiUrl) say(`Temporal UI: ${server.uiUrl}`);
+  if (health) say(`Health: http://${health.text}/health`);
   for (const [queue, served] of queues)
-    note(`Serving ${served.map(({ name }) => name).join(', ')} on the task queue ${queue}`);
-  note('Ready. Ctrl-C stops the worker, and open tasks wait for the next one.');
+    say(`Serving ${served.map(({ name }) => name).join(', ')} on the task queue ${queue}`);
+  say('Ready. Ctrl-C stops the worker, and open tasks wait for the next one.');
   await Promise.race([interrupted, workers.failure]);
-  await workers.stop();
+
+  const stopped = workers.stop(workers.longestDrain + closingTime);
+  say(`Draining: running calls get ${drain / 1_000} s, and writes their own timeouts. A second signal stops at once.`);
+  if (await stopped) {
+    say('Stopped.');
+    return 0;
+  }
+  logger.error('The drain ran out of time. Another worker will take up what was running, as after a crash.');
+  return 1;
 }

@@ -1,62 +1,54 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import {
-  DefaultLogger,
-  IllegalStateError,
-  type LogEntry,
-  makeTelemetryFilterString,
-  Runtime,
-} from '@temporalio/worker';
+import { DefaultLogger, type LogEntry } from '@temporalio/worker';
 import type { Agent } from '../../agents/agent.js';
 import { messageOf } from '../../core/errors.js';
 import { clip } from '../../core/json.js';
 import { scrub } from '../../redaction/scrub.js';
-import { type CreateWorkerOptions, createWorker } from '../../workers/index.js';
+import { type CreateWorkerOptions, openWorker } from '../../workers/create-worker.js';
+import { installRuntime } from '../../workers/telemetry.js';
 import { note, oneLine } from './terminal.js';
 
-/** A call that ignores its signal must not hold up Ctrl-C. It is taken up again after a resume. */
+type Options = Omit<CreateWorkerOptions, 'agents' | 'taskQueue'>;
+
+/** No call may hold up Ctrl-C of a command that follows a task. It is taken up again after a resume. */
 const shutdownTime = 5_000;
 
 export interface Workers {
   /** Rejects when a worker fails, and never resolves. */
   failure: Promise<never>;
-  stop(): Promise<void>;
+  /** Milliseconds after which no call can still be running in a drain. */
+  longestDrain: number;
+  /** Returns whether all workers stopped in time. */
+  stop(patience?: number): Promise<boolean>;
 }
 
 function log({ level, message, meta }: LogEntry): void {
   // A task reports these itself.
-  if (message === 'Activity failed' || message === 'Workflow failed') return;
+  if (meta?.event || message === 'Activity failed' || message === 'Workflow failed') return;
   const cause = meta?.error ?? meta?.failure;
   const line = `${level.toLowerCase()}: ${message}${cause ? `: ${messageOf(cause)}` : ''}`;
   note(clip(oneLine(scrub(line)), 500));
 }
 
-function installRuntime(): void {
-  try {
-    Runtime.install({
-      logger: new DefaultLogger('WARN', log),
-      telemetryOptions: { logging: { filter: makeTelemetryFilterString({ core: 'ERROR' }), forward: {} } },
-      shutdownSignals: [],
-    });
-  } catch (error) {
-    // The config has installed its own, as for metrics.
-    if (!(error instanceof IllegalStateError)) throw error;
-  }
+/** Workers for a command that shows a task's progress itself. They are quiet, and leave the ports to `ynuo worker`. */
+export function startWorkers(queues: Map<string, Agent[]>, options: Options): Promise<Workers> {
+  installRuntime({ logger: new DefaultLogger('WARN', log), coreLevel: 'ERROR', shutdownSignals: [] });
+  return runWorkers(queues, { ...options, healthAddress: false, drainTimeout: '3s' });
 }
 
 /** Runs one worker for each queue. */
-export async function startWorkers(
-  queues: Map<string, Agent[]>,
-  options: Pick<CreateWorkerOptions, 'dataConverter' | 'onAnswerText'>,
-): Promise<Workers> {
-  installRuntime();
-  const workers = await Promise.all(
-    [...queues].map(([taskQueue, agents]) => createWorker({ ...options, agents, taskQueue })),
+export async function runWorkers(queues: Map<string, Agent[]>, options: Options): Promise<Workers> {
+  const opened = await Promise.all(
+    [...queues].map(([taskQueue, agents]) => openWorker({ ...options, agents, taskQueue })),
   );
-  const failure = Promise.all(workers.map((worker) => worker.run())).then(() => new Promise<never>(() => {}));
+  const workers = opened.map(({ worker }) => worker);
   return {
-    failure,
-    async stop() {
-      await Promise.race([Promise.allSettled(workers.map((worker) => worker.shutdown())), sleep(shutdownTime)]);
+    failure: Promise.all(workers.map((worker) => worker.run())).then(() => new Promise<never>(() => {})),
+    longestDrain: Math.max(0, ...opened.map(({ longestDrain }) => longestDrain)),
+    stop(patience = shutdownTime) {
+      const stopped = Promise.allSettled(workers.map((worker) => worker.shutdown())).then(() => true);
+      // Node runs a longer timer at once.
+      return Promise.race([stopped, sleep(Math.min(patience, 2 ** 31 - 1), false)]);
     },
   };
 }

@@ -1,0 +1,52 @@
+import { existsSync } from 'node:fs';
+import { isAbsolute, resolve } from 'node:path';
+import type { WorkerOptions } from '@temporalio/worker';
+import { YnuoError } from '../core/errors.js';
+import { workflowBundle, workflowsPath } from './bundle.js';
+
+type Options = Partial<WorkerOptions>;
+
+const tuning: Options = {
+  // Both add to the time that it takes another worker to go on after this one dies.
+  stickyQueueScheduleToStartTimeout: '1s',
+  // This is also how soon a running call learns of an abort.
+  maxHeartbeatThrottleInterval: '500ms',
+};
+
+/** Puts Ynuo's tuning and workflows under the options given. */
+export async function temporalOptions(given: Options): Promise<Options> {
+  const { interceptors, tuner } = given;
+  return {
+    ...tuning,
+    // Temporal refuses a number of slots beside a tuner.
+    ...(!tuner && { maxConcurrentActivityTaskExecutions: 200 }),
+    ...given,
+    ...(await workflowsFor(given)),
+    interceptors: { ...interceptors, workflowModules: interceptors?.workflowModules?.map(locateModule) },
+  };
+}
+
+/** What runs inside the workflow sandbox must be in the bundle, so any such option rules the prebuilt one out. */
+async function workflowsFor(given: Options): Promise<Options> {
+  if (given.workflowsPath || given.workflowBundle) return {};
+  const { interceptors, dataConverter, bundlerOptions, plugins, connection } = given;
+  const changesBundle =
+    interceptors?.workflowModules?.length ||
+    dataConverter?.payloadConverterPath ||
+    dataConverter?.failureConverterPath ||
+    bundlerOptions ||
+    plugins?.length ||
+    connection?.plugins.length;
+  return changesBundle ? { workflowsPath } : { workflowBundle: await workflowBundle() };
+}
+
+/** The bundler would look for a relative path beside Ynuo's own workflows. */
+function locateModule(name: string): string {
+  if (!name.startsWith('.') && !isAbsolute(name)) return name;
+  const path = resolve(name);
+  if ([path, `${path}.js`, `${path}.ts`, path.replace(/\.js$/, '.ts')].some(existsSync)) return path;
+  throw new YnuoError(
+    'bad_worker_options',
+    `There is no workflow interceptor module ${path}. Check interceptors.workflowModules.`,
+  );
+}
