@@ -1,5 +1,15 @@
 export { YnuoError } from '../core/errors.js';
-export type { Effect, Resolution, TaskEvent, TaskResult, TaskStatus, Wait } from '../core/task.js';
+export type {
+  Effect,
+  Resolution,
+  StepReport,
+  TaskEvent,
+  TaskResult,
+  TaskState,
+  TaskStatus,
+  Usage,
+  Wait,
+} from '../core/task.js';
 export {
   type CreateClientOptions,
   createClient,
@@ -7,4 +17,4 @@ export {
   type TaskSummary,
   type YnuoClient,
 } from './create-client.js';
-export type { Task } from './task.js';
+export type { RerunOptions, ResultOptions, Task } from './task.js';

@@ -12,7 +12,7 @@ export interface ActivitiesOptions {
   /** The data folder. Default: `YNUO_HOME`, else `.ynuo`. */
   home?: string;
   /** Hears a task's final answer as the model writes it. `restart` voids what was heard before. */
-  onAnswerText?: Runtime['onAnswerText'];
+  onAnswerText?(update: { taskId: string; text: string; restart?: boolean }): void;
 }
 
 export async function openRuntime({
