@@ -7,6 +7,7 @@ import { endpointOf } from './endpoint.js';
 import { explainFailure, ModelFailure, RequestError } from './failure.js';
 import type { AssistantMessage, ModelRequest, Reply, ToolCall } from './messages.js';
 import { callFieldsKey, type WireReply } from './protocol.js';
+import { relayOf } from './relay.js';
 import { responses } from './responses.js';
 import { thinkingFilter, withoutThinking } from './thinking.js';
 import { countTokens } from './tokens.js';
@@ -22,6 +23,8 @@ const finalCodes = ['model_auth', 'model_quota', 'context_too_long', 'unusable_r
  * rephrases one that the server refused for a feature that it lacks.
  */
 export async function complete(config: ModelConfig, request: ModelRequest, signal?: AbortSignal): Promise<Reply> {
+  const relay = relayOf(config);
+  if (relay) return relay.complete(request, signal);
   const { post } = await import('./http.js');
   const names = mapToolNames([...(request.tools ?? []), ...earlierCalls(request)].map(({ name }) => name));
   const tried = new Set<string>();

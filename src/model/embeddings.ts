@@ -3,12 +3,15 @@ import type { ModelConfig } from './config.js';
 import { endpointOf } from './endpoint.js';
 import { explainFailure, RequestError } from './failure.js';
 import { objectsIn } from './protocol.js';
+import { relayOf } from './relay.js';
 
 /** Small enough for the servers with the lowest limits on one request. */
 const batchSize = 64;
 
 /** One vector of unit length for each text, so that a dot product is a cosine. */
 export async function embed(config: ModelConfig, texts: string[], signal?: AbortSignal): Promise<Float32Array[]> {
+  const relay = relayOf(config);
+  if (relay) return relay.embed(texts, signal);
   const vectors: Float32Array[] = [];
   try {
     for (let start = 0; start < texts.length; start += batchSize) {

@@ -37,7 +37,7 @@ const remedies: Record<string, string> = {
   ERR_ENCODING_INVALID_ENCODED_DATA: 'It is not UTF-8 text. Save it as UTF-8.',
 };
 
-async function readText(path: string): Promise<string> {
+export async function readText(path: string): Promise<string> {
   try {
     if ((await stat(path)).size > mostBytes) throw new Error(`It is larger than ${mostBytes} bytes. Split the task.`);
     return new TextDecoder('utf-8', { fatal: true }).decode(await readFile(path)).replace(/\r\n?/g, '\n');

@@ -60,7 +60,7 @@ function readLimits(values: string[]): JsonObject {
 }
 
 /** Refuses here what the task would refuse at its start. */
-async function checkAgainst(
+export async function checkAgainst(
   agent: LoadedAgent,
   request: TaskRequest,
   source: string,
