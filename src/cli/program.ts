@@ -115,6 +115,17 @@ command('tools [query]', "list or search the agents' tools", () => import('./too
   .option('--limit <count>', 'how many matches', Number, 10)
   .addOption(json);
 
+command('eval <files...>', 'run cases several times each, and measure how they went', () => import('./eval.js'))
+  .option('--runs <count>', 'runs of each case (default: 3, or as many as were recorded)', Number)
+  .option('--case <name>', 'only this case (repeatable)', collect)
+  .option('--parallel <count>', 'runs at once', Number, 1)
+  .option('--real-writes <tool>', 'let this tool write where a case has no stub for it (repeatable)', collect)
+  .option('--record <file>', "save the model's replies")
+  .addOption(new Option('--replay <file>', 'answer from a recording, with no model').conflicts('record'))
+  .option('--baseline <file>', 'fail on a regression from this baseline')
+  .option('--save-baseline <file>', 'save the figures as a baseline')
+  .addOption(json);
+
 command('memory', 'list, search or forget what agents have noted', () => import('./memory.js'))
   .argument('[action]', 'list, search or forget', 'list')
   .argument('[words...]', 'what to search for, or the IDs of the notes to forget')

@@ -1,0 +1,69 @@
+import { asText, isObject, type Json, type JsonObject } from '../core/json.js';
+import type { AcceptanceRules, Duration } from '../core/plan.js';
+import type { Effect, Resolution, TaskRequest, TaskResult } from '../core/task.js';
+
+/** The calls of a tool: all of them, or those whose arguments include `args`. */
+export interface CallPattern {
+  tool: string;
+  args?: JsonObject;
+}
+
+export interface Fault extends CallPattern {
+  kind: 'transient' | 'permanent' | 'rate_limit' | 'timeout' | 'lost_reply' | 'empty' | 'result';
+  /** Which of the matching attempts are hit, counted from 1. Default: all. */
+  nth?: number | number[];
+  message?: string;
+  retryAfter?: Duration;
+  result?: Json;
+}
+
+export interface ResultRules extends Omit<AcceptanceRules, 'criterion'> {
+  equals?: Json;
+  includes?: Json;
+  matches?: string | string[];
+  notMatches?: string | string[];
+}
+
+export interface Expectations {
+  /** Default: `done`. */
+  status?: TaskResult['status'];
+  reason?: string;
+  result?: ResultRules;
+  called?: (CallPattern & { times?: number })[];
+  notCalled?: CallPattern[];
+  /** Every write that is in force at the end, and any that was undone and matters to the case. */
+  effects?: (CallPattern & { status?: Effect['status'] })[];
+  /** How often a person was asked anything. */
+  asked?: number;
+}
+
+export interface Case {
+  name: string;
+  request: TaskRequest;
+  /** What a tool returns in place of running. */
+  stubs: Map<string, Json>;
+  faults: Fault[];
+  answers: Json[];
+  approvals: Map<string, boolean>;
+  resolutions: Map<string, Resolution | Resolution['outcome']>;
+  expect: Expectations;
+}
+
+/** Objects may have further keys. A numeral equals its number, since YAML and models both blur the two. */
+export function includes(actual: unknown, wanted: unknown): boolean {
+  if (isObject(wanted)) {
+    return isObject(actual) && Object.entries(wanted).every(([key, value]) => includes(actual[key], value));
+  }
+  if (!Array.isArray(wanted)) return asText(actual) === asText(wanted);
+  return (
+    Array.isArray(actual) && actual.length === wanted.length && wanted.every((value, at) => includes(actual[at], value))
+  );
+}
+
+export function fits(call: { tool: string; args?: unknown }, { tool, args }: CallPattern): boolean {
+  return call.tool === tool && (args === undefined || includes(call.args, args));
+}
+
+export function describeCall({ tool, args }: { tool: string; args?: unknown }): string {
+  return args === undefined ? tool : `${tool} ${JSON.stringify(args)}`;
+}

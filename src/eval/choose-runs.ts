@@ -1,0 +1,47 @@
+// What must hold before the first run starts.
+import { findAgent, type LoadedAgent } from '../agents/load-agent.js';
+import { checkAgainst } from '../cli/support/request.js';
+import { YnuoError } from '../core/errors.js';
+import { listNames, quote, suggest } from '../core/suggest.js';
+import type { Case } from './case.js';
+import type { Recording } from './recording.js';
+
+const defaultRuns = 3;
+
+export function checkNames(option: string, kind: string, given: string[], known: string[]): void {
+  const unknown = given.find((name) => !known.includes(name));
+  if (unknown === undefined) return;
+  throw new YnuoError('bad_usage', `${option} names the unknown ${kind} ${quote(unknown)}.${suggest(unknown, known)}`);
+}
+
+/** Returns how often each case runs. */
+export async function checkLive(cases: Case[], agents: Map<string, LoadedAgent>, runs = defaultRuns): Promise<number> {
+  const lacking: string[] = [];
+  for (const { name, request } of cases) {
+    // All else has been checked with the case.
+    await checkAgainst(findAgent(agents, request.agent), request, name, true).catch(() => lacking.push(name));
+  }
+  if (lacking.length === 0) return runs;
+  throw new YnuoError(
+    'no_model',
+    `There is no model. Set OPENAI_API_KEY, or OPENAI_BASE_URL and YNUO_MODEL, or use --replay. These cases need one: ${listNames(lacking)}.`,
+  );
+}
+
+/** Returns how often each case runs: by default, as often as all were recorded. */
+export function checkReplay(cases: Case[], recording: Recording, asked?: number): number {
+  const counts = new Map(recording.cases.map(({ name, runs }) => [name, runs.length]));
+  const absent = cases.map(({ name }) => name).filter((name) => !counts.has(name));
+  if (absent.length > 0) {
+    throw new YnuoError(
+      'replay_miss',
+      `The recording lacks these cases: ${listNames(absent)}. Add them with --record.`,
+    );
+  }
+  const recorded = Math.min(...cases.map(({ name }) => counts.get(name) ?? 0));
+  if (asked === undefined || asked <= recorded) return asked ?? recorded;
+  throw new YnuoError(
+    'replay_miss',
+    `--runs is ${asked}, and the recording has ${recorded}. Lower it, or record more.`,
+  );
+}

@@ -1,0 +1,91 @@
+import { maskReply } from '../activities/model-masking.js';
+import { type Reason, YnuoError } from '../core/errors.js';
+import { complete } from '../model/complete.js';
+import { type ModelConfig, withFallbacks } from '../model/config.js';
+import { embed } from '../model/embeddings.js';
+import type { ModelRequest, Reply } from '../model/messages.js';
+import { relayed } from '../model/relay.js';
+import type { Redactor } from '../redaction/redactor.js';
+import { type Exchange, modelSettings, type RecordedCase } from './recording.js';
+import { keyOf, type RequestKey, withPlaces } from './request-key.js';
+import { isOutage, type Tape, type Vectors } from './tape.js';
+
+interface Take {
+  model: string;
+  key: RequestKey;
+  outcome: Reply | Reason;
+}
+
+/** Passes requests on to the real models, and keeps what came back. */
+export class LiveTape implements Tape {
+  readonly heard = new Set<string>();
+  readonly models: RecordedCase['models'] = {};
+  /** Keys and header values, which a redactor knows nothing of unless they come from the environment. */
+  readonly credentials = new Set<string>();
+  private takes: Take[] = [];
+
+  constructor(private readonly vectors: Vectors) {}
+
+  model(seat: string, real: () => ModelConfig | undefined): ModelConfig | undefined {
+    const first = real();
+    if (!first) return undefined;
+    this.models[seat] = modelSettings.parse(first);
+    return withFallbacks(first).reduceRight<ModelConfig | undefined>((fallback, config) => {
+      for (const value of [config.apiKey ?? [], Object.values(config.headers ?? {})].flat()) {
+        this.credentials.add(value.replace(/^(Bearer|Basic) /i, ''));
+      }
+      return relayed(
+        { ...config, fallback },
+        {
+          complete: (request, signal) => this.complete(config, request, signal),
+          embed: (texts, signal) => this.embed(config, texts, signal),
+        },
+      );
+    }, undefined);
+  }
+
+  outage(): string | undefined {
+    return this.takes.flatMap(({ outcome }) => ('code' in outcome && isOutage(outcome.code) ? outcome.message : []))[0];
+  }
+
+  /** The exchanges, masked as the task itself saw them. */
+  async exchanges(redactor: Redactor): Promise<Exchange[]> {
+    const exchanges: Exchange[] = [];
+    for (const { model, key, outcome } of this.takes) {
+      const kept = 'code' in outcome ? await redactor.mask(outcome) : toRecord(await maskReply(redactor, outcome), key);
+      exchanges.push({ model, exact: key.exact, request: key.parts.join(' '), outcome: kept });
+    }
+    return exchanges;
+  }
+
+  private async complete(config: ModelConfig, request: ModelRequest, signal?: AbortSignal): Promise<Reply> {
+    const key = keyOf(request);
+    // A retry or a fallback takes the place of the failure before it.
+    const keep = (outcome: Take['outcome']): void => {
+      this.takes = this.takes.filter((take) => take.key.exact !== key.exact || !('code' in take.outcome));
+      this.takes.push({ model: config.name, key, outcome });
+    };
+    try {
+      const reply = await complete(config, request, signal);
+      this.heard.add(config.name);
+      keep(reply);
+      return reply;
+    } catch (error) {
+      if (error instanceof YnuoError) keep({ code: error.code, message: error.message });
+      throw error;
+    }
+  }
+
+  private async embed(config: ModelConfig, texts: string[], signal?: AbortSignal): Promise<Float32Array[]> {
+    const missing = texts.filter((text) => !this.vectors.get(config.name, text));
+    const made = await embed(config, missing, signal);
+    for (const [at, text] of missing.entries()) this.vectors.set(config.name, text, made[at] as Float32Array);
+    return texts.map((text) => this.vectors.get(config.name, text) as Float32Array);
+  }
+}
+
+/** Without the provider's own fields, which no redactor reads and no replay needs. */
+function toRecord({ text, message, finishReason, usage }: Reply, { values }: RequestKey): Exchange['outcome'] {
+  const toolCalls = message.toolCalls?.map((call) => ({ ...call, arguments: withPlaces(call.arguments, values) }));
+  return { text: withPlaces(text, values), toolCalls, finishReason, usage };
+}

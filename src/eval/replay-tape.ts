@@ -1,0 +1,75 @@
+import { YnuoError } from '../core/errors.js';
+import { quote } from '../core/suggest.js';
+import type { ModelConfig } from '../model/config.js';
+import type { ModelRequest, Reply } from '../model/messages.js';
+import { relayed } from '../model/relay.js';
+import type { Exchange, RecordedCase } from './recording.js';
+import { describeDifference, keyOf, withValues } from './request-key.js';
+import { isOutage, type Tape, type Vectors } from './tape.js';
+
+/** Answers from one recorded run, in whatever order the requests come. It never reaches a model. */
+export class ReplayTape implements Tape {
+  readonly heard = new Set<string>();
+  /** The first request that the recording has no reply for. */
+  miss?: string;
+  private readonly unused: Set<Exchange>;
+  private recordedOutage?: string;
+
+  constructor(
+    private readonly recorded: RecordedCase,
+    run: number,
+    private readonly vectors: Vectors,
+  ) {
+    this.unused = new Set(recorded.runs[run]);
+  }
+
+  model(seat: string, real: () => ModelConfig | undefined): ModelConfig | undefined {
+    // A seat left empty would be filled from the environment, with a live model.
+    const name = this.recorded.models[seat]?.name ?? real()?.name;
+    if (name === undefined) return undefined;
+    return relayed(
+      { ...this.recorded.models[seat], name },
+      {
+        complete: async (request) => this.reply(seat, request),
+        embed: async (texts) =>
+          texts.map((text) => this.vectors.get(name, text) ?? this.fail(`no embedding of ${quote(text)}.`)),
+      },
+    );
+  }
+
+  outage(): string | undefined {
+    return this.recordedOutage;
+  }
+
+  private reply(seat: string, request: ModelRequest): Reply {
+    const { exact, parts, values } = keyOf(request);
+    const unused = [...this.unused];
+    const alike = unused.filter((exchange) => exchange.request === parts.join(' '));
+    const found = alike.find((exchange) => exchange.exact === exact) ?? alike[0];
+    if (!found) {
+      const others = unused.map((exchange) => exchange.request.split(' '));
+      return this.fail(`no reply to a request of ${seat}. ${describeDifference(request, others)}`);
+    }
+    this.unused.delete(found);
+    const { outcome } = found;
+    if ('code' in outcome) {
+      if (isOutage(outcome.code)) this.recordedOutage = outcome.message;
+      throw new YnuoError(outcome.code, outcome.message);
+    }
+    this.heard.add(found.model);
+    const text = withValues(outcome.text, values);
+    const toolCalls = outcome.toolCalls?.map((call) => ({ ...call, arguments: withValues(call.arguments, values) }));
+    const { finishReason, usage } = outcome;
+    return {
+      message: { role: 'assistant', content: text, ...(toolCalls && { toolCalls }) },
+      text,
+      finishReason,
+      usage,
+    };
+  }
+
+  private fail(lack: string): never {
+    this.miss ??= lack;
+    throw new YnuoError('replay_miss', `The recording has ${lack}`);
+  }
+}

@@ -1,0 +1,132 @@
+import { randomUUID } from 'node:crypto';
+import { rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { findAgent, type LoadedAgent } from '../agents/load-agent.js';
+import type { Task } from '../client/index.js';
+import { asText, clip, type Json } from '../core/json.js';
+import type { TaskEvent, TaskResult } from '../core/task.js';
+import { type RedactionOptions, shortestBareSecret } from '../redaction/options.js';
+import { createRedactor, type Redactor } from '../redaction/redactor.js';
+import { openStore, type Store } from '../store/store.js';
+import { callsIn } from './calls.js';
+import { type Case, describeCall } from './case.js';
+import { contributing, driftOf } from './efficiency.js';
+import { type Outcome, unmet } from './expectations.js';
+import { LiveTape } from './live-tape.js';
+import type { Exchange } from './recording.js';
+import { ReplayTape } from './replay-tape.js';
+import type { RunReport } from './report.js';
+import type { Sandbox } from './sandbox.js';
+import { ScriptedPeople } from './scripted-people.js';
+import { stageAgent } from './staged-agents.js';
+import { StagedTools } from './staged-tools.js';
+import type { Tape } from './tape.js';
+
+export interface RunSetting {
+  sandbox: Sandbox;
+  agents: Map<string, LoadedAgent>;
+  realWrites: string[];
+  /** Ends the run's task early. */
+  signal: AbortSignal;
+}
+
+/** So that one run which never ends cannot hold up the rest. */
+const defaultDeadline = '30m';
+
+/** Runs a case once, with a worker, a queue and a store that nothing else has seen. */
+export async function runCase(
+  testCase: Case,
+  tape: Tape,
+  { sandbox, agents, realWrites, signal }: RunSetting,
+): Promise<{ report: RunReport; exchanges: Exchange[] }> {
+  const { request } = testCase;
+  const agent = findAgent(agents, request.agent);
+  const tools = new StagedTools(testCase, realWrites);
+  const people = new ScriptedPeople(testCase);
+  const taskQueue = `ynuo-eval-${randomUUID()}`;
+  const home = join(sandbox.folder, taskQueue);
+  const staged = stageAgent(agents, agent, { tools, tape, context: request.context ?? {} });
+  const worker = await sandbox.serve(staged, taskQueue, home);
+  const limits = { deadline: agent.definition.limits?.deadline ?? defaultDeadline, ...request.limits };
+  const isLost = (): boolean => tools.blocked.size > 0 || (tape instanceof ReplayTape && tape.miss !== undefined);
+  let store: Store | undefined;
+  try {
+    const startedAt = performance.now();
+    const task = await sandbox.client.start({ ...request, limits, taskQueue });
+    const result = await Promise.race([people.attend(task, () => signal.aborted || isLost()), worker.failure]);
+    const ms = Math.round(performance.now() - startedAt);
+    const events = await eventsOf(task);
+    store = await openStore(home);
+    const root = (await store.tasks.locate(result.taskId))?.root ?? '';
+    const redactor = createRedactor(store, root, redactionOf(agents, tape));
+    const outcome = await redactor.restore(await outcomeOf(result, events, people, store));
+    const ended = [...[...tools.blocked].map(blockedWrite), people.problem ?? [], tape.outage() ?? []].flat();
+    const unfired = tools.faults.unfired().map((fault) => `${fault.kind} on ${describeCall(fault)}`);
+    return {
+      report: { ...(await judge(testCase, outcome, ended, redactor)), unfired, usage: result.usage, ms },
+      exchanges: tape instanceof LiveTape ? await tape.exchanges(redactor) : [],
+    };
+  } finally {
+    await worker.stop();
+    await store?.close();
+    await rm(home, { recursive: true, force: true, maxRetries: 5 });
+  }
+}
+
+function blockedWrite(tool: string): string {
+  return `The task tried the write ${tool}, which was not made. If it should, give it a result under "stubs", or pass --real-writes ${tool}.`;
+}
+
+async function eventsOf(task: Task): Promise<TaskEvent[]> {
+  const events: TaskEvent[] = [];
+  for await (const event of task.events()) events.push(event);
+  return events;
+}
+
+async function outcomeOf(
+  result: TaskResult,
+  events: TaskEvent[],
+  people: ScriptedPeople,
+  store: Store,
+): Promise<Outcome> {
+  const { status, reason, effects, outputRef } = result;
+  const read = (ref: string): Promise<Json> => store.artifacts.get<Json>(ref);
+  const output = outputRef ? await read(outputRef) : (result.output ?? null);
+  const calls = await callsIn(events, [...people.waits.values()], read);
+  return { status, reason, effects, output, calls, asked: people.waits.size };
+}
+
+/** What any of the agents would mask, and the models' own credentials. */
+function redactionOf(agents: Map<string, LoadedAgent>, tape: Tape): RedactionOptions {
+  const all = [...agents.values()].map(({ definition }) => definition.redact ?? {});
+  const credentials = tape instanceof LiveTape ? [...tape.credentials] : [];
+  return {
+    secrets: [...all.flatMap(({ secrets = [] }) => secrets), ...credentials].filter(
+      (secret) => secret.length >= shortestBareSecret,
+    ),
+    patterns: all.flatMap(({ patterns = [] }) => patterns),
+  };
+}
+
+/** `ended` are the reasons for which the run was cut short. What it then failed to do would only hide them. */
+async function judge(
+  testCase: Case,
+  outcome: Outcome,
+  ended: string[],
+  redactor: Redactor,
+): Promise<Omit<RunReport, 'usage' | 'ms' | 'unfired'>> {
+  const useful = contributing(testCase, outcome);
+  const { problems, output, calls } = await redactor.mask({
+    problems: ended.length > 0 ? ended : [...unmet(testCase.expect, outcome)],
+    output: outcome.output,
+    calls: outcome.calls.map((call) => ({ tool: call.tool, args: call.args, contributed: useful.has(call) })),
+  });
+  return {
+    passed: problems.length === 0,
+    problems: problems.map((problem) => clip(problem, 600)),
+    status: outcome.status,
+    output: clip(asText(output), 2_000),
+    calls,
+    drift: driftOf(testCase, outcome, useful),
+  };
+}

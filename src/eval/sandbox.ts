@@ -1,0 +1,44 @@
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { Client, Connection } from '@temporalio/client';
+import type { DataConverter } from '@temporalio/common';
+import { NativeConnection } from '@temporalio/worker';
+import type { Agent } from '../agents/agent.js';
+import { startWorkers, type Workers } from '../cli/support/workers.js';
+import { createClient, type YnuoClient } from '../client/index.js';
+import { locateServer } from '../server/locate.js';
+
+/** What all runs of an evaluation share. */
+export interface Sandbox {
+  folder: string;
+  client: YnuoClient;
+  /** Starts a worker whose store is a file in `home`, whatever database the environment names. */
+  serve(agents: Agent[], taskQueue: string, home: string): Promise<Workers>;
+}
+
+/** Works in a temporary folder, on `TEMPORAL_ADDRESS` or else on an embedded server of that folder. */
+export async function inSandbox<T>(
+  dataConverter: DataConverter | undefined,
+  work: (sandbox: Sandbox) => Promise<T>,
+): Promise<T> {
+  const folder = await mkdtemp(join(tmpdir(), 'ynuo-eval-'));
+  const cleanUps = [(): Promise<void> => rm(folder, { recursive: true, force: true, maxRetries: 5 })];
+  try {
+    const server = await locateServer({ home: folder, start: true });
+    const { namespace } = server;
+    const forClient = Connection.lazy(server.connection);
+    cleanUps.unshift(() => forClient.close(), server.release);
+    // With no queue this only sets up Temporal's runtime, which a connection would do with noisy defaults.
+    await startWorkers(new Map(), {});
+    const connection = await NativeConnection.connect(server.connection);
+    cleanUps.unshift(() => connection.close());
+    const client = await createClient({ client: new Client({ connection: forClient, namespace, dataConverter }) });
+    const shared = { connection, namespace, dataConverter, databaseUrl: false } as const;
+    const serve: Sandbox['serve'] = (agents, taskQueue, home) =>
+      startWorkers(new Map([[taskQueue, agents]]), { ...shared, home });
+    return await work({ folder, client, serve });
+  } finally {
+    for (const cleanUp of cleanUps) await cleanUp().catch(() => {});
+  }
+}
