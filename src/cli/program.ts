@@ -78,7 +78,14 @@ command('list', 'list tasks: the open ones, then the latest', () => import('./li
   .option('--task-queue <name>', 'only tasks on this queue')
   .option('--limit <count>', 'how many', Number, 50)
   .addOption(json);
-command('show <task>', "show a task's state, steps, requests and result", () => import('./show.js')).addOption(json);
+command('show <task>', "show a task's steps, timeline, requests and result", () => import('./show.js'))
+  .option('--step <id>', "one step's attempts, inputs, outputs and decisions")
+  .option('--follow', 'print the timeline as it grows, until the task ends')
+  .addOption(json);
+command('report <task>', 'write a page on what a task did, and why', () => import('./report.js')).requiredOption(
+  '--out <file>',
+  'the HTML file to write',
+);
 
 command('replan <task> [reason]', "revise a task's unfinished steps", () => import('./replan.js')).option(
   '--plan <file>',

@@ -1,64 +1,87 @@
-import { describeTask, isOpen } from '../client/describe.js';
-import type { Task } from '../client/index.js';
-import type { TaskResult, TaskStatus, WorkOrder } from '../core/task.js';
+import { YnuoError } from '../core/errors.js';
+import { pointerLines, timelineLines } from '../report/timeline.js';
+import { findSteps, inOrder, traceOf } from '../report/trace.js';
+import { visibleLine } from '../report/visible.js';
 import type { ConfigOption } from './support/config.js';
-import { describeRetry, describeStep } from './support/progress.js';
-import { describeEnding, outputText, withOutput } from './support/result.js';
-import { linkTo, rejoin } from './support/session.js';
-import { storedRecord } from './support/stored.js';
-import { note, oneLine, print, printJson } from './support/terminal.js';
-import { describeWait, settlingCommands } from './support/waits.js';
+import { follow } from './support/follow.js';
+import { inspect } from './support/inspect.js';
+import { endingSections, ordersOf, overview, section, stepsOfTask } from './support/overview.js';
+import { linkTo, rejoin, type Session } from './support/session.js';
+import { note, print, printJson } from './support/terminal.js';
 
 interface Options extends ConfigOption {
   json?: boolean;
+  step?: string;
+  follow?: boolean;
 }
 
-function section(title: string, lines: string[] = []): string[] {
-  return lines.length > 0 ? [`${title}:\n${lines.join('\n')}`] : [];
+function heading(facts: Record<string, string | undefined>): string {
+  const stated = Object.entries(facts).flatMap(([name, fact]) =>
+    fact ? [`${name.padEnd(6)} ${visibleLine(fact)}`] : [],
+  );
+  return stated.join('\n');
 }
 
-function describeOrder({ id, stepId, agent, taskType, priority, status, input, result }: WorkOrder): string {
-  const order = oneLine(`${id}: ${taskType} by ${agent}, for step ${stepId}, priority ${priority}`);
-  const outcome = result === undefined ? '' : `\n    result: ${oneLine(result)}`;
-  return `  ${status.padEnd(11)} ${order}\n    input: ${oneLine(input)}${outcome}`;
-}
-
-async function sectionsOf(task: Task, status: TaskStatus, result?: TaskResult): Promise<string[]> {
-  const { steps, retrying = [], waitingFor, orders, record } = status;
-  const waits = waitingFor.map(async (wait) => `${await describeWait(task, wait)}\n${settlingCommands(task.id, wait)}`);
-  const output = result && outputText(result);
-  return [
-    ...section('Steps', [...steps.map(describeStep), ...retrying.map(describeRetry)]),
-    ...section('Orders', orders?.map(describeOrder)),
-    ...section(
-      'Record',
-      record?.map(({ at, message }) => `  ${at}  ${oneLine(message)}`),
-    ),
-    ...(await Promise.all(waits)),
-    ...(result ? [describeEnding(result, { allEffects: true })] : []),
-    ...section(result?.status === 'done' ? 'Output' : 'Results so far', output === undefined ? [] : [output]),
-  ];
-}
-
-export default async function show(id: string, options: Options): Promise<void> {
-  const { server, temporal, ynuo } = await rejoin(options);
-  const task = ynuo.task(id);
-  const status = await task.status();
-  status.record ??= await storedRecord(id);
-  const run = await describeTask(temporal, id);
-  const result = isOpen(run) ? undefined : await withOutput(task, await task.result());
-  const { agent, goal } = (run.memo ?? {}) as { agent?: string; goal?: string };
-  if (status.warning) note(status.warning.message);
-  if (options.json) return printJson({ taskId: id, agent, taskQueue: run.taskQueue, ...status, result });
-
+async function showTask(session: Session, id: string, { json }: Options): Promise<void> {
+  const inspection = await inspect(session, id);
+  const { run, status, result, events, trace, attention, unread } = inspection;
+  const [{ agent, goal }] = trace.tasks;
+  for (const problem of [status.warning, unread]) if (problem) note(problem.message);
+  if (json) {
+    const [steps, orders] = [stepsOfTask(inspection), ordersOf(inspection)];
+    const whole = { ...status, steps, orders, attention, usageByRole: trace.usage, timeline: inOrder(events), result };
+    return printJson({ taskId: id, agent, taskQueue: run.taskQueue, ...whole });
+  }
   const facts = {
     Task: id,
     State: status.state,
     Agent: agent,
     Goal: goal,
+    Began: events.length > 0 ? new Date(trace.startedAt).toISOString() : undefined,
     Queue: run.taskQueue,
-    UI: linkTo(server, id),
+    UI: linkTo(session.server, id),
   };
-  const heading = Object.entries(facts).flatMap(([name, fact]) => (fact ? [`${name.padEnd(6)} ${oneLine(fact)}`] : []));
-  await print([heading.join('\n'), ...(await sectionsOf(task, status, result))].join('\n\n'));
+  await print([heading(facts), ...(await overview(inspection))].join('\n\n'));
+}
+
+async function showStep(session: Session, id: string, name: string, { json }: Options): Promise<void> {
+  const { events, trace, unread } = await inspect(session, id, (all, status) =>
+    all.filter(findSteps(traceOf(id, all, status), name).covers),
+  );
+  if (unread) throw unread;
+  const { found, covers } = findSteps(trace, name);
+  if (json) {
+    const steps = found.map(({ step, path, task }) => ({ ...step, path, taskId: task.id }));
+    return printJson({ taskId: id, steps, timeline: inOrder(events).filter(covers) });
+  }
+  const headings = found.map(({ step, path }) =>
+    heading({
+      Step: path,
+      State: step.status,
+      Kind: `${step.kind}${step.forEach ? ', for each item' : ''}`,
+      Does: step.label,
+      Needs: step.needs.join(', '),
+      Error: step.error,
+    }),
+  );
+  await print([...headings, ...section('Timeline', timelineLines(trace, covers))].join('\n\n'));
+}
+
+async function followTask(session: Session, id: string, options: Options): Promise<void> {
+  await follow(session, id, options);
+  if (options.json) return;
+  const { result, attention } = await inspect(session, id);
+  const sections = [
+    ...(result ? endingSections(result) : []),
+    ...section('Where it ended', attention.flatMap(pointerLines)),
+  ];
+  await print(`\n${sections.join('\n\n')}`);
+}
+
+export default async function show(id: string, options: Options): Promise<void> {
+  if (options.follow && options.step !== undefined)
+    throw new YnuoError('bad_usage', '--follow follows the whole task, so leave out either it or --step.');
+  const session = await rejoin(options);
+  if (options.step !== undefined) return showStep(session, id, options.step, options);
+  return options.follow ? followTask(session, id, options) : showTask(session, id, options);
 }

@@ -1,0 +1,101 @@
+import type { PlanVersion, TracedTask } from '../model.js';
+import type { Details } from './details.js';
+import { choices, el, panel, placed, roving } from './dom.js';
+import { counted } from './format.js';
+import { edgePath, layOut, nodeSize, type Spot } from './layout.js';
+
+const authors: Record<string, string> = {
+  caller: 'from the caller',
+  template: 'from a template',
+  learned: 'from a learned template',
+  model: 'written by the model',
+  mode: 'as the mode needs no plan',
+};
+const statusMarks = {
+  pending: '○',
+  running: '▶',
+  waiting: '◔',
+  completed: '✓',
+  failed: '✗',
+  skipped: '–',
+  unknown: '?',
+  compensated: '↩',
+};
+
+export function planPanel(details: Details): HTMLElement {
+  const { tasks } = details.report;
+  const [versions, body] = [el('div'), el('div')];
+  const showTask = (task: TracedTask): void => {
+    const show = (index: number): void => body.replaceChildren(...versionView(details, task, index));
+    const labels = task.plans.map((_, index) => (index === 0 ? 'First plan' : `Revision ${index}`));
+    versions.replaceChildren(labels.length > 1 ? choices('Version', labels, labels.length - 1, show) : '');
+    show(labels.length - 1);
+  };
+  const names = tasks.map(({ agent, path }) => el('option', {}, path ? `${agent} (${path})` : agent));
+  const picker = el('select', { 'aria-label': 'Agent' }, names);
+  picker.addEventListener('change', () => showTask(tasks[picker.selectedIndex] ?? tasks[0]));
+  showTask(tasks[0]);
+  return panel('Plan', [tasks.length > 1 && picker, versions], body);
+}
+
+function versionView(details: Details, task: TracedTask, index: number): HTMLElement[] {
+  const [plan, before] = [task.plans[index], task.plans[index - 1]];
+  if (!plan) return [el('p', { class: 'caption' }, 'There is no plan.')];
+  const ids = new Set(plan.steps.map(({ id }) => id));
+  const dropped = before?.steps.filter(({ id }) => !ids.has(id)).map(({ id }) => id) ?? [];
+  const caption = [
+    `${counted(plan.steps.length, 'step')}, ${authors[plan.origin] ?? plan.origin}.`,
+    dropped.length > 0 && `Dropped: ${dropped.slice(0, 10).join(', ')}${dropped.length > 10 ? ' and more' : ''}.`,
+    plan.cause && `Cause (${plan.cause}): ${plan.reason}`,
+  ];
+  return [graphOf(details, task, plan, before), el('p', { class: 'caption' }, caption.filter(Boolean).join(' '))];
+}
+
+function graphOf(details: Details, task: TracedTask, plan: PlanVersion, before?: PlanVersion): HTMLElement {
+  const { spots, width, height } = layOut(plan.steps);
+  const byId = new Map(spots.map((spot) => [spot.step.id, spot]));
+  const known = new Set(before?.steps.map(({ id }) => id));
+  const edges = spots.flatMap((to) =>
+    to.step.needs.flatMap((id): [Spot<unknown>, Spot<unknown>][] => {
+      const from = byId.get(id);
+      return from ? [[from, to]] : [];
+    }),
+  );
+  const svg = document.createElementNS('http://www.w3.org/2000/svg', 'svg');
+  const [always, focused] = ['edges', 'edges focused'].map((name) => {
+    const path = svg.appendChild(document.createElementNS('http://www.w3.org/2000/svg', 'path'));
+    path.setAttribute('class', name);
+    return (shown: typeof edges): void => path.setAttribute('d', shown.map((ends) => edgePath(...ends)).join(''));
+  });
+  always?.(edges.filter((ends) => !ends.some(({ crowded }) => crowded)));
+
+  const nodes = spots.map((spot) => {
+    const { id, kind, label, status, needs, forEach } = spot.step;
+    const isNew = before !== undefined && !known.has(id);
+    const spoken = `${id}, ${kind} step, ${status}${isNew ? ', new' : ''}${needs.length > 0 ? `, after ${needs.slice(0, 10).join(', ')}` : ''}`;
+    const node = el(
+      'button',
+      { class: `node ${status}`, 'aria-label': spoken, title: `${id}: ${label} (${status})` },
+      el('b', {}, el('i', {}, statusMarks[status]), id),
+      el('span', {}, `${forEach ? 'each: ' : ''}${label}`),
+      isNew && el('em', {}, 'new'),
+    );
+    node.addEventListener('focus', () => focused?.(edges.filter((ends) => ends.includes(spot))));
+    placed(node, {
+      left: `${spot.x}px`,
+      top: `${spot.y}px`,
+      width: `${nodeSize.width}px`,
+      height: `${nodeSize.height}px`,
+    });
+    return details.opens(node, () => details.showStep(task, id, spot.step));
+  });
+  const canvas = placed(el('div', { class: 'canvas' }, svg, nodes), { width: `${width}px`, height: `${height}px` });
+  const graph = roving(el('div', { class: 'graph', role: 'group', 'aria-label': 'Steps' }, canvas));
+  // In a wide plan, the trouble would be out of sight.
+  const trouble = spots.find(({ step }) => ['failed', 'unknown', 'waiting', 'running'].includes(step.status));
+  if (trouble)
+    requestAnimationFrame(
+      () => trouble.x > graph.clientWidth - nodeSize.width && graph.scrollTo(trouble.x - graph.clientWidth / 2, 0),
+    );
+  return graph;
+}

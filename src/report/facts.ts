@@ -1,0 +1,44 @@
+import { clip, type Json, type JsonObject } from '../core/json.js';
+import type { DecisionData } from '../judgement/log-decision.js';
+import { counted, duration, figure, price } from './browser/format.js';
+import type { Entry } from './model.js';
+
+type Facts = Entry['facts'];
+
+const factChars = 6_000;
+
+/** Leaves out what is absent or empty. */
+export function factsOf(named: Record<string, Json | undefined>): Facts {
+  return Object.entries(named).flatMap(([name, value]): Facts => {
+    if (value === undefined || value === '') return [];
+    const text = typeof value === 'string' ? value : JSON.stringify(value, null, 2);
+    const rest = text.length > factChars ? `\n(${figure(text.length)} characters in all)` : '';
+    return [[name, clip(text, factChars) + rest]];
+  });
+}
+
+/** A value of an event, or word of where it is if it was too large to be fetched. */
+export function inlineOrRef(data: JsonObject, name: 'input' | 'output'): Json | undefined {
+  const ref = data[`${name}Ref`];
+  return name in data || !ref ? data[name] : `Stored as ${ref}. "ynuo show --step" prints it.`;
+}
+
+export function decisionFacts(data: DecisionData): Facts {
+  const { thought, reason, input, modelCalls, cost } = data;
+  const tokens = `${figure(data.inputTokens)} in, ${figure(data.outputTokens)} out`;
+  return factsOf({
+    Observation: data.observation,
+    Thought: thought === reason ? undefined : thought,
+    Reason: reason,
+    Action: data.action,
+    Input: Object.keys(input).length > 0 ? input : undefined,
+    Item: data.item,
+    Confidence: data.confidence,
+    'Decided by': data.by === 'rule' ? 'a rule' : data.model,
+    ...(modelCalls > 0 && {
+      Tokens: modelCalls > 1 ? `${tokens}, in ${counted(modelCalls, 'call')}` : tokens,
+      Cost: cost === undefined ? undefined : price(cost),
+      Latency: duration(data.latencyMs),
+    }),
+  });
+}

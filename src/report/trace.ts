@@ -1,0 +1,95 @@
+import { YnuoError } from '../core/errors.js';
+import { suggest } from '../core/suggest.js';
+import type { TaskEvent, TaskStatus } from '../core/task.js';
+import type { DecisionData } from '../judgement/log-decision.js';
+import { isUnder, totalUsage } from './browser/format.js';
+import { Entries, endStates } from './entries.js';
+import type { Entry, RoleUsage, Trace, TracedTask } from './model.js';
+import { traceTask } from './traced-task.js';
+
+export function groupBy<Item>(items: Item[], keyOf: (item: Item) => string): Map<string, Item[]> {
+  const groups = new Map<string, Item[]>();
+  for (const item of items) if (!groups.get(keyOf(item))?.push(item)) groups.set(keyOf(item), [item]);
+  return groups;
+}
+
+/** A workflow's entries reach the store with its next activity, so positions are not quite in order of time. */
+export function inOrder(events: TaskEvent[]): TaskEvent[] {
+  return events.toSorted((a, b) => (a.at === b.at ? a.position - b.position : a.at < b.at ? -1 : 1));
+}
+
+/** `status` is what Temporal says of the task, which has the last word where it says anything. */
+export function traceOf(taskId: string, events: TaskEvent[], status: Pick<TaskStatus, 'state' | 'steps'>): Trace {
+  const ordered = inOrder(events);
+  const byTask = groupBy(ordered, (event) => event.taskId);
+  const own = { ...traceTask(taskId, byTask.get(taskId) ?? []), state: status.state };
+  const others = [...byTask].flatMap(([id, itsEvents]) => (id === taskId ? [] : [traceTask(id, itsEvents)]));
+  const reported = new Map(status.steps.map((step) => [step.id, step.status]));
+  for (const step of own.plans.at(-1)?.steps ?? []) step.status = reported.get(step.id) ?? step.status;
+
+  const entries = new Entries();
+  for (const event of ordered) entries.add(event);
+  const now = Date.now();
+  const timeOf = (event?: TaskEvent): number => (event ? Date.parse(event.at) : now);
+  const trace: Trace = {
+    tasks: [own, ...others],
+    entries: entries.all.sort((a, b) => a.at - b.at),
+    usage: usageByRole(ordered),
+    startedAt: timeOf(ordered[0]),
+    endedAt: endStates.includes(status.state) ? timeOf(ordered.at(-1)) : now,
+  };
+  markTimers(trace, ordered);
+  return trace;
+}
+
+/** A wait step that asks nobody sleeps from its start to its end. */
+function markTimers({ tasks, entries, endedAt }: Trace, events: TaskEvent[]): void {
+  const keyOf = ({ taskId, stepId }: Pick<Entry, 'taskId' | 'stepId'>): string => `${taskId}\n${stepId}`;
+  const [eventsByStep, entriesByStep] = [groupBy(events, keyOf), groupBy(entries, keyOf)];
+  for (const task of tasks) {
+    const { id: taskId, state } = task;
+
+    for (const { id: stepId, kind, status } of stepsOf(task)) {
+      const key = keyOf({ taskId, stepId });
+      const [start, ...later] = entriesByStep.get(key) ?? [];
+      if (kind !== 'wait' || !start || eventsByStep.get(key)?.[0]?.data?.status !== 'running') continue;
+      if (later.some((entry) => entry.kind === 'wait')) continue;
+      const open = status === 'waiting' && !endStates.includes(state);
+      const time = open ? { open } : { until: later.at(-1)?.at ?? endedAt };
+      Object.assign(start, { kind: 'wait', timer: true, minor: false, text: 'Waits for its timer.', ...time });
+    }
+  }
+}
+
+function usageByRole(events: TaskEvent[]): RoleUsage[] {
+  const decisions = events.filter(({ type }) => type === 'decision').map(({ data }) => data as unknown as DecisionData);
+  return [...groupBy(decisions, ({ role }) => role)].map(([role, made]) =>
+    totalUsage(
+      role,
+      made.map((decision) => ({ ...decision, decisions: 1 })),
+    ),
+  );
+}
+
+/** Every step of a task, as its latest plan that has it left it. */
+export function stepsOf({ plans }: TracedTask): TracedTask['plans'][number]['steps'] {
+  return [...new Map(plans.flatMap(({ steps }) => steps).map((step) => [step.id, step])).values()];
+}
+
+/** The steps that a name means: one with that path, or else the sub-agents' steps with that ID. */
+export function findSteps({ tasks }: Trace, name: string) {
+  const all = tasks.flatMap((task) => stepsOf(task).map((step) => ({ task, step, path: task.path + step.id })));
+  const exact = all.filter(({ path }) => path === name || path === tasks[0].path + name);
+  const found = exact.length > 0 ? exact : all.filter(({ step }) => step.id === name);
+  const paths = new Map(tasks.map(({ id, path }) => [id, path]));
+  if (found.length === 0) {
+    const known = all.map(({ path }) => path);
+    throw new YnuoError('unknown_step', `The task "${tasks[0].id}" has no step "${name}".${suggest(name, known)}`);
+  }
+  /** Whether it happened in one of those steps, or in a sub-agent that worked for it. */
+  const covers = ({ taskId, stepId }: Pick<Entry, 'taskId' | 'stepId'>): boolean =>
+    found.some(({ task, step, path }) =>
+      task.id === taskId ? step.id === stepId : isUnder(paths.get(taskId) ?? '', path),
+    );
+  return { found, covers };
+}
