@@ -4,6 +4,7 @@ import { YnuoError } from '../core/errors.js';
 import { canMove } from '../core/lifecycle.js';
 import type { TaskStatus, Wait } from '../core/task.js';
 import { stateOf } from './describe.js';
+import { failedPrecondition, grpcCodeOf } from './outages.js';
 import { needingWorker } from './workers.js';
 
 const queryPatience = 10_000;
@@ -15,7 +16,13 @@ export function queryStatus(
 ): Promise<TaskStatus> {
   return needingWorker(client, taskQueue, queryPatience, () =>
     client.workflow.getHandle(workflowId).query<TaskStatus>('status'),
-  );
+  ).catch((error) => {
+    if (grpcCodeOf(error) !== failedPrecondition) throw error;
+    throw new YnuoError(
+      'task_stalled',
+      `Workers have failed or timed out on the task "${workflowId}" several times in a row. Try again, and if it lasts, see their logs.`,
+    );
+  });
 }
 
 export async function statusOfOpenTask(client: Client, description: WorkflowExecutionDescription): Promise<TaskStatus> {

@@ -1,7 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
   type Client,
-  isGrpcServiceError,
   type WorkflowExecutionDescription,
   WorkflowNotFoundError,
   WorkflowUpdateFailedError,
@@ -11,6 +10,7 @@ import type { Json } from '../core/json.js';
 import type { Plan } from '../core/plan.js';
 import type { Effect, Resolution, TaskEvent, TaskResult, TaskStatus } from '../core/task.js';
 import { describeTask, isOpen, stateOf } from './describe.js';
+import { outwaitingServer } from './outages.js';
 import { awaitResult } from './result.js';
 import { startTask } from './start.js';
 import { queryStatus, statusOfOpenTask } from './status.js';
@@ -35,7 +35,6 @@ export interface RerunOptions {
 type Result<Output> = (TaskResult<Output> & { status: 'done' }) | (TaskResult & { status: 'failed' | 'aborted' });
 
 const workerCheckInterval = 5_000;
-const unavailable = 14;
 
 /** A handle on one task. It holds nothing but the ID, so any process can make one at any time. */
 export class Task<Output = Json> {
@@ -66,22 +65,14 @@ export class Task<Output = Json> {
 
   /** Resolves for every ending. It outwaits workers and servers that are down. */
   async result({ signal, onWarning = warn }: ResultOptions = {}): Promise<Result<Output>> {
-    signal?.throwIfAborted();
-    const { taskQueue } = await describeTask(this.#client, this.id);
+    const { taskQueue } = await outwaitingServer(() => describeTask(this.#client, this.id), signal);
     const over = new AbortController();
     const stop = signal ? AbortSignal.any([signal, over.signal]) : over.signal;
     void this.#warnIfUnserved(taskQueue, stop, onWarning).catch(() => {});
     try {
-      for (;;) {
-        try {
-          return (await this.#client.withAbortSignal(stop, () => awaitResult(this.#client, this.id))) as Result<Output>;
-        } catch (error) {
-          signal?.throwIfAborted();
-          const cause = error instanceof Error && !isGrpcServiceError(error) ? error.cause : error;
-          if (!isGrpcServiceError(cause) || cause.code !== unavailable) throw error;
-          await sleep(1_000);
-        }
-      }
+      const wait = (): Promise<TaskResult> =>
+        this.#client.withAbortSignal(stop, () => awaitResult(this.#client, this.id));
+      return (await outwaitingServer(wait, signal)) as Result<Output>;
     } finally {
       over.abort();
     }
@@ -130,18 +121,7 @@ export class Task<Output = Json> {
   /** The log of the task and its sub-agents, followed until the task ends. */
   async *events({ after = 0, signal }: { after?: number; signal?: AbortSignal } = {}): AsyncGenerator<TaskEvent> {
     for (let position = after; ; ) {
-      signal?.throwIfAborted();
-      const description = await describeTask(this.#client, this.id);
-      const wait = isOpen(description);
-      const page = await serve(this.#client, description.taskQueue, 'readEvents', {
-        taskId: this.id,
-        after: position,
-        wait,
-      }).catch((error) => {
-        // An open task outlasts its workers, and so does following it.
-        if (wait && error instanceof YnuoError && error.code === 'no_worker') return [];
-        throw error;
-      });
+      const { page, wait } = await outwaitingServer(() => this.#eventsAfter(position), signal);
       if (page.length === 0 && !wait) return;
       yield* page;
       position = page.at(-1)?.position ?? position;
@@ -180,6 +160,21 @@ export class Task<Output = Json> {
       );
     }
     return new Task(this.#client, await startTask(this.#client, request, { id, taskQueue: queue }));
+  }
+
+  async #eventsAfter(after: number): Promise<{ page: TaskEvent[]; wait: boolean }> {
+    const description = await describeTask(this.#client, this.id);
+    const wait = isOpen(description);
+    const page = await serve(this.#client, description.taskQueue, 'readEvents', {
+      taskId: this.id,
+      after,
+      wait,
+    }).catch((error) => {
+      // An open task outlasts its workers, and so does following it.
+      if (wait && error instanceof YnuoError && error.code === 'no_worker') return [];
+      throw error;
+    });
+    return { page, wait };
   }
 
   async #describeOpen(): Promise<WorkflowExecutionDescription> {

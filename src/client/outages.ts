@@ -1,0 +1,24 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { isGrpcServiceError } from '@temporalio/client';
+
+const unavailable = 14;
+export const failedPrecondition = 9;
+
+export function grpcCodeOf(error: unknown): number | undefined {
+  const cause = error instanceof Error && !isGrpcServiceError(error) ? error.cause : error;
+  return isGrpcServiceError(cause) ? cause.code : undefined;
+}
+
+/** Makes the request again for as long as the server is down. */
+export async function outwaitingServer<T>(request: () => Promise<T>, signal?: AbortSignal): Promise<T> {
+  for (;;) {
+    signal?.throwIfAborted();
+    try {
+      return await request();
+    } catch (error) {
+      signal?.throwIfAborted();
+      if (grpcCodeOf(error) !== unavailable) throw error;
+      await sleep(1_000);
+    }
+  }
+}
