@@ -44,5 +44,13 @@ export function nextToPreempt({ limit, waiters, holders }: SlotQueue): Holder | 
     .sort((a, b) => b.priority - a.priority);
   if (!victim) return undefined;
   const urgent = waiters.filter((waiter) => waiter.priority < victim.priority && waiter.owner !== victim.owner);
-  return urgent.length > holders.filter((holder) => holder.preempted).length ? victim : undefined;
+  // No task gets every slot while another waits, so freeing more for it would only waste a read.
+  const shares = new Map<string, number>();
+  const fits = ({ owner }: LockTicket): boolean => {
+    const share = (shares.get(owner) ?? 0) + 1;
+    shares.set(owner, share);
+    return share <= Math.max(limit - 1, 1);
+  };
+  holders.forEach(fits);
+  return urgent.filter(fits).length > holders.filter((holder) => holder.preempted).length ? victim : undefined;
 }
