@@ -1,6 +1,5 @@
 import type { Write } from '../core/activities.js';
-import { deliver } from '../effects/deliver.js';
-
+import { deliver, noteLost } from '../effects/deliver.js';
 import { reconcile } from '../effects/reconcile.js';
 import { entryOf, recordedCall, writeOf } from '../effects/recorded-call.js';
 import { isInDoubt } from '../effects/report.js';
@@ -26,10 +25,13 @@ export async function settleWrite(
 ): Promise<void> {
   const { task, tool, entry, args } = await recordedCall(runtime, requestId, signal);
   const lookUp = tool.reconcile?.bind(tool, args);
-  if (!isInDoubt(entry) || !lookUp) return;
   const inspect = (output: unknown) => inspectResult(tool, args, output);
+  const delivery = { task, tool, intent: entry, decision: 'the end of the task', inspect, reconcile: lookUp };
+  // Temporal doesn't retry a cancelled activity, so no further attempt has noted that its worker died.
+  if (entry.state === 'sent') await noteLost(delivery, entry);
+  if (!isInDoubt(entry) || !lookUp) return;
   try {
-    await reconcile({ task, tool, intent: entry, decision: 'the end of the task', inspect, reconcile: lookUp }, entry);
+    await reconcile(delivery, entry);
   } catch (error) {
     if (!(error instanceof RetryLater) || (error.delay ?? 0) <= longestWait) throw error;
   }

@@ -72,7 +72,7 @@ async function current({ task, intent }: Delivery): Promise<LedgerEntry> {
   return afresh ? { ...intent, version: entry.version, attempts: entry.attempts } : entry;
 }
 
-function noteLost(delivery: Delivery, entry: LedgerEntry): Promise<LedgerEntry | undefined> {
+export function noteLost(delivery: Delivery, entry: LedgerEntry): Promise<LedgerEntry | undefined> {
   const lost = entry.lost + 1;
   const message = `Its worker died or stalled during the call${lost > 1 ? `, ${lost} times` : ''}.`;
   // On a stalled worker the attempt may still be using the resource.
