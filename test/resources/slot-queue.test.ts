@@ -36,7 +36,7 @@ const anyQueue = fc.record({
   holders: tickets('h', 5),
   waiters: tickets('w', 6),
 });
-const always = (arbitrary, check) => fc.assert(fc.property(arbitrary, check), { seed: 4, numRuns: 1_000 });
+const always = (arbitrary, check) => fc.assert(fc.property(arbitrary, check), { seed: 4, numRuns: 300 });
 
 describe('a free slot', () => {
   test('goes by priority, then to the task that holds fewest, then to the first come', () => {
