@@ -37,8 +37,12 @@ export async function needingWorker<T>(
   const over = new AbortController();
   const watch = async (): Promise<never> => {
     await sleep(startUpTime, undefined, { signal: over.signal });
-    if (await isPolled(client, taskQueue)) await sleep(patience - startUpTime, undefined, { signal: over.signal });
-    throw noWorker(taskQueue);
+    if (!(await isPolled(client, taskQueue))) throw noWorker(taskQueue);
+    await sleep(patience - startUpTime, undefined, { signal: over.signal });
+    throw new YnuoError(
+      'no_worker',
+      `No worker of the task queue "${taskQueue}" answered within ${patience / 1_000} s. One has just stopped, or all are overloaded. Start one with \`ynuo worker\`, or try again.`,
+    );
   };
   try {
     return await Promise.race([client.withAbortSignal(over.signal, request), watch()]);

@@ -70,6 +70,8 @@ test('under any commands a task makes only legal moves, ends, and keeps its writ
     return status;
   }
 
-  const endings = await Promise.all(fc.sample(scenarios, { seed: 7, numRuns: 20 }).map(check));
+  const sample = fc.sample(scenarios, { seed: 7, numRuns: 20 });
+  const endings = [];
+  while (sample.length > 0) endings.push(...(await Promise.all(sample.splice(0, 4).map(check))));
   expect(new Set(endings)).toEqual(new Set(['done', 'failed', 'aborted']));
 });

@@ -1,5 +1,4 @@
 import { z } from 'zod';
-import { pageSchema } from '../web/page.js';
 
 export const productSchema = z.object({
   product: z.string(),
@@ -16,7 +15,7 @@ export const comparisonSchema = z.object({
 });
 
 export const collectedSchema = z
-  .array(z.union([pageSchema, z.record(z.string(), z.unknown()), z.null()]))
+  .array(z.record(z.string(), z.unknown()).nullable())
   .min(1)
   .max(200)
   .describe("Whole results of web_collect, or another tool's records. null stands for a source that failed.");
