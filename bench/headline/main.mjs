@@ -1,0 +1,73 @@
+// Plain ReAct against plan, execute and reflect, with the same model, tools and faults.
+//
+//   npm run bench:headline -- [--variations 50] [--parallel 1] [--window TOKENS] [--out FILE]
+//
+// The model is the one that the environment names. With --out, a run that was stopped goes on where it was.
+import { appendFileSync, existsSync, readFileSync } from 'node:fs';
+import { parseArgs } from 'node:util';
+import { defineAgent } from 'ynuo';
+import { createTestEnvironment } from 'ynuo/testing';
+import { cleanRecords, makeTable, webCollect } from 'ynuo/tools';
+import { resolveModel } from '../../dist/model/config.js';
+import { serveSite } from '../../examples/compare/site.mjs';
+import { summarise } from './summary.mjs';
+import { isComplete, variation } from './variations.mjs';
+
+const number = (fallback) => ({ type: 'string', default: String(fallback) });
+const { values: flags } = parseArgs({
+  options: { variations: number(50), parallel: number(1), window: number(128_000), out: { type: 'string' } },
+});
+const model = resolveModel(undefined, 'planner', {});
+if (!model) {
+  console.error('This needs a model. Set OPENAI_API_KEY, or OPENAI_BASE_URL and YNUO_MODEL.');
+  process.exit(2);
+}
+
+const arms = {
+  react: { mode: 'react', limits: { reflectionThreshold: 1_000 } },
+  full: { mode: 'plan' },
+};
+const agent = defineAgent({
+  name: 'compare',
+  instructions: 'Compare products from their public pages.',
+  tools: [webCollect({ allowPrivate: true }), cleanRecords, makeTable],
+  model: { ...model, window: Number(flags.window), timeout: '30m' },
+});
+
+async function run(client, { seed, arm }) {
+  const { products, faults } = variation(seed);
+  const site = await serveSite({ products, faults });
+  const startedAt = Date.now();
+  const task = await client.start({
+    ...arms[arm],
+    goal: 'Compare the price and storage of the products on the pages in inputs.sources, in one Markdown table.',
+    inputs: { sources: site.urls },
+    interactive: false,
+  });
+  const { status, reason, output, usage } = await task.result().finally(site.close);
+  return {
+    ...{ seed, arm, faults: faults.map(({ kind }) => kind), model: model.name, ...usage },
+    outcome: status !== 'done' ? reason.code : isComplete(output, products) ? 'complete' : 'wrong_answer',
+    seconds: (Date.now() - startedAt) / 1000,
+    text: reason?.message ?? output,
+  };
+}
+
+const saved = flags.out && existsSync(flags.out) ? readFileSync(flags.out, 'utf8').split('\n').filter(Boolean) : [];
+const runs = saved.map((line) => JSON.parse(line)).filter((done) => done.model === model.name);
+const due = Array.from({ length: Number(flags.variations) }, (_, index) => index + 1)
+  .flatMap((seed) => Object.keys(arms).map((arm) => ({ seed, arm })))
+  .filter(({ seed, arm }) => !runs.some((done) => done.seed === seed && done.arm === arm));
+
+const { client, close } = await createTestEnvironment({ agents: [agent] });
+async function work() {
+  for (let next = due.shift(); next; next = due.shift()) {
+    const done = await run(client, next);
+    runs.push(done);
+    if (flags.out) appendFileSync(flags.out, `${JSON.stringify(done)}\n`);
+    console.error(`Variation ${done.seed} (${done.faults.join(', ')}), ${done.arm}: ${done.outcome}`);
+  }
+}
+await Promise.all(Array.from({ length: Number(flags.parallel) }, work)).finally(close);
+console.log(`Model: ${model.name}`);
+console.table(summarise(runs));
