@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
   type Client,
@@ -68,6 +69,8 @@ export class Task<Output = Json> {
     const { taskQueue } = await outwaitingServer(() => describeTask(this.#client, this.id), signal);
     const over = new AbortController();
     const stop = signal ? AbortSignal.any([signal, over.signal]) : over.signal;
+    // Temporal's client leaves a listener behind for each long poll.
+    setMaxListeners(0, stop);
     void this.#warnIfUnserved(taskQueue, stop, onWarning).catch(() => {});
     try {
       const wait = (): Promise<TaskResult> =>
