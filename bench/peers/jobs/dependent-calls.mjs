@@ -1,0 +1,51 @@
+// From a goal to its answer, through 12 tool calls of 200 ms that each need the result of the one before.
+import { alternate, atLeast, atMost, units } from '../support/figures.mjs';
+
+function job(title, shape, { speedUp, modelCalls, repeats = 3 }) {
+  return {
+    title,
+    contenders: ['ynuo', 'langgraph', 'openai-agents'],
+    repeats,
+    async measure(rig, setting) {
+      const contenders = await rig.warm(setting.names);
+      const sized = { toolMs: 200, ...shape, ...(setting.tiny && { length: 2 }) };
+      const medians = await alternate(setting, (name) => contenders[name].run(sized));
+      const { ynuo, ...peers } = medians('ms');
+      const ratio = Math.min(...Object.values(peers)) / ynuo;
+      const calls = medians('modelCalls');
+      return [
+        {
+          figure: 'Time',
+          values: medians('ms'),
+          unit: units.seconds,
+          ratio: [ratio, 'times as fast as the fastest peer'],
+          target: atLeast(speedUp, ratio),
+        },
+        {
+          figure: 'Model calls',
+          values: calls,
+          unit: units.count,
+          target: modelCalls && atMost(modelCalls, calls.ynuo),
+        },
+      ];
+    },
+  };
+}
+
+const oneChain = { length: 12, modelMs: 300 };
+const fourChains = { chains: 4, length: 3, modelMs: 300 };
+const byToken = { tokenMs: 10 };
+const noSlower = { speedUp: 1 };
+
+export const dependentCalls = {
+  chain: job('12 dependent calls, model at 300 ms', oneChain, { speedUp: 1.8, modelCalls: 3 }),
+  // Nearly all of its time is the model's fixed delay, so a repeat adds little.
+  'chain-slow': job('12 dependent calls, model at 2 s', { ...oneChain, modelMs: 2_000 }, { speedUp: 4, repeats: 1 }),
+  'chain-tokens': job('12 dependent calls, model at 300 ms and 10 ms a token', { ...oneChain, ...byToken }, noSlower),
+  'four-chains': job('4 chains of 3 calls, model at 300 ms', fourChains, noSlower),
+  'four-chains-tokens': job(
+    '4 chains of 3 calls, model at 300 ms and 10 ms a token',
+    { ...fourChains, ...byToken },
+    noSlower,
+  ),
+};

@@ -1,0 +1,60 @@
+// Two workers are up. The one that makes the second of three calls is killed in it, and the clock runs until the third.
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { alternate, atLeast, units } from '../support/figures.mjs';
+import { nextLink } from '../support/links.mjs';
+import { newTask } from '../support/rig.mjs';
+import { verify } from '../support/verify.mjs';
+
+async function recover(rig, name, gate) {
+  const workers = [await rig.spawn(name, { effect: 'write' }), await rig.spawn(name, { effect: 'write' })];
+  for (const worker of workers) await worker.ask('setTool', { gate: `http://127.0.0.1:${gate.address().port}` });
+  const task = newTask({ length: 3 });
+  const second = nextLink(task.links[0]);
+  const calls = [];
+  let killedAt;
+  let ms;
+  const killed = new Promise((resolve) => {
+    gate.removeAllListeners('request').on('request', ({ url }, response) => {
+      const [, pid, link] = url.split('/');
+      if (link === second && !killedAt) {
+        killedAt = performance.now();
+        workers.find((worker) => worker.pid === Number(pid)).kill();
+        return resolve(workers.find((worker) => worker.pid !== Number(pid)));
+      }
+      if (link === nextLink(second)) ms = performance.now() - killedAt;
+      calls.push(link);
+      response.end();
+    });
+  });
+  await workers[0].ask('start', task);
+  const late = once(AbortSignal.timeout(120_000), 'abort');
+  const survivor = await Promise.race([killed, late.then(() => undefined)]);
+  if (!survivor) throw new Error(`${name} never made the second call`);
+  verify(name, [task], { answers: [await survivor.ask('result', task.id)], calls });
+  await survivor.kill();
+  return { ms };
+}
+
+export const recovery = {
+  title: 'SIGKILL in a tool call',
+  contenders: ['ynuo', 'openai-agents'],
+  // The peer takes a minute, nearly all of it a fixed timeout.
+  repeats: 1,
+  async measure(rig, setting) {
+    const gate = createServer().listen(0, '127.0.0.1');
+    await once(gate, 'listening');
+    const medians = await alternate(setting, (name) => recover(rig, name, gate)).finally(() => gate.close());
+    const values = medians('ms');
+    const ratio = values['openai-agents'] / values.ynuo;
+    return [
+      {
+        figure: 'Time to the next step',
+        values,
+        unit: units.seconds,
+        ratio: [ratio, 'times as fast'],
+        target: atLeast(10, ratio),
+      },
+    ];
+  },
+};

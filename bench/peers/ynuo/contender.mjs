@@ -1,0 +1,31 @@
+import { DefaultLogger, Runtime } from '@temporalio/worker';
+import { defineAgent, defineTool } from 'ynuo';
+import { createClient } from 'ynuo/client';
+import { createWorker } from 'ynuo/worker';
+import { z } from 'zod';
+import { goalOf, instructions, toolDescription, toolName } from '../support/links.mjs';
+import { planOf } from './plan.mjs';
+
+export async function open({ address, taskQueue, home, modelUrl, effect, followLink }) {
+  Runtime.install({ logger: new DefaultLogger('ERROR') });
+  const input = z.object({ link: z.string() });
+  const tool = defineTool({ name: toolName, description: toolDescription, input, effect, run: followLink });
+  const model = { name: 'scripted', baseURL: modelUrl };
+  const agent = defineAgent({ name: 'bench', instructions, model, tools: [tool] });
+  const worker = await createWorker({ agents: [agent], address, taskQueue, home });
+  void worker.run();
+  const client = await createClient({ address, taskQueue, home });
+  return {
+    async start(task) {
+      const { id, mode, length, givenPlan } = task;
+      // The one limit that is raised: a round for each call, and one for the answer.
+      const limits = mode === 'react' ? { maxReactSteps: length + 1 } : undefined;
+      await client.start(givenPlan ? { id, plan: planOf(task) } : { id, goal: goalOf(task), mode, limits });
+    },
+    async result(id) {
+      const { status, output, reason } = await client.task(id).result();
+      if (status !== 'done') throw new Error(`The task ended as ${status}: ${reason?.message}`);
+      return output;
+    },
+  };
+}
