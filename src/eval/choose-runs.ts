@@ -18,8 +18,10 @@ export function checkNames(option: string, kind: string, given: string[], known:
 export async function checkLive(cases: Case[], agents: Map<string, LoadedAgent>, runs = defaultRuns): Promise<number> {
   const lacking: string[] = [];
   for (const { name, request } of cases) {
-    // All else has been checked with the case.
-    await checkAgainst(findAgent(agents, request.agent), request, name, true).catch(() => lacking.push(name));
+    const agent = findAgent(agents, request.agent);
+    // A run has learned no plan that could stand in for a model. All else has been checked with the case.
+    const blank = { ...agent, definition: { ...agent.definition, memory: false } };
+    await checkAgainst(blank, request, name, true).catch(() => lacking.push(name));
   }
   if (lacking.length === 0) return runs;
   throw new YnuoError(

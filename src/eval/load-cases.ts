@@ -64,7 +64,7 @@ async function loadCase(
       if (error.code !== 'invalid_request') note(key ? [key] : [], `cannot start. ${error.message}`);
       else {
         for (const line of error.message.split('\n')) {
-          const named = /(?:as|key|lacks) "([\w.]+)"/.exec(line)?.[1];
+          const named = / (?:as|key|lacks) "([\w.]+)"/.exec(line)?.[1];
           note(named?.split('.') ?? [], line.replace(/^The request /, ''));
         }
       }
