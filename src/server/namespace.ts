@@ -9,11 +9,21 @@ const keywordType = 2;
 const answerTimeout = 6_000;
 const retention = msToTs('30 days');
 
+const remedies = {
+  plain: 'Check that it runs and that TEMPORAL_ADDRESS is its host:port, or unset that to use the embedded server.',
+  tls: 'Check that it runs with TLS at TEMPORAL_ADDRESS, and the certificates and server name in the TEMPORAL_TLS variables.',
+};
+
+/** Without gRPC's empty note, and with only the reason of an OpenSSL error. */
+function readable(cause: string): string {
+  return cause.replace(/\.? *Resolution note: *$/, '').replace(/\w+:error:\w+:SSL routines:\w*:([^:]+):.*/s, '$1');
+}
+
 function codeOf(error: unknown): number | undefined {
   return isGrpcServiceError(error) ? error.code : undefined;
 }
 
-function explain(error: unknown, address: string, namespace: string): YnuoError {
+function explain(error: unknown, { address, tls }: ConnectionSettings, namespace: string): YnuoError {
   const cause = isGrpcServiceError(error) ? error.details : messageOf(error);
   switch (codeOf(error)) {
     case grpc.notFound:
@@ -30,7 +40,7 @@ function explain(error: unknown, address: string, namespace: string): YnuoError 
     default:
       return new YnuoError(
         'server_unreachable',
-        `Cannot reach Temporal at ${address} (${cause.replace(/\.? *Resolution note: *$/, '')}). Check that it runs and that TEMPORAL_ADDRESS is its host:port, or unset that to use the embedded server.`,
+        `Cannot reach Temporal at ${address} (${readable(cause)}). ${tls ? remedies.tls : remedies.plain}`,
       );
   }
 }
@@ -43,7 +53,7 @@ export async function checkNamespace(settings: ConnectionSettings, namespace: st
     const { workflowService } = connection;
     await connection.withDeadline(Date.now() + answerTimeout, () => workflowService.describeNamespace({ namespace }));
   } catch (error) {
-    throw explain(error, settings.address, namespace);
+    throw explain(error, settings, namespace);
   } finally {
     await connection?.close();
   }

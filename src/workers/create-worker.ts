@@ -38,12 +38,18 @@ const resourceQueue = 'ynuo-resources';
 
 export async function createWorker(options: CreateWorkerOptions): Promise<YnuoWorker> {
   const metrics = listenAddress('metrics', options.metricsAddress);
-  await startTelemetry(logLevel() ?? 'WARN', { metrics });
-  return (await openWorker(options)).worker;
+  const level = logLevel() ?? 'WARN';
+  return (await openWorker(options, () => startTelemetry(level, { metrics }))).worker;
 }
 
-/** Leaves logs and metrics to its caller. `longestDrain` is the time after which no call can still be running. */
-export async function openWorker(options: CreateWorkerOptions): Promise<{ worker: YnuoWorker; longestDrain: number }> {
+/**
+ * `beforeConnecting` is the place to install a Runtime: one keeps the process alive until a connection closes or fails.
+ * `longestDrain` is the time after which no call can still be running.
+ */
+export async function openWorker(
+  options: CreateWorkerOptions,
+  beforeConnecting?: () => Promise<unknown>,
+): Promise<{ worker: YnuoWorker; longestDrain: number }> {
   const { taskQueue = defaultTaskQueue, dataConverter, workerOptions = {} } = options;
   const health = listenAddress('health', options.healthAddress);
   const drain = drainTimeout(options.drainTimeout, '3s');
@@ -58,7 +64,7 @@ export async function openWorker(options: CreateWorkerOptions): Promise<{ worker
   try {
     // Before any worker exists, so that one whose port is taken never polls.
     if (health) cleanUps.push(await serveHealth(health, healthCheck(workers, runtime.store)));
-    const server = await connect(options, cleanUps);
+    const server = await connect(options, cleanUps, beforeConnecting);
     const shared = await temporalOptions({ ...server, dataConverter, shutdownGraceTime: drain, ...workerOptions });
     const activities = { ...workerOptions.activities, ...activitiesFor(async () => runtime) };
     const tools = [...runtime.agents.values()].flatMap((agent) => [...agent.tools.values()]);
@@ -87,10 +93,15 @@ function create(options: WorkerOptions): Promise<Worker> {
 async function connect(
   { connection: own, address, namespace, home }: CreateWorkerOptions,
   cleanUps: (() => Promise<void>)[],
+  beforeConnecting?: () => Promise<unknown>,
 ): Promise<Pick<WorkerOptions, 'connection' | 'namespace'>> {
-  if (own) return { connection: own, namespace: namespace ?? setting('TEMPORAL_NAMESPACE') };
+  if (own) {
+    await beforeConnecting?.();
+    return { connection: own, namespace: namespace ?? setting('TEMPORAL_NAMESPACE') };
+  }
   const server = await locateServer({ address, namespace, home, start: true });
   cleanUps.push(() => server.release());
+  await beforeConnecting?.();
   const connection = await NativeConnection.connect(server.connection);
   cleanUps.push(() => connection.close());
   return { connection, namespace: server.namespace };

@@ -1,3 +1,5 @@
+import { execFile } from 'node:child_process';
+import { promisify } from 'node:util';
 import { expect, inject, onTestFinished, test } from 'vitest';
 import { defineAgent } from 'ynuo';
 import { createWorker } from 'ynuo/worker';
@@ -69,4 +71,15 @@ test('a health port that is taken is refused', async () => {
   await expect(createWorker({ agents: [agent], address, home, healthAddress: address })).rejects.toThrow(
     /Cannot listen on .*EADDRINUSE.*healthAddress/,
   );
+});
+
+test('a program whose worker cannot start ends by itself', async () => {
+  const { address, home } = await connect();
+  const program = `import { createWorker } from 'ynuo/worker';
+    await createWorker(${JSON.stringify({ agents: [{ name: 'a' }], address, home, namespace: 'none' })}).catch(({ code }) => console.log(code));`;
+  const ended = promisify(execFile)(process.execPath, ['--input-type=module', '-e', program], {
+    timeout: 90_000,
+    killSignal: 'SIGKILL',
+  });
+  expect((await ended).stdout).toBe('unknown_namespace\n');
 });

@@ -96,5 +96,6 @@ test.each([
   const { proxy } = await behindProxy(guard, settings);
   const refusal = await createClient().catch((error) => error);
   expect(refusal).toMatchObject({ name: 'YnuoError', message: expect.stringMatching(message) });
+  expect(refusal.message).toMatch(/^.*TEMPORAL_TLS variables\.$/);
   expect(proxy.requests).toEqual([]);
 });
