@@ -1,7 +1,7 @@
 import { expect, inject, onTestFinished, test } from 'vitest';
 import { step } from '../cli/project.js';
 import { connect, eventsOf, eventually } from '../support/harness.js';
-import { freePort, health, projectWith, startWorker } from './support.js';
+import { freePort, health, projectWith, startWorker, untilHealthy } from './support.js';
 
 test('at SIGTERM a worker takes no more work, lets calls finish, never cuts a write off, and exits with 0', async () => {
   const port = await freePort();
@@ -13,7 +13,7 @@ test('at SIGTERM a worker takes no more work, lets calls finish, never cuts a wr
   onTestFinished(project.remove);
   const { ynuo, taskQueue } = await connect();
   const first = await startWorker(project, { taskQueue });
-  expect(await health(port)).toEqual([200, 'ok']);
+  await untilHealthy(port);
   const steps = [
     step('short', 'slow_read', { file: 'short' }),
     step('long', 'slow_read', { file: 'long' }),

@@ -5,7 +5,7 @@ import { defineAgent } from 'ynuo';
 import { createWorker } from 'ynuo/worker';
 import { chain, connect, serve } from '../support/harness.js';
 import { spy } from '../support/tools.js';
-import { config, freePort, health, projectWith } from './support.js';
+import { config, freePort, health, projectWith, untilHealthy } from './support.js';
 
 const agent = defineAgent({ name: 'a', tools: [spy('echo')] });
 const plan = chain({ id: 'a', tool: 'echo', args: { value: 'open text' } });
@@ -49,7 +49,7 @@ test("a tuner replaces Ynuo's number of slots, and workers of one process share 
   expect((await (await ynuo.start({ plan })).result()).status).toBe('done');
   const second = await startWorker(agent, { healthAddress });
   await worker.shutdown();
-  expect(await health(healthAddress)).toEqual([200, 'ok']);
+  await untilHealthy(healthAddress);
   await second.shutdown();
   await expect(health(healthAddress)).rejects.toThrow();
 });

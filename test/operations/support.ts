@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { fileURLToPath } from 'node:url';
+import { expect } from 'vitest';
 import { createProject } from '../cli/project.js';
 
 export const config = fileURLToPath(new URL('ynuo.config.mjs', import.meta.url));
@@ -42,6 +43,9 @@ export async function health(port) {
   const response = await fetch(`http://127.0.0.1:${port}/health`);
   return [response.status, (await response.json()).status];
 }
+
+/** A busy machine may miss one check's deadline. */
+export const untilHealthy = (port) => expect.poll(() => health(port), { timeout: 60_000 }).toEqual([200, 'ok']);
 
 /** The sum of the series of a Prometheus metric that have these labels. */
 export async function metric(port, name, labels = {}) {

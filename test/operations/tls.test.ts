@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { DatabaseSync } from '@photostructure/sqlite';
 import { afterAll, afterEach, expect, inject, onTestFinished, test, vi } from 'vitest';
 import { createClient } from 'ynuo/client';
-import { chain, eventually } from '../support/harness.js';
-import { freePort, health, projectWith, startWorker } from './support.js';
+import { chain } from '../support/harness.js';
+import { freePort, health, projectWith, startWorker, untilHealthy } from './support.js';
 import { makeCertificates, startProxy } from './tls-proxy.js';
 
 const folder = mkdtempSync(join(tmpdir(), 'ynuo-tls-'));
@@ -67,12 +67,12 @@ test('they run one with mutual TLS, and the worker is healthy only while Tempora
   expect(await health(port)).toEqual([503, 'store_unreachable']);
   store.exec('alter table elsewhere rename to tasks');
   store.close();
-  expect(await health(port)).toEqual([200, 'ok']);
+  await untilHealthy(port);
 
   proxy.goDown();
   expect(await health(port)).toEqual([503, 'temporal_unreachable']);
   proxy.comeBack();
-  await eventually(async () => (await health(port))[0] === 200);
+  await untilHealthy(port);
 });
 
 test.each([

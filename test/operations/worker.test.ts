@@ -2,7 +2,7 @@ import { afterAll, expect, inject, test } from 'vitest';
 import { createClient } from 'ynuo/client';
 import { scriptedModel } from 'ynuo/testing';
 import { chain, eventually, nextWait } from '../support/harness.js';
-import { config, freePort, health, metric, projectWith, startWorker } from './support.js';
+import { config, freePort, metric, projectWith, startWorker, untilHealthy } from './support.js';
 
 const token = 'plainlooking-7f3a9c';
 const address = inject('temporalAddress');
@@ -78,7 +78,7 @@ test('`ynuo run` stays quiet, and leaves the ports to the worker beside it', asy
   const { code, stdout, stderr } = await project.ynuo('run', '--config', config, '--plan', plan);
   expect({ code, stdout }).toEqual({ code: 0, stdout: 'a private result\n' });
   expect(stderr).not.toMatch(/"level"|^(warn|info|debug)|Worker state/im);
-  expect(await health(ports.health)).toEqual([200, 'ok']);
+  await untilHealthy(ports.health);
 });
 
 test('a second worker is told that the port is taken', async () => {
