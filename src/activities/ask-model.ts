@@ -8,6 +8,7 @@ import { objectRoot } from '../model/object-root.js';
 import { readJson } from '../model/read-json.js';
 import { askForJson } from '../model/wire-request.js';
 import { digest } from '../store/digest.js';
+import { outwait } from '../store/outage.js';
 import { dropOptionalNulls, toJsonSchema, validate } from '../tools/schema.js';
 import type { JsonSchema } from '../tools/tool.js';
 import { checkBudgets, costOf } from './model-budget.js';
@@ -111,8 +112,11 @@ async function decide(
   const cost = costOf(model, raw.usage);
   const paid = { inputTokens: raw.usage.input, outputTokens: raw.usage.output, ...(cost !== undefined && { cost }) };
   const spent = { ...paid, model: model.name, modelCalls: 1, latencyMs };
-  const reply = { ...(await maskReply(task.redactor, raw)), spent };
-  return task.store.decisions.put({ key, root, path, role, reply, ...paid });
+  // The reply is paid for.
+  return outwait(task.signal, async () => {
+    const reply = { ...(await maskReply(task.redactor, raw)), spent };
+    return task.store.decisions.put({ key, root, path, role, reply, ...paid });
+  });
 }
 
 /** Asks for a value of a schema. A reply's mistakes go back to the model a few times. */

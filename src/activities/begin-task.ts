@@ -67,7 +67,7 @@ async function inherit({ store }: Runtime, { parent: key, path, order: ref }: Li
   if (!parent)
     throw new YnuoError(
       'task_not_in_store',
-      "This worker's store lacks the controller's task. An executor's worker needs the controller's YNUO_HOME.",
+      "This worker's store lacks the controller's task. An executor's worker needs the controller's YNUO_DATABASE_URL or YNUO_HOME.",
     );
   const { goal, inputs = {}, ...order } = await store.artifacts.get<WorkOrderInput>(ref);
   return { parent, path, goal, inputs, order };
@@ -85,6 +85,7 @@ function recordOf(
   const path = inherited?.path ?? '';
   const deadline = deadlineOf(limits, startedAt);
   const own = {
+    namespace,
     taskId: currentRun().workflowId,
     path,
     agent,

@@ -1,4 +1,5 @@
 import { activityType, type TaskActivities } from '../core/activities.js';
+import { outwait } from '../store/outage.js';
 import { beginTask } from './begin-task.js';
 import { callTool } from './call-tool.js';
 import { closeTask } from './close-task.js';
@@ -55,7 +56,8 @@ const implementations: Implementations = {
   undoWrite: onRuntime(undoWrite),
   abandonUndo: onTask(abandonUndo),
   recordEvents: onTask(async () => {}),
-  learn: onTask(learn),
+  // It has only a few attempts, which an outage of the store must not use up.
+  learn: (runtime, input, signal) => outwait(signal, () => onTask(learn)(runtime, input, signal)),
   closeTask: onTask(closeTask),
   cancelTask,
   readEvents,

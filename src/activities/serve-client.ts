@@ -34,7 +34,10 @@ export async function readArtifact(
 ): Promise<{ text: string; more: boolean }> {
   const found = await store.tasks.locate(taskId);
   if (!found)
-    throw new YnuoError('task_not_in_store', `The worker's store has no task "${taskId}". Check its YNUO_HOME.`);
+    throw new YnuoError(
+      'task_not_in_store',
+      `The worker's store has no task "${taskId}". Check its YNUO_DATABASE_URL or YNUO_HOME.`,
+    );
   const json = await store.artifacts.getJson(ref, found.root);
   return { text: json.slice(offset, offset + pageChars), more: offset + pageChars < json.length };
 }

@@ -109,7 +109,7 @@ export async function openTask(runtime: Runtime, key: string, signal?: AbortSign
   if (!record) {
     throw new NotOnThisWorker(
       'task_not_in_store',
-      "This worker's store lacks the task. All workers of a queue need the same YNUO_HOME.",
+      "This worker's store lacks the task. All workers of a queue need the same YNUO_DATABASE_URL or YNUO_HOME.",
     );
   }
   const agent = runtime.agents.get(record.agent);

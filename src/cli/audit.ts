@@ -1,7 +1,6 @@
 import { YnuoError } from '../core/errors.js';
-import { homeFolder } from '../server/settings.js';
 import type { Store } from '../store/store.js';
-import { withLocalStore } from './support/stored.js';
+import { noStore, withLocalStore } from './support/stored.js';
 import { print, toJson } from './support/terminal.js';
 
 // One entry can be large, so pages are short.
@@ -31,6 +30,5 @@ export default async function audit(taskId: string | undefined): Promise<void> {
     for await (const entry of auditEntries(store, taskId)) await print(toJson(entry));
     return true;
   });
-  if (!found)
-    throw new YnuoError('no_store', `${homeFolder()} has no store. Run this where the worker runs, or set YNUO_HOME.`);
+  if (!found) throw noStore();
 }

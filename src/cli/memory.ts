@@ -4,12 +4,13 @@ import { searchNotes } from '../memory/search-notes.js';
 import { resolveEmbeddingModel } from '../model/config.js';
 import { scrub } from '../redaction/scrub.js';
 import { LearnedTemplates } from '../store/learned-templates.js';
-import { ownerKey } from '../store/memory-tables.js';
 import { type Note, Notes } from '../store/notes.js';
+import { ownerKey } from '../store/owners.js';
 import type { Store } from '../store/store.js';
 import { forgetTurns } from '../store/turns.js';
 import { type ConfigOption, findConfig } from './support/config.js';
-import { checkAction, describeOwner, existingStore, isChosen, type OwnerOptions } from './support/memory.js';
+import { checkAction, describeOwner, isChosen, type OwnerOptions } from './support/memory.js';
+import { existingStore } from './support/stored.js';
 import { note, oneLine, print, printJson } from './support/terminal.js';
 
 interface Options extends ConfigOption, OwnerOptions {

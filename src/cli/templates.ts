@@ -3,7 +3,8 @@ import { quote } from '../core/suggest.js';
 import { describePattern } from '../memory/match-goal.js';
 import { exportTemplate } from '../memory/use-template.js';
 import { type LearnedTemplate, LearnedTemplates, type TemplateStatus } from '../store/learned-templates.js';
-import { checkAction, describeOwner, existingStore, isChosen, type OwnerOptions } from './support/memory.js';
+import { checkAction, describeOwner, isChosen, type OwnerOptions } from './support/memory.js';
+import { existingStore } from './support/stored.js';
 import { note, oneLine, print, printJson, toJson } from './support/terminal.js';
 
 interface Options extends OwnerOptions {

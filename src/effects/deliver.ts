@@ -2,6 +2,7 @@
 import { RetryLater } from '../activities/retry-later.js';
 import type { LedgerEntry } from '../store/ledger.js';
 import { type Attempt, attempt, mishapOf } from './attempt.js';
+import { claim } from './claim.js';
 import {
   type Delivery,
   record,
@@ -30,7 +31,7 @@ function timeLeft({ task }: Delivery, { effect, uncertain }: LedgerEntry): numbe
 
 /** Ends with the call done, failed or unknown. Throws `RetryLater` where another attempt is due. */
 export async function deliver(delivery: Sending): Promise<LedgerEntry | 'slot_expired'> {
-  const { task, tool, intent } = delivery;
+  const { task, tool } = delivery;
   let entry = await current(delivery);
   while (entry.state === 'sent' || entry.state === 'retrying') {
     if (entry.state === 'sent') {
@@ -46,18 +47,7 @@ export async function deliver(delivery: Sending): Promise<LedgerEntry | 'slot_ex
       task.signal.throwIfAborted();
       const deadline = Date.now() + timeoutOf(tool);
       if (deadline > (delivery.slotUntil ?? deadline)) return 'slot_expired';
-      // Claimed before the call, so that a crash leaves a trace and no two workers send the same attempt.
-      const claim = {
-        ...entry,
-        state: 'sent',
-        attempts: entry.attempts + 1,
-        deadline,
-        runId: intent.runId,
-        mayBeRunning: false,
-      } as const;
-      const claimed = await save(delivery, claim, { type: 'tool_call' });
-      if (!claimed) throw new RetryLater(`Another worker is calling ${tool.name}.`);
-      entry = await send(delivery, claimed);
+      entry = await send(delivery, await claim(delivery, entry, deadline));
     }
   }
   return entry;

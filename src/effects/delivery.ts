@@ -1,11 +1,11 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { randomUUID } from 'node:crypto';
 import { publish } from '../activities/publish.js';
 import type { TaskContext } from '../activities/task-context.js';
 import type { Value } from '../core/activities.js';
 import { toMilliseconds } from '../core/durations.js';
-import { YnuoError } from '../core/errors.js';
 import type { JsonObject } from '../core/json.js';
 import type { LedgerEntry } from '../store/ledger.js';
+import { outwait } from '../store/outage.js';
 import type { Tool, ToolContext } from '../tools/tool.js';
 import { shortened } from './attempt.js';
 import { type Inspected, keep } from './results.js';
@@ -114,21 +114,20 @@ export async function record(
   change: (entry: LedgerEntry) => LedgerEntry | Promise<LedgerEntry>,
 ): Promise<LedgerEntry> {
   const { task, intent } = delivery;
-  for (;;) {
-    try {
+  const stamp = newStamp();
+  return outwait(task.signal, async () => {
+    for (;;) {
       const current = (await task.store.ledger.get(intent.requestId)) ?? intent;
+      if (current.stamp === stamp) return current;
       const settled = current.state === 'done' || current.state === 'undone';
-      const saved = await save(delivery, settled ? current : await change(current), audit);
+      const saved = await save(delivery, { ...(settled ? current : await change(current)), stamp }, audit);
       if (saved) return saved;
-    } catch (error) {
-      if (task.signal.aborted || !isOutage(error)) throw error;
-      await sleep(250, undefined, { ref: false });
     }
-  }
+  });
 }
 
-function isOutage(error: unknown): boolean {
-  return error instanceof Error && 'code' in error && !(error instanceof YnuoError);
+export function newStamp(): string {
+  return randomUUID().slice(0, 8);
 }
 
 /** A write has happened even if its result is refused. A read with such a result has simply failed. */

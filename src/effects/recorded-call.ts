@@ -24,7 +24,7 @@ export async function entryOf({ store }: Runtime, requestId: string): Promise<Le
   if (entry) return entry;
   throw new YnuoError(
     'task_not_in_store',
-    `This worker's store lacks the call ${requestId}. All workers need the same YNUO_HOME.`,
+    `This worker's store lacks the call ${requestId}. All workers need the same YNUO_DATABASE_URL or YNUO_HOME.`,
   );
 }
 

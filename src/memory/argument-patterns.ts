@@ -1,7 +1,7 @@
 import { canonicalJson, clip, type Json } from '../core/json.js';
 import { digest } from '../store/digest.js';
-import type { Owner } from '../store/memory-tables.js';
 import { type NoteDraft, type Notes, noteId } from '../store/notes.js';
+import type { Owner } from '../store/owners.js';
 
 export type Correction = NonNullable<NoteDraft['correction']>;
 

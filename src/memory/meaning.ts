@@ -2,9 +2,15 @@ import type { ModelConfig } from '../model/config.js';
 import { embed } from '../model/embeddings.js';
 import { similarity } from '../search/ranking.js';
 import { digest } from '../store/digest.js';
-import { type Note, Notes, type NoteVectors } from '../store/notes.js';
+import type { Note } from '../store/notes.js';
 import type { Store } from '../store/store.js';
 import { passagesOf, passagesOfNote } from './passages.js';
+
+interface Means {
+  store: Store;
+  model: ModelConfig;
+  signal?: AbortSignal;
+}
 
 const batchSize = 64;
 const requestTimeout = 10_000;
@@ -40,51 +46,43 @@ function batchesOf(notes: Note[]): Note[][] {
   return batches;
 }
 
-/** The stored vectors, with those made afresh that this model lacks or whose note has changed. */
-async function vectorsOf(
-  store: Store,
-  notes: Note[],
-  { model, dimensions, signal }: { model: ModelConfig; dimensions: number; signal?: AbortSignal },
-): Promise<Map<string, NoteVectors>> {
-  const table = new Notes(store);
-  const key = digest(model.name, model.baseURL, dimensions);
-  const vectors = await table.vectors(notes[0] as Note, key);
-  const stale = notes.filter((note) => vectors.get(note.id)?.passages !== digest(note.text, note.about));
+function digestOf({ text, about }: Note): string {
+  return digest(text, about);
+}
+
+/** Makes the vectors that this model lacks, or whose note has changed. Those of other models stay. */
+async function refill(notes: Note[], key: string, { store, model, signal }: Means): Promise<void> {
+  const stored = await store.vectors.digests(notes[0] as Note, key);
   const stopAt = Date.now() + refillTime;
-  for (const batch of batchesOf(stale)) {
+  for (const batch of batchesOf(notes.filter((note) => stored.get(note.id) !== digestOf(note)))) {
     if (Date.now() > stopAt) throw new Error('The notes are still being embedded.');
     const embedded = await embedAll(model, batch.flatMap(passagesOfNote), signal);
-    const made = new Map<string, NoteVectors>();
-    for (const note of batch) {
-      const numbers = embedded.splice(0, passagesOfNote(note).length).flatMap((vector) => [...vector]);
-      made.set(note.id, { passages: digest(note.text, note.about), vectors: Float32Array.from(numbers) });
-    }
-    await table.putVectors(key, made);
-    for (const entry of made) vectors.set(...entry);
+    const made = batch.map((note) => ({
+      note: note.id,
+      passages: digestOf(note),
+      vectors: embedded.splice(0, passagesOfNote(note).length),
+    }));
+    await store.vectors.put(key, made);
   }
-  return vectors;
 }
 
 /** How close each of one owner's notes is to the query in its closest passage: 0 as strangers are, 1 for the same. */
-export async function closenessTo(
-  query: string,
-  notes: Note[],
-  { store, model, signal }: { store: Store; model: ModelConfig; signal?: AbortSignal },
-): Promise<Map<Note, number>> {
+export async function closenessTo(query: string, notes: Note[], means: Means): Promise<Map<Note, number>> {
+  const { store, model, signal } = means;
   const asked = await embedAll(model, [...strangers, ...passagesOf(query)], signal);
   const unrelated = asked.splice(0, strangers.length);
-  const dimensions = asked[0]?.length ?? 0;
-  const stored = await vectorsOf(store, notes, { model, dimensions, signal });
-  const closeness = new Map<Note, number>();
-  for (const wanted of asked) {
-    const level = unrelated.reduce((sum, vector) => sum + similarity(wanted, vector), 0) / unrelated.length;
-    for (const note of notes) {
-      const { vectors } = stored.get(note.id) as NoteVectors;
-      for (let at = 0; at < vectors.length; at += dimensions) {
-        const above = (similarity(wanted, vectors.subarray(at, at + dimensions)) - level) / Math.max(1 - level, 0.01);
-        closeness.set(note, Math.max(closeness.get(note) ?? 0, above));
-      }
-    }
-  }
-  return closeness;
+  const key = digest(model.name, model.baseURL, asked[0]?.length);
+  await refill(notes, key, means);
+  const levels = asked.map(
+    (wanted) => unrelated.reduce((sum, vector) => sum + similarity(wanted, vector), 0) / unrelated.length,
+  );
+  const cosines = await store.vectors.compare(notes[0] as Note, key, asked);
+  return new Map(
+    notes.map((note) => {
+      const above = levels.map(
+        (level, at) => ((cosines.get(note.id)?.[at] ?? level) - level) / Math.max(1 - level, 0.01),
+      );
+      return [note, Math.max(0, ...above)];
+    }),
+  );
 }

@@ -1,6 +1,7 @@
 import { messageOf } from '../core/errors.js';
 import type { ModelConfig } from '../model/config.js';
 import type { Note } from '../store/notes.js';
+import { isOutage } from '../store/outage.js';
 import type { Store } from '../store/store.js';
 import { closenessTo } from './meaning.js';
 import { rankNotes } from './rank-notes.js';
@@ -18,6 +19,7 @@ export async function searchNotes(
     closeness = model && (await closenessTo(query, notes, { store, model, signal }));
   } catch (error) {
     signal?.throwIfAborted();
+    if (isOutage(error)) throw error;
     outage = messageOf(error);
   }
   return { found: rankNotes(query, notes, closeness).map(({ item }) => item), outage };

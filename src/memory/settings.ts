@@ -1,5 +1,5 @@
 import type { Agent } from '../agents/agent.js';
-import type { Owner } from '../store/memory-tables.js';
+import type { Owner } from '../store/owners.js';
 import type { TaskRecord } from '../store/tasks.js';
 
 export function keeps({ memory }: Agent, layer: 'notes' | 'templates'): boolean {

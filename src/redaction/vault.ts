@@ -1,5 +1,6 @@
 import type { Kysely } from 'kysely';
 import { LRUCache } from 'lru-cache';
+import { inTurn } from '../store/dialect.js';
 import { digest } from '../store/digest.js';
 import type { Database } from '../store/schema.js';
 import { lazyPassword } from './credential-names.js';
@@ -40,9 +41,9 @@ export class Vault {
     }
   }
 
-  /** Numbers the values under the store's write lock, so that two workers never give one number to two values. */
+  /** Numbers the values in the root's turn, so that two workers never give one number to two values. */
   async add(values: Map<string, Kind>): Promise<void> {
-    const added = await this.db.transaction().execute(async (transaction) => {
+    const added = await inTurn(this.db, this.root, async (transaction) => {
       await this.refresh(transaction);
       const highest = new Map(this.highest);
       const fresh = [...values]

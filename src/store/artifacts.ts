@@ -34,7 +34,7 @@ export class Artifacts {
     if (row && (root === undefined || row.root === root)) return row.json;
     throw new YnuoError(
       'artifact_missing',
-      `The task has no value "${ref}" in this store. Check the reference and YNUO_HOME.`,
+      `The task has no value "${ref}" in this store. Check the reference, and YNUO_DATABASE_URL or YNUO_HOME.`,
     );
   }
 

@@ -30,8 +30,8 @@ export class Decisions {
       .values({
         ...place,
         reply: JSON.stringify(reply),
-        input_tokens: inputTokens,
-        output_tokens: outputTokens,
+        input_tokens: Math.round(inputTokens),
+        output_tokens: Math.round(outputTokens),
         cost: cost ?? null,
       })
       .onConflict((conflict) => conflict.column('key').doUpdateSet({ key: place.key }))

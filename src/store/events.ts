@@ -1,13 +1,17 @@
 import type { Kysely } from 'kysely';
 import type { LogEntry } from '../core/activities.js';
 import type { TaskEvent } from '../core/task.js';
+import { inTurn } from './dialect.js';
 import { digest } from './digest.js';
 import type { Database } from './schema.js';
 import type { TaskRecord } from './tasks.js';
 
 export type EventOwner = Pick<TaskRecord, 'root' | 'path' | 'taskId'>;
 
-/** Returns the entry's position, or nothing where its key was logged before. */
+/**
+ * Returns the entry's position, or nothing where its key was logged before.
+ * Call it in the root's turn: positions then become visible in order, so that a reader who follows them misses none.
+ */
 export async function appendEvent(
   db: Kysely<Database>,
   task: EventOwner,
@@ -37,7 +41,7 @@ export class Events {
   /** Returns how many of the entries were new. */
   async append(task: EventOwner, entries: LogEntry[]): Promise<number> {
     if (entries.length === 0) return 0;
-    return this.db.transaction().execute(async (transaction) => {
+    return inTurn(this.db, task.root, async (transaction) => {
       let added = 0;
       for (const entry of entries) if ((await appendEvent(transaction, task, entry)) !== undefined) added += 1;
       return added;

@@ -2,7 +2,8 @@ import type { Kysely, Selectable } from 'kysely';
 import type { JsonObject } from '../core/json.js';
 import type { Mode, Plan } from '../core/plan.js';
 import { digest } from './digest.js';
-import { type MemoryTables, memoryTables, type Owner, ownerFrom, ownerKey } from './memory-tables.js';
+import { type Owner, ownerFrom, ownerKey } from './owners.js';
+import type { Database } from './schema.js';
 import type { Store } from './store.js';
 
 /** `active` needs no acceptance. `pending` could write, and waits for a person to make it `accepted`. */
@@ -44,15 +45,15 @@ export interface LearnedTemplate extends TemplateDraft, Owner {
 
 const unacceptedPerOwner = 500;
 
-function templateOf({ id, owner, status, at, template }: Selectable<MemoryTables['templates']>): LearnedTemplate {
+function templateOf({ id, owner, status, at, template }: Selectable<Database['templates']>): LearnedTemplate {
   return { id, ...ownerFrom(owner), status, at, ...JSON.parse(template) };
 }
 
 export class LearnedTemplates {
-  private readonly db: Kysely<MemoryTables>;
+  private readonly db: Kysely<Database>;
 
   constructor(store: Store) {
-    this.db = memoryTables(store.db);
+    this.db = store.db;
   }
 
   /** The ID covers the exact plan, so an acceptance or a demotion holds for that plan and no other. */

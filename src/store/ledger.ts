@@ -1,6 +1,7 @@
 import type { Kysely, Selectable } from 'kysely';
 import type { LogEntry, ToolPolicy, Value } from '../core/activities.js';
 import type { Reason } from '../core/errors.js';
+import { inTurn } from './dialect.js';
 import { appendEvent, type EventOwner } from './events.js';
 import { underPath } from './paths.js';
 import type { CallRow, Database } from './schema.js';
@@ -31,6 +32,8 @@ export interface LedgerEntry extends Pick<CallRow, 'fingerprint' | 'effect' | 's
   deadline: number;
   /** The next attempt waits for that deadline. */
   mayBeRunning?: boolean;
+  /** Marks a change, so that a worker whose connection broke at the commit can tell whether it was saved. */
+  stamp?: string;
   failedLookups?: number;
   /** A person has said to go on without knowing the outcome. */
   skipped?: boolean;
@@ -74,7 +77,7 @@ export class Ledger {
   async save(task: EventOwner, entry: LedgerEntry, event: Omit<LogEntry, 'key'>): Promise<LedgerEntry | undefined> {
     const { requestId, fingerprint, effect, state, path } = entry;
     const version = entry.version + 1;
-    return this.db.transaction().execute(async (transaction) => {
+    return inTurn(this.db, task.root, async (transaction) => {
       // The event's key is unique, so logging it is what claims the version.
       const position = await appendEvent(transaction, task, { ...event, key: `call:${requestId}:${version}` });
       if (position === undefined) return undefined;
@@ -83,7 +86,7 @@ export class Ledger {
       const changed = { state, version, sequence, entry: JSON.stringify(entry) };
       await transaction
         .insertInto('calls')
-        .values({ request_id: requestId, root: task.root, path, fingerprint, effect, ...changed })
+        .values({ request_id: requestId, root: task.root, path, fingerprint, effect, began: position, ...changed })
         .onConflict((conflict) => conflict.column('request_id').doUpdateSet(changed))
         .execute();
       return { ...entry, version, sequence };
@@ -96,6 +99,7 @@ export class Ledger {
       .where('effect', 'in', effects)
       .where(underPath(path))
       .orderBy('sequence')
+      .orderBy('began')
       .execute();
     return rows.map(entryOf);
   }
@@ -103,7 +107,10 @@ export class Ledger {
   /** The completed writes with this tool and these arguments that are still in force. */
   async writesLike(root: string, fingerprint: string): Promise<LedgerEntry[]> {
     const rows = await this.calls(root).where('fingerprint', '=', fingerprint).where('state', '=', 'done').execute();
-    return rows.map(entryOf).filter((entry) => entry.effect === 'write');
+    return rows
+      .filter((row) => row.effect === 'write')
+      .sort((a, b) => a.began - b.began)
+      .map(entryOf);
   }
 
   /** The write in force that completed last before `before`. */

@@ -1,85 +1,38 @@
-import { type Kysely, type Migration, Migrator } from 'kysely';
-import { messageOf, YnuoError } from '../core/errors.js';
-import { createMemoryTables } from './memory-tables.js';
+import { type Kysely, sql } from 'kysely';
+import { YnuoError } from '../core/errors.js';
+import { inTurn, isPostgres, postgresSchema } from './dialect.js';
+import { createFormat1 } from './format-1.js';
 import type { Database } from './schema.js';
 
-async function createTaskTables(db: Kysely<unknown>): Promise<void> {
-  await db.schema
-    .createTable('artifacts')
-    .addColumn('ref', 'text', (column) => column.primaryKey())
-    .addColumn('root', 'text', (column) => column.notNull())
-    .addColumn('json', 'text', (column) => column.notNull())
-    .execute();
-  await db.schema
-    .createTable('tasks')
-    .addColumn('key', 'text', (column) => column.primaryKey())
-    .addColumn('root', 'text', (column) => column.notNull())
-    .addColumn('task_id', 'text', (column) => column.notNull())
-    .addColumn('started_at', 'bigint', (column) => column.notNull())
-    .addColumn('record', 'text', (column) => column.notNull())
-    .addColumn('snapshot', 'text')
-    .execute();
-  await db.schema.createIndex('tasks_by_id').on('tasks').columns(['task_id', 'started_at']).execute();
-  await db.schema
-    .createTable('calls')
-    .addColumn('request_id', 'text', (column) => column.primaryKey())
-    .addColumn('root', 'text', (column) => column.notNull())
-    .addColumn('path', 'text', (column) => column.notNull())
-    .addColumn('fingerprint', 'text', (column) => column.notNull())
-    .addColumn('effect', 'text', (column) => column.notNull())
-    .addColumn('state', 'text', (column) => column.notNull())
-    .addColumn('version', 'integer', (column) => column.notNull())
-    .addColumn('sequence', 'bigint', (column) => column.notNull())
-    .addColumn('entry', 'text', (column) => column.notNull())
-    .execute();
-  await db.schema.createIndex('calls_in_order').on('calls').columns(['root', 'effect', 'sequence']).execute();
-  await db.schema.createIndex('calls_by_fingerprint').on('calls').columns(['root', 'fingerprint']).execute();
-  await db.schema
-    .createTable('decisions')
-    .addColumn('key', 'text', (column) => column.primaryKey())
-    .addColumn('root', 'text', (column) => column.notNull())
-    .addColumn('path', 'text', (column) => column.notNull())
-    .addColumn('role', 'text', (column) => column.notNull())
-    .addColumn('input_tokens', 'integer', (column) => column.notNull())
-    .addColumn('output_tokens', 'integer', (column) => column.notNull())
-    .addColumn('cost', 'double precision')
-    .addColumn('reply', 'text', (column) => column.notNull())
-    .execute();
-  await db.schema.createIndex('decisions_by_root').on('decisions').column('root').execute();
-  await db.schema
-    .createTable('events')
-    .addColumn('position', 'integer', (column) => column.primaryKey().autoIncrement())
-    .addColumn('root', 'text', (column) => column.notNull())
-    .addColumn('key', 'text', (column) => column.notNull())
-    .addColumn('task_id', 'text', (column) => column.notNull())
-    .addColumn('at', 'bigint', (column) => column.notNull())
-    .addColumn('type', 'text', (column) => column.notNull())
-    .addColumn('entry', 'text', (column) => column.notNull())
-    .addUniqueConstraint('events_once', ['root', 'key'])
-    .execute();
-  await db.schema.createIndex('events_in_order').on('events').columns(['root', 'position']).execute();
-  await db.schema
-    .createTable('secrets')
-    .addColumn('root', 'text', (column) => column.notNull())
-    .addColumn('placeholder', 'text', (column) => column.notNull())
-    .addColumn('digest', 'text', (column) => column.notNull())
-    .addColumn('value', 'text', (column) => column.notNull())
-    .addPrimaryKeyConstraint('secrets_by_placeholder', ['root', 'placeholder'])
-    .addUniqueConstraint('secrets_by_digest', ['root', 'digest'])
-    .execute();
+/** The nth takes a store to format n. One that has been released never changes. */
+const migrations = [createFormat1];
+
+export async function hasTables(db: Kysely<Database>): Promise<boolean> {
+  const query = isPostgres(db)
+    ? sql`select 1 from pg_tables where schemaname = ${postgresSchema} and tablename = 'store'`
+    : sql`select 1 from sqlite_master where name = 'store'`;
+  return (await query.execute(db)).rows.length > 0;
 }
 
-const migrations: Record<string, Migration> = {
-  '001_tasks': { up: createTaskTables },
-  '002_memory': { up: createMemoryTables },
-};
+async function readFormat(db: Kysely<Database>): Promise<Database['store']> {
+  if (!(await hasTables(db))) return { id: '', format: 0 };
+  const row = await db.selectFrom('store').select(['id', 'format']).executeTakeFirstOrThrow();
+  if (row.format <= migrations.length) return row;
+  throw new YnuoError(
+    'store_too_new',
+    `A newer version of Ynuo wrote this store: it has format ${row.format}, and this one knows ${migrations.length}. Upgrade the ynuo package.`,
+  );
+}
 
-/** Brings the schema up to date. The caller holds the database's write lock. */
-export async function migrate(db: Kysely<Database>): Promise<void> {
-  const { error } = await new Migrator({ db, provider: { getMigrations: async () => migrations } }).migrateToLatest();
-  if (!error) return;
-  if (/previously executed migration .* is missing/.test(messageOf(error))) {
-    throw new YnuoError('store_too_new', 'A newer version of Ynuo wrote this store. Upgrade the ynuo package.');
-  }
-  throw error;
+/** Brings the store up to date, wholly or not at all, and returns its ID. */
+export async function migrate(db: Kysely<Database>): Promise<string> {
+  const found = await readFormat(db);
+  if (found.format === migrations.length) return found.id;
+  return inTurn(db, 'migration', async (transaction) => {
+    // Workers do start together, and another may have had its turn first.
+    const { format } = await readFormat(transaction);
+    for (const migration of migrations.slice(format)) await migration(transaction);
+    await transaction.updateTable('store').set({ format: migrations.length }).execute();
+    return (await readFormat(transaction)).id;
+  });
 }

@@ -1,7 +1,9 @@
 import type { Kysely, Selectable } from 'kysely';
 import type { Json } from '../core/json.js';
+import { inTurn } from './dialect.js';
 import { digest } from './digest.js';
-import { type MemoryTables, memoryTables, type Owner, ownerFrom, ownerKey } from './memory-tables.js';
+import { type Owner, ownerFrom, ownerKey } from './owners.js';
+import type { Database } from './schema.js';
 import type { Store } from './store.js';
 
 export type NoteKind = 'preference' | 'lesson' | 'arguments';
@@ -24,34 +26,28 @@ export interface Note extends NoteDraft, Owner {
   at: number;
 }
 
-/** The vectors of a note's passages, end to end, with the digest of the passages that they were made from. */
-export interface NoteVectors {
-  passages: string;
-  vectors: Float32Array;
-}
-
 const notesPerKind = 2_000;
 
 export function noteId(owner: Owner, { kind, subject }: Pick<NoteDraft, 'kind' | 'subject'>): string {
   return digest(ownerKey(owner), kind, subject).slice(0, 16);
 }
 
-function noteOf({ id, owner, at, note }: Selectable<MemoryTables['notes']>): Note {
+function noteOf({ id, owner, at, note }: Selectable<Database['notes']>): Note {
   return { id, ...ownerFrom(owner), at, ...JSON.parse(note) };
 }
 
 export class Notes {
-  private readonly db: Kysely<MemoryTables>;
+  private readonly db: Kysely<Database>;
 
   constructor(store: Store) {
-    this.db = memoryTables(store.db);
+    this.db = store.db;
   }
 
   /** A note never replaces a later task's. Past the cap, the oldest of the kind go. */
   async put(whose: Owner, at: number, drafts: NoteDraft[]): Promise<void> {
     if (drafts.length === 0) return;
     const owner = ownerKey(whose);
-    await this.db.transaction().execute(async (db) => {
+    await inTurn(this.db, owner, async (db) => {
       for (const draft of drafts) {
         const note = JSON.stringify(draft);
         await db
@@ -88,42 +84,6 @@ export class Notes {
 
   async remove(ids: string[]): Promise<void> {
     if (ids.length > 0) await this.db.deleteFrom('notes').where('id', 'in', ids).execute();
-  }
-
-  /** By the ID of the note. */
-  async vectors(owner: Owner, model: string): Promise<Map<string, NoteVectors>> {
-    const rows = await this.db
-      .selectFrom('note_vectors')
-      .innerJoin('notes', 'notes.id', 'note_vectors.note')
-      .select(['id', 'passages', 'vectors'])
-      .where('owner', '=', ownerKey(owner))
-      .where('model', '=', model)
-      .execute();
-    return new Map(
-      rows.map(({ id, passages, vectors }) => [
-        id,
-        { passages, vectors: new Float32Array(new Uint8Array(vectors).buffer) },
-      ]),
-    );
-  }
-
-  async putVectors(model: string, made: Map<string, NoteVectors>): Promise<void> {
-    const rows = [...made].map(([note, { passages, vectors }]) => ({
-      note,
-      model,
-      passages,
-      vectors: new Uint8Array(vectors.buffer),
-    }));
-    await this.db
-      .insertInto('note_vectors')
-      .values(rows)
-      .onConflict((conflict) =>
-        conflict.columns(['note', 'model']).doUpdateSet(({ ref }) => ({
-          passages: ref('excluded.passages'),
-          vectors: ref('excluded.vectors'),
-        })),
-      )
-      .execute();
   }
 
   private ordered() {

@@ -3,6 +3,8 @@ import type { Generated } from 'kysely';
 // Columns that hold what users, tools or models wrote are JSON text, which keeps a NUL from cutting them short.
 
 export interface Database {
+  /** One row. The ID tells workers whether they share a store. */
+  store: { id: string; format: number };
   artifacts: { ref: string; root: string; json: string };
   tasks: { key: string; root: string; task_id: string; started_at: number; record: string; snapshot: string | null };
   calls: CallRow;
@@ -26,6 +28,11 @@ export interface Database {
     entry: string;
   };
   secrets: { root: string; placeholder: string; digest: string; value: string };
+  turns: { task: string; owner: string; session: string; at: number; summary: string };
+  notes: { id: string; owner: string; kind: string; at: number; note: string };
+  /** The bytes of 32-bit floats in SQLite, and an array of them in Postgres. */
+  note_vectors: { note: string; model: string; passages: string; vectors: Uint8Array | number[] };
+  templates: { id: string; owner: string; status: string; at: number; template: string };
 }
 
 export interface CallRow {
@@ -37,7 +44,9 @@ export interface CallRow {
   state: 'sent' | 'retrying' | 'unknown' | 'done' | 'failed' | 'undone';
   /** Raised by every change, so that of two workers only one makes it. */
   version: number;
-  /** The position of the event that last changed the state: the order of completion. */
+  /** The position of the call's first event. */
+  began: number;
+  /** The position of the event that completed the call, and 0 until then. */
   sequence: number;
   entry: string;
 }

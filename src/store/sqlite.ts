@@ -14,6 +14,7 @@ import {
 } from 'kysely';
 import { LRUCache } from 'lru-cache';
 import { messageOf } from '../core/errors.js';
+import { type Opened, withoutNul } from './dialect.js';
 import { migrate } from './migrations.js';
 import type { Database } from './schema.js';
 
@@ -33,40 +34,57 @@ function adapt(file: string): SqliteDatabase {
       const statement = statements.memo(text);
       return {
         reader: /^\s*(select|pragma|with)\b|\breturning\b/i.test(text),
-        all: (parameters) => statement.all(...parameters),
-        run: (parameters) => statement.run(...parameters),
-        iterate: (parameters) => statement.iterate(...parameters),
+        all: (parameters) => statement.all(...parameters.map(withoutNul)),
+        run: (parameters) => statement.run(...parameters.map(withoutNul)),
+        iterate: (parameters) => statement.iterate(...parameters.map(withoutNul)),
       };
     },
   };
 }
 
-/** Takes the write lock at the start: a transaction that upgrades later fails at once instead of waiting. */
+let lastInLine: Promise<void> = Promise.resolve();
+
 class ImmediateDriver extends SqliteDriver {
+  private leave = (): void => {};
+
+  /** The stores of a process take turns. One that waited for another's lock would keep that one from finishing. */
+  override async acquireConnection(): Promise<DatabaseConnection> {
+    const before = lastInLine;
+    let leave = this.leave;
+    lastInLine = new Promise((resolve) => {
+      leave = resolve;
+    });
+    await before;
+    this.leave = leave;
+    return super.acquireConnection();
+  }
+
+  override async releaseConnection(): Promise<void> {
+    await super.releaseConnection();
+    this.leave();
+  }
+
+  /** Takes the write lock at the start: a transaction that upgrades later fails at once instead of waiting. */
   override async beginTransaction(connection: DatabaseConnection): Promise<void> {
     await connection.executeQuery(CompiledQuery.raw('begin immediate'));
   }
 }
 
-async function connect(file: string): Promise<Kysely<Database>> {
+async function connect(file: string): Promise<Opened> {
   const config = { database: adapt(file) };
   const dialect = Object.assign(new SqliteDialect(config), { createDriver: (): Driver => new ImmediateDriver(config) });
   const db = new Kysely<Database>({ dialect });
   try {
     await sql`pragma journal_mode = wal`.execute(db);
     await sql`pragma synchronous = full`.execute(db);
-    // Kysely takes no lock between processes on SQLite, and workers do start together.
-    await sql`begin immediate`.execute(db);
-    await migrate(db);
-    await sql`commit`.execute(db);
-    return db;
+    return { db, id: await migrate(db), name: file };
   } catch (error) {
     await db.destroy();
     throw error;
   }
 }
 
-export async function openSqlite(file: string): Promise<Kysely<Database>> {
+export async function openSqlite(file: string): Promise<Opened> {
   mkdirSync(dirname(file), { recursive: true });
   // The store holds masked values in the clear, so only its owner may read it.
   try {

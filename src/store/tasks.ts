@@ -13,6 +13,7 @@ export interface TaskRecord {
   /** The key of the root task, under which a task and its sub-agents share ledger, log and placeholders. */
   root: string;
   taskId: string;
+  namespace: string;
   /** The steps that led here, each closed by a slash. The root task's path is empty. */
   path: string;
   agent: string;
@@ -80,6 +81,7 @@ export class Tasks {
       .select(['record', 'snapshot'])
       .where('task_id', '=', taskId)
       .orderBy('started_at', 'desc')
+      .limit(1)
       .executeTakeFirst();
     return row && { record: JSON.parse(row.record), snapshot: row.snapshot ? JSON.parse(row.snapshot) : undefined };
   }
@@ -91,6 +93,7 @@ export class Tasks {
       .select((query) => ['root', query('snapshot', 'is not', null).as('closed')])
       .where('task_id', '=', taskId)
       .orderBy('started_at', 'desc')
+      .limit(1)
       .executeTakeFirst();
     return row && { root: row.root, closed: Boolean(row.closed) };
   }

@@ -1,17 +1,19 @@
 import type { Kysely } from 'kysely';
-import { type MemoryTables, memoryTables, type Owner, ownerKey } from './memory-tables.js';
+import { digest } from './digest.js';
+import { type Owner, ownerKey } from './owners.js';
+import type { Database } from './schema.js';
 import type { Store } from './store.js';
 
 const turnsKept = 5;
 
 /** The last turns of one session, each as a summary. */
 export class Turns {
-  private readonly db: Kysely<MemoryTables>;
+  private readonly db: Kysely<Database>;
   private readonly place: { owner: string; session: string };
 
   constructor(store: Store, owner: Owner, session: string) {
-    this.db = memoryTables(store.db);
-    this.place = { owner: ownerKey(owner), session: JSON.stringify(session) };
+    this.db = store.db;
+    this.place = { owner: ownerKey(owner), session: digest(ownerKey(owner), session) };
   }
 
   async add(task: string, at: number, summary: string): Promise<void> {
@@ -45,9 +47,6 @@ export class Turns {
 
 /** Forgets every session of an owner, and returns how many turns they had. */
 export async function forgetTurns(store: Store, owner: Owner): Promise<number> {
-  const result = await memoryTables(store.db)
-    .deleteFrom('turns')
-    .where('owner', '=', ownerKey(owner))
-    .executeTakeFirst();
+  const result = await store.db.deleteFrom('turns').where('owner', '=', ownerKey(owner)).executeTakeFirst();
   return Number(result.numDeletedRows);
 }

@@ -77,7 +77,17 @@ async function parse({ tool, args }: Call): Promise<unknown> {
 async function newTask(store: Store, { tool, principal, context = {} }: Call): Promise<TaskContext> {
   const [key, name] = [randomUUID(), 'crash-test'];
   const record = {
-    ...{ key, root: key, taskId: `${name}-${key}`, path: '', agent: name, taskQueue: name, principal, context },
+    ...{
+      key,
+      root: key,
+      taskId: `${name}-${key}`,
+      path: '',
+      agent: name,
+      namespace: 'default',
+      taskQueue: name,
+      principal,
+      context,
+    },
     ...{ goal: '', inputs: {}, limits: defaultLimits, budgets: [], startedAt: Date.now() },
   };
   await store.tasks.put(record);

@@ -20,7 +20,10 @@ export async function createTestEnvironment(
   const home = await mkdtemp(join(tmpdir(), 'ynuo-test-'));
   const removeHome = (): Promise<void> => rm(home, { recursive: true, force: true, maxRetries: 5 });
   const { taskQueue = `test-${randomUUID()}`, address, namespace, dataConverter } = options;
-  const worker = await createWorker({ healthAddress: false, metricsAddress: false, ...options, home, taskQueue }).catch(
+  // YNUO_DATABASE_URL may name a real database, so only an explicit option puts a test's data in Postgres.
+  const { databaseUrl = false } = options;
+  const unobserved = { healthAddress: false, metricsAddress: false } as const;
+  const worker = await createWorker({ ...unobserved, ...options, home, taskQueue, databaseUrl }).catch(
     async (error) => {
       await removeHome();
       throw error;

@@ -1,6 +1,8 @@
 import { type Activities, activitiesFor } from '../activities/index.js';
 import type { Runtime } from '../activities/task-context.js';
 import { checkAgents } from '../agents/check-agents.js';
+import { YnuoError } from '../core/errors.js';
+import { StoreOutage } from '../store/outage.js';
 import { type ActivitiesOptions, closeRuntime, openRuntime } from './runtime.js';
 
 /**
@@ -13,7 +15,8 @@ export function createActivities(options: ActivitiesOptions): Activities & { clo
   const open = (): Promise<Runtime> => {
     opening ??= openRuntime(options).catch((error) => {
       opening = undefined;
-      throw error;
+      // A refusal would fail the task, which must wait for the store instead.
+      throw error instanceof YnuoError && error.code.startsWith('store_') ? new StoreOutage(error.message) : error;
     });
     return opening;
   };

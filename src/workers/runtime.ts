@@ -2,7 +2,7 @@ import type { Runtime } from '../activities/task-context.js';
 import type { Agent } from '../agents/agent.js';
 import { closeAgents, loadAgents } from '../agents/load-agent.js';
 import { defaultTaskQueue } from '../core/names.js';
-import { createHome, homeFolder } from '../server/settings.js';
+import { createHome, homeFolder, setting } from '../server/settings.js';
 import { openStore } from '../store/store.js';
 
 export interface ActivitiesOptions {
@@ -11,6 +11,8 @@ export interface ActivitiesOptions {
   taskQueue?: string;
   /** The data folder. Default: `YNUO_HOME`, else `.ynuo`. */
   home?: string;
+  /** A Postgres URL for the store, or `false` for SQLite in the data folder. Default: `YNUO_DATABASE_URL`, else `false`. */
+  databaseUrl?: string | false;
   /** Hears a task's final answer as the model writes it. `restart` voids what was heard before. */
   onAnswerText?(update: { taskId: string; text: string; restart?: boolean }): void;
 }
@@ -19,12 +21,14 @@ export async function openRuntime({
   agents,
   taskQueue = defaultTaskQueue,
   home,
+  databaseUrl = setting('YNUO_DATABASE_URL'),
   onAnswerText,
 }: ActivitiesOptions): Promise<Runtime> {
   const loaded = await loadAgents(agents, { taskQueue });
   try {
-    createHome(homeFolder(home));
-    return { agents: loaded, store: await openStore(homeFolder(home)), onAnswerText };
+    // With Postgres a worker writes no file, and may run on a read-only file system.
+    if (!databaseUrl) createHome(homeFolder(home));
+    return { agents: loaded, store: await openStore(homeFolder(home), databaseUrl || undefined), onAnswerText };
   } catch (error) {
     await closeAgents(loaded);
     throw error;

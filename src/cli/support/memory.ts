@@ -1,20 +1,11 @@
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import { YnuoError } from '../../core/errors.js';
 import { quote, suggest } from '../../core/suggest.js';
-import { homeFolder } from '../../server/settings.js';
-import type { Owner } from '../../store/memory-tables.js';
-import { openStore, type Store } from '../../store/store.js';
+import type { Owner } from '../../store/owners.js';
 import { oneLine } from './terminal.js';
 
 export interface OwnerOptions {
   agent?: string;
   principal?: string;
-}
-
-/** Nothing where no task has run here: looking must not leave a data folder behind. */
-export async function existingStore(): Promise<Store | undefined> {
-  return existsSync(join(homeFolder(), 'ynuo.db')) ? openStore(homeFolder()) : undefined;
 }
 
 export function isChosen(owner: Owner, { agent = owner.agent, principal = owner.principal }: OwnerOptions): boolean {

@@ -1,0 +1,76 @@
+import { execFile, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { chownSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { promisify } from 'node:util';
+import pg from 'pg';
+import { afterAll, beforeAll, vi } from 'vitest';
+import { choosePorts } from '../../src/server/dev-server.js';
+import { findProgram } from './programs.js';
+
+const initdb = findProgram('initdb');
+// Postgres refuses to run as root.
+const owner = process.getuid() === 0 ? { uid: 65534, gid: 65534 } : undefined;
+
+export const hasPostgres = initdb !== undefined;
+export const password = 'sesame/4711@door';
+
+export async function query(url, text) {
+  const client = new pg.Client(url);
+  client.on('error', () => {});
+  await client.connect();
+  return (await client.query(text).finally(() => client.end())).rows;
+}
+
+/** A real Postgres on a free loopback port, for the tests of one file. */
+export function usePostgres() {
+  let folder = '';
+  let port = 0;
+  let server = null;
+  let databases = 0;
+  const urlOf = (database, user = 'ynuo') =>
+    `postgres://${user}:${encodeURIComponent(password)}@127.0.0.1:${port}/${database}`;
+
+  async function start() {
+    const settings = ['listen_addresses=127.0.0.1', `port=${port}`, 'unix_socket_directories=', 'fsync=off'];
+    const args = ['-D', 'data', ...settings.flatMap((setting) => ['-c', setting])];
+    server = spawn(join(dirname(initdb), 'postgres'), args, { ...owner, cwd: folder, stdio: 'ignore' });
+    await vi.waitFor(() => query(urlOf('postgres'), 'select 1'), { timeout: 60_000 });
+  }
+
+  /** Ends every connection with no checkpoint, so that the next start has to recover. */
+  async function crash() {
+    if (server?.exitCode === null && server.kill('SIGQUIT')) await once(server, 'exit');
+  }
+
+  /** The URL of a new, empty database. */
+  async function createDatabase(options = '') {
+    databases += 1;
+    const name = `test_${databases}`;
+    await query(urlOf('postgres'), `create database ${name} ${options}`);
+    return urlOf(name);
+  }
+
+  async function skipWithoutPgvector({ skip }) {
+    const found = await query(urlOf('postgres'), "select 1 from pg_available_extensions where name = 'vector'");
+    skip(found.length === 0 && !process.env.CI, 'This Postgres lacks pgvector.');
+  }
+
+  if (hasPostgres) {
+    beforeAll(async () => {
+      folder = mkdtempSync(join(tmpdir(), 'ynuo-postgres-'));
+      writeFileSync(join(folder, 'password'), password);
+      if (owner) chownSync(folder, owner.uid, owner.gid);
+      const args = '-D data -U ynuo -E UTF8 --no-locale --no-sync --auth scram-sha-256 --pwfile password'.split(' ');
+      await promisify(execFile)(initdb, args, { ...owner, cwd: folder });
+      ({ port } = await choosePorts({ port: 0, uiPort: 0 }));
+      await start();
+    });
+    afterAll(async () => {
+      await crash();
+      rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
+    });
+  }
+  return { start, crash, createDatabase, urlOf, skipWithoutPgvector };
+}
