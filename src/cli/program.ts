@@ -147,3 +147,8 @@ command('templates', 'list, show, accept, export or remove learned templates', (
   .option('--principal <id>', "list only this principal's")
   .option('--name <name>', 'the name of an exported template')
   .addOption(json);
+command('prune', "remove ended tasks' old data from the store", () => import('./prune.js'))
+  .option('--older-than <duration>', 'how long ago a task was last active', '30d')
+  .option('--include-unknown', 'also tasks with no ending that Temporal no longer knows')
+  .option('--dry-run', 'remove nothing')
+  .addOption(json);

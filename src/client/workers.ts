@@ -19,12 +19,19 @@ export function noWorker(taskQueue: string): YnuoError {
   );
 }
 
-export async function isPolled(client: Client, taskQueue: string): Promise<boolean> {
+/** The identities of the workers that may still serve the queue. */
+export async function recentPollers(client: Client, taskQueue: string): Promise<string[]> {
   const { pollers } = await client.workflowService.describeTaskQueue({
     namespace: client.options.namespace,
     taskQueue: { name: taskQueue },
   });
-  return pollers.some(({ lastAccessTime }) => Date.now() - Number(lastAccessTime?.seconds ?? 0) * 1_000 < pollerLife);
+  return pollers
+    .filter(({ lastAccessTime }) => Date.now() - Number(lastAccessTime?.seconds ?? 0) * 1_000 < pollerLife)
+    .map(({ identity }) => identity ?? '');
+}
+
+export async function isPolled(client: Client, taskQueue: string): Promise<boolean> {
+  return (await recentPollers(client, taskQueue)).length > 0;
 }
 
 /** Runs a request that a worker must answer. Throws `no_worker` when none polls, or none answers within `patience`. */

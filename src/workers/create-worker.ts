@@ -8,6 +8,7 @@ import { timeoutOf } from '../effects/delivery.js';
 import { locateServer } from '../server/locate.js';
 import { setting } from '../server/settings.js';
 import { healthCheck, serveHealth } from './health.js';
+import { joinQueue } from './one-store.js';
 import { type ActivitiesOptions, closeRuntime, openRuntime } from './runtime.js';
 import { drainTimeout, listenAddress, logLevel } from './settings.js';
 import { startTelemetry } from './telemetry.js';
@@ -66,6 +67,7 @@ export async function openWorker(
     if (health) cleanUps.push(await serveHealth(health, healthCheck(workers, runtime.store)));
     const server = await connect(options, cleanUps, beforeConnecting);
     const shared = await temporalOptions({ ...server, dataConverter, shutdownGraceTime: drain, ...workerOptions });
+    shared.identity = await joinQueue(taskQueue, runtime.store, shared, cleanUps);
     const activities = { ...workerOptions.activities, ...activitiesFor(async () => runtime) };
     const tools = [...runtime.agents.values()].flatMap((agent) => [...agent.tools.values()]);
     workers.push(await create({ ...shared, taskQueue, activities }));

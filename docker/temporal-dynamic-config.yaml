@@ -1,0 +1,8 @@
+# These two take most of the server's share out of a step's time.
+history.transferProcessorMaxPollRPS:
+  - value: 10000
+system.enableActivityEagerExecution:
+  - value: true
+# Timers fire on time, which shortens recovery from a crash.
+history.timerProcessorMaxTimeShift:
+  - value: 50ms

@@ -1,0 +1,62 @@
+// Only Temporal knows which tasks are open: a terminated one leaves no ending in the store, and a reset reopens one.
+import { type Client, WorkflowNotFoundError } from '@temporalio/client';
+import { isOpen } from '../../client/describe.js';
+import { messageOf, YnuoError } from '../../core/errors.js';
+import { taskWorkflowType } from '../../core/names.js';
+import type { TaskRequest } from '../../core/task.js';
+import type { Family, Member } from '../../store/pruning.js';
+
+/** `unknown` is a task with no ending in the store, which this server has forgotten or never had. */
+export type Standing = 'open' | 'unknown' | 'otherNamespace' | 'ended';
+
+async function standingOfMember(temporal: Client, { taskId, namespace, closed }: Member): Promise<Standing> {
+  if (namespace !== temporal.options.namespace) return 'otherNamespace';
+  try {
+    return isOpen(await temporal.workflow.getHandle(taskId).describe()) ? 'open' : 'ended';
+  } catch (error) {
+    if (!(error instanceof WorkflowNotFoundError)) throw error;
+    return closed ? 'ended' : 'unknown';
+  }
+}
+
+export async function standingOf(temporal: Client, { members }: Family): Promise<Standing> {
+  let standing: Standing = 'ended';
+  for (const member of members) {
+    const own = await standingOfMember(temporal, member);
+    if (own === 'open' || own === 'otherNamespace') return own;
+    if (own === 'unknown') standing = own;
+  }
+  return standing;
+}
+
+/** The IDs of the tasks that open reruns name. The store doesn't know a rerun that no worker has begun. */
+export async function sourcesOfOpenReruns(temporal: Client): Promise<Set<string>> {
+  const sources = new Set<string>();
+  const query = `WorkflowType = '${taskWorkflowType}' AND ExecutionStatus = 'Running'`;
+  for await (const { workflowId, runId } of temporal.workflow.list({ query })) {
+    const source = (await requestOf(temporal, workflowId, runId))?.rerun?.of;
+    if (source !== undefined) sources.add(source);
+  }
+  return sources;
+}
+
+async function requestOf(temporal: Client, workflowId: string, runId: string): Promise<TaskRequest | undefined> {
+  const { namespace, loadedDataConverter } = temporal.options;
+  const { history } = await temporal.workflowService.getWorkflowExecutionHistory({
+    namespace,
+    execution: { workflowId, runId },
+    maximumPageSize: 1,
+  });
+  let payloads = history?.events?.[0]?.workflowExecutionStartedEventAttributes?.input?.payloads ?? [];
+  const context = { type: 'workflow', namespace, workflowId } as const;
+  try {
+    for (const codec of loadedDataConverter.payloadCodecs.toReversed())
+      payloads = await codec.decode(payloads, context);
+    return payloads[0] && loadedDataConverter.payloadConverter.fromPayload(payloads[0], context);
+  } catch (error) {
+    throw new YnuoError(
+      'cannot_prune',
+      `Cannot tell whether the open task "${workflowId}" is a rerun (${messageOf(error)}), so nothing was removed. Name the config with its dataConverter by --config.`,
+    );
+  }
+}
