@@ -33,7 +33,11 @@ export function attentionOf(
   }
   const byTask = groupBy(trace.entries, ({ taskId }) => taskId);
   const live = trace.tasks.filter(({ state }) => !endStates.includes(state));
-  const holdUps = live.flatMap((task) => holdUpsOf(task, byTask.get(task.id) ?? [], trace));
+  // The log does not say whether a failed call has retries left, but Temporal does for the task itself.
+  const isRuledOut = (task: TracedTask): boolean => task === trace.tasks[0] && !status.warning && !status.retrying;
+  const holdUps = live.flatMap((task) =>
+    holdUpsOf(task, byTask.get(task.id) ?? [], trace).filter(({ kind }) => kind !== 'retrying' || !isRuledOut(task)),
+  );
   // Temporal also knows of retries that the log does not, such as while the store is down.
   if (!holdUps.some(({ kind }) => kind === 'retrying')) {
     for (const { attempt, message } of status.retrying ?? [])

@@ -70,7 +70,11 @@ export class Entries {
         if (data.code === 'no_answer') this.closeAll(entry, (open) => open.stepId === entry.stepId);
         return { minor: data.status === 'completed', tone: data.status === 'failed' ? 'failure' : undefined };
       case 'graph':
-        return { kind: 'plan', facts: factsOf({ Cause: data.cause, Reason: data.reason }) };
+        return {
+          kind: 'plan',
+          minor: data.origin === 'mode',
+          facts: factsOf({ Cause: data.cause, Reason: data.reason }),
+        };
       case 'model_error':
         return { tone: 'warning', retried: true };
       case 'task':

@@ -4,6 +4,8 @@ import { choices, el, panel, placed, roving } from './dom.js';
 import { counted } from './format.js';
 import { edgePath, layOut, nodeSize, type Spot } from './layout.js';
 
+type Layout = ReturnType<typeof layOut<PlanVersion['steps'][number]>>;
+
 const authors: Record<string, string> = {
   caller: 'from the caller',
   template: 'from a template',
@@ -41,18 +43,20 @@ export function planPanel(details: Details): HTMLElement {
 function versionView(details: Details, task: TracedTask, index: number): HTMLElement[] {
   const [plan, before] = [task.plans[index], task.plans[index - 1]];
   if (!plan) return [el('p', { class: 'caption' }, 'There is no plan.')];
+  const layout = layOut(plan.steps);
   const ids = new Set(plan.steps.map(({ id }) => id));
   const dropped = before?.steps.filter(({ id }) => !ids.has(id)).map(({ id }) => id) ?? [];
   const caption = [
     `${counted(plan.steps.length, 'step')}, ${authors[plan.origin] ?? plan.origin}.`,
     dropped.length > 0 && `Dropped: ${dropped.slice(0, 10).join(', ')}${dropped.length > 10 ? ' and more' : ''}.`,
+    layout.spots.some(({ crowded }) => crowded) && 'In a layer of several columns, lines show for the step in focus.',
     plan.cause && `Cause (${plan.cause}): ${plan.reason}`,
   ];
-  return [graphOf(details, task, plan, before), el('p', { class: 'caption' }, caption.filter(Boolean).join(' '))];
+  return [graphOf(details, task, layout, before), el('p', { class: 'caption' }, caption.filter(Boolean).join(' '))];
 }
 
-function graphOf(details: Details, task: TracedTask, plan: PlanVersion, before?: PlanVersion): HTMLElement {
-  const { spots, width, height } = layOut(plan.steps);
+function graphOf(details: Details, task: TracedTask, layout: Layout, before?: PlanVersion): HTMLElement {
+  const { spots, width, height } = layout;
   const byId = new Map(spots.map((spot) => [spot.step.id, spot]));
   const known = new Set(before?.steps.map(({ id }) => id));
   const edges = spots.flatMap((to) =>
