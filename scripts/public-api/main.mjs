@@ -1,0 +1,63 @@
+// Compares what the built package promises with public-api.txt. With --update, it rewrites that file.
+import { spawnSync } from 'node:child_process';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { program } from '../../dist/cli/program.js';
+import { commandNames } from '../../dist/core/commands.js';
+import { defaultTaskQueue, searchAttributes } from '../../dist/core/names.js';
+import * as workflows from '../../dist/workflows/index.js';
+import * as messages from '../../dist/workflows/messages.js';
+import { declarationSections } from './declarations.mjs';
+
+const file = 'public-api.txt';
+
+function detailsOf({ mandatory, argChoices, defaultValue }) {
+  const choices = argChoices ? ` (${argChoices.join(', ')})` : '';
+  const preset = defaultValue === undefined ? '' : ` = ${JSON.stringify(defaultValue)}`;
+  return `${choices}${preset}${mandatory ? ' (required)' : ''}`;
+}
+
+function commandLines(command, above = []) {
+  const words = [...above, command.name()];
+  const operands = command.registeredArguments.map((argument) => {
+    const inner = `${argument.name()}${argument.variadic ? '...' : ''}${detailsOf(argument)}`;
+    return argument.required ? `<${inner}>` : `[${inner}]`;
+  });
+  return [
+    [...words, ...operands].join(' '),
+    ...command.options.map((option) => `  ${option.flags}${detailsOf(option)}`).sort(),
+    ...command.commands
+      .toSorted((a, b) => a.name().localeCompare(b.name(), 'en'))
+      .flatMap((inner) => commandLines(inner, words)),
+  ];
+}
+
+// Those that only Ynuo sends are here too, because they are in the histories of open tasks.
+function temporalLines() {
+  const types = Object.entries(workflows).filter(([, value]) => typeof value === 'function');
+  const lines = new Set([
+    `task queue ${defaultTaskQueue}`,
+    ...types.map(([name]) => `workflow ${name}`),
+    ...Object.values(messages).map(({ type, name }) => `${type} ${name}`),
+    ...commandNames.flatMap((name) => [`signal ${name}`, `update ${name}`]),
+    ...Object.values(searchAttributes).map(({ type, name }) => `search attribute ${name} (${type})`),
+  ]);
+  return [...lines].sort();
+}
+
+const sections = [
+  ...declarationSections(JSON.parse(readFileSync('package.json', 'utf8'))),
+  { title: 'Commands', lines: commandLines(program) },
+  { title: 'Names in Temporal', lines: temporalLines() },
+];
+const current = [
+  'The public API of Ynuo. `npm run api:update` writes this file.\n',
+  ...sections.map(({ title, lines }) => `## ${title}\n\n${lines.join('\n')}\n`),
+].join('\n');
+
+if (process.argv.includes('--update')) {
+  writeFileSync(file, current);
+} else if (readFileSync(file, 'utf8') !== current) {
+  spawnSync('diff', ['-u', '-F', '^[a-z]', file, '-'], { input: current, stdio: ['pipe', 'inherit', 'inherit'] });
+  console.error(`\nThe public API differs from ${file}. If that is meant, run \`npm run api:update\`.`);
+  process.exitCode = 1;
+}
