@@ -1,6 +1,7 @@
 import { activityInfo } from '@temporalio/activity';
 import { findAgent } from '../agents/load-agent.js';
-import type { ExecutionActivities, Lineage, WorkOrderInput } from '../core/activities.js';
+import type { ExecutionActivities } from '../core/contracts/activities.js';
+import type { Lineage, WorkOrderInput } from '../core/contracts/orders.js';
 import { YnuoError } from '../core/errors.js';
 import type { JsonObject } from '../core/json.js';
 import type { Limits } from '../core/limits.js';

@@ -1,5 +1,5 @@
 // What stands between a valid call and its first attempt.
-import type { CallRequest } from '../core/activities.js';
+import type { CallRequest } from '../core/contracts/calls.js';
 import { messageOf, YnuoError } from '../core/errors.js';
 import type { LedgerEntry } from '../store/ledger.js';
 import type { PreparedCall } from './prepare-call.js';

@@ -1,4 +1,4 @@
-import type { CallOutcome, CallReply, CallRequest } from '../core/activities.js';
+import type { CallOutcome, CallReply, CallRequest } from '../core/contracts/calls.js';
 import { YnuoError } from '../core/errors.js';
 import { asSentence } from '../core/json.js';
 import { shortened } from '../effects/attempt.js';
@@ -118,7 +118,7 @@ async function outcomeOf(
         fingerprint,
       };
   }
-  if (request.fallbackFor && call.tool.corrects) await noteCorrection(task, request, call, entry);
+  if (request.fallbackFor && call.tool.correctedArgs) await noteCorrection(task, request, call, entry);
   return { kind: 'ok', value: output };
 }
 
@@ -130,7 +130,7 @@ async function noteCorrection(
 ): Promise<void> {
   const output = entry.output ? await task.load(entry.output) : null;
   // A hint for memory is not worth the call's result.
-  const to = await (async () => tool.corrects?.(parsed, output))().catch(() => undefined);
+  const to = await (async () => tool.correctedArgs?.(parsed, output))().catch(() => undefined);
   if (!to) return;
   const data = { tool: request.fallbackFor ?? null, from: await task.load(intent.args), to };
   await task.log({

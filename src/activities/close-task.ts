@@ -1,10 +1,6 @@
-import {
-  type ExecutionActivities,
-  type Progress,
-  resultKey,
-  type StepProgress,
-  type Value,
-} from '../core/activities.js';
+import type { ExecutionActivities } from '../core/contracts/activities.js';
+import type { Progress, StepProgress } from '../core/contracts/judgement.js';
+import { resultKey, type Value } from '../core/contracts/values.js';
 import type { Json } from '../core/json.js';
 import { ceilings } from '../core/limits.js';
 import type { StepStatus } from '../core/plan.js';

@@ -1,7 +1,7 @@
 // What every activity has in common: heartbeats, and errors in the form that Temporal acts on.
 import { Context } from '@temporalio/activity';
 import { ApplicationFailure, ApplicationFailureCategory } from '@temporalio/common';
-import type { ForTask } from '../core/activities.js';
+import type { ForTask } from '../core/contracts/common.js';
 import { messageOf, YnuoError } from '../core/errors.js';
 import { clip } from '../core/json.js';
 import { logUndecided } from '../judgement/log-decision.js';

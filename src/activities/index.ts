@@ -1,4 +1,4 @@
-import { activityType, type TaskActivities } from '../core/activities.js';
+import { activityType, type TaskActivities } from '../core/contracts/activities.js';
 import { outwait } from '../store/outage.js';
 import { beginTask } from './begin-task.js';
 import { callTool } from './call-tool.js';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { criterionOf } from '../core/acceptance.js';
-import type { JudgementActivities } from '../core/activities.js';
 import { evaluateCondition, isCondition } from '../core/conditions.js';
+import type { JudgementActivities } from '../core/contracts/judgement.js';
 import { clip, type Json } from '../core/json.js';
 import type { Bindings } from '../core/references.js';
 import { consult, hasCode } from '../judgement/consult.js';

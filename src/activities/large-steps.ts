@@ -1,5 +1,6 @@
 // A large step would be in the history once for each activity that it takes, so the workflow gets only its outline.
-import type { ForStep, Progress } from '../core/activities.js';
+import type { ForStep } from '../core/contracts/common.js';
+import type { Progress } from '../core/contracts/judgement.js';
 import { clip } from '../core/json.js';
 import type { Plan, Step } from '../core/plan.js';
 import { dependenciesOf } from '../core/references.js';

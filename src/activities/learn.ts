@@ -1,4 +1,4 @@
-import type { JudgementActivities } from '../core/activities.js';
+import type { JudgementActivities } from '../core/contracts/judgement.js';
 import { generalise } from '../memory/generalise.js';
 import { couldWrite, fingerprintTools } from '../memory/plan-tools.js';
 import { summariseTurn } from '../memory/session.js';

@@ -1,5 +1,5 @@
 // What a reader of the log needs in order to draw a task: who it is, and each version of its plan.
-import type { Planned, PlanOrigin, Progress, ReplanCause } from '../core/activities.js';
+import type { Planned, PlanOrigin, Progress, ReplanCause } from '../core/contracts/judgement.js';
 import { clip } from '../core/json.js';
 import { kindOf, type Plan, type Step, type StepKind, type StepStatus } from '../core/plan.js';
 import { dependenciesOf } from '../core/references.js';

@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import type { JudgementActivities, WorkOrderInput } from '../core/activities.js';
+import type { JudgementActivities } from '../core/contracts/judgement.js';
+import type { WorkOrderInput } from '../core/contracts/orders.js';
 import { asText, type Json } from '../core/json.js';
 import { unsupportedClaims } from '../judgement/claims.js';
 import { consult } from '../judgement/consult.js';

@@ -1,5 +1,6 @@
-import type { ExecutionActivities, ForStep } from '../core/activities.js';
 import { evaluateCondition } from '../core/conditions.js';
+import type { ExecutionActivities } from '../core/contracts/activities.js';
+import type { ForStep } from '../core/contracts/common.js';
 import { YnuoError } from '../core/errors.js';
 import { asText, clip } from '../core/json.js';
 import { ceilings } from '../core/limits.js';

@@ -1,6 +1,9 @@
 import { activityInfo } from '@temporalio/activity';
 import type { Agent } from '../agents/agent.js';
-import type { CallOutcome, ForStep, PreparedOrder, Value, WorkOrderInput } from '../core/activities.js';
+import type { CallOutcome } from '../core/contracts/calls.js';
+import type { ForStep } from '../core/contracts/common.js';
+import type { PreparedOrder, WorkOrderInput } from '../core/contracts/orders.js';
+import type { Value } from '../core/contracts/values.js';
 import { YnuoError } from '../core/errors.js';
 import { asText, clip, type JsonObject } from '../core/json.js';
 import type { AgentStep } from '../core/plan.js';

@@ -1,4 +1,4 @@
-import type { Brief, JudgementActivities, Planned } from '../core/activities.js';
+import type { Brief, JudgementActivities, Planned } from '../core/contracts/judgement.js';
 import { YnuoError } from '../core/errors.js';
 import { asText, clip } from '../core/json.js';
 import { planForMode } from '../core/mode-plan.js';

@@ -1,4 +1,4 @@
-import type { CallRequest } from '../core/activities.js';
+import type { CallRequest } from '../core/contracts/calls.js';
 import { YnuoError } from '../core/errors.js';
 import type { Json } from '../core/json.js';
 import { resolveReferences } from '../core/references.js';

@@ -1,4 +1,5 @@
-import type { ExecutionActivities, ForStep } from '../core/activities.js';
+import type { ExecutionActivities } from '../core/contracts/activities.js';
+import type { ForStep } from '../core/contracts/common.js';
 import { isTime, toMilliseconds } from '../core/durations.js';
 import { YnuoError } from '../core/errors.js';
 import { asText, clip, isObject, type Json } from '../core/json.js';

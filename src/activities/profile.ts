@@ -1,4 +1,5 @@
-import type { Profile, ToolPolicy } from '../core/activities.js';
+import type { Profile } from '../core/contracts/activities.js';
+import type { ToolPolicy } from '../core/contracts/calls.js';
 import { messageOf, YnuoError } from '../core/errors.js';
 import { clip, type JsonObject } from '../core/json.js';
 import { timeoutOf } from '../effects/delivery.js';

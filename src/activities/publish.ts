@@ -1,7 +1,7 @@
 // Repeats a task's log in the worker's logs and metrics. Both are Temporal's, so a user's own Runtime gets them too.
 import { Context } from '@temporalio/activity';
 import type { LogLevel, MetricMeter } from '@temporalio/common';
-import type { LogEntry } from '../core/activities.js';
+import type { LogEntry } from '../core/contracts/common.js';
 import type { TaskRecord } from '../store/tasks.js';
 
 type Entry = Omit<LogEntry, 'key'>;

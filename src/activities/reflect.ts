@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Reflection, ReflectRequest } from '../core/activities.js';
+import type { Reflection, ReflectRequest } from '../core/contracts/judgement.js';
 import { asText, clip, type Json } from '../core/json.js';
 import { consult, hasCode } from '../judgement/consult.js';
 import { logDecision } from '../judgement/log-decision.js';

@@ -1,4 +1,6 @@
-import { type Planned, type RerunPreview, resultKey, type Scope } from '../core/activities.js';
+import type { RerunPreview } from '../core/contracts/activities.js';
+import type { Planned } from '../core/contracts/judgement.js';
+import { resultKey, type Scope } from '../core/contracts/values.js';
 import { YnuoError } from '../core/errors.js';
 import { dependenciesOf } from '../core/references.js';
 import { isSatisfied } from '../core/state.js';

@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import type { JudgementActivities, Positioned, Progress } from '../core/activities.js';
+import type { Positioned } from '../core/contracts/common.js';
+import type { JudgementActivities, Progress } from '../core/contracts/judgement.js';
 import type { Json } from '../core/json.js';
 import { consult, hasCode } from '../judgement/consult.js';
 import { logDecision } from '../judgement/log-decision.js';

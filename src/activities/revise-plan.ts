@@ -1,4 +1,4 @@
-import type { JudgementActivities } from '../core/activities.js';
+import type { JudgementActivities } from '../core/contracts/judgement.js';
 import { YnuoError } from '../core/errors.js';
 import { logDecision } from '../judgement/log-decision.js';
 import { reviseByCaller } from '../judgement/revise-by-caller.js';

@@ -1,5 +1,5 @@
 import { checkAcceptance, rulesOf } from '../core/acceptance.js';
-import type { ForStep } from '../core/activities.js';
+import type { ForStep } from '../core/contracts/common.js';
 import { YnuoError } from '../core/errors.js';
 import type { Json } from '../core/json.js';
 import type { TaskContext } from './task-context.js';

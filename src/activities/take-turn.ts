@@ -1,4 +1,4 @@
-import type { Turn, TurnRequest } from '../core/activities.js';
+import type { Turn, TurnRequest } from '../core/contracts/judgement.js';
 import type { Compression } from '../model/context/health-check.js';
 import { askExecutor } from '../react/ask-executor.js';
 import { decide, type Verdict } from '../react/decide.js';

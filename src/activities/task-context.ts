@@ -1,6 +1,7 @@
 import type { LoadedAgent } from '../agents/load-agent.js';
-import type { ForStep, LogEntry, Scope, Value } from '../core/activities.js';
-import { resultKey } from '../core/activities.js';
+import type { ForStep, LogEntry } from '../core/contracts/common.js';
+import type { Scope, Value } from '../core/contracts/values.js';
+import { resultKey } from '../core/contracts/values.js';
 import { YnuoError } from '../core/errors.js';
 import type { Json } from '../core/json.js';
 import { type Bindings, dependenciesOf, resolveReferences } from '../core/references.js';

@@ -2,7 +2,8 @@
 import { activityInfo, Context } from '@temporalio/activity';
 import { type WorkflowExecutionDescription, WorkflowNotFoundError } from '@temporalio/client';
 import { optionalTsToMs } from '@temporalio/common/time';
-import type { Ending, LockTicket } from '../core/activities.js';
+import type { Ending } from '../core/contracts/common.js';
+import type { LockTicket } from '../core/contracts/locks.js';
 import { resourceWorkflowId, resourceWorkflowType, workflowTaskTimeout } from '../core/names.js';
 import { currentRun } from './current-run.js';
 import type { Runtime } from './task-context.js';

@@ -1,4 +1,4 @@
-import type { Write } from '../core/activities.js';
+import type { Write } from '../core/contracts/calls.js';
 import { deliver, noteLost } from '../effects/deliver.js';
 import { reconcile } from '../effects/reconcile.js';
 import { entryOf, recordedCall, writeOf } from '../effects/recorded-call.js';

@@ -1,5 +1,5 @@
-import type { Scope, Value } from '../core/activities.js';
-import { resultKey } from '../core/activities.js';
+import type { Scope, Value } from '../core/contracts/values.js';
+import { resultKey } from '../core/contracts/values.js';
 import { YnuoError } from '../core/errors.js';
 import type { Json } from '../core/json.js';
 import { ceilings } from '../core/limits.js';

@@ -1,4 +1,5 @@
-import type { JudgementActivities, Progress, Value } from '../core/activities.js';
+import type { JudgementActivities, Progress } from '../core/contracts/judgement.js';
+import type { Value } from '../core/contracts/values.js';
 import { YnuoError } from '../core/errors.js';
 import type { Json } from '../core/json.js';
 import { stepsReferencedBy } from '../core/references.js';

@@ -9,7 +9,7 @@ import { note, oneLine, print, printJson } from './support/terminal.js';
 interface Options extends ConfigOption {
   open?: boolean;
   taskQueue?: string;
-  limit: number;
+  count: number;
   json?: boolean;
 }
 
@@ -30,13 +30,13 @@ function tableOf(tasks: TaskSummary[]): string {
 }
 
 export default async function list(options: Options): Promise<void> {
-  const { open, taskQueue, limit } = options;
-  if (!Number.isInteger(limit) || limit < 1) throw new YnuoError('bad_usage', '--limit takes a whole number from 1.');
+  const { open, taskQueue, count } = options;
+  if (!Number.isInteger(count) || count < 1) throw new YnuoError('bad_usage', '--count takes a whole number from 1.');
   const { ynuo, temporal } = await rejoin(options);
   const tasks: TaskSummary[] = [];
   let hasMore = false;
   for await (const task of ynuo.list({ open, taskQueue })) {
-    hasMore = tasks.length === limit;
+    hasMore = tasks.length === count;
     if (hasMore) break;
     tasks.push(task);
   }
@@ -44,7 +44,7 @@ export default async function list(options: Options): Promise<void> {
   if (options.json) await printJson(tasks);
   else if (tasks.length > 0) await print(tableOf(tasks));
   else note(open ? 'No task is open.' : 'There are no tasks.');
-  if (hasMore) note(`These are the first ${limit}. --limit shows more.`);
+  if (hasMore) note(`These are the first ${count}. --count shows more.`);
   for (const queue of new Set(tasks.filter(({ endedAt }) => !endedAt).map((task) => task.taskQueue))) {
     if (!(await isPolled(temporal, queue))) note(noWorker(queue).message);
   }

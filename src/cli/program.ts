@@ -76,7 +76,7 @@ withRequest(command('start [goal]', 'start a task and print its ID', () => impor
 command('list', 'list tasks: the open ones, then the latest', () => import('./list.js'))
   .option('--open', 'only tasks that have not ended')
   .option('--task-queue <name>', 'only tasks on this queue')
-  .option('--limit <count>', 'how many', Number, 50)
+  .option('--count <count>', 'how many', Number, 50)
   .addOption(json);
 command('show <task>', "show a task's steps, timeline, requests and result", () => import('./show.js'))
   .option('--step <id>', "one step's attempts, inputs, outputs and decisions")
@@ -119,7 +119,7 @@ command('rerun <task>', 'start a new task that reuses the results before a step'
 command('audit [task]', 'print the tool calls of a task, or of all tasks, as JSON Lines', () => import('./audit.js'));
 command('tools [query]', "list or search the agents' tools", () => import('./tools.js'))
   .option('--agent <name>', 'only this agent')
-  .option('--limit <count>', 'how many matches', Number, 10)
+  .option('--count <count>', 'how many matches', Number, 10)
   .addOption(json);
 
 command('eval <files...>', 'run cases several times each, and measure how they went', () => import('./eval.js'))

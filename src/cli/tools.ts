@@ -12,20 +12,20 @@ import { note, oneLine, print, printJson } from './support/terminal.js';
 
 interface Options extends ConfigOption {
   agent?: string;
-  limit: number;
+  count: number;
   json?: boolean;
 }
 
 export default async function tools(query: string | undefined, options: Options): Promise<void> {
-  if (!Number.isInteger(options.limit) || options.limit < 1) {
-    throw new YnuoError('bad_usage', '--limit takes a whole number from 1.');
+  if (!Number.isInteger(options.count) || options.count < 1) {
+    throw new YnuoError('bad_usage', '--count takes a whole number from 1.');
   }
   const agents = await loadAgents((await loadConfig(options)).agents, { taskQueue: 'ynuo' });
   await closeAgents(agents);
 
   const listings = [];
   for (const agent of options.agent ? [findAgent(agents, options.agent)] : agents.values()) {
-    const shown = query === undefined ? agent.offered : (await search(agent, query)).slice(0, options.limit);
+    const shown = query === undefined ? agent.offered : (await search(agent, query)).slice(0, options.count);
     const names = new Set(shown.map(({ name }) => name));
     const warnings = warningsFor(agent.offered).filter((warning) => warning.tools.some((name) => names.has(name)));
     listings.push({ agent: agent.definition.name, shown, warnings });

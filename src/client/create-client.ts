@@ -7,7 +7,8 @@ import { locateServer } from '../server/locate.js';
 import type { Parsed, Schema } from '../tools/tool.js';
 import { stateOf } from './describe.js';
 import { startTask } from './start.js';
-import { Task } from './task.js';
+import type { Task } from './task.js';
+import { TaskHandle } from './task-handle.js';
 
 export interface CreateClientOptions {
   /** A Temporal client of your own, which stays yours to close. */
@@ -55,9 +56,9 @@ export async function createClient(options: CreateClientOptions = {}): Promise<Y
   return {
     async start({ agent, id, taskQueue = options.taskQueue ?? defaultTaskQueue, ...request }) {
       const name = typeof agent === 'object' ? agent?.name : agent;
-      return new Task(client, await startTask(client, { ...request, agent: name }, { id, taskQueue }));
+      return new TaskHandle(client, await startTask(client, { ...request, agent: name }, { id, taskQueue }));
     },
-    task: (id) => new Task(client, id),
+    task: (id) => new TaskHandle(client, id),
     list: (filter) => listTasks(client, filter),
     close,
   };

@@ -1,21 +1,7 @@
-import { setMaxListeners } from 'node:events';
-import { setTimeout as sleep } from 'node:timers/promises';
-import {
-  type Client,
-  type WorkflowExecutionDescription,
-  WorkflowNotFoundError,
-  WorkflowUpdateFailedError,
-} from '@temporalio/client';
-import { type Reason, YnuoError } from '../core/errors.js';
+import type { Reason } from '../core/errors.js';
 import type { Json } from '../core/json.js';
 import type { Plan } from '../core/plan.js';
 import type { Effect, Resolution, TaskEvent, TaskResult, TaskStatus } from '../core/task.js';
-import { describeTask, isOpen, stateOf } from './describe.js';
-import { outwaitingServer } from './outages.js';
-import { awaitResult } from './result.js';
-import { startTask } from './start.js';
-import { queryStatus, statusOfOpenTask } from './status.js';
-import { isPolled, noWorker, refusalOf, serve } from './workers.js';
 
 export interface ResultOptions {
   /** Stops the waiting, not the task. */
@@ -33,191 +19,30 @@ export interface RerunOptions {
 }
 
 /** Only a task that is done has the output that its agent promises. */
-type Result<Output> = (TaskResult<Output> & { status: 'done' }) | (TaskResult & { status: 'failed' | 'aborted' });
-
-const workerCheckInterval = 5_000;
+export type Result<Output> =
+  (TaskResult<Output> & { status: 'done' }) | (TaskResult & { status: 'failed' | 'aborted' });
 
 /** A handle on one task. It holds nothing but the ID, so any process can make one at any time. */
-export class Task<Output = Json> {
-  readonly #client: Client;
-
-  constructor(
-    client: Client,
-    readonly id: string,
-  ) {
-    this.#client = client;
-  }
-
-  async status(): Promise<TaskStatus> {
-    const description = await describeTask(this.#client, this.id);
-    if (isOpen(description)) return statusOfOpenTask(this.#client, description);
-    const { status, steps } = await awaitResult(this.#client, this.id);
-    // The blackboard and the record are in the workflow, which only a worker can replay.
-    const polled = await isPolled(this.#client, description.taskQueue);
-    const last = polled ? await queryStatus(this.#client, description).catch(() => undefined) : undefined;
-    const labelled = new Map(last?.steps.map((step) => [step.id, step]));
-    return {
-      ...last,
-      state: status,
-      steps: steps.map((step) => ({ ...labelled.get(step.id), ...step })),
-      waitingFor: [],
-    };
-  }
-
+export interface Task<Output = Json> {
+  readonly id: string;
+  status(): Promise<TaskStatus>;
   /** Resolves for every ending. It outwaits workers and servers that are down. */
-  async result({ signal, onWarning = warn }: ResultOptions = {}): Promise<Result<Output>> {
-    const { taskQueue } = await outwaitingServer(() => describeTask(this.#client, this.id), signal);
-    const over = new AbortController();
-    const stop = signal ? AbortSignal.any([signal, over.signal]) : over.signal;
-    // Temporal's client leaves a listener behind for each long poll.
-    setMaxListeners(0, stop);
-    void this.#warnIfUnserved(taskQueue, stop, onWarning).catch(() => {});
-    try {
-      const wait = (): Promise<TaskResult> =>
-        this.#client.withAbortSignal(stop, () => awaitResult(this.#client, this.id));
-      return (await outwaitingServer(wait, signal)) as Result<Output>;
-    } finally {
-      over.abort();
-    }
-  }
-
+  result(options?: ResultOptions): Promise<Result<Output>>;
   /** Revises the unfinished steps at the next step boundary. With `plan`, its steps replace them and no model is needed. */
-  async replan(reason: string, { plan }: { plan?: Plan } = {}): Promise<void> {
-    if (typeof reason !== 'string' || (reason.trim() === '' && !plan)) {
-      throw new YnuoError('invalid_command', 'A replan needs a reason: text that says what should change.');
-    }
-    await this.#signal('replan', { reason, plan });
-  }
-
+  replan(reason: string, options?: { plan?: Plan }): Promise<void>;
   /** Ends the task. Completed writes are undone unless `rollback` is false. */
-  async abort({ rollback, reason }: { rollback?: boolean; reason?: string } = {}): Promise<void> {
-    if (rollback !== undefined && typeof rollback !== 'boolean')
-      throw new YnuoError('invalid_command', '"rollback" must be true or false.');
-    await this.#signal('abort', { rollback, reason: reason === undefined ? undefined : String(reason) });
-  }
-
+  abort(options?: { rollback?: boolean; reason?: string }): Promise<void>;
   /** Running calls finish, and nothing new starts until `resume`. */
-  pause(): Promise<void> {
-    return this.#update('pause');
-  }
-
-  resume(): Promise<void> {
-    return this.#update('resume');
-  }
-
-  approve(id: string, options: { by?: string; reason?: string } = {}): Promise<void> {
-    return this.#update('approve', { ...options, id });
-  }
-
-  reject(id: string, options: { by?: string; reason?: string } = {}): Promise<void> {
-    return this.#update('reject', { ...options, id });
-  }
-
-  answer(id: string, value: Json, options: { by?: string } = {}): Promise<void> {
-    return this.#update('answer', { ...options, id, value });
-  }
-
-  resolve(id: string, outcome: (Resolution & { by?: string }) | Resolution['outcome']): Promise<void> {
-    return this.#update('resolve', { ...(typeof outcome === 'string' ? { outcome } : outcome), id });
-  }
-
+  pause(): Promise<void>;
+  resume(): Promise<void>;
+  approve(id: string, options?: { by?: string; reason?: string }): Promise<void>;
+  reject(id: string, options?: { by?: string; reason?: string }): Promise<void>;
+  answer(id: string, value: Json, options?: { by?: string }): Promise<void>;
+  resolve(id: string, outcome: (Resolution & { by?: string }) | Resolution['outcome']): Promise<void>;
   /** The log of the task and its sub-agents, followed until the task ends. */
-  async *events({ after = 0, signal }: { after?: number; signal?: AbortSignal } = {}): AsyncGenerator<TaskEvent> {
-    for (let position = after; ; ) {
-      const { page, wait } = await outwaitingServer(() => this.#eventsAfter(position), signal);
-      if (page.length === 0 && !wait) return;
-      yield* page;
-      position = page.at(-1)?.position ?? position;
-      // Each read is a workflow, so news is taken in batches.
-      if (wait) await sleep(200);
-    }
-  }
-
+  events(options?: { after?: number; signal?: AbortSignal }): AsyncGenerator<TaskEvent>;
   /** A value that was too large to come inline, such as `outputRef`. */
-  async read(ref: string): Promise<Json> {
-    const { taskQueue } = await describeTask(this.#client, this.id);
-    let json = '';
-    for (let more = true; more; ) {
-      const piece = await serve(this.#client, taskQueue, 'readArtifact', { taskId: this.id, ref, offset: json.length });
-      json += piece.text;
-      more = piece.more;
-    }
-    return JSON.parse(json);
-  }
-
+  read(ref: string): Promise<Json>;
   /** Starts a new task from one step of this ended one, with the results that don't depend on that step. */
-  async rerun({ from, confirm = false, id, taskQueue }: RerunOptions): Promise<Task<Output>> {
-    const description = await describeTask(this.#client, this.id);
-    if (isOpen(description))
-      throw new YnuoError(
-        'wrong_state',
-        `The task "${this.id}" is still open. Let it end, or abort it, before a rerun.`,
-      );
-    const queue = taskQueue ?? description.taskQueue;
-    const { request, repeats } = await serve(this.#client, queue, 'previewRerun', { taskId: this.id, from });
-    if (repeats.length > 0 && !(typeof confirm === 'function' ? await confirm(repeats) : confirm)) {
-      const writes = [...new Set(repeats.map(({ stepId, tool }) => `${tool} in step "${stepId}"`))].join(', ');
-      throw new YnuoError(
-        'not_confirmed',
-        `The rerun would make these writes again: ${writes}. Confirm it, or rerun from a later step.`,
-      );
-    }
-    return new Task(this.#client, await startTask(this.#client, request, { id, taskQueue: queue }));
-  }
-
-  async #eventsAfter(after: number): Promise<{ page: TaskEvent[]; wait: boolean }> {
-    const description = await describeTask(this.#client, this.id);
-    const wait = isOpen(description);
-    const page = await serve(this.#client, description.taskQueue, 'readEvents', {
-      taskId: this.id,
-      after,
-      wait,
-    }).catch((error) => {
-      // An open task outlasts its workers, and so does following it.
-      if (wait && error instanceof YnuoError && error.code === 'no_worker') return [];
-      throw error;
-    });
-    return { page, wait };
-  }
-
-  async #describeOpen(): Promise<WorkflowExecutionDescription> {
-    const description = await describeTask(this.#client, this.id);
-    if (isOpen(description)) return description;
-    throw new YnuoError(
-      'task_ended',
-      `The task "${this.id}" has ended as ${stateOf(description)}, and takes no more commands.`,
-    );
-  }
-
-  /** A signal is kept until a worker comes. */
-  async #signal(name: string, argument: object): Promise<void> {
-    await this.#describeOpen();
-    await this.#explaining(this.#client.workflow.getHandle(this.id).signal(name, argument));
-  }
-
-  async #update(name: string, argument: object = {}): Promise<void> {
-    // An update that was given up on could still take effect later, so none is sent unless a worker answers.
-    await queryStatus(this.#client, await this.#describeOpen());
-    await this.#explaining(this.#client.workflow.getHandle(this.id).executeUpdate(name, { args: [argument] }));
-  }
-
-  async #explaining(command: Promise<unknown>): Promise<void> {
-    try {
-      await command;
-    } catch (error) {
-      if (error instanceof WorkflowNotFoundError) await this.#describeOpen();
-      throw error instanceof WorkflowUpdateFailedError ? refusalOf(error) : error;
-    }
-  }
-
-  async #warnIfUnserved(taskQueue: string, signal: AbortSignal, onWarning: (warning: Reason) => void): Promise<void> {
-    do await sleep(workerCheckInterval, undefined, { signal });
-    while (await isPolled(this.#client, taskQueue));
-    const { code, message } = noWorker(taskQueue);
-    onWarning({ code, message });
-  }
-}
-
-function warn({ code, message }: Reason): void {
-  process.emitWarning(message, { type: 'YnuoWarning', code });
+  rerun(options: RerunOptions): Promise<Task<Output>>;
 }

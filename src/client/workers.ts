@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApplicationFailure, type Client, WorkflowFailedError } from '@temporalio/client';
-import type { ServedActivity, TaskActivities } from '../core/activities.js';
+import type { ServedActivity, TaskActivities } from '../core/contracts/activities.js';
 import { YnuoError } from '../core/errors.js';
 import { serveWorkflowType } from '../core/names.js';
 
@@ -40,19 +40,21 @@ export async function needingWorker<T>(
   taskQueue: string,
   patience: number,
   request: () => Promise<T>,
+  signal?: AbortSignal,
 ): Promise<T> {
   const over = new AbortController();
+  const stop = signal ? AbortSignal.any([signal, over.signal]) : over.signal;
   const watch = async (): Promise<never> => {
-    await sleep(startUpTime, undefined, { signal: over.signal });
+    await sleep(startUpTime, undefined, { signal: stop });
     if (!(await isPolled(client, taskQueue))) throw noWorker(taskQueue);
-    await sleep(patience - startUpTime, undefined, { signal: over.signal });
+    await sleep(patience - startUpTime, undefined, { signal: stop });
     throw new YnuoError(
       'no_worker',
       `No worker of the task queue "${taskQueue}" answered within ${patience / 1_000} s. One has just stopped, or all are overloaded. Start one with \`ynuo worker\`, or try again.`,
     );
   };
   try {
-    return await Promise.race([client.withAbortSignal(over.signal, request), watch()]);
+    return await Promise.race([client.withAbortSignal(stop, request), watch()]);
   } finally {
     over.abort();
   }
@@ -64,6 +66,7 @@ export async function serve<Name extends ServedActivity>(
   taskQueue: string,
   name: Name,
   input: Parameters<TaskActivities[Name]>[0],
+  signal?: AbortSignal,
 ): Promise<Awaited<ReturnType<TaskActivities[Name]>>> {
   const patience = name === 'readEvents' ? 35_000 : 20_000;
   const options = {
@@ -73,7 +76,8 @@ export async function serve<Name extends ServedActivity>(
     workflowExecutionTimeout: patience + 5_000,
   };
   try {
-    return await needingWorker(client, taskQueue, patience, () => client.workflow.execute(serveWorkflowType, options));
+    const request = () => client.workflow.execute(serveWorkflowType, options);
+    return await needingWorker(client, taskQueue, patience, request, signal);
   } catch (error) {
     throw error instanceof WorkflowFailedError ? refusalOf(error) : error;
   }

@@ -1,4 +1,4 @@
-import type { Ending } from './activities.js';
+import type { Ending } from './contracts/common.js';
 import type { TaskResult } from './task.js';
 
 /** The result of a task of which nothing is known but how it ended. */

@@ -1,4 +1,4 @@
-import type { LockTicket } from './activities.js';
+import type { LockTicket } from './contracts/locks.js';
 
 export interface Waiter extends LockTicket {
   since: number;

@@ -1,17 +1,10 @@
-import type {
-  Answer,
-  Brief,
-  Deviation,
-  Ending,
-  Lineage,
-  LogEntry,
-  PlanOrigin,
-  Profile,
-  ReplanCause,
-  Value,
-  Write,
-} from './activities.js';
 import type { CommandRate } from './command-rate.js';
+import type { Profile } from './contracts/activities.js';
+import type { Write } from './contracts/calls.js';
+import type { Ending, LogEntry } from './contracts/common.js';
+import type { Answer, Brief, Deviation, PlanOrigin, ReplanCause } from './contracts/judgement.js';
+import type { Lineage } from './contracts/orders.js';
+import type { Value } from './contracts/values.js';
 import type { Reason } from './errors.js';
 import type { Plan, Step, StepStatus } from './plan.js';
 import type { TaskRequest, TaskState, TaskStatus, WorkOrder } from './task.js';

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { publish } from '../activities/publish.js';
 import type { TaskContext } from '../activities/task-context.js';
-import type { Value } from '../core/activities.js';
+import type { Value } from '../core/contracts/values.js';
 import { toMilliseconds } from '../core/durations.js';
 import type { JsonObject } from '../core/json.js';
 import type { LedgerEntry } from '../store/ledger.js';

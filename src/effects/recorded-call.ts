@@ -1,6 +1,6 @@
 import type { Runtime } from '../activities/task-context.js';
 import { NotOnThisWorker, openTask, type TaskContext } from '../activities/task-context.js';
-import type { Write } from '../core/activities.js';
+import type { Write } from '../core/contracts/calls.js';
 import { YnuoError } from '../core/errors.js';
 import type { LedgerEntry } from '../store/ledger.js';
 import { validate } from '../tools/schema.js';

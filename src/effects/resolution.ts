@@ -1,4 +1,4 @@
-import type { CallRequest } from '../core/activities.js';
+import type { CallRequest } from '../core/contracts/calls.js';
 import { type Delivery, record, recordResult } from './delivery.js';
 
 /** Enters what a person said of an unknown outcome. Returns what is wrong with it, if it can't be used. */

@@ -1,5 +1,5 @@
 import type { TaskContext } from '../activities/task-context.js';
-import type { Value } from '../core/activities.js';
+import type { Value } from '../core/contracts/values.js';
 import { messageOf, type Reason } from '../core/errors.js';
 import { isDeeperThan, type Json } from '../core/json.js';
 import { ceilings } from '../core/limits.js';

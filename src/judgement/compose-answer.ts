@@ -1,6 +1,6 @@
 import { askModel, askStructured } from '../activities/ask-model.js';
 import type { TaskContext } from '../activities/task-context.js';
-import type { JudgementActivities } from '../core/activities.js';
+import type { JudgementActivities } from '../core/contracts/judgement.js';
 import { YnuoError } from '../core/errors.js';
 import { asText, type Json } from '../core/json.js';
 import { stepsReferencedBy } from '../core/references.js';

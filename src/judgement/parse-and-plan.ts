@@ -1,7 +1,7 @@
 import { askStructured } from '../activities/ask-model.js';
 import { recall } from '../activities/recall.js';
 import type { TaskContext } from '../activities/task-context.js';
-import type { Background } from '../core/activities.js';
+import type { Background } from '../core/contracts/judgement.js';
 import { YnuoError } from '../core/errors.js';
 import { clip } from '../core/json.js';
 import { plannerPrompt } from '../model/prompts/planner.js';

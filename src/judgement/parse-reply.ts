@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Answer } from '../core/activities.js';
+import type { Answer } from '../core/contracts/judgement.js';
 import type { Json } from '../core/json.js';
 import { lettersOf } from './claims.js';
 import { draftFields, draftFrom, draftGoals } from './draft.js';

@@ -2,7 +2,7 @@ import { modelFor } from '../activities/ask-model.js';
 import { chooseTools } from '../activities/choose-tools.js';
 import type { TaskContext } from '../activities/task-context.js';
 import type { Agent } from '../agents/agent.js';
-import type { Background } from '../core/activities.js';
+import type { Background } from '../core/contracts/judgement.js';
 import { clip } from '../core/json.js';
 import { countTokens } from '../model/tokens.js';
 import type { PlanContext } from '../plans/check-plan.js';

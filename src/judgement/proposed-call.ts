@@ -1,5 +1,5 @@
 import type { TaskContext } from '../activities/task-context.js';
-import type { ReflectRequest } from '../core/activities.js';
+import type { ReflectRequest } from '../core/contracts/judgement.js';
 import { canonicalJson, type Json } from '../core/json.js';
 import { suggest } from '../core/suggest.js';
 import { dropOptionalNulls, validate } from '../tools/schema.js';

@@ -1,6 +1,6 @@
 import { findMoreTools } from '../activities/choose-tools.js';
 import type { TaskContext } from '../activities/task-context.js';
-import type { ReflectRequest } from '../core/activities.js';
+import type { ReflectRequest } from '../core/contracts/judgement.js';
 import { canonicalJson, clip, type Json } from '../core/json.js';
 import { isModeStep } from '../core/mode-plan.js';
 import { type ReflectorAction, reflectorPrompt } from '../model/prompts/reflector.js';

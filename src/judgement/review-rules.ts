@@ -1,4 +1,4 @@
-import type { Progress } from '../core/activities.js';
+import type { Progress } from '../core/contracts/judgement.js';
 import { stepsReferencedBy } from '../core/references.js';
 import { isUnfinished } from './sections.js';
 import { withDependencies } from './trim-checks.js';

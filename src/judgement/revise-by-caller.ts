@@ -1,5 +1,5 @@
 import type { TaskContext } from '../activities/task-context.js';
-import type { Progress } from '../core/activities.js';
+import type { Progress } from '../core/contracts/judgement.js';
 import { YnuoError } from '../core/errors.js';
 import { canonicalJson, isObject } from '../core/json.js';
 import type { Goal, Plan, Step } from '../core/plan.js';

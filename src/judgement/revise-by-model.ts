@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { askStructured } from '../activities/ask-model.js';
 import type { TaskContext } from '../activities/task-context.js';
-import type { Positioned, Progress, ReplanCause } from '../core/activities.js';
+import type { Positioned } from '../core/contracts/common.js';
+import type { Progress, ReplanCause } from '../core/contracts/judgement.js';
 import { YnuoError } from '../core/errors.js';
 import { clip, type Json } from '../core/json.js';
 import type { Goal, Plan } from '../core/plan.js';

@@ -1,8 +1,8 @@
 // What a revised plan must satisfy beyond the plan check, whoever wrote it.
 import { repeatsWrite } from '../activities/call-identity.js';
 import type { TaskContext } from '../activities/task-context.js';
-import type { Progress, StepProgress } from '../core/activities.js';
 import { evaluateCondition } from '../core/conditions.js';
+import type { Progress, StepProgress } from '../core/contracts/judgement.js';
 import { canonicalJson, type Json } from '../core/json.js';
 import type { Goal, Plan, ToolStep } from '../core/plan.js';
 import { type Bindings, dependenciesOf, resolveReferences, stepsReferencedBy } from '../core/references.js';

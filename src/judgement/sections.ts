@@ -1,6 +1,6 @@
 // The parts of a task that several roles are told of.
 import type { TaskContext } from '../activities/task-context.js';
-import type { Background, Deviation, Progress, StepProgress } from '../core/activities.js';
+import type { Background, Deviation, Progress, StepProgress } from '../core/contracts/judgement.js';
 import { clip, type Json, type JsonObject } from '../core/json.js';
 import type { Step } from '../core/plan.js';
 import type { Section } from './prompt.js';

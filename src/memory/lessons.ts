@@ -1,4 +1,4 @@
-import type { Deviation, StepProgress } from '../core/activities.js';
+import type { Deviation, StepProgress } from '../core/contracts/judgement.js';
 import { clip } from '../core/json.js';
 import { kindOf } from '../core/plan.js';
 import { termsOf } from '../search/terms.js';

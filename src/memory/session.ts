@@ -1,4 +1,5 @@
-import type { Brief, Ending, StepProgress } from '../core/activities.js';
+import type { Ending } from '../core/contracts/common.js';
+import type { Brief, StepProgress } from '../core/contracts/judgement.js';
 import { asText, clip, type JsonObject } from '../core/json.js';
 import { placeholders } from '../redaction/spans.js';
 

@@ -1,4 +1,4 @@
-import type { Value } from '../core/activities.js';
+import type { Value } from '../core/contracts/values.js';
 import type { Reason } from '../core/errors.js';
 import { asText, clip } from '../core/json.js';
 import { refusalNote, unreadableNote } from '../model/prompts/executor.js';

@@ -1,6 +1,6 @@
 import { recall } from '../activities/recall.js';
 import type { TaskContext } from '../activities/task-context.js';
-import type { TurnRequest } from '../core/activities.js';
+import type { TurnRequest } from '../core/contracts/judgement.js';
 import type { Segment } from '../model/context/segments.js';
 import { AnswerForm } from './answer.js';
 import { AnswerStream } from './answer-stream.js';

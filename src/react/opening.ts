@@ -1,5 +1,5 @@
 import type { TaskContext } from '../activities/task-context.js';
-import type { TurnRequest } from '../core/activities.js';
+import type { TurnRequest } from '../core/contracts/judgement.js';
 import { asText, clip, type Json } from '../core/json.js';
 import { isModeStep } from '../core/mode-plan.js';
 import {

@@ -1,4 +1,4 @@
-import type { Value } from '../core/activities.js';
+import type { Value } from '../core/contracts/values.js';
 import { asText, clip, type JsonObject } from '../core/json.js';
 import { callLine, callListHandle } from '../model/context/fold.js';
 import { materialsOf } from '../model/context/segments.js';

@@ -1,6 +1,6 @@
 import { chooseTools, findMoreTools } from '../activities/choose-tools.js';
 import type { TaskContext } from '../activities/task-context.js';
-import type { TurnRequest } from '../core/activities.js';
+import type { TurnRequest } from '../core/contracts/judgement.js';
 import type { ToolOffer } from '../model/messages.js';
 import { type BuiltIn, builtInOffer } from '../model/prompts/executor-tools.js';
 import { offerTool } from '../tools/describe-tool.js';

@@ -1,5 +1,7 @@
 import type { TaskContext } from '../activities/task-context.js';
-import type { CallOutcome, TurnRequest, Value } from '../core/activities.js';
+import type { CallOutcome } from '../core/contracts/calls.js';
+import type { TurnRequest } from '../core/contracts/judgement.js';
+import type { Value } from '../core/contracts/values.js';
 import { summarise } from '../model/context/summarise.js';
 import type { AssistantMessage } from '../model/messages.js';
 import { deviationNote, failureNote } from '../model/prompts/executor.js';

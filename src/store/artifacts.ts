@@ -1,6 +1,6 @@
 import type { Kysely } from 'kysely';
 import { LRUCache } from 'lru-cache';
-import type { Value } from '../core/activities.js';
+import type { Value } from '../core/contracts/values.js';
 import { YnuoError } from '../core/errors.js';
 import type { Json } from '../core/json.js';
 import { ceilings } from '../core/limits.js';

@@ -1,5 +1,5 @@
 import type { Kysely } from 'kysely';
-import type { LogEntry } from '../core/activities.js';
+import type { LogEntry } from '../core/contracts/common.js';
 import type { TaskEvent } from '../core/task.js';
 import { inTurn } from './dialect.js';
 import { digest } from './digest.js';

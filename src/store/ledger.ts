@@ -1,5 +1,7 @@
 import type { Kysely, Selectable } from 'kysely';
-import type { LogEntry, ToolPolicy, Value } from '../core/activities.js';
+import type { ToolPolicy } from '../core/contracts/calls.js';
+import type { LogEntry } from '../core/contracts/common.js';
+import type { Value } from '../core/contracts/values.js';
 import type { Reason } from '../core/errors.js';
 import { inTurn } from './dialect.js';
 import { appendEvent, type EventOwner } from './events.js';

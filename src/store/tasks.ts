@@ -1,6 +1,8 @@
 import type { Kysely } from 'kysely';
 import { LRUCache } from 'lru-cache';
-import type { Budget, Scope, StepProgress, WorkOrderInput } from '../core/activities.js';
+import type { StepProgress } from '../core/contracts/judgement.js';
+import type { Budget, WorkOrderInput } from '../core/contracts/orders.js';
+import type { Scope } from '../core/contracts/values.js';
 import type { JsonObject } from '../core/json.js';
 import type { Limits } from '../core/limits.js';
 import type { Mode, Plan } from '../core/plan.js';

@@ -30,7 +30,7 @@ const toolFields: Record<keyof Tool, is.Rule> = {
   ),
   retries: is.wholeNumber(0),
   fallback: is.rule("a tool, or a tool's name", is.either(is.object, is.filledText).test),
-  corrects: is.callable,
+  correctedArgs: is.callable,
   check: is.callable,
   delivery: is.oneOf('at-least-once', 'at-most-once'),
   reconcile: is.callable,

@@ -50,7 +50,7 @@ export interface Tool<Input extends Schema = Untyped, Output extends Schema = Un
   /** Gets the same arguments when this tool has failed: a tool, or the name of another of the agent's. */
   fallback?: Tool | string;
   /** On a fallback tool: the arguments with which the first tool would have succeeded, for memory to keep. */
-  corrects?(args: Parsed<Input>, output: Parsed<Output>): JsonObject | undefined;
+  correctedArgs?(args: Parsed<Input>, output: Parsed<Output>): JsonObject | undefined;
   /** A rule for the result. Return false, or a text that says what is wrong, to refuse it. */
   check?(output: Parsed<Output>, args: Parsed<Input>): Awaitable<boolean | string | undefined>;
   /** Default: `'at-least-once'`. */

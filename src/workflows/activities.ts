@@ -6,7 +6,7 @@ import {
   scheduleActivity,
   TemporalFailure,
 } from '@temporalio/workflow';
-import { activityType, type TaskActivities } from '../core/activities.js';
+import { activityType, type TaskActivities } from '../core/contracts/activities.js';
 import type { Reason } from '../core/errors.js';
 import { clip } from '../core/json.js';
 import { summaryChars } from '../core/markdown.js';

@@ -1,4 +1,5 @@
-import type { Ending, Value } from '../core/activities.js';
+import type { Ending } from '../core/contracts/common.js';
+import type { Value } from '../core/contracts/values.js';
 import { toMilliseconds } from '../core/durations.js';
 import type { Reason } from '../core/errors.js';
 import { asText, clip } from '../core/json.js';

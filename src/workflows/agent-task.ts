@@ -1,5 +1,5 @@
 import { CancellationScope, workflowInfo } from '@temporalio/workflow';
-import type { Lineage } from '../core/activities.js';
+import type { Lineage } from '../core/contracts/orders.js';
 import { initialState, type State } from '../core/state.js';
 import type { TaskRequest, TaskResult } from '../core/task.js';
 import { reasonOf } from './activities.js';

@@ -1,5 +1,6 @@
 import { CancellationScope } from '@temporalio/workflow';
-import type { CallFailure, CallOutcome, CallReply, CallRequest, ForTask } from '../core/activities.js';
+import type { CallFailure, CallOutcome, CallReply, CallRequest } from '../core/contracts/calls.js';
+import type { ForTask } from '../core/contracts/common.js';
 import { toMilliseconds } from '../core/durations.js';
 import { dependenciesOf } from '../core/references.js';
 import { keepLatest, noteToolOutcome } from '../core/state.js';

@@ -1,5 +1,5 @@
 import { ApplicationFailure, CancelledFailure, setCurrentDetails, upsertMemo } from '@temporalio/workflow';
-import type { Ending } from '../core/activities.js';
+import type { Ending } from '../core/contracts/common.js';
 import { detailsOf } from '../core/details.js';
 import { bareResult } from '../core/result.js';
 import { hasReadUntrusted } from '../core/state.js';

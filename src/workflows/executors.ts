@@ -1,7 +1,7 @@
 // A controller's side of its executors' tasks. They are abandoned children that report by signal, because a run that
 // has continued as new can't await the children of the run before it.
 import { ChildWorkflowCancellationType, ParentClosePolicy, startChild, TemporalFailure } from '@temporalio/workflow';
-import type { Ending } from '../core/activities.js';
+import type { Ending } from '../core/contracts/common.js';
 import { toMilliseconds } from '../core/durations.js';
 import { markdownLine, summaryChars } from '../core/markdown.js';
 import { taskWorkflowType, workflowTaskTimeout } from '../core/names.js';

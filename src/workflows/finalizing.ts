@@ -1,4 +1,4 @@
-import type { Value } from '../core/activities.js';
+import type { Value } from '../core/contracts/values.js';
 import type { Verification } from '../core/task.js';
 import { reasonOf } from './activities.js';
 import { progressOf } from './inputs.js';

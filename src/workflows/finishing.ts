@@ -1,4 +1,4 @@
-import { resultKey } from '../core/activities.js';
+import { resultKey } from '../core/contracts/values.js';
 import type { Reason } from '../core/errors.js';
 import { clip } from '../core/json.js';
 import { kindOf } from '../core/plan.js';

@@ -11,6 +11,7 @@ export {
   pauseUpdate,
   rejectUpdate,
   replanSignal,
+  replanUpdate,
   resolveUpdate,
   resumeUpdate,
   statusQuery,

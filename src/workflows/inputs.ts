@@ -1,12 +1,8 @@
 // Builds the parts of activities' inputs that come from the task's state.
-import {
-  type Background,
-  type ForStep,
-  type ForTask,
-  type Progress,
-  resultKey,
-  type Scope,
-} from '../core/activities.js';
+
+import type { ForStep, ForTask } from '../core/contracts/common.js';
+import type { Background, Progress } from '../core/contracts/judgement.js';
+import { resultKey, type Scope } from '../core/contracts/values.js';
 import type { Step } from '../core/plan.js';
 import { dependenciesOf } from '../core/references.js';
 import { droppedTools, hasSent } from '../core/state.js';

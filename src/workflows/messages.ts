@@ -1,5 +1,5 @@
 import { defineQuery, defineSignal, defineUpdate } from '@temporalio/workflow';
-import type { LockNotice, LockTicket } from '../core/activities.js';
+import type { LockNotice, LockTicket } from '../core/contracts/locks.js';
 import type { Json } from '../core/json.js';
 import type { Plan } from '../core/plan.js';
 import type { Resolution, TaskStatus } from '../core/task.js';
@@ -8,12 +8,13 @@ import type { OrderReport, Verdict } from '../core/work.js';
 export const statusQuery = defineQuery<TaskStatus>('status');
 export const replanSignal = defineSignal<[{ reason: string; plan?: Plan }]>('replan');
 
+export const replanUpdate = defineUpdate<void, [{ reason: string; plan?: Plan }]>('replan');
 export const approveUpdate = defineUpdate<void, [{ id: string; by?: string; reason?: string }]>('approve');
 export const rejectUpdate = defineUpdate<void, [{ id: string; by?: string; reason?: string }]>('reject');
 export const answerUpdate = defineUpdate<void, [{ id: string; value: Json; by?: string }]>('answer');
 export const resolveUpdate = defineUpdate<void, [{ id: string; by?: string } & Resolution]>('resolve');
-export const pauseUpdate = defineUpdate('pause');
-export const resumeUpdate = defineUpdate('resume');
+export const pauseUpdate = defineUpdate<void>('pause');
+export const resumeUpdate = defineUpdate<void>('resume');
 export const abortUpdate = defineUpdate<void, [{ rollback?: boolean; reason?: string }?]>('abort');
 
 // Between a controller and its executors.

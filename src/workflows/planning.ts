@@ -1,5 +1,5 @@
 import { workflowInfo } from '@temporalio/workflow';
-import type { Planned } from '../core/activities.js';
+import type { Planned } from '../core/contracts/judgement.js';
 import { reasonOf } from './activities.js';
 import { backgroundOf } from './inputs.js';
 import { awaitVerdict, question } from './people.js';

@@ -1,6 +1,7 @@
 // What becomes of a result or a failure: rules decide first, and a model only where they can't.
 import { criterionOf } from '../core/acceptance.js';
-import type { Deviation, Value } from '../core/activities.js';
+import type { Deviation } from '../core/contracts/judgement.js';
+import type { Value } from '../core/contracts/values.js';
 import { toMilliseconds } from '../core/durations.js';
 import { clip } from '../core/json.js';
 import { keepLatest } from '../core/state.js';

@@ -1,5 +1,5 @@
 import { condition, continueAsNew, setHandler, workflowInfo } from '@temporalio/workflow';
-import type { LockNotice } from '../core/activities.js';
+import type { LockNotice } from '../core/contracts/locks.js';
 import { agedPriority, type Holder, nextHolder, nextToPreempt, type SlotQueue } from '../core/slot-queue.js';
 import { releaseSignal, slotSignal, ticketSignal } from './messages.js';
 import { trySignal } from './signals.js';

@@ -1,6 +1,6 @@
 import type { ActivityOptions } from '@temporalio/workflow';
 import { workflowInfo } from '@temporalio/workflow';
-import type { Write } from '../core/activities.js';
+import type { Write } from '../core/contracts/calls.js';
 import { toMilliseconds } from '../core/durations.js';
 import type { State } from '../core/state.js';
 import { reasonOf } from './activities.js';

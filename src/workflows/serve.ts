@@ -1,5 +1,5 @@
 import { ApplicationFailure } from '@temporalio/workflow';
-import type { ServedActivity } from '../core/activities.js';
+import type { ServedActivity } from '../core/contracts/activities.js';
 import { type InputOf, type ResultOf, reasonOf, runActivity } from './activities.js';
 
 /** Answers one question about the store for a client, which has none. A query can't, since it can't run an activity. */

@@ -1,5 +1,6 @@
 import { CancellationScope, condition } from '@temporalio/workflow';
-import type { LockNotice, ToolPolicy } from '../core/activities.js';
+import type { ToolPolicy } from '../core/contracts/calls.js';
+import type { LockNotice } from '../core/contracts/locks.js';
 import { resourceWorkflowId } from '../core/names.js';
 import { callsOf, type Slot, type SlotHolder } from '../core/work.js';
 import { releaseSignal } from './messages.js';

@@ -1,5 +1,7 @@
 import { type ActivityOptions, CancellationScope, condition, workflowInfo } from '@temporalio/workflow';
-import type { Ending, ForTask, LogEntry, Profile, ToolPolicy } from '../core/activities.js';
+import type { Profile } from '../core/contracts/activities.js';
+import type { ToolPolicy } from '../core/contracts/calls.js';
+import type { Ending, ForTask, LogEntry } from '../core/contracts/common.js';
 import type { Reason } from '../core/errors.js';
 import { clip } from '../core/json.js';
 import { canMove } from '../core/lifecycle.js';

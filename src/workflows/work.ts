@@ -1,4 +1,4 @@
-import { resultKey } from '../core/activities.js';
+import { resultKey } from '../core/contracts/values.js';
 import { kindOf } from '../core/plan.js';
 import { dependenciesOf } from '../core/references.js';
 import { passSkippedItems, type StepRecord } from '../core/state.js';

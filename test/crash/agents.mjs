@@ -40,7 +40,7 @@ const tools = [
   tool('hesitate', { ...once, approval: (args) => tell('before', args, args).then(() => false) }),
   tool('linger', {
     ...refusing,
-    fallback: tool('lingering', { ...once, corrects: (args) => tell('after', args, args).then(() => undefined) }),
+    fallback: tool('lingering', { ...once, correctedArgs: (args) => tell('after', args, args).then(() => undefined) }),
   }),
 ];
 

@@ -99,7 +99,7 @@ test('a template with a write runs once accepted, and its export loads as a temp
 
 test('the second run goes straight to the new address of a page that moved', async () => {
   const asked = [];
-  const finder = tool('find_page', 'read', () => ({ id: '/new' }), { corrects: (_, { id }) => ({ id }) });
+  const finder = tool('find_page', 'read', () => ({ id: '/new' }), { correctedArgs: (_, { id }) => ({ id }) });
   const fetchPage = ({ id }) => {
     asked.push(id);
     if (id === '/old') throw new ToolError('Not found', { retryable: false });

@@ -39,7 +39,7 @@ test('ynuo tools lists by domain and warns on standard error', async () => {
 });
 
 test('ynuo tools searches, as JSON', async () => {
-  const { stdout } = await ynuoTools('refund my order', '--limit', '1', '--json');
+  const { stdout } = await ynuoTools('refund my order', '--count', '1', '--json');
   expect(JSON.parse(stdout)).toMatchObject({
     tools: [{ agent: 'shop', name: 'billing.refund', domain: 'billing', effect: 'write' }],
     warnings: [{ kind: 'alike', tools: ['billing.refund', 'billing.repay'] }],
@@ -47,5 +47,5 @@ test('ynuo tools searches, as JSON', async () => {
 });
 
 test('ynuo tools refuses a bad limit as bad usage', async () => {
-  await expect(ynuoTools('refund', '--limit', 'many')).rejects.toMatchObject({ code: 2 });
+  await expect(ynuoTools('refund', '--count', 'many')).rejects.toMatchObject({ code: 2 });
 });

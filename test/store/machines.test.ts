@@ -5,7 +5,7 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { defineAgent } from 'ynuo';
 import { createTestEnvironment } from 'ynuo/testing';
 import { createActivities } from 'ynuo/worker';
-import { activityType } from '../../src/core/activities.js';
+import { activityType } from '../../src/core/contracts/activities.js';
 import { chain, connect, eventually, modelByRole, nextWait, runTask, temporalAddress } from '../support/harness.js';
 import { hasPostgres, query, usePostgres } from '../support/postgres.js';
 import { spy, writeSpy } from '../support/tools.js';

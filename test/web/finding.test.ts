@@ -26,7 +26,7 @@ test.each([
   const { origin } = await siteOf(titles);
   const page = await find(origin + from);
   expect(page).toMatchObject({ url: origin + to, movedFrom: new URL(origin + from).href });
-  expect((collector.fallback as Tool).corrects?.({ url: origin + from }, page)).toEqual({ url: origin + to });
+  expect((collector.fallback as Tool).correctedArgs?.({ url: origin + from }, page)).toEqual({ url: origin + to });
 });
 
 test.each([

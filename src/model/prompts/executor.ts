@@ -1,4 +1,5 @@
-import type { CallFailure, Deviation } from '../../core/activities.js';
+import type { CallFailure } from '../../core/contracts/calls.js';
+import type { Deviation } from '../../core/contracts/judgement.js';
 import { clip } from '../../core/json.js';
 
 export interface ExecutorPrompt {

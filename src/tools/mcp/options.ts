@@ -49,7 +49,7 @@ const toolOptions = z.strictObject({
   timeout: any,
   retries: any,
   fallback: any,
-  corrects: any,
+  correctedArgs: any,
   check: any,
   delivery: any,
   reconcile: any,

@@ -25,7 +25,7 @@ export function webCollect(options: WebCollectOptions = {}): Tool<typeof input, 
     timeout: '45s',
     run: async ({ url }, { signal }) =>
       (await import('./find-page.js')).findPage(parseAddress(url), { mayBePrivate, signal }),
-    corrects: (_args, page) => (page.movedFrom ? { url: page.url } : undefined),
+    correctedArgs: (_args, page) => (page.movedFrom ? { url: page.url } : undefined),
   });
   return defineTool({
     ...shared,

@@ -1,0 +1,97 @@
+// What workflows and activities say to each other. All of it is plain JSON, and small: it is kept in histories.
+import type { Limits } from '../limits.js';
+import type { AgentStep, WaitStep } from '../plan.js';
+import type { Effect, TaskEvent, TaskRequest, TaskResult } from '../task.js';
+import type { CallOutcome, CallReply, CallRequest, ToolPolicy, Write } from './calls.js';
+import type { Ending, ForStep, ForTask } from './common.js';
+import type { JudgementActivities, Planned, Progress } from './judgement.js';
+import type { LockTicket } from './locks.js';
+import type { Lineage, PreparedOrder } from './orders.js';
+import type { Scope, Value } from './values.js';
+
+/** What the workflow needs to know of an agent, read once so that editing the config never breaks a replay. */
+export interface Profile {
+  agent: string;
+  /** The start of the goal, for the Temporal UI. */
+  goal: string;
+  principal?: string;
+  /** The namespace has Ynuo's search attributes. */
+  searchable: boolean;
+  limits: Limits;
+  /** Milliseconds since the epoch. */
+  deadline?: number;
+  hasModel: boolean;
+  rollback: boolean;
+  observed: boolean;
+  /** The agent keeps notes, templates or a session, so the end of the task is worth learning from. */
+  learns: boolean;
+  /** Only what differs from a plain read, for the tools that the task may use. */
+  tools: [name: string, policy: ToolPolicy][];
+}
+
+export interface RerunPreview {
+  /** The request that starts the rerun. */
+  request: TaskRequest;
+  /** Writes that are in force, or may be, and whose steps would run again. */
+  repeats: Effect[];
+}
+
+export interface ExecutionActivities {
+  /** Checks the request, records the task, and loads its plan where no model has to write one. */
+  beginTask(input: {
+    request: TaskRequest;
+    firstRunId: string;
+    startedAt: number;
+    lineage?: Lineage;
+  }): Promise<ForTask & { root: string; profile: Profile; planned?: Planned }>;
+  /** Evaluates `when` and `forEach`. `skipped` lists the items whose `when` is false. */
+  openStep(input: ForStep): Promise<{ skip: true } | { skip: false; items?: number; skipped?: number[] }>;
+  callTool(input: CallRequest): Promise<CallReply>;
+  /** Resolves a wait to a duration or a question. */
+  prepareWait(input: ForStep<WaitStep>): Promise<{ question?: string; milliseconds?: number; until?: number }>;
+  /** Joins the results of a `forEach` step, in order. */
+  joinItems(input: ForTask & { stepId: string; items: number; scope: Scope }): Promise<Value>;
+  /** Moves results out of the workflow's state, ahead of continue-as-new. */
+  archiveValues(input: ForTask & { values: Record<string, Value> }): Promise<string>;
+  /** Stores a work order for the first executor that is not in `failed`. */
+  prepareOrder(
+    input: ForStep<AgentStep> & { path: string; failed: string[]; findings: string[] },
+  ): Promise<PreparedOrder>;
+  /** Looks at an executor's task. Terminates it where no worker has served its queue for `unservedFor` milliseconds. */
+  checkOrder(input: { workflowId: string; taskQueue: string; unservedFor?: number }): Promise<Ending | null>;
+  /** Checks an executor's result against its schema and the step's rules. */
+  acceptOrder(input: ForStep<AgentStep> & { agent: string; value: Value }): Promise<CallOutcome>;
+  /** Queues the ticket with its resource's workflow. Safe to repeat. */
+  requestSlot(input: { ticket: LockTicket }): Promise<void>;
+  /** The writes of the task and its sub-agents that may or may not have happened. */
+  listUnknownWrites(input: ForTask): Promise<Write[]>;
+  /** Asks the tool's `reconcile`, and sends nothing. */
+  settleWrite(input: ForTask & { requestId: string }): Promise<void>;
+  /** The write in force that completed last before `before`. */
+  nextUndo(input: ForTask & { before?: number }): Promise<Write | null>;
+  undoWrite(input: ForTask & { requestId: string; slotUntil?: number }): Promise<{ kind: 'settled' | 'slot_expired' }>;
+  /** Notes that a write stays in force, because its undo could not be run. */
+  abandonUndo(input: ForTask & { requestId: string; problem: string }): Promise<void>;
+  /** Does nothing but carry `entries`. */
+  recordEvents(input: ForTask): Promise<void>;
+  /** Keeps the plan and results for a rerun, and puts the task's result together. */
+  closeTask(input: Progress & { ending: Ending; needsAnswer: boolean; untrusted: boolean }): Promise<TaskResult>;
+  /** A page of the task's log. It waits a moment for news. */
+  readEvents(input: { taskId: string; after: number; wait: boolean }): Promise<TaskEvent[]>;
+  /** A piece of an artifact's JSON text. */
+  readArtifact(input: { taskId: string; ref: string; offset: number }): Promise<{ text: string; more: boolean }>;
+  /** What the store knows of a task that was terminated, and so left no result. */
+  readAftermath(input: { taskId: string }): Promise<Pick<TaskResult, 'effects' | 'effectsOmitted' | 'usage'> | null>;
+  previewRerun(input: { taskId: string; from: string }): Promise<RerunPreview>;
+  /** Temporal shows a workflow as Canceled only after a request from outside. */
+  cancelTask(input: object): Promise<void>;
+}
+
+export type ServedActivity = 'readEvents' | 'readArtifact' | 'previewRerun' | 'readAftermath';
+
+export type TaskActivities = ExecutionActivities & JudgementActivities;
+
+/** Activity types carry a prefix, so that they can share a worker with a user's own. */
+export function activityType(name: string): string {
+  return `ynuo.${name}`;
+}

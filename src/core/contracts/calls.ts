@@ -1,0 +1,71 @@
+import type { Reason } from '../errors.js';
+import type { Resolution } from '../task.js';
+import type { ForStep } from './common.js';
+import type { Value } from './values.js';
+
+export interface ToolPolicy {
+  write?: boolean;
+  untrusted?: boolean;
+  fallback?: string;
+  /** `timeout` is the tool's, in milliseconds. */
+  resource?: { name: string; limit: number; timeout: number };
+}
+
+export interface CallRequest extends ForStep {
+  tool: string;
+  /** Arguments that a model chose. Without them, the step's own are resolved. */
+  args?: Value;
+  /** The ReAct round and call index, or the number of the repair. Empty for a tool step's first call. */
+  position: string;
+  /** Who or what led to this call, for the audit log. */
+  decision: string;
+  /** The call's result is the step's, so the step's acceptance rules apply. */
+  final?: boolean;
+  /** Fingerprints of calls that failed as wrong, which must not be sent again. */
+  wrongCalls?: string[];
+  /** The step comes from a revised plan, and must not repeat a write by accident. */
+  revised?: boolean;
+  /** A model chose this call after reading untrusted content. */
+  afterUntrusted?: boolean;
+  /** The request ID that a person approved. */
+  approved?: string;
+  resolution?: Resolution & { attempt: number };
+  /** The tool whose failure led to this fallback. */
+  fallbackFor?: string;
+  /** When the call's slot of a resource goes to another. */
+  slotUntil?: number;
+}
+
+export interface CallFailure {
+  kind: 'failed';
+  reason: Reason;
+  /** Sending the same call again would fail again. Otherwise it didn't get through. */
+  wrong: boolean;
+  /** The write happened, though its result was refused. */
+  applied?: boolean;
+  fingerprint?: string;
+}
+
+export type CallOutcome = { kind: 'ok'; value: Value } | CallFailure;
+
+export type CallReply =
+  | CallOutcome
+  | { kind: 'slot_expired' }
+  | {
+      kind: 'approval' | 'unknown_outcome';
+      requestId: string;
+      fingerprint: string;
+      attempt: number;
+      args: Value;
+      message: string;
+    };
+
+export interface Write {
+  requestId: string;
+  stepId: string;
+  tool: string;
+  taskQueue: string;
+  /** Orders writes by completion. */
+  sequence: number;
+  resource?: ToolPolicy['resource'];
+}

@@ -1,0 +1,42 @@
+import type { Reason } from '../errors.js';
+import type { JsonObject } from '../json.js';
+import type { Step } from '../plan.js';
+import type { TaskResult, Verification } from '../task.js';
+import type { Scope, Value } from './values.js';
+
+export interface ForTask {
+  /** The key of the task's record in the store. */
+  task: string;
+  /** Entries of the workflow's own that ride along, to be logged first. */
+  entries?: LogEntry[];
+}
+
+/** One step, or one item of a `forEach` step, with the results that the step needs. */
+export interface ForStep<S extends Step = Step> extends ForTask {
+  step: S;
+  item?: number;
+  scope: Scope;
+}
+
+/** Tells one model decision from the task's others, so that a retry or reset finds its record. */
+export interface Positioned {
+  position: string;
+}
+
+export interface LogEntry {
+  /** An entry is logged once, however often its activity runs. */
+  key: string;
+  /** Milliseconds since the epoch. Default: now. */
+  at?: number;
+  stepId?: string;
+  type: string;
+  message: string;
+  data?: JsonObject;
+}
+
+export interface Ending {
+  status: TaskResult['status'];
+  reason?: Reason;
+  output?: Value;
+  verification?: Verification;
+}

@@ -1,0 +1,47 @@
+import type { Json, JsonObject } from '../json.js';
+
+export interface Budget {
+  /** The task that the budget covers, with its sub-agents. */
+  path: string;
+  maxTokens?: number;
+  maxCost?: number;
+}
+
+/** What a controller hands down with a work order. */
+export interface Lineage {
+  parentId: string;
+  /** The key of the controller's record, from which the executor inherits. */
+  parent: string;
+  /** The steps that led here, each closed by a slash. The root task's path is empty. */
+  path: string;
+  /** The artifact with the order's instruction, inputs and notes. */
+  order: string;
+  untrusted?: boolean;
+}
+
+export interface WorkOrderInput {
+  goal: string;
+  inputs?: JsonObject;
+  /** For a temporary sub-agent: the only tools that it may use. */
+  tools?: string[];
+  /** The path of all orders of this step, this one's earlier executors included. */
+  stepPath: string;
+  /** Writes that earlier executors of this order made. */
+  writesDone: { tool: string; args: Json; output: Json }[];
+  /** An observer's findings on an earlier result. */
+  findings: string[];
+}
+
+export interface Executor {
+  agent: string;
+  taskType: string;
+  taskQueue: string;
+}
+
+export interface PreparedOrder extends Executor {
+  /** The artifact with its `WorkOrderInput`. */
+  order: string;
+  summary: string;
+  /** How many other executors could take it over. */
+  alternatives: number;
+}

@@ -1,0 +1,15 @@
+import type { Json } from '../json.js';
+
+/** A small value itself, or the reference of the artifact that holds a large one. */
+export type Value = { inline: Json } | { ref: string; bytes: number };
+
+/** The results that an activity may need. One that is missing from `values` is in an archive, or was never made. */
+export interface Scope {
+  /** Keyed by `resultKey`. */
+  values: Record<string, Value>;
+  archives?: string[];
+}
+
+export function resultKey(stepId: string, item?: number): string {
+  return item === undefined ? `steps.${stepId}` : `steps.${stepId}[${item}]`;
+}
