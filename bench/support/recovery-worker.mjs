@@ -13,7 +13,7 @@ const write = defineTool({
     (await fetch(`${serviceUrl}/${name}/${stepId}`, { method: 'POST', signal })).text(),
 });
 const agent = defineAgent({ name: 'writer', tools: [write], model: { name, baseURL: modelUrl } });
-const worker = await createWorker({ agents: [agent], home, taskQueue });
+const worker = await createWorker({ agents: [agent], home, taskQueue, databaseUrl: false });
 const running = worker.run();
 process.send('ready');
 await running;

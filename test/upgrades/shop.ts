@@ -1,0 +1,51 @@
+// The agent whose tasks filled the recorded stores, and that must still find all of it there.
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { json } from 'node:stream/consumers';
+import { onTestFinished } from 'vitest';
+import { defineAgent } from 'ynuo';
+import { modelByRole } from '../support/harness.js';
+import { spy, writeSpy } from '../support/tools.js';
+
+export const who = { principal: { id: 'customer-7' }, session: 'counter' };
+export const address = 'buyer@example.com';
+export const invoice = `Invoice for ${address}. ${'条目 '.repeat(600)}End.`;
+
+/** Gives every text the same vector, and keeps the texts. */
+async function embedder() {
+  const texts = [];
+  const server = createServer(async (request, response) => {
+    const input = [(await json(request)).input].flat();
+    texts.push(...input);
+    response.setHeader('content-type', 'application/json');
+    response.end(JSON.stringify({ data: input.map((_, index) => ({ index, embedding: [0.6, 0.8] })) }));
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void server.close());
+  return { texts, config: { name: 'flat', baseURL: `http://127.0.0.1:${server.address().port}/v1` } };
+}
+
+export async function shop() {
+  const input = { type: 'object', properties: { id: { type: 'string' } }, required: ['id'] };
+  const model = await modelByRole({
+    plan: {
+      goals: [{ id: 'g', text: 'Look the order up' }],
+      steps: [{ id: 'look', goal: 'g', tool: 'get_order', args: { id: '1042' } }],
+    },
+    preferences: { preferences: [{ topic: 'order details', quote: 'I prefer short order details', everyTask: false }] },
+    text: 'It is paid.',
+  });
+  const embeddings = await embedder();
+  const tools = [
+    spy('get_order', { input, run: () => 'paid' }),
+    spy('get_invoice', { run: () => invoice }),
+    writeSpy('book', { compensate: () => {} }),
+    writeSpy('refund', { approval: true }),
+  ];
+  const agent = defineAgent({
+    ...{ name: 'shop', tools, memory: true, redact: { personal: true } },
+    model: { ...model.config, prices: { input: 2, output: 8 } },
+    embeddingModel: embeddings.config,
+  });
+  return { agent, model, embeddings };
+}
