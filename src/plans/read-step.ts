@@ -1,7 +1,6 @@
 import * as is from '../core/fields.js';
 import { isObject } from '../core/json.js';
 import type { Step, StepKind } from '../core/plan.js';
-import { referencesIn } from '../core/references.js';
 import { acceptanceFields, foreignKeys, stepFields, waitFields } from './step-fields.js';
 
 export interface StepDraft {
@@ -86,8 +85,5 @@ function acceptanceProblems(rules: Record<string, unknown>): string[] {
   if (problems.length === 0 && Number(rules.minLength) > Number(rules.maxLength)) {
     problems.push('has a "minLength" above its "maxLength", so no result could be accepted.');
   }
-  const [reference] = referencesIn([rules.status, rules.required, rules.contains]);
-  if (reference)
-    problems.push(`has ${reference.text} in a rule, where it would be plain text. Compare it in "assumes".`);
   return problems;
 }

@@ -25,7 +25,8 @@ describe('running a plan', () => {
   test("an acceptance rule's references are resolved", async () => {
     const step = { tool: 'echo', forEach: [7, 8], args: { n: 7 }, acceptance: { contains: '{{item}}' } };
     const plan = { steps: [{ id: 'each', ...step, onError: 'continue' }] };
-    expect((await runTask({ tools: [spy('echo')] }, { plan })).result.output).toEqual([{ n: 7 }, null]);
+    const { result } = await run([spy('echo')], plan);
+    expect(result.output, result.reason?.message).toEqual([{ n: 7 }, null]);
   });
 
   test('a tool step is one activity', async () => {

@@ -52,7 +52,7 @@ test.each([
   [[echo('a', {}, { forEach: 'urls' })], 'one reference to a list'],
   [[echo('a', {}, { when: 'if it rains' })], 'must be a condition'],
   [[echo('a', {}, { acceptance: { minLenght: 1 } })], 'Did you mean "minLength"?'],
-  [[echo('a', {}, { acceptance: { contains: '{{inputs.city}}' } })], 'would be plain text'],
+  [[echo('a', {}, { acceptance: { contains: '{{steps.gone}}' } })], 'unknown step "gone"'],
   [[echo('a', {}, { goal: 'g' })], 'not in the plan\'s "goals"'],
   [[{ id: 'a', wait: '30' }], 'a duration such as'],
   [[{ id: 'a', wait: { until: 'tomorrow' } }], 'ISO 8601'],
