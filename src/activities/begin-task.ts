@@ -3,7 +3,7 @@ import { findAgent } from '../agents/load-agent.js';
 import type { ExecutionActivities } from '../core/contracts/activities.js';
 import type { Lineage, WorkOrderInput } from '../core/contracts/orders.js';
 import { YnuoError } from '../core/errors.js';
-import type { JsonObject } from '../core/json.js';
+import { asSentence, type JsonObject } from '../core/json.js';
 import type { Limits } from '../core/limits.js';
 import type { TaskRequest } from '../core/task.js';
 import { checkRequest } from '../plans/check-request.js';
@@ -131,6 +131,6 @@ export async function checkInputs(schema: Schema | undefined, inputs: JsonObject
   if (valid.ok) return JSON.parse(JSON.stringify(valid.value));
   throw new YnuoError(
     'invalid_inputs',
-    `The inputs don't fit the schema of the agent "${agent}": ${valid.problems.join('; ')}.`,
+    `The inputs don't fit the schema of the agent "${agent}": ${asSentence(valid.problems.join('; '))}`,
   );
 }

@@ -46,7 +46,7 @@ async function make(task: TaskContext, request: CallRequest, call: PreparedCall)
     reconcile: reconcile && ((context) => reconcile.call(tool, parsed, context)),
   };
   const unusable = request.resolution && (await applyResolution(delivery, request.resolution));
-  const entry = await deliver(delivery);
+  const entry = await deliver(delivery, !call.recorded && !request.resolution);
   if (entry === 'slot_expired') return { kind: 'slot_expired' };
   if (entry.state !== 'unknown') return outcomeOf(task, request, call, entry);
   if (request.resolution?.outcome === 'skip') {

@@ -1,6 +1,6 @@
 import type { CallRequest } from '../core/contracts/calls.js';
 import { YnuoError } from '../core/errors.js';
-import type { Json } from '../core/json.js';
+import { asSentence, type Json } from '../core/json.js';
 import { resolveReferences } from '../core/references.js';
 import { digest } from '../store/digest.js';
 import { type LedgerEntry, unsent } from '../store/ledger.js';
@@ -36,7 +36,7 @@ export async function prepareCall(task: TaskContext, tool: Tool, request: CallRe
     const hint = hidden ? ' They hold placeholders for masked values, which a tool gets back with `unmask: true`.' : '';
     throw new YnuoError(
       'invalid_arguments',
-      `The arguments of ${tool.name} are invalid: ${valid.problems.join('; ')}.${hint}`,
+      `The arguments of ${tool.name} are invalid: ${asSentence(valid.problems.join('; '))}${hint}`,
     );
   }
 

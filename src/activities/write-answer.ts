@@ -1,7 +1,7 @@
 import type { JudgementActivities, Progress } from '../core/contracts/judgement.js';
 import type { Value } from '../core/contracts/values.js';
 import { YnuoError } from '../core/errors.js';
-import type { Json } from '../core/json.js';
+import { asSentence, type Json } from '../core/json.js';
 import { stepsReferencedBy } from '../core/references.js';
 import { composeAnswer } from '../judgement/compose-answer.js';
 import { hasResult } from '../judgement/sections.js';
@@ -30,7 +30,7 @@ export async function writeAnswer(
     const fitted = schema ? await fitSchema(task, schema, material.value) : material;
     if ('value' in fitted) return task.save(fitted.value);
     if (!hasModel) {
-      const message = `The plan's output does not fit the agent's output schema: ${fitted.problems.join('; ')}. Change the plan's "output", or set a model to write the answer.`;
+      const message = `The plan's output does not fit the agent's output schema: ${asSentence(fitted.problems.join('; '))} Change the plan's "output", or set a model to write the answer.`;
       throw new YnuoError('invalid_output', await task.redactor.mask(message));
     }
   }

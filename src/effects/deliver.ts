@@ -29,10 +29,13 @@ function timeLeft({ task }: Delivery, { effect, uncertain }: LedgerEntry): numbe
   return deadline === undefined || effect !== 'write' || uncertain ? Number.POSITIVE_INFINITY : deadline - Date.now();
 }
 
-/** Ends with the call done, failed or unknown. Throws `RetryLater` where another attempt is due. */
-export async function deliver(delivery: Sending): Promise<LedgerEntry | 'slot_expired'> {
+/**
+ * Ends with the call done, failed or unknown. Throws `RetryLater` where another attempt is due.
+ * `isNew` spares a read. Should another worker have sent the call meanwhile, the claim is refused.
+ */
+export async function deliver(delivery: Sending, isNew = false): Promise<LedgerEntry | 'slot_expired'> {
   const { task, tool } = delivery;
-  let entry = await current(delivery);
+  let entry = isNew ? delivery.intent : await current(delivery);
   while (entry.state === 'sent' || entry.state === 'retrying') {
     if (entry.state === 'sent') {
       entry = (await noteLost(delivery, entry)) ?? (await current(delivery));
@@ -87,7 +90,7 @@ async function send(delivery: Sending, claimed: LedgerEntry): Promise<LedgerEntr
     ({ type: 'tool_result', outcome, attempt: attempts, durationMs: Date.now() - startedAt }) as const;
   const succeed = async (returned: unknown, outcome: string): Promise<LedgerEntry> => {
     const inspected = await delivery.inspect(returned);
-    return recordResult(delivery, audit(inspected.reason ? 'refused' : outcome), inspected);
+    return recordResult(delivery, audit(inspected.reason ? 'refused' : outcome), inspected, claimed);
   };
 
   const run = (signal: AbortSignal): unknown => {

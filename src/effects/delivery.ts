@@ -107,17 +107,19 @@ export async function save(
 /**
  * Records what has become known, over whatever other attempts have saved meanwhile.
  * It outwaits an outage of the store, because giving up would turn a known outcome into an unknown one.
+ * `lastSeen` spares a read: where it is out of date, the save is refused and the entry is read after all.
  */
 export async function record(
   delivery: Delivery,
   audit: Audit,
   change: (entry: LedgerEntry) => LedgerEntry | Promise<LedgerEntry>,
+  lastSeen?: LedgerEntry,
 ): Promise<LedgerEntry> {
   const { task, intent } = delivery;
   const stamp = newStamp();
   return outwait(task.signal, async () => {
-    for (;;) {
-      const current = (await task.store.ledger.get(intent.requestId)) ?? intent;
+    for (let seen = lastSeen; ; seen = undefined) {
+      const current = seen ?? (await task.store.ledger.get(intent.requestId)) ?? intent;
       if (current.stamp === stamp) return current;
       const settled = current.state === 'done' || current.state === 'undone';
       const saved = await save(delivery, { ...(settled ? current : await change(current)), stamp }, audit);
@@ -131,13 +133,19 @@ export function newStamp(): string {
 }
 
 /** A write has happened even if its result is refused. A read with such a result has simply failed. */
-export function recordResult(delivery: Delivery, audit: Audit, { output, reason }: Inspected): Promise<LedgerEntry> {
-  return record(delivery, audit, async (entry) => ({
+export function recordResult(
+  delivery: Delivery,
+  audit: Audit,
+  { output, reason }: Inspected,
+  lastSeen?: LedgerEntry,
+): Promise<LedgerEntry> {
+  const change = async (entry: LedgerEntry): Promise<LedgerEntry> => ({
     ...entry,
     state: reason && entry.effect === 'read' ? 'failed' : 'done',
     output: await keep(delivery.task, output),
     reason,
     wrong: reason !== undefined,
     uncertain: false,
-  }));
+  });
+  return record(delivery, audit, change, lastSeen);
 }

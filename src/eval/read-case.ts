@@ -1,6 +1,6 @@
 import type { LoadedAgent } from '../agents/load-agent.js';
 import * as is from '../core/fields.js';
-import { isObject, type Json } from '../core/json.js';
+import { asSentence, isObject, type Json } from '../core/json.js';
 import { quote, suggest } from '../core/suggest.js';
 import { toJsonSchema, validate } from '../tools/schema.js';
 import type { Tool } from '../tools/tool.js';
@@ -99,7 +99,10 @@ export class CaseReader {
     const schema = this.tools?.get(name)?.output;
     const checked = schema && (await validate(schema, result));
     if (checked?.ok !== false) return;
-    this.note(['stubs', name], [`has a stub that does not fit the output of ${name}: ${checked.problems.join('; ')}.`]);
+    this.note(
+      ['stubs', name],
+      [`has a stub that does not fit the output of ${name}: ${asSentence(checked.problems.join('; '))}`],
+    );
   }
 
   /** Whether there was nothing to note. */

@@ -5,7 +5,7 @@ import { fingerprintOf } from '../activities/call-identity.js';
 import { RetryLater } from '../activities/retry-later.js';
 import { TaskContext } from '../activities/task-context.js';
 import { YnuoError } from '../core/errors.js';
-import type { Json, JsonObject } from '../core/json.js';
+import { asSentence, type Json, type JsonObject } from '../core/json.js';
 import { defaultLimits } from '../core/limits.js';
 import type { Principal } from '../core/task.js';
 import { deliver } from '../effects/deliver.js';
@@ -71,7 +71,10 @@ export async function callWithCrash(
 async function parse({ tool, args }: Call): Promise<unknown> {
   const valid = await validate(tool.input, structuredClone(dropOptionalNulls(tool.input, args)));
   if (valid.ok) return valid.value;
-  throw new YnuoError('invalid_arguments', `The arguments of ${tool.name} are invalid: ${valid.problems.join('; ')}.`);
+  throw new YnuoError(
+    'invalid_arguments',
+    `The arguments of ${tool.name} are invalid: ${asSentence(valid.problems.join('; '))}`,
+  );
 }
 
 async function newTask(store: Store, { tool, principal, context = {} }: Call): Promise<TaskContext> {
