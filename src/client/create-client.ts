@@ -1,11 +1,12 @@
 import { Client, type ClientOptions, Connection } from '@temporalio/client';
 import type { Agent } from '../agents/agent.js';
 import type { Json } from '../core/json.js';
-import { defaultTaskQueue, taskWorkflowType } from '../core/names.js';
+import { defaultTaskQueue } from '../core/names.js';
 import type { TaskRequest, TaskState } from '../core/task.js';
 import { locateServer } from '../server/locate.js';
 import type { Parsed, Schema } from '../tools/tool.js';
 import { stateOf } from './describe.js';
+import { listRuns } from './list-runs.js';
 import { startTask } from './start.js';
 import type { Task } from './task.js';
 import { TaskHandle } from './task-handle.js';
@@ -80,10 +81,10 @@ async function* listTasks(
   client: Client,
   { open = false, taskQueue }: { open?: boolean; taskQueue?: string } = {},
 ): AsyncIterable<TaskSummary> {
-  const query = `WorkflowType = '${taskWorkflowType}' AND ExecutionStatus ${open ? "= 'Running'" : "!= 'ContinuedAsNew'"}`;
-  for await (const run of client.workflow.list({ query })) {
-    if (run.memo?.controller || (taskQueue !== undefined && run.taskQueue !== taskQueue)) continue;
-    const { agent, goal } = (run.memo ?? {}) as Pick<TaskSummary, 'agent' | 'goal'>;
+  for await (const run of listRuns(client, `ExecutionStatus ${open ? "= 'Running'" : "!= 'ContinuedAsNew'"}`)) {
+    const memo = run.memo ?? {};
+    if ('controller' in memo || (taskQueue !== undefined && run.taskQueue !== taskQueue)) continue;
+    const { agent, goal } = memo as Pick<TaskSummary, 'agent' | 'goal'>;
     const times = { startedAt: run.startTime.toISOString(), endedAt: run.closeTime?.toISOString() };
     yield { id: run.workflowId, agent, goal, state: stateOf(run), taskQueue: run.taskQueue, ...times };
   }

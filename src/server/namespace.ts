@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Connection, isGrpcServiceError } from '@temporalio/client';
 import { msToTs } from '@temporalio/common';
 import { messageOf, YnuoError } from '../core/errors.js';
@@ -7,6 +8,7 @@ import type { ConnectionSettings } from './settings.js';
 const grpc = { notFound: 5, alreadyExists: 6, permissionDenied: 7, unauthenticated: 16 };
 const keywordType = 2;
 const answerTimeout = 6_000;
+const settleTimeout = 30_000;
 const retention = msToTs('30 days');
 
 const remedies = {
@@ -59,30 +61,41 @@ export async function checkNamespace(settings: ConnectionSettings, namespace: st
   }
 }
 
+async function setUp({ workflowService, operatorService }: Connection, namespace: string): Promise<void> {
+  const { config } = await workflowService.describeNamespace({ namespace }).catch(async (error: unknown) => {
+    if (codeOf(error) !== grpc.notFound) throw error;
+    await workflowService.registerNamespace({ namespace, workflowExecutionRetentionPeriod: retention });
+    return { config: { workflowExecutionRetentionTtl: retention } };
+  });
+  if (Number(config?.workflowExecutionRetentionTtl?.seconds) < Number(retention.seconds)) {
+    await workflowService.updateNamespace({ namespace, config: { workflowExecutionRetentionTtl: retention } });
+  }
+  const names = Object.values(searchAttributes).map(({ name }) => name);
+  const { customAttributes } = await operatorService.listSearchAttributes({ namespace });
+  const missing = names.filter((name) => !(name in customAttributes)).map((name) => [name, keywordType]);
+  if (missing.length > 0)
+    await operatorService.addSearchAttributes({ namespace, searchAttributes: Object.fromEntries(missing) });
+}
+
 /** Gives the embedded server's namespace Ynuo's search attributes, and more than one day's retention of ended tasks. */
 export async function prepareNamespace(settings: ConnectionSettings, namespace: string): Promise<void> {
   const connection = Connection.lazy(settings);
-  const { workflowService, operatorService } = connection;
+  const giveUpAt = Date.now() + settleTimeout;
   try {
-    const { config } = await workflowService.describeNamespace({ namespace }).catch(async (error: unknown) => {
-      if (codeOf(error) !== grpc.notFound) throw error;
-      await workflowService.registerNamespace({ namespace, workflowExecutionRetentionPeriod: retention });
-      return { config: { workflowExecutionRetentionTtl: retention } };
-    });
-    if (Number(config?.workflowExecutionRetentionTtl?.seconds) < Number(retention.seconds)) {
-      await workflowService.updateNamespace({ namespace, config: { workflowExecutionRetentionTtl: retention } });
+    for (;;) {
+      try {
+        return await setUp(connection, namespace);
+      } catch (error) {
+        // The server's caches learn of a new namespace a moment later, and another command may be making it too.
+        const isUnsettled = codeOf(error) === grpc.notFound || codeOf(error) === grpc.alreadyExists;
+        if (isUnsettled && Date.now() < giveUpAt) await sleep(200);
+        else
+          throw new YnuoError(
+            'server_failed',
+            `The embedded server refuses the namespace "${namespace}": ${messageOf(error)}`,
+          );
+      }
     }
-    const names = Object.values(searchAttributes).map(({ name }) => name);
-    const { customAttributes } = await operatorService.listSearchAttributes({ namespace });
-    const missing = names.filter((name) => !(name in customAttributes)).map((name) => [name, keywordType]);
-    if (missing.length > 0)
-      await operatorService.addSearchAttributes({ namespace, searchAttributes: Object.fromEntries(missing) });
-  } catch (error) {
-    if (codeOf(error) === grpc.alreadyExists) return;
-    throw new YnuoError(
-      'server_failed',
-      `The embedded server refuses the namespace "${namespace}": ${messageOf(error)}`,
-    );
   } finally {
     await connection.close();
   }

@@ -6,7 +6,17 @@ import { expect, onTestFinished, test } from 'vitest';
 import { defineAgent } from 'ynuo';
 import { createClient } from 'ynuo/client';
 import { createActivities } from 'ynuo/worker';
-import { chain, connect, eventsOf, historiesOf, nextWait, runTask, serve, startTask } from '../support/harness.js';
+import {
+  chain,
+  connect,
+  eventsOf,
+  eventually,
+  historiesOf,
+  nextWait,
+  runTask,
+  serve,
+  startTask,
+} from '../support/harness.js';
 import { refusing, spy } from '../support/tools.js';
 
 const plan = chain({ id: 'only', tool: 'echo', args: { n: 1 } });
@@ -105,11 +115,20 @@ test('with a payload codec, nothing of a goal or an answer is in the history in 
   const flip = (bytes) => Uint8Array.from(bytes, (byte) => byte ^ 0x5a);
   const turn = async (payloads) => payloads.map(({ metadata, data }) => ({ metadata, data: flip(data ?? []) }));
   const dataConverter = { payloadCodecs: [{ encode: turn, decode: turn }] };
-  const { task, temporal } = await startTask({}, { plan: asking, goal: 'confidential goal' }, { dataConverter });
+  const { task, temporal, ynuo, taskQueue } = await startTask(
+    {},
+    { plan: asking, goal: 'confidential goal' },
+    { dataConverter },
+  );
   await task.answer((await nextWait(task)).id, 'confidential answer');
   expect((await task.result()).output).toBe('confidential answer');
   const [history] = await historiesOf(temporal, task.id);
   expect(Buffer.from(history.constructor.encode(history).finish()).includes('confidential')).toBe(false);
+
+  const listedBy = async (client) => (await client.list({ taskQueue })[Symbol.asyncIterator]().next()).value;
+  await eventually(() => listedBy(ynuo));
+  expect(await listedBy(ynuo)).toMatchObject({ id: task.id, goal: 'confidential goal' });
+  expect(await listedBy((await connect()).ynuo)).toMatchObject({ id: task.id, goal: undefined });
 });
 
 test("a user's own worker and workflow can run a task as a child", async () => {

@@ -37,7 +37,7 @@ test("the config's worker options, interceptors and codec all take effect", asyn
   const { events } = await temporal.workflow.getHandle(id).fetchHistory();
   expect(
     events.find((event) => event.activityTaskStartedEventAttributes).activityTaskStartedEventAttributes.identity,
-  ).toBe('own');
+  ).toMatch(/^own ynuo-store:/);
   const { summary } = events.find((event) => event.activityTaskScheduledEventAttributes).userMetadata;
   expect(Buffer.from(summary.data.map((byte) => byte ^ 1)).toString()).toBe('"intercepted"');
 });

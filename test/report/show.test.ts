@@ -74,8 +74,9 @@ test('a retry and a missing worker are pointed at, with step states from the log
   await worker.shutdown();
   const [near, far] = await Promise.all([terminal(home), terminal()].map(({ ynuo }) => ynuo('show', task.id)));
   expect(near.stdout).toMatch(/completed +first.*running +second.*pending +third/s);
+  // The sentence depends on whether Temporal still lists the stopped worker.
   expect(near.stdout).toMatch(
-    /no worker +No worker is serving.*retrying +\[second\] busy, attempt 1: error. Too many/s,
+    /no worker +No worker .*Start one.*retrying +\[second\] busy, attempt 1: error. Too many/s,
   );
   expect(far).toMatchObject({ code: 0, stderr: expect.stringContaining("not in this folder's store") });
 });

@@ -22,4 +22,4 @@ const write = defineTool({
   },
 });
 
-export default defineAgent({ name: 'clerk', tools: [write], redaction: { personal: true } });
+export default defineAgent({ name: 'clerk', tools: [write], redact: { personal: true } });

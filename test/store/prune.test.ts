@@ -65,7 +65,10 @@ test('ynuo prune removes ended and terminated tasks, and nothing that an open ta
   await Promise.all([done.result(), source.result(), ...[terminated, open, orphaning].map((task) => nextWait(task))]);
   // Its sub-agent outlives a terminated controller.
   for (const { id } of [terminated, orphaning]) await temporal.workflow.getHandle(id).terminate();
-  const rerun = await source.rerun({ from: 'again', id: 'rerun', taskQueue: `${taskQueue}-later` });
+  // On a queue with no worker, so that only Temporal knows of it.
+  const args = [{ agent: 'boss', rerun: { of: 'source', from: 'again' } }];
+  await temporal.workflow.start('agentTask', { workflowId: 'rerun', taskQueue: `${taskQueue}-later`, args });
+  const rerun = ynuo.task('rerun');
   await eventually(async () => {
     for await (const { id } of ynuo.list({ open: true })) if (id === 'rerun') return true;
   });

@@ -11,18 +11,17 @@ export const who = { principal: { id: 'customer-7' }, session: 'counter' };
 export const address = 'buyer@example.com';
 export const invoice = `Invoice for ${address}. ${'条目 '.repeat(600)}End.`;
 
-/** Gives every text the same vector, and keeps the texts. */
+/** Tells texts about details from all others. */
 async function embedder() {
-  const texts = [];
+  const vectorOf = (text) => (text.includes('details') ? [0.6, 0.8] : [0.8, -0.6]);
   const server = createServer(async (request, response) => {
     const input = [(await json(request)).input].flat();
-    texts.push(...input);
     response.setHeader('content-type', 'application/json');
-    response.end(JSON.stringify({ data: input.map((_, index) => ({ index, embedding: [0.6, 0.8] })) }));
+    response.end(JSON.stringify({ data: input.map((text, index) => ({ index, embedding: vectorOf(text) })) }));
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => void server.close());
-  return { texts, config: { name: 'flat', baseURL: `http://127.0.0.1:${server.address().port}/v1` } };
+  return { name: 'details', baseURL: `http://127.0.0.1:${server.address().port}/v1` };
 }
 
 export async function shop() {
@@ -35,7 +34,6 @@ export async function shop() {
     preferences: { preferences: [{ topic: 'order details', quote: 'I prefer short order details', everyTask: false }] },
     text: 'It is paid.',
   });
-  const embeddings = await embedder();
   const tools = [
     spy('get_order', { input, run: () => 'paid' }),
     spy('get_invoice', { run: () => invoice }),
@@ -45,7 +43,7 @@ export async function shop() {
   const agent = defineAgent({
     ...{ name: 'shop', tools, memory: true, redact: { personal: true } },
     model: { ...model.config, prices: { input: 2, output: 8 } },
-    embeddingModel: embeddings.config,
+    embeddingModel: await embedder(),
   });
-  return { agent, model, embeddings };
+  return { agent, model };
 }

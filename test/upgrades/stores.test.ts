@@ -48,6 +48,15 @@ for (const name of recordings('stores')) {
       expect((await store.events.read(root)).at(-1).message).toMatch(/waiting_input/);
     });
 
+    test('has its vectors', async () => {
+      const { home, databaseUrl } = await restore(name);
+      const store = await opened(home, databaseUrl);
+      const { note, model } = await store.db.selectFrom('note_vectors').select(['note', 'model']).executeTakeFirst();
+      const owner = { agent: 'shop', principal: who.principal.id };
+      const cosines = await store.vectors.compare(owner, model, [Float32Array.of(0.8, 0.6)]);
+      expect(cosines.get(note)[0]).toBeCloseTo(0.96);
+    });
+
     test('can be read by the commands', async () => {
       const { env } = await restore(name);
       const [audit, notes, templates] = await Promise.all([
@@ -67,18 +76,15 @@ for (const name of recordings('stores')) {
       expect(JSON.parse(templates.stdout)).toContainEqual(expect.objectContaining({ goal: 'look up order <id>' }));
     });
 
-    test('gives new tasks its templates, sessions, notes and vectors', async () => {
+    test('gives new tasks its templates, sessions and notes', async () => {
       const { home, databaseUrl } = await restore(name);
-      const { agent, model, embeddings } = await shop();
+      const { agent, model } = await shop();
       const { ynuo: client } = await serve(agent, { home, databaseUrl });
       const run = async (goal) => (await (await client.start({ goal, ...who })).result()).status;
       expect([await run('Look up order 2077'), model.asked.plan]).toEqual(['done', undefined]);
       await run('Now the same details for the order of March');
       expect(model.asked.plan[0].text).toContain('Asked: Look up order 1042');
       expect(model.asked.plan[0].text).toContain('The user said: I prefer short order details');
-      // Only the question is embedded, since the note has its vectors.
-      expect(embeddings.texts.join()).toContain('March');
-      expect(embeddings.texts.join()).not.toContain('I prefer');
     });
   });
 }

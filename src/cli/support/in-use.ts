@@ -1,8 +1,8 @@
 // Only Temporal knows which tasks are open: a terminated one leaves no ending in the store, and a reset reopens one.
 import { type Client, WorkflowNotFoundError } from '@temporalio/client';
 import { isOpen } from '../../client/describe.js';
+import { listRuns, readPayload } from '../../client/list-runs.js';
 import { messageOf, YnuoError } from '../../core/errors.js';
-import { taskWorkflowType } from '../../core/names.js';
 import type { TaskRequest } from '../../core/task.js';
 import type { Family, Member } from '../../store/pruning.js';
 
@@ -32,8 +32,7 @@ export async function standingOf(temporal: Client, { members }: Family): Promise
 /** The IDs of the tasks that open reruns name. The store doesn't know a rerun that no worker has begun. */
 export async function sourcesOfOpenReruns(temporal: Client): Promise<Set<string>> {
   const sources = new Set<string>();
-  const query = `WorkflowType = '${taskWorkflowType}' AND ExecutionStatus = 'Running'`;
-  for await (const { workflowId, runId } of temporal.workflow.list({ query })) {
+  for await (const { workflowId, runId } of listRuns(temporal, "ExecutionStatus = 'Running'")) {
     const source = (await requestOf(temporal, workflowId, runId))?.rerun?.of;
     if (source !== undefined) sources.add(source);
   }
@@ -41,18 +40,15 @@ export async function sourcesOfOpenReruns(temporal: Client): Promise<Set<string>
 }
 
 async function requestOf(temporal: Client, workflowId: string, runId: string): Promise<TaskRequest | undefined> {
-  const { namespace, loadedDataConverter } = temporal.options;
+  const { namespace } = temporal.options;
   const { history } = await temporal.workflowService.getWorkflowExecutionHistory({
     namespace,
     execution: { workflowId, runId },
     maximumPageSize: 1,
   });
-  let payloads = history?.events?.[0]?.workflowExecutionStartedEventAttributes?.input?.payloads ?? [];
-  const context = { type: 'workflow', namespace, workflowId } as const;
+  const [payload] = history?.events?.[0]?.workflowExecutionStartedEventAttributes?.input?.payloads ?? [];
   try {
-    for (const codec of loadedDataConverter.payloadCodecs.toReversed())
-      payloads = await codec.decode(payloads, context);
-    return payloads[0] && loadedDataConverter.payloadConverter.fromPayload(payloads[0], context);
+    return payload && (await readPayload(temporal, payload, { type: 'workflow', namespace, workflowId }));
   } catch (error) {
     throw new YnuoError(
       'cannot_prune',
