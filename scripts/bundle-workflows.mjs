@@ -4,7 +4,7 @@ import { buildBundle, prebuiltBundlePath } from '../dist/workers/bundle.js';
 
 // The source map would ship the builder's own folder, and show it in users' stack traces.
 const code = (await buildBundle()).code.replace(/(?<=^\/\/# sourceMappingURL=.{0,60};base64,).*/m, (encoded) => {
-  const map = Buffer.from(encoded, 'base64').toString().replaceAll(`"${process.cwd()}/`, '"ynuo/');
+  const map = Buffer.from(encoded, 'base64').toString().replaceAll(`${process.cwd()}/`, 'ynuo/');
   return Buffer.from(map).toString('base64');
 });
 

@@ -15,7 +15,7 @@ import { outwaitingServer } from './outages.js';
 import { awaitResult } from './result.js';
 import { startTask } from './start.js';
 import { queryStatus, statusOfOpenTask } from './status.js';
-import type { RerunOptions, Result, ResultOptions, Task } from './task.js';
+import type { RerunOptions, ResultOptions, Task, TypedTaskResult } from './task.js';
 import { isPolled, noWorker, refusalOf, serve } from './workers.js';
 
 const workerCheckInterval = 5_000;
@@ -46,7 +46,7 @@ export class TaskHandle<Output = Json> implements Task<Output> {
     };
   }
 
-  async result({ signal, onWarning = warn }: ResultOptions = {}): Promise<Result<Output>> {
+  async result({ signal, onWarning = warn }: ResultOptions = {}): Promise<TypedTaskResult<Output>> {
     const { taskQueue } = await outwaitingServer(() => describeTask(this.#client, this.id), signal);
     const over = new AbortController();
     const stop = signal ? AbortSignal.any([signal, over.signal]) : over.signal;
@@ -56,7 +56,7 @@ export class TaskHandle<Output = Json> implements Task<Output> {
     try {
       const wait = (): Promise<TaskResult> =>
         this.#client.withAbortSignal(stop, () => awaitResult(this.#client, this.id));
-      return (await outwaitingServer(wait, signal)) as Result<Output>;
+      return (await outwaitingServer(wait, signal)) as TypedTaskResult<Output>;
     } finally {
       over.abort();
     }

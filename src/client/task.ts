@@ -19,7 +19,7 @@ export interface RerunOptions {
 }
 
 /** Only a task that is done has the output that its agent promises. */
-export type Result<Output> =
+export type TypedTaskResult<Output> =
   (TaskResult<Output> & { status: 'done' }) | (TaskResult & { status: 'failed' | 'aborted' });
 
 /** A handle on one task. It holds nothing but the ID, so any process can make one at any time. */
@@ -27,7 +27,7 @@ export interface Task<Output = Json> {
   readonly id: string;
   status(): Promise<TaskStatus>;
   /** Resolves for every ending. It outwaits workers and servers that are down. */
-  result(options?: ResultOptions): Promise<Result<Output>>;
+  result(options?: ResultOptions): Promise<TypedTaskResult<Output>>;
   /** Revises the unfinished steps at the next step boundary. With `plan`, its steps replace them and no model is needed. */
   replan(reason: string, options?: { plan?: Plan }): Promise<void>;
   /** Ends the task. Completed writes are undone unless `rollback` is false. */
