@@ -1,6 +1,7 @@
 import { type ChildProcess, spawn } from 'node:child_process';
+import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
-import { type AddressInfo, createServer } from 'node:net';
+import { createServer } from 'node:net';
 import { YnuoError } from '../core/errors.js';
 import type { Ports } from './state.js';
 
@@ -35,15 +36,18 @@ export function devServerArguments({ port, uiPort, databaseFile }: DevServerOpti
   ];
 }
 
-async function freePort(wanted: number): Promise<number> {
-  const probe = createServer((socket) => socket.destroy()).listen(wanted, '127.0.0.1');
+/** Below the ports that systems hand out unasked, one of which any new connection could take before the server binds it. */
+const sparePort = (): number => randomInt(20_000, 32_768);
+
+async function freePort(wanted: number, triesLeft = 100): Promise<number> {
+  const port = wanted || sparePort();
+  const probe = createServer((socket) => socket.destroy()).listen(port, '127.0.0.1');
   try {
     await once(probe, 'listening');
   } catch (error) {
-    if (wanted === 0) throw error;
-    return freePort(0);
+    if (triesLeft === 0) throw error;
+    return freePort(0, triesLeft - 1);
   }
-  const { port } = probe.address() as AddressInfo;
   await once(probe.close(), 'close');
   return port;
 }
