@@ -1,19 +1,12 @@
 import { randomUUID } from 'node:crypto';
-import { once } from 'node:events';
-import { createServer } from 'node:net';
 import { fileURLToPath } from 'node:url';
 import { expect } from 'vitest';
+import { choosePorts } from '../../src/server/dev-server.js';
 import { createProject } from '../cli/project.js';
 
 export const config = fileURLToPath(new URL('ynuo.config.mjs', import.meta.url));
 
-export async function freePort() {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address();
-  await once(server.close(), 'close');
-  return port;
-}
+export const freePort = async () => (await choosePorts({ port: 0, uiPort: 0 })).port;
 
 /** A user's folder whose `.env` holds the settings. */
 export function projectWith(settings) {
