@@ -1,10 +1,11 @@
 // What a reader of the log needs in order to draw a task: who it is, and each version of its plan.
 import type { Planned, PlanOrigin, Progress, ReplanCause } from '../core/contracts/judgement.js';
 import { clip } from '../core/json.js';
-import { kindOf, type Plan, type Step, type StepKind, type StepStatus } from '../core/plan.js';
+import { kindOf, type Plan, type Step, type StepStatus } from '../core/plan.js';
 import { dependenciesOf } from '../core/references.js';
 import { labelOf } from '../core/status.js';
 import { isUnfinished } from '../judgement/sections.js';
+import type { PlanStep } from '../report/model.js';
 import type { TaskContext } from './task-context.js';
 
 /** The `data` of a `task` event. */
@@ -15,22 +16,12 @@ export interface TaskData {
   path: string;
 }
 
-export interface GraphStep {
-  id: string;
-  kind: StepKind;
-  label: string;
-  needs: string[];
-  forEach?: boolean;
-  /** The step's status, where it is carried over from an earlier plan or task. */
-  kept?: StepStatus;
-}
-
 /** The `data` of a `graph` event. A task's first is its plan, and each later one a revision. */
 export interface GraphData {
   origin: PlanOrigin;
   cause?: ReplanCause;
   reason?: string;
-  steps?: GraphStep[];
+  steps?: PlanStep[];
   /** In place of `steps` for a large plan. */
   stepsRef?: string;
 }
@@ -73,7 +64,7 @@ async function logGraph(
     steps.map((step) => ({ name: step.name, ...('instruction' in step && { instruction: step.instruction }) })),
   );
   const graph = steps.map(
-    (step, index): GraphStep => ({
+    (step, index): PlanStep => ({
       id: step.id,
       kind: kindOf(step),
       label: labelOf({ ...step, ...words[index] }),

@@ -73,7 +73,7 @@ async function outcomeOf(
   if (question) return { question };
 
   const candidate = candidateFrom(reply, isAgentIn(context));
-  const steps = shapeOf(candidate);
+  const steps = stepsKindOf(candidate);
   const choice = chooseMode(reply, {
     named: task.record.mode,
     hasTools: task.offeredTools(droppedTools).length > 0,
@@ -92,7 +92,7 @@ async function outcomeOf(
   return { choice, finished: finishPlan(checked.plan, { tools: context.tools, marked: reply.outputIsAnswer }) };
 }
 
-function shapeOf({ plan: { steps } }: Candidate): ModeFacts['steps'] {
+function stepsKindOf({ plan: { steps } }: Candidate): ModeFacts['steps'] {
   if (steps.length === 0) return 'none';
   if (steps.some((step) => 'agent' in step)) return 'workOrders';
   return steps.length === 1 && steps.every((step) => 'instruction' in step) ? 'oneInstruction' : 'plan';

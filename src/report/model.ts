@@ -34,6 +34,7 @@ export interface PlanStep {
   label: string;
   needs: string[];
   forEach?: boolean;
+  /** The step's status, where it is carried over from an earlier plan or task. */
   kept?: StepStatus;
 }
 

@@ -1,6 +1,6 @@
 import type { ToolOffer } from '../model/messages.js';
 import { byDomain } from './routing/domains.js';
-import { shapeOf } from './routing/shape.js';
+import { signatureOf } from './routing/shape.js';
 import { toJsonSchema } from './schema.js';
 import type { Tool } from './tool.js';
 
@@ -29,7 +29,7 @@ export function oneLine(text: string): string {
 }
 
 function argumentsOf(tool: Tool): string {
-  return shapeOf(toJsonSchema(tool.input, 'input'));
+  return signatureOf(toJsonSchema(tool.input, 'input'));
 }
 
 /** Each part is kept to one line, so that a description cannot pose as another tool's entry. */
@@ -39,7 +39,7 @@ function linesOf(tool: Tool): string[] {
     'Not for': tool.notFor,
     Limits: tool.limits,
     Effect: tool.effect ?? 'write',
-    Returns: tool.output && shapeOf(toJsonSchema(tool.output, 'output')),
+    Returns: tool.output && signatureOf(toJsonSchema(tool.output, 'output')),
   };
   const labelled = Object.entries(parts).flatMap(([label, text]) => (text ? [`${label}: ${text}`] : []));
   return [tool.description, ...labelled].map(oneLine);

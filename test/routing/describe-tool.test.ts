@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { describeCatalogue, describeTool, offerTool } from '../../src/tools/describe-tool.js';
-import { shapeOf } from '../../src/tools/routing/shape.js';
+import { signatureOf } from '../../src/tools/routing/shape.js';
 import { warningsFor } from '../../src/tools/routing/warnings.js';
 import { tool } from './catalogue.js';
 
@@ -45,12 +45,12 @@ test('a catalogue is grouped by domain, and no description can pose as an entry'
 });
 
 test('recursive and heavily shared schemas have short shapes', () => {
-  expect(shapeOf({ properties: { children: { type: 'array', items: { $ref: '#' } } } })).toBe('{ children?: …[] }');
+  expect(signatureOf({ properties: { children: { type: 'array', items: { $ref: '#' } } } })).toBe('{ children?: …[] }');
   const level = (at) => ({
     properties: Object.fromEntries([...'abcdefghijklmnopqrst'].map((key) => [key, { $ref: `#/$defs/${at + 1}` }])),
   });
   const $defs = Object.fromEntries(Array.from({ length: 30 }, (_, at) => [at, level(at)]));
-  expect(shapeOf({ $ref: '#/$defs/0', $defs }).length).toBeLessThan(30_000);
+  expect(signatureOf({ $ref: '#/$defs/0', $defs }).length).toBeLessThan(30_000);
 });
 
 test('vague and near-identical descriptions are warned of, and good ones are not', () => {

@@ -22,7 +22,7 @@ const rules = [
 type Node = Record<string, unknown>;
 
 /** A JSON Schema in the notation of TypeScript types, which takes a model fewer tokens to read. */
-export function shapeOf(root: JsonSchema): string {
+export function signatureOf(root: JsonSchema): string {
   let references = 0;
 
   function shape(node: unknown, trail: unknown[]): string {
