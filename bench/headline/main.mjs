@@ -29,7 +29,8 @@ const arms = {
 };
 const agent = defineAgent({
   name: 'compare',
-  instructions: 'Compare products from their public pages.',
+  instructions: `Compare products from their public pages. First read every page in inputs.sources with web_collect.
+Then make the table from what the pages say.`,
   tools: [webCollect({ allowPrivate: true }), cleanRecords, makeTable],
   model: { ...model, window: Number(flags.window), timeout: '30m' },
 });

@@ -71,11 +71,23 @@ export interface Candidate {
 }
 
 /** The draft in the public plan format, not yet checked. `isAgent` tells an agent's name from a tool's. */
-export function candidateFrom(draft: Draft, isAgent: (name: string) => boolean): Candidate {
+export function candidateFrom(written: Draft, isAgent: (name: string) => boolean): Candidate {
+  const draft = withWholeReferences(written);
   const problems: PlanProblem[] = [];
   const steps = draft.steps.map((step) => stepFrom(step, isAgent, problems));
   const output = outputFrom(draft);
   return { plan: { version: 1, goals: draft.goals, steps, ...(output !== undefined && { output }) }, problems };
+}
+
+/** Weak models write `{{order.total}}` for `{{steps.order.total}}`. */
+function withWholeReferences(draft: Draft): Draft {
+  const ids = new Set(draft.steps.map(({ id }) => id).filter((id) => !['steps', 'inputs', 'item'].includes(id)));
+  const mend = (text: string): string =>
+    text.replace(/\{\{\s*([\w-]+)(?=[.[]|\s*\}\})/g, (start, root) => (ids.has(root) ? `{{steps.${root}` : start));
+  const steps = draft.steps.map((step) => {
+    return { ...step, input: mend(step.input), forEach: mend(step.forEach), options: mend(step.options) };
+  });
+  return { ...draft, steps, output: mend(draft.output) };
 }
 
 function stepFrom(draft: DraftStep, isAgent: (name: string) => boolean, problems: PlanProblem[]): JsonObject {
@@ -94,7 +106,9 @@ function stepFrom(draft: DraftStep, isAgent: (name: string) => boolean, problems
   if (draft.forEach.trim()) step.forEach = structureIn(draft.forEach);
   if (requires.length > 0) step.requires = requires;
   if (draft.produces) step.produces = draft.produces;
-  if (draft.acceptance.trim()) {
+  if (/^(notEmpty|noMarkup)$/.test(draft.acceptance)) {
+    step.acceptance = { [draft.acceptance]: true };
+  } else if (draft.acceptance.trim()) {
     step.acceptance = isStructure(draft.acceptance) ? readObject('acceptance') : draft.acceptance;
   }
   return step;

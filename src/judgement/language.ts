@@ -4,8 +4,9 @@ export function isChinese(text: string): boolean {
   return han > words && !/[\p{Script=Hiragana}\p{Script=Katakana}\p{Script=Hangul}]/u.test(text);
 }
 
-/** Tells a model which language to write in. A weak one follows a named language better than "the same". */
+/** Tells a model which language to write in. A weak one follows this best when it is told in that language. */
 export function languageRule(goal: string): string {
-  const language = isChinese(goal) ? 'Chinese (中文)' : 'the language that the request is written in';
-  return `Write for people in ${language}, unless the request asks for another.`;
+  return isChinese(goal)
+    ? 'Write for people in Chinese (中文), unless the request asks for another. 除非请求另有要求，请用中文回答。'
+    : 'Write for people in the language that the request is written in, unless the request asks for another.';
 }

@@ -3,6 +3,7 @@ import type { TaskContext } from '../activities/task-context.js';
 import type { LoadedAgent } from '../agents/load-agent.js';
 import { YnuoError } from '../core/errors.js';
 import { isModeStep } from '../core/mode-plan.js';
+import { languageRule } from '../judgement/language.js';
 import { type ModelConfig, windowOf } from '../model/config.js';
 import type { Protocol } from '../model/context/exchange.js';
 import { type Fitted, fitContext, type StepContext } from '../model/context/health-check.js';
@@ -74,7 +75,12 @@ function fitToWindow(desk: Desk, context: StepContext, window: number): Fitted {
 /** The request without the conversation. */
 function frameOf({ task, request, form }: Desk, offers: ToolOffer[], protocol: Protocol): ModelRequest {
   const { instructions } = task.agent.definition;
-  const prompt = executorPrompt({ instructions, hasTools: offers.length > 0, inPlan: !isModeStep(request.step) });
+  const prompt = executorPrompt({
+    instructions,
+    hasTools: offers.length > 0,
+    inPlan: !isModeStep(request.step),
+    language: languageRule(task.record.goal),
+  });
   if (protocol.kind === 'native') {
     const messages: Message[] = [{ role: 'system', content: prompt }];
     if (offers.length > 0) return { messages, tools: offers };

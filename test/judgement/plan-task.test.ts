@@ -68,6 +68,14 @@ test('five tool steps reach their answer in two model calls, whatever the plan s
   });
 });
 
+test('a reference without "steps." and a bare rule are mended without a second call', async () => {
+  const again = { ...find, id: 'again', args: { id: '{{order.total}}' }, acceptance: 'notEmpty' };
+  const { task, requests } = await setUp([{ goals, steps: [find, again], output: '{{again}}', failureCostly: true }]);
+  const { plan } = await planTask(task, input);
+  expect(plan.steps[1]).toMatchObject({ args: { id: '{{steps.order.total}}' }, acceptance: { notEmpty: true } });
+  expect([plan.output, requests.length]).toEqual(['{{steps.again}}', 1]);
+});
+
 test('checks in words stay only where they are worth a model call', async () => {
   const steps = [
     { ...find, assumes: 'It is not refunded yet' },

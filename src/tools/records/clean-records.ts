@@ -16,6 +16,7 @@ export const cleanRecords = defineTool({
   name: 'clean_records',
   description: 'Puts collected pages or records into one schema: product, source, and features as names and values.',
   useWhen: 'Several pages have been collected and are to be compared.',
+  notFor: 'Bare addresses. It fetches nothing.',
   domain: 'records',
   input: z.object({
     pages: collectedSchema,

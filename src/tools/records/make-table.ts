@@ -19,6 +19,7 @@ export const makeTable = defineTool({
   name: 'make_table',
   description: 'Writes a comparison table as Markdown or CSV: a column for each product, a row for each feature.',
   useWhen: 'Products are to be shown side by side, with their sources.',
+  notFor: 'Pages that have not been read yet. It fetches nothing.',
   domain: 'records',
   input,
   output: z.string(),
