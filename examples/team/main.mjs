@@ -3,9 +3,17 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { fileURLToPath } from 'node:url';
+import dotenv from 'dotenv';
 import { createClient } from 'ynuo/client';
 import { products } from '../compare/products.mjs';
 import { serveSite } from '../compare/site.mjs';
+
+dotenv.config({ quiet: true });
+const { YNUO_MODEL, OPENAI_API_KEY, OPENAI_BASE_URL } = process.env;
+if (!YNUO_MODEL && !OPENAI_API_KEY && !OPENAI_BASE_URL) {
+  console.error('This needs a model. Set OPENAI_API_KEY, or OPENAI_BASE_URL and YNUO_MODEL.');
+  process.exit(2);
+}
 
 const path = (relative) => fileURLToPath(new URL(relative, import.meta.url));
 const urls = process.argv.slice(2);

@@ -33,6 +33,11 @@ test('without a terminal, run prints the commands that settle each request, and 
   expect((await ynuo('show', id)).stdout).toMatch(/Ada approved.*applied +pay.*Output:\nsent/s);
 });
 
+test("an input that a plan passes to a tool is read as that tool's schema says", async () => {
+  const plan = write('typed.json', { steps: [step('look', 'gate', { file: '{{inputs.file}}' })] });
+  expect(await ynuo('run', '--plan', plan, '--input', `file=${write('1042', '')}`)).toMatchObject({ code: 0 });
+});
+
 test('--no-input fails where the task would wait, and goes together with --input', async () => {
   const plan = write('ask.json', { steps: [{ id: 'ask', wait: { question: '{{inputs.what}}' } }] });
   const { code, stdout } = await ynuo('run', '--plan', plan, '--input', 'what=Why?', '--no-input', '--json');

@@ -9,8 +9,9 @@ import { checkRequest } from '../../plans/check-request.js';
 import { planContextFor } from '../../plans/plan-context.js';
 import { readPlanFile } from '../../plans/plan-file.js';
 import { applyTemplate, findTemplate } from '../../plans/templates.js';
-import { toJsonSchema, validate } from '../../tools/schema.js';
+import { validate } from '../../tools/schema.js';
 import type { ConfigOption } from './config.js';
+import { inputSchemas } from './input-schemas.js';
 import { readPairs, readValue } from './values.js';
 
 /** The options that `run` and `start` share. */
@@ -39,11 +40,6 @@ export function asksForWork(goal: string | undefined, { plan, template, input, m
 
 function objectOf(pairs: [string, string][], schemas: Record<string, unknown> = {}): JsonObject {
   return Object.fromEntries(pairs.map(([name, text]) => [name, readValue(text, schemas[name])]));
-}
-
-function inputSchemas(agent: LoadedAgent, template?: string): Record<string, unknown> {
-  const { properties } = agent.definition.input ? toJsonSchema(agent.definition.input, 'input') : { properties: {} };
-  return { ...(isObject(properties) && properties), ...(template && findTemplate(agent, template).inputs) };
 }
 
 function readContext(values: string[]): JsonObject {
@@ -106,11 +102,12 @@ export async function readRequest(
   if (permission && principal === undefined) {
     throw new YnuoError('bad_usage', '--permission needs --principal, to say whose permission it is.');
   }
-  const schemas = agent && inputSchemas(agent, template);
+  const plan = options.plan === undefined ? undefined : await readPlanFile(options.plan);
+  const schemas = agent && inputSchemas(agent, { template, plan });
   const fields = {
     agent: agent?.definition.name ?? options.agent,
     goal,
-    plan: options.plan === undefined ? undefined : await readPlanFile(options.plan),
+    plan,
     template,
     inputs: options.input && objectOf(readPairs('--input', options.input), schemas),
     mode: options.mode,
