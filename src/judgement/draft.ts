@@ -93,8 +93,11 @@ function withWholeReferences(draft: Draft): Draft {
 function stepFrom(draft: DraftStep, isAgent: (name: string) => boolean, problems: PlanProblem[]): JsonObject {
   const readObject = (field: 'input' | 'options' | 'acceptance'): JsonObject => {
     const object = objectIn(draft[field]);
-    if (!object) problems.push({ stepId: draft.id, message: `"${field}" must hold a JSON object, written as text.` });
-    return object ?? {};
+    if (object) return object;
+    const hint = field === 'options' ? ` Leave it "" unless it is needed: a tool's arguments belong in "input".` : '';
+    const message = `In step "${draft.id}", "${field}" must hold a JSON object, written as text.${hint}`;
+    problems.push({ stepId: draft.id, message });
+    return {};
   };
   const { requires: alsoRequired, ...options } = readObject('options');
   const requires = [...draft.requires, ...itemsFrom(alsoRequired).map(textFrom)];
