@@ -11,6 +11,7 @@ import { tokensOf, tokensOfMessages } from '../model/context/measure.js';
 import type { Message, ModelRequest, ToolOffer } from '../model/messages.js';
 import { executorPrompt } from '../model/prompts/executor.js';
 import { protocolPrompt, protocolSchema } from '../model/prompts/executor-protocol.js';
+import { mostRepairs } from './decide.js';
 import type { Desk } from './desk.js';
 import { type Reading, readReply } from './read-reply.js';
 
@@ -95,8 +96,10 @@ function frameOf({ task, request, form }: Desk, offers: ToolOffer[], protocol: P
 }
 
 async function askUntilReadable(desk: Desk, fitted: Fitted, protocol: Protocol): Promise<Reading> {
-  const { task, request, stream } = desk;
-  const offers = desk.toolbox.offers(fitted);
+  const { task, request, stream, state, form } = desk;
+  // A server can hold a reply to the answer's schema only where no tools are on offer.
+  const isLastRepair = state.refusedAnswers === mostRepairs && protocol.kind === 'native';
+  const offers = isLastRepair && form.schema?.type === 'object' ? [] : desk.toolbox.offers(fitted);
   const frame = frameOf(desk, offers, protocol);
   const streaming = stream &&
     protocol.kind === 'native' && { onText: (text: string) => stream.write(text), onRestart: () => stream.restart() };

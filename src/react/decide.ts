@@ -17,7 +17,7 @@ export interface Verdict {
   feedback?: string;
 }
 
-const mostRepairs = 2;
+export const mostRepairs = 2;
 const goOn: Verdict['next'] = { kind: 'calls', calls: [] };
 
 export function decide(desk: Desk, reading: Reading, resultTokens: number): Promise<Verdict> | Verdict {

@@ -159,6 +159,17 @@ describe('answers', () => {
     expect([value, heard]).toEqual([{ count: 7 }, []]);
   });
 
+  test('the last repair of an answer is asked for by its schema, with no tools', async () => {
+    const typed = { ...agent, output: z.object({ count: z.number() }) };
+    const script = ['Seven.', 'It is seven.', { json: { count: 7 } }];
+    const { value, requests } = await runStep(script, {
+      agent: typed,
+      request: { isAnswer: true },
+    });
+    expect(value).toEqual({ count: 7 });
+    expect(requests.map(({ toolNames, schemaName }) => schemaName ?? toolNames[0])).toEqual(['look', 'look', 'answer']);
+  });
+
   test('a masked value counts as the value that it stands for', async () => {
     const masking = { output: z.object({ to: z.email() }), redact: { personal: true } };
     const script = [{ json: { to: 'ada@example.com' } }];
