@@ -51,7 +51,8 @@ test('ynuo prune removes ended and terminated tasks, and nothing that an open ta
   const echo = { id: 'echo', tool: 'echo', args: { text: 'x'.repeat(3_000) } };
   const waiting = chain(echo, { id: 'ask', wait: { question: 'Go on?' } });
   const clerk = defineAgent({ name: 'clerk', tools: [spy('echo')], templates: { waiting } });
-  await startWorker(defineAgent({ name: 'boss', tools: [spy('echo')], team: [clerk] }), { databaseUrl });
+  const boss = defineAgent({ name: 'boss', tools: [spy('echo')], team: [clerk] });
+  const worker = await startWorker(boss, { databaseUrl });
   const start = (name, plan) => ynuo.start({ agent: 'boss', id: name, plan });
   const order = chain({ id: 'order', agent: 'clerk', template: 'waiting', instruction: 'Wait.' });
 
@@ -63,7 +64,8 @@ test('ynuo prune removes ended and terminated tasks, and nothing that an open ta
     start('orphaning', order),
   ]);
   await Promise.all([done.result(), source.result(), ...[terminated, open, orphaning].map((task) => nextWait(task))]);
-  // Its sub-agent outlives a terminated controller.
+  // With a worker up, the sub-agent of a terminated controller would notice and end within seconds.
+  await worker.shutdown();
   for (const { id } of [terminated, orphaning]) await temporal.workflow.getHandle(id).terminate();
   // On a queue with no worker, so that only Temporal knows of it.
   const args = [{ agent: 'boss', rerun: { of: 'source', from: 'again' } }];
@@ -103,6 +105,7 @@ test('ynuo prune removes ended and terminated tasks, and nothing that an open ta
     databaseUrl,
     taskQueue: `${taskQueue}-later`,
   });
+  await startWorker(boss, { databaseUrl });
   await open.answer((await nextWait(open)).id, 'Yes');
   expect(await rerun.result()).toMatchObject({ status: 'done', output: echo.args });
   expect((await open.result()).status).toBe('done');
