@@ -77,25 +77,30 @@ async function setUp({ workflowService, operatorService }: Connection, namespace
     await operatorService.addSearchAttributes({ namespace, searchAttributes: Object.fromEntries(missing) });
 }
 
+/** The server's caches learn of a new namespace a moment later, and another command may be making it too. */
+async function setUpOnceSettled(connection: Connection, namespace: string): Promise<void> {
+  const giveUpAt = Date.now() + settleTimeout;
+  for (;;) {
+    try {
+      return await setUp(connection, namespace);
+    } catch (error) {
+      const isUnsettled = codeOf(error) === grpc.notFound || codeOf(error) === grpc.alreadyExists;
+      if (!isUnsettled || Date.now() >= giveUpAt) throw error;
+    }
+    await sleep(200);
+  }
+}
+
 /** Gives the embedded server's namespace Ynuo's search attributes, and more than one day's retention of ended tasks. */
 export async function prepareNamespace(settings: ConnectionSettings, namespace: string): Promise<void> {
   const connection = Connection.lazy(settings);
-  const giveUpAt = Date.now() + settleTimeout;
   try {
-    for (;;) {
-      try {
-        return await setUp(connection, namespace);
-      } catch (error) {
-        // The server's caches learn of a new namespace a moment later, and another command may be making it too.
-        const isUnsettled = codeOf(error) === grpc.notFound || codeOf(error) === grpc.alreadyExists;
-        if (isUnsettled && Date.now() < giveUpAt) await sleep(200);
-        else
-          throw new YnuoError(
-            'server_failed',
-            `The embedded server refuses the namespace "${namespace}": ${messageOf(error)}`,
-          );
-      }
-    }
+    await setUpOnceSettled(connection, namespace);
+  } catch (error) {
+    throw new YnuoError(
+      'server_failed',
+      `The embedded server refuses the namespace "${namespace}": ${messageOf(error)}`,
+    );
   } finally {
     await connection.close();
   }
