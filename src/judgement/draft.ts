@@ -81,7 +81,9 @@ export function candidateFrom(written: Draft, isAgent: (name: string) => boolean
 
 /** Weak models write `{{order.total}}` for `{{steps.order.total}}`. */
 function withWholeReferences(draft: Draft): Draft {
-  const ids = new Set(draft.steps.map(({ id }) => id).filter((id) => !['steps', 'inputs', 'item'].includes(id)));
+  const ids = new Set(
+    draft.steps.map(({ id }) => id).filter((id) => !['steps', 'inputs', 'item', 'task'].includes(id)),
+  );
   const mend = (text: string): string =>
     text.replace(/\{\{\s*([\w-]+)(?=[.[]|\s*\}\})/g, (start, root) => (ids.has(root) ? `{{steps.${root}` : start));
   const steps = draft.steps.map((step) => {

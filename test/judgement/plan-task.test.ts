@@ -76,6 +76,12 @@ test('a reference without "steps." and a bare rule are mended without a second c
   expect([plan.output, requests.length]).toEqual(['{{steps.again}}', 1]);
 });
 
+test('a step named "task" leaves the reference to the start time alone', async () => {
+  const say = { id: 'say', goal: 'g', instruction: 'Date {{steps.task}} with {{task.startedAt}}' };
+  const { task } = await setUp([{ goals, steps: [{ ...find, id: 'task' }, say], failureCostly: true }]);
+  expect((await planTask(task, input)).plan.steps[1].instruction).toBe(say.instruction);
+});
+
 test('checks in words stay only where they are worth a model call', async () => {
   const steps = [
     { ...find, assumes: 'It is not refunded yet' },
