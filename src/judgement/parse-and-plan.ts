@@ -5,7 +5,7 @@ import type { Background } from '../core/contracts/judgement.js';
 import { YnuoError } from '../core/errors.js';
 import { clip } from '../core/json.js';
 import { plannerPrompt } from '../model/prompts/planner.js';
-import { checkPlan, describeProblems, type PlanContext } from '../plans/check-plan.js';
+import { checkPlan, type PlanContext } from '../plans/check-plan.js';
 import { toJsonSchema } from '../tools/schema.js';
 import { chooseMode, isSmall, type ModeChoice, type ModeFacts } from './choose-mode.js';
 import { consult, hasCode } from './consult.js';
@@ -54,7 +54,8 @@ export async function parseAndPlan(
     return { reply, ...((await outcomeOf(task, background, context, reply)) as Outcome) };
   } catch (error) {
     if (!hasCode(error, 'unusable_reply')) throw error;
-    if (task.record.mode || !latest || !isSmall(latest)) {
+    // A model that can't plan a costly job is not left to improvise it.
+    if (task.record.mode || !latest || !isSmall(latest) || latest.failureCostly) {
       throw new YnuoError('invalid_plan', `The model wrote no usable plan. ${error.message}`, { cause: error });
     }
     const reason = `The job is small, and its plan stayed unusable: ${clip(error.message, 400)}`;
@@ -88,7 +89,7 @@ async function outcomeOf(
 
   const checked = await checkPlan(candidate.plan, context);
   const problems = [...candidate.problems, ...(checked.ok ? [] : checked.problems)];
-  if (!checked.ok || problems.length > 0) return [describeProblems(problems)];
+  if (!checked.ok || problems.length > 0) return problems.map(({ message }) => message);
   return { choice, finished: finishPlan(checked.plan, { tools: context.tools, marked: reply.outputIsAnswer }) };
 }
 

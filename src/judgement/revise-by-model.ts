@@ -8,7 +8,7 @@ import { clip, type Json } from '../core/json.js';
 import type { Goal, Plan } from '../core/plan.js';
 import { rootStepOf } from '../effects/report.js';
 import { replannerPrompt } from '../model/prompts/replanner.js';
-import { describeProblems, type PlanContext } from '../plans/check-plan.js';
+import type { PlanContext } from '../plans/check-plan.js';
 import { consult, hasCode } from './consult.js';
 import { candidateFrom, draftFields, draftFrom, draftGoals } from './draft.js';
 import { type FinishedPlan, finishPlan } from './finish-plan.js';
@@ -82,7 +82,7 @@ async function planOf(
   }
   const checked = await checkRevision(task, input, plan, context);
   const problems = [...candidate.problems, ...(checked.ok ? [] : checked.problems)];
-  if (!checked.ok || problems.length > 0) return [describeProblems(problems)];
+  if (!checked.ok || problems.length > 0) return problems.map(({ message }) => message);
   return finishPlan(checked.plan, { tools: context.tools, marked: reply.outputIsAnswer, kept: context.kept });
 }
 

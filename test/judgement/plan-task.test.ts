@@ -189,6 +189,20 @@ test('a small job whose plan stays unusable falls back to react, unless the mode
   await expect(planTask(named.task, input)).rejects.toMatchObject({ code: 'invalid_plan' });
 });
 
+test('a small job whose failure is costly does not fall back to react', async () => {
+  const { task } = await setUp(() => ({ ...unsound, stepCount: 3, failureCostly: true }));
+  await expect(planTask(task, input)).rejects.toMatchObject({ code: 'invalid_plan' });
+});
+
+test('a repair names the mistakes of every step, each on a line of its own', async () => {
+  const steps = Array.from({ length: 8 }, (_, index) => {
+    return { ...find, id: `${'long-name-'.repeat(6)}${index}`, tool: `${'unheard_of_'.repeat(5)}${index}` };
+  });
+  const { task, requests } = await setUp([{ goals, steps }, sound]);
+  await planTask(task, input);
+  expect(requests[1].text.match(/^- Step .* uses the unknown tool/gm)).toHaveLength(8);
+});
+
 test('the prompt fits a small window, shrinks on request, and holds neither context nor principal', async () => {
   const record = {
     goal: '比较这些产品的价格',
