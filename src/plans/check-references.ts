@@ -2,9 +2,9 @@ import { isCondition } from '../core/conditions.js';
 import { messageOf } from '../core/errors.js';
 import { formatPath, textsIn, valueAt } from '../core/field-paths.js';
 import { describeValue } from '../core/fields.js';
-import { clip, type Json } from '../core/json.js';
+import { clip, isObject, type Json } from '../core/json.js';
 import { ceilings } from '../core/limits.js';
-import type { Plan, Step } from '../core/plan.js';
+import type { Plan, Step, ToolStep } from '../core/plan.js';
 import { type Reference, referencesIn, referringParts, resolveReferences, soleReference } from '../core/references.js';
 import { closest, quote, suggest } from '../core/suggest.js';
 import { toJsonSchema } from '../tools/schema.js';
@@ -48,6 +48,7 @@ export class ReferenceChecker {
     }
     const list = soleReference(step.forEach);
     if (list) yield* this.ofList(list, step);
+    if ('tool' in step) yield* this.ofWholeArguments(step);
   }
 
   *ofOutput(output: Json | undefined): Generator<string> {
@@ -74,6 +75,25 @@ export class ReferenceChecker {
     } else if (given.length > ceilings.forEachItems) {
       yield `has ${given.length} items in "forEach", and the limit is ${ceilings.forEachItems}. Split the task.`;
     }
+  }
+
+  private *ofWholeArguments(step: ToolStep): Generator<string> {
+    const whole = soleReference(step.args);
+    const input = whole && this.context.tools.get(step.tool)?.input;
+    const schema = input && toJsonSchema(input, 'input');
+    if (!whole || schema?.type !== 'object' || this.mayBeObject(whole, step)) return;
+    const names = fieldNames(shapeOf(schema)).slice(0, 10);
+    const hint = names.length > 0 ? ` Name each argument: ${names.map(quote).join(', ')}.` : '';
+    yield `gives ${quote(step.tool)} ${whole.text} as all its arguments, but that is not an object.${hint}`;
+  }
+
+  private mayBeObject(reference: Reference, step: Step): boolean {
+    if (reference.root === 'inputs') {
+      const given = valueAt(this.context.inputs, reference.path);
+      return given === undefined || step.when !== undefined || isObject(given);
+    }
+    const shape = this.follow(reference, { step, hasItem: step.forEach !== undefined, inCondition: false });
+    return typeof shape === 'string' || mayHold(shape, 'object');
   }
 
   private inputProblem({ text, path }: Reference, { step, inCondition }: Place): string | undefined {

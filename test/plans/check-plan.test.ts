@@ -132,6 +132,17 @@ describe('the context', () => {
     expect(await problemsOf(steps)).toEqual([]);
   });
 
+  test('one reference for all the arguments must be able to yield an object', async () => {
+    const inputs = { addresses: ['ann@example.com'], letter: { to: 'ann@example.com', body: '' } };
+    const send = (args, rest) => problemsOf([find, { id: 'send', tool: 'send_email', args, ...rest }], { inputs });
+    for (const args of ['{{inputs.addresses}}', '{{steps.find.orders}}', '{{steps.find.next}}']) {
+      expect(await send(args)).toEqual(saying('not an object. Name each argument: "to", "body", "copies".'));
+    }
+    expect(await send('{{item.id}}', { forEach: '{{steps.find.orders}}' })).toEqual(saying('not an object'));
+    expect(await send('{{item}}', { forEach: '{{steps.find.orders}}' })).toEqual([]);
+    expect(await send('{{inputs.letter}}')).toEqual([]);
+  });
+
   test('a revision may refer to kept steps, or be empty, but not take their IDs', async () => {
     const kept = [find];
     expect(await problemsOf([], { kept })).toEqual([]);
