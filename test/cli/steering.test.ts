@@ -33,8 +33,11 @@ test('without a terminal, run prints the commands that settle each request, and 
   expect((await ynuo('show', id)).stdout).toMatch(/Ada approved.*applied +pay.*Output:\nsent/s);
 });
 
-test("an input that a plan passes to a tool is read as that tool's schema says", async () => {
-  const plan = write('typed.json', { steps: [step('look', 'gate', { file: '{{inputs.file}}' })] });
+test.each([
+  ['typed.json', { steps: [step('look', 'gate', { file: '{{inputs.file}}' })] }],
+  ['typed.yaml', 'steps:\n- id: look\n  tool: gate\n  args:\n    file: |\n      {{inputs.file}}\n'],
+])("an input that %s passes to a tool is read as that tool's schema says", async (name, content) => {
+  const plan = write(name, content);
   expect(await ynuo('run', '--plan', plan, '--input', `file=${write('1042', '')}`)).toMatchObject({ code: 0 });
 });
 

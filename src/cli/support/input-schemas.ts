@@ -1,6 +1,7 @@
 // What is known of each input's type, so that `--input id=1042` can be read as the text or number that is wanted.
 import type { LoadedAgent } from '../../agents/load-agent.js';
 import { isObject } from '../../core/json.js';
+import { soleReference } from '../../core/references.js';
 import { findTemplate } from '../../plans/templates.js';
 import { toJsonSchema } from '../../tools/schema.js';
 import type { Schema } from '../../tools/tool.js';
@@ -17,7 +18,8 @@ function passedToTools(agent: LoadedAgent, plan: unknown): Schemas {
   const steps = isObject(plan) && Array.isArray(plan.steps) ? plan.steps.filter(isObject) : [];
   const entries = steps.flatMap(({ tool, args }) =>
     Object.entries(isObject(args) ? args : {}).flatMap(([field, value]) => {
-      const name = typeof value === 'string' && value.match(/^\{\{\s*inputs\.([^.[\s}]+)\s*\}\}$/)?.[1];
+      const reference = soleReference(value);
+      const name = reference?.root === 'inputs' && reference.path.length === 1 && reference.path[0];
       const schema = name && typeof tool === 'string' && fieldsOf(agent.tools.get(tool)?.input)[field];
       return isObject(schema) && Object.keys(schema).length > 0 ? [[name, schema]] : [];
     }),
