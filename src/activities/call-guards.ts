@@ -2,6 +2,7 @@
 import type { CallRequest } from '../core/contracts/calls.js';
 import { messageOf, YnuoError } from '../core/errors.js';
 import type { LedgerEntry } from '../store/ledger.js';
+import { writesLike } from './call-identity.js';
 import type { PreparedCall } from './prepare-call.js';
 import type { TaskContext } from './task-context.js';
 
@@ -10,9 +11,9 @@ export async function earlierExecutorsWrite(
   task: TaskContext,
   { intent }: PreparedCall,
 ): Promise<LedgerEntry | undefined> {
-  const { order, root, path } = task.record;
+  const { order, path } = task.record;
   if (intent.effect !== 'write' || !order?.writesDone.length) return undefined;
-  const writes = await task.store.ledger.writesLike(root, intent.fingerprint);
+  const writes = await writesLike(task, intent.tool, await task.load(intent.args));
   return writes.find((write) => write.path.startsWith(order.stepPath) && !write.path.startsWith(path));
 }
 
@@ -28,12 +29,12 @@ export async function refuseRepeats(
     );
   }
   if (intent.effect !== 'write' || !request.revised || request.step.repeat) return;
-  const writes = await task.store.ledger.writesLike(task.record.root, intent.fingerprint);
+  const writes = await writesLike(task, intent.tool, await task.load(intent.args));
   const earlier = writes.find(({ path, stepId }) => path !== intent.path || stepId !== intent.stepId);
   if (earlier) {
     throw new YnuoError(
       'repeated_write',
-      `Step "${earlier.path}${earlier.stepId}" has already called ${tool.name} with these arguments. Use its result, or give the step "repeat: true" if a second call is meant.`,
+      `Step "${earlier.path}${earlier.stepId}" has already called ${earlier.tool} with these arguments. Use its result, or give the step "repeat: true" if a second call is meant.`,
     );
   }
 }

@@ -1,5 +1,7 @@
 import type { Json } from '../core/json.js';
 import { digest } from '../store/digest.js';
+import type { LedgerEntry } from '../store/ledger.js';
+import { fallbackName } from '../tools/define-tool.js';
 import { dropOptionalNulls } from '../tools/schema.js';
 import type { TaskContext } from './task-context.js';
 
@@ -8,9 +10,11 @@ export function fingerprintOf(tool: string, maskedArgs: Json): string {
   return digest(tool, maskedArgs).slice(0, 16);
 }
 
-/** Whether the task or a sub-agent has already made this write, and it is still in force. */
-export async function repeatsWrite(task: TaskContext, tool: string, args: Json): Promise<boolean> {
-  const input = task.agent.tools.get(tool)?.input;
-  const masked = await task.redactor.mask(input ? dropOptionalNulls(input, args) : args);
-  return (await task.store.ledger.writesLike(task.record.root, fingerprintOf(tool, masked))).length > 0;
+/** The writes in force that the task or a sub-agent made with these arguments, by the tool or by a fallback of it. */
+export async function writesLike(task: TaskContext, name: string, maskedArgs: Json): Promise<LedgerEntry[]> {
+  const tool = task.agent.tools.get(name);
+  const args = tool ? dropOptionalNulls(tool.input, maskedArgs) : maskedArgs;
+  const own = await task.store.ledger.writesLike(task.record.root, fingerprintOf(name, args));
+  const fallback = tool && fallbackName(tool);
+  return fallback === undefined ? own : [...own, ...(await writesLike(task, fallback, maskedArgs))];
 }

@@ -3,6 +3,7 @@ import type { ToolPolicy } from '../core/contracts/calls.js';
 import { messageOf, YnuoError } from '../core/errors.js';
 import { clip, type JsonObject } from '../core/json.js';
 import { timeoutOf } from '../effects/delivery.js';
+import { fallbackName } from '../tools/define-tool.js';
 import type { Tool } from '../tools/tool.js';
 import { modelFor } from './ask-model.js';
 import { isSearchable } from './searchable.js';
@@ -28,11 +29,11 @@ export function resourceOf(tool: Tool, context: JsonObject): ToolPolicy['resourc
 }
 
 function policyOf(tool: Tool, context: JsonObject): ToolPolicy {
-  const { effect, untrusted, fallback } = tool;
+  const { effect, untrusted } = tool;
   return {
     write: effect !== 'read' || undefined,
     untrusted,
-    fallback: typeof fallback === 'object' ? fallback.name : fallback,
+    fallback: fallbackName(tool),
     resource: resourceOf(tool, context),
   };
 }

@@ -69,6 +69,8 @@ export interface State {
   reviewing?: boolean;
   /** Fingerprints of the latest calls that failed as wrong. */
   wrongCalls: string[];
+  /** Those of them that were reads and went on to a fallback, where a repeat goes at once. */
+  readsForFallback?: string[];
   /** The steps in which each tool has failed since it last worked. */
   toolFailures: [tool: string, stepIds: string[]][];
   /** A model had read untrusted content when it wrote the plan. */

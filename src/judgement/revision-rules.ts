@@ -1,5 +1,5 @@
 // What a revised plan must satisfy beyond the plan check, whoever wrote it.
-import { repeatsWrite } from '../activities/call-identity.js';
+import { writesLike } from '../activities/call-identity.js';
 import type { TaskContext } from '../activities/task-context.js';
 import { evaluateCondition } from '../core/conditions.js';
 import type { Progress, StepProgress } from '../core/contracts/judgement.js';
@@ -78,7 +78,7 @@ async function repeatedWrites(task: TaskContext, progress: Progress, { steps }: 
       dependenciesOf(step).filter((id) => known.has(id)),
     );
     for (const args of knownArguments(step, bindings)) {
-      if (!(await repeatsWrite(task, step.tool, args))) continue;
+      if ((await writesLike(task, step.tool, await task.redactor.mask(args))).length === 0) continue;
       const message = `Step "${step.id}" would repeat a completed call of "${step.tool}" with the same arguments. Leave it out, or set "repeat": true if that is meant.`;
       problems.push({ stepId: step.id, message });
       break;

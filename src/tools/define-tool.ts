@@ -73,3 +73,7 @@ function isJsonSchema(value: Record<string, unknown>): boolean {
   const inner = [...Object.values(value), ...Object.values(isObject(value.properties) ? value.properties : {})];
   return !('_def' in value) && !inner.some(isCode);
 }
+
+export function fallbackName({ fallback }: Tool): string | undefined {
+  return typeof fallback === 'object' ? fallback.name : fallback;
+}

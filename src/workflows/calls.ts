@@ -2,6 +2,7 @@ import { CancellationScope } from '@temporalio/workflow';
 import type { CallFailure, CallOutcome, CallReply, CallRequest } from '../core/contracts/calls.js';
 import type { ForTask } from '../core/contracts/common.js';
 import { toMilliseconds } from '../core/durations.js';
+import type { Reason } from '../core/errors.js';
 import { dependenciesOf } from '../core/references.js';
 import { keepLatest, noteToolOutcome } from '../core/state.js';
 import { type Call, nameOf, type Work } from '../core/work.js';
@@ -109,17 +110,18 @@ function succeed(task: Task, work: Work, call: Call, outcome: CallOutcome): void
 
 function fail(task: Task, work: Work, call: Call, failure: CallFailure): void {
   const { code, message } = failure.reason;
-  const { fallback, write } = task.policy(call.tool);
+  const { fallback, write = false } = task.policy(call.tool);
   if (failure.wrong && failure.fingerprint) keepLatest(task.state.wrongCalls, failure.fingerprint, 20);
   if (toolFailures.has(code)) noteToolOutcome(task.state, call.tool, work.stepId, false);
   const { earlier } = call;
-  const reason = earlier
-    ? { code: earlier.code, message: withFallbackFailure(earlier.message, message) }
-    : failure.reason;
-  const mayFallBack = (toolFailures.has(code) || (code === 'invalid_arguments' && !write)) && !failure.applied;
-  if (fallback === undefined || !mayFallBack) {
+  const reason = earlier ? withFallbackFailure(earlier, failure.reason) : failure.reason;
+  if (fallback === undefined || !mayFallBack(task, failure, write)) {
     call.outcome = { ...failure, reason: code === 'skipped' ? failure.reason : reason };
     return;
+  }
+  if (!write && failure.wrong && failure.fingerprint) {
+    task.state.readsForFallback ??= [];
+    keepLatest(task.state.readsForFallback, failure.fingerprint, 20);
   }
   task.log('fallback', `${call.tool} failed, so ${fallback} is tried: ${message}`, { stepId: work.stepId });
   call.fallbackFor ??= call.tool;
@@ -131,10 +133,16 @@ function fail(task: Task, work: Work, call: Call, failure: CallFailure): void {
   });
 }
 
+function mayFallBack(task: Task, { reason: { code }, applied, fingerprint }: CallFailure, write: boolean): boolean {
+  if (code === 'repeated_call') return task.state.readsForFallback?.some((read) => read === fingerprint) ?? false;
+  return (toolFailures.has(code) || (code === 'invalid_arguments' && !write)) && !applied;
+}
+
 /** A fallback that can't help may only repeat the first cause. */
-function withFallbackFailure(first: string, second: string): string {
-  const cause = second.slice(second.indexOf(': ') + 2);
-  return first.includes(cause) ? first : `${first} Its fallback failed too. ${second}`;
+function withFallbackFailure(first: Reason, { code, message }: Reason): Reason {
+  const cause = message.slice(message.indexOf(': ') + 2);
+  if (code === 'repeated_call' || first.message.includes(cause)) return first;
+  return { code: first.code, message: `${first.message} Its fallback failed too. ${message}` };
 }
 
 async function followPrompt(task: Task, call: Call, prompt: NonNullable<Call['prompt']>): Promise<void> {
@@ -153,6 +161,7 @@ async function followPrompt(task: Task, call: Call, prompt: NonNullable<Call['pr
       : `Nobody approved the call of ${call.tool} in time.`;
     if (!verdict) task.note('rejected', message, { stepId: prompt.wait.stepId });
     keepLatest(task.state.wrongCalls, prompt.fingerprint, 20);
+    task.state.readsForFallback = task.state.readsForFallback?.filter((read) => read !== prompt.fingerprint);
     call.outcome = { kind: 'failed', reason: { code: 'rejected', message }, wrong: true };
   }
 }

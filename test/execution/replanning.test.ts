@@ -70,6 +70,50 @@ describe('a replan signal with a plan', () => {
     expect(mail.calls).toHaveLength(2);
   });
 
+  describe('after a call that its fallback served', () => {
+    const first = { id: 'first', tool: 't', args: { to: 'x' } };
+    const ask = { id: 'ask', wait: { question: '?' } };
+
+    async function replanWith(tools, steps) {
+      const { task } = await startTask({ tools }, { plan: chain(first, ask) });
+      await nextWait(task);
+      await task.replan('Again', { plan: { steps } });
+      return task;
+    }
+
+    test('the same read goes straight to the fallback', async () => {
+      const tool = spy('t', { fallback: spy('spare'), run: refusing('moved') });
+      const task = await replanWith([tool], [{ ...first, id: 'again' }]);
+      expect(await task.result()).toMatchObject({ status: 'done', output: { to: 'x' } });
+      expect([tool.calls.length, tool.fallback.calls.length]).toEqual([1, 2]);
+    });
+
+    test('the same write is a repeat, in the plan and at the call', async () => {
+      const tool = writeSpy('t', { fallback: writeSpy('spare'), run: refusing('closed') });
+      const task = await replanWith([tool, spy('echo')], [{ ...first, id: 'again' }]);
+      expect((await eventually(async () => (await refusals(task))[0], 10_000)).message).toContain('"repeat": true');
+      const steps = [
+        { id: 'who', tool: 'echo', args: { to: 'x' } },
+        { id: 'again', tool: 't', args: '{{steps.who}}' },
+      ];
+      await task.replan('In other words', { plan: { steps } });
+      expect((await task.result()).reason.code).toBe('repeated_write');
+      expect([tool.calls.length, tool.fallback.calls.length]).toEqual([1, 1]);
+    });
+  });
+
+  test('a read that a person rejected does not reach its fallback through a new plan', async () => {
+    const tool = spy('t', { approval: true, fallback: spy('spare') });
+    const read = { id: 'first', tool: 't', args: { to: 'x' }, onError: 'continue' };
+    const { task } = await startTask({ tools: [tool] }, { plan: chain(read, { id: 'ask', wait: { question: '?' } }) });
+    const approval = await nextWait(task);
+    await task.reject(approval.id);
+    await nextWait(task, [approval.id]);
+    await task.replan('Again', { plan: { steps: [{ ...read, id: 'again', onError: 'stop' }] } });
+    expect((await task.result()).reason.code).toBe('repeated_call');
+    expect([tool.calls, tool.fallback.calls]).toEqual([[], []]);
+  });
+
   test('a repeat that shows only at the call is refused there', async () => {
     const mail = writeSpy('mail');
     const { task } = await startTask(
