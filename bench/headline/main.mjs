@@ -1,6 +1,7 @@
 // Plain ReAct against plan, execute and reflect, with the same model, tools and faults.
 //
-//   npm run bench:headline -- [--variations 50] [--parallel 1] [--window TOKENS] [--out FILE]
+//   npm run bench:headline -- [--variations 50] [--arm react|full] [--parallel 1] [--window TOKENS]
+//                             [--out FILE] [--scripted]
 //
 // The model is the one that the environment names. With --out, a run that was stopped goes on where it was.
 import { appendFileSync, existsSync, readFileSync } from 'node:fs';
@@ -10,14 +11,23 @@ import { createTestEnvironment } from 'ynuo/testing';
 import { cleanRecords, makeTable, webCollect } from 'ynuo/tools';
 import { resolveModel } from '../../dist/model/config.js';
 import { serveSite } from '../../examples/compare/site.mjs';
+import { startScript } from './script.mjs';
 import { summarise } from './summary.mjs';
 import { isComplete, variation } from './variations.mjs';
 
 const number = (fallback) => ({ type: 'string', default: String(fallback) });
 const { values: flags } = parseArgs({
-  options: { variations: number(50), parallel: number(1), window: number(128_000), out: { type: 'string' } },
+  options: {
+    variations: number(50),
+    arm: { type: 'string', multiple: true, default: ['react', 'full'] },
+    parallel: number(1),
+    window: number(128_000),
+    out: { type: 'string' },
+    scripted: { type: 'boolean' },
+  },
 });
-const model = resolveModel(undefined, 'planner', {});
+const script = flags.scripted ? await startScript() : undefined;
+const model = script?.config ?? resolveModel(undefined, 'planner', {});
 if (!model) {
   console.error('This needs a model. Set OPENAI_API_KEY, or OPENAI_BASE_URL and YNUO_MODEL.');
   process.exit(2);
@@ -27,6 +37,10 @@ const arms = {
   react: { mode: 'react', limits: { reflectionThreshold: 1_000 } },
   full: { mode: 'plan' },
 };
+if (!flags.arm.every((arm) => Object.hasOwn(arms, arm))) {
+  console.error('--arm takes react or full.');
+  process.exit(2);
+}
 const agent = defineAgent({
   name: 'compare',
   instructions: `Compare products from their public pages. First read every page in inputs.sources with web_collect.
@@ -57,7 +71,7 @@ async function run(client, { seed, arm }) {
 const saved = flags.out && existsSync(flags.out) ? readFileSync(flags.out, 'utf8').split('\n').filter(Boolean) : [];
 const runs = saved.map((line) => JSON.parse(line)).filter((done) => done.model === model.name);
 const due = Array.from({ length: Number(flags.variations) }, (_, index) => index + 1)
-  .flatMap((seed) => Object.keys(arms).map((arm) => ({ seed, arm })))
+  .flatMap((seed) => flags.arm.map((arm) => ({ seed, arm })))
   .filter(({ seed, arm }) => !runs.some((done) => done.seed === seed && done.arm === arm));
 
 const { client, close } = await createTestEnvironment({ agents: [agent] });
@@ -70,5 +84,6 @@ async function work() {
   }
 }
 await Promise.all(Array.from({ length: Number(flags.parallel) }, work)).finally(close);
+await script?.close();
 console.log(`Model: ${model.name}`);
 console.table(summarise(runs));
