@@ -2,7 +2,7 @@ import { YnuoError } from '../core/errors.js';
 import { describeValue } from '../core/fields.js';
 import { isObject } from '../core/json.js';
 import { quote, suggest } from '../core/suggest.js';
-import { checkTool } from '../tools/define-tool.js';
+import { checkTool, fallbackName } from '../tools/define-tool.js';
 import type { Tool, ToolSource } from '../tools/tool.js';
 
 export function isToolSource(entry: unknown): entry is ToolSource {
@@ -27,8 +27,9 @@ export function collectTools(agent: string, listed: unknown[], { complete }: { c
 
   for (const first of tools.values()) {
     const chain = new Set([first.name]);
-    for (let tool: Tool | undefined = first; tool?.fallback !== undefined; ) {
-      const name: string = typeof tool.fallback === 'string' ? tool.fallback : tool.fallback.name;
+    for (let tool: Tool | undefined = first; tool; ) {
+      const name = fallbackName(tool);
+      if (name === undefined) break;
       if (chain.has(name)) throw refuse(`has a cycle of fallbacks: ${[...chain, name].join(' → ')}. Remove one.`);
       if (complete && !tools.has(name)) {
         const others = [...tools.keys()].filter((other) => !chain.has(other));

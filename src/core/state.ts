@@ -69,7 +69,7 @@ export interface State {
   reviewing?: boolean;
   /** Fingerprints of the latest calls that failed as wrong. */
   wrongCalls: string[];
-  /** Those of them that were reads and went on to a fallback, where a repeat goes at once. */
+  /** Reads that went on to a fallback. While one is also in `wrongCalls`, its repeat goes there at once. */
   readsForFallback?: string[];
   /** The steps in which each tool has failed since it last worked. */
   toolFailures: [tool: string, stepIds: string[]][];

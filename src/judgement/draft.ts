@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { isObject, type Json, type JsonObject } from '../core/json.js';
 import { parseJson } from '../model/read-json.js';
-import type { PlanProblem } from '../plans/check-plan.js';
+import type { CheckedPlan, PlanProblem } from '../plans/check-plan.js';
 import { fieldsOf, itemsFrom, listOf, objectIn, sentence, textFrom, withQuotedReferences } from './reply-fields.js';
 
 const draftStep = z.object({
@@ -68,6 +68,11 @@ export interface Candidate {
   plan: { version: 1; goals: Draft['goals']; steps: JsonObject[]; output?: Json };
   /** Fields that held no readable JSON. */
   problems: PlanProblem[];
+}
+
+/** What the model is told of a candidate that can't run: its unreadable fields first, since they cause the rest. */
+export function mistakesIn(candidate: Candidate, checked: CheckedPlan): string[] {
+  return [...candidate.problems, ...(checked.ok ? [] : checked.problems)].map(({ message }) => message);
 }
 
 /** The draft in the public plan format, not yet checked. `isAgent` tells an agent's name from a tool's. */

@@ -9,7 +9,7 @@ import { checkPlan, type PlanContext } from '../plans/check-plan.js';
 import { toJsonSchema } from '../tools/schema.js';
 import { chooseMode, isSmall, type ModeChoice, type ModeFacts } from './choose-mode.js';
 import { consult, hasCode } from './consult.js';
-import { type Candidate, candidateFrom } from './draft.js';
+import { type Candidate, candidateFrom, mistakesIn } from './draft.js';
 import { type FinishedPlan, finishPlan } from './finish-plan.js';
 import { languageRule } from './language.js';
 import { mayAskAgain, type ParseReply, parseReply, prepareParseReply, questionOf } from './parse-reply.js';
@@ -88,8 +88,7 @@ async function outcomeOf(
   }
 
   const checked = await checkPlan(candidate.plan, context);
-  const problems = [...candidate.problems, ...(checked.ok ? [] : checked.problems)];
-  if (!checked.ok || problems.length > 0) return problems.map(({ message }) => message);
+  if (!checked.ok || candidate.problems.length > 0) return mistakesIn(candidate, checked);
   return { choice, finished: finishPlan(checked.plan, { tools: context.tools, marked: reply.outputIsAnswer }) };
 }
 

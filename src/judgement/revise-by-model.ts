@@ -10,7 +10,7 @@ import { rootStepOf } from '../effects/report.js';
 import { replannerPrompt } from '../model/prompts/replanner.js';
 import type { PlanContext } from '../plans/check-plan.js';
 import { consult, hasCode } from './consult.js';
-import { candidateFrom, draftFields, draftFrom, draftGoals } from './draft.js';
+import { candidateFrom, draftFields, draftFrom, draftGoals, mistakesIn } from './draft.js';
 import { type FinishedPlan, finishPlan } from './finish-plan.js';
 import { withFreshIds } from './fresh-ids.js';
 import { languageRule } from './language.js';
@@ -81,8 +81,7 @@ async function planOf(
     return ['A step has failed. Give new steps that make up for it, or set "giveUp".'];
   }
   const checked = await checkRevision(task, input, plan, context);
-  const problems = [...candidate.problems, ...(checked.ok ? [] : checked.problems)];
-  if (!checked.ok || problems.length > 0) return problems.map(({ message }) => message);
+  if (!checked.ok || candidate.problems.length > 0) return mistakesIn(candidate, checked);
   return finishPlan(checked.plan, { tools: context.tools, marked: reply.outputIsAnswer, kept: context.kept });
 }
 

@@ -1,6 +1,7 @@
 import type { LoadedAgent } from '../agents/load-agent.js';
 import type { Plan, Step } from '../core/plan.js';
 import { digest } from '../store/digest.js';
+import { fallbackName } from '../tools/define-tool.js';
 import { toJsonSchema } from '../tools/schema.js';
 import type { Tool } from '../tools/tool.js';
 
@@ -27,9 +28,10 @@ export function couldWrite(plan: Plan, agent: LoadedAgent): boolean {
   if (plan.steps.some((step) => 'agent' in step)) return true;
   const choosesFreely = plan.steps.some((step) => 'instruction' in step && step.tools === undefined);
   const reachable = new Set([...toolsNamedBy(plan, agent), ...(choosesFreely ? agent.offered : [])]);
-  for (const { effect, fallback } of reachable) {
-    if (effect !== 'read') return true;
-    const next = typeof fallback === 'string' ? agent.tools.get(fallback) : fallback;
+  for (const tool of reachable) {
+    if (tool.effect !== 'read') return true;
+    const fallback = fallbackName(tool);
+    const next = fallback && agent.tools.get(fallback);
     if (next) reachable.add(next);
   }
   return false;

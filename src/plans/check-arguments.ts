@@ -1,6 +1,6 @@
 import { messageOf } from '../core/errors.js';
 import { type FieldPath, formatPath } from '../core/field-paths.js';
-import { isObject, type Json, type JsonObject } from '../core/json.js';
+import { asSentence, isObject, type Json, type JsonObject } from '../core/json.js';
 import { referencesIn } from '../core/references.js';
 import { quote, suggest } from '../core/suggest.js';
 import { describeIssues, dropOptionalNulls, type Issue, parse, toJsonSchema } from '../tools/schema.js';
@@ -29,7 +29,7 @@ export async function argumentProblems(tool: Tool, args: JsonObject | string): P
       const hint = suggest(path.at(-1) ?? '', fieldNames(shape));
       return `gives ${quote(tool.name)} the unknown argument ${quote(formatPath(path))}.${hint}`;
     }),
-    ...describeIssues(others).map((issue) => `has wrong arguments for ${quote(tool.name)}: ${issue}.`),
+    ...describeIssues(others).map((issue) => `has wrong arguments for ${quote(tool.name)}: ${asSentence(issue)}`),
   ];
 }
 

@@ -15,14 +15,13 @@ export interface PlanProblem {
   message: string;
 }
 
+export type CheckedPlan = { ok: true; plan: Plan } | { ok: false; problems: PlanProblem[] };
+
 const mostProblems = 200;
 const howToSetModel = 'Set OPENAI_API_KEY and YNUO_MODEL, or OPENAI_BASE_URL and YNUO_MODEL for another endpoint.';
 
 /** Gives the plan in its normal form, or all that is wrong with it, in the order of its steps. */
-export async function checkPlan(
-  candidate: unknown,
-  context: PlanContext,
-): Promise<{ ok: true; plan: Plan } | { ok: false; problems: PlanProblem[] }> {
+export async function checkPlan(candidate: unknown, context: PlanContext): Promise<CheckedPlan> {
   const draft = readPlan(candidate, context);
   const problems: PlanProblem[] = [];
   for await (const problem of problemsOf(draft, context)) {

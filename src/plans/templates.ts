@@ -1,6 +1,6 @@
 import type { LoadedAgent } from '../agents/load-agent.js';
 import { YnuoError } from '../core/errors.js';
-import type { JsonObject } from '../core/json.js';
+import { asSentence, type JsonObject } from '../core/json.js';
 import type { Template } from '../core/plan.js';
 import { closest, quote, suggest } from '../core/suggest.js';
 import { describeIssues, parse } from '../tools/schema.js';
@@ -33,7 +33,7 @@ export async function applyTemplate(
     if (inputs.has(input)) {
       const { issues } = await parse(schema, inputs.get(input));
       const described = describeIssues(issues.map((issue) => ({ ...issue, path: [input, ...issue.path] })));
-      problems.push(...described.map((issue) => `was given a wrong input: ${issue}.`));
+      problems.push(...described.map((issue) => `was given a wrong input: ${asSentence(issue)}`));
     } else if (schema.default !== undefined) {
       inputs.set(input, schema.default);
     } else {

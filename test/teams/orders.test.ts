@@ -102,26 +102,33 @@ describe('work orders', () => {
 });
 
 describe('an order changes hands', () => {
-  test("when its executor fails, and the next one doesn't repeat its writes", async () => {
-    const mail = writeSpy('mail', { run: () => 'message 7' });
-    const model = await modelByRole({ text: [{ toolCalls: [{ name: 'mail', args: { n: 1 } }] }, 'Filed.'] });
-    const first = executor('first', [mail, spy('file', { run: refusing('Cabinet is full.') })], { taskType: 'clerk' });
-    const second = defineAgent({
-      name: 'second',
-      taskType: 'clerk',
-      model: model.config,
-      tools: [mail],
-      templates: { job: chain({ id: 'think', instruction: 'Finish.' }) },
-    });
-    const { result, task } = await runTask({ team: [first, second] }, { plan: chain(order('first')) });
-    expect([result.output, mail.calls.length, await board(task)]).toEqual([
-      'Filed.',
-      1,
-      ['first failed', 'second done'],
-    ]);
-    expect(model.requests[0].text).toContain('message 7');
-    expect(result.effects).toMatchObject([{ stepId: 'order/1/mail', status: 'applied' }]);
-  });
+  test.each(['tool', 'fallback'])(
+    "when its executor fails, and the next one doesn't repeat a %s's write",
+    async (by) => {
+      const sender = writeSpy(by === 'tool' ? 'mail' : 'post', { run: () => 'message 7' });
+      const mail = by === 'tool' ? sender : writeSpy('mail', { run: refusing('Closed.'), fallback: sender });
+      const model = await modelByRole({ text: [{ toolCalls: [{ name: 'mail', args: { n: 1 } }] }, 'Filed.'] });
+      const first = executor('first', [mail, spy('file', { run: refusing('Cabinet is full.') })], {
+        taskType: 'clerk',
+      });
+      const second = defineAgent({
+        name: 'second',
+        taskType: 'clerk',
+        model: model.config,
+        tools: [mail],
+        templates: { job: chain({ id: 'think', instruction: 'Finish.' }) },
+      });
+      const { result, task } = await runTask({ team: [first, second] }, { plan: chain(order('first')) });
+      expect([result.output, mail.calls.length, sender.calls.length, await board(task)]).toEqual([
+        'Filed.',
+        1,
+        1,
+        ['first failed', 'second done'],
+      ]);
+      expect(model.requests[0].text).toContain('message 7');
+      expect(result.effects).toMatchObject([{ stepId: 'order/1/mail', status: 'applied' }]);
+    },
+  );
 
   test('when no worker serves its queue in time', async () => {
     const far = executor('far', [spy('echo')], { taskType: 'clerk', taskQueue: `nobody-${randomUUID()}` });

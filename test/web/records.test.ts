@@ -12,6 +12,12 @@ async function featuresOf(html: string) {
 const tableOf = (value: string, format: string): Promise<string> =>
   call(makeTable, { products: [{ product: 'A', source: 's', features: [{ name: 'F', value }] }], format });
 
+test('a table with neither products nor pages, and one with both, are refused in different words', async () => {
+  const products = [{ product: 'A', source: 's', features: [] }];
+  await expect(call(makeTable, {})).rejects.toThrow('nothing to compare');
+  await expect(call(makeTable, { products, pages: [await read('<h1>A</h1>')] })).rejects.toThrow('Leave one out');
+});
+
 test.each([
   [
     'marks, spacing and duplicates',

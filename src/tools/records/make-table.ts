@@ -13,7 +13,11 @@ const input = z
     pages: collectedSchema.optional().describe('In place of products: results of web_collect, to be cleaned first.'),
     format: z.enum(['markdown', 'csv']).default('markdown'),
   })
-  .refine(({ products, pages }) => !products !== !pages, 'Give either products or pages.');
+  .refine(
+    ({ products, pages }) => products || pages,
+    'There is nothing to compare. Give results of web_collect as pages.',
+  )
+  .refine(({ products, pages }) => !(products && pages), 'Both products and pages are given. Leave one out.');
 
 export const makeTable = defineTool({
   name: 'make_table',
