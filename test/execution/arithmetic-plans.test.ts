@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { defineAgent, defineTool } from 'ynuo';
+import { mapFewAtOnce } from '../support/few-at-once.js';
 import { serve } from '../support/harness.js';
 import { hasData, readJson, readJsonLines } from '../support/shared-data.js';
 
@@ -9,7 +10,6 @@ const operations = {
   multiply: (a, b) => a * b,
   divide: (a, b) => a / b,
 };
-const tasksAtOnce = 24;
 
 function planOf({ steps, result }) {
   const operand = (value) => (typeof value === 'number' ? value : `{{steps.${value.$ref}}}`);
@@ -28,16 +28,11 @@ test.skipIf(!hasData('plans')).each([
   );
   const { ynuo } = await serve(defineAgent({ name: 'calculator', tools }));
   const cases = readJsonLines('plans', file);
-  const queue = cases.values();
   const right = [];
-  await Promise.all(
-    Array.from({ length: tasksAtOnce }, async () => {
-      for (const entry of queue) {
-        const { status, output } = await (await ynuo.start({ plan: planOf(entry) })).result();
-        const error = Math.abs(output - entry[answer]) / Math.max(1, Math.abs(entry[answer]));
-        if (status === 'done' && error <= 1e-6) right.push(entry.id);
-      }
-    }),
-  );
+  await mapFewAtOnce(cases, async (entry) => {
+    const { status, output } = await (await ynuo.start({ plan: planOf(entry) })).result();
+    const error = Math.abs(output - entry[answer]) / Math.max(1, Math.abs(entry[answer]));
+    if (status === 'done' && error <= 1e-6) right.push(entry.id);
+  });
   expect(right.sort()).toEqual(cases.map(({ id }) => id).sort());
 });

@@ -1,6 +1,7 @@
 import { expect, test, vi } from 'vitest';
 import { ToolError } from 'ynuo';
 import { z } from 'zod';
+import { mapFewAtOnce } from '../support/few-at-once.js';
 import { withAgents } from '../support/harness.js';
 import { hasData, readJson, readJsonLines } from '../support/shared-data.js';
 import { call, callsArePaired, modelFrom, page, tokensSent, tool, toolMessages } from './support.js';
@@ -166,38 +167,38 @@ test.skipIf(!hasData('airline-trajectories'))('recorded conversations replay wit
         goal: `[${id}] ${messages[0].content}`,
         replies: messages.filter((message) => message.tool_calls?.length),
         results: messages.filter(({ role }) => role === 'tool').map(({ content }) => content),
-        made: [],
-        asked: 0,
+        made: new Map(),
       },
     ]),
   );
+  // A worker that is short of processor time misses heartbeats, and Temporal then repeats a request or a call.
+  // So the model goes by what it is sent, and the tools by the request ID, as a real model and service would.
   const model = await modelFrom((request) => {
     const conversation = conversations.get(/\[(airline-[\d-]+)\]/.exec(request.text)[1]);
-    const last = conversation.results[conversation.asked - 1] ?? '';
+    const round = toolMessages(request).length;
+    const last = conversation.results[round - 1] ?? '';
     if (!request.text.includes(last) || !callsArePaired(request)) throw new Error('the last result is missing');
-    const reply = conversation.replies[conversation.asked++];
+    const reply = conversation.replies[round];
     const toolCalls = reply?.tool_calls.map(({ id, function: { name, arguments: args } }) => ({ id, name, args }));
     return reply ? { text: reply.content ?? '', toolCalls } : 'Goodbye.';
   });
   const tools = readJson('airline-trajectories', 'tools.json').map(({ name, description, parameters, write }) => {
-    const run = (args, { taskId }) => {
+    const run = (args, { taskId, requestId }) => {
       const { made, results } = conversations.get(taskId);
-      return results[made.push([name, args]) - 1];
+      return results[made.set(requestId, [name, args]).size - 1];
     };
     return tool(name, run, { description, input: parameters, effect: write ? 'write' : 'read' });
   });
 
   const agent = { name: 'airline', model: model.config, tools, limits: { maxReactSteps: 30 } };
   const results = await withAgents([agent], ({ ynuo }) =>
-    Promise.all(
-      [...conversations].map(async ([id, { goal }]) =>
-        (await ynuo.start({ agent: 'airline', id, goal, mode: 'react' })).result(),
-      ),
+    mapFewAtOnce(conversations, async ([id, { goal }]) =>
+      (await ynuo.start({ agent: 'airline', id, goal, mode: 'react' })).result(),
     ),
   );
   expect(results.map(({ output, reason }) => reason ?? output)).toEqual(Array(140).fill('Goodbye.'));
   for (const { made, replies } of conversations.values()) {
     const recorded = replies.flatMap(({ tool_calls: calls }) => calls.map(({ function: each }) => each));
-    expect(made).toEqual(recorded.map(({ name, arguments: args }) => [name, JSON.parse(args)]));
+    expect([...made.values()]).toEqual(recorded.map(({ name, arguments: args }) => [name, JSON.parse(args)]));
   }
 });
