@@ -29,11 +29,12 @@ export async function createTestEnvironment(
       throw error;
     },
   );
-  void worker.run().catch(() => {});
   const client = await createClient({ address, namespace, dataConverter, home, taskQueue });
+  // SIGINT and SIGTERM stop the worker alone, and an open client would then wait for a result for ever.
+  const closed = worker.run().finally(() => client.close().finally(removeHome));
+  closed.catch(() => {});
   const close = async (): Promise<void> => {
-    await client.close();
-    await worker.shutdown().finally(removeHome);
+    await Promise.all([worker.shutdown(), closed]);
   };
   return { client, taskQueue, home, close };
 }
