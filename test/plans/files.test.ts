@@ -25,6 +25,10 @@ test.each([
   ['plain.yaml', yaml],
   ['windows.yml', `\uFEFF${yaml.replaceAll('\n', '\r\n')}`],
   ['fenced.yaml', `---\n# Mine\n${yaml}---\n`],
+  [
+    'remarks.yaml',
+    yaml.replace('steps:', 'steps: #all\n#first').replace('echo', 'echo #mine').replace(': a', ': a # 1'),
+  ],
   ['merged.yaml', yaml.replace('tool: echo', '<<: { tool: echo }')],
 ])('%s is read', async (name, content) => {
   expect(await readPlanFile(file(name, content))).toEqual(plan);
@@ -39,6 +43,9 @@ test.each([
   ['bare.yaml', 'steps: []\noutput: {{steps.a}}', /line 2, column 9: .*in quotes/],
   ['index.yaml', 'output: {{steps.a[0]}}', /line 1, .*in quotes/],
   ['compare.yaml', 'when: {{steps.a}} > 3', /line 1, .*in quotes/],
+  ['number.yaml', 'output: Order #1042 is paid', /line 1, .*"#1042" as the start of a comment/],
+  ['channel.yaml', 'args:\n  channel: #sales\n  text: Hi', /line 2, .*"#sales" as the start of a comment/],
+  ['prose.yaml', 'output: Post it to #sales', /"#sales" as the start of a comment/],
   ['negated.yaml', 'when: !{{steps.a}}', /line 1, .*in quotes/],
   ['tag.yaml', 'when: ! "{{steps.a}}"', /line 1, .*in quotes/],
   ['pasted.yaml', 'version:\u00A01\nsteps: []', /no-break space/],
