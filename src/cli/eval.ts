@@ -76,7 +76,11 @@ async function evaluateWith(
   const report = await inSandbox(dataConverter, (sandbox) => evaluate(cases, { ...setting, sandbox, onRun })).catch(
     (error) => (stop.signal.aborted ? undefined : Promise.reject(error)),
   );
-  if (!report) return stop.signal.reason;
+  if (!report) {
+    const kept = record?.recording.cases.length ? ` ${options.record} has the replies of the cases that ended.` : '';
+    note(`Stopped, so there is no report${target ? ' and no new baseline' : ''}.${kept}`);
+    return stop.signal.reason;
+  }
 
   const comparison = before && compare(before, report);
   await (options.json ? printJson({ ...report, baseline: comparison }) : print(formatReport(report, comparison)));

@@ -55,7 +55,8 @@ function readDocument(file: string, text: string): CaseFile {
   const at = (offset: number): string => `${file}, line ${text.slice(0, offset).split('\n').length}`;
   const parsed: Parsed = isJson ? parseJson(text) : parseYaml(text);
   if ('mistake' in parsed) {
-    const mistake = parsed.mistake.replace(/(Keep one|around the) plan/, '$1 list of cases');
+    const remedy = isJson && /^\s*\{.*\}[^\S\n]*\n\s*\{/.test(text) ? ' Name a file with one case a line .jsonl.' : '';
+    const mistake = parsed.mistake.replace(/(Keep one|around the) plan/, '$1 list of cases') + remedy;
     return { entries: [], problems: [`${at(parsed.offset)}: ${mistake}`] };
   }
   const value = parsed.value ?? [];

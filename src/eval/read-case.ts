@@ -7,6 +7,7 @@ import type { Tool } from '../tools/tool.js';
 import type { CallPattern, Case, Expectations, Fault } from './case.js';
 import { caseFields, expectFields, faultFields, listFields, resolutionRule, resultFields } from './case-fields.js';
 import type { Path } from './case-file.js';
+import { idleChecks } from './idle-checks.js';
 
 type Fields = Record<string, unknown>;
 
@@ -32,6 +33,7 @@ export class CaseReader {
     for (const [name, result] of stubs) await this.checkStub(name, result);
     const expect = this.object(fields.expect ?? {}, expectFields, ['expect']);
     if (expect.result) expect.result = this.object(expect.result, resultFields, ['expect', 'result']);
+    this.problems.push(...idleChecks((fields.expect ?? {}) as Fields));
     for (const [key, rules] of Object.entries(listFields)) {
       if (expect[key]) expect[key] = this.patterns(expect[key], () => rules, ['expect', key]);
     }

@@ -1,4 +1,4 @@
-import { accessSync, constants, existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { accessSync, constants, existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { z } from 'zod';
 import { messageOf, YnuoError } from '../core/errors.js';
@@ -17,12 +17,17 @@ export class SavedFile<Content> {
     const text = this.trying('read', () => new TextDecoder().decode(readFileSync(this.path)));
     const checked = schema.safeParse(parseJson(text));
     if (checked.success) return checked.data;
-    throw this.refusal(`is not a ${name} of this version of Ynuo. Name another file, or remove it and use ${option}.`);
+    throw this.refusal(
+      `is not a ${name} of this version of Ynuo. Name a file that ${option} wrote, or a new one to write.`,
+    );
   }
 
   /** What the file holds so far. Refuses, before any run is paid for, a place that can't be written or holds something else. */
   prepare(): Content | undefined {
-    this.trying('written', () => accessSync(dirname(this.path), constants.W_OK));
+    this.trying('written', () => {
+      mkdirSync(dirname(this.path), { recursive: true });
+      accessSync(dirname(this.path), constants.W_OK);
+    });
     return existsSync(this.path) ? this.read() : undefined;
   }
 

@@ -103,10 +103,29 @@ test.each([
   ['b.jsonl', '[\n{"name":"a","goal":"b"}\n]', [/one whole case on each line/]],
   ['c.json', '[{"name":"a",\n"goal":"b",\n"answers":3}]', [/line 3: The case "a" has 3 as "answers"/]],
   ['d.yaml', '- name: a\n  goal: [b\n', [/d.yaml, line \d: This is not YAML/]],
+  ['lines.json', '{"name":"a","goal":"b"}\n{"name":"c","goal":"d"}', [/line 2: This is not JSON.*\.jsonl/]],
+  ['order.yaml', '- name: a\n  goal: Refund order #1042', [/line 2: YAML reads "#1042" as the start of a comment/]],
   ['e.yaml', '# nothing yet\n', [/e.yaml has no cases/]],
   ['f.yaml', Buffer.from('\ufeff- name: a', 'utf16le'), [/Save it as UTF-8/]],
 ])('%s is refused with its cause', async (name, text, patterns) => {
   expect(await problemsOf(name, text)).toEqual(patterns.map((pattern) => expect.stringMatching(pattern)));
+});
+
+test.each([
+  ['result: { notMatches: "\\b42\\b" }', /backspace in "expect.result.notMatches".*single quotes/],
+  ['result: { matches: [ok, /total/i] }', /"\/total\/i" in "expect.result.matches". Leave out the slashes/],
+  ['result: { contains: }', /no rule with a value/],
+  ['effects:', /nothing as "expect.effects". Write \[\]/],
+])('%s would check nothing, and is refused', async (line, pattern) => {
+  const problems = await problemsOf('idle.yaml', `- name: a\n  goal: b\n  expect:\n    ${line}\n`);
+  expect(problems).toEqual([expect.stringMatching(pattern)]);
+  expect(problems[0]).toContain('line 4');
+});
+
+test('a path, an escaped word boundary and a null result are sound expectations', async () => {
+  const result = { matches: ['/help/delivery', '[/]lamp/', '\\b42\\b'], equals: null };
+  const [loaded] = await load('sound.jsonl', JSON.stringify({ name: 'a', goal: 'b', expect: { result } }));
+  expect(loaded.expect).toEqual({ result });
 });
 
 test('YAML and JSON Lines give the same case, as Windows saves them too', async () => {

@@ -14,13 +14,14 @@ function project(cases) {
   onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
   cpSync(new URL('project', import.meta.url), folder, { recursive: true });
   writeFileSync(join(folder, 'cases.jsonl'), cases.map((each) => JSON.stringify(each)).join('\n'));
-  const run = (options, settings = {}) =>
+  const run = (options, settings = {}, onStart = () => {}) =>
     new Promise((resolve) => {
       const env = { ...process.env, TEMPORAL_ADDRESS: inject('temporalAddress'), ...settings };
       const args = [main, 'eval', 'cases.jsonl', ...options.split(' ')];
-      execFile(process.execPath, args, { cwd: folder, env }, (error, stdout, stderr) =>
+      const child = execFile(process.execPath, args, { cwd: folder, env }, (error, stdout, stderr) =>
         resolve({ code: error?.code ?? 0, stdout, stderr }),
       );
+      onStart(child);
     });
   const read = (name) => (existsSync(join(folder, name)) ? readFileSync(join(folder, name), 'utf8') : undefined);
   return { run, read, files: () => readdirSync(folder).sort() };
@@ -157,4 +158,19 @@ test('bad cases and options end with status 2 before anything runs', async () =>
   expect(ends[0].stderr).toContain('cases.jsonl, line 2: The case "typo" names the unknown tool "pai"');
   expect(ends[1].stderr).toContain('There is no model');
   expect(ends[2].stderr).toContain('cases.jsonl is not a recording');
+});
+
+test('Ctrl-C keeps the replies of the cases that ended, saves no baseline, and says so', async () => {
+  const { run, read } = project(['first', 'second'].map((name) => ({ name, goal: `The ${name}`, mode: 'direct' })));
+  let command = null;
+  const model = await modelOf(({ text }) =>
+    text.includes('The first') ? 'One.' : new Promise(() => command.kill('SIGINT')),
+  );
+  const options = '--runs 1 --record new/tape.json --save-baseline base.json';
+  const stopped = await run(options, { MODEL_URL: model.url }, (child) => {
+    command = child;
+  });
+  expect(stopped).toMatchObject({ code: 130, stderr: expect.stringMatching(/no new baseline. new.tape.json has/) });
+  expect(JSON.parse(read('new/tape.json')).cases.map(({ name }) => name)).toEqual(['first']);
+  expect(read('base.json')).toBeUndefined();
 });
