@@ -1,8 +1,4 @@
 // Plain ReAct against plan, execute and reflect, with the same model, tools and faults.
-//
-//   npm run bench:headline -- [--variations 50] [--arm react|full] [--parallel 1] [--window TOKENS]
-//                             [--out FILE] [--scripted]
-//
 // The model is the one that the environment names. With --out, a run that was stopped goes on where it was.
 import { appendFileSync, existsSync, readFileSync } from 'node:fs';
 import { parseArgs } from 'node:util';
@@ -16,16 +12,29 @@ import { summarise } from './summary.mjs';
 import { isComplete, variation } from './variations.mjs';
 
 const number = (fallback) => ({ type: 'string', default: String(fallback) });
-const { values: flags } = parseArgs({
-  options: {
-    variations: number(50),
-    arm: { type: 'string', multiple: true, default: ['react', 'full'] },
-    parallel: number(1),
-    window: number(128_000),
-    out: { type: 'string' },
-    scripted: { type: 'boolean' },
-  },
-});
+const usage = `npm run bench:headline -- [--variations 50] [--arm react|full] [--parallel 1] [--window TOKENS]
+                          [--out FILE] [--scripted]`;
+const options = {
+  variations: number(50),
+  arm: { type: 'string', multiple: true, default: ['react', 'full'] },
+  parallel: number(1),
+  window: number(128_000),
+  out: { type: 'string' },
+  scripted: { type: 'boolean' },
+};
+
+function readFlags() {
+  try {
+    return parseArgs({ options }).values;
+  } catch ({ message }) {
+    console.error(`${message}\n${usage}`);
+    process.exit(2);
+  }
+}
+
+const flags = readFlags();
+// The faults are injected, so a warning for each would only bury the progress.
+process.env.YNUO_LOG_LEVEL ??= 'error';
 const script = flags.scripted ? await startScript() : undefined;
 const model = script?.config ?? resolveModel(undefined, 'planner', {});
 if (!model) {

@@ -1,7 +1,7 @@
 import { defaultTaskQueue } from '../../core/names.js';
 import type { Duration } from '../../core/plan.js';
 import { drainTimeout, listenAddress, logLevel } from '../../workers/settings.js';
-import { startTelemetry } from '../../workers/telemetry.js';
+import { hasRuntime, startTelemetry } from '../../workers/telemetry.js';
 import { type ConfigOption, loadConfig } from './config.js';
 import { interruption } from './interruption.js';
 import { findOwnQueue, withMemberQueues } from './queues.js';
@@ -27,6 +27,7 @@ export async function serve(
   const drain = drainTimeout(undefined, usualDrain);
   const health = listenAddress('health');
   const metrics = listenAddress('metrics');
+  const ownsRuntime = !hasRuntime();
   const logger = await startTelemetry(logLevel() ?? 'INFO', { metrics, shutdownSignals: [] });
   const say = process.stderr.isTTY ? note : (text: string): void => logger.info(text);
 
@@ -40,6 +41,7 @@ export async function serve(
   say(`Temporal: ${server.connection.address}, namespace ${server.namespace}${server.embedded ? ' (embedded)' : ''}`);
   if (server.uiUrl) say(`Temporal UI: ${server.uiUrl}`);
   if (health) say(`Health: http://${health.text}/health`);
+  if (metrics && ownsRuntime) say(`Metrics: http://${metrics.text}/metrics`);
   for (const [queue, served] of queues)
     say(`Serving ${served.map(({ name }) => name).join(', ')} on the task queue ${queue}`);
   say('Ready. Ctrl-C stops the worker, and open tasks wait for the next one.');
