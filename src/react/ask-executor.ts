@@ -104,10 +104,13 @@ async function askUntilReadable(desk: Desk, fitted: Fitted, protocol: Protocol):
   const streaming = stream &&
     protocol.kind === 'native' && { onText: (text: string) => stream.write(text), onRestart: () => stream.restart() };
   const modelRequest = { ...frame, messages: [...frame.messages, ...fitted.messages], ...streaming };
-  const names = offers.map(({ name }) => name);
+  const offered = offers.map(({ name }) => name);
+  // What is on offer and not the agent's is built in, and changes nothing outside the step.
+  const isRead = (name: string): boolean =>
+    !task.agent.tools.has(name) || task.agent.tools.get(name)?.effect === 'read';
   const ask = async (position: string): Promise<Reading> => {
     const asking = { role: 'executor', position, stepId: request.step.id, purpose: 'turn' } as const;
-    return readReply(await askModel(task, asking, modelRequest), protocol, names);
+    return readReply(await askModel(task, asking, modelRequest), protocol, { position, offered, isRead });
   };
 
   const reading = await ask(request.position);

@@ -3,6 +3,8 @@ import { ceilings } from '../core/limits.js';
 import type { Protocol } from '../model/context/exchange.js';
 import type { AssistantMessage, Reply } from '../model/messages.js';
 import { parseJson, readJson } from '../model/read-json.js';
+import { digest } from '../store/digest.js';
+import { hasCallMarks, writtenCalls } from './written-call.js';
 
 export type ReadCall = { tool: string } & ({ args: JsonObject } | { problem: string });
 
@@ -13,11 +15,18 @@ export type Reading = { message: AssistantMessage; thought?: string } & (
   | { kind: 'unreadable'; problem: string }
 );
 
+interface Turn {
+  position: string;
+  offered: string[];
+  isRead(tool: string): boolean;
+}
+
 const mostCalls = 256;
 const answerActions = /^(final[ _]?answer|final|finish|answer)$/i;
 
-export function readReply(reply: Reply, protocol: Protocol, offered: string[]): Reading {
+export function readReply(reply: Reply, protocol: Protocol, turn: Turn): Reading {
   const { message, text } = reply;
+  const { offered } = turn;
   const calls = message.toolCalls ?? [];
   if (calls.length > mostCalls) return unreadable(text, `It made ${calls.length} calls, and ${mostCalls} is the most.`);
   if (calls.length > 0 && offered.length === 0) return unreadable(text, 'There are no tools here. Answer in text.');
@@ -25,10 +34,19 @@ export function readReply(reply: Reply, protocol: Protocol, offered: string[]): 
   if (reply.finishReason === 'length') return unreadable(text, 'It was cut off at the limit on output. Be more brief.');
   if (!text.trim()) return unreadable(text, 'It was empty.');
   if (protocol.kind === 'json') return readAction(reply, protocol.answer, offered);
-  if (offered.length > 0 && text.trimStart().startsWith('<tool_call>')) {
-    return unreadable(text, 'It wrote a tool call as text, which calls nothing.');
+  return readText(reply, turn);
+}
+
+/** Text may only be quoting a call, so a read is made from it and a write never is. */
+function readText({ text, message }: Reply, { offered, isRead, position }: Turn): Reading {
+  const written = writtenCalls(text, offered);
+  if (written.length === 0 && !(offered.length > 0 && hasCallMarks(text))) return { kind: 'answer', text, message };
+  if (written.length === 0 || written.length > mostCalls || !written.every(({ name }) => isRead(name))) {
+    return unreadable(text, 'It wrote a tool call as text, which calls nothing. Use the format for function calls.');
   }
-  return { kind: 'answer', text, message };
+  // Nine letters and digits, the only form that Mistral takes.
+  const toolCalls = written.map((call, index) => ({ ...call, id: digest(position, index).slice(0, 9) }));
+  return readCalls({ role: 'assistant', content: '', toolCalls }, '', offered);
 }
 
 function readAction({ text, message }: Reply, answer: string, offered: string[]): Reading {

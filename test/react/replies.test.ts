@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
 import { takeTurn } from '../../src/activities/take-turn.js';
-import { call, runStep, tool, toolMessages } from './support.js';
+import { call, callsArePaired, runStep, tool, toolMessages } from './support.js';
 
 const agent = { tools: [tool('look', ({ shelf }) => `shelf ${shelf} holds 7`)] };
 const action = (name, input) => ({ json: { thought: 'Next.', action: name, action_input: input } });
@@ -112,6 +112,42 @@ describe('unreadable replies', () => {
     expect(turn.reason).toEqual({ code: 'unusable_reply', message: expect.stringContaining('cut off') });
     expect(inputs).toHaveLength(3);
   });
+});
+
+describe('a call that is written as text', () => {
+  const tools = [...agent.tools, tool('pay', () => 'paid', { effect: 'write' })];
+  const look = { name: 'look', arguments: { shelf: 2 } };
+  const pay = { name: 'pay', arguments: {} };
+  const json = JSON.stringify;
+
+  test.each([
+    json(look),
+    `\`\`\`json\n${json({ name: 'look', parameters: look.arguments })}\n\`\`\``,
+    json([look]),
+    json({ tool_calls: [{ type: 'function', function: { name: 'look', arguments: json(look.arguments) } }] }),
+  ])('is made if it is a read: %s', async (text) => {
+    const { made, value, requests } = await runStep([text, text, '7'], { agent: { tools } });
+    expect([made[0], value]).toEqual([['look', { shelf: 2 }], '7']);
+    expect(callsArePaired(requests[2])).toBe(true);
+    expect(new Set(toolMessages(requests[2]).map((message) => message.tool_call_id)).size).toBe(2);
+  });
+
+  test.each([json(pay), json([look, pay]), `I will pay.\n<tool_call>${json(pay)}</tool_call>`, '[TOOL_CALLS]pay{}'])(
+    'is neither made nor taken as the answer: %s',
+    async (text) => {
+      const { made, turn } = await runStep(() => text, { agent: { tools } });
+      expect(made).toEqual([]);
+      expect(turn.reason).toEqual({ code: 'unusable_reply', message: expect.stringContaining('tool call as text') });
+    },
+  );
+
+  test.each([`You would send ${json(look)}`, json({ name: 'look' }), json({ ...look, name: 'Ada' }), '[]'])(
+    'is not seen in the answer %s',
+    async (text) => {
+      const { made, value } = await runStep([text], { agent: { tools } });
+      expect([made, value]).toEqual([[], text]);
+    },
+  );
 });
 
 describe('the JSON protocol', () => {
