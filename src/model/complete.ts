@@ -1,11 +1,12 @@
 import { clip } from '../core/json.js';
 import { digest } from '../store/digest.js';
+import { earlierCalls, withUniqueIds } from './call-ids.js';
 import { chat } from './chat.js';
 import type { ModelConfig } from './config.js';
 import { dialectOf, rememberDialect, stepDown } from './dialect.js';
 import { endpointOf } from './endpoint.js';
 import { explainFailure, ModelFailure, RequestError } from './failure.js';
-import type { AssistantMessage, ModelRequest, Reply, ToolCall } from './messages.js';
+import type { AssistantMessage, ModelRequest, Reply } from './messages.js';
 import { callFieldsKey, type WireReply } from './protocol.js';
 import { relayOf } from './relay.js';
 import { responses } from './responses.js';
@@ -56,10 +57,6 @@ export async function complete(config: ModelConfig, request: ModelRequest, signa
   }
 }
 
-function earlierCalls({ messages }: ModelRequest): ToolCall[] {
-  return messages.flatMap((message) => (message.role === 'assistant' ? (message.toolCalls ?? []) : []));
-}
-
 function toReply(config: ModelConfig, request: ModelRequest, wire: WireReply, names: ToolNames): Reply {
   if (wire.refusal || wire.finishReason === 'content_filter') {
     const why = clip(wire.refusal, 400) || "the provider's content filter";
@@ -69,7 +66,7 @@ function toReply(config: ModelConfig, request: ModelRequest, wire: WireReply, na
     );
   }
   const finishReason = /^(max_tokens|model_length)$/i.test(wire.finishReason ?? '') ? 'length' : wire.finishReason;
-  const calls = withUniqueIds(wire.calls, earlierCalls(request));
+  const calls = withUniqueIds(wire.calls, request);
   const text = withoutThinking(wire.text);
   const message: AssistantMessage = { role: 'assistant', content: text };
   if (calls.length > 0) {
@@ -90,15 +87,4 @@ function toReply(config: ModelConfig, request: ModelRequest, wire: WireReply, na
   const isCounted = wire.usage.output !== undefined && (wire.usage.output > 0 || Boolean(wire.usage.input));
   const output = isCounted ? Number(wire.usage.output) : countTokens(written.join(''));
   return { message, text, finishReason, usage: { input, output } };
-}
-
-function withUniqueIds(calls: WireReply['calls'], earlier: ToolCall[]): WireReply['calls'] {
-  const taken = new Set(['', ...earlier.map((call) => call.id)]);
-  return calls.map((call) => {
-    let { id } = call;
-    // Nine letters and digits, the only form that Mistral takes.
-    while (taken.has(id)) id = digest(id, taken.size, call.name, call.arguments).slice(0, 9);
-    taken.add(id);
-    return { ...call, id };
-  });
 }

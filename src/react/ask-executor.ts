@@ -110,7 +110,7 @@ async function askUntilReadable(desk: Desk, fitted: Fitted, protocol: Protocol):
     !task.agent.tools.has(name) || task.agent.tools.get(name)?.effect === 'read';
   const ask = async (position: string): Promise<Reading> => {
     const asking = { role: 'executor', position, stepId: request.step.id, purpose: 'turn' } as const;
-    return readReply(await askModel(task, asking, modelRequest), protocol, { position, offered, isRead });
+    return readReply(await askModel(task, asking, modelRequest), protocol, { modelRequest, offered, isRead });
   };
 
   const reading = await ask(request.position);

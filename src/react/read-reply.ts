@@ -1,9 +1,9 @@
 import { asText, clip, isDeeperThan, isObject, type JsonObject } from '../core/json.js';
 import { ceilings } from '../core/limits.js';
+import { withUniqueIds } from '../model/call-ids.js';
 import type { Protocol } from '../model/context/exchange.js';
-import type { AssistantMessage, Reply } from '../model/messages.js';
+import type { AssistantMessage, ModelRequest, Reply } from '../model/messages.js';
 import { parseJson, readJson } from '../model/read-json.js';
-import { digest } from '../store/digest.js';
 import { hasCallMarks, writtenCalls } from './written-call.js';
 
 export type ReadCall = { tool: string } & ({ args: JsonObject } | { problem: string });
@@ -16,7 +16,7 @@ export type Reading = { message: AssistantMessage; thought?: string } & (
 );
 
 interface Turn {
-  position: string;
+  modelRequest: ModelRequest;
   offered: string[];
   isRead(tool: string): boolean;
 }
@@ -38,15 +38,13 @@ export function readReply(reply: Reply, protocol: Protocol, turn: Turn): Reading
 }
 
 /** Text may only be quoting a call, so a read is made from it and a write never is. */
-function readText({ text, message }: Reply, { offered, isRead, position }: Turn): Reading {
+function readText({ text, message }: Reply, { offered, isRead, modelRequest }: Turn): Reading {
   const written = writtenCalls(text, offered);
   if (written.length === 0 && !(offered.length > 0 && hasCallMarks(text))) return { kind: 'answer', text, message };
   if (written.length === 0 || written.length > mostCalls || !written.every(({ name }) => isRead(name))) {
     return unreadable(text, 'It wrote a tool call as text, which calls nothing. Use the format for function calls.');
   }
-  // Nine letters and digits, the only form that Mistral takes.
-  const toolCalls = written.map((call, index) => ({ ...call, id: digest(position, index).slice(0, 9) }));
-  return readCalls({ role: 'assistant', content: '', toolCalls }, '', offered);
+  return readCalls({ role: 'assistant', content: '', toolCalls: withUniqueIds(written, modelRequest) }, '', offered);
 }
 
 function readAction({ text, message }: Reply, answer: string, offered: string[]): Reading {

@@ -9,14 +9,14 @@ export function hasCallMarks(reply: string): boolean {
   return callMarks.test(reply.trim());
 }
 
-/** The calls of a reply that is nothing but JSON for tools on offer. Prose that shows a call has none. */
-export function writtenCalls(reply: string, offered: string[]): Omit<ToolCall, 'id'>[] {
+/** The calls, with empty IDs, of a reply that is nothing but JSON for tools on offer. Prose that shows a call has none. */
+export function writtenCalls(reply: string, offered: string[]): ToolCall[] {
   const written = parseJson(reply.trim().replace(/^```\w*|```$/g, ''));
   const calls = [(isObject(written) && written.tool_calls) || written].flat().map((item) => {
     const call = isObject(item) && isObject(item.function) ? item.function : item;
     if (!isObject(call) || typeof call.name !== 'string' || !offered.includes(call.name)) return undefined;
     const args = call.arguments ?? call.parameters ?? call.args;
-    return args === undefined ? undefined : { name: call.name, arguments: asText(args) };
+    return args === undefined ? undefined : { id: '', name: call.name, arguments: asText(args) };
   });
   return calls.every((call) => call !== undefined) ? calls : [];
 }
