@@ -10,10 +10,10 @@ import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { recall } from '../dist/activities/recall.js';
-import { TaskContext } from '../dist/activities/task-context.js';
-import { Notes } from '../dist/store/notes.js';
-import { openStore } from '../dist/store/store.js';
+import { recall } from '../dist/agent/memory/recall.js';
+import { Notes } from '../dist/platform/store/notes.js';
+import { openStore } from '../dist/platform/store/store.js';
+import { TaskContext } from '../dist/runtime/task-context.js';
 
 const data = process.env.YNUO_TEST_DATA ?? fileURLToPath(new URL('../../shared/data', import.meta.url));
 const read = (file) =>

@@ -8,9 +8,9 @@ import { subscribe } from 'node:diagnostics_channel';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { resolveEmbeddingModel } from '../dist/model/config.js';
-import { offerTool } from '../dist/tools/describe-tool.js';
-import { indexOf } from '../dist/tools/routing/tool-index.js';
+import { offerTool } from '../dist/agent/routing/describe-tool.js';
+import { indexOf } from '../dist/agent/routing/tool-index.js';
+import { resolveEmbeddingModel } from '../dist/platform/model/config.js';
 
 const data = process.env.YNUO_TEST_DATA ?? fileURLToPath(new URL('../../shared/data', import.meta.url));
 const read = (file) => readFileSync(join(process.argv[2] ?? join(data, 'tool-routing'), file), 'utf8');

@@ -1,10 +1,11 @@
-export type { Agent } from './agents/agent.js';
-export { defineAgent } from './agents/define-agent.js';
 export { type Reason, ToolError, YnuoError } from './core/errors.js';
 export type { Json, JsonObject } from './core/json.js';
 export type { Limits } from './core/limits.js';
 export type { AcceptanceRules, Duration, Mode, Plan, Step, Template } from './core/plan.js';
 export type { Principal, TaskResult } from './core/task.js';
-export type { ModelConfig } from './model/config.js';
-export { defineTool } from './tools/define-tool.js';
-export type { JsonSchema, Reconciled, Schema, Tool, ToolContext, ToolSource } from './tools/tool.js';
+export type { Agent } from './define/agents/agent.js';
+export { defineAgent } from './define/agents/define-agent.js';
+export { defineTool } from './define/tools/define-tool.js';
+export type { Reconciled, Tool, ToolContext, ToolSource } from './define/tools/tool.js';
+export type { ModelConfig } from './platform/model/config.js';
+export type { JsonSchema, Schema } from './platform/schemas/schema.js';

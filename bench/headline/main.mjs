@@ -5,7 +5,7 @@ import { parseArgs } from 'node:util';
 import { defineAgent } from 'ynuo';
 import { createTestEnvironment } from 'ynuo/testing';
 import { cleanRecords, makeTable, webCollect } from 'ynuo/tools';
-import { resolveModel } from '../../dist/model/config.js';
+import { resolveModel } from '../../dist/platform/model/config.js';
 import { serveSite } from '../../examples/compare/site.mjs';
 import { startScript } from './script.mjs';
 import { summarise } from './summary.mjs';

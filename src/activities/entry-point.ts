@@ -4,11 +4,11 @@ import { ApplicationFailure, ApplicationFailureCategory } from '@temporalio/comm
 import type { ForTask } from '../core/contracts/common.js';
 import { messageOf, YnuoError } from '../core/errors.js';
 import { clip } from '../core/json.js';
-import { logUndecided } from '../judgement/log-decision.js';
-import { scrub } from '../redaction/scrub.js';
-import { loadLargeSteps } from './large-steps.js';
-import { RetryLater } from './retry-later.js';
-import { NotOnThisWorker, openTask, type Runtime, type TaskContext } from './task-context.js';
+import { scrub } from '../platform/redaction/scrub.js';
+import { loadLargeSteps } from '../runtime/large-steps.js';
+import { logUndecided } from '../runtime/log-decision.js';
+import { RetryLater } from '../runtime/retry-later.js';
+import { NotOnThisWorker, openTask, type Runtime, type TaskContext } from '../runtime/task-context.js';
 
 const heartbeatInterval = 500;
 /** About eight minutes: time enough for a rolling deploy. */

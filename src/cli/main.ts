@@ -1,10 +1,10 @@
 #!/usr/bin/env node
 import { CommanderError } from 'commander';
 import { messageOf, YnuoError } from '../core/errors.js';
-import { scrub } from '../redaction/scrub.js';
+import { scrub } from '../platform/redaction/scrub.js';
+import { claimOutput, exit, note } from '../platform/terminal/output.js';
 import { program } from './program.js';
-import { loadEnvFile } from './support/env-file.js';
-import { claimOutput, exit, note } from './support/terminal.js';
+import { loadEnvFile } from './project/env-file.js';
 
 claimOutput();
 try {

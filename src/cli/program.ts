@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module';
 import { Command, Option } from 'commander';
-import { suggestConfig } from './support/command-line.js';
-import { note, print } from './support/terminal.js';
+import { note, print } from '../platform/terminal/output.js';
+import { suggestConfig } from './project/command-line.js';
 
 /** A command's file exports one function of commander's arguments. It may return an exit status. */
 type CommandModule = { default(...parameters: never[]): Promise<unknown> };
@@ -65,64 +65,77 @@ function withRequest(declared: Command): Command {
 program
   .command('init')
   .description('make a project in this folder, with an example that needs no model')
-  .action(async () => (await import('./init.js')).default());
+  .action(async () => (await import('./commands/init.js')).default());
 withRequest(
-  command('run [goal]', 'run a task to its end; with no request, finish the open ones', () => import('./run.js')),
+  command(
+    'run [goal]',
+    'run a task to its end; with no request, finish the open ones',
+    () => import('./commands/run.js'),
+  ),
 );
-command('dev', 'run the embedded server, its UI and a worker', () => import('./dev.js')).addOption(taskQueue);
-command('worker', 'run a worker', () => import('./worker.js')).addOption(taskQueue);
-withRequest(command('start [goal]', 'start a task and print its ID', () => import('./start.js')));
+command('dev', 'run the embedded server, its UI and a worker', () => import('./commands/dev.js')).addOption(taskQueue);
+command('worker', 'run a worker', () => import('./commands/worker.js')).addOption(taskQueue);
+withRequest(command('start [goal]', 'start a task and print its ID', () => import('./commands/start.js')));
 
-command('list', 'list tasks: the open ones, then the latest', () => import('./list.js'))
+command('list', 'list tasks: the open ones, then the latest', () => import('./commands/list.js'))
   .option('--open', 'only tasks that have not ended')
   .option('--task-queue <name>', 'only tasks on this queue')
   .option('--count <count>', 'how many', Number, 50)
   .addOption(json);
-command('show <task>', "show a task's steps, timeline, requests and result", () => import('./show.js'))
+command('show <task>', "show a task's steps, timeline, requests and result", () => import('./commands/show.js'))
   .option('--step <id>', "one step's attempts, inputs, outputs and decisions")
   .option('--follow', 'print the timeline as it grows, until the task ends')
   .addOption(json);
-command('report <task>', 'write a page on what a task did, and why', () => import('./report.js')).requiredOption(
-  '--out <file>',
-  'the HTML file to write',
-);
+command(
+  'report <task>',
+  'write a page on what a task did, and why',
+  () => import('./commands/report.js'),
+).requiredOption('--out <file>', 'the HTML file to write');
 
-command('replan <task> [reason]', "revise a task's unfinished steps", () => import('./replan.js')).option(
+command('replan <task> [reason]', "revise a task's unfinished steps", () => import('./commands/replan.js')).option(
   '--plan <file>',
   'steps to put in place of the pending ones',
 );
-command('approve <task> [request]', 'let a tool call go ahead', () => import('./approve.js')).addOption(by);
-command('reject <task> [request]', 'refuse a tool call', () => import('./reject.js'))
+command('approve <task> [request]', 'let a tool call go ahead', () => import('./commands/approve.js')).addOption(by);
+command('reject <task> [request]', 'refuse a tool call', () => import('./commands/reject.js'))
   .option('--reason <text>', 'why, for the record and the agent')
   .addOption(by);
-command('answer <task> [request] [answer]', "answer a task's question", () => import('./answer.js'))
+command('answer <task> [request] [answer]', "answer a task's question", () => import('./commands/answer.js'))
   .usage('[options] <task> [request] <answer>')
   .addOption(by);
 command(
   'resolve <task> [request] [outcome]',
   'say what became of a write: happened, absent or skip',
-  () => import('./resolve.js'),
+  () => import('./commands/resolve.js'),
 )
   .usage('[options] <task> [request] <happened|absent|skip>')
   .option('--output <value>', "the call's result, where it happened, as JSON or text")
   .addOption(by);
-command('pause <task>', 'start no more steps', () => import('./pause.js'));
-command('resume <task>', 'go on after a pause', () => import('./resume.js'));
-command('abort <task>', 'end a task and undo its writes', () => import('./abort.js'))
+command('pause <task>', 'start no more steps', () => import('./commands/pause.js'));
+command('resume <task>', 'go on after a pause', () => import('./commands/resume.js'));
+command('abort <task>', 'end a task and undo its writes', () => import('./commands/abort.js'))
   .option('--keep-writes', 'undo nothing')
   .option('--reason <text>', 'why, for the result');
-command('rerun <task>', 'start a new task that reuses the results before a step', () => import('./rerun.js'))
+command('rerun <task>', 'start a new task that reuses the results before a step', () => import('./commands/rerun.js'))
   .requiredOption('--from <step>', 'the first step to run again')
   .option('--id <id>', 'the ID of the new task')
   .option('--yes', 'repeat writes without asking')
   .addOption(json);
-command('audit [task]', 'print the tool calls of a task, or of all tasks, as JSON Lines', () => import('./audit.js'));
-command('tools [query]', "list or search the agents' tools", () => import('./tools.js'))
+command(
+  'audit [task]',
+  'print the tool calls of a task, or of all tasks, as JSON Lines',
+  () => import('./commands/audit.js'),
+);
+command('tools [query]', "list or search the agents' tools", () => import('./commands/tools.js'))
   .option('--agent <name>', 'only this agent')
   .option('--count <count>', 'how many matches', Number, 10)
   .addOption(json);
 
-command('eval <files...>', 'run cases several times each, and measure how they went', () => import('./eval.js'))
+command(
+  'eval <files...>',
+  'run cases several times each, and measure how they went',
+  () => import('./commands/eval.js'),
+)
   .option('--runs <count>', 'runs of each case (default: 3, or as many as were recorded)', Number)
   .option('--case <name>', 'only this case (repeatable)', collect)
   .option('--parallel <count>', 'runs at once', Number, 1)
@@ -133,21 +146,21 @@ command('eval <files...>', 'run cases several times each, and measure how they w
   .option('--save-baseline <file>', 'save the figures as a baseline')
   .addOption(json);
 
-command('memory', 'list, search or forget what agents have noted', () => import('./memory.js'))
+command('memory', 'list, search or forget what agents have noted', () => import('./commands/memory.js'))
   .argument('[action]', 'list, search or forget', 'list')
   .argument('[words...]', 'what to search for, or the IDs of the notes to forget')
   .option('--agent <name>', "only this agent's")
   .option('--principal <id>', "only this principal's")
   .option('--all', 'forget the notes, templates and sessions of one agent and principal')
   .addOption(json);
-command('templates', 'list, show, accept, export or remove learned templates', () => import('./templates.js'))
+command('templates', 'list, show, accept, export or remove learned templates', () => import('./commands/templates.js'))
   .argument('[action]', 'list, show, accept, export or remove', 'list')
   .argument('[id]', 'the template')
   .option('--agent <name>', "list only this agent's")
   .option('--principal <id>', "list only this principal's")
   .option('--name <name>', 'the name of an exported template')
   .addOption(json);
-command('prune', "remove ended tasks' old data from the store", () => import('./prune.js'))
+command('prune', "remove ended tasks' old data from the store", () => import('./commands/prune.js'))
   .option('--older-than <duration>', 'how long ago a task was last active', '30d')
   .option('--include-unknown', 'also tasks with no ending that Temporal no longer knows')
   .option('--dry-run', 'remove nothing')

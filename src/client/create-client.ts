@@ -1,10 +1,11 @@
 import { Client, type ClientOptions, Connection } from '@temporalio/client';
-import type { Agent } from '../agents/agent.js';
 import type { Json } from '../core/json.js';
 import { defaultTaskQueue } from '../core/names.js';
 import type { TaskRequest, TaskState } from '../core/task.js';
+import type { Agent } from '../define/agents/agent.js';
+import type { Parsed } from '../define/tools/tool.js';
+import type { Schema } from '../platform/schemas/schema.js';
 import { locateServer } from '../server/locate.js';
-import type { Parsed, Schema } from '../tools/tool.js';
 import { stateOf } from './describe.js';
 import { listRuns } from './list-runs.js';
 import { startTask } from './start.js';

@@ -5,8 +5,8 @@ import { canonicalJson, clip } from '../core/json.js';
 import { markdownLine, summaryChars } from '../core/markdown.js';
 import { taskWorkflowType, workflowTaskTimeout } from '../core/names.js';
 import type { TaskRequest } from '../core/task.js';
-import { checkRequest } from '../plans/check-request.js';
-import { scrub } from '../redaction/scrub.js';
+import { checkRequest } from '../define/plans/check-request.js';
+import { scrub } from '../platform/redaction/scrub.js';
 
 /** Leaves room in Temporal's 1,000 bytes for the IDs of sub-agents' tasks, which begin with it. */
 const longestId = 200;

@@ -49,3 +49,7 @@ export function messageOf(error: unknown): string {
   if (typeof error === 'object' && error !== null && 'message' in error) return String(error.message);
   return String(error);
 }
+
+export function hasCode(error: unknown, code: string): error is YnuoError {
+  return error instanceof YnuoError && error.code === code;
+}

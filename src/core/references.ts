@@ -1,4 +1,4 @@
-import { YnuoError } from './errors.js';
+import { hasCode, YnuoError } from './errors.js';
 import { type FieldPath, fieldOf, formatPath, parsePath, pathPattern, textsIn, valueAt } from './field-paths.js';
 import { asText, isObject, type Json, type JsonObject } from './json.js';
 import type { Plan, Step } from './plan.js';
@@ -139,4 +139,25 @@ function mapTexts(value: Json, change: (text: string) => Json): Json {
   if (Array.isArray(value)) return value.map((item) => mapTexts(item, change));
   if (!isObject(value)) return value;
   return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, mapTexts(inner, change)]));
+}
+
+/** For callers that have a way on when a reference leads nowhere. */
+export function tryResolve(value: Json, bindings: Bindings): { value: Json } | { problem: string } {
+  try {
+    return { value: resolveReferences(value, bindings) };
+  } catch (error) {
+    if (hasCode(error, 'bad_reference')) return { problem: error.message };
+    throw error;
+  }
+}
+
+/** The given IDs, and those of all the steps that they need. */
+export function withDependencies(steps: Step[], ids: string[]): Set<string> {
+  const byId = new Map(steps.map((step) => [step.id, step]));
+  const found = new Set(ids);
+  for (const id of found) {
+    const step = byId.get(id);
+    for (const dependency of step ? dependenciesOf(step) : []) found.add(dependency);
+  }
+  return found;
 }

@@ -1,7 +1,7 @@
 // The keys of a case, and what each takes.
 import * as is from '../core/fields.js';
 import { isObject } from '../core/json.js';
-import { acceptanceFields } from '../plans/step-fields.js';
+import { acceptanceFields } from '../define/plans/step-fields.js';
 import type { Expectations, Fault, ResultRules } from './case.js';
 
 export const requestKeys = ['agent', 'goal', 'plan', 'template', 'inputs', 'mode', 'principal', 'context', 'limits'];

@@ -3,9 +3,9 @@ import { isMap, isNode, isScalar, isSeq, parseAllDocuments } from 'yaml';
 import { messageOf, YnuoError } from '../core/errors.js';
 import * as is from '../core/fields.js';
 import { isObject } from '../core/json.js';
-import { parseText as parseJson } from '../plans/parse-json.js';
-import { parseText as parseYaml } from '../plans/parse-yaml.js';
-import { type Parsed, readText } from '../plans/plan-file.js';
+import { parseText as parseJson } from '../define/plans/parse-json.js';
+import { parseText as parseYaml } from '../define/plans/parse-yaml.js';
+import { type Parsed, readText } from '../define/plans/plan-file.js';
 
 export type Path = (string | number)[];
 

@@ -1,8 +1,9 @@
 // What must hold before the first run starts.
-import { findAgent, type LoadedAgent } from '../agents/load-agent.js';
-import { checkAgainst } from '../cli/support/request.js';
+
 import { YnuoError } from '../core/errors.js';
 import { listNames, quote, suggest } from '../core/suggest.js';
+import { checkAgainst } from '../define/agents/check-against.js';
+import { findAgent, type LoadedAgent } from '../define/agents/load-agent.js';
 import type { Case } from './case.js';
 import type { Recording } from './recording.js';
 

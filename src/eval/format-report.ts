@@ -1,7 +1,7 @@
 import stringWidth from 'string-width';
-import { oneLine } from '../cli/support/terminal.js';
 import { clip } from '../core/json.js';
 import { listNames } from '../core/suggest.js';
+import { oneLine } from '../platform/terminal/text.js';
 import { type Comparison, percent } from './baseline.js';
 import type { Metrics, Report } from './report.js';
 

@@ -1,11 +1,11 @@
-import { maskReply } from '../activities/model-masking.js';
 import { type Reason, YnuoError } from '../core/errors.js';
-import { complete } from '../model/complete.js';
-import { type ModelConfig, withFallbacks } from '../model/config.js';
-import { embed } from '../model/embeddings.js';
-import type { ModelRequest, Reply } from '../model/messages.js';
-import { relayed } from '../model/relay.js';
-import type { Redactor } from '../redaction/redactor.js';
+import { complete } from '../platform/model/complete.js';
+import { type ModelConfig, withFallbacks } from '../platform/model/config.js';
+import { embed } from '../platform/model/embeddings.js';
+import type { ModelRequest, Reply } from '../platform/model/messages.js';
+import { relayed } from '../platform/model/relay.js';
+import type { Redactor } from '../platform/redaction/redactor.js';
+import { maskReply } from '../runtime/model-masking.js';
 import { type Exchange, modelSettings, type RecordedCase } from './recording.js';
 import { keyOf, type RequestKey, withPlaces } from './request-key.js';
 import { isOutage, type Tape, type Vectors } from './tape.js';

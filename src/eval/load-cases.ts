@@ -1,11 +1,11 @@
-import { findAgent, type LoadedAgent } from '../agents/load-agent.js';
-import { checkAgainst } from '../cli/support/request.js';
 import { YnuoError } from '../core/errors.js';
 import { describeValue } from '../core/fields.js';
 import { isObject } from '../core/json.js';
 import { quote } from '../core/suggest.js';
-import { checkRequest } from '../plans/check-request.js';
-import { sizeProblem } from '../plans/check-size.js';
+import { checkAgainst } from '../define/agents/check-against.js';
+import { findAgent, type LoadedAgent } from '../define/agents/load-agent.js';
+import { checkRequest } from '../define/plans/check-request.js';
+import { sizeProblem } from '../define/plans/check-size.js';
 import type { Case } from './case.js';
 import { requestKeys } from './case-fields.js';
 import { type Entry, type Path, readCaseFile } from './case-file.js';

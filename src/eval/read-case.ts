@@ -1,9 +1,9 @@
-import type { LoadedAgent } from '../agents/load-agent.js';
 import * as is from '../core/fields.js';
 import { asSentence, isObject, type Json } from '../core/json.js';
 import { quote, suggest } from '../core/suggest.js';
-import { toJsonSchema, validate } from '../tools/schema.js';
-import type { Tool } from '../tools/tool.js';
+import type { LoadedAgent } from '../define/agents/load-agent.js';
+import type { Tool } from '../define/tools/tool.js';
+import { toJsonSchema, validate } from '../platform/schemas/schema.js';
 import type { CallPattern, Case, Expectations, Fault } from './case.js';
 import { caseFields, expectFields, faultFields, listFields, resolutionRule, resultFields } from './case-fields.js';
 import type { Path } from './case-file.js';

@@ -1,8 +1,8 @@
 import { YnuoError } from '../core/errors.js';
 import { quote } from '../core/suggest.js';
-import type { ModelConfig } from '../model/config.js';
-import type { ModelRequest, Reply } from '../model/messages.js';
-import { relayed } from '../model/relay.js';
+import type { ModelConfig } from '../platform/model/config.js';
+import type { ModelRequest, Reply } from '../platform/model/messages.js';
+import { relayed } from '../platform/model/relay.js';
 import type { Exchange, RecordedCase } from './recording.js';
 import { describeDifference, keyOf, withValues } from './request-key.js';
 import { isOutage, type Tape, type Vectors } from './tape.js';

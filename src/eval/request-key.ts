@@ -1,8 +1,8 @@
 // Recognises a request to a model again in another run.
 import { canonicalJson, clip } from '../core/json.js';
-import type { Message, ModelRequest } from '../model/messages.js';
-import { placeholders } from '../redaction/spans.js';
-import { digest } from '../store/digest.js';
+import { digest } from '../platform/digest.js';
+import type { Message, ModelRequest } from '../platform/model/messages.js';
+import { placeholders } from '../platform/redaction/spans.js';
 
 /** What differs between two runs of one case. */
 const passing = new RegExp(

@@ -1,13 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { findAgent, type LoadedAgent } from '../agents/load-agent.js';
 import type { Task } from '../client/index.js';
 import { asText, clip, type Json } from '../core/json.js';
 import type { TaskEvent, TaskResult } from '../core/task.js';
-import { type RedactionOptions, shortestBareSecret } from '../redaction/options.js';
-import { createRedactor, type Redactor } from '../redaction/redactor.js';
-import { openStore, type Store } from '../store/store.js';
+import { findAgent, type LoadedAgent } from '../define/agents/load-agent.js';
+import { type RedactionOptions, shortestBareSecret } from '../platform/redaction/options.js';
+import { createRedactor, type Redactor } from '../platform/redaction/redactor.js';
+import { openStore, type Store } from '../platform/store/store.js';
 import { callsIn } from './calls.js';
 import { type Case, describeCall } from './case.js';
 import { contributing, driftOf } from './efficiency.js';

@@ -4,10 +4,10 @@ import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
 import type { DataConverter } from '@temporalio/common';
 import { NativeConnection } from '@temporalio/worker';
-import type { Agent } from '../agents/agent.js';
-import { startWorkers, type Workers } from '../cli/support/workers.js';
 import { createClient, type YnuoClient } from '../client/index.js';
+import type { Agent } from '../define/agents/agent.js';
 import { locateServer } from '../server/locate.js';
+import { startWorkers, type Workers } from '../workers/worker-group.js';
 
 /** What all runs of an evaluation share. */
 export interface Sandbox {

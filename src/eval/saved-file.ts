@@ -2,7 +2,7 @@ import { accessSync, constants, existsSync, mkdirSync, readFileSync, renameSync,
 import { dirname } from 'node:path';
 import type { z } from 'zod';
 import { messageOf, YnuoError } from '../core/errors.js';
-import { parseJson } from '../model/read-json.js';
+import { parseJson } from '../platform/model/read-json.js';
 
 /** A JSON file that an evaluation writes and a later one reads. */
 export class SavedFile<Content> {

@@ -1,9 +1,9 @@
-import type { Agent } from '../agents/agent.js';
-import { checkAgents } from '../agents/check-agents.js';
-import { type LoadedAgent, loadAgents } from '../agents/load-agent.js';
 import type { JsonObject } from '../core/json.js';
 import { defaultTaskQueue } from '../core/names.js';
-import { type Role, resolveEmbeddingModel, resolveModel } from '../model/config.js';
+import type { Agent } from '../define/agents/agent.js';
+import { checkAgents } from '../define/agents/check-agents.js';
+import { type LoadedAgent, loadAgents } from '../define/agents/load-agent.js';
+import { type Role, resolveEmbeddingModel, resolveModel } from '../platform/model/config.js';
 import type { StagedTools } from './staged-tools.js';
 import type { Tape } from './tape.js';
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ToolError } from '../core/errors.js';
-import { digest } from '../store/digest.js';
-import type { Tool, ToolContext } from '../tools/tool.js';
+import type { Tool, ToolContext } from '../define/tools/tool.js';
+import { digest } from '../platform/digest.js';
 import type { Case } from './case.js';
 import { Faults, inject } from './faults.js';
 

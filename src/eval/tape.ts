@@ -1,5 +1,5 @@
-import type { ModelConfig } from '../model/config.js';
-import { digest } from '../store/digest.js';
+import { digest } from '../platform/digest.js';
+import type { ModelConfig } from '../platform/model/config.js';
 import { withoutPassing } from './request-key.js';
 
 /** What stands between one run and its models. */

@@ -1,6 +1,6 @@
+import type { DecisionData } from '../core/contracts/log.js';
 import type { JsonObject } from '../core/json.js';
 import type { TaskEvent } from '../core/task.js';
-import type { DecisionData } from '../judgement/log-decision.js';
 import { decisionFacts, factsOf, inlineOrRef } from './facts.js';
 import type { Entry } from './model.js';
 

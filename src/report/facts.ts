@@ -1,5 +1,5 @@
+import type { DecisionData } from '../core/contracts/log.js';
 import { clip, type Json, type JsonObject } from '../core/json.js';
-import type { DecisionData } from '../judgement/log-decision.js';
 import { counted, duration, figure, price } from './browser/format.js';
 import type { Entry } from './model.js';
 

@@ -1,5 +1,6 @@
 // A task's log, put in order for people. The terminal and the page in the browser both show this.
-import type { StepKind, StepStatus } from '../core/plan.js';
+import type { PlanStep } from '../core/contracts/log.js';
+import type { StepStatus } from '../core/plan.js';
 import type { TaskState } from '../core/task.js';
 
 /** One line of the timeline. Times are milliseconds since the epoch. */
@@ -26,16 +27,6 @@ export interface Entry {
   /** For an order: the executor's task. */
   executor?: string;
   facts: [name: string, text: string][];
-}
-
-export interface PlanStep {
-  id: string;
-  kind: StepKind;
-  label: string;
-  needs: string[];
-  forEach?: boolean;
-  /** The step's status, where it is carried over from an earlier plan or task. */
-  kept?: StepStatus;
 }
 
 export interface PlanVersion {

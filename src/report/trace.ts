@@ -1,7 +1,7 @@
+import type { DecisionData } from '../core/contracts/log.js';
 import { YnuoError } from '../core/errors.js';
 import { suggest } from '../core/suggest.js';
 import type { TaskEvent, TaskStatus } from '../core/task.js';
-import type { DecisionData } from '../judgement/log-decision.js';
 import { isUnder, totalUsage } from './browser/format.js';
 import { Entries, endStates } from './entries.js';
 import type { Entry, RoleUsage, Trace, TracedTask } from './model.js';

@@ -5,10 +5,10 @@ import { YnuoError } from '../core/errors.js';
 import * as is from '../core/fields.js';
 import { isObject, type Json, type JsonObject } from '../core/json.js';
 import type { Principal } from '../core/task.js';
-import type { LedgerEntry } from '../store/ledger.js';
-import { openStore, type Store } from '../store/store.js';
-import { checkTool } from '../tools/define-tool.js';
-import type { Tool } from '../tools/tool.js';
+import { checkTool } from '../define/tools/define-tool.js';
+import type { Tool } from '../define/tools/tool.js';
+import type { LedgerEntry } from '../platform/store/ledger.js';
+import { openStore, type Store } from '../platform/store/store.js';
 import { type CrashPoint, callWithCrash } from './crashing-call.js';
 
 export interface CrashTestOptions {

@@ -1,21 +1,21 @@
 // Stands in for Temporal and the death of a worker. What follows the crash is decided by `deliver` alone.
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { fingerprintOf } from '../activities/call-identity.js';
-import { RetryLater } from '../activities/retry-later.js';
-import { TaskContext } from '../activities/task-context.js';
+import { fingerprintOf } from '../agent/effects/call-identity.js';
+import { deliver } from '../agent/effects/deliver.js';
+import type { Sending } from '../agent/effects/delivery.js';
+import { inspectResult } from '../agent/effects/results.js';
 import { YnuoError } from '../core/errors.js';
 import { asSentence, type Json, type JsonObject } from '../core/json.js';
 import { defaultLimits } from '../core/limits.js';
 import type { Principal } from '../core/task.js';
-import { deliver } from '../effects/deliver.js';
-import type { Sending } from '../effects/delivery.js';
-import { inspectResult } from '../effects/results.js';
-import { digest } from '../store/digest.js';
-import { type LedgerEntry, unsent } from '../store/ledger.js';
-import type { Store } from '../store/store.js';
-import { dropOptionalNulls, validate } from '../tools/schema.js';
-import type { Tool } from '../tools/tool.js';
+import type { Tool } from '../define/tools/tool.js';
+import { digest } from '../platform/digest.js';
+import { dropOptionalNulls, validate } from '../platform/schemas/schema.js';
+import { type LedgerEntry, unsent } from '../platform/store/ledger.js';
+import type { Store } from '../platform/store/store.js';
+import { RetryLater } from '../runtime/retry-later.js';
+import { TaskContext } from '../runtime/task-context.js';
 
 export type CrashPoint = 'before' | 'after';
 

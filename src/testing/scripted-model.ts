@@ -4,7 +4,7 @@ import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
 import { messageOf } from '../core/errors.js';
 import { asText } from '../core/json.js';
-import type { ModelConfig } from '../model/config.js';
+import type { ModelConfig } from '../platform/model/config.js';
 
 /** The body of a Chat Completions request. */
 interface ChatBody {

@@ -1,9 +1,9 @@
-import type { Agent } from '../agents/agent.js';
-import { closeAgents, loadAgents } from '../agents/load-agent.js';
+import { indexOf } from '../agent/routing/tool-index.js';
 import { YnuoError } from '../core/errors.js';
-import { resolveEmbeddingModel } from '../model/config.js';
-import { indexOf } from '../tools/routing/tool-index.js';
-import type { Tool } from '../tools/tool.js';
+import type { Agent } from '../define/agents/agent.js';
+import { closeAgents, loadAgents } from '../define/agents/load-agent.js';
+import type { Tool } from '../define/tools/tool.js';
+import { resolveEmbeddingModel } from '../platform/model/config.js';
 
 const catalogues = new WeakMap<Agent, Promise<Tool[]>>();
 

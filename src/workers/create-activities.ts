@@ -1,8 +1,8 @@
 import { type Activities, activitiesFor } from '../activities/index.js';
-import type { Runtime } from '../activities/task-context.js';
-import { checkAgents } from '../agents/check-agents.js';
 import { YnuoError } from '../core/errors.js';
-import { StoreOutage } from '../store/outage.js';
+import { checkAgents } from '../define/agents/check-agents.js';
+import { StoreOutage } from '../platform/store/outage.js';
+import type { Runtime } from '../runtime/task-context.js';
 import { type ActivitiesOptions, closeRuntime, openRuntime } from './runtime.js';
 
 /**

@@ -4,7 +4,7 @@ import { messageOf, YnuoError } from '../core/errors.js';
 import { asSentence } from '../core/json.js';
 import { defaultTaskQueue } from '../core/names.js';
 import type { Duration } from '../core/plan.js';
-import { timeoutOf } from '../effects/delivery.js';
+import { timeoutOf } from '../define/tools/tool-policy.js';
 import { locateServer } from '../server/locate.js';
 import { setting } from '../server/settings.js';
 import { healthCheck, serveHealth } from './health.js';

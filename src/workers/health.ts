@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import type { Worker } from '@temporalio/worker';
 import { messageOf } from '../core/errors.js';
-import type { Store } from '../store/store.js';
+import type { Store } from '../platform/store/store.js';
 import { cannotListen, type ListenAddress } from './settings.js';
 
 /** The worst comes first. */

@@ -1,7 +1,7 @@
 import { DefaultLogger, type LogEntry, type Logger, type LogLevel } from '@temporalio/worker';
 import { clip } from '../core/json.js';
-import { isCredential } from '../redaction/credential-names.js';
-import { scrub } from '../redaction/scrub.js';
+import { isCredential } from '../platform/redaction/credential-names.js';
+import { scrub } from '../platform/redaction/scrub.js';
 
 type Fields = Record<string, unknown>;
 type Write = (level: LogLevel, time: Date, message: string, fields: Fields) => void;

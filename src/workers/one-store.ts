@@ -7,7 +7,7 @@ import { Runtime, type WorkerOptions } from '@temporalio/worker';
 import { recentPollers } from '../client/workers.js';
 import { YnuoError } from '../core/errors.js';
 import { serveWorkflowType } from '../core/names.js';
-import type { Store } from '../store/store.js';
+import type { Store } from '../platform/store/store.js';
 
 const mark = ' ynuo-store:';
 const answerTime = 3_000;

@@ -1,9 +1,9 @@
-import type { Runtime } from '../activities/task-context.js';
-import type { Agent } from '../agents/agent.js';
-import { closeAgents, loadAgents } from '../agents/load-agent.js';
 import { defaultTaskQueue } from '../core/names.js';
+import type { Agent } from '../define/agents/agent.js';
+import { closeAgents, loadAgents } from '../define/agents/load-agent.js';
+import { openStore } from '../platform/store/store.js';
+import type { Runtime } from '../runtime/task-context.js';
 import { createHome, homeFolder, setting } from '../server/settings.js';
-import { openStore } from '../store/store.js';
 
 export interface ActivitiesOptions {
   agents: Agent[];

@@ -1,7 +1,7 @@
 // Temporal keeps logs and metrics in one Runtime for each process, so the first to install one decides.
 import { type Logger, type LogLevel, Runtime } from '@temporalio/worker';
-import { durationMetrics } from '../activities/publish.js';
 import { messageOf } from '../core/errors.js';
+import { durationMetrics } from '../runtime/telemetry.js';
 import { cannotListen, type ListenAddress } from './settings.js';
 
 interface Telemetry {

@@ -8,10 +8,10 @@ import type { AgentStep } from '../core/plan.js';
 import { keepLatest } from '../core/state.js';
 import { nameOf, type Order, type Stage, type Work } from '../core/work.js';
 import { reasonOf } from './activities.js';
-import { superviseExecutor } from './executors.js';
+import { stepInput } from './activity-inputs.js';
 import { observe } from './finalizing.js';
-import { stepInput } from './inputs.js';
 import { accept, noteDeviation } from './recovery.js';
+import { superviseExecutor } from './sub-agents.js';
 import type { Task } from './task.js';
 
 /** Turns an agent step into a work order, for the first executor of its task type that has not failed it. */

@@ -3,14 +3,14 @@ import type { Lineage } from '../core/contracts/orders.js';
 import { initialState, type State } from '../core/state.js';
 import type { TaskRequest, TaskResult } from '../core/task.js';
 import { reasonOf } from './activities.js';
+import { startUpkeep } from './background.js';
 import { close } from './closing.js';
 import { acceptCommands } from './commands.js';
-import { continueWhenLong } from './continuing.js';
-import { execute, resumeWork } from './executing.js';
+import { continueWhenLong } from './continue-as-new.js';
 import { finalize } from './finalizing.js';
 import { begin, plan } from './planning.js';
+import { execute, resumeWork } from './scheduler.js';
 import { Task } from './task.js';
-import { startUpkeep } from './upkeep.js';
 
 /** Ynuo's own second argument: a task's state at continue-as-new, or where an executor's order came from. */
 export interface Handover {

@@ -7,8 +7,8 @@ import { dependenciesOf } from '../core/references.js';
 import { keepLatest, noteToolOutcome } from '../core/state.js';
 import { type Call, nameOf, type Work } from '../core/work.js';
 import { reasonOf } from './activities.js';
-import { stepInput } from './inputs.js';
-import { awaitVerdict, expiryIn, raise } from './people.js';
+import { stepInput } from './activity-inputs.js';
+import { awaitVerdict, expiryIn, raise } from './human-input.js';
 import { withSlot } from './slots.js';
 import type { Task } from './task.js';
 

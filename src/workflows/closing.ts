@@ -5,12 +5,12 @@ import { bareResult } from '../core/result.js';
 import { hasReadUntrusted } from '../core/state.js';
 import type { TaskResult } from '../core/task.js';
 import { reasonOf } from './activities.js';
-import { openOrders } from './executors.js';
-import { progressOf } from './inputs.js';
+import { progressOf } from './activity-inputs.js';
 import { reportSignal } from './messages.js';
 import { settleEffects } from './rollback.js';
 import { signalIfOpen } from './signals.js';
 import { releaseAll } from './slots.js';
+import { openOrders } from './sub-agents.js';
 import type { Task } from './task.js';
 
 /** Lets what is under way come to rest, undoes what must be undone, and ends the workflow as the task ended. */

@@ -6,9 +6,9 @@ import { asText, clip } from '../core/json.js';
 import { ceilings } from '../core/limits.js';
 import { statusOf } from '../core/status.js';
 import { promptsOf, type Verdict, waitsOfOrder } from '../core/work.js';
-import { openOrders, takeReport } from './executors.js';
 import { reportSignal, slotSignal, statusQuery, stopSignal, verdictSignal } from './messages.js';
 import { takeNotice } from './slots.js';
+import { openOrders, takeReport } from './sub-agents.js';
 import type { Task } from './task.js';
 
 /** Every command is an update, which is refused to its sender at once, and a signal, which is refused in the record. */

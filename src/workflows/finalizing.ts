@@ -1,7 +1,7 @@
 import type { Value } from '../core/contracts/values.js';
 import type { Verification } from '../core/task.js';
 import { reasonOf } from './activities.js';
-import { progressOf } from './inputs.js';
+import { progressOf } from './activity-inputs.js';
 import type { Task } from './task.js';
 
 export interface Observation {

@@ -1,7 +1,7 @@
 import type { InstructionStep } from '../core/plan.js';
 import { type Call, nameOf, type Work } from '../core/work.js';
+import { backgroundOf, stepInput } from './activity-inputs.js';
 import { runCall } from './calls.js';
-import { backgroundOf, stepInput } from './inputs.js';
 import { accept, isOverdue, recover } from './recovery.js';
 import type { Task } from './task.js';
 

@@ -1,8 +1,8 @@
 import { workflowInfo } from '@temporalio/workflow';
 import type { Planned } from '../core/contracts/judgement.js';
 import { reasonOf } from './activities.js';
-import { backgroundOf } from './inputs.js';
-import { awaitVerdict, question } from './people.js';
+import { backgroundOf } from './activity-inputs.js';
+import { awaitVerdict, question } from './human-input.js';
 import type { Task } from './task.js';
 
 /** Has the request checked, and reads the agent's limits and policies once for the task's whole life. */

@@ -7,8 +7,8 @@ import { clip } from '../core/json.js';
 import { keepLatest } from '../core/state.js';
 import { nameOf, type Stage, type Trouble, type Work } from '../core/work.js';
 import { reasonOf } from './activities.js';
-import { backgroundOf, stepInput } from './inputs.js';
-import { question } from './people.js';
+import { backgroundOf, stepInput } from './activity-inputs.js';
+import { question } from './human-input.js';
 import { requestReplan } from './replanning.js';
 import type { Task } from './task.js';
 

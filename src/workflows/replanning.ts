@@ -3,7 +3,7 @@ import { canonicalJson, clip } from '../core/json.js';
 import type { Plan } from '../core/plan.js';
 import { hasReadUntrusted, hasSent, isSatisfied, type ReplanRequest, type StepRecord } from '../core/state.js';
 import { reasonOf } from './activities.js';
-import { progressOf } from './inputs.js';
+import { progressOf } from './activity-inputs.js';
 import type { Task } from './task.js';
 
 const noModel: Reason = {

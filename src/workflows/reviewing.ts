@@ -1,6 +1,6 @@
 import { keepLatest } from '../core/state.js';
 import { reasonOf } from './activities.js';
-import { progressOf } from './inputs.js';
+import { progressOf } from './activity-inputs.js';
 import { requestReplan } from './replanning.js';
 import type { Task } from './task.js';
 

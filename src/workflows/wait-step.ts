@@ -2,8 +2,8 @@ import { asText } from '../core/json.js';
 import type { WaitStep } from '../core/plan.js';
 import { keepLatest } from '../core/state.js';
 import { nameOf, type Stage, type Work } from '../core/work.js';
-import { stepInput } from './inputs.js';
-import { awaitVerdict, question } from './people.js';
+import { stepInput } from './activity-inputs.js';
+import { awaitVerdict, question } from './human-input.js';
 import { noteDeviation } from './recovery.js';
 import type { Task } from './task.js';
 

@@ -1,9 +1,9 @@
 import { execFileSync } from 'node:child_process';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { commandLine } from '../../src/cli/support/command-line.js';
-import { plain, toJson } from '../../src/cli/support/terminal.js';
-import { readValue } from '../../src/cli/support/values.js';
+import { readValue } from '../../src/cli/arguments/values.js';
+import { commandLine } from '../../src/cli/project/command-line.js';
+import { plain, toJson } from '../../src/platform/terminal/text.js';
 
 test.each([
   ['42', undefined, 42],

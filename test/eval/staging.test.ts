@@ -3,10 +3,10 @@ import { LiveTape } from '../../src/eval/live-tape.js';
 import { ReplayTape } from '../../src/eval/replay-tape.js';
 import { StagedTools } from '../../src/eval/staged-tools.js';
 import { Vectors } from '../../src/eval/tape.js';
-import { complete } from '../../src/model/complete.js';
-import { withFallbacks } from '../../src/model/config.js';
-import { embed } from '../../src/model/embeddings.js';
-import { rawServer, scripted } from '../model/servers.js';
+import { complete } from '../../src/platform/model/complete.js';
+import { withFallbacks } from '../../src/platform/model/config.js';
+import { embed } from '../../src/platform/model/embeddings.js';
+import { rawServer, scripted } from '../platform/model/servers.js';
 
 const page = { name: 'page', effect: 'read', run: () => ({ status: 200, text: 'Hello', links: ['/a'] }) };
 const context = (signal = new AbortController().signal) => ({ requestId: 'r1', signal, context: {} });

@@ -1,8 +1,8 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { planTask } from '../../src/activities/plan-task.js';
-import { TaskContext } from '../../src/activities/task-context.js';
-import { logDecision } from '../../src/judgement/log-decision.js';
-import { background, goals, setUp } from '../judgement/support.js';
+import { planTask } from '../../src/agent/planning/plan-task.js';
+import { logDecision } from '../../src/runtime/log-decision.js';
+import { TaskContext } from '../../src/runtime/task-context.js';
+import { background, goals, setUp } from '../agent/support.js';
 import { connect, eventsOf, historiesOf, modelByRole, nextWait, runTask } from '../support/harness.js';
 import { startTemporal } from '../support/temporal-server.js';
 import { restocking } from './scenario.js';

@@ -3,10 +3,10 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
-import { TaskContext } from '../../src/activities/task-context.js';
-import { closeAgents, loadAgents } from '../../src/agents/load-agent.js';
 import { defaultLimits } from '../../src/core/limits.js';
-import { openStore } from '../../src/store/store.js';
+import { closeAgents, loadAgents } from '../../src/define/agents/load-agent.js';
+import { openStore } from '../../src/platform/store/store.js';
+import { TaskContext } from '../../src/runtime/task-context.js';
 
 /** A task as an activity sees it, on a store of its own unless one is given. */
 export async function taskContextFor(agent, record = {}, sharedStore = undefined) {

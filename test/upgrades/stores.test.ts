@@ -1,9 +1,9 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { createRedactor } from '../../src/redaction/redactor.js';
-import { currentFormat } from '../../src/store/migrations.js';
-import { emptyHome, opened, ynuo } from '../store/support.js';
+import { createRedactor } from '../../src/platform/redaction/redactor.js';
+import { currentFormat } from '../../src/platform/store/migrations.js';
+import { emptyHome, opened, ynuo } from '../platform/store/support.js';
 import { serve } from '../support/harness.js';
 import { hasPostgres, query, usePostgres } from '../support/postgres.js';
 import { recorded, recordings } from './recordings.js';

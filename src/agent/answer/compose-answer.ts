@@ -1,0 +1,107 @@
+import type { JudgementActivities } from '../../core/contracts/judgement.js';
+import { hasCode, YnuoError } from '../../core/errors.js';
+import { asText, type Json } from '../../core/json.js';
+import { stepsReferencedBy } from '../../core/references.js';
+import type { Schema } from '../../platform/schemas/schema.js';
+import { askModel, askStructured } from '../../runtime/ask-model.js';
+import { consult, type FittedRequest } from '../../runtime/fit-prompt.js';
+import { languageRule } from '../../runtime/language.js';
+import { logDecision } from '../../runtime/log-decision.js';
+import { aimOf, finishedSection, hasResult, progressSummary, requestSections } from '../../runtime/prompt-sections.js';
+import type { Section } from '../../runtime/render-prompt.js';
+import type { TaskContext } from '../../runtime/task-context.js';
+import { evidenceSection, evidenceUnder } from '../observer/evidence.js';
+import { finalizerPrompt } from './prompts/finalizer.js';
+
+type AnswerRequest = Parameters<JudgementActivities['writeAnswer']>[0];
+
+/** Has the executor's model write the task's output. `material` is the plan's output, where that resolves. */
+export async function composeAnswer(
+  task: TaskContext,
+  input: AnswerRequest,
+  material: Json | undefined,
+): Promise<unknown> {
+  const { output: schema } = task.agent.definition;
+  const language = languageRule(task.record.goal);
+  const prompt = {
+    system: finalizerPrompt({ structured: schema !== undefined, redo: input.redo !== undefined, language }),
+    sections: await sectionsFor(task, input, material),
+  };
+  const answer = await consult(task, { role: 'executor', prompt, replyTokens: Number.POSITIVE_INFINITY }, (request) =>
+    schema ? writeStructured(task, input, request, schema) : writeText(task, input, request),
+  );
+  const [action, reason] = input.redo
+    ? ['rewrite_answer', 'An observer found faults in the answer.']
+    : ['write_answer', "The plan's output was not yet the answer."];
+  const observation = input.redo?.findings.join('\n') ?? material ?? progressSummary(input);
+  const written = { action, input: { answer: answer as Json }, thought: '', observation, reason };
+  await logDecision(task, input, { role: 'finalizer', by: 'model', ...written });
+  return answer;
+}
+
+async function writeText(
+  task: TaskContext,
+  { position, redo }: AnswerRequest,
+  request: FittedRequest,
+): Promise<string> {
+  const { taskId, path } = task.record;
+  const hear = path === '' ? task.runtime.onAnswerText : undefined;
+  const stream = hear && {
+    onText: (text: string): void => hear({ taskId, text }),
+    onRestart: (): void => hear({ taskId, text: '', restart: true }),
+  };
+  if (redo) stream?.onRestart();
+  const reply = await askModel(task, { role: 'executor', position, purpose: 'answer' }, { ...request, ...stream });
+  if (reply.finishReason === 'length') {
+    const message = 'The answer was cut off at the length limit. Ask for less, or use a model with a larger window.';
+    await task.log({ key: `${position}:cut`, type: 'warning', message });
+  }
+  if (reply.text.trim() === '')
+    throw new YnuoError('unusable_reply', 'The model wrote an empty answer. Try another model.');
+  return reply.finishReason === 'length' ? `${reply.text}…` : reply.text;
+}
+
+async function writeStructured(
+  task: TaskContext,
+  { position }: AnswerRequest,
+  request: FittedRequest,
+  schema: Schema,
+): Promise<unknown> {
+  try {
+    return await askStructured(
+      task,
+      { role: 'executor', position, purpose: 'answer' },
+      { ...request, name: 'answer', schema, repairs: 2 },
+    );
+  } catch (error) {
+    if (!hasCode(error, 'unusable_reply')) throw error;
+    const message = `The model's answer does not fit the agent's output schema. ${error.message}`;
+    throw new YnuoError('invalid_output', message, { cause: error });
+  }
+}
+
+async function sectionsFor(task: TaskContext, input: AnswerRequest, material: Json | undefined): Promise<Section[]> {
+  const { steps, output, redo, background } = input;
+  const failed = steps
+    .filter(({ status, error }) => error || status === 'failed' || status === 'unknown')
+    .map(({ step, status, error }) => ({ step: step.id, aim: aimOf(step), status, error: error?.message }));
+  const isNamed = output !== undefined && material !== undefined;
+  const shown = new Set(
+    isNamed ? stepsReferencedBy(output) : output === undefined ? [steps.findLast(hasResult)?.step.id] : [],
+  );
+  const others = { ...input, steps: steps.filter(({ step, status }) => status === 'completed' && !shown.has(step.id)) };
+  const earlier = redo && (await task.load(redo.answer));
+  return [
+    { title: "The agent's instructions", value: task.agent.definition.instructions },
+    // Where the plan names its output, the other steps only show what was done.
+    { ...(await finishedSection(task, others, isNamed ? 200 : 8_000)), ...(isNamed && { maxTokens: 2_000 }) },
+    { title: 'Result of the plan', value: redo && material === earlier ? undefined : material, data: true },
+    ...(redo ? [evidenceSection(await evidenceUnder(task, task.record.path), asText([redo.findings, earlier]))] : []),
+    { title: 'Steps that failed', value: failed.length > 0 ? failed : undefined, data: true, maxTokens: 1_000 },
+    { title: 'Refused answer', value: earlier, data: true },
+    { title: 'Findings', value: redo?.findings ?? task.record.order?.findings },
+    { title: 'Inputs', value: task.record.inputs, maxTokens: 500 },
+    { title: 'Goals', value: input.goals?.map(({ text }) => text) },
+    ...requestSections(task, background),
+  ];
+}

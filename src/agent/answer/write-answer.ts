@@ -1,0 +1,66 @@
+import type { JudgementActivities, Progress } from '../../core/contracts/judgement.js';
+import type { Value } from '../../core/contracts/values.js';
+import { YnuoError } from '../../core/errors.js';
+import { asSentence, type Json } from '../../core/json.js';
+import { stepsReferencedBy, tryResolve } from '../../core/references.js';
+import { parseJson } from '../../platform/model/read-json.js';
+import type { Schema } from '../../platform/schemas/schema.js';
+import { validate } from '../../platform/schemas/schema.js';
+import { modelFor } from '../../runtime/ask-model.js';
+import { hasResult } from '../../runtime/prompt-sections.js';
+import type { TaskContext } from '../../runtime/task-context.js';
+import { composeAnswer } from './compose-answer.js';
+
+export async function writeAnswer(
+  task: TaskContext,
+  input: Parameters<JudgementActivities['writeAnswer']>[0],
+): Promise<Value> {
+  const hasModel = modelFor(task, 'executor') !== undefined;
+  const material = await materialOf(task, input);
+  if ('problem' in material) {
+    // A model's slip in one reference must not cost the work that is done. A caller's is theirs to hear of.
+    const mayRecover = hasModel && (input.needsAnswer || input.background.brief !== undefined);
+    if (!mayRecover) throw new YnuoError('bad_reference', material.problem);
+    return task.save(await composeAnswer(task, input, undefined));
+  }
+
+  if (!input.redo && !(input.needsAnswer && hasModel)) {
+    const schema = task.agent.definition.output;
+    const fitted = schema ? await fitSchema(task, schema, material.value) : material;
+    if ('value' in fitted) return task.save(fitted.value);
+    if (!hasModel) {
+      const message = `The plan's output does not fit the agent's output schema: ${asSentence(fitted.problems.join('; '))} Change the plan's "output", or set a model to write the answer.`;
+      throw new YnuoError('invalid_output', await task.redactor.mask(message));
+    }
+  }
+  return task.save(await composeAnswer(task, input, material.value));
+}
+
+async function materialOf(
+  task: TaskContext,
+  { output, steps, scope }: Progress,
+): Promise<ReturnType<typeof tryResolve>> {
+  if (output !== undefined) return tryResolve(output, await task.bindings(scope, stepsReferencedBy(output)));
+  const last = steps.findLast(hasResult);
+  return { value: last ? await task.result(scope, last.step.id) : null };
+}
+
+/** The value, or the JSON that it holds as text, where that fits the schema. */
+async function fitSchema(
+  task: TaskContext,
+  schema: Schema,
+  value: Json,
+): Promise<{ value: unknown } | { problems: string[] }> {
+  const checked = await validateMasked(task, schema, value);
+  if (checked.ok || typeof value !== 'string') return checked;
+  // Never repaired or picked out of prose: that would drop part of what the step said.
+  const held = parseJson(value.trim().replace(/^```(?:json)?|```$/g, ''));
+  return held === undefined ? checked : validateMasked(task, schema, held);
+}
+
+/** A placeholder stands for a value that may fit the schema, such as an e-mail address, and stays a placeholder. */
+async function validateMasked(task: TaskContext, schema: Schema, value: Json): ReturnType<typeof validate> {
+  const real = await task.redactor.restore(value);
+  const checked = await validate(schema, real);
+  return checked.ok && real !== value ? { ok: true, value } : checked;
+}

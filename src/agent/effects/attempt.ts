@@ -1,0 +1,85 @@
+import { isToolError, messageOf, type Reason } from '../../core/errors.js';
+import { clip } from '../../core/json.js';
+
+/** How one run of a user's function ended. */
+export type Attempt<T = unknown> =
+  | { ended: 'returned'; value: T }
+  | { ended: 'threw'; error: unknown }
+  /** It was given up on, and may yet end: `late` tells how. */
+  | { ended: 'timeout' | 'cancelled'; late: Promise<Attempt<T>> };
+
+export interface AttemptOptions {
+  deadline: number;
+  cancellation: AbortSignal;
+  /** After a cancellation, wait until the deadline for the function to end, because its outcome matters. */
+  awaitOutcome: boolean;
+}
+
+/** The longest delay that a Node timer takes. */
+const longestTimer = 2 ** 31 - 1;
+
+/** Runs a user's function until its deadline, whether or not it heeds its signal. */
+export async function attempt<T>(
+  run: (signal: AbortSignal) => T | Promise<T>,
+  { deadline, cancellation, awaitOutcome }: AttemptOptions,
+): Promise<Attempt<T>> {
+  const controller = new AbortController();
+  let stopWaiting: (ended: 'timeout' | 'cancelled') => void = () => {};
+  const stopped = new Promise<'timeout' | 'cancelled'>((resolve) => {
+    stopWaiting = resolve;
+  });
+  const timer = setTimeout(
+    () => {
+      stopWaiting('timeout');
+      controller.abort(new DOMException('The call ran past its timeout.', 'TimeoutError'));
+    },
+    Math.min(deadline - Date.now(), longestTimer),
+  );
+  const cancel = (): void => {
+    // A worker that drains waits for a write, because stopping one could leave its outcome unknown.
+    if (awaitOutcome && messageOf(cancellation.reason) === 'WORKER_SHUTDOWN') return;
+    if (!awaitOutcome) stopWaiting('cancelled');
+    controller.abort(new DOMException('The call was cancelled.', 'AbortError'));
+  };
+  cancellation.addEventListener('abort', cancel);
+  if (cancellation.aborted) cancel();
+  const outcome = (async () => run(controller.signal))().then(
+    (value): Attempt<T> => ({ ended: 'returned', value }),
+    (error): Attempt<T> => ({ ended: 'threw', error }),
+  );
+  try {
+    const first = await Promise.race([stopped, outcome]);
+    return typeof first === 'string' ? { ended: first, late: outcome } : first;
+  } finally {
+    clearTimeout(timer);
+    cancellation.removeEventListener('abort', cancel);
+  }
+}
+
+export interface Mishap {
+  reason: Reason;
+  /** The same call would fail again. */
+  wrong: boolean;
+  /** The tool has said that nothing happened. */
+  harmless: boolean;
+  retryAfter?: number;
+}
+
+export function mishapOf(failed: Exclude<Attempt, { ended: 'returned' }>, timeout: number): Mishap {
+  if (failed.ended !== 'threw') {
+    const message = failed.ended === 'timeout' ? `It did not answer within ${timeout} ms.` : 'It was cancelled.';
+    return { reason: { code: 'tool_timeout', message }, wrong: false, harmless: false };
+  }
+  const { error } = failed;
+  // `fetch failed` says nothing without its cause.
+  const cause =
+    error instanceof Error && error.cause !== undefined && !isToolError(error) ? ` (${messageOf(error.cause)})` : '';
+  const reason = { code: 'tool_failed', message: `${messageOf(error)}${cause}` };
+  if (!isToolError(error)) return { reason, wrong: false, harmless: false };
+  return { reason, wrong: !error.retryable, harmless: true, retryAfter: error.retryAfter };
+}
+
+/** Cut only after masking, which could miss half a secret. */
+export function shortened({ code, message }: Reason): Reason {
+  return { code, message: clip(message, 1_500) };
+}

@@ -1,0 +1,61 @@
+// What stands between a valid call and its first attempt.
+import type { CallRequest } from '../../core/contracts/calls.js';
+import { messageOf, YnuoError } from '../../core/errors.js';
+import type { LedgerEntry } from '../../platform/store/ledger.js';
+import type { TaskContext } from '../../runtime/task-context.js';
+import { writesLike } from './call-identity.js';
+import type { PreparedCall } from './prepare-call.js';
+
+/** An order that changed hands or came back gets the result of a write that it has already made. */
+export async function earlierExecutorsWrite(
+  task: TaskContext,
+  { intent }: PreparedCall,
+): Promise<LedgerEntry | undefined> {
+  const { order, path } = task.record;
+  if (intent.effect !== 'write' || !order?.writesDone.length) return undefined;
+  const writes = await writesLike(task, intent.tool, await task.load(intent.args));
+  return writes.find((write) => write.path.startsWith(order.stepPath) && !write.path.startsWith(path));
+}
+
+export async function refuseRepeats(
+  task: TaskContext,
+  request: CallRequest,
+  { tool, intent }: PreparedCall,
+): Promise<void> {
+  if (request.wrongCalls?.includes(intent.fingerprint)) {
+    throw new YnuoError(
+      'repeated_call',
+      `This exact call of ${tool.name} has already failed or been refused, so it was not sent again. Change the arguments, or use another tool.`,
+    );
+  }
+  if (intent.effect !== 'write' || !request.revised || request.step.repeat) return;
+  const writes = await writesLike(task, intent.tool, await task.load(intent.args));
+  const earlier = writes.find(({ path, stepId }) => path !== intent.path || stepId !== intent.stepId);
+  if (earlier) {
+    throw new YnuoError(
+      'repeated_write',
+      `Step "${earlier.path}${earlier.stepId}" has already called ${earlier.tool} with these arguments. Use its result, or give the step "repeat: true" if a second call is meant.`,
+    );
+  }
+}
+
+/** Says why a person must approve the call, if one must and none has. */
+export async function approvalNeeded(
+  task: TaskContext,
+  request: CallRequest,
+  { tool, parsed, intent }: PreparedCall,
+): Promise<string | undefined> {
+  // The request ID is a hash of the arguments, so an approval covers those alone.
+  if (request.approved === intent.requestId) return undefined;
+  try {
+    if (typeof tool.approval === 'function' ? await tool.approval(parsed) : tool.approval)
+      return `${tool.name} needs approval.`;
+  } catch (error) {
+    return `${tool.name} needs approval, because its approval rule failed: ${messageOf(error)}`;
+  }
+  const guarded =
+    intent.effect === 'write' && request.afterUntrusted && task.agent.definition.approveAfterUntrusted !== false;
+  return guarded
+    ? `${tool.name} needs approval, because a model chose this write after reading untrusted content.`
+    : undefined;
+}

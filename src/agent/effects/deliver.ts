@@ -1,0 +1,129 @@
+// Takes one call from whatever the ledger says of it to its next resting state. Temporal makes the retries.
+
+import { retriesOf, timeoutOf } from '../../define/tools/tool-policy.js';
+import type { LedgerEntry } from '../../platform/store/ledger.js';
+import { RetryLater } from '../../runtime/retry-later.js';
+import { type Attempt, attempt, mishapOf } from './attempt.js';
+import { claim } from './claim.js';
+import { type Delivery, record, recordResult, type Sending, save, toolContext } from './delivery.js';
+import { awaitDeadline, reconcile } from './reconcile.js';
+
+/** A call that has lost its worker this often may be what kills them. */
+const maxLostAttempts = 5;
+
+function isSpent(delivery: Delivery, entry: LedgerEntry): boolean {
+  if (entry.wrong || entry.failures > retriesOf(delivery.tool) || entry.lost >= maxLostAttempts) return true;
+  return entry.failures > 0 && timeLeft(delivery, entry) <= 0;
+}
+
+/** A task waits for its writes, so one that has certainly not happened must not be retried past the task's deadline. */
+function timeLeft({ task }: Delivery, { effect, uncertain }: LedgerEntry): number {
+  const { deadline } = task.record;
+  return deadline === undefined || effect !== 'write' || uncertain ? Number.POSITIVE_INFINITY : deadline - Date.now();
+}
+
+/**
+ * Ends with the call done, failed or unknown. Throws `RetryLater` where another attempt is due.
+ * `isNew` spares a read. Should another worker have sent the call meanwhile, the claim is refused.
+ */
+export async function deliver(delivery: Sending, isNew = false): Promise<LedgerEntry | 'slot_expired'> {
+  const { task, tool } = delivery;
+  let entry = isNew ? delivery.intent : await current(delivery);
+  while (entry.state === 'sent' || entry.state === 'retrying') {
+    if (entry.state === 'sent') {
+      entry = (await noteLost(delivery, entry)) ?? (await current(delivery));
+    } else if (entry.uncertain && (tool.delivery === 'at-most-once' || isSpent(delivery, entry))) {
+      entry = await reconcile(delivery, entry);
+    } else if (isSpent(delivery, entry)) {
+      entry =
+        (await save(delivery, { ...entry, state: 'failed' }, { type: 'tool_outcome', outcome: 'given up' })) ??
+        (await current(delivery));
+    } else {
+      if (entry.mayBeRunning) awaitDeadline(entry);
+      task.signal.throwIfAborted();
+      const deadline = Date.now() + timeoutOf(tool);
+      if (deadline > (delivery.slotUntil ?? deadline)) return 'slot_expired';
+      entry = await send(delivery, await claim(delivery, entry, deadline));
+    }
+  }
+  return entry;
+}
+
+/** After a reset, a write that happened or may have stands. Anything else is worth sending afresh. */
+async function current({ task, intent }: Delivery): Promise<LedgerEntry> {
+  const entry = await task.store.ledger.get(intent.requestId);
+  if (!entry) return intent;
+  const afresh =
+    entry.runId !== intent.runId && (entry.state === 'failed' || (entry.state === 'done' && entry.effect === 'read'));
+  return afresh ? { ...intent, version: entry.version, attempts: entry.attempts } : entry;
+}
+
+export function noteLost(delivery: Delivery, entry: LedgerEntry): Promise<LedgerEntry | undefined> {
+  const lost = entry.lost + 1;
+  const message = `Its worker died or stalled during the call${lost > 1 ? `, ${lost} times` : ''}.`;
+  // On a stalled worker the attempt may still be using the resource.
+  const change = {
+    state: 'retrying',
+    lost,
+    uncertain: entry.effect !== 'read',
+    mayBeRunning: entry.resource !== undefined,
+  } as const;
+  return save(
+    delivery,
+    { ...entry, ...change, reason: { code: 'worker_lost', message } },
+    { type: 'tool_result', outcome: 'lost' },
+  );
+}
+
+async function send(delivery: Sending, claimed: LedgerEntry): Promise<LedgerEntry> {
+  const { task, tool } = delivery;
+  const { attempts, deadline, effect } = claimed;
+  const startedAt = Date.now();
+  const audit = (outcome: string) =>
+    ({ type: 'tool_result', outcome, attempt: attempts, durationMs: Date.now() - startedAt }) as const;
+  const succeed = async (returned: unknown, outcome: string): Promise<LedgerEntry> => {
+    const inspected = await delivery.inspect(returned);
+    return recordResult(delivery, audit(inspected.reason ? 'refused' : outcome), inspected, claimed);
+  };
+
+  const run = (signal: AbortSignal): unknown => {
+    // A worker that was frozen since its claim must not send what another may have sent by now.
+    if (Date.now() >= deadline) throw new Error('Its worker stalled until the deadline had passed.');
+    return delivery.run(toolContext(delivery, attempts, deadline, signal));
+  };
+  const made = await attempt(run, { deadline, cancellation: task.signal, awaitOutcome: effect !== 'read' });
+  if (made.ended === 'returned') return succeed(made.value, 'ok');
+  if ('late' in made && effect !== 'read')
+    void noteLateSuccess(made.late, (value) => succeed(value, 'ok after its timeout'));
+
+  const { reason, wrong, harmless, retryAfter } = mishapOf(made, timeoutOf(tool));
+  const cancelled = task.signal.aborted;
+  const entry = await record(
+    delivery,
+    audit(cancelled ? 'cancelled' : made.ended === 'timeout' ? 'timeout' : 'error'),
+    (latest) => {
+      if (latest.attempts !== attempts || latest.state !== 'sent') return latest;
+      const uncertain = latest.uncertain || (effect !== 'read' && !harmless);
+      const failed = {
+        ...latest,
+        reason,
+        uncertain,
+        wrong: wrong && !cancelled,
+        failures: latest.failures + (cancelled ? 0 : 1),
+      };
+      return { ...failed, state: isSpent(delivery, failed) && !uncertain ? 'failed' : 'retrying' };
+    },
+  );
+  if (entry.state === 'done') return entry;
+  task.signal.throwIfAborted();
+  if (entry.attempts === attempts && isSpent(delivery, entry)) return entry;
+  const backoff = Math.min(500 * 2 ** (entry.failures - 1), 30_000);
+  const delay = retryAfter !== undefined && retryAfter > 0 ? retryAfter : backoff;
+  throw new RetryLater(`${tool.name}: ${entry.reason?.message}`, Math.min(delay, timeLeft(delivery, entry) + 100));
+}
+
+/** A write that ends after all is no longer unknown. If this can't be recorded, it stays so, which is safe. */
+async function noteLateSuccess(late: Promise<Attempt>, note: (value: unknown) => Promise<unknown>): Promise<void> {
+  const ended = await late;
+  if (ended.ended === 'returned') await note(ended.value).catch(() => {});
+}

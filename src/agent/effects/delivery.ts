@@ -1,0 +1,139 @@
+import { randomUUID } from 'node:crypto';
+import type { Value } from '../../core/contracts/values.js';
+import type { JsonObject } from '../../core/json.js';
+import type { Tool, ToolContext } from '../../define/tools/tool.js';
+import type { LedgerEntry } from '../../platform/store/ledger.js';
+import { outwait } from '../../platform/store/outage.js';
+import type { TaskContext } from '../../runtime/task-context.js';
+import { publish } from '../../runtime/telemetry.js';
+import { shortened } from './attempt.js';
+import { type Inspected, keep } from './results.js';
+
+/** One intended read, write or undo, and how to judge its outcome. */
+export interface Delivery {
+  task: TaskContext;
+  tool: Tool;
+  /** What the ledger holds before the first attempt. */
+  intent: LedgerEntry;
+  /** Who or what led to it. */
+  decision: string;
+  inspect(returned: unknown): Promise<Inspected>;
+  reconcile?(context: ToolContext): ReturnType<NonNullable<Tool['reconcile']>>;
+}
+
+export interface Sending extends Delivery {
+  run(context: ToolContext): unknown;
+  /** When its slot of a resource goes to another call. */
+  slotUntil?: number;
+}
+
+export function toolContext(
+  { task, intent }: Delivery,
+  attempt: number,
+  deadline: number,
+  signal: AbortSignal,
+): ToolContext {
+  const { taskId, principal, context } = task.record;
+  // Copies, because the record is shared by every call of the task.
+  return {
+    requestId: intent.requestId,
+    signal,
+    deadline,
+    attempt,
+    taskId,
+    stepId: intent.stepId,
+    ...structuredClone({ principal, context }),
+  };
+}
+
+/** What an audit entry says beyond what the ledger's entry holds. */
+export interface Audit {
+  type: 'tool_call' | 'tool_result' | 'tool_outcome';
+  outcome?: string;
+  attempt?: number;
+  durationMs?: number;
+}
+
+function field(name: string, value: Value | undefined): JsonObject {
+  if (!value) return {};
+  return 'inline' in value ? { [name]: value.inline } : { [`${name}Ref`]: value.ref };
+}
+
+/** Saves a change of the call with its audit entry. Returns nothing where another attempt changed the call first. */
+export async function save(
+  { task, decision }: Delivery,
+  entry: LedgerEntry,
+  audit: Audit,
+): Promise<LedgerEntry | undefined> {
+  const { type, attempt = entry.attempts, ...details } = audit;
+  const { requestId, tool, effect, stepId } = entry;
+  const ended = type !== 'tool_call';
+  const reason = entry.reason && shortened(await task.redactor.mask(entry.reason));
+  const error = ended && reason ? { error: reason.message } : undefined;
+  const data = {
+    ...{
+      requestId,
+      tool,
+      effect,
+      attempt,
+      principal: task.record.principal?.id ?? null,
+      decision: await task.redactor.mask(decision),
+    },
+    ...field('input', entry.args),
+    ...(ended && field('output', entry.output)),
+    ...details,
+    ...error,
+  };
+  const action = `${effect === 'undo' ? 'Undo of ' : ''}${tool}, attempt ${attempt}`;
+  const message = ended ? `${action}: ${audit.outcome}${error ? `. ${error.error}` : ''}` : action;
+  const event = { type, stepId, message, data };
+  const saved = await task.store.ledger.save(task.record, { ...entry, reason }, event);
+  if (saved) publish(task.record, event);
+  return saved;
+}
+
+/**
+ * Records what has become known, over whatever other attempts have saved meanwhile.
+ * It outwaits an outage of the store, because giving up would turn a known outcome into an unknown one.
+ * `lastSeen` spares a read: where it is out of date, the save is refused and the entry is read after all.
+ */
+export async function record(
+  delivery: Delivery,
+  audit: Audit,
+  change: (entry: LedgerEntry) => LedgerEntry | Promise<LedgerEntry>,
+  lastSeen?: LedgerEntry,
+): Promise<LedgerEntry> {
+  const { task, intent } = delivery;
+  const stamp = newStamp();
+  return outwait(task.signal, async () => {
+    for (let seen = lastSeen; ; seen = undefined) {
+      const current = seen ?? (await task.store.ledger.get(intent.requestId)) ?? intent;
+      if (current.stamp === stamp) return current;
+      const settled = current.state === 'done' || current.state === 'undone';
+      const saved = await save(delivery, { ...(settled ? current : await change(current)), stamp }, audit);
+      if (saved) return saved;
+    }
+  });
+}
+
+export function newStamp(): string {
+  return randomUUID().slice(0, 8);
+}
+
+/** A write has happened even if its result is refused. A read with such a result has simply failed. */
+export function recordResult(
+  delivery: Delivery,
+  audit: Audit,
+  { output, reason }: Inspected,
+  lastSeen?: LedgerEntry,
+): Promise<LedgerEntry> {
+  const change = async (entry: LedgerEntry): Promise<LedgerEntry> => ({
+    ...entry,
+    state: reason && entry.effect === 'read' ? 'failed' : 'done',
+    output: await keep(delivery.task, output),
+    reason,
+    wrong: reason !== undefined,
+    uncertain: false,
+  });
+  return record(delivery, audit, change, lastSeen);
+}

@@ -1,0 +1,63 @@
+import { timeoutOf } from '../../define/tools/tool-policy.js';
+import type { LedgerEntry } from '../../platform/store/ledger.js';
+import { RetryLater } from '../../runtime/retry-later.js';
+import { attempt, mishapOf } from './attempt.js';
+import { type Delivery, record, recordResult, toolContext } from './delivery.js';
+
+/** Allows for a request that left just before its deadline, and for clocks that differ a little. */
+const deadlineMargin = 250;
+const maxFailedLookups = 3;
+
+/** Hands the activity back to Temporal until the latest attempt can no longer be running. */
+export function awaitDeadline(entry: LedgerEntry, asOf: number = Date.now()): void {
+  const end = entry.deadline + deadlineMargin;
+  if (asOf >= end) return;
+  throw new RetryLater(
+    `An earlier attempt of ${entry.tool} may still be running, so the next waits for its deadline.`,
+    Math.max(end - Date.now(), 1),
+  );
+}
+
+/** Looks up a write whose outcome is unknown. It comes back as done, as certainly absent, or as unknown for good. */
+export async function reconcile(delivery: Delivery, entry: LedgerEntry): Promise<LedgerEntry> {
+  const { task, tool, reconcile: lookUp } = delivery;
+  // What was learnt about this attempt says nothing of a later one.
+  const note = (outcome: string, change: Partial<LedgerEntry>): Promise<LedgerEntry> =>
+    record(delivery, { type: 'tool_outcome', outcome }, (latest) =>
+      latest.attempts === entry.attempts ? { ...latest, ...change } : latest,
+    );
+  if (!lookUp) return note('unknown', { state: 'unknown' });
+
+  const askedAt = Date.now();
+  const deadline = askedAt + Math.max(timeoutOf(tool), 10_000);
+  const asked = await attempt((signal) => lookUp(toolContext(delivery, entry.attempts, deadline, signal)), {
+    deadline,
+    cancellation: task.signal,
+    awaitOutcome: false,
+  });
+  task.signal.throwIfAborted();
+  if (asked.ended !== 'returned') {
+    const failedLookups = (entry.failedLookups ?? 0) + 1;
+    const problem = mishapOf(asked, deadline - askedAt).reason.message;
+    if (failedLookups >= maxFailedLookups) {
+      return note('unknown', {
+        state: 'unknown',
+        reason: { code: 'unknown_outcome', message: `${entry.reason?.message} Looking it up failed: ${problem}` },
+      });
+    }
+    await note('look-up failed', { failedLookups });
+    throw new RetryLater(`Looking up the outcome of ${tool.name} failed.`, 1_000 * failedLookups);
+  }
+  const found = asked.value;
+  if (found?.outcome === 'happened') {
+    return recordResult(
+      delivery,
+      { type: 'tool_outcome', outcome: 'happened, by reconcile' },
+      await delivery.inspect(found.output),
+    );
+  }
+  if (found?.outcome !== 'absent') return note('unknown', { state: 'unknown' });
+  // Absent so far is not absent for good, unless the attempt's time was up before the question was asked.
+  awaitDeadline(entry, askedAt);
+  return note('absent, by reconcile', { state: 'retrying', uncertain: false, failedLookups: 0 });
+}

@@ -1,0 +1,36 @@
+import { clip } from '../../core/json.js';
+import type { Effect, TaskResult } from '../../core/task.js';
+import type { LedgerEntry } from '../../platform/store/ledger.js';
+
+const effectsListed = 2_000;
+
+/** The write may have happened, and nothing says whether it did. */
+export function isInDoubt({ state, uncertain }: LedgerEntry): boolean {
+  return state === 'sent' || state === 'unknown' || (state === 'retrying' && uncertain);
+}
+
+/** Nothing for a write that certainly didn't happen. */
+export function effectOf(entry: LedgerEntry): Effect | undefined {
+  const { requestId, tool, state, undo } = entry;
+  const write = { requestId, stepId: entry.path + entry.stepId, tool };
+  if (isInDoubt(entry))
+    return { ...write, status: 'unknown', message: entry.reason && clip(entry.reason.message, 300) };
+  if (state === 'undone') return { ...write, status: 'undone' };
+  if (state !== 'done') return undefined;
+  return undo ? { ...write, status: undo.status, message: clip(undo.problem, 300) } : { ...write, status: 'applied' };
+}
+
+/** In order of completion. A list too long for a result keeps first what someone must act on. */
+export function reportEffects(writes: LedgerEntry[]): Pick<TaskResult, 'effects' | 'effectsOmitted'> {
+  const inOrder = [...writes.filter((entry) => !isInDoubt(entry)), ...writes.filter(isInDoubt)];
+  const effects = inOrder.flatMap((entry) => effectOf(entry) ?? []);
+  if (effects.length <= effectsListed) return { effects };
+  const urgency = ({ status }: Effect): number => ['unknown', 'undo_failed', 'applied', 'undone'].indexOf(status);
+  const kept = new Set(effects.toSorted((a, b) => urgency(a) - urgency(b)).slice(0, effectsListed));
+  return { effects: effects.filter((effect) => kept.has(effect)), effectsOmitted: effects.length - effectsListed };
+}
+
+/** The step of the task at `path` that made the call, itself or through a sub-agent. */
+export function rootStepOf(entry: LedgerEntry, path: string): string {
+  return `${entry.path.slice(path.length)}${entry.stepId}`.split(/[/[]/)[0] as string;
+}

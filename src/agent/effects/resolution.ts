@@ -1,0 +1,29 @@
+import type { CallRequest } from '../../core/contracts/calls.js';
+import { type Delivery, record, recordResult } from './delivery.js';
+
+/** Enters what a person said of an unknown outcome. Returns what is wrong with it, if it can't be used. */
+export async function applyResolution(
+  delivery: Delivery,
+  resolution: NonNullable<CallRequest['resolution']>,
+): Promise<string | undefined> {
+  const entry = await delivery.task.store.ledger.get(delivery.intent.requestId);
+  // The person spoke of one attempt. A retry of this activity must not apply their word to the next.
+  if (entry?.state !== 'unknown' || entry.attempts !== resolution.attempt) return undefined;
+  const audit = { type: 'tool_outcome', outcome: `${resolution.outcome}, by a person` } as const;
+  if (resolution.outcome === 'happened') {
+    const inspected = await delivery.inspect(resolution.output);
+    if (inspected.reason) return inspected.reason.message;
+    await recordResult(delivery, audit, inspected);
+  } else if (resolution.outcome === 'absent') {
+    const fresh = { failures: 0, lost: 0, failedLookups: 0, wrong: false, uncertain: false };
+    await record(delivery, audit, (latest) => ({
+      ...latest,
+      ...fresh,
+      state: 'retrying',
+      mayBeRunning: delivery.tool.delivery === 'at-most-once',
+    }));
+  } else {
+    await record(delivery, audit, (latest) => ({ ...latest, skipped: true }));
+  }
+  return undefined;
+}

@@ -1,0 +1,51 @@
+import { canonicalJson, clip, type Json } from '../../core/json.js';
+import { digest } from '../../platform/digest.js';
+import { type NoteDraft, type Notes, noteId } from '../../platform/store/notes.js';
+import type { Owner } from '../../platform/store/owners.js';
+
+export type Correction = NonNullable<NoteDraft['correction']>;
+
+/** An old address can come back into use without any call failing, so it is tried again after this long. */
+const lifetime = 30 * 24 * 3_600_000;
+const largestArguments = 4_000;
+
+function callKey(tool: string, args: Json): string {
+  return digest(tool, args);
+}
+
+function noteOn(correction: Correction): NoteDraft {
+  const { tool, from, to } = correction;
+  const text = `${tool}: ${clip(canonicalJson(from), 300)} becomes ${clip(canonicalJson(to), 300)}`;
+  return { kind: 'arguments', subject: callKey(tool, from), text, correction };
+}
+
+export async function findCorrection(notes: Notes, owner: Owner, tool: string, args: Json): Promise<Json | undefined> {
+  const note = await notes.get(noteId(owner, { kind: 'arguments', subject: callKey(tool, args) }));
+  return note && Date.now() - note.at < lifetime ? note.correction?.to : undefined;
+}
+
+/** Adds the corrections that worked. A note whose target moved follows it, and one whose target failed is forgotten. */
+export async function updateCorrections(
+  notes: Notes,
+  owner: Owner,
+  { at, worked, failed }: { at: number; worked: Correction[]; failed: { tool: string; args: Json }[] },
+): Promise<void> {
+  if (worked.length + failed.length === 0) return;
+  const fresh = worked.filter(
+    ({ from, to }) => canonicalJson(from) !== canonicalJson(to) && canonicalJson([from, to]).length <= largestArguments,
+  );
+  const moves = new Map(fresh.map(({ tool, from, to }) => [callKey(tool, from), to]));
+  const targets = new Set(fresh.map(({ tool, to }) => callKey(tool, to)));
+  const broken = new Set(failed.map(({ tool, args }) => callKey(tool, args)));
+  const forgotten: string[] = [];
+  const followed: Correction[] = [];
+  for (const { id, subject, correction } of await notes.list(owner, ['arguments'])) {
+    if (!correction || moves.has(subject)) continue;
+    const target = callKey(correction.tool, correction.to);
+    const to = moves.get(target);
+    if (targets.has(subject) || (to === undefined && broken.has(target))) forgotten.push(id);
+    else if (to !== undefined) followed.push({ ...correction, to });
+  }
+  await notes.remove(forgotten);
+  await notes.put(owner, at, [...followed, ...fresh].map(noteOn));
+}

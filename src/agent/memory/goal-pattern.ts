@@ -1,0 +1,102 @@
+import { textsIn } from '../../core/field-paths.js';
+import type { Json } from '../../core/json.js';
+import type { Plan } from '../../core/plan.js';
+import type { Slot, TemplateDraft } from '../../platform/store/learned-templates.js';
+import { shapeOf, type Word, wordsOf } from './goal-words.js';
+import { fieldAt, leavesOf } from './leaves.js';
+import { longestValue } from './match-goal.js';
+import { occurrences, type Vocabulary } from './vocabulary.js';
+
+/** A value of the goal that the plan uses. */
+export interface Taken {
+  slot: Slot;
+  text: string;
+  /** The word before it in the goal. */
+  after: string;
+}
+
+/** The parts of a step that hold values, as opposed to sentences. */
+export const valueKeys = ['args', 'forEach', 'inputs'];
+
+const largestCount = 20;
+const notCounted = /^(?:and|or|then|to|for|from|of|in|on|at|by|with|is|as|please|[的并和])$/i;
+const saysOfSomeone =
+  /^(?!(?:I|We|It|This|That|There|What|Who|Which|Where|When|How|Why)\b)\p{Lu}\S* (?:is|has|was|wants|needs|asks|asked|says|said|would)$/u;
+
+/** "3 items" and "the top 3" may have shaped the plan itself, so another number is another goal. */
+function isCount(words: Word[], at: number): boolean {
+  const [before, word, next] = [words[at - 1], words[at], words[at + 1]];
+  if (!word || !/^\d+$/.test(word.text) || Number(word.text) > largestCount) return false;
+  const countsNext = next !== undefined && !next.opens && /^\p{L}/u.test(next.text) && !notCounted.test(next.text);
+  return countsNext || /^(?:top|first|last|latest|next|best|前)$/i.test(before?.text ?? '');
+}
+
+/** The values that the plan passes on, by their text. */
+function literalsOf(plan: Plan): Map<string, { field: string; numeric: boolean }> {
+  const parts = plan.steps.flatMap((step) => Object.entries(step).filter(([key]) => valueKeys.includes(key)));
+  const leaves = parts.flatMap(([, value]) => leavesOf(value as Json)).reverse();
+  return new Map(
+    leaves
+      .filter(({ leaf }) => typeof leaf === 'string' || typeof leaf === 'number')
+      .map(({ leaf, path }) => [String(leaf), { field: fieldAt(path), numeric: typeof leaf === 'number' }]),
+  );
+}
+
+/** Splits a goal into fixed words and the values that the plan uses. A value that the plan does not use ends it. */
+export function patternOf(
+  goal: string,
+  plan: Plan,
+  { vocabulary, inputNames }: { vocabulary: Vocabulary; inputNames: string[] },
+): { pattern: TemplateDraft['pattern']; taken: Taken[] } | undefined {
+  const words = wordsOf(goal);
+  const literals = literalsOf(plan);
+  const planText = textsIn(plan).join('\n');
+  const pattern: TemplateDraft['pattern'] = [];
+  const taken = new Map<string, Taken>();
+  const names = new Set(inputNames);
+
+  const nameFor = (wanted: string): string => {
+    let name = wanted;
+    for (let number = 2; names.has(name); number += 1) name = `${wanted}${number}`;
+    names.add(name);
+    return name;
+  };
+
+  const valueAt = (at: number, end: number): Taken | undefined => {
+    const span = words.slice(at, end);
+    const text = goal.slice(span[0]?.start, span.at(-1)?.end);
+    const shape = shapeOf(text, span);
+    if (!shape || isCount(words, at)) return undefined;
+    const literal = literals.get(text);
+    // The word for what to do must stay fixed, or "cancel" could take the place of "refund".
+    const isAction = shape === 'text' ? vocabulary.has(text) : shape === 'name' && vocabulary.offers(text);
+    if (isAction || (pattern.length === 0 && (shape === 'text' || shape === 'name'))) return undefined;
+    const looksLikeData =
+      shape === 'quoted' ||
+      shape === 'digits' ||
+      (shape !== 'text' && span.every((word) => vocabulary.mayBeData(word)));
+    if (!literal && !(looksLikeData && occurrences([text]).test(planText))) return undefined;
+    const wanted = literal && /^[A-Za-z]\w*$/.test(literal.field) ? literal.field : shape;
+    const slot = taken.get(text)?.slot ?? { name: nameFor(wanted), shape, ...(literal?.numeric && { numeric: true }) };
+    return { slot, text, after: words[at - 1]?.text ?? '' };
+  };
+
+  for (let at = 0; at < words.length; at += 1) {
+    const word = words[at] as Word;
+    if (word.filler) continue;
+    let end = Math.min(words.length, at + longestValue) + 1;
+    let value: Taken | undefined;
+    while (!value && --end > at) value = valueAt(at, end);
+    if (value) {
+      taken.set(value.text, value);
+      pattern.push(value.slot);
+      at = end - 1;
+      continue;
+    }
+    const isUnusedValue = word.quoted || (/^\d+$/.test(word.text) && !isCount(words, at));
+    if (isUnusedValue || vocabulary.mayBeData(word) || saysOfSomeone.test(`${word.text} ${words[at + 1]?.text}`))
+      return undefined;
+    pattern.push(word.text.toLowerCase());
+  }
+  return pattern.some((part) => typeof part === 'string') ? { pattern, taken: [...taken.values()] } : undefined;
+}

@@ -1,0 +1,75 @@
+import { placeholders } from '../../platform/redaction/spans.js';
+import type { Shape } from '../../platform/store/learned-templates.js';
+
+export interface Word {
+  text: string;
+  start: number;
+  end: number;
+  /** Courtesy or an article: two goals that differ only in these are the same. */
+  filler: boolean;
+  /** It starts a sentence, so its capital says nothing. */
+  opens: boolean;
+  quoted: boolean;
+}
+
+const unspaced = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}`;
+const letters = String.raw`(?:(?![${unspaced}])[\p{L}\p{M}\p{N}])+`;
+const wordPattern = new RegExp(
+  [
+    String.raw`(?<courtesy>\b(?:[Pp]lease|[Kk]indly|[Tt]hanks|[Tt]hank you|(?:[Cc]an|[Cc]ould|[Ww]ould) you)\b|(?<![${unspaced}])(?:请你?(?![假求柬帖客])|麻烦你?)(?:帮我|帮忙)?|帮我|一下|谢谢)`,
+    String.raw`(?<quoted>(?<=["“「‘]|\s')[^"“”「」‘’'\n]+(?=["”」’'](?![A-Za-z\d])))`,
+    placeholders.source,
+    String.raw`https?://[!#-&(*+\--;=?-~]*[\w/=#]`,
+    `${letters}(?:[-_./:@+'’]${letters})*`,
+    String.raw`[^\s.,;:!?"'“”‘’「」，。；：！？、]`,
+  ].join('|'),
+  'gu',
+);
+
+/** Words, values and signs. Sentence punctuation is dropped, and each Chinese character is a word. */
+export function wordsOf(text: string): Word[] {
+  return Array.from(text.matchAll(wordPattern), (match) => {
+    const [word] = match;
+    const opens = /(?:^|[.!?。！？\n])\s*$/.test(text.slice(0, match.index).slice(-20));
+    const isArticle = /^(?:the|an?)$/.test(opens ? word.toLowerCase() : word);
+    const filler = match.groups?.courtesy !== undefined || isArticle;
+    return {
+      text: word,
+      start: match.index,
+      end: match.index + word.length,
+      filler,
+      opens,
+      quoted: match.groups?.quoted !== undefined,
+    };
+  });
+}
+
+const calendar =
+  /^(?:January|February|March|April|May|June|July|August|September|October|November|December|(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day)$/;
+
+/** Words that join, negate, restrict or multiply. A value that holds one may be a second wish. */
+const turningWords =
+  /\b(?:and|or|then|also|but|not|no|never|none|nothing|without|except|unless|if|only|instead|plus|with|after|before|until|all|every\w*|each|both|twice|again|today|tomorrow|yesterday|next|last|same|it|that|this|them|those|me)\b|n['’]t\b|[和与及或并且再也但不别没勿非除只都各每全这那它]|然后|如果|所有|[今明昨后]天/i;
+
+const forms: [Shape, RegExp][] = [
+  ['masked', new RegExp(`^${placeholders.source}$`)],
+  ['url', /^https?:\/\/\S+$/],
+  ['email', /^[\w.+-]+@[\w-]+(?:\.[\w-]+)+$/],
+  ['date', /^\d{4}-\d\d-\d\d$/],
+  ['digits', /^\d+$/],
+  ['decimal', /^\d+\.\d+$/],
+  ['code', /^#?(?=.*[\d_.])[A-Za-z\d][\w./:-]*$/],
+  ['calendar', calendar],
+];
+
+/** What kind of value these words are, if they can be one. A later goal must have the same kind in their place. */
+export function shapeOf(text: string, words: Word[]): Shape | undefined {
+  if (/[{}]/.test(text)) return undefined;
+  if (words.length === 1 && words[0]?.quoted) return 'quoted';
+  const [shape] = forms.find(([, form]) => form.test(text)) ?? [];
+  if (shape) return shape;
+  if (turningWords.test(text) || !/^[\p{L}\p{M}\p{N} '’-]+$/u.test(text)) return undefined;
+  const isName =
+    words.length <= 3 && words.every((word) => /^\p{Lu}\D*$/u.test(word.text) && !calendar.test(word.text));
+  return isName ? 'name' : 'text';
+}

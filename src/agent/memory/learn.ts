@@ -1,0 +1,61 @@
+import type { JudgementActivities } from '../../core/contracts/judgement.js';
+import { digest } from '../../platform/digest.js';
+import { LearnedTemplates } from '../../platform/store/learned-templates.js';
+import { Turns } from '../../platform/store/turns.js';
+import type { TaskContext } from '../../runtime/task-context.js';
+import { generalise } from './generalise.js';
+import { learnNotes } from './learn-notes.js';
+import { couldWrite, fingerprintTools } from './plan-tools.js';
+import { recall } from './recall.js';
+import { summariseTurn } from './session.js';
+import { keeps, ownerOf } from './settings.js';
+
+export type Ended = Parameters<JudgementActivities['learn']>[0];
+
+/** Keeps what an ended task taught. Every write has a key that follows from the task, so a second run adds nothing. */
+export async function learn(task: TaskContext, ended: Ended): Promise<void> {
+  const { store, record } = task;
+  // A sub-agent's goal is a model's words, not a user's.
+  const isRoot = record.path === '';
+  if (isRoot && record.session !== undefined) {
+    const asked = await task.redactor.mask({ goal: record.goal, inputs: record.inputs, brief: ended.background.brief });
+    const summary = summariseTurn({ ...ended, ...asked });
+    await new Turns(store, ownerOf(record), record.session).add(record.key, record.startedAt, summary);
+  }
+  if (isRoot && keeps(task.agent.definition, 'templates')) await learnTemplate(task, ended);
+  // Last, because only this can need a model.
+  if (keeps(task.agent.definition, 'notes')) await learnNotes(task, ended);
+}
+
+function wentAsPlanned({ ending, revisions, deviations, steps, background }: Ended): boolean {
+  return (
+    ending.status === 'done' &&
+    ending.verification?.status !== 'unverified' &&
+    revisions + deviations.length + background.answers.length === 0 &&
+    steps.every(({ status, error }) => !error && (status === 'completed' || status === 'skipped'))
+  );
+}
+
+async function learnTemplate(task: TaskContext, ended: Ended): Promise<void> {
+  const { agent, record } = task;
+  const templates = new LearnedTemplates(task.store);
+  if (ended.template !== undefined && (ended.ending.status === 'failed' || ended.revisions > 0)) {
+    await templates.setStatus(ended.template, 'demoted');
+  }
+  if (ended.origin !== 'model' || !wentAsPlanned(ended)) return;
+  const { session, notes } = await recall(task, record.goal);
+  // "Do the same for March" has another plan in every session.
+  if (session.length > 0) return;
+  const plan = { goals: ended.goals, steps: ended.steps.map(({ step }) => step), output: ended.output };
+  const general = generalise(await task.redactor.mask({ goal: record.goal, inputs: record.inputs, plan }), agent);
+  if (!general) return;
+  await templates.put(ownerOf(record), record.startedAt, {
+    ...general,
+    mode: record.mode,
+    needsAnswer: ended.needsAnswer,
+    observed: ended.background.brief?.observed === true,
+    writes: couldWrite(general.plan, agent),
+    tools: fingerprintTools(general.plan, agent),
+    notes: digest(notes),
+  });
+}

@@ -1,0 +1,126 @@
+import type { Brief, Planned } from '../../core/contracts/judgement.js';
+import { YnuoError } from '../../core/errors.js';
+import { canonicalJson } from '../../core/json.js';
+import type { Plan } from '../../core/plan.js';
+import { planContextFor } from '../../define/agents/plan-context.js';
+import { checkPlan } from '../../define/plans/check-plan.js';
+import { digest } from '../../platform/digest.js';
+import { type LearnedTemplate, LearnedTemplates } from '../../platform/store/learned-templates.js';
+import { askStructured, modelFor } from '../../runtime/ask-model.js';
+import { type Decided, logDecision } from '../../runtime/log-decision.js';
+import type { TaskContext } from '../../runtime/task-context.js';
+import { outlinesOf } from './leaves.js';
+import { loggedData } from './logged.js';
+import { describePattern, type Filled, longestGoal, matchGoal } from './match-goal.js';
+import { couldWrite, fingerprintTools } from './plan-tools.js';
+import { templateMatchMessages, templateMatchSchema } from './prompts/template-match.js';
+import { recall } from './recall.js';
+import { keeps, ownerOf } from './settings.js';
+import { fillPlan, slotsOf } from './use-template.js';
+
+interface Match {
+  template: LearnedTemplate;
+  filled: Filled;
+  plan: Plan;
+}
+
+type Verdict = Pick<Decided, 'by' | 'reason'> & { fits: boolean };
+
+const noMatch: Verdict = { fits: false, by: 'rule', reason: 'No learned template fits the goal.' };
+
+/** The fast path: a learned template that fits the goal, filled and checked. */
+export async function matchTemplate(task: TaskContext, position: string): Promise<Planned | undefined> {
+  const { store, record } = task;
+  if (!keeps(task.agent.definition, 'templates') || record.path !== '' || record.goal.length > longestGoal)
+    return undefined;
+  // A retry or reset must take the same path, though templates come and go.
+  const [earlier] = await loggedData<{ planned?: string }>(store, record, 'template');
+  if (earlier) return earlier.planned ? store.artifacts.get<Planned>(earlier.planned) : undefined;
+
+  const goal = await task.redactor.mask(record.goal);
+  const match = await findMatch(task, goal);
+  const { fits, ...grounds } = match ? await confirm(task, goal, match, position) : noMatch;
+  const planned = match && fits ? plannedFrom(match, goal) : undefined;
+  const input = match && { template: match.template.id, inputs: Object.fromEntries(match.filled) };
+  const action = planned ? 'use_template' : 'no_template';
+  await logDecision(task, { position }, { role: 'matcher', action, input, observation: goal, ...grounds });
+  await task.log({
+    key: 'template',
+    type: 'template',
+    message: planned
+      ? `The goal matches the learned template ${planned.template}.`
+      : 'No learned template fits the goal.',
+    data: planned ? { planned: await store.artifacts.put(record.root, planned) } : {},
+  });
+  return planned;
+}
+
+async function findMatch(task: TaskContext, goal: string): Promise<Match | undefined> {
+  const { agent, record } = task;
+  const { principal, inputs, mode } = record;
+  const templates = new LearnedTemplates(task.store);
+  const outlines = canonicalJson(outlinesOf(inputs));
+  for (const template of await templates.list(ownerOf(record))) {
+    const { id, status } = template;
+    if (status === 'demoted' || status === 'lapsed' || template.mode !== mode) continue;
+    const filled = canonicalJson(template.inputs) === outlines && matchGoal(template.pattern, goal);
+    if (!filled) continue;
+    if (template.tools !== fingerprintTools(template.plan, agent)) {
+      await templates.setStatus(id, 'lapsed');
+      continue;
+    }
+    if (status !== 'accepted' && (status === 'pending' || couldWrite(template.plan, agent))) {
+      await templates.setStatus(id, 'pending');
+      continue;
+    }
+    // With other notes, such as a new preference, the planner might plan otherwise.
+    if (template.notes !== digest((await recall(task, record.goal)).notes)) continue;
+    const hasModel = modelFor(task, 'executor') !== undefined;
+    const context = planContextFor(agent, { principal, inputs, author: 'model', hasModel });
+    const checked = await checkPlan(fillPlan(template.plan, filled), context);
+    if (checked.ok) return { template, filled, plan: checked.plan };
+  }
+  return undefined;
+}
+
+/** A rule can tell a number or an address. Free words may hide a further wish, so a model looks at those. */
+async function confirm(
+  task: TaskContext,
+  goal: string,
+  { template, filled }: Match,
+  position: string,
+): Promise<Verdict> {
+  if (!slotsOf(template).some(({ shape }) => shape === 'text'))
+    return { fits: true, by: 'rule', reason: 'The goal fits its pattern.' };
+  const messages = templateMatchMessages({
+    pattern: describePattern(template.pattern),
+    goal,
+    values: Object.fromEntries(filled),
+  });
+  try {
+    const { fits, reason } = await askStructured(
+      task,
+      { role: 'executor', position, purpose: 'match a template' },
+      { messages, schema: templateMatchSchema, name: 'template_match', repairs: 0 },
+    );
+    return { fits, by: 'model', reason };
+  } catch (error) {
+    if (error instanceof YnuoError) return { fits: false, by: 'rule', reason: error.message };
+    throw error;
+  }
+}
+
+function plannedFrom({ template, plan }: Match, goal: string): Planned {
+  const { id, needsAnswer, observed } = template;
+  const brief: Brief = {
+    taskType: 'learned',
+    summary: goal,
+    goals: (plan.goals ?? []).map(({ text }) => text),
+    constraints: [],
+    requiredContext: [],
+    mode: plan.steps.some((step) => 'agent' in step) ? 'team' : 'plan',
+    reason: `The goal matches the learned template ${id}.`,
+    observed,
+  };
+  return { plan, origin: 'learned', template: id, needsAnswer, brief };
+}

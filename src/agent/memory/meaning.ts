@@ -1,0 +1,88 @@
+import { digest } from '../../platform/digest.js';
+import type { ModelConfig } from '../../platform/model/config.js';
+import { embed } from '../../platform/model/embeddings.js';
+import { similarity } from '../../platform/search/ranking.js';
+import type { Note } from '../../platform/store/notes.js';
+import type { Store } from '../../platform/store/store.js';
+import { passagesOf, passagesOfNote } from './passages.js';
+
+interface Means {
+  store: Store;
+  model: ModelConfig;
+  signal?: AbortSignal;
+}
+
+const batchSize = 64;
+const requestTimeout = 10_000;
+/** What is not embedded by then is left to the next recall. */
+const refillTime = 30_000;
+
+/** Models differ widely in how alike they find texts that have nothing in common. These show where that level is. */
+const strangers = [
+  'The glacier moved two metres last winter.',
+  'A violin has four strings.',
+  'Owls hunt mostly at night.',
+  'The bridge was built of limestone in the ninth century.',
+  'Tides follow the moon.',
+];
+
+async function embedAll(model: ModelConfig, texts: string[], signal?: AbortSignal): Promise<Float32Array[]> {
+  const timeout = AbortSignal.timeout(requestTimeout);
+  return embed(model, texts, signal ? AbortSignal.any([signal, timeout]) : timeout);
+}
+
+function batchesOf(notes: Note[]): Note[][] {
+  const batches: Note[][] = [];
+  let room = 0;
+  for (const note of notes) {
+    const size = passagesOfNote(note).length;
+    if (size > room) {
+      batches.push([]);
+      room = batchSize;
+    }
+    batches.at(-1)?.push(note);
+    room -= size;
+  }
+  return batches;
+}
+
+function digestOf({ text, about }: Note): string {
+  return digest(text, about);
+}
+
+/** Makes the vectors that this model lacks, or whose note has changed. Those of other models stay. */
+async function refill(notes: Note[], key: string, { store, model, signal }: Means): Promise<void> {
+  const stored = await store.vectors.digests(notes[0] as Note, key);
+  const stopAt = Date.now() + refillTime;
+  for (const batch of batchesOf(notes.filter((note) => stored.get(note.id) !== digestOf(note)))) {
+    if (Date.now() > stopAt) throw new Error('The notes are still being embedded.');
+    const embedded = await embedAll(model, batch.flatMap(passagesOfNote), signal);
+    const made = batch.map((note) => ({
+      note: note.id,
+      passages: digestOf(note),
+      vectors: embedded.splice(0, passagesOfNote(note).length),
+    }));
+    await store.vectors.put(key, made);
+  }
+}
+
+/** How close each of one owner's notes is to the query in its closest passage: 0 as strangers are, 1 for the same. */
+export async function closenessTo(query: string, notes: Note[], means: Means): Promise<Map<Note, number>> {
+  const { store, model, signal } = means;
+  const asked = await embedAll(model, [...strangers, ...passagesOf(query)], signal);
+  const unrelated = asked.splice(0, strangers.length);
+  const key = digest(model.name, model.baseURL, asked[0]?.length);
+  await refill(notes, key, means);
+  const levels = asked.map(
+    (wanted) => unrelated.reduce((sum, vector) => sum + similarity(wanted, vector), 0) / unrelated.length,
+  );
+  const cosines = await store.vectors.compare(notes[0] as Note, key, asked);
+  return new Map(
+    notes.map((note) => {
+      const above = levels.map(
+        (level, at) => ((cosines.get(note.id)?.[at] ?? level) - level) / Math.max(1 - level, 0.01),
+      );
+      return [note, Math.max(0, ...above)];
+    }),
+  );
+}

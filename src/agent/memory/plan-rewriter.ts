@@ -1,0 +1,116 @@
+import { type FieldPath, formatPath } from '../../core/field-paths.js';
+import type { Json, JsonObject } from '../../core/json.js';
+import { referencePattern, withoutReferences } from '../../core/references.js';
+import { termsOf } from '../../platform/search/terms.js';
+import type { Taken } from './goal-pattern.js';
+import { wordsOf } from './goal-words.js';
+import { fieldAt, type Leaf, leavesOf, mapLeaves } from './leaves.js';
+import { occurrences, type Vocabulary } from './vocabulary.js';
+
+/** A value of this task, and the reference that stands for it in the template. */
+interface Source {
+  value: Leaf;
+  reference: string;
+  field: string;
+  after?: string;
+}
+
+/** A shorter value, such as 1, may be in the plan for reasons of its own. */
+const distinctLength = 3;
+const references = new RegExp(`(${referencePattern})`, 'u');
+
+/** Puts references in place of one task's values, and tells what is left that may be someone's data. */
+export class PlanRewriter {
+  private readonly sources = new Map<string, Source>();
+  private readonly anySource: RegExp;
+  private readonly telltaleTerms: Set<string>;
+  /** From a name or a topic, a model may have worked out further arguments, such as a city's country. */
+  private readonly mayDerive: boolean;
+
+  constructor(
+    taken: Taken[],
+    inputs: JsonObject,
+    private readonly vocabulary: Vocabulary,
+  ) {
+    for (const { leaf, path } of leavesOf(inputs)) {
+      const reference = `{{${formatPath(['inputs', ...path])}}}`;
+      if (leaf !== '' && leaf !== null)
+        this.sources.set(String(leaf), { value: leaf, reference, field: fieldAt(path) });
+    }
+    for (const { slot, text, after } of taken) {
+      const value = slot.numeric ? Number(text) : text;
+      this.sources.set(text, {
+        value,
+        reference: `{{inputs.${slot.name}}}`,
+        field: slot.name.replace(/\d+$/, ''),
+        after,
+      });
+    }
+    const texts = [...this.sources].filter(([, { value }]) => typeof value !== 'boolean').map(([text]) => text);
+    this.anySource = occurrences(texts, 'g');
+    this.telltaleTerms = new Set(termsOf(texts.join('\n')).filter((term) => term.length > 1 && !vocabulary.has(term)));
+    this.mayDerive = texts.some((text) => /^[\p{L} '-]+$/u.test(text));
+  }
+
+  /** Whether a text has a value of the task, a part of one, or anything else that looks like data. */
+  mayHoldData(text: string): boolean {
+    const rest = withoutReferences(text);
+    return (
+      rest.includes('{{') || this.echoesValue(rest) || wordsOf(rest).some((word) => this.vocabulary.mayBeData(word))
+    );
+  }
+
+  echoesValue(text: string): boolean {
+    return termsOf(text).some((term) => this.telltaleTerms.has(term));
+  }
+
+  /** Undefined where the text cannot be rid of data. */
+  sentence(text: string): string | undefined {
+    let certain = true;
+    const rewrite = (piece: string): string =>
+      piece.replace(this.anySource, (found, offset: number) => {
+        const { reference, after } = this.sources.get(found) as Source;
+        const before = piece.slice(0, offset).trimEnd().toLowerCase();
+        certain &&=
+          found.length >= distinctLength ||
+          /\P{ASCII}/u.test(found) ||
+          (!!after && before.endsWith(after.toLowerCase()));
+        return reference;
+      });
+    const result = text
+      .split(references)
+      .map((piece, index) => (index % 2 ? piece : rewrite(piece)))
+      .join('');
+    return certain && !this.mayHoldData(result) ? result : undefined;
+  }
+
+  /** With `asValues`, the leaves are arguments, each of which must be accounted for. */
+  tree(value: Json, asValues: boolean): Json | undefined {
+    let clean = true;
+    const result = mapLeaves(value, (leaf, path) => {
+      const changed = asValues ? this.argument(leaf, path) : typeof leaf === 'string' ? this.sentence(leaf) : leaf;
+      clean &&= changed !== undefined && !path.some((key) => /\d{3}|@/.test(key) && !this.vocabulary.has(key));
+      return changed ?? null;
+    });
+    return clean ? result : undefined;
+  }
+
+  private argument(leaf: Leaf, path: FieldPath): Json | undefined {
+    const text = String(leaf);
+    const source = this.sources.get(text);
+    if (source) {
+      const isDistinct = typeof leaf !== 'boolean' && (text.length >= distinctLength || /\P{ASCII}/u.test(text));
+      const isSameField = source.field === fieldAt(path).replace(/\d+$/, '');
+      return source.value === leaf && (isDistinct || isSameField) ? source.reference : undefined;
+    }
+    if (leaf === null || leaf === '' || typeof leaf === 'boolean') return leaf;
+    if (typeof leaf === 'number') {
+      const isSetting =
+        Number.isInteger(leaf) && Math.abs(leaf) <= 100 && !/id$|amount|price|^age$/i.test(fieldAt(path));
+      return isSetting ? leaf : undefined;
+    }
+    const rewritten = this.sentence(leaf);
+    if (rewritten === undefined || references.test(rewritten) || this.vocabulary.has(leaf)) return rewritten;
+    return !this.mayDerive && /^(?:[a-z_-]+|[A-Z]?[a-z]+(?:,? [a-z]+)+\.?)$/.test(leaf) ? leaf : undefined;
+  }
+}

@@ -1,0 +1,11 @@
+import type { Agent } from '../../define/agents/agent.js';
+import type { Owner } from '../../platform/store/owners.js';
+import type { TaskRecord } from '../../platform/store/tasks.js';
+
+export function keeps({ memory }: Agent, layer: 'notes' | 'templates'): boolean {
+  return typeof memory === 'object' ? memory[layer] === true : memory === true;
+}
+
+export function ownerOf({ agent, principal }: TaskRecord): Owner {
+  return { agent, principal: principal?.id };
+}

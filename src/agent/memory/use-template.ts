@@ -1,0 +1,30 @@
+import type { Json, JsonObject } from '../../core/json.js';
+import type { Plan, Template } from '../../core/plan.js';
+import type { LearnedTemplate, Slot } from '../../platform/store/learned-templates.js';
+import { mapLeaves } from './leaves.js';
+import { describePattern, type Filled } from './match-goal.js';
+
+const input = /\{\{inputs\.(\w+)\}\}/g;
+
+export function slotsOf({ pattern }: LearnedTemplate): Slot[] {
+  return pattern.filter((part) => typeof part !== 'string');
+}
+
+/** Writes the goal's values into the plan. They hold no braces, so none becomes a reference. */
+export function fillPlan(plan: Plan, filled: Filled): unknown {
+  const whole = new Map([...filled].map(([name, value]) => [`{{inputs.${name}}}`, value]));
+  return mapLeaves(plan as unknown as Json, (leaf) => {
+    if (typeof leaf !== 'string') return leaf;
+    return whole.get(leaf) ?? leaf.replace(input, (reference, name) => String(filled.get(name) ?? reference));
+  });
+}
+
+/** In the form of a template file. */
+export function exportTemplate(learned: LearnedTemplate, name: string): Template {
+  const slots = slotsOf(learned).map((slot): [string, JsonObject] => [
+    slot.name,
+    { type: slot.numeric ? 'number' : 'string' },
+  ]);
+  const inputs = { ...learned.inputs, ...Object.fromEntries(slots) };
+  return { name, description: describePattern(learned.pattern), inputs, ...learned.plan };
+}

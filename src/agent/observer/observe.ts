@@ -1,0 +1,76 @@
+import { z } from 'zod';
+import type { JudgementActivities } from '../../core/contracts/judgement.js';
+import type { WorkOrderInput } from '../../core/contracts/orders.js';
+import { asText, type Json } from '../../core/json.js';
+import { askStructured } from '../../runtime/ask-model.js';
+import { consult } from '../../runtime/fit-prompt.js';
+import { languageRule } from '../../runtime/language.js';
+import { logDecision } from '../../runtime/log-decision.js';
+import { fieldsOf, groundsFrom, listOf, sentence, sentencesFrom } from '../../runtime/reply-fields.js';
+import type { TaskContext } from '../../runtime/task-context.js';
+import { unsupportedClaims } from './claims.js';
+import { evidenceSection, evidenceUnder } from './evidence.js';
+import { observerPrompt } from './prompts/observer.js';
+
+type Observe = JudgementActivities['observe'];
+
+const observation = z.object({
+  reason: sentence,
+  findings: listOf(sentence, 5),
+  verdict: z.enum(['pass', 'fail']),
+  confidence: z.number(),
+});
+
+export async function observe(
+  task: TaskContext,
+  { position, value, path, order, answers }: Parameters<Observe>[0],
+): ReturnType<Observe> {
+  const { goal, inputs = {} } = order ? await task.store.artifacts.get<WorkOrderInput>(order) : task.record;
+  const evidence = await evidenceUnder(task, path);
+  // The ledger is masked, so the rules must compare masked with masked.
+  const { result, request } = await task.redactor.mask({
+    result: await task.load(value),
+    request: [goal, inputs, answers.map(({ answer }) => answer)],
+  });
+  const claims = unsupportedClaims(result, [request, evidence]);
+  const unsupported = Object.fromEntries(Object.entries(claims).filter(([, found]) => found.length > 0));
+
+  const { observer } = task.agent.definition;
+  const sections = [
+    { title: 'Request', value: goal },
+    { title: 'Inputs', value: Object.keys(inputs).length > 0 ? inputs : undefined, data: true },
+    { title: 'Questions that the user has answered', value: answers },
+    evidenceSection(evidence, asText(result)),
+    { title: 'Result', value: result, data: true },
+    {
+      title: 'In the result, but in no evidence',
+      value: Object.keys(unsupported).length > 0 ? unsupported : undefined,
+      data: true,
+    },
+    { title: 'Be strict about', value: typeof observer === 'object' ? observer.instructions : undefined },
+  ];
+  const prompt = { system: observerPrompt(languageRule(goal)), sections };
+  const reply = await consult(task, { role: 'observer', prompt, replyTokens: 800 }, (fitted) =>
+    askStructured(
+      task,
+      { role: 'observer', position, purpose: 'observation' },
+      { ...fitted, name: 'observation', schema: observation, prepare, repairs: 1 },
+    ),
+  );
+
+  const { verdict: action, reason, confidence } = reply;
+  const findings = action === 'pass' ? [] : reply.findings.length > 0 ? reply.findings : [reason];
+  const input = { findings, unsupported };
+  // An order's path goes on from the task's own with the step, and perhaps its item.
+  const stepId = order && path.slice(task.record.path.length).replace(/(\[\d+\])?\/$/, '');
+  const decided = { role: 'observer', by: 'model', action, reason, confidence, input, observation: result } as const;
+  await logDecision(task, { position, stepId }, decided);
+  return { findings };
+}
+
+function prepare(raw: Json): Json {
+  const reply = fieldsOf(raw);
+  const findings = sentencesFrom(reply.findings);
+  // Findings without a verdict are a failure. A pass has to be said.
+  return { findings, verdict: reply.verdict ?? (findings.length > 0 ? 'fail' : null), ...groundsFrom(reply) };
+}

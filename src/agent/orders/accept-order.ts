@@ -1,0 +1,28 @@
+import type { CallOutcome } from '../../core/contracts/calls.js';
+import type { ForStep } from '../../core/contracts/common.js';
+import type { Value } from '../../core/contracts/values.js';
+import { clip } from '../../core/json.js';
+import type { AgentStep } from '../../core/plan.js';
+import { validate } from '../../platform/schemas/schema.js';
+import { breaches } from '../../runtime/step-rules.js';
+import type { TaskContext } from '../../runtime/task-context.js';
+import { executorsFor } from './team.js';
+
+/** The executor's worker may run another version of the agent, so the controller checks against its own. */
+export async function acceptOrder(
+  task: TaskContext,
+  input: ForStep<AgentStep> & { agent: string; value: Value },
+): Promise<CallOutcome> {
+  const result = await task.load(input.value);
+  // Whoever took the order over, the next step expects what the named executor promises.
+  const schema = executorsFor(task, input.step.agent)[0]?.output;
+  const valid = schema && (await validate(schema, result));
+  const problem =
+    valid?.ok === false ? `does not fit the schema: ${valid.problems.join('; ')}` : await breaches(task, input, result);
+  if (!problem) return { kind: 'ok', value: input.value };
+  return {
+    kind: 'failed',
+    reason: { code: 'invalid_result', message: clip(`Its result ${problem}`, 1_500) },
+    wrong: true,
+  };
+}

@@ -1,0 +1,35 @@
+import type { Plan, Step } from '../../core/plan.js';
+import { stepsReferencedBy } from '../../core/references.js';
+import type { Tool } from '../../define/tools/tool.js';
+import { toJsonSchema } from '../../platform/schemas/schema.js';
+import { trimChecks } from './trim-checks.js';
+
+export interface FinishedPlan {
+  plan: Plan;
+  needsAnswer: boolean;
+}
+
+/** Applies the rules that save model calls to a model's checked plan. `marked` is the planner's `outputIsAnswer`. */
+export function finishPlan(
+  plan: Plan,
+  { tools, marked, kept = [] }: { tools: Map<string, Tool>; marked: boolean; kept?: Step[] },
+): FinishedPlan {
+  const source = soleSourceOf(plan, kept);
+  const isAnswer = source !== undefined && ('instruction' in source || (marked && mayGiveText(source, plan, tools)));
+  return { plan: trimChecks(plan, tools, isAnswer ? source.id : undefined), needsAnswer: !isAnswer };
+}
+
+/** The step whose one result the output is, where that step is sure to yield one. */
+function soleSourceOf({ steps, output }: Plan, kept: Step[]): Step | undefined {
+  const isLoneReference = typeof output === 'string' && /^\{\{[^{}]+\}\}$/.test(output);
+  const id = output === undefined ? steps.at(-1)?.id : isLoneReference ? stepsReferencedBy(output)[0] : undefined;
+  const step = [...kept, ...steps].find((candidate) => candidate.id === id);
+  return step?.forEach === undefined && step?.when === undefined && step?.onError !== 'continue' ? step : undefined;
+}
+
+function mayGiveText(step: Step, { output }: Plan, tools: Map<string, Tool>): boolean {
+  if (!('tool' in step)) return false;
+  const schema = tools.get(step.tool)?.output;
+  const isWholeResult = output === undefined || output === `{{steps.${step.id}}}`;
+  return !schema || !isWholeResult || (toJsonSchema(schema, 'output').type ?? 'string') === 'string';
+}

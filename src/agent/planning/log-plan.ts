@@ -1,0 +1,67 @@
+// What a reader of the log needs in order to draw a task: who it is, and each version of its plan.
+
+import type { Planned, PlanOrigin, Progress, ReplanCause } from '../../core/contracts/judgement.js';
+import type { GraphData, PlanStep, TaskData } from '../../core/contracts/log.js';
+import { clip } from '../../core/json.js';
+import { kindOf, type Plan, type Step, type StepStatus } from '../../core/plan.js';
+import { dependenciesOf } from '../../core/references.js';
+import { labelOf } from '../../core/status.js';
+import { isUnfinished } from '../../runtime/prompt-sections.js';
+import type { TaskContext } from '../../runtime/task-context.js';
+
+const inlineBytes = 16_000;
+
+export async function logTask(task: TaskContext): Promise<void> {
+  const { agent, path, startedAt } = task.record;
+  const goal = clip(await task.redactor.mask(task.record.goal), 4_000);
+  const message = clip(`The agent ${agent} began${goal ? `: ${goal}` : '.'}`, 300);
+  await task.log({ key: 'task', at: startedAt, type: 'task', message, data: { agent, goal, path } satisfies TaskData });
+}
+
+export function logPlan(task: TaskContext, { plan, origin, reused }: Planned): Promise<void> {
+  const kept = new Map(reused?.steps.map(({ id, status }) => [id, status]));
+  return logGraph(task, 'plan', plan.steps, kept, { origin });
+}
+
+export async function logRevision(
+  task: TaskContext,
+  { position, steps, cause, reason }: Progress & { position: string; cause: ReplanCause; reason: string },
+  { plan, origin }: { plan: Plan; origin: PlanOrigin },
+): Promise<void> {
+  const incoming = new Set(plan.steps.map(({ id }) => id));
+  const staying = steps.filter((entry) => !incoming.has(entry.step.id) && (!isUnfinished(entry) || entry.sent));
+  const kept = new Map(staying.map((entry) => [entry.step.id, isUnfinished(entry) ? 'skipped' : entry.status]));
+  const about = { origin, cause, reason: clip(await task.redactor.mask(reason), 1_000) };
+  await logGraph(task, position, [...staying.map(({ step }) => step), ...plan.steps], kept, about);
+}
+
+async function logGraph(
+  task: TaskContext,
+  position: string,
+  steps: Step[],
+  kept: Map<string, StepStatus>,
+  about: Omit<GraphData, 'steps'>,
+): Promise<void> {
+  // A label is cut from these, and half of a secret would not be recognised.
+  const words = await task.redactor.mask(
+    steps.map((step) => ({ name: step.name, ...('instruction' in step && { instruction: step.instruction }) })),
+  );
+  const graph = steps.map(
+    (step, index): PlanStep => ({
+      id: step.id,
+      kind: kindOf(step),
+      label: labelOf({ ...step, ...words[index] }),
+      needs: dependenciesOf(step),
+      forEach: step.forEach === undefined ? undefined : true,
+      kept: kept.get(step.id),
+    }),
+  );
+  const saved = await task.store.artifacts.save(task.record.root, graph, inlineBytes);
+  const count = `${steps.length} step${steps.length === 1 ? '' : 's'}`;
+  await task.log({
+    key: `graph:${position}`,
+    type: 'graph',
+    message: `${about.cause ? 'Revised plan' : 'Plan'} of ${count} (${about.origin}).`,
+    data: { ...about, ...('inline' in saved ? { steps: saved.inline } : { stepsRef: saved.ref }) },
+  });
+}

@@ -1,0 +1,67 @@
+import type { Brief, JudgementActivities, Planned } from '../../core/contracts/judgement.js';
+import { YnuoError } from '../../core/errors.js';
+import { asText, clip } from '../../core/json.js';
+import { planForMode } from '../../core/mode-plan.js';
+import { logDecision } from '../../runtime/log-decision.js';
+import type { TaskContext } from '../../runtime/task-context.js';
+import { matchTemplate } from '../memory/match-template.js';
+import type { ModeChoice } from './choose-mode.js';
+import { logPlan } from './log-plan.js';
+import { parseAndPlan } from './parse-and-plan.js';
+import type { ParseReply } from './parse-reply.js';
+
+type PlanTask = JudgementActivities['planTask'];
+
+export async function planTask(
+  task: TaskContext,
+  { position, background, mayAsk }: Parameters<PlanTask>[0],
+): ReturnType<PlanTask> {
+  const matched = await matchTemplate(task, `${position}:template`);
+  if (matched) {
+    await logPlan(task, matched);
+    return { kind: 'planned', ...matched };
+  }
+
+  const parsed = await parseAndPlan(task, background, position);
+  const { reason, confidence } = parsed.reply;
+  const answered = background.answers.map(({ question, answer }) => `${question} ${asText(answer)}`);
+  const observation = [...answered.slice(-1), task.record.goal].join('\n');
+  const decided = { role: 'planner', by: 'model', thought: reason, observation, reason, confidence } as const;
+  if ('question' in parsed) {
+    const { question } = parsed;
+    await logDecision(task, { position }, { ...decided, action: 'ask', input: { question } });
+    if (mayAsk) return { kind: 'question', question };
+    throw new YnuoError('needs_input', `The task needs an answer and may not ask. Add it to the goal: ${question}`);
+  }
+
+  const { choice, finished } = parsed;
+  const planned: Planned = finished
+    ? { ...finished, origin: 'model' }
+    : { plan: planForMode(choice.mode === 'direct' ? 'direct' : 'react'), origin: 'mode', needsAnswer: false };
+  const steps = planned.plan.steps.map((step) => step.id);
+  await logDecision(
+    task,
+    { position },
+    { ...decided, action: choice.mode, reason: `${choice.reason} ${reason}`, input: { steps } },
+  );
+  await logPlan(task, planned);
+  return { kind: 'planned', ...planned, brief: briefOf(task, parsed.reply, choice, steps.length) };
+}
+
+function briefOf(task: TaskContext, reply: ParseReply, { mode, reason }: ModeChoice, steps: number): Brief {
+  const { observer, output } = task.agent.definition;
+  const summary = reply.summary || clip(task.record.goal, 200);
+  const goals = reply.goals.slice(0, 20).map(({ text }) => clip(text, 400));
+  return {
+    taskType: reply.taskType,
+    summary,
+    goals: goals.length > 0 ? goals : [summary],
+    constraints: reply.constraints,
+    requiredContext: reply.requiredContext,
+    mode,
+    reason,
+    estimatedSteps: Math.max(reply.stepCount, steps),
+    named: task.record.mode !== undefined,
+    observed: task.record.path === '' && observer !== false && (output !== undefined || reply.forProgram),
+  };
+}

@@ -1,0 +1,75 @@
+import type { Background } from '../../core/contracts/judgement.js';
+import { clip } from '../../core/json.js';
+import type { Agent } from '../../define/agents/agent.js';
+import { planContextFor } from '../../define/agents/plan-context.js';
+import type { PlanContext } from '../../define/plans/check-plan.js';
+import { toJsonSchema } from '../../platform/schemas/schema.js';
+import { modelFor } from '../../runtime/ask-model.js';
+import type { Section } from '../../runtime/render-prompt.js';
+import type { TaskContext } from '../../runtime/task-context.js';
+import { chooseTools } from '../routing/choose-tools.js';
+import { describeCatalogue, shortCatalogue } from '../routing/describe-tool.js';
+
+/** What a plan for this task may use. */
+export function planContextOf(
+  task: TaskContext,
+  { droppedTools }: Background,
+  { author, kept }: Pick<PlanContext, 'author' | 'kept'>,
+): PlanContext {
+  const { principal, order, inputs, path, limits } = task.record;
+  const context = planContextFor(task.agent, {
+    principal,
+    only: order?.tools,
+    // A person who names a failing tool may know that it works again.
+    dropped: author === 'model' ? droppedTools : [],
+    inputs,
+    author,
+    kept,
+    hasModel: modelFor(task, 'executor') !== undefined,
+  });
+  const depth = path.split('/').length - 1;
+  return depth < limits.maxDepth ? context : { ...context, agents: [] };
+}
+
+export function isAgentIn({ agents, tools }: PlanContext): (name: string) => boolean {
+  return (name) => agents.includes(name) && !tools.has(name);
+}
+
+/** What the planner has to work with: instructions, tools, agents, inputs and a work order's notes. */
+export async function meansSections(
+  task: TaskContext,
+  { background, position, need, agents }: { background: Background; position: string; need: string; agents: string[] },
+): Promise<Section[]> {
+  const { instructions, team = [] } = task.agent.definition;
+  const { inputs, order } = task.record;
+  const offered = task.offeredTools(background.droppedTools);
+  const { tools, partial } = await chooseTools(task, { tools: offered, need, position: `${position}:tools` });
+  return [
+    { title: "The agent's instructions", value: instructions },
+    {
+      title: partial ? 'Tools (an instruction step can find more)' : 'Tools',
+      value: tools.length > 0 ? describeCatalogue(tools) : 'None.',
+      shorten: (tokens) => shortCatalogue(tools, tokens),
+    },
+    { title: 'Agents', value: agents.map((name) => describeAgent(name, team)) },
+    { title: 'Inputs, each usable as {{inputs.NAME}}', value: inputs, maxTokens: 1_500 },
+    writesSection('Writes that earlier executors made, not to be repeated', order?.writesDone ?? []),
+    { title: 'Faults found in an earlier result, to be corrected', value: order?.findings },
+  ];
+}
+
+export function writesSection(title: string, writes: unknown[]): Section {
+  return { title, value: writes.length > 0 ? writes : undefined, data: true, maxTokens: 1_500 };
+}
+
+function describeAgent(name: string, team: Agent[]): object {
+  const member = team.find((agent) => agent.name === name);
+  if (!member) return { name, description: 'A temporary copy of this agent, with the "tools" given in options.' };
+  return {
+    name,
+    taskType: member.taskType ?? name,
+    description: member.description ?? clip(member.instructions ?? '', 200),
+    inputs: member.input && toJsonSchema(member.input, 'input'),
+    output: member.output && toJsonSchema(member.output, 'output'),
+  };
+}

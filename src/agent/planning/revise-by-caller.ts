@@ -1,0 +1,50 @@
+import type { Progress } from '../../core/contracts/judgement.js';
+import { YnuoError } from '../../core/errors.js';
+import { canonicalJson, isObject } from '../../core/json.js';
+import type { Goal, Plan, Step } from '../../core/plan.js';
+import { dependenciesOf, stepsReferencedBy } from '../../core/references.js';
+import { describeProblems } from '../../define/plans/check-plan.js';
+import { sizeProblem } from '../../define/plans/check-size.js';
+import { readStep } from '../../define/plans/read-step.js';
+import type { TaskContext } from '../../runtime/task-context.js';
+import { planContextOf } from './planning-sections.js';
+import { checkRevision, deadEnds, keptSteps, mergeGoals } from './revision-rules.js';
+
+/** Checks the plan that a signal brought, with no model. */
+export async function reviseByCaller(task: TaskContext, progress: Progress, given: unknown): Promise<Plan> {
+  const kept = keptSteps(progress).map(({ step }) => step);
+  const context = planContextOf(task, progress.background, { author: 'caller', kept });
+  const checked = await checkRevision(task, progress, newPartOf(given, progress), context);
+  if (!checked.ok) throw new YnuoError('invalid_plan', describeProblems(checked.problems));
+
+  const { plan } = checked;
+  if (plan.output !== undefined || progress.output === undefined) return plan;
+  const dead = deadEnds(progress);
+  const present = new Set([...kept, ...plan.steps].map((step) => step.id));
+  const stillResolves = stepsReferencedBy(progress.output).every((id) => present.has(id) && !dead.has(id));
+  return stillResolves ? { ...plan, output: progress.output } : plan;
+}
+
+/** People send the whole plan again, so steps that have run as they stand are left out. */
+function newPartOf(given: unknown, progress: Progress): unknown {
+  if (!isObject(given) || !Array.isArray(given.steps) || sizeProblem(given)) return given;
+  const kept = new Map(keptSteps(progress).map(({ step }) => [step.id, step]));
+  const added = given.steps.filter((candidate) => {
+    const { step, problems } = readStep(candidate);
+    return problems.length > 0 || !kept.has(step.id) || canonicalJson(kept.get(step.id)) !== canonicalJson(step);
+  });
+  const steps = [...stillAwaited(added, progress), ...added];
+  const goals = given.goals ?? [];
+  if (!progress.goals || !Array.isArray(goals)) return { ...given, steps };
+  return { ...given, steps, goals: mergeGoals(progress.goals, goals as Goal[]) };
+}
+
+/** The waiting steps that the new ones need without restating them. */
+function stillAwaited(candidates: unknown[], progress: Progress): Step[] {
+  const steps = candidates.map(readStep).flatMap(({ step, problems }) => (problems.length === 0 ? [step] : []));
+  const needed = new Set(steps.flatMap(dependenciesOf));
+  for (const { id } of steps) needed.delete(id);
+  return progress.steps
+    .filter(({ step, status }) => status === 'waiting' && needed.has(step.id))
+    .map(({ step }) => step);
+}

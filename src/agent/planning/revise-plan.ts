@@ -1,0 +1,31 @@
+import type { JudgementActivities } from '../../core/contracts/judgement.js';
+import { YnuoError } from '../../core/errors.js';
+import { logDecision } from '../../runtime/log-decision.js';
+import type { TaskContext } from '../../runtime/task-context.js';
+import { logRevision } from './log-plan.js';
+import { reviseByCaller } from './revise-by-caller.js';
+import { reviseByModel } from './revise-by-model.js';
+
+type RevisePlan = JudgementActivities['revisePlan'];
+
+export async function revisePlan(task: TaskContext, input: Parameters<RevisePlan>[0]): ReturnType<RevisePlan> {
+  const { cause } = input;
+  const asked = { role: 'replanner', observation: input.reason } as const;
+  // Clients in other languages send null for a field that they leave out.
+  if (input.plan !== undefined && input.plan !== null) {
+    const plan = await reviseByCaller(task, input, input.plan);
+    const reason = "The caller's steps passed the checks.";
+    const details = { cause, steps: plan.steps.map((step) => step.id) };
+    await logDecision(task, input, { ...asked, by: 'rule', action: 'replan', reason, confidence: 1, input: details });
+    await logRevision(task, input, { plan, origin: 'caller' });
+    return { plan };
+  }
+
+  const { finished, reason, confidence } = await reviseByModel(task, input);
+  const action = finished ? 'replan' : 'give_up';
+  const details = { cause, steps: finished?.plan.steps.map((step) => step.id) ?? [] };
+  await logDecision(task, input, { ...asked, by: 'model', action, reason, confidence, input: details });
+  if (!finished) throw new YnuoError('gave_up', reason);
+  await logRevision(task, input, { plan: finished.plan, origin: 'model' });
+  return finished;
+}

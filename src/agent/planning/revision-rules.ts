@@ -1,0 +1,111 @@
+// What a revised plan must satisfy beyond the plan check, whoever wrote it.
+
+import { evaluateCondition } from '../../core/conditions.js';
+import type { Progress, StepProgress } from '../../core/contracts/judgement.js';
+import { hasCode } from '../../core/errors.js';
+import { canonicalJson, type Json } from '../../core/json.js';
+import type { Goal, Plan, ToolStep } from '../../core/plan.js';
+import { type Bindings, dependenciesOf, resolveReferences, stepsReferencedBy } from '../../core/references.js';
+import { checkPlan, type PlanContext, type PlanProblem } from '../../define/plans/check-plan.js';
+import { hasResult, isUnfinished } from '../../runtime/prompt-sections.js';
+import type { TaskContext } from '../../runtime/task-context.js';
+import { writesLike } from '../effects/call-identity.js';
+
+export function keptSteps({ steps }: Progress): StepProgress[] {
+  return steps.filter((entry) => !isUnfinished(entry));
+}
+
+/** The steps whose IDs can't go to other work. */
+export function takenSteps({ steps }: Progress): StepProgress[] {
+  return steps.filter((entry) => !isUnfinished(entry) || entry.sent);
+}
+
+/** The kept steps that have no result, and will never have one. */
+export function deadEnds(progress: Progress): Set<string> {
+  const dead = keptSteps(progress).filter((entry) => !hasResult(entry) && entry.status !== 'running');
+  return new Set(dead.map(({ step }) => step.id));
+}
+
+export async function checkRevision(
+  task: TaskContext,
+  progress: Progress,
+  candidate: unknown,
+  context: PlanContext,
+): ReturnType<typeof checkPlan> {
+  const checked = await checkPlan(candidate, context);
+  if (!checked.ok) return checked;
+  // A waiting step that the plan repeats as it stands simply goes on.
+  const waiting = new Set(
+    progress.steps.filter(({ status }) => status === 'waiting').map(({ step }) => canonicalJson(step)),
+  );
+  const fresh = { ...checked.plan, steps: checked.plan.steps.filter((step) => !waiting.has(canonicalJson(step))) };
+  const problems = [
+    ...onTakenIds(progress, fresh),
+    ...onDeadEnds(progress, fresh),
+    ...(await repeatedWrites(task, progress, fresh)),
+  ];
+  return problems.length > 0 ? { ok: false, problems } : checked;
+}
+
+function onTakenIds(progress: Progress, { steps }: Plan): PlanProblem[] {
+  const taken = new Set(takenSteps(progress).map(({ step }) => step.id));
+  return steps
+    .filter(({ id }) => taken.has(id))
+    .map(({ id }) => ({ stepId: id, message: `Step "${id}" has already made calls, so other work needs another id.` }));
+}
+
+function onDeadEnds(progress: Progress, { steps, output }: Plan): PlanProblem[] {
+  const dead = deadEnds(progress);
+  const refuse = (ids: string[], subject: string, stepId?: string): PlanProblem[] =>
+    ids
+      .filter((id) => dead.has(id))
+      .map((id) => ({
+        stepId,
+        message: `${subject} needs "${id}", which failed and has no result. Use another step.`,
+      }));
+  return [
+    ...steps.flatMap((step) => refuse(dependenciesOf(step), `Step "${step.id}"`, step.id)),
+    ...refuse(stepsReferencedBy(output), 'The output'),
+  ];
+}
+
+async function repeatedWrites(task: TaskContext, progress: Progress, { steps }: Plan): Promise<PlanProblem[]> {
+  const known = new Set(progress.steps.filter(hasResult).map(({ step }) => step.id));
+  const problems: PlanProblem[] = [];
+  for (const step of steps) {
+    if (!('tool' in step) || step.repeat || task.agent.tools.get(step.tool)?.effect === 'read') continue;
+    const bindings = await task.bindings(
+      progress.scope,
+      dependenciesOf(step).filter((id) => known.has(id)),
+    );
+    for (const args of knownArguments(step, bindings)) {
+      if ((await writesLike(task, step.tool, await task.redactor.mask(args))).length === 0) continue;
+      const message = `Step "${step.id}" would repeat a completed call of "${step.tool}" with the same arguments. Leave it out, or set "repeat": true if that is meant.`;
+      problems.push({ stepId: step.id, message });
+      break;
+    }
+  }
+  return problems;
+}
+
+/** The arguments of the step's calls, as far as finished steps settle them. The others are checked at the call. */
+function knownArguments({ args = {}, forEach, when = true }: ToolStep, bindings: Bindings): Json[] {
+  const isSettled = (value: Json): boolean => stepsReferencedBy(value).every((id) => bindings.steps.has(id));
+  if (!isSettled([args, forEach ?? null])) return [];
+  try {
+    const items = forEach === undefined ? [null] : resolveReferences(forEach, bindings);
+    return (Array.isArray(items) ? items : [])
+      .map((item) => ({ ...bindings, item }))
+      .filter((each) => !isSettled(when) || evaluateCondition(when, each))
+      .map((each) => resolveReferences(args, each));
+  } catch (error) {
+    if (hasCode(error, 'bad_reference')) return [];
+    throw error;
+  }
+}
+
+/** Kept steps are tied to the earlier goals, so those stay unless they are restated. `added` is not yet checked. */
+export function mergeGoals(earlier: Goal[], added: Goal[]): Goal[] {
+  const restated = new Set(added.map((goal) => goal?.id));
+  return [...earlier.filter(({ id }) => !restated.has(id)), ...added];
+}

@@ -1,0 +1,72 @@
+import { checkAcceptance, criterionOf, rulesOf } from '../../core/acceptance.js';
+import { asText, clip, type Json } from '../../core/json.js';
+import type { AcceptanceRules, InstructionStep } from '../../core/plan.js';
+import { type Bindings, resolveReferences, stepsReferencedBy } from '../../core/references.js';
+import { readJson } from '../../platform/model/read-json.js';
+import type { Redactor } from '../../platform/redaction/redactor.js';
+import type { JsonSchema, Schema } from '../../platform/schemas/schema.js';
+import { dropOptionalNulls, toJsonSchema, validate } from '../../platform/schemas/schema.js';
+
+/** What a step's answer must be. */
+export class AnswerForm {
+  /** The answer is read as JSON, and not passed on as text. */
+  readonly isJson: boolean;
+  readonly schema?: JsonSchema;
+  private readonly rules: AcceptanceRules;
+  private readonly criterion?: string;
+
+  constructor(
+    step: InstructionStep,
+    bindings: Bindings,
+    private readonly output?: Schema,
+  ) {
+    const rules = rulesOf(step, bindings);
+    this.rules = rules;
+    // A criterion that quotes results is left to the judge, who can fence them.
+    const criterion = criterionOf(step);
+    if (criterion && stepsReferencedBy(criterion).length === 0) {
+      this.criterion = clip(asText(resolveReferences(criterion, bindings)), 2_000);
+    }
+    this.schema = output && toJsonSchema(output, 'input');
+    this.isJson = this.schema ? this.schema.type !== 'string' : Boolean(rules.required?.length) || 'status' in rules;
+  }
+
+  /** The demands in words, so that the model need not learn them from a refusal. */
+  describe(): string | undefined {
+    const { required = [], status, minLength, maxLength, contains, noMarkup } = this.rules;
+    const quote = (values: Json): string =>
+      [values]
+        .flat()
+        .map((value) => JSON.stringify(value))
+        .join(', ');
+    const schema = this.schema && JSON.stringify(this.schema);
+    const demands = [
+      this.isJson && 'be JSON alone, with no words around it',
+      schema && `${this.isJson ? 'fit' : 'be plain text that fits'} this JSON Schema: ${schema}`,
+      required.length > 0 && `have the fields ${quote(required)}`,
+      status !== undefined && `have a "status" field, which is one of ${quote(status)}`,
+      minLength !== undefined && `have a length of at least ${minLength} characters`,
+      maxLength !== undefined && `have a length of at most ${maxLength} characters`,
+      contains !== undefined && `contain ${quote(contains)}`,
+      noMarkup && 'have no HTML tags or template braces',
+      this.criterion && `meet this criterion: ${this.criterion}`,
+    ].filter(Boolean);
+    return demands.length > 0 ? `The final answer must:\n${demands.map((text) => `- ${text}`).join('\n')}` : undefined;
+  }
+
+  async check(
+    text: string,
+    redactor: Redactor,
+  ): Promise<{ ok: true; value: Json } | { ok: false; problems: string[] }> {
+    const read = this.isJson ? readJson(text, { cutOff: false }) : { ok: true as const, value: text };
+    if (!read.ok) return { ok: false, problems: [read.problem] };
+    const value = this.output ? dropOptionalNulls(this.output, read.value) : read.value;
+    // A placeholder stands for a value that may fit the schema, such as an e-mail address.
+    const validated = this.output && (await validate(this.output, await redactor.restore(value)));
+    const problems = [
+      ...(validated?.ok === false ? await redactor.mask(validated.problems) : []),
+      ...checkAcceptance(await redactor.mask(this.rules), value),
+    ];
+    return problems.length > 0 ? { ok: false, problems } : { ok: true, value };
+  }
+}

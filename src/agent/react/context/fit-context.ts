@@ -1,0 +1,119 @@
+import type { Message } from '../../../platform/model/messages.js';
+import { type Exchange, type Protocol, resultsOf, showSummarised, showWhole } from './exchange.js';
+import { type Fold, foldIn, showFold } from './fold.js';
+import { sum, tokensOf, tokensOfMessages } from './measure.js';
+import { fairShare, fixedTokens, isCut, materialsOf, type Segment, showSegments } from './segments.js';
+
+/** How far a step's exchanges have been compressed. Both counts only grow. */
+export interface Compression {
+  /** The first so many are in `fold`. */
+  folded: number;
+  /** The first so many no longer have whole results. */
+  summarised: number;
+  fold?: Fold;
+}
+
+export interface StepContext {
+  segments: Segment[];
+  /** Those that are not folded, oldest first. */
+  exchanges: Exchange[];
+  compression: Compression;
+  protocol: Protocol;
+  /** The tool that reads what was cut. Absent for a step without tools. */
+  reader?: string;
+}
+
+export interface Fitted {
+  messages: Message[];
+  compression: Compression;
+  /** Something is cut, summarised or folded. */
+  shortened: boolean;
+  tokens: number;
+  /** The part of `tokens` that a smaller `room` could shrink. */
+  flexibleTokens: number;
+  /** The largest result that would be shown whole. */
+  resultTokens: number;
+}
+
+// However large the window, a request stops growing here. Otherwise a step's cost is the square of its rounds.
+const caps = { result: 8_000, oneTurn: 24_000, oldWholeTurns: 24_000, summarisedTurns: 8_000, fold: 2_000 };
+// Of the room that the opening message leaves.
+const shares = { oneTurn: 0.4, wholeTurns: 0.6, fold: 0.15 };
+
+/**
+ * Fits a step's context into `budget` tokens, of which results and turns get at most `maxRoom`.
+ * The goal and the instruction are never cut, so the outcome is over the budget where they alone are.
+ */
+export function fitContext(context: StepContext, budget: number, maxRoom: number = budget): Fitted {
+  const { exchanges, reader } = context;
+  const segments = withoutCrowdingPreferences(context.segments, budget);
+  const fixed = fixedTokens(segments, budget);
+  const room = Math.max(0, Math.min(budget - fixed, maxRoom));
+
+  // With no tool to read the rest, and no turns to leave room for, the required results may take nearly all.
+  const materials = materialsOf(segments);
+  const allowance = { tokens: fairShare(materials, room * (reader || exchanges.length > 0 ? 0.5 : 0.95)), reader };
+  const opening = showSegments(segments, allowance);
+
+  const turns = fitTurns(context, Math.max(0, room - (tokensOf(opening, budget) - fixed)));
+  const content = [opening, turns.foldText].filter(Boolean).join('\n\n');
+  const messages: Message[] = [{ role: 'user', content }, ...turns.messages];
+  const tokens = tokensOfMessages(messages);
+  return {
+    messages,
+    compression: turns.compression,
+    shortened: turns.shortened || materials.some((material) => isCut(material, allowance)),
+    tokens,
+    flexibleTokens: tokens - fixed,
+    resultTokens: turns.resultTokens,
+  };
+}
+
+function withoutCrowdingPreferences(segments: Segment[], budget: number): Segment[] {
+  const needed = segments.filter(({ type }) => type !== 'preference');
+  return fixedTokens(needed, budget) > budget * 0.75 ? needed : segments;
+}
+
+type FittedTurns = Omit<Fitted, 'tokens' | 'flexibleTokens'> & { foldText?: string };
+
+function fitTurns({ exchanges, compression, protocol, reader }: StepContext, room: number): FittedTurns {
+  const turnTokens = Math.floor(Math.min(caps.oneTurn, room * shares.oneTurn));
+  const foldTokens = Math.min(caps.fold, room * shares.fold);
+
+  const whole = exchanges.slice(compression.summarised - compression.folded).map((exchange) => {
+    const results = resultsOf(exchange);
+    const allowance = { tokens: Math.min(caps.result, fairShare(results, turnTokens)), reader };
+    const messages = showWhole(exchange, protocol, allowance);
+    return { messages, tokens: tokensOfMessages(messages), cut: results.some((result) => isCut(result, allowance)) };
+  });
+  const latest = whole.at(-1)?.tokens ?? 0;
+  const old = whole.slice(0, -1).map(({ tokens }) => tokens);
+  const oldBudget = Math.min(caps.oldWholeTurns, room * shares.wholeTurns - latest);
+  whole.splice(0, latest > room - foldTokens ? whole.length : excess(old, oldBudget));
+
+  const older = exchanges.slice(0, exchanges.length - whole.length);
+  const summaries = older.map((exchange) => showSummarised(exchange, protocol, reader));
+  const summaryBudget = Math.min(caps.summarisedTurns, room - foldTokens - sum(whole.map(({ tokens }) => tokens)));
+  const folding = excess(summaries.map(tokensOfMessages), summaryBudget);
+  const fold = folding > 0 ? foldIn(compression.fold, older.slice(0, folding)) : compression.fold;
+
+  return {
+    messages: [...summaries.slice(folding).flat(), ...whole.flatMap(({ messages }) => messages)],
+    foldText: fold && showFold(fold, foldTokens, reader),
+    compression: { folded: compression.folded + folding, summarised: compression.folded + older.length, fold },
+    shortened: older.length > 0 || fold !== undefined || whole.some(({ cut }) => cut),
+    resultTokens: Math.min(caps.result, turnTokens),
+  };
+}
+
+/**
+ * How many of the first sizes must go for the rest to fit. When any must, some more go too: the next few requests
+ * then begin alike, and a provider's prompt cache can serve them.
+ */
+function excess(sizes: number[], budget: number): number {
+  let left = sum(sizes);
+  if (left <= budget) return 0;
+  let count = 0;
+  while (count < sizes.length && left > budget * 0.7) left -= sizes[count++] ?? 0;
+  return count;
+}

@@ -1,0 +1,122 @@
+import type { TurnRequest } from '../../core/contracts/judgement.js';
+import { asText, clip, type Json } from '../../core/json.js';
+import { isModeStep } from '../../core/mode-plan.js';
+import {
+  type Bindings,
+  referencePattern,
+  referencesIn,
+  resolveReferences,
+  stepsReferencedBy,
+} from '../../core/references.js';
+import type { TaskContext } from '../../runtime/task-context.js';
+import type { Segment } from './context/segments.js';
+import type { Start } from './turns.js';
+
+type Part = Segment['parts'][number];
+
+/** The caller's values are the caller's words up to this length. Longer ones are material, which can be cut. */
+const longestGiven = 2_000;
+/** A number or an ID reads best inside its sentence, and is too short to carry an instruction. */
+const plainWord = /^[\w.@+/:-]{1,40}$/;
+const latestDeviations = 3;
+const references = new RegExp(`(${referencePattern})`, 'u');
+
+/** Everything that a step is told before its first turn. */
+export async function openingOf(
+  task: TaskContext,
+  request: TurnRequest,
+  { recalled, deviations }: Start,
+  wanted: string | undefined,
+): Promise<Segment[]> {
+  const { goal, inputs, order } = task.record;
+  const { brief, answers } = request.background;
+  const whole = isModeStep(request.step);
+  const segments: Segment[] = [];
+  const add = (type: Segment['type'], heading: string, part: Part | undefined): void => {
+    if (part) segments.push({ type, parts: [heading, part] });
+  };
+
+  add('preference', 'Earlier in this session:\n', listed('session', recalled.session));
+  add('preference', 'Notes from earlier tasks:\n', listed('notes', recalled.notes));
+  add('goal', whole ? '' : "The user's goal: ", goal);
+  if (whole && Object.keys(inputs).length > 0) add('goal', 'Inputs:\n', await given(task, 'inputs', inputs));
+  add('goal', 'Constraints:\n', bullets(brief?.constraints ?? []));
+  const answered = bullets(answers.map(({ question, answer }) => `${question}\n  Answer: ${asText(answer)}`));
+  add('goal', 'A person answered:\n', await given(task, 'answers', answered));
+
+  const writes = order?.writesDone.map(({ tool, args, output }) => {
+    return `${tool} ${clip(asText(args), 1_000)} -> ${clip(asText(output), 500)}`;
+  });
+  add('result', 'These writes are already done. Do not make them again:\n', listed('writes', writes ?? []));
+  add('reflection', 'An earlier result was refused for these reasons:\n', listed('findings', order?.findings ?? []));
+
+  if (!whole) segments.push(...(await stepSegments(task, request)));
+  add('reflection', 'What went wrong before:\n', deviations.slice(-latestDeviations).join('\n\n'));
+  add('plan', '', wanted);
+  return segments;
+}
+
+/** The step's instruction as plain text, for looking up tools and notes. */
+export async function needOf(task: TaskContext, request: TurnRequest): Promise<string> {
+  if (isModeStep(request.step)) return task.record.goal;
+  const { parts } = await instructionOf(task, request, await task.stepBindings(request));
+  // A quoted result would drown the instruction's own words.
+  return parts.map((part) => (typeof part === 'string' ? part : ` ${clip(part.text, 200)} `)).join('');
+}
+
+async function stepSegments(task: TaskContext, request: TurnRequest): Promise<Segment[]> {
+  const bindings = await task.stepBindings(request);
+  const { parts, quoted } = await instructionOf(task, request, bindings);
+  const results = [...new Set(request.step.requires)]
+    .filter((id) => !quoted.has(`steps.${id}`))
+    .map((id): Segment => {
+      const text = asText(bindings.steps.get(id));
+      return { type: 'result', parts: [`The result of step "${id}":\n`, { handle: `steps.${id}`, text }] };
+    });
+  if (bindings.item !== undefined && !quoted.has('item')) {
+    const text = asText(await task.redactor.mask(bindings.item));
+    results.push({ type: 'result', parts: ['The item to work on:\n', { handle: 'item', text }] });
+  }
+  return [...results, { type: 'plan', parts: ['Your step: ', ...parts] }];
+}
+
+/** Resolves the references one by one, because what comes from a step is data even in the middle of an instruction. */
+async function instructionOf(
+  task: TaskContext,
+  { step }: TurnRequest,
+  bindings: Bindings,
+): Promise<{ parts: Part[]; quoted: Set<string> }> {
+  const parts: Part[] = [];
+  const quoted = new Set<string>();
+  const itemIsData = stepsReferencedBy(step.forEach).length > 0;
+  for (const piece of step.instruction.split(references)) {
+    const [reference] = referencesIn(piece);
+    if (!reference) {
+      parts.push(piece);
+      continue;
+    }
+    const handle = piece.slice(2, -2).trim();
+    const isData = reference.root === 'steps' || (itemIsData && reference.root === 'item');
+    const value = resolveReferences(piece, bindings);
+    const text = asText(value);
+    const part = isData ? (plainWord.test(text) ? text : { handle, text }) : await given(task, handle, value);
+    if (typeof part === 'string') parts.push(part);
+    else parts.push(...(quoted.has(handle) ? [`"${handle}" above`] : ['\n', part, '\n']));
+    quoted.add(handle);
+  }
+  return { parts, quoted };
+}
+
+async function given(task: TaskContext, handle: string, value: Json): Promise<Part> {
+  const text = asText(value);
+  // Masked before it can be cut, since half of a secret would not be recognised.
+  return text.length <= longestGiven ? text : { handle, text: asText(await task.redactor.mask(value)) };
+}
+
+function listed(handle: string, lines: string[]): Part | undefined {
+  return lines.length > 0 ? { handle, text: bullets(lines) } : undefined;
+}
+
+function bullets(lines: string[]): string {
+  return lines.map((line) => `- ${line}`).join('\n');
+}

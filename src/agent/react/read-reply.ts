@@ -1,0 +1,98 @@
+import { asText, clip, isDeeperThan, isObject, type JsonObject } from '../../core/json.js';
+import { ceilings } from '../../core/limits.js';
+import { withUniqueIds } from '../../platform/model/call-ids.js';
+import type { AssistantMessage, ModelRequest, Reply } from '../../platform/model/messages.js';
+import { parseJson, readJson } from '../../platform/model/read-json.js';
+import type { Protocol } from './context/exchange.js';
+import { hasCallMarks, writtenCalls } from './written-call.js';
+
+export type ReadCall = { tool: string } & ({ args: JsonObject } | { problem: string });
+
+/** A reply as the loop understands it. `message` is what later requests hold of it. */
+export type Reading = { message: AssistantMessage; thought?: string } & (
+  | { kind: 'calls'; calls: ReadCall[] }
+  | { kind: 'answer'; text: string }
+  | { kind: 'unreadable'; problem: string }
+);
+
+interface Turn {
+  modelRequest: ModelRequest;
+  offered: string[];
+  isRead(tool: string): boolean;
+}
+
+const mostCalls = 256;
+const answerActions = /^(final[ _]?answer|final|finish|answer)$/i;
+
+export function readReply(reply: Reply, protocol: Protocol, turn: Turn): Reading {
+  const { message, text } = reply;
+  const { offered } = turn;
+  const calls = message.toolCalls ?? [];
+  if (calls.length > mostCalls) return unreadable(text, `It made ${calls.length} calls, and ${mostCalls} is the most.`);
+  if (calls.length > 0 && offered.length === 0) return unreadable(text, 'There are no tools here. Answer in text.');
+  if (calls.length > 0) return readCalls(message, text, offered);
+  if (reply.finishReason === 'length') return unreadable(text, 'It was cut off at the limit on output. Be more brief.');
+  if (!text.trim()) return unreadable(text, 'It was empty.');
+  if (protocol.kind === 'json') return readAction(reply, protocol.answer, offered);
+  return readText(reply, turn);
+}
+
+/** Text may only be quoting a call, so a read is made from it and a write never is. */
+function readText({ text, message }: Reply, { offered, isRead, modelRequest }: Turn): Reading {
+  const written = writtenCalls(text, offered);
+  if (written.length === 0 && !(offered.length > 0 && hasCallMarks(text))) return { kind: 'answer', text, message };
+  if (written.length === 0 || written.length > mostCalls || !written.every(({ name }) => isRead(name))) {
+    return unreadable(text, 'It wrote a tool call as text, which calls nothing. Use the format for function calls.');
+  }
+  return readCalls({ role: 'assistant', content: '', toolCalls: withUniqueIds(written, modelRequest) }, '', offered);
+}
+
+function readAction({ text, message }: Reply, answer: string, offered: string[]): Reading {
+  const read = readJson(text, { cutOff: false });
+  if (!read.ok || !isObject(read.value) || typeof read.value.action !== 'string') {
+    return unreadable(text, 'It was not one JSON object with "thought", "action" and "action_input".');
+  }
+  const { action, action_input: input = null } = read.value;
+  const thought = asText(read.value.thought ?? '');
+  if (action === answer || (!offered.includes(action) && answerActions.test(action))) {
+    const content = asText(input ?? '');
+    if (!content.trim()) return unreadable(text, 'Its answer in "action_input" was empty.');
+    return { kind: 'answer', text: content, thought, message: { ...message, content } };
+  }
+  const toolCalls = [{ id: 'action', name: action, arguments: asText(input || {}) }];
+  return readCalls({ ...message, content: thought, toolCalls }, thought, offered);
+}
+
+function readCalls(message: AssistantMessage, thought: string, offered: string[]): Reading {
+  const sent = message.toolCalls ?? [];
+  const calls = sent.map(({ name, arguments: text }): ReadCall => {
+    if (offered.includes(name)) return { tool: name, ...readArguments(text) };
+    return { tool: name, problem: `There is no tool "${clip(name, 100)}" here. The tools are: ${offered.join(', ')}.` };
+  });
+  // Later requests can only hold arguments that are JSON.
+  const toolCalls = sent.map((call) => ('args' in readArguments(call.arguments) ? call : { ...call, arguments: '{}' }));
+  return { kind: 'calls', calls, thought, message: { ...message, toolCalls } };
+}
+
+/** Arguments are never repaired: servers don't always own up to a cut, and `{"amount": 12` may have been 1250. */
+function readArguments(text: string): { args: JsonObject } | { problem: string } {
+  const args = parseJson(text);
+  if (args === undefined) {
+    return {
+      problem: 'The arguments were cut off or are not valid JSON, so the tool was not called. Send them whole.',
+    };
+  }
+  if (args !== null && !isObject(args)) return { problem: 'The arguments must be a JSON object.' };
+  if (isDeeperThan(args, ceilings.nesting)) {
+    return { problem: `The arguments are nested more than ${ceilings.nesting} deep.` };
+  }
+  return { args: (args ?? {}) as JsonObject };
+}
+
+function unreadable(text: string, problem: string): Reading {
+  return {
+    kind: 'unreadable',
+    problem,
+    message: { role: 'assistant', content: clip(text.trim(), 500) || '(nothing)' },
+  };
+}

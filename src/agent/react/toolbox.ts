@@ -1,0 +1,76 @@
+import type { TurnRequest } from '../../core/contracts/judgement.js';
+import type { Tool } from '../../define/tools/tool.js';
+import type { ToolOffer } from '../../platform/model/messages.js';
+import type { TaskContext } from '../../runtime/task-context.js';
+import { chooseTools, findMoreTools } from '../routing/choose-tools.js';
+import { offerTool } from '../routing/describe-tool.js';
+import { type BuiltIn, builtInOffer } from './prompts/executor-tools.js';
+import type { Start, StepState } from './turns.js';
+
+// Together with a shortlist and the built-in tools, both stay under the 128 tools that providers take.
+const mostListed = 64;
+const mostFound = 30;
+
+function allowedTools(task: TaskContext, { step, background }: TurnRequest): Tool[] {
+  return task.offeredTools(background.droppedTools).filter(({ name }) => step.tools?.includes(name) ?? true);
+}
+
+export async function shortlist(
+  task: TaskContext,
+  request: TurnRequest,
+  need: string,
+): Promise<Pick<Start, 'tools' | 'partial'>> {
+  const { step, position } = request;
+  const allowed = allowedTools(task, request);
+  const { tools, partial } =
+    step.tools && allowed.length <= mostListed
+      ? { tools: allowed, partial: false }
+      : await chooseTools(task, { tools: allowed, need, position, stepId: step.id });
+  return { tools: tools.map(({ name }) => name), partial };
+}
+
+/** The tools of one turn: the user's, and the built-in ones that are of use now. */
+export class Toolbox {
+  /** The step has no tools, so it is a plain model call. */
+  readonly isEmpty: boolean;
+  private readonly allowed: Tool[];
+
+  constructor(
+    private readonly task: TaskContext,
+    request: TurnRequest,
+    private readonly start: Start,
+    private readonly state: StepState,
+  ) {
+    this.allowed = allowedTools(task, request);
+    this.isEmpty = start.tools.length === 0 && !start.partial;
+  }
+
+  /** A built-in's name gives way to a tool of the user's. */
+  nameOf(builtIn: BuiltIn | 'final_answer'): string {
+    let name: string = builtIn;
+    while (this.task.agent.tools.has(name)) name = `ynuo_${name}`;
+    return name;
+  }
+
+  offers({ shortened }: { shortened: boolean }): ToolOffer[] {
+    if (this.isEmpty) return [];
+    const useful: [BuiltIn, boolean][] = [
+      ['read_result', shortened],
+      ['find_tools', this.start.partial],
+      ['give_up', this.state.callFailed],
+    ];
+    const builtIns = useful.filter(([, now]) => now).map(([builtIn]) => builtInOffer(builtIn, this.nameOf(builtIn)));
+    return [...this.allowed.filter((tool) => this.isChosen(tool)).map(offerTool), ...builtIns];
+  }
+
+  /** Puts the best matches on offer from the next turn. */
+  async find(query: string): Promise<Tool[]> {
+    const tools = await findMoreTools(this.task, { tools: this.allowed.filter((tool) => !this.isChosen(tool)), query });
+    this.state.found = [...this.state.found, ...tools.map(({ name }) => name)].slice(-mostFound);
+    return tools;
+  }
+
+  private isChosen({ name }: Tool): boolean {
+    return this.start.tools.includes(name) || this.state.found.includes(name);
+  }
+}

@@ -1,0 +1,127 @@
+import { z } from 'zod';
+import type { Reflection, ReflectRequest } from '../../core/contracts/judgement.js';
+import { hasCode } from '../../core/errors.js';
+import { asText, clip, type Json } from '../../core/json.js';
+import { askStructured, modelFor } from '../../runtime/ask-model.js';
+import { consult } from '../../runtime/fit-prompt.js';
+import { logDecision } from '../../runtime/log-decision.js';
+import { fieldsOf, groundsFrom, sentence, sentenceFrom, textFrom } from '../../runtime/reply-fields.js';
+import type { TaskContext } from '../../runtime/task-context.js';
+import type { ReflectorAction } from './prompts/reflector.js';
+import { checkProposal } from './proposed-call.js';
+import { actionsFor, reflectionPrompt } from './reflection-prompt.js';
+
+const faultsOfThePlan = ['bad_reference', 'unknown_tool', 'permission_denied', 'repeated_write'];
+const everyAction = ['retry', 'replan', 'ask', 'give_up'] as const;
+const usualImpact = 'The step has no usable result.';
+
+const reflection = z.object({
+  reason: sentence,
+  impact: sentence,
+  fix: sentence,
+  action: z.enum(everyAction),
+  tool: z.string(),
+  args: z.string(),
+  question: sentence,
+  confidence: z.number(),
+});
+
+type Reply = z.infer<typeof reflection>;
+
+export async function reflect(task: TaskContext, input: ReflectRequest): Promise<Reflection> {
+  const { step, trouble, position } = input;
+  const actions = actionsFor(input);
+  if (faultsOfThePlan.includes(trouble.code)) return replanByRule(task, input, 'No other call can repair this.');
+  if (actions.length === 1) return replanByRule(task, input, 'The write has happened, and must not be made again.');
+  if (!modelFor(task, 'reflector')) return replanByRule(task, input, 'No model is set that could repair the step.');
+  const reply = await askForReflection(task, input, actions);
+  if (!reply) return replanByRule(task, input, 'The model proposed nothing usable.');
+
+  const { action, reason, confidence, question } = reply;
+  const proposal = action === 'retry' && 'tool' in step ? await checkProposal(task, input, reply) : undefined;
+  const call = proposal && !Array.isArray(proposal) ? await task.redactor.mask(proposal) : undefined;
+  const tried = call && `${call.tool} ${clip(asText(call.args), 200)}`;
+  const details = {
+    trouble: trouble.code,
+    ...(call && { tool: call.tool, args: call.args }),
+    ...(action === 'ask' && { question }),
+  };
+  const decided = { role: 'reflector', by: 'model', action, reason, confidence, input: details } as const;
+  await logDecision(
+    task,
+    { position, stepId: step.id, item: input.item },
+    { ...decided, observation: trouble.message },
+  );
+
+  // The call is named in the fix, so that the next reflection does not propose it again.
+  const fix = [reply.fix || reason, tried && `(${tried})`].filter(Boolean).join(' ');
+  const deviation = { stepId: step.id, cause: reason, impact: reply.impact || usualImpact, fix };
+  if (action === 'ask') return { action, question, deviation };
+  if (!proposal || Array.isArray(proposal)) return { action, deviation };
+  return { action: 'retry', call: { tool: proposal.tool, args: await task.save(proposal.args) }, deviation };
+}
+
+async function replanByRule(task: TaskContext, input: ReflectRequest, why: string): Promise<Reflection> {
+  const { step, trouble, position } = input;
+  const cause = clip(trouble.message, 400);
+  const decided = {
+    role: 'reflector',
+    by: 'rule',
+    action: 'replan',
+    input: { trouble: trouble.code },
+    observation: trouble.message,
+    reason: why,
+    confidence: 1,
+  } as const;
+  await logDecision(task, { position, stepId: step.id, item: input.item }, decided);
+  const deviation = { stepId: step.id, cause, impact: usualImpact, fix: `Revise the plan. ${why}` };
+  return { action: 'replan', deviation };
+}
+
+async function askForReflection(
+  task: TaskContext,
+  input: ReflectRequest,
+  actions: ReflectorAction[],
+): Promise<Reply | undefined> {
+  const { step, position } = input;
+  const check = async (reply: Reply): Promise<string[]> => {
+    if (reply.action === 'ask') return reply.question ? [] : ['"question" must say what to ask.'];
+    const proposal = reply.action === 'retry' && 'tool' in step ? await checkProposal(task, input, reply) : [];
+    return Array.isArray(proposal) ? proposal : [];
+  };
+  const prompt = await reflectionPrompt(task, input);
+  try {
+    return await consult(task, { role: 'reflector', prompt, replyTokens: 1_000 }, (request) =>
+      askStructured(
+        task,
+        { role: 'reflector', position, stepId: step.id, purpose: 'reflection' },
+        {
+          ...request,
+          name: 'reflection',
+          schema: reflection.extend({ action: z.enum(actions) }),
+          prepare: (raw) => prepare(raw, input, actions),
+          check,
+          repairs: 1,
+        },
+      ),
+    );
+  } catch (error) {
+    if (hasCode(error, 'unusable_reply')) return undefined;
+    throw error;
+  }
+}
+
+function prepare(raw: Json, { trouble }: ReflectRequest, actions: ReflectorAction[]): Json {
+  const reply = fieldsOf(raw);
+  const action = everyAction.find((known) => known === reply.action);
+  return {
+    impact: sentenceFrom(reply.impact),
+    fix: sentenceFrom(reply.fix),
+    // A way that is closed here is left to the planner.
+    action: action ? (actions.includes(action) ? action : 'replan') : null,
+    tool: textFrom(reply.tool),
+    args: textFrom(reply.args),
+    question: sentenceFrom(reply.question),
+    ...groundsFrom({ ...reply, reason: reply.reason || reply.cause || trouble.message }),
+  };
+}

@@ -1,0 +1,80 @@
+import type { ReflectRequest } from '../../core/contracts/judgement.js';
+import { canonicalJson, clip, type Json } from '../../core/json.js';
+import { isModeStep } from '../../core/mode-plan.js';
+import type { Tool } from '../../define/tools/tool.js';
+import { toJsonSchema } from '../../platform/schemas/schema.js';
+import { promptTokens } from '../../runtime/fit-prompt.js';
+import { isChinese } from '../../runtime/language.js';
+import { aimOf, deviationsSection } from '../../runtime/prompt-sections.js';
+import type { Prompt, Section } from '../../runtime/render-prompt.js';
+import type { TaskContext } from '../../runtime/task-context.js';
+import { findMoreTools } from '../routing/choose-tools.js';
+import { describeCatalogue, shortCatalogue } from '../routing/describe-tool.js';
+import { type ReflectorAction, reflectorPrompt } from './prompts/reflector.js';
+import { failedCallOf } from './proposed-call.js';
+
+const mostCandidates = 4;
+
+/** The ways on that the model may choose from. */
+export function actionsFor({ step, depth, applied, mayAsk }: ReflectRequest): ReflectorAction[] {
+  const retry: ReflectorAction[] = applied && 'tool' in step ? [] : ['retry'];
+  if (depth === 'repair') return [...retry, 'replan'];
+  return [...retry, 'replan', ...(mayAsk ? (['ask'] as const) : []), 'give_up'];
+}
+
+/** The step's aim, the trouble and the call. It never holds a transcript or a whole result. */
+export async function reflectionPrompt(task: TaskContext, input: ReflectRequest): Promise<Prompt> {
+  const { step, trouble, applied, deviations } = input;
+  const actions = actionsFor(input);
+  const withCall = 'tool' in step && actions.includes('retry');
+  const call = await failedCallOf(task, input);
+  const planned: Json | undefined = withCall ? step.args : undefined;
+  const sections: Section[] = [
+    { title: 'Step', value: isModeStep(step) ? task.record.goal : aimOf(step), maxTokens: 200 },
+    { title: 'Failed call', value: call && { ...call }, data: true, maxTokens: 400 },
+    {
+      title: 'Arguments as planned',
+      value: canonicalJson(planned) === canonicalJson(call?.args) ? undefined : planned,
+      maxTokens: 200,
+    },
+    ...(withCall && call ? await toolSections(task, input, call.tool) : []),
+    deviationsSection(deviations),
+    { title: 'Trouble', value: `${trouble.code}: ${trouble.message}`, data: true, maxTokens: 400 },
+    { title: 'Note', value: noteOn(trouble.code, applied) },
+  ];
+  const language = isChinese(task.record.goal) ? 'Chinese' : "the step's language";
+  return { system: reflectorPrompt(actions, withCall, language), sections };
+}
+
+/** How many tokens reflecting on this trouble sends. */
+export async function reflectionTokens(task: TaskContext, input: ReflectRequest): Promise<number> {
+  return promptTokens(task, 'reflector', await reflectionPrompt(task, input));
+}
+
+function noteOn(code: string, applied: boolean | undefined): string | undefined {
+  if (applied) return 'A write of this step has happened. It must not be made again in any form.';
+  if (code === 'rejected') return 'A person refused this call. Heed their reason, and do not work around it.';
+  return code === 'overdue' ? 'The step is far over its time. "retry" lets it go on.' : undefined;
+}
+
+async function toolSections(task: TaskContext, input: ReflectRequest, failed: string): Promise<Section[]> {
+  const tool = task.agent.tools.get(failed);
+  const { $schema: _, ...schema } = tool ? toJsonSchema(tool.input, 'input') : { $schema: undefined };
+  const others = input.depth === 'process' ? await candidatesFor(task, input, tool) : [];
+  return [
+    { title: 'Its tool', value: tool && { does: clip(tool.description, 200), schema }, maxTokens: 700 },
+    {
+      title: 'Other tools',
+      value: others.length > 0 ? describeCatalogue(others) : undefined,
+      maxTokens: 400,
+      shorten: (tokens) => shortCatalogue(others, tokens),
+    },
+  ];
+}
+
+async function candidatesFor(task: TaskContext, { step, background }: ReflectRequest, failed?: Tool): Promise<Tool[]> {
+  const tools = task.offeredTools(background.droppedTools);
+  const query = `${aimOf(step)} ${failed?.description ?? ''}`;
+  const ranked = tools.length > mostCandidates + 1 ? await findMoreTools(task, { tools, query }) : tools;
+  return ranked.filter((tool) => tool.name !== failed?.name).slice(0, mostCandidates);
+}

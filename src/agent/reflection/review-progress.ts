@@ -1,0 +1,102 @@
+import { z } from 'zod';
+import type { Positioned } from '../../core/contracts/common.js';
+import type { JudgementActivities, Progress } from '../../core/contracts/judgement.js';
+import { hasCode } from '../../core/errors.js';
+import type { Json } from '../../core/json.js';
+import { askStructured } from '../../runtime/ask-model.js';
+import { consult } from '../../runtime/fit-prompt.js';
+import { logDecision } from '../../runtime/log-decision.js';
+import {
+  aimOf,
+  deviationsSection,
+  finishedSection,
+  isUnfinished,
+  progressSummary,
+  requestSections,
+} from '../../runtime/prompt-sections.js';
+import { fieldsOf, groundsFrom, listOf, sentence, sentenceFrom, sentencesFrom } from '../../runtime/reply-fields.js';
+import type { TaskContext } from '../../runtime/task-context.js';
+import { reviewerPrompt } from './prompts/reviewer.js';
+import { droppable, overrunOf } from './review-rules.js';
+
+const review = z.object({
+  reason: sentence,
+  onCourse: z.boolean(),
+  unneeded: listOf(z.string(), 10),
+  betterWay: sentence,
+  confidence: z.number(),
+});
+
+export async function reviewProgress(
+  task: TaskContext,
+  input: Progress & Positioned,
+): ReturnType<JudgementActivities['reviewProgress']> {
+  const seen = { role: 'reviewer', observation: progressSummary(input) } as const;
+  const byRule = (action: string, reason: string): Promise<void> =>
+    logDecision(task, input, { ...seen, by: 'rule', action, reason, confidence: 1 });
+  if (!input.steps.some(isUnfinished)) {
+    await byRule('continue', 'No step is left to change.');
+    return { drop: [] };
+  }
+  const overrun = overrunOf(input);
+  if (overrun) {
+    await byRule('replan', overrun);
+    const deviation = { cause: overrun, impact: 'The task costs more than planned.', fix: 'Find a shorter way.' };
+    return { drop: [], replan: { cause: 'overrun', reason: overrun }, deviation };
+  }
+
+  const reply = await askForReview(task, input);
+  if (!reply) {
+    await byRule('continue', "The model's review was unusable, so the plan stands.");
+    return { drop: [] };
+  }
+  const { reason, confidence, onCourse, betterWay } = reply;
+  const drop = onCourse ? droppable(input, reply.unneeded) : [];
+  const action = onCourse ? (drop.length > 0 ? 'drop' : 'continue') : 'replan';
+  const details = { drop, betterWay };
+  await logDecision(task, input, { ...seen, by: 'model', action, reason, confidence, input: details });
+  if (!onCourse) {
+    const deviation = { cause: reason, impact: 'The plan would miss the goal.', fix: betterWay || 'Revise the plan.' };
+    return { drop, replan: { cause: 'assumption', reason }, deviation };
+  }
+  if (drop.length === 0 && !betterWay) return { drop };
+  const fix = [drop.length > 0 && `Drop ${drop.join(', ')}.`, betterWay].filter(Boolean).join(' ');
+  return { drop, deviation: { cause: reason, impact: 'The plan does more than the goal needs.', fix } };
+}
+
+async function askForReview(
+  task: TaskContext,
+  input: Progress & Positioned,
+): Promise<z.infer<typeof review> | undefined> {
+  const remaining = input.steps.filter(isUnfinished).map(({ step }) => ({ id: step.id, aim: aimOf(step) }));
+  const sections = [
+    { ...(await finishedSection(task, input, 120)), maxTokens: 2_000 },
+    deviationsSection(input.deviations),
+    { title: 'Remaining steps', value: remaining, maxTokens: 2_000 },
+    { title: 'Goals', value: input.goals?.map(({ text }) => text) },
+    ...requestSections(task, input.background),
+  ];
+  const prompt = { system: reviewerPrompt, sections };
+  try {
+    return await consult(task, { role: 'reflector', prompt, replyTokens: 512 }, (request) =>
+      askStructured(
+        task,
+        { role: 'reflector', position: input.position, purpose: 'review' },
+        { ...request, name: 'review', schema: review, prepare, repairs: 1 },
+      ),
+    );
+  } catch (error) {
+    if (hasCode(error, 'unusable_reply')) return undefined;
+    throw error;
+  }
+}
+
+function prepare(raw: Json): Json {
+  const reply = fieldsOf(raw);
+  return {
+    onCourse: reply.onCourse ?? true,
+    unneeded: sentencesFrom(reply.unneeded),
+    betterWay: sentenceFrom(reply.betterWay),
+    ...groundsFrom(reply),
+  };
+}

@@ -1,0 +1,31 @@
+import type { Progress } from '../../core/contracts/judgement.js';
+import { stepsReferencedBy, withDependencies } from '../../core/references.js';
+import { isUnfinished } from '../../runtime/prompt-sections.js';
+
+const stepsAimedAt = 12;
+const overrunCause = 'The plan has far more steps than estimated';
+
+/** Why the plan counts as overrun. It does so once, because the steps that have run stay in every later plan. */
+export function overrunOf({ steps, background, deviations }: Progress): string | undefined {
+  if (deviations.some(({ cause }) => cause.includes(overrunCause))) return undefined;
+  const estimate = background.brief?.estimatedSteps ?? stepsAimedAt;
+  const failed = steps.filter(({ step, status }) => status === 'failed' && step.onError !== 'continue').length;
+  const hasGrown = steps.length > Math.max(2 * estimate, estimate + 4);
+  const failuresPileUp = failed >= 4 && steps.length > estimate;
+  if (!hasGrown && !failuresPileUp) return undefined;
+  return `${overrunCause}: ${steps.length} against ${estimate}, of which ${failed} failed.`;
+}
+
+/** Of the named steps, the pending ones that neither a remaining step nor the output needs. */
+export function droppable({ steps, output }: Progress, named: string[]): string[] {
+  const unwanted = new Set(
+    steps.filter(({ step, status }) => status === 'pending' && named.includes(step.id)).map(({ step }) => step.id),
+  );
+  const staying = steps.filter((entry) => isUnfinished(entry) && !unwanted.has(entry.step.id));
+  const forOutput = output === undefined ? steps.slice(-1).map(({ step }) => step.id) : stepsReferencedBy(output);
+  const needed = withDependencies(
+    steps.map(({ step }) => step),
+    [...forOutput, ...staying.map(({ step }) => step.id)],
+  );
+  return [...unwanted].filter((id) => !needed.has(id));
+}

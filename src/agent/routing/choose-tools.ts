@@ -1,0 +1,126 @@
+import { YnuoError } from '../../core/errors.js';
+import { clip } from '../../core/json.js';
+import type { Tool } from '../../define/tools/tool.js';
+import { resolveEmbeddingModel } from '../../platform/model/config.js';
+import { askStructured, modelFor } from '../../runtime/ask-model.js';
+import { logDecision } from '../../runtime/log-decision.js';
+import type { TaskContext } from '../../runtime/task-context.js';
+import { describeTool, offerTool, oneLine } from './describe-tool.js';
+import { byDomain } from './domains.js';
+import { finalCut, mostChosen } from './final-cut.js';
+import { type Shortlist, shortlistMessages, shortlistSchema } from './prompts/shortlist.js';
+import { type Found, indexOf } from './tool-index.js';
+
+const small = { tools: 40, characters: 48_000 };
+const shown = { candidates: 30, domains: 100, description: 500, need: 8000 };
+const drawnPerDomain = 4;
+const retrievalsTop = 10;
+
+interface Choice {
+  /** What the task may use. Nothing else is ever chosen. */
+  tools: Tool[];
+  need: string;
+  position: string;
+  stepId?: string;
+}
+
+/** The tools to tell a model of. `partial` says that there are more, which `findMoreTools` can find. */
+export async function chooseTools(task: TaskContext, choice: Choice): Promise<{ tools: Tool[]; partial: boolean }> {
+  const { tools, need, position, stepId } = choice;
+  if (isSmall(tools)) return { tools, partial: false };
+
+  const { tools: found, outage } = await retrieve(task, tools, need);
+  const ranked = [...new Set([...found, ...tools])];
+  const domains = byDomain(ranked);
+  const reply = await askForShortlist(task, choice, ranked.slice(0, shown.candidates), domains);
+
+  const byName = new Map(tools.map((tool) => [tool.name, tool]));
+  const picks = reply.tools.filter(({ name }) => byName.has(name));
+  const picked = picks.map(({ name }) => byName.get(name) as Tool);
+  const drawn = reply.domains.flatMap((domain) =>
+    (domains.get(domain) ?? []).filter((tool) => !picked.includes(tool)).slice(0, drawnPerDomain),
+  );
+  const failures = await failuresByTool(task);
+  const cut = finalCut([...new Set([...picked, ...drawn])], need, failures);
+  const byModel = cut.kept.length > 0;
+  const { kept, removed } = byModel ? cut : finalCut(found.slice(0, retrievalsTop), need, failures);
+
+  const names = kept.map(({ name }) => name);
+  await logDecision(
+    task,
+    { position: `${position}:shortlist`, stepId },
+    {
+      role: 'router',
+      by: byModel ? 'model' : 'rule',
+      action: 'shortlist',
+      headline: `chose ${kept.length} of ${tools.length} tools: ${names.join(', ')}`,
+      input: { tools: names, domains: reply.domains, removed: byModel ? removed : [...cut.removed, ...removed] },
+      observation: [outage, `The search found ${found.length} tools for: ${need}`].filter(Boolean).join('\n'),
+      reason: byModel
+        ? picks.map(({ name, reason }) => `${name}: ${reason}`).join('\n') || 'The model named only domains.'
+        : 'The model gave no usable shortlist, so the best matches of the search stand.',
+    },
+  );
+  return { tools: kept, partial: kept.length < tools.length };
+}
+
+/** For a step whose shortlist missed: the best matches of a query, with no model call. */
+export async function findMoreTools(
+  task: TaskContext,
+  { tools, query }: { tools: Tool[]; query: string },
+): Promise<Tool[]> {
+  const found = await retrieve(task, tools, query);
+  return finalCut(found.tools.slice(0, retrievalsTop), query, await failuresByTool(task)).kept;
+}
+
+function isSmall(tools: Tool[]): boolean {
+  if (tools.length <= mostChosen) return true;
+  return tools.length <= small.tools && JSON.stringify(tools.map(offerTool)).length <= small.characters;
+}
+
+async function retrieve(task: TaskContext, among: Tool[], need: string): Promise<Found> {
+  const embeddingModel = resolveEmbeddingModel(task.agent.definition.embeddingModel);
+  return indexOf(task.agent.offered).search(await task.redactor.mask(need), {
+    among,
+    embeddingModel,
+    signal: task.signal,
+  });
+}
+
+async function askForShortlist(
+  task: TaskContext,
+  { need, position, stepId }: Choice,
+  candidates: Tool[],
+  domains: Map<string, Tool[]>,
+): Promise<Shortlist> {
+  const none = { tools: [], domains: [] };
+  if (!modelFor(task, 'executor')) return none;
+  const messages = shortlistMessages({
+    // Masked before it is cut, since half of a secret would not be recognised.
+    need: clip(await task.redactor.mask(need), shown.need),
+    domains: [...domains].slice(0, shown.domains).map(([name, members]) => `${oneLine(name)} (${members.length})`),
+    candidates: candidates.map(
+      (tool) =>
+        `- ${describeTool({ ...tool, description: clip(tool.description, shown.description), output: undefined })}`,
+    ),
+  });
+  try {
+    return await askStructured(
+      task,
+      { role: 'executor', position: `${position}:shortlist`, stepId, purpose: 'shortlist' },
+      { messages, schema: shortlistSchema, name: 'shortlist', repairs: 0 },
+    );
+  } catch (error) {
+    if (error instanceof YnuoError && ['unusable_reply', 'context_too_long'].includes(error.code)) return none;
+    throw error;
+  }
+}
+
+async function failuresByTool({ store, record }: TaskContext): Promise<Map<string, number>> {
+  const counts = new Map<string, number>();
+  for (const { tool, failures, state } of await store.ledger.list(record.root, record.path, ['read', 'write'])) {
+    if (state !== 'done' && state !== 'undone')
+      counts.set(tool, (counts.get(tool) ?? 0) + Math.max(failures, state === 'failed' ? 1 : 0));
+  }
+  return counts;
+}

@@ -1,0 +1,30 @@
+import type { Scope, Value } from '../../core/contracts/values.js';
+import { resultKey } from '../../core/contracts/values.js';
+import { YnuoError } from '../../core/errors.js';
+import type { Json } from '../../core/json.js';
+import { ceilings } from '../../core/limits.js';
+import type { TaskContext } from '../../runtime/task-context.js';
+
+export async function joinItems(
+  task: TaskContext,
+  { stepId, items, scope }: { stepId: string; items: number; scope: Scope },
+): Promise<Value> {
+  const results: Json[] = [];
+  let bytes = 0;
+  for (let item = 0; item < items; item += 1) {
+    const value = await task.findValue(scope, resultKey(stepId, item));
+    bytes += value && 'bytes' in value ? value.bytes : 0;
+    if (bytes > ceilings.joinedBytes) {
+      throw new YnuoError(
+        'result_too_large',
+        `The items' results come to more than ${ceilings.joinedBytes} bytes. Return addresses of the data instead.`,
+      );
+    }
+    results.push(value ? await task.load(value) : null);
+  }
+  return task.save(results);
+}
+
+export function archiveValues(task: TaskContext, { values }: Pick<Scope, 'values'>): Promise<string> {
+  return task.store.artifacts.put(task.record.root, values);
+}

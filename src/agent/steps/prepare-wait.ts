@@ -1,0 +1,29 @@
+import type { ExecutionActivities } from '../../core/contracts/activities.js';
+import type { ForStep } from '../../core/contracts/common.js';
+import { isTime, toMilliseconds } from '../../core/durations.js';
+import { YnuoError } from '../../core/errors.js';
+import { asText, clip, isObject, type Json } from '../../core/json.js';
+import type { Duration, WaitStep } from '../../core/plan.js';
+import { resolveReferences } from '../../core/references.js';
+import type { TaskContext } from '../../runtime/task-context.js';
+
+export async function prepareWait(
+  task: TaskContext,
+  input: ForStep<WaitStep>,
+): ReturnType<ExecutionActivities['prepareWait']> {
+  const { wait } = input.step;
+  const { question, timeout, until, duration } = resolveReferences(
+    (isObject(wait) ? wait : { duration: wait }) as Json,
+    await task.stepBindings(input),
+  ) as Record<string, Json>;
+  if (question !== undefined) {
+    const milliseconds = timeout === undefined ? undefined : toMilliseconds(timeout as Duration);
+    return { question: clip(await task.redactor.mask(asText(question)), 8_000), milliseconds };
+  }
+  if (until === undefined) return { milliseconds: toMilliseconds(duration as Duration) };
+  if (isTime(until)) return { until: Date.parse(until) };
+  throw new YnuoError(
+    'bad_time',
+    `"until" is ${clip(JSON.stringify(until), 100)}. Give an ISO 8601 time with its zone, such as 2027-01-31T09:00:00Z.`,
+  );
+}

@@ -1,0 +1,124 @@
+import { activityInfo } from '@temporalio/activity';
+import type { ExecutionActivities } from '../../core/contracts/activities.js';
+import type { Lineage, WorkOrderInput } from '../../core/contracts/orders.js';
+import { YnuoError } from '../../core/errors.js';
+import type { Limits } from '../../core/limits.js';
+import type { TaskRequest } from '../../core/task.js';
+import { checkInputs } from '../../define/agents/check-inputs.js';
+import { findAgent, findTemplate } from '../../define/agents/load-agent.js';
+import { checkRequest } from '../../define/plans/check-request.js';
+import { deadlineOf, mergeLimits } from '../../define/plans/merge-limits.js';
+import { applyTemplate } from '../../define/plans/templates.js';
+import { digest } from '../../platform/digest.js';
+import type { TaskRecord } from '../../platform/store/tasks.js';
+import { currentRun } from '../../runtime/current-run.js';
+import { storeLargeSteps } from '../../runtime/large-steps.js';
+import { asTemporary, type Runtime, TaskContext } from '../../runtime/task-context.js';
+import { givenPlan } from '../planning/given-plan.js';
+import { logPlan, logTask } from '../planning/log-plan.js';
+import { profileOf } from './profile.js';
+import { planRerun, rerunSource } from './rerun.js';
+
+type Input = Parameters<ExecutionActivities['beginTask']>[0];
+
+export async function beginTask(runtime: Runtime, input: Input): ReturnType<ExecutionActivities['beginTask']> {
+  const { store } = runtime;
+  const asked = checkRequest(input.request);
+  const source = asked.rerun && (await rerunSource(store, asked.rerun));
+  const request = source ? { ...source.request, ...asked } : asked;
+  const served = findAgent(runtime.agents, request.agent);
+  const inherited = input.lineage && (await inherit(runtime, input.lineage));
+  const agent = inherited?.order.tools ? asTemporary(served) : served;
+
+  const given = inherited?.inputs ?? request.inputs ?? {};
+  const { plan, inputs } =
+    request.template === undefined
+      ? { plan: request.plan, inputs: given }
+      : await applyTemplate(findTemplate(agent, request.template), given);
+  const record = recordOf(
+    input,
+    request,
+    agent.definition.name,
+    mergeLimits(agent.definition.limits, request.limits, input.startedAt),
+    inherited,
+  );
+  // A rerun's inputs have been through the schema once, and a transform must not be applied twice.
+  record.inputs = source ? inputs : await checkInputs(agent.definition.input, inputs, record.agent);
+
+  const task = new TaskContext(runtime, record, agent);
+  if (source) await task.redactor.copyFrom(source.record.root);
+  const profile = await profileOf(task);
+  const planned = source ? await planRerun(task, source) : await givenPlan(task, request, plan);
+  await store.tasks.put(record);
+  await logTask(task);
+  if (planned) await logPlan(task, planned);
+  return { task: record.key, root: record.root, profile, planned: planned && (await storeLargeSteps(task, planned)) };
+}
+
+interface Inheritance extends Pick<WorkOrderInput, 'goal' | 'inputs'> {
+  parent: TaskRecord;
+  path: string;
+  order: NonNullable<TaskRecord['order']>;
+}
+
+async function inherit({ store }: Runtime, { parent: key, path, order: ref }: Lineage): Promise<Inheritance> {
+  const parent = await store.tasks.get(key);
+  if (!parent)
+    throw new YnuoError(
+      'task_not_in_store',
+      "This worker's store lacks the controller's task. An executor's worker needs the controller's YNUO_DATABASE_URL or YNUO_HOME.",
+    );
+  const { goal, inputs = {}, ...order } = await store.artifacts.get<WorkOrderInput>(ref);
+  return { parent, path, goal, inputs, order };
+}
+
+function recordOf(
+  { firstRunId, startedAt }: Input,
+  request: TaskRequest,
+  agent: string,
+  limits: Limits,
+  inherited?: Inheritance,
+): TaskRecord {
+  const { namespace, taskQueue } = activityInfo();
+  const { mode, priority, interactive } = request;
+  const path = inherited?.path ?? '';
+  const deadline = deadlineOf(limits, startedAt);
+  const own = {
+    namespace,
+    taskId: currentRun().workflowId,
+    path,
+    agent,
+    taskQueue,
+    inputs: {},
+    mode,
+    priority,
+    interactive,
+    startedAt,
+  };
+  const budget = { path, maxTokens: limits.maxTokens, maxCost: limits.maxCost };
+  if (!inherited) {
+    const key = digest(namespace, firstRunId);
+    const { goal = '', principal, context = {}, session } = request;
+    return { ...own, key, root: key, goal, principal, context, session, limits, deadline, budgets: [budget] };
+  }
+  const { parent, goal, order } = inherited;
+  return {
+    ...own,
+    ...{
+      key: digest(parent.root, path),
+      root: parent.root,
+      goal,
+      order,
+      principal: parent.principal,
+      context: parent.context,
+    },
+    limits: {
+      ...limits,
+      maxDepth: Math.min(limits.maxDepth, parent.limits.maxDepth - 1),
+      approvalTimeout: limits.approvalTimeout ?? parent.limits.approvalTimeout,
+    },
+    // The controller's deadline reaches its executors as an abort.
+    deadline,
+    budgets: [...parent.budgets, budget],
+  };
+}

@@ -1,0 +1,96 @@
+import type { ExecutionActivities } from '../../core/contracts/activities.js';
+import type { Progress, StepProgress } from '../../core/contracts/judgement.js';
+import { resultKey, type Value } from '../../core/contracts/values.js';
+import type { Json } from '../../core/json.js';
+import { ceilings } from '../../core/limits.js';
+import type { StepStatus } from '../../core/plan.js';
+import type { TaskResult } from '../../core/task.js';
+import type { LedgerEntry } from '../../platform/store/ledger.js';
+import type { TaskContext } from '../../runtime/task-context.js';
+import { isInDoubt, reportEffects, rootStepOf } from '../effects/report.js';
+
+type Input = Parameters<ExecutionActivities['closeTask']>[0];
+
+/** The result of a task that isn't done travels in a failure or a memo, which must stay small. */
+const partialOutputBytes = 64_000;
+
+export async function closeTask(task: TaskContext, input: Input): Promise<TaskResult> {
+  const { store, record } = task;
+  const { ending, goals, output, scope, needsAnswer, untrusted } = input;
+  const writes = await store.ledger.list(record.root, record.path, ['write']);
+  const writesByStep = byStep(writes, record.path);
+  const steps = input.steps.map((entry) => ({
+    ...entry,
+    status: finalStatus(entry, writesByStep.get(entry.step.id) ?? []),
+  }));
+  await store.tasks.close(record.key, { goals, output, steps, scope, needsAnswer, untrusted });
+
+  const value = ending.output ? await task.load(ending.output) : await partialResults(task, input);
+  const kept =
+    value === undefined
+      ? undefined
+      : await store.artifacts.save(record.root, value, ending.output ? ceilings.inlineOutputBytes : partialOutputBytes);
+  return {
+    taskId: record.taskId,
+    status: ending.status,
+    ...(kept && ('inline' in kept ? { output: kept.inline } : { outputRef: kept.ref })),
+    reason: await task.redactor.mask(ending.reason),
+    steps: steps.map(({ step, status, error }) => ({ id: step.id, status, error })),
+    ...reportEffects(writes),
+    usage: await store.decisions.usage(record.root, record.path),
+    verification: ending.verification,
+  };
+}
+
+function byStep(calls: LedgerEntry[], path: string): Map<string, LedgerEntry[]> {
+  const groups = new Map<string, LedgerEntry[]>();
+  for (const call of calls) {
+    const stepId = rootStepOf(call, path);
+    if (!groups.get(stepId)?.push(call)) groups.set(stepId, [call]);
+  }
+  return groups;
+}
+
+/** The ledger has the last word on a step that wrote. One that the ending cut short has failed, or never acted. */
+function finalStatus({ status, sent }: StepProgress, writes: LedgerEntry[]): StepStatus {
+  if (writes.some((write) => isInDoubt(write) && !write.skipped)) return 'unknown';
+  const undone = writes.some(({ state }) => state === 'undone') && !writes.some(({ state }) => state === 'done');
+  if (undone && status !== 'failed') return 'compensated';
+  if (status === 'waiting' && !sent) return 'pending';
+  return status === 'running' || status === 'waiting' || status === 'unknown' ? 'failed' : status;
+}
+
+/** By step: a completed step's result, and for an unfinished one the calls that did succeed. */
+async function partialResults(task: TaskContext, { steps, scope }: Progress): Promise<Json | undefined> {
+  const { root, path } = task.record;
+  const calls = byStep(
+    (await task.store.ledger.list(root, path, ['read', 'write'])).filter(
+      ({ state, reason }) => state === 'done' && !reason,
+    ),
+    path,
+  );
+  const results: [string, Json][] = [];
+  let room: number = ceilings.resultBytes;
+  // What doesn't fit is named by its reference.
+  const within = async (value: Value = { inline: null }): Promise<Json> => {
+    if ('inline' in value) return value.inline;
+    room -= value.bytes;
+    return room >= 0 ? task.load(value) : { ref: value.ref };
+  };
+  for (const { step, status } of steps) {
+    const made = calls.get(step.id);
+    if (status === 'completed') results.push([step.id, await within(await task.findValue(scope, resultKey(step.id)))]);
+    else if (made)
+      results.push([
+        step.id,
+        await Promise.all(
+          made.map(async ({ tool, args, output }) => ({
+            tool,
+            args: await within(args),
+            output: await within(output),
+          })),
+        ),
+      ]);
+  }
+  return results.length > 0 ? Object.fromEntries(results) : undefined;
+}

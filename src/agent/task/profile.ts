@@ -1,0 +1,26 @@
+import type { Profile } from '../../core/contracts/activities.js';
+import type { ToolPolicy } from '../../core/contracts/calls.js';
+import { clip } from '../../core/json.js';
+import { policyOf } from '../../define/tools/tool-policy.js';
+import { hasModel } from '../../runtime/ask-model.js';
+import type { TaskContext } from '../../runtime/task-context.js';
+import { isSearchable } from './searchable.js';
+
+export async function profileOf(task: TaskContext): Promise<Profile> {
+  const { agent, goal, principal, limits, deadline, context, session } = task.record;
+  const { rollback = true, observer, memory } = task.agent.definition;
+  const policies = [...task.agent.tools.values()].map((tool): [string, ToolPolicy] => [
+    tool.name,
+    policyOf(tool, context),
+  ]);
+  return {
+    ...{ agent, limits, deadline, rollback },
+    goal: clip(await task.redactor.mask(goal), 300),
+    principal: principal && clip(principal.id, 250),
+    searchable: await isSearchable(task.runtime),
+    hasModel: hasModel(task),
+    observed: Boolean(observer),
+    learns: Boolean(memory) || session !== undefined,
+    tools: policies.filter(([, policy]) => Object.values(policy).some(Boolean)),
+  };
+}

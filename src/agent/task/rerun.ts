@@ -1,0 +1,96 @@
+import type { RerunPreview } from '../../core/contracts/activities.js';
+import type { Planned } from '../../core/contracts/judgement.js';
+import { resultKey, type Scope } from '../../core/contracts/values.js';
+import { YnuoError } from '../../core/errors.js';
+import { dependenciesOf } from '../../core/references.js';
+import { isSatisfied } from '../../core/state.js';
+import { suggest } from '../../core/suggest.js';
+import type { TaskRequest } from '../../core/task.js';
+import type { LedgerEntry } from '../../platform/store/ledger.js';
+import type { Store } from '../../platform/store/store.js';
+import type { TaskRecord, TaskSnapshot } from '../../platform/store/tasks.js';
+import type { Runtime, TaskContext } from '../../runtime/task-context.js';
+import { effectOf, rootStepOf } from '../effects/report.js';
+import { checkCallersPlan } from '../planning/given-plan.js';
+
+export interface RerunSource {
+  record: TaskRecord;
+  snapshot: TaskSnapshot;
+  request: TaskRequest;
+  writes: LedgerEntry[];
+  /** The steps that run again. */
+  again: Set<string>;
+}
+
+export async function rerunSource(store: Store, { of, from }: { of: string; from: string }): Promise<RerunSource> {
+  const found = await store.tasks.find(of);
+  if (!found?.snapshot) {
+    throw new YnuoError(
+      'cannot_rerun',
+      `The store has no ending of the task "${of}". Only a task that began and then ended by itself or by abort can be rerun.`,
+    );
+  }
+  const { record, snapshot } = found;
+  if (record.order)
+    throw new YnuoError(
+      'cannot_rerun',
+      `The task "${of}" is a work order. Rerun its controller's task from the agent step.`,
+    );
+  const ids = snapshot.steps.map(({ step }) => step.id);
+  if (!ids.includes(from))
+    throw new YnuoError('unknown_step', `The task "${of}" has no step "${from}".${suggest(from, ids)}`);
+  const { agent, goal, inputs, principal, context, session, priority, interactive, limits } = record;
+  const request = {
+    agent,
+    goal: goal || undefined,
+    inputs,
+    principal,
+    context,
+    session,
+    priority,
+    interactive,
+    limits,
+  };
+  const writes = await store.ledger.list(record.root, '', ['write']);
+  const undone = writes.filter(({ state }) => state === 'undone').map((write) => rootStepOf(write, ''));
+  return { record, snapshot, request, writes, again: stepsToRun(snapshot, from, new Set(undone)) };
+}
+
+/** The named step, every step without a result that still stands, and all that follows from those. */
+function stepsToRun({ steps }: TaskSnapshot, from: string, undone: Set<string>): Set<string> {
+  const stale = steps.filter(
+    ({ status, step, replaced }) => !replaced && (undone.has(step.id) || !isSatisfied({ step, status })),
+  );
+  const dependents = new Map(steps.map(({ step }): [string, string[]] => [step.id, []]));
+  for (const { step, replaced } of steps)
+    if (!replaced) for (const id of dependenciesOf(step)) dependents.get(id)?.push(step.id);
+  const again = new Set([from, ...stale.map(({ step }) => step.id)]);
+  for (const id of again) for (const dependent of dependents.get(id) ?? []) again.add(dependent);
+  return again;
+}
+
+export async function planRerun(task: TaskContext, { snapshot, again }: RerunSource): Promise<Planned> {
+  const { goals, output, needsAnswer, untrusted, scope } = snapshot;
+  const steps = snapshot.steps.filter(({ step, replaced }) => !replaced || again.has(step.id));
+  const plan = await checkCallersPlan(task, { goals, output, steps: steps.map(({ step }) => step) });
+  const kept = steps.filter(({ step }) => !again.has(step.id));
+  const values: Scope['values'] = {};
+  for (const { step } of kept) {
+    // Saved anew, so that the rerun owns all that it refers to.
+    values[resultKey(step.id)] = await task.save(await task.result(scope, step.id));
+  }
+  const archive = await task.store.artifacts.put(task.record.root, values);
+  const reused = { steps: kept.map(({ step, status, error }) => ({ id: step.id, status, error })), archive, untrusted };
+  return { plan, origin: 'caller', needsAnswer, reused };
+}
+
+export async function previewRerun(
+  { store }: Runtime,
+  { taskId, from }: { taskId: string; from: string },
+): Promise<RerunPreview> {
+  const { record, writes, again } = await rerunSource(store, { of: taskId, from });
+  const repeats = writes.filter((write) => again.has(rootStepOf(write, ''))).flatMap((write) => effectOf(write) ?? []);
+  const { agent, goal, priority } = record;
+  const request = { agent, goal: goal || undefined, priority, rerun: { of: taskId, from } };
+  return { request, repeats: repeats.filter(({ status }) => status !== 'undone').slice(0, 2_000) };
+}

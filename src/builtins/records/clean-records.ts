@@ -1,0 +1,90 @@
+import { z } from 'zod';
+import { ToolError } from '../../core/errors.js';
+import { clip } from '../../core/json.js';
+import { defineTool } from '../../define/tools/define-tool.js';
+import { type Page, pageSchema, tidy, titleParts } from '../web/page.js';
+import { findingsOfPage, findingsOfRecord, mergeFindings } from './features.js';
+import { type Collected, type Comparison, collectedSchema, comparisonSchema, type Product } from './product.js';
+
+/** A product, with the names that it could go by, best first. */
+type Draft = Omit<Product, 'product'> & { names: string[] };
+
+const genericTitle =
+  /^((home( ?page)?|welcome|overview|products?|features?|pricing|plans?|prices?|compare|tech(nical)?|spec(ification)?s|about( us)?|index|and|&) ?)+$/i;
+
+export const cleanRecords = defineTool({
+  name: 'clean_records',
+  description: 'Puts collected pages or records into one schema: product, source, and features as names and values.',
+  useWhen: 'Several pages have been collected and are to be compared.',
+  notFor: 'Bare addresses. It fetches nothing.',
+  domain: 'records',
+  input: z.object({
+    pages: collectedSchema,
+    sources: z.array(z.string()).optional().describe('What was asked for, in the same order, to name what failed.'),
+  }),
+  output: comparisonSchema,
+  effect: 'read',
+  run: ({ pages, sources }) => clean(pages, sources),
+});
+
+export function clean(pages: Collected, sources: string[] = []): Comparison {
+  const drafts = new Map<string, Draft>();
+  const missing = new Set<string>();
+  for (const [index, collected] of pages.entries()) {
+    const source = sources[index] ?? `source ${index + 1}`;
+    if (collected === null) missing.add(source);
+    else {
+      const page = pageSchema.safeParse(collected);
+      const draft = page.success ? fromPage(page.data) : fromRecord(collected, source);
+      const key = JSON.stringify([draft.source, draft.names[0]]);
+      const features = mergeFindings([...(drafts.get(key)?.features ?? []), ...draft.features]);
+      drafts.set(key, { ...drafts.get(key), ...draft, features });
+    }
+  }
+  if (drafts.size === 0) {
+    const list = clip([...missing].join(', '), 1000);
+    throw new ToolError(`None of the sources could be read (${list}), so there is nothing to compare.`, {
+      retryable: false,
+    });
+  }
+  return { products: nameApart([...drafts.values()]), missing: [...missing] };
+}
+
+function fromPage(page: Page): Draft {
+  const { url, heading, title, summary, movedFrom, recordsCut } = page;
+  // A heading that the title doesn't repeat is often a slogan.
+  const names = [title.includes(heading) ? heading : '', titleParts(title).find(isTelling) ?? '', heading];
+  return {
+    names: [...names.filter(isTelling), url.replace(/^https?:\/\//, '')],
+    source: url,
+    ...(movedFrom && { movedFrom }),
+    ...(summary && { summary }),
+    features: mergeFindings(findingsOfPage(page)),
+    ...(recordsCut && { cut: true }),
+  };
+}
+
+function isTelling(name: string): boolean {
+  return name !== '' && !genericTitle.test(name);
+}
+
+function fromRecord(record: Record<string, unknown>, asked: string): Draft {
+  const firstText = (...keys: string[]): string | undefined => keys.find((key) => typeof record[key] === 'string');
+  const nameField = firstText('product', 'name', 'title');
+  const sourceField = firstText('source', 'url');
+  const rest = Object.entries(record).filter(([key]) => key !== nameField && key !== sourceField);
+  return {
+    names: [nameField ? String(record[nameField]) : asked],
+    source: sourceField ? String(record[sourceField]) : asked,
+    features: mergeFindings(findingsOfRecord(Object.fromEntries(rest))),
+  };
+}
+
+/** Pages of one site may share a title, and two columns must not share a name. */
+function nameApart(drafts: Draft[]): Product[] {
+  return drafts.map((draft) => {
+    const { names, ...rest } = draft;
+    const own = names.find((name) => drafts.every((other) => other === draft || !other.names.includes(name)));
+    return { product: clip(tidy(own ?? `${names[0]} (${draft.source})`), 80), ...rest };
+  });
+}

@@ -1,0 +1,87 @@
+import { z } from 'zod';
+import { clip } from '../../core/json.js';
+import { defineTool } from '../../define/tools/define-tool.js';
+import { clean } from './clean-records.js';
+import { csvTable, markdownTable, markdownText } from './formats.js';
+import { nameKey } from './normalise.js';
+import { type Comparison, collectedSchema, type Product, productSchema } from './product.js';
+
+const input = z
+  .object({
+    products: z.array(productSchema).min(1).max(200).optional().describe('From clean_records.'),
+    missing: z.array(z.string()).optional().describe('From clean_records.'),
+    pages: collectedSchema.optional().describe('In place of products: results of web_collect, to be cleaned first.'),
+    format: z.enum(['markdown', 'csv']).default('markdown'),
+  })
+  .refine(
+    ({ products, pages }) => products || pages,
+    'There is nothing to compare. Give results of web_collect as pages.',
+  )
+  .refine(({ products, pages }) => !(products && pages), 'Both products and pages are given. Leave one out.');
+
+export const makeTable = defineTool({
+  name: 'make_table',
+  description: 'Writes a comparison table as Markdown or CSV: a column for each product, a row for each feature.',
+  useWhen: 'Products are to be shown side by side, with their sources.',
+  notFor: 'Pages that have not been read yet. It fetches nothing.',
+  domain: 'records',
+  input,
+  output: z.string(),
+  effect: 'read',
+  run: ({ products, missing = [], pages = [], format }) => {
+    const comparison = products ? { products, missing } : clean(pages);
+    return format === 'csv' ? asCsv(comparison) : asMarkdown(comparison);
+  },
+});
+
+/** The features that most products share come first. A cell is empty where a source says nothing. */
+function featureRows(products: Product[]): string[][] {
+  const rows = new Map<string, { name: string; values: string[]; stated: number }>();
+  for (const [column, { features }] of products.entries()) {
+    for (const { name, value } of features) {
+      const row = rows.get(nameKey(name)) ?? { name, values: products.map(() => ''), stated: 0 };
+      rows.set(nameKey(name), row);
+      if (!row.values[column]) row.stated++;
+      row.values[column] = row.values[column] ? `${row.values[column]}; ${value}` : value;
+    }
+  }
+  const summaries = products.map(({ summary = '' }) => summary);
+  const features = [...rows.values()].sort((a, b) => b.stated - a.stated).map(({ name, values }) => [name, ...values]);
+  return summaries.some(Boolean) ? [['About', ...summaries], ...features] : features;
+}
+
+function remarkOn({ movedFrom, cut, features }: Product): string {
+  const remarks = [
+    movedFrom && `moved from ${movedFrom}`,
+    cut && 'it has more than was collected',
+    features.length === 0 && 'no features were found there',
+  ];
+  return remarks.filter(Boolean).join('; ');
+}
+
+function asMarkdown({ products, missing }: Comparison): string {
+  const rows = featureRows(products);
+  const table = markdownTable([
+    ['Feature', ...products.map(({ product }) => product)],
+    ...rows.map((row) => row.map((cell) => clip(cell, 200) || '?')),
+  ]);
+  // The fixed first words keep a name such as "# 1" from starting a heading or a list of its own.
+  const sources = products.map((product) => {
+    const remark = remarkOn(product);
+    return `- For ${markdownText(`${product.product}: ${product.source}${remark && ` (${remark})`}`)}`;
+  });
+  const failures = missing.map((source) => `- Could not be read: ${markdownText(source)}`);
+  const legend = rows.some((row) => row.includes('')) ? ['? = not found in the source'] : [];
+  return [table, ...legend, 'Sources:', [...sources, ...failures].join('\n')].join('\n\n');
+}
+
+/** A source that failed keeps a column, so that the file stays one table and hides nothing. */
+function asCsv({ products, missing }: Comparison): string {
+  const remarks = [...products.map(remarkOn), ...missing.map(() => 'could not be read')];
+  return csvTable([
+    ['Feature', ...products.map(({ product }) => product), ...missing],
+    ...featureRows(products).map((row) => [...row, ...missing.map(() => '')]),
+    ['Source', ...products.map(({ source }) => source), ...missing],
+    ...(remarks.some(Boolean) ? [['Note', ...remarks]] : []),
+  ]);
+}

@@ -1,0 +1,58 @@
+// Only Temporal knows which tasks are open: a terminated one leaves no ending in the store, and a reset reopens one.
+import { type Client, WorkflowNotFoundError } from '@temporalio/client';
+import { isOpen } from '../../client/describe.js';
+import { listRuns, readPayload } from '../../client/list-runs.js';
+import { messageOf, YnuoError } from '../../core/errors.js';
+import type { TaskRequest } from '../../core/task.js';
+import type { Family, Member } from '../../platform/store/pruning.js';
+
+/** `unknown` is a task with no ending in the store, which this server has forgotten or never had. */
+export type Standing = 'open' | 'unknown' | 'otherNamespace' | 'ended';
+
+async function standingOfMember(temporal: Client, { taskId, namespace, closed }: Member): Promise<Standing> {
+  if (namespace !== temporal.options.namespace) return 'otherNamespace';
+  try {
+    return isOpen(await temporal.workflow.getHandle(taskId).describe()) ? 'open' : 'ended';
+  } catch (error) {
+    if (!(error instanceof WorkflowNotFoundError)) throw error;
+    return closed ? 'ended' : 'unknown';
+  }
+}
+
+export async function standingOf(temporal: Client, { members }: Family): Promise<Standing> {
+  let standing: Standing = 'ended';
+  for (const member of members) {
+    const own = await standingOfMember(temporal, member);
+    if (own === 'open' || own === 'otherNamespace') return own;
+    if (own === 'unknown') standing = own;
+  }
+  return standing;
+}
+
+/** The IDs of the tasks that open reruns name. The store doesn't know a rerun that no worker has begun. */
+export async function sourcesOfOpenReruns(temporal: Client): Promise<Set<string>> {
+  const sources = new Set<string>();
+  for await (const { workflowId, runId } of listRuns(temporal, "ExecutionStatus = 'Running'")) {
+    const source = (await requestOf(temporal, workflowId, runId))?.rerun?.of;
+    if (source !== undefined) sources.add(source);
+  }
+  return sources;
+}
+
+async function requestOf(temporal: Client, workflowId: string, runId: string): Promise<TaskRequest | undefined> {
+  const { namespace } = temporal.options;
+  const { history } = await temporal.workflowService.getWorkflowExecutionHistory({
+    namespace,
+    execution: { workflowId, runId },
+    maximumPageSize: 1,
+  });
+  const [payload] = history?.events?.[0]?.workflowExecutionStartedEventAttributes?.input?.payloads ?? [];
+  try {
+    return payload && (await readPayload(temporal, payload, { type: 'workflow', namespace, workflowId }));
+  } catch (error) {
+    throw new YnuoError(
+      'cannot_prune',
+      `Cannot tell whether the open task "${workflowId}" is a rerun (${messageOf(error)}), so nothing was removed. Name the config with its dataConverter by --config.`,
+    );
+  }
+}

@@ -1,0 +1,17 @@
+import { note } from '../../platform/terminal/output.js';
+import { openTask } from '../access/session.js';
+import { currentUser, soleRequest } from '../output/waits.js';
+import type { ConfigOption } from '../project/config.js';
+
+interface Options extends ConfigOption {
+  by?: string;
+  reason?: string;
+}
+
+export default async function reject(id: string, given: string | undefined, options: Options): Promise<void> {
+  const { by = currentUser(), reason } = options;
+  const task = await openTask(id, options);
+  const request = given ?? (await soleRequest(task, 'approval'));
+  await task.reject(request, { by, reason });
+  note(`Rejected ${request} as ${by}.`);
+}

@@ -1,0 +1,87 @@
+import { YnuoError } from '../../core/errors.js';
+import { note, print, printJson } from '../../platform/terminal/output.js';
+import { pointerLines, timelineLines } from '../../report/timeline.js';
+import { findSteps, inOrder, traceOf } from '../../report/trace.js';
+import { visibleLine } from '../../report/visible.js';
+import { linkTo, rejoin, type Session } from '../access/session.js';
+import { inspect } from '../inspection/inspect.js';
+import { endingSections, ordersOf, overview, section, stepsOfTask } from '../inspection/overview.js';
+import type { ConfigOption } from '../project/config.js';
+import { follow } from '../running/follow.js';
+
+interface Options extends ConfigOption {
+  json?: boolean;
+  step?: string;
+  follow?: boolean;
+}
+
+function heading(facts: Record<string, string | undefined>): string {
+  const stated = Object.entries(facts).flatMap(([name, fact]) =>
+    fact ? [`${name.padEnd(6)} ${visibleLine(fact)}`] : [],
+  );
+  return stated.join('\n');
+}
+
+async function showTask(session: Session, id: string, { json }: Options): Promise<void> {
+  const inspection = await inspect(session, id);
+  const { run, status, result, events, trace, attention, unread } = inspection;
+  const [{ agent, goal }] = trace.tasks;
+  for (const problem of [status.warning, unread]) if (problem) note(problem.message);
+  if (json) {
+    const [steps, orders] = [stepsOfTask(inspection), ordersOf(inspection)];
+    const whole = { ...status, steps, orders, attention, usageByRole: trace.usage, timeline: inOrder(events), result };
+    return printJson({ taskId: id, agent, taskQueue: run.taskQueue, ...whole });
+  }
+  const facts = {
+    Task: id,
+    State: status.state,
+    Agent: agent,
+    Goal: goal,
+    Began: events.length > 0 ? new Date(trace.startedAt).toISOString() : undefined,
+    Queue: run.taskQueue,
+    UI: linkTo(session.server, id),
+  };
+  await print([heading(facts), ...(await overview(inspection))].join('\n\n'));
+}
+
+async function showStep(session: Session, id: string, name: string, { json }: Options): Promise<void> {
+  const { events, trace, unread } = await inspect(session, id, (all, status) =>
+    all.filter(findSteps(traceOf(id, all, status), name).covers),
+  );
+  if (unread) throw unread;
+  const { found, covers } = findSteps(trace, name);
+  if (json) {
+    const steps = found.map(({ step, path, task }) => ({ ...step, path, taskId: task.id }));
+    return printJson({ taskId: id, steps, timeline: inOrder(events).filter(covers) });
+  }
+  const headings = found.map(({ step, path }) =>
+    heading({
+      Step: path,
+      State: step.status,
+      Kind: `${step.kind}${step.forEach ? ', for each item' : ''}`,
+      Does: step.label,
+      Needs: step.needs.join(', '),
+      Error: step.error,
+    }),
+  );
+  await print([...headings, ...section('Timeline', timelineLines(trace, covers))].join('\n\n'));
+}
+
+async function followTask(session: Session, id: string, options: Options): Promise<void> {
+  await follow(session, id, options);
+  if (options.json) return;
+  const { result, attention } = await inspect(session, id);
+  const sections = [
+    ...(result ? endingSections(result) : []),
+    ...section('Where it ended', attention.flatMap(pointerLines)),
+  ];
+  await print(`\n${sections.join('\n\n')}`);
+}
+
+export default async function show(id: string, options: Options): Promise<void> {
+  if (options.follow && options.step !== undefined)
+    throw new YnuoError('bad_usage', '--follow follows the whole task, so leave out either it or --step.');
+  const session = await rejoin(options);
+  if (options.step !== undefined) return showStep(session, id, options.step, options);
+  return options.follow ? followTask(session, id, options) : showTask(session, id, options);
+}

@@ -1,5 +1,0 @@
-import { type ServeOptions, serve } from './support/serve.js';
-
-export default function dev(options: ServeOptions): Promise<number> {
-  return serve(options, { wholeTeam: true, usualDrain: '3s' });
-}

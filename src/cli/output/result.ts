@@ -1,0 +1,47 @@
+import type { Task } from '../../client/index.js';
+import { isObject, type Json } from '../../core/json.js';
+import type { Effect, TaskResult } from '../../core/task.js';
+import { oneLine, toJson } from '../../platform/terminal/text.js';
+
+const effectsListed = 20;
+
+/** A large value, from this folder's store where that has it, else through a worker. */
+export async function readRef(task: Task, ref: string): Promise<Json> {
+  const { storedValue } = await import('../access/stored.js');
+  return (await storedValue(ref)) ?? task.read(ref);
+}
+
+/** The result with its output in place, however large that is. */
+export async function withOutput(task: Task, result: TaskResult): Promise<TaskResult> {
+  return result.outputRef === undefined ? result : { ...result, output: await readRef(task, result.outputRef) };
+}
+
+/** The output as a person or a pipe gets it, or nothing where the task has none to give. */
+export function outputText({ output, status }: TaskResult): string | undefined {
+  const isEmpty = output === null || (isObject(output) && Object.keys(output).length === 0);
+  if (output === undefined || (status !== 'done' && isEmpty)) return undefined;
+  return typeof output === 'string' ? output : toJson(output, 2);
+}
+
+export function describeEffect({ status, tool, stepId, requestId, message }: Effect): string {
+  return `  ${status.padEnd(11)} ${oneLine(`${tool} in step ${stepId}, request ID ${requestId}${message ? `: ${message}` : ''}`)}`;
+}
+
+/** How a task ended, with what a person has to know or follow up. */
+export function describeEnding(result: TaskResult, { allEffects }: { allEffects: boolean }): string {
+  const { taskId, status, reason, usage, effects, effectsOmitted = 0, verification } = result;
+  const cost = usage.cost === undefined ? '' : `, cost ${Number(usage.cost.toPrecision(3))}`;
+  const tokens = usage.modelCalls > 0 ? `, ${usage.inputTokens} tokens in, ${usage.outputTokens} out${cost}` : '';
+  const calls = `${usage.modelCalls} model call${usage.modelCalls === 1 ? '' : 's'}`;
+  const lines = [`Task ${oneLine(taskId)}: ${status} (${calls}${tokens})`];
+  if (reason) lines.push(`${reason.message} (${reason.code})`);
+  if (verification?.status === 'unverified') {
+    lines.push('The result is unverified:', ...verification.findings.map((finding) => `  - ${oneLine(finding)}`));
+  }
+  const isSettled = (effect: Effect): boolean => effect.status === 'applied' || effect.status === 'undone';
+  const listed = allEffects ? effects : effects.filter((effect, index) => !isSettled(effect) || index < effectsListed);
+  const omitted = effects.length - listed.length + effectsOmitted;
+  if (listed.length > 0) lines.push('Writes:', ...listed.map(describeEffect));
+  if (omitted > 0) lines.push(`  and ${omitted} more, which "ynuo audit" lists`);
+  return lines.join('\n');
+}

@@ -1,0 +1,42 @@
+import stringWidth from 'string-width';
+import { eraseRows, note, print, printPart } from '../../platform/terminal/output.js';
+import { plain } from '../../platform/terminal/text.js';
+
+/** The final answer on a terminal while a model writes it. It is a draft until the task has ended with it. */
+export class StreamedAnswer {
+  private shown = '';
+
+  get isShowing(): boolean {
+    return this.shown !== '';
+  }
+
+  append(text: string): void {
+    const part = plain(this.shown ? text : text.trimStart());
+    this.shown += part;
+    void printPart(part);
+  }
+
+  /** Takes the draft off the screen, or disowns it where its start has scrolled out of reach. */
+  withdraw(): void {
+    if (!this.shown) return;
+    const { columns, rows } = process.stdout;
+    const heightOf = (line: string): number => Math.ceil(stringWidth(line.replaceAll('\t', '        ')) / columns) || 1;
+    const height = this.shown.split('\n').reduce((sum, line) => sum + heightOf(line), 0);
+    if (height <= rows) eraseRows(height - 1);
+    else note('\n(The draft above is withdrawn.)');
+    this.shown = '';
+  }
+
+  /** Leaves exactly this text on the screen. */
+  async finish(answer: string): Promise<void> {
+    const text = plain(answer);
+    const draft = this.shown.trimEnd();
+    if (draft && text.trim() === draft) {
+      if (!this.shown.endsWith('\n')) await print('');
+      this.shown = '';
+      return;
+    }
+    this.withdraw();
+    await print(text);
+  }
+}

@@ -1,0 +1,48 @@
+import { randomBytes } from 'node:crypto';
+import { existsSync, linkSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Agent } from '../../define/agents/agent.js';
+import { createHome, homeFolder } from '../../server/settings.js';
+
+function queueFile(): string {
+  return join(homeFolder(), 'task-queue');
+}
+
+/** The queue that `ynuo run` has used on a shared server from this folder, if any. */
+export function findOwnQueue(): string | undefined {
+  return existsSync(queueFile()) ? readFileSync(queueFile(), 'utf8').trim() : undefined;
+}
+
+/** A queue that nobody else has work on. Its name is kept, so that a later command can resume its tasks. */
+export function ownQueue(): string {
+  const known = findOwnQueue();
+  if (known) return known;
+  createHome(homeFolder());
+  const draft = `${queueFile()}.${process.pid}`;
+  writeFileSync(draft, `ynuo-run-${randomBytes(6).toString('hex')}\n`);
+  try {
+    // Of two commands that start at once, one makes the link and both read its name.
+    linkSync(draft, queueFile());
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
+  } finally {
+    rmSync(draft);
+  }
+  return readFileSync(queueFile(), 'utf8').trim();
+}
+
+/** The agents on their queue, and each member of their teams on the queue that it names. */
+export function withMemberQueues(agents: Agent[], taskQueue: string): Map<string, Agent[]> {
+  const queues = new Map([[taskQueue, [...agents]]]);
+  const everyone = new Set(agents);
+  for (const agent of everyone) {
+    for (const member of agent.team ?? []) {
+      everyone.add(member);
+      const served = queues.get(member.taskQueue ?? taskQueue) ?? [];
+      if (member.taskQueue && member.taskQueue !== taskQueue && !served.includes(member)) {
+        queues.set(member.taskQueue, [...served, member]);
+      }
+    }
+  }
+  return queues;
+}

@@ -1,0 +1,58 @@
+import { defaultTaskQueue } from '../../core/names.js';
+import type { Duration } from '../../core/plan.js';
+import { interruption } from '../../platform/terminal/interruption.js';
+import { note } from '../../platform/terminal/output.js';
+import { drainTimeout, listenAddress, logLevel } from '../../workers/settings.js';
+import { hasRuntime, startTelemetry } from '../../workers/telemetry.js';
+import { runWorkers } from '../../workers/worker-group.js';
+import { connect } from '../access/session.js';
+import { type ConfigOption, loadConfig } from '../project/config.js';
+import { findOwnQueue, withMemberQueues } from '../project/queues.js';
+
+export interface ServeOptions extends ConfigOption {
+  taskQueue?: string;
+}
+
+/** For telling Temporal how the last calls ended, and closing. */
+const closingTime = 8_000;
+
+/** Serves the config's agents until the command is stopped. Returns the exit status. */
+export async function serve(
+  options: ServeOptions,
+  { wholeTeam, usualDrain }: { wholeTeam: boolean; usualDrain: Duration },
+): Promise<number> {
+  const { taskQueue = defaultTaskQueue } = options;
+  const config = await loadConfig(options);
+  const { agents, dataConverter, workerOptions } = config;
+  const drain = drainTimeout(undefined, usualDrain);
+  const health = listenAddress('health');
+  const metrics = listenAddress('metrics');
+  const ownsRuntime = !hasRuntime();
+  const logger = await startTelemetry(logLevel() ?? 'INFO', { metrics, shutdownSignals: [] });
+  const say = process.stderr.isTTY ? note : (text: string): void => logger.info(text);
+
+  const { server } = await connect(config, { start: true });
+  const queues = wholeTeam && server.embedded ? withMemberQueues(agents, taskQueue) : new Map([[taskQueue, agents]]);
+  const leftByRun = server.embedded || options.taskQueue ? undefined : findOwnQueue();
+  if (leftByRun) queues.set(leftByRun, agents);
+
+  const workers = await runWorkers(queues, { dataConverter, workerOptions, drainTimeout: drain });
+  const interrupted = interruption();
+  say(`Temporal: ${server.connection.address}, namespace ${server.namespace}${server.embedded ? ' (embedded)' : ''}`);
+  if (server.uiUrl) say(`Temporal UI: ${server.uiUrl}`);
+  if (health) say(`Health: http://${health.text}/health`);
+  if (metrics && ownsRuntime) say(`Metrics: http://${metrics.text}/metrics`);
+  for (const [queue, served] of queues)
+    say(`Serving ${served.map(({ name }) => name).join(', ')} on the task queue ${queue}`);
+  say('Ready. Ctrl-C stops the worker, and open tasks wait for the next one.');
+  await Promise.race([interrupted, workers.failure]);
+
+  const stopped = workers.stop(workers.longestDrain + closingTime);
+  say(`Draining: running calls get ${drain / 1_000} s, and writes their own timeouts. A second signal stops at once.`);
+  if (await stopped) {
+    say('Stopped.');
+    return 0;
+  }
+  logger.error('The drain ran out of time. Another worker will take up what was running, as after a crash.');
+  return 1;
+}

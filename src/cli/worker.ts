@@ -1,6 +1,0 @@
-import { type ServeOptions, serve } from './support/serve.js';
-
-export default function worker(options: ServeOptions): Promise<number> {
-  // With the time to close, this fits into the 30 s that Kubernetes allows.
-  return serve(options, { wholeTeam: false, usualDrain: '20s' });
-}

@@ -1,0 +1,72 @@
+import type { JsonObject } from '../json.js';
+import type { StepKind, StepStatus } from '../plan.js';
+import type { PlanOrigin, ReplanCause } from './judgement.js';
+
+export interface PlanStep {
+  id: string;
+  kind: StepKind;
+  label: string;
+  needs: string[];
+  forEach?: boolean;
+  /** The step's status, where it is carried over from an earlier plan or task. */
+  kept?: StepStatus;
+}
+
+export type DecisionRole =
+  | 'planner'
+  | 'replanner'
+  | 'executor'
+  | 'reflector'
+  | 'reviewer'
+  | 'judge'
+  | 'finalizer'
+  | 'observer'
+  | 'router'
+  | 'matcher'
+  | 'memory';
+
+/** What the model calls behind a decision took. */
+export interface Spending {
+  model?: string;
+  modelCalls: number;
+  inputTokens: number;
+  outputTokens: number;
+  cost?: number;
+  latencyMs: number;
+}
+
+/** The `data` of a `decision` event, whichever role decided. */
+export interface DecisionData extends Spending {
+  role: DecisionRole;
+  by: 'rule' | 'model';
+  /** The model's own words. Empty where it gave none, or a rule decided. */
+  thought: string;
+  action: string;
+  /** Abridged where `inputRef` has the whole. */
+  input: JsonObject;
+  inputRef?: string;
+  /** In short, what the decision responds to. */
+  observation: string;
+  reason?: string;
+  confidence?: number;
+  item?: number;
+  round?: number;
+}
+
+/** The `data` of a `task` event. */
+export interface TaskData {
+  agent: string;
+  goal: string;
+  /** The steps that led here. The root task's path is empty. */
+  path: string;
+}
+
+/** The `data` of a `graph` event. A task's first is its plan, and each later one a revision. */
+export interface GraphData {
+  origin: PlanOrigin;
+  cause?: ReplanCause;
+  reason?: string;
+  steps?: PlanStep[];
+  /** In place of `steps` for a large plan. */
+  stepsRef?: string;
+}

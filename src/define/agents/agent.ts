@@ -1,0 +1,48 @@
+import type { JsonObject } from '../../core/json.js';
+import type { Limits } from '../../core/limits.js';
+import type { Plan, Template } from '../../core/plan.js';
+import type { ModelOption, ModelSpec } from '../../platform/model/config.js';
+import type { RedactionOptions } from '../../platform/redaction/options.js';
+import type { Schema } from '../../platform/schemas/schema.js';
+import type { Tool, ToolSource } from '../tools/tool.js';
+
+export interface Observer {
+  /** What to be strict about, beyond the built-in checks. */
+  instructions?: string;
+  model?: ModelSpec | ((context: JsonObject) => ModelSpec);
+}
+
+export interface Agent<Output extends Schema = Schema> {
+  name: string;
+  /** What a controller is told about this agent. Default: the start of `instructions`. */
+  description?: string;
+  instructions?: string;
+  tools?: (Tool | ToolSource)[];
+  /** One model, or one for each role. Default: `YNUO_MODEL` at `OPENAI_BASE_URL`. */
+  model?: ModelOption;
+  /** For tool retrieval and memory. Default: `YNUO_EMBEDDING_MODEL`, else words alone. */
+  embeddingModel?: ModelSpec;
+  limits?: Partial<Limits>;
+  /** Templates or paths of template files; or plans by name. */
+  templates?: (Template | string)[] | Record<string, Plan | string>;
+  /** Long-term notes and learned templates. Default: neither. */
+  memory?: boolean | { notes?: boolean; templates?: boolean };
+  /** The executors that this agent's plans may give work orders to. */
+  team?: Agent[];
+  /** Executors of one task type can take over each other's orders. Default: the agent's name. */
+  taskType?: string;
+  /** Lets plans spawn temporary sub-agents with some of this agent's tools. Default: true with a team. */
+  subAgents?: boolean;
+  observer?: boolean | Observer;
+  /** The schema of a task's `inputs`. */
+  input?: Schema;
+  /** The schema of a task's output. */
+  output?: Output;
+  /** Whether completed writes are undone when a task fails or is aborted. Default: true. */
+  rollback?: boolean;
+  /** With false, a write that a model chose after reading untrusted content needs no approval. Default: true. */
+  approveAfterUntrusted?: boolean;
+  redact?: RedactionOptions;
+  /** Where this agent's work orders go. Default: the controller's queue. */
+  taskQueue?: string;
+}

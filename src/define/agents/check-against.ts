@@ -1,0 +1,46 @@
+import { YnuoError } from '../../core/errors.js';
+import type { JsonObject } from '../../core/json.js';
+import type { TaskRequest } from '../../core/task.js';
+import { resolveModel } from '../../platform/model/config.js';
+import { validate } from '../../platform/schemas/schema.js';
+import { checkPlan, describeProblems } from '../plans/check-plan.js';
+import { applyTemplate } from '../plans/templates.js';
+import type { LoadedAgent } from './load-agent.js';
+import { findTemplate } from './load-agent.js';
+import { planContextFor } from './plan-context.js';
+
+/** Refuses here what the task would refuse at its start. */
+export async function checkAgainst(
+  agent: LoadedAgent,
+  request: TaskRequest,
+  source: string,
+  runsHere: boolean,
+): Promise<void> {
+  const given = request.inputs ?? {};
+  const { plan, inputs } = request.template
+    ? await applyTemplate(findTemplate(agent, request.template), given)
+    : { plan: request.plan, inputs: given };
+  const { name, input, model, memory } = agent.definition;
+  const checked = input ? await validate(input, inputs) : { ok: true as const, value: inputs };
+  if (!checked.ok) {
+    throw new YnuoError('invalid_inputs', `The inputs don't fit the agent "${name}": ${checked.problems.join('; ')}`);
+  }
+  // A worker elsewhere has an environment of its own.
+  const hasModel = !runsHere || resolveModel(model, 'executor', request.context ?? {}) !== undefined;
+  if (plan === undefined) {
+    // An agent with memory may have learned a plan for the goal.
+    if (hasModel || memory || resolveModel(model, 'planner', request.context ?? {})) return;
+    throw new YnuoError(
+      'no_model',
+      `The agent "${name}" has no model to work on a goal. Set OPENAI_API_KEY, or OPENAI_BASE_URL and YNUO_MODEL, or give --plan or --template.`,
+    );
+  }
+  const context = planContextFor(agent, {
+    author: 'caller',
+    principal: request.principal,
+    inputs: checked.value as JsonObject,
+    hasModel,
+  });
+  const outcome = await checkPlan(plan, context);
+  if (!outcome.ok) throw new YnuoError('invalid_plan', `${source} cannot run.\n${describeProblems(outcome.problems)}`);
+}

@@ -1,0 +1,9 @@
+import type { Schema } from '../../platform/schemas/schema.js';
+import type { Agent } from './agent.js';
+import { checkAgents } from './check-agents.js';
+
+/** Refuses a mistaken definition at once. */
+export function defineAgent<Output extends Schema = Schema>(agent: Agent<Output>): Agent<Output> {
+  checkAgents([agent]);
+  return agent;
+}

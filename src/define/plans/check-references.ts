@@ -1,0 +1,178 @@
+import { isCondition } from '../../core/conditions.js';
+import { messageOf } from '../../core/errors.js';
+import { formatPath, textsIn, valueAt } from '../../core/field-paths.js';
+import { describeValue } from '../../core/fields.js';
+import { clip, isObject, type Json } from '../../core/json.js';
+import { ceilings } from '../../core/limits.js';
+import type { Plan, Step, ToolStep } from '../../core/plan.js';
+import {
+  type Reference,
+  referencesIn,
+  referringParts,
+  resolveReferences,
+  soleReference,
+} from '../../core/references.js';
+import { closest, quote, suggest } from '../../core/suggest.js';
+import { toJsonSchema } from '../../platform/schemas/schema.js';
+import {
+  fieldNames,
+  fieldShape,
+  itemShape,
+  listShape,
+  mayHold,
+  type Shape,
+  shapeOf,
+} from '../../platform/schemas/schema-shape.js';
+import { malformedReferences } from './malformed-references.js';
+import type { PlanContext } from './plan-context.js';
+
+/** Where a reference stands. The plan's output has no step. */
+interface Place {
+  step?: Step;
+  /** `{{item}}` has a value here. */
+  hasItem: boolean;
+  /** What is absent counts as null here. */
+  inCondition: boolean;
+}
+
+const anyShape = shapeOf({});
+
+/** Finds references that cannot resolve. Each problem is the rest of a sentence about a step or the output. */
+export class ReferenceChecker {
+  private readonly steps: Map<string, Step>;
+
+  constructor(
+    plan: Plan,
+    private readonly context: PlanContext,
+  ) {
+    const named = [...(context.kept ?? []), ...plan.steps].filter(({ id }) => id !== '');
+    this.steps = new Map(named.toReversed().map((step) => [step.id, step]));
+  }
+
+  *ofStep(step: Step): Generator<string> {
+    for (const id of new Set(step.requires)) {
+      if (!this.steps.has(id)) yield `requires the unknown step ${quote(id)}.${this.suggestStep(id, step)}`;
+    }
+    for (const [key, value] of referringParts(step)) {
+      const hasItem = step.forEach !== undefined && key !== 'forEach';
+      for (const text of new Set(textsIn(value))) {
+        const inCondition = (key === 'when' || key === 'assumes') && isCondition(text);
+        yield* this.ofText(text, { step, hasItem, inCondition });
+      }
+    }
+    const list = soleReference(step.forEach);
+    if (list) yield* this.ofList(list, step);
+    if ('tool' in step) yield* this.ofWholeArguments(step);
+  }
+
+  *ofOutput(output: Json | undefined): Generator<string> {
+    for (const text of new Set(textsIn(output))) yield* this.ofText(text, { hasItem: false, inCondition: false });
+  }
+
+  private *ofText(text: string, place: Place): Generator<string> {
+    if (!text.includes('{')) return;
+    yield* malformedReferences(text, { steps: this.steps, inputs: this.context.inputs, hasItem: place.hasItem });
+    for (const reference of new Map(referencesIn(text).map((found) => [found.text, found])).values()) {
+      const found = reference.root === 'inputs' ? this.inputProblem(reference, place) : this.follow(reference, place);
+      if (typeof found === 'string') yield found;
+    }
+  }
+
+  private *ofList(list: Reference, step: Step): Generator<string> {
+    const shape = this.follow(list, { step, hasItem: false, inCondition: false });
+    if (typeof shape !== 'string' && !itemShape(shape)) {
+      yield `has ${list.text} as "forEach", which is not a list.${hintAtFields(shape, '')}`;
+    }
+    const given = list.root === 'inputs' ? (valueAt(this.context.inputs, list.path) ?? []) : [];
+    if (!Array.isArray(given)) {
+      if (step.when === undefined) yield `has ${list.text} as "forEach", which is ${describeValue(given)}, not a list.`;
+    } else if (given.length > ceilings.forEachItems) {
+      yield `has ${given.length} items in "forEach", and the limit is ${ceilings.forEachItems}. Split the task.`;
+    }
+  }
+
+  private *ofWholeArguments(step: ToolStep): Generator<string> {
+    const whole = soleReference(step.args);
+    const input = whole && this.context.tools.get(step.tool)?.input;
+    const schema = input && toJsonSchema(input, 'input');
+    if (!whole || schema?.type !== 'object' || this.mayBeObject(whole, step)) return;
+    const names = fieldNames(shapeOf(schema)).slice(0, 10);
+    const hint = names.length > 0 ? ` Name each argument: ${names.map(quote).join(', ')}.` : '';
+    yield `gives ${quote(step.tool)} ${whole.text} as all its arguments, but that is not an object.${hint}`;
+  }
+
+  private mayBeObject(reference: Reference, step: Step): boolean {
+    if (reference.root === 'inputs') {
+      const given = valueAt(this.context.inputs, reference.path);
+      return given === undefined || step.when !== undefined || isObject(given);
+    }
+    const shape = this.follow(reference, { step, hasItem: step.forEach !== undefined, inCondition: false });
+    return typeof shape === 'string' || mayHold(shape, 'object');
+  }
+
+  private inputProblem({ text, path }: Reference, { step, inCondition }: Place): string | undefined {
+    const { inputs } = this.context;
+    const [name] = path;
+    if (!inputs || name === undefined || valueAt(inputs, path) !== undefined) return undefined;
+    const isTested = referencesIn(step?.when).some((tested) => tested.root === 'inputs' && tested.path[0] === name);
+    const mayBeAbsent = inCondition || isTested;
+    if (!Object.hasOwn(inputs, name)) {
+      const given = Object.keys(inputs);
+      if (mayBeAbsent && closest(name, given) === undefined) return undefined;
+      const hint = given.length > 0 ? suggest(name, given) : ' Pass it in "inputs", or with --input.';
+      return `uses the input ${quote(name)}, which the task was not given.${hint}`;
+    }
+    if (mayBeAbsent) return undefined;
+    try {
+      resolveReferences(text, { steps: new Map(), inputs, task: { startedAt: '' } });
+      return undefined;
+    } catch (error) {
+      return `uses an input wrongly. ${messageOf(error)}`;
+    }
+  }
+
+  /** The shape of what a reference points to, or why it points to nothing. */
+  private follow({ text, root, path }: Reference, { step, hasItem }: Place): Shape | string {
+    if (root === 'inputs' || root === 'task') return anyShape;
+    const [id = ''] = path;
+    let shape: Shape;
+    if (root === 'item') {
+      if (!step || !hasItem) return `uses ${text}, which has a value only in the other keys of a step with "forEach".`;
+      shape = this.itemOf(step);
+    } else {
+      const source = this.steps.get(id);
+      if (!source) return `refers to the unknown step ${quote(id)}.${this.suggestStep(id, step)}`;
+      // A step's own result is judged item by item or as a whole, so its shape is left open.
+      shape = source === step && step.forEach !== undefined ? anyShape : this.resultOf(source);
+    }
+    for (const [depth, key] of path.entries()) {
+      if (root === 'steps' && depth === 0) continue;
+      const field = fieldShape(shape, key);
+      const holder = formatPath([root, ...path.slice(0, depth)]);
+      if (!field) return `uses ${clip(text, 200)}, but ${holder} has no ${quote(key)}.${hintAtFields(shape, key)}`;
+      shape = field;
+    }
+    return shape;
+  }
+
+  private resultOf(step: Step): Shape {
+    const output = 'tool' in step ? this.context.tools.get(step.tool)?.output : undefined;
+    const shape = output ? shapeOf(toJsonSchema(output, 'output')) : anyShape;
+    return step.forEach === undefined ? shape : listShape(shape);
+  }
+
+  private itemOf(step: Step): Shape {
+    const list = soleReference(step.forEach);
+    const shape = list ? this.follow(list, { step, hasItem: false, inCondition: false }) : anyShape;
+    return (typeof shape !== 'string' && itemShape(shape)) || anyShape;
+  }
+
+  private suggestStep(id: string, from: Step | undefined): string {
+    return suggest(id, [...this.steps.keys()].filter((other) => other !== from?.id).reverse());
+  }
+}
+
+function hintAtFields(shape: Shape, key: string): string {
+  if (mayHold(shape, 'object')) return suggest(key, fieldNames(shape));
+  return mayHold(shape, 'array') ? ' It is a list: take one item with [0], or each with "forEach".' : '';
+}

@@ -1,0 +1,62 @@
+import { YnuoError } from '../../core/errors.js';
+import * as is from '../../core/fields.js';
+import { isObject } from '../../core/json.js';
+import { ceilings } from '../../core/limits.js';
+import type { TaskRequest } from '../../core/task.js';
+import { limitProblems } from './check-limits.js';
+import { sizeProblem } from './check-size.js';
+
+const requestFields: Record<keyof TaskRequest, is.Rule> = {
+  agent: is.filledText,
+  goal: is.text,
+  plan: is.object,
+  template: is.filledText,
+  inputs: is.object,
+  mode: is.mode,
+  principal: is.object,
+  context: is.object,
+  session: is.filledText,
+  priority: is.priority,
+  limits: is.object,
+  interactive: is.flag,
+  rerun: is.object,
+};
+
+const principalFields: is.Fields = { id: is.required(is.filledText), permissions: is.texts };
+const rerunFields: is.Fields = { of: is.required(is.filledText), from: is.required(is.filledText) };
+
+/** The request without its null fields. Its plan is left to `checkPlan`, which needs the agent. */
+export function checkRequest(candidate: unknown): TaskRequest {
+  if (!isObject(candidate)) {
+    throw refusal([`must be an object such as { "goal": "…" }, not ${is.describeValue(candidate)}.`]);
+  }
+  const request = is.withoutNulls(candidate);
+  const problems = is.fieldProblems(request, requestFields);
+  for (const key of ['principal', 'limits', 'rerun']) {
+    if (isObject(request[key])) request[key] = is.withoutNulls(request[key]);
+  }
+  const { goal, plan, template, principal, limits, rerun } = request;
+  if (isObject(principal)) problems.push(...is.fieldProblems(principal, principalFields, 'principal.'));
+  if (isObject(limits)) problems.push(...limitProblems(limits));
+  if (isObject(rerun)) problems.push(...is.fieldProblems(rerun, rerunFields, 'rerun.'));
+
+  if (typeof goal === 'string' && goal.length > ceilings.goalChars) {
+    problems.push(
+      `has a goal of ${goal.length} characters, and the limit is ${ceilings.goalChars}. Put long material in "inputs".`,
+    );
+  }
+  const hasGoal = typeof goal === 'string' ? goal.trim() !== '' : goal !== undefined;
+  if (!hasGoal && (plan ?? template ?? rerun) === undefined) {
+    problems.push('has nothing to do. Give it a "goal", a "plan" or a "template".');
+  }
+  if (plan !== undefined && template !== undefined) problems.push('has both a "plan" and a "template". Give one.');
+  const size = sizeProblem(request);
+  if (size) problems.push(size);
+
+  if (problems.length > 0) throw refusal(problems);
+  return request;
+}
+
+function refusal(problems: string[]): YnuoError {
+  return new YnuoError('invalid_request', problems.map((problem) => `The request ${problem}`).join('\n'));
+}

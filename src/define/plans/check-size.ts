@@ -1,0 +1,29 @@
+import { ceilings } from '../../core/limits.js';
+
+const tooLarge =
+  `is larger than ${ceilings.requestBytes} bytes as JSON, which is the most that Temporal can carry. ` +
+  'Pass large data by an ID or a path, and let a tool read it.';
+
+/** Why a value cannot travel as one JSON payload, as the rest of a sentence about it. It never recurses. */
+export function sizeProblem(value: unknown): string | undefined {
+  const places: [value: unknown, depth: number][] = [[value, 0]];
+  let visited = 0;
+  for (let place = places.pop(); place; place = places.pop()) {
+    const [inner, depth] = place;
+    // Each value takes a byte at least, so this also stops one that shares its parts without end.
+    if (++visited > ceilings.requestBytes) return tooLarge;
+    const alien = alienKind(inner);
+    if (alien) return `holds ${alien}, which JSON cannot carry. Use a text, a number, a list or a plain object.`;
+    if (typeof inner !== 'object' || inner === null) continue;
+    if (depth > ceilings.nesting) return `is nested more than ${ceilings.nesting} levels deep. Flatten it.`;
+    for (const child of Object.values(inner)) places.push([child, depth + 1]);
+  }
+  return Buffer.byteLength(JSON.stringify(value) ?? '') > ceilings.requestBytes ? tooLarge : undefined;
+}
+
+/** Values that JSON would refuse, or lose without a word. */
+function alienKind(value: unknown): string | undefined {
+  if (typeof value === 'number') return Number.isFinite(value) ? undefined : String(value);
+  if (value instanceof Map || value instanceof Set) return `a ${value.constructor.name}`;
+  return ['bigint', 'function', 'symbol'].includes(typeof value) ? `a ${typeof value}` : undefined;
+}

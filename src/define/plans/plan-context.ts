@@ -1,0 +1,19 @@
+import type { JsonObject } from '../../core/json.js';
+import type { Step } from '../../core/plan.js';
+import type { Tool } from '../tools/tool.js';
+
+/** What a plan is checked against. */
+export interface PlanContext {
+  /** The tools that the plan may use. */
+  tools: Map<string, Tool>;
+  /** Tools that exist but may not be used, each with the reason. */
+  forbidden?: Map<string, string>;
+  /** With `'self'` where temporary sub-agents are allowed. */
+  agents: string[];
+  /** Without them, references to inputs go unchecked. */
+  inputs?: JsonObject;
+  author: 'caller' | 'model';
+  /** The finished steps of a plan that is being revised. They may be referred to, and their IDs are taken. */
+  kept?: Step[];
+  hasModel?: boolean;
+}

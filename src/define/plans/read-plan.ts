@@ -1,0 +1,68 @@
+import * as is from '../../core/fields.js';
+import { isObject } from '../../core/json.js';
+import { ceilings } from '../../core/limits.js';
+import type { Goal, Plan } from '../../core/plan.js';
+import { quote } from '../../core/suggest.js';
+import { sizeProblem } from './check-size.js';
+import type { PlanContext } from './plan-context.js';
+import { asName, readStep, type StepDraft } from './read-step.js';
+
+/** As much of a plan as is well formed, so that the other checks can go on, and what was not. */
+export interface Draft {
+  plan: Plan;
+  problems: string[];
+  steps: StepDraft[];
+}
+
+export const planFields: is.Fields = {
+  version: is.rule('1, the only version that this release reads', is.oneOf(1, '1').test),
+  goals: is.list,
+  steps: is.required(is.list),
+  output: is.anything,
+  name: is.text,
+  description: is.text,
+  $schema: is.text,
+};
+
+const goalFields: is.Fields = { id: is.required(is.filledText), text: is.required(is.text) };
+
+export function readPlan(candidate: unknown, { author, kept }: PlanContext): Draft {
+  const unreadable = (problem: string): Draft => ({ plan: { steps: [] }, problems: [problem], steps: [] });
+  if (!isObject(candidate)) {
+    return unreadable(`must be an object such as { "steps": […] }, not ${is.describeValue(candidate)}.`);
+  }
+  if (Array.isArray(candidate.steps) && candidate.steps.length > ceilings.planSteps) {
+    return unreadable(
+      `has ${candidate.steps.length} steps, and the limit is ${ceilings.planSteps}. Use "forEach", or split the task.`,
+    );
+  }
+  const size = sizeProblem(candidate);
+  if (size) return unreadable(size);
+
+  const { inputs, ...given } = is.withoutNulls(JSON.parse(JSON.stringify(candidate)));
+  const problems = is.fieldProblems(given, planFields);
+  if (inputs) problems.push('declares "inputs", as only a template may. Remove them, or add it to "templates".');
+  const steps = Array.isArray(given.steps) ? given.steps.map(readStep) : [];
+  if (Array.isArray(given.steps) && steps.length === 0 && !kept) problems.push('has no steps. Add at least one.');
+  const goals = Array.isArray(given.goals) ? readGoals(given.goals, problems) : undefined;
+  if (author === 'model' && !kept && !goals?.length) problems.push('has no "goals". List what its steps serve.');
+
+  const plan = { version: given.version && 1, goals, steps: steps.map(({ step }) => step), output: given.output };
+  return { plan: is.withoutNulls(plan) as unknown as Plan, problems, steps };
+}
+
+function readGoals(given: unknown[], problems: string[]): Goal[] {
+  const goals = new Map<string, Goal>();
+  for (const [index, entry] of given.entries()) {
+    if (!isObject(entry)) {
+      problems.push(`has ${is.describeValue(entry)} as a goal, which must be an object with "id" and "text".`);
+      continue;
+    }
+    const goal = is.withoutNulls({ ...entry, id: asName(entry.id) });
+    problems.push(...is.fieldProblems(goal, goalFields, `goals[${index}].`));
+    if (typeof goal.id !== 'string') continue;
+    if (goals.has(goal.id)) problems.push(`has two goals with the ID ${quote(goal.id)}. Give each its own.`);
+    goals.set(goal.id, goal as unknown as Goal);
+  }
+  return [...goals.values()];
+}

@@ -1,0 +1,80 @@
+import { isDuration, toMilliseconds } from '../../core/durations.js';
+import { YnuoError } from '../../core/errors.js';
+import * as is from '../../core/fields.js';
+import { isObject } from '../../core/json.js';
+import { quote } from '../../core/suggest.js';
+import type { JsonSchema, Schema } from '../../platform/schemas/schema.js';
+import type { Tool } from './tool.js';
+
+/** Node's longest timer, which enforces a tool's timeout. */
+const longestTimeout = 2 ** 31 - 1;
+
+export const schemaRule = is.rule(
+  'a zod 4 schema such as z.object({ id: z.string() }), or a JSON Schema such as { type: "object" }',
+  (value) => isObject(value) && ('_zod' in value || isJsonSchema(value)),
+);
+
+const toolFields: Record<keyof Tool, is.Rule> = {
+  name: is.required(is.filledText),
+  description: is.required(is.text),
+  useWhen: is.text,
+  notFor: is.text,
+  limits: is.text,
+  domain: is.text,
+  input: is.required(schemaRule),
+  output: schemaRule,
+  effect: is.oneOf('read', 'write'),
+  run: is.required(is.callable),
+  timeout: is.rule(
+    `${is.duration.expected}, above 0 and up to 24 days`,
+    (value) => isDuration(value) && toMilliseconds(value) > 0 && toMilliseconds(value) <= longestTimeout,
+  ),
+  retries: is.wholeNumber(0),
+  fallback: is.rule("a tool, or a tool's name", is.either(is.object, is.filledText).test),
+  correctedArgs: is.callable,
+  check: is.callable,
+  delivery: is.oneOf('at-least-once', 'at-most-once'),
+  reconcile: is.callable,
+  compensate: is.callable,
+  approval: is.either(is.flag, is.callable),
+  permissions: is.texts,
+  resource: is.object,
+  untrusted: is.flag,
+  unmask: is.flag,
+};
+
+const resourceFields: is.Fields = {
+  name: is.required(is.either(is.filledText, is.callable)),
+  limit: is.required(is.wholeNumber(1)),
+};
+
+/** Types `run` by the schemas, and refuses a mistaken definition at once. */
+export function defineTool<Input extends Schema, Output extends Schema = JsonSchema>(
+  tool: Tool<Input, Output>,
+): Tool<Input, Output> {
+  checkTool(tool);
+  return tool;
+}
+
+export function checkTool(tool: unknown): asserts tool is Tool {
+  if (!isObject(tool)) {
+    throw new YnuoError('invalid_tool', `A tool must be an object, as from defineTool, not ${is.describeValue(tool)}.`);
+  }
+  const problems = is.fieldProblems(tool, toolFields);
+  if (isObject(tool.resource)) problems.push(...is.fieldProblems(tool.resource, resourceFields, 'resource.'));
+  if (tool.fallback !== undefined && tool.fallback === tool.name) problems.push('is its own fallback. Name another.');
+  if (problems.length === 0) return;
+  const subject = typeof tool.name === 'string' ? `The tool ${quote(tool.name)}` : 'A tool';
+  throw new YnuoError('invalid_tool', problems.map((problem) => `${subject} ${problem}`).join('\n'));
+}
+
+/** Tells a JSON Schema from zod 3, from other libraries' schemas, and from a zod shape without its `z.object`. */
+function isJsonSchema(value: Record<string, unknown>): boolean {
+  const isCode = (inner: unknown): boolean => typeof inner === 'function' || (isObject(inner) && '_zod' in inner);
+  const inner = [...Object.values(value), ...Object.values(isObject(value.properties) ? value.properties : {})];
+  return !('_def' in value) && !inner.some(isCode);
+}
+
+export function fallbackName({ fallback }: Tool): string | undefined {
+  return typeof fallback === 'object' ? fallback.name : fallback;
+}

@@ -1,0 +1,76 @@
+import type { z } from 'zod';
+import type { JsonObject } from '../../core/json.js';
+import type { Duration } from '../../core/plan.js';
+import type { Principal } from '../../core/task.js';
+import type { Schema } from '../../platform/schemas/schema.js';
+
+// biome-ignore lint/suspicious/noExplicitAny: a JSON Schema gives no static type, and `unknown` would force a cast on every use.
+type Untyped = any;
+export type Parsed<S> = S extends z.ZodType ? z.output<S> : Untyped;
+type Unparsed<S> = S extends z.ZodType ? z.input<S> : Untyped;
+type Awaitable<T> = T | Promise<T>;
+
+export interface ToolContext {
+  /** Names this one intended effect, across retries, crashes and resets. Use it as the idempotency key. */
+  requestId: string;
+  /** Fires at the deadline, and when the task is aborted. */
+  signal: AbortSignal;
+  /** When this attempt times out, in milliseconds since the epoch. */
+  deadline: number;
+  /** Counts from 1. */
+  attempt: number;
+  taskId: string;
+  stepId: string;
+  principal?: Principal;
+  /** The caller's non-secret data. No model sees it. */
+  context: JsonObject;
+}
+
+export type Reconciled<Output = unknown> =
+  { outcome: 'happened'; output: Output } | { outcome: 'absent' } | { outcome: 'unknown' };
+
+export interface Tool<Input extends Schema = Untyped, Output extends Schema = Untyped> {
+  name: string;
+  description: string;
+  useWhen?: string;
+  notFor?: string;
+  limits?: string;
+  domain?: string;
+  input: Input;
+  output?: Output;
+  /** Default: `'write'`. */
+  effect?: 'read' | 'write';
+  run(args: Parsed<Input>, context: ToolContext): Awaitable<Unparsed<Output>>;
+  /** Of one attempt. Default: 10 s. */
+  timeout?: Duration;
+  /** Further attempts after a failure that may pass. Default: 2. */
+  retries?: number;
+  /** Gets the same arguments when this tool has failed: a tool, or the name of another of the agent's. */
+  fallback?: Tool | string;
+  /** On a fallback tool: the arguments with which the first tool would have succeeded, for memory to keep. */
+  correctedArgs?(args: Parsed<Input>, output: Parsed<Output>): JsonObject | undefined;
+  /** A rule for the result. Return false, or a text that says what is wrong, to refuse it. */
+  check?(output: Parsed<Output>, args: Parsed<Input>): Awaitable<boolean | string | undefined>;
+  /** Default: `'at-least-once'`. */
+  delivery?: 'at-least-once' | 'at-most-once';
+  /** Looks up whether a write with an unknown outcome happened. */
+  reconcile?(args: Parsed<Input>, context: ToolContext): Awaitable<Reconciled<Unparsed<Output>>>;
+  /** Undoes the call. */
+  compensate?(args: Parsed<Input>, output: Parsed<Output>, context: ToolContext): unknown;
+  approval?: boolean | ((args: Parsed<Input>) => Awaitable<boolean>);
+  /** The task's principal must hold them all. */
+  permissions?: string[];
+  /** A cap on calls at once, across tasks and workers. */
+  resource?: { name: string | ((context: JsonObject) => string); limit: number };
+  /** The result is text that strangers wrote. A write that a model chooses after reading it needs approval. */
+  untrusted?: boolean;
+  /** The tool gets the real values in place of the placeholders for masked ones. */
+  unmask?: boolean;
+}
+
+/** Tools that are known only once something has been asked, such as an MCP server's. */
+export interface ToolSource {
+  name: string;
+  load(): Promise<Tool[]>;
+  close(): Promise<void>;
+}

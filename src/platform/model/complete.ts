@@ -1,0 +1,90 @@
+import { clip } from '../../core/json.js';
+import { digest } from '../digest.js';
+import { earlierCalls, withUniqueIds } from './call-ids.js';
+import { chat } from './chat.js';
+import type { ModelConfig } from './config.js';
+import { dialectOf, rememberDialect, stepDown } from './dialect.js';
+import { endpointOf } from './endpoint.js';
+import { explainFailure, ModelFailure, RequestError } from './failure.js';
+import type { AssistantMessage, ModelRequest, Reply } from './messages.js';
+import { callFieldsKey, type WireReply } from './protocol.js';
+import { relayOf } from './relay.js';
+import { responses } from './responses.js';
+import { thinkingFilter, withoutThinking } from './thinking.js';
+import { countTokens } from './tokens.js';
+import { mapToolNames, type ToolNames } from './tool-names.js';
+import { toWireRequest } from './wire-request.js';
+
+const protocols = { chat, responses };
+/** What a step down can't cure, whatever features the server's message mentions. */
+const finalCodes = ['model_auth', 'model_quota', 'context_too_long', 'unusable_reply'];
+
+/**
+ * Gets one reply from one model, or throws a `ModelFailure`. It never sends the same request twice: it only
+ * rephrases one that the server refused for a feature that it lacks.
+ */
+export async function complete(config: ModelConfig, request: ModelRequest, signal?: AbortSignal): Promise<Reply> {
+  const relay = relayOf(config);
+  if (relay) return relay.complete(request, signal);
+  const { post } = await import('./http.js');
+  const names = mapToolNames([...(request.tools ?? []), ...earlierCalls(request)].map(({ name }) => name));
+  const tried = new Set<string>();
+  let dialect = dialectOf(config);
+  for (;;) {
+    tried.add(digest(dialect));
+    const protocol = protocols[dialect.api];
+    const sent = toWireRequest(config, request, dialect, names);
+    const reader = protocol.reader();
+    const visible = thinkingFilter();
+    try {
+      await post(config, { path: protocol.path, body: protocol.body(config, sent), signal }, (part) => {
+        const text = visible(reader.add(part));
+        if (text) request.onText?.(text);
+      });
+      const reply = reader.finish();
+      if (tried.size > 1) rememberDialect(config, dialect);
+      return toReply(config, request, reply, names);
+    } catch (error) {
+      if (!(error instanceof RequestError)) throw error;
+      const failure = explainFailure(error, endpointOf(config), sent.tools.length > 0);
+      if (finalCodes.includes(failure.code)) throw failure;
+      dialect = {
+        ...dialect,
+        ...stepDown({ config, dialect, sent, schemaDigest: digest(request.schema?.schema), error }),
+      };
+      if (tried.has(digest(dialect))) throw failure;
+    }
+  }
+}
+
+function toReply(config: ModelConfig, request: ModelRequest, wire: WireReply, names: ToolNames): Reply {
+  if (wire.refusal || wire.finishReason === 'content_filter') {
+    const why = clip(wire.refusal, 400) || "the provider's content filter";
+    throw new ModelFailure(
+      'model_refused',
+      `${endpointOf(config).label} declined to answer (${why}). Reword the task.`,
+    );
+  }
+  const finishReason = /^(max_tokens|model_length)$/i.test(wire.finishReason ?? '') ? 'length' : wire.finishReason;
+  const calls = withUniqueIds(wire.calls, request);
+  const text = withoutThinking(wire.text);
+  const message: AssistantMessage = { role: 'assistant', content: text };
+  if (calls.length > 0) {
+    message.toolCalls = calls.map(({ id, name, arguments: args }) => ({
+      id,
+      name: names.fromWire(name),
+      // No arguments at all are how some servers call a tool that takes none.
+      arguments: args.trim() === '' && finishReason !== 'length' ? '{}' : args,
+    }));
+  }
+  const callFields = calls.filter((call) => call.fields).map(({ id, fields }) => ({ ...fields, id }));
+  const provider = { ...wire.provider, ...(callFields.length > 0 && { [callFieldsKey]: callFields }) };
+  if (Object.keys(provider).length > 0) message.provider = provider;
+
+  // No request is free, so a count of zero is a count that the server left out.
+  const input = wire.usage.input || countTokens(JSON.stringify([request.messages, request.tools, request.schema]));
+  const written = [wire.text, ...calls.flatMap((call) => [call.name, call.arguments]), ...Object.values(wire.provider)];
+  const isCounted = wire.usage.output !== undefined && (wire.usage.output > 0 || Boolean(wire.usage.input));
+  const output = isCounted ? Number(wire.usage.output) : countTokens(written.join(''));
+  return { message, text, finishReason, usage: { input, output } };
+}

@@ -1,0 +1,86 @@
+import { LRUCache } from 'lru-cache';
+import { digest } from '../digest.js';
+import type { ModelConfig } from './config.js';
+import { endpointOf } from './endpoint.js';
+import type { RequestError } from './failure.js';
+import { callFieldsKey, responseItemsKey, type WireRequest } from './protocol.js';
+
+/** What a server takes, as far as its refusals have shown. */
+export interface Dialect {
+  api: 'chat' | 'responses';
+  format: 'json_schema' | 'json_object' | 'prompt';
+  /** Digests of single schemas that it refused, though it takes others. */
+  refusedSchemas: string[];
+  systemRole: boolean;
+  capField: WireRequest['capField'];
+  stream: boolean;
+  streamOptions: boolean;
+  refusedFields: string[];
+}
+
+// Forgotten after a while, as servers get upgraded.
+const learned = new LRUCache<string, Dialect>({ max: 1_000, ttl: 3_600_000 });
+const keyOf = (config: ModelConfig): string => digest(endpointOf(config).baseURL, config.name, config.api);
+
+export function dialectOf(config: ModelConfig): Dialect {
+  // OpenAI's reasoning models refuse max_tokens, while other servers silently ignore its successor.
+  const isOpenAi = /\.openai\.(azure\.)?com$/.test(new URL(endpointOf(config).baseURL).hostname);
+  return (
+    learned.get(keyOf(config)) ?? {
+      api: config.api ?? 'chat',
+      format: 'json_schema',
+      refusedSchemas: [],
+      systemRole: true,
+      capField: isOpenAi ? 'max_completion_tokens' : 'max_tokens',
+      stream: true,
+      streamOptions: true,
+      refusedFields: [],
+    }
+  );
+}
+
+export function rememberDialect(config: ModelConfig, dialect: Dialect): void {
+  learned.set(keyOf(config), dialect);
+}
+
+interface Refusal {
+  config: ModelConfig;
+  dialect: Dialect;
+  sent: WireRequest;
+  schemaDigest: string;
+  error: RequestError;
+}
+
+/** The change that does without what the server refused, if its error names a feature that the request used. */
+export function stepDown({ config, dialect, sent, schemaDigest, error }: Refusal): Partial<Dialect> | undefined {
+  const { details, status = 0 } = error;
+  // Local servers answer 500 to what their chat template or grammar can't take.
+  if (![400, 404, 415, 422, 500, 501].includes(status)) return undefined;
+  // Some servers quote the request, which would name every feature.
+  const says = (pattern: RegExp): boolean => pattern.test(details.replace(/"input":[{[].*/, ''));
+
+  if (!config.api && dialect.api === 'chat' && says(/v1\/responses|responses api/i)) return { api: 'responses' };
+  if (sent.maxOutputTokens && says(new RegExp(sent.capField)) && says(/support|unknown|unrecognized|extra|instead/i)) {
+    return { capField: sent.capField === 'max_tokens' ? 'max_completion_tokens' : 'max_tokens' };
+  }
+  if (sent.stream && sent.streamOptions && says(/stream_options|include_usage/)) return { streamOptions: false };
+  if (sent.stream && status < 500 && says(/\bstream(ing)?\b/i)) return { stream: false };
+  if (sent.messages.some(({ role }) => role === 'system') && says(refusesSystem)) return { systemRole: false };
+
+  if (sent.format?.type === 'json_schema' && says(/invalid (json )?schema|grammar|schema conversion|samplers/i)) {
+    return { refusedSchemas: [...dialect.refusedSchemas.slice(-100), schemaDigest] };
+  }
+  if (sent.format && says(/response.format|text\.format|json.(schema|object|mode)|structured.output/i)) {
+    return { format: sent.format.type === 'json_schema' ? 'json_object' : 'prompt' };
+  }
+
+  const fields = sent.messages.flatMap((message) => ('provider' in message ? Object.keys(message.provider ?? {}) : []));
+  const refused = [...new Set(fields)].filter((field) =>
+    field === responseItemsKey ? says(/encrypted|reasoning/i) : field !== callFieldsKey && details.includes(field),
+  );
+  if (refused.length === 0 || says(/missing|must be passed/i)) return undefined;
+  return { refusedFields: [...dialect.refusedFields, ...refused] };
+}
+
+const refusesSystem =
+  /(not support|unsupported).{0,40}\bsystem\b|\b(system|developer)\b.{0,40}(not (supported|enabled|allowed)|unsupported)|roles must alternate/i;

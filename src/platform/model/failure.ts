@@ -1,0 +1,143 @@
+import { YnuoError } from '../../core/errors.js';
+import { asText, clip, isObject } from '../../core/json.js';
+import type { Endpoint } from './endpoint.js';
+
+/** A request that failed, as the server or the network put it. */
+export class RequestError extends Error {
+  constructor(
+    readonly kind: 'refusal' | 'unreachable' | 'timeout' | 'broken' | 'not_a_model',
+    /** The server's error body, or a description. */
+    readonly body: unknown,
+    readonly status?: number,
+    readonly headers?: Headers,
+  ) {
+    super(messageIn(body));
+  }
+
+  /** The message with the codes and details around it, less any text of the model's own. */
+  get details(): string {
+    const text = JSON.stringify(this.body, (key, value) => (key === 'failed_generation' ? undefined : value));
+    return (text ?? '').slice(0, 4_000);
+  }
+}
+
+export class ModelFailure extends YnuoError {
+  constructor(
+    code: string,
+    message: string,
+    /** How often the same request is worth sending again. */
+    readonly retries = 0,
+    /** Milliseconds that the server asked for. */
+    readonly retryAfter?: number,
+  ) {
+    super(code, message);
+  }
+}
+
+function messageIn(body: unknown): string {
+  const inner = Array.isArray(body) && body.length === 1 ? body[0] : body;
+  if (!isObject(inner)) return asText(inner ?? '');
+  const part = isObject(inner.error) ? inner.error : (inner.message ?? inner.error ?? inner.detail ?? inner.msg);
+  return part === undefined ? asText(inner) : messageIn(part);
+}
+
+const emptyBalance =
+  /insufficient[_ ](quota|balance|credits|funds)|credit balance|arrearage|billing_(hard_limit|not_active)|余额不足/i;
+const badKey = /(invalid|incorrect)[_ ](x-)?api[_ -]?key|api[_ ]key[_ ](not valid|invalid|expired)/i;
+const overfull =
+  /context[_ ](length|size|window)|too[_ ]many[_ ](prompt[_ ]|input[_ ])?tokens|(prompt|input|messages)( is| are)? too long|maximum (prompt length|number of tokens)|range of input length|max(imum)?[_ ]model[_ ]len|request too large/i;
+const unknownModel =
+  /model_not_found|(unknown|invalid|no such)[_ ]model|not a valid model|model not exist|model\b.{0,120}(not found|does not exist|decommissioned)/i;
+const noTools =
+  /(not support|n't support|unsupported|unrecognized|unknown (field|parameter)|no endpoints found that support).{0,40}\b(tools?|function.call(s|ing)?)\b|\b(tools?|function.call(s|ing)?)\b.{0,40}(not (supported|enabled|permitted|allowed|available)|unsupported|requires --)/i;
+const badGeneration =
+  /tool_use_failed|json_validate_failed|output_parse_failed|(error parsing|failed to parse) (tool call|input at pos)/i;
+
+/** Says what a failure means, what to do about it, and whether the same request can succeed later. */
+export function explainFailure(error: RequestError, endpoint: Endpoint, hasTools: boolean): ModelFailure {
+  const { kind, status, details } = error;
+  const said = `${status ? `HTTP ${status}: ` : ''}${clip(withoutKey(error.message, endpoint), 400)}`;
+  const fail = (code: string, cause: string, remedy: string, retries = 0): ModelFailure =>
+    new ModelFailure(code, `${endpoint.label} ${cause} (${said}). ${remedy}`, retries, retryAfterOf(error.headers));
+
+  if (kind === 'unreachable') {
+    return fail(
+      'model_unavailable',
+      'cannot be reached',
+      'Start the server, or correct baseURL or OPENAI_BASE_URL.',
+      3,
+    );
+  }
+  if (kind === 'timeout')
+    return fail('model_unavailable', 'timed out', "If it is just slow, raise the model's timeout.", 2);
+  if (kind === 'not_a_model') {
+    return fail('model_unavailable', 'gave no model reply', 'Check the base URL, which usually ends in /v1.', 2);
+  }
+  if (kind === 'refusal') {
+    if (status === 402 || emptyBalance.test(details)) {
+      return fail(
+        'model_quota',
+        'has no quota or balance left',
+        "Add credit to the provider's account, or use another model.",
+      );
+    }
+    if (status === 401 || status === 403 || badKey.test(details)) {
+      const cause = endpoint.apiKey ? 'refused the API key' : 'needs an API key';
+      return fail(
+        'model_auth',
+        cause,
+        `Check the model's apiKey${endpoint.usesEnvironment ? ' or OPENAI_API_KEY' : ''}.`,
+      );
+    }
+    if (badGeneration.test(details)) {
+      return fail('unusable_reply', 'wrote a reply that its server rejected', 'Try a more capable model.', 3);
+    }
+    if (status === 413 || (status !== 429 && overfull.test(details))) {
+      return fail('context_too_long', 'found the request too long for its context', "State the model's true window.");
+    }
+    if (status === 429)
+      return fail('model_unavailable', 'is over its rate limit', 'Try later, or add a fallback model.', 10);
+    if (hasTools && noTools.test(details)) {
+      return fail('tools_unsupported', 'takes no tool calls', "Set the model's toolCalls to 'json'.");
+    }
+    if (status === 404 || unknownModel.test(details)) {
+      return fail(
+        'model_not_found',
+        'was not found',
+        "Check the model's name (YNUO_MODEL) and the base URL, which usually ends in /v1.",
+      );
+    }
+    if (status !== undefined && status < 500 && ![408, 409, 425].includes(status)) {
+      return fail('model_refused', 'refused the request', "Check the model's settings, or use another model.");
+    }
+  }
+  return fail('model_unavailable', 'failed to answer', 'Try later, or add a fallback model.', 6);
+}
+
+/** Servers quote a bad key, whole or with its middle starred out. */
+function withoutKey(text: string, { apiKey }: Endpoint): string {
+  // A local server's stand-in key, such as "x", would blank out parts of words.
+  const blanked = apiKey && apiKey.length >= 6 ? text.replaceAll(apiKey, '[key]') : text;
+  return blanked
+    .slice(0, 1_000)
+    .replace(/\s+/g, ' ')
+    .replace(/[\w-]+\*{3,}[\w-]*/g, '[key]')
+    .trim();
+}
+
+function retryAfterOf(headers?: Headers): number | undefined {
+  const after = headers?.get('retry-after') || undefined;
+  const readings = [
+    Number(headers?.get('retry-after-ms') || undefined),
+    Number(after) * 1_000,
+    Date.parse(after ?? '') - Date.now(),
+  ];
+  const delay = readings.find(Number.isFinite);
+  return delay !== undefined && delay > 0 ? delay : undefined;
+}
+
+/** An error that came inside a reply with status 200. */
+export function errorInReply(error: unknown): RequestError {
+  const stated = isObject(error) ? Number(error.status_code ?? error.status ?? error.code) : Number.NaN;
+  return new RequestError('refusal', error, stated >= 400 && stated < 600 ? stated : undefined);
+}

@@ -1,0 +1,47 @@
+import type { JsonObject } from '../../core/json.js';
+import type { JsonSchema } from '../schemas/schema.js';
+
+export interface ToolCall {
+  /** Not empty, and unique in the conversation. */
+  id: string;
+  name: string;
+  /** As the model wrote them, which may not be JSON. */
+  arguments: string;
+}
+
+export interface AssistantMessage {
+  role: 'assistant';
+  content: string;
+  toolCalls?: ToolCall[];
+  /** Reasoning, signatures and the like, which the next request returns unchanged. */
+  provider?: JsonObject;
+}
+
+export type Message =
+  { role: 'system' | 'user'; content: string } | AssistantMessage | { role: 'tool'; callId: string; content: string };
+
+export interface ToolOffer {
+  name: string;
+  description: string;
+  parameters: JsonSchema;
+}
+
+export interface ModelRequest {
+  messages: Message[];
+  tools?: ToolOffer[];
+  schema?: { name: string; schema: JsonSchema };
+  maxOutputTokens?: number;
+  /** Hears the reply's text piece by piece. */
+  onText?(text: string): void;
+  /** Voids what `onText` has heard. */
+  onRestart?(): void;
+}
+
+export interface Reply {
+  message: AssistantMessage;
+  /** Without reasoning or think tags. */
+  text: string;
+  /** 'length' for a reply that was cut off. */
+  finishReason: string | null;
+  usage: { input: number; output: number };
+}

@@ -1,0 +1,66 @@
+import type { ErrorObject, Options, ValidateFunction } from 'ajv';
+import { messageOf, YnuoError } from '../../core/errors.js';
+import type { Issue, JsonSchema } from './schema.js';
+
+const compiled = new WeakMap<JsonSchema, Promise<ValidateFunction>>();
+const compositeKeywords = new Set(['anyOf', 'oneOf', 'not', 'if', 'contains', 'uniqueItems', 'enum', 'const']);
+
+const options: Options = {
+  strict: false,
+  logger: false,
+  allErrors: true,
+  ownProperties: true,
+  meta: false,
+  validateSchema: false,
+  // Otherwise 19.99 is no multiple of 0.01.
+  multipleOfPrecision: 6,
+  code: { regExp: Object.assign(compilePattern, { code: 'compilePattern' }) },
+};
+
+export async function jsonSchemaIssues(schema: JsonSchema, value: unknown): Promise<Issue[]> {
+  const compiling = compiled.get(schema) ?? compile(schema);
+  compiled.set(schema, compiling);
+  const check = await compiling;
+  return check(value) ? [] : (check.errors ?? []).map(fromAjv);
+}
+
+async function compile(schema: JsonSchema): Promise<ValidateFunction> {
+  const Dialect = isDraft7(schema) ? (await import('ajv')).Ajv : (await import('ajv/dist/2020.js')).Ajv2020;
+  const { fullFormats } = await import('ajv-formats/dist/formats.js');
+  try {
+    // An instance for each schema, so that two tools may use one `$id`.
+    return new Dialect({ ...options, formats: fullFormats }).removeKeyword('id').compile(schema);
+  } catch (error) {
+    throw new YnuoError('bad_schema', `The JSON Schema cannot be used: ${messageOf(error)}. Correct the schema.`);
+  }
+}
+
+/** A schema that names no draft is read as 2020-12, unless it spells a tuple in the older way. */
+function isDraft7(schema: JsonSchema): boolean {
+  return schema.$schema ? /draft-0\d/.test(String(schema.$schema)) : JSON.stringify(schema).includes('"items":[');
+}
+
+/** Schemas from other languages escape characters, as in `\_`, that JavaScript's Unicode mode refuses. */
+function compilePattern(pattern: string, flags: string): RegExp {
+  try {
+    return new RegExp(pattern, flags);
+  } catch {
+    return new RegExp(pattern);
+  }
+}
+
+function fromAjv({ instancePath, keyword, params, message = 'is invalid' }: ErrorObject): Issue {
+  const path = instancePath
+    .split('/')
+    .slice(1)
+    .map((key) => key.replaceAll('~1', '/').replaceAll('~0', '~'));
+  if (keyword === 'required') return { path: [...path, params.missingProperty], message: 'is required' };
+  const extra: string | undefined = params.additionalProperty ?? params.unevaluatedProperty;
+  if (extra !== undefined) return { path: [...path, extra], message: 'is not a known field' };
+  const allowed: unknown[] | undefined = keyword === 'const' ? [params.allowedValue] : params.allowedValues;
+  return {
+    path,
+    message: allowed ? `must be ${allowed.map((value) => JSON.stringify(value)).join(' or ')}` : message,
+    composite: compositeKeywords.has(keyword),
+  };
+}

@@ -1,0 +1,59 @@
+import type { Kysely } from 'kysely';
+import type { Usage } from '../../core/task.js';
+import { underPath } from './paths.js';
+import type { Database } from './schema.js';
+
+export interface Decision<Reply> {
+  key: string;
+  root: string;
+  path: string;
+  role: string;
+  reply: Reply;
+  inputTokens: number;
+  outputTokens: number;
+  cost?: number;
+}
+
+/** Model replies by position and input, so that a retry or reset takes the same path and pays nothing twice. */
+export class Decisions {
+  constructor(private readonly db: Kysely<Database>) {}
+
+  async get<Reply>(key: string): Promise<Reply | undefined> {
+    const row = await this.db.selectFrom('decisions').select('reply').where('key', '=', key).executeTakeFirst();
+    return row && JSON.parse(row.reply);
+  }
+
+  /** Returns the reply that stands: where two attempts raced, the first one's. */
+  async put<Reply>({ reply, inputTokens, outputTokens, cost, ...place }: Decision<Reply>): Promise<Reply> {
+    const row = await this.db
+      .insertInto('decisions')
+      .values({
+        ...place,
+        reply: JSON.stringify(reply),
+        input_tokens: Math.round(inputTokens),
+        output_tokens: Math.round(outputTokens),
+        cost: cost ?? null,
+      })
+      .onConflict((conflict) => conflict.column('key').doUpdateSet({ key: place.key }))
+      .returning('reply')
+      .executeTakeFirstOrThrow();
+    return JSON.parse(row.reply);
+  }
+
+  /** What the task at `path` and its sub-agents have spent. */
+  async usage(root: string, path: string): Promise<Usage> {
+    const total = await this.db
+      .selectFrom('decisions')
+      .select(({ fn }) => [
+        fn.countAll<number>().as('calls'),
+        fn.sum<number | null>('input_tokens').as('input'),
+        fn.sum<number | null>('output_tokens').as('output'),
+        fn.sum<number | null>('cost').as('cost'),
+      ])
+      .where('root', '=', root)
+      .where(underPath(path))
+      .executeTakeFirstOrThrow();
+    const usage = { modelCalls: total.calls, inputTokens: total.input ?? 0, outputTokens: total.output ?? 0 };
+    return total.cost === null ? usage : { ...usage, cost: total.cost };
+  }
+}

@@ -1,0 +1,133 @@
+import type { Kysely, Selectable } from 'kysely';
+import type { ToolPolicy } from '../../core/contracts/calls.js';
+import type { LogEntry } from '../../core/contracts/common.js';
+import type { Value } from '../../core/contracts/values.js';
+import type { Reason } from '../../core/errors.js';
+import { inTurn } from './dialect.js';
+import { appendEvent, type EventOwner } from './events.js';
+import { underPath } from './paths.js';
+import type { CallRow, Database } from './schema.js';
+
+/** One intended call, through all its attempts. Arguments and output are masked. */
+export interface LedgerEntry extends Pick<CallRow, 'fingerprint' | 'effect' | 'state' | 'version' | 'sequence'> {
+  requestId: string;
+  /** The key of the task that made the call. */
+  task: string;
+  path: string;
+  taskQueue: string;
+  stepId: string;
+  tool: string;
+  args: Value;
+  /** The arguments held real values that only `args` has masked, so an undo gets them back. */
+  maskedForRecord?: boolean;
+  resource?: ToolPolicy['resource'];
+  /** The workflow run that sent it. After a reset, reads and failed calls are sent afresh. */
+  runId: string;
+  attempts: number;
+  /** Attempts that the tool failed. */
+  failures: number;
+  /** Attempts whose worker was never heard from again. */
+  lost: number;
+  /** Some attempt may have had its effect. */
+  uncertain: boolean;
+  /** Until when the latest attempt may still be running. */
+  deadline: number;
+  /** The next attempt waits for that deadline. */
+  mayBeRunning?: boolean;
+  /** Marks a change, so that a worker whose connection broke at the commit can tell whether it was saved. */
+  stamp?: string;
+  failedLookups?: number;
+  /** A person has said to go on without knowing the outcome. */
+  skipped?: boolean;
+  output?: Value;
+  /** Why the call failed or is unknown; with `done`, why its result was refused. */
+  reason?: Reason;
+  /** The failure was the call's own fault, not the way there. */
+  wrong?: boolean;
+  /** Why rollback did not undo the write. */
+  undo?: { status: 'applied' | 'undo_failed'; problem: string };
+}
+
+function entryOf(row: Selectable<CallRow>): LedgerEntry {
+  return { ...JSON.parse(row.entry), version: row.version, sequence: row.sequence };
+}
+
+/** The part of an entry that describes a call before its first attempt. */
+export const unsent = {
+  state: 'retrying',
+  version: 0,
+  sequence: 0,
+  attempts: 0,
+  failures: 0,
+  lost: 0,
+  uncertain: false,
+  deadline: 0,
+} as const;
+
+export class Ledger {
+  constructor(private readonly db: Kysely<Database>) {}
+
+  async get(requestId: string): Promise<LedgerEntry | undefined> {
+    const row = await this.db.selectFrom('calls').selectAll().where('request_id', '=', requestId).executeTakeFirst();
+    return row && entryOf(row);
+  }
+
+  /**
+   * Saves a change together with its audit entry, or neither.
+   * Returns nothing where the call has changed since `entry.version` was read (0 for a new call).
+   */
+  async save(task: EventOwner, entry: LedgerEntry, event: Omit<LogEntry, 'key'>): Promise<LedgerEntry | undefined> {
+    const { requestId, fingerprint, effect, state, path } = entry;
+    const version = entry.version + 1;
+    return inTurn(this.db, task.root, async (transaction) => {
+      // The event's key is unique, so logging it is what claims the version.
+      const position = await appendEvent(transaction, task, { ...event, key: `call:${requestId}:${version}` });
+      if (position === undefined) return undefined;
+      // A completed write keeps its place in the order, whatever is noted on it later.
+      const sequence = entry.sequence || (state === 'done' ? position : 0);
+      const changed = { state, version, sequence, entry: JSON.stringify(entry) };
+      await transaction
+        .insertInto('calls')
+        .values({ request_id: requestId, root: task.root, path, fingerprint, effect, began: position, ...changed })
+        .onConflict((conflict) => conflict.column('request_id').doUpdateSet(changed))
+        .execute();
+      return { ...entry, version, sequence };
+    });
+  }
+
+  /** The calls of the task at `path` and of its sub-agents: unfinished ones first, then in order of completion. */
+  async list(root: string, path: string, effects: CallRow['effect'][]): Promise<LedgerEntry[]> {
+    const rows = await this.calls(root)
+      .where('effect', 'in', effects)
+      .where(underPath(path))
+      .orderBy('sequence')
+      .orderBy('began')
+      .execute();
+    return rows.map(entryOf);
+  }
+
+  /** The completed writes with this tool and these arguments that are still in force. */
+  async writesLike(root: string, fingerprint: string): Promise<LedgerEntry[]> {
+    const rows = await this.calls(root).where('fingerprint', '=', fingerprint).where('state', '=', 'done').execute();
+    return rows
+      .filter((row) => row.effect === 'write')
+      .sort((a, b) => a.began - b.began)
+      .map(entryOf);
+  }
+
+  /** The write in force that completed last before `before`. */
+  async lastWrite(root: string, before: number): Promise<LedgerEntry | undefined> {
+    const row = await this.calls(root)
+      .where('effect', '=', 'write')
+      .where('state', '=', 'done')
+      .where('sequence', '<', before)
+      .orderBy('sequence', 'desc')
+      .limit(1)
+      .executeTakeFirst();
+    return row && entryOf(row);
+  }
+
+  private calls(root: string) {
+    return this.db.selectFrom('calls').selectAll().where('root', '=', root);
+  }
+}

@@ -1,0 +1,40 @@
+import { type Kysely, sql } from 'kysely';
+import { YnuoError } from '../../core/errors.js';
+import { inTurn, isPostgres, postgresSchema } from './dialect.js';
+import { createFormat1 } from './format-1.js';
+import type { Database } from './schema.js';
+
+/** The nth takes a store to format n. One that has been released never changes. */
+const migrations = [createFormat1];
+
+export const currentFormat = migrations.length;
+
+export async function hasTables(db: Kysely<Database>): Promise<boolean> {
+  const query = isPostgres(db)
+    ? sql`select 1 from pg_tables where schemaname = ${postgresSchema} and tablename = 'store'`
+    : sql`select 1 from sqlite_master where name = 'store'`;
+  return (await query.execute(db)).rows.length > 0;
+}
+
+async function readFormat(db: Kysely<Database>): Promise<Database['store']> {
+  if (!(await hasTables(db))) return { id: '', format: 0 };
+  const row = await db.selectFrom('store').select(['id', 'format']).executeTakeFirstOrThrow();
+  if (row.format <= currentFormat) return row;
+  throw new YnuoError(
+    'store_too_new',
+    `A newer version of Ynuo wrote this store: it has format ${row.format}, and this one knows ${currentFormat}. Upgrade the ynuo package.`,
+  );
+}
+
+/** Brings the store up to date, wholly or not at all, and returns its ID. */
+export async function migrate(db: Kysely<Database>): Promise<string> {
+  const found = await readFormat(db);
+  if (found.format === currentFormat) return found.id;
+  return inTurn(db, 'migration', async (transaction) => {
+    // Workers do start together, and another may have had its turn first.
+    const { format } = await readFormat(transaction);
+    for (const migration of migrations.slice(format)) await migration(transaction);
+    await transaction.updateTable('store').set({ format: currentFormat }).execute();
+    return (await readFormat(transaction)).id;
+  });
+}

@@ -1,0 +1,58 @@
+import { Kysely, PostgresDialect, sql } from 'kysely';
+import { messageOf, YnuoError } from '../../core/errors.js';
+import { readDatabaseUrl } from './database-url.js';
+import { type Opened, postgresSchema } from './dialect.js';
+import { hasTables, migrate } from './migrations.js';
+import { isOutage } from './outage.js';
+import { createPool } from './postgres-pool.js';
+import type { Database } from './schema.js';
+
+/** Connects and does the first work. Where that fails, it disconnects and says what to check. */
+async function connect<T>(url: string, begin: (db: Kysely<Database>, name: string) => Promise<T>): Promise<T> {
+  const address = readDatabaseUrl(url);
+  const dialect = new PostgresDialect({ pool: createPool(url, address) });
+  const db = new Kysely<Database>({ dialect }).withSchema(postgresSchema);
+  try {
+    return await begin(db, `Postgres at ${address.name}`);
+  } catch (error) {
+    await db.destroy();
+    if (error instanceof YnuoError) throw error;
+    const problem = isOutage(error) ? messageOf(error) : `Cannot use Postgres at ${address.name}: ${messageOf(error)}`;
+    const remedy = /permission denied/.test(problem)
+      ? `The role must own the schema ${postgresSchema}, or be allowed to create it.`
+      : 'Check YNUO_DATABASE_URL, and that the server runs.';
+    throw new YnuoError('store_unavailable', `${problem}. ${remedy}`);
+  }
+}
+
+async function checkEncoding(db: Kysely<Database>, name: string): Promise<void> {
+  const { rows } = await sql<{ server_encoding: string }>`show server_encoding`.execute(db);
+  const encoding = rows[0]?.server_encoding;
+  if (encoding === 'UTF8' || encoding === 'SQL_ASCII') return;
+  throw new YnuoError(
+    'store_unavailable',
+    `${name} has the encoding ${encoding}, which can't hold all text. Use a database with the encoding UTF8.`,
+  );
+}
+
+async function findPgvector(db: Kysely<Database>): Promise<string | undefined> {
+  const { rows } = await sql<{ nspname: string }>`
+    select nspname from pg_extension join pg_namespace on pg_namespace.oid = extnamespace
+    where extname = 'vector' and has_schema_privilege(extnamespace, 'usage')`.execute(db);
+  return rows[0]?.nspname;
+}
+
+export function openPostgres(url: string): Promise<Opened> {
+  return connect(url, async (db, name) => {
+    await checkEncoding(db, name);
+    return { db, name, id: await migrate(db), pgvector: await findPgvector(db) };
+  });
+}
+
+export function hasPostgresStore(url: string): Promise<boolean> {
+  return connect(url, async (db) => {
+    const found = await hasTables(db);
+    await db.destroy();
+    return found;
+  });
+}

@@ -1,0 +1,104 @@
+import { closeSync, mkdirSync, openSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { DatabaseSync } from '@photostructure/sqlite';
+import {
+  CompiledQuery,
+  type DatabaseConnection,
+  type Driver,
+  Kysely,
+  type SqliteDatabase,
+  SqliteDialect,
+  SqliteDriver,
+  sql,
+} from 'kysely';
+import { LRUCache } from 'lru-cache';
+import { messageOf } from '../../core/errors.js';
+import { type Opened, withoutNul } from './dialect.js';
+import { migrate } from './migrations.js';
+import type { Database } from './schema.js';
+
+// The driver is synchronous, so a long wait for another process's lock would stop this one's heartbeats.
+const busyTimeout = 1_000;
+const openTimeout = 20_000;
+
+function adapt(file: string): SqliteDatabase {
+  const database = new DatabaseSync(file, { timeout: busyTimeout });
+  const statements = new LRUCache<string, ReturnType<typeof database.prepare>>({
+    max: 200,
+    memoMethod: (text) => database.prepare(text),
+  });
+  return {
+    close: () => database.close(),
+    prepare(text) {
+      const statement = statements.memo(text);
+      return {
+        reader: /^\s*(select|pragma|with)\b|\breturning\b/i.test(text),
+        all: (parameters) => statement.all(...parameters.map(withoutNul)),
+        run: (parameters) => statement.run(...parameters.map(withoutNul)),
+        iterate: (parameters) => statement.iterate(...parameters.map(withoutNul)),
+      };
+    },
+  };
+}
+
+let lastInLine: Promise<void> = Promise.resolve();
+
+class ImmediateDriver extends SqliteDriver {
+  private leave = (): void => {};
+
+  /** The stores of a process take turns. One that waited for another's lock would keep that one from finishing. */
+  override async acquireConnection(): Promise<DatabaseConnection> {
+    const before = lastInLine;
+    let leave = this.leave;
+    lastInLine = new Promise((resolve) => {
+      leave = resolve;
+    });
+    await before;
+    this.leave = leave;
+    return super.acquireConnection();
+  }
+
+  override async releaseConnection(): Promise<void> {
+    await super.releaseConnection();
+    this.leave();
+  }
+
+  /** Takes the write lock at the start: a transaction that upgrades later fails at once instead of waiting. */
+  override async beginTransaction(connection: DatabaseConnection): Promise<void> {
+    await connection.executeQuery(CompiledQuery.raw('begin immediate'));
+  }
+}
+
+async function connect(file: string): Promise<Opened> {
+  const config = { database: adapt(file) };
+  const dialect = Object.assign(new SqliteDialect(config), { createDriver: (): Driver => new ImmediateDriver(config) });
+  const db = new Kysely<Database>({ dialect });
+  try {
+    await sql`pragma journal_mode = wal`.execute(db);
+    await sql`pragma synchronous = full`.execute(db);
+    return { db, id: await migrate(db), name: file };
+  } catch (error) {
+    await db.destroy();
+    throw error;
+  }
+}
+
+export async function openSqlite(file: string): Promise<Opened> {
+  mkdirSync(dirname(file), { recursive: true });
+  // The store holds masked values in the clear, so only its owner may read it.
+  try {
+    closeSync(openSync(file, 'wx', 0o600));
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
+  }
+  const giveUpAt = Date.now() + openTimeout;
+  for (;;) {
+    try {
+      return await connect(file);
+    } catch (error) {
+      if (!/locked|busy/i.test(messageOf(error)) || Date.now() > giveUpAt) throw error;
+      await sleep(50);
+    }
+  }
+}

@@ -1,0 +1,65 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Kysely } from 'kysely';
+import { messageOf, YnuoError } from '../../core/errors.js';
+import { Artifacts } from './artifacts.js';
+import { Decisions } from './decisions.js';
+import type { Opened } from './dialect.js';
+import { Events } from './events.js';
+import { Ledger } from './ledger.js';
+import { NoteVectors } from './note-vectors.js';
+import type { Database } from './schema.js';
+import { openSqlite } from './sqlite.js';
+import { Tasks } from './tasks.js';
+
+export class Store {
+  readonly db: Kysely<Database>;
+  readonly id: string;
+  readonly name: string;
+  readonly artifacts: Artifacts;
+  readonly decisions: Decisions;
+  readonly events: Events;
+  readonly ledger: Ledger;
+  readonly tasks: Tasks;
+  readonly vectors: NoteVectors;
+
+  constructor({ db, id, name, pgvector }: Opened) {
+    this.db = db;
+    this.id = id;
+    this.name = name;
+    this.vectors = new NoteVectors(db, pgvector);
+    this.artifacts = new Artifacts(db);
+    this.decisions = new Decisions(db);
+    this.events = new Events(db);
+    this.ledger = new Ledger(db);
+    this.tasks = new Tasks(db);
+  }
+
+  close(): Promise<void> {
+    return this.db.destroy();
+  }
+}
+
+function sqliteFile(home: string): string {
+  return join(home, 'ynuo.db');
+}
+
+/** Opens the store in Postgres, or without a URL in the data folder, creating and migrating it as needed. */
+export async function openStore(home: string, databaseUrl?: string): Promise<Store> {
+  if (databaseUrl) return new Store(await (await import('./postgres.js')).openPostgres(databaseUrl));
+  const file = sqliteFile(home);
+  try {
+    return new Store(await openSqlite(file));
+  } catch (error) {
+    if (error instanceof YnuoError) throw error;
+    throw new YnuoError('store_unavailable', `Cannot open the store ${file}: ${messageOf(error)}. Check YNUO_HOME.`);
+  }
+}
+
+/** As `openStore`, but nothing where no worker has made the store: looking must not leave one behind. */
+export async function findStore(home: string, databaseUrl?: string): Promise<Store | undefined> {
+  const exists = databaseUrl
+    ? await (await import('./postgres.js')).hasPostgresStore(databaseUrl)
+    : existsSync(sqliteFile(home));
+  return exists ? openStore(home, databaseUrl) : undefined;
+}

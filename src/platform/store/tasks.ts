@@ -1,0 +1,110 @@
+import type { Kysely } from 'kysely';
+import { LRUCache } from 'lru-cache';
+import type { StepProgress } from '../../core/contracts/judgement.js';
+import type { Budget, WorkOrderInput } from '../../core/contracts/orders.js';
+import type { Scope } from '../../core/contracts/values.js';
+import type { JsonObject } from '../../core/json.js';
+import type { Limits } from '../../core/limits.js';
+import type { Mode, Plan } from '../../core/plan.js';
+import type { Principal } from '../../core/task.js';
+import type { Database } from './schema.js';
+
+/** What stays the same through a task, kept here so that no activity has to carry it through the history. */
+export interface TaskRecord {
+  key: string;
+  /** The key of the root task, under which a task and its sub-agents share ledger, log and placeholders. */
+  root: string;
+  taskId: string;
+  namespace: string;
+  /** The steps that led here, each closed by a slash. The root task's path is empty. */
+  path: string;
+  agent: string;
+  taskQueue: string;
+  /** Empty where the caller gave a plan alone. */
+  goal: string;
+  inputs: JsonObject;
+  mode?: Mode;
+  principal?: Principal;
+  context: JsonObject;
+  session?: string;
+  priority?: number;
+  interactive?: boolean;
+  limits: Limits;
+  budgets: Budget[];
+  /** Milliseconds since the epoch, as is `deadline`. */
+  startedAt: number;
+  deadline?: number;
+  order?: Omit<WorkOrderInput, 'goal' | 'inputs'>;
+}
+
+/** How a task ended, for a rerun. */
+export interface TaskSnapshot extends Pick<Plan, 'goals' | 'output'> {
+  steps: StepProgress[];
+  scope: Scope;
+  needsAnswer: boolean;
+  untrusted: boolean;
+}
+
+export class Tasks {
+  private readonly recent = new LRUCache<string, TaskRecord>({ max: 2_000, maxSize: 32_000_000 });
+
+  constructor(private readonly db: Kysely<Database>) {}
+
+  async put(record: TaskRecord): Promise<void> {
+    const json = JSON.stringify(record);
+    await this.db
+      .insertInto('tasks')
+      .values({
+        key: record.key,
+        root: record.root,
+        task_id: record.taskId,
+        started_at: record.startedAt,
+        record: json,
+      })
+      .onConflict((conflict) => conflict.column('key').doUpdateSet({ record: json }))
+      .execute();
+    this.recent.set(record.key, record, { size: json.length });
+  }
+
+  async get(key: string): Promise<TaskRecord | undefined> {
+    const cached = this.recent.get(key);
+    if (cached) return cached;
+    const row = await this.db.selectFrom('tasks').select('record').where('key', '=', key).executeTakeFirst();
+    if (!row) return undefined;
+    const record: TaskRecord = JSON.parse(row.record);
+    this.recent.set(key, record, { size: row.record.length });
+    return record;
+  }
+
+  /** The latest task with this workflow ID. */
+  async find(taskId: string): Promise<{ record: TaskRecord; snapshot?: TaskSnapshot } | undefined> {
+    const row = await this.db
+      .selectFrom('tasks')
+      .select(['record', 'snapshot'])
+      .where('task_id', '=', taskId)
+      .orderBy('started_at', 'desc')
+      .limit(1)
+      .executeTakeFirst();
+    return row && { record: JSON.parse(row.record), snapshot: row.snapshot ? JSON.parse(row.snapshot) : undefined };
+  }
+
+  /** As `find`, and cheap enough to poll. */
+  async locate(taskId: string): Promise<{ root: string; closed: boolean } | undefined> {
+    const row = await this.db
+      .selectFrom('tasks')
+      .select((query) => ['root', query('snapshot', 'is not', null).as('closed')])
+      .where('task_id', '=', taskId)
+      .orderBy('started_at', 'desc')
+      .limit(1)
+      .executeTakeFirst();
+    return row && { root: row.root, closed: Boolean(row.closed) };
+  }
+
+  async close(key: string, snapshot: TaskSnapshot): Promise<void> {
+    await this.db
+      .updateTable('tasks')
+      .set({ snapshot: JSON.stringify(snapshot) })
+      .where('key', '=', key)
+      .execute();
+  }
+}

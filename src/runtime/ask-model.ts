@@ -1,0 +1,170 @@
+import type { z } from 'zod';
+import type { DecisionRole, Spending } from '../core/contracts/log.js';
+import { YnuoError } from '../core/errors.js';
+import { clip, type Json } from '../core/json.js';
+import { digest } from '../platform/digest.js';
+import { type ModelConfig, type Role, resolveModel, withFallbacks } from '../platform/model/config.js';
+import type { Message, ModelRequest, Reply } from '../platform/model/messages.js';
+import { objectRoot } from '../platform/model/object-root.js';
+import { readJson } from '../platform/model/read-json.js';
+import { askForJson } from '../platform/model/wire-request.js';
+import type { JsonSchema } from '../platform/schemas/schema.js';
+import { dropOptionalNulls, toJsonSchema, validate } from '../platform/schemas/schema.js';
+import { outwait } from '../platform/store/outage.js';
+import { checkBudgets, costOf } from './model-budget.js';
+import { askInTurn } from './model-failover.js';
+import { MaskedStream, maskMessages, maskReply } from './model-masking.js';
+import type { TaskContext } from './task-context.js';
+
+/** Who asks, and where in the task. */
+export interface Asking {
+  role: Role;
+  position: string;
+  stepId?: string;
+  /** What the call is for, in the log. */
+  purpose: keyof typeof deciders;
+}
+
+/** Four roles choose the model. The log tells apart the more who ask. */
+const deciders = {
+  plan: 'planner',
+  replan: 'replanner',
+  turn: 'executor',
+  reflection: 'reflector',
+  review: 'reviewer',
+  judgement: 'judge',
+  answer: 'finalizer',
+  observation: 'observer',
+  shortlist: 'router',
+  'match a template': 'matcher',
+  'note preferences': 'memory',
+} satisfies Record<string, DecisionRole>;
+
+/** What it took is kept with a reply, so that the attempt after a crash can still log it. */
+type Recorded = Reply & { spent: Spending };
+
+export interface StructuredRequest<T> {
+  messages: Message[];
+  schema: z.ZodType<T> | JsonSchema;
+  name: string;
+  /** Problems beyond the schema. */
+  check?: (value: T) => Promise<string[]>;
+  /** How often mistakes go back to the model. Default: 2. */
+  repairs?: number;
+  /** Reshapes the reply before it is validated. */
+  prepare?: (raw: Json) => Json;
+  maxOutputTokens?: number;
+}
+
+const maxProblemsTold = 20;
+
+export function modelFor(task: TaskContext, role: Role): ModelConfig | undefined {
+  const { model, observer } = task.agent.definition;
+  const own = role === 'observer' && typeof observer === 'object' ? observer.model : undefined;
+  return resolveModel(own ?? model, role, task.record.context);
+}
+
+/** The only way from an activity to a model. The same question at the same position is paid for once. */
+export async function askModel(task: TaskContext, asking: Asking, request: ModelRequest): Promise<Reply> {
+  const { onText, onRestart, ...question } = request;
+  const key = digest(task.record.root, task.record.path, asking.position, asking.role, question);
+  const stream = onText && new MaskedStream(task.redactor, onText, onRestart);
+
+  const recorded = await task.store.decisions.get<Recorded>(key);
+  // The attempt that recorded it may have been heard.
+  if (recorded) onRestart?.();
+  const { spent, ...reply } = recorded ?? (await decide(task, asking, key, question, stream));
+  const { role, stepId, purpose } = asking;
+  if (!task.unaccounted.some((call) => call.key === key))
+    task.unaccounted.push({ ...spent, key, role: deciders[purpose], stepId });
+  const { modelCalls: _one, ...figures } = spent;
+  await task.log({
+    key: `model:${key}`,
+    stepId,
+    type: 'model',
+    message: `${purpose}: ${spent.model}, ${spent.inputTokens} tokens in, ${spent.outputTokens} out, ${spent.latencyMs} ms`,
+    data: { role, purpose, ...figures, finishReason: reply.finishReason },
+  });
+  await stream?.finish(reply.text);
+  return reply;
+}
+
+async function decide(
+  task: TaskContext,
+  { role, stepId }: Asking,
+  key: string,
+  question: ModelRequest,
+  stream?: MaskedStream,
+): Promise<Recorded> {
+  const first = modelFor(task, role);
+  if (!first) {
+    throw new YnuoError(
+      'no_model',
+      `The agent "${task.record.agent}" needs a model as its ${role}, and has none. Set OPENAI_API_KEY, or OPENAI_BASE_URL and YNUO_MODEL for another server, or give the agent a model.`,
+    );
+  }
+  const models = withFallbacks(first);
+  await checkBudgets(task, models);
+  const request = { ...question, messages: await maskMessages(task.redactor, question.messages) };
+  const { model, reply: raw, latencyMs } = await askInTurn(task, { key, stepId, models, request, stream });
+
+  const { root, path } = task.record;
+  const cost = costOf(model, raw.usage);
+  const paid = { inputTokens: raw.usage.input, outputTokens: raw.usage.output, ...(cost !== undefined && { cost }) };
+  const spent = { ...paid, model: model.name, modelCalls: 1, latencyMs };
+  // The reply is paid for.
+  return outwait(task.signal, async () => {
+    const reply = { ...(await maskReply(task.redactor, raw)), spent };
+    return task.store.decisions.put({ key, root, path, role, reply, ...paid });
+  });
+}
+
+/** Asks for a value of a schema. A reply's mistakes go back to the model a few times. */
+export async function askStructured<T>(task: TaskContext, asking: Asking, request: StructuredRequest<T>): Promise<T> {
+  const { name, repairs = 2, maxOutputTokens } = request;
+  const root = objectRoot(toJsonSchema(request.schema, 'input'));
+  let { messages } = request;
+  for (let round = 0; ; round += 1) {
+    const position = round === 0 ? asking.position : `${asking.position}/repair/${round}`;
+    const reply = await askModel(
+      task,
+      { ...asking, position },
+      { messages, schema: { name, schema: root.schema }, maxOutputTokens },
+    );
+    const read = readJson(reply.text, { cutOff: reply.finishReason === 'length' });
+    const judged = read.ok
+      ? await judge(request, root.unwrap(read.value))
+      : { problems: [read.problem], fitsSchema: false };
+    if ('value' in judged) return judged.value;
+
+    const problems = judged.problems.slice(0, maxProblemsTold).map((problem) => `- ${clip(problem, 1_000)}`);
+    if (round >= repairs) {
+      throw new YnuoError(
+        'unusable_reply',
+        `The ${asking.role} model gave no usable ${name} in ${round + 1} ${round ? 'tries' : 'try'}. Try a more capable model. Its last mistakes:\n${problems.join('\n')}`,
+      );
+    }
+    // Some servers take a schema and ignore it, so a model that missed it may never have seen it.
+    const remedy = judged.fitsSchema ? 'Reply with the whole corrected JSON.' : askForJson(root.schema);
+    messages = [
+      ...request.messages,
+      { role: 'assistant', content: reply.finishReason === 'length' ? clip(reply.text, 1_000) : reply.text },
+      { role: 'user', content: `That reply can't be used:\n${problems.join('\n')}\n${remedy}` },
+    ];
+  }
+}
+
+async function judge<T>(
+  { schema, prepare, check }: StructuredRequest<T>,
+  raw: Json,
+): Promise<{ value: T } | { problems: string[]; fitsSchema: boolean }> {
+  const checked = await validate(schema, dropOptionalNulls(schema, prepare ? prepare(raw) : raw));
+  if (!checked.ok) return { problems: checked.problems, fitsSchema: false };
+  const value = checked.value as T;
+  const problems = (await check?.(value)) ?? [];
+  return problems.length > 0 ? { problems, fitsSchema: true } : { value };
+}
+
+export function hasModel(task: TaskContext): boolean {
+  return (['planner', 'executor'] as const).some((role) => modelFor(task, role) !== undefined);
+}

@@ -1,0 +1,97 @@
+import { LRUCache } from 'lru-cache';
+import { YnuoError } from '../core/errors.js';
+import { digest } from '../platform/digest.js';
+import { complete } from '../platform/model/complete.js';
+import type { ModelConfig } from '../platform/model/config.js';
+import { ModelFailure } from '../platform/model/failure.js';
+import type { ModelRequest, Reply } from '../platform/model/messages.js';
+import type { MaskedStream } from './model-masking.js';
+import { RetryLater } from './retry-later.js';
+import type { TaskContext } from './task-context.js';
+import { publish } from './telemetry.js';
+
+interface Question {
+  /** The decision's key, under which its failures are counted. */
+  key: string;
+  stepId?: string;
+  models: ModelConfig[];
+  request: ModelRequest;
+  stream?: MaskedStream;
+}
+
+const retriesBeforeFallback = 2;
+const longestBackoff = 30_000;
+const longestWait = { withFallback: 60_000, alone: 3_600_000 };
+/** The caller cures these by asking in another way. */
+const callersCodes = ['context_too_long', 'tools_unsupported'];
+/** Models that a task has given up on for now, so that its next decisions don't wait for them again. */
+const benched = new LRUCache<string, string>({ max: 10_000, ttl: 300_000 });
+
+/** Asks the first model that can answer. A failure that may pass is handed to Temporal as `RetryLater`. */
+export async function askInTurn(
+  task: TaskContext,
+  question: Question,
+): Promise<{ model: ModelConfig; reply: Reply; latencyMs: number }> {
+  const { models, request, stream } = question;
+  const earlier: string[] = [];
+  for (const [index, model] of models.entries()) {
+    const hasFallback = index < models.length - 1;
+    const seat = digest(task.record.root, model);
+    const benchedFor = hasFallback ? benched.get(seat) : undefined;
+    if (benchedFor) {
+      earlier.push(benchedFor);
+      continue;
+    }
+    try {
+      const startedAt = performance.now();
+      const reply = await complete(model, { ...request, onText: stream && ((text) => stream.add(text)) }, task.signal);
+      return { model, reply, latencyMs: Math.round(performance.now() - startedAt) };
+    } catch (error) {
+      await stream?.restart();
+      if (!(error instanceof YnuoError)) throw error;
+      const message = await task.redactor.mask(error.message);
+      const failures = await countFailure(task, question, index, { code: error.code, message });
+      if (callersCodes.includes(error.code)) throw new YnuoError(error.code, message);
+      const delay = error instanceof ModelFailure ? delayBeforeRetry(error, failures, model, hasFallback) : undefined;
+      if (delay !== undefined) throw new RetryLater(message, delay);
+      const summary = failures > 1 ? `${message} It was tried ${failures} times.` : message;
+      if (!hasFallback) throw new YnuoError(error.code, [...earlier, summary].join(' Its fallback failed too: '));
+      // A refusal is about one request, and says nothing of the next.
+      if (error.code !== 'model_refused') benched.set(seat, summary);
+      earlier.push(summary);
+    }
+  }
+  throw new Error('A model was asked for from an empty list.');
+}
+
+/** Logs the failure and returns its number. Temporal's own count would include workers' deaths and other calls. */
+async function countFailure(
+  task: TaskContext,
+  { key, stepId, models }: Question,
+  index: number,
+  { code, message }: { code: string; message: string },
+): Promise<number> {
+  for (let failure = 1; ; failure += 1) {
+    const data = { code, model: models[index]?.name ?? '', failure };
+    const entry = { key: `model_error:${key}:${index}:${failure}`, stepId, type: 'model_error', message, data };
+    if ((await task.store.events.append(task.record, [entry])) === 0) continue;
+    publish(task.record, entry);
+    return failure;
+  }
+}
+
+/** Undefined where the model is not to be tried again. */
+function delayBeforeRetry(
+  { retries, retryAfter }: ModelFailure,
+  failures: number,
+  model: ModelConfig,
+  hasFallback: boolean,
+): number | undefined {
+  const allowed = model.retries ?? (hasFallback ? Math.min(retries, retriesBeforeFallback) : retries);
+  if (retries === 0 || failures > allowed) return undefined;
+  if (retryAfter === undefined) {
+    // With jitter, so that tasks which failed together don't come back together.
+    return Math.round(Math.min(1_000 * 2 ** (failures - 1), longestBackoff) * (1 + Math.random() / 4));
+  }
+  return retryAfter <= (hasFallback ? longestWait.withFallback : longestWait.alone) ? Math.ceil(retryAfter) : undefined;
+}

@@ -1,0 +1,69 @@
+// The parts of a task that several roles are told of.
+
+import type { Background, Deviation, Progress, StepProgress } from '../core/contracts/judgement.js';
+import { clip, type Json, type JsonObject } from '../core/json.js';
+import type { Step } from '../core/plan.js';
+import { summarise } from '../platform/model/shorten.js';
+import type { Section } from './render-prompt.js';
+import type { TaskContext } from './task-context.js';
+
+const stepsInDetail = 40;
+
+export function isUnfinished({ status }: StepProgress): boolean {
+  return status === 'pending' || status === 'waiting';
+}
+
+/** Whether the step has a result that a reference can use, if only null. */
+export function hasResult({ step, status }: StepProgress): boolean {
+  return status === 'completed' || status === 'skipped' || (status === 'failed' && step.onError === 'continue');
+}
+
+/** What a step is for, in a line. */
+export function aimOf(step: Step): string {
+  const work =
+    'tool' in step ? `Call ${step.tool}` : 'wait' in step ? `Wait for ${JSON.stringify(step.wait)}` : step.instruction;
+  return [step.name, work, step.produces && `Produces: ${step.produces}`].filter(Boolean).join('. ');
+}
+
+/** The request comes last, where a weak model heeds it best. */
+export function requestSections(task: TaskContext, { brief, answers }: Background): Section[] {
+  return [
+    { title: 'Constraints', value: brief?.constraints },
+    { title: 'Questions that the user has answered', value: answers },
+    { title: 'Request', value: task.record.goal },
+  ];
+}
+
+export function deviationsSection(deviations: Deviation[]): Section {
+  const latest = deviations.slice(-5).reverse();
+  return { title: 'Earlier deviations', value: latest.length > 0 ? latest : undefined, data: true, maxTokens: 400 };
+}
+
+/** The latest finished steps with their results or errors, and a count of those before them. */
+export async function finishedSection(task: TaskContext, { steps, scope }: Progress, each: number): Promise<Section> {
+  const finished = steps.filter((entry) => !isUnfinished(entry));
+  const rows: [string, Json][] = [];
+  for (const { step, status, error } of finished.slice(-stepsInDetail)) {
+    const result: JsonObject = status === 'completed' ? { result: await task.result(scope, step.id) } : {};
+    const args: JsonObject = 'tool' in step && step.args ? { args: step.args } : {};
+    rows.push([step.id, { status, aim: aimOf(step), ...args, ...result, ...(error && { error: error.message }) }]);
+  }
+  const masked = await task.redactor.mask(rows);
+  const earlier = finished.length - rows.length;
+  const render = (tokens: number): string => {
+    const shown = masked.slice(-Math.max(1, Math.floor(tokens / 60)));
+    const left = earlier + masked.length - shown.length;
+    const share = Math.min(each, Math.floor(tokens / shown.length) - 12);
+    const lines = shown.map(([id, row]) => `${clip(id, 200)}: ${summarise(row, share)}`);
+    return [...(left > 0 ? [`(${left} earlier steps are not shown)`] : []), ...lines].join('\n');
+  };
+  const value = rows.length > 0 ? render(rows.length * (each + 60)) : undefined;
+  return { title: 'Finished steps', value, data: true, shorten: render };
+}
+
+/** One line for the decision log, such as "Steps: 4 completed, 2 pending." */
+export function progressSummary({ steps }: Progress): string {
+  const counts = new Map<string, number>();
+  for (const { status } of steps) counts.set(status, (counts.get(status) ?? 0) + 1);
+  return `Steps: ${[...counts].map(([status, count]) => `${count} ${status}`).join(', ')}.`;
+}

@@ -1,0 +1,57 @@
+import { asText, isObject, type Json } from '../core/json.js';
+import { fence } from '../platform/model/fence.js';
+import type { Message } from '../platform/model/messages.js';
+import { summarise, tokensUpTo } from '../platform/model/shorten.js';
+import { countTokens } from '../platform/model/tokens.js';
+
+export interface Section {
+  title: string;
+  /** A section without a value, or with an empty one, is left out unless it is `data`. */
+  value: unknown;
+  /** Text that tools or other models wrote, which is fenced. */
+  data?: boolean;
+  /** A cap that holds however large the window is. */
+  maxTokens?: number;
+  /** Shortens the value better than `summarise` can. */
+  shorten?(tokens: number): string;
+}
+
+export interface Prompt {
+  system: string;
+  sections: Section[];
+}
+
+const tokensAroundSection = 30;
+const leastTokensPerSection = 40;
+
+/** The prompt in about `tokens` tokens. Small sections stay whole, and large ones share what is left equally. */
+export function renderPrompt({ system, sections }: Prompt, tokens: number): Message[] {
+  const shown = sections.filter(({ value, data }) => value !== undefined && (data || !isEmpty(value)));
+  const sized = shown.map((section) => ({
+    section,
+    wanted: Math.min(tokensUpTo(asText(section.value), tokens), section.maxTokens ?? tokens),
+    text: '',
+  }));
+  let room = tokens - countTokens(system) - shown.length * tokensAroundSection;
+  for (const [index, entry] of sized.toSorted((a, b) => a.wanted - b.wanted).entries()) {
+    const share = Math.max(leastTokensPerSection, Math.floor(room / (sized.length - index)));
+    entry.text = textOf(entry.section, Math.min(entry.wanted, share));
+    room -= countTokens(entry.text);
+  }
+  const parts = sized.map(({ section, text }) =>
+    section.data ? fence(section.title, text) : `${section.title}:\n${text}`,
+  );
+  return [
+    { role: 'system', content: system },
+    { role: 'user', content: parts.join('\n\n') },
+  ];
+}
+
+function textOf({ value, shorten }: Section, tokens: number): string {
+  if (shorten && tokensUpTo(asText(value), tokens) > tokens) return shorten(tokens);
+  return summarise(value as Json, tokens);
+}
+
+function isEmpty(value: unknown): boolean {
+  return value === '' || ((Array.isArray(value) || isObject(value)) && Object.keys(value).length === 0);
+}

@@ -1,0 +1,133 @@
+import type { ForStep, LogEntry } from '../core/contracts/common.js';
+import type { DecisionRole, Spending } from '../core/contracts/log.js';
+import type { Scope, Value } from '../core/contracts/values.js';
+import { resultKey } from '../core/contracts/values.js';
+import { YnuoError } from '../core/errors.js';
+import type { Json } from '../core/json.js';
+import { type Bindings, dependenciesOf, resolveReferences } from '../core/references.js';
+import type { LoadedAgent } from '../define/agents/load-agent.js';
+import { isPermitted } from '../define/tools/permissions.js';
+import type { Tool } from '../define/tools/tool.js';
+import { createRedactor, type Redactor } from '../platform/redaction/redactor.js';
+import type { Store } from '../platform/store/store.js';
+import type { TaskRecord } from '../platform/store/tasks.js';
+import { publish } from './telemetry.js';
+
+/** What every activity of a worker is given. */
+export interface Runtime {
+  store: Store;
+  agents: Map<string, LoadedAgent>;
+  /** Where resources' workflows run. Default: the queue of the task that first needs one. */
+  resourceQueue?: string;
+  /** Whether the worker has been told to stop. */
+  isDraining?(): boolean;
+  /** Hears a task's final answer as the model writes it. `restart` voids what was heard before. */
+  onAnswerText?(update: { taskId: string; text: string; restart?: boolean }): void;
+}
+
+/** Thrown where this worker lacks what another may have, as in a rolling deploy, so that the activity is retried. */
+export class NotOnThisWorker extends YnuoError {}
+
+/** One task as an activity sees it: its record, its agent, and its part of the store. */
+export class TaskContext {
+  readonly store: Store;
+  readonly redactor: Redactor;
+  /** This activity's model calls that no logged decision has been charged with yet. */
+  readonly unaccounted: (Spending & { key: string; role: DecisionRole; stepId?: string })[] = [];
+
+  constructor(
+    readonly runtime: Runtime,
+    readonly record: TaskRecord,
+    readonly agent: LoadedAgent,
+    /** Fires when the activity is cancelled. */
+    readonly signal: AbortSignal = new AbortController().signal,
+  ) {
+    this.store = runtime.store;
+    this.redactor = createRedactor(runtime.store, record.root, agent.definition.redact);
+  }
+
+  mayUse(tool: Tool): boolean {
+    return isPermitted(tool, this.record.principal) && (this.record.order?.tools?.includes(tool.name) ?? true);
+  }
+
+  /** The tools that a model may be told of. */
+  offeredTools(dropped: string[] = []): Tool[] {
+    return this.agent.offered.filter((tool) => this.mayUse(tool) && !dropped.includes(tool.name));
+  }
+
+  save(value: unknown): Promise<Value> {
+    return this.store.artifacts.save(this.record.root, value);
+  }
+
+  load(value: Value): Promise<Json> {
+    return this.store.artifacts.load(value);
+  }
+
+  /** A skipped or failed step has no result, and yields null. */
+  async result(scope: Scope, stepId: string, item?: number): Promise<Json> {
+    const value = await this.findValue(scope, resultKey(stepId, item));
+    return value ? this.load(value) : null;
+  }
+
+  async findValue(scope: Scope, key: string): Promise<Value | undefined> {
+    let value = scope.values[key];
+    for (const ref of scope.archives ?? []) value ??= (await this.store.artifacts.get<Scope['values']>(ref))[key];
+    return value;
+  }
+
+  /** What references to the inputs and to these steps resolve against. */
+  async bindings(scope: Scope, stepIds: string[]): Promise<Bindings> {
+    const steps = new Map<string, Json>();
+    for (const id of stepIds) steps.set(id, await this.result(scope, id));
+    return { steps, inputs: this.record.inputs, task: { startedAt: new Date(this.record.startedAt).toISOString() } };
+  }
+
+  /** What a step's references resolve against: the results that it requires, and its item. */
+  async stepBindings({ step, item, scope }: Omit<ForStep, 'task'>): Promise<Bindings> {
+    const bindings = await this.bindings(scope, dependenciesOf(step));
+    if (item === undefined || step.forEach === undefined) return bindings;
+    const { forEach } = step;
+    if (Array.isArray(forEach)) return { ...bindings, item: resolveReferences(forEach[item] ?? null, bindings) };
+    return { ...bindings, item: (resolveReferences(forEach, bindings) as Json[])[item] ?? null };
+  }
+
+  /** Masks the entries and logs each once. */
+  async log(...entries: LogEntry[]): Promise<void> {
+    const masked = await Promise.all(
+      entries.map(async ({ message, data, ...rest }) => ({
+        ...rest,
+        ...(await this.redactor.mask({ message, data })),
+      })),
+    );
+    const added = await this.store.events.append(this.record, masked);
+    // Entries that an earlier activity carried come first.
+    for (const entry of masked.slice(masked.length - added)) publish(this.record, entry);
+  }
+}
+
+export async function openTask(runtime: Runtime, key: string, signal?: AbortSignal): Promise<TaskContext> {
+  const record = await runtime.store.tasks.get(key);
+  if (!record) {
+    throw new NotOnThisWorker(
+      'task_not_in_store',
+      "This worker's store lacks the task. All workers of a queue need the same YNUO_DATABASE_URL or YNUO_HOME.",
+    );
+  }
+  const agent = runtime.agents.get(record.agent);
+  if (!agent)
+    throw new NotOnThisWorker('unknown_agent', `This worker lacks the agent "${record.agent}". Add it to the config.`);
+  return new TaskContext(runtime, record, record.order?.tools ? asTemporary(agent) : agent, signal);
+}
+
+/** A temporary sub-agent has its parent's instructions and models, and nothing that belongs to the parent's own task. */
+export function asTemporary(agent: LoadedAgent): LoadedAgent {
+  const {
+    input: _input,
+    output: _output,
+    observer: _observer,
+    team: _team,
+    memory: _memory,
+    ...definition
+  } = agent.definition;
+  return { ...agent, definition };
+}

@@ -1,0 +1,55 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { DefaultLogger, type LogEntry } from '@temporalio/worker';
+import { messageOf } from '../core/errors.js';
+import { clip } from '../core/json.js';
+import type { Agent } from '../define/agents/agent.js';
+import { scrub } from '../platform/redaction/scrub.js';
+import { note } from '../platform/terminal/output.js';
+import { oneLine } from '../platform/terminal/text.js';
+import { type CreateWorkerOptions, openWorker } from './create-worker.js';
+import { installRuntime } from './telemetry.js';
+
+type Options = Omit<CreateWorkerOptions, 'agents' | 'taskQueue'>;
+
+/** No call may hold up Ctrl-C of a command that follows a task. It is taken up again after a resume. */
+const shutdownTime = 5_000;
+
+export interface Workers {
+  /** Rejects when a worker fails, and never resolves. */
+  failure: Promise<never>;
+  /** Milliseconds after which no call can still be running in a drain. */
+  longestDrain: number;
+  /** Returns whether all workers stopped in time. */
+  stop(patience?: number): Promise<boolean>;
+}
+
+function log({ level, message, meta }: LogEntry): void {
+  // A task reports these itself.
+  if (meta?.event || message === 'Activity failed' || message === 'Workflow failed') return;
+  const cause = meta?.error ?? meta?.failure;
+  const line = `${level.toLowerCase()}: ${message}${cause ? `: ${messageOf(cause)}` : ''}`;
+  note(clip(oneLine(scrub(line)), 500));
+}
+
+/** Workers for a command that shows a task's progress itself. They are quiet, and leave the ports to `ynuo worker`. */
+export function startWorkers(queues: Map<string, Agent[]>, options: Options): Promise<Workers> {
+  installRuntime({ logger: new DefaultLogger('WARN', log), coreLevel: 'ERROR', shutdownSignals: [] });
+  return runWorkers(queues, { ...options, healthAddress: false, drainTimeout: '3s' });
+}
+
+/** Runs one worker for each queue. */
+export async function runWorkers(queues: Map<string, Agent[]>, options: Options): Promise<Workers> {
+  const opened = await Promise.all(
+    [...queues].map(([taskQueue, agents]) => openWorker({ ...options, agents, taskQueue })),
+  );
+  const workers = opened.map(({ worker }) => worker);
+  return {
+    failure: Promise.all(workers.map((worker) => worker.run())).then(() => new Promise<never>(() => {})),
+    longestDrain: Math.max(0, ...opened.map(({ longestDrain }) => longestDrain)),
+    stop(patience = shutdownTime) {
+      const stopped = Promise.allSettled(workers.map((worker) => worker.shutdown())).then(() => true);
+      // Node runs a longer timer at once.
+      return Promise.race([stopped, sleep(Math.min(patience, 2 ** 31 - 1), false)]);
+    },
+  };
+}
