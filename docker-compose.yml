@@ -1,4 +1,4 @@
-# Postgres, Temporal, its UI and Ynuo's workers on one host. See docs/deployment.md.
+# Postgres, Temporal, its UI and Ynuo's workers on one host. See docs/guides/deployment.md.
 name: ynuo
 
 x-password: &password ${POSTGRES_PASSWORD:-ynuo}

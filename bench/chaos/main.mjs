@@ -1,4 +1,4 @@
-// Runs the retail tasks while workers and server are killed or frozen, and checks each effect. See docs/testing.md.
+// Runs the retail tasks while workers and server are killed or frozen, and checks each effect. See docs/guides/testing.md.
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';

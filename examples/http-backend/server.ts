@@ -1,4 +1,4 @@
-// Starts, follows and approves tasks for several tenants. See docs/examples.md.
+// Starts, follows and approves tasks for several tenants. See docs/guides/backend.md.
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { createClient, type Task, YnuoError } from 'ynuo/client';

@@ -1,4 +1,4 @@
-// Which actions served the result, and whether a run left its goal. docs/evaluation.md states both rules.
+// Which actions served the result, and whether a run left its goal. docs/guides/evaluation.md states both rules.
 import { canonicalJson } from '../core/json.js';
 import type { Call } from './calls.js';
 import { type Case, fits } from './case.js';

@@ -36,7 +36,7 @@ test('two environments on one server keep to their own agents, and remove their 
 });
 
 test("the manual's examples pass on an embedded server, and their process ends by itself", async () => {
-  const page = readFileSync(new URL('../../docs/testing.md', import.meta.url), 'utf8');
+  const page = readFileSync(new URL('../../docs/guides/testing.md', import.meta.url), 'utf8');
   const examples = [...page.matchAll(/```js\n(.*?)```/gs)].map(([, code]) => code);
   const program = `${examples.join('\n')}\nconsole.log('Refunded', ...refunds.values());`;
   const running = promisify(execFile)(process.execPath, ['--input-type=module'], {
