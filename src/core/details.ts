@@ -3,7 +3,8 @@ import { asText } from './json.js';
 import { markdownLine } from './markdown.js';
 import type { StepStatus } from './plan.js';
 import type { State, StepRecord } from './state.js';
-import { labelOf, liveStatuses, waitingFor } from './status.js';
+import { liveStatuses, waitingFor } from './status.js';
+import { labelOf } from './step-kinds.js';
 import type { Wait } from './task.js';
 
 const stepsShown = 40;

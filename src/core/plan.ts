@@ -75,7 +75,6 @@ export interface WaitStep extends StepBase {
 }
 
 export type Step = ToolStep | InstructionStep | AgentStep | WaitStep;
-export type StepKind = 'tool' | 'instruction' | 'agent' | 'wait';
 
 export interface Plan {
   version?: 1;
@@ -94,9 +93,3 @@ export interface Template extends Plan {
 
 export type StepStatus =
   'pending' | 'running' | 'waiting' | 'completed' | 'failed' | 'skipped' | 'unknown' | 'compensated';
-
-export function kindOf(step: Step): StepKind {
-  if ('tool' in step) return 'tool';
-  if ('agent' in step) return 'agent';
-  return 'wait' in step ? 'wait' : 'instruction';
-}

@@ -1,8 +1,6 @@
-import { kindOf, type Step } from './plan.js';
 import { dependenciesOf } from './references.js';
 import { isSatisfied, type StepRecord } from './state.js';
-
-export type Lane = 'read' | 'write' | 'instruction' | 'agent' | 'wait';
+import { type Lane, laneOf } from './step-kinds.js';
 
 interface Node {
   record: StepRecord;
@@ -79,9 +77,4 @@ export class Schedule {
     if (!node) throw new Error(`A checked plan refers to the missing step "${stepId}".`);
     return node;
   }
-}
-
-function laneOf(step: Step, isWrite: (tool: string) => boolean): Lane {
-  if ('tool' in step) return isWrite(step.tool) ? 'write' : 'read';
-  return kindOf(step) as Lane;
 }

@@ -1,6 +1,6 @@
-import { clip } from './json.js';
-import type { Step, StepStatus } from './plan.js';
+import type { StepStatus } from './plan.js';
 import type { State, StepRecord } from './state.js';
+import { labelOf } from './step-kinds.js';
 import type { TaskState, TaskStatus, Wait } from './task.js';
 import { blockerOf, hasUnknownOutcome, type Work, waitsOf } from './work.js';
 
@@ -28,13 +28,6 @@ export function liveStatuses(state: State): (record: StepRecord) => StepStatus {
     if (works.some(hasUnknownOutcome)) return 'unknown';
     return works.every(blockerOf) ? 'waiting' : 'running';
   };
-}
-
-export function labelOf(step: Step): string {
-  if (step.name) return clip(step.name, 60);
-  if ('tool' in step) return step.tool;
-  if ('agent' in step) return `agent ${step.agent}`;
-  return 'wait' in step ? 'wait' : clip(step.instruction, 60);
 }
 
 export function statusOf(state: State): TaskStatus {

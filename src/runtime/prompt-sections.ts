@@ -3,6 +3,7 @@
 import type { Background, Deviation, Progress, StepProgress } from '../core/contracts/judgement.js';
 import { clip, type Json, type JsonObject } from '../core/json.js';
 import type { Step } from '../core/plan.js';
+import { purposeOf } from '../core/step-kinds.js';
 import { summarise } from '../platform/model/shorten.js';
 import type { Section } from './render-prompt.js';
 import type { TaskContext } from './task-context.js';
@@ -20,9 +21,7 @@ export function hasResult({ step, status }: StepProgress): boolean {
 
 /** What a step is for, in a line. */
 export function aimOf(step: Step): string {
-  const work =
-    'tool' in step ? `Call ${step.tool}` : 'wait' in step ? `Wait for ${JSON.stringify(step.wait)}` : step.instruction;
-  return [step.name, work, step.produces && `Produces: ${step.produces}`].filter(Boolean).join('. ');
+  return [step.name, purposeOf(step), step.produces && `Produces: ${step.produces}`].filter(Boolean).join('. ');
 }
 
 /** The request comes last, where a weak model heeds it best. */

@@ -1,9 +1,9 @@
 import { resultKey } from '../core/contracts/values.js';
 import type { Reason } from '../core/errors.js';
 import { clip } from '../core/json.js';
-import { kindOf } from '../core/plan.js';
 import { dependenciesOf } from '../core/references.js';
 import { isSatisfied, type StepRecord } from '../core/state.js';
+import { kindOf } from '../core/step-kinds.js';
 import { type Finish, nameOf, type Work } from '../core/work.js';
 import { requestReplan } from './replanning.js';
 import type { Task } from './task.js';

@@ -1,6 +1,6 @@
-import { kindOf } from '../core/plan.js';
-import type { Lane } from '../core/schedule.js';
 import { passSkippedItems, type StepRecord } from '../core/state.js';
+import type { Lane } from '../core/step-kinds.js';
+import { kindOf } from '../core/step-kinds.js';
 import { blockerOf, isRevisable } from '../core/work.js';
 import { replan } from './replanning.js';
 import { reviewIfDue, startReview } from './reviewing.js';

@@ -1,7 +1,7 @@
 import { resultKey } from '../core/contracts/values.js';
-import { kindOf } from '../core/plan.js';
 import { dependenciesOf } from '../core/references.js';
 import { passSkippedItems, type StepRecord } from '../core/state.js';
+import { kindOf } from '../core/step-kinds.js';
 import { type Finish, nameOf, type Stage, type Work } from '../core/work.js';
 import { reasonOf } from './activities.js';
 import { scopeOf, stepInput } from './activity-inputs.js';

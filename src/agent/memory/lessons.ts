@@ -1,6 +1,6 @@
 import type { Deviation, StepProgress } from '../../core/contracts/judgement.js';
 import { clip } from '../../core/json.js';
-import { kindOf } from '../../core/plan.js';
+import { kindOf } from '../../core/step-kinds.js';
 import { digest } from '../../platform/digest.js';
 import { termsOf } from '../../platform/search/terms.js';
 import type { NoteDraft } from '../../platform/store/notes.js';

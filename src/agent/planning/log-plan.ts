@@ -3,9 +3,9 @@
 import type { Planned, PlanOrigin, Progress, ReplanCause } from '../../core/contracts/judgement.js';
 import type { GraphData, PlanStep, TaskData } from '../../core/contracts/log.js';
 import { clip } from '../../core/json.js';
-import { kindOf, type Plan, type Step, type StepStatus } from '../../core/plan.js';
+import type { Plan, Step, StepStatus } from '../../core/plan.js';
 import { dependenciesOf } from '../../core/references.js';
-import { labelOf } from '../../core/status.js';
+import { kindOf, labelOf } from '../../core/step-kinds.js';
 import { isUnfinished } from '../../runtime/prompt-sections.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 

@@ -1,5 +1,6 @@
 import type { JsonObject } from '../json.js';
-import type { StepKind, StepStatus } from '../plan.js';
+import type { StepStatus } from '../plan.js';
+import type { StepKind } from '../step-kinds.js';
 import type { PlanOrigin, ReplanCause } from './judgement.js';
 
 export interface PlanStep {

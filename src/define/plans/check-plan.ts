@@ -1,5 +1,6 @@
 import { criterionOf } from '../../core/acceptance.js';
-import { kindOf, type Plan, type Step } from '../../core/plan.js';
+import type { Plan, Step } from '../../core/plan.js';
+import { kindOf } from '../../core/step-kinds.js';
 import { quote, suggest } from '../../core/suggest.js';
 import { argumentProblems } from './check-arguments.js';
 import { ReferenceChecker } from './check-references.js';

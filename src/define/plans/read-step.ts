@@ -1,6 +1,7 @@
 import * as is from '../../core/fields.js';
 import { isObject } from '../../core/json.js';
-import type { Step, StepKind } from '../../core/plan.js';
+import type { Step } from '../../core/plan.js';
+import type { StepKind } from '../../core/step-kinds.js';
 import { acceptanceFields, foreignKeys, stepFields, waitFields } from './step-fields.js';
 
 export interface StepDraft {

@@ -4,8 +4,9 @@ import { isTime, timeForms } from '../../core/durations.js';
 import * as is from '../../core/fields.js';
 import { isObject } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';
-import type { AcceptanceRules, StepKind } from '../../core/plan.js';
+import type { AcceptanceRules } from '../../core/plan.js';
 import { referencesIn, soleReference } from '../../core/references.js';
+import type { StepKind } from '../../core/step-kinds.js';
 
 const isReference = (value: unknown): boolean => soleReference(value) !== undefined;
 const resolvedLater = (literal: is.Rule): is.Rule =>
