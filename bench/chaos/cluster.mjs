@@ -4,7 +4,7 @@ import { closeSync, mkdtempSync, openSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createClient } from 'ynuo/client';
-import { choosePorts, devServerArguments, untilServing } from '../../dist/server/dev-server.js';
+import { choosePorts, devServerArguments, waitUntilListening } from '../../dist/server/dev-server.js';
 import { findTemporalCli } from '../../dist/server/find-cli.js';
 
 /** A Temporal server on a database file, and two workers. Whatever is killed is replaced. */
@@ -62,7 +62,7 @@ export class Cluster {
     this.broken.throwIfAborted();
     const args = devServerArguments({ port: this.port, databaseFile: join(this.folder, 'temporal.db') });
     this.server = this.#watch(spawn(this.cli, args, { stdio: ['ignore', 'pipe', 'pipe'] }), 'The server');
-    await untilServing(this.server, this.port);
+    await waitUntilListening(this.server, this.port);
   }
 
   #prepareWorker() {

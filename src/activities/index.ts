@@ -22,7 +22,7 @@ import { readAftermath, readArtifact, readEvents } from '../agent/task/client-re
 import { closeTask } from '../agent/task/close-task.js';
 import { previewRerun } from '../agent/task/rerun.js';
 import { activityType, type TaskActivities } from '../core/contracts/activities.js';
-import { outwait } from '../platform/store/outage.js';
+import { retryDuringOutage } from '../platform/store/outage.js';
 import { storeLargeSteps } from '../runtime/large-steps.js';
 import type { Runtime } from '../runtime/task-context.js';
 import { entryPoint, type Implementation, onRuntime, onTask } from './entry-point.js';
@@ -60,7 +60,7 @@ const implementations: Implementations = {
   abandonUndo: onTask(abandonUndo),
   recordEvents: onTask(async () => {}),
   // It has only a few attempts, which an outage of the store must not use up.
-  learn: (runtime, input, signal) => outwait(signal, () => onTask(learn)(runtime, input, signal)),
+  learn: (runtime, input, signal) => retryDuringOutage(signal, () => onTask(learn)(runtime, input, signal)),
   closeTask: onTask(closeTask),
   cancelTask,
   readEvents,

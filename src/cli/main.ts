@@ -2,11 +2,11 @@
 import { CommanderError } from 'commander';
 import { messageOf, YnuoError } from '../core/errors.js';
 import { scrub } from '../platform/redaction/scrub.js';
-import { claimOutput, exit, note } from '../platform/terminal/output.js';
+import { exit, note, reserveStdout } from '../platform/terminal/output.js';
 import { program } from './program.js';
 import { loadEnvFile } from './project/env-file.js';
 
-claimOutput();
+reserveStdout();
 try {
   loadEnvFile();
   await program.parseAsync();

@@ -28,7 +28,7 @@ export function isOpen({ status }: Run): boolean {
   return status.name === 'RUNNING' || status.name === 'CONTINUED_AS_NEW';
 }
 
-/** As far as the server knows it, with no worker to ask. */
+/** The task's state from its status and memo alone, which needs no worker. */
 export function stateOf(run: Run): TaskState {
   if (isOpen(run)) return (run.memo?.state as TaskState | undefined) ?? 'created';
   if (run.status.name === 'COMPLETED') return 'done';

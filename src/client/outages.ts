@@ -10,7 +10,7 @@ export function grpcCodeOf(error: unknown): number | undefined {
 }
 
 /** Makes the request again for as long as the server is down. */
-export async function outwaitingServer<T>(request: () => Promise<T>, signal?: AbortSignal): Promise<T> {
+export async function retryWhileServerDown<T>(request: () => Promise<T>, signal?: AbortSignal): Promise<T> {
   for (;;) {
     signal?.throwIfAborted();
     try {

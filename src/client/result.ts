@@ -9,7 +9,7 @@ import { bareResult } from '../core/result.js';
 import type { TaskResult } from '../core/task.js';
 import { describeTask, isOpen, stateOf } from './describe.js';
 import { queryStatus } from './status.js';
-import { serve } from './workers.js';
+import { readViaWorker } from './workers.js';
 
 /** Waits for the task's end, whatever it is. */
 export async function awaitResult(client: Client, id: string): Promise<TaskResult> {
@@ -18,27 +18,27 @@ export async function awaitResult(client: Client, id: string): Promise<TaskResul
       return await client.workflow.getHandle(id).result();
     } catch (error) {
       if (!(error instanceof WorkflowFailedError)) throw error;
-      const carried = error.cause instanceof ApplicationFailure ? error.cause.details?.[0] : undefined;
-      if (isObject(carried)) return carried as unknown as TaskResult;
+      const attached = error.cause instanceof ApplicationFailure ? error.cause.details?.[0] : undefined;
+      if (isObject(attached)) return attached as unknown as TaskResult;
       const description = await describeTask(client, id);
       // A reset terminates one run and starts another.
       if (isOpen(description) || description.status.name === 'COMPLETED') continue;
       if (description.status.name === 'CANCELLED' && description.memo?.result)
         return description.memo.result as TaskResult;
-      return aftermath(client, description, error.cause?.message ?? error.message);
+      return reconstructResult(client, description, error.cause?.message ?? error.message);
     }
   }
 }
 
 /** A workflow that was stopped from outside left no result, so one is put together from what a worker can tell. */
-async function aftermath(
+async function reconstructResult(
   client: Client,
   description: WorkflowExecutionDescription,
   cause: string,
 ): Promise<TaskResult> {
   const { workflowId: taskId, taskQueue, status } = description;
   const [known, last] = await Promise.all([
-    serve(client, taskQueue, 'readAftermath', { taskId }).catch(() => undefined),
+    readViaWorker(client, taskQueue, 'readAftermath', { taskId }).catch(() => undefined),
     queryStatus(client, description).catch(() => undefined),
   ]);
   const code = status.name.toLowerCase();

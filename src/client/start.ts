@@ -9,7 +9,7 @@ import { checkRequest } from '../define/plans/check-request.js';
 import { scrub } from '../platform/redaction/scrub.js';
 
 /** Leaves room in Temporal's 1,000 bytes for the IDs of sub-agents' tasks, which begin with it. */
-const longestId = 200;
+const maxIdLength = 200;
 
 /** Returns the task's ID. */
 export async function startTask(
@@ -17,8 +17,8 @@ export async function startTask(
   asked: TaskRequest,
   { id = `task-${randomUUID().replaceAll('-', '').slice(0, 16)}`, taskQueue }: { id?: string; taskQueue: string },
 ): Promise<string> {
-  if (typeof id !== 'string' || id.trim() === '' || id.length > longestId) {
-    throw new YnuoError('invalid_request', `A task's "id" must be text of 1 to ${longestId} characters.`);
+  if (typeof id !== 'string' || id.trim() === '' || id.length > maxIdLength) {
+    throw new YnuoError('invalid_request', `A task's "id" must be text of 1 to ${maxIdLength} characters.`);
   }
   const request = checkRequest(asked);
   const requestHash = createHash('sha256').update(canonicalJson(request)).digest('hex');

@@ -5,16 +5,16 @@ import { canMove } from '../core/lifecycle.js';
 import type { TaskStatus, Wait } from '../core/task.js';
 import { stateOf } from './describe.js';
 import { failedPrecondition, grpcCodeOf } from './outages.js';
-import { needingWorker } from './workers.js';
+import { requireWorker } from './workers.js';
 
-const queryPatience = 10_000;
+const queryTimeout = 10_000;
 const activityScheduled = 1;
 
 export function queryStatus(
   client: Client,
   { workflowId, taskQueue }: WorkflowExecutionDescription,
 ): Promise<TaskStatus> {
-  return needingWorker(client, taskQueue, queryPatience, () =>
+  return requireWorker(client, taskQueue, queryTimeout, () =>
     client.workflow.getHandle(workflowId).query<TaskStatus>('status'),
   ).catch((error) => {
     if (grpcCodeOf(error) !== failedPrecondition) throw error;

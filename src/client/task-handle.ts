@@ -6,17 +6,18 @@ import {
   WorkflowNotFoundError,
   WorkflowUpdateFailedError,
 } from '@temporalio/client';
+import type { CommandName } from '../core/commands.js';
 import { type Reason, YnuoError } from '../core/errors.js';
 import type { Json } from '../core/json.js';
 import type { Plan } from '../core/plan.js';
 import type { Resolution, TaskEvent, TaskResult, TaskStatus } from '../core/task.js';
 import { describeTask, isOpen, stateOf } from './describe.js';
-import { outwaitingServer } from './outages.js';
+import { retryWhileServerDown } from './outages.js';
 import { awaitResult } from './result.js';
 import { startTask } from './start.js';
 import { queryStatus, statusOfOpenTask } from './status.js';
 import type { RerunOptions, ResultOptions, Task, TypedTaskResult } from './task.js';
-import { isPolled, noWorker, refusalOf, serve } from './workers.js';
+import { isPolled, noWorkerError, readViaWorker, unwrapFailure } from './workers.js';
 
 const workerCheckInterval = 5_000;
 
@@ -47,18 +48,18 @@ export class TaskHandle<Output = Json> implements Task<Output> {
   }
 
   async result({ signal, onWarning = warn }: ResultOptions = {}): Promise<TypedTaskResult<Output>> {
-    const { taskQueue } = await outwaitingServer(() => describeTask(this.#client, this.id), signal);
-    const over = new AbortController();
-    const stop = signal ? AbortSignal.any([signal, over.signal]) : over.signal;
+    const { taskQueue } = await retryWhileServerDown(() => describeTask(this.#client, this.id), signal);
+    const finished = new AbortController();
+    const stop = signal ? AbortSignal.any([signal, finished.signal]) : finished.signal;
     // Temporal's client leaves a listener behind for each long poll.
     setMaxListeners(0, stop);
     void this.#warnIfUnserved(taskQueue, stop, onWarning).catch(() => {});
     try {
       const wait = (): Promise<TaskResult> =>
         this.#client.withAbortSignal(stop, () => awaitResult(this.#client, this.id));
-      return (await outwaitingServer(wait, signal)) as TypedTaskResult<Output>;
+      return (await retryWhileServerDown(wait, signal)) as TypedTaskResult<Output>;
     } finally {
-      over.abort();
+      finished.abort();
     }
   }
 
@@ -101,11 +102,11 @@ export class TaskHandle<Output = Json> implements Task<Output> {
 
   async *events({ after = 0, signal }: { after?: number; signal?: AbortSignal } = {}): AsyncGenerator<TaskEvent> {
     for (let position = after; ; ) {
-      const { page, wait } = await outwaitingServer(() => this.#eventsAfter(position, signal), signal);
+      const { page, wait } = await retryWhileServerDown(() => this.#eventsAfter(position, signal), signal);
       if (page.length === 0 && !wait) return;
       yield* page;
       position = page.at(-1)?.position ?? position;
-      // Each read is a workflow, so news is taken in batches.
+      // Each read starts a workflow, so pause to let events collect.
       if (wait) await sleep(200);
     }
   }
@@ -114,7 +115,11 @@ export class TaskHandle<Output = Json> implements Task<Output> {
     const { taskQueue } = await describeTask(this.#client, this.id);
     let json = '';
     for (let more = true; more; ) {
-      const piece = await serve(this.#client, taskQueue, 'readArtifact', { taskId: this.id, ref, offset: json.length });
+      const piece = await readViaWorker(this.#client, taskQueue, 'readArtifact', {
+        taskId: this.id,
+        ref,
+        offset: json.length,
+      });
       json += piece.text;
       more = piece.more;
     }
@@ -129,7 +134,7 @@ export class TaskHandle<Output = Json> implements Task<Output> {
         `The task "${this.id}" is still open. Let it end, or abort it, before a rerun.`,
       );
     const queue = taskQueue ?? description.taskQueue;
-    const { request, repeats } = await serve(this.#client, queue, 'previewRerun', { taskId: this.id, from });
+    const { request, repeats } = await readViaWorker(this.#client, queue, 'previewRerun', { taskId: this.id, from });
     if (repeats.length > 0 && !(typeof confirm === 'function' ? await confirm(repeats) : confirm)) {
       const writes = [...new Set(repeats.map(({ stepId, tool }) => `${tool} in step "${stepId}"`))].join(', ');
       throw new YnuoError(
@@ -144,11 +149,13 @@ export class TaskHandle<Output = Json> implements Task<Output> {
     const description = await describeTask(this.#client, this.id);
     const wait = isOpen(description);
     const request = { taskId: this.id, after, wait };
-    const page = await serve(this.#client, description.taskQueue, 'readEvents', request, signal).catch((error) => {
-      // An open task outlasts its workers, and so does following it.
-      if (wait && error instanceof YnuoError && error.code === 'no_worker') return [];
-      throw error;
-    });
+    const page = await readViaWorker(this.#client, description.taskQueue, 'readEvents', request, signal).catch(
+      (error) => {
+        // While the task is open, keep polling until a worker is back.
+        if (wait && error instanceof YnuoError && error.code === 'no_worker') return [];
+        throw error;
+      },
+    );
     return { page, wait };
   }
 
@@ -161,31 +168,31 @@ export class TaskHandle<Output = Json> implements Task<Output> {
     );
   }
 
-  /** A signal is kept until a worker comes. */
-  async #signal(name: string, argument: object): Promise<void> {
+  /** Temporal stores a signal, so it needs no running worker. */
+  async #signal(name: CommandName, argument: object): Promise<void> {
     await this.#describeOpen();
-    await this.#explaining(this.#client.workflow.getHandle(this.id).signal(name, argument));
+    await this.#translateErrors(this.#client.workflow.getHandle(this.id).signal(name, argument));
   }
 
-  async #update(name: string, argument: object = {}): Promise<void> {
+  async #update(name: CommandName, argument: object = {}): Promise<void> {
     // An update that was given up on could still take effect later, so none is sent unless a worker answers.
     await queryStatus(this.#client, await this.#describeOpen());
-    await this.#explaining(this.#client.workflow.getHandle(this.id).executeUpdate(name, { args: [argument] }));
+    await this.#translateErrors(this.#client.workflow.getHandle(this.id).executeUpdate(name, { args: [argument] }));
   }
 
-  async #explaining(command: Promise<unknown>): Promise<void> {
+  async #translateErrors(command: Promise<unknown>): Promise<void> {
     try {
       await command;
     } catch (error) {
       if (error instanceof WorkflowNotFoundError) await this.#describeOpen();
-      throw error instanceof WorkflowUpdateFailedError ? refusalOf(error) : error;
+      throw error instanceof WorkflowUpdateFailedError ? unwrapFailure(error) : error;
     }
   }
 
   async #warnIfUnserved(taskQueue: string, signal: AbortSignal, onWarning: (warning: Reason) => void): Promise<void> {
     do await sleep(workerCheckInterval, undefined, { signal });
     while (await isPolled(this.#client, taskQueue));
-    const { code, message } = noWorker(taskQueue);
+    const { code, message } = noWorkerError(taskQueue);
     onWarning({ code, message });
   }
 }

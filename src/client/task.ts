@@ -6,7 +6,7 @@ import type { Effect, Resolution, TaskEvent, TaskResult, TaskStatus } from '../c
 export interface ResultOptions {
   /** Stops the waiting, not the task. */
   signal?: AbortSignal;
-  /** Told once if no worker serves the task. Default: a process warning. */
+  /** Called once if no worker serves the task. Default: a process warning. */
   onWarning?(warning: Reason): void;
 }
 
@@ -26,7 +26,7 @@ export type TypedTaskResult<Output> =
 export interface Task<Output = Json> {
   readonly id: string;
   status(): Promise<TaskStatus>;
-  /** Resolves for every ending. It outwaits workers and servers that are down. */
+  /** Resolves for every ending. It keeps waiting while workers or the server are down. */
   result(options?: ResultOptions): Promise<TypedTaskResult<Output>>;
   /** Revises the unfinished steps at the next step boundary. With `plan`, its steps replace them and no model is needed. */
   replan(reason: string, options?: { plan?: Plan }): Promise<void>;

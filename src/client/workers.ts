@@ -7,11 +7,11 @@ import { YnuoError } from '../core/errors.js';
 import { serveWorkflowType } from '../core/names.js';
 
 /** A worker that has only just started has polled by then. */
-const startUpTime = 1_500;
+const workerStartTime = 1_500;
 /** A worker's long poll lasts a minute, so one that has been silent for longer is gone. */
-const pollerLife = 75_000;
+const maxPollerSilence = 75_000;
 
-export function noWorker(taskQueue: string): YnuoError {
+export function noWorkerError(taskQueue: string): YnuoError {
   const flag = taskQueue === 'ynuo' ? '' : ' with that --task-queue';
   return new YnuoError(
     'no_worker',
@@ -26,7 +26,7 @@ export async function recentPollers(client: Client, taskQueue: string): Promise<
     taskQueue: { name: taskQueue },
   });
   return pollers
-    .filter(({ lastAccessTime }) => Date.now() - Number(lastAccessTime?.seconds ?? 0) * 1_000 < pollerLife)
+    .filter(({ lastAccessTime }) => Date.now() - Number(lastAccessTime?.seconds ?? 0) * 1_000 < maxPollerSilence)
     .map(({ identity }) => identity ?? '');
 }
 
@@ -34,57 +34,57 @@ export async function isPolled(client: Client, taskQueue: string): Promise<boole
   return (await recentPollers(client, taskQueue)).length > 0;
 }
 
-/** Runs a request that a worker must answer. Throws `no_worker` when none polls, or none answers within `patience`. */
-export async function needingWorker<T>(
+/** Runs a request that a worker must answer. Throws `no_worker` when none polls, or none answers within `timeout`. */
+export async function requireWorker<T>(
   client: Client,
   taskQueue: string,
-  patience: number,
+  timeout: number,
   request: () => Promise<T>,
   signal?: AbortSignal,
 ): Promise<T> {
-  const over = new AbortController();
-  const stop = signal ? AbortSignal.any([signal, over.signal]) : over.signal;
+  const finished = new AbortController();
+  const stop = signal ? AbortSignal.any([signal, finished.signal]) : finished.signal;
   const watch = async (): Promise<never> => {
-    await sleep(startUpTime, undefined, { signal: stop });
-    if (!(await isPolled(client, taskQueue))) throw noWorker(taskQueue);
-    await sleep(patience - startUpTime, undefined, { signal: stop });
+    await sleep(workerStartTime, undefined, { signal: stop });
+    if (!(await isPolled(client, taskQueue))) throw noWorkerError(taskQueue);
+    await sleep(timeout - workerStartTime, undefined, { signal: stop });
     throw new YnuoError(
       'no_worker',
-      `No worker of the task queue "${taskQueue}" answered within ${patience / 1_000} s. One has just stopped, or all are overloaded. Start one with \`ynuo worker\`, or try again.`,
+      `No worker of the task queue "${taskQueue}" answered within ${timeout / 1_000} s. One has just stopped, or all are overloaded. Start one with \`ynuo worker\`, or try again.`,
     );
   };
   try {
     return await Promise.race([client.withAbortSignal(stop, request), watch()]);
   } finally {
-    over.abort();
+    finished.abort();
   }
 }
 
-/** Has a worker read something from its store. */
-export async function serve<Name extends ServedActivity>(
+/** Runs a read activity on a worker, through a short workflow, because the client has no store. */
+export async function readViaWorker<Name extends ServedActivity>(
   client: Client,
   taskQueue: string,
   name: Name,
   input: Parameters<TaskActivities[Name]>[0],
   signal?: AbortSignal,
 ): Promise<Awaited<ReturnType<TaskActivities[Name]>>> {
-  const patience = name === 'readEvents' ? 35_000 : 20_000;
+  const timeout = name === 'readEvents' ? 35_000 : 20_000;
   const options = {
     workflowId: `ynuo-read:${randomUUID()}`,
     taskQueue,
     args: [name, input],
-    workflowExecutionTimeout: patience + 5_000,
+    workflowExecutionTimeout: timeout + 5_000,
   };
   try {
     const request = () => client.workflow.execute(serveWorkflowType, options);
-    return await needingWorker(client, taskQueue, patience, request, signal);
+    return await requireWorker(client, taskQueue, timeout, request, signal);
   } catch (error) {
-    throw error instanceof WorkflowFailedError ? refusalOf(error) : error;
+    throw error instanceof WorkflowFailedError ? unwrapFailure(error) : error;
   }
 }
 
-/** A refusal from the workflow's side, as the error that it was there. */
-export function refusalOf(error: Error): Error {
+/** Turns an ApplicationFailure from the workflow back into the `YnuoError` that caused it. */
+export function unwrapFailure(error: Error): Error {
   return error.cause instanceof ApplicationFailure
     ? new YnuoError(error.cause.type ?? 'refused', error.cause.message)
     : error;

@@ -5,7 +5,7 @@ import * as is from '../core/fields.js';
 import { isObject } from '../core/json.js';
 import { parseText as parseJson } from '../define/plans/parse-json.js';
 import { parseText as parseYaml } from '../define/plans/parse-yaml.js';
-import { type Parsed, readText } from '../define/plans/plan-file.js';
+import { type ParseResult, readText } from '../define/plans/plan-file.js';
 
 export type Path = (string | number)[];
 
@@ -53,7 +53,7 @@ function readLines(file: string, text: string): CaseFile {
 function readDocument(file: string, text: string): CaseFile {
   const isJson = /\.jsonc?$/i.test(file);
   const at = (offset: number): string => `${file}, line ${text.slice(0, offset).split('\n').length}`;
-  const parsed: Parsed = isJson ? parseJson(text) : parseYaml(text);
+  const parsed: ParseResult = isJson ? parseJson(text) : parseYaml(text);
   if ('mistake' in parsed) {
     const remedy = isJson && /^\s*\{.*\}[^\S\n]*\n\s*\{/.test(text) ? ' Name a file with one case a line .jsonl.' : '';
     const mistake = parsed.mistake.replace(/(Keep one|around the) plan/, '$1 list of cases') + remedy;

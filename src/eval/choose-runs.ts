@@ -2,8 +2,8 @@
 
 import { YnuoError } from '../core/errors.js';
 import { listNames, quote, suggest } from '../core/suggest.js';
-import { checkAgainst } from '../define/agents/check-against.js';
 import { findAgent, type LoadedAgent } from '../define/agents/load-agent.js';
+import { precheckRequest } from '../define/agents/precheck-request.js';
 import type { Case } from './case.js';
 import type { Recording } from './recording.js';
 
@@ -22,7 +22,7 @@ export async function checkLive(cases: Case[], agents: Map<string, LoadedAgent>,
     const agent = findAgent(agents, request.agent);
     // A run has learned no plan that could stand in for a model. All else has been checked with the case.
     const blank = { ...agent, definition: { ...agent.definition, memory: false } };
-    await checkAgainst(blank, request, name, true).catch(() => lacking.push(name));
+    await precheckRequest(blank, request, name, true).catch(() => lacking.push(name));
   }
   if (lacking.length === 0) return runs;
   throw new YnuoError(

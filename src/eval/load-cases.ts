@@ -2,8 +2,8 @@ import { YnuoError } from '../core/errors.js';
 import { describeValue } from '../core/fields.js';
 import { isObject } from '../core/json.js';
 import { quote } from '../core/suggest.js';
-import { checkAgainst } from '../define/agents/check-against.js';
 import { findAgent, type LoadedAgent } from '../define/agents/load-agent.js';
+import { precheckRequest } from '../define/agents/precheck-request.js';
 import { checkRequest } from '../define/plans/check-request.js';
 import { sizeProblem } from '../define/plans/check-size.js';
 import type { Case } from './case.js';
@@ -79,7 +79,7 @@ async function loadCase(
   if (agent && request) {
     const key = ['plan', 'template', 'inputs'].find((candidate) => candidate in request);
     // Whether there is a model is known only later, since a replay needs none.
-    await attempt(key, () => checkAgainst(agent, request, 'Its plan', false));
+    await attempt(key, () => precheckRequest(agent, request, 'Its plan', false));
   }
   const reader = new CaseReader(agent && toolsWithin(agents, agent));
   const rest = await reader.read(given);

@@ -5,7 +5,7 @@ import type { Task } from '../client/index.js';
 import { asText, clip, type Json } from '../core/json.js';
 import type { TaskEvent, TaskResult } from '../core/task.js';
 import { findAgent, type LoadedAgent } from '../define/agents/load-agent.js';
-import { type RedactionOptions, shortestBareSecret } from '../platform/redaction/options.js';
+import { minSecretLength, type RedactionOptions } from '../platform/redaction/options.js';
 import { createRedactor, type Redactor } from '../platform/redaction/redactor.js';
 import { openStore, type Store } from '../platform/store/store.js';
 import { callsIn } from './calls.js';
@@ -102,7 +102,7 @@ function redactionOf(agents: Map<string, LoadedAgent>, tape: Tape): RedactionOpt
   const credentials = tape instanceof LiveTape ? [...tape.credentials] : [];
   return {
     secrets: [...all.flatMap(({ secrets = [] }) => secrets), ...credentials].filter(
-      (secret) => secret.length >= shortestBareSecret,
+      (secret) => secret.length >= minSecretLength,
     ),
     patterns: all.flatMap(({ patterns = [] }) => patterns),
   };

@@ -7,14 +7,14 @@ import { NativeConnection } from '@temporalio/worker';
 import { createClient, type YnuoClient } from '../client/index.js';
 import type { Agent } from '../define/agents/agent.js';
 import { locateServer } from '../server/locate.js';
-import { startWorkers, type Workers } from '../workers/worker-group.js';
+import { startQuietWorkers, type WorkerGroup } from '../workers/worker-group.js';
 
 /** What all runs of an evaluation share. */
 export interface Sandbox {
   folder: string;
   client: YnuoClient;
   /** Starts a worker whose store is a file in `home`, whatever database the environment names. */
-  serve(agents: Agent[], taskQueue: string, home: string): Promise<Workers>;
+  serve(agents: Agent[], taskQueue: string, home: string): Promise<WorkerGroup>;
 }
 
 /** Works in a temporary folder, on `TEMPORAL_ADDRESS` or else on an embedded server of that folder. */
@@ -30,13 +30,13 @@ export async function inSandbox<T>(
     const forClient = Connection.lazy(server.connection);
     cleanUps.unshift(() => forClient.close(), server.release);
     // With no queue this only sets up Temporal's runtime, which a connection would do with noisy defaults.
-    await startWorkers(new Map(), {});
+    await startQuietWorkers(new Map(), {});
     const connection = await NativeConnection.connect(server.connection);
     cleanUps.unshift(() => connection.close());
     const client = await createClient({ client: new Client({ connection: forClient, namespace, dataConverter }) });
     const shared = { connection, namespace, dataConverter, databaseUrl: false } as const;
     const serve: Sandbox['serve'] = (agents, taskQueue, home) =>
-      startWorkers(new Map([[taskQueue, agents]]), { ...shared, home });
+      startQuietWorkers(new Map([[taskQueue, agents]]), { ...shared, home });
     return await work({ folder, client, serve });
   } finally {
     for (const cleanUp of cleanUps) await cleanUp().catch(() => {});

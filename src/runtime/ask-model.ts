@@ -10,7 +10,7 @@ import { readJson } from '../platform/model/read-json.js';
 import { askForJson } from '../platform/model/wire-request.js';
 import type { JsonSchema } from '../platform/schemas/schema.js';
 import { dropOptionalNulls, toJsonSchema, validate } from '../platform/schemas/schema.js';
-import { outwait } from '../platform/store/outage.js';
+import { retryDuringOutage } from '../platform/store/outage.js';
 import { checkBudgets, costOf } from './model-budget.js';
 import { askInTurn } from './model-failover.js';
 import { MaskedStream, maskMessages, maskReply } from './model-masking.js';
@@ -113,7 +113,7 @@ async function decide(
   const paid = { inputTokens: raw.usage.input, outputTokens: raw.usage.output, ...(cost !== undefined && { cost }) };
   const spent = { ...paid, model: model.name, modelCalls: 1, latencyMs };
   // The reply is paid for.
-  return outwait(task.signal, async () => {
+  return retryDuringOutage(task.signal, async () => {
     const reply = { ...(await maskReply(task.redactor, raw)), spent };
     return task.store.decisions.put({ key, root, path, role, reply, ...paid });
   });

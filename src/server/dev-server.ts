@@ -5,7 +5,7 @@ import { createServer } from 'node:net';
 import { YnuoError } from '../core/errors.js';
 import type { Ports } from './state.js';
 
-const usualPorts: Ports = { port: 7233, uiPort: 8233 };
+const defaultPorts: Ports = { port: 7233, uiPort: 8233 };
 const startTimeout = 60_000;
 const stopTimeout = 2_000;
 
@@ -36,7 +36,7 @@ export function devServerArguments({ port, uiPort, databaseFile }: DevServerOpti
   ];
 }
 
-/** Below the ports that systems hand out unasked, one of which any new connection could take before the server binds it. */
+/** Below the ephemeral range, where any new connection could take the port before the server binds it. */
 const sparePort = (): number => randomInt(20_000, 32_768);
 
 async function freePort(wanted: number, triesLeft = 100): Promise<number> {
@@ -52,7 +52,7 @@ async function freePort(wanted: number, triesLeft = 100): Promise<number> {
   return port;
 }
 
-export async function choosePorts(wanted: Ports = usualPorts): Promise<Ports> {
+export async function choosePorts(wanted: Ports = defaultPorts): Promise<Ports> {
   const [port, uiPort] = await Promise.all([freePort(wanted.port), freePort(wanted.uiPort)]);
   return { port, uiPort };
 }
@@ -63,12 +63,12 @@ export function spawnDevServer(cli: string, options: DevServerOptions): ChildPro
   return server;
 }
 
-/** Waits for the server's own word that it listens. An answer on the port could come from someone else's server. */
-export function untilServing(server: ChildProcess, port: number): Promise<void> {
+/** Waits for the server to print its port. Probing the port could reach someone else's server. */
+export function waitUntilListening(server: ChildProcess, port: number): Promise<void> {
   return new Promise((resolve, reject) => {
     const timer = setTimeout(() => server.kill('SIGKILL'), startTimeout);
     let banner = '';
-    let complaint = '';
+    let stderrTail = '';
     const fail = (cause: string): void => {
       clearTimeout(timer);
       const remedy = 'Check that it is a recent Temporal CLI, or name another with YNUO_TEMPORAL_CLI.';
@@ -81,10 +81,10 @@ export function untilServing(server: ChildProcess, port: number): Promise<void> 
       resolve();
     });
     server.stderr?.on('data', (text) => {
-      complaint = (complaint + text).slice(-500);
+      stderrTail = (stderrTail + text).slice(-500);
     });
     server.on('error', (error) => fail(error.message));
-    server.on('close', (code, signal) => fail(complaint.trim() || `it ended with ${signal ?? code}`));
+    server.on('close', (code, signal) => fail(stderrTail.trim() || `it ended with ${signal ?? code}`));
   });
 }
 

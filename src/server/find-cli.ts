@@ -69,7 +69,7 @@ export const condaForge: CliSource = {
 
 interface FindOptions {
   sources?: CliSource[];
-  /** Hears of work that takes a while. */
+  /** Called with a progress message before slow work. */
   onNote?(note: string): void;
 }
 

@@ -78,14 +78,14 @@ async function setUp({ workflowService, operatorService }: Connection, namespace
 }
 
 /** The server's caches learn of a new namespace a moment later, and another command may be making it too. */
-async function setUpOnceSettled(connection: Connection, namespace: string): Promise<void> {
+async function setUpWithRetries(connection: Connection, namespace: string): Promise<void> {
   const giveUpAt = Date.now() + settleTimeout;
   for (;;) {
     try {
       return await setUp(connection, namespace);
     } catch (error) {
-      const isUnsettled = codeOf(error) === grpc.notFound || codeOf(error) === grpc.alreadyExists;
-      if (!isUnsettled || Date.now() >= giveUpAt) throw error;
+      const isTransient = codeOf(error) === grpc.notFound || codeOf(error) === grpc.alreadyExists;
+      if (!isTransient || Date.now() >= giveUpAt) throw error;
     }
     await sleep(200);
   }
@@ -95,7 +95,7 @@ async function setUpOnceSettled(connection: Connection, namespace: string): Prom
 export async function prepareNamespace(settings: ConnectionSettings, namespace: string): Promise<void> {
   const connection = Connection.lazy(settings);
   try {
-    await setUpOnceSettled(connection, namespace);
+    await setUpWithRetries(connection, namespace);
   } catch (error) {
     throw new YnuoError(
       'server_failed',

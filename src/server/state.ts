@@ -7,7 +7,7 @@ export interface Ports {
   uiPort: number;
 }
 
-/** What a keeper leaves for others to find it by. It may be stale: only the keeper's greeting is proof. */
+/** How to find the supervisor, which the file calls `keeper`. It may be stale: only the handshake proves it alive. */
 export interface ServerState {
   keeperPort: number;
   keeperPid: number;
@@ -15,8 +15,8 @@ export interface ServerState {
   ports?: Ports;
 }
 
-/** What a keeper sends to a lease's holder, as lines of JSON after its greeting. */
-export type KeeperMessage = { note: string } | { ready: Ports } | { failed: Reason };
+/** What a supervisor sends to a lease's holder, as lines of JSON after the handshake. */
+export type SupervisorMessage = { note: string } | { ready: Ports } | { failed: Reason };
 
 type ServerFile = 'state.json' | 'keeper.lock' | 'temporal.db' | 'server.log';
 
@@ -28,8 +28,8 @@ export function serverFile(home: string, name: ServerFile): string {
   return join(serverFolder(home), name);
 }
 
-/** Names the folder, so that neither a stranger on a reused port nor the keeper of a copied folder passes. */
-export function greetingFor(home: string): string {
+/** Names the folder, to rule out another program on a reused port and the supervisor of a copied folder. */
+export function handshakeFor(home: string): string {
   return JSON.stringify({ ynuo: realpathSync(home) });
 }
 

@@ -96,9 +96,9 @@ async function crashAt(point: CrashPoint, store: Store, tool: Tool, options: Cra
   return { outcome: outcomeOf(entry, effects), effects, requestIds, ...(message && { message }) };
 }
 
-async function count(options: CrashTestOptions, least: number): Promise<number> {
+async function count(options: CrashTestOptions, min: number): Promise<number> {
   const counted = await options.countEffects();
-  const { test, expected } = is.wholeNumber(least);
+  const { test, expected } = is.wholeNumber(min);
   if (test(counted)) return counted;
   throw misuse(`got ${is.describeValue(counted)} from countEffects, which must give the total so far: ${expected}.`);
 }

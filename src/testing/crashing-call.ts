@@ -12,7 +12,7 @@ import type { Principal } from '../core/task.js';
 import type { Tool } from '../define/tools/tool.js';
 import { digest } from '../platform/digest.js';
 import { dropOptionalNulls, validate } from '../platform/schemas/schema.js';
-import { type LedgerEntry, unsent } from '../platform/store/ledger.js';
+import { type LedgerEntry, unsentCall } from '../platform/store/ledger.js';
 import type { Store } from '../platform/store/store.js';
 import { RetryLater } from '../runtime/retry-later.js';
 import { TaskContext } from '../runtime/task-context.js';
@@ -26,7 +26,7 @@ export interface Call {
   context?: JsonObject;
 }
 
-/** As the activities' first retry. */
+/** The same as the activities' first retry interval. */
 const defaultDelay = 100;
 
 class Crash extends Error {}
@@ -44,10 +44,13 @@ export async function callWithCrash(
   const requestIds: string[] = [];
   let crashed = false;
   for (;;) {
-    // Afresh for each attempt, as in an activity, since a tool may change its arguments.
+    // Parsed again for each attempt, as in an activity, since a tool may change its arguments.
     const args = await parse(call);
     const delivery: Sending = {
-      ...{ task, tool, intent, decision: 'crash test' },
+      task,
+      tool,
+      intent,
+      decision: 'crash test',
       run(context) {
         if (!crashed && point === 'before') return undefined;
         requestIds.push(context.requestId);
@@ -80,18 +83,20 @@ async function parse({ tool, args }: Call): Promise<unknown> {
 async function newTask(store: Store, { tool, principal, context = {} }: Call): Promise<TaskContext> {
   const [key, name] = [randomUUID(), 'crash-test'];
   const record = {
-    ...{
-      key,
-      root: key,
-      taskId: `${name}-${key}`,
-      path: '',
-      agent: name,
-      namespace: 'default',
-      taskQueue: name,
-      principal,
-      context,
-    },
-    ...{ goal: '', inputs: {}, limits: defaultLimits, budgets: [], startedAt: Date.now() },
+    key,
+    root: key,
+    taskId: `${name}-${key}`,
+    path: '',
+    agent: name,
+    namespace: 'default',
+    taskQueue: name,
+    principal,
+    context,
+    goal: '',
+    inputs: {},
+    limits: defaultLimits,
+    budgets: [],
+    startedAt: Date.now(),
   };
   await store.tasks.put(record);
   const agent = { definition: { name }, tools: new Map([[tool.name, tool]]), offered: [tool], templates: new Map() };
@@ -102,8 +107,16 @@ async function intentOf(task: TaskContext, { tool, args }: Call): Promise<Ledger
   const { key, path, taskQueue } = task.record;
   const masked = await task.redactor.mask(args);
   return {
-    ...unsent,
-    ...{ requestId: digest(key), effect: 'write', task: key, runId: key, path, taskQueue, stepId: 'call' },
-    ...{ tool: tool.name, fingerprint: fingerprintOf(tool.name, masked), args: await task.save(masked) },
+    ...unsentCall,
+    requestId: digest(key),
+    effect: 'write',
+    task: key,
+    runId: key,
+    path,
+    taskQueue,
+    stepId: 'call',
+    tool: tool.name,
+    fingerprint: fingerprintOf(tool.name, masked),
+    args: await task.save(masked),
   };
 }

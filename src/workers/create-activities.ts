@@ -11,16 +11,16 @@ import { type ActivitiesOptions, closeRuntime, openRuntime } from './runtime.js'
  */
 export function createActivities(options: ActivitiesOptions): Activities & { close(): Promise<void> } {
   checkAgents(options.agents);
-  let opening: Promise<Runtime> | undefined;
+  let pending: Promise<Runtime> | undefined;
   const open = (): Promise<Runtime> => {
-    opening ??= openRuntime(options).catch((error) => {
-      opening = undefined;
-      // A refusal would fail the task, which must wait for the store instead.
+    pending ??= openRuntime(options).catch((error) => {
+      pending = undefined;
+      // A `YnuoError` would fail the task, which must wait for the store instead.
       throw error instanceof YnuoError && error.code.startsWith('store_') ? new StoreOutage(error.message) : error;
     });
-    return opening;
+    return pending;
   };
-  const close = async (): Promise<void> => void (await opening?.then(closeRuntime));
+  const close = async (): Promise<void> => void (await pending?.then(closeRuntime));
   // Not enumerable, or the worker would take it for an activity.
   return Object.defineProperty(activitiesFor(open), 'close', { value: close }) as Activities & {
     close(): Promise<void>;

@@ -7,13 +7,13 @@ import type { Duration } from '../core/plan.js';
 import { timeoutOf } from '../define/tools/tool-policy.js';
 import { locateServer } from '../server/locate.js';
 import { setting } from '../server/settings.js';
+import { checkSharedStore } from './check-shared-store.js';
+import { combineWorkers, type YnuoWorker } from './combine-workers.js';
 import { healthCheck, serveHealth } from './health.js';
-import { joinQueue } from './one-store.js';
 import { type ActivitiesOptions, closeRuntime, openRuntime } from './runtime.js';
 import { drainTimeout, listenAddress, logLevel } from './settings.js';
 import { startTelemetry } from './telemetry.js';
 import { temporalOptions } from './temporal-options.js';
-import { together, type YnuoWorker } from './together.js';
 
 export interface CreateWorkerOptions extends ActivitiesOptions {
   /** Default: `TEMPORAL_ADDRESS`, else the embedded server. */
@@ -45,12 +45,12 @@ export async function createWorker(options: CreateWorkerOptions): Promise<YnuoWo
 
 /**
  * `beforeConnecting` is the place to install a Runtime: one keeps the process alive until a connection closes or fails.
- * `longestDrain` is the time after which no call can still be running.
+ * `maxDrainTime` is the time after which no call can still be running.
  */
 export async function openWorker(
   options: CreateWorkerOptions,
   beforeConnecting?: () => Promise<unknown>,
-): Promise<{ worker: YnuoWorker; longestDrain: number }> {
+): Promise<{ worker: YnuoWorker; maxDrainTime: number }> {
   const { taskQueue = defaultTaskQueue, dataConverter, workerOptions = {} } = options;
   const health = listenAddress('health', options.healthAddress);
   const drain = drainTimeout(options.drainTimeout, '3s');
@@ -60,14 +60,14 @@ export async function openWorker(
     for (const cleanUp of cleanUps.splice(0).reverse()) await cleanUp();
   };
   const workers: Worker[] = [];
-  const worker = together(workers, close);
+  const worker = combineWorkers(workers, close);
   runtime.isDraining = () => workers.some((each) => each.getState() !== 'RUNNING');
   try {
     // Before any worker exists, so that one whose port is taken never polls.
     if (health) cleanUps.push(await serveHealth(health, healthCheck(workers, runtime.store)));
     const server = await connect(options, cleanUps, beforeConnecting);
     const shared = await temporalOptions({ ...server, dataConverter, shutdownGraceTime: drain, ...workerOptions });
-    shared.identity = await joinQueue(taskQueue, runtime.store, shared, cleanUps);
+    shared.identity = await checkSharedStore(taskQueue, runtime.store, shared, cleanUps);
     const activities = { ...workerOptions.activities, ...activitiesFor(async () => runtime) };
     const tools = [...runtime.agents.values()].flatMap((agent) => [...agent.tools.values()]);
     workers.push(await create({ ...shared, taskQueue, activities }));
@@ -78,7 +78,7 @@ export async function openWorker(
       );
     }
     const writeTimeouts = tools.filter((tool) => tool.effect !== 'read').map(timeoutOf);
-    return { worker, longestDrain: Math.max(workers[0]?.options.shutdownGraceTimeMs ?? drain, ...writeTimeouts) };
+    return { worker, maxDrainTime: Math.max(workers[0]?.options.shutdownGraceTimeMs ?? drain, ...writeTimeouts) };
   } catch (error) {
     await worker.shutdown().catch(() => {});
     throw error;

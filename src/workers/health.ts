@@ -45,7 +45,7 @@ function worst(found: Status[]): Status {
   return statuses.find((status) => found.includes(status)) ?? 'draining';
 }
 
-/** Whether something answers in time. One question is out at once, so that checks don't pile up on what hangs. */
+/** Reports whether `ask` succeeds in time. Concurrent checks share one call, so they don't pile up if it hangs. */
 function probe(ask: () => Promise<unknown>): () => Promise<boolean> {
   let asked: Promise<boolean> | undefined;
   return () => {

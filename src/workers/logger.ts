@@ -6,20 +6,30 @@ import { scrub } from '../platform/redaction/scrub.js';
 type Fields = Record<string, unknown>;
 type Write = (level: LogLevel, time: Date, message: string, fields: Fields) => void;
 
-const longestText = 8_000;
-const longestList = 50;
-const deepestField = 5;
+const maxTextLength = 8_000;
+const maxListLength = 50;
+const maxDepth = 5;
 /** Temporal adds these to an activity's lines. Its token would let a reader complete the activity. */
 const omitted = new Set(['taskToken', 'isLocal', 'spanContexts']);
 /** Where a line comes from, which a person at a terminal can do without. */
-const origin = new Set([
+const originFields = new Set([
   ...['sdkComponent', 'namespace', 'taskQueue', 'workflowId', 'workflowRunId', 'workflowType'],
   ...['activityId', 'activityType', 'agent', 'event'],
 ]);
-const names = new Set([...origin, 'taskId', 'stepId', 'requestId', 'tool', 'effect', 'outcome', 'role', 'state']);
-/** The message of a task's own line says the rest. */
-const shownOfTask = new Set(['taskId', 'stepId', 'requestId', 'durationMs']);
-const lineFields = new Set(['level', 'time', 'msg', 'pid', 'hostname']);
+const unmaskedFields = new Set([
+  ...originFields,
+  'taskId',
+  'stepId',
+  'requestId',
+  'tool',
+  'effect',
+  'outcome',
+  'role',
+  'state',
+]);
+/** The only fields that a terminal shows of a task's event, since its message says the rest. */
+const shownTaskFields = new Set(['taskId', 'stepId', 'requestId', 'durationMs']);
+const reservedFields = new Set(['level', 'time', 'msg', 'pid', 'hostname']);
 
 /** Writes to standard error: for a person on a terminal, and otherwise as JSON lines. */
 export async function createLogger(level: LogLevel): Promise<Logger> {
@@ -36,15 +46,15 @@ function fieldsOf({ message, meta = {} }: LogEntry): Fields {
   const kept = Object.entries(meta).filter(([name, value]) => !omitted.has(name) && value !== undefined);
   return Object.fromEntries(
     kept.map(([name, value]) => [
-      lineFields.has(name) ? `_${name}` : name,
-      names.has(name) && typeof value === 'string' ? value : clean(value, name, 0),
+      reservedFields.has(name) ? `_${name}` : name,
+      unmaskedFields.has(name) && typeof value === 'string' ? value : clean(value, name, 0),
     ]),
   );
 }
 
 /** Cut only after masking, which could miss half a secret. */
 function cleanText(text: string): string {
-  return clip(scrub(String(text)), longestText);
+  return clip(scrub(String(text)), maxTextLength);
 }
 
 /** Plain, bounded JSON with no credential in it. */
@@ -53,17 +63,17 @@ function clean(value: unknown, field: string, depth: number): unknown {
   if (typeof value === 'bigint') return String(value);
   if (typeof value !== 'object' || value === null || value instanceof Date) return value;
   if (ArrayBuffer.isView(value)) return `[${value.byteLength} bytes]`;
-  if (depth >= deepestField) return '[nested]';
-  if (Array.isArray(value)) return value.slice(0, longestList).map((item) => clean(item, field, depth + 1));
+  if (depth >= maxDepth) return '[nested]';
+  if (Array.isArray(value)) return value.slice(0, maxListLength).map((item) => clean(item, field, depth + 1));
   const parts =
     value instanceof Error
       ? { type: value.name, message: value.message, stack: value.stack || undefined, cause: value.cause }
       : value;
-  const entries = Object.entries(parts).slice(0, longestList);
+  const entries = Object.entries(parts).slice(0, maxListLength);
   return Object.fromEntries(entries.map(([name, part]) => [name, clean(part, name, depth + 1)]));
 }
 
-/** As JSON's escapes, so that no text can start a line of its own or steer a terminal, and none is lost. */
+/** Escapes control characters, so that logged text cannot fake a line or send codes to a terminal. */
 function writeLine(line: string): void {
   const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
   process.stderr.write(`${line.replaceAll('\n', '\\n').replace(/[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu, escaped)}\n`);
@@ -81,7 +91,7 @@ async function jsonWriter(): Promise<Write> {
 
 const writeReadable: Write = (level, time, message, fields) => {
   const details = Object.entries(fields)
-    .filter(([name]) => (fields.event ? shownOfTask.has(name) : !origin.has(name) || name === 'workflowId'))
+    .filter(([name]) => (fields.event ? shownTaskFields.has(name) : !originFields.has(name) || name === 'workflowId'))
     .map(([name, value]) => `${name}=${/^[\w./:-]+$/.test(String(value)) ? value : JSON.stringify(value)}`);
   writeLine([`${time.toTimeString().slice(0, 8)} ${level.padEnd(5)} ${message}`, ...details].join('  '));
 };

@@ -13,7 +13,7 @@ export interface ActivitiesOptions {
   home?: string;
   /** A Postgres URL for the store, or `false` for SQLite in the data folder. Default: `YNUO_DATABASE_URL`, else `false`. */
   databaseUrl?: string | false;
-  /** Hears a task's final answer as the model writes it. `restart` voids what was heard before. */
+  /** Called with each piece of a task's final answer as the model writes it. `restart` voids the earlier pieces. */
   onAnswerText?(update: { taskId: string; text: string; restart?: boolean }): void;
 }
 

@@ -16,7 +16,7 @@ export interface ListenAddress {
 }
 
 const levels: LogLevel[] = ['TRACE', 'DEBUG', 'INFO', 'WARN', 'ERROR'];
-const longestDrain = 86_400_000;
+const maxDrainTimeout = 86_400_000;
 
 function badSetting(source: string, value: unknown, remedy: string): YnuoError {
   return new YnuoError('bad_setting', `${source} is ${quote(String(value))}. ${remedy}`);
@@ -30,10 +30,10 @@ export function logLevel(): LogLevel | undefined {
 }
 
 /** In milliseconds. */
-export function drainTimeout(option: Duration | undefined, otherwise: Duration): number {
-  const given = option ?? setting('YNUO_DRAIN_TIMEOUT') ?? otherwise;
+export function drainTimeout(option: Duration | undefined, fallback: Duration): number {
+  const given = option ?? setting('YNUO_DRAIN_TIMEOUT') ?? fallback;
   const duration = given === '0' ? 0 : given;
-  if (isDuration(duration) && toMilliseconds(duration) <= longestDrain) return toMilliseconds(duration);
+  if (isDuration(duration) && toMilliseconds(duration) <= maxDrainTimeout) return toMilliseconds(duration);
   const source = option === undefined ? 'YNUO_DRAIN_TIMEOUT' : 'drainTimeout';
   throw badSetting(source, given, 'Give a duration of at most a day with its unit, such as 30s or 5m.');
 }

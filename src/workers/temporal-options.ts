@@ -15,14 +15,14 @@ const tuning: Options = {
 
 // The sandbox's limit of 5 s counts the time in which a process was frozen, and Node crashes when it strikes:
 // https://github.com/nodejs/node/issues/38503. Temporal reads this option, but doesn't declare it.
-const outlastFreezes = { isolateExecutionTimeout: '10m' } as Options;
+const longSandboxTimeout = { isolateExecutionTimeout: '10m' } as Options;
 
-/** Puts Ynuo's tuning and workflows under the options given. */
+/** Adds Ynuo's tuning and workflows as defaults to the given options. */
 export async function temporalOptions(given: Options): Promise<Options> {
   const { interceptors, tuner } = given;
   return {
     ...tuning,
-    ...(!given.debugMode && outlastFreezes),
+    ...(!given.debugMode && longSandboxTimeout),
     // Temporal refuses a number of slots beside a tuner.
     ...(!tuner && { maxConcurrentActivityTaskExecutions: 200 }),
     ...given,

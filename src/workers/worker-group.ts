@@ -11,16 +11,16 @@ import { installRuntime } from './telemetry.js';
 
 type Options = Omit<CreateWorkerOptions, 'agents' | 'taskQueue'>;
 
-/** No call may hold up Ctrl-C of a command that follows a task. It is taken up again after a resume. */
+/** How long Ctrl-C waits for running calls. One that is cut off is retried when the task resumes. */
 const shutdownTime = 5_000;
 
-export interface Workers {
+export interface WorkerGroup {
   /** Rejects when a worker fails, and never resolves. */
   failure: Promise<never>;
   /** Milliseconds after which no call can still be running in a drain. */
-  longestDrain: number;
+  maxDrainTime: number;
   /** Returns whether all workers stopped in time. */
-  stop(patience?: number): Promise<boolean>;
+  stop(timeout?: number): Promise<boolean>;
 }
 
 function log({ level, message, meta }: LogEntry): void {
@@ -32,24 +32,24 @@ function log({ level, message, meta }: LogEntry): void {
 }
 
 /** Workers for a command that shows a task's progress itself. They are quiet, and leave the ports to `ynuo worker`. */
-export function startWorkers(queues: Map<string, Agent[]>, options: Options): Promise<Workers> {
+export function startQuietWorkers(queues: Map<string, Agent[]>, options: Options): Promise<WorkerGroup> {
   installRuntime({ logger: new DefaultLogger('WARN', log), coreLevel: 'ERROR', shutdownSignals: [] });
   return runWorkers(queues, { ...options, healthAddress: false, drainTimeout: '3s' });
 }
 
 /** Runs one worker for each queue. */
-export async function runWorkers(queues: Map<string, Agent[]>, options: Options): Promise<Workers> {
+export async function runWorkers(queues: Map<string, Agent[]>, options: Options): Promise<WorkerGroup> {
   const opened = await Promise.all(
     [...queues].map(([taskQueue, agents]) => openWorker({ ...options, agents, taskQueue })),
   );
   const workers = opened.map(({ worker }) => worker);
   return {
     failure: Promise.all(workers.map((worker) => worker.run())).then(() => new Promise<never>(() => {})),
-    longestDrain: Math.max(0, ...opened.map(({ longestDrain }) => longestDrain)),
-    stop(patience = shutdownTime) {
+    maxDrainTime: Math.max(0, ...opened.map(({ maxDrainTime }) => maxDrainTime)),
+    stop(timeout = shutdownTime) {
       const stopped = Promise.allSettled(workers.map((worker) => worker.shutdown())).then(() => true);
-      // Node runs a longer timer at once.
-      return Promise.race([stopped, sleep(Math.min(patience, 2 ** 31 - 1), false)]);
+      // Node fires a timer at once if its delay exceeds 32 bits.
+      return Promise.race([stopped, sleep(Math.min(timeout, 2 ** 31 - 1), false)]);
     },
   };
 }

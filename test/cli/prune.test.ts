@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { defineAgent } from 'ynuo';
-import { quietSince, removeFamily } from '../../src/platform/store/pruning.js';
+import { removeTree, treesIdleSince } from '../../src/platform/store/pruning.js';
 import { ynuo as command, onBothDatabases, opened } from '../platform/store/support.js';
 import { chain, connect, eventually, nextWait } from '../support/harness.js';
 import { hasPostgres, usePostgres } from '../support/postgres.js';
@@ -25,7 +25,7 @@ onBothDatabases(postgres, (place) => {
       await db.insertInto('turns').values({ task: root, owner: '', session: '', at: 1, summary: '' }).execute();
     }
     const quiet = [];
-    for await (const family of quietSince(db, 100)) quiet.push([family.root, family.members.length]);
+    for await (const family of treesIdleSince(db, 100)) quiet.push([family.root, family.members.length]);
     expect(quiet).toEqual([
       ['old', 2],
       ['woken', 2],
@@ -34,7 +34,7 @@ onBothDatabases(postgres, (place) => {
     await events.append({ root: 'woken', path: '', taskId: 'woken' }, [
       { key: 'k', at: 150, type: 'state', message: '' },
     ]);
-    expect([await removeFamily(db, 'old', 100), await removeFamily(db, 'woken', 100)]).toEqual([true, false]);
+    expect([await removeTree(db, 'old', 100), await removeTree(db, 'woken', 100)]).toEqual([true, false]);
     for (const [table, column] of [...tables.map((name) => [name, 'root']), ['turns', 'task']]) {
       const rows = await db.selectFrom(table).select(`${column} as root`).distinct().orderBy('root').execute();
       expect(rows, table).toEqual([{ root: 'woken' }, { root: 'young' }]);

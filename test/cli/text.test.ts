@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { readValue } from '../../src/cli/arguments/values.js';
 import { commandLine } from '../../src/cli/project/command-line.js';
-import { plain, toJson } from '../../src/platform/terminal/text.js';
+import { stripControls, toJson } from '../../src/platform/terminal/text.js';
 
 test.each([
   ['42', undefined, 42],
@@ -25,14 +25,14 @@ test.each([
 });
 
 test('escapes go, and the text and its line ends stay', () => {
-  expect(plain('\x1b]0;a title\x07\x1b[31m红\x1b[0m\ta,b\r\nc\rd\u202e')).toBe('红\ta,b\r\ncd');
+  expect(stripControls('\x1b]0;a title\x07\x1b[31m红\x1b[0m\ta,b\r\nc\rd\u202e')).toBe('红\ta,b\r\ncd');
 });
 
 test('JSON output holds no control character and reads back the same', () => {
   const text = fc.string({ unit: fc.constantFrom(...'\x1b\x9b\x7f\x07\r\n\u202e[]0m"\\a') });
   const property = fc.property(
     text,
-    (value) => JSON.parse(plain(toJson(value))) === value && !plain(value).includes('\x1b'),
+    (value) => JSON.parse(stripControls(toJson(value))) === value && !stripControls(value).includes('\x1b'),
   );
   fc.assert(property, { seed: 1 });
 });

@@ -1,5 +1,5 @@
 import { spawn } from 'node:child_process';
-import { choosePorts, devServerArguments, stopDevServer, untilServing } from '../../src/server/dev-server.js';
+import { choosePorts, devServerArguments, stopDevServer, waitUntilListening } from '../../src/server/dev-server.js';
 import { findTemporalCli } from '../../src/server/find-cli.js';
 
 /** A real Temporal server on a free loopback port, in memory unless it is given a file. */
@@ -8,6 +8,6 @@ export async function startTemporal({ port = 0, databaseFile = undefined, settin
   const extra = settings.flatMap((setting) => ['--dynamic-config-value', setting]);
   const args = [...devServerArguments({ port: ports.port, databaseFile }), ...extra];
   const child = spawn(await findTemporalCli(), args, { stdio: ['ignore', 'pipe', 'pipe'] });
-  await untilServing(child, ports.port);
+  await waitUntilListening(child, ports.port);
   return { address: `127.0.0.1:${ports.port}`, port: ports.port, child, stop: () => stopDevServer(child) };
 }

@@ -5,7 +5,7 @@ import { once } from 'node:events';
 import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { choosePorts, spawnDevServer, untilServing } from '../../../dist/server/dev-server.js';
+import { choosePorts, spawnDevServer, waitUntilListening } from '../../../dist/server/dev-server.js';
 import { findTemporalCli } from '../../../dist/server/index.js';
 import { firstLinks } from './links.mjs';
 import { startModel } from './model.mjs';
@@ -90,7 +90,7 @@ export async function withRig(work) {
 
   process.on('exit', cleanUp);
   try {
-    await untilServing(server, port);
+    await waitUntilListening(server, port);
     return await work({ address, folder, spawn, warm });
   } finally {
     process.off('exit', cleanUp);

@@ -3,7 +3,7 @@ import type { Value } from '../../core/contracts/values.js';
 import type { JsonObject } from '../../core/json.js';
 import type { Tool, ToolContext } from '../../define/tools/tool.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';
-import { outwait } from '../../platform/store/outage.js';
+import { retryDuringOutage } from '../../platform/store/outage.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { publish } from '../../runtime/telemetry.js';
 import { shortened } from './attempt.js';
@@ -105,7 +105,7 @@ export async function record(
 ): Promise<LedgerEntry> {
   const { task, intent } = delivery;
   const stamp = newStamp();
-  return outwait(task.signal, async () => {
+  return retryDuringOutage(task.signal, async () => {
     for (let seen = lastSeen; ; seen = undefined) {
       const current = seen ?? (await task.store.ledger.get(intent.requestId)) ?? intent;
       if (current.stamp === stamp) return current;

@@ -7,7 +7,7 @@ import type { Tool } from '../../define/tools/tool.js';
 import { resourceOf } from '../../define/tools/tool-policy.js';
 import { digest } from '../../platform/digest.js';
 import { dropOptionalNulls, validate } from '../../platform/schemas/schema.js';
-import { type LedgerEntry, unsent } from '../../platform/store/ledger.js';
+import { type LedgerEntry, unsentCall } from '../../platform/store/ledger.js';
 import { currentRun } from '../../runtime/current-run.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { correctedArgs } from '../memory/recall.js';
@@ -49,7 +49,7 @@ export async function prepareCall(task: TaskContext, tool: Tool, request: CallRe
   }
   const masked = await task.redactor.mask(args);
   const intent: LedgerEntry = {
-    ...unsent,
+    ...unsentCall,
     ...{
       requestId,
       effect,

@@ -1,6 +1,6 @@
 import type { Write } from '../../core/contracts/calls.js';
 import { digest } from '../../platform/digest.js';
-import { type LedgerEntry, unsent } from '../../platform/store/ledger.js';
+import { type LedgerEntry, unsentCall } from '../../platform/store/ledger.js';
 import { currentRun } from '../../runtime/current-run.js';
 import { RetryLater } from '../../runtime/retry-later.js';
 import type { Runtime, TaskContext } from '../../runtime/task-context.js';
@@ -66,7 +66,7 @@ export async function undoWrite(
   const undo = await deliver({
     ...{ task, tool, slotUntil, decision: `rollback of ${requestId}` },
     intent: {
-      ...unsent,
+      ...unsentCall,
       task: key,
       path,
       taskQueue,

@@ -1,5 +1,5 @@
 import { placeholders } from '../../platform/redaction/spans.js';
-import type { Shape } from '../../platform/store/learned-templates.js';
+import type { SlotShape } from '../../platform/store/learned-templates.js';
 
 export interface Word {
   text: string;
@@ -51,7 +51,7 @@ const calendar =
 const turningWords =
   /\b(?:and|or|then|also|but|not|no|never|none|nothing|without|except|unless|if|only|instead|plus|with|after|before|until|all|every\w*|each|both|twice|again|today|tomorrow|yesterday|next|last|same|it|that|this|them|those|me)\b|n['’]t\b|[和与及或并且再也但不别没勿非除只都各每全这那它]|然后|如果|所有|[今明昨后]天/i;
 
-const forms: [Shape, RegExp][] = [
+const forms: [SlotShape, RegExp][] = [
   ['masked', new RegExp(`^${placeholders.source}$`)],
   ['url', /^https?:\/\/\S+$/],
   ['email', /^[\w.+-]+@[\w-]+(?:\.[\w-]+)+$/],
@@ -63,7 +63,7 @@ const forms: [Shape, RegExp][] = [
 ];
 
 /** What kind of value these words are, if they can be one. A later goal must have the same kind in their place. */
-export function shapeOf(text: string, words: Word[]): Shape | undefined {
+export function shapeOf(text: string, words: Word[]): SlotShape | undefined {
   if (/[{}]/.test(text)) return undefined;
   if (words.length === 1 && words[0]?.quoted) return 'quoted';
   const [shape] = forms.find(([, form]) => form.test(text)) ?? [];

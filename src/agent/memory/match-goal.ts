@@ -1,4 +1,4 @@
-import type { Shape, Slot, TemplateDraft } from '../../platform/store/learned-templates.js';
+import type { Slot, SlotShape, TemplateDraft } from '../../platform/store/learned-templates.js';
 import { shapeOf, wordsOf } from './goal-words.js';
 
 /** Longer goals are neither learned nor matched. */
@@ -8,7 +8,7 @@ const mostTries = 5_000;
 
 export type Filled = Map<string, string | number>;
 
-function valueFor({ shape, numeric }: Slot, text: string, found: Shape | undefined): string | number | undefined {
+function valueFor({ shape, numeric }: Slot, text: string, found: SlotShape | undefined): string | number | undefined {
   if (!numeric) return found === shape ? text : undefined;
   // A leading zero or a twentieth digit would not survive as a number.
   const isNumber = found === 'digits' || found === 'decimal';

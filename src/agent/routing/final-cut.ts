@@ -1,5 +1,5 @@
 import type { Tool } from '../../define/tools/tool.js';
-import { takeTurns } from '../../platform/search/ranking.js';
+import { interleave } from '../../platform/search/ranking.js';
 import { termsOf } from '../../platform/search/terms.js';
 import { clausesOf } from './clauses.js';
 import { byDomain } from './domains.js';
@@ -17,7 +17,7 @@ export function finalCut(shortlist: Tool[], need: string, failures: Map<string, 
   const failuresOf = (tool: Tool): number => failures.get(tool.name) ?? 0;
   const fitting = shortlist.filter((tool) => !isRuledOut(tool, clauses));
   // Domains take turns, so that one cannot crowd out another that the need also touches.
-  const fair = fitting.length > mostChosen ? takeTurns([...byDomain(fitting).values()]) : fitting;
+  const fair = fitting.length > mostChosen ? interleave([...byDomain(fitting).values()]) : fitting;
   const kept = fair.toSorted((a, b) => failuresOf(a) - failuresOf(b)).slice(0, mostChosen);
   const removed = shortlist
     .filter((tool) => !kept.includes(tool))

@@ -2,7 +2,7 @@ import { messageOf } from '../../core/errors.js';
 import type { Tool } from '../../define/tools/tool.js';
 import type { ModelConfig } from '../../platform/model/config.js';
 import { LexicalIndex } from '../../platform/search/lexical-index.js';
-import { fuse, type Hit, takeTurns } from '../../platform/search/ranking.js';
+import { fuse, type Hit, interleave } from '../../platform/search/ranking.js';
 import { clausesOf } from './clauses.js';
 import { toolFields } from './tool-text.js';
 import { ToolVectors } from './tool-vectors.js';
@@ -76,8 +76,8 @@ class ToolIndex {
 
 /** The wordiest part of a need would fill the list with its near-synonyms, so the other parts' best get turns. */
 function withEveryPart(whole: Tool[], parts: Tool[][]): Tool[] {
-  const leaders = takeTurns(parts.map((tools) => tools.slice(0, 2)));
-  return [...new Set([...whole.slice(0, 5), ...takeTurns([leaders, whole.slice(5)])])];
+  const leaders = interleave(parts.map((tools) => tools.slice(0, 2)));
+  return [...new Set([...whole.slice(0, 5), ...interleave([leaders, whole.slice(5)])])];
 }
 
 const indexes = new WeakMap<Tool[], ToolIndex>();

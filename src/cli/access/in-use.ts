@@ -4,12 +4,12 @@ import { isOpen } from '../../client/describe.js';
 import { listRuns, readPayload } from '../../client/list-runs.js';
 import { messageOf, YnuoError } from '../../core/errors.js';
 import type { TaskRequest } from '../../core/task.js';
-import type { Family, Member } from '../../platform/store/pruning.js';
+import type { TaskTree, TreeMember } from '../../platform/store/pruning.js';
 
 /** `unknown` is a task with no ending in the store, which this server has forgotten or never had. */
 export type Standing = 'open' | 'unknown' | 'otherNamespace' | 'ended';
 
-async function standingOfMember(temporal: Client, { taskId, namespace, closed }: Member): Promise<Standing> {
+async function standingOfMember(temporal: Client, { taskId, namespace, closed }: TreeMember): Promise<Standing> {
   if (namespace !== temporal.options.namespace) return 'otherNamespace';
   try {
     return isOpen(await temporal.workflow.getHandle(taskId).describe()) ? 'open' : 'ended';
@@ -19,7 +19,7 @@ async function standingOfMember(temporal: Client, { taskId, namespace, closed }:
   }
 }
 
-export async function standingOf(temporal: Client, { members }: Family): Promise<Standing> {
+export async function standingOf(temporal: Client, { members }: TaskTree): Promise<Standing> {
   let standing: Standing = 'ended';
   for (const member of members) {
     const own = await standingOfMember(temporal, member);

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { WorkflowExecutionDescription } from '@temporalio/client';
-import { serve } from '../../client/workers.js';
+import { readViaWorker } from '../../client/workers.js';
 import { YnuoError } from '../../core/errors.js';
 import type { Json } from '../../core/json.js';
 import type { TaskEvent } from '../../core/task.js';
@@ -103,7 +103,7 @@ function workerSource({ temporal, ynuo }: Session, { workflowId, taskQueue }: Wo
     async page(after, wait) {
       // Each read is a workflow, so news is taken in batches.
       if (wait) await sleep(pollInterval);
-      return serve(temporal, taskQueue, 'readEvents', { taskId: workflowId, after, wait });
+      return readViaWorker(temporal, taskQueue, 'readEvents', { taskId: workflowId, after, wait });
     },
     read: (ref) => ynuo.task(workflowId).read(ref),
     mostValues: 200,

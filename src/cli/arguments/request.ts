@@ -2,8 +2,8 @@ import { YnuoError } from '../../core/errors.js';
 import { isObject, type Json, type JsonObject } from '../../core/json.js';
 import type { Mode } from '../../core/plan.js';
 import type { TaskRequest } from '../../core/task.js';
-import { checkAgainst } from '../../define/agents/check-against.js';
 import type { LoadedAgent } from '../../define/agents/load-agent.js';
+import { precheckRequest } from '../../define/agents/precheck-request.js';
 import { checkRequest } from '../../define/plans/check-request.js';
 import { readPlanFile } from '../../define/plans/plan-file.js';
 import type { ConfigOption } from '../project/config.js';
@@ -79,6 +79,6 @@ export async function readRequest(
     interactive: options.interactive === false ? false : undefined,
   };
   const request = checkRequest(fields);
-  if (agent) await checkAgainst(agent, request, options.plan ?? `The template "${template}"`, runsHere);
+  if (agent) await precheckRequest(agent, request, options.plan ?? `The template "${template}"`, runsHere);
   return request;
 }

@@ -7,9 +7,9 @@ import { formatReport } from '../../eval/format-report.js';
 import { loadCases } from '../../eval/load-cases.js';
 import { recordingFile } from '../../eval/recording.js';
 import { loadForEvaluation } from '../../eval/staged-agents.js';
-import { interruption } from '../../platform/terminal/interruption.js';
 import { note, print, printJson, setStatusLine } from '../../platform/terminal/output.js';
 import { oneLine } from '../../platform/terminal/text.js';
+import { waitForInterrupt } from '../../platform/terminal/wait-for-interrupt.js';
 import { type Config, type ConfigOption, loadConfig } from '../project/config.js';
 
 interface Options extends ConfigOption {
@@ -71,7 +71,7 @@ async function evaluateWith(
     import('../../eval/sandbox.js'),
   ]);
   const stop = new AbortController();
-  void interruption().then((status) => stop.abort(status));
+  void waitForInterrupt().then((status) => stop.abort(status));
   const setting = { agents, realWrites, runs, parallel, replay, record, signal: stop.signal };
   const onRun = progressBar(cases.length * runs);
   const report = await inSandbox(dataConverter, (sandbox) => evaluate(cases, { ...setting, sandbox, onRun })).catch(

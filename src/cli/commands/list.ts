@@ -1,5 +1,5 @@
 import type { TaskSummary } from '../../client/index.js';
-import { isPolled, noWorker } from '../../client/workers.js';
+import { isPolled, noWorkerError } from '../../client/workers.js';
 import { YnuoError } from '../../core/errors.js';
 import { clip } from '../../core/json.js';
 import { note, print, printJson } from '../../platform/terminal/output.js';
@@ -47,6 +47,6 @@ export default async function list(options: Options): Promise<void> {
   else note(open ? 'No task is open.' : 'There are no tasks.');
   if (hasMore) note(`These are the first ${count}. --count shows more.`);
   for (const queue of new Set(tasks.filter(({ endedAt }) => !endedAt).map((task) => task.taskQueue))) {
-    if (!(await isPolled(temporal, queue))) note(noWorker(queue).message);
+    if (!(await isPolled(temporal, queue))) note(noWorkerError(queue).message);
   }
 }

@@ -1,7 +1,7 @@
 import { isDuration, toMilliseconds } from '../../core/durations.js';
 import { YnuoError } from '../../core/errors.js';
 import { quote } from '../../core/suggest.js';
-import { quietSince, removeFamily } from '../../platform/store/pruning.js';
+import { removeTree, treesIdleSince } from '../../platform/store/pruning.js';
 import type { Store } from '../../platform/store/store.js';
 import { note, print, printJson } from '../../platform/terminal/output.js';
 import { oneLine } from '../../platform/terminal/text.js';
@@ -55,10 +55,10 @@ async function pruneBefore({ db }: Store, time: number, options: Options): Promi
   const { temporal } = await rejoin(options);
   const sources = await sourcesOfOpenReruns(temporal);
   const outcome: Outcome = { removed: [], kept: { open: 0, rerun: 0, otherNamespace: 0, unknown: 0 } };
-  for await (const family of quietSince(db, time)) {
+  for await (const family of treesIdleSince(db, time)) {
     const standing = sources.has(family.taskId) ? 'rerun' : await standingOf(temporal, family);
     if (standing !== 'ended' && !(standing === 'unknown' && options.includeUnknown)) outcome.kept[standing] += 1;
-    else if (options.dryRun || (await removeFamily(db, family.root, time))) outcome.removed.push(family.taskId);
+    else if (options.dryRun || (await removeTree(db, family.root, time))) outcome.removed.push(family.taskId);
     else outcome.kept.open += 1;
   }
   return outcome;

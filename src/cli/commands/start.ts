@@ -1,4 +1,4 @@
-import { isPolled, noWorker } from '../../client/workers.js';
+import { isPolled, noWorkerError } from '../../client/workers.js';
 import { defaultTaskQueue } from '../../core/names.js';
 import { closeAgents, findAgent, loadAgents } from '../../define/agents/load-agent.js';
 import { note, print, printJson } from '../../platform/terminal/output.js';
@@ -18,6 +18,6 @@ export default async function start(goal: string | undefined, options: RequestOp
   const { id } = await ynuo.start({ ...request, id: options.id, taskQueue });
   await (options.json ? printJson({ taskId: id }) : print(id));
   const link = linkTo(server, id);
-  if (!(await isPolled(temporal, taskQueue))) note(noWorker(taskQueue).message);
+  if (!(await isPolled(temporal, taskQueue))) note(noWorkerError(taskQueue).message);
   else if (link) note(link);
 }

@@ -1,6 +1,6 @@
 import stringWidth from 'string-width';
 import { eraseRows, note, print, printPart } from '../../platform/terminal/output.js';
-import { plain } from '../../platform/terminal/text.js';
+import { stripControls } from '../../platform/terminal/text.js';
 
 /** The final answer on a terminal while a model writes it. It is a draft until the task has ended with it. */
 export class StreamedAnswer {
@@ -11,7 +11,7 @@ export class StreamedAnswer {
   }
 
   append(text: string): void {
-    const part = plain(this.shown ? text : text.trimStart());
+    const part = stripControls(this.shown ? text : text.trimStart());
     this.shown += part;
     void printPart(part);
   }
@@ -29,7 +29,7 @@ export class StreamedAnswer {
 
   /** Leaves exactly this text on the screen. */
   async finish(answer: string): Promise<void> {
-    const text = plain(answer);
+    const text = stripControls(answer);
     const draft = this.shown.trimEnd();
     if (draft && text.trim() === draft) {
       if (!this.shown.endsWith('\n')) await print('');

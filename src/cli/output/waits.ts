@@ -2,7 +2,7 @@ import { userInfo } from 'node:os';
 import type { Task } from '../../client/index.js';
 import { YnuoError } from '../../core/errors.js';
 import type { Wait } from '../../core/task.js';
-import { oneLine, plain, toJson } from '../../platform/terminal/text.js';
+import { oneLine, stripControls, toJson } from '../../platform/terminal/text.js';
 import { commandLine } from '../project/command-line.js';
 import { readRef } from './result.js';
 
@@ -16,7 +16,7 @@ export function currentUser(): string {
 }
 
 function indent(text: string): string {
-  return plain(text).replace(/^/gm, '    ');
+  return stripControls(text).replace(/^/gm, '    ');
 }
 
 /** What a person needs in order to decide. Arguments are shown whole, because an approval covers exactly them. */

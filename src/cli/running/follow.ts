@@ -1,5 +1,5 @@
 import { describeTask, isOpen } from '../../client/describe.js';
-import { isPolled, noWorker } from '../../client/workers.js';
+import { isPolled, noWorkerError } from '../../client/workers.js';
 import type { TaskEvent, Wait } from '../../core/task.js';
 import { note, print } from '../../platform/terminal/output.js';
 import { toJson } from '../../platform/terminal/text.js';
@@ -30,7 +30,7 @@ export async function follow(session: Session, id: string, { json }: { json?: bo
       if (lines.length > 0) await print(lines.join('\n'));
       if (!open || events.length > 0 || Date.now() - checkedAt < workerCheckInterval) continue;
       const polled = await isPolled(temporal, run.taskQueue);
-      if (served && !polled) note(noWorker(run.taskQueue).message);
+      if (served && !polled) note(noWorkerError(run.taskQueue).message);
       [served, checkedAt] = [polled, Date.now()];
     }
   });

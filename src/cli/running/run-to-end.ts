@@ -1,8 +1,8 @@
 import type { Task } from '../../client/index.js';
 import type { Agent } from '../../define/agents/agent.js';
-import { interruption } from '../../platform/terminal/interruption.js';
 import { note } from '../../platform/terminal/output.js';
 import { oneLine } from '../../platform/terminal/text.js';
+import { waitForInterrupt } from '../../platform/terminal/wait-for-interrupt.js';
 import { linkTo, type Session } from '../access/session.js';
 import { commandLine } from '../project/command-line.js';
 import type { Config } from '../project/config.js';
@@ -44,15 +44,15 @@ export async function attend(attendance: Attendance, work: (follow: Follow) => P
     return statusSoFar;
   };
 
-  const { startWorkers } = await import('../../workers/worker-group.js');
-  const workers = await startWorkers(queues, {
+  const { startQuietWorkers } = await import('../../workers/worker-group.js');
+  const workers = await startQuietWorkers(queues, {
     dataConverter: config?.dataConverter,
     workerOptions: config?.workerOptions,
     onAnswerText({ taskId, text, restart }) {
       if (taskId === streamed && open.has(taskId)) watcher.hear(text, restart);
     },
   });
-  const interrupted = interruption().then((status) => {
+  const interrupted = waitForInterrupt().then((status) => {
     watcher.stop();
     for (const id of open) {
       note(`\nTask ${oneLine(id)} is still open. To resume it: ${commandLine('run', '--id', id, ...resumeOptions)}`);

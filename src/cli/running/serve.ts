@@ -1,7 +1,7 @@
 import { defaultTaskQueue } from '../../core/names.js';
 import type { Duration } from '../../core/plan.js';
-import { interruption } from '../../platform/terminal/interruption.js';
 import { note } from '../../platform/terminal/output.js';
+import { waitForInterrupt } from '../../platform/terminal/wait-for-interrupt.js';
 import { drainTimeout, listenAddress, logLevel } from '../../workers/settings.js';
 import { hasRuntime, startTelemetry } from '../../workers/telemetry.js';
 import { runWorkers } from '../../workers/worker-group.js';
@@ -37,7 +37,7 @@ export async function serve(
   if (leftByRun) queues.set(leftByRun, agents);
 
   const workers = await runWorkers(queues, { dataConverter, workerOptions, drainTimeout: drain });
-  const interrupted = interruption();
+  const interrupted = waitForInterrupt();
   say(`Temporal: ${server.connection.address}, namespace ${server.namespace}${server.embedded ? ' (embedded)' : ''}`);
   if (server.uiUrl) say(`Temporal UI: ${server.uiUrl}`);
   if (health) say(`Health: http://${health.text}/health`);
@@ -47,7 +47,7 @@ export async function serve(
   say('Ready. Ctrl-C stops the worker, and open tasks wait for the next one.');
   await Promise.race([interrupted, workers.failure]);
 
-  const stopped = workers.stop(workers.longestDrain + closingTime);
+  const stopped = workers.stop(workers.maxDrainTime + closingTime);
   say(`Draining: running calls get ${drain / 1_000} s, and writes their own timeouts. A second signal stops at once.`);
   if (await stopped) {
     say('Stopped.');

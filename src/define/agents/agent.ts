@@ -27,9 +27,9 @@ export interface Agent<Output extends Schema = Schema> {
   templates?: (Template | string)[] | Record<string, Plan | string>;
   /** Long-term notes and learned templates. Default: neither. */
   memory?: boolean | { notes?: boolean; templates?: boolean };
-  /** The executors that this agent's plans may give work orders to. */
+  /** The sub-agents that this agent's plans may give work orders to. */
   team?: Agent[];
-  /** Executors of one task type can take over each other's orders. Default: the agent's name. */
+  /** Sub-agents of one task type can take over each other's orders. Default: the agent's name. */
   taskType?: string;
   /** Lets plans spawn temporary sub-agents with some of this agent's tools. Default: true with a team. */
   subAgents?: boolean;

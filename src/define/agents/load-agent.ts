@@ -7,7 +7,7 @@ import { checkAgents } from './check-agents.js';
 import { collectTools, isToolSource } from './collect-tools.js';
 import { loadTemplates } from './load-templates.js';
 
-/** An agent with its tool sources asked and its template files read. */
+/** An agent with its tool sources loaded and its template files read. */
 export interface LoadedAgent {
   definition: Agent;
   /** By name, with the tools that only serve as a fallback. */

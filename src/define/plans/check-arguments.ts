@@ -7,8 +7,8 @@ import { describeIssues, dropOptionalNulls, type Issue, parse, toJsonSchema } fr
 import { fieldNames, fieldShape, mayHold, type Shape, shapeOf } from '../../platform/schemas/schema-shape.js';
 import type { Tool } from '../tools/tool.js';
 
-/** Stands where a reference is. No JSON value equals it, and zod runs no refinement of the tool's on it. */
-const notKnownYet = Number.NaN;
+/** Replaces a reference during the check. No JSON value equals it, and zod skips the tool's refinements on it. */
+const unresolved = Number.NaN;
 
 /** What is wrong with the literal parts of a step's arguments. References are checked once they have values. */
 export async function argumentProblems(tool: Tool, args: JsonObject | string): Promise<string[]> {
@@ -17,7 +17,7 @@ export async function argumentProblems(tool: Tool, args: JsonObject | string): P
   const unknown = unknownNames(shapeOf(toJsonSchema(tool.input, 'input')), literal, []).slice(0, 20);
   let issues: Issue[];
   try {
-    issues = certain((await parse(tool.input, literal)).issues, literal);
+    issues = definiteIssues((await parse(tool.input, literal)).issues, literal);
   } catch (error) {
     return [`uses the tool ${quote(tool.name)}, whose "input" is faulty. ${messageOf(error)}`];
   }
@@ -34,7 +34,7 @@ export async function argumentProblems(tool: Tool, args: JsonObject | string): P
 }
 
 function blankReferences(value: Json): Json {
-  if (typeof value === 'string') return referencesIn(value).length > 0 ? notKnownYet : value;
+  if (typeof value === 'string') return referencesIn(value).length > 0 ? unresolved : value;
   if (Array.isArray(value)) return value.map(blankReferences);
   if (!isObject(value)) return value;
   return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, blankReferences(inner)]));
@@ -50,8 +50,8 @@ function unknownNames(shape: Shape, value: Json, path: FieldPath): { path: Field
   });
 }
 
-/** The issues that stand whatever the references resolve to. */
-function certain(issues: Issue[], literal: Json): Issue[] {
+/** The issues that remain whatever the references resolve to. */
+function definiteIssues(issues: Issue[], literal: Json): Issue[] {
   if (issues.length === 0) return issues;
   const keyOf = (path: FieldPath): string => JSON.stringify(path);
   const upTo = (path: FieldPath): string[] => [keyOf([]), ...path.map((_, index) => keyOf(path.slice(0, index + 1)))];
@@ -63,7 +63,7 @@ function certain(issues: Issue[], literal: Json): Issue[] {
 }
 
 function blankPaths(value: Json, path: FieldPath): FieldPath[] {
-  if (Object.is(value, notKnownYet)) return [path];
+  if (Object.is(value, unresolved)) return [path];
   if (typeof value !== 'object' || value === null) return [];
   return Object.entries(value).flatMap(([key, inner]) => blankPaths(inner, [...path, key]));
 }

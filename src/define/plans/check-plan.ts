@@ -6,7 +6,7 @@ import { argumentProblems } from './check-arguments.js';
 import { ReferenceChecker } from './check-references.js';
 import { findCycles } from './find-cycles.js';
 import type { PlanContext } from './plan-context.js';
-import { type Draft, readPlan } from './read-plan.js';
+import { type PlanDraft, readPlan } from './read-plan.js';
 
 export type { PlanContext };
 
@@ -18,7 +18,7 @@ export interface PlanProblem {
 
 export type CheckedPlan = { ok: true; plan: Plan } | { ok: false; problems: PlanProblem[] };
 
-const mostProblems = 200;
+const maxProblems = 200;
 const howToSetModel = 'Set OPENAI_API_KEY and YNUO_MODEL, or OPENAI_BASE_URL and YNUO_MODEL for another endpoint.';
 
 /** Gives the plan in its normal form, or all that is wrong with it, in the order of its steps. */
@@ -26,8 +26,8 @@ export async function checkPlan(candidate: unknown, context: PlanContext): Promi
   const draft = readPlan(candidate, context);
   const problems: PlanProblem[] = [];
   for await (const problem of problemsOf(draft, context)) {
-    if (problems.length === mostProblems) {
-      problems.push({ message: `The check stopped after ${mostProblems} problems.` });
+    if (problems.length === maxProblems) {
+      problems.push({ message: `The check stopped after ${maxProblems} problems.` });
       break;
     }
     problems.push(problem);
@@ -40,7 +40,7 @@ export function describeProblems(problems: PlanProblem[]): string {
 }
 
 /** Lazy, so that a plan which is wrong throughout costs no more than its first problems. */
-async function* problemsOf({ plan, problems, steps }: Draft, context: PlanContext): AsyncGenerator<PlanProblem> {
+async function* problemsOf({ plan, problems, steps }: PlanDraft, context: PlanContext): AsyncGenerator<PlanProblem> {
   for (const problem of problems) yield { message: `The plan ${problem}` };
   const references = new ReferenceChecker(plan, context);
   const cycles = findCycles(plan.steps);

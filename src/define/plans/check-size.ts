@@ -10,10 +10,10 @@ export function sizeProblem(value: unknown): string | undefined {
   let visited = 0;
   for (let place = places.pop(); place; place = places.pop()) {
     const [inner, depth] = place;
-    // Each value takes a byte at least, so this also stops one that shares its parts without end.
+    // Each value takes at least a byte. Counting them also stops at circular or heavily shared structures.
     if (++visited > ceilings.requestBytes) return tooLarge;
-    const alien = alienKind(inner);
-    if (alien) return `holds ${alien}, which JSON cannot carry. Use a text, a number, a list or a plain object.`;
+    const nonJson = nonJsonKind(inner);
+    if (nonJson) return `holds ${nonJson}, which JSON cannot carry. Use a text, a number, a list or a plain object.`;
     if (typeof inner !== 'object' || inner === null) continue;
     if (depth > ceilings.nesting) return `is nested more than ${ceilings.nesting} levels deep. Flatten it.`;
     for (const child of Object.values(inner)) places.push([child, depth + 1]);
@@ -21,8 +21,8 @@ export function sizeProblem(value: unknown): string | undefined {
   return Buffer.byteLength(JSON.stringify(value) ?? '') > ceilings.requestBytes ? tooLarge : undefined;
 }
 
-/** Values that JSON would refuse, or lose without a word. */
-function alienKind(value: unknown): string | undefined {
+/** Names a value that JSON would refuse or silently lose. */
+function nonJsonKind(value: unknown): string | undefined {
   if (typeof value === 'number') return Number.isFinite(value) ? undefined : String(value);
   if (value instanceof Map || value instanceof Set) return `a ${value.constructor.name}`;
   return ['bigint', 'function', 'symbol'].includes(typeof value) ? `a ${typeof value}` : undefined;

@@ -1,7 +1,7 @@
 import type { Step } from '../../core/plan.js';
 import { dependenciesOf } from '../../core/references.js';
 
-const stepsNamed = 12;
+const maxStepsNamed = 12;
 
 /** Each cycle, spelt out, by the step at which it closes. A search without recursion, so chains may be long. */
 export function findCycles(steps: Step[]): Map<Step, string> {
@@ -14,7 +14,7 @@ export function findCycles(steps: Step[]): Map<Step, string> {
   const reach = (step: Step): void => {
     const place = placeInTrail.get(step);
     if (place !== undefined && !cycles.has(step)) {
-      const ids = trail.slice(place, place + stepsNamed).map((entry) => entry.step.id);
+      const ids = trail.slice(place, place + maxStepsNamed).map((entry) => entry.step.id);
       const unnamed = trail.length - place - ids.length;
       cycles.set(step, [...ids, ...(unnamed > 0 ? [`${unnamed} more`] : []), step.id].join(' → '));
     }

@@ -11,7 +11,7 @@ interface Known {
 const braced = /(\{\{?)\s*([\p{L}\p{N}_-]+)(?:([.[])["']?([\p{L}\p{M}\p{N}_-]*))?[^{}\n]{0,200}\}{0,2}/gu;
 const forms = 'Write {{steps.ID.field}}, {{inputs.NAME}}, {{item}} or {{task.startedAt}}, with no code or filter.';
 
-/** Braces that are plainly meant as a reference and are none. Others, such as a mail template's, are text. */
+/** Reports braces that look like a mistyped reference. Other braces, such as a mail template's, are plain text. */
 export function* malformedReferences(text: string, known: Known): Generator<string> {
   for (const match of withoutReferences(text).matchAll(braced)) {
     const [found, opening, root = '', separator, name = ''] = match;

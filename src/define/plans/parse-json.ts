@@ -1,9 +1,9 @@
 import { getNodeValue, type Node, type ParseError, parseTree, printParseErrorCode } from 'jsonc-parser';
 import { quote } from '../../core/suggest.js';
-import type { Parsed } from './plan-file.js';
+import type { ParseResult } from './plan-file.js';
 
 /** JSON as editors allow it, with comments and trailing commas. */
-export function parseText(text: string): Parsed {
+export function parseText(text: string): ParseResult {
   const errors: ParseError[] = [];
   const tree = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
   const [first] = errors;
@@ -21,8 +21,8 @@ export function parseText(text: string): Parsed {
   return (tree && findLoss(tree, text)) ?? { value: tree && structuredClone(getNodeValue(tree)) };
 }
 
-/** What parsing would drop without a word: the first of two equal keys, or the last digits of a long number. */
-function findLoss(node: Node, text: string): Parsed | undefined {
+/** Finds what parsing would silently drop: the first of two equal keys, or the last digits of a long number. */
+function findLoss(node: Node, text: string): ParseResult | undefined {
   if (node.type === 'number' && !Number.isSafeInteger(node.value)) {
     const digits = text.slice(node.offset, node.offset + node.length);
     if (/^-?\d+$/.test(digits)) {

@@ -11,7 +11,7 @@ import {
 } from 'yaml';
 import { ceilings } from '../../core/limits.js';
 import { quote } from '../../core/suggest.js';
-import type { Parsed } from './plan-file.js';
+import type { ParseResult } from './plan-file.js';
 
 const quoteReferences = 'YAML reads braces as an object, so put a value with a reference in quotes: "{{steps.a}}".';
 
@@ -22,7 +22,7 @@ const hints: [sign: RegExp, hint: string][] = [
   [/^```/, 'Remove the Markdown fence around the plan.'],
 ];
 
-export function parseText(text: string): Parsed {
+export function parseText(text: string): ParseResult {
   // The library's own search for repeated keys takes quadratic time.
   const documents = parseAllDocuments(text, { merge: true, prettyErrors: false, uniqueKeys: false });
   const [error] = documents.flatMap(({ errors }) => errors);
@@ -40,8 +40,8 @@ function explain({ code, message, pos: [offset] }: YAMLError, text: string): str
 }
 
 /** Legal YAML that does not mean what its author did. */
-function findMisreading(document: Document, text: string): Parsed | undefined {
-  let found: Parsed | undefined;
+function findMisreading(document: Document, text: string): ParseResult | undefined {
+  let found: ParseResult | undefined;
   visit(document, {
     Node(_key, node) {
       found = misreadingOf(node, text);
@@ -51,8 +51,8 @@ function findMisreading(document: Document, text: string): Parsed | undefined {
   return found;
 }
 
-function misreadingOf(node: Node, text: string): Parsed | undefined {
-  const at = ({ range }: Node, mistake: string): Parsed => ({ mistake, offset: range?.[0] ?? 0 });
+function misreadingOf(node: Node, text: string): ParseResult | undefined {
+  const at = ({ range }: Node, mistake: string): ParseResult => ({ mistake, offset: range?.[0] ?? 0 });
   if (node.tag?.startsWith('!')) return at(node, 'YAML reads "!" as a tag. Put the whole value in quotes.');
   if (isScalar(node) && typeof node.value === 'number') {
     const { source = '', value } = node;

@@ -3,16 +3,16 @@ import { messageOf, YnuoError } from '../../core/errors.js';
 import { ceilings } from '../../core/limits.js';
 
 /** What a file's parser makes of it: a value, or the first mistake and the offset at which it stands. */
-export type Parsed = { value: unknown } | { mistake: string; offset: number };
+export type ParseResult = { value: unknown } | { mistake: string; offset: number };
 
 /** Room for the indentation and comments of the largest plan. */
-const mostBytes = 4 * ceilings.requestBytes;
+const maxFileBytes = 4 * ceilings.requestBytes;
 
 /** Reads a plan or a template: as JSON where the file's name says so, else as YAML. */
 export async function readPlanFile(path: string): Promise<unknown> {
   const text = await readText(path);
   const { parseText } = /\.jsonc?$/i.test(path) ? await import('./parse-json.js') : await import('./parse-yaml.js');
-  let parsed: Parsed;
+  let parsed: ParseResult;
   try {
     parsed = parseText(text);
   } catch (error) {
@@ -39,7 +39,8 @@ const remedies: Record<string, string> = {
 
 export async function readText(path: string): Promise<string> {
   try {
-    if ((await stat(path)).size > mostBytes) throw new Error(`It is larger than ${mostBytes} bytes. Split the task.`);
+    if ((await stat(path)).size > maxFileBytes)
+      throw new Error(`It is larger than ${maxFileBytes} bytes. Split the task.`);
     return new TextDecoder('utf-8', { fatal: true }).decode(await readFile(path)).replace(/\r\n?/g, '\n');
   } catch (error) {
     const remedy = remedies[(error as NodeJS.ErrnoException).code ?? ''] ?? messageOf(error);

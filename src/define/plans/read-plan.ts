@@ -5,10 +5,10 @@ import type { Goal, Plan } from '../../core/plan.js';
 import { quote } from '../../core/suggest.js';
 import { sizeProblem } from './check-size.js';
 import type { PlanContext } from './plan-context.js';
-import { asName, readStep, type StepDraft } from './read-step.js';
+import { readStep, type StepDraft, toId } from './read-step.js';
 
-/** As much of a plan as is well formed, so that the other checks can go on, and what was not. */
-export interface Draft {
+/** The well-formed part of a plan, for the other checks to go on with, and the problems of the rest. */
+export interface PlanDraft {
   plan: Plan;
   problems: string[];
   steps: StepDraft[];
@@ -26,8 +26,8 @@ export const planFields: is.Fields = {
 
 const goalFields: is.Fields = { id: is.required(is.filledText), text: is.required(is.text) };
 
-export function readPlan(candidate: unknown, { author, kept }: PlanContext): Draft {
-  const unreadable = (problem: string): Draft => ({ plan: { steps: [] }, problems: [problem], steps: [] });
+export function readPlan(candidate: unknown, { author, kept }: PlanContext): PlanDraft {
+  const unreadable = (problem: string): PlanDraft => ({ plan: { steps: [] }, problems: [problem], steps: [] });
   if (!isObject(candidate)) {
     return unreadable(`must be an object such as { "steps": […] }, not ${is.describeValue(candidate)}.`);
   }
@@ -58,7 +58,7 @@ function readGoals(given: unknown[], problems: string[]): Goal[] {
       problems.push(`has ${is.describeValue(entry)} as a goal, which must be an object with "id" and "text".`);
       continue;
     }
-    const goal = is.withoutNulls({ ...entry, id: asName(entry.id) });
+    const goal = is.withoutNulls({ ...entry, id: toId(entry.id) });
     problems.push(...is.fieldProblems(goal, goalFields, `goals[${index}].`));
     if (typeof goal.id !== 'string') continue;
     if (goals.has(goal.id)) problems.push(`has two goals with the ID ${quote(goal.id)}. Give each its own.`);

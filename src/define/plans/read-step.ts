@@ -2,7 +2,7 @@ import * as is from '../../core/fields.js';
 import { isObject } from '../../core/json.js';
 import type { Step } from '../../core/plan.js';
 import type { StepKind } from '../../core/step-kinds.js';
-import { acceptanceFields, foreignKeys, stepFields, waitFields } from './step-fields.js';
+import { acceptanceFields, keyAliases, stepFields, waitFields } from './step-fields.js';
 
 export interface StepDraft {
   /** Only the keys that are well formed. The ID is empty where there is none. */
@@ -25,7 +25,7 @@ export function readStep(candidate: unknown): StepDraft {
   }
   const given = normalise(candidate);
   const problems: string[] = [];
-  for (const [foreign, ours] of foreignKeys) {
+  for (const [foreign, ours] of keyAliases) {
     if (!(foreign in given)) continue;
     problems.push(`has the unknown key "${foreign}". Did you mean "${ours}"?`);
     given[ours] ??= given[foreign];
@@ -47,7 +47,7 @@ export function readStep(candidate: unknown): StepDraft {
 }
 
 /** YAML reads an ID such as 1 as a number. */
-export function asName(value: unknown): unknown {
+export function toId(value: unknown): unknown {
   return Number.isSafeInteger(value) ? String(value) : value;
 }
 
@@ -55,19 +55,19 @@ function normalise(candidate: Record<string, unknown>): Record<string, unknown> 
   const { id, goal, requires, tools, wait, acceptance } = candidate;
   return is.withoutNulls({
     ...candidate,
-    id: asName(id),
-    goal: asName(goal),
-    requires: asNames(requires),
-    tools: asNames(tools),
+    id: toId(id),
+    goal: toId(goal),
+    requires: toIds(requires),
+    tools: toIds(tools),
     wait: isObject(wait) ? is.withoutNulls(wait) : wait,
     acceptance: isObject(acceptance)
-      ? is.withoutNulls({ ...acceptance, required: asNames(acceptance.required) })
+      ? is.withoutNulls({ ...acceptance, required: toIds(acceptance.required) })
       : acceptance,
   });
 }
 
-function asNames(value: unknown): unknown[] | undefined {
-  return value === undefined || value === null ? undefined : [value].flat().map(asName);
+function toIds(value: unknown): unknown[] | undefined {
+  return value === undefined || value === null ? undefined : [value].flat().map(toId);
 }
 
 function kindsOf(given: Record<string, unknown>): StepKind[] {

@@ -87,8 +87,8 @@ export const acceptanceFields: Record<keyof AcceptanceRules, is.Rule> = {
   criterion: is.text,
 };
 
-/** What other workflow formats call a key, which no likeness of spelling would find. */
-export const foreignKeys = new Map([
+/** Other workflow formats' names for our keys, which a spelling suggestion would not find. */
+export const keyAliases = new Map([
   ['dependsOn', 'requires'],
   ['depends_on', 'requires'],
   ['needs', 'requires'],

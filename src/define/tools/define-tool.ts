@@ -7,7 +7,7 @@ import type { JsonSchema, Schema } from '../../platform/schemas/schema.js';
 import type { Tool } from './tool.js';
 
 /** Node's longest timer, which enforces a tool's timeout. */
-const longestTimeout = 2 ** 31 - 1;
+const maxTimeout = 2 ** 31 - 1;
 
 export const schemaRule = is.rule(
   'a zod 4 schema such as z.object({ id: z.string() }), or a JSON Schema such as { type: "object" }',
@@ -27,7 +27,7 @@ const toolFields: Record<keyof Tool, is.Rule> = {
   run: is.required(is.callable),
   timeout: is.rule(
     `${is.duration.expected}, above 0 and up to 24 days`,
-    (value) => isDuration(value) && toMilliseconds(value) > 0 && toMilliseconds(value) <= longestTimeout,
+    (value) => isDuration(value) && toMilliseconds(value) > 0 && toMilliseconds(value) <= maxTimeout,
   ),
   retries: is.wholeNumber(0),
   fallback: is.rule("a tool, or a tool's name", is.either(is.object, is.filledText).test),

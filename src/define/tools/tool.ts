@@ -68,7 +68,7 @@ export interface Tool<Input extends Schema = Untyped, Output extends Schema = Un
   unmask?: boolean;
 }
 
-/** Tools that are known only once something has been asked, such as an MCP server's. */
+/** Tools that must be loaded before they are known, such as an MCP server's. */
 export interface ToolSource {
   name: string;
   load(): Promise<Tool[]>;

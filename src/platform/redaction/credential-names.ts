@@ -21,8 +21,8 @@ const wordsAboutCredentials = new Set(
   ),
 );
 
-/** A template's hole, or a value that someone has blanked already. */
-const standIn =
+/** A template variable, or a value that is already blanked. */
+const dummyValue =
   /\{\{[^{}]*\}\}|^\$\{|^\$[A-Z_]+$|^\$[\w.]+\$$|^<.*>$|^\[[A-Za-z ]*\]$|^[*xX•.…_-]+$|^(?:process\.env|os\.environ)/;
 
 function snakeCase(name: string): string {
@@ -33,7 +33,7 @@ function snakeCase(name: string): string {
 }
 
 /** A person chooses a password, so it may look like anything. A token is long and is not a word. */
-export function credentialIn(name: string): 'password' | 'token' | undefined {
+export function credentialKindOf(name: string): 'password' | 'token' | undefined {
   if (name.length > 100 || !lastWord.test(name)) return undefined;
   const snake = snakeCase(name);
   if (passwordName.test(snake) || keyName.test(snake)) return 'password';
@@ -44,11 +44,11 @@ export function isWord(value: string): boolean {
   return /^(?:[A-Z]?[a-z]{1,15}|[A-Z]{1,10}|\p{Script=Han}{1,30})$/u.test(value);
 }
 
-/** A real password, and a word that texts cannot do without: it is masked where it is given, and nowhere else. */
-export const lazyPassword = 'secret';
+/** A real password, but too common a word to mask everywhere. It is masked only in a credential's field. */
+export const literalSecret = 'secret';
 
 function isProse(value: string): boolean {
-  if (value === lazyPassword) return false;
+  if (value === literalSecret) return false;
   const words = value.toLowerCase().split(/\s+/, 50);
   return (
     words.some((word) => wordsAboutCredentials.has(word.replace(/[.,;:!?]$/, ''))) || /^\p{Script=Han}{2}/u.test(value)
@@ -56,8 +56,8 @@ function isProse(value: string): boolean {
 }
 
 export function isCredential(name: string, value: string): boolean {
-  const credential = credentialIn(name);
-  if (!credential || value.trim() === '' || hasPlaceholder(value) || standIn.test(value)) return false;
+  const credential = credentialKindOf(name);
+  if (!credential || value.trim() === '' || hasPlaceholder(value) || dummyValue.test(value)) return false;
   if (/^(?:bearer|basic|token) \S{8,}$/i.test(value)) return !isWord(value.slice(value.indexOf(' ') + 1));
   if (isProse(value)) return false;
   if (credential === 'password') return true;
@@ -67,7 +67,7 @@ export function isCredential(name: string, value: string): boolean {
 /** The values of this process's credential-like variables, apart from words and paths, which other text has too. */
 export function environmentSecrets(): string[] {
   return Object.keys(process.env).flatMap((name) => {
-    const named = credentialIn(name) || /(?<!PUBLIC|PUBLISHABLE|CACHE|GPG)_(?:KEY|PASS|PAT)$/.test(name);
+    const named = credentialKindOf(name) || /(?<!PUBLIC|PUBLISHABLE|CACHE|GPG)_(?:KEY|PASS|PAT)$/.test(name);
     const value = (named && name !== 'PWD' && process.env[name]?.trim()) || '';
     const common = /^(?:[a-z]{1,11}|(?:~|\.{0,2})\/[\w./-]*|\d{1,9})$/.test(value);
     return value.length >= 8 && !common ? [value] : [];

@@ -31,7 +31,7 @@ const nameBefore = /(?:(?:api|access|secret|private|page|next|continuation) )?[\
 const valueAfter =
   /\\"([^"\\\n]{1,4000})\\"|"((?:[^"\\\n]|\\.){1,4000})"|'([^'\n]{1,4000})'|`([^`\n]{1,4000})`|((?:token )?[!#-%(-+\--:=?-[\]-_a-~]+)/diy;
 const cookiesAfter = /[\w.-]{1,100}=[^\s;"'\\]+(?:; ?[\w.-]{1,100}=[^\s;"'\\]+){0,50}/y;
-/** Spares most short strings the searches above. */
+/** A quick test that lets most short strings skip the searches above. */
 const hint = /[\w-]{10}|:\/\/|-----|bearer|basic|pass|pwd|secret|token|key|cred|auth|cookie|[密口令]/i;
 
 function matchAt(pattern: RegExp, text: string, index: number): RegExpExecArray | null {
@@ -46,7 +46,7 @@ function trimValue(value: string): string {
   return value.slice(0, end);
 }
 
-/** Whether an unquoted value is one, and not the start of a sentence, a type, a number in JSON or more structure. */
+/** Whether unquoted text is a value, and not the start of a sentence, a type name, a JSON number or a structure. */
 function isBareValue(value: string, separator: string, quotedName: boolean, next: string): boolean {
   if (/^[[{(=]/.test(value) || (quotedName && /^[\d.eE+-]+$/.test(value))) return false;
   if (separator === '=') return true;

@@ -1,9 +1,9 @@
-import { shortestBareSecret as headLength } from './options.js';
-import type { Kind, Span } from './spans.js';
+import { minSecretLength as headLength } from './options.js';
+import type { MaskKind, Span } from './spans.js';
 
 const base = 0x01000193;
-/** A value this long is itself even inside a longer word. */
-const unmistakableLength = 12;
+/** A secret of this length is masked even inside a longer word. */
+const minEmbeddedLength = 12;
 
 /** Entry i is the hash of the first i characters, from which the hash of any stretch follows at once. */
 function runningHashes(text: string): Int32Array {
@@ -34,7 +34,7 @@ function standsAlone(text: string, start: number, end: number): boolean {
 
 /** Finds any of many exact values in one pass over a text (Rabin-Karp). */
 export class KnownValues {
-  private readonly kinds = new Map<string, Kind>();
+  private readonly kinds = new Map<string, MaskKind>();
   private readonly hashes = new Set<number>();
   /** By the hash of a value's first characters: the lengths of such values, each with its power of the base. */
   private readonly heads = new Map<number, Map<number, number>>();
@@ -46,8 +46,8 @@ export class KnownValues {
     for (const secret of secrets) this.add(secret, 'SECRET');
   }
 
-  /** The value is also found as JSON and addresses spell it. */
-  add(value: string, kind: Kind): void {
+  /** Also registers the value's JSON-escaped and URL-encoded forms. */
+  add(value: string, kind: MaskKind): void {
     if (value.length < headLength) return;
     const inAddress = encodeURIComponent(Buffer.from(value).toString());
     for (const form of new Set([value, JSON.stringify(value).slice(1, -1), inAddress])) {
@@ -84,7 +84,7 @@ export class KnownValues {
       if (end > text.length || end < (longest?.end ?? 0)) continue;
       if (!this.hashes.has(hashBetween(hashes, start, end, lengthPower))) continue;
       const kind = this.kinds.get(text.slice(start, end));
-      if (kind && ((kind === 'SECRET' && length >= unmistakableLength) || standsAlone(text, start, end))) {
+      if (kind && ((kind === 'SECRET' && length >= minEmbeddedLength) || standsAlone(text, start, end))) {
         longest = { start, end, kind };
       }
     }

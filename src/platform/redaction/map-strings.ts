@@ -3,7 +3,7 @@ import { YnuoError } from '../../core/errors.js';
 /** `field` names the field that holds the text or its list. It is absent where the text is itself a field's name. */
 export type TextMapper = (text: string, field?: string) => string;
 
-const deepestNesting = 1_000;
+const maxDepth = 1_000;
 /** Smaller numbers are neither phone nor card numbers. */
 const longNumber = /^\d{7,}$/;
 
@@ -75,8 +75,8 @@ function mapValue(value: unknown, field: string, map: TextMapper, depth: number)
     return mapped === String(value) ? value : mapped;
   }
   if (typeof value !== 'object' || value === null || ArrayBuffer.isView(value)) return value;
-  if (depth > deepestNesting) {
-    throw new YnuoError('too_deep', `A value is nested over ${deepestNesting} deep, or contains itself. Flatten it.`);
+  if (depth > maxDepth) {
+    throw new YnuoError('too_deep', `A value is nested over ${maxDepth} deep, or contains itself. Flatten it.`);
   }
   if (Array.isArray(value)) {
     const items = value.map((item) => mapValue(item, field, map, depth + 1));
@@ -92,7 +92,7 @@ function mapValue(value: unknown, field: string, map: TextMapper, depth: number)
 
 /** Maps every string of a value, names of fields too. What does not change is shared, not copied. */
 export function mapStrings<T>(value: T, map: TextMapper): T {
-  // A list of records repeats the same few names.
+  // Field names are cached, because a list of records repeats the same few.
   const names = new Map<string, string>();
   const mapOnce: TextMapper = (text, field) => {
     if (field !== undefined) return map(text, field);

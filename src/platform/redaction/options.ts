@@ -4,8 +4,8 @@ import { isObject } from '../../core/json.js';
 export const personalKinds = ['email', 'phone', 'card'] as const;
 export type PersonalKind = (typeof personalKinds)[number];
 
-/** A shorter value turns up in ordinary text by chance, so it is masked only where its context gives it away. */
-export const shortestBareSecret = 6;
+/** A shorter value occurs in ordinary text by chance, so it is masked only where its context identifies it. */
+export const minSecretLength = 6;
 
 /** What to mask besides credentials, which always are. */
 export interface RedactionOptions {
@@ -38,9 +38,9 @@ export function checkRedactionOptions(options: unknown): void {
   if (!isListOf(patterns, (pattern) => pattern instanceof RegExp)) {
     refuse('"redact.patterns" must be a list of regular expressions, such as [/EMP-\\d{6}/].');
   }
-  if (!isListOf(secrets, (secret) => typeof secret === 'string' && secret.length >= shortestBareSecret)) {
+  if (!isListOf(secrets, (secret) => typeof secret === 'string' && secret.length >= minSecretLength)) {
     refuse(
-      `"redact.secrets" must be a list of strings of at least ${shortestBareSecret} characters. ` +
+      `"redact.secrets" must be a list of strings of at least ${minSecretLength} characters. ` +
         'If one comes from an environment variable, check that it is set.',
     );
   }

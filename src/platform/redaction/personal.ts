@@ -11,10 +11,10 @@ const phoneForms = [
   /(?:86[ -]?)?1[3-9]\d[ -]?\d{4}[ -]?\d{4}/,
   /0\d{2,3}-\d{7,8}|0\d{2,3} \d{3,4} \d{4}/,
 ];
-const standingAlone = (source: string): RegExp =>
+const withBoundaries = (source: string): RegExp =>
   new RegExp(`(?=[\\d+(])(?:(?<![\\w#$€£¥+-]|\\d\\.)|(?<=\\\\[nrt]))(?:${source})(?!\\w|[.-]\\d)`, 'g');
-const phone = standingAlone(phoneForms.map((form) => form.source).join('|'));
-const card = standingAlone(/[2-6]\d{3}(?:\d{10,15}|([ -])(?:\d{6}\1\d{4,5}|\d{4}\1\d{4}\1\d{4}(\1\d{3})?))/.source);
+const phone = withBoundaries(phoneForms.map((form) => form.source).join('|'));
+const card = withBoundaries(/[2-6]\d{3}(?:\d{10,15}|([ -])(?:\d{6}\1\d{4,5}|\d{4}\1\d{4}\1\d{4}(\1\d{3})?))/.source);
 const phoneName = /(?:phone|mobile|\btel|\bfax|电话|手机)(?:[_ ]?(?:number|no)|号码?)?$/i;
 const idName =
   /(?:(?:\b|_)(?:id|ids|sku|isbn|imei)|order|tracking|invoice|订单|单号|编号)(?:[_ ]?(?:id|number|no)|号)?["'\s:=：.]{0,5}$/i;

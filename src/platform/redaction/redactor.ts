@@ -5,7 +5,7 @@ import { KnownValues } from './known-values.js';
 import { mapStrings } from './map-strings.js';
 import { personalKinds, type RedactionOptions } from './options.js';
 import { findPersonal } from './personal.js';
-import { type Kind, placeholders, replaceSpans, type Span, spanOf } from './spans.js';
+import { type MaskKind, placeholders, replaceSpans, type Span, spanOf } from './spans.js';
 import { vaultOf } from './vault.js';
 
 /** `mask` and `restore` return the very same object when nothing changes. */
@@ -21,11 +21,12 @@ type Finder = (text: string, field: string) => Span[];
 
 function finderFor({ personal = false, patterns = [], secrets = [] }: RedactionOptions): Finder {
   const kinds = personal === true ? personalKinds : personal || [];
-  const stated = new KnownValues([...secrets, ...environmentSecrets()]);
-  const everywhere = patterns.map((pattern) => new RegExp(pattern, `${pattern.flags.replace(/[gy]/g, '')}g`));
+  const knownSecrets = new KnownValues([...secrets, ...environmentSecrets()]);
+  const globalPatterns = patterns.map((pattern) => new RegExp(pattern, `${pattern.flags.replace(/[gy]/g, '')}g`));
   return (text, field) => {
-    const spans = findCredentials(text).concat(stated.find(text), findPersonal(text, field, kinds));
-    for (const pattern of everywhere) for (const match of text.matchAll(pattern)) spans.push(spanOf(match, 'SECRET'));
+    const spans = findCredentials(text).concat(knownSecrets.find(text), findPersonal(text, field, kinds));
+    for (const pattern of globalPatterns)
+      for (const match of text.matchAll(pattern)) spans.push(spanOf(match, 'SECRET'));
     return spans;
   };
 }
@@ -38,15 +39,16 @@ export function createRedactor(store: Store, root: string, options: RedactionOpt
       const find = finder;
       const vault = vaultOf(store.db, root);
       await vault.refresh();
-      // A value that one pass finds by its context, the next finds wherever else it stands.
+      // Repeats until nothing is new: a value that is recognised by its context must be masked elsewhere too.
       for (;;) {
-        const fresh = new Map<string, Kind>();
-        const replace = (found: string, kind: Kind): string => {
+        const fresh = new Map<string, MaskKind>();
+        const replace = (found: string, kind: MaskKind): string => {
           if (!vault.placeholderOf.has(found)) fresh.set(found, kind);
           return vault.placeholderOf.get(found) ?? found;
         };
         const masked = mapStrings(value, (text, field) => {
-          // A password such as "content" must not take the names out of every structure.
+          // Field names skip the vault's values, or a password such as "content" would mask every field of that
+          // name.
           if (field === undefined && /^[A-Za-z_]*$/.test(text))
             return replaceSpans(text, (name) => find(name, ''), replace);
           if (field && isCredential(field, text)) {

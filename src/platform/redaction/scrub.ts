@@ -5,10 +5,10 @@ import { replaceSpans } from './spans.js';
 
 /** Blanks credentials for good, in errors and logs that belong to no task. */
 export function scrub(text: string): string {
-  const stated = new KnownValues(environmentSecrets());
+  const knownSecrets = new KnownValues(environmentSecrets());
   return replaceSpans(
     text,
-    (piece) => findCredentials(piece).concat(stated.find(piece)),
+    (piece) => findCredentials(piece).concat(knownSecrets.find(piece)),
     () => '[REDACTED]',
   );
 }

@@ -1,10 +1,10 @@
-export type Kind = 'SECRET' | 'EMAIL' | 'PHONE' | 'CARD';
+export type MaskKind = 'SECRET' | 'EMAIL' | 'PHONE' | 'CARD';
 
 /** A stretch of text to mask. */
 export interface Span {
   start: number;
   end: number;
-  kind: Kind;
+  kind: MaskKind;
 }
 
 export const placeholders = /\[(?:SECRET|EMAIL|PHONE|CARD)_\d{1,9}\]/g;
@@ -20,7 +20,7 @@ export function* matches(pattern: RegExp, text: string): Generator<RegExpExecArr
 }
 
 /** The span of a match's last `length` characters. */
-export function spanOf(match: RegExpExecArray, kind: Kind, length: number = match[0].length): Span {
+export function spanOf(match: RegExpExecArray, kind: MaskKind, length: number = match[0].length): Span {
   const end = match.index + match[0].length;
   return { start: end - length, end, kind };
 }
@@ -39,9 +39,9 @@ function joinOverlaps(spans: Span[]): Span[] {
 export function replaceSpans(
   text: string,
   find: (piece: string) => Span[],
-  replace: (value: string, kind: Kind) => string,
+  replace: (value: string, kind: MaskKind) => string,
 ): string {
-  // What is left between two spans has new edges, and is searched again so that a second masking finds nothing.
+  // The text between two spans has new word boundaries. Searching it again makes masking idempotent.
   const replaceIn = (piece: string, searches = 4): string => {
     const spans = searches > 0 ? joinOverlaps(find(piece)) : [];
     if (spans.length === 0) return piece;

@@ -1,11 +1,11 @@
 import type { Kysely } from 'kysely';
 import { LRUCache } from 'lru-cache';
 import { digest } from '../digest.js';
-import { inTurn } from '../store/dialect.js';
+import { withLock } from '../store/dialect.js';
 import type { Database } from '../store/schema.js';
-import { lazyPassword } from './credential-names.js';
+import { literalSecret } from './credential-names.js';
 import { KnownValues } from './known-values.js';
-import type { Kind } from './spans.js';
+import type { MaskKind } from './spans.js';
 
 const rowsPerInsert = 1_000;
 
@@ -19,19 +19,19 @@ async function insert(db: Kysely<Database>, rows: Database['secrets'][]): Promis
   }
 }
 
-/** One root task's placeholders. It mirrors the store, where rows are only ever added, so their count tells its age. */
+/** Caches one root task's placeholders. Rows are only ever added, so their count shows whether the cache is stale. */
 export class Vault {
   readonly known = new KnownValues();
   readonly placeholderOf = new Map<string, string>();
   readonly valueFor = new Map<string, string>();
-  private readonly highest = new Map<Kind, number>();
+  private readonly highest = new Map<MaskKind, number>();
 
   constructor(
     private readonly db: Kysely<Database>,
     private readonly root: string,
   ) {}
 
-  /** Catches up with other workers. */
+  /** Loads the placeholders that other workers have added. */
   async refresh(db: Kysely<Database> = this.db): Promise<void> {
     const rows = db.selectFrom('secrets').where('root', '=', this.root);
     const { count } = await rows.select(({ fn }) => fn.countAll<number>().as('count')).executeTakeFirstOrThrow();
@@ -41,9 +41,9 @@ export class Vault {
     }
   }
 
-  /** Numbers the values in the root's turn, so that two workers never give one number to two values. */
-  async add(values: Map<string, Kind>): Promise<void> {
-    const added = await inTurn(this.db, this.root, async (transaction) => {
+  /** Numbers the values under the root task's lock, so that two workers never give one number to two values. */
+  async add(values: Map<string, MaskKind>): Promise<void> {
+    const added = await withLock(this.db, this.root, async (transaction) => {
       await this.refresh(transaction);
       const highest = new Map(this.highest);
       const fresh = [...values]
@@ -75,11 +75,11 @@ export class Vault {
   }
 
   private remember(placeholder: string, value: string): void {
-    const [kind, number] = placeholder.slice(1, -1).split('_') as [Kind, string];
+    const [kind, number] = placeholder.slice(1, -1).split('_') as [MaskKind, string];
     this.highest.set(kind, Math.max(this.highest.get(kind) ?? 0, Number(number)));
     this.placeholderOf.set(value, placeholder);
     this.valueFor.set(placeholder, value);
-    if (value !== lazyPassword) this.known.add(value, kind);
+    if (value !== literalSecret) this.known.add(value, kind);
   }
 }
 

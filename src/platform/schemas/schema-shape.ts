@@ -1,9 +1,9 @@
-// What a JSON Schema says of the places inside a value. Where it is in doubt, a place may hold anything.
+// Looks up the schema of a field or item inside a JSON Schema. Where that is unclear, any value is allowed.
 import { isIndex, valueAt } from '../../core/field-paths.js';
 import { isObject, type Json } from '../../core/json.js';
 import type { JsonSchema } from './schema.js';
 
-/** The forms that a value may take, with `$ref` and unions spelt out. */
+/** The alternative schemas that a value may match, with `$ref` and unions expanded. */
 export interface Shape {
   root: JsonSchema;
   forms: JsonSchema[];
@@ -47,19 +47,19 @@ export function isOptional({ forms }: Shape, key: string): boolean {
   return forms.some((form) => mayBe(form, 'object') && ![form.required].flat().includes(key));
 }
 
-const open: JsonSchema = {};
+const anyValue: JsonSchema = {};
 
 function formsOf(schema: unknown, root: JsonSchema, followed: string[] = []): JsonSchema[] {
-  if (!isObject(schema)) return schema === false ? [] : [open];
+  if (!isObject(schema)) return schema === false ? [] : [anyValue];
   const { $ref, allOf, anyOf = schema.oneOf } = schema;
   const extendsOthers = Boolean($ref || allOf || anyOf) && schema.properties !== undefined;
   if (extendsOthers) return [{ ...schema, additionalProperties: true }];
   if (typeof $ref === 'string') {
-    return followed.includes($ref) ? [open] : formsOf(targetOf($ref, root), root, [...followed, $ref]);
+    return followed.includes($ref) ? [anyValue] : formsOf(targetOf($ref, root), root, [...followed, $ref]);
   }
   if (Array.isArray(allOf)) {
     const parts = allOf.map((part) => formsOf(part, root, followed));
-    return parts.length === 1 ? parts.flat() : [joined(parts.flat())];
+    return parts.length === 1 ? parts.flat() : [mergeAllOf(parts.flat())];
   }
   return Array.isArray(anyOf) ? anyOf.flatMap((part) => formsOf(part, root, followed)) : [schema];
 }
@@ -69,9 +69,9 @@ function targetOf(pointer: string, root: JsonSchema): unknown {
   return start === '#' ? valueAt(root as Json, keys) : undefined;
 }
 
-function joined(parts: JsonSchema[]): JsonSchema {
+function mergeAllOf(parts: JsonSchema[]): JsonSchema {
   const properties = Object.fromEntries(parts.flatMap((part) => Object.entries(propertiesOf(part))));
-  if (Object.keys(properties).length === 0) return open;
+  if (Object.keys(properties).length === 0) return anyValue;
   return { properties, required: parts.flatMap((part) => part.required ?? []), additionalProperties: true };
 }
 
@@ -81,11 +81,13 @@ function fieldSchemas(form: JsonSchema, key: string): unknown[] {
     const properties = propertiesOf(form);
     if (Object.hasOwn(properties, key)) return [properties[key]];
     const listed = Object.keys(properties).length > 0 && ![form.required].flat().includes(key);
-    found.push(form.patternProperties ? open : (form.additionalProperties ?? form.unevaluatedProperties ?? !listed));
+    found.push(
+      form.patternProperties ? anyValue : (form.additionalProperties ?? form.unevaluatedProperties ?? !listed),
+    );
   }
   if (isIndex(key) && mayBe(form, 'array')) {
     const tuple = [form.prefixItems, form.items].find(Array.isArray);
-    found.push(tuple?.[Number(key)] ?? (isObject(form.items) ? form.items : open));
+    found.push(tuple?.[Number(key)] ?? (isObject(form.items) ? form.items : anyValue));
   }
   if (key === 'length' && (mayBe(form, 'array') || mayBe(form, 'string'))) found.push({ type: 'integer' });
   return found;

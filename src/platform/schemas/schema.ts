@@ -8,11 +8,11 @@ import { allowsNull, fieldShape, isOptional, type Shape, shapeOf } from './schem
 export interface Issue {
   path: FieldPath;
   message: string;
-  /** The verdict rests on the values inside this place, as with a union, so one of those may be the cause. */
+  /** The check depends on the values nested here, as with a union, so one of those may be the cause. */
   composite?: boolean;
 }
 
-const problemsShown = 20;
+const maxProblemsShown = 20;
 const converted = { input: new WeakMap<Schema, JsonSchema>(), output: new WeakMap<Schema, JsonSchema>() };
 
 /** With a zod schema, `value` is what it parsed. A JSON Schema that cannot be compiled throws 'bad_schema'. */
@@ -39,9 +39,9 @@ export async function parse(schema: Schema, value: unknown): Promise<{ value?: u
 
 export function describeIssues(issues: Issue[]): string[] {
   const lines = issues
-    .slice(0, problemsShown)
+    .slice(0, maxProblemsShown)
     .map(({ path, message }) => (path.length > 0 ? `${clip(formatPath(path), 200)}: ` : '') + clip(message, 500));
-  const rest = issues.length - problemsShown;
+  const rest = issues.length - maxProblemsShown;
   return [...new Set(lines), ...(rest > 0 ? [`and ${rest} more`] : [])];
 }
 

@@ -34,15 +34,15 @@ export class LexicalIndex<Item> {
 
   /** The inverse document frequency of a term from `termsOf`. */
   rarity(term: string): number {
-    const holders = this.counts.get(term)?.size ?? 0;
-    return Math.log(1 + (this.size - holders + 0.5) / (holders + 0.5));
+    const documentCount = this.counts.get(term)?.size ?? 0;
+    return Math.log(1 + (this.size - documentCount + 0.5) / (documentCount + 0.5));
   }
 
   private add(items: readonly Item[], { text, weight }: Field<Item>): void {
     const filled = items.map((item) => ({ item, terms: termsOf(text(item)) })).filter(({ terms }) => terms.length > 0);
-    const usualLength = filled.reduce((sum, { terms }) => sum + terms.length, 0) / filled.length;
+    const averageLength = filled.reduce((sum, { terms }) => sum + terms.length, 0) / filled.length;
     for (const { item, terms } of filled) {
-      const worth = weight / (1 - lengthPenalty + (lengthPenalty * terms.length) / usualLength);
+      const worth = weight / (1 - lengthPenalty + (lengthPenalty * terms.length) / averageLength);
       for (const term of terms) {
         const counts = this.counts.get(term) ?? new Map<Item, number>();
         this.counts.set(term, counts.set(item, (counts.get(item) ?? 0) + worth));

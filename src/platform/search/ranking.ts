@@ -32,7 +32,7 @@ export function fuse<Item>(rankings: { hits: Hit<Item>[]; weight: number }[]): H
 }
 
 /** The first of every list, then the second of every list, and so on, each item once. */
-export function takeTurns<Item>(lists: Item[][]): Item[] {
+export function interleave<Item>(lists: Item[][]): Item[] {
   const taken = new Set<Item>();
   for (let at = 0, open = lists; open.length > 0; at++) {
     open = open.filter((list) => at < list.length);

@@ -1,7 +1,7 @@
 import { stemmer } from 'stemmer';
 
 // Words such as "on", "off", "up" and "all" stay: they tell `turn_on` from `turn_off`.
-const functionWords = new Set(
+const stopWords = new Set(
   `a about also am an and any are as at be been being but by can could d did do does for from had has have he her here
   him his how i if in into is it its just ll m may me might must my of or our please re s shall she should so some such
   t than that the their them then there these they this those to us ve was we were what when where which while who whom
@@ -12,7 +12,7 @@ const unspaced = String.raw`\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{sc=Han
 const letter = String.raw`[\p{L}\p{M}]`;
 const runs = new RegExp(String.raw`((?:(?=[${unspaced}])${letter})+)|(?:(?![${unspaced}])${letter})+|\p{N}+`, 'gu');
 const caseChange = /(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/u;
-const longestWord = 40;
+const maxWordLength = 40;
 
 /** The searchable terms of a text, in order: stems of words, and pairs of characters where a script has no spaces. */
 export function termsOf(text: string): string[] {
@@ -28,7 +28,7 @@ function stemsOf(run: string): string[] {
   const pieces = run.split(caseChange);
   return (pieces.length > 1 ? [...pieces, run] : pieces)
     .map((word) => word.toLowerCase())
-    .filter((word) => word.length <= longestWord && !functionWords.has(word))
+    .filter((word) => word.length <= maxWordLength && !stopWords.has(word))
     .map((word) => stemmer(word));
 }
 

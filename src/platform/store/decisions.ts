@@ -23,7 +23,7 @@ export class Decisions {
     return row && JSON.parse(row.reply);
   }
 
-  /** Returns the reply that stands: where two attempts raced, the first one's. */
+  /** Returns the stored reply. If two attempts race, the first one's is kept. */
   async put<Reply>({ reply, inputTokens, outputTokens, cost, ...place }: Decision<Reply>): Promise<Reply> {
     const row = await this.db
       .insertInto('decisions')

@@ -6,7 +6,7 @@ import type { Database } from './schema.js';
 /** Not `ynuo`: Postgres puts a role's own tables in the schema of the role's name, where there is one. */
 export const postgresSchema = 'ynuo_store';
 
-export interface Opened {
+export interface OpenedDatabase {
   db: Kysely<Database>;
   id: string;
   /** Where the store is, fit for a message. */
@@ -20,7 +20,7 @@ export function isPostgres(db: Kysely<Database>): boolean {
 }
 
 /** Runs a transaction while no other with the same key runs, on any machine. SQLite runs one at a time anyway. */
-export function inTurn<T>(
+export function withLock<T>(
   db: Kysely<Database>,
   key: string,
   work: (transaction: Kysely<Database>) => Promise<T>,

@@ -2,7 +2,7 @@ import type { Kysely } from 'kysely';
 import type { LogEntry } from '../../core/contracts/common.js';
 import type { TaskEvent } from '../../core/task.js';
 import { digest } from '../digest.js';
-import { inTurn } from './dialect.js';
+import { withLock } from './dialect.js';
 import type { Database } from './schema.js';
 import type { TaskRecord } from './tasks.js';
 
@@ -10,7 +10,7 @@ export type EventOwner = Pick<TaskRecord, 'root' | 'path' | 'taskId'>;
 
 /**
  * Returns the entry's position, or nothing where its key was logged before.
- * Call it in the root's turn: positions then become visible in order, so that a reader who follows them misses none.
+ * Call it under the root task's lock: positions then become visible in order, so that a reader who follows them misses none.
  */
 export async function appendEvent(
   db: Kysely<Database>,
@@ -41,7 +41,7 @@ export class Events {
   /** Returns how many of the entries were new. */
   async append(task: EventOwner, entries: LogEntry[]): Promise<number> {
     if (entries.length === 0) return 0;
-    return inTurn(this.db, task.root, async (transaction) => {
+    return withLock(this.db, task.root, async (transaction) => {
       let added = 0;
       for (const entry of entries) if ((await appendEvent(transaction, task, entry)) !== undefined) added += 1;
       return added;

@@ -9,13 +9,13 @@ import type { Store } from './store.js';
 /** `active` needs no acceptance. `pending` could write, and waits for a person to make it `accepted`. */
 export type TemplateStatus = 'active' | 'pending' | 'accepted' | 'demoted' | 'lapsed';
 
-export type Shape =
+export type SlotShape =
   'digits' | 'decimal' | 'date' | 'code' | 'url' | 'email' | 'masked' | 'quoted' | 'calendar' | 'name' | 'text';
 
 /** A place in a goal that fills the input `name`. */
 export interface Slot {
   name: string;
-  shape: Shape;
+  shape: SlotShape;
   /** The plan takes the value as a number. */
   numeric?: boolean;
 }
@@ -43,7 +43,7 @@ export interface LearnedTemplate extends TemplateDraft, Owner {
   at: number;
 }
 
-const unacceptedPerOwner = 500;
+const maxUnacceptedPerOwner = 500;
 
 function templateOf({ id, owner, status, at, template }: Selectable<Database['templates']>): LearnedTemplate {
   return { id, ...ownerFrom(owner), status, at, ...JSON.parse(template) };
@@ -57,8 +57,8 @@ export class LearnedTemplates {
   }
 
   /** The ID covers the exact plan, so an acceptance or a demotion holds for that plan and no other. */
-  async put(whose: Owner, at: number, draft: TemplateDraft): Promise<string> {
-    const owner = ownerKey(whose);
+  async put(templateOwner: Owner, at: number, draft: TemplateDraft): Promise<string> {
+    const owner = ownerKey(templateOwner);
     const id = digest(owner, { ...draft, notes: null }).slice(0, 16);
     const template = JSON.stringify(draft);
     const status = draft.writes ? 'pending' : 'active';
@@ -83,7 +83,7 @@ export class LearnedTemplates {
       .deleteFrom('templates')
       .where('owner', '=', owner)
       .where('status', '!=', 'accepted')
-      .where('id', 'not in', latest.limit(unacceptedPerOwner))
+      .where('id', 'not in', latest.limit(maxUnacceptedPerOwner))
       .execute();
     return id;
   }

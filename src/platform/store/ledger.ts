@@ -3,7 +3,7 @@ import type { ToolPolicy } from '../../core/contracts/calls.js';
 import type { LogEntry } from '../../core/contracts/common.js';
 import type { Value } from '../../core/contracts/values.js';
 import type { Reason } from '../../core/errors.js';
-import { inTurn } from './dialect.js';
+import { withLock } from './dialect.js';
 import { appendEvent, type EventOwner } from './events.js';
 import { underPath } from './paths.js';
 import type { CallRow, Database } from './schema.js';
@@ -42,7 +42,7 @@ export interface LedgerEntry extends Pick<CallRow, 'fingerprint' | 'effect' | 's
   output?: Value;
   /** Why the call failed or is unknown; with `done`, why its result was refused. */
   reason?: Reason;
-  /** The failure was the call's own fault, not the way there. */
+  /** The call itself was at fault, not the network or the worker. */
   wrong?: boolean;
   /** Why rollback did not undo the write. */
   undo?: { status: 'applied' | 'undo_failed'; problem: string };
@@ -53,7 +53,7 @@ function entryOf(row: Selectable<CallRow>): LedgerEntry {
 }
 
 /** The part of an entry that describes a call before its first attempt. */
-export const unsent = {
+export const unsentCall = {
   state: 'retrying',
   version: 0,
   sequence: 0,
@@ -79,7 +79,7 @@ export class Ledger {
   async save(task: EventOwner, entry: LedgerEntry, event: Omit<LogEntry, 'key'>): Promise<LedgerEntry | undefined> {
     const { requestId, fingerprint, effect, state, path } = entry;
     const version = entry.version + 1;
-    return inTurn(this.db, task.root, async (transaction) => {
+    return withLock(this.db, task.root, async (transaction) => {
       // The event's key is unique, so logging it is what claims the version.
       const position = await appendEvent(transaction, task, { ...event, key: `call:${requestId}:${version}` });
       if (position === undefined) return undefined;

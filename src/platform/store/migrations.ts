@@ -1,10 +1,10 @@
 import { type Kysely, sql } from 'kysely';
 import { YnuoError } from '../../core/errors.js';
-import { inTurn, isPostgres, postgresSchema } from './dialect.js';
+import { isPostgres, postgresSchema, withLock } from './dialect.js';
 import { createFormat1 } from './format-1.js';
 import type { Database } from './schema.js';
 
-/** The nth takes a store to format n. One that has been released never changes. */
+/** Migration n upgrades a store to format n. Never change one that has been released. */
 const migrations = [createFormat1];
 
 export const currentFormat = migrations.length;
@@ -30,8 +30,8 @@ async function readFormat(db: Kysely<Database>): Promise<Database['store']> {
 export async function migrate(db: Kysely<Database>): Promise<string> {
   const found = await readFormat(db);
   if (found.format === currentFormat) return found.id;
-  return inTurn(db, 'migration', async (transaction) => {
-    // Workers do start together, and another may have had its turn first.
+  return withLock(db, 'migration', async (transaction) => {
+    // Another worker may have migrated while this one waited for the lock.
     const { format } = await readFormat(transaction);
     for (const migration of migrations.slice(format)) await migration(transaction);
     await transaction.updateTable('store').set({ format: currentFormat }).execute();

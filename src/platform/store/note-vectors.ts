@@ -12,7 +12,7 @@ export interface Embedded {
   vectors: Float32Array[];
 }
 
-const pgvectorDimensions = 16_000;
+const maxPgvectorDimensions = 16_000;
 
 /** The embeddings of notes, kept apart for each model. A row holds a note's vectors end to end. */
 export class NoteVectors {
@@ -53,12 +53,12 @@ export class NoteVectors {
     const dimensions = asked[0]?.length;
     if (!dimensions) return new Map();
     const rows = this.rowsOf(owner, model).select('id');
-    if (this.pgvector && dimensions <= pgvectorDimensions) {
+    if (this.pgvector && dimensions <= maxPgvectorDimensions) {
       const compared = await rows.select(cosinesInPostgres(this.pgvector, asked, dimensions).as('cosines')).execute();
       return new Map(compared.map(({ id, cosines }) => [id, cosines]));
     }
     const stored = await rows.select('vectors').execute();
-    return new Map(stored.map(({ id, vectors }) => [id, cosinesHere(vectors, asked, dimensions)]));
+    return new Map(stored.map(({ id, vectors }) => [id, cosinesInProcess(vectors, asked, dimensions)]));
   }
 
   private rowsOf(owner: Owner, model: string) {
@@ -82,7 +82,7 @@ function cosinesInPostgres(pgvector: string, asked: Float32Array[], dimensions: 
     ) as cut)`;
 }
 
-function cosinesHere(column: Uint8Array | number[], asked: Float32Array[], dimensions: number): number[] {
+function cosinesInProcess(column: Uint8Array | number[], asked: Float32Array[], dimensions: number): number[] {
   const numbers = Array.isArray(column) ? Float32Array.from(column) : new Float32Array(new Uint8Array(column).buffer);
   const passages = Array.from({ length: numbers.length / dimensions }, (_, at) =>
     numbers.subarray(at * dimensions, (at + 1) * dimensions),

@@ -1,7 +1,7 @@
 import type { Kysely, Selectable } from 'kysely';
 import type { Json } from '../../core/json.js';
 import { digest } from '../digest.js';
-import { inTurn } from './dialect.js';
+import { withLock } from './dialect.js';
 import { type Owner, ownerFrom, ownerKey } from './owners.js';
 import type { Database } from './schema.js';
 import type { Store } from './store.js';
@@ -22,11 +22,11 @@ export interface NoteDraft {
 
 export interface Note extends NoteDraft, Owner {
   id: string;
-  /** When the task that taught it started, in milliseconds since the epoch. */
+  /** When the task that wrote it started, in milliseconds since the epoch. */
   at: number;
 }
 
-const notesPerKind = 2_000;
+const maxNotesPerKind = 2_000;
 
 export function noteId(owner: Owner, { kind, subject }: Pick<NoteDraft, 'kind' | 'subject'>): string {
   return digest(ownerKey(owner), kind, subject).slice(0, 16);
@@ -43,16 +43,16 @@ export class Notes {
     this.db = store.db;
   }
 
-  /** A note never replaces a later task's. Past the cap, the oldest of the kind go. */
-  async put(whose: Owner, at: number, drafts: NoteDraft[]): Promise<void> {
+  /** A note never replaces one from a later task. Beyond the limit, the oldest notes of that kind are deleted. */
+  async put(noteOwner: Owner, at: number, drafts: NoteDraft[]): Promise<void> {
     if (drafts.length === 0) return;
-    const owner = ownerKey(whose);
-    await inTurn(this.db, owner, async (db) => {
+    const owner = ownerKey(noteOwner);
+    await withLock(this.db, owner, async (db) => {
       for (const draft of drafts) {
         const note = JSON.stringify(draft);
         await db
           .insertInto('notes')
-          .values({ id: noteId(whose, draft), owner, kind: draft.kind, at, note })
+          .values({ id: noteId(noteOwner, draft), owner, kind: draft.kind, at, note })
           .onConflict((conflict) => conflict.column('id').doUpdateSet({ at, note }).where('notes.at', '<=', at))
           .execute();
       }
@@ -61,7 +61,7 @@ export class Notes {
         await db
           .deleteFrom('notes')
           .where((where) => where.and({ owner, kind }))
-          .where('id', 'not in', latest.orderBy('at', 'desc').limit(notesPerKind))
+          .where('id', 'not in', latest.orderBy('at', 'desc').limit(maxNotesPerKind))
           .execute();
       }
     });

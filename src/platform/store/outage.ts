@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 
 const retryInterval = 250;
 
-/** The store can't be used for now. No `YnuoError`, because that would fail a task where this only delays it. */
+/** The store is unavailable for now. Not a `YnuoError`, which would fail the task: an outage only delays it. */
 export class StoreOutage extends Error {
   override readonly name = 'StoreOutage';
 }
@@ -13,8 +13,8 @@ export function isOutage(error: unknown): boolean {
   );
 }
 
-/** Repeats the work until the store takes it, for what would be lost if the activity started over. */
-export async function outwait<T>(signal: AbortSignal, work: () => Promise<T>): Promise<T> {
+/** Retries until the store is back. For results that would be lost if Temporal retried the whole activity. */
+export async function retryDuringOutage<T>(signal: AbortSignal, work: () => Promise<T>): Promise<T> {
   for (;;) {
     try {
       return await work();

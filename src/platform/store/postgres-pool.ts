@@ -10,19 +10,19 @@ const timeouts = {
   statement_timeout: 30_000,
   // For a server that has vanished, and so enforces nothing.
   query_timeout: 35_000,
-  // A frozen worker must not keep a task's turn.
+  // A frozen worker must not keep a task's lock.
   idle_in_transaction_session_timeout: 10_000,
 };
 
 /** SQLSTATEs that blame the statement: bad data, a constraint, bad SQL (but not a missing right), a size limit. */
-const ownFault = /^(22|23|42(?!501)|54)/;
+const statementErrors = /^(22|23|42(?!501)|54)/;
 
 // For this pool alone, since the user's program may use pg too. Positions, times and counts all fit a double.
 const types = new pg.TypeOverrides();
 types.setTypeParser(pg.types.builtins.INT8, Number);
 types.setTypeParser(pg.types.builtins.NUMERIC, Number);
 
-/** A pool whose every failure to get through is a `StoreOutage`. Many of pg's own have no code to tell them by. */
+/** A pool that throws `StoreOutage` for every connection failure. Many of pg's own errors have no code. */
 export function createPool(url: string, { name, connectTimeout = 10_000 }: DatabaseAddress): PostgresPool {
   const pool = new pg.Pool({
     connectionString: url,
@@ -33,7 +33,7 @@ export function createPool(url: string, { name, connectTimeout = 10_000 }: Datab
     types,
     ...timeouts,
   });
-  // A broken connection fails its next query. Unheard, its error event would end the process.
+  // A broken connection fails its next query. Without a listener, its error event would end the process.
   pool.on('error', () => {});
   pool.on('connect', (client) => client.on('error', () => {}));
 
@@ -62,7 +62,7 @@ function guarded(client: pg.PoolClient, outageOf: (error: unknown) => StoreOutag
     try {
       return await client.query(text, parameters.map(withoutNul));
     } catch (error) {
-      if (error instanceof pg.DatabaseError && ownFault.test(error.code ?? '')) throw error;
+      if (error instanceof pg.DatabaseError && statementErrors.test(error.code ?? '')) throw error;
       outage = outageOf(error);
       throw outage;
     }

@@ -1,13 +1,13 @@
 import { Kysely, PostgresDialect, sql } from 'kysely';
 import { messageOf, YnuoError } from '../../core/errors.js';
 import { readDatabaseUrl } from './database-url.js';
-import { type Opened, postgresSchema } from './dialect.js';
+import { type OpenedDatabase, postgresSchema } from './dialect.js';
 import { hasTables, migrate } from './migrations.js';
 import { isOutage } from './outage.js';
 import { createPool } from './postgres-pool.js';
 import type { Database } from './schema.js';
 
-/** Connects and does the first work. Where that fails, it disconnects and says what to check. */
+/** Connects and runs `begin`. If that fails, it disconnects and throws an error that says what to check. */
 async function connect<T>(url: string, begin: (db: Kysely<Database>, name: string) => Promise<T>): Promise<T> {
   const address = readDatabaseUrl(url);
   const dialect = new PostgresDialect({ pool: createPool(url, address) });
@@ -42,7 +42,7 @@ async function findPgvector(db: Kysely<Database>): Promise<string | undefined> {
   return rows[0]?.nspname;
 }
 
-export function openPostgres(url: string): Promise<Opened> {
+export function openPostgres(url: string): Promise<OpenedDatabase> {
   return connect(url, async (db, name) => {
     await checkEncoding(db, name);
     return { db, name, id: await migrate(db), pgvector: await findPgvector(db) };

@@ -1,18 +1,18 @@
 // A root task and its sub-agents share ledger, log and artifacts, so they are removed together or not at all.
 import type { Kysely } from 'kysely';
-import { inTurn } from './dialect.js';
+import { withLock } from './dialect.js';
 import type { Database } from './schema.js';
 import type { TaskRecord } from './tasks.js';
 
-export interface Member extends Pick<TaskRecord, 'taskId' | 'namespace'> {
+export interface TreeMember extends Pick<TaskRecord, 'taskId' | 'namespace'> {
   /** It has recorded its ending, which a task that was terminated or timed out never does. */
   closed: boolean;
 }
 
-export interface Family {
+export interface TaskTree {
   root: string;
   taskId: string;
-  members: Member[];
+  members: TreeMember[];
 }
 
 const pageSize = 200;
@@ -23,7 +23,7 @@ async function loggedSince(db: Kysely<Database>, root: string, time: number): Pr
 }
 
 /** The root tasks that started before the time and have logged nothing since, open or not. */
-export async function* quietSince(db: Kysely<Database>, time: number): AsyncGenerator<Family> {
+export async function* treesIdleSince(db: Kysely<Database>, time: number): AsyncGenerator<TaskTree> {
   const roots = db.selectFrom('tasks').whereRef('key', '=', 'root').where('started_at', '<', time);
   for (let after = ''; ; ) {
     const page = await roots
@@ -40,7 +40,7 @@ export async function* quietSince(db: Kysely<Database>, time: number): AsyncGene
   }
 }
 
-async function membersOf(db: Kysely<Database>, root: string): Promise<Member[]> {
+async function membersOf(db: Kysely<Database>, root: string): Promise<TreeMember[]> {
   const rows = await db
     .selectFrom('tasks')
     .select((query) => ['record', query('snapshot', 'is not', null).as('closed')])
@@ -52,10 +52,10 @@ async function membersOf(db: Kysely<Database>, root: string): Promise<Member[]> 
   });
 }
 
-/** Returns whether it was removed. One that has woken meanwhile, as by a reset, stays. */
-export function removeFamily(db: Kysely<Database>, root: string, quietFrom: number): Promise<boolean> {
-  return inTurn(db, root, async (transaction) => {
-    if (await loggedSince(transaction, root, quietFrom)) return false;
+/** Returns whether the tree was removed. It is kept if it has logged since `idleSince`, as after a reset. */
+export function removeTree(db: Kysely<Database>, root: string, idleSince: number): Promise<boolean> {
+  return withLock(db, root, async (transaction) => {
+    if (await loggedSince(transaction, root, idleSince)) return false;
     for (const table of ['artifacts', 'calls', 'decisions', 'events', 'secrets', 'tasks'] as const) {
       await transaction.deleteFrom(table).where('root', '=', root).execute();
     }

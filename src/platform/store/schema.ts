@@ -42,7 +42,7 @@ export interface CallRow {
   fingerprint: string;
   effect: 'read' | 'write' | 'undo';
   state: 'sent' | 'retrying' | 'unknown' | 'done' | 'failed' | 'undone';
-  /** Raised by every change, so that of two workers only one makes it. */
+  /** Incremented by every change, for optimistic locking between workers. */
   version: number;
   /** The position of the call's first event. */
   began: number;

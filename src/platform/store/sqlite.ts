@@ -14,7 +14,7 @@ import {
 } from 'kysely';
 import { LRUCache } from 'lru-cache';
 import { messageOf } from '../../core/errors.js';
-import { type Opened, withoutNul } from './dialect.js';
+import { type OpenedDatabase, withoutNul } from './dialect.js';
 import { migrate } from './migrations.js';
 import type { Database } from './schema.js';
 
@@ -42,26 +42,26 @@ function adapt(file: string): SqliteDatabase {
   };
 }
 
-let lastInLine: Promise<void> = Promise.resolve();
+let queueTail: Promise<void> = Promise.resolve();
 
 class ImmediateDriver extends SqliteDriver {
-  private leave = (): void => {};
+  private unlock = (): void => {};
 
-  /** The stores of a process take turns. One that waited for another's lock would keep that one from finishing. */
+  /** One connection at a time in a process: waiting for a lock blocks the thread that its holder needs. */
   override async acquireConnection(): Promise<DatabaseConnection> {
-    const before = lastInLine;
-    let leave = this.leave;
-    lastInLine = new Promise((resolve) => {
-      leave = resolve;
+    const before = queueTail;
+    let unlock = this.unlock;
+    queueTail = new Promise((resolve) => {
+      unlock = resolve;
     });
     await before;
-    this.leave = leave;
+    this.unlock = unlock;
     return super.acquireConnection();
   }
 
   override async releaseConnection(): Promise<void> {
     await super.releaseConnection();
-    this.leave();
+    this.unlock();
   }
 
   /** Takes the write lock at the start: a transaction that upgrades later fails at once instead of waiting. */
@@ -70,7 +70,7 @@ class ImmediateDriver extends SqliteDriver {
   }
 }
 
-async function connect(file: string): Promise<Opened> {
+async function connect(file: string): Promise<OpenedDatabase> {
   const config = { database: adapt(file) };
   const dialect = Object.assign(new SqliteDialect(config), { createDriver: (): Driver => new ImmediateDriver(config) });
   const db = new Kysely<Database>({ dialect });
@@ -84,7 +84,7 @@ async function connect(file: string): Promise<Opened> {
   }
 }
 
-export async function openSqlite(file: string): Promise<Opened> {
+export async function openSqlite(file: string): Promise<OpenedDatabase> {
   mkdirSync(dirname(file), { recursive: true });
   // The store holds masked values in the clear, so only its owner may read it.
   try {

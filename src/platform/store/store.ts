@@ -4,7 +4,7 @@ import type { Kysely } from 'kysely';
 import { messageOf, YnuoError } from '../../core/errors.js';
 import { Artifacts } from './artifacts.js';
 import { Decisions } from './decisions.js';
-import type { Opened } from './dialect.js';
+import type { OpenedDatabase } from './dialect.js';
 import { Events } from './events.js';
 import { Ledger } from './ledger.js';
 import { NoteVectors } from './note-vectors.js';
@@ -23,7 +23,7 @@ export class Store {
   readonly tasks: Tasks;
   readonly vectors: NoteVectors;
 
-  constructor({ db, id, name, pgvector }: Opened) {
+  constructor({ db, id, name, pgvector }: OpenedDatabase) {
     this.db = db;
     this.id = id;
     this.name = name;

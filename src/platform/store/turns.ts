@@ -4,20 +4,20 @@ import { type Owner, ownerKey } from './owners.js';
 import type { Database } from './schema.js';
 import type { Store } from './store.js';
 
-const turnsKept = 5;
+const maxTurns = 5;
 
 /** The last turns of one session, each as a summary. */
 export class Turns {
   private readonly db: Kysely<Database>;
-  private readonly place: { owner: string; session: string };
+  private readonly sessionKey: { owner: string; session: string };
 
   constructor(store: Store, owner: Owner, session: string) {
     this.db = store.db;
-    this.place = { owner: ownerKey(owner), session: digest(ownerKey(owner), session) };
+    this.sessionKey = { owner: ownerKey(owner), session: digest(ownerKey(owner), session) };
   }
 
   async add(task: string, at: number, summary: string): Promise<void> {
-    const row = { task, at, summary: JSON.stringify(summary), ...this.place };
+    const row = { task, at, summary: JSON.stringify(summary), ...this.sessionKey };
     await this.db
       .insertInto('turns')
       .values(row)
@@ -25,7 +25,7 @@ export class Turns {
       .execute();
     await this.db
       .deleteFrom('turns')
-      .where((where) => where.and(this.place))
+      .where((where) => where.and(this.sessionKey))
       .where('task', 'not in', this.latest().select('task'))
       .execute();
   }
@@ -39,9 +39,9 @@ export class Turns {
   private latest() {
     return this.db
       .selectFrom('turns')
-      .where((where) => where.and(this.place))
+      .where((where) => where.and(this.sessionKey))
       .orderBy('at', 'desc')
-      .limit(turnsKept);
+      .limit(maxTurns);
   }
 }
 

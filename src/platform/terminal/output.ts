@@ -1,5 +1,5 @@
-// Everything that a command shows passes through here, so no text from a task can steer the terminal.
-import { oneLine, plain, toJson } from './text.js';
+// All output passes through here, so that text from a task cannot send control codes to the terminal.
+import { oneLine, stripControls, toJson } from './text.js';
 
 const writeOut = process.stdout.write.bind(process.stdout);
 const writeError = process.stderr.write.bind(process.stderr);
@@ -10,12 +10,12 @@ function asLines(text: string): string {
 }
 
 /** Keeps standard output for results: what a config or a tool logs there goes to standard error. */
-export function claimOutput(): void {
+export function reserveStdout(): void {
   process.stdout.write = process.stderr.write = ((...parameters: Parameters<typeof writeError>) => {
     setStatusLine('');
     return writeError(...parameters);
   }) as typeof writeError;
-  // A reader such as `head` may leave early.
+  // A reader such as `head` may close the pipe early.
   for (const stream of [process.stdout, process.stderr]) {
     stream.on('error', (error: NodeJS.ErrnoException) => {
       if (error.code !== 'EPIPE') throw error;
@@ -23,10 +23,10 @@ export function claimOutput(): void {
   }
 }
 
-/** Writes to standard output with no line break added, and resolves when the text has left. */
+/** Writes to standard output without adding a line break, and resolves once the text is flushed. */
 export function printPart(text: string): Promise<void> {
   setStatusLine('');
-  return new Promise((resolve) => writeOut(plain(text), () => resolve()));
+  return new Promise((resolve) => writeOut(stripControls(text), () => resolve()));
 }
 
 /** A result, on standard output. */
@@ -41,7 +41,7 @@ export function printJson(value: unknown): Promise<void> {
 /** Progress or advice, on standard error. */
 export function note(text: string): void {
   setStatusLine('');
-  writeError(plain(asLines(text)));
+  writeError(stripControls(asLines(text)));
 }
 
 /** On a terminal, one line below the rest that the next output replaces. */

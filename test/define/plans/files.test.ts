@@ -3,8 +3,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, describe, expect, test } from 'vitest';
 import { findAgent, findTemplate, loadAgents } from '../../../src/define/agents/load-agent.js';
+import { applyTemplate } from '../../../src/define/plans/apply-template.js';
 import { readPlanFile } from '../../../src/define/plans/plan-file.js';
-import { applyTemplate } from '../../../src/define/plans/templates.js';
 
 const folder = mkdtempSync(join(tmpdir(), 'ynuo-plans-'));
 afterAll(() => rmSync(folder, { recursive: true }));

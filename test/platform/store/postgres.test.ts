@@ -2,7 +2,7 @@ import { inspect } from 'node:util';
 import { sql } from 'kysely';
 import pg from 'pg';
 import { describe, expect, test, vi } from 'vitest';
-import { inTurn } from '../../../src/platform/store/dialect.js';
+import { withLock } from '../../../src/platform/store/dialect.js';
 import { Notes, noteId } from '../../../src/platform/store/notes.js';
 import { isOutage } from '../../../src/platform/store/outage.js';
 import { openStore } from '../../../src/platform/store/store.js';
@@ -115,7 +115,7 @@ describe.skipIf(!hasPostgres)('Postgres', () => {
     await append(distant, 'heard');
 
     await expectOutage(sql`select pg_terminate_backend(pg_backend_pid())`.execute(store.db), /terminating connection/);
-    await expectOutage(inTurn(store.db, 'root', postgres.crash), /connection|ECONNRESET|EPIPE/i);
+    await expectOutage(withLock(store.db, 'root', postgres.crash), /connection|ECONNRESET|EPIPE/i);
     await expectOutage(append(store, 'refused'), /ECONNREFUSED/);
     await postgres.start();
     await append(store, 'back');
@@ -126,7 +126,7 @@ describe.skipIf(!hasPostgres)('Postgres', () => {
   test("a worker that freezes in a transaction loses the task's turn", async () => {
     const url = await postgres.createDatabase();
     const [other, frozen] = [await open(url), await open(`${url}?idle_in_transaction_session_timeout=500`)];
-    expect(isOutage(await failureOf(inTurn(frozen.db, 'root', () => append(other, 'meanwhile'))))).toBe(true);
+    expect(isOutage(await failureOf(withLock(frozen.db, 'root', () => append(other, 'meanwhile'))))).toBe(true);
     expect(await other.events.read('root')).toHaveLength(1);
   });
 });

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { createRedactor } from '../../../src/platform/redaction/redactor.js';
 import { LearnedTemplates } from '../../../src/platform/store/learned-templates.js';
-import { unsent } from '../../../src/platform/store/ledger.js';
+import { unsentCall } from '../../../src/platform/store/ledger.js';
 import { Notes, noteId } from '../../../src/platform/store/notes.js';
 import { findStore } from '../../../src/platform/store/store.js';
 import { forgetTurns, Turns } from '../../../src/platform/store/turns.js';
@@ -12,7 +12,14 @@ import { onBothDatabases } from './support.js';
 const task = { root: 'root', path: '', taskId: 'task' };
 const awkward = `NUL \0, half a pair \ud83d, '"; \\u0000 %_ 订单 😀`;
 const range = (length) => Array.from({ length }, (_, index) => index);
-const call = (requestId, rest = {}) => ({ ...unsent, requestId, path: '', fingerprint: 'f', effect: 'write', ...rest });
+const call = (requestId, rest = {}) => ({
+  ...unsentCall,
+  requestId,
+  path: '',
+  fingerprint: 'f',
+  effect: 'write',
+  ...rest,
+});
 const event = { type: 'tool_call', message: 'Called' };
 const idsOf = (entries) => entries.map(({ requestId }) => requestId);
 

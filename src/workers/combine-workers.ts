@@ -9,20 +9,20 @@ export interface YnuoWorker {
   shutdown(): Promise<void>;
 }
 
-/** Temporal's workers as one: they start together, and when one stops, all do. */
-export function together(workers: Worker[], close: () => Promise<void>): YnuoWorker {
+/** Runs several Temporal workers as one: they start together, and when one stops, all do. */
+export function combineWorkers(workers: Worker[], close: () => Promise<void>): YnuoWorker {
   let running: Promise<void> | undefined;
   const stop = (): void => {
     for (const worker of workers) if (worker.getState() === 'RUNNING') worker.shutdown();
   };
-  const serve = async (): Promise<void> => {
+  const runAll = async (): Promise<void> => {
     const runs = workers.map((worker) => worker.run().finally(stop));
     await Promise.allSettled(runs);
     await close();
     await Promise.all(runs);
   };
   const run = (): Promise<void> => {
-    running ??= serve();
+    running ??= runAll();
     return running;
   };
   // Temporal's workers let go of their connection only by running, so one that never ran is run and stopped at once.

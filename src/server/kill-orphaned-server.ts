@@ -3,7 +3,7 @@ import { readFile } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 
-/** Empty for a process that is gone. On Windows a server never outlives its keeper. */
+/** Empty for a process that is gone. On Windows a server never outlives its supervisor. */
 async function commandLineOf(pid: number): Promise<string> {
   try {
     if (process.platform === 'linux') return (await readFile(`/proc/${pid}/cmdline`, 'utf8')).replaceAll('\0', ' ');
@@ -13,8 +13,8 @@ async function commandLineOf(pid: number): Promise<string> {
   }
 }
 
-/** Ends the server of a keeper that was killed. The process ID may be another program's by now, hence the check. */
-export async function endLeftover(pid: number | undefined, databaseFile: string): Promise<void> {
+/** Ends the server of a supervisor that was killed. The process ID may be another program's by now, hence the check. */
+export async function killOrphanedServer(pid: number | undefined, databaseFile: string): Promise<void> {
   if (!pid || !(await commandLineOf(pid)).includes(` --db-filename ${databaseFile} `)) return;
   try {
     process.kill(pid, 'SIGKILL');

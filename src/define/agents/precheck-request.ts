@@ -1,16 +1,15 @@
 import { YnuoError } from '../../core/errors.js';
-import type { JsonObject } from '../../core/json.js';
 import type { TaskRequest } from '../../core/task.js';
 import { resolveModel } from '../../platform/model/config.js';
-import { validate } from '../../platform/schemas/schema.js';
+import { applyTemplate } from '../plans/apply-template.js';
 import { checkPlan, describeProblems } from '../plans/check-plan.js';
-import { applyTemplate } from '../plans/templates.js';
+import { parseInputs } from './check-inputs.js';
 import type { LoadedAgent } from './load-agent.js';
 import { findTemplate } from './load-agent.js';
 import { planContextFor } from './plan-context.js';
 
-/** Refuses here what the task would refuse at its start. */
-export async function checkAgainst(
+/** Runs the checks that the task would run at its start, so that a bad request fails before it is sent. */
+export async function precheckRequest(
   agent: LoadedAgent,
   request: TaskRequest,
   source: string,
@@ -21,10 +20,7 @@ export async function checkAgainst(
     ? await applyTemplate(findTemplate(agent, request.template), given)
     : { plan: request.plan, inputs: given };
   const { name, input, model, memory } = agent.definition;
-  const checked = input ? await validate(input, inputs) : { ok: true as const, value: inputs };
-  if (!checked.ok) {
-    throw new YnuoError('invalid_inputs', `The inputs don't fit the agent "${name}": ${checked.problems.join('; ')}`);
-  }
+  const parsed = await parseInputs(input, inputs, (problems) => `the agent "${name}": ${problems}`);
   // A worker elsewhere has an environment of its own.
   const hasModel = !runsHere || resolveModel(model, 'executor', request.context ?? {}) !== undefined;
   if (plan === undefined) {
@@ -38,7 +34,7 @@ export async function checkAgainst(
   const context = planContextFor(agent, {
     author: 'caller',
     principal: request.principal,
-    inputs: checked.value as JsonObject,
+    inputs: parsed,
     hasModel,
   });
   const outcome = await checkPlan(plan, context);

@@ -2,7 +2,7 @@ import { constants } from 'node:os';
 import { exit } from './output.js';
 
 /** Resolves to the shell's exit status at the first Ctrl-C or SIGTERM. A second one ends the process at once. */
-export function interruption(): Promise<number> {
+export function waitForInterrupt(): Promise<number> {
   let firstAt: number | undefined;
   return new Promise((resolve) => {
     for (const signal of ['SIGINT', 'SIGTERM'] as const) {

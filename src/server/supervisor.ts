@@ -1,17 +1,17 @@
-// The process that runs one folder's Temporal server for as long as anything holds a lease on it.
+// The supervisor: a process that runs one folder's Temporal server for as long as anything holds a lease on it.
 import type { ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import { realpathSync, rmSync, truncateSync } from 'node:fs';
 import { type AddressInfo, createServer, type Socket } from 'node:net';
 import { DatabaseSync } from '@photostructure/sqlite';
 import { messageOf, YnuoError } from '../core/errors.js';
-import { choosePorts, spawnDevServer, stopDevServer, untilServing } from './dev-server.js';
+import { choosePorts, spawnDevServer, stopDevServer, waitUntilListening } from './dev-server.js';
 import { findTemporalCli } from './find-cli.js';
-import { endLeftover } from './leftover.js';
-import { greetingFor, type KeeperMessage, type Ports, readState, serverFile, writeState } from './state.js';
+import { killOrphanedServer } from './kill-orphaned-server.js';
+import { handshakeFor, type Ports, readState, type SupervisorMessage, serverFile, writeState } from './state.js';
 
 const firstLeaseTimeout = 15_000;
-const lingerTime = 1_000;
+const idleTimeout = 1_000;
 const launchAttempts = 3;
 
 const home = realpathSync(process.argv[2] as string);
@@ -26,7 +26,7 @@ try {
   throw error;
 }
 
-const greeting = greetingFor(home);
+const handshake = handshakeFor(home);
 const holders = new Set<Socket>();
 let { serverPid, ports } = readState(home) ?? {};
 let server: ChildProcess | undefined;
@@ -34,20 +34,20 @@ let serving: Ports | undefined;
 let stopping = false;
 let idle = setTimeout(stop, firstLeaseTimeout);
 
-function tell(message: KeeperMessage, sockets: Iterable<Socket> = holders): void {
+function broadcast(message: SupervisorMessage, sockets: Iterable<Socket> = holders): void {
   for (const socket of sockets) socket.write(`${JSON.stringify(message)}\n`);
 }
 
-function admit(socket: Socket): void {
+function acceptLease(socket: Socket): void {
   clearTimeout(idle);
   holders.add(socket);
   socket.on('error', () => {}).resume();
   socket.on('close', () => {
     holders.delete(socket);
-    if (holders.size === 0) idle = setTimeout(stop, lingerTime);
+    if (holders.size === 0) idle = setTimeout(stop, idleTimeout);
   });
-  socket.write(`${greeting}\n`);
-  if (serving) tell({ ready: serving }, [socket]);
+  socket.write(`${handshake}\n`);
+  if (serving) broadcast({ ready: serving }, [socket]);
 }
 
 async function stop(): Promise<void> {
@@ -56,33 +56,33 @@ async function stop(): Promise<void> {
   serving = undefined;
   listener.close();
   if (server) await stopDevServer(server);
-  else await endLeftover(serverPid, databaseFile);
-  // Holders that are left will start another keeper, which needs to know their port.
+  else await killOrphanedServer(serverPid, databaseFile);
+  // Holders that are left will start another supervisor, which needs to know their port.
   if (holders.size === 0 && readState(home)?.keeperPid === process.pid) rmSync(serverFile(home, 'state.json'));
   lock.close();
   process.exit(0);
 }
 
-function publish(): void {
+function saveState(): void {
   writeState(home, { keeperPort, keeperPid: process.pid, serverPid, ports });
 }
 
 /** Starts the server, and again whenever it dies. Another program can take a port between the choice and its use. */
-async function serve(): Promise<void> {
-  const cli = await findTemporalCli({ onNote: (note) => tell({ note }) });
-  await endLeftover(serverPid, databaseFile);
+async function superviseServer(): Promise<void> {
+  const cli = await findTemporalCli({ onNote: (note) => broadcast({ note }) });
+  await killOrphanedServer(serverPid, databaseFile);
   for (let failures = 0; ; ) {
     ports = await choosePorts(ports);
     if (stopping) return;
     server = spawnDevServer(cli, { ...ports, databaseFile });
     serverPid = server.pid;
-    publish();
+    saveState();
     const ended = once(server, 'exit').catch(() => {});
     try {
-      await untilServing(server, ports.port);
+      await waitUntilListening(server, ports.port);
       failures = 0;
       serving = ports;
-      tell({ ready: serving });
+      broadcast({ ready: serving });
     } catch (error) {
       if (++failures === launchAttempts) throw error;
     }
@@ -91,18 +91,18 @@ async function serve(): Promise<void> {
   }
 }
 
-const listener = createServer(admit).listen(0, '127.0.0.1');
+const listener = createServer(acceptLease).listen(0, '127.0.0.1');
 await once(listener, 'listening');
 const keeperPort = (listener.address() as AddressInfo).port;
 truncateSync(serverFile(home, 'server.log'));
-publish();
+saveState();
 process.on('SIGTERM', stop).on('SIGINT', stop);
 
-// Work starts with the first lease, so that a failure has someone to hear of it.
+// Waits for the first lease, so that a failure to start can be reported to its holder.
 await once(listener, 'connection');
 try {
-  await serve();
+  await superviseServer();
 } catch (error) {
-  tell({ failed: { code: error instanceof YnuoError ? error.code : 'server_failed', message: messageOf(error) } });
+  broadcast({ failed: { code: error instanceof YnuoError ? error.code : 'server_failed', message: messageOf(error) } });
   await stop();
 }
