@@ -3,7 +3,7 @@ import { complete } from '../platform/model/complete.js';
 import { type ModelConfig, withFallbacks } from '../platform/model/config.js';
 import { embed } from '../platform/model/embeddings.js';
 import type { ModelRequest, Reply } from '../platform/model/messages.js';
-import { relayed } from '../platform/model/relay.js';
+import { withRelay } from '../platform/model/relay.js';
 import type { Redactor } from '../platform/redaction/redactor.js';
 import { maskReply } from '../runtime/model-masking.js';
 import { type Exchange, modelSettings, type RecordedCase } from './recording.js';
@@ -34,7 +34,7 @@ export class LiveTape implements Tape {
       for (const value of [config.apiKey ?? [], Object.values(config.headers ?? {})].flat()) {
         this.credentials.add(value.replace(/^(Bearer|Basic) /i, ''));
       }
-      return relayed(
+      return withRelay(
         { ...config, fallback },
         {
           complete: (request, signal) => this.complete(config, request, signal),

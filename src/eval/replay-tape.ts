@@ -2,7 +2,7 @@ import { YnuoError } from '../core/errors.js';
 import { quote } from '../core/suggest.js';
 import type { ModelConfig } from '../platform/model/config.js';
 import type { ModelRequest, Reply } from '../platform/model/messages.js';
-import { relayed } from '../platform/model/relay.js';
+import { withRelay } from '../platform/model/relay.js';
 import type { Exchange, RecordedCase } from './recording.js';
 import { describeDifference, keyOf, withValues } from './request-key.js';
 import { isOutage, type Tape, type Vectors } from './tape.js';
@@ -27,7 +27,7 @@ export class ReplayTape implements Tape {
     // A seat left empty would be filled from the environment, with a live model.
     const name = this.recorded.models[seat]?.name ?? real()?.name;
     if (name === undefined) return undefined;
-    return relayed(
+    return withRelay(
       { ...this.recorded.models[seat], name },
       {
         complete: async (request) => this.reply(seat, request),

@@ -4,7 +4,7 @@ import type { Background, Deviation, Progress, StepProgress } from '../core/cont
 import { clip, type Json, type JsonObject } from '../core/json.js';
 import type { Step } from '../core/plan.js';
 import { purposeOf } from '../core/step-kinds.js';
-import { summarise } from '../platform/model/shorten.js';
+import { shortenToTokens } from '../platform/model/shorten.js';
 import type { Section } from './render-prompt.js';
 import type { TaskContext } from './task-context.js';
 
@@ -53,7 +53,7 @@ export async function finishedSection(task: TaskContext, { steps, scope }: Progr
     const shown = masked.slice(-Math.max(1, Math.floor(tokens / 60)));
     const left = earlier + masked.length - shown.length;
     const share = Math.min(each, Math.floor(tokens / shown.length) - 12);
-    const lines = shown.map(([id, row]) => `${clip(id, 200)}: ${summarise(row, share)}`);
+    const lines = shown.map(([id, row]) => `${clip(id, 200)}: ${shortenToTokens(row, share)}`);
     return [...(left > 0 ? [`(${left} earlier steps are not shown)`] : []), ...lines].join('\n');
   };
   const value = rows.length > 0 ? render(rows.length * (each + 60)) : undefined;

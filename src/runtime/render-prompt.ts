@@ -1,7 +1,7 @@
 import { asText, isObject, type Json } from '../core/json.js';
 import { fence } from '../platform/model/fence.js';
 import type { Message } from '../platform/model/messages.js';
-import { summarise, tokensUpTo } from '../platform/model/shorten.js';
+import { shortenToTokens, tokensUpTo } from '../platform/model/shorten.js';
 import { countTokens } from '../platform/model/tokens.js';
 
 export interface Section {
@@ -12,7 +12,7 @@ export interface Section {
   data?: boolean;
   /** A cap that holds however large the window is. */
   maxTokens?: number;
-  /** Shortens the value better than `summarise` can. */
+  /** Shortens the value better than `shortenToTokens` can. */
   shorten?(tokens: number): string;
 }
 
@@ -49,7 +49,7 @@ export function renderPrompt({ system, sections }: Prompt, tokens: number): Mess
 
 function textOf({ value, shorten }: Section, tokens: number): string {
   if (shorten && tokensUpTo(asText(value), tokens) > tokens) return shorten(tokens);
-  return summarise(value as Json, tokens);
+  return shortenToTokens(value as Json, tokens);
 }
 
 function isEmpty(value: unknown): boolean {

@@ -3,7 +3,7 @@ import type { Value } from '../../core/contracts/values.js';
 import { YnuoError } from '../../core/errors.js';
 import { asSentence, type Json } from '../../core/json.js';
 import { stepsReferencedBy, tryResolve } from '../../core/references.js';
-import { parseJson } from '../../platform/model/read-json.js';
+import { parseFencedJson } from '../../platform/model/read-json.js';
 import type { Schema } from '../../platform/schemas/schema.js';
 import { validate } from '../../platform/schemas/schema.js';
 import { modelFor } from '../../runtime/ask-model.js';
@@ -54,7 +54,7 @@ async function fitSchema(
   const checked = await validateMasked(task, schema, value);
   if (checked.ok || typeof value !== 'string') return checked;
   // Never repaired or picked out of prose: that would drop part of what the step said.
-  const held = parseJson(value.trim().replace(/^```(?:json)?|```$/g, ''));
+  const held = parseFencedJson(value);
   return held === undefined ? checked : validateMasked(task, schema, held);
 }
 

@@ -1,7 +1,7 @@
 // Open models, and servers that don't parse their format, often give a tool call as the text of a reply.
 import { asText, isObject } from '../../core/json.js';
 import type { ToolCall } from '../../platform/model/messages.js';
-import { parseJson } from '../../platform/model/read-json.js';
+import { parseFencedJson } from '../../platform/model/read-json.js';
 
 const callMarks = /^(<tool_call>|<function=|<\|python_tag\|>|\[TOOL_CALLS\])|<\/tool_call>$/;
 
@@ -11,7 +11,7 @@ export function hasCallMarks(reply: string): boolean {
 
 /** The calls, with empty IDs, of a reply that is nothing but JSON for tools on offer. Prose that shows a call has none. */
 export function writtenCalls(reply: string, offered: string[]): ToolCall[] {
-  const written = parseJson(reply.trim().replace(/^```\w*|```$/g, ''));
+  const written = parseFencedJson(reply, { anyTag: true });
   const calls = [(isObject(written) && written.tool_calls) || written].flat().map((item) => {
     const call = isObject(item) && isObject(item.function) ? item.function : item;
     if (!isObject(call) || typeof call.name !== 'string' || !offered.includes(call.name)) return undefined;

@@ -1,6 +1,6 @@
 import type { Tool } from '../../define/tools/tool.js';
 import type { ToolOffer } from '../../platform/model/messages.js';
-import { summarise } from '../../platform/model/shorten.js';
+import { shortenToTokens } from '../../platform/model/shorten.js';
 import { countTokens } from '../../platform/model/tokens.js';
 import { toJsonSchema } from '../../platform/schemas/schema.js';
 import { byDomain } from './domains.js';
@@ -56,5 +56,7 @@ export function shortCatalogue(tools: Tool[], tokens: number): string {
   });
   const others = tools.slice(described.length).map((tool) => tool.name);
   const text = described.length > 0 ? describeCatalogue(described) : '';
-  return others.length > 0 ? `${text}\nAlso: ${summarise(others.join(', '), tokens - countTokens(text) - 4)}` : text;
+  return others.length > 0
+    ? `${text}\nAlso: ${shortenToTokens(others.join(', '), tokens - countTokens(text) - 4)}`
+    : text;
 }

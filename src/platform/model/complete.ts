@@ -1,22 +1,21 @@
 import { clip } from '../../core/json.js';
 import { digest } from '../digest.js';
 import { earlierCalls, withUniqueIds } from './call-ids.js';
-import { chat } from './chat.js';
 import type { ModelConfig } from './config.js';
-import { dialectOf, rememberDialect, stepDown } from './dialect.js';
+import { dialectOf, downgradeDialect, rememberDialect } from './dialect.js';
 import { endpointOf } from './endpoint.js';
-import { explainFailure, ModelFailure, RequestError } from './failure.js';
+import { explainFailure, ModelFailure } from './failure.js';
 import type { AssistantMessage, ModelRequest, Reply } from './messages.js';
-import { callFieldsKey, type WireReply } from './protocol.js';
+import { callFieldsKey, type WireReply } from './protocols/protocol.js';
+import { protocols } from './protocols/table.js';
 import { relayOf } from './relay.js';
-import { responses } from './responses.js';
+import { RequestError } from './request-error.js';
 import { thinkingFilter, withoutThinking } from './thinking.js';
 import { countTokens } from './tokens.js';
 import { mapToolNames, type ToolNames } from './tool-names.js';
 import { toWireRequest } from './wire-request.js';
 
-const protocols = { chat, responses };
-/** What a step down can't cure, whatever features the server's message mentions. */
+/** Failures that no change of dialect can fix, whatever features the server's message mentions. */
 const finalCodes = ['model_auth', 'model_quota', 'context_too_long', 'unusable_reply'];
 
 /**
@@ -37,7 +36,7 @@ export async function complete(config: ModelConfig, request: ModelRequest, signa
     const reader = protocol.reader();
     const visible = thinkingFilter();
     try {
-      await post(config, { path: protocol.path, body: protocol.body(config, sent), signal }, (part) => {
+      await post(config, { path: protocol.path, body: protocol.body(sent), signal }, (part) => {
         const text = visible(reader.add(part));
         if (text) request.onText?.(text);
       });
@@ -48,10 +47,8 @@ export async function complete(config: ModelConfig, request: ModelRequest, signa
       if (!(error instanceof RequestError)) throw error;
       const failure = explainFailure(error, endpointOf(config), sent.tools.length > 0);
       if (finalCodes.includes(failure.code)) throw failure;
-      dialect = {
-        ...dialect,
-        ...stepDown({ config, dialect, sent, schemaDigest: digest(request.schema?.schema), error }),
-      };
+      const schemaDigest = digest(request.schema?.schema);
+      dialect = { ...dialect, ...downgradeDialect({ config, dialect, sent, schemaDigest, error }) };
       if (tried.has(digest(dialect))) throw failure;
     }
   }

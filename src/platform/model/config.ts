@@ -3,6 +3,7 @@ import { isDuration } from '../../core/durations.js';
 import { YnuoError } from '../../core/errors.js';
 import { isObject, type JsonObject } from '../../core/json.js';
 import type { Duration } from '../../core/plan.js';
+import { protocolNames } from './protocols/table.js';
 
 export interface ModelConfig {
   name: string;
@@ -46,7 +47,7 @@ const configShape = z.strictObject({
   baseURL: z.string().refine(isBaseUrl, 'expected an http(s) URL with no user or password').optional(),
   apiKey: z.string().optional(),
   headers: z.record(z.string(), z.string()).optional(),
-  api: z.enum(['chat', 'responses']).optional(),
+  api: z.enum(protocolNames).optional(),
   window: z.int().positive().optional(),
   prices: z.strictObject({ input: z.number().nonnegative(), output: z.number().nonnegative() }).optional(),
   fallback: z.unknown().optional(),

@@ -2,12 +2,13 @@ import { LRUCache } from 'lru-cache';
 import { digest } from '../digest.js';
 import type { ModelConfig } from './config.js';
 import { endpointOf } from './endpoint.js';
-import type { RequestError } from './failure.js';
-import { callFieldsKey, responseItemsKey, type WireRequest } from './protocol.js';
+import { callFieldsKey, type WireRequest } from './protocols/protocol.js';
+import { defaultProtocol, type ProtocolName, protocolNames, protocols, stateFields } from './protocols/table.js';
+import type { RequestError } from './request-error.js';
 
-/** What a server takes, as far as its refusals have shown. */
+/** The features that a server supports, learned from the requests that it refused. */
 export interface Dialect {
-  api: 'chat' | 'responses';
+  api: ProtocolName;
   format: 'json_schema' | 'json_object' | 'prompt';
   /** Digests of single schemas that it refused, though it takes others. */
   refusedSchemas: string[];
@@ -27,7 +28,7 @@ export function dialectOf(config: ModelConfig): Dialect {
   const isOpenAi = /\.openai\.(azure\.)?com$/.test(new URL(endpointOf(config).baseURL).hostname);
   return (
     learned.get(keyOf(config)) ?? {
-      api: config.api ?? 'chat',
+      api: config.api ?? defaultProtocol,
       format: 'json_schema',
       refusedSchemas: [],
       systemRole: true,
@@ -51,15 +52,22 @@ interface Refusal {
   error: RequestError;
 }
 
-/** The change that does without what the server refused, if its error names a feature that the request used. */
-export function stepDown({ config, dialect, sent, schemaDigest, error }: Refusal): Partial<Dialect> | undefined {
+/** The change of dialect that avoids what the server refused, if the error names a feature that the request used. */
+export function downgradeDialect({
+  config,
+  dialect,
+  sent,
+  schemaDigest,
+  error,
+}: Refusal): Partial<Dialect> | undefined {
   const { details, status = 0 } = error;
   // Local servers answer 500 to what their chat template or grammar can't take.
   if (![400, 404, 415, 422, 500, 501].includes(status)) return undefined;
   // Some servers quote the request, which would name every feature.
-  const says = (pattern: RegExp): boolean => pattern.test(details.replace(/"input":[{[].*/, ''));
+  const says = (pattern?: RegExp): boolean => pattern?.test(details.replace(/"input":[{[].*/, '')) ?? false;
 
-  if (!config.api && dialect.api === 'chat' && says(/v1\/responses|responses api/i)) return { api: 'responses' };
+  const api = protocolNames.find((name) => says(protocols[name].requiredBy));
+  if (api && !config.api && dialect.api === defaultProtocol) return { api };
   if (sent.maxOutputTokens && says(new RegExp(sent.capField)) && says(/support|unknown|unrecognized|extra|instead/i)) {
     return { capField: sent.capField === 'max_tokens' ? 'max_completion_tokens' : 'max_tokens' };
   }
@@ -75,9 +83,10 @@ export function stepDown({ config, dialect, sent, schemaDigest, error }: Refusal
   }
 
   const fields = sent.messages.flatMap((message) => ('provider' in message ? Object.keys(message.provider ?? {}) : []));
-  const refused = [...new Set(fields)].filter((field) =>
-    field === responseItemsKey ? says(/encrypted|reasoning/i) : field !== callFieldsKey && details.includes(field),
-  );
+  const refused = [...new Set(fields)].filter((field) => {
+    const state = stateFields.find(({ key }) => key === field);
+    return state ? says(state.refusedBy) : field !== callFieldsKey && details.includes(field);
+  });
   if (refused.length === 0 || says(/missing|must be passed/i)) return undefined;
   return { refusedFields: [...dialect.refusedFields, ...refused] };
 }

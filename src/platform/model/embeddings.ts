@@ -1,9 +1,10 @@
 import { YnuoError } from '../../core/errors.js';
 import type { ModelConfig } from './config.js';
 import { endpointOf } from './endpoint.js';
-import { explainFailure, RequestError } from './failure.js';
-import { objectsIn } from './protocol.js';
+import { explainFailure } from './failure.js';
+import { objectsIn } from './protocols/protocol.js';
 import { relayOf } from './relay.js';
+import { RequestError } from './request-error.js';
 
 /** Small enough for the servers with the lowest limits on one request. */
 const batchSize = 64;

@@ -11,7 +11,7 @@ export interface Endpoint {
 }
 
 const openAi = 'https://api.openai.com/v1';
-const normal = (url: string): string => new URL(url).href.replace(/\/$/, '');
+const normaliseUrl = (url: string): string => new URL(url).href.replace(/\/$/, '');
 
 export function endpointOf(config: ModelConfig): Endpoint {
   const fromEnvironment = process.env.OPENAI_BASE_URL?.trim() || openAi;
@@ -22,8 +22,8 @@ export function endpointOf(config: ModelConfig): Endpoint {
       'OPENAI_BASE_URL must be an http(s) URL with no user or password, such as http://localhost:8080/v1.',
     );
   }
-  const baseURL = normal(url);
-  const usesEnvironment = [fromEnvironment, openAi].filter(isBaseUrl).map(normal).includes(baseURL);
+  const baseURL = normaliseUrl(url);
+  const usesEnvironment = [fromEnvironment, openAi].filter(isBaseUrl).map(normaliseUrl).includes(baseURL);
   const apiKey = (config.apiKey ?? (usesEnvironment ? process.env.OPENAI_API_KEY : undefined))?.trim() || undefined;
   const { origin, pathname } = new URL(baseURL);
   const label = `The model "${config.name}" at ${origin}${pathname}`;

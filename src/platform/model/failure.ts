@@ -1,25 +1,7 @@
 import { YnuoError } from '../../core/errors.js';
-import { asText, clip, isObject } from '../../core/json.js';
+import { clip } from '../../core/json.js';
 import type { Endpoint } from './endpoint.js';
-
-/** A request that failed, as the server or the network put it. */
-export class RequestError extends Error {
-  constructor(
-    readonly kind: 'refusal' | 'unreachable' | 'timeout' | 'broken' | 'not_a_model',
-    /** The server's error body, or a description. */
-    readonly body: unknown,
-    readonly status?: number,
-    readonly headers?: Headers,
-  ) {
-    super(messageIn(body));
-  }
-
-  /** The message with the codes and details around it, less any text of the model's own. */
-  get details(): string {
-    const text = JSON.stringify(this.body, (key, value) => (key === 'failed_generation' ? undefined : value));
-    return (text ?? '').slice(0, 4_000);
-  }
-}
+import type { RequestError } from './request-error.js';
 
 export class ModelFailure extends YnuoError {
   constructor(
@@ -34,17 +16,10 @@ export class ModelFailure extends YnuoError {
   }
 }
 
-function messageIn(body: unknown): string {
-  const inner = Array.isArray(body) && body.length === 1 ? body[0] : body;
-  if (!isObject(inner)) return asText(inner ?? '');
-  const part = isObject(inner.error) ? inner.error : (inner.message ?? inner.error ?? inner.detail ?? inner.msg);
-  return part === undefined ? asText(inner) : messageIn(part);
-}
-
 const emptyBalance =
   /insufficient[_ ](quota|balance|credits|funds)|credit balance|arrearage|billing_(hard_limit|not_active)|余额不足/i;
 const badKey = /(invalid|incorrect)[_ ](x-)?api[_ -]?key|api[_ ]key[_ ](not valid|invalid|expired)/i;
-const overfull =
+const contextOverflow =
   /context[_ ](length|size|window)|too[_ ]many[_ ](prompt[_ ]|input[_ ])?tokens|(prompt|input|messages)( is| are)? too long|maximum (prompt length|number of tokens)|range of input length|max(imum)?[_ ]model[_ ]len|request too large/i;
 const unknownModel =
   /model_not_found|(unknown|invalid|no such)[_ ]model|not a valid model|model not exist|model\b.{0,120}(not found|does not exist|decommissioned)/i;
@@ -61,12 +36,8 @@ export function explainFailure(error: RequestError, endpoint: Endpoint, hasTools
     new ModelFailure(code, `${endpoint.label} ${cause} (${said}). ${remedy}`, retries, retryAfterOf(error.headers));
 
   if (kind === 'unreachable') {
-    return fail(
-      'model_unavailable',
-      'cannot be reached',
-      'Start the server, or correct baseURL or OPENAI_BASE_URL.',
-      3,
-    );
+    const remedy = 'Start the server, or correct baseURL or OPENAI_BASE_URL.';
+    return fail('model_unavailable', 'cannot be reached', remedy, 3);
   }
   if (kind === 'timeout')
     return fail('model_unavailable', 'timed out', "If it is just slow, raise the model's timeout.", 2);
@@ -75,24 +46,18 @@ export function explainFailure(error: RequestError, endpoint: Endpoint, hasTools
   }
   if (kind === 'refusal') {
     if (status === 402 || emptyBalance.test(details)) {
-      return fail(
-        'model_quota',
-        'has no quota or balance left',
-        "Add credit to the provider's account, or use another model.",
-      );
+      const remedy = "Add credit to the provider's account, or use another model.";
+      return fail('model_quota', 'has no quota or balance left', remedy);
     }
     if (status === 401 || status === 403 || badKey.test(details)) {
       const cause = endpoint.apiKey ? 'refused the API key' : 'needs an API key';
-      return fail(
-        'model_auth',
-        cause,
-        `Check the model's apiKey${endpoint.usesEnvironment ? ' or OPENAI_API_KEY' : ''}.`,
-      );
+      const remedy = `Check the model's apiKey${endpoint.usesEnvironment ? ' or OPENAI_API_KEY' : ''}.`;
+      return fail('model_auth', cause, remedy);
     }
     if (badGeneration.test(details)) {
       return fail('unusable_reply', 'wrote a reply that its server rejected', 'Try a more capable model.', 3);
     }
-    if (status === 413 || (status !== 429 && overfull.test(details))) {
+    if (status === 413 || (status !== 429 && contextOverflow.test(details))) {
       return fail('context_too_long', 'found the request too long for its context', "State the model's true window.");
     }
     if (status === 429)
@@ -101,11 +66,8 @@ export function explainFailure(error: RequestError, endpoint: Endpoint, hasTools
       return fail('tools_unsupported', 'takes no tool calls', "Set the model's toolCalls to 'json'.");
     }
     if (status === 404 || unknownModel.test(details)) {
-      return fail(
-        'model_not_found',
-        'was not found',
-        "Check the model's name (YNUO_MODEL) and the base URL, which usually ends in /v1.",
-      );
+      const remedy = "Check the model's name (YNUO_MODEL) and the base URL, which usually ends in /v1.";
+      return fail('model_not_found', 'was not found', remedy);
     }
     if (status !== undefined && status < 500 && ![408, 409, 425].includes(status)) {
       return fail('model_refused', 'refused the request', "Check the model's settings, or use another model.");
@@ -134,10 +96,4 @@ function retryAfterOf(headers?: Headers): number | undefined {
   ];
   const delay = readings.find(Number.isFinite);
   return delay !== undefined && delay > 0 ? delay : undefined;
-}
-
-/** An error that came inside a reply with status 200. */
-export function errorInReply(error: unknown): RequestError {
-  const stated = isObject(error) ? Number(error.status_code ?? error.status ?? error.code) : Number.NaN;
-  return new RequestError('refusal', error, stated >= 400 && stated < 600 ? stated : undefined);
 }

@@ -7,14 +7,12 @@ import { isObject } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';
 import type { ModelConfig } from './config.js';
 import { endpointOf } from './endpoint.js';
-import { errorInReply, RequestError } from './failure.js';
+import type { Part } from './protocols/protocol.js';
 import { parseJson } from './read-json.js';
-
-/** A whole JSON body, one event of a stream, or a stream's `[DONE]`. */
-export type Part = { kind: 'body' | 'event'; data: Record<string, unknown> } | { kind: 'done' };
+import { errorInReply, RequestError } from './request-error.js';
 
 const defaultTimeout = 600_000;
-const longestTimer = 2 ** 31 - 1;
+const maxTimerMs = 2 ** 31 - 1;
 // The built-in fetch gives up after five silent minutes, whatever the model's timeout.
 const dispatcher = new Agent({ headersTimeout: 0, bodyTimeout: 0 });
 
@@ -29,7 +27,7 @@ class Client extends OpenAI {
       ...(!usesEnvironment && { organization: null, project: null }),
       defaultHeaders,
       maxRetries: 0,
-      timeout: longestTimer,
+      timeout: maxTimerMs,
       ...({ fetch, fetchOptions: { dispatcher } } as unknown as ClientOptions),
     });
     // Drops OPENAI_CUSTOM_HEADERS, which may hold another server's credentials.
@@ -57,7 +55,7 @@ export async function post(
   const timeout = config.timeout === undefined ? defaultTimeout : toMilliseconds(config.timeout);
   // The package's own timeout ends with the headers, and would let a body stall for ever.
   const clock = new AbortController();
-  const timer = setTimeout(() => clock.abort(), Math.min(timeout, longestTimer));
+  const timer = setTimeout(() => clock.abort(), Math.min(timeout, maxTimerMs));
   try {
     const either = signal ? AbortSignal.any([signal, clock.signal]) : clock.signal;
     const response = await client.post(path, { body: { ...body, ...config.body }, signal: either }).asResponse();
@@ -72,7 +70,7 @@ export async function post(
   }
 }
 
-/** Goes by the first character, because servers ignore `stream` and mislabel their content. */
+/** Tells JSON from an event stream by the first character, because servers ignore `stream` and mislabel bodies. */
 async function readParts(response: Response, onPart: (part: Part) => void): Promise<void> {
   let hasEvents = false;
   let isDone = false;

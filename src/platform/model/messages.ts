@@ -31,9 +31,9 @@ export interface ModelRequest {
   tools?: ToolOffer[];
   schema?: { name: string; schema: JsonSchema };
   maxOutputTokens?: number;
-  /** Hears the reply's text piece by piece. */
+  /** Called with each piece of the reply's text as it arrives. */
   onText?(text: string): void;
-  /** Voids what `onText` has heard. */
+  /** Called when the text passed to `onText` so far must be discarded. */
   onRestart?(): void;
 }
 

@@ -3,16 +3,16 @@ import type { Json } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';
 import { withoutThinking } from './thinking.js';
 
-type Reading = { ok: true; value: Json } | { ok: false; problem: string };
+type JsonResult = { ok: true; value: Json } | { ok: false; problem: string };
 
 const maxRepairChars = 200_000;
 const cutOffProblem = 'The JSON was cut off before its end. Write it again, whole and shorter.';
-const refuse = (problem: string): Reading => ({ ok: false, problem });
+const refuse = (problem: string): JsonResult => ({ ok: false, problem });
 
 /** Reads the one JSON value in a model's text. What was cut off is never repaired: `{"amount": 12` may be 1200. */
-export function readJson(text: string, { cutOff = false }: { cutOff?: boolean } = {}): Reading {
+export function readJson(text: string, { cutOff = false }: { cutOff?: boolean } = {}): JsonResult {
   const answer = withoutThinking(text).trim();
-  const scalar = /^[{[]/.test(answer) ? undefined : parseJson(answer.replace(/^```(?:json)?|```$/g, ''));
+  const scalar = /^[{[]/.test(answer) ? undefined : parseFencedJson(answer);
   if (scalar !== undefined && (scalar === null || typeof scalar !== 'object')) {
     return cutOff ? refuse(cutOffProblem) : { ok: true, value: scalar };
   }
@@ -40,6 +40,11 @@ export function parseJson(text: string): Json | undefined {
   }
 }
 
+/** Like `parseJson`, but allows a Markdown code fence around the JSON, untagged or tagged `json` by default. */
+export function parseFencedJson(text: string, { anyTag = false }: { anyTag?: boolean } = {}): Json | undefined {
+  return parseJson(text.trim().replace(anyTag ? /^```\w*|```$/g : /^```(?:json)?|```$/g, ''));
+}
+
 function repair(text: string): Json | undefined {
   try {
     return text.length > maxRepairChars ? undefined : JSON.parse(jsonrepair(text));
@@ -48,7 +53,7 @@ function repair(text: string): Json | undefined {
   }
 }
 
-/** The outermost bracketed stretches that begin as JSON does, or the problem with one of them. */
+/** Finds the outermost bracketed spans that start like JSON. Returns a problem if one of them is malformed. */
 function findSpans(text: string): { text: string; isFenced: boolean }[] | string {
   const opening = /\{\s*(?:["'“}]|\/[/*]|[\w$]+\s*(?::|$)|$)|\[\s*(?:[-\d"'{[\]]|true|false|null|$)/g;
   const spans = [];

@@ -7,10 +7,10 @@ interface Relay {
   embed(texts: string[], signal?: AbortSignal): Promise<Float32Array[]>;
 }
 
-// A symbol survives a copy of the config, and is no key that a user could set.
+// A symbol key survives a spread of the config, and users cannot set it by accident.
 const relayKey = Symbol('relay');
 
-export function relayed(config: ModelConfig, relay: Relay): ModelConfig {
+export function withRelay(config: ModelConfig, relay: Relay): ModelConfig {
   return Object.assign({ [relayKey]: relay }, config);
 }
 

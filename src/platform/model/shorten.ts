@@ -4,28 +4,28 @@ import { countTokens } from './tokens.js';
 /** Marks every cut, so that a model knows that there is more, and a copied cut can be recognised. */
 export const cutMark = 'left out …]';
 
-const longestToken = 8;
-const deepestLevel = 8;
+const maxTokenChars = 8;
+const maxDepth = 8;
 const charactersPerEntry = 40;
 
 /** The tokens of a text, or Infinity where it is plainly over `limit` and not worth counting. */
 export function tokensUpTo(text: string, limit: number): number {
-  return text.length > limit * longestToken ? Number.POSITIVE_INFINITY : countTokens(text);
+  return text.length > limit * maxTokenChars ? Number.POSITIVE_INFINITY : countTokens(text);
 }
 
 /** A value as text of at most `tokens` tokens. Long texts and lists are cut, and the shape stays. */
-export function summarise(value: Json, tokens: number): string {
+export function shortenToTokens(value: Json, tokens: number): string {
   const whole = asText(value);
   if (tokensUpTo(whole, tokens) <= tokens) return whole;
   return (
-    fullestFit((detail) => asText(shrink(value, detail, 0)), tokens, whole.length) ??
-    fullestFit((detail) => cutText(whole, detail), tokens, whole.length) ??
+    largestThatFits((detail) => asText(shrink(value, detail, 0)), tokens, whole.length) ??
+    largestThatFits((detail) => cutText(whole, detail), tokens, whole.length) ??
     ''
   );
 }
 
-/** Grows the detail from below, so that the work depends on the budget and not on the size of the value. */
-function fullestFit(render: (detail: number) => string, tokens: number, length: number): string | undefined {
+/** Finds the most detailed text that fits. It searches upward, so the cost depends on the budget, not on the value. */
+function largestThatFits(render: (detail: number) => string, tokens: number, length: number): string | undefined {
   let best: string | undefined;
   let low = 0;
   let high = length * charactersPerEntry;
@@ -42,13 +42,13 @@ function fullestFit(render: (detail: number) => string, tokens: number, length: 
 function shrink(value: Json, detail: number, level: number): Json {
   if (typeof value === 'string') return cutText(value, detail);
   if (typeof value !== 'object' || value === null) return value;
-  if (level >= deepestLevel) return `[… ${cutMark}`;
+  if (level >= maxDepth) return `[… ${cutMark}`;
   const items = Math.ceil(detail / charactersPerEntry);
   if (!isObject(value)) {
     const kept = value.slice(0, items).map((item) => shrink(item, detail, level + 1));
     return value.length > items ? [...kept, `[… ${value.length - items} more items ${cutMark}`] : kept;
   }
-  // Fields differ from each other more than items do, so more of them stay.
+  // An object's fields are less alike than a list's items, so more of them are kept.
   const keys = Object.keys(value);
   const kept = keys.slice(0, items + 12).map((key) => [clip(key, 200), shrink(value[key] ?? null, detail, level + 1)]);
   if (keys.length > kept.length) kept.push(['…', `[… ${keys.length - kept.length} more fields ${cutMark}`]);

@@ -3,9 +3,9 @@ import type { JsonSchema } from '../schemas/schema.js';
 
 type Node = Record<string, unknown>;
 
-const kept = ['type', 'description', 'enum', 'const', 'minItems', 'maxItems', 'minimum', 'maximum'];
-/** Strict servers refuse some of these, so they are told in the description. The reply is validated anyway. */
-const told = [
+const keptKeywords = ['type', 'description', 'enum', 'const', 'minItems', 'maxItems', 'minimum', 'maximum'];
+/** Strict servers refuse some of these keywords, so they move to the description. The reply is validated anyway. */
+const describedKeywords = [
   'format',
   'pattern',
   'minLength',
@@ -56,10 +56,10 @@ function strict(node: unknown): Node {
 function simpleKeywords(node: Node): Node {
   // zod bounds every integer by the safe range, which only bloats a server's grammar.
   const isStated = (key: string): boolean => key in node && Math.abs(Number(node[key])) !== Number.MAX_SAFE_INTEGER;
-  const hints = told
+  const hints = describedKeywords
     .filter((key) => key in node && !(key === 'pattern' && node.format))
     .map((key) => `${key}: ${JSON.stringify(node[key])}`);
-  const result = Object.fromEntries(kept.filter(isStated).map((key) => [key, node[key]]));
+  const result = Object.fromEntries(keptKeywords.filter(isStated).map((key) => [key, node[key]]));
   if (hints.length > 0) result.description = `${node.description ?? ''} (${hints.join(', ')})`.trim();
   return result;
 }

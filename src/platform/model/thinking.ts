@@ -1,7 +1,7 @@
 const tags = ['think', 'thinking', 'thought', 'reasoning'];
-const longestClosingTag = '</reasoning>'.length;
+const maxClosingTagChars = '</reasoning>'.length;
 
-/** Passes on the pieces of a text without the think blocks at its start. A tag further on is the answer's own text. */
+/** A streaming filter that drops the think blocks at the start of a text. Later tags are part of the answer. */
 export function thinkingFilter(): (piece: string, isLast?: boolean) => string {
   let held = '';
   let closing: string | undefined;
@@ -14,7 +14,7 @@ export function thinkingFilter(): (piece: string, isLast?: boolean) => string {
     for (;;) {
       if (closing) {
         const end = held.indexOf(closing);
-        held = end < 0 ? held.slice(-longestClosingTag) : held.slice(end + closing.length);
+        held = end < 0 ? held.slice(-maxClosingTagChars) : held.slice(end + closing.length);
         if (end < 0) return '';
         closing = undefined;
         hasThought = true;

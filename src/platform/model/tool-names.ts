@@ -7,16 +7,16 @@ export interface ToolNames {
   fromWire(name: string): string;
 }
 
-/** Gives a stand-in to each name that a provider would refuse. A name that is fine always stays itself. */
+/** Gives an alias to each tool name that a provider would refuse. Valid names are left unchanged. */
 export function mapToolNames(names: string[]): ToolNames {
   const originals = new Map(names.filter((name) => allowed.test(name)).map((name) => [name, name]));
-  const standIns = new Map<string, string>();
+  const aliases = new Map<string, string>();
   for (const name of new Set(names.filter((name) => !allowed.test(name)).sort())) {
     const plain = name.replace(/[^a-zA-Z0-9_-]/g, '_');
     const isUsable = allowed.test(plain) && /[a-z]/i.test(plain) && !originals.has(plain);
-    const standIn = isUsable ? plain : `${plain.slice(0, 55)}_${digestText(name).slice(0, 8)}`;
-    originals.set(standIn, name);
-    standIns.set(name, standIn);
+    const alias = isUsable ? plain : `${plain.slice(0, 55)}_${digestText(name).slice(0, 8)}`;
+    originals.set(alias, name);
+    aliases.set(name, alias);
   }
-  return { toWire: (name) => standIns.get(name) ?? name, fromWire: (name) => originals.get(name) ?? name };
+  return { toWire: (name) => aliases.get(name) ?? name, fromWire: (name) => originals.get(name) ?? name };
 }

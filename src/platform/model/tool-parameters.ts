@@ -1,6 +1,6 @@
 import { canonicalJson, isObject } from '../../core/json.js';
 import type { JsonSchema } from '../schemas/schema.js';
-import { objectIn, objectsIn } from './protocol.js';
+import { objectIn, objectsIn } from './protocols/protocol.js';
 import { mapValues } from './strict-schema.js';
 
 type Node = Record<string, unknown>;
@@ -12,7 +12,7 @@ const maxRootDepth = 4;
  * every array. It may allow more than the original, which the arguments are validated against.
  */
 export function toToolParameters(schema: JsonSchema): JsonSchema {
-  const root = tidy(schema) as Node;
+  const root = normalise(schema) as Node;
   const { oneOf, anyOf, allOf, $ref, not, enum: values, const: value, required: _, ...rest } = root;
   const { properties, required } = fieldsOf(root, root, 0);
   const isBare = !root.properties && Object.keys(properties).length === 0;
@@ -30,7 +30,7 @@ function fieldsOf(node: Node, root: Node, depth: number): { properties: Node; re
   const below = (nodes: unknown): ReturnType<typeof fieldsOf>[] =>
     depth < maxRootDepth ? objectsIn(nodes).map((inner) => fieldsOf(inner, root, depth + 1)) : [];
   const own = { properties: objectIn(node.properties), required: Array.isArray(node.required) ? node.required : [] };
-  const parts = [own, ...below(node.allOf), ...below([referent(node, root)])];
+  const parts = [own, ...below(node.allOf), ...below([resolveRef(node, root)])];
   const alternatives = below(node.oneOf ?? node.anyOf);
 
   const forms = new Map<string, Map<string, unknown>>();
@@ -53,7 +53,7 @@ function fieldsOf(node: Node, root: Node, depth: number): { properties: Node; re
   };
 }
 
-function referent({ $ref }: Node, root: Node): unknown {
+function resolveRef({ $ref }: Node, root: Node): unknown {
   if (typeof $ref !== 'string' || !$ref.startsWith('#/')) return undefined;
   return $ref
     .split('/')
@@ -61,15 +61,15 @@ function referent({ $ref }: Node, root: Node): unknown {
     .reduce<unknown>((node, key) => objectIn(node)[key], root);
 }
 
-function tidy(node: unknown): unknown {
+function normalise(node: unknown): unknown {
   if (!isObject(node)) return node;
   const { $schema, $id, $comment, prefixItems, ...rest } = node;
   const result = mapValues(rest, (value, key) => {
-    if (['properties', '$defs', 'definitions'].includes(key)) return mapValues(objectIn(value), tidy);
+    if (['properties', '$defs', 'definitions'].includes(key)) return mapValues(objectIn(value), normalise);
     if (!['items', 'additionalProperties', 'anyOf', 'oneOf', 'allOf'].includes(key)) return value;
-    return Array.isArray(value) ? value.map(tidy) : tidy(value);
+    return Array.isArray(value) ? value.map(normalise) : normalise(value);
   });
-  const tuple = Array.isArray(prefixItems) ? prefixItems.map(tidy) : result.items;
+  const tuple = Array.isArray(prefixItems) ? prefixItems.map(normalise) : result.items;
   if (Array.isArray(tuple) && tuple.length > 0) {
     result.items = { anyOf: isObject(result.items) ? [...tuple, result.items] : tuple };
     result.description = `${result.description ?? ''} In this order: ${JSON.stringify(tuple)}`.trim();

@@ -4,7 +4,8 @@ import type { JsonSchema } from '../schemas/schema.js';
 import type { ModelConfig } from './config.js';
 import type { Dialect } from './dialect.js';
 import type { AssistantMessage, Message, ModelRequest } from './messages.js';
-import type { WireRequest } from './protocol.js';
+import type { WireRequest } from './protocols/protocol.js';
+import { stateFields } from './protocols/table.js';
 import { parseJson } from './read-json.js';
 import { toStrictSchema } from './strict-schema.js';
 import type { ToolNames } from './tool-names.js';
@@ -25,6 +26,8 @@ export function toWireRequest(
   }
   const caps = [config.maxOutputTokens, request.maxOutputTokens].filter((cap) => cap !== undefined);
   return {
+    model: config.name,
+    temperature: config.temperature,
     messages: dialect.systemRole ? messages : withoutSystemRole(messages),
     tools: (request.tools ?? []).map(({ name, description, parameters }) => ({
       name: names.toWire(name),
@@ -36,6 +39,7 @@ export function toWireRequest(
     capField: dialect.capField,
     stream: dialect.stream && request.onText !== undefined,
     streamOptions: dialect.streamOptions,
+    stateKeys: stateFields.map(({ key }) => key),
   };
 }
 

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { writeAnswer } from '../../../src/agent/answer/write-answer.js';
 import { unsupportedClaims } from '../../../src/agent/observer/claims.js';
 import { observe } from '../../../src/agent/observer/observe.js';
-import { summarise } from '../../../src/platform/model/shorten.js';
+import { shortenToTokens } from '../../../src/platform/model/shorten.js';
 import { countTokens } from '../../../src/platform/model/tokens.js';
 import { progress, recordCall, setUp } from '../support.js';
 
@@ -130,7 +130,7 @@ test('a summary keeps to its tokens and to whole characters', () => {
   const value = fc.oneof(fc.jsonValue({ depthSize: 'large' }), fc.string({ unit: 'grapheme', size: 'large' }));
   fc.assert(
     fc.property(value, fc.integer({ min: 10, max: 300 }), (json, tokens) => {
-      const summary = summarise(json, tokens);
+      const summary = shortenToTokens(json, tokens);
       expect(countTokens(summary)).toBeLessThanOrEqual(tokens);
       expect(summary.isWellFormed()).toBe(true);
     }),
@@ -139,5 +139,5 @@ test('a summary keeps to its tokens and to whole characters', () => {
 });
 
 test('a summary keeps the small fields beside a large one', () => {
-  expect(summarise({ body: 'word '.repeat(1_000_000), status: 404 }, 100)).toMatch(/left out.*"status":404/);
+  expect(shortenToTokens({ body: 'word '.repeat(1_000_000), status: 404 }, 100)).toMatch(/left out.*"status":404/);
 });

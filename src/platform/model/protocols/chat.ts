@@ -1,16 +1,27 @@
+import type { Message } from '../messages.js';
 import { ChatReader } from './chat-reader.js';
-import type { Message } from './messages.js';
-import { callFieldsKey, objectsIn, type Protocol, responseItemsKey, type WireRequest } from './protocol.js';
+import { callFieldsKey, objectsIn, type Protocol, type WireRequest } from './protocol.js';
 
 /** The Chat Completions API. */
 export const chat: Protocol = {
   path: '/chat/completions',
-  body: (config, { messages, tools, format, maxOutputTokens, capField, stream, streamOptions }) => ({
-    model: config.name,
-    messages: messages.map(toChatMessage),
+  body: ({
+    model,
+    temperature,
+    messages,
+    tools,
+    format,
+    maxOutputTokens,
+    capField,
+    stream,
+    streamOptions,
+    stateKeys,
+  }) => ({
+    model,
+    messages: messages.map((message) => toChatMessage(message, stateKeys)),
     tools: tools.length > 0 ? tools.map((tool) => ({ type: 'function', function: tool })) : undefined,
     response_format: format && toResponseFormat(format),
-    temperature: config.temperature,
+    temperature,
     [capField]: maxOutputTokens,
     ...(stream && { stream, stream_options: streamOptions ? { include_usage: true } : undefined }),
   }),
@@ -21,10 +32,11 @@ function toResponseFormat({ type, ...schema }: NonNullable<WireRequest['format']
   return type === 'json_schema' ? { type, json_schema: schema } : { type };
 }
 
-function toChatMessage(message: Message): object {
+function toChatMessage(message: Message, stateKeys: string[]): object {
   if (message.role === 'tool') return { role: 'tool', tool_call_id: message.callId, content: message.content };
   if (message.role !== 'assistant') return { role: message.role, content: message.content };
-  const { [callFieldsKey]: callFields, [responseItemsKey]: _ofTheOtherApi, ...fields } = message.provider ?? {};
+  const { [callFieldsKey]: callFields, ...rest } = message.provider ?? {};
+  const fields = Object.fromEntries(Object.entries(rest).filter(([key]) => !stateKeys.includes(key)));
   const calls = (message.toolCalls ?? []).map(({ id, name, arguments: args }) => ({
     ...objectsIn(callFields).find((call) => call.id === id),
     id,

@@ -1,11 +1,11 @@
-import { isObject, type JsonObject } from '../../core/json.js';
-import type { JsonSchema } from '../schemas/schema.js';
-import type { ModelConfig } from './config.js';
-import type { Part } from './http.js';
-import type { Message, ToolCall, ToolOffer } from './messages.js';
+import { isObject, type JsonObject } from '../../../core/json.js';
+import type { JsonSchema } from '../../schemas/schema.js';
+import type { Message, ToolCall, ToolOffer } from '../messages.js';
 
-/** A request that is fitted to its server, but not yet in either API's shape. */
+/** A request that is adapted to the server's dialect, but not yet in a protocol's format. */
 export interface WireRequest {
+  model: string;
+  temperature?: number;
   messages: Message[];
   tools: ToolOffer[];
   format?: { type: 'json_object' } | { type: 'json_schema'; name: string; schema: JsonSchema; strict: boolean };
@@ -13,6 +13,8 @@ export interface WireRequest {
   capField: 'max_tokens' | 'max_completion_tokens';
   stream: boolean;
   streamOptions: boolean;
+  /** Every protocol's `stateField` key. These must not be sent as fields of a message. */
+  stateKeys: string[];
 }
 
 /** A reply as the server gave it. */
@@ -34,15 +36,19 @@ export interface ReplyReader {
   finish(): WireReply;
 }
 
+/** One HTTP API for models. To add one, implement this in a file of this folder and list it in table.ts. */
 export interface Protocol {
   path: string;
-  body(config: ModelConfig, request: WireRequest): object;
+  body(request: WireRequest): object;
   reader(): ReplyReader;
+  /** Matches the error with which a server says that the model needs this protocol instead of the default. */
+  requiredBy?: RegExp;
+  /** The key in a message's `provider` where it keeps state between turns, and the error that refuses that state. */
+  stateField?: { key: string; refusedBy: RegExp };
 }
 
-/** Keys of a message's `provider` that are not fields of the message itself. */
+/** The key in a message's `provider` that holds the provider's extra fields for each tool call. */
 export const callFieldsKey = 'tool_calls';
-export const responseItemsKey = 'response_items';
 
 export const objectsIn = (value: unknown): Record<string, unknown>[] =>
   Array.isArray(value) ? value.filter(isObject) : [];
@@ -50,3 +56,6 @@ export const objectIn = (value: unknown): Record<string, unknown> => (isObject(v
 export const textIn = (value: unknown): string => (typeof value === 'string' ? value : '');
 export const countIn = (value: unknown): number | undefined =>
   typeof value === 'number' && Number.isSafeInteger(value) && value >= 0 ? value : undefined;
+
+/** A whole JSON body, one event of a stream, or a stream's `[DONE]`. */
+export type Part = { kind: 'body' | 'event'; data: Record<string, unknown> } | { kind: 'done' };

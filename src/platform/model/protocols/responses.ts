@@ -1,33 +1,28 @@
-import type { Json } from '../../core/json.js';
-import { errorInReply, RequestError } from './failure.js';
-import type { Message } from './messages.js';
-import {
-  countIn,
-  objectIn,
-  objectsIn,
-  type Protocol,
-  type ReplyReader,
-  responseItemsKey,
-  textIn,
-  type WireReply,
-} from './protocol.js';
+import type { Json } from '../../../core/json.js';
+import type { Message } from '../messages.js';
+import { errorInReply, RequestError } from '../request-error.js';
+import { countIn, objectIn, objectsIn, type Protocol, type ReplyReader, textIn, type WireReply } from './protocol.js';
+
+const responseItemsKey = 'response_items';
 
 /** The Responses API, with no state on the server: reasoning comes back encrypted and is sent again. */
 export const responses: Protocol = {
   path: '/responses',
-  body: (config, { messages, tools, format, maxOutputTokens, stream }) => ({
-    model: config.name,
+  body: ({ model, temperature, messages, tools, format, maxOutputTokens, stream }) => ({
+    model,
     input: messages.flatMap(toItems),
     store: false,
     include: ['reasoning.encrypted_content'],
     // Here tools are strict unless they say otherwise, and most schemas can't be.
     tools: tools.length > 0 ? tools.map((tool) => ({ type: 'function', ...tool, strict: false })) : undefined,
     text: format && { format },
-    temperature: config.temperature,
+    temperature,
     max_output_tokens: maxOutputTokens,
     ...(stream && { stream }),
   }),
   reader,
+  requiredBy: /v1\/responses|responses api/i,
+  stateField: { key: responseItemsKey, refusedBy: /encrypted|reasoning/i },
 };
 
 function toItems(message: Message): object[] {

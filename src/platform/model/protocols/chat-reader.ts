@@ -1,6 +1,6 @@
-import { asText, isObject, type JsonObject } from '../../core/json.js';
-import { errorInReply, RequestError } from './failure.js';
-import type { Part } from './http.js';
+import { asText, isObject, type JsonObject } from '../../../core/json.js';
+import { errorInReply, RequestError } from '../request-error.js';
+import type { Part } from './protocol.js';
 import { countIn, objectIn, objectsIn, type ReplyReader, textIn, type WireReply } from './protocol.js';
 
 /** Fields that are read here, or that servers write but refuse to be sent. */
@@ -33,7 +33,7 @@ export class ChatReader implements ReplyReader {
     const message = objectIn(part.kind === 'body' ? choice.message : (choice.delta ?? choice.message));
     for (const call of objectsIn(message.tool_calls)) this.addCall(call, part.kind === 'body');
     for (const [key, value] of ownFields(message, notReturned))
-      this.fields.set(key, joined(this.fields.get(key), value));
+      this.fields.set(key, mergeChunk(this.fields.get(key), value));
     const text = textOf(message.content);
     this.reply.text += text;
     this.reply.refusal += textIn(message.refusal);
@@ -81,8 +81,8 @@ function textOf(content: unknown): string {
     .join('');
 }
 
-/** A provider's field after one more chunk of it. */
-function joined(before: unknown, next: unknown): unknown {
+/** Merges the next streamed chunk of a provider's field into what has arrived so far. */
+function mergeChunk(before: unknown, next: unknown): unknown {
   if (typeof before === 'string' && typeof next === 'string') return before + next;
   if (isObject(before) && isObject(next)) return { ...before, ...next };
   if (!Array.isArray(before) || !Array.isArray(next)) return next;
