@@ -9,7 +9,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { offerTool } from '../dist/agent/routing/describe-tool.js';
-import { indexOf } from '../dist/agent/routing/tool-index.js';
+import { toolIndexFor } from '../dist/agent/routing/tool-index.js';
 import { resolveEmbeddingModel } from '../dist/platform/model/config.js';
 
 const data = process.env.YNUO_TEST_DATA ?? fileURLToPath(new URL('../../shared/data', import.meta.url));
@@ -37,7 +37,7 @@ subscribe('undici:request:trailers', () => {
 async function search(query, embeddingModel) {
   waited = 0;
   const start = performance.now();
-  const found = await indexOf(tools).search(query, { embeddingModel });
+  const found = await toolIndexFor(tools).search(query, { embeddingModel });
   if (found.outage) throw new Error(found.outage);
   return { found: found.tools, waited, ms: performance.now() - start - waited };
 }

@@ -6,9 +6,9 @@ import { messageOf, YnuoError } from '../core/errors.js';
 import { clip } from '../core/json.js';
 import { scrub } from '../platform/redaction/scrub.js';
 import { loadLargeSteps } from '../runtime/large-steps.js';
-import { logUndecided } from '../runtime/log-decision.js';
+import { logFailedDecision } from '../runtime/log-decision.js';
 import { RetryLater } from '../runtime/retry-later.js';
-import { NotOnThisWorker, openTask, type Runtime, type TaskContext } from '../runtime/task-context.js';
+import { loadTaskContext, NotOnThisWorker, type Runtime, type TaskContext } from '../runtime/task-context.js';
 
 const heartbeatInterval = 500;
 /** About eight minutes: time enough for a rolling deploy. */
@@ -21,7 +21,7 @@ export function onTask<Input extends object, Result>(
   run: (task: TaskContext, input: Input) => Promise<Result>,
 ): Implementation<Input & ForTask, Result> {
   return async (runtime, input, signal) => {
-    const task = await openTask(runtime, input.task, signal);
+    const task = await loadTaskContext(runtime, input.task, signal);
     if (input.entries) await task.log(...input.entries);
     try {
       return await run(task, await loadLargeSteps(task, input));
@@ -29,7 +29,7 @@ export function onTask<Input extends object, Result>(
       // The message is about to enter the history.
       if (error instanceof YnuoError || error instanceof RetryLater)
         error.message = await task.redactor.mask(error.message);
-      if (error instanceof YnuoError) await logUndecided(task, error.message);
+      if (error instanceof YnuoError) await logFailedDecision(task, error.message);
       throw error;
     }
   };
@@ -40,7 +40,7 @@ export function onRuntime<Input extends object, Result>(
   run: Implementation<Input, Result>,
 ): Implementation<Input & Partial<ForTask>, Result> {
   return async (runtime, input, signal) => {
-    if (input.task && input.entries) await (await openTask(runtime, input.task)).log(...input.entries);
+    if (input.task && input.entries) await (await loadTaskContext(runtime, input.task)).log(...input.entries);
     return run(runtime, input, signal);
   };
 }

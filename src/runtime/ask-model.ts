@@ -8,25 +8,25 @@ import type { Message, ModelRequest, Reply } from '../platform/model/messages.js
 import { objectRoot } from '../platform/model/object-root.js';
 import { readJson } from '../platform/model/read-json.js';
 import { askForJson } from '../platform/model/wire-request.js';
-import type { JsonSchema } from '../platform/schemas/schema.js';
-import { dropOptionalNulls, toJsonSchema, validate } from '../platform/schemas/schema.js';
+import { dropOptionalNulls, type JsonSchema, toJsonSchema, validate } from '../platform/schemas/schema.js';
 import { retryDuringOutage } from '../platform/store/outage.js';
+import { MaskedStream } from './masked-stream.js';
 import { checkBudgets, costOf } from './model-budget.js';
-import { askInTurn } from './model-failover.js';
-import { MaskedStream, maskMessages, maskReply } from './model-masking.js';
+import { completeWithFailover } from './model-failover.js';
+import { maskMessages, maskReply } from './model-masking.js';
 import type { TaskContext } from './task-context.js';
 
-/** Who asks, and where in the task. */
-export interface Asking {
+/** Which role makes a model call, and where in the task. */
+export interface ModelCaller {
   role: Role;
   position: string;
   stepId?: string;
   /** What the call is for, in the log. */
-  purpose: keyof typeof deciders;
+  purpose: keyof typeof loggedRoles;
 }
 
-/** Four roles choose the model. The log tells apart the more who ask. */
-const deciders = {
+/** The role that the log shows for each purpose. These are finer than the four roles that select a model. */
+const loggedRoles = {
   plan: 'planner',
   replan: 'replanner',
   turn: 'executor',
@@ -40,8 +40,8 @@ const deciders = {
   'note preferences': 'memory',
 } satisfies Record<string, DecisionRole>;
 
-/** What it took is kept with a reply, so that the attempt after a crash can still log it. */
-type Recorded = Reply & { spent: Spending };
+/** A stored reply with its usage, so that a retry after a crash can still log the usage. */
+type RecordedReply = Reply & { spent: Spending };
 
 export interface StructuredRequest<T> {
   messages: Message[];
@@ -56,7 +56,7 @@ export interface StructuredRequest<T> {
   maxOutputTokens?: number;
 }
 
-const maxProblemsTold = 20;
+const maxProblemsShown = 20;
 
 export function modelFor(task: TaskContext, role: Role): ModelConfig | undefined {
   const { model, observer } = task.agent.definition;
@@ -64,19 +64,19 @@ export function modelFor(task: TaskContext, role: Role): ModelConfig | undefined
   return resolveModel(own ?? model, role, task.record.context);
 }
 
-/** The only way from an activity to a model. The same question at the same position is paid for once. */
-export async function askModel(task: TaskContext, asking: Asking, request: ModelRequest): Promise<Reply> {
+/** Every model call goes through here. The reply is stored, so a retry of the same request does not pay again. */
+export async function askModel(task: TaskContext, caller: ModelCaller, request: ModelRequest): Promise<Reply> {
   const { onText, onRestart, ...question } = request;
-  const key = digest(task.record.root, task.record.path, asking.position, asking.role, question);
+  const key = digest(task.record.root, task.record.path, caller.position, caller.role, question);
   const stream = onText && new MaskedStream(task.redactor, onText, onRestart);
 
-  const recorded = await task.store.decisions.get<Recorded>(key);
-  // The attempt that recorded it may have been heard.
+  const recorded = await task.store.decisions.get<RecordedReply>(key);
+  // The attempt that stored the reply may already have streamed part of it.
   if (recorded) onRestart?.();
-  const { spent, ...reply } = recorded ?? (await decide(task, asking, key, question, stream));
-  const { role, stepId, purpose } = asking;
-  if (!task.unaccounted.some((call) => call.key === key))
-    task.unaccounted.push({ ...spent, key, role: deciders[purpose], stepId });
+  const { spent, ...reply } = recorded ?? (await callAndRecord(task, caller, key, question, stream));
+  const { role, stepId, purpose } = caller;
+  if (!task.unloggedCalls.some((call) => call.key === key))
+    task.unloggedCalls.push({ ...spent, key, role: loggedRoles[purpose], stepId });
   const { modelCalls: _one, ...figures } = spent;
   await task.log({
     key: `model:${key}`,
@@ -89,13 +89,13 @@ export async function askModel(task: TaskContext, asking: Asking, request: Model
   return reply;
 }
 
-async function decide(
+async function callAndRecord(
   task: TaskContext,
-  { role, stepId }: Asking,
+  { role, stepId }: ModelCaller,
   key: string,
   question: ModelRequest,
   stream?: MaskedStream,
-): Promise<Recorded> {
+): Promise<RecordedReply> {
   const first = modelFor(task, role);
   if (!first) {
     throw new YnuoError(
@@ -106,13 +106,13 @@ async function decide(
   const models = withFallbacks(first);
   await checkBudgets(task, models);
   const request = { ...question, messages: await maskMessages(task.redactor, question.messages) };
-  const { model, reply: raw, latencyMs } = await askInTurn(task, { key, stepId, models, request, stream });
+  const { model, reply: raw, latencyMs } = await completeWithFailover(task, { key, stepId, models, request, stream });
 
   const { root, path } = task.record;
   const cost = costOf(model, raw.usage);
   const paid = { inputTokens: raw.usage.input, outputTokens: raw.usage.output, ...(cost !== undefined && { cost }) };
   const spent = { ...paid, model: model.name, modelCalls: 1, latencyMs };
-  // The reply is paid for.
+  // The reply has been paid for, so wait out a store outage rather than lose it.
   return retryDuringOutage(task.signal, async () => {
     const reply = { ...(await maskReply(task.redactor, raw)), spent };
     return task.store.decisions.put({ key, root, path, role, reply, ...paid });
@@ -120,32 +120,33 @@ async function decide(
 }
 
 /** Asks for a value of a schema. A reply's mistakes go back to the model a few times. */
-export async function askStructured<T>(task: TaskContext, asking: Asking, request: StructuredRequest<T>): Promise<T> {
+export async function askStructured<T>(
+  task: TaskContext,
+  caller: ModelCaller,
+  request: StructuredRequest<T>,
+): Promise<T> {
   const { name, repairs = 2, maxOutputTokens } = request;
   const root = objectRoot(toJsonSchema(request.schema, 'input'));
+  const schema = { name, schema: root.schema };
   let { messages } = request;
   for (let round = 0; ; round += 1) {
-    const position = round === 0 ? asking.position : `${asking.position}/repair/${round}`;
-    const reply = await askModel(
-      task,
-      { ...asking, position },
-      { messages, schema: { name, schema: root.schema }, maxOutputTokens },
-    );
+    const position = round === 0 ? caller.position : `${caller.position}/repair/${round}`;
+    const reply = await askModel(task, { ...caller, position }, { messages, schema, maxOutputTokens });
     const read = readJson(reply.text, { cutOff: reply.finishReason === 'length' });
-    const judged = read.ok
-      ? await judge(request, root.unwrap(read.value))
+    const validated = read.ok
+      ? await validateReply(request, root.unwrap(read.value))
       : { problems: [read.problem], fitsSchema: false };
-    if ('value' in judged) return judged.value;
+    if ('value' in validated) return validated.value;
 
-    const problems = judged.problems.slice(0, maxProblemsTold).map((problem) => `- ${clip(problem, 1_000)}`);
+    const problems = validated.problems.slice(0, maxProblemsShown).map((problem) => `- ${clip(problem, 1_000)}`);
     if (round >= repairs) {
       throw new YnuoError(
         'unusable_reply',
-        `The ${asking.role} model gave no usable ${name} in ${round + 1} ${round ? 'tries' : 'try'}. Try a more capable model. Its last mistakes:\n${problems.join('\n')}`,
+        `The ${caller.role} model gave no usable ${name} in ${round + 1} ${round ? 'tries' : 'try'}. Try a more capable model. Its last mistakes:\n${problems.join('\n')}`,
       );
     }
     // Some servers take a schema and ignore it, so a model that missed it may never have seen it.
-    const remedy = judged.fitsSchema ? 'Reply with the whole corrected JSON.' : askForJson(root.schema);
+    const remedy = validated.fitsSchema ? 'Reply with the whole corrected JSON.' : askForJson(root.schema);
     messages = [
       ...request.messages,
       { role: 'assistant', content: reply.finishReason === 'length' ? clip(reply.text, 1_000) : reply.text },
@@ -154,7 +155,7 @@ export async function askStructured<T>(task: TaskContext, asking: Asking, reques
   }
 }
 
-async function judge<T>(
+async function validateReply<T>(
   { schema, prepare, check }: StructuredRequest<T>,
   raw: Json,
 ): Promise<{ value: T } | { problems: string[]; fitsSchema: boolean }> {

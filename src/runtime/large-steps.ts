@@ -1,4 +1,4 @@
-// A large step would be in the history once for each activity that it takes, so the workflow gets only its outline.
+// A large step would enter the history with every activity call, so it is stored and the workflow gets an outline.
 import type { ForStep } from '../core/contracts/common.js';
 import type { Progress } from '../core/contracts/judgement.js';
 import { clip } from '../core/json.js';
@@ -8,19 +8,16 @@ import type { TaskContext } from './task-context.js';
 
 const largeStepChars = 2_000;
 
-type Outline = Step & { stored?: string };
+type StepOutline = Step & { stored?: string };
 
-async function outlineOf(task: TaskContext, step: Step): Promise<Outline> {
+async function outlineOf(task: TaskContext, step: Step): Promise<StepOutline> {
   if (JSON.stringify(step).length <= largeStepChars) return step;
   const stored = await task.store.artifacts.put(task.record.root, step);
-  const bulk = {
+  return {
+    ...step,
     args: undefined,
     inputs: undefined,
     ...('instruction' in step && { instruction: clip(step.instruction, 200) }),
-  };
-  return {
-    ...step,
-    ...bulk,
     forEach: Array.isArray(step.forEach) ? [] : step.forEach,
     requires: dependenciesOf(step),
     stored,
@@ -38,12 +35,10 @@ export async function loadLargeSteps<T extends object>(
   task: TaskContext,
   input: T & Partial<Pick<ForStep, 'step'> & Pick<Progress, 'steps'>>,
 ): Promise<T> {
-  const whole = async (step: Outline): Promise<Step> =>
+  const whole = async (step: StepOutline): Promise<Step> =>
     step.stored ? task.store.artifacts.get<Step>(step.stored) : step;
   if (input.step) return { ...input, step: await whole(input.step) };
   if (!input.steps) return input;
-  return {
-    ...input,
-    steps: await Promise.all(input.steps.map(async (entry) => ({ ...entry, step: await whole(entry.step) }))),
-  };
+  const steps = await Promise.all(input.steps.map(async (entry) => ({ ...entry, step: await whole(entry.step) })));
+  return { ...input, steps };
 }

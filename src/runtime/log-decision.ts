@@ -1,9 +1,9 @@
 import type { DecisionData, Spending } from '../core/contracts/log.js';
 import { asText, clip, isObject, type Json, type JsonObject } from '../core/json.js';
-import { summarise } from './summarise.js';
+import { summariseResult } from './summarise-result.js';
 import type { TaskContext } from './task-context.js';
 
-export interface Decided
+export interface DecisionInput
   extends Pick<DecisionData, 'role' | 'by' | 'action' | 'reason' | 'confidence' | 'round'>,
     Partial<Pick<DecisionData, 'thought' | 'input'>> {
   /** Text, or a value to be summarised. */
@@ -18,29 +18,29 @@ interface Place {
   item?: number;
 }
 
-const textChars = 1_000;
-const inputChars = 4_000;
+const maxTextChars = 1_000;
+const maxInputChars = 4_000;
 
-/** Logs a decision, and charges it with the model calls that the activity has made since its last one. */
-export async function logDecision(task: TaskContext, place: Place, decided: Decided): Promise<void> {
-  const { role, by, action, confidence, round } = decided;
-  const calls = task.unaccounted.splice(0);
+/** Logs a decision with the usage of the model calls that the activity has made since its previous decision. */
+export async function logDecision(task: TaskContext, place: Place, decision: DecisionInput): Promise<void> {
+  const { role, by, action, confidence, round } = decision;
+  const calls = task.unloggedCalls.splice(0);
   // Masked before it is cut, since half of a secret would not be recognised.
   const { thought, input, observation, reason, headline } = await task.redactor.mask({
-    thought: decided.thought ?? (by === 'model' ? (decided.reason ?? '') : ''),
-    input: decided.input ?? {},
-    observation: decided.observation,
-    reason: decided.reason,
-    headline: decided.headline ?? action,
+    thought: decision.thought ?? (by === 'model' ? (decision.reason ?? '') : ''),
+    input: decision.input ?? {},
+    observation: decision.observation,
+    reason: decision.reason,
+    headline: decision.headline ?? action,
   });
   const data: DecisionData = {
     role,
     by,
-    thought: clip(thought, textChars),
+    thought: clip(thought, maxTextChars),
     action,
-    ...(await bounded(task, input)),
-    observation: typeof observation === 'string' ? clip(observation, textChars) : summarise(observation),
-    reason: reason ? clip(reason, textChars) : undefined,
+    ...(await inlineOrStored(task, input)),
+    observation: typeof observation === 'string' ? clip(observation, maxTextChars) : summariseResult(observation),
+    reason: reason ? clip(reason, maxTextChars) : undefined,
     confidence,
     item: place.item,
     round,
@@ -57,9 +57,9 @@ export async function logDecision(task: TaskContext, place: Place, decided: Deci
   });
 }
 
-/** For an activity that fails for good after it has asked a model, so that no token is missing from the log. */
-export async function logUndecided(task: TaskContext, reason: string): Promise<void> {
-  const last = task.unaccounted.at(-1);
+/** Logs the usage of an activity that fails permanently after calling a model, so that the log misses no tokens. */
+export async function logFailedDecision(task: TaskContext, reason: string): Promise<void> {
+  const last = task.unloggedCalls.at(-1);
   if (!last) return;
   const place = { position: 'undecided', stepId: last.stepId };
   await logDecision(task, place, { role: last.role, by: 'rule', action: 'fail', observation: '', reason });
@@ -78,8 +78,8 @@ function total(calls: Spending[]): Spending {
   };
 }
 
-async function bounded(task: TaskContext, input: JsonObject): Promise<Pick<DecisionData, 'input' | 'inputRef'>> {
-  if (JSON.stringify(input).length <= inputChars) return { input };
+async function inlineOrStored(task: TaskContext, input: JsonObject): Promise<Pick<DecisionData, 'input' | 'inputRef'>> {
+  if (JSON.stringify(input).length <= maxInputChars) return { input };
   return { input: abridged(input, 3) as JsonObject, inputRef: await task.store.artifacts.put(task.record.root, input) };
 }
 

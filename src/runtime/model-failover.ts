@@ -5,12 +5,12 @@ import { complete } from '../platform/model/complete.js';
 import type { ModelConfig } from '../platform/model/config.js';
 import { ModelFailure } from '../platform/model/failure.js';
 import type { ModelRequest, Reply } from '../platform/model/messages.js';
-import type { MaskedStream } from './model-masking.js';
+import type { MaskedStream } from './masked-stream.js';
 import { RetryLater } from './retry-later.js';
 import type { TaskContext } from './task-context.js';
-import { publish } from './telemetry.js';
+import { emitTelemetry } from './telemetry.js';
 
-interface Question {
+interface FailoverRequest {
   /** The decision's key, under which its failures are counted. */
   key: string;
   stepId?: string;
@@ -20,26 +20,26 @@ interface Question {
 }
 
 const retriesBeforeFallback = 2;
-const longestBackoff = 30_000;
-const longestWait = { withFallback: 60_000, alone: 3_600_000 };
-/** The caller cures these by asking in another way. */
-const callersCodes = ['context_too_long', 'tools_unsupported'];
+const maxBackoffMs = 30_000;
+const maxWaitMs = { withFallback: 60_000, alone: 3_600_000 };
+/** The caller fixes these by changing the request, so they are neither retried nor sent to a fallback. */
+const codesForCaller = ['context_too_long', 'tools_unsupported'];
 /** Models that a task has given up on for now, so that its next decisions don't wait for them again. */
-const benched = new LRUCache<string, string>({ max: 10_000, ttl: 300_000 });
+const skippedModels = new LRUCache<string, string>({ max: 10_000, ttl: 300_000 });
 
-/** Asks the first model that can answer. A failure that may pass is handed to Temporal as `RetryLater`. */
-export async function askInTurn(
+/** Tries a model and then its fallbacks. Throws `RetryLater` for a temporary failure, so that Temporal retries. */
+export async function completeWithFailover(
   task: TaskContext,
-  question: Question,
+  failover: FailoverRequest,
 ): Promise<{ model: ModelConfig; reply: Reply; latencyMs: number }> {
-  const { models, request, stream } = question;
+  const { models, request, stream } = failover;
   const earlier: string[] = [];
   for (const [index, model] of models.entries()) {
     const hasFallback = index < models.length - 1;
-    const seat = digest(task.record.root, model);
-    const benchedFor = hasFallback ? benched.get(seat) : undefined;
-    if (benchedFor) {
-      earlier.push(benchedFor);
+    const skipKey = digest(task.record.root, model);
+    const skipReason = hasFallback ? skippedModels.get(skipKey) : undefined;
+    if (skipReason) {
+      earlier.push(skipReason);
       continue;
     }
     try {
@@ -50,14 +50,14 @@ export async function askInTurn(
       await stream?.restart();
       if (!(error instanceof YnuoError)) throw error;
       const message = await task.redactor.mask(error.message);
-      const failures = await countFailure(task, question, index, { code: error.code, message });
-      if (callersCodes.includes(error.code)) throw new YnuoError(error.code, message);
+      const failures = await countFailure(task, failover, index, { code: error.code, message });
+      if (codesForCaller.includes(error.code)) throw new YnuoError(error.code, message);
       const delay = error instanceof ModelFailure ? delayBeforeRetry(error, failures, model, hasFallback) : undefined;
       if (delay !== undefined) throw new RetryLater(message, delay);
       const summary = failures > 1 ? `${message} It was tried ${failures} times.` : message;
       if (!hasFallback) throw new YnuoError(error.code, [...earlier, summary].join(' Its fallback failed too: '));
       // A refusal is about one request, and says nothing of the next.
-      if (error.code !== 'model_refused') benched.set(seat, summary);
+      if (error.code !== 'model_refused') skippedModels.set(skipKey, summary);
       earlier.push(summary);
     }
   }
@@ -67,7 +67,7 @@ export async function askInTurn(
 /** Logs the failure and returns its number. Temporal's own count would include workers' deaths and other calls. */
 async function countFailure(
   task: TaskContext,
-  { key, stepId, models }: Question,
+  { key, stepId, models }: FailoverRequest,
   index: number,
   { code, message }: { code: string; message: string },
 ): Promise<number> {
@@ -75,7 +75,7 @@ async function countFailure(
     const data = { code, model: models[index]?.name ?? '', failure };
     const entry = { key: `model_error:${key}:${index}:${failure}`, stepId, type: 'model_error', message, data };
     if ((await task.store.events.append(task.record, [entry])) === 0) continue;
-    publish(task.record, entry);
+    emitTelemetry(task.record, entry);
     return failure;
   }
 }
@@ -91,7 +91,7 @@ function delayBeforeRetry(
   if (retries === 0 || failures > allowed) return undefined;
   if (retryAfter === undefined) {
     // With jitter, so that tasks which failed together don't come back together.
-    return Math.round(Math.min(1_000 * 2 ** (failures - 1), longestBackoff) * (1 + Math.random() / 4));
+    return Math.round(Math.min(1_000 * 2 ** (failures - 1), maxBackoffMs) * (1 + Math.random() / 4));
   }
-  return retryAfter <= (hasFallback ? longestWait.withFallback : longestWait.alone) ? Math.ceil(retryAfter) : undefined;
+  return retryAfter <= (hasFallback ? maxWaitMs.withFallback : maxWaitMs.alone) ? Math.ceil(retryAfter) : undefined;
 }

@@ -1,30 +1,22 @@
-// The parts of a task that several roles are told of.
+// Prompt sections that several roles share.
 
-import type { Background, Deviation, Progress, StepProgress } from '../core/contracts/judgement.js';
+import type { Background, Deviation, Progress } from '../core/contracts/judgement.js';
 import { clip, type Json, type JsonObject } from '../core/json.js';
 import type { Step } from '../core/plan.js';
 import { purposeOf } from '../core/step-kinds.js';
 import { shortenToTokens } from '../platform/model/shorten.js';
 import type { Section } from './render-prompt.js';
+import { isUnfinished } from './step-progress.js';
 import type { TaskContext } from './task-context.js';
 
-const stepsInDetail = 40;
+const maxStepsShown = 40;
 
-export function isUnfinished({ status }: StepProgress): boolean {
-  return status === 'pending' || status === 'waiting';
-}
-
-/** Whether the step has a result that a reference can use, if only null. */
-export function hasResult({ step, status }: StepProgress): boolean {
-  return status === 'completed' || status === 'skipped' || (status === 'failed' && step.onError === 'continue');
-}
-
-/** What a step is for, in a line. */
-export function aimOf(step: Step): string {
+/** A step's purpose in one line: its name, its work and what it produces. */
+export function stepPurpose(step: Step): string {
   return [step.name, purposeOf(step), step.produces && `Produces: ${step.produces}`].filter(Boolean).join('. ');
 }
 
-/** The request comes last, where a weak model heeds it best. */
+/** The request comes last, where a weak model is most likely to follow it. */
 export function requestSections(task: TaskContext, { brief, answers }: Background): Section[] {
   return [
     { title: 'Constraints', value: brief?.constraints },
@@ -42,10 +34,13 @@ export function deviationsSection(deviations: Deviation[]): Section {
 export async function finishedSection(task: TaskContext, { steps, scope }: Progress, each: number): Promise<Section> {
   const finished = steps.filter((entry) => !isUnfinished(entry));
   const rows: [string, Json][] = [];
-  for (const { step, status, error } of finished.slice(-stepsInDetail)) {
+  for (const { step, status, error } of finished.slice(-maxStepsShown)) {
     const result: JsonObject = status === 'completed' ? { result: await task.result(scope, step.id) } : {};
     const args: JsonObject = 'tool' in step && step.args ? { args: step.args } : {};
-    rows.push([step.id, { status, aim: aimOf(step), ...args, ...result, ...(error && { error: error.message }) }]);
+    rows.push([
+      step.id,
+      { status, aim: stepPurpose(step), ...args, ...result, ...(error && { error: error.message }) },
+    ]);
   }
   const masked = await task.redactor.mask(rows);
   const earlier = finished.length - rows.length;
@@ -58,11 +53,4 @@ export async function finishedSection(task: TaskContext, { steps, scope }: Progr
   };
   const value = rows.length > 0 ? render(rows.length * (each + 60)) : undefined;
   return { title: 'Finished steps', value, data: true, shorten: render };
-}
-
-/** One line for the decision log, such as "Steps: 4 completed, 2 pending." */
-export function progressSummary({ steps }: Progress): string {
-  const counts = new Map<string, number>();
-  for (const { status } of steps) counts.set(status, (counts.get(status) ?? 0) + 1);
-  return `Steps: ${[...counts].map(([status, count]) => `${count} ${status}`).join(', ')}.`;
 }

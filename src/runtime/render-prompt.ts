@@ -22,7 +22,7 @@ export interface Prompt {
 }
 
 const tokensAroundSection = 30;
-const leastTokensPerSection = 40;
+const minTokensPerSection = 40;
 
 /** The prompt in about `tokens` tokens. Small sections stay whole, and large ones share what is left equally. */
 export function renderPrompt({ system, sections }: Prompt, tokens: number): Message[] {
@@ -34,7 +34,7 @@ export function renderPrompt({ system, sections }: Prompt, tokens: number): Mess
   }));
   let room = tokens - countTokens(system) - shown.length * tokensAroundSection;
   for (const [index, entry] of sized.toSorted((a, b) => a.wanted - b.wanted).entries()) {
-    const share = Math.max(leastTokensPerSection, Math.floor(room / (sized.length - index)));
+    const share = Math.max(minTokensPerSection, Math.floor(room / (sized.length - index)));
     entry.text = textOf(entry.section, Math.min(entry.wanted, share));
     room -= countTokens(entry.text);
   }

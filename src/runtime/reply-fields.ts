@@ -1,24 +1,25 @@
-// Fields that replies share. Bounds go on the wire, where they stop a weak model's loops, and are not enforced on reading.
+// Helpers for structured replies. Size limits are sent to the model to stop runaway output, but not validated.
 import { z } from 'zod';
 import { asText, clip, isObject, type Json, type JsonObject } from '../core/json.js';
 import { parseJson, readJson } from '../platform/model/read-json.js';
 
-const sentenceLength = 400;
-const undecided = 0.5;
+const maxSentenceChars = 400;
+const defaultConfidence = 0.5;
 
-export const sentence = z.string().meta({ maxLength: sentenceLength });
+export const sentence = z.string().meta({ maxLength: maxSentenceChars });
 
 export function listOf<Item extends z.ZodType>(item: Item, maxItems: number): z.ZodArray<Item> {
   return z.array(item).meta({ maxItems });
 }
 
-export interface Grounds {
+/** Why a decision was made. */
+export type Rationale = {
   reason: string;
   /** From 0 to 1. A rule's is 1. */
   confidence: number;
-}
+};
 
-export function fieldsOf(raw: Json | undefined): JsonObject {
+export function objectFrom(raw: Json | undefined): JsonObject {
   return isObject(raw) ? raw : {};
 }
 
@@ -28,7 +29,7 @@ export function textFrom(raw: Json | undefined): string {
 }
 
 export function sentenceFrom(raw: Json | undefined): string {
-  return clip(textFrom(raw).trim(), sentenceLength);
+  return clip(textFrom(raw).trim(), maxSentenceChars);
 }
 
 export function itemsFrom(raw: Json | undefined): Json[] {
@@ -41,17 +42,17 @@ export function sentencesFrom(raw: Json | undefined): string[] {
 }
 
 /** A missing reason or confidence is not worth another model call. */
-export function groundsFrom({ reason, confidence }: JsonObject): { reason: string; confidence: number } {
+export function rationaleFrom({ reason, confidence }: JsonObject): Rationale {
   const stated = Number.parseFloat(textFrom(confidence));
   const share = stated > 1 ? stated / 100 : stated;
   return {
     reason: sentenceFrom(reason) || 'The model gave no reason.',
-    confidence: Number.isNaN(share) ? undecided : Math.min(1, Math.max(0, share)),
+    confidence: Number.isNaN(share) ? defaultConfidence : Math.min(1, Math.max(0, share)),
   };
 }
 
 /** The object that a field holds as JSON text, which is how strict structured output carries free-form values. */
-export function objectIn(text: string): JsonObject | undefined {
+export function parseObject(text: string): JsonObject | undefined {
   if (text.trim() === '') return {};
   const read = readJson(withQuotedReferences(text));
   return read.ok && isObject(read.value) ? read.value : undefined;

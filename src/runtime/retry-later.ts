@@ -1,4 +1,4 @@
-/** Hands an activity back to Temporal, which alone retries. */
+/** Thrown to have Temporal retry the activity, so that no activity needs a retry loop of its own. */
 export class RetryLater extends Error {
   override readonly name = 'RetryLater';
 

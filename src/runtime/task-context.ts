@@ -1,7 +1,6 @@
 import type { ForStep, LogEntry } from '../core/contracts/common.js';
 import type { DecisionRole, Spending } from '../core/contracts/log.js';
-import type { Scope, Value } from '../core/contracts/values.js';
-import { resultKey } from '../core/contracts/values.js';
+import { resultKey, type Scope, type Value } from '../core/contracts/values.js';
 import { YnuoError } from '../core/errors.js';
 import type { Json } from '../core/json.js';
 import { type Bindings, dependenciesOf, resolveReferences } from '../core/references.js';
@@ -11,7 +10,7 @@ import type { Tool } from '../define/tools/tool.js';
 import { createRedactor, type Redactor } from '../platform/redaction/redactor.js';
 import type { Store } from '../platform/store/store.js';
 import type { TaskRecord } from '../platform/store/tasks.js';
-import { publish } from './telemetry.js';
+import { emitTelemetry } from './telemetry.js';
 
 /** What every activity of a worker is given. */
 export interface Runtime {
@@ -21,7 +20,7 @@ export interface Runtime {
   resourceQueue?: string;
   /** Whether the worker has been told to stop. */
   isDraining?(): boolean;
-  /** Hears a task's final answer as the model writes it. `restart` voids what was heard before. */
+  /** Receives a task's final answer as the model writes it. With `restart`, discard the text received so far. */
   onAnswerText?(update: { taskId: string; text: string; restart?: boolean }): void;
 }
 
@@ -32,8 +31,8 @@ export class NotOnThisWorker extends YnuoError {}
 export class TaskContext {
   readonly store: Store;
   readonly redactor: Redactor;
-  /** This activity's model calls that no logged decision has been charged with yet. */
-  readonly unaccounted: (Spending & { key: string; role: DecisionRole; stepId?: string })[] = [];
+  /** This activity's model calls whose usage is not yet in the log. The next logged decision takes them. */
+  readonly unloggedCalls: (Spending & { key: string; role: DecisionRole; stepId?: string })[] = [];
 
   constructor(
     readonly runtime: Runtime,
@@ -100,12 +99,12 @@ export class TaskContext {
       })),
     );
     const added = await this.store.events.append(this.record, masked);
-    // Entries that an earlier activity carried come first.
-    for (const entry of masked.slice(masked.length - added)) publish(this.record, entry);
+    // Only new entries are emitted. Those that an earlier activity already logged are at the front.
+    for (const entry of masked.slice(masked.length - added)) emitTelemetry(this.record, entry);
   }
 }
 
-export async function openTask(runtime: Runtime, key: string, signal?: AbortSignal): Promise<TaskContext> {
+export async function loadTaskContext(runtime: Runtime, key: string, signal?: AbortSignal): Promise<TaskContext> {
   const record = await runtime.store.tasks.get(key);
   if (!record) {
     throw new NotOnThisWorker(
@@ -116,18 +115,11 @@ export async function openTask(runtime: Runtime, key: string, signal?: AbortSign
   const agent = runtime.agents.get(record.agent);
   if (!agent)
     throw new NotOnThisWorker('unknown_agent', `This worker lacks the agent "${record.agent}". Add it to the config.`);
-  return new TaskContext(runtime, record, record.order?.tools ? asTemporary(agent) : agent, signal);
+  return new TaskContext(runtime, record, record.order?.tools ? asTemporarySubAgent(agent) : agent, signal);
 }
 
 /** A temporary sub-agent has its parent's instructions and models, and nothing that belongs to the parent's own task. */
-export function asTemporary(agent: LoadedAgent): LoadedAgent {
-  const {
-    input: _input,
-    output: _output,
-    observer: _observer,
-    team: _team,
-    memory: _memory,
-    ...definition
-  } = agent.definition;
+export function asTemporarySubAgent(agent: LoadedAgent): LoadedAgent {
+  const { input, output, observer, team, memory, ...definition } = agent.definition;
   return { ...agent, definition };
 }

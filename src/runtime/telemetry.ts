@@ -1,4 +1,4 @@
-// Repeats a task's log in the worker's logs and metrics. Both are Temporal's, so a user's own Runtime gets them too.
+// Mirrors a task's log to the worker's logger and metrics. Both are Temporal's, so a user's own Runtime gets them too.
 import { Context } from '@temporalio/activity';
 import type { LogLevel, MetricMeter } from '@temporalio/common';
 import type { LogEntry } from '../core/contracts/common.js';
@@ -8,43 +8,44 @@ type Entry = Omit<LogEntry, 'key'>;
 
 export const durationMetrics = { tool: 'ynuo_tool_call_duration', model: 'ynuo_model_call_duration' };
 
-const endings: unknown[] = ['done', 'failed', 'aborted'];
-const troubles: unknown[] = ['failed', 'error', 'timeout', 'lost', 'refused', 'unknown', 'given up', 'undo_failed'];
-const troubleTypes = ['model_error', 'tool_refused', 'warning'];
+const finalStates: unknown[] = ['done', 'failed', 'aborted'];
+const warnOutcomes: unknown[] = ['failed', 'error', 'timeout', 'lost', 'refused', 'unknown', 'given up', 'undo_failed'];
+const warnTypes = ['model_error', 'tool_refused', 'warning'];
 const infoTypes = ['state', 'tool_result', 'tool_outcome', 'model', 'waiting', 'approved', 'rejected', 'rollback'];
-/** Arguments and results stay in the store: logs travel further, and are kept by other rules. */
-const loggedData = [
-  ...['tool', 'requestId', 'effect', 'attempt', 'outcome', 'durationMs', 'code', 'status'],
-  ...['role', 'model', 'inputTokens', 'outputTokens', 'cost', 'latencyMs'],
-];
+/** Arguments and results are left out, because worker logs are shipped elsewhere and have their own retention. */
+const toolFields = ['tool', 'requestId', 'effect', 'attempt', 'outcome', 'durationMs', 'code', 'status'];
+const modelFields = ['role', 'model', 'inputTokens', 'outputTokens', 'cost', 'latencyMs'];
 
-/** Takes a masked entry that the store has just accepted as new, which is why no retry repeats a line or a count. */
-export function publish(task: TaskRecord, entry: Entry): void {
+/** Call this only with a masked entry that the store accepted as new, so that retries repeat no line or count. */
+export function emitTelemetry(task: TaskRecord, entry: Entry): void {
   try {
     const { log, metricMeter } = Context.current();
-    log.log(levelOf(entry), entry.message, fieldsOf(task, entry));
-    measure(metricMeter, task, entry);
+    log.log(levelOf(entry), entry.message, logFieldsOf(task, entry));
+    recordMetrics(metricMeter, task, entry);
   } catch {
-    // A write that ends late may outlive its worker, and what is recorded must not fail for want of a log.
+    // A late write may outlive its worker's context, and a logging failure must not fail what is already stored.
   }
 }
 
 function levelOf({ type, data = {} }: Entry): LogLevel {
-  if (troubleTypes.includes(type) || troubles.includes(data.outcome ?? data.status ?? data.to)) return 'WARN';
+  if (warnTypes.includes(type) || warnOutcomes.includes(data.outcome ?? data.status ?? data.to)) return 'WARN';
   return infoTypes.includes(type) ? 'INFO' : 'DEBUG';
 }
 
-function fieldsOf({ taskId, agent }: TaskRecord, { type, stepId, data = {} }: Entry): Record<string, unknown> {
-  const details = loggedData.filter((name) => name in data).map((name) => [name, data[name]]);
+function logFieldsOf({ taskId, agent }: TaskRecord, { type, stepId, data = {} }: Entry): Record<string, unknown> {
+  const details = [...toolFields, ...modelFields].filter((name) => name in data).map((name) => [name, data[name]]);
   return {
-    ...{ event: type, taskId, agent, ...(stepId && { stepId }) },
+    event: type,
+    taskId,
+    agent,
+    ...(stepId && { stepId }),
     ...(type === 'state' && { state: data.to }),
     ...Object.fromEntries(details),
   };
 }
 
 /** Every label is a name from the config or a word from a short list, so the number of series is bounded. */
-function measure(meter: MetricMeter, { agent, path }: TaskRecord, { type, data = {} }: Entry): void {
+function recordMetrics(meter: MetricMeter, { agent, path }: TaskRecord, { type, data = {} }: Entry): void {
   const labels = (...names: string[]) => ({
     agent,
     ...Object.fromEntries(names.map((name) => [name, String(data[name])])),
@@ -54,7 +55,7 @@ function measure(meter: MetricMeter, { agent, path }: TaskRecord, { type, data =
   const time = (name: string, help: string, tags: Record<string, string>, milliseconds: unknown): void =>
     meter.createHistogram(name, 'int', 'ms', help).record(Math.max(Number(milliseconds), 0), tags);
 
-  if (type === 'state' && endings.includes(data.to)) {
+  if (type === 'state' && finalStates.includes(data.to)) {
     count('ynuo_tasks_ended', 'Tasks that ended', { agent, status: String(data.to), kind: path ? 'order' : 'task' });
   } else if (type === 'tool_result' && data.outcome !== 'ok after its timeout') {
     // The attempt that ends late has been counted as a timeout.

@@ -1,4 +1,4 @@
-import { indexOf } from '../agent/routing/tool-index.js';
+import { toolIndexFor } from '../agent/routing/tool-index.js';
 import { YnuoError } from '../core/errors.js';
 import type { Agent } from '../define/agents/agent.js';
 import { closeAgents, loadAgents } from '../define/agents/load-agent.js';
@@ -25,7 +25,7 @@ export async function searchTools(
   const catalogue = catalogues.get(agent) ?? catalogueOf(agent);
   catalogues.set(agent, catalogue);
   catalogue.catch(() => catalogues.delete(agent));
-  const { tools } = await indexOf(await catalogue).search(query, {
+  const { tools } = await toolIndexFor(await catalogue).search(query, {
     embeddingModel: resolveEmbeddingModel(agent.embeddingModel),
   });
   return tools.slice(0, limit).map(({ name }) => name);

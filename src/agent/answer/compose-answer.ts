@@ -4,36 +4,39 @@ import { asText, type Json } from '../../core/json.js';
 import { stepsReferencedBy } from '../../core/references.js';
 import type { Schema } from '../../platform/schemas/schema.js';
 import { askModel, askStructured } from '../../runtime/ask-model.js';
-import { consult, type FittedRequest } from '../../runtime/fit-prompt.js';
+import { type FittedRequest, withFittedPrompt } from '../../runtime/fit-prompt.js';
 import { languageRule } from '../../runtime/language.js';
 import { logDecision } from '../../runtime/log-decision.js';
-import { aimOf, finishedSection, hasResult, progressSummary, requestSections } from '../../runtime/prompt-sections.js';
+import { finishedSection, requestSections, stepPurpose } from '../../runtime/prompt-sections.js';
 import type { Section } from '../../runtime/render-prompt.js';
+import { hasResult, progressSummary } from '../../runtime/step-progress.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { evidenceSection, evidenceUnder } from '../observer/evidence.js';
-import { finalizerPrompt } from './prompts/finalizer.js';
+import { finalizerPrompt } from './finalizer-prompt.js';
 
 type AnswerRequest = Parameters<JudgementActivities['writeAnswer']>[0];
 
-/** Has the executor's model write the task's output. `material` is the plan's output, where that resolves. */
+/** Has the executor model write the task's output. `planOutput` is absent if the plan's output does not resolve. */
 export async function composeAnswer(
   task: TaskContext,
   input: AnswerRequest,
-  material: Json | undefined,
+  planOutput: Json | undefined,
 ): Promise<unknown> {
   const { output: schema } = task.agent.definition;
   const language = languageRule(task.record.goal);
   const prompt = {
     system: finalizerPrompt({ structured: schema !== undefined, redo: input.redo !== undefined, language }),
-    sections: await sectionsFor(task, input, material),
+    sections: await sectionsFor(task, input, planOutput),
   };
-  const answer = await consult(task, { role: 'executor', prompt, replyTokens: Number.POSITIVE_INFINITY }, (request) =>
-    schema ? writeStructured(task, input, request, schema) : writeText(task, input, request),
+  const answer = await withFittedPrompt(
+    task,
+    { role: 'executor', prompt, replyTokens: Number.POSITIVE_INFINITY },
+    (request) => (schema ? writeStructured(task, input, request, schema) : writeText(task, input, request)),
   );
   const [action, reason] = input.redo
     ? ['rewrite_answer', 'An observer found faults in the answer.']
     : ['write_answer', "The plan's output was not yet the answer."];
-  const observation = input.redo?.findings.join('\n') ?? material ?? progressSummary(input);
+  const observation = input.redo?.findings.join('\n') ?? planOutput ?? progressSummary(input);
   const written = { action, input: { answer: answer as Json }, thought: '', observation, reason };
   await logDecision(task, input, { role: 'finalizer', by: 'model', ...written });
   return answer;
@@ -45,10 +48,10 @@ async function writeText(
   request: FittedRequest,
 ): Promise<string> {
   const { taskId, path } = task.record;
-  const hear = path === '' ? task.runtime.onAnswerText : undefined;
-  const stream = hear && {
-    onText: (text: string): void => hear({ taskId, text }),
-    onRestart: (): void => hear({ taskId, text: '', restart: true }),
+  const onAnswerText = path === '' ? task.runtime.onAnswerText : undefined;
+  const stream = onAnswerText && {
+    onText: (text: string): void => onAnswerText({ taskId, text }),
+    onRestart: (): void => onAnswerText({ taskId, text: '', restart: true }),
   };
   if (redo) stream?.onRestart();
   const reply = await askModel(task, { role: 'executor', position, purpose: 'answer' }, { ...request, ...stream });
@@ -68,11 +71,8 @@ async function writeStructured(
   schema: Schema,
 ): Promise<unknown> {
   try {
-    return await askStructured(
-      task,
-      { role: 'executor', position, purpose: 'answer' },
-      { ...request, name: 'answer', schema, repairs: 2 },
-    );
+    const caller = { role: 'executor', position, purpose: 'answer' } as const;
+    return await askStructured(task, caller, { ...request, name: 'answer', schema, repairs: 2 });
   } catch (error) {
     if (!hasCode(error, 'unusable_reply')) throw error;
     const message = `The model's answer does not fit the agent's output schema. ${error.message}`;
@@ -80,12 +80,12 @@ async function writeStructured(
   }
 }
 
-async function sectionsFor(task: TaskContext, input: AnswerRequest, material: Json | undefined): Promise<Section[]> {
+async function sectionsFor(task: TaskContext, input: AnswerRequest, planOutput: Json | undefined): Promise<Section[]> {
   const { steps, output, redo, background } = input;
   const failed = steps
     .filter(({ status, error }) => error || status === 'failed' || status === 'unknown')
-    .map(({ step, status, error }) => ({ step: step.id, aim: aimOf(step), status, error: error?.message }));
-  const isNamed = output !== undefined && material !== undefined;
+    .map(({ step, status, error }) => ({ step: step.id, aim: stepPurpose(step), status, error: error?.message }));
+  const isNamed = output !== undefined && planOutput !== undefined;
   const shown = new Set(
     isNamed ? stepsReferencedBy(output) : output === undefined ? [steps.findLast(hasResult)?.step.id] : [],
   );
@@ -95,7 +95,7 @@ async function sectionsFor(task: TaskContext, input: AnswerRequest, material: Js
     { title: "The agent's instructions", value: task.agent.definition.instructions },
     // Where the plan names its output, the other steps only show what was done.
     { ...(await finishedSection(task, others, isNamed ? 200 : 8_000)), ...(isNamed && { maxTokens: 2_000 }) },
-    { title: 'Result of the plan', value: redo && material === earlier ? undefined : material, data: true },
+    { title: 'Result of the plan', value: redo && planOutput === earlier ? undefined : planOutput, data: true },
     ...(redo ? [evidenceSection(await evidenceUnder(task, task.record.path), asText([redo.findings, earlier]))] : []),
     { title: 'Steps that failed', value: failed.length > 0 ? failed : undefined, data: true, maxTokens: 1_000 },
     { title: 'Refused answer', value: earlier, data: true },

@@ -4,10 +4,9 @@ import { YnuoError } from '../../core/errors.js';
 import { asSentence, type Json } from '../../core/json.js';
 import { stepsReferencedBy, tryResolve } from '../../core/references.js';
 import { parseFencedJson } from '../../platform/model/read-json.js';
-import type { Schema } from '../../platform/schemas/schema.js';
-import { validate } from '../../platform/schemas/schema.js';
+import { type Schema, validate } from '../../platform/schemas/schema.js';
 import { modelFor } from '../../runtime/ask-model.js';
-import { hasResult } from '../../runtime/prompt-sections.js';
+import { hasResult } from '../../runtime/step-progress.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { composeAnswer } from './compose-answer.js';
 
@@ -16,27 +15,27 @@ export async function writeAnswer(
   input: Parameters<JudgementActivities['writeAnswer']>[0],
 ): Promise<Value> {
   const hasModel = modelFor(task, 'executor') !== undefined;
-  const material = await materialOf(task, input);
-  if ('problem' in material) {
-    // A model's slip in one reference must not cost the work that is done. A caller's is theirs to hear of.
+  const planOutput = await resolvePlanOutput(task, input);
+  if ('problem' in planOutput) {
+    // A bad reference in a model's plan must not waste the finished work. In a caller's plan it is reported.
     const mayRecover = hasModel && (input.needsAnswer || input.background.brief !== undefined);
-    if (!mayRecover) throw new YnuoError('bad_reference', material.problem);
+    if (!mayRecover) throw new YnuoError('bad_reference', planOutput.problem);
     return task.save(await composeAnswer(task, input, undefined));
   }
 
   if (!input.redo && !(input.needsAnswer && hasModel)) {
     const schema = task.agent.definition.output;
-    const fitted = schema ? await fitSchema(task, schema, material.value) : material;
+    const fitted = schema ? await fitSchema(task, schema, planOutput.value) : planOutput;
     if ('value' in fitted) return task.save(fitted.value);
     if (!hasModel) {
       const message = `The plan's output does not fit the agent's output schema: ${asSentence(fitted.problems.join('; '))} Change the plan's "output", or set a model to write the answer.`;
       throw new YnuoError('invalid_output', await task.redactor.mask(message));
     }
   }
-  return task.save(await composeAnswer(task, input, material.value));
+  return task.save(await composeAnswer(task, input, planOutput.value));
 }
 
-async function materialOf(
+async function resolvePlanOutput(
   task: TaskContext,
   { output, steps, scope }: Progress,
 ): Promise<ReturnType<typeof tryResolve>> {

@@ -2,7 +2,7 @@ import type { CallOutcome, CallReply, CallRequest } from '../../core/contracts/c
 import { YnuoError } from '../../core/errors.js';
 import { asSentence } from '../../core/json.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';
-import { breaches } from '../../runtime/step-rules.js';
+import { acceptanceFailure } from '../../runtime/acceptance-failure.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { shortened } from './attempt.js';
 import { approvalNeeded, earlierExecutorsWrite, refuseRepeats } from './call-guards.js';
@@ -108,7 +108,7 @@ async function outcomeOf(
     };
   }
   if (request.final && request.step.acceptance !== undefined) {
-    const problems = await breaches(task, request, await task.load(output));
+    const problems = await acceptanceFailure(task, request, await task.load(output));
     if (problems)
       return {
         kind: 'failed',

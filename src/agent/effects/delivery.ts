@@ -5,7 +5,7 @@ import type { Tool, ToolContext } from '../../define/tools/tool.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';
 import { retryDuringOutage } from '../../platform/store/outage.js';
 import type { TaskContext } from '../../runtime/task-context.js';
-import { publish } from '../../runtime/telemetry.js';
+import { emitTelemetry } from '../../runtime/telemetry.js';
 import { shortened } from './attempt.js';
 import { type Inspected, keep } from './results.js';
 
@@ -88,7 +88,7 @@ export async function save(
   const message = ended ? `${action}: ${audit.outcome}${error ? `. ${error.error}` : ''}` : action;
   const event = { type, stepId, message, data };
   const saved = await task.store.ledger.save(task.record, { ...entry, reason }, event);
-  if (saved) publish(task.record, event);
+  if (saved) emitTelemetry(task.record, event);
   return saved;
 }
 

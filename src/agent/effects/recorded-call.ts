@@ -4,7 +4,7 @@ import type { Tool } from '../../define/tools/tool.js';
 import { validate } from '../../platform/schemas/schema.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';
 import type { Runtime } from '../../runtime/task-context.js';
-import { NotOnThisWorker, openTask, type TaskContext } from '../../runtime/task-context.js';
+import { loadTaskContext, NotOnThisWorker, type TaskContext } from '../../runtime/task-context.js';
 
 export function findTool(task: TaskContext, name: string): Tool {
   const tool = task.agent.tools.get(name);
@@ -35,7 +35,7 @@ export async function recordedCall(
   signal: AbortSignal,
 ): Promise<{ task: TaskContext; tool: Tool; entry: LedgerEntry; args: unknown }> {
   const entry = await entryOf(runtime, requestId);
-  const task = await openTask(runtime, entry.task, signal);
+  const task = await loadTaskContext(runtime, entry.task, signal);
   const tool = findTool(task, entry.tool);
   const masked = await task.load(entry.args);
   const sent = structuredClone(tool.unmask || entry.maskedForRecord ? await task.redactor.restore(masked) : masked);

@@ -4,7 +4,7 @@ import { type LedgerEntry, unsentCall } from '../../platform/store/ledger.js';
 import { currentRun } from '../../runtime/current-run.js';
 import { RetryLater } from '../../runtime/retry-later.js';
 import type { Runtime, TaskContext } from '../../runtime/task-context.js';
-import { publish } from '../../runtime/telemetry.js';
+import { emitTelemetry } from '../../runtime/telemetry.js';
 import { deliver, noteLost } from './deliver.js';
 import { reconcile } from './reconcile.js';
 import { entryOf, recordedCall, writeOf } from './recorded-call.js';
@@ -114,5 +114,5 @@ async function noteUndo(task: TaskContext, requestId: string, undo?: LedgerEntry
   const owner = (await task.store.tasks.get(entry.task)) ?? task.record;
   const saved = await task.store.ledger.save(owner, { ...entry, state: undo ? 'done' : 'undone', undo }, event);
   if (!saved) throw new RetryLater('Another attempt changed the call.');
-  publish(owner, { ...event, message: await task.redactor.mask(event.message) });
+  emitTelemetry(owner, { ...event, message: await task.redactor.mask(event.message) });
 }

@@ -5,11 +5,11 @@ import type { LoadedAgent } from '../../define/agents/load-agent.js';
 import type { TemplateDraft } from '../../platform/store/learned-templates.js';
 import { patternOf, valueKeys } from './goal-pattern.js';
 import { leavesOf, outlinesOf } from './leaves.js';
-import { describePattern, longestGoal, matchGoal } from './match-goal.js';
+import { describePattern, matchGoal, maxGoalChars } from './match-goal.js';
 import { PlanRewriter } from './plan-rewriter.js';
 import { Vocabulary } from './vocabulary.js';
 
-const largest = { plan: 50_000, inputs: 50_000 };
+const maxChars = { plan: 50_000, inputs: 50_000 };
 /** Names from the agent's config, and numbers that only order the work. */
 const structuralKeys = [
   'id',
@@ -44,25 +44,15 @@ function generaliseStep(step: Step, rewriter: PlanRewriter): Step | undefined {
 }
 
 /** Models like to name a step after its data, as in "refund_1042". */
-function neutralIds(ids: string[], prefix: string, rewriter: PlanRewriter): Map<string, string> {
-  const telling = ids.some((id) => rewriter.echoesValue(id) || /\d{3}/.test(id));
-  return new Map(telling ? ids.map((id, index) => [id, `${prefix}${index + 1}`]) : []);
+function neutralIds(items: { id: string }[], prefix: string, rewriter: PlanRewriter): Map<string, string> {
+  const ids = items.map(({ id }) => id);
+  const revealsData = ids.some((id) => rewriter.echoesValue(id) || /\d{3}/.test(id));
+  return new Map(revealsData ? ids.map((id, index) => [id, `${prefix}${index + 1}`]) : []);
 }
 
 function generalisePlan(original: Plan, rewriter: PlanRewriter, otherwise: string): Plan | undefined {
-  const plan = renameSteps(
-    original,
-    neutralIds(
-      original.steps.map(({ id }) => id),
-      'step',
-      rewriter,
-    ),
-  );
-  const goalIds = neutralIds(
-    (plan.goals ?? []).map(({ id }) => id),
-    'goal',
-    rewriter,
-  );
+  const plan = renameSteps(original, neutralIds(original.steps, 'step', rewriter));
+  const goalIds = neutralIds(plan.goals ?? [], 'goal', rewriter);
   const goals = plan.goals?.map(({ id, text }) => ({
     id: goalIds.get(id) ?? id,
     text: rewriter.sentence(text) ?? otherwise,
@@ -88,13 +78,13 @@ function usesAll({ steps, output }: Plan, values: JsonObject, rewriter: PlanRewr
   );
 }
 
-/** A plan as a template for like goals, or nothing where it would keep someone's data. Goal and inputs are masked. */
+/** Turns a plan into a template for similar goals, unless it would keep a user's data. Goal and inputs are masked. */
 export function generalise(
   { goal, inputs, plan }: { goal: string; inputs: JsonObject; plan: Plan },
   agent: LoadedAgent,
 ): Pick<TemplateDraft, 'pattern' | 'inputs' | 'plan'> | undefined {
-  const isLarge = JSON.stringify(plan).length > largest.plan || JSON.stringify(inputs).length > largest.inputs;
-  if (goal.length > longestGoal || isLarge) return undefined;
+  const isLarge = JSON.stringify(plan).length > maxChars.plan || JSON.stringify(inputs).length > maxChars.inputs;
+  if (goal.length > maxGoalChars || isLarge) return undefined;
   const vocabulary = new Vocabulary(plan, agent);
   const found = patternOf(goal, plan, { vocabulary, inputNames: Object.keys(inputs) });
   const filled = found && matchGoal(found.pattern, goal);

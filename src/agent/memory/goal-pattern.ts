@@ -4,11 +4,11 @@ import type { Plan } from '../../core/plan.js';
 import type { Slot, TemplateDraft } from '../../platform/store/learned-templates.js';
 import { shapeOf, type Word, wordsOf } from './goal-words.js';
 import { fieldAt, leavesOf } from './leaves.js';
-import { longestValue } from './match-goal.js';
+import { maxValueWords } from './match-goal.js';
 import { occurrences, type Vocabulary } from './vocabulary.js';
 
 /** A value of the goal that the plan uses. */
-export interface Taken {
+export interface GoalValue {
   slot: Slot;
   text: string;
   /** The word before it in the goal. */
@@ -18,15 +18,15 @@ export interface Taken {
 /** The parts of a step that hold values, as opposed to sentences. */
 export const valueKeys = ['args', 'forEach', 'inputs'];
 
-const largestCount = 20;
+const maxCount = 20;
 const notCounted = /^(?:and|or|then|to|for|from|of|in|on|at|by|with|is|as|please|[的并和])$/i;
-const saysOfSomeone =
+const statementAboutPerson =
   /^(?!(?:I|We|It|This|That|There|What|Who|Which|Where|When|How|Why)\b)\p{Lu}\S* (?:is|has|was|wants|needs|asks|asked|says|said|would)$/u;
 
 /** "3 items" and "the top 3" may have shaped the plan itself, so another number is another goal. */
 function isCount(words: Word[], at: number): boolean {
   const [before, word, next] = [words[at - 1], words[at], words[at + 1]];
-  if (!word || !/^\d+$/.test(word.text) || Number(word.text) > largestCount) return false;
+  if (!word || !/^\d+$/.test(word.text) || Number(word.text) > maxCount) return false;
   const countsNext = next !== undefined && !next.opens && /^\p{L}/u.test(next.text) && !notCounted.test(next.text);
   return countsNext || /^(?:top|first|last|latest|next|best|前)$/i.test(before?.text ?? '');
 }
@@ -42,17 +42,17 @@ function literalsOf(plan: Plan): Map<string, { field: string; numeric: boolean }
   );
 }
 
-/** Splits a goal into fixed words and the values that the plan uses. A value that the plan does not use ends it. */
+/** Splits a goal into fixed words and the values that the plan uses. Undefined if the plan ignores a value. */
 export function patternOf(
   goal: string,
   plan: Plan,
   { vocabulary, inputNames }: { vocabulary: Vocabulary; inputNames: string[] },
-): { pattern: TemplateDraft['pattern']; taken: Taken[] } | undefined {
+): { pattern: TemplateDraft['pattern']; taken: GoalValue[] } | undefined {
   const words = wordsOf(goal);
   const literals = literalsOf(plan);
   const planText = textsIn(plan).join('\n');
   const pattern: TemplateDraft['pattern'] = [];
-  const taken = new Map<string, Taken>();
+  const taken = new Map<string, GoalValue>();
   const names = new Set(inputNames);
 
   const nameFor = (wanted: string): string => {
@@ -62,7 +62,7 @@ export function patternOf(
     return name;
   };
 
-  const valueAt = (at: number, end: number): Taken | undefined => {
+  const valueAt = (at: number, end: number): GoalValue | undefined => {
     const span = words.slice(at, end);
     const text = goal.slice(span[0]?.start, span.at(-1)?.end);
     const shape = shapeOf(text, span);
@@ -84,8 +84,8 @@ export function patternOf(
   for (let at = 0; at < words.length; at += 1) {
     const word = words[at] as Word;
     if (word.filler) continue;
-    let end = Math.min(words.length, at + longestValue) + 1;
-    let value: Taken | undefined;
+    let end = Math.min(words.length, at + maxValueWords) + 1;
+    let value: GoalValue | undefined;
     while (!value && --end > at) value = valueAt(at, end);
     if (value) {
       taken.set(value.text, value);
@@ -94,7 +94,7 @@ export function patternOf(
       continue;
     }
     const isUnusedValue = word.quoted || (/^\d+$/.test(word.text) && !isCount(words, at));
-    if (isUnusedValue || vocabulary.mayBeData(word) || saysOfSomeone.test(`${word.text} ${words[at + 1]?.text}`))
+    if (isUnusedValue || vocabulary.mayBeData(word) || statementAboutPerson.test(`${word.text} ${words[at + 1]?.text}`))
       return undefined;
     pattern.push(word.text.toLowerCase());
   }

@@ -5,9 +5,9 @@ export interface Word {
   text: string;
   start: number;
   end: number;
-  /** Courtesy or an article: two goals that differ only in these are the same. */
+  /** A polite phrase or an article. Two goals that differ only in these are the same. */
   filler: boolean;
-  /** It starts a sentence, so its capital says nothing. */
+  /** It starts a sentence, so a capital letter does not make it a name. */
   opens: boolean;
   quoted: boolean;
 }
@@ -33,22 +33,16 @@ export function wordsOf(text: string): Word[] {
     const opens = /(?:^|[.!?。！？\n])\s*$/.test(text.slice(0, match.index).slice(-20));
     const isArticle = /^(?:the|an?)$/.test(opens ? word.toLowerCase() : word);
     const filler = match.groups?.courtesy !== undefined || isArticle;
-    return {
-      text: word,
-      start: match.index,
-      end: match.index + word.length,
-      filler,
-      opens,
-      quoted: match.groups?.quoted !== undefined,
-    };
+    const quoted = match.groups?.quoted !== undefined;
+    return { text: word, start: match.index, end: match.index + word.length, filler, opens, quoted };
   });
 }
 
 const calendar =
   /^(?:January|February|March|April|May|June|July|August|September|October|November|December|(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day)$/;
 
-/** Words that join, negate, restrict or multiply. A value that holds one may be a second wish. */
-const turningWords =
+/** Words that join, negate, restrict or multiply. A value that contains one may hide a second request. */
+const connectives =
   /\b(?:and|or|then|also|but|not|no|never|none|nothing|without|except|unless|if|only|instead|plus|with|after|before|until|all|every\w*|each|both|twice|again|today|tomorrow|yesterday|next|last|same|it|that|this|them|those|me)\b|n['’]t\b|[和与及或并且再也但不别没勿非除只都各每全这那它]|然后|如果|所有|[今明昨后]天/i;
 
 const forms: [SlotShape, RegExp][] = [
@@ -68,7 +62,7 @@ export function shapeOf(text: string, words: Word[]): SlotShape | undefined {
   if (words.length === 1 && words[0]?.quoted) return 'quoted';
   const [shape] = forms.find(([, form]) => form.test(text)) ?? [];
   if (shape) return shape;
-  if (turningWords.test(text) || !/^[\p{L}\p{M}\p{N} '’-]+$/u.test(text)) return undefined;
+  if (connectives.test(text) || !/^[\p{L}\p{M}\p{N} '’-]+$/u.test(text)) return undefined;
   const isName =
     words.length <= 3 && words.every((word) => /^\p{Lu}\D*$/u.test(word.text) && !calendar.test(word.text));
   return isName ? 'name' : 'text';

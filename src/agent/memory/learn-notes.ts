@@ -1,21 +1,22 @@
+import type { DecisionData } from '../../core/contracts/log.js';
 import { asText, clip } from '../../core/json.js';
 import { hasPlaceholder, placeholders } from '../../platform/redaction/spans.js';
 import { Notes } from '../../platform/store/notes.js';
 import { askStructured, modelFor } from '../../runtime/ask-model.js';
 import { logDecision } from '../../runtime/log-decision.js';
 import type { TaskContext } from '../../runtime/task-context.js';
-import { type Correction, updateCorrections } from './argument-patterns.js';
-import type { Ended } from './learn.js';
+import { type Correction, updateCorrections } from './corrections.js';
+import type { LearnRequest } from './learn.js';
 import { lessonsFrom } from './lessons.js';
-import { loggedData } from './logged.js';
 import { passagesWithCue, verifiedPreferences } from './preferences.js';
 import { preferencesMessages, preferencesSchema } from './prompts/preferences.js';
 import { rankNotes } from './rank-notes.js';
+import { readEventData } from './read-event-data.js';
 import { ownerOf } from './settings.js';
 
-const knownShown = 20;
+const maxKnownShown = 20;
 
-export async function learnNotes(task: TaskContext, ended: Ended): Promise<void> {
+export async function learnNotes(task: TaskContext, ended: LearnRequest): Promise<void> {
   const { store, record } = task;
   const { root, path, key, startedAt: at } = record;
   const notes = new Notes(store);
@@ -27,18 +28,15 @@ export async function learnNotes(task: TaskContext, ended: Ended): Promise<void>
   const failed = [];
   for (const { tool, args, state } of failures)
     if (state === 'failed') failed.push({ tool, args: await task.load(args) });
-  const worked = done ? await withoutSecrets(task, await loggedData<Correction>(store, record, 'correction')) : [];
+  const worked = done ? await withoutSecrets(task, await readEventData<Correction>(store, record, 'correction')) : [];
   await updateCorrections(notes, owner, { at, worked, failed });
 
   if (ended.ending.status !== 'aborted') {
+    const failedTools = failures.map(({ tool }) => tool);
     const lessons = lessonsFrom({
       goal: (await task.redactor.mask(record.goal)).replace(placeholders, ''),
       steps: ended.steps,
-      deviations: await trustedDeviations(
-        task,
-        ended,
-        failures.map(({ tool }) => tool),
-      ),
+      deviations: await trustedDeviations(task, ended, failedTools),
       done,
       toolTexts: failures.slice(-50).map(({ reason }) => reason?.message ?? ''),
     });
@@ -51,15 +49,15 @@ async function withoutSecrets<Item>(task: TaskContext, items: Item[]): Promise<I
   return (await task.redactor.mask(items)).filter((item) => !hasPlaceholder(JSON.stringify(item)));
 }
 
-/** Those that reflection wrote, with nothing from strangers before its eyes. The others quote tools and people. */
-async function trustedDeviations(task: TaskContext, ended: Ended, failedTools: string[]): Promise<Ended['deviations']> {
+/** The deviations that a model wrote without seeing untrusted text. The others may quote tools and people. */
+async function trustedDeviations(
+  task: TaskContext,
+  ended: LearnRequest,
+  failedTools: string[],
+): Promise<LearnRequest['deviations']> {
   if (ended.untrusted || ended.deviations.length === 0) return [];
   if (failedTools.some((name) => task.agent.tools.get(name)?.untrusted)) return [];
-  const decisions = await loggedData<{ role: string; by?: string; reason?: string }>(
-    task.store,
-    task.record,
-    'decision',
-  );
+  const decisions = await readEventData<DecisionData>(task.store, task.record, 'decision');
   const reflected = decisions.filter(
     ({ role, by }) => ['reflector', 'reviewer', 'judge'].includes(role) && by !== 'rule',
   );
@@ -68,17 +66,17 @@ async function trustedDeviations(task: TaskContext, ended: Ended, failedTools: s
 }
 
 /** The model sees the user's own words and nothing else of the task. */
-async function learnPreferences(task: TaskContext, { background }: Ended): Promise<void> {
+async function learnPreferences(task: TaskContext, { background }: LearnRequest): Promise<void> {
   const { store, record } = task;
   const words = [record.goal, ...background.answers.map(({ answer }) => asText(answer))];
   const said = passagesWithCue(await task.redactor.mask(words));
   if (said.length === 0 || !modelFor(task, 'reflector')) return;
-  if ((await loggedData(store, record, 'preferences')).length > 0) return;
+  if ((await readEventData(store, record, 'preferences')).length > 0) return;
   const notes = new Notes(store);
   const all = await notes.list(ownerOf(record), ['preference']);
   const related = rankNotes(said.join('\n'), all).map(({ item }) => item);
   const known = [...new Set([...related, ...all])]
-    .slice(0, knownShown)
+    .slice(0, maxKnownShown)
     .map(({ subject, text }) => `${subject}: ${text}`);
   const { preferences } = await askStructured(
     task,
@@ -90,10 +88,6 @@ async function learnPreferences(task: TaskContext, { background }: Ended): Promi
   const topics = verified.map(({ subject }) => subject);
   const noted = { action: 'note_preferences', input: { topics }, observation: said.join('\n') };
   await logDecision(task, { position: 'learn:preferences' }, { role: 'memory', by: 'model', ...noted });
-  await task.log({
-    key: 'preferences',
-    type: 'preferences',
-    message: `Preferences noted: ${topics.join(', ') || 'none'}.`,
-    data: { topics },
-  });
+  const message = `Preferences noted: ${topics.join(', ') || 'none'}.`;
+  await task.log({ key: 'preferences', type: 'preferences', message, data: { topics } });
 }

@@ -7,27 +7,27 @@ import { generalise } from './generalise.js';
 import { learnNotes } from './learn-notes.js';
 import { couldWrite, fingerprintTools } from './plan-tools.js';
 import { recall } from './recall.js';
-import { summariseTurn } from './session.js';
-import { keeps, ownerOf } from './settings.js';
+import { summariseForSession } from './session.js';
+import { isMemoryEnabled, ownerOf } from './settings.js';
 
-export type Ended = Parameters<JudgementActivities['learn']>[0];
+export type LearnRequest = Parameters<JudgementActivities['learn']>[0];
 
-/** Keeps what an ended task taught. Every write has a key that follows from the task, so a second run adds nothing. */
-export async function learn(task: TaskContext, ended: Ended): Promise<void> {
+/** Updates memory from an ended task. Every write's key derives from the task, so a retry adds nothing. */
+export async function learn(task: TaskContext, ended: LearnRequest): Promise<void> {
   const { store, record } = task;
   // A sub-agent's goal is a model's words, not a user's.
   const isRoot = record.path === '';
   if (isRoot && record.session !== undefined) {
     const asked = await task.redactor.mask({ goal: record.goal, inputs: record.inputs, brief: ended.background.brief });
-    const summary = summariseTurn({ ...ended, ...asked });
+    const summary = summariseForSession({ ...ended, ...asked });
     await new Turns(store, ownerOf(record), record.session).add(record.key, record.startedAt, summary);
   }
-  if (isRoot && keeps(task.agent.definition, 'templates')) await learnTemplate(task, ended);
+  if (isRoot && isMemoryEnabled(task.agent.definition, 'templates')) await learnTemplate(task, ended);
   // Last, because only this can need a model.
-  if (keeps(task.agent.definition, 'notes')) await learnNotes(task, ended);
+  if (isMemoryEnabled(task.agent.definition, 'notes')) await learnNotes(task, ended);
 }
 
-function wentAsPlanned({ ending, revisions, deviations, steps, background }: Ended): boolean {
+function wentAsPlanned({ ending, revisions, deviations, steps, background }: LearnRequest): boolean {
   return (
     ending.status === 'done' &&
     ending.verification?.status !== 'unverified' &&
@@ -36,7 +36,7 @@ function wentAsPlanned({ ending, revisions, deviations, steps, background }: End
   );
 }
 
-async function learnTemplate(task: TaskContext, ended: Ended): Promise<void> {
+async function learnTemplate(task: TaskContext, ended: LearnRequest): Promise<void> {
   const { agent, record } = task;
   const templates = new LearnedTemplates(task.store);
   if (ended.template !== undefined && (ended.ending.status === 'failed' || ended.revisions > 0)) {

@@ -1,5 +1,4 @@
-import type { FieldPath } from '../../core/field-paths.js';
-import { isIndex } from '../../core/field-paths.js';
+import { type FieldPath, isIndex } from '../../core/field-paths.js';
 import { isObject, type Json, type JsonObject } from '../../core/json.js';
 
 export type Leaf = string | number | boolean | null;

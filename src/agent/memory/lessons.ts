@@ -5,7 +5,7 @@ import { digest } from '../../platform/digest.js';
 import { termsOf } from '../../platform/search/terms.js';
 import type { NoteDraft } from '../../platform/store/notes.js';
 
-export interface Experience {
+interface Experience {
   goal: string;
   steps: StepProgress[];
   deviations: Deviation[];

@@ -2,11 +2,11 @@ import type { Slot, SlotShape, TemplateDraft } from '../../platform/store/learne
 import { shapeOf, wordsOf } from './goal-words.js';
 
 /** Longer goals are neither learned nor matched. */
-export const longestGoal = 1_000;
-export const longestValue = 12;
-const mostTries = 5_000;
+export const maxGoalChars = 1_000;
+export const maxValueWords = 12;
+const maxTries = 5_000;
 
-export type Filled = Map<string, string | number>;
+export type SlotValues = Map<string, string | number>;
 
 function valueFor({ shape, numeric }: Slot, text: string, found: SlotShape | undefined): string | number | undefined {
   if (!numeric) return found === shape ? text : undefined;
@@ -15,24 +15,24 @@ function valueFor({ shape, numeric }: Slot, text: string, found: SlotShape | und
   return isNumber && !/^0\d/.test(text) && text.length <= 15 ? Number(text) : undefined;
 }
 
-/** The values of the slots, where the goal has the pattern's words in its order, no others, and one reading only. */
-export function matchGoal(pattern: TemplateDraft['pattern'], goal: string): Filled | undefined {
+/** The slots' values, if the goal has exactly the pattern's words in order and matches in only one way. */
+export function matchGoal(pattern: TemplateDraft['pattern'], goal: string): SlotValues | undefined {
   const words = wordsOf(goal);
-  const readings = new Map<string, Filled>();
+  const matches = new Map<string, SlotValues>();
   const tried = new Set<string>();
 
-  const read = (part: number, at: number, filled: Filled): void => {
+  const read = (part: number, at: number, filled: SlotValues): void => {
     const place = JSON.stringify([part, at, ...filled]);
-    if (readings.size > 1 || tried.size > mostTries || tried.has(place)) return;
+    if (matches.size > 1 || tried.size > maxTries || tried.has(place)) return;
     tried.add(place);
     const [expected, word] = [pattern[part], words[at]];
     if (word?.filler) read(part, at + 1, filled);
     else if (!word || expected === undefined) {
-      if (!word && expected === undefined) readings.set(JSON.stringify([...filled]), filled);
+      if (!word && expected === undefined) matches.set(JSON.stringify([...filled]), filled);
     } else if (typeof expected === 'string') {
       if (word.text.toLowerCase() === expected) read(part + 1, at + 1, filled);
     } else {
-      for (let end = at + 1; end <= Math.min(words.length, at + longestValue); end += 1) {
+      for (let end = at + 1; end <= Math.min(words.length, at + maxValueWords); end += 1) {
         const taken = words.slice(at, end);
         if (taken.at(-1)?.filler) continue;
         const text = goal.slice(word.start, taken.at(-1)?.end);
@@ -43,7 +43,7 @@ export function matchGoal(pattern: TemplateDraft['pattern'], goal: string): Fill
     }
   };
   read(0, 0, new Map());
-  return readings.size === 1 && tried.size <= mostTries ? [...readings.values()][0] : undefined;
+  return matches.size === 1 && tried.size <= maxTries ? [...matches.values()][0] : undefined;
 }
 
 export function describePattern(pattern: TemplateDraft['pattern']): string {

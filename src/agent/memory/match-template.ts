@@ -7,49 +7,47 @@ import { checkPlan } from '../../define/plans/check-plan.js';
 import { digest } from '../../platform/digest.js';
 import { type LearnedTemplate, LearnedTemplates } from '../../platform/store/learned-templates.js';
 import { askStructured, modelFor } from '../../runtime/ask-model.js';
-import { type Decided, logDecision } from '../../runtime/log-decision.js';
+import { type DecisionInput, logDecision } from '../../runtime/log-decision.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { outlinesOf } from './leaves.js';
-import { loggedData } from './logged.js';
-import { describePattern, type Filled, longestGoal, matchGoal } from './match-goal.js';
+import { describePattern, matchGoal, maxGoalChars, type SlotValues } from './match-goal.js';
 import { couldWrite, fingerprintTools } from './plan-tools.js';
 import { templateMatchMessages, templateMatchSchema } from './prompts/template-match.js';
+import { readEventData } from './read-event-data.js';
 import { recall } from './recall.js';
-import { keeps, ownerOf } from './settings.js';
+import { isMemoryEnabled, ownerOf } from './settings.js';
 import { fillPlan, slotsOf } from './use-template.js';
 
 interface Match {
   template: LearnedTemplate;
-  filled: Filled;
+  filled: SlotValues;
   plan: Plan;
 }
 
-type Verdict = Pick<Decided, 'by' | 'reason'> & { fits: boolean };
+type MatchDecision = Pick<DecisionInput, 'by' | 'reason'> & { fits: boolean };
 
-const noMatch: Verdict = { fits: false, by: 'rule', reason: 'No learned template fits the goal.' };
+const noMatch = { fits: false, by: 'rule', reason: 'No learned template fits the goal.' } satisfies MatchDecision;
 
 /** The fast path: a learned template that fits the goal, filled and checked. */
 export async function matchTemplate(task: TaskContext, position: string): Promise<Planned | undefined> {
   const { store, record } = task;
-  if (!keeps(task.agent.definition, 'templates') || record.path !== '' || record.goal.length > longestGoal)
+  if (!isMemoryEnabled(task.agent.definition, 'templates') || record.path !== '' || record.goal.length > maxGoalChars)
     return undefined;
   // A retry or reset must take the same path, though templates come and go.
-  const [earlier] = await loggedData<{ planned?: string }>(store, record, 'template');
+  const [earlier] = await readEventData<{ planned?: string }>(store, record, 'template');
   if (earlier) return earlier.planned ? store.artifacts.get<Planned>(earlier.planned) : undefined;
 
   const goal = await task.redactor.mask(record.goal);
   const match = await findMatch(task, goal);
-  const { fits, ...grounds } = match ? await confirm(task, goal, match, position) : noMatch;
+  const { fits, ...decision } = match ? await confirm(task, goal, match, position) : noMatch;
   const planned = match && fits ? plannedFrom(match, goal) : undefined;
   const input = match && { template: match.template.id, inputs: Object.fromEntries(match.filled) };
   const action = planned ? 'use_template' : 'no_template';
-  await logDecision(task, { position }, { role: 'matcher', action, input, observation: goal, ...grounds });
+  await logDecision(task, { position }, { role: 'matcher', action, input, observation: goal, ...decision });
   await task.log({
     key: 'template',
     type: 'template',
-    message: planned
-      ? `The goal matches the learned template ${planned.template}.`
-      : 'No learned template fits the goal.',
+    message: planned ? `The goal matches the learned template ${planned.template}.` : noMatch.reason,
     data: planned ? { planned: await store.artifacts.put(record.root, planned) } : {},
   });
   return planned;
@@ -83,20 +81,17 @@ async function findMatch(task: TaskContext, goal: string): Promise<Match | undef
   return undefined;
 }
 
-/** A rule can tell a number or an address. Free words may hide a further wish, so a model looks at those. */
+/** A rule can confirm a number or an address. Free text may hide a further request, so a model checks it. */
 async function confirm(
   task: TaskContext,
   goal: string,
   { template, filled }: Match,
   position: string,
-): Promise<Verdict> {
+): Promise<MatchDecision> {
   if (!slotsOf(template).some(({ shape }) => shape === 'text'))
     return { fits: true, by: 'rule', reason: 'The goal fits its pattern.' };
-  const messages = templateMatchMessages({
-    pattern: describePattern(template.pattern),
-    goal,
-    values: Object.fromEntries(filled),
-  });
+  const pattern = describePattern(template.pattern);
+  const messages = templateMatchMessages({ pattern, goal, values: Object.fromEntries(filled) });
   try {
     const { fits, reason } = await askStructured(
       task,

@@ -2,7 +2,7 @@ import { type FieldPath, formatPath } from '../../core/field-paths.js';
 import type { Json, JsonObject } from '../../core/json.js';
 import { referencePattern, withoutReferences } from '../../core/references.js';
 import { termsOf } from '../../platform/search/terms.js';
-import type { Taken } from './goal-pattern.js';
+import type { GoalValue } from './goal-pattern.js';
 import { wordsOf } from './goal-words.js';
 import { fieldAt, type Leaf, leavesOf, mapLeaves } from './leaves.js';
 import { occurrences, type Vocabulary } from './vocabulary.js';
@@ -19,16 +19,16 @@ interface Source {
 const distinctLength = 3;
 const references = new RegExp(`(${referencePattern})`, 'u');
 
-/** Puts references in place of one task's values, and tells what is left that may be someone's data. */
+/** Replaces one task's values with references, and detects remaining text that may be a user's data. */
 export class PlanRewriter {
   private readonly sources = new Map<string, Source>();
   private readonly anySource: RegExp;
-  private readonly telltaleTerms: Set<string>;
+  private readonly valueTerms: Set<string>;
   /** From a name or a topic, a model may have worked out further arguments, such as a city's country. */
   private readonly mayDerive: boolean;
 
   constructor(
-    taken: Taken[],
+    taken: GoalValue[],
     inputs: JsonObject,
     private readonly vocabulary: Vocabulary,
   ) {
@@ -39,16 +39,12 @@ export class PlanRewriter {
     }
     for (const { slot, text, after } of taken) {
       const value = slot.numeric ? Number(text) : text;
-      this.sources.set(text, {
-        value,
-        reference: `{{inputs.${slot.name}}}`,
-        field: slot.name.replace(/\d+$/, ''),
-        after,
-      });
+      const field = slot.name.replace(/\d+$/, '');
+      this.sources.set(text, { value, reference: `{{inputs.${slot.name}}}`, field, after });
     }
     const texts = [...this.sources].filter(([, { value }]) => typeof value !== 'boolean').map(([text]) => text);
     this.anySource = occurrences(texts, 'g');
-    this.telltaleTerms = new Set(termsOf(texts.join('\n')).filter((term) => term.length > 1 && !vocabulary.has(term)));
+    this.valueTerms = new Set(termsOf(texts.join('\n')).filter((term) => term.length > 1 && !vocabulary.has(term)));
     this.mayDerive = texts.some((text) => /^[\p{L} '-]+$/u.test(text));
   }
 
@@ -61,7 +57,7 @@ export class PlanRewriter {
   }
 
   echoesValue(text: string): boolean {
-    return termsOf(text).some((term) => this.telltaleTerms.has(term));
+    return termsOf(text).some((term) => this.valueTerms.has(term));
   }
 
   /** Undefined where the text cannot be rid of data. */
@@ -84,7 +80,7 @@ export class PlanRewriter {
     return certain && !this.mayHoldData(result) ? result : undefined;
   }
 
-  /** With `asValues`, the leaves are arguments, each of which must be accounted for. */
+  /** Undefined if data would remain. With `asValues`, each leaf is an argument and must be an input or a constant. */
   tree(value: Json, asValues: boolean): Json | undefined {
     let clean = true;
     const result = mapLeaves(value, (leaf, path) => {

@@ -23,7 +23,7 @@ export function fingerprintTools(plan: Plan, agent: LoadedAgent): string {
   return digest(toolsNamedBy(plan, agent).map((tool) => [tool.name, tool.effect ?? 'write', schemasOf(tool)]));
 }
 
-/** By a tool, its fallback, a tool that a model is free to choose, or another agent. */
+/** Whether the plan could write: by a tool, its fallback, a tool that a model is free to choose, or a sub-agent. */
 export function couldWrite(plan: Plan, agent: LoadedAgent): boolean {
   if (plan.steps.some((step) => 'agent' in step)) return true;
   const choosesFreely = plan.steps.some((step) => 'instruction' in step && step.tools === undefined);

@@ -5,17 +5,17 @@ import type { StatedPreference } from './prompts/preferences.js';
 const cues =
   /\b(?:prefer\w*|always|never|usually|from now on|from here on|going forward|in (?:the )?future|next time|every time|whenever|by default|remember|keep in mind|call me|no longer|any ?more|allergic|favou?rite|i(?:'d| would)? (?:really )?(?:rather|like(?! to| you)|love|hate|dislike|(?:do not|don['’]t) (?:like|want|eat)))\b|以后|今后|往后|总是|一律|每次|默认|记住|喜欢|偏好|习惯|讨厌|叫我|永远|不要再|别再|过敏/i;
 const clauseEnd = /[,;!?\n，。；！？]|\.(?=\s|$)/;
-const longestQuote = 300;
-const longestPassage = 1_000;
-const mostPassages = 8;
+const maxQuoteChars = 300;
+const maxPassageChars = 1_000;
+const maxPassages = 8;
 
 /** The lines that may state a lasting preference. Only they are worth a model call. */
 export function passagesWithCue(texts: string[]): string[] {
   const lines = texts.flatMap((text) => text.split('\n')).filter((line) => cues.test(line));
   const passages = lines.flatMap((line) =>
-    line.length > longestPassage ? line.split(/(?<=[.!?] |[。！？])/) : [line],
+    line.length > maxPassageChars ? line.split(/(?<=[.!?] |[。！？])/) : [line],
   );
-  return passages.filter((passage) => passage.length <= longestPassage && cues.test(passage)).slice(0, mostPassages);
+  return passages.filter((passage) => passage.length <= maxPassageChars && cues.test(passage)).slice(0, maxPassages);
 }
 
 function plain(text: string): string {
@@ -28,12 +28,8 @@ function clausesAround(quote: string, said: string): string | undefined {
     .trim()
     .replace(/[.!。！]$/, '');
   const text = plain(said);
-  const found =
-    wanted.length > 1 &&
-    new RegExp(
-      wanted.replace(/[^\p{L}\p{N} ]/gu, (sign) => `\\u{${sign.codePointAt(0)?.toString(16)}}`),
-      'iu',
-    ).exec(text);
+  const escaped = wanted.replace(/[^\p{L}\p{N} ]/gu, (sign) => `\\u{${sign.codePointAt(0)?.toString(16)}}`);
+  const found = wanted.length > 1 && new RegExp(escaped, 'iu').exec(text);
   if (!found) return undefined;
   const before = text.slice(0, found.index).split(clauseEnd).at(-1);
   const [after] = text.slice(found.index + found[0].length).split(clauseEnd, 1);
@@ -43,15 +39,10 @@ function clausesAround(quote: string, said: string): string | undefined {
 /** Keeps the preferences that the user did state, in the user's own words. */
 export function verifiedPreferences(stated: StatedPreference[], said: string[]): NoteDraft[] {
   return stated.flatMap(({ topic, quote, everyTask }): NoteDraft[] => {
-    const subject = clip(
-      topic
-        .toLowerCase()
-        .replace(/[\s_-]+/g, ' ')
-        .trim(),
-      60,
-    );
-    const words = quote.length <= longestQuote && said.map((text) => clausesAround(quote, text)).find(Boolean);
-    if (!subject || !words || words.length > longestQuote) return [];
-    return [{ kind: 'preference', subject, text: words, about: subject, standing: everyTask }];
+    const words = topic.toLowerCase().replace(/[\s_-]+/g, ' ');
+    const subject = clip(words.trim(), 60);
+    const text = quote.length <= maxQuoteChars && said.map((passage) => clausesAround(quote, passage)).find(Boolean);
+    if (!subject || !text || text.length > maxQuoteChars) return [];
+    return [{ kind: 'preference', subject, text, about: subject, standing: everyTask }];
   });
 }

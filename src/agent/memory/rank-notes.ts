@@ -4,18 +4,18 @@ import { termsOf } from '../../platform/search/terms.js';
 import type { Note } from '../../platform/store/notes.js';
 import { passagesOf, passagesOfNote } from './passages.js';
 
-const reranked = 30;
-/** Once one note shows that the memory knows the subject, the others need only this share of the evidence. */
-const followersShare = 0.75;
+const maxReranked = 30;
+/** Once one note reaches the threshold, the others need only this share of it. */
+const secondaryShare = 0.75;
 
-/** The best of n chance scores grows like this, so a large memory needs more evidence than a small one. */
+/** The best of n random scores grows like this, so a large memory needs a higher threshold than a small one. */
 function bestByChance(notes: number): number {
   return Math.sqrt(2 * Math.log(notes + 2));
 }
 
 /** What the best note must reach for anything to be recalled. */
-function evidenceNeeded(chance: number, hasMeaning: boolean): number {
-  return hasMeaning ? Math.max(0.33, 0.14 * chance) : 0.024 * chance ** 2;
+function recallThreshold(chance: number, hasEmbeddings: boolean): number {
+  return hasEmbeddings ? Math.max(0.33, 0.14 * chance) : 0.024 * chance ** 2;
 }
 
 function termSets(passages: string[]): Set<string>[] {
@@ -40,21 +40,21 @@ function overlap(asked: Set<string>[], note: Note, index: LexicalIndex<Note>, ch
 }
 
 /** Gathers candidates by words and meaning, reranks them passage by passage, and drops the weak. */
-export function rankNotes(query: string, notes: Note[], closeness?: Map<Note, number>): Hit<Note>[] {
+export function rankNotes(query: string, notes: Note[], similarity?: Map<Note, number>): Hit<Note>[] {
   const index = new LexicalIndex(notes, [{ text: ({ text, about = '' }) => `${text} ${about}`, weight: 1 }]);
   const asked = passagesOf(query);
   const candidates = fuse([
     { hits: index.search(asked[0] ?? ''), weight: 1 },
-    { hits: bestFirst(closeness ?? []), weight: 1 },
+    { hits: bestFirst(similarity ?? []), weight: 1 },
   ]);
   const terms = termSets(asked);
   const chance = bestByChance(notes.length);
-  const needed = evidenceNeeded(chance, closeness !== undefined);
-  const judged = candidates.slice(0, reranked).map(({ item, score }) => {
+  const needed = recallThreshold(chance, similarity !== undefined);
+  const judged = candidates.slice(0, maxReranked).map(({ item, score }) => {
     const shared = overlap(terms, item, index, chance);
-    return { item, score, evidence: closeness ? (closeness.get(item) ?? 0) + shared / 2 : shared };
+    return { item, score, evidence: similarity ? (similarity.get(item) ?? 0) + shared / 2 : shared };
   });
   if (!judged.some(({ evidence }) => evidence >= needed)) return [];
-  const kept = judged.filter(({ evidence }) => evidence >= needed * followersShare);
+  const kept = judged.filter(({ evidence }) => evidence >= needed * secondaryShare);
   return bestFirst(kept.map(({ item, score, evidence }): [Note, number] => [item, evidence + score / 2]));
 }

@@ -4,28 +4,27 @@ import { resolveEmbeddingModel } from '../../platform/model/config.js';
 import { Notes } from '../../platform/store/notes.js';
 import { Turns } from '../../platform/store/turns.js';
 import type { TaskContext } from '../../runtime/task-context.js';
-import { findCorrection } from './argument-patterns.js';
-import { loggedData } from './logged.js';
+import { findCorrection } from './corrections.js';
+import { readEventData } from './read-event-data.js';
 import { searchNotes } from './search-notes.js';
-import { keeps, ownerOf } from './settings.js';
+import { isMemoryEnabled, ownerOf } from './settings.js';
 
 interface Recalled {
   session: string[];
   notes: string[];
 }
 
-const most = { standing: 5, found: 5, query: 4_000 };
+const limits = { standing: 5, found: 5, query: 4_000 };
 
 /** What earlier tasks left that bears on the query. It is logged, and a retry or reset gets the same again. */
 export async function recall(task: TaskContext, query: string): Promise<Recalled> {
   const { store, record } = task;
-  const hasNotes = keeps(task.agent.definition, 'notes');
+  const hasNotes = isMemoryEnabled(task.agent.definition, 'notes');
   if (!hasNotes && record.session === undefined) return { session: [], notes: [] };
 
   const key = digest(query);
-  const earlier = (await loggedData<Recalled & { query: string }>(store, record, 'recall')).find(
-    (entry) => entry.query === key,
-  );
+  const logged = await readEventData<Recalled & { query: string }>(store, record, 'recall');
+  const earlier = logged.find((entry) => entry.query === key);
   if (earlier) return { session: earlier.session, notes: earlier.notes };
 
   const session = record.session === undefined ? [] : await new Turns(store, ownerOf(record), record.session).list();
@@ -44,12 +43,12 @@ export async function recall(task: TaskContext, query: string): Promise<Recalled
 async function findNotes(task: TaskContext, query: string): Promise<{ notes: string[]; outage?: string }> {
   const { store, record, signal } = task;
   const all = await new Notes(store).list(ownerOf(record), ['preference', 'lesson']);
-  const standing = all.filter((note) => note.standing).slice(0, most.standing);
+  const standing = all.filter((note) => note.standing).slice(0, limits.standing);
   const others = all.filter((note) => !standing.includes(note));
   const model = resolveEmbeddingModel(task.agent.definition.embeddingModel);
-  const masked = clip(await task.redactor.mask(query), most.query);
+  const masked = clip(await task.redactor.mask(query), limits.query);
   const { found, outage } = await searchNotes(masked, others, { store, model, signal });
-  const notes = [...standing, ...found.slice(0, most.found)].map(
+  const notes = [...standing, ...found.slice(0, limits.found)].map(
     ({ kind, text }) => `${kind === 'preference' ? 'The user said' : 'Lesson'}: ${text}`,
   );
   return { notes, outage };
@@ -57,7 +56,7 @@ async function findNotes(task: TaskContext, query: string): Promise<{ notes: str
 
 /** The arguments that worked when this very call last failed, or else the same ones. */
 export async function correctedArgs(task: TaskContext, tool: string, args: Json): Promise<Json> {
-  if (!keeps(task.agent.definition, 'notes')) return args;
+  if (!isMemoryEnabled(task.agent.definition, 'notes')) return args;
   const corrected = await findCorrection(new Notes(task.store), ownerOf(task.record), tool, args);
   if (corrected === undefined) return args;
   await task.log({

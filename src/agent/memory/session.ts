@@ -3,7 +3,7 @@ import type { Brief, StepProgress } from '../../core/contracts/judgement.js';
 import { asText, clip, type JsonObject } from '../../core/json.js';
 import { placeholders } from '../../platform/redaction/spans.js';
 
-interface Turn {
+interface EndedTask {
   /** Masked, as are the inputs. */
   goal: string;
   inputs: JsonObject;
@@ -12,8 +12,8 @@ interface Turn {
   ending: Ending;
 }
 
-/** What was asked and how it ended, on one line, with nothing that a tool returned. */
-export function summariseTurn({ goal, inputs, brief, steps, ending }: Turn): string {
+/** One line for the session's history: what was asked and how it ended, with nothing that a tool returned. */
+export function summariseForSession({ goal, inputs, brief, steps, ending }: EndedTask): string {
   const given = Object.entries(inputs).map(([name, value]) => `${clip(name, 40)}=${clip(asText(value), 120)}`);
   const tools = new Set(steps.flatMap(({ step }) => ('tool' in step ? [step.tool] : [])));
   const intent = brief && !brief.named && brief.summary !== goal ? brief.summary : '';

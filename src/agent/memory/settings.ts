@@ -2,7 +2,7 @@ import type { Agent } from '../../define/agents/agent.js';
 import type { Owner } from '../../platform/store/owners.js';
 import type { TaskRecord } from '../../platform/store/tasks.js';
 
-export function keeps({ memory }: Agent, layer: 'notes' | 'templates'): boolean {
+export function isMemoryEnabled({ memory }: Agent, layer: 'notes' | 'templates'): boolean {
   return typeof memory === 'object' ? memory[layer] === true : memory === true;
 }
 

@@ -1,8 +1,8 @@
-import type { Json, JsonObject } from '../../core/json.js';
+import type { Json } from '../../core/json.js';
 import type { Plan, Template } from '../../core/plan.js';
 import type { LearnedTemplate, Slot } from '../../platform/store/learned-templates.js';
 import { mapLeaves } from './leaves.js';
-import { describePattern, type Filled } from './match-goal.js';
+import { describePattern, type SlotValues } from './match-goal.js';
 
 const input = /\{\{inputs\.(\w+)\}\}/g;
 
@@ -11,7 +11,7 @@ export function slotsOf({ pattern }: LearnedTemplate): Slot[] {
 }
 
 /** Writes the goal's values into the plan. They hold no braces, so none becomes a reference. */
-export function fillPlan(plan: Plan, filled: Filled): unknown {
+export function fillPlan(plan: Plan, filled: SlotValues): unknown {
   const whole = new Map([...filled].map(([name, value]) => [`{{inputs.${name}}}`, value]));
   return mapLeaves(plan as unknown as Json, (leaf) => {
     if (typeof leaf !== 'string') return leaf;
@@ -21,10 +21,7 @@ export function fillPlan(plan: Plan, filled: Filled): unknown {
 
 /** In the form of a template file. */
 export function exportTemplate(learned: LearnedTemplate, name: string): Template {
-  const slots = slotsOf(learned).map((slot): [string, JsonObject] => [
-    slot.name,
-    { type: slot.numeric ? 'number' : 'string' },
-  ]);
+  const slots = slotsOf(learned).map(({ name, numeric }) => [name, { type: numeric ? 'number' : 'string' }]);
   const inputs = { ...learned.inputs, ...Object.fromEntries(slots) };
   return { name, description: describePattern(learned.pattern), inputs, ...learned.plan };
 }

@@ -8,8 +8,8 @@ export interface Claims {
   links: string[];
 }
 
-const mostShown = 30;
-const mostQuotations = 200;
+const maxShown = 30;
+const maxQuotations = 200;
 const linkPattern = /https?:\/\/[^\s<>"'`()[\]{}|，。；、！？（）「」“”]+/gi;
 const figurePattern = /(\d{1,3}(?:,\d{3})+(?!\d)|\d+)(\.\d+)?( ?%)?/g;
 const quotationPattern = /"([^"\n]{1,400})"|“([^“”\n]{1,400})”|「([^「」\n]{1,400})」|『([^『』\n]{1,400})』/g;
@@ -21,9 +21,9 @@ export function unsupportedClaims(result: Json, sources: Json[]): Claims {
   const prose = text.replace(linkPattern, ' ');
   const evidence = plainText(sources);
   return {
-    figures: unsupportedFigures(prose.replace(listNumbering, ' '), evidence).slice(0, mostShown),
-    quotations: unsupportedQuotations(prose, evidence).slice(0, mostShown),
-    links: unsupportedLinks(text, evidence).slice(0, mostShown),
+    figures: unsupportedFigures(prose.replace(listNumbering, ' '), evidence).slice(0, maxShown),
+    quotations: unsupportedQuotations(prose, evidence).slice(0, maxShown),
+    links: unsupportedLinks(text, evidence).slice(0, maxShown),
   };
 }
 
@@ -72,7 +72,7 @@ function canonical(digits: string): string {
 function unsupportedQuotations(prose: string, evidence: string): string[] {
   const quoted = [...prose.matchAll(quotationPattern)].map((match) => match.slice(1).join(''));
   // A quoted word or two is a term, and no quotation. One Han character says about as much as three letters.
-  const long = [...new Set(quoted)].filter((text) => Buffer.byteLength(text) >= 15).slice(0, mostQuotations);
+  const long = [...new Set(quoted)].filter((text) => Buffer.byteLength(text) >= 15).slice(0, maxQuotations);
   const source = long.length > 0 ? lettersOf(evidence) : '';
   return long.filter((text) => !text.split(/…|\.\.\./).every((part) => source.includes(lettersOf(part))));
 }

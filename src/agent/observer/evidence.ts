@@ -3,7 +3,7 @@ import { countTokens } from '../../platform/model/tokens.js';
 import type { Section } from '../../runtime/render-prompt.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 
-export type Evidence = { tool: string; args: Json; output: Json };
+type Evidence = { tool: string; args: Json; output: Json };
 
 interface Passage {
   call: number;

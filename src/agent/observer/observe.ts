@@ -2,15 +2,14 @@ import { z } from 'zod';
 import type { JudgementActivities } from '../../core/contracts/judgement.js';
 import type { WorkOrderInput } from '../../core/contracts/orders.js';
 import { asText, type Json } from '../../core/json.js';
-import { askStructured } from '../../runtime/ask-model.js';
-import { consult } from '../../runtime/fit-prompt.js';
+import { askStructuredFitted } from '../../runtime/fit-prompt.js';
 import { languageRule } from '../../runtime/language.js';
 import { logDecision } from '../../runtime/log-decision.js';
-import { fieldsOf, groundsFrom, listOf, sentence, sentencesFrom } from '../../runtime/reply-fields.js';
+import { listOf, objectFrom, rationaleFrom, sentence, sentencesFrom } from '../../runtime/reply-fields.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { unsupportedClaims } from './claims.js';
 import { evidenceSection, evidenceUnder } from './evidence.js';
-import { observerPrompt } from './prompts/observer.js';
+import { observerPrompt } from './observer-prompt.js';
 
 type Observe = JudgementActivities['observe'];
 
@@ -34,6 +33,7 @@ export async function observe(
   });
   const claims = unsupportedClaims(result, [request, evidence]);
   const unsupported = Object.fromEntries(Object.entries(claims).filter(([, found]) => found.length > 0));
+  const hasUnsupported = Object.keys(unsupported).length > 0;
 
   const { observer } = task.agent.definition;
   const sections = [
@@ -42,20 +42,14 @@ export async function observe(
     { title: 'Questions that the user has answered', value: answers },
     evidenceSection(evidence, asText(result)),
     { title: 'Result', value: result, data: true },
-    {
-      title: 'In the result, but in no evidence',
-      value: Object.keys(unsupported).length > 0 ? unsupported : undefined,
-      data: true,
-    },
+    { title: 'In the result, but in no evidence', value: hasUnsupported ? unsupported : undefined, data: true },
     { title: 'Be strict about', value: typeof observer === 'object' ? observer.instructions : undefined },
   ];
   const prompt = { system: observerPrompt(languageRule(goal)), sections };
-  const reply = await consult(task, { role: 'observer', prompt, replyTokens: 800 }, (fitted) =>
-    askStructured(
-      task,
-      { role: 'observer', position, purpose: 'observation' },
-      { ...fitted, name: 'observation', schema: observation, prepare, repairs: 1 },
-    ),
+  const reply = await askStructuredFitted(
+    task,
+    { role: 'observer', position, purpose: 'observation' },
+    { prompt, replyTokens: 800, name: 'observation', schema: observation, prepare, repairs: 1 },
   );
 
   const { verdict: action, reason, confidence } = reply;
@@ -69,8 +63,8 @@ export async function observe(
 }
 
 function prepare(raw: Json): Json {
-  const reply = fieldsOf(raw);
+  const reply = objectFrom(raw);
   const findings = sentencesFrom(reply.findings);
   // Findings without a verdict are a failure. A pass has to be said.
-  return { findings, verdict: reply.verdict ?? (findings.length > 0 ? 'fail' : null), ...groundsFrom(reply) };
+  return { findings, verdict: reply.verdict ?? (findings.length > 0 ? 'fail' : null), ...rationaleFrom(reply) };
 }

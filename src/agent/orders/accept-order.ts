@@ -4,7 +4,7 @@ import type { Value } from '../../core/contracts/values.js';
 import { clip } from '../../core/json.js';
 import type { AgentStep } from '../../core/plan.js';
 import { validate } from '../../platform/schemas/schema.js';
-import { breaches } from '../../runtime/step-rules.js';
+import { acceptanceFailure } from '../../runtime/acceptance-failure.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { executorsFor } from './team.js';
 
@@ -18,7 +18,9 @@ export async function acceptOrder(
   const schema = executorsFor(task, input.step.agent)[0]?.output;
   const valid = schema && (await validate(schema, result));
   const problem =
-    valid?.ok === false ? `does not fit the schema: ${valid.problems.join('; ')}` : await breaches(task, input, result);
+    valid?.ok === false
+      ? `does not fit the schema: ${valid.problems.join('; ')}`
+      : await acceptanceFailure(task, input, result);
   if (!problem) return { kind: 'ok', value: input.value };
   return {
     kind: 'failed',

@@ -1,7 +1,7 @@
 import type { Mode } from '../../core/plan.js';
 
 /** The model's answers to the questions that decide the mode. */
-export interface ModeAnswers {
+interface ModeAnswers {
   /** 0 where the model cannot tell. */
   stepCount: number;
   needsTools: boolean;
@@ -23,10 +23,10 @@ export interface ModeChoice {
   reason: string;
 }
 
-const mostStepsForReact = 8;
+const maxStepsForReact = 8;
 
 export function isSmall({ stepCount }: ModeAnswers): boolean {
-  return stepCount > 0 && stepCount <= mostStepsForReact;
+  return stepCount > 0 && stepCount <= maxStepsForReact;
 }
 
 export function chooseMode(answers: ModeAnswers, { named, hasTools, hasTeam, steps }: ModeFacts): ModeChoice {

@@ -4,10 +4,10 @@ import { isObject, type Json, type JsonObject } from '../../core/json.js';
 import type { CheckedPlan, PlanProblem } from '../../define/plans/check-plan.js';
 import { parseJson } from '../../platform/model/read-json.js';
 import {
-  fieldsOf,
   itemsFrom,
   listOf,
-  objectIn,
+  objectFrom,
+  parseObject,
   sentence,
   textFrom,
   withQuotedReferences,
@@ -46,7 +46,7 @@ export function draftFrom(reply: JsonObject): JsonObject {
     goals: itemsFrom(reply.goals).map((goal) =>
       isObject(goal) ? { id: textFrom(goal.id), text: textFrom(goal.text) } : goal,
     ),
-    steps: itemsFrom(reply.steps).map((step) => draftStepFrom(fieldsOf(step))),
+    steps: itemsFrom(reply.steps).map((step) => draftStepFrom(objectFrom(step))),
     output: textFrom(reply.output),
     outputIsAnswer: reply.outputIsAnswer === true,
   };
@@ -67,7 +67,7 @@ function draftStepFrom(step: JsonObject): DraftStep {
     acceptance: textFrom(acceptance),
     options:
       stated.length > 0
-        ? JSON.stringify({ ...objectIn(textFrom(options)), ...Object.fromEntries(stated) })
+        ? JSON.stringify({ ...parseObject(textFrom(options)), ...Object.fromEntries(stated) })
         : textFrom(options),
   };
 }
@@ -78,8 +78,8 @@ export interface Candidate {
   problems: PlanProblem[];
 }
 
-/** What the model is told of a candidate that can't run: its unreadable fields first, since they cause the rest. */
-export function mistakesIn(candidate: Candidate, checked: CheckedPlan): string[] {
+/** The problems of an invalid plan, for the model. Unreadable fields come first, since they cause the rest. */
+export function problemsOf(candidate: Candidate, checked: CheckedPlan): string[] {
   return [...candidate.problems, ...(checked.ok ? [] : checked.problems)].map(({ message }) => message);
 }
 
@@ -97,17 +97,17 @@ function withWholeReferences(draft: Draft): Draft {
   const ids = new Set(
     draft.steps.map(({ id }) => id).filter((id) => !['steps', 'inputs', 'item', 'task'].includes(id)),
   );
-  const mend = (text: string): string =>
+  const qualify = (text: string): string =>
     text.replace(/\{\{\s*([\w-]+)(?=[.[]|\s*\}\})/g, (start, root) => (ids.has(root) ? `{{steps.${root}` : start));
   const steps = draft.steps.map((step) => {
-    return { ...step, input: mend(step.input), forEach: mend(step.forEach), options: mend(step.options) };
+    return { ...step, input: qualify(step.input), forEach: qualify(step.forEach), options: qualify(step.options) };
   });
-  return { ...draft, steps, output: mend(draft.output) };
+  return { ...draft, steps, output: qualify(draft.output) };
 }
 
 function stepFrom(draft: DraftStep, isAgent: (name: string) => boolean, problems: PlanProblem[]): JsonObject {
   const readObject = (field: 'input' | 'options' | 'acceptance'): JsonObject => {
-    const object = objectIn(draft[field]);
+    const object = parseObject(draft[field]);
     if (object) return object;
     const hint = field === 'options' ? ` Leave it "" unless it is needed: a tool's arguments belong in "input".` : '';
     const message = `In step "${draft.id}", "${field}" must hold a JSON object, written as text.${hint}`;

@@ -19,7 +19,7 @@ export function finishPlan(
   return { plan: trimChecks(plan, tools, isAnswer ? source.id : undefined), needsAnswer: !isAnswer };
 }
 
-/** The step whose one result the output is, where that step is sure to yield one. */
+/** The step whose result is the plan's output, if there is one and it always yields exactly one result. */
 function soleSourceOf({ steps, output }: Plan, kept: Step[]): Step | undefined {
   const isLoneReference = typeof output === 'string' && /^\{\{[^{}]+\}\}$/.test(output);
   const id = output === undefined ? steps.at(-1)?.id : isLoneReference ? stepsReferencedBy(output)[0] : undefined;

@@ -3,18 +3,18 @@ import { hasCode, YnuoError } from '../../core/errors.js';
 import { clip } from '../../core/json.js';
 import { checkPlan, type PlanContext } from '../../define/plans/check-plan.js';
 import { toJsonSchema } from '../../platform/schemas/schema.js';
-import { askStructured } from '../../runtime/ask-model.js';
-import { consult } from '../../runtime/fit-prompt.js';
+import { askStructuredFitted } from '../../runtime/fit-prompt.js';
 import { languageRule } from '../../runtime/language.js';
 import { requestSections } from '../../runtime/prompt-sections.js';
 import type { Prompt } from '../../runtime/render-prompt.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { recall } from '../memory/recall.js';
 import { chooseMode, isSmall, type ModeChoice, type ModeFacts } from './choose-mode.js';
-import { type Candidate, candidateFrom, mistakesIn } from './draft.js';
+import { type Candidate, candidateFrom, problemsOf } from './draft.js';
 import { type FinishedPlan, finishPlan } from './finish-plan.js';
-import { mayAskAgain, type ParseReply, parseReply, prepareParseReply, questionOf } from './parse-reply.js';
-import { isAgentIn, meansSections, planContextOf } from './planning-sections.js';
+import { isAgentIn, planContextOf } from './plan-context.js';
+import { mayAskAgain, type PlannerReply, plannerReply, preparePlannerReply, questionOf } from './planner-reply.js';
+import { capabilitySections } from './planning-sections.js';
 import { plannerPrompt } from './prompts/planner.js';
 
 type Outcome = { question: string } | { choice: ModeChoice; finished?: FinishedPlan };
@@ -24,32 +24,31 @@ export async function parseAndPlan(
   task: TaskContext,
   background: Background,
   position: string,
-): Promise<{ reply: ParseReply } & Outcome> {
+): Promise<{ reply: PlannerReply } & Outcome> {
   const context = planContextOf(task, background, { author: 'model' });
   if (task.record.mode === 'team' && context.agents.length === 0) {
     const message = `The agent "${task.record.agent}" has no team to give work to. Give it one, or name another mode.`;
     throw new YnuoError('invalid_request', message);
   }
   const prompt = await promptFor(task, background, position, context);
-  let latest: ParseReply | undefined;
+  let latest: PlannerReply | undefined;
   try {
-    const reply = await consult(task, { role: 'planner', prompt, replyTokens: 3_000 }, (request) =>
-      askStructured(
-        task,
-        { role: 'planner', position, purpose: 'plan' },
-        {
-          ...request,
-          name: 'plan',
-          schema: parseReply,
-          prepare: prepareParseReply,
-          repairs: 2,
-          check: async (candidate) => {
-            latest = candidate;
-            const outcome = await outcomeOf(task, background, context, candidate);
-            return Array.isArray(outcome) ? outcome : [];
-          },
+    const reply = await askStructuredFitted(
+      task,
+      { role: 'planner', position, purpose: 'plan' },
+      {
+        prompt,
+        replyTokens: 3_000,
+        name: 'plan',
+        schema: plannerReply,
+        prepare: preparePlannerReply,
+        repairs: 2,
+        check: async (candidate) => {
+          latest = candidate;
+          const outcome = await outcomeOf(task, background, context, candidate);
+          return Array.isArray(outcome) ? outcome : [];
         },
-      ),
+      },
     );
     return { reply, ...((await outcomeOf(task, background, context, reply)) as Outcome) };
   } catch (error) {
@@ -63,12 +62,12 @@ export async function parseAndPlan(
   }
 }
 
-/** What the rules make of a reply, or its problems. */
+/** Turns a reply into a question, a mode or a checked plan. Otherwise returns the problems to send back. */
 async function outcomeOf(
   task: TaskContext,
   { answers, droppedTools }: Background,
   context: PlanContext,
-  reply: ParseReply,
+  reply: PlannerReply,
 ): Promise<Outcome | string[]> {
   const question = questionOf(reply, await task.redactor.mask(task.record.goal), answers);
   if (question) return { question };
@@ -88,7 +87,7 @@ async function outcomeOf(
   }
 
   const checked = await checkPlan(candidate.plan, context);
-  if (!checked.ok || candidate.problems.length > 0) return mistakesIn(candidate, checked);
+  if (!checked.ok || candidate.problems.length > 0) return problemsOf(candidate, checked);
   return { choice, finished: finishPlan(checked.plan, { tools: context.tools, marked: reply.outputIsAnswer }) };
 }
 
@@ -115,7 +114,7 @@ async function promptFor(
       language: languageRule(goal),
     }),
     sections: [
-      ...(await meansSections(task, { background, position, need: goal, agents })),
+      ...(await capabilitySections(task, { background, position, need: goal, agents })),
       { title: 'Notes from earlier tasks', value: notes.join('\n') || undefined, data: true },
       { title: 'Earlier in this session', value: session.join('\n') || undefined, data: true },
       { title: 'The answer will need these fields', value: output && toJsonSchema(output, 'input'), maxTokens: 500 },

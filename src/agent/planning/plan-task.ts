@@ -8,7 +8,7 @@ import { matchTemplate } from '../memory/match-template.js';
 import type { ModeChoice } from './choose-mode.js';
 import { logPlan } from './log-plan.js';
 import { parseAndPlan } from './parse-and-plan.js';
-import type { ParseReply } from './parse-reply.js';
+import type { PlannerReply } from './planner-reply.js';
 
 type PlanTask = JudgementActivities['planTask'];
 
@@ -39,16 +39,13 @@ export async function planTask(
     ? { ...finished, origin: 'model' }
     : { plan: planForMode(choice.mode === 'direct' ? 'direct' : 'react'), origin: 'mode', needsAnswer: false };
   const steps = planned.plan.steps.map((step) => step.id);
-  await logDecision(
-    task,
-    { position },
-    { ...decided, action: choice.mode, reason: `${choice.reason} ${reason}`, input: { steps } },
-  );
+  const chosen = { action: choice.mode, reason: `${choice.reason} ${reason}`, input: { steps } };
+  await logDecision(task, { position }, { ...decided, ...chosen });
   await logPlan(task, planned);
   return { kind: 'planned', ...planned, brief: briefOf(task, parsed.reply, choice, steps.length) };
 }
 
-function briefOf(task: TaskContext, reply: ParseReply, { mode, reason }: ModeChoice, steps: number): Brief {
+function briefOf(task: TaskContext, reply: PlannerReply, { mode, reason }: ModeChoice, steps: number): Brief {
   const { observer, output } = task.agent.definition;
   const summary = reply.summary || clip(task.record.goal, 200);
   const goals = reply.goals.slice(0, 20).map(({ text }) => clip(text, 400));

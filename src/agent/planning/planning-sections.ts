@@ -1,42 +1,14 @@
 import type { Background } from '../../core/contracts/judgement.js';
 import { clip } from '../../core/json.js';
 import type { Agent } from '../../define/agents/agent.js';
-import { planContextFor } from '../../define/agents/plan-context.js';
-import type { PlanContext } from '../../define/plans/check-plan.js';
 import { toJsonSchema } from '../../platform/schemas/schema.js';
-import { modelFor } from '../../runtime/ask-model.js';
 import type { Section } from '../../runtime/render-prompt.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { chooseTools } from '../routing/choose-tools.js';
 import { describeCatalogue, shortCatalogue } from '../routing/describe-tool.js';
 
-/** What a plan for this task may use. */
-export function planContextOf(
-  task: TaskContext,
-  { droppedTools }: Background,
-  { author, kept }: Pick<PlanContext, 'author' | 'kept'>,
-): PlanContext {
-  const { principal, order, inputs, path, limits } = task.record;
-  const context = planContextFor(task.agent, {
-    principal,
-    only: order?.tools,
-    // A person who names a failing tool may know that it works again.
-    dropped: author === 'model' ? droppedTools : [],
-    inputs,
-    author,
-    kept,
-    hasModel: modelFor(task, 'executor') !== undefined,
-  });
-  const depth = path.split('/').length - 1;
-  return depth < limits.maxDepth ? context : { ...context, agents: [] };
-}
-
-export function isAgentIn({ agents, tools }: PlanContext): (name: string) => boolean {
-  return (name) => agents.includes(name) && !tools.has(name);
-}
-
 /** What the planner has to work with: instructions, tools, agents, inputs and a work order's notes. */
-export async function meansSections(
+export async function capabilitySections(
   task: TaskContext,
   { background, position, need, agents }: { background: Background; position: string; need: string; agents: string[] },
 ): Promise<Section[]> {

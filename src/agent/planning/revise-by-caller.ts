@@ -7,8 +7,8 @@ import { describeProblems } from '../../define/plans/check-plan.js';
 import { sizeProblem } from '../../define/plans/check-size.js';
 import { readStep } from '../../define/plans/read-step.js';
 import type { TaskContext } from '../../runtime/task-context.js';
-import { planContextOf } from './planning-sections.js';
-import { checkRevision, deadEnds, keptSteps, mergeGoals } from './revision-rules.js';
+import { planContextOf } from './plan-context.js';
+import { checkRevision, keptSteps, mergeGoals, stepsWithoutResult } from './revision-rules.js';
 
 /** Checks the plan that a signal brought, with no model. */
 export async function reviseByCaller(task: TaskContext, progress: Progress, given: unknown): Promise<Plan> {
@@ -19,13 +19,13 @@ export async function reviseByCaller(task: TaskContext, progress: Progress, give
 
   const { plan } = checked;
   if (plan.output !== undefined || progress.output === undefined) return plan;
-  const dead = deadEnds(progress);
+  const dead = stepsWithoutResult(progress);
   const present = new Set([...kept, ...plan.steps].map((step) => step.id));
   const stillResolves = stepsReferencedBy(progress.output).every((id) => present.has(id) && !dead.has(id));
   return stillResolves ? { ...plan, output: progress.output } : plan;
 }
 
-/** People send the whole plan again, so steps that have run as they stand are left out. */
+/** Callers often resend the whole plan, so steps that have already run unchanged are left out. */
 function newPartOf(given: unknown, progress: Progress): unknown {
   if (!isObject(given) || !Array.isArray(given.steps) || sizeProblem(given)) return given;
   const kept = new Map(keptSteps(progress).map(({ step }) => [step.id, step]));

@@ -5,30 +5,25 @@ import { hasCode, YnuoError } from '../../core/errors.js';
 import { clip, type Json } from '../../core/json.js';
 import type { Goal, Plan } from '../../core/plan.js';
 import type { PlanContext } from '../../define/plans/check-plan.js';
-import { askStructured } from '../../runtime/ask-model.js';
-import { consult } from '../../runtime/fit-prompt.js';
+import { askStructuredFitted } from '../../runtime/fit-prompt.js';
 import { languageRule } from '../../runtime/language.js';
-import {
-  aimOf,
-  deviationsSection,
-  finishedSection,
-  isUnfinished,
-  requestSections,
-} from '../../runtime/prompt-sections.js';
+import { deviationsSection, finishedSection, requestSections, stepPurpose } from '../../runtime/prompt-sections.js';
 import type { Prompt } from '../../runtime/render-prompt.js';
-import { fieldsOf, type Grounds, groundsFrom, sentence } from '../../runtime/reply-fields.js';
+import { objectFrom, type Rationale, rationaleFrom, sentence } from '../../runtime/reply-fields.js';
+import { isUnfinished } from '../../runtime/step-progress.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { rootStepOf } from '../effects/report.js';
-import { candidateFrom, draftFields, draftFrom, draftGoals, mistakesIn } from './draft.js';
+import { candidateFrom, draftFields, draftFrom, draftGoals, problemsOf } from './draft.js';
 import { type FinishedPlan, finishPlan } from './finish-plan.js';
 import { withFreshIds } from './fresh-ids.js';
-import { isAgentIn, meansSections, planContextOf, writesSection } from './planning-sections.js';
+import { isAgentIn, planContextOf } from './plan-context.js';
+import { capabilitySections, writesSection } from './planning-sections.js';
 import { replannerPrompt } from './prompts/replanner.js';
 import { checkRevision, keptSteps, mergeGoals, takenSteps } from './revision-rules.js';
 
 type Revision = Progress & Positioned & { cause: ReplanCause; reason: string };
 
-const mostWritesTold = 50;
+const maxWritesShown = 50;
 
 const revisionReply = z.object({
   reason: sentence,
@@ -44,7 +39,7 @@ type Reply = z.infer<typeof revisionReply>;
 export async function reviseByModel(
   task: TaskContext,
   input: Revision,
-): Promise<Grounds & { finished?: FinishedPlan }> {
+): Promise<Rationale & { finished?: FinishedPlan }> {
   const kept = keptSteps(input).map(({ step }) => step);
   const context = planContextOf(task, input.background, { author: 'model', kept });
   const prompt = await promptFor(task, input, context);
@@ -53,12 +48,10 @@ export async function reviseByModel(
     return Array.isArray(outcome) ? outcome : [];
   };
   try {
-    const reply = await consult(task, { role: 'planner', prompt, replyTokens: 3_000 }, (request) =>
-      askStructured(
-        task,
-        { role: 'planner', position: input.position, purpose: 'replan' },
-        { ...request, name: 'plan', schema: revisionReply, prepare, check, repairs: 2 },
-      ),
+    const reply = await askStructuredFitted(
+      task,
+      { role: 'planner', position: input.position, purpose: 'replan' },
+      { prompt, replyTokens: 3_000, name: 'plan', schema: revisionReply, prepare, check, repairs: 2 },
     );
     const { reason, confidence, giveUp } = reply;
     if (giveUp) return { reason, confidence };
@@ -70,8 +63,8 @@ export async function reviseByModel(
 }
 
 function prepare(raw: Json): Json {
-  const reply = fieldsOf(raw);
-  return { giveUp: reply.giveUp === true, ...draftFrom(reply), ...groundsFrom(reply) };
+  const reply = objectFrom(raw);
+  return { giveUp: reply.giveUp === true, ...draftFrom(reply), ...rationaleFrom(reply) };
 }
 
 async function planOf(
@@ -87,7 +80,7 @@ async function planOf(
     return ['A step has failed. Give new steps that make up for it, or set "giveUp".'];
   }
   const checked = await checkRevision(task, input, plan, context);
-  if (!checked.ok || candidate.problems.length > 0) return mistakesIn(candidate, checked);
+  if (!checked.ok || candidate.problems.length > 0) return problemsOf(candidate, checked);
   return finishPlan(checked.plan, { tools: context.tools, marked: reply.outputIsAnswer, kept: context.kept });
 }
 
@@ -99,12 +92,12 @@ function goalsOf(task: TaskContext, { goals }: Progress): Goal[] {
 async function promptFor(task: TaskContext, input: Revision, { agents }: PlanContext): Promise<Prompt> {
   const { background, position, cause, reason } = input;
   const unfinished = input.steps.filter(isUnfinished).map(({ step }) => step);
-  const need = clip([reason, task.record.goal, ...unfinished.slice(0, 20).map(aimOf)].join('\n'), 4_000);
+  const need = clip([reason, task.record.goal, ...unfinished.slice(0, 20).map(stepPurpose)].join('\n'), 4_000);
   const goals = goalsOf(task, input);
   return {
     system: replannerPrompt({ hasAgents: agents.length > 0, language: languageRule(task.record.goal || reason) }),
     sections: [
-      ...(await meansSections(task, { background, position, need, agents })),
+      ...(await capabilitySections(task, { background, position, need, agents })),
       { ...(await finishedSection(task, input, 300)), maxTokens: 6_000 },
       writesSection('Writes that failed steps made, not to be repeated', await writesOfFailedSteps(task, input)),
       { title: 'Unfinished steps', value: unfinished, maxTokens: 8_000 },
@@ -126,6 +119,6 @@ async function writesOfFailedSteps(task: TaskContext, { steps }: Progress): Prom
     return entry.state === 'done' && !completed.has(stepId);
   });
   return Promise.all(
-    writes.slice(-mostWritesTold).map(async ({ tool, args }) => ({ tool, args: await task.load(args) })),
+    writes.slice(-maxWritesShown).map(async ({ tool, args }) => ({ tool, args: await task.load(args) })),
   );
 }

@@ -7,7 +7,7 @@ import { canonicalJson, type Json } from '../../core/json.js';
 import type { Goal, Plan, ToolStep } from '../../core/plan.js';
 import { type Bindings, dependenciesOf, resolveReferences, stepsReferencedBy } from '../../core/references.js';
 import { checkPlan, type PlanContext, type PlanProblem } from '../../define/plans/check-plan.js';
-import { hasResult, isUnfinished } from '../../runtime/prompt-sections.js';
+import { hasResult, isUnfinished } from '../../runtime/step-progress.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { writesLike } from '../effects/call-identity.js';
 
@@ -15,13 +15,13 @@ export function keptSteps({ steps }: Progress): StepProgress[] {
   return steps.filter((entry) => !isUnfinished(entry));
 }
 
-/** The steps whose IDs can't go to other work. */
+/** The steps whose IDs a revision may not reuse: those that have finished or have made a call. */
 export function takenSteps({ steps }: Progress): StepProgress[] {
   return steps.filter((entry) => !isUnfinished(entry) || entry.sent);
 }
 
 /** The kept steps that have no result, and will never have one. */
-export function deadEnds(progress: Progress): Set<string> {
+export function stepsWithoutResult(progress: Progress): Set<string> {
   const dead = keptSteps(progress).filter((entry) => !hasResult(entry) && entry.status !== 'running');
   return new Set(dead.map(({ step }) => step.id));
 }
@@ -40,22 +40,22 @@ export async function checkRevision(
   );
   const fresh = { ...checked.plan, steps: checked.plan.steps.filter((step) => !waiting.has(canonicalJson(step))) };
   const problems = [
-    ...onTakenIds(progress, fresh),
-    ...onDeadEnds(progress, fresh),
+    ...checkTakenIds(progress, fresh),
+    ...checkMissingResults(progress, fresh),
     ...(await repeatedWrites(task, progress, fresh)),
   ];
   return problems.length > 0 ? { ok: false, problems } : checked;
 }
 
-function onTakenIds(progress: Progress, { steps }: Plan): PlanProblem[] {
+function checkTakenIds(progress: Progress, { steps }: Plan): PlanProblem[] {
   const taken = new Set(takenSteps(progress).map(({ step }) => step.id));
   return steps
     .filter(({ id }) => taken.has(id))
     .map(({ id }) => ({ stepId: id, message: `Step "${id}" has already made calls, so other work needs another id.` }));
 }
 
-function onDeadEnds(progress: Progress, { steps, output }: Plan): PlanProblem[] {
-  const dead = deadEnds(progress);
+function checkMissingResults(progress: Progress, { steps, output }: Plan): PlanProblem[] {
+  const dead = stepsWithoutResult(progress);
   const refuse = (ids: string[], subject: string, stepId?: string): PlanProblem[] =>
     ids
       .filter((id) => dead.has(id))
@@ -74,10 +74,8 @@ async function repeatedWrites(task: TaskContext, progress: Progress, { steps }: 
   const problems: PlanProblem[] = [];
   for (const step of steps) {
     if (!('tool' in step) || step.repeat || task.agent.tools.get(step.tool)?.effect === 'read') continue;
-    const bindings = await task.bindings(
-      progress.scope,
-      dependenciesOf(step).filter((id) => known.has(id)),
-    );
+    const finished = dependenciesOf(step).filter((id) => known.has(id));
+    const bindings = await task.bindings(progress.scope, finished);
     for (const args of knownArguments(step, bindings)) {
       if ((await writesLike(task, step.tool, await task.redactor.mask(args))).length === 0) continue;
       const message = `Step "${step.id}" would repeat a completed call of "${step.tool}" with the same arguments. Leave it out, or set "repeat": true if that is meant.`;
@@ -88,7 +86,7 @@ async function repeatedWrites(task: TaskContext, progress: Progress, { steps }: 
   return problems;
 }
 
-/** The arguments of the step's calls, as far as finished steps settle them. The others are checked at the call. */
+/** The arguments of the step's calls, if finished steps determine them. Otherwise they are checked at the call. */
 function knownArguments({ args = {}, forEach, when = true }: ToolStep, bindings: Bindings): Json[] {
   const isSettled = (value: Json): boolean => stepsReferencedBy(value).every((id) => bindings.steps.has(id));
   if (!isSettled([args, forEach ?? null])) return [];

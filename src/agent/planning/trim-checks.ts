@@ -1,4 +1,4 @@
-// A model likes to describe every step in words, and each such check would cost a model call.
+// Models tend to give every step a criterion in prose, and judging each one would cost a model call.
 
 import { criterionOf } from '../../core/acceptance.js';
 import { isCondition } from '../../core/conditions.js';
@@ -9,7 +9,7 @@ import type { Tool } from '../../define/tools/tool.js';
 const saysNotEmpty =
   /^((the |a )?(result|answer|output|text) )?(is |must be )?(not|non)[ -]?empty\.?$|^(结果|回答|输出|内容)?(不为空|非空|不能为空)。?$/i;
 
-/** Keeps the checks in words that are worth a model call. Those on `answerId` are the observer's job. */
+/** Keeps only the prose checks that are worth a model call. The observer checks the step `answerId` instead. */
 export function trimChecks(plan: Plan, tools: Map<string, Tool>, answerId: string | undefined): Plan {
   const writes = plan.steps.filter((step) => 'tool' in step && tools.get(step.tool)?.effect !== 'read');
   const beforeWrites = withDependencies(plan.steps, writes.flatMap(dependenciesOf));

@@ -1,6 +1,6 @@
 import type { TaskContext } from '../../runtime/task-context.js';
 
-/** Passes a task's answer on while it is written, and takes back what turns out not to be the answer. */
+/** Streams a task's answer while it is written, and retracts text that turns out not to be the answer. */
 export class AnswerStream {
   private sent = '';
 

@@ -10,23 +10,23 @@ import {
 } from '../../core/references.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import type { Segment } from './context/segments.js';
-import type { Start } from './turns.js';
+import type { StepSetup } from './turn-record.js';
 
 type Part = Segment['parts'][number];
 
-/** The caller's values are the caller's words up to this length. Longer ones are material, which can be cut. */
-const longestGiven = 2_000;
-/** A number or an ID reads best inside its sentence, and is too short to carry an instruction. */
+/** A caller's value up to this length is shown inline. A longer one becomes a data block, which can be cut. */
+const maxInlineChars = 2_000;
+/** A number or an ID is shown inline: it reads better there, and is too short to carry an injected instruction. */
 const plainWord = /^[\w.@+/:-]{1,40}$/;
 const latestDeviations = 3;
 const references = new RegExp(`(${referencePattern})`, 'u');
 
-/** Everything that a step is told before its first turn. */
-export async function openingOf(
+/** Builds the first user message of a step: the goal, memory, required results and the instruction. */
+export async function buildInitialSegments(
   task: TaskContext,
   request: TurnRequest,
-  { recalled, deviations }: Start,
-  wanted: string | undefined,
+  { recalled, deviations }: StepSetup,
+  answerRules: string | undefined,
 ): Promise<Segment[]> {
   const { goal, inputs, order } = task.record;
   const { brief, answers } = request.background;
@@ -39,10 +39,10 @@ export async function openingOf(
   add('preference', 'Earlier in this session:\n', listed('session', recalled.session));
   add('preference', 'Notes from earlier tasks:\n', listed('notes', recalled.notes));
   add('goal', whole ? '' : "The user's goal: ", goal);
-  if (whole && Object.keys(inputs).length > 0) add('goal', 'Inputs:\n', await given(task, 'inputs', inputs));
+  if (whole && Object.keys(inputs).length > 0) add('goal', 'Inputs:\n', await callerValue(task, 'inputs', inputs));
   add('goal', 'Constraints:\n', bullets(brief?.constraints ?? []));
   const answered = bullets(answers.map(({ question, answer }) => `${question}\n  Answer: ${asText(answer)}`));
-  add('goal', 'A person answered:\n', await given(task, 'answers', answered));
+  add('goal', 'A person answered:\n', await callerValue(task, 'answers', answered));
 
   const writes = order?.writesDone.map(({ tool, args, output }) => {
     return `${tool} ${clip(asText(args), 1_000)} -> ${clip(asText(output), 500)}`;
@@ -52,12 +52,12 @@ export async function openingOf(
 
   if (!whole) segments.push(...(await stepSegments(task, request)));
   add('reflection', 'What went wrong before:\n', deviations.slice(-latestDeviations).join('\n\n'));
-  add('plan', '', wanted);
+  add('plan', '', answerRules);
   return segments;
 }
 
 /** The step's instruction as plain text, for looking up tools and notes. */
-export async function needOf(task: TaskContext, request: TurnRequest): Promise<string> {
+export async function searchQueryOf(task: TaskContext, request: TurnRequest): Promise<string> {
   if (isModeStep(request.step)) return task.record.goal;
   const { parts } = await instructionOf(task, request, await task.stepBindings(request));
   // A quoted result would drown the instruction's own words.
@@ -99,7 +99,7 @@ async function instructionOf(
     const isData = reference.root === 'steps' || (itemIsData && reference.root === 'item');
     const value = resolveReferences(piece, bindings);
     const text = asText(value);
-    const part = isData ? (plainWord.test(text) ? text : { handle, text }) : await given(task, handle, value);
+    const part = isData ? (plainWord.test(text) ? text : { handle, text }) : await callerValue(task, handle, value);
     if (typeof part === 'string') parts.push(part);
     else parts.push(...(quoted.has(handle) ? [`"${handle}" above`] : ['\n', part, '\n']));
     quoted.add(handle);
@@ -107,10 +107,10 @@ async function instructionOf(
   return { parts, quoted };
 }
 
-async function given(task: TaskContext, handle: string, value: Json): Promise<Part> {
+async function callerValue(task: TaskContext, handle: string, value: Json): Promise<Part> {
   const text = asText(value);
   // Masked before it can be cut, since half of a secret would not be recognised.
-  return text.length <= longestGiven ? text : { handle, text: asText(await task.redactor.mask(value)) };
+  return text.length <= maxInlineChars ? text : { handle, text: asText(await task.redactor.mask(value)) };
 }
 
 function listed(handle: string, lines: string[]): Part | undefined {

@@ -3,52 +3,52 @@ import { ceilings } from '../../core/limits.js';
 import { withUniqueIds } from '../../platform/model/call-ids.js';
 import type { AssistantMessage, ModelRequest, Reply } from '../../platform/model/messages.js';
 import { parseJson, readJson } from '../../platform/model/read-json.js';
-import type { Protocol } from './context/exchange.js';
+import type { CallFormat } from './context/exchange.js';
 import { hasCallMarks, writtenCalls } from './written-call.js';
 
-export type ReadCall = { tool: string } & ({ args: JsonObject } | { problem: string });
+export type ParsedCall = { tool: string } & ({ args: JsonObject } | { problem: string });
 
-/** A reply as the loop understands it. `message` is what later requests hold of it. */
-export type Reading = { message: AssistantMessage; thought?: string } & (
-  | { kind: 'calls'; calls: ReadCall[] }
+/** A model's reply, classified. `message` is the form in which later requests repeat it. */
+export type ParsedReply = { message: AssistantMessage; thought?: string } & (
+  | { kind: 'calls'; calls: ParsedCall[] }
   | { kind: 'answer'; text: string }
   | { kind: 'unreadable'; problem: string }
 );
 
-interface Turn {
+interface ReplyContext {
   modelRequest: ModelRequest;
   offered: string[];
   isRead(tool: string): boolean;
 }
 
-const mostCalls = 256;
+const maxCalls = 256;
 const answerActions = /^(final[ _]?answer|final|finish|answer)$/i;
 
-export function readReply(reply: Reply, protocol: Protocol, turn: Turn): Reading {
+export function readReply(reply: Reply, format: CallFormat, context: ReplyContext): ParsedReply {
   const { message, text } = reply;
-  const { offered } = turn;
+  const { offered } = context;
   const calls = message.toolCalls ?? [];
-  if (calls.length > mostCalls) return unreadable(text, `It made ${calls.length} calls, and ${mostCalls} is the most.`);
+  if (calls.length > maxCalls) return unreadable(text, `It made ${calls.length} calls, and ${maxCalls} is the most.`);
   if (calls.length > 0 && offered.length === 0) return unreadable(text, 'There are no tools here. Answer in text.');
   if (calls.length > 0) return readCalls(message, text, offered);
   if (reply.finishReason === 'length') return unreadable(text, 'It was cut off at the limit on output. Be more brief.');
   if (!text.trim()) return unreadable(text, 'It was empty.');
-  if (protocol.kind === 'json') return readAction(reply, protocol.answer, offered);
-  return readText(reply, turn);
+  if (format.kind === 'json') return readAction(reply, format.answer, offered);
+  return readText(reply, context);
 }
 
-/** Text may only be quoting a call, so a read is made from it and a write never is. */
-function readText({ text, message }: Reply, { offered, isRead, modelRequest }: Turn): Reading {
+/** A call written as text may be only a quotation, so it is made if it is a read and refused if it is a write. */
+function readText({ text, message }: Reply, { offered, isRead, modelRequest }: ReplyContext): ParsedReply {
   const written = writtenCalls(text, offered);
   if (written.length === 0 && !(offered.length > 0 && hasCallMarks(text))) return { kind: 'answer', text, message };
-  if (written.length === 0 || written.length > mostCalls || !written.every(({ name }) => isRead(name))) {
+  if (written.length === 0 || written.length > maxCalls || !written.every(({ name }) => isRead(name))) {
     return unreadable(text, 'It wrote a tool call as text, which calls nothing. Use the format for function calls.');
   }
   return readCalls({ role: 'assistant', content: '', toolCalls: withUniqueIds(written, modelRequest) }, '', offered);
 }
 
-function readAction({ text, message }: Reply, answer: string, offered: string[]): Reading {
-  const read = readJson(text, { cutOff: false });
+function readAction({ text, message }: Reply, answer: string, offered: string[]): ParsedReply {
+  const read = readJson(text);
   if (!read.ok || !isObject(read.value) || typeof read.value.action !== 'string') {
     return unreadable(text, 'It was not one JSON object with "thought", "action" and "action_input".');
   }
@@ -63,9 +63,9 @@ function readAction({ text, message }: Reply, answer: string, offered: string[])
   return readCalls({ ...message, content: thought, toolCalls }, thought, offered);
 }
 
-function readCalls(message: AssistantMessage, thought: string, offered: string[]): Reading {
+function readCalls(message: AssistantMessage, thought: string, offered: string[]): ParsedReply {
   const sent = message.toolCalls ?? [];
-  const calls = sent.map(({ name, arguments: text }): ReadCall => {
+  const calls = sent.map(({ name, arguments: text }): ParsedCall => {
     if (offered.includes(name)) return { tool: name, ...readArguments(text) };
     return { tool: name, problem: `There is no tool "${clip(name, 100)}" here. The tools are: ${offered.join(', ')}.` };
   });
@@ -74,7 +74,7 @@ function readCalls(message: AssistantMessage, thought: string, offered: string[]
   return { kind: 'calls', calls, thought, message: { ...message, toolCalls } };
 }
 
-/** Arguments are never repaired: servers don't always own up to a cut, and `{"amount": 12` may have been 1250. */
+/** Arguments are never repaired: servers don't always report a cut, and `{"amount": 12` may have been 1250. */
 function readArguments(text: string): { args: JsonObject } | { problem: string } {
   const args = parseJson(text);
   if (args === undefined) {
@@ -89,10 +89,7 @@ function readArguments(text: string): { args: JsonObject } | { problem: string }
   return { args: (args ?? {}) as JsonObject };
 }
 
-function unreadable(text: string, problem: string): Reading {
-  return {
-    kind: 'unreadable',
-    problem,
-    message: { role: 'assistant', content: clip(text.trim(), 500) || '(nothing)' },
-  };
+function unreadable(text: string, problem: string): ParsedReply {
+  const content = clip(text.trim(), 500) || '(nothing)';
+  return { kind: 'unreadable', problem, message: { role: 'assistant', content } };
 }

@@ -5,8 +5,8 @@ export interface Excerpt {
   text?: string;
 }
 
-const longestSearch = 200;
-const mostMatches = 10;
+const maxSearchChars = 200;
+const maxMatches = 10;
 const charsAround = 200;
 
 export function pageOf(text: string, offset: number, tokens: number): Excerpt {
@@ -19,7 +19,7 @@ export function pageOf(text: string, offset: number, tokens: number): Excerpt {
 
 /** The places that hold the phrase, in any case, each with its offset. */
 export function searchIn(text: string, phrase: string, offset: number, tokens: number): Excerpt {
-  const literal = new RegExp(phrase.slice(0, longestSearch).replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'), 'gi');
+  const literal = new RegExp(phrase.slice(0, maxSearchChars).replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'), 'gi');
   literal.lastIndex = offset;
   const places: string[] = [];
   let listed = '';
@@ -27,7 +27,7 @@ export function searchIn(text: string, phrase: string, offset: number, tokens: n
     const end = literal.lastIndex + charsAround;
     places.push(`At ${match.index}: ${text.slice(Math.max(0, match.index - charsAround), end)}`);
     const longer = places.join('\n\n');
-    if (places.length > mostMatches || (listed && headOf(longer, tokens) !== longer)) {
+    if (places.length > maxMatches || (listed && headOf(longer, tokens) !== longer)) {
       return { note: `There are more matches from offset ${match.index}.`, text: wellFormed(listed) };
     }
     listed = longer;

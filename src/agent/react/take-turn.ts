@@ -2,41 +2,46 @@ import type { Turn, TurnRequest } from '../../core/contracts/judgement.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { askExecutor } from './ask-executor.js';
 import type { Compression } from './context/fit-context.js';
-import { decide, type Verdict } from './decide.js';
+import { decideNext, type TurnOutcome } from './decide-next.js';
 import { logTurn } from './log-turn.js';
-import type { Reading } from './read-reply.js';
-import { type Desk, openDesk } from './turn-context.js';
-import type { TurnRecord } from './turns.js';
+import type { ParsedReply } from './read-reply.js';
+import { loadTurnContext, type TurnContext } from './turn-context.js';
+import type { TurnRecord } from './turn-record.js';
 
 /** One round of an instruction step: the model sees what came of its last calls, and calls again or answers. */
 export async function takeTurn(task: TaskContext, request: TurnRequest): Promise<Turn> {
-  const desk = await openDesk(task, request);
+  const turn = await loadTurnContext(task, request);
   try {
-    const { reading, fitted } = await askExecutor(desk);
-    const verdict = await decide(desk, reading, fitted.resultTokens);
-    const turn = await keepTurn(desk, reading, verdict, fitted.compression);
-    await logTurn(desk, reading, verdict);
-    if (reading.kind === 'answer' && verdict.next.kind === 'answer') desk.stream?.finish(reading.text);
-    else desk.stream?.retract();
-    return { turn, ...verdict.next };
+    const { parsed, fitted } = await askExecutor(turn);
+    const outcome = await decideNext(turn, parsed, fitted.resultTokens);
+    const ref = await saveTurn(turn, parsed, outcome, fitted.compression);
+    await logTurn(turn, parsed, outcome);
+    if (parsed.kind === 'answer' && outcome.next.kind === 'answer') turn.stream?.finish(parsed.text);
+    else turn.stream?.retract();
+    return { turn: ref, ...outcome.next };
   } catch (error) {
-    desk.stream?.retract();
+    turn.stream?.retract();
     throw error;
   }
 }
 
-async function keepTurn(desk: Desk, reading: Reading, verdict: Verdict, compression: Compression): Promise<string> {
-  const { task, request, state, answering } = desk;
+async function saveTurn(
+  turn: TurnContext,
+  parsed: ParsedReply,
+  outcome: TurnOutcome,
+  compression: Compression,
+): Promise<string> {
+  const { task, request, state, input } = turn;
   const put = (value: unknown): Promise<string> => task.store.artifacts.put(task.record.root, value);
   const { folded, summarised } = compression;
   const fold = folded > state.folded ? await put(compression.fold) : state.fold;
   return put({
     previous: request.previous,
-    ...answering,
-    reply: reading.message,
-    answered: reading.kind === 'answer',
-    calls: verdict.calls ?? [],
-    feedback: verdict.feedback,
+    ...input,
+    reply: parsed.message,
+    answered: parsed.kind === 'answer',
+    calls: outcome.calls ?? [],
+    feedback: outcome.feedback,
     state: { ...state, turns: state.turns + 1, folded, summarised, fold },
   } satisfies TurnRecord);
 }

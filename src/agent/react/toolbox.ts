@@ -5,11 +5,11 @@ import type { TaskContext } from '../../runtime/task-context.js';
 import { chooseTools, findMoreTools } from '../routing/choose-tools.js';
 import { offerTool } from '../routing/describe-tool.js';
 import { type BuiltIn, builtInOffer } from './prompts/executor-tools.js';
-import type { Start, StepState } from './turns.js';
+import type { StepSetup, StepState } from './turn-record.js';
 
 // Together with a shortlist and the built-in tools, both stay under the 128 tools that providers take.
-const mostListed = 64;
-const mostFound = 30;
+const maxListed = 64;
+const maxFound = 30;
 
 function allowedTools(task: TaskContext, { step, background }: TurnRequest): Tool[] {
   return task.offeredTools(background.droppedTools).filter(({ name }) => step.tools?.includes(name) ?? true);
@@ -19,11 +19,11 @@ export async function shortlist(
   task: TaskContext,
   request: TurnRequest,
   need: string,
-): Promise<Pick<Start, 'tools' | 'partial'>> {
+): Promise<Pick<StepSetup, 'tools' | 'partial'>> {
   const { step, position } = request;
   const allowed = allowedTools(task, request);
   const { tools, partial } =
-    step.tools && allowed.length <= mostListed
+    step.tools && allowed.length <= maxListed
       ? { tools: allowed, partial: false }
       : await chooseTools(task, { tools: allowed, need, position, stepId: step.id });
   return { tools: tools.map(({ name }) => name), partial };
@@ -38,14 +38,14 @@ export class Toolbox {
   constructor(
     private readonly task: TaskContext,
     request: TurnRequest,
-    private readonly start: Start,
+    private readonly start: StepSetup,
     private readonly state: StepState,
   ) {
     this.allowed = allowedTools(task, request);
     this.isEmpty = start.tools.length === 0 && !start.partial;
   }
 
-  /** A built-in's name gives way to a tool of the user's. */
+  /** A built-in tool's name, prefixed if the agent has a tool of the same name. */
   nameOf(builtIn: BuiltIn | 'final_answer'): string {
     let name: string = builtIn;
     while (this.task.agent.tools.has(name)) name = `ynuo_${name}`;
@@ -66,7 +66,7 @@ export class Toolbox {
   /** Puts the best matches on offer from the next turn. */
   async find(query: string): Promise<Tool[]> {
     const tools = await findMoreTools(this.task, { tools: this.allowed.filter((tool) => !this.isChosen(tool)), query });
-    this.state.found = [...this.state.found, ...tools.map(({ name }) => name)].slice(-mostFound);
+    this.state.found = [...this.state.found, ...tools.map(({ name }) => name)].slice(-maxFound);
     return tools;
   }
 

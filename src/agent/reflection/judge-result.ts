@@ -4,13 +4,12 @@ import { evaluateCondition, isCondition } from '../../core/conditions.js';
 import type { JudgementActivities } from '../../core/contracts/judgement.js';
 import { hasCode } from '../../core/errors.js';
 import { clip, type Json } from '../../core/json.js';
-import type { Bindings } from '../../core/references.js';
-import { tryResolve } from '../../core/references.js';
-import { askStructured, modelFor } from '../../runtime/ask-model.js';
-import { consult } from '../../runtime/fit-prompt.js';
+import { type Bindings, tryResolve } from '../../core/references.js';
+import { modelFor } from '../../runtime/ask-model.js';
+import { askStructuredFitted } from '../../runtime/fit-prompt.js';
 import { logDecision } from '../../runtime/log-decision.js';
-import { aimOf } from '../../runtime/prompt-sections.js';
-import { fieldsOf, groundsFrom, sentence } from '../../runtime/reply-fields.js';
+import { stepPurpose } from '../../runtime/prompt-sections.js';
+import { objectFrom, rationaleFrom, sentence } from '../../runtime/reply-fields.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { judgePrompt } from './prompts/judge.js';
 
@@ -30,7 +29,7 @@ export async function judgeResult(task: TaskContext, input: Parameters<JudgeResu
   bindings.steps.set(step.id, result);
 
   const assumptions = [step.assumes ?? []].flat();
-  const broken = assumptions.filter(isCondition).flatMap((assumption) => breachOf(assumption, bindings));
+  const broken = assumptions.filter(isCondition).flatMap((assumption) => checkAssumption(assumption, bindings));
   const inWords = modelFor(task, 'reflector') ? assumptions.filter((assumption) => !isCondition(assumption)) : [];
   const criterion = criterionOf(step);
   const judged = { role: 'judge', observation: result, input: { criterion: criterion ?? null, assumptions } } as const;
@@ -43,22 +42,17 @@ export async function judgeResult(task: TaskContext, input: Parameters<JudgeResu
   }
 
   const sections = [
-    { title: 'Step', value: aimOf(step), maxTokens: 500 },
+    { title: 'Step', value: stepPurpose(step), maxTokens: 500 },
     { title: 'Item', value: bindings.item, data: true, maxTokens: 200 },
     { title: 'Result', value: result, data: true, maxTokens: 6_000 },
-    { title: 'Criterion', value: criterion && filledIn(criterion, bindings), maxTokens: 1_000 },
-    { title: 'Assumptions', value: inWords.map((words) => filledIn(words, bindings)), maxTokens: 1_000 },
+    { title: 'Criterion', value: criterion && withReferencesResolved(criterion, bindings), maxTokens: 1_000 },
+    { title: 'Assumptions', value: inWords.map((words) => withReferencesResolved(words, bindings)), maxTokens: 1_000 },
   ];
   const prompt = { system: judgePrompt, sections };
-  const { verdict, reason, confidence } = await consult(
+  const { verdict, reason, confidence } = await askStructuredFitted(
     task,
-    { role: 'reflector', prompt, replyTokens: 512 },
-    (request) =>
-      askStructured(
-        task,
-        { role: 'reflector', ...place, purpose: 'judgement' },
-        { ...request, name: 'judgement', schema: judgement, prepare, repairs: 1 },
-      ),
+    { role: 'reflector', ...place, purpose: 'judgement' },
+    { prompt, replyTokens: 512, name: 'judgement', schema: judgement, prepare, repairs: 1 },
   );
   // Only a criterion can refuse a result, and only an assumption can be contradicted.
   const objection = !criterion || (verdict === 'contradicts' && inWords.length > 0) ? 'contradicts' : 'refused';
@@ -67,7 +61,7 @@ export async function judgeResult(task: TaskContext, input: Parameters<JudgeResu
   return action === 'accepted' ? { verdict: action } : { verdict: action, message: reason };
 }
 
-function breachOf(assumption: string, bindings: Bindings): string[] {
+function checkAssumption(assumption: string, bindings: Bindings): string[] {
   try {
     return evaluateCondition(assumption, bindings) ? [] : [`The plan assumed ${assumption}, which is false.`];
   } catch (error) {
@@ -76,13 +70,13 @@ function breachOf(assumption: string, bindings: Bindings): string[] {
   }
 }
 
-/** Words with their references resolved. One that leads nowhere stays as written, for the model to weigh. */
-function filledIn(words: string, bindings: Bindings): Json {
+/** Resolves the references in a text. If one cannot be resolved, the model gets the text as written. */
+function withReferencesResolved(words: string, bindings: Bindings): Json {
   const resolved = tryResolve(words, bindings);
   return 'value' in resolved ? resolved.value : words;
 }
 
 function prepare(raw: Json): Json {
-  const reply = fieldsOf(raw);
-  return { verdict: reply.verdict ?? null, ...groundsFrom(reply) };
+  const reply = objectFrom(raw);
+  return { verdict: reply.verdict ?? null, ...rationaleFrom(reply) };
 }

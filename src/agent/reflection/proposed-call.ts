@@ -4,18 +4,18 @@ import { tryResolve } from '../../core/references.js';
 import { suggest } from '../../core/suggest.js';
 import { cutMark } from '../../platform/model/shorten.js';
 import { dropOptionalNulls, validate } from '../../platform/schemas/schema.js';
-import { objectIn } from '../../runtime/reply-fields.js';
+import { parseObject } from '../../runtime/reply-fields.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 
-export interface Call {
+export interface ResolvedCall {
   tool: string;
   args: Json;
 }
 
-export async function failedCallOf(task: TaskContext, input: ReflectRequest): Promise<Call | undefined> {
+export async function failedCallOf(task: TaskContext, input: ReflectRequest): Promise<ResolvedCall | undefined> {
   const { call } = input;
   if (call?.args) return { tool: call.tool, args: await task.load(call.args) };
-  const own = await ownCallOf(task, input);
+  const own = await plannedCallOf(task, input);
   return own && { ...own, tool: call?.tool ?? own.tool };
 }
 
@@ -24,7 +24,7 @@ export async function checkProposal(
   task: TaskContext,
   input: ReflectRequest,
   proposal: { tool: string; args: string },
-): Promise<Call | string[]> {
+): Promise<ResolvedCall | string[]> {
   const failed = await failedCallOf(task, input);
   const name = proposal.tool || (failed?.tool ?? '');
   const others = input.depth === 'process' ? task.offeredTools(input.background.droppedTools) : [];
@@ -32,7 +32,7 @@ export async function checkProposal(
   const tool = task.agent.tools.get(name);
   if (!tool || !usable.includes(name)) return [`The tool "${name}" cannot be used here.${suggest(name, usable)}`];
 
-  const written = objectIn(proposal.args);
+  const written = parseObject(proposal.args);
   if (!written) return ['"args" must hold a JSON object, written as text.'];
   if (proposal.args.includes(cutMark)) return ['"args" holds a value that was cut. Use its {{reference}}, or replan.'];
   const resolved = tryResolve(written, await task.stepBindings(input));
@@ -44,7 +44,7 @@ export async function checkProposal(
   if (!checked.ok) return checked.problems;
 
   const isRejection = input.trouble.code === 'rejected';
-  for (const earlier of [failed, await ownCallOf(task, input)]) {
+  for (const earlier of [failed, await plannedCallOf(task, input)]) {
     if (!earlier || (earlier.tool !== name && !isRejection)) continue;
     const earlierArgs = dropOptionalNulls(tool.input, await task.redactor.restore(earlier.args));
     if (canonicalJson(earlierArgs) === canonicalJson(real)) {
@@ -54,7 +54,7 @@ export async function checkProposal(
   return { tool: name, args };
 }
 
-async function ownCallOf(task: TaskContext, input: ReflectRequest): Promise<Call | undefined> {
+async function plannedCallOf(task: TaskContext, input: ReflectRequest): Promise<ResolvedCall | undefined> {
   const { step } = input;
   if (!('tool' in step)) return undefined;
   const resolved = tryResolve(step.args ?? {}, await task.stepBindings(input));

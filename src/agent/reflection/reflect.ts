@@ -2,24 +2,24 @@ import { z } from 'zod';
 import type { Reflection, ReflectRequest } from '../../core/contracts/judgement.js';
 import { hasCode } from '../../core/errors.js';
 import { asText, clip, type Json } from '../../core/json.js';
-import { askStructured, modelFor } from '../../runtime/ask-model.js';
-import { consult } from '../../runtime/fit-prompt.js';
+import { modelFor } from '../../runtime/ask-model.js';
+import { askStructuredFitted } from '../../runtime/fit-prompt.js';
 import { logDecision } from '../../runtime/log-decision.js';
-import { fieldsOf, groundsFrom, sentence, sentenceFrom, textFrom } from '../../runtime/reply-fields.js';
+import { objectFrom, rationaleFrom, sentence, sentenceFrom, textFrom } from '../../runtime/reply-fields.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import type { ReflectorAction } from './prompts/reflector.js';
 import { checkProposal } from './proposed-call.js';
 import { actionsFor, reflectionPrompt } from './reflection-prompt.js';
 
-const faultsOfThePlan = ['bad_reference', 'unknown_tool', 'permission_denied', 'repeated_write'];
-const everyAction = ['retry', 'replan', 'ask', 'give_up'] as const;
-const usualImpact = 'The step has no usable result.';
+const planFaultCodes = ['bad_reference', 'unknown_tool', 'permission_denied', 'repeated_write'];
+const allActions = ['retry', 'replan', 'ask', 'give_up'] as const;
+const defaultImpact = 'The step has no usable result.';
 
 const reflection = z.object({
   reason: sentence,
   impact: sentence,
   fix: sentence,
-  action: z.enum(everyAction),
+  action: z.enum(allActions),
   tool: z.string(),
   args: z.string(),
   question: sentence,
@@ -31,7 +31,7 @@ type Reply = z.infer<typeof reflection>;
 export async function reflect(task: TaskContext, input: ReflectRequest): Promise<Reflection> {
   const { step, trouble, position } = input;
   const actions = actionsFor(input);
-  if (faultsOfThePlan.includes(trouble.code)) return replanByRule(task, input, 'No other call can repair this.');
+  if (planFaultCodes.includes(trouble.code)) return replanByRule(task, input, 'No other call can repair this.');
   if (actions.length === 1) return replanByRule(task, input, 'The write has happened, and must not be made again.');
   if (!modelFor(task, 'reflector')) return replanByRule(task, input, 'No model is set that could repair the step.');
   const reply = await askForReflection(task, input, actions);
@@ -47,15 +47,12 @@ export async function reflect(task: TaskContext, input: ReflectRequest): Promise
     ...(action === 'ask' && { question }),
   };
   const decided = { role: 'reflector', by: 'model', action, reason, confidence, input: details } as const;
-  await logDecision(
-    task,
-    { position, stepId: step.id, item: input.item },
-    { ...decided, observation: trouble.message },
-  );
+  const place = { position, stepId: step.id, item: input.item };
+  await logDecision(task, place, { ...decided, observation: trouble.message });
 
   // The call is named in the fix, so that the next reflection does not propose it again.
   const fix = [reply.fix || reason, tried && `(${tried})`].filter(Boolean).join(' ');
-  const deviation = { stepId: step.id, cause: reason, impact: reply.impact || usualImpact, fix };
+  const deviation = { stepId: step.id, cause: reason, impact: reply.impact || defaultImpact, fix };
   if (action === 'ask') return { action, question, deviation };
   if (!proposal || Array.isArray(proposal)) return { action, deviation };
   return { action: 'retry', call: { tool: proposal.tool, args: await task.save(proposal.args) }, deviation };
@@ -74,7 +71,7 @@ async function replanByRule(task: TaskContext, input: ReflectRequest, why: strin
     confidence: 1,
   } as const;
   await logDecision(task, { position, stepId: step.id, item: input.item }, decided);
-  const deviation = { stepId: step.id, cause, impact: usualImpact, fix: `Revise the plan. ${why}` };
+  const deviation = { stepId: step.id, cause, impact: defaultImpact, fix: `Revise the plan. ${why}` };
   return { action: 'replan', deviation };
 }
 
@@ -91,19 +88,18 @@ async function askForReflection(
   };
   const prompt = await reflectionPrompt(task, input);
   try {
-    return await consult(task, { role: 'reflector', prompt, replyTokens: 1_000 }, (request) =>
-      askStructured(
-        task,
-        { role: 'reflector', position, stepId: step.id, purpose: 'reflection' },
-        {
-          ...request,
-          name: 'reflection',
-          schema: reflection.extend({ action: z.enum(actions) }),
-          prepare: (raw) => prepare(raw, input, actions),
-          check,
-          repairs: 1,
-        },
-      ),
+    return await askStructuredFitted(
+      task,
+      { role: 'reflector', position, stepId: step.id, purpose: 'reflection' },
+      {
+        prompt,
+        replyTokens: 1_000,
+        name: 'reflection',
+        schema: reflection.extend({ action: z.enum(actions) }),
+        prepare: (raw) => prepare(raw, input, actions),
+        check,
+        repairs: 1,
+      },
     );
   } catch (error) {
     if (hasCode(error, 'unusable_reply')) return undefined;
@@ -112,16 +108,16 @@ async function askForReflection(
 }
 
 function prepare(raw: Json, { trouble }: ReflectRequest, actions: ReflectorAction[]): Json {
-  const reply = fieldsOf(raw);
-  const action = everyAction.find((known) => known === reply.action);
+  const reply = objectFrom(raw);
+  const action = allActions.find((known) => known === reply.action);
   return {
     impact: sentenceFrom(reply.impact),
     fix: sentenceFrom(reply.fix),
-    // A way that is closed here is left to the planner.
+    // An action that is not allowed here becomes a replan.
     action: action ? (actions.includes(action) ? action : 'replan') : null,
     tool: textFrom(reply.tool),
     args: textFrom(reply.args),
     question: sentenceFrom(reply.question),
-    ...groundsFrom({ ...reply, reason: reply.reason || reply.cause || trouble.message }),
+    ...rationaleFrom({ ...reply, reason: reply.reason || reply.cause || trouble.message }),
   };
 }

@@ -5,7 +5,7 @@ import type { Tool } from '../../define/tools/tool.js';
 import { toJsonSchema } from '../../platform/schemas/schema.js';
 import { promptTokens } from '../../runtime/fit-prompt.js';
 import { isChinese } from '../../runtime/language.js';
-import { aimOf, deviationsSection } from '../../runtime/prompt-sections.js';
+import { deviationsSection, stepPurpose } from '../../runtime/prompt-sections.js';
 import type { Prompt, Section } from '../../runtime/render-prompt.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { findMoreTools } from '../routing/choose-tools.js';
@@ -13,9 +13,9 @@ import { describeCatalogue, shortCatalogue } from '../routing/describe-tool.js';
 import { type ReflectorAction, reflectorPrompt } from './prompts/reflector.js';
 import { failedCallOf } from './proposed-call.js';
 
-const mostCandidates = 4;
+const maxCandidates = 4;
 
-/** The ways on that the model may choose from. */
+/** The actions that the model may choose from. */
 export function actionsFor({ step, depth, applied, mayAsk }: ReflectRequest): ReflectorAction[] {
   const retry: ReflectorAction[] = applied && 'tool' in step ? [] : ['retry'];
   if (depth === 'repair') return [...retry, 'replan'];
@@ -30,7 +30,7 @@ export async function reflectionPrompt(task: TaskContext, input: ReflectRequest)
   const call = await failedCallOf(task, input);
   const planned: Json | undefined = withCall ? step.args : undefined;
   const sections: Section[] = [
-    { title: 'Step', value: isModeStep(step) ? task.record.goal : aimOf(step), maxTokens: 200 },
+    { title: 'Step', value: isModeStep(step) ? task.record.goal : stepPurpose(step), maxTokens: 200 },
     { title: 'Failed call', value: call && { ...call }, data: true, maxTokens: 400 },
     {
       title: 'Arguments as planned',
@@ -74,7 +74,7 @@ async function toolSections(task: TaskContext, input: ReflectRequest, failed: st
 
 async function candidatesFor(task: TaskContext, { step, background }: ReflectRequest, failed?: Tool): Promise<Tool[]> {
   const tools = task.offeredTools(background.droppedTools);
-  const query = `${aimOf(step)} ${failed?.description ?? ''}`;
-  const ranked = tools.length > mostCandidates + 1 ? await findMoreTools(task, { tools, query }) : tools;
-  return ranked.filter((tool) => tool.name !== failed?.name).slice(0, mostCandidates);
+  const query = `${stepPurpose(step)} ${failed?.description ?? ''}`;
+  const ranked = tools.length > maxCandidates + 1 ? await findMoreTools(task, { tools, query }) : tools;
+  return ranked.filter((tool) => tool.name !== failed?.name).slice(0, maxCandidates);
 }

@@ -3,18 +3,18 @@ import type { Positioned } from '../../core/contracts/common.js';
 import type { JudgementActivities, Progress } from '../../core/contracts/judgement.js';
 import { hasCode } from '../../core/errors.js';
 import type { Json } from '../../core/json.js';
-import { askStructured } from '../../runtime/ask-model.js';
-import { consult } from '../../runtime/fit-prompt.js';
+import { askStructuredFitted } from '../../runtime/fit-prompt.js';
 import { logDecision } from '../../runtime/log-decision.js';
+import { deviationsSection, finishedSection, requestSections, stepPurpose } from '../../runtime/prompt-sections.js';
 import {
-  aimOf,
-  deviationsSection,
-  finishedSection,
-  isUnfinished,
-  progressSummary,
-  requestSections,
-} from '../../runtime/prompt-sections.js';
-import { fieldsOf, groundsFrom, listOf, sentence, sentenceFrom, sentencesFrom } from '../../runtime/reply-fields.js';
+  listOf,
+  objectFrom,
+  rationaleFrom,
+  sentence,
+  sentenceFrom,
+  sentencesFrom,
+} from '../../runtime/reply-fields.js';
+import { isUnfinished, progressSummary } from '../../runtime/step-progress.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { reviewerPrompt } from './prompts/reviewer.js';
 import { droppable, overrunOf } from './review-rules.js';
@@ -68,7 +68,7 @@ async function askForReview(
   task: TaskContext,
   input: Progress & Positioned,
 ): Promise<z.infer<typeof review> | undefined> {
-  const remaining = input.steps.filter(isUnfinished).map(({ step }) => ({ id: step.id, aim: aimOf(step) }));
+  const remaining = input.steps.filter(isUnfinished).map(({ step }) => ({ id: step.id, aim: stepPurpose(step) }));
   const sections = [
     { ...(await finishedSection(task, input, 120)), maxTokens: 2_000 },
     deviationsSection(input.deviations),
@@ -78,12 +78,10 @@ async function askForReview(
   ];
   const prompt = { system: reviewerPrompt, sections };
   try {
-    return await consult(task, { role: 'reflector', prompt, replyTokens: 512 }, (request) =>
-      askStructured(
-        task,
-        { role: 'reflector', position: input.position, purpose: 'review' },
-        { ...request, name: 'review', schema: review, prepare, repairs: 1 },
-      ),
+    return await askStructuredFitted(
+      task,
+      { role: 'reflector', position: input.position, purpose: 'review' },
+      { prompt, replyTokens: 512, name: 'review', schema: review, prepare, repairs: 1 },
     );
   } catch (error) {
     if (hasCode(error, 'unusable_reply')) return undefined;
@@ -92,11 +90,11 @@ async function askForReview(
 }
 
 function prepare(raw: Json): Json {
-  const reply = fieldsOf(raw);
+  const reply = objectFrom(raw);
   return {
     onCourse: reply.onCourse ?? true,
     unneeded: sentencesFrom(reply.unneeded),
     betterWay: sentenceFrom(reply.betterWay),
-    ...groundsFrom(reply),
+    ...rationaleFrom(reply),
   };
 }

@@ -1,14 +1,14 @@
 import type { Progress } from '../../core/contracts/judgement.js';
 import { stepsReferencedBy, withDependencies } from '../../core/references.js';
-import { isUnfinished } from '../../runtime/prompt-sections.js';
+import { isUnfinished } from '../../runtime/step-progress.js';
 
-const stepsAimedAt = 12;
+const defaultEstimate = 12;
 const overrunCause = 'The plan has far more steps than estimated';
 
-/** Why the plan counts as overrun. It does so once, because the steps that have run stay in every later plan. */
+/** Why the plan has outgrown its estimate, if it has. Reported only once, as finished steps stay in later plans. */
 export function overrunOf({ steps, background, deviations }: Progress): string | undefined {
   if (deviations.some(({ cause }) => cause.includes(overrunCause))) return undefined;
-  const estimate = background.brief?.estimatedSteps ?? stepsAimedAt;
+  const estimate = background.brief?.estimatedSteps ?? defaultEstimate;
   const failed = steps.filter(({ step, status }) => status === 'failed' && step.onError !== 'continue').length;
   const hasGrown = steps.length > Math.max(2 * estimate, estimate + 4);
   const failuresPileUp = failed >= 4 && steps.length > estimate;
@@ -23,9 +23,7 @@ export function droppable({ steps, output }: Progress, named: string[]): string[
   );
   const staying = steps.filter((entry) => isUnfinished(entry) && !unwanted.has(entry.step.id));
   const forOutput = output === undefined ? steps.slice(-1).map(({ step }) => step.id) : stepsReferencedBy(output);
-  const needed = withDependencies(
-    steps.map(({ step }) => step),
-    [...forOutput, ...staying.map(({ step }) => step.id)],
-  );
+  const allSteps = steps.map(({ step }) => step);
+  const needed = withDependencies(allSteps, [...forOutput, ...staying.map(({ step }) => step.id)]);
   return [...unwanted].filter((id) => !needed.has(id));
 }

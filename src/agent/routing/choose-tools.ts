@@ -7,16 +7,16 @@ import { logDecision } from '../../runtime/log-decision.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { describeTool, offerTool, oneLine } from './describe-tool.js';
 import { byDomain } from './domains.js';
-import { finalCut, mostChosen } from './final-cut.js';
-import { type Shortlist, shortlistMessages, shortlistSchema } from './prompts/shortlist.js';
-import { type Found, indexOf } from './tool-index.js';
+import { filterShortlist, maxChosen } from './filter-shortlist.js';
+import { type Shortlist, shortlistMessages, shortlistSchema } from './shortlist-prompt.js';
+import { type ToolMatches, toolIndexFor } from './tool-index.js';
 
 const small = { tools: 40, characters: 48_000 };
 const shown = { candidates: 30, domains: 100, description: 500, need: 8000 };
 const drawnPerDomain = 4;
-const retrievalsTop = 10;
+const maxSearchResults = 10;
 
-interface Choice {
+interface ToolChoiceRequest {
   /** What the task may use. Nothing else is ever chosen. */
   tools: Tool[];
   need: string;
@@ -25,7 +25,10 @@ interface Choice {
 }
 
 /** The tools to tell a model of. `partial` says that there are more, which `findMoreTools` can find. */
-export async function chooseTools(task: TaskContext, choice: Choice): Promise<{ tools: Tool[]; partial: boolean }> {
+export async function chooseTools(
+  task: TaskContext,
+  choice: ToolChoiceRequest,
+): Promise<{ tools: Tool[]; partial: boolean }> {
   const { tools, need, position, stepId } = choice;
   if (isSmall(tools)) return { tools, partial: false };
 
@@ -41,26 +44,23 @@ export async function chooseTools(task: TaskContext, choice: Choice): Promise<{ 
     (domains.get(domain) ?? []).filter((tool) => !picked.includes(tool)).slice(0, drawnPerDomain),
   );
   const failures = await failuresByTool(task);
-  const cut = finalCut([...new Set([...picked, ...drawn])], need, failures);
+  const cut = filterShortlist([...new Set([...picked, ...drawn])], need, failures);
   const byModel = cut.kept.length > 0;
-  const { kept, removed } = byModel ? cut : finalCut(found.slice(0, retrievalsTop), need, failures);
+  const { kept, removed } = byModel ? cut : filterShortlist(found.slice(0, maxSearchResults), need, failures);
 
   const names = kept.map(({ name }) => name);
-  await logDecision(
-    task,
-    { position: `${position}:shortlist`, stepId },
-    {
-      role: 'router',
-      by: byModel ? 'model' : 'rule',
-      action: 'shortlist',
-      headline: `chose ${kept.length} of ${tools.length} tools: ${names.join(', ')}`,
-      input: { tools: names, domains: reply.domains, removed: byModel ? removed : [...cut.removed, ...removed] },
-      observation: [outage, `The search found ${found.length} tools for: ${need}`].filter(Boolean).join('\n'),
-      reason: byModel
-        ? picks.map(({ name, reason }) => `${name}: ${reason}`).join('\n') || 'The model named only domains.'
-        : 'The model gave no usable shortlist, so the best matches of the search stand.',
-    },
-  );
+  const place = { position: `${position}:shortlist`, stepId };
+  await logDecision(task, place, {
+    role: 'router',
+    by: byModel ? 'model' : 'rule',
+    action: 'shortlist',
+    headline: `chose ${kept.length} of ${tools.length} tools: ${names.join(', ')}`,
+    input: { tools: names, domains: reply.domains, removed: byModel ? removed : [...cut.removed, ...removed] },
+    observation: [outage, `The search found ${found.length} tools for: ${need}`].filter(Boolean).join('\n'),
+    reason: byModel
+      ? picks.map(({ name, reason }) => `${name}: ${reason}`).join('\n') || 'The model named only domains.'
+      : 'The model gave no usable shortlist, so the best matches of the search stand.',
+  });
   return { tools: kept, partial: kept.length < tools.length };
 }
 
@@ -70,26 +70,23 @@ export async function findMoreTools(
   { tools, query }: { tools: Tool[]; query: string },
 ): Promise<Tool[]> {
   const found = await retrieve(task, tools, query);
-  return finalCut(found.tools.slice(0, retrievalsTop), query, await failuresByTool(task)).kept;
+  return filterShortlist(found.tools.slice(0, maxSearchResults), query, await failuresByTool(task)).kept;
 }
 
 function isSmall(tools: Tool[]): boolean {
-  if (tools.length <= mostChosen) return true;
+  if (tools.length <= maxChosen) return true;
   return tools.length <= small.tools && JSON.stringify(tools.map(offerTool)).length <= small.characters;
 }
 
-async function retrieve(task: TaskContext, among: Tool[], need: string): Promise<Found> {
+async function retrieve(task: TaskContext, among: Tool[], need: string): Promise<ToolMatches> {
   const embeddingModel = resolveEmbeddingModel(task.agent.definition.embeddingModel);
-  return indexOf(task.agent.offered).search(await task.redactor.mask(need), {
-    among,
-    embeddingModel,
-    signal: task.signal,
-  });
+  const query = await task.redactor.mask(need);
+  return toolIndexFor(task.agent.offered).search(query, { among, embeddingModel, signal: task.signal });
 }
 
 async function askForShortlist(
   task: TaskContext,
-  { need, position, stepId }: Choice,
+  { need, position, stepId }: ToolChoiceRequest,
   candidates: Tool[],
   domains: Map<string, Tool[]>,
 ): Promise<Shortlist> {

@@ -4,7 +4,7 @@ import { shortenToTokens } from '../../platform/model/shorten.js';
 import { countTokens } from '../../platform/model/tokens.js';
 import { toJsonSchema } from '../../platform/schemas/schema.js';
 import { byDomain } from './domains.js';
-import { signatureOf } from './shape.js';
+import { signatureOf } from './signature.js';
 
 /** The one form in which a model is told of a tool, without its input schema. */
 export function describeTool(tool: Tool): string {

@@ -7,19 +7,19 @@ import { clausesOf } from './clauses.js';
 import { toolFields } from './tool-text.js';
 import { ToolVectors } from './tool-vectors.js';
 
-const meaningWeight = 0.5;
-const mostClauses = 12;
-/** Of a longer need, the rest counts only as part of the whole. */
-const longestSplit = 8000;
+const embeddingWeight = 0.5;
+const maxClauses = 12;
+/** Only this much of a query is split into clauses. The rest is searched as part of the whole query. */
+const maxSplitChars = 8000;
 
-export interface SearchOptions {
+interface SearchOptions {
   /** The only tools that may be found. Default: all. */
   among?: Tool[];
   embeddingModel?: ModelConfig;
   signal?: AbortSignal;
 }
 
-export interface Found {
+export interface ToolMatches {
   /** Best first. By words alone, only the tools that share one with the need. */
   tools: Tool[];
   /** Why the embedding model was not used, though one is set. */
@@ -34,24 +34,24 @@ class ToolIndex {
     this.words = new LexicalIndex(tools, toolFields);
   }
 
-  async search(need: string, { among = this.tools, embeddingModel, signal }: SearchOptions = {}): Promise<Found> {
+  async search(need: string, { among = this.tools, embeddingModel, signal }: SearchOptions = {}): Promise<ToolMatches> {
     if (!need.trim()) return { tools: [] };
     const allowed = new Set(among);
     const keepAllowed = (hits: Hit<Tool>[]): Hit<Tool>[] => hits.filter(({ item }) => allowed.has(item));
     const byWords = (text: string) => ({ text, hits: keepAllowed(this.words.search(text)) });
 
-    const clauses = clausesOf(need.slice(0, longestSplit));
+    const clauses = clausesOf(need.slice(0, maxSplitChars));
     const parts = (clauses.length > 1 ? clauses : [])
       .map(byWords)
       .sort((a, b) => (b.hits[0]?.score ?? 0) - (a.hits[0]?.score ?? 0))
-      .slice(0, mostClauses);
+      .slice(0, maxClauses);
     const queries = [byWords(need), ...parts];
 
-    let byMeaning: Hit<Tool>[][] = [];
+    let byEmbedding: Hit<Tool>[][] = [];
     let outage: string | undefined;
     try {
       const texts = queries.map(({ text }) => text);
-      if (embeddingModel) byMeaning = await this.vectorsOf(embeddingModel).search(texts, signal);
+      if (embeddingModel) byEmbedding = await this.vectorsOf(embeddingModel).search(texts, signal);
     } catch (error) {
       signal?.throwIfAborted();
       outage = messageOf(error);
@@ -59,11 +59,11 @@ class ToolIndex {
 
     const [whole = [], ...ofParts] = queries.map(({ hits }, at) =>
       fuse([
-        { hits, weight: 1 - meaningWeight },
-        { hits: keepAllowed(byMeaning[at] ?? []), weight: meaningWeight },
+        { hits, weight: 1 - embeddingWeight },
+        { hits: keepAllowed(byEmbedding[at] ?? []), weight: embeddingWeight },
       ]).map(({ item }) => item),
     );
-    return { tools: withEveryPart(whole, ofParts), outage };
+    return { tools: interleaveClauses(whole, ofParts), outage };
   }
 
   private vectorsOf(model: ModelConfig): ToolVectors {
@@ -74,8 +74,8 @@ class ToolIndex {
   }
 }
 
-/** The wordiest part of a need would fill the list with its near-synonyms, so the other parts' best get turns. */
-function withEveryPart(whole: Tool[], parts: Tool[][]): Tool[] {
+/** Interleaves each clause's best matches, or the longest clause would fill the list with similar tools. */
+function interleaveClauses(whole: Tool[], parts: Tool[][]): Tool[] {
   const leaders = interleave(parts.map((tools) => tools.slice(0, 2)));
   return [...new Set([...whole.slice(0, 5), ...interleave([leaders, whole.slice(5)])])];
 }
@@ -83,7 +83,7 @@ function withEveryPart(whole: Tool[], parts: Tool[][]): Tool[] {
 const indexes = new WeakMap<Tool[], ToolIndex>();
 
 /** Built once for each array of tools. */
-export function indexOf(tools: Tool[]): ToolIndex {
+export function toolIndexFor(tools: Tool[]): ToolIndex {
   const index = indexes.get(tools) ?? new ToolIndex(tools);
   indexes.set(tools, index);
   return index;

@@ -13,12 +13,12 @@ export const toolFields: Field<Tool>[] = [
 ];
 
 /** Within what the smallest embedding models read. */
-export const longestEmbeddedText = 1000;
+export const maxEmbeddedChars = 1000;
 
 export function textToEmbed(tool: Tool): string {
   const { names, descriptions } = parametersOf(tool);
   const parts = [`${spaced(tool.name)}:`, tool.description, tool.useWhen, spaced(names.join(', ')), ...descriptions];
-  return clip(parts.filter(Boolean).join(' '), longestEmbeddedText);
+  return clip(parts.filter(Boolean).join(' '), maxEmbeddedChars);
 }
 
 function spaced(name: string): string {

@@ -4,15 +4,15 @@ import type { Tool } from '../../define/tools/tool.js';
 import type { ModelConfig } from '../../platform/model/config.js';
 import { embed } from '../../platform/model/embeddings.js';
 import { bestFirst, type Hit, similarity } from '../../platform/search/ranking.js';
-import { longestEmbeddedText, textToEmbed } from './tool-text.js';
+import { maxEmbeddedChars, textToEmbed } from './tool-text.js';
 
 const batchSize = 64;
 const batchTimeout = 60_000;
 const queryTimeout = 10_000;
 /** After a failure the endpoint is left alone for this long, so that an outage doesn't slow every step. */
-const pause = 30_000;
+const cooldownMs = 30_000;
 
-/** One catalogue as one embedding model sees it. */
+/** The embeddings of one tool catalogue by one model, made on first use. */
 export class ToolVectors {
   private readonly vectors = new Map<Tool, Float32Array>();
   private filling?: Promise<void>;
@@ -28,7 +28,7 @@ export class ToolVectors {
     if (this.failure && Date.now() < this.failure.until) throw this.failure.error;
     try {
       const timeout = AbortSignal.timeout(queryTimeout);
-      const texts = queries.map((query) => clip(query, longestEmbeddedText));
+      const texts = queries.map((query) => clip(query, maxEmbeddedChars));
       const wanted = await embed(this.model, texts, signal ? AbortSignal.any([signal, timeout]) : timeout);
       this.filling ??= this.fill().finally(() => {
         this.filling = undefined;
@@ -37,7 +37,7 @@ export class ToolVectors {
       signal?.throwIfAborted();
       return wanted.map((vector) => this.nearest(vector));
     } catch (error) {
-      if (!signal?.aborted) this.failure = { error, until: Date.now() + pause };
+      if (!signal?.aborted) this.failure = { error, until: Date.now() + cooldownMs };
       throw error;
     }
   }

@@ -2,9 +2,9 @@ import type { Tool } from '../../define/tools/tool.js';
 import { termsOf } from '../../platform/search/terms.js';
 
 const filler = new Set(termsOf('tool function helper utility general various stuff things data handles use todo misc'));
-const fewestTerms = 3;
+const minTerms = 3;
 /** The share of their terms that two descriptions must have in common. */
-const alike = 0.8;
+const minOverlap = 0.8;
 
 export interface Warning {
   kind: 'vague' | 'alike';
@@ -23,22 +23,14 @@ export function warningsFor(tools: Tool[]): Warning[] {
     name,
     terms: new Set(termsOf(`${description} ${useWhen} ${notFor}`).filter((term) => !filler.has(term))),
   }));
-  const vague = described
-    .filter(({ terms }) => terms.size < fewestTerms)
-    .map(
-      ({ name }): Warning => ({
-        kind: 'vague',
-        tools: [name],
-        message: `"${name}" has a vague description. Say what it does, and to what.`,
-      }),
-    );
-  const twins = findTwins(described).map(
-    ([first, second]): Warning => ({
-      kind: 'alike',
-      tools: [first, second],
-      message: `"${first}" and "${second}" are described almost alike. Tell them apart with "useWhen" or "notFor".`,
-    }),
-  );
+  const vague = described.flatMap(({ name, terms }): Warning[] => {
+    const message = `"${name}" has a vague description. Say what it does, and to what.`;
+    return terms.size < minTerms ? [{ kind: 'vague', tools: [name], message }] : [];
+  });
+  const twins = findTwins(described).map(([first, second]): Warning => {
+    const message = `"${first}" and "${second}" are described almost alike. Tell them apart with "useWhen" or "notFor".`;
+    return { kind: 'alike', tools: [first, second], message };
+  });
   return [...vague, ...twins];
 }
 
@@ -51,8 +43,10 @@ function findTwins(described: Described[]): [string, string][] {
 
   const earlier = new Map<string, Described[]>();
   return described.flatMap((tool): [string, string][] => {
-    const rarest = [...tool.terms].sort(rarestFirst).slice(0, tool.terms.size - Math.ceil(tool.terms.size * alike) + 1);
-    const twin = rarest.flatMap((term) => earlier.get(term) ?? []).find((other) => overlap(tool, other) >= alike);
+    const rarest = [...tool.terms]
+      .sort(rarestFirst)
+      .slice(0, tool.terms.size - Math.ceil(tool.terms.size * minOverlap) + 1);
+    const twin = rarest.flatMap((term) => earlier.get(term) ?? []).find((other) => overlap(tool, other) >= minOverlap);
     if (twin) return [[twin.name, tool.name]];
     for (const term of rarest) earlier.set(term, [...(earlier.get(term) ?? []), tool]);
     return [];

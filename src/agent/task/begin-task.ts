@@ -13,7 +13,7 @@ import { digest } from '../../platform/digest.js';
 import type { TaskRecord } from '../../platform/store/tasks.js';
 import { currentRun } from '../../runtime/current-run.js';
 import { storeLargeSteps } from '../../runtime/large-steps.js';
-import { asTemporary, type Runtime, TaskContext } from '../../runtime/task-context.js';
+import { asTemporarySubAgent, type Runtime, TaskContext } from '../../runtime/task-context.js';
 import { givenPlan } from '../planning/given-plan.js';
 import { logPlan, logTask } from '../planning/log-plan.js';
 import { profileOf } from './profile.js';
@@ -28,7 +28,7 @@ export async function beginTask(runtime: Runtime, input: Input): ReturnType<Exec
   const request = source ? { ...source.request, ...asked } : asked;
   const served = findAgent(runtime.agents, request.agent);
   const inherited = input.lineage && (await inherit(runtime, input.lineage));
-  const agent = inherited?.order.tools ? asTemporary(served) : served;
+  const agent = inherited?.order.tools ? asTemporarySubAgent(served) : served;
 
   const given = inherited?.inputs ?? request.inputs ?? {};
   const { plan, inputs } =

@@ -1,5 +1,5 @@
 import { byDomain, domainOf } from '../../agent/routing/domains.js';
-import { indexOf } from '../../agent/routing/tool-index.js';
+import { toolIndexFor } from '../../agent/routing/tool-index.js';
 import { warningsFor } from '../../agent/routing/warnings.js';
 import { YnuoError } from '../../core/errors.js';
 import { clip } from '../../core/json.js';
@@ -47,7 +47,7 @@ export default async function tools(query: string | undefined, options: Options)
 
 async function search({ offered, definition }: LoadedAgent, query: string): Promise<Tool[]> {
   const embeddingModel = resolveEmbeddingModel(definition.embeddingModel);
-  const { tools, outage } = await indexOf(offered).search(query, { embeddingModel });
+  const { tools, outage } = await toolIndexFor(offered).search(query, { embeddingModel });
   if (outage) note(`Searched by words alone. ${oneLine(outage)}`);
   return tools;
 }

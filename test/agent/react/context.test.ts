@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { fitContext } from '../../../src/agent/react/context/fit-context.js';
 import { fence } from '../../../src/platform/model/fence.js';
-import { summarise } from '../../../src/runtime/summarise.js';
+import { summariseResult } from '../../../src/runtime/summarise-result.js';
 import { call, callsArePaired, page, runStep, tokensSent, tool, toolMessages } from './support.js';
 
 const reading = { tools: [tool('read', ({ n }) => page(n))] };
@@ -103,8 +103,8 @@ describe('long results', () => {
   });
 
   test('a summary names the fields of an object and the length of a list', () => {
-    expect(summarise({ body: page(1), status: 'paid', rows: [1, 2] })).toMatch(/status: paid, rows: list of 2$/);
-    expect(summarise(Array(500).fill({ id: 1 }))).toBe('list of 500, first: id: 1');
+    expect(summariseResult({ body: page(1), status: 'paid', rows: [1, 2] })).toMatch(/status: paid, rows: list of 2$/);
+    expect(summariseResult(Array(500).fill({ id: 1 }))).toBe('list of 500, first: id: 1');
   });
 });
 
@@ -144,7 +144,7 @@ describe('the window', () => {
             name: 'save',
             arguments: JSON.stringify({ text: text.slice(0, args) }),
           }));
-          const whole = { text: text.slice(0, result), summary: summarise(text.slice(0, result)) };
+          const whole = { text: text.slice(0, result), summary: summariseResult(text.slice(0, result)) };
           const observations = toolCalls.map((each) => ({
             ...each,
             handle: each.id,
@@ -160,7 +160,7 @@ describe('the window', () => {
         ];
         const compression = { folded: 0, summarised: 0 };
         const fitted = fitContext(
-          { segments, exchanges, compression, protocol: { kind: 'native' }, reader: 'read' },
+          { segments, exchanges, compression, format: { kind: 'native' }, reader: 'read' },
           budget,
         );
         expect(fitted.tokens).toBeLessThanOrEqual(budget);

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { describeCatalogue, describeTool, offerTool } from '../../../src/agent/routing/describe-tool.js';
-import { signatureOf } from '../../../src/agent/routing/shape.js';
+import { signatureOf } from '../../../src/agent/routing/signature.js';
 import { warningsFor } from '../../../src/agent/routing/warnings.js';
 import { tool } from './catalogue.js';
 

@@ -2,65 +2,65 @@ import type { Json } from '../../../core/json.js';
 import { fence } from '../../../platform/model/fence.js';
 import type { AssistantMessage, Message } from '../../../platform/model/messages.js';
 import { summaryNotice } from '../prompts/executor.js';
-import { asAction, asObservation } from '../prompts/executor-protocol.js';
-import { type Allowance, type Material, showMaterial } from './segments.js';
+import { asAction, asObservation } from '../prompts/json-calls.js';
+import { type Allowance, type DataBlock, showDataBlock } from './segments.js';
 
 /** What came of one call. */
-export interface Observation {
+export interface ObservedCall {
   handle: string;
   tool: string;
   arguments: string;
   /** The call was a write, and it happened. */
   wrote: boolean;
-  /** The runtime's own words, such as why the call failed. */
+  /** A note from Ynuo, such as why the call failed. */
   note?: string;
-  /** Absent where the note says all. */
+  /** Absent if the note is all there is to tell. */
   result?: { text: string; summary: string };
 }
 
-/** One reply of the model with all that answered it. It stays in the context or leaves it as a whole. */
+/** One reply of the model with the responses to it. It is kept, summarised or folded as a whole. */
 export interface Exchange {
   reply: AssistantMessage;
   /** The reply was meant as the step's answer. */
   answered: boolean;
   /** One for each of the reply's calls, in their order. */
-  observations: Observation[];
+  observations: ObservedCall[];
   /** Why the reply was refused, and what reflection found. */
   feedback: string[];
 }
 
-/** Calls travel in the provider's own fields, or as JSON text in which `answer` is the action that ends the step. */
-export type Protocol = { kind: 'native' } | { kind: 'json'; answer: string };
+/** Whether tools are called natively or in JSON text, where `answer` is the action that ends the step. */
+export type CallFormat = { kind: 'native' } | { kind: 'json'; answer: string };
 
-export function resultsOf({ observations }: Exchange): Material[] {
+export function resultsOf({ observations }: Exchange): DataBlock[] {
   return observations.flatMap(({ handle, result }) => (result ? [{ handle, text: result.text }] : []));
 }
 
-export function showWhole(exchange: Exchange, protocol: Protocol, allowance: Allowance): Message[] {
-  return show(exchange, protocol, (handle, { text }) => showMaterial({ handle, text }, allowance));
+export function showWhole(exchange: Exchange, format: CallFormat, allowance: Allowance): Message[] {
+  return show(exchange, format, (handle, { text }) => showDataBlock({ handle, text }, allowance));
 }
 
-export function showSummarised(exchange: Exchange, protocol: Protocol, reader?: string): Message[] {
-  return show(exchange, protocol, (handle, { text, summary }) =>
+export function showSummarised(exchange: Exchange, format: CallFormat, reader?: string): Message[] {
+  return show(exchange, format, (handle, { text, summary }) =>
     summary === text ? fence(handle, text) : `${fence(handle, summary)}\n${summaryNotice(handle, reader)}`,
   );
 }
 
 function show(
   { reply, answered, observations, feedback }: Exchange,
-  protocol: Protocol,
+  format: CallFormat,
   showResult: (handle: string, result: { text: string; summary: string }) => string,
 ): Message[] {
   const calls = reply.toolCalls ?? [];
   const seen = observations.map(({ handle, note, result }) =>
     [note, result && showResult(handle, result)].filter(Boolean).join('\n'),
   );
-  if (protocol.kind === 'native') {
+  if (format.kind === 'native') {
     const results = calls.map(({ id }, index): Message => ({ role: 'tool', callId: id, content: seen[index] ?? '' }));
     return [reply, ...results, ...fromUser(feedback)];
   }
   const actions = calls.map((call) => asAction(reply.content, call.name, JSON.parse(call.arguments) as Json));
-  const content = answered ? asAction('', protocol.answer, reply.content) : actions.join('\n') || reply.content;
+  const content = answered ? asAction('', format.answer, reply.content) : actions.join('\n') || reply.content;
   return [
     { role: 'assistant', content, provider: reply.provider },
     ...fromUser([...seen.map(asObservation), ...feedback]),

@@ -1,29 +1,29 @@
 import type { Message } from '../../../platform/model/messages.js';
-import { type Exchange, type Protocol, resultsOf, showSummarised, showWhole } from './exchange.js';
+import { type CallFormat, type Exchange, resultsOf, showSummarised, showWhole } from './exchange.js';
 import { type Fold, foldIn, showFold } from './fold.js';
 import { sum, tokensOf, tokensOfMessages } from './measure.js';
-import { fairShare, fixedTokens, isCut, materialsOf, type Segment, showSegments } from './segments.js';
+import { dataBlocksOf, fairShare, fixedTokens, isCut, type Segment, showSegments } from './segments.js';
 
 /** How far a step's exchanges have been compressed. Both counts only grow. */
 export interface Compression {
-  /** The first so many are in `fold`. */
+  /** How many of the oldest exchanges are merged into `fold`. */
   folded: number;
-  /** The first so many no longer have whole results. */
+  /** How many of the oldest exchanges no longer show whole results. */
   summarised: number;
   fold?: Fold;
 }
 
-export interface StepContext {
+export interface Conversation {
   segments: Segment[];
   /** Those that are not folded, oldest first. */
   exchanges: Exchange[];
   compression: Compression;
-  protocol: Protocol;
+  format: CallFormat;
   /** The tool that reads what was cut. Absent for a step without tools. */
   reader?: string;
 }
 
-export interface Fitted {
+export interface FittedContext {
   messages: Message[];
   compression: Compression;
   /** Something is cut, summarised or folded. */
@@ -37,32 +37,32 @@ export interface Fitted {
 
 // However large the window, a request stops growing here. Otherwise a step's cost is the square of its rounds.
 const caps = { result: 8_000, oneTurn: 24_000, oldWholeTurns: 24_000, summarisedTurns: 8_000, fold: 2_000 };
-// Of the room that the opening message leaves.
+// Shares of the room that is left after the first message.
 const shares = { oneTurn: 0.4, wholeTurns: 0.6, fold: 0.15 };
 
 /**
  * Fits a step's context into `budget` tokens, of which results and turns get at most `maxRoom`.
  * The goal and the instruction are never cut, so the outcome is over the budget where they alone are.
  */
-export function fitContext(context: StepContext, budget: number, maxRoom: number = budget): Fitted {
-  const { exchanges, reader } = context;
-  const segments = withoutCrowdingPreferences(context.segments, budget);
+export function fitContext(conversation: Conversation, budget: number, maxRoom: number = budget): FittedContext {
+  const { exchanges, reader } = conversation;
+  const segments = withoutCrowdingPreferences(conversation.segments, budget);
   const fixed = fixedTokens(segments, budget);
   const room = Math.max(0, Math.min(budget - fixed, maxRoom));
 
   // With no tool to read the rest, and no turns to leave room for, the required results may take nearly all.
-  const materials = materialsOf(segments);
-  const allowance = { tokens: fairShare(materials, room * (reader || exchanges.length > 0 ? 0.5 : 0.95)), reader };
-  const opening = showSegments(segments, allowance);
+  const blocks = dataBlocksOf(segments);
+  const allowance = { tokens: fairShare(blocks, room * (reader || exchanges.length > 0 ? 0.5 : 0.95)), reader };
+  const firstMessage = showSegments(segments, allowance);
 
-  const turns = fitTurns(context, Math.max(0, room - (tokensOf(opening, budget) - fixed)));
-  const content = [opening, turns.foldText].filter(Boolean).join('\n\n');
+  const turns = fitTurns(conversation, Math.max(0, room - (tokensOf(firstMessage, budget) - fixed)));
+  const content = [firstMessage, turns.foldText].filter(Boolean).join('\n\n');
   const messages: Message[] = [{ role: 'user', content }, ...turns.messages];
   const tokens = tokensOfMessages(messages);
   return {
     messages,
     compression: turns.compression,
-    shortened: turns.shortened || materials.some((material) => isCut(material, allowance)),
+    shortened: turns.shortened || blocks.some((block) => isCut(block, allowance)),
     tokens,
     flexibleTokens: tokens - fixed,
     resultTokens: turns.resultTokens,
@@ -74,16 +74,16 @@ function withoutCrowdingPreferences(segments: Segment[], budget: number): Segmen
   return fixedTokens(needed, budget) > budget * 0.75 ? needed : segments;
 }
 
-type FittedTurns = Omit<Fitted, 'tokens' | 'flexibleTokens'> & { foldText?: string };
+type FittedTurns = Omit<FittedContext, 'tokens' | 'flexibleTokens'> & { foldText?: string };
 
-function fitTurns({ exchanges, compression, protocol, reader }: StepContext, room: number): FittedTurns {
+function fitTurns({ exchanges, compression, format, reader }: Conversation, room: number): FittedTurns {
   const turnTokens = Math.floor(Math.min(caps.oneTurn, room * shares.oneTurn));
   const foldTokens = Math.min(caps.fold, room * shares.fold);
 
   const whole = exchanges.slice(compression.summarised - compression.folded).map((exchange) => {
     const results = resultsOf(exchange);
     const allowance = { tokens: Math.min(caps.result, fairShare(results, turnTokens)), reader };
-    const messages = showWhole(exchange, protocol, allowance);
+    const messages = showWhole(exchange, format, allowance);
     return { messages, tokens: tokensOfMessages(messages), cut: results.some((result) => isCut(result, allowance)) };
   });
   const latest = whole.at(-1)?.tokens ?? 0;
@@ -92,7 +92,7 @@ function fitTurns({ exchanges, compression, protocol, reader }: StepContext, roo
   whole.splice(0, latest > room - foldTokens ? whole.length : excess(old, oldBudget));
 
   const older = exchanges.slice(0, exchanges.length - whole.length);
-  const summaries = older.map((exchange) => showSummarised(exchange, protocol, reader));
+  const summaries = older.map((exchange) => showSummarised(exchange, format, reader));
   const summaryBudget = Math.min(caps.summarisedTurns, room - foldTokens - sum(whole.map(({ tokens }) => tokens)));
   const folding = excess(summaries.map(tokensOfMessages), summaryBudget);
   const fold = folding > 0 ? foldIn(compression.fold, older.slice(0, folding)) : compression.fold;

@@ -1,7 +1,7 @@
 import { clip } from '../../../core/json.js';
 import { fence } from '../../../platform/model/fence.js';
 import { foldNotice } from '../prompts/executor.js';
-import type { Exchange, Observation } from './exchange.js';
+import type { Exchange, ObservedCall } from './exchange.js';
 import { tokensOf } from './measure.js';
 
 /** The oldest turns of a step, as one summary whose size does not grow with their number. */
@@ -21,7 +21,7 @@ export const callListHandle = 'calls';
 const keptWrites = 40;
 const keptOthers = 15;
 
-export function callLine({ handle, tool, arguments: args, wrote, note, result }: Observation): string {
+export function callLine({ handle, tool, arguments: args, wrote, note, result }: ObservedCall): string {
   const outcome = [note && clip(note, 60), result && clip(result.summary, 100)].filter(Boolean).join(' ');
   return `${handle}${wrote ? ' (write made)' : ''} ${tool} ${clip(args, 200)} -> ${outcome}`.replace(/\s+/g, ' ');
 }

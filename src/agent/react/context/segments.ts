@@ -2,19 +2,19 @@ import { fence } from '../../../platform/model/fence.js';
 import { cutNotice } from '../prompts/executor.js';
 import { headOf, tokensOf } from './measure.js';
 
-/** Text that is data rather than instruction. It is fenced, and may be cut: its handle then names the whole. */
-export interface Material {
+/** Text that is data rather than instruction. It is fenced and may be cut; the model can read the rest by handle. */
+export interface DataBlock {
   handle: string;
   text: string;
 }
 
-/** One paragraph of what a step is told. Only its materials are ever cut, and only preferences are ever left out. */
+/** One paragraph of a step's prompt. Only its data blocks are ever cut, and only preferences are ever left out. */
 export interface Segment {
   type: 'goal' | 'plan' | 'result' | 'reflection' | 'preference';
-  parts: (string | Material)[];
+  parts: (string | DataBlock)[];
 }
 
-/** How materials are shown. `reader` is the name of the tool that reads the rest, where there is one. */
+/** The tokens that a data block may take. `reader` names the tool that reads the rest, if there is one. */
 export interface Allowance {
   tokens: number;
   reader?: string;
@@ -23,13 +23,13 @@ export interface Allowance {
 const fenceTokens = 25;
 const noticeTokens = 50;
 
-export function materialsOf(segments: Segment[]): Material[] {
+export function dataBlocksOf(segments: Segment[]): DataBlock[] {
   return segments.flatMap(({ parts }) => parts.filter((part) => typeof part !== 'string'));
 }
 
-/** The most that any one of the materials may take, so that short ones stay whole and all fit into `budget`. */
-export function fairShare(materials: Material[], budget: number): number {
-  const sizes = materials.map(({ text }) => tokensOf(text, budget)).sort((a, b) => a - b);
+/** The most tokens that any one block may take, so that short ones stay whole and all fit into `budget`. */
+export function fairShare(blocks: DataBlock[], budget: number): number {
+  const sizes = blocks.map(({ text }) => tokensOf(text, budget)).sort((a, b) => a - b);
   let left = budget - sizes.length * fenceTokens;
   for (const [index, size] of sizes.entries()) {
     const share = Math.floor(left / (sizes.length - index));
@@ -39,19 +39,19 @@ export function fairShare(materials: Material[], budget: number): number {
   return Math.max(budget, noticeTokens);
 }
 
-export function isCut({ text }: Material, { tokens }: Allowance): boolean {
+export function isCut({ text }: DataBlock, { tokens }: Allowance): boolean {
   return tokensOf(text, tokens) > tokens;
 }
 
-export function showMaterial(material: Material, allowance: Allowance): string {
-  const { handle, text } = material;
-  if (!isCut(material, allowance)) return fence(handle, text);
+export function showDataBlock(block: DataBlock, allowance: Allowance): string {
+  const { handle, text } = block;
+  if (!isCut(block, allowance)) return fence(handle, text);
   const head = headOf(text, allowance.tokens - noticeTokens);
   return `${fence(handle, head)}\n${cutNotice(handle, head.length, text.length, allowance.reader)}`;
 }
 
 export function showSegments(segments: Segment[], allowance: Allowance): string {
-  const show = (part: string | Material): string => (typeof part === 'string' ? part : showMaterial(part, allowance));
+  const show = (part: string | DataBlock): string => (typeof part === 'string' ? part : showDataBlock(part, allowance));
   return segments.map(({ parts }) => parts.map(show).join('')).join('\n\n');
 }
 

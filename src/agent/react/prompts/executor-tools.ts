@@ -1,4 +1,4 @@
-// The tools that a turn serves itself.
+// The built-in tools, which a turn handles without the workflow.
 import type { ToolOffer } from '../../../platform/model/messages.js';
 
 export type BuiltIn = 'read_result' | 'find_tools' | 'give_up';

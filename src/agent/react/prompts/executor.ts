@@ -2,7 +2,7 @@ import type { CallFailure } from '../../../core/contracts/calls.js';
 import type { Deviation } from '../../../core/contracts/judgement.js';
 import { clip } from '../../../core/json.js';
 
-export interface ExecutorPrompt {
+interface ExecutorPrompt {
   instructions?: string;
   hasTools: boolean;
   /** The step is one of a plan's, and not the whole task. */

@@ -1,7 +1,6 @@
 import { asText, isObject, type JsonObject } from '../../../core/json.js';
 import { errorInReply, RequestError } from '../request-error.js';
-import type { Part } from './protocol.js';
-import { countIn, objectIn, objectsIn, type ReplyReader, textIn, type WireReply } from './protocol.js';
+import { countIn, objectIn, objectsIn, type Part, type ReplyReader, textIn, type WireReply } from './protocol.js';
 
 /** Fields that are read here, or that servers write but refuse to be sent. */
 const notReturned = new Set(

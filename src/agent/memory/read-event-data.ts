@@ -2,7 +2,7 @@ import type { Store } from '../../platform/store/store.js';
 import type { TaskRecord } from '../../platform/store/tasks.js';
 
 /** The data of this task's own events of one type, in order. */
-export async function loggedData<Data>({ db }: Store, { root, taskId }: TaskRecord, type: string): Promise<Data[]> {
+export async function readEventData<Data>({ db }: Store, { root, taskId }: TaskRecord, type: string): Promise<Data[]> {
   const rows = await db
     .selectFrom('events')
     .select('entry')

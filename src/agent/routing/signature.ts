@@ -1,10 +1,10 @@
 import { clip, isObject } from '../../core/json.js';
 import type { JsonSchema } from '../../platform/schemas/schema.js';
 
-const deepest = 12;
+const maxDepth = 12;
 /** References that share their targets could otherwise expand to a shape of exponential size. */
-const mostReferences = 100;
-const longestNote = 400;
+const maxReferences = 100;
+const maxNoteChars = 400;
 const rules = [
   'format',
   'pattern',
@@ -27,9 +27,9 @@ export function signatureOf(root: JsonSchema): string {
 
   function shape(node: unknown, trail: unknown[]): string {
     if (!isObject(node)) return 'any';
-    if (trail.length >= deepest || trail.includes(node)) return '…';
+    if (trail.length >= maxDepth || trail.includes(node)) return '…';
     const inner = (child: unknown): string => shape(child, [...trail, node]);
-    if (typeof node.$ref === 'string') return ++references > mostReferences ? '…' : inner(lookUp(root, node.$ref));
+    if (typeof node.$ref === 'string') return ++references > maxReferences ? '…' : inner(lookUp(root, node.$ref));
     const values = 'const' in node ? [node.const] : node.enum;
     if (Array.isArray(values)) return values.map((value) => JSON.stringify(value)).join(' | ');
 
@@ -67,7 +67,7 @@ function noteOn(node: unknown): string {
     .filter((rule) => rule !== 'pattern' || !node.format)
     .map((rule) => `${rule} ${JSON.stringify(node[rule])}`);
   const description = typeof node.description === 'string' ? node.description.replace(/\s+/g, ' ').trim() : '';
-  const note = [clip(description, longestNote), ...stated].filter(Boolean).join('; ');
+  const note = [clip(description, maxNoteChars), ...stated].filter(Boolean).join('; ');
   return note && ` /* ${note.replaceAll('*/', '* /')} */`;
 }
 

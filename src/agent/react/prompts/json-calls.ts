@@ -1,9 +1,9 @@
-// How a model is told to call tools where the server has no fields for that.
+// Tool calls written as JSON text, for servers without native tool calling.
 import { isObject, type Json } from '../../../core/json.js';
 import type { ToolOffer } from '../../../platform/model/messages.js';
 import type { JsonSchema } from '../../../platform/schemas/schema.js';
 
-export function protocolPrompt(offers: ToolOffer[], answer: string): string {
+export function jsonCallsPrompt(offers: ToolOffer[], answer: string): string {
   const tools = offers.map(
     ({ name, description, parameters }) => `- ${name}: ${description}\n  Arguments: ${JSON.stringify(parameters)}`,
   );
@@ -24,8 +24,8 @@ export function asObservation(text: string): string {
   return `Observation:\n${text}`;
 }
 
-/** Ties each action to its own arguments, so that a server which enforces schemas keeps a weak model on the rails. */
-export function protocolSchema(offers: ToolOffer[], answer: string, answerIsJson: boolean): JsonSchema {
+/** Ties each action to its own arguments, so that a server which enforces schemas stops a weak model mixing them. */
+export function jsonCallsSchema(offers: ToolOffer[], answer: string, answerIsJson: boolean): JsonSchema {
   const variant = (action: string, input: JsonSchema): JsonSchema => ({
     type: 'object',
     properties: { thought: { type: 'string' }, action: { type: 'string', enum: [action] }, action_input: input },

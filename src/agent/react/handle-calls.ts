@@ -1,43 +1,44 @@
 import type { Value } from '../../core/contracts/values.js';
 import { asText, clip, type JsonObject } from '../../core/json.js';
 import { callLine, callListHandle } from './context/fold.js';
-import { materialsOf } from './context/segments.js';
-import type { ReadCall } from './read-reply.js';
+import { dataBlocksOf } from './context/segments.js';
+import type { ParsedCall } from './read-reply.js';
 import { type Excerpt, pageOf, searchIn } from './read-result.js';
-import type { Desk } from './turn-context.js';
-import { type Heard, type RecordedCall, resultOf } from './turns.js';
+import type { TurnContext } from './turn-context.js';
+import { saveResult } from './turn-input.js';
+import type { CallResponse, RecordedCall } from './turn-record.js';
 
-/** Left of a result's allowance for the fence and the note, so that a page is not cut in its turn. */
+/** Tokens reserved for the fence and the note, so that a page fits a result's allowance without being cut again. */
 const pageOverhead = 60;
 
-/** Deals with faulty calls and built-in tools here, and leaves the others for the workflow. */
-export async function serveCalls(
-  desk: Desk,
-  calls: ReadCall[],
+/** Handles invalid calls and built-in tools within the turn. The rest are `pending`, for the workflow to run. */
+export async function handleCalls(
+  turn: TurnContext,
+  calls: ParsedCall[],
   resultTokens: number,
 ): Promise<{ recorded: RecordedCall[]; pending: { tool: string; args: Value }[] }> {
   const recorded: RecordedCall[] = [];
   const pending: { tool: string; args: Value }[] = [];
   const pageTokens = Math.max(pageOverhead, resultTokens / calls.length - pageOverhead);
   for (const call of calls) {
-    const served = 'problem' in call ? { note: call.problem } : await serveBuiltIn(desk, call, pageTokens);
-    if (!served && 'args' in call) pending.push({ tool: call.tool, args: await desk.task.save(call.args) });
-    desk.state.calls += 1;
-    recorded.push({ handle: `r${desk.state.calls}`, served });
+    const served = 'problem' in call ? { note: call.problem } : await runBuiltIn(turn, call, pageTokens);
+    if (!served && 'args' in call) pending.push({ tool: call.tool, args: await turn.task.save(call.args) });
+    turn.state.calls += 1;
+    recorded.push({ handle: `r${turn.state.calls}`, served });
   }
   return { recorded, pending };
 }
 
-async function serveBuiltIn(
-  desk: Desk,
+async function runBuiltIn(
+  turn: TurnContext,
   { tool, args }: { tool: string; args: JsonObject },
   pageTokens: number,
-): Promise<Heard | undefined> {
-  const { task, toolbox } = desk;
+): Promise<CallResponse | undefined> {
+  const { task, toolbox } = turn;
   switch (tool) {
     case toolbox.nameOf('read_result'): {
-      const { note, text } = await readResult(desk, args, pageTokens);
-      return { note, result: text === undefined ? undefined : await resultOf(task, text) };
+      const { note, text } = await readResult(turn, args, pageTokens);
+      return { note, result: text === undefined ? undefined : await saveResult(task, text) };
     }
     case toolbox.nameOf('find_tools'): {
       const names = (await toolbox.find(asText(args.query ?? ''))).map(({ name }) => name);
@@ -50,9 +51,9 @@ async function serveBuiltIn(
   }
 }
 
-async function readResult(desk: Desk, args: JsonObject, tokens: number): Promise<Excerpt> {
+async function readResult(turn: TurnContext, args: JsonObject, tokens: number): Promise<Excerpt> {
   const handle = asText(args.handle ?? '');
-  const text = await textOf(desk, handle);
+  const text = await textOf(turn, handle);
   if (text === undefined) {
     return { note: `No result has the handle "${clip(handle, 100)}". "${callListHandle}" lists those of your calls.` };
   }
@@ -60,7 +61,7 @@ async function readResult(desk: Desk, args: JsonObject, tokens: number): Promise
   return args.search ? searchIn(text, asText(args.search), offset, tokens) : pageOf(text, offset, tokens);
 }
 
-async function textOf({ segments, transcript }: Desk, handle: string): Promise<string | undefined> {
+async function textOf({ segments, transcript }: TurnContext, handle: string): Promise<string | undefined> {
   if (handle === callListHandle) return (await transcript.calls()).map(callLine).join('\n');
-  return materialsOf(segments).find((material) => material.handle === handle)?.text ?? transcript.textOf(handle);
+  return dataBlocksOf(segments).find((block) => block.handle === handle)?.text ?? transcript.textOf(handle);
 }

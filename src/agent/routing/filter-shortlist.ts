@@ -4,24 +4,24 @@ import { termsOf } from '../../platform/search/terms.js';
 import { clausesOf } from './clauses.js';
 import { byDomain } from './domains.js';
 
-export const mostChosen = 12;
+export const maxChosen = 12;
 
-export interface Cut {
+export interface FilteredShortlist {
   kept: Tool[];
   removed: { tool: string; rule: 'notFor' | 'failures' | 'room' }[];
 }
 
-/** The rules that have the last word on a shortlist. `failures` counts the task's failed attempts by tool name. */
-export function finalCut(shortlist: Tool[], need: string, failures: Map<string, number>): Cut {
+/** Applies the fixed rules to a shortlist. `failures` counts the task's failed attempts by tool name. */
+export function filterShortlist(shortlist: Tool[], need: string, failures: Map<string, number>): FilteredShortlist {
   const clauses = clausesOf(need).map((clause) => new Set(termsOf(clause)));
   const failuresOf = (tool: Tool): number => failures.get(tool.name) ?? 0;
   const fitting = shortlist.filter((tool) => !isRuledOut(tool, clauses));
   // Domains take turns, so that one cannot crowd out another that the need also touches.
-  const fair = fitting.length > mostChosen ? interleave([...byDomain(fitting).values()]) : fitting;
-  const kept = fair.toSorted((a, b) => failuresOf(a) - failuresOf(b)).slice(0, mostChosen);
+  const fair = fitting.length > maxChosen ? interleave([...byDomain(fitting).values()]) : fitting;
+  const kept = fair.toSorted((a, b) => failuresOf(a) - failuresOf(b)).slice(0, maxChosen);
   const removed = shortlist
     .filter((tool) => !kept.includes(tool))
-    .map((tool): Cut['removed'][number] => {
+    .map((tool): FilteredShortlist['removed'][number] => {
       if (!fitting.includes(tool)) return { tool: tool.name, rule: 'notFor' };
       return { tool: tool.name, rule: failuresOf(tool) > 0 ? 'failures' : 'room' };
     });

@@ -5,9 +5,9 @@ import type { Owner } from '../../platform/store/owners.js';
 
 export type Correction = NonNullable<NoteDraft['correction']>;
 
-/** An old address can come back into use without any call failing, so it is tried again after this long. */
-const lifetime = 30 * 24 * 3_600_000;
-const largestArguments = 4_000;
+/** A correction expires, because the original arguments may become right again without any call failing. */
+const lifetimeMs = 30 * 24 * 3_600_000;
+const maxArgumentChars = 4_000;
 
 function callKey(tool: string, args: Json): string {
   return digest(tool, args);
@@ -21,10 +21,10 @@ function noteOn(correction: Correction): NoteDraft {
 
 export async function findCorrection(notes: Notes, owner: Owner, tool: string, args: Json): Promise<Json | undefined> {
   const note = await notes.get(noteId(owner, { kind: 'arguments', subject: callKey(tool, args) }));
-  return note && Date.now() - note.at < lifetime ? note.correction?.to : undefined;
+  return note && Date.now() - note.at < lifetimeMs ? note.correction?.to : undefined;
 }
 
-/** Adds the corrections that worked. A note whose target moved follows it, and one whose target failed is forgotten. */
+/** Stores corrections that worked. An older one is updated if its result was corrected, or dropped if that failed. */
 export async function updateCorrections(
   notes: Notes,
   owner: Owner,
@@ -32,7 +32,7 @@ export async function updateCorrections(
 ): Promise<void> {
   if (worked.length + failed.length === 0) return;
   const fresh = worked.filter(
-    ({ from, to }) => canonicalJson(from) !== canonicalJson(to) && canonicalJson([from, to]).length <= largestArguments,
+    ({ from, to }) => canonicalJson(from) !== canonicalJson(to) && canonicalJson([from, to]).length <= maxArgumentChars,
   );
   const moves = new Map(fresh.map(({ tool, from, to }) => [callKey(tool, from), to]));
   const targets = new Set(fresh.map(({ tool, to }) => callKey(tool, to)));

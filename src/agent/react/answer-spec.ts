@@ -4,11 +4,16 @@ import type { AcceptanceRules, InstructionStep } from '../../core/plan.js';
 import { type Bindings, resolveReferences, stepsReferencedBy } from '../../core/references.js';
 import { readJson } from '../../platform/model/read-json.js';
 import type { Redactor } from '../../platform/redaction/redactor.js';
-import type { JsonSchema, Schema } from '../../platform/schemas/schema.js';
-import { dropOptionalNulls, toJsonSchema, validate } from '../../platform/schemas/schema.js';
+import {
+  dropOptionalNulls,
+  type JsonSchema,
+  type Schema,
+  toJsonSchema,
+  validate,
+} from '../../platform/schemas/schema.js';
 
-/** What a step's answer must be. */
-export class AnswerForm {
+/** The requirements on a step's answer: its acceptance rules and, for the task's answer, the output schema. */
+export class AnswerSpec {
   /** The answer is read as JSON, and not passed on as text. */
   readonly isJson: boolean;
   readonly schema?: JsonSchema;
@@ -31,7 +36,7 @@ export class AnswerForm {
     this.isJson = this.schema ? this.schema.type !== 'string' : Boolean(rules.required?.length) || 'status' in rules;
   }
 
-  /** The demands in words, so that the model need not learn them from a refusal. */
+  /** The requirements in words, so that the model need not learn them from a refusal. */
   describe(): string | undefined {
     const { required = [], status, minLength, maxLength, contains, noMarkup } = this.rules;
     const quote = (values: Json): string =>
@@ -40,7 +45,7 @@ export class AnswerForm {
         .map((value) => JSON.stringify(value))
         .join(', ');
     const schema = this.schema && JSON.stringify(this.schema);
-    const demands = [
+    const requirements = [
       this.isJson && 'be JSON alone, with no words around it',
       schema && `${this.isJson ? 'fit' : 'be plain text that fits'} this JSON Schema: ${schema}`,
       required.length > 0 && `have the fields ${quote(required)}`,
@@ -51,14 +56,16 @@ export class AnswerForm {
       noMarkup && 'have no HTML tags or template braces',
       this.criterion && `meet this criterion: ${this.criterion}`,
     ].filter(Boolean);
-    return demands.length > 0 ? `The final answer must:\n${demands.map((text) => `- ${text}`).join('\n')}` : undefined;
+    return requirements.length > 0
+      ? `The final answer must:\n${requirements.map((text) => `- ${text}`).join('\n')}`
+      : undefined;
   }
 
   async check(
     text: string,
     redactor: Redactor,
   ): Promise<{ ok: true; value: Json } | { ok: false; problems: string[] }> {
-    const read = this.isJson ? readJson(text, { cutOff: false }) : { ok: true as const, value: text };
+    const read = this.isJson ? readJson(text) : { ok: true as const, value: text };
     if (!read.ok) return { ok: false, problems: [read.problem] };
     const value = this.output ? dropOptionalNulls(this.output, read.value) : read.value;
     // A placeholder stands for a value that may fit the schema, such as an e-mail address.

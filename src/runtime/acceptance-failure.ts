@@ -4,8 +4,8 @@ import { YnuoError } from '../core/errors.js';
 import type { Json } from '../core/json.js';
 import type { TaskContext } from './task-context.js';
 
-/** Says how a result breaks its step's acceptance rules, as the end of a sentence about the result. */
-export async function breaches(task: TaskContext, input: ForStep, result: Json): Promise<string | undefined> {
+/** Why a result fails its step's acceptance rules, worded to follow "The result …". Undefined if it passes. */
+export async function acceptanceFailure(task: TaskContext, input: ForStep, result: Json): Promise<string | undefined> {
   const bindings = await task.stepBindings(input);
   bindings.steps.set(input.step.id, result);
   try {

@@ -6,7 +6,7 @@ import type { Note } from '../../platform/store/notes.js';
 import type { Store } from '../../platform/store/store.js';
 import { passagesOf, passagesOfNote } from './passages.js';
 
-interface Means {
+interface EmbeddingContext {
   store: Store;
   model: ModelConfig;
   signal?: AbortSignal;
@@ -15,10 +15,10 @@ interface Means {
 const batchSize = 64;
 const requestTimeout = 10_000;
 /** What is not embedded by then is left to the next recall. */
-const refillTime = 30_000;
+const maxEmbeddingMs = 30_000;
 
-/** Models differ widely in how alike they find texts that have nothing in common. These show where that level is. */
-const strangers = [
+/** Models differ widely in the similarity that they give unrelated texts. These sentences measure that baseline. */
+const baselineTexts = [
   'The glacier moved two metres last winter.',
   'A violin has four strings.',
   'Owls hunt mostly at night.',
@@ -51,9 +51,9 @@ function digestOf({ text, about }: Note): string {
 }
 
 /** Makes the vectors that this model lacks, or whose note has changed. Those of other models stay. */
-async function refill(notes: Note[], key: string, { store, model, signal }: Means): Promise<void> {
+async function embedMissing(notes: Note[], key: string, { store, model, signal }: EmbeddingContext): Promise<void> {
   const stored = await store.vectors.digests(notes[0] as Note, key);
-  const stopAt = Date.now() + refillTime;
+  const stopAt = Date.now() + maxEmbeddingMs;
   for (const batch of batchesOf(notes.filter((note) => stored.get(note.id) !== digestOf(note)))) {
     if (Date.now() > stopAt) throw new Error('The notes are still being embedded.');
     const embedded = await embedAll(model, batch.flatMap(passagesOfNote), signal);
@@ -66,13 +66,17 @@ async function refill(notes: Note[], key: string, { store, model, signal }: Mean
   }
 }
 
-/** How close each of one owner's notes is to the query in its closest passage: 0 as strangers are, 1 for the same. */
-export async function closenessTo(query: string, notes: Note[], means: Means): Promise<Map<Note, number>> {
-  const { store, model, signal } = means;
-  const asked = await embedAll(model, [...strangers, ...passagesOf(query)], signal);
-  const unrelated = asked.splice(0, strangers.length);
+/** The similarity of each of one owner's notes to the query: 0 for unrelated text, 1 for an identical passage. */
+export async function noteSimilarity(
+  query: string,
+  notes: Note[],
+  context: EmbeddingContext,
+): Promise<Map<Note, number>> {
+  const { store, model, signal } = context;
+  const asked = await embedAll(model, [...baselineTexts, ...passagesOf(query)], signal);
+  const unrelated = asked.splice(0, baselineTexts.length);
   const key = digest(model.name, model.baseURL, asked[0]?.length);
-  await refill(notes, key, means);
+  await embedMissing(notes, key, context);
   const levels = asked.map(
     (wanted) => unrelated.reduce((sum, vector) => sum + similarity(wanted, vector), 0) / unrelated.length,
   );

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { fence } from '../../../platform/model/fence.js';
-import type { Message } from '../../../platform/model/messages.js';
+import { fence } from '../../platform/model/fence.js';
+import type { Message } from '../../platform/model/messages.js';
 
 export const shortlistSchema = z.object({
   tools: z.array(z.object({ name: z.string(), reason: z.string() })),

@@ -3,10 +3,10 @@ import type { Answer } from '../../core/contracts/judgement.js';
 import type { Json } from '../../core/json.js';
 import { lettersOf } from '../../runtime/language.js';
 import {
-  fieldsOf,
-  groundsFrom,
   itemsFrom,
   listOf,
+  objectFrom,
+  rationaleFrom,
   sentence,
   sentenceFrom,
   sentencesFrom,
@@ -17,7 +17,7 @@ import { draftFields, draftFrom, draftGoals } from './draft.js';
 const maxQuestions = 3;
 
 /** The goal parsed, the answers that decide the mode, and the plan, in the order in which a model should think. */
-export const parseReply = z.object({
+export const plannerReply = z.object({
   taskType: sentence,
   summary: sentence,
   goals: draftGoals,
@@ -36,10 +36,10 @@ export const parseReply = z.object({
   confidence: z.number(),
 });
 
-export type ParseReply = z.infer<typeof parseReply>;
+export type PlannerReply = z.infer<typeof plannerReply>;
 
-export function prepareParseReply(raw: Json): Json {
-  const reply = fieldsOf(raw);
+export function preparePlannerReply(raw: Json): Json {
+  const reply = objectFrom(raw);
   const question = sentenceFrom(reply.question);
   return {
     taskType: sentenceFrom(reply.taskType) || 'general',
@@ -55,7 +55,7 @@ export function prepareParseReply(raw: Json): Json {
     spansDomains: reply.spansDomains === true,
     forProgram: reply.forProgram === true,
     ...draftFrom(reply),
-    ...groundsFrom(reply),
+    ...rationaleFrom(reply),
   };
 }
 
@@ -64,7 +64,7 @@ export function mayAskAgain(answers: Answer[]): boolean {
 }
 
 /** The reply's question, unless it is one too many, has been answered, or only echoes the goal. */
-export function questionOf(reply: ParseReply, goal: string, answers: Answer[]): string | undefined {
+export function questionOf(reply: PlannerReply, goal: string, answers: Answer[]): string | undefined {
   if (reply.canStart || !mayAskAgain(answers)) return undefined;
   const known = [goal, ...answers.map(({ question }) => question)].map(lettersOf);
   return known.includes(lettersOf(reply.question)) ? undefined : reply.question;
