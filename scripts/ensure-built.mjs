@@ -41,7 +41,8 @@ function isBuilt() {
 const installed = isInstalled();
 if (!installed) {
   console.error('Installing dependencies...');
-  npm('ci --include=dev --ignore-scripts --no-audit --no-fund --loglevel=error');
+  // This is also the `prepare` script: it must not call itself, nor inherit the flag of `npm pack --dry-run`.
+  npm('ci --include=dev --ignore-scripts --no-dry-run --no-audit --no-fund --loglevel=error');
 }
 if (!installed || !isBuilt()) {
   console.error('Building...');
