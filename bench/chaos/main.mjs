@@ -1,4 +1,5 @@
-// Runs the retail tasks while workers and server are killed or frozen, and checks each effect. See docs/guides/testing.md.
+// Runs the retail tasks while workers and server are killed or frozen, and checks each effect.
+// See docs/reference/chaos-run.md.
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
