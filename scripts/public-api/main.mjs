@@ -6,6 +6,7 @@ import { commandNames } from '../../dist/core/commands.js';
 import { defaultTaskQueue, searchAttributes } from '../../dist/core/names.js';
 import * as workflows from '../../dist/workflows/index.js';
 import * as messages from '../../dist/workflows/messages.js';
+import * as publicMessages from '../../dist/workflows/public-messages.js';
 import { declarationSections } from './declarations.mjs';
 
 const file = 'public-api.txt';
@@ -37,7 +38,7 @@ function temporalLines() {
   const lines = new Set([
     `task queue ${defaultTaskQueue}`,
     ...types.map(([name]) => `workflow ${name}`),
-    ...Object.values(messages).map(({ type, name }) => `${type} ${name}`),
+    ...Object.values({ ...messages, ...publicMessages }).map(({ type, name }) => `${type} ${name}`),
     ...commandNames.flatMap((name) => [`signal ${name}`, `update ${name}`]),
     ...Object.values(searchAttributes).map(({ type, name }) => `search attribute ${name} (${type})`),
   ]);

@@ -1,70 +1,77 @@
-// Commands come from any client in any language, so nothing about their shape is taken on trust.
-import { checkRate } from './command-rate.js';
+// The commands that a task takes. They come from any client in any language, so their shape is always checked.
+import { checkRate, withCommand } from './command-rate.js';
+import { applyVerdict } from './decisions/input-requests.js';
+import type { TaskMachine } from './decisions/task-machine.js';
 import { YnuoError } from './errors.js';
 import { clip, isObject, type Json } from './json.js';
 import { ceilings } from './limits.js';
-import type { State } from './state.js';
 import { waitingFor } from './status.js';
 import type { Resolution, Wait } from './task.js';
 import type { Verdict } from './work.js';
 
-export const commandNames = ['replan', 'pause', 'resume', 'abort', 'approve', 'reject', 'answer', 'resolve'] as const;
-export type CommandName = (typeof commandNames)[number];
-
-export type Command =
-  | { name: 'replan'; reason: string; plan?: unknown }
-  | { name: 'pause' | 'resume' }
-  | { name: 'abort'; reason: string; rollback: boolean }
-  | { name: 'verdict'; id: string; verdict: Verdict };
-
 type Fields = Record<string, unknown>;
 
-const kindSettledBy = {
-  approve: 'approval',
-  reject: 'approval',
-  answer: 'question',
-  resolve: 'unknown_outcome',
-} as const;
-const commandFor: Record<Wait['kind'], string> = {
+interface Command {
+  /** Reads arguments in the order of the client's method. The Temporal UI sends one object instead. */
+  fromArguments(first: string, second: unknown): Fields;
+  /** Throws if the command is malformed or doesn't fit the task's state. Otherwise returns its effect, not yet applied. */
+  prepare(task: TaskMachine, fields: Fields): () => void;
+  /** It counts toward `ceilings.commandsPerMinute`. */
+  rateLimited?: boolean;
+  /** It is taken even when the task is already ending. */
+  whileEnding?: boolean;
+}
+
+const withReason = (reason: string): Fields => ({ reason });
+const withId = (id: string, second: unknown): Fields => ({ ...(isObject(second) ? second : { outcome: second }), id });
+
+const commands = {
+  replan: { fromArguments: withReason, prepare: prepareReplan, rateLimited: true },
+  pause: { fromArguments: withId, prepare: (task) => preparePause(task, true), rateLimited: true },
+  resume: { fromArguments: withId, prepare: (task) => preparePause(task, false), rateLimited: true },
+  // An ending task may still be waiting for a write, or undoing writes that its owner would keep.
+  abort: { fromArguments: withReason, prepare: prepareAbort, whileEnding: true },
+  approve: { fromArguments: withId, prepare: settling('approval', (fields) => readApproval(fields, true)) },
+  reject: { fromArguments: withId, prepare: settling('approval', (fields) => readApproval(fields, false)) },
+  answer: { fromArguments: (id, value) => ({ id, value }), prepare: settling('question', readAnswer) },
+  resolve: { fromArguments: withId, prepare: settling('unknown_outcome', readResolution) },
+} satisfies Record<string, Command>;
+
+export type CommandName = keyof typeof commands;
+export const commandNames = Object.keys(commands) as CommandName[];
+
+const settledBy: Record<Wait['kind'], string> = {
   approval: 'approve or reject',
   question: 'answer',
   unknown_outcome: 'resolve',
 };
 
-export function isRated(name: string): boolean {
-  return name === 'replan' || name === 'pause' || name === 'resume';
-}
-
-/** Reads a command's arguments, and refuses one that is malformed or doesn't fit the task's state. */
-export function readCommand(state: State, name: CommandName, args: unknown[], now: number): Command {
-  // A task that is ending may still be waiting for a write, or undoing what its owner would keep.
-  if (state.ending && name !== 'abort')
+/** Checks a command without changing the task, and returns the function that carries it out. */
+export function prepareCommand(task: TaskMachine, name: CommandName, [first, second]: unknown[]): () => void {
+  const { state } = task;
+  const command: Command = commands[name];
+  if (state.ending && !command.whileEnding)
     throw new YnuoError('task_ended', `The task is ending as ${state.ending.status}, and takes no more commands.`);
-  if (isRated(name)) checkRate(state.commandRate, now);
-  const fields = fieldsOf(name, args);
-  if (name === 'replan') return readReplan(state, fields);
-  if (name === 'abort') return readAbort(fields);
-  if (name === 'pause' && state.paused)
-    throw new YnuoError('wrong_state', 'The task is already paused. Use resume to let it go on.');
-  if (name === 'resume' && !state.paused)
-    throw new YnuoError('wrong_state', `The task is ${state.lifecycle}, not paused, so there is nothing to resume.`);
-  if (name === 'pause' || name === 'resume') return { name };
-  if (JSON.stringify(fields).length > ceilings.verdictChars) {
-    throw malformed(
-      `It is longer than ${ceilings.verdictChars} characters. Send something shorter, such as an address from which a tool can read the rest.`,
-    );
-  }
-  return { name: 'verdict', id: findWait(state, name, fields.id).id, verdict: readVerdict(name, fields) };
+  if (command.rateLimited) checkRate(state.commandRate, task.now());
+  const fields = typeof first === 'string' ? command.fromArguments(first, second) : (first ?? {});
+  if (!isObject(fields)) throw malformed('Its argument must be an object.');
+  const apply = command.prepare(task, fields);
+  return () => {
+    if (command.rateLimited) countCommand(task);
+    task.changed = true;
+    apply();
+  };
 }
 
-/** Takes one object, as the UI sends it, or the arguments of the client's method of the same name. */
-function fieldsOf(name: CommandName, [first, second]: unknown[]): Fields {
-  if (isObject(first)) return first;
-  if (first === undefined || first === null) return {};
-  if (typeof first !== 'string') throw malformed('Its argument must be an object.');
-  if (name === 'replan' || name === 'abort') return { reason: first };
-  if (name === 'answer') return { id: first, value: second };
-  return { ...(isObject(second) ? second : { outcome: second }), id: first };
+/** A signal has no sender to tell, so its refusal goes into the task's record. Of a flood, only the start does. */
+export function refuseSignal(task: TaskMachine, name: string, { code, message }: YnuoError): void {
+  if (countCommand(task) > ceilings.commandsPerMinute + 1) return;
+  task.record('refused', `The ${name} signal was refused. ${message}`, { data: { code } });
+}
+
+function countCommand(task: TaskMachine): number {
+  task.state.commandRate = withCommand(task.state.commandRate, task.now());
+  return task.state.commandRate.count;
 }
 
 function malformed(problem: string): YnuoError {
@@ -77,67 +84,81 @@ function optionalText(fields: Fields, key: string): string | undefined {
   return value?.trim() ? clip(value, 4_000) : undefined;
 }
 
-function readReplan(state: State, fields: Fields): Command {
-  const reason = optionalText(fields, 'reason');
+function prepareReplan(task: TaskMachine, fields: Fields): () => void {
+  const { replans } = task.state;
+  const given = optionalText(fields, 'reason');
   const plan = fields.plan ?? undefined;
   if (plan !== undefined && !isObject(plan)) throw malformed('"plan" must be an object with "steps".');
-  if (!reason && !plan)
+  if (!given && !plan)
     throw malformed('Send { "reason": "what should change" }, with "plan" if you bring the new steps.');
-  if (
-    state.replans.length >= ceilings.queuedReplans ||
-    JSON.stringify([state.replans, plan]).length > ceilings.queuedPlanChars
-  ) {
+  if (replans.length >= ceilings.queuedReplans || JSON.stringify([replans, plan]).length > ceilings.queuedPlanChars) {
     throw new YnuoError(
       'too_many_replans',
       `At most ${ceilings.queuedReplans} replans, of ${ceilings.queuedPlanChars} characters together, can wait for a step boundary. Send fewer or smaller ones.`,
     );
   }
-  return { name: 'replan', reason: reason ?? 'The caller sent a new plan.', plan };
+  const reason = given ?? 'The caller sent a new plan.';
+  return () => {
+    task.record('replan', `A replan was asked for: ${reason}`);
+    replans.push({ cause: 'signal', reason, plan });
+  };
 }
 
-function readAbort(fields: Fields): Command {
+function preparePause({ state }: TaskMachine, paused: boolean): () => void {
+  if (paused && state.paused)
+    throw new YnuoError('wrong_state', 'The task is already paused. Use resume to let it go on.');
+  if (!paused && !state.paused)
+    throw new YnuoError('wrong_state', `The task is ${state.lifecycle}, not paused, so there is nothing to resume.`);
+  return () => {
+    state.paused = paused;
+  };
+}
+
+function prepareAbort(task: TaskMachine, fields: Fields): () => void {
   const rollback = fields.rollback ?? true;
   if (typeof rollback !== 'boolean') throw malformed('"rollback" must be true or false.');
-  return { name: 'abort', reason: optionalText(fields, 'reason') ?? 'The task was aborted.', rollback };
+  const reason = optionalText(fields, 'reason') ?? 'The task was aborted.';
+  return () => task.abort(reason, rollback);
 }
 
-function findWait(state: State, name: keyof typeof kindSettledBy, id: unknown): Wait {
-  const waits = waitingFor(state);
+/** A command that gives a person's verdict on one open request of this kind. */
+function settling(kind: Wait['kind'], read: (fields: Fields) => Verdict): Command['prepare'] {
+  return (task, fields) => {
+    if (JSON.stringify(fields).length > ceilings.verdictChars) {
+      throw malformed(
+        `It is longer than ${ceilings.verdictChars} characters. Send something shorter, such as an address from which a tool can read the rest.`,
+      );
+    }
+    const { id } = findWait(waitingFor(task.state), kind, fields.id);
+    const verdict = read(fields);
+    return () => applyVerdict(task, id, verdict);
+  };
+}
+
+function findWait(waits: Wait[], kind: Wait['kind'], id: unknown): Wait {
   const wait = waits.find((open) => open.id === id);
-  if (!wait) {
-    const open =
-      waits.length > 0
-        ? `It waits for: ${waits
-            .slice(0, 10)
-            .map((other) => other.id)
-            .join(', ')}.`
-        : 'It waits for nothing now.';
-    throw new YnuoError(
-      'unknown_request',
-      `The task has no open request ${clip(JSON.stringify(id ?? null), 100)}. ${open}`,
-    );
-  }
-  if (wait.kind !== kindSettledBy[name]) {
-    throw new YnuoError(
-      'wrong_request',
-      `The request ${wait.id} is of the kind ${wait.kind}. Use ${commandFor[wait.kind]}.`,
-    );
-  }
-  return wait;
+  if (wait?.kind === kind) return wait;
+  if (wait)
+    throw new YnuoError('wrong_request', `The request ${id} is of the kind ${wait.kind}. Use ${settledBy[wait.kind]}.`);
+  const ids = waits.slice(0, 10).map((other) => other.id);
+  const open = ids.length > 0 ? `It waits for: ${ids.join(', ')}.` : 'It waits for nothing now.';
+  const named = clip(JSON.stringify(id ?? null), 100);
+  throw new YnuoError('unknown_request', `The task has no open request ${named}. ${open}`);
 }
 
-function readVerdict(name: keyof typeof kindSettledBy, fields: Fields): Verdict {
-  const by = optionalText(fields, 'by');
-  if (name === 'approve' || name === 'reject') {
-    return { kind: 'approval', approved: name === 'approve', by, reason: optionalText(fields, 'reason') };
-  }
-  if (name === 'answer') {
-    if (fields.value === undefined) throw malformed('Send the answer as "value".');
-    return { kind: 'question', value: fields.value as Json, by };
-  }
+function readApproval(fields: Fields, approved: boolean): Verdict {
+  return { kind: 'approval', approved, by: optionalText(fields, 'by'), reason: optionalText(fields, 'reason') };
+}
+
+function readAnswer(fields: Fields): Verdict {
+  if (fields.value === undefined) throw malformed('Send the answer as "value".');
+  return { kind: 'question', value: fields.value as Json, by: optionalText(fields, 'by') };
+}
+
+function readResolution(fields: Fields): Verdict {
   const { outcome, output } = fields;
   if (outcome !== 'happened' && outcome !== 'absent' && outcome !== 'skip') {
     throw malformed('"outcome" must be "happened" (with the result as "output"), "absent" or "skip".');
   }
-  return { kind: 'unknown_outcome', resolution: { outcome, output } as Resolution, by };
+  return { kind: 'unknown_outcome', resolution: { outcome, output } as Resolution, by: optionalText(fields, 'by') };
 }

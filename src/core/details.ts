@@ -10,7 +10,7 @@ import type { Wait } from './task.js';
 const stepsShown = 40;
 const waitsShown = 3;
 /** The server takes 20,000 bytes, and a character may need three. */
-const mostChars = 6_500;
+const maxChars = 6_500;
 
 const howToSettle: Record<Wait['kind'], [update: string, fields: object]> = {
   approval: ['`approve` or `reject`', { by: 'your name' }],
@@ -32,7 +32,7 @@ export function detailsOf(state: State): string {
     state.steps.length > 0 && stepList(state),
   ];
   const text = paragraphs.filter(Boolean).join('\n\n');
-  return text.length <= mostChars ? text : text.slice(0, text.lastIndexOf('\n', mostChars));
+  return text.length <= maxChars ? text : text.slice(0, text.lastIndexOf('\n', maxChars));
 }
 
 function describeWait(wait: Wait): string {

@@ -19,7 +19,7 @@ export interface Limits {
   maxDepth: number;
   /** How often a result goes back with an observer's findings. Default: 2. */
   maxRevisions: number;
-  /** How long an executor's queue may go unserved before its order moves on. Default: 30 s. */
+  /** How long a sub-agent's queue may go unserved before its order moves on. Default: 30 s. */
   orderTimeout: Duration;
   /** How long an approval waits before it counts as rejected. Default: for ever. */
   approvalTimeout?: Duration;

@@ -26,10 +26,10 @@ const references = new RegExp(referencePattern, 'gu');
 const referenceAlone = new RegExp(`^${referencePattern}$`, 'u');
 
 /** The keys of a step in which references count. The others are names and labels. */
-export const referringKeys = ['forEach', 'when', 'args', 'instruction', 'inputs', 'wait', 'acceptance', 'assumes'];
+const referringKeys = ['forEach', 'when', 'args', 'instruction', 'inputs', 'wait', 'acceptance', 'assumes'];
 
 /** These are read once the step has its result, so they may refer to it. */
-export function isAboutOwnResult(key: string): boolean {
+function isAboutOwnResult(key: string): boolean {
   return key === 'assumes' || key === 'acceptance';
 }
 

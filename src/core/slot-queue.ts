@@ -1,10 +1,10 @@
-import type { LockTicket } from './contracts/locks.js';
+import type { SlotTicket } from './contracts/slots.js';
 
-export interface Waiter extends LockTicket {
+export interface Waiter extends SlotTicket {
   since: number;
 }
 
-export interface Holder extends LockTicket {
+export interface Holder extends SlotTicket {
   until: number;
   /** When to look whether its task still lives. */
   checkAt: number;
@@ -46,7 +46,7 @@ export function nextToPreempt({ limit, waiters, holders }: SlotQueue): Holder | 
   const urgent = waiters.filter((waiter) => waiter.priority < victim.priority && waiter.owner !== victim.owner);
   // No task gets every slot while another waits, so freeing more for it would only waste a read.
   const shares = new Map<string, number>();
-  const fits = ({ owner }: LockTicket): boolean => {
+  const fits = ({ owner }: SlotTicket): boolean => {
     const share = (shares.get(owner) ?? 0) + 1;
     shares.set(owner, share);
     return share <= Math.max(limit - 1, 1);

@@ -8,9 +8,9 @@ import type { Value } from './contracts/values.js';
 import type { Reason } from './errors.js';
 import type { Plan, Step, StepStatus } from './plan.js';
 import type { TaskRequest, TaskState, TaskStatus, WorkOrder } from './task.js';
-import type { Prompt, SlotHolder, Work } from './work.js';
+import type { InputRequest, Order, SlotHolder, Work } from './work.js';
 
-/** `content` came from strangers. `choice` was made by a model that had read such content. */
+/** A result is `content` from an untrusted tool, or the `choice` of a model that had read such content. */
 export type Taint = 'content' | 'choice';
 
 export interface StepRecord {
@@ -46,7 +46,7 @@ export interface State {
   phase: 'planning' | 'executing' | 'finalizing';
   paused?: boolean;
   /** The planner's question. */
-  prompt?: Prompt;
+  prompt?: InputRequest;
   plan?: Pick<Plan, 'goals' | 'output'> & {
     origin: PlanOrigin;
     needsAnswer: boolean;
@@ -125,7 +125,7 @@ export function isSatisfied({ status, step }: StepRecord): boolean {
   return status === 'completed' || status === 'skipped' || (status === 'failed' && step.onError === 'continue');
 }
 
-/** Whether an unfinished step has sent anything. If it has, its ID is never given to other work. */
+/** Whether an unfinished step has made a call or placed an order. If so, a replan must not reuse its ID. */
 export function hasSent({ works }: State, { step, status, items }: StepRecord): boolean {
   return status === 'running' && ((items?.done ?? 0) > 0 || works.some((work) => work.stepId === step.id && work.sent));
 }
@@ -140,7 +140,7 @@ export function droppedTools(state: State): string[] {
   return state.toolFailures.filter(([, stepIds]) => stepIds.length >= stepsBeforeDropping).map(([tool]) => tool);
 }
 
-export function noteToolOutcome(state: State, tool: string, stepId: string, worked: boolean): void {
+export function countToolOutcome(state: State, tool: string, stepId: string, worked: boolean): void {
   const failedIn = state.toolFailures.find(([name]) => name === tool)?.[1] ?? [];
   state.toolFailures = state.toolFailures.filter(([name]) => name !== tool);
   if (!worked) state.toolFailures.push([tool, [...new Set([...failedIn, stepId])].slice(-stepsBeforeDropping)]);
@@ -150,4 +150,8 @@ export function noteToolOutcome(state: State, tool: string, stepId: string, work
 export function keepLatest<T>(list: T[], item: T, limit: number): void {
   list.push(item);
   if (list.length > limit) list.shift();
+}
+
+export function openOrders(state: State): Order[] {
+  return state.works.flatMap(({ stage }) => (stage.at === 'order' ? [stage.order] : []));
 }

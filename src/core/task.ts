@@ -76,9 +76,9 @@ export interface StepReport {
   error?: Reason;
 }
 
-/** One row of a team's blackboard. */
+/** A piece of work that a controller has given to a sub-agent. */
 export interface WorkOrder {
-  /** The workflow ID of the executor's task. */
+  /** The workflow ID of the sub-agent's task. */
   id: string;
   stepId: string;
   agent: string;

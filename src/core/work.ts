@@ -8,16 +8,19 @@ import type { Reason } from './errors.js';
 import type { Json } from './json.js';
 import type { Resolution, TaskState, Wait } from './task.js';
 
+/** A person's approval, rejection, answer or resolution. */
 export type Verdict =
   | { kind: 'approval'; approved: boolean; by?: string; reason?: string }
   | { kind: 'question'; value: Json; by?: string }
   | { kind: 'unknown_outcome'; resolution: Resolution; by?: string };
 
-/** A request to a person, and in time their verdict. */
-export interface Prompt {
+/** A request to a person, with their verdict once it is given. */
+export interface InputRequest {
   wait: Wait;
   verdict?: Verdict;
 }
+
+export type CallInputRequest = InputRequest & { attempt: number; fingerprint: string };
 
 /** A place in a resource's queue. `until` is set once the slot is granted. */
 export interface Slot {
@@ -36,7 +39,7 @@ export interface SlotHolder {
 export interface Call
   extends SlotHolder,
     Pick<CallRequest, 'tool' | 'args' | 'position' | 'decision' | 'approved' | 'resolution' | 'fallbackFor'> {
-  prompt?: Prompt & { attempt: number; fingerprint: string };
+  prompt?: CallInputRequest;
   /** Its outcome holds untrusted content. */
   untrusted?: boolean;
   /** Why the tools before this fallback failed. */
@@ -44,7 +47,7 @@ export interface Call
   outcome?: CallOutcome;
 }
 
-/** What an executor's task tells its controller. */
+/** What a sub-agent's task tells its controller. */
 export interface OrderReport {
   id: string;
   state: TaskState;
@@ -57,21 +60,22 @@ export interface Order extends PreparedOrder {
   id: string;
   path: string;
   startedAt?: number;
-  /** When to look whether the executor's task still lives. */
+  /** When to look whether the sub-agent's task still lives. */
   checkAt: number;
   report?: OrderReport;
   ending?: Ending;
-  /** Verdicts on the executor's requests, which stay listed so that a stale report can't raise one again. */
+  /** Verdicts on the sub-agent's requests, which stay listed so that a stale report can't raise one again. */
   verdicts: { id: string; verdict: Verdict; sent?: boolean }[];
-  /** What the executor was last told. */
+  /** What the sub-agent was last told. */
   told?: 'pause' | 'resume' | 'abort' | 'ynuo.stop';
 }
 
-export interface Trouble {
+export interface StepFailure {
   reason: Reason;
   call?: { tool: string; args?: Value };
   /** Other arguments might help. */
   wrong?: boolean;
+  /** The write happened, though its result was refused. */
   applied?: boolean;
 }
 
@@ -83,11 +87,11 @@ export type Stage =
   | { at: 'turn' }
   | { at: 'calls'; calls: Call[] }
   | { at: 'sleep'; until: number }
-  | { at: 'ask'; prompt: Prompt; trouble?: Trouble }
+  | { at: 'ask'; prompt: InputRequest; trouble?: StepFailure }
   | { at: 'order'; order: Order }
   | { at: 'observe'; order: Order; value: Value }
-  | { at: 'judge'; value: Value; call?: Trouble['call'] }
-  | { at: 'reflect'; trouble: Trouble }
+  | { at: 'judge'; value: Value; call?: StepFailure['call'] }
+  | { at: 'reflect'; trouble: StepFailure }
   | Finish;
 
 export type Finish =
@@ -106,10 +110,10 @@ export interface Work {
   startedAt: number;
   /** Failures in a row. */
   failures: number;
-  /** Reflections and orders so far, which keeps their positions apart. */
+  /** Reflections and orders so far. It gives each its own position. */
   tries: number;
   deviations: Deviation[];
-  /** Something has been sent in its name, so its ID is never given to other work. */
+  /** It has made a call or placed an order, so a replan must not reuse its step's ID. */
   sent?: boolean;
   untrusted?: boolean;
   overdue?: boolean;
@@ -122,12 +126,12 @@ export function callsOf({ stage }: Work): Call[] {
   return stage.at === 'calls' ? stage.calls : [];
 }
 
-export function promptsOf(work: Work): Prompt[] {
+export function inputRequestsOf(work: Work): InputRequest[] {
   if (work.stage.at === 'ask') return [work.stage.prompt];
   return callsOf(work).flatMap((call) => (call.prompt ? [call.prompt] : []));
 }
 
-/** The requests of an executor that nobody has settled. */
+/** The requests of a sub-agent that nobody has settled. */
 export function waitsOfOrder(order: Order): Wait[] {
   if (order.ending) return [];
   return (order.report?.waitingFor ?? []).filter((wait) => !order.verdicts.some(({ id }) => id === wait.id));
@@ -135,10 +139,10 @@ export function waitsOfOrder(order: Order): Wait[] {
 
 export function waitsOf(work: Work): Wait[] {
   if (work.stage.at === 'order') return waitsOfOrder(work.stage.order);
-  return promptsOf(work).flatMap((prompt) => (prompt.verdict ? [] : [prompt.wait]));
+  return inputRequestsOf(work).flatMap((prompt) => (prompt.verdict ? [] : [prompt.wait]));
 }
 
-/** What alone can move the work on, where that is not a worker. */
+/** What the work is waiting for, if it is only waiting. */
 export function blockerOf(work: Work): 'person' | 'timer' | undefined {
   const { stage } = work;
   if (stage.at === 'sleep') return 'timer';
@@ -156,6 +160,6 @@ export function isRevisable(work: Work): boolean {
   return blockerOf(work) !== undefined && work.stage.at !== 'order' && !hasUnknownOutcome(work);
 }
 
-export function nameOf({ stepId, item }: Pick<Work, 'stepId' | 'item'>): string {
+export function workName({ stepId, item }: Pick<Work, 'stepId' | 'item'>): string {
   return item === undefined ? stepId : `${stepId}[${item}]`;
 }

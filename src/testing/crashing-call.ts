@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fingerprintOf } from '../agent/effects/call-identity.js';
 import { deliver } from '../agent/effects/deliver.js';
-import type { Sending } from '../agent/effects/delivery.js';
+import type { SendableDelivery } from '../agent/effects/delivery.js';
 import { inspectResult } from '../agent/effects/results.js';
 import { YnuoError } from '../core/errors.js';
 import { asSentence, type Json, type JsonObject } from '../core/json.js';
@@ -46,7 +46,7 @@ export async function callWithCrash(
   for (;;) {
     // Parsed again for each attempt, as in an activity, since a tool may change its arguments.
     const args = await parse(call);
-    const delivery: Sending = {
+    const delivery: SendableDelivery = {
       task,
       tool,
       intent,

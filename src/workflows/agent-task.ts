@@ -3,16 +3,16 @@ import type { Lineage } from '../core/contracts/orders.js';
 import { initialState, type State } from '../core/state.js';
 import type { TaskRequest, TaskResult } from '../core/task.js';
 import { reasonOf } from './activities.js';
-import { startUpkeep } from './background.js';
+import { startBackgroundLoops } from './background.js';
 import { close } from './closing.js';
-import { acceptCommands } from './commands.js';
+import { setMessageHandlers } from './commands.js';
 import { continueWhenLong } from './continue-as-new.js';
 import { finalize } from './finalizing.js';
 import { begin, plan } from './planning.js';
 import { execute, resumeWork } from './scheduler.js';
 import { Task } from './task.js';
 
-/** Ynuo's own second argument: a task's state at continue-as-new, or where an executor's order came from. */
+/** Ynuo's own second argument: a task's state at continue-as-new, or where a sub-agent's order came from. */
 export interface Handover {
   state?: State;
   lineage?: Lineage;
@@ -28,23 +28,23 @@ export async function agentTask(request: TaskRequest, handover?: Handover): Prom
     task.cancelled = true;
     task.abort('The workflow was cancelled.');
   });
-  acceptCommands(task);
-  // A cancellation is an abort like any other, which has to be able to wait for writes and undo them.
+  setMessageHandlers(task);
+  // A cancellation is handled as an abort, which must still run activities to wait for writes and undo them.
   return CancellationScope.nonCancellable(() => Promise.race([run(task), continueWhenLong(task)]));
 }
 
 async function run(task: Task): Promise<TaskResult> {
   if (!task.state.begun && !task.state.ending) await begin(task);
   if (task.state.begun) {
-    startUpkeep(task);
+    startBackgroundLoops(task);
     resumeWork(task);
-    void pursueGoal(task).catch((error) => task.fail(reasonOf(error)));
+    void planAndExecute(task).catch((error) => task.fail(reasonOf(error)));
   }
-  await task.until(() => task.state.ending !== undefined);
+  await task.waitFor(() => task.state.ending !== undefined);
   return close(task);
 }
 
-async function pursueGoal(task: Task): Promise<void> {
+async function planAndExecute(task: Task): Promise<void> {
   while (!task.state.ending) {
     if (!task.state.plan) await plan(task);
     else if (task.state.phase === 'finalizing') await finalize(task);

@@ -1,4 +1,4 @@
-// What goes on beside the task's work for as long as it runs.
+// Loops that run beside the task's steps for its whole life.
 import { condition } from '@temporalio/workflow';
 import { hasReadUntrusted } from '../core/state.js';
 import { waitingFor, workingState } from '../core/status.js';
@@ -11,12 +11,12 @@ import type { Task } from './task.js';
 import { waitUntil } from './time.js';
 import { publishDetails, publishState, waitsShown } from './visibility.js';
 
-export function startUpkeep(task: Task): void {
+export function startBackgroundLoops(task: Task): void {
   void followLifecycle(task);
   void publishState(task);
   void publishDetails(task);
   void flushLog(task);
-  void returnStraySlots(task);
+  void releaseUnwantedSlots(task);
   void enforceDeadline(task);
   if (task.state.lineage) void keepControllerInformed(task, task.state.lineage.parentId);
 }
@@ -30,24 +30,24 @@ function causeOf(to: TaskState, from: TaskState): string {
 async function followLifecycle(task: Task): Promise<void> {
   const { state } = task;
   for (;;) {
-    await task.until(() => !state.ending && task.isSettled && workingState(state) !== state.lifecycle);
-    if (!state.ending) task.move(workingState(state), causeOf(workingState(state), state.lifecycle));
+    await task.waitFor(() => !state.ending && task.isStable && workingState(state) !== state.lifecycle);
+    if (!state.ending) task.moveTo(workingState(state), causeOf(workingState(state), state.lifecycle));
   }
 }
 
-/** Logs the entries that no other activity has taken along. */
+/** Stores the log entries that no other activity has sent. */
 async function flushLog(task: Task): Promise<void> {
   const { state } = task;
   for (;;) {
-    await task.until(() => state.outbox.length > 0 && task.isSettled && !task.draining && !state.ending);
-    if (state.outbox.length > 0) await task.chore('recordEvents', {}, { summary: 'Log' }).catch(reasonOf);
+    await task.waitFor(() => state.outbox.length > 0 && task.isStable && !task.continuingAsNew && !state.ending);
+    if (state.outbox.length > 0) await task.runAlways('recordEvents', {}, { summary: 'Log' }).catch(reasonOf);
   }
 }
 
-async function returnStraySlots(task: Task): Promise<void> {
+async function releaseUnwantedSlots(task: Task): Promise<void> {
   for (;;) {
-    await condition(() => task.straySlots.length > 0);
-    for (const slot of task.straySlots.splice(0)) void release(task, slot);
+    await condition(() => task.unwantedSlots.length > 0);
+    for (const slot of task.unwantedSlots.splice(0)) void release(task, slot);
   }
 }
 
@@ -61,12 +61,12 @@ async function enforceDeadline(task: Task): Promise<void> {
   });
 }
 
-/** Reports each change, and now and then without one: a controller that was terminated can't say so. */
+/** Reports each change, and at intervals too: a failed report is the only sign that the controller was terminated. */
 async function keepControllerInformed(task: Task, parentId: string): Promise<void> {
   const { state } = task;
   const news = (): string => [state.lifecycle === 'waiting_input', ...waitingFor(state).map(({ id }) => id)].join(' ');
   while (!state.ending) {
-    await task.until(() => !task.draining);
+    await task.waitFor(() => !task.continuingAsNew);
     const reported = news();
     const report = {
       id: task.id,

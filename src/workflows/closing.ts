@@ -2,7 +2,7 @@ import { ApplicationFailure, CancelledFailure, setCurrentDetails, upsertMemo } f
 import type { Ending } from '../core/contracts/common.js';
 import { detailsOf } from '../core/details.js';
 import { bareResult } from '../core/result.js';
-import { hasReadUntrusted } from '../core/state.js';
+import { hasReadUntrusted, openOrders } from '../core/state.js';
 import type { TaskResult } from '../core/task.js';
 import { reasonOf } from './activities.js';
 import { progressOf } from './activity-inputs.js';
@@ -10,23 +10,22 @@ import { reportSignal } from './messages.js';
 import { settleEffects } from './rollback.js';
 import { signalIfOpen } from './signals.js';
 import { releaseAll } from './slots.js';
-import { openOrders } from './sub-agents.js';
 import type { Task } from './task.js';
 
-/** Lets what is under way come to rest, undoes what must be undone, and ends the workflow as the task ended. */
+/** Waits for running activities and sub-agents, rolls back if need be, and ends the workflow with the task's result. */
 export async function close(task: Task): Promise<TaskResult> {
   const { state } = task;
   const { status, reason, output, verification } = state.ending as Ending;
   const ending = { status, reason, output, verification };
-  await task.until(() => task.busy === 0 && openOrders(task).length === 0 && !task.draining);
+  await task.waitFor(() => task.inFlight === 0 && openOrders(task.state).length === 0 && !task.continuingAsNew);
   await releaseAll(task);
-  // Only the root undoes, so that an executor's writes stay in force for the one that takes its order over.
+  // Only the root undoes, so that a sub-agent's writes stay in force for the one that takes its order over.
   if (ending.status !== 'done' && state.mayHaveWritten && !state.lineage) await settleEffects(task);
-  while (task.draining) await task.until(() => !task.draining);
+  while (task.continuingAsNew) await task.waitFor(() => !task.continuingAsNew);
   task.closing = true;
 
-  task.move(ending.status, ending.reason?.message ?? 'The answer is ready.');
-  const result = state.begun ? await record(task, ending) : bareResult(task.id, ending);
+  task.moveTo(ending.status, ending.reason?.message ?? 'The answer is ready.');
+  const result = state.begun ? await recordResult(task, ending) : bareResult(task.id, ending);
   const reported = new Map(result.steps.map((step) => [step.id, step]));
   for (const entry of state.steps)
     Object.assign(entry, { status: reported.get(entry.step.id)?.status ?? entry.status });
@@ -39,9 +38,9 @@ export async function close(task: Task): Promise<TaskResult> {
   return endWorkflow(task, result);
 }
 
-async function record(task: Task, ending: Ending): Promise<TaskResult> {
+async function recordResult(task: Task, ending: Ending): Promise<TaskResult> {
   const { plan, counts, outbox } = task.state;
-  while (outbox.length > 100) await task.chore('recordEvents', {}, { summary: 'Log' }).catch(reasonOf);
+  while (outbox.length > 100) await task.runAlways('recordEvents', {}, { summary: 'Log' }).catch(reasonOf);
   const closing = {
     ...(await progressOf(task)),
     ending,
@@ -50,11 +49,11 @@ async function record(task: Task, ending: Ending): Promise<TaskResult> {
   };
   if (task.profile.learns) {
     const input = { ...closing, origin: plan?.origin, template: plan?.template, revisions: counts.revisions };
-    // What a task teaches is worth a few tries, but never its result.
-    await task.chore('learn', input, { summary: 'Remember', retry: { maximumAttempts: 3 } }).catch(reasonOf);
+    // A failure to learn must not change the task's result.
+    await task.runAlways('learn', input, { summary: 'Remember', retry: { maximumAttempts: 3 } }).catch(reasonOf);
   }
   return task
-    .chore('closeTask', closing, { summary: 'Record the result' })
+    .runAlways('closeTask', closing, { summary: 'Record the result' })
     .catch((error) => bareResult(task.id, { status: 'failed', reason: reasonOf(error) }));
 }
 
@@ -64,7 +63,7 @@ async function endWorkflow(task: Task, result: TaskResult): Promise<TaskResult> 
   if (status === 'failed') throw ApplicationFailure.nonRetryable(reason?.message, reason?.code, result);
   // A cancellation carries no details.
   upsertMemo({ result });
-  if (!task.cancelled) await task.chore('cancelTask', {}, { summary: 'Mark as cancelled' });
-  await task.until(() => task.cancelled);
+  if (!task.cancelled) await task.runAlways('cancelTask', {}, { summary: 'Mark as cancelled' });
+  await task.waitFor(() => task.cancelled);
   throw new CancelledFailure(reason?.message);
 }

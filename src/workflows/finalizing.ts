@@ -6,7 +6,7 @@ import type { Task } from './task.js';
 
 export interface Observation {
   findings: string[];
-  /** The observer could not be asked, which is no pass, and no reason to send the work back either. */
+  /** The observer could not be asked. The result is then unverified, and is not sent back for correction. */
   down?: boolean;
 }
 
@@ -18,17 +18,17 @@ export async function observe(
 ): Promise<Observation> {
   const input = { position, value, path: order?.path ?? task.path, order: order?.order, answers: task.state.answers };
   try {
-    return await task.act('observe', input, { summary: 'Check the result' });
+    return await task.runWhenActive('observe', input, { summary: 'Check the result' });
   } catch (error) {
     return { findings: [`The observer could not check the result: ${reasonOf(error).message}`], down: true };
   }
 }
 
-/** One move toward the task's answer: write it, have it observed, or deliver it. */
+/** Takes the next step toward the task's answer: write it, have the observer check it, correct it, or deliver it. */
 export async function finalize(task: Task): Promise<void> {
   const { state } = task;
-  await task.until(() => task.mayAct());
-  if (state.replans.length > 0) return task.enter('executing', 'A replan came before the answer.');
+  await task.waitFor(() => task.mayRun());
+  if (state.replans.length > 0) return task.enterPhase('executing', 'A replan came before the answer.');
   state.draft ??= { revisions: 0 };
   const { draft } = state;
   const observed = task.profile.observed || state.brief?.observed === true;
@@ -48,7 +48,7 @@ export async function finalize(task: Task): Promise<void> {
   } else {
     const findings = [...state.findings, ...(draft.findings ?? [])];
     const verification: Verification = { status: findings.length > 0 ? 'unverified' : 'verified', findings };
-    task.move('finalizing', 'The task was resumed.');
+    task.moveTo('finalizing', 'The task was resumed.');
     task.end({
       status: 'done',
       output: draft.answer,
@@ -61,7 +61,7 @@ async function writeAnswer(task: Task, redo?: { answer: Value; findings: string[
   const { counts, draft, plan } = task.state;
   const position = `answer:${counts.revisions}:${redo ? (draft?.revisions ?? 0) + 1 : 0}`;
   const input = { ...(await progressOf(task)), position, needsAnswer: plan?.needsAnswer ?? false, redo };
-  return task.act('writeAnswer', input, { summary: 'Write the answer' });
+  return task.runWhenActive('writeAnswer', input, { summary: 'Write the answer' });
 }
 
 async function rewrite(task: Task, answer: Value, findings: string[]): Promise<void> {

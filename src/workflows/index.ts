@@ -4,18 +4,7 @@ import { ynuoServe as serve } from './serve.js';
 
 export type { TaskRequest, TaskResult, TaskStatus } from '../core/task.js';
 export { agentTask } from './agent-task.js';
-export {
-  abortUpdate,
-  answerUpdate,
-  approveUpdate,
-  pauseUpdate,
-  rejectUpdate,
-  replanSignal,
-  replanUpdate,
-  resolveUpdate,
-  resumeUpdate,
-  statusQuery,
-} from './messages.js';
+export * from './public-messages.js';
 
 // A worker must register these two, but only Ynuo starts them, so their arguments are no part of the API.
 export const ynuoResource: Workflow = resource;

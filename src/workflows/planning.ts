@@ -1,8 +1,9 @@
 import { workflowInfo } from '@temporalio/workflow';
-import type { Planned } from '../core/contracts/judgement.js';
+import { backgroundOf } from '../core/decisions/activity-inputs.js';
+import { askQuestion } from '../core/decisions/input-requests.js';
+import { adoptPlan } from '../core/decisions/planning.js';
 import { reasonOf } from './activities.js';
-import { backgroundOf } from './activity-inputs.js';
-import { awaitVerdict, question } from './human-input.js';
+import { awaitVerdict } from './human-input.js';
 import type { Task } from './task.js';
 
 /** Has the request checked, and reads the agent's limits and policies once for the task's whole life. */
@@ -11,7 +12,7 @@ export async function begin(task: Task): Promise<void> {
   const { request, startedAt, lineage } = state;
   try {
     const firstRunId = workflowInfo().firstExecutionRunId;
-    const { planned, ...begun } = await task.chore(
+    const { planned, ...begun } = await task.runAlways(
       'beginTask',
       { request, firstRunId, startedAt, lineage },
       { summary: 'Check the request' },
@@ -22,8 +23,8 @@ export async function begin(task: Task): Promise<void> {
       priority: request.priority ?? undefined,
       interactive: request.interactive,
     };
-    task.move('planning', 'The request is sound.');
-    if (planned) adopt(task, planned);
+    task.moveTo('planning', 'The request is sound.');
+    if (planned) adoptPlan(task, planned);
   } catch (error) {
     task.fail(reasonOf(error));
   }
@@ -41,24 +42,7 @@ export async function plan(task: Task): Promise<void> {
     state.prompt = undefined;
   }
   const input = { position: `plan:${state.answers.length}`, background: backgroundOf(task), mayAsk: task.interactive };
-  const reply = await task.act('planTask', input, { summary: 'Plan' });
-  if (reply.kind === 'question') state.prompt = question(task, reply.question);
-  else adopt(task, reply);
-}
-
-function adopt(task: Task, { plan, origin, brief, needsAnswer = false, template, reused }: Planned): void {
-  const { state } = task;
-  const kept = new Map(
-    reused?.steps.map(({ id, status, error }) => [
-      id,
-      { status, error, taint: reused.untrusted ? ('choice' as const) : undefined },
-    ]),
-  );
-  state.plan = { goals: plan.goals, output: plan.output, origin, needsAnswer, template, byModel: origin === 'model' };
-  state.brief = brief;
-  state.steps = plan.steps.map((step) => ({ step, status: 'pending', ...kept.get(step.id) }));
-  if (reused) state.archives = [reused.archive];
-  task.reschedule();
-  task.log('plan', `A plan of ${plan.steps.length} steps, from the ${origin}.`, { data: { origin } });
-  task.enter('executing', brief ? `Mode ${brief.mode}. ${brief.reason}` : 'The plan passed its checks.');
+  const reply = await task.runWhenActive('planTask', input, { summary: 'Plan' });
+  if (reply.kind === 'question') state.prompt = askQuestion(task, reply.question);
+  else adoptPlan(task, reply);
 }

@@ -1,5 +1,5 @@
 import { condition, continueAsNew, setHandler, workflowInfo } from '@temporalio/workflow';
-import type { LockNotice } from '../core/contracts/locks.js';
+import type { SlotNotice } from '../core/contracts/slots.js';
 import { agedPriority, type Holder, nextHolder, nextToPreempt, type SlotQueue } from '../core/slot-queue.js';
 import { releaseSignal, slotSignal, ticketSignal } from './messages.js';
 import { trySignal } from './signals.js';
@@ -20,7 +20,7 @@ export async function ynuoResource(queue: SlotQueue = { limit: 1, waiters: [], h
   }
 
   // A notice that can't be delivered shows that the holder's task is gone.
-  async function notify({ id, taskId, resource, until }: Holder, notice: LockNotice['notice']): Promise<void> {
+  async function notify({ id, taskId, resource, until }: Holder, notice: SlotNotice['notice']): Promise<void> {
     noticesOut += 1;
     if (!(await trySignal(taskId, slotSignal, { ticket: id, resource, notice, until }))) drop(id);
     noticesOut -= 1;

@@ -1,7 +1,7 @@
+import { requestReplan } from '../core/decisions/replanning.js';
 import { keepLatest } from '../core/state.js';
 import { reasonOf } from './activities.js';
 import { progressOf } from './activity-inputs.js';
-import { requestReplan } from './replanning.js';
 import type { Task } from './task.js';
 
 /** Starts a progress review of a model-made plan. Reads go on beside it, and writes wait for it. */
@@ -28,7 +28,7 @@ export function startReview(task: Task): void {
 
 async function review(task: Task): Promise<void> {
   const input = { ...(await progressOf(task)), position: `review:${task.state.counts.reviews}` };
-  const { drop, replan, deviation } = await task.act('reviewProgress', input, { summary: 'Review progress' });
+  const { drop, replan, deviation } = await task.runWhenActive('reviewProgress', input, { summary: 'Review progress' });
   if (deviation) keepLatest(task.state.deviations, deviation, 20);
   // Reads have gone on meanwhile, so a step to drop may have started.
   const dropped = drop.map((id) => task.schedule.record(id)).filter(({ status }) => status === 'pending');

@@ -14,9 +14,9 @@ export async function settleEffects(task: Task): Promise<void> {
   task.state.undoing ??= { unserved: [] };
   const { undoing } = task.state;
   if (!undoing.settled) {
-    for (const write of await task.chore('listUnknownWrites', {}, { summary: 'Find writes in doubt' })) {
+    for (const write of await task.runAlways('listUnknownWrites', {}, { summary: 'Find writes in doubt' })) {
       await task
-        .chore('settleWrite', { requestId: write.requestId }, optionsFor(task, write, 'look up'))
+        .runAlways('settleWrite', { requestId: write.requestId }, optionsFor(task, write, 'look up'))
         .catch(reasonOf);
     }
     undoing.settled = true;
@@ -25,10 +25,10 @@ export async function settleEffects(task: Task): Promise<void> {
     if (undoing.write) await undo(task, undoing, undoing.write);
     else {
       undoing.write =
-        (await task.chore('nextUndo', { before: undoing.before }, { summary: 'Find the next write to undo' })) ??
+        (await task.runAlways('nextUndo', { before: undoing.before }, { summary: 'Find the next write to undo' })) ??
         undefined;
       undoing.finished = !undoing.write;
-      if (undoing.write) task.move('rolling_back', task.state.ending?.reason?.message ?? 'The task did not finish.');
+      if (undoing.write) task.moveTo('rolling_back', task.state.ending?.reason?.message ?? 'The task did not finish.');
     }
   }
 }
@@ -44,7 +44,7 @@ async function undo(task: Task, undoing: Undoing, write: Write): Promise<void> {
   const { requestId, resource, taskQueue } = write;
   const passOver = (): void => void Object.assign(undoing, { write: undefined, before: write.sequence });
   const abandon = async (problem: string): Promise<void> => {
-    await task.chore('abandonUndo', { requestId, problem });
+    await task.runAlways('abandonUndo', { requestId, problem });
     passOver();
   };
   const unserved = `No worker served the task queue "${taskQueue}" in time.`;
@@ -52,7 +52,7 @@ async function undo(task: Task, undoing: Undoing, write: Write): Promise<void> {
 
   const send = async (_scope?: unknown, slotUntil?: number): Promise<void> => {
     try {
-      const reply = await task.chore('undoWrite', { requestId, slotUntil }, optionsFor(task, write, 'undo'));
+      const reply = await task.runAlways('undoWrite', { requestId, slotUntil }, optionsFor(task, write, 'undo'));
       if (reply.kind === 'settled') passOver();
     } catch (error) {
       const { code, message } = reasonOf(error);

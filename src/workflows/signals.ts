@@ -23,5 +23,5 @@ export function signalIfOpen<Args extends unknown[]>(
   signal: SignalDefinition<Args> | string,
   ...args: Args
 ): Promise<boolean> {
-  return task.track(() => trySignal(workflowId, signal, ...args));
+  return task.trackInFlight(() => trySignal(workflowId, signal, ...args));
 }

@@ -1,6 +1,6 @@
 import { CancellationScope, condition } from '@temporalio/workflow';
 import type { ToolPolicy } from '../core/contracts/calls.js';
-import type { LockNotice } from '../core/contracts/locks.js';
+import type { SlotNotice } from '../core/contracts/slots.js';
 import { resourceWorkflowId } from '../core/names.js';
 import { callsOf, type Slot, type SlotHolder } from '../core/work.js';
 import { releaseSignal } from './messages.js';
@@ -13,7 +13,7 @@ export interface SlotNeed {
   preemptible: boolean;
 }
 
-/** A read that has made way this often keeps its slot. */
+/** A read that has been pre-empted this often keeps its slot. */
 const maxPreemptions = 2;
 /** Time in a lease for the grant to arrive and for a dead worker to be noticed. */
 const leaseMargin = 15_000;
@@ -22,9 +22,9 @@ function holdersOf({ state }: Task): SlotHolder[] {
   return [...state.works.flatMap(callsOf), ...(state.undoing ? [state.undoing] : [])];
 }
 
-export function takeNotice(task: Task, { ticket, resource, notice, until }: LockNotice): void {
+export function applySlotNotice(task: Task, { ticket, resource, notice, until }: SlotNotice): void {
   const slot = holdersOf(task).find((holder) => holder.slot?.ticket === ticket)?.slot;
-  if (!slot) task.straySlots.push({ ticket, resource });
+  if (!slot) task.unwantedSlots.push({ ticket, resource });
   else if (notice === 'granted') slot.until = until;
   else slot.preempted = true;
 }
@@ -38,24 +38,22 @@ export async function withSlot(
 ): Promise<void> {
   const undoing = holder === task.state.undoing;
   const stopped = (): boolean => !undoing && Boolean(task.state.paused || task.state.ending);
-  if (!holder.slot) await task.until(() => !stopped());
+  if (!holder.slot) await task.waitFor(() => !stopped());
   // Not the run's ID, which a reset changes while it replays the notices for the old one.
-  holder.slot ??= { ticket: `${task.begun.task}:${task.serial()}`, resource: resource.name };
+  holder.slot ??= { ticket: `${task.begun.task}:${task.nextSerial()}`, resource: resource.name };
   const { slot } = holder;
   if (!slot.queued) {
     const ticket = {
-      ...{
-        id: slot.ticket,
-        taskId: task.id,
-        owner: task.begun.root,
-        resource: resource.name,
-        limit: resource.limit,
-        priority,
-      },
+      id: slot.ticket,
+      taskId: task.id,
+      owner: task.begun.root,
+      resource: resource.name,
+      limit: resource.limit,
+      priority,
       preemptible: preemptible && (holder.preemptions ?? 0) < maxPreemptions,
       lease: 2 * resource.timeout + leaseMargin,
     };
-    await task.chore('requestSlot', { ticket }, { summary: `Queue for ${resource.name}` });
+    await task.runAlways('requestSlot', { ticket }, { summary: `Queue for ${resource.name}` });
     slot.queued = true;
   }
   await condition(() => slot.until !== undefined || stopped());
@@ -73,7 +71,7 @@ export async function release(task: Task, { ticket, resource }: Pick<Slot, 'tick
   await signalIfOpen(task, resourceWorkflowId(resource), releaseSignal, ticket);
 }
 
-/** Gives back what calls that were cut short still hold. */
+/** Releases the slots of calls that the task's ending cut short. */
 export async function releaseAll(task: Task): Promise<void> {
   for (const call of task.state.works.flatMap(callsOf)) {
     const { slot } = call;

@@ -1,13 +1,14 @@
-// A controller's side of its executors' tasks. They are abandoned children that report by signal, because a run that
+// A controller's side of its sub-agents' tasks. They are abandoned children that report by signal, because a run that
 // has continued as new can't await the children of the run before it.
+
 import { ChildWorkflowCancellationType, ParentClosePolicy, startChild, TemporalFailure } from '@temporalio/workflow';
 import type { Ending } from '../core/contracts/common.js';
+import { commandFor } from '../core/decisions/orders.js';
 import { toMilliseconds } from '../core/durations.js';
 import { markdownLine, summaryChars } from '../core/markdown.js';
 import { taskWorkflowType, workflowTaskTimeout } from '../core/names.js';
 import type { AgentStep } from '../core/plan.js';
-import type { State } from '../core/state.js';
-import type { Order, OrderReport, Work } from '../core/work.js';
+import type { Order, Work } from '../core/work.js';
 import { verdictSignal } from './messages.js';
 import { signalIfOpen } from './signals.js';
 import type { Task } from './task.js';
@@ -15,21 +16,8 @@ import { waitUntil } from './time.js';
 
 const longestCheckInterval = 600_000;
 
-export function openOrders({ state }: Task): Order[] {
-  return state.works.flatMap(({ stage }) => (stage.at === 'order' ? [stage.order] : []));
-}
-
-export function takeReport(task: Task, report: OrderReport): void {
-  const order = openOrders(task).find(({ id }) => id === report.id);
-  if (!order) return;
-  order.report = report;
-  order.ending ??= report.ending;
-  order.verdicts = order.verdicts.filter(({ id }) => report.waitingFor.some((wait) => wait.id === id));
-  task.changed = true;
-}
-
-/** Starts the executor's task, passes commands and verdicts on to it, and returns how it ended. */
-export async function superviseExecutor(task: Task, work: Work, order: Order): Promise<Ending> {
+/** Starts the sub-agent's task, passes commands and verdicts on to it, and returns how it ended. */
+export async function superviseSubAgent(task: Task, work: Work, order: Order): Promise<Ending> {
   const command = (): Order['told'] => {
     const wanted = commandFor(task.state);
     return wanted === (order.told ?? 'resume') ? undefined : wanted;
@@ -37,7 +25,7 @@ export async function superviseExecutor(task: Task, work: Work, order: Order): P
   const unsent = (): Order['verdicts'][number] | undefined => order.verdicts.find(({ sent }) => !sent);
 
   while (!order.ending) {
-    await task.until(() => !task.draining);
+    await task.waitFor(() => !task.continuingAsNew);
     const [next, verdict] = [command(), unsent()];
     if (order.startedAt === undefined) {
       if (task.state.ending) return { status: 'aborted' };
@@ -61,11 +49,6 @@ export async function superviseExecutor(task: Task, work: Work, order: Order): P
   return order.ending;
 }
 
-function commandFor({ ending, paused }: State): Order['told'] {
-  if (ending) return ending.interrupts ? 'abort' : 'ynuo.stop';
-  return paused ? 'pause' : 'resume';
-}
-
 async function start(task: Task, work: Work, order: Order): Promise<void> {
   const {
     mode,
@@ -81,7 +64,7 @@ async function start(task: Task, work: Work, order: Order): Promise<void> {
     untrusted: work.untrusted,
   };
   try {
-    const child = await task.track(() =>
+    const child = await task.trackInFlight(() =>
       startChild(taskWorkflowType, {
         workflowId: order.id,
         taskQueue: order.taskQueue,
@@ -99,7 +82,7 @@ async function start(task: Task, work: Work, order: Order): Promise<void> {
       order.checkAt = 0;
     });
   } catch (error) {
-    // After a reset the executor's task may still be running, and it reports to this run as it did to the old one.
+    // After a reset the sub-agent's task may still be running, and it reports to this run as it did to the old one.
     if (!(error instanceof TemporalFailure)) throw error;
   }
   order.startedAt = Date.now();
@@ -107,13 +90,13 @@ async function start(task: Task, work: Work, order: Order): Promise<void> {
 
 async function check(task: Task, order: Order, startedAt: number): Promise<void> {
   const timeout = toMilliseconds(task.limits.orderTimeout);
-  // An executor that has begun is waited for, unless another could take over or the task is ending.
+  // A sub-agent that has begun is waited for, unless another could take over or the task is ending.
   const mayMoveOn = !order.report || order.alternatives > 0 || task.state.ending !== undefined;
   const unservedFor = mayMoveOn ? (task.state.ending && !order.report ? 0 : timeout) : undefined;
   order.checkAt =
     Date.now() +
     (task.state.ending ? 5_000 : Math.min(Math.max(timeout / 2, (Date.now() - startedAt) / 4), longestCheckInterval));
-  const ending = await task.chore(
+  const ending = await task.runAlways(
     'checkOrder',
     { workflowId: order.id, taskQueue: order.taskQueue, unservedFor },
     { summary: `Look in on ${order.agent}` },

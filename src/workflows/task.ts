@@ -1,148 +1,95 @@
 import { type ActivityOptions, CancellationScope, condition, workflowInfo } from '@temporalio/workflow';
-import type { Profile } from '../core/contracts/activities.js';
-import type { ToolPolicy } from '../core/contracts/calls.js';
-import type { Ending, ForTask, LogEntry } from '../core/contracts/common.js';
-import type { Reason } from '../core/errors.js';
-import { clip } from '../core/json.js';
-import { canMove } from '../core/lifecycle.js';
-import type { Limits } from '../core/limits.js';
-import { Schedule } from '../core/schedule.js';
-import { keepLatest, type State } from '../core/state.js';
-import type { TaskState } from '../core/task.js';
+import type { Ending, ForTask } from '../core/contracts/common.js';
+import { TaskMachine } from '../core/decisions/task-machine.js';
+import type { State } from '../core/state.js';
 import type { Work } from '../core/work.js';
 import { type ActivityName, type InputOf, type ResultOf, runActivity } from './activities.js';
 
 type Input<Name extends ActivityName> = Omit<InputOf<Name>, keyof ForTask>;
 
-export interface ActOptions extends ActivityOptions {
-  /** A failure elsewhere in the task lets it finish. */
+export interface RunOptions extends ActivityOptions {
+  /** The activity is left to finish when the task fails. Only an abort cancels it. */
   write?: boolean;
-  /** Lets the caller cancel it. */
+  /** Lets the caller cancel the activity. */
   scope?: CancellationScope;
 }
 
-/** Where code waits that must not go on in this run. What it knew is in the state. */
-export function never(): Promise<never> {
+/** Stops code that must not go on in this run. The next run, if any, starts it again from the state. */
+function suspendForever(): Promise<never> {
   return new Promise(() => {});
 }
 
 /**
- * One run of a task's workflow: the state, and the gates through which everything that acts on it must pass.
- * Code that waits at a gate is left behind by continue-as-new and is started again from the state, so it must
- * write what it learns into the state before it next waits.
+ * One run of a task's workflow: its state machine, and the only ways to start an activity.
+ * Continue-as-new drops all code that is waiting and starts it again from the state. So code must write what it has
+ * learned into the state before it next waits.
  */
-export class Task {
-  readonly id = workflowInfo().workflowId;
-  schedule!: Schedule;
-  /** Activities and signals under way. Continue-as-new and the end wait for none to be left. */
-  busy = 0;
-  draining = false;
+export class Task extends TaskMachine {
+  /** Activities and signals that have not ended. Continue-as-new and the end of the task wait for them. */
+  inFlight = 0;
+  continuingAsNew = false;
   /** The result is being put together, so this run is the last. */
   closing = false;
   cancelled = false;
-  /** The executing loop has yet to look at a change. */
-  changed = false;
   toolCallsRunning = 0;
-  /** Slots that were granted to nobody who still wants them. */
-  readonly straySlots: { ticket: string; resource: string }[] = [];
-  private policies = new Map<string, ToolPolicy>();
-  private readonly running = new Map<CancellationScope, boolean>();
+  /** Slots that were granted to calls which no longer want them. */
+  readonly unwantedSlots: { ticket: string; resource: string }[] = [];
+  private readonly cancellable = new Map<CancellationScope, { write: boolean }>();
 
-  constructor(readonly state: State) {
-    this.reschedule();
+  constructor(state: State) {
+    const { workflowId, runId } = workflowInfo();
+    super(state, { workflowId, runId, now: () => Date.now() });
   }
 
-  get profile(): Profile {
-    return this.begun.profile;
+  /** The scheduler has handled every change, so the state is worth showing to others. */
+  get isStable(): boolean {
+    return !this.changed || this.state.phase !== 'executing' || !this.mayRun();
   }
 
-  get limits(): Limits {
-    return this.profile.limits;
+  override mayRun(work?: Work): boolean {
+    return !this.continuingAsNew && super.mayRun(work);
   }
 
-  get begun(): NonNullable<State['begun']> {
-    if (!this.state.begun) throw new Error('The task has not begun.');
-    return this.state.begun;
+  override end(ending: Ending, options: { rollback?: boolean; interrupts?: boolean } = {}): void {
+    super.end(ending, options);
+    for (const [scope, { write }] of this.cancellable) if (options.interrupts || !write) scope.cancel();
   }
 
-  get path(): string {
-    return this.state.lineage?.path ?? '';
-  }
-
-  get interactive(): boolean {
-    return this.state.request.interactive !== false;
-  }
-
-  /** The executing loop has looked at every change, so what the state shows is no passing moment. */
-  get isSettled(): boolean {
-    return !this.changed || this.state.phase !== 'executing' || !this.mayAct();
-  }
-
-  policy(tool: string): ToolPolicy {
-    return this.policies.get(tool) ?? {};
-  }
-
-  reschedule(): void {
-    this.policies = new Map(this.state.begun?.profile.tools);
-    this.schedule = new Schedule(this.state.steps, (tool) => this.policy(tool).write === true);
-    this.changed = true;
-  }
-
-  serial(): number {
-    return ++this.state.counts.serial;
-  }
-
-  /** Whether the work may act now. While the plan is revised it may not, since it may be taken away. */
-  mayAct(work?: Work): boolean {
-    const { ending, paused, phase, works } = this.state;
-    return !ending && !paused && !this.draining && (!work || (phase === 'executing' && works.includes(work)));
-  }
-
-  /** Checks again after waking, because another waiter that woke first may have changed things. */
-  async until(ready: () => boolean): Promise<void> {
+  /** Like Temporal's `condition`, but checks again after waking: a waiter that woke first may have changed things. */
+  async waitFor(ready: () => boolean): Promise<void> {
     while (!ready()) await condition(ready);
   }
 
-  /** Runs an activity that moves the task on. It is cancelled if the task ends first, and then never returns. */
-  async act<Name extends ActivityName>(
+  /** Runs an activity once the task is not paused. If the task ends first, it is cancelled and this never returns. */
+  async runWhenActive<Name extends ActivityName>(
     name: Name,
     input: Input<Name>,
-    options: ActOptions = {},
+    options: RunOptions = {},
   ): Promise<ResultOf<Name>> {
-    while (!this.mayAct()) await condition(() => this.mayAct());
+    while (!this.mayRun()) await condition(() => this.mayRun());
     const { write = false, scope = new CancellationScope(), ...rest } = options;
-    this.running.set(scope, write);
+    this.cancellable.set(scope, { write });
     try {
-      return await scope.run(() => this.activity(name, input, rest));
+      return await scope.run(() => this.runNow(name, input, rest));
     } catch (error) {
       if (!this.state.ending) throw error;
     } finally {
-      this.running.delete(scope);
+      this.cancellable.delete(scope);
     }
-    return never();
+    return suspendForever();
   }
 
-  /** Runs an activity that must run even while the task is paused or ending. */
-  async chore<Name extends ActivityName>(
+  /** Runs an activity even while the task is paused or ending. */
+  async runAlways<Name extends ActivityName>(
     name: Name,
     input: Input<Name>,
     options?: ActivityOptions,
   ): Promise<ResultOf<Name>> {
-    return this.draining ? never() : this.activity(name, input, options);
+    return this.continuingAsNew ? suspendForever() : this.runNow(name, input, options);
   }
 
-  /** Counts a signal or a child's start as under way. */
-  async track<T>(action: () => Promise<T>): Promise<T> {
-    this.busy += 1;
-    try {
-      return await action();
-    } finally {
-      this.busy -= 1;
-    }
-  }
-
-  /** Passes no gate. Log entries ride along, which saves an activity for each. */
-  async activity<Name extends ActivityName>(
+  /** Runs an activity even during continue-as-new. Also sends the pending log entries, to save an activity. */
+  async runNow<Name extends ActivityName>(
     name: Name,
     input: Input<Name>,
     options?: ActivityOptions,
@@ -151,64 +98,20 @@ export class Task {
     const entries = begun && !options?.taskQueue ? outbox.splice(0, 100) : [];
     const whole = { task: begun?.task, ...input, ...(entries.length > 0 && { entries }) };
     try {
-      return await this.track(() => runActivity(name, whole as InputOf<Name>, options));
+      return await this.trackInFlight(() => runActivity(name, whole as InputOf<Name>, options));
     } catch (error) {
-      // They may not have been logged. The store takes each only once.
+      // They may not have been logged. Sending them again is safe, since the store takes each once.
       if (name !== 'recordEvents') outbox.unshift(...entries);
       throw error;
     }
   }
 
-  log(type: string, message: string, details: Pick<LogEntry, 'stepId' | 'data'> = {}): void {
-    const key = `${workflowInfo().runId}:${this.serial()}`;
-    this.state.outbox.push({ key, at: Date.now(), type, message: clip(message, 2_000), ...details });
-  }
-
-  /** Logs, and also keeps the entry in the record that `status` shows. */
-  note(type: string, message: string, details?: Pick<LogEntry, 'stepId' | 'data'>): void {
-    keepLatest(this.state.record, { at: new Date().toISOString(), type, message: clip(message, 1_000) }, 50);
-    this.log(type, message, details);
-  }
-
-  move(to: TaskState, cause: string): void {
-    const from = this.state.lifecycle;
-    if (from === to) return;
-    if (!canMove(from, to)) throw new Error(`A task cannot move from ${from} to ${to}.`);
-    this.state.lifecycle = to;
-    this.note('state', `${to}: ${cause}`, { data: { from, to } });
-  }
-
-  enter(phase: State['phase'], cause: string): void {
-    this.state.phase = phase;
-    this.move(phase, cause);
-  }
-
-  /** Decides how the task ends. The first decision stands, though an abort can still interrupt or keep its writes. */
-  end(ending: Ending, { rollback = true, interrupts = false } = {}): void {
-    this.state.ending ??= { ...ending, rollback: ending.status !== 'done', interrupts };
-    this.state.ending.rollback &&= rollback;
-    this.state.ending.interrupts ||= interrupts;
-    for (const [scope, write] of this.running) if (interrupts || !write) scope.cancel();
-  }
-
-  fail(reason: Reason): void {
-    if (this.state.ending) return;
-    // Only the answer is left to write in this phase, and the work that it reports stands.
-    this.end({ status: 'failed', reason }, { rollback: this.state.phase !== 'finalizing' });
-  }
-
-  abort(message: string, rollback = true): void {
-    this.end({ status: 'aborted', reason: { code: 'aborted', message } }, { rollback, interrupts: true });
-  }
-
-  /** Counts one instruction step, repair or replan. Returns why not where none is left. */
-  spendIteration(purpose: string): Reason | undefined {
-    const { counts } = this.state;
-    if (counts.iterations >= this.limits.maxIterations) {
-      const message = `The task has used its ${this.limits.maxIterations} iterations and cannot ${purpose}. Raise limits.maxIterations to allow more.`;
-      return { code: 'max_iterations', message };
+  async trackInFlight<T>(action: () => Promise<T>): Promise<T> {
+    this.inFlight += 1;
+    try {
+      return await action();
+    } finally {
+      this.inFlight -= 1;
     }
-    counts.iterations += 1;
-    return undefined;
   }
 }

@@ -1,13 +1,14 @@
+import { applyStepOutcome } from '../core/decisions/calls.js';
+import type { ToolStep } from '../core/plan.js';
 import type { Call, Work } from '../core/work.js';
 import { runCall } from './calls.js';
-import { accept, recover } from './recovery.js';
 import type { Task } from './task.js';
 
+export function startTool(task: Task, work: Work): void {
+  const { tool } = task.schedule.record(work.stepId).step as ToolStep;
+  work.stage = { at: 'call', call: { tool, position: '', decision: 'plan' } };
+}
+
 export async function makeCall(task: Task, work: Work, call: Call): Promise<void> {
-  const outcome = await runCall(task, work, call);
-  const made = { tool: call.fallbackFor ?? call.tool, args: call.args };
-  if (call.untrusted) work.untrusted = true;
-  if (outcome.kind === 'ok') accept(task, work, outcome.value, made);
-  else if (outcome.reason.code === 'skipped') work.stage = { at: 'skipped', reason: outcome.reason };
-  else recover(task, work, { reason: outcome.reason, call: made, wrong: outcome.wrong, applied: outcome.applied });
+  applyStepOutcome(task, work, call, await runCall(task, work, call));
 }

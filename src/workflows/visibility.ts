@@ -8,15 +8,15 @@ import type { Task } from './task.js';
 export const waitsShown = 20;
 
 /** Changes whenever what others see of the task does. */
-function outlook({ state }: Task): string {
+function visibleState({ state }: Task): string {
   return [state.lifecycle, ...waitingFor(state).map(({ id }) => id)].join(' ');
 }
 
 /** The memo shows the task's state even when no worker is up to answer a query. */
 export async function publishState(task: Task): Promise<void> {
   const { agent, principal, searchable } = task.profile;
-  for (let shown = ''; ; shown = outlook(task)) {
-    await condition(() => task.isSettled && outlook(task) !== shown);
+  for (let shown = ''; ; shown = visibleState(task)) {
+    await condition(() => task.isStable && visibleState(task) !== shown);
     const state = task.state.lifecycle;
     upsertMemo({ agent, state, waitingFor: waitingFor(task.state).slice(0, waitsShown) });
     if (!searchable) continue;
@@ -32,7 +32,7 @@ export async function publishState(task: Task): Promise<void> {
 export async function publishDetails(task: Task): Promise<void> {
   const moment = (): string => `${workflowInfo().historyLength} ${task.state.lifecycle} ${task.state.counts.serial}`;
   for (let shown = ''; ; shown = moment()) {
-    await condition(() => task.isSettled && moment() !== shown);
+    await condition(() => task.isStable && moment() !== shown);
     setCurrentDetails(detailsOf(task.state));
   }
 }

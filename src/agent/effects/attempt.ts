@@ -56,7 +56,7 @@ export async function attempt<T>(
   }
 }
 
-export interface Mishap {
+export interface AttemptFailure {
   reason: Reason;
   /** The same call would fail again. */
   wrong: boolean;
@@ -65,7 +65,7 @@ export interface Mishap {
   retryAfter?: number;
 }
 
-export function mishapOf(failed: Exclude<Attempt, { ended: 'returned' }>, timeout: number): Mishap {
+export function attemptFailureOf(failed: Exclude<Attempt, { ended: 'returned' }>, timeout: number): AttemptFailure {
   if (failed.ended !== 'threw') {
     const message = failed.ended === 'timeout' ? `It did not answer within ${timeout} ms.` : 'It was cancelled.';
     return { reason: { code: 'tool_timeout', message }, wrong: false, harmless: false };
@@ -80,6 +80,6 @@ export function mishapOf(failed: Exclude<Attempt, { ended: 'returned' }>, timeou
 }
 
 /** Cut only after masking, which could miss half a secret. */
-export function shortened({ code, message }: Reason): Reason {
+export function clipReason({ code, message }: Reason): Reason {
   return { code, message: clip(message, 1_500) };
 }

@@ -1,4 +1,4 @@
-// What stands between a valid call and its first attempt.
+// The checks that a valid call passes before its first attempt.
 import type { CallRequest } from '../../core/contracts/calls.js';
 import { messageOf, YnuoError } from '../../core/errors.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';
@@ -6,11 +6,8 @@ import type { TaskContext } from '../../runtime/task-context.js';
 import { writesLike } from './call-identity.js';
 import type { PreparedCall } from './prepare-call.js';
 
-/** An order that changed hands or came back gets the result of a write that it has already made. */
-export async function earlierExecutorsWrite(
-  task: TaskContext,
-  { intent }: PreparedCall,
-): Promise<LedgerEntry | undefined> {
+/** The same write, if it was made for this work order before the order was reassigned or sent back. */
+export async function inheritedWrite(task: TaskContext, { intent }: PreparedCall): Promise<LedgerEntry | undefined> {
   const { order, path } = task.record;
   if (intent.effect !== 'write' || !order?.writesDone.length) return undefined;
   const writes = await writesLike(task, intent.tool, await task.load(intent.args));

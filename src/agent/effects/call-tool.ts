@@ -4,10 +4,10 @@ import { asSentence } from '../../core/json.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';
 import { acceptanceFailure } from '../../runtime/acceptance-failure.js';
 import type { TaskContext } from '../../runtime/task-context.js';
-import { shortened } from './attempt.js';
-import { approvalNeeded, earlierExecutorsWrite, refuseRepeats } from './call-guards.js';
+import { clipReason } from './attempt.js';
+import { approvalNeeded, inheritedWrite, refuseRepeats } from './call-guards.js';
 import { deliver } from './deliver.js';
-import type { Sending } from './delivery.js';
+import type { SendableDelivery } from './delivery.js';
 import { type PreparedCall, prepareCall } from './prepare-call.js';
 import { findTool } from './recorded-call.js';
 import { applyResolution } from './resolution.js';
@@ -23,7 +23,7 @@ export async function callTool(task: TaskContext, request: CallRequest): Promise
   try {
     call = await prepareCall(task, tool, request);
     if (!call.recorded) {
-      const inherited = await earlierExecutorsWrite(task, call);
+      const inherited = await inheritedWrite(task, call);
       if (inherited) return outcomeOf(task, request, call, inherited);
       await refuseRepeats(task, request, call);
       const why = await approvalNeeded(task, request, call);
@@ -39,8 +39,12 @@ export async function callTool(task: TaskContext, request: CallRequest): Promise
 async function make(task: TaskContext, request: CallRequest, call: PreparedCall): Promise<CallReply> {
   const { tool, intent, parsed } = call;
   const { reconcile } = tool;
-  const delivery: Sending = {
-    ...{ task, tool, intent, decision: request.decision, slotUntil: request.slotUntil },
+  const delivery: SendableDelivery = {
+    task,
+    tool,
+    intent,
+    decision: request.decision,
+    slotUntil: request.slotUntil,
     run: (context) => tool.run(parsed, context),
     inspect: (returned) => inspectResult(tool, parsed, returned),
     reconcile: reconcile && ((context) => reconcile.call(tool, parsed, context)),
@@ -75,7 +79,7 @@ async function refuse(
   error: YnuoError,
   fingerprint?: string,
 ): Promise<CallOutcome> {
-  const reason = shortened(await task.redactor.mask({ code: error.code, message: error.message }));
+  const reason = clipReason(await task.redactor.mask({ code: error.code, message: error.message }));
   const data = { tool, code: reason.code, principal: task.record.principal?.id ?? null };
   await task.log({
     key: `refused:${step.id}:${item}:${position}:${tool}`,
@@ -118,11 +122,11 @@ async function outcomeOf(
         fingerprint,
       };
   }
-  if (request.fallbackFor && call.tool.correctedArgs) await noteCorrection(task, request, call, entry);
+  if (request.fallbackFor && call.tool.correctedArgs) await logCorrection(task, request, call, entry);
   return { kind: 'ok', value: output };
 }
 
-async function noteCorrection(
+async function logCorrection(
   task: TaskContext,
   request: CallRequest,
   { tool, parsed, intent }: PreparedCall,

@@ -1,17 +1,17 @@
-// Takes one call from whatever the ledger says of it to its next resting state. Temporal makes the retries.
+// Sends one call, starting from the state that the ledger has for it. Retries are left to Temporal.
 
 import { retriesOf, timeoutOf } from '../../define/tools/tool-policy.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';
 import { RetryLater } from '../../runtime/retry-later.js';
-import { type Attempt, attempt, mishapOf } from './attempt.js';
+import { type Attempt, attempt, attemptFailureOf } from './attempt.js';
 import { claim } from './claim.js';
-import { type Delivery, record, recordResult, type Sending, save, toolContext } from './delivery.js';
-import { awaitDeadline, reconcile } from './reconcile.js';
+import { type Delivery, record, recordResult, type SendableDelivery, save, toolContext } from './delivery.js';
+import { reconcile, retryAfterDeadline } from './reconcile.js';
 
-/** A call that has lost its worker this often may be what kills them. */
+/** A call whose worker has died this often may be the cause, so it is not sent again. */
 const maxLostAttempts = 5;
 
-function isSpent(delivery: Delivery, entry: LedgerEntry): boolean {
+function isOutOfAttempts(delivery: Delivery, entry: LedgerEntry): boolean {
   if (entry.wrong || entry.failures > retriesOf(delivery.tool) || entry.lost >= maxLostAttempts) return true;
   return entry.failures > 0 && timeLeft(delivery, entry) <= 0;
 }
@@ -24,22 +24,22 @@ function timeLeft({ task }: Delivery, { effect, uncertain }: LedgerEntry): numbe
 
 /**
  * Ends with the call done, failed or unknown. Throws `RetryLater` where another attempt is due.
- * `isNew` spares a read. Should another worker have sent the call meanwhile, the claim is refused.
+ * `isNew` skips the first read of the ledger. That is safe: if another worker has sent the call, the claim is refused.
  */
-export async function deliver(delivery: Sending, isNew = false): Promise<LedgerEntry | 'slot_expired'> {
+export async function deliver(delivery: SendableDelivery, isNew = false): Promise<LedgerEntry | 'slot_expired'> {
   const { task, tool } = delivery;
   let entry = isNew ? delivery.intent : await current(delivery);
   while (entry.state === 'sent' || entry.state === 'retrying') {
     if (entry.state === 'sent') {
-      entry = (await noteLost(delivery, entry)) ?? (await current(delivery));
-    } else if (entry.uncertain && (tool.delivery === 'at-most-once' || isSpent(delivery, entry))) {
+      entry = (await recordLostAttempt(delivery, entry)) ?? (await current(delivery));
+    } else if (entry.uncertain && (tool.delivery === 'at-most-once' || isOutOfAttempts(delivery, entry))) {
       entry = await reconcile(delivery, entry);
-    } else if (isSpent(delivery, entry)) {
+    } else if (isOutOfAttempts(delivery, entry)) {
       entry =
         (await save(delivery, { ...entry, state: 'failed' }, { type: 'tool_outcome', outcome: 'given up' })) ??
         (await current(delivery));
     } else {
-      if (entry.mayBeRunning) awaitDeadline(entry);
+      if (entry.mayBeRunning) retryAfterDeadline(entry);
       task.signal.throwIfAborted();
       const deadline = Date.now() + timeoutOf(tool);
       if (deadline > (delivery.slotUntil ?? deadline)) return 'slot_expired';
@@ -49,7 +49,7 @@ export async function deliver(delivery: Sending, isNew = false): Promise<LedgerE
   return entry;
 }
 
-/** After a reset, a write that happened or may have stands. Anything else is worth sending afresh. */
+/** The call's ledger entry. After a workflow reset, a read or a failed write starts over, and any other write does not. */
 async function current({ task, intent }: Delivery): Promise<LedgerEntry> {
   const entry = await task.store.ledger.get(intent.requestId);
   if (!entry) return intent;
@@ -58,7 +58,7 @@ async function current({ task, intent }: Delivery): Promise<LedgerEntry> {
   return afresh ? { ...intent, version: entry.version, attempts: entry.attempts } : entry;
 }
 
-export function noteLost(delivery: Delivery, entry: LedgerEntry): Promise<LedgerEntry | undefined> {
+export function recordLostAttempt(delivery: Delivery, entry: LedgerEntry): Promise<LedgerEntry | undefined> {
   const lost = entry.lost + 1;
   const message = `Its worker died or stalled during the call${lost > 1 ? `, ${lost} times` : ''}.`;
   // On a stalled worker the attempt may still be using the resource.
@@ -75,7 +75,7 @@ export function noteLost(delivery: Delivery, entry: LedgerEntry): Promise<Ledger
   );
 }
 
-async function send(delivery: Sending, claimed: LedgerEntry): Promise<LedgerEntry> {
+async function send(delivery: SendableDelivery, claimed: LedgerEntry): Promise<LedgerEntry> {
   const { task, tool } = delivery;
   const { attempts, deadline, effect } = claimed;
   const startedAt = Date.now();
@@ -94,9 +94,9 @@ async function send(delivery: Sending, claimed: LedgerEntry): Promise<LedgerEntr
   const made = await attempt(run, { deadline, cancellation: task.signal, awaitOutcome: effect !== 'read' });
   if (made.ended === 'returned') return succeed(made.value, 'ok');
   if ('late' in made && effect !== 'read')
-    void noteLateSuccess(made.late, (value) => succeed(value, 'ok after its timeout'));
+    void recordLateSuccess(made.late, (value) => succeed(value, 'ok after its timeout'));
 
-  const { reason, wrong, harmless, retryAfter } = mishapOf(made, timeoutOf(tool));
+  const { reason, wrong, harmless, retryAfter } = attemptFailureOf(made, timeoutOf(tool));
   const cancelled = task.signal.aborted;
   const entry = await record(
     delivery,
@@ -111,19 +111,19 @@ async function send(delivery: Sending, claimed: LedgerEntry): Promise<LedgerEntr
         wrong: wrong && !cancelled,
         failures: latest.failures + (cancelled ? 0 : 1),
       };
-      return { ...failed, state: isSpent(delivery, failed) && !uncertain ? 'failed' : 'retrying' };
+      return { ...failed, state: isOutOfAttempts(delivery, failed) && !uncertain ? 'failed' : 'retrying' };
     },
   );
   if (entry.state === 'done') return entry;
   task.signal.throwIfAborted();
-  if (entry.attempts === attempts && isSpent(delivery, entry)) return entry;
+  if (entry.attempts === attempts && isOutOfAttempts(delivery, entry)) return entry;
   const backoff = Math.min(500 * 2 ** (entry.failures - 1), 30_000);
   const delay = retryAfter !== undefined && retryAfter > 0 ? retryAfter : backoff;
   throw new RetryLater(`${tool.name}: ${entry.reason?.message}`, Math.min(delay, timeLeft(delivery, entry) + 100));
 }
 
-/** A write that ends after all is no longer unknown. If this can't be recorded, it stays so, which is safe. */
-async function noteLateSuccess(late: Promise<Attempt>, note: (value: unknown) => Promise<unknown>): Promise<void> {
+/** Records a write that succeeds after its timeout. If that fails, the outcome stays unknown, which is safe. */
+async function recordLateSuccess(late: Promise<Attempt>, note: (value: unknown) => Promise<unknown>): Promise<void> {
   const ended = await late;
   if (ended.ended === 'returned') await note(ended.value).catch(() => {});
 }

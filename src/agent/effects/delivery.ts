@@ -6,8 +6,8 @@ import type { LedgerEntry } from '../../platform/store/ledger.js';
 import { retryDuringOutage } from '../../platform/store/outage.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { emitTelemetry } from '../../runtime/telemetry.js';
-import { shortened } from './attempt.js';
-import { type Inspected, keep } from './results.js';
+import { clipReason } from './attempt.js';
+import { type Inspected, saveMasked } from './results.js';
 
 /** One intended read, write or undo, and how to judge its outcome. */
 export interface Delivery {
@@ -21,7 +21,7 @@ export interface Delivery {
   reconcile?(context: ToolContext): ReturnType<NonNullable<Tool['reconcile']>>;
 }
 
-export interface Sending extends Delivery {
+export interface SendableDelivery extends Delivery {
   run(context: ToolContext): unknown;
   /** When its slot of a resource goes to another call. */
   slotUntil?: number;
@@ -68,17 +68,15 @@ export async function save(
   const { type, attempt = entry.attempts, ...details } = audit;
   const { requestId, tool, effect, stepId } = entry;
   const ended = type !== 'tool_call';
-  const reason = entry.reason && shortened(await task.redactor.mask(entry.reason));
+  const reason = entry.reason && clipReason(await task.redactor.mask(entry.reason));
   const error = ended && reason ? { error: reason.message } : undefined;
   const data = {
-    ...{
-      requestId,
-      tool,
-      effect,
-      attempt,
-      principal: task.record.principal?.id ?? null,
-      decision: await task.redactor.mask(decision),
-    },
+    requestId,
+    tool,
+    effect,
+    attempt,
+    principal: task.record.principal?.id ?? null,
+    decision: await task.redactor.mask(decision),
     ...field('input', entry.args),
     ...(ended && field('output', entry.output)),
     ...details,
@@ -93,9 +91,9 @@ export async function save(
 }
 
 /**
- * Records what has become known, over whatever other attempts have saved meanwhile.
- * It outwaits an outage of the store, because giving up would turn a known outcome into an unknown one.
- * `lastSeen` spares a read: where it is out of date, the save is refused and the entry is read after all.
+ * Applies `change` to the call's latest ledger entry, and tries again if another attempt saved first.
+ * It waits out an outage of the store, because giving up would turn a known outcome into an unknown one.
+ * `lastSeen` skips the first read. If it is out of date, the save is refused and the entry is read.
  */
 export async function record(
   delivery: Delivery,
@@ -130,7 +128,7 @@ export function recordResult(
   const change = async (entry: LedgerEntry): Promise<LedgerEntry> => ({
     ...entry,
     state: reason && entry.effect === 'read' ? 'failed' : 'done',
-    output: await keep(delivery.task, output),
+    output: await saveMasked(delivery.task, output),
     reason,
     wrong: reason !== undefined,
     uncertain: false,

@@ -50,15 +50,13 @@ export async function prepareCall(task: TaskContext, tool: Tool, request: CallRe
   const masked = await task.redactor.mask(args);
   const intent: LedgerEntry = {
     ...unsentCall,
-    ...{
-      requestId,
-      effect,
-      task: record.key,
-      path: record.path,
-      taskQueue: record.taskQueue,
-      stepId: request.step.id,
-      tool: tool.name,
-    },
+    requestId,
+    effect,
+    task: record.key,
+    path: record.path,
+    taskQueue: record.taskQueue,
+    stepId: request.step.id,
+    tool: tool.name,
     fingerprint: fingerprintOf(tool.name, masked),
     args: await task.save(masked),
     maskedForRecord: masked !== args || undefined,
@@ -68,7 +66,7 @@ export async function prepareCall(task: TaskContext, tool: Tool, request: CallRe
   return { tool, parsed: valid.value, intent, recorded: entry !== undefined };
 }
 
-/** The plan check has refused these already. This holds even where a plan or a model got round that. */
+/** The plan check refuses such calls too, but a model's call in a ReAct turn or a repair never passes that check. */
 function checkPermission(task: TaskContext, tool: Tool, { fallbackFor }: CallRequest): void {
   const { principal, order } = task.record;
   const missing = missingPermissions(tool, principal).join(' and ');

@@ -1,7 +1,7 @@
 import { timeoutOf } from '../../define/tools/tool-policy.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';
 import { RetryLater } from '../../runtime/retry-later.js';
-import { attempt, mishapOf } from './attempt.js';
+import { attempt, attemptFailureOf } from './attempt.js';
 import { type Delivery, record, recordResult, toolContext } from './delivery.js';
 
 /** Allows for a request that left just before its deadline, and for clocks that differ a little. */
@@ -9,7 +9,7 @@ const deadlineMargin = 250;
 const maxFailedLookups = 3;
 
 /** Hands the activity back to Temporal until the latest attempt can no longer be running. */
-export function awaitDeadline(entry: LedgerEntry, asOf: number = Date.now()): void {
+export function retryAfterDeadline(entry: LedgerEntry, asOf: number = Date.now()): void {
   const end = entry.deadline + deadlineMargin;
   if (asOf >= end) return;
   throw new RetryLater(
@@ -38,7 +38,7 @@ export async function reconcile(delivery: Delivery, entry: LedgerEntry): Promise
   task.signal.throwIfAborted();
   if (asked.ended !== 'returned') {
     const failedLookups = (entry.failedLookups ?? 0) + 1;
-    const problem = mishapOf(asked, deadline - askedAt).reason.message;
+    const problem = attemptFailureOf(asked, deadline - askedAt).reason.message;
     if (failedLookups >= maxFailedLookups) {
       return note('unknown', {
         state: 'unknown',
@@ -57,7 +57,7 @@ export async function reconcile(delivery: Delivery, entry: LedgerEntry): Promise
     );
   }
   if (found?.outcome !== 'absent') return note('unknown', { state: 'unknown' });
-  // Absent so far is not absent for good, unless the attempt's time was up before the question was asked.
-  awaitDeadline(entry, askedAt);
+  // The attempt may still land, so "absent" counts only if the look-up began after the attempt's deadline.
+  retryAfterDeadline(entry, askedAt);
   return note('absent, by reconcile', { state: 'retrying', uncertain: false, failedLookups: 0 });
 }

@@ -1,9 +1,9 @@
 import { activityInfo, Context } from '@temporalio/activity';
-import type { LockTicket } from '../../core/contracts/locks.js';
+import type { SlotTicket } from '../../core/contracts/slots.js';
 import { resourceWorkflowId, resourceWorkflowType, workflowTaskTimeout } from '../../core/names.js';
 import type { Runtime } from '../../runtime/task-context.js';
 
-export async function requestSlot(runtime: Runtime, { ticket }: { ticket: LockTicket }): Promise<void> {
+export async function requestSlot(runtime: Runtime, { ticket }: { ticket: SlotTicket }): Promise<void> {
   await Context.current().client.workflow.signalWithStart(resourceWorkflowType, {
     workflowId: resourceWorkflowId(ticket.resource),
     taskQueue: runtime.resourceQueue ?? activityInfo().taskQueue,

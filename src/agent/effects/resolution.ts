@@ -1,13 +1,13 @@
 import type { CallRequest } from '../../core/contracts/calls.js';
 import { type Delivery, record, recordResult } from './delivery.js';
 
-/** Enters what a person said of an unknown outcome. Returns what is wrong with it, if it can't be used. */
+/** Records what a person said of an unknown outcome. Returns what is wrong with it, if it can't be used. */
 export async function applyResolution(
   delivery: Delivery,
   resolution: NonNullable<CallRequest['resolution']>,
 ): Promise<string | undefined> {
   const entry = await delivery.task.store.ledger.get(delivery.intent.requestId);
-  // The person spoke of one attempt. A retry of this activity must not apply their word to the next.
+  // The resolution is about one attempt. A retry of this activity must not apply it to a later one.
   if (entry?.state !== 'unknown' || entry.attempts !== resolution.attempt) return undefined;
   const audit = { type: 'tool_outcome', outcome: `${resolution.outcome}, by a person` } as const;
   if (resolution.outcome === 'happened') {

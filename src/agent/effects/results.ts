@@ -12,7 +12,7 @@ export interface Inspected {
   reason?: Reason;
 }
 
-/** Holds what a tool returned against its schema and its `check`. */
+/** Checks what a tool returned against its `output` schema and its `check`. */
 export async function inspectResult(tool: Tool, args: unknown, returned: unknown): Promise<Inspected> {
   const refuse = (code: string, problem: string, value: unknown): Inspected => ({
     output: asJson(value).output,
@@ -22,9 +22,9 @@ export async function inspectResult(tool: Tool, args: unknown, returned: unknown
   if (!valid.ok) return refuse('invalid_result', `does not fit its schema: ${valid.problems.join('; ')}`, returned);
   const { output, problem } = asJson(valid.value);
   if (problem) return refuse('invalid_result', problem, null);
-  const verdict = await (async () => tool.check?.(valid.value, args))().catch(messageOf);
-  if (verdict === false) return refuse('check_failed', 'failed its check.', output);
-  return typeof verdict === 'string' ? refuse('check_failed', `failed its check: ${verdict}`, output) : { output };
+  const checked = await (async () => tool.check?.(valid.value, args))().catch(messageOf);
+  if (checked === false) return refuse('check_failed', 'failed its check.', output);
+  return typeof checked === 'string' ? refuse('check_failed', `failed its check: ${checked}`, output) : { output };
 }
 
 function asJson(value: unknown): { output: Json; problem?: string } {
@@ -56,6 +56,6 @@ function refuseLosses(_key: string, value: unknown): unknown {
   return value;
 }
 
-export async function keep(task: TaskContext, output: Json): Promise<Value> {
+export async function saveMasked(task: TaskContext, output: Json): Promise<Value> {
   return task.save(await task.redactor.mask(output));
 }

@@ -5,7 +5,7 @@ import { currentRun } from '../../runtime/current-run.js';
 import { RetryLater } from '../../runtime/retry-later.js';
 import type { Runtime, TaskContext } from '../../runtime/task-context.js';
 import { emitTelemetry } from '../../runtime/telemetry.js';
-import { deliver, noteLost } from './deliver.js';
+import { deliver, recordLostAttempt } from './deliver.js';
 import { reconcile } from './reconcile.js';
 import { entryOf, recordedCall, writeOf } from './recorded-call.js';
 import { isInDoubt } from './report.js';
@@ -28,7 +28,7 @@ export async function settleWrite(
   const inspect = (output: unknown) => inspectResult(tool, args, output);
   const delivery = { task, tool, intent: entry, decision: 'the end of the task', inspect, reconcile: lookUp };
   // Temporal doesn't retry a cancelled activity, so no further attempt has noted that its worker died.
-  if (entry.state === 'sent') await noteLost(delivery, entry);
+  if (entry.state === 'sent') await recordLostAttempt(delivery, entry);
   if (!isInDoubt(entry) || !lookUp) return;
   try {
     await reconcile(delivery, entry);
@@ -55,7 +55,7 @@ export async function undoWrite(
   const { compensate } = tool;
   if (entry.state !== 'done' || task.agent.definition.rollback === false) return { kind: 'settled' };
   if (!compensate) {
-    await noteUndo(task, requestId, {
+    await recordUndo(task, requestId, {
       status: 'applied',
       problem: `${tool.name} has no \`compensate\`, so it could not be undone.`,
     });
@@ -64,7 +64,10 @@ export async function undoWrite(
   const output = structuredClone(await task.redactor.restore(entry.output ? await task.load(entry.output) : null));
   const { task: key, path, taskQueue, stepId, fingerprint, resource } = entry;
   const undo = await deliver({
-    ...{ task, tool, slotUntil, decision: `rollback of ${requestId}` },
+    task,
+    tool,
+    slotUntil,
+    decision: `rollback of ${requestId}`,
     intent: {
       ...unsentCall,
       task: key,
@@ -83,11 +86,11 @@ export async function undoWrite(
     inspect: async () => ({ output: null }),
   });
   if (undo === 'slot_expired') return { kind: 'slot_expired' };
-  if (undo.state === 'done') await noteUndo(task, requestId);
+  if (undo.state === 'done') await recordUndo(task, requestId);
   else if (undo.state === 'failed')
-    await noteUndo(task, requestId, { status: 'undo_failed', problem: `Its undo failed: ${undo.reason?.message}` });
+    await recordUndo(task, requestId, { status: 'undo_failed', problem: `Its undo failed: ${undo.reason?.message}` });
   else
-    await noteUndo(task, requestId, {
+    await recordUndo(task, requestId, {
       status: 'undo_failed',
       problem: `Its undo failed, and may or may not have had its effect: ${undo.reason?.message}`,
     });
@@ -98,11 +101,11 @@ export function abandonUndo(
   task: TaskContext,
   { requestId, problem }: { requestId: string; problem: string },
 ): Promise<void> {
-  return noteUndo(task, requestId, { status: 'undo_failed', problem });
+  return recordUndo(task, requestId, { status: 'undo_failed', problem });
 }
 
 /** Marks the write as undone, or with why it stays in force. */
-async function noteUndo(task: TaskContext, requestId: string, undo?: LedgerEntry['undo']): Promise<void> {
+async function recordUndo(task: TaskContext, requestId: string, undo?: LedgerEntry['undo']): Promise<void> {
   const entry = await entryOf(task.runtime, requestId);
   if (entry.state === 'undone' || (undo && undo.problem === entry.undo?.problem)) return;
   const event = {

@@ -6,16 +6,16 @@ import type { AgentStep } from '../../core/plan.js';
 import { validate } from '../../platform/schemas/schema.js';
 import { acceptanceFailure } from '../../runtime/acceptance-failure.js';
 import type { TaskContext } from '../../runtime/task-context.js';
-import { executorsFor } from './team.js';
+import { subAgentsFor } from './team.js';
 
-/** The executor's worker may run another version of the agent, so the controller checks against its own. */
+/** The sub-agent's worker may run another version of the agent, so the controller checks against its own. */
 export async function acceptOrder(
   task: TaskContext,
   input: ForStep<AgentStep> & { agent: string; value: Value },
 ): Promise<CallOutcome> {
   const result = await task.load(input.value);
-  // Whoever took the order over, the next step expects what the named executor promises.
-  const schema = executorsFor(task, input.step.agent)[0]?.output;
+  // Whoever took the order over, the next step expects what the named sub-agent promises.
+  const schema = subAgentsFor(task, input.step.agent)[0]?.output;
   const valid = schema && (await validate(schema, result));
   const problem =
     valid?.ok === false

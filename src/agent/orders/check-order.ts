@@ -1,4 +1,3 @@
-// What a workflow can only do, or find out, through a client.
 import { Context } from '@temporalio/activity';
 import { type WorkflowExecutionDescription, WorkflowNotFoundError } from '@temporalio/client';
 import { optionalTsToMs } from '@temporalio/common/time';
@@ -8,7 +7,7 @@ import type { Runtime } from '../../runtime/task-context.js';
 /** The value of both `PendingWorkflowTaskState` and `PendingActivityState` for work that no worker has taken. */
 const scheduled = 1;
 
-/** An executor that ends by itself has reported so, before its workflow closes. This finds those that can't. */
+/** A sub-agent that ends by itself has reported so, before its workflow closes. This finds those that can't. */
 export async function checkOrder(
   _runtime: Runtime,
   { workflowId, taskQueue, unservedFor }: { workflowId: string; taskQueue: string; unservedFor?: number },

@@ -10,7 +10,7 @@ import { fence } from '../../platform/model/fence.js';
 import { checkBudgets } from '../../runtime/model-budget.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { isInDoubt } from '../effects/report.js';
-import { executorsFor, taskTypeOf } from './team.js';
+import { subAgentsFor, taskTypeOf } from './team.js';
 
 type OrderRequest = ForStep<AgentStep> & { path: string; failed: string[]; findings: string[] };
 
@@ -24,25 +24,25 @@ export async function prepareOrder(task: TaskContext, request: OrderRequest): Pr
       'This task is as deep as sub-agents may go. Do the work here, or raise limits.maxDepth of the root task.',
     );
   }
-  const [executor, ...others] = executorsFor(task, step.agent).filter(({ name }) => !failed.includes(name));
-  if (!executor) throw new YnuoError('no_executor', `The team has no executor left for an order to "${step.agent}".`);
+  const [subAgent, ...others] = subAgentsFor(task, step.agent).filter(({ name }) => !failed.includes(name));
+  if (!subAgent) throw new YnuoError('no_executor', `The team has no executor left for an order to "${step.agent}".`);
 
   const { goal, inputs } = await contentOf(task, request);
-  await checkInputs(executor.input, inputs, executor.name);
+  await checkInputs(subAgent.input, inputs, subAgent.name);
   const own = task.offeredTools().map(({ name }) => name);
   const tools = step.agent === 'self' ? own.filter((name) => step.tools?.includes(name) ?? true) : undefined;
   const order: WorkOrderInput = { goal, inputs, tools, stepPath: path, writesDone, findings };
   return {
-    agent: executor.name,
-    taskType: taskTypeOf(executor),
-    taskQueue: executor.taskQueue ?? activityInfo().taskQueue,
+    agent: subAgent.name,
+    taskType: taskTypeOf(subAgent),
+    taskQueue: subAgent.taskQueue ?? activityInfo().taskQueue,
     order: await task.store.artifacts.put(task.record.root, order),
     summary: clip((await task.redactor.mask(goal)).trim() || step.id, 300),
     alternatives: others.length,
   };
 }
 
-/** An executor sees only its order, so the results that the step requires but doesn't quote go with it. */
+/** A sub-agent sees only its order, so the results that the step requires but doesn't quote go with it. */
 async function contentOf(task: TaskContext, request: OrderRequest): Promise<{ goal: string; inputs: JsonObject }> {
   const { step } = request;
   const bindings = await task.stepBindings(request);

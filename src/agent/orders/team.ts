@@ -5,8 +5,8 @@ export function taskTypeOf({ taskType, name }: Agent): string {
   return taskType ?? name;
 }
 
-/** The executor that the step names, then the others of its task type. */
-export function executorsFor({ agent }: TaskContext, name: string): Agent[] {
+/** The sub-agent that the step names, then the others of its task type. */
+export function subAgentsFor({ agent }: TaskContext, name: string): Agent[] {
   if (name === 'self') return [{ name: agent.definition.name }];
   const { team = [] } = agent.definition;
   const named = team.find((member) => member.name === name);

@@ -104,20 +104,18 @@ function recordOf(
   const { parent, goal, order } = inherited;
   return {
     ...own,
-    ...{
-      key: digest(parent.root, path),
-      root: parent.root,
-      goal,
-      order,
-      principal: parent.principal,
-      context: parent.context,
-    },
+    key: digest(parent.root, path),
+    root: parent.root,
+    goal,
+    order,
+    principal: parent.principal,
+    context: parent.context,
     limits: {
       ...limits,
       maxDepth: Math.min(limits.maxDepth, parent.limits.maxDepth - 1),
       approvalTimeout: limits.approvalTimeout ?? parent.limits.approvalTimeout,
     },
-    // The controller's deadline reaches its executors as an abort.
+    // The controller's deadline reaches its sub-agents as an abort.
     deadline,
     budgets: [...parent.budgets, budget],
   };

@@ -51,7 +51,7 @@ function byStep(calls: LedgerEntry[], path: string): Map<string, LedgerEntry[]> 
   return groups;
 }
 
-/** The ledger has the last word on a step that wrote. One that the ending cut short has failed, or never acted. */
+/** The ledger decides the status of a step that wrote. A step that the ending cut short is failed, or pending if it never acted. */
 function finalStatus({ status, sent }: StepProgress, writes: LedgerEntry[]): StepStatus {
   if (writes.some((write) => isInDoubt(write) && !write.skipped)) return 'unknown';
   const undone = writes.some(({ state }) => state === 'undone') && !writes.some(({ state }) => state === 'done');

@@ -14,7 +14,10 @@ export async function profileOf(task: TaskContext): Promise<Profile> {
     policyOf(tool, context),
   ]);
   return {
-    ...{ agent, limits, deadline, rollback },
+    agent,
+    limits,
+    deadline,
+    rollback,
     goal: clip(await task.redactor.mask(goal), 300),
     principal: principal && clip(principal.id, 250),
     searchable: await isSearchable(task.runtime),

@@ -3,7 +3,7 @@ import { LRUCache } from 'lru-cache';
 import { searchAttributes } from '../../core/names.js';
 import type { Runtime } from '../../runtime/task-context.js';
 
-const patience = 3_000;
+const probeTimeout = 3_000;
 const answers = new LRUCache<Runtime, Promise<boolean>>({ max: 100, ttl: 60_000 });
 
 /** Whether the namespace has Ynuo's search attributes. A workflow that sets one which it lacks can't go on. */
@@ -17,6 +17,6 @@ export function isSearchable(runtime: Runtime): Promise<boolean> {
 async function probe(): Promise<boolean> {
   const { client } = Context.current();
   const query = Object.values(searchAttributes).map(({ name }) => `${name} = 'none'`);
-  await client.withDeadline(Date.now() + patience, () => client.workflow.count(query.join(' AND ')));
+  await client.withDeadline(Date.now() + probeTimeout, () => client.workflow.count(query.join(' AND ')));
   return true;
 }

@@ -5,8 +5,8 @@ import type { Effect, TaskEvent, TaskRequest, TaskResult } from '../task.js';
 import type { CallOutcome, CallReply, CallRequest, ToolPolicy, Write } from './calls.js';
 import type { Ending, ForStep, ForTask } from './common.js';
 import type { JudgementActivities, Planned, Progress } from './judgement.js';
-import type { LockTicket } from './locks.js';
 import type { Lineage, PreparedOrder } from './orders.js';
+import type { SlotTicket } from './slots.js';
 import type { Scope, Value } from './values.js';
 
 /** What the workflow needs to know of an agent, read once so that editing the config never breaks a replay. */
@@ -36,6 +36,9 @@ export interface RerunPreview {
   repeats: Effect[];
 }
 
+/** `skipped` lists the items whose `when` is false. */
+export type OpenedStep = { skip: true } | { skip: false; items?: number; skipped?: number[] };
+
 export interface ExecutionActivities {
   /** Checks the request, records the task, and loads its plan where no model has to write one. */
   beginTask(input: {
@@ -44,8 +47,8 @@ export interface ExecutionActivities {
     startedAt: number;
     lineage?: Lineage;
   }): Promise<ForTask & { root: string; profile: Profile; planned?: Planned }>;
-  /** Evaluates `when` and `forEach`. `skipped` lists the items whose `when` is false. */
-  openStep(input: ForStep): Promise<{ skip: true } | { skip: false; items?: number; skipped?: number[] }>;
+  /** Evaluates `when` and `forEach`. */
+  openStep(input: ForStep): Promise<OpenedStep>;
   callTool(input: CallRequest): Promise<CallReply>;
   /** Resolves a wait to a duration or a question. */
   prepareWait(input: ForStep<WaitStep>): Promise<{ question?: string; milliseconds?: number; until?: number }>;
@@ -53,16 +56,16 @@ export interface ExecutionActivities {
   joinItems(input: ForTask & { stepId: string; items: number; scope: Scope }): Promise<Value>;
   /** Moves results out of the workflow's state, ahead of continue-as-new. */
   archiveValues(input: ForTask & { values: Record<string, Value> }): Promise<string>;
-  /** Stores a work order for the first executor that is not in `failed`. */
+  /** Stores a work order for the first sub-agent that is not in `failed`. */
   prepareOrder(
     input: ForStep<AgentStep> & { path: string; failed: string[]; findings: string[] },
   ): Promise<PreparedOrder>;
-  /** Looks at an executor's task. Terminates it where no worker has served its queue for `unservedFor` milliseconds. */
+  /** Looks at a sub-agent's task. Terminates it where no worker has served its queue for `unservedFor` milliseconds. */
   checkOrder(input: { workflowId: string; taskQueue: string; unservedFor?: number }): Promise<Ending | null>;
-  /** Checks an executor's result against its schema and the step's rules. */
+  /** Checks a sub-agent's result against its schema and the step's rules. */
   acceptOrder(input: ForStep<AgentStep> & { agent: string; value: Value }): Promise<CallOutcome>;
   /** Queues the ticket with its resource's workflow. Safe to repeat. */
-  requestSlot(input: { ticket: LockTicket }): Promise<void>;
+  requestSlot(input: { ticket: SlotTicket }): Promise<void>;
   /** The writes of the task and its sub-agents that may or may not have happened. */
   listUnknownWrites(input: ForTask): Promise<Write[]>;
   /** Asks the tool's `reconcile`, and sends nothing. */
@@ -72,7 +75,7 @@ export interface ExecutionActivities {
   undoWrite(input: ForTask & { requestId: string; slotUntil?: number }): Promise<{ kind: 'settled' | 'slot_expired' }>;
   /** Notes that a write stays in force, because its undo could not be run. */
   abandonUndo(input: ForTask & { requestId: string; problem: string }): Promise<void>;
-  /** Does nothing but carry `entries`. */
+  /** Only logs `entries`. */
   recordEvents(input: ForTask): Promise<void>;
   /** Keeps the plan and results for a rerun, and puts the task's result together. */
   closeTask(input: Progress & { ending: Ending; needsAnswer: boolean; untrusted: boolean }): Promise<TaskResult>;

@@ -7,7 +7,7 @@ import type { Scope, Value } from './values.js';
 export interface ForTask {
   /** The key of the task's record in the store. */
   task: string;
-  /** Entries of the workflow's own that ride along, to be logged first. */
+  /** The workflow's pending log entries, which the activity logs before its own work. */
   entries?: LogEntry[];
 }
 

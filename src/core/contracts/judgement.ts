@@ -6,7 +6,7 @@ import type { CallOutcome } from './calls.js';
 import type { Ending, ForStep, ForTask, Positioned } from './common.js';
 import type { Scope, Value } from './values.js';
 
-/** What parsing made of the goal. */
+/** The planner's analysis of the goal. */
 export interface Brief {
   taskType: string;
   summary: string;
@@ -80,6 +80,10 @@ export interface Progress extends ForTask {
 
 export type ReplanCause = 'signal' | 'failure' | 'assumption' | 'overrun';
 
+export type Revision = Pick<Planned, 'plan' | 'needsAnswer'>;
+
+export type Judgement = { verdict: 'accepted' } | { verdict: 'refused' | 'contradicts'; message: string };
+
 export interface TurnRequest extends ForStep<InstructionStep>, Positioned {
   background: Background;
   /** Counts from 0. */
@@ -129,14 +133,10 @@ export interface JudgementActivities {
     input: ForTask & Positioned & { background: Background; mayAsk: boolean },
   ): Promise<({ kind: 'planned' } & Planned) | { kind: 'question'; question: string }>;
   /** Returns the steps that replace the unfinished ones. With `plan`, it checks that one and needs no model. */
-  revisePlan(
-    input: Progress & Positioned & { cause: ReplanCause; reason: string; plan?: unknown },
-  ): Promise<{ plan: Plan; needsAnswer?: boolean }>;
+  revisePlan(input: Progress & Positioned & { cause: ReplanCause; reason: string; plan?: unknown }): Promise<Revision>;
   takeTurn(input: TurnRequest): Promise<Turn>;
   /** Judges a result against the step's criterion in words, and its assumptions. */
-  judgeResult(
-    input: ForStep & Positioned & { value: Value },
-  ): Promise<{ verdict: 'accepted' } | { verdict: 'refused' | 'contradicts'; message: string }>;
+  judgeResult(input: ForStep & Positioned & { value: Value }): Promise<Judgement>;
   reflect(input: ReflectRequest): Promise<Reflection>;
   /** Asks whether the plan still heads for the goal. It may drop pending steps, or name a cause to replan. */
   reviewProgress(

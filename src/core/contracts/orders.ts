@@ -10,7 +10,7 @@ export interface Budget {
 /** What a controller hands down with a work order. */
 export interface Lineage {
   parentId: string;
-  /** The key of the controller's record, from which the executor inherits. */
+  /** The key of the controller's record, from which the sub-agent inherits. */
   parent: string;
   /** The steps that led here, each closed by a slash. The root task's path is empty. */
   path: string;
@@ -24,24 +24,21 @@ export interface WorkOrderInput {
   inputs?: JsonObject;
   /** For a temporary sub-agent: the only tools that it may use. */
   tools?: string[];
-  /** The path of all orders of this step, this one's earlier executors included. */
+  /** The path of all orders of this step, this one's earlier sub-agents included. */
   stepPath: string;
-  /** Writes that earlier executors of this order made. */
+  /** Writes that earlier sub-agents of this order made. */
   writesDone: { tool: string; args: Json; output: Json }[];
   /** An observer's findings on an earlier result. */
   findings: string[];
 }
 
-export interface Executor {
+export interface PreparedOrder {
   agent: string;
   taskType: string;
   taskQueue: string;
-}
-
-export interface PreparedOrder extends Executor {
   /** The artifact with its `WorkOrderInput`. */
   order: string;
   summary: string;
-  /** How many other executors could take it over. */
+  /** How many other sub-agents could take it over. */
   alternatives: number;
 }

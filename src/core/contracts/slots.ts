@@ -1,4 +1,4 @@
-export interface LockTicket {
+export interface SlotTicket {
   /** Unique to one call's wait for a slot. */
   id: string;
   /** The workflow to signal. */
@@ -15,8 +15,8 @@ export interface LockTicket {
   lease: number;
 }
 
-/** The payload of the `lock` signal, from a resource's workflow to a task. */
-export interface LockNotice {
+/** The payload of the `ynuo.slot` signal, from a resource's workflow to a task. */
+export interface SlotNotice {
   ticket: string;
   resource: string;
   notice: 'granted' | 'preempted';

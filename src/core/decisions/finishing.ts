@@ -1,30 +1,30 @@
-import { resultKey } from '../core/contracts/values.js';
-import type { Reason } from '../core/errors.js';
-import { clip } from '../core/json.js';
-import { dependenciesOf } from '../core/references.js';
-import { isSatisfied, type StepRecord } from '../core/state.js';
-import { kindOf } from '../core/step-kinds.js';
-import { type Finish, nameOf, type Work } from '../core/work.js';
+import { resultKey } from '../contracts/values.js';
+import type { Reason } from '../errors.js';
+import { clip } from '../json.js';
+import { dependenciesOf } from '../references.js';
+import { isSatisfied, type StepRecord } from '../state.js';
+import { kindOf } from '../step-kinds.js';
+import { type Finish, type Work, workName } from '../work.js';
 import { requestReplan } from './replanning.js';
-import type { Task } from './task.js';
+import type { TaskMachine } from './task-machine.js';
 
-/** No other plan gets round these, and `onError: 'continue'` doesn't pass over them. */
+/** Failures that end the task at once: no replan is tried, and `onError: 'continue'` doesn't apply. */
 const endsTask = new Set(['max_tokens', 'max_cost', 'max_iterations', 'unknown_outcome']);
 
 // The log has every error in full. The state must fit a payload even when all of 10,000 steps fail.
 const errorsKept = 100;
 
-/** Enters finished work in its step's record. Returns `join` when that was the last item of a `forEach` step. */
-export function finish(task: Task, work: Work, how: Finish): 'join' | undefined {
+/** Records finished work in its step's record. Returns `join` when that was the last item of a `forEach` step. */
+export function finishWork(task: TaskMachine, work: Work, how: Finish): 'join' | undefined {
   const { state, schedule } = task;
   const record = schedule.record(work.stepId);
   state.works.splice(state.works.indexOf(work), 1);
   task.changed = true;
   if (how.at === 'expanded') return void schedule.expand(work.stepId);
 
-  noteTaint(task, record, work);
+  keepTaint(task, record, work);
   if (how.at === 'completed') state.values[resultKey(work.stepId, work.item)] = how.value;
-  else if (how.reason) noteError(task, record, work, how.reason, how.at);
+  else if (how.reason) keepError(task, record, work, how.reason, how.at);
 
   if (how.at === 'failed' && (record.step.onError !== 'continue' || endsTask.has(how.reason.code))) {
     return void failStep(task, record, work, how);
@@ -34,7 +34,7 @@ export function finish(task: Task, work: Work, how: Finish): 'join' | undefined 
   return record.status === 'running' && record.items.done === record.items.total ? 'join' : undefined;
 }
 
-function settleStep(task: Task, record: StepRecord, status: 'completed' | 'skipped' | 'failed'): void {
+function settleStep(task: TaskMachine, record: StepRecord, status: 'completed' | 'skipped' | 'failed'): void {
   const { id } = record.step;
   record.status = status;
   task.state.counts.sinceReview += 1;
@@ -45,17 +45,22 @@ function settleStep(task: Task, record: StepRecord, status: 'completed' | 'skipp
   if (!logged) task.log('step', `Step "${id}" ${status}.`, { stepId: id, data: { status } });
 }
 
-function failStep(task: Task, record: StepRecord, work: Work, { reason, final }: Finish & { at: 'failed' }): void {
+function failStep(
+  task: TaskMachine,
+  record: StepRecord,
+  work: Work,
+  { reason, final }: Finish & { at: 'failed' },
+): void {
   const first = record.status === 'running';
   record.status = reason.code === 'unknown_outcome' ? 'unknown' : 'failed';
-  const whole = { code: reason.code, message: `Step "${nameOf(work)}" failed: ${reason.message}` };
+  const whole = { code: reason.code, message: `Step "${workName(work)}" failed: ${reason.message}` };
   if (final || record.step.onError === 'stop' || endsTask.has(reason.code)) task.fail(whole);
   else if (first) requestReplan(task, { cause: 'failure', reason: whole.message, otherwise: whole });
 }
 
-function noteError(task: Task, record: StepRecord, work: Work, reason: Reason, status: string): void {
+function keepError(task: TaskMachine, record: StepRecord, work: Work, reason: Reason, status: string): void {
   const message = work.item === undefined ? reason.message : `Item ${work.item}: ${reason.message}`;
-  task.log('step', `Step "${nameOf(work)}" ${status}: ${reason.message}`, {
+  task.log('step', `Step "${workName(work)}" ${status}: ${reason.message}`, {
     stepId: work.stepId,
     data: { status, code: reason.code },
   });
@@ -63,7 +68,7 @@ function noteError(task: Task, record: StepRecord, work: Work, reason: Reason, s
   else if (task.state.counts.errors++ < errorsKept) record.error = { code: reason.code, message: clip(message, 1_500) };
 }
 
-function noteTaint(task: Task, record: StepRecord, work: Work): void {
+function keepTaint(task: TaskMachine, record: StepRecord, work: Work): void {
   if (!work.untrusted) return;
   const passesOnChoice = dependenciesOf(record.step).some((id) => task.schedule.record(id).taint === 'choice');
   const chosen = 'instruction' in record.step || passesOnChoice || record.taint === 'choice';

@@ -1,0 +1,156 @@
+// What is sent for a tool call, and what follows from each reply: an outcome, a request to a person, or a fallback.
+
+import type { CallFailure, CallOutcome, CallReply, CallRequest } from '../contracts/calls.js';
+import type { ForTask } from '../contracts/common.js';
+import { toMilliseconds } from '../durations.js';
+import type { Reason } from '../errors.js';
+import { dependenciesOf } from '../references.js';
+import { countToolOutcome, keepLatest } from '../state.js';
+import type { Call, CallInputRequest, Verdict, Work } from '../work.js';
+import { stepInput } from './activity-inputs.js';
+import { expiryIn, openRequest } from './input-requests.js';
+import { acceptResult, handleFailure } from './recovery.js';
+import type { TaskMachine } from './task-machine.js';
+
+/** The tool was reached and failed. Any other failure is a refusal, which a fallback must not bypass. */
+const toolFailures = new Set(['tool_failed', 'tool_timeout', 'invalid_result', 'check_failed', 'worker_lost']);
+
+export function requestFor(task: TaskMachine, work: Work, call: Call): Omit<CallRequest, keyof ForTask> {
+  const { tool, args, position, decision, approved, resolution, fallbackFor } = call;
+  const { step, revised } = task.schedule.record(work.stepId);
+  const { state } = task;
+  const chosenByModel = args !== undefined;
+  const usesChoice = dependenciesOf(step).some((id) => task.schedule.record(id).taint === 'choice');
+  const afterUntrusted = chosenByModel ? work.untrusted : usesChoice || state.planUntrusted;
+  const checksRepeats = (chosenByModel || revised) && state.wrongCalls.length > 0;
+  return {
+    ...stepInput(task, work),
+    tool,
+    args,
+    position,
+    decision,
+    approved,
+    resolution,
+    fallbackFor,
+    revised,
+    final: 'tool' in step || undefined,
+    afterUntrusted: afterUntrusted || undefined,
+    wrongCalls: checksRepeats ? state.wrongCalls : undefined,
+  };
+}
+
+export function applyCallReply(task: TaskMachine, work: Work, call: Call, reply: CallReply): void {
+  if (reply.kind === 'slot_expired') return;
+  if (reply.kind !== 'approval') work.sent = true;
+  if (reply.kind === 'ok' || reply.kind === 'failed') {
+    // An untrusted tool's error text is as untrusted as its result.
+    if (task.policy(call.tool).untrusted) call.untrusted = true;
+    if (reply.kind === 'ok') succeed(task, work, call, reply);
+    else fail(task, work, call, reply);
+    return;
+  }
+  const { kind, requestId, attempt, args, message } = reply;
+  if (!task.interactive) {
+    const reason = {
+      code: kind === 'approval' ? 'needs_approval' : kind,
+      message: `${message} The task is not interactive, so nobody was asked.`,
+    };
+    call.outcome = { kind: 'failed', reason, wrong: false };
+    return;
+  }
+  const timeout = kind === 'approval' ? task.limits.approvalTimeout : undefined;
+  const prompt = openRequest(task, {
+    id:
+      kind === 'approval'
+        ? `approval-${requestId.slice(0, 12)}`
+        : `unknown-${requestId.slice(0, 12)}-${task.nextSerial()}`,
+    kind,
+    taskId: task.id,
+    stepId: work.stepId,
+    tool: call.tool,
+    requestId,
+    message,
+    ...('inline' in args ? { args: args.inline } : { argsRef: args.ref }),
+    expiresAt: expiryIn(task, timeout === undefined ? undefined : toMilliseconds(timeout)),
+  });
+  call.prompt = { ...prompt, attempt, fingerprint: reply.fingerprint };
+}
+
+function succeed(task: TaskMachine, work: Work, call: Call, outcome: CallOutcome): void {
+  countToolOutcome(task.state, call.tool, work.stepId, true);
+  // The world has changed, so a call that was wrong may now be right.
+  if (task.policy(call.tool).write) task.state.wrongCalls = [];
+  call.outcome = outcome;
+}
+
+function fail(task: TaskMachine, work: Work, call: Call, failure: CallFailure): void {
+  const { code, message } = failure.reason;
+  const { fallback, write = false } = task.policy(call.tool);
+  if (failure.wrong && failure.fingerprint) keepLatest(task.state.wrongCalls, failure.fingerprint, 20);
+  if (toolFailures.has(code)) countToolOutcome(task.state, call.tool, work.stepId, false);
+  const { earlier } = call;
+  const reason = earlier ? withFallbackFailure(earlier, failure.reason) : failure.reason;
+  if (fallback === undefined || !mayFallBack(task, failure, write)) {
+    call.outcome = { ...failure, reason: code === 'skipped' ? failure.reason : reason };
+    return;
+  }
+  if (!write && failure.wrong && failure.fingerprint) {
+    task.state.readsForFallback ??= [];
+    keepLatest(task.state.readsForFallback, failure.fingerprint, 20);
+  }
+  task.log('fallback', `${call.tool} failed, so ${fallback} is tried: ${message}`, { stepId: work.stepId });
+  call.fallbackFor ??= call.tool;
+  Object.assign(call, {
+    tool: fallback,
+    decision: `fallback for ${call.tool}`,
+    earlier: reason,
+    resolution: undefined,
+  });
+}
+
+function mayFallBack(
+  task: TaskMachine,
+  { reason: { code }, applied, fingerprint }: CallFailure,
+  write: boolean,
+): boolean {
+  if (code === 'repeated_call') return task.state.readsForFallback?.some((read) => read === fingerprint) ?? false;
+  return (toolFailures.has(code) || (code === 'invalid_arguments' && !write)) && !applied;
+}
+
+/** Joins both failures in one message, unless the second only repeats the first. */
+function withFallbackFailure(first: Reason, { code, message }: Reason): Reason {
+  const cause = message.slice(message.indexOf(': ') + 2);
+  if (code === 'repeated_call' || first.message.includes(cause)) return first;
+  return { code: first.code, message: `${first.message} Its fallback failed too. ${message}` };
+}
+
+/** `verdict` is absent where the request expired. */
+export function applyCallVerdict(task: TaskMachine, call: Call, prompt: CallInputRequest, verdict?: Verdict): void {
+  call.prompt = undefined;
+  task.changed = true;
+  if (verdict?.kind === 'unknown_outcome') {
+    call.resolution = { ...verdict.resolution, attempt: prompt.attempt };
+  } else if (verdict?.kind === 'approval' && verdict.approved && prompt.wait.kind === 'approval') {
+    call.approved = prompt.wait.requestId;
+    call.decision += `, approved by ${verdict.by ?? 'a person'}`;
+  } else {
+    const why = verdict?.kind === 'approval' && verdict.reason ? `: ${verdict.reason}` : '.';
+    const message = verdict
+      ? `${verdict.by ?? 'A person'} rejected the call of ${call.tool}${why}`
+      : `Nobody approved the call of ${call.tool} in time.`;
+    if (!verdict) task.record('rejected', message, { stepId: prompt.wait.stepId });
+    keepLatest(task.state.wrongCalls, prompt.fingerprint, 20);
+    task.state.readsForFallback = task.state.readsForFallback?.filter((read) => read !== prompt.fingerprint);
+    call.outcome = { kind: 'failed', reason: { code: 'rejected', message }, wrong: true };
+  }
+}
+
+/** The outcome of a tool step's one call is the outcome of the step. */
+export function applyStepOutcome(task: TaskMachine, work: Work, call: Call, outcome: CallOutcome): void {
+  const made = { tool: call.fallbackFor ?? call.tool, args: call.args };
+  if (call.untrusted) work.untrusted = true;
+  if (outcome.kind === 'ok') acceptResult(task, work, outcome.value, made);
+  else if (outcome.reason.code === 'skipped') work.stage = { at: 'skipped', reason: outcome.reason };
+  else
+    handleFailure(task, work, { reason: outcome.reason, call: made, wrong: outcome.wrong, applied: outcome.applied });
+}

@@ -1,0 +1,51 @@
+// Requests to a person, and their verdicts.
+import { asText, clip } from '../json.js';
+import { openOrders } from '../state.js';
+import type { Wait } from '../task.js';
+import { type InputRequest, inputRequestsOf, type Verdict, waitsOfOrder } from '../work.js';
+import type { TaskMachine } from './task-machine.js';
+
+export function expiryIn(task: TaskMachine, milliseconds: number | undefined): string | undefined {
+  return milliseconds === undefined ? undefined : new Date(task.now() + milliseconds).toISOString();
+}
+
+export function openRequest(task: TaskMachine, wait: Wait): InputRequest {
+  const message = wait.kind === 'question' ? wait.question : wait.message;
+  task.log('waiting', message, { stepId: wait.stepId, data: { id: wait.id, kind: wait.kind } });
+  task.changed = true;
+  return { wait };
+}
+
+export function askQuestion(task: TaskMachine, text: string, stepId?: string, timeout?: number): InputRequest {
+  const id = `${task.path}question-${task.nextSerial()}`;
+  const expiresAt = expiryIn(task, timeout);
+  return openRequest(task, { id, kind: 'question', taskId: task.id, stepId, question: text, expiresAt });
+}
+
+/** Gives a verdict to the request that it names, here or in a sub-agent. */
+export function applyVerdict(task: TaskMachine, id: string, verdict: Verdict): void {
+  const { state } = task;
+  const prompt = [state.prompt, ...state.works.flatMap(inputRequestsOf)].find(
+    (open) => open?.wait.id === id && !open.verdict,
+  );
+  task.changed = true;
+  if (!prompt) {
+    openOrders(task.state)
+      .find((order) => waitsOfOrder(order).some((wait) => wait.id === id))
+      ?.verdicts.push({ id, verdict });
+    return;
+  }
+  prompt.verdict = verdict;
+  const { type, detail } = describe(verdict);
+  const data = { id, by: verdict.by ?? null, ...(detail && { detail: clip(detail, 1_000) }) };
+  task.record(type, `${verdict.by ?? 'A person'} ${type} ${id}${detail ? `: ${detail}` : '.'}`, {
+    stepId: prompt.wait.stepId,
+    data,
+  });
+}
+
+function describe(verdict: Verdict): { type: string; detail?: string } {
+  if (verdict.kind === 'approval') return { type: verdict.approved ? 'approved' : 'rejected', detail: verdict.reason };
+  if (verdict.kind === 'question') return { type: 'answered', detail: asText(verdict.value) };
+  return { type: 'resolved', detail: verdict.resolution.outcome };
+}

@@ -1,0 +1,84 @@
+import type { Revision } from '../contracts/judgement.js';
+import type { Reason } from '../errors.js';
+import { canonicalJson } from '../json.js';
+import type { Plan } from '../plan.js';
+import { hasReadUntrusted, hasSent, isSatisfied, type ReplanRequest, type StepRecord } from '../state.js';
+import type { TaskMachine } from './task-machine.js';
+
+const noModel: Reason = {
+  code: 'no_model',
+  message: 'The agent has no model to revise the plan. Send the new steps as `plan`, or set YNUO_MODEL.',
+};
+
+/** Queues a replan for the next step boundary. If a failure caused it and nobody can revise the plan, the task fails. */
+export function requestReplan(task: TaskMachine, request: ReplanRequest): void {
+  const { replans } = task.state;
+  const planAtHand = replans.some(({ plan }) => plan !== undefined);
+  const mayReplan = task.profile.hasModel && task.limits.maxIterations > 0;
+  if (request.otherwise && !mayReplan && !planAtHand) task.fail(request.otherwise);
+  else replans.push(request);
+  task.changed = true;
+}
+
+export function whyNoPlanner(task: TaskMachine): Reason | undefined {
+  if (!task.profile.hasModel) return noModel;
+  return task.state.counts.iterations < task.limits.maxIterations ? undefined : task.spendIteration('revise the plan');
+}
+
+export function refuseReplan(task: TaskMachine, requests: ReplanRequest[], problem: Reason): void {
+  task.record('refused', `The replan was refused. ${problem.message}`, { data: { code: problem.code } });
+  const otherwise = requests.find((request) => request.otherwise)?.otherwise;
+  if (!otherwise) return;
+  const code = problem.code.startsWith('max_') ? problem.code : otherwise.code;
+  task.fail({ code, message: `${otherwise.message} The plan could not be revised: ${problem.message}` });
+}
+
+export function adoptRevision(task: TaskMachine, { plan, needsAnswer }: Revision, byModel: boolean): void {
+  const { state } = task;
+  if (byModel) state.planUntrusted = hasReadUntrusted(state);
+  replaceUnfinished(task, plan);
+  state.counts.revisions += 1;
+  if (!state.plan) return;
+  const keepsOutput = canonicalJson(plan.output) === canonicalJson(state.plan.output);
+  state.plan.needsAnswer = needsAnswer ?? (state.plan.needsAnswer && keepsOutput);
+  Object.assign(state.plan, { goals: plan.goals, output: plan.output, byModel });
+  if (state.plan.origin === 'mode') state.plan.origin = byModel ? 'model' : 'caller';
+}
+
+/** Finished steps stay. A waiting step that the new plan repeats goes on waiting, and any other is withdrawn. */
+function replaceUnfinished(task: TaskMachine, plan: Plan): void {
+  const { state } = task;
+  const incoming = new Map(plan.steps.map((step) => [step.id, step]));
+  const continuing = new Map<string, StepRecord>();
+  const finished: StepRecord[] = [];
+  const withdrawn: string[] = [];
+  for (const record of state.steps) {
+    const { id } = record.step;
+    if (record.status !== 'pending' && record.status !== 'running')
+      finished.push(isSatisfied(record) ? record : { ...record, replaced: true });
+    else if (record.status === 'running' && canonicalJson(incoming.get(id)) === canonicalJson(record.step))
+      continuing.set(id, record);
+    else if (hasSent(state, record))
+      finished.push({
+        ...record,
+        status: 'skipped',
+        replaced: true,
+        error: { code: 'withdrawn', message: 'A replan withdrew the step before it finished.' },
+      });
+    else if (!incoming.has(id)) withdrawn.push(id);
+  }
+  state.works = state.works.filter((work) => continuing.has(work.stepId));
+  state.steps = [
+    ...finished,
+    ...plan.steps.map((step): StepRecord => continuing.get(step.id) ?? { step, status: 'pending', revised: true }),
+  ];
+  state.counts.sinceReview = 0;
+  state.draft = undefined;
+  task.reschedule();
+  const data = {
+    revision: state.counts.revisions + 1,
+    added: [...incoming.keys()].slice(0, 100),
+    withdrawn: withdrawn.slice(0, 100),
+  };
+  task.log('plan', `The plan now has ${plan.steps.length} steps to go.`, { data });
+}

@@ -1,0 +1,137 @@
+import type { Profile } from '../contracts/activities.js';
+import type { ToolPolicy } from '../contracts/calls.js';
+import type { Ending, LogEntry } from '../contracts/common.js';
+import type { Reason } from '../errors.js';
+import { clip } from '../json.js';
+import { canMove } from '../lifecycle.js';
+import type { Limits } from '../limits.js';
+import { Schedule } from '../schedule.js';
+import { keepLatest, type State } from '../state.js';
+import type { TaskState } from '../task.js';
+import type { Work } from '../work.js';
+
+/** What the rules need to know of the workflow run that they are part of. */
+export interface Run {
+  workflowId: string;
+  runId: string;
+  now(): number;
+}
+
+type LogDetails = Pick<LogEntry, 'stepId' | 'data'>;
+
+/** A task's state, and the changes to it that the other files of this folder are made of. Nothing here waits. */
+export class TaskMachine {
+  schedule!: Schedule;
+  /** The state has changed since the scheduler last looked at it. */
+  changed = false;
+  private policies = new Map<string, ToolPolicy>();
+
+  constructor(
+    readonly state: State,
+    private readonly run: Run,
+  ) {
+    this.reschedule();
+  }
+
+  get id(): string {
+    return this.run.workflowId;
+  }
+
+  get profile(): Profile {
+    return this.begun.profile;
+  }
+
+  get limits(): Limits {
+    return this.profile.limits;
+  }
+
+  get begun(): NonNullable<State['begun']> {
+    if (!this.state.begun) throw new Error('The task has not begun.');
+    return this.state.begun;
+  }
+
+  get path(): string {
+    return this.state.lineage?.path ?? '';
+  }
+
+  get interactive(): boolean {
+    return this.state.request.interactive !== false;
+  }
+
+  now(): number {
+    return this.run.now();
+  }
+
+  policy(tool: string): ToolPolicy {
+    return this.policies.get(tool) ?? {};
+  }
+
+  reschedule(): void {
+    this.policies = new Map(this.state.begun?.profile.tools);
+    this.schedule = new Schedule(this.state.steps, (tool) => this.policy(tool).write === true);
+    this.changed = true;
+  }
+
+  nextSerial(): number {
+    return ++this.state.counts.serial;
+  }
+
+  /** Whether new activities may start. A step's may not while the plan is revised, since it may be withdrawn. */
+  mayRun(work?: Work): boolean {
+    const { ending, paused, phase, works } = this.state;
+    return !ending && !paused && (!work || (phase === 'executing' && works.includes(work)));
+  }
+
+  /** Queues an entry for the task's log. The next activity takes it to the store. */
+  log(type: string, message: string, details: LogDetails = {}): void {
+    const key = `${this.run.runId}:${this.nextSerial()}`;
+    this.state.outbox.push({ key, at: this.now(), type, message: clip(message, 2_000), ...details });
+  }
+
+  /** Logs an entry, and also keeps it in the `record` that `status()` shows. */
+  record(type: string, message: string, details?: LogDetails): void {
+    keepLatest(this.state.record, { at: new Date(this.now()).toISOString(), type, message: clip(message, 1_000) }, 50);
+    this.log(type, message, details);
+  }
+
+  moveTo(to: TaskState, cause: string): void {
+    const from = this.state.lifecycle;
+    if (from === to) return;
+    if (!canMove(from, to)) throw new Error(`A task cannot move from ${from} to ${to}.`);
+    this.state.lifecycle = to;
+    this.record('state', `${to}: ${cause}`, { data: { from, to } });
+  }
+
+  enterPhase(phase: State['phase'], cause: string): void {
+    this.state.phase = phase;
+    this.moveTo(phase, cause);
+  }
+
+  /** Decides how the task ends. The first decision stands, though a later abort can still interrupt or keep writes. */
+  end(ending: Ending, { rollback = true, interrupts = false } = {}): void {
+    this.state.ending ??= { ...ending, rollback: ending.status !== 'done', interrupts };
+    this.state.ending.rollback &&= rollback;
+    this.state.ending.interrupts ||= interrupts;
+  }
+
+  fail(reason: Reason): void {
+    if (this.state.ending) return;
+    // When only the answer is left to write, the work is done and must not be undone.
+    this.end({ status: 'failed', reason }, { rollback: this.state.phase !== 'finalizing' });
+  }
+
+  abort(message: string, rollback = true): void {
+    this.end({ status: 'aborted', reason: { code: 'aborted', message } }, { rollback, interrupts: true });
+  }
+
+  /** Counts one instruction step, repair or replan against `maxIterations`. Returns the failure if none is left. */
+  spendIteration(purpose: string): Reason | undefined {
+    const { counts } = this.state;
+    if (counts.iterations >= this.limits.maxIterations) {
+      const message = `The task has used its ${this.limits.maxIterations} iterations and cannot ${purpose}. Raise limits.maxIterations to allow more.`;
+      return { code: 'max_iterations', message };
+    }
+    counts.iterations += 1;
+    return undefined;
+  }
+}
