@@ -1,7 +1,8 @@
 import { createRequire } from 'node:module';
 import { Command, Option } from 'commander';
 import { note, print } from '../platform/terminal/output.js';
-import { suggestConfig } from './project/command-line.js';
+import { declareCommand } from './declare-command.js';
+import { taskCommands } from './task-commands.js';
 
 /** A command's file exports one function of commander's arguments. It may return an exit status. */
 type CommandModule = { default(...parameters: never[]): Promise<unknown> };
@@ -14,17 +15,17 @@ export const program = new Command('ynuo')
   .exitOverride()
   .configureOutput({ writeOut: print, writeErr: note });
 
-/** Declares a command whose file is loaded only when it runs, so that `--help` stays quick. */
+function add(declared: Command): Command {
+  program.addCommand(declared.copyInheritedSettings(program));
+  return declared;
+}
+
+/** Adds a command whose file is loaded only when it runs, so that `--help` stays quick. */
 function command(usage: string, summary: string, load: () => Promise<CommandModule>): Command {
-  return program
-    .command(usage)
-    .description(summary)
-    .option('--config <file>', 'the config file (default: ynuo.config.ts, .js or .mjs)')
-    .action(async (...parameters) => {
-      suggestConfig(parameters.at(-2).config);
-      const status = await (await load()).default(...(parameters as never[]));
-      if (typeof status === 'number') process.exitCode = status;
-    });
+  return add(declareCommand(usage, summary)).action(async (...parameters) => {
+    const status = await (await load()).default(...(parameters as never[]));
+    if (typeof status === 'number') process.exitCode = status;
+  });
 }
 
 /** Commander would read `--no-input` as the negation of `--input`. */
@@ -41,7 +42,6 @@ class NoInputOption extends Option {
 const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 const json = new Option('--json', 'print JSON');
 const taskQueue = new Option('--task-queue <name>', 'the task queue (default: ynuo)');
-const by = new Option('--by <name>', 'who decides (default: your user name)');
 
 function withRequest(declared: Command): Command {
   return declared
@@ -92,30 +92,7 @@ command(
   () => import('./commands/report.js'),
 ).requiredOption('--out <file>', 'the HTML file to write');
 
-command('replan <task> [reason]', "revise a task's unfinished steps", () => import('./commands/replan.js')).option(
-  '--plan <file>',
-  'steps to put in place of the pending ones',
-);
-command('approve <task> [request]', 'let a tool call go ahead', () => import('./commands/approve.js')).addOption(by);
-command('reject <task> [request]', 'refuse a tool call', () => import('./commands/reject.js'))
-  .option('--reason <text>', 'why, for the record and the agent')
-  .addOption(by);
-command('answer <task> [request] [answer]', "answer a task's question", () => import('./commands/answer.js'))
-  .usage('[options] <task> [request] <answer>')
-  .addOption(by);
-command(
-  'resolve <task> [request] [outcome]',
-  'say what became of a write: happened, absent or skip',
-  () => import('./commands/resolve.js'),
-)
-  .usage('[options] <task> [request] <happened|absent|skip>')
-  .option('--output <value>', "the call's result, where it happened, as JSON or text")
-  .addOption(by);
-command('pause <task>', 'start no more steps', () => import('./commands/pause.js'));
-command('resume <task>', 'go on after a pause', () => import('./commands/resume.js'));
-command('abort <task>', 'end a task and undo its writes', () => import('./commands/abort.js'))
-  .option('--keep-writes', 'undo nothing')
-  .option('--reason <text>', 'why, for the result');
+for (const declared of taskCommands) add(declared);
 command('rerun <task>', 'start a new task that reuses the results before a step', () => import('./commands/rerun.js'))
   .requiredOption('--from <step>', 'the first step to run again')
   .option('--id <id>', 'the ID of the new task')

@@ -10,14 +10,14 @@ import { type ParseResult, readText } from '../define/plans/plan-file.js';
 export type Path = (string | number)[];
 
 /** A case as its file has it, unchecked. */
-export interface Entry {
+export interface RawCase {
   value: unknown;
   /** The file and line of a part of the case. */
   placeOf(path: Path): string;
 }
 
 export interface CaseFile {
-  entries: Entry[];
+  entries: RawCase[];
   problems: string[];
 }
 
@@ -61,7 +61,7 @@ function readDocument(file: string, text: string): CaseFile {
   }
   const value = parsed.value ?? [];
   const offsetOf = isJson ? jsonOffsets(text) : yamlOffsets(text);
-  const entry = (given: unknown, base: Path): Entry => ({
+  const entry = (given: unknown, base: Path): RawCase => ({
     value: given,
     placeOf: (path) => at(offsetOf([...base, ...path])),
   });
@@ -71,7 +71,7 @@ function readDocument(file: string, text: string): CaseFile {
   }
   const problems = is.fieldProblems(is.withoutNulls(value), fileFields).map((problem) => `${file} ${problem}`);
   const defaults = isObject(value.defaults) ? value.defaults : {};
-  const entries = (Array.isArray(value.cases) ? value.cases : []).map((given, index): Entry => {
+  const entries = (Array.isArray(value.cases) ? value.cases : []).map((given, index): RawCase => {
     const own = entry(given, ['cases', index]);
     if (!isObject(given)) return own;
     const isDefault = ([key = '']: Path): boolean => key in defaults && !(key in given);

@@ -60,7 +60,7 @@ export function includes(actual: unknown, wanted: unknown): boolean {
   );
 }
 
-export function fits(call: { tool: string; args?: unknown }, { tool, args }: CallPattern): boolean {
+export function matchesCall(call: { tool: string; args?: unknown }, { tool, args }: CallPattern): boolean {
   return call.tool === tool && (args === undefined || includes(call.args, args));
 }
 

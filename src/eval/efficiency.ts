@@ -1,7 +1,7 @@
 // Which actions served the result, and whether a run left its goal. docs/guides/evaluation.md states both rules.
 import { canonicalJson } from '../core/json.js';
 import type { Call } from './calls.js';
-import { type Case, fits } from './case.js';
+import { type Case, matchesCall } from './case.js';
 import type { Outcome } from './expectations.js';
 
 const word = /\p{Script=Han}|(?:(?!\p{Script=Han})[\p{L}\p{M}\p{N}])+(?:[./@_-][a-z\d]+)*/gu;
@@ -19,7 +19,7 @@ function wordsOf(text: string): string[] {
   return figures.toLowerCase().match(word) ?? [];
 }
 
-function runsOf(words: string[], length: number): string[] {
+function ngramsOf(words: string[], length: number): string[] {
   return words.slice(length - 1).map((_, at) => words.slice(at, at + length).join(' '));
 }
 
@@ -28,7 +28,7 @@ function factsIn(value: unknown): string[] {
   return leavesOf(value).flatMap((leaf) => {
     const words = wordsOf(leaf);
     const marked = words.filter((each) => /[\d./@_]/.test(each));
-    return [...marked, ...(words.length <= phraseLength ? [words.join(' ')] : runsOf(words, passageLength))];
+    return [...marked, ...(words.length <= phraseLength ? [words.join(' ')] : ngramsOf(words, passageLength))];
   });
 }
 
@@ -36,18 +36,18 @@ function factsIn(value: unknown): string[] {
 function mentionsIn(value: unknown): string[] {
   return leavesOf(value).flatMap((leaf) => {
     const words = wordsOf(leaf);
-    return Array.from({ length: passageLength }, (_, less) => runsOf(words, less + 1)).flat();
+    return Array.from({ length: passageLength }, (_, less) => ngramsOf(words, less + 1)).flat();
   });
 }
 
-export function contributing({ request, expect }: Pick<Case, 'request' | 'expect'>, outcome: Outcome): Set<Call> {
+export function contributingCalls({ request, expect }: Pick<Case, 'request' | 'expect'>, outcome: Outcome): Set<Call> {
   const applied = new Set(outcome.effects.flatMap(({ requestId, status }) => (status === 'applied' ? requestId : [])));
   const seen = new Set<string>();
   const candidates = outcome.calls.filter((call) => {
     const key = canonicalJson([call.tool, call.args, call.output]);
     const isRepeat = seen.has(key);
     seen.add(key);
-    return call.output !== undefined && !isRepeat && !expect.notCalled?.some((pattern) => fits(call, pattern));
+    return call.output !== undefined && !isRepeat && !expect.notCalled?.some((pattern) => matchesCall(call, pattern));
   });
 
   const given = new Set(mentionsIn([request.goal, request.inputs]));
@@ -59,7 +59,7 @@ export function contributing({ request, expect }: Pick<Case, 'request' | 'expect
     const isUsed = (fact: string): boolean => !given.has(fact) && !sent.has(fact) && (usedAt.get(fact) ?? 0) > call.to;
     const counts = call.write
       ? applied.has(call.requestId ?? '')
-      : expect.called?.some((pattern) => fits(call, pattern)) || factsIn(call.output).some(isUsed);
+      : expect.called?.some((pattern) => matchesCall(call, pattern)) || factsIn(call.output).some(isUsed);
     if (!counts) continue;
     found.add(call);
     for (const mention of sent) if (!usedAt.has(mention)) usedAt.set(mention, call.from);
@@ -72,6 +72,8 @@ export function driftOf({ expect }: Pick<Case, 'expect'>, { calls, status }: Out
   const needed = new Set([...useful, ...(expect.called ?? []), ...(expect.effects ?? [])].map(({ tool }) => tool));
   // A task that is not done has no result to trace a call to.
   const isIdle = (call: Call): boolean => status === 'done' && call.output !== undefined && !needed.has(call.tool);
-  const strays = calls.filter((call) => isIdle(call) || expect.notCalled?.some((pattern) => fits(call, pattern)));
+  const strays = calls.filter(
+    (call) => isIdle(call) || expect.notCalled?.some((pattern) => matchesCall(call, pattern)),
+  );
   return [...new Set(strays.map(({ tool }) => tool))];
 }

@@ -3,9 +3,9 @@ import { textsIn } from '../core/field-paths.js';
 import { asText, canonicalJson, clip, type Json } from '../core/json.js';
 import type { Effect, TaskResult } from '../core/task.js';
 import type { Call } from './calls.js';
-import { describeCall, type Expectations, fits, includes, type ResultRules } from './case.js';
+import { describeCall, type Expectations, includes, matchesCall, type ResultRules } from './case.js';
 
-/** What a run came to. */
+/** How a run ended, and what it did. */
 export interface Outcome extends Pick<TaskResult, 'status' | 'reason' | 'effects'> {
   output: Json;
   calls: Call[];
@@ -16,7 +16,7 @@ export interface Outcome extends Pick<TaskResult, 'status' | 'reason' | 'effects
 const times = (count: number): string => (count === 1 ? 'once' : `${count} times`);
 
 /** One sentence for each expectation that the run does not meet. */
-export function* unmet(expect: Expectations, outcome: Outcome): Generator<string> {
+export function* unmetExpectations(expect: Expectations, outcome: Outcome): Generator<string> {
   const { status, reason, asked } = outcome;
   const wanted = expect.status ?? 'done';
   const why = reason ? ` (${reason.code}: ${reason.message})` : '';
@@ -28,14 +28,14 @@ export function* unmet(expect: Expectations, outcome: Outcome): Generator<string
 
   const sent = outcome.calls.filter(({ requestId }) => requestId !== undefined);
   for (const pattern of expect.called ?? []) {
-    const count = sent.filter((call) => fits(call, pattern)).length;
+    const count = sent.filter((call) => matchesCall(call, pattern)).length;
     if (count === 0) yield `${describeCall(pattern)} was never called.`;
     else if (count !== (pattern.times ?? count)) {
       yield `${describeCall(pattern)} was called ${times(count)}, not ${times(pattern.times ?? 0)}.`;
     }
   }
   for (const pattern of expect.notCalled ?? []) {
-    const call = sent.find((candidate) => fits(candidate, pattern));
+    const call = sent.find((candidate) => matchesCall(candidate, pattern));
     if (call) yield `${describeCall(call)} was called, and must not be.`;
   }
   if (expect.effects) yield* effectProblems(expect.effects, outcome);
@@ -70,7 +70,11 @@ function* effectProblems(
   // A loose pattern gives up an effect that a stricter one needs, if it can have another.
   const claim = (pattern: Expected, tried: Set<Effect>): boolean =>
     effects.some((effect) => {
-      if (tried.has(effect) || effect.status !== (pattern.status ?? 'applied') || !fits(callOf(effect), pattern)) {
+      if (
+        tried.has(effect) ||
+        effect.status !== (pattern.status ?? 'applied') ||
+        !matchesCall(callOf(effect), pattern)
+      ) {
         return false;
       }
       tried.add(effect);

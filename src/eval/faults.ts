@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { toMilliseconds } from '../core/durations.js';
 import { ToolError } from '../core/errors.js';
 import { isObject } from '../core/json.js';
-import { type Fault, fits } from './case.js';
+import { type Fault, matchesCall } from './case.js';
 
 /** The faults of one run, each with its own count of the attempts that it matches. */
 export class Faults {
@@ -14,7 +14,7 @@ export class Faults {
   /** Counts an attempt, and gives the first fault that hits it. */
   next(tool: string, args: unknown): Fault | undefined {
     const hits = this.faults.filter((fault) => {
-      if (!fits({ tool, args }, fault)) return false;
+      if (!matchesCall({ tool, args }, fault)) return false;
       const count = (this.counts.get(fault) ?? 0) + 1;
       this.counts.set(fault, count);
       return fault.nth === undefined || [fault.nth].flat().includes(count);

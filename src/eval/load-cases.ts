@@ -8,27 +8,27 @@ import { checkRequest } from '../define/plans/check-request.js';
 import { sizeProblem } from '../define/plans/check-size.js';
 import type { Case } from './case.js';
 import { requestKeys } from './case-fields.js';
-import { type Entry, type Path, readCaseFile } from './case-file.js';
+import { type Path, type RawCase, readCaseFile } from './case-file.js';
 import { CaseReader, toolsWithin } from './read-case.js';
 
-const mostCases = 5_000;
-const problemsShown = 200;
+const maxCases = 5_000;
+const maxProblemsShown = 200;
 
 /** The cases of all files, checked against the agents. Throws one error that names every problem. */
 export async function loadCases(files: string[], agents: Map<string, LoadedAgent>): Promise<Case[]> {
-  const cases = new Map<string, { loaded: Case; entry: Entry }>();
+  const cases = new Map<string, { loaded: Case; entry: RawCase }>();
   const problems: string[] = [];
   let count = 0;
   for (const file of files) {
     const read = await readCaseFile(file);
-    problems.push(...read.problems.slice(0, problemsShown));
+    problems.push(...read.problems.slice(0, maxProblemsShown));
     count += read.entries.length;
-    if (count > mostCases) throw new YnuoError('bad_cases', `One evaluation takes ${mostCases} cases. Split it.`);
+    if (count > maxCases) throw new YnuoError('bad_cases', `One evaluation takes ${maxCases} cases. Split it.`);
     for (const entry of read.entries) {
       const name = isObject(entry.value) ? entry.value.name : undefined;
       const subject = typeof name === 'string' ? `The case ${quote(name)}` : 'A case';
       const note = (path: Path, problem: string): void => {
-        if (problems.length <= problemsShown) problems.push(`${entry.placeOf(path)}: ${subject} ${problem}`);
+        if (problems.length <= maxProblemsShown) problems.push(`${entry.placeOf(path)}: ${subject} ${problem}`);
       };
       const loaded = await loadCase(entry.value, agents, note);
       const first = cases.get(loaded?.name ?? '');
@@ -37,8 +37,8 @@ export async function loadCases(files: string[], agents: Map<string, LoadedAgent
     }
   }
   if (problems.length === 0) return [...cases.values()].map(({ loaded }) => loaded);
-  const more = problems.length > problemsShown ? '\nThere are more.' : '';
-  throw new YnuoError('bad_cases', `The cases cannot run.\n${problems.slice(0, problemsShown).join('\n')}${more}`);
+  const more = problems.length > maxProblemsShown ? '\nThere are more.' : '';
+  throw new YnuoError('bad_cases', `The cases cannot run.\n${problems.slice(0, maxProblemsShown).join('\n')}${more}`);
 }
 
 async function loadCase(

@@ -7,11 +7,12 @@ import { toJsonSchema, validate } from '../platform/schemas/schema.js';
 import type { CallPattern, Case, Expectations, Fault } from './case.js';
 import { caseFields, expectFields, faultFields, listFields, resolutionRule, resultFields } from './case-fields.js';
 import type { Path } from './case-file.js';
-import { idleChecks } from './idle-checks.js';
+import { ineffectiveChecks } from './ineffective-checks.js';
 
 type Fields = Record<string, unknown>;
 
-const spell = (path: Path): string => path.map((key) => (typeof key === 'number' ? `[${key}]` : `.${key}`)).join('');
+const formatPath = (path: Path): string =>
+  path.map((key) => (typeof key === 'number' ? `[${key}]` : `.${key}`)).join('');
 
 /** The tools of an agent and of everyone in its teams. */
 export function toolsWithin(agents: Map<string, LoadedAgent>, { definition, tools }: LoadedAgent): Map<string, Tool> {
@@ -33,7 +34,7 @@ export class CaseReader {
     for (const [name, result] of stubs) await this.checkStub(name, result);
     const expect = this.object(fields.expect ?? {}, expectFields, ['expect']);
     if (expect.result) expect.result = this.object(expect.result, resultFields, ['expect', 'result']);
-    this.problems.push(...idleChecks((fields.expect ?? {}) as Fields));
+    this.problems.push(...ineffectiveChecks((fields.expect ?? {}) as Fields));
     for (const [key, rules] of Object.entries(listFields)) {
       if (expect[key]) expect[key] = this.patterns(expect[key], () => rules, ['expect', key]);
     }
@@ -50,7 +51,7 @@ export class CaseReader {
 
   /** The fields that are sound. An empty key counts as absent, unless null is a value that it takes. */
   private object(given: unknown, rules: is.Fields, path: Path): Fields {
-    const prefix = path.length > 0 ? `${spell(path).slice(1)}.` : '';
+    const prefix = path.length > 0 ? `${formatPath(path).slice(1)}.` : '';
     const present = Object.entries(given as Fields).filter(([key, value]) => value !== null || rules[key]?.test(null));
     const optional = Object.fromEntries(
       Object.entries(rules).map(([key, rule]) => [key, { ...rule, required: false }]),
@@ -107,7 +108,7 @@ export class CaseReader {
     );
   }
 
-  /** Whether there was nothing to note. */
+  /** Records the problems, and returns true if there are none. */
   private note(path: Path, problems: string[]): boolean {
     this.problems.push(...problems.map((problem) => ({ path, problem })));
     return problems.length === 0;

@@ -5,7 +5,7 @@ import type { Message, ModelRequest } from '../platform/model/messages.js';
 import { placeholders } from '../platform/redaction/spans.js';
 
 /** What differs between two runs of one case. */
-const passing = new RegExp(
+const volatile = new RegExp(
   [
     String.raw`\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?)?`,
     String.raw`\b[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}\b`,
@@ -20,11 +20,11 @@ const passing = new RegExp(
 );
 
 export interface RequestKey {
-  /** Tells apart requests that differ only in values which look passing but are the same in every run. */
+  /** Tells apart requests that differ only in values which look volatile but are the same in every run. */
   exact: string;
-  /** A digest of the tools and schema, then one of each message, without passing values or the order of its items. */
+  /** A digest of the tools and schema, then one of each message, without volatile values or the order of its items. */
   parts: string[];
-  /** The passing values, in an order that two runs share. */
+  /** The volatile values, in an order that two runs share. */
   values: string[];
 }
 
@@ -33,8 +33,8 @@ function textOf(message: Message): string {
   return [message.content, ...calls.map((call) => `${call.name} ${call.arguments}`)].join('\n');
 }
 
-export function withoutPassing(text: string): string {
-  return text.replace(passing, '¤');
+export function withoutVolatile(text: string): string {
+  return text.replace(volatile, '¤');
 }
 
 export function keyOf({ messages, tools, schema }: ModelRequest): RequestKey {
@@ -43,26 +43,26 @@ export function keyOf({ messages, tools, schema }: ModelRequest): RequestKey {
   const sorted = texts.map((text) =>
     text
       .split(/\n|\[\{|\},\{|\}\]/)
-      .map((item) => ({ item, general: withoutPassing(item) }))
+      .map((item) => ({ item, general: withoutVolatile(item) }))
       .sort((a, b) => Number(a.general > b.general) - Number(a.general < b.general)),
   );
   return {
     exact: digest(texts).slice(0, 12),
     parts: sorted.map((items) => digest(items.map(({ general }) => general)).slice(0, 12)),
-    values: sorted.flat().flatMap(({ item }) => item.match(passing) ?? []),
+    values: sorted.flat().flatMap(({ item }) => item.match(volatile) ?? []),
   };
 }
 
-/** Where a reply repeats a passing value of its request, it is recorded as that value's place. */
-export function withPlaces(text: string, values: string[]): string {
-  return text.replace(passing, (value) => (values.includes(value) ? `⟦${values.indexOf(value)}⟧` : value));
+/** Replaces each volatile value that a reply repeats from its request with a marker that holds its index. */
+export function withMarkers(text: string, values: string[]): string {
+  return text.replace(volatile, (value) => (values.includes(value) ? `⟦${values.indexOf(value)}⟧` : value));
 }
 
 export function withValues(text: string, values: string[]): string {
   return text.replace(/⟦(\d+)⟧/g, (place, index) => values[Number(index)] ?? place);
 }
 
-/** Says where a request parts from the recorded one that is most like it. */
+/** Says where a request differs from the recorded one that is most like it. */
 export function describeDifference(request: ModelRequest, recorded: string[][]): string {
   if (recorded.length === 0) return 'The recorded run asked nothing more.';
   const { parts } = keyOf(request);

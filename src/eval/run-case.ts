@@ -10,19 +10,19 @@ import { createRedactor, type Redactor } from '../platform/redaction/redactor.js
 import { openStore, type Store } from '../platform/store/store.js';
 import { callsIn } from './calls.js';
 import { type Case, describeCall } from './case.js';
-import { contributing, driftOf } from './efficiency.js';
-import { type Outcome, unmet } from './expectations.js';
-import { LiveTape } from './live-tape.js';
+import { contributingCalls, driftOf } from './efficiency.js';
+import { agentsForRun } from './eval-agents.js';
+import { EvalTools } from './eval-tools.js';
+import { type Outcome, unmetExpectations } from './expectations.js';
+import type { ModelProxy } from './model-proxy.js';
 import type { Exchange } from './recording.js';
-import { ReplayTape } from './replay-tape.js';
+import { RecordingProxy } from './recording-proxy.js';
+import { ReplayProxy } from './replay-proxy.js';
 import type { RunReport } from './report.js';
 import type { Sandbox } from './sandbox.js';
-import { ScriptedPeople } from './scripted-people.js';
-import { stageAgent } from './staged-agents.js';
-import { StagedTools } from './staged-tools.js';
-import type { Tape } from './tape.js';
+import { ScriptedUser } from './scripted-user.js';
 
-export interface RunSetting {
+export interface RunOptions {
   sandbox: Sandbox;
   agents: Map<string, LoadedAgent>;
   realWrites: string[];
@@ -36,35 +36,36 @@ const defaultDeadline = '30m';
 /** Runs a case once, with a worker, a queue and a store that nothing else has seen. */
 export async function runCase(
   testCase: Case,
-  tape: Tape,
-  { sandbox, agents, realWrites, signal }: RunSetting,
+  proxy: ModelProxy,
+  { sandbox, agents, realWrites, signal }: RunOptions,
 ): Promise<{ report: RunReport; exchanges: Exchange[] }> {
   const { request } = testCase;
   const agent = findAgent(agents, request.agent);
-  const tools = new StagedTools(testCase, realWrites);
-  const people = new ScriptedPeople(testCase);
+  const tools = new EvalTools(testCase, realWrites);
+  const user = new ScriptedUser(testCase);
   const taskQueue = `ynuo-eval-${randomUUID()}`;
   const home = join(sandbox.folder, taskQueue);
-  const staged = stageAgent(agents, agent, { tools, tape, context: request.context ?? {} });
-  const worker = await sandbox.serve(staged, taskQueue, home);
+  const wrapped = agentsForRun(agents, agent, { tools, proxy, context: request.context ?? {} });
+  const worker = await sandbox.startWorker(wrapped, taskQueue, home);
   const limits = { deadline: agent.definition.limits?.deadline ?? defaultDeadline, ...request.limits };
-  const isLost = (): boolean => tools.blocked.size > 0 || (tape instanceof ReplayTape && tape.miss !== undefined);
+  const cannotPass = (): boolean =>
+    tools.blocked.size > 0 || (proxy instanceof ReplayProxy && proxy.miss !== undefined);
   let store: Store | undefined;
   try {
     const startedAt = performance.now();
     const task = await sandbox.client.start({ ...request, limits, taskQueue });
-    const result = await Promise.race([people.attend(task, () => signal.aborted || isLost()), worker.failure]);
+    const result = await Promise.race([user.runToEnd(task, () => signal.aborted || cannotPass()), worker.failure]);
     const ms = Math.round(performance.now() - startedAt);
     const events = await eventsOf(task);
     store = await openStore(home);
     const root = (await store.tasks.locate(result.taskId))?.root ?? '';
-    const redactor = createRedactor(store, root, redactionOf(agents, tape));
-    const outcome = await redactor.restore(await outcomeOf(result, events, people, store));
-    const ended = [...[...tools.blocked].map(blockedWrite), people.problem ?? [], tape.outage() ?? []].flat();
+    const redactor = createRedactor(store, root, redactionOf(agents, proxy));
+    const outcome = await redactor.restore(await outcomeOf(result, events, user, store));
+    const ended = [...[...tools.blocked].map(blockedWrite), user.problem ?? [], proxy.outage() ?? []].flat();
     const unfired = tools.faults.unfired().map((fault) => `${fault.kind} on ${describeCall(fault)}`);
     return {
       report: { ...(await judge(testCase, outcome, ended, redactor)), unfired, usage: result.usage, ms },
-      exchanges: tape instanceof LiveTape ? await tape.exchanges(redactor) : [],
+      exchanges: proxy instanceof RecordingProxy ? await proxy.exchanges(redactor) : [],
     };
   } finally {
     await worker.stop();
@@ -83,23 +84,18 @@ async function eventsOf(task: Task): Promise<TaskEvent[]> {
   return events;
 }
 
-async function outcomeOf(
-  result: TaskResult,
-  events: TaskEvent[],
-  people: ScriptedPeople,
-  store: Store,
-): Promise<Outcome> {
+async function outcomeOf(result: TaskResult, events: TaskEvent[], user: ScriptedUser, store: Store): Promise<Outcome> {
   const { status, reason, effects, outputRef } = result;
   const read = (ref: string): Promise<Json> => store.artifacts.get<Json>(ref);
   const output = outputRef ? await read(outputRef) : (result.output ?? null);
-  const calls = await callsIn(events, [...people.waits.values()], read);
-  return { status, reason, effects, output, calls, asked: people.waits.size };
+  const calls = await callsIn(events, [...user.waits.values()], read);
+  return { status, reason, effects, output, calls, asked: user.waits.size };
 }
 
 /** What any of the agents would mask, and the models' own credentials. */
-function redactionOf(agents: Map<string, LoadedAgent>, tape: Tape): RedactionOptions {
+function redactionOf(agents: Map<string, LoadedAgent>, proxy: ModelProxy): RedactionOptions {
   const all = [...agents.values()].map(({ definition }) => definition.redact ?? {});
-  const credentials = tape instanceof LiveTape ? [...tape.credentials] : [];
+  const credentials = proxy instanceof RecordingProxy ? [...proxy.credentials] : [];
   return {
     secrets: [...all.flatMap(({ secrets = [] }) => secrets), ...credentials].filter(
       (secret) => secret.length >= minSecretLength,
@@ -108,16 +104,16 @@ function redactionOf(agents: Map<string, LoadedAgent>, tape: Tape): RedactionOpt
   };
 }
 
-/** `ended` are the reasons for which the run was cut short. What it then failed to do would only hide them. */
+/** `ended` says why the run was cut short. If set, it replaces the unmet expectations, which follow from it. */
 async function judge(
   testCase: Case,
   outcome: Outcome,
   ended: string[],
   redactor: Redactor,
 ): Promise<Omit<RunReport, 'usage' | 'ms' | 'unfired'>> {
-  const useful = contributing(testCase, outcome);
+  const useful = contributingCalls(testCase, outcome);
   const { problems, output, calls } = await redactor.mask({
-    problems: ended.length > 0 ? ended : [...unmet(testCase.expect, outcome)],
+    problems: ended.length > 0 ? ended : [...unmetExpectations(testCase.expect, outcome)],
     output: outcome.output,
     calls: outcome.calls.map((call) => ({ tool: call.tool, args: call.args, contributed: useful.has(call) })),
   });

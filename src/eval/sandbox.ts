@@ -14,7 +14,7 @@ export interface Sandbox {
   folder: string;
   client: YnuoClient;
   /** Starts a worker whose store is a file in `home`, whatever database the environment names. */
-  serve(agents: Agent[], taskQueue: string, home: string): Promise<WorkerGroup>;
+  startWorker(agents: Agent[], taskQueue: string, home: string): Promise<WorkerGroup>;
 }
 
 /** Works in a temporary folder, on `TEMPORAL_ADDRESS` or else on an embedded server of that folder. */
@@ -35,9 +35,9 @@ export async function inSandbox<T>(
     cleanUps.unshift(() => connection.close());
     const client = await createClient({ client: new Client({ connection: forClient, namespace, dataConverter }) });
     const shared = { connection, namespace, dataConverter, databaseUrl: false } as const;
-    const serve: Sandbox['serve'] = (agents, taskQueue, home) =>
+    const startWorker: Sandbox['startWorker'] = (agents, taskQueue, home) =>
       startQuietWorkers(new Map([[taskQueue, agents]]), { ...shared, home });
-    return await work({ folder, client, serve });
+    return await work({ folder, client, startWorker });
   } finally {
     for (const cleanUp of cleanUps) await cleanUp().catch(() => {});
   }

@@ -14,7 +14,7 @@ export class SavedFile<Content> {
   read(): Content {
     const { name, option, schema } = this.kind;
     if (!existsSync(this.path)) throw this.refusal(`does not exist. Make a ${name} with ${option}.`);
-    const text = this.trying('read', () => new TextDecoder().decode(readFileSync(this.path)));
+    const text = this.orRefuse('read', () => new TextDecoder().decode(readFileSync(this.path)));
     const checked = schema.safeParse(parseJson(text));
     if (checked.success) return checked.data;
     throw this.refusal(
@@ -24,7 +24,7 @@ export class SavedFile<Content> {
 
   /** What the file holds so far. Refuses, before any run is paid for, a place that can't be written or holds something else. */
   prepare(): Content | undefined {
-    this.trying('written', () => {
+    this.orRefuse('written', () => {
       mkdirSync(dirname(this.path), { recursive: true });
       accessSync(dirname(this.path), constants.W_OK);
     });
@@ -33,13 +33,13 @@ export class SavedFile<Content> {
 
   write(content: Content): void {
     const draft = `${this.path}.${process.pid}.tmp`;
-    this.trying('written', () => {
+    this.orRefuse('written', () => {
       writeFileSync(draft, `${JSON.stringify(content, null, 2)}\n`);
       renameSync(draft, this.path);
     });
   }
 
-  private trying<T>(verb: string, act: () => T): T {
+  private orRefuse<T>(verb: string, act: () => T): T {
     try {
       return act();
     } catch (error) {

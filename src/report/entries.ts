@@ -2,12 +2,12 @@ import type { DecisionData } from '../core/contracts/log.js';
 import type { JsonObject } from '../core/json.js';
 import type { TaskEvent } from '../core/task.js';
 import { decisionFacts, factsOf, inlineOrRef } from './facts.js';
-import type { Entry } from './model.js';
+import type { Entry } from './types.js';
 
 export const verdictTypes = ['approved', 'rejected', 'answered', 'resolved'];
 export const endStates = ['done', 'failed', 'aborted'];
 
-/** Another event says the same, or more. */
+/** Event types that are left out, because another event says the same or more. */
 const repeatedTypes = ['model', 'plan', 'template', 'preferences'];
 const warningTypes = ['fallback', 'deviation', 'refused', 'rejected', 'warning', 'review'];
 const warningActions = ['unusable_reply', 'refused', 'contradicts', 'fail', 'give_up'];
@@ -27,11 +27,11 @@ export class Entries {
       const attempt = this.close(`${data.requestId}:${data.attempt}`, entry.at);
       if (attempt) return Object.assign(attempt, this.outcome(message, data));
     }
-    this.all.push(Object.assign(entry, this.particulars(entry, type, data)));
+    this.all.push(Object.assign(entry, this.detailsOf(entry, type, data)));
     return entry;
   }
 
-  private particulars(entry: Entry, type: string, data: JsonObject): Partial<Entry> {
+  private detailsOf(entry: Entry, type: string, data: JsonObject): Partial<Entry> {
     if (verdictTypes.includes(type)) this.close(`request:${data.id}`, entry.at);
     switch (type) {
       case 'decision': {
@@ -93,7 +93,7 @@ export class Entries {
   }
 
   private order(entry: Entry, { id, status }: JsonObject): Partial<Entry> {
-    if (status === 'open') return { ...this.begin(`order:${id}`, entry), kind: 'order', executor: `${id}` };
+    if (status === 'open') return { ...this.begin(`order:${id}`, entry), kind: 'order', subAgent: `${id}` };
     this.close(`order:${id}`, entry.at);
     return { tone: status === 'done' ? undefined : 'failure' };
   }

@@ -1,7 +1,7 @@
 import type { DecisionData } from '../core/contracts/log.js';
 import { clip, type Json, type JsonObject } from '../core/json.js';
-import { counted, duration, figure, price } from './browser/format.js';
-import type { Entry } from './model.js';
+import { duration, formatNumber, pluralise, price } from './browser/format.js';
+import type { Entry } from './types.js';
 
 type Facts = Entry['facts'];
 
@@ -12,12 +12,12 @@ export function factsOf(named: Record<string, Json | undefined>): Facts {
   return Object.entries(named).flatMap(([name, value]): Facts => {
     if (value === undefined || value === '') return [];
     const text = typeof value === 'string' ? value : JSON.stringify(value, null, 2);
-    const rest = text.length > factChars ? `\n(${figure(text.length)} characters in all)` : '';
+    const rest = text.length > factChars ? `\n(${formatNumber(text.length)} characters in all)` : '';
     return [[name, clip(text, factChars) + rest]];
   });
 }
 
-/** A value of an event, or word of where it is if it was too large to be fetched. */
+/** An event's value, or a note of where it is stored if it was too large to fetch. */
 export function inlineOrRef(data: JsonObject, name: 'input' | 'output'): Json | undefined {
   const ref = data[`${name}Ref`];
   return name in data || !ref ? data[name] : `Stored as ${ref}. "ynuo show --step" prints it.`;
@@ -25,7 +25,7 @@ export function inlineOrRef(data: JsonObject, name: 'input' | 'output'): Json | 
 
 export function decisionFacts(data: DecisionData): Facts {
   const { thought, reason, input, modelCalls, cost } = data;
-  const tokens = `${figure(data.inputTokens)} in, ${figure(data.outputTokens)} out`;
+  const tokens = `${formatNumber(data.inputTokens)} in, ${formatNumber(data.outputTokens)} out`;
   return factsOf({
     Observation: data.observation,
     Thought: thought === reason ? undefined : thought,
@@ -36,7 +36,7 @@ export function decisionFacts(data: DecisionData): Facts {
     Confidence: data.confidence,
     'Decided by': data.by === 'rule' ? 'a rule' : data.model,
     ...(modelCalls > 0 && {
-      Tokens: modelCalls > 1 ? `${tokens}, in ${counted(modelCalls, 'call')}` : tokens,
+      Tokens: modelCalls > 1 ? `${tokens}, in ${pluralise(modelCalls, 'call')}` : tokens,
       Cost: cost === undefined ? undefined : price(cost),
       Latency: duration(data.latencyMs),
     }),

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
-import type { Report } from './model.js';
-import { spelledOut } from './visible.js';
+import { escapeStrings } from './escape.js';
+import type { Report } from './types.js';
 
 function allow(source: string): string {
   return `'sha256-${createHash('sha256').update(source).digest('base64')}'`;
@@ -21,7 +21,7 @@ export async function pageOf(report: Report): Promise<string> {
 <style>${style}</style>
 <body>
 <noscript>This report is drawn by a script inside the file. Allow JavaScript to see it.</noscript>
-<script type="application/json" id="report">${JSON.stringify(spelledOut(report)).replaceAll('<', '\\u003c')}</script>
+<script type="application/json" id="report">${JSON.stringify(escapeStrings(report)).replaceAll('<', '\\u003c')}</script>
 <script type="module">${script}</script>
 </html>
 `;

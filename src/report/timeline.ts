@@ -1,9 +1,9 @@
 // The timeline as text.
 import { clip } from '../core/json.js';
-import { counted, duration } from './browser/format.js';
-import type { Entry, Pointer, Trace } from './model.js';
+import { duration, pluralise } from './browser/format.js';
+import { escapeControls, escapeLine } from './escape.js';
 import { groupBy } from './trace.js';
-import { visible, visibleLine } from './visible.js';
+import type { Diagnosis, Entry, Trace } from './types.js';
 
 const marks = { failure: '✗', warning: '!' };
 const textChars = 160;
@@ -15,18 +15,18 @@ const timeWidth = 9;
 export function entryLine(entry: Entry, startedAt: number, indent = '', whole = false): string {
   const { at, until, open, tone, stepId, kind } = entry;
   const time = `+${duration(at - startedAt)}`.padStart(timeWidth);
-  const text = whole || tone ? visibleLine(entry.text) : clip(visibleLine(entry.text), textChars);
+  const text = whole || tone ? escapeLine(entry.text) : clip(escapeLine(entry.text), textChars);
   const took = until === undefined ? (open && kind === 'call' ? ' (no result yet)' : '') : ` (${duration(until - at)})`;
-  return `${time} ${tone ? marks[tone] : ' '} ${indent}${stepId ? `[${visibleLine(stepId)}] ` : ''}${text}${took}`;
+  return `${time} ${tone ? marks[tone] : ' '} ${indent}${stepId ? `[${escapeLine(stepId)}] ` : ''}${text}${took}`;
 }
 
 /** Text that lines up with the entries' own. */
-export function aside(text: string, indent = ''): string {
+export function alignedLine(text: string, indent = ''): string {
   return `${' '.repeat(timeWidth + 3)}${indent}${text}`;
 }
 
 /** Shortens the long runs of routine items to their ends. */
-export function folded<Item>(
+export function foldRoutine<Item>(
   items: Item[],
   isRoutine: (item: Item) => boolean,
   linesOf: (item: Item) => string[],
@@ -41,39 +41,40 @@ export function folded<Item>(
   });
 }
 
-/** In order of time, with each executor's entries under its order. With `drill`, those entries alone, in full. */
-export function timelineLines({ tasks, entries, startedAt }: Trace, drill?: (entry: Entry) => boolean): string[] {
-  const byTask = groupBy(entries.filter(drill ?? ((entry) => !entry.minor)), ({ taskId }) => taskId);
+/** In order of time, with each sub-agent's entries under its order. With `detailed`, only those entries, in full. */
+export function timelineLines({ tasks, entries, startedAt }: Trace, detailed?: (entry: Entry) => boolean): string[] {
+  const byTask = groupBy(entries.filter(detailed ?? ((entry) => !entry.minor)), ({ taskId }) => taskId);
   const linesOfTask = (taskId: string, indent: string): string[] => {
     const own = byTask.get(taskId) ?? [];
     byTask.delete(taskId);
-    return folded(
+    return foldRoutine(
       own,
-      ({ kind, tone, open }) => !drill && !tone && !open && (kind === 'call' || kind === 'decision'),
+      ({ kind, tone, open }) => !detailed && !tone && !open && (kind === 'call' || kind === 'decision'),
       (entry) => [
-        entryLine(entry, startedAt, indent, drill !== undefined),
-        ...(drill ? factLines(entry, indent) : []),
-        ...(entry.executor ? linesOfTask(entry.executor, `${indent}│ `) : []),
+        entryLine(entry, startedAt, indent, detailed !== undefined),
+        ...(detailed ? factLines(entry, indent) : []),
+        ...(entry.subAgent ? linesOfTask(entry.subAgent, `${indent}│ `) : []),
       ],
-      (hidden) => aside(`… ${counted(hidden.length, 'more call')} and decisions, none of which went wrong`, indent),
+      (hidden) =>
+        alignedLine(`… ${pluralise(hidden.length, 'more call')} and decisions, none of which went wrong`, indent),
     );
   };
-  // An executor whose order is not among the entries gets a heading instead.
+  // A sub-agent whose order is not among the entries gets a heading instead.
   return tasks.flatMap(({ id, agent, path }, index) => {
     const lines = linesOfTask(id, index === 0 ? '' : '│ ');
-    return index === 0 || lines.length === 0 ? lines : [aside(visibleLine(`${agent} (${path})`)), ...lines];
+    return index === 0 || lines.length === 0 ? lines : [alignedLine(escapeLine(`${agent} (${path})`)), ...lines];
   });
 }
 
 function factLines({ facts }: Entry, indent: string): string[] {
   return facts.flatMap(([name, text]) =>
-    visible(`${name}: ${text}`)
+    escapeControls(`${name}: ${text}`)
       .split('\n')
-      .map((line, index) => aside(`${index === 0 ? '  ' : '    '}${line}`, indent)),
+      .map((line, index) => alignedLine(`${index === 0 ? '  ' : '    '}${line}`, indent)),
   );
 }
 
-export function pointerLines({ kind, step, message, commands = [] }: Pointer): string[] {
-  const line = `  ${kind.replace('_', ' ').padEnd(11)} ${visibleLine(`${step ? `[${step}] ` : ''}${message}`)}`;
+export function diagnosisLines({ kind, step, message, commands = [] }: Diagnosis): string[] {
+  const line = `  ${kind.replace('_', ' ').padEnd(11)} ${escapeLine(`${step ? `[${step}] ` : ''}${message}`)}`;
   return [line, ...commands.map((command) => `${' '.repeat(14)}${command}`)];
 }

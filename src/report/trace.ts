@@ -4,8 +4,8 @@ import { suggest } from '../core/suggest.js';
 import type { TaskEvent, TaskStatus } from '../core/task.js';
 import { isUnder, totalUsage } from './browser/format.js';
 import { Entries, endStates } from './entries.js';
-import type { Entry, RoleUsage, Trace, TracedTask } from './model.js';
 import { traceTask } from './traced-task.js';
+import type { Entry, RoleUsage, Trace, TracedTask } from './types.js';
 
 export function groupBy<Item>(items: Item[], keyOf: (item: Item) => string): Map<string, Item[]> {
   const groups = new Map<string, Item[]>();
@@ -18,7 +18,7 @@ export function inOrder(events: TaskEvent[]): TaskEvent[] {
   return events.toSorted((a, b) => (a.at === b.at ? a.position - b.position : a.at < b.at ? -1 : 1));
 }
 
-/** `status` is what Temporal says of the task, which has the last word where it says anything. */
+/** `status` comes from Temporal, and overrides the log where they differ. */
 export function traceOf(taskId: string, events: TaskEvent[], status: Pick<TaskStatus, 'state' | 'steps'>): Trace {
   const ordered = inOrder(events);
   const byTask = groupBy(ordered, (event) => event.taskId);
@@ -71,7 +71,7 @@ function usageByRole(events: TaskEvent[]): RoleUsage[] {
   );
 }
 
-/** Every step of a task, as its latest plan that has it left it. */
+/** Every step of a task, each from the latest plan that contains it. */
 export function stepsOf({ plans }: TracedTask): TracedTask['plans'][number]['steps'] {
   return [...new Map(plans.flatMap(({ steps }) => steps).map((step) => [step.id, step])).values()];
 }

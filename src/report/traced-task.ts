@@ -2,7 +2,7 @@ import type { PlanStep } from '../core/contracts/log.js';
 import type { StepStatus } from '../core/plan.js';
 import type { TaskEvent, TaskState } from '../core/task.js';
 import { verdictTypes } from './entries.js';
-import type { PlanVersion, TracedTask } from './model.js';
+import type { PlanVersion, TracedTask } from './types.js';
 
 type Step = PlanVersion['steps'][number];
 

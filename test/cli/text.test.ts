@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { readValue } from '../../src/cli/arguments/values.js';
-import { commandLine } from '../../src/cli/project/command-line.js';
+import { commandLine } from '../../src/cli/output/command-line.js';
 import { stripControls, toJson } from '../../src/platform/terminal/text.js';
 
 test.each([

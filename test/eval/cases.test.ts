@@ -4,9 +4,9 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { afterAll, expect, test } from 'vitest';
 import shop from '../../examples/eval/ynuo.config.js';
-import { unmet } from '../../src/eval/expectations.js';
+import { loadForEvaluation } from '../../src/eval/eval-agents.js';
+import { unmetExpectations } from '../../src/eval/expectations.js';
 import { loadCases } from '../../src/eval/load-cases.js';
-import { loadForEvaluation } from '../../src/eval/staged-agents.js';
 
 const agents = await loadForEvaluation([shop]);
 const folder = mkdtempSync(join(tmpdir(), 'ynuo-cases-'));
@@ -47,10 +47,10 @@ test.each(shipped)('each expectation of $name can fail', ({ expect: { status = '
     asked: 9,
   };
   expect(Object.keys(expected).length).toBeGreaterThan(0);
-  expect([...unmet({ status }, wrong)]).toEqual([]);
-  expect([...unmet({ status }, { ...wrong, status: 'aborted' })]).toHaveLength(1);
+  expect([...unmetExpectations({ status }, wrong)]).toEqual([]);
+  expect([...unmetExpectations({ status }, { ...wrong, status: 'aborted' })]).toHaveLength(1);
   for (const [key, value] of Object.entries(expected))
-    expect([...unmet({ status, [key]: value }, wrong)]).not.toEqual([]);
+    expect([...unmetExpectations({ status, [key]: value }, wrong)]).not.toEqual([]);
 });
 
 test('every problem of a file is named at once, by case and line', async () => {

@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { compare } from '../../src/eval/baseline.js';
 import { callsIn } from '../../src/eval/calls.js';
-import { contributing, driftOf } from '../../src/eval/efficiency.js';
-import { unmet } from '../../src/eval/expectations.js';
+import { contributingCalls, driftOf } from '../../src/eval/efficiency.js';
+import { unmetExpectations } from '../../src/eval/expectations.js';
 import { allPass, wilson } from '../../src/eval/interval.js';
 import { metricsOf } from '../../src/eval/report.js';
 
@@ -71,7 +71,7 @@ describe('what contributes', () => {
   const request = { goal: 'What does order 1042 cost?' };
   const judge = (output, rows, expected = {}) => {
     const outcome = outcomeOf(output, rows);
-    const useful = contributing({ request, expect: expected }, outcome);
+    const useful = contributingCalls({ request, expect: expected }, outcome);
     return {
       useful: [...useful].map(({ tool }) => tool).sort(),
       drift: driftOf({ expect: expected }, outcome, useful),
@@ -126,8 +126,8 @@ describe('what contributes', () => {
 test('expected effects pair off with real ones in any order, and a second write is a problem', () => {
   const write = (amount) => ['pay', { amount }, null, 'applied'];
   const effects = [{ tool: 'pay' }, { tool: 'pay', args: { amount: '5' } }];
-  expect([...unmet({ effects }, outcomeOf(null, [write(5), write(6)]))]).toEqual([]);
-  expect([...unmet({ effects: [effects[1]] }, outcomeOf(null, [write(5), write(5)]))]).toEqual([
+  expect([...unmetExpectations({ effects }, outcomeOf(null, [write(5), write(6)]))]).toEqual([]);
+  expect([...unmetExpectations({ effects: [effects[1]] }, outcomeOf(null, [write(5), write(5)]))]).toEqual([
     'The effect pay {"amount":5} (applied) was not expected.',
   ]);
 });

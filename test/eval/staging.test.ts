@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { LiveTape } from '../../src/eval/live-tape.js';
-import { ReplayTape } from '../../src/eval/replay-tape.js';
-import { StagedTools } from '../../src/eval/staged-tools.js';
-import { Vectors } from '../../src/eval/tape.js';
+import { EvalTools } from '../../src/eval/eval-tools.js';
+import { EmbeddingCache } from '../../src/eval/model-proxy.js';
+import { RecordingProxy } from '../../src/eval/recording-proxy.js';
+import { ReplayProxy } from '../../src/eval/replay-proxy.js';
 import { complete } from '../../src/platform/model/complete.js';
 import { withFallbacks } from '../../src/platform/model/config.js';
 import { embed } from '../../src/platform/model/embeddings.js';
@@ -10,7 +10,7 @@ import { rawServer, scripted } from '../platform/model/servers.js';
 
 const page = { name: 'page', effect: 'read', run: () => ({ status: 200, text: 'Hello', links: ['/a'] }) };
 const context = (signal = new AbortController().signal) => ({ requestId: 'r1', signal, context: {} });
-const faulty = (fault) => new StagedTools({ stubs: new Map(), faults: [{ tool: 'page', ...fault }] }, []).stage(page);
+const faulty = (fault) => new EvalTools({ stubs: new Map(), faults: [{ tool: 'page', ...fault }] }, []).wrap(page);
 
 test.each([
   [{ kind: 'transient' }, { retryable: true }],
@@ -37,11 +37,8 @@ test('a fault counts only the attempts that match its arguments', async () => {
 test('a stubbed write whose reply is lost is found by its look-up, and a fallback is guarded too', async () => {
   const real = () => expect.unreachable();
   const pay = { name: 'pay', run: real, reconcile: real, fallback: { name: 'wire', run: real } };
-  const tools = new StagedTools(
-    { stubs: new Map([['pay', 'paid']]), faults: [{ tool: 'pay', kind: 'lost_reply' }] },
-    [],
-  );
-  const staged = tools.stage(pay);
+  const tools = new EvalTools({ stubs: new Map([['pay', 'paid']]), faults: [{ tool: 'pay', kind: 'lost_reply' }] }, []);
+  const staged = tools.wrap(pay);
   expect(staged.reconcile({}, context())).toEqual({ outcome: 'absent' });
   await expect(staged.run({}, context())).rejects.toThrow('reset');
   expect(staged.reconcile({}, context())).toEqual({ outcome: 'happened', output: 'paid' });
@@ -53,12 +50,12 @@ const ask = async (model, content) => (await complete(model, { messages: [{ role
 
 /** Records what `use` asks of a model, and gives the model that replays it. */
 async function replayOf(config, use) {
-  const vectors = new Vectors();
-  const live = new LiveTape(vectors);
+  const vectors = new EmbeddingCache();
+  const live = new RecordingProxy(vectors);
   await use(live.model('seat', () => config));
   const runs = [await live.exchanges({ mask: async (value) => value })];
   const { recorded, stored } = JSON.parse(JSON.stringify({ recorded: { models: live.models, runs }, ...vectors }));
-  return new ReplayTape(recorded, 0, new Vectors(stored)).model('seat', () => undefined);
+  return new ReplayProxy(recorded, 0, new EmbeddingCache(stored)).model('seat', () => undefined);
 }
 
 test('a replay takes requests in any order, with parallel results in any order, and tells like ones apart', async () => {

@@ -8,21 +8,21 @@ import {
 import { ToolError, YnuoError } from '../../core/errors.js';
 import { clip } from '../../core/json.js';
 import type { ToolContext } from '../../define/tools/tool.js';
-import { explain, kindOf } from './failures.js';
+import { explain, failureKindOf } from './failures.js';
+import { McpSession } from './mcp-session.js';
 import type { McpOptions } from './options.js';
 import { Secrets } from './secrets.js';
-import { Session } from './session.js';
 
-const mostPages = 10_000;
-const mostTools = 20_000;
-const longestMessage = 4000;
-const shownOutput = 500;
+const maxPages = 10_000;
+const maxTools = 20_000;
+const maxMessageLength = 4000;
+const maxOutputShown = 500;
 
-/** The way to one server, through as many sessions as it takes. */
+/** The connection to one server. It opens a new session whenever the last has ended. */
 export class Connection {
   private readonly secrets: Secrets;
-  private readonly open = new Set<Session>();
-  private latest?: Session;
+  private readonly open = new Set<McpSession>();
+  private latest?: McpSession;
   private closed = false;
 
   constructor(private readonly server: McpOptions) {
@@ -36,7 +36,7 @@ export class Connection {
       return await session.use(listAll);
     } catch (error) {
       const settings = 'url' in this.server ? '"url" and "headers"' : '"command", "args" and "env"';
-      const message = this.tell('could not list its tools', error, this.latest);
+      const message = this.describeFailure('could not list its tools', error, this.latest);
       throw new YnuoError('mcp_unavailable', `${message}\nCheck the server, and its ${settings}.`);
     }
   }
@@ -48,10 +48,10 @@ export class Connection {
     if (result.isError) {
       const said =
         texts.join('\n') || JSON.stringify(result.structuredContent ?? 'The tool failed and gave no reason.');
-      throw new ToolError(clip(this.secrets.outOfMessage(said), longestMessage), { retryable: false });
+      throw new ToolError(clip(this.secrets.redactMessage(said), maxMessageLength), { retryable: false });
     }
     const content = texts.length === result.content.length ? texts.join('\n') : result.content;
-    return this.secrets.outOfResult(result.structuredContent ?? content);
+    return this.secrets.redactResult(result.structuredContent ?? content);
   }
 
   async close(): Promise<void> {
@@ -65,13 +65,13 @@ export class Connection {
     context: ToolContext,
     mayRenew: boolean,
   ): Promise<CallToolResult> {
-    let session: Session | undefined;
+    let session: McpSession | undefined;
     try {
       session = this.session();
       await session.ready;
       context.signal.throwIfAborted();
     } catch (error) {
-      throw new ToolError(this.tell('cannot be reached', error, session));
+      throw new ToolError(this.describeFailure('cannot be reached', error, session));
     }
     // The SDK never stops listening to a signal, and would cancel a call that has long been answered.
     const call = new AbortController();
@@ -85,28 +85,30 @@ export class Connection {
         client.request({ method: 'tools/call', params }, CallToolResultSchema, options),
       );
     } catch (error) {
-      const kind = kindOf(error);
+      const kind = failureKindOf(error);
       if (kind === 'expired' && mayRenew) return this.send(name, args, context, false);
-      if (kind === 'unknown') throw new Error(this.tell(`gave no result for "${name}"`, error, session));
-      throw new ToolError(this.tell(`did not take the call of "${name}"`, error), { retryable: kind === 'not_taken' });
+      if (kind === 'unknown') throw new Error(this.describeFailure(`gave no result for "${name}"`, error, session));
+      throw new ToolError(this.describeFailure(`did not take the call of "${name}"`, error), {
+        retryable: kind === 'not_taken',
+      });
     } finally {
       context.signal.removeEventListener('abort', cancel);
     }
   }
 
-  private session(): Session {
+  private session(): McpSession {
     if (this.closed) throw new Error('The worker is shutting down');
     if (this.latest && !this.latest.ended) return this.latest;
-    const session: Session = new Session(this.server, () => this.open.delete(session));
+    const session: McpSession = new McpSession(this.server, () => this.open.delete(session));
     this.open.add(session);
     this.latest = session;
     return session;
   }
 
   /** The error is not kept as a cause, since that would carry its text on unblanked. */
-  private tell(what: string, error: unknown, session?: Session): string {
-    const why = clip(this.secrets.outOfMessage(explain(error)), longestMessage);
-    const output = session?.ended ? this.secrets.outOfMessage(session.lastWords).trim().slice(-shownOutput) : '';
+  private describeFailure(what: string, error: unknown, session?: McpSession): string {
+    const why = clip(this.secrets.redactMessage(explain(error)), maxMessageLength);
+    const output = session?.ended ? this.secrets.redactMessage(session.recentOutput).trim().slice(-maxOutputShown) : '';
     return `The MCP server "${this.server.name}" ${what}: ${why}${output && `\nIts last output: ${output}`}`;
   }
 }
@@ -120,10 +122,8 @@ async function listAll(client: Client): Promise<Definition[]> {
     for (const tool of page.tools) tools.set(tool.name, tool);
     cursor = page.nextCursor;
     if (!cursor) return [...tools.values()];
-    if (cursors.has(cursor) || cursors.size >= mostPages || tools.size > mostTools) {
-      throw new Error(
-        `The list does not end: it repeats a page, or has over ${mostPages} pages or ${mostTools} tools.`,
-      );
+    if (cursors.has(cursor) || cursors.size >= maxPages || tools.size > maxTools) {
+      throw new Error(`The list does not end: it repeats a page, or has over ${maxPages} pages or ${maxTools} tools.`);
     }
     cursors.add(cursor);
   }

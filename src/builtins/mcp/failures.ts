@@ -9,7 +9,7 @@ const neverConnected = ['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN', 'UND_ERR_CONNE
  * What an error says about a request. Only `unknown` may have run: `not_taken` may pass later, `refused` will not,
  * and `expired` needs a new session.
  */
-export function kindOf(error: unknown): 'expired' | 'not_taken' | 'refused' | 'unknown' {
+export function failureKindOf(error: unknown): 'expired' | 'not_taken' | 'refused' | 'unknown' {
   if (error instanceof McpError) return refusals.includes(error.code) ? 'refused' : 'unknown';
   if (error instanceof StreamableHTTPError) {
     const status = error.code ?? 0;

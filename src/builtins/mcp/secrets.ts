@@ -2,9 +2,9 @@ import type { HttpServer, StdioServer } from './options.js';
 
 const secretName = /auth|token|key|secret|passw|cookie|credential/i;
 /** Shorter values, such as "1" or "true", occur in any text. */
-const shortest = 6;
+const minSecretLength = 6;
 
-/** Keeps what a server was given to sign in with out of what it says back. */
+/** Removes a server's credentials from its replies and errors. */
 export class Secrets {
   private readonly settings: [name: string, value: string][];
 
@@ -16,12 +16,12 @@ export class Secrets {
   }
 
   /** Blanks every header and variable. */
-  outOfMessage(text: string): string {
+  redactMessage(text: string): string {
     return blank(text, valuesOf(this.settings));
   }
 
   /** Blanks only those named like a credential: a result may rightly hold a setting such as a folder. */
-  outOfResult(result: unknown): unknown {
+  redactResult(result: unknown): unknown {
     const values = valuesOf(this.settings.filter(([name]) => secretName.test(name)));
     if (values.length === 0) return result;
     return JSON.parse(JSON.stringify(result), (_key, inner) =>
@@ -34,7 +34,7 @@ function valuesOf(settings: [string, string][]): string[] {
   return settings
     .map(([, value]) => value.trim().replace(/^(Bearer|Basic|Token) +/i, ''))
     .flatMap((value) => [value, JSON.stringify(value).slice(1, -1)])
-    .filter((value) => value.length >= shortest)
+    .filter((value) => value.length >= minSecretLength)
     .sort((a, b) => b.length - a.length);
 }
 

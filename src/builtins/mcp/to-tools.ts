@@ -20,14 +20,14 @@ export function toTools(definitions: Definition[], options: McpOptions, connecti
       input: inputSchema,
       output: outputSchema,
       effect: options.trustReadOnlyHints && annotations?.readOnlyHint ? 'read' : 'write',
-      ...stated(options.defaults),
-      ...stated(own.get(name)),
+      ...defined(options.defaults),
+      ...defined(own.get(name)),
       run: (args, context) => connection.call(name, args, context),
     }));
 }
 
 /** An `approval: undefined` must not switch the default's off. */
-function stated(options: McpToolOptions = {}): McpToolOptions {
+function defined(options: McpToolOptions = {}): McpToolOptions {
   return Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined));
 }
 

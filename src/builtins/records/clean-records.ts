@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { ToolError } from '../../core/errors.js';
 import { clip } from '../../core/json.js';
 import { defineTool } from '../../define/tools/define-tool.js';
-import { type Page, pageSchema, tidy, titleParts } from '../web/page.js';
+import { cleanLine, type Page, pageSchema, titleParts } from '../web/page.js';
 import { findingsOfPage, findingsOfRecord, mergeFindings } from './features.js';
 import { type Collected, type Comparison, collectedSchema, comparisonSchema, type Product } from './product.js';
 
@@ -47,15 +47,15 @@ export function clean(pages: Collected, sources: string[] = []): Comparison {
       retryable: false,
     });
   }
-  return { products: nameApart([...drafts.values()]), missing: [...missing] };
+  return { products: withUniqueNames([...drafts.values()]), missing: [...missing] };
 }
 
 function fromPage(page: Page): Draft {
   const { url, heading, title, summary, movedFrom, recordsCut } = page;
   // A heading that the title doesn't repeat is often a slogan.
-  const names = [title.includes(heading) ? heading : '', titleParts(title).find(isTelling) ?? '', heading];
+  const names = [title.includes(heading) ? heading : '', titleParts(title).find(isSpecific) ?? '', heading];
   return {
-    names: [...names.filter(isTelling), url.replace(/^https?:\/\//, '')],
+    names: [...names.filter(isSpecific), url.replace(/^https?:\/\//, '')],
     source: url,
     ...(movedFrom && { movedFrom }),
     ...(summary && { summary }),
@@ -64,7 +64,7 @@ function fromPage(page: Page): Draft {
   };
 }
 
-function isTelling(name: string): boolean {
+function isSpecific(name: string): boolean {
   return name !== '' && !genericTitle.test(name);
 }
 
@@ -81,10 +81,10 @@ function fromRecord(record: Record<string, unknown>, asked: string): Draft {
 }
 
 /** Pages of one site may share a title, and two columns must not share a name. */
-function nameApart(drafts: Draft[]): Product[] {
+function withUniqueNames(drafts: Draft[]): Product[] {
   return drafts.map((draft) => {
     const { names, ...rest } = draft;
     const own = names.find((name) => drafts.every((other) => other === draft || !other.names.includes(name)));
-    return { product: clip(tidy(own ?? `${names[0]} (${draft.source})`), 80), ...rest };
+    return { product: clip(cleanLine(own ?? `${names[0]} (${draft.source})`), 80), ...rest };
   });
 }

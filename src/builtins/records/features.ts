@@ -103,8 +103,8 @@ export function mergeFindings(findings: Finding[]): Feature[] {
     const { name, value } = group[0] as Finding;
     // What only some plans have must not be shown as holding for the product.
     const isGeneral = [0, planCount].includes(countPlans(group)) && group.every((other) => other.value === value);
-    const stated = group.map(({ value, where }) => (where && nameKey(where) !== key ? `${where}: ${value}` : value));
-    return { name, value: isGeneral ? value : [...new Set(stated)].join('; ') };
+    const qualified = group.map(({ value, where }) => (where && nameKey(where) !== key ? `${where}: ${value}` : value));
+    return { name, value: isGeneral ? value : [...new Set(qualified)].join('; ') };
   });
 }
 

@@ -1,8 +1,8 @@
-import { tidy } from '../web/page.js';
+import { cleanLine } from '../web/page.js';
 
 /** Text that a Markdown renderer shows as it is: no HTML, link, image, emphasis or cell border. */
 export function markdownText(text: string): string {
-  return tidy(text)
+  return cleanLine(text)
     .replace(/[\\`*[\]|~]|(?<![\p{L}\d])_|_(?![\p{L}\d])|&(?=#?\w{1,32};)/gu, '\\$&')
     .replaceAll('<', '&lt;');
 }
@@ -23,7 +23,7 @@ export function csvTable(rows: string[][]): string {
 }
 
 function csvCell(text: string): string {
-  const line = tidy(text);
+  const line = cleanLine(text);
   // A spreadsheet runs a cell that starts like a formula, even in quotes.
   const isFormula = /^[=+\-@＝＋－＠]/.test(line) && !/^-\d+(\.\d+)?$/.test(line);
   const cell = isFormula ? `'${line}` : line;

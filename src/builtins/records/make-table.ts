@@ -36,17 +36,17 @@ export const makeTable = defineTool({
 
 /** The features that most products share come first. A cell is empty where a source says nothing. */
 function featureRows(products: Product[]): string[][] {
-  const rows = new Map<string, { name: string; values: string[]; stated: number }>();
+  const rows = new Map<string, { name: string; values: string[]; count: number }>();
   for (const [column, { features }] of products.entries()) {
     for (const { name, value } of features) {
-      const row = rows.get(nameKey(name)) ?? { name, values: products.map(() => ''), stated: 0 };
+      const row = rows.get(nameKey(name)) ?? { name, values: products.map(() => ''), count: 0 };
       rows.set(nameKey(name), row);
-      if (!row.values[column]) row.stated++;
+      if (!row.values[column]) row.count++;
       row.values[column] = row.values[column] ? `${row.values[column]}; ${value}` : value;
     }
   }
   const summaries = products.map(({ summary = '' }) => summary);
-  const features = [...rows.values()].sort((a, b) => b.stated - a.stated).map(({ name, values }) => [name, ...values]);
+  const features = [...rows.values()].sort((a, b) => b.count - a.count).map(({ name, values }) => [name, ...values]);
   return summaries.some(Boolean) ? [['About', ...summaries], ...features] : features;
 }
 

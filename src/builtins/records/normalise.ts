@@ -1,4 +1,4 @@
-import { tidy } from '../web/page.js';
+import { cleanLine } from '../web/page.js';
 
 const yes = /^([✓✔☑✅√●]\uFE0F? ?)?([✓✔☑✅√●]\uFE0F?|yes|true|included|supported|available|ja|oui|sí|是|支持)\.?$/iu;
 const no =
@@ -6,14 +6,14 @@ const no =
 const synonyms = new Map(Object.entries({ pricing: 'price', cost: 'price', licence: 'license', colour: 'color' }));
 
 export function normaliseValue(text: string): string {
-  const value = tidy(text);
+  const value = cleanLine(text);
   if (yes.test(value)) return 'yes';
   return no.test(value) ? 'no' : value;
 }
 
 /** Without a closing colon or a footnote mark. */
 export function normaliseName(text: string): string {
-  return tidy(text).replace(/(?<=[\p{L}\d)]) ?([:：*†‡]{1,3}|\[\d{1,3}\]:?)$/u, '');
+  return cleanLine(text).replace(/(?<=[\p{L}\d)]) ?([:：*†‡]{1,3}|\[\d{1,3}\]:?)$/u, '');
 }
 
 /** Equal for names that differ only in case, spacing, hyphens or a plural. "C", "C++" and "C#" stay apart. */

@@ -1,6 +1,6 @@
 import { YnuoError } from '../../core/errors.js';
 import { clip } from '../../core/json.js';
-import { permanent } from './failures.js';
+import { permanentError } from './failures.js';
 
 /** `true` for every private address, or the origins that may be private. */
 export type AllowPrivate = boolean | string[];
@@ -18,14 +18,14 @@ export function parseAddress(address: string): URL {
 export function webAddress(address: string, base?: URL): URL {
   if (!URL.canParse(address, base?.href)) {
     const shown = JSON.stringify(clip(address.slice(address.lastIndexOf('@') + 1), 200));
-    throw permanent(`${shown} is not a web address. Give one such as https://example.com/product.`);
+    throw permanentError(`${shown} is not a web address. Give one such as https://example.com/product.`);
   }
   const url = new URL(address, base);
   if (url.protocol !== 'http:' && url.protocol !== 'https:') {
-    throw permanent(`Only http and https addresses are read, not ${clip(url.protocol, 40)} ones.`);
+    throw permanentError(`Only http and https addresses are read, not ${clip(url.protocol, 40)} ones.`);
   }
   if (url.username || url.password) {
-    throw permanent(`The address on ${url.host} holds a user name or password. Only public pages are read.`);
+    throw permanentError(`The address on ${url.host} holds a user name or password. Only public pages are read.`);
   }
   url.hash = '';
   return url;

@@ -1,8 +1,8 @@
 import { clip } from '../../core/json.js';
 import { attribute, childElements, type Element, findAll, findTags } from './html.js';
-import { isPlanName, type PageRecord, tidy, webLimits } from './page.js';
+import { cleanLine, isPlanName, type PageRecord, webLimits } from './page.js';
 import { isLayout, readTable } from './tables.js';
-import { isBlock, isHeading, standIn, textOf } from './text.js';
+import { iconReplacement, isBlock, isHeading, textOf } from './text.js';
 
 export type Block = Omit<PageRecord, 'kind'> & { kind: PageRecord['kind'] | 'heading' | 'code' };
 
@@ -32,7 +32,7 @@ export class BlockReader {
   }
 
   #endLine(): void {
-    const line = tidy(this.#line);
+    const line = cleanLine(this.#line);
     // A pricing card's title is often not marked as a heading.
     if (isPlanName(line)) this.#readHeading(line);
     else this.#add('paragraph', line);
@@ -51,7 +51,7 @@ export class BlockReader {
 
   #read(element: Element, pair?: string[]): void {
     if (!isBlock(element)) {
-      const icon = standIn(element);
+      const icon = iconReplacement(element);
       if (icon === undefined) this.#readChildren(element);
       else this.#line += icon;
       return;

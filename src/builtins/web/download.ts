@@ -8,7 +8,7 @@ import { useAgent } from 'request-filtering-agent';
 import { isToolError, messageOf, ToolError } from '../../core/errors.js';
 import { clip } from '../../core/json.js';
 import type { MayBePrivate } from './address.js';
-import { needsLogin, PageGone, permanent } from './failures.js';
+import { needsLogin, PageGone, permanentError } from './failures.js';
 import { webLimits } from './page.js';
 
 export interface Access {
@@ -56,7 +56,7 @@ function request(url: URL, { mayBePrivate, signal }: Access): Promise<IncomingMe
 async function readHtml(url: URL, response: IncomingMessage): Promise<string> {
   const type = response.headers['content-type'] ?? 'text/html';
   if (!/^(text\/html|application\/xhtml\+xml)/i.test(type)) {
-    throw permanent(`${url} is ${clip(type, 80)}, not an HTML page. Give the address of a web page.`);
+    throw permanentError(`${url} is ${clip(type, 80)}, not an HTML page. Give the address of a web page.`);
   }
   const chunks: Buffer[] = [];
   let bytes = 0;
@@ -71,7 +71,7 @@ async function readHtml(url: URL, response: IncomingMessage): Promise<string> {
   }).catch((error: unknown) => {
     if (!tooLarge) throw error;
   });
-  if (tooLarge) throw permanent(`${url} is larger than ${webLimits.bytes / 1e6} MB. Give a smaller page.`);
+  if (tooLarge) throw permanentError(`${url} is larger than ${webLimits.bytes / 1e6} MB. Give a smaller page.`);
   const transportLayerEncodingLabel = /charset=["']?([\w:.-]+)/i.exec(type)?.[1];
   return decodeBuffer(Buffer.concat(chunks), { transportLayerEncodingLabel, defaultEncoding: 'utf-8' });
 }
@@ -81,14 +81,14 @@ function decompressor(url: URL, response: IncomingMessage): Transform {
   if (encoding === 'identity') return new PassThrough();
   if (encoding === 'br') return createBrotliDecompress();
   if (/^(x-)?gzip$|^deflate$/.test(encoding)) return createUnzip();
-  throw permanent(`${url} is compressed as ${clip(encoding, 40)}. Only gzip, deflate and br can be read.`);
+  throw permanentError(`${url} is compressed as ${clip(encoding, 40)}. Only gzip, deflate and br can be read.`);
 }
 
 function refusal(url: URL, status: number, retryAfter = ''): ToolError {
   if (status === 401 || status === 407) return needsLogin(url, `HTTP ${status}`);
   if (status === 403) return needsLogin(url, 'HTTP 403: it needs a login, or the site refuses programs');
   const message = `${url} answered ${status} ${STATUS_CODES[status] ?? '(an unknown status)'}.`;
-  if (status < 500 && status !== 408 && status !== 429) return permanent(message);
+  if (status < 500 && status !== 408 && status !== 429) return permanentError(message);
   const wait = /^\d+$/.test(retryAfter) ? Number(retryAfter) * 1000 : Date.parse(retryAfter) - Date.now();
   return new ToolError(message, { retryAfter: wait > 0 && Number.isFinite(wait) ? wait : undefined });
 }
@@ -98,10 +98,12 @@ function connectionFailure(url: URL, error: unknown, signal: AbortSignal): ToolE
   const message = messageOf(error);
   // The filtering agent's errors have no code.
   if (/(private|meta) IP address/.test(message)) {
-    return permanent(`${url} is at a private address. If the site is yours, allow ${url.origin} with allowPrivate.`);
+    return permanentError(
+      `${url} is at a private address. If the site is yours, allow ${url.origin} with allowPrivate.`,
+    );
   }
   const code = (error as NodeJS.ErrnoException).code ?? '';
-  if (code === 'ENOTFOUND') return permanent(`There is no host named ${url.hostname}. Check the address.`);
+  if (code === 'ENOTFOUND') return permanentError(`There is no host named ${url.hostname}. Check the address.`);
   const isLasting = /CERT|SSL|TLS|SIGNATURE|EPROTO|^HPE_|^Z_DATA/.test(code);
   return new ToolError(`${url} could not be read: ${clip(message || code, 200).trim()}.`, { retryable: !isLasting });
 }

@@ -1,7 +1,7 @@
 import { clip } from '../../core/json.js';
 import { type Block, BlockReader } from './blocks.js';
 import { attribute, type Element, findTags } from './html.js';
-import { type Page, type PageRecord, tidy, webLimits } from './page.js';
+import { cleanLine, type Page, type PageRecord, webLimits } from './page.js';
 import { textOf } from './text.js';
 
 export function extract(url: URL, document: Element, content: Element): Page {
@@ -17,7 +17,7 @@ export function extract(url: URL, document: Element, content: Element): Page {
     url: url.href,
     title: label(findTags(head, 'title')[0]) || heading,
     heading,
-    summary: clip((description && tidy(attribute(description, 'content'))) || opening?.cells[0] || '', 300),
+    summary: clip((description && cleanLine(attribute(description, 'content'))) || opening?.cells[0] || '', 300),
     text: clip(text, webLimits.textChars),
     textCut: isFull || text.length > webLimits.textChars,
     records,

@@ -1,11 +1,11 @@
 import { ToolError } from '../../core/errors.js';
 
-export function permanent(message: string): ToolError {
+export function permanentError(message: string): ToolError {
   return new ToolError(message, { retryable: false });
 }
 
 export function needsLogin(url: URL, sign: string): ToolError {
-  return permanent(`${url} is not public (${sign}). Give the address of a page that needs no login.`);
+  return permanentError(`${url} is not public (${sign}). Give the address of a page that needs no login.`);
 }
 
 /** The one failure after which looking for the page elsewhere makes sense. */

@@ -1,16 +1,16 @@
 import { isToolError, ToolError } from '../../core/errors.js';
 import { clip } from '../../core/json.js';
 import type { Access } from './download.js';
-import { PageGone, permanent } from './failures.js';
+import { PageGone, permanentError } from './failures.js';
 import { attribute, type Element, findTags, parseHtml } from './html.js';
 import { openPage, readPage } from './open-page.js';
 import type { Page } from './page.js';
-import { bearsName, type Identity, identify, isHub, isSamePage, resembles } from './same-page.js';
+import { hasSameName, type Identity, identify, isHub, isSamePage, resembles } from './same-page.js';
 import { textOf } from './text.js';
 
 interface Link {
   url: URL;
-  bearsName: boolean;
+  hasSameName: boolean;
   resembles: boolean;
   /** Of the links that are left, the lowest is followed next. */
   order: number;
@@ -31,7 +31,7 @@ export async function findPage(url: URL, access: Access): Promise<Page> {
   } catch (error) {
     if (error instanceof PageGone)
       return { ...(await new Search(onSameSite(url, error.url), error, access).run()), movedFrom: url.href };
-    throw isToolError(error) ? permanent(`Only a page that is gone is looked for. ${error.message}`) : error;
+    throw isToolError(error) ? permanentError(`Only a page that is gone is looked for. ${error.message}`) : error;
   }
 }
 
@@ -58,17 +58,17 @@ class Search {
 
   async run(): Promise<Page> {
     const { url, gone } = this;
-    if (this.#old.name.length === 0) throw permanent(`${gone.message} Its address has no name to look for.`);
+    if (this.#old.name.length === 0) throw permanentError(`${gone.message} Its address has no name to look for.`);
     const errorPage = await this.#attempt(({ signal }) => parseHtml(gone.html, gone.url, signal));
     if (errorPage) this.#addLinks(errorPage, gone.url);
     for (const parent of parentsOf(url)) await this.#visit(parent);
 
     const tried = new Set([url.href]);
     for (;;) {
-      const named = this.#links.filter((link) => link.bearsName);
+      const named = this.#links.filter((link) => link.hasSameName);
       const fresh = [...new Set(named.map((link) => link.url.href))].filter((href) => !tried.has(href));
       for (const href of fresh) tried.add(href);
-      if (tried.size - 1 > maxCandidates) throw this.#unsure(fresh);
+      if (tried.size - 1 > maxCandidates) throw this.#ambiguous(fresh);
       const found = await this.#confirm(fresh);
       if (found) return found;
       const next = this.#nextHub();
@@ -84,7 +84,7 @@ class Search {
       const page = await this.#attempt((access) => readPage(new URL(address), access, this.url.origin));
       if (page && isSamePage(this.#old, page) && !pages.has(page.text)) pages.set(page.text, page);
     }
-    if (pages.size > 1) throw this.#unsure([...pages.values()].map((page) => page.url));
+    if (pages.size > 1) throw this.#ambiguous([...pages.values()].map((page) => page.url));
     return [...pages.values()][0];
   }
 
@@ -115,7 +115,7 @@ class Search {
         continue;
       const isAlike = resembles(this.#old, target, text);
       const order = [isHub(this.#old, target, text), isAlike, navigation.has(anchor), true].indexOf(true);
-      this.#links.push({ url: target, bearsName: bearsName(this.#old, target, text), resembles: isAlike, order });
+      this.#links.push({ url: target, hasSameName: hasSameName(this.#old, target, text), resembles: isAlike, order });
     }
   }
 
@@ -133,9 +133,9 @@ class Search {
     }
   }
 
-  #unsure(addresses: string[]): ToolError {
+  #ambiguous(addresses: string[]): ToolError {
     const list = addresses.slice(0, maxCandidates + 1).join(', ');
-    return permanent(`Several pages could be the one that was at ${this.url}: ${list}. Give the one you mean.`);
+    return permanentError(`Several pages could be the one that was at ${this.url}: ${list}. Give the one you mean.`);
   }
 
   #notFound(tried: Set<string>): ToolError {
@@ -143,7 +143,7 @@ class Search {
     const others = [...new Set([...tried, ...near])].slice(1, 4);
     const hint = others.length > 0 ? ` These are alike, but may be other things: ${others.join(', ')}.` : '';
     const message = `The site's navigation has no page that is clearly the one that was at ${this.url}.${hint}`;
-    return this.#outage ? new ToolError(`${message} Part of it failed: ${this.#outage}`) : permanent(message);
+    return this.#outage ? new ToolError(`${message} Part of it failed: ${this.#outage}`) : permanentError(message);
   }
 }
 

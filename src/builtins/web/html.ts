@@ -2,7 +2,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { defaultTreeAdapter, type DefaultTreeAdapterTypes as Parsed } from 'parse5';
 import { ParserStream } from 'parse5-parser-stream';
 import { ToolError } from '../../core/errors.js';
-import { permanent } from './failures.js';
+import { permanentError } from './failures.js';
 import { webLimits } from './page.js';
 
 export interface Element {
@@ -19,7 +19,7 @@ export async function parseHtml(html: string, url: URL, signal: AbortSignal): Pr
   let depth = 0;
   let elements = 0;
   const refuse = (what: string): never => {
-    throw permanent(`${url} ${what}, which is too complex to read. Give a simpler page.`);
+    throw permanentError(`${url} ${what}, which is too complex to read. Give a simpler page.`);
   };
   const treeAdapter: typeof defaultTreeAdapter = {
     ...defaultTreeAdapter,

@@ -2,12 +2,12 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { webAddress } from './address.js';
 import { type Access, download } from './download.js';
 import { extract } from './extract.js';
-import { needsLogin, PageGone, permanent } from './failures.js';
+import { needsLogin, PageGone, permanentError } from './failures.js';
 import { attribute, type Element, findAll, findTags, parseHtml } from './html.js';
 import { isPasswordField, mainContent } from './main-content.js';
 import { type Page, titleParts, webLimits } from './page.js';
 
-export interface Opened {
+export interface OpenedPage {
   url: URL;
   html: string;
   document: Element;
@@ -19,10 +19,10 @@ const signInPath = /(^|[/._-])((sign|log)[-_]?(in|on)|sso|oauth2?|auth|authorize
 const notFoundTitle = /^(error )?404( error)?$|^(404\W*)?(page )?not found\W*$/i;
 
 /** Follows redirects, those of a meta tag too. With `origin`, it never leaves that site. */
-export async function openPage(start: URL, access: Access, origin?: string): Promise<Opened> {
+export async function openPage(start: URL, access: Access, origin?: string): Promise<OpenedPage> {
   let url = start;
   for (let redirects = 0; redirects <= webLimits.redirects; redirects++) {
-    if (origin && url.origin !== origin) throw permanent(`${start} leads to another site.`);
+    if (origin && url.origin !== origin) throw permanentError(`${start} leads to another site.`);
     const reply = await download(url, access);
     if ('location' in reply) url = webAddress(reply.location, url);
     else {
@@ -32,7 +32,7 @@ export async function openPage(start: URL, access: Access, origin?: string): Pro
       url = next;
     }
   }
-  throw permanent(`${start} redirects more than ${webLimits.redirects} times. Give the page's final address.`);
+  throw permanentError(`${start} redirects more than ${webLimits.redirects} times. Give the page's final address.`);
 }
 
 function refreshTarget(document: Element, url: URL): URL | undefined {
@@ -66,6 +66,6 @@ export async function readPage(start: URL, access: Access, origin?: string): Pro
     throw needsLogin(start, 'it is a sign-in form');
   }
   if (isShort && names.some((name) => notFoundTitle.test(name))) throw new PageGone(url, 'its title says so', html);
-  if (!page.text) throw permanent(`${url} has no text to read. It may be empty, or be drawn by JavaScript.`);
+  if (!page.text) throw permanentError(`${url} has no text to read. It may be empty, or be drawn by JavaScript.`);
   return page;
 }

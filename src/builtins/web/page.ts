@@ -37,7 +37,7 @@ export type PageRecord = z.infer<typeof recordSchema>;
 export type Page = z.infer<typeof pageSchema>;
 
 /** One line of visible text: no control characters, direction overrides or runs of whitespace. */
-export function tidy(text: string): string {
+export function cleanLine(text: string): string {
   return text
     .replace(/[\u00AD\u200B\u202A-\u202E\u2066-\u2069\uFEFF]/g, '')
     .replace(/[\s\p{Cc}]{2,}|[^\S ]|\p{Cc}/gu, ' ')

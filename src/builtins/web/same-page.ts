@@ -1,4 +1,4 @@
-// Rules for whether a link leads to the page that an old address named. They would rather miss than guess.
+// Rules for whether a link leads to the page that an old address named. In doubt, they say no.
 import { unescape as unescapePath } from 'node:querystring';
 import { type Page, titleParts } from './page.js';
 
@@ -29,14 +29,14 @@ function wordsOf(text: string): string[] {
   );
 }
 
-function telling(text: string): string[] {
+function significantWords(text: string): string[] {
   return wordsOf(text).filter((word) => !structural.has(word));
 }
 
 export interface Identity {
-  /** The words of the last telling part of the address. */
+  /** The words of the last significant part of the address. */
   name: string[];
-  /** The telling words of the parts before it. */
+  /** The significant words of the parts before it. */
   folders: string[];
 }
 
@@ -44,7 +44,7 @@ export function identify(url: URL): Identity {
   const path = url.pathname.replace(/\.(x?html?|php|aspx?|jsp)$/i, '').replace(/\/v\d+(?=\/)/gi, '');
   const query = [...url.searchParams].filter(([key]) => !/^(utm_|ref$|source$|lang$|\w+clid$)/.test(key));
   const parts = [...path.split('/').map((part) => unescapePath(part)), ...query.map(([, value]) => value)]
-    .map(telling)
+    .map(significantWords)
     .filter((words) => words.length > 0);
   return { name: parts.at(-1) ?? [], folders: parts.slice(0, -1).flat() };
 }
@@ -55,11 +55,11 @@ function isSameName(a: string[], b: string[]): boolean {
   return a.length > 0 && join(a) === join(b);
 }
 
-export function bearsName(old: Identity, url: URL, text: string): boolean {
+export function hasSameName(old: Identity, url: URL, text: string): boolean {
   const { name, folders } = identify(url);
   if (folders.some((word) => commentary.has(word) && !old.folders.includes(word))) return false;
   const whole = [...old.folders, ...old.name];
-  return [name, telling(text), [...folders, ...name]].some(
+  return [name, significantWords(text), [...folders, ...name]].some(
     (words) => isSameName(old.name, words) || isSameName(whole, words),
   );
 }
@@ -74,20 +74,22 @@ export function resembles(old: Identity, url: URL, text: string): boolean {
 export function isHub(old: Identity, url: URL, text: string): boolean {
   const { name } = identify(url);
   return (
-    name.length === 0 || (text !== '' && telling(text).length === 0) || name.some((word) => old.folders.includes(word))
+    name.length === 0 ||
+    (text !== '' && significantWords(text).length === 0) ||
+    name.some((word) => old.folders.includes(word))
   );
 }
 
 /** Whether a page that a link of the right name led to is that page, and not its namesake under another product. */
 export function isSamePage(old: Identity, page: Page): boolean {
   const { name, folders } = identify(new URL(page.url));
-  const titles = [...titleParts(page.title), page.heading].map(telling);
+  const titles = [...titleParts(page.title), page.heading].map(significantWords);
   const whole = [...old.folders, ...old.name];
   if (![name, [...folders, ...name], ...titles].some((w) => isSameName(old.name, w) || isSameName(whole, w)))
     return false;
-  const stated = new Set([...name, ...folders, ...titles.flat()]);
+  const defined = new Set([...name, ...folders, ...titles.flat()]);
   const gained = folders.filter((word) => !whole.includes(word));
-  const lost = old.folders.filter((word) => !stated.has(word));
+  const lost = old.folders.filter((word) => !defined.has(word));
   const isTopic = old.name.every((word) => topics.has(word));
   return isTopic ? lost.length === 0 && gained.length === 0 : lost.length === 0 || gained.length === 0;
 }

@@ -1,6 +1,6 @@
 import { clip } from '../../core/json.js';
 import { attribute, childElements, type Element, findAll, findTags } from './html.js';
-import { type PageRecord, tidy, webLimits } from './page.js';
+import { cleanLine, type PageRecord, webLimits } from './page.js';
 import { isHeading, textOf } from './text.js';
 
 interface Cell {
@@ -69,7 +69,7 @@ function* grid(table: Element): Generator<{ cells: Cell[]; inHead: boolean }> {
 
 export function* readTable(table: Element, heading: string | undefined): Generator<PageRecord> {
   const caption = childElements(table).find(({ tag }) => tag === 'caption');
-  let section = clip(caption ? textOf(caption) : tidy(attribute(table, 'summary')), 120) || heading;
+  let section = clip(caption ? textOf(caption) : cleanLine(attribute(table, 'summary')), 120) || heading;
   let headers: Cell[][] = [];
   let inBody = false;
   for (const { cells, inHead } of grid(table)) {

@@ -1,5 +1,5 @@
 import { attribute, type Element } from './html.js';
-import { tidy } from './page.js';
+import { cleanLine } from './page.js';
 
 const blockTags = new Set(
   `address article aside blockquote body br caption center dd details div dl dt fieldset figcaption figure footer form
@@ -16,7 +16,7 @@ export function isHeading(element: Element): boolean {
   return /^h[1-6]$/.test(element.tag);
 }
 
-/** Pages often say yes or no with an icon alone. */
+/** Pages often show yes or no as an icon alone. */
 function iconText(element: Element): string {
   const label = attribute(element, 'alt') || attribute(element, 'aria-label') || attribute(element, 'title');
   if (/^(yes|no|(not )?(included|supported|available))$/i.test(label)) return /^no/i.test(label) ? '✗' : '✓';
@@ -25,8 +25,8 @@ function iconText(element: Element): string {
   return /(^|[\s_-])(cross|xmark|times)($|[\s_-])|(icon|bi|lucide)-x($|\s)/i.test(name) ? '✗' : '';
 }
 
-/** What stands for an element that has no text of its own, or undefined if its children speak for it. */
-export function standIn(element: Element): string | undefined {
+/** The text that replaces an icon, or undefined if the element is no icon. */
+export function iconReplacement(element: Element): string | undefined {
   const isIcon = element.tag === 'svg' || (/^(img|i|span)$/.test(element.tag) && element.children.length === 0);
   if (!isIcon) return undefined;
   const mark = iconText(element);
@@ -36,17 +36,17 @@ export function standIn(element: Element): string | undefined {
 /** An element's text on one line. Descendants that `skip` claims are left out. */
 export function textOf(root: Element, skip?: (element: Element) => boolean): string {
   const parts: string[] = [];
-  let pictured = '';
+  let altText = '';
   const visit = (parent: Element): void => {
     let entries = 0;
     for (const child of parent.children) {
       if (typeof child === 'string') parts.push(child);
       else if (child !== root && skip?.(child)) parts.push(' ');
       else {
-        pictured ||= attribute(child, 'alt');
+        altText ||= attribute(child, 'alt');
         const gap = isBlock(child) ? ' ' : '';
         if (/^(li|tr|dt)$/.test(child.tag) && entries++ > 0) parts.push('\0');
-        const icon = standIn(child);
+        const icon = iconReplacement(child);
         parts.push(icon ?? gap);
         if (icon === undefined) visit(child);
         parts.push(gap);
@@ -55,5 +55,5 @@ export function textOf(root: Element, skip?: (element: Element) => boolean): str
   };
   visit({ ...root, children: [root] });
   // The parser never lets a NUL through, so it can mark where one entry of a list ends.
-  return parts.join('').split('\0').map(tidy).filter(Boolean).join('; ') || tidy(pictured);
+  return parts.join('').split('\0').map(cleanLine).filter(Boolean).join('; ') || cleanLine(altText);
 }

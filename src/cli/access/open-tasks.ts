@@ -5,7 +5,7 @@ import type { YnuoClient } from '../../client/index.js';
 import type { Agent } from '../../define/agents/agent.js';
 
 /** How long a resumed task may sleep and still be waited for. */
-const soon = 30_000;
+const maxSleep = 30_000;
 const pollInterval = 500;
 
 /** The IDs of these agents' open tasks on a queue, oldest first. */
@@ -37,7 +37,7 @@ async function isActive(temporal: Client, id: string): Promise<boolean> {
   const handle = temporal.workflow.getHandle(id);
   const { status, raw } = await handle.describe();
   if (status.name !== 'RUNNING') return false;
-  const horizon = Date.now() + soon;
+  const horizon = Date.now() + maxSleep;
   const dueTimes = raw.pendingActivities?.map(({ scheduledTime }) => optionalTsToMs(scheduledTime) ?? 0) ?? [];
   if (raw.pendingWorkflowTask || dueTimes.some((due) => due < horizon)) return true;
   for (const { workflowId } of raw.pendingChildren ?? [])
@@ -46,7 +46,7 @@ async function isActive(temporal: Client, id: string): Promise<boolean> {
 }
 
 /** Resolves when each task has ended, or waits for a person or a long timer. */
-export async function untilAtRest(temporal: Client, ids: string[]): Promise<void> {
+export async function waitUntilIdle(temporal: Client, ids: string[]): Promise<void> {
   // Twice in a row, because work that passes from one workflow to another is in neither for a moment.
   for (let quiet = 0; ids.length > 0; await sleep(pollInterval)) {
     const active = await Promise.all(ids.map((id) => isActive(temporal, id)));

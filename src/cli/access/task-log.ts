@@ -6,19 +6,19 @@ import type { Json } from '../../core/json.js';
 import type { TaskEvent } from '../../core/task.js';
 import { digest } from '../../platform/digest.js';
 import type { Store } from '../../platform/store/store.js';
-import type { Session } from './session.js';
-import { withLocalStore } from './stored.js';
+import type { CliContext } from './connect.js';
+import { withLocalStore } from './local-store.js';
 
 const pollInterval = 250;
-/** Of large values, a report needs only the start, and each comes whole. */
-const mostChars = 200_000_000;
+/** Bounds memory: each large value is fetched whole, although a report shows only its start. */
+const maxChars = 200_000_000;
 
 interface Source {
   /** With `wait`, an empty page takes a moment. */
   page(after: number, wait: boolean): Promise<TaskEvent[]>;
   read(ref: string): Promise<Json>;
   /** How many large values are worth fetching at once. */
-  mostValues: number;
+  maxValues: number;
 }
 
 /** The log of one task and its sub-agents. */
@@ -31,7 +31,7 @@ export class TaskLog {
   ) {}
 
   /** The events since the last call, with the steps of large plans in place. */
-  async news({ wait = false } = {}): Promise<TaskEvent[]> {
+  async readNew({ wait = false } = {}): Promise<TaskEvent[]> {
     const events: TaskEvent[] = [];
     for (let page = await this.source.page(this.position, wait); page.length > 0; ) {
       for (const event of page) if (this.belongs(event)) events.push(event);
@@ -43,14 +43,14 @@ export class TaskLog {
   }
 
   /** Puts large inputs and outputs in place of their references. */
-  async fill(events: TaskEvent[]): Promise<void> {
+  async loadLargeValues(events: TaskEvent[]): Promise<void> {
     const values = new Map<string, Json>();
     let chars = 0;
     for (const { data = {} } of events) {
       for (const name of ['input', 'output']) {
         const ref = data[`${name}Ref`];
         if (typeof ref !== 'string') continue;
-        if (!values.has(ref) && values.size < this.source.mostValues && chars < mostChars) {
+        if (!values.has(ref) && values.size < this.source.maxValues && chars < maxChars) {
           values.set(ref, await this.source.read(ref));
           chars += JSON.stringify(values.get(ref)).length;
         }
@@ -59,7 +59,7 @@ export class TaskLog {
     }
   }
 
-  /** All sub-agents of a root share its log, and an executor's ID begins with its controller's. */
+  /** All sub-agents of a root task share its log, and a sub-agent's ID begins with its controller's. */
   private belongs({ taskId }: TaskEvent): boolean {
     return taskId === this.taskId || taskId.startsWith(`${this.taskId}:`);
   }
@@ -67,15 +67,15 @@ export class TaskLog {
 
 /** Reads from the store at hand where that has the task, and otherwise through a worker. */
 export async function withTaskLog<T>(
-  session: Session,
+  context: CliContext,
   run: WorkflowExecutionDescription,
   use: (log: TaskLog) => Promise<T>,
 ): Promise<T> {
   const local = await withLocalStore(async (store) => {
-    const source = await storeSource(store, session.server.namespace, run);
+    const source = await storeSource(store, context.server.namespace, run);
     return source && { value: await use(new TaskLog(source, run.workflowId)) };
   });
-  return local ? local.value : use(new TaskLog(workerSource(session, run), run.workflowId));
+  return local ? local.value : use(new TaskLog(workerSource(context, run), run.workflowId));
 }
 
 async function storeSource(
@@ -94,19 +94,19 @@ async function storeSource(
       return events;
     },
     read: (ref) => store.artifacts.get(ref),
-    mostValues: 20_000,
+    maxValues: 20_000,
   };
 }
 
-function workerSource({ temporal, ynuo }: Session, { workflowId, taskQueue }: WorkflowExecutionDescription): Source {
+function workerSource({ temporal, ynuo }: CliContext, { workflowId, taskQueue }: WorkflowExecutionDescription): Source {
   return {
     async page(after, wait) {
-      // Each read is a workflow, so news is taken in batches.
+      // Each read starts a workflow, so pause to let events collect.
       if (wait) await sleep(pollInterval);
       return readViaWorker(temporal, taskQueue, 'readEvents', { taskId: workflowId, after, wait });
     },
     read: (ref) => ynuo.task(workflowId).read(ref),
-    mostValues: 200,
+    maxValues: 200,
   };
 }
 

@@ -8,7 +8,10 @@ export interface OwnerOptions {
   principal?: string;
 }
 
-export function isChosen(owner: Owner, { agent = owner.agent, principal = owner.principal }: OwnerOptions): boolean {
+export function matchesOwner(
+  owner: Owner,
+  { agent = owner.agent, principal = owner.principal }: OwnerOptions,
+): boolean {
   return owner.agent === agent && owner.principal === principal;
 }
 

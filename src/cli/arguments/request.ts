@@ -29,8 +29,8 @@ export interface RequestOptions extends ConfigOption {
   json?: boolean;
 }
 
-/** Inputs or a mode with nothing to do are a mistake to report, not a wish to resume. */
-export function asksForWork(goal: string | undefined, { plan, template, input, mode }: RequestOptions): boolean {
+/** Inputs or a mode alone count too, so that they are reported as a mistake and don't resume open tasks. */
+export function hasRequest(goal: string | undefined, { plan, template, input, mode }: RequestOptions): boolean {
   return (goal ?? plan ?? template ?? input ?? mode) !== undefined;
 }
 

@@ -2,7 +2,7 @@ import { YnuoError } from '../../core/errors.js';
 import type { Store } from '../../platform/store/store.js';
 import { print } from '../../platform/terminal/output.js';
 import { toJson } from '../../platform/terminal/text.js';
-import { noStore, withLocalStore } from '../access/stored.js';
+import { noStore, withLocalStore } from '../access/local-store.js';
 
 // One entry can be large, so pages are short.
 const pageSize = 100;

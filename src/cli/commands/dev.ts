@@ -1,5 +1,5 @@
-import { type ServeOptions, serve } from '../running/serve.js';
+import { runWorkerProcess, type WorkerProcessOptions } from '../running/run-worker-process.js';
 
-export default function dev(options: ServeOptions): Promise<number> {
-  return serve(options, { wholeTeam: true, usualDrain: '3s' });
+export default function dev(options: WorkerProcessOptions): Promise<number> {
+  return runWorkerProcess(options, { wholeTeam: true, defaultDrain: '3s' });
 }

@@ -1,12 +1,12 @@
 import { YnuoError } from '../../core/errors.js';
 import { closeAgents, type LoadedAgent } from '../../define/agents/load-agent.js';
 import { baselineFile, baselineOf, compare } from '../../eval/baseline.js';
-import { checkLive, checkNames, checkReplay } from '../../eval/choose-runs.js';
+import { loadForEvaluation } from '../../eval/eval-agents.js';
 import type { Evaluation } from '../../eval/evaluate.js';
 import { formatReport } from '../../eval/format-report.js';
 import { loadCases } from '../../eval/load-cases.js';
+import { checkNames, liveRunCount, replayRunCount } from '../../eval/preflight.js';
 import { recordingFile } from '../../eval/recording.js';
-import { loadForEvaluation } from '../../eval/staged-agents.js';
 import { note, print, printJson, setStatusLine } from '../../platform/terminal/output.js';
 import { oneLine } from '../../platform/terminal/text.js';
 import { waitForInterrupt } from '../../platform/terminal/wait-for-interrupt.js';
@@ -53,7 +53,7 @@ async function evaluateWith(
   const cases = all.filter(({ name }) => options.case?.includes(name) ?? true);
 
   const replay = options.replay === undefined ? undefined : recordingFile(options.replay).read();
-  const runs = replay ? checkReplay(cases, replay, options.runs) : await checkLive(cases, agents, options.runs);
+  const runs = replay ? replayRunCount(cases, replay, options.runs) : await liveRunCount(cases, agents, options.runs);
   const record = options.record === undefined ? undefined : recorderFor(options.record);
   const before = options.baseline === undefined ? undefined : baselineFile(options.baseline).read();
   if (before && !before.cases.some((earlier) => cases.some(({ name }) => name === earlier.name))) {
@@ -93,9 +93,9 @@ async function evaluateWith(
   return before || target || report.overall.completion === 1 ? 0 : 1;
 }
 
-function checkCount(option: string, value: number | undefined, most: number): void {
-  if (value === undefined || (Number.isInteger(value) && value >= 1 && value <= most)) return;
-  throw new YnuoError('bad_usage', `${option} takes a whole number from 1 to ${most}.`);
+function checkCount(option: string, value: number | undefined, max: number): void {
+  if (value === undefined || (Number.isInteger(value) && value >= 1 && value <= max)) return;
+  throw new YnuoError('bad_usage', `${option} takes a whole number from 1 to ${max}.`);
 }
 
 function recorderFor(path: string): Evaluation['record'] {

@@ -4,7 +4,7 @@ import { YnuoError } from '../../core/errors.js';
 import { clip } from '../../core/json.js';
 import { note, print, printJson } from '../../platform/terminal/output.js';
 import { oneLine } from '../../platform/terminal/text.js';
-import { rejoin } from '../access/session.js';
+import { connectExisting } from '../access/connect.js';
 import type { ConfigOption } from '../project/config.js';
 
 interface Options extends ConfigOption {
@@ -19,7 +19,7 @@ function tableOf(tasks: TaskSummary[]): string {
     [id, state, agent, startedAt.replace(/\.\d+/, ''), clip(goal, 60)].map(oneLine);
   const heading = ['ID', 'STATE', 'AGENT', 'STARTED', 'GOAL'];
   const rows = [heading, ...tasks.map(cellsOf)];
-  const widths = heading.map((_, column) => rows.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0));
+  const widths = heading.map((_, column) => rows.reduce((width, row) => Math.max(width, row[column]?.length ?? 0), 0));
   return rows
     .map((row) =>
       row
@@ -33,7 +33,7 @@ function tableOf(tasks: TaskSummary[]): string {
 export default async function list(options: Options): Promise<void> {
   const { open, taskQueue, count } = options;
   if (!Number.isInteger(count) || count < 1) throw new YnuoError('bad_usage', '--count takes a whole number from 1.');
-  const { ynuo, temporal } = await rejoin(options);
+  const { ynuo, temporal } = await connectExisting(options);
   const tasks: TaskSummary[] = [];
   let hasMore = false;
   for await (const task of ynuo.list({ open, taskQueue })) {

@@ -10,8 +10,8 @@ import type { Store } from '../../platform/store/store.js';
 import { forgetTurns } from '../../platform/store/turns.js';
 import { note, print, printJson } from '../../platform/terminal/output.js';
 import { oneLine } from '../../platform/terminal/text.js';
-import { existingStore } from '../access/stored.js';
-import { checkAction, describeOwner, isChosen, type OwnerOptions } from '../arguments/owner.js';
+import { existingStore } from '../access/local-store.js';
+import { checkAction, describeOwner, matchesOwner, type OwnerOptions } from '../arguments/owner.js';
 import { type ConfigOption, findConfig } from '../project/config.js';
 
 interface Options extends ConfigOption, OwnerOptions {
@@ -25,7 +25,7 @@ export default async function memory(action: string, words: string[], options: O
     throw new YnuoError('bad_usage', 'Say what to search for, as in: ynuo memory search aisle seat');
   }
   const store = await existingStore();
-  const chosen = store ? (await new Notes(store).all()).filter((entry) => isChosen(entry, options)) : [];
+  const chosen = store ? (await new Notes(store).all()).filter((entry) => matchesOwner(entry, options)) : [];
   if (action === 'forget') return options.all ? forgetAll(store, words, options) : forget(store, chosen, words);
 
   const shown = store && action === 'search' ? await search(store, chosen, words.join(' '), options) : chosen;

@@ -5,9 +5,9 @@ import { removeTree, treesIdleSince } from '../../platform/store/pruning.js';
 import type { Store } from '../../platform/store/store.js';
 import { note, print, printJson } from '../../platform/terminal/output.js';
 import { oneLine } from '../../platform/terminal/text.js';
-import { sourcesOfOpenReruns, standingOf } from '../access/in-use.js';
-import { rejoin } from '../access/session.js';
-import { noStore, withLocalStore } from '../access/stored.js';
+import { connectExisting } from '../access/connect.js';
+import { noStore, withLocalStore } from '../access/local-store.js';
+import { sourcesOfOpenReruns, treeStateOf } from '../access/tree-state.js';
 import type { ConfigOption } from '../project/config.js';
 
 interface Options extends ConfigOption {
@@ -52,13 +52,13 @@ export default async function prune(options: Options): Promise<void> {
 }
 
 async function pruneBefore({ db }: Store, time: number, options: Options): Promise<Outcome> {
-  const { temporal } = await rejoin(options);
+  const { temporal } = await connectExisting(options);
   const sources = await sourcesOfOpenReruns(temporal);
   const outcome: Outcome = { removed: [], kept: { open: 0, rerun: 0, otherNamespace: 0, unknown: 0 } };
-  for await (const family of treesIdleSince(db, time)) {
-    const standing = sources.has(family.taskId) ? 'rerun' : await standingOf(temporal, family);
-    if (standing !== 'ended' && !(standing === 'unknown' && options.includeUnknown)) outcome.kept[standing] += 1;
-    else if (options.dryRun || (await removeTree(db, family.root, time))) outcome.removed.push(family.taskId);
+  for await (const tree of treesIdleSince(db, time)) {
+    const state = sources.has(tree.taskId) ? 'rerun' : await treeStateOf(temporal, tree);
+    if (state !== 'ended' && !(state === 'unknown' && options.includeUnknown)) outcome.kept[state] += 1;
+    else if (options.dryRun || (await removeTree(db, tree.root, time))) outcome.removed.push(tree.taskId);
     else outcome.kept.open += 1;
   }
   return outcome;

@@ -5,11 +5,11 @@ import type { Effect } from '../../core/task.js';
 import type { Agent } from '../../define/agents/agent.js';
 import { note } from '../../platform/terminal/output.js';
 import { canPrompt, prompt } from '../../platform/terminal/prompt.js';
-import { connect, hasServer } from '../access/session.js';
+import { connect, hasServer } from '../access/connect.js';
 import { describeEffect } from '../output/result.js';
 import { type ConfigOption, findConfig } from '../project/config.js';
 import { findOwnQueue, withMemberQueues } from '../project/queues.js';
-import { attend } from '../running/run-to-end.js';
+import { runWithWorkers } from '../running/run-with-workers.js';
 
 interface Options extends ConfigOption {
   from: string;
@@ -26,8 +26,8 @@ async function confirm(writes: Effect[], yes = false): Promise<true> {
 
 export default async function rerun(id: string, options: Options): Promise<number> {
   const config = await findConfig(options);
-  const session = await connect(config, { start: hasServer() });
-  const { server, temporal, ynuo } = session;
+  const context = await connect(config, { start: hasServer() });
+  const { server, temporal, ynuo } = context;
   const { taskQueue } = await describeTask(temporal, id);
   // A shared queue is left to its own workers.
   let queues = new Map<string, Agent[]>();
@@ -35,7 +35,7 @@ export default async function rerun(id: string, options: Options): Promise<numbe
   else if (config && taskQueue === findOwnQueue()) queues.set(taskQueue, config.agents);
 
   const resumeOptions = server.embedded && taskQueue !== defaultTaskQueue ? ['--task-queue', taskQueue] : [];
-  return attend({ session, config, queues, json: options.json, resumeOptions }, async (follow) => {
+  return runWithWorkers({ context, config, queues, json: options.json, resumeOptions }, async (follow) => {
     const { from, yes } = options;
     return follow([await ynuo.task(id).rerun({ from, id: options.id, confirm: (writes) => confirm(writes, yes) })]);
   });

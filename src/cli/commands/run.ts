@@ -4,13 +4,13 @@ import type { TaskRequest } from '../../core/task.js';
 import { closeAgents, findAgent, loadAgents } from '../../define/agents/load-agent.js';
 import { note } from '../../platform/terminal/output.js';
 import { oneLine } from '../../platform/terminal/text.js';
-import { openTasksOn, untilAtRest } from '../access/open-tasks.js';
-import { connect, type Session } from '../access/session.js';
-import { asksForWork, type RequestOptions, readRequest } from '../arguments/request.js';
-import { commandLine } from '../project/command-line.js';
+import { type CliContext, connect } from '../access/connect.js';
+import { openTasksOn, waitUntilIdle } from '../access/open-tasks.js';
+import { hasRequest, type RequestOptions, readRequest } from '../arguments/request.js';
+import { commandLine } from '../output/command-line.js';
 import { type Config, loadConfig } from '../project/config.js';
 import { ownQueue, withMemberQueues } from '../project/queues.js';
-import { attend } from '../running/run-to-end.js';
+import { runWithWorkers } from '../running/run-with-workers.js';
 
 export default async function run(goal: string | undefined, options: RequestOptions): Promise<number> {
   const config = await loadConfig(options);
@@ -18,7 +18,7 @@ export default async function run(goal: string | undefined, options: RequestOpti
   const agents = await loadAgents(config.agents, { taskQueue: options.taskQueue ?? defaultTaskQueue });
   try {
     if (options.agent !== undefined) findAgent(agents, options.agent);
-    const request = asksForWork(goal, options)
+    const request = hasRequest(goal, options)
       ? await readRequest(goal, options, findAgent(agents, options.agent))
       : undefined;
     return await runChecked(config, request, options);
@@ -28,8 +28,8 @@ export default async function run(goal: string | undefined, options: RequestOpti
 }
 
 async function runChecked(config: Config, request: TaskRequest | undefined, options: RequestOptions): Promise<number> {
-  const session = await connect(config, { start: true });
-  const { server, ynuo } = session;
+  const context = await connect(config, { start: true });
+  const { server, ynuo } = context;
   const taskQueue = options.taskQueue ?? (server.embedded ? defaultTaskQueue : ownQueue());
   const queues = server.embedded ? withMemberQueues(config.agents, taskQueue) : new Map([[taskQueue, config.agents]]);
   const resumed = await openTasksOn(ynuo, taskQueue, config.agents);
@@ -39,22 +39,22 @@ async function runChecked(config: Config, request: TaskRequest | undefined, opti
   }
 
   const resumeOptions = options.taskQueue ? ['--task-queue', options.taskQueue] : [];
-  return attend({ session, config, queues, json: options.json, resumeOptions }, async (follow) => {
+  return runWithWorkers({ context, config, queues, json: options.json, resumeOptions }, async (follow) => {
     const id = request ? (await ynuo.start({ ...request, id: options.id, taskQueue })).id : options.id;
     if (id === undefined) return follow(resumed.map(ynuo.task));
     const others = resumed.filter((other) => other !== id);
     if (others.length > 0) note(`Also resuming ${others.map(oneLine).join(', ')}`);
     const status = await follow([ynuo.task(id)]);
-    await seeThrough(session, others);
+    await waitForResumed(context, others);
     return status;
   });
 }
 
 /** Keeps the worker up for resumed tasks. Their results stay off standard output, which belongs to the task asked for. */
-async function seeThrough({ temporal }: Session, ids: string[]): Promise<void> {
+async function waitForResumed({ temporal }: CliContext, ids: string[]): Promise<void> {
   if (ids.length === 0) return;
   note('Seeing the resumed tasks through. Ctrl-C leaves them open.');
-  await untilAtRest(temporal, ids);
+  await waitUntilIdle(temporal, ids);
   for (const id of ids) {
     const run = await describeTask(temporal, id);
     note(`Task ${oneLine(id)} is ${isOpen(run) ? 'still waiting' : stateOf(run)}: ${commandLine('show', id)}`);

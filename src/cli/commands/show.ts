@@ -1,13 +1,13 @@
 import { YnuoError } from '../../core/errors.js';
 import { note, print, printJson } from '../../platform/terminal/output.js';
-import { pointerLines, timelineLines } from '../../report/timeline.js';
+import { escapeLine } from '../../report/escape.js';
+import { diagnosisLines, timelineLines } from '../../report/timeline.js';
 import { findSteps, inOrder, traceOf } from '../../report/trace.js';
-import { visibleLine } from '../../report/visible.js';
-import { linkTo, rejoin, type Session } from '../access/session.js';
+import { type CliContext, connectExisting, uiLinkTo } from '../access/connect.js';
+import { followLog } from '../inspection/follow-log.js';
 import { inspect } from '../inspection/inspect.js';
 import { endingSections, ordersOf, overview, section, stepsOfTask } from '../inspection/overview.js';
 import type { ConfigOption } from '../project/config.js';
-import { follow } from '../running/follow.js';
 
 interface Options extends ConfigOption {
   json?: boolean;
@@ -17,16 +17,16 @@ interface Options extends ConfigOption {
 
 function heading(facts: Record<string, string | undefined>): string {
   const stated = Object.entries(facts).flatMap(([name, fact]) =>
-    fact ? [`${name.padEnd(6)} ${visibleLine(fact)}`] : [],
+    fact ? [`${name.padEnd(6)} ${escapeLine(fact)}`] : [],
   );
   return stated.join('\n');
 }
 
-async function showTask(session: Session, id: string, { json }: Options): Promise<void> {
-  const inspection = await inspect(session, id);
-  const { run, status, result, events, trace, attention, unread } = inspection;
+async function showTask(context: CliContext, id: string, { json }: Options): Promise<void> {
+  const inspection = await inspect(context, id);
+  const { run, status, result, events, trace, attention, logError } = inspection;
   const [{ agent, goal }] = trace.tasks;
-  for (const problem of [status.warning, unread]) if (problem) note(problem.message);
+  for (const problem of [status.warning, logError]) if (problem) note(problem.message);
   if (json) {
     const [steps, orders] = [stepsOfTask(inspection), ordersOf(inspection)];
     const whole = { ...status, steps, orders, attention, usageByRole: trace.usage, timeline: inOrder(events), result };
@@ -39,16 +39,16 @@ async function showTask(session: Session, id: string, { json }: Options): Promis
     Goal: goal,
     Began: events.length > 0 ? new Date(trace.startedAt).toISOString() : undefined,
     Queue: run.taskQueue,
-    UI: linkTo(session.server, id),
+    UI: uiLinkTo(context.server, id),
   };
   await print([heading(facts), ...(await overview(inspection))].join('\n\n'));
 }
 
-async function showStep(session: Session, id: string, name: string, { json }: Options): Promise<void> {
-  const { events, trace, unread } = await inspect(session, id, (all, status) =>
+async function showStep(context: CliContext, id: string, name: string, { json }: Options): Promise<void> {
+  const { events, trace, logError } = await inspect(context, id, (all, status) =>
     all.filter(findSteps(traceOf(id, all, status), name).covers),
   );
-  if (unread) throw unread;
+  if (logError) throw logError;
   const { found, covers } = findSteps(trace, name);
   if (json) {
     const steps = found.map(({ step, path, task }) => ({ ...step, path, taskId: task.id }));
@@ -67,13 +67,13 @@ async function showStep(session: Session, id: string, name: string, { json }: Op
   await print([...headings, ...section('Timeline', timelineLines(trace, covers))].join('\n\n'));
 }
 
-async function followTask(session: Session, id: string, options: Options): Promise<void> {
-  await follow(session, id, options);
+async function followTask(context: CliContext, id: string, options: Options): Promise<void> {
+  await followLog(context, id, options);
   if (options.json) return;
-  const { result, attention } = await inspect(session, id);
+  const { result, attention } = await inspect(context, id);
   const sections = [
     ...(result ? endingSections(result) : []),
-    ...section('Where it ended', attention.flatMap(pointerLines)),
+    ...section('Where it ended', attention.flatMap(diagnosisLines)),
   ];
   await print(`\n${sections.join('\n\n')}`);
 }
@@ -81,7 +81,7 @@ async function followTask(session: Session, id: string, options: Options): Promi
 export default async function show(id: string, options: Options): Promise<void> {
   if (options.follow && options.step !== undefined)
     throw new YnuoError('bad_usage', '--follow follows the whole task, so leave out either it or --step.');
-  const session = await rejoin(options);
-  if (options.step !== undefined) return showStep(session, id, options.step, options);
-  return options.follow ? followTask(session, id, options) : showTask(session, id, options);
+  const context = await connectExisting(options);
+  if (options.step !== undefined) return showStep(context, id, options.step, options);
+  return options.follow ? followTask(context, id, options) : showTask(context, id, options);
 }

@@ -2,7 +2,7 @@ import { isPolled, noWorkerError } from '../../client/workers.js';
 import { defaultTaskQueue } from '../../core/names.js';
 import { closeAgents, findAgent, loadAgents } from '../../define/agents/load-agent.js';
 import { note, print, printJson } from '../../platform/terminal/output.js';
-import { connect, linkTo } from '../access/session.js';
+import { connect, uiLinkTo } from '../access/connect.js';
 import { type RequestOptions, readRequest } from '../arguments/request.js';
 import { findConfig } from '../project/config.js';
 
@@ -17,7 +17,7 @@ export default async function start(goal: string | undefined, options: RequestOp
   const { server, temporal, ynuo } = await connect(config, { start: true });
   const { id } = await ynuo.start({ ...request, id: options.id, taskQueue });
   await (options.json ? printJson({ taskId: id }) : print(id));
-  const link = linkTo(server, id);
+  const link = uiLinkTo(server, id);
   if (!(await isPolled(temporal, taskQueue))) note(noWorkerError(taskQueue).message);
   else if (link) note(link);
 }

@@ -5,8 +5,8 @@ import { quote } from '../../core/suggest.js';
 import { type LearnedTemplate, LearnedTemplates, type TemplateStatus } from '../../platform/store/learned-templates.js';
 import { note, print, printJson } from '../../platform/terminal/output.js';
 import { oneLine, toJson } from '../../platform/terminal/text.js';
-import { existingStore } from '../access/stored.js';
-import { checkAction, describeOwner, isChosen, type OwnerOptions } from '../arguments/owner.js';
+import { existingStore } from '../access/local-store.js';
+import { checkAction, describeOwner, matchesOwner, type OwnerOptions } from '../arguments/owner.js';
 
 interface Options extends OwnerOptions {
   name?: string;
@@ -35,7 +35,7 @@ export default async function templates(action: string, id: string | undefined, 
   const store = await existingStore();
   const table = store && new LearnedTemplates(store);
   if (action === 'list') {
-    const chosen = ((await table?.list()) ?? []).filter((template) => isChosen(template, options));
+    const chosen = ((await table?.list()) ?? []).filter((template) => matchesOwner(template, options));
     if (options.json) return printJson(chosen.map(summaryOf));
     return chosen.length === 0 ? note('No learned templates.') : print(chosen.map(lineOf).join('\n'));
   }

@@ -66,7 +66,14 @@ function lineOf({ name, effect = 'write', description }: Tool): string {
 function factsOf(tool: Tool): object {
   const { name, description, useWhen, notFor, limits, effect = 'write', permissions = [] } = tool;
   return {
-    ...{ name, domain: domainOf(tool), description, useWhen, notFor, limits, effect, permissions },
+    name,
+    domain: domainOf(tool),
+    description,
+    useWhen,
+    notFor,
+    limits,
+    effect,
+    permissions,
     approval: typeof tool.approval === 'function' ? 'conditional' : Boolean(tool.approval),
     input: toJsonSchema(tool.input, 'input'),
     output: tool.output && toJsonSchema(tool.output, 'output'),

@@ -1,6 +1,6 @@
-import { type ServeOptions, serve } from '../running/serve.js';
+import { runWorkerProcess, type WorkerProcessOptions } from '../running/run-worker-process.js';
 
-export default function worker(options: ServeOptions): Promise<number> {
+export default function worker(options: WorkerProcessOptions): Promise<number> {
   // With the time to close, this fits into the 30 s that Kubernetes allows.
-  return serve(options, { wholeTeam: false, usualDrain: '20s' });
+  return runWorkerProcess(options, { wholeTeam: false, defaultDrain: '20s' });
 }

@@ -1,8 +1,8 @@
 // The sections of `show`.
 import type { TaskResult, TaskStatus, WorkOrder } from '../../core/task.js';
-import { figure } from '../../report/browser/format.js';
-import { folded, pointerLines, timelineLines } from '../../report/timeline.js';
-import { spelledOut, visible, visibleLine } from '../../report/visible.js';
+import { formatNumber } from '../../report/browser/format.js';
+import { escapeControls, escapeLine, escapeStrings } from '../../report/escape.js';
+import { diagnosisLines, foldRoutine, timelineLines } from '../../report/timeline.js';
 import { describeStep } from '../output/progress.js';
 import { describeEnding, outputText } from '../output/result.js';
 import { describeWait } from '../output/waits.js';
@@ -14,12 +14,14 @@ export function section(title: string, lines: string[] = []): string[] {
   return lines.length > 0 ? [`${title}:\n${lines.join('\n')}`] : [];
 }
 
-/** The workflow's word where a worker gave it, filled up from the log. */
+/** The steps from the workflow's status, completed from the log. With no status, from the log alone. */
 export function stepsOfTask({ status, trace }: Inspection): TaskStatus['steps'] {
   const logged = trace.tasks[0].plans.at(-1)?.steps ?? [];
   if (status.steps.length === 0) {
     return logged.map(({ id, label, status, error }) => ({
-      ...{ id, label, status },
+      id,
+      label,
+      status,
       error: error === undefined ? undefined : { code: status, message: error },
     }));
   }
@@ -42,34 +44,41 @@ export function ordersOf({ task, status, events }: Inspection): Order[] | undefi
 
 function orderLines({ id, stepId, agent, taskType, priority, status, input, result }: Order): string[] {
   const rank = priority === undefined ? '' : `, priority ${priority}`;
-  const order = visibleLine(`${id}: ${taskType ?? 'work'} by ${agent}, for step ${stepId}${rank}`);
-  const outcome = result === undefined ? [] : [`    result: ${visibleLine(result)}`];
-  return [`  ${status.padEnd(11)} ${order}`, `    input: ${visibleLine(input)}`, ...outcome];
+  const order = escapeLine(`${id}: ${taskType ?? 'work'} by ${agent}, for step ${stepId}${rank}`);
+  const outcome = result === undefined ? [] : [`    result: ${escapeLine(result)}`];
+  return [`  ${status.padEnd(11)} ${order}`, `    input: ${escapeLine(input)}`, ...outcome];
 }
 
 function stepLines(steps: TaskStatus['steps']): string[] {
-  return folded(
-    spelledOut(steps),
+  return foldRoutine(
+    escapeStrings(steps),
     ({ status, error }) => !error && ['pending', 'completed', 'compensated'].includes(status),
     (step) => [describeStep(step)],
-    (hidden) => `  … ${figure(hidden.length)} more, ${[...new Set(hidden.map(({ status }) => status))].join(' or ')}`,
+    (hidden) =>
+      `  … ${formatNumber(hidden.length)} more, ${[...new Set(hidden.map(({ status }) => status))].join(' or ')}`,
   );
 }
 
 export function endingSections(result: TaskResult): string[] {
   const output = outputText(result);
   return [
-    describeEnding(spelledOut({ ...result, output: undefined }), { allEffects: true }),
-    ...section(result.status === 'done' ? 'Output' : 'Results so far', output === undefined ? [] : [visible(output)]),
+    describeEnding(escapeStrings({ ...result, output: undefined }), { allEffects: true }),
+    ...section(
+      result.status === 'done' ? 'Output' : 'Results so far',
+      output === undefined ? [] : [escapeControls(output)],
+    ),
   ];
 }
 
 /** What needs a person comes last, where a terminal leaves it in view. */
 export async function overview(inspection: Inspection): Promise<string[]> {
   const { task, status, result, trace, attention } = inspection;
-  const record = status.record?.map(({ at, message }) => `  ${at}  ${visibleLine(message)}`);
+  const record = status.record?.map(({ at, message }) => `  ${at}  ${escapeLine(message)}`);
   const waits = status.waitingFor.map((wait) =>
-    describeWait(task, wait.kind === 'question' ? spelledOut(wait) : { ...wait, message: visible(wait.message) }),
+    describeWait(
+      task,
+      wait.kind === 'question' ? escapeStrings(wait) : { ...wait, message: escapeControls(wait.message) },
+    ),
   );
   return [
     ...section('Steps', stepLines(stepsOfTask(inspection))),
@@ -77,6 +86,6 @@ export async function overview(inspection: Inspection): Promise<string[]> {
     ...section('Timeline', trace.entries.length > 0 ? timelineLines(trace) : record),
     ...(await Promise.all(waits)),
     ...(result ? endingSections(result) : []),
-    ...section(result ? 'Where it ended' : 'Where it stands', attention.flatMap(pointerLines)),
+    ...section(result ? 'Where it ended' : 'Where it stands', attention.flatMap(diagnosisLines)),
   ];
 }

@@ -27,7 +27,7 @@ export class Progress {
   private readonly shown = new Map<string, string>();
   private readonly labels = new Map<string, string | undefined>();
 
-  /** With a status line that names the running steps, their lines would say it twice. */
+  /** With a status line, which names the running steps, no line is printed for them. */
   constructor(private readonly hasStatusLine: boolean) {}
 
   changes({ state, steps, retrying = [], warning }: Omit<TaskStatus, 'waitingFor'>): string[] {

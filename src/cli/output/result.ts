@@ -3,11 +3,11 @@ import { isObject, type Json } from '../../core/json.js';
 import type { Effect, TaskResult } from '../../core/task.js';
 import { oneLine, toJson } from '../../platform/terminal/text.js';
 
-const effectsListed = 20;
+const maxEffectsListed = 20;
 
 /** A large value, from this folder's store where that has it, else through a worker. */
 export async function readRef(task: Task, ref: string): Promise<Json> {
-  const { storedValue } = await import('../access/stored.js');
+  const { storedValue } = await import('../access/local-store.js');
   return (await storedValue(ref)) ?? task.read(ref);
 }
 
@@ -39,7 +39,9 @@ export function describeEnding(result: TaskResult, { allEffects }: { allEffects:
     lines.push('The result is unverified:', ...verification.findings.map((finding) => `  - ${oneLine(finding)}`));
   }
   const isSettled = (effect: Effect): boolean => effect.status === 'applied' || effect.status === 'undone';
-  const listed = allEffects ? effects : effects.filter((effect, index) => !isSettled(effect) || index < effectsListed);
+  const listed = allEffects
+    ? effects
+    : effects.filter((effect, index) => !isSettled(effect) || index < maxEffectsListed);
   const omitted = effects.length - listed.length + effectsOmitted;
   if (listed.length > 0) lines.push('Writes:', ...listed.map(describeEffect));
   if (omitted > 0) lines.push(`  and ${omitted} more, which "ynuo audit" lists`);

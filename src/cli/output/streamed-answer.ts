@@ -16,7 +16,7 @@ export class StreamedAnswer {
     void printPart(part);
   }
 
-  /** Takes the draft off the screen, or disowns it where its start has scrolled out of reach. */
+  /** Erases the draft, or says that it is withdrawn if its start has scrolled off the screen. */
   withdraw(): void {
     if (!this.shown) return;
     const { columns, rows } = process.stdout;

@@ -1,19 +1,8 @@
-import { userInfo } from 'node:os';
 import type { Task } from '../../client/index.js';
-import { YnuoError } from '../../core/errors.js';
 import type { Wait } from '../../core/task.js';
 import { oneLine, stripControls, toJson } from '../../platform/terminal/text.js';
-import { commandLine } from '../project/command-line.js';
+import { commandLine } from './command-line.js';
 import { readRef } from './result.js';
-
-export function currentUser(): string {
-  try {
-    return userInfo().username;
-  } catch {
-    // A container may run under a user ID that has no name.
-    return `uid ${process.getuid?.()}`;
-  }
-}
 
 function indent(text: string): string {
   return stripControls(text).replace(/^/gm, '    ');
@@ -41,38 +30,4 @@ export function settlingCommands(taskId: string, { id, kind }: Wait): string {
     line('resolve', ' absent'),
     line('resolve', ' skip'),
   ].join('\n');
-}
-
-const kindNames: Record<Wait['kind'], string> = {
-  approval: 'approval',
-  question: 'answer',
-  unknown_outcome: 'word on an unknown outcome',
-};
-
-/** The ID of the task's only request of this kind. */
-export async function soleRequest(task: Task, kind: Wait['kind']): Promise<string> {
-  const { waitingFor, state, warning } = await task.status();
-  if (warning) throw new YnuoError(warning.code, warning.message);
-  const fitting = waitingFor.filter((wait) => wait.kind === kind);
-  if (fitting.length === 1 && fitting[0]) return fitting[0].id;
-  const details = `For details: ${commandLine('show', task.id)}`;
-  if (fitting.length === 0) {
-    throw new YnuoError(
-      'no_request',
-      `The task ${task.id} is ${state} and waits for no ${kindNames[kind]}. ${details}`,
-    );
-  }
-  const ids = fitting.map(({ id }) => oneLine(id)).join(', ');
-  throw new YnuoError('bad_usage', `The task ${task.id} has several such requests, so name one: ${ids}. ${details}`);
-}
-
-/** Splits the words of `TASK [REQUEST] VALUE`. */
-export function requestAndValue(
-  name: string,
-  first?: string,
-  second?: string,
-): [request: string | undefined, value: string] {
-  if (first === undefined)
-    throw new YnuoError('bad_usage', `The ${name} is missing. It goes last on the command line.`);
-  return second === undefined ? [undefined, first] : [first, second];
 }

@@ -20,7 +20,7 @@ export interface Config {
 
 export const configNames = ['ynuo.config.ts', 'ynuo.config.js', 'ynuo.config.mjs'];
 
-/** Set for the worker alone, these would part it from the commands that start and follow its tasks. */
+/** Options that the worker and the client must agree on, so they can't be set in `workerOptions`. */
 const sharedWithClient = {
   taskQueue: 'Use --task-queue',
   namespace: 'Set TEMPORAL_NAMESPACE',

@@ -4,7 +4,7 @@ import { applyEdits, modify } from 'jsonc-parser';
 import { messageOf, YnuoError } from '../../core/errors.js';
 import { isObject } from '../../core/json.js';
 
-interface Wishes {
+interface ManifestNeeds {
   /** The command that runs the example. */
   start: string;
   /** Dependencies of Ynuo's that the project imports too. It gets the same ranges, so that they share one copy. */
@@ -26,7 +26,7 @@ const tables = ['scripts', 'dependencies', 'devDependencies', 'peerDependencies'
 const ynuo: Manifest = createRequire(import.meta.url)('../../../package.json');
 
 /** The working folder's package.json with what it lacks. What it has keeps its value, place and layout. */
-export function completeManifest({ start, libraries, asModule }: Wishes): Completed {
+export function completeManifest({ start, libraries, asModule }: ManifestNeeds): Completed {
   let { text, manifest } = readManifest();
   const formattingOptions = { insertSpaces: !/^\t/m.test(text), tabSize: text.match(/^ +/m)?.[0].length ?? 2 };
   const added: string[] = [];

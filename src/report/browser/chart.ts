@@ -1,7 +1,7 @@
-import type { Entry, TracedTask } from '../model.js';
+import type { Entry, TracedTask } from '../types.js';
 import type { Details } from './details.js';
-import { el, panel, placed, roving } from './dom.js';
-import { counted, duration } from './format.js';
+import { el, panel, withArrowKeys, withStyle } from './dom.js';
+import { duration, pluralise } from './format.js';
 import { type Scale, scaleOf } from './scale.js';
 
 const legend = {
@@ -13,7 +13,7 @@ const legend = {
   order: 'work order',
 };
 const laneHeight = 14;
-const mostLanes = 6;
+const maxLanes = 6;
 
 export function chartPanel(details: Details): HTMLElement {
   const { tasks, entries, startedAt, endedAt } = details.report;
@@ -35,7 +35,7 @@ export function chartPanel(details: Details): HTMLElement {
     task
       ? [...(byTask.get(task.id) ?? [])].flatMap(([stepId, own]) => [
           chartRow(details, scale, { task, stepId, depth }, own),
-          ...own.flatMap(({ executor }) => rowsOf(byId.get(executor ?? ''), depth + 1)),
+          ...own.flatMap(({ subAgent }) => rowsOf(byId.get(subAgent ?? ''), depth + 1)),
         ])
       : [];
 
@@ -46,7 +46,7 @@ export function chartPanel(details: Details): HTMLElement {
   const lines = scale.ticks.map((time) => at(el('span', { class: 'line' }), time));
   const breaks = scale.breaks.map(([from, to]) => at(el('span', { class: 'break' }), from, to));
   const rows = el('div', { class: 'lanes' }, el('div', { class: 'grid' }, lines, breaks), rowsOf(tasks[0], 0));
-  const chart = roving(el('div', { class: 'chart' }, el('div', { class: 'axis' }, el('div', {}, ticks)), rows));
+  const chart = withArrowKeys(el('div', { class: 'chart' }, el('div', { class: 'axis' }, el('div', {}, ticks)), rows));
   const keys = Object.entries(legend).map(([name, meaning]) =>
     el('span', {}, el('i', { class: `bar ${name}` }), meaning),
   );
@@ -63,7 +63,7 @@ export function chartPanel(details: Details): HTMLElement {
 }
 
 function barAt(element: HTMLElement, { place }: Scale, from: number, to: number): HTMLElement {
-  return placed(element, { left: `${place(from)}%`, width: `${place(to) - place(from)}%` });
+  return withStyle(element, { left: `${place(from)}%`, width: `${place(to) - place(from)}%` });
 }
 
 function chartRow(
@@ -77,7 +77,7 @@ function chartRow(
     const { at, until = details.report.endedAt, since = at, kind, tone, text } = entry;
     // A retry stays in the lane of the attempt before it, where that is free.
     const free = laneEnds.includes(since) ? laneEnds.indexOf(since) : laneEnds.findIndex((end) => end <= since);
-    const lane = free >= 0 ? free : Math.min(laneEnds.length, mostLanes - 1);
+    const lane = free >= 0 ? free : Math.min(laneEnds.length, maxLanes - 1);
     laneEnds[lane] = until;
     const bar = (name: string, from: number, to: number, title: string): HTMLElement => {
       const element = barAt(
@@ -86,19 +86,19 @@ function chartRow(
         from,
         to,
       );
-      return details.opens(placed(element, { top: `${lane * laneHeight}px` }), () => details.showEntry(entry));
+      return details.opens(withStyle(element, { top: `${lane * laneHeight}px` }), () => details.showEntry(entry));
     };
     const main = bar(kind === 'call' && tone ? tone : kind, at, until, text);
     return since < at ? [bar('backoff', since, at, 'Waits to retry'), main] : [main];
   });
   const name = stepId === undefined ? task.agent : depth > 0 ? `${task.agent}: ${stepId}` : stepId;
   const retries = spans.filter(({ since }) => since !== undefined).length;
-  const spoken = `${name}, from ${duration((spans[0]?.at ?? 0) - details.report.startedAt)}, ${counted(spans.length, 'span')}${retries > 0 ? `, ${retries} retried` : ''}`;
+  const ariaLabel = `${name}, from ${duration((spans[0]?.at ?? 0) - details.report.startedAt)}, ${pluralise(spans.length, 'span')}${retries > 0 ? `, ${retries} retried` : ''}`;
   const row = el(
     'button',
-    { class: stepId === undefined ? 'lane own' : 'lane', 'aria-label': spoken },
-    placed(el('span', { class: 'name', title: name }, name), { paddingLeft: `${8 + depth * 12}px` }),
-    placed(el('span', { class: 'track' }, bars), { height: `${laneEnds.length * laneHeight - 3}px` }),
+    { class: stepId === undefined ? 'lane own' : 'lane', 'aria-label': ariaLabel },
+    withStyle(el('span', { class: 'name', title: name }, name), { paddingLeft: `${8 + depth * 12}px` }),
+    withStyle(el('span', { class: 'track' }, bars), { height: `${laneEnds.length * laneHeight - 3}px` }),
   );
   return details.opens(row, () => details.showStep(task, stepId));
 }

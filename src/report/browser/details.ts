@@ -1,6 +1,6 @@
-import type { Entry, Report, TracedTask } from '../model.js';
-import { el, roving } from './dom.js';
-import { counted, duration, isUnder } from './format.js';
+import type { Entry, Report, TracedTask } from '../types.js';
+import { el, withArrowKeys } from './dom.js';
+import { duration, isUnder, pluralise } from './format.js';
 
 /** The pane that shows whatever was chosen last. */
 export class Details {
@@ -14,12 +14,12 @@ export class Details {
     this.pane.addEventListener('keydown', ({ key }) => key === 'Escape' && this.leave());
   }
 
-  /** The step, behind the path of sub-agents that led to it. */
+  /** The step's ID, prefixed with the path of the sub-agents that led to it. */
   placeOf({ taskId, stepId }: Pick<Entry, 'taskId' | 'stepId'>): string {
     return `${this.tasks.get(taskId)?.path ?? ''}${stepId ?? ''}`;
   }
 
-  /** Has a click on the element show something. From the keyboard, the focus follows. */
+  /** Calls `show` when the element is clicked. A keyboard activation also moves the focus to the pane. */
   opens<Element extends HTMLElement>(element: Element, show: () => void): Element {
     element.addEventListener('click', (event) => {
       event.stopPropagation();
@@ -73,14 +73,14 @@ export class Details {
           ['Error', step.error ?? ''],
         ]
       : [['Goal', task.goal]];
-    const list = roving(
+    const list = withArrowKeys(
       el(
         'div',
         { class: 'rows' },
         entries.map((entry) => this.row(entry)),
       ),
     );
-    const count = el('h3', {}, entries.length > 0 ? counted(entries.length, 'event') : 'Nothing has happened in it');
+    const count = el('h3', {}, entries.length > 0 ? pluralise(entries.length, 'event') : 'Nothing has happened in it');
     this.fill([step ? `${step.kind} step` : 'agent', task.path], stepId ?? task.agent, factList(facts), count, list);
   }
 

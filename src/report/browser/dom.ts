@@ -13,7 +13,7 @@ export function el<Tag extends keyof HTMLElementTagNameMap>(
 }
 
 /** The page's policy forbids style attributes, but not this. */
-export function placed<Element extends HTMLElement>(element: Element, style: Partial<CSSStyleDeclaration>): Element {
+export function withStyle<Element extends HTMLElement>(element: Element, style: Partial<CSSStyleDeclaration>): Element {
   Object.assign(element.style, style);
   return element;
 }
@@ -34,7 +34,7 @@ export function choices(name: string, labels: string[], first: number, choose: (
   return el('div', { class: 'choices', role: 'radiogroup', 'aria-label': name }, options);
 }
 
-const strides: Record<string, number> = {
+const keyOffsets: Record<string, number> = {
   ArrowDown: 1,
   ArrowRight: 1,
   ArrowUp: -1,
@@ -46,7 +46,7 @@ const strides: Record<string, number> = {
 };
 
 /** Makes a group of buttons one tab stop, through which the arrow keys move. */
-export function roving<Group extends HTMLElement>(group: Group): Group {
+export function withArrowKeys<Group extends HTMLElement>(group: Group): Group {
   const buttons = [...group.querySelectorAll('button')];
   let current = buttons[0];
   for (const button of buttons) button.tabIndex = button === current ? 0 : -1;
@@ -57,10 +57,10 @@ export function roving<Group extends HTMLElement>(group: Group): Group {
     current.tabIndex = 0;
   });
   group.addEventListener('keydown', (event) => {
-    const stride = strides[event.key];
-    if (!stride || !current || event.altKey || event.metaKey) return;
+    const offset = keyOffsets[event.key];
+    if (!offset || !current || event.altKey || event.metaKey) return;
     event.preventDefault();
-    buttons[Math.max(0, Math.min(buttons.length - 1, buttons.indexOf(current) + stride))]?.focus();
+    buttons[Math.max(0, Math.min(buttons.length - 1, buttons.indexOf(current) + offset))]?.focus();
   });
   return group;
 }

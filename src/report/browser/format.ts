@@ -1,5 +1,5 @@
 // Shared with the terminal, so it uses nothing of the browser's.
-import type { RoleUsage } from '../model.js';
+import type { RoleUsage } from '../types.js';
 
 export function duration(milliseconds: number): string {
   const seconds = Math.round(milliseconds / 1_000);
@@ -11,7 +11,7 @@ export function duration(milliseconds: number): string {
   return hours < 24 ? `${hours}h ${minutes % 60}m` : `${Math.floor(hours / 24)}d ${hours % 24}h`;
 }
 
-export function figure(value: number): string {
+export function formatNumber(value: number): string {
   return value.toLocaleString('en-US');
 }
 
@@ -19,8 +19,8 @@ export function price(cost: number): string {
   return cost.toLocaleString('en-US', cost < 1 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 2 });
 }
 
-export function counted(count: number, noun: string): string {
-  return `${figure(count)} ${noun}${count === 1 ? '' : 's'}`;
+export function pluralise(count: number, noun: string): string {
+  return `${formatNumber(count)} ${noun}${count === 1 ? '' : 's'}`;
 }
 
 export function totalUsage(role: string, parts: Omit<RoleUsage, 'role'>[]): RoleUsage {

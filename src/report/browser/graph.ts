@@ -1,8 +1,8 @@
-import type { PlanVersion, TracedTask } from '../model.js';
+import type { PlanVersion, TracedTask } from '../types.js';
 import type { Details } from './details.js';
-import { choices, el, panel, placed, roving } from './dom.js';
-import { counted } from './format.js';
-import { edgePath, layOut, nodeSize, type Spot } from './layout.js';
+import { choices, el, panel, withArrowKeys, withStyle } from './dom.js';
+import { pluralise } from './format.js';
+import { edgePath, type GraphNode, layOut, nodeSize } from './layout.js';
 
 type Layout = ReturnType<typeof layOut<PlanVersion['steps'][number]>>;
 
@@ -47,7 +47,7 @@ function versionView(details: Details, task: TracedTask, index: number): HTMLEle
   const ids = new Set(plan.steps.map(({ id }) => id));
   const dropped = before?.steps.filter(({ id }) => !ids.has(id)).map(({ id }) => id) ?? [];
   const caption = [
-    `${counted(plan.steps.length, 'step')}, ${authors[plan.origin] ?? plan.origin}.`,
+    `${pluralise(plan.steps.length, 'step')}, ${authors[plan.origin] ?? plan.origin}.`,
     dropped.length > 0 && `Dropped: ${dropped.slice(0, 10).join(', ')}${dropped.length > 10 ? ' and more' : ''}.`,
     layout.spots.some(({ crowded }) => crowded) && 'In a layer of several columns, lines show for the step in focus.',
     plan.cause && `Cause (${plan.cause}): ${plan.reason}`,
@@ -60,7 +60,7 @@ function graphOf(details: Details, task: TracedTask, layout: Layout, before?: Pl
   const byId = new Map(spots.map((spot) => [spot.step.id, spot]));
   const known = new Set(before?.steps.map(({ id }) => id));
   const edges = spots.flatMap((to) =>
-    to.step.needs.flatMap((id): [Spot<unknown>, Spot<unknown>][] => {
+    to.step.needs.flatMap((id): [GraphNode<unknown>, GraphNode<unknown>][] => {
       const from = byId.get(id);
       return from ? [[from, to]] : [];
     }),
@@ -76,16 +76,16 @@ function graphOf(details: Details, task: TracedTask, layout: Layout, before?: Pl
   const nodes = spots.map((spot) => {
     const { id, kind, label, status, needs, forEach } = spot.step;
     const isNew = before !== undefined && !known.has(id);
-    const spoken = `${id}, ${kind} step, ${status}${isNew ? ', new' : ''}${needs.length > 0 ? `, after ${needs.slice(0, 10).join(', ')}` : ''}`;
+    const ariaLabel = `${id}, ${kind} step, ${status}${isNew ? ', new' : ''}${needs.length > 0 ? `, after ${needs.slice(0, 10).join(', ')}` : ''}`;
     const node = el(
       'button',
-      { class: `node ${status}`, 'aria-label': spoken, title: `${id}: ${label} (${status})` },
+      { class: `node ${status}`, 'aria-label': ariaLabel, title: `${id}: ${label} (${status})` },
       el('b', {}, el('i', {}, statusMarks[status]), id),
       el('span', {}, `${forEach ? 'each: ' : ''}${label}`),
       isNew && el('em', {}, 'new'),
     );
     node.addEventListener('focus', () => focused?.(edges.filter((ends) => ends.includes(spot))));
-    placed(node, {
+    withStyle(node, {
       left: `${spot.x}px`,
       top: `${spot.y}px`,
       width: `${nodeSize.width}px`,
@@ -93,8 +93,8 @@ function graphOf(details: Details, task: TracedTask, layout: Layout, before?: Pl
     });
     return details.opens(node, () => details.showStep(task, id, spot.step));
   });
-  const canvas = placed(el('div', { class: 'canvas' }, svg, nodes), { width: `${width}px`, height: `${height}px` });
-  const graph = roving(el('div', { class: 'graph', role: 'group', 'aria-label': 'Steps' }, canvas));
+  const canvas = withStyle(el('div', { class: 'canvas' }, svg, nodes), { width: `${width}px`, height: `${height}px` });
+  const graph = withArrowKeys(el('div', { class: 'graph', role: 'group', 'aria-label': 'Steps' }, canvas));
   // In a wide plan, the trouble would be out of sight.
   const trouble = spots.find(({ step }) => ['failed', 'unknown', 'waiting', 'running'].includes(step.status));
   if (trouble)

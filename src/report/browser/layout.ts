@@ -2,9 +2,9 @@ import type { PlanStep } from '../../core/contracts/log.js';
 
 export const nodeSize = { width: 148, height: 46 };
 const gap = { layer: 36, wrapped: 8, row: 10, margin: 14 };
-const mostRows = 8;
+const maxRows = 8;
 
-export interface Spot<Step> {
+export interface GraphNode<Step> {
   step: Step;
   x: number;
   y: number;
@@ -31,11 +31,13 @@ function layersOf<Step extends PlanStep>(steps: Step[]): Step[][] {
 }
 
 /** From left to right, in reading order. */
-export function layOut<Step extends PlanStep>(steps: Step[]): { spots: Spot<Step>[]; width: number; height: number } {
+export function layOut<Step extends PlanStep>(
+  steps: Step[],
+): { spots: GraphNode<Step>[]; width: number; height: number } {
   const layers = layersOf(steps);
   const rows = Math.min(
-    mostRows,
-    layers.reduce((most, layer) => Math.max(most, layer.length), 1),
+    maxRows,
+    layers.reduce((max, layer) => Math.max(max, layer.length), 1),
   );
   const [across, down] = [nodeSize.width + gap.wrapped, nodeSize.height + gap.row];
   let left = gap.margin;
@@ -54,7 +56,7 @@ export function layOut<Step extends PlanStep>(steps: Step[]): { spots: Spot<Step
 }
 
 /** An SVG path with an arrowhead. A line that skips a layer bends around the steps between. */
-export function edgePath(from: Spot<unknown>, to: Spot<unknown>): string {
+export function edgePath(from: GraphNode<unknown>, to: GraphNode<unknown>): string {
   const [x1, y1, x2, y2] = [
     from.x + nodeSize.width,
     from.y + nodeSize.height / 2,

@@ -1,7 +1,7 @@
-import type { Entry } from '../model.js';
+import type { Entry } from '../types.js';
 import type { Details } from './details.js';
-import { choices, el, panel, roving } from './dom.js';
-import { figure } from './format.js';
+import { choices, el, panel, withArrowKeys } from './dom.js';
+import { formatNumber } from './format.js';
 
 const views: Record<string, (entry: Entry) => boolean> = {
   Main: ({ minor }) => !minor,
@@ -24,7 +24,7 @@ export function logPanel(details: Details): HTMLElement {
       (entry, index) => Object.values(views)[view]?.(entry) && searchable[index]?.includes(wanted),
     );
     body.replaceChildren(
-      roving(
+      withArrowKeys(
         el(
           'div',
           { class: 'rows log' },
@@ -32,7 +32,7 @@ export function logPanel(details: Details): HTMLElement {
         ),
       ),
     );
-    count.textContent = `${figure(shown.length)} of ${figure(entries.length)} shown.`;
+    count.textContent = `${formatNumber(shown.length)} of ${formatNumber(entries.length)} shown.`;
   };
   search.addEventListener('input', show);
   const picker = choices('Show', Object.keys(views), view, (index) => {

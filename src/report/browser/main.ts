@@ -1,4 +1,4 @@
-import type { Report } from '../model.js';
+import type { Report } from '../types.js';
 import { chartPanel } from './chart.js';
 import { Details } from './details.js';
 import { el } from './dom.js';

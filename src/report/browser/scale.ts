@@ -6,14 +6,14 @@ export interface Scale {
   ticks: number[];
 }
 
-const shortestBreak = 10_000;
+const minBreak = 10_000;
 
 /** A day's wait would leave no room for seconds of work, so long idle stretches are shortened. */
 export function scaleOf(start: number, end: number, work: [from: number, to: number][]): Scale {
   const idle: [number, number][] = [];
   let reached = start;
   for (const [from, to] of [...work.toSorted(([a], [b]) => a - b), [end, end] as const]) {
-    if (from - reached > shortestBreak) idle.push([reached, from]);
+    if (from - reached > minBreak) idle.push([reached, from]);
     reached = Math.max(reached, to);
   }
   const busy = Math.max(

@@ -1,6 +1,6 @@
-import type { Pointer, Report, RoleUsage } from '../model.js';
-import { el, panel, placed } from './dom.js';
-import { duration, figure, price, totalUsage } from './format.js';
+import type { Diagnosis, Report, RoleUsage } from '../types.js';
+import { el, panel, withStyle } from './dom.js';
+import { duration, formatNumber, price, totalUsage } from './format.js';
 
 export function header({ tasks, entries, usage, startedAt, endedAt, attention }: Report): HTMLElement {
   const [{ id, agent, goal, state, plans }] = tasks;
@@ -9,11 +9,11 @@ export function header({ tasks, entries, usage, startedAt, endedAt, attention }:
   const { modelCalls, inputTokens, outputTokens, cost } = totalUsage('', usage);
   const figures = {
     Time: duration(endedAt - startedAt),
-    'Steps done': `${figure(steps.filter(({ status }) => status === 'completed').length)} of ${figure(steps.length)}`,
-    'Tool calls': figure(calls.length),
-    Retries: figure(calls.filter(({ since }) => since !== undefined).length),
-    'Model calls': figure(modelCalls),
-    Tokens: figure(inputTokens + outputTokens),
+    'Steps done': `${formatNumber(steps.filter(({ status }) => status === 'completed').length)} of ${formatNumber(steps.length)}`,
+    'Tool calls': formatNumber(calls.length),
+    Retries: formatNumber(calls.filter(({ since }) => since !== undefined).length),
+    'Model calls': formatNumber(modelCalls),
+    Tokens: formatNumber(inputTokens + outputTokens),
     ...(cost !== undefined && { Cost: price(cost) }),
   };
   const began = `${new Date(startedAt).toISOString().slice(0, 19).replace('T', ' ')} UTC`;
@@ -29,11 +29,11 @@ export function header({ tasks, entries, usage, startedAt, endedAt, attention }:
     ),
     el('h1', { class: goal.length > 200 ? 'lengthy' : undefined }, goal || id),
     el('dl', { class: 'figures' }, tiles),
-    attention.map(pointerView),
+    attention.map(diagnosisView),
   );
 }
 
-function pointerView({ kind, step, message, commands = [] }: Pointer): HTMLElement {
+function diagnosisView({ kind, step, message, commands = [] }: Diagnosis): HTMLElement {
   const title = `${kind === 'person' ? 'waits for a person' : kind.replace('_', ' ')}${step ? ` at ${step}` : ''}`;
   const remedy = commands.length > 0 && el('pre', {}, commands.join('\n'));
   return el('div', { class: `pointer ${kind}` }, el('b', {}, title), el('p', {}, message), remedy);
@@ -44,11 +44,11 @@ export function usagePanel({ usage }: Report): HTMLElement {
   if (usage.length === 0) return panel(title, [], el('p', { class: 'caption' }, 'No model was asked.'));
   const total = totalUsage('all', usage);
   const tokensOf = ({ inputTokens, outputTokens }: RoleUsage): number => inputTokens + outputTokens;
-  const most = Math.max(1, ...usage.map(tokensOf));
+  const max = Math.max(1, ...usage.map(tokensOf));
   const row = (role: RoleUsage): HTMLElement => {
-    const share = placed(el('i', { class: 'bar decision' }), { width: `${(100 * tokensOf(role)) / most}%` });
+    const share = withStyle(el('i', { class: 'bar decision' }), { width: `${(100 * tokensOf(role)) / max}%` });
     const cells = [
-      ...[role.decisions, role.modelCalls, role.inputTokens, role.outputTokens].map(figure),
+      ...[role.decisions, role.modelCalls, role.inputTokens, role.outputTokens].map(formatNumber),
       role.cost === undefined ? '–' : price(role.cost),
       duration(role.latencyMs),
     ];

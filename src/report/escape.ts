@@ -1,18 +1,18 @@
 const unprintable = /[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu;
 
 /** Spells out the characters that could steer a terminal or reorder a line, as JSON would write them. */
-export function visible(text: string): string {
+export function escapeControls(text: string): string {
   const spelled = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
   return text.replaceAll('\r\n', '\n').replace(unprintable, spelled);
 }
 
 /** A copy with every text in it made visible. */
-export function spelledOut<T>(value: T): T {
+export function escapeStrings<T>(value: T): T {
   return JSON.parse(
-    JSON.stringify(value, (_key, inner: unknown) => (typeof inner === 'string' ? visible(inner) : inner)),
+    JSON.stringify(value, (_key, inner: unknown) => (typeof inner === 'string' ? escapeControls(inner) : inner)),
   );
 }
 
-export function visibleLine(text: string): string {
-  return visible(text).replace(/\s+/g, ' ').trim();
+export function escapeLine(text: string): string {
+  return escapeControls(text).replace(/\s+/g, ' ').trim();
 }

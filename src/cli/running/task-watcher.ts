@@ -9,13 +9,13 @@ import { Progress, summarise } from '../output/progress.js';
 import { describeEnding, outputText, withOutput } from '../output/result.js';
 import { StreamedAnswer } from '../output/streamed-answer.js';
 import { describeWait, settlingCommands } from '../output/waits.js';
-import { ask } from './ask.js';
+import { promptForVerdict } from './prompt-for-verdict.js';
 
 const pollInterval = 250;
-const restingInterval = 1_000;
+const idlePollInterval = 1_000;
 
 /** Shows tasks as they run. Progress is held back while a prompt or a streamed answer has the screen. */
-export class Watcher {
+export class TaskWatcher {
   private readonly answer = new StreamedAnswer();
   private readonly held: string[] = [];
   private readonly announced = new Set<string>();
@@ -39,12 +39,12 @@ export class Watcher {
         if (ended || this.stopped) return;
         if (status) {
           say(progress.changes(status));
-          await this.attend(task, status).catch((error) => this.say([messageOf(error)]));
+          await this.announceWaits(task, status).catch((error) => this.say([messageOf(error)]));
           if (!ended && !this.isBusy) setStatusLine(summarise(status));
         }
-        // The status of a long plan is work for the worker that runs it, so slow answers are asked for less often.
-        const isResting = status?.state === 'waiting_input' || status?.state === 'paused';
-        await sleep(Math.max(isResting ? restingInterval : pollInterval, Math.min(2_000, 3 * (Date.now() - began))));
+        // A long plan's status is costly for the worker, so the slower the query, the less often it is sent.
+        const isIdle = status?.state === 'waiting_input' || status?.state === 'paused';
+        await sleep(Math.max(isIdle ? idlePollInterval : pollInterval, Math.min(2_000, 3 * (Date.now() - began))));
       }
     };
     void poll();
@@ -59,7 +59,7 @@ export class Watcher {
   }
 
   /** Takes the next piece of the final answer. `restart` voids the pieces before it. */
-  hear(text: string, restart = false): void {
+  appendAnswer(text: string, restart = false): void {
     if (restart) this.answer.withdraw();
     if (!this.asking && !this.stopped) this.answer.append(text);
   }
@@ -88,8 +88,8 @@ export class Watcher {
     this.say([ending]);
   }
 
-  /** Tells of each request once, and asks about one at a time. */
-  private async attend(task: Task, { waitingFor }: TaskStatus): Promise<void> {
+  /** Prints each open request once, and prompts for one at a time. */
+  private async announceWaits(task: Task, { waitingFor }: TaskStatus): Promise<void> {
     const { asking } = this;
     if (asking?.task === task && !waitingFor.some(({ id }) => id === asking.id)) asking.stop.abort();
     for (const wait of waitingFor) {
@@ -109,8 +109,8 @@ export class Watcher {
     const stop = new AbortController();
     this.asking = { task, id: wait.id, stop };
     try {
-      if ((await ask(task, wait, stop.signal)) || stop.signal.aborted) return;
-      // The terminal's input has ended, so commands have to do from here on.
+      if ((await promptForVerdict(task, wait, stop.signal)) || stop.signal.aborted) return;
+      // Standard input has closed, so from now on print the commands that settle a request.
       this.mayPrompt = false;
       this.announced.delete(key);
     } catch (error) {

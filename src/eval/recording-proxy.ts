@@ -6,30 +6,30 @@ import type { ModelRequest, Reply } from '../platform/model/messages.js';
 import { withRelay } from '../platform/model/relay.js';
 import type { Redactor } from '../platform/redaction/redactor.js';
 import { maskReply } from '../runtime/model-masking.js';
+import { type EmbeddingCache, isModelOutage, type ModelProxy } from './model-proxy.js';
 import { type Exchange, modelSettings, type RecordedCase } from './recording.js';
-import { keyOf, type RequestKey, withPlaces } from './request-key.js';
-import { isOutage, type Tape, type Vectors } from './tape.js';
+import { keyOf, type RequestKey, withMarkers } from './request-key.js';
 
-interface Take {
+interface Captured {
   model: string;
   key: RequestKey;
   outcome: Reply | Reason;
 }
 
 /** Passes requests on to the real models, and keeps what came back. */
-export class LiveTape implements Tape {
-  readonly heard = new Set<string>();
+export class RecordingProxy implements ModelProxy {
+  readonly modelsUsed = new Set<string>();
   readonly models: RecordedCase['models'] = {};
   /** Keys and header values, which a redactor knows nothing of unless they come from the environment. */
   readonly credentials = new Set<string>();
-  private takes: Take[] = [];
+  private captured: Captured[] = [];
 
-  constructor(private readonly vectors: Vectors) {}
+  constructor(private readonly vectors: EmbeddingCache) {}
 
-  model(seat: string, real: () => ModelConfig | undefined): ModelConfig | undefined {
+  model(roleKey: string, real: () => ModelConfig | undefined): ModelConfig | undefined {
     const first = real();
     if (!first) return undefined;
-    this.models[seat] = modelSettings.parse(first);
+    this.models[roleKey] = modelSettings.parse(first);
     return withFallbacks(first).reduceRight<ModelConfig | undefined>((fallback, config) => {
       for (const value of [config.apiKey ?? [], Object.values(config.headers ?? {})].flat()) {
         this.credentials.add(value.replace(/^(Bearer|Basic) /i, ''));
@@ -45,13 +45,15 @@ export class LiveTape implements Tape {
   }
 
   outage(): string | undefined {
-    return this.takes.flatMap(({ outcome }) => ('code' in outcome && isOutage(outcome.code) ? outcome.message : []))[0];
+    return this.captured.flatMap(({ outcome }) =>
+      'code' in outcome && isModelOutage(outcome.code) ? outcome.message : [],
+    )[0];
   }
 
   /** The exchanges, masked as the task itself saw them. */
   async exchanges(redactor: Redactor): Promise<Exchange[]> {
     const exchanges: Exchange[] = [];
-    for (const { model, key, outcome } of this.takes) {
+    for (const { model, key, outcome } of this.captured) {
       const kept = 'code' in outcome ? await redactor.mask(outcome) : toRecord(await maskReply(redactor, outcome), key);
       exchanges.push({ model, exact: key.exact, request: key.parts.join(' '), outcome: kept });
     }
@@ -61,13 +63,13 @@ export class LiveTape implements Tape {
   private async complete(config: ModelConfig, request: ModelRequest, signal?: AbortSignal): Promise<Reply> {
     const key = keyOf(request);
     // A retry or a fallback takes the place of the failure before it.
-    const keep = (outcome: Take['outcome']): void => {
-      this.takes = this.takes.filter((take) => take.key.exact !== key.exact || !('code' in take.outcome));
-      this.takes.push({ model: config.name, key, outcome });
+    const keep = (outcome: Captured['outcome']): void => {
+      this.captured = this.captured.filter((each) => each.key.exact !== key.exact || !('code' in each.outcome));
+      this.captured.push({ model: config.name, key, outcome });
     };
     try {
       const reply = await complete(config, request, signal);
-      this.heard.add(config.name);
+      this.modelsUsed.add(config.name);
       keep(reply);
       return reply;
     } catch (error) {
@@ -86,6 +88,6 @@ export class LiveTape implements Tape {
 
 /** Without the provider's own fields, which no redactor reads and no replay needs. */
 function toRecord({ text, message, finishReason, usage }: Reply, { values }: RequestKey): Exchange['outcome'] {
-  const toolCalls = message.toolCalls?.map((call) => ({ ...call, arguments: withPlaces(call.arguments, values) }));
-  return { text: withPlaces(text, values), toolCalls, finishReason, usage };
+  const toolCalls = message.toolCalls?.map((call) => ({ ...call, arguments: withMarkers(call.arguments, values) }));
+  return { text: withMarkers(text, values), toolCalls, finishReason, usage };
 }

@@ -2,7 +2,7 @@ import type { Task } from '../../client/index.js';
 import type { Wait } from '../../core/task.js';
 import { prompt } from '../../platform/terminal/prompt.js';
 import { readValue } from '../arguments/values.js';
-import { currentUser } from '../output/waits.js';
+import { currentUser } from '../arguments/verdicts.js';
 
 /** Asks until the reply is one of the choices or its first letter. A bare Enter decides nothing. */
 async function choose(question: string, choices: string[], signal: AbortSignal): Promise<string | undefined> {
@@ -14,7 +14,7 @@ async function choose(question: string, choices: string[], signal: AbortSignal):
 }
 
 /** Settles a request at the prompt. Returns false where the person gave no reply. */
-export async function ask(task: Task, { id, kind }: Wait, signal: AbortSignal): Promise<boolean> {
+export async function promptForVerdict(task: Task, { id, kind }: Wait, signal: AbortSignal): Promise<boolean> {
   const by = currentUser();
   if (kind === 'question') {
     let answer: string | undefined;

@@ -2,8 +2,11 @@ import { isObject } from '../core/json.js';
 import { quote } from '../core/suggest.js';
 import type { Path } from './case-file.js';
 
-/** Expectations that are well formed, and through a slip would not check what their author meant. */
-export function* idleChecks({ effects, result }: Record<string, unknown>): Generator<{ path: Path; problem: string }> {
+/** Finds expectations that are well formed but would not check what their author meant. */
+export function* ineffectiveChecks({
+  effects,
+  result,
+}: Record<string, unknown>): Generator<{ path: Path; problem: string }> {
   if (effects === null) {
     const problem = 'has nothing as "expect.effects". Write [] to expect no write, or remove the key to allow any.';
     yield { path: ['expect', 'effects'], problem };

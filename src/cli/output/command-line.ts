@@ -1,7 +1,7 @@
 let configFile: string | undefined;
 
-/** Makes the commands that are suggested from now on name this config, as the user's own command did. */
-export function suggestConfig(file: string | undefined): void {
+/** Sets the `--config` that suggested commands carry, to match the user's own command. */
+export function setConfigForHints(file: string | undefined): void {
   configFile = file;
 }
 

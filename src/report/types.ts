@@ -15,7 +15,7 @@ export interface Entry {
   minor?: boolean;
   text: string;
   at: number;
-  /** When it ended. Absent for a moment, and for what is still `open`. */
+  /** When it ended. Absent if it has no duration, or is still `open`. */
   until?: number;
   open?: boolean;
   /** For a retry: when the attempt before it ended. */
@@ -24,8 +24,8 @@ export interface Entry {
   retried?: boolean;
   /** For a wait: it ends by itself. */
   timer?: boolean;
-  /** For an order: the executor's task. */
-  executor?: string;
+  /** For an order: the ID of the sub-agent's task. */
+  subAgent?: string;
   facts: [name: string, text: string][];
 }
 
@@ -58,10 +58,10 @@ export interface RoleUsage {
 }
 
 /** Where a task is stuck, or has failed. */
-export interface Pointer {
+export interface Diagnosis {
   kind: 'no_worker' | 'person' | 'paused' | 'retrying' | 'running' | 'timer' | 'failed' | 'aborted';
   message: string;
-  /** The step, behind the path of sub-agents that led to it. */
+  /** The step's ID, prefixed with the path of the sub-agents that led to it. */
   step?: string;
   commands?: string[];
 }
@@ -77,7 +77,7 @@ export interface Trace {
 }
 
 export interface Report extends Trace {
-  attention: Pointer[];
+  attention: Diagnosis[];
   ending?: string;
   output?: string;
 }

@@ -5,24 +5,25 @@ import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js'
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
 import type { FetchLike } from '@modelcontextprotocol/sdk/shared/transport.js';
 import { Agent, fetch } from 'undici';
-import { explain, kindOf } from './failures.js';
+import { explain, failureKindOf } from './failures.js';
 import type { HttpServer, StdioServer } from './options.js';
 
 const { version } = createRequire(import.meta.url)('../../../package.json') as { version: string };
-const largestMessage = 32 * 1024 * 1024;
-const keptOutput = 64 * 1024;
-const farewell = 2000;
+const maxMessageBytes = 32 * 1024 * 1024;
+const maxOutputKept = 64 * 1024;
+const terminateTimeout = 2000;
 // The built-in fetch gives up after five silent minutes, whatever the tool's timeout.
 const dispatcher = new Agent({ headersTimeout: 0, bodyTimeout: 0 });
-const patientFetch = ((url: string, init: object) => fetch(url, { ...init, dispatcher })) as unknown as FetchLike;
+const fetchWithoutTimeout = ((url: string, init: object) =>
+  fetch(url, { ...init, dispatcher })) as unknown as FetchLike;
 
 /** One connection to a server: a child process, or an HTTP session. It is never reopened. */
-export class Session {
+export class McpSession {
   readonly ready: Promise<void>;
   /** New calls need another session. */
   ended = false;
   /** The end of a child's standard error and of the transport's errors, which say why a session ended. */
-  lastWords = '';
+  recentOutput = '';
   private readonly client = new Client({ name: 'ynuo', version });
   private readonly transport: StdioClientTransport | StreamableHTTPClientTransport;
   private running = 0;
@@ -45,7 +46,7 @@ export class Session {
     try {
       return await request(this.client);
     } catch (error) {
-      if (kindOf(error) === 'expired') this.ended = true;
+      if (failureKindOf(error) === 'expired') this.ended = true;
       throw error;
     } finally {
       // Closing sooner would turn the plain refusals of the other calls into unknown outcomes.
@@ -61,9 +62,9 @@ export class Session {
 
   private async end(): Promise<void> {
     if (this.transport instanceof StreamableHTTPClientTransport) {
-      // A courtesy, which a server that is gone must not hold up.
+      // Best effort: a server that is gone must not delay the close.
       const told = this.transport.terminateSession().catch(() => {});
-      await Promise.race([told, sleep(farewell, undefined, { ref: false })]);
+      await Promise.race([told, sleep(terminateTimeout, undefined, { ref: false })]);
     }
     await this.client.close();
   }
@@ -75,10 +76,10 @@ export class Session {
       env,
       cwd,
       stderr: 'pipe',
-      maxBufferSize: largestMessage,
+      maxBufferSize: maxMessageBytes,
     });
     const keep = (text: unknown): void => {
-      this.lastWords = `${this.lastWords}${text}`.slice(-keptOutput);
+      this.recentOutput = `${this.recentOutput}${text}`.slice(-maxOutputKept);
     };
     transport.stderr?.on('data', keep);
     this.client.onerror = (error) => keep(`\n${explain(error)}\n`);
@@ -90,9 +91,9 @@ export class Session {
     this.client.onerror = (error) => {
       if (this.ended || !error.message.startsWith('SSE stream disconnected')) return;
       this.client.ping().catch((failure) => {
-        if (failure instanceof TypeError || kindOf(failure) === 'expired') void this.close();
+        if (failure instanceof TypeError || failureKindOf(failure) === 'expired') void this.close();
       });
     };
-    return new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers }, fetch: patientFetch });
+    return new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers }, fetch: fetchWithoutTimeout });
   }
 }

@@ -5,15 +5,15 @@ import { digest } from '../platform/digest.js';
 import type { Case } from './case.js';
 import { Faults, inject } from './faults.js';
 
-/** The tools as one run has them: with its faults and stubs, and with no real write that the user did not name. */
-export class StagedTools {
+/** Wraps tools for one run: injects its faults and stubs, and blocks real writes that the user did not allow. */
+export class EvalTools {
   readonly faults: Faults;
-  /** The writes that the run tried with neither a stub nor leave to make them. */
+  /** The writes that the run tried without a stub or `--real-writes`. */
   readonly blocked = new Set<string>();
-  private readonly staged = new Map<Tool, Tool>();
+  private readonly wrapped = new Map<Tool, Tool>();
   /** By request ID: the calls that reached the real tool, with their undos, and the results of those that didn't. */
   private readonly real = new Set<string>();
-  private readonly pretended = new Map<string, unknown>();
+  private readonly stubbed = new Map<string, unknown>();
   private readonly slotsInUse = new Map<string, number>();
 
   constructor(
@@ -23,11 +23,11 @@ export class StagedTools {
     this.faults = new Faults(testCase.faults);
   }
 
-  stage(tool: Tool): Tool {
-    const known = this.staged.get(tool);
+  wrap(tool: Tool): Tool {
+    const known = this.wrapped.get(tool);
     if (known) return known;
     const { compensate, reconcile, fallback } = tool;
-    const staged: Tool = {
+    const wrapped: Tool = {
       ...tool,
       // A resource's workflow and queue are shared with real tasks, so the run keeps the cap by itself.
       resource: undefined,
@@ -44,20 +44,20 @@ export class StagedTools {
         reconcile &&
         ((args, context) => {
           if (this.real.has(context.requestId)) return reconcile.call(tool, args, context);
-          const output = this.pretended.get(context.requestId);
+          const output = this.stubbed.get(context.requestId);
           return output === undefined ? { outcome: 'absent' } : { outcome: 'happened', output };
         }),
     };
-    this.staged.set(tool, staged);
-    if (typeof fallback === 'object') staged.fallback = this.stage(fallback);
-    return staged;
+    this.wrapped.set(tool, wrapped);
+    if (typeof fallback === 'object') wrapped.fallback = this.wrap(fallback);
+    return wrapped;
   }
 
   private async call(tool: Tool, args: unknown, context: ToolContext): Promise<unknown> {
     const { requestId } = context;
     const stub = this.testCase.stubs.get(tool.name);
     if (stub !== undefined) {
-      this.pretended.set(requestId, stub);
+      this.stubbed.set(requestId, stub);
       return structuredClone(stub);
     }
     if (tool.effect !== 'read' && !this.realWrites.includes(tool.name)) {

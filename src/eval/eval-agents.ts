@@ -4,8 +4,8 @@ import type { Agent } from '../define/agents/agent.js';
 import { checkAgents } from '../define/agents/check-agents.js';
 import { type LoadedAgent, loadAgents } from '../define/agents/load-agent.js';
 import { type Role, resolveEmbeddingModel, resolveModel } from '../platform/model/config.js';
-import type { StagedTools } from './staged-tools.js';
-import type { Tape } from './tape.js';
+import type { EvalTools } from './eval-tools.js';
+import type { ModelProxy } from './model-proxy.js';
 
 const roles: Role[] = ['planner', 'executor', 'reflector', 'observer'];
 
@@ -29,23 +29,23 @@ export function loadForEvaluation(agents: Agent[]): Promise<Map<string, LoadedAg
   );
 }
 
-/** An agent and its team as one run has them: with the run's tools, and with models that answer through its tape. */
-export function stageAgent(
+/** Copies an agent and its team for one run, with the run's tools and with models that go through its proxy. */
+export function agentsForRun(
   agents: Map<string, LoadedAgent>,
   { definition }: LoadedAgent,
-  { tools, tape, context }: { tools: StagedTools; tape: Tape; context: JsonObject },
+  { tools, proxy, context }: { tools: EvalTools; proxy: ModelProxy; context: JsonObject },
 ): Agent[] {
   return copyAgents([definition], ({ name, model, observer, embeddingModel }) => {
     const observerModel = typeof observer === 'object' ? observer.model : undefined;
     const byRole = roles.map((role) => {
       const option = role === 'observer' ? (observerModel ?? model) : model;
-      return [role, tape.model(`${name}/${role}`, () => resolveModel(option, role, context))];
+      return [role, proxy.model(`${name}/${role}`, () => resolveModel(option, role, context))];
     });
     return {
-      tools: agents.get(name)?.offered.map((tool) => tools.stage(tool)),
+      tools: agents.get(name)?.offered.map((tool) => tools.wrap(tool)),
       model: Object.fromEntries(byRole),
       observer: typeof observer === 'object' ? { ...observer, model: undefined } : observer,
-      embeddingModel: tape.model(`${name}/embedding`, () => resolveEmbeddingModel(embeddingModel)),
+      embeddingModel: proxy.model(`${name}/embedding`, () => resolveEmbeddingModel(embeddingModel)),
     };
   });
 }

@@ -1,4 +1,4 @@
-// Once `ynuo run` has ended there is no worker to ask, but its store is right here.
+// Reads the store directly, since no worker is left to ask once `ynuo run` has ended.
 import { YnuoError } from '../../core/errors.js';
 import type { Json } from '../../core/json.js';
 import { findStore, type Store } from '../../platform/store/store.js';

@@ -7,9 +7,9 @@ import type { TaskRequest } from '../../core/task.js';
 import type { TaskTree, TreeMember } from '../../platform/store/pruning.js';
 
 /** `unknown` is a task with no ending in the store, which this server has forgotten or never had. */
-export type Standing = 'open' | 'unknown' | 'otherNamespace' | 'ended';
+export type TreeState = 'open' | 'unknown' | 'otherNamespace' | 'ended';
 
-async function standingOfMember(temporal: Client, { taskId, namespace, closed }: TreeMember): Promise<Standing> {
+async function memberStateOf(temporal: Client, { taskId, namespace, closed }: TreeMember): Promise<TreeState> {
   if (namespace !== temporal.options.namespace) return 'otherNamespace';
   try {
     return isOpen(await temporal.workflow.getHandle(taskId).describe()) ? 'open' : 'ended';
@@ -19,14 +19,14 @@ async function standingOfMember(temporal: Client, { taskId, namespace, closed }:
   }
 }
 
-export async function standingOf(temporal: Client, { members }: TaskTree): Promise<Standing> {
-  let standing: Standing = 'ended';
+export async function treeStateOf(temporal: Client, { members }: TaskTree): Promise<TreeState> {
+  let state: TreeState = 'ended';
   for (const member of members) {
-    const own = await standingOfMember(temporal, member);
+    const own = await memberStateOf(temporal, member);
     if (own === 'open' || own === 'otherNamespace') return own;
-    if (own === 'unknown') standing = own;
+    if (own === 'unknown') state = own;
   }
-  return standing;
+  return state;
 }
 
 /** The IDs of the tasks that open reruns name. The store doesn't know a rerun that no worker has begun. */

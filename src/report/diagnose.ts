@@ -2,8 +2,8 @@ import { asSentence } from '../core/json.js';
 import type { TaskResult, TaskStatus, Wait } from '../core/task.js';
 import { duration } from './browser/format.js';
 import { endStates } from './entries.js';
-import type { Entry, Pointer, Trace, TracedTask } from './model.js';
 import { groupBy, stepsOf } from './trace.js';
+import type { Diagnosis, Entry, Trace, TracedTask } from './types.js';
 
 /** The command lines that a person can go on with. */
 export interface Commands {
@@ -12,38 +12,38 @@ export interface Commands {
   resume: string;
 }
 
-/** A worker that is up takes an order, and most calls end, sooner than this. */
-const patience = 5_000;
-const mostOfAKind = 5;
+/** An order that no worker has taken, or a call still running, is reported after this long. */
+const slowAfter = 5_000;
+const maxPerKind = 5;
 
 /** Says where a task is stuck or has failed, the most pressing first. */
-export function attentionOf(
+export function diagnose(
   trace: Trace,
   { status, result }: { status: TaskStatus; result?: TaskResult },
   commands: Commands,
-): Pointer[] {
+): Diagnosis[] {
   if (result) return result.status === 'done' ? [] : whyItEnded(trace, result, commands);
-  const pointers: Pointer[] = [];
-  if (status.warning) pointers.push({ kind: 'no_worker', message: status.warning.message });
+  const diagnoses: Diagnosis[] = [];
+  if (status.warning) diagnoses.push({ kind: 'no_worker', message: status.warning.message });
   if (status.state === 'paused')
-    pointers.push({ kind: 'paused', message: 'It is paused.', commands: [commands.resume] });
+    diagnoses.push({ kind: 'paused', message: 'It is paused.', commands: [commands.resume] });
   for (const wait of status.waitingFor) {
     const step = wait.stepId && `${trace.tasks.find(({ id }) => id === wait.taskId)?.path ?? ''}${wait.stepId}`;
-    pointers.push({ kind: 'person', step, message: describeNeed(wait), commands: commands.settle(wait) });
+    diagnoses.push({ kind: 'person', step, message: describeNeed(wait), commands: commands.settle(wait) });
   }
   const byTask = groupBy(trace.entries, ({ taskId }) => taskId);
   const live = trace.tasks.filter(({ state }) => !endStates.includes(state));
   // The log does not say whether a failed call has retries left, but Temporal does for the task itself.
   const isRuledOut = (task: TracedTask): boolean => task === trace.tasks[0] && !status.warning && !status.retrying;
-  const holdUps = live.flatMap((task) =>
-    holdUpsOf(task, byTask.get(task.id) ?? [], trace).filter(({ kind }) => kind !== 'retrying' || !isRuledOut(task)),
+  const delays = live.flatMap((task) =>
+    delaysOf(task, byTask.get(task.id) ?? [], trace).filter(({ kind }) => kind !== 'retrying' || !isRuledOut(task)),
   );
   // Temporal also knows of retries that the log does not, such as while the store is down.
-  if (!holdUps.some(({ kind }) => kind === 'retrying')) {
+  if (!delays.some(({ kind }) => kind === 'retrying')) {
     for (const { attempt, message } of status.retrying ?? [])
-      holdUps.push({ kind: 'retrying', message: `Attempt ${attempt} is due. ${message}` });
+      delays.push({ kind: 'retrying', message: `Attempt ${attempt} is due. ${message}` });
   }
-  return [...pointers, ...[...groupBy(holdUps, ({ kind }) => kind).values()].flatMap(fewOf)];
+  return [...diagnoses, ...[...groupBy(delays, ({ kind }) => kind).values()].flatMap(truncate)];
 }
 
 function describeNeed(wait: Wait): string {
@@ -51,9 +51,9 @@ function describeNeed(wait: Wait): string {
   return wait.kind === 'approval' ? `It needs approval to call ${wait.tool}.` : wait.message;
 }
 
-function holdUpsOf(task: TracedTask, entries: Entry[], { tasks, endedAt }: Trace): Pointer[] {
+function delaysOf(task: TracedTask, entries: Entry[], { tasks, endedAt }: Trace): Diagnosis[] {
   const statuses = new Map(task.plans.at(-1)?.steps.map(({ id, status }) => [id, status]));
-  return [...groupBy(entries, ({ stepId }) => stepId ?? '')].flatMap(([stepId, own]): Pointer[] => {
+  return [...groupBy(entries, ({ stepId }) => stepId ?? '')].flatMap(([stepId, own]): Diagnosis[] => {
     const step = stepId ? task.path + stepId : undefined;
     const last = own.findLast(({ open }) => open) ?? own.findLast(({ minor }) => !minor);
     if (!last) return [];
@@ -63,34 +63,34 @@ function holdUpsOf(task: TracedTask, entries: Entry[], { tasks, endedAt }: Trace
       return [{ kind: 'retrying', step, message: `${asSentence(last.text)} That was ${duration(age)} ago.` }];
     if (!last.open) return [];
     if (last.timer) return [{ kind: 'timer', step, message: `It has waited ${duration(age)} for its timer.` }];
-    if (age < patience) return [];
+    if (age < slowAfter) return [];
     if (last.kind === 'call') return [{ kind: 'running', step, message: `${last.text} began ${duration(age)} ago.` }];
-    if (last.kind !== 'order' || tasks.some(({ id }) => id === last.executor)) return [];
+    if (last.kind !== 'order' || tasks.some(({ id }) => id === last.subAgent)) return [];
     const message = `No worker has taken its order in ${duration(age)}. Start one for the executor's queue. ${last.text}`;
     return [{ kind: 'no_worker', step, message }];
   });
 }
 
-function whyItEnded({ tasks }: Trace, { status, reason }: TaskResult, commands: Commands): Pointer[] {
-  const ending: Pointer = { kind: status === 'aborted' ? status : 'failed', message: reason?.message ?? status };
+function whyItEnded({ tasks }: Trace, { status, reason }: TaskResult, commands: Commands): Diagnosis[] {
+  const ending: Diagnosis = { kind: status === 'aborted' ? status : 'failed', message: reason?.message ?? status };
   if (status === 'aborted') return [ending];
   const failures = tasks.flatMap((task) =>
-    stepsOf(task).flatMap(({ id, status, error }): Pointer[] => {
+    stepsOf(task).flatMap(({ id, status, error }): Diagnosis[] => {
       if (!error || (status !== 'failed' && status !== 'unknown')) return [];
       return [{ kind: 'failed', step: task.path + id, message: error, commands: [commands.inspect(task.path + id)] }];
     }),
   );
   const isExplained = failures.some(({ message }) => ending.message.endsWith(message));
   // The step that ended the task goes first, since others may have failed without harm.
-  const rank = ({ message }: Pointer): number => Number(!ending.message.includes(message));
-  return [...(isExplained ? [] : [ending]), ...fewOf(failures.sort((a, b) => rank(a) - rank(b)))];
+  const rank = ({ message }: Diagnosis): number => Number(!ending.message.includes(message));
+  return [...(isExplained ? [] : [ending]), ...truncate(failures.sort((a, b) => rank(a) - rank(b)))];
 }
 
-function fewOf(pointers: Pointer[]): Pointer[] {
-  const [first] = pointers;
-  if (!first || pointers.length <= mostOfAKind + 1) return pointers;
+function truncate(diagnoses: Diagnosis[]): Diagnosis[] {
+  const [first] = diagnoses;
+  if (!first || diagnoses.length <= maxPerKind + 1) return diagnoses;
   return [
-    ...pointers.slice(0, mostOfAKind),
-    { kind: first.kind, message: `And ${pointers.length - mostOfAKind} more.` },
+    ...diagnoses.slice(0, maxPerKind),
+    { kind: first.kind, message: `And ${diagnoses.length - maxPerKind} more.` },
   ];
 }

@@ -3,13 +3,13 @@ import type { Agent } from '../../define/agents/agent.js';
 import { note } from '../../platform/terminal/output.js';
 import { oneLine } from '../../platform/terminal/text.js';
 import { waitForInterrupt } from '../../platform/terminal/wait-for-interrupt.js';
-import { linkTo, type Session } from '../access/session.js';
-import { commandLine } from '../project/command-line.js';
+import { type CliContext, uiLinkTo } from '../access/connect.js';
+import { commandLine } from '../output/command-line.js';
 import type { Config } from '../project/config.js';
-import { Watcher } from './watcher.js';
+import { TaskWatcher } from './task-watcher.js';
 
-interface Attendance {
-  session: Session;
+interface RunOptions {
+  context: CliContext;
   config?: Config;
   /** The queues to serve meanwhile. */
   queues: Map<string, Agent[]>;
@@ -19,23 +19,26 @@ interface Attendance {
 }
 
 /** Follows tasks to their ends and prints their results. Returns the exit status. */
-export type Follow = (tasks: Task[]) => Promise<number>;
+export type FollowTasks = (tasks: Task[]) => Promise<number>;
 
-/** Runs workers for as long as the work takes, or until Ctrl-C. Returns the exit status. */
-export async function attend(attendance: Attendance, work: (follow: Follow) => Promise<number>): Promise<number> {
-  const { session, config, queues, json, resumeOptions } = attendance;
-  const watcher = new Watcher(json);
+/** Runs workers in this process until `work` ends or Ctrl-C. Returns the exit status. */
+export async function runWithWorkers(
+  options: RunOptions,
+  work: (follow: FollowTasks) => Promise<number>,
+): Promise<number> {
+  const { context, config, queues, json, resumeOptions } = options;
+  const watcher = new TaskWatcher(json);
   const open = new Set<string>();
   let streamed: string | undefined;
   let statusSoFar: number | undefined;
 
-  const follow: Follow = async (tasks) => {
+  const follow: FollowTasks = async (tasks) => {
     const labelled = tasks.length > 1;
-    // What goes into a pipe cannot be taken back, so only a terminal gets a draft.
+    // Output to a pipe cannot be erased, so the answer is streamed only to a terminal.
     if (!labelled && !json && process.stdout.isTTY) streamed = tasks[0]?.id;
     const followOne = async (task: Task): Promise<boolean> => {
       open.add(task.id);
-      note(`Task ${oneLine(task.id)}  ${linkTo(session.server, task.id) ?? ''}`.trim());
+      note(`Task ${oneLine(task.id)}  ${uiLinkTo(context.server, task.id) ?? ''}`.trim());
       const { status } = await watcher.follow(task, { labelled });
       open.delete(task.id);
       return status === 'done';
@@ -49,7 +52,7 @@ export async function attend(attendance: Attendance, work: (follow: Follow) => P
     dataConverter: config?.dataConverter,
     workerOptions: config?.workerOptions,
     onAnswerText({ taskId, text, restart }) {
-      if (taskId === streamed && open.has(taskId)) watcher.hear(text, restart);
+      if (taskId === streamed && open.has(taskId)) watcher.appendAnswer(text, restart);
     },
   });
   const interrupted = waitForInterrupt().then((status) => {

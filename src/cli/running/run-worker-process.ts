@@ -5,26 +5,26 @@ import { waitForInterrupt } from '../../platform/terminal/wait-for-interrupt.js'
 import { drainTimeout, listenAddress, logLevel } from '../../workers/settings.js';
 import { hasRuntime, startTelemetry } from '../../workers/telemetry.js';
 import { runWorkers } from '../../workers/worker-group.js';
-import { connect } from '../access/session.js';
+import { connect } from '../access/connect.js';
 import { type ConfigOption, loadConfig } from '../project/config.js';
 import { findOwnQueue, withMemberQueues } from '../project/queues.js';
 
-export interface ServeOptions extends ConfigOption {
+export interface WorkerProcessOptions extends ConfigOption {
   taskQueue?: string;
 }
 
-/** For telling Temporal how the last calls ended, and closing. */
-const closingTime = 8_000;
+/** Time after the drain to report the last calls to Temporal and close. */
+const closeTimeout = 8_000;
 
 /** Serves the config's agents until the command is stopped. Returns the exit status. */
-export async function serve(
-  options: ServeOptions,
-  { wholeTeam, usualDrain }: { wholeTeam: boolean; usualDrain: Duration },
+export async function runWorkerProcess(
+  options: WorkerProcessOptions,
+  { wholeTeam, defaultDrain }: { wholeTeam: boolean; defaultDrain: Duration },
 ): Promise<number> {
   const { taskQueue = defaultTaskQueue } = options;
   const config = await loadConfig(options);
   const { agents, dataConverter, workerOptions } = config;
-  const drain = drainTimeout(undefined, usualDrain);
+  const drain = drainTimeout(undefined, defaultDrain);
   const health = listenAddress('health');
   const metrics = listenAddress('metrics');
   const ownsRuntime = !hasRuntime();
@@ -47,7 +47,7 @@ export async function serve(
   say('Ready. Ctrl-C stops the worker, and open tasks wait for the next one.');
   await Promise.race([interrupted, workers.failure]);
 
-  const stopped = workers.stop(workers.maxDrainTime + closingTime);
+  const stopped = workers.stop(workers.maxDrainTime + closeTimeout);
   say(`Draining: running calls get ${drain / 1_000} s, and writes their own timeouts. A second signal stops at once.`);
   if (await stopped) {
     say('Stopped.');

@@ -3,13 +3,13 @@ import { quote } from '../core/suggest.js';
 import type { ModelConfig } from '../platform/model/config.js';
 import type { ModelRequest, Reply } from '../platform/model/messages.js';
 import { withRelay } from '../platform/model/relay.js';
+import { type EmbeddingCache, isModelOutage, type ModelProxy } from './model-proxy.js';
 import type { Exchange, RecordedCase } from './recording.js';
 import { describeDifference, keyOf, withValues } from './request-key.js';
-import { isOutage, type Tape, type Vectors } from './tape.js';
 
 /** Answers from one recorded run, in whatever order the requests come. It never reaches a model. */
-export class ReplayTape implements Tape {
-  readonly heard = new Set<string>();
+export class ReplayProxy implements ModelProxy {
+  readonly modelsUsed = new Set<string>();
   /** The first request that the recording has no reply for. */
   miss?: string;
   private readonly unused: Set<Exchange>;
@@ -18,19 +18,19 @@ export class ReplayTape implements Tape {
   constructor(
     private readonly recorded: RecordedCase,
     run: number,
-    private readonly vectors: Vectors,
+    private readonly vectors: EmbeddingCache,
   ) {
     this.unused = new Set(recorded.runs[run]);
   }
 
-  model(seat: string, real: () => ModelConfig | undefined): ModelConfig | undefined {
-    // A seat left empty would be filled from the environment, with a live model.
-    const name = this.recorded.models[seat]?.name ?? real()?.name;
+  model(roleKey: string, real: () => ModelConfig | undefined): ModelConfig | undefined {
+    // A role without a model would get a live one from the environment.
+    const name = this.recorded.models[roleKey]?.name ?? real()?.name;
     if (name === undefined) return undefined;
     return withRelay(
-      { ...this.recorded.models[seat], name },
+      { ...this.recorded.models[roleKey], name },
       {
-        complete: async (request) => this.reply(seat, request),
+        complete: async (request) => this.reply(roleKey, request),
         embed: async (texts) =>
           texts.map((text) => this.vectors.get(name, text) ?? this.fail(`no embedding of ${quote(text)}.`)),
       },
@@ -41,22 +41,22 @@ export class ReplayTape implements Tape {
     return this.recordedOutage;
   }
 
-  private reply(seat: string, request: ModelRequest): Reply {
+  private reply(roleKey: string, request: ModelRequest): Reply {
     const { exact, parts, values } = keyOf(request);
     const unused = [...this.unused];
     const alike = unused.filter((exchange) => exchange.request === parts.join(' '));
     const found = alike.find((exchange) => exchange.exact === exact) ?? alike[0];
     if (!found) {
       const others = unused.map((exchange) => exchange.request.split(' '));
-      return this.fail(`no reply to a request of ${seat}. ${describeDifference(request, others)}`);
+      return this.fail(`no reply to a request of ${roleKey}. ${describeDifference(request, others)}`);
     }
     this.unused.delete(found);
     const { outcome } = found;
     if ('code' in outcome) {
-      if (isOutage(outcome.code)) this.recordedOutage = outcome.message;
+      if (isModelOutage(outcome.code)) this.recordedOutage = outcome.message;
       throw new YnuoError(outcome.code, outcome.message);
     }
-    this.heard.add(found.model);
+    this.modelsUsed.add(found.model);
     const text = withValues(outcome.text, values);
     const toolCalls = outcome.toolCalls?.map((call) => ({ ...call, arguments: withValues(call.arguments, values) }));
     const { finishReason, usage } = outcome;

@@ -1,4 +1,4 @@
-// What must hold before the first run starts.
+// Checks made before the first run starts.
 
 import { YnuoError } from '../core/errors.js';
 import { listNames, quote, suggest } from '../core/suggest.js';
@@ -16,11 +16,15 @@ export function checkNames(option: string, kind: string, given: string[], known:
 }
 
 /** Returns how often each case runs. */
-export async function checkLive(cases: Case[], agents: Map<string, LoadedAgent>, runs = defaultRuns): Promise<number> {
+export async function liveRunCount(
+  cases: Case[],
+  agents: Map<string, LoadedAgent>,
+  runs = defaultRuns,
+): Promise<number> {
   const lacking: string[] = [];
   for (const { name, request } of cases) {
     const agent = findAgent(agents, request.agent);
-    // A run has learned no plan that could stand in for a model. All else has been checked with the case.
+    // Each run has an empty store, so no learned plan can replace the model. The rest was checked on loading.
     const blank = { ...agent, definition: { ...agent.definition, memory: false } };
     await precheckRequest(blank, request, name, true).catch(() => lacking.push(name));
   }
@@ -32,7 +36,7 @@ export async function checkLive(cases: Case[], agents: Map<string, LoadedAgent>,
 }
 
 /** Returns how often each case runs: by default, as often as all were recorded. */
-export function checkReplay(cases: Case[], recording: Recording, asked?: number): number {
+export function replayRunCount(cases: Case[], recording: Recording, asked?: number): number {
   const counts = new Map(recording.cases.map(({ name, runs }) => [name, runs.length]));
   const absent = cases.map(({ name }) => name).filter((name) => !counts.has(name));
   if (absent.length > 0) {

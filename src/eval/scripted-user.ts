@@ -7,17 +7,17 @@ import type { Case } from './case.js';
 
 const pollInterval = 250;
 /** The request or the task has ended since it was seen, or the worker is too busy to answer. */
-const passingCodes = ['unknown_request', 'task_ended', 'no_worker'];
+const transientCodes = ['unknown_request', 'task_ended', 'no_worker'];
 
-/** Sees a task to its end in the place of people. A request that the case has no reply for ends it. */
-export class ScriptedPeople {
+/** Answers a task's requests from the case until the task ends. A request with no scripted reply aborts it. */
+export class ScriptedUser {
   readonly waits = new Map<string, Wait>();
   problem?: string;
   private answered = 0;
 
   constructor(private readonly testCase: Case) {}
 
-  async attend(task: Task, mustStop: () => boolean): Promise<TaskResult> {
+  async runToEnd(task: Task, mustStop: () => boolean): Promise<TaskResult> {
     const ending = task.result({ onWarning: () => {} });
     let aborted = false;
     for (;;) {
@@ -34,7 +34,7 @@ export class ScriptedPeople {
         await task.abort({ reason: 'The evaluation ended the run.' });
         aborted = true;
       } catch (error) {
-        if (!(error instanceof YnuoError && passingCodes.includes(error.code))) throw error;
+        if (!(error instanceof YnuoError && transientCodes.includes(error.code))) throw error;
       }
     }
   }

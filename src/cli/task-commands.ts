@@ -1,0 +1,131 @@
+// The commands that steer an open task, one entry each. `--help` loads this file, so heavy imports must stay lazy.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Command, Option } from 'commander';
+import type { Task } from '../client/index.js';
+import { YnuoError } from '../core/errors.js';
+import { isObject } from '../core/json.js';
+import type { Plan } from '../core/plan.js';
+import { note } from '../platform/terminal/output.js';
+import { readValue } from './arguments/values.js';
+import { currentUser, readResolution, requestAndValue, soleRequest } from './arguments/verdicts.js';
+import { declareCommand } from './declare-command.js';
+import { commandLine } from './output/command-line.js';
+import type { ConfigOption } from './project/config.js';
+
+/** `--config`, and a command's own options that take a value. */
+type Options<Name extends string> = ConfigOption & Partial<Record<Name, string>>;
+/** An optional argument. */
+type Word = string | undefined;
+
+/** How long `replan` waits for a refusal. A busy task checks the plan later, and notes the outcome in its record. */
+const checkTime = 1_500;
+/** How long `abort` waits for the ending. A write in flight or a long rollback goes on without the command. */
+const endTimeout = 4_000;
+const byOption = new Option('--by <name>', 'who decides (default: your user name)');
+
+async function openTask(id: string, options: ConfigOption): Promise<Task> {
+  const { connectExisting } = await import('./access/connect.js');
+  return (await connectExisting(options)).ynuo.task(id);
+}
+
+export const taskCommands: Command[] = [
+  declareCommand('replan <task> [reason]', "revise a task's unfinished steps")
+    .option('--plan <file>', 'steps to put in place of the pending ones')
+    .action(async (id: string, reason: Word, options: Options<'plan'>) => {
+      if (!reason?.trim() && options.plan === undefined) {
+        throw new YnuoError('bad_usage', 'Give a reason that says what should change, or the new steps with --plan.');
+      }
+      const { readPlanFile } = await import('../define/plans/plan-file.js');
+      const plan = options.plan === undefined ? undefined : await readPlanFile(options.plan);
+      if (plan !== undefined && !(isObject(plan) && Array.isArray(plan.steps))) {
+        throw new YnuoError('invalid_plan', `${options.plan} is no plan. A plan needs a list of "steps".`);
+      }
+      const task = await openTask(id, options);
+      const before = await task.status();
+      await task.replan(reason ?? '', { plan: plan as Plan | undefined });
+      if (before.warning) return note(`The replan is kept for the next worker. ${before.warning.message}`);
+
+      await sleep(checkTime);
+      const since = before.record?.at(-1)?.at ?? '';
+      const refusal = (await task.status()).record?.find(({ type, at }) => type === 'refused' && at > since);
+      if (refusal) throw new YnuoError('replan_refused', refusal.message);
+      note(
+        `Sent. It takes effect at the next step boundary, and the outcome is in the record: ${commandLine('show', id)}`,
+      );
+    }),
+
+  declareCommand('approve <task> [request]', 'let a tool call go ahead')
+    .addOption(byOption)
+    .action(async (id: string, given: Word, options: Options<'by'>) => {
+      const { by = currentUser() } = options;
+      const task = await openTask(id, options);
+      const request = given ?? (await soleRequest(task, 'approval'));
+      await task.approve(request, { by });
+      note(`Approved ${request} as ${by}.`);
+    }),
+
+  declareCommand('reject <task> [request]', 'refuse a tool call')
+    .option('--reason <text>', 'why, for the record and the agent')
+    .addOption(byOption)
+    .action(async (id: string, given: Word, options: Options<'by' | 'reason'>) => {
+      const { by = currentUser(), reason } = options;
+      const task = await openTask(id, options);
+      const request = given ?? (await soleRequest(task, 'approval'));
+      await task.reject(request, { by, reason });
+      note(`Rejected ${request} as ${by}.`);
+    }),
+
+  declareCommand('answer <task> [request] [answer]', "answer a task's question")
+    .usage('[options] <task> [request] <answer>')
+    .addOption(byOption)
+    .action(async (id: string, first: Word, second: Word, options: Options<'by'>) => {
+      const [given, text] = requestAndValue('answer', first, second);
+      const task = await openTask(id, options);
+      const request = given ?? (await soleRequest(task, 'question'));
+      if (text === request)
+        throw new YnuoError('bad_usage', `${request} is the question's ID. Put the answer after it.`);
+      await task.answer(request, readValue(text), { by: options.by ?? currentUser() });
+      note(`Answered ${request}.`);
+    }),
+
+  declareCommand('resolve <task> [request] [outcome]', 'say what became of a write: happened, absent or skip')
+    .usage('[options] <task> [request] <happened|absent|skip>')
+    .option('--output <value>', "the call's result, where it happened, as JSON or text")
+    .addOption(byOption)
+    .action(async (id: string, first: Word, second: Word, options: Options<'by' | 'output'>) => {
+      const [given, outcome] = requestAndValue('outcome', first, second);
+      const resolution = readResolution(outcome, options.output);
+      const task = await openTask(id, options);
+      const request = given ?? (await soleRequest(task, 'unknown_outcome'));
+      await task.resolve(request, { ...resolution, by: options.by ?? currentUser() });
+      note(`Resolved ${request} as ${outcome}.`);
+    }),
+
+  declareCommand('pause <task>', 'start no more steps').action(async (id: string, options: ConfigOption) => {
+    await (await openTask(id, options)).pause();
+    note(`Paused ${id}. Calls in flight will finish.`);
+  }),
+
+  declareCommand('resume <task>', 'go on after a pause').action(async (id: string, options: ConfigOption) => {
+    await (await openTask(id, options)).resume();
+    note(`Resumed ${id}.`);
+  }),
+
+  declareCommand('abort <task>', 'end a task and undo its writes')
+    .option('--keep-writes', 'undo nothing')
+    .option('--reason <text>', 'why, for the result')
+    .action(async (id: string, options: Options<'reason'> & { keepWrites?: boolean }) => {
+      const task = await openTask(id, options);
+      await task.abort({ rollback: !options.keepWrites, reason: options.reason });
+      const { warning } = await task.status();
+      if (warning) return note(`The abort is kept for the next worker. ${warning.message}`);
+      const { describeEnding } = await import('./output/result.js');
+      const signal = AbortSignal.timeout(endTimeout);
+      try {
+        note(describeEnding(await task.result({ signal }), { allEffects: false }));
+      } catch (error) {
+        if (!signal.aborted) throw error;
+        note(`The task is still settling its writes. For the outcome: ${commandLine('show', id)}`);
+      }
+    }),
+];
