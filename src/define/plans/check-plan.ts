@@ -1,12 +1,12 @@
 import { criterionOf } from '../../core/acceptance.js';
 import type { Plan, Step } from '../../core/plan.js';
-import { kindOf } from '../../core/step-kinds.js';
 import { quote, suggest } from '../../core/suggest.js';
 import { argumentProblems } from './check-arguments.js';
 import { ReferenceChecker } from './check-references.js';
 import { findCycles } from './find-cycles.js';
 import type { PlanContext } from './plan-context.js';
 import { type PlanDraft, readPlan } from './read-plan.js';
+import { rulesOf } from './step-rules.js';
 
 export type { PlanContext };
 
@@ -61,11 +61,13 @@ async function* problemsOf({ plan, problems, steps }: PlanDraft, context: PlanCo
     if (cycle) yield about(`depends on itself, in the cycle ${cycle}. Remove one of these dependencies.`);
     if (runnable) {
       for (const problem of goalProblems(step, goals, context)) yield about(problem);
-      for (const problem of meansProblems(step, context)) yield about(problem);
+      for (const problem of rulesOf(step).contextProblems?.(step, context) ?? []) yield about(problem);
+      for (const problem of modelProblems(step, context)) yield about(problem);
     }
     for (const problem of references.ofStep(step)) yield about(problem);
-    const tool = runnable && 'tool' in step && context.tools.get(step.tool);
-    if (tool) yield* (await argumentProblems(tool, step.args ?? {})).map(about);
+    const call = runnable && rulesOf(step).toolCall?.(step);
+    const tool = call && context.tools.get(call.tool);
+    if (tool) yield* (await argumentProblems(tool, call.args ?? {})).map(about);
   }
   for (const problem of references.ofOutput(plan.output)) yield { message: `The plan's output ${problem}` };
 }
@@ -81,30 +83,11 @@ function* goalProblems({ goal }: Step, goals: Set<string>, { author, kept }: Pla
   }
 }
 
-/** Whether the task has the tools, the agent and the model that the step needs. */
-function* meansProblems(step: Step, { tools, forbidden, agents, hasModel }: PlanContext): Generator<string> {
-  for (const name of ownToolsOf(step)) {
-    if (tools.has(name)) continue;
-    const reason = forbidden?.get(name);
-    yield reason
-      ? `may not use the tool ${quote(name)}: ${reason}.`
-      : `uses the unknown tool ${quote(name)}.${suggest(name, [...tools.keys()])}`;
-  }
-  if ('agent' in step && !agents.includes(step.agent)) {
-    yield step.agent === 'self'
-      ? 'asks for a temporary sub-agent, which only an agent with "subAgents: true" or a team may spawn.'
-      : `uses the agent ${quote(step.agent)}, which is not in the team.${suggest(step.agent, agents)}`;
-  }
+function* modelProblems(step: Step, { hasModel }: PlanContext): Generator<string> {
   if (hasModel !== false) return;
-  if (kindOf(step) === 'instruction' || ('agent' in step && step.agent === 'self' && !step.template)) {
+  if (rulesOf(step).needsModel?.(step)) {
     yield `has an instruction, which needs a model, and none is configured. ${howToSetModel}`;
   } else if (criterionOf(step)) {
     yield `has an acceptance criterion in words, which needs a model, and none is configured. ${howToSetModel}`;
   }
-}
-
-/** A team member's tools are its own, and may be on another machine. */
-function ownToolsOf(step: Step): string[] {
-  if ('tool' in step) return [step.tool];
-  return 'wait' in step || ('agent' in step && step.agent !== 'self') ? [] : (step.tools ?? []);
 }

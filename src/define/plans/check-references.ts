@@ -25,6 +25,7 @@ import {
 } from '../../platform/schemas/schema-shape.js';
 import { malformedReferences } from './malformed-references.js';
 import type { PlanContext } from './plan-context.js';
+import { rulesOf } from './step-rules.js';
 
 /** Where a reference stands. The plan's output has no step. */
 interface Place {
@@ -62,7 +63,8 @@ export class ReferenceChecker {
     }
     const list = soleReference(step.forEach);
     if (list) yield* this.ofList(list, step);
-    if ('tool' in step) yield* this.ofWholeArguments(step);
+    const call = rulesOf(step).toolCall?.(step);
+    if (call) yield* this.ofWholeArguments(step, call);
   }
 
   *ofOutput(output: Json | undefined): Generator<string> {
@@ -91,14 +93,14 @@ export class ReferenceChecker {
     }
   }
 
-  private *ofWholeArguments(step: ToolStep): Generator<string> {
-    const whole = soleReference(step.args);
-    const input = whole && this.context.tools.get(step.tool)?.input;
+  private *ofWholeArguments(step: Step, { tool, args }: Pick<ToolStep, 'tool' | 'args'>): Generator<string> {
+    const whole = soleReference(args);
+    const input = whole && this.context.tools.get(tool)?.input;
     const schema = input && toJsonSchema(input, 'input');
     if (!whole || schema?.type !== 'object' || this.mayBeObject(whole, step)) return;
     const names = fieldNames(shapeOf(schema)).slice(0, 10);
     const hint = names.length > 0 ? ` Name each argument: ${names.map(quote).join(', ')}.` : '';
-    yield `gives ${quote(step.tool)} ${whole.text} as all its arguments, but that is not an object.${hint}`;
+    yield `gives ${quote(tool)} ${whole.text} as all its arguments, but that is not an object.${hint}`;
   }
 
   private mayBeObject(reference: Reference, step: Step): boolean {
@@ -156,7 +158,8 @@ export class ReferenceChecker {
   }
 
   private resultOf(step: Step): Shape {
-    const output = 'tool' in step ? this.context.tools.get(step.tool)?.output : undefined;
+    const call = rulesOf(step).toolCall?.(step);
+    const output = call && this.context.tools.get(call.tool)?.output;
     const shape = output ? shapeOf(toJsonSchema(output, 'output')) : anyShape;
     return step.forEach === undefined ? shape : listShape(shape);
   }

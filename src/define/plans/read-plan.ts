@@ -5,7 +5,8 @@ import type { Goal, Plan } from '../../core/plan.js';
 import { quote } from '../../core/suggest.js';
 import { sizeProblem } from './check-size.js';
 import type { PlanContext } from './plan-context.js';
-import { readStep, type StepDraft, toId } from './read-step.js';
+import { readStep, type StepDraft } from './read-step.js';
+import { toId } from './step-fields.js';
 
 /** The well-formed part of a plan, for the other checks to go on with, and the problems of the rest. */
 export interface PlanDraft {

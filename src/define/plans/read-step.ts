@@ -2,7 +2,8 @@ import * as is from '../../core/fields.js';
 import { isObject } from '../../core/json.js';
 import type { Step } from '../../core/plan.js';
 import type { StepKind } from '../../core/step-kinds.js';
-import { acceptanceFields, keyAliases, stepFields, waitFields } from './step-fields.js';
+import { acceptanceFields, keyAliases, toId, toIds } from './step-fields.js';
+import { stepRules } from './step-rules.js';
 
 export interface StepDraft {
   /** Only the keys that are well formed. The ID is empty where there is none. */
@@ -12,9 +13,13 @@ export interface StepDraft {
   runnable: boolean;
 }
 
+const allKinds = Object.keys(stepRules) as StepKind[];
+const kindChoices = allKinds.map((kind) => `${/^[aeiou]/.test(kind) ? 'an' : 'a'} "${kind}"`);
+const nothingToDo = `has nothing to do. Give it ${kindChoices.slice(0, -1).join(', ')} or ${kindChoices.at(-1)}.`;
+
 const anyKind: is.Fields = Object.fromEntries(
-  Object.values(stepFields)
-    .flatMap(Object.entries<is.Rule>)
+  allKinds
+    .flatMap((kind) => Object.entries(stepRules[kind].fields))
     .map(([key, rule]) => [key, { ...rule, required: key === 'id' }]),
 );
 
@@ -32,12 +37,13 @@ export function readStep(candidate: unknown): StepDraft {
     delete given[foreign];
   }
 
-  const [kind, otherKind] = kindsOf(given);
-  if (!kind) problems.push('has nothing to do. Give it a "tool", an "instruction", an "agent" or a "wait".');
+  const kinds = kindsOf(given);
+  const [kind, otherKind] = kinds;
+  if (!kind) problems.push(nothingToDo);
   if (otherKind) problems.push(`has both "${kind}" and "${otherKind}". A step is of one kind, so split it in two.`);
-  const fields = kind && !otherKind ? stepFields[kind] : anyKind;
+  const fields = kind && !otherKind ? stepRules[kind].fields : anyKind;
   problems.push(...is.fieldProblems(given, fields));
-  if (isObject(given.wait)) problems.push(...waitProblems(given.wait));
+  problems.push(...kinds.flatMap((each) => stepRules[each].formProblems?.(given) ?? []));
   if (isObject(given.acceptance)) problems.push(...acceptanceProblems(given.acceptance));
 
   const sound = Object.entries(given).filter(([key, value]) => Object.hasOwn(fields, key) && fields[key]?.test(value));
@@ -46,39 +52,24 @@ export function readStep(candidate: unknown): StepDraft {
   return { step, problems, runnable };
 }
 
-/** YAML reads an ID such as 1 as a number. */
-export function toId(value: unknown): unknown {
-  return Number.isSafeInteger(value) ? String(value) : value;
-}
-
 function normalise(candidate: Record<string, unknown>): Record<string, unknown> {
-  const { id, goal, requires, tools, wait, acceptance } = candidate;
+  const { id, goal, requires, acceptance } = candidate;
   return is.withoutNulls({
     ...candidate,
     id: toId(id),
     goal: toId(goal),
     requires: toIds(requires),
-    tools: toIds(tools),
-    wait: isObject(wait) ? is.withoutNulls(wait) : wait,
+    ...Object.assign({}, ...allKinds.map((kind) => stepRules[kind].normalise?.(candidate))),
     acceptance: isObject(acceptance)
       ? is.withoutNulls({ ...acceptance, required: toIds(acceptance.required) })
       : acceptance,
   });
 }
 
-function toIds(value: unknown): unknown[] | undefined {
-  return value === undefined || value === null ? undefined : [value].flat().map(toId);
-}
-
+/** The kinds whose key the step has, except one that is a field of another: an agent step has an `instruction`. */
 function kindsOf(given: Record<string, unknown>): StepKind[] {
-  const kinds = (['tool', 'agent', 'instruction', 'wait'] as const).filter((kind) => kind in given);
-  return kinds.includes('agent') ? kinds.filter((kind) => kind !== 'instruction') : kinds;
-}
-
-function waitProblems(wait: Record<string, unknown>): string[] {
-  const [form, ...others] = Object.entries(waitFields).filter(([key]) => key in wait);
-  if (form && others.length === 0) return is.fieldProblems(wait, form[1], 'wait.');
-  return ['must have exactly one of "duration", "until" and "question" in its "wait".'];
+  const kinds = allKinds.filter((kind) => kind in given);
+  return kinds.filter((kind) => !kinds.some((other) => other !== kind && kind in stepRules[other].fields));
 }
 
 function acceptanceProblems(rules: Record<string, unknown>): string[] {

@@ -1,21 +1,13 @@
-// The keys of a step, and what each takes.
+// The keys that every kind of step has, and what each takes.
 import { conditionForms, isCondition } from '../../core/conditions.js';
-import { isTime, timeForms } from '../../core/durations.js';
 import * as is from '../../core/fields.js';
-import { isObject } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';
 import type { AcceptanceRules } from '../../core/plan.js';
-import { referencesIn, soleReference } from '../../core/references.js';
-import type { StepKind } from '../../core/step-kinds.js';
+import { soleReference } from '../../core/references.js';
 
-const isReference = (value: unknown): boolean => soleReference(value) !== undefined;
-const resolvedLater = (literal: is.Rule): is.Rule =>
-  is.rule(
-    literal.expected,
-    (value) => literal.test(value) || (typeof value === 'string' && referencesIn(value).length > 0),
-  );
+export const isReference = (value: unknown): boolean => soleReference(value) !== undefined;
 
-const common: is.Fields = {
+export const commonFields: is.Fields = {
   id: is.required(
     is.rule(
       'up to 64 letters, digits, "_" and "-"',
@@ -40,38 +32,6 @@ const common: is.Fields = {
   ),
   onError: is.oneOf('fail', 'continue', 'stop'),
   repeat: is.flag,
-};
-
-const instructed: is.Fields = {
-  instruction: is.required(is.filledText),
-  tools: is.listOf(is.text, 'a list of tool names'),
-};
-
-export const stepFields: Record<StepKind, is.Fields> = {
-  tool: {
-    ...common,
-    tool: is.required(is.filledText),
-    args: is.rule('an object, or one reference to an object', (value) => isObject(value) || isReference(value)),
-  },
-  instruction: { ...common, ...instructed },
-  agent: {
-    ...common,
-    ...instructed,
-    agent: is.required(is.filledText),
-    mode: is.mode,
-    template: is.filledText,
-    inputs: is.object,
-  },
-  wait: {
-    ...common,
-    wait: is.either(resolvedLater(is.duration), is.rule('an object with "duration", "until" or "question"', isObject)),
-  },
-};
-
-export const waitFields: Record<string, is.Fields> = {
-  duration: { duration: resolvedLater(is.duration) },
-  until: { until: resolvedLater(is.rule(timeForms, isTime)) },
-  question: { question: is.filledText, timeout: resolvedLater(is.duration) },
 };
 
 const statusValue = is.either(is.text, is.rule('a number', Number.isFinite));
@@ -102,3 +62,12 @@ export const keyAliases = new Map([
   ['prompt', 'instruction'],
   ['description', 'name'],
 ]);
+
+/** YAML reads an ID such as 1 as a number. */
+export function toId(value: unknown): unknown {
+  return Number.isSafeInteger(value) ? String(value) : value;
+}
+
+export function toIds(value: unknown): unknown[] | undefined {
+  return value === undefined || value === null ? undefined : [value].flat().map(toId);
+}
