@@ -17,7 +17,7 @@ export const caseFields: is.Fields = {
   expect: is.object,
 };
 
-export const patternFields: is.Fields = { tool: is.required(is.filledText), args: is.object };
+const patternFields: is.Fields = { tool: is.required(is.filledText), args: is.object };
 
 const kindFields: Record<Fault['kind'], is.Fields> = {
   transient: { message: is.filledText },

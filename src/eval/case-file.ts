@@ -16,7 +16,7 @@ export interface RawCase {
   placeOf(path: Path): string;
 }
 
-export interface CaseFile {
+interface CaseFile {
   entries: RawCase[];
   problems: string[];
 }

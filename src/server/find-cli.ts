@@ -12,7 +12,7 @@ import { setting } from './settings.js';
 const suffix = process.platform === 'win32' ? '.exe' : '';
 const downloadTimeout = 180_000;
 
-export interface CliSource {
+interface CliSource {
   name: string;
   /** Puts the CLI somewhere in an empty folder, and returns its path. */
   fetch(folder: string): Promise<string>;

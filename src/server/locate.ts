@@ -12,7 +12,7 @@ export interface Server {
   release(): Promise<void>;
 }
 
-export interface LocateOptions {
+interface LocateOptions {
   /** Default: `TEMPORAL_ADDRESS`, else the embedded server. */
   address?: string;
   /** Default: `TEMPORAL_NAMESPACE`, else `default`. */

@@ -8,7 +8,7 @@ export interface Ports {
 }
 
 /** How to find the supervisor, which the file calls `keeper`. It may be stale: only the handshake proves it alive. */
-export interface ServerState {
+interface ServerState {
   keeperPort: number;
   keeperPid: number;
   serverPid?: number;

@@ -4,7 +4,7 @@ import { nameKey, normaliseName, normaliseValue } from './normalise.js';
 import type { Feature } from './product.js';
 
 /** A feature as one place on a page states it. `where` tells apart the plans or sections that state it differently. */
-export type Finding = Feature & { where?: string };
+type Finding = Feature & { where?: string };
 
 const variantColumn = /^(plan|tier|edition|model|product|variant)s?$/i;
 const hasSection = /feature|highlight|includ|capabilit|benefit|what you get/i;

@@ -7,7 +7,7 @@ import { attribute, type Element, findAll, findTags, parseHtml } from './html.js
 import { isPasswordField, mainContent } from './main-content.js';
 import { type Page, titleParts, webLimits } from './page.js';
 
-export interface OpenedPage {
+interface OpenedPage {
   url: URL;
   html: string;
   document: Element;

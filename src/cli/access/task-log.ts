@@ -22,7 +22,7 @@ interface Source {
 }
 
 /** The log of one task and its sub-agents. */
-export class TaskLog {
+class TaskLog {
   private position = 0;
 
   constructor(

@@ -7,7 +7,7 @@ import type { TaskRequest } from '../../core/task.js';
 import type { TaskTree, TreeMember } from '../../platform/store/pruning.js';
 
 /** `unknown` is a task with no ending in the store, which this server has forgotten or never had. */
-export type TreeState = 'open' | 'unknown' | 'otherNamespace' | 'ended';
+type TreeState = 'open' | 'unknown' | 'otherNamespace' | 'ended';
 
 async function memberStateOf(temporal: Client, { taskId, namespace, closed }: TreeMember): Promise<TreeState> {
   if (namespace !== temporal.options.namespace) return 'otherNamespace';

@@ -9,7 +9,7 @@ export function describeStep({ id, label, status, items, error }: Step): string 
   return `  ${status.padEnd(11)} ${oneLine(`${name}${count}${error ? `: ${error.message}` : ''}`)}`;
 }
 
-export function describeRetry({ attempt, message }: NonNullable<TaskStatus['retrying']>[number]): string {
+function describeRetry({ attempt, message }: NonNullable<TaskStatus['retrying']>[number]): string {
   return `  ${'retrying'.padEnd(11)} ${oneLine(`attempt ${attempt}: ${message}`)}`;
 }
 

@@ -19,7 +19,7 @@ interface RunOptions {
 }
 
 /** Follows tasks to their ends and prints their results. Returns the exit status. */
-export type FollowTasks = (tasks: Task[]) => Promise<number>;
+type FollowTasks = (tasks: Task[]) => Promise<number>;
 
 /** Runs workers in this process until `work` ends or Ctrl-C. Returns the exit status. */
 export async function runWithWorkers(

@@ -33,7 +33,7 @@ function snakeCase(name: string): string {
 }
 
 /** A person chooses a password, so it may look like anything. A token is long and is not a word. */
-export function credentialKindOf(name: string): 'password' | 'token' | undefined {
+function credentialKindOf(name: string): 'password' | 'token' | undefined {
   if (name.length > 100 || !lastWord.test(name)) return undefined;
   const snake = snakeCase(name);
   if (passwordName.test(snake) || keyName.test(snake)) return 'password';

@@ -1,7 +1,7 @@
 import { YnuoError } from '../../core/errors.js';
 
 /** `field` names the field that holds the text or its list. It is absent where the text is itself a field's name. */
-export type TextMapper = (text: string, field?: string) => string;
+type TextMapper = (text: string, field?: string) => string;
 
 const maxDepth = 1_000;
 /** Smaller numbers are neither phone nor card numbers. */

@@ -20,7 +20,7 @@ async function insert(db: Kysely<Database>, rows: Database['secrets'][]): Promis
 }
 
 /** Caches one root task's placeholders. Rows are only ever added, so their count shows whether the cache is stale. */
-export class Vault {
+class Vault {
   readonly known = new KnownValues();
   readonly placeholderOf = new Map<string, string>();
   readonly valueFor = new Map<string, string>();

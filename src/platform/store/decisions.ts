@@ -3,7 +3,7 @@ import type { Usage } from '../../core/task.js';
 import { underPath } from './paths.js';
 import type { Database } from './schema.js';
 
-export interface Decision<Reply> {
+interface Decision<Reply> {
   key: string;
   root: string;
   path: string;

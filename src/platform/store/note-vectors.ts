@@ -4,7 +4,7 @@ import { isPostgres } from './dialect.js';
 import { type Owner, ownerKey } from './owners.js';
 import type { Database } from './schema.js';
 
-export interface Embedded {
+interface Embedded {
   note: string;
   /** The digest of the passages that the vectors were made from. */
   passages: string;

@@ -6,7 +6,7 @@ import { type Owner, ownerFrom, ownerKey } from './owners.js';
 import type { Database } from './schema.js';
 import type { Store } from './store.js';
 
-export type NoteKind = 'preference' | 'lesson' | 'arguments';
+type NoteKind = 'preference' | 'lesson' | 'arguments';
 
 export interface NoteDraft {
   kind: NoteKind;
