@@ -2,7 +2,7 @@ import type { CommandRate } from './command-rate.js';
 import type { Profile } from './contracts/activities.js';
 import type { Write } from './contracts/calls.js';
 import type { Ending, LogEntry } from './contracts/common.js';
-import type { Answer, Brief, Deviation, PlanOrigin, ReplanCause } from './contracts/judgement.js';
+import type { Answer, Brief, Deviation, PlanOrigin, ReplanCause } from './contracts/model-activities.js';
 import type { Lineage } from './contracts/orders.js';
 import type { Value } from './contracts/values.js';
 import type { Reason } from './errors.js';

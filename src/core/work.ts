@@ -1,7 +1,7 @@
 // Work in progress is plain data, so that it crosses continue-as-new at any moment when no activity is running.
 import type { CallOutcome, CallRequest } from './contracts/calls.js';
 import type { Ending } from './contracts/common.js';
-import type { Deviation } from './contracts/judgement.js';
+import type { Deviation } from './contracts/model-activities.js';
 import type { PreparedOrder } from './contracts/orders.js';
 import type { Value } from './contracts/values.js';
 import type { Reason } from './errors.js';

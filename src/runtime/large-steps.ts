@@ -1,6 +1,6 @@
 // A large step would enter the history with every activity call, so it is stored and the workflow gets an outline.
 import type { ForStep } from '../core/contracts/common.js';
-import type { Progress } from '../core/contracts/judgement.js';
+import type { Progress } from '../core/contracts/model-activities.js';
 import { clip } from '../core/json.js';
 import type { Plan, Step } from '../core/plan.js';
 import { dependenciesOf } from '../core/references.js';

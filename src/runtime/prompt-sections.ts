@@ -1,6 +1,6 @@
 // Prompt sections that several roles share.
 
-import type { Background, Deviation, Progress } from '../core/contracts/judgement.js';
+import type { Background, Deviation, Progress } from '../core/contracts/model-activities.js';
 import { clip, type Json, type JsonObject } from '../core/json.js';
 import type { Step } from '../core/plan.js';
 import { purposeOf } from '../core/step-kinds.js';

@@ -1,4 +1,4 @@
-import type { Progress, StepProgress } from '../core/contracts/judgement.js';
+import type { Progress, StepProgress } from '../core/contracts/model-activities.js';
 
 export function isUnfinished({ status }: StepProgress): boolean {
   return status === 'pending' || status === 'waiting';

@@ -1,7 +1,7 @@
 // Builds the parts of activities' inputs that come from the task's state.
 
 import type { ForTask } from '../core/contracts/common.js';
-import type { Progress } from '../core/contracts/judgement.js';
+import type { Progress } from '../core/contracts/model-activities.js';
 import { backgroundOf } from '../core/decisions/activity-inputs.js';
 import { hasSent } from '../core/state.js';
 import { liveStatuses } from '../core/status.js';

@@ -14,7 +14,7 @@ import { signalIfOpen } from './signals.js';
 import type { Task } from './task.js';
 import { waitUntil } from './time.js';
 
-const longestCheckInterval = 600_000;
+const maxCheckInterval = 600_000;
 
 /** Starts the sub-agent's task, passes commands and verdicts on to it, and returns how it ended. */
 export async function superviseSubAgent(task: Task, work: Work, order: Order): Promise<Ending> {
@@ -95,7 +95,7 @@ async function check(task: Task, order: Order, startedAt: number): Promise<void>
   const unservedFor = mayMoveOn ? (task.state.ending && !order.report ? 0 : timeout) : undefined;
   order.checkAt =
     Date.now() +
-    (task.state.ending ? 5_000 : Math.min(Math.max(timeout / 2, (Date.now() - startedAt) / 4), longestCheckInterval));
+    (task.state.ending ? 5_000 : Math.min(Math.max(timeout / 2, (Date.now() - startedAt) / 4), maxCheckInterval));
   const ending = await task.runAlways(
     'checkOrder',
     { workflowId: order.id, taskQueue: order.taskQueue, unservedFor },

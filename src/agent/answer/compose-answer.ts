@@ -1,4 +1,4 @@
-import type { JudgementActivities } from '../../core/contracts/judgement.js';
+import type { ModelActivities } from '../../core/contracts/model-activities.js';
 import { hasCode, YnuoError } from '../../core/errors.js';
 import { asText, type Json } from '../../core/json.js';
 import { stepsReferencedBy } from '../../core/references.js';
@@ -14,7 +14,7 @@ import type { TaskContext } from '../../runtime/task-context.js';
 import { evidenceSection, evidenceUnder } from '../observer/evidence.js';
 import { finalizerPrompt } from './finalizer-prompt.js';
 
-type AnswerRequest = Parameters<JudgementActivities['writeAnswer']>[0];
+type AnswerRequest = Parameters<ModelActivities['writeAnswer']>[0];
 
 /** Has the executor model write the task's output. `planOutput` is absent if the plan's output does not resolve. */
 export async function composeAnswer(

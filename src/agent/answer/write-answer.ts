@@ -1,4 +1,4 @@
-import type { JudgementActivities, Progress } from '../../core/contracts/judgement.js';
+import type { ModelActivities, Progress } from '../../core/contracts/model-activities.js';
 import type { Value } from '../../core/contracts/values.js';
 import { YnuoError } from '../../core/errors.js';
 import { asSentence, type Json } from '../../core/json.js';
@@ -12,7 +12,7 @@ import { composeAnswer } from './compose-answer.js';
 
 export async function writeAnswer(
   task: TaskContext,
-  input: Parameters<JudgementActivities['writeAnswer']>[0],
+  input: Parameters<ModelActivities['writeAnswer']>[0],
 ): Promise<Value> {
   const hasModel = modelFor(task, 'executor') !== undefined;
   const planOutput = await resolvePlanOutput(task, input);

@@ -16,7 +16,7 @@ export interface AttemptOptions {
 }
 
 /** The longest delay that a Node timer takes. */
-const longestTimer = 2 ** 31 - 1;
+const maxTimer = 2 ** 31 - 1;
 
 /** Runs a user's function until its deadline, whether or not it heeds its signal. */
 export async function attempt<T>(
@@ -33,7 +33,7 @@ export async function attempt<T>(
       stopWaiting('timeout');
       controller.abort(new DOMException('The call ran past its timeout.', 'TimeoutError'));
     },
-    Math.min(deadline - Date.now(), longestTimer),
+    Math.min(deadline - Date.now(), maxTimer),
   );
   const cancel = (): void => {
     // A worker that drains waits for a write, because stopping one could leave its outcome unknown.

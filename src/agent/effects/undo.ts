@@ -12,7 +12,7 @@ import { isInDoubt } from './report.js';
 import { inspectResult } from './results.js';
 
 /** An ending task waits no longer than this to learn that a write is absent. */
-const longestWait = 30_000;
+const maxWait = 30_000;
 
 export async function listUnknownWrites({ store, record }: TaskContext): Promise<Write[]> {
   return (await store.ledger.list(record.root, record.path, ['write'])).filter(isInDoubt).slice(0, 1_000).map(writeOf);
@@ -33,7 +33,7 @@ export async function settleWrite(
   try {
     await reconcile(delivery, entry);
   } catch (error) {
-    if (!(error instanceof RetryLater) || (error.delay ?? 0) <= longestWait) throw error;
+    if (!(error instanceof RetryLater) || (error.delay ?? 0) <= maxWait) throw error;
   }
 }
 

@@ -1,4 +1,4 @@
-import type { JudgementActivities } from '../../core/contracts/judgement.js';
+import type { ModelActivities } from '../../core/contracts/model-activities.js';
 import { digest } from '../../platform/digest.js';
 import { LearnedTemplates } from '../../platform/store/learned-templates.js';
 import { Turns } from '../../platform/store/turns.js';
@@ -10,7 +10,7 @@ import { recall } from './recall.js';
 import { summariseForSession } from './session.js';
 import { isMemoryEnabled, ownerOf } from './settings.js';
 
-export type LearnRequest = Parameters<JudgementActivities['learn']>[0];
+export type LearnRequest = Parameters<ModelActivities['learn']>[0];
 
 /** Updates memory from an ended task. Every write's key derives from the task, so a retry adds nothing. */
 export async function learn(task: TaskContext, ended: LearnRequest): Promise<void> {

@@ -1,4 +1,4 @@
-import type { Deviation, StepProgress } from '../../core/contracts/judgement.js';
+import type { Deviation, StepProgress } from '../../core/contracts/model-activities.js';
 import { clip } from '../../core/json.js';
 import { kindOf } from '../../core/step-kinds.js';
 import { digest } from '../../platform/digest.js';

@@ -1,4 +1,4 @@
-import type { Brief, Planned } from '../../core/contracts/judgement.js';
+import type { Brief, Planned } from '../../core/contracts/model-activities.js';
 import { YnuoError } from '../../core/errors.js';
 import { canonicalJson } from '../../core/json.js';
 import type { Plan } from '../../core/plan.js';

@@ -1,5 +1,5 @@
 import type { Ending } from '../../core/contracts/common.js';
-import type { Brief, StepProgress } from '../../core/contracts/judgement.js';
+import type { Brief, StepProgress } from '../../core/contracts/model-activities.js';
 import { asText, clip, type JsonObject } from '../../core/json.js';
 import { placeholders } from '../../platform/redaction/spans.js';
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { JudgementActivities } from '../../core/contracts/judgement.js';
+import type { ModelActivities } from '../../core/contracts/model-activities.js';
 import type { WorkOrderInput } from '../../core/contracts/orders.js';
 import { asText, type Json } from '../../core/json.js';
 import { askStructuredFitted } from '../../runtime/fit-prompt.js';
@@ -11,7 +11,7 @@ import { unsupportedClaims } from './claims.js';
 import { evidenceSection, evidenceUnder } from './evidence.js';
 import { observerPrompt } from './observer-prompt.js';
 
-type Observe = JudgementActivities['observe'];
+type Observe = ModelActivities['observe'];
 
 const observation = z.object({
   reason: sentence,

@@ -1,4 +1,4 @@
-import type { StepProgress } from '../../core/contracts/judgement.js';
+import type { StepProgress } from '../../core/contracts/model-activities.js';
 import { canonicalJson } from '../../core/json.js';
 import type { Plan, Step } from '../../core/plan.js';
 import { renameSteps } from '../../core/references.js';

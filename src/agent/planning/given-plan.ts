@@ -1,4 +1,4 @@
-import type { Brief, Planned } from '../../core/contracts/judgement.js';
+import type { Brief, Planned } from '../../core/contracts/model-activities.js';
 import { YnuoError } from '../../core/errors.js';
 import { clip } from '../../core/json.js';
 import { planForMode } from '../../core/mode-plan.js';

@@ -1,7 +1,7 @@
 // What a reader of the log needs in order to draw a task: who it is, and each version of its plan.
 
-import type { Planned, PlanOrigin, Progress, ReplanCause } from '../../core/contracts/judgement.js';
 import type { GraphData, PlanStep, TaskData } from '../../core/contracts/log.js';
+import type { Planned, PlanOrigin, Progress, ReplanCause } from '../../core/contracts/model-activities.js';
 import { clip } from '../../core/json.js';
 import type { Plan, Step, StepStatus } from '../../core/plan.js';
 import { dependenciesOf } from '../../core/references.js';

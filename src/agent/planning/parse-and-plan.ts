@@ -1,4 +1,4 @@
-import type { Background } from '../../core/contracts/judgement.js';
+import type { Background } from '../../core/contracts/model-activities.js';
 import { hasCode, YnuoError } from '../../core/errors.js';
 import { clip } from '../../core/json.js';
 import { checkPlan, type PlanContext } from '../../define/plans/check-plan.js';

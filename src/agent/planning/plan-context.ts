@@ -1,4 +1,4 @@
-import type { Background } from '../../core/contracts/judgement.js';
+import type { Background } from '../../core/contracts/model-activities.js';
 import { planContextFor } from '../../define/agents/plan-context.js';
 import type { PlanContext } from '../../define/plans/check-plan.js';
 import { modelFor } from '../../runtime/ask-model.js';

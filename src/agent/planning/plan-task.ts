@@ -1,4 +1,4 @@
-import type { Brief, JudgementActivities, Planned } from '../../core/contracts/judgement.js';
+import type { Brief, ModelActivities, Planned } from '../../core/contracts/model-activities.js';
 import { YnuoError } from '../../core/errors.js';
 import { asText, clip } from '../../core/json.js';
 import { planForMode } from '../../core/mode-plan.js';
@@ -10,7 +10,7 @@ import { logPlan } from './log-plan.js';
 import { parseAndPlan } from './parse-and-plan.js';
 import type { PlannerReply } from './planner-reply.js';
 
-type PlanTask = JudgementActivities['planTask'];
+type PlanTask = ModelActivities['planTask'];
 
 export async function planTask(
   task: TaskContext,

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Answer } from '../../core/contracts/judgement.js';
+import type { Answer } from '../../core/contracts/model-activities.js';
 import type { Json } from '../../core/json.js';
 import { lettersOf } from '../../runtime/language.js';
 import {

@@ -1,4 +1,4 @@
-import type { Background } from '../../core/contracts/judgement.js';
+import type { Background } from '../../core/contracts/model-activities.js';
 import { clip } from '../../core/json.js';
 import type { Agent } from '../../define/agents/agent.js';
 import { toJsonSchema } from '../../platform/schemas/schema.js';

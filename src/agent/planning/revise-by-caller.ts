@@ -1,4 +1,4 @@
-import type { Progress } from '../../core/contracts/judgement.js';
+import type { Progress } from '../../core/contracts/model-activities.js';
 import { YnuoError } from '../../core/errors.js';
 import { canonicalJson, isObject } from '../../core/json.js';
 import type { Goal, Plan, Step } from '../../core/plan.js';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Positioned } from '../../core/contracts/common.js';
-import type { Progress, ReplanCause } from '../../core/contracts/judgement.js';
+import type { Progress, ReplanCause } from '../../core/contracts/model-activities.js';
 import { hasCode, YnuoError } from '../../core/errors.js';
 import { clip, type Json } from '../../core/json.js';
 import type { Goal, Plan } from '../../core/plan.js';

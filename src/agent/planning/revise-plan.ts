@@ -1,4 +1,4 @@
-import type { JudgementActivities } from '../../core/contracts/judgement.js';
+import type { ModelActivities } from '../../core/contracts/model-activities.js';
 import { YnuoError } from '../../core/errors.js';
 import { logDecision } from '../../runtime/log-decision.js';
 import type { TaskContext } from '../../runtime/task-context.js';
@@ -6,7 +6,7 @@ import { logRevision } from './log-plan.js';
 import { reviseByCaller } from './revise-by-caller.js';
 import { reviseByModel } from './revise-by-model.js';
 
-type RevisePlan = JudgementActivities['revisePlan'];
+type RevisePlan = ModelActivities['revisePlan'];
 
 export async function revisePlan(task: TaskContext, input: Parameters<RevisePlan>[0]): ReturnType<RevisePlan> {
   const { cause } = input;

@@ -1,7 +1,7 @@
 // What a revised plan must satisfy beyond the plan check, whoever wrote it.
 
 import { evaluateCondition } from '../../core/conditions.js';
-import type { Progress, StepProgress } from '../../core/contracts/judgement.js';
+import type { Progress, StepProgress } from '../../core/contracts/model-activities.js';
 import { hasCode } from '../../core/errors.js';
 import { canonicalJson, type Json } from '../../core/json.js';
 import type { Goal, Plan, ToolStep } from '../../core/plan.js';

@@ -1,4 +1,4 @@
-import type { TurnRequest } from '../../core/contracts/judgement.js';
+import type { TurnRequest } from '../../core/contracts/model-activities.js';
 import { asText, clip, type Json } from '../../core/json.js';
 import { isModeStep } from '../../core/mode-plan.js';
 import {

@@ -1,4 +1,4 @@
-import type { Turn, TurnRequest } from '../../core/contracts/judgement.js';
+import type { Turn, TurnRequest } from '../../core/contracts/model-activities.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { askExecutor } from './ask-executor.js';
 import type { Compression } from './context/fit-context.js';

@@ -1,4 +1,4 @@
-import type { TurnRequest } from '../../core/contracts/judgement.js';
+import type { TurnRequest } from '../../core/contracts/model-activities.js';
 import type { Tool } from '../../define/tools/tool.js';
 import type { ToolOffer } from '../../platform/model/messages.js';
 import type { TaskContext } from '../../runtime/task-context.js';

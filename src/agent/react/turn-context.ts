@@ -1,4 +1,4 @@
-import type { TurnRequest } from '../../core/contracts/judgement.js';
+import type { TurnRequest } from '../../core/contracts/model-activities.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { recall } from '../memory/recall.js';
 import { AnswerSpec } from './answer-spec.js';

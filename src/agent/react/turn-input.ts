@@ -1,5 +1,5 @@
 import type { CallOutcome } from '../../core/contracts/calls.js';
-import type { TurnRequest } from '../../core/contracts/judgement.js';
+import type { TurnRequest } from '../../core/contracts/model-activities.js';
 import { summariseResult } from '../../runtime/summarise-result.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { deviationNote, failureNote } from './prompts/executor.js';

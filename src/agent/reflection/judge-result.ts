@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { criterionOf } from '../../core/acceptance.js';
 import { evaluateCondition, isCondition } from '../../core/conditions.js';
-import type { JudgementActivities } from '../../core/contracts/judgement.js';
+import type { ModelActivities } from '../../core/contracts/model-activities.js';
 import { hasCode } from '../../core/errors.js';
 import { clip, type Json } from '../../core/json.js';
 import { type Bindings, tryResolve } from '../../core/references.js';
@@ -13,7 +13,7 @@ import { objectFrom, rationaleFrom, sentence } from '../../runtime/reply-fields.
 import type { TaskContext } from '../../runtime/task-context.js';
 import { judgePrompt } from './prompts/judge.js';
 
-type JudgeResult = JudgementActivities['judgeResult'];
+type JudgeResult = ModelActivities['judgeResult'];
 
 const judgement = z.object({
   reason: sentence,

@@ -1,4 +1,4 @@
-import type { ReflectRequest } from '../../core/contracts/judgement.js';
+import type { ReflectRequest } from '../../core/contracts/model-activities.js';
 import { canonicalJson, type Json } from '../../core/json.js';
 import { tryResolve } from '../../core/references.js';
 import { suggest } from '../../core/suggest.js';

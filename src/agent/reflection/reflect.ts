@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Reflection, ReflectRequest } from '../../core/contracts/judgement.js';
+import type { Reflection, ReflectRequest } from '../../core/contracts/model-activities.js';
 import { hasCode } from '../../core/errors.js';
 import { asText, clip, type Json } from '../../core/json.js';
 import { modelFor } from '../../runtime/ask-model.js';

@@ -1,4 +1,4 @@
-import type { ReflectRequest } from '../../core/contracts/judgement.js';
+import type { ReflectRequest } from '../../core/contracts/model-activities.js';
 import { canonicalJson, clip, type Json } from '../../core/json.js';
 import { isModeStep } from '../../core/mode-plan.js';
 import type { Tool } from '../../define/tools/tool.js';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Positioned } from '../../core/contracts/common.js';
-import type { JudgementActivities, Progress } from '../../core/contracts/judgement.js';
+import type { ModelActivities, Progress } from '../../core/contracts/model-activities.js';
 import { hasCode } from '../../core/errors.js';
 import type { Json } from '../../core/json.js';
 import { askStructuredFitted } from '../../runtime/fit-prompt.js';
@@ -30,7 +30,7 @@ const review = z.object({
 export async function reviewProgress(
   task: TaskContext,
   input: Progress & Positioned,
-): ReturnType<JudgementActivities['reviewProgress']> {
+): ReturnType<ModelActivities['reviewProgress']> {
   const seen = { role: 'reviewer', observation: progressSummary(input) } as const;
   const byRule = (action: string, reason: string): Promise<void> =>
     logDecision(task, input, { ...seen, by: 'rule', action, reason, confidence: 1 });

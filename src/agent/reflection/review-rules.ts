@@ -1,4 +1,4 @@
-import type { Progress } from '../../core/contracts/judgement.js';
+import type { Progress } from '../../core/contracts/model-activities.js';
 import { stepsReferencedBy, withDependencies } from '../../core/references.js';
 import { isUnfinished } from '../../runtime/step-progress.js';
 

@@ -1,5 +1,5 @@
 import type { ExecutionActivities } from '../../core/contracts/activities.js';
-import type { Progress, StepProgress } from '../../core/contracts/judgement.js';
+import type { Progress, StepProgress } from '../../core/contracts/model-activities.js';
 import { resultKey, type Value } from '../../core/contracts/values.js';
 import type { Json } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';

@@ -1,5 +1,5 @@
 import type { RerunPreview } from '../../core/contracts/activities.js';
-import type { Planned } from '../../core/contracts/judgement.js';
+import type { Planned } from '../../core/contracts/model-activities.js';
 import { resultKey, type Scope } from '../../core/contracts/values.js';
 import { YnuoError } from '../../core/errors.js';
 import { dependenciesOf } from '../../core/references.js';

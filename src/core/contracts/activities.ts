@@ -4,7 +4,7 @@ import type { AgentStep, WaitStep } from '../plan.js';
 import type { Effect, TaskEvent, TaskRequest, TaskResult } from '../task.js';
 import type { CallOutcome, CallReply, CallRequest, ToolPolicy, Write } from './calls.js';
 import type { Ending, ForStep, ForTask } from './common.js';
-import type { JudgementActivities, Planned, Progress } from './judgement.js';
+import type { ModelActivities, Planned, Progress } from './model-activities.js';
 import type { Lineage, PreparedOrder } from './orders.js';
 import type { SlotTicket } from './slots.js';
 import type { Scope, Value } from './values.js';
@@ -92,7 +92,7 @@ export interface ExecutionActivities {
 
 export type ServedActivity = 'readEvents' | 'readArtifact' | 'previewRerun' | 'readAftermath';
 
-export type TaskActivities = ExecutionActivities & JudgementActivities;
+export type TaskActivities = ExecutionActivities & ModelActivities;
 
 /** Activity types carry a prefix, so that they can share a worker with a user's own. */
 export function activityType(name: string): string {

@@ -1,7 +1,7 @@
 import type { JsonObject } from '../json.js';
 import type { StepStatus } from '../plan.js';
 import type { StepKind } from '../step-kinds.js';
-import type { PlanOrigin, ReplanCause } from './judgement.js';
+import type { PlanOrigin, ReplanCause } from './model-activities.js';
 
 export interface PlanStep {
   id: string;

@@ -1,6 +1,6 @@
 // The parts of activities' inputs that come from the task's state.
 import type { ForStep, ForTask } from '../contracts/common.js';
-import type { Background } from '../contracts/judgement.js';
+import type { Background } from '../contracts/model-activities.js';
 import { resultKey, type Scope } from '../contracts/values.js';
 import type { Step } from '../plan.js';
 import { dependenciesOf } from '../references.js';

@@ -1,4 +1,4 @@
-import type { Planned } from '../contracts/judgement.js';
+import type { Planned } from '../contracts/model-activities.js';
 import type { TaskMachine } from './task-machine.js';
 
 export function adoptPlan(

@@ -1,6 +1,6 @@
 // What becomes of a step's result or failure. Rules decide first, and a model is asked only where they can't.
 import { criterionOf } from '../acceptance.js';
-import type { Deviation, Judgement, Reflection, ReflectRequest } from '../contracts/judgement.js';
+import type { Deviation, Judgement, Reflection, ReflectRequest } from '../contracts/model-activities.js';
 import type { Value } from '../contracts/values.js';
 import { toMilliseconds } from '../durations.js';
 import type { Reason } from '../errors.js';

@@ -1,4 +1,4 @@
-import type { Revision } from '../contracts/judgement.js';
+import type { Revision } from '../contracts/model-activities.js';
 import type { Reason } from '../errors.js';
 import { canonicalJson } from '../json.js';
 import type { Plan } from '../plan.js';

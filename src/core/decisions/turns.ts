@@ -1,6 +1,6 @@
 // The ReAct loop of an instruction step: a turn of the model, then its calls, then the next turn.
 import type { CallOutcome } from '../contracts/calls.js';
-import type { Turn } from '../contracts/judgement.js';
+import type { Turn } from '../contracts/model-activities.js';
 import type { Call, Stage, Work } from '../work.js';
 import { acceptResult, handleFailure, isOverdue } from './recovery.js';
 import type { TaskMachine } from './task-machine.js';

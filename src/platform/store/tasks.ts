@@ -1,6 +1,6 @@
 import type { Kysely } from 'kysely';
 import { LRUCache } from 'lru-cache';
-import type { StepProgress } from '../../core/contracts/judgement.js';
+import type { StepProgress } from '../../core/contracts/model-activities.js';
 import type { Budget, WorkOrderInput } from '../../core/contracts/orders.js';
 import type { Scope } from '../../core/contracts/values.js';
 import type { JsonObject } from '../../core/json.js';

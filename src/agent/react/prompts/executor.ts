@@ -1,5 +1,5 @@
 import type { CallFailure } from '../../../core/contracts/calls.js';
-import type { Deviation } from '../../../core/contracts/judgement.js';
+import type { Deviation } from '../../../core/contracts/model-activities.js';
 import { clip } from '../../../core/json.js';
 
 interface ExecutorPrompt {

@@ -127,7 +127,7 @@ export type Reflection = { deviation: Deviation } & (
 );
 
 /** The activities in which a model decides. Each fails without a retry, with a `Reason`, when it cannot. */
-export interface JudgementActivities {
+export interface ModelActivities {
   /** Parses the goal, chooses the mode and plans. */
   planTask(
     input: ForTask & Positioned & { background: Background; mayAsk: boolean },
