@@ -12,10 +12,12 @@ import { scriptedModel } from 'ynuo/testing';
 import { createWorker } from 'ynuo/worker';
 
 const { DefaultLogger, Runtime } = createRequire(import.meta.url)('@temporalio/worker');
-Runtime.install({
-  logger: new DefaultLogger(process.env.TEST_LOG ?? 'ERROR'),
-  telemetryOptions: { logging: { filter: { core: 'ERROR', other: 'ERROR' } } },
-});
+// An earlier file may have installed one in this process.
+if (!Runtime.instantiator)
+  Runtime.install({
+    logger: new DefaultLogger(process.env.TEST_LOG ?? 'ERROR'),
+    telemetryOptions: { logging: { filter: { core: 'ERROR', other: 'ERROR' } } },
+  });
 
 /** The address of the server that the whole suite shares. */
 export const temporalAddress = () => inject('temporalAddress');
@@ -34,7 +36,10 @@ export async function connect({ address = temporalAddress(), dataConverter = und
     rmSync(home, { recursive: true, force: true, maxRetries: 5 });
   });
   const startWorker = async (agents, options = {}) => {
-    const worker = await createWorker({ agents: [agents].flat(), address, home, taskQueue, dataConverter, ...options });
+    // With `debugMode` the sandbox runs in this thread. A thread of its own costs each worker half a second to start.
+    const workerOptions = { debugMode: true, ...options.workerOptions };
+    const place = { address, home, taskQueue, dataConverter };
+    const worker = await createWorker({ agents: [agents].flat(), ...place, ...options, workerOptions });
     workers.push(worker);
     void worker.run();
     return worker;

@@ -1,90 +1,11 @@
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
-import { createRedactor } from '../../src/platform/redaction/redactor.js';
+import { expect, test } from 'vitest';
 import { currentFormat } from '../../src/platform/store/migrations.js';
-import { emptyHome, opened, ynuo } from '../platform/store/support.js';
-import { serve } from '../support/harness.js';
-import { hasPostgres, query, usePostgres } from '../support/postgres.js';
-import { recorded, recordings } from './recordings.js';
-import { address, invoice, shop, who } from './shop.js';
-
-const postgres = usePostgres();
-
-async function restore(name) {
-  const home = emptyHome();
-  if (name.endsWith('.db')) {
-    writeFileSync(join(home, 'ynuo.db'), recorded(name));
-    return { home, env: { YNUO_HOME: home } };
-  }
-  const databaseUrl = await postgres.createDatabase();
-  await query(databaseUrl, recorded(name).toString());
-  return { home, databaseUrl, env: { YNUO_DATABASE_URL: databaseUrl } };
-}
+import { recordings } from './recordings.js';
+import { testRecordedStores } from './stores.suite.js';
 
 test('the current format has recordings', () => {
   const names = ['db', 'sql'].map((kind) => `stores/format-${currentFormat}.${kind}`);
   expect(recordings('stores')).toEqual(expect.arrayContaining(names));
 });
 
-for (const name of recordings('stores')) {
-  describe.skipIf(name.endsWith('.sql') && !hasPostgres)(name, () => {
-    test('has its tasks, ledger, log, large values and placeholders', async () => {
-      const { home, databaseUrl } = await restore(name);
-      const store = await opened(home, databaseUrl);
-      const [learned, undone, open] = await Promise.all(
-        ['learned', 'undone', 'open'].map((id) => store.tasks.find(id)),
-      );
-      expect(learned).toMatchObject({ record: { goal: 'Look up order 1042' }, snapshot: { steps: [{}] } });
-      expect(await store.decisions.usage(learned.record.root, '')).toMatchObject({ modelCalls: 2 });
-      expect(await store.ledger.list(undone.record.root, '', ['write'])).toMatchObject([{ state: 'undone' }]);
-
-      const { root } = open.record;
-      const [read, write] = await store.ledger.list(root, '', ['read', 'write']);
-      expect([open.snapshot, write.tool, write.state]).toEqual([undefined, 'book', 'done']);
-      const masked = await store.artifacts.load(read.output);
-      expect(masked).not.toContain(address);
-      expect(await createRedactor(store, root, { personal: true }).restore(masked)).toBe(invoice);
-      expect((await store.events.read(root)).at(-1).message).toMatch(/waiting_input/);
-    });
-
-    test('has its vectors', async () => {
-      const { home, databaseUrl } = await restore(name);
-      const store = await opened(home, databaseUrl);
-      const { note, model } = await store.db.selectFrom('note_vectors').select(['note', 'model']).executeTakeFirst();
-      const owner = { agent: 'shop', principal: who.principal.id };
-      const cosines = await store.vectors.compare(owner, model, [Float32Array.of(0.8, 0.6)]);
-      expect(cosines.get(note)[0]).toBeCloseTo(0.96);
-    });
-
-    test('can be read by the commands', async () => {
-      const { env } = await restore(name);
-      const [audit, notes, templates] = await Promise.all([
-        ynuo(env, 'audit', 'undone'),
-        ynuo(env, 'memory', 'list', '--json'),
-        ynuo(env, 'templates', 'list', '--json'),
-      ]);
-      const effects = audit.stdout
-        .trim()
-        .split('\n')
-        .map((line) => JSON.parse(line).data.effect);
-      expect(effects).toEqual(['read', 'read', 'write', 'write', 'undo', 'undo']);
-      expect(JSON.parse(notes.stdout)).toMatchObject([
-        { kind: 'lesson' },
-        { kind: 'preference', principal: who.principal.id },
-      ]);
-      expect(JSON.parse(templates.stdout)).toContainEqual(expect.objectContaining({ goal: 'look up order <id>' }));
-    });
-
-    test('gives new tasks its templates, sessions and notes', async () => {
-      const { home, databaseUrl } = await restore(name);
-      const { agent, model } = await shop();
-      const { ynuo: client } = await serve(agent, { home, databaseUrl });
-      const run = async (goal) => (await (await client.start({ goal, ...who })).result()).status;
-      expect([await run('Look up order 2077'), model.asked.plan]).toEqual(['done', undefined]);
-      await run('Now the same details for the order of March');
-      expect(model.asked.plan[0].text).toContain('Asked: Look up order 1042');
-      expect(model.asked.plan[0].text).toContain('The user said: I prefer short order details');
-    });
-  });
-}
+testRecordedStores('.db');

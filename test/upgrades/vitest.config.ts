@@ -1,4 +1,6 @@
 import { defineConfig } from 'vitest/config';
-import base from '../../vitest.config.js';
+import { common } from '../../vitest.config.js';
 
-export default defineConfig({ test: { ...base.test, include: ['test/upgrades/*.record.ts'] } });
+export default defineConfig({
+  test: { ...common, globalSetup: ['test/support/global-setup.ts'], include: ['test/upgrades/*.record.ts'] },
+});

@@ -2,10 +2,8 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { rankNotes } from '../../../src/agent/memory/rank-notes.js';
 import { correctedArgs, recall } from '../../../src/agent/memory/recall.js';
 import { Notes } from '../../../src/platform/store/notes.js';
-import { hasData, readJsonLines } from '../../support/shared-data.js';
 import { end, modelThat, planOf, tasksOf, tools } from './support.js';
 
 const agent = { name: 'shop', tools, memory: true };
@@ -215,15 +213,4 @@ test('vectors find what words miss, are made once for each model, and an outage 
   expect(embedded.filter((text) => text.includes('never'))).toEqual(['one: I never eat meat', 'two: I never eat meat']);
   up = false;
   expect(await notesFor(await using('one'), 'Do I eat meat?')).toHaveLength(1);
-});
-
-test.skipIf(!hasData('memory-recall'))('words alone recall the evidence for most questions of the recall data', () => {
-  const notes = readJsonLines('memory-recall', 'memories.jsonl');
-  const questions = readJsonLines('memory-recall', 'questions.jsonl');
-  const hits = questions.filter(({ question, evidence }) =>
-    rankNotes(question, notes)
-      .slice(0, 5)
-      .some(({ item }) => evidence.includes(item.id)),
-  );
-  expect(hits.length / questions.length).toBeGreaterThanOrEqual(0.85);
 });

@@ -1,23 +1,8 @@
-import { expect, test, vi } from 'vitest';
+import { expect, test } from 'vitest';
 import { ToolError } from 'ynuo';
 import { z } from 'zod';
-import { mapFewAtOnce } from '../../support/few-at-once.js';
-import { withAgents } from '../../support/harness.js';
-import { hasData, readJson, readJsonLines } from '../../support/shared-data.js';
-import { call, callsArePaired, modelFrom, page, tokensSent, tool, toolMessages } from './support.js';
-
-// Hundreds of rounds through a real server take minutes on a busy machine.
-vi.setConfig({ testTimeout: 600_000 });
-
-/** Runs one task in react mode on a real server, with only the model scripted. */
-async function runTask(script, { goal = 'Count the stock', window, ...agent } = {}) {
-  const model = await modelFrom(script);
-  return withAgents([{ name: 'clerk', model: { ...model.config, window }, ...agent }], async ({ ynuo, temporal }) => {
-    const result = await (await ynuo.start({ agent: 'clerk', goal, mode: 'react' })).result();
-    const { historySize } = await temporal.workflow.getHandle(result.taskId).describe();
-    return { result, historySize, requests: model.requests };
-  });
-}
+import { read, runTask } from './run-task.js';
+import { call, callsArePaired, tokensSent, tool, toolMessages } from './support.js';
 
 /** A write that keeps a list of its calls. */
 function recording(name, more = {}) {
@@ -25,20 +10,6 @@ function recording(name, more = {}) {
   const run = (args, { requestId }) => `${name} ${calls.push({ args, requestId })} done`;
   return { calls, tool: tool(name, run, { effect: 'write', ...more }) };
 }
-
-const read = tool('read', ({ n }) => page(n));
-const readsUntil = (rounds) => (_, n) => (n < rounds ? call('read', { n }) : 'Done.');
-
-test('history grows with the number of calls, and not with its square or their results', async () => {
-  const tools = [tool('read', ({ n }) => page(n).padEnd(5_000, '.'))];
-  const [short, long] = await Promise.all(
-    [25, 100].map((rounds) => runTask(readsUntil(rounds), { tools, limits: { maxReactSteps: 101 } })),
-  );
-  expect(long.result.status).toBe('done');
-  expect(long.historySize).toBeGreaterThan(short.historySize * 3);
-  expect(long.historySize).toBeLessThan(short.historySize * 4.2);
-  expect(long.historySize).toBeLessThan(100 * 5_000);
-});
 
 test('an empty balance costs one request, and the reason names it', async () => {
   const body = { error: { code: 'insufficient_quota', message: 'You exceeded your current quota.' } };
@@ -115,18 +86,6 @@ test('a trip that is booked, cancelled and booked again is booked twice', async 
   expect(new Set(book.calls.map(({ requestId }) => requestId)).size).toBe(2);
 });
 
-test('200 rounds of 4 KB results stay inside a 16k window, with the goal in every request', async () => {
-  const limits = { maxReactSteps: 201 };
-  const { result, requests } = await runTask(readsUntil(200), { tools: [read], window: 16_000, limits });
-  expect(result).toMatchObject({ status: 'done', usage: { modelCalls: 201 } });
-  expect(page(0).length).toBeGreaterThan(4_000);
-  expect(Math.max(...requests.map(tokensSent))).toBeLessThan(16_000 * 0.65);
-  for (const [round, { text }] of requests.entries()) {
-    expect(text).toContain('Count the stock');
-    if (round > 0) expect(text).toContain(page(round - 1));
-  }
-});
-
 test('a Chinese goal is the user message, and long Chinese results fit the window', async () => {
   const goal = '查一下三号仓库的库存，并告诉我总数。';
   const tools = [tool('查库存', ({ 仓库 }) => `${仓库}号仓库共有七箱。`.repeat(3_000))];
@@ -157,48 +116,4 @@ test("reflection sends under half the tokens of the step's context, and the step
   expect(result.status).toBe('done');
   expect(tokensSent(requests[at])).toBeLessThan(tokensSent(requests[at - 1]) / 2);
   expect(requests[at + 1].text).toContain('Use the pages');
-});
-
-test.skipIf(!hasData('airline-trajectories'))('recorded conversations replay with their calls in order', async () => {
-  const conversations = new Map(
-    readJsonLines('airline-trajectories', 'trajectories.jsonl').map(({ id, messages }) => [
-      id,
-      {
-        goal: `[${id}] ${messages[0].content}`,
-        replies: messages.filter((message) => message.tool_calls?.length),
-        results: messages.filter(({ role }) => role === 'tool').map(({ content }) => content),
-        made: new Map(),
-      },
-    ]),
-  );
-  // A worker that is short of processor time misses heartbeats, and Temporal then repeats a request or a call.
-  // So the model goes by what it is sent, and the tools by the request ID, as a real model and service would.
-  const model = await modelFrom((request) => {
-    const conversation = conversations.get(/\[(airline-[\d-]+)\]/.exec(request.text)[1]);
-    const round = toolMessages(request).length;
-    const last = conversation.results[round - 1] ?? '';
-    if (!request.text.includes(last) || !callsArePaired(request)) throw new Error('the last result is missing');
-    const reply = conversation.replies[round];
-    const toolCalls = reply?.tool_calls.map(({ id, function: { name, arguments: args } }) => ({ id, name, args }));
-    return reply ? { text: reply.content ?? '', toolCalls } : 'Goodbye.';
-  });
-  const tools = readJson('airline-trajectories', 'tools.json').map(({ name, description, parameters, write }) => {
-    const run = (args, { taskId, requestId }) => {
-      const { made, results } = conversations.get(taskId);
-      return results[made.set(requestId, [name, args]).size - 1];
-    };
-    return tool(name, run, { description, input: parameters, effect: write ? 'write' : 'read' });
-  });
-
-  const agent = { name: 'airline', model: model.config, tools, limits: { maxReactSteps: 30 } };
-  const results = await withAgents([agent], ({ ynuo }) =>
-    mapFewAtOnce(conversations, async ([id, { goal }]) =>
-      (await ynuo.start({ agent: 'airline', id, goal, mode: 'react' })).result(),
-    ),
-  );
-  expect(results.map(({ output, reason }) => reason ?? output)).toEqual(Array(140).fill('Goodbye.'));
-  for (const { made, replies } of conversations.values()) {
-    const recorded = replies.flatMap(({ tool_calls: calls }) => calls.map(({ function: each }) => each));
-    expect([...made.values()]).toEqual(recorded.map(({ name, arguments: args }) => [name, JSON.parse(args)]));
-  }
 });

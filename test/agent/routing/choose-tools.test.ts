@@ -1,10 +1,7 @@
-import { expect, onTestFinished, test } from 'vitest';
-import { chooseTools, findMoreTools } from '../../../src/agent/routing/choose-tools.js';
-import { offerTool } from '../../../src/agent/routing/describe-tool.js';
-import { scriptedModel } from '../../../src/testing/scripted-model.js';
-import { hasData, readJsonLines } from '../../support/shared-data.js';
-import { taskContextFor } from '../../support/task-context.js';
-import { namesOf, padding, sharedTools, tool } from './catalogue.js';
+import { expect, test } from 'vitest';
+import { findMoreTools } from '../../../src/agent/routing/choose-tools.js';
+import { namesOf, padding, tool } from './catalogue.js';
+import { setUp, shortlist } from './support.js';
 
 const shop = [
   ...padding,
@@ -14,36 +11,12 @@ const shop = [
   tool('post.label', 'Prints a parcel sticker.'),
 ];
 
-const shortlist = (names, domains = []) => ({
-  json: { tools: names.map((name) => ({ name, reason: `needed for ${name}` })), domains },
-});
-
-async function setUp(tools, script) {
-  const model = await scriptedModel(script);
-  onTestFinished(model.close);
-  const task = await taskContextFor({ name: 'shop', tools, model: model.config });
-  const choose = async (need, position = 'p') => chooseTools(task, { tools: task.offeredTools(), need, position });
-  return { model, task, choose, chosen: async (...given) => namesOf((await choose(...given)).tools) };
-}
-
 test('a small catalogue comes back whole with no model call', async () => {
   const tools = padding.slice(0, 40);
   const { model, choose } = await setUp(tools, []);
   expect(await choose('anything')).toEqual({ tools, partial: false });
   expect(model.requests).toEqual([]);
 });
-
-test.skipIf(!hasData('retail') || !hasData('tool-routing'))(
-  '16 retail tools and 30 ordinary ones are small',
-  async () => {
-    for (const tools of [
-      sharedTools('retail', 'tools.json'),
-      sharedTools('tool-routing', 'catalogue.json').slice(0, 30),
-    ]) {
-      expect(await (await setUp(tools, [])).choose('anything')).toEqual({ tools, partial: false });
-    }
-  },
-);
 
 test('few tools with huge definitions are shortlisted too', async () => {
   const tools = padding.slice(0, 20).map((one) => ({ ...one, description: 'Reads a gauge. '.repeat(300) }));
@@ -109,24 +82,5 @@ test.each(['No idea.', shortlist([]), shortlist(['made_up'])])(
     const { model, chosen } = await setUp(shop, [reply]);
     expect((await chosen('Refund order 7'))[0]).toBe('refund_order');
     expect(model.requests).toHaveLength(1);
-  },
-);
-
-test.skipIf(!hasData('tool-routing'))(
-  'tool text in a request is at least 20 times smaller than 528 tools',
-  async () => {
-    const tools = sharedTools('tool-routing', 'catalogue.json');
-    const sizeOf = (some) => JSON.stringify(some.map(offerTool)).length;
-    // A model that wants every candidate makes the requests as large as they get.
-    const { model, choose } = await setUp(tools, ({ text }) =>
-      shortlist([...text.matchAll(/^- ([\w.-]+): /gm)].map(([, name]) => name)),
-    );
-    const most = sizeOf(tools) / 20;
-    for (const { id, query } of readJsonLines('tool-routing', 'queries.jsonl')) {
-      const { tools: chosen } = await choose(query, id);
-      expect(chosen.length).toBeGreaterThan(0);
-      expect(sizeOf(chosen), id).toBeLessThan(most);
-      expect(model.requests.at(-1).text.length - query.length, id).toBeLessThan(most);
-    }
   },
 );

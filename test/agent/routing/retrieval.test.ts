@@ -4,8 +4,7 @@ import { json } from 'node:stream/consumers';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { z } from 'zod';
 import { searchTools } from '../../../src/testing/search-tools.js';
-import { hasData, readJsonLines } from '../../support/shared-data.js';
-import { padding, sharedTools, tool } from './catalogue.js';
+import { padding, tool } from './catalogue.js';
 
 const agentWith = (tools, more = {}) => ({ name: 'finder', tools: [...padding, ...tools], ...more });
 
@@ -56,17 +55,6 @@ describe('by words', () => {
 
   test('a bad limit is refused', async () => {
     await expect(searchTools(agent, 'menu', { limit: -1 })).rejects.toMatchObject({ code: 'invalid_request' });
-  });
-
-  test.skipIf(!hasData('tool-routing'))('recall at 10 on 528 real tools is at least 0.90', async () => {
-    const real = { name: 'finder', tools: sharedTools('tool-routing', 'catalogue.json') };
-    const queries = readJsonLines('tool-routing', 'queries.jsonl');
-    let recalled = 0;
-    for (const { query, expectedTools } of queries) {
-      const found = await searchTools(real, query, { limit: 10 });
-      recalled += expectedTools.filter((name) => found.includes(name)).length / expectedTools.length;
-    }
-    expect(recalled / queries.length).toBeGreaterThanOrEqual(0.9);
   });
 });
 

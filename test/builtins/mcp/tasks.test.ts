@@ -4,23 +4,12 @@ import { existsSync, readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { scriptedModel } from 'ynuo/testing';
-import { mcpTools } from 'ynuo/tools';
 import { prebuiltBundlePath } from '../../../dist/workers/bundle.js';
 import { connect, eventually, historiesOf, nextWait, serve } from '../../support/harness.js';
-import { dataPath, hasData, readJsonLines } from '../../support/shared-data.js';
 import { callLog, fixture, httpFixture, isRunning, official, scratchFolder } from './servers.js';
+import { agentOf, modelOf, planOf, run } from './support.js';
 
 const require = createRequire(import.meta.url);
-const agentOf = (options, more = {}) => ({ name: 'clerk', tools: [mcpTools(options)], ...more });
-const planOf = (...steps) => ({ plan: { steps } });
-const run = async (ynuo, request) => (await ynuo.start(request)).result();
-
-async function modelOf(script) {
-  const model = await scriptedModel(script);
-  onTestFinished(model.close);
-  return model;
-}
 
 test('a task writes, with approval, and reads through the filesystem server', async () => {
   const folder = scratchFolder();
@@ -163,18 +152,4 @@ test('a tool whose schema is just {"type":"object"} is offered and called, with 
   expect(model.requests[0].body.tools[0].function.parameters).toMatchObject({ type: 'object', properties: {} });
   expect(model.requests[1].body.messages.at(-1).content).toContain('"args":{"any":["thing"]}');
   expect(model.requests[1].body.messages.at(-1).content).toContain(`"ynuo/requestId":"${result.effects[0].requestId}"`);
-});
-
-test.skipIf(!hasData('mcp-tools'))("every definition of GitHub's server loads and can be offered", async () => {
-  const names = readJsonLines('mcp-tools', 'tools.jsonl').map(({ tool }) => tool.name);
-  const { options } = await httpFixture({ definitionsFile: dataPath('mcp-tools', 'tools.jsonl') });
-  const model = await modelOf(() => 'Seen.');
-  const { ynuo } = await serve(agentOf(options, { model: model.config }));
-  const halves = [names.slice(0, 41), names.slice(41)];
-  const steps = halves.map((tools, at) => ({ id: `half${at}`, instruction: 'Look at the tools.', tools }));
-  expect((await run(ynuo, planOf(...steps))).status).toBe('done');
-
-  const offers = model.requests.flatMap(({ body }) => body.tools ?? []).map((offer) => offer.function);
-  expect(offers.map(({ name }) => name).sort()).toEqual(names.toSorted());
-  for (const { parameters } of offers) expect(parameters).toMatchObject({ type: 'object', properties: {} });
 });

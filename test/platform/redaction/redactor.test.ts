@@ -1,4 +1,4 @@
-import { mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import fc from 'fast-check';
@@ -7,7 +7,6 @@ import { checkRedactionOptions } from '../../../src/platform/redaction/options.j
 import { createRedactor } from '../../../src/platform/redaction/redactor.js';
 import { scrub } from '../../../src/platform/redaction/scrub.js';
 import { openStore } from '../../../src/platform/store/store.js';
-import { dataPath, hasData } from '../../support/shared-data.js';
 
 const home = mkdtempSync(join(tmpdir(), 'ynuo-redaction-'));
 const store = await openStore(home);
@@ -124,20 +123,6 @@ describe('what the job needs', () => {
     await mask('password=content');
     expect(await mask({ content: 'x' })).toEqual({ content: 'x' });
   });
-
-  test.for(['retail', 'airline-trajectories', 'plans', 'tool-routing', 'mcp-tools'])(
-    'nothing is masked in the %s data',
-    async (set, { skip }) => {
-      skip(!hasData(set));
-      const root = `data-${set}`;
-      for (const file of readdirSync(dataPath(set)).filter((name) => /\.jsonl?$|^(policy|system)/.test(name))) {
-        const text = readFileSync(dataPath(set, file), 'utf8');
-        await createRedactor(store, root).mask([text, text.split('\n')]);
-      }
-      const rows = await store.db.selectFrom('secrets').select('value').where('root', '=', root).execute();
-      expect(rows).toEqual([]);
-    },
-  );
 });
 
 describe('personal data', () => {

@@ -5,9 +5,8 @@ import { connect, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { describe, onTestFinished } from 'vitest';
+import { onTestFinished } from 'vitest';
 import { openStore } from '../../../src/platform/store/store.js';
-import { hasPostgres } from '../../support/postgres.js';
 
 export function emptyHome() {
   const home = mkdtempSync(join(tmpdir(), 'ynuo-test-'));
@@ -21,15 +20,13 @@ export async function opened(home, url) {
   return store;
 }
 
-/** Declares the tests for each database. `place` gives a new one, with no store in it yet. */
-export function onBothDatabases(postgres, declare) {
-  const placeFor = (createDatabase) => async () => {
+/** Makes `place`, which gives a new database with no store in it yet: SQLite, unless `createDatabase` makes another. */
+export const placeIn =
+  (createDatabase = undefined) =>
+  async () => {
     const [home, url] = [emptyHome(), await createDatabase?.()];
     return { home, url, open: () => opened(home, url) };
   };
-  describe('in SQLite', () => declare(placeFor(undefined)));
-  describe.skipIf(!hasPostgres)('in Postgres', () => declare(placeFor(postgres.createDatabase)));
-}
 
 /** Runs the real command in an empty folder. */
 export function ynuo(env, ...words) {

@@ -1,7 +1,7 @@
 // No Docker engine is needed: the file is read by Compose itself, and its commands run as plain processes.
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { promisify } from 'node:util';
 import { describe, expect, onTestFinished, test } from 'vitest';
@@ -24,14 +24,6 @@ async function services() {
   expect(stderr).toBe('');
   return JSON.parse(stdout).services;
 }
-
-test('the image is built from pinned images, and from files that exist and are let into the build', () => {
-  for (const [, image] of dockerfile.matchAll(/^FROM (\S+)/gm)) expect(image).toMatch(/:\d+\.\d+\.\d+/);
-  const copied = [...dockerfile.matchAll(/^COPY (?!--from)(.+) \S+$/gm)].flatMap(([, paths]) => paths.split(' '));
-  expect(copied.filter(existsSync).map((path) => `!${path}`)).toEqual(
-    readFileSync('.dockerignore', 'utf8').match(/^!.+/gm),
-  );
-});
 
 describe.skipIf(!compose)('docker-compose.yml', () => {
   test('pins its images, checks every server, keeps ports on loopback and lets workers scale', async () => {

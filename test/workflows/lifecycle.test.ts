@@ -1,9 +1,21 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { defineAgent } from 'ynuo';
-import { canMove } from '../../src/core/lifecycle.js';
 import { eventsOf, eventually, serve } from '../support/harness.js';
 import { refusing, spy, writeSpy } from '../support/tools.js';
+
+// Written out, because the workflow obeys the table in the source and so can never disagree with it.
+const stops = ['rolling_back', 'failed', 'aborted'];
+const work = ['planning', 'executing', 'finalizing'];
+const legalMoves = {
+  created: ['planning', 'failed', 'aborted'],
+  planning: ['executing', 'waiting_input', 'paused', ...stops],
+  executing: ['planning', 'finalizing', 'waiting_input', 'paused', ...stops],
+  finalizing: ['done', 'planning', 'executing', 'paused', ...stops],
+  waiting_input: [...work, 'paused', ...stops],
+  paused: [...work, 'waiting_input', ...stops],
+  rolling_back: ['failed', 'aborted'],
+};
 
 const steps = fc.constantFrom(
   { tool: 'read' },
@@ -64,7 +76,7 @@ test('under any commands a task makes only legal moves, ends, and keeps its writ
 
     const moves = (await eventsOf(task)).filter(({ type }) => type === 'state').map(({ data }) => data);
     expect(moves.map(({ from }) => from)).toEqual(['created', ...moves.map(({ to }) => to)].slice(0, -1));
-    expect(moves.filter(({ from, to }) => !canMove(from, to))).toEqual([]);
+    expect(moves.filter(({ from, to }) => !legalMoves[from]?.includes(to))).toEqual([]);
     // A task that is aborted before it has begun has no log.
     expect(moves.at(-1)?.to ?? 'aborted').toBe(status);
     return status;

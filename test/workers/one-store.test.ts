@@ -2,9 +2,9 @@ import { Runtime } from '@temporalio/worker';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { defineAgent } from 'ynuo';
 import { createWorker } from 'ynuo/worker';
-import { chain, connect, eventually } from '../../support/harness.js';
-import { spy } from '../../support/tools.js';
-import { emptyHome } from './support.js';
+import { emptyHome } from '../platform/store/support.js';
+import { chain, connect, eventually } from '../support/harness.js';
+import { spy } from '../support/tools.js';
 
 const agent = defineAgent({ name: 'a', tools: [spy('echo')] });
 const plan = chain({ id: 'one', tool: 'echo' });
