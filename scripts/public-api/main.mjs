@@ -1,6 +1,7 @@
 // Compares what the built package promises with public-api.txt. With --update, it rewrites that file.
 import { spawnSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
+import { activitiesFor } from '../../dist/activities/index.js';
 import { program } from '../../dist/cli/program.js';
 import { commandNames } from '../../dist/core/commands.js';
 import { defaultTaskQueue, searchAttributes } from '../../dist/core/names.js';
@@ -8,6 +9,7 @@ import * as workflows from '../../dist/workflows/index.js';
 import * as messages from '../../dist/workflows/messages.js';
 import * as publicMessages from '../../dist/workflows/public-messages.js';
 import { declarationSections } from './declarations.mjs';
+import { literalSections } from './literals.mjs';
 
 const file = 'public-api.txt';
 
@@ -39,6 +41,7 @@ function temporalLines() {
     `task queue ${defaultTaskQueue}`,
     ...types.map(([name]) => `workflow ${name}`),
     ...Object.values({ ...messages, ...publicMessages }).map(({ type, name }) => `${type} ${name}`),
+    ...Object.keys(activitiesFor()).map((name) => `activity ${name}`),
     ...commandNames.flatMap((name) => [`signal ${name}`, `update ${name}`]),
     ...Object.values(searchAttributes).map(({ type, name }) => `search attribute ${name} (${type})`),
   ]);
@@ -49,6 +52,7 @@ const sections = [
   ...declarationSections(JSON.parse(readFileSync('package.json', 'utf8'))),
   { title: 'Commands', lines: commandLines(program) },
   { title: 'Names in Temporal', lines: temporalLines() },
+  ...literalSections(),
 ];
 const current = [
   'The public API of Ynuo. `npm run api:update` writes this file.\n',

@@ -73,7 +73,13 @@ async function countFailure(
 ): Promise<number> {
   for (let failure = 1; ; failure += 1) {
     const data = { code, model: models[index]?.name ?? '', failure };
-    const entry = { key: `model_error:${key}:${index}:${failure}`, stepId, type: 'model_error', message, data };
+    const entry = {
+      key: `model_error:${key}:${index}:${failure}`,
+      stepId,
+      type: 'model_error' as const,
+      message,
+      data,
+    };
     if ((await task.store.events.append(task.record, [entry])) === 0) continue;
     emitTelemetry(task.record, entry);
     return failure;

@@ -109,7 +109,7 @@ async function recordUndo(task: TaskContext, requestId: string, undo?: LedgerEnt
   const entry = await entryOf(task.runtime, requestId);
   if (entry.state === 'undone' || (undo && undo.problem === entry.undo?.problem)) return;
   const event = {
-    type: 'rollback',
+    type: 'rollback' as const,
     stepId: entry.stepId,
     message: undo?.problem ?? `${entry.tool} was undone.`,
     data: { requestId, status: undo?.status ?? 'undone' },

@@ -1,4 +1,5 @@
 import type { Reason } from '../errors.js';
+import type { EventType } from '../event-type.js';
 import type { JsonObject } from '../json.js';
 import type { Step } from '../plan.js';
 import type { TaskResult, Verification } from '../task.js';
@@ -29,7 +30,7 @@ export interface LogEntry {
   /** Milliseconds since the epoch. Default: now. */
   at?: number;
   stepId?: string;
-  type: string;
+  type: EventType;
   message: string;
   data?: JsonObject;
 }

@@ -1,4 +1,5 @@
 // Requests to a person, and their verdicts.
+import type { EventType } from '../event-type.js';
 import { asText, clip } from '../json.js';
 import { openOrders } from '../state.js';
 import type { Wait } from '../task.js';
@@ -44,7 +45,7 @@ export function applyVerdict(task: TaskMachine, id: string, verdict: Verdict): v
   });
 }
 
-function describe(verdict: Verdict): { type: string; detail?: string } {
+function describe(verdict: Verdict): { type: EventType; detail?: string } {
   if (verdict.kind === 'approval') return { type: verdict.approved ? 'approved' : 'rejected', detail: verdict.reason };
   if (verdict.kind === 'question') return { type: 'answered', detail: asText(verdict.value) };
   return { type: 'resolved', detail: verdict.resolution.outcome };

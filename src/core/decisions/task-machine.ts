@@ -2,6 +2,7 @@ import type { Profile } from '../contracts/activities.js';
 import type { ToolPolicy } from '../contracts/calls.js';
 import type { Ending, LogEntry } from '../contracts/common.js';
 import type { Reason } from '../errors.js';
+import type { EventType } from '../event-type.js';
 import { clip } from '../json.js';
 import { canMove } from '../lifecycle.js';
 import type { Limits } from '../limits.js';
@@ -83,13 +84,13 @@ export class TaskMachine {
   }
 
   /** Queues an entry for the task's log. The next activity takes it to the store. */
-  log(type: string, message: string, details: LogDetails = {}): void {
+  log(type: EventType, message: string, details: LogDetails = {}): void {
     const key = `${this.run.runId}:${this.nextSerial()}`;
     this.state.outbox.push({ key, at: this.now(), type, message: clip(message, 2_000), ...details });
   }
 
   /** Logs an entry, and also keeps it in the `record` that `status()` shows. */
-  record(type: string, message: string, details?: LogDetails): void {
+  record(type: EventType, message: string, details?: LogDetails): void {
     keepLatest(this.state.record, { at: new Date(this.now()).toISOString(), type, message: clip(message, 1_000) }, 50);
     this.log(type, message, details);
   }
