@@ -14,7 +14,7 @@ const node = (...args) => ({ command: process.execPath, args });
 
 export const official = (name, ...args) => ({
   name,
-  ...node(pathOf(`../../node_modules/@modelcontextprotocol/server-${name}/dist/index.js`), ...args),
+  ...node(pathOf(`../../../node_modules/@modelcontextprotocol/server-${name}/dist/index.js`), ...args),
 });
 
 export const fixture = (settings = {}) => ({
