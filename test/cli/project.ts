@@ -4,7 +4,7 @@ import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } 
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { expect, inject, vi } from 'vitest';
+import { expect, inject, onTestFinished, vi } from 'vitest';
 
 const main = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 
@@ -46,6 +46,13 @@ export function createProject({ embedded = false } = {}) {
       rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
     },
   };
+}
+
+/** As `createProject`, removed when the test ends. */
+export function projectForTest(options) {
+  const created = createProject(options);
+  onTestFinished(created.remove);
+  return created;
 }
 
 export const step = (id, tool, args = {}, requires = []) => ({ id, tool, args, requires });

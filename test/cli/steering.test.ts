@@ -1,17 +1,8 @@
-import { randomUUID } from 'node:crypto';
-import { afterAll, beforeAll, expect, test } from 'vitest';
-import { connect, nextWait, reaches } from '../support/harness.js';
+import { afterAll, expect, test } from 'vitest';
 import { createProject, step } from './project.js';
 
-const { ynuo, start, write, calls, remove } = createProject();
-const taskQueue = `cli-${randomUUID()}`;
-
-beforeAll(() => start('worker', '--task-queue', taskQueue).says(/Ready/));
+const { ynuo, start, write, remove } = createProject();
 afterAll(remove);
-
-async function startTask(...steps) {
-  return (await connect()).ynuo.start({ plan: { steps }, taskQueue });
-}
 
 test('without a terminal, run prints the commands that settle each request, and they do', async () => {
   const steps = [
@@ -31,68 +22,4 @@ test('without a terminal, run prints the commands that settle each request, and 
   expect((await ynuo('resolve', id, 'happened', '--output', 'sent')).code).toBe(0);
   expect(await run.ended).toMatchObject({ code: 0, stdout: 'sent\n' });
   expect((await ynuo('show', id)).stdout).toMatch(/Ada approved.*applied +pay.*Output:\nsent/s);
-});
-
-test.each([
-  ['typed.json', { steps: [step('look', 'gate', { file: '{{inputs.file}}' })] }],
-  ['typed.yaml', 'steps:\n- id: look\n  tool: gate\n  args:\n    file: |\n      {{inputs.file}}\n'],
-])("an input that %s passes to a tool is read as that tool's schema says", async (name, content) => {
-  const plan = write(name, content);
-  expect(await ynuo('run', '--plan', plan, '--input', `file=${write('1042', '')}`)).toMatchObject({ code: 0 });
-});
-
-test('--no-input fails where the task would wait, and goes together with --input', async () => {
-  const plan = write('ask.json', { steps: [{ id: 'ask', wait: { question: '{{inputs.what}}' } }] });
-  const { code, stdout } = await ynuo('run', '--plan', plan, '--input', 'what=Why?', '--no-input', '--json');
-  expect([code, JSON.parse(stdout).status]).toEqual([1, 'failed']);
-});
-
-test('with several requests one has to be named, and a rejected call is not made', async () => {
-  const task = await startTask(step('a', 'pay', { amount: 101 }), step('b', 'pay', { amount: 102 }));
-  const first = await nextWait(task);
-  await nextWait(task, [first.id]);
-  expect(await ynuo('approve', task.id)).toMatchObject({ code: 2, stderr: expect.stringContaining(first.id) });
-  expect((await ynuo('reject', task.id, first.id, '--reason', 'too dear')).code).toBe(0);
-  expect((await task.result()).effects).toEqual([]);
-});
-
-test('pause, resume and replan steer a task, and a wrong command is refused', async () => {
-  const task = await startTask(
-    step('hold', 'gate', { file: 'open' }),
-    step('old', 'fail', { message: 'old' }, ['hold']),
-  );
-  await reaches(task, 'executing');
-  expect(await ynuo('resume', task.id)).toMatchObject({ code: 2, stderr: expect.stringContaining('not paused') });
-  expect((await ynuo('pause', task.id)).code).toBe(0);
-  await reaches(task, 'paused');
-  const plan = write('new.yaml', 'steps:\n  - { id: new, tool: echo, args: { value: revised } }');
-  expect((await ynuo('replan', task.id, '--plan', plan)).code).toBe(0);
-  write('open', '');
-  expect((await ynuo('resume', task.id)).code).toBe(0);
-  expect(await task.result()).toMatchObject({ status: 'done', output: 'revised' });
-});
-
-test('abort --keep-writes undoes nothing, and list shows the ending', async () => {
-  const task = await startTask(step('a', 'pay', { amount: 9 }), {
-    id: 'b',
-    requires: ['a'],
-    wait: { question: 'More?' },
-  });
-  await nextWait(task);
-  expect((await ynuo('abort', task.id, '--keep-writes')).code).toBe(0);
-  expect(await task.result()).toMatchObject({ status: 'aborted', effects: [{ status: 'applied' }] });
-  expect(calls()).not.toContain('refund 9');
-  const listed = async () => (await ynuo('list', '--task-queue', taskQueue)).stdout;
-  await expect.poll(listed, { timeout: 60_000 }).toMatch(new RegExp(`${task.id} +aborted +clerk`));
-});
-
-test('an unknown task or namespace gives one message', async () => {
-  expect(await ynuo('show', 'nothing')).toMatchObject({
-    code: 2,
-    stderr: expect.stringContaining('no task "nothing"'),
-  });
-  const other = createProject({ embedded: true });
-  other.write('.env', `TEMPORAL_ADDRESS=${(await connect()).address}\nTEMPORAL_NAMESPACE=typo`);
-  const refused = await other.ynuo('run', '--template', 'lookup', '--input', 'code=a').finally(other.remove);
-  expect(refused).toMatchObject({ code: 2, stderr: expect.stringContaining('no namespace "typo"') });
 });

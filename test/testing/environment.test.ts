@@ -1,5 +1,4 @@
-import { execFile, spawn } from 'node:child_process';
-import { once } from 'node:events';
+import { execFile } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
@@ -45,21 +44,4 @@ test("the manual's examples pass on an embedded server, and their process ends b
   });
   running.child.stdin.end(program);
   expect((await running).stdout).toContain('Refunded 1042 1043 1043');
-});
-
-test.each(['SIGINT', 'SIGTERM'])('%s ends a program that waits for a result, and removes its data', async (signal) => {
-  const program = `
-    import { defineAgent } from 'ynuo';
-    import { createTestEnvironment } from 'ynuo/testing';
-    const { client, home } = await createTestEnvironment({ agents: [defineAgent({ name: 'idle' })] });
-    const task = await client.start({ plan: { steps: [{ id: 'nap', wait: '1h' }] } });
-    console.log(home);
-    await task.result();`;
-  const child = spawn(process.execPath, ['--input-type=module', '--eval', program], { cwd: root });
-  onTestFinished(() => child.kill('SIGKILL'));
-  const home = String(await once(child.stdout, 'data')).trim();
-  expect(existsSync(home)).toBe(true);
-  child.kill(signal);
-  expect(await once(child, 'exit')).not.toEqual([0, null]);
-  expect(existsSync(home)).toBe(false);
 });

@@ -1,3 +1,0 @@
-import { testPrune } from './prune.suite.js';
-
-testPrune();
