@@ -2,10 +2,8 @@
 
 import { isObject } from '../../core/json.js';
 import { soleReference } from '../../core/references.js';
-import type { LoadedAgent } from '../../define/agents/load-agent.js';
-import { findTemplate } from '../../define/agents/load-agent.js';
-import type { Schema } from '../../platform/schemas/schema.js';
-import { toJsonSchema } from '../../platform/schemas/schema.js';
+import { findTemplate, type LoadedAgent } from '../../define/agents/load-agent.js';
+import { type Schema, toJsonSchema } from '../../platform/schemas/schema.js';
 
 type Schemas = Record<string, unknown>;
 
