@@ -1,5 +1,6 @@
 import { YnuoError } from './errors.js';
 import { canonicalJson, clip, type Json } from './json.js';
+import { compareNumerals, losesDigits } from './numerals.js';
 import { type Bindings, lookUp, referencePattern, resolveReferences, soleReference } from './references.js';
 import { quote } from './suggest.js';
 
@@ -39,13 +40,19 @@ export function evaluateCondition(when: string | boolean, bindings: Bindings): b
     throw new YnuoError('bad_condition', `${quote(when)} is not a condition. ${conditionForms}`);
   }
   const [a, b] = [valueOfOperand(left, bindings), valueOfOperand(right, bindings)];
-  return compare(alignWith(a, b), operator, alignWith(b, a), when);
+  const hasNumber = numeral.test(left) || numeral.test(right) || typeof a === 'number' || typeof b === 'number';
+  // Many APIs send amounts as text, so beside a number, a numeral counts as one.
+  if (hasNumber && isNumeral(a) && isNumeral(b)) return compare(compareNumerals(`${a}`, `${b}`), operator, 0, when);
+  // Two texts are equal only letter by letter, but a number that is too long to be one still sorts by its value.
+  if (/^[<>]/.test(operator) && isNumeral(a) && isNumeral(b) && [a, b].some(losesDigits))
+    return compare(compareNumerals(`${a}`, `${b}`), operator, 0, when);
+  return compare(a, operator, b, when);
 }
 
 function valueOfOperand(text: string, bindings: Bindings): Json {
   const reference = soleReference(text);
   if (reference) return lookUp(reference, bindings) ?? null;
-  if (numeral.test(text)) return Number(text);
+  if (numeral.test(text)) return losesDigits(text) ? text : Number(text);
   if (/^["']/.test(text)) {
     const inside = text.startsWith('"') ? text.slice(1, -1).replace(/\\(["\\])/g, '$1') : text.slice(1, -1);
     return soleReference(inside) ? valueOfOperand(inside, bindings) : resolveReferences(inside, bindings);
@@ -58,9 +65,8 @@ function isTruthy(value: Json): boolean {
   return Array.isArray(value) ? value.length > 0 : Boolean(value);
 }
 
-/** Many APIs send amounts as text, so beside a number, a numeral counts as one. */
-function alignWith(value: Json, other: Json): Json {
-  return typeof other === 'number' && typeof value === 'string' && numeral.test(value) ? Number(value) : value;
+function isNumeral(value: Json): boolean {
+  return typeof value === 'number' || (typeof value === 'string' && numeral.test(value));
 }
 
 function compare(a: Json, operator: string, b: Json, when: string): boolean {

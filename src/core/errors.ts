@@ -1,3 +1,5 @@
+import { describeThrown } from './thrown.js';
+
 /** Why something failed, in a form that survives Temporal: a stable code, and a message with cause and remedy. */
 export interface Reason {
   code: string;
@@ -45,9 +47,15 @@ export function isToolError(error: unknown): error is ToolError {
   return error instanceof Error && toolErrorBrand in error;
 }
 
+/** What went wrong, in words, whatever was thrown. It never throws. */
 export function messageOf(error: unknown): string {
-  if (typeof error === 'object' && error !== null && 'message' in error) return String(error.message);
-  return String(error);
+  try {
+    if (error instanceof YnuoError) return error.message;
+    // Its author has said what a model may read, and left the cause out of that.
+    return describeThrown(isToolError(error) && error.message ? error.message : error);
+  } catch {
+    return 'an error that cannot be read';
+  }
 }
 
 export function hasCode(error: unknown, code: string): error is YnuoError {

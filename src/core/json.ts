@@ -33,3 +33,10 @@ export function isDeeperThan(value: Json, levels: number): boolean {
   if (typeof value !== 'object' || value === null) return false;
   return levels === 0 || Object.values(value).some((inner) => isDeeperThan(inner, levels - 1));
 }
+
+/** What a schema has parsed, as JSON again: a Date and a BigInt become the text that they were read from. */
+export function toJson(value: unknown): Json {
+  return JSON.parse(
+    JSON.stringify(value, (_key, inner) => (typeof inner === 'bigint' ? String(inner) : inner)) ?? 'null',
+  );
+}

@@ -100,7 +100,7 @@ export class CaseReader {
 
   private async checkStub(name: string, result: Json): Promise<void> {
     const schema = this.tools?.get(name)?.output;
-    const checked = schema && (await validate(schema, result));
+    const checked = schema && (await validate(schema, result, { decode: 'stored' }));
     if (checked?.ok !== false) return;
     this.note(
       ['stubs', name],

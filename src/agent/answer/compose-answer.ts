@@ -1,6 +1,6 @@
 import type { ModelActivities } from '../../core/contracts/model-activities.js';
 import { hasCode, YnuoError } from '../../core/errors.js';
-import { asText, type Json } from '../../core/json.js';
+import { asText, type Json, toJson } from '../../core/json.js';
 import { stepsReferencedBy } from '../../core/references.js';
 import type { Schema } from '../../platform/schemas/schema.js';
 import { askModel, askStructured } from '../../runtime/ask-model.js';
@@ -72,7 +72,7 @@ async function writeStructured(
 ): Promise<unknown> {
   try {
     const caller = { role: 'executor', position, purpose: 'answer' } as const;
-    return await askStructured(task, caller, { ...request, name: 'answer', schema, repairs: 2 });
+    return toJson(await askStructured(task, caller, { ...request, name: 'answer', schema, repairs: 2 }));
   } catch (error) {
     if (!hasCode(error, 'unusable_reply')) throw error;
     const message = `The model's answer does not fit the agent's output schema. ${error.message}`;

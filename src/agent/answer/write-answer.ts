@@ -1,10 +1,10 @@
 import type { ModelActivities, Progress } from '../../core/contracts/model-activities.js';
 import type { Value } from '../../core/contracts/values.js';
 import { YnuoError } from '../../core/errors.js';
-import { asSentence, type Json } from '../../core/json.js';
+import { asSentence, type Json, toJson } from '../../core/json.js';
 import { stepsReferencedBy, tryResolve } from '../../core/references.js';
 import { parseFencedJson } from '../../platform/model/read-json.js';
-import { type Schema, validate } from '../../platform/schemas/schema.js';
+import { decodeJson, type Schema, validate } from '../../platform/schemas/schema.js';
 import { modelFor } from '../../runtime/ask-model.js';
 import { hasResult } from '../../runtime/step-progress.js';
 import type { TaskContext } from '../../runtime/task-context.js';
@@ -61,5 +61,6 @@ async function fitSchema(
 async function validateMasked(task: TaskContext, schema: Schema, value: Json): ReturnType<typeof validate> {
   const real = await task.redactor.restore(value);
   const checked = await validate(schema, real);
-  return checked.ok && real !== value ? { ok: true, value } : checked;
+  if (!checked.ok) return checked;
+  return { ok: true, value: real === value ? toJson(checked.value) : await decodeJson(schema, value) };
 }

@@ -18,7 +18,9 @@ export async function inspectResult(tool: Tool, args: unknown, returned: unknown
     output: asJson(value).output,
     reason: { code, message: `The result of ${tool.name} ${problem}` },
   });
-  const valid = tool.output ? await validate(tool.output, returned) : ({ ok: true, value: returned } as const);
+  const valid = tool.output
+    ? await validate(tool.output, returned, { decode: 'none' })
+    : ({ ok: true, value: returned } as const);
   if (!valid.ok) return refuse('invalid_result', `does not fit its schema: ${valid.problems.join('; ')}`, returned);
   const { output, problem } = asJson(valid.value);
   if (problem) return refuse('invalid_result', problem, null);

@@ -16,7 +16,7 @@ export async function acceptOrder(
   const result = await task.load(input.value);
   // Whoever took the order over, the next step expects what the named sub-agent promises.
   const schema = subAgentsFor(task, input.step.agent)[0]?.output;
-  const valid = schema && (await validate(schema, result));
+  const valid = schema && (await validate(schema, result, { decode: 'stored' }));
   const problem =
     valid?.ok === false
       ? `does not fit the schema: ${valid.problems.join('; ')}`

@@ -5,6 +5,7 @@ import { type Bindings, resolveReferences, stepsReferencedBy } from '../../core/
 import { readJson } from '../../platform/model/read-json.js';
 import type { Redactor } from '../../platform/redaction/redactor.js';
 import {
+  decodeJson,
   dropOptionalNulls,
   type JsonSchema,
   type Schema,
@@ -67,7 +68,7 @@ export class AnswerSpec {
   ): Promise<{ ok: true; value: Json } | { ok: false; problems: string[] }> {
     const read = this.isJson ? readJson(text) : { ok: true as const, value: text };
     if (!read.ok) return { ok: false, problems: [read.problem] };
-    const value = this.output ? dropOptionalNulls(this.output, read.value) : read.value;
+    const value = this.output ? await decodeJson(this.output, dropOptionalNulls(this.output, read.value)) : read.value;
     // A placeholder stands for a value that may fit the schema, such as an e-mail address.
     const validated = this.output && (await validate(this.output, await redactor.restore(value)));
     const problems = [

@@ -22,8 +22,8 @@ export function failureKindOf(error: unknown): 'expired' | 'not_taken' | 'refuse
   return neverConnected.includes(cause?.code ?? '') ? 'not_taken' : 'unknown';
 }
 
-/** The SDK leaves the status out of its message, and `fetch` the cause. */
+/** The SDK leaves the status out of its message. */
 export function explain(error: unknown): string {
   if (error instanceof StreamableHTTPError) return `${error.message} (HTTP ${error.code})`;
-  return error instanceof Error && error.cause ? `${error.message}: ${messageOf(error.cause)}` : messageOf(error);
+  return messageOf(error);
 }

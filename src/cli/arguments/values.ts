@@ -1,23 +1,6 @@
 import { YnuoError } from '../../core/errors.js';
 import { isObject, type Json } from '../../core/json.js';
-
-const stringOrNumber = /"[^"\\]*(?:\\.[^"\\]*)*"|(-?\d[\d.eE+-]*)/g;
-
-function parseJson(text: string): Json | undefined {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
-
-/** Whether a number in the JSON text has more digits, or a larger exponent, than JavaScript holds. */
-function losesDigits(json: string): boolean {
-  const digitsOf = (number: string): string => number.replace(/e.*|[-.]/gi, '').replace(/^0+|(?<!0)0+$/g, '');
-  return [...json.matchAll(stringOrNumber)].some(
-    ([, number]) => number && digitsOf(number) !== digitsOf(String(Number(number))),
-  );
-}
+import { parseExactJson } from '../../core/numerals.js';
 
 /** The JSON types that a schema allows, or none where it doesn't say. */
 function typesOf(schema: unknown): string[] {
@@ -33,8 +16,8 @@ function typesOf(schema: unknown): string[] {
 export function readValue(text: string, schema?: unknown): Json {
   const types = typesOf(schema);
   if (types.length > 0 && types.every((type) => type === 'string' || type === 'null')) return text;
-  const value = parseJson(text);
-  if (value === undefined || losesDigits(text)) return text;
+  const value = parseExactJson(text);
+  if (value === undefined) return text;
   if (typeof value !== 'number') return value;
   // "1.10" and "1e5" may be a version and a code. Only a schema can say that they are numbers.
   const wantsNumber = types.includes('number') || types.includes('integer');

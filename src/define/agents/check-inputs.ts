@@ -1,5 +1,5 @@
 import { YnuoError } from '../../core/errors.js';
-import { asSentence, type JsonObject } from '../../core/json.js';
+import { asSentence, type JsonObject, toJson } from '../../core/json.js';
 import type { Schema } from '../../platform/schemas/schema.js';
 import { validate } from '../../platform/schemas/schema.js';
 
@@ -18,5 +18,5 @@ export async function parseInputs(
 /** The parsed inputs as plain JSON, for the task to store. */
 export async function checkInputs(schema: Schema | undefined, inputs: JsonObject, agent: string): Promise<JsonObject> {
   const describe = (problems: string): string => `the schema of the agent "${agent}": ${asSentence(problems)}`;
-  return schema ? JSON.parse(JSON.stringify(await parseInputs(schema, inputs, describe))) : inputs;
+  return schema ? (toJson(await parseInputs(schema, inputs, describe)) as JsonObject) : inputs;
 }

@@ -1,4 +1,5 @@
 import { YnuoError } from '../../core/errors.js';
+import { type JsonObject, toJson } from '../../core/json.js';
 import type { TaskRequest } from '../../core/task.js';
 import { resolveModel } from '../../platform/model/config.js';
 import { applyTemplate } from '../plans/apply-template.js';
@@ -20,7 +21,9 @@ export async function precheckRequest(
     ? await applyTemplate(findTemplate(agent, request.template), given)
     : { plan: request.plan, inputs: given };
   const { name, input, model, memory } = agent.definition;
-  const parsed = await parseInputs(input, inputs, (problems) => `the agent "${name}": ${problems}`);
+  const parsed = toJson(
+    await parseInputs(input, inputs, (problems) => `the agent "${name}": ${problems}`),
+  ) as JsonObject;
   // A worker elsewhere has an environment of its own.
   const hasModel = !runsHere || resolveModel(model, 'executor', request.context ?? {}) !== undefined;
   if (plan === undefined) {

@@ -1,4 +1,5 @@
 import { YnuoError } from '../../core/errors.js';
+import type { Json } from '../../core/json.js';
 import { asSentence, type JsonObject } from '../../core/json.js';
 import type { Template } from '../../core/plan.js';
 import { closest, quote } from '../../core/suggest.js';
@@ -21,7 +22,8 @@ export async function applyTemplate(
   }
   for (const [input, schema] of Object.entries(declared)) {
     if (inputs.has(input)) {
-      const { issues } = await parse(schema, inputs.get(input));
+      const { issues, decoded } = await parse(schema, inputs.get(input));
+      inputs.set(input, decoded as Json);
       const described = describeIssues(issues.map((issue) => ({ ...issue, path: [input, ...issue.path] })));
       problems.push(...described.map((issue) => `was given a wrong input: ${asSentence(issue)}`));
     } else if (schema.default !== undefined) {

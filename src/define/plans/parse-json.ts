@@ -1,4 +1,5 @@
 import { getNodeValue, type Node, type ParseError, parseTree, printParseErrorCode } from 'jsonc-parser';
+import { losesDigits } from '../../core/numerals.js';
 import { quote } from '../../core/suggest.js';
 import type { ParseResult } from './plan-file.js';
 
@@ -23,9 +24,9 @@ export function parseText(text: string): ParseResult {
 
 /** Finds what parsing would silently drop: the first of two equal keys, or the last digits of a long number. */
 function findLoss(node: Node, text: string): ParseResult | undefined {
-  if (node.type === 'number' && !Number.isSafeInteger(node.value)) {
+  if (node.type === 'number') {
     const digits = text.slice(node.offset, node.offset + node.length);
-    if (/^-?\d+$/.test(digits)) {
+    if (losesDigits(digits) || (/^-?\d+$/.test(digits) && !Number.isSafeInteger(node.value))) {
       return { mistake: `${digits} is too long for a number. Put it in quotes.`, offset: node.offset };
     }
   }

@@ -10,6 +10,7 @@ import {
   type YAMLError,
 } from 'yaml';
 import { ceilings } from '../../core/limits.js';
+import { losesDigits } from '../../core/numerals.js';
 import { quote } from '../../core/suggest.js';
 import type { ParseResult } from './plan-file.js';
 
@@ -56,8 +57,10 @@ function misreadingOf(node: Node, text: string): ParseResult | undefined {
   if (node.tag?.startsWith('!')) return at(node, 'YAML reads "!" as a tag. Put the whole value in quotes.');
   if (isScalar(node) && typeof node.value === 'number') {
     const { source = '', value } = node;
-    const losesDigits = /^(0\d|\+\d{7})\d*$/.test(source) || (/^-?\d+$/.test(source) && !Number.isSafeInteger(value));
-    if (losesDigits) return at(node, `YAML reads ${source} as the number ${value}. Put it in quotes.`);
+    const isWhole = /^[-+]?(\d+|0x[\da-f]+|0o\d+)$/i.test(source);
+    const isCode = /^(0\d|\+\d{7})\d*$/.test(source);
+    if (isCode || losesDigits(source) || (isWhole && !Number.isSafeInteger(value)))
+      return at(node, `YAML reads ${source} as the number ${value}. Put it in quotes.`);
   }
   const lost = isScalar(node) && lostToComment(node, text);
   if (lost) {

@@ -103,10 +103,20 @@ async function readParts(response: Response, onPart: (part: Part) => void): Prom
 const errorOf = (data: unknown): unknown => (isObject(data) ? data.error : undefined);
 
 function readObject(text: string): Record<string, unknown> {
-  const data = parseJson(text);
+  const data = parseBody(text);
   if (!isObject(data)) throw new RequestError('broken', 'the reply ended early or is not JSON');
   if (data.error) throw errorInReply(data.error);
   return data;
+}
+
+/** Some servers send a call's arguments as an object. Elsewhere, as in an embedding, surplus digits mean nothing. */
+function parseBody(text: string): unknown {
+  if (/"arguments"\s*:\s*\{/.test(text)) return parseJson(text);
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
 }
 
 function networkError(error: unknown): RequestError {

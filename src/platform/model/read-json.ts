@@ -1,6 +1,7 @@
 import { jsonrepair } from 'jsonrepair';
 import type { Json } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';
+import { parseExactJson } from '../../core/numerals.js';
 import { withoutThinking } from './thinking.js';
 
 type JsonResult = { ok: true; value: Json } | { ok: false; problem: string };
@@ -31,13 +32,9 @@ export function readJson(text: string, { cutOff = false }: { cutOff?: boolean } 
   return value === undefined ? refuse('The reply is not valid JSON.') : { ok: true, value };
 }
 
-/** Undefined where the text is not JSON. */
+/** Undefined where the text is not JSON. A numeral that a number can't hold becomes text, for a schema to judge. */
 export function parseJson(text: string): Json | undefined {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
+  return parseExactJson(text);
 }
 
 /** Like `parseJson`, but allows a Markdown code fence around the JSON, untagged or tagged `json` by default. */
@@ -47,7 +44,7 @@ export function parseFencedJson(text: string, { anyTag = false }: { anyTag?: boo
 
 function repair(text: string): Json | undefined {
   try {
-    return text.length > maxRepairChars ? undefined : JSON.parse(jsonrepair(text));
+    return text.length > maxRepairChars ? undefined : parseJson(jsonrepair(text));
   } catch {
     return undefined;
   }

@@ -1,6 +1,9 @@
 import type { ErrorObject, Options, ValidateFunction } from 'ajv';
 import { messageOf, YnuoError } from '../../core/errors.js';
-import type { Issue, JsonSchema } from './schema.js';
+import { losesDigits } from '../../core/numerals.js';
+import { decodeAs, decodeAsOneOf } from './decode.js';
+import { type Issue, tooManyDigits } from './issue.js';
+import type { JsonSchema } from './schema.js';
 
 const compiled = new WeakMap<JsonSchema, Promise<ValidateFunction>>();
 const compositeKeywords = new Set(['anyOf', 'oneOf', 'not', 'if', 'contains', 'uniqueItems', 'enum', 'const']);
@@ -9,6 +12,8 @@ const options: Options = {
   strict: false,
   logger: false,
   allErrors: true,
+  // So that an error has the value that was refused.
+  verbose: true,
   ownProperties: true,
   meta: false,
   validateSchema: false,
@@ -49,7 +54,7 @@ function compilePattern(pattern: string, flags: string): RegExp {
   }
 }
 
-function fromAjv({ instancePath, keyword, params, message = 'is invalid' }: ErrorObject): Issue {
+function fromAjv({ instancePath, keyword, params, data, message = 'is invalid' }: ErrorObject): Issue {
   const path = instancePath
     .split('/')
     .slice(1)
@@ -57,10 +62,16 @@ function fromAjv({ instancePath, keyword, params, message = 'is invalid' }: Erro
   if (keyword === 'required') return { path: [...path, params.missingProperty], message: 'is required' };
   const extra: string | undefined = params.additionalProperty ?? params.unevaluatedProperty;
   if (extra !== undefined) return { path: [...path, extra], message: 'is not a known field' };
+  if (keyword === 'type') {
+    const types = String(params.type).split(',');
+    const isRounded = losesDigits(data) && types.some((type) => type === 'number' || type === 'integer');
+    return { path, message: isRounded ? tooManyDigits : message, decodings: decodeAs(types, data, path) };
+  }
   const allowed: unknown[] | undefined = keyword === 'const' ? [params.allowedValue] : params.allowedValues;
   return {
     path,
     message: allowed ? `must be ${allowed.map((value) => JSON.stringify(value)).join(' or ')}` : message,
     composite: compositeKeywords.has(keyword),
+    decodings: allowed && decodeAsOneOf(allowed, data, path),
   };
 }

@@ -1,40 +1,65 @@
-import { z } from 'zod';
-import { messageOf } from '../../core/errors.js';
-import { type FieldPath, formatPath } from '../../core/field-paths.js';
-import { clip, isObject, type Json } from '../../core/json.js';
+import type { z } from 'zod';
+import { formatPath } from '../../core/field-paths.js';
+import { clip, isObject, type Json, toJson } from '../../core/json.js';
+import { applyDecodings } from './decode.js';
+import type { Issue } from './issue.js';
 import { jsonSchemaIssues } from './json-schema.js';
 import { allowsNull, fieldShape, isOptional, type Shape, shapeOf } from './schema-shape.js';
+import { parseWithZod, zodToJsonSchema } from './zod-schema.js';
 
-export interface Issue {
-  path: FieldPath;
-  message: string;
-  /** The check depends on the values nested here, as with a union, so one of those may be the cause. */
-  composite?: boolean;
+export type { Issue };
+
+export interface ParseOptions {
+  /**
+   * What is read from text where the schema would refuse the text. Default: `all`.
+   * - `all`: also JSON text for a list, an object, a number or a boolean.
+   * - `stored`: only a Date and a BigInt, which JSON carries as text.
+   * - `none`: nothing, for a value that comes straight from code.
+   */
+  decode?: 'all' | 'stored' | 'none';
 }
 
+/** Decoded text may hold further text to decode. */
+const maxDecodingRounds = 6;
 const maxProblemsShown = 20;
 const converted = { input: new WeakMap<Schema, JsonSchema>(), output: new WeakMap<Schema, JsonSchema>() };
 
-/** With a zod schema, `value` is what it parsed. A JSON Schema that cannot be compiled throws 'bad_schema'. */
+/** `value` is decoded and, with a zod schema, what it parsed. A JSON Schema that cannot be compiled throws 'bad_schema'. */
 export async function validate(
   schema: Schema,
   value: unknown,
+  options?: ParseOptions,
 ): Promise<{ ok: true; value: unknown } | { ok: false; problems: string[] }> {
-  const parsed = await parse(schema, value);
+  const parsed = await parse(schema, value, options);
   return parsed.issues.length === 0
     ? { ok: true, value: parsed.value }
     : { ok: false, problems: describeIssues(parsed.issues) };
 }
 
-export async function parse(schema: Schema, value: unknown): Promise<{ value?: unknown; issues: Issue[] }> {
-  if (!isZod(schema)) return { value, issues: await jsonSchemaIssues(schema, value) };
-  try {
-    const result = await schema.safeParseAsync(value, { reportInput: true });
-    return result.success ? { value: result.data, issues: [] } : { issues: result.error.issues.map(fromZod) };
-  } catch (error) {
-    // A transform such as `new URL(text)` refuses a value by throwing.
-    return { issues: [{ path: [], message: messageOf(error), composite: true }] };
+/** `decoded` is the given value as the schema last saw it, before any default or transform. */
+export async function parse(
+  schema: Schema,
+  value: unknown,
+  { decode = 'all' }: ParseOptions = {},
+): Promise<{ value?: unknown; decoded: unknown; issues: Issue[] }> {
+  let decoded = value;
+  for (let round = 0; ; round += 1) {
+    const parsed = isZod(schema)
+      ? await parseWithZod(schema, decoded)
+      : { value: decoded, issues: await jsonSchemaIssues(schema, decoded) };
+    const decodings = parsed.issues
+      .flatMap((issue) => issue.decodings ?? [])
+      .filter(({ lenient }) => decode === 'all' || (decode === 'stored' && !lenient));
+    const next = applyDecodings(decoded, decodings);
+    if (Object.is(next, decoded) || round === maxDecodingRounds) return { ...parsed, decoded };
+    decoded = next;
   }
+}
+
+/** The value with its JSON text decoded as `parse` does, and otherwise as it was stated. */
+export async function decodeJson(schema: Schema, value: Json): Promise<Json> {
+  const { decoded } = await parse(schema, value);
+  return decoded === value ? value : toJson(decoded);
 }
 
 export function describeIssues(issues: Issue[]): string[] {
@@ -48,7 +73,7 @@ export function describeIssues(issues: Issue[]): string[] {
 /** What JSON Schema cannot express becomes "anything". */
 export function toJsonSchema(schema: Schema, io: 'input' | 'output'): JsonSchema {
   if (!isZod(schema)) return schema;
-  const json = converted[io].get(schema) ?? convert(schema, io);
+  const json = converted[io].get(schema) ?? zodToJsonSchema(schema, io);
   converted[io].set(schema, json);
   return json;
 }
@@ -72,33 +97,6 @@ function dropNulls(shape: Shape | undefined, value: Json): Json {
 /** By its method, because a user's schemas may come from another copy of zod. */
 function isZod(schema: Schema): schema is z.ZodType {
   return typeof schema.safeParseAsync === 'function';
-}
-
-function fromZod(issue: z.core.$ZodIssue): Issue {
-  const path = issue.path.map(String);
-  const missing = issue.code !== 'custom' && issue.input === undefined && path.length > 0;
-  const message = missing && issue.message.startsWith('Invalid input') ? 'is required' : issue.message;
-  return {
-    path,
-    message: message.replace(/^Invalid input: /, ''),
-    composite: issue.code === 'custom' || issue.code === 'invalid_union',
-  };
-}
-
-function convert(schema: z.ZodType, io: 'input' | 'output'): JsonSchema {
-  try {
-    const { $schema: _dialect, ...json } = z.toJSONSchema(schema, {
-      io,
-      unrepresentable: 'any',
-      override: ({ zodSchema, jsonSchema }) => {
-        if (zodSchema._zod.def.type === 'date') Object.assign(jsonSchema, { type: 'string', format: 'date-time' });
-      },
-    });
-    return json;
-  } catch {
-    // The schema itself still validates every value; it only cannot be described.
-    return {};
-  }
 }
 
 export type JsonSchema = { readonly [keyword: string]: unknown };

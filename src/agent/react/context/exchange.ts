@@ -1,6 +1,6 @@
-import type { Json } from '../../../core/json.js';
 import { fence } from '../../../platform/model/fence.js';
 import type { AssistantMessage, Message } from '../../../platform/model/messages.js';
+import { parseJson } from '../../../platform/model/read-json.js';
 import { summaryNotice } from '../prompts/executor.js';
 import { asAction, asObservation } from '../prompts/json-calls.js';
 import { type Allowance, type DataBlock, showDataBlock } from './segments.js';
@@ -59,7 +59,7 @@ function show(
     const results = calls.map(({ id }, index): Message => ({ role: 'tool', callId: id, content: seen[index] ?? '' }));
     return [reply, ...results, ...fromUser(feedback)];
   }
-  const actions = calls.map((call) => asAction(reply.content, call.name, JSON.parse(call.arguments) as Json));
+  const actions = calls.map((call) => asAction(reply.content, call.name, parseJson(call.arguments) ?? {}));
   const content = answered ? asAction('', format.answer, reply.content) : actions.join('\n') || reply.content;
   return [
     { role: 'assistant', content, provider: reply.provider },

@@ -1,0 +1,14 @@
+import type { FieldPath } from '../../core/field-paths.js';
+import type { Decoding } from './decode.js';
+
+export interface Issue {
+  path: FieldPath;
+  message: string;
+  /** The check depends on the values nested here, as with a union, so one of those may be the cause. */
+  composite?: boolean;
+  /** What would settle the issue, where a value only came in the wrong form. */
+  decodings?: Decoding[];
+}
+
+export const tooManyDigits =
+  'has more digits, or a larger exponent, than a number holds exactly. Round an amount to 15 digits. An ID must not be rounded, and needs a schema that takes text or a BigInt';
