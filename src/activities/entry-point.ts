@@ -1,5 +1,8 @@
 // What every activity has in common: heartbeats, and errors in the form that Temporal acts on.
-import { Context } from '@temporalio/activity';
+import { isOutage } from '../platform/store/outage.js';
+import { Context, type Info } from '@temporalio/activity';
+import { isGrpcServiceError, ServiceError } from '@temporalio/client';
+import { LRUCache } from 'lru-cache';
 import { ApplicationFailure, ApplicationFailureCategory } from '@temporalio/common';
 import type { ForTask } from '../core/contracts/common.js';
 import { messageOf, YnuoError } from '../core/errors.js';
@@ -13,6 +16,12 @@ import { loadTaskContext, NotOnThisWorker, type Runtime, type TaskContext } from
 const heartbeatInterval = 500;
 /** About eight minutes: time enough for a rolling deploy. */
 const attemptsToFindWorker = 100;
+const faultsBeforeFailing = 5;
+/** The gRPC status of a request that no server would take. */
+const invalidArgument = 3;
+
+/** By activity. Temporal's own count of attempts includes outages and workers' deaths. */
+const faults = new LRUCache<string, number>({ max: 10_000 });
 
 export type Implementation<Input, Result> = (runtime: Runtime, input: Input, signal: AbortSignal) => Promise<Result>;
 
@@ -56,14 +65,15 @@ export function entryPoint<Input, Result>(
       return await run(await runtime(), input, context.cancellationSignal);
     } catch (error) {
       context.cancellationSignal.throwIfAborted();
-      throw failureOf(error, context.info.attempt);
+      throw failureOf(error, context.info);
     } finally {
       clearInterval(heartbeats);
     }
   };
 }
 
-function failureOf(error: unknown, attempt: number): ApplicationFailure {
+function failureOf(error: unknown, info: Info): ApplicationFailure {
+  const { attempt } = info;
   const message = clip(scrub(messageOf(error)), 50_000);
   const expected = { message, category: ApplicationFailureCategory.BENIGN };
   if (error instanceof RetryLater)
@@ -71,10 +81,23 @@ function failureOf(error: unknown, attempt: number): ApplicationFailure {
   if (error instanceof NotOnThisWorker && attempt < attemptsToFindWorker)
     return plain({ message, type: error.code, nextRetryDelay: attempt * 100 });
   if (error instanceof YnuoError) return plain({ ...expected, type: error.code, nonRetryable: true });
-  // Most likely the store is out of reach, which delays a task and costs it nothing.
-  return Object.assign(ApplicationFailure.create({ message, type: 'unexpected' }), {
+  // An outage delays a task and costs it nothing. Anything else is a fault that waiting is unlikely to mend.
+  const nonRetryable = !isOutage(error) && !isTemporalOutage(error) && countFault(info) >= faultsBeforeFailing;
+  return Object.assign(ApplicationFailure.create({ message, type: 'unexpected', nonRetryable }), {
     stack: error instanceof Error ? scrub(error.stack ?? '') : '',
   });
+}
+
+function isTemporalOutage(error: unknown): boolean {
+  const cause = error instanceof ServiceError ? error.cause : error;
+  return isGrpcServiceError(cause) && cause.code !== invalidArgument;
+}
+
+function countFault({ workflowExecution, activityId }: Info): number {
+  const key = `${workflowExecution?.runId}/${activityId}`;
+  const count = (faults.get(key) ?? 0) + 1;
+  faults.set(key, count);
+  return count;
 }
 
 /** People read these in the Temporal UI, where a stack trace would only hide the message. */

@@ -1,3 +1,7 @@
+import { requestFields } from '../define/plans/check-request.js';
+import { YnuoError } from '../core/errors.js';
+import { anything, checkOptions, describeValue, filledText } from '../core/fields.js';
+import { checkMethodOptions } from './options.js';
 import { Client, type ClientOptions, Connection } from '@temporalio/client';
 import type { Json } from '../core/json.js';
 import { defaultTaskQueue } from '../core/names.js';
@@ -53,14 +57,28 @@ export interface YnuoClient {
   close(): Promise<void>;
 }
 
+/** The values of a request are checked with the request. Here a slip in `id` or `taskQueue` gets its suggestion too. */
+const startFields = {
+  ...Object.fromEntries(Object.keys(requestFields).map((key) => [key, anything])),
+  id: anything,
+  taskQueue: filledText,
+};
+
 export async function createClient(options: CreateClientOptions = {}): Promise<YnuoClient> {
+  checkMethodOptions('createClient', options);
   const { client, close } = options.client ? { client: options.client, close: async () => {} } : await connect(options);
   return {
-    async start({ agent, id, taskQueue = options.taskQueue ?? defaultTaskQueue, ...request }) {
+    async start(given) {
+      checkOptions('start', given, startFields, 'invalid_request');
+      const { agent, id, taskQueue = options.taskQueue ?? defaultTaskQueue, ...request } = given ?? {};
       const name = typeof agent === 'object' ? agent?.name : agent;
       return new TaskHandle(client, await startTask(client, { ...request, agent: name }, { id, taskQueue }));
     },
-    task: (id) => new TaskHandle(client, id),
+    task(id, none?: unknown) {
+      checkMethodOptions('task', none);
+      if (!filledText.test(id)) throw new YnuoError('invalid_options', `task takes a task's ID, not ${describeValue(id)}.`);
+      return new TaskHandle(client, id);
+    },
     list: (filter) => listTasks(client, filter),
     close,
   };
@@ -80,8 +98,10 @@ async function connect({
 
 async function* listTasks(
   client: Client,
-  { open = false, taskQueue }: { open?: boolean; taskQueue?: string } = {},
+  filter: { open?: boolean; taskQueue?: string } = {},
 ): AsyncIterable<TaskSummary> {
+  checkMethodOptions('list', filter);
+  const { open = false, taskQueue } = filter;
   for await (const run of listRuns(client, `ExecutionStatus ${open ? "= 'Running'" : "!= 'ContinuedAsNew'"}`)) {
     const memo = run.memo ?? {};
     if ('controller' in memo || (taskQueue !== undefined && run.taskQueue !== taskQueue)) continue;

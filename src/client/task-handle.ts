@@ -1,3 +1,4 @@
+import { checkMethodOptions, commandArgument } from './options.js';
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
@@ -31,7 +32,8 @@ export class TaskHandle<Output = Json> implements Task<Output> {
     this.#client = client;
   }
 
-  async status(): Promise<TaskStatus> {
+  async status(options?: object): Promise<TaskStatus> {
+    checkMethodOptions('status', options);
     const description = await describeTask(this.#client, this.id);
     if (isOpen(description)) return statusOfOpenTask(this.#client, description);
     const { status, steps } = await awaitResult(this.#client, this.id);
@@ -47,7 +49,9 @@ export class TaskHandle<Output = Json> implements Task<Output> {
     };
   }
 
-  async result({ signal, onWarning = warn }: ResultOptions = {}): Promise<TypedTaskResult<Output>> {
+  async result(options: ResultOptions = {}): Promise<TypedTaskResult<Output>> {
+    checkMethodOptions('result', options);
+    const { signal, onWarning = warn } = options;
     const { taskQueue } = await retryWhileServerDown(() => describeTask(this.#client, this.id), signal);
     const finished = new AbortController();
     const stop = signal ? AbortSignal.any([signal, finished.signal]) : finished.signal;
@@ -63,44 +67,49 @@ export class TaskHandle<Output = Json> implements Task<Output> {
     }
   }
 
-  async replan(reason: string, { plan }: { plan?: Plan } = {}): Promise<void> {
-    if (typeof reason !== 'string' || (reason.trim() === '' && !plan)) {
+  async replan(reason: string, options?: { plan?: Plan }): Promise<void> {
+    const argument = commandArgument('replan', options, { reason });
+    if (typeof reason !== 'string' || (reason.trim() === '' && !options?.plan)) {
       throw new YnuoError('invalid_command', 'A replan needs a reason: text that says what should change.');
     }
-    await this.#signal('replan', { reason, plan });
+    await this.#signal('replan', argument);
   }
 
-  async abort({ rollback, reason }: { rollback?: boolean; reason?: string } = {}): Promise<void> {
-    if (rollback !== undefined && typeof rollback !== 'boolean')
-      throw new YnuoError('invalid_command', '"rollback" must be true or false.');
-    await this.#signal('abort', { rollback, reason: reason === undefined ? undefined : String(reason) });
+  async abort(options?: { rollback?: boolean; reason?: string }): Promise<void> {
+    await this.#signal('abort', commandArgument('abort', options));
   }
 
-  pause(): Promise<void> {
-    return this.#update('pause');
+  pause(none?: unknown): Promise<void> {
+    return this.#update('pause', none);
   }
 
-  resume(): Promise<void> {
-    return this.#update('resume');
+  resume(none?: unknown): Promise<void> {
+    return this.#update('resume', none);
   }
 
-  approve(id: string, options: { by?: string; reason?: string } = {}): Promise<void> {
-    return this.#update('approve', { ...options, id });
+  approve(id: string, options?: { by?: string; reason?: string }): Promise<void> {
+    return this.#update('approve', options, { id });
   }
 
-  reject(id: string, options: { by?: string; reason?: string } = {}): Promise<void> {
-    return this.#update('reject', { ...options, id });
+  reject(id: string, options?: { by?: string; reason?: string }): Promise<void> {
+    return this.#update('reject', options, { id });
   }
 
-  answer(id: string, value: Json, options: { by?: string } = {}): Promise<void> {
-    return this.#update('answer', { ...options, id, value });
+  answer(id: string, value: Json, options?: { by?: string }): Promise<void> {
+    return this.#update('answer', options, { id, value });
   }
 
-  resolve(id: string, outcome: (Resolution & { by?: string }) | Resolution['outcome']): Promise<void> {
-    return this.#update('resolve', { ...(typeof outcome === 'string' ? { outcome } : outcome), id });
+  resolve(id: string, outcome: (Resolution & { by?: string }) | Resolution['outcome'], none?: unknown): Promise<void> {
+    if (none !== undefined) {
+      const remedy = 'Put "output" and "by" beside the outcome: resolve(id, { outcome, output, by }).';
+      return Promise.reject(new YnuoError('invalid_command', `resolve takes two arguments. ${remedy}`));
+    }
+    return this.#update('resolve', typeof outcome === 'string' ? { outcome } : outcome, { id });
   }
 
-  async *events({ after = 0, signal }: { after?: number; signal?: AbortSignal } = {}): AsyncGenerator<TaskEvent> {
+  async *events(options: { after?: number; signal?: AbortSignal } = {}): AsyncGenerator<TaskEvent> {
+    checkMethodOptions('events', options);
+    const { after = 0, signal } = options;
     for (let position = after; ; ) {
       const { page, wait } = await retryWhileServerDown(() => this.#eventsAfter(position, signal), signal);
       if (page.length === 0 && !wait) return;
@@ -111,7 +120,8 @@ export class TaskHandle<Output = Json> implements Task<Output> {
     }
   }
 
-  async read(ref: string): Promise<Json> {
+  async read(ref: string, options?: object): Promise<Json> {
+    checkMethodOptions('read', options);
     const { taskQueue } = await describeTask(this.#client, this.id);
     let json = '';
     for (let more = true; more; ) {
@@ -126,7 +136,9 @@ export class TaskHandle<Output = Json> implements Task<Output> {
     return JSON.parse(json);
   }
 
-  async rerun({ from, confirm = false, id, taskQueue }: RerunOptions): Promise<Task<Output>> {
+  async rerun(options: RerunOptions): Promise<Task<Output>> {
+    checkMethodOptions('rerun', options);
+    const { from, confirm = false, id, taskQueue } = options;
     const description = await describeTask(this.#client, this.id);
     if (isOpen(description))
       throw new YnuoError(
@@ -174,7 +186,8 @@ export class TaskHandle<Output = Json> implements Task<Output> {
     await this.#translateErrors(this.#client.workflow.getHandle(this.id).signal(name, argument));
   }
 
-  async #update(name: CommandName, argument: object = {}): Promise<void> {
+  async #update(name: CommandName, options: unknown, others?: object): Promise<void> {
+    const argument = commandArgument(name, options, others);
     // An update that was given up on could still take effect later, so none is sent unless a worker answers.
     await queryStatus(this.#client, await this.#describeOpen());
     await this.#translateErrors(this.#client.workflow.getHandle(this.id).executeUpdate(name, { args: [argument] }));

@@ -1,4 +1,5 @@
 // Checks of option objects and plan steps, with messages that name the key and what belongs there.
+import { YnuoError } from './errors.js';
 import { durationForms, isDuration } from './durations.js';
 import { clip, isObject } from './json.js';
 import { quote, suggest } from './suggest.js';
@@ -60,6 +61,15 @@ export function fieldProblems(given: Record<string, unknown>, fields: Fields, pr
     return test(value) ? [] : [`has ${describeValue(value)} as "${prefix}${key}", which must be ${expected}.`];
   });
   return [...unknown, ...wrong];
+}
+
+/** Throws for an option that is unknown or of the wrong type, which would otherwise be dropped without a word. */
+export function checkOptions(caller: string, given: unknown, fields: Fields, code = 'invalid_options'): void {
+  if (given !== undefined && !isObject(given))
+    throw new YnuoError(code, `${caller} takes an object of options, not ${describeValue(given)}.`);
+  const problems = fieldProblems(given ?? {}, fields);
+  if (problems.length > 0)
+    throw new YnuoError(code, problems.map((problem) => `The call of ${caller} ${problem}`).join('\n'));
 }
 
 export function describeValue(value: unknown): string {

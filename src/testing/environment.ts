@@ -1,3 +1,5 @@
+import { workerFields } from '../workers/create-worker.js';
+import { checkOptions, required } from '../core/fields.js';
 import { randomUUID } from 'node:crypto';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
@@ -17,6 +19,8 @@ export interface TestEnvironment {
 export async function createTestEnvironment(
   options: Omit<CreateWorkerOptions, 'home' | 'connection'>,
 ): Promise<TestEnvironment> {
+  const { home: _home, connection: _connection, ...fields } = workerFields;
+  checkOptions('createTestEnvironment', options, { ...fields, agents: required(fields.agents) });
   const home = await mkdtemp(join(tmpdir(), 'ynuo-test-'));
   const removeHome = (): Promise<void> => rm(home, { recursive: true, force: true, maxRetries: 5 });
   const { taskQueue = `test-${randomUUID()}`, address, namespace, dataConverter } = options;

@@ -1,3 +1,4 @@
+import { anything, checkOptions } from '../core/fields.js';
 import { toolIndexFor } from '../agent/routing/tool-index.js';
 import { YnuoError } from '../core/errors.js';
 import type { Agent } from '../define/agents/agent.js';
@@ -14,8 +15,10 @@ const catalogues = new WeakMap<Agent, Promise<Tool[]>>();
 export async function searchTools(
   agent: Agent,
   query: string,
-  { limit = 10 }: { limit?: number } = {},
+  options: { limit?: number } = {},
 ): Promise<string[]> {
+  checkOptions('searchTools', options, { limit: anything });
+  const { limit = 10 } = options;
   if (typeof query !== 'string' || !Number.isInteger(limit) || limit < 1) {
     throw new YnuoError(
       'invalid_request',

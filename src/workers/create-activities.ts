@@ -1,3 +1,5 @@
+import { activitiesFields } from './runtime.js';
+import { checkOptions, list, required } from '../core/fields.js';
 import { type Activities, activitiesFor } from '../activities/index.js';
 import { YnuoError } from '../core/errors.js';
 import { checkAgents } from '../define/agents/check-agents.js';
@@ -10,6 +12,7 @@ import { type ActivitiesOptions, closeRuntime, openRuntime } from './runtime.js'
  * The store and any MCP servers are opened at first use. Call `close` once the worker has stopped.
  */
 export function createActivities(options: ActivitiesOptions): Activities & { close(): Promise<void> } {
+  checkOptions('createActivities', options, { ...activitiesFields, agents: required(list) });
   checkAgents(options.agents);
   let pending: Promise<Runtime> | undefined;
   const open = (): Promise<Runtime> => {

@@ -1,3 +1,5 @@
+import { activitiesFields } from './runtime.js';
+import * as is from '../core/fields.js';
 import { NativeConnection, Worker, type WorkerOptions } from '@temporalio/worker';
 import { activitiesFor } from '../activities/index.js';
 import { messageOf, YnuoError } from '../core/errors.js';
@@ -34,10 +36,24 @@ export interface CreateWorkerOptions extends ActivitiesOptions {
   metricsAddress?: string | false;
 }
 
+export const workerFields: Record<keyof CreateWorkerOptions, is.Rule> = {
+  ...activitiesFields,
+  address: is.text,
+  namespace: is.text,
+  connection: is.object,
+  dataConverter: is.object,
+  workerOptions: is.object,
+  // These are checked where they are read, as their environment variables are.
+  drainTimeout: is.anything,
+  healthAddress: is.anything,
+  metricsAddress: is.anything,
+};
+
 /** Every worker with a resource polls it, so that no resource depends on the queue of the task that needed it first. */
 const resourceQueue = 'ynuo-resources';
 
 export async function createWorker(options: CreateWorkerOptions): Promise<YnuoWorker> {
+  is.checkOptions('createWorker', options, { ...workerFields, agents: is.required(is.anything) });
   const metrics = listenAddress('metrics', options.metricsAddress);
   const level = logLevel() ?? 'WARN';
   return (await openWorker(options, () => startTelemetry(level, { metrics }))).worker;

@@ -1,3 +1,7 @@
+import { scrub } from '../platform/redaction/scrub.js';
+import { messageOf } from '../core/errors.js';
+import { callUserSync } from '../platform/user-code.js';
+import * as is from '../core/fields.js';
 import { defaultTaskQueue } from '../core/names.js';
 import type { Agent } from '../define/agents/agent.js';
 import { closeAgents, loadAgents } from '../define/agents/load-agent.js';
@@ -17,6 +21,15 @@ export interface ActivitiesOptions {
   onAnswerText?(update: { taskId: string; text: string; restart?: boolean }): void;
 }
 
+export const activitiesFields: Record<keyof ActivitiesOptions, is.Rule> = {
+  // Checked as they are loaded.
+  agents: is.anything,
+  taskQueue: is.filledText,
+  home: is.text,
+  databaseUrl: is.either(is.text, is.oneOf(false)),
+  onAnswerText: is.callable,
+};
+
 export async function openRuntime({
   agents,
   taskQueue = defaultTaskQueue,
@@ -28,7 +41,7 @@ export async function openRuntime({
   try {
     // With Postgres a worker writes no file, and may run on a read-only file system.
     if (!databaseUrl) createHome(homeFolder(home));
-    return { agents: loaded, store: await openStore(homeFolder(home), databaseUrl || undefined), onAnswerText };
+    return { agents: loaded, store: await openStore(homeFolder(home), databaseUrl || undefined), onAnswerText: onAnswerText && named(onAnswerText) };
   } catch (error) {
     await closeAgents(loaded);
     throw error;
@@ -38,4 +51,15 @@ export async function openRuntime({
 export async function closeRuntime({ agents, store }: Runtime): Promise<void> {
   await closeAgents(agents);
   await store.close();
+}
+
+/** The listener is not awaited, so that a slow one holds up no task. Its rejection can then only be reported. */
+function named(listener: NonNullable<Runtime['onAnswerText']>): Runtime['onAnswerText'] {
+  return (update) =>
+    callUserSync('the "onAnswerText" function', () => {
+      Promise.resolve(listener(update)).catch((error) => {
+        const message = scrub(`The "onAnswerText" function failed: ${messageOf(error)}`);
+        process.emitWarning(message, { type: 'YnuoWarning', code: 'callback_failed' });
+      });
+    });
 }

@@ -1,3 +1,4 @@
+import { errorTextOf, resultOf } from './content.js';
 import type { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import {
   type CallToolResult,
@@ -44,14 +45,8 @@ export class Connection {
   /** Throws a `ToolError` only where the server says that the call failed, or cannot have run it. */
   async call(name: string, args: Record<string, unknown>, context: ToolContext): Promise<unknown> {
     const result = await this.send(name, args, context, true);
-    const texts = result.content.flatMap((block) => (block.type === 'text' ? [block.text] : []));
-    if (result.isError) {
-      const said =
-        texts.join('\n') || JSON.stringify(result.structuredContent ?? 'The tool failed and gave no reason.');
-      throw new ToolError(clip(this.secrets.redactMessage(said), maxMessageLength), { retryable: false });
-    }
-    const content = texts.length === result.content.length ? texts.join('\n') : result.content;
-    return this.secrets.redactResult(result.structuredContent ?? content);
+    if (!result.isError) return this.secrets.redactResult(resultOf(result));
+    throw new ToolError(clip(this.secrets.redactMessage(errorTextOf(result)), maxMessageLength), { retryable: false });
   }
 
   async close(): Promise<void> {

@@ -1,3 +1,4 @@
+import { keepDigitsOverHttp, keepDigitsOverStdio } from './exact-numbers.js';
 import { createRequire } from 'node:module';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
@@ -78,6 +79,7 @@ export class McpSession {
       stderr: 'pipe',
       maxBufferSize: maxMessageBytes,
     });
+    keepDigitsOverStdio(transport, maxMessageBytes);
     const keep = (text: unknown): void => {
       this.recentOutput = `${this.recentOutput}${text}`.slice(-maxOutputKept);
     };
@@ -94,6 +96,7 @@ export class McpSession {
         if (failure instanceof TypeError || failureKindOf(failure) === 'expired') void this.close();
       });
     };
-    return new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers }, fetch: fetchWithoutTimeout });
+    return new StreamableHTTPClientTransport(new URL(url), {
+ requestInit: { headers }, fetch: async (address, init) => keepDigitsOverHttp(await fetchWithoutTimeout(address, init)) });
   }
 }

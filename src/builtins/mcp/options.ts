@@ -1,3 +1,4 @@
+import { suggest } from '../../core/suggest.js';
 import { z } from 'zod';
 import { YnuoError } from '../../core/errors.js';
 import type { Tool } from '../../define/tools/tool.js';
@@ -85,8 +86,13 @@ function isEndpoint(text: string): boolean {
 }
 
 export function checkOptions(options: McpOptions): void {
-  const { error } = ('url' in Object(options) ? http : stdio).safeParse(options);
+  const schema = 'url' in Object(options) ? http : stdio;
+  const { error } = schema.safeParse(options);
   if (!error) return;
+  for (const issue of error.issues) {
+    const known = Object.keys(issue.path.length === 0 ? schema.shape : toolOptions.shape);
+    if (issue.code === 'unrecognized_keys') Object.assign(issue, { message: `${issue.message}.${suggest(issue.keys[0] ?? '', known)}` });
+  }
   throw new YnuoError(
     'invalid_mcp_options',
     `mcpTools needs a "name", and either a "command" or a "url". Correct these options:\n${z.prettifyError(error)}`,

@@ -1,3 +1,4 @@
+import { allowingBlocks } from './content.js';
 import type { Tool as Definition } from '@modelcontextprotocol/sdk/types.js';
 import { YnuoError } from '../../core/errors.js';
 import { suggest } from '../../core/suggest.js';
@@ -18,7 +19,7 @@ export function toTools(definitions: Definition[], options: McpOptions, connecti
       description: description?.trim() || title?.trim() || annotations?.title?.trim() || name,
       domain: options.name,
       input: inputSchema,
-      output: outputSchema,
+      output: allowingBlocks(outputSchema),
       effect: options.trustReadOnlyHints && annotations?.readOnlyHint ? 'read' : 'write',
       ...defined(options.defaults),
       ...defined(own.get(name)),

@@ -13,7 +13,7 @@ export function normaliseValue(text: string): string {
 
 /** Without a closing colon or a footnote mark. */
 export function normaliseName(text: string): string {
-  return cleanLine(text).replace(/(?<=[\p{L}\d)]) ?([:：*†‡]{1,3}|\[\d{1,3}\]:?)$/u, '');
+  return cleanLine(text).replace(/(?<=[\p{L}\d)]) ?([:：*†‡]{1,3}|(\[\d{1,3}\]|(?<=\p{L}{3})\^\d{1,3}):?)$/u, '');
 }
 
 /** Equal for names that differ only in case, spacing, hyphens or a plural. "C", "C++" and "C#" stay apart. */

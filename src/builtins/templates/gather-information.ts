@@ -1,3 +1,4 @@
+import * as is from '../../core/fields.js';
 import type { JsonObject } from '../../core/json.js';
 import type { AcceptanceRules, Template } from '../../core/plan.js';
 import { type ToolOrName, toolName } from './tool-name.js';
@@ -16,6 +17,8 @@ export interface GatherOptions {
 
 /** Collects from `sources` in parallel, validates and reports. The agent also needs `cleanRecords` and `makeTable`. */
 export function gatherInformation(options: GatherOptions): Template {
+  const fields = { collect: is.anything, args: is.object, acceptance: is.object, name: is.text, description: is.text };
+  is.checkOptions('gatherInformation', options, fields, 'invalid_template');
   return {
     name: options.name ?? 'gather_information',
     description: options.description ?? 'Collects a record from each source and shows them side by side, with sources.',

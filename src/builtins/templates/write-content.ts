@@ -1,3 +1,4 @@
+import * as is from '../../core/fields.js';
 import type { AcceptanceRules, InstructionStep, Template } from '../../core/plan.js';
 
 export interface WriteOptions {
@@ -19,6 +20,8 @@ function step(id: string, ...paragraphs: string[]): InstructionStep {
 
 /** Outlines, drafts, checks the draft against the facts, and polishes. */
 export function writeContent(options: WriteOptions = {}): Template {
+  const fields = { acceptance: is.object, name: is.text, description: is.text };
+  is.checkOptions('writeContent', options, fields, 'invalid_template');
   const polish = step(
     'polish',
     'Correct the draft as the review says, then polish it in the style. Add no claim. Reply with the text alone.',

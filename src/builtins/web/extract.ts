@@ -1,10 +1,12 @@
+import { withDigitsApart } from './digits.js';
 import { clip } from '../../core/json.js';
 import { type Block, BlockReader } from './blocks.js';
 import { attribute, type Element, findTags } from './html.js';
 import { cleanLine, type Page, type PageRecord, webLimits } from './page.js';
 import { textOf } from './text.js';
 
-export function extract(url: URL, document: Element, content: Element): Page {
+export function extract(url: URL, document: Element, main: Element): Page {
+  const content = withDigitsApart(main);
   const { blocks, isFull } = new BlockReader(content);
   const head = findTags(document, 'head')[0] ?? document;
   const label = (element: Element | undefined): string => (element ? clip(textOf(element), 200) : '');

@@ -1,3 +1,4 @@
+import { anything, checkOptions } from '../../core/fields.js';
 import { z } from 'zod';
 import { defineTool } from '../../define/tools/define-tool.js';
 import type { Tool } from '../../define/tools/tool.js';
@@ -13,6 +14,7 @@ const input = z.object({ url: z.string().min(1).max(8_000).describe('The address
 
 /** The tool `web_collect`, with `web_find` as its fallback for a page that has moved. */
 export function webCollect(options: WebCollectOptions = {}): Tool<typeof input, typeof pageSchema> {
+  checkOptions('webCollect', options, { allowPrivate: anything });
   const mayBePrivate = privatePolicy(options.allowPrivate);
   const shared = { domain: 'web', input, output: pageSchema, effect: 'read', untrusted: true } as const;
   // The parser and the encoding tables are loaded on first use.

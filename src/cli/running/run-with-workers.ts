@@ -1,3 +1,4 @@
+import { surviveStrayErrors } from './stray-errors.js';
 import type { Task } from '../../client/index.js';
 import type { Agent } from '../../define/agents/agent.js';
 import { note } from '../../platform/terminal/output.js';
@@ -47,6 +48,7 @@ export async function runWithWorkers(
     return statusSoFar;
   };
 
+  surviveStrayErrors((message) => note(`error: ${oneLine(message)}`));
   const { startQuietWorkers } = await import('../../workers/worker-group.js');
   const workers = await startQuietWorkers(queues, {
     dataConverter: config?.dataConverter,

@@ -1,3 +1,4 @@
+import { surviveStrayErrors } from './stray-errors.js';
 import { defaultTaskQueue } from '../../core/names.js';
 import type { Duration } from '../../core/plan.js';
 import { note } from '../../platform/terminal/output.js';
@@ -29,6 +30,7 @@ export async function runWorkerProcess(
   const metrics = listenAddress('metrics');
   const ownsRuntime = !hasRuntime();
   const logger = await startTelemetry(logLevel() ?? 'INFO', { metrics, shutdownSignals: [] });
+  surviveStrayErrors((message) => logger.error(message));
   const say = process.stderr.isTTY ? note : (text: string): void => logger.info(text);
 
   const { server } = await connect(config, { start: true });

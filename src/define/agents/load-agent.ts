@@ -1,3 +1,5 @@
+import { describeValue } from '../../core/fields.js';
+import { callUser } from '../../platform/user-code.js';
 import { YnuoError } from '../../core/errors.js';
 import type { Template } from '../../core/plan.js';
 import { listNames, quote, suggest } from '../../core/suggest.js';
@@ -6,6 +8,9 @@ import type { Agent } from './agent.js';
 import { checkAgents } from './check-agents.js';
 import { collectTools, isToolSource } from './collect-tools.js';
 import { loadTemplates } from './load-templates.js';
+
+/** A source may have a server to install and start. */
+const loadTimeout = 120_000;
 
 /** An agent with its tool sources loaded and its template files read. */
 export interface LoadedAgent {
@@ -34,7 +39,7 @@ export async function loadAgents(
   }
 
   const sources = sourcesOf([...served]);
-  const loading = new Map(sources.map((source) => [source, (async () => source.load())()]));
+  const loading = new Map(sources.map((source) => [source, loadSource(source)]));
   // A source that is still starting could not be closed after another has failed.
   await Promise.allSettled(loading.values());
   try {
@@ -75,13 +80,26 @@ async function loadAgent(definition: Agent, loading: Map<ToolSource, Promise<Too
   return { definition, tools, offered, templates: await loadTemplates(definition) };
 }
 
+async function loadSource(source: ToolSource): Promise<Tool[]> {
+  const load = async (): Promise<Tool[]> => {
+    const tools = await source.load();
+    if (Array.isArray(tools)) return tools;
+    throw new Error(`It returned ${describeValue(tools)}, and must return a list of tools.`);
+  };
+  const name = `the "load" function of the tool source ${quote(String(source.name))}`;
+  return callUser(name, load, { timeout: loadTimeout }).catch((error: YnuoError) => {
+    // A built-in source's own error has a code, and names the source.
+    throw error.cause instanceof YnuoError ? error.cause : error;
+  });
+}
+
 function sourcesOf(agents: Agent[]): ToolSource[] {
   return [...new Set(agents.flatMap(({ tools = [] }) => tools.filter(isToolSource)))];
 }
 
 /** One source that fails to close must not keep the others open. */
 async function closeSources(sources: ToolSource[]): Promise<void> {
-  await Promise.allSettled(sources.map(async (source) => source.close()));
+  await Promise.allSettled(sources.map((source) => callUser('the "close" function of a tool source', () => source.close())));
 }
 
 export function findTemplate({ definition, templates }: LoadedAgent, name: string): Template {

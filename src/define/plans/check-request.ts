@@ -6,7 +6,7 @@ import type { TaskRequest } from '../../core/task.js';
 import { limitProblems } from './check-limits.js';
 import { sizeProblem } from './check-size.js';
 
-const requestFields: Record<keyof TaskRequest, is.Rule> = {
+export const requestFields: Record<keyof TaskRequest, is.Rule> = {
   agent: is.filledText,
   goal: is.text,
   plan: is.object,

@@ -1,3 +1,4 @@
+import { callbackTimeout, callUser, callUserSync } from '../../platform/user-code.js';
 import type { ToolPolicy } from '../../core/contracts/calls.js';
 import { toMilliseconds } from '../../core/durations.js';
 import { messageOf, YnuoError } from '../../core/errors.js';
@@ -20,16 +21,19 @@ export function retriesOf(tool: Tool): number {
 export function resourceOf(tool: Tool, context: JsonObject): ToolPolicy['resource'] {
   if (!tool.resource) return undefined;
   const { name, limit } = tool.resource;
-  try {
-    const named = typeof name === 'function' ? name(context) : name;
-    if (typeof named !== 'string' || named === '') throw new Error('it gave no text');
-    return { name: named, limit, timeout: timeoutOf(tool) };
-  } catch (error) {
-    throw new YnuoError(
-      'invalid_resource',
-      `The resource name of ${tool.name} failed: ${messageOf(error)}. Check the task's context.`,
-    );
-  }
+  const check = (named: unknown): void => {
+    if (typeof named !== 'string' || named === '') throw new Error("it gave no text. Check the task's context");
+  };
+  const named =
+    typeof name === 'function'
+      ? callUserSync(`the resource name of ${tool.name}`, () => name(context), { code: 'invalid_resource', check })
+      : name;
+  return { name: named, limit, timeout: timeoutOf(tool) };
+}
+
+/** Calls one of a tool's lesser functions, which gets the tool's timeout where that is longer than the usual. */
+export function callToolOption<T>(tool: Tool, option: keyof Tool, run: () => T | Promise<T>): Promise<T> {
+  return callUser(`the "${option}" function of ${tool.name}`, run, { timeout: Math.max(timeoutOf(tool), callbackTimeout) });
 }
 
 export function policyOf(tool: Tool, context: JsonObject): ToolPolicy {

@@ -1,3 +1,4 @@
+import { callUserSync } from '../user-code.js';
 import { z } from 'zod';
 import { isDuration } from '../../core/durations.js';
 import { YnuoError } from '../../core/errors.js';
@@ -78,6 +79,11 @@ export function checkModelOption(option: unknown): void {
   }
 }
 
+function checkChoice(choice: unknown): void {
+  if (typeof choice === 'function') refuse('expected a model, not another function');
+  checkModelOption(choice);
+}
+
 function checkSpec(spec: unknown, path: string, depth = 0): void {
   if (depth > maxFallbacks) refuse(`a model may have at most ${maxFallbacks} fallbacks in a row, and no circle`);
   if (typeof spec !== 'string' && !isObject(spec)) refuse(`${path}: expected a name or { name, baseURL, apiKey, … }`);
@@ -105,7 +111,10 @@ export function resolveModel(
   role: Role,
   context: JsonObject,
 ): ModelConfig | undefined {
-  const choice = typeof option === 'function' ? option(context) : option;
+  const choice =
+    typeof option === 'function'
+      ? callUserSync(`the "model" function, asked for the ${role},`, () => option(context), { code: 'invalid_model', check: checkChoice })
+      : option;
   checkModelOption(choice);
   const spec = isByRole(choice) ? (choice[role] ?? choice.default ?? choice.executor) : choice;
   if (spec !== undefined) return asConfig(spec);

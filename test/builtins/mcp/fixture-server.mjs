@@ -23,6 +23,7 @@ export function fixtureServer({ names = ['inspect'], definitionsFile, pageSize =
 
   server.setRequestHandler(CallToolRequestSchema, async ({ params: { name, arguments: args, _meta } }, { signal }) => {
     note(`called ${name}`);
+    if (args.reply) return args.reply;
     if (args.crash) process.exit(1);
     if (args.code) throw new McpError(args.code, 'as asked');
     if (args.fail) return { isError: true, content: [{ type: 'text', text: args.fail }] };

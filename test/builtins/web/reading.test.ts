@@ -57,3 +57,19 @@ test('absurd spans cost no more than ordinary ones', async () => {
   const page = await read(`<table>${'<tr><td>a<td colspan=999999999 rowspan=999999999>b'.repeat(20_000)}</table>`);
   expect(pageSchema.parse(page).records).toHaveLength(50);
 });
+
+test.each([
+  ['$19<sup>99</sup>', '$19^99'],
+  ['It seats 25.<sup>1</sup>', 'It seats 25.^1'],
+  ['<sup>$</sup>19<sup>.99</sup>', '$19.99'],
+  ['10<sup>4</sup> or 10<sup>-4</sup> or 2<sup>n</sup>', '10^4 or 10^-4 or 2^n'],
+  ['25<sup><a href="#note">1</a></sup>', '25^1'],
+  ['25<a href="#note">1</a>', '25 1'],
+  ['101<sub>2</sub> of H<sub>2</sub>O', '101_2 of H2O'],
+  ['<sup>1</sup>25 on the 1<sup>st</sup>', '1 25 on the 1st'],
+  ['<span>$19</span><span hidden>.</span><span>99</span>', '$19 99'],
+  ['<span>$1,</span><b>2<!-- -->9<wbr>9</b>', '$1,299'],
+])('the digits of %s stay apart where the markup parts them', async (html, text) => {
+  const page = await read(`<p>${html}</p><table><tr><th>Price<td>${html}</table>`);
+  expect(page.text).toBe(`${text}\nPrice | ${text}`);
+});

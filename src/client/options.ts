@@ -1,0 +1,57 @@
+// What each method of the client takes. An option is obeyed or refused, never dropped.
+import { YnuoError } from '../core/errors.js';
+import * as is from '../core/fields.js';
+import { ceilings } from '../core/limits.js';
+import { sizeProblem } from '../define/plans/check-size.js';
+
+const signal = is.rule('an AbortSignal', (value) => value instanceof AbortSignal);
+const verdict = { by: is.text, reason: is.text };
+
+const methodOptions = {
+  createClient: {
+    client: is.object,
+    address: is.text,
+    namespace: is.text,
+    home: is.text,
+    taskQueue: is.filledText,
+    dataConverter: is.object,
+  },
+  list: { open: is.flag, taskQueue: is.filledText },
+  task: {},
+  status: { unmask: is.flag },
+  result: { signal, onWarning: is.callable, unmask: is.flag },
+  events: { after: is.wholeNumber(0), signal },
+  read: { unmask: is.flag },
+  rerun: {
+    from: is.required(is.filledText),
+    confirm: is.either(is.flag, is.callable),
+    id: is.text,
+    taskQueue: is.filledText,
+  },
+} satisfies Record<string, is.Fields>;
+
+const commandOptions = {
+  replan: { plan: is.object },
+  abort: { rollback: is.flag, reason: is.text },
+  pause: {},
+  resume: {},
+  approve: verdict,
+  reject: verdict,
+  answer: { by: is.text },
+  resolve: { outcome: is.required(is.oneOf('happened', 'absent', 'skip')), output: is.anything, by: is.text },
+} satisfies Record<string, is.Fields>;
+
+export function checkMethodOptions(method: keyof typeof methodOptions, options: unknown): void {
+  is.checkOptions(method, options, methodOptions[method]);
+}
+
+/** The command's one argument, from the caller's options and the method's other arguments. Throws `invalid_command`. */
+export function commandArgument(name: keyof typeof commandOptions, options: unknown, others: object = {}): object {
+  is.checkOptions(name, options, commandOptions[name], 'invalid_command');
+  const argument = { ...(options as object), ...others };
+  const limit = name === 'replan' ? ceilings.queuedPlanChars : ceilings.verdictChars;
+  const tooLong = `is longer than ${limit} characters. Send something shorter, such as an address from which a tool can read the rest.`;
+  const problem = sizeProblem(argument, tooLong) ?? (JSON.stringify(argument).length > limit ? tooLong : undefined);
+  if (problem) throw new YnuoError('invalid_command', `The ${name} command ${problem}`);
+  return argument;
+}
