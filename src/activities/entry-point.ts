@@ -1,13 +1,14 @@
 // What every activity has in common: heartbeats, and errors in the form that Temporal acts on.
-import { isOutage } from '../platform/store/outage.js';
+
 import { Context, type Info } from '@temporalio/activity';
 import { isGrpcServiceError, ServiceError } from '@temporalio/client';
-import { LRUCache } from 'lru-cache';
 import { ApplicationFailure, ApplicationFailureCategory } from '@temporalio/common';
+import { LRUCache } from 'lru-cache';
 import type { ForTask } from '../core/contracts/common.js';
 import { messageOf, YnuoError } from '../core/errors.js';
 import { clip } from '../core/json.js';
 import { scrub } from '../platform/redaction/scrub.js';
+import { isOutage } from '../platform/store/outage.js';
 import { loadLargeSteps } from '../runtime/large-steps.js';
 import { logFailedDecision } from '../runtime/log-decision.js';
 import { RetryLater } from '../runtime/retry-later.js';

@@ -1,17 +1,17 @@
-import { requestFields } from '../define/plans/check-request.js';
+import { Client, type ClientOptions, Connection } from '@temporalio/client';
 import { YnuoError } from '../core/errors.js';
 import { anything, checkOptions, describeValue, filledText } from '../core/fields.js';
-import { checkMethodOptions } from './options.js';
-import { Client, type ClientOptions, Connection } from '@temporalio/client';
 import type { Json } from '../core/json.js';
 import { defaultTaskQueue } from '../core/names.js';
 import type { TaskRequest, TaskState } from '../core/task.js';
 import type { Agent } from '../define/agents/agent.js';
+import { requestFields } from '../define/plans/check-request.js';
 import type { Parsed } from '../define/tools/tool.js';
 import type { Schema } from '../platform/schemas/schema.js';
 import { locateServer } from '../server/locate.js';
 import { stateOf } from './describe.js';
 import { listRuns } from './list-runs.js';
+import { checkMethodOptions } from './options.js';
 import { startTask } from './start.js';
 import type { Task } from './task.js';
 import { TaskHandle } from './task-handle.js';
@@ -76,7 +76,8 @@ export async function createClient(options: CreateClientOptions = {}): Promise<Y
     },
     task(id, none?: unknown) {
       checkMethodOptions('task', none);
-      if (!filledText.test(id)) throw new YnuoError('invalid_options', `task takes a task's ID, not ${describeValue(id)}.`);
+      if (!filledText.test(id))
+        throw new YnuoError('invalid_options', `task takes a task's ID, not ${describeValue(id)}.`);
       return new TaskHandle(client, id);
     },
     list: (filter) => listTasks(client, filter),

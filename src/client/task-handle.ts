@@ -1,4 +1,3 @@
-import { checkMethodOptions, commandArgument } from './options.js';
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
@@ -13,6 +12,7 @@ import type { Json } from '../core/json.js';
 import type { Plan } from '../core/plan.js';
 import type { Resolution, TaskEvent, TaskResult, TaskStatus } from '../core/task.js';
 import { describeTask, isOpen, stateOf } from './describe.js';
+import { checkMethodOptions, commandArgument } from './options.js';
 import { retryWhileServerDown } from './outages.js';
 import { awaitResult } from './result.js';
 import { startTask } from './start.js';

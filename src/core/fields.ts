@@ -1,6 +1,7 @@
 // Checks of option objects and plan steps, with messages that name the key and what belongs there.
-import { YnuoError } from './errors.js';
+
 import { durationForms, isDuration } from './durations.js';
+import { YnuoError } from './errors.js';
 import { clip, isObject } from './json.js';
 import { quote, suggest } from './suggest.js';
 

@@ -1,10 +1,10 @@
-import { workerFields } from '../workers/create-worker.js';
-import { checkOptions, required } from '../core/fields.js';
 import { randomUUID } from 'node:crypto';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createClient, type YnuoClient } from '../client/index.js';
+import { checkOptions, required } from '../core/fields.js';
+import { workerFields } from '../workers/create-worker.js';
 import { type CreateWorkerOptions, createWorker } from '../workers/index.js';
 
 export interface TestEnvironment {

@@ -1,6 +1,6 @@
-import { anything, checkOptions } from '../core/fields.js';
 import { toolIndexFor } from '../agent/routing/tool-index.js';
 import { YnuoError } from '../core/errors.js';
+import { anything, checkOptions } from '../core/fields.js';
 import type { Agent } from '../define/agents/agent.js';
 import { closeAgents, loadAgents } from '../define/agents/load-agent.js';
 import type { Tool } from '../define/tools/tool.js';
@@ -12,11 +12,7 @@ const catalogues = new WeakMap<Agent, Promise<Tool[]>>();
  * The names of the agent's tools that retrieval would shortlist for a query, best first. `limit` defaults to 10.
  * The agent's tools are read and indexed on the first call.
  */
-export async function searchTools(
-  agent: Agent,
-  query: string,
-  options: { limit?: number } = {},
-): Promise<string[]> {
+export async function searchTools(agent: Agent, query: string, options: { limit?: number } = {}): Promise<string[]> {
   checkOptions('searchTools', options, { limit: anything });
   const { limit = 10 } = options;
   if (typeof query !== 'string' || !Number.isInteger(limit) || limit < 1) {

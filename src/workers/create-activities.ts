@@ -1,11 +1,10 @@
-import { activitiesFields } from './runtime.js';
-import { checkOptions, list, required } from '../core/fields.js';
 import { type Activities, activitiesFor } from '../activities/index.js';
 import { YnuoError } from '../core/errors.js';
+import { checkOptions, list, required } from '../core/fields.js';
 import { checkAgents } from '../define/agents/check-agents.js';
 import { StoreOutage } from '../platform/store/outage.js';
 import type { Runtime } from '../runtime/task-context.js';
-import { type ActivitiesOptions, closeRuntime, openRuntime } from './runtime.js';
+import { type ActivitiesOptions, activitiesFields, closeRuntime, openRuntime } from './runtime.js';
 
 /**
  * Ynuo's activities, for a worker that you already have. Its workflows must re-export `ynuo/workflows`.

@@ -1,8 +1,7 @@
-import { activitiesFields } from './runtime.js';
-import * as is from '../core/fields.js';
 import { NativeConnection, Worker, type WorkerOptions } from '@temporalio/worker';
 import { activitiesFor } from '../activities/index.js';
 import { messageOf, YnuoError } from '../core/errors.js';
+import * as is from '../core/fields.js';
 import { asSentence } from '../core/json.js';
 import { defaultTaskQueue } from '../core/names.js';
 import type { Duration } from '../core/plan.js';
@@ -12,7 +11,7 @@ import { setting } from '../server/settings.js';
 import { checkSharedStore } from './check-shared-store.js';
 import { combineWorkers, type YnuoWorker } from './combine-workers.js';
 import { healthCheck, serveHealth } from './health.js';
-import { type ActivitiesOptions, closeRuntime, openRuntime } from './runtime.js';
+import { type ActivitiesOptions, activitiesFields, closeRuntime, openRuntime } from './runtime.js';
 import { drainTimeout, listenAddress, logLevel } from './settings.js';
 import { startTelemetry } from './telemetry.js';
 import { temporalOptions } from './temporal-options.js';

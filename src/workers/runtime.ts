@@ -1,11 +1,11 @@
-import { scrub } from '../platform/redaction/scrub.js';
 import { messageOf } from '../core/errors.js';
-import { callUserSync } from '../platform/user-code.js';
 import * as is from '../core/fields.js';
 import { defaultTaskQueue } from '../core/names.js';
 import type { Agent } from '../define/agents/agent.js';
 import { closeAgents, loadAgents } from '../define/agents/load-agent.js';
+import { scrub } from '../platform/redaction/scrub.js';
 import { openStore } from '../platform/store/store.js';
+import { callUserSync } from '../platform/user-code.js';
 import type { Runtime } from '../runtime/task-context.js';
 import { createHome, homeFolder, setting } from '../server/settings.js';
 
@@ -41,7 +41,11 @@ export async function openRuntime({
   try {
     // With Postgres a worker writes no file, and may run on a read-only file system.
     if (!databaseUrl) createHome(homeFolder(home));
-    return { agents: loaded, store: await openStore(homeFolder(home), databaseUrl || undefined), onAnswerText: onAnswerText && named(onAnswerText) };
+    return {
+      agents: loaded,
+      store: await openStore(homeFolder(home), databaseUrl || undefined),
+      onAnswerText: onAnswerText && named(onAnswerText),
+    };
   } catch (error) {
     await closeAgents(loaded);
     throw error;

@@ -5,7 +5,11 @@ import { gatherInformation, mcpTools, operateProcess, webCollect, writeContent }
 import { createActivities, createWorker } from 'ynuo/worker';
 import { chain, nextWait, startTask } from '../support/harness.js';
 
-const refusalOf = async (call) => (async () => call())().then(() => undefined, ({ code, message }) => `${code}: ${message}`);
+const refusalOf = async (call) =>
+  (async () => call())().then(
+    () => undefined,
+    ({ code, message }) => `${code}: ${message}`,
+  );
 const asking = () => startTask({}, { plan: chain({ id: 'ask', wait: { question: 'Go on?' } }) });
 
 test('an unknown or mistyped option is refused with a suggestion, and the task is left as it was', async () => {

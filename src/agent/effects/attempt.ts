@@ -1,5 +1,7 @@
 import { isToolError, messageOf, type Reason } from '../../core/errors.js';
 import { clip } from '../../core/json.js';
+import { quote } from '../../core/suggest.js';
+import { runAs } from '../../platform/user-code.js';
 
 /** How one run of a user's function ended. */
 export type Attempt<T = unknown> =
@@ -9,6 +11,8 @@ export type Attempt<T = unknown> =
   | { ended: 'timeout' | 'cancelled'; late: Promise<Attempt<T>> };
 
 export interface AttemptOptions {
+  /** The tool's name, for the log of an error that the function leaves behind. */
+  tool: string;
   deadline: number;
   cancellation: AbortSignal;
   /** After a cancellation, wait until the deadline for the function to end, because its outcome matters. */
@@ -21,9 +25,12 @@ const maxTimer = 2 ** 31 - 1;
 /** Runs a user's function until its deadline, whether or not it heeds its signal. */
 export async function attempt<T>(
   run: (signal: AbortSignal) => T | Promise<T>,
-  { deadline, cancellation, awaitOutcome }: AttemptOptions,
+  { tool, deadline, cancellation, awaitOutcome }: AttemptOptions,
 ): Promise<Attempt<T>> {
+  const name = `the tool ${quote(tool)}`;
   const controller = new AbortController();
+  // The signal's listeners are the tool's code too.
+  const abort = (reason: DOMException): void => runAs(name, () => controller.abort(reason));
   let stopWaiting: (ended: 'timeout' | 'cancelled') => void = () => {};
   const stopped = new Promise<'timeout' | 'cancelled'>((resolve) => {
     stopWaiting = resolve;
@@ -31,7 +38,7 @@ export async function attempt<T>(
   const timer = setTimeout(
     () => {
       stopWaiting('timeout');
-      controller.abort(new DOMException('The call ran past its timeout.', 'TimeoutError'));
+      abort(new DOMException('The call ran past its timeout.', 'TimeoutError'));
     },
     Math.min(deadline - Date.now(), maxTimer),
   );
@@ -39,11 +46,11 @@ export async function attempt<T>(
     // A worker that drains waits for a write, because stopping one could leave its outcome unknown.
     if (awaitOutcome && messageOf(cancellation.reason) === 'WORKER_SHUTDOWN') return;
     if (!awaitOutcome) stopWaiting('cancelled');
-    controller.abort(new DOMException('The call was cancelled.', 'AbortError'));
+    abort(new DOMException('The call was cancelled.', 'AbortError'));
   };
   cancellation.addEventListener('abort', cancel);
   if (cancellation.aborted) cancel();
-  const outcome = (async () => run(controller.signal))().then(
+  const outcome = runAs(name, async () => run(controller.signal)).then(
     (value): Attempt<T> => ({ ended: 'returned', value }),
     (error): Attempt<T> => ({ ended: 'threw', error }),
   );
@@ -71,10 +78,7 @@ export function attemptFailureOf(failed: Exclude<Attempt, { ended: 'returned' }>
     return { reason: { code: 'tool_timeout', message }, wrong: false, harmless: false };
   }
   const { error } = failed;
-  // `fetch failed` says nothing without its cause.
-  const cause =
-    error instanceof Error && error.cause !== undefined && !isToolError(error) ? ` (${messageOf(error.cause)})` : '';
-  const reason = { code: 'tool_failed', message: `${messageOf(error)}${cause}` };
+  const reason = { code: 'tool_failed', message: messageOf(error) };
   if (!isToolError(error)) return { reason, wrong: false, harmless: false };
   return { reason, wrong: !error.retryable, harmless: true, retryAfter: error.retryAfter };
 }

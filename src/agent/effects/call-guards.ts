@@ -1,6 +1,8 @@
 // The checks that a valid call passes before its first attempt.
+
 import type { CallRequest } from '../../core/contracts/calls.js';
 import { messageOf, YnuoError } from '../../core/errors.js';
+import { callToolOption } from '../../define/tools/tool-policy.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { writesLike } from './call-identity.js';
@@ -45,7 +47,12 @@ export async function approvalNeeded(
   // The request ID is a hash of the arguments, so an approval covers those alone.
   if (request.approved === intent.requestId) return undefined;
   try {
-    if (typeof tool.approval === 'function' ? await tool.approval(parsed) : tool.approval)
+    const { approval } = tool;
+    if (
+      typeof approval === 'function'
+        ? await callToolOption(tool, 'approval', () => approval.call(tool, parsed))
+        : approval
+    )
       return `${tool.name} needs approval.`;
   } catch (error) {
     return `${tool.name} needs approval, because its approval rule failed: ${messageOf(error)}`;

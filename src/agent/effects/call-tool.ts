@@ -1,6 +1,7 @@
 import type { CallOutcome, CallReply, CallRequest } from '../../core/contracts/calls.js';
-import { YnuoError } from '../../core/errors.js';
-import { asSentence } from '../../core/json.js';
+import { messageOf, YnuoError } from '../../core/errors.js';
+import { asSentence, isObject, toJson } from '../../core/json.js';
+import { callToolOption } from '../../define/tools/tool-policy.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';
 import { acceptanceFailure } from '../../runtime/acceptance-failure.js';
 import type { TaskContext } from '../../runtime/task-context.js';
@@ -134,7 +135,15 @@ async function logCorrection(
 ): Promise<void> {
   const output = entry.output ? await task.load(entry.output) : null;
   // A hint for memory is not worth the call's result.
-  const to = await (async () => tool.correctedArgs?.(parsed, output))().catch(() => undefined);
+  const to = await callToolOption(tool, 'correctedArgs', async () => {
+    const args = await tool.correctedArgs?.(parsed, output);
+    if (args && !isObject(args)) throw new Error('It must return an object of arguments, or nothing.');
+    return args && toJson(args);
+  }).catch(async (error) => {
+    const key = `correction:${entry.requestId}`;
+    await task.log({ key, stepId: request.step.id, type: 'warning', message: messageOf(error) });
+    return undefined;
+  });
   if (!to) return;
   const data = { tool: request.fallbackFor ?? null, from: await task.load(intent.args), to };
   await task.log({

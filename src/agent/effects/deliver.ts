@@ -91,7 +91,12 @@ async function send(delivery: SendableDelivery, claimed: LedgerEntry): Promise<L
     if (Date.now() >= deadline) throw new Error('Its worker stalled until the deadline had passed.');
     return delivery.run(toolContext(delivery, attempts, deadline, signal));
   };
-  const made = await attempt(run, { deadline, cancellation: task.signal, awaitOutcome: effect !== 'read' });
+  const made = await attempt(run, {
+    tool: tool.name,
+    deadline,
+    cancellation: task.signal,
+    awaitOutcome: effect !== 'read',
+  });
   if (made.ended === 'returned') return succeed(made.value, 'ok');
   if ('late' in made && effect !== 'read')
     void recordLateSuccess(made.late, (value) => succeed(value, 'ok after its timeout'));

@@ -31,6 +31,7 @@ export async function reconcile(delivery: Delivery, entry: LedgerEntry): Promise
   const askedAt = Date.now();
   const deadline = askedAt + Math.max(timeoutOf(tool), 10_000);
   const asked = await attempt((signal) => lookUp(toolContext(delivery, entry.attempts, deadline, signal)), {
+    tool: tool.name,
     deadline,
     cancellation: task.signal,
     awaitOutcome: false,

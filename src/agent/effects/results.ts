@@ -1,8 +1,10 @@
 import type { Value } from '../../core/contracts/values.js';
 import { messageOf, type Reason } from '../../core/errors.js';
+import { describeValue } from '../../core/fields.js';
 import { isDeeperThan, type Json } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';
 import type { Tool } from '../../define/tools/tool.js';
+import { callToolOption } from '../../define/tools/tool-policy.js';
 import { validate } from '../../platform/schemas/schema.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 
@@ -24,9 +26,18 @@ export async function inspectResult(tool: Tool, args: unknown, returned: unknown
   if (!valid.ok) return refuse('invalid_result', `does not fit its schema: ${valid.problems.join('; ')}`, returned);
   const { output, problem } = asJson(valid.value);
   if (problem) return refuse('invalid_result', problem, null);
-  const checked = await (async () => tool.check?.(valid.value, args))().catch(messageOf);
+  const checked = tool.check && (await runCheck(tool, valid.value, args).catch(messageOf));
   if (checked === false) return refuse('check_failed', 'failed its check.', output);
   return typeof checked === 'string' ? refuse('check_failed', `failed its check: ${checked}`, output) : { output };
+}
+
+function runCheck(tool: Tool, output: unknown, args: unknown): Promise<unknown> {
+  return callToolOption(tool, 'check', async () => {
+    const verdict = (await tool.check?.(output, args)) ?? true;
+    // An answer such as { ok: false } must not let the result pass.
+    if (typeof verdict === 'boolean' || typeof verdict === 'string') return verdict;
+    throw new Error(`It returned ${describeValue(verdict)}, and must return true, false or a text.`);
+  });
 }
 
 function asJson(value: unknown): { output: Json; problem?: string } {

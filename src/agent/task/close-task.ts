@@ -1,7 +1,9 @@
 import type { ExecutionActivities } from '../../core/contracts/activities.js';
 import type { Progress, StepProgress } from '../../core/contracts/model-activities.js';
 import { resultKey, type Value } from '../../core/contracts/values.js';
+import type { Reason } from '../../core/errors.js';
 import type { Json } from '../../core/json.js';
+import { asSentence } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';
 import type { StepStatus } from '../../core/plan.js';
 import type { TaskResult } from '../../core/task.js';
@@ -34,12 +36,22 @@ export async function closeTask(task: TaskContext, input: Input): Promise<TaskRe
     taskId: record.taskId,
     status: ending.status,
     ...(kept && ('inline' in kept ? { output: kept.inline } : { outputRef: kept.ref })),
-    reason: await task.redactor.mask(ending.reason),
+    reason: await task.redactor.mask(withEarlierFailures(input)),
     steps: steps.map(({ step, status, error }) => ({ id: step.id, status, error })),
     ...reportEffects(writes),
     usage: await store.decisions.usage(record.root, record.path),
     verification: ending.verification,
   };
+}
+
+/** A step often fails for want of what an earlier one, with `onError: 'continue'`, could not get. That is the real cause. */
+function withEarlierFailures({ ending: { status, reason }, steps }: Input): Reason | undefined {
+  if (status !== 'failed' || !reason) return reason;
+  const earlier = steps
+    .filter(({ step, error }) => step.onError === 'continue' && error && !reason.message.includes(error.message))
+    .slice(0, 3)
+    .map(({ step, error }) => `In step "${step.id}": ${error?.message}`);
+  return earlier.length > 0 ? { ...reason, message: [asSentence(reason.message), ...earlier].join(' ') } : reason;
 }
 
 function byStep(calls: LedgerEntry[], path: string): Map<string, LedgerEntry[]> {

@@ -1,4 +1,3 @@
-import { errorTextOf, resultOf } from './content.js';
 import type { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import {
   type CallToolResult,
@@ -9,6 +8,7 @@ import {
 import { ToolError, YnuoError } from '../../core/errors.js';
 import { clip } from '../../core/json.js';
 import type { ToolContext } from '../../define/tools/tool.js';
+import { errorTextOf, resultOf } from './content.js';
 import { explain, failureKindOf } from './failures.js';
 import { McpSession } from './mcp-session.js';
 import type { McpOptions } from './options.js';

@@ -1,6 +1,6 @@
 // A tool's result is JSON that a model may read, so binary content becomes a stub that says what it was.
 import type { CallToolResult, ContentBlock } from '@modelcontextprotocol/sdk/types.js';
-import { asText, canonicalJson, isObject } from '../../core/json.js';
+import { asText, canonicalJson } from '../../core/json.js';
 import { parseExactJson } from '../../core/numerals.js';
 import type { JsonSchema } from '../../platform/schemas/schema.js';
 
@@ -9,7 +9,9 @@ const blocksKey = '_content';
 
 export function resultOf({ content, structuredContent }: CallToolResult): unknown {
   if (!structuredContent) {
-    return content.every(({ type }) => type === 'text') ? content.map(blockText).join('\n') : content.map(withoutBinary);
+    return content.every(({ type }) => type === 'text')
+      ? content.map(blockText).join('\n')
+      : content.map(withoutBinary);
   }
   const further = content.filter((block) => block.type !== 'text' || !repeats(block.text, structuredContent));
   // First, so that a caption is not what gets cut from a long result.

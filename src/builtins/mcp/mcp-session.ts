@@ -1,4 +1,3 @@
-import { keepDigitsOverHttp, keepDigitsOverStdio } from './exact-numbers.js';
 import { createRequire } from 'node:module';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
@@ -6,6 +5,7 @@ import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js'
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
 import type { FetchLike } from '@modelcontextprotocol/sdk/shared/transport.js';
 import { Agent, fetch } from 'undici';
+import { keepDigitsOverHttp, keepDigitsOverStdio } from './exact-numbers.js';
 import { explain, failureKindOf } from './failures.js';
 import type { HttpServer, StdioServer } from './options.js';
 
@@ -97,6 +97,8 @@ export class McpSession {
       });
     };
     return new StreamableHTTPClientTransport(new URL(url), {
- requestInit: { headers }, fetch: async (address, init) => keepDigitsOverHttp(await fetchWithoutTimeout(address, init)) });
+      requestInit: { headers },
+      fetch: async (address, init) => keepDigitsOverHttp(await fetchWithoutTimeout(address, init)),
+    });
   }
 }

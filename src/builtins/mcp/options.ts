@@ -1,6 +1,6 @@
-import { suggest } from '../../core/suggest.js';
 import { z } from 'zod';
 import { YnuoError } from '../../core/errors.js';
+import { suggest } from '../../core/suggest.js';
 import type { Tool } from '../../define/tools/tool.js';
 
 /** What a server's tool can be given, as with `defineTool`. */
@@ -91,7 +91,8 @@ export function checkOptions(options: McpOptions): void {
   if (!error) return;
   for (const issue of error.issues) {
     const known = Object.keys(issue.path.length === 0 ? schema.shape : toolOptions.shape);
-    if (issue.code === 'unrecognized_keys') Object.assign(issue, { message: `${issue.message}.${suggest(issue.keys[0] ?? '', known)}` });
+    if (issue.code === 'unrecognized_keys')
+      Object.assign(issue, { message: `${issue.message}.${suggest(issue.keys[0] ?? '', known)}` });
   }
   throw new YnuoError(
     'invalid_mcp_options',

@@ -1,9 +1,9 @@
-import { allowingBlocks } from './content.js';
 import type { Tool as Definition } from '@modelcontextprotocol/sdk/types.js';
 import { YnuoError } from '../../core/errors.js';
 import { suggest } from '../../core/suggest.js';
 import type { Tool } from '../../define/tools/tool.js';
 import type { Connection } from './connection.js';
+import { allowingBlocks } from './content.js';
 import type { McpOptions, McpToolOptions } from './options.js';
 
 /** A server's definitions as ordinary tools, with the user's options. */

@@ -1,5 +1,5 @@
-import * as is from '../../core/fields.js';
 import { YnuoError } from '../../core/errors.js';
+import * as is from '../../core/fields.js';
 import type { JsonObject } from '../../core/json.js';
 import type { AcceptanceRules, Template, ToolStep } from '../../core/plan.js';
 import { type ToolOrName, toolName } from './tool-name.js';

@@ -1,6 +1,6 @@
-import { withDigitsApart } from './digits.js';
 import { clip } from '../../core/json.js';
 import { type Block, BlockReader } from './blocks.js';
+import { withDigitsApart } from './digits.js';
 import { attribute, type Element, findTags } from './html.js';
 import { cleanLine, type Page, type PageRecord, webLimits } from './page.js';
 import { textOf } from './text.js';

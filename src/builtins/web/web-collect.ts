@@ -1,5 +1,5 @@
-import { anything, checkOptions } from '../../core/fields.js';
 import { z } from 'zod';
+import { anything, checkOptions } from '../../core/fields.js';
 import { defineTool } from '../../define/tools/define-tool.js';
 import type { Tool } from '../../define/tools/tool.js';
 import { type AllowPrivate, parseAddress, privatePolicy } from './address.js';

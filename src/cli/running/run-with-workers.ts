@@ -1,4 +1,3 @@
-import { surviveStrayErrors } from './stray-errors.js';
 import type { Task } from '../../client/index.js';
 import type { Agent } from '../../define/agents/agent.js';
 import { note } from '../../platform/terminal/output.js';
@@ -7,6 +6,7 @@ import { waitForInterrupt } from '../../platform/terminal/wait-for-interrupt.js'
 import { type CliContext, uiLinkTo } from '../access/connect.js';
 import { commandLine } from '../output/command-line.js';
 import type { Config } from '../project/config.js';
+import { surviveStrayErrors } from './stray-errors.js';
 import { TaskWatcher } from './task-watcher.js';
 
 interface RunOptions {

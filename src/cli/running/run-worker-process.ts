@@ -1,4 +1,3 @@
-import { surviveStrayErrors } from './stray-errors.js';
 import { defaultTaskQueue } from '../../core/names.js';
 import type { Duration } from '../../core/plan.js';
 import { note } from '../../platform/terminal/output.js';
@@ -9,6 +8,7 @@ import { runWorkers } from '../../workers/worker-group.js';
 import { connect } from '../access/connect.js';
 import { type ConfigOption, loadConfig } from '../project/config.js';
 import { findOwnQueue, withMemberQueues } from '../project/queues.js';
+import { surviveStrayErrors } from './stray-errors.js';
 
 export interface WorkerProcessOptions extends ConfigOption {
   taskQueue?: string;

@@ -1,8 +1,8 @@
-import { describeValue } from '../../core/fields.js';
-import { callUser } from '../../platform/user-code.js';
 import { YnuoError } from '../../core/errors.js';
+import { describeValue } from '../../core/fields.js';
 import type { Template } from '../../core/plan.js';
 import { listNames, quote, suggest } from '../../core/suggest.js';
+import { callUser } from '../../platform/user-code.js';
 import type { Tool, ToolSource } from '../tools/tool.js';
 import type { Agent } from './agent.js';
 import { checkAgents } from './check-agents.js';
@@ -99,7 +99,9 @@ function sourcesOf(agents: Agent[]): ToolSource[] {
 
 /** One source that fails to close must not keep the others open. */
 async function closeSources(sources: ToolSource[]): Promise<void> {
-  await Promise.allSettled(sources.map((source) => callUser('the "close" function of a tool source', () => source.close())));
+  await Promise.allSettled(
+    sources.map((source) => callUser('the "close" function of a tool source', () => source.close())),
+  );
 }
 
 export function findTemplate({ definition, templates }: LoadedAgent, name: string): Template {

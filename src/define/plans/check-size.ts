@@ -15,7 +15,8 @@ export function sizeProblem(value: unknown, tooLarge = tooLargeForTemporal): str
     const nonJson = nonJsonKind(inner);
     if (nonJson) return `holds ${nonJson}, which JSON cannot carry. Use a text, a number, a list or a plain object.`;
     if (typeof inner !== 'object' || inner === null) continue;
-    if (depth > ceilings.nesting) return `is nested more than ${ceilings.nesting} levels deep${isCircular(value) ? ', because it holds itself' : ''}. Flatten it.`;
+    if (depth > ceilings.nesting)
+      return `is nested more than ${ceilings.nesting} levels deep${isCircular(value) ? ', because it holds itself' : ''}. Flatten it.`;
     for (const child of Object.values(inner)) places.push([child, depth + 1]);
   }
   return Buffer.byteLength(JSON.stringify(value) ?? '') > ceilings.requestBytes ? tooLarge : undefined;
@@ -24,7 +25,8 @@ export function sizeProblem(value: unknown, tooLarge = tooLargeForTemporal): str
 /** Names a value that JSON would refuse or silently lose. */
 function nonJsonKind(value: unknown): string | undefined {
   if (typeof value === 'number') return Number.isFinite(value) ? undefined : String(value);
-  if ([Map, Set, RegExp, Promise, Error].some((kind) => value instanceof kind)) return `a ${Object(value).constructor.name}`;
+  if ([Map, Set, RegExp, Promise, Error].some((kind) => value instanceof kind))
+    return `a ${Object(value).constructor.name}`;
   if (value instanceof Date && Number.isNaN(value.getTime())) return 'an invalid Date';
   return ['bigint', 'function', 'symbol'].includes(typeof value) ? `a ${typeof value}` : undefined;
 }

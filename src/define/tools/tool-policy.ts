@@ -1,8 +1,7 @@
-import { callbackTimeout, callUser, callUserSync } from '../../platform/user-code.js';
 import type { ToolPolicy } from '../../core/contracts/calls.js';
 import { toMilliseconds } from '../../core/durations.js';
-import { messageOf, YnuoError } from '../../core/errors.js';
 import type { JsonObject } from '../../core/json.js';
+import { callbackTimeout, callUser, callUserSync } from '../../platform/user-code.js';
 import { fallbackName } from './define-tool.js';
 import type { Tool } from './tool.js';
 
@@ -33,7 +32,9 @@ export function resourceOf(tool: Tool, context: JsonObject): ToolPolicy['resourc
 
 /** Calls one of a tool's lesser functions, which gets the tool's timeout where that is longer than the usual. */
 export function callToolOption<T>(tool: Tool, option: keyof Tool, run: () => T | Promise<T>): Promise<T> {
-  return callUser(`the "${option}" function of ${tool.name}`, run, { timeout: Math.max(timeoutOf(tool), callbackTimeout) });
+  return callUser(`the "${option}" function of ${tool.name}`, run, {
+    timeout: Math.max(timeoutOf(tool), callbackTimeout),
+  });
 }
 
 export function policyOf(tool: Tool, context: JsonObject): ToolPolicy {

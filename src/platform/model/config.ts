@@ -1,9 +1,9 @@
-import { callUserSync } from '../user-code.js';
 import { z } from 'zod';
 import { isDuration } from '../../core/durations.js';
 import { YnuoError } from '../../core/errors.js';
 import { isObject, type JsonObject } from '../../core/json.js';
 import type { Duration } from '../../core/plan.js';
+import { callUserSync } from '../user-code.js';
 import { protocolNames } from './protocols/table.js';
 
 export interface ModelConfig {
@@ -113,7 +113,10 @@ export function resolveModel(
 ): ModelConfig | undefined {
   const choice =
     typeof option === 'function'
-      ? callUserSync(`the "model" function, asked for the ${role},`, () => option(context), { code: 'invalid_model', check: checkChoice })
+      ? callUserSync(`the "model" function, asked for the ${role},`, () => option(context), {
+          code: 'invalid_model',
+          check: checkChoice,
+        })
       : option;
   checkModelOption(choice);
   const spec = isByRole(choice) ? (choice[role] ?? choice.default ?? choice.executor) : choice;

@@ -53,7 +53,8 @@ const exact = { id: '1300000000000000123', share: 0.1 };
 
 test('a long numeral in a result keeps its digits over stdio', async () => {
   const results = {
-    initialize: '{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"raw","version":"1"}}',
+    initialize:
+      '{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"raw","version":"1"}}',
     'tools/list': '{"tools":[{"name":"get","inputSchema":{"type":"object"}}]}',
     'tools/call': result,
   };
@@ -65,8 +66,11 @@ test('a long numeral in a result keeps its digits over stdio', async () => {
   expect(await call({})).toEqual(exact);
 });
 
-test.each(['application/json', 'text/event-stream'])('a long numeral keeps its digits in %s, however it is cut', async (type) => {
-  const body = ReadableStream.from([...`${result}\n\n`].map((character) => Buffer.from(character)));
-  const response = await keepDigitsOverHttp(new Response(body, { headers: { 'content-type': type } }));
-  expect((await response.json()).structuredContent).toEqual(exact);
-});
+test.each(['application/json', 'text/event-stream'])(
+  'a long numeral keeps its digits in %s, however it is cut',
+  async (type) => {
+    const body = ReadableStream.from([...`${result}\n\n`].map((character) => Buffer.from(character)));
+    const response = await keepDigitsOverHttp(new Response(body, { headers: { 'content-type': type } }));
+    expect((await response.json()).structuredContent).toEqual(exact);
+  },
+);
