@@ -41,7 +41,11 @@ export async function callUser<T>(name: string, run: () => T | Promise<T>, optio
 }
 
 /** As `callUser`, for a callback that must answer at once. `check` throws for an answer that makes no sense. */
-export function callUserSync<T>(name: string, run: () => T, options: CallOptions & { check?(value: unknown): void } = {}): T {
+export function callUserSync<T>(
+  name: string,
+  run: () => T,
+  options: CallOptions & { check?(value: unknown): void } = {},
+): T {
   try {
     const value = runAs(name, run);
     if (value instanceof Promise) {

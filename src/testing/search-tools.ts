@@ -12,6 +12,7 @@ const catalogues = new WeakMap<Agent, Promise<Tool[]>>();
  * The names of the agent's tools that retrieval would shortlist for a query, best first. `limit` defaults to 10.
  * The agent's tools are read and indexed on the first call.
  */
+export function searchTools(agent: Agent, query: string, { limit }?: { limit?: number }): Promise<string[]>;
 export async function searchTools(agent: Agent, query: string, options: { limit?: number } = {}): Promise<string[]> {
   checkOptions('searchTools', options, { limit: anything });
   const { limit = 10 } = options;

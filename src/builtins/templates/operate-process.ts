@@ -35,6 +35,7 @@ const actionFields = { id: is.text, check: is.object, act: is.object, confirm: i
 const callFields = { tool: is.anything, args: is.anything, acceptance: is.anything };
 
 /** Runs actions in order, each between a check and a confirmation. The output has each confirmation by action. */
+export function operateProcess({ actions, inputs, name, description }: ProcessOptions): Template;
 export function operateProcess(options: ProcessOptions): Template {
   is.checkOptions('operateProcess', options, processFields, 'invalid_template');
   const { actions, inputs, name, description } = options;
