@@ -9,10 +9,11 @@ import { messageOf, YnuoError } from '../core/errors.js';
 import { clip } from '../core/json.js';
 import { scrub } from '../platform/redaction/scrub.js';
 import { isOutage } from '../platform/store/outage.js';
-import { loadLargeSteps } from '../runtime/large-steps.js';
+import { loadLargeAnswers, loadLargeSteps } from '../runtime/large-steps.js';
 import { logFailedDecision } from '../runtime/log-decision.js';
 import { RetryLater } from '../runtime/retry-later.js';
 import { loadTaskContext, NotOnThisWorker, type Runtime, type TaskContext } from '../runtime/task-context.js';
+import { runOnce } from './run-once.js';
 
 const heartbeatInterval = 500;
 /** About eight minutes: time enough for a rolling deploy. */
@@ -34,7 +35,7 @@ export function onTask<Input extends object, Result>(
     const task = await loadTaskContext(runtime, input.task, signal);
     if (input.entries) await task.log(...input.entries);
     try {
-      return await run(task, await loadLargeSteps(task, input));
+      return await run(task, await loadLargeAnswers(task, await loadLargeSteps(task, input)));
     } catch (error) {
       // The message is about to enter the history.
       if (error instanceof YnuoError || error instanceof RetryLater)
@@ -63,7 +64,7 @@ export function entryPoint<Input, Result>(
     const context = Context.current();
     const heartbeats = setInterval(() => context.heartbeat(), heartbeatInterval);
     try {
-      return await run(await runtime(), input, context.cancellationSignal);
+      return await runOnce(context, async (signal) => run(await runtime(), input, signal));
     } catch (error) {
       context.cancellationSignal.throwIfAborted();
       throw failureOf(error, context.info);

@@ -1,5 +1,6 @@
 import { writeAnswer } from '../agent/answer/write-answer.js';
 import { callTool } from '../agent/effects/call-tool.js';
+import { holdWrites } from '../agent/effects/claim.js';
 import { requestSlot } from '../agent/effects/request-slot.js';
 import { abandonUndo, listUnknownWrites, nextUndo, settleWrite, undoWrite } from '../agent/effects/undo.js';
 import { learn } from '../agent/memory/learn.js';
@@ -43,6 +44,7 @@ const implementations: Implementations = {
   takeTurn: onTask(takeTurn),
   prepareWait: onTask(prepareWait),
   joinItems: onTask(joinItems),
+  saveValue: onTask((task, { value }: InputOf<'saveValue'>) => task.save(value)),
   archiveValues: onTask(archiveValues),
   judgeResult: onTask(judgeResult),
   reflect: onTask(reflect),
@@ -54,6 +56,7 @@ const implementations: Implementations = {
   acceptOrder: onTask(acceptOrder),
   requestSlot: onRuntime(requestSlot),
   listUnknownWrites: onTask(listUnknownWrites),
+  holdWrites: onTask(holdWrites),
   settleWrite: onRuntime(settleWrite),
   nextUndo: onTask(nextUndo),
   undoWrite: onRuntime(undoWrite),

@@ -1,17 +1,21 @@
 // The commands that a task takes. They come from any client in any language, so their shape is always checked.
+
 import { checkRate, withCommand } from './command-rate.js';
 import { applyVerdict } from './decisions/input-requests.js';
 import type { TaskMachine } from './decisions/task-machine.js';
 import { YnuoError } from './errors.js';
-import { clip, isObject, type Json } from './json.js';
+import { clip, isDeeperThan, isObject, type Json } from './json.js';
 import { ceilings } from './limits.js';
 import { waitingFor } from './status.js';
+import { quote, suggest } from './suggest.js';
 import type { Resolution, Wait } from './task.js';
 import type { Verdict } from './work.js';
 
 type Fields = Record<string, unknown>;
 
 interface Command {
+  /** The fields that it takes. */
+  fields: string[];
   /** Reads arguments in the order of the client's method. The Temporal UI sends one object instead. */
   fromArguments(first: string, second: unknown): Fields;
   /** Throws if the command is malformed or doesn't fit the task's state. Otherwise returns its effect, not yet applied. */
@@ -22,19 +26,37 @@ interface Command {
   whileEnding?: boolean;
 }
 
-const withReason = (reason: string): Fields => ({ reason });
+const maxNesting = ceilings.resultNesting;
+
+const withReason = (reason: string, options: unknown): Fields => ({ reason, 'second argument': options });
 const withId = (id: string, second: unknown): Fields => ({ ...(isObject(second) ? second : { outcome: second }), id });
 
 const commands = {
-  replan: { fromArguments: withReason, prepare: prepareReplan, rateLimited: true },
-  pause: { fromArguments: withId, prepare: (task) => preparePause(task, true), rateLimited: true },
-  resume: { fromArguments: withId, prepare: (task) => preparePause(task, false), rateLimited: true },
+  replan: { fields: ['reason', 'plan'], fromArguments: withReason, prepare: prepareReplan, rateLimited: true },
+  pause: { fields: [], fromArguments: () => ({}), prepare: (task) => preparePause(task, true), rateLimited: true },
+  resume: { fields: [], fromArguments: () => ({}), prepare: (task) => preparePause(task, false), rateLimited: true },
   // An ending task may still be waiting for a write, or undoing writes that its owner would keep.
-  abort: { fromArguments: withReason, prepare: prepareAbort, whileEnding: true },
-  approve: { fromArguments: withId, prepare: settling('approval', (fields) => readApproval(fields, true)) },
-  reject: { fromArguments: withId, prepare: settling('approval', (fields) => readApproval(fields, false)) },
-  answer: { fromArguments: (id, value) => ({ id, value }), prepare: settling('question', readAnswer) },
-  resolve: { fromArguments: withId, prepare: settling('unknown_outcome', readResolution) },
+  abort: { fields: ['reason', 'rollback'], fromArguments: withReason, prepare: prepareAbort, whileEnding: true },
+  approve: {
+    fields: ['id', 'by', 'reason'],
+    fromArguments: withId,
+    prepare: settling('approval', (fields) => readApproval(fields, true)),
+  },
+  reject: {
+    fields: ['id', 'by', 'reason'],
+    fromArguments: withId,
+    prepare: settling('approval', (fields) => readApproval(fields, false)),
+  },
+  answer: {
+    fields: ['id', 'value', 'by'],
+    fromArguments: (id, value) => ({ id, value }),
+    prepare: settling('question', readAnswer),
+  },
+  resolve: {
+    fields: ['id', 'outcome', 'output', 'by'],
+    fromArguments: withId,
+    prepare: settling('unknown_outcome', readResolution),
+  },
 } satisfies Record<string, Command>;
 
 export type CommandName = keyof typeof commands;
@@ -46,8 +68,16 @@ const settledBy: Record<Wait['kind'], string> = {
   unknown_outcome: 'resolve',
 };
 
-/** Checks a command without changing the task, and returns the function that carries it out. */
-export function prepareCommand(task: TaskMachine, name: CommandName, [first, second]: unknown[]): () => void {
+/**
+ * Checks a command without changing the task, and returns the function that carries it out.
+ * `isStrict` is asked only about a command that 0.1.0 would have taken, and dropped a part of.
+ */
+export function prepareCommand(
+  task: TaskMachine,
+  name: CommandName,
+  [first, second]: unknown[],
+  isStrict: () => boolean,
+): () => void {
   const { state } = task;
   const command: Command = commands[name];
   if (state.ending && !command.whileEnding)
@@ -55,6 +85,11 @@ export function prepareCommand(task: TaskMachine, name: CommandName, [first, sec
   if (command.rateLimited) checkRate(state.commandRate, task.now());
   const fields = typeof first === 'string' ? command.fromArguments(first, second) : (first ?? {});
   if (!isObject(fields)) throw malformed('Its argument must be an object.');
+  if (isDeeperThan(fields as Json, maxNesting)) throw malformed(`It is nested more than ${maxNesting} levels deep.`);
+  // Clients in other languages send null for a field that they leave out.
+  const unknown = Object.keys(fields).find((key) => !command.fields.includes(key) && (fields[key] ?? null) !== null);
+  if (unknown !== undefined && isStrict())
+    throw malformed(`${name} has no option ${quote(unknown)}.${suggest(unknown, command.fields)}`);
   const apply = command.prepare(task, fields);
   return () => {
     if (command.rateLimited) countCommand(task);

@@ -61,3 +61,10 @@ export function messageOf(error: unknown): string {
 export function hasCode(error: unknown, code: string): error is YnuoError {
   return error instanceof YnuoError && error.code === code;
 }
+
+/** Whether the code says that a model could not be reached, refused the request, or gave nothing usable. */
+export function isModelFailure(code: string): boolean {
+  return (
+    code.startsWith('model_') || ['unusable_reply', 'context_too_long', 'tools_unsupported', 'no_model'].includes(code)
+  );
+}

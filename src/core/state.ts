@@ -22,8 +22,9 @@ export interface StepRecord {
   revised?: boolean;
   /** The step did not finish, and a revised plan went on without it. */
   replaced?: boolean;
-  /** `skipped` lists the items whose `when` is false, last first. */
-  items?: { total: number; next: number; done: number; skipped: number[] };
+  /** `skipped` lists the items whose `when` is false, last first, and `run` counts the others. */
+  items?: { total: number; next: number; done: number; skipped: number[]; run?: number; failed?: number };
+  failedItems?: number[];
 }
 
 export interface ReplanRequest {
@@ -45,6 +46,8 @@ export interface State {
   lifecycle: TaskState;
   phase: 'planning' | 'executing' | 'finalizing';
   paused?: boolean;
+  /** The store holds the task's writes. It follows `paused`. */
+  held?: boolean;
   /** The planner's question. */
   prompt?: InputRequest;
   plan?: Pick<Plan, 'goals' | 'output'> & {
@@ -52,6 +55,7 @@ export interface State {
     needsAnswer: boolean;
     template?: string;
     byModel: boolean;
+    partial?: boolean;
   };
   brief?: Brief;
   steps: StepRecord[];
@@ -75,15 +79,23 @@ export interface State {
   toolFailures: [tool: string, stepIds: string[]][];
   /** A model had read untrusted content when it wrote the plan. */
   planUntrusted?: boolean;
-  /** The task or a sub-agent may have written. */
+  /** Only for replaying histories of 0.1.0, which rolled back only if this was set. */
   mayHaveWritten?: boolean;
   orders: WorkOrder[];
   /** Findings on sub-agents' results that were delivered unverified. */
   findings: string[];
   draft?: { answer?: Value; findings?: string[]; revisions: number };
   /** With `interrupts`, the signals of writes in flight fire too. */
-  ending?: Ending & { rollback: boolean; interrupts: boolean };
-  undoing?: SlotHolder & { before?: number; write?: Write; settled?: boolean; finished?: boolean; unserved: string[] };
+  ending?: Ending & { rollback: boolean; interrupts: boolean; keepsWrites?: boolean };
+  /** The writes whose sequence lies between `before` and `after` have been dealt with. */
+  undoing?: SlotHolder & {
+    before?: number;
+    after?: number;
+    write?: Write;
+    settled?: boolean;
+    finished?: boolean;
+    unserved: string[];
+  };
   record: NonNullable<TaskStatus['record']>;
   /** Entries that are not yet in the store's log. */
   outbox: LogEntry[];

@@ -2,7 +2,7 @@ import type { StepStatus } from './plan.js';
 import type { State, StepRecord } from './state.js';
 import { labelOf } from './step-kinds.js';
 import type { TaskState, TaskStatus, Wait } from './task.js';
-import { blockerOf, hasUnknownOutcome, type Work, waitsOf } from './work.js';
+import { blockerOf, callsOf, hasUnknownOutcome, type Work, waitsOf } from './work.js';
 
 export function waitingFor(state: State): Wait[] {
   if (state.ending) return [];
@@ -32,6 +32,7 @@ export function liveStatuses(state: State): (record: StepRecord) => StepStatus {
 
 export function statusOf(state: State): TaskStatus {
   const statusOfStep = liveStatuses(state);
+  const waitsFor = new Map(state.works.map((work) => [work.stepId, timerOrSlotOf(work)]));
   return {
     state: state.lifecycle,
     steps: state.steps.map((record) => ({
@@ -39,10 +40,19 @@ export function statusOf(state: State): TaskStatus {
       status: statusOfStep(record),
       label: labelOf(record.step),
       error: record.error,
+      failedItems: record.failedItems,
+      waitsFor: waitsFor.get(record.step.id),
       items: record.items && { done: record.items.done, total: record.items.total },
     })),
     waitingFor: waitingFor(state),
     orders: state.orders.length > 0 ? state.orders : undefined,
     record: state.record,
   };
+}
+
+/** What the work waits for, where `waitingFor` doesn't say. */
+function timerOrSlotOf(work: Work): string | undefined {
+  if (work.stage.at === 'sleep') return `the time ${new Date(work.stage.until).toISOString()}`;
+  const slot = callsOf(work).find((call) => call.slot && call.slot.until === undefined)?.slot;
+  return slot && `a slot of the resource ${slot.resource}`;
 }

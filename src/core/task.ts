@@ -74,6 +74,8 @@ export interface StepReport {
   id: string;
   status: StepStatus;
   error?: Reason;
+  /** For a `forEach` step: the indexes of the items that failed, up to 1,000. The log has each one's error. */
+  failedItems?: number[];
 }
 
 /** A piece of work that a controller has given to a sub-agent. */
@@ -92,7 +94,7 @@ export interface WorkOrder {
 
 export interface TaskStatus {
   state: TaskState;
-  steps: (StepReport & { label?: string; items?: { done: number; total: number } })[];
+  steps: (StepReport & { label?: string; items?: { done: number; total: number }; waitsFor?: string })[];
   waitingFor: Wait[];
   orders?: WorkOrder[];
   /** The latest lifecycle moves, replans and refusals, each with its cause. */

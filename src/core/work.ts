@@ -1,5 +1,5 @@
 // Work in progress is plain data, so that it crosses continue-as-new at any moment when no activity is running.
-import type { CallOutcome, CallRequest } from './contracts/calls.js';
+import type { CallOutcome, CallRequest, PinnedArguments } from './contracts/calls.js';
 import type { Ending } from './contracts/common.js';
 import type { Deviation } from './contracts/model-activities.js';
 import type { PreparedOrder } from './contracts/orders.js';
@@ -8,11 +8,11 @@ import type { Reason } from './errors.js';
 import type { Json } from './json.js';
 import type { Resolution, TaskState, Wait } from './task.js';
 
-/** A person's approval, rejection, answer or resolution. */
+/** A person's approval, rejection, answer or resolution. While `isLarge`, its value is on its way to `stored`. */
 export type Verdict =
   | { kind: 'approval'; approved: boolean; by?: string; reason?: string }
-  | { kind: 'question'; value: Json; by?: string }
-  | { kind: 'unknown_outcome'; resolution: Resolution; by?: string };
+  | { kind: 'question'; value: Json; stored?: Value; by?: string; isLarge?: boolean }
+  | { kind: 'unknown_outcome'; resolution: Resolution & { stored?: Value }; by?: string; isLarge?: boolean };
 
 /** A request to a person, with their verdict once it is given. */
 export interface InputRequest {
@@ -20,7 +20,7 @@ export interface InputRequest {
   verdict?: Verdict;
 }
 
-export type CallInputRequest = InputRequest & { attempt: number; fingerprint: string };
+export type CallInputRequest = InputRequest & { attempt: number; fingerprint: string; pinned?: PinnedArguments };
 
 /** A place in a resource's queue. `until` is set once the slot is granted. */
 export interface Slot {
@@ -38,8 +38,15 @@ export interface SlotHolder {
 
 export interface Call
   extends SlotHolder,
-    Pick<CallRequest, 'tool' | 'args' | 'position' | 'decision' | 'approved' | 'resolution' | 'fallbackFor'> {
+    Pick<
+      CallRequest,
+      'tool' | 'args' | 'position' | 'decision' | 'approved' | 'approvedArgs' | 'resolution' | 'fallbackFor'
+    > {
   prompt?: CallInputRequest;
+  /** It waits for an earlier call of the same reply. */
+  queued?: boolean;
+  /** How often a worker has corrected its tool's policy. */
+  corrections?: number;
   /** Its outcome holds untrusted content. */
   untrusted?: boolean;
   /** Why the tools before this fallback failed. */
@@ -148,7 +155,8 @@ export function blockerOf(work: Work): 'person' | 'timer' | undefined {
   if (stage.at === 'sleep') return 'timer';
   if (waitsOf(work).length === 0) return undefined;
   if (stage.at === 'order') return stage.order.report?.state === 'waiting_input' ? 'person' : undefined;
-  return callsOf(work).every((call) => call.outcome || (call.prompt && !call.prompt.verdict)) ? 'person' : undefined;
+  const isBlocked = (call: Call): unknown => call.outcome || (call.prompt ? !call.prompt.verdict : call.queued);
+  return callsOf(work).every(isBlocked) ? 'person' : undefined;
 }
 
 export function hasUnknownOutcome(work: Work): boolean {

@@ -1,6 +1,6 @@
 // A large step would enter the history with every activity call, so it is stored and the workflow gets an outline.
 import type { ForStep } from '../core/contracts/common.js';
-import type { Progress } from '../core/contracts/model-activities.js';
+import type { Answer, Background, Progress } from '../core/contracts/model-activities.js';
 import { clip } from '../core/json.js';
 import type { Plan, Step } from '../core/plan.js';
 import { dependenciesOf } from '../core/references.js';
@@ -41,4 +41,21 @@ export async function loadLargeSteps<T extends object>(
   if (!input.steps) return input;
   const steps = await Promise.all(input.steps.map(async (entry) => ({ ...entry, step: await whole(entry.step) })));
   return { ...input, steps };
+}
+
+/** Puts a person's large answers back in place of their references. */
+export async function loadLargeAnswers<T extends object>(
+  task: TaskContext,
+  input: T & { background?: Background; answers?: Answer[] },
+): Promise<T> {
+  const whole = (answers: Answer[]): Promise<Answer[]> =>
+    Promise.all(
+      answers.map(async ({ question, answer, stored }) => ({
+        question,
+        answer: stored ? await task.load(stored) : answer,
+      })),
+    );
+  const { background, answers } = input;
+  if (background) return { ...input, background: { ...background, answers: await whole(background.answers) } };
+  return answers ? { ...input, answers: await whole(answers) } : input;
 }

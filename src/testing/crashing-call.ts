@@ -1,17 +1,18 @@
 // Stands in for Temporal and the death of a worker. What follows the crash is decided by `deliver` alone.
+
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fingerprintOf } from '../agent/effects/call-identity.js';
 import { deliver } from '../agent/effects/deliver.js';
 import type { SendableDelivery } from '../agent/effects/delivery.js';
+import { parseArguments, pinArguments, pinnedValues } from '../agent/effects/pinned-arguments.js';
 import { inspectResult } from '../agent/effects/results.js';
-import { YnuoError } from '../core/errors.js';
-import { asSentence, type Json, type JsonObject } from '../core/json.js';
+import type { Json, JsonObject } from '../core/json.js';
 import { defaultLimits } from '../core/limits.js';
 import type { Principal } from '../core/task.js';
 import type { Tool } from '../define/tools/tool.js';
 import { digest } from '../platform/digest.js';
-import { dropOptionalNulls, validate } from '../platform/schemas/schema.js';
+import { dropOptionalNulls } from '../platform/schemas/schema.js';
 import { type LedgerEntry, unsentCall } from '../platform/store/ledger.js';
 import type { Store } from '../platform/store/store.js';
 import { RetryLater } from '../runtime/retry-later.js';
@@ -40,12 +41,16 @@ export async function callWithCrash(
   const { tool } = call;
   const { reconcile } = tool;
   const task = await newTask(store, call);
-  const intent = await intentOf(task, call);
+  const given = dropOptionalNulls(tool.input, call.args);
+  const parsed = await parseArguments(tool, given);
+  const unpinned = await intentOf(task, call);
+  const pinned = await pinArguments(task, tool, { stated: given, saved: unpinned.args, given, parsed });
+  const intent = { ...unpinned, pinned };
   const requestIds: string[] = [];
   let crashed = false;
   for (;;) {
     // Parsed again for each attempt, as in an activity, since a tool may change its arguments.
-    const args = await parse(call);
+    const { parsed: args } = await pinnedValues(task, tool, pinned, given);
     const delivery: SendableDelivery = {
       task,
       tool,
@@ -62,22 +67,13 @@ export async function callWithCrash(
     };
     try {
       const entry = await deliver(delivery);
-      if (entry !== 'slot_expired') return { entry, requestIds };
+      if (typeof entry !== 'string') return { entry, requestIds };
     } catch (error) {
       if (error instanceof Crash) crashed = true;
       else if (error instanceof RetryLater) await sleep(error.delay ?? defaultDelay);
       else throw error;
     }
   }
-}
-
-async function parse({ tool, args }: Call): Promise<unknown> {
-  const valid = await validate(tool.input, structuredClone(dropOptionalNulls(tool.input, args)));
-  if (valid.ok) return valid.value;
-  throw new YnuoError(
-    'invalid_arguments',
-    `The arguments of ${tool.name} are invalid: ${asSentence(valid.problems.join('; '))}`,
-  );
 }
 
 async function newTask(store: Store, { tool, principal, context = {} }: Call): Promise<TaskContext> {

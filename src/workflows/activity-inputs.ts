@@ -2,20 +2,48 @@
 
 import type { ForTask } from '../core/contracts/common.js';
 import type { Progress } from '../core/contracts/model-activities.js';
-import { backgroundOf } from '../core/decisions/activity-inputs.js';
+import type { Scope } from '../core/contracts/values.js';
+import { backgroundOf, scopeOf } from '../core/decisions/activity-inputs.js';
 import { hasSent } from '../core/state.js';
 import { liveStatuses } from '../core/status.js';
 import type { Task } from './task.js';
 
 const carriedValueChars = 64_000;
+/** At up to three bytes a character, this fits a payload. */
+const archiveChars = 500_000;
 
 /** Moves results to the store where together they would weigh on a payload. */
 export async function archiveValues(task: Task): Promise<void> {
-  const values = { ...task.state.values };
-  if (JSON.stringify(values).length <= carriedValueChars) return;
-  const archive = await task.runNow('archiveValues', { values }, { summary: 'Store results' });
-  task.state.archives = [archive, ...task.state.archives];
-  for (const key of Object.keys(values)) delete task.state.values[key];
+  while (JSON.stringify(task.state.values).length > carriedValueChars) {
+    const values = nextArchive(task);
+    const archive = await task.runNow('archiveValues', { values }, { summary: 'Store results' });
+    task.state.archives = [archive, ...task.state.archives];
+    for (const key of Object.keys(values)) delete task.state.values[key];
+    if (JSON.stringify(task.state.values).length <= carriedValueChars || !task.patched('boundedPayloads')) return;
+  }
+}
+
+function nextArchive(task: Task): Scope['values'] {
+  const entries = Object.entries(task.state.values);
+  let chars = 0;
+  const fitting = entries.filter((entry, index) => {
+    chars += JSON.stringify(entry).length;
+    return index === 0 || chars <= archiveChars;
+  });
+  return Object.fromEntries(fitting.length < entries.length && task.patched('boundedPayloads') ? fitting : entries);
+}
+
+/** Whether the results that a step needs would make each of its activities' inputs large. */
+export function needsArchiving(task: Task, keys: string[]): boolean {
+  return JSON.stringify(scopeOf(task, keys).values).length > carriedValueChars && task.patched('boundedPayloads');
+}
+
+/** As `archiveValues`, for many steps at once, which share one activity. */
+export function archiveOnce(task: Task): Promise<void> {
+  task.archiving ??= archiveValues(task).finally(() => {
+    task.archiving = undefined;
+  });
+  return task.archiving;
 }
 
 export async function progressOf(task: Task): Promise<Omit<Progress, keyof ForTask>> {
@@ -25,9 +53,11 @@ export async function progressOf(task: Task): Promise<Omit<Progress, keyof ForTa
   return {
     steps: state.steps.map((record) => ({
       step: record.step,
-      status: statusOfStep(record),
+      // While a plan is revised, an open step is held where it waited, even if its verdict has come since.
+      status: state.phase === 'planning' && record.status === 'running' ? 'waiting' : statusOfStep(record),
       error: record.error,
       replaced: record.replaced,
+      failedItems: record.failedItems,
       sent: hasSent(state, record) || undefined,
     })),
     goals: state.plan?.goals,

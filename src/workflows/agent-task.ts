@@ -21,9 +21,11 @@ export interface Handover {
 /** Runs one task to its end. It fails with the result in its details, and is cancelled when the task is aborted. */
 export function agentTask(request: TaskRequest): Promise<TaskResult>;
 export async function agentTask(request: TaskRequest, handover?: Handover): Promise<TaskResult> {
-  const task = new Task(
-    handover?.state ?? initialState(request, workflowInfo().startTime.getTime(), handover?.lineage),
-  );
+  // Any client can pass a second argument, and one that isn't Ynuo's own must not stop the workflow.
+  const lineage = typeof handover?.lineage?.parentId === 'string' ? handover.lineage : undefined;
+  const carried =
+    handover?.state?.version === 1 && workflowInfo().continuedFromExecutionRunId ? handover.state : undefined;
+  const task = new Task(carried ?? initialState(request, workflowInfo().startTime.getTime(), lineage));
   CancellationScope.current().cancelRequested.catch(() => {
     task.cancelled = true;
     task.abort('The workflow was cancelled.');

@@ -1,11 +1,12 @@
-import { CancellationScope } from '@temporalio/workflow';
+import { CancellationScope, sleep } from '@temporalio/workflow';
 import type { CallOutcome } from '../core/contracts/calls.js';
-import { applyCallReply, applyCallVerdict, requestFor } from '../core/decisions/calls.js';
-import type { CallInputRequest } from '../core/work.js';
-import { type Call, type Work, workName } from '../core/work.js';
+import { applyCallReply, applyCallVerdict, requestFor, waitsForEarlierCall } from '../core/decisions/calls.js';
+import { toolCallLimit } from '../core/decisions/scheduling.js';
+import { type Call, type CallInputRequest, callsOf, type Work, workName } from '../core/work.js';
 import { reasonOf } from './activities.js';
 import { awaitVerdict } from './human-input.js';
 import { withSlot } from './slots.js';
+import { storeCommandEffects } from './storing.js';
 import type { Task } from './task.js';
 
 /** Runs one call to its outcome, which may take an approval, a resource's slot, a person's resolution or a fallback. */
@@ -18,17 +19,23 @@ export async function runCall(task: Task, work: Work, call: Call): Promise<CallO
 }
 
 async function attempt(task: Task, work: Work, call: Call): Promise<void> {
+  if (waitsForEarlierCall(task, work, call) && task.patched('orderedCalls')) return awaitEarlierCalls(task, work, call);
+  call.queued = undefined;
   const { write = false, resource } = task.policy(call.tool);
+  const { state } = task;
+  const limit = toolCallLimit(task);
   const mayCall = (): boolean =>
-    task.mayRun(work) && !(write && task.state.reviewing) && task.toolCallsRunning < task.limits.maxParallelTools;
+    task.mayRun(work) && !(write && (state.reviewing || state.held)) && task.toolCallsRunning < limit;
   const send = async (scope: CancellationScope, slotUntil?: number): Promise<void> => {
     while (!mayCall()) await task.waitFor(mayCall);
     task.toolCallsRunning += 1;
-    task.state.mayHaveWritten ||= write;
+    state.mayHaveWritten ||= write;
     const summary = `${workName(work)}: ${call.tool}`;
     try {
       const request = { ...requestFor(task, work, call), slotUntil };
-      applyCallReply(task, work, call, await task.runWhenActive('callTool', request, { write, scope, summary }));
+      const reply = await task.runWhenActive('callTool', request, { write, scope, summary });
+      applyCallReply(task, work, call, reply);
+      if (reply.kind === 'held') await awaitRelease(task);
     } catch (error) {
       // A pre-empted read gets no outcome, so it is sent again. If a write's activity fails, its outcome is unknown.
       const { code, message } = reasonOf(error);
@@ -39,8 +46,28 @@ async function attempt(task: Task, work: Work, call: Call): Promise<void> {
     }
   };
   if (!resource) return send(new CancellationScope());
-  const priority = task.state.request.priority ?? task.schedule.record(work.stepId).step.priority;
+  const priority = state.request.priority ?? task.schedule.record(work.stepId).step.priority;
   return withSlot(task, call, { resource, priority, preemptible: !write }, send);
+}
+
+async function awaitEarlierCalls(task: Task, work: Work, call: Call): Promise<void> {
+  call.queued = true;
+  await task.waitFor(() => !waitsForEarlierCall(task, work, call));
+  // The task is about to fail, and must not write more on top of an effect that it doesn't know.
+  const unknown = callsOf(work).find(
+    ({ outcome }) => outcome?.kind === 'failed' && outcome.reason.code === 'unknown_outcome',
+  );
+  call.outcome = unknown?.outcome;
+}
+
+/** The store holds the task's writes, though it may not have heard of a pause. */
+async function awaitRelease(task: Task): Promise<void> {
+  const { state } = task;
+  if (state.paused || state.ending) return;
+  // The hold may be this task's own, from before a reset. One of a controller's is lifted when that resumes.
+  state.held = true;
+  await storeCommandEffects(task);
+  await sleep(500);
 }
 
 async function awaitCallVerdict(task: Task, call: Call, prompt: CallInputRequest): Promise<void> {

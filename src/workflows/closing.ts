@@ -1,13 +1,16 @@
 import { ApplicationFailure, CancelledFailure, setCurrentDetails, upsertMemo } from '@temporalio/workflow';
+import type { WritesAtEnd } from '../core/contracts/activities.js';
 import type { Ending } from '../core/contracts/common.js';
+import { unrecordedResolutions } from '../core/decisions/calls.js';
 import { detailsOf } from '../core/details.js';
+import type { Reason } from '../core/errors.js';
 import { bareResult } from '../core/result.js';
-import { hasReadUntrusted, openOrders } from '../core/state.js';
+import { hasReadUntrusted, openOrders, type State } from '../core/state.js';
 import type { TaskResult } from '../core/task.js';
 import { reasonOf } from './activities.js';
 import { progressOf } from './activity-inputs.js';
 import { reportSignal } from './messages.js';
-import { settleEffects } from './rollback.js';
+import { recordResolutions, settleEffects } from './rollback.js';
 import { signalIfOpen } from './signals.js';
 import { releaseAll } from './slots.js';
 import type { Task } from './task.js';
@@ -19,8 +22,18 @@ export async function close(task: Task): Promise<TaskResult> {
   const ending = { status, reason, output, verification };
   await task.waitFor(() => task.inFlight === 0 && openOrders(task.state).length === 0 && !task.continuingAsNew);
   await releaseAll(task);
+  const resolutions = unrecordedResolutions(task);
+  if (resolutions.length > 0 && task.patched('resolutionsAtEnd')) await recordResolutions(task, resolutions);
   // Only the root undoes, so that a sub-agent's writes stay in force for the one that takes its order over.
-  if (ending.status !== 'done' && state.mayHaveWritten && !state.lineage) await settleEffects(task);
+  const settles = ending.status !== 'done' && state.begun && !state.lineage;
+  if (settles && (state.mayHaveWritten || task.patched('rollbackFromLedger'))) {
+    try {
+      await settleEffects(task);
+    } catch (error) {
+      if (!task.patched('trueEnding')) throw error;
+      task.record('warning', `The rollback could not go on: ${reasonOf(error).message}`);
+    }
+  }
   while (task.continuingAsNew) await task.waitFor(() => !task.continuingAsNew);
   task.closing = true;
 
@@ -46,6 +59,7 @@ async function recordResult(task: Task, ending: Ending): Promise<TaskResult> {
     ending,
     needsAnswer: plan?.needsAnswer ?? false,
     untrusted: hasReadUntrusted(task.state),
+    writes: writesAtEnd(task.state),
   };
   if (task.profile.learns) {
     const input = { ...closing, origin: plan?.origin, template: plan?.template, revisions: counts.revisions };
@@ -54,7 +68,46 @@ async function recordResult(task: Task, ending: Ending): Promise<TaskResult> {
   }
   return task
     .runAlways('closeTask', closing, { summary: 'Record the result' })
-    .catch((error) => bareResult(task.id, { status: 'failed', reason: reasonOf(error) }));
+    .catch((error) =>
+      task.patched('trueEnding')
+        ? unrecordedResult(task, ending, reasonOf(error))
+        : bareResult(task.id, { status: 'failed', reason: reasonOf(error) }),
+    );
+}
+
+function writesAtEnd({ ending, lineage }: State): WritesAtEnd | undefined {
+  if (lineage) return undefined;
+  return ending?.rollback ? 'rolled_back' : ending?.keepsWrites ? 'kept' : undefined;
+}
+
+/** The task has ended as it has, even if that can't be recorded. Reading its effects needs only the store. */
+async function unrecordedResult(task: Task, ending: Ending, problem: Reason): Promise<TaskResult> {
+  const known = await task
+    .runAlways('readAftermath', { taskId: task.id }, { summary: 'List the effects' })
+    .catch(reasonOf);
+  const { output, verification } = ending;
+  const isListed = known !== null && 'effects' in known;
+  const message = `The result could not be recorded${isListed ? '' : ', nor its effects listed'}: ${problem.message}`;
+  task.record('warning', message);
+  return {
+    ...bareResult(task.id, ending),
+    ...(isListed
+      ? known
+      : {
+          reason: {
+            code: ending.reason?.code ?? problem.code,
+            message: [ending.reason?.message, message].filter(Boolean).join(' '),
+          },
+        }),
+    ...(output && ('inline' in output ? { output: output.inline } : { outputRef: output.ref })),
+    steps: task.state.steps.map(({ step, status, error, failedItems }) => ({
+      id: step.id,
+      status: status === 'running' ? 'failed' : status,
+      error,
+      failedItems,
+    })),
+    verification,
+  };
 }
 
 async function endWorkflow(task: Task, result: TaskResult): Promise<TaskResult> {

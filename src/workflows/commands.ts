@@ -1,40 +1,72 @@
-import { ApplicationFailure, defineSignal, defineUpdate, setHandler } from '@temporalio/workflow';
-import { commandNames, prepareCommand, refuseSignal } from '../core/commands.js';
+import {
+  ApplicationFailure,
+  defineSignal,
+  defineUpdate,
+  type SignalDefinition,
+  setHandler,
+} from '@temporalio/workflow';
+import { type CommandName, commandNames, prepareCommand, refuseSignal } from '../core/commands.js';
 import { applyVerdict } from '../core/decisions/input-requests.js';
 import { applyReport } from '../core/decisions/orders.js';
 import { YnuoError } from '../core/errors.js';
+import { isWellFormed } from '../core/internal-signals.js';
 import { statusOf } from '../core/status.js';
 import { reportSignal, slotSignal, stopSignal, verdictSignal } from './messages.js';
 import { statusQuery } from './public-messages.js';
 import { applySlotNotice } from './slots.js';
+import { storeCommandEffects } from './storing.js';
 import type { Task } from './task.js';
 
 /** Every command is both an update, whose sender learns of a refusal, and a signal, whose refusal is recorded. */
 export function setMessageHandlers(task: Task): void {
   setHandler(statusQuery, () => statusOf(task.state));
   for (const name of commandNames) {
-    const prepare = (args: unknown[]): (() => void) => {
-      try {
-        return prepareCommand(task, name, args);
-      } catch (error) {
-        throw error instanceof YnuoError ? ApplicationFailure.nonRetryable(error.message, error.code) : error;
-      }
-    };
-    const validator = (...args: unknown[]): void => void prepare(args);
-    setHandler(defineUpdate<void, unknown[]>(name), (...args) => prepare(args)(), { validator });
+    setUpdateHandler(task, name);
     setHandler(defineSignal<unknown[]>(name), (...args) => {
       try {
-        prepareCommand(task, name, args)();
+        prepareCommand(task, name, args, () => task.patched('strictSignals'))();
+        void storeCommandEffects(task);
       } catch (error) {
         if (!(error instanceof YnuoError)) throw error;
         refuseSignal(task, name, error);
       }
     });
   }
-  setHandler(verdictSignal, ({ id, verdict }) => applyVerdict(task, id, verdict));
   setHandler(stopSignal, () =>
     task.end({ status: 'aborted', reason: { code: 'aborted', message: 'Its controller has failed.' } }),
   );
-  setHandler(reportSignal, (report) => applyReport(task, report));
-  setHandler(slotSignal, (notice) => applySlotNotice(task, notice));
+  setInternalHandler(task, verdictSignal, ({ id, verdict }) => {
+    applyVerdict(task, id, verdict);
+    void storeCommandEffects(task);
+  });
+  setInternalHandler(task, reportSignal, (report) => applyReport(task, report));
+  setInternalHandler(task, slotSignal, (notice) => applySlotNotice(task, notice));
+}
+
+function setUpdateHandler(task: Task, name: CommandName): void {
+  const prepare = (args: unknown[], strict: boolean): (() => void) => {
+    try {
+      return prepareCommand(task, name, args, () => strict);
+    } catch (error) {
+      throw error instanceof YnuoError ? ApplicationFailure.nonRetryable(error.message, error.code) : error;
+    }
+  };
+  // A validator doesn't run in a replay, so it can be stricter than 0.1.0 was without a patch.
+  const validator = (...args: unknown[]): void => void prepare(args, true);
+  const handler = (...args: unknown[]): Promise<void> | undefined => {
+    prepare(args, false)();
+    return storeCommandEffects(task);
+  };
+  setHandler(defineUpdate<void, unknown[]>(name), handler, { validator });
+}
+
+function setInternalHandler<Payload>(
+  task: Task,
+  signal: SignalDefinition<[Payload]>,
+  handle: (payload: Payload) => void,
+): void {
+  setHandler(signal, (payload) => {
+    if (isWellFormed(signal.name, payload)) return handle(payload);
+    refuseSignal(task, signal.name, new YnuoError('invalid_command', 'It is malformed. Only Ynuo sends this signal.'));
+  });
 }

@@ -45,6 +45,9 @@ export async function finalize(task: Task): Promise<void> {
     if (down) draft.revisions = task.limits.maxRevisions;
   } else if (draft.findings?.length && draft.revisions < task.limits.maxRevisions) {
     await rewrite(task, draft.answer, draft.findings);
+  } else if (state.reviewing) {
+    // The review may yet ask for a replan.
+    await task.waitFor(() => !state.reviewing);
   } else {
     const findings = [...state.findings, ...(draft.findings ?? [])];
     const verification: Verification = { status: findings.length > 0 ? 'unverified' : 'verified', findings };

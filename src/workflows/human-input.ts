@@ -7,5 +7,7 @@ export async function awaitVerdict(prompt: InputRequest): Promise<Verdict | unde
   const decided = (): boolean => prompt.verdict !== undefined;
   if (prompt.wait.expiresAt === undefined) await condition(decided);
   else await waitUntil(Date.parse(prompt.wait.expiresAt), decided);
+  const isBeingStored = (): boolean => prompt.verdict?.kind !== 'approval' && prompt.verdict?.isLarge === true;
+  if (isBeingStored()) await condition(() => !isBeingStored());
   return prompt.verdict;
 }

@@ -6,15 +6,15 @@ import { reasonOf } from './activities.js';
 import { awaitVerdict } from './human-input.js';
 import type { Task } from './task.js';
 
-/** Has the request checked, and reads the agent's limits and policies once for the task's whole life. */
+/** Has the request checked, and reads the agent's limits and its tools' policies. */
 export async function begin(task: Task): Promise<void> {
   const { state } = task;
   const { request, startedAt, lineage } = state;
   try {
-    const firstRunId = workflowInfo().firstExecutionRunId;
+    const { firstExecutionRunId: firstRunId, cronSchedule } = workflowInfo();
     const { planned, ...begun } = await task.runAlways(
       'beginTask',
-      { request, firstRunId, startedAt, lineage },
+      { request, firstRunId, startedAt, lineage, cronSchedule },
       { summary: 'Check the request' },
     );
     state.begun = begun;
@@ -37,7 +37,7 @@ export async function plan(task: Task): Promise<void> {
   if (prompt) {
     const verdict = await awaitVerdict(prompt);
     if (verdict?.kind === 'question' && prompt.wait.kind === 'question') {
-      state.answers.push({ question: prompt.wait.question, answer: verdict.value });
+      state.answers.push({ question: prompt.wait.question, answer: verdict.value, stored: verdict.stored });
     }
     state.prompt = undefined;
   }

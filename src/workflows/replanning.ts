@@ -31,14 +31,17 @@ async function revise(task: Task, request: ReplanRequest): Promise<Reason | unde
   const byModel = request.plan === undefined;
   const { cause, reason, plan } = request;
   const input = { ...(await progressOf(task)), position: `replan:${state.counts.replans}`, cause, reason, plan };
+  let isIteration = byModel;
   try {
     const revised = await task.runWhenActive('revisePlan', input, { summary: 'Revise the plan' });
     adoptRevision(task, revised, byModel);
     return undefined;
   } catch (error) {
-    return reasonOf(error);
+    const problem = reasonOf(error);
+    isIteration &&= problem.code !== 'no_model' || task.profile.hasModel;
+    return problem;
   } finally {
     state.counts.replans += 1;
-    if (byModel) state.counts.iterations += 1;
+    if (isIteration) state.counts.iterations += 1;
   }
 }

@@ -1,5 +1,6 @@
 import { condition, continueAsNew, setHandler, workflowInfo } from '@temporalio/workflow';
 import type { SlotNotice } from '../core/contracts/slots.js';
+import { isWellFormed } from '../core/internal-signals.js';
 import { agedPriority, type Holder, nextHolder, nextToPreempt, type SlotQueue } from '../core/slot-queue.js';
 import { releaseSignal, slotSignal, ticketSignal } from './messages.js';
 import { trySignal } from './signals.js';
@@ -51,6 +52,7 @@ export async function ynuoResource(queue: SlotQueue = { limit: 1, waiters: [], h
   }
 
   setHandler(ticketSignal, (ticket) => {
+    if (!isWellFormed(ticketSignal.name, ticket)) return;
     if ([...queue.waiters, ...queue.holders].some(({ id }) => id === ticket.id)) return;
     queue.limit = ticket.limit;
     queue.waiters.push({ ...ticket, since: Date.now() });

@@ -1,6 +1,6 @@
 import type { ActivityOptions } from '@temporalio/workflow';
 import { workflowInfo } from '@temporalio/workflow';
-import type { Write } from '../core/contracts/calls.js';
+import type { AttemptResolution, Write } from '../core/contracts/calls.js';
 import { toMilliseconds } from '../core/durations.js';
 import type { State } from '../core/state.js';
 import { reasonOf } from './activities.js';
@@ -8,6 +8,17 @@ import { withSlot } from './slots.js';
 import type { Task } from './task.js';
 
 type Undoing = NonNullable<State['undoing']>;
+
+/** A person may have resolved an unknown outcome while the task was paused, or just before it ended. */
+export async function recordResolutions(task: Task, resolutions: AttemptResolution[]): Promise<void> {
+  for (const resolution of resolutions) {
+    const { requestId } = resolution;
+    if (requestId)
+      await task
+        .runAlways('settleWrite', { requestId, resolution }, { summary: 'Record a resolution' })
+        .catch(reasonOf);
+  }
+}
 
 /** Looks up the writes that are in doubt, then undoes those of the whole tree of sub-agents, latest first. */
 export async function settleEffects(task: Task): Promise<void> {
@@ -21,12 +32,19 @@ export async function settleEffects(task: Task): Promise<void> {
     }
     undoing.settled = true;
   }
-  while (task.profile.rollback && task.state.ending?.rollback && !undoing.finished) {
+  while (
+    task.state.ending?.rollback &&
+    !undoing.finished &&
+    (task.profile.rollback || task.patched('rollbackFromLedger'))
+  ) {
     if (undoing.write) await undo(task, undoing, undoing.write);
     else {
       undoing.write =
-        (await task.runAlways('nextUndo', { before: undoing.before }, { summary: 'Find the next write to undo' })) ??
-        undefined;
+        (await task.runAlways(
+          'nextUndo',
+          { before: undoing.before, after: undoing.after },
+          { summary: 'Find the next write to undo' },
+        )) ?? undefined;
       undoing.finished = !undoing.write;
       if (undoing.write) task.moveTo('rolling_back', task.state.ending?.reason?.message ?? 'The task did not finish.');
     }
@@ -42,7 +60,11 @@ function optionsFor(task: Task, { stepId, tool, taskQueue }: Write, action: stri
 
 async function undo(task: Task, undoing: Undoing, write: Write): Promise<void> {
   const { requestId, resource, taskQueue } = write;
-  const passOver = (): void => void Object.assign(undoing, { write: undefined, before: write.sequence });
+  const passOver = (): void => {
+    const { sequence } = write;
+    const { before = sequence, after = sequence } = undoing;
+    Object.assign(undoing, { write: undefined, before: Math.min(before, sequence), after: Math.max(after, sequence) });
+  };
   const abandon = async (problem: string): Promise<void> => {
     await task.runAlways('abandonUndo', { requestId, problem });
     passOver();

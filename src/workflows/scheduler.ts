@@ -1,3 +1,4 @@
+import { requestContinuation } from '../core/decisions/replanning.js';
 import { startReadyWork } from '../core/decisions/scheduling.js';
 import { isRevisable } from '../core/work.js';
 import { replan } from './replanning.js';
@@ -20,8 +21,25 @@ export async function execute(task: Task): Promise<void> {
     task.changed = false;
     reviewIfDue(task);
     for (const work of startReadyWork(task)) void runWork(task, work);
-    if (state.reviewing) continue;
-    if (state.replans.length > 0 && state.works.every(isRevisable)) await replan(task);
-    else if (state.works.length === 0) return task.enterPhase('finalizing', 'No step is left to run.');
+    const isOver = state.works.length === 0 && state.replans.length === 0;
+    if (state.reviewing && !(isOver && mayAnswerBesideReview(task))) continue;
+    if (state.replans.length > 0 && isAtBoundary(task)) await replan(task);
+    else if (isOver && state.plan?.partial) requestContinuation(task);
+    else if (isOver) return task.enterPhase('finalizing', 'No step is left to run.');
   }
+}
+
+/** Open work only waits, so a replan may withdraw it. That was so when a replan began, whatever has come since. */
+function isAtBoundary(task: Task): boolean {
+  const { works, phase } = task.state;
+  return works.every(isRevisable) || (phase === 'planning' && task.patched('resumedReplan'));
+}
+
+function mayAnswerBesideReview(task: Task): boolean {
+  const { steps, plan } = task.state;
+  return (
+    !plan?.partial &&
+    !steps.some(({ status }) => status === 'pending' || status === 'running') &&
+    task.patched('answerBesideReview')
+  );
 }

@@ -18,6 +18,9 @@ const maxPreemptions = 2;
 /** Time in a lease for the grant to arrive and for a dead worker to be noticed. */
 const leaseMargin = 15_000;
 
+const firstRepeat = 5_000;
+const maxRepeat = 60_000;
+
 function holdersOf({ state }: Task): SlotHolder[] {
   return [...state.works.flatMap(callsOf), ...(state.undoing ? [state.undoing] : [])];
 }
@@ -42,21 +45,26 @@ export async function withSlot(
   // Not the run's ID, which a reset changes while it replays the notices for the old one.
   holder.slot ??= { ticket: `${task.begun.task}:${task.nextSerial()}`, resource: resource.name };
   const { slot } = holder;
-  if (!slot.queued) {
-    const ticket = {
-      id: slot.ticket,
-      taskId: task.id,
-      owner: task.begun.root,
-      resource: resource.name,
-      limit: resource.limit,
-      priority,
-      preemptible: preemptible && (holder.preemptions ?? 0) < maxPreemptions,
-      lease: 2 * resource.timeout + leaseMargin,
-    };
-    await task.runAlways('requestSlot', { ticket }, { summary: `Queue for ${resource.name}` });
-    slot.queued = true;
-  }
-  await condition(() => slot.until !== undefined || stopped());
+  const ticket = {
+    id: slot.ticket,
+    taskId: task.id,
+    owner: task.begun.root,
+    resource: resource.name,
+    limit: resource.limit,
+    priority,
+    preemptible: preemptible && (holder.preemptions ?? 0) < maxPreemptions,
+    lease: 2 * resource.timeout + leaseMargin,
+  };
+  const request = (): Promise<void> =>
+    task.runAlways('requestSlot', { ticket }, { summary: `Queue for ${resource.name}` });
+  if (!slot.queued) await request();
+  slot.queued = true;
+  const isOver = (): boolean => slot.until !== undefined || stopped();
+  if (isOver() || !task.patched('repeatedTickets')) await condition(isOver);
+  // A resource's workflow that was terminated has forgotten its queue, and the ticket starts it again.
+  else
+    for (let wait = firstRepeat; !(await condition(isOver, wait)); wait = Math.min(wait + firstRepeat, maxRepeat))
+      await request();
   if (!stopped() && !slot.preempted) {
     const scope = new CancellationScope();
     void condition(() => slot.preempted === true || holder.slot !== slot).then(() => slot.preempted && scope.cancel());

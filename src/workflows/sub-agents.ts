@@ -25,8 +25,12 @@ export async function superviseSubAgent(task: Task, work: Work, order: Order): P
   const unsent = (): Order['verdicts'][number] | undefined => order.verdicts.find(({ sent }) => !sent);
 
   while (!order.ending) {
-    await task.waitFor(() => !task.continuingAsNew);
-    const [next, verdict] = [command(), unsent()];
+    // A signal takes only a moment, so it need not wait for continue-as-new.
+    const hasNews = (): boolean => order.startedAt !== undefined && Boolean(command() || unsent());
+    await task.waitFor(() => !task.continuingAsNew || (task.signalsPass && hasNews()));
+    const verdict = unsent();
+    // A verdict that was acknowledged goes before the command that ends the sub-agent.
+    const next = verdict && command() && task.patched('resolutionsAtEnd') ? undefined : command();
     if (order.startedAt === undefined) {
       if (task.state.ending) return { status: 'aborted' };
       await start(task, work, order);

@@ -1,4 +1,4 @@
-import { type ActivityOptions, CancellationScope, condition, workflowInfo } from '@temporalio/workflow';
+import { type ActivityOptions, CancellationScope, condition, patched, workflowInfo } from '@temporalio/workflow';
 import type { Ending, ForTask } from '../core/contracts/common.js';
 import { TaskMachine } from '../core/decisions/task-machine.js';
 import type { State } from '../core/state.js';
@@ -14,7 +14,7 @@ export interface RunOptions extends ActivityOptions {
   scope?: CancellationScope;
 }
 
-/** Stops code that must not go on in this run. The next run, if any, starts it again from the state. */
+/** Stops code that has nothing left to do, since the task is ending. */
 function suspendForever(): Promise<never> {
   return new Promise(() => {});
 }
@@ -25,20 +25,29 @@ function suspendForever(): Promise<never> {
  * learned into the state before it next waits.
  */
 export class Task extends TaskMachine {
-  /** Activities and signals that have not ended. Continue-as-new and the end of the task wait for them. */
-  inFlight = 0;
   continuingAsNew = false;
   /** The result is being put together, so this run is the last. */
   closing = false;
   cancelled = false;
+  /** Continue-as-new is waiting for running activities, and lets signals through meanwhile. */
+  signalsPass = false;
   toolCallsRunning = 0;
   /** Slots that were granted to calls which no longer want them. */
   readonly unwantedSlots: { ticket: string; resource: string }[] = [];
+  /** What commands still have to get into the store. */
+  storing?: Promise<void>;
+  archiving?: Promise<void>;
+  private readonly pending = new Set<symbol>();
   private readonly cancellable = new Map<CancellationScope, { write: boolean }>();
 
   constructor(state: State) {
     const { workflowId, runId } = workflowInfo();
-    super(state, { workflowId, runId, now: () => Date.now() });
+    super(state, { workflowId, runId, now: () => Date.now(), patched });
+  }
+
+  /** Activities and signals that have not ended. Continue-as-new and the end of the task wait for them. */
+  get inFlight(): number {
+    return this.pending.size;
   }
 
   /** The scheduler has handled every change, so the state is worth showing to others. */
@@ -85,7 +94,8 @@ export class Task extends TaskMachine {
     input: Input<Name>,
     options?: ActivityOptions,
   ): Promise<ResultOf<Name>> {
-    return this.continuingAsNew ? suspendForever() : this.runNow(name, input, options);
+    while (this.continuingAsNew) await condition(() => !this.continuingAsNew);
+    return this.runNow(name, input, options);
   }
 
   /** Runs an activity even during continue-as-new. Also sends the pending log entries, to save an activity. */
@@ -107,11 +117,18 @@ export class Task extends TaskMachine {
   }
 
   async trackInFlight<T>(action: () => Promise<T>): Promise<T> {
-    this.inFlight += 1;
+    const token = Symbol();
+    this.pending.add(token);
     try {
       return await action();
     } finally {
-      this.inFlight -= 1;
+      this.pending.delete(token);
     }
+  }
+
+  /** Returns a check of whether all that is in flight now has ended. */
+  watchInFlight(): () => boolean {
+    const watched = [...this.pending];
+    return () => !watched.some((token) => this.pending.has(token));
   }
 }

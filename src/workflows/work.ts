@@ -2,9 +2,11 @@ import { resultKey } from '../core/contracts/values.js';
 import { scopeOf, stepInput } from '../core/decisions/activity-inputs.js';
 import { finishWork } from '../core/decisions/finishing.js';
 import { addWork, stageAfterOpening } from '../core/decisions/scheduling.js';
+import { dependenciesOf } from '../core/references.js';
 import { kindOf, type StepKind } from '../core/step-kinds.js';
 import { type Finish, type Stage, type Work, workName } from '../core/work.js';
 import { reasonOf } from './activities.js';
+import { archiveOnce, needsArchiving } from './activity-inputs.js';
 import { followOrder, observeOrder, placeOrder } from './agent-step.js';
 import { makeCalls, startInstruction, takeTurn } from './instruction-step.js';
 import { judge, reflect } from './recovery.js';
@@ -31,6 +33,7 @@ export async function runWork(task: Task, work: Work): Promise<void> {
       return;
     }
     try {
+      if (needsArchiving(task, resultsNeeded(task, work))) await archiveOnce(task);
       await advance(task, work, stage);
     } catch (error) {
       const reason = reasonOf(error);
@@ -79,6 +82,13 @@ function advance(task: Task, work: Work, stage: Exclude<Stage, Finish>): Promise
   }
 }
 
+/** The keys of the results that the work's next activity will be sent. */
+function resultsNeeded(task: Task, { stepId, stage }: Work): string[] {
+  const { step, items } = task.schedule.record(stepId);
+  if (stage.at === 'join') return Array.from({ length: items?.total ?? 0 }, (_, item) => resultKey(stepId, item));
+  return stage.at === 'open' || stage.at === 'start' ? dependenciesOf(step).map((id) => resultKey(id)) : [];
+}
+
 async function open(task: Task, work: Work): Promise<void> {
   const opened = await task.runWhenActive('openStep', stepInput(task, work), { summary: `${workName(work)}: open` });
   work.stage = stageAfterOpening(task, work, opened);
@@ -93,7 +103,7 @@ async function start(task: Task, work: Work): Promise<void> {
 async function join(task: Task, work: Work): Promise<void> {
   const { stepId } = work;
   const items = task.schedule.record(stepId).items?.total ?? 0;
-  const keys = Array.from({ length: items }, (_, item) => resultKey(stepId, item));
+  const keys = resultsNeeded(task, work);
   const input = { stepId, items, scope: scopeOf(task, keys) };
   const value = await task.runWhenActive('joinItems', input, { summary: `${stepId}: join` });
   for (const key of keys) delete task.state.values[key];

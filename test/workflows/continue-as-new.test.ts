@@ -15,7 +15,7 @@ import {
   statuses,
 } from '../support/harness.js';
 import { startTemporal } from '../support/temporal-server.js';
-import { refusing, spy, writeSpy } from '../support/tools.js';
+import { gate, refusing, spy, writeSpy } from '../support/tools.js';
 
 // This server calls a history long after a few steps, so that every kind of work in progress has to cross over.
 let server = null;
@@ -154,4 +154,55 @@ test('a controller continues as new without losing its executors', async () => {
   expect(statuses(await run.task.result())).toEqual({ order: 'completed', busy: 'completed' });
   expect(mail.calls).toHaveLength(1);
   await expectRunsThatReplay(run);
+});
+
+test('a long activity holds up neither the other branches nor a pause of sub-agents', async () => {
+  const released = gate();
+  const long = spy('long', { timeout: '2m', run: () => released.opened });
+  const [echo, pay] = [spy('echo'), writeSpy('pay')];
+  const member = defineAgent({
+    name: 'b',
+    tools: [pay],
+    templates: { pay: chain({ id: 'ask', wait: { question: 'Pay?' } }, { id: 'pay', tool: 'pay' }) },
+  });
+  const steps = [
+    { id: 'long', tool: 'long' },
+    busywork,
+    { id: 'order', agent: 'b', instruction: 'Pay.', template: 'pay' },
+  ];
+  const run = await startTask({ tools: [long, echo], team: [member] }, { plan: { steps } }, serving());
+  const question = await nextWait(run.task);
+  await eventually(() => echo.calls.length === 30);
+  await run.task.pause();
+  await run.task.answer(question.id, 'yes');
+  await reaches(run.ynuo.task(question.taskId), 'paused');
+  expect(pay.calls).toEqual([]);
+  await run.task.resume();
+  await eventually(() => pay.calls.length);
+  released.open();
+  expect((await run.task.result()).status).toBe('done');
+  await expectRunsThatReplay(run, 2);
+});
+
+test('an approval that arrives while a replan spans continue-as-new is carried out', async () => {
+  const pay = writeSpy('pay', { approval: true });
+  const steps = [{ id: 'pay', tool: 'pay' }];
+  const run = await startTask({ tools: [pay] }, { plan: { steps } }, serving());
+  const { id } = await nextWait(run.task);
+  const handle = run.temporal.workflow.getHandle(run.task.id);
+  await run.worker.shutdown();
+  // These make the history long in the very workflow task in which the replan begins.
+  for (const _ of upTo(50)) await handle.signal('resume');
+  await handle.signal('replan', { plan: { steps } });
+  const approveAtStart = (context) => ({
+    inbound: {
+      async execute(input, next) {
+        if (context.info.activityType === 'ynuo.revisePlan') await handle.signal('approve', { id });
+        return next(input);
+      },
+    },
+  });
+  await run.startWorker(run.agent, { workerOptions: { interceptors: { activity: [approveAtStart] } } });
+  expect([(await run.task.result()).status, pay.calls.length]).toEqual(['done', 1]);
+  await expectRunsThatReplay(run, 2);
 });

@@ -42,10 +42,11 @@ export async function refuseRepeats(
 export async function approvalNeeded(
   task: TaskContext,
   request: CallRequest,
-  { tool, parsed, intent }: PreparedCall,
+  { tool, parsed, intent, approved, changed }: PreparedCall,
 ): Promise<string | undefined> {
-  // The request ID is a hash of the arguments, so an approval covers those alone.
-  if (request.approved === intent.requestId) return undefined;
+  if (approved && !changed) return undefined;
+  if (changed && request.approved === intent.requestId)
+    return `${tool.name} needs approval again, because its arguments now parse to other values than were approved.`;
   try {
     const { approval } = tool;
     if (

@@ -1,18 +1,18 @@
 import type { CallOutcome, CallReply, CallRequest } from '../../core/contracts/calls.js';
-import { messageOf, YnuoError } from '../../core/errors.js';
-import { asSentence, isObject, toJson } from '../../core/json.js';
-import { callToolOption } from '../../define/tools/tool-policy.js';
+import { YnuoError } from '../../core/errors.js';
+import { canonicalJson } from '../../core/json.js';
+import { policyOf } from '../../define/tools/tool-policy.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';
-import { acceptanceFailure } from '../../runtime/acceptance-failure.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { clipReason } from './attempt.js';
 import { approvalNeeded, inheritedWrite, refuseRepeats } from './call-guards.js';
-import { deliver } from './deliver.js';
-import type { SendableDelivery } from './delivery.js';
-import { type PreparedCall, prepareCall } from './prepare-call.js';
-import { findTool } from './recorded-call.js';
+import { outcomeOf } from './call-outcome.js';
+import { deliver, settle } from './deliver.js';
+import { record, type SendableDelivery } from './delivery.js';
+import { type IdentifiedCall, identifyCall, type PreparedCall, prepareCall } from './prepare-call.js';
+import { deliveryOf, findTool, sentArguments } from './recorded-call.js';
+import { isInDoubt } from './report.js';
 import { applyResolution } from './resolution.js';
-import { inspectResult } from './results.js';
 
 /** Arguments up to this size are shown in a request to a person. */
 const shownBytes = 8_000;
@@ -20,60 +20,110 @@ const shownBytes = 8_000;
 /** Makes one tool call, or says who must be asked first. */
 export async function callTool(task: TaskContext, request: CallRequest): Promise<CallReply> {
   const tool = findTool(task, request.tool);
+  let identified: IdentifiedCall | undefined;
   let call: PreparedCall | undefined;
+  let obstacle: YnuoError | string | undefined;
   try {
-    call = await prepareCall(task, tool, request);
-    if (!call.recorded) {
+    identified = await identifyCall(task, tool, request);
+    const policy = policyOf(tool, task.record.context);
+    // The workflow read the tool's policy when the task began, and a deploy may have changed it.
+    if (request.policy && canonicalJson(request.policy) !== canonicalJson(policy)) return { kind: 'policy', policy };
+    call = await prepareCall(task, identified, request);
+    if (!call.entry) {
       const inherited = await inheritedWrite(task, call);
       if (inherited) return outcomeOf(task, request, call, inherited);
       await refuseRepeats(task, request, call);
-      const why = await approvalNeeded(task, request, call);
-      if (why) return ask(task, 'approval', call.intent, why);
     }
+    obstacle = await approvalNeeded(task, request, call);
   } catch (error) {
     if (!(error instanceof YnuoError)) throw error;
-    return refuse(task, request, error, call?.intent.fingerprint);
+    obstacle = error;
   }
-  return make(task, request, call);
+
+  if (identified?.entry && (obstacle || call?.changed)) {
+    const reply = await settleEarlierAttempts(task, request, identified, identified.entry);
+    if (reply) return reply;
+    if (call?.changed) return callAnew(task, request, call);
+  }
+  if (obstacle instanceof YnuoError) return refuse(task, request, obstacle, call?.intent.fingerprint);
+  const prepared = call as PreparedCall;
+  return obstacle ? ask(task, 'approval', prepared.intent, obstacle) : send(task, request, prepared);
 }
 
-async function make(task: TaskContext, request: CallRequest, call: PreparedCall): Promise<CallReply> {
+async function send(task: TaskContext, request: CallRequest, call: PreparedCall): Promise<CallReply> {
   const { tool, intent, parsed } = call;
-  const { reconcile } = tool;
   const delivery: SendableDelivery = {
-    task,
-    tool,
-    intent,
-    decision: request.decision,
+    ...deliveryOf(task, tool, { intent, args: parsed, decision: request.decision }),
     slotUntil: request.slotUntil,
+    holdable: request.holdable,
     run: (context) => tool.run(parsed, context),
-    inspect: (returned) => inspectResult(tool, parsed, returned),
-    reconcile: reconcile && ((context) => reconcile.call(tool, parsed, context)),
   };
   const unusable = request.resolution && (await applyResolution(delivery, request.resolution));
-  const entry = await deliver(delivery, !call.recorded && !request.resolution);
-  if (entry === 'slot_expired') return { kind: 'slot_expired' };
-  if (entry.state !== 'unknown') return outcomeOf(task, request, call, entry);
-  if (request.resolution?.outcome === 'skip') {
-    const reason = { code: 'skipped', message: `A person skipped the call of ${tool.name}, whose outcome is unknown.` };
-    return { kind: 'failed', reason, wrong: true, fingerprint: entry.fingerprint };
+  const entry = await deliver(delivery, !call.entry && !request.resolution);
+  if (typeof entry === 'string') return { kind: entry };
+  return entry.state === 'unknown'
+    ? replyToUnknown(task, request, entry, unusable)
+    : outcomeOf(task, request, call, entry);
+}
+
+/**
+ * For a call that was sent before, and that this worker would not send as it was. What came of the earlier attempts
+ * still counts, so this returns nothing only where they certainly had no effect.
+ */
+async function settleEarlierAttempts(
+  task: TaskContext,
+  request: CallRequest,
+  { tool }: IdentifiedCall,
+  recorded: LedgerEntry,
+): Promise<CallReply | undefined> {
+  if (recorded.effect === 'read') return undefined;
+  const parsed = await sentArguments(task, tool, recorded);
+  const delivery = deliveryOf(task, tool, { intent: recorded, args: parsed, decision: request.decision });
+  const unusable = request.resolution && (await applyResolution(delivery, request.resolution));
+  const entry = await settle(delivery);
+  if (entry.state === 'done') return outcomeOf(task, request, { tool, parsed }, entry);
+  return isInDoubt(entry) ? replyToUnknown(task, request, entry, unusable) : undefined;
+}
+
+/** One request ID has one set of values, so the call with the new values gets a new one. */
+async function callAnew(
+  task: TaskContext,
+  request: CallRequest,
+  { tool, entry, parsed }: PreparedCall,
+): Promise<CallReply> {
+  const delivery = deliveryOf(task, tool, { intent: entry as LedgerEntry, args: parsed, decision: request.decision });
+  const audit = { type: 'tool_outcome', outcome: 'superseded, since its arguments now parse to other values' } as const;
+  const ended = await record(delivery, audit, (latest) => ({ ...latest, state: 'failed', superseded: true }));
+  // A read that had succeeded keeps its result, and so does a write that has just turned out to have happened.
+  return ended.superseded ? callTool(task, request) : outcomeOf(task, request, { tool, parsed }, ended);
+}
+
+function replyToUnknown(
+  task: TaskContext,
+  { resolution }: CallRequest,
+  entry: LedgerEntry,
+  unusable: string | undefined,
+): Promise<CallReply> | CallReply {
+  if (resolution?.outcome === 'skip') {
+    const message = `A person skipped the call of ${entry.tool}, whose outcome is unknown.`;
+    return { kind: 'failed', reason: { code: 'skipped', message }, wrong: true, fingerprint: entry.fingerprint };
   }
   const cause = unusable ? `The result given for it can't be used. ${unusable}` : entry.reason?.message;
-  return ask(task, 'unknown_outcome', entry, `It is unknown whether ${tool.name} had its effect. ${cause}`);
+  return ask(task, 'unknown_outcome', entry, `It is unknown whether ${entry.tool} had its effect. ${cause}`);
 }
 
 async function ask(
   task: TaskContext,
   kind: 'approval' | 'unknown_outcome',
   entry: LedgerEntry,
-  message: string,
+  why: string,
 ): Promise<CallReply> {
-  const args = await task.store.artifacts.save(task.record.root, await task.load(entry.args), shownBytes);
-  const { requestId, fingerprint, attempts } = entry;
-  return { kind, requestId, fingerprint, attempt: attempts, args, message: await task.redactor.mask(message) };
+  const { requestId, fingerprint, attempts, pinned } = entry;
+  const args = await task.store.artifacts.save(task.record.root, await task.load((pinned ?? entry).args), shownBytes);
+  return { kind, requestId, fingerprint, attempt: attempts, args, pinned, message: await task.redactor.mask(why) };
 }
 
-/** The call was never sent. */
+/** The call was never sent, or certainly had no effect. */
 async function refuse(
   task: TaskContext,
   { step, item, position, tool }: CallRequest,
@@ -90,67 +140,4 @@ async function refuse(
     data,
   });
   return { kind: 'failed', reason, wrong: true, fingerprint };
-}
-
-async function outcomeOf(
-  task: TaskContext,
-  request: CallRequest,
-  call: PreparedCall,
-  entry: LedgerEntry,
-): Promise<CallOutcome> {
-  const { fingerprint, reason, output = { inline: null } } = entry;
-  const applied = entry.state === 'done' && entry.effect === 'write';
-  if (reason) {
-    const tries = entry.failures > 1 && !entry.wrong ? ` It was tried ${entry.attempts} times.` : '';
-    const aboutResult = reason.code === 'invalid_result' || reason.code === 'check_failed';
-    const named = asSentence(aboutResult ? reason.message : `${entry.tool}: ${reason.message}`);
-    return {
-      kind: 'failed',
-      reason: { code: reason.code, message: named + tries },
-      wrong: entry.wrong === true,
-      applied,
-      fingerprint,
-    };
-  }
-  if (request.final && request.step.acceptance !== undefined) {
-    const problems = await acceptanceFailure(task, request, await task.load(output));
-    if (problems)
-      return {
-        kind: 'failed',
-        reason: { code: 'check_failed', message: `The result of ${entry.tool} ${problems}` },
-        wrong: true,
-        applied,
-        fingerprint,
-      };
-  }
-  if (request.fallbackFor && call.tool.correctedArgs) await logCorrection(task, request, call, entry);
-  return { kind: 'ok', value: output };
-}
-
-async function logCorrection(
-  task: TaskContext,
-  request: CallRequest,
-  { tool, parsed, intent }: PreparedCall,
-  entry: LedgerEntry,
-): Promise<void> {
-  const output = entry.output ? await task.load(entry.output) : null;
-  // A hint for memory is not worth the call's result.
-  const to = await callToolOption(tool, 'correctedArgs', async () => {
-    const args = await tool.correctedArgs?.(parsed, output);
-    if (args && !isObject(args)) throw new Error('It must return an object of arguments, or nothing.');
-    return args && toJson(args);
-  }).catch(async (error) => {
-    const key = `correction:${entry.requestId}`;
-    await task.log({ key, stepId: request.step.id, type: 'warning', message: messageOf(error) });
-    return undefined;
-  });
-  if (!to) return;
-  const data = { tool: request.fallbackFor ?? null, from: await task.load(intent.args), to };
-  await task.log({
-    key: `correction:${entry.requestId}`,
-    stepId: request.step.id,
-    type: 'correction',
-    message: `${tool.name} found other arguments for ${request.fallbackFor}.`,
-    data,
-  });
 }

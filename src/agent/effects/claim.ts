@@ -2,25 +2,40 @@ import { timeoutOf } from '../../define/tools/tool-policy.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';
 import { isOutage } from '../../platform/store/outage.js';
 import { RetryLater } from '../../runtime/retry-later.js';
-import { type Delivery, newStamp, record, save } from './delivery.js';
+import type { TaskContext } from '../../runtime/task-context.js';
+import { newStamp, record, type SendableDelivery, saveWith } from './delivery.js';
 
 /** A claim that took this long, and half of the call's time too, was held up by the store. */
 const slowClaim = 1_000;
 
 /** Claims the next attempt before it is sent, so that a crash leaves a trace and no two workers send the same one. */
-export async function claim(delivery: Delivery, entry: LedgerEntry, deadline: number): Promise<LedgerEntry> {
+export async function claim(
+  delivery: SendableDelivery,
+  entry: LedgerEntry,
+  deadline: number,
+): Promise<LedgerEntry | 'held'> {
   const { tool, intent } = delivery;
   const stamp = newStamp();
   const attempts = entry.attempts + 1;
   const lateAt = Date.now() + Math.max(slowClaim, timeoutOf(tool) / 2);
   try {
-    const claimed = await save(
+    const claimed = await saveWith(
       delivery,
-      { ...entry, state: 'sent', attempts, deadline, runId: intent.runId, mayBeRunning: false, stamp },
+      {
+        ...entry,
+        state: 'sent',
+        attempts,
+        deadline,
+        runId: intent.runId,
+        approved: intent.approved,
+        mayBeRunning: false,
+        stamp,
+      },
       { type: 'tool_call' },
+      delivery.holdable && entry.effect === 'write' ? 'saveUnlessHeld' : 'save',
     );
     if (!claimed) throw new RetryLater(`Another worker is calling ${tool.name}.`);
-    if (Date.now() < lateAt) return claimed;
+    if (claimed === 'held' || Date.now() < lateAt) return claimed;
   } catch (error) {
     if (!isOutage(error)) throw error;
   }
@@ -29,4 +44,8 @@ export async function claim(delivery: Delivery, entry: LedgerEntry, deadline: nu
     latest.stamp === stamp && latest.state === 'sent' ? { ...entry, version: latest.version } : latest,
   );
   throw new RetryLater(`The store held up the call of ${tool.name}, which was not sent.`);
+}
+
+export function holdWrites({ store, record }: TaskContext, { held, at }: { held: boolean; at: number }): Promise<void> {
+  return store.ledger.hold(record, held, at);
 }

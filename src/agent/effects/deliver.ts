@@ -11,6 +11,8 @@ import { reconcile, retryAfterDeadline } from './reconcile.js';
 /** A call whose worker has died this often may be the cause, so it is not sent again. */
 const maxLostAttempts = 5;
 
+const runningHere = new Map<string, Promise<unknown>>();
+
 function isOutOfAttempts(delivery: Delivery, entry: LedgerEntry): boolean {
   if (entry.wrong || entry.failures > retriesOf(delivery.tool) || entry.lost >= maxLostAttempts) return true;
   return entry.failures > 0 && timeLeft(delivery, entry) <= 0;
@@ -26,7 +28,10 @@ function timeLeft({ task }: Delivery, { effect, uncertain }: LedgerEntry): numbe
  * Ends with the call done, failed or unknown. Throws `RetryLater` where another attempt is due.
  * `isNew` skips the first read of the ledger. That is safe: if another worker has sent the call, the claim is refused.
  */
-export async function deliver(delivery: SendableDelivery, isNew = false): Promise<LedgerEntry | 'slot_expired'> {
+export async function deliver(
+  delivery: SendableDelivery,
+  isNew = false,
+): Promise<LedgerEntry | 'slot_expired' | 'held'> {
   const { task, tool } = delivery;
   let entry = isNew ? delivery.intent : await current(delivery);
   while (entry.state === 'sent' || entry.state === 'retrying') {
@@ -43,10 +48,30 @@ export async function deliver(delivery: SendableDelivery, isNew = false): Promis
       task.signal.throwIfAborted();
       const deadline = Date.now() + timeoutOf(tool);
       if (deadline > (delivery.slotUntil ?? deadline)) return 'slot_expired';
-      entry = await send(delivery, await claim(delivery, entry, deadline));
+      const claimed = await claim(delivery, entry, deadline);
+      if (claimed === 'held') return claimed;
+      const sending = send(delivery, claimed);
+      runningHere.set(claimed.requestId, sending);
+      entry = await sending.finally(() => runningHere.delete(claimed.requestId));
     }
   }
   return entry;
+}
+
+/** Finds out what became of a write without sending it again. Ends with it done, unknown, or certainly absent. */
+export async function settle(delivery: Delivery): Promise<LedgerEntry> {
+  const { task, intent } = delivery;
+  // After a stall, Temporal may have given up on an attempt that is still running in this process.
+  await runningHere.get(intent.requestId)?.catch(() => {});
+  for (;;) {
+    const entry = (await task.store.ledger.get(intent.requestId)) ?? intent;
+    if (entry.state === 'sent') await recordLostAttempt(delivery, entry);
+    else if (entry.state === 'retrying' && entry.uncertain) await reconcile(delivery, entry);
+    else {
+      if (entry.state === 'retrying' && entry.mayBeRunning) retryAfterDeadline(entry);
+      return entry;
+    }
+  }
 }
 
 /** The call's ledger entry. After a workflow reset, a read or a failed write starts over, and any other write does not. */
@@ -58,7 +83,7 @@ async function current({ task, intent }: Delivery): Promise<LedgerEntry> {
   return afresh ? { ...intent, version: entry.version, attempts: entry.attempts } : entry;
 }
 
-export function recordLostAttempt(delivery: Delivery, entry: LedgerEntry): Promise<LedgerEntry | undefined> {
+function recordLostAttempt(delivery: Delivery, entry: LedgerEntry): Promise<LedgerEntry | undefined> {
   const lost = entry.lost + 1;
   const message = `Its worker died or stalled during the call${lost > 1 ? `, ${lost} times` : ''}.`;
   // On a stalled worker the attempt may still be using the resource.

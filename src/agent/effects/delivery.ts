@@ -2,12 +2,12 @@ import { randomUUID } from 'node:crypto';
 import type { Value } from '../../core/contracts/values.js';
 import type { JsonObject } from '../../core/json.js';
 import type { Tool, ToolContext } from '../../define/tools/tool.js';
-import type { LedgerEntry } from '../../platform/store/ledger.js';
+import type { Ledger, LedgerEntry } from '../../platform/store/ledger.js';
 import { retryDuringOutage } from '../../platform/store/outage.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { emitTelemetry } from '../../runtime/telemetry.js';
 import { clipReason } from './attempt.js';
-import { type Inspected, saveMasked } from './results.js';
+import { type Inspected, saveOutput } from './results.js';
 
 /** One intended read, write or undo, and how to judge its outcome. */
 export interface Delivery {
@@ -25,6 +25,8 @@ export interface SendableDelivery extends Delivery {
   run(context: ToolContext): unknown;
   /** When its slot of a resource goes to another call. */
   slotUntil?: number;
+  /** A pause keeps it from being claimed. That is so for a task's writes, and never for an undo. */
+  holdable?: boolean;
 }
 
 export function toolContext(
@@ -60,11 +62,16 @@ function field(name: string, value: Value | undefined): JsonObject {
 }
 
 /** Saves a change of the call with its audit entry. Returns nothing where another attempt changed the call first. */
-export async function save(
+export function save(delivery: Delivery, entry: LedgerEntry, audit: Audit): Promise<LedgerEntry | undefined> {
+  return saveWith(delivery, entry, audit, 'save');
+}
+
+export async function saveWith<Method extends 'save' | 'saveUnlessHeld'>(
   { task, decision }: Delivery,
   entry: LedgerEntry,
   audit: Audit,
-): Promise<LedgerEntry | undefined> {
+  method: Method,
+): Promise<Awaited<ReturnType<Ledger[Method]>>> {
   const { type, attempt = entry.attempts, ...details } = audit;
   const { requestId, tool, effect, stepId } = entry;
   const ended = type !== 'tool_call';
@@ -77,7 +84,7 @@ export async function save(
     attempt,
     principal: task.record.principal?.id ?? null,
     decision: await task.redactor.mask(decision),
-    ...field('input', entry.args),
+    ...field('input', (entry.pinned ?? entry).args),
     ...(ended && field('output', entry.output)),
     ...details,
     ...error,
@@ -85,9 +92,9 @@ export async function save(
   const action = `${effect === 'undo' ? 'Undo of ' : ''}${tool}, attempt ${attempt}`;
   const message = ended ? `${action}: ${audit.outcome}${error ? `. ${error.error}` : ''}` : action;
   const event = { type, stepId, message, data };
-  const saved = await task.store.ledger.save(task.record, { ...entry, reason }, event);
-  if (saved) emitTelemetry(task.record, event);
-  return saved;
+  const saved = await task.store.ledger[method](task.record, { ...entry, reason }, event);
+  if (typeof saved === 'object') emitTelemetry(task.record, event);
+  return saved as Awaited<ReturnType<Ledger[Method]>>;
 }
 
 /**
@@ -122,13 +129,13 @@ export function newStamp(): string {
 export function recordResult(
   delivery: Delivery,
   audit: Audit,
-  { output, reason }: Inspected,
+  { reason, ...inspected }: Inspected,
   lastSeen?: LedgerEntry,
 ): Promise<LedgerEntry> {
   const change = async (entry: LedgerEntry): Promise<LedgerEntry> => ({
     ...entry,
     state: reason && entry.effect === 'read' ? 'failed' : 'done',
-    output: await saveMasked(delivery.task, output),
+    ...(await saveOutput(delivery.task, inspected, entry.effect)),
     reason,
     wrong: reason !== undefined,
     uncertain: false,

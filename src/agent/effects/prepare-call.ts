@@ -1,69 +1,129 @@
-import type { CallRequest } from '../../core/contracts/calls.js';
+// Works out which call of the ledger a request is, and whether this worker may send it.
+
+import type { CallRequest, PinnedArguments } from '../../core/contracts/calls.js';
+import type { Value } from '../../core/contracts/values.js';
 import { YnuoError } from '../../core/errors.js';
-import { asSentence, type Json } from '../../core/json.js';
+import { isObject, type Json } from '../../core/json.js';
 import { resolveReferences } from '../../core/references.js';
 import { missingPermissions } from '../../define/tools/permissions.js';
 import type { Tool } from '../../define/tools/tool.js';
 import { resourceOf } from '../../define/tools/tool-policy.js';
 import { digest } from '../../platform/digest.js';
-import { dropOptionalNulls, validate } from '../../platform/schemas/schema.js';
+import { dropOptionalNulls } from '../../platform/schemas/schema.js';
 import { type LedgerEntry, unsentCall } from '../../platform/store/ledger.js';
 import { currentRun } from '../../runtime/current-run.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { correctedArgs } from '../memory/recall.js';
 import { fingerprintOf } from './call-identity.js';
+import { parseArguments, pinArguments, pinnedValues } from './pinned-arguments.js';
+import { unmaskArguments } from './unmasking.js';
 
-export interface PreparedCall {
+export interface IdentifiedCall {
   tool: Tool;
+  /** The arguments as the plan or the model stated them. */
+  stated: Json;
+  requestId: string;
+  /** What the ledger knows of the call. */
+  entry?: LedgerEntry;
+}
+
+export interface PreparedCall extends IdentifiedCall {
   /** The arguments as the tool gets them. */
   parsed: unknown;
   intent: LedgerEntry;
-  /** The ledger knows the call, so it has passed its guards before. */
-  recorded: boolean;
+  /** A person has approved exactly these values. */
+  approved: boolean;
+  /** This worker's schema parses the arguments to other values than those that were approved or sent. */
+  changed: boolean;
 }
 
-/** Works out a call's arguments and request ID. Throws where the task may not make it, or it is invalid. */
-export async function prepareCall(task: TaskContext, tool: Tool, request: CallRequest): Promise<PreparedCall> {
-  checkPermission(task, tool, request);
-  const { record } = task;
-  const effect = tool.effect ?? 'write';
-  const stated = dropOptionalNulls(tool.input, await argumentsOf(task, request));
-  const args = effect === 'read' ? await correctedArgs(task, tool.name, stated) : stated;
-  // A copy, because a tool may change its arguments, and other calls read the same values.
-  const valid = await validate(tool.input, structuredClone(tool.unmask ? await task.redactor.restore(args) : args));
-  if (!valid.ok) {
-    const hidden = !tool.unmask && (await task.redactor.restore(args)) !== args;
-    const hint = hidden ? ' They hold placeholders for masked values, which a tool gets back with `unmask: true`.' : '';
-    throw new YnuoError(
-      'invalid_arguments',
-      `The arguments of ${tool.name} are invalid: ${asSentence(valid.problems.join('; '))}${hint}`,
-    );
+export async function identifyCall(task: TaskContext, tool: Tool, request: CallRequest): Promise<IdentifiedCall> {
+  const { root, path } = task.record;
+  const written = await argumentsOf(task, request);
+  const usual = dropOptionalNulls(tool.input, written);
+  const args = tool.effect === 'read' ? await correctedArgs(task, tool.name, usual) : usual;
+  const find = async (stated: Json): Promise<IdentifiedCall> => {
+    let requestId = digest(root, path, request.step.id, request.item, request.position, tool.name, stated);
+    let entry = await task.store.ledger.get(requestId);
+    // The other side would take the call for a duplicate of the one that was undone, or that had other values.
+    while (entry?.state === 'undone' || entry?.superseded) {
+      requestId = digest(requestId, 'again');
+      entry = await task.store.ledger.get(requestId);
+    }
+    return { tool, stated, requestId, entry };
+  };
+  const call = await find(args);
+  if (call.entry || !JSON.stringify(written).includes(':null')) return call;
+  // Which nulls are dropped depends on the schema, which a deploy may have changed since the call was sent.
+  for (const variant of [written, withoutNullFields(written)]) {
+    const earlier = await find(variant);
+    if (earlier.entry) return earlier;
   }
+  return call;
+}
 
-  let requestId = digest(record.root, record.path, request.step.id, request.item, request.position, tool.name, args);
-  let entry = await task.store.ledger.get(requestId);
-  // The other side would take a write that was undone for a duplicate, so making it again needs a new ID.
-  while (entry?.state === 'undone') {
-    requestId = digest(requestId, 'again');
-    entry = await task.store.ledger.get(requestId);
-  }
-  const masked = await task.redactor.mask(args);
+function withoutNullFields(value: Json): Json {
+  if (Array.isArray(value)) return value.map(withoutNullFields);
+  if (!isObject(value)) return value;
+  const fields = Object.entries(value).filter(([, inner]) => inner !== null);
+  return Object.fromEntries(fields.map(([key, inner]) => [key, withoutNullFields(inner)]));
+}
+
+/** Throws where the task may not make the call, or it is invalid. */
+export async function prepareCall(
+  task: TaskContext,
+  call: IdentifiedCall,
+  request: CallRequest,
+): Promise<PreparedCall> {
+  const { tool, stated, requestId, entry } = call;
+  const { record } = task;
+  checkPermission(task, tool, request);
+  const masked = await task.redactor.mask(stated);
+  const args = await task.save(masked);
+  const given = await unmaskArguments(task, tool, stated);
+  const wasApproved = request.approved === requestId;
+  // An approval from 0.1.0 has no pin. That person saw the arguments as stated.
+  const earlierPin = entry ? entry.pinned : wasApproved ? (request.approvedArgs ?? { args }) : undefined;
+  const { parsed, pinned, changed } = await valuesFor(task, call, { saved: args, given }, earlierPin);
+  const approved = entry?.approved === true || (wasApproved && !changed);
   const intent: LedgerEntry = {
     ...unsentCall,
     requestId,
-    effect,
+    effect: tool.effect ?? 'write',
     task: record.key,
     path: record.path,
     taskQueue: record.taskQueue,
     stepId: request.step.id,
     tool: tool.name,
     fingerprint: fingerprintOf(tool.name, masked),
-    args: await task.save(masked),
-    maskedForRecord: masked !== args || undefined,
+    args,
+    pinned,
+    approved: approved || undefined,
+    maskedForRecord: masked !== stated || undefined,
     resource: resourceOf(tool, record.context),
     runId: currentRun().runId,
   };
-  return { tool, parsed: valid.value, intent, recorded: entry !== undefined };
+  return { ...call, parsed, intent, approved, changed };
+}
+
+async function valuesFor(
+  task: TaskContext,
+  { tool, stated }: IdentifiedCall,
+  { saved, given }: { saved: Value; given: Json },
+  earlierPin: PinnedArguments | undefined,
+): Promise<{ parsed: unknown; pinned: PinnedArguments; changed: boolean }> {
+  const earlier = earlierPin && (await pinnedValues(task, tool, earlierPin, given));
+  if (earlierPin && earlier?.changed === false) return { ...earlier, pinned: earlierPin };
+  const parsed = await parseArguments(tool, given).catch(async (error) => {
+    if ((await task.redactor.restore(given)) !== given)
+      error.message += ' They hold placeholders for masked values, which a tool gets back with `unmask: true`.';
+    throw error;
+  });
+  return {
+    parsed,
+    pinned: await pinArguments(task, tool, { stated, saved, given, parsed }),
+    changed: earlier !== undefined,
+  };
 }
 
 /** The plan check refuses such calls too, but a model's call in a ReAct turn or a repair never passes that check. */

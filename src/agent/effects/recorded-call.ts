@@ -1,10 +1,13 @@
 import type { Write } from '../../core/contracts/calls.js';
 import { YnuoError } from '../../core/errors.js';
 import type { Tool } from '../../define/tools/tool.js';
-import { validate } from '../../platform/schemas/schema.js';
+import { fromTypedJson, type TypedJson } from '../../platform/schemas/typed-json.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';
-import type { Runtime } from '../../runtime/task-context.js';
-import { loadTaskContext, NotOnThisWorker, type TaskContext } from '../../runtime/task-context.js';
+import { loadTaskContext, NotOnThisWorker, type Runtime, type TaskContext } from '../../runtime/task-context.js';
+import type { Delivery } from './delivery.js';
+import { parseArguments, pinnedValues } from './pinned-arguments.js';
+import { type Inspected, inspectResult } from './results.js';
+import { unmaskArguments } from './unmasking.js';
 
 export function findTool(task: TaskContext, name: string): Tool {
   const tool = task.agent.tools.get(name);
@@ -37,9 +40,30 @@ export async function recordedCall(
   const entry = await entryOf(runtime, requestId);
   const task = await loadTaskContext(runtime, entry.task, signal);
   const tool = findTool(task, entry.tool);
+  return { task, tool, entry, args: await sentArguments(task, tool, entry) };
+}
+
+/** The values that the tool got, whatever its schema has become since. */
+export async function sentArguments(task: TaskContext, tool: Tool, entry: LedgerEntry): Promise<unknown> {
   const masked = await task.load(entry.args);
-  const sent = structuredClone(tool.unmask || entry.maskedForRecord ? await task.redactor.restore(masked) : masked);
-  // The schema may have changed since, which is no reason to leave a write in force.
-  const parsed = await validate(tool.input, sent);
-  return { task, tool, entry, args: parsed.ok ? parsed.value : sent };
+  const given = entry.maskedForRecord ? await task.redactor.restore(masked) : await unmaskArguments(task, tool, masked);
+  if (entry.pinned) return (await pinnedValues(task, tool, entry.pinned, given)).parsed;
+  // Format 1 has no pin. A schema that now refuses the arguments is no reason to leave a write in force.
+  return parseArguments(tool, given).catch(() => structuredClone(given));
+}
+
+/** What a write returned, with its real values and types. */
+export async function recordedOutput(task: TaskContext, { output, outputTypes }: LedgerEntry): Promise<unknown> {
+  const json = output ? await task.load(output) : null;
+  const types = outputTypes ? ((await task.load(outputTypes)) as TypedJson['types']) : [];
+  return fromTypedJson(await task.redactor.restore({ json, types }));
+}
+
+export function deliveryOf(
+  task: TaskContext,
+  tool: Tool,
+  { intent, args, decision }: { intent: LedgerEntry; args: unknown; decision: string },
+): Delivery {
+  const inspect = (returned: unknown): Promise<Inspected> => inspectResult(tool, args, returned);
+  return { task, tool, intent, decision, inspect, reconcile: tool.reconcile?.bind(tool, args) };
 }

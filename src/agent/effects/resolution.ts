@@ -1,18 +1,24 @@
-import type { CallRequest } from '../../core/contracts/calls.js';
+import type { AttemptResolution } from '../../core/contracts/calls.js';
 import { type Delivery, record, recordResult } from './delivery.js';
 
-/** Records what a person said of an unknown outcome. Returns what is wrong with it, if it can't be used. */
+/**
+ * Records what a person said of an unknown outcome. Returns what is wrong with it, if it can't be used.
+ * With `isFinal` nobody can be asked again, so a write that happened is recorded even with a result that is refused.
+ */
 export async function applyResolution(
   delivery: Delivery,
-  resolution: NonNullable<CallRequest['resolution']>,
+  resolution: AttemptResolution,
+  { isFinal = false } = {},
 ): Promise<string | undefined> {
   const entry = await delivery.task.store.ledger.get(delivery.intent.requestId);
   // The resolution is about one attempt. A retry of this activity must not apply it to a later one.
   if (entry?.state !== 'unknown' || entry.attempts !== resolution.attempt) return undefined;
   const audit = { type: 'tool_outcome', outcome: `${resolution.outcome}, by a person` } as const;
   if (resolution.outcome === 'happened') {
-    const inspected = await delivery.inspect(resolution.output);
-    if (inspected.reason) return inspected.reason.message;
+    const inspected = await delivery.inspect(
+      resolution.stored ? await delivery.task.load(resolution.stored) : resolution.output,
+    );
+    if (inspected.reason && !isFinal) return inspected.reason.message;
     await recordResult(delivery, audit, inspected);
   } else if (resolution.outcome === 'absent') {
     const fresh = { failures: 0, lost: 0, failedLookups: 0, wrong: false, uncertain: false };

@@ -1,15 +1,16 @@
-import type { Write } from '../../core/contracts/calls.js';
+import type { AttemptResolution, Write } from '../../core/contracts/calls.js';
+import type { Tool } from '../../define/tools/tool.js';
 import { digest } from '../../platform/digest.js';
 import { type LedgerEntry, unsentCall } from '../../platform/store/ledger.js';
 import { currentRun } from '../../runtime/current-run.js';
 import { RetryLater } from '../../runtime/retry-later.js';
 import type { Runtime, TaskContext } from '../../runtime/task-context.js';
 import { emitTelemetry } from '../../runtime/telemetry.js';
-import { deliver, recordLostAttempt } from './deliver.js';
+import { deliver, settle } from './deliver.js';
 import { reconcile } from './reconcile.js';
-import { entryOf, recordedCall, writeOf } from './recorded-call.js';
+import { deliveryOf, entryOf, recordedCall, recordedOutput, writeOf } from './recorded-call.js';
 import { isInDoubt } from './report.js';
-import { inspectResult } from './results.js';
+import { applyResolution } from './resolution.js';
 
 /** An ending task waits no longer than this to learn that a write is absent. */
 const maxWait = 30_000;
@@ -20,28 +21,26 @@ export async function listUnknownWrites({ store, record }: TaskContext): Promise
 
 export async function settleWrite(
   runtime: Runtime,
-  { requestId }: { requestId: string },
+  { requestId, resolution }: { requestId: string; resolution?: AttemptResolution },
   signal: AbortSignal,
 ): Promise<void> {
   const { task, tool, entry, args } = await recordedCall(runtime, requestId, signal);
-  const lookUp = tool.reconcile?.bind(tool, args);
-  const inspect = (output: unknown) => inspectResult(tool, args, output);
-  const delivery = { task, tool, intent: entry, decision: 'the end of the task', inspect, reconcile: lookUp };
-  // Temporal doesn't retry a cancelled activity, so no further attempt has noted that its worker died.
-  if (entry.state === 'sent') await recordLostAttempt(delivery, entry);
-  if (!isInDoubt(entry) || !lookUp) return;
+  const delivery = deliveryOf(task, tool, { intent: entry, args, decision: 'the end of the task' });
+  if (resolution) return void (await applyResolution(delivery, resolution, { isFinal: true }));
   try {
-    await reconcile(delivery, entry);
+    // The other side may know by now what it didn't when the call was last looked up.
+    await (entry.state === 'unknown' && delivery.reconcile ? reconcile(delivery, entry) : settle(delivery));
   } catch (error) {
     if (!(error instanceof RetryLater) || (error.delay ?? 0) <= maxWait) throw error;
   }
 }
 
 export async function nextUndo(
-  { store, record }: TaskContext,
-  { before = Number.MAX_SAFE_INTEGER }: { before?: number },
+  { store, record, agent }: TaskContext,
+  { before = Number.MAX_SAFE_INTEGER, after = Number.MAX_SAFE_INTEGER }: { before?: number; after?: number },
 ): Promise<Write | null> {
-  const entry = await store.ledger.lastWrite(record.root, before);
+  if (agent.definition.rollback === false) return null;
+  const entry = await store.ledger.nextWrite(record.root, { before, after });
   return entry ? writeOf(entry) : null;
 }
 
@@ -53,15 +52,13 @@ export async function undoWrite(
 ): Promise<{ kind: 'settled' | 'slot_expired' }> {
   const { task, tool, entry, args } = await recordedCall(runtime, requestId, signal);
   const { compensate } = tool;
-  if (entry.state !== 'done' || task.agent.definition.rollback === false) return { kind: 'settled' };
-  if (!compensate) {
-    await recordUndo(task, requestId, {
-      status: 'applied',
-      problem: `${tool.name} has no \`compensate\`, so it could not be undone.`,
-    });
+  if (entry.state !== 'done') return { kind: 'settled' };
+  const problem = whyNotUndone(task, tool, entry);
+  if (problem || !compensate) {
+    await recordUndo(task, requestId, { status: 'applied', problem: problem as string });
     return { kind: 'settled' };
   }
-  const output = structuredClone(await task.redactor.restore(entry.output ? await task.load(entry.output) : null));
+  const output = await recordedOutput(task, entry);
   const { task: key, path, taskQueue, stepId, fingerprint, resource } = entry;
   const undo = await deliver({
     task,
@@ -78,14 +75,15 @@ export async function undoWrite(
       resource,
       tool: tool.name,
       args: entry.args,
+      pinned: entry.pinned,
       effect: 'undo',
       requestId: digest(requestId, 'undo'),
       runId: currentRun().runId,
     },
     run: (context) => compensate.call(tool, args, output, context),
-    inspect: async () => ({ output: null }),
+    inspect: async () => ({ output: { json: null, types: [] } }),
   });
-  if (undo === 'slot_expired') return { kind: 'slot_expired' };
+  if (typeof undo === 'string') return { kind: 'slot_expired' };
   if (undo.state === 'done') await recordUndo(task, requestId);
   else if (undo.state === 'failed')
     await recordUndo(task, requestId, { status: 'undo_failed', problem: `Its undo failed: ${undo.reason?.message}` });
@@ -95,6 +93,15 @@ export async function undoWrite(
       problem: `Its undo failed, and may or may not have had its effect: ${undo.reason?.message}`,
     });
   return { kind: 'settled' };
+}
+
+function whyNotUndone({ agent }: TaskContext, tool: Tool, { outputLost }: LedgerEntry): string | undefined {
+  if (agent.definition.rollback === false) return `The agent ${agent.definition.name} has \`rollback: false\`.`;
+  if (!tool.compensate) return `${tool.name} has no \`compensate\`, so it could not be undone.`;
+  const needsOutput = tool.compensate.length > 1;
+  return outputLost && needsOutput
+    ? `The result of ${tool.name} could not be stored, and its undo needs it.`
+    : undefined;
 }
 
 export function abandonUndo(

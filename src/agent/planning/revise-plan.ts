@@ -1,5 +1,7 @@
 import type { ModelActivities } from '../../core/contracts/model-activities.js';
+import { noModel } from '../../core/decisions/replanning.js';
 import { YnuoError } from '../../core/errors.js';
+import { hasModel } from '../../runtime/ask-model.js';
 import { logDecision } from '../../runtime/log-decision.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { logRevision } from './log-plan.js';
@@ -21,6 +23,7 @@ export async function revisePlan(task: TaskContext, input: Parameters<RevisePlan
     return { plan };
   }
 
+  if (!hasModel(task)) throw new YnuoError(noModel.code, noModel.message);
   const { finished, reason, confidence } = await reviseByModel(task, input);
   const action = finished ? 'replan' : 'give_up';
   const details = { cause, steps: finished?.plan.steps.map((step) => step.id) ?? [] };

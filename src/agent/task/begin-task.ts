@@ -23,6 +23,11 @@ type Input = Parameters<ExecutionActivities['beginTask']>[0];
 
 export async function beginTask(runtime: Runtime, input: Input): ReturnType<ExecutionActivities['beginTask']> {
   const { store } = runtime;
+  if (input.cronSchedule) {
+    const message =
+      'The runs of a `cronSchedule` would share their request IDs. Start the task from a Temporal Schedule instead.';
+    throw new YnuoError('invalid_request', message);
+  }
   const asked = checkRequest(input.request);
   const source = asked.rerun && (await rerunSource(store, asked.rerun));
   const request = source ? { ...source.request, ...asked } : asked;

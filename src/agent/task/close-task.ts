@@ -2,8 +2,7 @@ import type { ExecutionActivities } from '../../core/contracts/activities.js';
 import type { Progress, StepProgress } from '../../core/contracts/model-activities.js';
 import { resultKey, type Value } from '../../core/contracts/values.js';
 import type { Reason } from '../../core/errors.js';
-import type { Json } from '../../core/json.js';
-import { asSentence } from '../../core/json.js';
+import { asSentence, type Json } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';
 import type { StepStatus } from '../../core/plan.js';
 import type { TaskResult } from '../../core/task.js';
@@ -36,9 +35,11 @@ export async function closeTask(task: TaskContext, input: Input): Promise<TaskRe
     taskId: record.taskId,
     status: ending.status,
     ...(kept && ('inline' in kept ? { output: kept.inline } : { outputRef: kept.ref })),
-    reason: await task.redactor.mask(withEarlierFailures(input)),
-    steps: steps.map(({ step, status, error }) => ({ id: step.id, status, error })),
-    ...reportEffects(writes),
+    reason: await task.redactor.mask(reasonOf(input, writes)),
+    steps: steps.map(({ step, status, error, failedItems }) => ({ id: step.id, status, error, failedItems })),
+    ...reportEffects(
+      input.writes === 'rolled_back' && task.agent.definition.rollback !== false ? writes.map(afterRollback) : writes,
+    ),
     usage: await store.decisions.usage(record.root, record.path),
     verification: ending.verification,
   };
@@ -52,6 +53,19 @@ function withEarlierFailures({ ending: { status, reason }, steps }: Input): Reas
     .slice(0, 3)
     .map(({ step, error }) => `In step "${step.id}": ${error?.message}`);
   return earlier.length > 0 ? { ...reason, message: [asSentence(reason.message), ...earlier].join(' ') } : reason;
+}
+
+function reasonOf(input: Input, writes: LedgerEntry[]): Reason | undefined {
+  const reason = withEarlierFailures(input);
+  if (!reason || input.writes !== 'kept' || !writes.some(({ state }) => state === 'done')) return reason;
+  const note = 'This came after the last write, so nothing was undone: the writes in `effects` are still in force.';
+  return { code: reason.code, message: `${asSentence(reason.message)} ${note}` };
+}
+
+/** Every write that is in force after a rollback is listed with the reason. */
+function afterRollback(write: LedgerEntry): LedgerEntry {
+  const problem = 'It is still in force, because the rollback had ended before it could be undone.';
+  return write.state === 'done' && !write.undo ? { ...write, undo: { status: 'applied', problem } } : write;
 }
 
 function byStep(calls: LedgerEntry[], path: string): Map<string, LedgerEntry[]> {

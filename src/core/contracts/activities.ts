@@ -1,15 +1,16 @@
 // What workflows and activities say to each other. All of it is plain JSON, and small: it is kept in histories.
+import type { Json } from '../json.js';
 import type { Limits } from '../limits.js';
 import type { AgentStep, WaitStep } from '../plan.js';
 import type { Effect, TaskEvent, TaskRequest, TaskResult } from '../task.js';
-import type { CallOutcome, CallReply, CallRequest, ToolPolicy, Write } from './calls.js';
+import type { AttemptResolution, CallOutcome, CallReply, CallRequest, ToolPolicy, Write } from './calls.js';
 import type { Ending, ForStep, ForTask } from './common.js';
 import type { ModelActivities, Planned, Progress } from './model-activities.js';
 import type { Lineage, PreparedOrder } from './orders.js';
 import type { SlotTicket } from './slots.js';
 import type { Scope, Value } from './values.js';
 
-/** What the workflow needs to know of an agent, read once so that editing the config never breaks a replay. */
+/** What the workflow needs to know of an agent. It is read once, so that editing the config never breaks a replay. */
 export interface Profile {
   agent: string;
   /** The start of the goal, for the Temporal UI. */
@@ -21,11 +22,12 @@ export interface Profile {
   /** Milliseconds since the epoch. */
   deadline?: number;
   hasModel: boolean;
+  /** Only for replaying histories of 0.1.0. The worker that rolls back decides. */
   rollback: boolean;
   observed: boolean;
   /** The agent keeps notes, templates or a session, so the end of the task is worth learning from. */
   learns: boolean;
-  /** Only what differs from a plain read, for the tools that the task may use. */
+  /** Only what differs from a plain read, for the tools that the task may use. `callTool` corrects it after a deploy. */
   tools: [name: string, policy: ToolPolicy][];
 }
 
@@ -39,6 +41,9 @@ export interface RerunPreview {
 /** `skipped` lists the items whose `when` is false. */
 export type OpenedStep = { skip: true } | { skip: false; items?: number; skipped?: number[] };
 
+/** What the task's ending did about its writes. `kept` is for a failure that undoes nothing. */
+export type WritesAtEnd = 'rolled_back' | 'kept';
+
 export interface ExecutionActivities {
   /** Checks the request, records the task, and loads its plan where no model has to write one. */
   beginTask(input: {
@@ -46,6 +51,7 @@ export interface ExecutionActivities {
     firstRunId: string;
     startedAt: number;
     lineage?: Lineage;
+    cronSchedule?: string;
   }): Promise<ForTask & { root: string; profile: Profile; planned?: Planned }>;
   /** Evaluates `when` and `forEach`. */
   openStep(input: ForStep): Promise<OpenedStep>;
@@ -54,6 +60,8 @@ export interface ExecutionActivities {
   prepareWait(input: ForStep<WaitStep>): Promise<{ question?: string; milliseconds?: number; until?: number }>;
   /** Joins the results of a `forEach` step, in order. */
   joinItems(input: ForTask & { stepId: string; items: number; scope: Scope }): Promise<Value>;
+  /** Stores a large answer, so that the workflow's state need not hold it. */
+  saveValue(input: ForTask & { value: Json }): Promise<Value>;
   /** Moves results out of the workflow's state, ahead of continue-as-new. */
   archiveValues(input: ForTask & { values: Record<string, Value> }): Promise<string>;
   /** Stores a work order for the first sub-agent that is not in `failed`. */
@@ -68,17 +76,21 @@ export interface ExecutionActivities {
   requestSlot(input: { ticket: SlotTicket }): Promise<void>;
   /** The writes of the task and its sub-agents that may or may not have happened. */
   listUnknownWrites(input: ForTask): Promise<Write[]>;
-  /** Asks the tool's `reconcile`, and sends nothing. */
-  settleWrite(input: ForTask & { requestId: string }): Promise<void>;
-  /** The write in force that completed last before `before`. */
-  nextUndo(input: ForTask & { before?: number }): Promise<Write | null>;
+  /** Holds or frees the writes of the task and its sub-agents. `at` orders such changes. */
+  holdWrites(input: ForTask & { held: boolean; at: number }): Promise<void>;
+  /** Records a person's resolution, or else asks the tool's `reconcile`. It sends nothing. */
+  settleWrite(input: ForTask & { requestId: string; resolution?: AttemptResolution }): Promise<void>;
+  /** A write in force that completed after `after`, during the rollback, or else the last one before `before`. */
+  nextUndo(input: ForTask & { before?: number; after?: number }): Promise<Write | null>;
   undoWrite(input: ForTask & { requestId: string; slotUntil?: number }): Promise<{ kind: 'settled' | 'slot_expired' }>;
   /** Notes that a write stays in force, because its undo could not be run. */
   abandonUndo(input: ForTask & { requestId: string; problem: string }): Promise<void>;
   /** Only logs `entries`. */
   recordEvents(input: ForTask): Promise<void>;
   /** Keeps the plan and results for a rerun, and puts the task's result together. */
-  closeTask(input: Progress & { ending: Ending; needsAnswer: boolean; untrusted: boolean }): Promise<TaskResult>;
+  closeTask(
+    input: Progress & { ending: Ending; needsAnswer: boolean; untrusted: boolean; writes?: WritesAtEnd },
+  ): Promise<TaskResult>;
   /** A page of the task's log. It waits a moment for news. */
   readEvents(input: { taskId: string; after: number; wait: boolean }): Promise<TaskEvent[]>;
   /** A piece of an artifact's JSON text. */

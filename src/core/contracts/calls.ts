@@ -11,6 +11,24 @@ export interface ToolPolicy {
   resource?: { name: string; limit: number; timeout: number };
 }
 
+/** What a call's arguments parsed to, masked. */
+export interface PinnedArguments {
+  /** As JSON, for people and the audit log. */
+  args: Value;
+  /** What it takes to get the very values back, such as which texts were dates. */
+  details?: Value;
+  /** Names the schema and the process that parsed them. */
+  parser?: string;
+}
+
+/** A person's word on one attempt of a write. */
+export type AttemptResolution = Resolution & {
+  attempt: number;
+  requestId?: string;
+  /** In place of a large `output`. */
+  stored?: Value;
+};
+
 export interface CallRequest extends ForStep {
   tool: string;
   /** Arguments that a model chose. Without them, the step's own are resolved. */
@@ -27,9 +45,14 @@ export interface CallRequest extends ForStep {
   revised?: boolean;
   /** A model chose this call after reading untrusted content. */
   afterUntrusted?: boolean;
-  /** The request ID that a person approved. */
+  /** The request ID that a person approved, and the values that they saw. */
   approved?: string;
-  resolution?: Resolution & { attempt: number };
+  approvedArgs?: PinnedArguments;
+  resolution?: AttemptResolution;
+  /** What the workflow takes the tool's policy to be. The worker corrects it if a deploy has changed it. */
+  policy?: ToolPolicy;
+  /** The workflow understands the reply `held`, which one of 0.1.0 does not. */
+  holdable?: boolean;
   /** The tool whose failure led to this fallback. */
   fallbackFor?: string;
   /** When the call's slot of a resource goes to another. */
@@ -51,14 +74,21 @@ export type CallOutcome = { kind: 'ok'; value: Value } | CallFailure;
 export type CallReply =
   | CallOutcome
   | { kind: 'slot_expired' }
-  | {
-      kind: 'approval' | 'unknown_outcome';
-      requestId: string;
-      fingerprint: string;
-      attempt: number;
-      args: Value;
-      message: string;
-    };
+  /** Nothing was sent, because a pause holds the task's writes. */
+  | { kind: 'held' }
+  /** Nothing was sent, because this worker has another policy for the tool. */
+  | { kind: 'policy'; policy: ToolPolicy }
+  | InputNeeded;
+
+export interface InputNeeded {
+  kind: 'approval' | 'unknown_outcome';
+  requestId: string;
+  fingerprint: string;
+  attempt: number;
+  args: Value;
+  pinned?: PinnedArguments;
+  message: string;
+}
 
 export interface Write {
   requestId: string;

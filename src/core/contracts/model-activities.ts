@@ -26,6 +26,8 @@ export interface Brief {
 export interface Answer {
   question: string;
   answer: Json;
+  /** In place of a large answer. */
+  stored?: Value;
 }
 
 /** What every model role may be told besides the task's record. */
@@ -52,6 +54,8 @@ export interface Planned {
   brief?: Brief;
   /** The plan's output is material, from which the finalizer writes the answer. */
   needsAnswer?: boolean;
+  /** The plan goes only as far as it can without results. Once its steps have ended, it is continued. */
+  partial?: boolean;
   /** For `learned`: the template's ID. */
   template?: string;
   /** For a rerun: the steps that keep their results, and the archive that holds those. */
@@ -67,6 +71,7 @@ export interface StepProgress {
   sent?: boolean;
   /** The step did not finish, and a revised plan went on without it. */
   replaced?: boolean;
+  failedItems?: number[];
 }
 
 export interface Progress extends ForTask {
@@ -78,9 +83,9 @@ export interface Progress extends ForTask {
   deviations: Deviation[];
 }
 
-export type ReplanCause = 'signal' | 'failure' | 'assumption' | 'overrun';
+export type ReplanCause = 'signal' | 'failure' | 'assumption' | 'overrun' | 'continue';
 
-export type Revision = Pick<Planned, 'plan' | 'needsAnswer'>;
+export type Revision = Pick<Planned, 'plan' | 'needsAnswer' | 'partial'>;
 
 export type Judgement = { verdict: 'accepted' } | { verdict: 'refused' | 'contradicts'; message: string };
 

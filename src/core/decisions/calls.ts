@@ -1,12 +1,19 @@
 // What is sent for a tool call, and what follows from each reply: an outcome, a request to a person, or a fallback.
 
-import type { CallFailure, CallOutcome, CallReply, CallRequest } from '../contracts/calls.js';
+import type {
+  AttemptResolution,
+  CallFailure,
+  CallOutcome,
+  CallReply,
+  CallRequest,
+  InputNeeded,
+} from '../contracts/calls.js';
 import type { ForTask } from '../contracts/common.js';
 import { toMilliseconds } from '../durations.js';
 import type { Reason } from '../errors.js';
 import { dependenciesOf } from '../references.js';
 import { countToolOutcome, keepLatest } from '../state.js';
-import type { Call, CallInputRequest, Verdict, Work } from '../work.js';
+import { type Call, type CallInputRequest, callsOf, type Verdict, type Work } from '../work.js';
 import { stepInput } from './activity-inputs.js';
 import { expiryIn, openRequest } from './input-requests.js';
 import { acceptResult, handleFailure } from './recovery.js';
@@ -15,8 +22,11 @@ import type { TaskMachine } from './task-machine.js';
 /** The tool was reached and failed. Any other failure is a refusal, which a fallback must not bypass. */
 const toolFailures = new Set(['tool_failed', 'tool_timeout', 'invalid_result', 'check_failed', 'worker_lost']);
 
+/** Workers of two deploys may correct each other, and a resource's name may differ each time it is asked for. */
+const maxCorrections = 10;
+
 export function requestFor(task: TaskMachine, work: Work, call: Call): Omit<CallRequest, keyof ForTask> {
-  const { tool, args, position, decision, approved, resolution, fallbackFor } = call;
+  const { tool, args, position, decision, approved, approvedArgs, resolution, fallbackFor, corrections = 0 } = call;
   const { step, revised } = task.schedule.record(work.stepId);
   const { state } = task;
   const chosenByModel = args !== undefined;
@@ -30,9 +40,12 @@ export function requestFor(task: TaskMachine, work: Work, call: Call): Omit<Call
     position,
     decision,
     approved,
+    approvedArgs,
     resolution,
     fallbackFor,
     revised,
+    policy: corrections < maxCorrections ? task.policy(tool) : undefined,
+    holdable: true,
     final: 'tool' in step || undefined,
     afterUntrusted: afterUntrusted || undefined,
     wrongCalls: checksRepeats ? state.wrongCalls : undefined,
@@ -40,15 +53,22 @@ export function requestFor(task: TaskMachine, work: Work, call: Call): Omit<Call
 }
 
 export function applyCallReply(task: TaskMachine, work: Work, call: Call, reply: CallReply): void {
-  if (reply.kind === 'slot_expired') return;
+  if (reply.kind === 'slot_expired' || reply.kind === 'held') return;
+  if (reply.kind === 'policy') {
+    call.corrections = (call.corrections ?? 0) + 1;
+    task.setPolicy(call.tool, reply.policy);
+    return;
+  }
   if (reply.kind !== 'approval') work.sent = true;
   if (reply.kind === 'ok' || reply.kind === 'failed') {
     // An untrusted tool's error text is as untrusted as its result.
     if (task.policy(call.tool).untrusted) call.untrusted = true;
     if (reply.kind === 'ok') succeed(task, work, call, reply);
     else fail(task, work, call, reply);
-    return;
-  }
+  } else askPerson(task, work, call, reply);
+}
+
+function askPerson(task: TaskMachine, work: Work, call: Call, reply: InputNeeded): void {
   const { kind, requestId, attempt, args, message } = reply;
   if (!task.interactive) {
     const reason = {
@@ -59,11 +79,11 @@ export function applyCallReply(task: TaskMachine, work: Work, call: Call, reply:
     return;
   }
   const timeout = kind === 'approval' ? task.limits.approvalTimeout : undefined;
+  const id = `${kind === 'approval' ? 'approval' : 'unknown'}-${requestId.slice(0, 12)}`;
+  // A verdict that was meant for an earlier request about the same call must not settle this one.
+  const isFirst = kind === 'approval' && call.approved !== requestId;
   const prompt = openRequest(task, {
-    id:
-      kind === 'approval'
-        ? `approval-${requestId.slice(0, 12)}`
-        : `unknown-${requestId.slice(0, 12)}-${task.nextSerial()}`,
+    id: isFirst ? id : `${id}-${task.nextSerial()}`,
     kind,
     taskId: task.id,
     stepId: work.stepId,
@@ -73,7 +93,7 @@ export function applyCallReply(task: TaskMachine, work: Work, call: Call, reply:
     ...('inline' in args ? { args: args.inline } : { argsRef: args.ref }),
     expiresAt: expiryIn(task, timeout === undefined ? undefined : toMilliseconds(timeout)),
   });
-  call.prompt = { ...prompt, attempt, fingerprint: reply.fingerprint };
+  call.prompt = { ...prompt, attempt, fingerprint: reply.fingerprint, pinned: reply.pinned };
 }
 
 function succeed(task: TaskMachine, work: Work, call: Call, outcome: CallOutcome): void {
@@ -129,9 +149,10 @@ export function applyCallVerdict(task: TaskMachine, call: Call, prompt: CallInpu
   call.prompt = undefined;
   task.changed = true;
   if (verdict?.kind === 'unknown_outcome') {
-    call.resolution = { ...verdict.resolution, attempt: prompt.attempt };
+    call.resolution = resolutionOf(prompt);
   } else if (verdict?.kind === 'approval' && verdict.approved && prompt.wait.kind === 'approval') {
     call.approved = prompt.wait.requestId;
+    call.approvedArgs = prompt.pinned;
     call.decision += `, approved by ${verdict.by ?? 'a person'}`;
   } else {
     const why = verdict?.kind === 'approval' && verdict.reason ? `: ${verdict.reason}` : '.';
@@ -143,6 +164,24 @@ export function applyCallVerdict(task: TaskMachine, call: Call, prompt: CallInpu
     task.state.readsForFallback = task.state.readsForFallback?.filter((read) => read !== prompt.fingerprint);
     call.outcome = { kind: 'failed', reason: { code: 'rejected', message }, wrong: true };
   }
+}
+
+function resolutionOf({ wait, verdict, attempt }: CallInputRequest): AttemptResolution | undefined {
+  if (verdict?.kind !== 'unknown_outcome' || wait.kind !== 'unknown_outcome') return undefined;
+  return { ...verdict.resolution, attempt, requestId: wait.requestId };
+}
+
+/** What people have said of unknown outcomes, and no activity has taken to the ledger yet. */
+export function unrecordedResolutions({ state }: TaskMachine): AttemptResolution[] {
+  const open = state.works.flatMap(callsOf).filter((call) => !call.outcome);
+  return open.flatMap((call) => (call.prompt ? resolutionOf(call.prompt) : call.resolution) ?? []);
+}
+
+/** The calls of one reply keep their order, except that reads with no write between them run together. */
+export function waitsForEarlierCall(task: TaskMachine, work: Work, call: Call): boolean {
+  const calls = callsOf(work);
+  const isWrite = ({ tool }: Call): boolean => task.policy(tool).write === true;
+  return calls.slice(0, calls.indexOf(call)).some((earlier) => !earlier.outcome && (isWrite(earlier) || isWrite(call)));
 }
 
 /** The outcome of a tool step's one call is the outcome of the step. */

@@ -13,6 +13,7 @@ const endsTask = new Set(['max_tokens', 'max_cost', 'max_iterations', 'unknown_o
 
 // The log has every error in full. The state must fit a payload even when all of 10,000 steps fail.
 const errorsKept = 100;
+const failedItemsKept = 1_000;
 
 /** Records finished work in its step's record. Returns `join` when that was the last item of a `forEach` step. */
 export function finishWork(task: TaskMachine, work: Work, how: Finish): 'join' | undefined {
@@ -26,6 +27,10 @@ export function finishWork(task: TaskMachine, work: Work, how: Finish): 'join' |
   if (how.at === 'completed') state.values[resultKey(work.stepId, work.item)] = how.value;
   else if (how.reason) keepError(task, record, work, how.reason, how.at);
 
+  if (how.at === 'failed' && work.item !== undefined && record.items) {
+    record.items.failed = (record.items.failed ?? 0) + 1;
+    if (record.items.failed <= failedItemsKept) record.failedItems = [...(record.failedItems ?? []), work.item];
+  }
   if (how.at === 'failed' && (record.step.onError !== 'continue' || endsTask.has(how.reason.code))) {
     return void failStep(task, record, work, how);
   }
@@ -34,14 +39,22 @@ export function finishWork(task: TaskMachine, work: Work, how: Finish): 'join' |
   return record.status === 'running' && record.items.done === record.items.total ? 'join' : undefined;
 }
 
-function settleStep(task: TaskMachine, record: StepRecord, status: 'completed' | 'skipped' | 'failed'): void {
+function settleStep(task: TaskMachine, record: StepRecord, ending: 'completed' | 'skipped' | 'failed'): void {
   const { id } = record.step;
+  const { failed = 0, run } = record.items ?? {};
+  // A `forEach` step of which no item worked has failed, though `onError: 'continue'` lets the plan go on.
+  const status = ending === 'completed' && failed > 0 && failed === run ? 'failed' : ending;
   record.status = status;
+  record.failedItems?.sort((a, b) => a - b);
+  if (failed > 0) {
+    const message = `${failed} of ${run ?? record.items?.total} items failed. ${record.error?.message ?? ''}`.trim();
+    record.error = { code: record.error?.code ?? 'items_failed', message };
+  }
   task.state.counts.sinceReview += 1;
   if (isSatisfied(record)) task.schedule.release(id);
-  // A tool step's one call has logged itself.
+  // A failure has been logged already, and a tool step's one call has logged itself.
   const isOneCall = kindOf(record.step) === 'tool' && record.step.forEach === undefined;
-  const logged = status === 'failed' || (status === 'completed' && isOneCall);
+  const logged = ending === 'failed' || (ending === 'completed' && isOneCall);
   if (!logged) task.log('step', `Step "${id}" ${status}.`, { stepId: id, data: { status } });
 }
 

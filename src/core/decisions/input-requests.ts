@@ -1,6 +1,9 @@
 // Requests to a person, and their verdicts.
+
 import type { EventType } from '../event-type.js';
 import { asText, clip } from '../json.js';
+import { ceilings } from '../limits.js';
+import type { State } from '../state.js';
 import { openOrders } from '../state.js';
 import type { Wait } from '../task.js';
 import { type InputRequest, inputRequestsOf, type Verdict, waitsOfOrder } from '../work.js';
@@ -27,7 +30,7 @@ export function askQuestion(task: TaskMachine, text: string, stepId?: string, ti
 export function applyVerdict(task: TaskMachine, id: string, verdict: Verdict): void {
   const { state } = task;
   const prompt = [state.prompt, ...state.works.flatMap(inputRequestsOf)].find(
-    (open) => open?.wait.id === id && !open.verdict,
+    (open) => open?.wait.id === id && open.wait.kind === verdict.kind && !open.verdict,
   );
   task.changed = true;
   if (!prompt) {
@@ -37,12 +40,24 @@ export function applyVerdict(task: TaskMachine, id: string, verdict: Verdict): v
     return;
   }
   prompt.verdict = verdict;
+  if (
+    verdict.kind !== 'approval' &&
+    JSON.stringify(verdict).length > ceilings.inlineBytes &&
+    task.patched('boundedPayloads')
+  )
+    verdict.isLarge = true;
   const { type, detail } = describe(verdict);
   const data = { id, by: verdict.by ?? null, ...(detail && { detail: clip(detail, 1_000) }) };
   task.record(type, `${verdict.by ?? 'A person'} ${type} ${id}${detail ? `: ${detail}` : '.'}`, {
     stepId: prompt.wait.stepId,
     data,
   });
+}
+
+/** A verdict whose value has yet to be moved to the store. */
+export function largeVerdictOf(state: State): Exclude<Verdict, { kind: 'approval' }> | undefined {
+  const verdicts = [state.prompt, ...state.works.flatMap(inputRequestsOf)].map((request) => request?.verdict);
+  return verdicts.filter((verdict) => verdict?.kind !== 'approval').find((verdict) => verdict?.isLarge);
 }
 
 function describe(verdict: Verdict): { type: EventType; detail?: string } {

@@ -3,7 +3,7 @@ import type { TaskMachine } from './task-machine.js';
 
 export function adoptPlan(
   task: TaskMachine,
-  { plan, origin, brief, needsAnswer = false, template, reused }: Planned,
+  { plan, origin, brief, needsAnswer = false, template, reused, partial }: Planned,
 ): void {
   const { state } = task;
   const kept = new Map(
@@ -12,7 +12,15 @@ export function adoptPlan(
       { status, error, taint: reused.untrusted ? ('choice' as const) : undefined },
     ]),
   );
-  state.plan = { goals: plan.goals, output: plan.output, origin, needsAnswer, template, byModel: origin === 'model' };
+  state.plan = {
+    goals: plan.goals,
+    output: plan.output,
+    origin,
+    needsAnswer,
+    template,
+    byModel: origin === 'model',
+    partial,
+  };
   state.brief = brief;
   state.steps = plan.steps.map((step) => ({ step, status: 'pending', ...kept.get(step.id) }));
   if (reused) state.archives = [reused.archive];

@@ -132,12 +132,12 @@ export function stageAfterAnswer(
   const question = prompt.wait.kind === 'question' ? prompt.wait.question : '';
   if (verdict?.kind !== 'question')
     return { at: 'failed', reason: { code: 'no_answer', message: `Nobody answered in time: ${question}` } };
-  if (!trouble) return { at: 'completed', value: { inline: verdict.value } };
-  keepLatest(task.state.answers, { question, answer: verdict.value }, 10);
+  if (!trouble) return { at: 'completed', value: verdict.stored ?? { inline: verdict.value } };
+  keepLatest(task.state.answers, { question, answer: verdict.value, stored: verdict.stored }, 10);
   addDeviation(task, work, {
     cause: trouble.reason.message,
     impact: `A person was asked: ${question}`,
-    fix: `They said: ${asText(verdict.value)}`,
+    fix: verdict.stored ? 'They gave a long answer.' : `They said: ${asText(verdict.value)}`,
   });
   // The person may have mended what made a call wrong.
   task.state.wrongCalls = [];

@@ -5,7 +5,7 @@ import type { Plan } from '../plan.js';
 import { hasReadUntrusted, hasSent, isSatisfied, type ReplanRequest, type StepRecord } from '../state.js';
 import type { TaskMachine } from './task-machine.js';
 
-const noModel: Reason = {
+export const noModel: Reason = {
   code: 'no_model',
   message: 'The agent has no model to revise the plan. Send the new steps as `plan`, or set YNUO_MODEL.',
 };
@@ -20,8 +20,15 @@ export function requestReplan(task: TaskMachine, request: ReplanRequest): void {
   task.changed = true;
 }
 
+/** Asks for the rest of a partial plan. That is no failure, but the task can't be done without it. */
+export function requestContinuation(task: TaskMachine): void {
+  const otherwise = { code: 'plan_incomplete', message: 'The plan covered only the first part of the job.' };
+  requestReplan(task, { cause: 'continue', reason: 'The results that the plan waited for are in.', otherwise });
+}
+
 export function whyNoPlanner(task: TaskMachine): Reason | undefined {
-  if (!task.profile.hasModel) return noModel;
+  // A deploy may have given the agent a model since the task began, and the worker refuses the replan if it hasn't.
+  if (!task.profile.hasModel && !task.patched('lateModel')) return noModel;
   return task.state.counts.iterations < task.limits.maxIterations ? undefined : task.spendIteration('revise the plan');
 }
 
@@ -29,19 +36,21 @@ export function refuseReplan(task: TaskMachine, requests: ReplanRequest[], probl
   task.record('refused', `The replan was refused. ${problem.message}`, { data: { code: problem.code } });
   const otherwise = requests.find((request) => request.otherwise)?.otherwise;
   if (!otherwise) return;
-  const code = problem.code.startsWith('max_') ? problem.code : otherwise.code;
+  const isCause = problem.code.startsWith('max_') || otherwise.code === 'plan_incomplete';
+  const code = isCause ? problem.code : otherwise.code;
   task.fail({ code, message: `${otherwise.message} The plan could not be revised: ${problem.message}` });
 }
 
-export function adoptRevision(task: TaskMachine, { plan, needsAnswer }: Revision, byModel: boolean): void {
+export function adoptRevision(task: TaskMachine, { plan, needsAnswer, partial }: Revision, byModel: boolean): void {
   const { state } = task;
   if (byModel) state.planUntrusted = hasReadUntrusted(state);
+  task.profile.hasModel ||= byModel;
   replaceUnfinished(task, plan);
   state.counts.revisions += 1;
   if (!state.plan) return;
   const keepsOutput = canonicalJson(plan.output) === canonicalJson(state.plan.output);
   state.plan.needsAnswer = needsAnswer ?? (state.plan.needsAnswer && keepsOutput);
-  Object.assign(state.plan, { goals: plan.goals, output: plan.output, byModel });
+  Object.assign(state.plan, { goals: plan.goals, output: plan.output, byModel, partial });
   if (state.plan.origin === 'mode') state.plan.origin = byModel ? 'model' : 'caller';
 }
 

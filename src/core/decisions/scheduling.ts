@@ -1,9 +1,10 @@
 // Which steps and items start next.
+
 import type { OpenedStep } from '../contracts/activities.js';
 import { dependenciesOf } from '../references.js';
 import { passSkippedItems, type StepRecord } from '../state.js';
 import { kindOf, type Lane } from '../step-kinds.js';
-import { blockerOf, type Stage, type Work } from '../work.js';
+import { blockerOf, type Stage, type Work, waitsOf } from '../work.js';
 import type { TaskMachine } from './task-machine.js';
 
 /** Lanes that share a limit. */
@@ -16,14 +17,33 @@ interface Pool {
   maxOpen?: number;
 }
 
-function poolsOf({ limits, state: { reviewing } }: TaskMachine): Pool[] {
+/** Temporal takes 2,000 pending activities, and 4 MB of new ones at a time. A model's turn has the largest input. */
+const maxAtOnce = { tools: 500, turns: 100, orders: 200 };
+/** A pool opens no further step while its requests to people take this many characters, each of up to three bytes. */
+const maxWaitingChars = 300_000;
+
+function poolsOf(task: TaskMachine): Pool[] {
+  const { reviewing } = task.state;
+  const { maxParallelTools, maxParallelAgents } = task.limits;
   return [
-    { lanes: ['read', 'write'], openLanes: reviewing ? ['read'] : undefined, maxActive: limits.maxParallelTools },
-    { lanes: ['instruction'], maxActive: limits.maxParallelTools },
-    { lanes: ['agent'], openLanes: reviewing ? [] : undefined, maxActive: limits.maxParallelAgents },
+    { lanes: ['read', 'write'], openLanes: reviewing ? ['read'] : undefined, maxActive: toolCallLimit(task) },
+    { lanes: ['instruction'], maxActive: capped(task, maxParallelTools, maxAtOnce.turns) },
+    {
+      lanes: ['agent'],
+      openLanes: reviewing ? [] : undefined,
+      maxActive: capped(task, maxParallelAgents, maxAtOnce.orders),
+    },
     // Each wait starts with an activity, and too many of those at once make a workflow task too slow.
     { lanes: ['wait'], maxActive: 20, maxOpen: 1_000 },
   ];
+}
+
+export function toolCallLimit(task: TaskMachine): number {
+  return capped(task, task.limits.maxParallelTools, maxAtOnce.tools);
+}
+
+function capped(task: TaskMachine, limit: number, cap: number): number {
+  return limit > cap && task.patched('boundedPayloads') ? cap : limit;
 }
 
 /** Adds as much work to the state as the limits allow, and returns it for the workflow to run. */
@@ -38,6 +58,8 @@ function fillPool(task: TaskMachine, { lanes, openLanes = lanes, maxActive, maxO
   // An order that waits for a person counts as active, since nothing would hold it back once it is approved.
   const active = open.filter((work) => work.stage.at === 'order' || !blockerOf(work)).length;
   const room = Math.min(maxActive - active, Math.max(maxActive, maxOpen) - open.length);
+  if (room > 0 && JSON.stringify(open.flatMap(waitsOf)).length > maxWaitingChars && task.patched('boundedPayloads'))
+    return [];
   const started: Work[] = [];
   while (started.length < room && !state.ending) {
     const expanding = schedule.nextExpanding(lanes);
@@ -83,7 +105,8 @@ export function stageAfterOpening(task: TaskMachine, { stepId }: Work, opened: O
   const record = task.schedule.record(stepId);
   const refusal = kindOf(record.step) === 'instruction' && task.spendIteration(`run step "${stepId}"`);
   if (refusal) return { at: 'failed', reason: refusal };
-  record.items = { total: opened.items, next: 0, done: 0, skipped: (opened.skipped ?? []).toReversed() };
+  const { items: total, skipped = [] } = opened;
+  record.items = { total, next: 0, done: 0, skipped: skipped.toReversed(), run: total - skipped.length };
   passSkippedItems(record.items);
   return { at: record.items.done === opened.items ? 'join' : 'expanded' };
 }

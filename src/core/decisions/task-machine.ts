@@ -1,13 +1,15 @@
 import type { Profile } from '../contracts/activities.js';
 import type { ToolPolicy } from '../contracts/calls.js';
 import type { Ending, LogEntry } from '../contracts/common.js';
-import type { Reason } from '../errors.js';
+import { isModelFailure, type Reason } from '../errors.js';
 import type { EventType } from '../event-type.js';
 import { clip } from '../json.js';
 import { canMove } from '../lifecycle.js';
 import type { Limits } from '../limits.js';
+import { type Patch, patchMarker } from '../patches.js';
+import type { InstructionStep } from '../plan.js';
 import { Schedule } from '../schedule.js';
-import { keepLatest, type State } from '../state.js';
+import { isSatisfied, keepLatest, type State, type StepRecord } from '../state.js';
 import type { TaskState } from '../task.js';
 import type { Work } from '../work.js';
 
@@ -16,6 +18,7 @@ export interface Run {
   workflowId: string;
   runId: string;
   now(): number;
+  patched(marker: string): boolean;
 }
 
 type LogDetails = Pick<LogEntry, 'stepId' | 'data'>;
@@ -63,8 +66,18 @@ export class TaskMachine {
     return this.run.now();
   }
 
+  /** False while a history of 0.1.0 replays. The argument only says which change the caller is part of. */
+  patched(_change: Patch): boolean {
+    return this.run.patched(patchMarker);
+  }
+
   policy(tool: string): ToolPolicy {
     return this.policies.get(tool) ?? {};
+  }
+
+  setPolicy(tool: string, policy: ToolPolicy): void {
+    this.profile.tools = [...this.policies.set(tool, policy)];
+    this.reschedule();
   }
 
   reschedule(): void {
@@ -118,7 +131,24 @@ export class TaskMachine {
   fail(reason: Reason): void {
     if (this.state.ending) return;
     // When only the answer is left to write, the work is done and must not be undone.
-    this.end({ status: 'failed', reason }, { rollback: this.state.phase !== 'finalizing' });
+    const keepsWrites =
+      this.state.phase === 'finalizing' || (this.onlyModelFailed(reason) && this.patched('keptWrites'));
+    this.end({ status: 'failed', reason }, { rollback: !keepsWrites });
+    if (keepsWrites) Object.assign(this.state.ending ?? {}, { keepsWrites });
+  }
+
+  /** A model could not be reached or understood, and no step is left that could have written. */
+  private onlyModelFailed({ code }: Reason): boolean {
+    const { steps, plan } = this.state;
+    const isAnswerRefused = code === 'check_failed' && plan?.origin === 'mode';
+    const mayWrite = (record: StepRecord): boolean => {
+      const { step, status, replaced } = record;
+      if (replaced || isSatisfied(record)) return false;
+      const lane = this.schedule.lane(step.id);
+      if (lane !== 'instruction') return lane === 'write' || lane === 'agent';
+      return status !== 'failed' && ((step as InstructionStep).tools?.some((tool) => this.policy(tool).write) ?? true);
+    };
+    return plan !== undefined && (isModelFailure(code) || isAnswerRefused) && !steps.some(mayWrite);
   }
 
   abort(message: string, rollback = true): void {

@@ -41,7 +41,7 @@ export function policyOf(tool: Tool, context: JsonObject): ToolPolicy {
   const { effect, untrusted } = tool;
   return {
     write: effect !== 'read' || undefined,
-    untrusted,
+    untrusted: untrusted || undefined,
     fallback: fallbackName(tool),
     resource: resourceOf(tool, context),
   };

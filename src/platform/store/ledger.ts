@@ -1,5 +1,5 @@
 import type { Kysely, Selectable } from 'kysely';
-import type { ToolPolicy } from '../../core/contracts/calls.js';
+import type { PinnedArguments, ToolPolicy } from '../../core/contracts/calls.js';
 import type { LogEntry } from '../../core/contracts/common.js';
 import type { Value } from '../../core/contracts/values.js';
 import type { Reason } from '../../core/errors.js';
@@ -7,6 +7,7 @@ import { withLock } from './dialect.js';
 import { appendEvent, type EventOwner } from './events.js';
 import { underPath } from './paths.js';
 import type { CallRow, Database } from './schema.js';
+import type { TaskRecord } from './tasks.js';
 
 /** One intended call, through all its attempts. Arguments and output are masked. */
 export interface LedgerEntry extends Pick<CallRow, 'fingerprint' | 'effect' | 'state' | 'version' | 'sequence'> {
@@ -17,7 +18,14 @@ export interface LedgerEntry extends Pick<CallRow, 'fingerprint' | 'effect' | 's
   taskQueue: string;
   stepId: string;
   tool: string;
+  /** As the plan or the model stated them. */
   args: Value;
+  /** What they parsed to, which is what the tool got. Format 1 lacks it. */
+  pinned?: PinnedArguments;
+  /** A person approved the pinned values. */
+  approved?: boolean;
+  /** It had no effect, and a call with other values and another request ID took its place. */
+  superseded?: boolean;
   /** The arguments held real values that only `args` has masked, so an undo gets them back. */
   maskedForRecord?: boolean;
   resource?: ToolPolicy['resource'];
@@ -40,6 +48,10 @@ export interface LedgerEntry extends Pick<CallRow, 'fingerprint' | 'effect' | 's
   /** A person has said to go on without knowing the outcome. */
   skipped?: boolean;
   output?: Value;
+  /** Which parts of a write's output were dates and the like, for `compensate`. */
+  outputTypes?: Value;
+  /** The output could not be stored, so `compensate` can't have it. */
+  outputLost?: boolean;
   /** Why the call failed or is unknown; with `done`, why its result was refused. */
   reason?: Reason;
   /** The call itself was at fault, not the network or the worker. */
@@ -76,23 +88,33 @@ export class Ledger {
    * Saves a change together with its audit entry, or neither.
    * Returns nothing where the call has changed since `entry.version` was read (0 for a new call).
    */
-  async save(task: EventOwner, entry: LedgerEntry, event: Omit<LogEntry, 'key'>): Promise<LedgerEntry | undefined> {
-    const { requestId, fingerprint, effect, state, path } = entry;
-    const version = entry.version + 1;
+  save(task: EventOwner, entry: LedgerEntry, event: Omit<LogEntry, 'key'>): Promise<LedgerEntry | undefined> {
+    return withLock(this.db, task.root, (transaction) => saveIn(transaction, task, entry, event));
+  }
+
+  /** As `save`, unless the writes of this task or of one above it are held. */
+  saveUnlessHeld(
+    task: EventOwner,
+    entry: LedgerEntry,
+    event: Omit<LogEntry, 'key'>,
+  ): Promise<LedgerEntry | 'held' | undefined> {
     return withLock(this.db, task.root, async (transaction) => {
-      // The event's key is unique, so logging it is what claims the version.
-      const position = await appendEvent(transaction, task, { ...event, key: `call:${requestId}:${version}` });
-      if (position === undefined) return undefined;
-      // A completed write keeps its place in the order, whatever is noted on it later.
-      const sequence = entry.sequence || (state === 'done' ? position : 0);
-      const changed = { state, version, sequence, entry: JSON.stringify(entry) };
-      await transaction
-        .insertInto('calls')
-        .values({ request_id: requestId, root: task.root, path, fingerprint, effect, began: position, ...changed })
-        .onConflict((conflict) => conflict.column('request_id').doUpdateSet(changed))
-        .execute();
-      return { ...entry, version, sequence };
+      const holds = transaction.selectFrom('holds').select('path').where('root', '=', task.root).where('held', '=', 1);
+      const isHeld = (await holds.execute()).some(({ path }) => task.path.startsWith(path));
+      return isHeld ? 'held' : saveIn(transaction, task, entry, event);
     });
+  }
+
+  /** Holds or frees the writes of a task and its sub-agents. A change that is older than the latest is ignored. */
+  async hold({ key, root, path }: Pick<TaskRecord, 'key' | 'root' | 'path'>, held: boolean, at: number): Promise<void> {
+    const change = { held: Number(held), at };
+    await withLock(this.db, root, (transaction) =>
+      transaction
+        .insertInto('holds')
+        .values({ task: key, root, path, ...change })
+        .onConflict((conflict) => conflict.column('task').doUpdateSet(change).where('holds.at', '<=', at))
+        .execute(),
+    );
   }
 
   /** The calls of the task at `path` and of its sub-agents: unfinished ones first, then in order of completion. */
@@ -115,19 +137,41 @@ export class Ledger {
       .map(entryOf);
   }
 
-  /** The write in force that completed last before `before`. */
-  async lastWrite(root: string, before: number): Promise<LedgerEntry | undefined> {
-    const row = await this.calls(root)
-      .where('effect', '=', 'write')
-      .where('state', '=', 'done')
-      .where('sequence', '<', before)
-      .orderBy('sequence', 'desc')
-      .limit(1)
-      .executeTakeFirst();
+  /** The first write in force that completed after `after`, or else the last that completed before `before`. */
+  async nextWrite(
+    root: string,
+    { before, after }: { before: number; after: number },
+  ): Promise<LedgerEntry | undefined> {
+    const writes = this.calls(root).where('effect', '=', 'write').where('state', '=', 'done').limit(1);
+    const row =
+      (await writes.where('sequence', '>', after).orderBy('sequence').executeTakeFirst()) ??
+      (await writes.where('sequence', '<', before).orderBy('sequence', 'desc').executeTakeFirst());
     return row && entryOf(row);
   }
 
   private calls(root: string) {
     return this.db.selectFrom('calls').selectAll().where('root', '=', root);
   }
+}
+
+async function saveIn(
+  transaction: Kysely<Database>,
+  task: EventOwner,
+  entry: LedgerEntry,
+  event: Omit<LogEntry, 'key'>,
+): Promise<LedgerEntry | undefined> {
+  const { requestId, fingerprint, effect, state, path } = entry;
+  const version = entry.version + 1;
+  // The event's key is unique, so logging it is what claims the version.
+  const position = await appendEvent(transaction, task, { ...event, key: `call:${requestId}:${version}` });
+  if (position === undefined) return undefined;
+  // A completed write keeps its place in the order, whatever is noted on it later.
+  const sequence = entry.sequence || (state === 'done' ? position : 0);
+  const changed = { state, version, sequence, entry: JSON.stringify(entry) };
+  await transaction
+    .insertInto('calls')
+    .values({ request_id: requestId, root: task.root, path, fingerprint, effect, began: position, ...changed })
+    .onConflict((conflict) => conflict.column('request_id').doUpdateSet(changed))
+    .execute();
+  return { ...entry, version, sequence };
 }

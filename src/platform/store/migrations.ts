@@ -2,10 +2,11 @@ import { type Kysely, sql } from 'kysely';
 import { YnuoError } from '../../core/errors.js';
 import { isPostgres, postgresSchema, withLock } from './dialect.js';
 import { createFormat1 } from './format-1.js';
+import { upgradeToFormat2 } from './format-2.js';
 import type { Database } from './schema.js';
 
 /** Migration n upgrades a store to format n. Never change one that has been released. */
-const migrations = [createFormat1];
+const migrations = [createFormat1, upgradeToFormat2];
 
 export const currentFormat = migrations.length;
 

@@ -8,6 +8,8 @@ export interface Database {
   artifacts: { ref: string; root: string; json: string };
   tasks: { key: string; root: string; task_id: string; started_at: number; record: string; snapshot: string | null };
   calls: CallRow;
+  /** While `held` is 1, no write of the task or its sub-agents can be claimed. */
+  holds: { task: string; root: string; path: string; held: number; at: number };
   decisions: {
     key: string;
     root: string;
