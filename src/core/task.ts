@@ -127,6 +127,14 @@ export interface Verification {
   findings: string[];
 }
 
+/** One goal of the plan, or the request itself where the plan states none. */
+export interface GoalReport {
+  id: string;
+  text: string;
+  met: boolean;
+  why: string;
+}
+
 export interface TaskResult<Output = Json> {
   taskId: string;
   status: 'done' | 'failed' | 'aborted';
@@ -134,6 +142,8 @@ export interface TaskResult<Output = Json> {
   output?: Output;
   outputRef?: string;
   reason?: Reason;
+  /** Present where a model planned or answered, or the plan states goals. A task can be done and still miss a goal. */
+  goals?: GoalReport[];
   steps: StepReport[];
   effects: Effect[];
   /** How many applied or undone writes a long list leaves out. The audit log has them all. */

@@ -22,7 +22,7 @@ export function diagnose(
   { status, result }: { status: TaskStatus; result?: TaskResult },
   commands: Commands,
 ): Diagnosis[] {
-  if (result) return result.status === 'done' ? [] : whyItEnded(trace, result, commands);
+  if (result) return result.status === 'done' ? unmetGoals(result) : whyItEnded(trace, result, commands);
   const diagnoses: Diagnosis[] = [];
   if (status.warning) diagnoses.push({ kind: 'no_worker', message: status.warning.message });
   if (status.state === 'paused')
@@ -44,6 +44,11 @@ export function diagnose(
       delays.push({ kind: 'retrying', message: `Attempt ${attempt} is due. ${message}` });
   }
   return [...diagnoses, ...[...groupBy(delays, ({ kind }) => kind).values()].flatMap(truncate)];
+}
+
+function unmetGoals({ goals = [] }: TaskResult): Diagnosis[] {
+  const unmet = goals.filter(({ met }) => !met);
+  return truncate(unmet.map(({ text, why }) => ({ kind: 'unmet', message: `${asSentence(text)} ${why}` })));
 }
 
 function describeNeed(wait: Wait): string {

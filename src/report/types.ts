@@ -59,7 +59,7 @@ export interface RoleUsage {
 
 /** Where a task is stuck, or has failed. */
 export interface Diagnosis {
-  kind: 'no_worker' | 'person' | 'paused' | 'retrying' | 'running' | 'timer' | 'failed' | 'aborted';
+  kind: 'no_worker' | 'person' | 'paused' | 'retrying' | 'running' | 'timer' | 'failed' | 'aborted' | 'unmet';
   message: string;
   /** The step's ID, prefixed with the path of the sub-agents that led to it. */
   step?: string;

@@ -3,7 +3,7 @@ import { type Role, windowOf } from '../platform/model/config.js';
 import type { Message } from '../platform/model/messages.js';
 import { countTokens } from '../platform/model/tokens.js';
 import { askStructured, type ModelCaller, modelFor, type StructuredRequest } from './ask-model.js';
-import { type Prompt, renderPrompt } from './render-prompt.js';
+import { type Prompt, renderPrompt, tokensAroundSection } from './render-prompt.js';
 import type { TaskContext } from './task-context.js';
 
 const maxShrinks = 3;
@@ -55,6 +55,15 @@ export function askStructuredFitted<T>(
 export async function promptTokens(task: TaskContext, role: Role, prompt: Prompt): Promise<number> {
   const { window, reserve } = windowFor(task, role);
   return contentTokens(renderPrompt(await maskPrompt(task, prompt), window - reserve));
+}
+
+/** The tokens that the prompt's sections may still grow by before any is cut. */
+export async function promptRoom(task: TaskContext, role: Role, prompt: Prompt): Promise<number> {
+  const { window, reserve } = windowFor(task, role);
+  const left =
+    window - reserve - (await promptTokens(task, role, prompt)) - prompt.sections.length * tokensAroundSection;
+  // Texts count a little differently once they are joined.
+  return Math.floor(left * 0.95);
 }
 
 function windowFor(task: TaskContext, role: Role): { window: number; reserve: number } {

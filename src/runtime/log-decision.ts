@@ -4,7 +4,7 @@ import { summariseResult } from './summarise-result.js';
 import type { TaskContext } from './task-context.js';
 
 export interface DecisionInput
-  extends Pick<DecisionData, 'role' | 'by' | 'action' | 'reason' | 'confidence' | 'round'>,
+  extends Pick<DecisionData, 'role' | 'by' | 'action' | 'reason' | 'confidence' | 'round' | 'unmet'>,
     Partial<Pick<DecisionData, 'thought' | 'input'>> {
   /** Text, or a value to be summarised. */
   observation: Json;
@@ -26,12 +26,13 @@ export async function logDecision(task: TaskContext, place: Place, decision: Dec
   const { role, by, action, confidence, round } = decision;
   const calls = task.unloggedCalls.splice(0);
   // Masked before it is cut, since half of a secret would not be recognised.
-  const { thought, input, observation, reason, headline } = await task.redactor.mask({
+  const { thought, input, observation, reason, headline, unmet } = await task.redactor.mask({
     thought: decision.thought ?? (by === 'model' ? (decision.reason ?? '') : ''),
     input: decision.input ?? {},
     observation: decision.observation,
     reason: decision.reason,
     headline: decision.headline ?? action,
+    unmet: decision.unmet,
   });
   const data: DecisionData = {
     role,
@@ -44,6 +45,7 @@ export async function logDecision(task: TaskContext, place: Place, decision: Dec
     confidence,
     item: place.item,
     round,
+    unmet: unmet?.length ? unmet.map(({ goal, why }) => ({ goal, why: clip(why, maxTextChars) })) : undefined,
     ...total(calls),
   };
   const why = reason || thought;

@@ -14,6 +14,8 @@ export interface Section {
   maxTokens?: number;
   /** Shortens the value better than `shortenToTokens` can. */
   shorten?(tokens: number): string;
+  /** Called if the value does not fit whole. */
+  onCut?(): void;
 }
 
 export interface Prompt {
@@ -21,7 +23,7 @@ export interface Prompt {
   sections: Section[];
 }
 
-const tokensAroundSection = 30;
+export const tokensAroundSection = 30;
 const minTokensPerSection = 40;
 
 /** The prompt in about `tokens` tokens. Small sections stay whole, and large ones share what is left equally. */
@@ -47,9 +49,11 @@ export function renderPrompt({ system, sections }: Prompt, tokens: number): Mess
   ];
 }
 
-function textOf({ value, shorten }: Section, tokens: number): string {
-  if (shorten && tokensUpTo(asText(value), tokens) > tokens) return shorten(tokens);
-  return shortenToTokens(value as Json, tokens);
+function textOf({ value, shorten, onCut }: Section, tokens: number): string {
+  const whole = asText(value);
+  if (tokensUpTo(whole, tokens) <= tokens) return whole;
+  onCut?.();
+  return shorten ? shorten(tokens) : shortenToTokens(value as Json, tokens);
 }
 
 function isEmpty(value: unknown): boolean {

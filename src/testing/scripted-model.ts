@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
+import { isIdle } from '../agent/react/prompts/executor-tools.js';
 import { messageOf } from '../core/errors.js';
 import { asText } from '../core/json.js';
 import type { ModelConfig } from '../platform/model/config.js';
@@ -22,6 +23,7 @@ export interface ScriptedRequest {
   text: string;
   /** The name of the structured reply that is asked for. */
   schemaName?: string;
+  /** The tools on offer. `read_result` and `give_up` are listed once they are of use, and `body.tools` always has them. */
   toolNames: string[];
 }
 
@@ -88,11 +90,13 @@ export async function scriptedModel(script: Script): Promise<ScriptedModel> {
 }
 
 function describeRequest(body: ChatBody): ScriptedRequest {
+  const text = body.messages.map((message) => asText(message.content ?? '')).join('\n');
+  const offers = (body.tools ?? []).map((tool) => tool.function);
   return {
     body,
-    text: body.messages.map((message) => asText(message.content ?? '')).join('\n'),
+    text,
     schemaName: body.response_format?.json_schema?.name,
-    toolNames: (body.tools ?? []).map((tool) => tool.function.name),
+    toolNames: offers.filter((offer) => !isIdle(offer, text)).map(({ name }) => name),
   };
 }
 

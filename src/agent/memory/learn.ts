@@ -3,6 +3,7 @@ import { digest } from '../../platform/digest.js';
 import { LearnedTemplates } from '../../platform/store/learned-templates.js';
 import { Turns } from '../../platform/store/turns.js';
 import type { TaskContext } from '../../runtime/task-context.js';
+import { judgeGoals } from '../answer/goals.js';
 import { generalise } from './generalise.js';
 import { learnNotes } from './learn-notes.js';
 import { couldWrite, fingerprintTools } from './plan-tools.js';
@@ -43,6 +44,7 @@ async function learnTemplate(task: TaskContext, ended: LearnRequest): Promise<vo
     await templates.setStatus(ended.template, 'demoted');
   }
   if (ended.origin !== 'model' || !wentAsPlanned(ended)) return;
+  if ((await judgeGoals(task, ended)).some(({ met }) => !met)) return;
   const { session, notes } = await recall(task, record.goal);
   // "Do the same for March" has another plan in every session.
   if (session.length > 0) return;

@@ -52,6 +52,7 @@ async function logGraph(
       kind: kindOf(step),
       label: labelOf({ ...step, ...words[index] }),
       needs: dependenciesOf(step),
+      goal: step.goal,
       forEach: step.forEach === undefined ? undefined : true,
       kept: kept.get(step.id),
     }),

@@ -5,51 +5,81 @@ import { type ModelConfig, windowOf } from '../../platform/model/config.js';
 import type { Message, ModelRequest, ToolOffer } from '../../platform/model/messages.js';
 import { askModel, modelFor } from '../../runtime/ask-model.js';
 import { languageRule } from '../../runtime/language.js';
+import { cutGap } from '../../runtime/read-in-parts.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import type { CallFormat } from './context/exchange.js';
 import { type Conversation, type FittedContext, fitContext } from './context/fit-context.js';
 import { tokensOf, tokensOfMessages } from './context/measure.js';
+import { isMaterial, notesHandle, type StepNotes, withNotes } from './context/step-notes.js';
 import { maxRepairs } from './decide-next.js';
 import { executorPrompt } from './prompts/executor.js';
 import { jsonCallsPrompt, jsonCallsSchema } from './prompts/json-calls.js';
-import { type ParsedReply, readReply } from './read-reply.js';
+import { answerOf, type ParsedReply, readReply } from './read-reply.js';
+import { takeNotes } from './take-notes.js';
 import type { TurnContext } from './turn-context.js';
 
 const maxCompressions = 4;
 /** With less room than this, a step could not see a result. */
 const minRoom = 200;
+/** Enough for a model's reasoning and for long arguments, and an end to a reply that has fallen into a loop. */
+const maxReplyTokens = 16_384;
 
 /** The models that have refused native tool calls, so that only an agent's first step pays for finding out. */
 const modelsWithoutTools = new WeakMap<LoadedAgent, Set<string>>();
 
 /** Gets one reply. If the server refuses native tools or the size, adapts and notes that in the step's state. */
-export async function askExecutor(turn: TurnContext): Promise<{ parsed: ParsedReply; fitted: FittedContext }> {
+export async function askExecutor(
+  turn: TurnContext,
+): Promise<{ parsed: ParsedReply; fitted: FittedContext; gaps: string[] }> {
   const { task, state, toolbox } = turn;
   const model = executorOf(task);
   const refusers = modelsWithoutTools.get(task.agent) ?? new Set();
   const modelKey = JSON.stringify([model.baseURL, model.name]);
   state.jsonProtocol ||= !toolbox.isEmpty && (model.toolCalls === 'json' || refusers.has(modelKey));
   const history = await turn.transcript.recent();
+  let notes = state.notes ? await task.store.artifacts.get<StepNotes>(state.notes) : undefined;
 
   for (let compressions = 0; ; ) {
     const format: CallFormat = state.jsonProtocol
       ? { kind: 'json', answer: toolbox.nameOf('final_answer') }
       : { kind: 'native' };
     const reader = toolbox.isEmpty ? undefined : toolbox.nameOf('read_result');
-    const fitted = fitToWindow(turn, { ...history, segments: turn.segments, format, reader }, windowOf(model));
+    const segments = notes ? withNotes(turn.segments, notes) : turn.segments;
+    const fitted = fitToWindow(turn, { ...history, segments, format, reader }, windowOf(model));
+    // After a server's refusal the stated window is wrong, and would be for the parts too.
+    if (state.turns === 0 && !notes && state.maxRoom === undefined) {
+      notes = await takeNotes(turn, fitted);
+      if (notes) continue;
+    }
+    const isUnread = !reader && fitted.cut.some((block) => isMaterial(block) || block.handle === notesHandle);
+    const gaps = [...(notes?.gaps ?? []), ...(isUnread ? [cutGap] : [])];
     try {
-      return { parsed: await askUntilReadable(turn, fitted, format), fitted };
+      return { parsed: await askUntilReadable(turn, fitted, format, model), fitted, gaps };
     } catch (error) {
       const code = error instanceof YnuoError ? error.code : undefined;
+      if (code === 'model_refused' && notes?.refused && state.turns === 0)
+        return { parsed: answerOf(notes.text), fitted, gaps };
       const smaller = Math.floor(Math.min(fitted.flexibleTokens, state.maxRoom ?? Number.POSITIVE_INFINITY) / 2);
       if (code === 'tools_unsupported' && !state.jsonProtocol && !toolbox.isEmpty) {
         state.jsonProtocol = true;
         modelsWithoutTools.set(task.agent, refusers.add(modelKey));
       } else if (code === 'context_too_long' && compressions++ < maxCompressions && smaller >= minRoom) {
         state.maxRoom = smaller;
+        state.uncapped = true;
+      } else if (code === 'context_too_long' && !state.uncapped) {
+        state.uncapped = true;
       } else throw error;
     }
   }
+}
+
+/** A second try may write more, in case the first was cut off. The model's own `maxOutputTokens` replaces both caps. */
+function outputCaps({ task, state }: TurnContext, model: ModelConfig, promptTokens: number): number[] {
+  if (model.maxOutputTokens !== undefined || state.uncapped) return [];
+  const window = windowOf(model);
+  const reserve = Math.floor(window * task.record.limits.contextWindowReserve);
+  const first = Math.max(512, Math.min(maxReplyTokens, reserve));
+  return [first, Math.max(first, Math.min(first * 4, Math.floor((window - promptTokens) * 0.9)))];
 }
 
 function executorOf(task: TaskContext): ModelConfig {
@@ -60,7 +90,7 @@ function executorOf(task: TaskContext): ModelConfig {
 
 function fitToWindow(turn: TurnContext, conversation: Conversation, window: number): FittedContext {
   const usable = Math.floor(window * (1 - turn.task.record.limits.contextWindowReserve));
-  const { messages, ...offered } = baseRequest(turn, turn.toolbox.offers({ shortened: true }), conversation.format);
+  const { messages, ...offered } = baseRequest(turn, turn.toolbox.offers(), conversation.format);
   // A schema counts too, since it goes into the prompt where the server can't enforce it.
   const baseTokens = tokensOfMessages(messages) + tokensOf(JSON.stringify(offered));
   const fitted = fitContext(conversation, usable - baseTokens, turn.state.maxRoom);
@@ -84,6 +114,8 @@ function baseRequest(
     instructions,
     hasTools: offers.length > 0,
     inPlan: !isModeStep(request.step),
+    isAnswer: request.isAnswer,
+    isJson: answerSpec.isJson,
     language: languageRule(task.record.goal),
   });
   if (format.kind === 'native') {
@@ -99,11 +131,16 @@ function baseRequest(
   };
 }
 
-async function askUntilReadable(turn: TurnContext, fitted: FittedContext, format: CallFormat): Promise<ParsedReply> {
+async function askUntilReadable(
+  turn: TurnContext,
+  fitted: FittedContext,
+  format: CallFormat,
+  model: ModelConfig,
+): Promise<ParsedReply> {
   const { task, request, stream, state, answerSpec } = turn;
   // A server can hold a reply to the answer's schema only where no tools are on offer.
   const isLastRepair = state.refusedAnswers === maxRepairs && format.kind === 'native';
-  const offers = isLastRepair && answerSpec.schema?.type === 'object' ? [] : turn.toolbox.offers(fitted);
+  const offers = isLastRepair && answerSpec.schema?.type === 'object' ? [] : turn.toolbox.offers();
   const base = baseRequest(turn, offers, format);
   const streaming = stream &&
     format.kind === 'native' && { onText: (text: string) => stream.write(text), onRestart: () => stream.restart() };
@@ -112,13 +149,16 @@ async function askUntilReadable(turn: TurnContext, fitted: FittedContext, format
   // What is on offer and not the agent's is built in, and changes nothing outside the step.
   const isRead = (name: string): boolean =>
     !task.agent.tools.has(name) || task.agent.tools.get(name)?.effect === 'read';
-  const ask = async (position: string): Promise<ParsedReply> => {
+  const suggested = offered.filter((name) => task.agent.tools.has(name) || name === turn.toolbox.nameOf('find_tools'));
+  const [cap, secondCap] = outputCaps(turn, model, fitted.tokens + tokensOf(JSON.stringify(base)));
+  const ask = async (position: string, maxOutputTokens?: number): Promise<ParsedReply> => {
     const caller = { role: 'executor', position, stepId: request.step.id, purpose: 'turn' } as const;
-    return readReply(await askModel(task, caller, modelRequest), format, { modelRequest, offered, isRead });
+    const reply = await askModel(task, caller, { ...modelRequest, maxOutputTokens });
+    return readReply(reply, format, { modelRequest, offered, suggested, isRead });
   };
 
-  const parsed = await ask(request.position);
+  const parsed = await ask(request.position, cap);
   if (parsed.kind !== 'unreadable') return parsed;
   stream?.retract();
-  return ask(`${request.position}:again`);
+  return ask(`${request.position}:again`, secondCap);
 }

@@ -2,6 +2,7 @@ import type { Value } from '../../core/contracts/values.js';
 import { asText, clip, type JsonObject } from '../../core/json.js';
 import { callLine, callListHandle } from './context/fold.js';
 import { dataBlocksOf } from './context/segments.js';
+import { notesHandle, type StepNotes } from './context/step-notes.js';
 import type { ParsedCall } from './read-reply.js';
 import { type Excerpt, pageOf, searchIn } from './read-result.js';
 import type { TurnContext } from './turn-context.js';
@@ -61,7 +62,8 @@ async function readResult(turn: TurnContext, args: JsonObject, tokens: number): 
   return args.search ? searchIn(text, asText(args.search), offset, tokens) : pageOf(text, offset, tokens);
 }
 
-async function textOf({ segments, transcript }: TurnContext, handle: string): Promise<string | undefined> {
+async function textOf({ task, state, segments, transcript }: TurnContext, handle: string): Promise<string | undefined> {
   if (handle === callListHandle) return (await transcript.calls()).map(callLine).join('\n');
+  if (handle === notesHandle && state.notes) return (await task.store.artifacts.get<StepNotes>(state.notes)).text;
   return dataBlocksOf(segments).find((block) => block.handle === handle)?.text ?? transcript.textOf(handle);
 }

@@ -2,10 +2,16 @@ import type { JsonObject } from '../../core/json.js';
 import { type DecisionInput, logDecision } from '../../runtime/log-decision.js';
 import type { TurnOutcome } from './decide-next.js';
 import type { ParsedReply } from './read-reply.js';
+import { shortfallsOf } from './shortfalls.js';
 import type { TurnContext } from './turn-context.js';
 
 /** Logs the turn as a decision. Its observation is what the model had just seen. */
-export function logTurn(turn: TurnContext, parsed: ParsedReply, { next, feedback }: TurnOutcome): Promise<void> {
+export function logTurn(
+  turn: TurnContext,
+  parsed: ParsedReply,
+  { next, feedback }: TurnOutcome,
+  gaps: string[],
+): Promise<void> {
   const { task, request, input } = turn;
   const { position, step, item, round } = request;
   const seen = input.heard.map(({ note, result }) => [note, result?.summary].filter(Boolean).join(' '));
@@ -16,6 +22,7 @@ export function logTurn(turn: TurnContext, parsed: ParsedReply, { next, feedback
     round,
     thought: parsed.thought ?? '',
     ...actionOf(parsed),
+    unmet: parsed.kind === 'answer' ? shortfallsOf(turn.state, gaps, parsed.unmet) : undefined,
     observation: [...seen, ...input.deviations].join('\n'),
     reason: next.kind === 'failed' ? next.reason.message : feedback,
   });

@@ -1,8 +1,10 @@
+import type { Shortfall } from '../../core/contracts/log.js';
 import { asText, clip, isDeeperThan, isObject, type JsonObject } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';
 import { withUniqueIds } from '../../platform/model/call-ids.js';
 import type { AssistantMessage, ModelRequest, Reply } from '../../platform/model/messages.js';
 import { parseJson, readJson } from '../../platform/model/read-json.js';
+import { readMarks } from '../answer/unmet-mark.js';
 import type { CallFormat } from './context/exchange.js';
 import { hasCallMarks, writtenCalls } from './written-call.js';
 
@@ -11,13 +13,15 @@ export type ParsedCall = { tool: string } & ({ args: JsonObject } | { problem: s
 /** A model's reply, classified. `message` is the form in which later requests repeat it. */
 export type ParsedReply = { message: AssistantMessage; thought?: string } & (
   | { kind: 'calls'; calls: ParsedCall[] }
-  | { kind: 'answer'; text: string }
+  | { kind: 'answer'; text: string; unmet: Shortfall[] }
   | { kind: 'unreadable'; problem: string }
 );
 
 interface ReplyContext {
   modelRequest: ModelRequest;
   offered: string[];
+  /** Those that a model is reminded of when it names another. */
+  suggested: string[];
   isRead(tool: string): boolean;
 }
 
@@ -30,44 +34,48 @@ export function readReply(reply: Reply, format: CallFormat, context: ReplyContex
   const calls = message.toolCalls ?? [];
   if (calls.length > maxCalls) return unreadable(text, `It made ${calls.length} calls, and ${maxCalls} is the most.`);
   if (calls.length > 0 && offered.length === 0) return unreadable(text, 'There are no tools here. Answer in text.');
-  if (calls.length > 0) return readCalls(message, text, offered);
+  if (calls.length > 0) return readCalls(message, text, context);
   if (reply.finishReason === 'length') return unreadable(text, 'It was cut off at the limit on output. Be more brief.');
   if (!text.trim()) return unreadable(text, 'It was empty.');
-  if (format.kind === 'json') return readAction(reply, format.answer, offered);
+  if (format.kind === 'json') return readAction(reply, format.answer, context);
   return readText(reply, context);
 }
 
 /** A call written as text may be only a quotation, so it is made if it is a read and refused if it is a write. */
-function readText({ text, message }: Reply, { offered, isRead, modelRequest }: ReplyContext): ParsedReply {
+function readText({ text, message }: Reply, context: ReplyContext): ParsedReply {
+  const { offered, isRead, modelRequest } = context;
   const written = writtenCalls(text, offered);
-  if (written.length === 0 && !(offered.length > 0 && hasCallMarks(text))) return { kind: 'answer', text, message };
+  if (written.length === 0 && !(offered.length > 0 && hasCallMarks(text))) return answerOf(text, message);
   if (written.length === 0 || written.length > maxCalls || !written.every(({ name }) => isRead(name))) {
     return unreadable(text, 'It wrote a tool call as text, which calls nothing. Use the format for function calls.');
   }
-  return readCalls({ role: 'assistant', content: '', toolCalls: withUniqueIds(written, modelRequest) }, '', offered);
+  return readCalls({ role: 'assistant', content: '', toolCalls: withUniqueIds(written, modelRequest) }, '', context);
 }
 
-function readAction({ text, message }: Reply, answer: string, offered: string[]): ParsedReply {
+function readAction({ text, message }: Reply, answer: string, context: ReplyContext): ParsedReply {
   const read = readJson(text);
   if (!read.ok || !isObject(read.value) || typeof read.value.action !== 'string') {
     return unreadable(text, 'It was not one JSON object with "thought", "action" and "action_input".');
   }
   const { action, action_input: input = null } = read.value;
   const thought = asText(read.value.thought ?? '');
-  if (action === answer || (!offered.includes(action) && answerActions.test(action))) {
+  if (action === answer || (!context.offered.includes(action) && answerActions.test(action))) {
     const content = asText(input ?? '');
     if (!content.trim()) return unreadable(text, 'Its answer in "action_input" was empty.');
-    return { kind: 'answer', text: content, thought, message: { ...message, content } };
+    return { ...answerOf(content, { ...message, content }), thought };
   }
   const toolCalls = [{ id: 'action', name: action, arguments: asText(input || {}) }];
-  return readCalls({ ...message, content: thought, toolCalls }, thought, offered);
+  return readCalls({ ...message, content: thought, toolCalls }, thought, context);
 }
 
-function readCalls(message: AssistantMessage, thought: string, offered: string[]): ParsedReply {
+function readCalls(message: AssistantMessage, thought: string, { offered, suggested }: ReplyContext): ParsedReply {
   const sent = message.toolCalls ?? [];
   const calls = sent.map(({ name, arguments: text }): ParsedCall => {
     if (offered.includes(name)) return { tool: name, ...readArguments(text) };
-    return { tool: name, problem: `There is no tool "${clip(name, 100)}" here. The tools are: ${offered.join(', ')}.` };
+    return {
+      tool: name,
+      problem: `There is no tool "${clip(name, 100)}" here. The tools are: ${suggested.join(', ')}.`,
+    };
   });
   // Later requests can only hold arguments that are JSON.
   const toolCalls = sent.map((call) => ('args' in readArguments(call.arguments) ? call : { ...call, arguments: '{}' }));
@@ -87,6 +95,14 @@ function readArguments(text: string): { args: JsonObject } | { problem: string }
     return { problem: `The arguments are nested more than ${ceilings.nesting} deep.` };
   }
   return { args: (args ?? {}) as JsonObject };
+}
+
+export function answerOf(
+  reply: string,
+  message: AssistantMessage = { role: 'assistant', content: reply },
+): ParsedReply {
+  const { answer, unmet } = readMarks(reply);
+  return { kind: 'answer', text: answer, unmet, message };
 }
 
 function unreadable(text: string, problem: string): ParsedReply {

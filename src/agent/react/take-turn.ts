@@ -12,10 +12,10 @@ import type { TurnRecord } from './turn-record.js';
 export async function takeTurn(task: TaskContext, request: TurnRequest): Promise<Turn> {
   const turn = await loadTurnContext(task, request);
   try {
-    const { parsed, fitted } = await askExecutor(turn);
+    const { parsed, fitted, gaps } = await askExecutor(turn);
     const outcome = await decideNext(turn, parsed, fitted.resultTokens);
     const ref = await saveTurn(turn, parsed, outcome, fitted.compression);
-    await logTurn(turn, parsed, outcome);
+    await logTurn(turn, parsed, outcome, gaps);
     if (parsed.kind === 'answer' && outcome.next.kind === 'answer') turn.stream?.finish(parsed.text);
     else turn.stream?.retract();
     return { turn: ref, ...outcome.next };

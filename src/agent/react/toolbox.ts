@@ -29,7 +29,7 @@ export async function shortlist(
   return { tools: tools.map(({ name }) => name), partial };
 }
 
-/** The tools of one turn: the user's, and the built-in ones that are of use now. */
+/** The tools of one turn: the user's, and the built-in ones. */
 export class Toolbox {
   /** The step has no tools, so it is a plain model call. */
   readonly isEmpty: boolean;
@@ -52,15 +52,16 @@ export class Toolbox {
     return name;
   }
 
-  offers({ shortened }: { shortened: boolean }): ToolOffer[] {
+  /** The same in every turn, unless the model finds more: a change would void the provider's prompt cache. */
+  offers(): ToolOffer[] {
     if (this.isEmpty) return [];
-    const useful: [BuiltIn, boolean][] = [
-      ['read_result', shortened],
-      ['find_tools', this.start.partial],
-      ['give_up', this.state.callFailed],
+    const builtIns: BuiltIn[] = this.start.partial
+      ? ['read_result', 'find_tools', 'give_up']
+      : ['read_result', 'give_up'];
+    return [
+      ...this.allowed.filter((tool) => this.isChosen(tool)).map(offerTool),
+      ...builtIns.map((builtIn) => builtInOffer(builtIn, this.nameOf(builtIn))),
     ];
-    const builtIns = useful.filter(([, now]) => now).map(([builtIn]) => builtInOffer(builtIn, this.nameOf(builtIn)));
-    return [...this.allowed.filter((tool) => this.isChosen(tool)).map(offerTool), ...builtIns];
   }
 
   /** Puts the best matches on offer from the next turn. */

@@ -1,10 +1,11 @@
 import type { TurnRequest } from '../../core/contracts/model-activities.js';
 import type { TaskContext } from '../../runtime/task-context.js';
+import { AnswerStream } from '../answer/answer-stream.js';
 import { recall } from '../memory/recall.js';
 import { AnswerSpec } from './answer-spec.js';
-import { AnswerStream } from './answer-stream.js';
 import type { Segment } from './context/segments.js';
 import { buildInitialSegments, searchQueryOf } from './initial-segments.js';
+import { failureAfter } from './shortfalls.js';
 import { shortlist, Toolbox } from './toolbox.js';
 import { Transcript } from './transcript.js';
 import { collectTurnInput, type TurnInput } from './turn-input.js';
@@ -31,6 +32,7 @@ export async function loadTurnContext(task: TaskContext, request: TurnRequest): 
   const input = await collectTurnInput(task, request, last);
   const state = last ? { ...last.state } : await firstState(task, request, input);
   state.callFailed ||= request.outcomes.some(({ kind }) => kind === 'failed');
+  state.failure = failureAfter(task, state.failure, last, request.outcomes);
   const start = await artifacts.get<StepSetup>(state.start);
 
   const output = request.isAnswer ? task.agent.definition.output : undefined;

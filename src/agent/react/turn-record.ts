@@ -19,13 +19,20 @@ export interface StepState {
   calls: number;
   /** Tools that the model has found beyond the shortlist. */
   found: string[];
+  /** Read by release 0.1.0, whose workers may share a task during an upgrade. */
   callFailed: boolean;
+  /** The latest failure that no later call has made up for. */
+  failure?: { why: string; isWrite: boolean };
+  /** The artifact with the `StepNotes`, where the step was given more than fits. */
+  notes?: string;
   /** Unusable replies in a row. */
   mistakes: number;
   refusedAnswers: number;
   jsonProtocol: boolean;
   /** Set once the server has refused a request as too long. */
   maxRoom?: number;
+  /** Set then too, since a server may count the cap on the reply against its window. */
+  uncapped?: boolean;
   folded: number;
   summarised: number;
   /** The artifact with the `Fold`. */

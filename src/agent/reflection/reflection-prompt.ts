@@ -1,7 +1,6 @@
 import type { ReflectRequest } from '../../core/contracts/model-activities.js';
 import { canonicalJson, clip, type Json } from '../../core/json.js';
 import { isModeStep } from '../../core/mode-plan.js';
-import type { Tool } from '../../define/tools/tool.js';
 import { toJsonSchema } from '../../platform/schemas/schema.js';
 import { promptTokens } from '../../runtime/fit-prompt.js';
 import { isChinese } from '../../runtime/language.js';
@@ -13,7 +12,8 @@ import { describeCatalogue, shortCatalogue } from '../routing/describe-tool.js';
 import { type ReflectorAction, reflectorPrompt } from './prompts/reflector.js';
 import { failedCallOf } from './proposed-call.js';
 
-const maxCandidates = 4;
+const maxUnranked = 4;
+const maxNamed = 30;
 
 /** The actions that the model may choose from. */
 export function actionsFor({ step, depth, applied, mayAsk }: ReflectRequest): ReflectorAction[] {
@@ -37,7 +37,8 @@ export async function reflectionPrompt(task: TaskContext, input: ReflectRequest)
       value: canonicalJson(planned) === canonicalJson(call?.args) ? undefined : planned,
       maxTokens: 200,
     },
-    ...(withCall && call ? await toolSections(task, input, call.tool) : []),
+    ...(withCall && call ? [toolSection(task, call.tool)] : []),
+    await otherToolsSection(task, input, call?.tool),
     deviationsSection(deviations),
     { title: 'Trouble', value: `${trouble.code}: ${trouble.message}`, data: true, maxTokens: 400 },
     { title: 'Note', value: noteOn(trouble.code, applied) },
@@ -57,24 +58,24 @@ function noteOn(code: string, applied: boolean | undefined): string | undefined 
   return code === 'overdue' ? 'The step is far over its time. "retry" lets it go on.' : undefined;
 }
 
-async function toolSections(task: TaskContext, input: ReflectRequest, failed: string): Promise<Section[]> {
+function toolSection(task: TaskContext, failed: string): Section {
   const tool = task.agent.tools.get(failed);
   const { $schema: _, ...schema } = tool ? toJsonSchema(tool.input, 'input') : { $schema: undefined };
-  const others = input.depth === 'process' ? await candidatesFor(task, input, tool) : [];
-  return [
-    { title: 'Its tool', value: tool && { does: clip(tool.description, 200), schema }, maxTokens: 700 },
-    {
-      title: 'Other tools',
-      value: others.length > 0 ? describeCatalogue(others) : undefined,
-      maxTokens: 400,
-      shorten: (tokens) => shortCatalogue(others, tokens),
-    },
-  ];
+  return { title: 'Its tool', value: tool && { does: clip(tool.description, 200), schema }, maxTokens: 700 };
 }
 
-async function candidatesFor(task: TaskContext, { step, background }: ReflectRequest, failed?: Tool): Promise<Tool[]> {
-  const tools = task.offeredTools(background.droppedTools);
-  const query = `${stepPurpose(step)} ${failed?.description ?? ''}`;
-  const ranked = tools.length > maxCandidates + 1 ? await findMoreTools(task, { tools, query }) : tools;
-  return ranked.filter((tool) => tool.name !== failed?.name).slice(0, maxCandidates);
+/** The likeliest tools are described, and the rest named. Without them a model can't tell whether another way exists. */
+async function otherToolsSection(task: TaskContext, input: ReflectRequest, failed?: string): Promise<Section> {
+  const { step, depth, background } = input;
+  const tools = task.offeredTools(background.droppedTools).filter(({ name }) => name !== failed);
+  const query = `${isModeStep(step) ? task.record.goal : stepPurpose(step)} ${task.agent.tools.get(failed ?? '')?.description ?? ''}`;
+  const likeliest = tools.length > maxUnranked ? await findMoreTools(task, { tools, query }) : [];
+  const others = [...new Set([...likeliest, ...tools])].slice(0, maxNamed);
+  const needsReplan = 'tool' in step ? depth === 'repair' : 'tools' in step && step.tools !== undefined;
+  return {
+    title: needsReplan ? 'Other tools, which a replan can use' : 'Other tools',
+    value: others.length > 0 ? describeCatalogue(others) : undefined,
+    maxTokens: 600,
+    shorten: (tokens) => shortCatalogue(others, tokens),
+  };
 }

@@ -8,6 +8,8 @@ import type { StepStatus } from '../../core/plan.js';
 import type { TaskResult } from '../../core/task.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';
 import type { TaskContext } from '../../runtime/task-context.js';
+import { logUnmetOrder } from '../answer/goal-log.js';
+import { judgeGoals } from '../answer/goals.js';
 import { isInDoubt, reportEffects, rootStepOf } from '../effects/report.js';
 
 type Input = Parameters<ExecutionActivities['closeTask']>[0];
@@ -24,6 +26,11 @@ export async function closeTask(task: TaskContext, input: Input): Promise<TaskRe
     ...entry,
     status: finalStatus(entry, writesByStep.get(entry.step.id) ?? []),
   }));
+  const usage = await store.decisions.usage(record.root, record.path);
+  const hasGoals =
+    goals?.length || usage.modelCalls > 0 || input.background.brief || (record.goal && steps.length === 0);
+  const judged = hasGoals || record.order ? await judgeGoals(task, { goals, steps, ending }) : undefined;
+  if (judged && record.order && ending.status === 'done') await logUnmetOrder(task, judged);
   await store.tasks.close(record.key, { goals, output, steps, scope, needsAnswer, untrusted });
 
   const value = ending.output ? await task.load(ending.output) : await partialResults(task, input);
@@ -36,11 +43,12 @@ export async function closeTask(task: TaskContext, input: Input): Promise<TaskRe
     status: ending.status,
     ...(kept && ('inline' in kept ? { output: kept.inline } : { outputRef: kept.ref })),
     reason: await task.redactor.mask(reasonOf(input, writes)),
+    goals: judged,
     steps: steps.map(({ step, status, error, failedItems }) => ({ id: step.id, status, error, failedItems })),
     ...reportEffects(
       input.writes === 'rolled_back' && task.agent.definition.rollback !== false ? writes.map(afterRollback) : writes,
     ),
-    usage: await store.decisions.usage(record.root, record.path),
+    usage,
     verification: ending.verification,
   };
 }

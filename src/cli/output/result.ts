@@ -35,6 +35,14 @@ export function describeEnding(result: TaskResult, { allEffects }: { allEffects:
   const calls = `${usage.modelCalls} model call${usage.modelCalls === 1 ? '' : 's'}`;
   const lines = [`Task ${oneLine(taskId)}: ${status} (${calls}${tokens})`];
   if (reason) lines.push(`${reason.message} (${reason.code})`);
+  const unmet = result.goals?.filter(({ met }) => !met) ?? [];
+  // The one goal of a task that isn't done would only repeat the reason.
+  if (unmet.length > 0 && (status === 'done' || result.goals?.length !== 1)) {
+    lines.push(
+      'Goals that were not met:',
+      ...unmet.map(({ text, why }) => `  - ${oneLine(text)}\n    ${oneLine(why)}`),
+    );
+  }
   if (verification?.status === 'unverified') {
     lines.push('The result is unverified:', ...verification.findings.map((finding) => `  - ${oneLine(finding)}`));
   }

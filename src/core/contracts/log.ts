@@ -8,6 +8,7 @@ export interface PlanStep {
   kind: StepKind;
   label: string;
   needs: string[];
+  goal?: string;
   forEach?: boolean;
   /** The step's status, where it is carried over from an earlier plan or task. */
   kept?: StepStatus;
@@ -36,6 +37,12 @@ export interface Spending {
   latencyMs: number;
 }
 
+/** What an answer falls short of. */
+export interface Shortfall {
+  goal?: string;
+  why: string;
+}
+
 /** The `data` of a `decision` event, whichever role decided. */
 export interface DecisionData extends Spending {
   role: DecisionRole;
@@ -52,6 +59,8 @@ export interface DecisionData extends Spending {
   confidence?: number;
   item?: number;
   round?: number;
+  /** For an answer: what the model, or a rule, says that it falls short of. */
+  unmet?: Shortfall[];
 }
 
 /** The `data` of a `task` event. */

@@ -14,6 +14,8 @@ export interface Dialect {
   refusedSchemas: string[];
   systemRole: boolean;
   capField: WireRequest['capField'];
+  /** The lowest cap on output that it refused as too high. Its own limit then serves as the cap. */
+  refusedCap?: number;
   stream: boolean;
   streamOptions: boolean;
   refusedFields: string[];
@@ -68,6 +70,9 @@ export function downgradeDialect({
 
   const api = protocolNames.find((name) => says(protocols[name].requiredBy));
   if (api && !config.api && dialect.api === defaultProtocol) return { api };
+  if (sent.maxOutputTokens && sent.maxOutputTokens !== config.maxOutputTokens && says(namesCap) && says(isTooHigh)) {
+    return { refusedCap: sent.maxOutputTokens };
+  }
   if (sent.maxOutputTokens && says(new RegExp(sent.capField)) && says(/support|unknown|unrecognized|extra|instead/i)) {
     return { capField: sent.capField === 'max_tokens' ? 'max_completion_tokens' : 'max_tokens' };
   }
@@ -90,6 +95,9 @@ export function downgradeDialect({
   if (refused.length === 0 || says(/missing|must be passed/i)) return undefined;
   return { refusedFields: [...dialect.refusedFields, ...refused] };
 }
+
+const namesCap = /max.?(completion|output|new)?.?tokens/i;
+const isTooHigh = /too (large|high|big)|at most|maximum|range|less than|exceed|<=|\d > \d/i;
 
 const refusesSystem =
   /(not support|unsupported).{0,40}\bsystem\b|\b(system|developer)\b.{0,40}(not (supported|enabled|allowed)|unsupported)|roles must alternate/i;

@@ -24,7 +24,10 @@ export function toWireRequest(
   if (request.schema && format?.type !== 'json_schema') {
     messages = withInstruction(messages, askForJson(request.schema.schema));
   }
-  const caps = [config.maxOutputTokens, request.maxOutputTokens].filter((cap) => cap !== undefined);
+  const isRefused = (request.maxOutputTokens ?? 0) >= (dialect.refusedCap ?? Number.POSITIVE_INFINITY);
+  const caps = [config.maxOutputTokens, isRefused ? undefined : request.maxOutputTokens].filter(
+    (cap) => cap !== undefined,
+  );
   return {
     model: config.name,
     temperature: config.temperature,

@@ -48,12 +48,16 @@ export class Events {
     });
   }
 
-  async read(root: string, { after = 0, limit = 500 }: { after?: number; limit?: number } = {}): Promise<TaskEvent[]> {
+  async read(
+    root: string,
+    { after = 0, limit = 500, types }: { after?: number; limit?: number; types?: string[] } = {},
+  ): Promise<TaskEvent[]> {
     const rows = await this.db
       .selectFrom('events')
       .selectAll()
       .where('root', '=', root)
       .where('position', '>', after)
+      .$if(types !== undefined, (query) => query.where('type', 'in', types ?? []))
       .orderBy('position')
       .limit(limit)
       .execute();

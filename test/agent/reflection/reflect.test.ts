@@ -70,6 +70,15 @@ describe('on the process', () => {
     expect(requests[1].body.messages.at(-1).content).toContain(problem);
   });
 
+  test.each([{ depth: 'repair' }, { step: { id: 'think', instruction: 'Find it' } }])(
+    'the other tools are shown (%#)',
+    async (more) => {
+      const { task, requests } = await setUp([{ action: 'replan' }]);
+      await reflect(task, request(more));
+      expect(requests[0].text).toMatch(/Other tools.*search_orders.*send_mail/s);
+    },
+  );
+
   test('another tool may be chosen, with a reference in place of a long value', async () => {
     const { task, requests } = await setUp([retry({ query: '{{inputs.text}}' }, 'search_orders')], {
       record: { inputs: { text: 'long '.repeat(1_000) } },

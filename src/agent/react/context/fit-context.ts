@@ -2,7 +2,7 @@ import type { Message } from '../../../platform/model/messages.js';
 import { type CallFormat, type Exchange, resultsOf, showSummarised, showWhole } from './exchange.js';
 import { type Fold, foldIn, showFold } from './fold.js';
 import { sum, tokensOf, tokensOfMessages } from './measure.js';
-import { dataBlocksOf, fairShare, fixedTokens, isCut, type Segment, showSegments } from './segments.js';
+import { type DataBlock, dataBlocksOf, fairShare, fixedTokens, isCut, type Segment, showSegments } from './segments.js';
 
 /** How far a step's exchanges have been compressed. Both counts only grow. */
 export interface Compression {
@@ -26,8 +26,9 @@ export interface Conversation {
 export interface FittedContext {
   messages: Message[];
   compression: Compression;
-  /** Something is cut, summarised or folded. */
-  shortened: boolean;
+  /** The first message's data blocks that are cut, and the room that all of its blocks share. */
+  cut: DataBlock[];
+  blockTokens: number;
   tokens: number;
   /** The part of `tokens` that a smaller `room` could shrink. */
   flexibleTokens: number;
@@ -38,7 +39,9 @@ export interface FittedContext {
 // However large the window, a request stops growing here. Otherwise a step's cost is the square of its rounds.
 const caps = { result: 8_000, oneTurn: 24_000, oldWholeTurns: 24_000, summarisedTurns: 8_000, fold: 2_000 };
 // Shares of the room that is left after the first message.
-const shares = { oneTurn: 0.4, wholeTurns: 0.6, fold: 0.15 };
+const shares = { oneTurn: 0.4, summarisedTurns: 0.2, fold: 0.1, all: 0.95 };
+/** What is left of a budget's worth of turns after a compression. */
+const keptShare = 0.25;
 
 /**
  * Fits a step's context into `budget` tokens, of which results and turns get at most `maxRoom`.
@@ -52,7 +55,8 @@ export function fitContext(conversation: Conversation, budget: number, maxRoom: 
 
   // With no tool to read the rest, and no turns to leave room for, the required results may take nearly all.
   const blocks = dataBlocksOf(segments);
-  const allowance = { tokens: fairShare(blocks, room * (reader || exchanges.length > 0 ? 0.5 : 0.95)), reader };
+  const blockTokens = room * (reader || exchanges.length > 0 ? 0.5 : 0.95);
+  const allowance = { tokens: fairShare(blocks, blockTokens), reader };
   const firstMessage = showSegments(segments, allowance);
 
   const turns = fitTurns(conversation, Math.max(0, room - (tokensOf(firstMessage, budget) - fixed)));
@@ -62,7 +66,8 @@ export function fitContext(conversation: Conversation, budget: number, maxRoom: 
   return {
     messages,
     compression: turns.compression,
-    shortened: turns.shortened || blocks.some((block) => isCut(block, allowance)),
+    cut: blocks.filter((block) => isCut(block, allowance)),
+    blockTokens,
     tokens,
     flexibleTokens: tokens - fixed,
     resultTokens: turns.resultTokens,
@@ -74,7 +79,7 @@ function withoutCrowdingPreferences(segments: Segment[], budget: number): Segmen
   return fixedTokens(needed, budget) > budget * 0.75 ? needed : segments;
 }
 
-type FittedTurns = Omit<FittedContext, 'tokens' | 'flexibleTokens'> & { foldText?: string };
+type FittedTurns = Omit<FittedContext, 'tokens' | 'flexibleTokens' | 'cut' | 'blockTokens'> & { foldText?: string };
 
 function fitTurns({ exchanges, compression, format, reader }: Conversation, room: number): FittedTurns {
   const turnTokens = Math.floor(Math.min(caps.oneTurn, room * shares.oneTurn));
@@ -84,36 +89,46 @@ function fitTurns({ exchanges, compression, format, reader }: Conversation, room
     const results = resultsOf(exchange);
     const allowance = { tokens: Math.min(caps.result, fairShare(results, turnTokens)), reader };
     const messages = showWhole(exchange, format, allowance);
-    return { messages, tokens: tokensOfMessages(messages), cut: results.some((result) => isCut(result, allowance)) };
+    return { messages, tokens: tokensOfMessages(messages) };
   });
-  const latest = whole.at(-1)?.tokens ?? 0;
-  const old = whole.slice(0, -1).map(({ tokens }) => tokens);
-  const oldBudget = Math.min(caps.oldWholeTurns, room * shares.wholeTurns - latest);
-  whole.splice(0, latest > room - foldTokens ? whole.length : excess(old, oldBudget));
+  const summarise = (): Message[][] =>
+    exchanges.slice(0, exchanges.length - whole.length).map((exchange) => showSummarised(exchange, format, reader));
+  const sizesOfWhole = (): number[] => whole.map(({ tokens }) => tokens);
+  const latest = sizesOfWhole().at(-1) ?? 0;
+  const old = sizesOfWhole().slice(0, -1);
+  let summaries = summarise();
+  let folding = 0;
 
-  const older = exchanges.slice(0, exchanges.length - whole.length);
-  const summaries = older.map((exchange) => showSummarised(exchange, format, reader));
-  const summaryBudget = Math.min(caps.summarisedTurns, room - foldTokens - sum(whole.map(({ tokens }) => tokens)));
-  const folding = excess(summaries.map(tokensOfMessages), summaryBudget);
+  // Compression changes the start of the request, which voids a provider's prompt cache. So it waits until it must
+  // happen, and then frees most of the room at once.
+  const taken = sum(summaries.map(tokensOfMessages)) + (compression.fold ? foldTokens : 0);
+  if (sum(old) > caps.oldWholeTurns || taken + sum(old) + latest > room * shares.all) {
+    const oldBudget = Math.min(caps.oldWholeTurns * keptShare, room * keptShare - latest);
+    whole.splice(0, latest > room - foldTokens ? whole.length : excess(old, oldBudget));
+    summaries = summarise();
+    const sizes = summaries.map(tokensOfMessages);
+    const budget = Math.min(
+      caps.summarisedTurns,
+      room * shares.summarisedTurns,
+      room - foldTokens - sum(sizesOfWhole()),
+    );
+    folding = sum(sizes) > budget ? excess(sizes, budget / 2) : 0;
+  }
+  const older = exchanges.slice(0, summaries.length);
   const fold = folding > 0 ? foldIn(compression.fold, older.slice(0, folding)) : compression.fold;
 
   return {
     messages: [...summaries.slice(folding).flat(), ...whole.flatMap(({ messages }) => messages)],
     foldText: fold && showFold(fold, foldTokens, reader),
     compression: { folded: compression.folded + folding, summarised: compression.folded + older.length, fold },
-    shortened: older.length > 0 || fold !== undefined || whole.some(({ cut }) => cut),
     resultTokens: Math.min(caps.result, turnTokens),
   };
 }
 
-/**
- * How many of the first sizes must go for the rest to fit. When any must, some more go too: the next few requests
- * then begin alike, and a provider's prompt cache can serve them.
- */
+/** How many of the first sizes must go for the rest to fit. */
 function excess(sizes: number[], budget: number): number {
   let left = sum(sizes);
-  if (left <= budget) return 0;
   let count = 0;
-  while (count < sizes.length && left > budget * 0.7) left -= sizes[count++] ?? 0;
+  while (count < sizes.length && left > budget) left -= sizes[count++] ?? 0;
   return count;
 }

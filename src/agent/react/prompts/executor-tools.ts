@@ -1,5 +1,6 @@
 // The built-in tools, which a turn handles without the workflow.
 import type { ToolOffer } from '../../../platform/model/messages.js';
+import { hasFailureNote } from './executor.js';
 
 export type BuiltIn = 'read_result' | 'find_tools' | 'give_up';
 
@@ -25,7 +26,7 @@ const builtIns: Record<BuiltIn, Omit<ToolOffer, 'name'>> = {
     },
   },
   give_up: {
-    description: 'Ends the work as failed. Use it when no tool can do what was asked.',
+    description: 'Ends the work as failed. Use it only after a call has failed, when no other can do what was asked.',
     parameters: {
       type: 'object',
       properties: { reason: { type: 'string', description: 'What could not be done, and why' } },
@@ -33,6 +34,12 @@ const builtIns: Record<BuiltIn, Omit<ToolOffer, 'name'>> = {
     },
   },
 };
+
+/** Whether the offer is of a built-in tool that has no use yet: nothing in the conversation was cut, or has failed. */
+export function isIdle({ name, description }: Omit<ToolOffer, 'parameters'>, conversation: string): boolean {
+  if (description === builtIns.read_result.description) return !conversation.includes(name);
+  return description === builtIns.give_up.description && !hasFailureNote(conversation);
+}
 
 export function builtInOffer(builtIn: BuiltIn, name: string): ToolOffer {
   return { name, ...builtIns[builtIn] };
