@@ -12,10 +12,10 @@ import { summarise } from './summary.mjs';
 import { isComplete, variation } from './variations.mjs';
 
 const number = (fallback) => ({ type: 'string', default: String(fallback) });
-const usage = `npm run bench:headline -- [--variations 50] [--arm react|full] [--parallel 1] [--window TOKENS]
+const usage = `npm run bench:headline -- [--variations 10] [--arm react|full] [--parallel 1] [--window TOKENS]
                           [--out FILE] [--scripted]`;
 const options = {
-  variations: number(50),
+  variations: number(10),
   arm: { type: 'string', multiple: true, default: ['react', 'full'] },
   parallel: number(1),
   window: number(128_000),
@@ -55,8 +55,19 @@ const agent = defineAgent({
   instructions: `Compare products from their public pages. First read every page in inputs.sources with web_collect.
 Then make the table from what the pages say.`,
   tools: [webCollect({ allowPrivate: true }), cleanRecords, makeTable],
-  model: { ...model, window: Number(flags.window), timeout: '30m' },
+  model: { ...model, window: Number(flags.window), timeout: '2h' },
 });
+
+/** Whether the planner's first reply passed the checks, and whether any did before its repairs ran out. */
+async function planChecks(task) {
+  let replies = 0;
+  for await (const { type, data } of task.events()) {
+    if (type === 'model' && data.purpose === 'plan') replies += 1;
+    if (type === 'graph')
+      return { firstPlanPassed: data.origin === 'model' && replies === 1, finalPlanPassed: data.origin === 'model' };
+  }
+  return { firstPlanPassed: false, finalPlanPassed: false };
+}
 
 async function run(client, { seed, arm }) {
   const { products, faults } = variation(seed);
@@ -71,6 +82,7 @@ async function run(client, { seed, arm }) {
   const { status, reason, output, usage } = await task.result().finally(site.close);
   return {
     ...{ seed, arm, faults: faults.map(({ kind }) => kind), model: model.name, ...usage },
+    ...(arm === 'full' && (await planChecks(task))),
     outcome: status !== 'done' ? reason.code : isComplete(output, products) ? 'complete' : 'wrong_answer',
     seconds: (Date.now() - startedAt) / 1000,
     text: reason?.message ?? output,

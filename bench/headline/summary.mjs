@@ -8,11 +8,14 @@ export function summarise(all) {
     const outcomes = {};
     for (const { outcome } of runs) outcomes[outcome] = (outcomes[outcome] ?? 0) + 1;
     const { complete = 0, ...failures } = outcomes;
+    const passed = (key) => (key in runs[0] ? `${runs.filter((run) => run[key]).length} of ${runs.length}` : '');
     const row = {
       complete: `${complete} of ${runs.length}`,
       '95% interval': wilson(complete, runs.length)
         .map((share) => `${Math.round(share * 100)}%`)
         .join(' to '),
+      'first plans passed': passed('firstPlanPassed'),
+      'final plans passed': passed('finalPlanPassed'),
       'model calls': mean(runs, (run) => run.modelCalls),
       tokens: mean(runs, (run) => run.inputTokens + run.outputTokens),
       failures: Object.entries(failures)

@@ -8,9 +8,11 @@ import { emptyStep } from './jobs/empty-step.mjs';
 import { largeResults } from './jobs/large-results.mjs';
 import { longPlan } from './jobs/long-plan.mjs';
 import { recovery } from './jobs/recovery.mjs';
+import { repeatedPrefix } from './jobs/repeated-prefix.mjs';
 import { startUp } from './jobs/start-up.mjs';
 import { throughput } from './jobs/throughput.mjs';
 import { head, row, titles } from './support/figures.mjs';
+import { recorded } from './support/replies.mjs';
 import { withRig } from './support/rig.mjs';
 
 const jobs = {
@@ -18,6 +20,7 @@ const jobs = {
   'empty-step': emptyStep,
   throughput,
   ...largeResults,
+  'repeated-prefix': repeatedPrefix,
   'long-plan': longPlan,
   recovery,
   'start-up': startUp,
@@ -63,6 +66,7 @@ process.on('SIGTERM', () => process.exit(143));
 
 const machine = `${availableParallelism()} cores of ${cpus()[0].model}, load ${loadavg()[0].toFixed(1)} at the start`;
 console.log(`Node ${process.versions.node} on ${machine}. The model is scripted.`);
+console.log(`Its replies to Ynuo in the jobs of 12 calls were written by: ${recorded.writtenBy}.`);
 if (tiny) console.log('The jobs are shrunk, so these figures say nothing about the targets.');
 console.log(`\n${head}`);
 

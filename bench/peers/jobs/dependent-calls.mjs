@@ -1,7 +1,15 @@
 // From a goal to its answer, through 12 tool calls of 200 ms that each need the result of the one before.
 import { alternate, atLeast, atMost, units } from '../support/figures.mjs';
 
-function job(title, shape, { speedUp, modelCalls, repeats = 3 }) {
+function tokenRows(medians, bound) {
+  const { ynuo } = medians('planTokens');
+  return [
+    { figure: 'Output tokens', values: medians('outputTokens'), unit: units.count },
+    { figure: 'Output tokens of the plan', values: { ynuo }, unit: units.count, target: bound && atMost(bound, ynuo) },
+  ];
+}
+
+function job(title, shape, { speedUp, modelCalls, planTokens, repeats = 3 }) {
   return {
     title,
     contenders: ['ynuo', 'langgraph', 'openai-agents'],
@@ -27,25 +35,29 @@ function job(title, shape, { speedUp, modelCalls, repeats = 3 }) {
           unit: units.count,
           target: modelCalls && atMost(modelCalls, calls.ynuo),
         },
+        ...(shape.tokenMs ? tokenRows(medians, planTokens) : []),
       ];
     },
   };
 }
 
-const oneChain = { length: 12, modelMs: 300 };
-const fourChains = { chains: 4, length: 3, modelMs: 300 };
+export const oneChain = { length: 12, modelMs: 300 };
+export const fourChains = { chains: 4, length: 3, modelMs: 300 };
 const byToken = { tokenMs: 10 };
-const noSlower = { speedUp: 1 };
 
 export const dependentCalls = {
   chain: job('12 dependent calls, model at 300 ms', oneChain, { speedUp: 1.8, modelCalls: 3 }),
   // Nearly all of its time is the model's fixed delay, so a repeat adds little.
   'chain-slow': job('12 dependent calls, model at 2 s', { ...oneChain, modelMs: 2_000 }, { speedUp: 4, repeats: 1 }),
-  'chain-tokens': job('12 dependent calls, model at 300 ms and 10 ms a token', { ...oneChain, ...byToken }, noSlower),
-  'four-chains': job('4 chains of 3 calls, model at 300 ms', fourChains, noSlower),
+  'chain-tokens': job(
+    '12 dependent calls, model at 300 ms and 10 ms a token',
+    { ...oneChain, ...byToken },
+    { speedUp: 2, planTokens: 250 },
+  ),
+  'four-chains': job('4 chains of 3 calls, model at 300 ms', fourChains, { speedUp: 1 }),
   'four-chains-tokens': job(
     '4 chains of 3 calls, model at 300 ms and 10 ms a token',
     { ...fourChains, ...byToken },
-    noSlower,
+    { speedUp: 1.2 },
   ),
 };

@@ -49,12 +49,12 @@ export const largeResults = {
       );
     },
   },
-  // Here a peer asks for all calls in one reply. The results outgrow a model's window, so Ynuo shows it only part.
+  // Here a peer asks for all calls in one reply. The results outgrow a model's window, so Ynuo reads them in parts.
   'bytes-parallel': {
     ...common,
     title: '200 independent calls returning 4 KB',
     async measure(rig, setting) {
-      const shape = { chains: setting.tiny ? 8 : 200, length: 1, resultBytes, mode: 'plan', mayOmit: true };
+      const shape = { chains: setting.tiny ? 8 : 200, length: 1, resultBytes, mode: 'plan' };
       const medians = await alternate(setting, (name) => run(rig, name, shape));
       const seen = { figure: 'Results named in the answer', values: medians('named'), unit: units.count };
       return [...byteRows(', plan mode', medians), seen];

@@ -26,6 +26,7 @@ const digits = (value) => value.toLocaleString('en-US', { maximumSignificantDigi
 export const units = {
   count: (value) => value.toLocaleString('en-US'),
   rate: digits,
+  share: (value) => `${digits(value * 100)}%`,
   ms: (value) => `${digits(value)} ms`,
   seconds: (ms) => `${digits(ms / 1_000)} s`,
   megabytes: (bytes) => `${digits(bytes / 1e6)} MB`,

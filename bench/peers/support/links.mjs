@@ -16,8 +16,10 @@ function linkAt(chain, depth, after) {
   return `link-${chain}-${depth}-${letters.join('')}`;
 }
 
+export const linkPattern = /link-(\d+)-(\d+)-[a-z]{5}/g;
+
 export function linksIn(text) {
-  const matches = [...text.matchAll(/link-(\d+)-(\d+)-[a-z]{5}/g)];
+  const matches = [...text.matchAll(linkPattern)];
   return matches.map(([link, chain, depth]) => ({ link, chain: Number(chain), depth: Number(depth) }));
 }
 

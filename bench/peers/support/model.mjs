@@ -1,8 +1,7 @@
 // One scripted model for all contenders. It knows a link only if the prompt shows it.
-import { setTimeout as sleep } from 'node:timers/promises';
-import { countTokens } from 'gpt-tokenizer';
-import { scriptedModel } from 'ynuo/testing';
+import { startChatServer } from './chat-server.mjs';
 import { linksIn, toolName } from './links.mjs';
+import { jobKey, kindOf, recorded, textOf, withLinksOf } from './replies.mjs';
 
 function furthestLinks(text) {
   const furthest = new Map();
@@ -61,42 +60,59 @@ const review = {
   confidence: 0.9,
 };
 
-function reply({ text, schemaName, toolNames }) {
-  if (schemaName === 'review') return { text: JSON.stringify(review) };
-  const length = Number(text.match(/these links (\d+) times/)[1]);
-  const furthest = furthestLinks(text);
+/** `written` gives the next recorded reply of a kind. Where there is none, as for the peers, the reply is the shortest. */
+function reply(body, length, written) {
+  const [kind, prompt] = [kindOf(body), textOf(body)];
+  const furthest = furthestLinks(prompt);
   const open = furthest.filter(({ depth }) => depth < length).map(({ link }) => link);
-  if (schemaName === 'plan') return { text: JSON.stringify(plan(open, length)) };
-  if (schemaName) throw new Error(`it has no reply of the kind "${schemaName}"`);
-  if (toolNames.includes(toolName) && open.length > 0) {
+  if (open.length > 0 && body.tools?.some((tool) => tool.function.name === toolName)) {
     return { toolCalls: open.map((link) => ({ name: toolName, args: JSON.stringify({ link }) })) };
   }
+  const real = written(kind);
+  if (real) return { text: withLinksOf(prompt, real) };
+  if (kind === 'review') return { text: JSON.stringify(review) };
+  if (kind === 'plan') return { text: JSON.stringify(plan(open, length)) };
+  if (kind !== 'text') throw new Error(`it has no reply of the kind "${kind}"`);
   const last = furthest.filter(({ depth }) => depth === length).map(({ link }) => link);
   return { text: `The last links: ${last.join(' ')}` };
 }
 
-const outputTokens = ({ text = '', toolCalls = [] }) =>
-  countTokens(text + toolCalls.map(({ name, args }) => name + args).join(''));
+const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
 
-export async function startModel() {
-  let pace = {};
-  const { url, requests, close } = await scriptedModel(async (request) => {
-    const { modelMs = 0, tokenMs = 0 } = pace;
-    const message = reply(request);
-    await sleep(modelMs + (tokenMs && tokenMs * outputTokens(message)));
-    return message;
+/** A provider reads the tools first and then the messages, and its cache serves as much as repeats from the start. */
+function repeatedShare(bodies) {
+  const prompts = bodies.map(({ tools, messages }) => Buffer.from(JSON.stringify([tools, messages])));
+  const repeated = prompts.slice(1).map((prompt, index) => {
+    let length = 0;
+    while (length < prompt.length && prompt[length] === prompts[index][length]) length += 1;
+    return length;
   });
+  return sum(repeated) / sum(prompts.map(({ length }) => length));
+}
+
+/** `answer` takes the script's place, to record a real model. */
+export async function startModel(answer) {
+  let job = {};
+  let replies = {};
+  // A kind's last reply serves again, since the number of reviews depends on timing.
+  const written = (kind) => (replies[kind]?.length > 1 ? replies[kind].shift() : replies[kind]?.[0]);
+  const script = (body) => reply(body, Number(textOf(body).match(/these links (\d+) times/)[1]), written);
+  const { url, exchanges, close } = await startChatServer(answer ?? script, () => job);
   return {
     url,
     close,
-    /** Starts a new count. A reply takes `modelMs`, and `tokenMs` more for each of its tokens. */
-    begin({ modelMs, tokenMs }) {
-      pace = { modelMs, tokenMs };
-      requests.length = 0;
+    /** Starts a new count. A reply's first token takes `shape.modelMs`, and each token `shape.tokenMs` more. */
+    begin(name, shape) {
+      job = shape;
+      replies = structuredClone((name === 'ynuo' && !shape.mode && recorded.jobs[jobKey(shape)]) || {});
+      exchanges.length = 0;
     },
     usage: () => ({
-      modelCalls: requests.length,
-      promptBytes: requests.reduce((sum, { body }) => sum + Buffer.byteLength(JSON.stringify(body)), 0),
+      modelCalls: exchanges.length,
+      promptBytes: sum(exchanges.map(({ body }) => Buffer.byteLength(JSON.stringify(body)))),
+      outputTokens: sum(exchanges.map(({ outputTokens }) => outputTokens)),
+      planTokens: sum(exchanges.filter(({ body }) => kindOf(body) === 'plan').map(({ outputTokens }) => outputTokens)),
+      repeatedShare: repeatedShare(exchanges.map(({ body }) => body)),
     }),
   };
 }

@@ -26,11 +26,11 @@ export function newTask({ chains = 1, length, mode, givenPlan }) {
   return { id, links: firstLinks(id, chains), length, mode, givenPlan };
 }
 
-export async function withRig(work) {
+export async function withRig(work, answer) {
   const folder = mkdtempSync(join(tmpdir(), 'ynuo-bench-'));
   const { port } = await choosePorts({ port: 0, uiPort: 0 });
   const address = `127.0.0.1:${port}`;
-  const model = await startModel();
+  const model = await startModel(answer);
   const server = spawnDevServer(await findTemporalCli(), { port, databaseFile: join(folder, 'temporal.db') });
   const children = [server];
   const cleanUp = () => {
@@ -70,10 +70,10 @@ export async function withRig(work) {
       /** Runs `atOnce` tasks of this shape to their ends, and checks them. */
       async run(shape) {
         const tasks = Array.from({ length: shape.atOnce ?? 1 }, () => newTask(shape));
-        model.begin(shape);
+        model.begin(name, shape);
         await ask('setTool', shape);
         const { answers, calls, ...figures } = await ask('run', tasks);
-        return { id: tasks[0].id, ...figures, ...model.usage(), ...verify(name, tasks, { answers, calls }, shape) };
+        return { id: tasks[0].id, ...figures, ...model.usage(), ...verify(name, tasks, { answers, calls }) };
       },
     };
   }

@@ -6,11 +6,8 @@ function walk(link, length) {
   return path;
 }
 
-/**
- * Throws unless each call was made exactly once and each answer names the last link of every chain.
- * With `mayOmit`, an answer may name only some, and `named` tells how many.
- */
-export function verify(name, tasks, { answers, calls }, { mayOmit = false } = {}) {
+/** Throws unless each call was made exactly once, and each answer names every chain's last link and invents none. */
+export function verify(name, tasks, { answers, calls }) {
   const paths = tasks.map(({ links, length }) => links.map((link) => walk(link, length)));
   const due = paths.flat().flatMap((path) => path.slice(0, -1));
   if (String(calls.toSorted()) !== String(due.toSorted())) {
@@ -20,8 +17,9 @@ export function verify(name, tasks, { answers, calls }, { mayOmit = false } = {}
   for (const [index, answer] of answers.entries()) {
     const last = paths[index].map((path) => path.at(-1));
     const given = new Set(linksIn(String(answer)).map(({ link }) => link));
+    const real = new Set(paths[index].flat());
     const right = last.filter((link) => given.has(link)).length;
-    if (right < given.size || right < (mayOmit ? 1 : last.length)) {
+    if (right < last.length || [...given].some((link) => !real.has(link))) {
       throw new Error(`${name} gave a wrong answer: ${String(answer).slice(0, 200)}`);
     }
     named += right;

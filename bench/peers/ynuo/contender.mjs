@@ -9,8 +9,10 @@ import { planOf } from './plan.mjs';
 export async function open({ address, taskQueue, home, modelUrl, effect, followLink }) {
   Runtime.install({ logger: new DefaultLogger('ERROR') });
   const input = z.object({ link: z.string() });
-  const tool = defineTool({ name: toolName, description: toolDescription, input, effect, run: followLink });
-  const model = { name: 'scripted', baseURL: modelUrl };
+  // A planner must know a result's fields before it has seen one. The peers see each result before their next call.
+  const output = z.object({ next: z.string(), text: z.string() });
+  const tool = defineTool({ name: toolName, description: toolDescription, input, output, effect, run: followLink });
+  const model = { name: 'scripted', baseURL: modelUrl, timeout: '30m' };
   const agent = defineAgent({ name: 'bench', instructions, model, tools: [tool] });
   const worker = await createWorker({ agents: [agent], address, taskQueue, home });
   void worker.run();
