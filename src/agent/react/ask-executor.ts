@@ -73,7 +73,7 @@ export async function askExecutor(
   }
 }
 
-/** A second try may write more, in case the first was cut off. The model's own `maxOutputTokens` replaces both caps. */
+/** A reply that was cut off may be longer at its second try. The model's own `maxOutputTokens` replaces both caps. */
 function outputCaps({ task, state }: TurnContext, model: ModelConfig, promptTokens: number): number[] {
   if (model.maxOutputTokens !== undefined || state.uncapped) return [];
   const window = windowOf(model);
@@ -151,14 +151,16 @@ async function askUntilReadable(
     !task.agent.tools.has(name) || task.agent.tools.get(name)?.effect === 'read';
   const suggested = offered.filter((name) => task.agent.tools.has(name) || name === turn.toolbox.nameOf('find_tools'));
   const [cap, secondCap] = outputCaps(turn, model, fitted.tokens + tokensOf(JSON.stringify(base)));
+  let wasCutOff = false;
   const ask = async (position: string, maxOutputTokens?: number): Promise<ParsedReply> => {
     const caller = { role: 'executor', position, stepId: request.step.id, purpose: 'turn' } as const;
     const reply = await askModel(task, caller, { ...modelRequest, maxOutputTokens });
+    wasCutOff = reply.finishReason === 'length';
     return readReply(reply, format, { modelRequest, offered, suggested, isRead });
   };
 
   const parsed = await ask(request.position, cap);
   if (parsed.kind !== 'unreadable') return parsed;
   stream?.retract();
-  return ask(`${request.position}:again`, secondCap);
+  return ask(`${request.position}:again`, wasCutOff ? secondCap : cap);
 }

@@ -16,7 +16,7 @@ const onlySeven = ({ id }) => {
 const tools = [
   tool('find', onlySeven),
   tool('refund', onlySeven, { effect: 'write' }),
-  tool('hold', () => 'held', { effect: 'write', undo: () => {} }),
+  tool('hold', () => 'held', { effect: 'write', compensate: () => {} }),
 ];
 const call = (name, id) => ({ toolCalls: [{ name, args: { id } }] });
 const goals = [

@@ -55,12 +55,12 @@ describe('what a step sees', () => {
     expect(requests[0].text).not.toContain('apples');
   });
 
-  test('no tools at all where its list is empty, even when a result is cut', async () => {
+  test('no tools at all where its list is empty, even when a result outgrows the window', async () => {
     const request = { step: { tools: [], requires: ['big'] } };
     const options = { agent: reading, config: { window: 4_000 }, request, results: { big: page(1).repeat(20) } };
     const { requests } = await runStep(['ok'], options);
     expect(requests[0].body).not.toHaveProperty('tools');
-    expect(requests[0].text).toContain('[Cut after');
+    expect(requests[0].text).toContain('Part 1 of');
     expect(tokensSent(requests[0])).toBeLessThan(4_000 * 0.7);
   });
 });
