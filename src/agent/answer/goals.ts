@@ -68,9 +68,9 @@ function stepFaults(entry: StepProgress, log: GoalLog): Fault[] {
   return (trouble ? [trouble] : said).map((why) => ({ goal: step.goal, why }));
 }
 
-function troubleOf({ step, status, error }: StepProgress): string | undefined {
+function troubleOf({ step, status, error, failedItems }: StepProgress): string | undefined {
   const say = (what: string): string => `Step "${step.id}" ${what}${error ? `: ${error.message}` : '.'}`;
-  if (status === 'completed') return error && say('has items that were not done');
+  if (status === 'completed') return error || failedItems?.length ? say('has items that were not done') : undefined;
   if (status === 'skipped') return error && say(error.code === 'withdrawn' ? 'was withdrawn' : 'was passed over');
   if (status === 'failed') return say('failed');
   if (status === 'compensated') return say('was undone');
