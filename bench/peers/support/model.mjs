@@ -10,46 +10,17 @@ function furthestLinks(text) {
   return [...furthest.values()];
 }
 
-/** Every field of the planner's schema is written out, as a model under strict structured output must. */
+/** For the warm-up and the jobs that aren't timed: a call a line. A model writes the answer from single calls' results. */
 function plan(links, length) {
-  const step = (id, link, requires, forEach = '') => ({
-    id,
-    goal: 'follow',
-    use: toolName,
-    forEach,
-    input: JSON.stringify({ link }),
-    requires,
-    produces: 'the next link',
-    acceptance: '',
-    options: '',
-  });
-  const chainOf = (link, chain) =>
+  const name = (chain, depth) => `r${chain * length + depth + 1}`;
+  const calls = links.flatMap((link, chain) =>
     Array.from({ length }, (_, depth) => {
-      const before = `hop${chain * length + depth}`;
-      const id = `hop${chain * length + depth + 1}`;
-      return depth ? step(id, `{{steps.${before}.next}}`, [before]) : step(id, link, []);
-    });
-  const chains = length === 1 ? [[step('all', '{{item}}', [], JSON.stringify(links))]] : links.map(chainOf);
-  return {
-    taskType: 'lookup',
-    summary: 'Follow the links to their ends',
-    goals: [{ id: 'follow', text: 'The last links are known' }],
-    constraints: [],
-    requiredContext: [],
-    reason: 'Each call gives the link for the next.',
-    canStart: true,
-    question: '',
-    stepCount: chains.flat().length,
-    needsTools: true,
-    stepsKnown: true,
-    failureCostly: false,
-    spansDomains: false,
-    forProgram: false,
-    steps: chains.flat(),
-    output: chains.map((steps) => `{{steps.${steps.at(-1).id}}}`).join(' '),
-    outputIsAnswer: false,
-    confidence: 0.9,
-  };
+      const target = depth ? `${name(chain, depth - 1)}.next` : `'${link}'`;
+      return `${name(chain, depth)} = ${toolName}({link: ${target}})`;
+    }),
+  );
+  const last = links.map((_, chain) => `\${${name(chain, length - 1)}.next}`).join(' ');
+  return { code: length === 1 ? calls : [...calls, `return \`The last links: ${last}\``], answer: '' };
 }
 
 const review = {
