@@ -34,8 +34,9 @@ export async function readGoalLog(task: TaskContext): Promise<GoalLog> {
   for await (const event of eventsOf(task)) {
     if (event.taskId !== taskId) {
       const below = event.type === 'task' ? (event.data as unknown as TaskData).path : '';
+      // Each order adds its work and the number of its try to the path.
       const [work, ...deeper] = below.startsWith(path) ? below.slice(path.length, -1).split('/') : [];
-      if (work && deeper.length === 0) orders.set(event.taskId, work);
+      if (work && deeper.length === 1) orders.set(event.taskId, work);
       const ordered = orders.get(event.taskId);
       if (ordered && event.type === 'task') latest.delete(ordered);
       if (ordered && event.type === 'warning' && event.data?.unmet)

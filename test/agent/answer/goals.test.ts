@@ -38,7 +38,7 @@ async function run(replies, request, agent = {}) {
 
 describe('in ReAct', () => {
   test.each([
-    ["only quoting a tool's error", [call('find', 8)], unmet('goal', /find failed: There is no order 8/)],
+    ["only quoting a tool's error", [call('find', 8)], unmet('goal', /find failed: .*no order 8/)],
     ['a corrected call', [call('find', 8), call('find', 7)], met('goal')],
     ['a failed write, and then a read', [call('refund', 8), call('find', 7)], unmet('goal', /refund failed/)],
   ])('rules judge %s', async (_, calls, expected) => {
@@ -93,7 +93,7 @@ describe('in a plan', () => {
   test('a goal whose step was withdrawn is not met', async () => {
     const { task } = await startTask({ tools }, { plan: waiting });
     await nextWait(task);
-    await task.replan({ reason: 'Only look.', plan: { steps: [step('look', 'a', 'find', 7)] } });
+    await task.replan('Only look.', { plan: { steps: [step('look', 'a', 'find', 7)] } });
     expect((await task.result()).goals).toEqual([met('a'), unmet('b', /"two" was withdrawn/)]);
   });
 
