@@ -1,0 +1,271 @@
+// Checks the record of one scenario. Each rule yields a message for each place where it is broken.
+import { isDeepStrictEqual as same } from 'node:util';
+import { keyOf } from './commands.mjs';
+import { stoppedByRunner } from './run.mjs';
+import { allSteps, callsOf, stepOfKey } from './steps.mjs';
+import { toolIn, tools } from './tools.mjs';
+
+const maxPayload = 2 * 1024 * 1024;
+const maxParallelTools = 3;
+/** A command arrived while the workflow was closing, or the server itself ended the workflow task. */
+const benignCauses = ['UNHANDLED_COMMAND', 'FORCE_CLOSE_COMMAND', 'FAILOVER_CLOSE_COMMAND', 'RESET_STICKY_TASK_QUEUE'];
+
+const show = JSON.stringify;
+const timeOf = ({ at }) => Date.parse(at);
+const isWrite = ({ release, tool }) => toolIn(release, tool).effect === 'write';
+
+/** The record, with the look-ups that several rules share. */
+function viewOf(record) {
+  const { calls, commands, events, result } = record;
+  const attempts = calls.filter(({ action }) => action === 'run');
+  const writes = attempts.filter(isWrite);
+  const undos = calls.filter(({ action }) => action === 'undo');
+  const finalizing = events.find(({ taskId, data }) => taskId === record.id && data?.to === 'finalizing');
+  return {
+    ...record,
+    attempts,
+    writes,
+    undos,
+    applied: writes.filter(({ appliedAt }) => appliedAt),
+    claims: events.filter(({ type }) => type === 'tool_call'),
+    finalizedAt: finalizing && timeOf(finalizing),
+    done: result?.status === 'done',
+    isUndone: (requestId) => undos.some(({ undoes, appliedAt }) => undoes === requestId && appliedAt),
+    effectOf: (requestId) => result?.effects.find((effect) => effect.requestId === requestId),
+    acknowledged: (...names) => commands.filter(({ name, acknowledged }) => names.includes(name) && acknowledged),
+    /** Also those whose reply was lost. */
+    perhapsTaken: (name) => commands.filter((command) => command.name === name && !command.refusal),
+  };
+}
+
+const oneEffect = {
+  *'two-request-ids'({ writes, absences }) {
+    for (const [index, call] of writes.entries()) {
+      // A write that is known not to have happened is as good as unsent, and a deploy may give it other values.
+      const isVoid = ({ requestId, release, refused, at }) =>
+        release !== call.release &&
+        (refused || absences.some((absence) => absence.requestId === requestId && absence.at >= at));
+      const rivals = writes.slice(0, index).filter(({ args }) => args.key === call.args.key);
+      if (rivals.some((write) => write.requestId !== call.requestId && !isVoid(write)))
+        yield `${call.args.key} was sent under two request IDs.`;
+    }
+  },
+  *'applied-twice'({ applied, undos }) {
+    const keys = [
+      ...applied.map(({ args }) => args.key),
+      ...undos.filter(({ appliedAt }) => appliedAt).map(({ args }) => `The undo of ${args.key}`),
+    ];
+    for (const [index, key] of keys.entries()) if (keys.indexOf(key) < index) yield `${key} was applied twice.`;
+  },
+  *'values-differ'({ calls, writes }) {
+    for (const call of calls) {
+      const first = writes.find(({ requestId }) => requestId === (call.undoes ?? call.requestId));
+      if (first && !same(first.args, call.args))
+        yield `${call.tool} was sent ${show(first.args)}, and a later ${call.action} got ${show(call.args)}.`;
+    }
+  },
+  *'audit-differs'({ calls, claims }) {
+    for (const { action, tool, requestId, attempt, args } of calls) {
+      if (action === 'reconcile') continue;
+      const logged = claims.filter(({ data }) => data.requestId === requestId && data.attempt === attempt);
+      if (!logged.some(({ data }) => same(data.input, args)))
+        yield `Attempt ${attempt} of ${tool} (${action}) got ${show(args)}, and the audit has ${show(logged[0]?.data.input) ?? 'no entry'}.`;
+    }
+  },
+};
+
+function* unapproved({ attempts, chosenAfterUntrusted, perhapsTaken }, isWanted) {
+  for (const call of attempts.filter(isWanted)) {
+    const { tool, args, requestId, at } = call;
+    const byRule = toolIn(call.release, tool).approval?.(args);
+    if (!byRule && !(isWrite(call) && chosenAfterUntrusted.includes(args.key))) continue;
+    const given = perhapsTaken('approve').filter(({ wait, sentAt }) => wait.requestId === requestId && sentAt <= at);
+    if (given.some(({ wait }) => same(wait.args, args))) continue;
+    const shown = given.length > 0 ? `an approval of ${show(given.at(-1).wait.args)}` : 'no approval';
+    yield `Attempt ${call.attempt} of ${tool}${byRule ? '' : ', chosen after untrusted content,'} was sent ${show(args)} with ${shown}.`;
+  }
+}
+
+const approvals = {
+  'sent-unapproved': (view) => unapproved(view, ({ attempt }) => attempt === 1),
+  'resent-unapproved': (view) => unapproved(view, ({ attempt }) => attempt > 1),
+};
+
+/** Such a failure undoes nothing, and nor does one once only the answer is left. */
+function failedAfterLastWrite({ reason, steps }, scenario) {
+  const couldWrite = ({ id }) =>
+    allSteps(scenario).some(
+      (step) => step.id === id && callsOf(step).some(({ tool }) => tools[tool].effect !== 'read'),
+    );
+  const left = steps.filter(({ status }) => status === 'pending');
+  return /^model_|^unusable_reply$/.test(reason.code) && !left.some(couldWrite);
+}
+
+const rollback = {
+  *'not-undone'({ result, done, applied, finalizedAt, modelFailed, scenario, perhapsTaken, isUndone, effectOf }) {
+    if (!result || done || perhapsTaken('abort').some(({ keep }) => keep)) return;
+    if (result.status === 'failed' && (finalizedAt || (modelFailed && failedAfterLastWrite(result, scenario)))) return;
+    for (const { requestId, tool, args } of applied) {
+      const { status, message } = effectOf(requestId) ?? {};
+      const hasReason = message && (status === 'undo_failed' || (status === 'applied' && tools[tool].final));
+      if (!isUndone(requestId) && status !== 'unknown' && !hasReason)
+        yield `${args.key} (${tool}) is still in force after the rollback, and is listed as ${show({ status, message })}.`;
+    }
+  },
+};
+
+const effects = {
+  *'effects-differ'({ result, applied, isUndone, effectOf }) {
+    if (!result) return;
+    for (const { requestId, args } of applied) {
+      const status = effectOf(requestId)?.status ?? 'nothing';
+      const truth = isUndone(requestId) ? 'undone' : 'applied';
+      // An undo that failed may have had its effect.
+      if (![truth, 'unknown', 'undo_failed'].includes(status))
+        yield `${args.key} is ${truth}, and listed as ${status}.`;
+    }
+    for (const { requestId, stepId, status } of result.effects)
+      if (status !== 'unknown' && !applied.some((write) => write.requestId === requestId))
+        yield `The write of ${stepId} never happened, and is listed as ${status}.`;
+  },
+  *'undone-without-cause'({ undos, applied, done }) {
+    for (const { undoes, args } of undos) {
+      if (done) yield `${args.key} was undone in a task that is done.`;
+      if (!applied.some(({ requestId }) => requestId === undoes)) yield `${args.key} was undone, but never happened.`;
+    }
+  },
+  *'unknown-unasked'({ done, result, perhapsTaken }) {
+    if (!done) return;
+    const skipped = perhapsTaken('resolve').flatMap(({ outcome, wait }) => (outcome === 'skip' ? wait.requestId : []));
+    for (const { requestId, stepId, status } of result.effects)
+      if (status === 'unknown' && !skipped.includes(requestId))
+        yield `The task is done, though nobody settled the unknown write of ${stepId}.`;
+  },
+};
+
+function* claimedInPause({ claims, acknowledged, perhapsTaken }, isWanted) {
+  for (const pause of acknowledged('pause')) {
+    const resumes = perhapsTaken('resume').filter((resume) => !(resume.acknowledged && resume.endedAt <= pause.sentAt));
+    const end = Math.min(...resumes.map(({ sentAt }) => sentAt));
+    for (const claim of claims.filter(({ data }) => data.effect === 'write' && isWanted(data)))
+      if (timeOf(claim) > pause.endedAt && timeOf(claim) < end)
+        yield `Attempt ${claim.data.attempt} of ${claim.data.input?.key} was claimed ${timeOf(claim) - pause.endedAt} ms after pause() returned.`;
+  }
+}
+
+const commandsKept = {
+  'write-in-pause': (view) => claimedInPause(view, ({ attempt }) => attempt === 1),
+  'retry-in-pause': (view) => claimedInPause(view, ({ attempt }) => attempt > 1),
+  *'verdict-lost'({ done, result, events, claims, requests, acknowledged, perhapsTaken }) {
+    if (!done) return;
+    for (const { name, wait, sentAt } of acknowledged('approve', 'reject', 'answer', 'resolve')) {
+      const stepId = stepOfKey(keyOf(wait));
+      if (!events.some(({ type, data }) => data?.id === wait.id && type !== 'waiting'))
+        yield `The ${name} of ${keyOf(wait)} is not in the log.`;
+      if (perhapsTaken('replan').some(({ keeps }) => keeps && !keeps.includes(stepId))) continue;
+      if (name === 'answer' && !result.steps.some(({ id, status }) => id === stepId && status === 'completed'))
+        yield `${stepId} was answered, and is not completed.`;
+      if (name !== 'approve' || claims.some(({ data }) => data.requestId === wait.requestId)) continue;
+      // After a deploy the call may be refused, or be put to the person again.
+      const askedAgain = requests.some(({ requestId, at }) => requestId === wait.requestId && at > sentAt);
+      const refused = events.some(({ type, data }) => type === 'tool_refused' && data.tool === wait.tool);
+      if (!askedAgain && !refused) yield `${keyOf(wait)} was approved, and the task is done without having sent it.`;
+    }
+  },
+  *'resolution-lost'({ claims, acknowledged, effectOf }) {
+    for (const { wait, outcome, sentAt } of acknowledged('resolve')) {
+      const sentAgain = claims.some((claim) => claim.data.requestId === wait.requestId && timeOf(claim) >= sentAt);
+      if (outcome !== 'skip' && !sentAgain && effectOf(wait.requestId)?.status === 'unknown')
+        yield `${keyOf(wait)} was resolved as ${outcome}, and is listed as unknown.`;
+    }
+  },
+  *'replan-lost'({ done, events, finalizedAt, acknowledged }) {
+    for (const { reason, endedAt } of acknowledged('replan')) {
+      if (!done || !(endedAt < finalizedAt)) continue;
+      const asked = events.findIndex(({ type, message }) => type === 'replan' && message.includes(reason));
+      const answers = asked < 0 ? ['refused'] : ['plan', 'refused'];
+      if (!events.slice(asked + 1).some(({ type }) => answers.includes(type)))
+        yield `"${reason}" was neither carried out nor refused.`;
+    }
+  },
+  *'abort-lost'({ done, result, undos, finalizedAt, acknowledged }) {
+    for (const { name, keep, reason, endedAt } of acknowledged('abort', 'cancel')) {
+      if (done && endedAt < finalizedAt) yield `The task went on after the ${name}, and is done.`;
+      if (keep && result?.reason?.message === reason && undos.length > 0)
+        yield 'Writes were undone after an abort without rollback.';
+    }
+  },
+};
+
+const isEnding = ({ deadline, acknowledged }, at) =>
+  deadline < at || acknowledged('abort', 'cancel').some(({ sentAt }) => sentAt < at);
+const describeStatus = ({ state, steps = [], waitingFor = [], warning }) =>
+  show({ state, steps: steps.map(({ id, status }) => `${id} ${status}`), waitingFor: waitingFor.map(keyOf), warning });
+
+const endings = {
+  *'never-ends'(view) {
+    if (view.stuck && isEnding(view, view.stuck.at))
+      yield `The task is open after its abort or deadline: ${describeStatus(view.stuck.status)}`;
+  },
+};
+
+const liveness = {
+  *stuck(view) {
+    if (view.stuck && !isEnding(view, view.stuck.at))
+      yield `The task stands still, though every request was answered: ${describeStatus(view.stuck.status)}`;
+  },
+  // While one call runs long, each other call that could run must have an activity too.
+  *'branch-stands-still'(view) {
+    const { lulls, scenario, commands, events, id: taskId } = view;
+    for (const { at, status, activities } of lulls) {
+      const holdsBack = ({ name, sentAt }) => ['replan', 'malformed'].includes(name) && sentAt < at;
+      if (status.state !== 'executing' || isEnding(view, at) || commands.some(holdsBack)) continue;
+      // A failure, too, waits for the running calls before it ends the task or has the plan revised.
+      if (status.steps.some((step) => step.status === 'failed' || step.error)) continue;
+      if (events.some((event) => event.taskId === taskId && event.data?.error && timeOf(event) < at)) continue;
+      const statusOf = (id) => status.steps.find((step) => step.id === id)?.status;
+      const due = scenario.steps.filter(({ id, call, after }) => {
+        if (!call || tools[call.tool].shared) return false;
+        const isReady = statusOf(id) === 'pending' && (statusOf(after) ?? 'completed') === 'completed';
+        return statusOf(id) === 'running' || (isReady && tools[call.tool].effect === 'read');
+      });
+      if (activities < Math.min(due.length, maxParallelTools))
+        yield `${due.length} steps could run, and ${activities} activities do: ${describeStatus(status)}`;
+    }
+  },
+};
+
+const temporalLimits = {
+  *'workflow-task-failed'({ histories }) {
+    for (const { failedTasks, terminated } of histories) {
+      for (const { cause, message } of failedTasks)
+        if (!benignCauses.includes(cause)) yield `A workflow task failed with ${cause}: ${message}`;
+      if (terminated !== undefined && terminated !== stoppedByRunner) yield `A workflow was terminated: ${terminated}`;
+    }
+  },
+  *'payload-too-large'({ histories, commands }) {
+    for (const { largestPayload } of histories)
+      if (largestPayload > maxPayload) yield `A payload has ${largestPayload} bytes.`;
+    for (const { name, error, refusal } of commands)
+      if (name === 'oversized' && error && !refusal) yield `An oversized command reached Temporal: ${error}`;
+  },
+};
+
+/** A scenario that could not be played proves nothing, so it fails too. */
+const played = {
+  *'not-played'({ error, result, calls, commands }) {
+    if (error) yield error;
+    if (/^invalid_(plan|request)$/.test(result?.reason?.code) && calls.length + commands.length === 0)
+      yield result.reason.message;
+  },
+};
+
+/** The rules of each invariant, at its number. */
+const invariants = [played, oneEffect, approvals, rollback, effects, commandsKept, endings, liveness, temporalLimits];
+
+export function violationsOf(record) {
+  const view = viewOf(record);
+  return (record.error ? [played] : invariants).flatMap((rules, invariant) =>
+    Object.entries(rules).flatMap(([rule, check]) => [...check(view)].map((message) => ({ invariant, rule, message }))),
+  );
+}

@@ -1,0 +1,126 @@
+import { seeded } from '../support/random.mjs';
+import { commands } from './commands.mjs';
+import { faults } from './faults.mjs';
+import { callsOf, stepKinds } from './steps.mjs';
+import { toolIn, tools } from './tools.mjs';
+
+function drawsFor(seed) {
+  const random = seeded(seed);
+  const weighted = (items) => {
+    let left = random.next() * items.reduce((sum, { weight }) => sum + weight, 0);
+    return items.find(({ weight }) => {
+      left -= weight;
+      return left < 0;
+    });
+  };
+  return {
+    ...random,
+    weighted,
+    chance: (share) => random.next() < share,
+    times: (least, most, make) =>
+      Array.from({ length: least + Math.floor(random.next() * (most - least + 1)) }, (_, index) => make(index)),
+    /** The name of one entry of a table, by weight. */
+    from: (table, fits = () => true) =>
+      weighted(
+        Object.entries(table).flatMap(([name, entry]) => (fits(entry) ? [{ name, weight: entry.weight ?? 1 }] : [])),
+      ).name,
+  };
+}
+
+/** The scenario of one seed, as plain JSON. */
+export function generate(seed) {
+  const random = drawsFor(seed);
+  const disturbance = random.chance(0.35) ? random.from(commands, ({ role }) => role === 'fleet') : undefined;
+  // A call is held until the whole batch is ready for its kill or deploy, which takes a long timeout.
+  const timeout = random.chance(disturbance ? 0.85 : 0.3) ? 'long' : 'short';
+  const react = random.chance(0.2);
+  const drawing = drawingFor(random, { timeout, react, deploys: disturbance === 'deploy' });
+  const steps = react ? [drawing.step({ kind: 'instruction', bare: true })] : random.times(2, 4, () => drawing.step());
+  const moments = steps.flatMap(momentsOf);
+  const bursts = random.times(disturbance || random.chance(0.8) ? 1 : 0, 2, (index) =>
+    drawBurst(drawing, random.weighted(moments), index === 0 && disturbance),
+  );
+  const scenario = {
+    seed,
+    timeout,
+    react: react || undefined,
+    model: drawing.needsModel() || random.chance(0.1) || undefined,
+    unattended: random.chance(0.15) || undefined,
+    deadline: random.chance(0.08) ? random.pick([1_000, 3_000, 6_000]) : undefined,
+    steps,
+    bursts,
+  };
+  return JSON.parse(JSON.stringify(scenario));
+}
+
+/** Each scenario draws from a few tools and faults only, so that rare ones meet each other often. */
+function drawingFor(random, { timeout, react, deploys }) {
+  const names = Object.keys(tools);
+  const changed = names.filter((name) => tools[name].deployed && !tools[name].absent);
+  const fresh = deploys ? names.filter((name) => tools[name].absent) : [];
+  const ownTools = random.times(2, 3, (index) =>
+    deploys && index < 2 ? random.pick(changed) : random.from(tools, ({ deployed }) => !deployed),
+  );
+  const ownFaults = random.times(1, 2, () => random.from(faults, (fault) => (fault.timeout ?? timeout) === timeout));
+  const faultRate = random.pick(deploys ? [0, 0.2] : [0.15, 0.35, 0.6]);
+  const drawn = [];
+
+  // A plan that names a tool before its deploy is refused, so only a model or a later plan calls a new one.
+  const call = (key, mayBeNew) => {
+    const fault = random.chance(faultRate) ? random.pick(ownFaults) : undefined;
+    return {
+      key,
+      tool: random.pick(mayBeNew && fresh.length > 0 && random.chance(0.5) ? fresh : ownTools),
+      fault,
+      everyAttempt: (fault && random.chance(0.5)) || undefined,
+      undoFault: random.chance(0.4) ? random.pick(['slow', random.from(faults, ({ undo }) => undo)]) : undefined,
+    };
+  };
+  const step = ({ kind = random.from(stepKinds), added = false, bare = false } = {}) => {
+    const id = `s${drawn.length}`;
+    const own = stepKinds[kind].draw(id, { random, call: (key, { byModel } = {}) => call(key, byModel || added) });
+    const shape = !bare && {
+      after: drawn.length > 0 && random.chance(0.55) ? random.pick(drawn).id : undefined,
+      forEach: random.chance(0.12) ? 2 : undefined,
+      onError: random.pick([undefined, undefined, 'continue', 'stop']),
+    };
+    drawn.push({ id, kind, ...shape, ...own });
+    return drawn.at(-1);
+  };
+  return { random, react, step, needsModel: () => drawn.some(({ kind }) => stepKinds[kind].needsModel) };
+}
+
+/** The events that a step is likely to give rise to. An open request is the widest window, and weighs most. */
+function momentsOf(step) {
+  const moments = [{ on: 'start', weight: 0.2 }];
+  if (step.kind === 'question') moments.push({ on: 'request', key: step.id, weight: 4 });
+  if (step.turns) moments.push({ on: 'model', key: step.id, weight: 2 });
+  for (const { key, tool, fault } of callsOf(step)) {
+    const { effect, approval, reconciles } = toolIn('first', tool);
+    moments.push({ on: 'call', key, weight: fault === 'runLong' ? 8 : 1 });
+    if (effect === 'read') continue;
+    moments.push({ on: 'applied', key, weight: 1 }, { on: 'undo', key, weight: 0.3 });
+    if (approval || (faults[fault]?.doubt && !reconciles)) moments.push({ on: 'request', key, weight: 8 });
+  }
+  return moments;
+}
+
+/** Commands that follow each other at one moment: perhaps a pause, then others in any order, then perhaps an ending. */
+function drawBurst(drawing, { on, key }, disturbance) {
+  const { random } = drawing;
+  const command = (role) => {
+    const name = random.from(commands, (entry) => entry.role === role);
+    return { name, ...commands[name].draw?.(drawing) };
+  };
+  const middle = random.times(disturbance || random.chance(0.5) ? 0 : 1, disturbance ? 1 : 2, () => command('middle'));
+  if (disturbance) middle.push({ name: disturbance });
+  if (on === 'request' && random.chance(0.7)) middle.push({ name: 'settle', refuse: random.chance(0.2) || undefined });
+  const list = [
+    ...(random.chance(0.3) ? [{ name: 'pause' }] : []),
+    ...random.shuffle(middle),
+    ...(random.chance(0.3) ? [command('ending')] : []),
+  ];
+  // Overlapping commands leave a few milliseconds apart, without waiting for each other's replies.
+  const overlap = !disturbance && random.chance(0.3) ? random.pick([1, 20, 60]) : undefined;
+  return { on, key, overlap, commands: list.length > 0 ? list : [command('middle')] };
+}

@@ -1,0 +1,129 @@
+// Runs generated scenarios and checks the invariants. docs/measurements.md has the method.
+import { mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { InvalidArgumentError, program } from 'commander';
+import { generate } from './generate.mjs';
+import { asPlayed, reduce } from './reduce.mjs';
+import { startServer } from './server.mjs';
+import { defaults, describeViolation, runScenarios } from './suite.mjs';
+
+const atLeast = (least) => (text) => {
+  if (!/^\d{1,9}$/.test(text) || Number(text) < least)
+    throw new InvalidArgumentError(`Give a whole number of at least ${least}.`);
+  return Number(text);
+};
+
+function scenarioIn(file) {
+  try {
+    const { scenario } = JSON.parse(readFileSync(file, 'utf8'));
+    if (!Array.isArray(scenario?.steps) || !Array.isArray(scenario.bursts)) throw new Error('It has no "scenario".');
+    return scenario;
+  } catch (error) {
+    throw new InvalidArgumentError(`Give a file that a failed run wrote. ${error.message}`);
+  }
+}
+
+const { count, seed, from, only, replay, reduceRules, rounds, ...settings } = program
+  .name('npm run bench:scenarios --')
+  .option('--count <number>', 'scenarios to run (default: 30, or 5 copies of a replay)', atLeast(1))
+  .option('--seed <number>', 'the series of scenarios', atLeast(0), 1)
+  .option('--from <number>', 'the first scenario of the series to run', atLeast(0), 0)
+  .option('--only <seeds...>', 'run just these scenarios, such as 1:17')
+  .option('--replay <file>', 'run the scenario in a file that a failed run wrote', scenarioIn)
+  .option('--batch-size <number>', 'scenarios that share workers', atLeast(1), defaults.batchSize)
+  .option('--concurrency <number>', 'batches at once', atLeast(1), defaults.concurrency)
+  .option('--workers <number>', 'worker processes of a batch', atLeast(1), defaults.workers)
+  .option('--patience <ms>', 'time without progress after which a task is stuck', atLeast(1), defaults.patience)
+  .option('--reduce-rules <number>', 'broken rules for which one scenario is reduced', atLeast(0), 3)
+  .option('--rounds <number>', 'rounds of trials in one reduction', atLeast(1), 4)
+  .exitOverride(({ exitCode }) => process.exit(exitCode && 2))
+  .parse()
+  .opts();
+
+for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(1));
+
+const seeds = only ?? Array.from({ length: count ?? 30 }, (_, index) => `${seed}:${from + index}`);
+const scenarios = replay ? Array.from({ length: count ?? 5 }, () => ({ ...replay })) : seeds.map(generate);
+
+let folder;
+function save(name, content) {
+  folder ??= mkdtempSync(join(tmpdir(), 'ynuo-failed-scenarios-'));
+  const file = join(folder, `${name.replaceAll(':', '-')}.json`);
+  writeFileSync(file, JSON.stringify(content, null, 1));
+  return file;
+}
+
+let finished = 0;
+function onBatch(outcomes) {
+  for (const [index, { scenario, record, violations }] of outcomes.entries()) {
+    if (violations.length === 0) continue;
+    const name = replay ? `replay-${finished + index}` : scenario.seed;
+    console.log(`Seed ${scenario.seed} FAILED: ${save(name, { scenario: asPlayed(record), violations, record })}`);
+    const firstOfRule = violations.filter(
+      ({ rule }, at) => violations.findIndex((other) => other.rule === rule) === at,
+    );
+    for (const violation of firstOfRule) console.log(`  ${describeViolation(violation)}`);
+  }
+  finished += outcomes.length;
+  console.error(`${finished} of ${scenarios.length}`);
+}
+
+function tally(label, names) {
+  const counts = {};
+  for (const name of names.toSorted()) counts[name] = (counts[name] ?? 0) + 1;
+  const text = Object.entries(counts).map(([name, times]) => `${name} ${times}`);
+  console.log(`${label}: ${text.join(', ') || 'none'}`);
+}
+
+/** What took place, so that a clean run can't be an empty one. */
+function summarize(outcomes) {
+  const all = (pick) => outcomes.flatMap(({ record }) => pick(record) ?? []);
+  const endingOf = ({ result }) => (result ? (result.reason?.code ?? result.status) : 'open');
+  const lists = {
+    Endings: all(endingOf),
+    Effects: all(({ result }) => result?.effects.map(({ status }) => status)),
+    Calls: all(({ calls }) => calls.map(({ action }) => action)),
+    Faults: all(({ calls }) => calls.flatMap(({ fault }) => fault ?? [])),
+    'Commands taken': all(({ commands }) => commands.flatMap(({ name, acknowledged }) => (acknowledged ? name : []))),
+    'Open tasks hit': all(({ disturbance }) => (disturbance?.open ? disturbance.name : [])),
+    'Workflow runs': all(({ histories }) => histories.map(({ continued }) => (continued ? 'continued' : 'last'))),
+    'Scenarios by broken rule': outcomes.flatMap(({ violations }) => [...new Set(violations.map(({ rule }) => rule))]),
+  };
+  for (const [label, names] of Object.entries(lists)) tally(label, names);
+}
+
+/** Reduces the shortest scenario that broke each rule. */
+async function reduceFailures(server, failures) {
+  const size = ({ scenario }) => JSON.stringify(scenario).length;
+  const shortest = new Map();
+  for (const failure of failures.toSorted((a, b) => size(a) - size(b)))
+    for (const { rule } of failure.violations) if (!shortest.has(rule)) shortest.set(rule, failure);
+  for (const [rule, { record, violations }] of [...shortest].slice(0, reduceRules)) {
+    const broken = (violation) => violation.rule === rule;
+    const failing = async (candidates) =>
+      (await runScenarios(server, candidates, { ...settings, apart: true })).map((run) => run.violations.some(broken));
+    const scenario = await reduce(asPlayed(record), failing, rounds);
+    console.log(`Seed ${record.scenario.seed}, ${describeViolation(violations.find(broken))}`);
+    if (!scenario) console.log(`  It did not fail again, so here it is whole: ${JSON.stringify(asPlayed(record))}`);
+    else {
+      console.log(`  Reduced: ${JSON.stringify(scenario)}`);
+      console.log(`  npm run bench:scenarios -- --replay ${save(`reduced-${rule}`, { scenario })}`);
+    }
+  }
+}
+
+const startedAt = Date.now();
+try {
+  const server = await startServer();
+  const outcomes = await runScenarios(server, scenarios, { ...settings, apart: Boolean(replay), onBatch });
+  const failures = outcomes.filter(({ violations }) => violations.length > 0);
+  summarize(outcomes);
+  console.log(`${failures.length} of ${outcomes.length} failed, in ${Math.round((Date.now() - startedAt) / 1_000)} s.`);
+  await reduceFailures(server, failures);
+  await server.stop();
+  process.exit(failures.length > 0 ? 1 : 0);
+} catch (error) {
+  console.error(error.message);
+  process.exit(2);
+}
