@@ -1,20 +1,31 @@
+import { compare, isTruthy, numberPattern, numeral } from './compare.js';
 import { YnuoError } from './errors.js';
-import { canonicalJson, clip, type Json } from './json.js';
-import { compareNumerals, losesDigits } from './numerals.js';
+import type { Json } from './json.js';
+import { ceilings } from './limits.js';
+import { losesDigits } from './numerals.js';
 import { type Bindings, lookUp, referencePattern, resolveReferences, soleReference } from './references.js';
 import { quote } from './suggest.js';
 
 export const conditionForms =
-  'Write a reference, a negated one, or one comparison, such as {{steps.order.paid}}, !{{steps.order.paid}} or ' +
-  '{{steps.order.total}} > 100.';
+  'Write a reference, a negated one, or a comparison, such as {{steps.order.paid}}, !{{steps.order.paid}} or ' +
+  '{{steps.order.total}} > 100, and join them with "and", "or" and parentheses.';
 
-const number = String.raw`[-+]?(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?`;
-const operand = String.raw`${referencePattern}|${number}|"(?:[^"\\]|\\.)*"|'[^']*'|\[\]|true|false|null`;
+const operand = String.raw`${referencePattern}|${numberPattern}|"(?:[^"\\]|\\.)*"|'[^']*'|\[\]|true|false|null`;
 const bareWord = String.raw`\p{L}[\p{L}\p{M}\p{N}_-]*`;
+const endOfTest = String.raw`(?=\s*(?:$|\)|&&|\|\|)|\s+(?:and|or)\b)`;
 
-const numeral = new RegExp(`^${number}$`);
-const truthTest = new RegExp(String.raw`^(!|not\s)?\s*(${referencePattern}|true|false)$`, 'u');
-const comparison = new RegExp(String.raw`^(${operand})\s*([=!]==?|[<>]=?)\s*(${operand}|${bareWord})$`, 'u');
+const tokens = {
+  comparison: new RegExp(String.raw`\s*(${operand})\s*([=!]==?|[<>]=?)\s*(${operand}|${bareWord})${endOfTest}`, 'uy'),
+  truth: new RegExp(String.raw`\s*(${referencePattern}|true|false)${endOfTest}`, 'uy'),
+  not: /\s*(?:!|not(?=[\s(]))/y,
+  and: /\s*(?:&&|and\b)/y,
+  or: /\s*(?:\|\||or\b)/y,
+  open: /\s*\(/y,
+  close: /\s*\)/y,
+  end: /\s*$/y,
+};
+
+type Test = (bindings: Bindings) => boolean;
 
 const constants = new Map<string, Json>([
   ['true', true],
@@ -26,27 +37,51 @@ const constants = new Map<string, Json>([
 
 /** Whether rules can decide the text, or it is words. */
 export function isCondition(text: string): boolean {
-  return truthTest.test(text.trim()) || comparison.test(text.trim());
+  return parseCondition(text) !== undefined;
 }
 
 /** The condition is parsed before anything is resolved, so no value can change what it means. */
 export function evaluateCondition(when: string | boolean, bindings: Bindings): boolean {
   if (typeof when === 'boolean') return when;
-  const [, negation, subject] = truthTest.exec(when.trim()) ?? [];
-  if (subject) return isTruthy(valueOfOperand(subject, bindings)) === (negation === undefined);
+  const test = parseCondition(when);
+  if (!test) throw new YnuoError('bad_condition', `${quote(when)} is not a condition. ${conditionForms}`);
+  return test(bindings);
+}
 
-  const [, left, operator, right] = comparison.exec(when.trim()) ?? [];
-  if (!left || !operator || !right) {
-    throw new YnuoError('bad_condition', `${quote(when)} is not a condition. ${conditionForms}`);
+function parseCondition(text: string): Test | undefined {
+  let at = 0;
+  const take = (token: RegExp): string[] | null => {
+    token.lastIndex = at;
+    const found = token.exec(text);
+    if (found) at = token.lastIndex;
+    return found;
+  };
+
+  function joined(word: 'and' | 'or', depth: number): Test | undefined {
+    const tests: Test[] = [];
+    do {
+      const test = word === 'or' ? joined('and', depth) : single(depth);
+      if (!test) return undefined;
+      tests.push(test);
+    } while (take(tokens[word]));
+    return (bindings) => tests[word === 'or' ? 'some' : 'every']((test) => test(bindings));
   }
-  const [a, b] = [valueOfOperand(left, bindings), valueOfOperand(right, bindings)];
-  const hasNumber = numeral.test(left) || numeral.test(right) || typeof a === 'number' || typeof b === 'number';
-  // Many APIs send amounts as text, so beside a number, a numeral counts as one.
-  if (hasNumber && isNumeral(a) && isNumeral(b)) return compare(compareNumerals(`${a}`, `${b}`), operator, 0, when);
-  // Two texts are equal only letter by letter, but a number that is too long to be one still sorts by its value.
-  if (/^[<>]/.test(operator) && isNumeral(a) && isNumeral(b) && [a, b].some(losesDigits))
-    return compare(compareNumerals(`${a}`, `${b}`), operator, 0, when);
-  return compare(a, operator, b, when);
+
+  function single(depth: number): Test | undefined {
+    const [, left, operator, right] = take(tokens.comparison) ?? [];
+    if (left && operator && right) {
+      const hasNumber = numeral.test(left) || numeral.test(right);
+      return (bindings) => compare(valueOfOperand(left, bindings), operator, valueOfOperand(right, bindings), text, hasNumber);
+    }
+    const isNegated = take(tokens.not) !== null;
+    const [, subject] = take(tokens.truth) ?? [];
+    if (subject) return (bindings) => isTruthy(valueOfOperand(subject, bindings)) !== isNegated;
+    const inner = depth < ceilings.nesting && take(tokens.open) && joined('or', depth + 1);
+    return inner && take(tokens.close) ? (bindings) => inner(bindings) !== isNegated : undefined;
+  }
+
+  const whole = joined('or', 0);
+  return take(tokens.end) ? whole : undefined;
 }
 
 function valueOfOperand(text: string, bindings: Bindings): Json {
@@ -59,27 +94,4 @@ function valueOfOperand(text: string, bindings: Bindings): Json {
   }
   const constant = constants.get(text.toLowerCase());
   return constant === undefined ? text : constant;
-}
-
-function isTruthy(value: Json): boolean {
-  return Array.isArray(value) ? value.length > 0 : Boolean(value);
-}
-
-function isNumeral(value: Json): boolean {
-  return typeof value === 'number' || (typeof value === 'string' && numeral.test(value));
-}
-
-function compare(a: Json, operator: string, b: Json, when: string): boolean {
-  if (operator.startsWith('=')) return canonicalJson(a) === canonicalJson(b);
-  if (operator.startsWith('!')) return canonicalJson(a) !== canonicalJson(b);
-  if (a === null || b === null) return false;
-  if (typeof a !== typeof b || (typeof a !== 'number' && typeof a !== 'string')) {
-    const [left, right] = [a, b].map((value) => clip(JSON.stringify(value), 60));
-    throw new YnuoError(
-      'bad_condition',
-      `The condition ${quote(when)} compares ${left} with ${right}. "${operator}" needs two numbers or two texts.`,
-    );
-  }
-  if (a === b) return operator.endsWith('=');
-  return operator.startsWith('<') ? a < b : a > b;
 }

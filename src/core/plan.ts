@@ -58,6 +58,8 @@ export interface InstructionStep extends StepBase {
   instruction: string;
   /** The tools that the step may use. Default: all that the task may. */
   tools?: string[];
+  /** A JSON Schema. The step then yields a value that fits it, and not text. */
+  output?: JsonObject;
 }
 
 export interface AgentStep extends StepBase {

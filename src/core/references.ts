@@ -1,6 +1,9 @@
 import { hasCode, YnuoError } from './errors.js';
+import { evaluateExpression } from './expressions/evaluate-expression.js';
+import { type Expression, formatExpression, member, named, pathsIn, replaceSteps } from './expressions/expression.js';
+import { parseExpression } from './expressions/parse-expression.js';
 import { type FieldPath, fieldOf, formatPath, parsePath, pathPattern, textsIn, valueAt } from './field-paths.js';
-import { asText, isObject, type Json, type JsonObject } from './json.js';
+import { asSentence, asText, clip, isObject, type Json, type JsonObject } from './json.js';
 import type { Plan, Step } from './plan.js';
 import { listNames, quote } from './suggest.js';
 
@@ -9,19 +12,25 @@ export interface Bindings {
   steps: Map<string, Json>;
   inputs: JsonObject;
   item?: Json;
+  /** The item's place in its list. */
+  index?: number;
   task: { startedAt: string };
 }
 
 export interface Reference {
   /** As written, with its braces. */
   text: string;
-  root: 'steps' | 'inputs' | 'item' | 'task';
-  /** Under `steps`, it starts with the step's ID. */
+  root: 'steps' | 'inputs' | 'item' | 'task' | 'expr';
+  /** Under `steps`, it starts with the step's ID. An expression has none. */
   path: FieldPath;
 }
 
+const inExpression = String.raw`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^{}"']`;
+/** Objects in an expression may be nested two deep. */
+const expressionPattern = String.raw`(?:${inExpression}|\{(?:${inExpression}|\{(?:${inExpression})*\})*\})*`;
+
 /** The source of a pattern, for the `u` flag, that matches one reference. */
-export const referencePattern = String.raw`\{\{\s*(?:(?:steps(?=[.\[])|inputs|item)${pathPattern}|task\.startedAt)\s*\}\}`;
+export const referencePattern = String.raw`\{\{\s*(?:(?:(?:steps(?=[.\[])|inputs|item)${pathPattern}|task\.startedAt)\s*|expr:${expressionPattern})\}\}`;
 const references = new RegExp(referencePattern, 'gu');
 const referenceAlone = new RegExp(`^${referencePattern}$`, 'u');
 
@@ -49,11 +58,34 @@ export function withoutReferences(text: string): string {
 }
 
 export function stepsReferencedBy(value: Json | undefined): string[] {
-  return [...new Set(referencesIn(value).flatMap(({ root, path }) => (root === 'steps' ? path.slice(0, 1) : [])))];
+  return [...new Set(pathsReadBy(value).flatMap(([root, id]) => (root === 'steps' && id !== undefined ? [id] : [])))];
 }
 
 export function mentionsItem(value: unknown): boolean {
-  return referencesIn(value).some(({ root }) => root === 'item');
+  return pathsReadBy(value).some(([root]) => root === 'item' || root === 'index');
+}
+
+/** Every path that a value's references read, each starting with its root. */
+export function pathsReadBy(value: unknown): FieldPath[] {
+  return referencesIn(value).flatMap((reference) => {
+    if (reference.root !== 'expr') return [[reference.root, ...reference.path]];
+    const expression = expressionOf(reference);
+    return typeof expression === 'string' ? [] : pathsIn(expression);
+  });
+}
+
+/** The expression in an `expr` reference, or why it is malformed. */
+export function expressionOf({ text }: Reference): Expression | string {
+  try {
+    return parseExpression(text.slice(text.indexOf(':') + 1, -2));
+  } catch (error) {
+    if (hasCode(error, 'bad_reference')) return asSentence(error.message);
+    throw error;
+  }
+}
+
+export function referenceTo(expression: Expression): string {
+  return `{{expr: ${formatExpression(expression)}}}`;
 }
 
 /** The steps that must have ended before this one starts. */
@@ -79,14 +111,35 @@ export function resolveReferences(value: Json, bindings: Bindings): Json {
 
 /** What a reference points to, or undefined where that is absent. */
 export function lookUp(reference: Reference, bindings: Bindings): Json | undefined {
+  if (reference.root === 'expr') return evaluate(reference, bindings);
   return valueAt(rootOf(reference, bindings), reference.path);
+}
+
+function evaluate(reference: Reference, { steps, ...others }: Bindings): Json | undefined {
+  const expression = expressionOf(reference);
+  try {
+    if (typeof expression === 'string') throw new YnuoError('bad_reference', expression);
+    return evaluateExpression(expression, new Map(Object.entries({ ...others, steps: Object.fromEntries(steps) })));
+  } catch (error) {
+    if (!hasCode(error, 'bad_reference')) throw error;
+    throw unresolved(reference, error.message);
+  }
+}
+
+function unresolved({ text }: Reference, cause: string): YnuoError {
+  return new YnuoError('bad_reference', `${clip(text, 500)} cannot be resolved: ${asSentence(cause)}`);
 }
 
 export function renameSteps(plan: Plan, names: Map<string, string>): Plan {
   const renamed = (id: string): string => names.get(id) ?? id;
   const rewrite = (text: string): string =>
     text.replace(references, (found) => {
-      const { root, path } = parseReference(found);
+      const reference = parseReference(found);
+      const { root, path } = reference;
+      const expression =
+        root === 'expr' && stepsReferencedBy(found).some((id) => names.has(id)) && expressionOf(reference);
+      if (typeof expression === 'object')
+        return referenceTo(replaceSteps(expression, (id) => member(named('steps'), renamed(id))));
       const [id = '', ...fields] = path;
       return root === 'steps' && names.has(id) ? `{{${formatPath([root, renamed(id), ...fields])}}}` : found;
     });
@@ -101,20 +154,22 @@ export function renameSteps(plan: Plan, names: Map<string, string>): Plan {
 
 function parseReference(text: string): Reference {
   const inside = text.slice(2, -2).trim();
+  if (inside.startsWith('expr:')) return { text, root: 'expr', path: [] };
   const [root = ''] = inside.split(/[.[]/, 1);
   return { text, root: root as Reference['root'], path: parsePath(inside.slice(root.length)) };
 }
 
 function rootOf({ root, path: [id = ''] }: Reference, bindings: Bindings): Json | undefined {
-  if (root !== 'steps') return bindings[root];
+  if (root !== 'steps') return root === 'expr' ? undefined : bindings[root];
   const result = bindings.steps.get(id);
   return result === undefined ? {} : { [id]: result };
 }
 
 function resolve(reference: Reference, bindings: Bindings): Json {
-  const { text, root, path } = reference;
-  const refuse = (cause: string): YnuoError => new YnuoError('bad_reference', `${text} cannot be resolved: ${cause}.`);
-  let value = rootOf(reference, bindings);
+  const { root, path } = reference;
+  const refuse = (cause: string): YnuoError => unresolved(reference, cause);
+  let value = root === 'expr' ? evaluate(reference, bindings) : rootOf(reference, bindings);
+  if (value === undefined && root === 'expr') throw refuse('a field is missing, or nothing matched');
   if (value === undefined) throw refuse('there is an item only in a step with "forEach"');
   for (const [depth, key] of path.entries()) {
     const field = fieldOf(value, key);

@@ -10,7 +10,7 @@ import { readJson } from '../platform/model/read-json.js';
 import { askForJson } from '../platform/model/wire-request.js';
 import { dropOptionalNulls, type JsonSchema, toJsonSchema, validate } from '../platform/schemas/schema.js';
 import { retryDuringOutage } from '../platform/store/outage.js';
-import { MaskedStream } from './masked-stream.js';
+import { MaskedStream, type ReplyStream } from './masked-stream.js';
 import { checkBudgets, costOf } from './model-budget.js';
 import { completeWithFailover } from './model-failover.js';
 import { maskMessages, maskReply } from './model-masking.js';
@@ -56,7 +56,23 @@ export interface StructuredRequest<T> {
   maxOutputTokens?: number;
 }
 
-const maxProblemsShown = 20;
+interface AskOptions {
+  /** Put before the first user message, but no part of the question: a retry finds the reply even if it has changed. */
+  hint?: string;
+  /** In place of the request's `onText`, for a caller that masks what it takes from the pieces. */
+  stream?: ReplyStream;
+  /** For a reply that is neither prose nor plain JSON. */
+  mask?(text: string): Promise<string>;
+}
+
+interface RepairedRequest<T> extends Pick<ModelRequest, 'messages' | 'maxOutputTokens'> {
+  schema: NonNullable<ModelRequest['schema']>;
+  repairs?: number;
+  options?: AskOptions;
+  read(reply: Reply): Promise<{ value: T } | { problems: string[]; fitsSchema: boolean }>;
+}
+
+const maxProblemsShown = 40;
 
 export function modelFor(task: TaskContext, role: Role): ModelConfig | undefined {
   const { model, observer } = task.agent.definition;
@@ -65,7 +81,12 @@ export function modelFor(task: TaskContext, role: Role): ModelConfig | undefined
 }
 
 /** Every model call goes through here. The reply is stored, so a retry of the same request does not pay again. */
-export async function askModel(task: TaskContext, caller: ModelCaller, request: ModelRequest): Promise<Reply> {
+export async function askModel(
+  task: TaskContext,
+  caller: ModelCaller,
+  request: ModelRequest,
+  options: AskOptions = {},
+): Promise<Reply> {
   const { onText, onRestart, ...question } = request;
   const key = digest(task.record.root, task.record.path, caller.position, caller.role, question);
   const stream = onText && new MaskedStream(task.redactor, onText, onRestart);
@@ -73,7 +94,7 @@ export async function askModel(task: TaskContext, caller: ModelCaller, request: 
   const recorded = await task.store.decisions.get<RecordedReply>(key);
   // The attempt that stored the reply may already have streamed part of it.
   if (recorded) onRestart?.();
-  const { spent, ...reply } = recorded ?? (await callAndRecord(task, caller, key, question, stream));
+  const { spent, ...reply } = recorded ?? (await callAndRecord(task, caller, key, question, { stream, ...options }));
   const { role, stepId, purpose } = caller;
   if (!task.unloggedCalls.some((call) => call.key === key))
     task.unloggedCalls.push({ ...spent, key, role: loggedRoles[purpose], stepId });
@@ -94,7 +115,7 @@ async function callAndRecord(
   { role, stepId }: ModelCaller,
   key: string,
   question: ModelRequest,
-  stream?: MaskedStream,
+  { hint, stream, mask }: AskOptions,
 ): Promise<RecordedReply> {
   const first = modelFor(task, role);
   if (!first) {
@@ -105,7 +126,11 @@ async function callAndRecord(
   }
   const models = withFallbacks(first);
   await checkBudgets(task, models);
-  const request = { ...question, messages: await maskMessages(task.redactor, question.messages) };
+  const hinted = hint ? question.messages.findIndex((message) => message.role === 'user') : -1;
+  const messages = question.messages.map((message, at) =>
+    at === hinted ? { ...message, content: `${hint}\n\n${message.content}` } : message,
+  );
+  const request = { ...question, messages: await maskMessages(task.redactor, messages) };
   const { model, reply: raw, latencyMs } = await completeWithFailover(task, { key, stepId, models, request, stream });
 
   const { root, path } = task.record;
@@ -114,7 +139,7 @@ async function callAndRecord(
   const spent = { ...paid, model: model.name, modelCalls: 1, latencyMs };
   // The reply has been paid for, so wait out a store outage rather than lose it.
   return retryDuringOutage(task.signal, async () => {
-    const reply = { ...(await maskReply(task.redactor, raw)), spent };
+    const reply = { ...(await maskReply(task.redactor, raw, mask)), spent };
     return task.store.decisions.put({ key, root, path, role, reply, ...paid });
   });
 }
@@ -125,28 +150,45 @@ export async function askStructured<T>(
   caller: ModelCaller,
   request: StructuredRequest<T>,
 ): Promise<T> {
-  const { name, repairs = 2, maxOutputTokens } = request;
+  const { name, messages, repairs, maxOutputTokens } = request;
   const root = objectRoot(toJsonSchema(request.schema, 'input'));
-  const schema = { name, schema: root.schema };
+  return askUntilUsable(task, caller, {
+    messages,
+    repairs,
+    maxOutputTokens,
+    schema: { name, schema: root.schema },
+    async read(reply) {
+      const read = readJson(reply.text, { cutOff: reply.finishReason === 'length' });
+      return read.ok
+        ? validateReply(request, root.unwrap(read.value))
+        : { problems: [read.problem], fitsSchema: false };
+    },
+  });
+}
+
+/** Asks until `read` accepts a reply, and throws `unusable_reply` once the repairs are used up. */
+export async function askUntilUsable<T>(
+  task: TaskContext,
+  caller: ModelCaller,
+  request: RepairedRequest<T>,
+): Promise<T> {
+  const { schema, repairs = 2, maxOutputTokens, options } = request;
   let { messages } = request;
   for (let round = 0; ; round += 1) {
     const position = round === 0 ? caller.position : `${caller.position}/repair/${round}`;
-    const reply = await askModel(task, { ...caller, position }, { messages, schema, maxOutputTokens });
-    const read = readJson(reply.text, { cutOff: reply.finishReason === 'length' });
-    const validated = read.ok
-      ? await validateReply(request, root.unwrap(read.value))
-      : { problems: [read.problem], fitsSchema: false };
+    const reply = await askModel(task, { ...caller, position }, { messages, schema, maxOutputTokens }, options);
+    const validated = await request.read(reply);
     if ('value' in validated) return validated.value;
 
     const problems = validated.problems.slice(0, maxProblemsShown).map((problem) => `- ${clip(problem, 1_000)}`);
     if (round >= repairs) {
       throw new YnuoError(
         'unusable_reply',
-        `The ${caller.role} model gave no usable ${name} in ${round + 1} ${round ? 'tries' : 'try'}. Try a more capable model. Its last mistakes:\n${problems.join('\n')}`,
+        `The ${caller.role} model gave no usable ${schema.name} in ${round + 1} ${round ? 'tries' : 'try'}. Try a more capable model. Its last mistakes:\n${problems.join('\n')}`,
       );
     }
     // Some servers take a schema and ignore it, so a model that missed it may never have seen it.
-    const remedy = validated.fitsSchema ? 'Reply with the whole corrected JSON.' : askForJson(root.schema);
+    const remedy = validated.fitsSchema ? 'Reply with the whole corrected JSON.' : askForJson(schema.schema);
     messages = [
       ...request.messages,
       { role: 'assistant', content: reply.finishReason === 'length' ? clip(reply.text, 1_000) : reply.text },

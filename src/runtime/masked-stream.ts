@@ -11,6 +11,13 @@ export function lastWordEnd(text: string, before: number): number {
   return end;
 }
 
+/** Takes a reply piece by piece, as the model writes it and not yet masked. */
+export interface ReplyStream {
+  add(text: string): void;
+  /** The pieces so far are void. */
+  restart(): Promise<void>;
+}
+
 /** Streams a reply's text, holding back whatever later text could still turn into a secret. */
 export class MaskedStream {
   private held = '';

@@ -5,7 +5,7 @@ import { complete } from '../platform/model/complete.js';
 import type { ModelConfig } from '../platform/model/config.js';
 import { ModelFailure } from '../platform/model/failure.js';
 import type { ModelRequest, Reply } from '../platform/model/messages.js';
-import type { MaskedStream } from './masked-stream.js';
+import type { ReplyStream } from './masked-stream.js';
 import { RetryLater } from './retry-later.js';
 import type { TaskContext } from './task-context.js';
 import { emitTelemetry } from './telemetry.js';
@@ -16,7 +16,7 @@ interface FailoverRequest {
   stepId?: string;
   models: ModelConfig[];
   request: ModelRequest;
-  stream?: MaskedStream;
+  stream?: ReplyStream;
 }
 
 const retriesBeforeFallback = 2;

@@ -11,8 +11,13 @@ export async function maskMessages(redactor: Redactor, messages: Message[]): Pro
   return masked;
 }
 
-export async function maskReply(redactor: Redactor, reply: Reply): Promise<Reply> {
-  const message = await maskAssistant(redactor, reply.message);
+export async function maskReply(
+  redactor: Redactor,
+  reply: Reply,
+  mask?: (text: string) => Promise<string>,
+): Promise<Reply> {
+  const own = mask && !reply.message.toolCalls && { ...reply.message, content: await mask(reply.message.content) };
+  const message = own || (await maskAssistant(redactor, reply.message));
   return { ...reply, message, text: message.content };
 }
 
@@ -27,7 +32,7 @@ async function maskAssistant(redactor: Redactor, message: AssistantMessage): Pro
 }
 
 /** JSON is masked as a value, where no escape hides a secret and no placeholder breaks the syntax. */
-async function maskWritten(redactor: Redactor, text: string): Promise<string> {
+export async function maskWritten(redactor: Redactor, text: string): Promise<string> {
   // With `cutOff`, only a text that is exactly one JSON value is accepted.
   const read = readJson(text, { cutOff: true });
   if (!read.ok) return redactor.mask(text);

@@ -86,8 +86,9 @@ export class TaskContext {
     const bindings = await this.bindings(scope, dependenciesOf(step));
     if (item === undefined || step.forEach === undefined) return bindings;
     const { forEach } = step;
-    if (Array.isArray(forEach)) return { ...bindings, item: resolveReferences(forEach[item] ?? null, bindings) };
-    return { ...bindings, item: (resolveReferences(forEach, bindings) as Json[])[item] ?? null };
+    if (Array.isArray(forEach))
+      return { ...bindings, index: item, item: resolveReferences(forEach[item] ?? null, bindings) };
+    return { ...bindings, index: item, item: (resolveReferences(forEach, bindings) as Json[])[item] ?? null };
   }
 
   /** Masks the entries and logs each once. */

@@ -42,13 +42,20 @@ describe('conditions', () => {
     ['{{steps.a.pair}} == {{steps.b}}', true],
     ['{{steps.a.none}} != []', false],
     ['{{steps.a.zero}} == false', false],
+    ['{{steps.a.state}} == paid and {{steps.a.price}} > 9', true],
+    ['{{steps.a.state}} == "open or paid" || {{steps.a.zero}}', false],
+    ['true or {{steps.a.zero}} and false', true],
+    ['(true or {{steps.a.zero}}) && false', false],
+    ['not ({{steps.a.zero}} or {{steps.a.state}} == open)', true],
   ])('%s is %s', (when, truth) => {
     expect(evaluateCondition(when, known)).toBe(truth);
   });
 
   test.each([
     'The price is fair',
-    '{{steps.a}} && {{steps.b}}',
+    '{{steps.a}} and the price is fair',
+    '({{steps.a}} or {{steps.b}}',
+    '!{{steps.a}} == 1',
     '{{steps.a}} = 1',
     'steps.a.n > 1',
     '{{steps.a.n > 1}}',

@@ -9,6 +9,7 @@ import { modelFor } from '../../runtime/ask-model.js';
 import { hasResult } from '../../runtime/step-progress.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { composeAnswer } from './compose-answer.js';
+import { isWordedAnswer, ranAsWritten } from './worded-answer.js';
 
 export async function writeAnswer(
   task: TaskContext,
@@ -23,9 +24,14 @@ export async function writeAnswer(
     return task.save(await composeAnswer(task, input, undefined));
   }
 
-  if (!input.redo && !(input.needsAnswer && hasModel)) {
+  const isWorded = isWordedAnswer(input);
+  const needsAnswer = input.needsAnswer || (isWorded && !ranAsWritten(input));
+  if (!input.redo && !(needsAnswer && hasModel)) {
     const schema = task.agent.definition.output;
     const fitted = schema ? await fitSchema(task, schema, planOutput.value) : planOutput;
+    if (isWorded && !schema && task.record.path === '' && typeof planOutput.value === 'string') {
+      task.runtime.onAnswerText?.({ taskId: task.record.taskId, text: await task.redactor.mask(planOutput.value) });
+    }
     if ('value' in fitted) return task.save(fitted.value);
     if (!hasModel) {
       const message = `The plan's output does not fit the agent's output schema: ${asSentence(fitted.problems.join('; '))} Change the plan's "output", or set a model to write the answer.`;

@@ -1,6 +1,6 @@
 import { type FieldPath, formatPath } from '../../core/field-paths.js';
 import type { Json, JsonObject } from '../../core/json.js';
-import { referencePattern, withoutReferences } from '../../core/references.js';
+import { referencePattern, referencesIn, withoutReferences } from '../../core/references.js';
 import { termsOf } from '../../platform/search/terms.js';
 import type { GoalValue } from './goal-pattern.js';
 import { wordsOf } from './goal-words.js';
@@ -50,6 +50,8 @@ export class PlanRewriter {
 
   /** Whether a text has a value of the task, a part of one, or anything else that looks like data. */
   mayHoldData(text: string): boolean {
+    // The literals in an expression are not rewritten, so they would carry this task's values into the template.
+    if (referencesIn(text).some(({ root }) => root === 'expr')) return true;
     const rest = withoutReferences(text);
     return (
       rest.includes('{{') || this.echoesValue(rest) || wordsOf(rest).some((word) => this.vocabulary.mayBeData(word))

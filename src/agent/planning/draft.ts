@@ -1,4 +1,4 @@
-// A plan as a model writes it: flat, every field present, and free-form values as JSON text.
+// A plan as JSON, which scripted tests and stored replies of release 0.1.0 hold: flat, with free-form values as text.
 import { z } from 'zod';
 import { isObject, type Json, type JsonObject } from '../../core/json.js';
 import type { CheckedPlan, PlanProblem } from '../../define/plans/check-plan.js';

@@ -1,12 +1,33 @@
 import type { Plan, Step } from '../../core/plan.js';
-import { stepsReferencedBy } from '../../core/references.js';
+import { soleReference, stepsReferencedBy } from '../../core/references.js';
+import type { PlanContext } from '../../define/plans/check-plan.js';
 import type { Tool } from '../../define/tools/tool.js';
 import { toJsonSchema } from '../../platform/schemas/schema.js';
+import type { TaskContext } from '../../runtime/task-context.js';
+import type { CompiledPlan } from './code/compile-plan.js';
 import { trimChecks } from './trim-checks.js';
 
 export interface FinishedPlan {
   plan: Plan;
   needsAnswer: boolean;
+  partial?: boolean;
+}
+
+export function finishCode(
+  task: TaskContext,
+  plan: Plan,
+  { partial, isWritten }: CompiledPlan,
+  { tools, kept }: PlanContext,
+): FinishedPlan {
+  if (partial) return { plan: trimChecks(plan, tools, undefined), needsAnswer: true, partial };
+  // An answer that was worded ahead could claim a step that is then skipped, or a write for each of no items.
+  const isSure = plan.steps.every((step) => {
+    const isRead = 'tool' in step && tools.get(step.tool)?.effect === 'read';
+    return step.onError !== 'continue' && (isRead || (step.when === undefined && step.forEach === undefined));
+  });
+  const mayFitSchema = task.agent.definition.output !== undefined && plan.output !== undefined;
+  const finished = finishPlan(plan, { tools, marked: false, kept });
+  return isSure && (isWritten || mayFitSchema) ? { ...finished, needsAnswer: false } : finished;
 }
 
 /** Applies the rules that save model calls to a model's checked plan. `marked` is the planner's `outputIsAnswer`. */
@@ -15,13 +36,15 @@ export function finishPlan(
   { tools, marked, kept = [] }: { tools: Map<string, Tool>; marked: boolean; kept?: Step[] },
 ): FinishedPlan {
   const source = soleSourceOf(plan, kept);
-  const isAnswer = source !== undefined && ('instruction' in source || (marked && mayGiveText(source, plan, tools)));
+  const isAnswer =
+    source !== undefined &&
+    (('instruction' in source && !('output' in source)) || (marked && mayGiveText(source, plan, tools)));
   return { plan: trimChecks(plan, tools, isAnswer ? source.id : undefined), needsAnswer: !isAnswer };
 }
 
 /** The step whose result is the plan's output, if there is one and it always yields exactly one result. */
 function soleSourceOf({ steps, output }: Plan, kept: Step[]): Step | undefined {
-  const isLoneReference = typeof output === 'string' && /^\{\{[^{}]+\}\}$/.test(output);
+  const isLoneReference = soleReference(output)?.root === 'steps';
   const id = output === undefined ? steps.at(-1)?.id : isLoneReference ? stepsReferencedBy(output)[0] : undefined;
   const step = [...kept, ...steps].find((candidate) => candidate.id === id);
   return step?.forEach === undefined && step?.when === undefined && step?.onError !== 'continue' ? step : undefined;

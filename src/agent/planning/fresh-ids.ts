@@ -1,7 +1,7 @@
 import type { StepProgress } from '../../core/contracts/model-activities.js';
 import { canonicalJson } from '../../core/json.js';
 import type { Plan, Step } from '../../core/plan.js';
-import { renameSteps } from '../../core/references.js';
+import { dependenciesOf, renameSteps } from '../../core/references.js';
 
 /** Leaves out completed steps that a model gave again, and renames other steps whose IDs are taken. */
 export function withFreshIds(plan: Plan, kept: StepProgress[]): Plan {
@@ -19,6 +19,20 @@ export function withFreshIds(plan: Plan, kept: StepProgress[]): Plan {
     renames.set(id, `${id}_${count}`);
   }
   return renameSteps({ ...plan, steps }, renames);
+}
+
+/** A waiting step goes on waiting only if it is given again exactly, which code cannot always spell. */
+export function withWaitingSteps(plan: Plan, progress: StepProgress[]): Plan {
+  const waiting = new Map(progress.filter(({ status }) => status === 'waiting').map(({ step }) => [step.id, step]));
+  const incoming = new Set(plan.steps.map(({ id }) => id));
+  const steps = plan.steps.map((step) => {
+    const earlier = waiting.get(step.id);
+    const waitsForNoMore = dependenciesOf(step).every((id) => !incoming.has(id));
+    const isSame =
+      earlier && workOf(earlier) === workOf(step) && (step.when === undefined || earlier.when === step.when);
+    return isSame && waitsForNoMore ? earlier : step;
+  });
+  return { ...plan, steps };
 }
 
 function workOf(step: Step): string {

@@ -1,100 +1,94 @@
 import type { Background } from '../../core/contracts/model-activities.js';
 import { hasCode, YnuoError } from '../../core/errors.js';
-import { clip } from '../../core/json.js';
-import { checkPlan, type PlanContext } from '../../define/plans/check-plan.js';
+import { clip, isObject, type Json } from '../../core/json.js';
+import type { PlanContext } from '../../define/plans/check-plan.js';
+import { parseJson } from '../../platform/model/read-json.js';
 import { toJsonSchema } from '../../platform/schemas/schema.js';
-import { askStructuredFitted } from '../../runtime/fit-prompt.js';
 import { languageRule } from '../../runtime/language.js';
 import { requestSections } from '../../runtime/prompt-sections.js';
 import type { Prompt } from '../../runtime/render-prompt.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { recall } from '../memory/recall.js';
-import { chooseMode, isSmall, type ModeChoice, type ModeFacts } from './choose-mode.js';
-import { type Candidate, candidateFrom, problemsOf } from './draft.js';
-import { type FinishedPlan, finishPlan } from './finish-plan.js';
-import { isAgentIn, planContextOf } from './plan-context.js';
-import { mayAskAgain, type PlannerReply, plannerReply, preparePlannerReply, questionOf } from './planner-reply.js';
+import { askPlanner, type WrittenPlan } from './ask-planner.js';
+import { EarlyReads, mayReadEarly } from './early-reads.js';
+import { planContextOf } from './plan-context.js';
+import { mayAskAgain, type PlannerReply } from './planner-reply.js';
 import { capabilitySections } from './planning-sections.js';
 import { plannerPrompt } from './prompts/planner.js';
+import { type FirstPlanSetting, type Outcome, type Reading, readCodePlan, readJsonPlan } from './read-first-plan.js';
+import { ReplyListener } from './reply-listener.js';
 
-type Outcome = { question: string } | { choice: ModeChoice; finished?: FinishedPlan };
+/** `onlyTools` is set where a loop of reads stands in for a plan that stayed unusable. */
+type Parsed = { reply: PlannerReply; onlyTools?: string[] } & Outcome;
 
-/** One model call that parses and plans, with at most two repairs. */
-export async function parseAndPlan(
-  task: TaskContext,
-  background: Background,
-  position: string,
-): Promise<{ reply: PlannerReply } & Outcome> {
+/** One model call that plans, answers or asks, with at most two repairs. */
+export async function parseAndPlan(task: TaskContext, background: Background, position: string): Promise<Parsed> {
+  const { mode, path, goal, agent } = task.record;
   const context = planContextOf(task, background, { author: 'model' });
-  if (task.record.mode === 'team' && context.agents.length === 0) {
-    const message = `The agent "${task.record.agent}" has no team to give work to. Give it one, or name another mode.`;
+  if (mode === 'team' && context.agents.length === 0) {
+    const message = `The agent "${agent}" has no team to give work to. Give it one, or name another mode.`;
     throw new YnuoError('invalid_request', message);
   }
-  const prompt = await promptFor(task, background, position, context);
-  let latest: PlannerReply | undefined;
+  const code = { ...context, goals: [{ id: 'goal', text: clip(await task.redactor.mask(goal), 200) }] };
+  const setting = { task, background, context, code };
+  const reads = new EarlyReads(task, { context, code, enabled: mayReadEarly(task) });
+  const listener = new ReplyListener(task, reads, path === '' && !mode && !task.agent.definition.output);
+  let latest: Reading | undefined;
+  let parsed: Parsed | undefined;
+  const interpret = async (written: WrittenPlan): Promise<Parsed | string[]> => {
+    const reading =
+      'code' in written ? await readCodePlan(setting, written) : await readJsonPlan(setting, written.json);
+    if (Array.isArray(reading)) return reading;
+    latest = reading;
+    return Array.isArray(reading.outcome) ? reading.outcome : { reply: reading.analysis, ...reading.outcome };
+  };
   try {
-    const reply = await askStructuredFitted(
+    parsed = await planOfFirstRelease(setting);
+    parsed ??= await askPlanner(
       task,
       { role: 'planner', position, purpose: 'plan' },
-      {
-        prompt,
-        replyTokens: 3_000,
-        name: 'plan',
-        schema: plannerReply,
-        prepare: preparePlannerReply,
-        repairs: 2,
-        check: async (candidate) => {
-          latest = candidate;
-          const outcome = await outcomeOf(task, background, context, candidate);
-          return Array.isArray(outcome) ? outcome : [];
-        },
-      },
+      { prompt: await promptFor(task, background, position, context), listener, interpret },
     );
-    return { reply, ...((await outcomeOf(task, background, context, reply)) as Outcome) };
+    return parsed;
   } catch (error) {
     if (!hasCode(error, 'unusable_reply')) throw error;
-    // A model that can't plan a costly job is not left to improvise it.
-    if (task.record.mode || !latest || !isSmall(latest) || latest.failureCostly) {
+    if (mode || !latest?.isHarmless) {
       throw new YnuoError('invalid_plan', `The model wrote no usable plan. ${error.message}`, { cause: error });
     }
-    const reason = `The job is small, and its plan stayed unusable: ${clip(error.message, 400)}`;
-    return { reply: latest, choice: { mode: 'react', reason } };
+    return readsAlone(setting, latest.analysis, error.message);
+  } finally {
+    const chosen = parsed && 'choice' in parsed ? parsed : undefined;
+    await reads.close(chosen?.finished?.plan.steps);
+    await listener.finish(chosen?.answer);
   }
 }
 
-/** Turns a reply into a question, a mode or a checked plan. Otherwise returns the problems to send back. */
-async function outcomeOf(
-  task: TaskContext,
-  { answers, droppedTools }: Background,
-  context: PlanContext,
-  reply: PlannerReply,
-): Promise<Outcome | string[]> {
-  const question = questionOf(reply, await task.redactor.mask(task.record.goal), answers);
-  if (question) return { question };
-
-  const candidate = candidateFrom(reply, isAgentIn(context));
-  const steps = stepsKindOf(candidate);
-  const choice = chooseMode(reply, {
-    named: task.record.mode,
-    hasTools: task.offeredTools(droppedTools).length > 0,
-    hasTeam: context.agents.some((name) => name !== 'self'),
-    steps,
-  });
-  if (choice.mode === 'direct' || choice.mode === 'react') return { choice };
-  if (steps === 'none') return [`This task needs steps, and no further question. ${choice.reason}`];
-  if (choice.mode === 'team' && steps !== 'workOrders') {
-    return [`Give work to at least one of these agents: ${context.agents.join(', ')}.`];
-  }
-
-  const checked = await checkPlan(candidate.plan, context);
-  if (!checked.ok || candidate.problems.length > 0) return problemsOf(candidate, checked);
-  return { choice, finished: finishPlan(checked.plan, { tools: context.tools, marked: reply.outputIsAnswer }) };
+/** A model that can't plan a job is not left to improvise its writes. */
+function readsAlone({ task, background }: FirstPlanSetting, reply: PlannerReply, cause: string): Parsed {
+  const offered = task.offeredTools(background.droppedTools);
+  const onlyTools = offered.filter(({ effect }) => effect === 'read').map(({ name }) => name);
+  const reason = `The job is small, and its plan stayed unusable, so it goes on with reads alone: ${clip(cause, 400)}`;
+  const choice = { mode: 'react', reason } as const;
+  if (onlyTools.length === offered.length) return { reply, choice };
+  const limit = 'You can only read. If the request asks for a change, say plainly that it was not made.';
+  return { reply: { ...reply, constraints: [...reply.constraints, limit] }, choice, onlyTools };
 }
 
-function stepsKindOf({ plan: { steps } }: Candidate): ModeFacts['steps'] {
-  if (steps.length === 0) return 'none';
-  if (steps.some((step) => 'agent' in step)) return 'workOrders';
-  return steps.length === 1 && steps.every((step) => 'instruction' in step) ? 'oneInstruction' : 'plan';
+/**
+ * Release 0.1.0 stored its reply under a digest of another prompt. A retry or reset must still get that plan, since
+ * its writes may have been made, under request IDs that come from its steps' IDs.
+ */
+async function planOfFirstRelease(setting: FirstPlanSetting): Promise<Parsed | undefined> {
+  const { store, record } = setting.task;
+  const stored = await store.decisions.replies<{ text: string }>(record.root, record.path, 'planner');
+  const readings: Parsed[] = [];
+  for (const json of stored.map(({ text }) => parseJson(text))) {
+    const reading = isObject(json) && 'canStart' in json ? await readJsonPlan(setting, json as Json) : [];
+    if (Array.isArray(reading) || Array.isArray(reading.outcome)) continue;
+    if (reading.analysis.canStart || 'question' in reading.outcome) readings.push({ reply: reading.analysis, ...reading.outcome });
+  }
+  // A question that has been answered is no longer among them, and one that has not comes before the plan.
+  return readings.find((reading) => 'question' in reading) ?? readings[0];
 }
 
 async function promptFor(

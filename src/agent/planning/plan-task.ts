@@ -2,10 +2,12 @@ import type { Brief, ModelActivities, Planned } from '../../core/contracts/model
 import { YnuoError } from '../../core/errors.js';
 import { asText, clip } from '../../core/json.js';
 import { planForMode } from '../../core/mode-plan.js';
+import type { Plan } from '../../core/plan.js';
 import { logDecision } from '../../runtime/log-decision.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { matchTemplate } from '../memory/match-template.js';
 import type { ModeChoice } from './choose-mode.js';
+import { escapeText } from './code/values.js';
 import { logPlan } from './log-plan.js';
 import { parseAndPlan } from './parse-and-plan.js';
 import type { PlannerReply } from './planner-reply.js';
@@ -34,20 +36,34 @@ export async function planTask(
     throw new YnuoError('needs_input', `The task needs an answer and may not ask. Add it to the goal: ${question}`);
   }
 
-  const { choice, finished } = parsed;
+  const { choice, finished, answer, onlyTools } = parsed;
   const planned: Planned = finished
     ? { ...finished, origin: 'model' }
-    : { plan: planForMode(choice.mode === 'direct' ? 'direct' : 'react'), origin: 'mode', needsAnswer: false };
+    : { plan: planWithoutSteps(choice, answer, onlyTools), origin: 'mode', needsAnswer: false };
   const steps = planned.plan.steps.map((step) => step.id);
   const chosen = { action: choice.mode, reason: `${choice.reason} ${reason}`, input: { steps } };
   await logDecision(task, { position }, { ...decided, ...chosen });
   await logPlan(task, planned);
-  return { kind: 'planned', ...planned, brief: briefOf(task, parsed.reply, choice, steps.length) };
+  const goal = clip(await task.redactor.mask(task.record.goal), 200);
+  return { kind: 'planned', ...planned, brief: briefOf(task, parsed.reply, choice, steps.length, goal) };
 }
 
-function briefOf(task: TaskContext, reply: PlannerReply, { mode, reason }: ModeChoice, steps: number): Brief {
+/** The plan of a job for which the planner wrote no steps: its own answer, or the one step of a mode. */
+function planWithoutSteps({ mode }: ModeChoice, answer: string | undefined, tools: string[] | undefined): Plan {
+  if (answer !== undefined) return { steps: [], output: escapeText(answer) };
+  const plan = planForMode(mode === 'direct' ? 'direct' : 'react');
+  return tools ? { steps: plan.steps.map((step) => ({ ...step, tools })) } : plan;
+}
+
+function briefOf(
+  task: TaskContext,
+  reply: PlannerReply,
+  { mode, reason }: ModeChoice,
+  steps: number,
+  goal: string,
+): Brief {
   const { observer, output } = task.agent.definition;
-  const summary = reply.summary || clip(task.record.goal, 200);
+  const summary = reply.summary || goal;
   const goals = reply.goals.slice(0, 20).map(({ text }) => clip(text, 400));
   return {
     taskType: reply.taskType,

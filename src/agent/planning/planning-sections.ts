@@ -24,7 +24,7 @@ export async function capabilitySections(
       shorten: (tokens) => shortCatalogue(tools, tokens),
     },
     { title: 'Agents', value: agents.map((name) => describeAgent(name, team)) },
-    { title: 'Inputs, each usable as {{inputs.NAME}}', value: inputs, maxTokens: 1_500 },
+    { title: 'Inputs, each usable as inputs.NAME', value: inputs, maxTokens: 1_500 },
     writesSection('Writes that earlier executors made, not to be repeated', order?.writesDone ?? []),
     { title: 'Faults found in an earlier result, to be corrected', value: order?.findings },
   ];

@@ -2,23 +2,29 @@ import { z } from 'zod';
 import type { Positioned } from '../../core/contracts/common.js';
 import type { Progress, ReplanCause } from '../../core/contracts/model-activities.js';
 import { hasCode, YnuoError } from '../../core/errors.js';
-import { clip, type Json } from '../../core/json.js';
+import { clip, isObject, type Json } from '../../core/json.js';
 import type { Goal, Plan } from '../../core/plan.js';
 import type { PlanContext } from '../../define/plans/check-plan.js';
-import { askStructuredFitted } from '../../runtime/fit-prompt.js';
+import { validate } from '../../platform/schemas/schema.js';
 import { languageRule } from '../../runtime/language.js';
-import { deviationsSection, finishedSection, requestSections, stepPurpose } from '../../runtime/prompt-sections.js';
+import { deviationsSection, requestSections, stepPurpose } from '../../runtime/prompt-sections.js';
 import type { Prompt } from '../../runtime/render-prompt.js';
 import { objectFrom, type Rationale, rationaleFrom, sentence } from '../../runtime/reply-fields.js';
-import { isUnfinished } from '../../runtime/step-progress.js';
+import { hasResult, isUnfinished } from '../../runtime/step-progress.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { rootStepOf } from '../effects/report.js';
+import { askPlanner, type CodeReply, type WrittenPlan } from './ask-planner.js';
+import { compilePlan } from './code/compile-plan.js';
+import type { CodeSetting } from './code/plan-builder.js';
 import { candidateFrom, draftFields, draftFrom, draftGoals, problemsOf } from './draft.js';
-import { type FinishedPlan, finishPlan } from './finish-plan.js';
-import { withFreshIds } from './fresh-ids.js';
+import { EarlyReads, mayReadEarly } from './early-reads.js';
+import { type FinishedPlan, finishCode, finishPlan } from './finish-plan.js';
+import { withFreshIds, withWaitingSteps } from './fresh-ids.js';
 import { isAgentIn, planContextOf } from './plan-context.js';
 import { capabilitySections, writesSection } from './planning-sections.js';
+import { finishedCodeSection, unfinishedCodeSection } from './progress-sections.js';
 import { replannerPrompt } from './prompts/replanner.js';
+import { ReplyListener } from './reply-listener.js';
 import { checkRevision, keptSteps, mergeGoals, takenSteps } from './revision-rules.js';
 
 type Revision = Progress & Positioned & { cause: ReplanCause; reason: string };
@@ -36,30 +42,76 @@ const revisionReply = z.object({
 type Reply = z.infer<typeof revisionReply>;
 
 /** `finished` is absent where the model gives up. */
-export async function reviseByModel(
-  task: TaskContext,
-  input: Revision,
-): Promise<Rationale & { finished?: FinishedPlan }> {
+type Revised = Rationale & { finished?: FinishedPlan };
+
+export async function reviseByModel(task: TaskContext, input: Revision): Promise<Revised> {
   const kept = keptSteps(input).map(({ step }) => step);
   const context = planContextOf(task, input.background, { author: 'model', kept });
-  const prompt = await promptFor(task, input, context);
-  const check = async (reply: Reply): Promise<string[]> => {
-    const outcome = reply.giveUp ? [] : await planOf(task, input, context, reply);
-    return Array.isArray(outcome) ? outcome : [];
+  const code: CodeSetting = {
+    ...context,
+    goals: await task.redactor.mask(goalsOf(task, input)),
+    taken: takenSteps(input).flatMap(({ step, status }) => (status === 'waiting' ? [] : [step.id])),
+    finished: input.steps.filter(hasResult).map(({ step }) => step.id),
   };
+  // With any other cause, a write may still be waiting that a new read would pass.
+  const enabled = mayReadEarly(task) && input.cause === 'continue' && !input.steps.some(isUnfinished);
+  const reads = new EarlyReads(task, { context, code, scope: input.scope, enabled });
+  const interpret = (written: WrittenPlan): Promise<Revised | string[]> =>
+    'code' in written ? readCode(task, input, context, code, written) : readJson(task, input, context, written.json);
+  let revised: Revised | undefined;
   try {
-    const reply = await askStructuredFitted(
+    revised = await askPlanner(
       task,
       { role: 'planner', position: input.position, purpose: 'replan' },
-      { prompt, replyTokens: 3_000, name: 'plan', schema: revisionReply, prepare, check, repairs: 2 },
+      { prompt: await promptFor(task, input, context), listener: new ReplyListener(task, reads, false), interpret },
     );
-    const { reason, confidence, giveUp } = reply;
-    if (giveUp) return { reason, confidence };
-    return { reason, confidence, finished: (await planOf(task, input, context, reply)) as FinishedPlan };
+    return revised;
   } catch (error) {
     if (!hasCode(error, 'unusable_reply')) throw error;
     throw new YnuoError('invalid_plan', `The model wrote no usable revision. ${error.message}`, { cause: error });
+  } finally {
+    await reads.close(revised?.finished?.plan.steps);
   }
+}
+
+async function readCode(
+  task: TaskContext,
+  input: Revision,
+  context: PlanContext,
+  setting: CodeSetting,
+  { code, answer }: CodeReply,
+): Promise<Revised | string[]> {
+  const compiled = compilePlan(code.length === 0 && answer ? [`return ${JSON.stringify(answer)}`] : code, setting);
+  const { steps, output } = compiled.plan;
+  const { giveUp, problems } = compiled;
+  const rationale = rationaleFrom({ reason: giveUp ?? compiled.reason });
+  if (giveUp !== undefined && steps.length === 0) return rationale;
+  if (steps.length === 0 && problems.length === 0) {
+    if (input.cause === 'failure') return ["A step has failed. Write calls that make up for it, or $giveUp('why')."];
+    if (compiled.partial) return ['You have been shown all results. Write the next calls, or the answer.'];
+  }
+  const last = steps.at(-1);
+  const endsWithQuestion =
+    output === undefined && last && 'wait' in last && isObject(last.wait) && 'question' in last.wait;
+  const checked = await checkRevision(task, input, withWaitingSteps(compiled.plan, input.steps), context);
+  if (!checked.ok || problems.length > 0)
+    return [...problems, ...(checked.ok ? [] : checked.problems.map(({ message }) => message))];
+  const partial = compiled.partial || Boolean(endsWithQuestion);
+  return { ...rationale, finished: finishCode(task, checked.plan, { ...compiled, partial }, context) };
+}
+
+async function readJson(
+  task: TaskContext,
+  input: Revision,
+  context: PlanContext,
+  json: Json,
+): Promise<Revised | string[]> {
+  const valid = await validate(revisionReply, prepare(json));
+  if (!valid.ok) return valid.problems;
+  const reply = valid.value as Reply;
+  const { reason, confidence } = reply;
+  const finished = reply.giveUp ? undefined : await planOf(task, input, context, reply);
+  return Array.isArray(finished) ? finished : { reason, confidence, finished };
 }
 
 function prepare(raw: Json): Json {
@@ -98,12 +150,13 @@ async function promptFor(task: TaskContext, input: Revision, { agents }: PlanCon
     system: replannerPrompt({ hasAgents: agents.length > 0, language: languageRule(task.record.goal || reason) }),
     sections: [
       ...(await capabilitySections(task, { background, position, need, agents })),
-      { ...(await finishedSection(task, input, 300)), maxTokens: 6_000 },
+      await finishedCodeSection(task, input),
       writesSection('Writes that failed steps made, not to be repeated', await writesOfFailedSteps(task, input)),
-      { title: 'Unfinished steps', value: unfinished, maxTokens: 8_000 },
-      { title: 'Output until now', value: input.output, maxTokens: 200 },
+      unfinishedCodeSection(
+        await task.redactor.mask({ steps: input.steps.filter(isUnfinished), output: input.output }),
+      ),
       deviationsSection(input.deviations),
-      { title: 'Goals', value: goals },
+      { title: 'Goals', value: goals.map(({ text }) => text) },
       ...requestSections(task, background),
       // A person's reason is to be followed. Any other may quote what a tool returned.
       { title: `Reason for the revision (${cause})`, value: reason, data: cause !== 'signal' },

@@ -3,16 +3,22 @@ import { noModel } from '../../core/decisions/replanning.js';
 import { YnuoError } from '../../core/errors.js';
 import { hasModel } from '../../runtime/ask-model.js';
 import { logDecision } from '../../runtime/log-decision.js';
+import { isUnfinished } from '../../runtime/step-progress.js';
 import type { TaskContext } from '../../runtime/task-context.js';
+import { discardEarlyReads } from './early-reads.js';
 import { logRevision } from './log-plan.js';
 import { reviseByCaller } from './revise-by-caller.js';
 import { reviseByModel } from './revise-by-model.js';
+import { takenSteps } from './revision-rules.js';
 
 type RevisePlan = ModelActivities['revisePlan'];
 
 export async function revisePlan(task: TaskContext, input: Parameters<RevisePlan>[0]): ReturnType<RevisePlan> {
   const { cause } = input;
   const asked = { role: 'replanner', observation: input.reason } as const;
+  // A step that has not started may have been read early, and the new steps may put a write before it.
+  if (input.steps.some(isUnfinished))
+    await discardEarlyReads(task, new Set(takenSteps(input).map(({ step }) => step.id)));
   // Clients in other languages send null for a field that they leave out.
   if (input.plan !== undefined && input.plan !== null) {
     const plan = await reviseByCaller(task, input, input.plan);

@@ -7,6 +7,7 @@ import { canonicalJson, type Json } from '../../core/json.js';
 import type { Goal, Plan, ToolStep } from '../../core/plan.js';
 import { type Bindings, dependenciesOf, resolveReferences, stepsReferencedBy } from '../../core/references.js';
 import { checkPlan, type PlanContext, type PlanProblem } from '../../define/plans/check-plan.js';
+import { readPlan } from '../../define/plans/read-plan.js';
 import { hasResult, isUnfinished } from '../../runtime/step-progress.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { writesLike } from '../effects/call-identity.js';
@@ -33,13 +34,15 @@ export async function checkRevision(
   context: PlanContext,
 ): ReturnType<typeof checkPlan> {
   const checked = await checkPlan(candidate, context);
-  if (!checked.ok) return checked;
+  // The well-formed part of a faulty plan is checked too, so that all faults go back at once.
+  const plan = checked.ok ? checked.plan : readPlan(candidate, context).plan;
   // A waiting step that the plan repeats as it stands simply goes on.
   const waiting = new Set(
     progress.steps.filter(({ status }) => status === 'waiting').map(({ step }) => canonicalJson(step)),
   );
-  const fresh = { ...checked.plan, steps: checked.plan.steps.filter((step) => !waiting.has(canonicalJson(step))) };
+  const fresh = { ...plan, steps: plan.steps.filter((step) => !waiting.has(canonicalJson(step))) };
   const problems = [
+    ...(checked.ok ? [] : checked.problems),
     ...checkTakenIds(progress, fresh),
     ...checkMissingResults(progress, fresh),
     ...(await repeatedWrites(task, progress, fresh)),
@@ -48,7 +51,11 @@ export async function checkRevision(
 }
 
 function checkTakenIds(progress: Progress, { steps }: Plan): PlanProblem[] {
-  const taken = new Set(takenSteps(progress).map(({ step }) => step.id));
+  const taken = new Set(
+    takenSteps(progress)
+      .filter(isUnfinished)
+      .map(({ step }) => step.id),
+  );
   return steps
     .filter(({ id }) => taken.has(id))
     .map(({ id }) => ({ stepId: id, message: `Step "${id}" has already made calls, so other work needs another id.` }));
@@ -93,11 +100,11 @@ function knownArguments({ args = {}, forEach, when = true }: ToolStep, bindings:
   try {
     const items = forEach === undefined ? [null] : resolveReferences(forEach, bindings);
     return (Array.isArray(items) ? items : [])
-      .map((item) => ({ ...bindings, item }))
+      .map((item, index) => ({ ...bindings, item, index }))
       .filter((each) => !isSettled(when) || evaluateCondition(when, each))
       .map((each) => resolveReferences(args, each));
   } catch (error) {
-    if (hasCode(error, 'bad_reference')) return [];
+    if (hasCode(error, 'bad_reference') || hasCode(error, 'bad_condition')) return [];
     throw error;
   }
 }

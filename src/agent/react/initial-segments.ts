@@ -3,6 +3,7 @@ import { asText, clip, type Json } from '../../core/json.js';
 import { isModeStep } from '../../core/mode-plan.js';
 import {
   type Bindings,
+  mentionsItem,
   referencePattern,
   referencesIn,
   resolveReferences,
@@ -96,7 +97,7 @@ async function instructionOf(
       continue;
     }
     const handle = piece.slice(2, -2).trim();
-    const isData = reference.root === 'steps' || (itemIsData && reference.root === 'item');
+    const isData = stepsReferencedBy(piece).length > 0 || (itemIsData && mentionsItem(piece));
     const value = resolveReferences(piece, bindings);
     const text = asText(value);
     const part = isData ? (plainWord.test(text) ? text : { handle, text }) : await callerValue(task, handle, value);

@@ -35,7 +35,7 @@ export async function loadTurnContext(task: TaskContext, request: TurnRequest): 
   state.failure = failureAfter(task, state.failure, last, request.outcomes);
   const start = await artifacts.get<StepSetup>(state.start);
 
-  const output = request.isAnswer ? task.agent.definition.output : undefined;
+  const output = request.step.output ?? (request.isAnswer ? task.agent.definition.output : undefined);
   const answerSpec = new AnswerSpec(request.step, await task.stepBindings(request), output);
   const isStreamed = request.isAnswer && !output && task.runtime.onAnswerText;
   return {

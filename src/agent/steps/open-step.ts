@@ -29,7 +29,7 @@ export async function openStep(task: TaskContext, input: ForStep): ReturnType<Ex
     );
   }
   const skipped = perItem
-    ? items.flatMap((item, index) => (evaluateCondition(when, { ...bindings, item }) ? [] : [index]))
+    ? items.flatMap((item, index) => (evaluateCondition(when, { ...bindings, item, index }) ? [] : [index]))
     : [];
   return { skip: false, items: items.length, skipped };
 }

@@ -1,6 +1,8 @@
 import { criterionOf } from '../../core/acceptance.js';
+import { messageOf } from '../../core/errors.js';
 import type { Plan, Step } from '../../core/plan.js';
 import { quote, suggest } from '../../core/suggest.js';
+import { parse } from '../../platform/schemas/schema.js';
 import { argumentProblems } from './check-arguments.js';
 import { ReferenceChecker } from './check-references.js';
 import { findCycles } from './find-cycles.js';
@@ -68,8 +70,21 @@ async function* problemsOf({ plan, problems, steps }: PlanDraft, context: PlanCo
     const call = runnable && rulesOf(step).toolCall?.(step);
     const tool = call && context.tools.get(call.tool);
     if (tool) yield* (await argumentProblems(tool, call.args ?? {})).map(about);
+    if (runnable) yield* (await outputProblems(step)).map(about);
   }
   for (const problem of references.ofOutput(plan.output)) yield { message: `The plan's output ${problem}` };
+}
+
+async function outputProblems(step: Step): Promise<string[]> {
+  const schema = rulesOf(step).output?.(step);
+  if (!schema) return [];
+  if (!['type', 'properties', 'enum', 'const', 'anyOf', 'oneOf', 'allOf', '$ref'].some((key) => key in schema)) {
+    return ['has an "output" that is no JSON Schema. Write one such as { "type": "object", "properties": {…} }.'];
+  }
+  return parse(schema, null).then(
+    () => [],
+    (error) => [`has a faulty "output". ${messageOf(error)}`],
+  );
 }
 
 function* goalProblems({ goal }: Step, goals: Set<string>, { author, kept }: PlanContext): Generator<string> {

@@ -6,6 +6,8 @@ import { clip, isObject, type Json } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';
 import type { Plan, Step, ToolStep } from '../../core/plan.js';
 import {
+  expressionOf,
+  pathsReadBy,
   type Reference,
   referencesIn,
   referringParts,
@@ -23,6 +25,7 @@ import {
   type Shape,
   shapeOf,
 } from '../../platform/schemas/schema-shape.js';
+import { shapeOfExpression } from './check-expression.js';
 import { malformedReferences } from './malformed-references.js';
 import type { PlanContext } from './plan-context.js';
 import { rulesOf } from './step-rules.js';
@@ -116,7 +119,7 @@ export class ReferenceChecker {
     const { inputs } = this.context;
     const [name] = path;
     if (!inputs || name === undefined || valueAt(inputs, path) !== undefined) return undefined;
-    const isTested = referencesIn(step?.when).some((tested) => tested.root === 'inputs' && tested.path[0] === name);
+    const isTested = pathsReadBy(step?.when).some(([root, tested]) => root === 'inputs' && tested === name);
     const mayBeAbsent = inCondition || isTested;
     if (!Object.hasOwn(inputs, name)) {
       const given = Object.keys(inputs);
@@ -134,7 +137,10 @@ export class ReferenceChecker {
   }
 
   /** The shape of what a reference points to, or why it points to nothing. */
-  private follow({ text, root, path }: Reference, { step, hasItem }: Place): Shape | string {
+  private follow(reference: Reference, place: Place): Shape | string {
+    const { text, root, path } = reference;
+    const { step, hasItem } = place;
+    if (root === 'expr') return this.followExpression(reference, place);
     if (root === 'inputs' || root === 'task') return anyShape;
     const [id = ''] = path;
     let shape: Shape;
@@ -157,9 +163,22 @@ export class ReferenceChecker {
     return shape;
   }
 
+  private followExpression(reference: Reference, place: Place): Shape | string {
+    const expression = expressionOf(reference);
+    if (typeof expression === 'string')
+      return `has the malformed reference ${clip(reference.text, 200)}: ${expression}`;
+    return shapeOfExpression(expression, ([root = '', ...path]) => {
+      const text = formatPath([root, ...path]);
+      const inner = { text, root: root === 'index' ? 'item' : root, path } as Reference;
+      // An expression may test for an input, or give a default with "??".
+      const problem = root === 'inputs' && this.inputProblem(inner, { ...place, inCondition: true });
+      return problem || this.follow(inner, place);
+    });
+  }
+
   private resultOf(step: Step): Shape {
     const call = rulesOf(step).toolCall?.(step);
-    const output = call && this.context.tools.get(call.tool)?.output;
+    const output = call ? this.context.tools.get(call.tool)?.output : rulesOf(step).output?.(step);
     const shape = output ? shapeOf(toJsonSchema(output, 'output')) : anyShape;
     return step.forEach === undefined ? shape : listShape(shape);
   }

@@ -9,17 +9,22 @@ interface Known {
 }
 
 const braced = /(\{\{?)\s*([\p{L}\p{N}_-]+)(?:([.[])["']?([\p{L}\p{M}\p{N}_-]*))?[^{}\n]{0,200}\}{0,2}/gu;
-const forms = 'Write {{steps.ID.field}}, {{inputs.NAME}}, {{item}} or {{task.startedAt}}, with no code or filter.';
+const forms =
+  'Write {{steps.ID.field}}, {{inputs.NAME}}, {{item}} or {{task.startedAt}}. Code and filters go in {{expr: …}}.';
 
 /** Reports braces that look like a mistyped reference. Other braces, such as a mail template's, are plain text. */
 export function* malformedReferences(text: string, known: Known): Generator<string> {
-  for (const match of withoutReferences(text).matchAll(braced)) {
+  const rest = withoutReferences(text);
+  const [unclosed] = /\{\{\s*expr:.{0,100}/.exec(rest) ?? [];
+  if (unclosed)
+    yield `has the malformed reference ${unclosed}. Close its quotes and braces, and nest objects at most two deep.`;
+  for (const match of rest.matchAll(braced)) {
     const [found, opening, root = '', separator, name = ''] = match;
     const isAlone = found === text.trim();
     const meant = meantRoot({ root, name, isDouble: opening === '{{', hasPath: Boolean(separator), isAlone }, known);
     if (meant === undefined) continue;
-    const rest = found.replace(/^\{+\s*|\}+$/g, '').slice(root.length);
-    const repaired = meant === 'task' ? '{{task.startedAt}}' : `{{${meant}${rest.trimEnd()}}}`;
+    const path = found.replace(/^\{+\s*|\}+$/g, '').slice(root.length);
+    const repaired = meant === 'task' ? '{{task.startedAt}}' : `{{${meant}${path.trimEnd()}}}`;
     const hint = soleReference(repaired) ? `Did you mean ${repaired}?` : forms;
     yield `has the malformed reference ${clip(found.trim(), 100)}. ${hint}`;
   }

@@ -1,7 +1,7 @@
 // How each kind of step is read and checked. A step's kind is the name of the key that says what it does.
 import { isTime, timeForms } from '../../core/durations.js';
 import * as is from '../../core/fields.js';
-import { isObject } from '../../core/json.js';
+import { isObject, type JsonObject } from '../../core/json.js';
 import type { AgentStep, Step, ToolStep } from '../../core/plan.js';
 import { referencesIn } from '../../core/references.js';
 import { kindOf, type StepKind, type StepsByKind } from '../../core/step-kinds.js';
@@ -21,6 +21,8 @@ interface StepRules<S> {
   needsModel?(step: S): boolean;
   /** The call that the step makes. Its arguments, and references to its result, are checked by the tool's schemas. */
   toolCall?(step: S): Pick<ToolStep, 'tool' | 'args'>;
+  /** The schema that the step itself states for its result. */
+  output?(step: S): JsonObject | undefined;
 }
 
 const resolvedLater = (literal: is.Rule): is.Rule =>
@@ -52,10 +54,11 @@ export const stepRules: { [Kind in StepKind]: StepRules<StepsByKind[Kind]> } = {
     toolCall: (step) => step,
   },
   instruction: {
-    fields: instructionFields,
+    fields: { ...instructionFields, output: is.rule('a JSON Schema, as an object', isObject) },
     normalise: ({ tools }) => ({ tools: toIds(tools) }),
     contextProblems: ({ tools = [] }, context) => toolProblems(tools, context),
     needsModel: () => true,
+    output: ({ output }) => output,
   },
   agent: {
     fields: {

@@ -23,6 +23,13 @@ export class Decisions {
     return row && JSON.parse(row.reply);
   }
 
+  /** All replies of one role in the task at `path`, in no order. */
+  async replies<Reply>(root: string, path: string, role: string): Promise<Reply[]> {
+    const all = this.db.selectFrom('decisions').select('reply').where('root', '=', root);
+    const rows = await all.where('path', '=', path).where('role', '=', role).execute();
+    return rows.map(({ reply }) => JSON.parse(reply));
+  }
+
   /** Returns the stored reply. If two attempts race, the first one's is kept. */
   async put<Reply>({ reply, inputTokens, outputTokens, cost, ...place }: Decision<Reply>): Promise<Reply> {
     const row = await this.db

@@ -2,11 +2,11 @@ import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { writeAnswer } from '../../../src/agent/answer/write-answer.js';
 import { planTask } from '../../../src/agent/planning/plan-task.js';
-import { complexExample, simpleExample } from '../../../src/agent/planning/prompts/planner-examples.js';
 import { planForMode } from '../../../src/core/mode-plan.js';
 import { defineAgent } from '../../../src/define/agents/define-agent.js';
 import { countTokens } from '../../../src/platform/model/tokens.js';
 import { background, goals, progress, setUp, tooLong, tool } from '../support.js';
+import { complexExample, simpleExample } from './first-release-replies.js';
 
 const input = { position: 'plan', background, mayAsk: true };
 const find = { id: 'order', goal: 'g', tool: 'find_order', args: { id: 7 } };
@@ -19,7 +19,7 @@ const team = [
 test.each([
   [simpleExample, 3],
   [complexExample, 8],
-])('the example in the prompt is a plan that passes the checks (%#)', async ({ reply }, length) => {
+])('a reply in the form of the first release is still a plan (%#)', async ({ reply }, length) => {
   const text = z.string();
   const tools = [
     tool('find_order', { number: z.number() }),
@@ -35,7 +35,6 @@ test.each([
   const { task, requests } = await setUp([reply], { agent: { tools } });
   const { plan, origin } = await planTask(task, input);
   expect([origin, plan.steps.length]).toEqual(['model', length]);
-  expect(requests[0].text).toContain(JSON.stringify(reply));
   expect(requests[0].body.response_format.json_schema).toMatchObject({ name: 'plan', strict: true });
 });
 

@@ -1,6 +1,6 @@
 import type { Mode } from '../../../core/plan.js';
 import { planFormat } from './plan-format.js';
-import { complexExample, simpleExample } from './planner-examples.js';
+import { examples } from './planner-examples.js';
 
 interface PlannerSetting {
   hasAgents: boolean;
@@ -11,21 +11,15 @@ interface PlannerSetting {
 
 export function plannerPrompt({ hasAgents, mayAsk, named, language }: PlannerSetting): string {
   const asking = mayAsk
-    ? 'canStart: false only if a fact is missing that no tool or input gives and no sensible default covers; then ask for it in "question" and give no steps.'
-    : 'canStart: true. Ask nothing more, and work with what is known.';
-  const steps = named
-    ? `Always give steps${named === 'team' ? ', with work orders for agents' : ''}.`
-    : 'Give no steps for a plain answer that needs no tool, or for a small, harmless job whose steps depend on what is found.';
-  return `You analyse a request and plan it. Reply with one JSON object. ${language}
-goals: what must be true at the end. constraints: limits that the request states. requiredContext: facts that the work needs.
-${asking}
-stepCount: how many steps it takes, 0 if unknown. needsTools: is a tool needed? stepsKnown: can all steps be written now? failureCostly: would a failure waste much work or leave changes behind? spansDomains: does it need separate specialists? forProgram: will a program read the result?
-Aim at 3-4 steps for a simple task and 8-12 for a complex one, and never pad. ${steps}
+    ? "If a fact is missing that no tool, input or sensible default gives, the code is one line: $ask('…')."
+    : 'Ask nothing more, and work with what is known.';
+  const answering = named
+    ? `Always write code${named === 'team' ? ', with work orders for agents' : ''}, and leave "answer" empty.`
+    : 'If the request needs no tool, leave "code" empty and write the whole answer in "answer". Otherwise leave "answer" empty.';
+  return `You plan how to meet a request, in the fewest lines. Reply with one JSON object: {"code": [lines], "answer": text}. ${language}
+${answering} ${asking}
 ${planFormat(hasAgents)}
 
 The examples' tools are made up. Use only the listed ones.
-Simple example: ${simpleExample.request}
-${JSON.stringify(simpleExample.reply)}
-Complex example, the plan's fields only: ${complexExample.request}
-${JSON.stringify(complexExample.reply)}`;
+${examples.map(({ request, reply }) => `${request}\n${JSON.stringify(reply)}`).join('\n')}`;
 }

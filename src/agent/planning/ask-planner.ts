@@ -1,0 +1,98 @@
+import type { Json } from '../../core/json.js';
+import { isObject } from '../../core/json.js';
+import { parseJson, readJson } from '../../platform/model/read-json.js';
+import type { Redactor } from '../../platform/redaction/redactor.js';
+import { askUntilUsable, type ModelCaller } from '../../runtime/ask-model.js';
+import { withFittedPrompt } from '../../runtime/fit-prompt.js';
+import { maskWritten } from '../../runtime/model-masking.js';
+import type { Prompt } from '../../runtime/render-prompt.js';
+import { itemsFrom, textFrom } from '../../runtime/reply-fields.js';
+import type { TaskContext } from '../../runtime/task-context.js';
+import { maskCode } from './code/mask-code.js';
+import type { ReplyListener } from './reply-listener.js';
+import { describeResultShapes } from './result-shapes.js';
+
+export interface CodeReply {
+  code: string[];
+  /** Counts only where there is no code. */
+  answer: string;
+}
+
+/** What models are asked for, or a plan as JSON, which scripted tests and replies stored by release 0.1.0 hold. */
+export type WrittenPlan = CodeReply | { json: Json };
+
+const wireSchema = {
+  type: 'object',
+  properties: { code: { type: 'array', items: { type: 'string' }, maxItems: 100 }, answer: { type: 'string' } },
+  required: ['code', 'answer'],
+  additionalProperties: false,
+};
+
+const lineOfCode = /^\s*(?:(?:const|let|var|return|await)\s|(?:if|for)\s*\(|[\w$]+\s*=[^=]|[\w$.]+\(|[}\])]|\/\/)/;
+
+interface PlannerRequest<T> {
+  prompt: Prompt;
+  listener: ReplyListener;
+  /** What the reply comes to, or all its problems, which go back to the model at most twice. */
+  interpret(written: WrittenPlan): Promise<T | string[]>;
+}
+
+export async function askPlanner<T extends object>(
+  task: TaskContext,
+  caller: ModelCaller,
+  { prompt, listener, interpret }: PlannerRequest<T>,
+): Promise<T> {
+  const hint = await describeResultShapes(task);
+  return withFittedPrompt(task, { role: caller.role, prompt, replyTokens: 3_000 }, (fitted) =>
+    askUntilUsable<T>(task, caller, {
+      ...fitted,
+      schema: { name: 'plan', schema: wireSchema },
+      options: {
+        hint,
+        stream: listener.isNeeded ? listener : undefined,
+        mask: (text) => maskReply(task.redactor, text),
+      },
+      async read({ text, finishReason }) {
+        await listener.stop();
+        const written = readWrittenPlan(text, finishReason === 'length');
+        const outcome = 'problem' in written ? [written.problem] : await interpret(written);
+        if (!Array.isArray(outcome)) return { value: outcome };
+        await listener.restart();
+        return { problems: outcome, fitsSchema: 'code' in written };
+      },
+    }),
+  );
+}
+
+function readWrittenPlan(text: string, cutOff: boolean): WrittenPlan | { problem: string } {
+  const bare = cutOff ? undefined : bareCodeIn(text);
+  if (bare) return { code: bare, answer: '' };
+  const read = readJson(text, { cutOff });
+  if (!read.ok) return read;
+  const reply = isObject(read.value) ? read.value : {};
+  if (!('code' in reply) && ('steps' in reply || !('answer' in reply))) return { json: read.value };
+  const lines = itemsFrom(reply.code as Json).flatMap((line) => textFrom(line).split('\n'));
+  const code = lines.filter((line) => !/^\s*```\w*\s*$/.test(line));
+  return { code: code.join('').trim() === '' ? [] : code, answer: textFrom(reply.answer as Json).trim() };
+}
+
+/** The code of a reply that ignored the schema: in a fence, or between lines of prose. */
+function bareCodeIn(text: string): string[] | undefined {
+  if (/"(code|steps)"\s*:\s*["[]|^\s*\{/.test(text)) return undefined;
+  const fenced = [...text.matchAll(/```\w*\n([\s\S]*?)```/g)].map(([, block = '']) => block);
+  // Of several blocks, nothing says which is meant.
+  const lines = fenced.length > 1 ? [] : (fenced[0] ?? text).split('\n');
+  if (!lines.some((line) => lineOfCode.test(line) && /\w\(/.test(line))) return undefined;
+  const isCode = (line: string): boolean => fenced.length > 0 || lineOfCode.test(line) || /\w\(/.test(line);
+  return lines.slice(lines.findIndex(isCode), lines.findLastIndex(isCode) + 1);
+}
+
+async function maskReply(redactor: Redactor, text: string): Promise<string> {
+  if (bareCodeIn(text)) return maskCode(redactor, text);
+  const written = readWrittenPlan(text, false);
+  if (!('code' in written)) return maskWritten(redactor, text);
+  const code = (await maskCode(redactor, written.code.join('\n'))).split('\n');
+  const masked = { code, answer: await redactor.mask(written.answer) };
+  const isSame = masked.answer === written.answer && code.join('\n') === written.code.join('\n');
+  return isSame ? text : JSON.stringify(masked);
+}

@@ -1,0 +1,49 @@
+import { YnuoError } from './errors.js';
+import { canonicalJson, clip, type Json } from './json.js';
+import { compareNumerals, losesDigits } from './numerals.js';
+import { quote } from './suggest.js';
+
+export const numberPattern = String.raw`[-+]?(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?`;
+export const numeral = new RegExp(`^${numberPattern}$`);
+
+export function isTruthy(value: Json | undefined): boolean {
+  return Array.isArray(value) ? value.length > 0 : Boolean(value);
+}
+
+/** The number that a numeral stands for, unless reading it would drop a digit, as of `01234` or a 20-digit ID. */
+export function exactNumber(text: string): number | undefined {
+  return numeral.test(text) && !/^[-+]?0\d/.test(text) && !losesDigits(text) ? Number(text) : undefined;
+}
+
+/**
+ * `source` is the condition as written, for the error where the values have no order. `hasNumber` says that a side is
+ * a number, even if one too long to be held as one.
+ */
+export function compare(a: Json, operator: string, b: Json, source: string, hasNumber = false): boolean {
+  // Many APIs send amounts as text, so beside a number, a numeral counts as one. Two texts are equal only letter by
+  // letter, but a number that is too long to be one still sorts by its value.
+  const isByValue =
+    isNumeral(a) &&
+    isNumeral(b) &&
+    (hasNumber || typeof a === 'number' || typeof b === 'number' || (/^[<>]/.test(operator) && [a, b].some(losesDigits)));
+  return isByValue ? compareValues(compareNumerals(`${a}`, `${b}`), operator, 0, source) : compareValues(a, operator, b, source);
+}
+
+function compareValues(a: Json, operator: string, b: Json, source: string): boolean {
+  if (operator.startsWith('=')) return canonicalJson(a) === canonicalJson(b);
+  if (operator.startsWith('!')) return canonicalJson(a) !== canonicalJson(b);
+  if (a === null || b === null) return false;
+  if (typeof a !== typeof b || (typeof a !== 'number' && typeof a !== 'string')) {
+    const [one, other] = [a, b].map((value) => clip(JSON.stringify(value), 60));
+    throw new YnuoError(
+      'bad_condition',
+      `The condition ${quote(source)} compares ${one} with ${other}. "${operator}" needs two numbers or two texts.`,
+    );
+  }
+  if (a === b) return operator.endsWith('=');
+  return operator.startsWith('<') ? a < b : a > b;
+}
+
+function isNumeral(value: Json): boolean {
+  return typeof value === 'number' || (typeof value === 'string' && numeral.test(value));
+}

@@ -1,0 +1,119 @@
+// biome-ignore-all lint/suspicious/noTemplateCurlyInString: the planner's code has template strings
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect, onTestFinished, test } from 'vitest';
+import { defineTool } from 'ynuo';
+import { z } from 'zod';
+import { eventsOf, eventually, modelByRole, runTask } from '../../support/harness.js';
+
+const code = (...lines) => ({ code: lines, answer: '' });
+
+function shop(delay = 0) {
+  const calls = [];
+  const orders = { 1: { id: 1, status: 'open', next: 2 }, 2: { id: 2, status: 'paid', next: 3 }, 3: { id: 3, status: 'open', next: 1 } };
+  const tool = (name, effect, run) =>
+    defineTool({
+      name,
+      description: name,
+      effect,
+      input: z.object({ id: z.number() }),
+      run: async ({ id }) => {
+        calls.push(`${name} ${id}`);
+        await sleep(delay);
+        return run(id);
+      },
+    });
+  const tools = [
+    tool('user', 'read', () => ({ orders: [1, 2, 3] })),
+    tool('order', 'read', (id) => ({ ...orders[id] })),
+    tool('cancel', 'write', (id) => Object.assign(orders[id], { status: 'cancelled' })),
+  ];
+  return { calls, tools };
+}
+
+/** A model that streams each reply's lines, and stops at a function until that holds. */
+async function haltingModel(...replies) {
+  const server = createServer(async (_, response) => {
+    response.writeHead(200, { 'content-type': 'text/event-stream' });
+    const send = (content, more = {}) => response.write(`data: ${JSON.stringify({ choices: [{ index: 0, delta: { content }, ...more }] })}\n\n`);
+    send('{"code":[');
+    for (const [at, part] of replies.shift().entries()) {
+      if (typeof part === 'function') await eventually(part);
+      else send(`${at ? ',' : ''}${JSON.stringify(part)}`);
+    }
+    send('],"answer":""}', { finish_reason: 'stop' });
+    response.end('data: [DONE]\n\n');
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void server.close());
+  return { name: 'halting', baseURL: `http://127.0.0.1:${server.address().port}/v1` };
+}
+
+test('a question that needs no tool takes one call, and its answer is streamed', async () => {
+  const answer = `"144" {{steps.a}} 😀\n${'and so on '.repeat(30)}end`;
+  const model = await modelByRole({ plan: [{ code: [], answer }] });
+  const pieces = [];
+  const onAnswerText = (piece) => pieces.push(piece);
+  const { result } = await runTask({ model: model.config, tools: shop().tools }, { goal: '12 × 12?' }, { onAnswerText });
+  expect(result).toMatchObject({ status: 'done', output: answer, usage: { modelCalls: 1 } });
+  expect(pieces.map(({ text }) => text).join('')).toBe(answer);
+  expect(pieces.length).toBeGreaterThan(1);
+});
+
+test('a loop reads each item, and writes only where its own result says so', async () => {
+  const { calls, tools } = shop();
+  const lines = code(
+    'const done = []',
+    'for (const id of user({id: 9}).orders) {',
+    '  const o = order({id})',
+    "  if (o.status !== 'open') continue",
+    '  done.push(cancel({id: o.id}).id)',
+    '}',
+    "return $think(`Report [${done.join(' ')}]`)",
+  );
+  const model = await modelByRole({ plan: [lines], text: ['Done.'] });
+  const { result } = await runTask({ model: model.config, tools }, { goal: 'Cancel my open orders' });
+  expect(result).toMatchObject({ status: 'done', output: 'Done.' });
+  expect(calls.filter((call) => call.startsWith('cancel')).sort()).toEqual(['cancel 1', 'cancel 3']);
+  expect(model.asked.text[0].text).toContain('1 3');
+});
+
+test("a caller's plan filters, and goes on with a model's typed value", async () => {
+  const { calls, tools } = shop();
+  const output = { type: 'object', properties: { id: { type: 'number' } }, required: ['id'] };
+  const steps = [
+    { id: 'all', tool: 'order', forEach: [1, 2, 3], args: { id: '{{item}}' } },
+    { id: 'pick', instruction: "Pick one of {{expr: steps.all.filter(o => o.status == 'open')}}", tools: [], output },
+    { id: 'drop', tool: 'cancel', when: '{{steps.pick.id}} > 1 and {{steps.all}}', args: { id: '{{steps.pick.id}}' } },
+  ];
+  const model = await modelByRole({ text: ['{"id":"three"}', '{"id":3}'] });
+  const { result } = await runTask({ model: model.config, tools }, { plan: { steps } });
+  expect([result.status, calls.at(-1)]).toEqual(['done', 'cancel 3']);
+  expect(model.asked.text[0].text).not.toContain('paid');
+});
+
+test('a chain of reads runs while the plan is being written, once each, and a write waits for its end', async () => {
+  const { calls, tools } = shop(200);
+  let early: string[];
+  const halt = () => {
+    early = [...calls];
+    return calls.length >= 2;
+  };
+  const model = await haltingModel(['a = order({id: 1})', 'b = order({id: a.next})', 'cancel({id: 2})', 'c = order({id: 2})', halt, 'return `${b.status}, ${c.status}`']);
+  const { result, task } = await runTask({ model, tools }, { goal: 'Cancel the next order' });
+  expect(early).toEqual(['order 1', 'order 2']);
+  expect([result.output, calls]).toEqual(['paid, cancelled', ['order 1', 'order 2', 'cancel 2', 'order 2']]);
+  const outcomes = (await eventsOf(task)).filter(({ type }) => type === 'tool_result').map(({ data }) => data.outcome);
+  expect(outcomes).toEqual(['ok', 'ok', 'ok', 'ok']);
+});
+
+test('a read of a refused plan does not stand in for one that the repair puts after a write', async () => {
+  const { calls, tools } = shop();
+  const model = await haltingModel(
+    ['o = order({id: 1})', () => calls.length === 1, 'cancle({id: 1})'],
+    ['cancel({id: 1})', 'o = order({id: 1})', 'return `It is ${o.status}.`'],
+  );
+  const { result } = await runTask({ model, tools }, { goal: 'Cancel order 1' });
+  expect([result.output, calls]).toEqual(['It is cancelled.', ['order 1', 'cancel 1', 'order 1']]);
+});
