@@ -25,8 +25,13 @@ export function compare(a: Json, operator: string, b: Json, source: string, hasN
   const isByValue =
     isNumeral(a) &&
     isNumeral(b) &&
-    (hasNumber || typeof a === 'number' || typeof b === 'number' || (/^[<>]/.test(operator) && [a, b].some(losesDigits)));
-  return isByValue ? compareValues(compareNumerals(`${a}`, `${b}`), operator, 0, source) : compareValues(a, operator, b, source);
+    (hasNumber ||
+      typeof a === 'number' ||
+      typeof b === 'number' ||
+      (/^[<>]/.test(operator) && [a, b].some(losesDigits)));
+  return isByValue
+    ? compareValues(compareNumerals(`${a}`, `${b}`), operator, 0, source)
+    : compareValues(a, operator, b, source);
 }
 
 function compareValues(a: Json, operator: string, b: Json, source: string): boolean {

@@ -71,7 +71,8 @@ function parseCondition(text: string): Test | undefined {
     const [, left, operator, right] = take(tokens.comparison) ?? [];
     if (left && operator && right) {
       const hasNumber = numeral.test(left) || numeral.test(right);
-      return (bindings) => compare(valueOfOperand(left, bindings), operator, valueOfOperand(right, bindings), text, hasNumber);
+      return (bindings) =>
+        compare(valueOfOperand(left, bindings), operator, valueOfOperand(right, bindings), text, hasNumber);
     }
     const isNegated = take(tokens.not) !== null;
     const [, subject] = take(tokens.truth) ?? [];

@@ -39,7 +39,11 @@ test.each([
 });
 
 test('a step depends on the steps that its expressions read, also once they are renamed', () => {
-  const step = { id: 's', tool: 't', args: { x: "{{expr: steps.a.find(o => o.k == steps['b-1'].k && o.t == 'steps.c')}}" } };
+  const step = {
+    id: 's',
+    tool: 't',
+    args: { x: "{{expr: steps.a.find(o => o.k == steps['b-1'].k && o.t == 'steps.c')}}" },
+  };
   expect(dependenciesOf(step)).toEqual(['a', 'b-1']);
   expect(dependenciesOf(renameSteps({ steps: [step] }, new Map([['b-1', 'z']])).steps[0])).toEqual(['a', 'z']);
 });

@@ -3,7 +3,12 @@ import { soleReference } from '../../core/references.js';
 
 /** Whether the plan's output is a text that the planner worded, for steps that had yet to run or had just run. */
 export function isWordedAnswer({ output, steps, background }: Progress): boolean {
-  return background.brief !== undefined && steps.length > 0 && typeof output === 'string' && soleReference(output)?.root !== 'steps';
+  return (
+    background.brief !== undefined &&
+    steps.length > 0 &&
+    typeof output === 'string' &&
+    soleReference(output)?.root !== 'steps'
+  );
 }
 
 /** Words that were chosen ahead may be untrue once a call was repaired or a step was dropped. */

@@ -1,6 +1,6 @@
 import type { Json } from '../../core/json.js';
 import { isObject } from '../../core/json.js';
-import { parseJson, readJson } from '../../platform/model/read-json.js';
+import { readJson } from '../../platform/model/read-json.js';
 import type { Redactor } from '../../platform/redaction/redactor.js';
 import { askUntilUsable, type ModelCaller } from '../../runtime/ask-model.js';
 import { withFittedPrompt } from '../../runtime/fit-prompt.js';

@@ -85,7 +85,8 @@ async function planOfFirstRelease(setting: FirstPlanSetting): Promise<Parsed | u
   for (const json of stored.map(({ text }) => parseJson(text))) {
     const reading = isObject(json) && 'canStart' in json ? await readJsonPlan(setting, json as Json) : [];
     if (Array.isArray(reading) || Array.isArray(reading.outcome)) continue;
-    if (reading.analysis.canStart || 'question' in reading.outcome) readings.push({ reply: reading.analysis, ...reading.outcome });
+    if (reading.analysis.canStart || 'question' in reading.outcome)
+      readings.push({ reply: reading.analysis, ...reading.outcome });
   }
   // A question that has been answered is no longer among them, and one that has not comes before the plan.
   return readings.find((reading) => 'question' in reading) ?? readings[0];

@@ -27,7 +27,9 @@ test.each(examples)('the example "$request" passes the checks', async ({ reply }
     tool('purchase', { supplier: text, count: z.number() }, { effect: 'write' }),
   ];
   const { task, requests } = await setUp([reply], { agent: { tools } });
-  expect((await planTask(task, input)).plan.steps).toHaveLength(reply.code.filter((line) => !/^return/.test(line)).length);
+  expect((await planTask(task, input)).plan.steps).toHaveLength(
+    reply.code.filter((line) => !/^return/.test(line)).length,
+  );
   expect(requests[0].text).toContain(JSON.stringify(reply));
   expect(requests[0].body.response_format.json_schema).toMatchObject({ name: 'plan', strict: true });
 });
@@ -45,19 +47,31 @@ test.each([
 
 test('reads run at once, and nothing passes a write', async () => {
   const { steps } = (
-    await plan(code('a = find_order(1)', 'b = find_order(2)', "m = send_mail(a.email, 'x')", "n = send_mail('b', 'y')", 'c = find_order(1)'))
+    await plan(
+      code(
+        'a = find_order(1)',
+        'b = find_order(2)',
+        "m = send_mail(a.email, 'x')",
+        "n = send_mail('b', 'y')",
+        'c = find_order(1)',
+      ),
+    )
   ).plan;
   expect(steps.map(({ requires }) => requires)).toEqual([undefined, undefined, ['b'], ['m'], ['n']]);
 });
 
 test('a counted loop becomes a chain, and the words for the user need no further call', async () => {
-  const planned = await plan(code('let id = 1', 'for (let i = 0; i < 12; i++) id = find_order({id}).total', 'return `It is ${id}.`'));
+  const planned = await plan(
+    code('let id = 1', 'for (let i = 0; i < 12; i++) id = find_order({id}).total', 'return `It is ${id}.`'),
+  );
   expect(planned).toMatchObject({ needsAnswer: false, plan: { output: 'It is {{steps.find_order_12.total}}.' } });
   expect(planned.plan.steps[11].args).toEqual({ id: '{{steps.find_order_11.total}}' });
 });
 
 test('an early return guards the lines after it, and leaves the answer to a model', async () => {
-  const planned = await plan(code('o = find_order(7)', "if (o.total < 5) return 'Too small.'", "send_mail(o.email, 'x')", "return 'Sent.'"));
+  const planned = await plan(
+    code('o = find_order(7)', "if (o.total < 5) return 'Too small.'", "send_mail(o.email, 'x')", "return 'Sent.'"),
+  );
   expect(planned.plan.steps[1].when).toBe('{{expr: !(steps.o.total < 5)}}');
   expect(planned.needsAnswer).toBe(true);
 });
@@ -65,7 +79,10 @@ test('an early return guards the lines after it, and leaves the answer to a mode
 test('an answer that was worded ahead is not sent once a call had to be repaired', async () => {
   const { task } = await setUp(['It went to another address.']);
   const step = { id: 'm', tool: 'send_mail', args: {} };
-  const done = progress([[step, 'completed', null]], { output: 'Sent to Ana.', background: { ...background, brief: {} } });
+  const done = progress([[step, 'completed', null]], {
+    output: 'Sent to Ana.',
+    background: { ...background, brief: {} },
+  });
   expect(await writeAnswer(task, done)).toEqual({ inline: 'Sent to Ana.' });
   const repaired = { ...done, deviations: [{ stepId: 'm', cause: 'No such address', impact: '', fix: '' }] };
   expect(await writeAnswer(task, repaired)).toEqual({ inline: 'It went to another address.' });
@@ -73,7 +90,15 @@ test('an answer that was worded ahead is not sent once a call had to be repaired
 
 test('braces in a string stay text, and a field named like a secret stays a reference', async () => {
   const words = 'Hi {{steps.o.email}} {{item}} {inputs.x} {{expr: 1}} {{';
-  const { steps } = (await plan(code('token = search_orders(`q`)', `send_mail({to: token.password, text: '${words}'})`, 'send_mail({to: `?token=${token.a1}`, text: ""})'))).plan;
+  const { steps } = (
+    await plan(
+      code(
+        'token = search_orders(`q`)',
+        `send_mail({to: token.password, text: '${words}'})`,
+        'send_mail({to: `?token=${token.a1}`, text: ""})',
+      ),
+    )
+  ).plan;
   expect(resolveReferences(steps[1].args.text, nothing)).toBe(words);
   expect([steps[1].args.to, steps[2].args.to]).toEqual(['{{steps.token.password}}', '?token={{steps.token.a1}}']);
 });
@@ -92,11 +117,21 @@ test('all faults go back at once', async () => {
   const { task, requests } = await setUp([faulty, code('find_order(1)')]);
   await planTask(task, input);
   const repair = requests[1].body.messages.at(-1).content;
-  for (const fault of ['Put them in quotes', '"find_order"?', 'not JavaScript', '"email"?', 'no arithmetic', '"di" of r']) expect(repair).toContain(fault);
+  for (const fault of [
+    'Put them in quotes',
+    '"find_order"?',
+    'not JavaScript',
+    '"email"?',
+    'no arithmetic',
+    '"di" of r',
+  ])
+    expect(repair).toContain(fault);
 });
 
 test('code that would grow without bound is refused', async () => {
-  const { task } = await setUp(() => code('a = [1]', 'for (let i = 0; i < 99; i++) a = [a, a]', "send_mail('a', `${a}`)"));
+  const { task } = await setUp(() =>
+    code('a = [1]', 'for (let i = 0; i < 99; i++) a = [a, a]', "send_mail('a', `${a}`)"),
+  );
   await expect(planTask(task, input)).rejects.toThrow('too involved');
 });
 
@@ -105,14 +140,20 @@ test('an unusable plan never leaves a loop with a write tool', async () => {
   expect(reads.plan.steps[0].tools).toEqual(['find_order', 'search_orders']);
   expect(reads.brief.constraints.join()).toContain('it was not made');
   const { task } = await setUp(() => code('send_mail({to: 1})'));
-  await expect(planTask(task, input)).rejects.toMatchObject({ code: 'invalid_plan', message: expect.stringContaining('send_mail') });
+  await expect(planTask(task, input)).rejects.toMatchObject({
+    code: 'invalid_plan',
+    message: expect.stringContaining('send_mail'),
+  });
 });
 
 test.each([
   [code("$ask('Which order?')"), { kind: 'question', question: 'Which order?' }],
   [code("return $do('Look into it')"), { origin: 'mode', brief: { mode: 'react' } }],
   [code('o = find_order(7)', 'return $more()'), { partial: true, needsAnswer: true }],
-  [code("$goal('A')", 'find_order(1)', "$goal('B')", 'find_order(2)', '$verify()'), { brief: { goals: ['A', 'B'], observed: true }, plan: { steps: [{ goal: 'goal' }, { goal: 'goal_2' }] } }],
+  [
+    code("$goal('A')", 'find_order(1)', "$goal('B')", 'find_order(2)', '$verify()'),
+    { brief: { goals: ['A', 'B'], observed: true }, plan: { steps: [{ goal: 'goal' }, { goal: 'goal_2' }] } },
+  ],
 ])('the code decides how the task goes on (%#)', async (reply, expected) => {
   expect(await plan(reply)).toMatchObject(expected);
 });
@@ -132,18 +173,35 @@ test('steps are shown in a form that compiles to the same steps', async () => {
 test('a revision sees results in full, uses them by name, and may simply answer', async () => {
   const long = { total: 1, email: `${'word '.repeat(1_500)}end` };
   const rows = [[{ id: 'o', goal: 'g', tool: 'find_order', args: { id: 7 } }, 'completed', long]];
-  const { task, requests } = await setUp([code("send_mail(o.email, 'x')", 'o = find_order(7)'), { code: [], answer: 'It is 1.' }]);
+  const { task, requests } = await setUp([
+    code("send_mail(o.email, 'x')", 'o = find_order(7)'),
+    { code: [], answer: 'It is 1.' },
+  ]);
   const next = progress(rows, { cause: 'continue', reason: 'Go on' });
-  expect((await revisePlan(task, next)).plan.steps).toMatchObject([{ args: { to: '{{steps.o.email}}' } }, { id: 'o_2' }]);
+  expect((await revisePlan(task, next)).plan.steps).toMatchObject([
+    { args: { to: '{{steps.o.email}}' } },
+    { id: 'o_2' },
+  ]);
   expect(requests[0].text).toContain(`o = find_order({id: 7})\n// o: ${JSON.stringify(long)}`);
-  expect(await revisePlan(task, { ...next, position: 'q' })).toEqual({ plan: { version: 1, goals, steps: [], output: 'It is 1.' }, needsAnswer: false });
+  expect(await revisePlan(task, { ...next, position: 'q' })).toEqual({
+    plan: { version: 1, goals, steps: [], output: 'It is 1.' },
+    needsAnswer: false,
+  });
 });
 
 test('a plan that the first release stored is used without asking again', async () => {
   const { task, requests } = await setUp([]);
   const steps = [{ ...simpleExample.reply.steps[0], input: '{"id":7}' }];
   const reply = { text: JSON.stringify({ ...simpleExample.reply, steps, output: '' }) };
-  await task.store.decisions.put({ key: 'k', root: task.record.root, path: '', role: 'planner', reply, inputTokens: 1, outputTokens: 1 });
+  await task.store.decisions.put({
+    key: 'k',
+    root: task.record.root,
+    path: '',
+    role: 'planner',
+    reply,
+    inputTokens: 1,
+    outputTokens: 1,
+  });
   expect((await planTask(task, input)).plan.steps).toMatchObject([{ id: 'order', args: { id: 7 } }]);
   expect(requests).toEqual([]);
 });
@@ -151,7 +209,12 @@ test('a plan that the first release stored is used without asking again', async 
 test("the shapes of earlier results hold no data, and don't reach another principal", async () => {
   const { task } = await setUp([], { record: { principal: { id: 'ana' } } });
   await describeResultShapes(task);
-  const output = { owner: 'Ana', cards: { card_4711: { balance: 5 } }, seen: { 'ana@example.test': true }, rows: [{ n: 1 }] };
+  const output = {
+    owner: 'Ana',
+    cards: { card_4711: { balance: 5 } },
+    seen: { 'ana@example.test': true },
+    rows: [{ n: 1 }],
+  };
   await recordCall(task, { tool: 'search_orders', args: {}, output });
   const later = (id) => new TaskContext(task.runtime, { ...task.record, root: id, principal: { id } }, task.agent);
   expect(await describeResultShapes(later('ana'))).toContain(

@@ -11,7 +11,11 @@ const code = (...lines) => ({ code: lines, answer: '' });
 
 function shop(delay = 0) {
   const calls = [];
-  const orders = { 1: { id: 1, status: 'open', next: 2 }, 2: { id: 2, status: 'paid', next: 3 }, 3: { id: 3, status: 'open', next: 1 } };
+  const orders = {
+    1: { id: 1, status: 'open', next: 2 },
+    2: { id: 2, status: 'paid', next: 3 },
+    3: { id: 3, status: 'open', next: 1 },
+  };
   const tool = (name, effect, run) =>
     defineTool({
       name,
@@ -36,7 +40,8 @@ function shop(delay = 0) {
 async function haltingModel(...replies) {
   const server = createServer(async (_, response) => {
     response.writeHead(200, { 'content-type': 'text/event-stream' });
-    const send = (content, more = {}) => response.write(`data: ${JSON.stringify({ choices: [{ index: 0, delta: { content }, ...more }] })}\n\n`);
+    const send = (content, more = {}) =>
+      response.write(`data: ${JSON.stringify({ choices: [{ index: 0, delta: { content }, ...more }] })}\n\n`);
     send('{"code":[');
     for (const [at, part] of replies.shift().entries()) {
       if (typeof part === 'function') await eventually(part);
@@ -55,7 +60,11 @@ test('a question that needs no tool takes one call, and its answer is streamed',
   const model = await modelByRole({ plan: [{ code: [], answer }] });
   const pieces = [];
   const onAnswerText = (piece) => pieces.push(piece);
-  const { result } = await runTask({ model: model.config, tools: shop().tools }, { goal: '12 × 12?' }, { onAnswerText });
+  const { result } = await runTask(
+    { model: model.config, tools: shop().tools },
+    { goal: '12 × 12?' },
+    { onAnswerText },
+  );
   expect(result).toMatchObject({ status: 'done', output: answer, usage: { modelCalls: 1 } });
   expect(pieces.map(({ text }) => text).join('')).toBe(answer);
   expect(pieces.length).toBeGreaterThan(1);
@@ -89,7 +98,7 @@ test("a caller's plan filters, and goes on with a model's typed value", async ()
   ];
   const model = await modelByRole({ text: ['{"id":"three"}', '{"id":3}'] });
   const { result } = await runTask({ model: model.config, tools }, { plan: { steps } });
-  expect([result.status, calls.at(-1)]).toEqual(['done', 'cancel 3']);
+  expect([result.reason, calls.at(-1)]).toEqual([undefined, 'cancel 3']);
   expect(model.asked.text[0].text).not.toContain('paid');
 });
 
@@ -100,7 +109,14 @@ test('a chain of reads runs while the plan is being written, once each, and a wr
     early = [...calls];
     return calls.length >= 2;
   };
-  const model = await haltingModel(['a = order({id: 1})', 'b = order({id: a.next})', 'cancel({id: 2})', 'c = order({id: 2})', halt, 'return `${b.status}, ${c.status}`']);
+  const model = await haltingModel([
+    'a = order({id: 1})',
+    'b = order({id: a.next})',
+    'cancel({id: 2})',
+    'c = order({id: 2})',
+    halt,
+    'return `${b.status}, ${c.status}`',
+  ]);
   const { result, task } = await runTask({ model, tools }, { goal: 'Cancel the next order' });
   expect(early).toEqual(['order 1', 'order 2']);
   expect([result.output, calls]).toEqual(['paid, cancelled', ['order 1', 'order 2', 'cancel 2', 'order 2']]);

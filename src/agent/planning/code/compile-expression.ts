@@ -1,5 +1,5 @@
 // Compiles the expressions of the planner's code. A name stands for the expression that was assigned to it.
-import type { AnyNode, CallExpression, ObjectExpression } from 'acorn';
+import type { AnyNode, ObjectExpression } from 'acorn';
 import { exactNumber } from '../../../core/compare.js';
 import { binary, call, type Expression, literal, member, named, not } from '../../../core/expressions/expression.js';
 import { quote, suggest } from '../../../core/suggest.js';
