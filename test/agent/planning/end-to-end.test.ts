@@ -96,10 +96,10 @@ test("a caller's plan filters, and goes on with a model's typed value", async ()
     { id: 'pick', instruction: "Pick one of {{expr: steps.all.filter(o => o.status == 'open')}}", tools: [], output },
     { id: 'drop', tool: 'cancel', when: '{{steps.pick.id}} > 1 and {{steps.all}}', args: { id: '{{steps.pick.id}}' } },
   ];
-  const model = await modelByRole({ text: ['{"id":"three"}', '{"id":3}'] });
+  const model = await modelByRole({ answer: [{ id: 'three' }, { id: 3 }] });
   const { result } = await runTask({ model: model.config, tools }, { plan: { steps } });
   expect([result.reason, calls.at(-1)]).toEqual([undefined, 'cancel 3']);
-  expect(model.asked.text[0].text).not.toContain('paid');
+  expect(model.asked.answer[0].text).not.toContain('paid');
 });
 
 test('a chain of reads runs while the plan is being written, once each, and a write waits for its end', async () => {
