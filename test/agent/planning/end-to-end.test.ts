@@ -133,3 +133,17 @@ test('a read of a refused plan does not stand in for one that the repair puts af
   const { result } = await runTask({ model, tools }, { goal: 'Cancel order 1' });
   expect([result.output, calls]).toEqual(['It is cancelled.', ['order 1', 'cancel 1', 'order 1']]);
 });
+
+test('a plan goes on from the results that it asked to see, with no failure and no further call', async () => {
+  const { calls, tools } = shop();
+  const first = code('all = user({id: 9}).orders.map(id => order({id}))', 'return $more()');
+  const model = await modelByRole({
+    plan: [first, code('c = cancel({id: all[2].id})', 'return `Order ${c.id} is ${c.status}.`')],
+  });
+  const pieces = [];
+  const onAnswerText = ({ text }) => pieces.push(text);
+  const { result } = await runTask({ model: model.config, tools }, { goal: 'Cancel my last order' }, { onAnswerText });
+  expect(result).toMatchObject({ status: 'done', output: 'Order 3 is cancelled.', usage: { modelCalls: 2 } });
+  expect([pieces, calls.length]).toEqual([[result.output], 5]);
+  expect(model.asked.plan[1].text).toContain('{"id":2,"status":"paid","next":3}');
+});
