@@ -63,9 +63,15 @@ test('the agent of people.md asks for an address, and ships to it once that is a
   expect((await task.result()).output).toBe('Shipped to Berlin.');
 });
 
-test('the scripted plan of judgement.md needs no other reply, and without outputIsAnswer it needs one', async () => {
-  const plan = JSON.parse(codeBlocks('docs/reference/judgement.md').find(({ language }) => language === 'json').code);
-  const model = await scriptedModel([{ json: plan }, { json: { ...plan, outputIsAnswer: undefined } }, 'Written.']);
+test('the scripted plans of judgement.md need no other reply, and without outputIsAnswer one is needed', async () => {
+  const blocks = codeBlocks('docs/reference/judgement.md').filter(({ language }) => language === 'json');
+  const [lines, plan] = blocks.slice(-2).map(({ code }) => JSON.parse(code));
+  const model = await scriptedModel([
+    { json: plan },
+    { json: { ...plan, outputIsAnswer: undefined } },
+    'Written.',
+    { json: lines },
+  ]);
   onTestFinished(() => model.close());
   const input = { type: 'object', properties: { orderId: { type: 'string' } } };
   const refund = defineTool({ name: 'refund_order', description: 'Refunds an order.', input, run: () => 'Refunded.' });
@@ -73,4 +79,5 @@ test('the scripted plan of judgement.md needs no other reply, and without output
   const run = async () => (await client.start({ goal: 'Refund order 1042' })).result();
   expect(await run()).toMatchObject({ status: 'done', output: 'Refunded.', usage: { modelCalls: 1 } });
   expect(await run()).toMatchObject({ status: 'done', output: 'Written.', usage: { modelCalls: 2 } });
+  expect(await run()).toMatchObject({ status: 'done', output: 'The order is refunded.', usage: { modelCalls: 1 } });
 });
