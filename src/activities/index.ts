@@ -19,7 +19,7 @@ import { openStep } from '../agent/steps/open-step.js';
 import { prepareWait } from '../agent/steps/prepare-wait.js';
 import { beginTask } from '../agent/task/begin-task.js';
 import { cancelTask } from '../agent/task/cancel-task.js';
-import { readAftermath, readArtifact, readEvents } from '../agent/task/client-reads.js';
+import { readAftermath, readArtifact, readEvents, readOriginals } from '../agent/task/client-reads.js';
 import { closeTask } from '../agent/task/close-task.js';
 import { previewRerun } from '../agent/task/rerun.js';
 import { activityType, type TaskActivities } from '../core/contracts/activities.js';
@@ -68,6 +68,7 @@ const implementations: Implementations = {
   cancelTask,
   readEvents,
   readArtifact,
+  readOriginals,
   readAftermath,
   previewRerun,
 };

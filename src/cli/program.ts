@@ -41,6 +41,7 @@ class NoInputOption extends Option {
 
 const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 const json = new Option('--json', 'print JSON');
+const unmask = new Option('--unmask', 'print the real values in the result and in requests');
 const taskQueue = new Option('--task-queue <name>', 'the task queue (default: ynuo)');
 
 function withRequest(declared: Command): Command {
@@ -72,7 +73,7 @@ withRequest(
     'run a task to its end; with no request, finish the open ones',
     () => import('./commands/run.js'),
   ),
-);
+).addOption(unmask);
 command('dev', 'run the embedded server, its UI and a worker', () => import('./commands/dev.js')).addOption(taskQueue);
 command('worker', 'run a worker', () => import('./commands/worker.js')).addOption(taskQueue);
 withRequest(command('start [goal]', 'start a task and print its ID', () => import('./commands/start.js')));
@@ -85,6 +86,7 @@ command('list', 'list tasks: the open ones, then the latest', () => import('./co
 command('show <task>', "show a task's steps, timeline, requests and result", () => import('./commands/show.js'))
   .option('--step <id>', "one step's attempts, inputs, outputs and decisions")
   .option('--follow', 'print the timeline as it grows, until the task ends')
+  .addOption(new Option(unmask.flags, unmask.description).conflicts(['step', 'follow']))
   .addOption(json);
 command(
   'report <task>',
@@ -97,6 +99,7 @@ command('rerun <task>', 'start a new task that reuses the results before a step'
   .requiredOption('--from <step>', 'the first step to run again')
   .option('--id <id>', 'the ID of the new task')
   .option('--yes', 'repeat writes without asking')
+  .addOption(unmask)
   .addOption(json);
 command(
   'audit [task]',

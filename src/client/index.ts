@@ -17,4 +17,4 @@ export {
   type TaskSummary,
   type YnuoClient,
 } from './create-client.js';
-export type { RerunOptions, ResultOptions, Task, TypedTaskResult } from './task.js';
+export type { RerunOptions, ResultOptions, Task, TypedTaskResult, UnmaskOptions } from './task.js';

@@ -10,14 +10,15 @@ import type { CommandName } from '../core/commands.js';
 import { type Reason, YnuoError } from '../core/errors.js';
 import type { Json } from '../core/json.js';
 import type { Plan } from '../core/plan.js';
-import type { Resolution, TaskEvent, TaskResult, TaskStatus } from '../core/task.js';
+import type { Resolution, TaskEvent, TaskResult, TaskStatus, Wait } from '../core/task.js';
 import { describeTask, isOpen, stateOf } from './describe.js';
 import { checkMethodOptions, commandArgument } from './options.js';
 import { retryWhileServerDown } from './outages.js';
 import { awaitResult } from './result.js';
 import { startTask } from './start.js';
 import { queryStatus, statusOfOpenTask } from './status.js';
-import type { RerunOptions, ResultOptions, Task, TypedTaskResult } from './task.js';
+import type { RerunOptions, ResultOptions, Task, TypedTaskResult, UnmaskOptions } from './task.js';
+import { originalsViaWorker, unmaskFrom } from './unmask.js';
 import { isPolled, noWorkerError, readViaWorker, unwrapFailure } from './workers.js';
 
 const workerCheckInterval = 5_000;
@@ -32,8 +33,16 @@ export class TaskHandle<Output = Json> implements Task<Output> {
     this.#client = client;
   }
 
-  async status(options?: object): Promise<TaskStatus> {
+  async status(options: UnmaskOptions = {}): Promise<TaskStatus> {
     checkMethodOptions('status', options);
+    const status = await this.#maskedStatus();
+    if (!options.unmask) return status;
+    const withArguments = async (wait: Wait): Promise<Wait> =>
+      wait.kind !== 'question' && wait.argsRef ? { ...wait, args: await this.read(wait.argsRef) } : wait;
+    return this.#unmask({ ...status, waitingFor: await Promise.all(status.waitingFor.map(withArguments)) });
+  }
+
+  async #maskedStatus(): Promise<TaskStatus> {
     const description = await describeTask(this.#client, this.id);
     if (isOpen(description)) return statusOfOpenTask(this.#client, description);
     const { status, steps } = await awaitResult(this.#client, this.id);
@@ -51,7 +60,7 @@ export class TaskHandle<Output = Json> implements Task<Output> {
 
   async result(options: ResultOptions = {}): Promise<TypedTaskResult<Output>> {
     checkMethodOptions('result', options);
-    const { signal, onWarning = warn } = options;
+    const { signal, onWarning = warn, unmask } = options;
     const { taskQueue } = await retryWhileServerDown(() => describeTask(this.#client, this.id), signal);
     const finished = new AbortController();
     const stop = signal ? AbortSignal.any([signal, finished.signal]) : finished.signal;
@@ -61,7 +70,10 @@ export class TaskHandle<Output = Json> implements Task<Output> {
     try {
       const wait = (): Promise<TaskResult> =>
         this.#client.withAbortSignal(stop, () => awaitResult(this.#client, this.id));
-      return (await retryWhileServerDown(wait, signal)) as TypedTaskResult<Output>;
+      const result = await retryWhileServerDown(wait, signal);
+      if (!unmask) return result as TypedTaskResult<Output>;
+      const whole = result.outputRef === undefined ? result : { ...result, output: await this.read(result.outputRef) };
+      return (await this.#unmask(whole, signal)) as TypedTaskResult<Output>;
     } finally {
       finished.abort();
     }
@@ -120,7 +132,7 @@ export class TaskHandle<Output = Json> implements Task<Output> {
     }
   }
 
-  async read(ref: string, options?: object): Promise<Json> {
+  async read(ref: string, options: UnmaskOptions = {}): Promise<Json> {
     checkMethodOptions('read', options);
     const { taskQueue } = await describeTask(this.#client, this.id);
     let json = '';
@@ -133,7 +145,7 @@ export class TaskHandle<Output = Json> implements Task<Output> {
       json += piece.text;
       more = piece.more;
     }
-    return JSON.parse(json);
+    return options.unmask ? this.#unmask(JSON.parse(json)) : JSON.parse(json);
   }
 
   async rerun(options: RerunOptions): Promise<Task<Output>> {
@@ -155,6 +167,10 @@ export class TaskHandle<Output = Json> implements Task<Output> {
       );
     }
     return new TaskHandle(this.#client, await startTask(this.#client, request, { id, taskQueue: queue }));
+  }
+
+  #unmask<T>(value: T, signal?: AbortSignal): Promise<T> {
+    return unmaskFrom(originalsViaWorker(this.#client, this.id, signal), value);
   }
 
   async #eventsAfter(after: number, signal?: AbortSignal): Promise<{ page: TaskEvent[]; wait: boolean }> {

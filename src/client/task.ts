@@ -3,7 +3,12 @@ import type { Json } from '../core/json.js';
 import type { Plan } from '../core/plan.js';
 import type { Effect, Resolution, TaskEvent, TaskResult, TaskStatus } from '../core/task.js';
 
-export interface ResultOptions {
+export interface UnmaskOptions {
+  /** Gives the real values in place of their placeholders, apart from known credentials. This needs a worker. */
+  unmask?: boolean;
+}
+
+export interface ResultOptions extends UnmaskOptions {
   /** Stops the waiting, not the task. */
   signal?: AbortSignal;
   /** Called once if no worker serves the task. Default: a process warning. */
@@ -25,7 +30,7 @@ export type TypedTaskResult<Output> =
 /** A handle on one task. It holds nothing but the ID, so any process can make one at any time. */
 export interface Task<Output = Json> {
   readonly id: string;
-  status(): Promise<TaskStatus>;
+  status(options?: UnmaskOptions): Promise<TaskStatus>;
   /** Resolves for every ending. It keeps waiting while workers or the server are down. */
   result(options?: ResultOptions): Promise<TypedTaskResult<Output>>;
   /** Revises the unfinished steps at the next step boundary. With `plan`, its steps replace them and no model is needed. */
@@ -42,7 +47,7 @@ export interface Task<Output = Json> {
   /** The log of the task and its sub-agents, followed until the task ends. */
   events(options?: { after?: number; signal?: AbortSignal }): AsyncGenerator<TaskEvent>;
   /** A value that was too large to come inline, such as `outputRef`. */
-  read(ref: string): Promise<Json>;
+  read(ref: string, options?: UnmaskOptions): Promise<Json>;
   /** Starts a new task from one step of this ended one, with the results that don't depend on that step. */
   rerun(options: RerunOptions): Promise<Task<Output>>;
 }

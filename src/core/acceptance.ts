@@ -1,4 +1,4 @@
-import { fieldOf, parsePath, pathPattern, textsIn, valueAt } from './field-paths.js';
+import { asItIs, fieldOf, parsePath, pathPattern, type Reveal, textsIn, valueAt } from './field-paths.js';
 import { asText, clip, isObject, type Json } from './json.js';
 import type { AcceptanceRules, Step } from './plan.js';
 import { type Bindings, resolveReferences } from './references.js';
@@ -25,23 +25,25 @@ export function rulesOf({ acceptance }: Step, bindings: Bindings): AcceptanceRul
 }
 
 /** One sentence for each rule that the result breaks. */
-export function checkAcceptance(acceptance: Step['acceptance'], result: Json): string[] {
-  return acceptance && typeof acceptance === 'object' ? [...brokenRules(acceptance, result)] : [];
+export function checkAcceptance(acceptance: Step['acceptance'], result: Json, reveal: Reveal = asItIs): string[] {
+  return acceptance && typeof acceptance === 'object' ? [...brokenRules(acceptance, result, reveal)] : [];
 }
 
-function* brokenRules(rules: AcceptanceRules, result: Json): Generator<string> {
+function* brokenRules(rules: AcceptanceRules, masked: Json, reveal: Reveal): Generator<string> {
+  const result = reveal(masked);
   if (rules.notEmpty && isEmpty(result)) yield 'The result is empty.';
-  if (rules.status !== undefined) yield* statusProblems([rules.status].flat(), result);
+  if (rules.status !== undefined) yield* statusProblems([rules.status].flat(), masked, reveal);
   for (const path of rules.required ?? []) {
-    if (!hasField(result, path)) yield `The result lacks ${quote(path)}.`;
+    if (!hasField(result, String(reveal(path)))) yield `The result lacks ${quote(path)}.`;
   }
   if (rules.minLength !== undefined || rules.maxLength !== undefined) yield* lengthProblems(rules, result);
   for (const wanted of [rules.contains ?? []].flat()) {
-    const isIn = (text: string): boolean => text.includes(wanted);
+    const real = String(reveal(wanted));
+    const isIn = (text: string): boolean => text.includes(real);
     if (!isIn(asText(result)) && !textsIn(result).some(isIn)) yield `The result does not contain ${quote(wanted)}.`;
   }
   if (rules.noMarkup) {
-    const found = textsIn(result).flatMap((text) => markup.exec(text) ?? [])[0];
+    const found = textsIn(masked).flatMap((text) => markup.exec(text) ?? [])[0];
     if (found) yield `The result still holds markup: ${quote(found)}.`;
   }
 }
@@ -57,9 +59,9 @@ function hasField(result: Json, path: string): boolean {
   return (fieldOf(result, path) ?? valueAt(result, keys) ?? null) !== null;
 }
 
-function* statusProblems(allowed: (string | number)[], result: Json): Generator<string> {
+function* statusProblems(allowed: (string | number)[], result: Json, reveal: Reveal): Generator<string> {
   const status = isObject(result) ? fieldOf(result, 'status') : undefined;
-  if (status !== undefined && allowed.some((value) => String(value) === asText(status))) return;
+  if (status !== undefined && allowed.some((value) => String(reveal(value)) === asText(reveal(status)))) return;
   const found = status === undefined ? 'missing' : clip(JSON.stringify(status), 60);
   yield `The result's status is ${found}, but must be ${allowed.map((value) => JSON.stringify(value)).join(' or ')}.`;
 }

@@ -1,4 +1,5 @@
 import { YnuoError } from './errors.js';
+import { asItIs, type Reveal } from './field-paths.js';
 import { canonicalJson, clip, type Json } from './json.js';
 import { compareNumerals, losesDigits } from './numerals.js';
 import { quote } from './suggest.js';
@@ -19,7 +20,8 @@ export function exactNumber(text: string): number | undefined {
  * `source` is the condition as written, for the error where the values have no order. `hasNumber` says that a side is
  * a number, even if one too long to be held as one.
  */
-export function compare(a: Json, operator: string, b: Json, source: string, hasNumber = false): boolean {
+export function compare(left: Json, operator: string, right: Json, source: string, { hasNumber = false, reveal = asItIs }: { hasNumber?: boolean; reveal?: Reveal } = {}): boolean {
+  const [a, b] = [reveal(left), reveal(right)];
   // Many APIs send amounts as text, so beside a number, a numeral counts as one. Two texts are equal only letter by
   // letter, but a number that is too long to be one still sorts by its value.
   const isByValue =
@@ -29,22 +31,21 @@ export function compare(a: Json, operator: string, b: Json, source: string, hasN
       typeof a === 'number' ||
       typeof b === 'number' ||
       (/^[<>]/.test(operator) && [a, b].some(losesDigits)));
-  return isByValue
-    ? compareValues(compareNumerals(`${a}`, `${b}`), operator, 0, source)
-    : compareValues(a, operator, b, source);
+  const holds = isByValue ? compareValues(compareNumerals(`${a}`, `${b}`), operator, 0) : compareValues(a, operator, b);
+  if (holds !== undefined) return holds;
+  const [one, other] = [left, right].map((value) => clip(JSON.stringify(value), 60));
+  throw new YnuoError(
+    'bad_condition',
+    `The condition ${quote(source)} compares ${one} with ${other}. "${operator}" needs two numbers or two texts.`,
+  );
 }
 
-function compareValues(a: Json, operator: string, b: Json, source: string): boolean {
+/** Undefined where the two have no order. */
+function compareValues(a: Json, operator: string, b: Json): boolean | undefined {
   if (operator.startsWith('=')) return canonicalJson(a) === canonicalJson(b);
   if (operator.startsWith('!')) return canonicalJson(a) !== canonicalJson(b);
   if (a === null || b === null) return false;
-  if (typeof a !== typeof b || (typeof a !== 'number' && typeof a !== 'string')) {
-    const [one, other] = [a, b].map((value) => clip(JSON.stringify(value), 60));
-    throw new YnuoError(
-      'bad_condition',
-      `The condition ${quote(source)} compares ${one} with ${other}. "${operator}" needs two numbers or two texts.`,
-    );
-  }
+  if (typeof a !== typeof b || (typeof a !== 'number' && typeof a !== 'string')) return undefined;
   if (a === b) return operator.endsWith('=');
   return operator.startsWith('<') ? a < b : a > b;
 }

@@ -3,6 +3,11 @@ import { isObject, type Json } from './json.js';
 /** Field names and list indexes, from the outside in. */
 export type FieldPath = string[];
 
+/** Gives the real value behind a masked one. Rules decide by it, and what they yield or report stays masked. */
+export type Reveal = <T extends Json>(value: T) => T;
+
+export const asItIs: Reveal = (value) => value;
+
 const word = String.raw`[\p{L}\p{M}\p{N}_$@-]+`;
 const name = `${word}(?: +${word})*`;
 const quoted = String.raw`"(?:[^"\\]|\\.)*"|'[^']*'`;
@@ -38,15 +43,22 @@ export function isIndex(key: string): boolean {
 }
 
 /** An own field, an item, or the `length` of a list or text. Every field of null is null. */
-export function fieldOf(value: Json | undefined, key: string): Json | undefined {
+export function fieldOf(value: Json | undefined, key: string, reveal: Reveal = asItIs): Json | undefined {
   if (value === null) return null;
-  if (isObject(value)) return Object.hasOwn(value, key) ? value[key] : undefined;
+  if (isObject(value)) {
+    if (Object.hasOwn(value, key)) return value[key];
+    const wanted = String(reveal(key));
+    const masked = Object.keys(value).find((own) => String(reveal(own)) === wanted);
+    return masked === undefined ? undefined : value[masked];
+  }
   if (Array.isArray(value) && isIndex(key)) return value[Number(key)];
-  return key === 'length' && (Array.isArray(value) || typeof value === 'string') ? value.length : undefined;
+  if (key !== 'length') return undefined;
+  const real = typeof value === 'string' ? reveal(value) : value;
+  return Array.isArray(real) || typeof real === 'string' ? real.length : undefined;
 }
 
-export function valueAt(value: Json | undefined, path: FieldPath): Json | undefined {
-  return path.reduce<Json | undefined>(fieldOf, value);
+export function valueAt(value: Json | undefined, path: FieldPath, reveal?: Reveal): Json | undefined {
+  return path.reduce<Json | undefined>((outer, key) => fieldOf(outer, key, reveal), value);
 }
 
 /** Every text in a value, at any depth. Keys are left out. */

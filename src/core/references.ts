@@ -2,7 +2,7 @@ import { hasCode, YnuoError } from './errors.js';
 import { evaluateExpression } from './expressions/evaluate-expression.js';
 import { type Expression, formatExpression, member, named, pathsIn, replaceSteps } from './expressions/expression.js';
 import { parseExpression } from './expressions/parse-expression.js';
-import { type FieldPath, fieldOf, formatPath, parsePath, pathPattern, textsIn, valueAt } from './field-paths.js';
+import { type FieldPath, fieldOf, formatPath, parsePath, pathPattern, type Reveal, textsIn, valueAt } from './field-paths.js';
 import { asSentence, asText, clip, isObject, type Json, type JsonObject } from './json.js';
 import type { Plan, Step } from './plan.js';
 import { listNames, quote } from './suggest.js';
@@ -15,6 +15,8 @@ export interface Bindings {
   /** The item's place in its list. */
   index?: number;
   task: { startedAt: string };
+  /** Without it, no value is taken to be masked. */
+  reveal?: Reveal;
 }
 
 export interface Reference {
@@ -112,14 +114,14 @@ export function resolveReferences(value: Json, bindings: Bindings): Json {
 /** What a reference points to, or undefined where that is absent. */
 export function lookUp(reference: Reference, bindings: Bindings): Json | undefined {
   if (reference.root === 'expr') return evaluate(reference, bindings);
-  return valueAt(rootOf(reference, bindings), reference.path);
+  return valueAt(rootOf(reference, bindings), reference.path, bindings.reveal);
 }
 
-function evaluate(reference: Reference, { steps, ...others }: Bindings): Json | undefined {
+function evaluate(reference: Reference, { steps, reveal, ...others }: Bindings): Json | undefined {
   const expression = expressionOf(reference);
   try {
     if (typeof expression === 'string') throw new YnuoError('bad_reference', expression);
-    return evaluateExpression(expression, new Map(Object.entries({ ...others, steps: Object.fromEntries(steps) })));
+    return evaluateExpression(expression, new Map(Object.entries({ ...others, steps: Object.fromEntries(steps) })), reveal);
   } catch (error) {
     if (!hasCode(error, 'bad_reference')) throw error;
     throw unresolved(reference, error.message);
@@ -172,7 +174,7 @@ function resolve(reference: Reference, bindings: Bindings): Json {
   if (value === undefined && root === 'expr') throw refuse('a field is missing, or nothing matched');
   if (value === undefined) throw refuse('there is an item only in a step with "forEach"');
   for (const [depth, key] of path.entries()) {
-    const field = fieldOf(value, key);
+    const field = fieldOf(value, key, bindings.reveal);
     if (field === undefined) {
       if (root === 'steps' && depth === 0) throw refuse(`the step ${quote(key)} has no result here`);
       throw refuse(`${formatPath([root, ...path.slice(0, depth)])} has no ${quote(key)}. ${describeFields(value)}`);

@@ -9,8 +9,9 @@ export async function acceptanceFailure(task: TaskContext, input: ForStep, resul
   const bindings = await task.stepBindings(input);
   bindings.steps.set(input.step.id, result);
   try {
-    // Results are masked, so a value that is looked for in one must be too.
-    const problems = checkAcceptance(await task.redactor.mask(rulesOf(input.step, bindings)), result);
+    // The problems quote the rules, which may hold a caller's secret.
+    const rules = await task.redactor.mask(rulesOf(input.step, bindings));
+    const problems = checkAcceptance(rules, result, await task.redactor.revealer());
     return problems.length > 0 ? `was not accepted: ${problems.join(' ')}` : undefined;
   } catch (error) {
     if (!(error instanceof YnuoError)) throw error;

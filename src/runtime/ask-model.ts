@@ -14,6 +14,7 @@ import { MaskedStream, type ReplyStream } from './masked-stream.js';
 import { checkBudgets, costOf } from './model-budget.js';
 import { completeWithFailover } from './model-failover.js';
 import { maskMessages, maskReply } from './model-masking.js';
+import { validateMasked } from './parse-masked.js';
 import type { TaskContext } from './task-context.js';
 
 /** Which role makes a model call, and where in the task. */
@@ -51,6 +52,8 @@ export interface StructuredRequest<T> {
   check?: (value: T) => Promise<string[]>;
   /** How often mistakes go back to the model. Default: 2. */
   repairs?: number;
+  /** The schema is the user's, and checks the values behind the placeholders. */
+  isAboutRealValues?: boolean;
   /** Reshapes the reply before it is validated. */
   prepare?: (raw: Json) => Json;
   maxOutputTokens?: number;
@@ -160,7 +163,7 @@ export async function askStructured<T>(
     async read(reply) {
       const read = readJson(reply.text, { cutOff: reply.finishReason === 'length' });
       return read.ok
-        ? validateReply(request, root.unwrap(read.value))
+        ? validateReply(task, request, root.unwrap(read.value))
         : { problems: [read.problem], fitsSchema: false };
     },
   });
@@ -198,10 +201,12 @@ export async function askUntilUsable<T>(
 }
 
 async function validateReply<T>(
-  { schema, prepare, check }: StructuredRequest<T>,
+  { redactor }: TaskContext,
+  { schema, prepare, check, isAboutRealValues }: StructuredRequest<T>,
   raw: Json,
 ): Promise<{ value: T } | { problems: string[]; fitsSchema: boolean }> {
-  const checked = await validate(schema, dropOptionalNulls(schema, prepare ? prepare(raw) : raw));
+  const reply = dropOptionalNulls(schema, prepare ? prepare(raw) : raw);
+  const checked = await (isAboutRealValues ? validateMasked(redactor, schema, reply) : validate(schema, reply));
   if (!checked.ok) return { problems: checked.problems, fitsSchema: false };
   const value = checked.value as T;
   const problems = (await check?.(value)) ?? [];

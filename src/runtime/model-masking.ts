@@ -1,5 +1,6 @@
 import type { AssistantMessage, Message, Reply } from '../platform/model/messages.js';
 import { readJson } from '../platform/model/read-json.js';
+import { withoutThinking } from '../platform/model/thinking.js';
 import type { Redactor } from '../platform/redaction/redactor.js';
 
 export async function maskMessages(redactor: Redactor, messages: Message[]): Promise<Message[]> {
@@ -35,7 +36,7 @@ async function maskAssistant(redactor: Redactor, message: AssistantMessage): Pro
 export async function maskWritten(redactor: Redactor, text: string): Promise<string> {
   // With `cutOff`, only a text that is exactly one JSON value is accepted.
   const read = readJson(text, { cutOff: true });
-  if (!read.ok) return redactor.mask(text);
-  const masked = await redactor.mask(read.value);
-  return masked === read.value ? text : JSON.stringify(masked);
+  if (read.ok && (await redactor.mask(read.value)) === read.value) return text;
+  // The text is edited in place, because writing the value out again would round its large integers.
+  return redactor.mask(read.ok ? withoutThinking(text) : text);
 }

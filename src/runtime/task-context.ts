@@ -78,7 +78,8 @@ export class TaskContext {
   async bindings(scope: Scope, stepIds: string[]): Promise<Bindings> {
     const steps = new Map<string, Json>();
     for (const id of stepIds) steps.set(id, await this.result(scope, id));
-    return { steps, inputs: this.record.inputs, task: { startedAt: new Date(this.record.startedAt).toISOString() } };
+    const task = { startedAt: new Date(this.record.startedAt).toISOString() };
+    return { steps, inputs: this.record.inputs, task, reveal: await this.redactor.revealer() };
   }
 
   /** What a step's references resolve against: the results that it requires, and its item. */

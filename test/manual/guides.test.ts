@@ -53,6 +53,16 @@ test.each([
   expect(await runCommand(command, folderFor(guide).folder, env)).toMatch(printed);
 });
 
+test('--unmask prints the real values of redaction.md, even once no worker is left', async () => {
+  const run = (command) => runCommand(command, folder, { TEMPORAL_ADDRESS: inject('temporalAddress') });
+  const { folder } = folderFor('redaction.md');
+  const id = `unmask-${process.pid}-${Date.now()}`;
+  const real = /"email": "ann@example.com",\s+"badge": "EMP-123456"/;
+  expect(await run(`npx ynuo run --template duty --id ${id} --unmask`)).toMatch(real);
+  expect(await run(`npx ynuo show ${id} --unmask`)).toMatch(real);
+  expect(await run(`npx ynuo show ${id}`)).not.toContain('ann@example.com');
+});
+
 test('the agent of people.md asks for an address, and ships to it once that is approved', async () => {
   const client = await clientFor((await import(folderFor('people.md').file)).default);
   const task = await client.start({ template: 'ship' });

@@ -73,8 +73,8 @@ async function writeStructured(
 ): Promise<Written> {
   try {
     const caller = { role: 'executor', position, purpose: 'answer' } as const;
-    const answer = await askStructured(task, caller, { ...request, name: 'answer', schema, repairs: 2 });
-    return { answer: toJson(answer), unmet: [] };
+    const asked = { ...request, name: 'answer', schema, repairs: 2, isAboutRealValues: true };
+    return { answer: toJson(await askStructured(task, caller, asked)), unmet: [] };
   } catch (error) {
     if (!hasCode(error, 'unusable_reply')) throw error;
     const message = `The model's answer does not fit the agent's output schema. ${error.message}`;

@@ -4,8 +4,9 @@ import { YnuoError } from '../../core/errors.js';
 import { asSentence, type Json, toJson } from '../../core/json.js';
 import { stepsReferencedBy, tryResolve } from '../../core/references.js';
 import { parseFencedJson } from '../../platform/model/read-json.js';
-import { decodeJson, type Schema, validate } from '../../platform/schemas/schema.js';
+import type { Schema } from '../../platform/schemas/schema.js';
 import { modelFor } from '../../runtime/ask-model.js';
+import { validateMasked } from '../../runtime/parse-masked.js';
 import { hasResult } from '../../runtime/step-progress.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { composeAnswer } from './compose-answer.js';
@@ -32,7 +33,7 @@ export async function writeAnswer(
     if (isWorded && !schema && task.record.path === '' && typeof planOutput.value === 'string') {
       task.runtime.onAnswerText?.({ taskId: task.record.taskId, text: await task.redactor.mask(planOutput.value) });
     }
-    if ('value' in fitted) return task.save(fitted.value);
+    if ('value' in fitted) return task.save(toJson(fitted.value));
     if (!hasModel) {
       const message = `The plan's output does not fit the agent's output schema: ${asSentence(fitted.problems.join('; '))} Change the plan's "output", or set a model to write the answer.`;
       throw new YnuoError('invalid_output', await task.redactor.mask(message));
@@ -56,17 +57,9 @@ async function fitSchema(
   schema: Schema,
   value: Json,
 ): Promise<{ value: unknown } | { problems: string[] }> {
-  const checked = await validateMasked(task, schema, value);
+  const checked = await validateMasked(task.redactor, schema, value);
   if (checked.ok || typeof value !== 'string') return checked;
   // Never repaired or picked out of prose: that would drop part of what the step said.
   const held = parseFencedJson(value);
-  return held === undefined ? checked : validateMasked(task, schema, held);
-}
-
-/** A placeholder stands for a value that may fit the schema, such as an e-mail address, and stays a placeholder. */
-async function validateMasked(task: TaskContext, schema: Schema, value: Json): ReturnType<typeof validate> {
-  const real = await task.redactor.restore(value);
-  const checked = await validate(schema, real);
-  if (!checked.ok) return checked;
-  return { ok: true, value: real === value ? toJson(checked.value) : await decodeJson(schema, value) };
+  return held === undefined ? checked : validateMasked(task.redactor, schema, held);
 }

@@ -7,6 +7,7 @@ import type { LedgerEntry } from '../../platform/store/ledger.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { writesLike } from './call-identity.js';
 import type { PreparedCall } from './prepare-call.js';
+import { whyRestoringNeedsApproval } from './unmasking.js';
 
 /** The same write, if it was made for this work order before the order was reassigned or sent back. */
 export async function inheritedWrite(task: TaskContext, { intent }: PreparedCall): Promise<LedgerEntry | undefined> {
@@ -42,7 +43,7 @@ export async function refuseRepeats(
 export async function approvalNeeded(
   task: TaskContext,
   request: CallRequest,
-  { tool, parsed, intent, approved, changed }: PreparedCall,
+  { tool, stated, parsed, intent, approved, changed }: PreparedCall,
 ): Promise<string | undefined> {
   if (approved && !changed) return undefined;
   if (changed && request.approved === intent.requestId)
@@ -62,5 +63,5 @@ export async function approvalNeeded(
     intent.effect === 'write' && request.afterUntrusted && task.agent.definition.approveAfterUntrusted !== false;
   return guarded
     ? `${tool.name} needs approval, because a model chose this write after reading untrusted content.`
-    : undefined;
+    : whyRestoringNeedsApproval(task, request, { tool, stated });
 }

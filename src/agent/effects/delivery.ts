@@ -135,7 +135,7 @@ export function recordResult(
   const change = async (entry: LedgerEntry): Promise<LedgerEntry> => ({
     ...entry,
     state: reason && entry.effect === 'read' ? 'failed' : 'done',
-    ...(await saveOutput(delivery.task, inspected, entry.effect)),
+    ...(await saveOutput(delivery.task, inspected, entry)),
     reason,
     wrong: reason !== undefined,
     uncertain: false,

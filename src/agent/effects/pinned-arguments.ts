@@ -9,10 +9,13 @@ import { YnuoError } from '../../core/errors.js';
 import { textsIn } from '../../core/field-paths.js';
 import { asSentence, canonicalJson, isObject, type Json } from '../../core/json.js';
 import type { Tool } from '../../define/tools/tool.js';
-import { placeholders } from '../../platform/redaction/spans.js';
+import { placeholdersIn, restoreWith } from '../../platform/redaction/restore.js';
 import { validate } from '../../platform/schemas/schema.js';
 import { fromTypedJson, type TypedJson, toTypedJson } from '../../platform/schemas/typed-json.js';
+import type { LedgerEntry } from '../../platform/store/ledger.js';
+import { remask } from '../../runtime/parse-masked.js';
 import type { TaskContext } from '../../runtime/task-context.js';
+import { withheldFrom } from './unmasking.js';
 
 /** The part of a pin that only Ynuo reads. */
 interface PinDetails extends Pick<TypedJson, 'types'> {
@@ -49,13 +52,22 @@ export async function pinArguments(
   const text = canonicalJson(json);
   const isAsGiven = text === canonicalJson(given);
   if (given !== stated && !isAsGiven) await maskDerived(task, tool, { stated, given, json });
-  const details: PinDetails = { types, literal: [...new Set(text.match(placeholders))] };
-  const hasDetails = types.length + details.literal.length > 0;
-  if (isAsGiven && !hasDetails) return { args: saved, parser: parserOf(tool) };
-  const masked = await task.redactor.mask({ json, details });
+  const inArguments = placeholdersIn(json);
+  const isAsSaved = isAsGiven && (given === stated || canonicalJson(await task.redactor.restore(stated)) === text);
+  if (isAsSaved && types.length + inArguments.length === 0) return { args: saved, parser: parserOf(tool) };
+
+  const withheld = new Set((await withheldFrom(task, tool, stated)).map(({ placeholder }) => placeholder));
+  let literal = inArguments.filter((name) => withheld.has(name));
+  let masked = await task.redactor.maskIncoming({ json, types }, { handed: literal });
+  // The tool may get both a placeholder and its value, which must not look the same in the pin.
+  if (literal.length > 0 && canonicalJson((await restoreExcept(task, masked, literal)).json) !== text) {
+    literal = [];
+    masked = await task.redactor.maskIncoming({ json, types });
+  }
+  const details: PinDetails = { types: masked.types, literal };
   return {
     args: await task.save(masked.json),
-    details: hasDetails ? await task.save(masked.details) : undefined,
+    details: types.length + literal.length > 0 ? await task.save(details) : undefined,
     parser: parserOf(tool),
   };
 }
@@ -67,20 +79,34 @@ async function maskDerived(
   { stated, given, json }: Record<'stated' | 'given' | 'json', Json>,
 ): Promise<void> {
   const withoutSecrets = await parseArguments(tool, stated).catch(() => null);
+  if (withoutSecrets === null) return void (await remask(task.redactor, json, given, stated));
   const harmless = new Set(textsIn([given, toTypedJson(withoutSecrets).json]));
   const derived = textsIn(json).filter((text) => !harmless.has(text));
-  await task.redactor.mask(derived.map((password) => ({ password })));
+  const recognised = await task.redactor.mask(derived);
+  await task.redactor.conceal(
+    derived.filter((text, index) => text === recognised[index]),
+    stated,
+  );
+}
+
+async function restoreExcept<T>(task: TaskContext, masked: T, literal: string[]): Promise<T> {
+  const entries = await task.redactor.entries();
+  const kept = new Set(literal);
+  return restoreWith(masked, ({ placeholder }) => (kept.has(placeholder) ? undefined : entries.get(placeholder)));
+}
+
+async function detailsOf(task: TaskContext, pin?: PinnedArguments): Promise<PinDetails> {
+  return pin?.details ? ((await task.load(pin.details)) as unknown as PinDetails) : { types: [], literal: [] };
+}
+
+/** The placeholders that a call's tool got as placeholders. Format 1 has no pin, so there it may be any in the call. */
+export async function placeholdersHanded(task: TaskContext, { pinned, args }: LedgerEntry): Promise<string[]> {
+  return pinned ? (await detailsOf(task, pinned)).literal : placeholdersIn(await task.load(args));
 }
 
 async function loadPin(task: TaskContext, pin: PinnedArguments): Promise<TypedJson> {
-  const stored = pin.details && ((await task.load(pin.details)) as unknown as PinDetails);
-  const { types = [], literal = [] } = stored ?? {};
-  const masked = { json: await task.load(pin.args), types };
-  if (literal.length === 0) return task.redactor.restore(masked);
-  const names = [...new Set(JSON.stringify(masked).match(placeholders))].filter((name) => !literal.includes(name));
-  const values = await task.redactor.restore(names);
-  const restore = (name: string): string => JSON.stringify(String(values[names.indexOf(name)] ?? name)).slice(1, -1);
-  return JSON.parse(JSON.stringify(masked).replace(placeholders, restore));
+  const { types, literal } = await detailsOf(task, pin);
+  return restoreExcept(task, { json: await task.load(pin.args), types }, literal);
 }
 
 /**

@@ -16,7 +16,7 @@ import type { TaskContext } from '../../runtime/task-context.js';
 import { correctedArgs } from '../memory/recall.js';
 import { fingerprintOf } from './call-identity.js';
 import { parseArguments, pinArguments, pinnedValues } from './pinned-arguments.js';
-import { unmaskArguments } from './unmasking.js';
+import { refuseMaskedCredentials, unmaskArguments, withheldFrom } from './unmasking.js';
 
 export interface IdentifiedCall {
   tool: Tool;
@@ -80,6 +80,7 @@ export async function prepareCall(
   checkPermission(task, tool, request);
   const masked = await task.redactor.mask(stated);
   const args = await task.save(masked);
+  refuseMaskedCredentials(tool, await withheldFrom(task, tool, stated));
   const given = await unmaskArguments(task, tool, stated);
   const wasApproved = request.approved === requestId;
   // An approval from 0.1.0 has no pin. That person saw the arguments as stated.
@@ -115,7 +116,7 @@ async function valuesFor(
   const earlier = earlierPin && (await pinnedValues(task, tool, earlierPin, given));
   if (earlierPin && earlier?.changed === false) return { ...earlier, pinned: earlierPin };
   const parsed = await parseArguments(tool, given).catch(async (error) => {
-    if ((await task.redactor.restore(given)) !== given)
+    if ((await withheldFrom(task, tool, stated)).length > 0)
       error.message += ' They hold placeholders for masked values, which a tool gets back with `unmask: true`.';
     throw error;
   });

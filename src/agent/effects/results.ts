@@ -8,6 +8,7 @@ import { validate } from '../../platform/schemas/schema.js';
 import { type TypedJson, type TypeName, toTypedJson } from '../../platform/schemas/typed-json.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';
 import type { TaskContext } from '../../runtime/task-context.js';
+import { placeholdersHanded } from './pinned-arguments.js';
 
 /** A result that is refused is still kept if it can be, since undoing its write needs it. */
 export interface Inspected {
@@ -70,12 +71,12 @@ function encode(value: unknown): { output?: TypedJson; problem?: string } {
 export async function saveOutput(
   task: TaskContext,
   { output }: Inspected,
-  effect: LedgerEntry['effect'],
+  entry: LedgerEntry,
 ): Promise<Pick<LedgerEntry, 'output' | 'outputTypes' | 'outputLost'>> {
   if (!output) return { output: { inline: null }, outputLost: true };
-  const { json, types } = await task.redactor.mask({
-    json: output.json,
-    types: effect === 'write' ? output.types : [],
-  });
+  const { json, types } = await task.redactor.maskIncoming(
+    { json: output.json, types: entry.effect === 'write' ? output.types : [] },
+    { handed: await placeholdersHanded(task, entry), isSource: true },
+  );
   return { output: await task.save(json), outputTypes: types.length > 0 ? await task.save(types) : undefined };
 }

@@ -3,8 +3,8 @@ import type { ForStep } from '../../core/contracts/common.js';
 import type { Value } from '../../core/contracts/values.js';
 import { clip } from '../../core/json.js';
 import type { AgentStep } from '../../core/plan.js';
-import { validate } from '../../platform/schemas/schema.js';
 import { acceptanceFailure } from '../../runtime/acceptance-failure.js';
+import { validateMasked } from '../../runtime/parse-masked.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { subAgentsFor } from './team.js';
 
@@ -16,7 +16,7 @@ export async function acceptOrder(
   const result = await task.load(input.value);
   // Whoever took the order over, the next step expects what the named sub-agent promises.
   const schema = subAgentsFor(task, input.step.agent)[0]?.output;
-  const valid = schema && (await validate(schema, result, { decode: 'stored' }));
+  const valid = schema && (await validateMasked(task.redactor, schema, result, { decode: 'stored' }));
   const problem =
     valid?.ok === false
       ? `does not fit the schema: ${valid.problems.join('; ')}`

@@ -5,9 +5,9 @@ import { YnuoError } from '../../core/errors.js';
 import { asText, clip, type JsonObject } from '../../core/json.js';
 import type { AgentStep } from '../../core/plan.js';
 import { dependenciesOf, resolveReferences, stepsReferencedBy } from '../../core/references.js';
-import { checkInputs } from '../../define/agents/check-inputs.js';
 import { fence } from '../../platform/model/fence.js';
 import { checkBudgets } from '../../runtime/model-budget.js';
+import { checkMaskedInputs } from '../../runtime/parse-masked.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { isInDoubt } from '../effects/report.js';
 import { subAgentsFor, taskTypeOf } from './team.js';
@@ -28,7 +28,7 @@ export async function prepareOrder(task: TaskContext, request: OrderRequest): Pr
   if (!subAgent) throw new YnuoError('no_executor', `The team has no executor left for an order to "${step.agent}".`);
 
   const { goal, inputs } = await contentOf(task, request);
-  await checkInputs(subAgent.input, inputs, subAgent.name);
+  await checkMaskedInputs(task.redactor, subAgent.input, inputs, subAgent.name);
   const own = task.offeredTools().map(({ name }) => name);
   const tools = step.agent === 'self' ? own.filter((name) => step.tools?.includes(name) ?? true) : undefined;
   const order: WorkOrderInput = { goal, inputs, tools, stepPath: path, writesDone, findings };

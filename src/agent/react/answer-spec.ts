@@ -10,8 +10,8 @@ import {
   type JsonSchema,
   type Schema,
   toJsonSchema,
-  validate,
 } from '../../platform/schemas/schema.js';
+import { validateMasked } from '../../runtime/parse-masked.js';
 
 /** The requirements on a step's answer: its acceptance rules and, for the task's answer, the output schema. */
 export class AnswerSpec {
@@ -69,11 +69,10 @@ export class AnswerSpec {
     const read = this.isJson ? readJson(text) : { ok: true as const, value: text };
     if (!read.ok) return { ok: false, problems: [read.problem] };
     const value = this.output ? await decodeJson(this.output, dropOptionalNulls(this.output, read.value)) : read.value;
-    // A placeholder stands for a value that may fit the schema, such as an e-mail address.
-    const validated = this.output && (await validate(this.output, await redactor.restore(value)));
+    const validated = this.output && (await validateMasked(redactor, this.output, value));
     const problems = [
-      ...(validated?.ok === false ? await redactor.mask(validated.problems) : []),
-      ...checkAcceptance(await redactor.mask(this.rules), value),
+      ...(validated?.ok === false ? validated.problems : []),
+      ...checkAcceptance(await redactor.mask(this.rules), value, await redactor.revealer()),
     ];
     return problems.length > 0 ? { ok: false, problems } : { ok: true, value };
   }

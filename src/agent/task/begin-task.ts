@@ -4,7 +4,6 @@ import type { Lineage, WorkOrderInput } from '../../core/contracts/orders.js';
 import { YnuoError } from '../../core/errors.js';
 import type { Limits } from '../../core/limits.js';
 import type { TaskRequest } from '../../core/task.js';
-import { checkInputs } from '../../define/agents/check-inputs.js';
 import { findAgent, findTemplate } from '../../define/agents/load-agent.js';
 import { applyTemplate } from '../../define/plans/apply-template.js';
 import { checkRequest } from '../../define/plans/check-request.js';
@@ -13,6 +12,7 @@ import { digest } from '../../platform/digest.js';
 import type { TaskRecord } from '../../platform/store/tasks.js';
 import { currentRun } from '../../runtime/current-run.js';
 import { storeLargeSteps } from '../../runtime/large-steps.js';
+import { checkMaskedInputs } from '../../runtime/parse-masked.js';
 import { asTemporarySubAgent, type Runtime, TaskContext } from '../../runtime/task-context.js';
 import { givenPlan } from '../planning/given-plan.js';
 import { logPlan, logTask } from '../planning/log-plan.js';
@@ -47,11 +47,13 @@ export async function beginTask(runtime: Runtime, input: Input): ReturnType<Exec
     mergeLimits(agent.definition.limits, request.limits, input.startedAt),
     inherited,
   );
-  // A rerun's inputs have been through the schema once, and a transform must not be applied twice.
-  record.inputs = source ? inputs : await checkInputs(agent.definition.input, inputs, record.agent);
-
   const task = new TaskContext(runtime, record, agent);
   if (source) await task.redactor.copyFrom(source.record.root);
+  else if (!inherited) await task.redactor.reserve([record.goal, inputs]);
+  // A rerun's inputs have been through the schema once, and a transform must not be applied twice.
+  const schema = source ? undefined : agent.definition.input;
+  record.inputs = await checkMaskedInputs(task.redactor, schema, inputs, record.agent);
+
   const profile = await profileOf(task);
   const planned = source ? await planRerun(task, source) : await givenPlan(task, request, plan);
   await store.tasks.put(record);

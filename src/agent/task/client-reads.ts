@@ -1,7 +1,10 @@
 // The client has no store, so a worker reads it for the client.
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { ExecutionActivities } from '../../core/contracts/activities.js';
 import { YnuoError } from '../../core/errors.js';
 import type { TaskEvent, TaskResult } from '../../core/task.js';
+import { originalsForReader } from '../../platform/redaction/for-reader.js';
+import { seal } from '../../platform/redaction/sealed.js';
 import type { Runtime } from '../../runtime/task-context.js';
 import { reportEffects } from '../effects/report.js';
 
@@ -32,14 +35,29 @@ export async function readArtifact(
   { store }: Runtime,
   { taskId, ref, offset }: { taskId: string; ref: string; offset: number },
 ): Promise<{ text: string; more: boolean }> {
-  const found = await store.tasks.locate(taskId);
-  if (!found)
-    throw new YnuoError(
-      'task_not_in_store',
-      `The worker's store has no task "${taskId}". Check its YNUO_DATABASE_URL or YNUO_HOME.`,
-    );
-  const json = await store.artifacts.getJson(ref, found.root);
+  return pieceOf(await store.artifacts.getJson(ref, await rootOf(store, taskId)), offset);
+}
+
+export async function readOriginals(
+  { store }: Runtime,
+  { taskId, placeholders, readerKey, offset }: Parameters<ExecutionActivities['readOriginals']>[0],
+): ReturnType<ExecutionActivities['readOriginals']> {
+  const originals = await originalsForReader(store, await rootOf(store, taskId), placeholders);
+  const { text, more } = pieceOf(JSON.stringify(originals), offset);
+  return { sealed: seal(text, readerKey), more };
+}
+
+function pieceOf(json: string, offset: number): { text: string; more: boolean } {
   return { text: json.slice(offset, offset + pageChars), more: offset + pageChars < json.length };
+}
+
+async function rootOf(store: Runtime['store'], taskId: string): Promise<string> {
+  const found = await store.tasks.locate(taskId);
+  if (found) return found.root;
+  throw new YnuoError(
+    'task_not_in_store',
+    `The worker's store has no task "${taskId}". Check its YNUO_DATABASE_URL or YNUO_HOME.`,
+  );
 }
 
 export async function readAftermath(

@@ -27,6 +27,7 @@ export interface RequestOptions extends ConfigOption {
   priority?: number;
   taskQueue?: string;
   json?: boolean;
+  unmask?: boolean;
 }
 
 /** Inputs or a mode alone count too, so that they are reported as a mistake and don't resume open tasks. */

@@ -16,6 +16,7 @@ interface Options extends ConfigOption {
   id?: string;
   yes?: boolean;
   json?: boolean;
+  unmask?: boolean;
 }
 
 async function confirm(writes: Effect[], yes = false): Promise<true> {
@@ -35,8 +36,11 @@ export default async function rerun(id: string, options: Options): Promise<numbe
   else if (config && taskQueue === findOwnQueue()) queues.set(taskQueue, config.agents);
 
   const resumeOptions = server.embedded && taskQueue !== defaultTaskQueue ? ['--task-queue', taskQueue] : [];
-  return runWithWorkers({ context, config, queues, json: options.json, resumeOptions }, async (follow) => {
-    const { from, yes } = options;
-    return follow([await ynuo.task(id).rerun({ from, id: options.id, confirm: (writes) => confirm(writes, yes) })]);
-  });
+  return runWithWorkers(
+    { context, config, queues, json: options.json, unmask: options.unmask, resumeOptions },
+    async (follow) => {
+      const { from, yes } = options;
+      return follow([await ynuo.task(id).rerun({ from, id: options.id, confirm: (writes) => confirm(writes, yes) })]);
+    },
+  );
 }

@@ -39,15 +39,18 @@ async function runChecked(config: Config, request: TaskRequest | undefined, opti
   }
 
   const resumeOptions = options.taskQueue ? ['--task-queue', options.taskQueue] : [];
-  return runWithWorkers({ context, config, queues, json: options.json, resumeOptions }, async (follow) => {
-    const id = request ? (await ynuo.start({ ...request, id: options.id, taskQueue })).id : options.id;
-    if (id === undefined) return follow(resumed.map(ynuo.task));
-    const others = resumed.filter((other) => other !== id);
-    if (others.length > 0) note(`Also resuming ${others.map(oneLine).join(', ')}`);
-    const status = await follow([ynuo.task(id)]);
-    await waitForResumed(context, others);
-    return status;
-  });
+  return runWithWorkers(
+    { context, config, queues, json: options.json, unmask: options.unmask, resumeOptions },
+    async (follow) => {
+      const id = request ? (await ynuo.start({ ...request, id: options.id, taskQueue })).id : options.id;
+      if (id === undefined) return follow(resumed.map(ynuo.task));
+      const others = resumed.filter((other) => other !== id);
+      if (others.length > 0) note(`Also resuming ${others.map(oneLine).join(', ')}`);
+      const status = await follow([ynuo.task(id)]);
+      await waitForResumed(context, others);
+      return status;
+    },
+  );
 }
 
 /** Keeps the worker up for resumed tasks. Their results stay off standard output, which belongs to the task asked for. */

@@ -5,12 +5,14 @@ import { diagnosisLines, timelineLines } from '../../report/timeline.js';
 import { findSteps, inOrder, traceOf } from '../../report/trace.js';
 import { type CliContext, connectExisting, uiLinkTo } from '../access/connect.js';
 import { followLog } from '../inspection/follow-log.js';
-import { inspect } from '../inspection/inspect.js';
+import { type Inspection, inspect } from '../inspection/inspect.js';
 import { endingSections, ordersOf, overview, section, stepsOfTask } from '../inspection/overview.js';
+import { unmaskedResult, unmaskedWaits } from '../output/unmask.js';
 import type { ConfigOption } from '../project/config.js';
 
 interface Options extends ConfigOption {
   json?: boolean;
+  unmask?: boolean;
   step?: string;
   follow?: boolean;
 }
@@ -22,8 +24,16 @@ function heading(facts: Record<string, string | undefined>): string {
   return stated.join('\n');
 }
 
-async function showTask(context: CliContext, id: string, { json }: Options): Promise<void> {
-  const inspection = await inspect(context, id);
+/** The log stays masked. */
+async function withRealValues(inspection: Inspection): Promise<Inspection> {
+  const { task, status, result } = inspection;
+  const waitingFor = await unmaskedWaits(task, status.waitingFor);
+  return { ...inspection, status: { ...status, waitingFor }, result: result && (await unmaskedResult(task, result)) };
+}
+
+async function showTask(context: CliContext, id: string, { json, unmask }: Options): Promise<void> {
+  const masked = await inspect(context, id);
+  const inspection = unmask ? await withRealValues(masked) : masked;
   const { run, status, result, events, trace, attention, logError } = inspection;
   const [{ agent, goal }] = trace.tasks;
   for (const problem of [status.warning, logError]) if (problem) note(problem.message);

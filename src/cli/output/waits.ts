@@ -8,13 +8,19 @@ function indent(text: string): string {
   return stripControls(text).replace(/^/gm, '    ');
 }
 
+/** The request with its arguments in place, however large they are. */
+export async function withArguments<W extends Wait>(task: Task, wait: W): Promise<W> {
+  if (wait.kind === 'question' || !wait.argsRef || wait.args !== undefined) return wait;
+  return { ...wait, args: await readRef(task, wait.argsRef) };
+}
+
 /** What a person needs in order to decide. Arguments are shown whole, because an approval covers exactly them. */
 export async function describeWait(task: Task, wait: Wait): Promise<string> {
   const step = wait.stepId ? `Step "${oneLine(wait.stepId)}"` : 'The task';
   const who = wait.taskId === task.id ? step : `${step} of ${oneLine(wait.taskId)}`;
   const until = wait.expiresAt ? ` (until ${wait.expiresAt})` : '';
   if (wait.kind === 'question') return `${who} asks${until}:\n${indent(wait.question)}`;
-  const args = wait.argsRef ? await readRef(task, wait.argsRef) : wait.args;
+  const { args } = await withArguments(task, wait);
   const need = wait.kind === 'approval' ? 'needs approval to call' : 'does not know the outcome of its call to';
   const call = `${who} ${need} ${oneLine(wait.tool)}${until}, request ID ${wait.requestId}:`;
   return `${call}\n${indent(toJson(args, 2))}\n  ${oneLine(wait.message)}`;

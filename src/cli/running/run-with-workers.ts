@@ -15,6 +15,7 @@ interface RunOptions {
   /** The queues to serve meanwhile. */
   queues: Map<string, Agent[]>;
   json?: boolean;
+  unmask?: boolean;
   /** What follows `ynuo run` in the command that resumes an interrupted task. */
   resumeOptions: string[];
 }
@@ -27,16 +28,16 @@ export async function runWithWorkers(
   options: RunOptions,
   work: (follow: FollowTasks) => Promise<number>,
 ): Promise<number> {
-  const { context, config, queues, json, resumeOptions } = options;
-  const watcher = new TaskWatcher(json);
+  const { context, config, queues, json, unmask, resumeOptions } = options;
+  const watcher = new TaskWatcher(json, unmask);
   const open = new Set<string>();
   let streamed: string | undefined;
   let statusSoFar: number | undefined;
 
   const follow: FollowTasks = async (tasks) => {
     const labelled = tasks.length > 1;
-    // Output to a pipe cannot be erased, so the answer is streamed only to a terminal.
-    if (!labelled && !json && process.stdout.isTTY) streamed = tasks[0]?.id;
+    // Output to a pipe cannot be erased, so the answer is streamed only to a terminal. It streams masked.
+    if (!labelled && !json && !unmask && process.stdout.isTTY) streamed = tasks[0]?.id;
     const followOne = async (task: Task): Promise<boolean> => {
       open.add(task.id);
       note(`Task ${oneLine(task.id)}  ${uiLinkTo(context.server, task.id) ?? ''}`.trim());

@@ -8,6 +8,7 @@ import { oneLine } from '../../platform/terminal/text.js';
 import { Progress, summarise } from '../output/progress.js';
 import { describeEnding, outputText, withOutput } from '../output/result.js';
 import { StreamedAnswer } from '../output/streamed-answer.js';
+import { unmaskedResult, unmaskedWaits } from '../output/unmask.js';
 import { describeWait, settlingCommands } from '../output/waits.js';
 import { promptForVerdict } from './prompt-for-verdict.js';
 
@@ -23,7 +24,10 @@ export class TaskWatcher {
   private mayPrompt = canPrompt();
   private stopped = false;
 
-  constructor(private readonly json = false) {}
+  constructor(
+    private readonly json = false,
+    private readonly unmask = false,
+  ) {}
 
   /** Follows a task to its end and prints its result. `labelled` tells its lines from those of other tasks. */
   async follow(task: Task, { labelled = false } = {}): Promise<TaskResult> {
@@ -48,8 +52,9 @@ export class TaskWatcher {
       }
     };
     void poll();
+    const complete = this.unmask ? unmaskedResult : withOutput;
     // The status already warns of a missing worker.
-    const result = await withOutput(task, await task.result({ onWarning: () => {} })).finally(() => {
+    const result = await complete(task, await task.result({ onWarning: () => {} })).finally(() => {
       ended = true;
     });
     if (this.asking?.task === task) this.asking.stop.abort();
@@ -95,7 +100,9 @@ export class TaskWatcher {
     for (const wait of waitingFor) {
       const key = `${task.id}\n${wait.id}`;
       if (this.announced.has(key)) continue;
-      const description = await describeWait(task, wait);
+      // Whoever decides at the prompt sees the real values. A log of the output gets them only on request.
+      const [shown = wait] = this.mayPrompt || this.unmask ? await unmaskedWaits(task, [wait]) : [];
+      const description = await describeWait(task, shown);
       if (this.asking) return;
       this.announced.add(key);
       this.answer.withdraw();

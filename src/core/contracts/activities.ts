@@ -8,7 +8,7 @@ import type { Ending, ForStep, ForTask } from './common.js';
 import type { ModelActivities, Planned, Progress } from './model-activities.js';
 import type { Lineage, PreparedOrder } from './orders.js';
 import type { SlotTicket } from './slots.js';
-import type { Scope, Value } from './values.js';
+import type { Scope, Sealed, Value } from './values.js';
 
 /** What the workflow needs to know of an agent. It is read once, so that editing the config never breaks a replay. */
 export interface Profile {
@@ -95,6 +95,13 @@ export interface ExecutionActivities {
   readEvents(input: { taskId: string; after: number; wait: boolean }): Promise<TaskEvent[]>;
   /** A piece of an artifact's JSON text. */
   readArtifact(input: { taskId: string; ref: string; offset: number }): Promise<{ text: string; more: boolean }>;
+  /** A piece of the JSON text that lists the values behind these placeholders, encrypted for `readerKey`. */
+  readOriginals(input: {
+    taskId: string;
+    placeholders: string[];
+    readerKey: string;
+    offset: number;
+  }): Promise<{ sealed: Sealed; more: boolean }>;
   /** What the store knows of a task that was terminated, and so left no result. */
   readAftermath(input: { taskId: string }): Promise<Pick<TaskResult, 'effects' | 'effectsOmitted' | 'usage'> | null>;
   previewRerun(input: { taskId: string; from: string }): Promise<RerunPreview>;
@@ -102,7 +109,7 @@ export interface ExecutionActivities {
   cancelTask(input: object): Promise<void>;
 }
 
-export type ServedActivity = 'readEvents' | 'readArtifact' | 'previewRerun' | 'readAftermath';
+export type ServedActivity = 'readEvents' | 'readArtifact' | 'readOriginals' | 'previewRerun' | 'readAftermath';
 
 export type TaskActivities = ExecutionActivities & ModelActivities;
 

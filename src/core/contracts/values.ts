@@ -13,3 +13,9 @@ export interface Scope {
 export function resultKey(stepId: string, item?: number): string {
   return item === undefined ? `steps.${stepId}` : `steps.${stepId}[${item}]`;
 }
+
+/** A text that only the holder of one private key can read. Both fields are base64. */
+export interface Sealed {
+  senderKey: string;
+  data: string;
+}

@@ -1,6 +1,6 @@
 import { compare, isTruthy } from '../compare.js';
 import { YnuoError } from '../errors.js';
-import { fieldOf } from '../field-paths.js';
+import { asItIs, fieldOf, type Reveal } from '../field-paths.js';
 import { asText } from '../json.js';
 import { type Expression, formatExpression } from './expression.js';
 import { callMethod, type Found, present } from './methods.js';
@@ -9,7 +9,7 @@ import { callMethod, type Found, present } from './methods.js';
 const maxOperations = 5_000_000;
 
 /** `roots` has the values of `steps`, `inputs` and the like. Throws `bad_reference` with the cause alone. */
-export function evaluateExpression(whole: Expression, roots: Map<string, Found>): Found {
+export function evaluateExpression(whole: Expression, roots: Map<string, Found>, reveal: Reveal = asItIs): Found {
   let operations = 0;
   const spend = (value: Found): Found => {
     operations += Array.isArray(value) ? 1 + value.length / 10 : typeof value === 'string' ? 1 + value.length / 100 : 1;
@@ -25,7 +25,7 @@ export function evaluateExpression(whole: Expression, roots: Map<string, Found>)
       case 'name':
         return names.get(expression.name);
       case 'member':
-        return fieldOf(evaluate(expression.parts[0], names), asText(inner(expression.parts[1])));
+        return fieldOf(evaluate(expression.parts[0], names), asText(inner(expression.parts[1])), reveal);
       case 'not':
         return !isTruthy(inner(expression.parts[0]));
       case 'choice':
@@ -40,7 +40,7 @@ export function evaluateExpression(whole: Expression, roots: Map<string, Found>)
         if (operator === '??') return left ?? inner(parts[1]);
         if (operator === '&&') return isTruthy(left) ? inner(parts[1]) : left;
         if (operator === '||') return isTruthy(left) ? left : inner(parts[1]);
-        return compare(left ?? null, operator, inner(parts[1]) ?? null, textOf(whole));
+        return compare(left ?? null, operator, inner(parts[1]) ?? null, textOf(whole), { reveal });
       }
       case 'call': {
         const [holder, ...args] = expression.parts;

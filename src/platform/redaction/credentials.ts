@@ -1,6 +1,6 @@
 // Every expression here starts at a fixed word and cannot fail after an unbounded run, which keeps the scan linear.
 import { isCredential, isWord } from './credential-names.js';
-import { matches, type Span, spanOf } from './spans.js';
+import { certain, guessed, matches, type Span, spanOf } from './spans.js';
 
 const formats = [
   /[sr]k[-_](?:live_|test_)[A-Za-z\d]{10,}/,
@@ -71,14 +71,14 @@ function findAssignments(text: string, spans: Span[]): void {
     if (text.startsWith('{{', start)) continue;
     const value = quoted ? text.slice(start, end) : trimValue(text.slice(start, end));
     if (!quoted && !isBareValue(value, separator, /["']/.test(quote), text.charAt(start + value.length))) continue;
-    if (isCredential(name, value)) spans.push(credentialSpan(value, start));
+    if (isCredential(name, value)) spans.push({ ...credentialSpan(value, start), name: name.replace(/^-+/, '') });
   }
 }
 
 /** Leaves a scheme such as `Bearer` readable, so that the token alone is known wherever it shows up. */
 export function credentialSpan(value: string, start: number): Span {
   const scheme = /^(?:bearer|basic|token) /i.exec(value)?.[0] ?? '';
-  return { start: start + scheme.length, end: start + value.length, kind: 'SECRET' };
+  return { ...guessed, start: start + scheme.length, end: start + value.length };
 }
 
 function isBasicPair(token: string): boolean {
@@ -90,21 +90,21 @@ export function findCredentials(text: string): Span[] {
   if (!hint.test(text)) return spans;
   for (const match of matches(wellKnown, text)) {
     // A slug such as sk-learn-for-beginners has neither digits nor capitals.
-    if (/[\dA-Z]/.test(match[0])) spans.push(spanOf(match, 'SECRET'));
+    if (/[\dA-Z]/.test(match[0])) spans.push(spanOf(match, { kind: 'SECRET', class: 'known' }));
   }
   for (const match of matches(privateKeyStart, text)) {
     const rest = matchAt(privateKeyRest, text, privateKeyStart.lastIndex)?.[0].length ?? 0;
     privateKeyStart.lastIndex += rest;
-    if (rest > 0) spans.push({ start: match.index, end: privateKeyStart.lastIndex, kind: 'SECRET' });
+    if (rest > 0) spans.push({ ...certain, start: match.index, end: privateKeyStart.lastIndex });
   }
   for (const match of matches(authorization, text)) {
     const [, bearer, token = ''] = match;
     const isToken = bearer ? /\d|[a-z][A-Z]/.test(token) || token.length >= 20 : isBasicPair(token);
-    if (isToken && !/^[A-Z_]+$/.test(token)) spans.push(spanOf(match, 'SECRET', token.length));
+    if (isToken && !/^[A-Z_]+$/.test(token)) spans.push(spanOf(match, guessed, token.length));
   }
   for (const match of matches(addressPassword, text)) {
     const password = match[1] ?? '';
-    if (isCredential('password', password)) spans.push(spanOf(match, 'SECRET', password.length));
+    if (isCredential('password', password)) spans.push(spanOf(match, guessed, password.length));
   }
   findAssignments(text, spans);
   return spans;

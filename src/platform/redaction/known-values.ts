@@ -1,5 +1,5 @@
 import { minSecretLength as headLength } from './options.js';
-import type { MaskKind, Span } from './spans.js';
+import { certain, type Mark, type Span, stricter } from './spans.js';
 
 const base = 0x01000193;
 /** A secret of this length is masked even inside a longer word. */
@@ -34,7 +34,7 @@ function standsAlone(text: string, start: number, end: number): boolean {
 
 /** Finds any of many exact values in one pass over a text (Rabin-Karp). */
 export class KnownValues {
-  private readonly kinds = new Map<string, MaskKind>();
+  private readonly marks = new Map<string, Mark>();
   private readonly hashes = new Set<number>();
   /** By the hash of a value's first characters: the lengths of such values, each with its power of the base. */
   private readonly heads = new Map<number, Map<number, number>>();
@@ -43,11 +43,11 @@ export class KnownValues {
   private readonly starts = new Uint8Array(256);
 
   constructor(secrets: string[] = []) {
-    for (const secret of secrets) this.add(secret, 'SECRET');
+    for (const secret of secrets) this.add(secret, certain);
   }
 
   /** Also registers the value's JSON-escaped and URL-encoded forms. */
-  add(value: string, kind: MaskKind): void {
+  add(value: string, mark: Mark): void {
     if (value.length < headLength) return;
     const inAddress = encodeURIComponent(Buffer.from(value).toString());
     for (const form of new Set([value, JSON.stringify(value).slice(1, -1), inAddress])) {
@@ -56,14 +56,14 @@ export class KnownValues {
       const lengthPower = power(form.length);
       this.heads.set(head, (this.heads.get(head) ?? new Map()).set(form.length, lengthPower));
       this.hashes.add(hashBetween(hashes, 0, form.length, lengthPower));
-      this.kinds.set(form, kind);
+      this.marks.set(form, { ...mark, class: stricter(mark.class, this.marks.get(form)?.class ?? mark.class) });
       this.starts[form.charCodeAt(0) & 255] = 1;
     }
   }
 
   find(text: string): Span[] {
     const spans: Span[] = [];
-    if (this.kinds.size === 0 || text.length < headLength) return spans;
+    if (this.marks.size === 0 || text.length < headLength) return spans;
     let hashes: Int32Array | undefined;
     for (let start = 0; start + headLength <= text.length; start += 1) {
       if (!this.starts[text.charCodeAt(start) & 255]) continue;
@@ -83,9 +83,9 @@ export class KnownValues {
       const end = start + length;
       if (end > text.length || end < (longest?.end ?? 0)) continue;
       if (!this.hashes.has(hashBetween(hashes, start, end, lengthPower))) continue;
-      const kind = this.kinds.get(text.slice(start, end));
-      if (kind && ((kind === 'SECRET' && length >= minEmbeddedLength) || standsAlone(text, start, end))) {
-        longest = { start, end, kind };
+      const mark = this.marks.get(text.slice(start, end));
+      if (mark && ((mark.kind === 'SECRET' && length >= minEmbeddedLength) || standsAlone(text, start, end))) {
+        longest = { ...mark, start, end };
       }
     }
     return longest;

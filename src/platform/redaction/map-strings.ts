@@ -1,79 +1,36 @@
 import { YnuoError } from '../../core/errors.js';
-
-/** `field` names the field that holds the text or its list. It is absent where the text is itself a field's name. */
-type TextMapper = (text: string, field?: string) => string;
+import { type Edit, type Editor, editsOf, isJsonText, longNumber } from './json-text.js';
+import { replaceRanges } from './spans.js';
 
 const maxDepth = 1_000;
-/** Smaller numbers are neither phone nor card numbers. */
-const longNumber = /^\d{7,}$/;
 
-function isJsonText(text: string): boolean {
-  if (!/^\s*(?:\{\s*"|\[\s*["{[\d])/.test(text)) return false;
-  try {
-    JSON.parse(text);
-    return true;
-  } catch {
-    return false;
-  }
+interface Mapper {
+  name(text: string): string;
+  value(value: string | number, field: string): string | number;
 }
 
-function endOfString(json: string, start: number): number {
-  let index = start + 1;
-  while (json[index] !== '"') index += json[index] === '\\' ? 2 : 1;
-  return index + 1;
+function apply(text: string, edits: Edit[], leastDepth = 0): string {
+  if (edits.length === 0) return text;
+  return replaceRanges(text, edits, ({ start, end, depth = leastDepth, write }) =>
+    write(text.slice(start, end), depth),
+  );
 }
 
-/** Maps the strings inside JSON text one by one, so that it stays valid and keeps its layout and big numbers. */
-function mapJsonText(json: string, map: TextMapper): string {
-  const token = /["{}]|-?\d[\d.eE+-]*/g;
-  const colon = /\s*:/y;
-  const fields = [''];
-  let result = '';
-  let done = 0;
-  for (let match = token.exec(json); match; match = token.exec(json)) {
-    let [text] = match;
-    if (text === '{') fields.push('');
-    if (text === '}') fields.pop();
-    const isString = text === '"';
-    if (!isString && !longNumber.test(text)) continue;
-    if (isString) {
-      token.lastIndex = endOfString(json, match.index);
-      text = json.slice(match.index + 1, token.lastIndex - 1);
-      if (text.includes('\\')) text = JSON.parse(`"${text}"`);
-    }
-    colon.lastIndex = token.lastIndex;
-    const isName = colon.test(json);
-    if (isName) fields[fields.length - 1] = text;
-    const mapped = isName ? map(text) : mapText(text, fields.at(-1) ?? '', map);
-    if (mapped === text) continue;
-    result += json.slice(done, match.index) + JSON.stringify(mapped);
-    done = token.lastIndex;
-  }
-  return done === 0 ? json : result + json.slice(done);
-}
-
-function mapText(text: string, field: string, map: TextMapper): string {
-  return isJsonText(text) ? mapJsonText(text, map) : map(text, field);
-}
-
-function mapObject(object: Record<string, unknown>, map: TextMapper, depth: number): unknown {
+function mapObject(object: Record<string, unknown>, map: Mapper, depth: number): unknown {
   let changed = false;
   const entries = Object.keys(object).map((key) => {
     // Headers and variables often come as { name, value }.
     const field = key === 'value' && typeof object.name === 'string' ? object.name : key;
-    const entry = [map(key), mapValue(object[key], field, map, depth + 1)] as const;
+    const entry = [map.name(key), mapValue(object[key], field, map, depth + 1)] as const;
     changed ||= entry[0] !== key || !Object.is(entry[1], object[key]);
     return entry;
   });
   return changed ? Object.fromEntries(entries) : object;
 }
 
-function mapValue(value: unknown, field: string, map: TextMapper, depth: number): unknown {
-  if (typeof value === 'string') return mapText(value, field, map);
-  if (typeof value === 'number' && value >= 1e6 && longNumber.test(String(value))) {
-    const mapped = map(String(value), field);
-    return mapped === String(value) ? value : mapped;
-  }
+function mapValue(value: unknown, field: string, map: Mapper, depth: number): unknown {
+  if (typeof value === 'string') return map.value(value, field);
+  if (typeof value === 'number' && value >= 1e6 && longNumber.test(String(value))) return map.value(value, field);
   if (typeof value !== 'object' || value === null || ArrayBuffer.isView(value)) return value;
   if (depth > maxDepth) {
     throw new YnuoError('too_deep', `A value is nested over ${maxDepth} deep, or contains itself. Flatten it.`);
@@ -90,14 +47,25 @@ function mapValue(value: unknown, field: string, map: TextMapper, depth: number)
   return mapped === json ? value : mapped;
 }
 
-/** Maps every string of a value, names of fields too. What does not change is shared, not copied. */
-export function mapStrings<T>(value: T, map: TextMapper): T {
+/** Edits every string and long number of a value, names of fields too. What does not change is shared, not copied. */
+export function mapStrings<T>(value: T, editor: Editor, { masking = false } = {}): T {
   // Field names are cached, because a list of records repeats the same few.
   const names = new Map<string, string>();
-  const mapOnce: TextMapper = (text, field) => {
-    if (field !== undefined) return map(text, field);
-    if (!names.has(text)) names.set(text, map(text));
-    return names.get(text) as string;
+  const map: Mapper = {
+    name(text) {
+      if (!names.has(text)) names.set(text, apply(text, editor(text, {})));
+      return names.get(text) as string;
+    },
+    value(original, field) {
+      const text = String(original);
+      const edits = editsOf(text, { field, isNumber: typeof original === 'number' }, editor);
+      const edited = apply(text, edits);
+      if (edited === text) return original;
+      // Digits that a number would round stay text.
+      if (edits[0]?.changesType && String(Number(edited)) === edited) return Number(edited);
+      // Hiding a stray quote can turn a text into JSON, and it will then be restored as JSON.
+      return masking && isJsonText(edited) && !isJsonText(text) ? apply(text, edits, 1) : edited;
+    },
   };
-  return mapValue(value, '', mapOnce, 0) as T;
+  return mapValue(value, '', map, 0) as T;
 }

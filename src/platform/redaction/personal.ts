@@ -1,5 +1,5 @@
 import type { PersonalKind } from './options.js';
-import { matches, type Span, spanOf } from './spans.js';
+import { type Mark, type MaskKind, matches, type Span, spanOf } from './spans.js';
 
 const domain = /@[A-Za-z\d-]{1,63}(?:\.[A-Za-z\d-]{1,63}){0,8}\.[A-Za-z]{2,24}(?![A-Za-z\d])/g;
 const imageName = /\.(?:png|jpe?g|gif|svg|webp)$/i;
@@ -19,6 +19,8 @@ const phoneName = /(?:phone|mobile|\btel|\bfax|电话|手机)(?:[_ ]?(?:number|n
 const idName =
   /(?:(?:\b|_)(?:id|ids|sku|isbn|imei)|order|tracking|invoice|订单|单号|编号)(?:[_ ]?(?:id|number|no)|号)?["'\s:=：.]{0,5}$/i;
 
+const personal = (kind: MaskKind): Mark => ({ kind, class: 'personal' });
+
 function passesLuhn(number: string): boolean {
   const digits = [...number.replace(/\D/g, '')].reverse().map(Number);
   const total = digits.reduce(
@@ -34,7 +36,9 @@ function findEmails(text: string): Span[] {
     let start = match.index;
     while (match.index - start < 64 && /[\w.%+-]/.test(text.charAt(start - 1))) start -= 1;
     if (text.charAt(start - 1) === '\\') start += 1;
-    if (start < match.index && !imageName.test(match[0])) spans.push({ ...spanOf(match, 'EMAIL'), start });
+    // In postgres://user:password@host, the password and the host are no address.
+    if (/:\/\/[\w.%-]*:[^\s/,]*$/.test(text.slice(Math.max(0, start - 100), start))) continue;
+    if (start < match.index && !imageName.test(match[0])) spans.push({ ...spanOf(match, personal('EMAIL')), start });
   }
   return spans;
 }
@@ -46,17 +50,17 @@ function isLabelledAsId(text: string, index: number, field: string): boolean {
 
 function findPhones(text: string, field: string): Span[] {
   if (/^[\d+(][\d ().-]{5,20}\d$/.test(text) && phoneName.test(field))
-    return [{ start: 0, end: text.length, kind: 'PHONE' }];
+    return [{ ...personal('PHONE'), start: 0, end: text.length }];
   return [...matches(phone, text)]
     .filter((match) => !/^\+\d+\.\d+$/.test(match[0]) && !isLabelledAsId(text, match.index, field))
-    .map((match) => spanOf(match, 'PHONE'));
+    .map((match) => spanOf(match, personal('PHONE')));
 }
 
 function findCards(text: string, field: string): Span[] {
   return [...matches(card, text)].flatMap((match) => {
     // The last three digits may be part of a long number, or the security code behind a usual one.
     const isCard = passesLuhn(match[0]) || (match[2] !== undefined && passesLuhn(match[0].slice(0, -4)));
-    return isCard && !isLabelledAsId(text, match.index, field) ? [spanOf(match, 'CARD')] : [];
+    return isCard && !isLabelledAsId(text, match.index, field) ? [spanOf(match, personal('CARD'))] : [];
   });
 }
 

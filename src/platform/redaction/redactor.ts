@@ -1,74 +1,66 @@
 import type { Store } from '../store/store.js';
-import { environmentSecrets, isCredential } from './credential-names.js';
-import { credentialSpan, findCredentials } from './credentials.js';
-import { KnownValues } from './known-values.js';
-import { mapStrings } from './map-strings.js';
-import { personalKinds, type RedactionOptions } from './options.js';
-import { findPersonal } from './personal.js';
-import { type MaskKind, placeholders, replaceSpans, type Span, spanOf } from './spans.js';
-import { vaultOf } from './vault.js';
+import { type Finder, finderFor } from './find-sensitive.js';
+import { mask } from './mask.js';
+import type { RedactionOptions } from './options.js';
+import { placeholdersIn, restoreWith } from './restore.js';
+import { findSpans, stricter } from './spans.js';
+import { type Masked, type Vault, vaultOf } from './vault.js';
 
-/** `mask` and `restore` return the very same object when nothing changes. */
+/** Masking and restoring return the very same object when nothing changes. */
 export interface Redactor {
-  /** Puts placeholders in place of sensitive values. A value has one placeholder throughout a root task. */
+  /** Puts placeholders in place of sensitive values, and keeps those that are there. They hold for a whole root task. */
   mask<T>(value: T): Promise<T>;
+  /**
+   * Masks a value that comes from outside, so that `restore` gives exactly it back. Text in it that looks like a
+   * placeholder counts as one only if it is in `handed`: a tool may repeat what it was given. With `isSource`, the
+   * value's fields are noted as where its secrets came from.
+   */
+  maskIncoming<T>(value: T, options?: { handed?: string[]; isSource?: boolean }): Promise<T>;
+  /** Masks each text of a value whole, as strictly as the strictest placeholder of `source`, from which it was made. */
+  conceal<T>(value: T, source: unknown): Promise<T>;
+  /** Keeps values from getting the placeholders that the caller's own text seems to have. Call it before any masking. */
+  reserve(value: unknown): Promise<void>;
   restore<T>(value: T): Promise<T>;
+  /** `restore` for the placeholders that exist by now, for rules that cannot wait. */
+  revealer(): Promise<<T>(value: T) => T>;
+  /** What each placeholder stands for. */
+  entries(): Promise<ReadonlyMap<string, Masked>>;
   /** Takes over another root task's placeholders, for a rerun. Call it before anything is masked. */
   copyFrom(root: string): Promise<void>;
 }
 
-type Finder = (text: string, field: string) => Span[];
-
-function finderFor({ personal = false, patterns = [], secrets = [] }: RedactionOptions): Finder {
-  const kinds = personal === true ? personalKinds : personal || [];
-  const knownSecrets = new KnownValues([...secrets, ...environmentSecrets()]);
-  const globalPatterns = patterns.map((pattern) => new RegExp(pattern, `${pattern.flags.replace(/[gy]/g, '')}g`));
-  return (text, field) => {
-    const spans = findCredentials(text).concat(knownSecrets.find(text), findPersonal(text, field, kinds));
-    for (const pattern of globalPatterns)
-      for (const match of text.matchAll(pattern)) spans.push(spanOf(match, 'SECRET'));
-    return spans;
-  };
-}
-
 export function createRedactor(store: Store, root: string, options: RedactionOptions = {}): Redactor {
-  let finder: Finder | undefined;
+  let made: Finder | undefined;
+  const finder = (): Finder => {
+    made ??= finderFor(options);
+    return made;
+  };
+  const vault = (): Promise<Vault> => vaultOf(store.db, root).refresh();
+  const entries: Redactor['entries'] = async () => (await vault()).byPlaceholder;
+  const revealer: Redactor['revealer'] = async () => {
+    const known = await entries();
+    return (value) => (known.size === 0 ? value : restoreWith(value, ({ placeholder }) => known.get(placeholder)));
+  };
   return {
-    async mask(value) {
-      finder ??= finderFor(options);
-      const find = finder;
-      const vault = vaultOf(store.db, root);
-      await vault.refresh();
-      // Repeats until nothing is new: a value that is recognised by its context must be masked elsewhere too.
-      for (;;) {
-        const fresh = new Map<string, MaskKind>();
-        const replace = (found: string, kind: MaskKind): string => {
-          if (!vault.placeholderOf.has(found)) fresh.set(found, kind);
-          return vault.placeholderOf.get(found) ?? found;
-        };
-        const masked = mapStrings(value, (text, field) => {
-          // Field names skip the vault's values, or a password such as "content" would mask every field of that
-          // name.
-          if (field === undefined && /^[A-Za-z_]*$/.test(text))
-            return replaceSpans(text, (name) => find(name, ''), replace);
-          if (field && isCredential(field, text)) {
-            const { start } = credentialSpan(text, 0);
-            return text.slice(0, start) + replace(text.slice(start), 'SECRET');
-          }
-          return replaceSpans(text, (piece) => find(piece, field ?? '').concat(vault.known.find(piece)), replace);
-        });
-        if (fresh.size === 0) return masked;
-        await vault.add(fresh);
-      }
+    mask: async (value) => mask(value, await vault(), finder()),
+    maskIncoming: async (value, { handed, isSource } = {}) =>
+      mask(value, await vault(), finder(), { genuine: new Set(handed), isSource }),
+    async conceal(value, source) {
+      const known = await vault();
+      const classes = placeholdersIn(source).map((name) => known.byPlaceholder.get(name)?.class ?? 'literal');
+      const mark = { kind: 'SECRET', class: classes.reduce(stricter, 'literal') } as const;
+      if (mark.class === 'literal') return value;
+      return mask(value, known, (text, { field }) =>
+        field === undefined ? [] : findSpans(text, (piece) => [{ ...mark, start: 0, end: piece.length }]),
+      );
     },
-
-    async restore(value) {
-      const vault = vaultOf(store.db, root);
-      await vault.refresh();
-      if (vault.valueFor.size === 0) return value;
-      return mapStrings(value, (text) => text.replace(placeholders, (name) => vault.valueFor.get(name) ?? name));
+    async reserve(value) {
+      const texts = placeholdersIn(value);
+      if (texts.length > 0) await mask(texts, await vault(), () => [], { genuine: new Set() });
     },
-
+    restore: async (value) => (await revealer())(value),
+    revealer,
+    entries,
     copyFrom: (other) => vaultOf(store.db, root).copyFrom(other),
   };
 }

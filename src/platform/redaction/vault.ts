@@ -1,85 +1,173 @@
-import type { Kysely } from 'kysely';
+import type { Kysely, Selectable } from 'kysely';
 import { LRUCache } from 'lru-cache';
 import { digest } from '../digest.js';
 import { withLock } from '../store/dialect.js';
 import type { Database } from '../store/schema.js';
 import { literalSecret } from './credential-names.js';
 import { KnownValues } from './known-values.js';
-import type { MaskKind } from './spans.js';
+import type { Original } from './restore.js';
+import { type MaskClass, type MaskKind, stricter } from './spans.js';
+
+type Row = Selectable<Database['secrets']>;
+
+/** A value that masking has come across. */
+export interface Finding extends Original {
+  kind: MaskKind;
+  class: MaskClass;
+  /** It is part of a signed link. There it has a placeholder of its own, which is restored where the bare one is not. */
+  inLink?: boolean;
+  /** Digests of the fields that it came from. */
+  origins: string[];
+}
+
+export interface Masked extends Finding {
+  placeholder: string;
+  /** How often its class or origins have changed. */
+  revision: number;
+}
 
 const rowsPerInsert = 1_000;
+const maxOrigins = 16;
 
-async function insert(db: Kysely<Database>, rows: Database['secrets'][]): Promise<void> {
+/** Findings with the same key share a placeholder. */
+export function keyOf({ value, isNumber, inLink, spelling }: Omit<Finding, 'kind' | 'class' | 'origins'>): string {
+  return isNumber || inLink || spelling ? JSON.stringify([value, !!isNumber, !!inLink, spelling]) : `=${value}`;
+}
+
+/** Adds what a new finding tells of a value. Returns the very same object where that is nothing. */
+export function merged<T extends Finding>(known: T, found: Finding): T {
+  if (known.class === 'unclassed') return known;
+  const maskClass = found.class === 'unclassed' ? known.class : stricter(known.class, found.class);
+  const added = found.origins.filter((origin) => !known.origins.includes(origin));
+  const origins = [...known.origins, ...added].slice(0, maxOrigins);
+  return maskClass === known.class && origins.length === known.origins.length
+    ? known
+    : { ...known, class: maskClass, origins };
+}
+
+function toRow(root: string, masked: Masked): Row {
+  const { placeholder, value, revision, isNumber, inLink, spelling, origins } = masked;
+  return {
+    root,
+    placeholder,
+    digest: isNumber || inLink || spelling ? digest('form', keyOf(masked)) : digest(value),
+    value: JSON.stringify(value),
+    class: masked.class === 'unclassed' ? null : masked.class,
+    details: JSON.stringify({ isNumber, inLink, spelling, origins }),
+    revision,
+  };
+}
+
+function fromRow({ placeholder, value, details, revision, ...row }: Row): Masked {
+  return {
+    origins: [],
+    ...JSON.parse(details ?? '{}'),
+    placeholder,
+    kind: placeholder.slice(1, placeholder.indexOf('_')),
+    class: row.class ?? 'unclassed',
+    value: JSON.parse(value),
+    revision,
+  };
+}
+
+async function insert(db: Kysely<Database>, rows: Row[]): Promise<void> {
   for (let start = 0; start < rows.length; start += rowsPerInsert) {
     await db
       .insertInto('secrets')
       .values(rows.slice(start, start + rowsPerInsert))
-      .onConflict((conflict) => conflict.doNothing())
+      .onConflict((conflict) =>
+        conflict.columns(['root', 'placeholder']).doUpdateSet(({ ref }) => ({
+          class: ref('excluded.class'),
+          details: ref('excluded.details'),
+          revision: ref('excluded.revision'),
+        })),
+      )
       .execute();
   }
 }
 
-/** Caches one root task's placeholders. Rows are only ever added, so their count shows whether the cache is stale. */
-class Vault {
+/** Caches one root task's placeholders. Rows and revisions only ever grow, so their sum shows whether it is stale. */
+export class Vault {
   readonly known = new KnownValues();
-  readonly placeholderOf = new Map<string, string>();
-  readonly valueFor = new Map<string, string>();
+  readonly byKey = new Map<string, Masked>();
+  readonly byPlaceholder = new Map<string, Masked>();
   private readonly highest = new Map<MaskKind, number>();
+  private changes = 0;
 
   constructor(
     private readonly db: Kysely<Database>,
     private readonly root: string,
   ) {}
 
-  /** Loads the placeholders that other workers have added. */
-  async refresh(db: Kysely<Database> = this.db): Promise<void> {
+  /** Loads what other workers have added. */
+  async refresh(db: Kysely<Database> = this.db): Promise<this> {
     const rows = db.selectFrom('secrets').where('root', '=', this.root);
-    const { count } = await rows.select(({ fn }) => fn.countAll<number>().as('count')).executeTakeFirstOrThrow();
-    if (count === this.valueFor.size) return;
-    for (const { placeholder, value } of await rows.select(['placeholder', 'value']).execute()) {
-      if (!this.valueFor.has(placeholder)) this.remember(placeholder, JSON.parse(value));
+    const { count, revisions } = await rows
+      .select(({ fn }) => [fn.countAll().as('count'), fn.sum('revision').as('revisions')])
+      .executeTakeFirstOrThrow();
+    if (Number(count) + Number(revisions) === this.changes) return this;
+    for (const row of await rows.selectAll().execute()) {
+      if (this.byPlaceholder.get(row.placeholder)?.revision !== row.revision) this.remember(fromRow(row));
     }
+    return this;
   }
 
   /** Numbers the values under the root task's lock, so that two workers never give one number to two values. */
-  async add(values: Map<string, MaskKind>): Promise<void> {
-    const added = await withLock(this.db, this.root, async (transaction) => {
+  async add(findings: Finding[]): Promise<void> {
+    const changed = await withLock(this.db, this.root, async (transaction) => {
       await this.refresh(transaction);
-      const highest = new Map(this.highest);
-      const fresh = [...values]
-        .filter(([value]) => !this.placeholderOf.has(value))
-        .map(([value, kind]) => {
-          highest.set(kind, (highest.get(kind) ?? 0) + 1);
-          return { value, placeholder: `[${kind}_${highest.get(kind)}]` };
-        });
+      const placeholderFor = this.numbering(findings);
+      const entries = findings.flatMap((found): Masked[] => {
+        const known = this.byKey.get(keyOf(found));
+        if (!known) return [{ ...found, placeholder: placeholderFor(found), revision: 0 }];
+        const revised = merged(known, found);
+        return revised === known ? [] : [{ ...revised, revision: known.revision + 1 }];
+      });
       await insert(
         transaction,
-        fresh.map(({ value, placeholder }) => ({
-          root: this.root,
-          placeholder,
-          digest: digest(value),
-          value: JSON.stringify(value),
-        })),
+        entries.map((entry) => toRow(this.root, entry)),
       );
-      return fresh;
+      return entries;
     });
-    for (const { placeholder, value } of added) this.remember(placeholder, value);
+    for (const entry of changed) this.remember(entry);
   }
 
   async copyFrom(root: string): Promise<void> {
     const rows = await this.db.selectFrom('secrets').selectAll().where('root', '=', root).execute();
+    await this.refresh();
     await insert(
       this.db,
-      rows.map((row) => ({ ...row, root: this.root })),
+      rows
+        .filter(({ placeholder }) => !this.byPlaceholder.has(placeholder))
+        .map((row) => ({ ...row, root: this.root })),
     );
   }
 
-  private remember(placeholder: string, value: string): void {
-    const [kind, number] = placeholder.slice(1, -1).split('_') as [MaskKind, string];
-    this.highest.set(kind, Math.max(this.highest.get(kind) ?? 0, Number(number)));
-    this.placeholderOf.set(value, placeholder);
-    this.valueFor.set(placeholder, value);
-    if (value !== literalSecret) this.known.add(value, kind);
+  /** Text that looks like a placeholder stands for itself if that one is still free, and no value then gets it. */
+  private numbering(findings: Finding[]): (found: Finding) => string {
+    const free = findings.filter((found) => found.class === 'literal' && !this.byPlaceholder.has(found.value));
+    const reserved = new Set(free.map(({ value }) => value));
+    const highest = new Map(this.highest);
+    return ({ kind, value, spelling }) => {
+      if (reserved.has(value) && !spelling) return value;
+      for (;;) {
+        highest.set(kind, (highest.get(kind) ?? 0) + 1);
+        const placeholder = `[${kind}_${highest.get(kind)}]`;
+        if (!reserved.has(placeholder) && !this.byPlaceholder.has(placeholder)) return placeholder;
+      }
+    };
+  }
+
+  private remember(entry: Masked): void {
+    const { placeholder, kind, value, revision } = entry;
+    const earlier = this.byPlaceholder.get(placeholder)?.revision ?? -1;
+    if (revision <= earlier) return;
+    this.changes += revision - earlier;
+    this.byKey.set(keyOf(entry), entry);
+    this.byPlaceholder.set(placeholder, entry);
+    if (entry.class === 'literal') return;
+    this.highest.set(kind, Math.max(this.highest.get(kind) ?? 0, Number(placeholder.slice(kind.length + 2, -1))));
+    if (value !== literalSecret) this.known.add(value, { kind, class: entry.class });
   }
 }
 

@@ -9,6 +9,9 @@ export async function upgradeToFormat2(db: Kysely<Database>): Promise<void> {
     `create table ${schema}holds (
       task text primary key, root text not null, path text not null, held integer not null, at bigint not null)`,
     `create index holds_by_root on ${schema}holds (root)`,
+    `alter table ${schema}secrets add column class text`,
+    `alter table ${schema}secrets add column details text`,
+    `alter table ${schema}secrets add column revision integer not null default 0`,
   ];
   for (const statement of statements) await sql.raw(statement).execute(db);
 }

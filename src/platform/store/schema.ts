@@ -29,7 +29,16 @@ export interface Database {
     type: string;
     entry: string;
   };
-  secrets: { root: string; placeholder: string; digest: string; value: string };
+  secrets: {
+    root: string;
+    placeholder: string;
+    digest: string;
+    value: string;
+    /** Null in a row of format 1, as is `details`. */
+    class: string | null;
+    details: string | null;
+    revision: Generated<number>;
+  };
   turns: { task: string; owner: string; session: string; at: number; summary: string };
   notes: { id: string; owner: string; kind: string; at: number; note: string };
   /** The bytes of 32-bit floats in SQLite, and an array of them in Postgres. */

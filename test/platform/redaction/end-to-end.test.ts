@@ -32,7 +32,7 @@ test("a secret in a tool's result or error reaches only the tool that asks for i
         : new ToolError(`The key ${inError} is refused`, { retryable: false });
     }),
     tool('sign_in', receiving('sign_in'), { unmask: true }),
-    tool('post', receiving('post')),
+    tool('post', receiving('post'), { unmask: false }),
   ];
   const call = (name, args = {}) => ({ name, args });
   const model = await scriptedModel([

@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { createRedactor } from '../../../src/platform/redaction/redactor.js';
 import { LearnedTemplates } from '../../../src/platform/store/learned-templates.js';
 import { unsentCall } from '../../../src/platform/store/ledger.js';
+import { currentFormat } from '../../../src/platform/store/migrations.js';
 import { Notes, noteId } from '../../../src/platform/store/notes.js';
 import { removeTree, treesIdleSince } from '../../../src/platform/store/pruning.js';
 import { findStore } from '../../../src/platform/store/store.js';
@@ -32,14 +33,19 @@ export function testStore(createDatabase = undefined) {
     expect(await findStore(home, url)).toBeUndefined();
     expect(await findStore(home, url)).toBeUndefined();
     const stores = await Promise.all(range(6).map(open));
-    expect(await stores[0].db.selectFrom('store').selectAll().execute()).toEqual([{ id: stores[0].id, format: 1 }]);
+    expect(await stores[0].db.selectFrom('store').selectAll().execute()).toEqual([
+      { id: stores[0].id, format: currentFormat },
+    ]);
     expect(new Set(stores.map(({ id }) => id)).size).toBe(1);
     expect((await (await place()).open()).id).not.toBe(stores[0].id);
   });
 
   test('a store of a newer format is refused', async () => {
     const { open } = await place();
-    await (await open()).db.updateTable('store').set({ format: 2 }).execute();
+    await (await open()).db
+      .updateTable('store')
+      .set({ format: currentFormat + 1 })
+      .execute();
     await expect(open()).rejects.toMatchObject({ code: 'store_too_new', message: expect.stringMatching(/Upgrade/) });
   });
 

@@ -1,0 +1,3 @@
+import { testGeneratedValues } from './generated-values.suite.js';
+
+testGeneratedValues(() => ({}));
