@@ -20,7 +20,13 @@ export function exactNumber(text: string): number | undefined {
  * `source` is the condition as written, for the error where the values have no order. `hasNumber` says that a side is
  * a number, even if one too long to be held as one.
  */
-export function compare(left: Json, operator: string, right: Json, source: string, { hasNumber = false, reveal = asItIs }: { hasNumber?: boolean; reveal?: Reveal } = {}): boolean {
+export function compare(
+  left: Json,
+  operator: string,
+  right: Json,
+  source: string,
+  { hasNumber = false, reveal = asItIs }: { hasNumber?: boolean; reveal?: Reveal } = {},
+): boolean {
   const [a, b] = [reveal(left), reveal(right)];
   // Many APIs send amounts as text, so beside a number, a numeral counts as one. Two texts are equal only letter by
   // letter, but a number that is too long to be one still sorts by its value.

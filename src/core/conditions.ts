@@ -72,7 +72,10 @@ function parseCondition(text: string): Test | undefined {
     if (left && operator && right) {
       const hasNumber = numeral.test(left) || numeral.test(right);
       return (bindings) =>
-        compare(valueOfOperand(left, bindings), operator, valueOfOperand(right, bindings), text, { hasNumber, reveal: bindings.reveal });
+        compare(valueOfOperand(left, bindings), operator, valueOfOperand(right, bindings), text, {
+          hasNumber,
+          reveal: bindings.reveal,
+        });
     }
     const isNegated = take(tokens.not) !== null;
     const [, subject] = take(tokens.truth) ?? [];

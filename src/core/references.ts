@@ -2,7 +2,16 @@ import { hasCode, YnuoError } from './errors.js';
 import { evaluateExpression } from './expressions/evaluate-expression.js';
 import { type Expression, formatExpression, member, named, pathsIn, replaceSteps } from './expressions/expression.js';
 import { parseExpression } from './expressions/parse-expression.js';
-import { type FieldPath, fieldOf, formatPath, parsePath, pathPattern, type Reveal, textsIn, valueAt } from './field-paths.js';
+import {
+  type FieldPath,
+  fieldOf,
+  formatPath,
+  parsePath,
+  pathPattern,
+  type Reveal,
+  textsIn,
+  valueAt,
+} from './field-paths.js';
 import { asSentence, asText, clip, isObject, type Json, type JsonObject } from './json.js';
 import type { Plan, Step } from './plan.js';
 import { listNames, quote } from './suggest.js';
@@ -121,7 +130,11 @@ function evaluate(reference: Reference, { steps, reveal, ...others }: Bindings):
   const expression = expressionOf(reference);
   try {
     if (typeof expression === 'string') throw new YnuoError('bad_reference', expression);
-    return evaluateExpression(expression, new Map(Object.entries({ ...others, steps: Object.fromEntries(steps) })), reveal);
+    return evaluateExpression(
+      expression,
+      new Map(Object.entries({ ...others, steps: Object.fromEntries(steps) })),
+      reveal,
+    );
   } catch (error) {
     if (!hasCode(error, 'bad_reference')) throw error;
     throw unresolved(reference, error.message);

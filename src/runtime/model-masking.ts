@@ -1,13 +1,14 @@
 import type { AssistantMessage, Message, Reply } from '../platform/model/messages.js';
 import { readJson } from '../platform/model/read-json.js';
 import { withoutThinking } from '../platform/model/thinking.js';
+import { isJsonText } from '../platform/redaction/json-text.js';
 import type { Redactor } from '../platform/redaction/redactor.js';
 
 export async function maskMessages(redactor: Redactor, messages: Message[]): Promise<Message[]> {
   const masked: Message[] = [];
   for (const message of messages) {
     if (message.role === 'assistant') masked.push(await maskAssistant(redactor, message));
-    else masked.push({ ...message, content: await redactor.mask(message.content) });
+    else masked.push({ ...message, content: await maskPrompt(redactor, message.content) });
   }
   return masked;
 }
@@ -20,6 +21,16 @@ export async function maskReply(
   const own = mask && !reply.message.toolCalls && { ...reply.message, content: await mask(reply.message.content) };
   const message = own || (await maskAssistant(redactor, reply.message));
   return { ...reply, message, text: message.content };
+}
+
+/** A prompt quotes data as lines of JSON. Read as prose, their escapes and quotes would become parts of masked values. */
+async function maskPrompt(redactor: Redactor, text: string): Promise<string> {
+  const pieces = [''];
+  for (const line of isJsonText(text) ? [text] : text.split(/(?<=\n)/)) {
+    if (isJsonText(line)) pieces.push(line, '');
+    else pieces[pieces.length - 1] += line;
+  }
+  return (await redactor.mask(pieces)).join('');
 }
 
 /** Leaves the provider's fields alone: they are signed, and come from a model that saw only masked text. */

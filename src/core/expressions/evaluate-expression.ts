@@ -48,10 +48,13 @@ export function evaluateExpression(whole: Expression, roots: Map<string, Found>,
         // Like every field of null, every method of null gives null.
         if (subject === undefined || subject === null) return subject;
         const [first] = args;
-        if (first?.kind !== 'function') return callMethod(expression.method, subject, args.map(inner));
+        if (first?.kind !== 'function') return callMethod(expression.method, subject, args.map(inner), reveal);
         const own = new Map(names);
-        return callMethod(expression.method, subject, (item) =>
-          spend(evaluate(first.parts[0], own.set(first.parameter, item))),
+        return callMethod(
+          expression.method,
+          subject,
+          (item) => spend(evaluate(first.parts[0], own.set(first.parameter, item))),
+          reveal,
         );
       }
       case 'function':

@@ -1,6 +1,7 @@
 // The methods that an expression may call. Each has the meaning of its namesake in JavaScript, where there is one.
 import { compare, isTruthy } from '../compare.js';
 import { YnuoError } from '../errors.js';
+import type { Reveal } from '../field-paths.js';
 import { describeValue } from '../fields.js';
 import { asText, isObject, type Json } from '../json.js';
 import { quote } from '../suggest.js';
@@ -75,9 +76,27 @@ const plainMethods: Record<string, [least: number, most: number, run: (subject: 
   toLowerCase: [0, 0, (subject) => expected('string', subject).toLowerCase()],
 };
 
-export function callMethod(method: string, subject: Json, args: Found[] | Callback): Found {
-  if (Array.isArray(args)) return plainMethods[method]?.[2](subject, args);
-  return methodsWithFunction[method]?.(itemsOf(subject), args);
+/** These yield only true or false, so they can look at the real values. */
+const tests = ['includes', 'startsWith', 'endsWith'];
+/** What these make of a real value would no longer be masked, and of a placeholder would be wrong. */
+const textChanges = ['at', 'slice', 'toLowerCase'];
+
+export function callMethod(method: string, subject: Json, args: Found[] | Callback, reveal: Reveal): Found {
+  const real = (value: Found): Found => value && reveal(value);
+  if (!Array.isArray(args)) {
+    return methodsWithFunction[method]?.(itemsOf(subject), method === 'sortBy' ? (item) => real(args(item)) : args);
+  }
+  const run = plainMethods[method]?.[2];
+  if (typeof subject === 'string' && textChanges.includes(method) && reveal(subject) !== subject) {
+    throw new YnuoError('bad_reference', `"${method}" would break up a masked value. Do this work in a tool`);
+  }
+  if (!tests.includes(method)) return run?.(subject, args);
+  // Masked values go first, so that an error quotes no real one.
+  run?.(subject, args);
+  return run?.(
+    typeof subject === 'string' ? String(reveal(subject)) : reveal(subject),
+    args.map((arg) => (method === 'includes' ? real(arg) : String(real(arg)))),
+  );
 }
 
 export function methodProblem(method: string, args: Expression[]): string | undefined {

@@ -23,7 +23,9 @@ export function finderFor({ personal = false, patterns = [], secrets = [] }: Red
   return (text, { field, isNumber }, earlier) => {
     // Field names skip the earlier values, or a password such as "content" would mask every field of that name.
     if (field === undefined && /^[A-Za-z_]*$/.test(text)) return findSpans(text, (name) => findByRules(name, ''));
-    const spans = findSpans(text, (piece) => withSignedLinks(piece, findByRules(piece, field ?? '').concat(earlier.find(piece))));
+    const spans = findSpans(text, (piece) =>
+      withSignedLinks(piece, findByRules(piece, field ?? '').concat(earlier.find(piece))),
+    );
     if (field && isCredential(field, text)) return joinOverlaps([credentialSpan(text, 0), ...spans]);
     // A number is masked whole, so that it can become a number again.
     return isNumber ? joinOverlaps(spans.map((span) => ({ ...span, start: 0, end: text.length }))) : spans;

@@ -63,6 +63,8 @@ export function testGeneratedValues(serving) {
     await task.abort();
     const { output } = await task.result({ unmask: true });
 
+    const replies = model.requests.flatMap(({ body }) => body.messages.filter(({ role }) => role === 'tool'));
+    expect(replies).toHaveLength(groups.length);
     const expected = [...groups, ...groups].map(asJson);
     expect(seen.written).toEqual(expected);
     expect(seen.undone).toEqual(expected);

@@ -51,10 +51,7 @@ test('a file that a model edits keeps its password, and its text that looks like
     file = content;
   };
   const input = z.object({ content: z.string() });
-  const tools = [
-    tool('read_file', () => file),
-    tool('write_file', replace, { ...write, input }),
-  ];
+  const tools = [tool('read_file', () => file), tool('write_file', replace, { ...write, input })];
   const model = await modelThatSays([
     calling('read_file'),
     calling('write_file', { content: 'port=81\ndb_password=[SECRET_2]\n# was [SECRET_1]\n' }),
@@ -172,6 +169,8 @@ test('conditions, lengths, paths, acceptance rules and lists go by the real valu
       when: '{{item.token}} == "d4-e5-f6"',
       args: { token: '{{item.token}}' },
     },
+    { id: 'found', tool: 'note', args: { token: '{{steps.get.tokens.find(t => t.token.startsWith("a1")).token}}' } },
+    { id: 'cut', tool: 'note', args: { start: '{{steps.get.token.slice(0, 3)}}' }, onError: 'continue' },
     { id: 'dial', tool: 'dial', args: { to: '{{steps.get.phone}}' } },
   ];
   const { result } = await runTask(
@@ -180,18 +179,14 @@ test('conditions, lengths, paths, acceptance rules and lists go by the real valu
   );
   expect([result.status, statuses(result).other]).toEqual(['done', 'skipped']);
   expect(got).toEqual({
-    note: [{ length: 13 }, { phone: 13812345678, role: 'admin' }, { token: 'd4-e5-f6' }],
+    note: [{ length: 13 }, { phone: 13812345678, role: 'admin' }, { token: 'd4-e5-f6' }, { token: 'a1-b2-c3' }],
     dial: [{ to: '13812345678' }],
   });
 });
 
 test("a sub-agent's schemas parse the real values, and what they make of them stays masked", async () => {
   const { got, tools } = receivers({ mail: { ...write, unmask: true } });
-  const model = await modelThatSays((request) =>
-    request.body.messages.some(({ role }) => role === 'tool')
-      ? '{"to": "[EMAIL_1]"}'
-      : calling('mail', { to: '[EMAIL_1]', code: '[SECRET_2]' }),
-  );
+  const job = { ...chain({ id: 'mail', tool: 'mail', args: '{{inputs}}' }), output: { to: '{{inputs.to}}' } };
   const input = z.object({ to: z.email(), code: z.string().length(8).toUpperCase() });
   const output = z.object({ to: z.email(), sent: z.boolean().default(true) });
   const redact = { personal: true };
@@ -202,16 +197,20 @@ test("a sub-agent's schemas parse the real values, and what they make of them st
     input,
     output,
     redact,
-    model: model.config,
+    templates: { job },
   });
   const get = tool('get', () => ({ email: 'ann@example.com', password: 'hunter22' }));
   const { ynuo } = await serve([defineAgent({ name: 'boss', tools: [get], team: [clerk], output, redact }), clerk]);
   const inputs = { to: '{{steps.get.email}}', code: '{{steps.get.password}}' };
-  const plan = chain({ id: 'get', tool: 'get' }, { id: 'order', agent: 'clerk', instruction: 'Mail it.', inputs });
-  const result = await (await ynuo.start({ agent: 'boss', plan })).result({ unmask: true });
+  const plan = chain(
+    { id: 'get', tool: 'get' },
+    { id: 'order', agent: 'clerk', instruction: 'Mail it.', template: 'job', inputs },
+  );
+  const task = await ynuo.start({ agent: 'boss', plan });
+  const result = await task.result({ unmask: true });
   expect(result).toMatchObject({ status: 'done', output: { to: 'ann@example.com', sent: true } });
   expect(got.mail).toEqual([{ to: 'ann@example.com', code: 'HUNTER22' }]);
-  expect(JSON.stringify(model.requests)).not.toMatch(/hunter22/i);
+  expect(JSON.stringify(await eventsOf(task))).not.toMatch(/hunter22/i);
 });
 
 test("a caller's secret that a model repeats arrives, and the undo gets what the write got", async () => {
@@ -243,7 +242,11 @@ describe('after untrusted content', () => {
   async function start(turns, agent = {}) {
     const { got, tools } = receivers({ get: {} });
     const page = tool('page', () => ({ password: 'hunter22', url }), { untrusted: true });
-    const model = await modelThatSays([calling('page'), ...turns.map((calls) => ({ toolCalls: calls.map((args) => ({ name: 'get', args })) })), 'Done.']);
+    const model = await modelThatSays([
+      calling('page'),
+      ...turns.map((calls) => ({ toolCalls: calls.map((args) => ({ name: 'get', args })) })),
+      'Done.',
+    ]);
     const request = { goal: 'Read the page.', mode: 'react' };
     return { got, ...(await startTask({ tools: [...tools, page], model: model.config, ...agent }, request)) };
   }
@@ -264,7 +267,10 @@ describe('after untrusted content', () => {
     const { got, task } = await start([free, guarded]);
     const waits = [];
     while (waits.length < guarded.length) {
-      const wait = await nextWait(task, waits.map(({ id }) => id));
+      const wait = await nextWait(
+        task,
+        waits.map(({ id }) => id),
+      );
       expect(wait).toMatchObject({ kind: 'approval', message: expect.stringContaining('the real value of') });
       if (waits.push(wait) === 1) expect(got.get).toHaveLength(free.length);
       await task.approve(wait.id);
