@@ -3,7 +3,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { defineTool } from 'ynuo';
 import { scriptedModel } from 'ynuo/testing';
 import { z } from 'zod';
-import { apiKey, awkwardValues, presigned } from '../../platform/redaction/generated-values.js';
+import { apiKey, awkwardValues, awsKeyId, presigned } from '../../platform/redaction/generated-values.js';
 import { chain, nextWait, startTask } from '../../support/harness.js';
 
 const tool = (name, run, rest = {}) =>
@@ -73,7 +73,7 @@ export function testGeneratedValues(serving) {
       [...values, ...values].map((value) => typeof value),
     );
     expect(asJson(output.planned)).toBe(asJson(groups));
-    expect(JSON.stringify(model.requests)).not.toContain('hunter22');
+    expect(JSON.stringify(model.requests)).not.toContain(awsKeyId);
   });
 
   test('a value with a known credential in it arrives unchanged, or is refused before any effect', async () => {

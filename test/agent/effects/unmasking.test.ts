@@ -169,15 +169,19 @@ test('conditions, lengths, paths, acceptance rules and lists go by the real valu
       when: '{{item.token}} == "d4-e5-f6"',
       args: { token: '{{item.token}}' },
     },
-    { id: 'found', tool: 'note', args: { token: '{{steps.get.tokens.find(t => t.token.startsWith("a1")).token}}' } },
-    { id: 'cut', tool: 'note', args: { start: '{{steps.get.token.slice(0, 3)}}' }, onError: 'continue' },
+    {
+      id: 'found',
+      tool: 'note',
+      args: { token: '{{expr: steps.get.tokens.find(t => t.token.startsWith("a1")).token}}' },
+    },
+    { id: 'cut', tool: 'note', args: { start: '{{expr: steps.get.token.slice(0, 3)}}' }, onError: 'continue' },
     { id: 'dial', tool: 'dial', args: { to: '{{steps.get.phone}}' } },
   ];
   const { result } = await runTask(
     { tools: [...tools, tool('get', () => account)], redact: { personal: true } },
     { plan: chain(...steps) },
   );
-  expect([result.status, statuses(result).other]).toEqual(['done', 'skipped']);
+  expect([result.reason, statuses(result).other]).toEqual([undefined, 'skipped']);
   expect(got).toEqual({
     note: [{ length: 13 }, { phone: 13812345678, role: 'admin' }, { token: 'd4-e5-f6' }, { token: 'a1-b2-c3' }],
     dial: [{ to: '13812345678' }],
