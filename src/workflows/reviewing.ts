@@ -8,6 +8,8 @@ import type { Task } from './task.js';
 export function reviewIfDue(task: Task): void {
   const { state } = task;
   if (!state.plan?.byModel || state.reviewing || state.replans.length > 0) return;
+  // The planner is about to see a partial plan's results anyway.
+  if (state.plan.partial) return;
   if (state.counts.sinceReview < task.limits.reflectEvery || !state.steps.some(({ status }) => status === 'pending'))
     return;
   state.counts.sinceReview = 0;

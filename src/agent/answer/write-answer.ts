@@ -6,16 +6,19 @@ import { stepsReferencedBy, tryResolve } from '../../core/references.js';
 import { parseFencedJson } from '../../platform/model/read-json.js';
 import type { Schema } from '../../platform/schemas/schema.js';
 import { modelFor } from '../../runtime/ask-model.js';
+import { logDecision } from '../../runtime/log-decision.js';
 import { validateMasked } from '../../runtime/parse-masked.js';
 import { hasResult } from '../../runtime/step-progress.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { composeAnswer } from './compose-answer.js';
+import { readMarks } from './unmet-mark.js';
 import { isWordedAnswer, ranAsWritten } from './worded-answer.js';
 
 export async function writeAnswer(
   task: TaskContext,
-  input: Parameters<ModelActivities['writeAnswer']>[0],
+  request: Parameters<ModelActivities['writeAnswer']>[0],
 ): Promise<Value> {
+  const input = await withoutMarks(task, request);
   const hasModel = modelFor(task, 'executor') !== undefined;
   const planOutput = await resolvePlanOutput(task, input);
   if ('problem' in planOutput) {
@@ -40,6 +43,28 @@ export async function writeAnswer(
     }
   }
   return task.save(await composeAnswer(task, input, planOutput.value));
+}
+
+/** An answer that the planner worded may end by saying what it falls short of, as any model's answer may. */
+async function withoutMarks<Request extends Progress & { position: string }>(
+  task: TaskContext,
+  request: Request,
+): Promise<Request> {
+  const { output, background } = request;
+  if (typeof output !== 'string' || !background.brief) return request;
+  const { answer, unmet } = readMarks(output);
+  if (unmet.length === 0) return request;
+  const reason = "The planner's answer says what was not done.";
+  const place = { position: `${request.position}:marks` };
+  await logDecision(task, place, {
+    role: 'finalizer',
+    by: 'rule',
+    action: 'write_answer',
+    observation: output,
+    reason,
+    unmet,
+  });
+  return { ...request, output: answer };
 }
 
 async function resolvePlanOutput(

@@ -44,6 +44,8 @@ export async function inspectResult(tool: Tool, args: unknown, returned: unknown
 function runCheck(tool: Tool, output: unknown, args: unknown): Promise<unknown> {
   return callToolOption(tool, 'check', async () => {
     const answer = (await tool.check?.(output, args)) ?? true;
+    // A rule in JavaScript may be a count, such as `rows.length`.
+    if (typeof answer === 'number') return Boolean(answer);
     // An answer such as { ok: false } must not let the result pass.
     if (typeof answer === 'boolean' || typeof answer === 'string') return answer;
     throw new Error(`It returned ${describeValue(answer)}, and must return true, false or a text.`);

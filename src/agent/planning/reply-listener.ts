@@ -1,6 +1,8 @@
 import { parseJson } from '../../platform/model/read-json.js';
 import { MaskedStream, type ReplyStream } from '../../runtime/masked-stream.js';
 import type { TaskContext } from '../../runtime/task-context.js';
+import { AnswerStream } from '../answer/answer-stream.js';
+import { readMarks } from '../answer/unmet-mark.js';
 import type { EarlyReads } from './early-reads.js';
 
 const starts = {
@@ -18,16 +20,21 @@ export class ReplyListener implements ReplyStream {
   private part?: keyof typeof starts;
   private hasHeard = false;
   private readonly answer?: MaskedStream;
-  private readonly retract?: () => void;
+  private readonly stream?: AnswerStream;
 
   constructor(
-    { runtime: { onAnswerText }, record: { taskId }, redactor }: TaskContext,
+    task: TaskContext,
     private readonly reads: EarlyReads,
     streamsAnswer: boolean,
   ) {
-    if (!onAnswerText || !streamsAnswer) return;
-    this.retract = () => onAnswerText({ taskId, text: '', restart: true });
-    this.answer = new MaskedStream(redactor, (text) => onAnswerText({ taskId, text }), this.retract);
+    if (!task.runtime.onAnswerText || !streamsAnswer) return;
+    const stream = new AnswerStream(task, false);
+    this.stream = stream;
+    this.answer = new MaskedStream(
+      task.redactor,
+      (text) => stream.write(text),
+      () => stream.restart(),
+    );
   }
 
   get isNeeded(): boolean {
@@ -63,8 +70,9 @@ export class ReplyListener implements ReplyStream {
   async finish(answer: string | undefined): Promise<void> {
     if (answer === undefined) return this.answer?.restart();
     // The reply was a stored one, and the attempt that stored it may have sent part of it.
-    if (!this.hasHeard) this.retract?.();
+    if (!this.hasHeard) this.stream?.restart();
     await this.answer?.finish(answer);
+    this.stream?.finish(readMarks(answer).answer);
   }
 
   private take(pattern: RegExp): string[] | null {

@@ -132,3 +132,14 @@ test('however a reply arrives, the stream is the answer, with nothing to take ba
   });
   fc.assert(property, { seed: 1, numRuns: 500 });
 });
+
+test('an answer that the planner words can say that the goal was not met, unseen by the reader', async () => {
+  const heard = [];
+  const model = await modelByRole({
+    plan: { code: [], answer: 'I cannot book flights.\n<unmet>No tool books.</unmet>' },
+  });
+  const serving = { onAnswerText: ({ text }) => void heard.push(text) };
+  const { result } = await runTask({ model: model.config }, { goal: 'Book a flight.' }, serving);
+  expect([result.output, heard.join('')]).toEqual(['I cannot book flights.', 'I cannot book flights.']);
+  expect(result.goals).toMatchObject([{ met: false, why: expect.stringContaining('No tool books.') }]);
+});
