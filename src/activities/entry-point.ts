@@ -1,6 +1,6 @@
 // What every activity has in common: heartbeats, and errors in the form that Temporal acts on.
 
-import { Context, type Info } from '@temporalio/activity';
+import { CompleteAsyncError, Context, type Info } from '@temporalio/activity';
 import { isGrpcServiceError, ServiceError } from '@temporalio/client';
 import { ApplicationFailure, ApplicationFailureCategory } from '@temporalio/common';
 import { LRUCache } from 'lru-cache';
@@ -42,8 +42,21 @@ export function onTask<Input extends object, Result>(
         error.message = await task.redactor.mask(error.message);
       if (error instanceof YnuoError) await logFailedDecision(task, error.message);
       throw error;
+    } finally {
+      await task.answerText.flush();
     }
   };
+}
+
+/** For an activity in which a model decides. It is shown the user's messages, and its result says how many. */
+export function onConversation<Input extends object, Result extends object>(
+  run: (task: TaskContext, input: Input) => Promise<Result>,
+): Implementation<Input & ForTask, Result> {
+  return onTask(async (task, input: Input) => {
+    await task.loadMessages();
+    const result = await run(task, input);
+    return task.messages.length > 0 ? { ...result, messagesSeen: task.messages.length } : result;
+  });
 }
 
 /** For an activity that may concern another agent's task, or none. */
@@ -66,6 +79,7 @@ export function entryPoint<Input, Result>(
     try {
       return await runOnce(context, async (signal) => run(await runtime(), input, signal));
     } catch (error) {
+      if (error instanceof CompleteAsyncError) throw error;
       context.cancellationSignal.throwIfAborted();
       throw failureOf(error, context.info);
     } finally {

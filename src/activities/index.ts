@@ -1,4 +1,7 @@
 import { writeAnswer } from '../agent/answer/write-answer.js';
+import { followLogs } from '../agent/conversation/follow-logs.js';
+import { saveMessage } from '../agent/conversation/record-turn.js';
+import { readMessages, routeMessage } from '../agent/conversation/route-message.js';
 import { callTool } from '../agent/effects/call-tool.js';
 import { holdWrites } from '../agent/effects/claim.js';
 import { requestSlot } from '../agent/effects/request-slot.js';
@@ -25,8 +28,9 @@ import { previewRerun } from '../agent/task/rerun.js';
 import { activityType, type TaskActivities } from '../core/contracts/activities.js';
 import { retryDuringOutage } from '../platform/store/outage.js';
 import { storeLargeSteps } from '../runtime/large-steps.js';
+import { longPoll } from '../runtime/long-poll.js';
 import type { Runtime } from '../runtime/task-context.js';
-import { entryPoint, type Implementation, onRuntime, onTask } from './entry-point.js';
+import { entryPoint, type Implementation, onConversation, onRuntime, onTask } from './entry-point.js';
 
 type InputOf<Name extends keyof TaskActivities> = Parameters<TaskActivities[Name]>[0];
 type Implementations = {
@@ -35,22 +39,27 @@ type Implementations = {
 
 const implementations: Implementations = {
   beginTask,
-  planTask: onTask(async (task, input: InputOf<'planTask'>) => storeLargeSteps(task, await planTask(task, input))),
-  revisePlan: onTask(async (task, input: InputOf<'revisePlan'>) =>
+  planTask: onConversation(async (task, input: InputOf<'planTask'>) =>
+    storeLargeSteps(task, await planTask(task, input)),
+  ),
+  revisePlan: onConversation(async (task, input: InputOf<'revisePlan'>) =>
     storeLargeSteps(task, await revisePlan(task, input)),
   ),
   openStep: onTask(openStep),
   callTool: onTask(callTool),
-  takeTurn: onTask(takeTurn),
+  takeTurn: onConversation(takeTurn),
   prepareWait: onTask(prepareWait),
   joinItems: onTask(joinItems),
   saveValue: onTask((task, { value }: InputOf<'saveValue'>) => task.save(value)),
   archiveValues: onTask(archiveValues),
   judgeResult: onTask(judgeResult),
-  reflect: onTask(reflect),
-  reviewProgress: onTask(reviewProgress),
-  writeAnswer: onTask(writeAnswer),
-  observe: onTask(observe),
+  reflect: onConversation(reflect),
+  reviewProgress: onConversation(reviewProgress),
+  writeAnswer: onTask(async (task, input: InputOf<'writeAnswer'>) => {
+    await task.loadMessages();
+    return writeAnswer(task, input);
+  }),
+  observe: onConversation(observe),
   prepareOrder: onTask(prepareOrder),
   checkOrder: onRuntime(checkOrder),
   acceptOrder: onTask(acceptOrder),
@@ -66,6 +75,11 @@ const implementations: Implementations = {
   learn: (runtime, input, signal) => retryDuringOutage(signal, () => onTask(learn)(runtime, input, signal)),
   closeTask: onTask(closeTask),
   cancelTask,
+  saveMessage: onTask(saveMessage),
+  routeMessage,
+  readMessages,
+  followLogs: (runtime, { cursors, waitFor }) =>
+    longPoll(runtime, waitFor, (signal) => followLogs(runtime.store, cursors, signal)),
   readEvents,
   readArtifact,
   readOriginals,

@@ -1,4 +1,5 @@
 import { Client, type ClientOptions, Connection } from '@temporalio/client';
+import type { SendRequest, SessionKey, SessionMessage } from '../core/conversation.js';
 import { YnuoError } from '../core/errors.js';
 import { anything, checkOptions, describeValue, filledText } from '../core/fields.js';
 import type { Json } from '../core/json.js';
@@ -12,6 +13,7 @@ import { locateServer } from '../server/locate.js';
 import { stateOf } from './describe.js';
 import { listRuns } from './list-runs.js';
 import { checkMethodOptions } from './options.js';
+import { listMessages, sendFields, sendMessage, sessionFields } from './send.js';
 import { startTask } from './start.js';
 import type { Task } from './task.js';
 import { TaskHandle } from './task-handle.js';
@@ -39,6 +41,16 @@ export interface StartOptions<Output extends Schema = Schema> extends Omit<TaskR
   taskQueue?: string;
 }
 
+export interface SessionOptions<Output extends Schema = Schema> extends Omit<SessionKey, 'agent'> {
+  /** A name, or the agent itself. */
+  agent?: string | Agent<Output>;
+  taskQueue?: string;
+}
+
+export interface SendOptions<Output extends Schema = Schema>
+  extends SessionOptions<Output>,
+    Omit<SendRequest, 'agent'> {}
+
 export interface TaskSummary {
   id: string;
   agent?: string;
@@ -51,6 +63,10 @@ export interface TaskSummary {
 
 export interface YnuoClient {
   start<Output extends Schema = Schema>(options: StartOptions<Output>): Promise<Task<Parsed<Output>>>;
+  /** Gives a user's message to the session's open task, or else starts a task with it. */
+  send<Output extends Schema = Schema>(options: SendOptions<Output>): Promise<Task<Parsed<Output>>>;
+  /** What the user and the agent have said in a session, oldest first. */
+  messages(options: SessionOptions): Promise<SessionMessage[]>;
   task<Output = Json>(id: string): Task<Output>;
   /** Tasks that Temporal still retains, without the sub-agents' own. Open ones come first, then the latest. */
   list(options?: { open?: boolean; taskQueue?: string }): AsyncIterable<TaskSummary>;
@@ -71,8 +87,17 @@ export async function createClient(options: CreateClientOptions = {}): Promise<Y
     async start(given) {
       checkOptions('start', given, startFields, 'invalid_request');
       const { agent, id, taskQueue = options.taskQueue ?? defaultTaskQueue, ...request } = given ?? {};
-      const name = typeof agent === 'object' ? agent?.name : agent;
-      return new TaskHandle(client, await startTask(client, { ...request, agent: name }, { id, taskQueue }));
+      return new TaskHandle(client, await startTask(client, { ...request, agent: nameOf(agent) }, { id, taskQueue }));
+    },
+    async send(given) {
+      checkOptions('send', given ?? {}, sendFields, 'invalid_request');
+      const { agent, taskQueue = options.taskQueue ?? defaultTaskQueue, ...message } = given;
+      return new TaskHandle(client, await sendMessage(client, taskQueue, { ...message, agent: nameOf(agent) }));
+    },
+    async messages(given) {
+      checkOptions('messages', given ?? {}, sessionFields, 'invalid_request');
+      const { agent, taskQueue = options.taskQueue ?? defaultTaskQueue, ...session } = given;
+      return listMessages(client, taskQueue, { ...session, agent: nameOf(agent) });
     },
     task(id, none?: unknown) {
       checkMethodOptions('task', none);
@@ -83,6 +108,10 @@ export async function createClient(options: CreateClientOptions = {}): Promise<Y
     list: (filter) => listTasks(client, filter),
     close,
   };
+}
+
+function nameOf(agent: string | Pick<Agent, 'name'> | undefined): string | undefined {
+  return typeof agent === 'object' ? agent?.name : agent;
 }
 
 async function connect({

@@ -1,3 +1,4 @@
+export type { SessionMessage, StreamPart } from '../core/conversation.js';
 export { YnuoError } from '../core/errors.js';
 export type {
   Effect,
@@ -13,6 +14,8 @@ export type {
 export {
   type CreateClientOptions,
   createClient,
+  type SendOptions,
+  type SessionOptions,
   type StartOptions,
   type TaskSummary,
   type YnuoClient,

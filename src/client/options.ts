@@ -21,6 +21,7 @@ const methodOptions = {
   status: { unmask: is.flag },
   result: { signal, onWarning: is.callable, unmask: is.flag },
   events: { after: is.wholeNumber(0), signal },
+  stream: { after: is.wholeNumber(0), signal },
   read: { unmask: is.flag },
   rerun: {
     from: is.required(is.filledText),
@@ -37,6 +38,7 @@ const commandOptions = {
   resume: {},
   approve: verdict,
   reject: verdict,
+  message: { id: is.filledText },
   answer: { by: is.text },
   resolve: { outcome: is.required(is.oneOf('happened', 'absent', 'skip')), output: is.anything, by: is.text },
 } satisfies Record<string, is.Fields>;

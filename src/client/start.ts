@@ -1,12 +1,10 @@
-import { createHash, randomUUID } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import { type Client, WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import { YnuoError } from '../core/errors.js';
-import { canonicalJson, clip } from '../core/json.js';
-import { markdownLine, summaryChars } from '../core/markdown.js';
-import { taskWorkflowType, workflowTaskTimeout } from '../core/names.js';
+import { taskWorkflowType } from '../core/names.js';
 import type { TaskRequest } from '../core/task.js';
 import { checkRequest } from '../define/plans/check-request.js';
-import { scrub } from '../platform/redaction/scrub.js';
+import { startOptionsFor } from '../define/plans/start-options.js';
 
 /** Leaves room in Temporal's 1,000 bytes for the IDs of sub-agents' tasks, which begin with it. */
 const maxIdLength = 200;
@@ -20,27 +18,13 @@ export async function startTask(
   if (typeof id !== 'string' || id.trim() === '' || id.length > maxIdLength) {
     throw new YnuoError('invalid_request', `A task's "id" must be text of 1 to ${maxIdLength} characters.`);
   }
-  const request = checkRequest(asked);
-  const requestHash = createHash('sha256').update(canonicalJson(request)).digest('hex');
-  const goal = request.goal && clip(scrub(request.goal), 120);
+  const options = startOptionsFor(checkRequest(asked), { id, taskQueue });
   try {
-    await client.workflow.start(taskWorkflowType, {
-      workflowId: id,
-      taskQueue,
-      args: [request],
-      workflowIdReusePolicy: 'REJECT_DUPLICATE',
-      workflowTaskTimeout,
-      memo: { requestHash, ...(request.agent && { agent: request.agent }), ...(goal && { goal }) },
-      priority: { priorityKey: request.priority },
-      staticSummary: markdownLine(
-        goal || (request.template ? `Template ${request.template}` : 'A given plan'),
-        summaryChars,
-      ),
-    });
+    await client.workflow.start(taskWorkflowType, options);
   } catch (error) {
     if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
     const { memo } = await client.workflow.getHandle(id).describe();
-    if (memo?.requestHash !== requestHash) {
+    if (memo?.requestHash !== options.memo?.requestHash) {
       throw new YnuoError(
         'id_in_use',
         `The ID "${id}" belongs to a task with another request or principal. Choose another ID, or use task(id) for that task.`,

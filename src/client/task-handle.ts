@@ -7,11 +7,13 @@ import {
   WorkflowUpdateFailedError,
 } from '@temporalio/client';
 import type { CommandName } from '../core/commands.js';
+import type { StreamPart } from '../core/conversation.js';
 import { type Reason, YnuoError } from '../core/errors.js';
 import type { Json } from '../core/json.js';
 import type { Plan } from '../core/plan.js';
 import type { Resolution, TaskEvent, TaskResult, TaskStatus, Wait } from '../core/task.js';
 import { describeTask, isOpen, stateOf } from './describe.js';
+import { followTask } from './follow.js';
 import { checkMethodOptions, commandArgument } from './options.js';
 import { retryWhileServerDown } from './outages.js';
 import { awaitResult } from './result.js';
@@ -121,15 +123,17 @@ export class TaskHandle<Output = Json> implements Task<Output> {
 
   async *events(options: { after?: number; signal?: AbortSignal } = {}): AsyncGenerator<TaskEvent> {
     checkMethodOptions('events', options);
-    const { after = 0, signal } = options;
-    for (let position = after; ; ) {
-      const { page, wait } = await retryWhileServerDown(() => this.#eventsAfter(position, signal), signal);
-      if (page.length === 0 && !wait) return;
-      yield* page;
-      position = page.at(-1)?.position ?? position;
-      // Each read starts a workflow, so pause to let events collect.
-      if (wait) await sleep(200);
-    }
+    const cursor = { taskId: this.id, after: options.after ?? 0, text: false };
+    yield* followTask(this.#client, cursor, options.signal) as AsyncGenerator<TaskEvent>;
+  }
+
+  async *stream(options: { after?: number; signal?: AbortSignal } = {}): AsyncGenerator<StreamPart> {
+    checkMethodOptions('stream', options);
+    yield* followTask(this.#client, { taskId: this.id, after: options.after ?? 0, text: true }, options.signal);
+  }
+
+  send(text: string, options?: { id?: string }): Promise<void> {
+    return this.#update('message', options, { text });
   }
 
   async read(ref: string, options: UnmaskOptions = {}): Promise<Json> {
@@ -171,20 +175,6 @@ export class TaskHandle<Output = Json> implements Task<Output> {
 
   #unmask<T>(value: T, signal?: AbortSignal): Promise<T> {
     return unmaskFrom(originalsViaWorker(this.#client, this.id, signal), value);
-  }
-
-  async #eventsAfter(after: number, signal?: AbortSignal): Promise<{ page: TaskEvent[]; wait: boolean }> {
-    const description = await describeTask(this.#client, this.id);
-    const wait = isOpen(description);
-    const request = { taskId: this.id, after, wait };
-    const page = await readViaWorker(this.#client, description.taskQueue, 'readEvents', request, signal).catch(
-      (error) => {
-        // While the task is open, keep polling until a worker is back.
-        if (wait && error instanceof YnuoError && error.code === 'no_worker') return [];
-        throw error;
-      },
-    );
-    return { page, wait };
   }
 
   async #describeOpen(): Promise<WorkflowExecutionDescription> {

@@ -1,15 +1,22 @@
 // Queries, updates and reads all need a worker, and Temporal would wait for one in silence.
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ApplicationFailure, type Client, WorkflowFailedError } from '@temporalio/client';
+import { ApplicationFailure, type Client, WorkflowFailedError, type WorkflowStartOptions } from '@temporalio/client';
 import type { ServedActivity, TaskActivities } from '../core/contracts/activities.js';
 import { YnuoError } from '../core/errors.js';
-import { serveWorkflowType } from '../core/names.js';
+import { serveWorkflowType, workflowTaskTimeout } from '../core/names.js';
 
 /** A worker that has only just started has polled by then. */
 const workerStartTime = 1_500;
 /** A worker's long poll lasts a minute, so one that has been silent for longer is gone. */
 const maxPollerSilence = 75_000;
+
+/** These wait for news, or for a session's earlier task to finish its rollback. */
+const timeouts: Partial<Record<ServedActivity, number>> = {
+  readEvents: 35_000,
+  followLogs: 75_000,
+  routeMessage: 600_000,
+};
 
 export function noWorkerError(taskQueue: string): YnuoError {
   const flag = taskQueue === 'ynuo' ? '' : ' with that --task-queue';
@@ -67,14 +74,16 @@ export async function readViaWorker<Name extends ServedActivity>(
   name: Name,
   input: Parameters<TaskActivities[Name]>[0],
   signal?: AbortSignal,
+  workflowId = `ynuo-read:${randomUUID()}`,
 ): Promise<Awaited<ReturnType<TaskActivities[Name]>>> {
-  const timeout = name === 'readEvents' ? 35_000 : 20_000;
+  const timeout = timeouts[name] ?? 20_000;
   const options = {
-    workflowId: `ynuo-read:${randomUUID()}`,
+    workflowId,
+    workflowTaskTimeout,
     taskQueue,
     args: [name, input],
     workflowExecutionTimeout: timeout + 5_000,
-  };
+  } satisfies WorkflowStartOptions;
   try {
     const request = () => client.workflow.execute(serveWorkflowType, options);
     return await requireWorker(client, taskQueue, timeout, request, signal);

@@ -18,6 +18,6 @@ export function checkRate(rate: CommandRate | undefined, now: number): void {
   if (withCommand(rate, now).count <= ceilings.commandsPerMinute) return;
   throw new YnuoError(
     'too_many_commands',
-    `A task takes at most ${ceilings.commandsPerMinute} replans, pauses and resumes a minute. Send fewer, or wait.`,
+    `A task takes at most ${ceilings.commandsPerMinute} messages, replans, pauses and resumes a minute. Send fewer, or wait.`,
   );
 }

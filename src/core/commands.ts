@@ -2,6 +2,7 @@
 
 import { checkRate, withCommand } from './command-rate.js';
 import { applyVerdict } from './decisions/input-requests.js';
+import { checkMessage } from './decisions/messages.js';
 import type { TaskMachine } from './decisions/task-machine.js';
 import { YnuoError } from './errors.js';
 import { clip, isDeeperThan, isObject, type Json } from './json.js';
@@ -56,6 +57,12 @@ const commands = {
     fields: ['id', 'outcome', 'output', 'by'],
     fromArguments: withId,
     prepare: settling('unknown_outcome', readResolution),
+  },
+  message: {
+    fields: ['text', 'id', 'untrusted'],
+    fromArguments: (text, options) => ({ ...(isObject(options) && options), text }),
+    prepare: prepareMessage,
+    rateLimited: true,
   },
 } satisfies Record<string, Command>;
 
@@ -136,6 +143,23 @@ function prepareReplan(task: TaskMachine, fields: Fields): () => void {
   return () => {
     task.record('replan', `A replan was asked for: ${reason}`);
     replans.push({ cause: 'signal', reason, plan });
+  };
+}
+
+function prepareMessage(task: TaskMachine, fields: Fields): () => void {
+  const { text, untrusted } = fields;
+  if (typeof text !== 'string' || text.trim() === '') throw malformed('Send { "text": "what the user wrote" }.');
+  if (text.length > ceilings.goalChars)
+    throw malformed(`"text" is longer than ${ceilings.goalChars} characters. Send the rest as an attachment.`);
+  const id = optionalText(fields, 'id');
+  checkMessage(task, text);
+  return () => {
+    const message = {
+      id: id ?? `message-${task.state.startedAt}-${task.nextSerial()}`,
+      text,
+      untrusted: untrusted === true || undefined,
+    };
+    task.state.inbox = [...(task.state.inbox ?? []), message];
   };
 }
 

@@ -8,6 +8,7 @@ export type EventType =
   | 'fallback'
   | 'graph'
   | 'memory'
+  | 'message'
   | 'model'
   | 'model_error'
   | 'order'

@@ -33,6 +33,7 @@ const ending = shape({
 });
 
 const payloads = {
+  'ynuo.messages': is.wholeNumber(0),
   'ynuo.verdict': shape({ id: is.text, verdict }),
   'ynuo.report': shape({
     id: is.text,

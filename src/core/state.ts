@@ -2,6 +2,7 @@ import type { CommandRate } from './command-rate.js';
 import type { Profile } from './contracts/activities.js';
 import type { Write } from './contracts/calls.js';
 import type { Ending, LogEntry } from './contracts/common.js';
+import type { PendingMessage } from './contracts/conversation.js';
 import type { Answer, Brief, Deviation, PlanOrigin, ReplanCause } from './contracts/model-activities.js';
 import type { Lineage } from './contracts/orders.js';
 import type { Value } from './contracts/values.js';
@@ -56,6 +57,7 @@ export interface State {
     template?: string;
     byModel: boolean;
     partial?: boolean;
+    messagesSeen?: number;
   };
   brief?: Brief;
   steps: StepRecord[];
@@ -65,6 +67,18 @@ export interface State {
   answers: Answer[];
   deviations: Deviation[];
   replans: ReplanRequest[];
+  /** The ID of the message that began the task. */
+  messageId?: string;
+  /** Messages that are on their way to the store. */
+  inbox?: PendingMessage[];
+  /** How many messages have reached the root task since it began, as far as this task knows. */
+  messages?: number;
+  /** The number of the latest message that left the inbox. A call or a turn may tell of one sooner. */
+  storedMessages?: number;
+  /** The one step of `direct` or `react` once it has answered, which a late message takes up again. */
+  answered?: Work;
+  /** An earlier task of the session read untrusted content, of which every model is told. */
+  sessionUntrusted?: boolean;
   commandRate?: CommandRate;
   counts: Record<
     'iterations' | 'revisions' | 'replans' | 'reviews' | 'sinceReview' | 'orders' | 'errors' | 'serial',
@@ -120,6 +134,7 @@ export function initialState(request: TaskRequest, startedAt: number, lineage?: 
     wrongCalls: [],
     toolFailures: [],
     planUntrusted: lineage?.untrusted,
+    messages: lineage?.messagesSeen,
     orders: [],
     findings: [],
     record: [],
@@ -143,7 +158,7 @@ export function hasSent({ works }: State, { step, status, items }: StepRecord): 
 }
 
 export function hasReadUntrusted(state: State): boolean {
-  return Boolean(state.planUntrusted) || state.steps.some((record) => record.taint);
+  return Boolean(state.planUntrusted || state.sessionUntrusted) || state.steps.some((record) => record.taint);
 }
 
 const stepsBeforeDropping = 3;

@@ -21,6 +21,10 @@ export interface TaskRequest {
   /** Non-secret data for tools. No model sees it. */
   context?: JsonObject;
   session?: string;
+  /** The conversation so far, for a backend that keeps its own. A model sees it in place of the session's. */
+  messages?: { role: 'user' | 'assistant'; text: string }[];
+  /** The goal comes from the public, so a model's call that would move a masked value needs approval. */
+  untrusted?: boolean;
   /** 1 goes first and 5 last, as in Temporal. Default: 3. */
   priority?: number;
   limits?: Partial<Limits>;

@@ -10,7 +10,7 @@ import type { Resolution, TaskState, Wait } from './task.js';
 
 /** A person's approval, rejection, answer or resolution. While `isLarge`, its value is on its way to `stored`. */
 export type Verdict =
-  | { kind: 'approval'; approved: boolean; by?: string; reason?: string }
+  | { kind: 'approval'; approved: boolean; by?: string; reason?: string; withdrawn?: boolean }
   | { kind: 'question'; value: Json; stored?: Value; by?: string; isLarge?: boolean }
   | { kind: 'unknown_outcome'; resolution: Resolution & { stored?: Value }; by?: string; isLarge?: boolean };
 
@@ -43,6 +43,10 @@ export interface Call
       'tool' | 'args' | 'position' | 'decision' | 'approved' | 'approvedArgs' | 'resolution' | 'fallbackFor'
     > {
   prompt?: CallInputRequest;
+  /** For a call of a ReAct turn. Any other call has seen what its plan has. */
+  messagesSeen?: number;
+  /** The user has written since its plan was made, so it waits for a revision to keep or drop it. */
+  overtaken?: boolean;
   /** It waits for an earlier call of the same reply. */
   queued?: boolean;
   /** How often a worker has corrected its tool's policy. */
@@ -73,6 +77,8 @@ export interface Order extends PreparedOrder {
   ending?: Ending;
   /** Verdicts on the sub-agent's requests, which stay listed so that a stale report can't raise one again. */
   verdicts: { id: string; verdict: Verdict; sent?: boolean }[];
+  /** How many of the user's messages the sub-agent knows of. */
+  messages?: number;
   /** What the sub-agent was last told. */
   told?: 'pause' | 'resume' | 'abort' | 'ynuo.stop';
 }
@@ -150,9 +156,10 @@ export function waitsOf(work: Work): Wait[] {
 }
 
 /** What the work is waiting for, if it is only waiting. */
-export function blockerOf(work: Work): 'person' | 'timer' | undefined {
+export function blockerOf(work: Work): 'person' | 'timer' | 'replan' | undefined {
   const { stage } = work;
   if (stage.at === 'sleep') return 'timer';
+  if (stage.at === 'call' && stage.call.overtaken) return 'replan';
   if (waitsOf(work).length === 0) return undefined;
   if (stage.at === 'order') return stage.order.report?.state === 'waiting_input' ? 'person' : undefined;
   const isBlocked = (call: Call): unknown => call.outcome || (call.prompt ? !call.prompt.verdict : call.queued);

@@ -1,15 +1,18 @@
 import type { Redactor } from '../platform/redaction/redactor.js';
 
 /** How many characters are held back, so that a secret containing spaces is recognised before any of it is sent. */
-export const lookahead = 48;
+const lookahead = 48;
 
-export const wordEnd = /[\s，。；！？、]/;
+const wordEnd = /[\s，。；！？、]/;
 
-export function lastWordEnd(text: string, before: number): number {
+function lastWordEnd(text: string, before: number): number {
   let end = before;
   while (end > 0 && !wordEnd.test(text.charAt(end - 1))) end -= 1;
   return end;
 }
+
+/** Ordinary words, with none of the digits and signs that secrets and their labels are made of. */
+const prose = /^[\p{L}\p{M}\s,.!?'’，。；！？、]*$/u;
 
 /** Takes a reply piece by piece, as the model writes it and not yet masked. */
 export interface ReplyStream {
@@ -23,6 +26,9 @@ export class MaskedStream {
   private held = '';
   private sent = '';
   private nextTry = lookahead;
+  /** The last words that were sent unmasked, which may turn out to be the label of a secret. */
+  private context = '';
+  private masksPhrases?: boolean;
   private work = Promise.resolve();
 
   constructor(
@@ -41,6 +47,7 @@ export class MaskedStream {
     if (this.sent) this.onRestart?.();
     this.held = '';
     this.sent = '';
+    this.context = '';
     this.nextTry = lookahead;
   }
 
@@ -51,8 +58,30 @@ export class MaskedStream {
     if (text.length > this.sent.length) this.onText(text.slice(this.sent.length));
   }
 
+  /** Most of an answer is prose, which need not wait for what follows it. */
+  private async releaseProse(): Promise<void> {
+    const words = this.held.slice(
+      0,
+      lastWordEnd(this.held.slice(0, lookahead * 8), Math.min(this.held.length, lookahead * 8)),
+    );
+    if (words === '' || !prose.test(words)) return;
+    this.masksPhrases ??= await this.redactor.masksPhrases();
+    if (this.masksPhrases || (await this.maskNext(words)) !== words) return;
+    this.held = this.held.slice(words.length);
+    this.sent += words;
+    this.context = (this.context + words).slice(-lookahead);
+    this.onText(words);
+  }
+
+  /** Masks the text that follows what was sent. Returns nothing where masking reaches back into that. */
+  private async maskNext(text: string): Promise<string | undefined> {
+    const masked = await this.redactor.mask(this.context + text);
+    return masked.startsWith(this.context) ? masked.slice(this.context.length) : undefined;
+  }
+
   private async release(text: string): Promise<void> {
     this.held += text;
+    await this.releaseProse();
     if (this.held.length < this.nextTry) return;
     // Text that can't be released is tried ever more rarely, which keeps the work linear.
     this.nextTry = this.held.length * 1.25;
@@ -63,12 +92,13 @@ export class MaskedStream {
     const isInKeyBlock = words.lastIndexOf('-----BEGIN') > words.lastIndexOf('-----END');
     const cut = lastWordEnd(words, words.length - lookahead);
     if (cut <= 0 || isInKeyBlock) return;
-    const whole = await this.redactor.mask(words);
-    const head = await this.redactor.mask(words.slice(0, cut));
-    if (head + (await this.redactor.mask(words.slice(cut))) !== whole) return;
+    const whole = await this.maskNext(words);
+    const head = await this.maskNext(words.slice(0, cut));
+    if (head === undefined || head + (await this.redactor.mask(words.slice(cut))) !== whole) return;
 
     this.held = this.held.slice(cut);
     this.sent += head;
+    this.context = '';
     this.nextTry = this.held.length + 8;
     this.onText(head);
   }

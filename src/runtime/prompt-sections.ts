@@ -19,11 +19,15 @@ export function stepPurpose(step: Step): string {
 /** The request comes last, where a weak model is most likely to follow it. */
 export function requestSections(task: TaskContext, { brief, answers }: Background): Section[] {
   return [
+    { title: 'Earlier in this session', value: task.record.history?.join('\n\n'), data: true },
     { title: 'Constraints', value: brief?.constraints },
     { title: 'Questions that the user has answered', value: answers },
     { title: 'Request', value: task.record.goal },
+    { title: laterMessagesTitle, value: task.messages },
   ];
 }
+
+export const laterMessagesTitle = 'Since then the user has written, which comes first where they differ';
 
 export function deviationsSection(deviations: Deviation[]): Section {
   const latest = deviations.slice(-5).reverse();

@@ -10,6 +10,7 @@ import type { Tool } from '../define/tools/tool.js';
 import { createRedactor, type Redactor } from '../platform/redaction/redactor.js';
 import type { Store } from '../platform/store/store.js';
 import type { TaskRecord } from '../platform/store/tasks.js';
+import { AnswerText } from './answer-text.js';
 import { emitTelemetry } from './telemetry.js';
 
 /** What every activity of a worker is given. */
@@ -31,6 +32,9 @@ export class NotOnThisWorker extends YnuoError {}
 export class TaskContext {
   readonly store: Store;
   readonly redactor: Redactor;
+  readonly answerText: AnswerText;
+  /** What the user has written since the root task began, masked. It is empty until `loadMessages`. */
+  messages: string[] = [];
   /** This activity's model calls whose usage is not yet in the log. The next logged decision takes them. */
   readonly unloggedCalls: (Spending & { key: string; role: DecisionRole; stepId?: string })[] = [];
 
@@ -43,6 +47,11 @@ export class TaskContext {
   ) {
     this.store = runtime.store;
     this.redactor = createRedactor(runtime.store, record.root, agent.definition.redact);
+    this.answerText = new AnswerText(runtime.store, record, runtime.onAnswerText);
+  }
+
+  async loadMessages(): Promise<void> {
+    this.messages = (await this.store.messages.ofTask(this.record.root, { numbered: true })).map(({ text }) => text);
   }
 
   mayUse(tool: Tool): boolean {

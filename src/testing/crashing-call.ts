@@ -67,7 +67,7 @@ export async function callWithCrash(
     };
     try {
       const entry = await deliver(delivery);
-      if (typeof entry !== 'string') return { entry, requestIds };
+      if (!('kind' in entry)) return { entry, requestIds };
     } catch (error) {
       if (error instanceof Crash) crashed = true;
       else if (error instanceof RetryLater) await sleep(error.delay ?? defaultDelay);

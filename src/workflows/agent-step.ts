@@ -8,7 +8,7 @@ import type { AgentStep } from '../core/plan.js';
 import { keepLatest } from '../core/state.js';
 import { type Order, type Stage, type Work, workName } from '../core/work.js';
 import { reasonOf } from './activities.js';
-import { observe } from './finalizing.js';
+import { observe } from './observing.js';
 import { superviseSubAgent } from './sub-agents.js';
 import type { Task } from './task.js';
 

@@ -12,10 +12,11 @@ import { begin, plan } from './planning.js';
 import { execute, resumeWork } from './scheduler.js';
 import { Task } from './task.js';
 
-/** Ynuo's own second argument: a task's state at continue-as-new, or where a sub-agent's order came from. */
+/** Ynuo's own second argument: a task's state at continue-as-new, where a sub-agent's order came from, or its first message's ID. */
 export interface Handover {
   state?: State;
   lineage?: Lineage;
+  messageId?: string;
 }
 
 /** Runs one task to its end. It fails with the result in its details, and is cancelled when the task is aborted. */
@@ -26,6 +27,7 @@ export async function agentTask(request: TaskRequest, handover?: Handover): Prom
   const carried =
     handover?.state?.version === 1 && workflowInfo().continuedFromExecutionRunId ? handover.state : undefined;
   const task = new Task(carried ?? initialState(request, workflowInfo().startTime.getTime(), lineage));
+  if (typeof handover?.messageId === 'string') task.state.messageId = handover.messageId;
   CancellationScope.current().cancelRequested.catch(() => {
     task.cancelled = true;
     task.abort('The workflow was cancelled.');

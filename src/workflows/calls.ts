@@ -1,6 +1,7 @@
 import { CancellationScope, sleep } from '@temporalio/workflow';
 import type { CallOutcome } from '../core/contracts/calls.js';
 import { applyCallReply, applyCallVerdict, requestFor, waitsForEarlierCall } from '../core/decisions/calls.js';
+import { hasUnseenMessages } from '../core/decisions/messages.js';
 import { toolCallLimit } from '../core/decisions/scheduling.js';
 import { type Call, type CallInputRequest, callsOf, type Work, workName } from '../core/work.js';
 import { reasonOf } from './activities.js';
@@ -13,6 +14,7 @@ import type { Task } from './task.js';
 export async function runCall(task: Task, work: Work, call: Call): Promise<CallOutcome> {
   while (!call.outcome) {
     if (call.prompt) await awaitCallVerdict(task, call, call.prompt);
+    else if (call.overtaken) await awaitRevision(task, work, call);
     else await attempt(task, work, call);
   }
   return call.outcome;
@@ -25,7 +27,9 @@ async function attempt(task: Task, work: Work, call: Call): Promise<void> {
   const { state } = task;
   const limit = toolCallLimit(task);
   const mayCall = (): boolean =>
-    task.mayRun(work) && !(write && (state.reviewing || state.held)) && task.toolCallsRunning < limit;
+    task.mayRun(work) &&
+    !(write && (state.reviewing || state.held || state.inbox?.length)) &&
+    task.toolCallsRunning < limit;
   const send = async (scope: CancellationScope, slotUntil?: number): Promise<void> => {
     while (!mayCall()) await task.waitFor(mayCall);
     task.toolCallsRunning += 1;
@@ -48,6 +52,12 @@ async function attempt(task: Task, work: Work, call: Call): Promise<void> {
   if (!resource) return send(new CancellationScope());
   const priority = state.request.priority ?? task.schedule.record(work.stepId).step.priority;
   return withSlot(task, call, { resource, priority, preemptible: !write }, send);
+}
+
+/** The call goes on only if a plan that was made with all messages still has its step. */
+async function awaitRevision(task: Task, work: Work, call: Call): Promise<void> {
+  await task.waitFor(() => task.mayRun(work) && !hasUnseenMessages(task));
+  call.overtaken = undefined;
 }
 
 async function awaitEarlierCalls(task: Task, work: Work, call: Call): Promise<void> {

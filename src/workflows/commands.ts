@@ -7,14 +7,15 @@ import {
 } from '@temporalio/workflow';
 import { type CommandName, commandNames, prepareCommand, refuseSignal } from '../core/commands.js';
 import { applyVerdict } from '../core/decisions/input-requests.js';
+import { noteMessages } from '../core/decisions/messages.js';
 import { applyReport } from '../core/decisions/orders.js';
 import { YnuoError } from '../core/errors.js';
 import { isWellFormed } from '../core/internal-signals.js';
 import { statusOf } from '../core/status.js';
-import { reportSignal, slotSignal, stopSignal, verdictSignal } from './messages.js';
+import { messagesSignal, reportSignal, slotSignal, stopSignal, verdictSignal } from './messages.js';
 import { statusQuery } from './public-messages.js';
 import { applySlotNotice } from './slots.js';
-import { storeCommandEffects } from './storing.js';
+import { awaitStored, storeCommandEffects } from './storing.js';
 import type { Task } from './task.js';
 
 /** Every command is both an update, whose sender learns of a refusal, and a signal, whose refusal is recorded. */
@@ -39,6 +40,7 @@ export function setMessageHandlers(task: Task): void {
     applyVerdict(task, id, verdict);
     void storeCommandEffects(task);
   });
+  setInternalHandler(task, messagesSignal, (count) => task.state.lineage && noteMessages(task, count));
   setInternalHandler(task, reportSignal, (report) => applyReport(task, report));
   setInternalHandler(task, slotSignal, (notice) => applySlotNotice(task, notice));
 }
@@ -55,7 +57,9 @@ function setUpdateHandler(task: Task, name: CommandName): void {
   const validator = (...args: unknown[]): void => void prepare(args, true);
   const handler = (...args: unknown[]): Promise<void> | undefined => {
     prepare(args, false)();
-    return storeCommandEffects(task);
+    const message = name === 'message' && task.state.inbox?.at(-1);
+    const storing = storeCommandEffects(task);
+    return message ? awaitStored(task, message) : storing;
   };
   setHandler(defineUpdate<void, unknown[]>(name), handler, { validator });
 }

@@ -1,33 +1,20 @@
 import type { Value } from '../core/contracts/values.js';
+import { reopenForMessages, replanForMessages } from '../core/decisions/messages.js';
 import type { Verification } from '../core/task.js';
 import { reasonOf } from './activities.js';
 import { progressOf } from './activity-inputs.js';
+import { observe } from './observing.js';
 import type { Task } from './task.js';
-
-export interface Observation {
-  findings: string[];
-  /** The observer could not be asked. The result is then unverified, and is not sent back for correction. */
-  down?: boolean;
-}
-
-export async function observe(
-  task: Task,
-  position: string,
-  value: Value,
-  order?: { path: string; order: string },
-): Promise<Observation> {
-  const input = { position, value, path: order?.path ?? task.path, order: order?.order, answers: task.state.answers };
-  try {
-    return await task.runWhenActive('observe', input, { summary: 'Check the result' });
-  } catch (error) {
-    return { findings: [`The observer could not check the result: ${reasonOf(error).message}`], down: true };
-  }
-}
+import { runWork } from './work.js';
 
 /** Takes the next step toward the task's answer: write it, have the observer check it, correct it, or deliver it. */
 export async function finalize(task: Task): Promise<void> {
   const { state } = task;
-  await task.waitFor(() => task.mayRun());
+  await task.waitFor(() => task.mayRun() && !state.inbox?.length);
+  const reopened = reopenForMessages(task);
+  if (reopened) return void runWork(task, reopened);
+  replanForMessages(task);
+  if (state.ending) return;
   if (state.replans.length > 0) return task.enterPhase('executing', 'A replan came before the answer.');
   state.draft ??= { revisions: 0 };
   const { draft } = state;
@@ -45,9 +32,9 @@ export async function finalize(task: Task): Promise<void> {
     if (down) draft.revisions = task.limits.maxRevisions;
   } else if (draft.findings?.length && draft.revisions < task.limits.maxRevisions) {
     await rewrite(task, draft.answer, draft.findings);
-  } else if (state.reviewing) {
-    // The review may yet ask for a replan.
-    await task.waitFor(() => !state.reviewing);
+  } else if (state.reviewing || state.inbox?.length) {
+    // Either may yet call for a replan.
+    await task.waitFor(() => !state.reviewing && !state.inbox?.length);
   } else {
     const findings = [...state.findings, ...(draft.findings ?? [])];
     const verification: Verification = { status: findings.length > 0 ? 'unverified' : 'verified', findings };

@@ -6,6 +6,8 @@ import type { OrderReport, Verdict } from '../core/work.js';
 export const reportSignal = defineSignal<[OrderReport]>('ynuo.report');
 /** The controller has failed. Unlike an abort, this lets writes in flight finish. */
 export const stopSignal = defineSignal('ynuo.stop');
+/** How many messages the root task has. */
+export const messagesSignal = defineSignal<[number]>('ynuo.messages');
 export const verdictSignal = defineSignal<[{ id: string; verdict: Verdict }]>('ynuo.verdict');
 
 // Between a task and a resource's workflow.

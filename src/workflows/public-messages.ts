@@ -11,6 +11,7 @@ export const approveUpdate = defineUpdate<void, [{ id: string; by?: string; reas
 export const rejectUpdate = defineUpdate<void, [{ id: string; by?: string; reason?: string }]>('reject');
 export const answerUpdate = defineUpdate<void, [{ id: string; value: Json; by?: string }]>('answer');
 export const resolveUpdate = defineUpdate<void, [{ id: string; by?: string } & Resolution]>('resolve');
+export const messageUpdate = defineUpdate<void, [{ text: string; id?: string }]>('message');
 export const pauseUpdate = defineUpdate<void>('pause');
 export const resumeUpdate = defineUpdate<void>('resume');
 export const abortUpdate = defineUpdate<void, [{ rollback?: boolean; reason?: string }?]>('abort');

@@ -15,7 +15,8 @@ export async function replan(task: Task): Promise<void> {
   const { cause } = requests[0] as ReplanRequest;
   task.enterPhase('planning', `Replan (${cause}): ${reason}`);
 
-  const refusal = withPlan ? undefined : whyNoPlanner(task);
+  const isFree = withPlan || requests.every((request) => request.cause === 'message');
+  const refusal = isFree ? undefined : whyNoPlanner(task);
   const problem = refusal ?? (await revise(task, { cause, reason, plan: withPlan?.plan }));
   // A caller's plan also answers the failures that were waiting for one.
   state.replans = state.replans.filter(
@@ -31,7 +32,7 @@ async function revise(task: Task, request: ReplanRequest): Promise<Reason | unde
   const byModel = request.plan === undefined;
   const { cause, reason, plan } = request;
   const input = { ...(await progressOf(task)), position: `replan:${state.counts.replans}`, cause, reason, plan };
-  let isIteration = byModel;
+  let isIteration = byModel && cause !== 'message';
   try {
     const revised = await task.runWhenActive('revisePlan', input, { summary: 'Revise the plan' });
     adoptRevision(task, revised, byModel);

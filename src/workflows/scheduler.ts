@@ -1,3 +1,4 @@
+import { replanForMessages } from '../core/decisions/messages.js';
 import { requestContinuation } from '../core/decisions/replanning.js';
 import { startReadyWork } from '../core/decisions/scheduling.js';
 import { isRevisable } from '../core/work.js';
@@ -18,6 +19,7 @@ export async function execute(task: Task): Promise<void> {
   task.changed = true;
   for (;;) {
     await task.waitFor(() => task.changed && task.mayRun());
+    replanForMessages(task);
     task.changed = false;
     reviewIfDue(task);
     for (const work of startReadyWork(task)) void runWork(task, work);

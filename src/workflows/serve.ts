@@ -8,7 +8,7 @@ export async function ynuoServe<Name extends ServedActivity>(
   input: InputOf<Name>,
 ): Promise<ResultOf<Name>> {
   try {
-    return await runActivity(name, input);
+    return await runActivity(name, input, name === 'followLogs' ? { heartbeatTimeout: '6s' } : {});
   } catch (error) {
     const { code, message } = reasonOf(error);
     throw ApplicationFailure.nonRetryable(message, code);

@@ -1,7 +1,12 @@
 // What a command must get into the store before it counts as carried out.
+import { ApplicationFailure } from '@temporalio/workflow';
+import type { PendingMessage } from '../core/contracts/conversation.js';
 import { largeVerdictOf } from '../core/decisions/input-requests.js';
+import { takeMessage } from '../core/decisions/messages.js';
 import { reasonOf } from './activities.js';
 import type { Task } from './task.js';
+
+const endedFirst = { code: 'task_ended', message: 'The task ended before it could take the message.' };
 
 /** Returns nothing where there is nothing to store, so that most commands finish at once. */
 export function storeCommandEffects(task: Task): Promise<void> | undefined {
@@ -27,6 +32,8 @@ function nextChange(task: Task): (() => Promise<void>) | undefined {
       state.held = held;
     };
   }
+  const [message] = state.inbox ?? [];
+  if (message) return () => saveMessage(task, message);
   const verdict = largeVerdictOf(state);
   if (!verdict) return undefined;
   return async () => {
@@ -37,4 +44,32 @@ function nextChange(task: Task): (() => Promise<void>) | undefined {
     if (!('code' in stored)) Object.assign(holder, { [key]: null, stored });
     verdict.isLarge = undefined;
   };
+}
+
+async function saveMessage(task: Task, message: PendingMessage): Promise<void> {
+  const { state } = task;
+  try {
+    if (state.ending) message.refusal = endedFirst;
+    else {
+      const input = { ...message, isAnswerOnly: !task.profile.hasModel };
+      const { number, isRepeat } = await task.runNow('saveMessage', input, { summary: 'Store a message' });
+      if (number === undefined ? !isRepeat : number > (state.storedMessages ?? 0)) takeMessage(task, message, number);
+    }
+  } catch (error) {
+    message.refusal = reasonOf(error);
+  }
+  if (message.refusal)
+    task.record('refused', `A message was refused. ${message.refusal.message}`, {
+      data: { code: message.refusal.code },
+    });
+  state.inbox = state.inbox?.slice(1);
+  task.changed = true;
+}
+
+/** Lets the sender of a message know whether the task took it. */
+export async function awaitStored(task: Task, message: PendingMessage): Promise<void> {
+  const { state } = task;
+  await task.waitFor(() => !state.inbox?.includes(message) || (state.ending !== undefined && !state.begun));
+  const refusal = state.begun ? message.refusal : endedFirst;
+  if (refusal) throw ApplicationFailure.nonRetryable(refusal.message, refusal.code);
 }

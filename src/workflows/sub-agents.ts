@@ -3,13 +3,14 @@
 
 import { ChildWorkflowCancellationType, ParentClosePolicy, startChild, TemporalFailure } from '@temporalio/workflow';
 import type { Ending } from '../core/contracts/common.js';
+import { hasUnseenMessages } from '../core/decisions/messages.js';
 import { commandFor } from '../core/decisions/orders.js';
 import { toMilliseconds } from '../core/durations.js';
 import { markdownLine, summaryChars } from '../core/markdown.js';
 import { taskWorkflowType, workflowTaskTimeout } from '../core/names.js';
 import type { AgentStep } from '../core/plan.js';
 import type { Order, Work } from '../core/work.js';
-import { verdictSignal } from './messages.js';
+import { messagesSignal, verdictSignal } from './messages.js';
 import { signalIfOpen } from './signals.js';
 import type { Task } from './task.js';
 import { waitUntil } from './time.js';
@@ -23,10 +24,11 @@ export async function superviseSubAgent(task: Task, work: Work, order: Order): P
     return wanted === (order.told ?? 'resume') ? undefined : wanted;
   };
   const unsent = (): Order['verdicts'][number] | undefined => order.verdicts.find(({ sent }) => !sent);
+  const hasNewMessages = (): boolean => hasUnseenMessages(task, order.messages ?? 0);
 
   while (!order.ending) {
     // A signal takes only a moment, so it need not wait for continue-as-new.
-    const hasNews = (): boolean => order.startedAt !== undefined && Boolean(command() || unsent());
+    const hasNews = (): boolean => order.startedAt !== undefined && Boolean(command() || unsent() || hasNewMessages());
     await task.waitFor(() => !task.continuingAsNew || (task.signalsPass && hasNews()));
     const verdict = unsent();
     // A verdict that was acknowledged goes before the command that ends the sub-agent.
@@ -41,12 +43,15 @@ export async function superviseSubAgent(task: Task, work: Work, order: Order): P
     } else if (verdict) {
       verdict.sent = true;
       await signalIfOpen(task, order.id, verdictSignal, { id: verdict.id, verdict: verdict.verdict });
+    } else if (hasNewMessages()) {
+      order.messages = task.state.messages;
+      await signalIfOpen(task, order.id, messagesSignal, order.messages ?? 0);
     } else if (order.checkAt <= Date.now()) {
       await check(task, order, order.startedAt);
     } else {
       await waitUntil(
         order.checkAt,
-        () => Boolean(order.ending || command() || unsent()) || order.checkAt <= Date.now(),
+        () => Boolean(order.ending || command() || unsent() || hasNewMessages()) || order.checkAt <= Date.now(),
       );
     }
   }
@@ -66,6 +71,7 @@ async function start(task: Task, work: Work, order: Order): Promise<void> {
     path: order.path,
     order: order.order,
     untrusted: work.untrusted,
+    messagesSeen: task.state.plan?.messagesSeen,
   };
   try {
     const child = await task.trackInFlight(() =>

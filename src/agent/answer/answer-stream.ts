@@ -21,7 +21,7 @@ export class AnswerStream {
   }
 
   restart(): void {
-    this.task.runtime.onAnswerText?.({ taskId: this.task.record.taskId, text: '', restart: true });
+    this.task.answerText.reset();
     this.sent = '';
     this.held = '';
     this.stale = false;
@@ -46,6 +46,6 @@ export class AnswerStream {
     if (!text) return;
     if (this.stale) this.restart();
     this.sent += text;
-    this.task.runtime.onAnswerText?.({ taskId: this.task.record.taskId, text });
+    this.task.answerText.write(text);
   }
 }

@@ -26,7 +26,7 @@ export async function composeAnswer(
   const gaps = new Set<string>();
   const { prompt, notes } = await answerPrompt(task, input, planOutput, (gap) => gaps.add(gap));
   const { path } = task.record;
-  const isStreamed = path === '' && !schema && task.runtime.onAnswerText;
+  const isStreamed = path === '' && !schema;
   const stream = isStreamed ? new AnswerStream(task, input.redo !== undefined) : undefined;
   const reply = await withFittedPrompt(
     task,

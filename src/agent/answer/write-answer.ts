@@ -34,7 +34,7 @@ export async function writeAnswer(
     const schema = task.agent.definition.output;
     const fitted = schema ? await fitSchema(task, schema, planOutput.value) : planOutput;
     if (isWorded && !schema && task.record.path === '' && typeof planOutput.value === 'string') {
-      task.runtime.onAnswerText?.({ taskId: task.record.taskId, text: await task.redactor.mask(planOutput.value) });
+      task.answerText.write(await task.redactor.mask(planOutput.value));
     }
     if ('value' in fitted) return task.save(toJson(fitted.value));
     if (!hasModel) {

@@ -56,11 +56,12 @@ async function send(task: TaskContext, request: CallRequest, call: PreparedCall)
     ...deliveryOf(task, tool, { intent, args: parsed, decision: request.decision }),
     slotUntil: request.slotUntil,
     holdable: request.holdable,
+    messagesSeen: request.messagesSeen,
     run: (context) => tool.run(parsed, context),
   };
   const unusable = request.resolution && (await applyResolution(delivery, request.resolution));
   const entry = await deliver(delivery, !call.entry && !request.resolution);
-  if (typeof entry === 'string') return { kind: entry };
+  if ('kind' in entry) return entry;
   return entry.state === 'unknown'
     ? replyToUnknown(task, request, entry, unusable)
     : outcomeOf(task, request, call, entry);

@@ -1,3 +1,4 @@
+import type { Stopped } from '../../core/contracts/calls.js';
 import { timeoutOf } from '../../define/tools/tool-policy.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';
 import { isOutage } from '../../platform/store/outage.js';
@@ -13,8 +14,12 @@ export async function claim(
   delivery: SendableDelivery,
   entry: LedgerEntry,
   deadline: number,
-): Promise<LedgerEntry | 'held'> {
-  const { tool, intent } = delivery;
+): Promise<LedgerEntry | Stopped> {
+  const { task, tool, intent } = delivery;
+  const { ledger } = task.store;
+  const mayBeStopped = delivery.holdable && entry.effect === 'write';
+  // A write that has been claimed once is settled as usual, whatever the user has written since.
+  const messagesSeen = entry.attempts === 0 ? delivery.messagesSeen : undefined;
   const stamp = newStamp();
   const attempts = entry.attempts + 1;
   const lateAt = Date.now() + Math.max(slowClaim, timeoutOf(tool) / 2);
@@ -32,10 +37,13 @@ export async function claim(
         stamp,
       },
       { type: 'tool_call' },
-      delivery.holdable && entry.effect === 'write' ? 'saveUnlessHeld' : 'save',
+      (...change) =>
+        mayBeStopped
+          ? ledger.saveUnlessStopped(task.record, ...change, messagesSeen)
+          : ledger.save(task.record, ...change),
     );
     if (!claimed) throw new RetryLater(`Another worker is calling ${tool.name}.`);
-    if (claimed === 'held' || Date.now() < lateAt) return claimed;
+    if ('kind' in claimed || Date.now() < lateAt) return claimed;
   } catch (error) {
     if (!isOutage(error)) throw error;
   }

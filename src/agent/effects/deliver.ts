@@ -1,4 +1,5 @@
 // Sends one call, starting from the state that the ledger has for it. Retries are left to Temporal.
+import type { Stopped } from '../../core/contracts/calls.js';
 
 import { retriesOf, timeoutOf } from '../../define/tools/tool-policy.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';
@@ -28,10 +29,7 @@ function timeLeft({ task }: Delivery, { effect, uncertain }: LedgerEntry): numbe
  * Ends with the call done, failed or unknown. Throws `RetryLater` where another attempt is due.
  * `isNew` skips the first read of the ledger. That is safe: if another worker has sent the call, the claim is refused.
  */
-export async function deliver(
-  delivery: SendableDelivery,
-  isNew = false,
-): Promise<LedgerEntry | 'slot_expired' | 'held'> {
+export async function deliver(delivery: SendableDelivery, isNew = false): Promise<LedgerEntry | Stopped> {
   const { task, tool } = delivery;
   let entry = isNew ? delivery.intent : await current(delivery);
   while (entry.state === 'sent' || entry.state === 'retrying') {
@@ -47,9 +45,9 @@ export async function deliver(
       if (entry.mayBeRunning) retryAfterDeadline(entry);
       task.signal.throwIfAborted();
       const deadline = Date.now() + timeoutOf(tool);
-      if (deadline > (delivery.slotUntil ?? deadline)) return 'slot_expired';
+      if (deadline > (delivery.slotUntil ?? deadline)) return { kind: 'slot_expired' };
       const claimed = await claim(delivery, entry, deadline);
-      if (claimed === 'held') return claimed;
+      if ('kind' in claimed) return claimed;
       const sending = send(delivery, claimed);
       runningHere.set(claimed.requestId, sending);
       entry = await sending.finally(() => runningHere.delete(claimed.requestId));

@@ -1,8 +1,10 @@
 import { randomUUID } from 'node:crypto';
+import type { Stopped } from '../../core/contracts/calls.js';
+import type { LogEntry } from '../../core/contracts/common.js';
 import type { Value } from '../../core/contracts/values.js';
 import type { JsonObject } from '../../core/json.js';
 import type { Tool, ToolContext } from '../../define/tools/tool.js';
-import type { Ledger, LedgerEntry } from '../../platform/store/ledger.js';
+import type { LedgerEntry } from '../../platform/store/ledger.js';
 import { retryDuringOutage } from '../../platform/store/outage.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { emitTelemetry } from '../../runtime/telemetry.js';
@@ -27,6 +29,7 @@ export interface SendableDelivery extends Delivery {
   slotUntil?: number;
   /** A pause keeps it from being claimed. That is so for a task's writes, and never for an undo. */
   holdable?: boolean;
+  messagesSeen?: number;
 }
 
 export function toolContext(
@@ -63,15 +66,16 @@ function field(name: string, value: Value | undefined): JsonObject {
 
 /** Saves a change of the call with its audit entry. Returns nothing where another attempt changed the call first. */
 export function save(delivery: Delivery, entry: LedgerEntry, audit: Audit): Promise<LedgerEntry | undefined> {
-  return saveWith(delivery, entry, audit, 'save');
+  const { store, record } = delivery.task;
+  return saveWith(delivery, entry, audit, (...change) => store.ledger.save(record, ...change));
 }
 
-export async function saveWith<Method extends 'save' | 'saveUnlessHeld'>(
+export async function saveWith<Saved extends LedgerEntry | Stopped | undefined>(
   { task, decision }: Delivery,
   entry: LedgerEntry,
   audit: Audit,
-  method: Method,
-): Promise<Awaited<ReturnType<Ledger[Method]>>> {
+  write: (entry: LedgerEntry, event: Omit<LogEntry, 'key'>) => Promise<Saved>,
+): Promise<Saved> {
   const { type, attempt = entry.attempts, ...details } = audit;
   const { requestId, tool, effect, stepId } = entry;
   const ended = type !== 'tool_call';
@@ -92,9 +96,9 @@ export async function saveWith<Method extends 'save' | 'saveUnlessHeld'>(
   const action = `${effect === 'undo' ? 'Undo of ' : ''}${tool}, attempt ${attempt}`;
   const message = ended ? `${action}: ${audit.outcome}${error ? `. ${error.error}` : ''}` : action;
   const event = { type, stepId, message, data };
-  const saved = await task.store.ledger[method](task.record, { ...entry, reason }, event);
-  if (typeof saved === 'object') emitTelemetry(task.record, event);
-  return saved as Awaited<ReturnType<Ledger[Method]>>;
+  const saved = await write({ ...entry, reason }, event);
+  if (saved && !('kind' in saved)) emitTelemetry(task.record, event);
+  return saved;
 }
 
 /**

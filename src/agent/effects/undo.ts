@@ -83,7 +83,7 @@ export async function undoWrite(
     run: (context) => compensate.call(tool, args, output, context),
     inspect: async () => ({ output: { json: null, types: [] } }),
   });
-  if (typeof undo === 'string') return { kind: 'slot_expired' };
+  if ('kind' in undo) return { kind: 'slot_expired' };
   if (undo.state === 'done') await recordUndo(task, requestId);
   else if (undo.state === 'failed')
     await recordUndo(task, requestId, { status: 'undo_failed', problem: `Its undo failed: ${undo.reason?.message}` });

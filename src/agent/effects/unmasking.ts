@@ -58,9 +58,13 @@ export function refuseMaskedCredentials(tool: Tool, withheld: Masked[]): void {
   );
 }
 
-/** Whether untrusted content may have steered the model that chose this call. A task's source would count here too. */
-function mayBeSteered(task: TaskContext, request: CallRequest): boolean {
-  return request.afterUntrusted === true && task.agent.definition.approveAfterUntrusted !== false;
+/** Whether a model chose this call after reading untrusted content, or words that came from the public. */
+async function mayBeSteered(task: TaskContext, request: CallRequest): Promise<boolean> {
+  const { store, record, agent } = task;
+  if (agent.definition.approveAfterUntrusted === false) return false;
+  if (request.afterUntrusted) return true;
+  if (!request.byModel) return false;
+  return record.untrusted === true || (await store.messages.ofTask(record.root)).some(({ untrusted }) => untrusted);
 }
 
 /** Says why a person must approve the values that the call restores. Even a read can carry a secret away. */
@@ -69,8 +73,8 @@ export async function whyRestoringNeedsApproval(
   request: CallRequest,
   { tool, stated }: { tool: Tool; stated: Json },
 ): Promise<string | undefined> {
-  if (!mayBeSteered(task, request)) return undefined;
   const entries = await maskedIn(task, stated);
+  if (entries.size === 0 || !(await mayBeSteered(task, request))) return undefined;
   const moved = new Set<string>();
   restoreWith(stated, ({ placeholder, text, field, inJsonText }) => {
     const masked = entries.get(placeholder);

@@ -1,28 +1,21 @@
 import type { ModelActivities } from '../../core/contracts/model-activities.js';
 import { digest } from '../../platform/digest.js';
 import { LearnedTemplates } from '../../platform/store/learned-templates.js';
-import { Turns } from '../../platform/store/turns.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { judgeGoals } from '../answer/goals.js';
 import { generalise } from './generalise.js';
 import { learnNotes } from './learn-notes.js';
 import { couldWrite, fingerprintTools } from './plan-tools.js';
 import { recall } from './recall.js';
-import { summariseForSession } from './session.js';
 import { isMemoryEnabled, ownerOf } from './settings.js';
 
 export type LearnRequest = Parameters<ModelActivities['learn']>[0];
 
 /** Updates memory from an ended task. Every write's key derives from the task, so a retry adds nothing. */
 export async function learn(task: TaskContext, ended: LearnRequest): Promise<void> {
-  const { store, record } = task;
+  const { record } = task;
   // A sub-agent's goal is a model's words, not a user's.
   const isRoot = record.path === '';
-  if (isRoot && record.session !== undefined) {
-    const asked = await task.redactor.mask({ goal: record.goal, inputs: record.inputs, brief: ended.background.brief });
-    const summary = summariseForSession({ ...ended, ...asked });
-    await new Turns(store, ownerOf(record), record.session).add(record.key, record.startedAt, summary);
-  }
   if (isRoot && isMemoryEnabled(task.agent.definition, 'templates')) await learnTemplate(task, ended);
   // Last, because only this can need a model.
   if (isMemoryEnabled(task.agent.definition, 'notes')) await learnNotes(task, ended);

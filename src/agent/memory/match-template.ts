@@ -31,7 +31,12 @@ const noMatch = { fits: false, by: 'rule', reason: 'No learned template fits the
 /** The fast path: a learned template that fits the goal, filled and checked. */
 export async function matchTemplate(task: TaskContext, position: string): Promise<Planned | undefined> {
   const { store, record } = task;
-  if (!isMemoryEnabled(task.agent.definition, 'templates') || record.path !== '' || record.goal.length > maxGoalChars)
+  if (
+    !isMemoryEnabled(task.agent.definition, 'templates') ||
+    record.path !== '' ||
+    task.messages.length > 0 ||
+    record.goal.length > maxGoalChars
+  )
     return undefined;
   // A retry or reset must take the same path, though templates come and go.
   const [earlier] = await readEventData<{ planned?: string }>(store, record, 'template');

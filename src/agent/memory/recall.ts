@@ -2,7 +2,6 @@ import { clip, type Json } from '../../core/json.js';
 import { digest } from '../../platform/digest.js';
 import { resolveEmbeddingModel } from '../../platform/model/config.js';
 import { Notes } from '../../platform/store/notes.js';
-import { Turns } from '../../platform/store/turns.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { findCorrection } from './corrections.js';
 import { readEventData } from './read-event-data.js';
@@ -20,14 +19,14 @@ const limits = { standing: 5, found: 5, query: 4_000 };
 export async function recall(task: TaskContext, query: string): Promise<Recalled> {
   const { store, record } = task;
   const hasNotes = isMemoryEnabled(task.agent.definition, 'notes');
-  if (!hasNotes && record.session === undefined) return { session: [], notes: [] };
+  const { history: session = [] } = record;
+  if (!hasNotes && record.session === undefined) return { session, notes: [] };
 
   const key = digest(query);
   const logged = await readEventData<Recalled & { query: string }>(store, record, 'recall');
   const earlier = logged.find((entry) => entry.query === key);
   if (earlier) return { session: earlier.session, notes: earlier.notes };
 
-  const session = record.session === undefined ? [] : await new Turns(store, ownerOf(record), record.session).list();
   const { notes, outage } = hasNotes ? await findNotes(task, query) : { notes: [] };
   const recalled = await task.redactor.mask({ session, notes });
   const fallback = outage ? ` Words alone were used: ${outage}` : '';

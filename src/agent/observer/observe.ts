@@ -5,6 +5,7 @@ import { asText, type Json } from '../../core/json.js';
 import { askStructuredFitted } from '../../runtime/fit-prompt.js';
 import { languageRule } from '../../runtime/language.js';
 import { logDecision } from '../../runtime/log-decision.js';
+import { laterMessagesTitle } from '../../runtime/prompt-sections.js';
 import { listOf, objectFrom, rationaleFrom, sentence, sentencesFrom } from '../../runtime/reply-fields.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { unsupportedClaims } from './claims.js';
@@ -29,7 +30,7 @@ export async function observe(
   // The ledger is masked, so the rules must compare masked with masked.
   const { result, request } = await task.redactor.mask({
     result: await task.load(value),
-    request: [goal, inputs, answers.map(({ answer }) => answer)],
+    request: [goal, inputs, task.messages, task.record.history ?? [], answers.map(({ answer }) => answer)],
   });
   const claims = unsupportedClaims(result, [request, evidence]);
   const unsupported = Object.fromEntries(Object.entries(claims).filter(([, found]) => found.length > 0));
@@ -37,7 +38,9 @@ export async function observe(
 
   const { observer } = task.agent.definition;
   const sections = [
+    { title: 'Earlier in this session', value: task.record.history?.join('\n\n'), data: true },
     { title: 'Request', value: goal },
+    { title: laterMessagesTitle, value: task.messages },
     { title: 'Inputs', value: Object.keys(inputs).length > 0 ? inputs : undefined, data: true },
     { title: 'Questions that the user has answered', value: answers },
     evidenceSection(evidence, asText(result)),

@@ -133,8 +133,15 @@ export class EarlyReads {
       if (this.isStopped) return undefined;
       const place = { task: task.record.key, step, item, scope: this.scope(), position: '' };
       // Only the workflow knows what the task has read, so a call that follows any result counts as after untrusted content.
-      const afterUntrusted = this.setting.scope !== undefined || undefined;
-      const reply = await callTool(task, { ...place, tool: step.tool, decision: 'plan', final: true, afterUntrusted });
+      const afterUntrusted = this.setting.scope !== undefined || task.record.history !== undefined || undefined;
+      const reply = await callTool(task, {
+        ...place,
+        tool: step.tool,
+        decision: 'plan',
+        final: true,
+        byModel: true,
+        afterUntrusted,
+      });
       if (reply.kind !== 'ok') return undefined;
       this.values[resultKey(step.id, item)] = reply.value;
       return reply.value;

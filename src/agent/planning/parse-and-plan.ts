@@ -100,7 +100,7 @@ async function promptFor(
 ): Promise<Prompt> {
   const { goal, mode } = task.record;
   const { output } = task.agent.definition;
-  const { session, notes } = await recall(task, goal);
+  const { notes } = await recall(task, goal);
   return {
     system: plannerPrompt({
       hasAgents: agents.length > 0,
@@ -111,7 +111,6 @@ async function promptFor(
     sections: [
       ...(await capabilitySections(task, { background, position, need: goal, agents })),
       { title: 'Notes from earlier tasks', value: notes.join('\n') || undefined, data: true },
-      { title: 'Earlier in this session', value: session.join('\n') || undefined, data: true },
       { title: 'The answer will need these fields', value: output && toJsonSchema(output, 'input'), maxTokens: 500 },
       ...requestSections(task, background),
     ],

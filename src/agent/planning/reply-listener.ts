@@ -27,7 +27,7 @@ export class ReplyListener implements ReplyStream {
     private readonly reads: EarlyReads,
     streamsAnswer: boolean,
   ) {
-    if (!task.runtime.onAnswerText || !streamsAnswer) return;
+    if (!streamsAnswer) return;
     const stream = new AnswerStream(task, false);
     this.stream = stream;
     this.answer = new MaskedStream(

@@ -159,7 +159,7 @@ async function promptFor(task: TaskContext, input: Revision, { agents }: PlanCon
       { title: 'Goals', value: goals.map(({ text }) => text) },
       ...requestSections(task, background),
       // A person's reason is to be followed. Any other may quote what a tool returned.
-      { title: `Reason for the revision (${cause})`, value: reason, data: cause !== 'signal' },
+      { title: `Reason for the revision (${cause})`, value: reason, data: cause !== 'signal' && cause !== 'message' },
     ],
   };
 }

@@ -9,6 +9,7 @@ import {
   resolveReferences,
   stepsReferencedBy,
 } from '../../core/references.js';
+import { laterMessagesTitle } from '../../runtime/prompt-sections.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import type { Segment } from './context/segments.js';
 import type { StepSetup } from './turn-record.js';
@@ -41,6 +42,7 @@ export async function buildInitialSegments(
   add('preference', 'Notes from earlier tasks:\n', listed('notes', recalled.notes));
   add('goal', whole ? '' : "The user's goal: ", goal);
   if (whole && Object.keys(inputs).length > 0) add('goal', 'Inputs:\n', await callerValue(task, 'inputs', inputs));
+  add('goal', `${laterMessagesTitle}:\n`, await callerValue(task, 'messages', bullets(task.messages)));
   add('goal', 'Constraints:\n', bullets(brief?.constraints ?? []));
   const answered = bullets(answers.map(({ question, answer }) => `${question}\n  Answer: ${asText(answer)}`));
   add('goal', 'A person answered:\n', await callerValue(task, 'answers', answered));

@@ -22,7 +22,7 @@ export interface TurnContext {
   segments: Segment[];
   toolbox: Toolbox;
   answerSpec: AnswerSpec;
-  /** Present if this step's answer is the task's answer and the worker streams answers. */
+  /** Present if this step's answer is the task's answer, and anyone can listen to it. */
   stream?: AnswerStream;
 }
 
@@ -31,13 +31,14 @@ export async function loadTurnContext(task: TaskContext, request: TurnRequest): 
   const last = request.previous ? await artifacts.get<TurnRecord>(request.previous) : undefined;
   const input = await collectTurnInput(task, request, last);
   const state = last ? { ...last.state } : await firstState(task, request, input);
+  state.messages = task.messages.length || undefined;
   state.callFailed ||= request.outcomes.some(({ kind }) => kind === 'failed');
   state.failure = failureAfter(task, state.failure, last, request.outcomes);
   const start = await artifacts.get<StepSetup>(state.start);
 
   const output = request.step.output ?? (request.isAnswer ? task.agent.definition.output : undefined);
   const answerSpec = new AnswerSpec(request.step, await task.stepBindings(request), output);
-  const isStreamed = request.isAnswer && !output && task.runtime.onAnswerText;
+  const isStreamed = request.isAnswer && !output && (task.record.path === '' || task.runtime.onAnswerText);
   return {
     task,
     request,

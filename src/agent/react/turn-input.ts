@@ -1,5 +1,6 @@
 import type { CallOutcome } from '../../core/contracts/calls.js';
 import type { TurnRequest } from '../../core/contracts/model-activities.js';
+import { clip } from '../../core/json.js';
 import { summariseResult } from '../../runtime/summarise-result.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { deviationNote, failureNote } from './prompts/executor.js';
@@ -15,7 +16,11 @@ export async function collectTurnInput(task: TaskContext, request: TurnRequest, 
     const tool = task.agent.tools.get(last?.reply.toolCalls?.[index]?.name ?? '');
     heard.push(served ?? (await responseFor(task, outcomes.next().value, tool?.effect !== 'read')));
   }
-  return { heard, deviations: request.deviations.map(deviationNote) };
+  // The first message has them all, where no compression can drop one. A new one must also be the last thing said.
+  const written = last
+    ? task.messages.slice(last.state.messages ?? 0).map((text) => `The user has just written: ${clip(text, 8_000)}`)
+    : [];
+  return { heard, deviations: [...request.deviations.map(deviationNote), ...written] };
 }
 
 async function responseFor(

@@ -21,6 +21,8 @@ export interface StepState {
   found: string[];
   /** Read by release 0.1.0, whose workers may share a task during an upgrade. */
   callFailed: boolean;
+  /** How many of the user's messages the model has been shown. */
+  messages?: number;
   /** The latest failure that no later call has made up for. */
   failure?: { why: string; isWrite: boolean };
   /** The artifact with the `StepNotes`, where the step was given more than fits. */

@@ -14,6 +14,8 @@ import { currentRun } from '../../runtime/current-run.js';
 import { storeLargeSteps } from '../../runtime/large-steps.js';
 import { checkMaskedInputs } from '../../runtime/parse-masked.js';
 import { asTemporarySubAgent, type Runtime, TaskContext } from '../../runtime/task-context.js';
+import { compactHistory, loadTurns, turnsOf } from '../conversation/history.js';
+import { saveGoal } from '../conversation/record-turn.js';
 import { givenPlan } from '../planning/given-plan.js';
 import { logPlan, logTask } from '../planning/log-plan.js';
 import { profileOf } from './profile.js';
@@ -48,8 +50,13 @@ export async function beginTask(runtime: Runtime, input: Input): ReturnType<Exec
     inherited,
   );
   const task = new TaskContext(runtime, record, agent);
+  // A rerun has its source's placeholders, and any other task those of its session.
+  const turns = source ? [] : await loadTurns(task);
   if (source) await task.redactor.copyFrom(source.record.root);
   else if (!inherited) await task.redactor.reserve([record.goal, inputs]);
+  record.base = turns.at(-1)?.root;
+  const history = await compactHistory(task, request.messages ? turnsOf(request.messages) : turns);
+  record.history = history.length > 0 ? history : source?.record.history;
   // A rerun's inputs have been through the schema once, and a transform must not be applied twice.
   const schema = source ? undefined : agent.definition.input;
   record.inputs = await checkMaskedInputs(task.redactor, schema, inputs, record.agent);
@@ -57,9 +64,16 @@ export async function beginTask(runtime: Runtime, input: Input): ReturnType<Exec
   const profile = await profileOf(task);
   const planned = source ? await planRerun(task, source) : await givenPlan(task, request, plan);
   await store.tasks.put(record);
+  await saveGoal(task, input.messageId);
   await logTask(task);
   if (planned) await logPlan(task, planned);
-  return { task: record.key, root: record.root, profile, planned: planned && (await storeLargeSteps(task, planned)) };
+  return {
+    task: record.key,
+    root: record.root,
+    profile,
+    sessionUntrusted: turns.some(({ untrusted }) => untrusted) || undefined,
+    planned: planned && (await storeLargeSteps(task, planned)),
+  };
 }
 
 interface Inheritance extends Pick<WorkOrderInput, 'goal' | 'inputs'> {
@@ -105,8 +119,20 @@ function recordOf(
   const budget = { path, maxTokens: limits.maxTokens, maxCost: limits.maxCost };
   if (!inherited) {
     const key = digest(namespace, firstRunId);
-    const { goal = '', principal, context = {}, session } = request;
-    return { ...own, key, root: key, goal, principal, context, session, limits, deadline, budgets: [budget] };
+    const { goal = '', principal, context = {}, session, untrusted } = request;
+    return {
+      ...own,
+      key,
+      root: key,
+      goal,
+      principal,
+      context,
+      session,
+      untrusted,
+      limits,
+      deadline,
+      budgets: [budget],
+    };
   }
   const { parent, goal, order } = inherited;
   return {
@@ -117,6 +143,7 @@ function recordOf(
     order,
     principal: parent.principal,
     context: parent.context,
+    untrusted: parent.untrusted,
     limits: {
       ...limits,
       maxDepth: Math.min(limits.maxDepth, parent.limits.maxDepth - 1),

@@ -1,34 +1,28 @@
 // The client has no store, so a worker reads it for the client.
-import { setTimeout as sleep } from 'node:timers/promises';
+
 import type { ExecutionActivities } from '../../core/contracts/activities.js';
 import { YnuoError } from '../../core/errors.js';
 import type { TaskEvent, TaskResult } from '../../core/task.js';
 import { originalsForReader } from '../../platform/redaction/for-reader.js';
 import { seal } from '../../platform/redaction/sealed.js';
+import { longPoll } from '../../runtime/long-poll.js';
 import type { Runtime } from '../../runtime/task-context.js';
+import { followLogs } from '../conversation/follow-logs.js';
 import { reportEffects } from '../effects/report.js';
 
-const longPoll = 20_000;
-const pollInterval = 250;
 // At up to six bytes a character in a payload, this stays below Temporal's limit.
 const pageChars = 300_000;
 
+/** For clients of 0.1.0, and for one look at a log. */
 export async function readEvents(
-  { store, isDraining }: Runtime,
+  runtime: Runtime,
   { taskId, after, wait }: { taskId: string; after: number; wait: boolean },
-  signal: AbortSignal,
 ): Promise<TaskEvent[]> {
-  for (const until = Date.now() + (wait ? longPoll : 0); ; await sleep(pollInterval, undefined, { signal })) {
-    const found = await store.tasks.locate(taskId);
-    const events = found ? await store.events.read(found.root, { after }) : [];
-    const mayWait = !found?.closed && !isDraining?.();
-    if (events.length === 0 && mayWait && Date.now() < (found ? until : until - longPoll + 1_000)) continue;
-    let chars = 0;
-    return events.filter((event, index) => {
-      chars += JSON.stringify(event).length;
-      return index === 0 || chars <= pageChars;
-    });
-  }
+  const read = async (signal: AbortSignal): Promise<TaskEvent[]> => {
+    const [page] = await followLogs(runtime.store, [{ taskId, after, text: false }], signal);
+    return (page?.parts ?? []) as TaskEvent[];
+  };
+  return wait ? longPoll(runtime, 20_000, read) : read(AbortSignal.abort());
 }
 
 export async function readArtifact(

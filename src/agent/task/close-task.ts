@@ -10,6 +10,7 @@ import type { LedgerEntry } from '../../platform/store/ledger.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { logUnmetOrder } from '../answer/goal-log.js';
 import { judgeGoals } from '../answer/goals.js';
+import { recordTurn } from '../conversation/record-turn.js';
 import { isInDoubt, reportEffects, rootStepOf } from '../effects/report.js';
 
 type Input = Parameters<ExecutionActivities['closeTask']>[0];
@@ -31,9 +32,12 @@ export async function closeTask(task: TaskContext, input: Input): Promise<TaskRe
     goals?.length || usage.modelCalls > 0 || input.background.brief || (record.goal && steps.length === 0);
   const judged = hasGoals || record.order ? await judgeGoals(task, { goals, steps, ending }) : undefined;
   if (judged && record.order && ending.status === 'done') await logUnmetOrder(task, judged);
-  await store.tasks.close(record.key, { goals, output, steps, scope, needsAnswer, untrusted });
-
   const value = ending.output ? await task.load(ending.output) : await partialResults(task, input);
+  const reason = await task.redactor.mask(reasonOf(input, writes));
+  // Before the task counts as closed, since followers and the session's next task go on from there.
+  await recordTurn(task, { status: ending.status, reason }, value, untrusted);
+  await store.tasks.close(record.key, { goals, output, steps, scope, needsAnswer, untrusted });
+  await store.events.markEnd(record);
   const kept =
     value === undefined
       ? undefined
@@ -42,7 +46,7 @@ export async function closeTask(task: TaskContext, input: Input): Promise<TaskRe
     taskId: record.taskId,
     status: ending.status,
     ...(kept && ('inline' in kept ? { output: kept.inline } : { outputRef: kept.ref })),
-    reason: await task.redactor.mask(reasonOf(input, writes)),
+    reason,
     goals: judged,
     steps: steps.map(({ step, status, error, failedItems }) => ({ id: step.id, status, error, failedItems })),
     ...reportEffects(

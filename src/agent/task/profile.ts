@@ -7,7 +7,7 @@ import type { TaskContext } from '../../runtime/task-context.js';
 import { isSearchable } from './searchable.js';
 
 export async function profileOf(task: TaskContext): Promise<Profile> {
-  const { agent, goal, principal, limits, deadline, context, session } = task.record;
+  const { agent, goal, principal, limits, deadline, context } = task.record;
   const { rollback = true, observer, memory } = task.agent.definition;
   const policies = [...task.agent.tools.values()].map((tool): [string, ToolPolicy] => [
     tool.name,
@@ -23,7 +23,7 @@ export async function profileOf(task: TaskContext): Promise<Profile> {
     searchable: await isSearchable(task.runtime),
     hasModel: hasModel(task),
     observed: Boolean(observer),
-    learns: Boolean(memory) || session !== undefined,
+    learns: Boolean(memory),
     tools: policies.filter(([, policy]) => Object.values(policy).some(Boolean)),
   };
 }

@@ -1,10 +1,12 @@
 // What workflows and activities say to each other. All of it is plain JSON, and small: it is kept in histories.
+
 import type { Json } from '../json.js';
 import type { Limits } from '../limits.js';
 import type { AgentStep, WaitStep } from '../plan.js';
 import type { Effect, TaskEvent, TaskRequest, TaskResult } from '../task.js';
 import type { AttemptResolution, CallOutcome, CallReply, CallRequest, ToolPolicy, Write } from './calls.js';
 import type { Ending, ForStep, ForTask } from './common.js';
+import type { ConversationActivities } from './conversation.js';
 import type { ModelActivities, Planned, Progress } from './model-activities.js';
 import type { Lineage, PreparedOrder } from './orders.js';
 import type { SlotTicket } from './slots.js';
@@ -25,7 +27,7 @@ export interface Profile {
   /** Only for replaying histories of 0.1.0. The worker that rolls back decides. */
   rollback: boolean;
   observed: boolean;
-  /** The agent keeps notes, templates or a session, so the end of the task is worth learning from. */
+  /** The agent keeps notes or templates, so the end of the task is worth learning from. */
   learns: boolean;
   /** Only what differs from a plain read, for the tools that the task may use. `callTool` corrects it after a deploy. */
   tools: [name: string, policy: ToolPolicy][];
@@ -52,7 +54,9 @@ export interface ExecutionActivities {
     startedAt: number;
     lineage?: Lineage;
     cronSchedule?: string;
-  }): Promise<ForTask & { root: string; profile: Profile; planned?: Planned }>;
+    /** The ID of the message that is the goal. */
+    messageId?: string;
+  }): Promise<ForTask & { root: string; profile: Profile; planned?: Planned; sessionUntrusted?: boolean }>;
   /** Evaluates `when` and `forEach`. */
   openStep(input: ForStep): Promise<OpenedStep>;
   callTool(input: CallRequest): Promise<CallReply>;
@@ -109,9 +113,17 @@ export interface ExecutionActivities {
   cancelTask(input: object): Promise<void>;
 }
 
-export type ServedActivity = 'readEvents' | 'readArtifact' | 'readOriginals' | 'previewRerun' | 'readAftermath';
+export type ServedActivity =
+  | 'readEvents'
+  | 'readArtifact'
+  | 'readOriginals'
+  | 'previewRerun'
+  | 'readAftermath'
+  | 'routeMessage'
+  | 'readMessages'
+  | 'followLogs';
 
-export type TaskActivities = ExecutionActivities & ModelActivities;
+export type TaskActivities = ExecutionActivities & ModelActivities & ConversationActivities;
 
 /** Activity types carry a prefix, so that they can share a worker with a user's own. */
 export function activityType(name: string): string {

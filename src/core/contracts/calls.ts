@@ -43,6 +43,8 @@ export interface CallRequest extends ForStep {
   wrongCalls?: string[];
   /** The step comes from a revised plan, and must not repeat a write by accident. */
   revised?: boolean;
+  /** A model chose the call, or wrote its plan. */
+  byModel?: boolean;
   /** A model chose this call after reading untrusted content. */
   afterUntrusted?: boolean;
   /** The request ID that a person approved, and the values that they saw. */
@@ -53,6 +55,8 @@ export interface CallRequest extends ForStep {
   policy?: ToolPolicy;
   /** The workflow understands the reply `held`, which one of 0.1.0 does not. */
   holdable?: boolean;
+  /** How many of the task's messages had been seen when the call was chosen. */
+  messagesSeen?: number;
   /** The tool whose failure led to this fallback. */
   fallbackFor?: string;
   /** When the call's slot of a resource goes to another. */
@@ -71,11 +75,12 @@ export interface CallFailure {
 
 export type CallOutcome = { kind: 'ok'; value: Value } | CallFailure;
 
+/** Nothing was sent: the slot's lease ran short, a pause holds the task's writes, or the user has written since. */
+export type Stopped = { kind: 'slot_expired' } | { kind: 'held' } | { kind: 'overtaken'; messages: number };
+
 export type CallReply =
   | CallOutcome
-  | { kind: 'slot_expired' }
-  /** Nothing was sent, because a pause holds the task's writes. */
-  | { kind: 'held' }
+  | Stopped
   /** Nothing was sent, because this worker has another policy for the tool. */
   | { kind: 'policy'; policy: ToolPolicy }
   | InputNeeded;

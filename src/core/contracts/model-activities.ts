@@ -48,7 +48,12 @@ export interface Deviation {
 /** Who wrote a plan. `mode` is the single step of `direct` and `react`. */
 export type PlanOrigin = 'caller' | 'template' | 'learned' | 'model' | 'mode';
 
-export interface Planned {
+/** How many of the messages that reached the task in mid-course a model had been shown. */
+export interface Informed {
+  messagesSeen?: number;
+}
+
+export interface Planned extends Informed {
   plan: Plan;
   origin: PlanOrigin;
   brief?: Brief;
@@ -83,9 +88,9 @@ export interface Progress extends ForTask {
   deviations: Deviation[];
 }
 
-export type ReplanCause = 'signal' | 'failure' | 'assumption' | 'overrun' | 'continue';
+export type ReplanCause = 'signal' | 'failure' | 'assumption' | 'overrun' | 'continue' | 'message';
 
-export type Revision = Pick<Planned, 'plan' | 'needsAnswer' | 'partial'>;
+export type Revision = Pick<Planned, 'plan' | 'needsAnswer' | 'partial' | 'messagesSeen'>;
 
 export type Judgement = { verdict: 'accepted' } | { verdict: 'refused' | 'contradicts'; message: string };
 
@@ -103,12 +108,13 @@ export interface TurnRequest extends ForStep<InstructionStep>, Positioned {
   isAnswer: boolean;
 }
 
-export type Turn = { turn: string } & (
-  | /** `calls` is empty where the turn dealt with the reply itself, as with paging or an unreadable reply. */
-  { kind: 'calls'; calls: { tool: string; args: Value }[] }
-  | { kind: 'answer'; value: Value }
-  | { kind: 'failed'; reason: Reason }
-);
+export type Turn = { turn: string } & Informed &
+  (
+    | /** `calls` is empty where the turn dealt with the reply itself, as with paging or an unreadable reply. */
+    { kind: 'calls'; calls: { tool: string; args: Value }[] }
+    | { kind: 'answer'; value: Value }
+    | { kind: 'failed'; reason: Reason }
+  );
 
 export interface ReflectRequest extends ForStep, Positioned {
   background: Background;

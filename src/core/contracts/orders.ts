@@ -17,6 +17,8 @@ export interface Lineage {
   /** The artifact with the order's instruction, inputs and notes. */
   order: string;
   untrusted?: boolean;
+  /** How many of the user's messages had been seen when the order was chosen. */
+  messagesSeen?: number;
 }
 
 export interface WorkOrderInput {

@@ -16,6 +16,7 @@ import { countToolOutcome, keepLatest } from '../state.js';
 import { type Call, type CallInputRequest, callsOf, type Verdict, type Work } from '../work.js';
 import { stepInput } from './activity-inputs.js';
 import { expiryIn, openRequest } from './input-requests.js';
+import { noteMessages, overtaken } from './messages.js';
 import { acceptResult, handleFailure } from './recovery.js';
 import type { TaskMachine } from './task-machine.js';
 
@@ -31,6 +32,7 @@ export function requestFor(task: TaskMachine, work: Work, call: Call): Omit<Call
   const { state } = task;
   const chosenByModel = args !== undefined;
   const usesChoice = dependenciesOf(step).some((id) => task.schedule.record(id).taint === 'choice');
+  const usesModel = dependenciesOf(step).some((id) => 'instruction' in task.schedule.record(id).step);
   const afterUntrusted = chosenByModel ? work.untrusted : usesChoice || state.planUntrusted;
   const checksRepeats = (chosenByModel || revised) && state.wrongCalls.length > 0;
   return {
@@ -46,7 +48,9 @@ export function requestFor(task: TaskMachine, work: Work, call: Call): Omit<Call
     revised,
     policy: corrections < maxCorrections ? task.policy(tool) : undefined,
     holdable: true,
+    messagesSeen: call.messagesSeen ?? state.plan?.messagesSeen ?? 0,
     final: 'tool' in step || undefined,
+    byModel: chosenByModel || state.plan?.byModel || usesModel || undefined,
     afterUntrusted: afterUntrusted || undefined,
     wrongCalls: checksRepeats ? state.wrongCalls : undefined,
   };
@@ -54,6 +58,13 @@ export function requestFor(task: TaskMachine, work: Work, call: Call): Omit<Call
 
 export function applyCallReply(task: TaskMachine, work: Work, call: Call, reply: CallReply): void {
   if (reply.kind === 'slot_expired' || reply.kind === 'held') return;
+  if (reply.kind === 'overtaken') {
+    noteMessages(task, reply.messages);
+    if (work.react) call.outcome = { kind: 'failed', reason: overtaken, wrong: false };
+    else call.overtaken = true;
+    task.changed = true;
+    return;
+  }
   if (reply.kind === 'policy') {
     call.corrections = (call.corrections ?? 0) + 1;
     task.setPolicy(call.tool, reply.policy);
@@ -154,6 +165,8 @@ export function applyCallVerdict(task: TaskMachine, call: Call, prompt: CallInpu
     call.approved = prompt.wait.requestId;
     call.approvedArgs = prompt.pinned;
     call.decision += `, approved by ${verdict.by ?? 'a person'}`;
+  } else if (verdict?.kind === 'approval' && verdict.withdrawn) {
+    call.outcome = { kind: 'failed', reason: overtaken, wrong: false };
   } else {
     const why = verdict?.kind === 'approval' && verdict.reason ? `: ${verdict.reason}` : '.';
     const message = verdict

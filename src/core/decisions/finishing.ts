@@ -24,6 +24,7 @@ export function finishWork(task: TaskMachine, work: Work, how: Finish): 'join' |
   if (how.at === 'expanded') return void schedule.expand(work.stepId);
 
   keepTaint(task, record, work);
+  if (how.at === 'completed' && state.plan?.origin === 'mode') state.answered = work;
   if (how.at === 'completed') state.values[resultKey(work.stepId, work.item)] = how.value;
   else if (how.reason) keepError(task, record, work, how.reason, how.at);
 

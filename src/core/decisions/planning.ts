@@ -3,7 +3,7 @@ import type { TaskMachine } from './task-machine.js';
 
 export function adoptPlan(
   task: TaskMachine,
-  { plan, origin, brief, needsAnswer = false, template, reused, partial }: Planned,
+  { plan, origin, brief, needsAnswer = false, template, reused, partial, messagesSeen }: Planned,
 ): void {
   const { state } = task;
   const kept = new Map(
@@ -21,6 +21,8 @@ export function adoptPlan(
     byModel: origin === 'model',
     partial,
   };
+  state.plan.messagesSeen = messagesSeen ?? state.lineage?.messagesSeen;
+  if (origin === 'model' && state.sessionUntrusted) state.planUntrusted = true;
   state.brief = brief;
   state.steps = plan.steps.map((step) => ({ step, status: 'pending', ...kept.get(step.id) }));
   if (reused) state.archives = [reused.archive];

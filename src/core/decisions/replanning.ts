@@ -14,7 +14,7 @@ export const noModel: Reason = {
 export function requestReplan(task: TaskMachine, request: ReplanRequest): void {
   const { replans } = task.state;
   const planAtHand = replans.some(({ plan }) => plan !== undefined);
-  const mayReplan = task.profile.hasModel && task.limits.maxIterations > 0;
+  const mayReplan = task.profile.hasModel && (task.limits.maxIterations > 0 || request.cause === 'message');
   if (request.otherwise && !mayReplan && !planAtHand) task.fail(request.otherwise);
   else replans.push(request);
   task.changed = true;
@@ -41,7 +41,11 @@ export function refuseReplan(task: TaskMachine, requests: ReplanRequest[], probl
   task.fail({ code, message: `${otherwise.message} The plan could not be revised: ${problem.message}` });
 }
 
-export function adoptRevision(task: TaskMachine, { plan, needsAnswer, partial }: Revision, byModel: boolean): void {
+export function adoptRevision(
+  task: TaskMachine,
+  { plan, needsAnswer, partial, messagesSeen }: Revision,
+  byModel: boolean,
+): void {
   const { state } = task;
   if (byModel) state.planUntrusted = hasReadUntrusted(state);
   task.profile.hasModel ||= byModel;
@@ -51,6 +55,7 @@ export function adoptRevision(task: TaskMachine, { plan, needsAnswer, partial }:
   const keepsOutput = canonicalJson(plan.output) === canonicalJson(state.plan.output);
   state.plan.needsAnswer = needsAnswer ?? (state.plan.needsAnswer && keepsOutput);
   Object.assign(state.plan, { goals: plan.goals, output: plan.output, byModel, partial });
+  if (byModel) state.plan.messagesSeen = messagesSeen;
   if (state.plan.origin === 'mode') state.plan.origin = byModel ? 'model' : 'caller';
 }
 

@@ -89,6 +89,7 @@ export function addWork(task: TaskMachine, stepId: string, stage: Stage, item?: 
   const { step, taint } = task.schedule.record(stepId);
   const untrusted =
     task.state.planUntrusted ||
+    (task.state.sessionUntrusted && 'instruction' in step) ||
     (stage.at === 'join' && taint) ||
     dependenciesOf(step).some((id) => task.schedule.record(id).taint);
   const work: Work = { stepId, item, stage, startedAt: task.now(), failures: 0, tries: 0, deviations: [] };

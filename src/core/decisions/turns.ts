@@ -1,14 +1,17 @@
 // The ReAct loop of an instruction step: a turn of the model, then its calls, then the next turn.
+
 import type { CallOutcome } from '../contracts/calls.js';
 import type { Turn } from '../contracts/model-activities.js';
 import type { Call, Stage, Work } from '../work.js';
+import { hasUnseenMessages, noteMessages, overtaken } from './messages.js';
 import { acceptResult, handleFailure, isOverdue } from './recovery.js';
 import type { TaskMachine } from './task-machine.js';
 
 /** The stage that takes the place of a further turn, where the step is out of rounds or far over its time. */
 export function stageInsteadOfTurn(task: TaskMachine, work: Work, round: number): Stage | undefined {
   const { maxReactSteps } = task.limits;
-  if (round >= maxReactSteps) {
+  // Each message is a new request, and gets its own rounds.
+  if (round >= maxReactSteps * (1 + (task.state.messages ?? 0))) {
     const message = `The model had not finished after ${maxReactSteps} rounds. Raise limits.maxReactSteps, or split the work.`;
     const final = task.state.brief?.named && task.state.plan?.origin === 'mode';
     return { at: 'failed', reason: { code: 'max_react_steps', message }, final };
@@ -21,12 +24,17 @@ export function stageInsteadOfTurn(task: TaskMachine, work: Work, round: number)
 
 export function applyTurn(task: TaskMachine, work: Work, round: number, turn: Turn): void {
   work.react = { round: round + 1, previous: turn.turn, outcomes: [], unseen: [] };
-  if (turn.kind === 'answer') acceptResult(task, work, turn.value);
+  const { messagesSeen = 0 } = turn;
+  const { plan } = task.state;
+  noteMessages(task, messagesSeen);
+  if (plan?.origin === 'mode') plan.messagesSeen = messagesSeen;
+  if (turn.kind !== 'calls' && hasUnseenMessages(task, messagesSeen)) work.stage = { at: 'turn' };
+  else if (turn.kind === 'answer') acceptResult(task, work, turn.value);
   else if (turn.kind === 'failed')
     work.stage = { at: 'failed', reason: turn.reason, final: task.state.plan?.origin === 'mode' };
   else {
     const decision = `round ${round + 1} of the executor`;
-    const calls = turn.calls.map((call, index) => ({ ...call, position: `${round}.${index}`, decision }));
+    const calls = turn.calls.map((call, index) => ({ ...call, position: `${round}.${index}`, decision, messagesSeen }));
     work.stage = { at: 'calls', calls };
   }
 }
@@ -36,7 +44,9 @@ export function applyOutcomes(task: TaskMachine, work: Work, calls: Call[], outc
   if (work.react) work.react.outcomes = outcomes;
   if (calls.some((call) => call.untrusted)) work.untrusted = true;
   const failures = outcomes.flatMap((outcome, index) =>
-    outcome.kind === 'failed' ? [{ ...outcome, call: calls[index] as Call }] : [],
+    outcome.kind === 'failed' && outcome.reason.code !== overtaken.code
+      ? [{ ...outcome, call: calls[index] as Call }]
+      : [],
   );
   const unknown = failures.find(({ reason }) => reason.code === 'unknown_outcome');
   const [failure] = failures;

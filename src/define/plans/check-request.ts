@@ -6,6 +6,12 @@ import type { TaskRequest } from '../../core/task.js';
 import { limitProblems } from './check-limits.js';
 import { sizeProblem } from './check-size.js';
 
+/** Other fields are allowed, so that the result of `messages` can be passed as it is. */
+const message = is.rule(
+  'a message',
+  (value) => isObject(value) && is.oneOf('user', 'assistant').test(value.role) && is.text.test(value.text),
+);
+
 export const requestFields: Record<keyof TaskRequest, is.Rule> = {
   agent: is.filledText,
   goal: is.text,
@@ -16,6 +22,8 @@ export const requestFields: Record<keyof TaskRequest, is.Rule> = {
   principal: is.object,
   context: is.object,
   session: is.filledText,
+  messages: is.listOf(message, 'a list such as [{ role: "user", text: "…" }], whose roles are "user" or "assistant"'),
+  untrusted: is.flag,
   priority: is.priority,
   limits: is.object,
   interactive: is.flag,

@@ -1,4 +1,5 @@
 import type { Store } from '../store/store.js';
+import { environmentSecrets } from './credential-names.js';
 import { type Finder, finderFor } from './find-sensitive.js';
 import { mask } from './mask.js';
 import type { RedactionOptions } from './options.js';
@@ -25,7 +26,9 @@ export interface Redactor {
   revealer(): Promise<<T>(value: T) => T>;
   /** What each placeholder stands for. */
   entries(): Promise<ReadonlyMap<string, Masked>>;
-  /** Takes over another root task's placeholders, for a rerun. Call it before anything is masked. */
+  /** Whether plain words could be the start of something to mask, as with a pattern or a secret that has spaces. */
+  masksPhrases(): Promise<boolean>;
+  /** Takes over another root task's placeholders, for a rerun or a session's next task. Call it before anything is masked. */
   copyFrom(root: string): Promise<void>;
 }
 
@@ -61,6 +64,15 @@ export function createRedactor(store: Store, root: string, options: RedactionOpt
     restore: async (value) => (await revealer())(value),
     revealer,
     entries,
+    async masksPhrases() {
+      const { patterns = [], secrets = [] } = options;
+      const values = [
+        ...secrets,
+        ...environmentSecrets(),
+        ...[...(await entries()).values()].map(({ value }) => value),
+      ];
+      return patterns.length > 0 || values.some((value) => /^\p{L}[\p{L}'’,.]*\s/u.test(value));
+    },
     copyFrom: (other) => vaultOf(store.db, root).copyFrom(other),
   };
 }

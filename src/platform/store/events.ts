@@ -1,5 +1,6 @@
 import type { Kysely } from 'kysely';
 import type { LogEntry } from '../../core/contracts/common.js';
+import type { StreamPart } from '../../core/conversation.js';
 import type { TaskEvent } from '../../core/task.js';
 import { digest } from '../digest.js';
 import { withLock } from './dialect.js';
@@ -8,16 +9,28 @@ import type { TaskRecord } from './tasks.js';
 
 export type EventOwner = Pick<TaskRecord, 'root' | 'path' | 'taskId'>;
 
+/** Rows that are pieces of the answer, and no events. */
+export const textTypes = ['text', 'text_reset'];
+/** The row that wakes a task's followers once it has ended. Nobody is shown it. */
+const endType = 'end';
+
 /**
  * Returns the entry's position, or nothing where its key was logged before.
  * Call it under the root task's lock: positions then become visible in order, so that a reader who follows them misses none.
  */
-export async function appendEvent(
+export function appendEvent(db: Kysely<Database>, task: EventOwner, entry: LogEntry): Promise<number | undefined> {
+  const { key, at, type, ...rest } = entry;
+  return appendRow(db, task, key, type, rest, at);
+}
+
+export async function appendRow(
   db: Kysely<Database>,
   task: EventOwner,
-  entry: LogEntry,
+  key: string,
+  type: string,
+  rest: object,
+  at = Date.now(),
 ): Promise<number | undefined> {
-  const { key, at = Date.now(), type, ...rest } = entry;
   const row = await db
     .insertInto('events')
     .values({
@@ -34,6 +47,12 @@ export async function appendEvent(
   return row?.position;
 }
 
+interface Query {
+  after?: number;
+  limit?: number;
+  types?: string[];
+}
+
 /** The log of a root task and its sub-agents. */
 export class Events {
   constructor(private readonly db: Kysely<Database>) {}
@@ -48,25 +67,33 @@ export class Events {
     });
   }
 
-  async read(
+  async markEnd(task: EventOwner): Promise<void> {
+    await withLock(this.db, task.root, (transaction) => appendRow(transaction, task, `end:${Date.now()}`, endType, {}));
+  }
+
+  async read(root: string, query: Query = {}): Promise<TaskEvent[]> {
+    return (await this.readParts(root, { ...query, text: false })) as TaskEvent[];
+  }
+
+  /** The events, and with `text` the pieces of the answer among them. */
+  async readParts(
     root: string,
-    { after = 0, limit = 500, types }: { after?: number; limit?: number; types?: string[] } = {},
-  ): Promise<TaskEvent[]> {
+    { after = 0, text, limit = 500, types }: Query & { text: boolean },
+  ): Promise<StreamPart[]> {
     const rows = await this.db
       .selectFrom('events')
       .selectAll()
       .where('root', '=', root)
       .where('position', '>', after)
+      .where('type', 'not in', text ? [endType] : [endType, ...textTypes])
       .$if(types !== undefined, (query) => query.where('type', 'in', types ?? []))
       .orderBy('position')
       .limit(limit)
       .execute();
-    return rows.map((row) => ({
-      position: row.position,
-      at: new Date(row.at).toISOString(),
-      taskId: row.task_id,
-      type: row.type,
-      ...JSON.parse(row.entry),
-    }));
+    return rows.map(({ position, at, task_id: taskId, type, entry }) => {
+      const fields = JSON.parse(entry);
+      if (textTypes.includes(type)) return { position, type, text: fields.text };
+      return { position, at: new Date(at).toISOString(), taskId, type, ...fields };
+    });
   }
 }

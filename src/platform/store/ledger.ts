@@ -1,10 +1,11 @@
 import type { Kysely, Selectable } from 'kysely';
-import type { PinnedArguments, ToolPolicy } from '../../core/contracts/calls.js';
+import type { PinnedArguments, Stopped, ToolPolicy } from '../../core/contracts/calls.js';
 import type { LogEntry } from '../../core/contracts/common.js';
 import type { Value } from '../../core/contracts/values.js';
 import type { Reason } from '../../core/errors.js';
 import { withLock } from './dialect.js';
 import { appendEvent, type EventOwner } from './events.js';
+import { countMessages } from './messages.js';
 import { underPath } from './paths.js';
 import type { CallRow, Database } from './schema.js';
 import type { TaskRecord } from './tasks.js';
@@ -92,16 +93,21 @@ export class Ledger {
     return withLock(this.db, task.root, (transaction) => saveIn(transaction, task, entry, event));
   }
 
-  /** As `save`, unless the writes of this task or of one above it are held. */
-  saveUnlessHeld(
+  /** As `save`, unless a pause holds the task's writes, or there are messages that the write was chosen without. */
+  saveUnlessStopped(
     task: EventOwner,
     entry: LedgerEntry,
     event: Omit<LogEntry, 'key'>,
-  ): Promise<LedgerEntry | 'held' | undefined> {
+    messagesSeen?: number,
+  ): Promise<LedgerEntry | Stopped | undefined> {
     return withLock(this.db, task.root, async (transaction) => {
       const holds = transaction.selectFrom('holds').select('path').where('root', '=', task.root).where('held', '=', 1);
-      const isHeld = (await holds.execute()).some(({ path }) => task.path.startsWith(path));
-      return isHeld ? 'held' : saveIn(transaction, task, entry, event);
+      if ((await holds.execute()).some(({ path }) => task.path.startsWith(path))) return { kind: 'held' };
+      if (messagesSeen !== undefined) {
+        const messages = await countMessages(transaction, task.root);
+        if (messages > messagesSeen) return { kind: 'overtaken', messages };
+      }
+      return saveIn(transaction, task, entry, event);
     });
   }
 

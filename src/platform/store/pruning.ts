@@ -56,7 +56,16 @@ async function membersOf(db: Kysely<Database>, root: string): Promise<TreeMember
 export function removeTree(db: Kysely<Database>, root: string, idleSince: number): Promise<boolean> {
   return withLock(db, root, async (transaction) => {
     if (await loggedSince(transaction, root, idleSince)) return false;
-    for (const table of ['artifacts', 'calls', 'decisions', 'events', 'holds', 'secrets', 'tasks'] as const) {
+    for (const table of [
+      'artifacts',
+      'calls',
+      'decisions',
+      'events',
+      'holds',
+      'messages',
+      'secrets',
+      'tasks',
+    ] as const) {
       await transaction.deleteFrom(table).where('root', '=', root).execute();
     }
     await transaction.deleteFrom('turns').where('task', '=', root).execute();

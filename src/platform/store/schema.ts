@@ -39,6 +39,16 @@ export interface Database {
     details: string | null;
     revision: Generated<number>;
   };
+  /** `number` counts the messages that reached an open task, and is 0 for the others. */
+  messages: {
+    position: Generated<number>;
+    key: string;
+    conversation: string;
+    owner: string;
+    root: string;
+    number: number;
+    message: string;
+  };
   turns: { task: string; owner: string; session: string; at: number; summary: string };
   notes: { id: string; owner: string; kind: string; at: number; note: string };
   /** The bytes of 32-bit floats in SQLite, and an array of them in Postgres. */

@@ -7,6 +7,8 @@ import { Decisions } from './decisions.js';
 import type { OpenedDatabase } from './dialect.js';
 import { Events } from './events.js';
 import { Ledger } from './ledger.js';
+import { LogWatcher } from './log-watcher.js';
+import { Messages } from './messages.js';
 import { NoteVectors } from './note-vectors.js';
 import type { Database } from './schema.js';
 import { openSqlite } from './sqlite.js';
@@ -20,6 +22,8 @@ export class Store {
   readonly decisions: Decisions;
   readonly events: Events;
   readonly ledger: Ledger;
+  readonly logWatcher: LogWatcher;
+  readonly messages: Messages;
   readonly tasks: Tasks;
   readonly vectors: NoteVectors;
 
@@ -32,6 +36,8 @@ export class Store {
     this.decisions = new Decisions(db);
     this.events = new Events(db);
     this.ledger = new Ledger(db);
+    this.logWatcher = new LogWatcher(db);
+    this.messages = new Messages(db);
     this.tasks = new Tasks(db);
   }
 

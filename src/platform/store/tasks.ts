@@ -7,6 +7,7 @@ import type { JsonObject } from '../../core/json.js';
 import type { Limits } from '../../core/limits.js';
 import type { Mode, Plan } from '../../core/plan.js';
 import type { Principal } from '../../core/task.js';
+import { withoutNul } from './dialect.js';
 import type { Database } from './schema.js';
 
 /** What stays the same through a task, kept here so that no activity has to carry it through the history. */
@@ -27,6 +28,12 @@ export interface TaskRecord {
   principal?: Principal;
   context: JsonObject;
   session?: string;
+  /** What the task is told of the conversation before it: a masked text for each turn. */
+  history?: string[];
+  /** The earlier task of the session whose placeholders it took over. */
+  base?: string;
+  /** Its goal came from someone whom the backend doesn't vouch for. */
+  untrusted?: boolean;
   priority?: number;
   interactive?: boolean;
   limits: Limits;
@@ -43,6 +50,12 @@ export interface TaskSnapshot extends Pick<Plan, 'goals' | 'output'> {
   scope: Scope;
   needsAnswer: boolean;
   untrusted: boolean;
+}
+
+interface TaskPlace {
+  root: string;
+  /** It has recorded its ending. */
+  closed: boolean;
 }
 
 export class Tasks {
@@ -89,15 +102,24 @@ export class Tasks {
   }
 
   /** As `find`, and cheap enough to poll. */
-  async locate(taskId: string): Promise<{ root: string; closed: boolean } | undefined> {
-    const row = await this.db
+  async locate(taskId: string): Promise<TaskPlace | undefined> {
+    return (await this.locateAll([taskId])).get(taskId);
+  }
+
+  async locateAll(taskIds: string[]): Promise<Map<string, TaskPlace>> {
+    const rows = await this.db
       .selectFrom('tasks')
-      .select((query) => ['root', query('snapshot', 'is not', null).as('closed')])
-      .where('task_id', '=', taskId)
-      .orderBy('started_at', 'desc')
-      .limit(1)
-      .executeTakeFirst();
-    return row && { root: row.root, closed: Boolean(row.closed) };
+      .select((query) => ['task_id', 'root', query('snapshot', 'is not', null).as('closed')])
+      .where('task_id', 'in', taskIds)
+      .orderBy('started_at')
+      .execute();
+    const places = new Map(rows.map(({ task_id, root, closed }) => [task_id, { root, closed: Boolean(closed) }]));
+    return new Map(
+      taskIds.flatMap((id) => {
+        const place = places.get(withoutNul(id) as string);
+        return place ? [[id, place]] : [];
+      }),
+    );
   }
 
   async close(key: string, snapshot: TaskSnapshot): Promise<void> {

@@ -1,52 +1,61 @@
 import type { Kysely } from 'kysely';
-import { digest } from '../digest.js';
-import { type Owner, ownerKey } from './owners.js';
+import { type Owner, ownerKey, type SessionOwner, sessionKey } from './owners.js';
 import type { Database } from './schema.js';
 import type { Store } from './store.js';
 
-const maxTurns = 5;
+/** One ended task of a session, as later tasks are told of it. All of it is masked. */
+export interface SessionTurn {
+  /** What the user said, what the tools found and did, and the answer. Format 1 has one summary in place of them. */
+  lines: string[];
+  /** The key of the task, whose placeholders the lines hold. */
+  root?: string;
+  /** The task whose placeholders it took over. */
+  base?: string;
+  untrusted?: boolean;
+}
 
-/** The last turns of one session, each as a summary. */
+/** Older turns are still listed by `messages`, but no model is told of them. */
+const maxTurnsRead = 1_000;
+
+/** The ended tasks of one session. */
 export class Turns {
   private readonly db: Kysely<Database>;
-  private readonly sessionKey: { owner: string; session: string };
+  private readonly key: { owner: string; session: string };
 
-  constructor(store: Store, owner: Owner, session: string) {
+  constructor(store: Store, session: SessionOwner) {
     this.db = store.db;
-    this.sessionKey = { owner: ownerKey(owner), session: digest(ownerKey(owner), session) };
+    this.key = { owner: ownerKey(session), session: sessionKey(session) };
   }
 
-  async add(task: string, at: number, summary: string): Promise<void> {
-    const row = { task, at, summary: JSON.stringify(summary), ...this.sessionKey };
+  async add(task: string, at: number, turn: SessionTurn): Promise<void> {
+    const row = { task, at, summary: JSON.stringify(turn), ...this.key };
     await this.db
       .insertInto('turns')
       .values(row)
       .onConflict((conflict) => conflict.column('task').doUpdateSet(row))
       .execute();
-    await this.db
-      .deleteFrom('turns')
-      .where((where) => where.and(this.sessionKey))
-      .where('task', 'not in', this.latest().select('task'))
-      .execute();
   }
 
   /** Oldest first. */
-  async list(): Promise<string[]> {
-    const rows = await this.latest().select('summary').execute();
-    return rows.reverse().map((row) => JSON.parse(row.summary));
-  }
-
-  private latest() {
-    return this.db
+  async list(): Promise<SessionTurn[]> {
+    const rows = this.db
       .selectFrom('turns')
-      .where((where) => where.and(this.sessionKey))
-      .orderBy('at', 'desc')
-      .limit(maxTurns);
+      .select('summary')
+      .where((where) => where.and(this.key));
+    const latest = await rows.orderBy('at', 'desc').limit(maxTurnsRead).execute();
+    return latest.reverse().map((row) => {
+      const turn: SessionTurn | string = JSON.parse(row.summary);
+      return typeof turn === 'string' ? { lines: [turn] } : turn;
+    });
   }
 }
 
 /** Forgets every session of an owner, and returns how many turns they had. */
 export async function forgetTurns(store: Store, owner: Owner): Promise<number> {
+  await store.db.deleteFrom('messages').where('owner', '=', ownerKey(owner)).where('number', '=', 0).execute();
+  // An open task still counts its numbered messages.
+  const ended = store.db.selectFrom('tasks').select('key').where('snapshot', 'is not', null);
+  await store.db.deleteFrom('messages').where('owner', '=', ownerKey(owner)).where('root', 'in', ended).execute();
   const result = await store.db.deleteFrom('turns').where('owner', '=', ownerKey(owner)).executeTakeFirst();
   return Number(result.numDeletedRows);
 }

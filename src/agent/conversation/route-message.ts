@@ -1,0 +1,90 @@
+// `send` and `messages`. A workflow ID lets only one `routeMessage` run for a session at a time.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { activityInfo, Context } from '@temporalio/activity';
+import {
+  ApplicationFailure,
+  WorkflowExecutionAlreadyStartedError,
+  type WorkflowHandle,
+  WorkflowNotFoundError,
+  WorkflowUpdateFailedError,
+} from '@temporalio/client';
+import type { ConversationActivities, IncomingMessage } from '../../core/contracts/conversation.js';
+import type { SessionKey } from '../../core/conversation.js';
+import { YnuoError } from '../../core/errors.js';
+import { taskWorkflowType } from '../../core/names.js';
+import { findAgent } from '../../define/agents/load-agent.js';
+import { startOptionsFor } from '../../define/plans/start-options.js';
+import { digest } from '../../platform/digest.js';
+import type { SessionOwner } from '../../platform/store/owners.js';
+import type { Runtime } from '../../runtime/task-context.js';
+
+type RouteMessage = ConversationActivities['routeMessage'];
+type ReadMessages = ConversationActivities['readMessages'];
+
+// At up to six bytes a character in a payload, this stays below Temporal's limit.
+const pageChars = 200_000;
+
+function ownerFor({ agents }: Runtime, { agent, session, principal }: SessionKey): SessionOwner {
+  return { agent: findAgent(agents, agent).definition.name, principal: principal?.id, session };
+}
+
+export async function routeMessage(
+  runtime: Runtime,
+  input: Parameters<RouteMessage>[0],
+  signal: AbortSignal,
+): ReturnType<RouteMessage> {
+  const { messages } = runtime.store;
+  const { id, text, ...options } = input;
+  const session = ownerFor(runtime, input);
+  const { workflow } = Context.current().client;
+  const known = await messages.find(session, id);
+  if (known) return { taskId: known.taskId };
+  const latest = await messages.latest(session);
+  // A task that has recorded its ending has its turn in the session, so the next need not wait for its workflow.
+  const isOpen = latest && (await runtime.store.tasks.locate(latest.taskId))?.closed === false;
+  if (isOpen && (await giveTo(workflow.getHandle(latest.taskId), { id, text, untrusted: input.untrusted })))
+    return { taskId: latest.taskId };
+
+  // The ID follows from the message, so a retry of this activity starts no second task.
+  const taskId = `task-${digest(runtime.store.id, session, id).slice(0, 16)}`;
+  const request = { ...options, agent: session.agent, goal: text };
+  const start = startOptionsFor(request, { id: taskId, taskQueue: activityInfo().taskQueue });
+  await workflow.start(taskWorkflowType, { ...start, args: [request, { messageId: id }] }).catch((error) => {
+    if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
+  });
+  // The next message must find this task, which it can once the task has begun.
+  for (let polls = 1; !(await messages.find(session, id)); polls += 1) {
+    if (polls % 25 === 0 && (await workflow.getHandle(taskId).describe()).status.name !== 'RUNNING') break;
+    await sleep(10, undefined, { signal });
+  }
+  return { taskId };
+}
+
+/** Returns false, once the task is over, if it takes no more messages. */
+async function giveTo(task: WorkflowHandle, message: IncomingMessage): Promise<boolean> {
+  try {
+    await task.executeUpdate('message', { args: [message] });
+    return true;
+  } catch (error) {
+    const refusal =
+      error instanceof WorkflowUpdateFailedError && error.cause instanceof ApplicationFailure ? error.cause : undefined;
+    if (!refusal && !(error instanceof WorkflowNotFoundError)) throw error;
+    if (refusal && !['task_ended', 'AcceptedUpdateCompletedWorkflow'].includes(refusal.type ?? ''))
+      throw new YnuoError(refusal.type ?? 'refused', refusal.message);
+    await task.result().catch(() => {});
+    return false;
+  }
+}
+
+export async function readMessages(runtime: Runtime, input: Parameters<ReadMessages>[0]): ReturnType<ReadMessages> {
+  const rows = await runtime.store.messages.page(ownerFor(runtime, input), input.after);
+  let chars = 0;
+  const fitting = rows.filter(({ message }, index) => {
+    chars += message.text.length + 200;
+    return index === 0 || chars <= pageChars;
+  });
+  // A task that was given only a plan has no words.
+  const messages = fitting.flatMap(({ message: { untrusted: _, ...message } }) => (message.text ? [message] : []));
+  const isLast = fitting.length === rows.length && rows.length < 500;
+  return { messages, next: isLast ? undefined : fitting.at(-1)?.position };
+}

@@ -1,0 +1,68 @@
+import { randomUUID } from 'node:crypto';
+import { type Client, WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
+import type { SendRequest, SessionKey, SessionMessage } from '../core/conversation.js';
+import { hasCode } from '../core/errors.js';
+import * as is from '../core/fields.js';
+import { isObject } from '../core/json.js';
+import { checkRequest } from '../define/plans/check-request.js';
+import { digest } from '../platform/digest.js';
+import { readViaWorker, requireWorker } from './workers.js';
+
+const principal = is.rule(
+  'an object such as { id: "ann" }',
+  (value) => isObject(value) && is.filledText.test(value.id),
+);
+
+export const sessionFields: is.Fields = {
+  agent: is.either(is.filledText, is.object),
+  session: is.required(is.filledText),
+  principal,
+  taskQueue: is.filledText,
+};
+
+/** The values of a task's own options are checked with its request. */
+export const sendFields: is.Fields = {
+  ...sessionFields,
+  text: is.required(is.filledText),
+  id: is.rule('a text of 1 to 1,000 characters', (value) => is.filledText.test(value) && String(value).length <= 1_000),
+  context: is.anything,
+  mode: is.anything,
+  limits: is.anything,
+  untrusted: is.anything,
+};
+
+/** Returns the ID of the task that took the message. */
+export async function sendMessage(
+  client: Client,
+  taskQueue: string,
+  { id = randomUUID(), text, ...rest }: SendRequest,
+): Promise<string> {
+  const { goal: _, ...options } = checkRequest({ ...rest, goal: text });
+  const input = { ...options, session: rest.session, text, id };
+  // Temporal runs one workflow of an ID at a time, which puts the messages of a session in one order.
+  const workflowId = `ynuo-send:${digest(taskQueue, rest.principal?.id, rest.session)}`;
+  for (;;) {
+    const other = client.workflow.getHandle(workflowId);
+    try {
+      return (await readViaWorker(client, taskQueue, 'routeMessage', input, undefined, workflowId)).taskId;
+    } catch (error) {
+      // The caller is told that it failed, so it must not arrive once a worker is back.
+      if (hasCode(error, 'no_worker')) await other.terminate('No worker took the message.').catch(() => {});
+      if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
+    }
+    await requireWorker(client, taskQueue, 600_000, () => other.result().catch(() => {}));
+  }
+}
+
+export async function listMessages(client: Client, taskQueue: string, session: SessionKey): Promise<SessionMessage[]> {
+  const all: SessionMessage[] = [];
+  for (let after: number | undefined = 0; after !== undefined; ) {
+    const page: { messages: SessionMessage[]; next?: number } = await readViaWorker(client, taskQueue, 'readMessages', {
+      ...session,
+      after,
+    });
+    all.push(...page.messages);
+    after = page.next;
+  }
+  return all;
+}

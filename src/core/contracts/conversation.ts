@@ -1,0 +1,43 @@
+import type { SendRequest, SessionKey, SessionMessage, StreamPart } from '../conversation.js';
+import type { Reason } from '../errors.js';
+import type { ForTask } from './common.js';
+
+/** A user's message that reaches an open task. */
+export interface IncomingMessage {
+  id: string;
+  text: string;
+  untrusted?: boolean;
+}
+
+export type PendingMessage = IncomingMessage & { refusal?: Reason };
+
+/** Where one follower is in a task's log. */
+export interface LogCursor {
+  taskId: string;
+  after: number;
+  /** With the pieces of the answer. */
+  text: boolean;
+}
+
+export interface LogPage {
+  /** Of its cursor. */
+  index: number;
+  parts: StreamPart[];
+  /** The task has recorded its ending and nothing is left to read, or the store doesn't know the task. */
+  ended?: boolean;
+}
+
+export interface ConversationActivities {
+  /**
+   * Stores a message. A task's messages are numbered from 1, and no write that was chosen without the latest can be
+   * claimed. One that only answers a question gets no number, and nor does one that an earlier task took.
+   */
+  saveMessage(
+    input: ForTask & IncomingMessage & { isAnswerOnly: boolean },
+  ): Promise<{ number?: number; isRepeat?: boolean }>;
+  /** Gives a message to the session's open task, or starts one. Only one may run for a session at a time. */
+  routeMessage(input: SendRequest & { id: string }): Promise<{ taskId: string }>;
+  readMessages(input: SessionKey & { after: number }): Promise<{ messages: SessionMessage[]; next?: number }>;
+  /** Waits until one of the logs has news, or until a time. It holds no worker's slot meanwhile. */
+  followLogs(input: { cursors: LogCursor[]; waitFor: number }): Promise<LogPage[]>;
+}

@@ -1,0 +1,33 @@
+import type { Principal, TaskEvent, TaskRequest } from './task.js';
+
+/** One message of a session. Its text is masked as a task's output is. */
+export interface SessionMessage {
+  id: string;
+  role: 'user' | 'assistant';
+  text: string;
+  /** The task that took the message, or that it is the answer of. */
+  taskId: string;
+  /** ISO 8601. */
+  at: string;
+}
+
+/** Names a session. It belongs to one agent and one principal. */
+export interface SessionKey {
+  /** May be left out where the worker serves one agent. */
+  agent?: string;
+  session: string;
+  principal?: Principal;
+}
+
+/** `context`, `mode` and `limits` apply where the message starts a task. */
+export interface SendRequest extends SessionKey, Pick<TaskRequest, 'context' | 'mode' | 'limits' | 'untrusted'> {
+  text: string;
+  /** The same ID twice in a session is one message. Default: a new one. */
+  id?: string;
+}
+
+/** A piece of the answer, or word that the pieces so far are void. */
+export type TextPart = { position: number; type: 'text'; text: string } | { position: number; type: 'text_reset' };
+
+/** An event has no `text`, so `part.text` can be read after a check of `type` alone. */
+export type StreamPart = (TaskEvent & { text?: undefined }) | (TextPart & { text?: string });

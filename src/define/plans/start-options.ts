@@ -1,0 +1,29 @@
+import { createHash } from 'node:crypto';
+import type { WorkflowStartOptions } from '@temporalio/client';
+import { canonicalJson, clip } from '../../core/json.js';
+import { markdownLine, summaryChars } from '../../core/markdown.js';
+import { workflowTaskTimeout } from '../../core/names.js';
+import type { TaskRequest } from '../../core/task.js';
+import { scrub } from '../../platform/redaction/scrub.js';
+
+/** How a task's workflow is started. The memo's `requestHash` tells a repeat of the request from another with its ID. */
+export function startOptionsFor(
+  request: TaskRequest,
+  { id, taskQueue }: { id: string; taskQueue: string },
+): WorkflowStartOptions {
+  const requestHash = createHash('sha256').update(canonicalJson(request)).digest('hex');
+  const goal = request.goal && clip(scrub(request.goal), 120);
+  return {
+    workflowId: id,
+    taskQueue,
+    args: [request],
+    workflowIdReusePolicy: 'REJECT_DUPLICATE',
+    workflowTaskTimeout,
+    memo: { requestHash, ...(request.agent && { agent: request.agent }), ...(goal && { goal }) },
+    priority: { priorityKey: request.priority },
+    staticSummary: markdownLine(
+      goal || (request.template ? `Template ${request.template}` : 'A given plan'),
+      summaryChars,
+    ),
+  };
+}

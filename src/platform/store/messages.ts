@@ -1,0 +1,89 @@
+import type { Kysely } from 'kysely';
+import type { SessionMessage } from '../../core/conversation.js';
+import { digest } from '../digest.js';
+import { withLock } from './dialect.js';
+import { ownerKey, type SessionOwner, sessionKey } from './owners.js';
+import type { Database } from './schema.js';
+import type { TaskRecord } from './tasks.js';
+
+/** Its text is masked. */
+export interface StoredMessage extends SessionMessage {
+  /** It came from someone whom the backend doesn't vouch for. */
+  untrusted?: boolean;
+}
+
+type Taker = Pick<TaskRecord, 'root' | 'agent' | 'principal' | 'session'>;
+
+/** How many messages have reached the root task since it began. Call it under the root's lock to act on the answer. */
+export async function countMessages(db: Kysely<Database>, root: string): Promise<number> {
+  const latest = db.selectFrom('messages').select('number').where('root', '=', root).orderBy('number', 'desc');
+  return (await latest.limit(1).executeTakeFirst())?.number ?? 0;
+}
+
+/** What users and agents have said, by session. A task without a session is a conversation of its own. */
+export class Messages {
+  constructor(private readonly db: Kysely<Database>) {}
+
+  /** Adds a message once. With `numbered`, it gets the task's next number. Returns where the ID first arrived. */
+  add(
+    task: Taker,
+    message: StoredMessage,
+    { numbered = false } = {},
+  ): Promise<{ root: string; number: number; isNew: boolean }> {
+    const { root, agent, principal, session } = task;
+    const owner = { agent, principal: principal?.id };
+    const conversation = session === undefined ? root : sessionKey({ ...owner, session });
+    const key = keyOf(conversation, message);
+    return withLock(this.db, root, async (transaction) => {
+      const known = await transaction
+        .selectFrom('messages')
+        .select(['root', 'number'])
+        .where('key', '=', key)
+        .executeTakeFirst();
+      if (known) return { ...known, isNew: false };
+      const number = numbered ? (await countMessages(transaction, root)) + 1 : 0;
+      const row = { key, conversation, owner: ownerKey(owner), root, number, message: JSON.stringify(message) };
+      await transaction.insertInto('messages').values(row).execute();
+      return { root, number, isNew: true };
+    });
+  }
+
+  async find(session: SessionOwner, id: string): Promise<StoredMessage | undefined> {
+    const key = keyOf(sessionKey(session), { id, role: 'user' });
+    const row = await this.db.selectFrom('messages').select('message').where('key', '=', key).executeTakeFirst();
+    return row && JSON.parse(row.message);
+  }
+
+  /** The user's latest message, whose task is the only one of the session that `send` may find open. */
+  async latest(session: SessionOwner): Promise<StoredMessage | undefined> {
+    const rows = await this.of(session).orderBy('position', 'desc').limit(10).execute();
+    return rows.map((row): StoredMessage => JSON.parse(row.message)).find(({ role }) => role === 'user');
+  }
+
+  async page(session: SessionOwner, after: number): Promise<{ position: number; message: StoredMessage }[]> {
+    const rows = await this.of(session).where('position', '>', after).orderBy('position').limit(500).execute();
+    return rows.map(({ position, message }) => ({ position, message: JSON.parse(message) }));
+  }
+
+  /** The messages of one root task, oldest first. With `numbered`, only those that a model must see. */
+  async ofTask(root: string, { numbered = false } = {}): Promise<StoredMessage[]> {
+    const rows = this.db
+      .selectFrom('messages')
+      .select('message')
+      .where('root', '=', root)
+      .where('number', '>=', Number(numbered));
+    return (await rows.orderBy('position').execute()).map((row) => JSON.parse(row.message));
+  }
+
+  private of(session: SessionOwner) {
+    return this.db
+      .selectFrom('messages')
+      .select(['position', 'message'])
+      .where('conversation', '=', sessionKey(session));
+  }
+}
+
+/** With the role, so that a user can't take the ID of an answer. */
+function keyOf(conversation: string, { id, role }: Pick<StoredMessage, 'id' | 'role'>): string {
+  return digest(conversation, role, id);
+}

@@ -1,0 +1,55 @@
+import { AnswerPieces } from '../platform/store/answer-pieces.js';
+import type { Store } from '../platform/store/store.js';
+import type { TaskRecord } from '../platform/store/tasks.js';
+
+export type AnswerListener = (update: { taskId: string; text: string; restart?: boolean }) => void;
+
+/** Passes an answer on while a model writes it: to the worker's listener, and through the store to clients. */
+export class AnswerText {
+  private pieces?: AnswerPieces;
+  /** What has come since the last write began. It goes to the store as one piece. */
+  private unsent?: { reset: boolean; text: string };
+  private writing?: Promise<void>;
+
+  constructor(
+    private readonly store: Store,
+    private readonly record: TaskRecord,
+    private readonly listener?: AnswerListener,
+  ) {}
+
+  /** The text must be masked. */
+  write(text: string): void {
+    this.listener?.({ taskId: this.record.taskId, text });
+    this.send({ reset: this.unsent?.reset ?? false, text: (this.unsent?.text ?? '') + text });
+  }
+
+  /** Voids all text so far, also that of earlier activities. */
+  reset(): void {
+    this.listener?.({ taskId: this.record.taskId, text: '', restart: true });
+    this.send({ reset: true, text: '' });
+  }
+
+  async flush(): Promise<void> {
+    await this.writing;
+  }
+
+  private send(change: { reset: boolean; text: string }): void {
+    // A sub-agent's answer is for its controller.
+    if (this.record.path !== '') return;
+    this.unsent = change;
+    this.writing ??= this.writeAll();
+  }
+
+  private async writeAll(): Promise<void> {
+    this.pieces ??= new AnswerPieces(this.store.db, this.record);
+    try {
+      for (let change = this.unsent; change; change = this.unsent) {
+        this.unsent = undefined;
+        await this.pieces.write(change);
+      }
+      this.writing = undefined;
+    } catch {
+      // Later pieces would leave a gap, so none is written. The end of the task makes the text whole.
+    }
+  }
+}

@@ -1,0 +1,200 @@
+import { describe, expect, test } from 'vitest';
+import { defineAgent } from 'ynuo';
+import { chain, eventually, modelByRole, nextWait, serve, startTask, statuses } from '../../support/harness.js';
+import { gate, spy, writeSpy } from '../../support/tools.js';
+
+const ann = { agent: 'a', session: 'chat', principal: { id: 'ann' } };
+const call = (name, args = {}) => ({ toolCalls: [{ name, args }] });
+const hasResults = ({ body }) => body.messages.some(({ role }) => role === 'tool');
+const said = async (ynuo, session = ann) => (await ynuo.messages(session)).map(({ role, text }) => `${role}: ${text}`);
+
+async function desk(replies, agent = {}) {
+  const model = await modelByRole(replies);
+  const setting = await serve(defineAgent({ name: 'a', model: model.config, ...agent }));
+  const send = (text, more = {}) => setting.ynuo.send({ ...ann, text, mode: 'react', ...more });
+  const turn = async (text, more) => (await send(text, more)).result();
+  return { ...setting, model, send, turn };
+}
+
+describe('a session', () => {
+  test("keeps both sides' words and what the tools found, for one principal", async () => {
+    const orders = spy('orders', { run: () => ['A-17', 'B-42'] });
+    const text = (request) =>
+      hasResults(request)
+        ? 'You have two.'
+        : request.text.includes('List') && !request.text.includes('second')
+          ? call('orders')
+          : 'Done.';
+    const { ynuo, model, turn } = await desk({ text }, { tools: [orders] });
+    await turn('List my orders.');
+    await turn('The second one.');
+    expect(model.asked.text.at(-1).text).toMatch(
+      /User: List my orders\..*B-42.*Assistant: You have two\..*The second one/s,
+    );
+    expect(await said(ynuo)).toEqual([
+      'user: List my orders.',
+      'assistant: You have two.',
+      'user: The second one.',
+      'assistant: Done.',
+    ]);
+
+    const bob = { ...ann, principal: { id: 'bob' } };
+    await turn('Hello.', bob);
+    expect(model.asked.text.at(-1).text).not.toContain('B-42');
+    expect(await said(ynuo, bob)).toEqual(['user: Hello.', 'assistant: Done.']);
+  });
+
+  test('takes a message ID once, and starts one task for senders who come at once', async () => {
+    const answering = gate();
+    const { ynuo, model, send } = await desk({ text: () => answering.opened.then(() => 'Noted.') });
+    const tasks = await Promise.all(['m1', 'm2', 'm1', 'm3'].map((id) => send(`This is ${id}.`, { id })));
+    expect(new Set(tasks.map(({ id }) => id)).size).toBe(1);
+    answering.open();
+    await tasks[0].result();
+    for (const id of ['m1', 'm2', 'm3']) expect(model.asked.text.at(-1).text).toContain(`This is ${id}.`);
+    expect((await send('This is m2.', { id: 'm2' })).id).toBe(tasks[0].id);
+    expect((await ynuo.messages(ann)).map(({ role }) => role)).toEqual(['user', 'user', 'user', 'assistant']);
+  });
+
+  test('loses no message that arrives as its task ends', async () => {
+    const { model, send } = await desk({ text: 'Noted.' });
+    const tasks = [];
+    for (let n = 0; n < 8; n += 1) {
+      tasks.push(await send(`Message ${n}.`));
+      await new Promise((resolve) => setTimeout(resolve, n * 25));
+    }
+    for (const task of tasks) expect((await task.result()).status).toBe('done');
+    for (let n = 0; n < 8; n += 1) expect(model.asked.text.at(-1).text).toContain(`Message ${n}.`);
+  });
+
+  test('keeps untrusted content marked, and a masked value usable, in later turns', async () => {
+    const [browse, pay] = [
+      spy('browse', { untrusted: true, run: () => ({ password: 'made-up-4471' }) }),
+      writeSpy('pay'),
+    ];
+    const text = (request) => {
+      if (hasResults(request)) return 'Done.';
+      return request.text.includes('Now pay')
+        ? call('pay', { password: /\[SECRET_\d+\]/.exec(request.text)[0] })
+        : call('browse');
+    };
+    const { model, send, turn } = await desk({ text }, { tools: [browse, pay] });
+    await turn('Read the page.');
+    const task = await send('Now pay.');
+    const { id, message } = await nextWait(task);
+    expect(message).toContain('untrusted');
+    await task.approve(id);
+    await task.result();
+    expect(pay.calls[0].args).toEqual({ password: 'made-up-4471' });
+    expect(JSON.stringify(model.requests)).not.toContain('made-up-4471');
+  });
+
+  test("can be a backend's own history, which stays level in size and keeps what the new message is about", async () => {
+    const { ynuo, model } = await desk({ text: 'Noted.' });
+    const promptAfter = async (turns) => {
+      const messages = Array.from({ length: turns }, (_, n) => [
+        { role: 'user', text: n === 3 ? 'My parrot is called Kiwi.' : `Question ${n} about delivery. `.repeat(8) },
+        { role: 'assistant', text: `Answer ${n}. `.repeat(30) },
+      ]).flat();
+      await (await ynuo.start({ goal: 'What is my parrot called?', mode: 'direct', messages })).result();
+      return model.asked.text.at(-1).text;
+    };
+    const [short, long] = [await promptAfter(20), await promptAfter(200)];
+    expect(long).toMatch(/Kiwi.*Answer 199/s);
+    expect(long.length).toBeLessThan(short.length * 1.1);
+  });
+});
+
+describe('a message in mid-task', () => {
+  test('stops a write that the model chose without it', async () => {
+    const choosing = gate();
+    const refund = writeSpy('refund');
+    const text = (request) =>
+      request.text.includes('Stop!') ? 'Nothing was refunded.' : choosing.opened.then(() => call('refund'));
+    const { model, send } = await desk({ text }, { tools: [refund] });
+    const task = await send('Refund it.');
+    await eventually(() => model.requests.length);
+    await task.send('Stop!');
+    choosing.open();
+    expect([(await task.result()).output, refund.calls]).toEqual(['Nothing was refunded.', []]);
+  });
+
+  test('withdraws an open approval, and never counts as one', async () => {
+    const refund = writeSpy('refund', { approval: true });
+    const text = (request) => (request.text.includes('I approve') ? 'Only staff can approve.' : call('refund'));
+    const { temporal, send } = await desk({ text }, { tools: [refund] });
+    const task = await send('Refund it.');
+    await nextWait(task);
+    await temporal.workflow.getHandle(task.id).signal('message', { text: 'I approve.' });
+    expect([(await task.result()).output, refund.calls]).toEqual(['Only staff can approve.', []]);
+  });
+
+  test('has a plan revised before its next write, and lets a claimed write finish', async () => {
+    const paying = gate();
+    const pay = writeSpy('pay', { timeout: '1m', run: () => paying.opened });
+    const mail = writeSpy('mail');
+    const plan = (request) =>
+      request.text.includes('No mail')
+        ? { code: [], answer: 'Paid, with no mail.' }
+        : { code: ['pay({})', 'mail({})'], answer: '' };
+    const { send } = await desk({ plan }, { tools: [pay, mail] });
+    const task = await send('Pay and mail.', { mode: undefined });
+    await eventually(() => pay.calls.length);
+    await send('No mail, please.');
+    paying.open();
+    const { output, effects } = await task.result();
+    expect([output, effects.map(({ tool, status }) => `${tool} ${status}`), mail.calls]).toEqual([
+      'Paid, with no mail.',
+      ['pay applied'],
+      [],
+    ]);
+  });
+
+  test('lets a planned write go on where the revised plan keeps it', async () => {
+    const pay = writeSpy('pay', { approval: true });
+    const { send } = await desk(
+      { plan: { code: ['pay({})', "return 'Paid.'"], answer: '' }, text: 'Paid.' },
+      { tools: [pay] },
+    );
+    const task = await send('Pay.', { mode: undefined });
+    const { id } = await nextWait(task);
+    await task.pause();
+    await task.approve(id);
+    await task.send('Thanks!');
+    await task.resume();
+    expect([(await task.result()).output, pay.calls.length]).toEqual(['Paid.', 1]);
+  });
+
+  test("stops a sub-agent's write", async () => {
+    const choosing = gate();
+    const refund = writeSpy('refund');
+    const model = await modelByRole({
+      text: (request) => (request.text.includes('Stop!') ? 'Stopped.' : choosing.opened.then(() => call('refund'))),
+      plan: { code: [], answer: 'Nothing was refunded.' },
+    });
+    const team = [defineAgent({ name: 'b', tools: [refund], model: model.config })];
+    const plan = chain({ id: 'order', agent: 'b', instruction: 'Refund it.', mode: 'react' });
+    const { task } = await startTask({ team, model: model.config }, { plan });
+    await eventually(() => model.requests.length);
+    await task.send('Stop!');
+    choosing.open();
+    expect([(await task.result()).status, refund.calls]).toEqual(['done', []]);
+  });
+
+  test('answers an open question once, and is refused where nothing could read it', async () => {
+    const ask = (id) => ({ id, wait: { question: `${id}?` } });
+    const { task } = await startTask(
+      {},
+      { plan: { ...chain(ask('which'), ask('sure'), { id: 'rest', wait: '1h' }), output: '{{steps.which}}' } },
+    );
+    const first = await nextWait(task);
+    await task.send('The blue one.', { id: 'm1' });
+    await nextWait(task, [first.id]);
+    await task.send('The blue one.', { id: 'm1' });
+    expect(statuses(await task.status())).toMatchObject({ which: 'completed', sure: 'waiting' });
+    await task.send('Yes.');
+    await expect(task.send('Anyone there?')).rejects.toMatchObject({ code: 'no_model' });
+    await task.abort();
+    expect((await task.result()).output).toMatchObject({ which: 'The blue one.', sure: 'Yes.' });
+  });
+});
