@@ -60,7 +60,7 @@ test('a retry voids the pieces so far', async () => {
   const { task } = await startTask({ model }, direct);
   const parts = [];
   for await (const part of task.stream()) if (part.type.startsWith('text') && parts.push(part)) seen.open();
-  expect(parts.slice(0, 2)).toMatchObject([{ text: 'A false start ' }, { type: 'text_reset' }]);
+  expect(parts.slice(0, 2)).toMatchObject([{ text: 'A false start' }, { type: 'text_reset' }]);
   expect(textOf(parts)).toBe('The real answer.');
 });
 
