@@ -49,7 +49,7 @@ export function turnsOf(messages: NonNullable<TaskRequest['messages']>): Session
 }
 
 export function lineOf(role: 'user' | 'assistant', text: string): string {
-  return `${role === 'user' ? 'User' : 'Assistant'}: ${text}`;
+  return `${role === 'user' ? 'Asked' : 'Answered'}: ${text}`;
 }
 
 /** One text for each turn that is shown, oldest first. */

@@ -29,7 +29,7 @@ describe('a session', () => {
     await turn('List my orders.');
     await turn('The second one.');
     expect(model.asked.text.at(-1).text).toMatch(
-      /User: List my orders\..*B-42.*Assistant: You have two\..*The second one/s,
+      /Asked: List my orders\..*B-42.*Answered: You have two\..*The second one/s,
     );
     expect(await said(ynuo)).toEqual([
       'user: List my orders.',
@@ -42,6 +42,20 @@ describe('a session', () => {
     await turn('Hello.', bob);
     expect(model.asked.text.at(-1).text).not.toContain('B-42');
     expect(await said(ynuo, bob)).toEqual(['user: Hello.', 'assistant: Done.']);
+  });
+
+  test('is not shared between sessions or agents, holds tasks that were started, and keeps no secret', async () => {
+    const model = await modelByRole({ text: 'Done.' });
+    const { ynuo } = await serve(['a', 'b'].map((name) => defineAgent({ name, model: model.config })));
+    const told = async (request) => {
+      await (await ynuo.start({ ...ann, goal: 'And now?', mode: 'direct', ...request })).result();
+      return model.asked.text.at(-1).text;
+    };
+    await told({ goal: 'Log in with password=hunter22', inputs: { region: 'north' } });
+    expect(await told({})).toMatch(/Asked: Log in with password=\[SECRET_1\]\nInputs: \{"region":"north"\}/);
+    for (const other of [{ session: 'other' }, { principal: undefined }, { agent: 'b' }])
+      expect(await told(other)).not.toContain('Log in');
+    expect(JSON.stringify([model.requests, await said(ynuo)])).not.toContain('hunter22');
   });
 
   test('takes a message ID once, and starts one task for senders who come at once', async () => {

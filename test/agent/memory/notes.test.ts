@@ -9,30 +9,6 @@ import { end, modelThat, planOf, tasksOf, tools } from './support.js';
 const agent = { name: 'shop', tools, memory: true };
 const notesFor = async (task, query) => (await recall(task, query)).notes;
 
-describe('a session', () => {
-  test('shows its last five turns, without long-term memory', async () => {
-    const open = await tasksOf({ name: 'shop' });
-    for (let month = 1; month <= 7; month++) {
-      await end(await open({ goal: `Report month ${month}`, inputs: { region: 'north' }, session: 's' }));
-    }
-    expect((await recall(await open({ session: 's' }), 'the same')).session).toEqual(
-      [3, 4, 5, 6, 7].map((month) => `Asked: Report month ${month} | Inputs: region=north | Ended: done`),
-    );
-  });
-
-  test('is not shared between sessions, principals or agents, and keeps no secret', async () => {
-    const open = await tasksOf({ name: 'shop' });
-    const place = { session: 's', principal: { id: 'ann' } };
-    await end(await open({ goal: 'Log in with password=hunter22', ...place }), { status: 'failed' });
-    const seen = async (...task) => (await recall(await open(...task), 'x')).session;
-    expect(await seen(place)).toEqual(['Asked: Log in with password=(masked) | Ended: failed']);
-    for (const other of [{ session: 't' }, { principal: { id: 'bob' } }, { principal: undefined }]) {
-      expect(await seen({ ...place, ...other })).toEqual([]);
-    }
-    expect(await seen(place, { name: 'other' })).toEqual([]);
-  });
-});
-
 describe('a preference', () => {
   async function saying(...stated) {
     const model = await modelThat((_, index) => ({ json: { preferences: [{ everyTask: false, ...stated[index] }] } }));

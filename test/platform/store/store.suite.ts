@@ -60,7 +60,7 @@ export function testStore(createDatabase = undefined) {
     await writer.events.append(task, [{ key: awkward, at: startedAt, type: 'note', message: awkward }]);
     await writer.ledger.save(task, call('a', { args: { inline: awkward } }), event);
     await new Notes(writer).put(owner, startedAt, [{ kind: 'lesson', subject: awkward, text: awkward }]);
-    await new Turns(writer, owner, owner.principal).add('root', startedAt, awkward);
+    await new Turns(writer, { ...owner, session: owner.principal }).add('root', startedAt, { lines: [awkward] });
     const masked = await createRedactor(writer, 'root', { secrets: [awkward] }).mask(`Say ${awkward}`);
 
     expect(await reader.tasks.find('task\0two')).toEqual({ record });
@@ -69,7 +69,7 @@ export function testStore(createDatabase = undefined) {
     expect((await reader.events.read('root'))[0]).toMatchObject({ at: '2040-01-01T00:00:00.000Z', message: awkward });
     expect((await reader.ledger.get('a')).args).toEqual({ inline: awkward });
     expect(await new Notes(reader).list(owner, ['lesson'])).toMatchObject([{ ...owner, text: awkward, at: startedAt }]);
-    expect(await new Turns(reader, owner, owner.principal).list()).toEqual([awkward]);
+    expect(await new Turns(reader, { ...owner, session: owner.principal }).list()).toEqual([{ lines: [awkward] }]);
     expect(masked).toBe('Say [SECRET_1]');
     expect(await createRedactor(reader, 'root').restore(masked)).toBe(`Say ${awkward}`);
     await expect(reader.artifacts.get(awkward)).rejects.toMatchObject({ code: 'artifact_missing' });
@@ -120,8 +120,10 @@ export function testStore(createDatabase = undefined) {
     await change('z', 'unknown');
     expect(idsOf(await ledger.list('root', '', ['write']))).toEqual([...'zyvxw']);
     expect(idsOf(await ledger.writesLike('root', 'f'))).toEqual([...'xwv']);
-    const last = await ledger.lastWrite('root', Number.MAX_SAFE_INTEGER);
-    expect(idsOf([last, await ledger.lastWrite('root', last.sequence)])).toEqual(['w', 'x']);
+    const next = (before, after = Number.MAX_SAFE_INTEGER) => ledger.nextWrite('root', { before, after });
+    const last = await next(Number.MAX_SAFE_INTEGER);
+    const earlier = await next(last.sequence);
+    expect(idsOf([last, earlier, await next(earlier.sequence, earlier.sequence)])).toEqual(['w', 'x', 'w']);
   });
 
   test('a reader that follows the log misses nothing while two workers append to it', async () => {
@@ -160,15 +162,19 @@ export function testStore(createDatabase = undefined) {
     expect(await createRedactor(await open(), 'root').restore(masked)).toEqual(addresses);
   });
 
-  test('memory keeps the latest note, the last turns and the status of a template', async () => {
+  test('memory keeps the latest note, the turns in order and the status of a template', async () => {
     const store = await (await place()).open();
     const owner = { agent: 'shop' };
-    const [notes, turns, templates] = [new Notes(store), new Turns(store, owner, 's'), new LearnedTemplates(store)];
+    const [notes, turns, templates] = [
+      new Notes(store),
+      new Turns(store, { ...owner, session: 's' }),
+      new LearnedTemplates(store),
+    ];
     for (const at of [1, 3, 2]) await notes.put(owner, at, [{ kind: 'preference', subject: 'seat', text: `${at}` }]);
     expect(await notes.all()).toMatchObject([{ text: '3' }]);
-    for (const at of range(7)) await turns.add(`task${at}`, at, `${at}`);
-    expect(await turns.list()).toEqual([...'23456']);
-    expect(await forgetTurns(store, owner)).toBe(5);
+    for (const at of range(7)) await turns.add(`task${at}`, at, { lines: [`${at}`] });
+    expect((await turns.list()).flatMap(({ lines }) => lines)).toEqual([...'0123456']);
+    expect(await forgetTurns(store, owner)).toBe(7);
     const draft = { pattern: ['refund'], writes: true };
     const id = await templates.put(owner, 1, draft);
     for (const [before, after] of [
