@@ -11,11 +11,12 @@ import type { TaskContext } from '../../runtime/task-context.js';
 
 const inlineBytes = 16_000;
 
-export async function logTask(task: TaskContext): Promise<void> {
+export async function logTask(task: TaskContext, messageId?: string): Promise<void> {
   const { agent, path, startedAt } = task.record;
   const goal = clip(await task.redactor.mask(task.record.goal), 4_000);
   const message = clip(`The agent ${agent} began${goal ? `: ${goal}` : '.'}`, 300);
-  await task.log({ key: 'task', at: startedAt, type: 'task', message, data: { agent, goal, path } satisfies TaskData });
+  const data = { agent, goal, path, ...(messageId && { messageId }) } satisfies TaskData;
+  await task.log({ key: 'task', at: startedAt, type: 'task', message, data });
 }
 
 export function logPlan(task: TaskContext, { plan, origin, reused }: Planned): Promise<void> {

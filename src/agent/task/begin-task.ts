@@ -65,7 +65,7 @@ export async function beginTask(runtime: Runtime, input: Input): ReturnType<Exec
   const planned = source ? await planRerun(task, source) : await givenPlan(task, request, plan);
   await store.tasks.put(record);
   await saveGoal(task, input.messageId);
-  await logTask(task);
+  await logTask(task, record.session && !record.path ? (input.messageId ?? record.key) : undefined);
   if (planned) await logPlan(task, planned);
   return {
     task: record.key,

@@ -69,6 +69,8 @@ export interface TaskData {
   goal: string;
   /** The steps that led here. The root task's path is empty. */
   path: string;
+  /** In a session, the ID of the task's first message. Each later one has a `message` event. */
+  messageId?: string;
 }
 
 /** The `data` of a `graph` event. A task's first is its plan, and each later one a revision. */

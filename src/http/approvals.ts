@@ -1,0 +1,58 @@
+import type { Task } from '../client/index.js';
+import { hasCode } from '../core/errors.js';
+import type { Wait } from '../core/task.js';
+import type { ApprovalResponse } from './chat-request.js';
+import { HttpError } from './http-error.js';
+import type { Caller, HandlerOptions } from './options.js';
+
+export type Approval = Extract<Wait, { kind: 'approval' }>;
+
+export interface Answered extends ApprovalResponse {
+  /** The request that this response has settled. It is absent where that was no longer open. */
+  settled?: Approval;
+}
+
+/** The approvals among these waits that the caller may settle, each with its arguments in full. */
+export async function permittedApprovals(
+  { allowApproval = [] }: HandlerOptions,
+  caller: Caller,
+  task: Task,
+  waits: Wait[],
+): Promise<Approval[]> {
+  const permitted: Approval[] = [];
+  for (const wait of waits) {
+    if (wait.kind !== 'approval' || (Array.isArray(allowApproval) && !allowApproval.includes(wait.tool))) continue;
+    const whole = wait.argsRef ? { ...wait, args: await task.read(wait.argsRef) } : wait;
+    if (Array.isArray(allowApproval) || (await allowApproval(whole, caller)) === true) permitted.push(whole);
+  }
+  return permitted;
+}
+
+/** Settles nothing unless every open request that is named is the caller's to settle. */
+export async function settleApprovals(
+  options: HandlerOptions,
+  caller: Caller,
+  task: Task,
+  responses: ApprovalResponse[],
+): Promise<Answered[]> {
+  const named = (await task.status()).waitingFor.filter((wait) => responses.some(({ id }) => id === wait.id));
+  const permitted = await permittedApprovals(options, caller, task, named);
+  if (permitted.length < named.length) throw new HttpError(403, 'This is not yours to approve or reject.');
+  const answered: Answered[] = [];
+  for (const response of responses) {
+    const wait = permitted.find(({ id }) => id === response.id);
+    answered.push({ ...response, settled: wait && (await settle(task, caller, response)) ? wait : undefined });
+  }
+  return answered;
+}
+
+async function settle(task: Task, { principal }: Caller, { id, approved, reason }: ApprovalResponse): Promise<boolean> {
+  try {
+    await task[approved ? 'approve' : 'reject'](id, { by: principal.id, reason });
+    return true;
+  } catch (error) {
+    // Another tab, a member of staff or a new message came first.
+    if (hasCode(error, 'unknown_request') || hasCode(error, 'task_ended')) return false;
+    throw error;
+  }
+}

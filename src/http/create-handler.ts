@@ -1,0 +1,56 @@
+import { readChatRequest, readId } from './chat-request.js';
+import { eventStream } from './event-stream.js';
+import { errorResponse, HttpError } from './http-error.js';
+import { checkCaller, checkHandlerOptions, type HandlerOptions } from './options.js';
+import { readJson, requireJsonType } from './read-body.js';
+import { Reply, type ReplySource } from './reply.js';
+import { Session } from './session.js';
+
+const headers = { 'cache-control': 'no-store' };
+
+/**
+ * Serves one agent to the AI SDK's `useChat`. Mount it for GET and POST on a path and all that is below it:
+ * it takes `POST …`, `GET …/:id/stream`, `GET …/:id/messages` and `POST …/:id/stop`.
+ */
+export function createHandler(options: HandlerOptions): (request: Request) => Promise<Response> {
+  checkHandlerOptions(options);
+  return (request) => handle(options, request).catch((error) => errorResponse(options, error));
+}
+
+async function handle(options: HandlerOptions, request: Request): Promise<Response> {
+  const { maxBodyBytes = 4 * 2 ** 20, keepAliveMs = 15_000 } = options;
+  const authorized = await options.authorize(request);
+  if (!authorized) throw new HttpError(401, 'You are not signed in, or may not use this chat.');
+  const caller = checkCaller(authorized);
+  const reply = (source: ReplySource): Response =>
+    eventStream(request, keepAliveMs, (write, signal) => new Reply(options, caller, source, write).stream(signal));
+
+  const [, id, action] = new URL(request.url).pathname.match(/\/([^/]+)\/(stream|messages|stop)\/?$/) ?? [];
+  const method = action === 'stream' || action === 'messages' ? 'GET' : 'POST';
+  if (request.method !== method)
+    return new Response(`This address takes only ${method}.`, { status: 405, headers: { allow: method } });
+  if (method === 'POST') requireJsonType(request);
+
+  if (id === undefined) {
+    const posted = readChatRequest(await readJson(request, maxBodyBytes));
+    const session = new Session(options, caller, posted.session);
+    return reply(
+      await ('message' in posted
+        ? session.send(posted.message)
+        : session.answerApprovals(posted.replyId, posted.approvals)),
+    );
+  }
+  const session = new Session(options, caller, readId(decodeSegment(id), "The chat's ID"));
+  if (action === 'messages') return Response.json(await session.history(), { headers });
+  if (action === 'stop') await session.stop();
+  const running = action === 'stream' && (await session.resume());
+  return running ? reply(running) : new Response(null, { status: 204, headers });
+}
+
+function decodeSegment(segment: string): string {
+  try {
+    return decodeURIComponent(segment);
+  } catch {
+    throw new HttpError(400, "The chat's ID in the address is not percent-encoded UTF-8.");
+  }
+}

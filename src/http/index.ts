@@ -1,0 +1,2 @@
+export { createHandler } from './create-handler.js';
+export type { Caller, HandlerOptions, ShownTool } from './options.js';

@@ -1,0 +1,98 @@
+import type { YnuoClient } from '../client/index.js';
+import { YnuoError } from '../core/errors.js';
+import * as is from '../core/fields.js';
+import { isObject, type JsonObject } from '../core/json.js';
+import type { Limits } from '../core/limits.js';
+import type { Mode } from '../core/plan.js';
+import type { Principal, Wait } from '../core/task.js';
+import { limitProblems } from '../define/plans/check-limits.js';
+import { checkRequest } from '../define/plans/check-request.js';
+
+/** Who makes a request. A session belongs to the principal's ID. */
+export interface Caller {
+  principal: Principal;
+  /** Non-secret data for tools. */
+  context?: JsonObject;
+}
+
+/** What a page gets of a tool's calls, beside the tool's name and how far each call is. */
+export interface ShownTool {
+  /** Words for people, such as "Looking up your order". */
+  title?: string;
+  args?: boolean;
+  result?: boolean;
+}
+
+type Refusal = undefined | null | false;
+
+export interface HandlerOptions {
+  client: YnuoClient;
+  agent: string;
+  /** Says who makes the request, or refuses it by returning nothing. It must leave the body unread. */
+  authorize(request: Request): Caller | Refusal | Promise<Caller | Refusal>;
+  /** The tools whose calls the page sees. Default: none. */
+  showTools?: string[] | Record<string, ShownTool>;
+  /** The calls that the caller may approve or reject, and so sees with their arguments. Default: none. */
+  allowApproval?:
+    | string[]
+    | ((wait: Extract<Wait, { kind: 'approval' }>, caller: Caller) => boolean | Promise<boolean>);
+  /** Told why a task or a request failed. Text that it returns is shown to the caller. Default: `console.error`. */
+  onError?(error: Error): unknown;
+  /** Whether stopping a task undoes its writes, as `abort` does. Default: true. */
+  rollbackOnStop?: boolean;
+  /** Default: 4 MiB. */
+  maxBodyBytes?: number;
+  /** Milliseconds between the comments that keep a silent response open. Default: 15,000. */
+  keepAliveMs?: number;
+  mode?: Mode;
+  limits?: Partial<Limits>;
+  /** Default: the client's. */
+  taskQueue?: string;
+}
+
+const fields: Record<keyof HandlerOptions, is.Rule> = {
+  client: is.required(
+    is.rule('what createClient resolves to', (value) => isObject(value) && typeof value.send === 'function'),
+  ),
+  agent: is.required(is.filledText),
+  authorize: is.required(is.callable),
+  showTools: is.either(is.texts, is.object),
+  allowApproval: is.either(is.texts, is.callable),
+  onError: is.callable,
+  rollbackOnStop: is.flag,
+  maxBodyBytes: is.wholeNumber(1),
+  keepAliveMs: is.wholeNumber(1),
+  mode: is.mode,
+  limits: is.object,
+  taskQueue: is.filledText,
+};
+
+const shownToolFields: Record<keyof ShownTool, is.Rule> = { title: is.text, args: is.flag, result: is.flag };
+
+export function checkHandlerOptions(options: HandlerOptions): void {
+  is.checkOptions('createHandler', options, fields);
+  const problems = limitProblems(options.limits ?? {});
+  for (const [name, shown] of shownTools(options)) {
+    if (isObject(shown)) problems.push(...is.fieldProblems(shown, shownToolFields, `showTools.${name}.`));
+    else problems.push(`has ${is.describeValue(shown)} as "showTools.${name}", which must be an object such as {}.`);
+  }
+  if (problems.length > 0)
+    throw new YnuoError(
+      'invalid_options',
+      problems.map((problem) => `The call of createHandler ${problem}`).join('\n'),
+    );
+}
+
+export function shownTools({ showTools = [] }: HandlerOptions): Map<string, ShownTool> {
+  return new Map(Array.isArray(showTools) ? showTools.map((name) => [name, {}]) : Object.entries(showTools));
+}
+
+/** Without a principal, everyone who was let in would share the same sessions. */
+export function checkCaller({ principal, context }: Caller): Caller {
+  if (!principal) {
+    const remedy = 'Return { principal: { id } }, with an ID of their own for each guest too, or nothing to refuse.';
+    throw new YnuoError('invalid_options', `authorize returned no principal. ${remedy}`);
+  }
+  checkRequest({ goal: 'A message', principal, context });
+  return { principal, context };
+}
