@@ -74,6 +74,15 @@ withRequest(
     () => import('./commands/run.js'),
   ),
 ).addOption(unmask);
+command('chat', 'talk to an agent, one message a line', () => import('./commands/chat.js'))
+  .option('--agent <name>', 'the agent, where the config has several')
+  .option('--session <name>', 'go on with this conversation (default: a new one)')
+  .addOption(new Option('--mode <mode>', 'skip choosing a mode').choices(['direct', 'react', 'plan', 'team']))
+  .option('--principal <id>', 'whom the agent acts for')
+  .option('--permission <name>', "one of the principal's permissions (repeatable)", collect)
+  .option('--context <name=value>', 'non-secret data for tools, or a JSON object (repeatable)', collect)
+  .option('--limit <name=value>', 'a limit for each turn, such as maxTokens=50000 (repeatable)', collect)
+  .addOption(taskQueue);
 command('dev', 'run the embedded server, its UI and a worker', () => import('./commands/dev.js')).addOption(taskQueue);
 command('worker', 'run a worker', () => import('./commands/worker.js')).addOption(taskQueue);
 withRequest(command('start [goal]', 'start a task and print its ID', () => import('./commands/start.js')));

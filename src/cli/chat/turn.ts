@@ -1,0 +1,109 @@
+import type { Task } from '../../client/index.js';
+import { type FollowedPart, streamWithWaits } from '../../client/stream-with-waits.js';
+import { YnuoError } from '../../core/errors.js';
+import type { Wait } from '../../core/task.js';
+import { note, print } from '../../platform/terminal/output.js';
+import { oneLine } from '../../platform/terminal/text.js';
+import { currentUser } from '../arguments/verdicts.js';
+import { describeEnding, outputText, withOutput } from '../output/result.js';
+import { StreamedAnswer } from '../output/streamed-answer.js';
+import { describeWait, settlingCommands } from '../output/waits.js';
+import type { InputLines } from './input-lines.js';
+
+/** One task of a chat: shows its answer and its requests, and passes on the lines that come meanwhile. */
+export class Turn {
+  /** The task that a message started because it came just as this one ended. */
+  following: Task | undefined;
+  #answer = new StreamedAnswer();
+  #asked: Wait | undefined;
+  readonly #replied = new Set<string>();
+
+  constructor(
+    private readonly task: Task,
+    private readonly input: InputLines,
+    private readonly send: (text: string) => Promise<Task>,
+  ) {}
+
+  /** Gives `open` where the input ends while the task waits for a person. */
+  async run(): Promise<'done' | 'failed' | 'aborted' | 'open'> {
+    const { input } = this;
+    // Lines that were piped in ahead are a script: each waits for the answer to the one before it.
+    const isScripted = !process.stdin.isTTY && input.hasLine;
+    const left = new AbortController();
+    const parts = streamWithWaits(this.task, left.signal);
+    let next = parts.next();
+    try {
+      for (;;) {
+        const line = this.#asked || !isScripted ? input.take() : undefined;
+        if (line !== undefined) await this.#take(line).catch(noteRefusal);
+        else if (this.#asked && input.ended) return 'open';
+        else {
+          const read = await Promise.race([next, input.changed()]);
+          if (!read) continue;
+          if (read.done) return await this.#conclude();
+          await this.#show(read.value);
+          next = parts.next();
+          // It may fail while a line is being sent, and is awaited only after that.
+          next.catch(() => {});
+        }
+      }
+    } finally {
+      left.abort();
+    }
+  }
+
+  async #show(part: FollowedPart): Promise<void> {
+    if (part.kind === 'waits') await this.#ask(part.waits);
+    else if (part.kind === 'text_reset') this.#answer.withdraw();
+    // Output to a pipe cannot be erased, so the answer is streamed only to a terminal.
+    else if (part.kind === 'text' && process.stdout.isTTY) this.#answer.append(part.text);
+    else if (part.kind === 'event' && part.event.type === 'tool_call' && !this.#answer.isShowing && !this.#asked)
+      note(`  · ${oneLine(part.event.message)}`);
+  }
+
+  async #ask(waits: Wait[]): Promise<void> {
+    if (waits.some(({ id }) => id === this.#asked?.id)) return;
+    const wait = waits.find(({ id }) => !this.#replied.has(id));
+    this.#asked = wait;
+    if (!wait) return;
+    this.#answer.withdraw();
+    if (wait.kind === 'question') return print(wait.question);
+    note(await describeWait(this.task, wait));
+    if (wait.kind === 'approval') note('Approve? Type yes or no. Any other line is a message to the agent.');
+    else note(`Settle it from another terminal:\n${settlingCommands(this.task.id, wait)}`);
+  }
+
+  async #take(line: string): Promise<void> {
+    const asked = this.#asked;
+    // The typed line has moved the cursor, so the draft can no longer be erased.
+    if (this.#answer.isShowing) note('(The draft above is withdrawn.)');
+    this.#answer = new StreamedAnswer();
+    if (asked?.kind === 'approval' && /^(y|yes|n|no)$/i.test(line)) {
+      this.#asked = undefined;
+      await this.task[/^y/i.test(line) ? 'approve' : 'reject'](asked.id, { by: currentUser() });
+      this.#replied.add(asked.id);
+      return;
+    }
+    const taker = await this.send(line);
+    this.#asked = undefined;
+    if (asked?.kind === 'question') this.#replied.add(asked.id);
+    else note('  · Passed on to the agent');
+    if (taker.id !== this.task.id) this.following = taker;
+  }
+
+  async #conclude(): Promise<'done' | 'failed' | 'aborted'> {
+    const result = await withOutput(this.task, await this.task.result());
+    const text = result.status === 'done' ? outputText(result) : undefined;
+    if (text === undefined) this.#answer.withdraw();
+    else await this.#answer.finish(text);
+    if (result.status !== 'done' || result.verification?.status === 'unverified')
+      note(describeEnding(result, { allEffects: false }));
+    return result.status;
+  }
+}
+
+/** A line that is refused, such as one that is too long, doesn't end the chat. */
+export function noteRefusal(error: unknown): undefined {
+  if (!(error instanceof YnuoError)) throw error;
+  note(`error: ${error.message}`);
+}
