@@ -22,6 +22,8 @@ const program = new Command('npm run bench:retail --')
     new Option('--set <set>', 'tune on one, and publish the other').choices(['tune', 'publish']).default('tune'),
   )
   .option('--tickets <count>', 'the first so many of the set (default: all)', wholeNumber)
+  .option('--only <ids...>', 'these tickets of the set alone')
+  .option('--warm <count>', 'tickets of the tuning set to run first, which are not counted', wholeNumber)
   .option('--parallel <count>', 'tickets at once (default: all)', wholeNumber)
   .option('--window <tokens>', "the model's window", wholeNumber, 128_000)
   .option('--out <file>', 'adds a line of JSON for each ticket')
@@ -38,8 +40,10 @@ process.env.YNUO_LOG_LEVEL ??= 'error';
 
 const read = (file) => readFileSync(join(folder, file), 'utf8');
 const { db: fresh, tasks } = retailWorkload(folder);
-const due = ticketSets(tasks)[flags.set].slice(0, flags.tickets);
-const databases = new Map(due.map(({ id }) => [id, structuredClone(fresh)]));
+const sets = ticketSets(tasks);
+const due = sets[flags.set].filter(({ id }) => flags.only?.includes(id) ?? true).slice(0, flags.tickets);
+const warming = sets.tune.filter((ticket) => !due.includes(ticket)).slice(0, flags.warm ?? 0);
+const databases = new Map([...due, ...warming].map(({ id }) => [id, structuredClone(fresh)]));
 
 const tools = JSON.parse(read('tools.json')).map(({ name, description, parameters, write }) =>
   defineTool({
@@ -95,6 +99,8 @@ async function work() {
     console.error(`${done.id}: ${verdict}, ${done.status}, ${done.modelCalls} calls, ${done.outputTokens} tokens out`);
   }
 }
+// A worker that has served some tickets knows the shapes of the tools' results.
+await Promise.all(warming.map((ticket) => run(client, ticket)));
 await Promise.all(Array.from({ length: flags.parallel ?? due.length }, work)).finally(close);
 
 const mean = (key) => Number((runs.reduce((sum, done) => sum + done[key], 0) / runs.length).toFixed(1));

@@ -2,6 +2,8 @@
 import { isDeepStrictEqual } from 'node:util';
 
 const published = 15;
+/** The planner's form was designed on these, so the last tickets are published in their place. */
+const designedOn = ['retail-0', 'retail-1', 'retail-2'];
 /** A customer who reacts to the agent, or changes their mind, needs a conversation, and a ticket has none. */
 const needsDialogue = /\bagent\b|\basked\b|confirm|regret|change your mind|\bsuddenly\b/i;
 
@@ -10,10 +12,12 @@ export function ticketSets(tasks) {
   const usable = tasks.filter(
     ({ scenario, actions }) => actions.some(({ write }) => write) && !needsDialogue.test(scenario.reason_for_call),
   );
-  const publish = Array.from(
+  const spread = Array.from(
     { length: published },
     (_, index) => usable[Math.floor((index * usable.length) / published)],
   );
+  const others = usable.filter((task) => !spread.includes(task));
+  const publish = spread.map((task) => (designedOn.includes(task.id) ? others.pop() : task));
   return { publish, tune: usable.filter((task) => !publish.includes(task)) };
 }
 

@@ -21,6 +21,8 @@ export interface StepRecord {
   taint?: Taint;
   /** The step comes from a revised plan. */
   revised?: boolean;
+  /** It had ended when the plan was last revised. */
+  seen?: boolean;
   /** The step did not finish, and a revised plan went on without it. */
   replaced?: boolean;
   /** `skipped` lists the items whose `when` is false, last first, and `run` counts the others. */

@@ -57,6 +57,7 @@ export async function progressOf(task: Task): Promise<Omit<Progress, keyof ForTa
       status: state.phase === 'planning' && record.status === 'running' ? 'waiting' : statusOfStep(record),
       error: record.error,
       replaced: record.replaced,
+      seen: record.seen,
       failedItems: record.failedItems,
       sent: hasSent(state, record) || undefined,
     })),

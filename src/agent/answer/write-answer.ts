@@ -29,7 +29,7 @@ export async function writeAnswer(
   }
 
   const isWorded = isWordedAnswer(input);
-  const needsAnswer = input.needsAnswer || (isWorded && !ranAsWritten(input));
+  const needsAnswer = input.needsAnswer || (isWorded && !(await ranAsWritten(task, input)));
   if (!input.redo && !(needsAnswer && hasModel)) {
     const schema = task.agent.definition.output;
     const fitted = schema ? await fitSchema(task, schema, planOutput.value) : planOutput;

@@ -3,6 +3,7 @@ import { YnuoError } from '../../core/errors.js';
 import type { Tool } from '../../define/tools/tool.js';
 import { fromTypedJson, type TypedJson } from '../../platform/schemas/typed-json.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';
+import { rememberShape } from '../../runtime/result-shapes.js';
 import { loadTaskContext, NotOnThisWorker, type Runtime, type TaskContext } from '../../runtime/task-context.js';
 import type { Delivery } from './delivery.js';
 import { parseArguments, pinnedValues } from './pinned-arguments.js';
@@ -64,6 +65,10 @@ export function deliveryOf(
   tool: Tool,
   { intent, args, decision }: { intent: LedgerEntry; args: unknown; decision: string },
 ): Delivery {
-  const inspect = (returned: unknown): Promise<Inspected> => inspectResult(tool, args, returned);
+  const inspect = async (returned: unknown): Promise<Inspected> => {
+    const inspected = await inspectResult(tool, args, returned);
+    if (inspected.output && !inspected.reason) rememberShape(task, tool, inspected.output.json);
+    return inspected;
+  };
   return { task, tool, intent, decision, inspect, reconcile: tool.reconcile?.bind(tool, args) };
 }

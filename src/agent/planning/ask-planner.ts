@@ -7,10 +7,10 @@ import { withFittedPrompt } from '../../runtime/fit-prompt.js';
 import { maskWritten } from '../../runtime/model-masking.js';
 import type { Prompt } from '../../runtime/render-prompt.js';
 import { itemsFrom, textFrom } from '../../runtime/reply-fields.js';
+import { describeResultShapes } from '../../runtime/result-shapes.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { maskCode } from './code/mask-code.js';
 import type { ReplyListener } from './reply-listener.js';
-import { describeResultShapes } from './result-shapes.js';
 
 export interface CodeReply {
   code: string[];
@@ -42,7 +42,7 @@ export async function askPlanner<T extends object>(
   caller: ModelCaller,
   { prompt, listener, interpret }: PlannerRequest<T>,
 ): Promise<T> {
-  const hint = await describeResultShapes(task);
+  const hint = describeResultShapes(task);
   return withFittedPrompt(task, { role: caller.role, prompt, replyTokens: 3_000 }, (fitted) =>
     askUntilUsable<T>(task, caller, {
       ...fitted,

@@ -20,14 +20,15 @@ export function finishCode(
   { tools, kept }: PlanContext,
 ): FinishedPlan {
   if (partial) return { plan: trimChecks(plan, tools, undefined), needsAnswer: true, partial };
-  // An answer that was worded ahead could claim a step that is then skipped, or a write for each of no items.
+  const mayFitSchema = task.agent.definition.output !== undefined && plan.output !== undefined;
+  const finished = finishPlan(plan, { tools, marked: false, kept });
   const isSure = plan.steps.every((step) => {
     const isRead = 'tool' in step && tools.get(step.tool)?.effect === 'read';
     return step.onError !== 'continue' && (isRead || (step.when === undefined && step.forEach === undefined));
   });
-  const mayFitSchema = task.agent.definition.output !== undefined && plan.output !== undefined;
-  const finished = finishPlan(plan, { tools, marked: false, kept });
-  return isSure && (isWritten || mayFitSchema) ? { ...finished, needsAnswer: false } : finished;
+  // Whether words that were chosen ahead are still true is decided once the steps have run.
+  const isWorded = isWritten && typeof plan.output === 'string' && soleReference(plan.output)?.root !== 'steps';
+  return isWorded || (isSure && (isWritten || mayFitSchema)) ? { ...finished, needsAnswer: false } : finished;
 }
 
 /** Applies the rules that save model calls to a model's checked plan. `marked` is the planner's `outputIsAnswer`. */

@@ -156,7 +156,7 @@ async function promptFor(task: TaskContext, input: Revision, { agents }: PlanCon
         await task.redactor.mask({ steps: input.steps.filter(isUnfinished), output: input.output }),
       ),
       deviationsSection(input.deviations),
-      { title: 'Goals', value: goals.map(({ text }) => text) },
+      { title: 'Goals', value: goals.filter(({ id }) => id !== 'goal').map(({ text }) => text) },
       ...requestSections(task, background),
       // A person's reason is to be followed. Any other may quote what a tool returned.
       { title: `Reason for the revision (${cause})`, value: reason, data: cause !== 'signal' && cause !== 'message' },

@@ -77,6 +77,8 @@ export interface StepProgress {
   /** The step did not finish, and a revised plan went on without it. */
   replaced?: boolean;
   failedItems?: number[];
+  /** It had ended when the plan was last revised. */
+  seen?: boolean;
 }
 
 export interface Progress extends ForTask {

@@ -2,6 +2,7 @@ import type { Revision } from '../contracts/model-activities.js';
 import type { Reason } from '../errors.js';
 import { canonicalJson } from '../json.js';
 import type { Plan } from '../plan.js';
+import { soleReference } from '../references.js';
 import { hasReadUntrusted, hasSent, isSatisfied, type ReplanRequest, type StepRecord } from '../state.js';
 import type { TaskMachine } from './task-machine.js';
 
@@ -53,7 +54,9 @@ export function adoptRevision(
   state.counts.revisions += 1;
   if (!state.plan) return;
   const keepsOutput = canonicalJson(plan.output) === canonicalJson(state.plan.output);
-  state.plan.needsAnswer = needsAnswer ?? (state.plan.needsAnswer && keepsOutput);
+  // Words that the planner chose for its own steps may be untrue of a caller's.
+  const isWorded = state.plan.byModel && typeof plan.output === 'string' && !soleReference(plan.output);
+  state.plan.needsAnswer = needsAnswer ?? ((state.plan.needsAnswer || isWorded) && keepsOutput);
   Object.assign(state.plan, { goals: plan.goals, output: plan.output, byModel, partial });
   if (byModel) state.plan.messagesSeen = messagesSeen;
   if (state.plan.origin === 'mode') state.plan.origin = byModel ? 'model' : 'caller';
@@ -83,7 +86,7 @@ function replaceUnfinished(task: TaskMachine, plan: Plan): void {
   }
   state.works = state.works.filter((work) => continuing.has(work.stepId));
   state.steps = [
-    ...finished,
+    ...finished.map((record) => ({ ...record, seen: true })),
     ...plan.steps.map((step): StepRecord => continuing.get(step.id) ?? { step, status: 'pending', revised: true }),
   ];
   state.counts.sinceReview = 0;

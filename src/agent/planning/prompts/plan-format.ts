@@ -5,7 +5,7 @@ export function planFormat(hasAgents: boolean): string {
     : '';
   return `"code" is JavaScript, one short statement a line, with strings in single quotes. It is checked as a whole, and then carried out without you.
 Call a listed tool as x = tool({arg: value}). Pass results on as x.field, inputs.NAME or \`text \${x.field}\`. Never invent a value, and never guess a field that you were not shown.
-You may use if/else, for loops, comparisons, && || ! ?? ?:, Object.values, and map, filter, find, some, every, flatMap, sortBy(x => x.key), reverse, slice, includes, join, length. There is no arithmetic, while, try or other function.
+You may use if/else, for loops, comparisons, && || ! ?? ?:, Object.values, and map, filter, find, some, every, flatMap, sortBy(x => x.key), reverse, slice, includes, join, length. The code has no arithmetic, while, try or other function, so work out a figure yourself from results that you have seen.
 Reads run at once where they can. Writes keep the order of the lines.
 $think(\`question \${x}\`): a model writes a text. With a shape as its second argument, such as {id: 'string', kind: 'a|b', sizes: ['number']}, it gives such a value.
 $do('instruction'): a model works with the tools, call by call. It is slow: use it only for open-ended work.${agents}

@@ -1,0 +1,96 @@
+// For tools with no `output` schema, the planner is shown the names and types of what they have returned on this worker.
+import { clip, isObject, type Json, type JsonObject } from '../core/json.js';
+import type { Tool } from '../define/tools/tool.js';
+import { digest } from '../platform/digest.js';
+import { windowOf } from '../platform/model/config.js';
+import { fence } from '../platform/model/fence.js';
+import { countTokens } from '../platform/model/tokens.js';
+import { modelFor } from './ask-model.js';
+import type { TaskContext } from './task-context.js';
+
+/** All that has been seen at one place in a tool's results. It holds no value. */
+interface Shape {
+  types: Set<string>;
+  items?: Shape;
+  /** The values of an object whose keys are data. */
+  values?: Shape;
+  fields?: Map<string, Shape>;
+  /** Whose tasks have had this field. Even a field's name may be one customer's data, so two must before all see it. */
+  owners: Set<string>;
+}
+
+const limits = { depth: 6, fields: 30, samples: 20, nodes: 2_000, chars: 1_200, tokens: 2_000 };
+
+const shapesByAgent = new WeakMap<object, Map<string, Shape>>();
+
+const emptyShape = (): Shape => ({ types: new Set(), owners: new Set() });
+
+function ownerOf({ record: { principal, context } }: TaskContext): string {
+  return digest(principal?.id ?? context);
+}
+
+export function rememberShape(task: TaskContext, tool: Tool, result: Json): void {
+  if (tool.output) return;
+  const shapes = shapesByAgent.get(task.agent.tools) ?? new Map<string, Shape>();
+  const shape = shapes.get(tool.name) ?? emptyShape();
+  shapesByAgent.set(task.agent.tools, shapes.set(tool.name, shape));
+  addValue(shape, result, { owner: ownerOf(task), nodes: limits.nodes });
+}
+
+export function describeResultShapes(task: TaskContext): string | undefined {
+  const model = modelFor(task, 'planner');
+  // This is added to a prompt that is already fitted, so it takes a part of the reserve.
+  let room = Math.min(limits.tokens, ((model ? windowOf(model) : 0) * task.record.limits.contextWindowReserve) / 5);
+  const lines = task.offeredTools().flatMap(({ name }) => {
+    const shape = shapesByAgent.get(task.agent.tools)?.get(name);
+    const line = shape && `${name}: ${clip(describe(shape, ownerOf(task)), limits.chars)}`;
+    room -= line ? countTokens(line) : 0;
+    return line && room >= 0 ? [line] : [];
+  });
+  return lines.length > 0 ? fence('What tools have returned before', lines.join('\n')) : undefined;
+}
+
+/** The type of some values of one kind, as in TypeScript. */
+export function describeShape(values: Json[]): string {
+  const shape = emptyShape();
+  for (const value of values) addValue(shape, value, { owner: '', nodes: limits.nodes });
+  return describe(shape, '');
+}
+
+function addValue(shape: Shape, value: Json, walk: { owner: string; nodes: number }, depth = 0): void {
+  if (shape.owners.size < 2) shape.owners.add(walk.owner);
+  if (depth > limits.depth || walk.nodes-- <= 0) return;
+  const addAll = (inner: Shape = emptyShape(), values: Json[]): Shape => {
+    for (const each of values.slice(0, limits.samples)) addValue(inner, each, walk, depth + 1);
+    return inner;
+  };
+  if (Array.isArray(value)) shape.items = addAll(shape.items, value);
+  else if (!isObject(value)) shape.types.add(value === null ? 'null' : typeof value);
+  else if (shape.values || hasDataKeys(value, shape)) {
+    shape.values = addAll(shape.values, Object.values(value));
+    shape.fields = undefined;
+  } else {
+    shape.fields ??= new Map();
+    for (const [name, inner] of Object.entries(value)) shape.fields.set(name, addAll(shape.fields.get(name), [inner]));
+  }
+}
+
+/** Keys count as data unless they look like a programmer's names, and also where each one's value repeats it. */
+function hasDataKeys(object: JsonObject, { fields }: Shape): boolean {
+  const keys = Object.keys(object);
+  if (new Set([...keys, ...(fields?.keys() ?? [])]).size > limits.fields) return true;
+  if (keys.some((key) => !/^_{0,2}[a-z][A-Za-z_]{0,30}\d?$/.test(key))) return true;
+  return keys.length > 0 && keys.every((key) => isObject(object[key]) && Object.values(object[key]).includes(key));
+}
+
+function describe({ types, items, values, fields }: Shape, owner: string): string {
+  const visible = [...(fields ?? [])].filter(([, { owners }]) => owners.size > 1 || owners.has(owner));
+  const named = visible.map(([name, field]) => `${name}: ${describe(field, owner)}`);
+  const all = [
+    ...types,
+    items && `Array<${describe(items, owner)}>`,
+    values && `Record<string, ${describe(values, owner)}>`,
+    fields && `{${[...named, ...(visible.length < fields.size ? ['…'] : [])].join(', ')}}`,
+  ];
+  return all.filter(Boolean).join(' | ') || 'any';
+}
