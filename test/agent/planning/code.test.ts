@@ -7,9 +7,9 @@ import { planTask } from '../../../src/agent/planning/plan-task.js';
 import { examples } from '../../../src/agent/planning/prompts/planner-examples.js';
 import { revisePlan } from '../../../src/agent/planning/revise-plan.js';
 import { resolveReferences } from '../../../src/core/references.js';
-import { describeResultShapes } from '../../../src/runtime/result-shapes.js';
+import { describeResultShapes, rememberShape } from '../../../src/runtime/result-shapes.js';
 import { TaskContext } from '../../../src/runtime/task-context.js';
-import { background, goals, progress, recordCall, setUp, tool } from '../support.js';
+import { background, goals, progress, setUp, tool } from '../support.js';
 import { simpleExample } from './first-release-replies.js';
 
 const input = { position: 'plan', background, mayAsk: true };
@@ -206,19 +206,21 @@ test('a plan that the first release stored is used without asking again', async 
   expect(requests).toEqual([]);
 });
 
-test("the shapes of earlier results hold no data, and don't reach another principal", async () => {
+test('the shapes of earlier results hold no data, and a field reaches others only once two principals have had it', async () => {
   const { task } = await setUp([], { record: { principal: { id: 'ana' } } });
-  await describeResultShapes(task);
   const output = {
     owner: 'Ana',
     cards: { card_4711: { balance: 5 } },
     seen: { 'ana@example.test': true },
     rows: [{ n: 1 }],
   };
-  await recordCall(task, { tool: 'search_orders', args: {}, output });
+  const tool = task.agent.tools.get('search_orders');
+  rememberShape(task, tool, output);
   const later = (id) => new TaskContext(task.runtime, { ...task.record, root: id, principal: { id } }, task.agent);
-  expect(await describeResultShapes(later('ana'))).toContain(
+  expect(describeResultShapes(later('ana'))).toContain(
     'search_orders: {owner: string, cards: Record<string, {balance: number}>, seen: Record<string, boolean>, rows: Array<{n: number}>}',
   );
-  expect(await describeResultShapes(later('bo'))).toBeUndefined();
+  expect(describeResultShapes(later('bo'))).toContain('search_orders: {…}');
+  rememberShape(later('cy'), tool, { owner: 'Cy', nickname: 'C' });
+  expect(describeResultShapes(later('bo'))).toContain('search_orders: {owner: string, …}');
 });
