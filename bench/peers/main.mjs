@@ -3,6 +3,7 @@ import { spawnSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { availableParallelism, cpus, loadavg } from 'node:os';
 import { Command, InvalidArgumentError, Option } from 'commander';
+import { conversation } from './jobs/conversation.mjs';
 import { dependentCalls } from './jobs/dependent-calls.mjs';
 import { emptyStep } from './jobs/empty-step.mjs';
 import { largeResults } from './jobs/large-results.mjs';
@@ -24,6 +25,7 @@ const jobs = {
   'long-plan': longPlan,
   recovery,
   'start-up': startUp,
+  ...conversation,
 };
 
 function wholeNumber(text) {
@@ -74,7 +76,7 @@ for (const job of runs) {
   const setting = { names: job.names, repeats: repeats ?? (tiny ? 1 : job.repeats), tiny };
   const title = `${job.title} (${setting.repeats === 1 ? 'one run' : `median of ${setting.repeats}`})`;
   try {
-    const rows = await withRig((rig) => job.measure(rig, setting));
+    const rows = await withRig((rig) => job.measure(rig, setting), job.answer);
     for (const [index, figures] of rows.entries()) console.log(row(index ? '' : title, figures));
   } catch (error) {
     console.log(row(title, { figure: '**failed**' }));

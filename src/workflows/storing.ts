@@ -2,7 +2,7 @@
 import { ApplicationFailure } from '@temporalio/workflow';
 import type { PendingMessage } from '../core/contracts/conversation.js';
 import { largeVerdictOf } from '../core/decisions/input-requests.js';
-import { takeMessage } from '../core/decisions/messages.js';
+import { openQuestion, takeMessage } from '../core/decisions/messages.js';
 import { reasonOf } from './activities.js';
 import type { Task } from './task.js';
 
@@ -51,7 +51,9 @@ async function saveMessage(task: Task, message: PendingMessage): Promise<void> {
   try {
     if (state.ending) message.refusal = endedFirst;
     else {
-      const input = { ...message, isAnswerOnly: !task.profile.hasModel };
+      const asked = openQuestion(state);
+      const question = asked && { id: asked.id, text: asked.question };
+      const input = { ...message, question, isAnswerOnly: !task.profile.hasModel };
       const { number, isRepeat } = await task.runNow('saveMessage', input, { summary: 'Store a message' });
       if (number === undefined ? !isRepeat : number > (state.storedMessages ?? 0)) takeMessage(task, message, number);
     }

@@ -21,7 +21,7 @@ function deltasOf({ text = '', calls = [] }) {
 
 /**
  * `answer(body)` gives `{ text, toolCalls }`, and `pace()` gives `modelMs` until the first token and `tokenMs` for each.
- * `exchanges` has each request's body and the tokens of its reply.
+ * Its `onPiece` is told of each piece that is sent, and when the request came. `exchanges` has each request's body and the tokens of its reply.
  */
 export async function startChatServer(answer, pace) {
   const exchanges = [];
@@ -31,7 +31,7 @@ export async function startChatServer(answer, pace) {
     const body = await json(request);
     // Times count from here, so that neither the script's work nor a late timer adds up.
     const began = performance.now();
-    const { modelMs = 0, tokenMs = 0 } = pace();
+    const { modelMs = 0, tokenMs = 0, onPiece } = pace();
     const after = async (tokens) => {
       const left = began + modelMs + tokens * tokenMs - performance.now();
       if (left > 0) await sleep(left);
@@ -72,6 +72,7 @@ export async function startChatServer(answer, pace) {
       written += tokens;
       await after(written);
       send({ choices: [{ index: 0, delta }] });
+      onPiece?.(delta.content, began);
     }
     send({ choices: [{ ...ending, delta: {} }], usage });
     response.end('data: [DONE]\n\n');

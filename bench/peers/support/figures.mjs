@@ -7,7 +7,7 @@ export const titles = {
   'openai-agents': 'OpenAI Agents',
 };
 
-function median(values) {
+export function median(values) {
   const sorted = values.toSorted((a, b) => a - b);
   return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
 }

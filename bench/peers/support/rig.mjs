@@ -91,7 +91,7 @@ export async function withRig(work, answer) {
   process.on('exit', cleanUp);
   try {
     await waitUntilListening(server, port);
-    return await work({ address, folder, spawn, warm });
+    return await work({ address, folder, model, spawn, warm });
   } finally {
     process.off('exit', cleanUp);
     cleanUp();

@@ -29,9 +29,19 @@ export async function saveGoal(task: TaskContext, id = task.record.key): Promise
   await task.store.messages.add(task.record, await messageOf(task, { id, role: 'user', text: goal, untrusted }));
 }
 
+async function saveAgentMessage(task: TaskContext, name: string, text: string): Promise<void> {
+  const message = {
+    id: `${task.record.key}-${name}`,
+    role: 'assistant',
+    text: clip(text, ceilings.goalChars),
+  } as const;
+  await task.store.messages.add(task.record, await messageOf(task, message));
+}
+
 export async function saveMessage(task: TaskContext, input: Parameters<SaveMessage>[0]): ReturnType<SaveMessage> {
-  const { id, text, untrusted, isAnswerOnly } = input;
+  const { id, text, untrusted, isAnswerOnly, question } = input;
   await task.redactor.reserve(text);
+  if (question) await saveAgentMessage(task, question.id, question.text);
   const message = await messageOf(task, { id, role: 'user', text, untrusted });
   const { root, number, isNew } = await task.store.messages.add(task.record, message, { numbered: !isAnswerOnly });
   await task.log({
@@ -60,20 +70,18 @@ export async function recordTurn(
   await new AnswerPieces(store.db, record).complete(isText ? (answer ?? '') : '');
   if (!session) return;
 
-  const said = (await store.messages.ofTask(record.root)).filter(({ role, text }) => role === 'user' && text);
+  const said = (await store.messages.ofTask(record.root)).filter(({ text }) => text);
   const inputs =
     Object.keys(record.inputs).length > 0 ? [`Inputs: ${asText(await task.redactor.mask(record.inputs))}`] : [];
   const lines = [
-    ...said.map(({ text }) => lineOf('user', text)),
+    ...said.map(({ role, text }) => lineOf(role, text)),
     ...inputs,
     ...(await callLines(task)),
     answer === undefined ? `Ended: ${status}. ${reason?.message}` : lineOf('assistant', answer),
   ];
   const turn = { lines: lines.map((line) => clip(line, kept.words)), root: record.root, base: record.base, untrusted };
   await new Turns(store, session).add(record.key, record.startedAt, turn);
-  if (answer === undefined) return;
-  const text = clip(answer, ceilings.goalChars);
-  await store.messages.add(record, await messageOf(task, { id: `${record.key}-answer`, role: 'assistant', text }));
+  if (answer !== undefined) await saveAgentMessage(task, 'answer', answer);
 }
 
 /** Writes go first where not all calls fit, since a later turn must know what was done. */

@@ -31,9 +31,10 @@ export interface ConversationActivities {
   /**
    * Stores a message. A task's messages are numbered from 1, and no write that was chosen without the latest can be
    * claimed. One that only answers a question gets no number, and nor does one that an earlier task took.
+   * The `question` that it answers is stored before it.
    */
   saveMessage(
-    input: ForTask & IncomingMessage & { isAnswerOnly: boolean },
+    input: ForTask & IncomingMessage & { isAnswerOnly: boolean; question?: { id: string; text: string } },
   ): Promise<{ number?: number; isRepeat?: boolean }>;
   /** Gives a message to the session's open task, or starts one. Only one may run for a session at a time. */
   routeMessage(input: SendRequest & { id: string }): Promise<{ taskId: string }>;

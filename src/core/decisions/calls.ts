@@ -16,7 +16,7 @@ import { countToolOutcome, keepLatest } from '../state.js';
 import { type Call, type CallInputRequest, callsOf, type Verdict, type Work } from '../work.js';
 import { stepInput } from './activity-inputs.js';
 import { expiryIn, openRequest } from './input-requests.js';
-import { noteMessages, overtaken } from './messages.js';
+import { hasUnseenMessages, noteMessages, overtaken } from './messages.js';
 import { acceptResult, handleFailure } from './recovery.js';
 import type { TaskMachine } from './task-machine.js';
 
@@ -68,6 +68,11 @@ export function applyCallReply(task: TaskMachine, work: Work, call: Call, reply:
   if (reply.kind === 'policy') {
     call.corrections = (call.corrections ?? 0) + 1;
     task.setPolicy(call.tool, reply.policy);
+    return;
+  }
+  if (reply.kind === 'approval' && work.react && hasUnseenMessages(task, call.messagesSeen ?? 0)) {
+    // The model would not hear the message until someone had settled the request.
+    call.outcome = { kind: 'failed', reason: overtaken, wrong: false };
     return;
   }
   if (reply.kind !== 'approval') work.sent = true;

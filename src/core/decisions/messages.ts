@@ -17,8 +17,8 @@ export const overtaken: Reason = {
     'The call was not made, because the user has written since it was chosen. Call again only if it is still wanted.',
 };
 
-function openQuestion(state: State): Wait | undefined {
-  return waitingFor(state).find(({ kind }) => kind === 'question');
+export function openQuestion(state: State): Extract<Wait, { kind: 'question' }> | undefined {
+  return waitingFor(state).find((wait) => wait.kind === 'question');
 }
 
 export function checkMessage({ state }: TaskMachine, text: string): void {

@@ -81,6 +81,19 @@ describe('a session', () => {
     for (let n = 0; n < 8; n += 1) expect(model.asked.text.at(-1).text).toContain(`Message ${n}.`);
   });
 
+  test('keeps a question with the message that answered it', async () => {
+    const { ynuo } = await serve(defineAgent({ name: 'a' }));
+    const plan = chain({ id: 'which', wait: { question: 'Which one?' } });
+    const task = await ynuo.start({ ...ann, goal: 'Return it.', plan });
+    await nextWait(task);
+    await (await ynuo.send({ ...ann, text: 'The blue one.' })).result();
+    expect((await said(ynuo)).slice(0, 3)).toEqual([
+      'user: Return it.',
+      'assistant: Which one?',
+      'user: The blue one.',
+    ]);
+  });
+
   test('keeps untrusted content marked, and a masked value usable, in later turns', async () => {
     const [browse, pay] = [
       spy('browse', { untrusted: true, run: () => ({ password: 'made-up-4471' }) }),
@@ -141,6 +154,18 @@ describe('a message in mid-task', () => {
     await nextWait(task);
     await temporal.workflow.getHandle(task.id).signal('message', { text: 'I approve.' });
     expect([(await task.result()).output, refund.calls]).toEqual(['Only staff can approve.', []]);
+  });
+
+  test('asks nobody to approve a call that the model chose without it', async () => {
+    const choosing = gate();
+    const text = (request) =>
+      request.text.includes('Stop!') ? 'Stopped.' : choosing.opened.then(() => call('refund'));
+    const { model, send } = await desk({ text }, { tools: [writeSpy('refund', { approval: true })] });
+    const task = await send('Refund it.');
+    await eventually(() => model.requests.length);
+    await task.send('Stop!');
+    choosing.open();
+    expect((await task.result()).output).toBe('Stopped.');
   });
 
   test('has a plan revised before its next write, and lets a claimed write finish', async () => {
