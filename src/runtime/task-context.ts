@@ -47,7 +47,7 @@ export class TaskContext {
   ) {
     this.store = runtime.store;
     this.redactor = createRedactor(runtime.store, record.root, agent.definition.redact);
-    this.answerText = new AnswerText(runtime.store, record, runtime.onAnswerText);
+    this.answerText = new AnswerText(runtime.store, record, (update) => runtime.onAnswerText?.(update));
   }
 
   async loadMessages(): Promise<void> {

@@ -1,5 +1,7 @@
 // Loops that run beside the task's steps for its whole life.
+
 import { condition } from '@temporalio/workflow';
+import { deadlinePassed } from '../core/decisions/task-machine.js';
 import { hasReadUntrusted } from '../core/state.js';
 import { waitingFor, workingState } from '../core/status.js';
 import type { TaskState } from '../core/task.js';
@@ -55,10 +57,7 @@ async function enforceDeadline(task: Task): Promise<void> {
   const { deadline } = task.profile;
   if (deadline === undefined) return;
   await waitUntil(deadline);
-  task.fail({
-    code: 'deadline',
-    message: `The task's deadline passed at ${new Date(deadline).toISOString()}. Raise limits.deadline to allow more time.`,
-  });
+  task.fail(deadlinePassed(deadline));
 }
 
 /** Reports each change, and at intervals too: a failed report is the only sign that the controller was terminated. */

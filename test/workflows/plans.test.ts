@@ -188,6 +188,11 @@ describe('running a plan', () => {
   });
 });
 
+function circle() {
+  const value = { n: 1 };
+  return Object.assign(value, { self: value });
+}
+
 describe('checks around a call', () => {
   const typed = (options) =>
     defineTool({
@@ -233,7 +238,7 @@ describe('checks around a call', () => {
     ['its schema', { output: z.object({ n: z.string() }) }, {}, 'invalid_result'],
     ["the tool's check", { check: ({ n }) => n > 5 || 'too small' }, {}, 'check_failed'],
     ["the step's acceptance", {}, { acceptance: { required: ['missing'] } }, 'check_failed'],
-    ['JSON', { run: () => ({ n: 1n }) }, {}, 'invalid_result'],
+    ['JSON', { run: () => circle() }, {}, 'invalid_result'],
     ['JSON silently', { run: () => ({ n: Number.NaN }) }, {}, 'invalid_result'],
   ])('a result that breaks %s never reaches a later step', async (_, options, stepOptions, code) => {
     const later = spy('later');

@@ -83,6 +83,11 @@ export async function answerPrompt(
 function failuresSection({ steps }: AnswerRequest): Section {
   const failed = steps
     .filter(({ status, error }) => error || status === 'failed' || status === 'unknown')
-    .map(({ step, status, error }) => ({ step: step.id, aim: stepPurpose(step), status, error: error?.message }));
+    .map(({ step, status, error }) => ({
+      step: step.id,
+      aim: stepPurpose(step),
+      status: status === 'completed' ? 'failed in part' : status,
+      error: error?.message,
+    }));
   return { title: 'Steps that failed', value: failed.length > 0 ? failed : undefined, data: true, maxTokens: 1_000 };
 }

@@ -128,8 +128,11 @@ export class TaskMachine {
     this.state.ending.interrupts ||= interrupts;
   }
 
-  fail(reason: Reason): void {
+  fail(cause: Reason): void {
     if (this.state.ending) return;
+    // A write stops retrying at the deadline, and its failure may arrive before the deadline's timer.
+    const deadline = this.state.begun?.profile.deadline ?? Number.POSITIVE_INFINITY;
+    const reason = cause.code === 'tool_failed' && this.now() >= deadline ? deadlinePassed(deadline) : cause;
     // When only the answer is left to write, the work is done and must not be undone.
     const keepsWrites =
       this.state.phase === 'finalizing' || (this.onlyModelFailed(reason) && this.patched('keptWrites'));
@@ -165,4 +168,12 @@ export class TaskMachine {
     counts.iterations += 1;
     return undefined;
   }
+}
+
+export function deadlinePassed(deadline: number): Reason {
+  const time = new Date(deadline).toISOString();
+  return {
+    code: 'deadline',
+    message: `The task's deadline passed at ${time}. Raise limits.deadline to allow more time.`,
+  };
 }

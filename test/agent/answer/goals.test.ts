@@ -124,11 +124,12 @@ test('however a reply arrives, the stream is the answer, with nothing to take ba
   });
   const property = fc.property(pieces, (rest) => {
     const heard = [];
-    const stream = new AnswerStream({ record: {}, runtime: { onAnswerText: (update) => heard.push(update) } }, false);
+    const answerText = { write: (text) => heard.push(text), reset: () => heard.push('!') };
+    const stream = new AnswerStream({ answerText }, false);
     for (const piece of ['So', ...rest]) stream.write(piece);
     const { answer } = readMarks(`So${rest.join('')}`);
     stream.finish(answer);
-    expect(heard.map(({ text, restart }) => (restart ? '!' : text)).join('')).toBe(answer);
+    expect(heard.join('')).toBe(answer);
   });
   fc.assert(property, { seed: 1, numRuns: 500 });
 });

@@ -68,12 +68,14 @@ test('a counted loop becomes a chain, and the words for the user need no further
   expect(planned.plan.steps[11].args).toEqual({ id: '{{steps.find_order_11.total}}' });
 });
 
-test('an early return guards the lines after it, and leaves the answer to a model', async () => {
+test('an early return guards the lines after it, and the answer too', async () => {
   const planned = await plan(
     code('o = find_order(7)', "if (o.total < 5) return 'Too small.'", "send_mail(o.email, 'x')", "return 'Sent.'"),
   );
   expect(planned.plan.steps[1].when).toBe('{{expr: !(steps.o.total < 5)}}');
-  expect(planned.needsAnswer).toBe(true);
+  const answerFor = (total) =>
+    resolveReferences(planned.plan.output, { ...nothing, steps: new Map([['o', { total }]]) });
+  expect([answerFor(4), answerFor(5)]).toEqual(['Too small.', 'Sent.']);
 });
 
 test('an answer that was worded ahead is not sent once a call had to be repaired', async () => {

@@ -16,10 +16,11 @@ export function plannerPrompt({ hasAgents, mayAsk, named, language }: PlannerSet
   const answering = named
     ? `Always write code${named === 'team' ? ', with work orders for agents' : ''}, and leave "answer" empty.`
     : 'If the request needs no tool, leave "code" empty and write the whole answer in "answer". Otherwise leave "answer" empty.';
+  const shown = examples.filter(({ reply }) => !named || reply.code.length > 0);
   return `You plan how to meet a request, in the fewest lines. Reply with one JSON object: {"code": [lines], "answer": text}. ${language}
 ${answering} ${asking}
 ${planFormat(hasAgents)}
 
 The examples' tools are made up. Use only the listed ones.
-${examples.map(({ request, reply }) => `${request}\n${JSON.stringify(reply)}`).join('\n')}`;
+${shown.map(({ request, reply }) => `${request}\n${JSON.stringify(reply)}`).join('\n')}`;
 }
