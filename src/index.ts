@@ -1,3 +1,4 @@
+export type { Attachment } from './core/attachments.js';
 export { type Reason, ToolError, YnuoError } from './core/errors.js';
 export type { Json, JsonObject } from './core/json.js';
 export type { Limits } from './core/limits.js';

@@ -1,4 +1,5 @@
 import { writeAnswer } from '../agent/answer/write-answer.js';
+import { uploadPiece } from '../agent/attachments/uploads.js';
 import { followLogs } from '../agent/conversation/follow-logs.js';
 import { saveMessage } from '../agent/conversation/record-turn.js';
 import { readMessages, routeMessage } from '../agent/conversation/route-message.js';
@@ -78,6 +79,7 @@ const implementations: Implementations = {
   saveMessage: onTask(saveMessage),
   routeMessage,
   readMessages,
+  uploadPiece,
   followLogs: (runtime, { cursors, waitFor }) =>
     longPoll(runtime, waitFor, (signal) => followLogs(runtime.store, cursors, signal)),
   readEvents,

@@ -1,4 +1,5 @@
 import { Client, type ClientOptions, Connection } from '@temporalio/client';
+import type { AttachmentInput } from '../core/attachments.js';
 import type { SendRequest, SessionKey, SessionMessage } from '../core/conversation.js';
 import { YnuoError } from '../core/errors.js';
 import { anything, checkOptions, describeValue, filledText } from '../core/fields.js';
@@ -33,7 +34,9 @@ export interface CreateClientOptions {
   dataConverter?: ClientOptions['dataConverter'];
 }
 
-export interface StartOptions<Output extends Schema = Schema> extends Omit<TaskRequest, 'agent' | 'rerun'> {
+export interface StartOptions<Output extends Schema = Schema>
+  extends Omit<TaskRequest, 'agent' | 'rerun' | 'attachments'> {
+  attachments?: AttachmentInput[];
   /** A name, or the agent itself, whose `output` schema then types the result. */
   agent?: string | Agent<Output>;
   /** Starting an ID again with the same request gives the same task. Default: a new one. */
@@ -49,7 +52,9 @@ export interface SessionOptions<Output extends Schema = Schema> extends Omit<Ses
 
 export interface SendOptions<Output extends Schema = Schema>
   extends SessionOptions<Output>,
-    Omit<SendRequest, 'agent'> {}
+    Omit<SendRequest, 'agent' | 'attachments'> {
+  attachments?: AttachmentInput[];
+}
 
 export interface TaskSummary {
   id: string;

@@ -1,3 +1,4 @@
+export type { AttachmentInput } from '../core/attachments.js';
 export type { SessionMessage, StreamPart } from '../core/conversation.js';
 export { YnuoError } from '../core/errors.js';
 export type {

@@ -38,7 +38,7 @@ const commandOptions = {
   resume: {},
   approve: verdict,
   reject: verdict,
-  message: { id: is.filledText },
+  message: { id: is.filledText, attachments: is.list },
   answer: { by: is.text },
   resolve: { outcome: is.required(is.oneOf('happened', 'absent', 'skip')), output: is.anything, by: is.text },
 } satisfies Record<string, is.Fields>;

@@ -6,6 +6,8 @@ import * as is from '../core/fields.js';
 import { isObject } from '../core/json.js';
 import { checkRequest } from '../define/plans/check-request.js';
 import { digest } from '../platform/digest.js';
+import { addressOfSession } from '../platform/upload-address.js';
+import { checkAttachments, upload } from './attachments.js';
 import { readViaWorker, requireWorker } from './workers.js';
 
 const principal = is.rule(
@@ -29,15 +31,18 @@ export const sendFields: is.Fields = {
   mode: is.anything,
   limits: is.anything,
   untrusted: is.anything,
+  attachments: is.anything,
 };
 
 /** Returns the ID of the task that took the message. */
 export async function sendMessage(
   client: Client,
   taskQueue: string,
-  { id = randomUUID(), text, ...rest }: SendRequest,
+  { id = randomUUID(), text, attachments, ...rest }: Omit<SendRequest, 'attachments'> & { attachments?: unknown },
 ): Promise<string> {
-  const { goal: _, ...options } = checkRequest({ ...rest, goal: text });
+  const files = checkAttachments(attachments);
+  const { goal: _, ...options } = checkRequest({ ...rest, goal: text, attachments: files.refs });
+  await upload(client, taskQueue, addressOfSession(rest.principal?.id, rest.session, id), files);
   const input = { ...options, session: rest.session, text, id };
   // Temporal runs one workflow of an ID at a time, which puts the messages of a session in one order.
   const workflowId = `ynuo-send:${digest(taskQueue, rest.principal?.id, rest.session)}`;

@@ -5,6 +5,8 @@ import { taskWorkflowType } from '../core/names.js';
 import type { TaskRequest } from '../core/task.js';
 import { checkRequest } from '../define/plans/check-request.js';
 import { startOptionsFor } from '../define/plans/start-options.js';
+import { addressOfTask } from '../platform/upload-address.js';
+import { checkAttachments, upload } from './attachments.js';
 
 /** Leaves room in Temporal's 1,000 bytes for the IDs of sub-agents' tasks, which begin with it. */
 const maxIdLength = 200;
@@ -12,13 +14,15 @@ const maxIdLength = 200;
 /** Returns the task's ID. */
 export async function startTask(
   client: Client,
-  asked: TaskRequest,
+  { attachments, ...asked }: Omit<TaskRequest, 'attachments'> & { attachments?: unknown },
   { id = `task-${randomUUID().replaceAll('-', '').slice(0, 16)}`, taskQueue }: { id?: string; taskQueue: string },
 ): Promise<string> {
   if (typeof id !== 'string' || id.trim() === '' || id.length > maxIdLength) {
     throw new YnuoError('invalid_request', `A task's "id" must be text of 1 to ${maxIdLength} characters.`);
   }
-  const options = startOptionsFor(checkRequest(asked), { id, taskQueue });
+  const files = checkAttachments(attachments);
+  const options = startOptionsFor(checkRequest({ ...asked, attachments: files.refs }), { id, taskQueue });
+  await upload(client, taskQueue, addressOfTask(id), files);
   try {
     await client.workflow.start(taskWorkflowType, options);
   } catch (error) {

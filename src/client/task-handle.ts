@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
@@ -6,12 +7,15 @@ import {
   WorkflowNotFoundError,
   WorkflowUpdateFailedError,
 } from '@temporalio/client';
+import type { AttachmentInput } from '../core/attachments.js';
 import type { CommandName } from '../core/commands.js';
 import type { StreamPart } from '../core/conversation.js';
 import { type Reason, YnuoError } from '../core/errors.js';
 import type { Json } from '../core/json.js';
 import type { Plan } from '../core/plan.js';
 import type { Resolution, TaskEvent, TaskResult, TaskStatus, Wait } from '../core/task.js';
+import { addressOfTask } from '../platform/upload-address.js';
+import { checkAttachments, upload } from './attachments.js';
 import { describeTask, isOpen, stateOf } from './describe.js';
 import { followTask } from './follow.js';
 import { checkMethodOptions, commandArgument } from './options.js';
@@ -132,8 +136,15 @@ export class TaskHandle<Output = Json> implements Task<Output> {
     yield* followTask(this.#client, { taskId: this.id, after: options.after ?? 0, text: true }, options.signal);
   }
 
-  send(text: string, options?: { id?: string }): Promise<void> {
-    return this.#update('message', options, { text });
+  async send(text: string, options?: { id?: string; attachments?: AttachmentInput[] }): Promise<void> {
+    if (options?.attachments === undefined) return this.#update('message', options, { text });
+    const files = checkAttachments(options.attachments);
+    const message = { ...options, id: options.id ?? randomUUID(), attachments: files.refs };
+    // Checked before the upload too, which a refusal would waste.
+    commandArgument('message', message, { text });
+    const { taskQueue } = await this.#describeOpen();
+    await upload(this.#client, taskQueue, addressOfTask(this.id, message.id), files);
+    return this.#update('message', message, { text });
   }
 
   async read(ref: string, options: UnmaskOptions = {}): Promise<Json> {

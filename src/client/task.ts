@@ -1,3 +1,4 @@
+import type { AttachmentInput } from '../core/attachments.js';
 import type { StreamPart } from '../core/conversation.js';
 import type { Reason } from '../core/errors.js';
 import type { Json } from '../core/json.js';
@@ -46,7 +47,7 @@ export interface Task<Output = Json> {
   answer(id: string, value: Json, options?: { by?: string }): Promise<void>;
   resolve(id: string, outcome: (Resolution & { by?: string }) | Resolution['outcome']): Promise<void>;
   /** Gives the task a user's message. Once this has returned, no write that was chosen without it is made. */
-  send(text: string, options?: { id?: string }): Promise<void>;
+  send(text: string, options?: { id?: string; attachments?: AttachmentInput[] }): Promise<void>;
   /** The task's events and the pieces of its answer, in one order, from the position `after` until the task ends. */
   stream(options?: { after?: number; signal?: AbortSignal }): AsyncGenerator<StreamPart>;
   /** The log of the task and its sub-agents, followed until the task ends. */

@@ -1,5 +1,6 @@
 // The commands that a task takes. They come from any client in any language, so their shape is always checked.
 
+import { type AttachmentRef, attachmentRefs } from './attachments.js';
 import { checkRate, withCommand } from './command-rate.js';
 import { applyVerdict } from './decisions/input-requests.js';
 import { checkMessage } from './decisions/messages.js';
@@ -59,7 +60,7 @@ const commands = {
     prepare: settling('unknown_outcome', readResolution),
   },
   message: {
-    fields: ['text', 'id', 'untrusted'],
+    fields: ['text', 'id', 'untrusted', 'attachments'],
     fromArguments: (text, options) => ({ ...(isObject(options) && options), text }),
     prepare: prepareMessage,
     rateLimited: true,
@@ -152,12 +153,16 @@ function prepareMessage(task: TaskMachine, fields: Fields): () => void {
   if (text.length > ceilings.goalChars)
     throw malformed(`"text" is longer than ${ceilings.goalChars} characters. Send the rest as an attachment.`);
   const id = optionalText(fields, 'id');
+  const attachments = (fields.attachments ?? undefined) as AttachmentRef[] | undefined;
+  if (attachments !== undefined && !attachmentRefs.test(attachments))
+    throw malformed(`"attachments" must be ${attachmentRefs.expected}.`);
   checkMessage(task, text);
   return () => {
     const message = {
       id: id ?? `message-${task.state.startedAt}-${task.nextSerial()}`,
       text,
       untrusted: untrusted === true || undefined,
+      attachments,
     };
     task.state.inbox = [...(task.state.inbox ?? []), message];
   };

@@ -1,3 +1,4 @@
+import type { AttachmentInfo } from './attachments.js';
 import type { Principal, TaskEvent, TaskRequest } from './task.js';
 
 /** One message of a session. Its text is masked as a task's output is. */
@@ -5,6 +6,7 @@ export interface SessionMessage {
   id: string;
   role: 'user' | 'assistant';
   text: string;
+  attachments?: AttachmentInfo[];
   /** The task that took the message, or that it is the answer of. */
   taskId: string;
   /** ISO 8601. */
@@ -20,7 +22,9 @@ export interface SessionKey {
 }
 
 /** `context`, `mode` and `limits` apply where the message starts a task. */
-export interface SendRequest extends SessionKey, Pick<TaskRequest, 'context' | 'mode' | 'limits' | 'untrusted'> {
+export interface SendRequest
+  extends SessionKey,
+    Pick<TaskRequest, 'context' | 'mode' | 'limits' | 'untrusted' | 'attachments'> {
   text: string;
   /** The same ID twice in a session is one message. Default: a new one. */
   id?: string;

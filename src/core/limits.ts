@@ -64,5 +64,9 @@ export const ceilings = {
   queuedPlanChars: 500_000,
   /** An answer, or the result that a person gives for a write. */
   verdictChars: 100_000,
+  /** Of one request or message: how many, the bytes of each, and the bytes of all. */
+  attachments: 20,
+  attachmentBytes: 32_000_000,
+  attachmentsBytes: 100_000_000,
   ordersPerTask: 1_000,
 } as const;

@@ -1,3 +1,4 @@
+import type { AttachmentRef } from './attachments.js';
 import type { Reason } from './errors.js';
 import type { Json, JsonObject } from './json.js';
 import type { Limits } from './limits.js';
@@ -23,6 +24,7 @@ export interface TaskRequest {
   session?: string;
   /** The conversation so far, for a backend that keeps its own. A model sees it in place of the session's. */
   messages?: { role: 'user' | 'assistant'; text: string }[];
+  attachments?: AttachmentRef[];
   /** The goal comes from the public, so a model's call that would move a masked value needs approval. */
   untrusted?: boolean;
   /** 1 goes first and 5 last, as in Temporal. Default: 3. */

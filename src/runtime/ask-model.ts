@@ -15,6 +15,7 @@ import { checkBudgets, costOf } from './model-budget.js';
 import { completeWithFailover } from './model-failover.js';
 import { maskMessages, maskReply } from './model-masking.js';
 import { validateMasked } from './parse-masked.js';
+import { withFileContents } from './shown-files.js';
 import type { TaskContext } from './task-context.js';
 
 /** Which role makes a model call, and where in the task. */
@@ -133,7 +134,7 @@ async function callAndRecord(
   const messages = question.messages.map((message, at) =>
     at === hinted ? { ...message, content: `${hint}\n\n${message.content}` } : message,
   );
-  const request = { ...question, messages: await maskMessages(task.redactor, messages) };
+  const request = { ...question, messages: await withFileContents(task, await maskMessages(task.redactor, messages)) };
   const { model, reply: raw, latencyMs } = await completeWithFailover(task, { key, stepId, models, request, stream });
 
   const { root, path } = task.record;

@@ -1,5 +1,6 @@
 import { hasCode } from '../core/errors.js';
 import { type Role, windowOf } from '../platform/model/config.js';
+import { filesIn, tokensOfFiles } from '../platform/model/files.js';
 import type { Message } from '../platform/model/messages.js';
 import { countTokens } from '../platform/model/tokens.js';
 import { askStructured, type ModelCaller, modelFor, type StructuredRequest } from './ask-model.js';
@@ -54,7 +55,8 @@ export function askStructuredFitted<T>(
 /** The tokens that `withFittedPrompt` would send first. */
 export async function promptTokens(task: TaskContext, role: Role, prompt: Prompt): Promise<number> {
   const { window, reserve } = windowFor(task, role);
-  return contentTokens(renderPrompt(await maskPrompt(task, prompt), window - reserve));
+  const messages = renderPrompt(await maskPrompt(task, prompt), window - reserve);
+  return contentTokens(messages) + tokensOfFiles(filesIn(messages), window - reserve);
 }
 
 /** The tokens that the prompt's sections may still grow by before any is cut. */

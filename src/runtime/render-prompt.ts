@@ -1,6 +1,7 @@
 import { asText, isObject, type Json } from '../core/json.js';
 import { fence } from '../platform/model/fence.js';
-import type { Message } from '../platform/model/messages.js';
+import { tokensOfFiles } from '../platform/model/files.js';
+import type { Message, ShownFile } from '../platform/model/messages.js';
 import { shortenToTokens, tokensUpTo } from '../platform/model/shorten.js';
 import { countTokens } from '../platform/model/tokens.js';
 
@@ -14,6 +15,8 @@ export interface Section {
   maxTokens?: number;
   /** Shortens the value better than `shortenToTokens` can. */
   shorten?(tokens: number): string;
+  /** Images and PDFs that go with it. */
+  files?: ShownFile[];
   /** Called if the value does not fit whole. */
   onCut?(): void;
 }
@@ -34,7 +37,8 @@ export function renderPrompt({ system, sections }: Prompt, tokens: number): Mess
     wanted: Math.min(tokensUpTo(asText(section.value), tokens), section.maxTokens ?? tokens),
     text: '',
   }));
-  let room = tokens - countTokens(system) - shown.length * tokensAroundSection;
+  const files = shown.flatMap((section) => section.files ?? []);
+  let room = tokens - tokensOfFiles(files, tokens) - countTokens(system) - shown.length * tokensAroundSection;
   for (const [index, entry] of sized.toSorted((a, b) => a.wanted - b.wanted).entries()) {
     const share = Math.max(minTokensPerSection, Math.floor(room / (sized.length - index)));
     entry.text = textOf(entry.section, Math.min(entry.wanted, share));
@@ -45,7 +49,7 @@ export function renderPrompt({ system, sections }: Prompt, tokens: number): Mess
   );
   return [
     { role: 'system', content: system },
-    { role: 'user', content: parts.join('\n\n') },
+    { role: 'user', content: parts.join('\n\n'), ...(files.length > 0 && { files }) },
   ];
 }
 

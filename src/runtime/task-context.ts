@@ -8,6 +8,8 @@ import type { LoadedAgent } from '../define/agents/load-agent.js';
 import { isPermitted } from '../define/tools/permissions.js';
 import type { Tool } from '../define/tools/tool.js';
 import { createRedactor, type Redactor } from '../platform/redaction/redactor.js';
+import type { StoredAttachment } from '../platform/store/files.js';
+import type { StoredMessage } from '../platform/store/messages.js';
 import type { Store } from '../platform/store/store.js';
 import type { TaskRecord } from '../platform/store/tasks.js';
 import { AnswerText } from './answer-text.js';
@@ -35,6 +37,8 @@ export class TaskContext {
   readonly answerText: AnswerText;
   /** What the user has written since the root task began, masked. It is empty until `loadMessages`. */
   messages: string[] = [];
+  /** Those that came with messages in mid-task are missing until `loadMessages` or `loadAttachments`. */
+  attachments: StoredAttachment[];
   /** This activity's model calls whose usage is not yet in the log. The next logged decision takes them. */
   readonly unloggedCalls: (Spending & { key: string; role: DecisionRole; stepId?: string })[] = [];
 
@@ -46,12 +50,26 @@ export class TaskContext {
     readonly signal: AbortSignal = new AbortController().signal,
   ) {
     this.store = runtime.store;
+    this.attachments = record.attachments ?? [];
     this.redactor = createRedactor(runtime.store, record.root, agent.definition.redact);
     this.answerText = new AnswerText(runtime.store, record, (update) => runtime.onAnswerText?.(update));
   }
 
   async loadMessages(): Promise<void> {
-    this.messages = (await this.store.messages.ofTask(this.record.root, { numbered: true })).map(({ text }) => text);
+    const messages = await this.store.messages.ofTask(this.record.root, { numbered: true });
+    this.messages = messages.map(({ text, attachments }) =>
+      attachments ? `${text} (Attached: ${attachments.map(({ id }) => id).join(', ')})` : text,
+    );
+    this.attachments = attachmentsOf(this.record, messages);
+  }
+
+  /** Also finds the files that came with an answer to an agent without a model. */
+  async loadAttachments(): Promise<void> {
+    this.attachments = attachmentsOf(this.record, await this.store.messages.ofTask(this.record.root));
+  }
+
+  get hasUntrustedAttachment(): boolean {
+    return this.attachments.some(({ untrusted }) => untrusted);
   }
 
   mayUse(tool: Tool): boolean {
@@ -113,6 +131,11 @@ export class TaskContext {
     // Only new entries are emitted. Those that an earlier activity already logged are at the front.
     for (const entry of masked.slice(masked.length - added)) emitTelemetry(this.record, entry);
   }
+}
+
+export function attachmentsOf(record: TaskRecord, messages: StoredMessage[]): StoredAttachment[] {
+  const all = [record, ...messages].flatMap(({ attachments = [] }) => attachments);
+  return [...new Map(all.map((attachment) => [attachment.id, attachment])).values()];
 }
 
 export async function loadTaskContext(runtime: Runtime, key: string, signal?: AbortSignal): Promise<TaskContext> {

@@ -89,8 +89,13 @@ export async function scriptedModel(script: Script): Promise<ScriptedModel> {
   };
 }
 
+/** A message with images or PDFs is a list of parts. */
+function wordsOf(content: unknown): string {
+  return Array.isArray(content) ? content.flatMap(({ text }) => text ?? []).join('\n') : asText(content ?? '');
+}
+
 function describeRequest(body: ChatBody): ScriptedRequest {
-  const text = body.messages.map((message) => asText(message.content ?? '')).join('\n');
+  const text = body.messages.map((message) => wordsOf(message.content)).join('\n');
   const offers = (body.tools ?? []).map((tool) => tool.function);
   return {
     body,

@@ -1,11 +1,14 @@
 import type { ModelActivities } from '../../core/contracts/model-activities.js';
 import { asText, type Json } from '../../core/json.js';
+import { tokensOfFiles } from '../../platform/model/files.js';
 import { tokensUpTo } from '../../platform/model/shorten.js';
+import { attachmentSections } from '../../runtime/attachment-prompt.js';
 import { promptRoom } from '../../runtime/fit-prompt.js';
 import { languageRule } from '../../runtime/language.js';
 import { requestSections, stepPurpose } from '../../runtime/prompt-sections.js';
 import { cutGap, type Notes, notesHeading, readInParts } from '../../runtime/read-in-parts.js';
 import type { Prompt, Section } from '../../runtime/render-prompt.js';
+import { imagesIn } from '../../runtime/shown-files.js';
 import { lineOf } from '../../runtime/split-into-parts.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { evidenceSection, evidenceUnder } from '../observer/evidence.js';
@@ -41,7 +44,13 @@ export async function answerPrompt(
     ...requestSections(task, input.background),
   ];
   const earlier = redo && (await task.load(redo.answer));
-  const closing = [failuresSection(input), { title: 'Refused answer', value: earlier, data: true }, ...request];
+  const attached = await attachmentSections(task, 'executor');
+  const closing = [
+    ...attached,
+    failuresSection(input),
+    { title: 'Refused answer', value: earlier, data: true },
+    ...request,
+  ];
   const room = await promptRoom(task, 'executor', { system, sections: [opening, ...closing] });
 
   const results = await stepResults(task, input, planOutput);
@@ -59,7 +68,9 @@ export async function answerPrompt(
   notes?.gaps.forEach(onGap);
 
   const shown = notes?.text ?? whole;
-  const left = Math.max(0, room - 200 - Math.min(tokens, tokensUpTo(shown, tokens)));
+  const spare = Math.max(0, room - 200 - Math.min(tokens, tokensUpTo(shown, tokens)));
+  const images = imagesIn([whole], spare / 2);
+  const left = spare - tokensOfFiles(images);
   const maxTokens = Math.floor(redo ? left / 2 : left);
   const evidence =
     redo && evidenceSection(await evidenceUnder(task, task.record.path), asText([redo.findings, earlier]));
@@ -72,7 +83,13 @@ export async function answerPrompt(
       maxTokens,
       shorten: (share) => showBackground(results, share),
     },
-    { title: notes ? notesHeading : 'Results', value: shown || undefined, data: true, onCut: () => onGap(cutGap) },
+    {
+      title: notes ? notesHeading : 'Results',
+      value: shown || undefined,
+      data: true,
+      onCut: () => onGap(cutGap),
+      files: images,
+    },
     { title: 'Say in the answer', value: notes?.gaps.join(' ') },
     ...(evidence ? [{ ...evidence, maxTokens }] : []),
     ...closing,

@@ -1,15 +1,18 @@
 // What a session keeps of each of its tasks.
+
 import { activityInfo } from '@temporalio/activity';
-import type { ConversationActivities } from '../../core/contracts/conversation.js';
+import type { ConversationActivities, IncomingMessage } from '../../core/contracts/conversation.js';
 import { asText, clip, type Json } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';
 import type { TaskResult } from '../../core/task.js';
 import { AnswerPieces } from '../../platform/store/answer-pieces.js';
+import type { StoredAttachment } from '../../platform/store/files.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';
 import type { StoredMessage } from '../../platform/store/messages.js';
 import { sessionOf } from '../../platform/store/owners.js';
 import { Turns } from '../../platform/store/turns.js';
 import type { TaskContext } from '../../runtime/task-context.js';
+import { keepAttachments, receiveAttachments } from '../attachments/receive.js';
 import { effectOf } from '../effects/report.js';
 import { lineOf } from './history.js';
 
@@ -22,11 +25,28 @@ async function messageOf(task: TaskContext, message: Omit<StoredMessage, 'taskId
   return { ...message, text, taskId: task.record.taskId, at: new Date().toISOString() };
 }
 
+/** The attachments that are not from earlier tasks, if there are any. */
+function ownOf({ attachments }: TaskContext): StoredAttachment[] | undefined {
+  const own = attachments.filter(({ turnsAgo }) => !turnsAgo);
+  return own.length > 0 ? own : undefined;
+}
+
+async function receive(task: TaskContext, message: IncomingMessage): Promise<StoredAttachment[] | undefined> {
+  if (!message.attachments?.length) return undefined;
+  await task.loadAttachments();
+  const untrusted = message.untrusted || task.record.untrusted;
+  const arrival = { messageId: message.id, untrusted, known: task.attachments };
+  const attachments = await receiveAttachments(task, message.attachments, arrival);
+  await keepAttachments(task, attachments);
+  return attachments;
+}
+
 /** A task's goal is the user's first message to it. */
 export async function saveGoal(task: TaskContext, id = task.record.key): Promise<void> {
   const { goal, session, untrusted } = task.record;
   if (session === undefined) return;
-  await task.store.messages.add(task.record, await messageOf(task, { id, role: 'user', text: goal, untrusted }));
+  const message = await messageOf(task, { id, role: 'user', text: goal, untrusted, attachments: ownOf(task) });
+  await task.store.messages.add(task.record, message);
 }
 
 async function saveAgentMessage(task: TaskContext, name: string, text: string): Promise<void> {
@@ -41,8 +61,9 @@ async function saveAgentMessage(task: TaskContext, name: string, text: string): 
 export async function saveMessage(task: TaskContext, input: Parameters<SaveMessage>[0]): ReturnType<SaveMessage> {
   const { id, text, untrusted, isAnswerOnly, question } = input;
   await task.redactor.reserve(text);
+  const attachments = await receive(task, input);
   if (question) await saveAgentMessage(task, question.id, question.text);
-  const message = await messageOf(task, { id, role: 'user', text, untrusted });
+  const message = await messageOf(task, { id, role: 'user', text, untrusted, attachments });
   const { root, number, isNew } = await task.store.messages.add(task.record, message, { numbered: !isAnswerOnly });
   await task.log({
     key: `message:${id}`,
@@ -71,15 +92,24 @@ export async function recordTurn(
   if (!session) return;
 
   const said = (await store.messages.ofTask(record.root)).filter(({ text }) => text);
+  await task.loadAttachments();
+  const attachments = ownOf(task);
   const inputs =
     Object.keys(record.inputs).length > 0 ? [`Inputs: ${asText(await task.redactor.mask(record.inputs))}`] : [];
   const lines = [
     ...said.map(({ role, text }) => lineOf(role, text)),
+    ...(attachments ?? []).map(({ id, name }) => `Attached: ${id}, ${JSON.stringify(name)}`),
     ...inputs,
     ...(await callLines(task)),
     answer === undefined ? `Ended: ${status}. ${reason?.message}` : lineOf('assistant', answer),
   ];
-  const turn = { lines: lines.map((line) => clip(line, kept.words)), root: record.root, base: record.base, untrusted };
+  const turn = {
+    lines: lines.map((line) => clip(line, kept.words)),
+    root: record.root,
+    base: record.base,
+    untrusted: untrusted || task.hasUntrustedAttachment,
+    attachments,
+  };
   await new Turns(store, session).add(record.key, record.startedAt, turn);
   if (answer !== undefined) await saveAgentMessage(task, 'answer', answer);
 }

@@ -1,4 +1,5 @@
 // `send` and `messages`. A workflow ID lets only one `routeMessage` run for a session at a time.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import { activityInfo, Context } from '@temporalio/activity';
 import {
@@ -8,6 +9,7 @@ import {
   WorkflowNotFoundError,
   WorkflowUpdateFailedError,
 } from '@temporalio/client';
+import { infoOf } from '../../core/attachments.js';
 import type { ConversationActivities, IncomingMessage } from '../../core/contracts/conversation.js';
 import type { SessionKey } from '../../core/conversation.js';
 import { YnuoError } from '../../core/errors.js';
@@ -42,8 +44,8 @@ export async function routeMessage(
   const latest = await messages.latest(session);
   // A task that has recorded its ending has its turn in the session, so the next need not wait for its workflow.
   const isOpen = latest && (await runtime.store.tasks.locate(latest.taskId))?.closed === false;
-  if (isOpen && (await giveTo(workflow.getHandle(latest.taskId), { id, text, untrusted: input.untrusted })))
-    return { taskId: latest.taskId };
+  const message = { id, text, untrusted: input.untrusted, attachments: input.attachments };
+  if (isOpen && (await giveTo(workflow.getHandle(latest.taskId), message))) return { taskId: latest.taskId };
 
   // The ID follows from the message, so a retry of this activity starts no second task.
   const taskId = `task-${digest(runtime.store.id, session, id).slice(0, 16)}`;
@@ -80,11 +82,13 @@ export async function readMessages(runtime: Runtime, input: Parameters<ReadMessa
   const rows = await runtime.store.messages.page(ownerFor(runtime, input), input.after);
   let chars = 0;
   const fitting = rows.filter(({ message }, index) => {
-    chars += message.text.length + 200;
+    chars += message.text.length + 200 + (message.attachments?.length ?? 0) * 500;
     return index === 0 || chars <= pageChars;
   });
   // A task that was given only a plan has no words.
-  const messages = fitting.flatMap(({ message: { untrusted: _, ...message } }) => (message.text ? [message] : []));
+  const messages = fitting.flatMap(({ message: { untrusted: _, attachments, ...message } }) =>
+    message.text ? [{ ...message, attachments: attachments?.map(infoOf) }] : [],
+  );
   const isLast = fitting.length === rows.length && rows.length < 500;
   return { messages, next: isLast ? undefined : fitting.at(-1)?.position };
 }

@@ -59,8 +59,9 @@ export async function approvalNeeded(
   } catch (error) {
     return `${tool.name} needs approval, because its approval rule failed: ${messageOf(error)}`;
   }
-  const guarded =
-    intent.effect === 'write' && request.afterUntrusted && task.agent.definition.approveAfterUntrusted !== false;
+  // The workflow doesn't know of an attachment that came in mid-task.
+  const afterUntrusted = request.afterUntrusted || (request.byModel && task.hasUntrustedAttachment);
+  const guarded = intent.effect === 'write' && afterUntrusted && task.agent.definition.approveAfterUntrusted !== false;
   return guarded
     ? `${tool.name} needs approval, because a model chose this write after reading untrusted content.`
     : whyRestoringNeedsApproval(task, request, { tool, stated });

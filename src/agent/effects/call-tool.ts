@@ -20,6 +20,7 @@ const shownBytes = 8_000;
 /** Makes one tool call, or says who must be asked first. */
 export async function callTool(task: TaskContext, request: CallRequest): Promise<CallReply> {
   const tool = findTool(task, request.tool);
+  await task.loadAttachments();
   let identified: IdentifiedCall | undefined;
   let call: PreparedCall | undefined;
   let obstacle: YnuoError | string | undefined;

@@ -8,6 +8,7 @@ import type { LedgerEntry } from '../../platform/store/ledger.js';
 import { retryDuringOutage } from '../../platform/store/outage.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { emitTelemetry } from '../../runtime/telemetry.js';
+import { fileAccess } from '../attachments/for-tools.js';
 import { clipReason } from './attempt.js';
 import { type Inspected, saveOutput } from './results.js';
 
@@ -48,6 +49,7 @@ export function toolContext(
     taskId,
     stepId: intent.stepId,
     ...structuredClone({ principal, context }),
+    ...fileAccess(task, signal),
   };
 }
 

@@ -40,6 +40,7 @@ export async function recordedCall(
 ): Promise<{ task: TaskContext; tool: Tool; entry: LedgerEntry; args: unknown }> {
   const entry = await entryOf(runtime, requestId);
   const task = await loadTaskContext(runtime, entry.task, signal);
+  await task.loadAttachments();
   const tool = findTool(task, entry.tool);
   return { task, tool, entry, args: await sentArguments(task, tool, entry) };
 }

@@ -64,6 +64,7 @@ async function mayBeSteered(task: TaskContext, request: CallRequest): Promise<bo
   if (agent.definition.approveAfterUntrusted === false) return false;
   if (request.afterUntrusted) return true;
   if (!request.byModel) return false;
+  if (task.hasUntrustedAttachment) return true;
   return record.untrusted === true || (await store.messages.ofTask(record.root)).some(({ untrusted }) => untrusted);
 }
 

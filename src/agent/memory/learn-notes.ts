@@ -55,7 +55,7 @@ async function trustedDeviations(
   ended: LearnRequest,
   failedTools: string[],
 ): Promise<LearnRequest['deviations']> {
-  if (ended.untrusted || ended.deviations.length === 0) return [];
+  if (ended.untrusted || task.hasUntrustedAttachment || ended.deviations.length === 0) return [];
   if (failedTools.some((name) => task.agent.tools.get(name)?.untrusted)) return [];
   const decisions = await readEventData<DecisionData>(task.store, task.record, 'decision');
   const reflected = decisions.filter(

@@ -14,6 +14,7 @@ export type LearnRequest = Parameters<ModelActivities['learn']>[0];
 /** Updates memory from an ended task. Every write's key derives from the task, so a retry adds nothing. */
 export async function learn(task: TaskContext, ended: LearnRequest): Promise<void> {
   const { record } = task;
+  await task.loadAttachments();
   // A sub-agent's goal is a model's words, not a user's.
   const isRoot = record.path === '';
   if (isRoot && isMemoryEnabled(task.agent.definition, 'templates')) await learnTemplate(task, ended);
@@ -36,7 +37,8 @@ async function learnTemplate(task: TaskContext, ended: LearnRequest): Promise<vo
   if (ended.template !== undefined && (ended.ending.status === 'failed' || ended.revisions > 0)) {
     await templates.setStatus(ended.template, 'demoted');
   }
-  if (ended.origin !== 'model' || !wentAsPlanned(ended)) return;
+  // A plan may hold what a model read in an attachment.
+  if (task.attachments.length > 0 || ended.origin !== 'model' || !wentAsPlanned(ended)) return;
   if ((await judgeGoals(task, ended)).some(({ met }) => !met)) return;
   const { session, notes } = await recall(task, record.goal);
   // "Do the same for March" has another plan in every session.

@@ -35,6 +35,7 @@ export async function matchTemplate(task: TaskContext, position: string): Promis
     !isMemoryEnabled(task.agent.definition, 'templates') ||
     record.path !== '' ||
     task.messages.length > 0 ||
+    task.attachments.length > 0 ||
     record.goal.length > maxGoalChars
   )
     return undefined;

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { ModelActivities } from '../../core/contracts/model-activities.js';
 import type { WorkOrderInput } from '../../core/contracts/orders.js';
 import { asText, type Json } from '../../core/json.js';
+import { attachmentSections } from '../../runtime/attachment-prompt.js';
 import { askStructuredFitted } from '../../runtime/fit-prompt.js';
 import { languageRule } from '../../runtime/language.js';
 import { logDecision } from '../../runtime/log-decision.js';
@@ -27,18 +28,20 @@ export async function observe(
 ): ReturnType<Observe> {
   const { goal, inputs = {} } = order ? await task.store.artifacts.get<WorkOrderInput>(order) : task.record;
   const evidence = await evidenceUnder(task, path);
+  const attached = await attachmentSections(task, 'observer');
   // The ledger is masked, so the rules must compare masked with masked.
   const { result, request } = await task.redactor.mask({
     result: await task.load(value),
     request: [goal, inputs, task.messages, task.record.history ?? [], answers.map(({ answer }) => answer)],
   });
-  const claims = unsupportedClaims(result, [request, evidence]);
+  const claims = unsupportedClaims(result, [request, attached.map(({ value }) => asText(value)), evidence]);
   const unsupported = Object.fromEntries(Object.entries(claims).filter(([, found]) => found.length > 0));
   const hasUnsupported = Object.keys(unsupported).length > 0;
 
   const { observer } = task.agent.definition;
   const sections = [
     { title: 'Earlier in this session', value: task.record.history?.join('\n\n'), data: true },
+    ...attached,
     { title: 'Request', value: goal },
     { title: laterMessagesTitle, value: task.messages },
     { title: 'Inputs', value: Object.keys(inputs).length > 0 ? inputs : undefined, data: true },

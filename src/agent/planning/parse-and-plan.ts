@@ -4,6 +4,7 @@ import { clip, isObject, type Json } from '../../core/json.js';
 import type { PlanContext } from '../../define/plans/check-plan.js';
 import { parseJson } from '../../platform/model/read-json.js';
 import { toJsonSchema } from '../../platform/schemas/schema.js';
+import { attachmentSections } from '../../runtime/attachment-prompt.js';
 import { languageRule } from '../../runtime/language.js';
 import { requestSections } from '../../runtime/prompt-sections.js';
 import type { Prompt } from '../../runtime/render-prompt.js';
@@ -112,6 +113,7 @@ async function promptFor(
       ...(await capabilitySections(task, { background, position, need: goal, agents })),
       { title: 'Notes from earlier tasks', value: notes.join('\n') || undefined, data: true },
       { title: 'The answer will need these fields', value: output && toJsonSchema(output, 'input'), maxTokens: 500 },
+      ...(await attachmentSections(task, 'planner')),
       ...requestSections(task, background),
     ],
   };

@@ -6,6 +6,7 @@ import { clip, isObject, type Json } from '../../core/json.js';
 import type { Goal, Plan } from '../../core/plan.js';
 import type { PlanContext } from '../../define/plans/check-plan.js';
 import { validate } from '../../platform/schemas/schema.js';
+import { attachmentSections } from '../../runtime/attachment-prompt.js';
 import { languageRule } from '../../runtime/language.js';
 import { deviationsSection, requestSections, stepPurpose } from '../../runtime/prompt-sections.js';
 import type { Prompt } from '../../runtime/render-prompt.js';
@@ -157,6 +158,7 @@ async function promptFor(task: TaskContext, input: Revision, { agents }: PlanCon
       ),
       deviationsSection(input.deviations),
       { title: 'Goals', value: goals.filter(({ id }) => id !== 'goal').map(({ text }) => text) },
+      ...(await attachmentSections(task, 'planner')),
       ...requestSections(task, background),
       // A person's reason is to be followed. Any other may quote what a tool returned.
       { title: `Reason for the revision (${cause})`, value: reason, data: cause !== 'signal' && cause !== 'message' },

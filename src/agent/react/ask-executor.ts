@@ -45,7 +45,7 @@ export async function askExecutor(
       : { kind: 'native' };
     const reader = toolbox.isEmpty ? undefined : toolbox.nameOf('read_result');
     const segments = notes ? withNotes(turn.segments, notes) : turn.segments;
-    const fitted = fitToWindow(turn, { ...history, segments, format, reader }, windowOf(model));
+    const fitted = fitToWindow(turn, { ...history, segments, files: turn.files, format, reader }, windowOf(model));
     // After a server's refusal the stated window is wrong, and would be for the parts too.
     if (state.turns === 0 && !notes && state.maxRoom === undefined) {
       notes = await takeNotes(turn, fitted);

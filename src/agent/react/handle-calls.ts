@@ -1,5 +1,7 @@
 import type { Value } from '../../core/contracts/values.js';
 import { asText, clip, type JsonObject } from '../../core/json.js';
+import { kindOf } from '../../platform/media-types.js';
+import { attachedText } from '../../runtime/attachment-prompt.js';
 import { callLine, callListHandle } from './context/fold.js';
 import { dataBlocksOf } from './context/segments.js';
 import { notesHandle, type StepNotes } from './context/step-notes.js';
@@ -65,5 +67,8 @@ async function readResult(turn: TurnContext, args: JsonObject, tokens: number): 
 async function textOf({ task, state, segments, transcript }: TurnContext, handle: string): Promise<string | undefined> {
   if (handle === callListHandle) return (await transcript.calls()).map(callLine).join('\n');
   if (handle === notesHandle && state.notes) return (await task.store.artifacts.get<StepNotes>(state.notes)).text;
+  // Also one of an earlier turn, which the prompt only names.
+  const file = task.attachments.find(({ id, mediaType }) => id === handle && kindOf(mediaType) === 'text');
+  if (file) return attachedText(task, file);
   return dataBlocksOf(segments).find((block) => block.handle === handle)?.text ?? transcript.textOf(handle);
 }

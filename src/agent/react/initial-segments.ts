@@ -9,6 +9,7 @@ import {
   resolveReferences,
   stepsReferencedBy,
 } from '../../core/references.js';
+import { type AttachmentPrompt, attachmentsTitle } from '../../runtime/attachment-prompt.js';
 import { laterMessagesTitle } from '../../runtime/prompt-sections.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import type { Segment } from './context/segments.js';
@@ -29,6 +30,7 @@ export async function buildInitialSegments(
   request: TurnRequest,
   { recalled, deviations }: StepSetup,
   answerRules: string | undefined,
+  attached: AttachmentPrompt,
 ): Promise<Segment[]> {
   const { goal, inputs, order } = task.record;
   const { brief, answers } = request.background;
@@ -40,6 +42,8 @@ export async function buildInitialSegments(
 
   add('preference', 'Earlier in this session:\n', listed('session', recalled.session));
   add('preference', 'Notes from earlier tasks:\n', listed('notes', recalled.notes));
+  add('result', `${attachmentsTitle}:\n`, listed('attachments', attached.list));
+  for (const text of attached.texts) add('result', `The text of ${text.handle}:\n`, text);
   add('goal', whole ? '' : "The user's goal: ", goal);
   if (whole && Object.keys(inputs).length > 0) add('goal', 'Inputs:\n', await callerValue(task, 'inputs', inputs));
   add('goal', `${laterMessagesTitle}:\n`, await callerValue(task, 'messages', bullets(task.messages)));

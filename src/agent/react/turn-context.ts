@@ -1,4 +1,6 @@
 import type { TurnRequest } from '../../core/contracts/model-activities.js';
+import type { ShownFile } from '../../platform/model/messages.js';
+import { attachmentPrompt } from '../../runtime/attachment-prompt.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { AnswerStream } from '../answer/answer-stream.js';
 import { recall } from '../memory/recall.js';
@@ -20,6 +22,8 @@ export interface TurnContext {
   input: TurnInput;
   transcript: Transcript;
   segments: Segment[];
+  /** The attached images and PDFs that the model is shown. */
+  files: ShownFile[];
   toolbox: Toolbox;
   answerSpec: AnswerSpec;
   /** Present if this step's answer is the task's answer, and anyone can listen to it. */
@@ -39,13 +43,15 @@ export async function loadTurnContext(task: TaskContext, request: TurnRequest): 
   const output = request.step.output ?? (request.isAnswer ? task.agent.definition.output : undefined);
   const answerSpec = new AnswerSpec(request.step, await task.stepBindings(request), output);
   const isStreamed = request.isAnswer && !output && (task.record.path === '' || task.runtime.onAnswerText);
+  const attached = await attachmentPrompt(task, 'executor');
   return {
     task,
     request,
     state,
     input,
     transcript: new Transcript(task, last, input),
-    segments: await buildInitialSegments(task, request, start, answerSpec.describe()),
+    segments: await buildInitialSegments(task, request, start, answerSpec.describe(), attached),
+    files: attached.files,
     toolbox: new Toolbox(task, request, start, state),
     answerSpec,
     stream: isStreamed ? new AnswerStream(task, last?.answered === true && !last.feedback) : undefined,

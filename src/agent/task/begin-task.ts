@@ -14,6 +14,8 @@ import { currentRun } from '../../runtime/current-run.js';
 import { storeLargeSteps } from '../../runtime/large-steps.js';
 import { checkMaskedInputs } from '../../runtime/parse-masked.js';
 import { asTemporarySubAgent, type Runtime, TaskContext } from '../../runtime/task-context.js';
+import { copyAttachments, earlierAttachments } from '../attachments/inherit.js';
+import { keepAttachments, receiveAttachments } from '../attachments/receive.js';
 import { compactHistory, loadTurns, turnsOf } from '../conversation/history.js';
 import { saveGoal } from '../conversation/record-turn.js';
 import { givenPlan } from '../planning/given-plan.js';
@@ -61,9 +63,17 @@ export async function beginTask(runtime: Runtime, input: Input): ReturnType<Exec
   const schema = source ? undefined : agent.definition.input;
   record.inputs = await checkMaskedInputs(task.redactor, schema, inputs, record.agent);
 
+  const known = source
+    ? await copyAttachments(task, source.record)
+    : (inherited?.parent.attachments ?? earlierAttachments(request.messages ? [] : turns));
+  const arrival = { messageId: input.messageId, untrusted: record.untrusted, known };
+  task.attachments = [...known, ...(await receiveAttachments(task, request.attachments, arrival))];
+  if (task.attachments.length > 0) record.attachments = task.attachments;
+
   const profile = await profileOf(task);
   const planned = source ? await planRerun(task, source) : await givenPlan(task, request, plan);
   await store.tasks.put(record);
+  await keepAttachments(task, task.attachments);
   await saveGoal(task, input.messageId);
   await logTask(task, record.session && !record.path ? (input.messageId ?? record.key) : undefined);
   if (planned) await logPlan(task, planned);
@@ -71,7 +81,7 @@ export async function beginTask(runtime: Runtime, input: Input): ReturnType<Exec
     task: record.key,
     root: record.root,
     profile,
-    sessionUntrusted: turns.some(({ untrusted }) => untrusted) || undefined,
+    sessionUntrusted: turns.some(({ untrusted }) => untrusted) || task.hasUntrustedAttachment || undefined,
     planned: planned && (await storeLargeSteps(task, planned)),
   };
 }

@@ -8,7 +8,7 @@ import {
 import { ToolError, YnuoError } from '../../core/errors.js';
 import { clip } from '../../core/json.js';
 import type { ToolContext } from '../../define/tools/tool.js';
-import { errorTextOf, resultOf } from './content.js';
+import { errorTextOf, resultOf, withSavedImages } from './content.js';
 import { explain, failureKindOf } from './failures.js';
 import { McpSession } from './mcp-session.js';
 import type { McpOptions } from './options.js';
@@ -45,7 +45,7 @@ export class Connection {
   /** Throws a `ToolError` only where the server says that the call failed, or cannot have run it. */
   async call(name: string, args: Record<string, unknown>, context: ToolContext): Promise<unknown> {
     const result = await this.send(name, args, context, true);
-    if (!result.isError) return this.secrets.redactResult(resultOf(result));
+    if (!result.isError) return this.secrets.redactResult(resultOf(await withSavedImages(result, context)));
     throw new ToolError(clip(this.secrets.redactMessage(errorTextOf(result)), maxMessageLength), { retryable: false });
   }
 

@@ -1,11 +1,26 @@
 // A tool's result is JSON that a model may read, so binary content becomes a stub that says what it was.
+
 import type { CallToolResult, ContentBlock } from '@modelcontextprotocol/sdk/types.js';
 import { asText, canonicalJson } from '../../core/json.js';
 import { parseExactJson } from '../../core/numerals.js';
+import type { ToolContext } from '../../define/tools/tool.js';
 import type { JsonSchema } from '../../platform/schemas/schema.js';
 
 /** Where structured content gets the blocks that say more than it does. */
 const blocksKey = '_content';
+
+/** Gives each image the `id` by which the model is shown it. One that can't be saved must not fail the call. */
+export async function withSavedImages(result: CallToolResult, context: ToolContext): Promise<CallToolResult> {
+  const save = async (block: ContentBlock): Promise<ContentBlock & { id?: string }> => {
+    if (block.type !== 'image') return block;
+    try {
+      return { ...block, id: (await context.saveImage({ data: block.data, mediaType: block.mimeType })).id };
+    } catch {
+      return block;
+    }
+  };
+  return { ...result, content: await Promise.all(result.content.map(save)) };
+}
 
 export function resultOf({ content, structuredContent }: CallToolResult): unknown {
   if (!structuredContent) {

@@ -1,8 +1,5 @@
 import { ToolError } from '../../core/errors.js';
-
-export function permanentError(message: string): ToolError {
-  return new ToolError(message, { retryable: false });
-}
+import { permanentError } from '../../platform/web/permanent-error.js';
 
 export function needsLogin(url: URL, sign: string): ToolError {
   return permanentError(`${url} is not public (${sign}). Give the address of a page that needs no login.`);

@@ -1,7 +1,8 @@
 import { isToolError, ToolError } from '../../core/errors.js';
 import { clip } from '../../core/json.js';
-import type { Access } from './download.js';
-import { PageGone, permanentError } from './failures.js';
+import { permanentError } from '../../platform/web/permanent-error.js';
+import type { Access } from '../../platform/web/request.js';
+import { PageGone } from './failures.js';
 import { attribute, type Element, findTags, parseHtml } from './html.js';
 import { openPage, readPage } from './open-page.js';
 import type { Page } from './page.js';

@@ -1,8 +1,10 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { webAddress } from './address.js';
-import { type Access, download } from './download.js';
+import { webAddress } from '../../platform/web/address.js';
+import { permanentError } from '../../platform/web/permanent-error.js';
+import type { Access } from '../../platform/web/request.js';
+import { download } from './download.js';
 import { extract } from './extract.js';
-import { needsLogin, PageGone, permanentError } from './failures.js';
+import { needsLogin, PageGone } from './failures.js';
 import { attribute, type Element, findAll, findTags, parseHtml } from './html.js';
 import { isPasswordField, mainContent } from './main-content.js';
 import { type Page, titleParts, webLimits } from './page.js';

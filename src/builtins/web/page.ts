@@ -1,9 +1,10 @@
 import { z } from 'zod';
+import { maxRedirects } from '../../platform/web/request.js';
 
 export const webLimits = {
   /** After decompression. */
   bytes: 5_000_000,
-  redirects: 5,
+  redirects: maxRedirects,
   elements: 100_000,
   depth: 512,
   records: 50,

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { anything, checkOptions } from '../../core/fields.js';
 import { defineTool } from '../../define/tools/define-tool.js';
 import type { Tool } from '../../define/tools/tool.js';
-import { type AllowPrivate, parseAddress, privatePolicy } from './address.js';
+import { type AllowPrivate, parseAddress, privatePolicy } from '../../platform/web/address.js';
 import { pageSchema, webLimits } from './page.js';
 
 export interface WebCollectOptions {

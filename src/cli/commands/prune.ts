@@ -51,7 +51,7 @@ export default async function prune(options: Options): Promise<void> {
     if (count > 0) note(`Kept ${count} ${reasons[reason as Reason]}.`);
 }
 
-async function pruneBefore({ db }: Store, time: number, options: Options): Promise<Outcome> {
+async function pruneBefore({ db, files }: Store, time: number, options: Options): Promise<Outcome> {
   const { temporal } = await connectExisting(options);
   const sources = await sourcesOfOpenReruns(temporal);
   const outcome: Outcome = { removed: [], kept: { open: 0, rerun: 0, otherNamespace: 0, unknown: 0 } };
@@ -61,5 +61,6 @@ async function pruneBefore({ db }: Store, time: number, options: Options): Promi
     else if (options.dryRun || (await removeTree(db, tree.root, time))) outcome.removed.push(tree.taskId);
     else outcome.kept.open += 1;
   }
+  if (!options.dryRun) await files.removeAbandoned();
   return outcome;
 }

@@ -121,6 +121,7 @@ export type ServedActivity =
   | 'readAftermath'
   | 'routeMessage'
   | 'readMessages'
+  | 'uploadPiece'
   | 'followLogs';
 
 export type TaskActivities = ExecutionActivities & ModelActivities & ConversationActivities;

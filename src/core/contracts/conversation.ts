@@ -1,3 +1,4 @@
+import type { AttachmentRef } from '../attachments.js';
 import type { SendRequest, SessionKey, SessionMessage, StreamPart } from '../conversation.js';
 import type { Reason } from '../errors.js';
 import type { ForTask } from './common.js';
@@ -7,6 +8,7 @@ export interface IncomingMessage {
   id: string;
   text: string;
   untrusted?: boolean;
+  attachments?: AttachmentRef[];
 }
 
 export type PendingMessage = IncomingMessage & { refusal?: Reason };
@@ -38,6 +40,8 @@ export interface ConversationActivities {
   ): Promise<{ number?: number; isRepeat?: boolean }>;
   /** Gives a message to the session's open task, or starts one. Only one may run for a session at a time. */
   routeMessage(input: SendRequest & { id: string }): Promise<{ taskId: string }>;
+  /** Stores a piece of a file, as base64, for the request that `address` stands for. */
+  uploadPiece(input: { address: string; sha256: string; offset: number; data: string }): Promise<void>;
   readMessages(input: SessionKey & { after: number }): Promise<{ messages: SessionMessage[]; next?: number }>;
   /** Waits until one of the logs has news, or until a time. It holds no worker's slot meanwhile. */
   followLogs(input: { cursors: LogCursor[]; waitFor: number }): Promise<LogPage[]>;

@@ -42,6 +42,8 @@ export interface Agent<Output extends Schema = Schema> {
   rollback?: boolean;
   /** With false, a write that a model chose after reading untrusted content needs no approval. Default: true. */
   approveAfterUntrusted?: boolean;
+  /** `allowPrivate` lists the private origins that an attachment's URL may lead to, or is true for all. Default: none. */
+  attachments?: { allowPrivate?: boolean | string[] };
   redact?: RedactionOptions;
   /** Where this agent's work orders go. Default: the controller's queue. */
   taskQueue?: string;

@@ -4,6 +4,7 @@ import { isObject } from '../../core/json.js';
 import { quote } from '../../core/suggest.js';
 import { checkModelOption } from '../../platform/model/config.js';
 import { checkRedactionOptions } from '../../platform/redaction/options.js';
+import { isOrigin } from '../../platform/web/address.js';
 import { limitProblems } from '../plans/check-limits.js';
 import { schemaRule } from '../tools/define-tool.js';
 import type { Agent } from './agent.js';
@@ -27,11 +28,18 @@ const agentFields: Record<keyof Agent, is.Rule> = {
   output: schemaRule,
   rollback: is.flag,
   approveAfterUntrusted: is.flag,
+  attachments: is.object,
   redact: is.anything,
   taskQueue: is.filledText,
 };
 
 const memoryFields: is.Fields = { notes: is.flag, templates: is.flag };
+const attachmentFields: is.Fields = {
+  allowPrivate: is.either(
+    is.flag,
+    is.listOf(is.rule('an origin', isOrigin), 'a list of origins such as "http://files:9000"'),
+  ),
+};
 const observerFields: is.Fields = { instructions: is.text, model: is.anything };
 
 /** Checks agents with their tools and teams, as far as that needs no tool source and no file. */
@@ -66,6 +74,7 @@ function checkOptions(agent: unknown): asserts agent is Agent {
     ...(isObject(agent.limits) ? limitProblems(agent.limits) : []),
     ...(isObject(agent.memory) ? is.fieldProblems(agent.memory, memoryFields, 'memory.') : []),
     ...(isObject(agent.observer) ? is.fieldProblems(agent.observer, observerFields, 'observer.') : []),
+    ...(isObject(agent.attachments) ? is.fieldProblems(agent.attachments, attachmentFields, 'attachments.') : []),
     ...(agent.name === 'self' ? ['has the name that plans use for a temporary sub-agent. Rename it.'] : []),
   ];
   if (problems.length === 0) {

@@ -1,3 +1,4 @@
+import { attachmentRefs } from '../../core/attachments.js';
 import { YnuoError } from '../../core/errors.js';
 import * as is from '../../core/fields.js';
 import { isObject } from '../../core/json.js';
@@ -23,6 +24,7 @@ export const requestFields: Record<keyof TaskRequest, is.Rule> = {
   context: is.object,
   session: is.filledText,
   messages: is.listOf(message, 'a list such as [{ role: "user", text: "…" }], whose roles are "user" or "assistant"'),
+  attachments: attachmentRefs,
   untrusted: is.flag,
   priority: is.priority,
   limits: is.object,

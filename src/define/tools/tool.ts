@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import type { Attachment } from '../../core/attachments.js';
 import type { JsonObject } from '../../core/json.js';
 import type { Duration } from '../../core/plan.js';
 import type { Principal } from '../../core/task.js';
@@ -24,6 +25,13 @@ export interface ToolContext {
   principal?: Principal;
   /** The caller's non-secret data. No model sees it. */
   context: JsonObject;
+  /** The files of the task and of the session's earlier tasks, oldest first. A model names one by its `id`. */
+  attachments: Attachment[];
+  /** Stores an image. Put the stub that this returns anywhere in the result, and the model is shown the image. */
+  saveImage(image: {
+    data: Uint8Array | ArrayBuffer | string;
+    mediaType?: string;
+  }): Promise<{ type: 'image'; id: string; mediaType: string; size: number }>;
 }
 
 export type Reconciled<Output = unknown> =

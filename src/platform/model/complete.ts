@@ -1,11 +1,13 @@
 import { clip } from '../../core/json.js';
 import { digest } from '../digest.js';
+import { kindOf } from '../media-types.js';
 import { earlierCalls, withUniqueIds } from './call-ids.js';
 import type { ModelConfig } from './config.js';
 import { dialectOf, downgradeDialect, rememberDialect } from './dialect.js';
 import { endpointOf } from './endpoint.js';
-import { explainFailure, ModelFailure } from './failure.js';
-import type { AssistantMessage, ModelRequest, Reply } from './messages.js';
+import { explainFailure, ModelFailure, refusalStatuses } from './failure.js';
+import { filesIn, replaceFiles, tokensOfFiles } from './files.js';
+import type { AssistantMessage, ModelRequest, Reply, ShownFile } from './messages.js';
 import { callFieldsKey, type WireReply } from './protocols/protocol.js';
 import { protocols } from './protocols/table.js';
 import { relayOf } from './relay.js';
@@ -16,15 +18,19 @@ import { mapToolNames, type ToolNames } from './tool-names.js';
 import { toWireRequest } from './wire-request.js';
 
 /** Failures that no change of dialect can fix, whatever features the server's message mentions. */
-const finalCodes = ['model_auth', 'model_quota', 'context_too_long', 'unusable_reply'];
+const finalCodes = ['model_auth', 'model_quota', 'context_too_long', 'unusable_reply', 'model_refused_attachment'];
 
 /**
  * Gets one reply from one model, or throws a `ModelFailure`. It never sends the same request twice: it only
  * rephrases one that the server refused for a feature that it lacks.
  */
-export async function complete(config: ModelConfig, request: ModelRequest, signal?: AbortSignal): Promise<Reply> {
+export async function complete(config: ModelConfig, asked: ModelRequest, signal?: AbortSignal): Promise<Reply> {
   const relay = relayOf(config);
-  if (relay) return relay.complete(request, signal);
+  if (relay) return relay.complete(asked, signal);
+  const isTaken = ({ content }: ShownFile): boolean =>
+    config.attachments?.some((kind) => kind === kindOf(content?.mediaType ?? '')) ?? true;
+  const request = keepingFiles(asked, isTaken);
+  const files = filesIn(request.messages);
   const { post } = await import('./http.js');
   const names = mapToolNames([...(request.tools ?? []), ...earlierCalls(request)].map(({ name }) => name));
   const tried = new Set<string>();
@@ -45,13 +51,30 @@ export async function complete(config: ModelConfig, request: ModelRequest, signa
       return toReply(config, request, reply, names);
     } catch (error) {
       if (!(error instanceof RequestError)) throw error;
-      const failure = explainFailure(error, endpointOf(config), sent.tools.length > 0);
-      if (finalCodes.includes(failure.code)) throw failure;
+      const failure = explainFailure(error, endpointOf(config), sent.tools.length > 0, files.length > 0);
       const schemaDigest = digest(request.schema?.schema);
-      dialect = { ...dialect, ...downgradeDialect({ config, dialect, sent, schemaDigest, error }) };
-      if (tried.has(digest(dialect))) throw failure;
+      if (!finalCodes.includes(failure.code))
+        dialect = { ...dialect, ...downgradeDialect({ config, dialect, sent, schemaDigest, error }) };
+      if (!tried.has(digest(dialect))) continue;
+      // Servers word the refusal of a file in too many ways, so any refusal is worth a try without those that can go.
+      const isRefusal = [...refusalStatuses, 413].includes(error.status ?? 0);
+      if (!isRefusal || !files.some(({ optional }) => optional)) throw failure;
+      return complete(
+        config,
+        keepingFiles(request, ({ optional }) => !optional),
+        signal,
+      );
     }
   }
+}
+
+function keepingFiles(request: ModelRequest, isKept: (file: ShownFile) => boolean): ModelRequest {
+  return { ...request, messages: replaceFiles(request.messages, (file) => (isKept(file) ? file : undefined)) };
+}
+
+function countInput({ messages, tools, schema }: ModelRequest): number {
+  const words = messages.map((message) => ({ ...message, files: undefined }));
+  return countTokens(JSON.stringify([words, tools, schema])) + tokensOfFiles(filesIn(messages));
 }
 
 function toReply(config: ModelConfig, request: ModelRequest, wire: WireReply, names: ToolNames): Reply {
@@ -79,7 +102,7 @@ function toReply(config: ModelConfig, request: ModelRequest, wire: WireReply, na
   if (Object.keys(provider).length > 0) message.provider = provider;
 
   // No request is free, so a count of zero is a count that the server left out.
-  const input = wire.usage.input || countTokens(JSON.stringify([request.messages, request.tools, request.schema]));
+  const input = wire.usage.input || countInput(request);
   const written = [wire.text, ...calls.flatMap((call) => [call.name, call.arguments]), ...Object.values(wire.provider)];
   const isCounted = wire.usage.output !== undefined && (wire.usage.output > 0 || Boolean(wire.usage.input));
   const output = isCounted ? Number(wire.usage.output) : countTokens(written.join(''));

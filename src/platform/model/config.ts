@@ -23,6 +23,8 @@ export interface ModelConfig {
   fallback?: ModelSpec;
   /** With 'json', tools are described in the prompt and called in JSON text. Default: 'native'. */
   toolCalls?: 'native' | 'json';
+  /** The kinds of file that the model is shown. It knows of others by name. Default: both. */
+  attachments?: ('image' | 'pdf')[];
   temperature?: number;
   maxOutputTokens?: number;
   /** For one request, up to its reply's last byte. Default: 10 minutes. */
@@ -53,6 +55,7 @@ const configShape = z.strictObject({
   prices: z.strictObject({ input: z.number().nonnegative(), output: z.number().nonnegative() }).optional(),
   fallback: z.unknown().optional(),
   toolCalls: z.enum(['native', 'json']).optional(),
+  attachments: z.array(z.enum(['image', 'pdf'])).optional(),
   temperature: z.number().nonnegative().optional(),
   maxOutputTokens: z.int().positive().optional(),
   timeout: z.custom((value) => isDuration(value) && value !== 0, 'expected a duration such as "2m"').optional(),

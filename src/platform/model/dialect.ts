@@ -2,6 +2,7 @@ import { LRUCache } from 'lru-cache';
 import { digest } from '../digest.js';
 import type { ModelConfig } from './config.js';
 import { endpointOf } from './endpoint.js';
+import { refusalStatuses } from './failure.js';
 import { callFieldsKey, type WireRequest } from './protocols/protocol.js';
 import { defaultProtocol, type ProtocolName, protocolNames, protocols, stateFields } from './protocols/table.js';
 import type { RequestError } from './request-error.js';
@@ -63,8 +64,7 @@ export function downgradeDialect({
   error,
 }: Refusal): Partial<Dialect> | undefined {
   const { details, status = 0 } = error;
-  // Local servers answer 500 to what their chat template or grammar can't take.
-  if (![400, 404, 415, 422, 500, 501].includes(status)) return undefined;
+  if (!refusalStatuses.includes(status)) return undefined;
   // Some servers quote the request, which would name every feature.
   const says = (pattern?: RegExp): boolean => pattern?.test(details.replace(/"input":[{[].*/, '')) ?? false;
 

@@ -16,6 +16,9 @@ export class ModelFailure extends YnuoError {
   }
 }
 
+/** With these a server says that it can't take something in the request. Local ones answer 500 to that. */
+export const refusalStatuses = [400, 404, 415, 422, 500, 501];
+
 const emptyBalance =
   /insufficient[_ ](quota|balance|credits|funds)|credit balance|arrearage|billing_(hard_limit|not_active)|余额不足/i;
 const badKey = /(invalid|incorrect)[_ ](x-)?api[_ -]?key|api[_ ]key[_ ](not valid|invalid|expired)/i;
@@ -25,11 +28,18 @@ const unknownModel =
   /model_not_found|(unknown|invalid|no such)[_ ]model|not a valid model|model not exist|model\b.{0,120}(not found|does not exist|decommissioned)/i;
 const noTools =
   /(not support|n't support|unsupported|unrecognized|unknown (field|parameter)|no endpoints found that support).{0,40}\b(tools?|function.call(s|ing)?)\b|\b(tools?|function.call(s|ing)?)\b.{0,40}(not (supported|enabled|permitted|allowed|available)|unsupported|requires --)/i;
+const aboutFiles =
+  /\b(images?|image_url|input_image|input_file|file_data|files?|pdfs?|vision|multi-?modal|mmproj)\b|content\b.{0,40}must be a string|content (part|type)/i;
 const badGeneration =
   /tool_use_failed|json_validate_failed|output_parse_failed|(error parsing|failed to parse) (tool call|input at pos)/i;
 
 /** Says what a failure means, what to do about it, and whether the same request can succeed later. */
-export function explainFailure(error: RequestError, endpoint: Endpoint, hasTools: boolean): ModelFailure {
+export function explainFailure(
+  error: RequestError,
+  endpoint: Endpoint,
+  hasTools: boolean,
+  hasFiles = false,
+): ModelFailure {
   const { kind, status, details } = error;
   const said = `${status ? `HTTP ${status}: ` : ''}${clip(withoutKey(error.message, endpoint), 400)}`;
   const fail = (code: string, cause: string, remedy: string, retries = 0): ModelFailure =>
@@ -58,10 +68,21 @@ export function explainFailure(error: RequestError, endpoint: Endpoint, hasTools
       return fail('unusable_reply', 'wrote a reply that its server rejected', 'Try a more capable model.', 3);
     }
     if (status === 413 || (status !== 429 && contextOverflow.test(details))) {
-      return fail('context_too_long', 'found the request too long for its context', "State the model's true window.");
+      const remedy = `${hasFiles ? 'Attach fewer or smaller files, or state' : 'State'} the model's true window.`;
+      return fail('context_too_long', 'found the request too long for its context', remedy);
     }
     if (status === 429)
       return fail('model_unavailable', 'is over its rate limit', 'Try later, or add a fallback model.', 10);
+    // Only the server's own words count, since the rest of the body may quote the request.
+    if (
+      hasFiles &&
+      refusalStatuses.includes(status ?? 0) &&
+      aboutFiles.test(error.message.replace(/"input":[{[].*/, ''))
+    ) {
+      const remedy =
+        "Check the file, or use a model that takes images and PDFs. If it is meant for tools, list what the model takes as its attachments: ['image'] or [].";
+      return fail('model_refused_attachment', 'refused an attached image or PDF', remedy);
+    }
     if (hasTools && noTools.test(details)) {
       return fail('tools_unsupported', 'takes no tool calls', "Set the model's toolCalls to 'json'.");
     }

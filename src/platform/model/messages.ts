@@ -17,8 +17,28 @@ export interface AssistantMessage {
   provider?: JsonObject;
 }
 
+/** An image or a PDF. */
+export interface ShownFile {
+  id: string;
+  /** An estimate of the room that it takes in the window. */
+  tokens: number;
+  /** It is left out where the server refuses the request with it. */
+  optional?: boolean;
+  /** With `data` as base64. It is added last, so that no stored question holds it. */
+  content?: { mediaType: string; data: string };
+}
+
+export interface UserMessage {
+  role: 'user';
+  content: string;
+  files?: ShownFile[];
+}
+
 export type Message =
-  { role: 'system' | 'user'; content: string } | AssistantMessage | { role: 'tool'; callId: string; content: string };
+  | { role: 'system'; content: string }
+  | UserMessage
+  | AssistantMessage
+  | { role: 'tool'; callId: string; content: string };
 
 export interface ToolOffer {
   name: string;

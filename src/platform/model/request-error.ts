@@ -9,14 +9,19 @@ export class RequestError extends Error {
     readonly status?: number,
     readonly headers?: Headers,
   ) {
-    super(messageIn(body));
+    super(withoutBase64(messageIn(body)));
   }
 
   /** The whole error body as text, without model output that could be mistaken for the server's message. */
   get details(): string {
     const text = JSON.stringify(this.body, (key, value) => (key === 'failed_generation' ? undefined : value));
-    return (text ?? '').slice(0, 4_000);
+    return withoutBase64(text ?? '').slice(0, 4_000);
   }
+}
+
+/** Some servers quote the request, and a file's bytes must not reach a log. */
+function withoutBase64(text: string): string {
+  return text.replace(/;base64,[\w+/=\\-]+/g, ';base64,…');
 }
 
 function messageIn(body: unknown): string {

@@ -3,6 +3,7 @@ import { digest } from '../digest.js';
 import type { JsonSchema } from '../schemas/schema.js';
 import type { ModelConfig } from './config.js';
 import type { Dialect } from './dialect.js';
+import { filesIn } from './files.js';
 import type { AssistantMessage, Message, ModelRequest } from './messages.js';
 import type { WireRequest } from './protocols/protocol.js';
 import { stateFields } from './protocols/table.js';
@@ -85,8 +86,10 @@ function withoutSystemRole(messages: Message[]): Message[] {
   for (const message of messages) {
     const last = result.at(-1);
     if (message.role !== 'system' && message.role !== 'user') result.push(message);
-    else if (last?.role === 'user') last.content += `\n\n${message.content}`;
-    else result.push({ role: 'user', content: message.content });
+    else if (last?.role === 'user') {
+      last.content += `\n\n${message.content}`;
+      last.files = filesIn([last, message]);
+    } else result.push({ ...message, role: 'user' });
   }
   return result;
 }

@@ -2,6 +2,7 @@ import type { Kysely } from 'kysely';
 import type { SessionMessage } from '../../core/conversation.js';
 import { digest } from '../digest.js';
 import { withLock } from './dialect.js';
+import type { StoredAttachment } from './files.js';
 import { ownerKey, type SessionOwner, sessionKey } from './owners.js';
 import type { Database } from './schema.js';
 import type { TaskRecord } from './tasks.js';
@@ -10,6 +11,7 @@ import type { TaskRecord } from './tasks.js';
 export interface StoredMessage extends SessionMessage {
   /** It came from someone whom the backend doesn't vouch for. */
   untrusted?: boolean;
+  attachments?: StoredAttachment[];
 }
 
 type Taker = Pick<TaskRecord, 'root' | 'agent' | 'principal' | 'session'>;

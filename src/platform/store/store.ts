@@ -6,6 +6,7 @@ import { Artifacts } from './artifacts.js';
 import { Decisions } from './decisions.js';
 import type { OpenedDatabase } from './dialect.js';
 import { Events } from './events.js';
+import { Files } from './files.js';
 import { Ledger } from './ledger.js';
 import { LogWatcher } from './log-watcher.js';
 import { Messages } from './messages.js';
@@ -21,6 +22,7 @@ export class Store {
   readonly artifacts: Artifacts;
   readonly decisions: Decisions;
   readonly events: Events;
+  readonly files: Files;
   readonly ledger: Ledger;
   readonly logWatcher: LogWatcher;
   readonly messages: Messages;
@@ -35,6 +37,7 @@ export class Store {
     this.artifacts = new Artifacts(db);
     this.decisions = new Decisions(db);
     this.events = new Events(db);
+    this.files = new Files(db);
     this.ledger = new Ledger(db);
     this.logWatcher = new LogWatcher(db);
     this.messages = new Messages(db);

@@ -8,6 +8,7 @@ import type { Limits } from '../../core/limits.js';
 import type { Mode, Plan } from '../../core/plan.js';
 import type { Principal } from '../../core/task.js';
 import { withoutNul } from './dialect.js';
+import type { StoredAttachment } from './files.js';
 import type { Database } from './schema.js';
 
 /** What stays the same through a task, kept here so that no activity has to carry it through the history. */
@@ -34,6 +35,8 @@ export interface TaskRecord {
   base?: string;
   /** Its goal came from someone whom the backend doesn't vouch for. */
   untrusted?: boolean;
+  /** Those that it began with: the session's, and then its request's. */
+  attachments?: StoredAttachment[];
   priority?: number;
   interactive?: boolean;
   limits: Limits;

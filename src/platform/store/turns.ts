@@ -1,4 +1,5 @@
 import type { Kysely } from 'kysely';
+import type { StoredAttachment } from './files.js';
 import { type Owner, ownerKey, type SessionOwner, sessionKey } from './owners.js';
 import type { Database } from './schema.js';
 import type { Store } from './store.js';
@@ -12,6 +13,7 @@ export interface SessionTurn {
   /** The task whose placeholders it took over. */
   base?: string;
   untrusted?: boolean;
+  attachments?: StoredAttachment[];
 }
 
 /** Older turns are still listed by `messages`, but no model is told of them. */

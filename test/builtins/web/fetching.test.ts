@@ -1,7 +1,7 @@
 import { brotliCompressSync, gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
-import { parseAddress } from '../../../src/builtins/web/address.js';
 import { webCollect } from '../../../src/builtins/web/web-collect.js';
+import { parseAddress } from '../../../src/platform/web/address.js';
 import { call, collect, collector, html, read, reply, serve } from './serve.js';
 
 const failure = (retryable: boolean, words: string) => ({ retryable, message: expect.stringContaining(words) });

@@ -1,6 +1,7 @@
 import { fence } from '../../../platform/model/fence.js';
 import type { AssistantMessage, Message } from '../../../platform/model/messages.js';
 import { parseJson } from '../../../platform/model/read-json.js';
+import { imagesIn } from '../../../runtime/shown-files.js';
 import { summaryNotice } from '../prompts/executor.js';
 import { asAction, asObservation } from '../prompts/json-calls.js';
 import { type Allowance, type DataBlock, showDataBlock } from './segments.js';
@@ -36,8 +37,16 @@ export function resultsOf({ observations }: Exchange): DataBlock[] {
   return observations.flatMap(({ handle, result }) => (result ? [{ handle, text: result.text }] : []));
 }
 
-export function showWhole(exchange: Exchange, format: CallFormat, allowance: Allowance): Message[] {
-  return show(exchange, format, (handle, { text }) => showDataBlock({ handle, text }, allowance));
+export function showWhole(exchange: Exchange, format: CallFormat, allowance: Allowance, imageTokens = 0): Message[] {
+  const messages = show(exchange, format, (handle, { text }) => showDataBlock({ handle, text }, allowance));
+  const texts = resultsOf(exchange).map(({ text }) => text);
+  const files = imagesIn(texts, imageTokens);
+  if (files.length === 0) return messages;
+  // Only a user's message can carry an image, and some servers refuse two of those in a row.
+  const last = messages.at(-1);
+  return last?.role === 'user'
+    ? messages.with(-1, { ...last, files })
+    : [...messages, { role: 'user', content: '', files }];
 }
 
 export function showSummarised(exchange: Exchange, format: CallFormat, reader?: string): Message[] {

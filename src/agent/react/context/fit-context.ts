@@ -1,4 +1,6 @@
-import type { Message } from '../../../platform/model/messages.js';
+import { tokensOfFiles } from '../../../platform/model/files.js';
+import type { Message, ShownFile } from '../../../platform/model/messages.js';
+import { imagesIn } from '../../../runtime/shown-files.js';
 import { type CallFormat, type Exchange, resultsOf, showSummarised, showWhole } from './exchange.js';
 import { type Fold, foldIn, showFold } from './fold.js';
 import { sum, tokensOf, tokensOfMessages } from './measure.js';
@@ -15,6 +17,8 @@ export interface Compression {
 
 export interface Conversation {
   segments: Segment[];
+  /** The images and PDFs of the first message. */
+  files?: ShownFile[];
   /** Those that are not folded, oldest first. */
   exchanges: Exchange[];
   compression: Compression;
@@ -50,7 +54,13 @@ const keptShare = 0.25;
 export function fitContext(conversation: Conversation, budget: number, maxRoom: number = budget): FittedContext {
   const { exchanges, reader } = conversation;
   const segments = withoutCrowdingPreferences(conversation.segments, budget);
-  const fixed = fixedTokens(segments, budget);
+  const required = dataBlocksOf(segments.filter(({ type }) => type === 'result' || type === 'plan')).map(
+    ({ text }) => text,
+  );
+  const files = [...(conversation.files ?? []), ...imagesIn(required, maxRoom / 4)];
+  const fileTokens = tokensOfFiles(files, budget);
+  const words = fixedTokens(segments, budget);
+  const fixed = words + fileTokens;
   const room = Math.max(0, Math.min(budget - fixed, maxRoom));
 
   // With no tool to read the rest, and no turns to leave room for, the required results may take nearly all.
@@ -59,10 +69,11 @@ export function fitContext(conversation: Conversation, budget: number, maxRoom: 
   const allowance = { tokens: fairShare(blocks, blockTokens), reader };
   const firstMessage = showSegments(segments, allowance);
 
-  const turns = fitTurns(conversation, Math.max(0, room - (tokensOf(firstMessage, budget) - fixed)));
+  const turns = fitTurns(conversation, Math.max(0, room - (tokensOf(firstMessage, budget) - words)));
   const content = [firstMessage, turns.foldText].filter(Boolean).join('\n\n');
   const messages: Message[] = [{ role: 'user', content }, ...turns.messages];
-  const tokens = tokensOfMessages(messages);
+  const tokens = tokensOfMessages(messages) + fileTokens;
+  if (files.length > 0) messages[0] = { role: 'user', content, files };
   return {
     messages,
     compression: turns.compression,
@@ -88,7 +99,7 @@ function fitTurns({ exchanges, compression, format, reader }: Conversation, room
   const whole = exchanges.slice(compression.summarised - compression.folded).map((exchange) => {
     const results = resultsOf(exchange);
     const allowance = { tokens: Math.min(caps.result, fairShare(results, turnTokens)), reader };
-    const messages = showWhole(exchange, format, allowance);
+    const messages = showWhole(exchange, format, allowance, turnTokens);
     return { messages, tokens: tokensOfMessages(messages) };
   });
   const summarise = (): Message[][] =>

@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { digestText } from '../../../platform/digest.js';
+import { filesIn, tokensOfFiles } from '../../../platform/model/files.js';
 import type { Message } from '../../../platform/model/messages.js';
 import { countTokens } from '../../../platform/model/tokens.js';
 
@@ -44,7 +45,7 @@ export function tokensOfMessages(messages: Message[]): number {
   return sum(
     messages.map((message) => {
       const beside = message.role === 'assistant' ? JSON.stringify([message.toolCalls, message.provider]) : '';
-      return framingTokens + tokensOf(message.content) + tokensOf(beside);
+      return framingTokens + tokensOf(message.content) + tokensOf(beside) + tokensOfFiles(filesIn([message]));
     }),
   );
 }

@@ -12,7 +12,7 @@ export interface StepNotes extends Notes {
 export const notesHandle = 'parts';
 
 export function isMaterial({ handle }: DataBlock): boolean {
-  return /^(steps|inputs|item)\b/.test(handle);
+  return /^(steps|inputs|item|file\d+)\b/.test(handle);
 }
 
 /**

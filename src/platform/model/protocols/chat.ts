@@ -1,3 +1,4 @@
+import { contentOf, type PartWriter } from '../files.js';
 import type { Message } from '../messages.js';
 import { ChatReader } from './chat-reader.js';
 import { callFieldsKey, objectsIn, type Protocol, type WireRequest } from './protocol.js';
@@ -28,12 +29,19 @@ export const chat: Protocol = {
   reader: () => new ChatReader(),
 };
 
+const parts: PartWriter = {
+  text: (text) => ({ type: 'text', text }),
+  image: (url) => ({ type: 'image_url', image_url: { url } }),
+  pdf: (url, filename) => ({ type: 'file', file: { filename, file_data: url } }),
+};
+
 function toResponseFormat({ type, ...schema }: NonNullable<WireRequest['format']>): object {
   return type === 'json_schema' ? { type, json_schema: schema } : { type };
 }
 
 function toChatMessage(message: Message, stateKeys: string[]): object {
   if (message.role === 'tool') return { role: 'tool', tool_call_id: message.callId, content: message.content };
+  if (message.role === 'user') return { role: 'user', content: contentOf(message, parts) };
   if (message.role !== 'assistant') return { role: message.role, content: message.content };
   const { [callFieldsKey]: callFields, ...rest } = message.provider ?? {};
   const fields = Object.fromEntries(Object.entries(rest).filter(([key]) => !stateKeys.includes(key)));

@@ -1,4 +1,5 @@
 import type { Json } from '../../../core/json.js';
+import { contentOf, type PartWriter } from '../files.js';
 import type { Message } from '../messages.js';
 import { errorInReply, RequestError } from '../request-error.js';
 import { countIn, objectIn, objectsIn, type Protocol, type ReplyReader, textIn, type WireReply } from './protocol.js';
@@ -25,10 +26,17 @@ export const responses: Protocol = {
   stateField: { key: responseItemsKey, refusedBy: /encrypted|reasoning/i },
 };
 
+const parts: PartWriter = {
+  text: (text) => ({ type: 'input_text', text }),
+  image: (url) => ({ type: 'input_image', image_url: url, detail: 'auto' }),
+  pdf: (url, filename) => ({ type: 'input_file', filename, file_data: url }),
+};
+
 function toItems(message: Message): object[] {
   if (message.role === 'tool') {
     return [{ type: 'function_call_output', call_id: message.callId, output: message.content }];
   }
+  if (message.role === 'user') return [{ role: 'user', content: contentOf(message, parts) }];
   if (message.role !== 'assistant') return [{ role: message.role, content: message.content }];
   const calls = (message.toolCalls ?? []).map(({ id, ...call }) => ({ type: 'function_call', call_id: id, ...call }));
   const items = [...(message.content ? [{ role: 'assistant', content: message.content }] : []), ...calls];

@@ -1,6 +1,6 @@
 import { YnuoError } from '../../core/errors.js';
 import { clip } from '../../core/json.js';
-import { permanentError } from './failures.js';
+import { permanentError } from './permanent-error.js';
 
 /** `true` for every private address, or the origins that may be private. */
 export type AllowPrivate = boolean | string[];
@@ -31,9 +31,12 @@ export function webAddress(address: string, base?: URL): URL {
   return url;
 }
 
+export function isOrigin(value: unknown): boolean {
+  return typeof value === 'string' && /^https?:\/\//i.test(value) && URL.canParse(value);
+}
+
 export function privatePolicy(allow: AllowPrivate = false): MayBePrivate {
   if (typeof allow === 'boolean') return () => allow;
-  const isOrigin = (origin: string): boolean => /^https?:\/\//i.test(origin) && URL.canParse(origin);
   if (!Array.isArray(allow) || !allow.every(isOrigin)) {
     throw new YnuoError('invalid_tool', 'allowPrivate must be true, or a list of origins such as "http://wiki:8080".');
   }

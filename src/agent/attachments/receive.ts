@@ -1,0 +1,95 @@
+// Turns the references of a request or a message into files of the task. A second run fetches nothing again.
+import { type AttachmentRef, megabytes } from '../../core/attachments.js';
+import { YnuoError } from '../../core/errors.js';
+import { clip } from '../../core/json.js';
+import { ceilings } from '../../core/limits.js';
+import { quote } from '../../core/suggest.js';
+import { digest } from '../../platform/digest.js';
+import { kindOf, tokensOfFile, trueTypeOf } from '../../platform/media-types.js';
+import { fileRef, type StoredAttachment, type StoredFile } from '../../platform/store/files.js';
+import { addressOfSession, addressOfTask } from '../../platform/upload-address.js';
+import type { TaskContext } from '../../runtime/task-context.js';
+import { joinUpload, removeUpload } from './uploads.js';
+
+interface Arrival {
+  messageId?: string;
+  untrusted?: boolean;
+  /** Those that the task has already, whose handles the new ones follow. */
+  known: StoredAttachment[];
+}
+
+/** The files count as abandoned until `keepAttachments`, since a task that fails to begin is never pruned. */
+export async function receiveAttachments(
+  task: TaskContext,
+  refs: AttachmentRef[] = [],
+  { messageId, untrusted, known }: Arrival,
+): Promise<StoredAttachment[]> {
+  const received: StoredAttachment[] = [];
+  const last = Math.max(0, ...known.map(({ id }) => Number.parseInt(id.replace('file', ''), 10)));
+  for (const given of refs) {
+    const id = `file${last + received.length + 1}`;
+    const name = clip(
+      (await task.redactor.maskIncoming(given.name ?? nameInUrl(given) ?? id)).replace(/\s/g, ' '),
+      255,
+    );
+    const key = digest(messageId ?? null, given.mediaType, 'url' in given ? given.url : given.sha256);
+    const ref = fileRef(task.record.root, key);
+    const { mediaType, bytes } = (await task.store.files.get(ref)) ?? (await storeFile(task, ref, given, messageId));
+    checkUsable(task, name, mediaType);
+    const origin = { untrusted: untrusted || 'url' in given || undefined };
+    received.push({ id, name, mediaType, size: bytes.length, ref, tokens: tokensOfFile(mediaType, bytes), ...origin });
+    if (received.reduce((sum, { size }) => sum + size, 0) > ceilings.attachmentsBytes) {
+      const message = `The attachments have more than ${megabytes(ceilings.attachmentsBytes)} together. Send fewer.`;
+      throw new YnuoError('attachment_too_large', message);
+    }
+  }
+  for (const given of refs) if ('sha256' in given) await removeUpload(task.store, addressesOf(task, messageId), given);
+  return received;
+}
+
+/** Call it once the task's record is in the store. */
+export function keepAttachments({ store, record }: TaskContext, attachments: StoredAttachment[]): Promise<void> {
+  const refs = attachments.map(({ ref }) => ref);
+  return store.files.keep(record.root, refs);
+}
+
+function addressesOf({ record }: TaskContext, messageId: string | undefined): string[] {
+  const { taskId, principal, session } = record;
+  const own = addressOfTask(taskId, messageId);
+  return session === undefined || messageId === undefined
+    ? [own]
+    : [addressOfSession(principal?.id, session, messageId), own];
+}
+
+async function storeFile(
+  task: TaskContext,
+  ref: string,
+  given: AttachmentRef,
+  messageId?: string,
+): Promise<StoredFile> {
+  const bytes =
+    'url' in given
+      ? await (await import('./fetch-attachment.js')).fetchAttachment(task, given.url, given.mediaType)
+      : await joinUpload(task.store, addressesOf(task, messageId), given);
+  if (!bytes) {
+    const message =
+      "An attachment was not uploaded for this request, or has waited for more than a day. Send it again with Ynuo's client.";
+    throw new YnuoError('attachment_missing', message);
+  }
+  const file = { mediaType: trueTypeOf(given.mediaType, bytes), bytes };
+  await task.store.files.put(ref, file);
+  return file;
+}
+
+function nameInUrl(given: AttachmentRef): string | undefined {
+  return ('url' in given && URL.canParse(given.url) && new URL(given.url).pathname.split('/').at(-1)) || undefined;
+}
+
+function checkUsable(task: TaskContext, name: string, mediaType: string): void {
+  const { tools, definition } = task.agent;
+  if (kindOf(mediaType) !== 'other' || tools.size > 0 || definition.team?.length) return;
+  throw new YnuoError(
+    'unsupported_attachment',
+    `No model takes ${quote(name)}, which is ${mediaType}, and the agent has no tool that could read it. Send text, a PDF, or a PNG, JPEG, GIF or WebP image, or give the agent a tool for the type.`,
+  );
+}

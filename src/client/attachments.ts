@@ -1,0 +1,92 @@
+// The client has no store, and a payload ends at 2 MiB, so bytes reach the store in pieces, through a worker.
+import { createHash } from 'node:crypto';
+import type { Client } from '@temporalio/client';
+import { type AttachmentRef, mediaTypeRule, megabytes, uploadPieceBytes, urlRule } from '../core/attachments.js';
+import { YnuoError } from '../core/errors.js';
+import * as is from '../core/fields.js';
+import { clip, isObject } from '../core/json.js';
+import { ceilings } from '../core/limits.js';
+import { bytesForms, readBytes } from '../platform/read-bytes.js';
+import { readViaWorker } from './workers.js';
+
+const piecesAtOnce = 4;
+
+const inputFields: is.Fields = { mediaType: mediaTypeRule, name: is.text, data: is.anything, url: is.text };
+
+export interface CheckedAttachments {
+  /** Absent where there are none. */
+  refs?: AttachmentRef[];
+  /** The bytes to upload, by their hash. */
+  contents: Map<string, Buffer>;
+}
+
+/** Refuses what is malformed or too large, before anything is sent. */
+export function checkAttachments(given: unknown): CheckedAttachments {
+  const list = given ?? [];
+  if (!Array.isArray(list)) throw invalid('"attachments" must be a list such as [{ mediaType, data, name }].');
+  if (list.length > ceilings.attachments)
+    throw tooLarge(`There are ${list.length} attachments, and the limit is ${ceilings.attachments}. Send fewer.`);
+  const contents = new Map<string, Buffer>();
+  const refs = list.map((item, index) => refOf(item, `Attachment ${index + 1}`, contents));
+  const total = refs.reduce((sum, ref) => sum + ('size' in ref ? ref.size : 0), 0);
+  if (total > ceilings.attachmentsBytes) {
+    const limit = megabytes(ceilings.attachmentsBytes);
+    throw tooLarge(`The attachments have ${megabytes(total)} together, and the limit is ${limit}. Send fewer.`);
+  }
+  return { refs: refs.length > 0 ? refs : undefined, contents };
+}
+
+function refOf(item: unknown, subject: string, contents: Map<string, Buffer>): AttachmentRef {
+  if (!isObject(item)) throw invalid(`${subject} must be an object such as { mediaType, data, name }.`);
+  const fields = is.withoutNulls(item);
+  const [problem] = is.fieldProblems(fields, inputFields);
+  if (problem) throw invalid(`${subject} ${problem}`);
+  const { url, data, name, mediaType: stated } = fields as Record<string, string | undefined>;
+  if ((url === undefined) === (data === undefined)) throw invalid(`${subject} needs "data" or "url", and not both.`);
+  const describe = (mediaType = ''): { mediaType: string; name?: string } => {
+    if (mediaTypeRule.test(mediaType)) return { mediaType, ...(name && { name: clip(name, 255) }) };
+    throw invalid(`${subject} lacks "mediaType", which must be ${mediaTypeRule.expected}.`);
+  };
+  if (url !== undefined && !/^data:/i.test(url)) {
+    if (!urlRule.test(url)) throw invalid(`${subject} has a "url" that is not ${urlRule.expected}.`);
+    return { ...describe(stated), url };
+  }
+  const { bytes, mediaType } = readBytes(url ?? data) ?? {};
+  if (!bytes) throw invalid(`${subject} must hold ${bytesForms}. For a plain text, pass Buffer.from(text).`);
+  if (bytes.length === 0) throw invalid(`${subject} is empty. Leave it out.`);
+  if (bytes.length > ceilings.attachmentBytes) {
+    const limit = megabytes(ceilings.attachmentBytes);
+    throw tooLarge(`${subject} has ${megabytes(bytes.length)}, and the limit is ${limit}. Send a smaller file.`);
+  }
+  const sha256 = createHash('sha256').update(bytes).digest('hex');
+  contents.set(sha256, bytes);
+  return { ...describe(stated ?? mediaType), sha256, size: bytes.length };
+}
+
+export async function upload(
+  client: Client,
+  taskQueue: string,
+  address: string,
+  { contents }: CheckedAttachments,
+): Promise<void> {
+  function* allPieces() {
+    for (const [sha256, bytes] of contents) {
+      for (let offset = 0; offset < bytes.length; offset += uploadPieceBytes)
+        yield { address, sha256, offset, data: bytes.toString('base64', offset, offset + uploadPieceBytes) };
+    }
+  }
+  // The loops share one generator, so the first failure ends them all.
+  const pieces = allPieces();
+  const sendPieces = async (): Promise<void> => {
+    for (const piece of pieces) await readViaWorker(client, taskQueue, 'uploadPiece', piece);
+  };
+  await Promise.all(Array.from({ length: piecesAtOnce }, sendPieces));
+}
+
+function invalid(message: string): YnuoError {
+  return new YnuoError('invalid_attachment', message);
+}
+
+function tooLarge(message: string): YnuoError {
+  return new YnuoError('attachment_too_large', message);
+}

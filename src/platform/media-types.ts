@@ -1,0 +1,47 @@
+/** What a model can be given a file as. One of the kind `other` is for tools alone. */
+export type FileKind = 'image' | 'pdf' | 'text' | 'other';
+
+const signatures: Record<string, RegExp> = {
+  'image/png': /^\x89PNG/,
+  'image/jpeg': /^\xff\xd8\xff/,
+  'image/gif': /^GIF8[79]a/,
+  'image/webp': /^RIFF.{4}WEBP/s,
+  'application/pdf': /^%PDF-/,
+};
+
+const textTypes =
+  /^text\/|[/+](json|xml|yaml)$|^application\/(x-)?(ndjson|jsonl|yaml|toml|csv|sql|sh|javascript|typescript)$|^message\/rfc822$/;
+
+/** Without parameters, and in lower case. */
+export function essenceOf(mediaType: string): string {
+  return mediaType.replace(/\s*;.*/s, '').toLowerCase();
+}
+
+export function kindOf(mediaType: string): FileKind {
+  const essence = essenceOf(mediaType);
+  if (essence === 'application/pdf') return 'pdf';
+  if (Object.hasOwn(signatures, essence)) return 'image';
+  return textTypes.test(essence) ? 'text' : 'other';
+}
+
+/** Browsers go by a file's name, and servers refuse an image whose stated type is another image's. */
+export function trueTypeOf(stated: string, bytes: Buffer): string {
+  const essence = essenceOf(stated);
+  if (kindOf(essence) === 'text') return stated;
+  const start = bytes.toString('latin1', 0, 12);
+  const mayCorrect = /^image\/|^application\/(pdf|octet-stream)$/.test(essence);
+  return (mayCorrect && Object.keys(signatures).find((type) => signatures[type]?.test(start))) || essence;
+}
+
+/** About what providers charge for an image at full detail, or for a page. They scale larger ones down. */
+export const tokensPerImage = 1_500;
+
+/** An estimate of the room that a file takes in a model's window. */
+export function tokensOfFile(mediaType: string, bytes: Buffer): number {
+  const kind = kindOf(mediaType);
+  if (kind === 'text') return Math.ceil(bytes.length / 3);
+  if (kind !== 'pdf') return kind === 'image' ? tokensPerImage : 0;
+  // A PDF may keep its pages in compressed streams, where they can't be counted.
+  const pages = bytes.toString('latin1').match(/\/Type\s{0,4}\/Page\b/g)?.length ?? Math.ceil(bytes.length / 50_000);
+  return pages * tokensPerImage;
+}
