@@ -157,6 +157,25 @@ describe('an attachment', () => {
     expect(asked).toEqual(['/a.png', '/away', '/big']);
   });
 
+  test('that is a long text can be searched to its end, and a rerun still has it', async () => {
+    const search = call('read_result', { handle: 'file1', search: 'needle' });
+    const look = spy('look', { run: (_, { attachments }) => attachments.map(({ name }) => name) });
+    const { ynuo, model } = await desk(
+      { text: (request) => (hasResults(request) ? 'Found.' : search) },
+      { tools: [look] },
+    );
+    const data = Buffer.from(`${'A line of the log, with nothing in it.\n'.repeat(48_000)}needle 4711`);
+    const steps = [
+      { id: 'find', instruction: 'Find it.' },
+      { id: 'names', tool: 'look' },
+    ];
+    const attachments = [{ mediaType: 'text/plain', data, name: 'app.log' }];
+    const task = await ynuo.start({ plan: { steps, output: '{{steps.names}}' }, attachments });
+    await task.result();
+    expect(model.requests.map(({ text }) => text.includes('needle 4711'))).toEqual([false, true]);
+    expect((await (await task.rerun({ from: 'names' })).result()).output).toEqual(['app.log']);
+  });
+
   test('from the public in mid-task makes a write need approval', async () => {
     const answering = gate();
     const text = (request) => answering.opened.then(() => (filesOf(request).length > 0 ? call('refund') : 'Hello.'));
