@@ -36,7 +36,11 @@ function soundRecord() {
       effects: [{ requestId: 'w', stepId: 's0', status: 'undone' }],
     },
     histories: [{ failedTasks: [{ cause: 'UNHANDLED_COMMAND' }], largestPayload: 1_000 }],
-    ...{ requests: [], absences: [], lulls: [], chosenAfterUntrusted: [] },
+    requests: [],
+    absences: [],
+    lulls: [],
+    heard: [],
+    chosenAfterUntrusted: [],
   };
 }
 
@@ -75,6 +79,7 @@ const doctorings = [
     },
   ],
   [5, 'write-in-pause', (record) => record.commands.push(taken('pause', 15))],
+  [5, 'message-unheard', (record) => record.commands.push(taken('message', 15, { words: 'Message 1.' }))],
   [5, 'abort-lost', (record) => (record.commands[1].keep = true)],
   [
     5,

@@ -156,6 +156,14 @@ function* claimedInPause({ claims, acknowledged, perhapsTaken }, isWanted) {
 const commandsKept = {
   'write-in-pause': (view) => claimedInPause(view, ({ attempt }) => attempt === 1),
   'retry-in-pause': (view) => claimedInPause(view, ({ attempt }) => attempt > 1),
+  *'message-unheard'({ claims, heard, acknowledged }) {
+    for (const { words, endedAt } of acknowledged('message')) {
+      const heardAt = Math.min(...heard.filter((one) => one.words === words).map(({ at }) => at));
+      for (const claim of claims.filter(({ data }) => data.effect === 'write' && data.attempt === 1))
+        if (timeOf(claim) > endedAt && timeOf(claim) < heardAt)
+          yield `${claim.data.input?.key} was claimed after send() returned, and no model had seen "${words}"`;
+    }
+  },
   *'verdict-lost'({ done, result, events, claims, requests, acknowledged, perhapsTaken }) {
     if (!done) return;
     for (const { name, wait, sentAt } of acknowledged('approve', 'reject', 'answer', 'resolve')) {
@@ -169,7 +177,8 @@ const commandsKept = {
       // After a deploy the call may be refused, or be put to the person again.
       const askedAgain = requests.some(({ requestId, at }) => requestId === wait.requestId && at > sentAt);
       const refused = events.some(({ type, data }) => type === 'tool_refused' && data.tool === wait.tool);
-      if (!askedAgain && !refused) yield `${keyOf(wait)} was approved, and the task is done without having sent it.`;
+      if (!askedAgain && !refused && perhapsTaken('message').length === 0)
+        yield `${keyOf(wait)} was approved, and the task is done without having sent it.`;
     }
   },
   *'resolution-lost'({ claims, acknowledged, effectOf }) {
@@ -218,7 +227,7 @@ const liveness = {
   *'branch-stands-still'(view) {
     const { lulls, scenario, commands, events, id: taskId } = view;
     for (const { at, status, activities } of lulls) {
-      const holdsBack = ({ name, sentAt }) => ['replan', 'malformed'].includes(name) && sentAt < at;
+      const holdsBack = ({ name, sentAt }) => ['replan', 'message', 'malformed'].includes(name) && sentAt < at;
       if (status.state !== 'executing' || isEnding(view, at) || commands.some(holdsBack)) continue;
       // A failure, too, waits for the running calls before it ends the task or has the plan revised.
       if (status.steps.some((step) => step.status === 'failed' || step.error)) continue;

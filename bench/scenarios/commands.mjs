@@ -55,6 +55,14 @@ export const commands = {
       return run.send({ name: 'replan', reason, keeps }, () => run.task.replan(reason, { plan }));
     },
   },
+  message: {
+    role: 'middle',
+    weight: 3,
+    send(run) {
+      const words = `Message ${run.record.commands.length}.`;
+      return run.send({ name: 'message', words }, () => run.task.send(words));
+    },
+  },
   // The server suggests continue-as-new once the history is large, so one large signal brings it on.
   continueAsNew: {
     role: 'middle',

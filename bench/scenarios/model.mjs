@@ -13,6 +13,7 @@ const structured = {
 const closings = { empty: { text: '' }, refused: { status: 400, body: { error: { message: 'No.' } } } };
 
 export async function replyTo(run, { body, text, schemaName, toolNames }) {
+  run.record.heard.push(...(text.match(/Message \d+\./g) ?? []).map((words) => ({ words, at: Date.now() })));
   if (schemaName) return { json: structured[schemaName] ?? {} };
   const [, id, item = ''] = /Follow script (s\d+)(-\d+)? now/.exec(text) ?? [];
   if (!id) return 'Done.';

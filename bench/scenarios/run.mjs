@@ -30,7 +30,15 @@ export class Run {
 
   constructor(id, scenario, batch) {
     Object.assign(this, { id, scenario, batch, temporal: batch.temporal });
-    const lists = { calls: [], absences: [], commands: [], requests: [], lulls: [], chosenAfterUntrusted: [] };
+    const lists = {
+      calls: [],
+      absences: [],
+      commands: [],
+      requests: [],
+      lulls: [],
+      heard: [],
+      chosenAfterUntrusted: [],
+    };
     this.record = { id, scenario, ...lists, events: [], histories: [] };
     this.service = new Service(this);
     this.workflow = this.temporal.workflow.getHandle(id);
