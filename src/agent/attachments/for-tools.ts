@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { infoOf, megabytes } from '../../core/attachments.js';
 import { ToolError, YnuoError } from '../../core/errors.js';
 import { ceilings } from '../../core/limits.js';
-import type { ToolContext } from '../../define/tools/tool.js';
+import type { FileAccess } from '../../define/tools/tool.js';
 import { kindOf, trueTypeOf } from '../../platform/media-types.js';
 import { bytesForms, readBytes } from '../../platform/read-bytes.js';
 import { fileRef } from '../../platform/store/files.js';
@@ -11,7 +11,7 @@ import { imageHandle } from '../../runtime/shown-files.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 
 /** The part of a tool's context that concerns files. */
-export function fileAccess(task: TaskContext, signal: AbortSignal): Pick<ToolContext, 'attachments' | 'saveImage'> {
+export function fileAccess(task: TaskContext, signal: AbortSignal): FileAccess {
   const { files } = task.store;
   const { root } = task.record;
   return {

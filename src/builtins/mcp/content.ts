@@ -14,7 +14,7 @@ export async function withSavedImages(result: CallToolResult, context: ToolConte
   const save = async (block: ContentBlock): Promise<ContentBlock & { id?: string }> => {
     if (block.type !== 'image') return block;
     try {
-      return { ...block, id: (await context.saveImage({ data: block.data, mediaType: block.mimeType })).id };
+      return { ...block, id: (await context.saveImage?.({ data: block.data, mediaType: block.mimeType }))?.id };
     } catch {
       return block;
     }

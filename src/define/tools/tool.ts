@@ -11,7 +11,8 @@ export type Parsed<S> = S extends z.ZodType ? z.output<S> : Untyped;
 type Unparsed<S> = S extends z.ZodType ? z.input<S> : Untyped;
 type Awaitable<T> = T | Promise<T>;
 
-export interface ToolContext {
+/** Ynuo always gives every field. Some are optional so that a test can call a tool with a context of its own. */
+export interface ToolContext extends Partial<FileAccess> {
   /** Names this one intended effect, across retries, crashes and resets. Use it as the idempotency key. */
   requestId: string;
   /** Fires at the deadline, and when the task is aborted. */
@@ -25,6 +26,9 @@ export interface ToolContext {
   principal?: Principal;
   /** The caller's non-secret data. No model sees it. */
   context: JsonObject;
+}
+
+export interface FileAccess {
   /** The files of the task and of the session's earlier tasks, oldest first. A model names one by its `id`. */
   attachments: Attachment[];
   /** Stores an image. Put the stub that this returns anywhere in the result, and the model is shown the image. */
@@ -37,7 +41,7 @@ export interface ToolContext {
 export type Reconciled<Output = unknown> =
   { outcome: 'happened'; output: Output } | { outcome: 'absent' } | { outcome: 'unknown' };
 
-export interface Tool<Input extends Schema = Untyped, Output extends Schema = Untyped> {
+export interface Tool<Input extends Schema = Untyped, Output extends Schema = Untyped, Context = ToolContext> {
   name: string;
   description: string;
   useWhen?: string;
@@ -48,7 +52,7 @@ export interface Tool<Input extends Schema = Untyped, Output extends Schema = Un
   output?: Output;
   /** Default: `'write'`. */
   effect?: 'read' | 'write';
-  run(args: Parsed<Input>, context: ToolContext): Awaitable<Unparsed<Output>>;
+  run(args: Parsed<Input>, context: Context): Awaitable<Unparsed<Output>>;
   /** Of one attempt. Default: 10 s. */
   timeout?: Duration;
   /** Further attempts after a failure that may pass. Default: 2. */
@@ -62,9 +66,9 @@ export interface Tool<Input extends Schema = Untyped, Output extends Schema = Un
   /** Default: `'at-least-once'`. */
   delivery?: 'at-least-once' | 'at-most-once';
   /** Looks up whether a write with an unknown outcome happened. */
-  reconcile?(args: Parsed<Input>, context: ToolContext): Awaitable<Reconciled<Unparsed<Output>>>;
+  reconcile?(args: Parsed<Input>, context: Context): Awaitable<Reconciled<Unparsed<Output>>>;
   /** Undoes the call. */
-  compensate?(args: Parsed<Input>, output: Parsed<Output>, context: ToolContext): unknown;
+  compensate?(args: Parsed<Input>, output: Parsed<Output>, context: Context): unknown;
   approval?: boolean | ((args: Parsed<Input>) => Awaitable<boolean>);
   /** The task's principal must hold them all. */
   permissions?: string[];
