@@ -10,7 +10,7 @@ Reads run at once where they can. Writes keep the order of the lines.
 $think(\`question \${x}\`): a model writes a text. With a shape as its second argument, such as {id: 'string', kind: 'a|b', sizes: ['number']}, it gives such a value.
 $do('instruction'): a model works with the tools, call by call. It is slow: use it only for open-ended work.${agents}
 $ask('question') gives the user's reply. $wait('10m') waits.
-Options, rarely needed, follow a tool's arguments: {onError: 'continue'} gives null on failure, so use it only where the request can do without that result. Otherwise a call that fails is tried again or repaired for you. {after: [x]} waits for x. {repeat: true} makes an earlier write again on purpose. {acceptance: {notEmpty: true, required: ['field'], status: 200, minLength: 1, maxLength: 99, contains: 'text', noMarkup: true}} checks the result by any of these rules.
+Options, rarely needed, follow a tool's arguments: {onError: 'continue'} gives null on failure, and stops the call from being repaired. Use it only if you are told to go on past a failure, or the call has already failed. {after: [x]} waits for x. {repeat: true} makes an earlier write again on purpose. {acceptance: {notEmpty: true, required: ['field'], status: 200, minLength: 1, maxLength: 99, contains: 'text', noMarkup: true}} checks the result by any of these rules.
 If the request asks for several separate things, put $goal('a few words') before the lines for each. Add $verify() if a program will read the answer.
 End the code in one of these ways:
 - return \`the answer for the user, with \${x.field}\`, if you can word it now. It is sent only if every call succeeds.
