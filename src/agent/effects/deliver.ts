@@ -56,15 +56,19 @@ export async function deliver(delivery: SendableDelivery, isNew = false): Promis
   return entry;
 }
 
-/** Finds out what became of a write without sending it again. Ends with it done, unknown, or certainly absent. */
-export async function settle(delivery: Delivery): Promise<LedgerEntry> {
+/**
+ * Finds out what became of a write without sending it again. Ends with it done, unknown, or certainly absent.
+ * With `isFinal` nobody will be asked, so one that can't be looked up just stays in doubt.
+ */
+export async function settle(delivery: Delivery, { isFinal = false } = {}): Promise<LedgerEntry> {
   const { task, intent } = delivery;
   // After a stall, Temporal may have given up on an attempt that is still running in this process.
   await runningHere.get(intent.requestId)?.catch(() => {});
   for (;;) {
     const entry = (await task.store.ledger.get(intent.requestId)) ?? intent;
     if (entry.state === 'sent') await recordLostAttempt(delivery, entry);
-    else if (entry.state === 'retrying' && entry.uncertain) await reconcile(delivery, entry);
+    else if (entry.state === 'retrying' && entry.uncertain && (delivery.reconcile || !isFinal))
+      await reconcile(delivery, entry);
     else {
       if (entry.state === 'retrying' && entry.mayBeRunning) retryAfterDeadline(entry);
       return entry;

@@ -29,7 +29,9 @@ export async function settleWrite(
   if (resolution) return void (await applyResolution(delivery, resolution, { isFinal: true }));
   try {
     // The other side may know by now what it didn't when the call was last looked up.
-    await (entry.state === 'unknown' && delivery.reconcile ? reconcile(delivery, entry) : settle(delivery));
+    await (entry.state === 'unknown' && delivery.reconcile
+      ? reconcile(delivery, entry)
+      : settle(delivery, { isFinal: true }));
   } catch (error) {
     if (!(error instanceof RetryLater) || (error.delay ?? 0) <= maxWait) throw error;
   }
