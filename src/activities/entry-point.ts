@@ -12,6 +12,7 @@ import { isOutage } from '../platform/store/outage.js';
 import { loadLargeAnswers, loadLargeSteps } from '../runtime/large-steps.js';
 import { logFailedDecision } from '../runtime/log-decision.js';
 import { RetryLater } from '../runtime/retry-later.js';
+import { withinTrace } from '../runtime/spans.js';
 import { loadTaskContext, NotOnThisWorker, type Runtime, type TaskContext } from '../runtime/task-context.js';
 import { runOnce } from './run-once.js';
 
@@ -35,7 +36,8 @@ export function onTask<Input extends object, Result>(
     const task = await loadTaskContext(runtime, input.task, signal);
     if (input.entries) await task.log(...input.entries);
     try {
-      return await run(task, await loadLargeAnswers(task, await loadLargeSteps(task, input)));
+      const whole = await loadLargeAnswers(task, await loadLargeSteps(task, input));
+      return await withinTrace(task, () => run(task, whole));
     } catch (error) {
       // The message is about to enter the history.
       if (error instanceof YnuoError || error instanceof RetryLater)

@@ -31,6 +31,7 @@ import { retryDuringOutage } from '../platform/store/outage.js';
 import { storeLargeSteps } from '../runtime/large-steps.js';
 import { longPoll } from '../runtime/long-poll.js';
 import type { Runtime } from '../runtime/task-context.js';
+import { endTrace, traceRefusal } from '../runtime/task-spans.js';
 import { entryPoint, type Implementation, onConversation, onRuntime, onTask } from './entry-point.js';
 
 type InputOf<Name extends keyof TaskActivities> = Parameters<TaskActivities[Name]>[0];
@@ -39,7 +40,7 @@ type Implementations = {
 };
 
 const implementations: Implementations = {
-  beginTask,
+  beginTask: (runtime, input) => traceRefusal(runtime, input, beginTask(runtime, input)),
   planTask: onConversation(async (task, input: InputOf<'planTask'>) =>
     storeLargeSteps(task, await planTask(task, input)),
   ),
@@ -74,7 +75,7 @@ const implementations: Implementations = {
   recordEvents: onTask(async () => {}),
   // It has only a few attempts, which an outage of the store must not use up.
   learn: (runtime, input, signal) => retryDuringOutage(signal, () => onTask(learn)(runtime, input, signal)),
-  closeTask: onTask(closeTask),
+  closeTask: onTask(async (task, input: InputOf<'closeTask'>) => endTrace(task, await closeTask(task, input))),
   cancelTask,
   saveMessage: onTask(saveMessage),
   routeMessage,

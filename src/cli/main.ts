@@ -3,6 +3,7 @@ import { CommanderError } from 'commander';
 import { messageOf, YnuoError } from '../core/errors.js';
 import { scrub } from '../platform/redaction/scrub.js';
 import { exit, note, reserveStdout } from '../platform/terminal/output.js';
+import { shutDownTracing } from '../platform/tracing/flush.js';
 import { program } from './program.js';
 import { loadEnvFile } from './project/env-file.js';
 
@@ -18,5 +19,6 @@ try {
     process.exitCode = error instanceof YnuoError ? 2 : 1;
   }
 }
+await shutDownTracing();
 // A config may have left a timer or a pool open.
 await exit();

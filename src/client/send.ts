@@ -6,6 +6,7 @@ import * as is from '../core/fields.js';
 import { isObject } from '../core/json.js';
 import { checkRequest } from '../define/plans/check-request.js';
 import { digest } from '../platform/digest.js';
+import { activeTraceContext } from '../platform/tracing/propagation.js';
 import { addressOfSession } from '../platform/upload-address.js';
 import { checkAttachments, upload } from './attachments.js';
 import { readViaWorker, requireWorker } from './workers.js';
@@ -32,6 +33,7 @@ export const sendFields: is.Fields = {
   limits: is.anything,
   untrusted: is.anything,
   attachments: is.anything,
+  trace: is.anything,
 };
 
 /** Returns the ID of the task that took the message. */
@@ -41,7 +43,8 @@ export async function sendMessage(
   { id = randomUUID(), text, attachments, ...rest }: Omit<SendRequest, 'attachments'> & { attachments?: unknown },
 ): Promise<string> {
   const files = checkAttachments(attachments);
-  const { goal: _, ...options } = checkRequest({ ...rest, goal: text, attachments: files.refs });
+  const trace = rest.trace ?? activeTraceContext();
+  const { goal: _, ...options } = checkRequest({ ...rest, trace, goal: text, attachments: files.refs });
   await upload(client, taskQueue, addressOfSession(rest.principal?.id, rest.session, id), files);
   const input = { ...options, session: rest.session, text, id };
   // Temporal runs one workflow of an ID at a time, which puts the messages of a session in one order.

@@ -5,6 +5,7 @@ import { taskWorkflowType } from '../core/names.js';
 import type { TaskRequest } from '../core/task.js';
 import { checkRequest } from '../define/plans/check-request.js';
 import { startOptionsFor } from '../define/plans/start-options.js';
+import { activeTraceContext } from '../platform/tracing/propagation.js';
 import { addressOfTask } from '../platform/upload-address.js';
 import { checkAttachments, upload } from './attachments.js';
 
@@ -21,7 +22,8 @@ export async function startTask(
     throw new YnuoError('invalid_request', `A task's "id" must be text of 1 to ${maxIdLength} characters.`);
   }
   const files = checkAttachments(attachments);
-  const options = startOptionsFor(checkRequest({ ...asked, attachments: files.refs }), { id, taskQueue });
+  const trace = asked.trace ?? activeTraceContext();
+  const options = startOptionsFor(checkRequest({ ...asked, trace, attachments: files.refs }), { id, taskQueue });
   await upload(client, taskQueue, addressOfTask(id), files);
   try {
     await client.workflow.start(taskWorkflowType, options);

@@ -3,6 +3,7 @@ import type { Reason } from './errors.js';
 import type { Json, JsonObject } from './json.js';
 import type { Limits } from './limits.js';
 import type { Mode, Plan, StepStatus } from './plan.js';
+import type { TraceContext } from './trace-context.js';
 
 export interface Principal {
   id: string;
@@ -34,6 +35,8 @@ export interface TaskRequest {
   interactive?: boolean;
   /** Reuses the plan of an ended task, and its results apart from this step's and what follows from it. */
   rerun?: { of: string; from: string };
+  /** The span under which the task is traced. Default: the client's active OpenTelemetry span, if it has one. */
+  trace?: TraceContext;
 }
 
 export type TaskState =

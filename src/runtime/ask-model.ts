@@ -135,7 +135,9 @@ async function callAndRecord(
     at === hinted ? { ...message, content: `${hint}\n\n${message.content}` } : message,
   );
   const request = { ...question, messages: await withFileContents(task, await maskMessages(task.redactor, messages)) };
-  const { model, reply: raw, latencyMs } = await completeWithFailover(task, { key, stepId, models, request, stream });
+  const masked = (reply: Reply): Promise<Reply> => maskReply(task.redactor, reply, mask);
+  const failover = { key, role, stepId, models, request, stream, maskReply: masked };
+  const { model, reply: raw, latencyMs } = await completeWithFailover(task, failover);
 
   const { root, path } = task.record;
   const cost = costOf(model, raw.usage);
@@ -143,7 +145,7 @@ async function callAndRecord(
   const spent = { ...paid, model: model.name, modelCalls: 1, latencyMs };
   // The reply has been paid for, so wait out a store outage rather than lose it.
   return retryDuringOutage(task.signal, async () => {
-    const reply = { ...(await maskReply(task.redactor, raw, mask)), spent };
+    const reply = { ...(await masked(raw)), spent };
     return task.store.decisions.put({ key, root, path, role, reply, ...paid });
   });
 }

@@ -4,18 +4,17 @@ import { digest } from '../platform/digest.js';
 import { complete } from '../platform/model/complete.js';
 import type { ModelConfig } from '../platform/model/config.js';
 import { ModelFailure } from '../platform/model/failure.js';
-import type { ModelRequest, Reply } from '../platform/model/messages.js';
+import type { Reply } from '../platform/model/messages.js';
 import type { ReplyStream } from './masked-stream.js';
+import { type ChatDetails, traceChat } from './model-spans.js';
 import { RetryLater } from './retry-later.js';
 import type { TaskContext } from './task-context.js';
 import { emitTelemetry } from './telemetry.js';
 
-interface FailoverRequest {
+interface FailoverRequest extends ChatDetails {
   /** The decision's key, under which its failures are counted. */
   key: string;
-  stepId?: string;
   models: ModelConfig[];
-  request: ModelRequest;
   stream?: ReplyStream;
 }
 
@@ -44,7 +43,9 @@ export async function completeWithFailover(
     }
     try {
       const startedAt = performance.now();
-      const reply = await complete(model, { ...request, onText: stream && ((text) => stream.add(text)) }, task.signal);
+      const reply = await traceChat(task, model, failover, () =>
+        complete(model, { ...request, onText: stream && ((text) => stream.add(text)) }, task.signal),
+      );
       return { model, reply, latencyMs: Math.round(performance.now() - startedAt) };
     } catch (error) {
       await stream?.restart();

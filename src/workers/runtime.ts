@@ -5,6 +5,7 @@ import type { Agent } from '../define/agents/agent.js';
 import { closeAgents, loadAgents } from '../define/agents/load-agent.js';
 import { scrub } from '../platform/redaction/scrub.js';
 import { openStore } from '../platform/store/store.js';
+import { flushLastSpans } from '../platform/tracing/flush.js';
 import { callUserSync } from '../platform/user-code.js';
 import type { Runtime } from '../runtime/task-context.js';
 import { createHome, homeFolder, setting } from '../server/settings.js';
@@ -53,6 +54,7 @@ export async function openRuntime({
 }
 
 export async function closeRuntime({ agents, store }: Runtime): Promise<void> {
+  await flushLastSpans();
   await closeAgents(agents);
   await store.close();
 }

@@ -5,6 +5,7 @@ import { retriesOf, timeoutOf } from '../../define/tools/tool-policy.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';
 import { RetryLater } from '../../runtime/retry-later.js';
 import { type Attempt, attempt, attemptFailureOf } from './attempt.js';
+import { traceAttempt } from './call-spans.js';
 import { claim } from './claim.js';
 import { type Delivery, record, recordResult, type SendableDelivery, save, toolContext } from './delivery.js';
 import { reconcile, retryAfterDeadline } from './reconcile.js';
@@ -48,7 +49,7 @@ export async function deliver(delivery: SendableDelivery, isNew = false): Promis
       if (deadline > (delivery.slotUntil ?? deadline)) return { kind: 'slot_expired' };
       const claimed = await claim(delivery, entry, deadline);
       if ('kind' in claimed) return claimed;
-      const sending = send(delivery, claimed);
+      const sending = traceAttempt(delivery, claimed, () => send(delivery, claimed));
       runningHere.set(claimed.requestId, sending);
       entry = await sending.finally(() => runningHere.delete(claimed.requestId));
     }

@@ -2,6 +2,7 @@ import { timeoutOf } from '../../define/tools/tool-policy.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';
 import { RetryLater } from '../../runtime/retry-later.js';
 import { attempt, attemptFailureOf } from './attempt.js';
+import { traceLookUp } from './call-spans.js';
 import { type Delivery, record, recordResult, toolContext } from './delivery.js';
 
 /** Allows for a request that left just before its deadline, and for clocks that differ a little. */
@@ -30,12 +31,14 @@ export async function reconcile(delivery: Delivery, entry: LedgerEntry): Promise
 
   const askedAt = Date.now();
   const deadline = askedAt + Math.max(timeoutOf(tool), 10_000);
-  const asked = await attempt((signal) => lookUp(toolContext(delivery, entry.attempts, deadline, signal)), {
-    tool: tool.name,
-    deadline,
-    cancellation: task.signal,
-    awaitOutcome: false,
-  });
+  const asked = await traceLookUp(delivery, entry, deadline - askedAt, () =>
+    attempt((signal) => lookUp(toolContext(delivery, entry.attempts, deadline, signal)), {
+      tool: tool.name,
+      deadline,
+      cancellation: task.signal,
+      awaitOutcome: false,
+    }),
+  );
   task.signal.throwIfAborted();
   if (asked.ended !== 'returned') {
     const failedLookups = (entry.failedLookups ?? 0) + 1;

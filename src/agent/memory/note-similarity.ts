@@ -1,9 +1,9 @@
 import { digest } from '../../platform/digest.js';
 import type { ModelConfig } from '../../platform/model/config.js';
-import { embed } from '../../platform/model/embeddings.js';
 import { similarity } from '../../platform/search/ranking.js';
 import type { Note } from '../../platform/store/notes.js';
 import type { Store } from '../../platform/store/store.js';
+import { tracedEmbed } from '../../runtime/model-spans.js';
 import { passagesOf, passagesOfNote } from './passages.js';
 
 interface EmbeddingContext {
@@ -28,7 +28,7 @@ const baselineTexts = [
 
 async function embedAll(model: ModelConfig, texts: string[], signal?: AbortSignal): Promise<Float32Array[]> {
   const timeout = AbortSignal.timeout(requestTimeout);
-  return embed(model, texts, signal ? AbortSignal.any([signal, timeout]) : timeout);
+  return tracedEmbed(model, texts, signal ? AbortSignal.any([signal, timeout]) : timeout);
 }
 
 function batchesOf(notes: Note[]): Note[][] {

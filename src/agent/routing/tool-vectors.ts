@@ -2,8 +2,8 @@ import { once } from 'node:events';
 import { clip } from '../../core/json.js';
 import type { Tool } from '../../define/tools/tool.js';
 import type { ModelConfig } from '../../platform/model/config.js';
-import { embed } from '../../platform/model/embeddings.js';
 import { bestFirst, type Hit, similarity } from '../../platform/search/ranking.js';
+import { tracedEmbed } from '../../runtime/model-spans.js';
 import { maxEmbeddedChars, textToEmbed } from './tool-text.js';
 
 const batchSize = 64;
@@ -29,7 +29,7 @@ export class ToolVectors {
     try {
       const timeout = AbortSignal.timeout(queryTimeout);
       const texts = queries.map((query) => clip(query, maxEmbeddedChars));
-      const wanted = await embed(this.model, texts, signal ? AbortSignal.any([signal, timeout]) : timeout);
+      const wanted = await tracedEmbed(this.model, texts, signal ? AbortSignal.any([signal, timeout]) : timeout);
       this.filling ??= this.fill().finally(() => {
         this.filling = undefined;
       });
@@ -46,7 +46,7 @@ export class ToolVectors {
   private async fill(): Promise<void> {
     while (this.vectors.size < this.tools.length) {
       const batch = this.tools.slice(this.vectors.size, this.vectors.size + batchSize);
-      const vectors = await embed(this.model, batch.map(textToEmbed), AbortSignal.timeout(batchTimeout));
+      const vectors = await tracedEmbed(this.model, batch.map(textToEmbed), AbortSignal.timeout(batchTimeout));
       for (const [at, tool] of batch.entries()) this.vectors.set(tool, vectors[at] as Float32Array);
     }
   }

@@ -14,6 +14,7 @@ import { currentRun } from '../../runtime/current-run.js';
 import { storeLargeSteps } from '../../runtime/large-steps.js';
 import { checkMaskedInputs } from '../../runtime/parse-masked.js';
 import { asTemporarySubAgent, type Runtime, TaskContext } from '../../runtime/task-context.js';
+import { beginTrace } from '../../runtime/task-spans.js';
 import { copyAttachments, earlierAttachments } from '../attachments/inherit.js';
 import { keepAttachments, receiveAttachments } from '../attachments/receive.js';
 import { compactHistory, loadTurns, turnsOf } from '../conversation/history.js';
@@ -72,6 +73,7 @@ export async function beginTask(runtime: Runtime, input: Input): ReturnType<Exec
 
   const profile = await profileOf(task);
   const planned = source ? await planRerun(task, source) : await givenPlan(task, request, plan);
+  record.trace = await beginTrace(task, inherited ? inherited.parent.trace : request.trace);
   await store.tasks.put(record);
   await keepAttachments(task, task.attachments);
   await saveGoal(task, input.messageId);

@@ -4,6 +4,7 @@ import * as is from '../../core/fields.js';
 import { isObject } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';
 import type { TaskRequest } from '../../core/task.js';
+import { traceContext } from '../../core/trace-context.js';
 import { limitProblems } from './check-limits.js';
 import { sizeProblem } from './check-size.js';
 
@@ -30,6 +31,7 @@ export const requestFields: Record<keyof TaskRequest, is.Rule> = {
   limits: is.object,
   interactive: is.flag,
   rerun: is.object,
+  trace: traceContext,
 };
 
 const principalFields: is.Fields = { id: is.required(is.filledText), permissions: is.texts };

@@ -11,7 +11,9 @@ export function startOptionsFor(
   request: TaskRequest,
   { id, taskQueue }: { id: string; taskQueue: string },
 ): WorkflowStartOptions {
-  const requestHash = createHash('sha256').update(canonicalJson(request)).digest('hex');
+  // A caller that tries again does so in another span.
+  const { trace: _, ...asked } = request;
+  const requestHash = createHash('sha256').update(canonicalJson(asked)).digest('hex');
   const goal = request.goal && clip(scrub(request.goal), 120);
   return {
     workflowId: id,

@@ -7,6 +7,7 @@ import type { JsonObject } from '../../core/json.js';
 import type { Limits } from '../../core/limits.js';
 import type { Mode, Plan } from '../../core/plan.js';
 import type { Principal } from '../../core/task.js';
+import type { TraceContext } from '../../core/trace-context.js';
 import { withoutNul } from './dialect.js';
 import type { StoredAttachment } from './files.js';
 import type { Database } from './schema.js';
@@ -45,6 +46,8 @@ export interface TaskRecord {
   startedAt: number;
   deadline?: number;
   order?: Omit<WorkOrderInput, 'goal' | 'inputs'>;
+  /** The parent of its spans, and the root task's session. Absent where it is not traced. */
+  trace?: TraceContext & { session?: string };
 }
 
 /** How a task ended, for a rerun. */
