@@ -4,12 +4,11 @@ import { connect, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
 import { messageOf, YnuoError } from '../core/errors.js';
 import { createHome } from './settings.js';
 import { handshakeFor, type Ports, readState, type SupervisorMessage, serverFile, serverFolder } from './state.js';
+import { supervisorScript } from './supervisor-script.js';
 
-const supervisorScript = join(fileURLToPath(import.meta.url), '../../../dist/server/supervisor.js');
 const handshakeTimeout = 3_000;
 const supervisorTimeout = 60_000;
 
@@ -40,18 +39,20 @@ async function connectToSupervisor(home: string, keepAlive: boolean): Promise<Le
   });
 }
 
-function spawnSupervisor(home: string): ChildProcess {
+async function spawnSupervisor(home: string): Promise<ChildProcess> {
   createHome(home);
+  let script: string;
   let log: number;
   try {
     mkdirSync(serverFolder(home), { recursive: true, mode: 0o700 });
     writeFileSync(join(serverFolder(home), '.gitignore'), '*\n');
+    script = await supervisorScript(home);
     log = openSync(serverFile(home, 'server.log'), 'a');
   } catch (error) {
     throw new YnuoError('bad_home', `Cannot write to the data folder ${home}: ${messageOf(error)}. Check YNUO_HOME.`);
   }
   // Detached, so that Ctrl-C in the starter's terminal doesn't take the server from the others.
-  const supervisor = spawn(process.execPath, [supervisorScript, home], {
+  const supervisor = spawn(process.execPath, [script, home], {
     detached: true,
     stdio: ['ignore', 'ignore', log],
     env: { ...process.env, NODE_OPTIONS: '' },
@@ -73,7 +74,7 @@ async function connectOrStart(home: string, keepAlive: boolean): Promise<Lease> 
       throw new YnuoError('server_failed', `The embedded Temporal server did not start. Its log is ${log}.`);
     }
     // A supervisor exits with 0 if another holds the lock. That one may have been stopping, so try again.
-    if (!supervisor || supervisor.exitCode === 0 || supervisor.signalCode) supervisor = spawnSupervisor(home);
+    if (!supervisor || supervisor.exitCode === 0 || supervisor.signalCode) supervisor = await spawnSupervisor(home);
     await sleep(25, undefined, { ref: keepAlive });
   }
 }

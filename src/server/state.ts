@@ -18,7 +18,7 @@ interface ServerState {
 /** What a supervisor sends to a lease's holder, as lines of JSON after the handshake. */
 export type SupervisorMessage = { note: string } | { ready: Ports } | { failed: Reason };
 
-type ServerFile = 'state.json' | 'keeper.lock' | 'temporal.db' | 'server.log';
+type ServerFile = 'state.json' | 'keeper.lock' | 'supervisor.lock' | 'supervisor.mjs' | 'temporal.db' | 'server.log';
 
 export function serverFolder(home: string): string {
   return join(home, 'server');

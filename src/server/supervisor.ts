@@ -3,11 +3,11 @@ import type { ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import { realpathSync, rmSync, truncateSync } from 'node:fs';
 import { type AddressInfo, createServer, type Socket } from 'node:net';
-import { DatabaseSync } from '@photostructure/sqlite';
 import { messageOf, YnuoError } from '../core/errors.js';
 import { choosePorts, spawnDevServer, stopDevServer, waitUntilListening } from './dev-server.js';
 import { findTemporalCli } from './find-cli.js';
 import { killOrphanedServer } from './kill-orphaned-server.js';
+import { lockFolder } from './lock.js';
 import { handshakeFor, type Ports, readState, type SupervisorMessage, serverFile, writeState } from './state.js';
 
 const firstLeaseTimeout = 15_000;
@@ -17,14 +17,7 @@ const launchAttempts = 3;
 const home = realpathSync(process.argv[2] as string);
 const databaseFile = serverFile(home, 'temporal.db');
 
-// SQLite's is the one portable file lock that the system lifts when its holder is killed.
-const lock = new DatabaseSync(serverFile(home, 'keeper.lock'));
-try {
-  lock.exec('pragma journal_mode = off; begin exclusive');
-} catch (error) {
-  if (/locked|busy/i.test(messageOf(error))) process.exit(0);
-  throw error;
-}
+if (!(await lockFolder(home))) process.exit(0);
 
 const handshake = handshakeFor(home);
 const holders = new Set<Socket>();
@@ -59,7 +52,6 @@ async function stop(): Promise<void> {
   else await killOrphanedServer(serverPid, databaseFile);
   // Holders that are left will start another supervisor, which needs to know their port.
   if (holders.size === 0 && readState(home)?.keeperPid === process.pid) rmSync(serverFile(home, 'state.json'));
-  lock.close();
   process.exit(0);
 }
 
