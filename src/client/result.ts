@@ -5,8 +5,9 @@ import {
   WorkflowFailedError,
 } from '@temporalio/client';
 import { isObject } from '../core/json.js';
+import type { StepStatus } from '../core/plan.js';
 import { bareResult } from '../core/result.js';
-import type { TaskResult } from '../core/task.js';
+import type { Effect, TaskResult } from '../core/task.js';
 import { describeTask, isOpen, stateOf } from './describe.js';
 import { queryStatus } from './status.js';
 import { readViaWorker } from './workers.js';
@@ -49,7 +50,7 @@ async function reconstructResult(
   };
   const steps = (last?.steps ?? []).map(({ id, status, error }) => ({
     id,
-    status: status === 'running' || status === 'waiting' ? ('unknown' as const) : status,
+    status: statusWhenStopped(id, status, known?.effects),
     error,
   }));
   return {
@@ -57,4 +58,12 @@ async function reconstructResult(
     ...known,
     steps,
   };
+}
+
+/** A step that only waited had no call in flight, so it is in doubt only where the ledger says so. */
+function statusWhenStopped(id: string, status: StepStatus, effects: Effect[] = []): StepStatus {
+  if (status !== 'waiting') return status === 'running' ? 'unknown' : status;
+  const own = effects.filter(({ stepId }) => stepId.split(/[/[]/)[0] === id);
+  if (own.length === 0) return 'pending';
+  return own.some((effect) => effect.status === 'unknown') ? 'unknown' : 'failed';
 }

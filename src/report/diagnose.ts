@@ -1,9 +1,10 @@
-import { asSentence } from '../core/json.js';
-import type { TaskResult, TaskStatus, Wait } from '../core/task.js';
+import { asSentence, type Json } from '../core/json.js';
+import type { TaskResult, Wait } from '../core/task.js';
 import { duration } from './browser/format.js';
 import { endStates } from './entries.js';
+import { failedItems, unsettledWrites } from './problems.js';
 import { groupBy, stepsOf } from './trace.js';
-import type { Diagnosis, Entry, Trace, TracedTask } from './types.js';
+import type { Diagnosis, Entry, Snapshot, Trace, TracedTask } from './types.js';
 
 /** The command lines that a person can go on with. */
 export interface Commands {
@@ -17,19 +18,43 @@ const slowAfter = 5_000;
 const maxPerKind = 5;
 
 /** Says where a task is stuck or has failed, the most pressing first. */
-export function diagnose(
-  trace: Trace,
-  { status, result }: { status: TaskStatus; result?: TaskResult },
-  commands: Commands,
-): Diagnosis[] {
-  if (result) return result.status === 'done' ? unmetGoals(result) : whyItEnded(trace, result, commands);
+export function diagnose(trace: Trace, { status, result, stop }: Snapshot, commands?: Commands): Diagnosis[] {
+  const writes = [...groupBy(unsettledWrites(trace, result), ({ kind }) => kind).values()].flatMap(truncate);
+  const items = failedItems(trace, commands);
+  if (result?.status === 'failed' && !stop) return [...whyItFailed(trace, result, items, commands), ...writes];
+  const problems = [...writes, ...truncate(items)];
+  if (!result) return [...whereItStands(trace, status, commands), ...problems];
+  if (result.status === 'done') return [...unmetGoals(result), ...problems];
+  const kind = stop?.as === 'terminated' ? stop.as : result.status;
+  return [{ kind, message: result.reason?.message ?? kind }, ...(stop ? unsentCalls(trace) : []), ...problems];
+}
+
+/** What a person is asked to decide on, where that is more than a question. */
+export function subjectOf(wait: Wait): Json | undefined {
+  return wait.kind === 'question' ? undefined : wait.args;
+}
+
+function unsentCalls({ tasks, entries }: Trace): Diagnosis[] {
+  const unsent = entries.filter(({ taskId, unsent }) => unsent && taskId === tasks[0].id);
+  return truncate(
+    unsent.map(({ stepId, text, position }) => ({ kind: 'not_sent', step: stepId, message: text, entry: position })),
+  );
+}
+
+function whereItStands(trace: Trace, status: Snapshot['status'], commands?: Commands): Diagnosis[] {
   const diagnoses: Diagnosis[] = [];
   if (status.warning) diagnoses.push({ kind: 'no_worker', message: status.warning.message });
   if (status.state === 'paused')
-    diagnoses.push({ kind: 'paused', message: 'It is paused.', commands: [commands.resume] });
+    diagnoses.push({ kind: 'paused', message: 'It is paused.', commands: commands && [commands.resume] });
   for (const wait of status.waitingFor) {
     const step = wait.stepId && `${trace.tasks.find(({ id }) => id === wait.taskId)?.path ?? ''}${wait.stepId}`;
-    diagnoses.push({ kind: 'person', step, message: describeNeed(wait), commands: commands.settle(wait) });
+    diagnoses.push({
+      kind: 'person',
+      step,
+      message: describeNeed(wait),
+      args: subjectOf(wait),
+      commands: commands?.settle(wait),
+    });
   }
   const byTask = groupBy(trace.entries, ({ taskId }) => taskId);
   const live = trace.tasks.filter(({ state }) => !endStates.includes(state));
@@ -76,15 +101,24 @@ function delaysOf(task: TracedTask, entries: Entry[], { tasks, endedAt }: Trace)
   });
 }
 
-function whyItEnded({ tasks }: Trace, { status, reason }: TaskResult, commands: Commands): Diagnosis[] {
-  const ending: Diagnosis = { kind: status === 'aborted' ? status : 'failed', message: reason?.message ?? status };
-  if (status === 'aborted') return [ending];
-  const failures = tasks.flatMap((task) =>
+function whyItFailed(
+  { tasks, entries }: Trace,
+  { reason }: TaskResult,
+  items: Diagnosis[],
+  commands?: Commands,
+): Diagnosis[] {
+  const ending: Diagnosis = { kind: 'failed', message: reason?.message ?? 'failed' };
+  const failedCalls = entries.filter(({ kind, tone }) => kind === 'call' && tone === 'failure');
+  const steps = tasks.flatMap((task) =>
     stepsOf(task).flatMap(({ id, status, error }): Diagnosis[] => {
       if (!error || (status !== 'failed' && status !== 'unknown')) return [];
-      return [{ kind: 'failed', step: task.path + id, message: error, commands: [commands.inspect(task.path + id)] }];
+      const step = task.path + id;
+      if (items.some((item) => item.step?.startsWith(`${step}[`))) return [];
+      const entry = failedCalls.findLast(({ taskId, stepId }) => taskId === task.id && stepId === id)?.position;
+      return [{ kind: 'failed', step, message: error, entry, commands: commands && [commands.inspect(step)] }];
     }),
   );
+  const failures = [...steps, ...items];
   const isExplained = failures.some(({ message }) => ending.message.endsWith(message));
   // The step that ended the task goes first, since others may have failed without harm.
   const rank = ({ message }: Diagnosis): number => Number(!ending.message.includes(message));
@@ -94,8 +128,6 @@ function whyItEnded({ tasks }: Trace, { status, reason }: TaskResult, commands: 
 function truncate(diagnoses: Diagnosis[]): Diagnosis[] {
   const [first] = diagnoses;
   if (!first || diagnoses.length <= maxPerKind + 1) return diagnoses;
-  return [
-    ...diagnoses.slice(0, maxPerKind),
-    { kind: first.kind, message: `And ${diagnoses.length - maxPerKind} more.` },
-  ];
+  const more = diagnoses.length - maxPerKind;
+  return [...diagnoses.slice(0, maxPerKind), { kind: first.kind, message: `And ${more} more.`, more }];
 }

@@ -17,12 +17,14 @@ export class Entries {
   readonly all: Entry[] = [];
   private readonly open = new Map<string, Entry>();
   private readonly latestAttempts = new Map<string, Entry>();
+  private readonly approvals = new Set<Entry>();
 
   /** Returns the entry that the event made or completed. */
   add(event: TaskEvent): Entry | undefined {
     const { position, taskId, stepId, type, message, data = {} } = event;
     if (repeatedTypes.includes(type)) return undefined;
     const entry: Entry = { position, taskId, stepId, kind: 'note', text: message, at: Date.parse(event.at), facts: [] };
+    entry.item = itemOf(event);
     if (type === 'tool_result') {
       const attempt = this.close(`${data.requestId}:${data.attempt}`, entry.at);
       if (attempt) return Object.assign(attempt, this.outcome(message, data));
@@ -47,18 +49,30 @@ export class Entries {
           ...this.begin(`${data.requestId}:${data.attempt}`, entry),
           kind: 'call',
           since,
-          facts: callFacts(data),
+          ...callDetails(data),
         };
       }
       case 'tool_result':
       case 'tool_outcome':
         return this.outcome(entry.text, data);
+      case 'rollback': {
+        const write = this.latestAttempts.get(`${data.requestId}`);
+        const left = data.status !== 'undone' && ({ inForce: true, tone: 'failure' } as const);
+        return {
+          ...left,
+          requestId: `${data.requestId}`,
+          item: write?.item,
+          refs: write?.refs,
+          facts: write?.facts ?? [],
+        };
+      }
       case 'tool_refused':
         return { tone: 'failure', text: `${data.tool} was not called. ${entry.text}` };
       case 'waiting': {
         const facts = factsOf({ Request: data.id, Kind: data.kind });
         const text = `Waits for a person: ${entry.text}`;
-        return { ...this.begin(`request:${data.id}`, entry), kind: 'wait', text, facts };
+        if (data.kind === 'approval') this.approvals.add(entry);
+        return { ...this.begin(`request:${data.id}`, entry), kind: 'wait', requestId: `${data.id}`, text, facts };
       }
       case 'order':
         return this.order(entry, data);
@@ -78,7 +92,10 @@ export class Entries {
       case 'model_error':
         return { tone: 'warning', retried: true };
       case 'task':
-        return { minor: true, facts: factsOf({ Goal: data.goal }) };
+        return {
+          minor: true,
+          facts: factsOf({ Goal: data.goal, Template: data.template, Input: inlineOrRef(data, 'input') }),
+        };
       case 'deviation':
         return { minor: true, tone: 'warning', facts: factsOf({ Impact: data.impact, Fix: data.fix }) };
       default:
@@ -89,7 +106,7 @@ export class Entries {
   private outcome(message: string, data: JsonObject): Partial<Entry> {
     const text = data.attempt === 1 && !data.error ? message.replace(', attempt 1:', ':') : message;
     const retried = ['error', 'timeout', 'lost'].includes(`${data.outcome}`) || undefined;
-    return { text, tone: data.error ? 'failure' : undefined, retried, facts: callFacts(data) };
+    return { text, tone: data.error ? 'failure' : undefined, retried, ...callDetails(data) };
   }
 
   private order(entry: Entry, { id, status }: JsonObject): Partial<Entry> {
@@ -101,9 +118,22 @@ export class Entries {
   private move(entry: Entry, to: string): Partial<Entry> {
     this.close(`pause:${entry.taskId}`, entry.at);
     if (to === 'paused') return { ...this.begin(`pause:${entry.taskId}`, entry), kind: 'wait' };
-    if (endStates.includes(to)) this.closeAll(entry, () => true);
+    if (endStates.includes(to)) this.abandonAll(entry);
     const isRoutine = ['planning', 'executing', 'finalizing', 'waiting_input'].includes(to);
     return { minor: isRoutine, tone: isRoutine || to === 'done' ? undefined : 'failure' };
+  }
+
+  /** Says what became of each request and call that the task's end has left open. */
+  private abandonAll(ending: Entry): void {
+    for (const entry of this.open.values()) {
+      if (entry.taskId !== ending.taskId) continue;
+      if (this.approvals.has(entry)) {
+        entry.text = entry.text.replace(/^Waits for a person:/, 'Never sent, because nobody approved it:');
+        entry.unsent = true;
+      } else if (entry.kind === 'call') Object.assign(entry, { text: `${entry.text}: no result`, tone: 'warning' });
+      else entry.text = entry.text.replace(/^Waits for/, 'Waited for');
+    }
+    this.closeAll(ending, () => true);
   }
 
   private begin(key: string, entry: Entry): Partial<Entry> {
@@ -120,6 +150,20 @@ export class Entries {
   private closeAll({ taskId, at }: Entry, isOver: (open: Entry) => boolean): void {
     for (const [key, entry] of this.open) if (entry.taskId === taskId && isOver(entry)) this.close(key, at);
   }
+}
+
+/** The workflow's own events name an item only in their message. */
+function itemOf({ type, message, data = {} }: TaskEvent): number | undefined {
+  if (typeof data.item === 'number') return data.item;
+  const index = type === 'step' ? message.match(/^Step "[^"[]*\[(\d+)\]"/)?.[1] : undefined;
+  return index === undefined ? undefined : Number(index);
+}
+
+function callDetails(data: JsonObject): Partial<Entry> {
+  const refs = ['input', 'output'].flatMap((name) =>
+    name in data || !data[`${name}Ref`] ? [] : `${data[`${name}Ref`]}`,
+  );
+  return { requestId: `${data.requestId}`, refs: refs.length > 0 ? refs : undefined, facts: callFacts(data) };
 }
 
 function callFacts(data: JsonObject): Entry['facts'] {

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { readFile } from 'node:fs/promises';
+import { type Bundle, reportBundle } from './bundles.js';
 import { escapeStrings } from './escape.js';
 import type { Report } from './types.js';
 
@@ -7,22 +7,31 @@ function allow(source: string): string {
   return `'sha256-${createHash('sha256').update(source).digest('base64')}'`;
 }
 
-/** One file that needs nothing else. A task's text is only in its JSON, which the script shows as text nodes. */
-export async function pageOf(report: Report): Promise<string> {
-  const built = (name: string): Promise<string> => readFile(new URL(name, import.meta.url), 'utf8');
-  const [script, style] = await Promise.all([built('bundle.js'), built('bundle.css')]);
-  const policy = `default-src 'none'; script-src ${allow(script)}; style-src ${allow(style)}; base-uri 'none'; form-action 'none'`;
+/** Lets the page run its own script and styles, and nothing else. Trusted types forbid parsing a string as markup. */
+export function policyFor({ script, style }: Bundle): string {
+  const sources = `default-src 'none'; script-src ${allow(script)}; style-src ${allow(style)}`;
+  return `${sources}; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'`;
+}
+
+/** Foreign text is only in the page's JSON, which the script shows as text nodes. */
+export function htmlOf({ script, style }: Bundle, name: 'report' | 'console', data: unknown, head: string): string {
   return `<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="${policy}">
+${head}
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<title>Ynuo report</title>
+<title>Ynuo ${name}</title>
 <style>${style}</style>
 <body>
-<noscript>This report is drawn by a script inside the file. Allow JavaScript to see it.</noscript>
-<script type="application/json" id="report">${JSON.stringify(escapeStrings(report)).replaceAll('<', '\\u003c')}</script>
+<noscript>This ${name} is drawn by a script inside the page. Allow JavaScript to see it.</noscript>
+<script type="application/json" id="${name}">${JSON.stringify(escapeStrings(data)).replaceAll('<', '\\u003c')}</script>
 <script type="module">${script}</script>
 </html>
 `;
+}
+
+/** One file that needs nothing else. */
+export function pageOf(report: Report): string {
+  const policy = `<meta http-equiv="Content-Security-Policy" content="${policyFor(reportBundle)}">`;
+  return htmlOf(reportBundle, 'report', report, policy);
 }

@@ -1,6 +1,6 @@
 // The timeline as text.
 import { clip } from '../core/json.js';
-import { duration, pluralise } from './browser/format.js';
+import { duration, pluralise, withItem } from './browser/format.js';
 import { escapeControls, escapeLine } from './escape.js';
 import { groupBy } from './trace.js';
 import type { Diagnosis, Entry, Trace } from './types.js';
@@ -17,7 +17,7 @@ export function entryLine(entry: Entry, startedAt: number, indent = '', whole = 
   const time = `+${duration(at - startedAt)}`.padStart(timeWidth);
   const text = whole || tone ? escapeLine(entry.text) : clip(escapeLine(entry.text), textChars);
   const took = until === undefined ? (open && kind === 'call' ? ' (no result yet)' : '') : ` (${duration(until - at)})`;
-  return `${time} ${tone ? marks[tone] : ' '} ${indent}${stepId ? `[${escapeLine(stepId)}] ` : ''}${text}${took}`;
+  return `${time} ${tone ? marks[tone] : ' '} ${indent}${stepId ? `[${escapeLine(withItem(stepId, entry.item))}] ` : ''}${text}${took}`;
 }
 
 /** Text that lines up with the entries' own. */

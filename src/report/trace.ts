@@ -5,7 +5,7 @@ import type { TaskEvent, TaskStatus } from '../core/task.js';
 import { isUnder, totalUsage } from './browser/format.js';
 import { Entries, endStates } from './entries.js';
 import { traceTask } from './traced-task.js';
-import type { Entry, RoleUsage, Trace, TracedTask } from './types.js';
+import type { Entry, RoleUsage, Stop, Trace, TracedStep, TracedTask } from './types.js';
 
 export function groupBy<Item>(items: Item[], keyOf: (item: Item) => string): Map<string, Item[]> {
   const groups = new Map<string, Item[]>();
@@ -19,16 +19,34 @@ export function inOrder(events: TaskEvent[]): TaskEvent[] {
 }
 
 /** `status` comes from Temporal, and overrides the log where they differ. */
-export function traceOf(taskId: string, events: TaskEvent[], status: Pick<TaskStatus, 'state' | 'steps'>): Trace {
+export function traceOf(
+  taskId: string,
+  events: TaskEvent[],
+  status: Pick<TaskStatus, 'state' | 'steps'>,
+  stop?: Stop,
+): Trace {
   const ordered = inOrder(events);
   const byTask = groupBy(ordered, (event) => event.taskId);
   const own = { ...traceTask(taskId, byTask.get(taskId) ?? []), state: status.state };
   const others = [...byTask].flatMap(([id, itsEvents]) => (id === taskId ? [] : [traceTask(id, itsEvents)]));
-  const reported = new Map(status.steps.map((step) => [step.id, step.status]));
-  for (const step of own.plans.at(-1)?.steps ?? []) step.status = reported.get(step.id) ?? step.status;
-
   const entries = new Entries();
   for (const event of ordered) entries.add(event);
+
+  const steps = own.plans.at(-1)?.steps ?? [];
+  const reported = new Map(status.steps.map(({ id, label: _, error: __, ...live }) => [id, live]));
+  if (stop) {
+    const byStep = groupBy(
+      entries.all.filter((entry) => entry.taskId === taskId),
+      ({ stepId }) => stepId ?? '',
+    );
+    for (const step of steps) {
+      const ended = reported.get(step.id)?.status === 'completed';
+      step.status = ended ? 'completed' : statusWhenStopped(step, byStep.get(step.id) ?? []);
+    }
+    const [at, message] = [new Date(stop.at).toISOString(), `The workflow ended as ${stop.as}.`];
+    entries.add({ position: -1, at, taskId, type: 'state', message, data: { to: status.state } });
+  } else for (const step of steps) Object.assign(step, reported.get(step.id));
+
   const now = Date.now();
   const timeOf = (event?: TaskEvent): number => (event ? Date.parse(event.at) : now);
   const trace: Trace = {
@@ -36,10 +54,18 @@ export function traceOf(taskId: string, events: TaskEvent[], status: Pick<TaskSt
     entries: entries.all.sort((a, b) => a.at - b.at),
     usage: usageByRole(ordered),
     startedAt: timeOf(ordered[0]),
-    endedAt: endStates.includes(status.state) ? timeOf(ordered.at(-1)) : now,
+    endedAt: endStates.includes(status.state) ? Math.max(stop?.at ?? 0, timeOf(ordered.at(-1))) : now,
   };
   markTimers(trace, ordered);
   return trace;
+}
+
+/** Only a call that has no result leaves a step in doubt. One that never acted is still pending. */
+function statusWhenStopped({ status }: TracedStep, entries: Entry[]): TracedStep['status'] {
+  if (status !== 'running' && status !== 'waiting') return status;
+  const work = entries.filter(({ kind }) => kind === 'call' || kind === 'order');
+  if (work.length === 0) return 'pending';
+  return work.some(({ open }) => open) ? 'unknown' : 'failed';
 }
 
 /** A wait step that asks nobody sleeps from its start to its end. */
@@ -72,7 +98,7 @@ function usageByRole(events: TaskEvent[]): RoleUsage[] {
 }
 
 /** Every step of a task, each from the latest plan that contains it. */
-export function stepsOf({ plans }: TracedTask): TracedTask['plans'][number]['steps'] {
+export function stepsOf({ plans }: TracedTask): TracedStep[] {
   return [...new Map(plans.flatMap(({ steps }) => steps).map((step) => [step.id, step])).values()];
 }
 

@@ -1,10 +1,9 @@
-import type { PlanStep } from '../core/contracts/log.js';
+import type { DecisionData, PlanStep } from '../core/contracts/log.js';
 import type { StepStatus } from '../core/plan.js';
 import type { TaskEvent, TaskState } from '../core/task.js';
 import { verdictTypes } from './entries.js';
-import type { PlanVersion, TracedTask } from './types.js';
-
-type Step = PlanVersion['steps'][number];
+import { inlineOrRef } from './facts.js';
+import type { PlanVersion, TracedStep as Step, TracedTask } from './types.js';
 
 /** Works out one task's plans and step states from its own events, with no worker to ask. */
 export function traceTask(id: string, events: TaskEvent[]): TracedTask {
@@ -13,6 +12,12 @@ export function traceTask(id: string, events: TaskEvent[]): TracedTask {
   for (const event of events) {
     const { type, data = {} } = event;
     if (type === 'task') Object.assign(task, { agent: data.agent, goal: data.goal, path: data.path });
+    if (type === 'task' && data.template)
+      Object.assign(task, { template: data.template, inputs: inlineOrRef(data, 'input') });
+    if (type === 'decision' && data.action === 'use_template') {
+      const { template, inputs } = (data as unknown as DecisionData).input;
+      Object.assign(task, { template, inputs });
+    }
     if (type === 'graph') {
       const { origin, cause, reason, steps: graph = [] } = data as unknown as PlanVersion & { steps?: PlanStep[] };
       const before = steps;

@@ -1,7 +1,8 @@
 // A task's log, put in order for people. The terminal and the page in the browser both show this.
 import type { PlanStep } from '../core/contracts/log.js';
+import type { Json } from '../core/json.js';
 import type { StepStatus } from '../core/plan.js';
-import type { TaskState } from '../core/task.js';
+import type { TaskResult, TaskState, TaskStatus } from '../core/task.js';
 
 /** One line of the timeline. Times are milliseconds since the epoch. */
 export interface Entry {
@@ -9,6 +10,8 @@ export interface Entry {
   position: number;
   taskId: string;
   stepId?: string;
+  /** In a `forEach` step, the index of its item. */
+  item?: number;
   kind: 'decision' | 'call' | 'wait' | 'order' | 'plan' | 'note';
   tone?: 'warning' | 'failure';
   /** Left out of the compact timeline. */
@@ -22,11 +25,25 @@ export interface Entry {
   since?: number;
   /** It failed in a way that is tried again, unless its retries are spent. */
   retried?: boolean;
+  /** For a rollback: the write was not undone. */
+  inForce?: boolean;
+  /** For a wait: the task ended before its call was approved. */
+  unsent?: boolean;
   /** For a wait: it ends by itself. */
   timer?: boolean;
   /** For an order: the ID of the sub-agent's task. */
   subAgent?: string;
+  /** For a call or its rollback: the call's request ID. For a wait: the ID of the request to a person. */
+  requestId?: string;
+  /** Where its large values are stored, if they have not been fetched. */
+  refs?: string[];
   facts: [name: string, text: string][];
+}
+
+export interface TracedStep extends PlanStep, Pick<TaskStatus['steps'][number], 'items' | 'waitsFor'> {
+  status: StepStatus;
+  error?: string;
+  progress?: Json;
 }
 
 export interface PlanVersion {
@@ -34,7 +51,7 @@ export interface PlanVersion {
   cause?: string;
   reason?: string;
   /** Each with its latest status under this version. */
-  steps: (PlanStep & { status: StepStatus; error?: string })[];
+  steps: TracedStep[];
 }
 
 export interface TracedTask {
@@ -44,6 +61,8 @@ export interface TracedTask {
   /** The steps that led here, each closed by a slash. */
   path: string;
   state: TaskState;
+  template?: string;
+  inputs?: Json;
   plans: PlanVersion[];
 }
 
@@ -59,11 +78,30 @@ export interface RoleUsage {
 
 /** Where a task is stuck, or has failed. */
 export interface Diagnosis {
-  kind: 'no_worker' | 'person' | 'paused' | 'retrying' | 'running' | 'timer' | 'failed' | 'aborted' | 'unmet';
+  kind:
+    | 'no_worker'
+    | 'person'
+    | 'paused'
+    | 'retrying'
+    | 'running'
+    | 'timer'
+    | 'failed'
+    | 'aborted'
+    | 'terminated'
+    | 'unmet'
+    | 'in_force'
+    | 'not_sent'
+    | 'unknown';
   message: string;
   /** The step's ID, prefixed with the path of the sub-agents that led to it. */
   step?: string;
   commands?: string[];
+  /** The position of the entry that tells more. */
+  entry?: number;
+  /** It stands for this many others of its kind. */
+  more?: number;
+  /** What a person is asked to decide on. */
+  args?: Json;
 }
 
 export interface Trace {
@@ -76,8 +114,22 @@ export interface Trace {
   endedAt: number;
 }
 
-export interface Report extends Trace {
+/** How a workflow was stopped from outside. It then had no chance to log its ending. */
+export interface Stop {
+  as: 'terminated' | 'timed out';
+  at: number;
+}
+
+/** What Temporal knows of a task. With the task's log, it makes a report. */
+export interface Snapshot {
+  id: string;
+  agent: string;
+  goal: string;
+  status: TaskStatus;
+  result?: TaskResult;
+  stop?: Stop;
+}
+
+export interface Report extends Trace, Pick<Snapshot, 'result' | 'stop'> {
   attention: Diagnosis[];
-  ending?: string;
-  output?: string;
 }

@@ -56,7 +56,7 @@ for (const [source, project] of Object.entries({ 'a tarball': packed, 'a git URL
     const expected = [
       ...['LICENSE', 'README.md', 'package.json', `dist/workflows.bundle.${dependencies['@temporalio/worker']}.txt`],
       ...sources.flatMap((path) => ['.js', '.d.ts'].map((ending) => join('dist', path.replace(/\.ts$/, ending)))),
-      ...['dist/report/bundle.js', 'dist/report/bundle.css'],
+      'dist/report/bundles.js',
       ...['main.mjs', 'products.mjs', 'site.mjs', 'ynuo.config.ts'].map((file) => `examples/compare/${file}`),
     ];
     assert.deepEqual(filesUnder(join(project, 'node_modules/ynuo')), expected.sort());

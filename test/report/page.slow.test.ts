@@ -124,10 +124,7 @@ describe.skipIf(noBrowser)('the report in Chromium', () => {
 
   test('keeps each of 1,000 steps in reach, and a day of waiting out of the way', async () => {
     const file = join(folder, 'large.html');
-    writeFileSync(
-      file,
-      await pageOf({ ...traceOf('large', largeLog(), { state: 'failed', steps: [] }), attention: [] }),
-    );
+    writeFileSync(file, pageOf({ ...traceOf('large', largeLog(), { state: 'failed', steps: [] }), attention: [] }));
     const { page, problems, press, focused, details } = await open(file);
     expect([await page.locator('.node').count(), await page.locator('.lane').count()]).toEqual([1_000, 1_000]);
     await press('Tab', 'End');

@@ -139,7 +139,7 @@ async function refuse(
     stepId: step.id,
     type: 'tool_refused',
     message: reason.message,
-    data,
+    data: item === undefined ? data : { ...data, item },
   });
   return { kind: 'failed', reason, wrong: true, fingerprint };
 }

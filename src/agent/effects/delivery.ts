@@ -88,6 +88,7 @@ export async function saveWith<Saved extends LedgerEntry | Stopped | undefined>(
     tool,
     effect,
     attempt,
+    ...(entry.item !== undefined && { item: entry.item }),
     principal: task.record.principal?.id ?? null,
     decision: await task.redactor.mask(decision),
     ...field('input', (entry.pinned ?? entry).args),

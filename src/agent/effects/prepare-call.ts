@@ -95,6 +95,7 @@ export async function prepareCall(
     path: record.path,
     taskQueue: record.taskQueue,
     stepId: request.step.id,
+    item: request.item,
     tool: tool.name,
     fingerprint: fingerprintOf(tool.name, masked),
     args,

@@ -76,6 +76,7 @@ export async function undoWrite(
       fingerprint,
       resource,
       tool: tool.name,
+      item: entry.item,
       args: entry.args,
       pinned: entry.pinned,
       effect: 'undo',

@@ -11,12 +11,18 @@ import type { TaskContext } from '../../runtime/task-context.js';
 
 const inlineBytes = 16_000;
 
-export async function logTask(task: TaskContext, messageId?: string): Promise<void> {
+export async function logTask(task: TaskContext, messageId?: string, template?: string): Promise<void> {
   const { agent, path, startedAt } = task.record;
   const goal = clip(await task.redactor.mask(task.record.goal), 4_000);
   const message = clip(`The agent ${agent} began${goal ? `: ${goal}` : '.'}`, 300);
-  const data = { agent, goal, path, ...(messageId && { messageId }) } satisfies TaskData;
+  const source = template === undefined ? undefined : { template, ...(await loggedInputs(task)) };
+  const data = { agent, goal, path, ...(messageId && { messageId }), ...source } satisfies TaskData;
   await task.log({ key: 'task', at: startedAt, type: 'task', message, data });
+}
+
+async function loggedInputs({ store, record, redactor }: TaskContext): Promise<Pick<TaskData, 'input' | 'inputRef'>> {
+  const saved = await store.artifacts.save(record.root, await redactor.mask(record.inputs), inlineBytes);
+  return 'inline' in saved ? { input: saved.inline } : { inputRef: saved.ref };
 }
 
 export function logPlan(task: TaskContext, { plan, origin, reused }: Planned): Promise<void> {

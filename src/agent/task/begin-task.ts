@@ -77,7 +77,7 @@ export async function beginTask(runtime: Runtime, input: Input): ReturnType<Exec
   await store.tasks.put(record);
   await keepAttachments(task, task.attachments);
   await saveGoal(task, input.messageId);
-  await logTask(task, record.session && !record.path ? (input.messageId ?? record.key) : undefined);
+  await logTask(task, record.session && !record.path ? (input.messageId ?? record.key) : undefined, request.template);
   if (planned) await logPlan(task, planned);
   return {
     task: record.key,

@@ -29,6 +29,4 @@ export async function connectExisting(options: ConfigOption): Promise<CliContext
   return connect(await findConfig(options), { start: hasServer() });
 }
 
-export function uiLinkTo({ uiUrl, namespace }: Server, taskId: string): string | undefined {
-  return uiUrl && `${uiUrl}/namespaces/${encodeURIComponent(namespace)}/workflows/${encodeURIComponent(taskId)}`;
-}
+export { uiLinkTo } from '../../report/snapshot.js';

@@ -3,16 +3,16 @@ import type { WorkflowExecutionDescription } from '@temporalio/client';
 import { describeTask } from '../../client/describe.js';
 import type { Task } from '../../client/index.js';
 import { YnuoError } from '../../core/errors.js';
-import type { TaskEvent, TaskResult, TaskStatus } from '../../core/task.js';
-import { diagnose } from '../../report/diagnose.js';
+import type { TaskEvent, TaskResult, TaskStatus, Wait } from '../../core/task.js';
 import { endStates } from '../../report/entries.js';
-import { traceOf } from '../../report/trace.js';
-import type { Diagnosis, Trace } from '../../report/types.js';
+import { reportOf } from '../../report/report.js';
+import { snapshotOf } from '../../report/snapshot.js';
+import type { Diagnosis, Report } from '../../report/types.js';
 import type { CliContext } from '../access/connect.js';
 import { isNoWorker, withTaskLog } from '../access/task-log.js';
 import { commandLine } from '../output/command-line.js';
 import { withOutput } from '../output/result.js';
-import { settlingCommands } from '../output/waits.js';
+import { settlingCommands, withArguments } from '../output/waits.js';
 
 export interface Inspection {
   task: Task;
@@ -20,7 +20,7 @@ export interface Inspection {
   status: TaskStatus;
   result?: TaskResult;
   events: TaskEvent[];
-  trace: Trace;
+  trace: Report;
   attention: Diagnosis[];
   /** Why there are no events. */
   logError?: YnuoError;
@@ -48,18 +48,13 @@ export async function inspect(
     return [];
   });
 
-  const trace = traceOf(id, events, status);
-  const [own] = trace.tasks;
-  own.agent ||= `${run.memo?.agent ?? ''}`;
-  own.goal ||= `${run.memo?.goal ?? ''}`;
-  const attention = diagnose(
-    trace,
-    { status, result },
-    {
-      settle: (wait) => settlingCommands(id, wait).trim().split(/\n */),
-      inspect: (step) => commandLine('show', id, '--step', step),
-      resume: commandLine('resume', id),
-    },
-  );
-  return { task, run, status, result, events, trace, attention, logError };
+  // Without a worker or the store, a request keeps its reference.
+  const whole = (wait: Wait): Promise<Wait> => withArguments(task, wait).catch(() => wait);
+  const waitingFor = detailed ? await Promise.all(status.waitingFor.map(whole)) : status.waitingFor;
+  const trace = reportOf(snapshotOf(run, { ...status, waitingFor }, result), events, {
+    settle: (wait) => settlingCommands(id, wait).trim().split(/\n */),
+    inspect: (step) => commandLine('show', id, '--step', step),
+    resume: commandLine('resume', id),
+  });
+  return { task, run, status, result, events, trace, attention: trace.attention, logError };
 }

@@ -1,4 +1,4 @@
-import type { JsonObject } from '../json.js';
+import type { Json, JsonObject } from '../json.js';
 import type { StepStatus } from '../plan.js';
 import type { StepKind } from '../step-kinds.js';
 import type { PlanOrigin, ReplanCause } from './model-activities.js';
@@ -71,6 +71,10 @@ export interface TaskData {
   path: string;
   /** In a session, the ID of the task's first message. Each later one has a `message` event. */
   messageId?: string;
+  template?: string;
+  /** The template's inputs, or `inputRef` where they are large. */
+  input?: Json;
+  inputRef?: string;
 }
 
 /** The `data` of a `graph` event. A task's first is its plan, and each later one a revision. */

@@ -18,6 +18,8 @@ export interface LedgerEntry extends Pick<CallRow, 'fingerprint' | 'effect' | 's
   path: string;
   taskQueue: string;
   stepId: string;
+  /** In a `forEach` step, the index of its item. */
+  item?: number;
   tool: string;
   /** As the plan or the model stated them. */
   args: Value;

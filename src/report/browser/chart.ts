@@ -15,9 +15,10 @@ const legend = {
 const laneHeight = 14;
 const maxLanes = 6;
 
-export function chartPanel(details: Details): HTMLElement {
+export function chartPanel(details: Details): HTMLElement | undefined {
   const { tasks, entries, startedAt, endedAt } = details.report;
   const spans = entries.filter(({ until, open }) => until !== undefined || open);
+  if (spans.length === 0) return undefined;
   const work = spans.filter(({ kind }) => kind === 'call' || kind === 'decision');
   const scale = scaleOf(
     startedAt,
@@ -46,7 +47,9 @@ export function chartPanel(details: Details): HTMLElement {
   const lines = scale.ticks.map((time) => at(el('span', { class: 'line' }), time));
   const breaks = scale.breaks.map(([from, to]) => at(el('span', { class: 'break' }), from, to));
   const rows = el('div', { class: 'lanes' }, el('div', { class: 'grid' }, lines, breaks), rowsOf(tasks[0], 0));
-  const chart = withArrowKeys(el('div', { class: 'chart' }, el('div', { class: 'axis' }, el('div', {}, ticks)), rows));
+  const chart = withArrowKeys(
+    el('div', { class: 'chart', 'data-key': 'chart' }, el('div', { class: 'axis' }, el('div', {}, ticks)), rows),
+  );
   const keys = Object.entries(legend).map(([name, meaning]) =>
     el('span', {}, el('i', { class: `bar ${name}` }), meaning),
   );
@@ -86,7 +89,9 @@ function chartRow(
         from,
         to,
       );
-      return details.opens(withStyle(element, { top: `${lane * laneHeight}px` }), () => details.showEntry(entry));
+      return details.opens(withStyle(element, { top: `${lane * laneHeight}px` }), () =>
+        details.showEntry(entry.position),
+      );
     };
     const main = bar(kind === 'call' && tone ? tone : kind, at, until, text);
     return since < at ? [bar('backoff', since, at, 'Waits to retry'), main] : [main];
@@ -96,9 +101,13 @@ function chartRow(
   const ariaLabel = `${name}, from ${duration((spans[0]?.at ?? 0) - details.report.startedAt)}, ${pluralise(spans.length, 'span')}${retries > 0 ? `, ${retries} retried` : ''}`;
   const row = el(
     'button',
-    { class: stepId === undefined ? 'lane own' : 'lane', 'aria-label': ariaLabel },
+    {
+      class: stepId === undefined ? 'lane own' : 'lane',
+      'aria-label': ariaLabel,
+      'data-key': `lane:${task.id}:${stepId}`,
+    },
     withStyle(el('span', { class: 'name', title: name }, name), { paddingLeft: `${8 + depth * 12}px` }),
     withStyle(el('span', { class: 'track' }, bars), { height: `${laneEnds.length * laneHeight - 3}px` }),
   );
-  return details.opens(row, () => details.showStep(task, stepId));
+  return details.opens(row, () => details.showStep(task.id, stepId));
 }

@@ -1,4 +1,4 @@
-type Child = Node | string | false | undefined;
+export type Child = Node | string | false | undefined;
 
 /** Strings become text nodes, so nothing from a task is ever parsed as markup. */
 export function el<Tag extends keyof HTMLElementTagNameMap>(
@@ -21,6 +21,37 @@ export function withStyle<Element extends HTMLElement>(element: Element, style: 
 export function panel(title: string, controls: Child[], ...content: Child[]): HTMLElement {
   const head = el('div', { class: 'head' }, el('h2', {}, title), controls);
   return el('section', { 'aria-label': title }, head, content);
+}
+
+/** A part of a view that can be drawn again. */
+export interface Part {
+  element: HTMLElement;
+  draw(): void;
+}
+
+export function part(content: () => Child | Child[]): Part {
+  const element = el('div', { class: 'part' });
+  return { element, draw: () => fill(element, content()) };
+}
+
+export function fill(element: HTMLElement, ...children: (Child | Child[])[]): void {
+  element.replaceChildren();
+  for (const child of children.flat()) if (child) element.append(child);
+}
+
+export function byKey(root: HTMLElement, key?: string): HTMLElement | null {
+  return key === undefined ? null : root.querySelector(`[data-key="${CSS.escape(key)}"]`);
+}
+
+/** Elements with a `data-key` hand their focus and scroll position on to those that `redraw` puts in their place. */
+export function keepingPlace(root: HTMLElement, redraw: () => void): void {
+  const focused = document.activeElement as HTMLElement | null;
+  const scrolled = [...root.querySelectorAll<HTMLElement>('[data-key]:not(button)')].map(
+    ({ dataset, scrollLeft, scrollTop }) => [dataset.key, scrollLeft, scrollTop] as const,
+  );
+  redraw();
+  for (const [key, left, top] of scrolled) byKey(root, key)?.scrollTo(left, top);
+  if (focused && !focused.isConnected) byKey(root, focused.dataset.key)?.focus({ preventScroll: true });
 }
 
 /** A row of radio buttons. */

@@ -41,3 +41,7 @@ export function totalUsage(role: string, parts: Omit<RoleUsage, 'role'>[]): Role
 export function isUnder(path: string, step: string): boolean {
   return path.startsWith(`${step}/`) || path.startsWith(`${step}[`);
 }
+
+export function withItem(step: string, item?: number): string {
+  return item === undefined ? step : `${step}[${item}]`;
+}

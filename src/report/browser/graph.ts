@@ -1,10 +1,10 @@
-import type { PlanVersion, TracedTask } from '../types.js';
+import type { TracedStep, TracedTask } from '../types.js';
 import type { Details } from './details.js';
-import { choices, el, panel, withArrowKeys, withStyle } from './dom.js';
+import { choices, el, fill, type Part, panel, withArrowKeys, withStyle } from './dom.js';
 import { pluralise } from './format.js';
 import { edgePath, type GraphNode, layOut, nodeSize } from './layout.js';
 
-type Layout = ReturnType<typeof layOut<PlanVersion['steps'][number]>>;
+type Layout = ReturnType<typeof layOut<TracedStep>>;
 
 const authors: Record<string, string> = {
   caller: 'from the caller',
@@ -24,20 +24,44 @@ const statusMarks = {
   compensated: '↩',
 };
 
-export function planPanel(details: Details): HTMLElement {
-  const { tasks } = details.report;
-  const [versions, body] = [el('div'), el('div')];
-  const showTask = (task: TracedTask): void => {
-    const show = (index: number): void => body.replaceChildren(...versionView(details, task, index));
+export function planPanel(details: Details): Part {
+  const [picker, versions, body] = [el('select', { 'aria-label': 'Agent' }), el('div'), el('div')];
+  /** Without a choice, the latest. */
+  let version: number | undefined;
+  let shownLabels = '';
+  const draw = (): void => {
+    const { tasks } = details.report;
+    for (const { agent, path } of tasks.slice(picker.length))
+      picker.append(el('option', {}, path ? `${agent} (${path})` : agent));
+    picker.hidden = tasks.length === 1;
+    const task = tasks[picker.selectedIndex] ?? tasks[0];
     const labels = task.plans.map((_, index) => (index === 0 ? 'First plan' : `Revision ${index}`));
-    versions.replaceChildren(labels.length > 1 ? choices('Version', labels, labels.length - 1, show) : '');
-    show(labels.length - 1);
+    const latest = labels.length - 1;
+    const choose = (index: number): void => {
+      version = index === latest ? undefined : index;
+      draw();
+    };
+    if (shownLabels !== `${task.id} ${latest}`)
+      fill(versions, latest > 0 && choices('Version', labels, version ?? latest, choose));
+    shownLabels = `${task.id} ${latest}`;
+    const isFirst = !body.querySelector('.graph');
+    fill(body, versionView(details, task, version ?? latest));
+    if (isFirst) requestAnimationFrame(() => revealTrouble(body));
   };
-  const names = tasks.map(({ agent, path }) => el('option', {}, path ? `${agent} (${path})` : agent));
-  const picker = el('select', { 'aria-label': 'Agent' }, names);
-  picker.addEventListener('change', () => showTask(tasks[picker.selectedIndex] ?? tasks[0]));
-  showTask(tasks[0]);
-  return panel('Plan', [tasks.length > 1 && picker, versions], body);
+  picker.addEventListener('change', () => {
+    version = undefined;
+    fill(body);
+    draw();
+  });
+  return { element: panel('Plan', [picker, versions], body), draw };
+}
+
+/** In a wide plan, the trouble would be out of sight. */
+function revealTrouble(body: HTMLElement): void {
+  const graph = body.querySelector('.graph');
+  const left = body.querySelector<HTMLElement>('.node:is(.failed, .unknown, .waiting, .running)')?.offsetLeft ?? 0;
+  if (graph && left > graph.clientWidth - nodeSize.width)
+    graph.scrollTo(left - (graph.clientWidth - nodeSize.width) / 2, 0);
 }
 
 function versionView(details: Details, task: TracedTask, index: number): HTMLElement[] {
@@ -52,10 +76,11 @@ function versionView(details: Details, task: TracedTask, index: number): HTMLEle
     layout.spots.some(({ crowded }) => crowded) && 'In a layer of several columns, lines show for the step in focus.',
     plan.cause && `Cause (${plan.cause}): ${plan.reason}`,
   ];
-  return [graphOf(details, task, layout, before), el('p', { class: 'caption' }, caption.filter(Boolean).join(' '))];
+  return [graphOf(details, task, layout, index), el('p', { class: 'caption' }, caption.filter(Boolean).join(' '))];
 }
 
-function graphOf(details: Details, task: TracedTask, layout: Layout, before?: PlanVersion): HTMLElement {
+function graphOf(details: Details, task: TracedTask, layout: Layout, version: number): HTMLElement {
+  const before = task.plans[version - 1];
   const { spots, width, height } = layout;
   const byId = new Map(spots.map((spot) => [spot.step.id, spot]));
   const known = new Set(before?.steps.map(({ id }) => id));
@@ -79,7 +104,12 @@ function graphOf(details: Details, task: TracedTask, layout: Layout, before?: Pl
     const ariaLabel = `${id}, ${kind} step, ${status}${isNew ? ', new' : ''}${needs.length > 0 ? `, after ${needs.slice(0, 10).join(', ')}` : ''}`;
     const node = el(
       'button',
-      { class: `node ${status}`, 'aria-label': ariaLabel, title: `${id}: ${label} (${status})` },
+      {
+        class: `node ${status}`,
+        'aria-label': ariaLabel,
+        title: `${id}: ${label} (${status})`,
+        'data-key': `step:${task.id}:${id}`,
+      },
       el('b', {}, el('i', {}, statusMarks[status]), id),
       el('span', {}, `${forEach ? 'each: ' : ''}${label}`),
       isNew && el('em', {}, 'new'),
@@ -91,15 +121,10 @@ function graphOf(details: Details, task: TracedTask, layout: Layout, before?: Pl
       width: `${nodeSize.width}px`,
       height: `${nodeSize.height}px`,
     });
-    return details.opens(node, () => details.showStep(task, id, spot.step));
+    return details.opens(node, () => details.showStep(task.id, id, version));
   });
   const canvas = withStyle(el('div', { class: 'canvas' }, svg, nodes), { width: `${width}px`, height: `${height}px` });
-  const graph = withArrowKeys(el('div', { class: 'graph', role: 'group', 'aria-label': 'Steps' }, canvas));
-  // In a wide plan, the trouble would be out of sight.
-  const trouble = spots.find(({ step }) => ['failed', 'unknown', 'waiting', 'running'].includes(step.status));
-  if (trouble)
-    requestAnimationFrame(
-      () => trouble.x > graph.clientWidth - nodeSize.width && graph.scrollTo(trouble.x - graph.clientWidth / 2, 0),
-    );
-  return graph;
+  return withArrowKeys(
+    el('div', { class: 'graph', role: 'group', 'aria-label': 'Steps', 'data-key': 'graph' }, canvas),
+  );
 }

@@ -1,6 +1,6 @@
 import type { Entry } from '../types.js';
 import type { Details } from './details.js';
-import { choices, el, panel, withArrowKeys } from './dom.js';
+import { choices, el, type Part, panel, withArrowKeys } from './dom.js';
 import { formatNumber } from './format.js';
 
 const views: Record<string, (entry: Entry) => boolean> = {
@@ -10,35 +10,36 @@ const views: Record<string, (entry: Entry) => boolean> = {
   All: () => true,
 };
 
-export function logPanel(details: Details): HTMLElement {
-  const { entries } = details.report;
+export function logPanel(details: Details): Part & { showProblems(): void } {
   const search = el('input', { type: 'search', placeholder: 'Find a step or text', 'aria-label': 'Find in the log' });
-  const [body, count] = [el('div'), el('p', { class: 'caption', role: 'status' })];
-  const searchable = entries.map((entry) =>
-    [details.placeOf(entry), entry.text, ...entry.facts.map(([, text]) => text)].join('\n').toLowerCase(),
-  );
+  const [body, count] = [el('div'), el('p', { class: 'caption' })];
+  const textOf = (entry: Entry): string =>
+    [details.placeOf(entry), entry.text, ...entry.facts.map(([, text]) => text)].join('\n').toLowerCase();
   let view = 0;
-  const show = (): void => {
+  const draw = (): void => {
+    const { entries } = details.report;
     const wanted = search.value.trim().toLowerCase();
     const shown = entries.filter(
-      (entry, index) => Object.values(views)[view]?.(entry) && searchable[index]?.includes(wanted),
+      (entry) => Object.values(views)[view]?.(entry) && (!wanted || textOf(entry).includes(wanted)),
     );
-    body.replaceChildren(
-      withArrowKeys(
-        el(
-          'div',
-          { class: 'rows log' },
-          shown.map((entry) => details.row(entry)),
-        ),
-      ),
-    );
+    const rows = shown.map((entry) => details.row(entry, 'log'));
+    body.replaceChildren(withArrowKeys(el('div', { class: 'rows log', 'data-key': 'log' }, rows)));
     count.textContent = `${formatNumber(shown.length)} of ${formatNumber(entries.length)} shown.`;
   };
-  search.addEventListener('input', show);
+  search.addEventListener('input', () => {
+    // Announced only for a search, since the count of a live log changes all the time.
+    count.role = search.value ? 'status' : null;
+    draw();
+  });
   const picker = choices('Show', Object.keys(views), view, (index) => {
     view = index;
-    show();
+    draw();
   });
-  show();
-  return panel('Log', [search, picker], body, count);
+  const showProblems = (): void => {
+    search.value = '';
+    picker.querySelectorAll('input')[Object.keys(views).indexOf('Problems')]?.click();
+    draw();
+    body.querySelector('button')?.focus();
+  };
+  return { element: panel('Log', [search, picker], body, count), draw, showProblems };
 }

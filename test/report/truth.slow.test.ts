@@ -1,0 +1,144 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { defineAgent } from 'ynuo';
+import { createProject } from '../cli/project.js';
+import { launchBrowser, noBrowser } from '../support/browser.js';
+import { chain, nextWait, serve, statuses, temporalAddress } from '../support/harness.js';
+import { refusing, spy, writeSpy } from '../support/tools.js';
+
+const letter = `Dear Ann,\n\n${'Two  spaces. '.repeat(900)}\nYours`;
+const features = ['Single sign-on', 'Audit log', 'Support'];
+const table = [
+  '| Feature | Alpha | Beta | Gamma | Delta | Epsilon |',
+  '| --- | --- | --- | --- | --- | --- |',
+  ...features.map((name) => `| ${name} | yes \\| no | On request | Enterprise plan | Included | Not offered |`),
+].join('\n');
+
+const shop = defineAgent({
+  name: 'shop',
+  tools: [
+    spy('check', { run: ({ sku }) => (sku === 'sku-17' ? refusing('It is not sold here.')() : 'fine') }),
+    spy('compare', { run: () => `${table}\n\nSources: none.` }),
+    writeSpy('mail', { approval: true }),
+    writeSpy('book', { compensate: ({ seat }) => seat === 'B' && refusing('The seat is locked.')() }),
+  ],
+  templates: [
+    {
+      name: 'review',
+      inputs: { skus: { type: 'array' }, region: { type: 'string', default: 'north' } },
+      steps: [
+        { id: 'check', tool: 'check', args: { sku: '{{item}}' }, forEach: '{{inputs.skus}}', onError: 'continue' },
+        { id: 'compare', tool: 'compare' },
+      ],
+      output: '{{steps.compare}}',
+    },
+  ],
+});
+
+describe.skipIf(noBrowser)('the report tells the truth', () => {
+  let [browser, folder] = [null, ''];
+  beforeAll(async () => {
+    folder = mkdtempSync(join(tmpdir(), 'ynuo-report-'));
+    browser = await launchBrowser();
+  });
+  afterAll(async () => {
+    await browser?.close();
+    rmSync(folder, { recursive: true });
+  });
+
+  async function serveShop() {
+    const setting = await serve(shop);
+    const project = createProject();
+    onTestFinished(project.remove);
+    project.write('.env', `TEMPORAL_ADDRESS=${temporalAddress()}\nYNUO_HOME=${setting.home}\n`);
+    const reportOn = async ({ id }, width = 1280) => {
+      const file = join(folder, `${id}.html`);
+      expect((await project.ynuo('report', id, '--out', file)).code).toBe(0);
+      const page = await browser.newPage({ offline: true, viewport: { width, height: 800 } });
+      await page.goto(pathToFileURL(file).href);
+      const part = (name) => page.getByRole('region', { name, exact: true });
+      return { page, part, details: page.getByRole('complementary') };
+    };
+    return { ...setting, reportOn };
+  }
+
+  test('of an open approval with its whole arguments, and of a call that was never sent once the task is terminated', async () => {
+    const { ynuo, temporal, reportOn } = await serveShop();
+    const task = await ynuo.start({ plan: chain({ id: 'mail', tool: 'mail', args: { copies: 2, letter } }) });
+    await nextWait(task);
+    const open = await reportOn(task);
+    expect(await open.page.locator('.pointer.person :is(dt, dd)').allTextContents()).toEqual([
+      'copies',
+      '2',
+      'letter',
+      letter,
+    ]);
+
+    await temporal.workflow.getHandle(task.id).terminate('Enough.');
+    expect(statuses(await task.result())).toEqual({ mail: 'pending' });
+    const { page, details } = await reportOn(task);
+    expect(await page.locator('header .state').innerText()).toBe('terminated');
+    expect(await page.locator('.pointer b').allTextContents()).toEqual(['terminated', 'never sent at mail']);
+    await page.getByRole('button', { name: 'mail, tool step, pending' }).click();
+    expect(await details.innerText()).toMatch(/Status\s+never sent/);
+    expect(await page.locator('body').innerText()).not.toMatch(/waiting|Waits|unknown/i);
+  });
+
+  test('of an undo that failed, at the top and one click from its item', async () => {
+    const { ynuo, reportOn } = await serveShop();
+    const book = { id: 'book', tool: 'book', args: { seat: '{{item}}' }, forEach: ['A', 'B', 'C'] };
+    const task = await ynuo.start({ plan: chain(book, { id: 'check', tool: 'check', args: { sku: 'sku-17' } }) });
+    await task.result();
+    const { page, details, part } = await reportOn(task);
+    expect(await page.locator('header').innerText()).toMatch(/Writes undone\s+2 of 3/);
+    const pointer = page.locator('.pointer.in_force');
+    expect(await pointer.innerText()).toMatch(/still in force at book\[1\].*The seat is locked/is);
+    await pointer.getByRole('button').click();
+    expect(await details.innerText()).toContain('"seat": "B"');
+    expect(await part('Result').getByRole('table').last().locator('td:first-child').allTextContents()).toEqual([
+      'undo failed',
+      'undone',
+      'undone',
+    ]);
+  });
+
+  test("of a template, its inputs and its one failed item, on a phone's screen", async () => {
+    const { ynuo, reportOn } = await serveShop();
+    const skus = Array.from({ length: 20 }, (_, index) => `sku-${index}`);
+    const task = await ynuo.start({ template: 'review', inputs: { skus } });
+    expect((await task.result()).status).toBe('done');
+    const { page, details, part } = await reportOn(task, 375);
+    expect(await part('Template').innerText()).toMatch(/review.*skus.*"sku-19".*region\s+north/s);
+    expect(await part('Log').locator('.where').allTextContents()).toEqual(
+      expect.arrayContaining(skus.map((_, index) => `check[${index}]`)),
+    );
+
+    const pointer = page.locator('.pointer');
+    expect(await pointer.innerText()).toMatch(/failed at check\[17\].*It is not sold here/is);
+    const url = page.url();
+    for (const close of [
+      () => page.keyboard.press('Escape'),
+      () => page.goBack(),
+      () => page.getByLabel('Close the details').click(),
+    ]) {
+      await pointer.getByRole('button').click();
+      expect(await details.innerText()).toContain('"sku": "sku-17"');
+      await page.locator('h1').click();
+      await close();
+      await details.waitFor({ state: 'hidden' });
+      await page.waitForFunction(() => history.state === null);
+      expect(page.url()).toBe(url);
+    }
+
+    const cells = await part('Result').getByRole('row').nth(1).getByRole('cell').allTextContents();
+    expect(cells).toEqual(['Single sign-on', 'yes | no', 'On request', 'Enterprise plan', 'Included', 'Not offered']);
+    const overflows = (element) => element.scrollWidth > element.clientWidth;
+    expect([
+      await part('Result').locator('.data').evaluate(overflows),
+      await page.locator('html').evaluate(overflows),
+    ]).toEqual([true, false]);
+  });
+});
