@@ -5,11 +5,11 @@ import { scrub } from '../platform/redaction/scrub.js';
 import { exit, note, reserveStdout } from '../platform/terminal/output.js';
 import { shutDownTracing } from '../platform/tracing/flush.js';
 import { program } from './program.js';
-import { loadEnvFile } from './project/env-file.js';
+import { enterProject } from './project/enter.js';
 
 reserveStdout();
 try {
-  loadEnvFile();
+  program.hook('preAction', (_, command) => enterProject(command.opts().cwd));
   await program.parseAsync();
 } catch (error) {
   if (error instanceof CommanderError) {

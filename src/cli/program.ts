@@ -85,6 +85,18 @@ command('chat', 'talk to an agent, one message a line', () => import('./commands
   .addOption(taskQueue);
 command('dev', 'run the embedded server, its UI and a worker', () => import('./commands/dev.js')).addOption(taskQueue);
 command('worker', 'run a worker', () => import('./commands/worker.js')).addOption(taskQueue);
+command('mcp', "serve the config's agents and templates as MCP tools", () => import('./commands/mcp.js'))
+  .addOption(new Option('--http [address]', 'serve Streamable HTTP at IP:port or a port, not stdio').preset('8765'))
+  .option('--allow-host <name>', 'a name besides localhost under which it is reached (repeatable)', collect)
+  .option('--agent <name>', 'serve only this agent (repeatable)', collect)
+  .option('--principal <id>', 'whom the tasks act for')
+  .option('--permission <name>', "one of the principal's permissions (repeatable)", collect)
+  .option('--context <name=value>', 'non-secret data for tools, or a JSON object (repeatable)', collect)
+  .option('--limit <name=value>', 'a limit for each task, such as maxTokens=50000 (repeatable)', collect)
+  .option('--no-worker', 'leave the tasks to other workers')
+  .option('--cwd <folder>', "the project's folder, for a client that starts the command elsewhere")
+  .addOption(new Option('--channel <descriptor>').argParser(Number).hideHelp())
+  .addOption(taskQueue);
 withRequest(command('start [goal]', 'start a task and print its ID', () => import('./commands/start.js')));
 
 command('list', 'list tasks: the open ones, then the latest', () => import('./commands/list.js'))

@@ -4,7 +4,7 @@ import { YnuoError } from '../core/errors.js';
 import { taskWorkflowType } from '../core/names.js';
 import type { TaskRequest } from '../core/task.js';
 import { checkRequest } from '../define/plans/check-request.js';
-import { startOptionsFor } from '../define/plans/start-options.js';
+import { type StartPlace, startOptionsFor } from '../define/plans/start-options.js';
 import { activeTraceContext } from '../platform/tracing/propagation.js';
 import { addressOfTask } from '../platform/upload-address.js';
 import { checkAttachments, upload } from './attachments.js';
@@ -16,14 +16,15 @@ const maxIdLength = 200;
 export async function startTask(
   client: Client,
   { attachments, ...asked }: Omit<TaskRequest, 'attachments'> & { attachments?: unknown },
-  { id = `task-${randomUUID().replaceAll('-', '').slice(0, 16)}`, taskQueue }: { id?: string; taskQueue: string },
+  place: Omit<StartPlace, 'id'> & { id?: string },
 ): Promise<string> {
+  const { id = `task-${randomUUID().replaceAll('-', '').slice(0, 16)}`, taskQueue } = place;
   if (typeof id !== 'string' || id.trim() === '' || id.length > maxIdLength) {
     throw new YnuoError('invalid_request', `A task's "id" must be text of 1 to ${maxIdLength} characters.`);
   }
   const files = checkAttachments(attachments);
   const trace = asked.trace ?? activeTraceContext();
-  const options = startOptionsFor(checkRequest({ ...asked, trace, attachments: files.refs }), { id, taskQueue });
+  const options = startOptionsFor(checkRequest({ ...asked, trace, attachments: files.refs }), { ...place, id });
   await upload(client, taskQueue, addressOfTask(id), files);
   try {
     await client.workflow.start(taskWorkflowType, options);

@@ -38,15 +38,18 @@ export function drainTimeout(option: Duration | undefined, fallback: Duration): 
   throw badSetting(source, given, 'Give a duration of at most a day with its unit, such as 30s or 5m.');
 }
 
-/** Reads `host:port`, or a port alone, which stands for loopback. */
 export function listenAddress(name: 'health' | 'metrics', option?: string | false): ListenAddress | undefined {
   const source = option === undefined ? `YNUO_${name.toUpperCase()}_ADDRESS` : `${name}Address`;
   const given = option ?? setting(source);
-  if (!given) return undefined;
+  return given ? parseListenAddress(source, given) : undefined;
+}
+
+/** Reads `host:port`, or a port alone, which stands for loopback. With `anyPort`, 0 stands for a free one. */
+export function parseListenAddress(source: string, given: string, { anyPort = false } = {}): ListenAddress {
   const [, bracketed, bare, digits] = /^(?:(?:\[(.+)\]|([^:]*)):)?(\d{1,5})$/.exec(given) ?? [];
   const host = bracketed ?? (!bare || bare === 'localhost' ? '127.0.0.1' : bare);
   const port = Number(digits);
-  if (!isIP(host) || !(port >= 1 && port <= 65_535)) {
+  if (!isIP(host) || !(port >= (anyPort ? 0 : 1) && port <= 65_535)) {
     throw badSetting(source, given, 'Give a port, or an IP address and a port, such as 9464 or 0.0.0.0:9464.');
   }
   return { host, port, source, text: `${isIP(host) === 6 ? `[${host}]` : host}:${port}` };

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect, inject, onTestFinished, vi } from 'vitest';
 
-const main = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
+export const main = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 
 /** A user's folder with a config and no node_modules, in which the real command runs. */
 export function createProject({ embedded = false } = {}) {
@@ -36,6 +36,7 @@ export function createProject({ embedded = false } = {}) {
   }
 
   return {
+    folder,
     start,
     write,
     ynuo: (...args) => start(...args).ended,

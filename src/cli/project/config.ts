@@ -7,6 +7,7 @@ import type { WorkerOptions } from '@temporalio/worker';
 import { messageOf, YnuoError } from '../../core/errors.js';
 import { isObject } from '../../core/json.js';
 import type { Agent } from '../../define/agents/agent.js';
+import type { HandlerOptions } from '../../http/options.js';
 
 export interface ConfigOption {
   config?: string;
@@ -16,6 +17,8 @@ export interface Config {
   agents: Agent[];
   dataConverter?: DataConverter;
   workerOptions?: Partial<WorkerOptions>;
+  /** Says who makes a request to `ynuo mcp --http`. */
+  authorize?: HandlerOptions['authorize'];
 }
 
 export const configNames = ['ynuo.config.ts', 'ynuo.config.js', 'ynuo.config.mjs'];
@@ -67,9 +70,9 @@ export async function findConfig(options: ConfigOption): Promise<Config | undefi
   if (agents.length === 0) {
     throw new YnuoError('bad_config', `${file} exports no agent. End it with: export default defineAgent({ ... })`);
   }
-  const { dataConverter, workerOptions } = exported;
+  const { dataConverter, workerOptions, authorize } = exported;
   if (workerOptions !== undefined) checkWorkerOptions(workerOptions, file);
-  return { agents, dataConverter, workerOptions };
+  return { agents, dataConverter, workerOptions, authorize };
 }
 
 function checkWorkerOptions(options: unknown, file: string): void {

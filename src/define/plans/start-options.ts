@@ -6,13 +6,20 @@ import { workflowTaskTimeout } from '../../core/names.js';
 import type { TaskRequest } from '../../core/task.js';
 import { scrub } from '../../platform/redaction/scrub.js';
 
+export interface StartPlace {
+  id: string;
+  taskQueue: string;
+  /** The part of the request that a repeat must share. Default: all of it. */
+  identity?: TaskRequest;
+}
+
 /** How a task's workflow is started. The memo's `requestHash` tells a repeat of the request from another with its ID. */
 export function startOptionsFor(
   request: TaskRequest,
-  { id, taskQueue }: { id: string; taskQueue: string },
+  { id, taskQueue, identity = request }: StartPlace,
 ): WorkflowStartOptions {
   // A caller that tries again does so in another span.
-  const { trace: _, ...asked } = request;
+  const { trace: _, ...asked } = identity;
   const requestHash = createHash('sha256').update(canonicalJson(asked)).digest('hex');
   const goal = request.goal && clip(scrub(request.goal), 120);
   return {

@@ -1,4 +1,5 @@
 // All output passes through here, so that text from a task cannot send control codes to the terminal.
+import { Writable } from 'node:stream';
 import { oneLine, stripControls, toJson } from './text.js';
 
 const writeOut = process.stdout.write.bind(process.stdout);
@@ -21,6 +22,11 @@ export function reserveStdout(): void {
       if (error.code !== 'EPIPE') throw error;
     });
   }
+}
+
+/** Standard output for a protocol, whose bytes must pass unchanged. */
+export function rawStdout(): Writable {
+  return new Writable({ write: (chunk, _encoding, done) => void writeOut(chunk, () => done()) });
 }
 
 /** Writes to standard output without adding a line break, and resolves once the text is flushed. */

@@ -1,0 +1,93 @@
+import { randomUUID } from 'node:crypto';
+import type { Client } from '@temporalio/client';
+import { describeTask, stateOf } from '../../client/describe.js';
+import type { Task } from '../../client/index.js';
+import { listRuns } from '../../client/list-runs.js';
+import { startTask } from '../../client/start.js';
+import { TaskHandle } from '../../client/task-handle.js';
+import { hasCode, YnuoError } from '../../core/errors.js';
+import { quote } from '../../core/suggest.js';
+import type { TaskRequest } from '../../core/task.js';
+import { digest } from '../../platform/digest.js';
+
+/** Whom a call acts for. It comes from the command line or from `authorize`, and never from the call. */
+export type McpCaller = Pick<TaskRequest, 'principal' | 'context'>;
+
+/** All of a request that a call decides. */
+export type CallRequest = Pick<TaskRequest, 'agent' | 'goal' | 'template' | 'inputs'>;
+
+export interface TaskService {
+  temporal: Client;
+  taskQueue: string;
+  limits?: TaskRequest['limits'];
+}
+
+export function unknownTask(id: string): YnuoError {
+  return new YnuoError('unknown_task', `You have no task ${quote(id)}. list_tasks shows those that you have.`);
+}
+
+/**
+ * The tasks that one principal has started over MCP. Each ID begins with a digest of its owner, so that any process
+ * can tell whose it is, without a worker or a look-up.
+ */
+export class CallerTasks {
+  readonly #prefix: string;
+
+  constructor(
+    private readonly service: TaskService,
+    private readonly caller: McpCaller,
+  ) {
+    this.#prefix = `mcp-${digest(service.taskQueue, caller.principal?.id ?? null).slice(0, 20)}-`;
+  }
+
+  /** The name under which the caller's answers are recorded. */
+  get name(): string {
+    return this.caller.principal?.id ?? 'An MCP client';
+  }
+
+  /** The same key with the same request gives the same task. */
+  async start(request: CallRequest, key: string = randomUUID()): Promise<Task> {
+    const { temporal, taskQueue, limits } = this.service;
+    const id = this.#prefix + digest(key).slice(0, 16);
+    const whole = { ...request, ...this.caller, limits, untrusted: true };
+    try {
+      // `authorize` may give a retry another context, such as the ID of the HTTP request.
+      return new TaskHandle(temporal, await startTask(temporal, whole, { id, taskQueue, identity: request }));
+    } catch (error) {
+      if (!hasCode(error, 'id_in_use')) throw error;
+      throw new YnuoError(
+        'id_in_use',
+        `The key ${quote(key)} has already started the task ${id}, with other arguments. Ask after that task with get_task, or use a new key for new work.`,
+      );
+    }
+  }
+
+  /** Another's task is refused in the same words as one that doesn't exist. */
+  get(id: string): Task {
+    if (!this.#owns(id)) throw unknownTask(id);
+    return new TaskHandle(this.service.temporal, id);
+  }
+
+  async timesOf({ id }: Task): Promise<{ startedAt: Date; endedAt?: Date }> {
+    const { startTime, closeTime } = await describeTask(this.service.temporal, id);
+    return { startedAt: startTime, endedAt: closeTime };
+  }
+
+  /** Open tasks come first, then the latest. */
+  async list(count: number): Promise<object[]> {
+    const condition = `WorkflowId STARTS_WITH '${this.#prefix}' AND ExecutionStatus != 'ContinuedAsNew'`;
+    const found: object[] = [];
+    for await (const run of listRuns(this.service.temporal, condition)) {
+      if (!this.#owns(run.workflowId)) continue;
+      const { agent, goal } = run.memo ?? {};
+      found.push({ taskId: run.workflowId, status: stateOf(run), agent, goal, startedAt: run.startTime.toISOString() });
+      if (found.length === count) break;
+    }
+    return found;
+  }
+
+  /** The ID of a sub-agent's task begins with its controller's, and is longer. */
+  #owns(id: string): boolean {
+    return id.startsWith(this.#prefix) && /^[\da-f]{16}$/.test(id.slice(this.#prefix.length));
+  }
+}

@@ -1,0 +1,105 @@
+// The MCP tools that start tasks: one for each agent, and one for each template.
+import * as is from '../../core/fields.js';
+import { isObject, type JsonObject } from '../../core/json.js';
+import type { Template } from '../../core/plan.js';
+import type { Agent } from '../../define/agents/agent.js';
+import { parseInputs } from '../../define/agents/check-inputs.js';
+import { loadTemplates } from '../../define/agents/load-templates.js';
+import { applyTemplate } from '../../define/plans/apply-template.js';
+import { digest } from '../../platform/digest.js';
+import { toJsonSchema } from '../../platform/schemas/schema.js';
+import type { CallRequest } from './caller-tasks.js';
+import { NestedSchemas, type Parameters, text } from './parameters.js';
+
+export interface Offer {
+  name: string;
+  description: string;
+  parameters: Parameters;
+  /** What the parameters' schemas refer to. */
+  definitions?: JsonObject;
+  /** Throws for inputs that the task would refuse, so that a slip costs neither a task nor the caller's key. */
+  toRequest(args: JsonObject): Promise<CallRequest>;
+}
+
+/** The longest tool name that the major model providers take. */
+const maxNameLength = 64;
+
+export async function offersOf(agents: Agent[], reservedNames: string[]): Promise<Offer[]> {
+  const taken = new Set(reservedNames);
+  const nameFor = (...parts: string[]): string => {
+    const whole = parts.join('_');
+    const plain = whole.replace(/[^\w-]+/g, '_');
+    const fits = plain.length <= maxNameLength && !taken.has(plain) && /^[ -~]+$/.test(whole);
+    const name = fits ? plain : `${plain.slice(0, maxNameLength - 9)}_${digest(...parts).slice(0, 8)}`;
+    taken.add(name);
+    return name;
+  };
+  const offers = agents.map((agent) => agentOffer(nameFor(agent.name), agent));
+  for (const agent of agents) {
+    for (const template of (await loadTemplates(agent)).values())
+      offers.push(templateOffer(nameFor(agent.name, template.name), agent, template));
+  }
+  return offers;
+}
+
+function agentOffer(name: string, agent: Agent): Offer {
+  const nested = new NestedSchemas();
+  const schema = agent.input && nested.add(toJsonSchema(agent.input, 'input'));
+  const goal = text('What the agent should do, with all that it needs to know. It cannot see your conversation.');
+  return {
+    name,
+    // Never the instructions, which callers may not be meant to read.
+    description: agent.description ?? `Hands a goal to the agent "${agent.name}", which works on it as a durable task.`,
+    parameters: {
+      goal: { ...goal, required: true },
+      inputs: {
+        rule: is.object,
+        schema: { type: 'object', description: 'Named values for the agent to work with.', ...schema },
+        required: requiredBy(schema).length > 0,
+      },
+    },
+    definitions: nested.definitions,
+    async toRequest(args) {
+      const inputs = args.inputs as JsonObject | undefined;
+      await checkAgainstAgent(agent, inputs ?? {});
+      return { agent: agent.name, goal: args.goal as string, inputs };
+    },
+  };
+}
+
+/** A template's inputs must fit its agent's schema too, so the tool takes the fields of both. */
+function templateOffer(name: string, agent: Agent, template: Template): Offer {
+  const nested = new NestedSchemas();
+  const shared = agent.input && nested.add(toJsonSchema(agent.input, 'input'));
+  const declared = Object.entries(template.inputs ?? {});
+  const fields = [
+    ...Object.entries(isObject(shared?.properties) ? shared.properties : {}).map(([field, schema]) => ({
+      field,
+      schema: isObject(schema) ? schema : {},
+      required: requiredBy(shared).includes(field),
+    })),
+    ...declared.map(([field, schema]) => ({
+      field,
+      schema: nested.add(schema),
+      required: schema.default === undefined,
+    })),
+  ];
+  return {
+    name,
+    description: template.description ?? `Runs the plan "${template.name}" of the agent "${agent.name}".`,
+    parameters: Object.fromEntries(fields.map(({ field, ...rest }) => [field, { ...rest, rule: is.anything }])),
+    definitions: nested.definitions,
+    async toRequest(inputs) {
+      await checkAgainstAgent(agent, (await applyTemplate(template, inputs)).inputs);
+      return { agent: agent.name, template: template.name, inputs };
+    },
+  };
+}
+
+function requiredBy(schema: JsonObject | undefined): unknown[] {
+  return Array.isArray(schema?.required) ? schema.required : [];
+}
+
+function checkAgainstAgent({ name, input }: Agent, inputs: JsonObject): Promise<unknown> {
+  return parseInputs(input, inputs, (problems) => `the agent "${name}": ${problems}`);
+}

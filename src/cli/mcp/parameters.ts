@@ -1,0 +1,76 @@
+// A tool's parameters, from which come both its JSON Schema and the check of a call.
+import * as is from '../../core/fields.js';
+import { isObject, type Json, type JsonObject } from '../../core/json.js';
+import type { JsonSchema } from '../../platform/schemas/schema.js';
+
+export interface Parameter {
+  schema: JsonSchema;
+  rule: is.Rule;
+  required?: boolean;
+}
+
+export type Parameters = Record<string, Parameter>;
+
+export function text(description: string): Parameter {
+  return { schema: { type: 'string', description }, rule: is.filledText };
+}
+
+export function wholeNumber(description: string, maximum = Number.MAX_SAFE_INTEGER): Parameter {
+  const hasMaximum = maximum < Number.MAX_SAFE_INTEGER;
+  return {
+    schema: { type: 'integer', minimum: 0, ...(hasMaximum && { maximum }), description },
+    rule: is.rule(
+      `a whole number from 0${hasMaximum ? ` to ${maximum}` : ''}`,
+      (value) => is.wholeNumber(0).test(value) && Number(value) <= maximum,
+    ),
+  };
+}
+
+export function schemaOf(parameters: Parameters, definitions?: JsonObject): JsonObject {
+  const entries = Object.entries(parameters);
+  return {
+    type: 'object',
+    properties: Object.fromEntries(entries.map(([name, { schema }]) => [name, schema as JsonObject])),
+    required: entries.filter(([, { required }]) => required).map(([name]) => name),
+    additionalProperties: false,
+    ...(definitions && { $defs: definitions }),
+  };
+}
+
+/** The arguments, checked. Models send null for what they leave out, so it counts only where the schema may take it. */
+export function readArguments(tool: string, parameters: Parameters, given: JsonObject): JsonObject {
+  const isLeftOut = (name: string): boolean =>
+    given[name] === null && Object.hasOwn(parameters, name) && !mayBeNull(parameters[name]?.schema);
+  const args = Object.fromEntries(Object.entries(given).filter(([name]) => !isLeftOut(name)));
+  const fields = Object.entries(parameters).map(([name, { rule, required }]) => [name, { ...rule, required }]);
+  is.checkOptions(tool, args, Object.fromEntries(fields), 'invalid_request');
+  return args;
+}
+
+function mayBeNull(schema: JsonSchema | undefined): boolean {
+  return schema?.type === undefined || [schema.type].flat().includes('null');
+}
+
+/** Puts whole schemas inside another, where their references to their own parts would point at the wrong root. */
+export class NestedSchemas {
+  /** For the outer schema's `$defs`. */
+  definitions?: JsonObject;
+
+  add(schema: JsonSchema): JsonObject {
+    const { $schema: _dialect, $id: _id, ...whole } = schema as JsonObject;
+    const name = `input${Object.keys(this.definitions ?? {}).length + 1}`;
+    let refersToItself = false;
+    const repoint = (value: Json): Json => {
+      if (Array.isArray(value)) return value.map(repoint);
+      if (!isObject(value)) return value;
+      const copy = Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, repoint(inner)]));
+      if (typeof copy.$ref !== 'string' || !/^#(\/|$)/.test(copy.$ref)) return copy;
+      refersToItself = true;
+      return { ...copy, $ref: `#/$defs/${name}${copy.$ref.slice(1)}` };
+    };
+    const moved = repoint(whole) as JsonObject;
+    if (refersToItself) this.definitions = { ...this.definitions, [name]: moved };
+    const { $defs: _defs, definitions: _definitions, ...rest } = moved;
+    return rest;
+  }
+}

@@ -1,0 +1,73 @@
+// What a caller is told of a task. Values stay masked.
+import type { CallToolResult } from '@modelcontextprotocol/server';
+import type { Task } from '../../client/index.js';
+import { asText, clip } from '../../core/json.js';
+import type { TaskResult, TaskStatus, Wait } from '../../core/task.js';
+import { oneLine } from '../../platform/terminal/text.js';
+import { summarise } from '../output/progress.js';
+import { withOutput } from '../output/result.js';
+
+/** Escaped twice over, this still fits the 10 MB that the official clients read as one message on stdio. */
+const maxOutputChars = 500_000;
+const maxListed = 20;
+
+/** Some clients show a model only the text, and others only the structured content, so each has all of it. */
+export function toolResult(report: object, isError = false): CallToolResult {
+  const text = JSON.stringify(report);
+  return { content: [{ type: 'text', text }], structuredContent: JSON.parse(text), ...(isError && { isError }) };
+}
+
+export async function endedReport(task: Task, result: TaskResult, offset = 0): Promise<CallToolResult> {
+  const { taskId, status, output, reason, goals, effects, effectsOmitted, verification } = await withOutput(
+    task,
+    result,
+  );
+  const report = { taskId, status, ...partOf(output, offset), reason, goals, effects, effectsOmitted, verification };
+  return toolResult(report, status !== 'done');
+}
+
+function partOf(output: unknown, offset: number): object {
+  const text = asText(output);
+  if (offset === 0 && text.length <= maxOutputChars) return { output };
+  const outputPart = text.slice(offset, offset + maxOutputChars).replace(/[\uD800-\uDBFF]$(?<=.{2})/s, '');
+  const nextOffset = offset + outputPart.length;
+  if (nextOffset >= text.length) return { outputPart };
+  const next = `This is a part of the output, which has ${text.length} characters. For more, call get_task with nextOffset as "offset".`;
+  return { outputPart, nextOffset, next };
+}
+
+export function openReport(taskId: string, status: TaskStatus): CallToolResult {
+  return toolResult({
+    taskId,
+    status: status.state,
+    progress: progressOf(status),
+    waitingFor: status.waitingFor.slice(0, maxListed).map(describeWait),
+    warning: status.warning,
+    next: adviceFor(taskId, status),
+  });
+}
+
+/** One line on where a task stands, with what its running tools say of themselves. */
+export function progressOf(status: TaskStatus): string {
+  const reported = status.steps.flatMap((step) =>
+    'progress' in step && step.progress !== undefined ? [`${step.id}: ${clip(asText(step.progress), 200)}`] : [],
+  );
+  const waits = status.waitingFor.map((wait) => `waits for a person (${wait.kind.replace('_', ' ')})`);
+  const parts = [summarise(status), ...reported.slice(0, 8), ...new Set(waits), status.warning?.message];
+  return oneLine(parts.filter(Boolean).join('; '));
+}
+
+/** Only a question has its ID, because nothing else can be settled here. */
+function describeWait(wait: Wait): object {
+  const { kind, expiresAt } = wait;
+  if (wait.kind === 'question') return { kind, questionId: wait.id, question: wait.question, expiresAt };
+  return { kind, ...('tool' in wait && { tool: wait.tool, message: wait.message }), expiresAt };
+}
+
+function adviceFor(taskId: string, { state, waitingFor }: TaskStatus): string {
+  if (waitingFor.some(({ kind }) => kind === 'question'))
+    return 'The task has a question. Put it to the user unless you know the answer, and pass that on with answer_task.';
+  const again = 'Do not start the task again.';
+  if (waitingFor.length === 0 && state !== 'paused') return `The task goes on. Call get_task for its result. ${again}`;
+  return `The task waits for a person's decision, which cannot be given over MCP. Tell the user that whoever runs this server has to look at the task ${taskId}, and call get_task after that. ${again}`;
+}

@@ -1,0 +1,101 @@
+import { YnuoError } from '../../core/errors.js';
+import { defaultTaskQueue } from '../../core/names.js';
+import { quote, suggest } from '../../core/suggest.js';
+import type { Agent } from '../../define/agents/agent.js';
+import { checkAgents } from '../../define/agents/check-agents.js';
+import { note } from '../../platform/terminal/output.js';
+import { oneLine } from '../../platform/terminal/text.js';
+import { waitForInterrupt } from '../../platform/terminal/wait-for-interrupt.js';
+import type { WorkerGroup } from '../../workers/worker-group.js';
+import { connect } from '../access/connect.js';
+import { type RequestOptions, readRequest } from '../arguments/request.js';
+import { type Config, loadConfig } from '../project/config.js';
+import { ownQueue, withMemberQueues } from '../project/queues.js';
+import { surviveStrayErrors } from '../running/stray-errors.js';
+import { logError } from './failures.js';
+import { readHttpOptions, serveOnHttp } from './http.js';
+import { serveOnStdio } from './stdio.js';
+import { toolsFor } from './tools.js';
+
+export interface McpOptions
+  extends Pick<RequestOptions, 'config' | 'principal' | 'permission' | 'context' | 'limit' | 'taskQueue'> {
+  agent?: string[];
+  http?: string;
+  allowHost?: string[];
+  worker: boolean;
+  /** The descriptor on which to speak stdio. Only `relayToChild` sets it. */
+  channel?: number;
+}
+
+/** Time after the drain to report the last calls to Temporal and close. */
+const closeTimeout = 8_000;
+
+/** Serves the config's agents until the client leaves stdio, or the command is stopped. */
+export async function serve(options: McpOptions): Promise<void> {
+  const config = await loadConfig(options);
+  checkAgents(config.agents);
+  const tools = await toolsFor(chosenAgents(config, options.agent));
+  const { principal, context, limits } = await readRequest('A goal', { ...options, agent: undefined });
+  const caller = { principal, context };
+  const http =
+    options.http === undefined ? undefined : readHttpOptions({ ...options, http: options.http }, config, caller);
+
+  const { server, temporal } = await connect(config, { start: true });
+  const taskQueue = options.taskQueue ?? (server.embedded || !options.worker ? defaultTaskQueue : ownQueue());
+  const queues = server.embedded ? withMemberQueues(config.agents, taskQueue) : new Map([[taskQueue, config.agents]]);
+  const workers = lazyWorkers(config, options.worker ? queues : undefined);
+  const service = { temporal, taskQueue, limits, tools, ready: workers.start };
+  const serving = `Serving ${tools.map(({ name }) => name).join(', ')}`;
+  const stopped = Promise.race([waitForInterrupt(), workers.failure]);
+  surviveStrayErrors(logError);
+  try {
+    if (!http) {
+      note(`${serving} on stdio, with the task queue ${oneLine(taskQueue)}`);
+      return void (await Promise.race([serveOnStdio(service, caller, options.channel as number), stopped]));
+    }
+    const { server: listener, url } = await serveOnHttp(service, http);
+    await Promise.race([workers.start(), stopped]);
+    note(`${serving} at ${url}, with the task queue ${oneLine(taskQueue)}`);
+    await stopped.finally(() => listener.close().closeAllConnections());
+  } finally {
+    await workers.stop();
+  }
+}
+
+function chosenAgents({ agents }: Config, names: string[] | undefined): Agent[] {
+  const known = agents.map(({ name }) => name);
+  const unknown = names?.find((name) => !known.includes(name));
+  if (unknown !== undefined)
+    throw new YnuoError('unknown_agent', `There is no agent ${quote(unknown)}.${suggest(unknown, known)}`);
+  return [...new Set(agents)].filter(({ name }) => names?.includes(name) ?? true);
+}
+
+interface LazyWorkers {
+  start(): Promise<unknown>;
+  /** Rejects when the workers fail, or fail to start. */
+  failure: Promise<never>;
+  stop(): Promise<void>;
+}
+
+function lazyWorkers({ dataConverter, workerOptions }: Config, queues?: Map<string, Agent[]>): LazyWorkers {
+  let started: Promise<WorkerGroup> | undefined;
+  let fail: (error: unknown) => void;
+  return {
+    failure: new Promise((_, reject) => {
+      fail = reject;
+    }),
+    async start() {
+      if (queues && !started) {
+        started = import('../../workers/worker-group.js').then(({ startQuietWorkers }) =>
+          startQuietWorkers(queues, { dataConverter, workerOptions }),
+        );
+        started.then(({ failure }) => failure).catch(fail);
+      }
+      return started;
+    },
+    async stop() {
+      const group = await started?.catch(() => undefined);
+      await group?.stop(group.maxDrainTime + closeTimeout);
+    },
+  };
+}
