@@ -11,9 +11,11 @@ import { scrub } from '../platform/redaction/scrub.js';
 import { isOutage } from '../platform/store/outage.js';
 import { loadLargeAnswers, loadLargeSteps } from '../runtime/large-steps.js';
 import { logFailedDecision } from '../runtime/log-decision.js';
+import { activityKey, forgetProgress, heartbeatDetails } from '../runtime/progress.js';
 import { RetryLater } from '../runtime/retry-later.js';
 import { withinTrace } from '../runtime/spans.js';
 import { loadTaskContext, NotOnThisWorker, type Runtime, type TaskContext } from '../runtime/task-context.js';
+import { FailedResult } from './failed-result.js';
 import { runOnce } from './run-once.js';
 
 const heartbeatInterval = 500;
@@ -77,15 +79,23 @@ export function entryPoint<Input, Result>(
 ): (input: Input) => Promise<Result> {
   return async (input) => {
     const context = Context.current();
-    const heartbeats = setInterval(() => context.heartbeat(), heartbeatInterval);
+    let details: unknown;
+    const heartbeats = setInterval(() => {
+      // Masking needs the store, for which a heartbeat must not wait.
+      void heartbeatDetails(context.info)?.then((masked) => {
+        details = masked;
+      });
+      context.heartbeat(details);
+    }, heartbeatInterval);
     try {
       return await runOnce(context, async (signal) => run(await runtime(), input, signal));
     } catch (error) {
-      if (error instanceof CompleteAsyncError) throw error;
+      if (error instanceof CompleteAsyncError || error instanceof FailedResult) throw error;
       context.cancellationSignal.throwIfAborted();
       throw failureOf(error, context.info);
     } finally {
       clearInterval(heartbeats);
+      forgetProgress(context.info);
     }
   };
 }
@@ -111,8 +121,8 @@ function isTemporalOutage(error: unknown): boolean {
   return isGrpcServiceError(cause) && cause.code !== invalidArgument;
 }
 
-function countFault({ workflowExecution, activityId }: Info): number {
-  const key = `${workflowExecution?.runId}/${activityId}`;
+function countFault(info: Info): number {
+  const key = activityKey(info);
   const count = (faults.get(key) ?? 0) + 1;
   faults.set(key, count);
   return count;

@@ -5,15 +5,19 @@ import { saveMessage } from '../agent/conversation/record-turn.js';
 import { readMessages, routeMessage } from '../agent/conversation/route-message.js';
 import { callTool } from '../agent/effects/call-tool.js';
 import { holdWrites } from '../agent/effects/claim.js';
+import { checkEdit } from '../agent/effects/edits.js';
 import { requestSlot } from '../agent/effects/request-slot.js';
 import { abandonUndo, listUnknownWrites, nextUndo, settleWrite, undoWrite } from '../agent/effects/undo.js';
+import { onEnd, onWaiting } from '../agent/events/hooks.js';
+import { saveEvents, takeEvents } from '../agent/events/outside-events.js';
 import { learn } from '../agent/memory/learn.js';
 import { observe } from '../agent/observer/observe.js';
 import { acceptOrder } from '../agent/orders/accept-order.js';
 import { checkOrder } from '../agent/orders/check-order.js';
 import { prepareOrder } from '../agent/orders/prepare-order.js';
+import { withPlanApproval, withRevisionApproval } from '../agent/planning/plan-approval.js';
 import { planTask } from '../agent/planning/plan-task.js';
-import { revisePlan } from '../agent/planning/revise-plan.js';
+import { checkReplan, revisePlan } from '../agent/planning/revise-plan.js';
 import { takeTurn } from '../agent/react/take-turn.js';
 import { judgeResult } from '../agent/reflection/judge-result.js';
 import { reflect } from '../agent/reflection/reflect.js';
@@ -33,6 +37,7 @@ import { longPoll } from '../runtime/long-poll.js';
 import type { Runtime } from '../runtime/task-context.js';
 import { endTrace, traceRefusal } from '../runtime/task-spans.js';
 import { entryPoint, type Implementation, onConversation, onRuntime, onTask } from './entry-point.js';
+import { showingFailure } from './failed-result.js';
 
 type InputOf<Name extends keyof TaskActivities> = Parameters<TaskActivities[Name]>[0];
 type Implementations = {
@@ -41,14 +46,28 @@ type Implementations = {
 
 const implementations: Implementations = {
   beginTask: (runtime, input) => traceRefusal(runtime, input, beginTask(runtime, input)),
-  planTask: onConversation(async (task, input: InputOf<'planTask'>) =>
-    storeLargeSteps(task, await planTask(task, input)),
-  ),
+  planTask: onConversation(async (task, input: InputOf<'planTask'>) => {
+    const reply = await planTask(task, input);
+    return reply.kind === 'question'
+      ? reply
+      : storeLargeSteps(task, { ...reply, ...(await withPlanApproval(task, reply)) });
+  }),
   revisePlan: onConversation(async (task, input: InputOf<'revisePlan'>) =>
-    storeLargeSteps(task, await revisePlan(task, input)),
+    storeLargeSteps(task, await withRevisionApproval(task, input, await revisePlan(task, input))),
   ),
   openStep: onTask(openStep),
-  callTool: onTask(callTool),
+  callTool: onTask(async (task, input: InputOf<'callTool'>) =>
+    showingFailure(input, await callTool(task, input), (reply) => {
+      if (reply.kind === 'unknown_outcome') return { code: reply.kind, message: reply.message };
+      return reply.kind === 'failed' ? reply.reason : undefined;
+    }),
+  ),
+  checkEdit: onTask(checkEdit),
+  checkReplan: onTask(checkReplan),
+  saveEvents: onTask(saveEvents),
+  takeEvents: onTask(takeEvents),
+  onWaiting: onTask(onWaiting),
+  onEnd,
   takeTurn: onConversation(takeTurn),
   prepareWait: onTask(prepareWait),
   joinItems: onTask(joinItems),
@@ -70,7 +89,11 @@ const implementations: Implementations = {
   holdWrites: onTask(holdWrites),
   settleWrite: onRuntime(settleWrite),
   nextUndo: onTask(nextUndo),
-  undoWrite: onRuntime(undoWrite),
+  undoWrite: onRuntime(async (runtime, input: InputOf<'undoWrite'>, signal) =>
+    showingFailure(input, await undoWrite(runtime, input, signal), (reply) =>
+      reply.kind === 'settled' && reply.failed ? { code: 'undo_failed', message: reply.problem ?? '' } : undefined,
+    ),
+  ),
   abandonUndo: onTask(abandonUndo),
   recordEvents: onTask(async () => {}),
   // It has only a few attempts, which an outage of the store must not use up.

@@ -2,6 +2,7 @@
 // are still running. Such a retry joins the run that is under way in this process, and nothing is done twice.
 import type { Context } from '@temporalio/activity';
 import { messageOf } from '../core/errors.js';
+import { activityKey } from '../runtime/progress.js';
 
 interface Run {
   result: Promise<unknown>;
@@ -22,7 +23,7 @@ export function runOnce<Result>(
   { info, cancellationSignal }: Context,
   start: (signal: AbortSignal) => Promise<Result>,
 ): Promise<Result> {
-  const key = `${info.workflowExecution?.runId}:${info.activityId}`;
+  const key = activityKey(info);
   const earlier = runs.get(key);
   const run = earlier && !earlier.controller.signal.aborted ? earlier : startRun(key, start);
   run.latestAttempt = info.attempt;

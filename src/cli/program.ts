@@ -51,6 +51,7 @@ function withRequest(declared: Command): Command {
     .option('--template <name>', "one of the agent's templates")
     .option('--input <name=value>', 'an input, as JSON or text (repeatable)', collect)
     .addOption(new NoInputOption('--no-input', 'fail where the task would wait for a person'))
+    .option('--approve-plan', 'show the plan to a person before any of it runs')
     .option('--id <id>', 'the task ID; the same request again joins that task')
     .addOption(new Option('--mode <mode>', 'skip choosing a mode').choices(['direct', 'react', 'plan', 'team']))
     .option('--session <name>', 'share a summary with earlier tasks of this session')
@@ -101,6 +102,12 @@ withRequest(command('start [goal]', 'start a task and print its ID', () => impor
 
 command('list', 'list tasks: the open ones, then the latest', () => import('./commands/list.js'))
   .option('--open', 'only tasks that have not ended')
+  .option('--task-queue <name>', 'only tasks on this queue')
+  .option('--count <count>', 'how many', Number, 50)
+  .addOption(json);
+command('waiting', 'list the open requests to a person', () => import('./commands/waiting.js'))
+  .option('--agent <name>', "only this agent's")
+  .option('--principal <id>', "only this principal's")
   .option('--task-queue <name>', 'only tasks on this queue')
   .option('--count <count>', 'how many', Number, 50)
   .addOption(json);

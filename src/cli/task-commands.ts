@@ -1,5 +1,4 @@
 // The commands that steer an open task, one entry each. `--help` loads this file, so heavy imports must stay lazy.
-import { setTimeout as sleep } from 'node:timers/promises';
 import { type Command, Option } from 'commander';
 import type { Task } from '../client/index.js';
 import { YnuoError } from '../core/errors.js';
@@ -7,7 +6,7 @@ import { isObject } from '../core/json.js';
 import type { Plan } from '../core/plan.js';
 import { note } from '../platform/terminal/output.js';
 import { readValue } from './arguments/values.js';
-import { currentUser, readResolution, requestAndValue, soleRequest } from './arguments/verdicts.js';
+import { currentUser, readArguments, readResolution, requestAndValue, soleRequest } from './arguments/verdicts.js';
 import { declareCommand } from './declare-command.js';
 import { commandLine } from './output/command-line.js';
 import type { ConfigOption } from './project/config.js';
@@ -17,8 +16,6 @@ type Options<Name extends string> = ConfigOption & Partial<Record<Name, string>>
 /** An optional argument. */
 type Word = string | undefined;
 
-/** How long `replan` waits for a refusal. A busy task checks the plan later, and notes the outcome in its record. */
-const checkTime = 1_500;
 /** How long `abort` waits for the ending. A write in flight or a long rollback goes on without the command. */
 const endTimeout = 4_000;
 const byOption = new Option('--by <name>', 'who decides (default: your user name)');
@@ -41,30 +38,30 @@ export const taskCommands: Command[] = [
         throw new YnuoError('invalid_plan', `${options.plan} is no plan. A plan needs a list of "steps".`);
       }
       const task = await openTask(id, options);
-      const before = await task.status();
-      await task.replan(reason ?? '', { plan: plan as Plan | undefined });
-      if (before.warning) return note(`The replan is kept for the next worker. ${before.warning.message}`);
-
-      await sleep(checkTime);
-      const since = before.record?.at(-1)?.at ?? '';
-      const refusal = (await task.status()).record?.find(({ type, at }) => type === 'refused' && at > since);
-      if (refusal) throw new YnuoError('replan_refused', refusal.message);
+      const { warning } = await task.status();
+      await task.replan(reason ?? '', { plan: plan as Plan | undefined, check: !warning }).catch((error) => {
+        const isRefusal = error instanceof YnuoError && error.code !== 'task_ended' && error.code !== 'no_worker';
+        throw isRefusal ? new YnuoError('replan_refused', `The replan was refused. ${error.message}`) : error;
+      });
+      if (warning) return note(`The replan is kept for the next worker. ${warning.message}`);
       note(
         `Sent. It takes effect at the next step boundary, and the outcome is in the record: ${commandLine('show', id)}`,
       );
     }),
 
-  declareCommand('approve <task> [request]', 'let a tool call go ahead')
+  declareCommand('approve <task> [request]', 'let a tool call or a plan go ahead')
+    .option('--args <json>', 'all arguments of the call, in place of its own')
     .addOption(byOption)
-    .action(async (id: string, given: Word, options: Options<'by'>) => {
+    .action(async (id: string, given: Word, options: Options<'by' | 'args'>) => {
       const { by = currentUser() } = options;
+      const args = options.args === undefined ? undefined : readArguments(options.args);
       const task = await openTask(id, options);
       const request = given ?? (await soleRequest(task, 'approval'));
-      await task.approve(request, { by });
+      await task.approve(request, { by, args });
       note(`Approved ${request} as ${by}.`);
     }),
 
-  declareCommand('reject <task> [request]', 'refuse a tool call')
+  declareCommand('reject <task> [request]', 'refuse a tool call or a plan')
     .option('--reason <text>', 'why, for the record and the agent')
     .addOption(byOption)
     .action(async (id: string, given: Word, options: Options<'by' | 'reason'>) => {
@@ -99,6 +96,13 @@ export const taskCommands: Command[] = [
       const request = given ?? (await soleRequest(task, 'unknown_outcome'));
       await task.resolve(request, { ...resolution, by: options.by ?? currentUser() });
       note(`Resolved ${request} as ${outcome}.`);
+    }),
+
+  declareCommand('emit <task> <event> [value]', 'send a task an outside event, with its value as JSON or text')
+    .option('--id <id>', 'the same event and ID again count once')
+    .action(async (id: string, name: string, value: Word, options: Options<'id'>) => {
+      await (await openTask(id, options)).emit(name, value === undefined ? null : readValue(value), { id: options.id });
+      note('Sent. The task keeps it until a step takes it.');
     }),
 
   declareCommand('pause <task>', 'start no more steps').action(async (id: string, options: ConfigOption) => {

@@ -5,7 +5,7 @@ import { YnuoError } from '../core/errors.js';
 import { anything, checkOptions, describeValue, filledText } from '../core/fields.js';
 import type { Json } from '../core/json.js';
 import { defaultTaskQueue } from '../core/names.js';
-import type { TaskRequest, TaskState } from '../core/task.js';
+import type { OpenWait, TaskRequest, TaskState } from '../core/task.js';
 import type { Agent } from '../define/agents/agent.js';
 import { requestFields } from '../define/plans/check-request.js';
 import type { Parsed } from '../define/tools/tool.js';
@@ -18,6 +18,7 @@ import { listMessages, sendFields, sendMessage, sessionFields } from './send.js'
 import { startTask } from './start.js';
 import type { Task } from './task.js';
 import { TaskHandle } from './task-handle.js';
+import { listWaits } from './waiting.js';
 
 export interface CreateClientOptions {
   /** A Temporal client of your own, which stays yours to close. */
@@ -75,6 +76,12 @@ export interface YnuoClient {
   task<Output = Json>(id: string): Task<Output>;
   /** Tasks that Temporal still retains, without the sub-agents' own. Open ones come first, then the latest. */
   list(options?: { open?: boolean; taskQueue?: string }): AsyncIterable<TaskSummary>;
+  /** Every open request to a person, also those of sub-agents. `agent` is the root task's, and `principal` an ID. */
+  waiting(options?: {
+    agent?: string | Pick<Agent, 'name'>;
+    principal?: string;
+    taskQueue?: string;
+  }): AsyncIterable<OpenWait>;
   close(): Promise<void>;
 }
 
@@ -111,6 +118,10 @@ export async function createClient(options: CreateClientOptions = {}): Promise<Y
       return new TaskHandle(client, id);
     },
     list: (filter) => listTasks(client, filter),
+    async *waiting(filter = {}) {
+      checkMethodOptions('waiting', filter);
+      yield* listWaits(client, { ...filter, agent: nameOf(filter.agent) });
+    },
     close,
   };
 }

@@ -3,6 +3,7 @@ export type { SessionMessage, StreamPart } from '../core/conversation.js';
 export { YnuoError } from '../core/errors.js';
 export type {
   Effect,
+  OpenWait,
   Resolution,
   StepReport,
   TaskEvent,

@@ -16,7 +16,7 @@ export async function readPayload<T>(client: Client, payload: Payload, context?:
 }
 
 /** The runs of tasks. The SDK's own list ends at the first memo that it can't decode, so here it reads as empty. */
-export function listRuns(client: Client, condition: string): AsyncIterable<WorkflowExecutionInfo> {
+export function listRuns(client: Client, condition: string, pageSize?: number): AsyncIterable<WorkflowExecutionInfo> {
   const { namespace, interceptors, loadedDataConverter } = client.options;
   const decodeOne = async (payload: Payload, context?: SerializationContext): Promise<Payload> =>
     defaultPayloadConverter.toPayload(await readPayload(client, payload, context).catch(() => undefined));
@@ -26,5 +26,5 @@ export function listRuns(client: Client, condition: string): AsyncIterable<Workf
   };
   const dataConverter = { payloadCodecs: [codec], externalStorage: loadedDataConverter.externalStorage };
   const tolerant = new Client({ connection: client.connection, namespace, interceptors, dataConverter });
-  return tolerant.workflow.list({ query: `WorkflowType = '${taskWorkflowType}' AND ${condition}` });
+  return tolerant.workflow.list({ query: `WorkflowType = '${taskWorkflowType}' AND ${condition}`, pageSize });
 }

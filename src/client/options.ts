@@ -1,4 +1,5 @@
 // What each method of the client takes. An option is obeyed or refused, never dropped.
+import { eventName } from '../core/decisions/outside-events.js';
 import { YnuoError } from '../core/errors.js';
 import * as is from '../core/fields.js';
 import { ceilings } from '../core/limits.js';
@@ -17,6 +18,7 @@ const methodOptions = {
     dataConverter: is.object,
   },
   list: { open: is.flag, taskQueue: is.filledText },
+  waiting: { agent: is.either(is.filledText, is.object), principal: is.filledText, taskQueue: is.filledText },
   task: {},
   status: { unmask: is.flag },
   result: { signal, onWarning: is.callable, unmask: is.flag },
@@ -32,13 +34,14 @@ const methodOptions = {
 } satisfies Record<string, is.Fields>;
 
 const commandOptions = {
-  replan: { plan: is.object },
+  replan: { plan: is.object, check: is.flag },
   abort: { rollback: is.flag, reason: is.text },
   pause: {},
   resume: {},
-  approve: verdict,
+  approve: { ...verdict, args: is.object },
   reject: verdict,
   message: { id: is.filledText, attachments: is.list },
+  event: { id: eventName },
   answer: { by: is.text },
   resolve: { outcome: is.required(is.oneOf('happened', 'absent', 'skip')), output: is.anything, by: is.text },
 } satisfies Record<string, is.Fields>;

@@ -31,6 +31,7 @@ export const sendFields: is.Fields = {
   context: is.anything,
   mode: is.anything,
   limits: is.anything,
+  approvePlan: is.anything,
   untrusted: is.anything,
   attachments: is.anything,
   trace: is.anything,

@@ -10,10 +10,12 @@ import {
 import type { AttachmentInput } from '../core/attachments.js';
 import type { CommandName } from '../core/commands.js';
 import type { StreamPart } from '../core/conversation.js';
-import { type Reason, YnuoError } from '../core/errors.js';
-import type { Json } from '../core/json.js';
+import { readEvent } from '../core/decisions/outside-events.js';
+import { hasCode, type Reason, YnuoError } from '../core/errors.js';
+import type { Json, JsonObject } from '../core/json.js';
 import type { Plan } from '../core/plan.js';
-import type { Resolution, TaskEvent, TaskResult, TaskStatus, Wait } from '../core/task.js';
+import type { Resolution, TaskEvent, TaskResult, TaskStatus } from '../core/task.js';
+import { withWholeValue } from '../core/waits.js';
 import { addressOfTask } from '../platform/upload-address.js';
 import { checkAttachments, upload } from './attachments.js';
 import { describeTask, isOpen, stateOf } from './describe.js';
@@ -24,10 +26,12 @@ import { awaitResult } from './result.js';
 import { startTask } from './start.js';
 import { queryStatus, statusOfOpenTask } from './status.js';
 import type { RerunOptions, ResultOptions, Task, TypedTaskResult, UnmaskOptions } from './task.js';
-import { originalsViaWorker, unmaskFrom } from './unmask.js';
+import { maskFrom, originalsViaWorker, unmaskFrom } from './unmask.js';
 import { isPolled, noWorkerError, readViaWorker, unwrapFailure } from './workers.js';
 
 const workerCheckInterval = 5_000;
+const reportTries = 4;
+const reportTime = 500;
 
 export class TaskHandle<Output = Json> implements Task<Output> {
   readonly #client: Client;
@@ -43,9 +47,10 @@ export class TaskHandle<Output = Json> implements Task<Output> {
     checkMethodOptions('status', options);
     const status = await this.#maskedStatus();
     if (!options.unmask) return status;
-    const withArguments = async (wait: Wait): Promise<Wait> =>
-      wait.kind !== 'question' && wait.argsRef ? { ...wait, args: await this.read(wait.argsRef) } : wait;
-    return this.#unmask({ ...status, waitingFor: await Promise.all(status.waitingFor.map(withArguments)) });
+    const waitingFor = await Promise.all(
+      status.waitingFor.map((wait) => withWholeValue(wait, (ref) => this.read(ref))),
+    );
+    return this.#unmask({ ...status, waitingFor });
   }
 
   async #maskedStatus(): Promise<TaskStatus> {
@@ -85,12 +90,13 @@ export class TaskHandle<Output = Json> implements Task<Output> {
     }
   }
 
-  async replan(reason: string, options?: { plan?: Plan }): Promise<void> {
-    const argument = commandArgument('replan', options, { reason });
+  async replan(reason: string, options?: { plan?: Plan; check?: boolean }): Promise<void> {
+    commandArgument('replan', options, { reason });
     if (typeof reason !== 'string' || (reason.trim() === '' && !options?.plan)) {
       throw new YnuoError('invalid_command', 'A replan needs a reason: text that says what should change.');
     }
-    await this.#signal('replan', argument);
+    const argument = { reason, plan: options?.plan };
+    await (options?.check ? this.#update('replan', undefined, argument) : this.#signal('replan', argument));
   }
 
   async abort(options?: { rollback?: boolean; reason?: string }): Promise<void> {
@@ -105,16 +111,18 @@ export class TaskHandle<Output = Json> implements Task<Output> {
     return this.#update('resume', none);
   }
 
-  approve(id: string, options?: { by?: string; reason?: string }): Promise<void> {
-    return this.#update('approve', options, { id });
+  async approve(id: string, options?: { by?: string; reason?: string; args?: JsonObject }): Promise<void> {
+    commandArgument('approve', options, { id });
+    const args = options?.args && (await this.#maskAsShown(id, options.args));
+    return this.#settle('approve', { ...options, ...(args && { args }) }, { id });
   }
 
   reject(id: string, options?: { by?: string; reason?: string }): Promise<void> {
-    return this.#update('reject', options, { id });
+    return this.#settle('reject', options, { id });
   }
 
   answer(id: string, value: Json, options?: { by?: string }): Promise<void> {
-    return this.#update('answer', options, { id, value });
+    return this.#settle('answer', options, { id, value });
   }
 
   resolve(id: string, outcome: (Resolution & { by?: string }) | Resolution['outcome'], none?: unknown): Promise<void> {
@@ -122,7 +130,13 @@ export class TaskHandle<Output = Json> implements Task<Output> {
       const remedy = 'Put "output" and "by" beside the outcome: resolve(id, { outcome, output, by }).';
       return Promise.reject(new YnuoError('invalid_command', `resolve takes two arguments. ${remedy}`));
     }
-    return this.#update('resolve', typeof outcome === 'string' ? { outcome } : outcome, { id });
+    return this.#settle('resolve', typeof outcome === 'string' ? { outcome } : outcome, { id });
+  }
+
+  async emit(name: string, value: Json = null, options?: { id?: string }): Promise<void> {
+    // With an ID, a signal that the connection repeats counts once.
+    const event = readEvent({ ...commandArgument('event', options, { name, value }), id: options?.id ?? randomUUID() });
+    await this.#signal('event', event);
   }
 
   async *events(options: { after?: number; signal?: AbortSignal } = {}): AsyncGenerator<TaskEvent> {
@@ -188,6 +202,34 @@ export class TaskHandle<Output = Json> implements Task<Output> {
     return unmaskFrom(originalsViaWorker(this.#client, this.id, signal), value);
   }
 
+  /** An approver may have edited the real values, which must not enter the history. */
+  async #maskAsShown(id: string, args: JsonObject): Promise<JsonObject> {
+    const wait = (await queryStatus(this.#client, await this.#describeOpen())).waitingFor.find(
+      (open) => open.id === id,
+    );
+    if (wait?.kind !== 'approval') return args;
+    const { args: shown } = await withWholeValue(wait, (ref) => this.read(ref));
+    return maskFrom(originalsViaWorker(this.#client, this.id), shown, args);
+  }
+
+  /** A sub-agent's request is settled through the root task, so that of two verdicts only one is taken. */
+  async #settle(name: CommandName, options: unknown, others: { id: string; value?: Json }): Promise<void> {
+    commandArgument(name, options, others);
+    const description = await this.#describeOpen();
+    const { controller } = description.memo ?? {};
+    for (let tries = 0; typeof controller === 'string' && tries < reportTries; tries += 1) {
+      try {
+        return await new TaskHandle(this.#client, controller).#settle(name, options, others);
+      } catch (error) {
+        if (!hasCode(error, 'unknown_request')) throw error;
+        // The controller may not have heard of the request yet.
+        await sleep(reportTime);
+        if (!(await queryStatus(this.#client, description)).waitingFor.some(({ id }) => id === others.id)) throw error;
+      }
+    }
+    return this.#update(name, options, others, description);
+  }
+
   async #describeOpen(): Promise<WorkflowExecutionDescription> {
     const description = await describeTask(this.#client, this.id);
     if (isOpen(description)) return description;
@@ -203,10 +245,15 @@ export class TaskHandle<Output = Json> implements Task<Output> {
     await this.#translateErrors(this.#client.workflow.getHandle(this.id).signal(name, argument));
   }
 
-  async #update(name: CommandName, options: unknown, others?: object): Promise<void> {
+  async #update(
+    name: CommandName,
+    options: unknown,
+    others?: object,
+    open?: WorkflowExecutionDescription,
+  ): Promise<void> {
     const argument = commandArgument(name, options, others);
     // An update that was given up on could still take effect later, so none is sent unless a worker answers.
-    await queryStatus(this.#client, await this.#describeOpen());
+    await queryStatus(this.#client, open ?? (await this.#describeOpen()));
     await this.#translateErrors(this.#client.workflow.getHandle(this.id).executeUpdate(name, { args: [argument] }));
   }
 

@@ -1,7 +1,7 @@
 import type { AttachmentInput } from '../core/attachments.js';
 import type { StreamPart } from '../core/conversation.js';
 import type { Reason } from '../core/errors.js';
-import type { Json } from '../core/json.js';
+import type { Json, JsonObject } from '../core/json.js';
 import type { Plan } from '../core/plan.js';
 import type { Effect, Resolution, TaskEvent, TaskResult, TaskStatus } from '../core/task.js';
 
@@ -35,17 +35,23 @@ export interface Task<Output = Json> {
   status(options?: UnmaskOptions): Promise<TaskStatus>;
   /** Resolves for every ending. It keeps waiting while workers or the server are down. */
   result(options?: ResultOptions): Promise<TypedTaskResult<Output>>;
-  /** Revises the unfinished steps at the next step boundary. With `plan`, its steps replace them and no model is needed. */
-  replan(reason: string, options?: { plan?: Plan }): Promise<void>;
+  /**
+   * Revises the unfinished steps at the next step boundary. With `plan`, its steps replace them and no model is needed.
+   * With `check`, it needs a worker, and throws where the checks refuse the replan.
+   */
+  replan(reason: string, options?: { plan?: Plan; check?: boolean }): Promise<void>;
   /** Ends the task. Completed writes are undone unless `rollback` is false. */
   abort(options?: { rollback?: boolean; reason?: string }): Promise<void>;
   /** Running calls finish, and nothing new starts until `resume`. */
   pause(): Promise<void>;
   resume(): Promise<void>;
-  approve(id: string, options?: { by?: string; reason?: string }): Promise<void>;
+  /** With `args`, the call runs with these arguments in place of all its own. */
+  approve(id: string, options?: { by?: string; reason?: string; args?: JsonObject }): Promise<void>;
   reject(id: string, options?: { by?: string; reason?: string }): Promise<void>;
   answer(id: string, value: Json, options?: { by?: string }): Promise<void>;
   resolve(id: string, outcome: (Resolution & { by?: string }) | Resolution['outcome']): Promise<void>;
+  /** Sends an outside event, which is kept until a step or call takes it. One name and `id` count once. It needs no worker. */
+  emit(name: string, value?: Json, options?: { id?: string }): Promise<void>;
   /** Gives the task a user's message. Once this has returned, no write that was chosen without it is made. */
   send(text: string, options?: { id?: string; attachments?: AttachmentInput[] }): Promise<void>;
   /** The task's events and the pieces of its answer, in one order, from the position `after` until the task ends. */

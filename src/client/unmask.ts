@@ -1,4 +1,5 @@
 import type { Client } from '@temporalio/client';
+import { isObject, type Json } from '../core/json.js';
 import { type Original, placeholdersIn, restoreWith } from '../platform/redaction/restore.js';
 import { createReader } from '../platform/redaction/sealed.js';
 import { describeTask } from './describe.js';
@@ -14,6 +15,26 @@ export async function unmaskFrom<T>(source: OriginalsSource, value: T): Promise<
   if (placeholders.length === 0) return value;
   const originals = new Map(await source(placeholders));
   return restoreWith(value, ({ placeholder }) => originals.get(placeholder));
+}
+
+/** Puts the placeholders of `shown` back wherever `value` has their real values. Restoring it gives `value` again. */
+export async function maskFrom<T>(source: OriginalsSource, shown: unknown, value: T): Promise<T> {
+  const placeholders = placeholdersIn(shown);
+  if (placeholders.length === 0) return value;
+  const originals = new Map(await source(placeholders));
+  const longestFirst = [...originals].sort(([, a], [, b]) => b.value.length - a.value.length);
+  const mask = (real: Json): Json => {
+    if (Array.isArray(real)) return real.map(mask);
+    if (isObject(real))
+      return Object.fromEntries(Object.entries(real).map(([key, inner]) => [key, mask(inner as Json)]));
+    const masked = longestFirst.reduce(
+      (text, [placeholder, original]) => text.replaceAll(original.value, () => placeholder),
+      String(real),
+    );
+    const restored = (of: Json): Json => restoreWith([of], ({ placeholder }) => originals.get(placeholder))[0] as Json;
+    return masked !== String(real) && restored(masked) === restored(real) ? masked : real;
+  };
+  return mask(value as Json) as T;
 }
 
 /** Asks a worker, which encrypts the values for a key that is made for this one request. */

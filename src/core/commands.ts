@@ -4,14 +4,16 @@ import { type AttachmentRef, attachmentRefs } from './attachments.js';
 import { checkRate, withCommand } from './command-rate.js';
 import { applyVerdict } from './decisions/input-requests.js';
 import { checkMessage } from './decisions/messages.js';
+import { readEvent } from './decisions/outside-events.js';
 import type { TaskMachine } from './decisions/task-machine.js';
 import { YnuoError } from './errors.js';
 import { clip, isDeeperThan, isObject, type Json } from './json.js';
 import { ceilings } from './limits.js';
+import type { State } from './state.js';
 import { waitingFor } from './status.js';
 import { quote, suggest } from './suggest.js';
 import type { Resolution, Wait } from './task.js';
-import type { Verdict } from './work.js';
+import { type Verdict, verdictKindFor } from './work.js';
 
 type Fields = Record<string, unknown>;
 
@@ -40,9 +42,12 @@ const commands = {
   // An ending task may still be waiting for a write, or undoing writes that its owner would keep.
   abort: { fields: ['reason', 'rollback'], fromArguments: withReason, prepare: prepareAbort, whileEnding: true },
   approve: {
-    fields: ['id', 'by', 'reason'],
+    fields: ['id', 'by', 'reason', 'args'],
     fromArguments: withId,
-    prepare: settling('approval', (fields) => readApproval(fields, true)),
+    prepare: settling('approval', (fields, wait, task) => ({
+      ...readApproval(fields, true),
+      args: readEdit(fields, wait, task),
+    })),
   },
   reject: {
     fields: ['id', 'by', 'reason'],
@@ -65,6 +70,13 @@ const commands = {
     prepare: prepareMessage,
     rateLimited: true,
   },
+  // An ending task may still learn from it what became of a write.
+  event: {
+    fields: ['name', 'value', 'id'],
+    fromArguments: (name, value) => ({ name, value }),
+    prepare: prepareEvent,
+    whileEnding: true,
+  },
 } satisfies Record<string, Command>;
 
 export type CommandName = keyof typeof commands;
@@ -72,9 +84,16 @@ export const commandNames = Object.keys(commands) as CommandName[];
 
 const settledBy: Record<Wait['kind'], string> = {
   approval: 'approve or reject',
+  plan: 'approve or reject',
   question: 'answer',
   unknown_outcome: 'resolve',
 };
+
+export function fieldsOf(name: CommandName, [first, second]: unknown[]): Fields {
+  const fields = typeof first === 'string' ? commands[name].fromArguments(first, second) : (first ?? {});
+  if (isObject(fields)) return fields;
+  throw malformed('Its argument must be an object.');
+}
 
 /**
  * Checks a command without changing the task, and returns the function that carries it out.
@@ -83,7 +102,7 @@ const settledBy: Record<Wait['kind'], string> = {
 export function prepareCommand(
   task: TaskMachine,
   name: CommandName,
-  [first, second]: unknown[],
+  args: unknown[],
   isStrict: () => boolean,
 ): () => void {
   const { state } = task;
@@ -91,8 +110,7 @@ export function prepareCommand(
   if (state.ending && !command.whileEnding)
     throw new YnuoError('task_ended', `The task is ending as ${state.ending.status}, and takes no more commands.`);
   if (command.rateLimited) checkRate(state.commandRate, task.now());
-  const fields = typeof first === 'string' ? command.fromArguments(first, second) : (first ?? {});
-  if (!isObject(fields)) throw malformed('Its argument must be an object.');
+  const fields = fieldsOf(name, args);
   if (isDeeperThan(fields as Json, maxNesting)) throw malformed(`It is nested more than ${maxNesting} levels deep.`);
   // Clients in other languages send null for a field that they leave out.
   const unknown = Object.keys(fields).find((key) => !command.fields.includes(key) && (fields[key] ?? null) !== null);
@@ -168,6 +186,14 @@ function prepareMessage(task: TaskMachine, fields: Fields): () => void {
   };
 }
 
+function prepareEvent(task: TaskMachine, fields: Fields): () => void {
+  const { name, value, id } = readEvent(fields);
+  return () => {
+    task.state.arrivals ??= [];
+    task.state.arrivals.push({ name, value, id: id ?? `event-${task.state.startedAt}-${task.nextSerial()}` });
+  };
+}
+
 function preparePause({ state }: TaskMachine, paused: boolean): () => void {
   if (paused && state.paused)
     throw new YnuoError('wrong_state', 'The task is already paused. Use resume to let it go on.');
@@ -186,32 +212,44 @@ function prepareAbort(task: TaskMachine, fields: Fields): () => void {
 }
 
 /** A command that gives a person's verdict on one open request of this kind. */
-function settling(kind: Wait['kind'], read: (fields: Fields) => Verdict): Command['prepare'] {
+function settling(
+  kind: Verdict['kind'],
+  read: (fields: Fields, wait: Wait, task: TaskMachine) => Verdict,
+): Command['prepare'] {
   return (task, fields) => {
     if (JSON.stringify(fields).length > ceilings.verdictChars) {
       throw malformed(
         `It is longer than ${ceilings.verdictChars} characters. Send something shorter, such as an address from which a tool can read the rest.`,
       );
     }
-    const { id } = findWait(waitingFor(task.state), kind, fields.id);
-    const verdict = read(fields);
-    return () => applyVerdict(task, id, verdict);
+    const wait = findWait(task.state, kind, fields.id);
+    const verdict = read(fields, wait, task);
+    return () => applyVerdict(task, wait.id, verdict);
   };
 }
 
-function findWait(waits: Wait[], kind: Wait['kind'], id: unknown): Wait {
+function findWait(state: State, kind: Verdict['kind'], id: unknown): Wait {
+  const waits = waitingFor(state);
   const wait = waits.find((open) => open.id === id);
-  if (wait?.kind === kind) return wait;
+  if (wait && verdictKindFor(wait) === kind) return wait;
   if (wait)
     throw new YnuoError('wrong_request', `The request ${id} is of the kind ${wait.kind}. Use ${settledBy[wait.kind]}.`);
   const ids = waits.slice(0, 10).map((other) => other.id);
   const open = ids.length > 0 ? `It waits for: ${ids.join(', ')}.` : 'It waits for nothing now.';
   const named = clip(JSON.stringify(id ?? null), 100);
-  throw new YnuoError('unknown_request', `The task has no open request ${named}. ${open}`);
+  const [, how] = state.settled?.findLast(([settled]) => settled === id) ?? [];
+  throw new YnuoError('unknown_request', `The task has no open request ${named}.${how ? ` ${how}` : ''} ${open}`);
 }
 
-function readApproval(fields: Fields, approved: boolean): Verdict {
+function readApproval(fields: Fields, approved: boolean): Verdict & { kind: 'approval' } {
   return { kind: 'approval', approved, by: optionalText(fields, 'by'), reason: optionalText(fields, 'reason') };
+}
+
+function readEdit({ args }: Fields, wait: Wait, task: TaskMachine): Json | undefined {
+  if (args === undefined || args === null || !task.patched('editedArguments')) return undefined;
+  if (wait.kind === 'plan') throw malformed('A plan has no "args". To change it, use replan.');
+  if (!isObject(args)) throw malformed('"args" must be an object with all arguments of the call.');
+  return args as Json;
 }
 
 function readAnswer(fields: Fields): Verdict {

@@ -21,10 +21,10 @@ export interface SessionKey {
   principal?: Principal;
 }
 
-/** `context`, `mode`, `limits` and `trace` apply where the message starts a task. */
+/** `context`, `mode`, `limits`, `approvePlan` and `trace` apply where the message starts a task. */
 export interface SendRequest
   extends SessionKey,
-    Pick<TaskRequest, 'context' | 'mode' | 'limits' | 'untrusted' | 'attachments' | 'trace'> {
+    Pick<TaskRequest, 'context' | 'mode' | 'limits' | 'approvePlan' | 'untrusted' | 'attachments' | 'trace'> {
   text: string;
   /** The same ID twice in a session is one message. Default: a new one. */
   id?: string;

@@ -1,33 +1,36 @@
 // A task as the Temporal UI shows it under "Current details".
-import { asText } from './json.js';
-import { markdownLine } from './markdown.js';
+import { clip } from './json.js';
+import { markdownJson, markdownLine } from './markdown.js';
 import type { StepStatus } from './plan.js';
 import type { State, StepRecord } from './state.js';
 import { liveStatuses, waitingFor } from './status.js';
 import { labelOf } from './step-kinds.js';
 import type { Wait } from './task.js';
+import { type Verdict, verdictKindFor } from './work.js';
 
 const stepsShown = 40;
 const waitsShown = 3;
 /** The server takes 20,000 bytes, and a character may need three. */
 const maxChars = 6_500;
+/** For the arguments and plans of all requests that are shown. */
+const valueChars = 3_600;
 
-const howToSettle: Record<Wait['kind'], [update: string, fields: object]> = {
+const howToSettle: Record<Verdict['kind'], [update: string, fields: object]> = {
   approval: ['`approve` or `reject`', { by: 'your name' }],
   question: ['`answer`', { value: 'your answer' }],
   unknown_outcome: ['`resolve`', { outcome: 'happened, absent or skip' }],
 };
 
-export function detailsOf(state: State): string {
+export function detailsOf(state: State, taskId = 'TASK'): string {
   const { profile } = state.begun ?? {};
-  const done = state.steps.reduce((count, { status }) => count + Number(status === 'completed'), 0);
-  const progress = state.steps.length > 0 ? `, ${done} of ${state.steps.length} steps completed` : '';
   const waits = waitingFor(state);
+  const shown = waits.slice(0, waitsShown);
   const paragraphs = [
     profile?.goal && `**Goal:** ${markdownLine(profile.goal, 300)}`,
-    `**State:** ${state.lifecycle}${progress}`,
+    `**State:** ${state.lifecycle}${progressOf(state)}`,
     state.ending?.reason && `**Why it ends:** ${markdownLine(state.ending.reason.message, 500)}`,
-    ...waits.slice(0, waitsShown).map(describeWait),
+    describeRollback(state, taskId),
+    ...shown.map((wait) => describeWait(wait, valueChars / shown.length, taskId)),
     waits.length > waitsShown && `The query \`status\` lists ${waits.length - waitsShown} more requests.`,
     state.steps.length > 0 && stepList(state),
   ];
@@ -35,14 +38,56 @@ export function detailsOf(state: State): string {
   return text.length <= maxChars ? text : text.slice(0, text.lastIndexOf('\n', maxChars));
 }
 
-function describeWait(wait: Wait): string {
-  const [update, fields] = howToSettle[wait.kind];
+/** Once writes are being undone, a count of completed steps would mislead. */
+function progressOf({ steps, rolledBack }: State): string {
+  const done = steps.reduce((count, { status }) => count + Number(status === 'completed'), 0);
+  return steps.length > 0 && !rolledBack ? `, ${done} of ${steps.length} steps completed` : '';
+}
+
+function whereToRead(taskId: string): string {
+  return markdownLine(`ynuo show ${taskId}`, 300);
+}
+
+function describeRollback({ rolledBack, lifecycle }: State, taskId: string): string | undefined {
+  if (!rolledBack) return undefined;
+  const { undone, left, leftCount } = rolledBack;
+  const heading = lifecycle === 'rolling_back' ? 'Rollback so far' : 'Rollback';
+  const lines = left.map(({ stepId, tool, status, message = '' }) => {
+    const fate = status === 'unknown' ? 'may be in force' : 'still in force';
+    return `- **${fate}** ${markdownLine(stepId, 100)}: ${markdownLine(tool, 64)}. ${markdownLine(message, 200)}`;
+  });
+  return [
+    `**${heading}:** ${undone} ${undone === 1 ? 'write' : 'writes'} undone, ${leftCount} not undone.\n`,
+    ...lines,
+    ...(leftCount > left.length ? [`- ${whereToRead(taskId)} lists ${leftCount - left.length} more.`] : []),
+  ].join('\n');
+}
+
+function describeWait(wait: Wait, room: number, taskId: string): string {
+  const [update, fields] = howToSettle[verdictKindFor(wait)];
+  const input = markdownLine(JSON.stringify({ id: wait.id, ...fields }), 400);
   const what =
     wait.kind === 'question'
-      ? markdownLine(wait.question, 500)
-      : `${markdownLine(wait.message, 300)} Arguments: ${markdownLine(asText(wait.args ?? wait.argsRef), 500)}`;
-  const input = markdownLine(JSON.stringify({ id: wait.id, ...fields }), 400);
+      ? describeQuestion(wait.question, taskId)
+      : `${markdownLine(wait.message, 300)}\n\n${describeValue(wait, room, taskId)}`;
   return `**Waiting for a person:** ${what}\n\nSend the update ${update} with ${input}`;
+}
+
+function describeQuestion(question: string, taskId: string): string {
+  const cut = question.length > 500 ? ` **It is cut.** ${whereToRead(taskId)} prints it whole.` : '';
+  return markdownLine(question, 500) + cut;
+}
+
+/** Exact, or else said to be cut. */
+function describeValue(wait: Exclude<Wait, { kind: 'question' }>, room: number, taskId: string): string {
+  const [name, value, verb] =
+    wait.kind === 'plan' ? ['The plan', wait.plan, 'is'] : ['The arguments', wait.args, 'are'];
+  const remedy = `Before you decide, read the whole with ${whereToRead(taskId)} or in the console.`;
+  if (value === undefined) return `**${name} ${verb} too long to be shown here.** ${remedy}`;
+  const json = markdownJson(value, room);
+  const heading =
+    json.length <= room ? `${name}:` : `**${name} ${verb} cut** after ${room} of ${json.length} characters. ${remedy}`;
+  return `${heading}\n\n\`\`\`json\n${clip(json, room)}\n\`\`\``;
 }
 
 /** Of a long plan, the part where the work is. */

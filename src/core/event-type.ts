@@ -5,6 +5,7 @@ export type EventType =
   | 'correction'
   | 'decision'
   | 'deviation'
+  | 'event'
   | 'fallback'
   | 'graph'
   | 'memory'

@@ -24,7 +24,7 @@ const verdict = is.either(
 );
 const wait = is.either(
   shape({ id: is.text, kind: is.oneOf('question'), question: is.text }),
-  shape({ id: is.text, kind: is.oneOf('approval', 'unknown_outcome'), message: is.text }),
+  shape({ id: is.text, kind: is.oneOf('approval', 'unknown_outcome', 'plan'), message: is.text }),
 );
 const ending = shape({
   status: is.oneOf('done', 'failed', 'aborted'),

@@ -62,8 +62,13 @@ export const ceilings = {
   commandsPerMinute: 120,
   queuedReplans: 20,
   queuedPlanChars: 500_000,
-  /** An answer, or the result that a person gives for a write. */
+  /** An answer, changed arguments, an event, or the result that a person gives for a write. */
   verdictChars: 100_000,
+  /** An event's name or ID. */
+  eventNameChars: 500,
+  progressChars: 2_000,
+  /** The arguments or plan that a request to a person holds itself. */
+  shownBytes: 8_000,
   /** Of one request or message: how many, the bytes of each, and the bytes of all. */
   attachments: 20,
   attachmentBytes: 32_000_000,

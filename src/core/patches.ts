@@ -31,4 +31,12 @@ export type Patch =
   /** A signal with an unknown option is refused. The option was dropped. */
   | 'strictSignals'
   /** The answer is written while a progress review still runs. It waited. */
-  | 'answerBesideReview';
+  | 'answerBesideReview'
+  /** The agent's `onWaiting` and `onEnd` are called. */
+  | 'hooks'
+  /** An approval may bring other arguments. They were dropped. */
+  | 'editedArguments'
+  /** The signal `event` is stored. It was ignored. */
+  | 'outsideEvents'
+  /** The update `replan` has its plan checked before it returns. */
+  | 'checkedReplan';

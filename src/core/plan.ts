@@ -73,7 +73,12 @@ export interface AgentStep extends StepBase {
 }
 
 export interface WaitStep extends StepBase {
-  wait: Duration | { duration: Duration } | { until: string } | { question: string; timeout?: Duration };
+  wait:
+    | Duration
+    | { duration: Duration }
+    | { until: string }
+    | { question: string; timeout?: Duration }
+    | { event: string; timeout?: Duration };
 }
 
 export type Step = ToolStep | InstructionStep | AgentStep | WaitStep;

@@ -5,10 +5,11 @@ import type { Ending, LogEntry } from './contracts/common.js';
 import type { PendingMessage } from './contracts/conversation.js';
 import type { Answer, Brief, Deviation, PlanOrigin, ReplanCause } from './contracts/model-activities.js';
 import type { Lineage } from './contracts/orders.js';
+import type { OutsideEvent } from './contracts/outside-events.js';
 import type { Value } from './contracts/values.js';
 import type { Reason } from './errors.js';
 import type { Plan, Step, StepStatus } from './plan.js';
-import type { TaskRequest, TaskState, TaskStatus, WorkOrder } from './task.js';
+import type { Effect, TaskRequest, TaskState, TaskStatus, WorkOrder } from './task.js';
 import type { InputRequest, Order, SlotHolder, Work } from './work.js';
 
 /** A result is `content` from an untrusted tool, or the `choice` of a model that had read such content. */
@@ -36,6 +37,9 @@ export interface ReplanRequest {
   plan?: unknown;
   /** How the task ends if the plan can't be revised. Without it, the old plan goes on. */
   otherwise?: Reason;
+  /** The plan is being revised for it. */
+  started?: boolean;
+  refusal?: Reason;
 }
 
 /** All that a task's workflow knows. It crosses continue-as-new whole. */
@@ -51,8 +55,15 @@ export interface State {
   paused?: boolean;
   /** The store holds the task's writes. It follows `paused`. */
   held?: boolean;
-  /** The planner's question. */
+  /** The planner's question, or the request to approve the plan. */
   prompt?: InputRequest;
+  /** The open requests for which `onWaiting` has run. */
+  announced?: string[];
+  /** How the latest requests were settled, for whoever comes second. */
+  settled?: [id: string, how: string][];
+  /** Outside events that are on their way to the store, and how many have reached it. */
+  arrivals?: OutsideEvent[];
+  events?: number;
   plan?: Pick<Plan, 'goals' | 'output'> & {
     origin: PlanOrigin;
     needsAnswer: boolean;
@@ -112,6 +123,8 @@ export interface State {
     finished?: boolean;
     unserved: string[];
   };
+  /** What the rollback has come to, for the Temporal UI. `left` lists the first of the `leftCount` writes that it left. */
+  rolledBack?: { undone: number; leftCount: number; left: Omit<Effect, 'requestId'>[] };
   record: NonNullable<TaskStatus['record']>;
   /** Entries that are not yet in the store's log. */
   outbox: LogEntry[];

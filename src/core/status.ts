@@ -2,13 +2,16 @@ import type { StepStatus } from './plan.js';
 import type { State, StepRecord } from './state.js';
 import { labelOf } from './step-kinds.js';
 import type { TaskState, TaskStatus, Wait } from './task.js';
-import { blockerOf, callsOf, hasUnknownOutcome, type Work, waitsOf } from './work.js';
+import { blockerOf, callsOf, eventWaitsOf, hasUnknownOutcome, type Work, waitsOf } from './work.js';
 
 export function waitingFor(state: State): Wait[] {
   if (state.ending) return [];
   const own = state.prompt && !state.prompt.verdict ? [state.prompt.wait] : [];
   return [...own, ...state.works.flatMap(waitsOf)];
 }
+
+/** How many requests the memo holds. */
+export const waitsInMemo = 20;
 
 /** The lifecycle state of a task that has begun and is not ending. */
 export function workingState(state: State): TaskState {
@@ -32,7 +35,8 @@ export function liveStatuses(state: State): (record: StepRecord) => StepStatus {
 
 export function statusOf(state: State): TaskStatus {
   const statusOfStep = liveStatuses(state);
-  const waitsFor = new Map(state.works.map((work) => [work.stepId, timerOrSlotOf(work)]));
+  const waitsFor = new Map<string, string | undefined>();
+  for (const work of state.works) waitsFor.set(work.stepId, waitsFor.get(work.stepId) ?? obstacleOf(work));
   return {
     state: state.lifecycle,
     steps: state.steps.map((record) => ({
@@ -51,8 +55,10 @@ export function statusOf(state: State): TaskStatus {
 }
 
 /** What the work waits for, where `waitingFor` doesn't say. */
-function timerOrSlotOf(work: Work): string | undefined {
+function obstacleOf(work: Work): string | undefined {
   if (work.stage.at === 'sleep') return `the time ${new Date(work.stage.until).toISOString()}`;
+  const events = eventWaitsOf(work).map(({ name }) => `the event ${JSON.stringify(name)}`);
+  if (events.length > 0) return events.join(' and ');
   const slot = callsOf(work).find((call) => call.slot && call.slot.until === undefined)?.slot;
   return slot && `a slot of the resource ${slot.resource}`;
 }

@@ -33,6 +33,8 @@ export interface TaskRequest {
   limits?: Partial<Limits>;
   /** With false, the task fails where it would wait for a person. Default: true. */
   interactive?: boolean;
+  /** A person must approve the plan before any of it runs. Default: the agent's `approvePlan`. */
+  approvePlan?: boolean;
   /** Reuses the plan of an ended task, and its results apart from this step's and what follows from it. */
   rerun?: { of: string; from: string };
   /** The span under which the task is traced. Default: the client's active OpenTelemetry span, if it has one. */
@@ -70,11 +72,22 @@ interface CallWait extends WaitBase {
   message: string;
 }
 
+interface PlanWait extends WaitBase, Partial<Record<'tool' | 'requestId' | 'args' | 'argsRef', undefined>> {
+  /** The steps that have yet to run, or `planRef` for `read` where they are too large for the history. */
+  plan?: Plan;
+  planRef?: string;
+  message: string;
+}
+
 /** Something that only a person can settle. */
 export type Wait =
   | (CallWait & { kind: 'approval' })
   | (CallWait & { kind: 'unknown_outcome' })
-  | (WaitBase & { kind: 'question'; question: string });
+  | (WaitBase & { kind: 'question'; question: string })
+  | (PlanWait & { kind: 'plan' });
+
+/** A request with the task that lists and settles it. `agent` and `principal` are that task's. */
+export type OpenWait = Wait & { rootTaskId: string; agent?: string; principal?: string };
 
 /** What a person says of a write whose outcome is unknown. */
 export type Resolution = { outcome: 'happened'; output?: Json } | { outcome: 'absent' } | { outcome: 'skip' };
@@ -103,7 +116,13 @@ export interface WorkOrder {
 
 export interface TaskStatus {
   state: TaskState;
-  steps: (StepReport & { label?: string; items?: { done: number; total: number }; waitsFor?: string })[];
+  steps: (StepReport & {
+    label?: string;
+    items?: { done: number; total: number };
+    waitsFor?: string;
+    /** Added by the client: what the step's running tool last gave to `context.progress`. */
+    progress?: Json;
+  })[];
   waitingFor: Wait[];
   orders?: WorkOrder[];
   /** The latest lifecycle moves, replans and refusals, each with its cause. */

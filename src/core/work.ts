@@ -3,16 +3,23 @@ import type { CallOutcome, CallRequest, PinnedArguments } from './contracts/call
 import type { Ending } from './contracts/common.js';
 import type { Deviation } from './contracts/model-activities.js';
 import type { PreparedOrder } from './contracts/orders.js';
+import type { EventClaim } from './contracts/outside-events.js';
 import type { Value } from './contracts/values.js';
 import type { Reason } from './errors.js';
 import type { Json } from './json.js';
 import type { Resolution, TaskState, Wait } from './task.js';
 
 /** A person's approval, rejection, answer or resolution. While `isLarge`, its value is on its way to `stored`. */
-export type Verdict =
-  | { kind: 'approval'; approved: boolean; by?: string; reason?: string; withdrawn?: boolean }
-  | { kind: 'question'; value: Json; stored?: Value; by?: string; isLarge?: boolean }
-  | { kind: 'unknown_outcome'; resolution: Resolution & { stored?: Value }; by?: string; isLarge?: boolean };
+export type Verdict = { by?: string; isLarge?: boolean } & (
+  | { kind: 'approval'; approved: boolean; reason?: string; withdrawn?: boolean; args?: Json; stored?: Value }
+  | { kind: 'question'; value: Json; stored?: Value }
+  | { kind: 'unknown_outcome'; resolution: Resolution & { stored?: Value } }
+);
+
+/** A plan is approved or rejected as a call is. */
+export function verdictKindFor({ kind }: Pick<Wait, 'kind'>): Verdict['kind'] {
+  return kind === 'plan' ? 'approval' : kind;
+}
 
 /** A request to a person, with their verdict once it is given. */
 export interface InputRequest {
@@ -21,6 +28,14 @@ export interface InputRequest {
 }
 
 export type CallInputRequest = InputRequest & { attempt: number; fingerprint: string; pinned?: PinnedArguments };
+
+/** A wait for an outside event. */
+export interface EventWait extends EventClaim {
+  until?: number;
+  /** The store has been asked since the latest event of this name arrived. */
+  checked?: boolean;
+  value?: Value;
+}
 
 /** A place in a resource's queue. `until` is set once the slot is granted. */
 export interface Slot {
@@ -40,9 +55,20 @@ export interface Call
   extends SlotHolder,
     Pick<
       CallRequest,
-      'tool' | 'args' | 'position' | 'decision' | 'approved' | 'approvedArgs' | 'resolution' | 'fallbackFor'
+      | 'tool'
+      | 'args'
+      | 'position'
+      | 'decision'
+      | 'approved'
+      | 'approvedArgs'
+      | 'edits'
+      | 'resolution'
+      | 'awaited'
+      | 'fallbackFor'
     > {
   prompt?: CallInputRequest;
+  /** Its tool has started a job, whose end an event reports. */
+  pending?: EventWait & { attempt: number; write: boolean };
   /** For a call of a ReAct turn. Any other call has seen what its plan has. */
   messagesSeen?: number;
   /** The user has written since its plan was made, so it waits for a revision to keep or drop it. */
@@ -79,6 +105,8 @@ export interface Order extends PreparedOrder {
   verdicts: { id: string; verdict: Verdict; sent?: boolean }[];
   /** How many of the user's messages the sub-agent knows of. */
   messages?: number;
+  /** How many outside events had arrived when the sub-agent was last told to look. */
+  events?: number;
   /** What the sub-agent was last told. */
   told?: 'pause' | 'resume' | 'abort' | 'ynuo.stop';
 }
@@ -100,6 +128,7 @@ export type Stage =
   | { at: 'turn' }
   | { at: 'calls'; calls: Call[] }
   | { at: 'sleep'; until: number }
+  | { at: 'event'; wait: EventWait }
   | { at: 'ask'; prompt: InputRequest; trouble?: StepFailure }
   | { at: 'order'; order: Order }
   | { at: 'observe'; order: Order; value: Value }
@@ -144,6 +173,10 @@ export function inputRequestsOf(work: Work): InputRequest[] {
   return callsOf(work).flatMap((call) => (call.prompt ? [call.prompt] : []));
 }
 
+export function eventWaitsOf(work: Work): EventWait[] {
+  return work.stage.at === 'event' ? [work.stage.wait] : callsOf(work).flatMap(({ pending }) => pending ?? []);
+}
+
 /** The requests of a sub-agent that nobody has settled. */
 export function waitsOfOrder(order: Order): Wait[] {
   if (order.ending) return [];
@@ -156,14 +189,16 @@ export function waitsOf(work: Work): Wait[] {
 }
 
 /** What the work is waiting for, if it is only waiting. */
-export function blockerOf(work: Work): 'person' | 'timer' | 'replan' | undefined {
+export function blockerOf(work: Work): 'person' | 'timer' | 'event' | 'replan' | undefined {
   const { stage } = work;
   if (stage.at === 'sleep') return 'timer';
   if (stage.at === 'call' && stage.call.overtaken) return 'replan';
-  if (waitsOf(work).length === 0) return undefined;
+  const blocker = eventWaitsOf(work).length > 0 ? 'event' : waitsOf(work).length > 0 ? 'person' : undefined;
+  if (!blocker) return undefined;
   if (stage.at === 'order') return stage.order.report?.state === 'waiting_input' ? 'person' : undefined;
-  const isBlocked = (call: Call): unknown => call.outcome || (call.prompt ? !call.prompt.verdict : call.queued);
-  return callsOf(work).every(isBlocked) ? 'person' : undefined;
+  const isBlocked = (call: Call): unknown =>
+    call.outcome || call.pending || (call.prompt ? !call.prompt.verdict : call.queued);
+  return callsOf(work).every(isBlocked) ? blocker : undefined;
 }
 
 export function hasUnknownOutcome(work: Work): boolean {
@@ -172,7 +207,8 @@ export function hasUnknownOutcome(work: Work): boolean {
 
 /** Whether a replan may take the work away: it only waits, and nothing that it did is in doubt. */
 export function isRevisable(work: Work): boolean {
-  return blockerOf(work) !== undefined && work.stage.at !== 'order' && !hasUnknownOutcome(work);
+  const isInDoubt = hasUnknownOutcome(work) || callsOf(work).some(({ pending }) => pending?.write);
+  return blockerOf(work) !== undefined && work.stage.at !== 'order' && !isInDoubt;
 }
 
 export function workName({ stepId, item }: Pick<Work, 'stepId' | 'item'>): string {

@@ -44,6 +44,9 @@ export function agentsForRun(
     return {
       tools: agents.get(name)?.offered.map((tool) => tools.wrap(tool)),
       model: Object.fromEntries(byRole),
+      // A hook would tell real people of a run that is only a trial.
+      onWaiting: undefined,
+      onEnd: undefined,
       observer: typeof observer === 'object' ? { ...observer, model: undefined } : observer,
       embeddingModel: proxy.model(`${name}/embedding`, () => resolveEmbeddingModel(embeddingModel)),
     };

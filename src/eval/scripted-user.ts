@@ -47,6 +47,8 @@ export class ScriptedUser {
       if (answer === undefined) return `The task asked ${quote(wait.question)}, and the case has no "answers" left.`;
       await task.answer(wait.id, answer);
       this.answered += 1;
+    } else if (wait.kind === 'plan') {
+      await task.approve(wait.id);
     } else if (wait.kind === 'approval') {
       const approved = approvals.get(wait.tool);
       if (approved === undefined)

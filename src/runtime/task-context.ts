@@ -72,6 +72,10 @@ export class TaskContext {
     return this.attachments.some(({ untrusted }) => untrusted);
   }
 
+  get approvesPlans(): boolean {
+    return this.record.approvePlan ?? this.agent.definition.approvePlan ?? false;
+  }
+
   mayUse(tool: Tool): boolean {
     return isPermitted(tool, this.record.principal) && (this.record.order?.tools?.includes(tool.name) ?? true);
   }
@@ -154,6 +158,6 @@ export async function loadTaskContext(runtime: Runtime, key: string, signal?: Ab
 
 /** A temporary sub-agent has its parent's instructions and models, and nothing that belongs to the parent's own task. */
 export function asTemporarySubAgent(agent: LoadedAgent): LoadedAgent {
-  const { input, output, observer, team, memory, ...definition } = agent.definition;
+  const { input, output, observer, team, memory, approvePlan, onWaiting, onEnd, ...definition } = agent.definition;
   return { ...agent, definition };
 }

@@ -32,6 +32,12 @@ export function runActivity<Name extends ActivityName>(
   return scheduleActivity(activityType(name), [input], { ...defaults, ...options, summary });
 }
 
+/** The result of an activity that failed only so that the Temporal UI would show it. */
+export function resultIn(error: unknown): unknown {
+  const cause = error instanceof ActivityFailure ? error.cause : undefined;
+  return cause instanceof ApplicationFailure ? cause.details?.[0] : undefined;
+}
+
 /** What a failed activity means for the task. Any other error is a fault in workflow code, and is thrown on. */
 export function reasonOf(error: unknown): Reason {
   if (!(error instanceof TemporalFailure)) throw error;

@@ -1,17 +1,21 @@
 // Loops that run beside the task's steps for its whole life.
 
 import { condition } from '@temporalio/workflow';
+import { waitsToReport } from '../core/decisions/orders.js';
 import { deadlinePassed } from '../core/decisions/task-machine.js';
 import { hasReadUntrusted } from '../core/state.js';
 import { waitingFor, workingState } from '../core/status.js';
 import type { TaskState } from '../core/task.js';
 import { reasonOf } from './activities.js';
+import { announceWaits } from './hooks.js';
+import { awaitPlanVerdicts } from './human-input.js';
 import { reportSignal } from './messages.js';
+import { deliverEvents } from './outside-events.js';
 import { signalIfOpen } from './signals.js';
 import { release } from './slots.js';
 import type { Task } from './task.js';
 import { waitUntil } from './time.js';
-import { publishDetails, publishState, waitsShown } from './visibility.js';
+import { publishDetails, publishState } from './visibility.js';
 
 export function startBackgroundLoops(task: Task): void {
   void followLifecycle(task);
@@ -21,6 +25,9 @@ export function startBackgroundLoops(task: Task): void {
   void releaseUnwantedSlots(task);
   void enforceDeadline(task);
   if (task.state.lineage) void keepControllerInformed(task, task.state.lineage.parentId);
+  void awaitPlanVerdicts(task);
+  void deliverEvents(task);
+  void announceWaits(task);
 }
 
 function causeOf(to: TaskState, from: TaskState): string {
@@ -70,7 +77,7 @@ async function keepControllerInformed(task: Task, parentId: string): Promise<voi
     const report = {
       id: task.id,
       state: state.lifecycle,
-      waitingFor: waitingFor(state).slice(0, waitsShown),
+      waitingFor: waitsToReport(state),
       untrusted: hasReadUntrusted(state),
     };
     if (!(await signalIfOpen(task, parentId, reportSignal, report))) return task.abort('Its controller has ended.');

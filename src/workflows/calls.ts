@@ -6,14 +6,16 @@ import { toolCallLimit } from '../core/decisions/scheduling.js';
 import { type Call, type CallInputRequest, callsOf, type Work, workName } from '../core/work.js';
 import { reasonOf } from './activities.js';
 import { awaitVerdict } from './human-input.js';
+import { awaitEvent } from './outside-events.js';
 import { withSlot } from './slots.js';
 import { storeCommandEffects } from './storing.js';
 import type { Task } from './task.js';
 
-/** Runs one call to its outcome, which may take an approval, a resource's slot, a person's resolution or a fallback. */
+/** Runs one call to its outcome, which may take an approval, a resource's slot, an event, a person's resolution or a fallback. */
 export async function runCall(task: Task, work: Work, call: Call): Promise<CallOutcome> {
   while (!call.outcome) {
     if (call.prompt) await awaitCallVerdict(task, call, call.prompt);
+    else if (call.pending) await awaitJob(task, call, call.pending);
     else if (call.overtaken) await awaitRevision(task, work, call);
     else await attempt(task, work, call);
   }
@@ -49,9 +51,17 @@ async function attempt(task: Task, work: Work, call: Call): Promise<void> {
       task.toolCallsRunning -= 1;
     }
   };
-  if (!resource) return send(new CancellationScope());
+  // Recording the end of a job sends nothing.
+  if (!resource || call.awaited !== undefined) return send(new CancellationScope());
   const priority = state.request.priority ?? task.schedule.record(work.stepId).step.priority;
   return withSlot(task, call, { resource, priority, preemptible: !write }, send);
+}
+
+/** The ledger has the job, so the call's next activity records its result, or that its time ran out. */
+async function awaitJob(task: Task, call: Call, pending: NonNullable<Call['pending']>): Promise<void> {
+  await awaitEvent(task, pending);
+  Object.assign(call, { pending: undefined, awaited: pending.attempt });
+  task.changed = true;
 }
 
 /** The call goes on only if a plan that was made with all messages still has its step. */

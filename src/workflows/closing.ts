@@ -2,6 +2,7 @@ import { ApplicationFailure, CancelledFailure, setCurrentDetails, upsertMemo } f
 import type { WritesAtEnd } from '../core/contracts/activities.js';
 import type { Ending } from '../core/contracts/common.js';
 import { unrecordedResolutions } from '../core/decisions/calls.js';
+import { countEffects } from '../core/decisions/rollback.js';
 import { detailsOf } from '../core/details.js';
 import type { Reason } from '../core/errors.js';
 import { bareResult } from '../core/result.js';
@@ -9,11 +10,14 @@ import { hasReadUntrusted, openOrders, type State } from '../core/state.js';
 import type { TaskResult } from '../core/task.js';
 import { reasonOf } from './activities.js';
 import { progressOf } from './activity-inputs.js';
+import { announceEnd } from './hooks.js';
 import { reportSignal } from './messages.js';
 import { recordResolutions, settleEffects } from './rollback.js';
 import { signalIfOpen } from './signals.js';
 import { releaseAll } from './slots.js';
 import type { Task } from './task.js';
+
+type Recorded = TaskResult & { hasEndHook?: boolean };
 
 /** Waits for running activities and sub-agents, rolls back if need be, and ends the workflow with the task's result. */
 export async function close(task: Task): Promise<TaskResult> {
@@ -38,20 +42,25 @@ export async function close(task: Task): Promise<TaskResult> {
   task.closing = true;
 
   task.moveTo(ending.status, ending.reason?.message ?? 'The answer is ready.');
-  const result = state.begun ? await recordResult(task, ending) : bareResult(task.id, ending);
+  // Only a worker knows whether the agent has `onEnd`, and it says so with the result that it records.
+  const { hasEndHook = true, ...result }: Recorded = state.begun
+    ? await recordResult(task, ending)
+    : bareResult(task.id, ending);
   const reported = new Map(result.steps.map((step) => [step.id, step]));
   for (const entry of state.steps)
     Object.assign(entry, { status: reported.get(entry.step.id)?.status ?? entry.status });
   state.works = [];
-  setCurrentDetails(detailsOf(state));
+  countEffects(state, result);
+  setCurrentDetails(detailsOf(state, task.id));
   if (state.lineage) {
     const report = { id: task.id, state: ending.status, waitingFor: [], ending, untrusted: hasReadUntrusted(state) };
     await signalIfOpen(task, state.lineage.parentId, reportSignal, report);
   }
+  if (hasEndHook && task.patched('hooks')) await announceEnd(task, result).catch(reasonOf);
   return endWorkflow(task, result);
 }
 
-async function recordResult(task: Task, ending: Ending): Promise<TaskResult> {
+async function recordResult(task: Task, ending: Ending): Promise<Recorded> {
   const { plan, counts, outbox } = task.state;
   while (outbox.length > 100) await task.runAlways('recordEvents', {}, { summary: 'Log' }).catch(reasonOf);
   const closing = {
@@ -67,7 +76,7 @@ async function recordResult(task: Task, ending: Ending): Promise<TaskResult> {
     await task.runAlways('learn', input, { summary: 'Remember', retry: { maximumAttempts: 3 } }).catch(reasonOf);
   }
   return task
-    .runAlways('closeTask', closing, { summary: 'Record the result' })
+    .runAlways('closeTask', { ...closing, asksForHook: true }, { summary: 'Record the result' })
     .catch((error) =>
       task.patched('trueEnding')
         ? unrecordedResult(task, ending, reasonOf(error))

@@ -5,14 +5,16 @@ import {
   type SignalDefinition,
   setHandler,
 } from '@temporalio/workflow';
-import { type CommandName, commandNames, prepareCommand, refuseSignal } from '../core/commands.js';
+import { type CommandName, commandNames, fieldsOf, prepareCommand, refuseSignal } from '../core/commands.js';
 import { applyVerdict } from '../core/decisions/input-requests.js';
 import { noteMessages } from '../core/decisions/messages.js';
 import { applyReport } from '../core/decisions/orders.js';
+import { noteEvents } from '../core/decisions/outside-events.js';
 import { YnuoError } from '../core/errors.js';
 import { isWellFormed } from '../core/internal-signals.js';
 import { statusOf } from '../core/status.js';
-import { messagesSignal, reportSignal, slotSignal, stopSignal, verdictSignal } from './messages.js';
+import { checkEdit, checkReplan } from './command-checks.js';
+import { eventsSignal, messagesSignal, reportSignal, slotSignal, stopSignal, verdictSignal } from './messages.js';
 import { statusQuery } from './public-messages.js';
 import { applySlotNotice } from './slots.js';
 import { awaitStored, storeCommandEffects } from './storing.js';
@@ -36,6 +38,7 @@ export function setMessageHandlers(task: Task): void {
   setHandler(stopSignal, () =>
     task.end({ status: 'aborted', reason: { code: 'aborted', message: 'Its controller has failed.' } }),
   );
+  setHandler(eventsSignal, () => noteEvents(task.state));
   setInternalHandler(task, verdictSignal, ({ id, verdict }) => {
     applyVerdict(task, id, verdict);
     void storeCommandEffects(task);
@@ -55,12 +58,17 @@ function setUpdateHandler(task: Task, name: CommandName): void {
   };
   // A validator doesn't run in a replay, so it can be stricter than 0.1.0 was without a patch.
   const validator = (...args: unknown[]): void => void prepare(args, true);
-  const handler = (...args: unknown[]): Promise<void> | undefined => {
+  const carryOut = (args: unknown[]): Promise<void> | undefined => {
     prepare(args, false)();
     const message = name === 'message' && task.state.inbox?.at(-1);
     const storing = storeCommandEffects(task);
+    if (name === 'replan' && task.patched('checkedReplan')) return checkReplan(task);
     return message ? awaitStored(task, message) : storing;
   };
+  // Another verdict may come while the arguments are checked, and then this one is refused.
+  const handler = (...args: unknown[]): Promise<void> | undefined =>
+    (name === 'approve' ? checkEdit(task, fieldsOf(name, args)) : undefined)?.then(() => carryOut(args)) ??
+    carryOut(args);
   setHandler(defineUpdate<void, unknown[]>(name), handler, { validator });
 }
 

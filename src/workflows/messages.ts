@@ -8,6 +8,8 @@ export const reportSignal = defineSignal<[OrderReport]>('ynuo.report');
 export const stopSignal = defineSignal('ynuo.stop');
 /** How many messages the root task has. */
 export const messagesSignal = defineSignal<[number]>('ynuo.messages');
+/** The store has new outside events. */
+export const eventsSignal = defineSignal('ynuo.events');
 export const verdictSignal = defineSignal<[{ id: string; verdict: Verdict }]>('ynuo.verdict');
 
 // Between a task and a resource's workflow.

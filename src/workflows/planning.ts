@@ -27,7 +27,7 @@ export async function begin(task: Task): Promise<void> {
     };
     task.moveTo('planning', 'The request is sound.');
     if (planned) adoptPlan(task, planned);
-    if (state.inbox?.length) void storeCommandEffects(task);
+    if (state.inbox?.length || state.arrivals?.length) void storeCommandEffects(task);
   } catch (error) {
     task.fail(reasonOf(error));
   }

@@ -1,3 +1,4 @@
+import { planRequestOf } from '../core/decisions/plan-approval.js';
 import { adoptRevision, refuseReplan, whyNoPlanner } from '../core/decisions/replanning.js';
 import type { Reason } from '../core/errors.js';
 import { clip } from '../core/json.js';
@@ -13,6 +14,7 @@ export async function replan(task: Task): Promise<void> {
   const requests = withPlan ? [withPlan] : [...state.replans];
   const reason = clip(requests.map((request) => request.reason).join('\n'), 4_000);
   const { cause } = requests[0] as ReplanRequest;
+  for (const request of requests) request.started = true;
   task.enterPhase('planning', `Replan (${cause}): ${reason}`);
 
   const isFree = withPlan || requests.every((request) => request.cause === 'message');
@@ -31,7 +33,15 @@ async function revise(task: Task, request: ReplanRequest): Promise<Reason | unde
   const { state } = task;
   const byModel = request.plan === undefined;
   const { cause, reason, plan } = request;
-  const input = { ...(await progressOf(task)), position: `replan:${state.counts.replans}`, cause, reason, plan };
+  const unapproved = planRequestOf(state) && true;
+  const input = {
+    ...(await progressOf(task)),
+    position: `replan:${state.counts.replans}`,
+    cause,
+    reason,
+    plan,
+    unapproved,
+  };
   let isIteration = byModel && cause !== 'message';
   try {
     const revised = await task.runWhenActive('revisePlan', input, { summary: 'Revise the plan' });

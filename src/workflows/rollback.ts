@@ -1,6 +1,7 @@
 import type { ActivityOptions } from '@temporalio/workflow';
 import { workflowInfo } from '@temporalio/workflow';
 import type { AttemptResolution, Write } from '../core/contracts/calls.js';
+import { countUndo } from '../core/decisions/rollback.js';
 import { toMilliseconds } from '../core/durations.js';
 import type { State } from '../core/state.js';
 import { reasonOf } from './activities.js';
@@ -46,7 +47,9 @@ export async function settleEffects(task: Task): Promise<void> {
           { summary: 'Find the next write to undo' },
         )) ?? undefined;
       undoing.finished = !undoing.write;
-      if (undoing.write) task.moveTo('rolling_back', task.state.ending?.reason?.message ?? 'The task did not finish.');
+      if (!undoing.write) continue;
+      task.state.rolledBack ??= { undone: 0, leftCount: 0, left: [] };
+      task.moveTo('rolling_back', task.state.ending?.reason?.message ?? 'The task did not finish.');
     }
   }
 }
@@ -60,22 +63,27 @@ function optionsFor(task: Task, { stepId, tool, taskQueue }: Write, action: stri
 
 async function undo(task: Task, undoing: Undoing, write: Write): Promise<void> {
   const { requestId, resource, taskQueue } = write;
-  const passOver = (): void => {
+  const passOver = (problem: string | undefined): void => {
+    countUndo(task.state, write, problem);
     const { sequence } = write;
     const { before = sequence, after = sequence } = undoing;
     Object.assign(undoing, { write: undefined, before: Math.min(before, sequence), after: Math.max(after, sequence) });
   };
   const abandon = async (problem: string): Promise<void> => {
     await task.runAlways('abandonUndo', { requestId, problem });
-    passOver();
+    passOver(problem);
   };
   const unserved = `No worker served the task queue "${taskQueue}" in time.`;
   if (undoing.unserved.includes(taskQueue)) return abandon(unserved);
 
   const send = async (_scope?: unknown, slotUntil?: number): Promise<void> => {
     try {
-      const reply = await task.runAlways('undoWrite', { requestId, slotUntil }, optionsFor(task, write, 'undo'));
-      if (reply.kind === 'settled') passOver();
+      const reply = await task.runAlways(
+        'undoWrite',
+        { requestId, slotUntil, readsFailures: true },
+        optionsFor(task, write, 'undo'),
+      );
+      if (reply.kind === 'settled') passOver(reply.problem);
     } catch (error) {
       const { code, message } = reasonOf(error);
       const timedOut = code === 'activity_failed' && taskQueue !== workflowInfo().taskQueue;

@@ -1,4 +1,5 @@
 import { replanForMessages } from '../core/decisions/messages.js';
+import { planRequestOf } from '../core/decisions/plan-approval.js';
 import { requestContinuation } from '../core/decisions/replanning.js';
 import { startReadyWork } from '../core/decisions/scheduling.js';
 import { isRevisable } from '../core/work.js';
@@ -23,7 +24,7 @@ export async function execute(task: Task): Promise<void> {
     task.changed = false;
     reviewIfDue(task);
     for (const work of startReadyWork(task)) void runWork(task, work);
-    const isOver = state.works.length === 0 && state.replans.length === 0;
+    const isOver = state.works.length === 0 && state.replans.length === 0 && !planRequestOf(state);
     if (state.reviewing && !(isOver && mayAnswerBesideReview(task))) continue;
     if (state.replans.length > 0 && isAtBoundary(task)) await replan(task);
     else if (isOver && state.plan?.partial) requestContinuation(task);

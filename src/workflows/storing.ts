@@ -4,6 +4,7 @@ import type { PendingMessage } from '../core/contracts/conversation.js';
 import { largeVerdictOf } from '../core/decisions/input-requests.js';
 import { openQuestion, takeMessage } from '../core/decisions/messages.js';
 import { reasonOf } from './activities.js';
+import { saveEvents } from './outside-events.js';
 import type { Task } from './task.js';
 
 const endedFirst = { code: 'task_ended', message: 'The task ended before it could take the message.' };
@@ -34,11 +35,12 @@ function nextChange(task: Task): (() => Promise<void>) | undefined {
   }
   const [message] = state.inbox ?? [];
   if (message) return () => saveMessage(task, message);
+  if (state.arrivals?.length && task.patched('outsideEvents')) return () => saveEvents(task);
   const verdict = largeVerdictOf(state);
   if (!verdict) return undefined;
   return async () => {
-    const holder = verdict.kind === 'question' ? verdict : verdict.resolution;
-    const key = verdict.kind === 'question' ? 'value' : 'output';
+    const holder = verdict.kind === 'unknown_outcome' ? verdict.resolution : verdict;
+    const key = { approval: 'args', question: 'value', unknown_outcome: 'output' }[verdict.kind];
     const value = Reflect.get(holder, key);
     const stored = await task.runNow('saveValue', { value }, { summary: 'Store an answer' }).catch(reasonOf);
     if (!('code' in stored)) Object.assign(holder, { [key]: null, stored });

@@ -10,7 +10,7 @@ import { markdownLine, summaryChars } from '../core/markdown.js';
 import { taskWorkflowType, workflowTaskTimeout } from '../core/names.js';
 import type { AgentStep } from '../core/plan.js';
 import type { Order, Work } from '../core/work.js';
-import { messagesSignal, verdictSignal } from './messages.js';
+import { eventsSignal, messagesSignal, verdictSignal } from './messages.js';
 import { signalIfOpen } from './signals.js';
 import type { Task } from './task.js';
 import { waitUntil } from './time.js';
@@ -25,10 +25,12 @@ export async function superviseSubAgent(task: Task, work: Work, order: Order): P
   };
   const unsent = (): Order['verdicts'][number] | undefined => order.verdicts.find(({ sent }) => !sent);
   const hasNewMessages = (): boolean => hasUnseenMessages(task, order.messages ?? 0);
+  const hasNewEvents = (): boolean => order.events !== task.state.events;
+  const hasToTell = (): boolean => Boolean(command() || unsent()) || hasNewMessages() || hasNewEvents();
 
   while (!order.ending) {
     // A signal takes only a moment, so it need not wait for continue-as-new.
-    const hasNews = (): boolean => order.startedAt !== undefined && Boolean(command() || unsent() || hasNewMessages());
+    const hasNews = (): boolean => order.startedAt !== undefined && hasToTell();
     await task.waitFor(() => !task.continuingAsNew || (task.signalsPass && hasNews()));
     const verdict = unsent();
     // A verdict that was acknowledged goes before the command that ends the sub-agent.
@@ -46,13 +48,13 @@ export async function superviseSubAgent(task: Task, work: Work, order: Order): P
     } else if (hasNewMessages()) {
       order.messages = task.state.messages;
       await signalIfOpen(task, order.id, messagesSignal, order.messages ?? 0);
+    } else if (hasNewEvents()) {
+      order.events = task.state.events;
+      await signalIfOpen(task, order.id, eventsSignal);
     } else if (order.checkAt <= Date.now()) {
       await check(task, order, order.startedAt);
     } else {
-      await waitUntil(
-        order.checkAt,
-        () => Boolean(order.ending || command() || unsent() || hasNewMessages()) || order.checkAt <= Date.now(),
-      );
+      await waitUntil(order.checkAt, () => order.ending !== undefined || hasToTell() || order.checkAt <= Date.now());
     }
   }
   return order.ending;

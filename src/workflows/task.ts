@@ -3,7 +3,7 @@ import type { Ending, ForTask } from '../core/contracts/common.js';
 import { TaskMachine } from '../core/decisions/task-machine.js';
 import type { State } from '../core/state.js';
 import type { Work } from '../core/work.js';
-import { type ActivityName, type InputOf, type ResultOf, runActivity } from './activities.js';
+import { type ActivityName, type InputOf, type ResultOf, resultIn, runActivity } from './activities.js';
 
 type Input<Name extends ActivityName> = Omit<InputOf<Name>, keyof ForTask>;
 
@@ -37,6 +37,7 @@ export class Task extends TaskMachine {
   /** What commands still have to get into the store. */
   storing?: Promise<void>;
   archiving?: Promise<void>;
+  takingEvents = false;
   private readonly pending = new Set<symbol>();
   private readonly cancellable = new Map<CancellationScope, { write: boolean }>();
 
@@ -110,6 +111,7 @@ export class Task extends TaskMachine {
     try {
       return await this.trackInFlight(() => runActivity(name, whole as InputOf<Name>, options));
     } catch (error) {
+      if (resultIn(error)) return resultIn(error) as ResultOf<Name>;
       // They may not have been logged. Sending them again is safe, since the store takes each once.
       if (name !== 'recordEvents') outbox.unshift(...entries);
       throw error;

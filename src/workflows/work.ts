@@ -12,7 +12,7 @@ import { makeCalls, startInstruction, takeTurn } from './instruction-step.js';
 import { judge, reflect } from './recovery.js';
 import type { Task } from './task.js';
 import { makeCall, startTool } from './tool-step.js';
-import { awaitAnswer, sleep, startWait } from './wait-step.js';
+import { awaitAnswer, receiveEvent, sleep, startWait } from './wait-step.js';
 
 const starters: Record<StepKind, (task: Task, work: Work) => Promise<void> | void> = {
   tool: startTool,
@@ -69,6 +69,8 @@ function advance(task: Task, work: Work, stage: Exclude<Stage, Finish>): Promise
       return makeCalls(task, work, stage.calls);
     case 'sleep':
       return sleep(work, stage.until);
+    case 'event':
+      return receiveEvent(task, work, stage.wait);
     case 'ask':
       return awaitAnswer(task, work, stage);
     case 'order':

@@ -22,6 +22,8 @@ test.skipIf(noBrowser)(
       { id: 'look', tool: 'stock', onError: 'continue' },
       { id: 'pay', tool: 'refund', args: { sum: 5 } },
     );
+    // The filter must find a task whose other branch goes on.
+    plan.steps.push({ id: 'hold', wait: '1h' });
     const start = (id) => ynuo.start({ id: `of-${id}`, goal: `Refund ${markup}`, principal: { id }, plan });
     const [task, other] = [await start('acme'), await start('globex')];
     const wait = await nextWait(task);

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { detailsOf } from '../../dist/core/details.js';
 import { initialState } from '../../dist/core/state.js';
-import { chain, runTask } from '../support/harness.js';
-import { refusing, spy } from '../support/tools.js';
+import { chain, eventually, runTask, startTask } from '../support/harness.js';
+import { gate, refusing, spy, writeSpy } from '../support/tools.js';
 
 test('on a server without the search attributes a task runs, and its details show how it ended', async () => {
   const plan = chain({ id: 'look', tool: 'stock' });
@@ -21,4 +21,52 @@ test('the details of a long plan show where the work is, within what the server 
   const details = detailsOf({ ...initialState({}, 0), steps });
   expect(details).toContain('- **running** s7000');
   expect(Buffer.byteLength(details)).toBeLessThan(20_000);
+});
+
+const detailsWith = (args) =>
+  detailsOf(
+    { ...initialState({}, 0), prompt: { wait: { id: 'w', kind: 'approval', message: 'Approve.', ...args } } },
+    't1',
+  );
+
+test('the details show the exact arguments, or say that they are cut and where to read them', () => {
+  const args = { text: `two  spaces\n\ttab \`\`\`\n\u202e\u{e0041}${'x'.repeat(1_000)}` };
+  const [, shown] = /```json\n(.*)\n```/s.exec(detailsWith({ args }));
+  expect([JSON.parse(shown), /\p{Cf}/u.test(shown)]).toEqual([args, false]);
+  expect(detailsWith({ args: { text: 'x'.repeat(7_000) } })).toMatch(/are cut.*ynuo show t1/);
+  expect(detailsWith({ argsRef: 'abc' })).toMatch(/too long.*ynuo show t1/);
+});
+
+test('a call and an undo that fail for good are failed activities, and the details say what is still in force', async () => {
+  const book = writeSpy('book', { compensate: ({ n }) => (n === 2 ? refusing('Too late.')() : null) });
+  const plan = chain(
+    { id: 'book', tool: 'book', forEach: [1, 2, 3], args: { n: '{{item}}' } },
+    { id: 'look', tool: 'stock' },
+  );
+  const { task, temporal } = await runTask({ tools: [book, spy('stock', { run: refusing('Closed.') })] }, { plan });
+  const handle = temporal.workflow.getHandle(task.id);
+  const { events } = await handle.fetchHistory();
+  expect(events.flatMap((event) => event.activityTaskFailedEventAttributes?.failure.message ?? [])).toEqual([
+    'stock: Closed.',
+    'Its undo failed: Too late.',
+  ]);
+  const { currentDetails } = await handle.query('__temporal_workflow_metadata');
+  expect(currentDetails).toMatch(
+    /2 writes undone, 1 not undone.*still in force\*\* book: book. Its undo failed: Too late/s,
+  );
+  expect(currentDetails).not.toContain('steps completed');
+});
+
+test('the sender of a replan update learns of a refusal, also while a step still runs', async () => {
+  const held = gate();
+  const tools = [spy('stock', { run: () => held.opened.then(() => 1), timeout: '1m' }), spy('echo')];
+  const { task } = await startTask({ tools }, { plan: chain({ id: 'look', tool: 'stock' }) });
+  await eventually(() => tools[0].calls.length);
+  const replan = (tool) =>
+    task.replan('More.', { plan: chain({ id: 'more', tool, args: { n: '{{steps.look}}' } }), check: true });
+  await expect(replan('ecko')).rejects.toThrow('Did you mean "echo"');
+  await expect(task.replan('Think again.', { check: true })).rejects.toMatchObject({ code: 'no_model' });
+  await replan('echo');
+  held.open();
+  expect((await task.result()).output).toEqual({ n: 1 });
 });

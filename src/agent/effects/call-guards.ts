@@ -6,6 +6,7 @@ import { callToolOption } from '../../define/tools/tool-policy.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { writesLike } from './call-identity.js';
+import { callContext } from './delivery.js';
 import type { PreparedCall } from './prepare-call.js';
 import { whyRestoringNeedsApproval } from './unmasking.js';
 
@@ -48,11 +49,15 @@ export async function approvalNeeded(
   if (approved && !changed) return undefined;
   if (changed && request.approved === intent.requestId)
     return `${tool.name} needs approval again, because its arguments now parse to other values than were approved.`;
+  if (request.edits?.at(-1)?.tool === tool.name)
+    return `${tool.name} needs approval again, because its schema turns the changed arguments into these values.`;
+  if (intent.effect === 'write' && request.position.startsWith('repair') && task.approvesPlans)
+    return `${tool.name} needs approval, because a model has changed this call since the plan was approved.`;
   try {
     const { approval } = tool;
     if (
       typeof approval === 'function'
-        ? await callToolOption(tool, 'approval', () => approval.call(tool, parsed))
+        ? await callToolOption(tool, 'approval', () => approval.call(tool, parsed, callContext(task, intent)))
         : approval
     )
       return `${tool.name} needs approval.`;

@@ -1,6 +1,7 @@
 import type { CallOutcome, CallReply, CallRequest } from '../../core/contracts/calls.js';
 import { YnuoError } from '../../core/errors.js';
-import { canonicalJson } from '../../core/json.js';
+import { canonicalJson, clip } from '../../core/json.js';
+import { ceilings } from '../../core/limits.js';
 import { policyOf } from '../../define/tools/tool-policy.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';
 import type { TaskContext } from '../../runtime/task-context.js';
@@ -8,17 +9,15 @@ import { clipReason } from './attempt.js';
 import { approvalNeeded, inheritedWrite, refuseRepeats } from './call-guards.js';
 import { outcomeOf } from './call-outcome.js';
 import { deliver, settle } from './deliver.js';
-import { record, type SendableDelivery } from './delivery.js';
+import { type Delivery, record, type SendableDelivery } from './delivery.js';
+import { claimOf, expireJob, takeJobResult } from './jobs.js';
 import { type IdentifiedCall, identifyCall, type PreparedCall, prepareCall } from './prepare-call.js';
 import { deliveryOf, findTool, sentArguments } from './recorded-call.js';
 import { isInDoubt } from './report.js';
 import { applyResolution } from './resolution.js';
 
-/** Arguments up to this size are shown in a request to a person. */
-const shownBytes = 8_000;
-
-/** Makes one tool call, or says who must be asked first. */
-export async function callTool(task: TaskContext, request: CallRequest): Promise<CallReply> {
+/** Makes one tool call, or says who must be asked first. With `askBecause`, someone is asked whatever the rules say. */
+export async function callTool(task: TaskContext, request: CallRequest, askBecause?: string): Promise<CallReply> {
   const tool = findTool(task, request.tool);
   await task.loadAttachments();
   let identified: IdentifiedCall | undefined;
@@ -35,7 +34,7 @@ export async function callTool(task: TaskContext, request: CallRequest): Promise
       if (inherited) return outcomeOf(task, request, call, inherited);
       await refuseRepeats(task, request, call);
     }
-    obstacle = await approvalNeeded(task, request, call);
+    obstacle = askBecause ?? (await approvalNeeded(task, request, call));
   } catch (error) {
     if (!(error instanceof YnuoError)) throw error;
     obstacle = error;
@@ -46,9 +45,19 @@ export async function callTool(task: TaskContext, request: CallRequest): Promise
     if (reply) return reply;
     if (call?.changed) return callAnew(task, request, call);
   }
-  if (obstacle instanceof YnuoError) return refuse(task, request, obstacle, call?.intent.fingerprint);
+  if (obstacle instanceof YnuoError) {
+    const isEdited = request.edits?.at(-1)?.tool === tool.name && !identified?.entry && !askBecause;
+    return isEdited ? askAgain(task, request, obstacle) : refuse(task, request, obstacle, call?.intent.fingerprint);
+  }
   const prepared = call as PreparedCall;
   return obstacle ? ask(task, 'approval', prepared.intent, obstacle) : send(task, request, prepared);
+}
+
+/** An approver's arguments were refused, so the request opens again as it was. */
+async function askAgain(task: TaskContext, request: CallRequest, refusal: YnuoError): Promise<CallReply> {
+  const why = `${request.tool} needs approval again, because the changed arguments can't be used. ${refusal.message}`;
+  const reply = await callTool(task, { ...request, edits: request.edits?.slice(0, -1) }, clip(why, 2_000));
+  return reply.kind === 'approval' ? { ...reply, dropsEdit: true } : reply;
 }
 
 async function send(task: TaskContext, request: CallRequest, call: PreparedCall): Promise<CallReply> {
@@ -61,8 +70,9 @@ async function send(task: TaskContext, request: CallRequest, call: PreparedCall)
     run: (context) => tool.run(parsed, context),
   };
   const unusable = request.resolution && (await applyResolution(delivery, request.resolution));
-  const entry = await deliver(delivery, !call.entry && !request.resolution);
-  if ('kind' in entry) return entry;
+  const delivered = await deliver(delivery, !call.entry && !request.resolution);
+  if ('kind' in delivered) return delivered;
+  const entry = await followJob(delivery, request, delivered);
   return entry.state === 'unknown'
     ? replyToUnknown(task, request, entry, unusable)
     : outcomeOf(task, request, call, entry);
@@ -82,9 +92,20 @@ async function settleEarlierAttempts(
   const parsed = await sentArguments(task, tool, recorded);
   const delivery = deliveryOf(task, tool, { intent: recorded, args: parsed, decision: request.decision });
   const unusable = request.resolution && (await applyResolution(delivery, request.resolution));
-  const entry = await settle(delivery);
+  const entry = await followJob(delivery, request, await settle(delivery));
   if (entry.state === 'done') return outcomeOf(task, request, { tool, parsed }, entry);
   return isInDoubt(entry) ? replyToUnknown(task, request, entry, unusable) : undefined;
+}
+
+/** Ends a call whose tool has started a job, if its event has come or its time is up. */
+async function followJob(delivery: Delivery, { awaited }: CallRequest, entry: LedgerEntry): Promise<LedgerEntry> {
+  if (!isPending(entry)) return entry;
+  const latest = await takeJobResult(delivery, entry);
+  return isPending(latest) && awaited === latest.attempts ? expireJob(delivery, latest) : latest;
+}
+
+function isPending({ state, awaits }: LedgerEntry): boolean {
+  return state === 'unknown' && awaits !== undefined && !awaits.expired;
 }
 
 /** One request ID has one set of values, so the call with the new values gets a new one. */
@@ -106,6 +127,8 @@ function replyToUnknown(
   entry: LedgerEntry,
   unusable: string | undefined,
 ): Promise<CallReply> | CallReply {
+  if (isPending(entry))
+    return { kind: 'pending', claim: claimOf(entry), attempt: entry.attempts, until: entry.awaits?.until };
   if (resolution?.outcome === 'skip') {
     const message = `A person skipped the call of ${entry.tool}, whose outcome is unknown.`;
     return { kind: 'failed', reason: { code: 'skipped', message }, wrong: true, fingerprint: entry.fingerprint };
@@ -121,7 +144,11 @@ async function ask(
   why: string,
 ): Promise<CallReply> {
   const { requestId, fingerprint, attempts, pinned } = entry;
-  const args = await task.store.artifacts.save(task.record.root, await task.load((pinned ?? entry).args), shownBytes);
+  const args = await task.store.artifacts.save(
+    task.record.root,
+    await task.load((pinned ?? entry).args),
+    ceilings.shownBytes,
+  );
   return { kind, requestId, fingerprint, attempt: attempts, args, pinned, message: await task.redactor.mask(why) };
 }
 

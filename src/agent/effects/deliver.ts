@@ -8,6 +8,7 @@ import { type Attempt, attempt, attemptFailureOf } from './attempt.js';
 import { traceAttempt } from './call-spans.js';
 import { claim } from './claim.js';
 import { type Delivery, record, recordResult, type SendableDelivery, save, toolContext } from './delivery.js';
+import { Job, recordJob } from './jobs.js';
 import { reconcile, retryAfterDeadline } from './reconcile.js';
 
 /** A call whose worker has died this often may be the cause, so it is not sent again. */
@@ -109,15 +110,27 @@ async function send(delivery: SendableDelivery, claimed: LedgerEntry): Promise<L
   const startedAt = Date.now();
   const audit = (outcome: string) =>
     ({ type: 'tool_result', outcome, attempt: attempts, durationMs: Date.now() - startedAt }) as const;
+  let job: Job | undefined;
+  const waitFor = (...given: ConstructorParameters<typeof Job>): never => {
+    job = new Job(...given);
+    return job as never;
+  };
   const succeed = async (returned: unknown, outcome: string): Promise<LedgerEntry> => {
+    if (job && returned === job) return recordJob(delivery, audit('pending'), job);
     const inspected = await delivery.inspect(returned);
+    // The job has only begun, so whatever else came back is not its result.
+    if (job)
+      inspected.reason = { code: 'invalid_result', message: `${tool.name} must return what context.waitFor gives.` };
     return recordResult(delivery, audit(inspected.reason ? 'refused' : outcome), inspected, claimed);
   };
 
   const run = (signal: AbortSignal): unknown => {
     // A worker that was frozen since its claim must not send what another may have sent by now.
     if (Date.now() >= deadline) throw new Error('Its worker stalled until the deadline had passed.');
-    return delivery.run(toolContext(delivery, attempts, deadline, signal));
+    return delivery.run({
+      ...toolContext(delivery, attempts, deadline, signal),
+      ...(effect !== 'undo' && { waitFor }),
+    });
   };
   const made = await attempt(run, {
     tool: tool.name,

@@ -2,10 +2,12 @@ import { randomUUID } from 'node:crypto';
 import type { Stopped } from '../../core/contracts/calls.js';
 import type { LogEntry } from '../../core/contracts/common.js';
 import type { Value } from '../../core/contracts/values.js';
+import { YnuoError } from '../../core/errors.js';
 import type { JsonObject } from '../../core/json.js';
-import type { Tool, ToolContext } from '../../define/tools/tool.js';
+import type { ApprovalContext, Tool, ToolContext } from '../../define/tools/tool.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';
 import { retryDuringOutage } from '../../platform/store/outage.js';
+import { progressReporter } from '../../runtime/progress.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { emitTelemetry } from '../../runtime/telemetry.js';
 import { fileAccess } from '../attachments/for-tools.js';
@@ -33,23 +35,28 @@ export interface SendableDelivery extends Delivery {
   messagesSeen?: number;
 }
 
+export function callContext(task: TaskContext, { requestId, stepId }: LedgerEntry): ApprovalContext {
+  const { taskId, principal, context } = task.record;
+  // Copies, because the record is shared by every call of the task.
+  return { requestId, taskId, stepId, ...structuredClone({ principal, context }) };
+}
+
 export function toolContext(
   { task, intent }: Delivery,
   attempt: number,
   deadline: number,
   signal: AbortSignal,
 ): ToolContext {
-  const { taskId, principal, context } = task.record;
-  // Copies, because the record is shared by every call of the task.
   return {
-    requestId: intent.requestId,
+    ...callContext(task, intent),
     signal,
     deadline,
     attempt,
-    taskId,
-    stepId: intent.stepId,
-    ...structuredClone({ principal, context }),
     ...fileAccess(task, signal),
+    progress: progressReporter(task, intent.stepId),
+    waitFor() {
+      throw new YnuoError('invalid_tool', 'Only `run` can use waitFor.');
+    },
   };
 }
 
@@ -146,6 +153,7 @@ export function recordResult(
     reason,
     wrong: reason !== undefined,
     uncertain: false,
+    awaits: undefined,
   });
   return record(delivery, audit, change, lastSeen);
 }

@@ -99,6 +99,13 @@ async function detailsOf(task: TaskContext, pin?: PinnedArguments): Promise<PinD
   return pin?.details ? ((await task.load(pin.details)) as unknown as PinDetails) : { types: [], literal: [] };
 }
 
+/** Restores the placeholders whose real values the tool was to get with this pin, and no others. */
+export async function restoreAsPinned<T>(task: TaskContext, pin: PinnedArguments, value: T): Promise<T> {
+  const pinned = new Set(placeholdersIn(await task.load(pin.args)));
+  const { literal } = await detailsOf(task, pin);
+  return restoreExcept(task, value, [...literal, ...placeholdersIn(value).filter((name) => !pinned.has(name))]);
+}
+
 /** The placeholders that a call's tool got as placeholders. Format 1 has no pin, so there it may be any in the call. */
 export async function placeholdersHanded(task: TaskContext, { pinned, args }: LedgerEntry): Promise<string[]> {
   return pinned ? (await detailsOf(task, pinned)).literal : placeholdersIn(await task.load(args));
@@ -147,7 +154,7 @@ function differingPaths(a: Json | undefined, b: Json | undefined): string[][] {
 }
 
 /** A copy of `value` with what `source` has at the path. */
-function withValueAt(value: unknown, [key, ...rest]: string[], source: unknown): unknown {
+export function withValueAt(value: unknown, [key, ...rest]: string[], source: unknown): unknown {
   const isPlain = Array.isArray(value) || (isObject(value) && Object.getPrototypeOf(value) === Object.prototype);
   if (key === undefined || !isPlain) return source;
   const inner = withValueAt(Reflect.get(value, key), rest, Reflect.get(source as object, key));

@@ -15,6 +15,7 @@ import { currentRun } from '../../runtime/current-run.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { correctedArgs } from '../memory/recall.js';
 import { fingerprintOf } from './call-identity.js';
+import { applyEdit, arrivesAsEdited } from './edits.js';
 import { parseArguments, pinArguments, pinnedValues } from './pinned-arguments.js';
 import { refuseMaskedCredentials, unmaskArguments, withheldFrom } from './unmasking.js';
 
@@ -39,7 +40,8 @@ export interface PreparedCall extends IdentifiedCall {
 
 export async function identifyCall(task: TaskContext, tool: Tool, request: CallRequest): Promise<IdentifiedCall> {
   const { root, path } = task.record;
-  const written = await argumentsOf(task, request);
+  let written = await argumentsOf(task, request);
+  for (const edit of request.edits ?? []) written = await applyEdit(task, written, edit);
   const usual = dropOptionalNulls(tool.input, written);
   const args = tool.effect === 'read' ? await correctedArgs(task, tool.name, usual) : usual;
   const find = async (stated: Json): Promise<IdentifiedCall> => {
@@ -86,7 +88,10 @@ export async function prepareCall(
   // An approval from 0.1.0 has no pin. That person saw the arguments as stated.
   const earlierPin = entry ? entry.pinned : wasApproved ? (request.approvedArgs ?? { args }) : undefined;
   const { parsed, pinned, changed } = await valuesFor(task, call, { saved: args, given }, earlierPin);
-  const approved = entry?.approved === true || (wasApproved && !changed);
+  const edit = request.edits?.at(-1);
+  const isEdited =
+    edit?.tool === tool.name && !earlierPin && (await arrivesAsEdited(task, tool, edit, { given, parsed }));
+  const approved = entry?.approved === true || (wasApproved && !changed) || isEdited;
   const intent: LedgerEntry = {
     ...unsentCall,
     requestId,

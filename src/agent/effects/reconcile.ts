@@ -60,7 +60,8 @@ export async function reconcile(delivery: Delivery, entry: LedgerEntry): Promise
       await delivery.inspect(found.output),
     );
   }
-  if (found?.outcome !== 'absent') return note('unknown', { state: 'unknown' });
+  // A job that was started may be absent only because it has not ended.
+  if (found?.outcome !== 'absent' || entry.awaits) return note('unknown', { state: 'unknown' });
   // The attempt may still land, so "absent" counts only if the look-up began after the attempt's deadline.
   retryAfterDeadline(entry, askedAt);
   return note('absent, by reconcile', { state: 'retrying', uncertain: false, failedLookups: 0 });

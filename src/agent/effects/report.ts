@@ -13,8 +13,11 @@ export function isInDoubt({ state, uncertain }: LedgerEntry): boolean {
 export function effectOf(entry: LedgerEntry): Effect | undefined {
   const { requestId, tool, state, undo } = entry;
   const write = { requestId, stepId: entry.path + entry.stepId, tool };
-  if (isInDoubt(entry))
-    return { ...write, status: 'unknown', message: entry.reason && clip(entry.reason.message, 300) };
+  if (isInDoubt(entry)) {
+    const job = entry.awaits && `It was started, and the event ${JSON.stringify(entry.awaits.event)} has not arrived.`;
+    const message = entry.reason?.message ?? job;
+    return { ...write, status: 'unknown', message: message && clip(message, 300) };
+  }
   if (state === 'undone') return { ...write, status: 'undone' };
   if (state !== 'done') return undefined;
   return undo ? { ...write, status: undo.status, message: clip(undo.problem, 300) } : { ...write, status: 'applied' };

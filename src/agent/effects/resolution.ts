@@ -1,5 +1,6 @@
 import type { AttemptResolution } from '../../core/contracts/calls.js';
 import { type Delivery, record, recordResult } from './delivery.js';
+import { takeJobResult } from './jobs.js';
 
 /**
  * Records what a person said of an unknown outcome. Returns what is wrong with it, if it can't be used.
@@ -13,6 +14,8 @@ export async function applyResolution(
   const entry = await delivery.task.store.ledger.get(delivery.intent.requestId);
   // The resolution is about one attempt. A retry of this activity must not apply it to a later one.
   if (entry?.state !== 'unknown' || entry.attempts !== resolution.attempt) return undefined;
+  // The event of a job may have come late, and then the job must not be started again.
+  if (resolution.outcome === 'absent' && (await takeJobResult(delivery, entry)).state === 'done') return undefined;
   const audit = { type: 'tool_outcome', outcome: `${resolution.outcome}, by a person` } as const;
   if (resolution.outcome === 'happened') {
     const inspected = await delivery.inspect(
@@ -21,7 +24,7 @@ export async function applyResolution(
     if (inspected.reason && !isFinal) return inspected.reason.message;
     await recordResult(delivery, audit, inspected);
   } else if (resolution.outcome === 'absent') {
-    const fresh = { failures: 0, lost: 0, failedLookups: 0, wrong: false, uncertain: false };
+    const fresh = { failures: 0, lost: 0, failedLookups: 0, wrong: false, uncertain: false, awaits: undefined };
     await record(delivery, audit, (latest) => ({
       ...latest,
       ...fresh,

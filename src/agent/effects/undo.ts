@@ -1,4 +1,4 @@
-import type { AttemptResolution, Write } from '../../core/contracts/calls.js';
+import type { AttemptResolution, UndoReply, Write } from '../../core/contracts/calls.js';
 import type { Tool } from '../../define/tools/tool.js';
 import { digest } from '../../platform/digest.js';
 import { type LedgerEntry, unsentCall } from '../../platform/store/ledger.js';
@@ -7,6 +7,7 @@ import { RetryLater } from '../../runtime/retry-later.js';
 import type { Runtime, TaskContext } from '../../runtime/task-context.js';
 import { emitTelemetry } from '../../runtime/telemetry.js';
 import { deliver, settle } from './deliver.js';
+import { takeJobResult } from './jobs.js';
 import { reconcile } from './reconcile.js';
 import { deliveryOf, entryOf, recordedCall, recordedOutput, writeOf } from './recorded-call.js';
 import { isInDoubt } from './report.js';
@@ -27,6 +28,7 @@ export async function settleWrite(
   const { task, tool, entry, args } = await recordedCall(runtime, requestId, signal);
   const delivery = deliveryOf(task, tool, { intent: entry, args, decision: 'the end of the task' });
   if (resolution) return void (await applyResolution(delivery, resolution, { isFinal: true }));
+  if (entry.awaits && (await takeJobResult(delivery, entry)).state === 'done') return;
   try {
     // The other side may know by now what it didn't when the call was last looked up.
     await (entry.state === 'unknown' && delivery.reconcile
@@ -51,14 +53,14 @@ export async function undoWrite(
   runtime: Runtime,
   { requestId, slotUntil }: { requestId: string; slotUntil?: number },
   signal: AbortSignal,
-): Promise<{ kind: 'settled' | 'slot_expired' }> {
+): Promise<UndoReply> {
   const { task, tool, entry, args } = await recordedCall(runtime, requestId, signal);
   const { compensate } = tool;
   if (entry.state !== 'done') return { kind: 'settled' };
   const problem = whyNotUndone(task, tool, entry);
   if (problem || !compensate) {
     await recordUndo(task, requestId, { status: 'applied', problem: problem as string });
-    return { kind: 'settled' };
+    return { kind: 'settled', problem };
   }
   const output = await recordedOutput(task, entry);
   const { task: key, path, taskQueue, stepId, fingerprint, resource } = entry;
@@ -87,15 +89,10 @@ export async function undoWrite(
     inspect: async () => ({ output: { json: null, types: [] } }),
   });
   if ('kind' in undo) return { kind: 'slot_expired' };
-  if (undo.state === 'done') await recordUndo(task, requestId);
-  else if (undo.state === 'failed')
-    await recordUndo(task, requestId, { status: 'undo_failed', problem: `Its undo failed: ${undo.reason?.message}` });
-  else
-    await recordUndo(task, requestId, {
-      status: 'undo_failed',
-      problem: `Its undo failed, and may or may not have had its effect: ${undo.reason?.message}`,
-    });
-  return { kind: 'settled' };
+  const doubt = undo.state === 'failed' ? '' : ', and may or may not have had its effect';
+  const failure = undo.state === 'done' ? undefined : `Its undo failed${doubt}: ${undo.reason?.message}`;
+  await recordUndo(task, requestId, failure === undefined ? undefined : { status: 'undo_failed', problem: failure });
+  return { kind: 'settled', problem: failure, failed: failure === undefined ? undefined : true };
 }
 
 function whyNotUndone({ agent }: TaskContext, tool: Tool, { outputLost }: LedgerEntry): string | undefined {

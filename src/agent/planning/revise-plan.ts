@@ -1,4 +1,4 @@
-import type { ModelActivities } from '../../core/contracts/model-activities.js';
+import type { ModelActivities, Progress } from '../../core/contracts/model-activities.js';
 import { noModel } from '../../core/decisions/replanning.js';
 import { YnuoError } from '../../core/errors.js';
 import { hasModel } from '../../runtime/ask-model.js';
@@ -37,4 +37,10 @@ export async function revisePlan(task: TaskContext, input: Parameters<RevisePlan
   if (!finished) throw new YnuoError('gave_up', reason);
   await logRevision(task, input, { plan: finished.plan, origin: 'model' });
   return finished;
+}
+
+/** A step that runs now will have ended by the boundary, so the new steps may use its result. */
+export async function checkReplan(task: TaskContext, input: Progress & { plan?: unknown }): Promise<void> {
+  if (input.plan !== undefined) await reviseByCaller(task, input, input.plan);
+  else if (!hasModel(task)) throw new YnuoError(noModel.code, noModel.message);
 }

@@ -1,5 +1,6 @@
 import type { ExecutionActivities } from '../../core/contracts/activities.js';
 import type { ForStep } from '../../core/contracts/common.js';
+import { eventName } from '../../core/decisions/outside-events.js';
 import { isTime, toMilliseconds } from '../../core/durations.js';
 import { YnuoError } from '../../core/errors.js';
 import { asText, clip, isObject, type Json } from '../../core/json.js';
@@ -12,13 +13,17 @@ export async function prepareWait(
   input: ForStep<WaitStep>,
 ): ReturnType<ExecutionActivities['prepareWait']> {
   const { wait } = input.step;
-  const { question, timeout, until, duration } = resolveReferences(
+  const { question, event, timeout, until, duration } = resolveReferences(
     (isObject(wait) ? wait : { duration: wait }) as Json,
     await task.stepBindings(input),
   ) as Record<string, Json>;
-  if (question !== undefined) {
-    const milliseconds = timeout === undefined ? undefined : toMilliseconds(timeout as Duration);
+  const milliseconds = timeout === undefined ? undefined : toMilliseconds(timeout as Duration);
+  if (question !== undefined)
     return { question: clip(await task.redactor.mask(asText(question)), 8_000), milliseconds };
+  if (event !== undefined) {
+    const name = typeof event === 'number' ? String(event) : event;
+    if (eventName.test(name)) return { event: await task.redactor.mask(name as string), milliseconds };
+    throw new YnuoError('bad_event', `"event" is ${clip(JSON.stringify(event), 100)}. Give ${eventName.expected}.`);
   }
   if (until === undefined) return { milliseconds: toMilliseconds(duration as Duration) };
   if (isTime(until)) return { until: Date.parse(until) };

@@ -21,6 +21,7 @@ import { compactHistory, loadTurns, turnsOf } from '../conversation/history.js';
 import { saveGoal } from '../conversation/record-turn.js';
 import { givenPlan } from '../planning/given-plan.js';
 import { logPlan, logTask } from '../planning/log-plan.js';
+import { withPlanApproval } from '../planning/plan-approval.js';
 import { profileOf } from './profile.js';
 import { planRerun, rerunSource } from './rerun.js';
 
@@ -84,7 +85,7 @@ export async function beginTask(runtime: Runtime, input: Input): ReturnType<Exec
     root: record.root,
     profile,
     sessionUntrusted: turns.some(({ untrusted }) => untrusted) || task.hasUntrustedAttachment || undefined,
-    planned: planned && (await storeLargeSteps(task, planned)),
+    planned: planned && (await storeLargeSteps(task, await withPlanApproval(task, planned))),
   };
 }
 
@@ -113,7 +114,7 @@ function recordOf(
   inherited?: Inheritance,
 ): TaskRecord {
   const { namespace, taskQueue } = activityInfo();
-  const { mode, priority, interactive } = request;
+  const { mode, priority, interactive, approvePlan } = request;
   const path = inherited?.path ?? '';
   const deadline = deadlineOf(limits, startedAt);
   const own = {
@@ -126,6 +127,7 @@ function recordOf(
     mode,
     priority,
     interactive,
+    approvePlan,
     startedAt,
   };
   const budget = { path, maxTokens: limits.maxTokens, maxCost: limits.maxCost };

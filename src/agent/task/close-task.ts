@@ -5,7 +5,6 @@ import type { Reason } from '../../core/errors.js';
 import { asSentence, type Json } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';
 import type { StepStatus } from '../../core/plan.js';
-import type { TaskResult } from '../../core/task.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { logUnmetOrder } from '../answer/goal-log.js';
@@ -18,7 +17,7 @@ type Input = Parameters<ExecutionActivities['closeTask']>[0];
 /** The result of a task that isn't done travels in a failure or a memo, which must stay small. */
 const partialOutputBytes = 64_000;
 
-export async function closeTask(task: TaskContext, input: Input): Promise<TaskResult> {
+export async function closeTask(task: TaskContext, input: Input): ReturnType<ExecutionActivities['closeTask']> {
   const { store, record } = task;
   const { ending, goals, output, scope, needsAnswer, untrusted } = input;
   const writes = await store.ledger.list(record.root, record.path, ['write']);
@@ -54,6 +53,7 @@ export async function closeTask(task: TaskContext, input: Input): Promise<TaskRe
     ),
     usage,
     verification: ending.verification,
+    hasEndHook: input.asksForHook && task.agent.definition.onEnd !== undefined,
   };
 }
 

@@ -8,7 +8,7 @@ import { isSearchable } from './searchable.js';
 
 export async function profileOf(task: TaskContext): Promise<Profile> {
   const { agent, goal, principal, limits, deadline, context } = task.record;
-  const { rollback = true, observer, memory } = task.agent.definition;
+  const { rollback = true, observer, memory, onWaiting } = task.agent.definition;
   const policies = [...task.agent.tools.values()].map((tool): [string, ToolPolicy] => [
     tool.name,
     policyOf(tool, context),
@@ -19,11 +19,12 @@ export async function profileOf(task: TaskContext): Promise<Profile> {
     deadline,
     rollback,
     goal: clip(await task.redactor.mask(goal), 300),
-    principal: principal && clip(principal.id, 250),
+    principal: principal && clip(principal.id, 2_000),
     searchable: await isSearchable(task.runtime),
     hasModel: hasModel(task),
     observed: Boolean(observer),
     learns: Boolean(memory),
+    announces: onWaiting && true,
     tools: policies.filter(([, policy]) => Object.values(policy).some(Boolean)),
   };
 }

@@ -39,7 +39,7 @@ export async function rerunSource(store: Store, { of, from }: { of: string; from
   const ids = snapshot.steps.map(({ step }) => step.id);
   if (!ids.includes(from))
     throw new YnuoError('unknown_step', `The task "${of}" has no step "${from}".${suggest(from, ids)}`);
-  const { agent, goal, inputs, principal, context, session, priority, interactive, limits } = record;
+  const { agent, goal, inputs, principal, context, session, priority, interactive, approvePlan, limits } = record;
   const request = {
     agent,
     goal: goal || undefined,
@@ -49,6 +49,7 @@ export async function rerunSource(store: Store, { of, from }: { of: string; from
     session,
     priority,
     interactive,
+    approvePlan,
     limits,
   };
   const writes = await store.ledger.list(record.root, '', ['write']);

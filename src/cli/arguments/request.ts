@@ -17,6 +17,7 @@ export interface RequestOptions extends ConfigOption {
   template?: string;
   input?: string[];
   interactive?: boolean;
+  approvePlan?: boolean;
   id?: string;
   mode?: Mode;
   session?: string;
@@ -78,6 +79,7 @@ export async function readRequest(
     priority: options.priority,
     limits: options.limit && readLimits(options.limit),
     interactive: options.interactive === false ? false : undefined,
+    approvePlan: options.approvePlan,
   };
   const request = checkRequest(fields);
   if (agent) await precheckRequest(agent, request, options.plan ?? `The template "${template}"`, runsHere);

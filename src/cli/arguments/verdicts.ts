@@ -2,7 +2,9 @@
 import { userInfo } from 'node:os';
 import type { Task } from '../../client/index.js';
 import { YnuoError } from '../../core/errors.js';
-import type { Resolution, Wait } from '../../core/task.js';
+import { isObject, type JsonObject } from '../../core/json.js';
+import type { Resolution } from '../../core/task.js';
+import { type Verdict, verdictKindFor } from '../../core/work.js';
 import { oneLine } from '../../platform/terminal/text.js';
 import { commandLine } from '../output/command-line.js';
 import { readValue } from './values.js';
@@ -16,17 +18,17 @@ export function currentUser(): string {
   }
 }
 
-const kindNames: Record<Wait['kind'], string> = {
+const kindNames: Record<Verdict['kind'], string> = {
   approval: 'approval',
   question: 'answer',
   unknown_outcome: 'word on an unknown outcome',
 };
 
 /** The ID of the task's only request of this kind. */
-export async function soleRequest(task: Task, kind: Wait['kind']): Promise<string> {
+export async function soleRequest(task: Task, kind: Verdict['kind']): Promise<string> {
   const { waitingFor, state, warning } = await task.status();
   if (warning) throw new YnuoError(warning.code, warning.message);
-  const fitting = waitingFor.filter((wait) => wait.kind === kind);
+  const fitting = waitingFor.filter((wait) => verdictKindFor(wait) === kind);
   if (fitting.length === 1 && fitting[0]) return fitting[0].id;
   const details = `For details: ${commandLine('show', task.id)}`;
   if (fitting.length === 0) {
@@ -48,6 +50,15 @@ export function requestAndValue(
   if (first === undefined)
     throw new YnuoError('bad_usage', `The ${name} is missing. It goes last on the command line.`);
   return second === undefined ? [undefined, first] : [first, second];
+}
+
+export function readArguments(text: string): JsonObject {
+  const args = readValue(text);
+  if (isObject(args)) return args as JsonObject;
+  throw new YnuoError(
+    'bad_usage',
+    `--args takes all arguments of the call as a JSON object, such as '{"amount": 20}'.`,
+  );
 }
 
 export function readResolution(outcome: string, output?: string): Resolution {

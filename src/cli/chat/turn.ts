@@ -2,6 +2,7 @@ import type { Task } from '../../client/index.js';
 import { type FollowedPart, streamWithWaits } from '../../client/stream-with-waits.js';
 import { YnuoError } from '../../core/errors.js';
 import type { Wait } from '../../core/task.js';
+import { verdictKindFor } from '../../core/work.js';
 import { note, print } from '../../platform/terminal/output.js';
 import { oneLine } from '../../platform/terminal/text.js';
 import { currentUser } from '../arguments/verdicts.js';
@@ -69,7 +70,7 @@ export class Turn {
     this.#answer.withdraw();
     if (wait.kind === 'question') return print(wait.question);
     note(await describeWait(this.task, wait));
-    if (wait.kind === 'approval') note('Approve? Type yes or no. Any other line is a message to the agent.');
+    if (wait.kind !== 'unknown_outcome') note('Approve? Type yes or no. Any other line is a message to the agent.');
     else note(`Settle it from another terminal:\n${settlingCommands(this.task.id, wait)}`);
   }
 
@@ -78,7 +79,7 @@ export class Turn {
     // The typed line has moved the cursor, so the draft can no longer be erased.
     if (this.#answer.isShowing) note('(The draft above is withdrawn.)');
     this.#answer = new StreamedAnswer();
-    if (asked?.kind === 'approval' && /^(y|yes|n|no)$/i.test(line)) {
+    if (asked && verdictKindFor(asked) === 'approval' && /^(y|yes|n|no)$/i.test(line)) {
       this.#asked = undefined;
       await this.task[/^y/i.test(line) ? 'approve' : 'reject'](asked.id, { by: currentUser() });
       this.#replied.add(asked.id);

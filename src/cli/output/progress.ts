@@ -1,12 +1,20 @@
+import { asText, clip } from '../../core/json.js';
 import type { TaskStatus } from '../../core/task.js';
 import { oneLine } from '../../platform/terminal/text.js';
 
 type Step = TaskStatus['steps'][number];
 
-export function describeStep({ id, label, status, items, error }: Step): string {
-  const count = items ? ` ${items.done}/${items.total}` : '';
+function howFar({ items, progress }: Step): string {
+  return (
+    (items ? ` ${items.done}/${items.total}` : '') + (progress === undefined ? '' : ` [${clip(asText(progress), 80)}]`)
+  );
+}
+
+export function describeStep(step: Step): string {
+  const { id, label, status, error, waitsFor } = step;
+  const note = error ? `: ${error.message}` : waitsFor ? `, for ${waitsFor}` : '';
   const name = label && label !== id ? `${id} (${label})` : id;
-  return `  ${status.padEnd(11)} ${oneLine(`${name}${count}${error ? `: ${error.message}` : ''}`)}`;
+  return `  ${status.padEnd(11)} ${oneLine(name + howFar(step) + note)}`;
 }
 
 function describeRetry({ attempt, message }: NonNullable<TaskStatus['retrying']>[number]): string {
@@ -18,7 +26,7 @@ export function summarise({ state, steps }: TaskStatus): string {
   if (steps.length === 0) return state;
   const active = steps.filter(({ status }) => status === 'running' || status === 'waiting');
   const ended = steps.filter(({ status }) => status !== 'pending').length - active.length;
-  const names = active.slice(0, 8).map(({ id, items }) => (items ? `${id} ${items.done}/${items.total}` : id));
+  const names = active.slice(0, 8).map((step) => oneLine(step.id + howFar(step)));
   return `${state}, ${ended} of ${steps.length} steps${names.length > 0 ? `: ${names.join(', ')}` : ''}`;
 }
 
@@ -41,7 +49,7 @@ export class Progress {
     for (const step of steps) {
       if (step.label) this.labels.set(step.id, step.label);
       if (step.status === 'pending' || (step.status === 'running' && this.hasStatusLine)) continue;
-      const version = step.status === 'running' ? `running ${step.items?.done}` : step.status;
+      const version = step.status === 'running' ? `running ${howFar(step)}` : step.status;
       show(`step ${step.id}`, describeStep({ ...step, label: this.labels.get(step.id) }), version);
     }
     for (const retry of retrying) show(`retry ${retry.attempt} ${retry.message}`, describeRetry(retry));

@@ -1,5 +1,6 @@
 import type { Task } from '../../client/index.js';
 import type { Wait } from '../../core/task.js';
+import { withWholeValue } from '../../core/waits.js';
 import { oneLine, stripControls, toJson } from '../../platform/terminal/text.js';
 import { commandLine } from './command-line.js';
 import { readRef } from './result.js';
@@ -8,10 +9,8 @@ function indent(text: string): string {
   return stripControls(text).replace(/^/gm, '    ');
 }
 
-/** The request with its arguments in place, however large they are. */
-export async function withArguments<W extends Wait>(task: Task, wait: W): Promise<W> {
-  if (wait.kind === 'question' || !wait.argsRef || wait.args !== undefined) return wait;
-  return { ...wait, args: await readRef(task, wait.argsRef) };
+export function withArguments<W extends Wait>(task: Task, wait: W): Promise<W> {
+  return withWholeValue(wait, (ref) => readRef(task, ref));
 }
 
 /** What a person needs in order to decide. Arguments are shown whole, because an approval covers exactly them. */
@@ -20,6 +19,10 @@ export async function describeWait(task: Task, wait: Wait): Promise<string> {
   const who = wait.taskId === task.id ? step : `${step} of ${oneLine(wait.taskId)}`;
   const until = wait.expiresAt ? ` (until ${wait.expiresAt})` : '';
   if (wait.kind === 'question') return `${who} asks${until}:\n${indent(wait.question)}`;
+  if (wait.kind === 'plan') {
+    const { plan } = await withArguments(task, wait);
+    return `${who} needs approval of its plan${until}:\n${indent(toJson(plan, 2))}\n  ${oneLine(wait.message)}`;
+  }
   const { args } = await withArguments(task, wait);
   const need = wait.kind === 'approval' ? 'needs approval to call' : 'does not know the outcome of its call to';
   const call = `${who} ${need} ${oneLine(wait.tool)}${until}, request ID ${wait.requestId}:`;
@@ -30,7 +33,7 @@ export async function describeWait(task: Task, wait: Wait): Promise<string> {
 export function settlingCommands(taskId: string, { id, kind }: Wait): string {
   const line = (name: string, rest = ''): string => `  ${commandLine(name, taskId, id)}${rest}`;
   if (kind === 'question') return line('answer', " 'YOUR ANSWER'");
-  if (kind === 'approval') return `${line('approve')}\n${line('reject', " --reason 'WHY'")}`;
+  if (kind !== 'unknown_outcome') return `${line('approve')}\n${line('reject', " --reason 'WHY'")}`;
   return [
     line('resolve', " happened --output 'ITS RESULT'"),
     line('resolve', ' absent'),

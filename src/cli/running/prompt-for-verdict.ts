@@ -23,7 +23,7 @@ export async function promptForVerdict(task: Task, { id, kind }: Wait, signal: A
     if (answer !== undefined) await task.answer(id, readValue(answer), { by });
     return answer !== undefined;
   }
-  if (kind === 'approval') {
+  if (kind !== 'unknown_outcome') {
     const choice = await choose('Approve?', ['yes', 'no'], signal);
     if (choice === 'yes') await task.approve(id, { by });
     if (choice === 'no') await task.reject(id, { by, reason: (await prompt('Why not? ', signal)) || undefined });

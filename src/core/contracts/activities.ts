@@ -3,12 +3,14 @@
 import type { Json } from '../json.js';
 import type { Limits } from '../limits.js';
 import type { AgentStep, WaitStep } from '../plan.js';
-import type { Effect, TaskEvent, TaskRequest, TaskResult } from '../task.js';
-import type { AttemptResolution, CallOutcome, CallReply, CallRequest, ToolPolicy, Write } from './calls.js';
-import type { Ending, ForStep, ForTask } from './common.js';
+import type { Effect, TaskEvent, TaskRequest, TaskResult, Wait } from '../task.js';
+import type { AttemptResolution, CallOutcome, CallReply, CallRequest, ToolPolicy, UndoReply, Write } from './calls.js';
+import type { Ending, ForStep, ForTask, MayFail } from './common.js';
 import type { ConversationActivities } from './conversation.js';
+import type { HookActivities } from './hooks.js';
 import type { ModelActivities, Planned, Progress } from './model-activities.js';
 import type { Lineage, PreparedOrder } from './orders.js';
+import type { EventActivities } from './outside-events.js';
 import type { SlotTicket } from './slots.js';
 import type { Scope, Sealed, Value } from './values.js';
 
@@ -29,6 +31,8 @@ export interface Profile {
   observed: boolean;
   /** The agent keeps notes or templates, so the end of the task is worth learning from. */
   learns: boolean;
+  /** The agent has `onWaiting`. That activity corrects it after a deploy. */
+  announces?: boolean;
   /** Only what differs from a plain read, for the tools that the task may use. `callTool` corrects it after a deploy. */
   tools: [name: string, policy: ToolPolicy][];
 }
@@ -60,8 +64,14 @@ export interface ExecutionActivities {
   /** Evaluates `when` and `forEach`. */
   openStep(input: ForStep): Promise<OpenedStep>;
   callTool(input: CallRequest): Promise<CallReply>;
-  /** Resolves a wait to a duration or a question. */
-  prepareWait(input: ForStep<WaitStep>): Promise<{ question?: string; milliseconds?: number; until?: number }>;
+  /** Refuses an approver's arguments where it can tell that the call would. */
+  checkEdit(input: ForTask & { wait: Wait & { kind: 'approval' }; args: Json }): Promise<void>;
+  /** Refuses a caller's replan where it can tell that the next step boundary would. */
+  checkReplan(input: Progress & { plan?: unknown }): Promise<void>;
+  /** Resolves a wait to a time, a question or the name of an event. */
+  prepareWait(
+    input: ForStep<WaitStep>,
+  ): Promise<{ question?: string; event?: string; milliseconds?: number; until?: number }>;
   /** Joins the results of a `forEach` step, in order. */
   joinItems(input: ForTask & { stepId: string; items: number; scope: Scope }): Promise<Value>;
   /** Stores a large answer, so that the workflow's state need not hold it. */
@@ -86,15 +96,21 @@ export interface ExecutionActivities {
   settleWrite(input: ForTask & { requestId: string; resolution?: AttemptResolution }): Promise<void>;
   /** A write in force that completed after `after`, during the rollback, or else the last one before `before`. */
   nextUndo(input: ForTask & { before?: number; after?: number }): Promise<Write | null>;
-  undoWrite(input: ForTask & { requestId: string; slotUntil?: number }): Promise<{ kind: 'settled' | 'slot_expired' }>;
+  undoWrite(input: ForTask & MayFail & { requestId: string; slotUntil?: number }): Promise<UndoReply>;
   /** Notes that a write stays in force, because its undo could not be run. */
   abandonUndo(input: ForTask & { requestId: string; problem: string }): Promise<void>;
   /** Only logs `entries`. */
   recordEvents(input: ForTask): Promise<void>;
   /** Keeps the plan and results for a rerun, and puts the task's result together. */
   closeTask(
-    input: Progress & { ending: Ending; needsAnswer: boolean; untrusted: boolean; writes?: WritesAtEnd },
-  ): Promise<TaskResult>;
+    input: Progress & {
+      ending: Ending;
+      needsAnswer: boolean;
+      untrusted: boolean;
+      writes?: WritesAtEnd;
+      asksForHook?: boolean;
+    },
+  ): Promise<TaskResult & { hasEndHook?: boolean }>;
   /** A page of the task's log. It waits a moment for news. */
   readEvents(input: { taskId: string; after: number; wait: boolean }): Promise<TaskEvent[]>;
   /** A piece of an artifact's JSON text. */
@@ -122,9 +138,14 @@ export type ServedActivity =
   | 'routeMessage'
   | 'readMessages'
   | 'uploadPiece'
-  | 'followLogs';
+  | 'followLogs'
+  | 'onEnd';
 
-export type TaskActivities = ExecutionActivities & ModelActivities & ConversationActivities;
+export type TaskActivities = ExecutionActivities &
+  ModelActivities &
+  ConversationActivities &
+  EventActivities &
+  HookActivities;
 
 /** Activity types carry a prefix, so that they can share a worker with a user's own. */
 export function activityType(name: string): string {

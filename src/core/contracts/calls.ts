@@ -1,6 +1,7 @@
 import type { Reason } from '../errors.js';
 import type { Resolution } from '../task.js';
-import type { ForStep } from './common.js';
+import type { ForStep, MayFail } from './common.js';
+import type { EventClaim } from './outside-events.js';
 import type { Value } from './values.js';
 
 export interface ToolPolicy {
@@ -29,7 +30,16 @@ export type AttemptResolution = Resolution & {
   stored?: Value;
 };
 
-export interface CallRequest extends ForStep {
+/** An approval with other arguments. */
+export interface Edit {
+  args: Value;
+  /** What the approver was shown, and for which tool. */
+  shown: PinnedArguments;
+  tool: string;
+  by?: string;
+}
+
+export interface CallRequest extends ForStep, MayFail {
   tool: string;
   /** Arguments that a model chose. Without them, the step's own are resolved. */
   args?: Value;
@@ -50,7 +60,11 @@ export interface CallRequest extends ForStep {
   /** The request ID that a person approved, and the values that they saw. */
   approved?: string;
   approvedArgs?: PinnedArguments;
+  /** Each changes the arguments that the one before it gave. */
+  edits?: Edit[];
   resolution?: AttemptResolution;
+  /** The workflow has waited for the event of this attempt, until it came or its time was up. */
+  awaited?: number;
   /** What the workflow takes the tool's policy to be. The worker corrects it if a deploy has changed it. */
   policy?: ToolPolicy;
   /** The workflow understands the reply `held`, which one of 0.1.0 does not. */
@@ -83,7 +97,12 @@ export type CallReply =
   | Stopped
   /** Nothing was sent, because this worker has another policy for the tool. */
   | { kind: 'policy'; policy: ToolPolicy }
+  /** The tool has started a job, and the call ends with an event. */
+  | { kind: 'pending'; claim: EventClaim; attempt: number; until?: number }
   | InputNeeded;
+
+/** `problem` says why a write that the rollback has dealt with is still in force. */
+export type UndoReply = { kind: 'settled'; problem?: string; failed?: boolean } | { kind: 'slot_expired' };
 
 export interface InputNeeded {
   kind: 'approval' | 'unknown_outcome';
@@ -93,6 +112,8 @@ export interface InputNeeded {
   args: Value;
   pinned?: PinnedArguments;
   message: string;
+  /** The latest edit could not be used, so the call is back at the arguments before it. */
+  dropsEdit?: boolean;
 }
 
 export interface Write {

@@ -41,3 +41,8 @@ export interface Ending {
   output?: Value;
   verification?: Verification;
 }
+
+export interface MayFail {
+  /** The workflow can take a result from a failure's details, which one of 0.1.0 can't. The Temporal UI then shows it red. */
+  readsFailures?: boolean;
+}

@@ -61,6 +61,8 @@ export interface Planned extends Informed {
   needsAnswer?: boolean;
   /** The plan goes only as far as it can without results. Once its steps have ended, it is continued. */
   partial?: boolean;
+  /** The plan as a person is shown it, where one must approve it. */
+  toApprove?: Value;
   /** For `learned`: the template's ID. */
   template?: string;
   /** For a rerun: the steps that keep their results, and the archive that holds those. */
@@ -92,7 +94,7 @@ export interface Progress extends ForTask {
 
 export type ReplanCause = 'signal' | 'failure' | 'assumption' | 'overrun' | 'continue' | 'message';
 
-export type Revision = Pick<Planned, 'plan' | 'needsAnswer' | 'partial' | 'messagesSeen'>;
+export type Revision = Pick<Planned, 'plan' | 'needsAnswer' | 'partial' | 'messagesSeen' | 'toApprove'>;
 
 export type Judgement = { verdict: 'accepted' } | { verdict: 'refused' | 'contradicts'; message: string };
 
@@ -146,7 +148,9 @@ export interface ModelActivities {
     input: ForTask & Positioned & { background: Background; mayAsk: boolean },
   ): Promise<({ kind: 'planned' } & Planned) | { kind: 'question'; question: string }>;
   /** Returns the steps that replace the unfinished ones. With `plan`, it checks that one and needs no model. */
-  revisePlan(input: Progress & Positioned & { cause: ReplanCause; reason: string; plan?: unknown }): Promise<Revision>;
+  revisePlan(
+    input: Progress & Positioned & { cause: ReplanCause; reason: string; plan?: unknown; unapproved?: boolean },
+  ): Promise<Revision>;
   takeTurn(input: TurnRequest): Promise<Turn>;
   /** Judges a result against the step's criterion in words, and its assumptions. */
   judgeResult(input: ForStep & Positioned & { value: Value }): Promise<Judgement>;

@@ -15,6 +15,7 @@ import { dependenciesOf } from '../references.js';
 import { countToolOutcome, keepLatest } from '../state.js';
 import { type Call, type CallInputRequest, callsOf, type Verdict, type Work } from '../work.js';
 import { stepInput } from './activity-inputs.js';
+import { noteEdit } from './edits.js';
 import { expiryIn, openRequest } from './input-requests.js';
 import { hasUnseenMessages, noteMessages, overtaken } from './messages.js';
 import { acceptResult, handleFailure } from './recovery.js';
@@ -43,11 +44,14 @@ export function requestFor(task: TaskMachine, work: Work, call: Call): Omit<Call
     decision,
     approved,
     approvedArgs,
+    edits: call.edits,
+    awaited: call.awaited,
     resolution,
     fallbackFor,
     revised,
     policy: corrections < maxCorrections ? task.policy(tool) : undefined,
     holdable: true,
+    readsFailures: true,
     messagesSeen: call.messagesSeen ?? state.plan?.messagesSeen ?? 0,
     final: 'tool' in step || undefined,
     byModel: chosenByModel || state.plan?.byModel || usesModel || undefined,
@@ -70,17 +74,23 @@ export function applyCallReply(task: TaskMachine, work: Work, call: Call, reply:
     task.setPolicy(call.tool, reply.policy);
     return;
   }
+  call.awaited = undefined;
   if (reply.kind === 'approval' && work.react && hasUnseenMessages(task, call.messagesSeen ?? 0)) {
     // The model would not hear the message until someone had settled the request.
     call.outcome = { kind: 'failed', reason: overtaken, wrong: false };
     return;
   }
   if (reply.kind !== 'approval') work.sent = true;
-  if (reply.kind === 'ok' || reply.kind === 'failed') {
+  if (reply.kind === 'pending') {
+    const { claim, attempt, until } = reply;
+    call.pending = { ...claim, attempt, until, write: task.policy(call.tool).write === true };
+    task.changed = true;
+  } else if (reply.kind === 'ok' || reply.kind === 'failed') {
     // An untrusted tool's error text is as untrusted as its result.
     if (task.policy(call.tool).untrusted) call.untrusted = true;
     if (reply.kind === 'ok') succeed(task, work, call, reply);
     else fail(task, work, call, reply);
+    if (call.outcome) noteEdit(task, work, call);
   } else askPerson(task, work, call, reply);
 }
 
@@ -97,7 +107,8 @@ function askPerson(task: TaskMachine, work: Work, call: Call, reply: InputNeeded
   const timeout = kind === 'approval' ? task.limits.approvalTimeout : undefined;
   const id = `${kind === 'approval' ? 'approval' : 'unknown'}-${requestId.slice(0, 12)}`;
   // A verdict that was meant for an earlier request about the same call must not settle this one.
-  const isFirst = kind === 'approval' && call.approved !== requestId;
+  const isFirst = kind === 'approval' && call.approved !== requestId && !call.edits;
+  if (reply.dropsEdit) call.edits?.pop();
   const prompt = openRequest(task, {
     id: isFirst ? id : `${id}-${task.nextSerial()}`,
     kind,
@@ -167,9 +178,15 @@ export function applyCallVerdict(task: TaskMachine, call: Call, prompt: CallInpu
   if (verdict?.kind === 'unknown_outcome') {
     call.resolution = resolutionOf(prompt);
   } else if (verdict?.kind === 'approval' && verdict.approved && prompt.wait.kind === 'approval') {
-    call.approved = prompt.wait.requestId;
-    call.approvedArgs = prompt.pinned;
-    call.decision += `, approved by ${verdict.by ?? 'a person'}`;
+    const { by, stored, args } = verdict;
+    const edited = stored ?? (args === undefined ? undefined : { inline: args });
+    const { requestId, tool, args: inline = null, argsRef: ref } = prompt.wait;
+    // A request of 0.1.0 has no pin.
+    const shown = prompt.pinned ?? { args: ref ? { ref, bytes: 0 } : { inline } };
+    if (edited) call.edits = [...(call.edits ?? []), { args: edited, shown, tool, by }];
+    call.approved = edited ? undefined : requestId;
+    call.approvedArgs = edited ? undefined : prompt.pinned;
+    call.decision += `, approved by ${by ?? 'a person'}${edited ? ' with other arguments' : ''}`;
   } else if (verdict?.kind === 'approval' && verdict.withdrawn) {
     call.outcome = { kind: 'failed', reason: overtaken, wrong: false };
   } else {

@@ -4,9 +4,9 @@ import type { EventType } from '../event-type.js';
 import { asText, clip } from '../json.js';
 import { ceilings } from '../limits.js';
 import type { State } from '../state.js';
-import { openOrders } from '../state.js';
+import { keepLatest, openOrders } from '../state.js';
 import type { Wait } from '../task.js';
-import { type InputRequest, inputRequestsOf, type Verdict, waitsOfOrder } from '../work.js';
+import { type InputRequest, inputRequestsOf, type Verdict, verdictKindFor, waitsOfOrder } from '../work.js';
 import type { TaskMachine } from './task-machine.js';
 
 export function expiryIn(task: TaskMachine, milliseconds: number | undefined): string | undefined {
@@ -30,9 +30,13 @@ export function askQuestion(task: TaskMachine, text: string, stepId?: string, ti
 export function applyVerdict(task: TaskMachine, id: string, verdict: Verdict): void {
   const { state } = task;
   const prompt = [state.prompt, ...state.works.flatMap(inputRequestsOf)].find(
-    (open) => open?.wait.id === id && open.wait.kind === verdict.kind && !open.verdict,
+    (open) => open?.wait.id === id && verdictKindFor(open.wait) === verdict.kind && !open.verdict,
   );
+  const { type, detail } = describe(verdict);
+  const who = verdict.by ?? 'A person';
   task.changed = true;
+  state.settled ??= [];
+  keepLatest(state.settled, [id, `${clip(who, 200)} has already ${type} it.`], 100);
   if (!prompt) {
     openOrders(task.state)
       .find((order) => waitsOfOrder(order).some((wait) => wait.id === id))
@@ -40,28 +44,27 @@ export function applyVerdict(task: TaskMachine, id: string, verdict: Verdict): v
     return;
   }
   prompt.verdict = verdict;
-  if (
-    verdict.kind !== 'approval' &&
-    JSON.stringify(verdict).length > ceilings.inlineBytes &&
-    task.patched('boundedPayloads')
-  )
+  const hasValue = verdict.kind !== 'approval' || verdict.args !== undefined;
+  if (hasValue && JSON.stringify(verdict).length > ceilings.inlineBytes && task.patched('boundedPayloads'))
     verdict.isLarge = true;
-  const { type, detail } = describe(verdict);
   const data = { id, by: verdict.by ?? null, ...(detail && { detail: clip(detail, 1_000) }) };
-  task.record(type, `${verdict.by ?? 'A person'} ${type} ${id}${detail ? `: ${detail}` : '.'}`, {
+  task.record(type, `${who} ${type} ${id}${detail ? `: ${detail}` : '.'}`, {
     stepId: prompt.wait.stepId,
     data,
   });
 }
 
 /** A verdict whose value has yet to be moved to the store. */
-export function largeVerdictOf(state: State): Exclude<Verdict, { kind: 'approval' }> | undefined {
+export function largeVerdictOf(state: State): Verdict | undefined {
   const verdicts = [state.prompt, ...state.works.flatMap(inputRequestsOf)].map((request) => request?.verdict);
-  return verdicts.filter((verdict) => verdict?.kind !== 'approval').find((verdict) => verdict?.isLarge);
+  return verdicts.find((verdict) => verdict?.isLarge);
 }
 
 function describe(verdict: Verdict): { type: EventType; detail?: string } {
-  if (verdict.kind === 'approval') return { type: verdict.approved ? 'approved' : 'rejected', detail: verdict.reason };
+  if (verdict.kind === 'approval') {
+    const detail = [verdict.args && 'with other arguments', verdict.reason].filter(Boolean).join('. ');
+    return { type: verdict.approved ? 'approved' : 'rejected', detail };
+  }
   if (verdict.kind === 'question') return { type: 'answered', detail: asText(verdict.value) };
   return { type: 'resolved', detail: verdict.resolution.outcome };
 }

@@ -6,10 +6,24 @@ import type { Reason } from '../errors.js';
 import { asText, clip } from '../json.js';
 import type { State } from '../state.js';
 import { openOrders } from '../state.js';
+import { waitingFor } from '../status.js';
+import type { Wait } from '../task.js';
 import type { Order, OrderReport } from '../work.js';
 import { type Work, workName } from '../work.js';
 import { addDeviation } from './recovery.js';
 import type { TaskMachine } from './task-machine.js';
+
+/** The controller keeps the reports of all its sub-agents in its state. */
+const reportedChars = 170_000;
+
+/** Any others follow as these are settled. */
+export function waitsToReport(state: State): Wait[] {
+  let chars = 0;
+  return waitingFor(state).filter((wait) => {
+    chars += JSON.stringify(wait).length;
+    return chars <= reportedChars;
+  });
+}
 
 export function applyReport(task: TaskMachine, report: OrderReport): void {
   const order = openOrders(task.state).find(({ id }) => id === report.id);

@@ -1,9 +1,10 @@
 import type { Planned } from '../contracts/model-activities.js';
+import { askAboutPlan } from './plan-approval.js';
 import type { TaskMachine } from './task-machine.js';
 
 export function adoptPlan(
   task: TaskMachine,
-  { plan, origin, brief, needsAnswer = false, template, reused, partial, messagesSeen }: Planned,
+  { plan, origin, brief, needsAnswer = false, template, reused, partial, messagesSeen, toApprove }: Planned,
 ): void {
   const { state } = task;
   const kept = new Map(
@@ -29,4 +30,5 @@ export function adoptPlan(
   task.reschedule();
   task.log('plan', `A plan of ${plan.steps.length} steps, from the ${origin}.`, { data: { origin } });
   task.enterPhase('executing', brief ? `Mode ${brief.mode}. ${brief.reason}` : 'The plan passed its checks.');
+  askAboutPlan(task, toApprove);
 }

@@ -4,6 +4,7 @@ import { canonicalJson } from '../json.js';
 import type { Plan } from '../plan.js';
 import { soleReference } from '../references.js';
 import { hasReadUntrusted, hasSent, isSatisfied, type ReplanRequest, type StepRecord } from '../state.js';
+import { askAboutPlan } from './plan-approval.js';
 import type { TaskMachine } from './task-machine.js';
 
 export const noModel: Reason = {
@@ -35,6 +36,7 @@ export function whyNoPlanner(task: TaskMachine): Reason | undefined {
 
 export function refuseReplan(task: TaskMachine, requests: ReplanRequest[], problem: Reason): void {
   task.record('refused', `The replan was refused. ${problem.message}`, { data: { code: problem.code } });
+  for (const request of requests) request.refusal = problem;
   const otherwise = requests.find((request) => request.otherwise)?.otherwise;
   if (!otherwise) return;
   const isCause = problem.code.startsWith('max_') || otherwise.code === 'plan_incomplete';
@@ -44,7 +46,7 @@ export function refuseReplan(task: TaskMachine, requests: ReplanRequest[], probl
 
 export function adoptRevision(
   task: TaskMachine,
-  { plan, needsAnswer, partial, messagesSeen }: Revision,
+  { plan, needsAnswer, partial, messagesSeen, toApprove }: Revision,
   byModel: boolean,
 ): void {
   const { state } = task;
@@ -60,6 +62,7 @@ export function adoptRevision(
   Object.assign(state.plan, { goals: plan.goals, output: plan.output, byModel, partial });
   if (byModel) state.plan.messagesSeen = messagesSeen;
   if (state.plan.origin === 'mode') state.plan.origin = byModel ? 'model' : 'caller';
+  askAboutPlan(task, toApprove);
 }
 
 /** Finished steps stay. A waiting step that the new plan repeats goes on waiting, and any other is withdrawn. */

@@ -5,6 +5,7 @@ import { dependenciesOf } from '../references.js';
 import { passSkippedItems, type StepRecord } from '../state.js';
 import { kindOf, type Lane } from '../step-kinds.js';
 import { blockerOf, type Stage, type Work, waitsOf } from '../work.js';
+import { planRequestOf } from './plan-approval.js';
 import type { TaskMachine } from './task-machine.js';
 
 /** Lanes that share a limit. */
@@ -49,7 +50,8 @@ function capped(task: TaskMachine, limit: number, cap: number): number {
 /** Adds as much work to the state as the limits allow, and returns it for the workflow to run. */
 export function startReadyWork(task: TaskMachine): Work[] {
   // A run that continued as new in the middle of a replan goes straight back to it.
-  return task.state.phase === 'executing' ? poolsOf(task).flatMap((pool) => fillPool(task, pool)) : [];
+  const mayStart = task.state.phase === 'executing' && !planRequestOf(task.state);
+  return mayStart ? poolsOf(task).flatMap((pool) => fillPool(task, pool)) : [];
 }
 
 function fillPool(task: TaskMachine, { lanes, openLanes = lanes, maxActive, maxOpen = 100 }: Pool): Work[] {

@@ -1,6 +1,7 @@
 import type { JsonObject } from '../../core/json.js';
 import type { Limits } from '../../core/limits.js';
 import type { Plan, Template } from '../../core/plan.js';
+import type { OpenWait, Principal, TaskResult } from '../../core/task.js';
 import type { ModelOption, ModelSpec } from '../../platform/model/config.js';
 import type { RedactionOptions } from '../../platform/redaction/options.js';
 import type { Schema } from '../../platform/schemas/schema.js';
@@ -10,6 +11,19 @@ export interface Observer {
   /** What to be strict about, beyond the built-in checks. */
   instructions?: string;
   model?: ModelSpec | ((context: JsonObject) => ModelSpec);
+}
+
+export interface HookContext {
+  /** Stays the same when the hook runs again for this request or ending. Use it as the idempotency key. */
+  requestId: string;
+  /** The task of the agent that has the hook. */
+  taskId: string;
+  principal?: Principal;
+  context: JsonObject;
+  /** Counts from 1. */
+  attempt: number;
+  /** Fires when the attempt has taken 30 s. */
+  signal: AbortSignal;
 }
 
 export interface Agent<Output extends Schema = Schema> {
@@ -42,6 +56,12 @@ export interface Agent<Output extends Schema = Schema> {
   rollback?: boolean;
   /** With false, a write that a model chose after reading untrusted content needs no approval. Default: true. */
   approveAfterUntrusted?: boolean;
+  /** A person must approve the plan before any of it runs, and each revision that adds or changes a write. Default: false. */
+  approvePlan?: boolean;
+  /** Runs for each request to a person, also a sub-agent's. It is retried until it succeeds or the request is closed. */
+  onWaiting?(wait: OpenWait, context: HookContext): unknown;
+  /** Runs when a task has ended, however it did. It is retried for about a day. */
+  onEnd?(result: TaskResult, context: HookContext): unknown;
   /** `allowPrivate` lists the private origins that an attachment's URL may lead to, or is true for all. Default: none. */
   attachments?: { allowPrivate?: boolean | string[] };
   redact?: RedactionOptions;

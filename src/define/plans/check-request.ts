@@ -30,6 +30,7 @@ export const requestFields: Record<keyof TaskRequest, is.Rule> = {
   priority: is.priority,
   limits: is.object,
   interactive: is.flag,
+  approvePlan: is.flag,
   rerun: is.object,
   trace: traceContext,
 };

@@ -1,4 +1,5 @@
 // How each kind of step is read and checked. A step's kind is the name of the key that says what it does.
+import { eventName } from '../../core/decisions/outside-events.js';
 import { isTime, timeForms } from '../../core/durations.js';
 import * as is from '../../core/fields.js';
 import { isObject, type JsonObject } from '../../core/json.js';
@@ -41,6 +42,7 @@ const waitFields: Record<string, is.Fields> = {
   duration: { duration: resolvedLater(is.duration) },
   until: { until: resolvedLater(is.rule(timeForms, isTime)) },
   question: { question: is.filledText, timeout: resolvedLater(is.duration) },
+  event: { event: eventName, timeout: resolvedLater(is.duration) },
 };
 
 export const stepRules: { [Kind in StepKind]: StepRules<StepsByKind[Kind]> } = {
@@ -76,7 +78,7 @@ export const stepRules: { [Kind in StepKind]: StepRules<StepsByKind[Kind]> } = {
       ...commonFields,
       wait: is.either(
         resolvedLater(is.duration),
-        is.rule('an object with "duration", "until" or "question"', isObject),
+        is.rule('an object with "duration", "until", "question" or "event"', isObject),
       ),
     },
     normalise: ({ wait }) => ({ wait: isObject(wait) ? is.withoutNulls(wait) : wait }),
@@ -110,5 +112,5 @@ function* agentProblems({ agent, tools = [] }: AgentStep, context: PlanContext):
 function waitProblems(wait: Record<string, unknown>): string[] {
   const [form, ...others] = Object.entries(waitFields).filter(([key]) => key in wait);
   if (form && others.length === 0) return is.fieldProblems(wait, form[1], 'wait.');
-  return ['must have exactly one of "duration", "until" and "question" in its "wait".'];
+  return ['must have exactly one of "duration", "until", "question" and "event" in its "wait".'];
 }

@@ -4,7 +4,7 @@ import * as is from '../../core/fields.js';
 import { isObject } from '../../core/json.js';
 import { quote } from '../../core/suggest.js';
 import type { JsonSchema, Schema } from '../../platform/schemas/schema.js';
-import type { FileAccess, Tool, ToolContext } from './tool.js';
+import type { FileAccess, LongCalls, Tool, ToolContext } from './tool.js';
 
 /** Node's longest timer, which enforces a tool's timeout. */
 const maxTimeout = 2 ** 31 - 1;
@@ -50,7 +50,7 @@ const resourceFields: is.Fields = {
 
 /** Types `run` by the schemas, and refuses a mistaken definition at once. */
 export function defineTool<Input extends Schema, Output extends Schema = JsonSchema>(
-  tool: Tool<Input, Output, ToolContext & FileAccess>,
+  tool: Tool<Input, Output, ToolContext & FileAccess & LongCalls>,
 ): Tool<Input, Output> {
   checkTool(tool);
   return tool;

@@ -1,6 +1,6 @@
 import type { z } from 'zod';
 import type { Attachment } from '../../core/attachments.js';
-import type { JsonObject } from '../../core/json.js';
+import type { Json, JsonObject } from '../../core/json.js';
 import type { Duration } from '../../core/plan.js';
 import type { Principal } from '../../core/task.js';
 import type { Schema } from '../../platform/schemas/schema.js';
@@ -12,7 +12,7 @@ type Unparsed<S> = S extends z.ZodType ? z.input<S> : Untyped;
 type Awaitable<T> = T | Promise<T>;
 
 /** Ynuo always gives every field. Some are optional so that a test can call a tool with a context of its own. */
-export interface ToolContext extends Partial<FileAccess> {
+export interface ToolContext extends Partial<FileAccess & LongCalls> {
   /** Names this one intended effect, across retries, crashes and resets. Use it as the idempotency key. */
   requestId: string;
   /** Fires at the deadline, and when the task is aborted. */
@@ -26,6 +26,16 @@ export interface ToolContext extends Partial<FileAccess> {
   principal?: Principal;
   /** The caller's non-secret data. No model sees it. */
   context: JsonObject;
+}
+
+/** What `approval` is told of a call that has not been sent. */
+export type ApprovalContext = Pick<ToolContext, 'requestId' | 'taskId' | 'stepId' | 'principal' | 'context'>;
+
+export interface LongCalls {
+  /** Shows how far the call is, as the step's `progress` in `status()`. The latest value counts. */
+  progress(value: Json): void;
+  /** Return this from `run`. The call then ends when the task gets this event, whose value is its result. */
+  waitFor<Output = never>(event: string, options?: { timeout?: Duration }): Output;
 }
 
 export interface FileAccess {
@@ -69,7 +79,7 @@ export interface Tool<Input extends Schema = Untyped, Output extends Schema = Un
   reconcile?(args: Parsed<Input>, context: Context): Awaitable<Reconciled<Unparsed<Output>>>;
   /** Undoes the call. */
   compensate?(args: Parsed<Input>, output: Parsed<Output>, context: Context): unknown;
-  approval?: boolean | ((args: Parsed<Input>) => Awaitable<boolean>);
+  approval?: boolean | ((args: Parsed<Input>, context: ApprovalContext) => Awaitable<boolean>);
   /** The task's principal must hold them all. */
   permissions?: string[];
   /** A cap on calls at once, across tasks and workers. */

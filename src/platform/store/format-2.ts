@@ -20,6 +20,10 @@ export async function upgradeToFormat2(db: Kysely<Database>): Promise<void> {
       root text not null, number integer not null, message text not null)`,
     `create index messages_by_conversation on ${schema}messages (conversation, position)`,
     `create index messages_by_root on ${schema}messages (root, number)`,
+    `create table ${schema}outside_events (
+      position ${counter}, key text not null unique, root text not null, name text not null, value text not null,
+      taker text unique)`,
+    `create index outside_events_by_name on ${schema}outside_events (root, name, taker, position)`,
   ];
   for (const statement of statements) await sql.raw(statement).execute(db);
 }

@@ -47,6 +47,8 @@ export interface LedgerEntry extends Pick<CallRow, 'fingerprint' | 'effect' | 's
   mayBeRunning?: boolean;
   /** Marks a change, so that a worker whose connection broke at the commit can tell whether it was saved. */
   stamp?: string;
+  /** With `unknown`: the tool has started a job, whose end this event reports. */
+  awaits?: { event: string; until?: number; expired?: boolean };
   failedLookups?: number;
   /** A person has said to go on without knowing the outcome. */
   skipped?: boolean;

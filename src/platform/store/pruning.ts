@@ -63,6 +63,7 @@ export function removeTree(db: Kysely<Database>, root: string, idleSince: number
       'events',
       'holds',
       'messages',
+      'outside_events',
       'secrets',
       'tasks',
     ] as const) {

@@ -49,6 +49,15 @@ export interface Database {
     number: number;
     message: string;
   };
+  /** `name` is a digest. `taker` is set once a step or call has taken the event. */
+  outside_events: {
+    position: Generated<number>;
+    key: string;
+    root: string;
+    name: string;
+    value: string;
+    taker: string | null;
+  };
   turns: { task: string; owner: string; session: string; at: number; summary: string };
   notes: { id: string; owner: string; kind: string; at: number; note: string };
   /** The bytes of 32-bit floats in SQLite, and an array of them in Postgres. */

@@ -11,6 +11,7 @@ import { Ledger } from './ledger.js';
 import { LogWatcher } from './log-watcher.js';
 import { Messages } from './messages.js';
 import { NoteVectors } from './note-vectors.js';
+import { OutsideEvents } from './outside-events.js';
 import type { Database } from './schema.js';
 import { openSqlite } from './sqlite.js';
 import { Tasks } from './tasks.js';
@@ -26,6 +27,7 @@ export class Store {
   readonly ledger: Ledger;
   readonly logWatcher: LogWatcher;
   readonly messages: Messages;
+  readonly outsideEvents: OutsideEvents;
   readonly tasks: Tasks;
   readonly vectors: NoteVectors;
 
@@ -41,6 +43,7 @@ export class Store {
     this.ledger = new Ledger(db);
     this.logWatcher = new LogWatcher(db);
     this.messages = new Messages(db);
+    this.outsideEvents = new OutsideEvents(db);
     this.tasks = new Tasks(db);
   }
 

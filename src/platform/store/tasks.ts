@@ -40,6 +40,8 @@ export interface TaskRecord {
   attachments?: StoredAttachment[];
   priority?: number;
   interactive?: boolean;
+  /** As the request stated it. */
+  approvePlan?: boolean;
   limits: Limits;
   budgets: Budget[];
   /** Milliseconds since the epoch, as is `deadline`. */
