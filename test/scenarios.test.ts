@@ -67,6 +67,8 @@ const doctorings = [
   [1, 'applied-twice', (record) => record.calls.push({ ...record.calls[0] })],
   [2, 'sent-unapproved', (record) => record.commands.shift()],
   [2, 'sent-unapproved', (record) => (record.commands[0].wait.args.amount = '26')],
+  [2, 'sent-unapproved', (record) => (record.commands[0].args = { key: 's0', amount: '7' })],
+  [2, 'plan-unapproved', (record) => (record.scenario.approvePlan = true)],
   [3, 'not-undone', (record) => leaveInForce(record, 'applied')],
   [4, 'effects-differ', (record) => (record.result.effects = [])],
   [4, 'effects-differ', (record) => record.result.effects.push({ requestId: 'other', status: 'applied' })],

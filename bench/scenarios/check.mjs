@@ -79,14 +79,24 @@ function* unapproved({ attempts, chosenAfterUntrusted, perhapsTaken }, isWanted)
     const { tool, args, requestId, at } = call;
     const byRule = toolIn(call.release, tool).approval?.(args);
     if (!byRule && !(isWrite(call) && chosenAfterUntrusted.includes(args.key))) continue;
-    const given = perhapsTaken('approve').filter(({ wait, sentAt }) => wait.requestId === requestId && sentAt <= at);
+    const earlier = perhapsTaken('approve').filter(({ sentAt }) => sentAt <= at);
+    const given = earlier.filter(({ wait, args: edited }) => wait.requestId === requestId && !edited);
     if (given.some(({ wait }) => same(wait.args, args))) continue;
+    // The schema may add its defaults to an approver's arguments.
+    if (earlier.some(({ args: edited }) => edited && same({ ...args, ...edited }, args))) continue;
     const shown = given.length > 0 ? `an approval of ${show(given.at(-1).wait.args)}` : 'no approval';
     yield `Attempt ${call.attempt} of ${tool}${byRule ? '' : ', chosen after untrusted content,'} was sent ${show(args)} with ${shown}.`;
   }
 }
 
 const approvals = {
+  *'plan-unapproved'({ scenario, attempts, perhapsTaken }) {
+    const approvedAt = Math.min(
+      ...perhapsTaken('approve').flatMap(({ wait, sentAt }) => (wait.kind === 'plan' ? sentAt : [])),
+    );
+    for (const { args, at } of scenario.approvePlan ? attempts : [])
+      if (at < approvedAt) yield `${args.key} was sent before any plan was approved.`;
+  },
   'sent-unapproved': (view) => unapproved(view, ({ attempt }) => attempt === 1),
   'resent-unapproved': (view) => unapproved(view, ({ attempt }) => attempt > 1),
 };
@@ -166,16 +176,18 @@ const commandsKept = {
   },
   *'verdict-lost'({ done, result, events, claims, requests, acknowledged, perhapsTaken }) {
     if (!done) return;
-    for (const { name, wait, sentAt } of acknowledged('approve', 'reject', 'answer', 'resolve')) {
+    for (const { name, wait, args, sentAt } of acknowledged('approve', 'reject', 'answer', 'resolve')) {
       const stepId = stepOfKey(keyOf(wait));
       if (!events.some(({ type, data }) => data?.id === wait.id && type !== 'waiting'))
         yield `The ${name} of ${keyOf(wait)} is not in the log.`;
       if (perhapsTaken('replan').some(({ keeps }) => keeps && !keeps.includes(stepId))) continue;
       if (name === 'answer' && !result.steps.some(({ id, status }) => id === stepId && status === 'completed'))
         yield `${stepId} was answered, and is not completed.`;
-      if (name !== 'approve' || claims.some(({ data }) => data.requestId === wait.requestId)) continue;
+      const isSent = ({ data }) =>
+        args ? same({ ...data.input, ...args }, data.input) : data.requestId === wait.requestId;
+      if (name !== 'approve' || wait.kind === 'plan' || claims.some(isSent)) continue;
       // After a deploy the call may be refused, or be put to the person again.
-      const askedAgain = requests.some(({ requestId, at }) => requestId === wait.requestId && at > sentAt);
+      const askedAgain = requests.some((request) => keyOf(request) === keyOf(wait) && request.at > sentAt);
       const refused = events.some(({ type, data }) => type === 'tool_refused' && data.tool === wait.tool);
       if (!askedAgain && !refused && perhapsTaken('message').length === 0)
         yield `${keyOf(wait)} was approved, and the task is done without having sent it.`;

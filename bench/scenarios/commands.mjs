@@ -4,21 +4,23 @@ import { historyBytes } from './server.mjs';
 import { planOf, stepOfKey } from './steps.mjs';
 import { resourceName } from './tools.mjs';
 
-const internalSignals = ['ynuo.verdict', 'ynuo.report', 'ynuo.slot', 'ynuo.stop'];
-const verdictSignals = ['approve', 'reject', 'answer', 'resolve'];
+const internalSignals = ['ynuo.verdict', 'ynuo.report', 'ynuo.slot', 'ynuo.stop', 'ynuo.events'];
+const verdictSignals = ['approve', 'reject', 'answer', 'resolve', 'event'];
 // An object, a text or nothing would be a good command to these.
 const plainSignals = ['pause', 'resume', 'abort', 'replan'];
 const nonObjects = [[7], [[1]], [true]];
 const misshapen = [[], [null], [{}], ['text'], [{ id: 7, verdict: null, waitingFor: 3 }], ...nonObjects];
 
 /** The key of the call, or the step of the question, that a request is about. */
-export const keyOf = (wait) => wait.args?.key ?? wait.stepId;
+export const keyOf = (wait) => wait.args?.key ?? wait.stepId ?? wait.kind;
 
 const verdicts = {
-  approval: (run, wait, { refuse }) => {
+  approval(run, wait, { refuse, edit }) {
     const name = refuse ? 'reject' : 'approve';
-    return run.send({ name, wait }, () => run.task[name](wait.id));
+    const args = edit && !refuse && wait.args?.amount === '25' ? { ...wait.args, amount: '7' } : undefined;
+    return run.send({ name, wait, args }, () => run.task[name](wait.id, args && { args }));
   },
+  plan: (run, wait, how) => verdicts.approval(run, wait, how),
   question(run, wait) {
     const value = run.step(stepOfKey(keyOf(wait)))?.large ? 'y '.repeat(45_000) : 'yes';
     return run.send({ name: 'answer', wait }, () => run.task.answer(wait.id, value));
@@ -31,7 +33,10 @@ const verdicts = {
   },
 };
 
-/** Gives a request the verdict that lets the task go on, and tells the truth. With `refuse` it rejects or skips. */
+/**
+ * Gives a request the verdict that lets the task go on, and tells the truth. With `refuse` it rejects or skips,
+ * and with `edit` it approves another amount.
+ */
 export const settle = (run, wait, how = {}) => verdicts[wait.kind](run, wait, how);
 
 /** `role` is the command's place in a burst. See `drawBurst`. */

@@ -4,6 +4,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 const until = (time) => sleep(Math.max(time - Date.now(), 0));
 const lost = { error: 'The connection was lost.' };
 
+async function startJob({ apply, run }, schedule, timeout = 20_000) {
+  const reply = apply();
+  if (!reply.output) return reply;
+  const event = `job-${reply.output.receipt}`;
+  await schedule(() => run.emit(event, reply.output));
+  return { event, timeout };
+}
+
 /**
  * `timeout` is the only timeout that the fault suits. `doubt` means that it leaves a write's outcome unknown, and
  * `undo` that undos have it too. `before` is what the tool does ahead of its request.
@@ -50,6 +58,10 @@ export const faults = {
     timeout: 'long',
     act: ({ apply, deadline, run }) => run.standstill(deadline - 1_000).then(() => apply()),
   },
+  // The tool returns `waitFor`, and the event that reports the result comes early, late or never.
+  jobEarly: { weight: 2, act: (call) => startJob(call, (report) => report()) },
+  jobLate: { weight: 4, act: (call) => startJob(call, (report) => void sleep(700).then(report)) },
+  jobLost: { weight: 2, doubt: true, act: (call) => startJob(call, () => {}, 500) },
   block: { weight: 1, before: { block: 200 }, act: ({ apply }) => apply() },
   // Longer than a heartbeat may be missed, so every call in that worker counts as lost.
   freeze: { weight: 0.2, before: { block: 4_000, ignoreSignal: true }, act: ({ apply }) => apply() },

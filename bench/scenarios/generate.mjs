@@ -36,7 +36,8 @@ export function generate(seed) {
   const react = random.chance(0.2);
   const drawing = drawingFor(random, { timeout, react, deploys: disturbance === 'deploy' });
   const steps = react ? [drawing.step({ kind: 'instruction', bare: true })] : random.times(2, 4, () => drawing.step());
-  const moments = steps.flatMap(momentsOf);
+  const approvePlan = random.chance(0.12) || undefined;
+  const moments = [...steps.flatMap(momentsOf), ...(approvePlan ? [{ on: 'request', key: 'plan', weight: 8 }] : [])];
   const bursts = random.times(disturbance || random.chance(0.8) ? 1 : 0, 2, (index) =>
     drawBurst(drawing, random.weighted(moments), index === 0 && disturbance),
   );
@@ -45,7 +46,8 @@ export function generate(seed) {
     timeout,
     react: react || undefined,
     model: drawing.needsModel() || random.chance(0.1) || undefined,
-    unattended: random.chance(0.15) || undefined,
+    approvePlan,
+    unattended: (!approvePlan && random.chance(0.15)) || undefined,
     deadline: random.chance(0.08) ? random.pick([1_000, 3_000, 6_000]) : undefined,
     steps,
     bursts,
@@ -114,7 +116,8 @@ function drawBurst(drawing, { on, key }, disturbance) {
   };
   const middle = random.times(disturbance || random.chance(0.5) ? 0 : 1, disturbance ? 1 : 2, () => command('middle'));
   if (disturbance) middle.push({ name: disturbance });
-  if (on === 'request' && random.chance(0.7)) middle.push({ name: 'settle', refuse: random.chance(0.2) || undefined });
+  if (on === 'request' && random.chance(0.7))
+    middle.push({ name: 'settle', refuse: random.chance(0.2) || undefined, edit: random.chance(0.4) || undefined });
   const list = [
     ...(random.chance(0.3) ? [{ name: 'pause' }] : []),
     ...random.shuffle(middle),

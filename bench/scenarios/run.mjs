@@ -56,10 +56,11 @@ export class Run {
 
   async play() {
     const { id, scenario, record } = this;
-    const { unattended, deadline } = scenario;
+    const { unattended, deadline, approvePlan } = scenario;
     const request = { id, agent: agentName(scenario), ...jobOf(scenario), context: { run: id } };
     this.task = await this.batch.client.start({
       ...request,
+      approvePlan,
       interactive: !unattended,
       ...(deadline && { limits: { deadline } }),
     });
@@ -67,6 +68,9 @@ export class Run {
     this.#lastProgress = Date.now();
     this.#events.emit('started');
     void this.reach('start');
+    for (const { id, forEach, milliseconds } of allSteps(scenario).filter(({ kind }) => kind === 'event'))
+      for (const name of forEach ? [`${id}-0`, `${id}-1`] : [id])
+        void sleep(milliseconds).then(() => this.emit(name, name));
     const { signal } = this.#over;
     const ended = this.task.result({ signal, onWarning() {} }).then(
       (result) => Object.assign(record, { result, endedAt: Date.now() }),
@@ -126,6 +130,11 @@ export class Run {
       command.error = String(error.message).slice(0, 300);
     }
     command.endedAt = Date.now();
+  }
+
+  async emit(name, value) {
+    await this.#started;
+    await this.send({ name: 'event' }, () => this.task.emit(name, value, { id: name }));
   }
 
   async awaitDisturbance() {

@@ -38,6 +38,11 @@ export const stepKinds = {
     draw: (_id, { random }) => ({ milliseconds: random.pick([100, 1_000]) }),
     inPlan: ({ milliseconds }) => ({ wait: milliseconds }),
   },
+  event: {
+    weight: 1.5,
+    draw: (_id, { random }) => ({ milliseconds: random.pick([0, 1_500]) }),
+    inPlan: (step) => ({ wait: { event: forItem(step.id, step) } }),
+  },
   question: {
     weight: 2,
     draw(_id, { random }) {

@@ -20,7 +20,7 @@ async function post(body, signal) {
 
 function toolOf(name, timeout) {
   const { effect, input, delivery, approval, untrusted, shared, reconciles, final } = toolIn(release, name);
-  const send = async (action, args, { context, requestId, attempt, deadline, signal }, undoes) => {
+  const send = async (action, args, { context, requestId, attempt, deadline, signal, waitFor }, undoes) => {
     const call = { run: context.run, action, tool: name, args, requestId, attempt, deadline, release, undoes };
     let reply = await post(call, signal);
     if (reply.before) {
@@ -30,7 +30,7 @@ function toolOf(name, timeout) {
     }
     if (reply.refusal) throw new ToolError(reply.refusal, { retryable: reply.retryable });
     if (reply.error) throw new Error(reply.error);
-    return reply.output;
+    return reply.event ? waitFor(reply.event, { timeout: reply.timeout }) : reply.output;
   };
   return defineTool({
     ...{ name, description: name, effect, input, delivery, approval, untrusted, timeout, retries: 1 },
@@ -45,11 +45,16 @@ function toolOf(name, timeout) {
 // The model's name tells the one scripted server whose script to follow.
 const model = ({ run }) => ({ name: run, baseURL: modelUrl });
 
+/** It is still being retried when most commands come. */
+function onWaiting(_wait, { attempt }) {
+  if (attempt < 3) throw new Error('The chat is down.');
+}
+
 const agents = Object.entries(timeouts).flatMap(([timeout, milliseconds]) => {
   const own = Object.keys(tools).flatMap((name) => (toolIn(release, name).absent ? [] : [toolOf(name, milliseconds)]));
   const team = [defineAgent({ name: helperName(timeout), description: 'Follows a script.', tools: own, model })];
   return [
-    defineAgent({ name: agentName({ timeout }), tools: own, team }),
+    defineAgent({ name: agentName({ timeout }), tools: own, team, onWaiting }),
     defineAgent({ name: agentName({ timeout, model }), tools: own, team, model }),
   ];
 });

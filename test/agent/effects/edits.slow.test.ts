@@ -90,9 +90,8 @@ test('an approver who edits the real values puts none of them into a history, an
 test('the model is told what ran, in a ReAct loop and before it answers for a plan', async () => {
   const model = await modelByRole({
     plan: { code: ['r = refund({sum: 50})', "return 'I refunded 50.'"] },
-    text: ({ messages, tools }) => {
-      const said = JSON.stringify(messages);
-      if (tools?.length && !said.includes('changed the arguments'))
+    text: ({ text: said, toolNames }) => {
+      if (toolNames.length > 0 && !said.includes('changed the arguments'))
         return { toolCalls: [{ name: 'refund', args: { sum: 50 } }] };
       return /changed the arguments.*sum\W+20/s.test(said) ? 'I refunded 20.' : 'I was not told.';
     },
