@@ -8,5 +8,5 @@ export type { Agent, HookContext } from './define/agents/agent.js';
 export { defineAgent } from './define/agents/define-agent.js';
 export { defineTool } from './define/tools/define-tool.js';
 export type { Reconciled, Tool, ToolContext, ToolSource } from './define/tools/tool.js';
-export type { ModelConfig } from './platform/model/config.js';
+export type { ModelConfig, ProviderConfig } from './platform/model/config.js';
 export type { JsonSchema, Schema } from './platform/schemas/schema.js';

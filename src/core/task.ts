@@ -145,6 +145,8 @@ export interface Effect {
 export interface Usage {
   modelCalls: number;
   inputTokens: number;
+  /** The part of `inputTokens` that providers read from their caches. Present where there is any. */
+  cachedInputTokens?: number;
   outputTokens: number;
   /** Present where the models state prices. */
   cost?: number;

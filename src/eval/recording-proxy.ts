@@ -31,8 +31,8 @@ export class RecordingProxy implements ModelProxy {
     if (!first) return undefined;
     this.models[roleKey] = modelSettings.parse(first);
     return withFallbacks(first).reduceRight<ModelConfig | undefined>((fallback, config) => {
-      for (const value of [config.apiKey ?? [], Object.values(config.headers ?? {})].flat()) {
-        this.credentials.add(value.replace(/^(Bearer|Basic) /i, ''));
+      for (const value of [config.apiKey, ...Object.values(config.headers ?? {})]) {
+        if (typeof value === 'string') this.credentials.add(value.replace(/^(Bearer|Basic) /i, ''));
       }
       return withRelay(
         { ...config, fallback },
@@ -87,7 +87,7 @@ export class RecordingProxy implements ModelProxy {
 }
 
 /** Without the provider's own fields, which no redactor reads and no replay needs. */
-function toRecord({ text, message, finishReason, usage }: Reply, { values }: RequestKey): Exchange['outcome'] {
+function toRecord({ text, message, finishReason, usage, cache }: Reply, { values }: RequestKey): Exchange['outcome'] {
   const toolCalls = message.toolCalls?.map((call) => ({ ...call, arguments: withMarkers(call.arguments, values) }));
-  return { text: withMarkers(text, values), toolCalls, finishReason, usage };
+  return { text: withMarkers(text, values), toolCalls, finishReason, usage, cache };
 }

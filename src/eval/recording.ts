@@ -6,7 +6,14 @@ export const modelSettings = z.object({
   name: z.string(),
   window: z.int().positive().optional(),
   toolCalls: z.enum(['native', 'json']).optional(),
-  prices: z.object({ input: z.number(), output: z.number() }).optional(),
+  prices: z
+    .object({
+      input: z.number(),
+      output: z.number(),
+      cachedInput: z.number().optional(),
+      cacheWrite: z.number().optional(),
+    })
+    .optional(),
 });
 
 const reply = z.object({
@@ -14,6 +21,7 @@ const reply = z.object({
   toolCalls: z.array(z.object({ id: z.string(), name: z.string(), arguments: z.string() })).optional(),
   finishReason: z.string().nullable(),
   usage: z.object({ input: z.number(), output: z.number() }),
+  cache: z.object({ read: z.number(), written: z.number() }).optional(),
 });
 
 /** A request is kept as digests alone, so nothing that a prompt held is in the file. */

@@ -59,12 +59,13 @@ export class ReplayProxy implements ModelProxy {
     this.modelsUsed.add(found.model);
     const text = withValues(outcome.text, values);
     const toolCalls = outcome.toolCalls?.map((call) => ({ ...call, arguments: withValues(call.arguments, values) }));
-    const { finishReason, usage } = outcome;
+    const { finishReason, usage, cache } = outcome;
     return {
       message: { role: 'assistant', content: text, ...(toolCalls && { toolCalls }) },
       text,
       finishReason,
       usage,
+      cache,
     };
   }
 

@@ -110,6 +110,9 @@ export async function askModel(
     message: `${purpose}: ${spent.model}, ${spent.inputTokens} tokens in, ${spent.outputTokens} out, ${spent.latencyMs} ms`,
     data: { role, purpose, ...figures, finishReason: reply.finishReason },
   });
+  for (const [kind, message] of Object.entries(reply.warnings ?? {})) {
+    await task.log({ key: `model_warning:${spent.model}:${kind}`, stepId, type: 'warning', message });
+  }
   await stream?.finish(reply.text);
   return reply;
 }
@@ -140,8 +143,13 @@ async function callAndRecord(
   const { model, reply: raw, latencyMs } = await completeWithFailover(task, failover);
 
   const { root, path } = task.record;
-  const cost = costOf(model, raw.usage);
-  const paid = { inputTokens: raw.usage.input, outputTokens: raw.usage.output, ...(cost !== undefined && { cost }) };
+  const cost = costOf(model, raw);
+  const paid = {
+    inputTokens: raw.usage.input,
+    ...(raw.cache?.read && { cachedInputTokens: raw.cache.read }),
+    outputTokens: raw.usage.output,
+    ...(cost !== undefined && { cost }),
+  };
   const spent = { ...paid, model: model.name, modelCalls: 1, latencyMs };
   // The reply has been paid for, so wait out a store outage rather than lose it.
   return retryDuringOutage(task.signal, async () => {

@@ -74,6 +74,7 @@ function total(calls: Spending[]): Spending {
     model: calls.at(-1)?.model,
     modelCalls: sum('modelCalls'),
     inputTokens: sum('inputTokens'),
+    cachedInputTokens: sum('cachedInputTokens') || undefined,
     outputTokens: sum('outputTokens'),
     cost: calls.some(({ cost }) => cost !== undefined) ? sum('cost') : undefined,
     latencyMs: sum('latencyMs'),

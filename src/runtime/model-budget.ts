@@ -1,6 +1,7 @@
 import { YnuoError } from '../core/errors.js';
 import type { ModelConfig } from '../platform/model/config.js';
 import type { Reply } from '../platform/model/messages.js';
+import { uncachedInput } from '../platform/model/token-counts.js';
 import type { TaskContext } from './task-context.js';
 
 /** Throws where the task, or a task above it, has spent what it may. */
@@ -31,6 +32,10 @@ export async function checkBudgets(task: TaskContext, models: ModelConfig[]): Pr
   }
 }
 
-export function costOf({ prices }: ModelConfig, usage: Reply['usage']): number | undefined {
-  return prices && (usage.input * prices.input + usage.output * prices.output) / 1_000_000;
+export function costOf({ prices }: ModelConfig, { usage, cache }: Pick<Reply, 'usage' | 'cache'>): number | undefined {
+  if (!prices) return undefined;
+  const { input, output, cachedInput = input, cacheWrite = input } = prices;
+  const { read = 0, written = 0 } = cache ?? {};
+  const forInput = uncachedInput({ usage, cache }) * input + read * cachedInput + written * cacheWrite;
+  return (forInput + usage.output * output) / 1_000_000;
 }

@@ -35,7 +35,11 @@ export async function completeWithFailover(
   const earlier: string[] = [];
   for (const [index, model] of models.entries()) {
     const hasFallback = index < models.length - 1;
-    const skipKey = digest(task.record.root, model);
+    const skipKey = digest(task.record.root, index, {
+      ...model,
+      provider: model.provider?.provider,
+      fallback: undefined,
+    });
     const skipReason = hasFallback ? skippedModels.get(skipKey) : undefined;
     if (skipReason) {
       earlier.push(skipReason);

@@ -31,7 +31,22 @@ const providers: [RegExp, string][] = [
   [/^api\.x\.ai$/, 'x_ai'],
 ];
 
+/** The same for an AI SDK model, by the start of its `provider`. Any other goes by that name's first word. */
+const aiSdkProviders: [RegExp, string][] = [
+  [/^azure/, 'azure.ai.openai'],
+  [/^(google\.?)?vertex/i, 'gcp.vertex_ai'],
+  [/^google/, 'gcp.gemini'],
+  [/^(amazon-)?bedrock/, 'aws.bedrock'],
+  [/^mistral/, 'mistral_ai'],
+  [/^xai/, 'x_ai'],
+];
+
 function serverAttributes(model: ModelConfig): Attributes {
+  if (model.provider) {
+    const { provider } = model.provider;
+    const name = aiSdkProviders.find(([start]) => start.test(provider))?.[1] ?? provider.split('.')[0];
+    return { 'gen_ai.provider.name': name };
+  }
   try {
     const { hostname, port, protocol } = new URL(endpointOf(model).baseURL);
     return {
@@ -72,13 +87,15 @@ export function traceChat(
   const end = (outcome: PromiseSettledResult<Reply>): SpanResult => {
     if (outcome.status === 'rejected')
       return { failure: failureOf(outcome.reason, task.signal), content: async () => input() };
-    const { usage, finishReason } = outcome.value;
+    const { usage, cache, finishReason } = outcome.value;
     return {
       attributes: {
         'gen_ai.usage.input_tokens': usage.input,
+        'gen_ai.usage.cache_read.input_tokens': cache?.read,
+        'gen_ai.usage.cache_creation.input_tokens': cache?.written,
         'gen_ai.usage.output_tokens': usage.output,
         'gen_ai.response.finish_reasons': finishReason ? [finishReason] : undefined,
-        'gen_ai.usage.cost': costOf(model, usage),
+        'gen_ai.usage.cost': costOf(model, outcome.value),
       },
       async content() {
         const { message } = await maskReply(outcome.value);

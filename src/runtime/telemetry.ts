@@ -14,7 +14,7 @@ const warnTypes = ['model_error', 'tool_refused', 'warning'];
 const infoTypes = ['state', 'tool_result', 'tool_outcome', 'model', 'waiting', 'approved', 'rejected', 'rollback'];
 /** Arguments and results are left out, because worker logs are shipped elsewhere and have their own retention. */
 const toolFields = ['tool', 'requestId', 'effect', 'attempt', 'outcome', 'durationMs', 'code', 'status'];
-const modelFields = ['role', 'model', 'inputTokens', 'outputTokens', 'cost', 'latencyMs'];
+const modelFields = ['role', 'model', 'inputTokens', 'cachedInputTokens', 'outputTokens', 'cost', 'latencyMs'];
 
 /** Call this only with a masked entry that the store accepted as new, so that retries repeat no line or count. */
 export function emitTelemetry(task: TaskRecord, entry: Entry): void {

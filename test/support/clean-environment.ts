@@ -4,6 +4,7 @@ import { afterAll, vi } from 'vitest';
 for (const name of Object.keys(process.env)) {
   const kept = name === 'YNUO_TEMPORAL_CLI' || name === 'YNUO_TEST_DATA';
   if (/^(OPENAI|OTEL|TEMPORAL|YNUO)_/.test(name) && !kept) delete process.env[name];
+  if (/^(https?|no)_proxy$/i.test(name)) delete process.env[name];
 }
 
 // The next file may run in this process.

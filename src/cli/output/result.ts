@@ -31,7 +31,9 @@ export function describeEffect({ status, tool, stepId, requestId, message }: Eff
 export function describeEnding(result: TaskResult, { allEffects }: { allEffects: boolean }): string {
   const { taskId, status, reason, usage, effects, effectsOmitted = 0, verification } = result;
   const cost = usage.cost === undefined ? '' : `, cost ${Number(usage.cost.toPrecision(3))}`;
-  const tokens = usage.modelCalls > 0 ? `, ${usage.inputTokens} tokens in, ${usage.outputTokens} out${cost}` : '';
+  const cached = usage.cachedInputTokens ? ` (${usage.cachedInputTokens} cached)` : '';
+  const tokens =
+    usage.modelCalls > 0 ? `, ${usage.inputTokens} tokens in${cached}, ${usage.outputTokens} out${cost}` : '';
   const calls = `${usage.modelCalls} model call${usage.modelCalls === 1 ? '' : 's'}`;
   const lines = [`Task ${oneLine(taskId)}: ${status} (${calls}${tokens})`];
   if (reason) lines.push(`${reason.message} (${reason.code})`);

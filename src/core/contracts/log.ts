@@ -32,6 +32,7 @@ export interface Spending {
   model?: string;
   modelCalls: number;
   inputTokens: number;
+  cachedInputTokens?: number;
   outputTokens: number;
   cost?: number;
   latencyMs: number;

@@ -2,7 +2,7 @@ import type { JsonObject } from '../../core/json.js';
 import type { Limits } from '../../core/limits.js';
 import type { Plan, Template } from '../../core/plan.js';
 import type { OpenWait, Principal, TaskResult } from '../../core/task.js';
-import type { ModelOption, ModelSpec } from '../../platform/model/config.js';
+import type { EmbeddingModelSpec, ModelOption, ModelSpec } from '../../platform/model/config.js';
 import type { RedactionOptions } from '../../platform/redaction/options.js';
 import type { Schema } from '../../platform/schemas/schema.js';
 import type { Tool, ToolSource } from '../tools/tool.js';
@@ -35,7 +35,7 @@ export interface Agent<Output extends Schema = Schema> {
   /** One model, or one for each role. Default: `YNUO_MODEL` at `OPENAI_BASE_URL`. */
   model?: ModelOption;
   /** For tool retrieval and memory. Default: `YNUO_EMBEDDING_MODEL`, else words alone. */
-  embeddingModel?: ModelSpec;
+  embeddingModel?: EmbeddingModelSpec;
   limits?: Partial<Limits>;
   /** Templates or paths of template files; or plans by name. */
   templates?: (Template | string)[] | Record<string, Plan | string>;

@@ -2,7 +2,7 @@ import { YnuoError } from '../../core/errors.js';
 import * as is from '../../core/fields.js';
 import { isObject } from '../../core/json.js';
 import { quote } from '../../core/suggest.js';
-import { checkModelOption } from '../../platform/model/config.js';
+import { checkEmbeddingModel, checkModelOption } from '../../platform/model/config.js';
 import { checkRedactionOptions } from '../../platform/redaction/options.js';
 import { isOrigin } from '../../platform/web/address.js';
 import { limitProblems } from '../plans/check-limits.js';
@@ -82,7 +82,8 @@ function checkOptions(agent: unknown): asserts agent is Agent {
   ];
   if (problems.length === 0) {
     const observerModel = isObject(agent.observer) ? agent.observer.model : undefined;
-    for (const model of [agent.model, agent.embeddingModel, observerModel]) checkModelOption(model);
+    for (const model of [agent.model, observerModel]) checkModelOption(model);
+    checkEmbeddingModel(agent.embeddingModel);
     checkRedactionOptions(agent.redact);
     return;
   }

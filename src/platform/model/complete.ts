@@ -1,19 +1,21 @@
 import { clip } from '../../core/json.js';
 import { digest } from '../digest.js';
 import { kindOf } from '../media-types.js';
+import { generate } from './ai-sdk/call.js';
 import { earlierCalls, withUniqueIds } from './call-ids.js';
 import type { ModelConfig } from './config.js';
-import { dialectOf, downgradeDialect, rememberDialect } from './dialect.js';
-import { endpointOf } from './endpoint.js';
-import { explainFailure, ModelFailure, refusalStatuses } from './failure.js';
-import { filesIn, replaceFiles, tokensOfFiles } from './files.js';
+import { type Dialect, dialectOf, rememberDialect } from './dialect.js';
+import { downgradeDialect } from './downgrade.js';
+import { authorisedEndpoint, endpointOf } from './endpoint.js';
+import { type Endpoint, explainFailure, ModelFailure, refusalStatuses } from './failure.js';
+import { filesIn, replaceFiles } from './files.js';
 import type { AssistantMessage, ModelRequest, Reply, ShownFile } from './messages.js';
-import { callFieldsKey, type WireReply } from './protocols/protocol.js';
+import { callFieldsKey, type WireReply, type WireRequest } from './protocols/protocol.js';
 import { protocols } from './protocols/table.js';
 import { relayOf } from './relay.js';
 import { RequestError } from './request-error.js';
 import { thinkingFilter, withoutThinking } from './thinking.js';
-import { countTokens } from './tokens.js';
+import { sizeIfTruncated, usageOf } from './token-counts.js';
 import { mapToolNames, type ToolNames } from './tool-names.js';
 import { toWireRequest } from './wire-request.js';
 
@@ -31,31 +33,33 @@ export async function complete(config: ModelConfig, asked: ModelRequest, signal?
     config.attachments?.some((kind) => kind === kindOf(content?.mediaType ?? '')) ?? true;
   const request = keepingFiles(asked, isTaken);
   const files = filesIn(request.messages);
-  const { post } = await import('./http.js');
   const names = mapToolNames([...(request.tools ?? []), ...earlierCalls(request)].map(({ name }) => name));
   const tried = new Set<string>();
   let dialect = dialectOf(config);
+  let sent = toWireRequest(config, request, dialect, names);
   for (;;) {
-    tried.add(digest(dialect));
-    const protocol = protocols[dialect.api];
-    const sent = toWireRequest(config, request, dialect, names);
-    const reader = protocol.reader();
+    const endpoint = await authorisedEndpoint(config);
     const visible = thinkingFilter();
+    const onText = (piece: string): void => {
+      const text = visible(piece);
+      if (text) request.onText?.(text);
+    };
     try {
-      await post(config, { path: protocol.path, body: protocol.body(sent), signal }, (part) => {
-        const text = visible(reader.add(part));
-        if (text) request.onText?.(text);
-      });
-      const reply = reader.finish();
-      if (tried.size > 1) rememberDialect(config, dialect);
+      const reply = await (config.provider
+        ? generate(config, sent, onText, signal)
+        : sendToServer(config, { endpoint, api: dialect.api, sent, signal }, onText));
+      if (tried.size > 0) rememberDialect(config, dialect);
       return toReply(config, request, reply, names);
     } catch (error) {
       if (!(error instanceof RequestError)) throw error;
-      const failure = explainFailure(error, endpointOf(config), sent.tools.length > 0, files.length > 0);
+      const failure = explainFailure(error, endpoint, sent.tools.length > 0, files.length > 0);
       const schemaDigest = digest(request.schema?.schema);
+      const { isUnexplained } = failure;
+      tried.add(digest(dialect.api, sent));
       if (!finalCodes.includes(failure.code))
-        dialect = { ...dialect, ...downgradeDialect({ config, dialect, sent, schemaDigest, error }) };
-      if (!tried.has(digest(dialect))) continue;
+        dialect = { ...dialect, ...downgradeDialect({ config, dialect, sent, schemaDigest, error, isUnexplained }) };
+      sent = toWireRequest(config, request, dialect, names);
+      if (!tried.has(digest(dialect.api, sent))) continue;
       // Servers word the refusal of a file in too many ways, so any refusal is worth a try without those that can go.
       const isRefusal = [...refusalStatuses, 413].includes(error.status ?? 0);
       if (!isRefusal || !files.some(({ optional }) => optional)) throw failure;
@@ -68,13 +72,22 @@ export async function complete(config: ModelConfig, asked: ModelRequest, signal?
   }
 }
 
-function keepingFiles(request: ModelRequest, isKept: (file: ShownFile) => boolean): ModelRequest {
-  return { ...request, messages: replaceFiles(request.messages, (file) => (isKept(file) ? file : undefined)) };
+async function sendToServer(
+  config: ModelConfig,
+  { endpoint, api, sent, signal }: { endpoint: Endpoint; api: Dialect['api']; sent: WireRequest; signal?: AbortSignal },
+  onText: (text: string) => void,
+): Promise<WireReply> {
+  const { post } = await import('./http.js');
+  const protocol = protocols[api];
+  const reader = protocol.reader();
+  await post(config, { endpoint, signal, send: (client, options) => protocol.send(client, sent, options) }, (part) =>
+    onText(reader.add(part)),
+  );
+  return reader.finish();
 }
 
-function countInput({ messages, tools, schema }: ModelRequest): number {
-  const words = messages.map((message) => ({ ...message, files: undefined }));
-  return countTokens(JSON.stringify([words, tools, schema])) + tokensOfFiles(filesIn(messages));
+function keepingFiles(request: ModelRequest, isKept: (file: ShownFile) => boolean): ModelRequest {
+  return { ...request, messages: replaceFiles(request.messages, (file) => (isKept(file) ? file : undefined)) };
 }
 
 function toReply(config: ModelConfig, request: ModelRequest, wire: WireReply, names: ToolNames): Reply {
@@ -100,11 +113,25 @@ function toReply(config: ModelConfig, request: ModelRequest, wire: WireReply, na
   const callFields = calls.filter((call) => call.fields).map(({ id, fields }) => ({ ...fields, id }));
   const provider = { ...wire.provider, ...(callFields.length > 0 && { [callFieldsKey]: callFields }) };
   if (Object.keys(provider).length > 0) message.provider = provider;
+  if (message.provider || message.toolCalls) message.model = config.name;
 
-  // No request is free, so a count of zero is a count that the server left out.
-  const input = wire.usage.input || countInput(request);
-  const written = [wire.text, ...calls.flatMap((call) => [call.name, call.arguments]), ...Object.values(wire.provider)];
-  const isCounted = wire.usage.output !== undefined && (wire.usage.output > 0 || Boolean(wire.usage.input));
-  const output = isCounted ? Number(wire.usage.output) : countTokens(written.join(''));
-  return { message, text, finishReason, usage: { input, output } };
+  const counts = usageOf(request, wire);
+  const warnings = warningsOf(config, request, wire, counts.usage.input);
+  return { message, text, finishReason, ...counts, ...(Object.keys(warnings).length > 0 && { warnings }) };
+}
+
+function warningsOf(
+  config: ModelConfig,
+  request: ModelRequest,
+  wire: WireReply,
+  input: number,
+): Record<string, string> {
+  const { label } = endpointOf(config);
+  const size = wire.usage.cacheRead || wire.usage.cacheWrite ? undefined : sizeIfTruncated(request, input);
+  return {
+    ...(size && {
+      truncated: `${label} counted ${input} tokens in a prompt of about ${size}, so it may have truncated it. State the model's true window, or enlarge the server's context: for Ollama, set OLLAMA_CONTEXT_LENGTH.`,
+    }),
+    ...(wire.ignored?.length && { ignored: `${label} did not obey a setting: ${wire.ignored.join('; ')}.` }),
+  };
 }

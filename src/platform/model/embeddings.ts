@@ -1,38 +1,73 @@
+import { LRUCache } from 'lru-cache';
 import { YnuoError } from '../../core/errors.js';
+import { embedValues } from './ai-sdk/call.js';
+import type { AiSdkEmbeddingModel } from './ai-sdk/models.js';
 import type { ModelConfig } from './config.js';
-import { endpointOf } from './endpoint.js';
-import { explainFailure } from './failure.js';
+import { authorisedEndpoint, endpointOf } from './endpoint.js';
+import { type Endpoint, explainFailure } from './failure.js';
+import { hostOf } from './family.js';
 import { objectsIn } from './protocols/protocol.js';
 import { relayOf } from './relay.js';
 import { RequestError } from './request-error.js';
+import { serverKeyOf } from './server-key.js';
 
-/** Small enough for the servers with the lowest limits on one request. */
-const batchSize = 64;
+const maxBatchSize = 64;
+const dashScopeBatchSize = 10;
+/** The sizes that servers took after they had refused a larger batch. */
+const learnedSizes = new LRUCache<string, number>({ max: 1_000, ttl: 3_600_000 });
 
 /** One vector of unit length for each text, so that a dot product is a cosine. */
 export async function embed(config: ModelConfig, texts: string[], signal?: AbortSignal): Promise<Float32Array[]> {
   const relay = relayOf(config);
   if (relay) return relay.embed(texts, signal);
   const vectors: Float32Array[] = [];
-  try {
-    for (let start = 0; start < texts.length; start += batchSize) {
-      vectors.push(...(await embedBatch(config, texts.slice(start, start + batchSize), signal)));
+  const firstSize = await batchSizeOf(config);
+  let size = firstSize;
+  while (vectors.length < texts.length) {
+    // Servers refuse an empty text.
+    const batch = texts.slice(vectors.length, vectors.length + size).map((text) => text || ' ');
+    const endpoint = await authorisedEndpoint(config);
+    try {
+      const made = config.provider ? embedValues(config, batch, signal) : askServer(config, endpoint, batch, signal);
+      vectors.push(...toUnitVectors(config, batch, await made));
+    } catch (error) {
+      if (!(error instanceof RequestError)) throw error;
+      const failure = explainFailure(error, endpoint, false);
+      if (batch.length === 1 || !['model_refused', 'context_too_long'].includes(failure.code)) throw failure;
+      size = Math.ceil(batch.length / 2);
     }
-  } catch (error) {
-    throw error instanceof RequestError ? explainFailure(error, endpointOf(config), false) : error;
   }
+  if (size < firstSize) learnedSizes.set(serverKeyOf(config), size);
   return vectors;
 }
 
-async function embedBatch(config: ModelConfig, texts: string[], signal?: AbortSignal): Promise<Float32Array[]> {
+async function batchSizeOf(config: ModelConfig): Promise<number> {
+  const stated = await (config.provider as AiSdkEmbeddingModel | undefined)?.maxEmbeddingsPerCall;
+  const usual = hostOf(config).endsWith('.aliyuncs.com') ? dashScopeBatchSize : maxBatchSize;
+  return learnedSizes.get(serverKeyOf(config)) ?? Math.min(stated || usual, usual);
+}
+
+async function askServer(
+  config: ModelConfig,
+  endpoint: Endpoint,
+  input: string[],
+  signal?: AbortSignal,
+): Promise<unknown[]> {
   const { post } = await import('./http.js');
-  // Servers refuse an empty text, and not all of them can answer in base64.
-  const body = { model: config.name, input: texts.map((text) => text || ' '), encoding_format: 'float' };
+  // Not all servers can answer in base64.
+  const body = { model: config.name, input, encoding_format: 'float' as const, ...config.body };
   let rows: Record<string, unknown>[] = [];
-  await post(config, { path: '/embeddings', body, signal }, (part) => {
-    if (part.kind === 'body') rows = objectsIn(part.data.data);
-  });
-  const vectors = rows.toSorted((a, b) => Number(a.index ?? 0) - Number(b.index ?? 0)).map((row) => row.embedding);
+  await post(
+    config,
+    { endpoint, signal, send: (client, options) => client.embeddings.create(body, options) },
+    (part) => {
+      if (part.kind === 'body') rows = objectsIn(part.data.data);
+    },
+  );
+  return rows.toSorted((a, b) => Number(a.index ?? 0) - Number(b.index ?? 0)).map((row) => row.embedding);
+}
+
+function toUnitVectors(config: ModelConfig, texts: string[], vectors: unknown[]): Float32Array[] {
   if (vectors.length !== texts.length || !vectors.every(isVector)) {
     throw new YnuoError(
       'unusable_reply',

@@ -1,19 +1,21 @@
 import { YnuoError } from '../../core/errors.js';
-import { isBaseUrl, type ModelConfig } from './config.js';
-
-export interface Endpoint {
-  baseURL: string;
-  apiKey?: string;
-  /** Whether the `OPENAI_*` variables are meant for this server. */
-  usesEnvironment: boolean;
-  /** Names the model and its address in a message. */
-  label: string;
-}
+import { callUser } from '../user-code.js';
+import { isBaseUrl } from './check-config.js';
+import type { ModelConfig } from './config.js';
+import { type Endpoint, ModelFailure } from './failure.js';
 
 const openAi = 'https://api.openai.com/v1';
-const normaliseUrl = (url: string): string => new URL(url).href.replace(/\/$/, '');
 
+function normaliseUrl(url: string): string {
+  const { origin, pathname, search } = new URL(url);
+  return origin + pathname.replace(/\/$/, '') + search;
+}
+
+/** Without the key where that is a function. */
 export function endpointOf(config: ModelConfig): Endpoint {
+  if (config.provider) {
+    return { baseURL: '', usesEnvironment: false, label: `The model "${config.name}" of ${config.provider.provider}` };
+  }
   const fromEnvironment = process.env.OPENAI_BASE_URL?.trim() || openAi;
   const url = config.baseURL ?? fromEnvironment;
   if (!isBaseUrl(url)) {
@@ -24,21 +26,42 @@ export function endpointOf(config: ModelConfig): Endpoint {
   }
   const baseURL = normaliseUrl(url);
   const usesEnvironment = [fromEnvironment, openAi].filter(isBaseUrl).map(normaliseUrl).includes(baseURL);
-  const apiKey = (config.apiKey ?? (usesEnvironment ? process.env.OPENAI_API_KEY : undefined))?.trim() || undefined;
   const { origin, pathname } = new URL(baseURL);
-  const label = `The model "${config.name}" at ${origin}${pathname}`;
+  const endpoint = { baseURL, usesEnvironment, label: `The model "${config.name}" at ${origin}${pathname}` };
+  if (typeof config.apiKey === 'function') return endpoint;
 
-  if (!apiKey && baseURL === openAi) {
+  const key = (config.apiKey ?? (usesEnvironment ? process.env.OPENAI_API_KEY : undefined))?.trim();
+  // A user's own fetch may add the credentials.
+  if (!key && baseURL === openAi && !config.fetch) {
     throw new YnuoError(
       'model_auth',
-      `${label} needs an API key. Set OPENAI_API_KEY, or OPENAI_BASE_URL for another server.`,
+      `${endpoint.label} needs an API key. Set OPENAI_API_KEY, or OPENAI_BASE_URL for another server.`,
     );
   }
+  return withKey(endpoint, key || undefined);
+}
+
+/** The endpoint for one request, with a fresh token where the key is a function. */
+export async function authorisedEndpoint(config: ModelConfig): Promise<Endpoint> {
+  const endpoint = endpointOf(config);
+  if (typeof config.apiKey !== 'function') return endpoint;
+  const name = `the "apiKey" function of the model "${config.name}"`;
+  const token: unknown = await callUser(name, config.apiKey).catch((error: Error) => {
+    // Tokens come from a service, which may be back in a moment.
+    throw new ModelFailure('model_auth', error.message, 2);
+  });
+  if (typeof token !== 'string' || !token.trim()) {
+    throw new ModelFailure('model_auth', `No token came from ${name}. It must return a string that is not empty.`);
+  }
+  return withKey(endpoint, token.trim());
+}
+
+function withKey(endpoint: Endpoint, apiKey?: string): Endpoint {
   if (apiKey && /[^ -~]/.test(apiKey)) {
     throw new YnuoError(
       'model_auth',
-      `${label} has an API key with a line break or a non-ASCII character. Copy the key again.`,
+      `${endpoint.label} has an API key with a line break or a non-ASCII character. Copy the key again.`,
     );
   }
-  return { baseURL, apiKey, usesEnvironment, label };
+  return { ...endpoint, apiKey };
 }

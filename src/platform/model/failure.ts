@@ -1,7 +1,17 @@
 import { YnuoError } from '../../core/errors.js';
 import { clip } from '../../core/json.js';
-import type { Endpoint } from './endpoint.js';
 import type { RequestError } from './request-error.js';
+
+/** Where a request goes. */
+export interface Endpoint {
+  /** Empty for an AI SDK model, which keeps its address and key to itself. */
+  baseURL: string;
+  apiKey?: string;
+  /** Whether the `OPENAI_*` variables are meant for this server. */
+  usesEnvironment: boolean;
+  /** Names the model and its address in a message. */
+  label: string;
+}
 
 export class ModelFailure extends YnuoError {
   constructor(
@@ -11,6 +21,8 @@ export class ModelFailure extends YnuoError {
     readonly retries = 0,
     /** Milliseconds that the server asked for. */
     readonly retryAfter?: number,
+    /** The server refused the request, and its words fit no known cause. */
+    readonly isUnexplained = false,
   ) {
     super(code, message);
   }
@@ -21,9 +33,13 @@ export const refusalStatuses = [400, 404, 415, 422, 500, 501];
 
 const emptyBalance =
   /insufficient[_ ](quota|balance|credits|funds)|credit balance|arrearage|billing_(hard_limit|not_active)|余额不足/i;
+/** DashScope words its throttling as an empty quota, and only this link tells them apart. */
+const throttled = /#token-limit/;
+const flagged = /flagged|moderation|content[_ ](filter|policy|management)|data_inspection_failed|guardrail/i;
+const aboutAccess = /\b(keys?|tokens?|credentials?)\b|api.?key|auth|permission|access.?denied|have access/i;
 const badKey = /(invalid|incorrect)[_ ](x-)?api[_ -]?key|api[_ ]key[_ ](not valid|invalid|expired)/i;
 const contextOverflow =
-  /context[_ ](length|size|window)|too[_ ]many[_ ](prompt[_ ]|input[_ ])?tokens|(prompt|input|messages)( is| are)? too long|maximum (prompt length|number of tokens)|range of input length|max(imum)?[_ ]model[_ ]len|request too large/i;
+  /context[_ ](length|size|window|limit)|too[_ ]many[_ ](prompt[_ ]|input[_ ])?tokens|(prompt|input|messages)( is| are)? too long|maximum (prompt length|number of tokens)|range of input length|max(imum)?[_ ]model[_ ]len|request too large/i;
 const unknownModel =
   /model_not_found|(unknown|invalid|no such)[_ ]model|not a valid model|model not exist|model\b.{0,120}(not found|does not exist|decommissioned)/i;
 const noTools =
@@ -31,7 +47,18 @@ const noTools =
 const aboutFiles =
   /\b(images?|image_url|input_image|input_file|file_data|files?|pdfs?|vision|multi-?modal|mmproj)\b|content\b.{0,40}must be a string|content (part|type)/i;
 const badGeneration =
-  /tool_use_failed|json_validate_failed|output_parse_failed|(error parsing|failed to parse) (tool call|input at pos)/i;
+  /tool_use_failed|json_validate_failed|output_parse_failed|malformed_function_call|(error parsing|failed to parse) (tool call|input at pos)/i;
+
+const serverRemedies = {
+  unreachable: 'Start the server, or correct baseURL or OPENAI_BASE_URL.',
+  notAModel: 'Check the base URL, which usually ends in /v1.',
+  notFound: "Check the model's name (YNUO_MODEL) and the base URL, which usually ends in /v1.",
+};
+const providerRemedies: typeof serverRemedies = {
+  unreachable: "Check the network and the provider's baseURL.",
+  notAModel: "Check the provider's baseURL.",
+  notFound: "Check the model's name and the provider's baseURL.",
+};
 
 /** Says what a failure means, what to do about it, and whether the same request can succeed later. */
 export function explainFailure(
@@ -41,25 +68,26 @@ export function explainFailure(
   hasFiles = false,
 ): ModelFailure {
   const { kind, status, details } = error;
-  const said = `${status ? `HTTP ${status}: ` : ''}${clip(withoutKey(error.message, endpoint), 400)}`;
+  const said = `${status && kind === 'refusal' ? `HTTP ${status}: ` : ''}${clip(withoutKey(error.message, endpoint), 400)}`;
+  const describe = (cause: string, remedy: string): string => `${endpoint.label} ${cause} (${said}). ${remedy}`;
   const fail = (code: string, cause: string, remedy: string, retries = 0): ModelFailure =>
-    new ModelFailure(code, `${endpoint.label} ${cause} (${said}). ${remedy}`, retries, retryAfterOf(error.headers));
+    new ModelFailure(code, describe(cause, remedy), retries, retryAfterOf(error));
+  const remedies = endpoint.baseURL ? serverRemedies : providerRemedies;
 
-  if (kind === 'unreachable') {
-    const remedy = 'Start the server, or correct baseURL or OPENAI_BASE_URL.';
-    return fail('model_unavailable', 'cannot be reached', remedy, 3);
-  }
+  if (kind === 'unreachable') return fail('model_unavailable', 'cannot be reached', remedies.unreachable, 3);
   if (kind === 'timeout')
     return fail('model_unavailable', 'timed out', "If it is just slow, raise the model's timeout.", 2);
-  if (kind === 'not_a_model') {
-    return fail('model_unavailable', 'gave no model reply', 'Check the base URL, which usually ends in /v1.', 2);
-  }
-  if (kind === 'refusal') {
-    if (status === 402 || emptyBalance.test(details)) {
+  if (kind === 'not_a_model') return fail('model_unavailable', 'gave no model reply', remedies.notAModel, 2);
+  if (kind === 'refusal' || kind === 'rejected') {
+    if (status === 402 || (emptyBalance.test(details) && !throttled.test(details))) {
       const remedy = "Add credit to the provider's account, or use another model.";
       return fail('model_quota', 'has no quota or balance left', remedy);
     }
-    if (status === 401 || status === 403 || badKey.test(details)) {
+    if ((status === 400 || status === 403) && flagged.test(error.message)) {
+      return fail('model_refused', 'refused the request for its content', 'Reword the task, or use another model.');
+    }
+    if (status === 401 || (status === 403 && aboutAccess.test(details)) || badKey.test(details)) {
+      if (!endpoint.baseURL) return fail('model_auth', 'has no valid credentials', "Check the provider's settings.");
       const cause = endpoint.apiKey ? 'refused the API key' : 'needs an API key';
       const remedy = `Check the model's apiKey${endpoint.usesEnvironment ? ' or OPENAI_API_KEY' : ''}.`;
       return fail('model_auth', cause, remedy);
@@ -71,7 +99,12 @@ export function explainFailure(
       const remedy = `${hasFiles ? 'Attach fewer or smaller files, or state' : 'State'} the model's true window.`;
       return fail('context_too_long', 'found the request too long for its context', remedy);
     }
-    if (status === 429)
+    // More tokens than a whole minute allows, so waiting can't help.
+    if (status === 429 && /request too large/i.test(details)) {
+      const remedy = "State a window below the account's tokens per minute, or have that limit raised.";
+      return fail('context_too_long', 'found the request larger than its rate limit', remedy);
+    }
+    if (status === 429 || throttled.test(details))
       return fail('model_unavailable', 'is over its rate limit', 'Try later, or add a fallback model.', 10);
     // Only the server's own words count, since the rest of the body may quote the request.
     if (
@@ -87,11 +120,12 @@ export function explainFailure(
       return fail('tools_unsupported', 'takes no tool calls', "Set the model's toolCalls to 'json'.");
     }
     if (status === 404 || unknownModel.test(details)) {
-      const remedy = "Check the model's name (YNUO_MODEL) and the base URL, which usually ends in /v1.";
-      return fail('model_not_found', 'was not found', remedy);
+      return fail('model_not_found', 'was not found', remedies.notFound);
     }
     if (status !== undefined && status < 500 && ![408, 409, 425].includes(status)) {
-      return fail('model_refused', 'refused the request', "Check the model's settings, or use another model.");
+      const message = describe('refused the request', "Check the model's settings, or use another model.");
+      // A scripted model's own failure is no server's.
+      return new ModelFailure('model_refused', message, 0, undefined, !details.includes('script_failed'));
     }
   }
   return fail('model_unavailable', 'failed to answer', 'Try later, or add a fallback model.', 6);
@@ -108,12 +142,14 @@ function withoutKey(text: string, { apiKey }: Endpoint): string {
     .trim();
 }
 
-function retryAfterOf(headers?: Headers): number | undefined {
+function retryAfterOf({ headers, details }: RequestError): number | undefined {
   const after = headers?.get('retry-after') || undefined;
   const readings = [
     Number(headers?.get('retry-after-ms') || undefined),
     Number(after) * 1_000,
     Date.parse(after ?? '') - Date.now(),
+    // Gemini says it in the body.
+    Number(/"retryDelay":"([\d.]+)s"/.exec(details)?.[1]) * 1_000,
   ];
   const delay = readings.find(Number.isFinite);
   return delay !== undefined && delay > 0 ? delay : undefined;

@@ -15,6 +15,8 @@ export interface AssistantMessage {
   toolCalls?: ToolCall[];
   /** Reasoning, signatures and the like, which the next request returns unchanged. */
   provider?: JsonObject;
+  /** The name of the model that wrote the calls and the provider's fields. */
+  model?: string;
 }
 
 /** An image or a PDF. */
@@ -64,4 +66,8 @@ export interface Reply {
   /** 'length' for a reply that was cut off. */
   finishReason: string | null;
   usage: { input: number; output: number };
+  /** The parts of `usage.input` that were read from the provider's cache, and written to it. */
+  cache?: { read: number; written: number };
+  /** What the task's log should say about the request, by the kind of problem. */
+  warnings?: Record<string, string>;
 }

@@ -1,20 +1,10 @@
 import { isObject } from '../../core/json.js';
 import type { JsonSchema } from '../schemas/schema.js';
+import { boundKeywords, inWords, mapSchemas, mapValues } from './schema-keywords.js';
 
 type Node = Record<string, unknown>;
 
-const keptKeywords = ['type', 'description', 'enum', 'const', 'minItems', 'maxItems', 'minimum', 'maximum'];
-/** Strict servers refuse some of these keywords, so they move to the description. The reply is validated anyway. */
-const describedKeywords = [
-  'format',
-  'pattern',
-  'minLength',
-  'maxLength',
-  'exclusiveMinimum',
-  'exclusiveMaximum',
-  'multipleOf',
-  'default',
-];
+const keptKeywords = ['type', 'description', 'enum', 'const'];
 const inexpressible = ['allOf', 'not', 'if', 'patternProperties', 'prefixItems', 'dependentSchemas'];
 
 class NotStrict extends Error {}
@@ -54,14 +44,8 @@ function strict(node: unknown): Node {
 }
 
 function simpleKeywords(node: Node): Node {
-  // zod bounds every integer by the safe range, which only bloats a server's grammar.
-  const isStated = (key: string): boolean => key in node && Math.abs(Number(node[key])) !== Number.MAX_SAFE_INTEGER;
-  const hints = describedKeywords
-    .filter((key) => key in node && !(key === 'pattern' && node.format))
-    .map((key) => `${key}: ${JSON.stringify(node[key])}`);
-  const result = Object.fromEntries(keptKeywords.filter(isStated).map((key) => [key, node[key]]));
-  if (hints.length > 0) result.description = `${node.description ?? ''} (${hints.join(', ')})`.trim();
-  return result;
+  const described = inWords(node, [...boundKeywords, 'default']);
+  return Object.fromEntries(keptKeywords.filter((key) => key in described).map((key) => [key, described[key]]));
 }
 
 function closedObject(node: Node): Node {
@@ -87,6 +71,29 @@ function nullable(node: Node): Node {
     : { anyOf: [node, { type: 'null' }] };
 }
 
-export function mapValues(source: Node, change: (value: unknown, key: string) => unknown): Node {
-  return Object.fromEntries(Object.entries(source).map(([key, value]) => [key, change(value, key)]));
+/** Whether a strict schema refers to itself, or has a definition that does. */
+export function isRecursive(schema: JsonSchema): boolean {
+  const leadsBack = (node: unknown, trail: string[]): boolean =>
+    refsIn(node).some((ref) => {
+      const [, group = '', name = ''] = ref.split('/');
+      const definitions = schema[group];
+      return (
+        ref === '#' || trail.includes(ref) || (isObject(definitions) && leadsBack(definitions[name], [...trail, ref]))
+      );
+    });
+  return leadsBack(schema, []);
+}
+
+function refsIn(node: unknown): string[] {
+  return [...new Set(JSON.stringify(node ?? null).match(/(?<="\$ref":")[^"]+/g))];
+}
+
+/** In a strict schema, each optional field is a union too. */
+export function countUnions(schema: JsonSchema): number {
+  let unions = 0;
+  mapSchemas(schema, (node) => {
+    if (node.anyOf || Array.isArray(node.type)) unions += 1;
+    return node;
+  });
+  return unions;
 }

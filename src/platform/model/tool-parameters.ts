@@ -1,7 +1,7 @@
 import { canonicalJson, isObject } from '../../core/json.js';
 import type { JsonSchema } from '../schemas/schema.js';
 import { objectIn, objectsIn } from './protocols/protocol.js';
-import { mapValues } from './strict-schema.js';
+import { mapSchemas } from './schema-keywords.js';
 
 type Node = Record<string, unknown>;
 
@@ -12,7 +12,7 @@ const maxRootDepth = 4;
  * every array. It may allow more than the original, which the arguments are validated against.
  */
 export function toToolParameters(schema: JsonSchema): JsonSchema {
-  const root = normalise(schema) as Node;
+  const root = mapSchemas(schema, normalise);
   const { oneOf, anyOf, allOf, $ref, not, enum: values, const: value, required: _, ...rest } = root;
   const { properties, required } = fieldsOf(root, root, 0);
   const isBare = !root.properties && Object.keys(properties).length === 0;
@@ -61,15 +61,8 @@ function resolveRef({ $ref }: Node, root: Node): unknown {
     .reduce<unknown>((node, key) => objectIn(node)[key], root);
 }
 
-function normalise(node: unknown): unknown {
-  if (!isObject(node)) return node;
-  const { $schema, $id, $comment, prefixItems, ...rest } = node;
-  const result = mapValues(rest, (value, key) => {
-    if (['properties', '$defs', 'definitions'].includes(key)) return mapValues(objectIn(value), normalise);
-    if (!['items', 'additionalProperties', 'anyOf', 'oneOf', 'allOf'].includes(key)) return value;
-    return Array.isArray(value) ? value.map(normalise) : normalise(value);
-  });
-  const tuple = Array.isArray(prefixItems) ? prefixItems.map(normalise) : result.items;
+function normalise({ $schema, $id, $comment, prefixItems, ...result }: Node): Node {
+  const tuple = Array.isArray(prefixItems) ? prefixItems : result.items;
   if (Array.isArray(tuple) && tuple.length > 0) {
     result.items = { anyOf: isObject(result.items) ? [...tuple, result.items] : tuple };
     result.description = `${result.description ?? ''} In this order: ${JSON.stringify(tuple)}`.trim();

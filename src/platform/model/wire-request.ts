@@ -1,16 +1,18 @@
-import { isObject } from '../../core/json.js';
 import { digest } from '../digest.js';
 import type { JsonSchema } from '../schemas/schema.js';
+import { placeCacheMarks } from './cache-marks.js';
 import type { ModelConfig } from './config.js';
 import type { Dialect } from './dialect.js';
-import { filesIn } from './files.js';
-import type { AssistantMessage, Message, ModelRequest } from './messages.js';
+import { familyOf } from './family.js';
+import type { Message, ModelRequest } from './messages.js';
 import type { WireRequest } from './protocols/protocol.js';
-import { stateFields } from './protocols/table.js';
-import { parseJson } from './read-json.js';
-import { toStrictSchema } from './strict-schema.js';
+import { forGemini, withBoundsInWords } from './schema-keywords.js';
+import { countUnions, isRecursive, toStrictSchema } from './strict-schema.js';
 import type { ToolNames } from './tool-names.js';
 import { toToolParameters } from './tool-parameters.js';
+import { toWireMessages } from './wire-messages.js';
+
+const maxUnionsForClaude = 16;
 
 export function toWireRequest(
   config: ModelConfig,
@@ -18,13 +20,18 @@ export function toWireRequest(
   dialect: Dialect,
   names: ToolNames,
 ): WireRequest {
-  const format = request.schema && formatFor(request.schema, dialect);
-  let messages = request.messages.map((message) =>
-    message.role === 'assistant' ? fitAssistant(message, dialect, names) : message,
-  );
-  if (request.schema && format?.type !== 'json_schema') {
-    messages = withInstruction(messages, askForJson(request.schema.schema));
-  }
+  const format = request.schema && formatFor(config, request.schema, dialect);
+  const instructed =
+    request.schema && format?.type !== 'json_schema'
+      ? withInstruction(request.messages, askForJson(request.schema.schema))
+      : request.messages;
+  const messages = toWireMessages(config, { ...request, messages: instructed }, dialect, names);
+  const isGemini = familyOf(config) === 'gemini';
+  const tools = (request.tools ?? []).map(({ name, description, parameters }) => ({
+    name: names.toWire(name),
+    description,
+    parameters: isGemini ? forGemini(toToolParameters(parameters)) : toToolParameters(parameters),
+  }));
   const isRefused = (request.maxOutputTokens ?? 0) >= (dialect.refusedCap ?? Number.POSITIVE_INFINITY);
   const caps = [config.maxOutputTokens, isRefused ? undefined : request.maxOutputTokens].filter(
     (cap) => cap !== undefined,
@@ -32,18 +39,16 @@ export function toWireRequest(
   return {
     model: config.name,
     temperature: config.temperature,
-    messages: dialect.systemRole ? messages : withoutSystemRole(messages),
-    tools: (request.tools ?? []).map(({ name, description, parameters }) => ({
-      name: names.toWire(name),
-      description,
-      parameters: toToolParameters(parameters),
-    })),
+    messages,
+    tools,
     format,
     maxOutputTokens: caps.length > 0 ? Math.min(...caps) : undefined,
     capField: dialect.capField,
-    stream: dialect.stream && request.onText !== undefined,
+    stream: dialect.stream ?? request.onText !== undefined,
     streamOptions: dialect.streamOptions,
-    stateKeys: stateFields.map(({ key }) => key),
+    encryptedReasoning: dialect.encryptedReasoning,
+    cacheMarks: dialect.cacheMarks ? placeCacheMarks(messages, tools.length > 0) : [],
+    extra: config.body ?? {},
   };
 }
 
@@ -51,45 +56,32 @@ export function askForJson({ $schema, ...schema }: JsonSchema): string {
   return `Reply with JSON alone, matching this JSON Schema:\n${JSON.stringify(schema)}`;
 }
 
-function formatFor({ name, schema }: NonNullable<ModelRequest['schema']>, dialect: Dialect): WireRequest['format'] {
+function formatFor(
+  config: ModelConfig,
+  { name, schema }: NonNullable<ModelRequest['schema']>,
+  dialect: Dialect,
+): WireRequest['format'] {
   if (dialect.format === 'prompt') return undefined;
-  if (dialect.format === 'json_object' || dialect.refusedSchemas.includes(digest(schema)))
-    return { type: 'json_object' };
-  const { $schema, ...loose } = schema;
+  const isClaude = familyOf(config) === 'claude';
+  // Claude has no JSON mode.
+  const jsonMode = isClaude ? undefined : ({ type: 'json_object' } as const);
+  if (dialect.format === 'json_object' || dialect.refusedSchemas.includes(digest(schema))) return jsonMode;
   const strict = toStrictSchema(schema);
+  // Claude enforces every schema that it is given, and the AI SDK has no way to ask for less.
+  if ((isClaude || config.provider) && (!strict || isRecursive(strict))) return jsonMode;
+  if (isClaude && strict && countUnions(strict) > maxUnionsForClaude) return jsonMode;
+  const { $schema, ...loose } = schema;
   const wireName = name.replace(/[^\w-]/g, '_').slice(0, 64);
-  return { type: 'json_schema', name: wireName, schema: strict ?? loose, strict: strict !== undefined };
-}
-
-function fitAssistant(message: AssistantMessage, dialect: Dialect, names: ToolNames): AssistantMessage {
-  const fields = Object.entries(message.provider ?? {}).filter(([key]) => !dialect.refusedFields.includes(key));
-  const toolCalls = message.toolCalls?.map(({ id, name, arguments: args }) => ({
-    id,
-    name: names.toWire(name),
-    // Servers parse earlier calls, and refuse a conversation in which one is cut off.
-    arguments: isObject(parseJson(args)) ? args : '{}',
-  }));
-  // They also refuse a turn with nothing in it.
-  const content = toolCalls?.length || message.content.trim() ? message.content : '(no reply)';
-  return { role: 'assistant', content, toolCalls, provider: Object.fromEntries(fields) };
+  return {
+    type: 'json_schema',
+    name: wireName,
+    schema: strict ?? withBoundsInWords(loose),
+    strict: strict !== undefined,
+  };
 }
 
 function withInstruction(messages: Message[], instruction: string): Message[] {
   const [first, ...rest] = messages;
   if (first?.role !== 'system') return [{ role: 'system', content: instruction }, ...messages];
   return [{ role: 'system', content: `${first.content}\n\n${instruction}` }, ...rest];
-}
-
-/** Also joins the user's turns in a row, since the same servers want roles to alternate. */
-function withoutSystemRole(messages: Message[]): Message[] {
-  const result: Message[] = [];
-  for (const message of messages) {
-    const last = result.at(-1);
-    if (message.role !== 'system' && message.role !== 'user') result.push(message);
-    else if (last?.role === 'user') {
-      last.content += `\n\n${message.content}`;
-      last.files = filesIn([last, message]);
-    } else result.push({ ...message, role: 'user' });
-  }
-  return result;
 }

@@ -10,6 +10,7 @@ interface Decision<Reply> {
   role: string;
   reply: Reply;
   inputTokens: number;
+  cachedInputTokens?: number;
   outputTokens: number;
   cost?: number;
 }
@@ -31,13 +32,15 @@ export class Decisions {
   }
 
   /** Returns the stored reply. If two attempts race, the first one's is kept. */
-  async put<Reply>({ reply, inputTokens, outputTokens, cost, ...place }: Decision<Reply>): Promise<Reply> {
+  async put<Reply>(decision: Decision<Reply>): Promise<Reply> {
+    const { reply, inputTokens, cachedInputTokens = 0, outputTokens, cost, ...place } = decision;
     const row = await this.db
       .insertInto('decisions')
       .values({
         ...place,
         reply: JSON.stringify(reply),
         input_tokens: Math.round(inputTokens),
+        cached_input_tokens: Math.round(cachedInputTokens),
         output_tokens: Math.round(outputTokens),
         cost: cost ?? null,
       })
@@ -54,13 +57,19 @@ export class Decisions {
       .select(({ fn }) => [
         fn.countAll<number>().as('calls'),
         fn.sum<number | null>('input_tokens').as('input'),
+        fn.sum<number | null>('cached_input_tokens').as('cached'),
         fn.sum<number | null>('output_tokens').as('output'),
         fn.sum<number | null>('cost').as('cost'),
       ])
       .where('root', '=', root)
       .where(underPath(path))
       .executeTakeFirstOrThrow();
-    const usage = { modelCalls: total.calls, inputTokens: total.input ?? 0, outputTokens: total.output ?? 0 };
-    return total.cost === null ? usage : { ...usage, cost: total.cost };
+    return {
+      modelCalls: total.calls,
+      inputTokens: total.input ?? 0,
+      ...(total.cached ? { cachedInputTokens: total.cached } : {}),
+      outputTokens: total.output ?? 0,
+      ...(total.cost !== null && { cost: total.cost }),
+    };
   }
 }

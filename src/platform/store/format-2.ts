@@ -24,6 +24,7 @@ export async function upgradeToFormat2(db: Kysely<Database>): Promise<void> {
       position ${counter}, key text not null unique, root text not null, name text not null, value text not null,
       taker text unique)`,
     `create index outside_events_by_name on ${schema}outside_events (root, name, taker, position)`,
+    `alter table ${schema}decisions add column cached_input_tokens integer not null default 0`,
   ];
   for (const statement of statements) await sql.raw(statement).execute(db);
 }

@@ -17,6 +17,7 @@ export interface Database {
     role: string;
     reply: string;
     input_tokens: number;
+    cached_input_tokens: Generated<number>;
     output_tokens: number;
     cost: number | null;
   };

@@ -5,10 +5,12 @@ import { PassThrough, type Transform } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { createBrotliDecompress, createUnzip } from 'node:zlib';
 import { useAgent } from 'request-filtering-agent';
-import { isToolError, messageOf, ToolError } from '../../core/errors.js';
+import { isToolError, messageOf, ToolError, YnuoError } from '../../core/errors.js';
 import { clip } from '../../core/json.js';
 import type { MayBePrivate } from './address.js';
 import { permanentError } from './permanent-error.js';
+import { proxyFor } from './proxy.js';
+import { openTunnel } from './tunnel.js';
 
 export interface Access {
   mayBePrivate: MayBePrivate;
@@ -40,13 +42,17 @@ export async function get<T>(
   }
 }
 
-function request(url: URL, { mayBePrivate, signal }: Access, accept: string): Promise<IncomingMessage> {
-  // The agent checks the address that it connects to, so a name that resolves to a private one is refused too.
-  const agent = useAgent(url.href, { allowPrivateIPAddress: mayBePrivate(url) });
+async function request(url: URL, { mayBePrivate, signal }: Access, accept: string): Promise<IncomingMessage> {
+  const proxy = proxyFor(url);
+  const tunnel = proxy && (await openTunnel(proxy, url, mayBePrivate(url), signal));
+  const route = tunnel
+    ? { createConnection: () => tunnel, defaultPort: url.protocol === 'https:' ? 443 : 80 }
+    : // The agent checks the address that it connects to, so a name that resolves to a private one is refused too.
+      { agent: useAgent(url.href, { allowPrivateIPAddress: mayBePrivate(url) }) };
   const headers = { 'user-agent': 'Mozilla/5.0 (compatible; Ynuo)', accept, 'accept-encoding': 'gzip, br' };
   const send = url.protocol === 'https:' ? getHttps : getHttp;
   return new Promise((resolve, reject) => {
-    send(url, { agent, headers, signal, maxHeaderSize: 100_000 }, resolve).on('error', reject);
+    send(url, { ...route, headers, signal, maxHeaderSize: 100_000 }, resolve).on('error', reject);
   });
 }
 
@@ -86,6 +92,7 @@ export function statusFailure(url: URL, status: number, retryAfter = ''): ToolEr
 function connectionFailure(url: URL, error: unknown, signal: AbortSignal): ToolError {
   if (signal.aborted) return new ToolError(`${url} did not answer in time.`);
   const message = messageOf(error);
+  if (error instanceof YnuoError) return permanentError(message);
   // The filtering agent's errors have no code.
   if (/(private|meta) IP address/.test(message)) {
     return permanentError(

@@ -3,23 +3,14 @@ import { afterEach, describe, expect, test, vi } from 'vitest';
 import { complete } from '../../../src/platform/model/complete.js';
 import { embed } from '../../../src/platform/model/embeddings.js';
 import { readJson } from '../../../src/platform/model/read-json.js';
-import { delta, events, hello, rawServer, refusal, scripted } from './servers.js';
+import { answered, completion, delta, events, hello, offer, rawServer, refusal, scripted } from './servers.js';
 
 afterEach(() => vi.unstubAllEnvs());
 
-const offer = (name, parameters = { type: 'object' }) => ({ name, description: 'A tool.', parameters });
 const schema = {
   name: 'verdict',
   schema: { type: 'object', properties: { ok: { type: 'boolean' } }, required: ['ok'] },
 };
-const answered = ({ message }) => ({
-  messages: [
-    ...hello.messages,
-    message,
-    ...message.toolCalls.map(({ id }) => ({ role: 'tool', callId: id, content: 'done' })),
-  ],
-});
-const completion = JSON.stringify({ choices: [{ message: { content: 'Hi there' }, finish_reason: 'stop' }] });
 
 describe('requests', () => {
   test('nothing is sent that was not set', async () => {
@@ -271,7 +262,7 @@ describe('servers that lack a feature', () => {
     });
   });
 
-  test('a refusal that names no feature is not rephrased', async () => {
+  test('a refusal of the content is not rephrased', async () => {
     const model = await scripted(() => refusal(400, 'Your prompt was flagged.'));
     await expect(complete(model.config, { ...hello, schema })).rejects.toMatchObject({ code: 'model_refused' });
     expect(model.requests).toHaveLength(1);

@@ -32,3 +32,15 @@ export async function rawServer(handle) {
   });
   return { requests, config: { name: `model-${++servers}`, baseURL: `http://127.0.0.1:${server.address().port}/v1` } };
 }
+
+export const offer = (name, parameters = { type: 'object' }) => ({ name, description: 'A tool.', parameters });
+export const completion = JSON.stringify({ choices: [{ message: { content: 'Hi there' }, finish_reason: 'stop' }] });
+
+/** The request that follows a reply with calls. */
+export const answered = ({ message }) => ({
+  messages: [
+    ...hello.messages,
+    message,
+    ...message.toolCalls.map(({ id }) => ({ role: 'tool', callId: id, content: 'done' })),
+  ],
+});

@@ -71,7 +71,7 @@ function show(
   const actions = calls.map((call) => asAction(reply.content, call.name, parseJson(call.arguments) ?? {}));
   const content = answered ? asAction('', format.answer, reply.content) : actions.join('\n') || reply.content;
   return [
-    { role: 'assistant', content, provider: reply.provider },
+    { role: 'assistant', content, provider: reply.provider, model: reply.model },
     ...fromUser([...seen.map(asObservation), ...feedback]),
   ];
 }

@@ -21,7 +21,14 @@ export class ChatReader implements ReplyReader {
     if (part.kind === 'done') return '';
     const usage = part.data.usage ?? objectIn(part.data.x_groq).usage;
     if (isObject(usage)) {
-      this.reply.usage = { input: countIn(usage.prompt_tokens), output: countIn(usage.completion_tokens) };
+      const details = objectIn(usage.prompt_tokens_details);
+      this.reply.usage = {
+        input: countIn(usage.prompt_tokens),
+        output: countIn(usage.completion_tokens),
+        // The second names are DeepSeek's and LiteLLM's.
+        cacheRead: countIn(details.cached_tokens ?? usage.prompt_cache_hit_tokens),
+        cacheWrite: countIn(details.cache_write_tokens ?? usage.cache_creation_input_tokens),
+      };
     }
     const [choice] = objectsIn(part.data.choices);
     if (!choice) return '';

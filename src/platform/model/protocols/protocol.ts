@@ -1,3 +1,4 @@
+import type OpenAI from 'openai';
 import { isObject, type JsonObject } from '../../../core/json.js';
 import type { JsonSchema } from '../../schemas/schema.js';
 import type { Message, ToolCall, ToolOffer } from '../messages.js';
@@ -13,8 +14,11 @@ export interface WireRequest {
   capField: 'max_tokens' | 'max_completion_tokens';
   stream: boolean;
   streamOptions: boolean;
-  /** Every protocol's `stateField` key. These must not be sent as fields of a message. */
-  stateKeys: string[];
+  encryptedReasoning: boolean;
+  /** The indexes of the messages up to which the prompt is to be cached. */
+  cacheMarks: number[];
+  /** The user's own fields for the body. */
+  extra: JsonObject;
 }
 
 /** A reply as the server gave it. */
@@ -26,7 +30,9 @@ export interface WireReply {
   calls: (ToolCall & { fields?: JsonObject })[];
   provider: JsonObject;
   finishReason: string | null;
-  usage: { input?: number; output?: number };
+  usage: { input?: number; output?: number; cacheRead?: number; cacheWrite?: number };
+  /** Why the provider did not obey a setting. */
+  ignored?: string[];
 }
 
 export interface ReplyReader {
@@ -38,14 +44,20 @@ export interface ReplyReader {
 
 /** One HTTP API for models. To add one, implement this in a file of this folder and list it in table.ts. */
 export interface Protocol {
-  path: string;
-  body(request: WireRequest): object;
+  send(client: OpenAI, request: WireRequest, options: OpenAI.RequestOptions): RawRequest;
   reader(): ReplyReader;
   /** Matches the error with which a server says that the model needs this protocol instead of the default. */
   requiredBy?: RegExp;
-  /** The key in a message's `provider` where it keeps state between turns, and the error that refuses that state. */
-  stateField?: { key: string; refusedBy: RegExp };
 }
+
+/** A request of the `openai` package. Its reply is read raw, because compatible servers stray from the package's types. */
+export interface RawRequest {
+  asResponse(): Promise<Response>;
+}
+
+/** The keys in a message's `provider` under which a transport keeps the parts of a reply. They are no fields of a message. */
+export const stateKeys = { responses: 'response_items', aiSdk: 'ai_sdk_parts' };
+export const isStateKey = (key: string): boolean => Object.values(stateKeys).includes(key);
 
 /** The key in a message's `provider` that holds the provider's extra fields for each tool call. */
 export const callFieldsKey = 'tool_calls';

@@ -1,36 +1,62 @@
+import type OpenAI from 'openai';
 import type { Json } from '../../../core/json.js';
-import { contentOf, type PartWriter } from '../files.js';
+import { contentOf, dataUrlOf, type PartWriter } from '../files.js';
 import type { Message } from '../messages.js';
 import { errorInReply, RequestError } from '../request-error.js';
-import { countIn, objectIn, objectsIn, type Protocol, type ReplyReader, textIn, type WireReply } from './protocol.js';
+import {
+  countIn,
+  objectIn,
+  objectsIn,
+  type Protocol,
+  type ReplyReader,
+  stateKeys,
+  textIn,
+  type WireReply,
+  type WireRequest,
+} from './protocol.js';
 
-const responseItemsKey = 'response_items';
+type Item = Record<string, unknown>;
 
 /** The Responses API, with no state on the server: reasoning comes back encrypted and is sent again. */
 export const responses: Protocol = {
-  path: '/responses',
-  body: ({ model, temperature, messages, tools, format, maxOutputTokens, stream }) => ({
+  send: (client, request, options) =>
+    client.responses.create(toBody(request) as OpenAI.Responses.ResponseCreateParams, options),
+  reader,
+  requiredBy: /v1\/responses|responses api/i,
+};
+
+function toBody(request: WireRequest): object {
+  const { model, temperature, messages, tools, format, maxOutputTokens, stream } = request;
+  // The user's fields may be written for Chat Completions, since the server can send a request here.
+  const { reasoning_effort: effort, verbosity, max_tokens, max_completion_tokens, text, ...extra } = request.extra;
+  return {
     model,
     input: messages.flatMap(toItems),
     store: false,
-    include: ['reasoning.encrypted_content'],
+    include: request.encryptedReasoning ? ['reasoning.encrypted_content'] : undefined,
     // Here tools are strict unless they say otherwise, and most schemas can't be.
     tools: tools.length > 0 ? tools.map((tool) => ({ type: 'function', ...tool, strict: false })) : undefined,
-    text: format && { format },
+    text: format || verbosity || text ? { format, verbosity, ...objectIn(text) } : undefined,
     temperature,
-    max_output_tokens: maxOutputTokens,
+    max_output_tokens: max_completion_tokens ?? max_tokens ?? maxOutputTokens,
     ...(stream && { stream }),
-  }),
-  reader,
-  requiredBy: /v1\/responses|responses api/i,
-  stateField: { key: responseItemsKey, refusedBy: /encrypted|reasoning/i },
-};
+    ...extra,
+    ...(effort && { reasoning: { effort, ...objectIn(extra.reasoning) } }),
+  };
+}
 
 const parts: PartWriter = {
   text: (text) => ({ type: 'input_text', text }),
-  image: (url) => ({ type: 'input_image', image_url: url, detail: 'auto' }),
-  pdf: (url, filename) => ({ type: 'input_file', filename, file_data: url }),
+  file: (file, filename) =>
+    filename
+      ? { type: 'input_file', filename, file_data: dataUrlOf(file) }
+      : { type: 'input_image', image_url: dataUrlOf(file), detail: 'auto' },
 };
+
+const isCommentary = (item: Item): boolean => item.phase === 'commentary';
+const isAnswer = (item: Item): boolean => item.phase === 'final_answer';
+const joined = (items: Item[], field: string): string =>
+  items.flatMap((item) => objectsIn(item.content).map((part) => textIn(part[field]))).join('');
 
 function toItems(message: Message): object[] {
   if (message.role === 'tool') {
@@ -39,23 +65,27 @@ function toItems(message: Message): object[] {
   if (message.role === 'user') return [{ role: 'user', content: contentOf(message, parts) }];
   if (message.role !== 'assistant') return [{ role: message.role, content: message.content }];
   const calls = (message.toolCalls ?? []).map(({ id, ...call }) => ({ type: 'function_call', call_id: id, ...call }));
-  const items = [...(message.content ? [{ role: 'assistant', content: message.content }] : []), ...calls];
+  const kept = objectsIn(message.provider?.[stateKeys.responses]);
+  const answer = message.content ? [{ role: 'assistant', content: message.content, ...kept.find(isAnswer) }] : [];
+  const items = [...answer, ...calls];
   // Reasoning that nothing follows is refused.
-  return items.length > 0 ? [...objectsIn(message.provider?.[responseItemsKey]), ...items] : [];
+  return items.length > 0 ? [...kept.filter((item) => !isAnswer(item)), ...items] : [];
 }
 
 function reader(): ReplyReader {
   let response: Record<string, unknown> | undefined;
   const streamedItems: unknown[] = [];
+  let inCommentary = false;
   return {
     add(part) {
       if (part.kind === 'done') return '';
       const { data } = part;
       if (part.kind === 'body') response = data;
       else if (data.type === 'error') throw errorInReply(data);
+      else if (data.type === 'response.output_item.added') inCommentary = isCommentary(objectIn(data.item));
       else if (data.type === 'response.output_item.done') streamedItems.push(data.item);
       else if (/^response\.(completed|incomplete|failed)$/.test(textIn(data.type))) response = objectIn(data.response);
-      return data.type === 'response.output_text.delta' ? textIn(data.delta) : '';
+      return data.type === 'response.output_text.delta' && !inCommentary ? textIn(data.delta) : '';
     },
     finish() {
       if (!response) throw new RequestError('broken', 'the stream ended early');
@@ -66,24 +96,37 @@ function reader(): ReplyReader {
   };
 }
 
-function toReply(response: Record<string, unknown>, items: Record<string, unknown>[]): WireReply {
-  const ofType = (type: string): Record<string, unknown>[] => items.filter((item) => item.type === type);
-  const content = ofType('message').flatMap((item) => objectsIn(item.content));
-  const reasoning = ofType('reasoning') as Json[];
+/** What the next request repeats of an item. The answer's own text is in the message, where it is masked. */
+function toKeptItems(item: Item): Item[] {
+  if (item.type === 'reasoning') return [item];
+  if (isCommentary(item)) return [{ role: 'assistant', content: joined([item], 'text'), phase: item.phase }];
+  return isAnswer(item) ? [{ phase: item.phase }] : [];
+}
+
+function toReply(response: Item, items: Item[]): WireReply {
+  const ofType = (type: string): Item[] => items.filter((item) => item.type === type);
+  const answers = ofType('message').filter((item) => !isCommentary(item));
+  const kept = items.flatMap(toKeptItems) as Json[];
   const calls = ofType('function_call').map((item) => ({
     id: textIn(item.call_id),
     name: textIn(item.name),
     arguments: textIn(item.arguments),
   }));
   const usage = objectIn(response.usage);
+  const { cached_tokens: cacheRead, cache_write_tokens: cacheWrite } = objectIn(usage.input_tokens_details);
   const early = objectIn(response.incomplete_details).reason === 'content_filter' ? 'content_filter' : 'length';
   const regular = calls.length > 0 ? 'tool_calls' : 'stop';
   return {
-    text: content.map((part) => textIn(part.text)).join(''),
-    refusal: content.map((part) => textIn(part.refusal)).join(''),
+    text: joined(answers, 'text'),
+    refusal: joined(ofType('message'), 'refusal'),
     calls,
-    provider: reasoning.length > 0 ? { [responseItemsKey]: reasoning } : {},
+    provider: kept.length > 0 ? { [stateKeys.responses]: kept } : {},
     finishReason: response.status === 'incomplete' ? early : regular,
-    usage: { input: countIn(usage.input_tokens), output: countIn(usage.output_tokens) },
+    usage: {
+      input: countIn(usage.input_tokens),
+      output: countIn(usage.output_tokens),
+      cacheRead: countIn(cacheRead),
+      cacheWrite: countIn(cacheWrite),
+    },
   };
 }

@@ -7,4 +7,3 @@ export const protocols = { chat, responses };
 export type ProtocolName = keyof typeof protocols;
 export const protocolNames = Object.keys(protocols) as ProtocolName[];
 export const defaultProtocol: ProtocolName = 'chat';
-export const stateFields = Object.values(protocols).flatMap(({ stateField }) => stateField ?? []);

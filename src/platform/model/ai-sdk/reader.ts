@@ -1,0 +1,105 @@
+import { asText, isObject, type JsonObject, toJson } from '../../../core/json.js';
+import { ceilings } from '../../../core/limits.js';
+import { objectIn, objectsIn, stateKeys, textIn, type WireReply } from '../protocols/protocol.js';
+import { errorInReply, RequestError } from '../request-error.js';
+import type { AiSdkLanguageModel } from './models.js';
+import { readUsage } from './usage.js';
+
+type Fields = Record<string, unknown>;
+
+/** What is kept of a part for the next request. The answer and the calls are in the message, where they are masked. */
+export type KeptPart = {
+  type: string;
+  /** Of reasoning or commentary. */
+  text?: string;
+  /** Of a piece of the answer. */
+  length?: number;
+  providerOptions?: JsonObject;
+};
+
+/** Puts a stream's parts together, in the shape of the result of `doGenerate`. */
+export async function readStream(stream: AsyncIterable<Fields>, onText: (text: string) => void): Promise<Fields> {
+  const content: Fields[] = [];
+  const open = new Map<string, Fields>();
+  let warnings: unknown;
+  let finish: Fields | undefined;
+  let size = 0;
+  for await (const part of stream) {
+    if (part.type === 'error') throw part.error;
+    if (part.type === 'stream-start') warnings = part.warnings;
+    if (part.type === 'finish') finish = part;
+    if (part.type === 'tool-call') content.push(part);
+    const [, type, stage] = /^(text|reasoning)-(start|delta|end)$/.exec(textIn(part.type)) ?? [];
+    if (!type) continue;
+
+    const key = `${type}:${part.id}`;
+    let block = open.get(key);
+    if (!block || stage === 'start') {
+      block = { type, text: '' };
+      open.set(key, block);
+      content.push(block);
+    }
+    const delta = textIn(part.delta);
+    size += delta.length;
+    if (size > ceilings.resultBytes) throw new RequestError('not_a_model', 'the reply is over 64 MB');
+    block.text += delta;
+    block.providerMetadata = mergeMetadata(block.providerMetadata, part.providerMetadata);
+    if (isAnswer(block)) onText(delta);
+  }
+  // Some providers end a stream that broke off with a finish that has no reason.
+  const reason = finish?.finishReason ?? 'unknown';
+  if (reason === 'unknown' || (isObject(reason) && reason.unified === 'other' && !reason.raw)) {
+    throw new RequestError('broken', 'the stream ended early');
+  }
+  return { ...finish, content, warnings };
+}
+
+export function readResult(result: Fields, model: AiSdkLanguageModel): WireReply {
+  const { unified = result.finishReason, raw } = objectIn(result.finishReason);
+  if (unified === 'error') throw errorInReply(raw ?? 'generation failed');
+  if (!Array.isArray(result.content)) throw new RequestError('not_a_model', 'the reply has no content');
+  const parts = objectsIn(result.content).filter(
+    ({ type, providerExecuted }) => ['text', 'reasoning', 'tool-call'].includes(textIn(type)) && !providerExecuted,
+  );
+  const kept = parts.map(toKeptPart);
+  const hasState = kept.some(({ text, providerOptions }) => text !== undefined || providerOptions);
+  return {
+    text: parts.map((part) => (isAnswer(part) ? textIn(part.text) : '')).join(''),
+    refusal: '',
+    calls: parts
+      .filter(({ type }) => type === 'tool-call')
+      .map((call) => ({
+        id: textIn(call.toolCallId),
+        name: textIn(call.toolName),
+        arguments: asText(call.input ?? ''),
+      })),
+    provider: hasState ? { [stateKeys.aiSdk]: toJson(kept) } : {},
+    finishReason: textIn(unified).replace('-', '_') || null,
+    usage: readUsage(result, model),
+    ignored: objectsIn(result.warnings).flatMap(({ type, feature, setting, details }) =>
+      textIn(type).startsWith('unsupported') && (feature ?? setting) === 'temperature'
+        ? textIn(details) || 'temperature is not supported'
+        : [],
+    ),
+  };
+}
+
+function toKeptPart(part: Fields): KeptPart {
+  const type = textIn(part.type);
+  const kept = { type, providerOptions: part.providerMetadata as JsonObject | undefined };
+  if (type === 'tool-call') return kept;
+  return isAnswer(part) ? { ...kept, length: textIn(part.text).length } : { ...kept, text: textIn(part.text) };
+}
+
+function isAnswer({ type, providerMetadata }: Fields): boolean {
+  const isCommentary = Object.values(objectIn(providerMetadata)).some((own) => objectIn(own).phase === 'commentary');
+  return type === 'text' && !isCommentary;
+}
+
+/** A signature may come with any piece of its block. */
+function mergeMetadata(before: unknown, next: unknown): unknown {
+  if (!isObject(next)) return before;
+  const merged = { ...objectIn(before) };
+  for (const [name, fields] of Object.entries(next)) merged[name] = { ...objectIn(merged[name]), ...objectIn(fields) };
+  return merged;
+}

@@ -1,0 +1,35 @@
+import { toMilliseconds } from '../../core/durations.js';
+import type { ModelConfig } from './config.js';
+import { RequestError } from './request-error.js';
+
+const defaultTimeout = 600_000;
+export const maxTimerMs = 2 ** 31 - 1;
+
+/** Ends a request at the model's timeout or the caller's signal, even where a user's transport ignores its signal. */
+export async function withDeadline<T>(
+  config: ModelConfig,
+  signal: AbortSignal | undefined,
+  run: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  signal?.throwIfAborted();
+  const timeout = config.timeout === undefined ? defaultTimeout : toMilliseconds(config.timeout);
+  const request = new AbortController();
+  let reject: (reason: unknown) => void;
+  const stopped = new Promise<never>((_, rejectWith) => {
+    reject = rejectWith;
+  });
+  const stop = (reason: unknown): void => {
+    reject(reason);
+    request.abort();
+  };
+  const cancel = (): void => stop(signal?.reason);
+  const expire = (): void => stop(new RequestError('timeout', `no whole reply within ${timeout / 1_000} s`));
+  const timer = setTimeout(expire, Math.min(timeout, maxTimerMs));
+  signal?.addEventListener('abort', cancel);
+  try {
+    return await Promise.race([stopped, run(request.signal)]);
+  } finally {
+    clearTimeout(timer);
+    signal?.removeEventListener('abort', cancel);
+  }
+}
