@@ -4,14 +4,17 @@ import * as is from '../../core/fields.js';
 import { isObject } from '../../core/json.js';
 import { quote } from '../../core/suggest.js';
 import type { JsonSchema, Schema } from '../../platform/schemas/schema.js';
+import { isStandardSchema, type StandardSchema, standardToJsonSchema } from '../../platform/schemas/standard-schema.js';
 import type { FileAccess, LongCalls, Tool, ToolContext } from './tool.js';
 
 /** Node's longest timer, which enforces a tool's timeout. */
 const maxTimeout = 2 ** 31 - 1;
 
 export const schemaRule = is.rule(
-  'a zod 4 schema such as z.object({ id: z.string() }), or a JSON Schema such as { type: "object" }',
-  (value) => isObject(value) && ('_zod' in value || isJsonSchema(value)),
+  'a zod 4 schema such as z.object({ id: z.string() }), a JSON Schema such as { type: "object" }, or a Standard Schema that can give its JSON Schema. For Valibot, wrap it in toStandardJsonSchema from @valibot/to-json-schema',
+  (value) =>
+    (isObject(value) && '_zod' in value) ||
+    (isStandardSchema(value) ? givesJsonSchema(value as StandardSchema) : isObject(value) && isJsonSchema(value)),
 );
 
 const toolFields: Record<keyof Tool, is.Rule> = {
@@ -68,9 +71,19 @@ export function checkTool(tool: unknown): asserts tool is Tool {
   throw new YnuoError('invalid_tool', problems.map((problem) => `${subject} ${problem}`).join('\n'));
 }
 
-/** Tells a JSON Schema from zod 3, from other libraries' schemas, and from a zod shape without its `z.object`. */
+/** Without one, a model would be told nothing of the fields. */
+function givesJsonSchema(schema: StandardSchema): boolean {
+  try {
+    standardToJsonSchema(schema, 'input');
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** Tells a JSON Schema from zod 3, from other libraries' schemas, and from a shape without its `z.object`. */
 function isJsonSchema(value: Record<string, unknown>): boolean {
-  const isCode = (inner: unknown): boolean => typeof inner === 'function' || (isObject(inner) && '_zod' in inner);
+  const isCode = (inner: unknown): boolean => typeof inner === 'function' || isStandardSchema(inner);
   const inner = [...Object.values(value), ...Object.values(isObject(value.properties) ? value.properties : {})];
   return !('_def' in value) && !inner.some(isCode);
 }

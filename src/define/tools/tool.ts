@@ -1,3 +1,4 @@
+import type { StandardSchemaV1 } from '@standard-schema/spec';
 import type { z } from 'zod';
 import type { Attachment } from '../../core/attachments.js';
 import type { Json, JsonObject } from '../../core/json.js';
@@ -7,8 +8,14 @@ import type { Schema } from '../../platform/schemas/schema.js';
 
 // biome-ignore lint/suspicious/noExplicitAny: a JSON Schema gives no static type, and `unknown` would force a cast on every use.
 type Untyped = any;
-export type Parsed<S> = S extends z.ZodType ? z.output<S> : Untyped;
-type Unparsed<S> = S extends z.ZodType ? z.input<S> : Untyped;
+/** A JSON Schema has an index signature, also one that zod made and marked as standard. */
+type Inferred<S, Io extends 'input' | 'output'> = string extends keyof S
+  ? Untyped
+  : S extends StandardSchemaV1
+    ? NonNullable<S['~standard']['types']>[Io]
+    : Untyped;
+export type Parsed<S> = S extends z.ZodType ? z.output<S> : Inferred<S, 'output'>;
+export type Unparsed<S> = S extends z.ZodType ? z.input<S> : Inferred<S, 'input'>;
 type Awaitable<T> = T | Promise<T>;
 
 /** Ynuo always gives every field. Some are optional so that a test can call a tool with a context of its own. */

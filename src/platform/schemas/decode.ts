@@ -12,6 +12,18 @@ export interface Decoding {
   lenient: boolean;
 }
 
+/** JSON has neither type, so both travel as text. */
+export const asText: Record<string, { schema: object; expected: string }> = {
+  date: {
+    schema: { type: 'string', format: 'date-time' },
+    expected: 'expected a date, or a time with its zone, as text such as "2030-01-31T09:30:00Z"',
+  },
+  bigint: {
+    schema: { type: 'string', pattern: '^-?\\d+$' },
+    expected: 'expected a whole number as text, such as "1300000000000000123"',
+  },
+};
+
 const isoTime = /^((?:\d{4}|[-+]\d{6})-\d\d-(\d\d))(T\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[-+]\d\d:\d\d))?$/i;
 
 const jsonTypes: Record<string, (value: unknown) => boolean> = {

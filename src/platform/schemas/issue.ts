@@ -1,4 +1,5 @@
 import type { FieldPath } from '../../core/field-paths.js';
+import { losesDigits } from '../../core/numerals.js';
 import type { Decoding } from './decode.js';
 
 export interface Issue {
@@ -12,3 +13,14 @@ export interface Issue {
 
 export const tooManyDigits =
   'has more digits, or a larger exponent, than a number holds exactly. Round an amount to 15 digits. An ID must not be rounded, and needs a schema that takes text or a BigInt';
+
+/** Finds where a coercion, as by `z.coerce.number()`, has dropped digits. */
+export function roundedNumerals(given: unknown, parsed: unknown, path: FieldPath): Issue[] {
+  if (typeof parsed === 'number')
+    return losesDigits(given) && Number(given) === parsed ? [{ path, message: tooManyDigits }] : [];
+  if (given === parsed || !given || !parsed || typeof given !== 'object' || typeof parsed !== 'object') return [];
+  if (ArrayBuffer.isView(given)) return [];
+  return Object.entries(given).flatMap(([key, inner]) =>
+    roundedNumerals(inner, Reflect.get(parsed, key), [...path, key]),
+  );
+}

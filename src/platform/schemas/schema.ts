@@ -5,6 +5,7 @@ import { applyDecodings } from './decode.js';
 import type { Issue } from './issue.js';
 import { jsonSchemaIssues } from './json-schema.js';
 import { allowsNull, fieldShape, isOptional, type Shape, shapeOf } from './schema-shape.js';
+import { isStandardSchema, parseWithStandard, type StandardSchema, standardToJsonSchema } from './standard-schema.js';
 import { parseWithZod, zodToJsonSchema } from './zod-schema.js';
 
 export type { Issue };
@@ -24,7 +25,7 @@ const maxDecodingRounds = 6;
 const maxProblemsShown = 20;
 const converted = { input: new WeakMap<Schema, JsonSchema>(), output: new WeakMap<Schema, JsonSchema>() };
 
-/** `value` is decoded and, with a zod schema, what it parsed. A JSON Schema that cannot be compiled throws 'bad_schema'. */
+/** `value` is decoded and, with a library's schema, what it parsed. A JSON Schema that cannot be compiled throws 'bad_schema'. */
 export async function validate(
   schema: Schema,
   value: unknown,
@@ -44,9 +45,7 @@ export async function parse(
 ): Promise<{ value?: unknown; decoded: unknown; issues: Issue[] }> {
   let decoded = value;
   for (let round = 0; ; round += 1) {
-    const parsed = isZod(schema)
-      ? await parseWithZod(schema, decoded)
-      : { value: decoded, issues: await jsonSchemaIssues(schema, decoded) };
+    const parsed = await parseOnce(schema, decoded);
     const decodings = parsed.issues
       .flatMap((issue) => issue.decodings ?? [])
       .filter(({ lenient }) => decode === 'all' || (decode === 'stored' && !lenient));
@@ -54,6 +53,12 @@ export async function parse(
     if (Object.is(next, decoded) || round === maxDecodingRounds) return { ...parsed, decoded };
     decoded = next;
   }
+}
+
+async function parseOnce(schema: Schema, value: unknown): Promise<{ value?: unknown; issues: Issue[] }> {
+  if (isZod(schema)) return parseWithZod(schema, value);
+  if (isStandard(schema)) return parseWithStandard(schema, toJsonSchema(schema, 'input'), value);
+  return { value, issues: await jsonSchemaIssues(schema, value) };
 }
 
 /** The value with its JSON text decoded as `parse` does, and otherwise as it was stated. */
@@ -72,10 +77,24 @@ export function describeIssues(issues: Issue[]): string[] {
 
 /** What JSON Schema cannot express becomes "anything". */
 export function toJsonSchema(schema: Schema, io: 'input' | 'output'): JsonSchema {
-  if (!isZod(schema)) return schema;
-  const json = converted[io].get(schema) ?? zodToJsonSchema(schema, io);
-  converted[io].set(schema, json);
+  if (!isZod(schema) && !isStandard(schema)) return schema;
+  const json = converted[io].get(schema) ?? convert(schema, io);
+  if (!pendingOf(schema)) converted[io].set(schema, json);
   return json;
+}
+
+function convert(schema: z.ZodType | StandardSchema, io: 'input' | 'output'): JsonSchema {
+  try {
+    return isZod(schema) ? zodToJsonSchema(schema, io) : standardToJsonSchema(schema, io);
+  } catch {
+    // The schema itself still validates every value; it only cannot be described.
+    return {};
+  }
+}
+
+/** What to wait for before the schema can be described, if anything. */
+export function pendingOf(schema: Schema | undefined): Promise<void> | undefined {
+  return schema && isStandard(schema) && !isZod(schema) ? (schema as LateSchema).pending : undefined;
 }
 
 /** Strict structured output sends null for a field that it leaves out. */
@@ -99,6 +118,16 @@ function isZod(schema: Schema): schema is z.ZodType {
   return typeof schema.safeParseAsync === 'function';
 }
 
+function isStandard(schema: Schema): schema is StandardSchema {
+  return isStandardSchema(schema);
+}
+
 export type JsonSchema = { readonly [keyword: string]: unknown };
 
-export type Schema = z.ZodType | JsonSchema;
+/** A schema whose JSON Schema is still being made while `pending` is set. */
+export type LateSchema = StandardSchema & { readonly pending?: Promise<void> };
+
+// biome-ignore lint/suspicious/noExplicitAny: every object fits this, and code that reads a keyword of a `Schema` still compiles.
+type AnyKeys = { readonly [key: string]: any };
+
+export type Schema = z.ZodType | (StandardSchema & AnyKeys) | JsonSchema;

@@ -4,22 +4,10 @@ import type { FieldPath } from '../../core/field-paths.js';
 import { canonicalJson, toJson } from '../../core/json.js';
 import { losesDigits } from '../../core/numerals.js';
 import { callUser } from '../user-code.js';
-import { type Decoding, decodeAs, decodeAsOneOf } from './decode.js';
-import { type Issue, tooManyDigits } from './issue.js';
+import { asText, type Decoding, decodeAs, decodeAsOneOf } from './decode.js';
+import { type Issue, roundedNumerals, tooManyDigits } from './issue.js';
 
 type ZodIssue = z.core.$ZodIssue;
-
-/** JSON has neither type, so both travel as text. */
-const asText: Record<string, { schema: object; expected: string }> = {
-  date: {
-    schema: { type: 'string', format: 'date-time' },
-    expected: 'expected a date, or a time with its zone, as text such as "2030-01-31T09:30:00Z"',
-  },
-  bigint: {
-    schema: { type: 'string', pattern: '^-?\\d+$' },
-    expected: 'expected a whole number as text, such as "1300000000000000123"',
-  },
-};
 
 export async function parseWithZod(schema: z.ZodType, value: unknown): Promise<{ value?: unknown; issues: Issue[] }> {
   try {
@@ -32,17 +20,6 @@ export async function parseWithZod(schema: z.ZodType, value: unknown): Promise<{
     // A transform such as `new URL(text)` refuses a value by throwing.
     return { issues: [{ path: [], message: messageOf(error), composite: true }] };
   }
-}
-
-/** Finds where a coercion, as by `z.coerce.number()`, has dropped digits. */
-function roundedNumerals(given: unknown, parsed: unknown, path: FieldPath): Issue[] {
-  if (typeof parsed === 'number')
-    return losesDigits(given) && Number(given) === parsed ? [{ path, message: tooManyDigits }] : [];
-  if (given === parsed || !given || !parsed || typeof given !== 'object' || typeof parsed !== 'object') return [];
-  if (ArrayBuffer.isView(given)) return [];
-  return Object.entries(given).flatMap(([key, inner]) =>
-    roundedNumerals(inner, Reflect.get(parsed, key), [...path, key]),
-  );
 }
 
 function fromZod(issue: ZodIssue): Issue {
@@ -86,15 +63,10 @@ function decodingsOf(issue: ZodIssue, parent: FieldPath): Decoding[] {
 }
 
 export function zodToJsonSchema(schema: z.ZodType, io: 'input' | 'output'): Record<string, unknown> {
-  try {
-    const { $schema: _dialect, ...json } = z.toJSONSchema(schema, {
-      io,
-      unrepresentable: 'any',
-      override: ({ zodSchema, jsonSchema }) => void Object.assign(jsonSchema, asText[zodSchema._zod.def.type]?.schema),
-    });
-    return json;
-  } catch {
-    // The schema itself still validates every value; it only cannot be described.
-    return {};
-  }
+  const { $schema: _dialect, ...json } = z.toJSONSchema(schema, {
+    io,
+    unrepresentable: 'any',
+    override: ({ zodSchema, jsonSchema }) => void Object.assign(jsonSchema, asText[zodSchema._zod.def.type]?.schema),
+  });
+  return json;
 }
