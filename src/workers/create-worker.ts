@@ -5,6 +5,7 @@ import * as is from '../core/fields.js';
 import { asSentence } from '../core/json.js';
 import { defaultTaskQueue } from '../core/names.js';
 import type { Duration } from '../core/plan.js';
+import type { Tool } from '../define/tools/tool.js';
 import { timeoutOf } from '../define/tools/tool-policy.js';
 import { locateServer } from '../server/locate.js';
 import { setting } from '../server/settings.js';
@@ -84,16 +85,24 @@ export async function openWorker(
     const shared = await temporalOptions({ ...server, dataConverter, shutdownGraceTime: drain, ...workerOptions });
     shared.identity = await checkSharedStore(taskQueue, runtime.store, shared, cleanUps);
     const activities = { ...workerOptions.activities, ...activitiesFor(async () => runtime) };
-    const tools = [...runtime.agents.values()].flatMap((agent) => [...agent.tools.values()]);
+    // An MCP server that is down now adds its tools later.
+    const tools = (): Tool[] => [...runtime.agents.values()].flatMap((agent) => [...agent.tools.values()]);
     workers.push(await create({ ...shared, taskQueue, activities }));
-    if (tools.some((tool) => tool.resource)) {
+    if (tools().some((tool) => tool.resource)) {
       runtime.resourceQueue = resourceQueue;
       workers.push(
         await create({ ...shared, taskQueue: resourceQueue, activities: undefined, nexusServices: undefined }),
       );
     }
-    const writeTimeouts = tools.filter((tool) => tool.effect !== 'read').map(timeoutOf);
-    return { worker, maxDrainTime: Math.max(workers[0]?.options.shutdownGraceTimeMs ?? drain, ...writeTimeouts) };
+    return {
+      worker,
+      get maxDrainTime() {
+        const writeTimeouts = tools()
+          .filter((tool) => tool.effect !== 'read')
+          .map(timeoutOf);
+        return Math.max(workers[0]?.options.shutdownGraceTimeMs ?? drain, ...writeTimeouts);
+      },
+    };
   } catch (error) {
     await worker.shutdown().catch(() => {});
     throw error;

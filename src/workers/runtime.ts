@@ -3,6 +3,7 @@ import * as is from '../core/fields.js';
 import { defaultTaskQueue } from '../core/names.js';
 import type { Agent } from '../define/agents/agent.js';
 import { closeAgents, loadAgents } from '../define/agents/load-agent.js';
+import { unavailableSources } from '../define/agents/unavailable-tools.js';
 import { scrub } from '../platform/redaction/scrub.js';
 import { openStore } from '../platform/store/store.js';
 import { flushLastSpans } from '../platform/tracing/flush.js';
@@ -38,7 +39,11 @@ export async function openRuntime({
   databaseUrl = setting('YNUO_DATABASE_URL'),
   onAnswerText,
 }: ActivitiesOptions): Promise<Runtime> {
-  const loaded = await loadAgents(agents, { taskQueue });
+  const loaded = await loadAgents(agents, { taskQueue, allowUnavailable: true });
+  for (const { outage } of new Set([...loaded.values()].flatMap(unavailableSources))) {
+    const message = scrub(`${outage}\nThe worker starts without its tools, and keeps trying.`);
+    process.emitWarning(message, { type: 'YnuoWarning', code: 'mcp_unavailable' });
+  }
   try {
     // With Postgres a worker writes no file, and may run on a read-only file system.
     if (!databaseUrl) createHome(homeFolder(home));

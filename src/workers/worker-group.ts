@@ -45,7 +45,9 @@ export async function runWorkers(queues: Map<string, Agent[]>, options: Options)
   const workers = opened.map(({ worker }) => worker);
   return {
     failure: Promise.all(workers.map((worker) => worker.run())).then(() => new Promise<never>(() => {})),
-    maxDrainTime: Math.max(0, ...opened.map(({ maxDrainTime }) => maxDrainTime)),
+    get maxDrainTime() {
+      return Math.max(0, ...opened.map(({ maxDrainTime }) => maxDrainTime));
+    },
     stop(timeout = shutdownTime) {
       const stopped = Promise.allSettled(workers.map((worker) => worker.shutdown())).then(() => true);
       // Node fires a timer at once if its delay exceeds 32 bits.

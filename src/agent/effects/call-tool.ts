@@ -18,7 +18,7 @@ import { applyResolution } from './resolution.js';
 
 /** Makes one tool call, or says who must be asked first. With `askBecause`, someone is asked whatever the rules say. */
 export async function callTool(task: TaskContext, request: CallRequest, askBecause?: string): Promise<CallReply> {
-  const tool = findTool(task, request.tool);
+  const tool = await findTool(task, request.tool);
   await task.loadAttachments();
   let identified: IdentifiedCall | undefined;
   let call: PreparedCall | undefined;

@@ -84,7 +84,9 @@ async function current({ task, intent }: Delivery): Promise<LedgerEntry> {
   if (!entry) return intent;
   const afresh =
     entry.runId !== intent.runId && (entry.state === 'failed' || (entry.state === 'done' && entry.effect === 'read'));
-  return afresh ? { ...intent, version: entry.version, attempts: entry.attempts } : entry;
+  if (afresh) return { ...intent, version: entry.version, attempts: entry.attempts };
+  // Nothing has happened yet, and the tool may have turned out to be a read, as when its MCP server has come up.
+  return entry.state === 'retrying' && !entry.uncertain ? { ...entry, effect: intent.effect } : entry;
 }
 
 function recordLostAttempt(delivery: Delivery, entry: LedgerEntry): Promise<LedgerEntry | undefined> {

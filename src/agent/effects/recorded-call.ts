@@ -1,5 +1,6 @@
 import type { Write } from '../../core/contracts/calls.js';
 import { YnuoError } from '../../core/errors.js';
+import { retrySourcesOf, standInFor } from '../../define/agents/unavailable-tools.js';
 import type { Tool } from '../../define/tools/tool.js';
 import { fromTypedJson, type TypedJson } from '../../platform/schemas/typed-json.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';
@@ -10,8 +11,11 @@ import { parseArguments, pinnedValues } from './pinned-arguments.js';
 import { type Inspected, inspectResult } from './results.js';
 import { unmaskArguments } from './unmasking.js';
 
-export function findTool(task: TaskContext, name: string): Tool {
-  const tool = task.agent.tools.get(name);
+export async function findTool(task: TaskContext, name: string): Promise<Tool> {
+  // A temporary sub-agent's copy would miss tools that come now.
+  const agent = task.runtime.agents.get(task.record.agent) ?? task.agent;
+  await retrySourcesOf(agent, name, task.signal);
+  const tool = agent.tools.get(name) ?? standInFor(agent, name);
   if (tool) return tool;
   throw new NotOnThisWorker(
     'unknown_tool',
@@ -41,7 +45,7 @@ export async function recordedCall(
   const entry = await entryOf(runtime, requestId);
   const task = await loadTaskContext(runtime, entry.task, signal);
   await task.loadAttachments();
-  const tool = findTool(task, entry.tool);
+  const tool = await findTool(task, entry.tool);
   return { task, tool, entry, args: await sentArguments(task, tool, entry) };
 }
 

@@ -3,6 +3,7 @@ import { YnuoError } from '../../core/errors.js';
 import { canonicalJson } from '../../core/json.js';
 import type { Plan } from '../../core/plan.js';
 import { planContextFor } from '../../define/agents/plan-context.js';
+import { unavailableSources } from '../../define/agents/unavailable-tools.js';
 import { checkPlan } from '../../define/plans/check-plan.js';
 import { digest } from '../../platform/digest.js';
 import { type LearnedTemplate, LearnedTemplates } from '../../platform/store/learned-templates.js';
@@ -70,7 +71,8 @@ async function findMatch(task: TaskContext, goal: string): Promise<Match | undef
     const filled = canonicalJson(template.inputs) === outlines && matchGoal(template.pattern, goal);
     if (!filled) continue;
     if (template.tools !== fingerprintTools(template.plan, agent)) {
-      await templates.setStatus(id, 'lapsed');
+      // Its tools may only be down.
+      if (unavailableSources(agent).length === 0) await templates.setStatus(id, 'lapsed');
       continue;
     }
     if (status !== 'accepted' && (status === 'pending' || couldWrite(template.plan, agent))) {

@@ -1,6 +1,7 @@
 import type { Background } from '../../core/contracts/model-activities.js';
 import { clip } from '../../core/json.js';
 import type { Agent } from '../../define/agents/agent.js';
+import { describeUnavailable } from '../../define/agents/unavailable-tools.js';
 import { toJsonSchema } from '../../platform/schemas/schema.js';
 import type { Section } from '../../runtime/render-prompt.js';
 import type { TaskContext } from '../../runtime/task-context.js';
@@ -23,6 +24,7 @@ export async function capabilitySections(
       value: tools.length > 0 ? describeCatalogue(tools) : 'None.',
       shorten: (tokens) => shortCatalogue(tools, tokens),
     },
+    { title: 'Unavailable tools', value: describeUnavailable(task.agent) },
     { title: 'Agents', value: agents.map((name) => describeAgent(name, team)) },
     { title: 'Inputs, each usable as inputs.NAME', value: inputs, maxTokens: 1_500 },
     writesSection('Writes that earlier executors made, not to be repeated', order?.writesDone ?? []),

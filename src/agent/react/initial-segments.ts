@@ -9,6 +9,7 @@ import {
   resolveReferences,
   stepsReferencedBy,
 } from '../../core/references.js';
+import { describeUnavailable } from '../../define/agents/unavailable-tools.js';
 import { type AttachmentPrompt, attachmentsTitle } from '../../runtime/attachment-prompt.js';
 import { laterMessagesTitle } from '../../runtime/prompt-sections.js';
 import type { TaskContext } from '../../runtime/task-context.js';
@@ -59,6 +60,7 @@ export async function buildInitialSegments(
 
   if (!whole) segments.push(...(await stepSegments(task, request)));
   add('reflection', 'What went wrong before:\n', deviations.slice(-latestDeviations).join('\n\n'));
+  add('plan', '', describeUnavailable(task.agent));
   add('plan', '', answerRules);
   return segments;
 }

@@ -5,6 +5,7 @@ import { YnuoError } from '../../core/errors.js';
 import type { Limits } from '../../core/limits.js';
 import type { TaskRequest } from '../../core/task.js';
 import { findAgent, findTemplate } from '../../define/agents/load-agent.js';
+import { retrySources, unavailableSources } from '../../define/agents/unavailable-tools.js';
 import { applyTemplate } from '../../define/plans/apply-template.js';
 import { checkRequest } from '../../define/plans/check-request.js';
 import { deadlineOf, mergeLimits } from '../../define/plans/merge-limits.js';
@@ -38,6 +39,7 @@ export async function beginTask(runtime: Runtime, input: Input): ReturnType<Exec
   const source = asked.rerun && (await rerunSource(store, asked.rerun));
   const request = source ? { ...source.request, ...asked } : asked;
   const served = findAgent(runtime.agents, request.agent);
+  await retrySources(served);
   const inherited = input.lineage && (await inherit(runtime, input.lineage));
   const agent = inherited?.order.tools ? asTemporarySubAgent(served) : served;
 
@@ -72,13 +74,15 @@ export async function beginTask(runtime: Runtime, input: Input): ReturnType<Exec
   task.attachments = [...known, ...(await receiveAttachments(task, request.attachments, arrival))];
   if (task.attachments.length > 0) record.attachments = task.attachments;
 
-  const profile = await profileOf(task);
   const planned = source ? await planRerun(task, source) : await givenPlan(task, request, plan);
   record.trace = await beginTrace(task, inherited ? inherited.parent.trace : request.trace);
+  const profile = await profileOf(task, planned?.plan);
   await store.tasks.put(record);
   await keepAttachments(task, task.attachments);
   await saveGoal(task, input.messageId);
   await logTask(task, record.session && !record.path ? (input.messageId ?? record.key) : undefined, request.template);
+  for (const { source, outage } of unavailableSources(agent))
+    await task.log({ key: `unavailable:${source.name}`, type: 'warning', message: outage });
   if (planned) await logPlan(task, planned);
   return {
     task: record.key,

@@ -1,15 +1,18 @@
 import type { Profile } from '../../core/contracts/activities.js';
 import type { ToolPolicy } from '../../core/contracts/calls.js';
 import { clip } from '../../core/json.js';
+import type { Plan } from '../../core/plan.js';
+import { standInFor } from '../../define/agents/unavailable-tools.js';
 import { policyOf } from '../../define/tools/tool-policy.js';
 import { hasModel } from '../../runtime/ask-model.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { isSearchable } from './searchable.js';
 
-export async function profileOf(task: TaskContext): Promise<Profile> {
+export async function profileOf(task: TaskContext, plan?: Plan): Promise<Profile> {
   const { agent, goal, principal, limits, deadline, context } = task.record;
   const { rollback = true, observer, memory, onWaiting } = task.agent.definition;
-  const policies = [...task.agent.tools.values()].map((tool): [string, ToolPolicy] => [
+  const standIns = (plan?.steps ?? []).flatMap((step) => ('tool' in step && standInFor(task.agent, step.tool)) || []);
+  const policies = [...task.agent.tools.values(), ...standIns].map((tool): [string, ToolPolicy] => [
     tool.name,
     policyOf(tool, context),
   ]);

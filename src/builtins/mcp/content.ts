@@ -1,7 +1,7 @@
 // A tool's result is JSON that a model may read, so binary content becomes a stub that says what it was.
 
-import type { CallToolResult, ContentBlock } from '@modelcontextprotocol/sdk/types.js';
-import { asText, canonicalJson } from '../../core/json.js';
+import type { CallToolResult, ContentBlock } from '@modelcontextprotocol/client';
+import { asText, canonicalJson, isObject } from '../../core/json.js';
 import { parseExactJson } from '../../core/numerals.js';
 import type { ToolContext } from '../../define/tools/tool.js';
 import type { JsonSchema } from '../../platform/schemas/schema.js';
@@ -23,11 +23,13 @@ export async function withSavedImages(result: CallToolResult, context: ToolConte
 }
 
 export function resultOf({ content, structuredContent }: CallToolResult): unknown {
-  if (!structuredContent) {
+  if (structuredContent === undefined) {
     return content.every(({ type }) => type === 'text')
       ? content.map(blockText).join('\n')
       : content.map(withoutBinary);
   }
+  // Since 2026 it may be any JSON, and only an object has room for the blocks.
+  if (!isObject(structuredContent)) return structuredContent;
   const further = content.filter((block) => block.type !== 'text' || !repeats(block.text, structuredContent));
   // First, so that a caption is not what gets cut from a long result.
   return further.length > 0 ? { [blocksKey]: further.map(withoutBinary), ...structuredContent } : structuredContent;
@@ -35,8 +37,8 @@ export function resultOf({ content, structuredContent }: CallToolResult): unknow
 
 export function errorTextOf({ content, structuredContent }: CallToolResult): string {
   const texts = content.map(blockText).filter(Boolean);
-  const isRepeated = structuredContent && texts.some((text) => isJsonOf(text, structuredContent));
-  if (structuredContent && !isRepeated) texts.push(JSON.stringify(structuredContent));
+  const isNew = structuredContent !== undefined && !texts.some((text) => isJsonOf(text, structuredContent));
+  if (isNew) texts.push(JSON.stringify(structuredContent));
   return texts.join('\n') || 'The tool failed and gave no reason.';
 }
 

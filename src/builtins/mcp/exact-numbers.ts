@@ -1,5 +1,5 @@
 // The SDK reads messages with JSON.parse, which would round a long ID. So such numerals are quoted before it sees them.
-import type { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
+import type { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { compareNumerals, losesDigits, quoteLongNumerals } from '../../core/numerals.js';
 
 const newline = 0x0a;

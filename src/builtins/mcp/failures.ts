@@ -1,8 +1,26 @@
-import { StreamableHTTPError } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
-import { ErrorCode, McpError } from '@modelcontextprotocol/sdk/types.js';
+import {
+  InsufficientScopeError,
+  ProtocolError,
+  ProtocolErrorCode,
+  SdkError,
+  SdkErrorCode,
+  SdkHttpError,
+} from '@modelcontextprotocol/client';
 import { messageOf } from '../../core/errors.js';
 
-const refusals = [ErrorCode.ParseError, ErrorCode.InvalidRequest, ErrorCode.MethodNotFound, ErrorCode.InvalidParams];
+/** The server has not taken the request, and may take it later. */
+export class NotSent extends Error {}
+
+const headerMismatch = -32020;
+const refusals: number[] = [
+  ProtocolErrorCode.ParseError,
+  ProtocolErrorCode.InvalidRequest,
+  ProtocolErrorCode.MethodNotFound,
+  ProtocolErrorCode.InvalidParams,
+  ProtocolErrorCode.MissingRequiredClientCapability,
+  ProtocolErrorCode.UrlElicitationRequired,
+  headerMismatch,
+];
 const neverConnected = ['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN', 'UND_ERR_CONNECT_TIMEOUT'];
 
 /**
@@ -10,20 +28,38 @@ const neverConnected = ['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN', 'UND_ERR_CONNE
  * and `expired` needs a new session.
  */
 export function failureKindOf(error: unknown): 'expired' | 'not_taken' | 'refused' | 'unknown' {
-  if (error instanceof McpError) return refusals.includes(error.code) ? 'refused' : 'unknown';
-  if (error instanceof StreamableHTTPError) {
-    const status = error.code ?? 0;
+  if (error instanceof NotSent) return 'not_taken';
+  if (error instanceof InsufficientScopeError) return 'refused';
+  // It asked for input before it would run the call.
+  if (error instanceof SdkError && error.code === SdkErrorCode.CapabilityNotSupported) return 'refused';
+  if (error instanceof ProtocolError) {
+    // The server has been replaced by one of another version.
+    if (error.code === ProtocolErrorCode.UnsupportedProtocolVersion) return 'expired';
+    return refusals.includes(error.code) ? 'refused' : 'unknown';
+  }
+  if (error instanceof SdkHttpError) {
+    const { status } = error;
     // The specification says 404 for a session that has ended. The SDK's own examples answer 400.
     if (status === 404 || status === 400) return 'expired';
     if (status === 429 || status === 408) return 'not_taken';
     return status >= 300 && status < 500 ? 'refused' : 'unknown';
   }
-  const cause = (error as { cause?: { code?: string } } | undefined)?.cause;
-  return neverConnected.includes(cause?.code ?? '') ? 'not_taken' : 'unknown';
+  const cause = (error as { cause?: { code?: string; syscall?: string } } | undefined)?.cause;
+  return neverConnected.includes(cause?.code ?? '') || cause?.syscall === 'connect' ? 'not_taken' : 'unknown';
 }
 
-/** The SDK leaves the status out of its message. */
+/** Whether a server is there, and only failed to follow the way in which a session was opened. */
+export function isWrongOpening(error: unknown): boolean {
+  if (error instanceof ProtocolError) return true;
+  if (error instanceof SdkHttpError) return error.status === 500 || error.status === 501;
+  if (!(error instanceof SdkError)) return false;
+  // A server that can't be reached fails with fetch's TypeError.
+  const isUnreadable = error.code === SdkErrorCode.EraNegotiationFailed && !(error.cause instanceof TypeError);
+  return isUnreadable || error.code === SdkErrorCode.RequestTimeout;
+}
+
+/** The SDK leaves the status out of most of its messages. */
 export function explain(error: unknown): string {
-  if (error instanceof StreamableHTTPError) return `${error.message} (HTTP ${error.code})`;
-  return messageOf(error);
+  if (!(error instanceof SdkHttpError)) return messageOf(error);
+  return error.message.includes(`HTTP ${error.status}`) ? error.message : `${error.message} (HTTP ${error.status})`;
 }

@@ -1,29 +1,41 @@
+import type { RemoteSource } from '../../define/tools/source-loader.js';
 import type { ToolSource } from '../../define/tools/tool.js';
+import { isTaken, optionsFor } from '../../define/tools/tool-set-options.js';
 import type { Connection } from './connection.js';
 import { checkOptions, type McpOptions } from './options.js';
 import { toTools } from './to-tools.js';
 
+/** A command may have its server to install first. */
+const startTimeouts = { http: 10_000, stdio: 30_000 };
+
 /** The tools of an MCP server, for an agent's `tools`. A worker connects as it starts, and disconnects as it stops. */
 export function mcpTools(options: McpOptions): ToolSource {
   checkOptions(options);
+  const { prefix = '' } = options;
   let connection: Connection | undefined;
   // Workers in one process may share an agent. Each closes once for each load, a failed one too.
   let users = 0;
 
-  return {
+  const source: RemoteSource = {
     name: options.name,
+    startTimeout: startTimeouts['url' in options ? 'http' : 'stdio'],
+    named: [...(options.only ?? []), ...Object.keys(options.tools ?? {})].map((name) => prefix + name),
+    fallbacks: [options.defaults, ...Object.values(options.tools ?? {})]
+      .map((tool) => tool?.fallback)
+      .filter((fallback) => typeof fallback === 'object'),
     async load() {
       users++;
       const { Connection } = await import('./connection.js');
-      connection ??= new Connection(options);
-      const opened = connection;
-      return toTools(await opened.listTools(), options, opened);
+      connection ??= new Connection(options, () => users > 0);
+      return toTools(await connection.listTools(), options, connection);
     },
     async close() {
-      if (users === 0 || --users > 0) return;
-      const last = connection;
-      connection = undefined;
-      await last?.close();
+      if (users > 0 && --users === 0) await connection?.close();
+    },
+    optionsFor(name) {
+      const own = name.slice(prefix.length);
+      return name.startsWith(prefix) && isTaken(own, options) ? optionsFor(own, options) : undefined;
     },
   };
+  return source;
 }

@@ -3,10 +3,13 @@ import type { HttpServer, StdioServer } from './options.js';
 const secretName = /auth|token|key|secret|passw|cookie|credential/i;
 /** Shorter values, such as "1" or "true", occur in any text. */
 const minSecretLength = 6;
+/** Tokens are renewed for as long as a worker lives. */
+const maxTokensKept = 50;
 
 /** Removes a server's credentials from its replies and errors. */
 export class Secrets {
   private readonly settings: [name: string, value: string][];
+  private tokens: string[] = [];
 
   constructor(server: StdioServer | HttpServer) {
     this.settings =
@@ -15,27 +18,33 @@ export class Secrets {
         : Object.entries(server.env ?? {});
   }
 
+  /** For credentials that an `authProvider` gives. */
+  add(...tokens: (string | undefined)[]): void {
+    const given = tokens.filter((token) => typeof token === 'string');
+    this.tokens = [...new Set([...given, ...this.tokens])].slice(0, maxTokensKept);
+  }
+
   /** Blanks every header and variable. */
   redactMessage(text: string): string {
-    return blank(text, valuesOf(this.settings));
+    return blank(text, this.valuesOf(this.settings));
   }
 
   /** Blanks only those named like a credential: a result may rightly hold a setting such as a folder. */
   redactResult(result: unknown): unknown {
-    const values = valuesOf(this.settings.filter(([name]) => secretName.test(name)));
+    const values = this.valuesOf(this.settings.filter(([name]) => secretName.test(name)));
     if (values.length === 0) return result;
     return JSON.parse(JSON.stringify(result), (_key, inner) =>
       typeof inner === 'string' ? blank(inner, values) : inner,
     );
   }
-}
 
-function valuesOf(settings: [string, string][]): string[] {
-  return settings
-    .map(([, value]) => value.trim().replace(/^(Bearer|Basic|Token) +/i, ''))
-    .flatMap((value) => [value, JSON.stringify(value).slice(1, -1)])
-    .filter((value) => value.length >= minSecretLength)
-    .sort((a, b) => b.length - a.length);
+  private valuesOf(settings: [string, string][]): string[] {
+    return [...settings.map(([, value]) => value), ...this.tokens]
+      .map((value) => value.trim().replace(/^(Bearer|Basic|Token) +/i, ''))
+      .flatMap((value) => [value, JSON.stringify(value).slice(1, -1)])
+      .filter((value) => value.length >= minSecretLength)
+      .sort((a, b) => b.length - a.length);
+  }
 }
 
 function blank(text: string, values: string[]): string {

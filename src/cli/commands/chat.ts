@@ -19,7 +19,10 @@ const earlierMessagesShown = 10;
 
 export default async function chat(options: RequestOptions): Promise<number> {
   const config = await loadConfig(options);
-  const agents = await loadAgents(config.agents, { taskQueue: options.taskQueue ?? defaultTaskQueue });
+  const agents = await loadAgents(config.agents, {
+    taskQueue: options.taskQueue ?? defaultTaskQueue,
+    allowUnavailable: true,
+  });
   try {
     const agent = findAgent(agents, options.agent);
     const session = options.session ?? `chat-${randomBytes(4).toString('hex')}`;

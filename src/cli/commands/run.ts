@@ -15,7 +15,10 @@ import { runWithWorkers } from '../running/run-with-workers.js';
 export default async function run(goal: string | undefined, options: RequestOptions): Promise<number> {
   const config = await loadConfig(options);
   // Kept open beside the workers' own, so that an MCP server is started once.
-  const agents = await loadAgents(config.agents, { taskQueue: options.taskQueue ?? defaultTaskQueue });
+  const agents = await loadAgents(config.agents, {
+    taskQueue: options.taskQueue ?? defaultTaskQueue,
+    allowUnavailable: true,
+  });
   try {
     if (options.agent !== undefined) findAgent(agents, options.agent);
     const request = hasRequest(goal, options)

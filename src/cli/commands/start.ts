@@ -10,7 +10,7 @@ export default async function start(goal: string | undefined, options: RequestOp
   const { taskQueue = defaultTaskQueue } = options;
   // The config may be on the workers' machines alone. The task then does the checking.
   const config = await findConfig(options);
-  const agents = config && (await loadAgents(config.agents, { taskQueue }));
+  const agents = config && (await loadAgents(config.agents, { taskQueue, allowUnavailable: true }));
   if (agents) await closeAgents(agents);
   const request = await readRequest(goal, options, agents && findAgent(agents, options.agent), { runsHere: false });
 

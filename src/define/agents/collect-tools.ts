@@ -6,7 +6,7 @@ import { checkTool, fallbackName } from '../tools/define-tool.js';
 import type { Tool, ToolSource } from '../tools/tool.js';
 
 export function isToolSource(entry: unknown): entry is ToolSource {
-  return isObject(entry) && typeof entry.load === 'function';
+  return typeof entry === 'object' && typeof Object(entry).load === 'function';
 }
 
 /**

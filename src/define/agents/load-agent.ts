@@ -1,33 +1,36 @@
 import { YnuoError } from '../../core/errors.js';
-import { describeValue } from '../../core/fields.js';
 import type { Template } from '../../core/plan.js';
 import { listNames, quote, suggest } from '../../core/suggest.js';
+import { pendingOf } from '../../platform/schemas/schema.js';
 import { callUser } from '../../platform/user-code.js';
+import { SourceLoader } from '../tools/source-loader.js';
 import type { Tool, ToolSource } from '../tools/tool.js';
 import type { Agent } from './agent.js';
 import { checkAgents } from './check-agents.js';
 import { collectTools, isToolSource } from './collect-tools.js';
 import { loadTemplates } from './load-templates.js';
-
-/** A source may have a server to install and start. */
-const loadTimeout = 120_000;
+import { unavailableSources } from './unavailable-tools.js';
 
 /** An agent with its tool sources loaded and its template files read. */
 export interface LoadedAgent {
   definition: Agent;
   /** By name, with the tools that only serve as a fallback. */
   tools: Map<string, Tool>;
-  /** The tools that the agent lists. The same array for the worker's life, so indexes can be cached by it. */
+  /** The tools that the agent lists. The same array until a source comes late, so indexes can be cached by it. */
   offered: Tool[];
+  sources?: SourceLoader[];
   templates: Map<string, Template>;
   /** The worker serves this agent only because it is in another's team. */
   memberOnly?: boolean;
 }
 
-/** Loads the agents, and the members of their teams whose orders go to this queue. */
+/**
+ * Loads the agents, and the members of their teams whose orders go to this queue.
+ * With `allowUnavailable`, an MCP server that is down is no error, and its tools are added when it is back.
+ */
 export async function loadAgents(
   agents: Agent[],
-  { taskQueue }: { taskQueue: string },
+  { taskQueue, allowUnavailable = false }: { taskQueue: string; allowUnavailable?: boolean },
 ): Promise<Map<string, LoadedAgent>> {
   if (!Array.isArray(agents) || agents.length === 0) {
     throw new YnuoError('invalid_agent', 'There is no agent to serve. Give a list of at least one, from defineAgent.');
@@ -38,24 +41,29 @@ export async function loadAgents(
     for (const member of agent.team ?? []) if ((member.taskQueue ?? taskQueue) === taskQueue) served.add(member);
   }
 
-  const sources = sourcesOf([...served]);
-  const loading = new Map(sources.map((source) => [source, loadSource(source)]));
+  const loaders = new Map(sourcesOf([...served]).map((source) => [source, new SourceLoader(source)]));
   // A source that is still starting could not be closed after another has failed.
-  await Promise.allSettled(loading.values());
+  const starts = await Promise.allSettled([...loaders.values()].map((loader) => loader.start(allowUnavailable)));
   try {
+    for (const start of starts) if (start.status === 'rejected') throw start.reason;
     const loaded = new Map<string, LoadedAgent>();
     for (const agent of served) {
-      loaded.set(agent.name, { ...(await loadAgent(agent, loading)), memberOnly: !agents.includes(agent) });
+      loaded.set(agent.name, { ...(await loadAgent(agent, loaders)), memberOnly: !agents.includes(agent) });
+    }
+    for (const loader of loaders.values()) {
+      loader.onRecovery = () => renewTools([...loaded.values()].filter(({ sources }) => sources?.includes(loader)));
+      // It may have come while the templates were read.
+      if (allowUnavailable) loader.onRecovery();
     }
     return loaded;
   } catch (error) {
-    await closeSources(sources);
+    await closeSources(loaders.values());
     throw error;
   }
 }
 
 export function closeAgents(agents: Map<string, LoadedAgent>): Promise<void> {
-  return closeSources(sourcesOf([...agents.values()].map(({ definition }) => definition)));
+  return closeSources(new Set([...agents.values()].flatMap(({ sources = [] }) => sources)));
 }
 
 /** Without a name, the one agent that the worker was given. */
@@ -71,37 +79,45 @@ export function findAgent(agents: Map<string, LoadedAgent>, name?: string): Load
   throw new YnuoError('unknown_agent', `There are several agents, so the task must name one: ${listNames(names)}.`);
 }
 
-async function loadAgent(definition: Agent, loading: Map<ToolSource, Promise<Tool[]>>): Promise<LoadedAgent> {
-  const lists = (definition.tools ?? []).map(async (entry) =>
-    isToolSource(entry) ? ((await loading.get(entry)) ?? []) : [entry],
-  );
-  const offered = [...new Set((await Promise.all(lists)).flat())];
-  const tools = collectTools(definition.name, offered, { complete: true });
-  return { definition, tools, offered, templates: await loadTemplates(definition) };
+async function loadAgent(definition: Agent, loaders: Map<ToolSource, SourceLoader>): Promise<LoadedAgent> {
+  const sources = sourcesOf([definition]).flatMap((source) => loaders.get(source) ?? []);
+  const { tools, offered } = toolsOf({ definition, sources });
+  for (const { name, input, output } of tools.values()) {
+    const pending = [input, output].flatMap((schema) => pendingOf(schema) ?? []);
+    if (pending.length > 0)
+      await callUser(`the JSON Schema of the tool ${quote(name)}`, () => Promise.all(pending), { code: 'bad_schema' });
+  }
+  return { definition, tools, offered, sources, templates: await loadTemplates(definition) };
 }
 
-async function loadSource(source: ToolSource): Promise<Tool[]> {
-  const load = async (): Promise<Tool[]> => {
-    const tools = await source.load();
-    if (Array.isArray(tools)) return tools;
-    throw new Error(`It returned ${describeValue(tools)}, and must return a list of tools.`);
+function toolsOf({
+  definition,
+  sources = [],
+}: Pick<LoadedAgent, 'definition' | 'sources'>): Pick<LoadedAgent, 'tools' | 'offered'> {
+  const listed = (definition.tools ?? []).flatMap((entry) =>
+    isToolSource(entry) ? (sources.find(({ source }) => source === entry)?.tools ?? []) : [entry],
+  );
+  const offered = [...new Set(listed)];
+  const missing = unavailableSources({ sources });
+  const fallbacks = missing.flatMap(({ source }) => source.fallbacks);
+  return {
+    offered,
+    tools: collectTools(definition.name, [...offered, ...fallbacks], { complete: missing.length === 0 }),
   };
-  const name = `the "load" function of the tool source ${quote(String(source.name))}`;
-  return callUser(name, load, { timeout: loadTimeout }).catch((error: YnuoError) => {
-    // A built-in source's own error has a code, and names the source.
-    throw error.cause instanceof YnuoError ? error.cause : error;
-  });
+}
+
+/** For a source that has come late. No agent changes unless all can take its tools. */
+function renewTools(agents: LoadedAgent[]): void {
+  const renewed = agents.map(toolsOf);
+  for (const [index, agent] of agents.entries()) Object.assign(agent, renewed[index]);
 }
 
 function sourcesOf(agents: Agent[]): ToolSource[] {
   return [...new Set(agents.flatMap(({ tools = [] }) => tools.filter(isToolSource)))];
 }
 
-/** One source that fails to close must not keep the others open. */
-async function closeSources(sources: ToolSource[]): Promise<void> {
-  await Promise.allSettled(
-    sources.map((source) => callUser('the "close" function of a tool source', () => source.close())),
-  );
+async function closeSources(loaders: Iterable<SourceLoader>): Promise<void> {
+  await Promise.all([...loaders].map((loader) => loader.close()));
 }
 
 export function findTemplate({ definition, templates }: LoadedAgent, name: string): Template {

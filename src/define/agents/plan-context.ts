@@ -3,6 +3,7 @@ import type { PlanContext } from '../plans/plan-context.js';
 import { missingPermissions } from '../tools/permissions.js';
 import type { Tool } from '../tools/tool.js';
 import type { LoadedAgent } from './load-agent.js';
+import { standInFor } from './unavailable-tools.js';
 
 interface TaskFacts extends Pick<PlanContext, 'inputs' | 'author' | 'kept' | 'hasModel'> {
   principal?: Principal;
@@ -23,7 +24,18 @@ export function planContextFor(agent: LoadedAgent, facts: TaskFacts): PlanContex
   }
   const { team = [], subAgents = team.length > 0 } = agent.definition;
   const agents = [...team.map(({ name }) => name), ...(subAgents && !only ? ['self'] : [])];
-  return { tools, forbidden, agents, inputs, author, kept, hasModel };
+  const unavailable: PlanContext['unavailable'] = (name) => {
+    const standIn = standInFor(agent, name);
+    const refusal = standIn && whyForbidden(standIn, facts);
+    // A caller's step fails or succeeds when its turn comes. A model should plan with what there is.
+    return (
+      standIn && {
+        reason: refusal ?? 'it is unknown, or its MCP server is unavailable',
+        mayCall: !refusal && author === 'caller',
+      }
+    );
+  };
+  return { tools, forbidden, unavailable, agents, inputs, author, kept, hasModel };
 }
 
 function whyForbidden(tool: Tool, { principal, only, dropped }: TaskFacts): string | undefined {

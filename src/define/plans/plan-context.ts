@@ -8,6 +8,8 @@ export interface PlanContext {
   tools: Map<string, Tool>;
   /** Tools that exist but may not be used, each with the reason. */
   forbidden?: Map<string, string>;
+  /** For a name that may belong to a source that is down: why it is, and whether a step may call the tool even so. */
+  unavailable?(name: string): { reason: string; mayCall: boolean } | undefined;
   /** With `'self'` where temporary sub-agents are allowed. */
   agents: string[];
   /** Without them, references to inputs go unchecked. */

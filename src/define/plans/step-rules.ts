@@ -52,7 +52,7 @@ export const stepRules: { [Kind in StepKind]: StepRules<StepsByKind[Kind]> } = {
       tool: is.required(is.filledText),
       args: is.rule('an object, or one reference to an object', (value) => isObject(value) || isReference(value)),
     },
-    contextProblems: ({ tool }, context) => toolProblems([tool], context),
+    contextProblems: ({ tool }, context) => (context.unavailable?.(tool)?.mayCall ? [] : toolProblems([tool], context)),
     toolCall: (step) => step,
   },
   instruction: {
@@ -90,10 +90,10 @@ export function rulesOf(step: Step): StepRules<Step> {
   return stepRules[kindOf(step)];
 }
 
-function* toolProblems(names: string[], { tools, forbidden }: PlanContext): Generator<string> {
+function* toolProblems(names: string[], { tools, forbidden, unavailable }: PlanContext): Generator<string> {
   for (const name of names) {
     if (tools.has(name)) continue;
-    const reason = forbidden?.get(name);
+    const reason = forbidden?.get(name) ?? unavailable?.(name)?.reason;
     yield reason
       ? `may not use the tool ${quote(name)}: ${reason}.`
       : `uses the unknown tool ${quote(name)}.${suggest(name, [...tools.keys()])}`;

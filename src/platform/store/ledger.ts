@@ -177,10 +177,10 @@ async function saveIn(
   if (position === undefined) return undefined;
   // A completed write keeps its place in the order, whatever is noted on it later.
   const sequence = entry.sequence || (state === 'done' ? position : 0);
-  const changed = { state, version, sequence, entry: JSON.stringify(entry) };
+  const changed = { effect, state, version, sequence, entry: JSON.stringify(entry) };
   await transaction
     .insertInto('calls')
-    .values({ request_id: requestId, root: task.root, path, fingerprint, effect, began: position, ...changed })
+    .values({ request_id: requestId, root: task.root, path, fingerprint, began: position, ...changed })
     .onConflict((conflict) => conflict.column('request_id').doUpdateSet(changed))
     .execute();
   return { ...entry, version, sequence };

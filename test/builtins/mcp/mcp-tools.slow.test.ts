@@ -1,26 +1,10 @@
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { mcpTools } from '../../../src/builtins/mcp/mcp-tools.js';
-import { isToolError } from '../../../src/core/errors.js';
+import { connect, outcomeOf } from './direct.js';
 import { callLog, fixture, httpFixture, isRunning, official } from './servers.js';
 
 const eventually = (check) => vi.waitFor(check, { timeout: 30_000 });
 const secret = 'hunter2-hunter2';
-
-async function connect(options) {
-  const source = mcpTools(options);
-  onTestFinished(() => source.close());
-  const tools = await source.load();
-  const call = (args = {}, { name = tools[0].name, signal = new AbortController().signal } = {}) =>
-    tools.find((tool) => tool.name === name).run(args, { requestId: 'request-1', signal });
-  return { source, tools, call };
-}
-
-/** What the tool bus makes of a call. */
-const outcomeOf = (call) =>
-  call.then(
-    () => 'done',
-    (error) => (isToolError(error) ? (error.retryable ? 'retryable' : 'permanent') : 'unknown'),
-  );
 
 describe.each([
   ['stdio', async (settings) => fixture(settings)],
@@ -165,6 +149,9 @@ test("the everything server's hints count only when trusted, and its results kee
   expect(new Set(plain.tools.map(({ effect }) => effect))).toEqual(new Set(['write']));
   expect(tools.find(({ name }) => name === 'echo').effect).toBe('read');
   expect(await call({ message: 'hi' }, { name: 'echo' })).toBe('Echo: hi');
+  const progress = vi.fn();
+  await call({ duration: 0.1, steps: 2 }, { name: 'trigger-long-running-operation', progress });
+  expect(progress).toHaveBeenCalledWith({ progress: 1, total: 2 });
   expect(await call({}, { name: 'get-tiny-image' })).toContainEqual(expect.objectContaining({ type: 'image' }));
   expect(JSON.parse(await call({}, { name: 'get-env' }))).toMatchObject({
     API_TOKEN: '[hidden]',

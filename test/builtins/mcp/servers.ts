@@ -5,9 +5,12 @@ import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { toNodeHandler } from '@modelcontextprotocol/node';
 import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
+import { createMcpHandler } from '@modelcontextprotocol/server';
 import { onTestFinished } from 'vitest';
 import { fixtureServer } from './fixture-server.mjs';
+import { modernServer } from './modern-server.mjs';
 
 const pathOf = (relative) => fileURLToPath(new URL(relative, import.meta.url));
 const node = (...args) => ({ command: process.execPath, args });
@@ -36,7 +39,7 @@ export function callLog() {
 /** The fixture over Streamable HTTP. With `status` set, it answers that and quotes the caller's credentials. */
 export async function httpFixture(settings = {}) {
   const state = { sessions: new Map(), status: undefined, authorization: undefined };
-  const server = createServer(async (request, response) => {
+  const handle = async (request, response) => {
     response.setHeader('connection', 'close');
     state.authorization = request.headers.authorization;
     if (state.status) return response.writeHead(state.status).end(`Not for ${state.authorization}`);
@@ -49,13 +52,14 @@ export async function httpFixture(settings = {}) {
     });
     await fixtureServer(settings).connect(transport);
     await transport.handleRequest(request, response);
-  });
+  };
+  const server = createServer(handle);
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const { port } = server.address();
   const stop = () => void server.close().closeAllConnections();
   onTestFinished(stop);
   const restart = () => once(server.listen(port, '127.0.0.1'), 'listening');
-  return { state, stop, restart, options: { name: 'remote', url: `http://127.0.0.1:${port}/mcp` } };
+  return { state, handle, stop, restart, options: { name: 'remote', url: `http://127.0.0.1:${port}/mcp` } };
 }
 
 export function isRunning(pid) {
@@ -64,4 +68,24 @@ export function isRunning(pid) {
   } catch {
     return false;
   }
+}
+
+export const modern = () => ({ name: 'modern', ...node(pathOf('./modern-server.mjs')) });
+
+export async function listen(handle) {
+  const server = createServer((request, response) => handle(request, response.setHeader('connection', 'close')));
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const stop = () => void server.close().closeAllConnections();
+  onTestFinished(stop);
+  return { stop, origin: `http://127.0.0.1:${server.address().port}` };
+}
+
+/** A server for 2026-07-28 alone. `intercept` returns something where it has answered a request itself. */
+export async function modernHttp(intercept = () => {}) {
+  const notes = [];
+  const handler = toNodeHandler(createMcpHandler(() => modernServer((note) => notes.push(note)), { legacy: 'reject' }));
+  const { stop, origin } = await listen(
+    (request, response) => intercept(request, response) ?? handler(request, response),
+  );
+  return { notes, handle: handler, stop, options: { name: 'modern', url: `${origin}/mcp` } };
 }

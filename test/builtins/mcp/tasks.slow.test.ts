@@ -14,6 +14,7 @@ test.skipIf(!hasData('mcp-tools'))("every definition of GitHub's server loads an
   expect((await run(ynuo, planOf(...steps))).status).toBe('done');
 
   const offers = model.requests.flatMap(({ body }) => body.tools ?? []).map((offer) => offer.function);
-  expect(offers.map(({ name }) => name).sort()).toEqual(names.toSorted());
+  const own = offers.map(({ name }) => name).filter((name) => !['give_up', 'read_result'].includes(name));
+  expect(own.sort()).toEqual(names.toSorted());
   for (const { parameters } of offers) expect(parameters).toMatchObject({ type: 'object', properties: {} });
 });

@@ -62,15 +62,15 @@ test('a task outlives the everything server over HTTP, killed during a call', as
     agentOf({ ...options, trustReadOnlyHints: true, defaults: { retries: 8, timeout: '1m' } }),
   );
   const posts = ({ said }) => said.split('Received MCP POST').length - 1;
-  await eventually(() => posts(first) === 3);
+  await eventually(() => posts(first) === 4);
   const task = await ynuo.start(
     planOf(
       { id: 'slow', tool: 'trigger-long-running-operation', args: { duration: 4, steps: 1 } },
       { id: 'echo', tool: 'echo', args: { message: '{{steps.slow}}' } },
     ),
   );
-  // The first three requests set the session up and listed the tools.
-  await eventually(() => posts(first) === 4);
+  // The first four requests asked for the versions, set the session up and listed the tools.
+  await eventually(() => posts(first) === 5);
   first.child.kill('SIGKILL');
   await once(first.child, 'exit');
   const second = await start();
@@ -78,8 +78,8 @@ test('a task outlives the everything server over HTTP, killed during a call', as
     status: 'done',
     output: expect.stringMatching(/^Echo: Long running.*completed/),
   });
-  // Two requests for the new session, the slow call again, and the echo.
-  await eventually(() => posts(second) >= 4);
+  // Three requests for the new session, the slow call again, and the echo.
+  await eventually(() => posts(second) >= 5);
 });
 
 test('a stdio server killed during an at-most-once write is not sent it again, and the task goes on', async () => {
