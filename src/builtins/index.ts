@@ -1,3 +1,4 @@
+export { type AiSdkOptions, fromAiSdk } from './ai-sdk/from-ai-sdk.js';
 export { mcpTools } from './mcp/mcp-tools.js';
 export type { McpOptions, McpToolOptions } from './mcp/options.js';
 export { cleanRecords } from './records/clean-records.js';
