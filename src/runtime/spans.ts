@@ -38,8 +38,8 @@ export function contextUnder(parent: TraceContext | undefined): Context {
 }
 
 /** Runs an activity's work so that the spans which users' code makes in it belong to the task's trace. */
-export function withinTrace<T>(task: TaskContext, run: () => T): T {
-  const { trace: own } = task.record;
+export function withinTrace<T>(task: TaskContext | undefined, run: () => T): T {
+  const own = task?.record.trace;
   return own ? context.with(contextUnder(own).setValue(taskKey, task), run) : run();
 }
 

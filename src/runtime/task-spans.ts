@@ -62,6 +62,7 @@ export async function endTrace(task: TaskContext, result: TaskResult): Promise<T
       'ynuo.task.status': status,
       'ynuo.usage.model_calls': usage.modelCalls,
       'ynuo.usage.input_tokens': usage.inputTokens,
+      'ynuo.usage.cached_input_tokens': usage.cachedInputTokens,
       'ynuo.usage.output_tokens': usage.outputTokens,
       'ynuo.usage.cost': usage.cost,
     },

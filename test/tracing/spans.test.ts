@@ -7,8 +7,9 @@ import { AlwaysOnSampler, BatchSpanProcessor, NodeTracerProvider } from '@opente
 import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
 import { defineAgent } from 'ynuo';
 import { scriptedModel } from 'ynuo/testing';
+import { claude, gemini } from '../platform/model/providers.js';
 import { chain, historiesOf, serve } from '../support/harness.js';
-import { refusing, spy, writeSpy } from '../support/tools.js';
+import { gate, refusing, spy, writeSpy } from '../support/tools.js';
 import { pathsOf, startReceiver } from './otlp-receiver.js';
 
 afterEach(() => void vi.unstubAllEnvs());
@@ -49,10 +50,13 @@ test("a task is one trace under its caller's span, with its sub-agent, its model
   const weather = spy('weather', { run: () => inSpan('GET /forecast', () => 'Sunny in Lisbon.') });
   const fallback = { ...model.config, name: 'small' };
   const scout = defineAgent({ name: 'scout', tools: [weather], model: { ...model.config, name: 'large', fallback } });
-  const { ynuo, worker } = await serve([defineAgent({ name: 'boss', team: [scout] }), scout]);
+  const notified = gate();
+  const onEnd = () => inSpan('POST /notify', () => {}).then(notified.open);
+  const { ynuo, worker } = await serve([defineAgent({ name: 'boss', team: [scout], onEnd }), scout]);
   const plan = { steps: [{ id: 'ask', agent: 'scout', instruction: 'The weather in Lisbon', mode: 'react' }] };
   const task = await inSpan('POST /ask', () => ynuo.start({ agent: 'boss', plan, session: 'chat-7' }));
   expect((await task.result()).status).toBe('done');
+  await notified.opened;
   await worker.shutdown();
 
   const { spans } = receiver;
@@ -60,6 +64,7 @@ test("a task is one trace under its caller's span, with its sub-agent, its model
   expect(pathsOf(spans)).toEqual([
     'POST /ask',
     boss,
+    `${boss} > POST /notify`,
     `${boss} > invoke_agent scout`,
     `${boss} > invoke_agent scout > chat large`,
     `${boss} > invoke_agent scout > chat small`,
@@ -210,6 +215,31 @@ test('a request for embeddings has a span in the task that made it', async () =>
     'gen_ai.operation.name': 'embeddings',
     'gen_ai.embeddings.dimension.count': 3,
   });
+});
+
+test("the spans of AI SDK models name their providers, and count Claude's cached tokens", async () => {
+  const receiver = await startTracing();
+  const google = await gemini(({ body }) => ({
+    embeddings: (body.requests ?? [body]).map((_, index) => ({ values: [1, index, 2] })),
+  }));
+  const { model } = await claude(({ body }) => (body.output_config ? '{"tools":["tool_1"]}' : 'Done.'));
+  const tools = Array.from({ length: 60 }, (_, n) => spy(`tool_${n}`));
+  const { ynuo, worker } = await serve(defineAgent({ name: 'a', tools, embeddingModel: google.embedding, model }));
+  const { status, usage } = await (await ynuo.start({ goal: 'Use a tool', mode: 'react' })).result();
+  await worker.shutdown();
+  expect(status).toBe('done');
+  const attributesOf = (name) => named(receiver.spans, name)[0].attributes;
+  expect(attributesOf('embeddings gemini-embedding-001')).toMatchObject({
+    'gen_ai.provider.name': 'gcp.gemini',
+    'gen_ai.embeddings.dimension.count': 3,
+  });
+  expect(attributesOf('chat claude-sonnet-4-5')).toMatchObject({
+    'gen_ai.provider.name': 'anthropic',
+    'gen_ai.usage.input_tokens': 3_500,
+    'gen_ai.usage.cache_read.input_tokens': 3_000,
+    'gen_ai.usage.cache_creation.input_tokens': 400,
+  });
+  expect(attributesOf('task a')['ynuo.usage.cached_input_tokens']).toBe(3_000 * usage.modelCalls);
 });
 
 test('without a provider a history holds nothing of tracing, and one that cannot export fails no task', async () => {

@@ -9,6 +9,7 @@ import { findAgent } from '../../define/agents/load-agent.js';
 import { digest } from '../../platform/digest.js';
 import { callbackTimeout, callUser } from '../../platform/user-code.js';
 import { RetryLater } from '../../runtime/retry-later.js';
+import { withinTrace } from '../../runtime/spans.js';
 import { loadTaskContext, type Runtime, type TaskContext } from '../../runtime/task-context.js';
 
 const maxDelay = 600_000;
@@ -47,7 +48,8 @@ export async function onEnd(runtime: Runtime, input: Parameters<HookActivities['
     principal,
     context: isObject(context) ? context : {},
   };
-  await runHook('onEnd', about, (hookContext) => definition.onEnd?.(whole, hookContext), task, endHookAttempts);
+  const run = (hookContext: HookContext): unknown => withinTrace(task, () => definition.onEnd?.(whole, hookContext));
+  await runHook('onEnd', about, run, task, endHookAttempts);
 }
 
 /** An attempt is not cancelled once it has started, so a hook that settles its own request still ends. */

@@ -14,6 +14,7 @@ const cooldown = 60_000;
 let running: Promise<void> | undefined;
 let next: Promise<void> | undefined;
 let slowUntil = 0;
+let lastFlushTimedOut = false;
 
 function registeredProvider(): Provider {
   const proxy = trace.getTracerProvider() as Provider;
@@ -59,11 +60,13 @@ export async function flushSpans(): Promise<void> {
 
 /** For a worker that has stopped. The provider is its program's, and stays in use. */
 export async function flushLastSpans(): Promise<void> {
-  await endsWithin(timeouts.exit, flush());
+  lastFlushTimedOut = !(await endsWithin(timeouts.exit, flush()));
 }
 
 /** For a process that is about to exit. Unlike a flush, this also waits for batches that are on their way. */
 export async function shutDownTracing(): Promise<void> {
+  // The exit has already waited its time for this receiver.
+  if (lastFlushTimedOut) return;
   const provider = registeredProvider();
   await endsWithin(timeouts.exit, provider.shutdown ? logFailure(() => provider.shutdown?.()) : flush());
 }
