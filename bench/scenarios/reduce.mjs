@@ -3,7 +3,9 @@ import { disturbanceOf } from './batch.mjs';
 /** Lists that may lose items, and fields that may be left out. */
 const lists = new Set(['steps', 'bursts', 'commands', 'add', 'turns']);
 const optional = new Set(
-  'fault undoFault everyAttempt forEach after onError closing large deadline unattended approvePlan edit overlap'.split(' '),
+  'fault undoFault everyAttempt forEach after onError closing large deadline unattended approvePlan edit overlap'.split(
+    ' ',
+  ),
 );
 const maxCandidates = 30;
 

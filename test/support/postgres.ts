@@ -10,10 +10,12 @@ import { choosePorts } from '../../src/server/dev-server.js';
 import { findProgram } from './programs.js';
 
 const initdb = findProgram('initdb');
-// Postgres refuses to run as root.
+const pgbouncer = findProgram('pgbouncer');
+// Postgres and PgBouncer refuse to run as root.
 const owner = process.getuid() === 0 ? { uid: 65534, gid: 65534 } : undefined;
 
 export const hasPostgres = initdb !== undefined;
+export const hasPgBouncer = hasPostgres && pgbouncer !== undefined;
 export const password = 'sesame/4711@door';
 
 export async function query(url, text) {
@@ -23,20 +25,39 @@ export async function query(url, text) {
   return (await client.query(text).finally(() => client.end())).rows;
 }
 
-/** A real Postgres on a free loopback port, for the tests of one file. */
-export function usePostgres() {
+/**
+ * A real Postgres on a free loopback port, for the tests of one file.
+ * With `pooled`, the URLs of new databases lead through PgBouncer in transaction mode.
+ */
+export function usePostgres({ pooled = false } = {}) {
   let folder = '';
-  let port = 0;
-  let server = null;
+  let [port, poolerPort] = [0, 0];
+  let [server, pooler] = [null, null];
   let databases = 0;
   const urlOf = (database, user = 'ynuo') =>
     `postgres://${user}:${encodeURIComponent(password)}@127.0.0.1:${port}/${database}`;
+  const throughPooler = (url) => url.replace(`:${port}/`, `:${poolerPort}/`);
 
   async function start() {
     const settings = ['listen_addresses=127.0.0.1', `port=${port}`, 'unix_socket_directories=', 'fsync=off'];
     const args = ['-D', 'data', ...settings.flatMap((setting) => ['-c', setting])];
     server = spawn(join(dirname(initdb), 'postgres'), args, { ...owner, cwd: folder, stdio: 'ignore' });
     await vi.waitFor(() => query(urlOf('postgres'), 'select 1'), { timeout: 60_000 });
+  }
+
+  async function startPooler() {
+    ({ port: poolerPort } = await choosePorts({ port: 0, uiPort: 0 }));
+    const settings = [
+      ...['[databases]', `* = host=127.0.0.1 port=${port}`, '[pgbouncer]', 'pool_mode = transaction'],
+      ...['listen_addr = 127.0.0.1', `listen_port = ${poolerPort}`, 'unix_socket_dir ='],
+      ...['auth_type = scram-sha-256', 'auth_file = users'],
+      // Few connections, taken in turn and wiped after each transaction, so that nothing can rely on a session.
+      ...['default_pool_size = 4', 'server_round_robin = 1', 'server_reset_query_always = 1'],
+    ];
+    writeFileSync(join(folder, 'pgbouncer.ini'), settings.join('\n'));
+    writeFileSync(join(folder, 'users'), `"ynuo" "${password}"\n`);
+    pooler = spawn(pgbouncer, ['pgbouncer.ini'], { ...owner, cwd: folder, stdio: 'ignore' });
+    await vi.waitFor(() => query(throughPooler(urlOf('postgres')), 'select 1'), { timeout: 60_000 });
   }
 
   /** Ends every connection with no checkpoint, so that the next start has to recover. */
@@ -49,7 +70,17 @@ export function usePostgres() {
     databases += 1;
     const name = `test_${databases}`;
     await query(urlOf('postgres'), `create database ${name} ${options}`);
-    return urlOf(name);
+    return pooled ? throughPooler(urlOf(name)) : urlOf(name);
+  }
+
+  /** Lets clients ask for TLS, and returns the file of the certificate, which is self-signed for localhost. */
+  async function offerTls() {
+    const args = 'req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -keyout server.key -out server.crt'.split(' ');
+    await promisify(execFile)(findProgram('openssl'), args, { ...owner, cwd: join(folder, 'data') });
+    await query(urlOf('postgres'), 'alter system set ssl = on');
+    await query(urlOf('postgres'), 'select pg_reload_conf()');
+    await vi.waitUntil(async () => (await query(urlOf('postgres'), 'show ssl'))[0].ssl === 'on', { timeout: 60_000 });
+    return join(folder, 'data', 'server.crt');
   }
 
   async function skipWithoutPgvector({ skip }) {
@@ -57,7 +88,7 @@ export function usePostgres() {
     skip(found.length === 0 && !process.env.CI, 'This Postgres lacks pgvector.');
   }
 
-  if (hasPostgres) {
+  if (pooled ? hasPgBouncer : hasPostgres) {
     beforeAll(async () => {
       folder = mkdtempSync(join(tmpdir(), 'ynuo-postgres-'));
       writeFileSync(join(folder, 'password'), password);
@@ -66,11 +97,13 @@ export function usePostgres() {
       await promisify(execFile)(initdb, args, { ...owner, cwd: folder });
       ({ port } = await choosePorts({ port: 0, uiPort: 0 }));
       await start();
+      if (pooled) await startPooler();
     });
     afterAll(async () => {
+      if (pooler?.exitCode === null && pooler.kill('SIGKILL')) await once(pooler, 'exit');
       await crash();
       rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
     });
   }
-  return { start, crash, createDatabase, urlOf, skipWithoutPgvector };
+  return { start, crash, createDatabase, urlOf, offerTls, skipWithoutPgvector };
 }

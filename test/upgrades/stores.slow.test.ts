@@ -1,7 +1,9 @@
 import { describe } from 'vitest';
-import { hasPostgres, usePostgres } from '../support/postgres.js';
+import { hasPgBouncer, usePostgres } from '../support/postgres.js';
 import { testRecordedStores } from './stores.suite.js';
 
-const postgres = usePostgres();
+const postgres = usePostgres({ pooled: true });
 
-describe.skipIf(!hasPostgres)('in Postgres', () => testRecordedStores('.sql', postgres.createDatabase));
+describe.skipIf(!hasPgBouncer)('in Postgres, through PgBouncer', () =>
+  testRecordedStores('.sql', postgres.createDatabase),
+);

@@ -5,14 +5,7 @@ import type { DatabaseAddress } from './database-url.js';
 import { withoutNul } from './dialect.js';
 import { StoreOutage } from './outage.js';
 
-/** Parameters of the same names in the URL override these. */
-const timeouts = {
-  statement_timeout: 30_000,
-  // For a server that has vanished, and so enforces nothing.
-  query_timeout: 35_000,
-  // A frozen worker must not keep a task's lock.
-  idle_in_transaction_session_timeout: 10_000,
-};
+type Query = (text: string, parameters: unknown[]) => Promise<unknown>;
 
 /** SQLSTATEs that blame the statement: bad data, a constraint, bad SQL (but not a missing right), a size limit. */
 const statementErrors = /^(22|23|42(?!501)|54)/;
@@ -23,15 +16,22 @@ types.setTypeParser(pg.types.builtins.INT8, Number);
 types.setTypeParser(pg.types.builtins.NUMERIC, Number);
 
 /** A pool that throws `StoreOutage` for every connection failure. Many of pg's own errors have no code. */
-export function createPool(url: string, { name, connectTimeout = 10_000 }: DatabaseAddress): PostgresPool {
+export function createPool({
+  connectionString,
+  name,
+  connectTimeout = 10_000,
+  timeouts,
+}: DatabaseAddress): PostgresPool {
   const pool = new pg.Pool({
-    connectionString: url,
+    connectionString,
     connectionTimeoutMillis: connectTimeout,
     fallback_application_name: 'ynuo',
     keepAlive: true,
     max: 10,
+    pipeline: true,
+    // For a server that has vanished, and so enforces nothing. The URL can override it.
+    query_timeout: 35_000,
     types,
-    ...timeouts,
   });
   // A broken connection fails its next query. Without a listener, its error event would end the process.
   pool.on('error', () => {});
@@ -46,7 +46,8 @@ export function createPool(url: string, { name, connectTimeout = 10_000 }: Datab
     end: () => pool.end(),
     async connect() {
       try {
-        return guarded(await pool.connect(), outageOf);
+        const client = await pool.connect();
+        return guarded(client, withTimeouts(client, timeouts), outageOf);
       } catch (error) {
         throw outageOf(error);
       }
@@ -54,13 +55,38 @@ export function createPool(url: string, { name, connectTimeout = 10_000 }: Datab
   };
 }
 
+/**
+ * Behind a pooler, a session's settings would pass to other clients. So each transaction sets the timeouts for itself,
+ * and a statement outside one gets its own, which is pipelined and takes no further round trip.
+ */
+function withTimeouts(client: pg.PoolClient, timeouts: DatabaseAddress['timeouts']): Query {
+  const settings = Object.entries(timeouts).map(([name, milliseconds]) => `set local ${name} = ${milliseconds}`);
+  const begin = (text: string): Promise<unknown> => client.query([text, ...settings].join('; '));
+  let inTransaction = false;
+  return async (text, parameters) => {
+    if (/^(begin|start transaction)\b/.test(text)) {
+      inTransaction = true;
+      return begin(text).then(() => ({ rows: [] }));
+    }
+    if (inTransaction) {
+      inTransaction = text !== 'commit' && text !== 'rollback';
+      return client.query(text, parameters);
+    }
+    // All three must have ended before the connection is used again. After an error, the commit rolls back.
+    const sent = [begin('begin'), client.query(text, parameters), client.query('commit')];
+    await Promise.allSettled(sent);
+    for (const statement of sent) await statement;
+    return sent[1];
+  };
+}
+
 /** After an outage the connection is given up, so that no rollback waits on it and no later query gets it. */
-function guarded(client: pg.PoolClient, outageOf: (error: unknown) => StoreOutage): PostgresPoolClient {
+function guarded(client: pg.PoolClient, send: Query, outageOf: (error: unknown) => StoreOutage): PostgresPoolClient {
   let outage: StoreOutage | undefined;
-  const query = async (text: string, parameters: unknown[]): Promise<unknown> => {
+  const query: Query = async (text, parameters) => {
     if (outage) throw outage;
     try {
-      return await client.query(text, parameters.map(withoutNul));
+      return await send(text, parameters.map(withoutNul));
     } catch (error) {
       if (error instanceof pg.DatabaseError && statementErrors.test(error.code ?? '')) throw error;
       outage = outageOf(error);

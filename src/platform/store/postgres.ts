@@ -10,7 +10,7 @@ import type { Database } from './schema.js';
 /** Connects and runs `begin`. If that fails, it disconnects and throws an error that says what to check. */
 async function connect<T>(url: string, begin: (db: Kysely<Database>, name: string) => Promise<T>): Promise<T> {
   const address = readDatabaseUrl(url);
-  const dialect = new PostgresDialect({ pool: createPool(url, address) });
+  const dialect = new PostgresDialect({ pool: createPool(address) });
   const db = new Kysely<Database>({ dialect }).withSchema(postgresSchema);
   try {
     return await begin(db, `Postgres at ${address.name}`);
@@ -18,11 +18,16 @@ async function connect<T>(url: string, begin: (db: Kysely<Database>, name: strin
     await db.destroy();
     if (error instanceof YnuoError) throw error;
     const problem = isOutage(error) ? messageOf(error) : `Cannot use Postgres at ${address.name}: ${messageOf(error)}`;
-    const remedy = /permission denied/.test(problem)
-      ? `The role must own the schema ${postgresSchema}, or be allowed to create it.`
-      : 'Check YNUO_DATABASE_URL, and that the server runs.';
-    throw new YnuoError('store_unavailable', `${problem}. ${remedy}`);
+    throw new YnuoError('store_unavailable', `${problem}. ${remedyFor(problem)}`);
   }
+}
+
+function remedyFor(problem: string): string {
+  if (/permission denied/.test(problem))
+    return `The role must own the schema ${postgresSchema}, or be allowed to create it.`;
+  if (/self.signed certificate|unable to (get|verify) .*certificate|certificate's altnames/.test(problem))
+    return "Name the file of the server's authority with sslrootcert in the URL, and use a host name that the certificate has. To encrypt without checking, write sslmode=require&uselibpqcompat=true.";
+  return 'Check YNUO_DATABASE_URL, and that the server runs.';
 }
 
 async function checkEncoding(db: Kysely<Database>, name: string): Promise<void> {

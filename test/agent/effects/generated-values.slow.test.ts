@@ -1,9 +1,9 @@
 import { describe } from 'vitest';
-import { hasPostgres, usePostgres } from '../../support/postgres.js';
+import { hasPgBouncer, usePostgres } from '../../support/postgres.js';
 import { testGeneratedValues } from './generated-values.suite.js';
 
-const postgres = usePostgres();
+const postgres = usePostgres({ pooled: true });
 
-describe.skipIf(!hasPostgres)('in Postgres', () =>
+describe.skipIf(!hasPgBouncer)('in Postgres, through PgBouncer', () =>
   testGeneratedValues(async () => ({ databaseUrl: await postgres.createDatabase() })),
 );

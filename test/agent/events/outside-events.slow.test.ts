@@ -2,7 +2,7 @@ import { beforeEach, describe, expect, test } from 'vitest';
 import { defineAgent } from 'ynuo';
 import { z } from 'zod';
 import { chain, eventually, historiesOf, nextWait, startTask, statuses } from '../../support/harness.js';
-import { hasPostgres, usePostgres } from '../../support/postgres.js';
+import { hasPgBouncer, usePostgres } from '../../support/postgres.js';
 import { gate, spy, writeSpy } from '../../support/tools.js';
 
 const waits = (task, index = 0) => eventually(async () => (await task.status()).steps[index]?.waitsFor);
@@ -10,10 +10,10 @@ const job = (options = {}, timeout = undefined) =>
   writeSpy('render', { run: ({ n = 0 }, context) => context.waitFor(`job-${n}`, { timeout }), ...options });
 const render = { id: 'render', tool: 'render' };
 
-const postgres = usePostgres();
+const postgres = usePostgres({ pooled: true });
 
 describe.for(['SQLite', 'Postgres'])('in %s', (store) => {
-  beforeEach(({ skip }) => skip(store === 'Postgres' && !hasPostgres));
+  beforeEach(({ skip }) => skip(store === 'Postgres' && !hasPgBouncer));
   const start = async (agent, request) =>
     startTask(agent, request, store === 'Postgres' ? { databaseUrl: await postgres.createDatabase() } : {});
 

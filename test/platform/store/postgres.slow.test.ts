@@ -7,6 +7,7 @@ import { Notes, noteId } from '../../../src/platform/store/notes.js';
 import { isOutage } from '../../../src/platform/store/outage.js';
 import { openStore } from '../../../src/platform/store/store.js';
 import { hasPostgres, password, query, usePostgres } from '../../support/postgres.js';
+import { findProgram } from '../../support/programs.js';
 import { opened, relayTo } from './support.js';
 
 const postgres = usePostgres();
@@ -69,7 +70,7 @@ describe.skipIf(!hasPostgres)('Postgres', () => {
     );
     const sent = vi.spyOn(pg.Client.prototype, 'query');
     expect(await compare(await open(url))).toEqual(expected.map((cosine) => expect.closeTo(cosine, 5)));
-    expect(sent.mock.lastCall[0]).toContain('"extras"."inner_product"');
+    expect(sent.mock.calls.map(([text]) => text).join()).toContain('"extras"."inner_product"');
     sent.mockRestore();
   });
 
@@ -109,6 +110,23 @@ describe.skipIf(!hasPostgres)('Postgres', () => {
     expect((await store.events.read('root')).map(({ message }) => message)).toEqual(['heard', 'back']);
     expect(isOutage(await failureOf(sql`select nonsense`.execute(store.db)))).toBe(false);
   });
+
+  test.skipIf(!findProgram('openssl'))(
+    'each documented way of asking for TLS encrypts, and a certificate that is not trusted names the remedy',
+    async () => {
+      const url = await postgres.createDatabase();
+      const authority = await postgres.offerTls();
+      for (const parameters of [
+        `sslmode=verify-full&sslrootcert=${authority}`,
+        'sslmode=require&uselibpqcompat=true',
+      ]) {
+        const { db } = await open(`${url.replace('127.0.0.1', 'localhost')}?${parameters}`);
+        const { rows } = await sql`select ssl from pg_stat_ssl where pid = pg_backend_pid()`.execute(db);
+        expect(rows).toEqual([{ ssl: true }]);
+      }
+      await expect(open(`${url}?sslmode=verify-full`)).rejects.toThrow(/self-signed.*sslrootcert.*uselibpqcompat/);
+    },
+  );
 
   test("a worker that freezes in a transaction loses the task's turn", async () => {
     const url = await postgres.createDatabase();

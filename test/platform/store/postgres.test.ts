@@ -17,3 +17,9 @@ test.each([
   expect(error).toMatchObject({ code: 'bad_setting', message: expect.stringContaining('YNUO_DATABASE_URL') });
   expect(inspect(error)).not.toContain('hunter2');
 });
+
+test('a timeout that is no number of milliseconds is refused', async () => {
+  await expect(openStore('unused', 'postgres://me@127.0.0.1/shop?statement_timeout=30s')).rejects.toThrow(
+    /statement_timeout .* milliseconds/,
+  );
+});
