@@ -11,7 +11,10 @@ async function bundle(path) {
   return outputFiles[0].text;
 }
 
-const pages = { reportBundle: ['main.ts', 'styles/report.css'] };
+const pages = {
+  reportBundle: ['main.ts', 'styles/report.css'],
+  consoleBundle: ['console/main.ts', 'styles/console.css'],
+};
 const lines = Object.entries(pages).map(async ([name, entries]) => {
   const [script, style] = await Promise.all(entries.map(bundle));
   return `export const ${name} = ${JSON.stringify({ script, style })};\n`;

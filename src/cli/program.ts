@@ -84,7 +84,11 @@ command('chat', 'talk to an agent, one message a line', () => import('./commands
   .option('--context <name=value>', 'non-secret data for tools, or a JSON object (repeatable)', collect)
   .option('--limit <name=value>', 'a limit for each turn, such as maxTokens=50000 (repeatable)', collect)
   .addOption(taskQueue);
-command('dev', 'run the embedded server, its UI and a worker', () => import('./commands/dev.js')).addOption(taskQueue);
+command('dev', 'run the embedded server, its UI, a worker and the console', () => import('./commands/dev.js'))
+  .addOption(taskQueue)
+  .option('--console-port <port>', "the console's port on 127.0.0.1 (default: 8234, or a free one)", Number)
+  .option('--permission <name>', 'a permission of the tasks that the console starts (repeatable)', collect)
+  .addOption(new Option('--no-console', 'serve no console').conflicts(['consolePort', 'permission']));
 command('worker', 'run a worker', () => import('./commands/worker.js')).addOption(taskQueue);
 command('mcp', "serve the config's agents and templates as MCP tools", () => import('./commands/mcp.js'))
   .addOption(new Option('--http [address]', 'serve Streamable HTTP at IP:port or a port, not stdio').preset('8765'))

@@ -10,7 +10,8 @@ import type { Agent } from '../define/agents/agent.js';
 import { requestFields } from '../define/plans/check-request.js';
 import type { Parsed } from '../define/tools/tool.js';
 import type { Schema } from '../platform/schemas/schema.js';
-import { locateServer } from '../server/locate.js';
+import { locateServer, uiUrlSetting } from '../server/locate.js';
+import { connectionField } from './connection.js';
 import { stateOf } from './describe.js';
 import { listRuns } from './list-runs.js';
 import { checkMethodOptions } from './options.js';
@@ -94,8 +95,11 @@ const startFields = {
 
 export async function createClient(options: CreateClientOptions = {}): Promise<YnuoClient> {
   checkMethodOptions('createClient', options);
-  const { client, close } = options.client ? { client: options.client, close: async () => {} } : await connect(options);
+  const { client, close, uiUrl } = options.client
+    ? { client: options.client, close: async () => {}, uiUrl: uiUrlSetting() }
+    : await connect(options);
   return {
+    ...connectionField({ temporal: client, uiUrl }),
     async start(given) {
       checkOptions('start', given, startFields, 'invalid_request');
       const { agent, id, taskQueue = options.taskQueue ?? defaultTaskQueue, ...request } = given ?? {};
@@ -135,11 +139,11 @@ async function connect({
   namespace,
   home,
   dataConverter,
-}: CreateClientOptions): Promise<{ client: Client; close(): Promise<void> }> {
+}: CreateClientOptions): Promise<{ client: Client; close(): Promise<void>; uiUrl?: string }> {
   const server = await locateServer({ address, namespace, home, start: true });
   const connection = Connection.lazy(server.connection);
   const close = (): Promise<void> => connection.close().finally(() => server.release());
-  return { client: new Client({ connection, namespace: server.namespace, dataConverter }), close };
+  return { client: new Client({ connection, namespace: server.namespace, dataConverter }), close, uiUrl: server.uiUrl };
 }
 
 async function* listTasks(

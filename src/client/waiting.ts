@@ -35,7 +35,8 @@ export async function* listWaits(client: Client, filter: Filter): AsyncGenerator
     const principal = await principalOf(client, run);
     if (!fits('principal', principal)) continue;
     const waits = waitingFor.length < waitsInMemo ? waitingFor : await allWaits(client, run);
-    for (const wait of waits) yield { ...wait, rootTaskId: run.workflowId, agent, principal };
+    for (const wait of waits)
+      yield { ...wait, rootTaskId: run.workflowId, agent, principal, goal: run.memo?.goal as string | undefined };
   }
 }
 
@@ -68,9 +69,9 @@ async function allWaits(client: Client, run: WorkflowExecutionInfo): Promise<Wai
 }
 
 /** A task of 0.1.0 has no principal in its memo, so there it is read from the workflow's input. */
-async function principalOf(
+export async function principalOf(
   client: Client,
-  { memo, workflowId, runId }: WorkflowExecutionInfo,
+  { memo, workflowId, runId }: Omit<WorkflowExecutionInfo, 'raw'>,
 ): Promise<string | undefined> {
   if (memo?.principal) return (memo.principal as { id?: string }).id;
   const { namespace } = client.options;

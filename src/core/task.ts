@@ -86,8 +86,8 @@ export type Wait =
   | (WaitBase & { kind: 'question'; question: string })
   | (PlanWait & { kind: 'plan' });
 
-/** A request with the task that lists and settles it. `agent` and `principal` are that task's. */
-export type OpenWait = Wait & { rootTaskId: string; agent?: string; principal?: string };
+/** A request with the task that lists and settles it. `agent`, `principal` and the start of the `goal` are that task's. */
+export type OpenWait = Wait & { rootTaskId: string; agent?: string; principal?: string; goal?: string };
 
 /** What a person says of a write whose outcome is unknown. */
 export type Resolution = { outcome: 'happened'; output?: Json } | { outcome: 'absent' } | { outcome: 'skip' };

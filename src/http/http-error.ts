@@ -13,7 +13,7 @@ export class HttpError extends Error {
 
 /** Gives the cause to the operator, and returns what the caller may read. */
 export function reportError(
-  { onError = logError }: HandlerOptions,
+  { onError = logError }: Pick<HandlerOptions, 'onError'>,
   error: unknown,
   fallback = 'Something went wrong. Please try again.',
 ): string {
@@ -32,7 +32,7 @@ function logError(error: unknown): void {
 }
 
 /** Plain text, because `useChat` makes the body its error's message. */
-export function errorResponse(options: HandlerOptions, error: unknown): Response {
+export function errorResponse(options: Pick<HandlerOptions, 'onError'>, error: unknown): Response {
   const headers = { 'cache-control': 'no-store', 'x-content-type-options': 'nosniff' };
   if (error instanceof HttpError) return new Response(error.message, { status: error.status, headers });
   const status = error instanceof YnuoError && ['no_worker', 'task_stalled'].includes(error.code) ? 503 : 500;

@@ -23,7 +23,7 @@ export interface ShownTool {
   result?: boolean;
 }
 
-type Refusal = undefined | null | false;
+export type Refusal = undefined | null | false;
 
 export interface HandlerOptions {
   client: YnuoClient;

@@ -39,6 +39,8 @@ export class ReplyCalls {
       this.#running.add(toolCallId);
       return;
     }
+    // The call has started a job, and ends with a later result.
+    if (data.outcome === 'pending') return;
     if (!answered && !this.#announced.has(toolCallId)) return;
     this.#running.delete(toolCallId);
     this.#announced.add(toolCallId);

@@ -31,7 +31,8 @@ export function diagnose(trace: Trace, { status, result, stop }: Snapshot, comma
 
 /** What a person is asked to decide on, where that is more than a question. */
 export function subjectOf(wait: Wait): Json | undefined {
-  return wait.kind === 'question' ? undefined : wait.args;
+  if (wait.kind === 'question') return undefined;
+  return wait.kind === 'plan' ? (wait.plan as Json | undefined) : wait.args;
 }
 
 function unsentCalls({ tasks, entries }: Trace): Diagnosis[] {

@@ -1,7 +1,7 @@
 import type { DecisionData } from '../core/contracts/log.js';
 import type { JsonObject } from '../core/json.js';
 import type { TaskEvent } from '../core/task.js';
-import { decisionFacts, factsOf, inlineOrRef } from './facts.js';
+import { decisionFacts, factsOf, inlineOrRef, storedFields } from './facts.js';
 import type { Entry } from './types.js';
 
 export const verdictTypes = ['approved', 'rejected', 'answered', 'resolved'];
@@ -25,6 +25,9 @@ export class Entries {
     if (repeatedTypes.includes(type)) return undefined;
     const entry: Entry = { position, taskId, stepId, kind: 'note', text: message, at: Date.parse(event.at), facts: [] };
     entry.item = itemOf(event);
+    const job = data.outcome === 'pending' && this.open.get(`${data.requestId}:${data.attempt}`);
+    // The call stays open until the event that reports its job.
+    if (job) return Object.assign(job, { text: `The job of ${data.tool}` });
     if (type === 'tool_result') {
       const attempt = this.close(`${data.requestId}:${data.attempt}`, entry.at);
       if (attempt) return Object.assign(attempt, this.outcome(message, data));
@@ -89,6 +92,8 @@ export class Entries {
           minor: data.origin === 'mode',
           facts: factsOf({ Cause: data.cause, Reason: data.reason }),
         };
+      case 'event':
+        return { refs: refsOf(data), facts: factsOf({ Output: inlineOrRef(data, 'value'), ID: data.id }) };
       case 'model_error':
         return { tone: 'warning', retried: true };
       case 'task':
@@ -159,11 +164,13 @@ function itemOf({ type, message, data = {} }: TaskEvent): number | undefined {
   return index === undefined ? undefined : Number(index);
 }
 
+function refsOf(data: JsonObject): string[] | undefined {
+  const refs = storedFields.flatMap((name) => (name in data || !data[`${name}Ref`] ? [] : `${data[`${name}Ref`]}`));
+  return refs.length > 0 ? refs : undefined;
+}
+
 function callDetails(data: JsonObject): Partial<Entry> {
-  const refs = ['input', 'output'].flatMap((name) =>
-    name in data || !data[`${name}Ref`] ? [] : `${data[`${name}Ref`]}`,
-  );
-  return { requestId: `${data.requestId}`, refs: refs.length > 0 ? refs : undefined, facts: callFacts(data) };
+  return { requestId: `${data.requestId}`, refs: refsOf(data), facts: callFacts(data) };
 }
 
 function callFacts(data: JsonObject): Entry['facts'] {

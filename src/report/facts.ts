@@ -6,6 +6,8 @@ import type { Entry } from './types.js';
 type Facts = Entry['facts'];
 
 const factChars = 6_000;
+/** The fields of an event's data whose large values are stored apart, as `input` is behind `inputRef`. */
+export const storedFields = ['input', 'output', 'value'] as const;
 
 /** Leaves out what is absent or empty. */
 export function factsOf(named: Record<string, Json | undefined>): Facts {
@@ -18,7 +20,7 @@ export function factsOf(named: Record<string, Json | undefined>): Facts {
 }
 
 /** An event's value, or a note of where it is stored if it was too large to fetch. */
-export function inlineOrRef(data: JsonObject, name: 'input' | 'output'): Json | undefined {
+export function inlineOrRef(data: JsonObject, name: (typeof storedFields)[number]): Json | undefined {
   const ref = data[`${name}Ref`];
   return name in data || !ref ? data[name] : `Stored as ${ref}. "ynuo show --step" prints it.`;
 }

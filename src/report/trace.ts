@@ -68,21 +68,25 @@ function statusWhenStopped({ status }: TracedStep, entries: Entry[]): TracedStep
   return work.some(({ open }) => open) ? 'unknown' : 'failed';
 }
 
-/** A wait step that asks nobody sleeps from its start to its end. */
+/** A wait step that asks nobody waits for its timer or its event from its start to its end. */
 function markTimers({ tasks, entries, endedAt }: Trace, events: TaskEvent[]): void {
   const keyOf = ({ taskId, stepId }: Pick<Entry, 'taskId' | 'stepId'>): string => `${taskId}\n${stepId}`;
   const [eventsByStep, entriesByStep] = [groupBy(events, keyOf), groupBy(entries, keyOf)];
   for (const task of tasks) {
     const { id: taskId, state } = task;
 
-    for (const { id: stepId, kind, status } of stepsOf(task)) {
+    for (const { id: stepId, kind, status, event } of stepsOf(task)) {
       const key = keyOf({ taskId, stepId });
       const [start, ...later] = entriesByStep.get(key) ?? [];
       if (kind !== 'wait' || !start || eventsByStep.get(key)?.[0]?.data?.status !== 'running') continue;
       if (later.some((entry) => entry.kind === 'wait')) continue;
       const open = status === 'waiting' && !endStates.includes(state);
       const time = open ? { open } : { until: later.at(-1)?.at ?? endedAt };
-      Object.assign(start, { kind: 'wait', timer: true, minor: false, text: 'Waits for its timer.', ...time });
+      const cause =
+        event === undefined
+          ? { timer: true, text: 'Waits for its timer.' }
+          : { text: `Waits for the event ${JSON.stringify(event)}.` };
+      Object.assign(start, { kind: 'wait', minor: false, ...cause, ...time });
     }
   }
 }

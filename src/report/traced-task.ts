@@ -62,6 +62,7 @@ function advance(step: Step, event: TaskEvent, steps: Map<string, Step>): void {
 
 function statusAfter({ kind, forEach }: Step, { type, data = {} }: TaskEvent): StepStatus | undefined {
   if (data.effect === 'undo') return type === 'tool_result' && !data.error ? 'compensated' : undefined;
+  if (data.outcome === 'pending') return 'waiting';
   if (type === 'step') return kind === 'wait' && data.status === 'running' ? 'waiting' : (data.status as StepStatus);
   if (type === 'waiting') return data.kind === 'unknown_outcome' ? 'unknown' : 'waiting';
   if (type === 'tool_call' || type === 'deviation' || verdictTypes.includes(type)) return 'running';

@@ -22,6 +22,10 @@ interface LocateOptions {
   start: boolean;
 }
 
+export function uiUrlSetting(): string | undefined {
+  return setting('YNUO_UI_URL')?.replace(/\/$/, '');
+}
+
 /** Finds the Temporal server to use, and makes sure that it answers and has the namespace. */
 export async function locateServer(options: LocateOptions): Promise<Server> {
   const address = options.address ?? setting('TEMPORAL_ADDRESS');
@@ -29,8 +33,7 @@ export async function locateServer(options: LocateOptions): Promise<Server> {
   if (address !== undefined) {
     const connection = connectionSettings(address, namespace);
     await checkNamespace(connection, namespace);
-    const uiUrl = setting('YNUO_UI_URL')?.replace(/\/$/, '');
-    return { connection, namespace, embedded: false, uiUrl, release: async () => {} };
+    return { connection, namespace, embedded: false, uiUrl: uiUrlSetting(), release: async () => {} };
   }
   const { ports, release } = await takeLease(homeFolder(options.home), options.start);
   const connection = { address: `127.0.0.1:${ports.port}` };

@@ -6,7 +6,7 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vit
 import { defineAgent } from 'ynuo';
 import { createProject } from '../cli/project.js';
 import { launchBrowser, noBrowser } from '../support/browser.js';
-import { chain, nextWait, serve, statuses, temporalAddress } from '../support/harness.js';
+import { chain, eventually, nextWait, serve, statuses, temporalAddress } from '../support/harness.js';
 import { refusing, spy, writeSpy } from '../support/tools.js';
 
 const letter = `Dear Ann,\n\n${'Two  spaces. '.repeat(900)}\nYours`;
@@ -22,6 +22,7 @@ const shop = defineAgent({
   tools: [
     spy('check', { run: ({ sku }) => (sku === 'sku-17' ? refusing('It is not sold here.')() : 'fine') }),
     spy('compare', { run: () => `${table}\n\nSources: none.` }),
+    writeSpy('render', { run: (_, { waitFor }) => waitFor('rendered') }),
     writeSpy('mail', { approval: true }),
     writeSpy('book', { compensate: ({ seat }) => seat === 'B' && refusing('The seat is locked.')() }),
   ],
@@ -85,6 +86,35 @@ describe.skipIf(noBrowser)('the report tells the truth', () => {
     await page.getByRole('button', { name: 'mail, tool step, pending' }).click();
     expect(await details.innerText()).toMatch(/Status\s+never sent/);
     expect(await page.locator('body').innerText()).not.toMatch(/waiting|Waits|unknown/i);
+  });
+
+  test('of a plan that waits for approval, of a job that has only begun, and of the event that ends it', async () => {
+    const { ynuo, reportOn } = await serveShop();
+    const task = await ynuo.start({
+      plan: chain({ id: 'film', tool: 'render', args: { reel: 7 } }),
+      approvePlan: true,
+    });
+    const { id } = await nextWait(task);
+    expect(await (await reportOn(task)).page.locator('.pointer.person').innerText()).toMatch(/render.*"reel": 7/s);
+
+    await task.approve(id);
+    await eventually(async () => (await task.status()).steps[0].waitsFor);
+    const begun = await reportOn(task);
+    expect(await begun.part('Now').innerText()).toMatch(/film\s+Waits for .*"rendered"/);
+    expect(await begun.page.locator('body').innerText()).not.toMatch(/unknown|pending/i);
+
+    await task.emit('rendered', `${'frame '.repeat(400)}the end`);
+    await task.result();
+    const { part, details } = await reportOn(task);
+    expect(
+      await part('Log')
+        .getByRole('button', { name: /render[:,] / })
+        .allTextContents(),
+    ).toEqual([expect.stringContaining('render: ok')]);
+    await part('Log')
+      .getByRole('button', { name: /The event "rendered" arrived/ })
+      .click();
+    expect(await details.innerText()).toContain('frame the end');
   });
 
   test('of an undo that failed, at the top and one click from its item', async () => {

@@ -53,6 +53,7 @@ async function logGraph(
   const words = await task.redactor.mask(
     steps.map((step) => ({ name: step.name, ...('instruction' in step && { instruction: step.instruction }) })),
   );
+  const events = await task.redactor.mask(steps.map(eventOf));
   const graph = steps.map(
     (step, index): PlanStep => ({
       id: step.id,
@@ -61,6 +62,7 @@ async function logGraph(
       needs: dependenciesOf(step),
       goal: step.goal,
       forEach: step.forEach === undefined ? undefined : true,
+      event: events[index] ?? undefined,
       kept: kept.get(step.id),
     }),
   );
@@ -72,4 +74,8 @@ async function logGraph(
     message: `${about.cause ? 'Revised plan' : 'Plan'} of ${count} (${about.origin}).`,
     data: { ...about, ...('inline' in saved ? { steps: saved.inline } : { stepsRef: saved.ref }) },
   });
+}
+
+function eventOf(step: Step): string | null {
+  return 'wait' in step && typeof step.wait === 'object' && 'event' in step.wait ? step.wait.event : null;
 }

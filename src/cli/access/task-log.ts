@@ -6,6 +6,7 @@ import type { Json } from '../../core/json.js';
 import type { TaskEvent } from '../../core/task.js';
 import { digest } from '../../platform/digest.js';
 import type { Store } from '../../platform/store/store.js';
+import { storedFields } from '../../report/facts.js';
 import type { CliContext } from './connect.js';
 import { withLocalStore } from './local-store.js';
 
@@ -47,7 +48,7 @@ class TaskLog {
     const values = new Map<string, Json>();
     let chars = 0;
     for (const { data = {} } of events) {
-      for (const name of ['input', 'output']) {
+      for (const name of storedFields) {
         const ref = data[`${name}Ref`];
         if (typeof ref !== 'string') continue;
         if (!values.has(ref) && values.size < this.source.maxValues && chars < maxChars) {

@@ -1,11 +1,12 @@
 import { defaultTaskQueue } from '../../core/names.js';
 import type { Duration } from '../../core/plan.js';
+import type { Agent } from '../../define/agents/agent.js';
 import { note } from '../../platform/terminal/output.js';
 import { waitForInterrupt } from '../../platform/terminal/wait-for-interrupt.js';
 import { drainTimeout, listenAddress, logLevel } from '../../workers/settings.js';
 import { hasRuntime, startTelemetry } from '../../workers/telemetry.js';
 import { runWorkers } from '../../workers/worker-group.js';
-import { connect } from '../access/connect.js';
+import { type CliContext, connect } from '../access/connect.js';
 import { type ConfigOption, loadConfig } from '../project/config.js';
 import { findOwnQueue, withMemberQueues } from '../project/queues.js';
 import { surviveStrayErrors } from './stray-errors.js';
@@ -14,13 +15,20 @@ export interface WorkerProcessOptions extends ConfigOption {
   taskQueue?: string;
 }
 
+interface Role {
+  wholeTeam: boolean;
+  defaultDrain: Duration;
+  /** Returns the console's address. */
+  serveConsole?(context: CliContext, agents: Agent[]): Promise<string>;
+}
+
 /** Time after the drain to report the last calls to Temporal and close. */
 const closeTimeout = 8_000;
 
 /** Serves the config's agents until the command is stopped. Returns the exit status. */
 export async function runWorkerProcess(
   options: WorkerProcessOptions,
-  { wholeTeam, defaultDrain }: { wholeTeam: boolean; defaultDrain: Duration },
+  { wholeTeam, defaultDrain, serveConsole }: Role,
 ): Promise<number> {
   const { taskQueue = defaultTaskQueue } = options;
   const config = await loadConfig(options);
@@ -33,7 +41,9 @@ export async function runWorkerProcess(
   surviveStrayErrors((message) => logger.error(message));
   const say = process.stderr.isTTY ? note : (text: string): void => logger.info(text);
 
-  const { server } = await connect(config, { start: true });
+  const context = await connect(config, { start: true });
+  const { server } = context;
+  const consoleUrl = await serveConsole?.(context, agents);
   const queues = wholeTeam && server.embedded ? withMemberQueues(agents, taskQueue) : new Map([[taskQueue, agents]]);
   const leftByRun = server.embedded || options.taskQueue ? undefined : findOwnQueue();
   if (leftByRun) queues.set(leftByRun, agents);
@@ -42,6 +52,7 @@ export async function runWorkerProcess(
   const interrupted = waitForInterrupt();
   say(`Temporal: ${server.connection.address}, namespace ${server.namespace}${server.embedded ? ' (embedded)' : ''}`);
   if (server.uiUrl) say(`Temporal UI: ${server.uiUrl}`);
+  if (consoleUrl) say(`Console: ${consoleUrl}`);
   if (health) say(`Health: http://${health.text}/health`);
   if (metrics && ownsRuntime) say(`Metrics: http://${metrics.text}/metrics`);
   for (const [queue, served] of queues)

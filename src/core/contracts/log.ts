@@ -10,6 +10,8 @@ export interface PlanStep {
   needs: string[];
   goal?: string;
   forEach?: boolean;
+  /** The outside event that a wait step waits for. */
+  event?: string;
   /** The step's status, where it is carried over from an earlier plan or task. */
   kept?: StepStatus;
 }

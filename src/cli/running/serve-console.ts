@@ -1,0 +1,29 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { getRequestListener } from '@hono/node-server';
+import { messageOf, YnuoError } from '../../core/errors.js';
+import { type ConsoleOptions, createConsole } from '../../http/index.js';
+
+const usualPort = 8234;
+const loopbackHost = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i;
+
+/** Serves the console on loopback until the process ends. Without `port`, on the usual one or else a free one. */
+export async function serveConsole(options: ConsoleOptions, port?: number): Promise<string> {
+  const listener = getRequestListener(createConsole(options), { overrideGlobalObjects: false });
+  const server = createServer((request, response) => {
+    // A site that points its own name at 127.0.0.1 would count as the same origin, but can't choose the Host header.
+    if (loopbackHost.test(request.headers.host ?? '')) return void listener(request, response);
+    response.writeHead(403, { 'content-type': 'text/plain' }).end('Open the console at 127.0.0.1 or localhost.');
+  }).unref();
+  const listen = (on: number): Promise<unknown> => once(server.listen(on, '127.0.0.1'), 'listening');
+  try {
+    await (port === undefined ? listen(usualPort).catch(() => listen(0)) : listen(port));
+  } catch (error) {
+    throw new YnuoError(
+      'bad_usage',
+      `Cannot serve the console (${messageOf(error)}). Give --console-port a free port.`,
+    );
+  }
+  return `http://127.0.0.1:${(server.address() as AddressInfo).port}/`;
+}

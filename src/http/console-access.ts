@@ -1,0 +1,97 @@
+import type { Client, WorkflowExecutionDescription, WorkflowExecutionInfo } from '@temporalio/client';
+import { type ClientConnection, connectionOf } from '../client/connection.js';
+import { describeTask } from '../client/describe.js';
+import type { Task, YnuoClient } from '../client/index.js';
+import { principalOf } from '../client/waiting.js';
+import { hasCode } from '../core/errors.js';
+import type { Rule } from '../core/fields.js';
+import type { JsonObject } from '../core/json.js';
+import { quote, suggest } from '../core/suggest.js';
+import type { Principal } from '../core/task.js';
+import { uiLinkTo } from '../report/snapshot.js';
+import { type ConsoleOptions, offeredAgents, type ScopedUser } from './console-options.js';
+import { HttpError } from './http-error.js';
+
+/** For each call of the page, the fields that it takes and what it does. */
+export type Calls<Api> = {
+  [Name in keyof Api]: Api[Name] extends (input: infer Input) => infer Output
+    ? { fields: Record<keyof Input, Rule>; run(access: ConsoleAccess, input: Input): Promise<Output> }
+    : never;
+};
+
+/** What one user may reach. Every call gets its task from here, so that none can pass the scope by. */
+export class ConsoleAccess {
+  readonly client: YnuoClient;
+  readonly temporal: Client;
+  readonly by: string;
+  readonly scope: ScopedUser['scope'];
+  readonly #uiUrl?: string;
+
+  constructor(
+    private readonly options: ConsoleOptions,
+    private readonly user: ScopedUser,
+    /** Fires when the page no longer waits for the answer. */
+    readonly signal: AbortSignal,
+  ) {
+    const { temporal, uiUrl } = connectionOf(options.client) as ClientConnection;
+    this.client = options.client;
+    this.temporal = temporal;
+    this.by = user.principal.id;
+    this.scope = user.scope;
+    this.#uiUrl = options.uiUrl?.replace(/\/$/, '') ?? uiUrl;
+  }
+
+  /** A task outside the scope gets the same answer as one that doesn't exist. */
+  async open(id: string): Promise<{ task: Task; run: WorkflowExecutionDescription }> {
+    const run = await this.#find(id);
+    if (!run || !(await this.isInScope(run)))
+      throw new HttpError(404, `There is no task ${quote(id)}, or Temporal no longer keeps it.`);
+    return { task: this.client.task(id), run };
+  }
+
+  async isInScope(run: Omit<WorkflowExecutionInfo, 'raw'>): Promise<boolean> {
+    const { agent, principal } = this.scope;
+    if (agent === undefined && principal === undefined) return true;
+    // A sub-agent's task hands verdicts on to its root, and shares that one's stored values.
+    const controller = run.memo?.controller;
+    if (typeof controller === 'string') {
+      const above = await this.#find(controller);
+      return above !== undefined && this.isInScope(above);
+    }
+    if (agent !== undefined && run.memo?.agent !== agent) return false;
+    return principal === undefined || (await principalOf(this.temporal, run)) === principal;
+  }
+
+  uiLinkTo(id: string): string | undefined {
+    return uiLinkTo({ uiUrl: this.#uiUrl, namespace: this.temporal.options.namespace }, id);
+  }
+
+  /** A new task acts for the scope's principal, if there is one, so that the user can see it. */
+  owner(name?: string): { agent?: string; principal: Principal; taskQueue?: string } {
+    const names = offeredAgents(this.options, this.user)?.map((agent) => agent.name);
+    const agent = name ?? (names?.length === 1 ? names[0] : undefined);
+    if (names && !names.includes(agent ?? ''))
+      throw new HttpError(
+        403,
+        `This console doesn't offer the agent ${quote(agent ?? '')}.${suggest(agent ?? '', names)}`,
+      );
+    const principal = { ...this.user.principal, id: this.scope.principal ?? this.by };
+    return { agent, principal, taskQueue: this.options.taskQueue };
+  }
+
+  get context(): JsonObject | undefined {
+    return this.user.context;
+  }
+
+  /** The console's chats have names of their own, so that staff never write into a customer's. */
+  session(name: string): string {
+    return `console:${encodeURIComponent(this.by)}:${name}`;
+  }
+
+  #find(id: string): Promise<WorkflowExecutionDescription | undefined> {
+    return describeTask(this.temporal, id).catch((error) => {
+      if (hasCode(error, 'unknown_task')) return undefined;
+      throw error;
+    });
+  }
+}

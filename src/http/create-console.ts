@@ -1,0 +1,95 @@
+import { YnuoError } from '../core/errors.js';
+import { type Fields, fieldProblems } from '../core/fields.js';
+import { isObject } from '../core/json.js';
+import { consoleBundle } from '../report/bundles.js';
+import { type ConsoleSetup, callParameter } from '../report/console-api.js';
+import { htmlOf, policyFor } from '../report/page.js';
+import { ConsoleAccess } from './console-access.js';
+import { commands } from './console-commands.js';
+import { type ConsoleOptions, checkConsoleOptions, checkUser, offeredAgents } from './console-options.js';
+import { reads } from './console-reads.js';
+import { errorResponse, HttpError } from './http-error.js';
+import { readJson, requireJsonType } from './read-body.js';
+import { requireNavigation, requireSameOrigin } from './same-origin.js';
+
+type Table = Record<string, { fields: Fields; run(access: ConsoleAccess, input: never): Promise<unknown> }>;
+
+const maxBodyBytes = 2 * 2 ** 20;
+const tables: Record<string, Table> = { GET: reads, POST: commands };
+/** The other refusals of a task are about what was sent. */
+const statuses: Record<string, number> = {
+  unknown_task: 404,
+  unknown_request: 409,
+  task_ended: 409,
+  wrong_state: 409,
+  id_in_use: 409,
+  no_worker: 503,
+  task_stalled: 503,
+};
+
+/**
+ * Serves one page, on which people settle requests and watch, steer and start tasks. Mount it for GET and POST on any
+ * path: the page calls back to its own address.
+ */
+export function createConsole(options: ConsoleOptions): (request: Request) => Promise<Response> {
+  checkConsoleOptions(options);
+  const headers = {
+    'cache-control': 'no-store',
+    'content-security-policy': `${policyFor(consoleBundle)}; connect-src 'self'; img-src data:; frame-ancestors 'none'`,
+    'cross-origin-opener-policy': 'same-origin',
+    'cross-origin-resource-policy': 'same-origin',
+    'referrer-policy': 'same-origin',
+    'x-content-type-options': 'nosniff',
+    'x-frame-options': 'DENY',
+  };
+  return async (request) => {
+    const response = await handle(options, request).catch((error) =>
+      request.signal.aborted ? new Response(null, { status: 499 }) : errorResponse(options, error),
+    );
+    for (const [name, value] of Object.entries(headers)) response.headers.set(name, value);
+    return response;
+  };
+}
+
+async function handle(options: ConsoleOptions, request: Request): Promise<Response> {
+  const { method } = request;
+  if (!['GET', 'HEAD', 'POST'].includes(method))
+    return new Response('The console takes only GET and POST.', { status: 405, headers: { allow: 'GET, HEAD, POST' } });
+  const query = new URL(request.url).searchParams;
+  const name = query.get(callParameter);
+  const isPage = name === null && method !== 'POST';
+  const authorized = await options.authorize(request);
+  if (!authorized) throw new HttpError(401, 'You are not signed in, or may not do this.');
+  const user = checkUser(authorized);
+  if (isPage) {
+    requireNavigation(request);
+    return page({ user: user.principal.id, scope: user.scope, agents: offeredAgents(options, user) });
+  }
+
+  requireSameOrigin(request);
+  const table = tables[method] ?? {};
+  const call = name !== null && Object.hasOwn(table, name) ? table[name] : undefined;
+  if (!call) throw new HttpError(404, 'The console has no such call. Reload the page.');
+  if (method === 'POST') requireJsonType(request);
+  const input = method === 'POST' ? await readJson(request, maxBodyBytes) : parseInput(query.get('input'));
+  const problems = isObject(input) ? fieldProblems(input, call.fields) : ['must be a JSON object.'];
+  if (problems.length > 0) throw new HttpError(400, problems.map((problem) => `The input ${problem}`).join('\n'));
+  try {
+    return Response.json(await call.run(new ConsoleAccess(options, user, request.signal), input as never));
+  } catch (error) {
+    throw error instanceof YnuoError ? new HttpError(statuses[error.code] ?? 400, error.message) : error;
+  }
+}
+
+function page(setup: ConsoleSetup): Response {
+  const html = htmlOf(consoleBundle, 'console', setup, '<link rel="icon" href="data:,">');
+  return new Response(html, { headers: { 'content-type': 'text/html; charset=utf-8' } });
+}
+
+function parseInput(json: string | null): unknown {
+  try {
+    return JSON.parse(json ?? '');
+  } catch {
+    return undefined;
+  }
+}
