@@ -138,6 +138,15 @@ command(
   'print the tool calls of a task, or of all tasks, as JSON Lines',
   () => import('./commands/audit.js'),
 );
+command('doctor', 'check the config, Temporal, the store, MCP servers and models', () => import('./commands/doctor.js'))
+  .option(
+    '--context <name=value>',
+    'the context for a model that is a function, or a JSON object (repeatable)',
+    collect,
+  )
+  .option('--full-window', "fill most of each model's window, and pay for those tokens")
+  .addOption(taskQueue)
+  .addOption(json);
 command('tools [query]', "list or search the agents' tools", () => import('./commands/tools.js'))
   .option('--agent <name>', 'only this agent')
   .option('--count <count>', 'how many matches', Number, 10)

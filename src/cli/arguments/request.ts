@@ -40,7 +40,7 @@ function objectOf(pairs: [string, string][], schemas: Record<string, unknown> = 
   return Object.fromEntries(pairs.map(([name, text]) => [name, readValue(text, schemas[name])]));
 }
 
-function readContext(values: string[]): JsonObject {
+export function readContext(values: string[]): JsonObject {
   const entries = values.flatMap((text): [string, Json][] => {
     const whole = readValue(text);
     return Object.entries(isObject(whole) ? whole : objectOf(readPairs('--context', [text])));

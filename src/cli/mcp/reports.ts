@@ -1,7 +1,7 @@
 // What a caller is told of a task. Values stay masked.
 import type { CallToolResult } from '@modelcontextprotocol/server';
 import type { Task } from '../../client/index.js';
-import { asText, clip } from '../../core/json.js';
+import { asText } from '../../core/json.js';
 import type { TaskResult, TaskStatus, Wait } from '../../core/task.js';
 import { oneLine } from '../../platform/terminal/text.js';
 import { summarise } from '../output/progress.js';
@@ -49,11 +49,8 @@ export function openReport(taskId: string, status: TaskStatus): CallToolResult {
 
 /** One line on where a task stands, with what its running tools say of themselves. */
 export function progressOf(status: TaskStatus): string {
-  const reported = status.steps.flatMap((step) =>
-    'progress' in step && step.progress !== undefined ? [`${step.id}: ${clip(asText(step.progress), 200)}`] : [],
-  );
   const waits = status.waitingFor.map((wait) => `waits for a person (${wait.kind.replace('_', ' ')})`);
-  const parts = [summarise(status), ...reported.slice(0, 8), ...new Set(waits), status.warning?.message];
+  const parts = [summarise(status), ...new Set(waits), status.warning?.message];
   return oneLine(parts.filter(Boolean).join('; '));
 }
 
@@ -61,7 +58,7 @@ export function progressOf(status: TaskStatus): string {
 function describeWait(wait: Wait): object {
   const { kind, expiresAt } = wait;
   if (wait.kind === 'question') return { kind, questionId: wait.id, question: wait.question, expiresAt };
-  return { kind, ...('tool' in wait && { tool: wait.tool, message: wait.message }), expiresAt };
+  return { kind, tool: wait.tool, message: wait.message, expiresAt };
 }
 
 function adviceFor(taskId: string, { state, waitingFor }: TaskStatus): string {

@@ -79,7 +79,8 @@ export function findAgent(agents: Map<string, LoadedAgent>, name?: string): Load
   throw new YnuoError('unknown_agent', `There are several agents, so the task must name one: ${listNames(names)}.`);
 }
 
-async function loadAgent(definition: Agent, loaders: Map<ToolSource, SourceLoader>): Promise<LoadedAgent> {
+/** Each of the agent's sources must have a loader that has started. */
+export async function loadAgent(definition: Agent, loaders: Map<ToolSource, SourceLoader>): Promise<LoadedAgent> {
   const sources = sourcesOf([definition]).flatMap((source) => loaders.get(source) ?? []);
   const { tools, offered } = toolsOf({ definition, sources });
   for (const { name, input, output } of tools.values()) {

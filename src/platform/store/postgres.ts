@@ -61,3 +61,18 @@ export function hasPostgresStore(url: string): Promise<boolean> {
     return found;
   });
 }
+
+/** Throws unless a worker could make the store here, and makes none. Returns the database's name for messages. */
+export function checkRoomForStore(url: string): Promise<string> {
+  return connect(url, async (db, name) => {
+    await checkEncoding(db, name);
+    const { rows } = await sql<{ allowed: boolean }>`
+      select coalesce(
+        (select has_schema_privilege(oid, 'create') from pg_namespace where nspname = ${postgresSchema}),
+        has_database_privilege(current_database(), 'create')
+      ) as allowed`.execute(db);
+    if (!rows[0]?.allowed) throw new Error('permission denied to make the store');
+    await db.destroy();
+    return name;
+  });
+}

@@ -61,7 +61,10 @@ describe('over HTTP', async () => {
       const first = await as('ann', kind);
       const progress = [];
       first.call('desk_gate', { file }, { onprogress: (update) => progress.push(update) }).catch(() => {});
-      await vi.waitFor(() => expect(progress.at(-1)?.message).toMatch(/executing, 0 of 1 steps: gate/), 60_000);
+      await vi.waitFor(
+        () => expect(progress.at(-1)?.message).toMatch(/executing, 0 of 1 steps: watch \[{"found":0}]$/),
+        60_000,
+      );
       expect(progress.map((update) => update.progress)).toEqual(progress.map((_, index) => index + 1));
       await first.client.close();
 
@@ -86,6 +89,7 @@ describe('over HTTP', async () => {
 
   test.each([
     ['approval', 'desk_pay', { amount: 500 }],
+    ['plan', 'board_pay', {}],
     ['unknown_outcome', 'desk_fax', {}],
   ])('a wait of the kind %s is reported, and cannot be settled', async (kind, tool, args) => {
     const onForm = vi.fn(answering);
@@ -98,7 +102,7 @@ describe('over HTTP', async () => {
     expect(refusal.error.message).toContain('Nothing else can be settled over MCP');
     expect(onForm).not.toHaveBeenCalled();
 
-    await (kind === 'approval'
+    await (kind !== 'unknown_outcome'
       ? task.approve(wait.id)
       : task.resolve(wait.id, { outcome: 'happened', output: 'sent' }));
     expect(await call('get_task', { taskId })).toMatchObject({ status: 'done', effects: [{ status: 'applied' }] });

@@ -1,0 +1,57 @@
+// Checks of each tool source, and of each agent with the tools that its sources gave.
+import type { Agent } from '../../define/agents/agent.js';
+import { isToolSource } from '../../define/agents/collect-tools.js';
+import { type LoadedAgent, loadAgent } from '../../define/agents/load-agent.js';
+import { loadTemplates } from '../../define/agents/load-templates.js';
+import { planContextFor } from '../../define/agents/plan-context.js';
+import { checkPlan, describeProblems } from '../../define/plans/check-plan.js';
+import { SourceLoader } from '../../define/tools/source-loader.js';
+import type { ToolSource } from '../../define/tools/tool.js';
+import { counted, type Finding, failed, type Outcome, ok, runCheck, skipped } from './finding.js';
+
+export function checkAgentsAndSources(agents: Agent[]): Promise<Finding>[] {
+  const loaded = new Map<ToolSource, SourceLoader>();
+  const sources = [...new Set(agents.flatMap(({ tools = [] }) => tools.filter(isToolSource)))];
+  const ofSources = sources.map((source) =>
+    runCheck(`${'startTimeout' in source ? 'MCP server' : 'Tool source'} ${source.name}`, async () => {
+      const loader = new SourceLoader(source);
+      try {
+        await loader.start(true);
+        // A try that has failed names its own remedy, and one that is still under way has none.
+        const remedy = loader.timeToFail > 0 ? '' : ' Check that it runs, and that it speaks MCP.';
+        if (loader.outage) return failed(loader.outage + remedy);
+        loaded.set(source, loader);
+        return ok(`It gives ${counted(loader.tools.length, 'tool')}.`);
+      } finally {
+        await loader.close();
+      }
+    }),
+  );
+  const ofAgents = agents.map((agent) =>
+    Promise.all(ofSources).then(() => runCheck(`Agent ${agent.name}`, () => checkAgent(agent, loaded))),
+  );
+  return [...ofSources, ...ofAgents];
+}
+
+async function checkAgent(definition: Agent, loaded: Map<ToolSource, SourceLoader>): Promise<Outcome> {
+  if (definition.tools?.some((entry) => isToolSource(entry) && !loaded.has(entry))) {
+    await loadTemplates(definition);
+    return skipped('Its tools and templates cannot be checked until all of its sources give their tools.');
+  }
+  const agent = await loadAgent(definition, loaded);
+  const problems = await templateProblems(agent);
+  if (problems.length > 0) return failed(problems.join('\n'));
+  return ok(`It has ${counted(agent.offered.length, 'tool')} and ${counted(agent.templates.size, 'template')}.`);
+}
+
+/** What is wrong whatever a task's inputs, principal and model are. */
+async function templateProblems(agent: LoadedAgent): Promise<string[]> {
+  const principal = { id: 'doctor', permissions: [...agent.tools.values()].flatMap((tool) => tool.permissions ?? []) };
+  const context = planContextFor(agent, { author: 'caller', principal, hasModel: true });
+  const problems: string[] = [];
+  for (const { name, description: _description, inputs: _inputs, ...plan } of agent.templates.values()) {
+    const outcome = await checkPlan(plan, context);
+    if (!outcome.ok) problems.push(`The template "${name}" cannot run.\n${describeProblems(outcome.problems)}`);
+  }
+  return problems;
+}

@@ -1,0 +1,116 @@
+import { hasCode, messageOf, YnuoError } from '../../core/errors.js';
+import { isObject } from '../../core/json.js';
+import { complete } from '../../platform/model/complete.js';
+import { type ModelConfig, windowOf } from '../../platform/model/config.js';
+import { embed } from '../../platform/model/embeddings.js';
+import { endpointOf } from '../../platform/model/endpoint.js';
+import type { Message, ModelRequest, Reply } from '../../platform/model/messages.js';
+import { readJson } from '../../platform/model/read-json.js';
+import { askForJson } from '../../platform/model/wire-request.js';
+import type { UsedModel } from './find-models.js';
+import { counted, type Finding, failed, type Outcome, ok, runCheck, skipped, warning } from './finding.js';
+import { checkWindow } from './window.js';
+
+/** After one of these, further requests would only fail in the same way. */
+const outageCodes = ['model_unavailable', 'model_auth', 'model_quota', 'model_not_found', 'invalid_model'];
+
+const sumSchema = {
+  type: 'object',
+  properties: { sum: { type: 'integer' } },
+  required: ['sum'],
+  additionalProperties: false,
+};
+
+const weatherTool = {
+  name: 'get_weather',
+  description: 'Gives the current weather in a city.',
+  parameters: { type: 'object', properties: { city: { type: 'string' } }, required: ['city'] },
+};
+
+export async function checkModel({ config, kind, callsTools }: UsedModel, fullWindow: boolean): Promise<Finding[]> {
+  if (kind === 'embedding') return [await runCheck(`Embedding model ${config.name}`, () => checkEmbedding(config))];
+  const name = `Model ${config.name}`;
+  const first = ask(config, sumRequest());
+  const outage = await first.then(
+    () => undefined,
+    (error) => (error instanceof YnuoError && !outageCodes.includes(error.code) ? undefined : messageOf(error)),
+  );
+  if (outage) return [{ check: name, ...failed(outage) }];
+  return [
+    await runCheck(name, async () => {
+      const notes = Object.values((await first.catch(() => undefined))?.warnings ?? {});
+      return notes.length > 0 ? warning(notes.join('\n')) : ok(`${endpointOf(config).label} is reached.`);
+    }),
+    await runCheck(`${name}, structured output`, async () => checkStructuredOutput(config, await first)),
+    await runCheck(`${name}, tools`, () => (callsTools ? checkTools(config) : skipped('Its roles call no tools.'))),
+    await runCheck(`${name}, window`, () =>
+      checkWindow(config, fullWindow, (request) => ask({ timeout: '5m', ...config }, request)),
+    ),
+  ];
+}
+
+/** A model without a timeout of its own gets one that a person will sit through. */
+function ask(config: ModelConfig, request: ModelRequest): Promise<Reply> {
+  // A reasoning model spends output tokens before it writes.
+  const maxOutputTokens = Math.min(4_096, Math.ceil(windowOf(config) / 4));
+  return complete({ ...config, timeout: config.timeout ?? '1m' }, { ...request, maxOutputTokens });
+}
+
+function sumRequest(...more: string[]): ModelRequest {
+  const content = ['What is the sum of 2 and 3?', ...more].join('\n');
+  return { messages: [{ role: 'user', content }], schema: { name: 'sum', schema: sumSchema } };
+}
+
+async function checkStructuredOutput(config: ModelConfig, first: Reply): Promise<Outcome> {
+  const fits = ({ text, finishReason }: Reply): boolean => {
+    const read = readJson(text, { cutOff: finishReason === 'length' });
+    return read.ok && isObject(read.value) && Number.isInteger(read.value.sum);
+  };
+  if (fits(first)) return ok('Its reply fits the schema.');
+  if (first.finishReason === 'length') return cutOff();
+  // As a task would, after a first miss.
+  if (fits(await ask(config, sumRequest(askForJson(sumSchema))))) {
+    return warning(
+      'Its reply fits a schema only once that is in the prompt, which costs tasks a second request. Use a server or model that obeys response_format.',
+    );
+  }
+  return failed(
+    'Its replies are not JSON of the schema that was asked for, so it cannot plan. Use a more capable model.',
+  );
+}
+
+async function checkTools(config: ModelConfig): Promise<Outcome> {
+  if (config.toolCalls === 'json') return skipped("With toolCalls: 'json', it calls tools by structured output.");
+  const messages: Message[] = [{ role: 'user', content: 'What is the weather in Paris now? Call get_weather.' }];
+  const tools = [weatherTool];
+  try {
+    const { message, finishReason } = await ask(config, { messages, tools });
+    const calls = message.toolCalls ?? [];
+    const isRight = calls.some(({ name, arguments: text }) => {
+      const read = readJson(text);
+      return name === weatherTool.name && read.ok && isObject(read.value) && typeof read.value.city === 'string';
+    });
+    if (!isRight && finishReason === 'length') return cutOff();
+    if (!isRight) {
+      return failed(
+        `It ${calls.length > 0 ? 'called the tool wrongly' : 'did not call the tool that it was offered'}. Turn tool calling on in its server (llama.cpp needs --jinja), set the model's toolCalls to 'json', or use a more capable model.`,
+      );
+    }
+    // Some servers take a call, and refuse the request that brings its result.
+    const results = calls.map(({ id }): Message => ({ role: 'tool', callId: id, content: 'Sunny, 21 °C.' }));
+    await ask(config, { messages: [...messages, message, ...results], tools });
+    return ok('It calls a tool, and takes the result.');
+  } catch (error) {
+    if (!hasCode(error, 'tools_unsupported')) throw error;
+    return warning(`${error.message} Until then, workers change to that after a refused request.`);
+  }
+}
+
+function cutOff(): Outcome {
+  return failed("Its reply was cut off. Raise the model's maxOutputTokens, or have it reason less.");
+}
+
+async function checkEmbedding(config: ModelConfig): Promise<Outcome> {
+  const [vector] = await embed({ ...config, timeout: config.timeout ?? '1m' }, ['a parcel', 'a refund']);
+  return ok(`${endpointOf(config).label} gives vectors of ${counted(vector?.length ?? 0, 'dimension')}.`);
+}
