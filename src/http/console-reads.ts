@@ -104,7 +104,8 @@ async function* tasksInScope(access: ConsoleAccess, open: boolean): AsyncGenerat
     const { agent, goal, controller } = (run.memo ?? {}) as Record<string, string | undefined>;
     if (controller !== undefined || !(await access.isInScope(run))) continue;
     const times = { startedAt: run.startTime.toISOString(), endedAt: run.closeTime?.toISOString() };
-    yield { id: run.workflowId, agent, goal, state: stateOf(run), ...times };
+    const asks = !run.closeTime && ((run.memo?.waitingFor ?? []) as Wait[]).length > 0;
+    yield { id: run.workflowId, agent, goal, state: stateOf(run), asks, ...times };
   }
 }
 

@@ -38,6 +38,8 @@ export interface ListedTask {
   agent?: string;
   goal?: string;
   state: TaskState;
+  /** It has a request open. */
+  asks: boolean;
   startedAt: string;
   endedAt?: string;
 }

@@ -151,7 +151,7 @@ describe.skipIf(noBrowser)('the console in Chromium', () => {
     const { page, problems, click, sees } = await open(`${url}#/new`);
     await page.getByLabel('A template').check();
     await click('Start the task');
-    await sees('done 3, total 8');
+    await sees('3 of 8');
     expect(await page.getByRole('region', { name: 'Template' }).innerText()).toMatch(/close.*month\s+May/s);
     const id = new URL(page.url()).hash.split('/').at(-1);
     expect(await page.getByRole('link', { name: /Temporal UI/ }).getAttribute('href')).toBe(

@@ -98,7 +98,7 @@ test("a scope keeps a user from other principals' tasks, and of two verdicts the
   const listed = (name, input) =>
     eventually(async () => (await ann.get(name, input)).body.items.length > 0 && ann.get(name, input));
   expect((await listed('inbox', { count: 50 })).body.items).toMatchObject([{ task: own.id, principal: acme }]);
-  expect((await listed('tasks', { count: 50, open: true })).body.items).toMatchObject([{ id: own.id }]);
+  expect((await listed('tasks', { count: 50, open: true })).body.items).toMatchObject([{ id: own.id, asks: true }]);
 
   const answers = await Promise.all([ann, bob].map((user) => user.post('approve', { task: own.id, id })));
   const winner = answers[0].status === 200 ? 'ann' : 'bob';

@@ -102,6 +102,9 @@ export function activityPanel({ tasks: [{ plans }], result }: Report): HTMLEleme
 
 function progressText(progress: Json): string {
   if (!isObject(progress)) return asText(progress);
+  const { done, total, ...rest } = progress;
+  if (typeof done === 'number' && typeof total === 'number')
+    return [`${formatNumber(done)} of ${formatNumber(total)}`, progressText(rest as Json)].filter(Boolean).join(', ');
   return Object.entries(progress)
     .map(([name, value]) => `${spellInvisible(name)} ${asText(value)}`)
     .join(', ');

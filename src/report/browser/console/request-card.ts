@@ -3,6 +3,7 @@ import type { OpenRequest } from '../../console-api.js';
 import { subjectOf } from '../../diagnose.js';
 import { escapeControls, escapeStrings, spellInvisible } from '../../escape.js';
 import { type Child, el, fill } from '../dom.js';
+import { localTime } from '../format.js';
 import { fieldsView } from '../values.js';
 import { CallError, read } from './api.js';
 import { Attempts, actions, button, form, submitButton } from './forms.js';
@@ -28,11 +29,13 @@ export class RequestCard {
     const { wait, agent, principal, goal } = escapeStrings(request);
     this.title = wait.kind === 'question' ? wait.question : wait.kind === 'plan' ? 'Run this plan?' : wait.tool;
     const isSubAgent = request.wait.taskId !== request.task;
+    // The plainest message says no more than the card's heading.
+    const why = wait.kind !== 'question' && !/^(\S+|The plan) needs approval\.$/.test(wait.message) && wait.message;
     const facts = [
       agent,
       principal && `for ${principal}`,
       wait.stepId && `step ${wait.stepId}${isSubAgent ? ' of a sub-agent' : ''}`,
-      wait.expiresAt && `expires ${new Date(wait.expiresAt).toLocaleString()}`,
+      wait.expiresAt && `expires ${localTime(wait.expiresAt)}`,
     ];
     this.element.classList.add(wait.kind);
     this.element.ariaLabel = `${kindNames[wait.kind]}: ${this.title.slice(0, 100)}`;
@@ -46,7 +49,7 @@ export class RequestCard {
       ),
       el('h2', {}, this.title),
       options.linksToTask && el('p', { class: 'source' }, 'Task: ', this.taskLink(goal)),
-      wait.kind !== 'question' && el('p', { class: 'why' }, wait.message),
+      why && el('p', { class: 'why' }, why),
       this.subject,
       this.attempts.problem,
       this.controls,

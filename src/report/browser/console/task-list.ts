@@ -1,7 +1,7 @@
 import { type ListedTask, maxListed } from '../../console-api.js';
 import { escapeStrings } from '../../escape.js';
 import { type Child, choices, el, fill, keepingPlace } from '../dom.js';
-import { duration, formatNumber } from '../format.js';
+import { duration, formatNumber, localTime } from '../format.js';
 import { read } from './api.js';
 import { button, form } from './forms.js';
 import { poll } from './poll.js';
@@ -52,15 +52,24 @@ export function taskList(signal: AbortSignal, scopeNote: Child): HTMLElement {
 }
 
 function taskRow(task: ListedTask): HTMLElement {
-  const { id, agent, goal, state, startedAt, endedAt } = escapeStrings(task);
-  const began = new Date(startedAt).toLocaleString(undefined, { dateStyle: 'medium', timeStyle: 'short' });
+  const { id, agent, goal, state, asks, startedAt, endedAt } = escapeStrings(task);
   const took = endedAt && `took ${duration(Date.parse(endedAt) - Date.parse(startedAt))}`;
+  // A task is executing while any branch runs, even if another waits for a person.
+  const shown = asks && state !== 'paused' ? 'waiting_input' : state;
   const link = el(
     'a',
     { class: 'task', href: linkTo('tasks', task.id), 'data-key': task.id },
-    el('span', {}, el('b', { class: `state ${state}` }, state.replace('_', ' '))),
+    el(
+      'span',
+      {},
+      el(
+        'b',
+        { class: `state ${shown}` },
+        shown === 'waiting_input' && asks ? 'needs a person' : shown.replace('_', ' '),
+      ),
+    ),
     el('span', { class: 'goal' }, goal || id),
-    el('span', { class: 'kicker' }, [goal && id, agent, began, took].filter(Boolean).join(' · ')),
+    el('span', { class: 'kicker' }, [goal && id, agent, localTime(startedAt), took].filter(Boolean).join(' · ')),
   );
   return el('li', {}, link);
 }
