@@ -1,4 +1,4 @@
-// A task's ledger is in the store of the worker that began it, so the workers of a queue must share one.
+// A task's ledger is in the store of the worker that began it, so the workers of a queue must share one, in one format.
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -7,6 +7,9 @@ import { Runtime, type WorkerOptions } from '@temporalio/worker';
 import { recentPollers } from '../client/workers.js';
 import { YnuoError } from '../core/errors.js';
 import { serveWorkflowType } from '../core/names.js';
+import { isPostgres } from '../platform/store/dialect.js';
+import { currentFormat } from '../platform/store/migrations.js';
+import { olderWorkerError } from '../platform/store/older-workers.js';
 import type { Store } from '../platform/store/store.js';
 
 const storeMarker = ' ynuo-store:';
@@ -17,7 +20,43 @@ const remedy = 'Give all workers of a queue the same YNUO_DATABASE_URL or YNUO_H
 
 type Options = Pick<WorkerOptions, 'connection' | 'namespace' | 'identity' | 'dataConverter'>;
 
-/** Refuses a queue that a live worker serves from another store. Returns an identity that names this worker's store. */
+/** What a worker's Temporal identity says. That of format 1 ends with the store's ID. */
+interface Poller {
+  name: string;
+  storeId: string;
+  format?: string;
+  /** A copy of a store has its ID. */
+  database?: string;
+}
+
+function readIdentity(identity: string): Poller | undefined {
+  const [name = '', store] = identity.split(storeMarker);
+  const [storeId = '', format, database] = store?.split(':') ?? [];
+  return store === undefined ? undefined : { name, storeId, format, database };
+}
+
+function olderWorkerOn(taskQueue: string, { name }: Poller): YnuoError {
+  return olderWorkerError(`The worker ${name} serves the task queue "${taskQueue}" with an older version of Ynuo.`);
+}
+
+/** Refuses to upgrade a store while an older worker serves one of these queues. */
+export async function checkNoOlderWorkers(taskQueues: string[], storeId: string, options: Options): Promise<void> {
+  const { connection, namespace, dataConverter } = options;
+  const client = new Client({ connection, namespace, dataConverter });
+  const isOlder = (other: Poller): boolean => !other.format && other.storeId === storeId;
+  await Promise.all(
+    [...new Set(taskQueues)].map(async (taskQueue) => {
+      if (!(await listWorkers(client, taskQueue)).some(isOlder)) return;
+      const live = await findLiveWorker(client, taskQueue).catch(() => undefined);
+      if (live && isOlder(live)) throw olderWorkerOn(taskQueue, live);
+    }),
+  );
+}
+
+/**
+ * Refuses a queue that a live worker serves from another store, or with an older version.
+ * Returns an identity that names this worker's store.
+ */
 export async function checkSharedStore(
   taskQueue: string,
   store: Store,
@@ -26,36 +65,44 @@ export async function checkSharedStore(
 ): Promise<string> {
   const client = new Client({ connection, namespace, dataConverter });
   const { logger } = Runtime.instance();
-  const usesOtherStore = (other: string): boolean =>
-    other.includes(storeMarker) && !other.endsWith(storeMarker + store.id);
-  const otherStoreWorkers = async (): Promise<string[]> => {
-    // The check is best effort, so the worker still starts if the server doesn't answer.
-    const pollers = await client
-      .withDeadline(Date.now() + probeTimeout, () => recentPollers(client, taskQueue))
-      .catch(() => []);
-    return pollers.filter(usesOtherStore);
-  };
-  const describeConflict = (other: string, serves: string): string =>
-    `The worker ${other.split(storeMarker)[0]} ${serves} the task queue "${taskQueue}" from another store than this one, ${store.name}.`;
+  const database = isPostgres(store.db) ? 'postgres' : 'sqlite';
+  const conflicts = (other: Poller): boolean => other.storeId !== store.id || other.database !== database;
+  const describeOtherStore = ({ name }: Poller, serves: string): string =>
+    `The worker ${name} ${serves} the task queue "${taskQueue}" from another store than this one, ${store.name}.`;
+  const errorFor = (other: Poller): YnuoError =>
+    other.storeId === store.id && !other.format
+      ? olderWorkerOn(taskQueue, other)
+      : new YnuoError('different_store', `${describeOtherStore(other, 'serves')} ${remedy}`);
 
-  const listed = await otherStoreWorkers();
-  if (listed[0]) {
+  const listed = (await listWorkers(client, taskQueue)).filter(conflicts);
+  if (listed.length > 0) {
     const live = await findLiveWorker(client, taskQueue).catch(() => undefined);
-    if (live && usesOtherStore(live))
-      throw new YnuoError('different_store', `${describeConflict(live, 'serves')} ${remedy}`);
-    logger.warn(`${describeConflict(listed[0], 'lately served')} Tasks that began there can't go on here.`);
+    if (live && conflicts(live)) throw errorFor(live);
+    const stranger = listed.find(({ storeId }) => storeId !== store.id);
+    if (stranger)
+      logger.warn(`${describeOtherStore(stranger, 'lately served')} Tasks that began there can't go on here.`);
   }
 
   const timer = setTimeout(async () => {
-    const newcomer = (await otherStoreWorkers()).find((other) => !listed.includes(other));
-    if (newcomer) logger.error(`${describeConflict(newcomer, 'serves')} ${remedy}`);
+    const known = new Set(listed.map((other) => JSON.stringify(other)));
+    const others = (await listWorkers(client, taskQueue)).filter(conflicts);
+    const newcomer = others.find((other) => !known.has(JSON.stringify(other)));
+    if (newcomer) logger.error(errorFor(newcomer).message);
   }, recheckDelay).unref();
   cleanUps.push(async () => clearTimeout(timer));
-  return identity + storeMarker + store.id;
+  return `${identity}${storeMarker}${store.id}:${currentFormat}:${database}`;
+}
+
+/** The check is best effort, so the worker still starts if the server doesn't answer. */
+async function listWorkers(client: Client, taskQueue: string): Promise<Poller[]> {
+  const identities = await client
+    .withDeadline(Date.now() + probeTimeout, () => recentPollers(client, taskQueue))
+    .catch(() => []);
+  return identities.flatMap((identity) => readIdentity(identity) ?? []);
 }
 
 /** Temporal lists a dead poller for minutes, so this starts a workflow and sees which worker runs it. */
-async function findLiveWorker(client: Client, taskQueue: string): Promise<string | undefined> {
+async function findLiveWorker(client: Client, taskQueue: string): Promise<Poller | undefined> {
   const probe = await client.workflow.start(serveWorkflowType, {
     workflowId: `ynuo-read:${randomUUID()}`,
     taskQueue,
@@ -65,7 +112,7 @@ async function findLiveWorker(client: Client, taskQueue: string): Promise<string
   for (const until = Date.now() + probeTimeout; Date.now() < until; await sleep(100)) {
     for (const event of (await probe.fetchHistory()).events ?? []) {
       const turn = event.workflowTaskCompletedEventAttributes ?? event.workflowTaskFailedEventAttributes;
-      if (turn?.identity) return turn.identity;
+      if (turn?.identity) return readIdentity(turn.identity);
     }
   }
   return undefined;

@@ -7,9 +7,10 @@ import { defaultTaskQueue } from '../core/names.js';
 import type { Duration } from '../core/plan.js';
 import type { Tool } from '../define/tools/tool.js';
 import { timeoutOf } from '../define/tools/tool-policy.js';
+import { fenceOlderWorkers } from '../platform/store/older-workers.js';
 import { locateServer } from '../server/locate.js';
 import { setting } from '../server/settings.js';
-import { checkSharedStore } from './check-shared-store.js';
+import { checkNoOlderWorkers, checkSharedStore } from './check-shared-store.js';
 import { combineWorkers, type YnuoWorker } from './combine-workers.js';
 import { healthCheck, serveHealth } from './health.js';
 import { type ActivitiesOptions, activitiesFields, closeRuntime, openRuntime } from './runtime.js';
@@ -70,20 +71,37 @@ export async function openWorker(
   const { taskQueue = defaultTaskQueue, dataConverter, workerOptions = {} } = options;
   const health = listenAddress('health', options.healthAddress);
   const drain = drainTimeout(options.drainTimeout, '3s');
-  const runtime = await openRuntime(options);
-  const cleanUps: (() => Promise<void>)[] = [() => closeRuntime(runtime)];
+  const cleanUps: (() => Promise<void>)[] = [];
   const close = async (): Promise<void> => {
     for (const cleanUp of cleanUps.splice(0).reverse()) await cleanUp();
   };
+  // Only an upgrade needs Temporal before the store is open.
+  let connected: ReturnType<typeof connect> | undefined;
+  const server = (): ReturnType<typeof connect> => {
+    connected ??= connect(options, cleanUps, beforeConnecting);
+    return connected;
+  };
+  const runtime = await openRuntime(options, async (queues, storeId) =>
+    checkNoOlderWorkers([taskQueue, ...queues], storeId, { ...(await server()), dataConverter, ...workerOptions }),
+  ).catch(async (error) => {
+    await close();
+    throw error;
+  });
+  cleanUps.unshift(() => closeRuntime(runtime));
   const workers: Worker[] = [];
   const worker = combineWorkers(workers, close);
   runtime.isDraining = () => workers.some((each) => each.getState() !== 'RUNNING');
   try {
     // Before any worker exists, so that one whose port is taken never polls.
     if (health) cleanUps.push(await serveHealth(health, healthCheck(workers, runtime.store)));
-    const server = await connect(options, cleanUps, beforeConnecting);
-    const shared = await temporalOptions({ ...server, dataConverter, shutdownGraceTime: drain, ...workerOptions });
+    const shared = await temporalOptions({
+      ...(await server()),
+      dataConverter,
+      shutdownGraceTime: drain,
+      ...workerOptions,
+    });
     shared.identity = await checkSharedStore(taskQueue, runtime.store, shared, cleanUps);
+    await fenceOlderWorkers(runtime.store.db);
     const activities = { ...workerOptions.activities, ...activitiesFor(async () => runtime) };
     // An MCP server that is down now adds its tools later.
     const tools = (): Tool[] => [...runtime.agents.values()].flatMap((agent) => [...agent.tools.values()]);

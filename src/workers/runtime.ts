@@ -5,6 +5,7 @@ import type { Agent } from '../define/agents/agent.js';
 import { closeAgents, loadAgents } from '../define/agents/load-agent.js';
 import { unavailableSources } from '../define/agents/unavailable-tools.js';
 import { scrub } from '../platform/redaction/scrub.js';
+import type { QueueCheck } from '../platform/store/older-workers.js';
 import { openStore } from '../platform/store/store.js';
 import { flushLastSpans } from '../platform/tracing/flush.js';
 import { callUserSync } from '../platform/user-code.js';
@@ -32,13 +33,16 @@ export const activitiesFields: Record<keyof ActivitiesOptions, is.Rule> = {
   onAnswerText: is.callable,
 };
 
-export async function openRuntime({
-  agents,
-  taskQueue = defaultTaskQueue,
-  home,
-  databaseUrl = setting('YNUO_DATABASE_URL'),
-  onAnswerText,
-}: ActivitiesOptions): Promise<Runtime> {
+export async function openRuntime(
+  {
+    agents,
+    taskQueue = defaultTaskQueue,
+    home,
+    databaseUrl = setting('YNUO_DATABASE_URL'),
+    onAnswerText,
+  }: ActivitiesOptions,
+  checkQueues?: QueueCheck,
+): Promise<Runtime> {
   const loaded = await loadAgents(agents, { taskQueue, allowUnavailable: true });
   for (const { outage } of new Set([...loaded.values()].flatMap(unavailableSources))) {
     const message = scrub(`${outage}\nThe worker starts without its tools, and keeps trying.`);
@@ -49,7 +53,7 @@ export async function openRuntime({
     if (!databaseUrl) createHome(homeFolder(home));
     return {
       agents: loaded,
-      store: await openStore(homeFolder(home), databaseUrl || undefined),
+      store: await openStore(homeFolder(home), databaseUrl || undefined, checkQueues),
       onAnswerText: onAnswerText && named(onAnswerText),
     };
   } catch (error) {

@@ -3,8 +3,8 @@ import { once } from 'node:events';
 import { onTestFinished } from 'vitest';
 
 /** Starts a worker process for the agents that `config` exports, and kills it when the test ends. */
-export async function spawnWorker({ env = {}, ...options }) {
-  const child = fork(new URL('worker-main.mjs', import.meta.url), [JSON.stringify(options)], {
+export async function spawnWorker({ env = {}, main = new URL('worker-main.mjs', import.meta.url), ...options }) {
+  const child = fork(main, [JSON.stringify(options)], {
     env: { ...process.env, ...env },
     execArgv: [],
     stdio: ['ignore', 'ignore', 'pipe', 'ipc'],

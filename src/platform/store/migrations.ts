@@ -9,6 +9,7 @@ import type { Database } from './schema.js';
 const migrations = [createFormat1, upgradeToFormat2];
 
 export const currentFormat = migrations.length;
+export const migrationLock = 'migration';
 
 export async function hasTables(db: Kysely<Database>): Promise<boolean> {
   const query = isPostgres(db)
@@ -17,7 +18,7 @@ export async function hasTables(db: Kysely<Database>): Promise<boolean> {
   return (await query.execute(db)).rows.length > 0;
 }
 
-async function readFormat(db: Kysely<Database>): Promise<Database['store']> {
+async function readFormat(db: Kysely<Database>): Promise<{ id: string; format: number }> {
   if (!(await hasTables(db))) return { id: '', format: 0 };
   const row = await db.selectFrom('store').select(['id', 'format']).executeTakeFirstOrThrow();
   if (row.format <= currentFormat) return row;
@@ -27,15 +28,19 @@ async function readFormat(db: Kysely<Database>): Promise<Database['store']> {
   );
 }
 
-/** Brings the store up to date, wholly or not at all, and returns its ID. */
-export async function migrate(db: Kysely<Database>): Promise<string> {
+/** Brings the store up to date, wholly or not at all, and returns its ID. `beforeUpgrade` may refuse. */
+export async function migrate(db: Kysely<Database>, beforeUpgrade?: (id: string) => Promise<void>): Promise<string> {
   const found = await readFormat(db);
   if (found.format === currentFormat) return found.id;
-  return withLock(db, 'migration', async (transaction) => {
-    // Another worker may have migrated while this one waited for the lock.
-    const { format } = await readFormat(transaction);
-    for (const migration of migrations.slice(format)) await migration(transaction);
-    await transaction.updateTable('store').set({ format: currentFormat }).execute();
-    return (await readFormat(transaction)).id;
-  });
+  if (found.format > 0) await beforeUpgrade?.(found.id);
+  return withLock(db, migrationLock, migrateIn);
+}
+
+/** As `migrate`, in a transaction that holds `migrationLock`. */
+export async function migrateIn(transaction: Kysely<Database>): Promise<string> {
+  // Another worker may have migrated while this one waited for the lock.
+  const { format } = await readFormat(transaction);
+  for (const migration of migrations.slice(format)) await migration(transaction);
+  await transaction.updateTable('store').set({ format: currentFormat }).execute();
+  return (await readFormat(transaction)).id;
 }

@@ -3,6 +3,7 @@ import pg from 'pg';
 import { messageOf } from '../../core/errors.js';
 import type { DatabaseAddress } from './database-url.js';
 import { withoutNul } from './dialect.js';
+import { currentFormat } from './migrations.js';
 import { StoreOutage } from './outage.js';
 
 type Query = (text: string, parameters: unknown[]) => Promise<unknown>;
@@ -25,7 +26,7 @@ export function createPool({
   const pool = new pg.Pool({
     connectionString,
     connectionTimeoutMillis: connectTimeout,
-    fallback_application_name: 'ynuo',
+    fallback_application_name: 'ynuo-store',
     keepAlive: true,
     max: 10,
     pipeline: true,
@@ -47,7 +48,7 @@ export function createPool({
     async connect() {
       try {
         const client = await pool.connect();
-        return guarded(client, withTimeouts(client, timeouts), outageOf);
+        return guarded(client, withSettings(client, timeouts), outageOf);
       } catch (error) {
         throw outageOf(error);
       }
@@ -56,11 +57,13 @@ export function createPool({
 }
 
 /**
- * Behind a pooler, a session's settings would pass to other clients. So each transaction sets the timeouts for itself,
- * and a statement outside one gets its own, which is pipelined and takes no further round trip.
+ * Behind a pooler, a session's settings would pass to other clients. So each transaction makes them for itself, and a
+ * statement outside one gets its own, which is pipelined and takes no further round trip.
  */
-function withTimeouts(client: pg.PoolClient, timeouts: DatabaseAddress['timeouts']): Query {
-  const settings = Object.entries(timeouts).map(([name, milliseconds]) => `set local ${name} = ${milliseconds}`);
+function withSettings(client: pg.PoolClient, timeouts: DatabaseAddress['timeouts']): Query {
+  const settings = Object.entries({ ...timeouts, 'ynuo.format': currentFormat }).map(
+    ([name, value]) => `set local ${name} = ${value}`,
+  );
   const begin = (text: string): Promise<unknown> => client.query([text, ...settings].join('; '));
   let inTransaction = false;
   return async (text, parameters) => {

@@ -3,6 +3,7 @@ import { messageOf, YnuoError } from '../../core/errors.js';
 import { readDatabaseUrl } from './database-url.js';
 import { type OpenedDatabase, postgresSchema } from './dialect.js';
 import { hasTables, migrate } from './migrations.js';
+import { type QueueCheck, recentTaskQueues, refuseOlderConnections } from './older-workers.js';
 import { isOutage } from './outage.js';
 import { createPool } from './postgres-pool.js';
 import type { Database } from './schema.js';
@@ -47,10 +48,15 @@ async function findPgvector(db: Kysely<Database>): Promise<string | undefined> {
   return rows[0]?.nspname;
 }
 
-export function openPostgres(url: string): Promise<OpenedDatabase> {
+export function openPostgres(url: string, checkQueues?: QueueCheck): Promise<OpenedDatabase> {
   return connect(url, async (db, name) => {
     await checkEncoding(db, name);
-    return { db, name, id: await migrate(db), pgvector: await findPgvector(db) };
+    const id = await migrate(db, async (storeId) => {
+      // An idle worker has no connection, so only Temporal knows of it.
+      await checkQueues?.(await recentTaskQueues(db), storeId);
+      await refuseOlderConnections(db, name);
+    });
+    return { db, name, id, pgvector: await findPgvector(db) };
   });
 }
 

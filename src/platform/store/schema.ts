@@ -3,8 +3,8 @@ import type { Generated } from 'kysely';
 // Columns that hold what users, tools or models wrote are JSON text, which keeps a NUL from cutting them short.
 
 export interface Database {
-  /** One row. The ID tells workers whether they share a store. */
-  store: { id: string; format: number };
+  /** One row. The ID tells workers whether they share a store. `fenced` is 1 once a worker of format 2 has started. */
+  store: { id: string; format: number; fenced: Generated<number> };
   artifacts: { ref: string; root: string; json: string };
   tasks: { key: string; root: string; task_id: string; started_at: number; record: string; snapshot: string | null };
   calls: CallRow;

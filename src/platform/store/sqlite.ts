@@ -17,13 +17,13 @@ import { messageOf } from '../../core/errors.js';
 import { type OpenedDatabase, withoutNul } from './dialect.js';
 import { migrate } from './migrations.js';
 import type { Database } from './schema.js';
+import { refuseOlderProcesses, type SqliteConnection } from './sqlite-lock.js';
 
 // The driver is synchronous, so a long wait for another process's lock would stop this one's heartbeats.
 const busyTimeout = 1_000;
 const openTimeout = 20_000;
 
-function adapt(file: string): SqliteDatabase {
-  const database = new DatabaseSync(file, { timeout: busyTimeout });
+export function adapt(database: SqliteConnection): SqliteDatabase {
   const statements = new LRUCache<string, ReturnType<typeof database.prepare>>({
     max: 200,
     memoMethod: (text) => database.prepare(text),
@@ -71,7 +71,7 @@ class ImmediateDriver extends SqliteDriver {
 }
 
 async function connect(file: string): Promise<OpenedDatabase> {
-  const config = { database: adapt(file) };
+  const config = { database: adapt(new DatabaseSync(file, { timeout: busyTimeout })) };
   const dialect = Object.assign(new SqliteDialect(config), { createDriver: (): Driver => new ImmediateDriver(config) });
   const db = new Kysely<Database>({ dialect });
   try {
@@ -92,6 +92,7 @@ export async function openSqlite(file: string): Promise<OpenedDatabase> {
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
   }
+  await refuseOlderProcesses(file);
   const giveUpAt = Date.now() + openTimeout;
   for (;;) {
     try {

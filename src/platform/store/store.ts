@@ -11,6 +11,7 @@ import { Ledger } from './ledger.js';
 import { LogWatcher } from './log-watcher.js';
 import { Messages } from './messages.js';
 import { NoteVectors } from './note-vectors.js';
+import type { QueueCheck } from './older-workers.js';
 import { OutsideEvents } from './outside-events.js';
 import type { Database } from './schema.js';
 import { openSqlite } from './sqlite.js';
@@ -57,8 +58,8 @@ function sqliteFile(home: string): string {
 }
 
 /** Opens the store in Postgres, or without a URL in the data folder, creating and migrating it as needed. */
-export async function openStore(home: string, databaseUrl?: string): Promise<Store> {
-  if (databaseUrl) return new Store(await (await import('./postgres.js')).openPostgres(databaseUrl));
+export async function openStore(home: string, databaseUrl?: string, checkQueues?: QueueCheck): Promise<Store> {
+  if (databaseUrl) return new Store(await (await import('./postgres.js')).openPostgres(databaseUrl, checkQueues));
   const file = sqliteFile(home);
   try {
     return new Store(await openSqlite(file));

@@ -33,7 +33,7 @@ export function testStore(createDatabase = undefined) {
     expect(await findStore(home, url)).toBeUndefined();
     expect(await findStore(home, url)).toBeUndefined();
     const stores = await Promise.all(range(6).map(open));
-    expect(await stores[0].db.selectFrom('store').selectAll().execute()).toEqual([
+    expect(await stores[0].db.selectFrom('store').select(['id', 'format']).execute()).toEqual([
       { id: stores[0].id, format: currentFormat },
     ]);
     expect(new Set(stores.map(({ id }) => id)).size).toBe(1);
