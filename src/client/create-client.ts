@@ -4,6 +4,7 @@ import type { SendRequest, SessionKey, SessionMessage } from '../core/conversati
 import { YnuoError } from '../core/errors.js';
 import { anything, checkOptions, describeValue, filledText } from '../core/fields.js';
 import type { Json } from '../core/json.js';
+import type { AnyObject } from '../core/json-like.js';
 import { defaultTaskQueue } from '../core/names.js';
 import type { OpenWait, TaskRequest, TaskState } from '../core/task.js';
 import type { Agent } from '../define/agents/agent.js';
@@ -19,6 +20,7 @@ import { listMessages, sendFields, sendMessage, sessionFields } from './send.js'
 import { startTask } from './start.js';
 import type { Task } from './task.js';
 import { TaskHandle } from './task-handle.js';
+import type { TypedInputs, TypedRequest } from './typed-request.js';
 import { listWaits } from './waiting.js';
 
 export interface CreateClientOptions {
@@ -39,7 +41,7 @@ export interface CreateClientOptions {
 export interface StartOptions<Output extends Schema = Schema>
   extends Omit<TaskRequest, 'agent' | 'rerun' | 'attachments'> {
   attachments?: AttachmentInput[];
-  /** A name, or the agent itself, whose `output` schema then types the result. */
+  /** A name, or the agent itself, which then types `inputs`, `context` and the result. */
   agent?: string | Agent<Output>;
   /** Starting an ID again with the same request gives the same task. Default: a new one. */
   id?: string;
@@ -69,9 +71,19 @@ export interface TaskSummary {
 }
 
 export interface YnuoClient {
-  start<Output extends Schema = Schema>(options: StartOptions<Output>): Promise<Task<Parsed<Output>>>;
+  start<
+    Output extends Schema = Schema,
+    Input extends Schema = Schema,
+    Context = unknown,
+    GivenInputs = AnyObject,
+    GivenContext = AnyObject,
+  >(
+    options: TypedRequest<StartOptions, Output, Context, GivenContext> & TypedInputs<Input, GivenInputs>,
+  ): Promise<Task<Parsed<Output>>>;
   /** Gives a user's message to the session's open task, or else starts a task with it. */
-  send<Output extends Schema = Schema>(options: SendOptions<Output>): Promise<Task<Parsed<Output>>>;
+  send<Output extends Schema = Schema, Context = unknown, GivenContext = AnyObject>(
+    options: TypedRequest<SendOptions, Output, Context, GivenContext>,
+  ): Promise<Task<Parsed<Output>>>;
   /** What the user and the agent have said in a session, oldest first. */
   messages(options: SessionOptions): Promise<SessionMessage[]>;
   task<Output = Json>(id: string): Task<Output>;
@@ -102,13 +114,20 @@ export async function createClient(options: CreateClientOptions = {}): Promise<Y
     ...connectionField({ temporal: client, uiUrl }),
     async start(given) {
       checkOptions('start', given, startFields, 'invalid_request');
-      const { agent, id, taskQueue = options.taskQueue ?? defaultTaskQueue, ...request } = given ?? {};
-      return new TaskHandle(client, await startTask(client, { ...request, agent: nameOf(agent) }, { id, taskQueue }));
+      const {
+        agent,
+        id,
+        taskQueue = options.taskQueue ?? defaultTaskQueue,
+        ...request
+      } = (given ?? {}) as StartOptions;
+      const taskId = await startTask(client, { ...request, agent: nameOf(agent) }, { id, taskQueue });
+      return new TaskHandle(client, taskId, typesOutput(agent));
     },
     async send(given) {
       checkOptions('send', given ?? {}, sendFields, 'invalid_request');
-      const { agent, taskQueue = options.taskQueue ?? defaultTaskQueue, ...message } = given;
-      return new TaskHandle(client, await sendMessage(client, taskQueue, { ...message, agent: nameOf(agent) }));
+      const { agent, taskQueue = options.taskQueue ?? defaultTaskQueue, ...message } = given as SendOptions;
+      const taskId = await sendMessage(client, taskQueue, { ...message, agent: nameOf(agent) });
+      return new TaskHandle(client, taskId, typesOutput(agent));
     },
     async messages(given) {
       checkOptions('messages', given ?? {}, sessionFields, 'invalid_request');
@@ -132,6 +151,11 @@ export async function createClient(options: CreateClientOptions = {}): Promise<Y
 
 function nameOf(agent: string | Pick<Agent, 'name'> | undefined): string | undefined {
   return typeof agent === 'object' ? agent?.name : agent;
+}
+
+/** A plain JSON Schema gives no type. */
+function typesOutput(agent: string | Agent | undefined): boolean {
+  return typeof agent === 'object' && '~standard' in Object(agent?.output);
 }
 
 async function connect({

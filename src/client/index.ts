@@ -10,6 +10,7 @@ export type {
   TaskResult,
   TaskState,
   TaskStatus,
+  TypedTaskResult,
   Usage,
   Wait,
 } from '../core/task.js';
@@ -22,4 +23,4 @@ export {
   type TaskSummary,
   type YnuoClient,
 } from './create-client.js';
-export type { RerunOptions, ResultOptions, Task, TypedTaskResult, UnmaskOptions } from './task.js';
+export type { RerunOptions, ResultOptions, Task, UnmaskOptions } from './task.js';

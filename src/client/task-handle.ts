@@ -14,7 +14,7 @@ import { readEvent } from '../core/decisions/outside-events.js';
 import { hasCode, type Reason, YnuoError } from '../core/errors.js';
 import type { Json, JsonObject } from '../core/json.js';
 import type { Plan } from '../core/plan.js';
-import type { Resolution, TaskEvent, TaskResult, TaskStatus } from '../core/task.js';
+import type { Resolution, TaskEvent, TaskResult, TaskStatus, TypedTaskResult } from '../core/task.js';
 import { withWholeValue } from '../core/waits.js';
 import { addressOfTask } from '../platform/upload-address.js';
 import { checkAttachments, upload } from './attachments.js';
@@ -25,7 +25,7 @@ import { retryWhileServerDown } from './outages.js';
 import { awaitResult } from './result.js';
 import { startTask } from './start.js';
 import { queryStatus, statusOfOpenTask } from './status.js';
-import type { RerunOptions, ResultOptions, Task, TypedTaskResult, UnmaskOptions } from './task.js';
+import type { RerunOptions, ResultOptions, Task, UnmaskOptions } from './task.js';
 import { maskFrom, originalsViaWorker, unmaskFrom } from './unmask.js';
 import { isPolled, noWorkerError, readViaWorker, unwrapFailure } from './workers.js';
 
@@ -35,12 +35,16 @@ const reportTime = 500;
 
 export class TaskHandle<Output = Json> implements Task<Output> {
   readonly #client: Client;
+  /** Its type promises that a task that is done has `output`, so a large one must be fetched. */
+  readonly #hasTypedOutput: boolean;
 
   constructor(
     client: Client,
     readonly id: string,
+    hasTypedOutput = false,
   ) {
     this.#client = client;
+    this.#hasTypedOutput = hasTypedOutput;
   }
 
   async status(options: UnmaskOptions = {}): Promise<TaskStatus> {
@@ -82,9 +86,9 @@ export class TaskHandle<Output = Json> implements Task<Output> {
       const wait = (): Promise<TaskResult> =>
         this.#client.withAbortSignal(stop, () => awaitResult(this.#client, this.id));
       const result = await retryWhileServerDown(wait, signal);
-      if (!unmask) return result as TypedTaskResult<Output>;
+      if (!unmask && !(this.#hasTypedOutput && result.status === 'done')) return result as TypedTaskResult<Output>;
       const whole = result.outputRef === undefined ? result : { ...result, output: await this.read(result.outputRef) };
-      return (await this.#unmask(whole, signal)) as TypedTaskResult<Output>;
+      return (unmask ? await this.#unmask(whole, signal) : whole) as TypedTaskResult<Output>;
     } finally {
       finished.abort();
     }
@@ -195,7 +199,11 @@ export class TaskHandle<Output = Json> implements Task<Output> {
         `The rerun would make these writes again: ${writes}. Confirm it, or rerun from a later step.`,
       );
     }
-    return new TaskHandle(this.#client, await startTask(this.#client, request, { id, taskQueue: queue }));
+    return new TaskHandle(
+      this.#client,
+      await startTask(this.#client, request, { id, taskQueue: queue }),
+      this.#hasTypedOutput,
+    );
   }
 
   #unmask<T>(value: T, signal?: AbortSignal): Promise<T> {

@@ -1,9 +1,10 @@
 import type { AttachmentInput } from '../core/attachments.js';
 import type { StreamPart } from '../core/conversation.js';
 import type { Reason } from '../core/errors.js';
-import type { Json, JsonObject } from '../core/json.js';
+import type { Json } from '../core/json.js';
+import type { JsonLike, JsonObjectLike } from '../core/json-like.js';
 import type { Plan } from '../core/plan.js';
-import type { Effect, Resolution, TaskEvent, TaskResult, TaskStatus } from '../core/task.js';
+import type { Effect, Resolution, TaskEvent, TaskStatus, TypedTaskResult } from '../core/task.js';
 
 export interface UnmaskOptions {
   /** Gives the real values in place of their placeholders, apart from known credentials. This needs a worker. */
@@ -25,10 +26,6 @@ export interface RerunOptions {
   taskQueue?: string;
 }
 
-/** Only a task that is done has the output that its agent promises. */
-export type TypedTaskResult<Output> =
-  (TaskResult<Output> & { status: 'done' }) | (TaskResult & { status: 'failed' | 'aborted' });
-
 /** A handle on one task. It holds nothing but the ID, so any process can make one at any time. */
 export interface Task<Output = Json> {
   readonly id: string;
@@ -46,12 +43,15 @@ export interface Task<Output = Json> {
   pause(): Promise<void>;
   resume(): Promise<void>;
   /** With `args`, the call runs with these arguments in place of all its own. */
-  approve(id: string, options?: { by?: string; reason?: string; args?: JsonObject }): Promise<void>;
+  approve<Args>(id: string, options?: { by?: string; reason?: string; args?: JsonObjectLike<Args> }): Promise<void>;
   reject(id: string, options?: { by?: string; reason?: string }): Promise<void>;
-  answer(id: string, value: Json, options?: { by?: string }): Promise<void>;
-  resolve(id: string, outcome: (Resolution & { by?: string }) | Resolution['outcome']): Promise<void>;
+  answer<Value>(id: string, value: JsonLike<Value>, options?: { by?: string }): Promise<void>;
+  resolve<Value>(
+    id: string,
+    outcome: (Resolution<JsonLike<Value>> & { by?: string }) | Resolution['outcome'],
+  ): Promise<void>;
   /** Sends an outside event, which is kept until a step or call takes it. One name and `id` count once. It needs no worker. */
-  emit(name: string, value?: Json, options?: { id?: string }): Promise<void>;
+  emit<Value>(name: string, value?: JsonLike<Value>, options?: { id?: string }): Promise<void>;
   /** Gives the task a user's message. Once this has returned, no write that was chosen without it is made. */
   send(text: string, options?: { id?: string; attachments?: AttachmentInput[] }): Promise<void>;
   /** The task's events and the pieces of its answer, in one order, from the position `after` until the task ends. */

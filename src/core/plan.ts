@@ -1,4 +1,5 @@
 import type { Json, JsonObject } from './json.js';
+import type { AnyObject } from './json-like.js';
 
 /** Milliseconds, or text such as `'30s'` or `'2 days'`. */
 export type Duration = string | number;
@@ -40,7 +41,7 @@ interface StepBase {
   /** Among steps that are ready, 1 starts first and 5 last. Default: 3. */
   priority?: number;
   /** A reference to a list, or a list. */
-  forEach?: string | Json[];
+  forEach?: string | (Json | AnyObject)[];
   when?: string | boolean;
   /** `fail` leaves room for repair and a replan, and `stop` ends the task at once. Default: `'fail'`. */
   onError?: 'fail' | 'continue' | 'stop';
@@ -51,7 +52,7 @@ interface StepBase {
 export interface ToolStep extends StepBase {
   tool: string;
   /** An object, or one reference to an object. */
-  args?: JsonObject | string;
+  args?: AnyObject | string;
 }
 
 export interface InstructionStep extends StepBase {
@@ -69,7 +70,7 @@ export interface AgentStep extends StepBase {
   tools?: string[];
   mode?: Mode;
   template?: string;
-  inputs?: JsonObject;
+  inputs?: AnyObject;
 }
 
 export interface WaitStep extends StepBase {
@@ -87,7 +88,7 @@ export interface Plan {
   version?: 1;
   goals?: Goal[];
   steps: Step[];
-  output?: Json;
+  output?: Json | AnyObject;
 }
 
 /** A stored plan with inputs. */

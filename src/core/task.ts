@@ -1,6 +1,7 @@
 import type { AttachmentRef } from './attachments.js';
 import type { Reason } from './errors.js';
 import type { Json, JsonObject } from './json.js';
+import type { AnyObject } from './json-like.js';
 import type { Limits } from './limits.js';
 import type { Mode, Plan, StepStatus } from './plan.js';
 import type { TraceContext } from './trace-context.js';
@@ -17,11 +18,11 @@ export interface TaskRequest {
   goal?: string;
   plan?: Plan;
   template?: string;
-  inputs?: JsonObject;
+  inputs?: AnyObject;
   mode?: Mode;
   principal?: Principal;
   /** Non-secret data for tools. No model sees it. */
-  context?: JsonObject;
+  context?: AnyObject;
   session?: string;
   /** The conversation so far, for a backend that keeps its own. A model sees it in place of the session's. */
   messages?: { role: 'user' | 'assistant'; text: string }[];
@@ -90,7 +91,8 @@ export type Wait =
 export type OpenWait = Wait & { rootTaskId: string; agent?: string; principal?: string; goal?: string };
 
 /** What a person says of a write whose outcome is unknown. */
-export type Resolution = { outcome: 'happened'; output?: Json } | { outcome: 'absent' } | { outcome: 'skip' };
+export type Resolution<Output = Json> =
+  { outcome: 'happened'; output?: Output } | { outcome: 'absent' } | { outcome: 'skip' };
 
 export interface StepReport {
   id: string;
@@ -182,6 +184,13 @@ export interface TaskResult<Output = Json> {
   /** Present where an observer had to check the result. */
   verification?: Verification;
 }
+
+/** Only a task that is done has the output that its agent promises. One whose output has no type promises none. */
+export type TypedTaskResult<Output> =
+  | (Omit<TaskResult, 'output'> & { status: 'done'; output: Output })
+  // This asks `Json extends Output`. Written so, that would keep a `Task<Order>` from being used as a `Task`.
+  | (((output: Output) => void) extends (output: Json) => void ? TaskResult<Output> & { status: 'done' } : never)
+  | (TaskResult & { status: 'failed' | 'aborted' });
 
 /** One entry of a task's log, which its sub-agents share. */
 export interface TaskEvent {

@@ -1,7 +1,8 @@
 import type { YnuoClient } from '../client/index.js';
 import { YnuoError } from '../core/errors.js';
 import * as is from '../core/fields.js';
-import { isObject, type JsonObject } from '../core/json.js';
+import { isObject } from '../core/json.js';
+import type { AnyObject } from '../core/json-like.js';
 import type { Limits } from '../core/limits.js';
 import type { Mode } from '../core/plan.js';
 import type { Principal, Wait } from '../core/task.js';
@@ -12,7 +13,7 @@ import { checkRequest } from '../define/plans/check-request.js';
 export interface Caller {
   principal: Principal;
   /** Non-secret data for tools. */
-  context?: JsonObject;
+  context?: AnyObject;
 }
 
 /** What a page gets of a tool's calls, beside the tool's name and how far each call is. */

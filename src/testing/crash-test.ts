@@ -3,7 +3,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { YnuoError } from '../core/errors.js';
 import * as is from '../core/fields.js';
-import { isObject, type Json, type JsonObject } from '../core/json.js';
+import { isObject, type Json } from '../core/json.js';
+import type { AnyObject } from '../core/json-like.js';
 import type { Principal } from '../core/task.js';
 import { checkTool } from '../define/tools/define-tool.js';
 import type { Tool } from '../define/tools/tool.js';
@@ -13,13 +14,13 @@ import { type CrashPoint, callWithCrash } from './crashing-call.js';
 
 export interface CrashTestOptions {
   /** As a plan would give them. Default: `{}`. */
-  args?: Json;
+  args?: Json | AnyObject;
   /** How often the effect has happened so far, as the other side sees it. One call is meant to add 1. */
   countEffects(): number | Promise<number>;
   /** Runs before each crash point, for a call that can be made only once on the same data. */
   reset?(): unknown;
   principal?: Principal;
-  context?: JsonObject;
+  context?: AnyObject;
 }
 
 export interface CrashResult {

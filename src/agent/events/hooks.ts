@@ -2,7 +2,8 @@
 import { activityInfo } from '@temporalio/activity';
 import type { HookActivities } from '../../core/contracts/hooks.js';
 import { messageOf } from '../../core/errors.js';
-import { isObject } from '../../core/json.js';
+import { isObject, type Json, type JsonObject } from '../../core/json.js';
+import type { TypedTaskResult } from '../../core/task.js';
 import { withWholeValue } from '../../core/waits.js';
 import type { HookContext } from '../../define/agents/agent.js';
 import { findAgent } from '../../define/agents/load-agent.js';
@@ -46,9 +47,10 @@ export async function onEnd(runtime: Runtime, input: Parameters<HookActivities['
     requestId: digest(firstRunId, 'onEnd', status),
     taskId,
     principal,
-    context: isObject(context) ? context : {},
+    context: isObject(context) ? (context as JsonObject) : {},
   };
-  const run = (hookContext: HookContext): unknown => withinTrace(task, () => definition.onEnd?.(whole, hookContext));
+  const run = (hookContext: HookContext): unknown =>
+    withinTrace(task, () => definition.onEnd?.(whole as TypedTaskResult<Json>, hookContext));
   await runHook('onEnd', about, run, task, endHookAttempts);
 }
 

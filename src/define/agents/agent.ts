@@ -1,39 +1,40 @@
 import type { JsonObject } from '../../core/json.js';
 import type { Limits } from '../../core/limits.js';
 import type { Plan, Template } from '../../core/plan.js';
-import type { OpenWait, Principal, TaskResult } from '../../core/task.js';
+import type { OpenWait, Principal, TypedTaskResult } from '../../core/task.js';
 import type { EmbeddingModelSpec, ModelOption, ModelSpec } from '../../platform/model/config.js';
 import type { RedactionOptions } from '../../platform/redaction/options.js';
 import type { Schema } from '../../platform/schemas/schema.js';
-import type { Tool, ToolSource } from '../tools/tool.js';
+import type { Parsed, Tool, ToolSource, Untyped } from '../tools/tool.js';
 
-export interface Observer {
+export interface Observer<Context = JsonObject> {
   /** What to be strict about, beyond the built-in checks. */
   instructions?: string;
-  model?: ModelSpec | ((context: JsonObject) => ModelSpec);
+  model?: ModelSpec | ((context: Context) => ModelSpec);
 }
 
-export interface HookContext {
+export interface HookContext<Context = JsonObject> {
   /** Stays the same when the hook runs again for this request or ending. Use it as the idempotency key. */
   requestId: string;
   /** The task of the agent that has the hook. */
   taskId: string;
   principal?: Principal;
-  context: JsonObject;
+  context: Context;
   /** Counts from 1. */
   attempt: number;
   /** Fires when the attempt has taken 30 s. */
   signal: AbortSignal;
 }
 
-export interface Agent<Output extends Schema = Schema> {
+/** `Context` is the type of a task's `context`. Without it, the agent takes any. */
+export interface Agent<Output extends Schema = Schema, Input extends Schema = Schema, Context = Untyped> {
   name: string;
   /** What a controller is told about this agent. Default: the start of `instructions`. */
   description?: string;
   instructions?: string;
-  tools?: (Tool | ToolSource)[];
+  tools?: (Tool<Untyped, Untyped, Context> | ToolSource)[];
   /** One model, or one for each role. Default: `YNUO_MODEL` at `OPENAI_BASE_URL`. */
-  model?: ModelOption;
+  model?: ModelOption<Context>;
   /** For tool retrieval and memory. Default: `YNUO_EMBEDDING_MODEL`, else words alone. */
   embeddingModel?: EmbeddingModelSpec;
   limits?: Partial<Limits>;
@@ -42,14 +43,14 @@ export interface Agent<Output extends Schema = Schema> {
   /** Long-term notes and learned templates. Default: neither. */
   memory?: boolean | { notes?: boolean; templates?: boolean };
   /** The sub-agents that this agent's plans may give work orders to. */
-  team?: Agent[];
+  team?: Agent<Schema, Schema, Context>[];
   /** Sub-agents of one task type can take over each other's orders. Default: the agent's name. */
   taskType?: string;
   /** Lets plans spawn temporary sub-agents with some of this agent's tools. Default: true with a team. */
   subAgents?: boolean;
-  observer?: boolean | Observer;
+  observer?: boolean | Observer<Context>;
   /** The schema of a task's `inputs`. */
-  input?: Schema;
+  input?: Input;
   /** The schema of a task's output. */
   output?: Output;
   /** Whether completed writes are undone when a task fails or is aborted. Default: true. */
@@ -59,9 +60,9 @@ export interface Agent<Output extends Schema = Schema> {
   /** A person must approve the plan before any of it runs, and each revision that adds or changes a write. Default: false. */
   approvePlan?: boolean;
   /** Runs for each request to a person, also a sub-agent's. It is retried until it succeeds or the request is closed. */
-  onWaiting?(wait: OpenWait, context: HookContext): unknown;
+  onWaiting?(wait: OpenWait, context: HookContext<Context>): unknown;
   /** Runs when a task has ended, however it did. It is retried for about a day. */
-  onEnd?(result: TaskResult, context: HookContext): unknown;
+  onEnd?(result: TypedTaskResult<Parsed<Output>>, context: HookContext<Context>): unknown;
   /** `allowPrivate` lists the private origins that an attachment's URL may lead to, or is true for all. Default: none. */
   attachments?: { allowPrivate?: boolean | string[] };
   redact?: RedactionOptions;

@@ -5,7 +5,7 @@ import { isObject } from '../../core/json.js';
 import { quote } from '../../core/suggest.js';
 import type { JsonSchema, Schema } from '../../platform/schemas/schema.js';
 import { isStandardSchema, type StandardSchema, standardToJsonSchema } from '../../platform/schemas/standard-schema.js';
-import type { FileAccess, LongCalls, Tool, ToolContext } from './tool.js';
+import type { Tool, ToolDefinition } from './tool.js';
 
 /** Node's longest timer, which enforces a tool's timeout. */
 const maxTimeout = 2 ** 31 - 1;
@@ -53,7 +53,7 @@ const resourceFields: is.Fields = {
 
 /** Types `run` by the schemas, and refuses a mistaken definition at once. */
 export function defineTool<Input extends Schema, Output extends Schema = JsonSchema>(
-  tool: Tool<Input, Output, ToolContext & FileAccess & LongCalls>,
+  tool: ToolDefinition<Input, Output>,
 ): Tool<Input, Output> {
   checkTool(tool);
   return tool;

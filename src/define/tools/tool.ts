@@ -1,13 +1,14 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import type { z } from 'zod';
 import type { Attachment } from '../../core/attachments.js';
-import type { Json, JsonObject } from '../../core/json.js';
+import type { JsonObject } from '../../core/json.js';
+import type { AnyObject, JsonLike } from '../../core/json-like.js';
 import type { Duration } from '../../core/plan.js';
 import type { Principal } from '../../core/task.js';
 import type { Schema } from '../../platform/schemas/schema.js';
 
 // biome-ignore lint/suspicious/noExplicitAny: a JSON Schema gives no static type, and `unknown` would force a cast on every use.
-type Untyped = any;
+export type Untyped = any;
 /** A JSON Schema has an index signature, also one that zod made and marked as standard. */
 type Inferred<S, Io extends 'input' | 'output'> = string extends keyof S
   ? Untyped
@@ -19,7 +20,7 @@ export type Unparsed<S> = S extends z.ZodType ? z.input<S> : Inferred<S, 'input'
 type Awaitable<T> = T | Promise<T>;
 
 /** Ynuo always gives every field. Some are optional so that a test can call a tool with a context of its own. */
-export interface ToolContext extends Partial<FileAccess & LongCalls> {
+export interface ToolContext<Context = JsonObject> extends Partial<FileAccess & LongCalls> {
   /** Names this one intended effect, across retries, crashes and resets. Use it as the idempotency key. */
   requestId: string;
   /** Fires at the deadline, and when the task is aborted. */
@@ -32,15 +33,18 @@ export interface ToolContext extends Partial<FileAccess & LongCalls> {
   stepId: string;
   principal?: Principal;
   /** The caller's non-secret data. No model sees it. */
-  context: JsonObject;
+  context: Context;
 }
 
 /** What `approval` is told of a call that has not been sent. */
-export type ApprovalContext = Pick<ToolContext, 'requestId' | 'taskId' | 'stepId' | 'principal' | 'context'>;
+export type ApprovalContext<Context = JsonObject> = Pick<
+  ToolContext<Context>,
+  'requestId' | 'taskId' | 'stepId' | 'principal' | 'context'
+>;
 
 export interface LongCalls {
   /** Shows how far the call is, as the step's `progress` in `status()`. The latest value counts. */
-  progress(value: Json): void;
+  progress<Value>(value: JsonLike<Value>): void;
   /** Return this from `run`. The call then ends when the task gets this event, whose value is its result. */
   waitFor<Output = never>(event: string, options?: { timeout?: Duration }): Output;
 }
@@ -58,7 +62,8 @@ export interface FileAccess {
 export type Reconciled<Output = unknown> =
   { outcome: 'happened'; output: Output } | { outcome: 'absent' } | { outcome: 'unknown' };
 
-export interface Tool<Input extends Schema = Untyped, Output extends Schema = Untyped, Context = ToolContext> {
+/** `Context` is the type of the task's `context`. Without it, the tool fits any agent. */
+export interface Tool<Input extends Schema = Untyped, Output extends Schema = Untyped, Context = Untyped> {
   name: string;
   description: string;
   useWhen?: string;
@@ -69,32 +74,43 @@ export interface Tool<Input extends Schema = Untyped, Output extends Schema = Un
   output?: Output;
   /** Default: `'write'`. */
   effect?: 'read' | 'write';
-  run(args: Parsed<Input>, context: Context): Awaitable<Unparsed<Output>>;
+  run(args: Parsed<Input>, context: ToolContext<Context>): Awaitable<Unparsed<Output>>;
   /** Of one attempt. Default: 10 s. */
   timeout?: Duration;
   /** Further attempts after a failure that may pass. Default: 2. */
   retries?: number;
   /** Gets the same arguments when this tool has failed: a tool, or the name of another of the agent's. */
-  fallback?: Tool | string;
+  fallback?: Tool<Untyped, Untyped, Context> | string;
   /** On a fallback tool: the arguments with which the first tool would have succeeded, for memory to keep. */
-  correctedArgs?(args: Parsed<Input>, output: Parsed<Output>): JsonObject | undefined;
+  correctedArgs?(args: Parsed<Input>, output: Parsed<Output>): AnyObject | undefined;
   /** A rule for the result. Return false, or a text that says what is wrong, to refuse it. */
   check?(output: Parsed<Output>, args: Parsed<Input>): Awaitable<boolean | string | undefined>;
   /** Default: `'at-least-once'`. */
   delivery?: 'at-least-once' | 'at-most-once';
   /** Looks up whether a write with an unknown outcome happened. */
-  reconcile?(args: Parsed<Input>, context: Context): Awaitable<Reconciled<Unparsed<Output>>>;
+  reconcile?(args: Parsed<Input>, context: ToolContext<Context>): Awaitable<Reconciled<Unparsed<Output>>>;
   /** Undoes the call. */
-  compensate?(args: Parsed<Input>, output: Parsed<Output>, context: Context): unknown;
-  approval?: boolean | ((args: Parsed<Input>, context: ApprovalContext) => Awaitable<boolean>);
+  compensate?(args: Parsed<Input>, output: Parsed<Output>, context: ToolContext<Context>): unknown;
+  /** A function always gets one context. It is a rest parameter so that a test may call the function without it. */
+  approval?: boolean | ((args: Parsed<Input>, ...context: ApprovalContext<Context>[]) => Awaitable<boolean>);
   /** The task's principal must hold them all. */
   permissions?: string[];
   /** A cap on calls at once, across tasks and workers. */
-  resource?: { name: string | ((context: JsonObject) => string); limit: number };
+  resource?: { name: string | ((context: Context) => string); limit: number };
   /** The result is text that strangers wrote. A write that a model chooses after reading it needs approval. */
   untrusted?: boolean;
   /** The tool gets the real values in place of the placeholders for masked ones. */
   unmask?: boolean;
+}
+
+type WholeToolContext<Context> = ToolContext<Context> & FileAccess & LongCalls;
+
+/** A tool as `defineTool` takes it, whose functions can rely on every field of their context. */
+export interface ToolDefinition<Input extends Schema, Output extends Schema, Context = JsonObject>
+  extends Tool<Input, Output, Context> {
+  run(args: Parsed<Input>, context: WholeToolContext<Context>): Awaitable<Unparsed<Output>>;
+  reconcile?(args: Parsed<Input>, context: WholeToolContext<Context>): Awaitable<Reconciled<Unparsed<Output>>>;
+  compensate?(args: Parsed<Input>, output: Parsed<Output>, context: WholeToolContext<Context>): unknown;
 }
 
 /** Tools that must be loaded before they are known, such as an MCP server's. */

@@ -53,7 +53,7 @@ export type ModelSpec = string | ModelConfig | ProviderConfig | AiSdkLanguageMod
 export type EmbeddingModelSpec = string | ModelConfig | ProviderConfig<AiSdkEmbeddingModel> | AiSdkEmbeddingModel;
 export type Role = 'planner' | 'executor' | 'reflector' | 'observer';
 type ModelChoice = ModelSpec | Partial<Record<Role | 'default', ModelSpec>>;
-export type ModelOption = ModelChoice | ((context: JsonObject) => ModelChoice);
+export type ModelOption<Context = JsonObject> = ModelChoice | ((context: Context) => ModelChoice);
 
 const defaultModel = 'gpt-5.4-mini';
 const defaultWindow = 128_000;

@@ -1,5 +1,5 @@
 // Each result is exported with its type inferred, which compiles only if the package lets a user name that type.
-import { defineAgent, defineTool } from 'ynuo';
+import { defineAgent, defineTool, withContext } from 'ynuo';
 import { createClient } from 'ynuo/client';
 import { createTestEnvironment, scriptedModel } from 'ynuo/testing';
 import { mcpTools, webCollect } from 'ynuo/tools';
@@ -18,6 +18,8 @@ export const files = mcpTools({ name: 'files', command: 'files-server' });
 export const collect = webCollect();
 export const plain = defineAgent({ name: 'plain', tools: [double, files, collect] });
 export const typed = defineAgent({ name: 'typed', output: z.object({ total: z.number() }) });
+export const { defineAgent: defineShopAgent, defineTool: defineShopTool } = withContext<{ tenant: string }>();
+export const shop = defineShopAgent({ name: 'shop', input: z.object({ id: z.string() }), tools: [double] });
 
 export const activities = createActivities({ agents: [plain] });
 export const worker = await createWorker({ agents: [typed] });
@@ -30,6 +32,7 @@ export const untyped = client.task('id');
 export const { state, steps, waitingFor } = await task.status();
 export const result = await task.result();
 export const { usage, reason } = result;
+export const done = result.status === 'done' ? result : undefined;
 export const total: number | undefined = result.status === 'done' ? result.output?.total : undefined;
 // @ts-expect-error: the agent's schema types the output.
 export const wrong: string | undefined = result.status === 'done' ? result.output?.total : undefined;
