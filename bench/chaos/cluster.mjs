@@ -6,10 +6,11 @@ import { join } from 'node:path';
 import { createClient } from 'ynuo/client';
 import { choosePorts, devServerArguments, waitUntilListening } from '../../dist/server/dev-server.js';
 import { findTemporalCli } from '../../dist/server/find-cli.js';
+import { cleanEnvironment } from '../support/environment.mjs';
 
 /** A Temporal server on a database file, and two workers. Whatever is killed is replaced. */
 export class Cluster {
-  /** Has the server's database, Ynuo's store and `workers.log`. */
+  /** Has the server's database, Ynuo's store if that is SQLite, and `workers.log`. */
   folder = mkdtempSync(join(tmpdir(), 'ynuo-chaos-'));
   workers = [];
   /** Aborts if a process ends that nobody killed. */
@@ -20,7 +21,8 @@ export class Cluster {
   #log = openSync(join(this.folder, 'workers.log'), 'a');
 
   /** Start-up is most of a kill's cost, so `spares` workers get ready ahead of time. They don't poll until needed. */
-  async start({ spares = 0 } = {}) {
+  async start({ spares = 0, databaseUrl, liveness } = {}) {
+    this.env = { ...cleanEnvironment, YNUO_DATABASE_URL: databaseUrl, YNUO_LIVENESS: liveness };
     this.cli = await findTemporalCli();
     this.port = (await choosePorts({ port: 0, uiPort: 0 })).port;
     this.settings = { address: `127.0.0.1:${this.port}`, namespace: 'default', home: join(this.folder, 'home') };
@@ -67,11 +69,7 @@ export class Cluster {
 
   #prepareWorker() {
     this.broken.throwIfAborted();
-    // The run's writes must never reach a store or server that the environment names.
-    const env = Object.fromEntries(
-      Object.entries(process.env).filter(([name]) => !/^(YNUO|TEMPORAL|OPENAI)_/.test(name)),
-    );
-    const options = { env, execArgv: [], stdio: ['ignore', this.#log, this.#log, 'ipc'] };
+    const options = { env: this.env, execArgv: [], stdio: ['ignore', this.#log, this.#log, 'ipc'] };
     const child = this.#watch(
       fork(new URL('worker.mjs', import.meta.url), [JSON.stringify(this.settings)], options),
       'A worker',

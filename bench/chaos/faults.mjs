@@ -22,16 +22,17 @@ export function scheduleFaults(signal, count, random) {
   return random.shuffle(Array.from({ length: count }, (_, index) => deck[index % deck.length]));
 }
 
-/** Resolves once the fault has struck and the cluster is whole again, to whether it hit a write in flight. */
+/** Resolves once the fault has struck and the cluster is whole again, to what it hit in flight. */
 export async function inject({ target, moment }, { signal, cluster, service, tasks, random }) {
   const [when, which, length] = [random.next(), random.next(), random.next()];
   const strike = async (pid) => {
     const victim = target === 'server' ? cluster.server : cluster.workers.find((worker) => worker.pid === pid);
     const hit = [...service.inFlight].filter(([, call]) => target === 'server' || call.pid === pid);
+    const hitCommand = tasks.isSending();
     if (signal === 'SIGSTOP') victim.kill(signal);
     else await cluster.kill(victim);
     if (signal === 'SIGKILL' && target === 'worker') for (const [attempt] of hit) service.inFlight.delete(attempt);
-    return { victim, hitWrite: hit.length > 0 };
+    return { victim, hitWrite: hit.length > 0, hitCommand };
   };
 
   let struck;
@@ -57,7 +58,7 @@ export async function inject({ target, moment }, { signal, cluster, service, tas
     }
   }
 
-  const { victim, hitWrite } = await struck;
+  const { victim, ...hit } = await struck;
   if (signal === 'SIGKILL') {
     await cluster.replace(victim);
   } else {
@@ -65,5 +66,5 @@ export async function inject({ target, moment }, { signal, cluster, service, tas
     await sleep(moment === 'random' ? length * 2 * toolTimeout : toolTimeout + 1_000 + length * 3_000);
     victim.kill('SIGCONT');
   }
-  return hitWrite;
+  return hit;
 }

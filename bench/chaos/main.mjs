@@ -1,14 +1,16 @@
-// Runs the retail tasks while workers and server are killed or frozen, and checks each effect.
+// Runs the retail tasks, approvals and conversations while workers and server are killed or frozen, and checks each effect.
 // See docs/reference/chaos-run.md.
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { InvalidArgumentError, Option, program } from 'commander';
+import { initdb, noPostgres, startPostgres } from '../support/postgres.mjs';
 import { Cluster } from './cluster.mjs';
 import { moments } from './faults.mjs';
+import { startModel } from './model.mjs';
 import { runVariant } from './run.mjs';
 import { variants } from './variants.mjs';
-import { generatedWorkload, retailWorkload } from './workloads.mjs';
+import { generatedWorkload, retailWorkload, withPeople } from './workloads.mjs';
 
 const data = process.env.YNUO_TEST_DATA ?? fileURLToPath(new URL('../../../shared/data', import.meta.url));
 
@@ -23,12 +25,14 @@ const options = program
   .addOption(new Option('--variant <names...>', 'default: all').choices(Object.keys(variants)))
   .option(
     '--kills <count>',
-    'kills or stalls in each variant (default: 100 kills, 10 stalls, 10 in the control)',
+    'kills or stalls in each variant (default: 250 kills, 10 stalls, 10 in the control)',
     wholeNumber,
   )
   .option('--tasks <count>', 'use only the first tasks', wholeNumber)
   .addOption(new Option('--moment <name>', 'aim every fault at a worker, at this moment of a write').choices(moments))
   .option('--generated', 'use generated tasks, which need no data set')
+  .addOption(new Option('--store <name>', "Ynuo's store").choices(['postgres', 'sqlite']).default('postgres'))
+  .option('--liveness <duration>', "the workers' YNUO_LIVENESS")
   .exitOverride(({ exitCode }) => process.exit(exitCode && 2))
   .parse()
   .opts();
@@ -37,20 +41,24 @@ const folder = join(data, 'retail');
 if (!options.generated && !existsSync(folder)) {
   program.error(`There is no ${folder}. Set YNUO_TEST_DATA to the folder that holds "retail", or pass --generated.`);
 }
+if (options.store === 'postgres' && !initdb) program.error(`${noPostgres} Add it, or pass --store sqlite.`);
 const { db, tasks } = options.generated ? generatedWorkload(options.tasks ?? 77) : retailWorkload(folder);
 const chosen = tasks.slice(0, options.tasks);
-const workload = { db, tasks: chosen.filter(({ actions }) => actions.length > 0) };
+const runnable = chosen.filter(({ actions }) => actions.length > 0);
+const workload = withPeople({ db, tasks: runnable });
 console.log(
-  `Seed ${options.seed}: ${workload.tasks.length} tasks, and ${chosen.length - workload.tasks.length} with no action to run.`,
+  `Seed ${options.seed}, on ${options.store}: ${runnable.length} tasks, ${workload.tasks.length - runnable.length} conversations, and ${chosen.length - runnable.length} tasks with no action to run.`,
 );
 
+const model = await startModel();
+const postgres = options.store === 'postgres' ? await startPostgres() : undefined;
 const cluster = new Cluster();
 const interruption = new Promise((_, reject) => {
   for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => reject(new Error(`Stopped by ${signal}.`)));
 });
 
 async function runAll() {
-  await cluster.start({ spares: 2 });
+  await cluster.start({ spares: 2, databaseUrl: postgres?.url, liveness: options.liveness });
   const table = {};
   let allPassed = true;
   for (const name of options.variant ?? Object.keys(variants)) {
@@ -59,6 +67,7 @@ async function runAll() {
     const onFault = (done) => done % 10 === 0 && console.error(`${name}: ${done} of ${kills} faults`);
     const { passed, figures, violations, interventions } = await runVariant(cluster, name, {
       workload,
+      modelUrl: model.url,
       seed,
       faults,
       onFault,
@@ -76,5 +85,7 @@ async function runAll() {
 
 const passed = await Promise.race([runAll(), interruption]).catch((error) => console.error(error.message));
 await cluster.stop({ keepFolder: !passed });
-if (!passed) console.error(`The databases and the workers' log are in ${cluster.folder}.`);
+await postgres?.stop({ keepFolder: !passed });
+const folders = [cluster.folder, postgres?.folder].filter(Boolean).join(' and ');
+if (!passed) console.error(`The databases and the workers' log are in ${folders}.`);
 process.exit(passed ? 0 : 1);

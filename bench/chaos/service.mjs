@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
 import { Refusal, reads, writes } from './shop.mjs';
 
 function execute(operation, db, args) {
@@ -13,9 +14,12 @@ function execute(operation, db, args) {
   }
 }
 
+const covers = ({ approved, requestId, tool, args }, call) =>
+  approved && requestId === call.requestId && tool === call.tool && isDeepStrictEqual(args, call.args);
+
 /** The shops behind HTTP. Each records the writes that it executes, whatever they change. */
 export class Service {
-  /** By name: `{ db, executed }`. */
+  /** By name: `{ db, executed, verdicts, unapproved }`, and the listeners `onWaiting` and `onWrite`. */
   shops = new Map();
   /** The writes that a tool has begun and that have no reply yet. */
   inFlight = new Map();
@@ -53,11 +57,18 @@ export class Service {
 
   async #serve(path, call, send) {
     const attempt = `${call.requestId}:${call.attempt}`;
+    const shop = this.shops.get(call.shop);
     if (path === '/read') {
-      send(execute(reads[call.tool], this.shops.get(call.shop).db, call.args));
+      send(execute(reads[call.tool], shop.db, call.args));
+    } else if (path === '/waiting') {
+      shop.onWaiting(call.wait);
+      shop.onWrite?.();
+      send({});
     } else if (path === '/outcome') {
       send({ output: await this.#outcomeOf(call) });
     } else if (path === '/begin') {
+      if (!shop.verdicts.some((verdict) => covers(verdict, call))) shop.unapproved.push(call);
+      shop.onWrite?.();
       this.inFlight.set(attempt, call);
       await this.onMoment('unsent', call);
       send({});

@@ -49,6 +49,8 @@ export const reads = {
 };
 
 export const writes = {
+  // Not one of tau-bench's. Only the service's count shows it.
+  add_note: (_db, { subject }) => `Noted ${subject}`,
   cancel_pending_order(db, { order_id, reason }) {
     const order = orderIn(db, order_id, 'pending');
     for (const paid of [...order.payment_history]) book(db, order, 'refund', paid.amount, paid.payment_method_id);

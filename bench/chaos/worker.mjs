@@ -1,10 +1,10 @@
-// A worker with one agent for each variant. It gets ready, and takes work only once its parent says so.
+// A worker with two agents for each variant. It gets ready, and takes work only once its parent says so.
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { defineAgent, defineTool, ToolError } from 'ynuo';
 import { createWorker } from 'ynuo/worker';
 import { reads, writes } from './shop.mjs';
-import { toolTimeout, variants } from './variants.mjs';
+import { chatAgentOf, toolTimeout, variants } from './variants.mjs';
 
 process.on('disconnect', () => process.kill(process.pid, 'SIGKILL'));
 
@@ -26,6 +26,7 @@ function shopTool(tool, { delivery, signal: fault }) {
   return defineTool({
     ...common,
     delivery,
+    approval: (_args, { context }) => context.needsApproval,
     async run(...call) {
       // Changes nothing. It lets a fault land between Ynuo's claim of the attempt and the write.
       await post('/begin', ...call);
@@ -35,9 +36,17 @@ function shopTool(tool, { delivery, signal: fault }) {
   });
 }
 
-const agents = Object.entries(variants).map(([name, variant]) =>
-  defineAgent({ name, tools: Object.keys({ ...reads, ...writes }).map((tool) => shopTool(tool, variant)) }),
-);
+async function onWaiting(wait, { context, signal }) {
+  const body = JSON.stringify({ shop: context.shop, wait });
+  await (await fetch(`${context.url}/waiting`, { method: 'POST', body, signal })).json();
+}
+
+const model = ({ modelUrl }) => ({ name: 'scripted', baseURL: modelUrl });
+
+const agents = Object.entries(variants).flatMap(([name, variant]) => [
+  defineAgent({ name, onWaiting, tools: Object.keys({ ...reads, ...writes }).map((tool) => shopTool(tool, variant)) }),
+  defineAgent({ name: chatAgentOf(name), onWaiting, model, tools: [shopTool('add_note', variant)] }),
+]);
 
 /** The server may have just been killed. */
 async function connect(triesLeft) {

@@ -38,3 +38,25 @@ export function generatedWorkload(size) {
   });
   return { db, tasks };
 }
+
+const note = (number) => ({ tool: 'add_note', args: { subject: `subject-${number}` } });
+
+/**
+ * Every third task needs approval for each write, and begins with one more that is rejected. A conversation is added
+ * for every four tasks, and every second one needs approvals too.
+ */
+export function withPeople({ db, tasks }) {
+  const withApprovals = (task) => ({
+    ...task,
+    needsApproval: true,
+    actions: [{ ...note(0), error: 'rejected' }, ...task.actions],
+  });
+  const conversations = Array.from({ length: Math.ceil(tasks.length / 4) }, (_, index) => ({
+    id: `conversation-${index}`,
+    isConversation: true,
+    needsApproval: index % 2 === 1,
+    actions: [1, 2, 3].map((number) => ({ ...note(number), write: true })),
+    expectedChanges: { users: {}, orders: {} },
+  }));
+  return { db, tasks: [...tasks.map((task, index) => (index % 3 ? task : withApprovals(task))), ...conversations] };
+}
