@@ -3,6 +3,7 @@ import { spawnSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { availableParallelism, cpus, loadavg } from 'node:os';
 import { Command, InvalidArgumentError, Option } from 'commander';
+import { initdb, noPostgres } from '../support/postgres.mjs';
 import { conversation } from './jobs/conversation.mjs';
 import { dependentCalls } from './jobs/dependent-calls.mjs';
 import { emptyStep } from './jobs/empty-step.mjs';
@@ -12,6 +13,7 @@ import { recovery } from './jobs/recovery.mjs';
 import { repeatedPrefix } from './jobs/repeated-prefix.mjs';
 import { startUp } from './jobs/start-up.mjs';
 import { throughput } from './jobs/throughput.mjs';
+import { twoWorkers } from './jobs/two-workers.mjs';
 import { head, row, titles } from './support/figures.mjs';
 import { recorded } from './support/replies.mjs';
 import { withRig } from './support/rig.mjs';
@@ -20,6 +22,7 @@ const jobs = {
   ...dependentCalls,
   'empty-step': emptyStep,
   throughput,
+  ...twoWorkers,
   ...largeResults,
   'repeated-prefix': repeatedPrefix,
   'long-plan': longPlan,
@@ -60,7 +63,9 @@ const runs = chosen
   .map((id) => ({ id, ...jobs[id], names: jobs[id].contenders.filter((name) => contenders.includes(name)) }))
   .filter(({ names }) => names.length > 0);
 if (runs.length === 0) program.error('None of these contenders takes part in these jobs.');
-for (const name of new Set(runs.flatMap(({ names }) => names))) install(name);
+const entrants = new Set(runs.flatMap(({ names }) => names));
+if (entrants.has('dbos') && !initdb) program.error(`${noPostgres} Add it, or leave dbos out with --contenders.`);
+for (const name of entrants) install(name);
 
 // Exiting runs the rig's clean-up, which dying of a signal would not.
 process.on('SIGINT', () => process.exit(130));

@@ -12,7 +12,7 @@ function tokenRows(medians, bound) {
 function job(title, shape, { speedUp, modelCalls, planTokens, repeats = 3 }) {
   return {
     title,
-    contenders: ['ynuo', 'langgraph', 'openai-agents'],
+    contenders: ['ynuo', 'langgraph', 'openai-agents', 'dbos'],
     repeats,
     async measure(rig, setting) {
       const contenders = await rig.warm(setting.names);

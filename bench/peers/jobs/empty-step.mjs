@@ -14,13 +14,19 @@ export async function stepTimes(rig, setting) {
 
 export const emptyStep = {
   title: 'An empty tool step',
-  contenders: ['ynuo', 'temporal'],
+  contenders: ['ynuo', 'temporal', 'dbos'],
   repeats: 3,
   async measure(rig, setting) {
     const values = await stepTimes(rig, setting);
     const ratio = values.ynuo / values.temporal;
     return [
-      { figure: 'Time a step', values, unit: units.ms, ratio: [ratio, 'times the time'], target: atMost(1.2, ratio) },
+      {
+        figure: 'Time a step',
+        values,
+        unit: units.ms,
+        ratio: [ratio, "times bare Temporal's time"],
+        target: atMost(1.2, ratio),
+      },
     ];
   },
 };

@@ -1,17 +1,18 @@
 // The bytes that 200 results of 4 KB cost in prompts and in storage.
 import { join } from 'node:path';
 import { alternate, atLeast, units } from '../support/figures.mjs';
-import { databaseBytes, historySizes } from '../support/sizes.mjs';
+import { databaseBytes, historySizes, postgresBytes } from '../support/sizes.mjs';
 
 async function run(rig, name, shape) {
   const contender = await rig.spawn(name);
-  const database = join(contender.home, `${name}.db`);
+  const { home, databaseUrl } = contender;
+  const size = async () => (databaseUrl ? postgresBytes(databaseUrl) : databaseBytes(join(home, `${name}.db`)));
   // Creates the tables, which are no cost of the task.
   await contender.run({ length: 2 });
-  const before = databaseBytes(database);
+  const before = await size();
   const figures = await contender.run(shape);
   const histories = name === 'ynuo' ? await historySizes(rig.address, figures.id) : [];
-  const storedBytes = histories.reduce((sum, { bytes }) => sum + bytes, databaseBytes(database) - before);
+  const storedBytes = histories.reduce((sum, { bytes }) => sum + bytes, (await size()) - before);
   await contender.kill();
   return { ...figures, storedBytes };
 }
@@ -30,7 +31,7 @@ function byteRows(label, figuresOf) {
   });
 }
 
-const common = { contenders: ['ynuo', 'langgraph'], repeats: 1 };
+const common = { contenders: ['ynuo', 'langgraph', 'dbos'], repeats: 1 };
 const resultBytes = 4_096;
 
 export const largeResults = {
@@ -45,7 +46,7 @@ export const largeResults = {
         entrant in modes ? run(rig, 'ynuo', { ...shape, mode: entrant }) : run(rig, entrant, shape),
       );
       return Object.entries(modes).flatMap(([mode, label]) =>
-        byteRows(`, ${label}`, (key) => ({ ynuo: medians(key)[mode], langgraph: medians(key).langgraph })),
+        byteRows(`, ${label}`, (key) => ({ ...medians(key), ynuo: medians(key)[mode] })),
       );
     },
   },

@@ -1,4 +1,5 @@
 // Two workers are up. The one that makes the second of three calls is killed in it, and the clock runs until the third.
+// DBOS resumes a workflow when its process restarts, so it has one process, which is started again at once.
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { alternate, atLeast, units } from '../support/figures.mjs';
@@ -7,8 +8,8 @@ import { newTask } from '../support/rig.mjs';
 import { verify } from '../support/verify.mjs';
 
 async function recover(rig, name, gate) {
-  const workers = [await rig.spawn(name, { effect: 'write' }), await rig.spawn(name, { effect: 'write' })];
-  for (const worker of workers) await worker.ask('setTool', { gate: `http://127.0.0.1:${gate.address().port}` });
+  const spawn = () => rig.spawn(name, { effect: 'write', gate: `http://127.0.0.1:${gate.address().port}` });
+  const workers = name === 'dbos' ? [await spawn()] : [await spawn(), await spawn()];
   const task = newTask({ length: 3 });
   const second = nextLink(task.links[0]);
   const calls = [];
@@ -20,7 +21,7 @@ async function recover(rig, name, gate) {
       if (link === second && !killedAt) {
         killedAt = performance.now();
         workers.find((worker) => worker.pid === Number(pid)).kill();
-        return resolve(workers.find((worker) => worker.pid !== Number(pid)));
+        return resolve(workers.find((worker) => worker.pid !== Number(pid)) ?? spawn());
       }
       if (link === nextLink(second)) ms = performance.now() - killedAt;
       calls.push(link);
@@ -38,8 +39,8 @@ async function recover(rig, name, gate) {
 
 export const recovery = {
   title: 'SIGKILL in a tool call',
-  contenders: ['ynuo', 'openai-agents'],
-  // The peer takes a minute, nearly all of it a fixed timeout.
+  contenders: ['ynuo', 'openai-agents', 'dbos'],
+  // OpenAI Agents takes a minute, nearly all of it a fixed timeout.
   repeats: 1,
   async measure(rig, setting) {
     const gate = createServer().listen(0, '127.0.0.1');
@@ -52,7 +53,7 @@ export const recovery = {
         figure: 'Time to the next step',
         values,
         unit: units.seconds,
-        ratio: [ratio, 'times as fast'],
+        ratio: [ratio, 'times as fast as OpenAI Agents'],
         target: atLeast(10, ratio),
       },
     ];

@@ -3,7 +3,7 @@ import { alternate, atLeast, units } from '../support/figures.mjs';
 
 export const throughput = {
   title: '100 tasks of 10 steps at once',
-  contenders: ['ynuo', 'temporal'],
+  contenders: ['ynuo', 'temporal', 'dbos'],
   repeats: 3,
   async measure(rig, setting) {
     const [atOnce, length] = setting.tiny ? [5, 2] : [100, 10];
@@ -19,7 +19,7 @@ export const throughput = {
         figure: 'Steps a second',
         values,
         unit: units.rate,
-        ratio: [ratio, 'of the rate'],
+        ratio: [ratio, "of bare Temporal's rate"],
         target: atLeast(0.8, ratio),
       },
     ];

@@ -5,6 +5,7 @@ export const titles = {
   temporal: 'Bare Temporal',
   langgraph: 'LangGraph',
   'openai-agents': 'OpenAI Agents',
+  dbos: 'DBOS',
 };
 
 export function median(values) {

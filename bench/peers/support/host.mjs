@@ -2,14 +2,15 @@
 import { linkTool } from './links.mjs';
 
 const options = JSON.parse(process.argv[2]);
-const settings = {};
+// A process that resumes work as it starts needs its gate before anyone can call `setTool`.
+const settings = { gate: options.gate };
 const calls = [];
 const { open } = await import(`../${options.name}/contender.mjs`);
 const contender = await open({ ...options, followLink: linkTool(settings, calls) });
 
 const methods = {
   ...contender,
-  setTool: ({ toolMs, resultBytes, gate }) => Object.assign(settings, { toolMs, resultBytes, gate }),
+  setTool: ({ toolMs, resultBytes, hashRounds }) => Object.assign(settings, { toolMs, resultBytes, hashRounds }),
   async run(tasks) {
     const began = performance.now();
     const answers = await Promise.all(tasks.map((task) => contender.start(task).then(() => contender.result(task.id))));

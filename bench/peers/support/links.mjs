@@ -1,5 +1,5 @@
 // The work that every contender does: follow chains of links. Only a call of the tool tells the next link.
-import { createHash } from 'node:crypto';
+import { createHash, pbkdf2Sync } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 export const instructions = 'Follow links for the user.';
@@ -33,12 +33,24 @@ export const firstLinks = (task, chains) => Array.from({ length: chains }, (_, c
 export const goalOf = ({ links, length }) =>
   `Follow each of these links ${length} times, and name the last link of each: ${links.join(' ')}`;
 
+const hash = (rounds) => pbkdf2Sync('link', 'salt', rounds, 32, 'sha256');
+
+/** A fixed amount of work, since a tool that watched the clock would do less on a core that it has to share. */
+export function hashRoundsFor(processorMs) {
+  const rounds = 2_000_000;
+  const before = process.cpuUsage();
+  hash(rounds);
+  const { user, system } = process.cpuUsage(before);
+  return Math.round((rounds * processorMs * 1_000) / (user + system));
+}
+
 /** `settings` is read at each call. With a `gate`, a call first waits for that URL to answer. */
 export function linkTool(settings, calls = []) {
   return async ({ link }) => {
-    const { toolMs = 0, resultBytes = 0, gate } = settings;
+    const { toolMs = 0, resultBytes = 0, hashRounds, gate } = settings;
     if (gate) await fetch(`${gate}/${process.pid}/${link}`);
     if (toolMs) await sleep(toolMs);
+    if (hashRounds) hash(hashRounds);
     calls.push(link);
     // No two texts are alike, so no store saves space by keeping one copy.
     const text = digest(link, Math.ceil(resultBytes / 5)).map((byte) => wordList[byte % wordList.length]);

@@ -7,6 +7,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { choosePorts, spawnDevServer, waitUntilListening } from '../../../dist/server/dev-server.js';
 import { findTemporalCli } from '../../../dist/server/index.js';
+import { startPostgres } from '../../support/postgres.mjs';
 import { firstLinks } from './links.mjs';
 import { startModel } from './model.mjs';
 import { verify } from './verify.mjs';
@@ -33,16 +34,28 @@ export async function withRig(work, answer) {
   const model = await startModel(answer);
   const server = spawnDevServer(await findTemporalCli(), { port, databaseFile: join(folder, 'temporal.db') });
   const children = [server];
+  let postgres;
   const cleanUp = () => {
     for (const child of children) child.kill('SIGKILL');
     rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
   };
 
   /** Starts a contender's process. Those of one name share a task queue and a data folder. */
-  async function spawn(name, { effect = 'read' } = {}) {
+  async function spawn(name, { effect = 'read', gate } = {}) {
+    if (name === 'dbos') postgres ??= await startPostgres();
+    const databaseUrl = name === 'dbos' ? postgres.url : undefined;
     const home = join(folder, name);
     mkdirSync(home, { recursive: true });
-    const options = JSON.stringify({ name, address, taskQueue: name, home, modelUrl: model.url, effect });
+    const options = JSON.stringify({
+      name,
+      address,
+      taskQueue: name,
+      home,
+      modelUrl: model.url,
+      effect,
+      gate,
+      databaseUrl,
+    });
     // Standard output belongs to the table.
     const stdio = ['ignore', 2, 2, 'ipc'];
     const child = fork(new URL('host.mjs', import.meta.url), [options], { env: environment, stdio });
@@ -64,6 +77,7 @@ export async function withRig(work, answer) {
     return {
       name,
       home,
+      databaseUrl,
       ask,
       pid: child.pid,
       kill: () => child.kill('SIGKILL') && exited,
@@ -96,5 +110,6 @@ export async function withRig(work, answer) {
     process.off('exit', cleanUp);
     cleanUp();
     await model.close();
+    await postgres?.stop();
   }
 }

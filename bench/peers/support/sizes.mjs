@@ -1,5 +1,6 @@
 import { DatabaseSync } from '@photostructure/sqlite';
 import { Connection } from '@temporalio/client';
+import { query } from '../../support/postgres.mjs';
 
 /** The pages in use, whether they are in the file or still in its write-ahead log. */
 export function databaseBytes(file) {
@@ -10,6 +11,12 @@ export function databaseBytes(file) {
   } finally {
     database.close();
   }
+}
+
+/** Tables and indexes, after Postgres has compressed large values. */
+export async function postgresBytes(url) {
+  const [{ size }] = await query(url, 'select pg_database_size(current_database()) as size');
+  return Number(size);
 }
 
 /** The size of each run's history, as the server counts it against its limits. */
