@@ -29,6 +29,11 @@ test.each([
     ({ body }) => (body.messages.at(-1).role === 'tool' ? refusal(400, 'Roles must alternate') : undefined),
     /^failed .*tools: .*Roles must alternate/,
   ],
+  [
+    'broken streams',
+    ({ body }) => (body.stream ? refusal(502, 'Bad gateway') : undefined),
+    /^failed .*tools: .*Bad gateway/,
+  ],
   ['prose for JSON', ({ text }) => (text.includes('sum') ? 'Five.' : undefined), /^failed .*structured output: /],
   [
     'ignoring response_format',

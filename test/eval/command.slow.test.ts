@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect, inject, onTestFinished, test, vi } from 'vitest';
 import { scriptedModel } from 'ynuo/testing';
+import { claude, signature } from '../platform/model/providers.js';
 
 vi.setConfig({ testTimeout: 300_000 });
 const main = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
@@ -71,6 +72,23 @@ test('a recording holds no secret, replays with the model gone, and names what h
   expect(changed).toMatchObject({ code: 2, stdout: '' });
   expect(changed.stderr).toMatch(/"price", run 1: the recording has no reply .* shop\/executor.*\(tool\).*40 EUR/);
   expect(tooMany).toMatchObject({ code: 2, stderr: expect.stringContaining('the recording has 1') });
+});
+
+test('an AI SDK model is recorded without its signatures, and replays at the same cost', async () => {
+  const { run, read } = project([price]);
+  const replies = [{ thinking: 'The weather first.', calls: [{ name: 'weather', args: {} }] }, '39 EUR'];
+  const server = await claude((_, index) => replies[index]);
+  const MODEL_MODULE = fileURLToPath(new URL('claude-model.ts', import.meta.url));
+  const live = await run('--runs 1 --record tape.json --json', { MODEL_MODULE, MODEL_URL: server.config.baseURL });
+  const replayed = await run('--replay tape.json --json');
+  for (const { stdout } of [live, replayed])
+    expect(JSON.parse(stdout).overall).toMatchObject({
+      passed: 1,
+      inputTokens: 7_000,
+      cost: expect.closeTo(0.0054, 9),
+    });
+  expect([server.requests.length, server.refused]).toEqual([2, []]);
+  expect(read('tape.json')).not.toContain(signature);
 });
 
 test('a run that still passes, but with a needless call, is a regression that leaves the baseline alone', async () => {

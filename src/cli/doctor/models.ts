@@ -82,9 +82,10 @@ async function checkStructuredOutput(config: ModelConfig, first: Reply): Promise
 async function checkTools(config: ModelConfig): Promise<Outcome> {
   if (config.toolCalls === 'json') return skipped("With toolCalls: 'json', it calls tools by structured output.");
   const messages: Message[] = [{ role: 'user', content: 'What is the weather in Paris now? Call get_weather.' }];
-  const tools = [weatherTool];
+  // Streamed, as a task's are.
+  const request = { tools: [weatherTool], onText: (): void => {} };
   try {
-    const { message, finishReason } = await ask(config, { messages, tools });
+    const { message, finishReason } = await ask(config, { ...request, messages });
     const calls = message.toolCalls ?? [];
     const isRight = calls.some(({ name, arguments: text }) => {
       const read = readJson(text);
@@ -98,7 +99,7 @@ async function checkTools(config: ModelConfig): Promise<Outcome> {
     }
     // Some servers take a call, and refuse the request that brings its result.
     const results = calls.map(({ id }): Message => ({ role: 'tool', callId: id, content: 'Sunny, 21 °C.' }));
-    await ask(config, { messages: [...messages, message, ...results], tools });
+    await ask(config, { ...request, messages: [...messages, message, ...results] });
     return ok('It calls a tool, and takes the result.');
   } catch (error) {
     if (!hasCode(error, 'tools_unsupported')) throw error;

@@ -31,8 +31,9 @@ const pay = defineTool({
   compensate: ({ amount }) => log(`undo ${amount}`),
 });
 
-const { MODEL_URL } = process.env;
-const model = MODEL_URL ? { name: 'scripted', baseURL: MODEL_URL, apiKey: 'key-of-the-model' } : undefined;
+const { MODEL_URL, MODEL_MODULE } = process.env;
+const scripted = MODEL_URL ? { name: 'scripted', baseURL: MODEL_URL, apiKey: 'key-of-the-model' } : undefined;
+const model = MODEL_MODULE ? (await import(MODEL_MODULE)).default : scripted;
 const clerk = defineAgent({
   name: 'clerk',
   tools: [pay],
