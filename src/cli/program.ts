@@ -1,5 +1,6 @@
 import { createRequire } from 'node:module';
 import { Command, Option } from 'commander';
+import { scrub } from '../platform/redaction/scrub.js';
 import { note, print } from '../platform/terminal/output.js';
 import { declareCommand } from './declare-command.js';
 import { taskCommands } from './task-commands.js';
@@ -13,7 +14,7 @@ export const program = new Command('ynuo')
   .description(description)
   .version(version)
   .exitOverride()
-  .configureOutput({ writeOut: print, writeErr: note });
+  .configureOutput({ writeOut: print, writeErr: (text) => note(scrub(text)) });
 
 function add(declared: Command): Command {
   program.addCommand(declared.copyInheritedSettings(program));
@@ -180,6 +181,9 @@ command('templates', 'list, show, accept, export or remove learned templates', (
   .option('--agent <name>', "list only this agent's")
   .option('--principal <id>', "list only this principal's")
   .option('--name <name>', 'the name of an exported template')
+  .addOption(json);
+command('store', 'copy the SQLite store to the Postgres of YNUO_DATABASE_URL', () => import('./commands/store.js'))
+  .argument('<action>', 'copy')
   .addOption(json);
 command('prune', "remove ended tasks' old data from the store", () => import('./commands/prune.js'))
   .option('--older-than <duration>', 'how long ago a task was last active', '30d')

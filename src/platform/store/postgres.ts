@@ -60,12 +60,18 @@ export function openPostgres(url: string, checkQueues?: QueueCheck): Promise<Ope
   });
 }
 
-export function hasPostgresStore(url: string): Promise<boolean> {
-  return connect(url, async (db) => {
-    const found = await hasTables(db);
+/** A connection for the length of `use`, to a database that need have no store yet. */
+export function withPostgres<T>(url: string, use: (db: Kysely<Database>, name: string) => Promise<T>): Promise<T> {
+  return connect(url, async (db, name) => {
+    await checkEncoding(db, name);
+    const result = await use(db, name);
     await db.destroy();
-    return found;
+    return result;
   });
+}
+
+export function hasPostgresStore(url: string): Promise<boolean> {
+  return withPostgres(url, hasTables);
 }
 
 /** Throws unless a worker could make the store here, and makes none. Returns the database's name for messages. */

@@ -53,7 +53,7 @@ export class Store {
   }
 }
 
-function sqliteFile(home: string): string {
+export function sqliteFile(home: string): string {
   return join(home, 'ynuo.db');
 }
 
