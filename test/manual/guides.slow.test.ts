@@ -1,6 +1,6 @@
 // The tutorial's test runs the commands of observability.md, and the test of ynuo/testing runs testing.md.
 import { cpSync, mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { afterAll, expect, inject, onTestFinished, test, vi } from 'vitest';
 import { defineAgent, defineTool } from 'ynuo';
 import { createTestEnvironment, scriptedModel } from 'ynuo/testing';
@@ -19,6 +19,7 @@ function folderFor(guide) {
   const { code } = openingExample(guide);
   const file = join(folder, code.match(/^(?:\/\/|#) (\S+)\n/)?.[1] ?? 'main.ts');
   cpSync(join(root, 'examples/tutorial'), folder, { recursive: true });
+  mkdirSync(dirname(file), { recursive: true });
   writeFileSync(file, code);
   return { folder, file };
 }
