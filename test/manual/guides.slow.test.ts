@@ -1,7 +1,12 @@
 // The tutorial's test runs the commands of observability.md, and the test of ynuo/testing runs testing.md.
+import { createHmac } from 'node:crypto';
 import { cpSync, mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { once } from 'node:events';
+import { createServer } from 'node:http';
 import { dirname, join } from 'node:path';
+import { json } from 'node:stream/consumers';
 import { afterAll, expect, inject, onTestFinished, test, vi } from 'vitest';
+import { parse } from 'yaml';
 import { defineAgent, defineTool } from 'ynuo';
 import { createTestEnvironment, scriptedModel } from 'ynuo/testing';
 import { codeBlocks, commandsOf, root, runCommand } from '../support/manual.js';
@@ -24,6 +29,28 @@ function folderFor(guide) {
   return { folder, file };
 }
 
+/** The guide's second file, written beside its first. */
+function secondFile(guide, { folder }) {
+  const { code } = codeBlocks(`docs/guides/${guide}`)[1];
+  const file = join(folder, code.match(/^\/\/ (\S+)\n/)[1]);
+  writeFileSync(file, code);
+  return file;
+}
+
+/** A loopback server that keeps the JSON that is posted to it, and fails its first `failures` requests. */
+async function standIn(failures = 0) {
+  const posts = [];
+  const server = createServer(async (request, response) => {
+    const body = await json(request);
+    if (failures-- > 0) response.statusCode = 503;
+    else posts.push(body);
+    response.end();
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void server.close());
+  return { url: `http://127.0.0.1:${server.address().port}`, posts };
+}
+
 async function clientFor(...agents) {
   const { client, close } = await createTestEnvironment({ agents, address: inject('temporalAddress') });
   onTestFinished(close);
@@ -39,6 +66,7 @@ test("the tutorial's config and each guide's opening TypeScript compile in stric
   ]);
   const files = guides.filter((guide) => openingExample(guide).language === 'ts').map((guide) => folderFor(guide).file);
   files.push(join(root, 'examples/tutorial/ynuo.config.ts'));
+  for (const guide of ['chat-approvals.md', 'webhooks.md']) files.push(secondFile(guide, folderFor(guide)));
   const compilerOptions = { module: 'NodeNext', types: ['node'], strict: true, skipLibCheck: true, noEmit: true };
   writeFileSync(join(scratch, 'tsconfig.json'), JSON.stringify({ compilerOptions, files }));
   expect(await runCommand('../../node_modules/.bin/tsc', scratch)).toBe('');
@@ -72,6 +100,60 @@ test('the agent of people.md asks for an address, and ships to it once that is a
   await task.answer(await idOfOpen('question'), 'Berlin');
   await task.approve(await idOfOpen('approval'));
   expect((await task.result()).output).toBe('Shipped to Berlin.');
+});
+
+test('the files of chat-approvals.md post a request through an outage, and take only a signed click of an approver', async () => {
+  const [channel, replies] = [await standIn(1), await standIn()];
+  vi.stubEnv('SLACK_WEBHOOK_URL', channel.url);
+  vi.stubEnv('SLACK_SIGNING_SECRET', 'the-signing-secret');
+  const example = folderFor('chat-approvals.md');
+  const client = await clientFor((await import(example.file)).default);
+  const route = (await import(secondFile('chat-approvals.md', example))).slackRoute(client, ['U1', 'U2']);
+  const args = { orderId: '<!channel>', amount: 120 };
+  const steps = [
+    { id: 'refund', tool: 'refund_order', args },
+    { id: 'more', wait: { event: 'more' } },
+  ];
+  const task = await client.start({ plan: { steps, output: '{{steps.refund}}' } });
+
+  const [section, { elements }] = (await vi.waitUntil(() => channel.posts[0], 60_000)).blocks;
+  expect(section.text).toMatchObject({ type: 'plain_text', text: expect.stringContaining('"orderId": "<!channel>"') });
+  const click = (id, button, secret = 'the-signing-secret') => {
+    const payload = JSON.stringify({ user: { id }, actions: [button], response_url: replies.url });
+    const [body, time] = [new URLSearchParams({ payload }).toString(), Math.round(Date.now() / 1_000)];
+    const signature = `v0=${createHmac('sha256', secret).update(`v0:${time}:${body}`).digest('hex')}`;
+    const headers = { 'x-slack-request-timestamp': `${time}`, 'x-slack-signature': signature };
+    return route(new Request('http://localhost', { method: 'POST', headers, body }));
+  };
+  const [approve, reject] = elements;
+  expect((await click('U1', reject, 'another-secret')).status).toBe(401);
+  await click('U9', reject);
+  await click('U1', approve);
+  await click('U2', reject);
+  expect(replies.posts.map(({ text }) => text)).toEqual([
+    'You may not decide this.',
+    'Your verdict was taken.',
+    expect.stringContaining('U1 has already approved it'),
+  ]);
+  await task.emit('more');
+  expect((await task.result()).output).toBe('Refunded 120 of <!channel>.');
+});
+
+test('the plan of webhooks.md waits for its event, and its transfer for the webhook', async () => {
+  const bank = await standIn();
+  vi.stubEnv('BANK_URL', bank.url);
+  const example = folderFor('webhooks.md');
+  const client = await clientFor((await import(example.file)).default);
+  const route = (await import(secondFile('webhooks.md', example))).bankRoute(client);
+  const plan = parse(codeBlocks('docs/guides/webhooks.md').find(({ language }) => language === 'yaml').code);
+  const task = await client.start({ plan });
+  await task.emit('contract_signed', { iban: 'DE02' });
+
+  const { metadata, ...transfer } = await vi.waitUntil(() => bank.posts[0], 60_000);
+  expect(transfer).toEqual({ iban: 'DE02', amount: 500 });
+  const body = JSON.stringify({ id: 'evt_1', metadata, receipt: 'r-7' });
+  await route(new Request('http://localhost', { method: 'POST', body }));
+  expect(await task.result()).toMatchObject({ output: { receipt: 'r-7' }, effects: [{ status: 'applied' }] });
 });
 
 test('the scripted plans of judgement.md need no other reply, and without outputIsAnswer one is needed', async () => {

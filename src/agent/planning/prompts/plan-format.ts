@@ -9,7 +9,7 @@ You may use if/else, for loops, comparisons, && || ! ?? ?:, Object.values, and m
 Reads run at once where they can. Writes keep the order of the lines.
 $think(\`question \${x}\`): a model writes a text. With a shape as its second argument, such as {id: 'string', kind: 'a|b', sizes: ['number']}, it gives such a value.
 $do('instruction'): a model works with the tools, call by call. It is slow: use it only for open-ended work.${agents}
-$ask('question') gives the user's reply. $wait('10m') waits.
+$ask('question') gives the user's reply. $wait('10m') waits. $wait({event: 'name', timeout: '2d'}) gives the value of an outside event that you were told of.
 Options, rarely needed, follow a tool's arguments: {onError: 'continue'} gives null on failure, and stops the call from being repaired. Use it only if you are told to go on past a failure, or the call has already failed. {after: [x]} waits for x. {repeat: true} makes an earlier write again on purpose. {acceptance: {notEmpty: true, required: ['field'], status: 200, minLength: 1, maxLength: 99, contains: 'text', noMarkup: true}} checks the result by any of these rules.
 If the request asks for several separate things, put $goal('a few words') before the lines for each. Add $verify() if a program will read the answer.
 End the code in one of these ways:
