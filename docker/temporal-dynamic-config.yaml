@@ -6,3 +6,6 @@ system.enableActivityEagerExecution:
 # Timers fire on time, which shortens recovery from a crash.
 history.timerProcessorMaxTimeShift:
   - value: 50ms
+# Principals take turns in a queue.
+matching.autoEnableV2:
+  - value: true

@@ -274,8 +274,10 @@ const temporalLimits = {
 
 /** A scenario that could not be played proves nothing, so it fails too. */
 const played = {
-  *'not-played'({ error, result, calls, commands }) {
+  *'not-played'({ error, result, calls, commands, disturbance }) {
     if (error) yield error;
+    // A deploy that comes before a task of its batch has begun may rightly refuse that task's plan.
+    if (disturbance?.name === 'deploy' && /has wrong arguments/.test(result?.reason?.message)) return;
     if (/^invalid_(plan|request)$/.test(result?.reason?.code) && calls.length + commands.length === 0)
       yield result.reason.message;
   },

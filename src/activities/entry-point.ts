@@ -1,5 +1,6 @@
 // What every activity has in common: heartbeats, and errors in the form that Temporal acts on.
 
+import { setTimeout as sleep } from 'node:timers/promises';
 import { CompleteAsyncError, Context, type Info } from '@temporalio/activity';
 import { isGrpcServiceError, ServiceError } from '@temporalio/client';
 import { ApplicationFailure, ApplicationFailureCategory } from '@temporalio/common';
@@ -7,6 +8,7 @@ import { LRUCache } from 'lru-cache';
 import type { ForTask } from '../core/contracts/common.js';
 import { messageOf, YnuoError } from '../core/errors.js';
 import { clip } from '../core/json.js';
+import { heartbeatInterval } from '../core/liveness.js';
 import { scrub } from '../platform/redaction/scrub.js';
 import { isOutage } from '../platform/store/outage.js';
 import { loadLargeAnswers, loadLargeSteps } from '../runtime/large-steps.js';
@@ -18,14 +20,14 @@ import { loadTaskContext, NotOnThisWorker, type Runtime, type TaskContext } from
 import { FailedResult } from './failed-result.js';
 import { runOnce } from './run-once.js';
 
-const heartbeatInterval = 500;
 /** About eight minutes: time enough for a rolling deploy. */
 const attemptsToFindWorker = 100;
 const faultsBeforeFailing = 5;
+const timeToMask = 50;
 /** The gRPC status of a request that no server would take. */
 const invalidArgument = 3;
 
-/** By activity. Temporal's own count of attempts includes outages and workers' deaths. */
+/** For each activity that has failed in this process. Temporal's own count of attempts includes outages and workers' deaths. */
 const faults = new LRUCache<string, number>({ max: 10_000 });
 
 export type Implementation<Input, Result> = (runtime: Runtime, input: Input, signal: AbortSignal) => Promise<Result>;
@@ -79,15 +81,9 @@ export function entryPoint<Input, Result>(
 ): (input: Input) => Promise<Result> {
   return async (input) => {
     const context = Context.current();
-    let details: unknown;
-    const heartbeats = setInterval(() => {
-      // Masking needs the store, for which a heartbeat must not wait.
-      void heartbeatDetails(context.info)?.then((masked) => {
-        details = masked;
-      });
-      context.heartbeat(details);
-    }, heartbeatInterval);
+    const heartbeats = startHeartbeats(context);
     try {
+      if (context.info.attempt > 1 && !faults.has(activityKey(context.info))) leaveDeadWorker(context);
       return await runOnce(context, async (signal) => run(await runtime(), input, signal));
     } catch (error) {
       if (error instanceof CompleteAsyncError || error instanceof FailedResult) throw error;
@@ -100,8 +96,30 @@ export function entryPoint<Input, Result>(
   };
 }
 
+/** A local activity has none. */
+function startHeartbeats(context: Context): NodeJS.Timeout | undefined {
+  const { heartbeatTimeoutMs } = context.info;
+  if (!heartbeatTimeoutMs) return undefined;
+  let details: unknown;
+  return setInterval(async () => {
+    // Masking needs the store, for which a heartbeat must not wait long.
+    const masking = heartbeatDetails(context.info)?.then((masked) => {
+      details = masked;
+    });
+    if (masking) await Promise.race([masking, sleep(timeToMask)]);
+    context.heartbeat(details);
+  }, heartbeatInterval(heartbeatTimeoutMs));
+}
+
+/** The last attempt's worker may be dead, and Temporal would offer it the workflow's next task first, for a second. */
+function leaveDeadWorker({ client, info }: Context): void {
+  const request = { namespace: info.namespace, execution: info.workflowExecution };
+  client.workflowService.resetStickyTaskQueue(request).catch(() => {});
+}
+
 function failureOf(error: unknown, info: Info): ApplicationFailure {
   const { attempt } = info;
+  countFault(info, 0);
   const message = clip(scrub(messageOf(error)), 50_000);
   const expected = { message, category: ApplicationFailureCategory.BENIGN };
   if (error instanceof RetryLater)
@@ -110,7 +128,7 @@ function failureOf(error: unknown, info: Info): ApplicationFailure {
     return plain({ message, type: error.code, nextRetryDelay: attempt * 100 });
   if (error instanceof YnuoError) return plain({ ...expected, type: error.code, nonRetryable: true });
   // An outage delays a task and costs it nothing. Anything else is a fault that waiting is unlikely to mend.
-  const nonRetryable = !isOutage(error) && !isTemporalOutage(error) && countFault(info) >= faultsBeforeFailing;
+  const nonRetryable = !isOutage(error) && !isTemporalOutage(error) && countFault(info, 1) >= faultsBeforeFailing;
   return Object.assign(ApplicationFailure.create({ message, type: 'unexpected', nonRetryable }), {
     stack: error instanceof Error ? scrub(error.stack ?? '') : '',
   });
@@ -121,9 +139,9 @@ function isTemporalOutage(error: unknown): boolean {
   return isGrpcServiceError(cause) && cause.code !== invalidArgument;
 }
 
-function countFault(info: Info): number {
+function countFault(info: Info, added: number): number {
   const key = activityKey(info);
-  const count = (faults.get(key) ?? 0) + 1;
+  const count = (faults.get(key) ?? 0) + added;
   faults.set(key, count);
   return count;
 }

@@ -40,7 +40,8 @@ export const taskCommands: Command[] = [
       const task = await openTask(id, options);
       const { warning } = await task.status();
       await task.replan(reason ?? '', { plan: plan as Plan | undefined, check: !warning }).catch((error) => {
-        const isRefusal = error instanceof YnuoError && error.code !== 'task_ended' && error.code !== 'no_worker';
+        const isRefusal =
+          error instanceof YnuoError && !['task_ended', 'no_worker', 'workers_busy'].includes(error.code);
         throw isRefusal ? new YnuoError('replan_refused', `The replan was refused. ${error.message}`) : error;
       });
       if (warning) return note(`The replan is kept for the next worker. ${warning.message}`);

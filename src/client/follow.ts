@@ -3,10 +3,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import type { LogCursor, LogPage } from '../core/contracts/conversation.js';
 import type { StreamPart } from '../core/conversation.js';
-import { YnuoError } from '../core/errors.js';
+import { livenessSetting } from '../server/settings.js';
 import { describeTask, isOpen } from './describe.js';
 import { retryWhileServerDown } from './outages.js';
-import { readViaWorker } from './workers.js';
+import { isUnanswered, readViaWorker } from './workers.js';
 
 interface Follower {
   cursor: LogCursor;
@@ -22,6 +22,7 @@ const gatheringTime = { busy: 0, quiet: 30 };
 
 class SharedReads {
   private readonly waiting: Record<keyof typeof gatheringTime, Follower[]> = { busy: [], quiet: [] };
+  private readonly liveness = livenessSetting();
 
   constructor(
     private readonly client: Client,
@@ -43,7 +44,11 @@ class SharedReads {
     check();
     // Reads end at round times, so that those which ran apart come back together and go on as one.
     const period = followers.length > 20 ? 60_000 : 10_000;
-    const input = { cursors: followers.map(({ cursor }) => cursor), waitFor: period - (Date.now() % period) };
+    const input = {
+      cursors: followers.map(({ cursor }) => cursor),
+      waitFor: period - (Date.now() % period),
+      liveness: this.liveness,
+    };
     try {
       const pages = await readViaWorker(this.client, this.taskQueue, 'followLogs', input, unwanted.signal);
       const byIndex = new Map(pages.map((page) => [page.index, page]));
@@ -98,7 +103,7 @@ export async function* followTask(client: Client, start: LogCursor, signal?: Abo
           (await readViaWorker(client, first.taskQueue, 'followLogs', { cursors: [cursor], waitFor: 0 }, signal))[0];
     const page = await retryWhileServerDown(reading, signal).catch((error) => {
       // While the task is open, keep trying until a worker is back.
-      if (open && error instanceof YnuoError && error.code === 'no_worker') return undefined;
+      if (open && isUnanswered(error)) return undefined;
       throw error;
     });
     const { parts = [], ended = false } = page ?? {};

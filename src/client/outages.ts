@@ -1,6 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isGrpcServiceError } from '@temporalio/client';
 
+const deadlineExceeded = 4;
+const resourceExhausted = 8;
 const unavailable = 14;
 export const failedPrecondition = 9;
 
@@ -19,6 +21,23 @@ export async function retryWhileServerDown<T>(request: () => Promise<T>, signal?
       signal?.throwIfAborted();
       if (grpcCodeOf(error) !== unavailable) throw error;
       await sleep(1_000);
+    }
+  }
+}
+
+export function isOverload(error: unknown): boolean {
+  const code = grpcCodeOf(error);
+  return code === deadlineExceeded || code === resourceExhausted;
+}
+
+/** Makes the request again for as long as the server sheds it, or gives up waiting for a worker. */
+export async function retryWhileOverloaded<T>(request: () => Promise<T>): Promise<T> {
+  for (;;) {
+    try {
+      return await request();
+    } catch (error) {
+      if (!isOverload(error)) throw error;
+      await sleep(Math.random() * 1_000);
     }
   }
 }

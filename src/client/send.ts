@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { type Client, WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import type { SendRequest, SessionKey, SessionMessage } from '../core/conversation.js';
-import { hasCode } from '../core/errors.js';
 import * as is from '../core/fields.js';
 import { isObject } from '../core/json.js';
 import { checkRequest } from '../define/plans/check-request.js';
@@ -9,7 +8,7 @@ import { digest } from '../platform/digest.js';
 import { activeTraceContext } from '../platform/tracing/propagation.js';
 import { addressOfSession } from '../platform/upload-address.js';
 import { checkAttachments, upload } from './attachments.js';
-import { readViaWorker, requireWorker } from './workers.js';
+import { isUnanswered, readViaWorker, requireWorker } from './workers.js';
 
 const principal = is.rule(
   'an object such as { id: "ann" }',
@@ -56,7 +55,7 @@ export async function sendMessage(
       return (await readViaWorker(client, taskQueue, 'routeMessage', input, undefined, workflowId)).taskId;
     } catch (error) {
       // The caller is told that it failed, so it must not arrive once a worker is back.
-      if (hasCode(error, 'no_worker')) await other.terminate('No worker took the message.').catch(() => {});
+      if (isUnanswered(error)) await other.terminate('No worker took the message.').catch(() => {});
       if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
     }
     await requireWorker(client, taskQueue, 600_000, () => other.result().catch(() => {}));

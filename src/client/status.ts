@@ -7,7 +7,7 @@ import { canMove } from '../core/lifecycle.js';
 import type { TaskStatus, Wait } from '../core/task.js';
 import { stateOf } from './describe.js';
 import { readPayload } from './list-runs.js';
-import { failedPrecondition, grpcCodeOf } from './outages.js';
+import { failedPrecondition, grpcCodeOf, retryWhileOverloaded } from './outages.js';
 import { requireWorker } from './workers.js';
 
 const queryTimeout = 10_000;
@@ -19,7 +19,7 @@ export function queryStatus(
   { workflowId, taskQueue }: Pick<WorkflowExecutionDescription, 'workflowId' | 'taskQueue'>,
 ): Promise<TaskStatus> {
   return requireWorker(client, taskQueue, queryTimeout, () =>
-    client.workflow.getHandle(workflowId).query<TaskStatus>('status'),
+    retryWhileOverloaded(() => client.workflow.getHandle(workflowId).query<TaskStatus>('status')),
   ).catch((error) => {
     if (grpcCodeOf(error) !== failedPrecondition) throw error;
     throw new YnuoError(

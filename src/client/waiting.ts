@@ -9,6 +9,7 @@ import type { OpenWait, TaskRequest, Wait } from '../core/task.js';
 import { listRuns, readPayload } from './list-runs.js';
 import { grpcCodeOf } from './outages.js';
 import { queryStatus } from './status.js';
+import { isUnanswered } from './workers.js';
 
 interface Filter {
   agent?: string;
@@ -61,7 +62,7 @@ async function allWaits(client: Client, run: WorkflowExecutionInfo): Promise<Wai
   try {
     return (await queryStatus(client, run)).waitingFor;
   } catch (error) {
-    if (!hasCode(error, 'no_worker') && !hasCode(error, 'task_stalled')) throw error;
+    if (!isUnanswered(error) && !hasCode(error, 'task_stalled')) throw error;
     const message = `Only the first ${waitsInMemo} requests of the task "${run.workflowId}" are listed, since no worker answered for it.`;
     process.emitWarning(message, { type: 'YnuoWarning', code: 'no_worker' });
     return run.memo?.waitingFor as Wait[];

@@ -2,14 +2,20 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApplicationFailure, type Client, WorkflowFailedError, type WorkflowStartOptions } from '@temporalio/client';
+import { optionalTsToMs } from '@temporalio/common';
 import type { ServedActivity, TaskActivities } from '../core/contracts/activities.js';
-import { YnuoError } from '../core/errors.js';
+import type { SendRequest } from '../core/conversation.js';
+import { hasCode, YnuoError } from '../core/errors.js';
 import { serveWorkflowType, workflowTaskTimeout } from '../core/names.js';
+import { fairnessKeyOf } from '../define/plans/start-options.js';
+import { isOverload } from './outages.js';
 
 /** A worker that has only just started has polled by then. */
 const workerStartTime = 1_500;
 /** A worker's long poll lasts a minute, so one that has been silent for longer is gone. */
 const maxPollerSilence = 75_000;
+/** How long a request waits for workers that are alive. */
+const patience = 120_000;
 
 /** These wait for news, or for a session's earlier task to finish its rollback. */
 const timeouts: Partial<Record<ServedActivity, number>> = {
@@ -26,22 +32,48 @@ export function noWorkerError(taskQueue: string): YnuoError {
   );
 }
 
-/** The identities of the workers that may still serve the queue. */
-export async function recentPollers(client: Client, taskQueue: string): Promise<string[]> {
+/** The identities of the workers that have polled the queue since then. By default, all that may still serve it. */
+export async function recentPollers(
+  client: Client,
+  taskQueue: string,
+  since = Date.now() - maxPollerSilence,
+): Promise<string[]> {
   const { pollers } = await client.workflowService.describeTaskQueue({
     namespace: client.options.namespace,
     taskQueue: { name: taskQueue },
   });
   return pollers
-    .filter(({ lastAccessTime }) => Date.now() - Number(lastAccessTime?.seconds ?? 0) * 1_000 < maxPollerSilence)
+    .filter(({ lastAccessTime }) => (optionalTsToMs(lastAccessTime) ?? 0) > since)
     .map(({ identity }) => identity ?? '');
 }
 
-export async function isPolled(client: Client, taskQueue: string): Promise<boolean> {
-  return (await recentPollers(client, taskQueue)).length > 0;
+export async function isPolled(client: Client, taskQueue: string, since?: number): Promise<boolean> {
+  return (await recentPollers(client, taskQueue, since)).length > 0;
 }
 
-/** Runs a request that a worker must answer. Throws `no_worker` when none polls, or none answers within `timeout`. */
+/** Rejects once it is plain that no answer will come. A worker that keeps taking work from the queue is only busy. */
+async function watchWorkers(client: Client, taskQueue: string, timeout: number, signal: AbortSignal): Promise<never> {
+  const startedAt = Date.now();
+  // A server that is too busy to say is no sign that the workers are gone.
+  const hasPolled = (since?: number): Promise<boolean> =>
+    isPolled(client, taskQueue, since).catch((error) => isOverload(error) || Promise.reject(error));
+  await sleep(workerStartTime, undefined, { signal });
+  if (!(await hasPolled())) throw noWorkerError(taskQueue);
+  for (let since = startedAt; since < startedAt + patience; since += timeout) {
+    await sleep(Math.max(since + timeout - Date.now(), 0), undefined, { signal });
+    if (await hasPolled(since)) continue;
+    throw new YnuoError(
+      'no_worker',
+      `No worker of the task queue "${taskQueue}" answered within ${timeout / 1_000} s, or took any other work. One has just stopped, or hangs. Start one with \`ynuo worker\`, or try again.`,
+    );
+  }
+  throw new YnuoError(
+    'workers_busy',
+    `The workers of the task queue "${taskQueue}" are running, but did not answer within ${Math.round((Date.now() - startedAt) / 1_000)} s. Try again, and if it lasts, see their logs or add workers.`,
+  );
+}
+
+/** Runs a request that a worker must answer. Throws `no_worker` when none polls, or none shows life within `timeout`. */
 export async function requireWorker<T>(
   client: Client,
   taskQueue: string,
@@ -51,20 +83,16 @@ export async function requireWorker<T>(
 ): Promise<T> {
   const finished = new AbortController();
   const stop = signal ? AbortSignal.any([signal, finished.signal]) : finished.signal;
-  const watch = async (): Promise<never> => {
-    await sleep(workerStartTime, undefined, { signal: stop });
-    if (!(await isPolled(client, taskQueue))) throw noWorkerError(taskQueue);
-    await sleep(timeout - workerStartTime, undefined, { signal: stop });
-    throw new YnuoError(
-      'no_worker',
-      `No worker of the task queue "${taskQueue}" answered within ${timeout / 1_000} s. One has just stopped, or all are overloaded. Start one with \`ynuo worker\`, or try again.`,
-    );
-  };
   try {
-    return await Promise.race([client.withAbortSignal(stop, request), watch()]);
+    return await Promise.race([client.withAbortSignal(stop, request), watchWorkers(client, taskQueue, timeout, stop)]);
   } finally {
     finished.abort();
   }
+}
+
+/** No worker answered, be they missing or busy. */
+export function isUnanswered(error: unknown): boolean {
+  return hasCode(error, 'no_worker') || hasCode(error, 'workers_busy');
 }
 
 /** Runs a read activity on a worker, through a short workflow, because the client has no store. */
@@ -82,7 +110,8 @@ export async function readViaWorker<Name extends ServedActivity>(
     workflowTaskTimeout,
     taskQueue,
     args: [name, input],
-    workflowExecutionTimeout: timeout + 5_000,
+    ...(name === 'routeMessage' && { priority: { fairnessKey: fairnessKeyOf((input as SendRequest).principal) } }),
+    workflowExecutionTimeout: timeout + patience + 5_000,
   } satisfies WorkflowStartOptions;
   try {
     const request = () => client.workflow.execute(serveWorkflowType, options);

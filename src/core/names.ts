@@ -16,3 +16,6 @@ export const searchAttributes = {
   state: { name: 'YnuoState', type: 'KEYWORD' },
   principal: { name: 'YnuoPrincipal', type: 'KEYWORD' },
 } as const;
+
+/** Temporal answers a query of a terminated workflow too, by replaying it. */
+export const standingQueryName = 'ynuo.standing';

@@ -7,7 +7,7 @@ import type { Case } from './case.js';
 
 const pollInterval = 250;
 /** The request or the task has ended since it was seen, or the worker is too busy to answer. */
-const transientCodes = ['unknown_request', 'task_ended', 'no_worker'];
+const transientCodes = ['unknown_request', 'task_ended', 'no_worker', 'workers_busy'];
 
 /** Answers a task's requests from the case until the task ends. A request with no scripted reply aborts it. */
 export class ScriptedUser {

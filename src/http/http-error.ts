@@ -35,6 +35,7 @@ function logError(error: unknown): void {
 export function errorResponse(options: Pick<HandlerOptions, 'onError'>, error: unknown): Response {
   const headers = { 'cache-control': 'no-store', 'x-content-type-options': 'nosniff' };
   if (error instanceof HttpError) return new Response(error.message, { status: error.status, headers });
-  const status = error instanceof YnuoError && ['no_worker', 'task_stalled'].includes(error.code) ? 503 : 500;
+  const status =
+    error instanceof YnuoError && ['no_worker', 'workers_busy', 'task_stalled'].includes(error.code) ? 503 : 500;
   return new Response(reportError(options, error), { status, headers });
 }

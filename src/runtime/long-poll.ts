@@ -2,11 +2,11 @@
 // is completed asynchronously, from outside the slots.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CompleteAsyncError, Context } from '@temporalio/activity';
+import { defaultLiveness, heartbeatInterval } from '../core/liveness.js';
 import type { Runtime } from './task-context.js';
 
 const timeInSlot = 25;
 const checkInterval = 250;
-const checksBetweenHeartbeats = 10;
 
 /** `poll` must return soon after its signal fires, which it does after `waitFor` milliseconds or at a shutdown. */
 export async function longPoll<Result>(
@@ -21,6 +21,9 @@ export async function longPoll<Result>(
   if (early) return early.result;
 
   const until = Date.now() + waitFor;
+  const checksBetweenHeartbeats = Math.ceil(
+    heartbeatInterval(info.heartbeatTimeoutMs ?? defaultLiveness) / checkInterval,
+  );
   let checks = 0;
   const timer = setInterval(() => {
     if (Date.now() >= until || runtime.isDraining?.()) over.abort();

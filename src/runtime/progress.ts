@@ -8,8 +8,8 @@ import type { TaskContext } from './task-context.js';
 /** By activity. A tool may report at any rate, so a value is masked only when a heartbeat is due. */
 const latest = new Map<string, (() => Promise<unknown>) | undefined>();
 
-export function activityKey({ workflowExecution, activityId }: Info): string {
-  return `${workflowExecution?.runId}:${activityId}`;
+export function activityKey({ workflowExecution, activityId, isLocal }: Info): string {
+  return `${workflowExecution?.runId}:${isLocal ? 'local:' : ''}${activityId}`;
 }
 
 /** It never throws, since that would leave a write's outcome unknown. */

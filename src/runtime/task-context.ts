@@ -21,6 +21,8 @@ export interface Runtime {
   agents: Map<string, LoadedAgent>;
   /** Where resources' workflows run. Default: the queue of the task that first needs one. */
   resourceQueue?: string;
+  /** In milliseconds. The tasks that begin on this worker keep it. */
+  liveness?: number;
   /** Whether the worker has been told to stop. */
   isDraining?(): boolean;
   /** Receives a task's final answer as the model writes it. With `restart`, discard the text received so far. */

@@ -15,6 +15,8 @@ const dynamicConfig = [
   'system.enableActivityEagerExecution=true',
   // Timers fire on time, which shortens recovery from a crash.
   'history.timerProcessorMaxTimeShift="50ms"',
+  // Principals take turns in a queue. Unlike `enableFairness`, this is unknown to servers that would drop a backlog for it.
+  'matching.autoEnableV2=true',
   // The longer retention has to hold for a new folder's first task too.
   'system.namespaceCacheRefreshInterval="500ms"',
 ];

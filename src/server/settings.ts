@@ -1,7 +1,10 @@
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { TLSConfig } from '@temporalio/client';
+import { isDuration, toMilliseconds } from '../core/durations.js';
 import { messageOf, YnuoError } from '../core/errors.js';
+import type { Duration } from '../core/plan.js';
+import { quote } from '../core/suggest.js';
 
 /** Fits both `Connection.connect` and `NativeConnection.connect`. */
 export interface ConnectionSettings {
@@ -79,4 +82,17 @@ export function connectionSettings(address: string, namespace: string): Connecti
     // Temporal Cloud routes a request with an API key by this header.
     metadata: { ...(apiKey && { 'temporal-namespace': namespace }), ...Object.fromEntries(headers) },
   };
+}
+
+/** In milliseconds, or nothing for the default. */
+export function livenessSetting(option?: Duration): number | undefined {
+  const given = option ?? setting('YNUO_LIVENESS');
+  if (given === undefined) return undefined;
+  const liveness = isDuration(given) ? toMilliseconds(given) : 0;
+  if (liveness >= 1_000 && liveness <= 3_600_000) return liveness;
+  const source = option === undefined ? 'YNUO_LIVENESS' : 'liveness';
+  throw new YnuoError(
+    'bad_setting',
+    `${source} is ${quote(String(given))}. Give a duration from 1s to 1h with its unit, such as 2s or 30s.`,
+  );
 }

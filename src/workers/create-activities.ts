@@ -5,6 +5,7 @@ import { checkAgents } from '../define/agents/check-agents.js';
 import { fenceOlderWorkers } from '../platform/store/older-workers.js';
 import { StoreOutage } from '../platform/store/outage.js';
 import type { Runtime } from '../runtime/task-context.js';
+import { livenessSetting } from '../server/settings.js';
 import { type ActivitiesOptions, activitiesFields, closeRuntime, openRuntime } from './runtime.js';
 
 /**
@@ -14,6 +15,7 @@ import { type ActivitiesOptions, activitiesFields, closeRuntime, openRuntime } f
 export function createActivities(options: ActivitiesOptions): Activities & { close(): Promise<void> } {
   checkOptions('createActivities', options, { ...activitiesFields, agents: required(list) });
   checkAgents(options.agents);
+  livenessSetting(options.liveness);
   let pending: Promise<Runtime> | undefined;
   const open = (): Promise<Runtime> => {
     pending ??= openFenced(options).catch((error) => {

@@ -115,10 +115,11 @@ export async function openWorker(
     return {
       worker,
       get maxDrainTime() {
-        const writeTimeouts = tools()
-          .filter((tool) => tool.effect !== 'read')
+        // Neither a write nor a local read is stopped at shutdown.
+        const timeouts = tools()
+          .filter((tool) => tool.effect !== 'read' || tool.local)
           .map(timeoutOf);
-        return Math.max(workers[0]?.options.shutdownGraceTimeMs ?? drain, ...writeTimeouts);
+        return Math.max(workers[0]?.options.shutdownGraceTimeMs ?? drain, ...timeouts);
       },
     };
   } catch (error) {

@@ -1,6 +1,7 @@
 import { messageOf } from '../core/errors.js';
 import * as is from '../core/fields.js';
 import { defaultTaskQueue } from '../core/names.js';
+import type { Duration } from '../core/plan.js';
 import type { Agent } from '../define/agents/agent.js';
 import { closeAgents, loadAgents } from '../define/agents/load-agent.js';
 import { unavailableSources } from '../define/agents/unavailable-tools.js';
@@ -10,7 +11,7 @@ import { openStore } from '../platform/store/store.js';
 import { flushLastSpans } from '../platform/tracing/flush.js';
 import { callUserSync } from '../platform/user-code.js';
 import type { Runtime } from '../runtime/task-context.js';
-import { createHome, homeFolder, setting } from '../server/settings.js';
+import { createHome, homeFolder, livenessSetting, setting } from '../server/settings.js';
 
 export interface ActivitiesOptions {
   agents: Agent[];
@@ -20,6 +21,8 @@ export interface ActivitiesOptions {
   home?: string;
   /** A Postgres URL for the store, or `false` for SQLite in the data folder. Default: `YNUO_DATABASE_URL`, else `false`. */
   databaseUrl?: string | false;
+  /** How long a silent worker counts as alive, for the tasks that begin here. Default: `YNUO_LIVENESS`, else 3.5 s. */
+  liveness?: Duration;
   /** Called with each piece of a task's final answer as the model writes it. `restart` voids the earlier pieces. */
   onAnswerText?(update: { taskId: string; text: string; restart?: boolean }): void;
 }
@@ -30,6 +33,8 @@ export const activitiesFields: Record<keyof ActivitiesOptions, is.Rule> = {
   taskQueue: is.filledText,
   home: is.text,
   databaseUrl: is.either(is.text, is.oneOf(false)),
+  // Checked where it is read, as its environment variable is.
+  liveness: is.anything,
   onAnswerText: is.callable,
 };
 
@@ -39,10 +44,12 @@ export async function openRuntime(
     taskQueue = defaultTaskQueue,
     home,
     databaseUrl = setting('YNUO_DATABASE_URL'),
+    liveness: givenLiveness,
     onAnswerText,
   }: ActivitiesOptions,
   checkQueues?: QueueCheck,
 ): Promise<Runtime> {
+  const liveness = livenessSetting(givenLiveness);
   const loaded = await loadAgents(agents, { taskQueue, allowUnavailable: true });
   for (const { outage } of new Set([...loaded.values()].flatMap(unavailableSources))) {
     const message = scrub(`${outage}\nThe worker starts without its tools, and keeps trying.`);
@@ -53,6 +60,7 @@ export async function openRuntime(
     if (!databaseUrl) createHome(homeFolder(home));
     return {
       agents: loaded,
+      liveness,
       store: await openStore(homeFolder(home), databaseUrl || undefined, checkQueues),
       onAnswerText: onAnswerText && named(onAnswerText),
     };

@@ -7,10 +7,10 @@ import { workflowBundle, workflowsPath } from './bundle.js';
 type Options = Partial<WorkerOptions>;
 
 const tuning: Options = {
-  // Both add to the time that it takes another worker to go on after this one dies.
+  // After a worker has died between two steps, another goes on only when this has passed.
   stickyQueueScheduleToStartTimeout: '1s',
-  // This is also how soon a running call learns of an abort.
-  maxHeartbeatThrottleInterval: '500ms',
+  // Ynuo paces its own heartbeats by each task's liveness, and they must not be held back.
+  maxHeartbeatThrottleInterval: '250ms',
 };
 
 // The sandbox's limit of 5 s counts the time in which a process was frozen, and Node crashes when it strikes:

@@ -3,9 +3,7 @@
 import type { ForTask } from '../core/contracts/common.js';
 import type { Progress } from '../core/contracts/model-activities.js';
 import type { Scope } from '../core/contracts/values.js';
-import { backgroundOf, scopeOf } from '../core/decisions/activity-inputs.js';
-import { hasSent } from '../core/state.js';
-import { liveStatuses } from '../core/status.js';
+import { currentProgress, scopeOf } from '../core/decisions/activity-inputs.js';
 import type { Task } from './task.js';
 
 const carriedValueChars = 64_000;
@@ -48,23 +46,5 @@ export function archiveOnce(task: Task): Promise<void> {
 
 export async function progressOf(task: Task): Promise<Omit<Progress, keyof ForTask>> {
   if (!task.continuingAsNew) await archiveValues(task);
-  const { state } = task;
-  const statusOfStep = liveStatuses(state);
-  return {
-    steps: state.steps.map((record) => ({
-      step: record.step,
-      // While a plan is revised, an open step is held where it waited, even if its verdict has come since.
-      status: state.phase === 'planning' && record.status === 'running' ? 'waiting' : statusOfStep(record),
-      error: record.error,
-      replaced: record.replaced,
-      seen: record.seen,
-      failedItems: record.failedItems,
-      sent: hasSent(state, record) || undefined,
-    })),
-    goals: state.plan?.goals,
-    output: state.plan?.output,
-    scope: { values: { ...state.values }, archives: state.archives },
-    background: backgroundOf(task),
-    deviations: state.deviations,
-  };
+  return currentProgress(task);
 }

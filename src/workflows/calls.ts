@@ -6,6 +6,7 @@ import { toolCallLimit } from '../core/decisions/scheduling.js';
 import { type Call, type CallInputRequest, callsOf, type Work, workName } from '../core/work.js';
 import { reasonOf } from './activities.js';
 import { awaitVerdict } from './human-input.js';
+import { addToBatch, endBatch, isBatchFull } from './local-batch.js';
 import { awaitEvent } from './outside-events.js';
 import { withSlot } from './slots.js';
 import { storeCommandEffects } from './storing.js';
@@ -25,7 +26,7 @@ export async function runCall(task: Task, work: Work, call: Call): Promise<CallO
 async function attempt(task: Task, work: Work, call: Call): Promise<void> {
   if (waitsForEarlierCall(task, work, call) && task.patched('orderedCalls')) return awaitEarlierCalls(task, work, call);
   call.queued = undefined;
-  const { write = false, resource } = task.policy(call.tool);
+  const { write = false, resource, local } = task.policy(call.tool);
   const { state } = task;
   const limit = toolCallLimit(task);
   const mayCall = (): boolean =>
@@ -33,13 +34,14 @@ async function attempt(task: Task, work: Work, call: Call): Promise<void> {
     !(write && (state.reviewing || state.held || state.inbox?.length)) &&
     task.toolCallsRunning < limit;
   const send = async (scope: CancellationScope, slotUntil?: number): Promise<void> => {
-    while (!mayCall()) await task.waitFor(mayCall);
+    while (!mayCall() || (local && isBatchFull(task))) await (mayCall() ? endBatch(task) : task.waitFor(mayCall));
     task.toolCallsRunning += 1;
+    if (local) addToBatch(task);
     state.mayHaveWritten ||= write;
     const summary = `${workName(work)}: ${call.tool}`;
     try {
       const request = { ...requestFor(task, work, call), slotUntil };
-      const reply = await task.runWhenActive('callTool', request, { write, scope, summary });
+      const reply = await task.runWhenActive('callTool', request, { write, local, scope, summary });
       applyCallReply(task, work, call, reply);
       if (reply.kind === 'held') await awaitRelease(task);
     } catch (error) {

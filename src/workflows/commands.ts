@@ -6,6 +6,7 @@ import {
   setHandler,
 } from '@temporalio/workflow';
 import { type CommandName, commandNames, fieldsOf, prepareCommand, refuseSignal } from '../core/commands.js';
+import { lastStanding } from '../core/decisions/activity-inputs.js';
 import { applyVerdict } from '../core/decisions/input-requests.js';
 import { noteMessages } from '../core/decisions/messages.js';
 import { applyReport } from '../core/decisions/orders.js';
@@ -14,7 +15,15 @@ import { YnuoError } from '../core/errors.js';
 import { isWellFormed } from '../core/internal-signals.js';
 import { statusOf } from '../core/status.js';
 import { checkEdit, checkReplan } from './command-checks.js';
-import { eventsSignal, messagesSignal, reportSignal, slotSignal, stopSignal, verdictSignal } from './messages.js';
+import {
+  eventsSignal,
+  messagesSignal,
+  reportSignal,
+  slotSignal,
+  standingQuery,
+  stopSignal,
+  verdictSignal,
+} from './messages.js';
 import { statusQuery } from './public-messages.js';
 import { applySlotNotice } from './slots.js';
 import { awaitStored, storeCommandEffects } from './storing.js';
@@ -23,6 +32,7 @@ import type { Task } from './task.js';
 /** Every command is both an update, whose sender learns of a refusal, and a signal, whose refusal is recorded. */
 export function setMessageHandlers(task: Task): void {
   setHandler(statusQuery, () => statusOf(task.state));
+  setHandler(standingQuery, () => lastStanding(task));
   for (const name of commandNames) {
     setUpdateHandler(task, name);
     setHandler(defineSignal<unknown[]>(name), (...args) => {

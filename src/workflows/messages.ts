@@ -1,5 +1,7 @@
-import { defineSignal } from '@temporalio/workflow';
+import { defineQuery, defineSignal } from '@temporalio/workflow';
+import type { LastStanding } from '../core/contracts/activities.js';
 import type { SlotNotice, SlotTicket } from '../core/contracts/slots.js';
+import { standingQueryName } from '../core/names.js';
 import type { OrderReport, Verdict } from '../core/work.js';
 
 // Between a controller and its sub-agents.
@@ -16,3 +18,6 @@ export const verdictSignal = defineSignal<[{ id: string; verdict: Verdict }]>('y
 export const ticketSignal = defineSignal<[SlotTicket]>('ynuo.ticket');
 export const releaseSignal = defineSignal<[string]>('ynuo.release');
 export const slotSignal = defineSignal<[SlotNotice]>('ynuo.slot');
+
+// From the worker that prepares a rerun.
+export const standingQuery = defineQuery<LastStanding>(standingQueryName);

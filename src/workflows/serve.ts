@@ -8,9 +8,14 @@ export async function ynuoServe<Name extends ServedActivity>(
   input: InputOf<Name>,
 ): Promise<ResultOf<Name>> {
   try {
-    return await runActivity(name, input, name === 'followLogs' ? { heartbeatTimeout: '6s' } : {});
+    return await runActivity(name, input, name === 'followLogs' ? { heartbeatTimeout: followerLiveness(input) } : {});
   } catch (error) {
     const { code, message } = reasonOf(error);
     throw ApplicationFailure.nonRetryable(message, code);
   }
+}
+
+/** A follower's read only waits, so it needs fewer heartbeats than a call. */
+function followerLiveness(input: object): number {
+  return Math.max((input as InputOf<'followLogs'>).liveness ?? 0, 8_000);
 }

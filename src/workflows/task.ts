@@ -1,13 +1,21 @@
-import { type ActivityOptions, CancellationScope, condition, patched, workflowInfo } from '@temporalio/workflow';
+import { CancellationScope, condition, patched, workflowInfo } from '@temporalio/workflow';
 import type { Ending, ForTask } from '../core/contracts/common.js';
 import { TaskMachine } from '../core/decisions/task-machine.js';
+import { defaultLiveness } from '../core/liveness.js';
 import type { State } from '../core/state.js';
 import type { Work } from '../core/work.js';
-import { type ActivityName, type InputOf, type ResultOf, resultIn, runActivity } from './activities.js';
+import {
+  type ActivityName,
+  type InputOf,
+  type ResultOf,
+  resultIn,
+  runActivity,
+  type StartOptions,
+} from './activities.js';
 
 type Input<Name extends ActivityName> = Omit<InputOf<Name>, keyof ForTask>;
 
-export interface RunOptions extends ActivityOptions {
+export interface RunOptions extends StartOptions {
   /** The activity is left to finish when the task fails. Only an abort cancels it. */
   write?: boolean;
   /** Lets the caller cancel the activity. */
@@ -32,6 +40,8 @@ export class Task extends TaskMachine {
   /** Continue-as-new is waiting for running activities, and lets signals through meanwhile. */
   signalsPass = false;
   toolCallsRunning = 0;
+  /** The local calls since an ordinary activity last ended. */
+  localBatch?: { calls: number; startedAt: number; ending?: Promise<unknown> };
   /** Slots that were granted to calls which no longer want them. */
   readonly unwantedSlots: { ticket: string; resource: string }[] = [];
   /** What commands still have to get into the store. */
@@ -93,7 +103,7 @@ export class Task extends TaskMachine {
   async runAlways<Name extends ActivityName>(
     name: Name,
     input: Input<Name>,
-    options?: ActivityOptions,
+    options?: StartOptions,
   ): Promise<ResultOf<Name>> {
     while (this.continuingAsNew) await condition(() => !this.continuingAsNew);
     return this.runNow(name, input, options);
@@ -103,18 +113,23 @@ export class Task extends TaskMachine {
   async runNow<Name extends ActivityName>(
     name: Name,
     input: Input<Name>,
-    options?: ActivityOptions,
+    options?: StartOptions,
   ): Promise<ResultOf<Name>> {
     const { begun, outbox } = this.state;
+    const heartbeatTimeout = begun?.profile.liveness ?? defaultLiveness;
     const entries = begun && !options?.taskQueue ? outbox.splice(0, 100) : [];
     const whole = { task: begun?.task, ...input, ...(entries.length > 0 && { entries }) };
     try {
-      return await this.trackInFlight(() => runActivity(name, whole as InputOf<Name>, options));
+      return await this.trackInFlight(() =>
+        runActivity(name, whole as InputOf<Name>, { heartbeatTimeout, ...options }),
+      );
     } catch (error) {
       if (resultIn(error)) return resultIn(error) as ResultOf<Name>;
       // They may not have been logged. Sending them again is safe, since the store takes each once.
       if (name !== 'recordEvents') outbox.unshift(...entries);
       throw error;
+    } finally {
+      if (!options?.local) this.localBatch = undefined;
     }
   }
 

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { connect, nextWait, reaches } from '../support/harness.js';
+import { connect, eventually, nextWait, reaches } from '../support/harness.js';
 import { createProject, step } from './project.js';
 
 const { ynuo, start, write, calls, remove } = createProject();
@@ -75,4 +75,29 @@ test('an unknown task or namespace gives one message', async () => {
   other.write('.env', `TEMPORAL_ADDRESS=${(await connect()).address}\nTEMPORAL_NAMESPACE=typo`);
   const refused = await other.ynuo('run', '--template', 'lookup', '--input', 'code=a').finally(other.remove);
   expect(refused).toMatchObject({ code: 2, stderr: expect.stringContaining('no namespace "typo"') });
+});
+
+test('waiting lists a plan and a call, approve takes other arguments, and emit ends a wait', async () => {
+  const steps = [step('a', 'pay', { amount: 300 }), { id: 'b', requires: ['a'], wait: { event: 'done' } }];
+  const id = `taking-part-${randomUUID()}`;
+  const options = ['--task-queue', taskQueue, '--id', id, '--principal', id, '--approve-plan'];
+  await ynuo('start', '--plan', write('event.json', { steps }), ...options);
+  const listed = (kind) =>
+    eventually(async () =>
+      (await ynuo('waiting', '--principal', id)).stdout.match(new RegExp(`${id} +\\S+ +${kind} `)),
+    );
+  await listed('plan');
+  expect((await ynuo('approve', id)).code).toBe(0);
+  await listed('approval');
+  const refused = await ynuo('approve', id, '--args', '{"amount":"many"}');
+  expect(refused).toMatchObject({ code: 2, stderr: expect.stringContaining('amount') });
+  expect((await ynuo('approve', id, '--args', '{"amount":207}')).code).toBe(0);
+  const wrong = write('wrong.json', { steps: [step('c', 'no_such_tool', {})] });
+  expect(await ynuo('replan', id, '--plan', wrong)).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('no_such_tool'),
+  });
+  expect((await ynuo('emit', id, 'done', '{"by":"bank"}')).code).toBe(0);
+  expect((await (await connect()).ynuo.task(id).result()).output).toEqual({ by: 'bank' });
+  expect(calls()).toContain('pay 207');
 });

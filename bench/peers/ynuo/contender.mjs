@@ -6,15 +6,23 @@ import { z } from 'zod';
 import { goalOf, instructions, toolDescription, toolName } from '../support/links.mjs';
 import { planOf } from './plan.mjs';
 
-export async function open({ address, taskQueue, home, modelUrl, effect, followLink }) {
+export async function open({ address, taskQueue, home, modelUrl, effect, local, liveness, followLink }) {
   Runtime.install({ logger: new DefaultLogger('ERROR') });
   const input = z.object({ link: z.string() });
   // A planner must know a result's fields before it has seen one. The peers see each result before their next call.
   const output = z.object({ next: z.string(), text: z.string() });
-  const tool = defineTool({ name: toolName, description: toolDescription, input, output, effect, run: followLink });
+  const tool = defineTool({
+    name: toolName,
+    description: toolDescription,
+    input,
+    output,
+    effect,
+    local,
+    run: followLink,
+  });
   const model = { name: 'scripted', baseURL: modelUrl, timeout: '30m' };
   const agent = defineAgent({ name: 'bench', instructions, model, tools: [tool] });
-  const worker = await createWorker({ agents: [agent], address, taskQueue, home });
+  const worker = await createWorker({ agents: [agent], address, taskQueue, home, liveness });
   void worker.run();
   const client = await createClient({ address, taskQueue, home });
   return {

@@ -27,6 +27,7 @@ export async function profileOf(task: TaskContext, plan?: Plan): Promise<Profile
     hasModel: hasModel(task),
     observed: Boolean(observer),
     learns: Boolean(memory),
+    liveness: task.runtime.liveness,
     announces: onWaiting && true,
     tools: policies.filter(([, policy]) => Object.values(policy).some(Boolean)),
   };

@@ -12,6 +12,7 @@ import type { TaskRecord, TaskSnapshot } from '../../platform/store/tasks.js';
 import type { Runtime, TaskContext } from '../../runtime/task-context.js';
 import { effectOf, rootStepOf } from '../effects/report.js';
 import { checkCallersPlan } from '../planning/given-plan.js';
+import { closeIfTerminated } from './close-terminated.js';
 
 export interface RerunSource {
   record: TaskRecord;
@@ -27,7 +28,7 @@ export async function rerunSource(store: Store, { of, from }: { of: string; from
   if (!found?.snapshot) {
     throw new YnuoError(
       'cannot_rerun',
-      `The store has no ending of the task "${of}". Only a task that began and then ended by itself or by abort can be rerun.`,
+      `The store has no ending of the task "${of}". It is still open, it never began, or its data has been removed. Start a new task instead.`,
     );
   }
   const { record, snapshot } = found;
@@ -86,10 +87,12 @@ export async function planRerun(task: TaskContext, { snapshot, again }: RerunSou
 }
 
 export async function previewRerun(
-  { store }: Runtime,
+  runtime: Runtime,
   { taskId, from }: { taskId: string; from: string },
+  signal: AbortSignal,
 ): Promise<RerunPreview> {
-  const { record, writes, again } = await rerunSource(store, { of: taskId, from });
+  await closeIfTerminated(runtime, taskId, signal);
+  const { record, writes, again } = await rerunSource(runtime.store, { of: taskId, from });
   const repeats = writes.filter((write) => again.has(rootStepOf(write, ''))).flatMap((write) => effectOf(write) ?? []);
   const { agent, goal, priority } = record;
   const request = { agent, goal: goal || undefined, priority, rerun: { of: taskId, from } };

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Task } from '../../client/index.js';
 import { messageOf } from '../../core/errors.js';
@@ -12,8 +13,9 @@ import { unmaskedResult, unmaskedWaits } from '../output/unmask.js';
 import { describeWait, settlingCommands } from '../output/waits.js';
 import { promptForVerdict } from './prompt-for-verdict.js';
 
-const pollInterval = 250;
-const idlePollInterval = 1_000;
+/** Temporal Cloud bills each query, so they thin out while nothing changes. The task's end is heard of at once. */
+const shortestInterval = 250;
+const longestInterval = 5_000;
 
 /** Shows tasks as they run. Progress is held back while a prompt or a streamed answer has the screen. */
 export class TaskWatcher {
@@ -23,6 +25,8 @@ export class TaskWatcher {
   private asking?: { task: Task; id: string; stop: AbortController };
   private mayPrompt = canPrompt();
   private stopped = false;
+  /** Ends the wait before the next query. */
+  private wakeUp?: AbortController;
 
   constructor(
     private readonly json = false,
@@ -36,6 +40,7 @@ export class TaskWatcher {
       this.say(lines.map((line) => (labelled ? `${oneLine(task.id)}:${line}` : line)));
     let ended = false;
     const poll = async (): Promise<void> => {
+      let [shown, changedAt] = ['', Date.now()];
       while (!ended && !this.stopped) {
         const began = Date.now();
         // A query fails while the server or a worker restarts. The result reports whatever is worse than that.
@@ -46,9 +51,13 @@ export class TaskWatcher {
           await this.announceWaits(task, status).catch((error) => this.say([messageOf(error)]));
           if (!ended && !this.isBusy) setStatusLine(summarise(status));
         }
+        const latest = JSON.stringify(status);
+        if (latest !== shown) [shown, changedAt] = [latest, Date.now()];
         // A long plan's status is costly for the worker, so the slower the query, the less often it is sent.
-        const isIdle = status?.state === 'waiting_input' || status?.state === 'paused';
-        await sleep(Math.max(isIdle ? idlePollInterval : pollInterval, Math.min(2_000, 3 * (Date.now() - began))));
+        const interval = Math.max(shortestInterval, (Date.now() - changedAt) / 2, 3 * (Date.now() - began));
+        this.wakeUp ??= new AbortController();
+        setMaxListeners(0, this.wakeUp.signal);
+        await sleep(Math.min(interval, longestInterval), undefined, { signal: this.wakeUp.signal }).catch(() => {});
       }
     };
     void poll();
@@ -56,6 +65,7 @@ export class TaskWatcher {
     // The status already warns of a missing worker.
     const result = await complete(task, await task.result({ onWarning: () => {} })).finally(() => {
       ended = true;
+      this.lookNow();
     });
     if (this.asking?.task === task) this.asking.stop.abort();
     say(progress.changes({ state: result.status, steps: result.steps }));
@@ -71,6 +81,7 @@ export class TaskWatcher {
 
   stop(): void {
     this.stopped = true;
+    this.lookNow();
     this.asking?.stop.abort();
     this.answer.withdraw();
   }
@@ -126,6 +137,12 @@ export class TaskWatcher {
     } finally {
       this.asking = undefined;
       this.say([]);
+      this.lookNow();
     }
+  }
+
+  private lookNow(): void {
+    this.wakeUp?.abort();
+    this.wakeUp = undefined;
   }
 }

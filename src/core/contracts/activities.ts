@@ -33,8 +33,17 @@ export interface Profile {
   learns: boolean;
   /** The agent has `onWaiting`. That activity corrects it after a deploy. */
   announces?: boolean;
+  /** The heartbeat timeout of the task's activities, in milliseconds, where it is not the default. */
+  liveness?: number;
   /** Only what differs from a plain read, for the tools that the task may use. `callTool` corrects it after a deploy. */
   tools: [name: string, policy: ToolPolicy][];
+}
+
+/** The answer to the query `ynuo.standing`. */
+export interface LastStanding extends Pick<Progress, 'steps' | 'goals' | 'output' | 'scope'> {
+  task?: string;
+  needsAnswer: boolean;
+  untrusted: boolean;
 }
 
 export interface RerunPreview {

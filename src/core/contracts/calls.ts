@@ -6,6 +6,7 @@ import type { Value } from './values.js';
 
 export interface ToolPolicy {
   write?: boolean;
+  local?: boolean;
   untrusted?: boolean;
   fallback?: string;
   /** `timeout` is the tool's, in milliseconds. */

@@ -44,5 +44,5 @@ export interface ConversationActivities {
   uploadPiece(input: { address: string; sha256: string; offset: number; data: string }): Promise<void>;
   readMessages(input: SessionKey & { after: number }): Promise<{ messages: SessionMessage[]; next?: number }>;
   /** Waits until one of the logs has news, or until a time. It holds no worker's slot meanwhile. */
-  followLogs(input: { cursors: LogCursor[]; waitFor: number }): Promise<LogPage[]>;
+  followLogs(input: { cursors: LogCursor[]; waitFor: number; liveness?: number }): Promise<LogPage[]>;
 }

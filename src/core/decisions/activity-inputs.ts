@@ -1,10 +1,13 @@
 // The parts of activities' inputs that come from the task's state.
+
+import type { LastStanding } from '../contracts/activities.js';
 import type { ForStep, ForTask } from '../contracts/common.js';
-import type { Background } from '../contracts/model-activities.js';
+import type { Background, Progress } from '../contracts/model-activities.js';
 import { resultKey, type Scope } from '../contracts/values.js';
 import type { Step } from '../plan.js';
 import { dependenciesOf } from '../references.js';
-import { droppedTools } from '../state.js';
+import { droppedTools, hasReadUntrusted, hasSent } from '../state.js';
+import { liveStatuses } from '../status.js';
 import type { Work } from '../work.js';
 import type { TaskMachine } from './task-machine.js';
 
@@ -29,4 +32,34 @@ export function stepInput<S extends Step>(task: TaskMachine, { stepId, item }: W
 
 export function backgroundOf({ state }: TaskMachine): Background {
   return { brief: state.brief, answers: state.answers, droppedTools: droppedTools(state) };
+}
+
+export function currentProgress(task: TaskMachine): Omit<Progress, keyof ForTask> {
+  const { state } = task;
+  const statusOfStep = liveStatuses(state);
+  return {
+    steps: state.steps.map((record) => ({
+      step: record.step,
+      // While a plan is revised, an open step is held where it waited, even if its verdict has come since.
+      status: state.phase === 'planning' && record.status === 'running' ? 'waiting' : statusOfStep(record),
+      error: record.error,
+      replaced: record.replaced,
+      seen: record.seen,
+      failedItems: record.failedItems,
+      sent: hasSent(state, record) || undefined,
+    })),
+    goals: state.plan?.goals,
+    output: state.plan?.output,
+    scope: { values: { ...state.values }, archives: state.archives },
+    background: backgroundOf(task),
+    deviations: state.deviations,
+  };
+}
+
+/** What a rerun needs of a task that could not record its ending. */
+export function lastStanding(task: TaskMachine): LastStanding {
+  const { state } = task;
+  const { steps, goals, output, scope } = currentProgress(task);
+  const needsAnswer = state.plan?.needsAnswer ?? false;
+  return { task: state.begun?.task, steps, goals, output, scope, needsAnswer, untrusted: hasReadUntrusted(state) };
 }

@@ -3,7 +3,8 @@ import type { WorkflowStartOptions } from '@temporalio/client';
 import { canonicalJson, clip } from '../../core/json.js';
 import { markdownLine, summaryChars } from '../../core/markdown.js';
 import { workflowTaskTimeout } from '../../core/names.js';
-import type { TaskRequest } from '../../core/task.js';
+import type { Principal, TaskRequest } from '../../core/task.js';
+import { digest } from '../../platform/digest.js';
 import { scrub } from '../../platform/redaction/scrub.js';
 
 export interface StartPlace {
@@ -11,6 +12,11 @@ export interface StartPlace {
   taskQueue: string;
   /** The part of the request that a repeat must share. Default: all of it. */
   identity?: TaskRequest;
+}
+
+/** Temporal takes turns between the keys of a queue. A digest fits its 64 bytes, and keeps the ID out of sight. */
+export function fairnessKeyOf(principal?: Principal): string | undefined {
+  return principal && digest('fairness', principal.id);
 }
 
 /** How a task's workflow is started. The memo's `requestHash` tells a repeat of the request from another with its ID. */
@@ -29,7 +35,7 @@ export function startOptionsFor(
     workflowIdReusePolicy: 'REJECT_DUPLICATE',
     workflowTaskTimeout,
     memo: { requestHash, ...(request.agent && { agent: request.agent }), ...(goal && { goal }) },
-    priority: { priorityKey: request.priority },
+    priority: { priorityKey: request.priority, fairnessKey: fairnessKeyOf(request.principal) },
     staticSummary: markdownLine(
       goal || (request.template ? `Template ${request.template}` : 'A given plan'),
       summaryChars,

@@ -9,6 +9,8 @@ import type { Tool, ToolDefinition } from './tool.js';
 
 /** Node's longest timer, which enforces a tool's timeout. */
 const maxTimeout = 2 ** 31 - 1;
+/** While a local call runs, its task's other calls and commands are slow to get through. */
+const maxLocalTimeout = 10_000;
 
 export const schemaRule = is.rule(
   'a zod 4 schema such as z.object({ id: z.string() }), a JSON Schema such as { type: "object" }, or a Standard Schema that can give its JSON Schema. For Valibot, wrap it in toStandardJsonSchema from @valibot/to-json-schema',
@@ -27,6 +29,7 @@ const toolFields: Record<keyof Tool, is.Rule> = {
   input: is.required(schemaRule),
   output: schemaRule,
   effect: is.oneOf('read', 'write'),
+  local: is.flag,
   run: is.required(is.callable),
   timeout: is.rule(
     `${is.duration.expected}, above 0 and up to 24 days`,
@@ -66,6 +69,7 @@ export function checkTool(tool: unknown): asserts tool is Tool {
   const problems = is.fieldProblems(tool, toolFields);
   if (isObject(tool.resource)) problems.push(...is.fieldProblems(tool.resource, resourceFields, 'resource.'));
   if (tool.fallback !== undefined && tool.fallback === tool.name) problems.push('is its own fallback. Name another.');
+  if (problems.length === 0 && tool.local) problems.push(...localProblems(tool as unknown as Tool));
   if (problems.length === 0) return;
   const subject = typeof tool.name === 'string' ? `The tool ${quote(tool.name)}` : 'A tool';
   throw new YnuoError('invalid_tool', problems.map((problem) => `${subject} ${problem}`).join('\n'));
@@ -86,6 +90,15 @@ function isJsonSchema(value: Record<string, unknown>): boolean {
   const isCode = (inner: unknown): boolean => typeof inner === 'function' || isStandardSchema(inner);
   const inner = [...Object.values(value), ...Object.values(isObject(value.properties) ? value.properties : {})];
   return !('_def' in value) && !inner.some(isCode);
+}
+
+function localProblems({ effect, resource, timeout = 0 }: Tool): string[] {
+  return [
+    effect !== 'read' && `is a write, which can't be "local". If it only reads, give it effect: 'read'.`,
+    resource && 'has a "resource", whose slots come from the server, so it can\'t be "local". Remove one of the two.',
+    toMilliseconds(timeout) > maxLocalTimeout &&
+      'is "local", so its "timeout" may be 10 s at most. Remove one of the two.',
+  ].filter((problem) => typeof problem === 'string');
 }
 
 export function fallbackName({ fallback }: Tool): string | undefined {

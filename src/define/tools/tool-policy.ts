@@ -38,9 +38,10 @@ export function callToolOption<T>(tool: Tool, option: keyof Tool, run: () => T |
 }
 
 export function policyOf(tool: Tool, context: JsonObject): ToolPolicy {
-  const { effect, untrusted } = tool;
+  const { effect, local, untrusted } = tool;
   return {
     write: effect !== 'read' || undefined,
+    local: local || undefined,
     untrusted: untrusted || undefined,
     fallback: fallbackName(tool),
     resource: resourceOf(tool, context),

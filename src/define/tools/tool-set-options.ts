@@ -41,6 +41,7 @@ const toolOptions = z.strictObject({
   resource: any,
   untrusted: any,
   unmask: any,
+  local: any,
 } satisfies Record<keyof ToolOptions, unknown>);
 
 export const toolSetOptions = z.strictObject({

@@ -19,8 +19,10 @@ import { migrate } from './migrations.js';
 import type { Database } from './schema.js';
 import { refuseOlderProcesses, type SqliteConnection } from './sqlite-lock.js';
 
-// The driver is synchronous, so a long wait for another process's lock would stop this one's heartbeats.
-const busyTimeout = 1_000;
+// The driver is synchronous, so waiting in it for another process's lock stops this one's heartbeats. It waits only for
+// a moment, and the rest of the time is spent in the event loop.
+const busyTimeout = 5;
+const lockTimeout = 1_000;
 const openTimeout = 20_000;
 
 export function adapt(database: SqliteConnection): SqliteDatabase {
@@ -42,6 +44,27 @@ export function adapt(database: SqliteConnection): SqliteDatabase {
   };
 }
 
+function isLocked(error: unknown): boolean {
+  return /locked|busy/i.test(messageOf(error));
+}
+
+async function whenUnlocked<T>(timeout: number, work: () => Promise<T>): Promise<T> {
+  for (const giveUpAt = Date.now() + timeout; ; await sleep(busyTimeout)) {
+    try {
+      return await work();
+    } catch (error) {
+      if (!isLocked(error) || Date.now() > giveUpAt) throw error;
+    }
+  }
+}
+
+function waitingForLocks(connection: DatabaseConnection): DatabaseConnection {
+  return {
+    executeQuery: (query) => whenUnlocked(lockTimeout, () => connection.executeQuery(query)),
+    streamQuery: (...args) => connection.streamQuery(...args),
+  };
+}
+
 let queueTail: Promise<void> = Promise.resolve();
 
 class ImmediateDriver extends SqliteDriver {
@@ -56,7 +79,7 @@ class ImmediateDriver extends SqliteDriver {
     });
     await before;
     this.unlock = unlock;
-    return super.acquireConnection();
+    return waitingForLocks(await super.acquireConnection());
   }
 
   override async releaseConnection(): Promise<void> {
@@ -93,13 +116,5 @@ export async function openSqlite(file: string): Promise<OpenedDatabase> {
     if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
   }
   await refuseOlderProcesses(file);
-  const giveUpAt = Date.now() + openTimeout;
-  for (;;) {
-    try {
-      return await connect(file);
-    } catch (error) {
-      if (!/locked|busy/i.test(messageOf(error)) || Date.now() > giveUpAt) throw error;
-      await sleep(50);
-    }
-  }
+  return whenUnlocked(openTimeout, () => connect(file));
 }
