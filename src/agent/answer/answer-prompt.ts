@@ -4,6 +4,7 @@ import { tokensOfFiles } from '../../platform/model/files.js';
 import { tokensUpTo } from '../../platform/model/shorten.js';
 import { attachmentSections } from '../../runtime/attachment-prompt.js';
 import { promptRoom } from '../../runtime/fit-prompt.js';
+import { instructionsFor } from '../../runtime/instructions.js';
 import { languageRule } from '../../runtime/language.js';
 import { requestSections, stepPurpose } from '../../runtime/prompt-sections.js';
 import { cutGap, type Notes, notesHeading, readInParts } from '../../runtime/read-in-parts.js';
@@ -29,14 +30,14 @@ export async function answerPrompt(
   onGap: (gap: string) => void,
 ): Promise<{ prompt: Prompt; notes?: Notes }> {
   const { redo, goals = [], position } = input;
-  const { instructions, output } = task.agent.definition;
+  const { output } = task.agent.definition;
   const system = finalizerPrompt({
     structured: output !== undefined,
     redo: redo !== undefined,
     hasGoals: goals.length > 1,
     language: languageRule(task.record.goal),
   });
-  const opening: Section = { title: "The agent's instructions", value: instructions };
+  const opening: Section = { title: "The agent's instructions", value: instructionsFor(task) };
   const request: Section[] = [
     { title: 'Findings', value: redo?.findings ?? task.record.order?.findings },
     { title: 'Inputs', value: task.record.inputs, maxTokens: 500 },

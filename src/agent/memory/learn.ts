@@ -1,9 +1,9 @@
 import type { ModelActivities } from '../../core/contracts/model-activities.js';
-import { digest } from '../../platform/digest.js';
 import { LearnedTemplates } from '../../platform/store/learned-templates.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { judgeGoals } from '../answer/goals.js';
 import { generalise } from './generalise.js';
+import { digestOfGuidance } from './guidance.js';
 import { learnNotes } from './learn-notes.js';
 import { couldWrite, fingerprintTools } from './plan-tools.js';
 import { recall } from './recall.js';
@@ -53,6 +53,6 @@ async function learnTemplate(task: TaskContext, ended: LearnRequest): Promise<vo
     observed: ended.background.brief?.observed === true,
     writes: couldWrite(general.plan, agent),
     tools: fingerprintTools(general.plan, agent),
-    notes: digest(notes),
+    notes: digestOfGuidance(task, notes),
   });
 }

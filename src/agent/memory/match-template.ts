@@ -5,11 +5,11 @@ import type { Plan } from '../../core/plan.js';
 import { planContextFor } from '../../define/agents/plan-context.js';
 import { unavailableSources } from '../../define/agents/unavailable-tools.js';
 import { checkPlan } from '../../define/plans/check-plan.js';
-import { digest } from '../../platform/digest.js';
 import { type LearnedTemplate, LearnedTemplates } from '../../platform/store/learned-templates.js';
 import { askStructured, modelFor } from '../../runtime/ask-model.js';
 import { type DecisionInput, logDecision } from '../../runtime/log-decision.js';
 import type { TaskContext } from '../../runtime/task-context.js';
+import { digestOfGuidance } from './guidance.js';
 import { outlinesOf } from './leaves.js';
 import { describePattern, matchGoal, maxGoalChars, type SlotValues } from './match-goal.js';
 import { couldWrite, fingerprintTools } from './plan-tools.js';
@@ -79,8 +79,8 @@ async function findMatch(task: TaskContext, goal: string): Promise<Match | undef
       await templates.setStatus(id, 'pending');
       continue;
     }
-    // With other notes, such as a new preference, the planner might plan otherwise.
-    if (template.notes !== digest((await recall(task, record.goal)).notes)) continue;
+    // With a new preference, or another tenant's instructions, the planner might plan otherwise.
+    if (template.notes !== digestOfGuidance(task, (await recall(task, record.goal)).notes)) continue;
     const hasModel = modelFor(task, 'executor') !== undefined;
     const context = planContextFor(agent, { principal, inputs, author: 'model', hasModel });
     const checked = await checkPlan(fillPlan(template.plan, filled), context);

@@ -17,7 +17,10 @@ export class Vocabulary {
     const tools = toolsNamedBy(plan, agent);
     const schemas = tools.flatMap(schemasOf);
     const prose = tools.flatMap(({ description, useWhen, limits }) => [description, useWhen, limits]);
-    this.text = [agent.definition.instructions, ...agent.tools.keys(), ...prose, JSON.stringify(schemas)].join('\n');
+    // Instructions that are made from a context may hold a user's data.
+    const { instructions } = agent.definition;
+    const written = typeof instructions === 'string' ? instructions : '';
+    this.text = [written, ...agent.tools.keys(), ...prose, JSON.stringify(schemas)].join('\n');
     this.terms = new Set(termsOf(this.text));
     this.choices = new Set(textsIn(schemas));
   }

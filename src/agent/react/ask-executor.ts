@@ -4,6 +4,7 @@ import type { LoadedAgent } from '../../define/agents/load-agent.js';
 import { type ModelConfig, windowOf } from '../../platform/model/config.js';
 import type { Message, ModelRequest, ToolOffer } from '../../platform/model/messages.js';
 import { askModel, modelFor } from '../../runtime/ask-model.js';
+import { instructionsFor } from '../../runtime/instructions.js';
 import { languageRule } from '../../runtime/language.js';
 import { cutGap } from '../../runtime/read-in-parts.js';
 import type { TaskContext } from '../../runtime/task-context.js';
@@ -109,9 +110,8 @@ function baseRequest(
   offers: ToolOffer[],
   format: CallFormat,
 ): ModelRequest {
-  const { instructions } = task.agent.definition;
   const prompt = executorPrompt({
-    instructions,
+    instructions: instructionsFor(task),
     hasTools: offers.length > 0,
     inPlan: !isModeStep(request.step),
     isAnswer: request.isAnswer,

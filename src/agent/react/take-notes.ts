@@ -1,3 +1,4 @@
+import { instructionsFor } from '../../runtime/instructions.js';
 import { readInParts } from '../../runtime/read-in-parts.js';
 import type { FittedContext } from './context/fit-context.js';
 import { showSegments } from './context/segments.js';
@@ -15,7 +16,7 @@ export async function takeNotes(
   const handles = results.map(({ label }) => label);
   const wanted = withoutBlocks(segments, handles).filter(({ type }) => type === 'goal' || type === 'plan');
   const purpose = [
-    { title: "The agent's instructions", value: task.agent.definition.instructions },
+    { title: "The agent's instructions", value: instructionsFor(task) },
     { title: 'Request', value: showSegments(wanted, { tokens: 500 }) },
   ];
   const caller = { role: 'executor', position: request.position, stepId: request.step.id, purpose: 'turn' } as const;

@@ -31,7 +31,8 @@ export interface Agent<Output extends Schema = Schema, Input extends Schema = Sc
   name: string;
   /** What a controller is told about this agent. Default: the start of `instructions`. */
   description?: string;
-  instructions?: string;
+  /** A text, or a function that makes one from the task's `context`. */
+  instructions?: string | ((context: Context) => string);
   tools?: (Tool<Untyped, Untyped, Context> | ToolSource)[];
   /** One model, or one for each role. Default: `YNUO_MODEL` at `OPENAI_BASE_URL`. */
   model?: ModelOption<Context>;

@@ -13,7 +13,7 @@ import { collectTools, isToolSource } from './collect-tools.js';
 const agentFields: Record<keyof Agent, is.Rule> = {
   name: is.required(is.filledText),
   description: is.text,
-  instructions: is.text,
+  instructions: is.either(is.text, is.callable),
   tools: is.list,
   model: is.anything,
   embeddingModel: is.anything,

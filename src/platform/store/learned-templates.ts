@@ -33,7 +33,7 @@ export interface TemplateDraft {
   writes: boolean;
   /** The digest of the schemas of the tools that the plan names. */
   tools: string;
-  /** The digest of the notes that the planner was shown. */
+  /** The digest of the notes that the planner was shown, and of instructions that were made from the context. */
   notes: string;
 }
 

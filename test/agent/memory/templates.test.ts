@@ -212,3 +212,11 @@ describe('a template', () => {
     expect(await match(next)).toBeUndefined();
   });
 });
+
+test('a template is not used under instructions that another context gives', async () => {
+  const agent = { instructions: ({ shop }) => `You work for ${shop}.` };
+  const record = { context: { shop: 'Acme' } };
+  const { match } = await taught('Look up order 1042', planOf(order('1042')), { agent, record });
+  expect(await match('Look up order 7', record)).toMatchObject({ origin: 'learned' });
+  expect(await match('Look up order 7', { context: { shop: 'Bolt' } })).toBeUndefined();
+});
