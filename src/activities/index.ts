@@ -30,6 +30,8 @@ import { cancelTask } from '../agent/task/cancel-task.js';
 import { readAftermath, readArtifact, readEvents, readOriginals } from '../agent/task/client-reads.js';
 import { closeTask } from '../agent/task/close-task.js';
 import { previewRerun } from '../agent/task/rerun.js';
+import { erasureIn } from '../agent/tenants/erase-stored.js';
+import { readUsage } from '../agent/tenants/read-usage.js';
 import { activityType, type TaskActivities } from '../core/contracts/activities.js';
 import { retryDuringOutage } from '../platform/store/outage.js';
 import { storeLargeSteps } from '../runtime/large-steps.js';
@@ -111,6 +113,10 @@ const implementations: Implementations = {
   readOriginals,
   readAftermath,
   previewRerun,
+  readUsage,
+  listStoredTasks: (runtime, input) => erasureIn(runtime).listStoredTasks(input),
+  eraseTasks: (runtime, input) => erasureIn(runtime).eraseTasks(input),
+  eraseRemainder: (runtime, input) => erasureIn(runtime).eraseRemainder(input),
 };
 
 export type Activities = Record<string, (input: never) => Promise<unknown>>;

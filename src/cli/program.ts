@@ -107,6 +107,10 @@ withRequest(command('start [goal]', 'start a task and print its ID', () => impor
 
 command('list', 'list tasks: the open ones, then the latest', () => import('./commands/list.js'))
   .option('--open', 'only tasks that have not ended')
+  .option('--principal <id>', "only this principal's")
+  .option('--agent <name>', "only this agent's")
+  .option('--session <name>', "only this session's")
+  .option('--after <cursor>', 'go on where an earlier list ended')
   .option('--task-queue <name>', 'only tasks on this queue')
   .option('--count <count>', 'how many', Number, 50)
   .addOption(json);
@@ -184,6 +188,18 @@ command('templates', 'list, show, accept, export or remove learned templates', (
   .addOption(json);
 command('store', 'copy the SQLite store to the Postgres of YNUO_DATABASE_URL', () => import('./commands/store.js'))
   .argument('<action>', 'copy')
+  .addOption(json);
+command('usage', 'sum up tasks, tokens and cost by principal and agent', () => import('./commands/usage.js'))
+  .option('--principal <id>', "only this principal's")
+  .option('--agent <name>', "only this agent's")
+  .option('--since <time>', 'only tasks that started then or later: a date, a time, or a duration such as 30d')
+  .option('--until <time>', 'only tasks that started before then')
+  .addOption(json);
+command('erase', 'remove all data and ended workflows of one principal', () => import('./commands/erase.js'))
+  .requiredOption('--principal <id>', 'whose')
+  .option('--include-unknown', 'also tasks with no ending that Temporal no longer knows')
+  .option('--yes', "don't ask in a terminal")
+  .addOption(taskQueue)
   .addOption(json);
 command('prune', "remove ended tasks' old data from the store", () => import('./commands/prune.js'))
   .option('--older-than <duration>', 'how long ago a task was last active', '30d')

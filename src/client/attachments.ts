@@ -1,4 +1,5 @@
 // The client has no store, and a payload ends at 2 MiB, so bytes reach the store in pieces, through a worker.
+
 import { createHash } from 'node:crypto';
 import type { Client } from '@temporalio/client';
 import { type AttachmentRef, mediaTypeRule, megabytes, uploadPieceBytes, urlRule } from '../core/attachments.js';
@@ -7,6 +8,7 @@ import * as is from '../core/fields.js';
 import { clip, isObject } from '../core/json.js';
 import { ceilings } from '../core/limits.js';
 import { bytesForms, readBytes } from '../platform/read-bytes.js';
+import { inParallel } from './in-parallel.js';
 import { readViaWorker } from './workers.js';
 
 const piecesAtOnce = 4;
@@ -66,21 +68,16 @@ function refOf(item: unknown, subject: string, contents: Map<string, Buffer>): A
 export async function upload(
   client: Client,
   taskQueue: string,
-  address: string,
+  recipient: { address: string; principal?: string },
   { contents }: CheckedAttachments,
 ): Promise<void> {
   function* allPieces() {
     for (const [sha256, bytes] of contents) {
       for (let offset = 0; offset < bytes.length; offset += uploadPieceBytes)
-        yield { address, sha256, offset, data: bytes.toString('base64', offset, offset + uploadPieceBytes) };
+        yield { ...recipient, sha256, offset, data: bytes.toString('base64', offset, offset + uploadPieceBytes) };
     }
   }
-  // The loops share one generator, so the first failure ends them all.
-  const pieces = allPieces();
-  const sendPieces = async (): Promise<void> => {
-    for (const piece of pieces) await readViaWorker(client, taskQueue, 'uploadPiece', piece);
-  };
-  await Promise.all(Array.from({ length: piecesAtOnce }, sendPieces));
+  await inParallel(allPieces(), piecesAtOnce, (piece) => readViaWorker(client, taskQueue, 'uploadPiece', piece));
 }
 
 function invalid(message: string): YnuoError {

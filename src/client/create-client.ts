@@ -6,22 +6,25 @@ import { anything, checkOptions, describeValue, filledText } from '../core/field
 import type { Json } from '../core/json.js';
 import type { AnyObject } from '../core/json-like.js';
 import { defaultTaskQueue } from '../core/names.js';
-import type { OpenWait, TaskRequest, TaskState } from '../core/task.js';
+import type { OpenWait, TaskRequest } from '../core/task.js';
+import type { Erasure, UsageTotals } from '../core/tenants.js';
 import type { Agent } from '../define/agents/agent.js';
 import { requestFields } from '../define/plans/check-request.js';
 import type { Parsed } from '../define/tools/tool.js';
 import type { Schema } from '../platform/schemas/schema.js';
 import { locateServer, uiUrlSetting } from '../server/locate.js';
 import { connectionField } from './connection.js';
-import { stateOf } from './describe.js';
-import { listRuns } from './list-runs.js';
+import { erase } from './erase.js';
+import { listTasks, type TaskFilter, type TaskSummary } from './list-tasks.js';
 import { checkMethodOptions } from './options.js';
 import { listMessages, sendFields, sendMessage, sessionFields } from './send.js';
 import { startTask } from './start.js';
 import type { Task } from './task.js';
 import { TaskHandle } from './task-handle.js';
 import type { TypedInputs, TypedRequest } from './typed-request.js';
+import { type Moment, periodOf } from './usage.js';
 import { listWaits } from './waiting.js';
+import { readViaWorker } from './workers.js';
 
 export interface CreateClientOptions {
   /** A Temporal client of your own, which stays yours to close. */
@@ -60,14 +63,15 @@ export interface SendOptions<Output extends Schema = Schema>
   attachments?: AttachmentInput[];
 }
 
-export interface TaskSummary {
-  id: string;
-  agent?: string;
-  goal?: string;
-  state: TaskState;
-  taskQueue: string;
-  startedAt: string;
-  endedAt?: string;
+export interface ListOptions extends Omit<TaskFilter, 'agent'> {
+  /** A name, or the agent itself. */
+  agent?: string | Pick<Agent, 'name'>;
+}
+
+export interface UsageOptions extends Pick<ListOptions, 'principal' | 'agent' | 'taskQueue'> {
+  /** Counts the tasks that started at this moment or later, and before `until`. */
+  since?: Moment;
+  until?: Moment;
 }
 
 export interface YnuoClient {
@@ -88,7 +92,11 @@ export interface YnuoClient {
   messages(options: SessionOptions): Promise<SessionMessage[]>;
   task<Output = Json>(id: string): Task<Output>;
   /** Tasks that Temporal still retains, without the sub-agents' own. Open ones come first, then the latest. */
-  list(options?: { open?: boolean; taskQueue?: string }): AsyncIterable<TaskSummary>;
+  list(options?: ListOptions): AsyncIterable<TaskSummary>;
+  /** What tasks have spent, pruned ones too. A sub-agent's calls count for its root task, and for that task's agent. */
+  usage(options?: UsageOptions): Promise<UsageTotals>;
+  /** Removes all that the store and Temporal hold about the principal with this ID. Refuses while they have open tasks. */
+  erase(options: { principal: string; taskQueue?: string }): Promise<Erasure>;
   /** Every open request to a person, also those of sub-agents. `agent` is the root task's, and `principal` an ID. */
   waiting(options?: {
     agent?: string | Pick<Agent, 'name'>;
@@ -140,7 +148,20 @@ export async function createClient(options: CreateClientOptions = {}): Promise<Y
         throw new YnuoError('invalid_options', `task takes a task's ID, not ${describeValue(id)}.`);
       return new TaskHandle(client, id);
     },
-    list: (filter) => listTasks(client, filter),
+    async *list(filter = {}) {
+      checkMethodOptions('list', filter);
+      yield* listTasks(client, { ...filter, agent: nameOf(filter.agent) });
+    },
+    async usage(given = {}) {
+      checkMethodOptions('usage', given);
+      const { principal, agent, taskQueue = options.taskQueue ?? defaultTaskQueue } = given;
+      return readViaWorker(client, taskQueue, 'readUsage', { principal, agent: nameOf(agent), ...periodOf(given) });
+    },
+    async erase(given) {
+      checkMethodOptions('erase', given);
+      const { principal, taskQueue = options.taskQueue ?? defaultTaskQueue } = given;
+      return erase(client, { principal, taskQueue });
+    },
     async *waiting(filter = {}) {
       checkMethodOptions('waiting', filter);
       yield* listWaits(client, { ...filter, agent: nameOf(filter.agent) });
@@ -168,19 +189,4 @@ async function connect({
   const connection = Connection.lazy(server.connection);
   const close = (): Promise<void> => connection.close().finally(() => server.release());
   return { client: new Client({ connection, namespace: server.namespace, dataConverter }), close, uiUrl: server.uiUrl };
-}
-
-async function* listTasks(
-  client: Client,
-  filter: { open?: boolean; taskQueue?: string } = {},
-): AsyncIterable<TaskSummary> {
-  checkMethodOptions('list', filter);
-  const { open = false, taskQueue } = filter;
-  for await (const run of listRuns(client, `ExecutionStatus ${open ? "= 'Running'" : "!= 'ContinuedAsNew'"}`)) {
-    const memo = run.memo ?? {};
-    if ('controller' in memo || (taskQueue !== undefined && run.taskQueue !== taskQueue)) continue;
-    const { agent, goal } = memo as Pick<TaskSummary, 'agent' | 'goal'>;
-    const times = { startedAt: run.startTime.toISOString(), endedAt: run.closeTime?.toISOString() };
-    yield { id: run.workflowId, agent, goal, state: stateOf(run), taskQueue: run.taskQueue, ...times };
-  }
 }

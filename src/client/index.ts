@@ -14,13 +14,16 @@ export type {
   Usage,
   Wait,
 } from '../core/task.js';
+export type { Erasure, UsageTotals } from '../core/tenants.js';
 export {
   type CreateClientOptions,
   createClient,
+  type ListOptions,
   type SendOptions,
   type SessionOptions,
   type StartOptions,
-  type TaskSummary,
+  type UsageOptions,
   type YnuoClient,
 } from './create-client.js';
+export type { TaskSummary } from './list-tasks.js';
 export type { RerunOptions, ResultOptions, Task, UnmaskOptions } from './task.js';

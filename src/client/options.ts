@@ -1,11 +1,20 @@
 // What each method of the client takes. An option is obeyed or refused, never dropped.
+
 import { eventName } from '../core/decisions/outside-events.js';
 import { YnuoError } from '../core/errors.js';
 import * as is from '../core/fields.js';
 import { ceilings } from '../core/limits.js';
 import { sizeProblem } from '../define/plans/check-size.js';
+import { cursorPattern } from './list-cursor.js';
+import { moment } from './usage.js';
 
 const signal = is.rule('an AbortSignal', (value) => value instanceof AbortSignal);
+const principal = is.rule("a principal's ID", is.filledText.test);
+const owner = { taskQueue: is.filledText, principal, agent: is.either(is.filledText, is.object) };
+const cursor = is.rule(
+  'the cursor of a listed task',
+  (value) => typeof value === 'string' && cursorPattern.test(value),
+);
 const verdict = { by: is.text, reason: is.text };
 
 const methodOptions = {
@@ -17,8 +26,10 @@ const methodOptions = {
     taskQueue: is.filledText,
     dataConverter: is.object,
   },
-  list: { open: is.flag, taskQueue: is.filledText },
-  waiting: { agent: is.either(is.filledText, is.object), principal: is.filledText, taskQueue: is.filledText },
+  list: { open: is.flag, ...owner, session: is.filledText, after: cursor, limit: is.wholeNumber(1) },
+  waiting: owner,
+  usage: { ...owner, since: moment, until: moment },
+  erase: { principal: is.required(principal), taskQueue: is.filledText },
   task: {},
   status: { unmask: is.flag },
   result: { signal, onWarning: is.callable, unmask: is.flag },

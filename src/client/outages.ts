@@ -1,9 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isGrpcServiceError } from '@temporalio/client';
 
+// The statuses of gRPC.
 const deadlineExceeded = 4;
 const resourceExhausted = 8;
 const unavailable = 14;
+/** Also that of a query with a search attribute that the namespace lacks. */
+export const invalidArgument = 3;
+export const notFound = 5;
+export const permissionDenied = 7;
+export const unimplemented = 12;
 export const failedPrecondition = 9;
 
 export function grpcCodeOf(error: unknown): number | undefined {

@@ -10,7 +10,7 @@ import { addressOfSession } from '../platform/upload-address.js';
 import { checkAttachments, upload } from './attachments.js';
 import { isUnanswered, readViaWorker, requireWorker } from './workers.js';
 
-const principal = is.rule(
+const principalRule = is.rule(
   'an object such as { id: "ann" }',
   (value) => isObject(value) && is.filledText.test(value.id),
 );
@@ -18,7 +18,7 @@ const principal = is.rule(
 export const sessionFields: is.Fields = {
   agent: is.either(is.filledText, is.object),
   session: is.required(is.filledText),
-  principal,
+  principal: principalRule,
   taskQueue: is.filledText,
 };
 
@@ -45,10 +45,11 @@ export async function sendMessage(
   const files = checkAttachments(attachments);
   const trace = rest.trace ?? activeTraceContext();
   const { goal: _, ...options } = checkRequest({ ...rest, trace, goal: text, attachments: files.refs });
-  await upload(client, taskQueue, addressOfSession(rest.principal?.id, rest.session, id), files);
+  const principal = rest.principal?.id;
+  await upload(client, taskQueue, { address: addressOfSession(principal, rest.session, id), principal }, files);
   const input = { ...options, session: rest.session, text, id };
   // Temporal runs one workflow of an ID at a time, which puts the messages of a session in one order.
-  const workflowId = `ynuo-send:${digest(taskQueue, rest.principal?.id, rest.session)}`;
+  const workflowId = `ynuo-send:${digest(taskQueue, principal, rest.session)}`;
   for (;;) {
     const other = client.workflow.getHandle(workflowId);
     try {

@@ -25,7 +25,7 @@ export async function startTask(
   const files = checkAttachments(attachments);
   const trace = asked.trace ?? activeTraceContext();
   const options = startOptionsFor(checkRequest({ ...asked, trace, attachments: files.refs }), { ...place, id });
-  await upload(client, taskQueue, addressOfTask(id), files);
+  await upload(client, taskQueue, { address: addressOfTask(id), principal: asked.principal?.id }, files);
   try {
     await client.workflow.start(taskWorkflowType, options);
   } catch (error) {

@@ -23,6 +23,7 @@ import { followTask } from './follow.js';
 import { checkMethodOptions, commandArgument } from './options.js';
 import { retryWhileServerDown } from './outages.js';
 import { awaitResult } from './result.js';
+import { principalOf } from './run-owner.js';
 import { startTask } from './start.js';
 import { queryStatus, statusOfOpenTask } from './status.js';
 import type { RerunOptions, ResultOptions, Task, UnmaskOptions } from './task.js';
@@ -160,8 +161,9 @@ export class TaskHandle<Output = Json> implements Task<Output> {
     const message = { ...options, id: options.id ?? randomUUID(), attachments: files.refs };
     // Checked before the upload too, which a refusal would waste.
     commandArgument('message', message, { text });
-    const { taskQueue } = await this.#describeOpen();
-    await upload(this.#client, taskQueue, addressOfTask(this.id, message.id), files);
+    const run = await this.#describeOpen();
+    const principal = await principalOf(this.#client, run);
+    await upload(this.#client, run.taskQueue, { address: addressOfTask(this.id, message.id), principal }, files);
     return this.#update('message', message, { text });
   }
 

@@ -1,13 +1,13 @@
 // Each task keeps its open requests in its memo, so listing them takes Temporal's visibility and no worker.
+
 import type { Client, WorkflowExecutionInfo } from '@temporalio/client';
-import type { Payload } from '@temporalio/common';
 import { hasCode } from '../core/errors.js';
 import { searchAttributes } from '../core/names.js';
-import type { State } from '../core/state.js';
 import { waitsInMemo } from '../core/status.js';
-import type { OpenWait, TaskRequest, Wait } from '../core/task.js';
-import { listRuns, readPayload } from './list-runs.js';
-import { grpcCodeOf } from './outages.js';
+import type { OpenWait, Wait } from '../core/task.js';
+import { listRuns } from './list-runs.js';
+import { grpcCodeOf, invalidArgument } from './outages.js';
+import { principalOf } from './run-owner.js';
 import { queryStatus } from './status.js';
 import { isUnanswered } from './workers.js';
 
@@ -20,8 +20,6 @@ interface Filter {
 const isOpen = "ExecutionStatus = 'Running'";
 /** A memo may have 160 KB, and one reply of the server 4 MB by default. */
 const pageSize = 100;
-/** The gRPC status of a query with a search attribute that the namespace lacks. */
-const invalidArgument = 3;
 
 export async function* listWaits(client: Client, filter: Filter): AsyncGenerator<OpenWait> {
   const fits = (key: keyof Filter, value: string | undefined): boolean =>
@@ -67,23 +65,4 @@ async function allWaits(client: Client, run: WorkflowExecutionInfo): Promise<Wai
     process.emitWarning(message, { type: 'YnuoWarning', code: 'no_worker' });
     return run.memo?.waitingFor as Wait[];
   }
-}
-
-/** A task of 0.1.0 has no principal in its memo, so there it is read from the workflow's input. */
-export async function principalOf(
-  client: Client,
-  { memo, workflowId, runId }: Omit<WorkflowExecutionInfo, 'raw'>,
-): Promise<string | undefined> {
-  if (memo?.principal) return (memo.principal as { id?: string }).id;
-  const { namespace } = client.options;
-  const { history } = await client.workflowService.getWorkflowExecutionHistory({
-    namespace,
-    execution: { workflowId, runId },
-    maximumPageSize: 1,
-  });
-  const payloads = history?.events?.[0]?.workflowExecutionStartedEventAttributes?.input?.payloads ?? [];
-  const [request, handover] = (await Promise.all(
-    payloads.map((payload) => readPayload(client, payload as Payload, { type: 'workflow', namespace, workflowId })),
-  )) as [TaskRequest?, { state?: State }?];
-  return request?.principal?.id ?? handover?.state?.begun?.profile.principal;
 }

@@ -1,4 +1,5 @@
 // Queries, updates and reads all need a worker, and Temporal would wait for one in silence.
+
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApplicationFailure, type Client, WorkflowFailedError, type WorkflowStartOptions } from '@temporalio/client';
@@ -9,6 +10,7 @@ import { hasCode, YnuoError } from '../core/errors.js';
 import { serveWorkflowType, workflowTaskTimeout } from '../core/names.js';
 import { fairnessKeyOf } from '../define/plans/start-options.js';
 import { isOverload } from './outages.js';
+import { memoAbout } from './subjects.js';
 
 /** A worker that has only just started has polled by then. */
 const workerStartTime = 1_500;
@@ -22,6 +24,11 @@ const timeouts: Partial<Record<ServedActivity, number>> = {
   readEvents: 35_000,
   followLogs: 75_000,
   routeMessage: 600_000,
+  // These may go through much of the store.
+  readUsage: 60_000,
+  listStoredTasks: 60_000,
+  eraseTasks: 60_000,
+  eraseRemainder: 60_000,
 };
 
 export function noWorkerError(taskQueue: string): YnuoError {
@@ -110,6 +117,7 @@ export async function readViaWorker<Name extends ServedActivity>(
     workflowTaskTimeout,
     taskQueue,
     args: [name, input],
+    memo: memoAbout(input),
     ...(name === 'routeMessage' && { priority: { fairnessKey: fairnessKeyOf((input as SendRequest).principal) } }),
     workflowExecutionTimeout: timeout + patience + 5_000,
   } satisfies WorkflowStartOptions;

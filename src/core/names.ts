@@ -11,6 +11,9 @@ export function resourceWorkflowId(resource: string): string {
 /** A workflow task that dies with its worker is handed on after this long. Temporal's default is 10 s. */
 export const workflowTaskTimeout = '5s';
 
+/** A memo has this much of a principal's ID or a session's name. */
+export const memoChars = 2_000;
+
 export const searchAttributes = {
   agent: { name: 'YnuoAgent', type: 'KEYWORD' },
   state: { name: 'YnuoState', type: 'KEYWORD' },

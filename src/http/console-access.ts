@@ -2,7 +2,7 @@ import type { Client, WorkflowExecutionDescription, WorkflowExecutionInfo } from
 import { type ClientConnection, connectionOf } from '../client/connection.js';
 import { describeTask } from '../client/describe.js';
 import type { Task, YnuoClient } from '../client/index.js';
-import { principalOf } from '../client/waiting.js';
+import { principalOf } from '../client/run-owner.js';
 import { hasCode } from '../core/errors.js';
 import type { Rule } from '../core/fields.js';
 import type { JsonObject } from '../core/json.js';

@@ -1,5 +1,7 @@
 // For tools with no `output` schema, the planner is shown the names and types of what they have returned on this worker.
+
 import { clip, isObject, type Json, type JsonObject } from '../core/json.js';
+import type { LoadedAgent } from '../define/agents/load-agent.js';
 import type { Tool } from '../define/tools/tool.js';
 import { digest } from '../platform/digest.js';
 import { windowOf } from '../platform/model/config.js';
@@ -35,6 +37,17 @@ export function rememberShape(task: TaskContext, tool: Tool, result: Json): void
   const shape = shapes.get(tool.name) ?? emptyShape();
   shapesByAgent.set(task.agent.tools, shapes.set(tool.name, shape));
   addValue(shape, result, { owner: ownerOf(task), nodes: limits.nodes });
+}
+
+/** Drops the fields that only this principal's tasks have had. */
+export function forgetShapes(agents: Iterable<LoadedAgent>, principal: string): void {
+  const owner = digest(principal);
+  const forget = (shape: Shape): void => {
+    shape.owners.delete(owner);
+    for (const inner of [shape.items, shape.values, ...(shape.fields?.values() ?? [])]) if (inner) forget(inner);
+    for (const [name, field] of shape.fields ?? []) if (field.owners.size === 0) shape.fields?.delete(name);
+  };
+  for (const { tools } of agents) for (const shape of shapesByAgent.get(tools)?.values() ?? []) forget(shape);
 }
 
 export function describeResultShapes(task: TaskContext): string | undefined {

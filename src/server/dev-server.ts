@@ -17,6 +17,8 @@ const dynamicConfig = [
   'history.timerProcessorMaxTimeShift="50ms"',
   // Principals take turns in a queue. Unlike `enableFairness`, this is unknown to servers that would drop a backlog for it.
   'matching.autoEnableV2=true',
+  // Otherwise `erase` waits up to a minute for a workflow that has just ended.
+  'history.transferProcessorEnsureCloseBeforeDelete=false',
   // The longer retention has to hold for a new folder's first task too.
   'system.namespaceCacheRefreshInterval="500ms"',
 ];

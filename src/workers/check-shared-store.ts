@@ -1,9 +1,11 @@
 // A task's ledger is in the store of the worker that began it, so the workers of a queue must share one, in one format.
+
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client } from '@temporalio/client';
 import { Runtime, type WorkerOptions } from '@temporalio/worker';
+import { type Poller, readIdentity, storeMarker, usesStore } from '../client/worker-identity.js';
 import { recentPollers } from '../client/workers.js';
 import { YnuoError } from '../core/errors.js';
 import { serveWorkflowType } from '../core/names.js';
@@ -12,28 +14,12 @@ import { currentFormat } from '../platform/store/migrations.js';
 import { olderWorkerError } from '../platform/store/older-workers.js';
 import type { Store } from '../platform/store/store.js';
 
-const storeMarker = ' ynuo-store:';
 const probeTimeout = 3_000;
 /** Workers that start together are in the list of pollers by then. */
 const recheckDelay = 5_000;
 const remedy = 'Give all workers of a queue the same YNUO_DATABASE_URL or YNUO_HOME, or use another task queue.';
 
 type Options = Pick<WorkerOptions, 'connection' | 'namespace' | 'identity' | 'dataConverter'>;
-
-/** What a worker's Temporal identity says. That of format 1 ends with the store's ID. */
-interface Poller {
-  name: string;
-  storeId: string;
-  format?: string;
-  /** A copy of a store has its ID. */
-  database?: string;
-}
-
-function readIdentity(identity: string): Poller | undefined {
-  const [name = '', store] = identity.split(storeMarker);
-  const [storeId = '', format, database] = store?.split(':') ?? [];
-  return store === undefined ? undefined : { name, storeId, format, database };
-}
 
 function olderWorkerOn(taskQueue: string, { name }: Poller): YnuoError {
   return olderWorkerError(`The worker ${name} serves the task queue "${taskQueue}" with an older version of Ynuo.`);
@@ -66,7 +52,7 @@ export async function checkSharedStore(
   const client = new Client({ connection, namespace, dataConverter });
   const { logger } = Runtime.instance();
   const database = isPostgres(store.db) ? 'postgres' : 'sqlite';
-  const conflicts = (other: Poller): boolean => other.storeId !== store.id || other.database !== database;
+  const conflicts = (other: Poller): boolean => !usesStore(other, store.id, database);
   const describeOtherStore = ({ name }: Poller, serves: string): string =>
     `The worker ${name} ${serves} the task queue "${taskQueue}" from another store than this one, ${store.name}.`;
   const errorFor = (other: Poller): YnuoError =>

@@ -1,7 +1,10 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { erasureIn } from '../../src/agent/tenants/erase-stored.js';
 import { createRedactor } from '../../src/platform/redaction/redactor.js';
+import { usageByOwner } from '../../src/platform/store/usage.js';
+import { dumpOf } from '../client/tenants/support.js';
 import { emptyHome, opened, ynuo } from '../platform/store/support.js';
 import { serve } from '../support/harness.js';
 import { query } from '../support/postgres.js';
@@ -67,6 +70,20 @@ export function testRecordedStores(ending, createDatabase = undefined) {
         { kind: 'preference', principal: who.principal.id },
       ]);
       expect(JSON.parse(templates.stdout)).toContainEqual(expect.objectContaining({ goal: 'look up order <id>' }));
+    });
+
+    test("has its principal's usage, and can erase them", async () => {
+      const { home, databaseUrl } = await restore(name, createDatabase);
+      const store = await opened(home, databaseUrl);
+      const principal = who.principal.id;
+      const { length: modelCalls } = await store.db.selectFrom('decisions').select('key').execute();
+      expect(await usageByOwner(store.db, { principal })).toMatchObject([{ agent: 'shop', tasks: 3, modelCalls }]);
+      const erasure = erasureIn({ store, agents: new Map() });
+      const roots = (await erasure.listStoredTasks({ principal })).map(({ root }) => root);
+      await erasure.eraseTasks({ principal, roots });
+      await erasure.eraseRemainder({ principal, namespace: 'default' });
+      expect(JSON.stringify(await dumpOf(store))).not.toMatch(/customer-7|1042/);
+      expect(await usageByOwner(store.db, {})).toMatchObject([{ agent: 'shop', tasks: 2 }]);
     });
 
     test('gives new tasks its templates, sessions and notes', async () => {

@@ -33,7 +33,7 @@ export function fileAccess(task: TaskContext, signal: AbortSignal): FileAccess {
         throw new YnuoError('invalid_attachment', message);
       }
       const id = imageHandle(createHash('sha256').update(bytes).digest('hex'));
-      await retryDuringOutage(signal, () => files.put(fileRef(root, id), { mediaType, bytes }, root));
+      await retryDuringOutage(signal, () => files.put(fileRef(root, id), { mediaType, bytes }, { root }));
       return { type: 'image', id, mediaType, size: bytes.length };
     },
   };

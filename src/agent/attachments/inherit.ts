@@ -26,7 +26,7 @@ export async function copyAttachments({ store, record }: TaskContext, source: Ta
   for (const attachment of attachmentsOf(source, await store.messages.ofTask(source.root))) {
     const file = attachment.turnsAgo ? undefined : await store.files.get(attachment.ref);
     const ref = file ? fileRef(record.root, attachment.ref) : attachment.ref;
-    if (file) await store.files.put(ref, file);
+    if (file) await store.files.put(ref, file, { principal: record.principal?.id });
     copies.push({ ...attachment, ref });
   }
   return copies;

@@ -77,7 +77,7 @@ async function storeFile(
     throw new YnuoError('attachment_missing', message);
   }
   const file = { mediaType: trueTypeOf(given.mediaType, bytes), bytes };
-  await task.store.files.put(ref, file);
+  await task.store.files.put(ref, file, { principal: task.record.principal?.id });
   return file;
 }
 

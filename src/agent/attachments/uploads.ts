@@ -20,7 +20,11 @@ function pieceRefs(address: string, { sha256, size }: Upload): string[] {
 export async function uploadPiece({ store }: Runtime, piece: Piece): Promise<void> {
   // So that abandoned uploads don't pile up where nobody prunes.
   if (piece.offset === 0) await store.files.removeAbandoned();
-  await store.files.put(pieceRef(piece), { mediaType: '', bytes: Buffer.from(piece.data, 'base64') });
+  await store.files.put(
+    pieceRef(piece),
+    { mediaType: '', bytes: Buffer.from(piece.data, 'base64') },
+    { principal: piece.principal },
+  );
 }
 
 /** The whole file, if all of it was uploaded to one of these addresses. */

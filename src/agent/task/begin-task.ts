@@ -10,7 +10,9 @@ import { applyTemplate } from '../../define/plans/apply-template.js';
 import { checkRequest } from '../../define/plans/check-request.js';
 import { deadlineOf, mergeLimits } from '../../define/plans/merge-limits.js';
 import { digest } from '../../platform/digest.js';
+import { forgetVaults } from '../../platform/redaction/vault.js';
 import type { TaskRecord } from '../../platform/store/tasks.js';
+import { discardUnrecorded } from '../../platform/store/tree-rows.js';
 import { currentRun } from '../../runtime/current-run.js';
 import { storeLargeSteps } from '../../runtime/large-steps.js';
 import { checkMaskedInputs } from '../../runtime/parse-masked.js';
@@ -29,6 +31,18 @@ import { planRerun, rerunSource } from './rerun.js';
 type Input = Parameters<ExecutionActivities['beginTask']>[0];
 
 export async function beginTask(runtime: Runtime, input: Input): ReturnType<ExecutionActivities['beginTask']> {
+  try {
+    return await begin(runtime, input);
+  } catch (error) {
+    if (!(error instanceof YnuoError) || input.lineage) throw error;
+    const root = digest(activityInfo().namespace, input.firstRunId);
+    await discardUnrecorded(runtime.store.db, root);
+    forgetVaults(runtime.store.db, root);
+    throw error;
+  }
+}
+
+async function begin(runtime: Runtime, input: Input): ReturnType<ExecutionActivities['beginTask']> {
   const { store } = runtime;
   if (input.cronSchedule) {
     const message =

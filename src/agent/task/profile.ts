@@ -1,6 +1,7 @@
 import type { Profile } from '../../core/contracts/activities.js';
 import type { ToolPolicy } from '../../core/contracts/calls.js';
 import { clip } from '../../core/json.js';
+import { memoChars } from '../../core/names.js';
 import type { Plan } from '../../core/plan.js';
 import { standInFor } from '../../define/agents/unavailable-tools.js';
 import { policyOf } from '../../define/tools/tool-policy.js';
@@ -22,7 +23,7 @@ export async function profileOf(task: TaskContext, plan?: Plan): Promise<Profile
     deadline,
     rollback,
     goal: clip(await task.redactor.mask(goal), 300),
-    principal: principal && clip(principal.id, 2_000),
+    principal: principal && clip(principal.id, memoChars),
     searchable: await isSearchable(task.runtime),
     hasModel: hasModel(task),
     observed: Boolean(observer),

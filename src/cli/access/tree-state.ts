@@ -1,8 +1,8 @@
 // Only Temporal knows which tasks are open: a terminated one leaves no ending in the store, and a reset reopens one.
 import { type Client, WorkflowNotFoundError } from '@temporalio/client';
 import { isOpen } from '../../client/describe.js';
-import { listRuns, readPayload } from '../../client/list-runs.js';
-import { messageOf, YnuoError } from '../../core/errors.js';
+import { findRun, listRuns, readStart } from '../../client/list-runs.js';
+import { YnuoError } from '../../core/errors.js';
 import type { TaskRequest } from '../../core/task.js';
 import type { TaskTree, TreeMember } from '../../platform/store/pruning.js';
 
@@ -40,19 +40,10 @@ export async function sourcesOfOpenReruns(temporal: Client): Promise<Set<string>
 }
 
 async function requestOf(temporal: Client, workflowId: string, runId: string): Promise<TaskRequest | undefined> {
-  const { namespace } = temporal.options;
-  const { history } = await temporal.workflowService.getWorkflowExecutionHistory({
-    namespace,
-    execution: { workflowId, runId },
-    maximumPageSize: 1,
-  });
-  const [payload] = history?.events?.[0]?.workflowExecutionStartedEventAttributes?.input?.payloads ?? [];
-  try {
-    return payload && (await readPayload(temporal, payload, { type: 'workflow', namespace, workflowId }));
-  } catch (error) {
-    throw new YnuoError(
-      'cannot_prune',
-      `Cannot tell whether the open task "${workflowId}" is a rerun (${messageOf(error)}), so nothing was removed. Name the config with its dataConverter by --config.`,
-    );
-  }
+  const start = await readStart(temporal, { workflowId, runId });
+  if (start || !(await findRun(temporal, workflowId, runId))) return start?.args[0] as TaskRequest | undefined;
+  throw new YnuoError(
+    'cannot_prune',
+    `Cannot read whether the open task "${workflowId}" is a rerun, so nothing was removed. Name the config with its dataConverter by --config.`,
+  );
 }

@@ -8,32 +8,41 @@ import type { ConfigOption } from '../project/config.js';
 
 interface Options extends ConfigOption {
   open?: boolean;
+  principal?: string;
+  agent?: string;
+  session?: string;
+  after?: string;
   taskQueue?: string;
   count: number;
   json?: boolean;
 }
 
 function describeTasks(tasks: TaskSummary[]): string {
-  const cellsOf = ({ id, state, agent = '', startedAt, goal = '' }: TaskSummary): string[] => [
+  const hasPrincipals = tasks.some(({ principal }) => principal !== undefined);
+  const cellsOf = ({ id, state, agent = '', principal = '', startedAt, goal = '' }: TaskSummary): string[] => [
     id,
     state,
     agent,
+    ...(hasPrincipals ? [clip(principal, 40)] : []),
     startedAt.replace(/\.\d+/, ''),
     clip(goal, 60),
   ];
-  return tableOf([['ID', 'STATE', 'AGENT', 'STARTED', 'GOAL'], ...tasks.map(cellsOf)]);
+  const heading = ['ID', 'STATE', 'AGENT', ...(hasPrincipals ? ['PRINCIPAL'] : []), 'STARTED', 'GOAL'];
+  return tableOf([heading, ...tasks.map(cellsOf)]);
 }
 
 export default async function list(options: Options): Promise<void> {
-  const { open, taskQueue, count } = options;
+  const { open, principal, agent, session, after, taskQueue, count } = options;
   checkCount(count);
   const { ynuo, temporal } = await connectExisting(options);
-  const { items: tasks, hasMore } = await firstOf(ynuo.list({ open, taskQueue }), count);
+  const filter = { principal, agent, session, after, taskQueue };
+  const { items: tasks, hasMore } = await firstOf(ynuo.list({ open, ...filter }), count);
 
   if (options.json) await printJson(tasks);
   else if (tasks.length > 0) await print(describeTasks(tasks));
+  else if (Object.values(filter).some(Boolean)) note('There are no such tasks.');
   else note(open ? 'No task is open.' : 'There are no tasks.');
-  if (hasMore) note(`These are the first ${count}. --count shows more.`);
+  if (hasMore) note(`These are the first ${count}. --count shows more, and --after ${tasks.at(-1)?.cursor} the next.`);
   for (const queue of new Set(tasks.filter(({ endedAt }) => !endedAt).map((task) => task.taskQueue))) {
     if (!(await isPolled(temporal, queue))) note(noWorkerError(queue).message);
   }

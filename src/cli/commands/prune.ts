@@ -1,7 +1,7 @@
 import { isDuration, toMilliseconds } from '../../core/durations.js';
 import { YnuoError } from '../../core/errors.js';
 import { quote } from '../../core/suggest.js';
-import { removeTree, treesIdleSince } from '../../platform/store/pruning.js';
+import { removeIdleConversations, removeTree, treesIdleSince } from '../../platform/store/pruning.js';
 import type { Store } from '../../platform/store/store.js';
 import { note, print, printJson } from '../../platform/terminal/output.js';
 import { oneLine } from '../../platform/terminal/text.js';
@@ -61,6 +61,8 @@ async function pruneBefore({ db, files }: Store, time: number, options: Options)
     else if (options.dryRun || (await removeTree(db, tree.root, time))) outcome.removed.push(tree.taskId);
     else outcome.kept.open += 1;
   }
-  if (!options.dryRun) await files.removeAbandoned();
+  if (options.dryRun) return outcome;
+  await removeIdleConversations(db);
+  await files.removeAbandoned();
   return outcome;
 }

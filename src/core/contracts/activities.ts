@@ -12,6 +12,7 @@ import type { ModelActivities, Planned, Progress } from './model-activities.js';
 import type { Lineage, PreparedOrder } from './orders.js';
 import type { EventActivities } from './outside-events.js';
 import type { SlotTicket } from './slots.js';
+import type { TenantActivities } from './tenants.js';
 import type { Scope, Sealed, Value } from './values.js';
 
 /** What the workflow needs to know of an agent. It is read once, so that editing the config never breaks a replay. */
@@ -148,13 +149,15 @@ export type ServedActivity =
   | 'readMessages'
   | 'uploadPiece'
   | 'followLogs'
+  | keyof TenantActivities
   | 'onEnd';
 
 export type TaskActivities = ExecutionActivities &
   ModelActivities &
   ConversationActivities &
   EventActivities &
-  HookActivities;
+  HookActivities &
+  TenantActivities;
 
 /** Activity types carry a prefix, so that they can share a worker with a user's own. */
 export function activityType(name: string): string {

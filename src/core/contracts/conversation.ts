@@ -41,7 +41,13 @@ export interface ConversationActivities {
   /** Gives a message to the session's open task, or starts one. Only one may run for a session at a time. */
   routeMessage(input: SendRequest & { id: string }): Promise<{ taskId: string }>;
   /** Stores a piece of a file, as base64, for the request that `address` stands for. */
-  uploadPiece(input: { address: string; sha256: string; offset: number; data: string }): Promise<void>;
+  uploadPiece(input: {
+    address: string;
+    principal?: string;
+    sha256: string;
+    offset: number;
+    data: string;
+  }): Promise<void>;
   readMessages(input: SessionKey & { after: number }): Promise<{ messages: SessionMessage[]; next?: number }>;
   /** Waits until one of the logs has news, or until a time. It holds no worker's slot meanwhile. */
   followLogs(input: { cursors: LogCursor[]; waitFor: number; liveness?: number }): Promise<LogPage[]>;

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import type { WorkflowStartOptions } from '@temporalio/client';
 import { canonicalJson, clip } from '../../core/json.js';
 import { markdownLine, summaryChars } from '../../core/markdown.js';
-import { workflowTaskTimeout } from '../../core/names.js';
+import { memoChars, workflowTaskTimeout } from '../../core/names.js';
 import type { Principal, TaskRequest } from '../../core/task.js';
 import { digest } from '../../platform/digest.js';
 import { scrub } from '../../platform/redaction/scrub.js';
@@ -34,11 +34,25 @@ export function startOptionsFor(
     args: [request],
     workflowIdReusePolicy: 'REJECT_DUPLICATE',
     workflowTaskTimeout,
-    memo: { requestHash, ...(request.agent && { agent: request.agent }), ...(goal && { goal }) },
+    memo: {
+      requestHash,
+      ...(request.agent && { agent: request.agent }),
+      ...(goal && { goal }),
+      ...ownerInMemo(request),
+    },
     priority: { priorityKey: request.priority, fairnessKey: fairnessKeyOf(request.principal) },
     staticSummary: markdownLine(
       goal || (request.template ? `Template ${request.template}` : 'A given plan'),
       summaryChars,
     ),
+  };
+}
+
+/** For `list` and `erase`. A rerun has its source's principal and session, which its request need not state. */
+function ownerInMemo({ principal, session, rerun }: TaskRequest): object {
+  if (rerun) return {};
+  return {
+    principal: { id: principal && clip(principal.id, memoChars) },
+    session: session === undefined ? null : clip(session, memoChars),
   };
 }

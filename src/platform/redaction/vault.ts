@@ -178,3 +178,9 @@ export function vaultOf(db: Kysely<Database>, root: string): Vault {
   vaults.set(db, recent);
   return recent.memo(root);
 }
+
+/** For rows that were deleted: those of one root task, or of any. */
+export function forgetVaults(db: Kysely<Database>, root?: string): void {
+  if (root === undefined) vaults.delete(db);
+  else vaults.get(db)?.delete(root);
+}

@@ -49,6 +49,10 @@ export class Artifacts {
     return 'inline' in value ? value.inline : this.get(value.ref);
   }
 
+  clearCache(): void {
+    this.parsed.clear();
+  }
+
   private async putJson(root: string, json: string): Promise<string> {
     const ref = digestText(root + json);
     await this.db

@@ -1,7 +1,9 @@
-// Files are rows of the artifacts table. One that no task owns yet has the time of its upload in place of a root.
+// Files are rows of the artifacts table. One that no task owns yet has its time and its principal in place of a root.
+
 import type { Kysely } from 'kysely';
 import type { AttachmentInfo } from '../../core/attachments.js';
 import { digest } from '../digest.js';
+import { principalKey } from './owners.js';
 import type { Database } from './schema.js';
 
 export interface StoredAttachment extends AttachmentInfo {
@@ -26,7 +28,12 @@ export class Files {
   constructor(private readonly db: Kysely<Database>) {}
 
   /** Without `root`, it counts as abandoned a day later, unless a task has called `keep`. */
-  async put(ref: string, { mediaType, bytes }: StoredFile, root = `${unowned}${Date.now()}`): Promise<void> {
+  async put(
+    ref: string,
+    { mediaType, bytes }: StoredFile,
+    owner: { root?: string; principal?: string },
+  ): Promise<void> {
+    const { root = `${unowned}${Date.now()}:${principalKey(owner.principal)}` } = owner;
     const json = JSON.stringify({ mediaType, data: bytes.toString('base64') });
     await this.db
       .insertInto('artifacts')
@@ -53,6 +60,11 @@ export class Files {
 
   async remove(refs: string[]): Promise<void> {
     if (refs.length > 0) await this.db.deleteFrom('artifacts').where('ref', 'in', refs).execute();
+  }
+
+  async removeUploadsOf(principal: string): Promise<void> {
+    const uploads = this.db.deleteFrom('artifacts').where('root', '>', unowned);
+    await uploads.where('root', 'like', `%:${principalKey(principal)}`).execute();
   }
 
   async removeAbandoned(now = Date.now()): Promise<void> {

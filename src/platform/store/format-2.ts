@@ -40,6 +40,16 @@ export async function upgradeToFormat2(db: Kysely<Database>): Promise<void> {
       taker text unique)`,
     `create index outside_events_by_name on ${schema}outside_events (root, name, taker, position)`,
     `alter table ${schema}decisions add column cached_input_tokens integer not null default 0`,
+    `alter table ${schema}tasks add column owner text`,
+    `alter table ${schema}tasks add column principal text`,
+    `alter table ${schema}tasks add column session text`,
+    `create index tasks_by_principal on ${schema}tasks (principal, started_at)`,
+    `create index tasks_by_session on ${schema}tasks (session) where session is not null`,
+    `create table ${schema}pruned_tasks (
+      root text primary key, owner text not null, principal text not null, session text, started_at bigint not null,
+      model_calls bigint not null, input_tokens bigint not null, cached_input_tokens bigint not null,
+      output_tokens bigint not null, cost double precision)`,
+    `create index pruned_tasks_by_principal on ${schema}pruned_tasks (principal, started_at)`,
   ];
   for (const statement of statements) await sql.raw(statement).execute(db);
 }

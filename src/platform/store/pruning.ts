@@ -1,8 +1,12 @@
 // A root task and its sub-agents share ledger, log and artifacts, so they are removed together or not at all.
 import type { Kysely } from 'kysely';
 import { withLock } from './dialect.js';
+import { Messages } from './messages.js';
+import { ownerColumns } from './owners.js';
 import type { Database } from './schema.js';
-import type { TaskRecord } from './tasks.js';
+import { indexOwners, type TaskRecord } from './tasks.js';
+import { removeRows } from './tree-rows.js';
+import { spendingOfTrees } from './usage.js';
 
 export interface TreeMember extends Pick<TaskRecord, 'taskId' | 'namespace'> {
   /** It has recorded its ending, which a task that was terminated or timed out never does. */
@@ -52,24 +56,56 @@ async function membersOf(db: Kysely<Database>, root: string): Promise<TreeMember
   });
 }
 
-/** Returns whether the tree was removed. It is kept if it has logged since `idleSince`, as after a reset. */
+/**
+ * Returns whether the tree was removed. It is kept if it has logged since `idleSince`, as after a reset.
+ * Its sums stay, and so does its part of a session's conversation, until `removeIdleConversations`.
+ */
 export function removeTree(db: Kysely<Database>, root: string, idleSince: number): Promise<boolean> {
   return withLock(db, root, async (transaction) => {
     if (await loggedSince(transaction, root, idleSince)) return false;
-    for (const table of [
-      'artifacts',
-      'calls',
-      'decisions',
-      'events',
-      'holds',
-      'messages',
-      'outside_events',
-      'secrets',
-      'tasks',
-    ] as const) {
-      await transaction.deleteFrom(table).where('root', '=', root).execute();
-    }
-    await transaction.deleteFrom('turns').where('task', '=', root).execute();
+    const session = await keepSums(transaction, root);
+    await removeRows(transaction, [root], session ? ['work'] : ['work', 'conversation']);
+    if (!session) return true;
+    const files = (await new Messages(transaction).ofTask(root)).flatMap(({ attachments = [] }) => attachments);
+    const refs = ['', ...files.map(({ ref }) => ref)];
+    await transaction.deleteFrom('artifacts').where('root', '=', root).where('ref', 'not in', refs).execute();
     return true;
   });
+}
+
+/** Returns the key of the task's session. */
+async function keepSums(db: Kysely<Database>, root: string): Promise<string | null> {
+  const tree = spendingOfTrees(db).select(['record', 'started_at']).where('tasks.key', '=', root);
+  const found = await tree.executeTakeFirst();
+  if (!found) return null;
+  const { record, ...sums } = found;
+  const row = { root, ...sums, ...ownerColumns(JSON.parse(record)) };
+  await db
+    .insertInto('pruned_tasks')
+    .values(row)
+    .onConflict((conflict) => conflict.column('root').doNothing())
+    .execute();
+  return row.session;
+}
+
+/** Removes the conversations of the sessions whose every task has been pruned. */
+export async function removeIdleConversations(db: Kysely<Database>): Promise<void> {
+  await indexOwners(db);
+  const idle = db
+    .selectFrom('pruned_tasks')
+    .select('root')
+    .where('session', 'is not', null)
+    .where(({ not, exists, selectFrom }) =>
+      not(exists(selectFrom('tasks').select('key').whereRef('tasks.session', '=', 'pruned_tasks.session'))),
+    );
+  for (let after = ''; ; ) {
+    const page = await idle.where('root', '>', after).orderBy('root').limit(pageSize).execute();
+    const roots = page.map(({ root }) => root);
+    if (roots.length === 0) return;
+    await withLock(db, 'pruned', async (transaction) => {
+      await removeRows(transaction, roots, ['conversation']);
+      await transaction.updateTable('pruned_tasks').set({ session: null }).where('root', 'in', roots).execute();
+    });
+    after = roots.at(-1) as string;
+  }
 }

@@ -6,7 +6,31 @@ export interface Database {
   /** One row. The ID tells workers whether they share a store. `fenced` is 1 once a worker of format 2 has started. */
   store: { id: string; format: number; fenced: Generated<number> };
   artifacts: { ref: string; root: string; json: string };
-  tasks: { key: string; root: string; task_id: string; started_at: number; record: string; snapshot: string | null };
+  tasks: {
+    key: string;
+    root: string;
+    task_id: string;
+    started_at: number;
+    record: string;
+    snapshot: string | null;
+    /** These three repeat the record, the last two as digests. They are null until a row of format 1 is indexed. */
+    owner: string | null;
+    principal: string | null;
+    session: string | null;
+  };
+  /** What a root task and its sub-agents had spent. `session` is set while the store has their part of the conversation. */
+  pruned_tasks: {
+    root: string;
+    owner: string;
+    principal: string;
+    session: string | null;
+    started_at: number;
+    model_calls: number;
+    input_tokens: number;
+    cached_input_tokens: number;
+    output_tokens: number;
+    cost: number | null;
+  };
   calls: CallRow;
   /** While `held` is 1, no write of the task or its sub-agents can be claimed. */
   holds: { task: string; root: string; path: string; held: number; at: number };

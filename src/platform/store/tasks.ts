@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Kysely } from 'kysely';
 import { LRUCache } from 'lru-cache';
 import type { StepProgress } from '../../core/contracts/model-activities.js';
@@ -8,8 +9,9 @@ import type { Limits } from '../../core/limits.js';
 import type { Mode, Plan } from '../../core/plan.js';
 import type { Principal } from '../../core/task.js';
 import type { TraceContext } from '../../core/trace-context.js';
-import { withoutNul } from './dialect.js';
+import { withLock, withoutNul } from './dialect.js';
 import type { StoredAttachment } from './files.js';
+import { ownerColumns } from './owners.js';
 import type { Database } from './schema.js';
 
 /** What stays the same through a task, kept here so that no activity has to carry it through the history. */
@@ -81,6 +83,7 @@ export class Tasks {
         task_id: record.taskId,
         started_at: record.startedAt,
         record: json,
+        ...ownerColumns(record),
       })
       .onConflict((conflict) => conflict.column('key').doUpdateSet({ record: json }))
       .execute();
@@ -130,11 +133,32 @@ export class Tasks {
     );
   }
 
+  clearCache(): void {
+    this.recent.clear();
+  }
+
   async close(key: string, snapshot: TaskSnapshot): Promise<void> {
     await this.db
       .updateTable('tasks')
       .set({ snapshot: JSON.stringify(snapshot) })
       .where('key', '=', key)
       .execute();
+  }
+}
+
+/** Fills the owner's columns of the rows that 0.1.0 wrote. It is no migration, since such a worker may still be running. */
+export async function indexOwners(db: Kysely<Database>): Promise<void> {
+  const unindexed = db.selectFrom('tasks').select(['key', 'record']).where('principal', 'is', null).limit(200);
+  for (let rows = await unindexed.execute(); rows.length > 0; rows = await unindexed.execute()) {
+    await withLock(db, 'owners', async (transaction) => {
+      for (const { key, record } of rows)
+        await transaction
+          .updateTable('tasks')
+          .set(ownerColumns(JSON.parse(record)))
+          .where('key', '=', key)
+          .execute();
+    });
+    // SQLite's driver is synchronous, and heartbeats must go on.
+    await nextTurn();
   }
 }

@@ -56,8 +56,8 @@ export class Turns {
 export async function forgetTurns(store: Store, owner: Owner): Promise<number> {
   await store.db.deleteFrom('messages').where('owner', '=', ownerKey(owner)).where('number', '=', 0).execute();
   // An open task still counts its numbered messages.
-  const ended = store.db.selectFrom('tasks').select('key').where('snapshot', 'is not', null);
-  await store.db.deleteFrom('messages').where('owner', '=', ownerKey(owner)).where('root', 'in', ended).execute();
+  const open = store.db.selectFrom('tasks').select('key').where('snapshot', 'is', null);
+  await store.db.deleteFrom('messages').where('owner', '=', ownerKey(owner)).where('root', 'not in', open).execute();
   const result = await store.db.deleteFrom('turns').where('owner', '=', ownerKey(owner)).executeTakeFirst();
   return Number(result.numDeletedRows);
 }

@@ -1,0 +1,48 @@
+import { moment, momentForms, periodOf } from '../../client/usage.js';
+import { YnuoError } from '../../core/errors.js';
+import { quote } from '../../core/suggest.js';
+import { sumUsage, type UsageTotals } from '../../core/tenants.js';
+import { type OwnerUsage, usageByOwner } from '../../platform/store/usage.js';
+import { note, print, printJson } from '../../platform/terminal/output.js';
+import { noStore, withLocalStore } from '../access/local-store.js';
+import type { OwnerOptions } from '../arguments/owner.js';
+import { tableOf } from '../output/listing.js';
+
+interface Options extends OwnerOptions {
+  since?: string;
+  until?: string;
+  json?: boolean;
+}
+
+const heading = ['PRINCIPAL', 'AGENT', 'TASKS', 'MODEL CALLS', 'INPUT', 'CACHED', 'OUTPUT', 'COST'];
+
+function figuresOf({
+  tasks,
+  modelCalls,
+  inputTokens,
+  cachedInputTokens = 0,
+  outputTokens,
+  cost,
+}: UsageTotals): string[] {
+  return [...[tasks, modelCalls, inputTokens, cachedInputTokens, outputTokens].map(String), cost?.toFixed(4) ?? ''];
+}
+
+function byOwner(a: OwnerUsage, b: OwnerUsage): number {
+  return (a.principal ?? '').localeCompare(b.principal ?? '') || a.agent.localeCompare(b.agent);
+}
+
+export default async function usage(options: Options): Promise<void> {
+  for (const flag of ['since', 'until'] as const) {
+    const value = options[flag];
+    if (value !== undefined && !moment.test(value))
+      throw new YnuoError('bad_usage', `--${flag} takes ${momentForms}, not ${quote(value)}.`);
+  }
+  const filter = { principal: options.principal, agent: options.agent, ...periodOf(options) };
+  const groups = (await withLocalStore(({ db }) => usageByOwner(db, filter)))?.sort(byOwner);
+  if (!groups) throw noStore();
+  const total = sumUsage(groups);
+  if (options.json) return printJson({ ...total, groups });
+  if (groups.length === 0) return note('There are no such tasks.');
+  const rows = groups.map((group) => [group.principal ?? '', group.agent, ...figuresOf(group)]);
+  await print(tableOf([heading, ...rows, ...(rows.length > 1 ? [['TOTAL', '', ...figuresOf(total)]] : [])]));
+}

@@ -1,0 +1,110 @@
+// Whatever leads to something else is removed after it, so an erasure that was cut off can be run again.
+import { randomUUID } from 'node:crypto';
+import type { Client } from '@temporalio/client';
+import type { ErasureActivities, StoredTask } from '../core/contracts/tenants.js';
+import type { Erasure } from '../core/tenants.js';
+import { digest } from '../platform/digest.js';
+import { RunDeleter } from './delete-runs.js';
+import { refuseWhileOpen } from './erase-refusal.js';
+import { requestsAtOnce, WorkflowFinder } from './erase-search.js';
+import { unreachedOf } from './erase-unreached.js';
+import { inParallel } from './in-parallel.js';
+import { findRun } from './list-runs.js';
+import { readViaWorker } from './workers.js';
+
+interface EraseRequest {
+  principal: string;
+  taskQueue: string;
+  /** For a caller that has the store. Default: the store of the queue's workers. */
+  store?: ErasureActivities;
+  /** Throws to keep tasks that have no ending in the store, and of which Temporal knows nothing. */
+  checkUnknown?(tasks: StoredTask[]): void;
+}
+
+const ownPrefix = 'ynuo-erase:';
+const rootsPerRequest = 25;
+/** More than a list lags behind, or clocks differ. */
+const margin = 300_000;
+
+export async function erase(client: Client, request: EraseRequest): Promise<Erasure> {
+  const { principal, taskQueue } = request;
+  const { namespace } = client.options;
+  const recent = [`StartTime > '${new Date(Date.now() - margin).toISOString()}'`];
+  const ownIds: string[] = [];
+  const store = request.store ?? servedStore(client, taskQueue, ownIds);
+
+  const all = await storedTasks(store, principal);
+  const stored = all.filter((task) => task.namespace === namespace);
+  const finder = new WorkflowFinder(client, principal, taskQueue, stored);
+  const tasks = await finder.taskRuns();
+  const serving = await finder.servingRuns();
+  await refuseWhileOpen(client, tasks, serving);
+  const retained = new Set(tasks.map(({ workflowId }) => workflowId));
+  request.checkUnknown?.(stored.filter(({ closed, taskId }) => !closed && !retained.has(taskId)));
+
+  // A task that ended while it was beginning has rows and no record, so only its run leads to them.
+  const recorded = new Set(stored.map(({ taskId }) => taskId));
+  const unrecorded = tasks.filter(({ workflowId }) => !recorded.has(workflowId));
+  await eraseTasks(store, principal, [...new Set(unrecorded.map(({ runId }) => digest(namespace, runId)))]);
+  const deleter = new RunDeleter(client);
+  await deleter.delete(serving);
+  await deleter.delete(tasks.toSorted((a, b) => b.startedAt - a.startedAt));
+  const roots = [...new Set(stored.map(({ root }) => root))];
+  const usedResources = await eraseTasks(store, principal, roots);
+  const { unreached, ...memory } = await store.eraseRemainder({ principal, namespace });
+
+  // What the list had yet to show, and the workflows that served this erasure.
+  const lateTasks = (await finder.taskRuns(recent)).filter(({ workflowId }) => retained.has(workflowId));
+  await deleter.delete([...lateTasks, ...(await finder.servingRuns(recent))].filter(({ isRunning }) => !isRunning));
+  await inParallel(ownIds, requestsAtOnce, async (id) => {
+    const run = await findRun(client, id);
+    if (run) await deleter.delete([run]);
+  });
+  const areRunsGone = await deleter.waitUntilGone();
+
+  const otherNamespaces = new Set(all.map((task) => task.namespace).filter((other) => other !== namespace));
+  const findings = { finder, deleter, otherNamespaces, usedResources, areRunsGone, viaWorker: !request.store };
+  return {
+    tasks: roots.length,
+    workflows: [...deleter.accepted.values()].filter(({ workflowId }) => !workflowId.startsWith(ownPrefix)).length,
+    ...memory,
+    unreached: [...unreached, ...(await unreachedOf(client, findings))],
+  };
+}
+
+/** Adds the ID of each workflow that it starts to `ids`. */
+function servedStore(client: Client, taskQueue: string, ids: string[]): ErasureActivities {
+  const nextId = (): string => {
+    const id = ownPrefix + randomUUID();
+    ids.push(id);
+    return id;
+  };
+  return {
+    listStoredTasks: (input) => readViaWorker(client, taskQueue, 'listStoredTasks', input, undefined, nextId()),
+    eraseTasks: (input) => readViaWorker(client, taskQueue, 'eraseTasks', input, undefined, nextId()),
+    eraseRemainder: (input) => readViaWorker(client, taskQueue, 'eraseRemainder', input, undefined, nextId()),
+  };
+}
+
+async function storedTasks(store: ErasureActivities, principal: string): Promise<StoredTask[]> {
+  const all: StoredTask[] = [];
+  for (;;) {
+    const last = all.at(-1);
+    const page = await store.listStoredTasks({
+      principal,
+      after: last && { startedAt: last.startedAt, key: last.key },
+    });
+    if (page.length === 0) return all;
+    all.push(...page);
+  }
+}
+
+/** Returns whether one of them had used a resource. */
+async function eraseTasks(store: ErasureActivities, principal: string, roots: string[]): Promise<boolean> {
+  let used = false;
+  for (let start = 0; start < roots.length; start += rootsPerRequest) {
+    const { usedResources } = await store.eraseTasks({ principal, roots: roots.slice(start, start + rootsPerRequest) });
+    used ||= usedResources;
+  }
+  return used;
+}

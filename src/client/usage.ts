@@ -1,0 +1,27 @@
+import type { UsageFilter } from '../core/contracts/tenants.js';
+import { isDuration, isTime, timeForms, toMilliseconds } from '../core/durations.js';
+import { rule } from '../core/fields.js';
+
+/** A date, an ISO 8601 time, milliseconds since the epoch, or a duration before now, such as `30d`. */
+export type Moment = Date | string | number;
+
+export const momentForms = `a date such as "2030-01-31", ${timeForms}, or a duration before now, such as "30d"`;
+
+export const moment = rule(
+  `a Date, ${momentForms}`,
+  (value) =>
+    (value instanceof Date && !Number.isNaN(value.getTime())) ||
+    Number.isSafeInteger(value) ||
+    isTime(value) ||
+    (typeof value === 'string' && isDuration(value)),
+);
+
+export function periodOf({ since, until }: { since?: Moment; until?: Moment }): Pick<UsageFilter, 'since' | 'until'> {
+  const timeOf = (value?: Moment): number | undefined => {
+    if (value === undefined) return undefined;
+    return typeof value === 'string' && isDuration(value)
+      ? Date.now() - toMilliseconds(value)
+      : new Date(value).getTime();
+  };
+  return { since: timeOf(since), until: timeOf(until) };
+}
