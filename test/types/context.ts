@@ -49,6 +49,7 @@ const agent = defineAgent({
   input: z.object({ orderId: z.string() }),
   tools: [refund, untyped, needsLess, webCollect(), mcpTools({ name: 'files', command: 'files-server' })],
   team: [plain.defineAgent({ name: 'member' })],
+  instructions: (context) => String(expectTypeOf(context).toEqualTypeOf<Shop>()),
   model: (context) => String(expectTypeOf(context).toEqualTypeOf<Shop>()),
   observer: { model: (context) => String(expectTypeOf(context).toEqualTypeOf<Shop>()) },
   onWaiting: (_wait, { context }) => expectTypeOf(context).toEqualTypeOf<Shop>(),
