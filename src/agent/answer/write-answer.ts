@@ -1,8 +1,8 @@
 import type { ModelActivities, Progress } from '../../core/contracts/model-activities.js';
-import type { Value } from '../../core/contracts/values.js';
+import { resultKey, type Value } from '../../core/contracts/values.js';
 import { YnuoError } from '../../core/errors.js';
 import { asSentence, type Json, toJson } from '../../core/json.js';
-import { stepsReferencedBy, tryResolve } from '../../core/references.js';
+import { soleReference, stepsReferencedBy, tryResolve } from '../../core/references.js';
 import { parseFencedJson } from '../../platform/model/read-json.js';
 import type { Schema } from '../../platform/schemas/schema.js';
 import { modelFor } from '../../runtime/ask-model.js';
@@ -20,6 +20,9 @@ export async function writeAnswer(
 ): Promise<Value> {
   const input = await withoutMarks(task, request);
   const hasModel = modelFor(task, 'executor') !== undefined;
+  const isTakenAsIs = !input.redo && !(input.needsAnswer && hasModel) && !task.agent.definition.output;
+  const stored = isTakenAsIs && (await storedPlanOutput(task, input));
+  if (stored) return stored;
   const planOutput = await resolvePlanOutput(task, input);
   if ('problem' in planOutput) {
     // A bad reference in a model's plan must not waste the finished work. In a caller's plan it is reported.
@@ -36,7 +39,7 @@ export async function writeAnswer(
     if (isWorded && !schema && task.record.path === '' && typeof planOutput.value === 'string') {
       task.answerText.write(await task.redactor.mask(planOutput.value));
     }
-    if ('value' in fitted) return task.save(toJson(fitted.value));
+    if ('value' in fitted) return task.save(schema ? toJson(fitted.value) : fitted.value);
     if (!hasModel) {
       const message = `The plan's output does not fit the agent's output schema: ${asSentence(fitted.problems.join('; '))} Change the plan's "output", or set a model to write the answer.`;
       throw new YnuoError('invalid_output', await task.redactor.mask(message));
@@ -65,6 +68,17 @@ async function withoutMarks<Request extends Progress & { position: string }>(
     unmet,
   });
   return { ...request, output: answer };
+}
+
+/** Where the plan's output is one step's whole result, and that is an artifact, it need not be read. */
+async function storedPlanOutput(task: TaskContext, { output, steps, scope }: Progress): Promise<Value | undefined> {
+  const reference = soleReference(output);
+  const named = reference?.root === 'steps' && reference.path.length === 1 ? reference.path[0] : undefined;
+  const stepId = output === undefined ? steps.findLast(hasResult)?.step.id : named;
+  const value = stepId === undefined ? undefined : await task.findValue(scope, resultKey(String(stepId)));
+  return value && 'ref' in value && (await task.store.artifacts.belongsTo(task.record.root, value.ref))
+    ? value
+    : undefined;
 }
 
 async function resolvePlanOutput(

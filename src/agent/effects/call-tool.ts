@@ -15,6 +15,7 @@ import { type IdentifiedCall, identifyCall, type PreparedCall, prepareCall } fro
 import { deliveryOf, findTool, sentArguments } from './recorded-call.js';
 import { isInDoubt } from './report.js';
 import { applyResolution } from './resolution.js';
+import { withinResultBudget } from './result-budget.js';
 
 /** Makes one tool call, or says who must be asked first. With `askBecause`, someone is asked whatever the rules say. */
 export async function callTool(task: TaskContext, request: CallRequest, askBecause?: string): Promise<CallReply> {
@@ -70,7 +71,7 @@ async function send(task: TaskContext, request: CallRequest, call: PreparedCall)
     run: (context) => tool.run(parsed, context),
   };
   const unusable = request.resolution && (await applyResolution(delivery, request.resolution));
-  const delivered = await deliver(delivery, !call.entry && !request.resolution);
+  const delivered = await withinResultBudget(tool, () => deliver(delivery, !call.entry && !request.resolution));
   if ('kind' in delivered) return delivered;
   const entry = await followJob(delivery, request, delivered);
   return entry.state === 'unknown'

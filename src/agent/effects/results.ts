@@ -4,11 +4,16 @@ import { isDeeperThan } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';
 import type { Tool } from '../../define/tools/tool.js';
 import { callToolOption } from '../../define/tools/tool-policy.js';
+import { jsonBytes } from '../../platform/json-parts.js';
 import { validate } from '../../platform/schemas/schema.js';
-import { type TypedJson, type TypeName, toTypedJson } from '../../platform/schemas/typed-json.js';
+import { TooLarge, type TypedJson, type TypeName, toTypedJson } from '../../platform/schemas/typed-json.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { placeholdersHanded } from './pinned-arguments.js';
+import { noteResultSize } from './result-budget.js';
+
+/** A result's size is worked out only so far. */
+const maxCounted = 2 * ceilings.resultBytes;
 
 /** A result that is refused is still kept if it can be, since undoing its write needs it. */
 export interface Inspected {
@@ -29,7 +34,7 @@ export async function inspectResult(tool: Tool, args: unknown, returned: unknown
   const valid = tool.output
     ? await validate(tool.output, returned, { decode: 'none' })
     : ({ ok: true, value: returned } as const);
-  const { output, problem } = encode(valid.ok ? valid.value : returned);
+  const { output, problem } = encode(tool, valid.ok ? valid.value : returned);
   const refuse = (code: string, why: string): Inspected => ({
     output,
     reason: { code, message: `The result of ${tool.name} ${why}` },
@@ -52,18 +57,22 @@ function runCheck(tool: Tool, output: unknown, args: unknown): Promise<unknown> 
   });
 }
 
-function encode(value: unknown): { output?: TypedJson; problem?: string } {
+function encode(tool: Tool, value: unknown): { output?: TypedJson; problem?: string } {
   const notJson = (cause: string): string => `is not JSON: ${cause}. Return plain objects, lists, text and numbers.`;
-  let output: TypedJson & { bytes: number };
+  const tooLarge = (bytes: string): string =>
+    `has ${bytes} bytes, over the limit of ${ceilings.resultBytes}. Return an address of the data instead.`;
+  let output: TypedJson;
+  let bytes: number;
   try {
-    output = toTypedJson(value);
+    output = toTypedJson(value, maxCounted);
+    bytes = jsonBytes(output.json);
   } catch (error) {
-    return { problem: notJson(messageOf(error).split('\n')[0] as string) };
+    if (!(error instanceof TooLarge)) return { problem: notJson(messageOf(error).split('\n')[0] as string) };
+    noteResultSize(tool, maxCounted);
+    return { problem: tooLarge(`more than ${maxCounted}`) };
   }
-  if (output.bytes > ceilings.resultBytes)
-    return {
-      problem: `has ${output.bytes} bytes, over the limit of ${ceilings.resultBytes}. Return an address of the data instead.`,
-    };
+  noteResultSize(tool, bytes);
+  if (bytes > ceilings.resultBytes) return { problem: tooLarge(String(bytes)) };
   if (isDeeperThan(output.json, ceilings.resultNesting))
     return { problem: `is nested more than ${ceilings.resultNesting} levels deep. Flatten it.` };
   const refused = output.types.find(([, type]) => type in refusedTypes);

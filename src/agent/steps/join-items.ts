@@ -1,7 +1,6 @@
 import type { Scope, Value } from '../../core/contracts/values.js';
 import { resultKey } from '../../core/contracts/values.js';
 import { YnuoError } from '../../core/errors.js';
-import type { Json } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 
@@ -9,7 +8,7 @@ export async function joinItems(
   task: TaskContext,
   { stepId, items, scope }: { stepId: string; items: number; scope: Scope },
 ): Promise<Value> {
-  const results: Json[] = [];
+  const results: Value[] = [];
   let bytes = 0;
   for (let item = 0; item < items; item += 1) {
     const value = await task.findValue(scope, resultKey(stepId, item));
@@ -20,9 +19,9 @@ export async function joinItems(
         `The items' results come to more than ${ceilings.joinedBytes} bytes. Return addresses of the data instead.`,
       );
     }
-    results.push(value ? await task.load(value) : null);
+    results.push(value ?? { inline: null });
   }
-  return task.save(results);
+  return task.store.artifacts.saveList(task.record.root, results);
 }
 
 export function archiveValues(task: TaskContext, { values }: Pick<Scope, 'values'>): Promise<string> {

@@ -29,7 +29,9 @@ export async function readArtifact(
   { store }: Runtime,
   { taskId, ref, offset }: { taskId: string; ref: string; offset: number },
 ): Promise<{ text: string; more: boolean }> {
-  return pieceOf(await store.artifacts.getJson(ref, await rootOf(store, taskId)), offset);
+  const end = offset + pageChars;
+  const { text, length } = await store.artifacts.getText(ref, await rootOf(store, taskId), offset, end);
+  return { text, more: end < length };
 }
 
 export async function readOriginals(
@@ -37,12 +39,8 @@ export async function readOriginals(
   { taskId, placeholders, readerKey, offset }: Parameters<ExecutionActivities['readOriginals']>[0],
 ): ReturnType<ExecutionActivities['readOriginals']> {
   const originals = await originalsForReader(store, await rootOf(store, taskId), placeholders);
-  const { text, more } = pieceOf(JSON.stringify(originals), offset);
-  return { sealed: seal(text, readerKey), more };
-}
-
-function pieceOf(json: string, offset: number): { text: string; more: boolean } {
-  return { text: json.slice(offset, offset + pageChars), more: offset + pageChars < json.length };
+  const [json, end] = [JSON.stringify(originals), offset + pageChars];
+  return { sealed: seal(json.slice(offset, end), readerKey), more: end < json.length };
 }
 
 async function rootOf(store: Runtime['store'], taskId: string): Promise<string> {

@@ -6,6 +6,7 @@ import { asSentence, type Json } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';
 import type { StepStatus } from '../../core/plan.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';
+import { sessionOf } from '../../platform/store/owners.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { logUnmetOrder } from '../answer/goal-log.js';
 import { judgeGoals } from '../answer/goals.js';
@@ -31,7 +32,8 @@ export async function closeTask(task: TaskContext, input: Input): ReturnType<Exe
     goals?.length || usage.modelCalls > 0 || input.background.brief || (record.goal && steps.length === 0);
   const judged = hasGoals || record.order ? await judgeGoals(task, { goals, steps, ending }) : undefined;
   if (judged && record.order && ending.status === 'done') await logUnmetOrder(task, judged);
-  const value = ending.output ? await task.load(ending.output) : await partialResults(task, input);
+  const unread = await outputToLeaveUnread(task, ending.output);
+  const value = unread ? undefined : await (ending.output ? task.load(ending.output) : partialResults(task, input));
   const reason = await task.redactor.mask(reasonOf(input, writes));
   // Before the task counts as closed, since followers and the session's next task go on from there.
   await recordTurn(task, { status: ending.status, reason }, value, untrusted);
@@ -39,7 +41,7 @@ export async function closeTask(task: TaskContext, input: Input): ReturnType<Exe
   await store.events.markEnd(record);
   const kept =
     value === undefined
-      ? undefined
+      ? unread
       : await store.artifacts.save(record.root, value, ending.output ? ceilings.inlineOutputBytes : partialOutputBytes);
   return {
     taskId: record.taskId,
@@ -55,6 +57,13 @@ export async function closeTask(task: TaskContext, input: Input): ReturnType<Exe
     verification: ending.verification,
     hasEndHook: input.asksForHook && task.agent.definition.onEnd !== undefined,
   };
+}
+
+/** An output that can neither go inline nor be streamed as text, and that no session is told of. */
+async function outputToLeaveUnread({ store, record }: TaskContext, output?: Value): Promise<Value | undefined> {
+  // JSON takes up to six bytes for a character.
+  if (!output || !('ref' in output) || output.bytes <= 6 * ceilings.inlineOutputBytes + 2) return undefined;
+  return !sessionOf(record) && (await store.artifacts.belongsTo(record.root, output.ref)) ? output : undefined;
 }
 
 /** A step often fails for want of what an earlier one, with `onError: 'continue'`, could not get. That is the real cause. */

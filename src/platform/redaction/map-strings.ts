@@ -1,8 +1,13 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { YnuoError } from '../../core/errors.js';
+import { isLarge } from '../json-parts.js';
 import { type Edit, type Editor, editsOf, isJsonText, longNumber } from './json-text.js';
 import { replaceRanges } from './spans.js';
 
 const maxDepth = 1_000;
+const maxSplitDepth = 8;
+/** Milliseconds. */
+const turnTime = 50;
 
 interface Mapper {
   name(text: string): string;
@@ -16,12 +21,15 @@ function apply(text: string, edits: Edit[], leastDepth = 0): string {
   );
 }
 
+/** Headers and variables often come as { name, value }. */
+function fieldOf(object: Record<string, unknown>, key: string): string {
+  return key === 'value' && typeof object.name === 'string' ? object.name : key;
+}
+
 function mapObject(object: Record<string, unknown>, map: Mapper, depth: number): unknown {
   let changed = false;
   const entries = Object.keys(object).map((key) => {
-    // Headers and variables often come as { name, value }.
-    const field = key === 'value' && typeof object.name === 'string' ? object.name : key;
-    const entry = [map.name(key), mapValue(object[key], field, map, depth + 1)] as const;
+    const entry = [map.name(key), mapValue(object[key], fieldOf(object, key), map, depth + 1)] as const;
     changed ||= entry[0] !== key || !Object.is(entry[1], object[key]);
     return entry;
   });
@@ -49,9 +57,44 @@ function mapValue(value: unknown, field: string, map: Mapper, depth: number): un
 
 /** Edits every string and long number of a value, names of fields too. What does not change is shared, not copied. */
 export function mapStrings<T>(value: T, editor: Editor, { masking = false } = {}): T {
+  return mapValue(value, '', mapperFor(editor, masking), 0) as T;
+}
+
+/** As `mapStrings`. A large value takes seconds, so heartbeats and other tasks get turns between its members. */
+export async function mapStringsInTurns<T>(value: T, editor: Editor, { masking = false } = {}): Promise<T> {
+  const map = mapperFor(editor, masking);
+  let turnEndsAt = performance.now() + turnTime;
+
+  async function mapMembers(container: Record<string, unknown>, field: string, depth: number): Promise<unknown> {
+    const keys = Array.isArray(container) ? undefined : Object.keys(container);
+    const members = Array.isArray(container) ? [...container] : Object.values(container);
+    const names = keys?.map(map.name);
+    let changed = names?.some((name, at) => name !== keys?.[at]);
+    for (const [at, member] of members.entries()) {
+      const inner = keys ? fieldOf(container, keys[at] as string) : field;
+      members[at] = isSplit(member, depth + 1)
+        ? await mapMembers(member, inner, depth + 1)
+        : mapValue(member, inner, map, depth + 1);
+      changed ||= !Object.is(members[at], member);
+      if (performance.now() < turnEndsAt) continue;
+      await nextTurn();
+      turnEndsAt = performance.now() + turnTime;
+    }
+    if (!changed) return container;
+    return names ? Object.fromEntries(names.map((name, at) => [name, members[at]])) : members;
+  }
+
+  return (isSplit(value, 0) ? await mapMembers(value, '', 0) : mapValue(value, '', map, 0)) as T;
+}
+
+function isSplit(value: unknown, depth: number): value is Record<string, unknown> {
+  return typeof value === 'object' && depth < maxSplitDepth && isLarge(value);
+}
+
+function mapperFor(editor: Editor, masking: boolean): Mapper {
   // Field names are cached, because a list of records repeats the same few.
   const names = new Map<string, string>();
-  const map: Mapper = {
+  return {
     name(text) {
       if (!names.has(text)) names.set(text, apply(text, editor(text, {})));
       return names.get(text) as string;
@@ -67,5 +110,4 @@ export function mapStrings<T>(value: T, editor: Editor, { masking = false } = {}
       return masking && isJsonText(edited) && !isJsonText(text) ? apply(text, edits, 1) : edited;
     },
   };
-  return mapValue(value, '', map, 0) as T;
 }

@@ -1,6 +1,6 @@
 import type { Finder } from './find-sensitive.js';
 import { type Edit, type Editor, escapeJson } from './json-text.js';
-import { mapStrings } from './map-strings.js';
+import { mapStringsInTurns } from './map-strings.js';
 import { originsOf } from './origins.js';
 import { placeholders, type Span, spanOf } from './spans.js';
 import { type Finding, keyOf, merged, type Vault } from './vault.js';
@@ -54,7 +54,7 @@ export async function mask<T>(
 
   // Repeats until nothing is new: a value that is recognised by its context must be masked elsewhere too.
   for (;;) {
-    const masked = mapStrings(value, editor, { masking: true });
+    const masked = await mapStringsInTurns(value, editor, { masking: true });
     if (news.size === 0) return masked;
     await vault.add([...news.values()]);
     news.clear();

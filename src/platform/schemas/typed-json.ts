@@ -1,5 +1,5 @@
 // Tools take and return values that JSON can't hold. These are stored as readable JSON, with their types beside it.
-import type { Json } from '../../core/json.js';
+import type { Json, JsonObject } from '../../core/json.js';
 
 export interface TypedJson {
   json: Json;
@@ -49,24 +49,65 @@ export type TypeName = keyof typeof codecs | 'Circle';
 
 const codecNames = Object.keys(codecs) as (keyof typeof codecs)[];
 
-/** Apart from the listed types and circles, `json` is what `JSON.stringify` makes of the value. */
-export function toTypedJson(value: unknown): TypedJson & { bytes: number } {
+export class TooLarge extends Error {}
+
+/** As `JSON.stringify` reads a value before it looks at its type. */
+function unwrap(value: unknown, key: string | number): unknown {
+  const { toJSON } = value as { toJSON?: unknown };
+  const own: unknown = typeof toJSON === 'function' ? toJSON.call(value, String(key)) : value;
+  return own instanceof String || own instanceof Number || own instanceof Boolean ? own.valueOf() : own;
+}
+
+/**
+ * Apart from the listed types and circles, `json` is what `JSON.stringify` and `JSON.parse` make of the value. It shares
+ * the value's strings, so it takes little memory. Throws `TooLarge` once its text is sure to be over `maxChars`.
+ */
+export function toTypedJson(value: unknown, maxChars: number = Number.POSITIVE_INFINITY): TypedJson {
   const types: TypedJson['types'] = [];
-  const enclosing: { original: unknown; written: unknown; key: string }[] = [];
-  function replace(this: Record<string, unknown>, key: string, inner: unknown): unknown {
-    const original = this[key];
-    if (typeof original === 'string' || Number.isFinite(original) || original == null) return inner;
-    while (enclosing.length > 0 && enclosing.at(-1)?.written !== this) enclosing.pop();
-    const isCircle = enclosing.some((outer) => outer.original === original);
-    const type = isCircle ? 'Circle' : codecNames.find((name) => codecs[name].is(original));
-    if (type) types.push([[...enclosing.map((outer) => outer.key), key].slice(1), type]);
-    if (type === 'Circle') return null;
-    const written = type ? codecs[type].encode(original as never) : inner;
-    if (typeof written === 'object' && written !== null) enclosing.push({ original, written, key });
-    return written;
+  const enclosing: unknown[] = [];
+  const path: (string | number)[] = [];
+  let chars = 0;
+
+  function copy(original: unknown, key: string | number): Json | undefined {
+    const isPlain = typeof original === 'string' || typeof original === 'boolean' || Number.isFinite(original);
+    if (isPlain || original == null) return write(original, key, original);
+    const type = enclosing.includes(original) ? 'Circle' : codecNames.find((name) => codecs[name].is(original));
+    if (!type) return write(unwrap(original, key), key, original);
+    types.push([[...path, key].slice(1).map(String), type]);
+    return type === 'Circle' ? null : write(codecs[type].encode(original as never), key, original);
   }
-  const text = JSON.stringify(value, replace) ?? 'null';
-  return { json: JSON.parse(text), types, bytes: Buffer.byteLength(text) };
+
+  function write(plain: unknown, key: string | number, original: unknown): Json | undefined {
+    if (plain === undefined || typeof plain === 'function' || typeof plain === 'symbol') return undefined;
+    chars += (typeof plain === 'string' ? plain.length : 0) + (typeof key === 'string' ? key.length : 0) + 2;
+    if (chars > maxChars) throw new TooLarge();
+    if (typeof plain === 'bigint') throw new TypeError('A toJSON method returned a BigInt');
+    // JSON has no -0.
+    if (typeof plain === 'number') return Number.isFinite(plain) ? plain + 0 : null;
+    if (typeof plain !== 'object' || plain === null) return plain as Json;
+    enclosing.push(original);
+    path.push(key);
+    const json = Array.isArray(plain)
+      ? Array.from(plain, (item, index) => copy(item, index) ?? null)
+      : copyFields(plain);
+    enclosing.pop();
+    path.pop();
+    return json;
+  }
+
+  function copyFields(object: object): JsonObject {
+    let fields: JsonObject = {};
+    for (const name of Object.keys(object)) {
+      const field = copy(object[name as keyof object], name);
+      if (field === undefined) continue;
+      // Assigning to __proto__ would set the prototype.
+      if (name === '__proto__') fields = { ...fields, [name]: field };
+      else fields[name] = field;
+    }
+    return fields;
+  }
+
+  return { json: copy(value, '') ?? null, types };
 }
 
 /** Returns a new value each time, which the caller may change. */

@@ -84,7 +84,27 @@ export function testStore(createDatabase = undefined) {
     expect(await tasks.locate('task')).toEqual({ root: 'late', closed: true });
     const ref = await artifacts.put('late', [1]);
     expect(await artifacts.put('late', [1])).toBe(ref);
-    await expect(artifacts.getJson(ref, 'early')).rejects.toMatchObject({ code: 'artifact_missing' });
+    await expect(artifacts.getText(ref, 'early', 0, 9)).rejects.toMatchObject({ code: 'artifact_missing' });
+  });
+
+  test('a large value is stored in pieces, and comes back whole, in stretches and in a list', async () => {
+    const { artifacts, db } = await (await place()).open();
+    const value = { rows: range(30_000).map((id) => ({ id, awkward })), text: '😀'.repeat(900_000) };
+    const json = JSON.stringify(value);
+    const saved = await artifacts.save('root', value);
+    expect(saved.bytes).toBe(Buffer.byteLength(json));
+    expect(await artifacts.save('root', value)).toEqual(saved);
+    const rows = await db.selectFrom('artifacts').selectAll().execute();
+    expect(rows.filter((row) => row.root !== 'root' || row.json.length > json.length / 2)).toHaveLength(0);
+
+    const [one, other] = await Promise.all([artifacts.load(saved), artifacts.load(saved)]);
+    expect([JSON.stringify(one) === json, one === other]).toEqual([true, true]);
+    for (const start of [0, 1_000_001, json.length - 5]) {
+      const { text, length } = await artifacts.getText(saved.ref, 'root', start, start + 1_000_000);
+      expect([text === json.slice(start, start + 1_000_000), length]).toEqual([true, json.length]);
+    }
+    const list = await artifacts.load(await artifacts.saveList('root', [{ inline: 1 }, saved, { inline: null }]));
+    expect(JSON.stringify(list) === `[1,${json},null]`).toBe(true);
   });
 
   test('the first reply stands, and usage adds up by path', async () => {

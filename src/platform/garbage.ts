@@ -1,0 +1,26 @@
+// V8 lets the heap grow to four times what it last found alive. With large values that comes to gigabytes, although
+// each is dropped within seconds. A collection takes a small part of the time that such a value takes anyway.
+import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
+
+const bytesBetweenCollections = 32_000_000;
+
+let uncollectedBytes = 0;
+let collect: (() => void) | undefined = globalThis.gc;
+
+/** Call it where a large value with so many bytes of JSON has just been dropped, or is about to be built. */
+export function collectGarbageFor(bytes: number): void {
+  uncollectedBytes += bytes;
+  if (uncollectedBytes < bytesBetweenCollections) return;
+  uncollectedBytes = 0;
+  collect ??= exposeCollector();
+  collect();
+}
+
+function exposeCollector(): () => void {
+  setFlagsFromString('--expose-gc');
+  const gc = runInNewContext('gc');
+  // Or contexts that are made later would have it too.
+  setFlagsFromString('--no-expose-gc');
+  return gc;
+}
