@@ -4,9 +4,11 @@ import { existsSync, readFileSync } from 'node:fs';
 import { availableParallelism, cpus, loadavg } from 'node:os';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { initdb, noPostgres } from '../support/postgres.mjs';
+import { billableActions } from './jobs/billable-actions.mjs';
 import { conversation } from './jobs/conversation.mjs';
+import { crowds } from './jobs/crowds.mjs';
 import { dependentCalls } from './jobs/dependent-calls.mjs';
-import { emptyStep } from './jobs/empty-step.mjs';
+import { emptyStep, localReads } from './jobs/empty-step.mjs';
 import { largeResults } from './jobs/large-results.mjs';
 import { longPlan } from './jobs/long-plan.mjs';
 import { recovery } from './jobs/recovery.mjs';
@@ -21,6 +23,7 @@ import { withRig } from './support/rig.mjs';
 const jobs = {
   ...dependentCalls,
   'empty-step': emptyStep,
+  'local-reads': localReads,
   throughput,
   ...twoWorkers,
   ...largeResults,
@@ -29,6 +32,8 @@ const jobs = {
   recovery,
   'start-up': startUp,
   ...conversation,
+  ...crowds,
+  'billable-actions': billableActions,
 };
 
 function wholeNumber(text) {

@@ -2,13 +2,16 @@
 // DBOS resumes a workflow when its process restarts, so it has one process, which is started again at once.
 import { once } from 'node:events';
 import { createServer } from 'node:http';
-import { alternate, atLeast, units } from '../support/figures.mjs';
+import { alternate, atLeast, atMost, units } from '../support/figures.mjs';
 import { nextLink } from '../support/links.mjs';
 import { newTask } from '../support/rig.mjs';
 import { verify } from '../support/verify.mjs';
 
-async function recover(rig, name, gate) {
-  const spawn = () => rig.spawn(name, { effect: 'write', gate: `http://127.0.0.1:${gate.address().port}` });
+/** The shortest that the job `liveness` found safe. */
+const shortLiveness = '2s';
+
+async function recover(rig, name, gate, liveness) {
+  const spawn = () => rig.spawn(name, { effect: 'write', liveness, gate: `http://127.0.0.1:${gate.address().port}` });
   const workers = name === 'dbos' ? [await spawn()] : [await spawn(), await spawn()];
   const task = newTask({ length: 3 });
   const second = nextLink(task.links[0]);
@@ -43,10 +46,12 @@ export const recovery = {
   // OpenAI Agents takes a minute, nearly all of it a fixed timeout.
   repeats: 1,
   async measure(rig, setting) {
-    const gate = createServer().listen(0, '127.0.0.1');
+    const gate = createServer().listen(0, '127.0.0.1').unref();
     await once(gate, 'listening');
-    const medians = await alternate(setting, (name) => recover(rig, name, gate)).finally(() => gate.close());
-    const values = medians('ms');
+    const values = (await alternate(setting, (name) => recover(rig, name, gate)))('ms');
+    const again = { names: setting.names.filter((name) => name !== 'openai-agents'), repeats: setting.tiny ? 1 : 5 };
+    const quick = (await alternate(again, (name) => recover(rig, name, gate, shortLiveness)))('ms');
+    gate.close();
     const ratio = values['openai-agents'] / values.ynuo;
     return [
       {
@@ -55,6 +60,13 @@ export const recovery = {
         unit: units.seconds,
         ratio: [ratio, 'times as fast as OpenAI Agents'],
         target: atLeast(10, ratio),
+      },
+      {
+        figure: `The same with a liveness of ${shortLiveness} (median of ${again.repeats})`,
+        values: quick,
+        unit: units.seconds,
+        ratio: [quick.ynuo / quick.dbos, "times DBOS's time"],
+        target: { ...atMost(3_000, quick.ynuo), text: 'at most 3 s' },
       },
     ];
   },

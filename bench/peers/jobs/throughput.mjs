@@ -20,7 +20,7 @@ export const throughput = {
         values,
         unit: units.rate,
         ratio: [ratio, "of bare Temporal's rate"],
-        target: atLeast(0.8, ratio),
+        target: atLeast(0.85, ratio),
       },
     ];
   },

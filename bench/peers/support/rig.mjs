@@ -41,7 +41,7 @@ export async function withRig(work, answer) {
   };
 
   /** Starts a contender's process. Those of one name share a task queue and a data folder. */
-  async function spawn(name, { effect = 'read', gate } = {}) {
+  async function spawn(name, { effect = 'read', ...own } = {}) {
     if (name === 'dbos') postgres ??= await startPostgres();
     const databaseUrl = name === 'dbos' ? postgres.url : undefined;
     const home = join(folder, name);
@@ -53,8 +53,8 @@ export async function withRig(work, answer) {
       home,
       modelUrl: model.url,
       effect,
-      gate,
       databaseUrl,
+      ...own,
     });
     // Standard output belongs to the table.
     const stdio = ['ignore', 2, 2, 'ipc'];
@@ -93,10 +93,10 @@ export async function withRig(work, answer) {
   }
 
   /** Contenders by name, each warmed up by one short task of the shape. */
-  async function warm(names, { effect, givenPlan } = {}) {
+  async function warm(names, { givenPlan, ...options } = {}) {
     const contenders = {};
     for (const name of names) {
-      contenders[name] = await spawn(name, { effect });
+      contenders[name] = await spawn(name, options);
       await contenders[name].run({ length: 8, givenPlan });
     }
     return contenders;

@@ -6,7 +6,8 @@ import { z } from 'zod';
 import { goalOf, instructions, toolDescription, toolName } from '../support/links.mjs';
 import { planOf } from './plan.mjs';
 
-export async function open({ address, taskQueue, home, modelUrl, effect, local, liveness, followLink }) {
+export async function open({ address, taskQueue, home, modelUrl, liveness, followLink, ...given }) {
+  const { effect, local, approval, timeout } = given;
   Runtime.install({ logger: new DefaultLogger('ERROR') });
   const input = z.object({ link: z.string() });
   // A planner must know a result's fields before it has seen one. The peers see each result before their next call.
@@ -18,6 +19,8 @@ export async function open({ address, taskQueue, home, modelUrl, effect, local, 
     output,
     effect,
     local,
+    approval,
+    timeout,
     run: followLink,
   });
   const model = { name: 'scripted', baseURL: modelUrl, timeout: '30m' };
