@@ -28,7 +28,7 @@ import { startTask } from './start.js';
 import { queryStatus, statusOfOpenTask } from './status.js';
 import type { RerunOptions, ResultOptions, Task, UnmaskOptions } from './task.js';
 import { maskFrom, originalsViaWorker, unmaskFrom } from './unmask.js';
-import { isPolled, noWorkerError, readViaWorker, unwrapFailure } from './workers.js';
+import { isPolled, isUnanswered, noWorkerError, readViaWorker, unwrapFailure } from './workers.js';
 
 const workerCheckInterval = 5_000;
 const reportTries = 4;
@@ -88,8 +88,13 @@ export class TaskHandle<Output = Json> implements Task<Output> {
         this.#client.withAbortSignal(stop, () => awaitResult(this.#client, this.id));
       const result = await retryWhileServerDown(wait, signal);
       if (!unmask && !(this.#hasTypedOutput && result.status === 'done')) return result as TypedTaskResult<Output>;
-      const whole = result.outputRef === undefined ? result : { ...result, output: await this.read(result.outputRef) };
-      return (unmask ? await this.#unmask(whole, signal) : whole) as TypedTaskResult<Output>;
+      if (unmask) return (await this.#unmask(await this.#withOutput(result), signal)) as TypedTaskResult<Output>;
+      // The result itself needs no worker, so a missing one costs only the output.
+      return (await this.#withOutput(result).catch((error) => {
+        if (!isUnanswered(error)) throw error;
+        onWarning({ code: error.code, message: `The output is too large to come with the result. ${error.message}` });
+        return result;
+      })) as TypedTaskResult<Output>;
     } finally {
       finished.abort();
     }
@@ -206,6 +211,10 @@ export class TaskHandle<Output = Json> implements Task<Output> {
       await startTask(this.#client, request, { id, taskQueue: queue }),
       this.#hasTypedOutput,
     );
+  }
+
+  async #withOutput(result: TaskResult): Promise<TaskResult> {
+    return result.outputRef === undefined ? result : { ...result, output: await this.read(result.outputRef) };
   }
 
   #unmask<T>(value: T, signal?: AbortSignal): Promise<T> {

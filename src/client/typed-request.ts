@@ -13,15 +13,21 @@ export type TypedRequest<Options, Output extends Schema, Context, Given> = Omit<
   agent?: string | Agent<Output, Schema, Context>;
 } & (unknown extends Context ? { context?: JsonObjectLike<Given> } : { context: NoInfer<Context> & object });
 
-/** A value whose keys are unknown, such as a parsed request body, is left to the schema's check at run time. */
-export interface TypedInputs<Input extends Schema, Given> {
+/** A template's defaults may fill in what the request leaves out. */
+export type TypedInputs<Input extends Schema, Given> = {
   agent?: string | { name: string; input?: Input } | { name: string };
-  inputs?: unknown extends Unparsed<Input>
+} & (
+  | { inputs?: InputsFor<Input, Given, AsSent<Unparsed<Input>>> }
+  | { template: string; inputs?: InputsFor<Input, Given, Partial<AsSent<Unparsed<Input>>>> }
+);
+
+/** A value whose keys are unknown, such as a parsed request body, is left to the schema's check at run time. */
+type InputsFor<Input extends Schema, Given, Typed> =
+  unknown extends Unparsed<Input>
     ? JsonObjectLike<Given>
     : string extends keyof Given
       ? JsonObjectLike<Given>
-      : AsSent<Unparsed<Input>> & object;
-}
+      : Typed & object;
 
 /** A Date and a BigInt travel as text. */
 type AsSent<T> = T extends Json

@@ -15,6 +15,9 @@ const agent = defineAgent({
 });
 ynuo.start({ agent, goal, inputs: { orderId: '1042' } });
 ynuo.start({ agent, goal, inputs: { orderId: '1042', speed: 'fast' } });
+ynuo.start({ agent, template: 'usual', inputs: { speed: 'fast' } });
+// @ts-expect-error: a template excuses only what is left out.
+ynuo.start({ agent, template: 'usual', inputs: { orderId: 1042 } });
 // @ts-expect-error: the wrong type.
 ynuo.start({ agent, goal, inputs: { orderId: 1042 } });
 // @ts-expect-error: a field is missing.
