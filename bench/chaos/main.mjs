@@ -4,6 +4,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { InvalidArgumentError, Option, program } from 'commander';
+import { livenessSetting } from '../../dist/server/settings.js';
 import { initdb, noPostgres, startPostgres } from '../support/postgres.mjs';
 import { Cluster } from './cluster.mjs';
 import { moments } from './faults.mjs';
@@ -19,6 +20,14 @@ function wholeNumber(text) {
   return Number(text);
 }
 
+function duration(text) {
+  try {
+    return `${livenessSetting(text)}ms`;
+  } catch ({ message }) {
+    throw new InvalidArgumentError(message);
+  }
+}
+
 const options = program
   .name('npm run bench:chaos --')
   .option('--seed <text>', 'decides the order of tasks and faults', '1')
@@ -32,7 +41,7 @@ const options = program
   .addOption(new Option('--moment <name>', 'aim every fault at a worker, at this moment of a write').choices(moments))
   .option('--generated', 'use generated tasks, which need no data set')
   .addOption(new Option('--store <name>', "Ynuo's store").choices(['postgres', 'sqlite']).default('postgres'))
-  .option('--liveness <duration>', "the workers' YNUO_LIVENESS")
+  .option('--liveness <duration>', "the workers' YNUO_LIVENESS", duration)
   .exitOverride(({ exitCode }) => process.exit(exitCode && 2))
   .parse()
   .opts();
