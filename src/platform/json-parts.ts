@@ -27,8 +27,8 @@ function estimate(value: unknown, limit: number = partChars, depth = 0): number 
   return length;
 }
 
-export function isLarge(value: unknown): boolean {
-  return estimate(value) > partChars;
+export function isLarge(value: unknown, chars: number = partChars): boolean {
+  return estimate(value, chars) > chars;
 }
 
 /** What `JSON.stringify` gives, in parts that are each made when asked for. None ends inside a surrogate pair. */

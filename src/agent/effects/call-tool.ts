@@ -71,7 +71,7 @@ async function send(task: TaskContext, request: CallRequest, call: PreparedCall)
     run: (context) => tool.run(parsed, context),
   };
   const unusable = request.resolution && (await applyResolution(delivery, request.resolution));
-  const delivered = await withinResultBudget(tool, () => deliver(delivery, !call.entry && !request.resolution));
+  const delivered = await withinResultBudget(delivery, (within) => deliver(within, !call.entry && !request.resolution));
   if ('kind' in delivered) return delivered;
   const entry = await followJob(delivery, request, delivered);
   return entry.state === 'unknown'

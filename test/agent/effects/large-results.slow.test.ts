@@ -18,12 +18,32 @@ test('calls of a tool with large results wait for room, and no others do', async
   noteResultSize(large, 50_000_000);
   noteResultSize(small, 100_000);
   const ends = [];
-  const running = [1, 2].map(() => withinResultBudget(large, () => new Promise((end) => ends.push(end))));
+  const running = [1, 2].map(() => withinResultBudget({ tool: large }, () => new Promise((end) => ends.push(end))));
   const call = vi.fn(async () => 'done');
-  await expect(withinResultBudget(large, call)).rejects.toMatchObject({ name: 'RetryLater' });
+  await expect(withinResultBudget({ tool: large }, call)).rejects.toMatchObject({ name: 'RetryLater' });
   expect(call).not.toHaveBeenCalled();
-  expect(await withinResultBudget(small, call)).toBe('done');
+  expect(await withinResultBudget({ tool: small }, call)).toBe('done');
   for (const end of ends) end();
   await Promise.all(running);
-  expect(await withinResultBudget(large, call)).toBe('done');
+  expect(await withinResultBudget({ tool: large }, call)).toBe('done');
+});
+
+test('large results that arrive together are handled one after the other, and a small one at once', async () => {
+  const inspected = [];
+  const ends = {};
+  const send = (name, result) =>
+    withinResultBudget({ tool: { name }, inspect: async () => inspected.push(name) }, async ({ inspect }) => {
+      await inspect(result);
+      await new Promise((_, fail) => {
+        ends[name] = fail;
+      });
+    }).catch(() => {});
+  const large = 'x'.repeat(5_000_000);
+  const calls = [send('first', large), send('second', large), send('small', 'x')];
+  await vi.waitUntil(() => ends.first && ends.small);
+  expect(inspected).not.toContain('second');
+  ends.first(new Error('The store is down.'));
+  await vi.waitUntil(() => ends.second);
+  for (const end of Object.values(ends)) end();
+  await Promise.all(calls);
 });
