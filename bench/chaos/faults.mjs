@@ -22,6 +22,11 @@ export function scheduleFaults(signal, count, random) {
   return random.shuffle(Array.from({ length: count }, (_, index) => deck[index % deck.length]));
 }
 
+/** Gives up after 30 s, and leaves the verdict to the check. */
+async function waitUntil(isDone) {
+  for (const until = Date.now() + 30_000; !isDone() && Date.now() < until; ) await sleep(20);
+}
+
 /** Resolves once the fault has struck and the cluster is whole again, to what it hit in flight. */
 export async function inject({ target, moment }, { signal, cluster, service, tasks, random }) {
   const [when, which, length] = [random.next(), random.next(), random.next()];
@@ -64,7 +69,12 @@ export async function inject({ target, moment }, { signal, cluster, service, tas
   } else {
     // An aimed stall outlasts the attempt's deadline. A random one may end before anyone notices it.
     await sleep(moment === 'random' ? length * 2 * toolTimeout : toolTimeout + 1_000 + length * 3_000);
+    const frozenCalls = () => [...service.inFlight.values()].filter(({ pid }) => pid === victim.pid);
+    // Temporal may hand the retry to a poll of the frozen worker. The write would then wake with no repeat to meet.
+    if (moment === 'unsent') await waitUntil(() => frozenCalls().every((call) => service.replyTo(call)));
     victim.kill('SIGCONT');
+    // The task may have ended meanwhile, and the check must not come before what is sent late.
+    await waitUntil(() => frozenCalls().length === 0);
   }
   return hit;
 }
