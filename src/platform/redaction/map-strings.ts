@@ -61,7 +61,11 @@ export function mapStrings<T>(value: T, editor: Editor, { masking = false } = {}
 }
 
 /** As `mapStrings`. A large value takes seconds, so heartbeats and other tasks get turns between its members. */
-export async function mapStringsInTurns<T>(value: T, editor: Editor, { masking = false } = {}): Promise<T> {
+export async function mapStringsInTurns<T>(
+  value: T,
+  editor: Editor,
+  { masking = false, onTurn = (): void => {} } = {},
+): Promise<T> {
   const map = mapperFor(editor, masking);
   let turnEndsAt = performance.now() + turnTime;
 
@@ -77,6 +81,7 @@ export async function mapStringsInTurns<T>(value: T, editor: Editor, { masking =
         : mapValue(member, inner, map, depth + 1);
       changed ||= !Object.is(members[at], member);
       if (performance.now() < turnEndsAt) continue;
+      onTurn();
       await nextTurn();
       turnEndsAt = performance.now() + turnTime;
     }

@@ -1,3 +1,4 @@
+import { limitHeapGrowth } from '../garbage.js';
 import type { Finder } from './find-sensitive.js';
 import { type Edit, type Editor, escapeJson } from './json-text.js';
 import { mapStringsInTurns } from './map-strings.js';
@@ -53,8 +54,8 @@ export async function mask<T>(
   };
 
   // Repeats until nothing is new: a value that is recognised by its context must be masked elsewhere too.
-  for (;;) {
-    const masked = await mapStringsInTurns(value, editor, { masking: true });
+  for (const onTurn = limitHeapGrowth(); ; ) {
+    const masked = await mapStringsInTurns(value, editor, { masking: true, onTurn });
     if (news.size === 0) return masked;
     await vault.add([...news.values()]);
     news.clear();
