@@ -1,5 +1,5 @@
 // A call's progress travels in its activity's heartbeats, so it adds nothing to the history or the store.
-import { activityInfo, type Info } from '@temporalio/activity';
+import { asyncLocalStorage, type Info } from '@temporalio/activity';
 import { messageOf } from '../core/errors.js';
 import { clip, type Json, toJson } from '../core/json.js';
 import { ceilings } from '../core/limits.js';
@@ -14,7 +14,10 @@ export function activityKey({ workflowExecution, activityId, isLocal }: Info): s
 
 /** It never throws, since that would leave a write's outcome unknown. */
 export function progressReporter(task: TaskContext, stepId: string): (value: Json) => void {
-  const key = activityKey(activityInfo());
+  const activity = asyncLocalStorage.getStore();
+  // `crashTest` calls a tool outside any activity.
+  if (!activity) return () => {};
+  const key = activityKey(activity.info);
   const details = async (value: Json): Promise<unknown> => {
     const masked = await task.redactor.mask(toJson(value ?? null));
     const text = JSON.stringify(masked);

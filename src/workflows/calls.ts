@@ -41,7 +41,9 @@ async function attempt(task: Task, work: Work, call: Call): Promise<void> {
     const summary = `${workName(work)}: ${call.tool}`;
     try {
       const request = { ...requestFor(task, work, call), slotUntil };
-      const reply = await task.runWhenActive('callTool', request, { write, local, scope, summary });
+      // Eager dispatch saves a round trip, but would keep calls that run side by side on one worker.
+      const allowEagerDispatch = task.toolCallsRunning === 1;
+      const reply = await task.runWhenActive('callTool', request, { write, local, scope, summary, allowEagerDispatch });
       applyCallReply(task, work, call, reply);
       if (reply.kind === 'held') await awaitRelease(task);
     } catch (error) {

@@ -12,6 +12,8 @@ import { scriptedModel } from 'ynuo/testing';
 import { createWorker } from 'ynuo/worker';
 
 const { DefaultLogger, Runtime } = createRequire(import.meta.url)('@temporalio/worker');
+// For the query `__stack_trace`, a sandbox hooks every promise of its thread. In this one that is a third of all time.
+createRequire(import.meta.url)('@temporalio/worker/lib/workflow/vm-shared').globalHandlers.setPromiseHook = () => {};
 // An earlier file may have installed one in this process.
 if (!Runtime.instantiator)
   Runtime.install({

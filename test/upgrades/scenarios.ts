@@ -17,6 +17,8 @@ const tools = () => [
   spy('closed', { run: refusing('It is closed.') }),
   spy('slow', { timeout: '1m', run: (_, { signal }) => untilAborted(signal) }),
   spy('queued', { resource: { name: 'printer', limit: 1 } }),
+  spy('cached', { local: true }),
+  writeSpy('transfer', { run: (_, { waitFor }) => waitFor('settled', { timeout: '3 days' }) }),
   writeSpy('book', { compensate: () => {} }),
   writeSpy('reserve', { compensate: (_, __, { signal }) => untilAborted(signal), timeout: '5s' }),
   writeSpy('refund', { approval: true }),
@@ -145,6 +147,39 @@ export const scenarios = {
       await runs(task, 'slow');
       await handle.cancel();
       await ends('aborted')(task);
+    },
+  },
+  'local-reads': {
+    agent: agentWith(),
+    request: { plan: { steps: [call('cached', { forEach: upTo(110) }), call('book')] } },
+    steer: ends('done'),
+  },
+  'taking-part': {
+    agent: agentWith(undefined, { approvePlan: true, onWaiting() {}, onEnd() {} }),
+    request: { plan: chain(call('refund'), call('transfer')), principal: { id: 'ann' } },
+    steer: async (task) => {
+      const plan = await nextWait(task);
+      await task.approve(plan.id);
+      await task.approve((await nextWait(task, [plan.id])).id, { args: { sum: 20 } });
+      await task.emit('settled', 'receipt');
+      await ends('done')(task);
+    },
+  },
+  'events-open': {
+    agent: agentWith(),
+    request: { plan: { steps: [call('transfer'), { id: 'signed', wait: { event: 'signed' } }] } },
+    steer: async (task) => {
+      await task.emit('early', 1);
+      await eventually(async () => (await task.status()).steps.filter(({ waitsFor }) => waitsFor).length === 2);
+    },
+  },
+  'message-open': {
+    agent: agentWith({ text: () => ({ toolCalls: [{ name: 'refund' }] }) }),
+    request: { goal: 'Refund it.', mode: 'react', session: 's' },
+    steer: async (task) => {
+      await nextWait(task);
+      await task.send('No, the one before.');
+      await nextWait(task);
     },
   },
   'continued-open': {

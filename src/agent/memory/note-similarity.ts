@@ -3,6 +3,7 @@ import type { ModelConfig } from '../../platform/model/config.js';
 import { similarity } from '../../platform/search/ranking.js';
 import type { Note } from '../../platform/store/notes.js';
 import type { Store } from '../../platform/store/store.js';
+import { withTimeout } from '../../platform/with-timeout.js';
 import { tracedEmbed } from '../../runtime/model-spans.js';
 import { passagesOf, passagesOfNote } from './passages.js';
 
@@ -27,8 +28,7 @@ const baselineTexts = [
 ];
 
 async function embedAll(model: ModelConfig, texts: string[], signal?: AbortSignal): Promise<Float32Array[]> {
-  const timeout = AbortSignal.timeout(requestTimeout);
-  return tracedEmbed(model, texts, signal ? AbortSignal.any([signal, timeout]) : timeout);
+  return tracedEmbed(model, texts, withTimeout(signal, requestTimeout));
 }
 
 function batchesOf(notes: Note[]): Note[][] {

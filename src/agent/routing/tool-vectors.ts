@@ -3,6 +3,7 @@ import { clip } from '../../core/json.js';
 import type { Tool } from '../../define/tools/tool.js';
 import type { ModelConfig } from '../../platform/model/config.js';
 import { bestFirst, type Hit, similarity } from '../../platform/search/ranking.js';
+import { withTimeout } from '../../platform/with-timeout.js';
 import { tracedEmbed } from '../../runtime/model-spans.js';
 import { maxEmbeddedChars, textToEmbed } from './tool-text.js';
 
@@ -27,9 +28,8 @@ export class ToolVectors {
   async search(queries: string[], signal?: AbortSignal): Promise<Hit<Tool>[][]> {
     if (this.failure && Date.now() < this.failure.until) throw this.failure.error;
     try {
-      const timeout = AbortSignal.timeout(queryTimeout);
       const texts = queries.map((query) => clip(query, maxEmbeddedChars));
-      const wanted = await tracedEmbed(this.model, texts, signal ? AbortSignal.any([signal, timeout]) : timeout);
+      const wanted = await tracedEmbed(this.model, texts, withTimeout(signal, queryTimeout));
       this.filling ??= this.fill().finally(() => {
         this.filling = undefined;
       });

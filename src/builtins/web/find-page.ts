@@ -2,6 +2,7 @@ import { isToolError, ToolError } from '../../core/errors.js';
 import { clip } from '../../core/json.js';
 import { permanentError } from '../../platform/web/permanent-error.js';
 import type { Access } from '../../platform/web/request.js';
+import { withTimeout } from '../../platform/with-timeout.js';
 import { PageGone } from './failures.js';
 import { attribute, type Element, findTags, parseHtml } from './html.js';
 import { openPage, readPage } from './open-page.js';
@@ -125,7 +126,7 @@ class Search {
     try {
       return await read({
         ...this.access,
-        signal: AbortSignal.any([this.access.signal, AbortSignal.timeout(pageTimeout)]),
+        signal: withTimeout(this.access.signal, pageTimeout),
       });
     } catch (error) {
       if (!isToolError(error) || this.access.signal.aborted) throw error;
