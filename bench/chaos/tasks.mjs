@@ -13,7 +13,10 @@ export const stepId = (index) => `s${index}`;
 
 function planOf({ actions }) {
   const steps = actions.map(({ tool, args, error }, index) => ({
-    ...{ id: stepId(index), tool, args, onError: error ? 'continue' : 'stop' },
+    id: stepId(index),
+    tool,
+    args,
+    onError: error ? 'continue' : 'stop',
     requires: index > 0 ? [stepId(index - 1)] : [],
   }));
   return { steps };

@@ -81,7 +81,11 @@ async function run(client, { seed, arm }) {
   });
   const { status, reason, output, usage } = await task.result().finally(site.close);
   return {
-    ...{ seed, arm, faults: faults.map(({ kind }) => kind), model: model.name, ...usage },
+    seed,
+    arm,
+    faults: faults.map(({ kind }) => kind),
+    model: model.name,
+    ...usage,
     ...(arm === 'full' && (await planChecks(task))),
     outcome: status !== 'done' ? reason.code : isComplete(output, products) ? 'complete' : 'wrong_answer',
     seconds: (Date.now() - startedAt) / 1000,

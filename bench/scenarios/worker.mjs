@@ -33,7 +33,15 @@ function toolOf(name, timeout) {
     return reply.event ? waitFor(reply.event, { timeout: reply.timeout }) : reply.output;
   };
   return defineTool({
-    ...{ name, description: name, effect, input, delivery, approval, untrusted, timeout, retries: 1 },
+    name,
+    description: name,
+    effect,
+    input,
+    delivery,
+    approval,
+    untrusted,
+    timeout,
+    retries: 1,
     run: (args, context) => send('run', args, context),
     ...(shared && { resource: { name: ({ run }) => resourceName(run), limit: 1 } }),
     ...(reconciles && { reconcile: (args, context) => send('reconcile', args, context) }),

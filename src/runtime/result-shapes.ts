@@ -63,13 +63,6 @@ export function describeResultShapes(task: TaskContext): string | undefined {
   return lines.length > 0 ? fence('What tools have returned before', lines.join('\n')) : undefined;
 }
 
-/** The type of some values of one kind, as in TypeScript. */
-export function describeShape(values: Json[]): string {
-  const shape = emptyShape();
-  for (const value of values) addValue(shape, value, { owner: '', nodes: limits.nodes });
-  return describe(shape, '');
-}
-
 function addValue(shape: Shape, value: Json, walk: { owner: string; nodes: number }, depth = 0): void {
   if (shape.owners.size < 2) shape.owners.add(walk.owner);
   if (depth > limits.depth || walk.nodes-- <= 0) return;

@@ -33,7 +33,7 @@ interface SpanDescription<T> {
 
 const taskKey = createContextKey('ynuo.task');
 
-export function contextUnder(parent: TraceContext | undefined): Context {
+function contextUnder(parent: TraceContext | undefined): Context {
   return parent ? trace.setSpanContext(ROOT_CONTEXT, spanContextOf(parent)) : ROOT_CONTEXT;
 }
 

@@ -1,2 +1,1 @@
-export { devServerArguments } from './dev-server.js';
 export { findTemporalCli } from './find-cli.js';

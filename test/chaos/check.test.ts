@@ -29,7 +29,12 @@ test('the check tells a lost or doubled message or approval, and a write that ha
   const found = (run, shop) =>
     violationsOf(
       {
-        ...{ task, results, sent: [message, message], messages: [message, answer], logged: [entry], ...run },
+        task,
+        results,
+        sent: [message, message],
+        messages: [message, answer],
+        logged: [entry],
+        ...run,
         shop: { db, executed: [write], verdicts: [verdict], unapproved: [], ...shop },
       },
       db,

@@ -21,7 +21,11 @@ test('pass^k is the share of the sets of k runs in which all passed', () => {
 
 test('efficiency comes from the runs that passed, and the rest from all', () => {
   const run = (passed, contributions, more = {}) => ({
-    ...{ passed, status: 'done', drift: [], ms: 100, usage: { inputTokens: 10, outputTokens: 2 } },
+    passed,
+    status: 'done',
+    drift: [],
+    ms: 100,
+    usage: { inputTokens: 10, outputTokens: 2 },
     calls: contributions.map((contributed) => ({ contributed })),
     ...more,
   });

@@ -15,7 +15,9 @@ export async function restocking() {
   const model = await modelByRole({
     plan: [
       {
-        ...{ goals, stepCount: 4, ...grounds('Stock first, then a price.') },
+        goals,
+        stepCount: 4,
+        ...grounds('Stock first, then a price.'),
         steps: steps(
           { id: 'stock', tool: 'stock', args: {} },
           { id: 'ask', agent: 'buyer', mode: 'react', instruction: 'Find the price.', requires: ['stock'] },

@@ -62,7 +62,8 @@ export const scenarios = {
     agent: agentWith(
       {
         plan: {
-          ...{ goals, ...grounds },
+          goals,
+          ...grounds,
           steps: chain(
             ...upTo(3).map((n) => ({ id: `s${n}`, goal: 'g', tool: 'echo', args: { n } })),
             { id: 'say', goal: 'g', instruction: 'Say it.', acceptance: 'It is polite.' },

@@ -41,7 +41,7 @@ export async function shop() {
     writeSpy('refund', { approval: true }),
   ];
   const agent = defineAgent({
-    ...{ name: 'shop', tools, memory: true, redact: { personal: true } },
+    name: 'shop', tools, memory: true, redact: { personal: true },
     model: { ...model.config, prices: { input: 2, output: 8 } },
     embeddingModel: await embedder(),
   });

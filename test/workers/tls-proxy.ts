@@ -25,8 +25,11 @@ export function makeCertificates(folder) {
 export async function startProxy(upstreamAddress, { ca, server: own }, { apiKey = undefined } = {}) {
   const upstream = connect(`http://${upstreamAddress}`).on('error', () => {});
   const server = createSecureServer({
-    ...{ key: readFileSync(own.key), cert: readFileSync(own.cert), ca: readFileSync(ca.cert) },
-    ...{ requestCert: !apiKey, rejectUnauthorized: !apiKey },
+    key: readFileSync(own.key),
+    cert: readFileSync(own.cert),
+    ca: readFileSync(ca.cert),
+    requestCert: !apiKey,
+    rejectUnauthorized: !apiKey,
   });
   const sockets = new Set();
   const requests = [];

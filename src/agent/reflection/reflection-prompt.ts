@@ -2,7 +2,6 @@ import type { ReflectRequest } from '../../core/contracts/model-activities.js';
 import { canonicalJson, clip, type Json } from '../../core/json.js';
 import { isModeStep } from '../../core/mode-plan.js';
 import { toJsonSchema } from '../../platform/schemas/schema.js';
-import { promptTokens } from '../../runtime/fit-prompt.js';
 import { isChinese } from '../../runtime/language.js';
 import { deviationsSection, stepPurpose } from '../../runtime/prompt-sections.js';
 import type { Prompt, Section } from '../../runtime/render-prompt.js';
@@ -45,11 +44,6 @@ export async function reflectionPrompt(task: TaskContext, input: ReflectRequest)
   ];
   const language = isChinese(task.record.goal) ? 'Chinese' : "the step's language";
   return { system: reflectorPrompt(actions, withCall, language), sections };
-}
-
-/** How many tokens reflecting on this trouble sends. */
-export async function reflectionTokens(task: TaskContext, input: ReflectRequest): Promise<number> {
-  return promptTokens(task, 'reflector', await reflectionPrompt(task, input));
 }
 
 function noteOn(code: string, applied: boolean | undefined): string | undefined {

@@ -39,7 +39,7 @@ function sortKey(key: Json): Json {
   return typeof key === 'string' && /^-?\d{1,15}(\.\d+)?$/.test(key) ? Number(key) : key;
 }
 
-export const methodsWithFunction: Record<string, (items: Json[], each: Callback) => Found> = {
+const methodsWithFunction: Record<string, (items: Json[], each: Callback) => Found> = {
   filter: (items, each) => items.filter((item) => isTruthy(each(item))),
   find: (items, each) => items.find((item) => isTruthy(each(item))),
   some: (items, each) => items.some((item) => isTruthy(each(item))),

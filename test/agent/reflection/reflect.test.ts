@@ -1,10 +1,11 @@
 import { describe, expect, test } from 'vitest';
 import { judgeResult } from '../../../src/agent/reflection/judge-result.js';
 import { reflect } from '../../../src/agent/reflection/reflect.js';
-import { reflectionTokens } from '../../../src/agent/reflection/reflection-prompt.js';
+import { reflectionPrompt } from '../../../src/agent/reflection/reflection-prompt.js';
 import { reviewProgress } from '../../../src/agent/reflection/review-progress.js';
 import { planForMode } from '../../../src/core/mode-plan.js';
 import { countTokens } from '../../../src/platform/model/tokens.js';
+import { promptTokens } from '../../../src/runtime/fit-prompt.js';
 import { background, progress, setUp } from '../support.js';
 
 const step = { id: 'order', tool: 'find_order', args: { id: 7 } };
@@ -129,7 +130,7 @@ describe('on the process', () => {
     });
     await reflect(task, input);
     const sent = requests[0].body.messages.reduce((sum, { content }) => sum + countTokens(content), 0);
-    expect(await reflectionTokens(task, input)).toBe(sent);
+    expect(await promptTokens(task, 'reflector', await reflectionPrompt(task, input))).toBe(sent);
     expect(sent).toBeLessThan(1_500);
   });
 });

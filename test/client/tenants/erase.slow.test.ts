@@ -32,7 +32,11 @@ async function desk(databaseUrl) {
   const clerk = defineAgent({ name: 'clerk', model: model.config, tools });
   const strict = defineAgent({ name: 'strict', input: z.object({ count: z.number() }), redact: { personal: true } });
   const boss = defineAgent({
-    ...{ name: 'boss', tools, team: [clerk], redact: { personal: true }, onEnd: () => {} },
+    name: 'boss',
+    tools,
+    team: [clerk],
+    redact: { personal: true },
+    onEnd: () => {},
     model: { ...model.config, prices: { input: 2, output: 8 } },
   });
   const setting = await serve([boss, strict], { address: server.address, databaseUrl });
