@@ -1,7 +1,6 @@
-import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
-import { onTestFinished } from 'vitest';
+import { listenOnLoopback } from '../support/loopback.js';
 
 /**
  * The other side of the tools in `agents.mjs`. It outlives the workers, so its `calls` are what really happened.
@@ -19,10 +18,6 @@ export async function startService(answer) {
     call.running = false;
     response.end(JSON.stringify(reply ?? null));
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => {
-    server.close();
-    server.closeAllConnections();
-  });
-  return { calls, url: `http://127.0.0.1:${server.address().port}` };
+  const { origin } = await listenOnLoopback(server);
+  return { calls, url: origin };
 }

@@ -1,6 +1,5 @@
 // The tutorial's test runs the commands of observability.md, and the test of ynuo/testing runs testing.md.
 import { createHmac } from 'node:crypto';
-import { once } from 'node:events';
 import { cpSync, mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { dirname, join } from 'node:path';
@@ -9,6 +8,7 @@ import { afterAll, expect, inject, onTestFinished, test, vi } from 'vitest';
 import { parse } from 'yaml';
 import { defineAgent, defineTool } from 'ynuo';
 import { createTestEnvironment, scriptedModel } from 'ynuo/testing';
+import { listenOnLoopback } from '../support/loopback.js';
 import { codeBlocks, commandsOf, root, runCommand } from '../support/manual.js';
 
 // Inside the package, where 'ynuo' and 'zod' resolve, and in a folder that git ignores.
@@ -46,9 +46,8 @@ async function standIn(failures = 0) {
     else posts.push(body);
     response.end();
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => void server.close());
-  return { url: `http://127.0.0.1:${server.address().port}`, posts };
+  const { origin } = await listenOnLoopback(server);
+  return { url: origin, posts };
 }
 
 async function clientFor(...agents) {

@@ -1,4 +1,3 @@
-import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { context, propagation, trace } from '@opentelemetry/api';
@@ -9,6 +8,7 @@ import { defineAgent } from 'ynuo';
 import { scriptedModel } from 'ynuo/testing';
 import { claude, gemini } from '../platform/model/providers.js';
 import { chain, historiesOf, serve } from '../support/harness.js';
+import { listenOnLoopback } from '../support/loopback.js';
 import { gate, refusing, spy, writeSpy } from '../support/tools.js';
 import { pathsOf, startReceiver } from './otlp-receiver.js';
 
@@ -201,10 +201,9 @@ test('a request for embeddings has a span in the task that made it', async () =>
   const server = createServer(async (request, response) => {
     const data = (await json(request)).input.map((text, index) => ({ index, embedding: [1, text.length, 2] }));
     response.setHeader('content-type', 'application/json').end(JSON.stringify({ data }));
-  }).listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  onTestFinished(() => server.close().closeAllConnections());
-  const embeddingModel = { name: 'vectors', baseURL: `http://127.0.0.1:${server.address().port}/v1` };
+  });
+  const { origin } = await listenOnLoopback(server);
+  const embeddingModel = { name: 'vectors', baseURL: `${origin}/v1` };
   const model = await modelWith(({ schemaName }) => (schemaName ? { json: { tools: ['tool_1'] } } : 'Done.'));
   const tools = Array.from({ length: 60 }, (_, n) => spy(`tool_${n}`));
   const { ynuo, worker } = await serve(defineAgent({ name: 'a', tools, embeddingModel, model: model.config }));

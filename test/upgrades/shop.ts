@@ -1,10 +1,9 @@
 // The agent whose tasks filled the recorded stores, and that must still find all of it there.
-import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
-import { onTestFinished } from 'vitest';
 import { defineAgent } from 'ynuo';
 import { modelByRole } from '../support/harness.js';
+import { listenOnLoopback } from '../support/loopback.js';
 import { spy, writeSpy } from '../support/tools.js';
 
 export const who = { principal: { id: 'customer-7' }, session: 'counter' };
@@ -19,9 +18,8 @@ async function embedder() {
     response.setHeader('content-type', 'application/json');
     response.end(JSON.stringify({ data: input.map((text, index) => ({ index, embedding: vectorOf(text) })) }));
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => void server.close());
-  return { name: 'details', baseURL: `http://127.0.0.1:${server.address().port}/v1` };
+  const { origin } = await listenOnLoopback(server);
+  return { name: 'details', baseURL: `${origin}/v1` };
 }
 
 export async function shop() {
@@ -41,7 +39,10 @@ export async function shop() {
     writeSpy('refund', { approval: true }),
   ];
   const agent = defineAgent({
-    name: 'shop', tools, memory: true, redact: { personal: true },
+    name: 'shop',
+    tools,
+    memory: true,
+    redact: { personal: true },
     model: { ...model.config, prices: { input: 2, output: 8 } },
     embeddingModel: await embedder(),
   });

@@ -1,5 +1,4 @@
 import { createHash, randomBytes } from 'node:crypto';
-import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { describe, expect, onTestFinished, test } from 'vitest';
@@ -13,6 +12,7 @@ import { removeTree } from '../../../src/platform/store/pruning.js';
 import { addressOfSession } from '../../../src/platform/upload-address.js';
 import { fixture } from '../../builtins/mcp/servers.js';
 import { eventually, modelByRole, nextWait, serve } from '../../support/harness.js';
+import { listenOnLoopback } from '../../support/loopback.js';
 import { taskContextFor } from '../../support/task-context.js';
 import { gate, spy, writeSpy } from '../../support/tools.js';
 
@@ -37,10 +37,7 @@ async function desk(replies, agent = {}, config = {}) {
 }
 
 async function site(handle) {
-  const server = createServer(handle);
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => void server.close().closeAllConnections());
-  return `http://127.0.0.1:${server.address().port}`;
+  return (await listenOnLoopback(createServer(handle))).origin;
 }
 
 describe('an attachment', () => {

@@ -1,7 +1,8 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { chain, eventsOf, eventually, historiesOf, nextWait, startTask } from '../../support/harness.js';
+import { listenOnLoopback } from '../../support/loopback.js';
 import { gate, spy } from '../../support/tools.js';
 
 /** A model whose reply the test writes piece by piece. */
@@ -15,10 +16,9 @@ async function slowModel(write) {
     await write((content) => event({ delta: { content } }), response, requests);
     event({ delta: {}, finish_reason: 'stop' });
     response.end('data: [DONE]\n\n');
-  }).listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  onTestFinished(() => void server.close().closeAllConnections());
-  return { name: 'slow', apiKey: 'none', baseURL: `http://127.0.0.1:${server.address().port}/v1` };
+  });
+  const { origin } = await listenOnLoopback(server);
+  return { name: 'slow', apiKey: 'none', baseURL: `${origin}/v1` };
 }
 
 const textOf = (parts) =>

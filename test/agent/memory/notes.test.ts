@@ -1,9 +1,9 @@
-import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { correctedArgs, recall } from '../../../src/agent/memory/recall.js';
 import { Notes } from '../../../src/platform/store/notes.js';
+import { listenOnLoopback } from '../../support/loopback.js';
 import { end, modelThat, planOf, tasksOf, tools } from './support.js';
 
 const agent = { name: 'shop', tools, memory: true };
@@ -172,11 +172,9 @@ test('vectors find what words miss, are made once for each model, and an outage 
     response.writeHead(up ? 200 : 503, { 'content-type': 'application/json' });
     response.end(JSON.stringify({ data: input.map((text, index) => ({ index, embedding: vectorOf(text) })) }));
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => server.close());
+  const { origin } = await listenOnLoopback(server);
   const open = await tasksOf(agent);
-  const using = (name) =>
-    open({}, { embeddingModel: { name, baseURL: `http://127.0.0.1:${server.address().port}`, apiKey: 'none' } });
+  const using = (name) => open({}, { embeddingModel: { name, baseURL: origin, apiKey: 'none' } });
   await new Notes((await open()).store).put({ agent: 'shop' }, 1, [
     { kind: 'preference', subject: 'diet', text: 'I never eat meat' },
   ]);

@@ -1,11 +1,11 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: the planner's code has template strings
-import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { defineTool } from 'ynuo';
 import { z } from 'zod';
 import { eventsOf, eventually, modelByRole, runTask } from '../../support/harness.js';
+import { listenOnLoopback } from '../../support/loopback.js';
 
 const code = (...lines) => ({ code: lines, answer: '' });
 
@@ -50,9 +50,8 @@ async function haltingModel(...replies) {
     send('],"answer":""}', { finish_reason: 'stop' });
     response.end('data: [DONE]\n\n');
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => void server.close());
-  return { name: 'halting', baseURL: `http://127.0.0.1:${server.address().port}/v1` };
+  const { origin } = await listenOnLoopback(server);
+  return { name: 'halting', baseURL: `${origin}/v1` };
 }
 
 test('a question that needs no tool takes one call, and its answer is streamed', async () => {

@@ -1,9 +1,9 @@
-import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { z } from 'zod';
 import { searchTools } from '../../../src/testing/search-tools.js';
+import { listenOnLoopback } from '../../support/loopback.js';
 import { padding, tool } from './catalogue.js';
 
 const agentWith = (tools, more = {}) => ({ name: 'finder', tools: [...padding, ...tools], ...more });
@@ -70,9 +70,8 @@ describe('with an embedding model', () => {
       const data = input.map((text, index) => ({ index, embedding: /refund|reimburse/.test(text) ? [1, 0] : [0, 1] }));
       response.end(JSON.stringify({ data }));
     });
-    await once(server.listen(0, '127.0.0.1'), 'listening');
-    onTestFinished(() => void server.close());
-    const embeddingModel = { name: 'toy', baseURL: `http://127.0.0.1:${server.address().port}/v1` };
+    const { origin } = await listenOnLoopback(server);
+    const embeddingModel = { name: 'toy', baseURL: `${origin}/v1` };
     return { state, agent: agentWith([tool('refund_order', 'Gives the money back.')], { embeddingModel }) };
   }
 

@@ -9,6 +9,7 @@ import { toNodeHandler } from '@modelcontextprotocol/node';
 import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
 import { createMcpHandler } from '@modelcontextprotocol/server';
 import { onTestFinished } from 'vitest';
+import { listenOnLoopback } from '../../support/loopback.js';
 import { fixtureServer } from './fixture-server.mjs';
 import { modernServer } from './modern-server.mjs';
 
@@ -54,10 +55,7 @@ export async function httpFixture(settings = {}) {
     await transport.handleRequest(request, response);
   };
   const server = createServer(handle);
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  const { port } = server.address();
-  const stop = () => void server.close().closeAllConnections();
-  onTestFinished(stop);
+  const { port, stop } = await listenOnLoopback(server);
   const restart = () => once(server.listen(port, '127.0.0.1'), 'listening');
   return { state, handle, stop, restart, options: { name: 'remote', url: `http://127.0.0.1:${port}/mcp` } };
 }
@@ -72,12 +70,10 @@ export function isRunning(pid) {
 
 export const modern = () => ({ name: 'modern', ...node(pathOf('./modern-server.mjs')) });
 
-export async function listen(handle) {
-  const server = createServer((request, response) => handle(request, response.setHeader('connection', 'close')));
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  const stop = () => void server.close().closeAllConnections();
-  onTestFinished(stop);
-  return { stop, origin: `http://127.0.0.1:${server.address().port}` };
+export function listen(handle) {
+  return listenOnLoopback(
+    createServer((request, response) => handle(request, response.setHeader('connection', 'close'))),
+  );
 }
 
 /** A server for 2026-07-28 alone. `intercept` returns something where it has answered a request itself. */

@@ -1,10 +1,8 @@
-import { once } from 'node:events';
 import { createServer, type RequestListener } from 'node:http';
-import type { AddressInfo } from 'node:net';
-import { onTestFinished } from 'vitest';
 import type { Page } from '../../../src/builtins/web/page.js';
 import { webCollect } from '../../../src/builtins/web/web-collect.js';
 import type { Tool, ToolContext } from '../../../src/define/tools/tool.js';
+import { listenOnLoopback } from '../../support/loopback.js';
 
 export const html = { 'content-type': 'text/html; charset=utf-8' };
 
@@ -20,13 +18,8 @@ export async function serve(routes: Record<string, string | RequestListener>) {
     const route = routes[request.url ?? ''] ?? routes['*'] ?? reply(404);
     (typeof route === 'string' ? reply(200, {}, route) : route)(request, response);
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => {
-    server.close();
-    server.closeAllConnections();
-  });
-  const { port } = server.address() as AddressInfo;
-  return { origin: `http://127.0.0.1:${port}`, port, requests };
+  const { origin, port } = await listenOnLoopback(server);
+  return { origin, port, requests };
 }
 
 export async function call(tool: Tool, args: object, signal = AbortSignal.timeout(60_000)) {

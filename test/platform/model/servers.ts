@@ -1,8 +1,8 @@
-import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
 import { scriptedModel } from '../../../src/testing/scripted-model.js';
+import { listenOnLoopback } from '../../support/loopback.js';
 
 export const hello = { messages: [{ role: 'user', content: 'Hello' }] };
 export const refusal = (status, message, rest = {}) => ({ status, body: { error: { message, ...rest } } });
@@ -25,12 +25,8 @@ export async function rawServer(handle) {
     const request = { url: incoming.url, headers: incoming.headers, body: await json(incoming) };
     await handle(response, request, requests.push(request) - 1);
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => {
-    server.close();
-    server.closeAllConnections();
-  });
-  return { requests, config: { name: `model-${++servers}`, baseURL: `http://127.0.0.1:${server.address().port}/v1` } };
+  const { origin } = await listenOnLoopback(server);
+  return { requests, config: { name: `model-${++servers}`, baseURL: `${origin}/v1` } };
 }
 
 export const offer = (name, parameters = { type: 'object' }) => ({ name, description: 'A tool.', parameters });

@@ -1,7 +1,6 @@
-import { once } from 'node:events';
 import { createServer, request } from 'node:http';
 import { connect } from 'node:net';
-import { onTestFinished } from 'vitest';
+import { listenOnLoopback } from '../../support/loopback.js';
 
 /** A proxy that takes every request to one loopback port, or refuses it with `status`. */
 export async function proxyTo(port, status = 200) {
@@ -23,10 +22,6 @@ export async function proxyTo(port, status = 200) {
     if (status !== 200) socket.end();
     else socket.pipe(connect(port, '127.0.0.1').on('error', () => socket.destroy())).pipe(socket);
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => {
-    server.close();
-    server.closeAllConnections();
-  });
-  return { seen, url: `http://ann:p%40ss@127.0.0.1:${server.address().port}` };
+  const proxy = await listenOnLoopback(server);
+  return { seen, url: `http://ann:p%40ss@127.0.0.1:${proxy.port}` };
 }
