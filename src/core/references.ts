@@ -1,6 +1,6 @@
 import { hasCode, YnuoError } from './errors.js';
 import { evaluateExpression } from './expressions/evaluate-expression.js';
-import { type Expression, formatExpression, member, named, pathsIn, replaceSteps } from './expressions/expression.js';
+import { type Expression, formatExpression, pathsIn } from './expressions/expression.js';
 import { parseExpression } from './expressions/parse-expression.js';
 import {
   type FieldPath,
@@ -13,7 +13,7 @@ import {
   valueAt,
 } from './field-paths.js';
 import { asSentence, asText, clip, isObject, type Json, type JsonObject } from './json.js';
-import type { Plan, Step } from './plan.js';
+import type { Step } from './plan.js';
 import { listNames, quote } from './suggest.js';
 
 /** What references resolve against. */
@@ -62,6 +62,10 @@ export function soleReference(value: unknown): Reference | undefined {
   // YAML's block styles end a text with a line break.
   const text = typeof value === 'string' && value.endsWith('\n') ? value.slice(0, -1) : value;
   return typeof text === 'string' && referenceAlone.test(text) ? parseReference(text) : undefined;
+}
+
+export function replaceReferences(text: string, replacement: (reference: Reference) => string): string {
+  return text.replace(references, (found) => replacement(parseReference(found)));
 }
 
 export function withoutReferences(text: string): string {
@@ -116,7 +120,7 @@ export function resolveReferences(value: Json, bindings: Bindings): Json {
   return mapTexts(value, (text) => {
     const sole = soleReference(text);
     if (sole) return resolve(sole, bindings);
-    return text.replace(references, (found) => asText(resolve(parseReference(found), bindings)));
+    return replaceReferences(text, (reference) => asText(resolve(reference, bindings)));
   });
 }
 
@@ -143,28 +147,6 @@ function evaluate(reference: Reference, { steps, reveal, ...others }: Bindings):
 
 function unresolved({ text }: Reference, cause: string): YnuoError {
   return new YnuoError('bad_reference', `${clip(text, 500)} cannot be resolved: ${asSentence(cause)}`);
-}
-
-export function renameSteps(plan: Plan, names: Map<string, string>): Plan {
-  const renamed = (id: string): string => names.get(id) ?? id;
-  const rewrite = (text: string): string =>
-    text.replace(references, (found) => {
-      const reference = parseReference(found);
-      const { root, path } = reference;
-      const expression =
-        root === 'expr' && stepsReferencedBy(found).some((id) => names.has(id)) && expressionOf(reference);
-      if (typeof expression === 'object')
-        return referenceTo(replaceSteps(expression, (id) => member(named('steps'), renamed(id))));
-      const [id = '', ...fields] = path;
-      return root === 'steps' && names.has(id) ? `{{${formatPath([root, renamed(id), ...fields])}}}` : found;
-    });
-  const steps = plan.steps.map((step) => ({
-    ...step,
-    ...Object.fromEntries(referringParts(step).map(([key, value]) => [key, mapTexts(value, rewrite)])),
-    ...(step.requires && { requires: step.requires.map(renamed) }),
-    id: renamed(step.id),
-  }));
-  return { ...plan, steps, ...(plan.output !== undefined && { output: mapTexts(plan.output, rewrite) }) };
 }
 
 function parseReference(text: string): Reference {
@@ -204,7 +186,7 @@ function describeFields(value: Json): string {
   return names.length === 0 ? 'It is empty' : `Its fields are: ${listNames(names)}`;
 }
 
-function mapTexts(value: Json, change: (text: string) => Json): Json {
+export function mapTexts(value: Json, change: (text: string) => Json): Json {
   if (typeof value === 'string') return change(value);
   if (Array.isArray(value)) return value.map((item) => mapTexts(item, change));
   if (!isObject(value)) return value;

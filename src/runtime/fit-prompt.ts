@@ -3,7 +3,8 @@ import { type Role, windowOf } from '../platform/model/config.js';
 import { filesIn, tokensOfFiles } from '../platform/model/files.js';
 import type { Message } from '../platform/model/messages.js';
 import { countTokens } from '../platform/model/tokens.js';
-import { askStructured, type ModelCaller, modelFor, type StructuredRequest } from './ask-model.js';
+import { type ModelCaller, modelFor } from './ask-model.js';
+import { askStructured, type StructuredRequest } from './ask-structured.js';
 import { type Prompt, renderPrompt, tokensAroundSection } from './render-prompt.js';
 import type { TaskContext } from './task-context.js';
 

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { dependenciesOf, renameSteps, resolveReferences } from '../../src/core/references.js';
+import { dependenciesOf, resolveReferences } from '../../src/core/references.js';
+import { renameSteps } from '../../src/core/rename-steps.js';
 
 const orders = [
   { id: 'a', status: 'open', total: '90', items: [{ name: 'Lamp' }] },

@@ -1,7 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { formatPath } from '../../src/core/field-paths.js';
-import { dependenciesOf, mentionsItem, renameSteps, resolveReferences } from '../../src/core/references.js';
+import { dependenciesOf, mentionsItem, resolveReferences } from '../../src/core/references.js';
+import { renameSteps } from '../../src/core/rename-steps.js';
 import { bindings } from '../define/plans/support.js';
 
 const seeded = { seed: 7, numRuns: 300 };

@@ -1,6 +1,7 @@
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { z } from 'zod';
-import { askModel, askStructured, modelFor } from '../../src/runtime/ask-model.js';
+import { askModel, modelFor } from '../../src/runtime/ask-model.js';
+import { askStructured } from '../../src/runtime/ask-structured.js';
 import { RetryLater } from '../../src/runtime/retry-later.js';
 import { delta, events, hello, rawServer, refusal, scripted } from '../platform/model/servers.js';
 import { taskContextFor } from '../support/task-context.js';

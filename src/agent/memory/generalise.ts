@@ -1,6 +1,7 @@
 import type { Json, JsonObject } from '../../core/json.js';
 import type { Plan, Step } from '../../core/plan.js';
-import { referencesIn, renameSteps } from '../../core/references.js';
+import { referencesIn } from '../../core/references.js';
+import { renameSteps } from '../../core/rename-steps.js';
 import type { LoadedAgent } from '../../define/agents/load-agent.js';
 import type { TemplateDraft } from '../../platform/store/learned-templates.js';
 import { patternOf, valueKeys } from './goal-pattern.js';

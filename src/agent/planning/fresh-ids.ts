@@ -1,7 +1,8 @@
 import type { StepProgress } from '../../core/contracts/model-activities.js';
 import { canonicalJson } from '../../core/json.js';
 import type { Plan, Step } from '../../core/plan.js';
-import { dependenciesOf, renameSteps } from '../../core/references.js';
+import { dependenciesOf } from '../../core/references.js';
+import { renameSteps } from '../../core/rename-steps.js';
 
 /** Leaves out completed steps that a model gave again, and renames other steps whose IDs are taken. */
 export function withFreshIds(plan: Plan, kept: StepProgress[]): Plan {
