@@ -1,24 +1,19 @@
 import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import {
-  type Client,
-  type WorkflowExecutionDescription,
-  WorkflowNotFoundError,
-  WorkflowUpdateFailedError,
-} from '@temporalio/client';
+import type { Client } from '@temporalio/client';
 import type { AttachmentInput } from '../core/attachments.js';
-import type { CommandName } from '../core/commands.js';
 import type { StreamPart } from '../core/conversation.js';
 import { readEvent } from '../core/decisions/outside-events.js';
-import { hasCode, type Reason, YnuoError } from '../core/errors.js';
+import { type Reason, YnuoError } from '../core/errors.js';
 import type { Json, JsonObject } from '../core/json.js';
 import type { Plan } from '../core/plan.js';
 import type { Resolution, TaskEvent, TaskResult, TaskStatus, TypedTaskResult } from '../core/task.js';
 import { withWholeValue } from '../core/waits.js';
 import { addressOfTask } from '../platform/upload-address.js';
 import { checkAttachments, upload } from './attachments.js';
-import { describeTask, isOpen, stateOf } from './describe.js';
+import { CommandSender } from './command-sender.js';
+import { describeTask, isOpen } from './describe.js';
 import { followTask } from './follow.js';
 import { checkMethodOptions, commandArgument } from './options.js';
 import { retryWhileServerDown } from './outages.js';
@@ -28,14 +23,13 @@ import { startTask } from './start.js';
 import { queryStatus, statusOfOpenTask } from './status.js';
 import type { RerunOptions, ResultOptions, Task, UnmaskOptions } from './task.js';
 import { maskFrom, originalsViaWorker, unmaskFrom } from './unmask.js';
-import { isPolled, isUnanswered, noWorkerError, readViaWorker, unwrapFailure } from './workers.js';
+import { isPolled, isUnanswered, noWorkerError, readViaWorker } from './workers.js';
 
 const workerCheckInterval = 5_000;
-const reportTries = 4;
-const reportTime = 500;
 
 export class TaskHandle<Output = Json> implements Task<Output> {
   readonly #client: Client;
+  readonly #commands: CommandSender;
   /** Its type promises that a task that is done has `output`, so a large one must be fetched. */
   readonly #hasTypedOutput: boolean;
 
@@ -45,6 +39,7 @@ export class TaskHandle<Output = Json> implements Task<Output> {
     hasTypedOutput = false,
   ) {
     this.#client = client;
+    this.#commands = new CommandSender(client, id);
     this.#hasTypedOutput = hasTypedOutput;
   }
 
@@ -106,33 +101,35 @@ export class TaskHandle<Output = Json> implements Task<Output> {
       throw new YnuoError('invalid_command', 'A replan needs a reason: text that says what should change.');
     }
     const argument = { reason, plan: options?.plan };
-    await (options?.check ? this.#update('replan', undefined, argument) : this.#signal('replan', argument));
+    await (options?.check
+      ? this.#commands.update('replan', undefined, argument)
+      : this.#commands.signal('replan', argument));
   }
 
   async abort(options?: { rollback?: boolean; reason?: string }): Promise<void> {
-    await this.#signal('abort', commandArgument('abort', options));
+    await this.#commands.signal('abort', commandArgument('abort', options));
   }
 
   pause(none?: unknown): Promise<void> {
-    return this.#update('pause', none);
+    return this.#commands.update('pause', none);
   }
 
   resume(none?: unknown): Promise<void> {
-    return this.#update('resume', none);
+    return this.#commands.update('resume', none);
   }
 
   async approve(id: string, options?: { by?: string; reason?: string; args?: JsonObject }): Promise<void> {
     commandArgument('approve', options, { id });
     const args = options?.args && (await this.#maskAsShown(id, options.args));
-    return this.#settle('approve', { ...options, ...(args && { args }) }, { id });
+    return this.#commands.settle('approve', { ...options, ...(args && { args }) }, { id });
   }
 
   reject(id: string, options?: { by?: string; reason?: string }): Promise<void> {
-    return this.#settle('reject', options, { id });
+    return this.#commands.settle('reject', options, { id });
   }
 
   answer(id: string, value: Json, options?: { by?: string }): Promise<void> {
-    return this.#settle('answer', options, { id, value });
+    return this.#commands.settle('answer', options, { id, value });
   }
 
   resolve(id: string, outcome: (Resolution & { by?: string }) | Resolution['outcome'], none?: unknown): Promise<void> {
@@ -140,13 +137,13 @@ export class TaskHandle<Output = Json> implements Task<Output> {
       const remedy = 'Put "output" and "by" beside the outcome: resolve(id, { outcome, output, by }).';
       return Promise.reject(new YnuoError('invalid_command', `resolve takes two arguments. ${remedy}`));
     }
-    return this.#settle('resolve', typeof outcome === 'string' ? { outcome } : outcome, { id });
+    return this.#commands.settle('resolve', typeof outcome === 'string' ? { outcome } : outcome, { id });
   }
 
   async emit(name: string, value: Json = null, options?: { id?: string }): Promise<void> {
     // With an ID, a signal that the connection repeats counts once.
     const event = readEvent({ ...commandArgument('event', options, { name, value }), id: options?.id ?? randomUUID() });
-    await this.#signal('event', event);
+    await this.#commands.signal('event', event);
   }
 
   async *events(options: { after?: number; signal?: AbortSignal } = {}): AsyncGenerator<TaskEvent> {
@@ -161,15 +158,15 @@ export class TaskHandle<Output = Json> implements Task<Output> {
   }
 
   async send(text: string, options?: { id?: string; attachments?: AttachmentInput[] }): Promise<void> {
-    if (options?.attachments === undefined) return this.#update('message', options, { text });
+    if (options?.attachments === undefined) return this.#commands.update('message', options, { text });
     const files = checkAttachments(options.attachments);
     const message = { ...options, id: options.id ?? randomUUID(), attachments: files.refs };
     // Checked before the upload too, which a refusal would waste.
     commandArgument('message', message, { text });
-    const run = await this.#describeOpen();
+    const run = await this.#commands.describeOpen();
     const principal = await principalOf(this.#client, run);
     await upload(this.#client, run.taskQueue, { address: addressOfTask(this.id, message.id), principal }, files);
-    return this.#update('message', message, { text });
+    return this.#commands.update('message', message, { text });
   }
 
   async read(ref: string, options: UnmaskOptions = {}): Promise<Json> {
@@ -223,66 +220,12 @@ export class TaskHandle<Output = Json> implements Task<Output> {
 
   /** An approver may have edited the real values, which must not enter the history. */
   async #maskAsShown(id: string, args: JsonObject): Promise<JsonObject> {
-    const wait = (await queryStatus(this.#client, await this.#describeOpen())).waitingFor.find(
+    const wait = (await queryStatus(this.#client, await this.#commands.describeOpen())).waitingFor.find(
       (open) => open.id === id,
     );
     if (wait?.kind !== 'approval') return args;
     const { args: shown } = await withWholeValue(wait, (ref) => this.read(ref));
     return maskFrom(originalsViaWorker(this.#client, this.id), shown, args);
-  }
-
-  /** A sub-agent's request is settled through the root task, so that of two verdicts only one is taken. */
-  async #settle(name: CommandName, options: unknown, others: { id: string; value?: Json }): Promise<void> {
-    commandArgument(name, options, others);
-    const description = await this.#describeOpen();
-    const { controller } = description.memo ?? {};
-    for (let tries = 0; typeof controller === 'string' && tries < reportTries; tries += 1) {
-      try {
-        return await new TaskHandle(this.#client, controller).#settle(name, options, others);
-      } catch (error) {
-        if (!hasCode(error, 'unknown_request')) throw error;
-        // The controller may not have heard of the request yet.
-        await sleep(reportTime);
-        if (!(await queryStatus(this.#client, description)).waitingFor.some(({ id }) => id === others.id)) throw error;
-      }
-    }
-    return this.#update(name, options, others, description);
-  }
-
-  async #describeOpen(): Promise<WorkflowExecutionDescription> {
-    const description = await describeTask(this.#client, this.id);
-    if (isOpen(description)) return description;
-    throw new YnuoError(
-      'task_ended',
-      `The task "${this.id}" has ended as ${stateOf(description)}, and takes no more commands.`,
-    );
-  }
-
-  /** Temporal stores a signal, so it needs no running worker. */
-  async #signal(name: CommandName, argument: object): Promise<void> {
-    await this.#describeOpen();
-    await this.#translateErrors(this.#client.workflow.getHandle(this.id).signal(name, argument));
-  }
-
-  async #update(
-    name: CommandName,
-    options: unknown,
-    others?: object,
-    open?: WorkflowExecutionDescription,
-  ): Promise<void> {
-    const argument = commandArgument(name, options, others);
-    // An update that was given up on could still take effect later, so none is sent unless a worker answers.
-    await queryStatus(this.#client, open ?? (await this.#describeOpen()));
-    await this.#translateErrors(this.#client.workflow.getHandle(this.id).executeUpdate(name, { args: [argument] }));
-  }
-
-  async #translateErrors(command: Promise<unknown>): Promise<void> {
-    try {
-      await command;
-    } catch (error) {
-      if (error instanceof WorkflowNotFoundError) await this.#describeOpen();
-      throw error instanceof WorkflowUpdateFailedError ? unwrapFailure(error) : error;
-    }
   }
 
   async #warnIfUnserved(taskQueue: string, signal: AbortSignal, onWarning: (warning: Reason) => void): Promise<void> {

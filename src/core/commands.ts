@@ -1,21 +1,16 @@
 // The commands that a task takes. They come from any client in any language, so their shape is always checked.
 
 import { type AttachmentRef, attachmentRefs } from './attachments.js';
+import { type Fields, malformed, optionalText } from './command-fields.js';
 import { checkRate, withCommand } from './command-rate.js';
-import { applyVerdict } from './decisions/input-requests.js';
 import { checkMessage } from './decisions/messages.js';
 import { readEvent } from './decisions/outside-events.js';
 import type { TaskMachine } from './decisions/task-machine.js';
 import { YnuoError } from './errors.js';
-import { clip, isDeeperThan, isObject, type Json } from './json.js';
+import { isDeeperThan, isObject, type Json } from './json.js';
 import { ceilings } from './limits.js';
-import type { State } from './state.js';
-import { waitingFor } from './status.js';
 import { quote, suggest } from './suggest.js';
-import type { Resolution, Wait } from './task.js';
-import { type Verdict, verdictKindFor } from './work.js';
-
-type Fields = Record<string, unknown>;
+import { readAnswer, readApproval, readEdit, readResolution, verdictCommand } from './verdicts.js';
 
 interface Command {
   /** The fields that it takes. */
@@ -44,7 +39,7 @@ const commands = {
   approve: {
     fields: ['id', 'by', 'reason', 'args'],
     fromArguments: withId,
-    prepare: settling('approval', (fields, wait, task) => ({
+    prepare: verdictCommand('approval', (fields, wait, task) => ({
       ...readApproval(fields, true),
       args: readEdit(fields, wait, task),
     })),
@@ -52,17 +47,17 @@ const commands = {
   reject: {
     fields: ['id', 'by', 'reason'],
     fromArguments: withId,
-    prepare: settling('approval', (fields) => readApproval(fields, false)),
+    prepare: verdictCommand('approval', (fields) => readApproval(fields, false)),
   },
   answer: {
     fields: ['id', 'value', 'by'],
     fromArguments: (id, value) => ({ id, value }),
-    prepare: settling('question', readAnswer),
+    prepare: verdictCommand('question', readAnswer),
   },
   resolve: {
     fields: ['id', 'outcome', 'output', 'by'],
     fromArguments: withId,
-    prepare: settling('unknown_outcome', readResolution),
+    prepare: verdictCommand('unknown_outcome', readResolution),
   },
   message: {
     fields: ['text', 'id', 'untrusted', 'attachments'],
@@ -81,13 +76,6 @@ const commands = {
 
 export type CommandName = keyof typeof commands;
 export const commandNames = Object.keys(commands) as CommandName[];
-
-const settledBy: Record<Wait['kind'], string> = {
-  approval: 'approve or reject',
-  plan: 'approve or reject',
-  question: 'answer',
-  unknown_outcome: 'resolve',
-};
 
 export function fieldsOf(name: CommandName, [first, second]: unknown[]): Fields {
   const fields = typeof first === 'string' ? commands[name].fromArguments(first, second) : (first ?? {});
@@ -133,16 +121,6 @@ export function refuseSignal(task: TaskMachine, name: string, { code, message }:
 function countCommand(task: TaskMachine): number {
   task.state.commandRate = withCommand(task.state.commandRate, task.now());
   return task.state.commandRate.count;
-}
-
-function malformed(problem: string): YnuoError {
-  return new YnuoError('invalid_command', problem);
-}
-
-function optionalText(fields: Fields, key: string): string | undefined {
-  const value = fields[key] ?? undefined;
-  if (value !== undefined && typeof value !== 'string') throw malformed(`"${key}" must be text.`);
-  return value?.trim() ? clip(value, 4_000) : undefined;
 }
 
 function prepareReplan(task: TaskMachine, fields: Fields): () => void {
@@ -209,58 +187,4 @@ function prepareAbort(task: TaskMachine, fields: Fields): () => void {
   if (typeof rollback !== 'boolean') throw malformed('"rollback" must be true or false.');
   const reason = optionalText(fields, 'reason') ?? 'The task was aborted.';
   return () => task.abort(reason, rollback);
-}
-
-/** A command that gives a person's verdict on one open request of this kind. */
-function settling(
-  kind: Verdict['kind'],
-  read: (fields: Fields, wait: Wait, task: TaskMachine) => Verdict,
-): Command['prepare'] {
-  return (task, fields) => {
-    if (JSON.stringify(fields).length > ceilings.verdictChars) {
-      throw malformed(
-        `It is longer than ${ceilings.verdictChars} characters. Send something shorter, such as an address from which a tool can read the rest.`,
-      );
-    }
-    const wait = findWait(task.state, kind, fields.id);
-    const verdict = read(fields, wait, task);
-    return () => applyVerdict(task, wait.id, verdict);
-  };
-}
-
-function findWait(state: State, kind: Verdict['kind'], id: unknown): Wait {
-  const waits = waitingFor(state);
-  const wait = waits.find((open) => open.id === id);
-  if (wait && verdictKindFor(wait) === kind) return wait;
-  if (wait)
-    throw new YnuoError('wrong_request', `The request ${id} is of the kind ${wait.kind}. Use ${settledBy[wait.kind]}.`);
-  const ids = waits.slice(0, 10).map((other) => other.id);
-  const open = ids.length > 0 ? `It waits for: ${ids.join(', ')}.` : 'It waits for nothing now.';
-  const named = clip(JSON.stringify(id ?? null), 100);
-  const [, how] = state.settled?.findLast(([settled]) => settled === id) ?? [];
-  throw new YnuoError('unknown_request', `The task has no open request ${named}.${how ? ` ${how}` : ''} ${open}`);
-}
-
-function readApproval(fields: Fields, approved: boolean): Verdict & { kind: 'approval' } {
-  return { kind: 'approval', approved, by: optionalText(fields, 'by'), reason: optionalText(fields, 'reason') };
-}
-
-function readEdit({ args }: Fields, wait: Wait, task: TaskMachine): Json | undefined {
-  if (args === undefined || args === null || !task.patched('editedArguments')) return undefined;
-  if (wait.kind === 'plan') throw malformed('A plan has no "args". To change it, use replan.');
-  if (!isObject(args)) throw malformed('"args" must be an object with all arguments of the call.');
-  return args as Json;
-}
-
-function readAnswer(fields: Fields): Verdict {
-  if (fields.value === undefined) throw malformed('Send the answer as "value".');
-  return { kind: 'question', value: fields.value as Json, by: optionalText(fields, 'by') };
-}
-
-function readResolution(fields: Fields): Verdict {
-  const { outcome, output } = fields;
-  if (outcome !== 'happened' && outcome !== 'absent' && outcome !== 'skip') {
-    throw malformed('"outcome" must be "happened" (with the result as "output"), "absent" or "skip".');
-  }
-  return { kind: 'unknown_outcome', resolution: { outcome, output } as Resolution, by: optionalText(fields, 'by') };
 }

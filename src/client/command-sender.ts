@@ -1,0 +1,83 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  type Client,
+  type WorkflowExecutionDescription,
+  WorkflowNotFoundError,
+  WorkflowUpdateFailedError,
+} from '@temporalio/client';
+import type { CommandName } from '../core/commands.js';
+import { hasCode, YnuoError } from '../core/errors.js';
+import type { Json } from '../core/json.js';
+import { describeTask, isOpen, stateOf } from './describe.js';
+import { commandArgument } from './options.js';
+import { queryStatus } from './status.js';
+import { unwrapFailure } from './workers.js';
+
+const controllerTries = 4;
+const controllerRetryDelay = 500;
+
+/** Sends commands to one task, as signals or as updates. */
+export class CommandSender {
+  readonly #client: Client;
+
+  constructor(
+    client: Client,
+    readonly id: string,
+  ) {
+    this.#client = client;
+  }
+
+  /** A sub-agent's request is settled through the root task, so that of two verdicts only one is taken. */
+  async settle(name: CommandName, options: unknown, others: { id: string; value?: Json }): Promise<void> {
+    commandArgument(name, options, others);
+    const description = await this.describeOpen();
+    const { controller } = description.memo ?? {};
+    for (let tries = 0; typeof controller === 'string' && tries < controllerTries; tries += 1) {
+      try {
+        return await new CommandSender(this.#client, controller).settle(name, options, others);
+      } catch (error) {
+        if (!hasCode(error, 'unknown_request')) throw error;
+        // The controller may not have heard of the request yet.
+        await sleep(controllerRetryDelay);
+        if (!(await queryStatus(this.#client, description)).waitingFor.some(({ id }) => id === others.id)) throw error;
+      }
+    }
+    return this.update(name, options, others, description);
+  }
+
+  async describeOpen(): Promise<WorkflowExecutionDescription> {
+    const description = await describeTask(this.#client, this.id);
+    if (isOpen(description)) return description;
+    throw new YnuoError(
+      'task_ended',
+      `The task "${this.id}" has ended as ${stateOf(description)}, and takes no more commands.`,
+    );
+  }
+
+  /** Temporal stores a signal, so it needs no running worker. */
+  async signal(name: CommandName, argument: object): Promise<void> {
+    await this.describeOpen();
+    await this.#translateErrors(this.#client.workflow.getHandle(this.id).signal(name, argument));
+  }
+
+  async update(
+    name: CommandName,
+    options: unknown,
+    others?: object,
+    open?: WorkflowExecutionDescription,
+  ): Promise<void> {
+    const argument = commandArgument(name, options, others);
+    // An update that was given up on could still take effect later, so none is sent unless a worker answers.
+    await queryStatus(this.#client, open ?? (await this.describeOpen()));
+    await this.#translateErrors(this.#client.workflow.getHandle(this.id).executeUpdate(name, { args: [argument] }));
+  }
+
+  async #translateErrors(command: Promise<unknown>): Promise<void> {
+    try {
+      await command;
+    } catch (error) {
+      if (error instanceof WorkflowNotFoundError) await this.describeOpen();
+      throw error instanceof WorkflowUpdateFailedError ? unwrapFailure(error) : error;
+    }
+  }
+}
