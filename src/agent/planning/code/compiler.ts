@@ -1,9 +1,10 @@
-// Compiles the statements of the planner's code into steps. Nothing is run: an `if` becomes `when`, and a loop `forEach`.
-import type { AnyNode, ForStatement } from 'acorn';
-import { call, type Expression, literal, member, named, not } from '../../../core/expressions/expression.js';
+// What is known while the planner's code is compiled into steps: its names, scopes, loops and endings.
+import type { AnyNode } from 'acorn';
+import { call, type Expression, literal, member, named } from '../../../core/expressions/expression.js';
 import { asSentence, clip } from '../../../core/json.js';
 import { compileCall } from './compile-call.js';
 import { compileExpression, fieldOf, joinLists, keyOf } from './compile-expression.js';
+import { compileStatement, maxUnrolled } from './compile-statement.js';
 import { type CodeSetting, PlanBuilder } from './plan-builder.js';
 import { CodeFault } from './syntax.js';
 import { list } from './values.js';
@@ -11,13 +12,9 @@ import { list } from './values.js';
 /** One way in which the code ends. Without `when`, it always does. */
 export type Ending = { when?: Expression } & ({ kind: 'more' } | { kind: 'return' | 'giveUp'; value: Expression });
 
-/** A loop over a list that is written out becomes its steps, so that each round may use the one before. */
-const maxUnrolled = 100;
 /** Names stand for whole expressions, and loops are unrolled, so a few lines could otherwise grow without bound. */
 const maxWork = 300_000;
 const maxDepth = 100;
-/** Stands for a value whose line has a fault. It fits anywhere, so that one fault is reported once. */
-const unknown = member(named('task'), 'startedAt');
 
 export class Compiler {
   readonly plan: PlanBuilder;
@@ -26,11 +23,11 @@ export class Compiler {
   readonly parameters: string[] = [];
   names = new Map<string, Expression>();
   verify = false;
+  functionDepth = 0;
   /** For each open block, what the names that it declares stood for outside it. */
   private readonly shadowed: Map<string, Expression | undefined>[] = [];
   /** The names from outside the enclosing `forEach`. */
   private outsideLoop = new Set<string>();
-  private functions = 0;
   private work = 0;
 
   constructor(
@@ -41,13 +38,13 @@ export class Compiler {
   }
 
   value(node: AnyNode, name?: string): Expression {
-    if (node.type === 'CallExpression') return this.measured(compileCall(this, node, name));
+    if (node.type === 'CallExpression') return this.withinLimits(compileCall(this, node, name));
     if (node.type === 'BinaryExpression' && node.right.type === 'CallExpression') {
       // JavaScript reads a call of the tool get-order as a subtraction.
       const dashed = this.source.slice(node.start, node.right.callee.end);
-      if (this.setting.tools.has(dashed)) return this.measured(compileCall(this, node.right, name, dashed));
+      if (this.setting.tools.has(dashed)) return this.withinLimits(compileCall(this, node.right, name, dashed));
     }
-    return this.measured(compileExpression(this, node, name));
+    return this.withinLimits(compileExpression(this, node, name));
   }
 
   statements(nodes: AnyNode[]): void {
@@ -86,10 +83,10 @@ export class Compiler {
     if (body.type !== 'BlockStatement') return this.value(body, name);
     const last = body.body.at(-1);
     const returned = last?.type === 'ReturnStatement' ? last.argument : undefined;
-    this.functions += 1;
+    this.functionDepth += 1;
     const exits = this.plan.exits.length;
     this.statements(returned ? body.body.slice(0, -1) : body.body);
-    this.functions -= 1;
+    this.functionDepth -= 1;
     if (returned && this.plan.exits.length > exits)
       throw new CodeFault('Give a function one return, and use ? : in it');
     return returned ? this.value(returned, name) : literal(null);
@@ -119,7 +116,10 @@ export class Compiler {
       );
     }
     const [earlier, when] = [this.names.get(name), this.plan.condition()];
-    this.names.set(name, earlier && when ? this.measured({ kind: 'choice', parts: [when, value, earlier] }) : value);
+    this.names.set(
+      name,
+      earlier && when ? this.withinLimits({ kind: 'choice', parts: [when, value, earlier] }) : value,
+    );
   }
 
   /** Adds the items of a list to a variable, as `push` does. */
@@ -128,7 +128,7 @@ export class Compiler {
     const chosen: Expression = when ? { kind: 'choice', parts: [when, added, list([])] } : added;
     const { forEach } = this.plan;
     const all = forEach && this.outsideLoop.has(name) ? call(collect(forEach, chosen), 'flat') : chosen;
-    this.names.set(name, this.measured(joinLists(soFar, all)));
+    this.names.set(name, this.withinLimits(joinLists(soFar, all)));
   }
 
   /** Compiles a loop's body, and gives the list of its values. */
@@ -145,7 +145,7 @@ export class Compiler {
       });
     if (items.kind === 'list' && items.parts.length <= maxUnrolled) {
       const exits = plan.exits.length;
-      const results = items.parts.map((value, at) => round(this.measured(value), literal(at)));
+      const results = items.parts.map((value, at) => round(this.withinLimits(value), literal(at)));
       plan.exits = plan.exits.filter(({ kind }, at) => at < exits || kind !== 'break');
       return list(results);
     }
@@ -161,127 +161,22 @@ export class Compiler {
     }
   }
 
-  private statement(node: AnyNode): unknown {
+  statement(node: AnyNode): void {
     this.work += 1;
-    switch (node.type) {
-      case 'EmptyStatement':
-        return;
-      case 'BlockStatement':
-        return this.scoped(() => this.statements(node.body));
-      case 'ExpressionStatement':
-        return this.statement(node.expression);
-      case 'SequenceExpression':
-        return this.statements(node.expressions);
-      case 'VariableDeclaration':
-        return node.declarations.map(({ id, init }) => this.define(id, init, true));
-      case 'AssignmentExpression':
-        if (node.operator !== '=') throw new CodeFault(`There is no "${node.operator}"`);
-        return this.define(node.left, node.right, false);
-      case 'IfStatement': {
-        const test = this.value(node.test);
-        const { consequent, alternate } = node;
-        this.plan.guarded(test, () => this.statements([consequent]));
-        return alternate && this.plan.guarded(not(test), () => this.statements([alternate]));
-      }
-      case 'ForOfStatement': {
-        const item = node.left.type === 'VariableDeclaration' ? node.left.declarations[0]?.id : node.left;
-        return this.loop(this.value(node.right), [item], () => this.loopBody(node.body));
-      }
-      case 'ForStatement':
-        return this.countedLoop(node);
-      case 'ContinueStatement':
-      case 'BreakStatement':
-        if (node.label || (node.type === 'BreakStatement' && this.plan.forEach))
-          throw new CodeFault('Use find or filter');
-        return this.exit(node.type === 'BreakStatement' ? 'break' : 'continue');
-      case 'ReturnStatement':
-        return this.returns(node.argument);
-      case 'ThrowStatement': {
-        const reason = node.argument.type === 'NewExpression' ? node.argument.arguments[0] : node.argument;
-        return this.end({ kind: 'giveUp', value: reason ? this.value(reason) : literal('') });
-      }
-      case 'TryStatement':
-        throw new CodeFault("There is no try. Give the call the option { onError: 'continue' }, and test for null");
-      case 'Identifier':
-      case 'Literal':
-        throw new CodeFault('This does nothing. Call a tool, or return it');
-      default:
-        return this.value(node);
-    }
+    compileStatement(this, node);
   }
 
-  private define(pattern: AnyNode, init: AnyNode | null | undefined, declares: boolean): void {
-    const name = pattern.type === 'Identifier' ? pattern.name : undefined;
-    try {
-      this.bind(pattern, init ? this.value(init, name) : literal(null), declares);
-    } catch (error) {
-      if (name) this.names.set(name, unknown);
-      throw error;
-    }
-  }
-
-  private returns(argument: AnyNode | null | undefined): void {
-    if (this.functions > 0) {
-      if (argument) throw new CodeFault('Give a function one return, and use ? : in it');
-      return void this.exit('continue');
-    }
-    const endings = this.endings.length;
-    const value = argument ? this.value(argument) : literal(null);
-    // $more() and $giveUp() have ended the code themselves, unless they stand in one arm of "? :".
-    if (this.endings.length === endings || value.kind !== 'literal') this.end({ kind: 'return', value });
-  }
-
-  private exit(kind: 'return' | 'break' | 'continue'): void {
+  exit(kind: 'return' | 'break' | 'continue'): void {
     const { guards, exits } = this.plan;
     const when = guards.length > 0 || exits.some((exit) => exit.kind !== 'return') ? this.plan.condition() : undefined;
-    exits.push({ kind, when: when && this.measured(when) });
+    exits.push({ kind, when: when && this.withinLimits(when) });
   }
 
-  private loopBody(body: AnyNode): Expression {
-    this.statements([body]);
-    return literal(null);
-  }
-
-  /** Reads `for (let i = 0; i < N; i++)`, where N is a number or the length of a list. */
-  private countedLoop({ init, test, update, body }: ForStatement): unknown {
-    const declared = init?.type === 'VariableDeclaration' ? init.declarations[0] : undefined;
-    const [counter, first] =
-      init?.type === 'AssignmentExpression' ? [init.left, init.right] : [declared?.id, declared?.init];
-    const textOf = (node?: AnyNode | null): string =>
-      node ? this.source.slice(node.start, node.end).replaceAll(' ', '') : '';
-    const name = textOf(counter);
-    const countsUp = [`${name}++`, `++${name}`, `${name}+=1`].includes(textOf(update));
-    if (
-      first &&
-      countsUp &&
-      test?.type === 'BinaryExpression' &&
-      textOf(test.left) === name &&
-      /^<=?$/.test(test.operator)
-    ) {
-      const [from, to] = [this.value(first), this.value(test.right)];
-      if (from.kind === 'literal' && to.kind === 'literal' && [from.value, to.value].every(Number.isInteger)) {
-        const length = Number(to.value) - Number(from.value) + (test.operator === '<=' ? 1 : 0);
-        if (length > maxUnrolled) throw new CodeFault(`A counted loop has at most ${maxUnrolled} rounds`);
-        const counts = Array.from({ length }, (_, at) => literal(Number(from.value) + at));
-        return this.loop(list(counts), [counter], () => this.loopBody(body));
-      }
-      if (
-        textOf(first) === '0' &&
-        test.operator === '<' &&
-        to.kind === 'member' &&
-        textOf(test.right).endsWith('.length')
-      ) {
-        return this.loop(to.parts[0], [undefined, counter], () => this.loopBody(body));
-      }
-    }
-    throw new CodeFault('Write for (const x of list), or for (let i = 0; i < 5; i++)');
-  }
-
-  private measured(value: Expression, depth = 0): Expression {
+  private withinLimits(value: Expression, depth = 0): Expression {
     this.work += value.kind === 'literal' && typeof value.value === 'string' ? 1 + value.value.length / 20 : 1;
     if (this.work > maxWork || depth > maxDepth)
       throw new CodeFault('The code is too involved. Plan in parts, with $more()');
-    for (const part of value.parts) this.measured(part, depth + 1);
+    for (const part of value.parts) this.withinLimits(part, depth + 1);
     return value;
   }
 }
