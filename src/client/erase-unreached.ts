@@ -1,4 +1,4 @@
-// What an erasure says that it has left.
+// The reasons that `erase` gives for data that it could not remove.
 import type { Client } from '@temporalio/client';
 import type { Reason } from '../core/errors.js';
 import { quote } from '../core/suggest.js';

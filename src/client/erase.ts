@@ -23,7 +23,7 @@ interface EraseRequest {
 
 const ownPrefix = 'ynuo-erase:';
 const rootsPerRequest = 25;
-/** More than a list lags behind, or clocks differ. */
+/** Longer than Temporal's list lags behind, and than clocks differ. */
 const margin = 300_000;
 
 export async function erase(client: Client, request: EraseRequest): Promise<Erasure> {

@@ -59,7 +59,7 @@ export interface State {
   prompt?: InputRequest;
   /** The open requests for which `onWaiting` has run. */
   announced?: string[];
-  /** How the latest requests were settled, for whoever comes second. */
+  /** How the latest requests were settled, to tell someone whose verdict comes too late. */
   settled?: [id: string, how: string][];
   /** Outside events that are on their way to the store, and how many have reached it. */
   arrivals?: OutsideEvent[];
@@ -123,7 +123,7 @@ export interface State {
     finished?: boolean;
     unserved: string[];
   };
-  /** What the rollback has come to, for the Temporal UI. `left` lists the first of the `leftCount` writes that it left. */
+  /** The outcome of the rollback, for the Temporal UI. `left` lists the first of the `leftCount` writes that it left. */
   rolledBack?: { undone: number; leftCount: number; left: Omit<Effect, 'requestId'>[] };
   record: NonNullable<TaskStatus['record']>;
   /** Entries that are not yet in the store's log. */

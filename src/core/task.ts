@@ -188,7 +188,7 @@ export interface TaskResult<Output = Json> {
 /** Only a task that is done has the output that its agent promises. One whose output has no type promises none. */
 export type TypedTaskResult<Output> =
   | (Omit<TaskResult, 'output'> & { status: 'done'; output: Output })
-  // This asks `Json extends Output`. Written so, that would keep a `Task<Order>` from being used as a `Task`.
+  // This tests `Json extends Output`. Written directly, that test would keep a `Task<Order>` from being used as a `Task`.
   | (((output: Output) => void) extends (output: Json) => void ? TaskResult<Output> & { status: 'done' } : never)
   | (TaskResult & { status: 'failed' | 'aborted' });
 

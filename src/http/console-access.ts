@@ -19,7 +19,7 @@ export type Calls<Api> = {
     : never;
 };
 
-/** What one user may reach. Every call gets its task from here, so that none can pass the scope by. */
+/** What one user may reach. Every call gets its task from here, so that none can bypass the scope. */
 export class ConsoleAccess {
   readonly client: YnuoClient;
   readonly temporal: Client;

@@ -56,7 +56,7 @@ export function checkConsoleOptions(options: ConsoleOptions): void {
   is.checkOptions('createConsole', options, fields);
 }
 
-/** A slip in the scope would open every task to the user, so it is an error. */
+/** A mistake in the scope would open every task to the user, so it is an error. */
 export function checkUser(user: ConsoleUser): ScopedUser {
   const caller = checkCaller(user);
   const { scope = { principal: caller.principal.id } } = user;

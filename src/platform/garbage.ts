@@ -36,7 +36,7 @@ function collectGarbage(): void {
 function exposeCollector(): () => void {
   setFlagsFromString('--expose-gc');
   const gc = runInNewContext('gc');
-  // Or contexts that are made later would have it too.
+  // Otherwise contexts that are made later would have `gc` too.
   setFlagsFromString('--no-expose-gc');
   return gc;
 }

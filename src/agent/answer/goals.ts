@@ -85,8 +85,8 @@ function lostWork(steps: StepProgress[], { planned }: GoalLog): Fault[] {
     latestNew.set(step.goal, Math.max(first, latestNew.get(step.goal) ?? 0));
   }
   const isMadeUpFor = (id: string, goal?: string): boolean => {
-    const helpers = goal === undefined ? [...latestNew.values()] : [latestNew.get(goal), latestNew.get(undefined)];
-    return helpers.some((version = 0) => version > (planned.get(id)?.last ?? 0));
+    const versions = goal === undefined ? [...latestNew.values()] : [latestNew.get(goal), latestNew.get(undefined)];
+    return versions.some((version = 0) => version > (planned.get(id)?.last ?? 0));
   };
   const kept = new Set(steps.map(({ step }) => step.id));
   const replaced = steps

@@ -1,4 +1,4 @@
-// A workflow that was terminated or timed out has recorded no ending. A rerun needs one, so it is made up for here.
+// A workflow that was terminated or timed out has recorded no ending. A rerun needs one, so it is recorded here.
 import { Context } from '@temporalio/activity';
 import { WorkflowNotFoundError } from '@temporalio/client';
 import type { LastStanding } from '../../core/contracts/activities.js';
@@ -56,7 +56,7 @@ async function settleWrites({ runtime, store, record, signal }: TaskContext): Pr
   }
 }
 
-/** The ledger knows what happened after the workflow last heard. */
+/** Adds the outcomes that reached the ledger after the workflow was stopped. */
 async function withLedger(task: TaskContext, standing: LastStanding): Promise<LastStanding> {
   const calls = await task.store.ledger.list(task.record.root, '', ['write', 'undo']);
   const stepsOf = (entries: LedgerEntry[]): [string, LedgerEntry][] =>

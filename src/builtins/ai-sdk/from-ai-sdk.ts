@@ -50,7 +50,7 @@ export function fromAiSdk<Tools extends Record<string, { inputSchema?: unknown }
   const list = Object.entries(tools)
     .filter(([name]) => isTaken(name, options))
     .map(([name, tool]) => toTool(name, tool as AiSdkTool, options));
-  // Also a source, so that it can stand among other tools unspread, as `mcpTools` does.
+  // The array is also a source, so it can be listed in `tools` without `...`, as `mcpTools` is.
   return Object.defineProperties(list, {
     name: { value: 'AI SDK' },
     load: { value: async () => list },

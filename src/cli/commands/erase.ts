@@ -24,7 +24,7 @@ interface Options extends ConfigOption {
   json?: boolean;
 }
 
-/** These pass with time, and no other run of the command would change them. */
+/** These clear up by themselves, so running the command again would not help. */
 const passing = ['worker_memory', 'shared_resources'];
 
 export default async function eraseCommand(options: Options): Promise<number> {

@@ -49,7 +49,7 @@ export async function checkModel({ config, kind, callsTools }: UsedModel, fullWi
   ];
 }
 
-/** A model without a timeout of its own gets one that a person will sit through. */
+/** A model without a timeout of its own gets a short one, since a person is waiting. */
 function ask(config: ModelConfig, request: ModelRequest): Promise<Reply> {
   // A reasoning model spends output tokens before it writes.
   const maxOutputTokens = Math.min(4_096, Math.ceil(windowOf(config) / 4));

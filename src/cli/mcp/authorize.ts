@@ -9,7 +9,7 @@ import type { McpCaller } from './caller-tasks.js';
 /** Says whom an HTTP request acts for, or refuses it by returning nothing. */
 export type Authorize = (request: Request) => Promise<McpCaller | undefined>;
 
-/** `fixed` is the caller that the command line names, for whom a token stands. */
+/** `fixed` is the caller that the command line names. A request with the right token acts as that caller. */
 export function authorizer({ authorize }: Config, fixed: McpCaller): Authorize {
   const token = setting('YNUO_MCP_TOKEN');
   if (token !== undefined && authorize) {

@@ -68,9 +68,9 @@ export class Call {
     const heartbeat = setInterval(() => this.#notify(), heartbeatInterval);
     try {
       for (let askedFor = 0; ; ) {
-        const standing = await follow(task, { until: until + askedFor, signal, onStatus });
-        if ('result' in standing) return await endedReport(task, standing.result, offset);
-        const { status } = standing;
+        const latest = await follow(task, { until: until + askedFor, signal, onStatus });
+        if ('result' in latest) return await endedReport(task, latest.result, offset);
+        const { status } = latest;
         const forms = formsFor(status);
         // Only a worker can take an answer.
         if (!this.mayElicit || status.warning || Object.keys(forms).length === 0) return openReport(task.id, status);

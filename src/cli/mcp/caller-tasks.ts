@@ -13,7 +13,7 @@ import { digest } from '../../platform/digest.js';
 /** Whom a call acts for. It comes from the command line or from `authorize`, and never from the call. */
 export type McpCaller = Pick<TaskRequest, 'principal' | 'context'>;
 
-/** All of a request that a call decides. */
+/** The fields of a task request that an MCP call may set. */
 export type CallRequest = Pick<TaskRequest, 'agent' | 'goal' | 'template' | 'inputs'>;
 
 export interface TaskService {

@@ -4,7 +4,7 @@ import { hasCode } from '../../core/errors.js';
 import type { TaskResult, TaskStatus } from '../../core/task.js';
 import { unknownTask } from './caller-tasks.js';
 
-export type Standing = { result: TaskResult } | { status: TaskStatus };
+type ResultOrStatus = { result: TaskResult } | { status: TaskStatus };
 
 interface FollowOptions {
   /** The time at which to give up, in milliseconds since 1970. The task is looked at once, whatever it is. */
@@ -13,23 +13,23 @@ interface FollowOptions {
   onStatus?(status: TaskStatus): void;
 }
 
-/** Temporal Cloud bills each query, so they thin out. The end of a task is heard of at once all the same. */
+/** Temporal Cloud bills each query, so the delay between them grows. The end of a task is still noticed at once. */
 const firstDelay = 200;
 const longestDelay = 2_000;
 
 /** Follows a task until it ends, until it needs a person, or until the time is up. */
-export async function follow(task: Task, { until, signal, onStatus }: FollowOptions): Promise<Standing> {
+export async function follow(task: Task, { until, signal, onStatus }: FollowOptions): Promise<ResultOrStatus> {
   const finished = new AbortController();
   const stop = AbortSignal.any([signal, finished.signal]);
   // The status already warns of a missing worker.
   const ended = task.result({ signal: stop, onWarning: () => {} }).then((result) => ({ result }));
   try {
     for (let delay = firstDelay; ; delay = Math.min(1.5 * delay, longestDelay)) {
-      const standing = await Promise.race([ended, task.status().then((status) => ({ status }))]);
-      if ('result' in standing) return standing;
-      if (['done', 'failed', 'aborted'].includes(standing.status.state)) return await ended;
-      onStatus?.(standing.status);
-      if (needsPerson(standing.status) || Date.now() >= until) return standing;
+      const latest = await Promise.race([ended, task.status().then((status) => ({ status }))]);
+      if ('result' in latest) return latest;
+      if (['done', 'failed', 'aborted'].includes(latest.status.state)) return await ended;
+      onStatus?.(latest.status);
+      if (needsPerson(latest.status) || Date.now() >= until) return latest;
       const early = await Promise.race([
         ended,
         sleep(Math.min(delay, until - Date.now()), undefined, { signal: stop }),

@@ -17,7 +17,7 @@ export interface Offer {
   parameters: Parameters;
   /** What the parameters' schemas refer to. */
   definitions?: JsonObject;
-  /** Throws for inputs that the task would refuse, so that a slip costs neither a task nor the caller's key. */
+  /** Throws for inputs that the task would refuse, so that a mistake starts no task and doesn't use up the caller's key. */
   toRequest(args: JsonObject): Promise<CallRequest>;
 }
 

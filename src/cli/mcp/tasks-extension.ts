@@ -73,18 +73,18 @@ function requireExtension(method: string, context: ServerContext): void {
 }
 
 async function snapshotOf(task: Task, tasks: CallerTasks, context: ServerContext): Promise<object> {
-  const standing = await follow(task, { until: 0, signal: context.mcpReq.signal });
+  const latest = await follow(task, { until: 0, signal: context.mcpReq.signal });
   const { startedAt, endedAt } = await tasks.timesOf(task);
   const common = commonFields(task, startedAt, endedAt);
-  if ('result' in standing) {
-    const { status, reason } = standing.result;
+  if ('result' in latest) {
+    const { status, reason } = latest.result;
     if (status === 'aborted') return { ...common, status: 'cancelled', statusMessage: reason?.message };
     // The extension keeps `failed` for errors of the protocol.
-    const result = { resultType: 'complete', ...(await endedReport(task, standing.result)) };
+    const result = { resultType: 'complete', ...(await endedReport(task, latest.result)) };
     return { ...common, status: 'completed', result };
   }
-  const inputRequests = takesForms(capabilitiesIn(context)) ? formsFor(standing.status) : {};
+  const inputRequests = takesForms(capabilitiesIn(context)) ? formsFor(latest.status) : {};
   const asks = Object.keys(inputRequests).length > 0;
-  const statusMessage = progressOf(standing.status);
+  const statusMessage = progressOf(latest.status);
   return { ...common, statusMessage, ...(asks ? { status: 'input_required', inputRequests } : { status: 'working' }) };
 }

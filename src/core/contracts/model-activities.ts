@@ -49,11 +49,11 @@ export interface Deviation {
 export type PlanOrigin = 'caller' | 'template' | 'learned' | 'model' | 'mode';
 
 /** How many of the messages that reached the task in mid-course a model had been shown. */
-export interface Informed {
+export interface MessagesSeen {
   messagesSeen?: number;
 }
 
-export interface Planned extends Informed {
+export interface Planned extends MessagesSeen {
   plan: Plan;
   origin: PlanOrigin;
   brief?: Brief;
@@ -112,7 +112,7 @@ export interface TurnRequest extends ForStep<InstructionStep>, Positioned {
   isAnswer: boolean;
 }
 
-export type Turn = { turn: string } & Informed &
+export type Turn = { turn: string } & MessagesSeen &
   (
     | /** `calls` is empty where the turn dealt with the reply itself, as with paging or an unreadable reply. */
     { kind: 'calls'; calls: { tool: string; args: Value }[] }

@@ -107,7 +107,7 @@ function toolsOf({
   };
 }
 
-/** For a source that has come late. No agent changes unless all can take its tools. */
+/** For a source that was down at the start and is now up. No agent changes unless all can take its tools. */
 function renewTools(agents: LoadedAgent[]): void {
   const renewed = agents.map(toolsOf);
   for (const [index, agent] of agents.entries()) Object.assign(agent, renewed[index]);

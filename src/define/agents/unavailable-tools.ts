@@ -18,14 +18,14 @@ export function unavailableSources({ sources = [] }: Pick<WithSources, 'sources'
   return sources.filter((loader): loader is Unavailable => loader.outage !== undefined);
 }
 
-/** As a task starts. A source that was slow to fail is not waited for. */
+/** Called when a task starts. A source that was slow to fail is not waited for. */
 export async function retrySources(agent: WithSources): Promise<void> {
   await Promise.all(
     unavailableSources(agent).map((loader) => loader.retry(loader.timeToFail < startPatience ? startPatience : 0)),
   );
 }
 
-/** As a call needs a tool that the agent lacks. */
+/** Called when a call needs a tool that the agent lacks. */
 export async function retrySourcesOf(agent: WithSources, name: string, signal: AbortSignal): Promise<void> {
   await Promise.all(possibleSources(agent, name).map((loader) => loader.retry(loader.source.startTimeout, signal)));
 }

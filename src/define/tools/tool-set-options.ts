@@ -1,4 +1,4 @@
-// The options with which tools that were written for something else become Ynuo's.
+// The options that `mcpTools` and `fromAiSdk` share.
 import { z } from 'zod';
 import { YnuoError } from '../../core/errors.js';
 import { suggest } from '../../core/suggest.js';
