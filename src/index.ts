@@ -8,6 +8,14 @@ export type { Agent, HookContext } from './define/agents/agent.js';
 export { defineAgent } from './define/agents/define-agent.js';
 export { withContext } from './define/agents/with-context.js';
 export { defineTool } from './define/tools/define-tool.js';
-export type { Reconciled, Tool, ToolContext, ToolDefinition, ToolSource } from './define/tools/tool.js';
+export type {
+  ApprovalContext,
+  FullToolContext,
+  Reconciled,
+  Tool,
+  ToolContext,
+  ToolDefinition,
+  ToolSource,
+} from './define/tools/tool.js';
 export type { ModelConfig, ProviderConfig } from './platform/model/config.js';
 export type { JsonSchema, Schema } from './platform/schemas/schema.js';

@@ -27,7 +27,10 @@ function commandLines(command, above = []) {
   });
   return [
     [...words, ...operands].join(' '),
-    ...command.options.map((option) => `  ${option.flags}${detailsOf(option)}`).sort(),
+    ...command.options
+      .filter(({ hidden }) => !hidden)
+      .map((option) => `  ${option.flags}${detailsOf(option)}`)
+      .sort(),
     ...command.commands
       .toSorted((a, b) => a.name().localeCompare(b.name(), 'en'))
       .flatMap((inner) => commandLines(inner, words)),

@@ -7,7 +7,7 @@ import type { Json } from '../core/json.js';
 import type { AnyObject } from '../core/json-like.js';
 import { defaultTaskQueue } from '../core/names.js';
 import type { OpenWait, TaskRequest } from '../core/task.js';
-import type { Erasure, UsageTotals } from '../core/tenants.js';
+import type { EraseResult, UsageTotals } from '../core/tenants.js';
 import type { Agent } from '../define/agents/agent.js';
 import { requestFields } from '../define/plans/check-request.js';
 import type { Parsed } from '../define/tools/tool.js';
@@ -22,7 +22,7 @@ import { startTask } from './start.js';
 import type { Task } from './task.js';
 import { TaskHandle } from './task-handle.js';
 import type { TypedInputs, TypedRequest } from './typed-request.js';
-import { type Moment, periodOf } from './usage.js';
+import { type PointInTime, periodOf } from './usage.js';
 import { listWaits } from './waiting.js';
 import { readViaWorker } from './workers.js';
 
@@ -70,8 +70,8 @@ export interface ListOptions extends Omit<TaskFilter, 'agent'> {
 
 export interface UsageOptions extends Pick<ListOptions, 'principal' | 'agent' | 'taskQueue'> {
   /** Counts the tasks that started at this moment or later, and before `until`. */
-  since?: Moment;
-  until?: Moment;
+  since?: PointInTime;
+  until?: PointInTime;
 }
 
 export interface YnuoClient {
@@ -96,7 +96,7 @@ export interface YnuoClient {
   /** What tasks have spent, pruned ones too. A sub-agent's calls count for its root task, and for that task's agent. */
   usage(options?: UsageOptions): Promise<UsageTotals>;
   /** Removes all that the store and Temporal hold about the principal with this ID. Refuses while they have open tasks. */
-  erase(options: { principal: string; taskQueue?: string }): Promise<Erasure>;
+  erase(options: { principal: string; taskQueue?: string }): Promise<EraseResult>;
   /** Every open request to a person, also those of sub-agents. `agent` is the root task's, and `principal` an ID. */
   waiting(options?: {
     agent?: string | Pick<Agent, 'name'>;

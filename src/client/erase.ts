@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Client } from '@temporalio/client';
 import type { ErasureActivities, StoredTask } from '../core/contracts/tenants.js';
-import type { Erasure } from '../core/tenants.js';
+import type { EraseResult } from '../core/tenants.js';
 import { digest } from '../platform/digest.js';
 import { RunDeleter } from './delete-runs.js';
 import { refuseWhileOpen } from './erase-refusal.js';
@@ -26,7 +26,7 @@ const rootsPerRequest = 25;
 /** Longer than Temporal's list lags behind, and than clocks differ. */
 const margin = 300_000;
 
-export async function erase(client: Client, request: EraseRequest): Promise<Erasure> {
+export async function erase(client: Client, request: EraseRequest): Promise<EraseResult> {
   const { principal, taskQueue } = request;
   const { namespace } = client.options;
   const recent = [`StartTime > '${new Date(Date.now() - margin).toISOString()}'`];

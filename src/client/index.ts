@@ -1,8 +1,9 @@
-export type { AttachmentInput } from '../core/attachments.js';
+export type { AttachmentInfo, AttachmentInput } from '../core/attachments.js';
 export type { SessionMessage, StreamPart } from '../core/conversation.js';
 export { YnuoError } from '../core/errors.js';
 export type {
   Effect,
+  GoalReport,
   OpenWait,
   Resolution,
   StepReport,
@@ -14,7 +15,7 @@ export type {
   Usage,
   Wait,
 } from '../core/task.js';
-export type { Erasure, UsageTotals } from '../core/tenants.js';
+export type { EraseResult, UsageTotals } from '../core/tenants.js';
 export {
   type CreateClientOptions,
   createClient,

@@ -3,7 +3,7 @@ import { isDuration, isTime, timeForms, toMilliseconds } from '../core/durations
 import { rule } from '../core/fields.js';
 
 /** A date, an ISO 8601 time, milliseconds since the epoch, or a duration before now, such as `30d`. */
-export type Moment = Date | string | number;
+export type PointInTime = Date | string | number;
 
 export const momentForms = `a date such as "2030-01-31", ${timeForms}, or a duration before now, such as "30d"`;
 
@@ -16,8 +16,14 @@ export const moment = rule(
     (typeof value === 'string' && isDuration(value)),
 );
 
-export function periodOf({ since, until }: { since?: Moment; until?: Moment }): Pick<UsageFilter, 'since' | 'until'> {
-  const timeOf = (value?: Moment): number | undefined => {
+export function periodOf({
+  since,
+  until,
+}: {
+  since?: PointInTime;
+  until?: PointInTime;
+}): Pick<UsageFilter, 'since' | 'until'> {
+  const timeOf = (value?: PointInTime): number | undefined => {
     if (value === undefined) return undefined;
     return typeof value === 'string' && isDuration(value)
       ? Date.now() - toMilliseconds(value)

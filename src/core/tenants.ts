@@ -7,7 +7,7 @@ export interface UsageTotals extends Usage {
 }
 
 /** What one call of `erase` has removed. */
-export interface Erasure {
+export interface EraseResult {
   /** Root tasks whose data was in the store. */
   tasks: number;
   /** Runs of Temporal workflows. */

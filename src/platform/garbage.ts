@@ -35,7 +35,7 @@ function collectGarbage(): void {
 
 function exposeCollector(): () => void {
   setFlagsFromString('--expose-gc');
-  const gc = runInNewContext('gc');
+  const gc = runInNewContext('globalThis.gc');
   // Otherwise contexts that are made later would have `gc` too.
   setFlagsFromString('--no-expose-gc');
   return gc;

@@ -8,7 +8,7 @@ import type { StoredTask } from '../../core/contracts/tenants.js';
 import { YnuoError } from '../../core/errors.js';
 import { defaultTaskQueue } from '../../core/names.js';
 import { quote } from '../../core/suggest.js';
-import type { Erasure } from '../../core/tenants.js';
+import type { EraseResult } from '../../core/tenants.js';
 import { isPostgres } from '../../platform/store/dialect.js';
 import { note, print, printJson } from '../../platform/terminal/output.js';
 import { canPrompt, prompt } from '../../platform/terminal/prompt.js';
@@ -49,7 +49,7 @@ export default async function eraseCommand(options: Options): Promise<number> {
 }
 
 /** Needs no worker. Resolves to nothing where the queue's store is not here. */
-function eraseLocally(temporal: Client, taskQueue: string, options: Options): Promise<Erasure | undefined> {
+function eraseLocally(temporal: Client, taskQueue: string, options: Options): Promise<EraseResult | undefined> {
   return withLocalStore(async (store) => {
     const workers = (await recentPollers(temporal, taskQueue)).flatMap((identity) => readIdentity(identity) ?? []);
     if (!workers.every((worker) => usesStore(worker, store.id, isPostgres(store.db) ? 'postgres' : 'sqlite')))

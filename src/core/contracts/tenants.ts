@@ -1,4 +1,4 @@
-import type { Erasure, UsageTotals } from '../tenants.js';
+import type { EraseResult, UsageTotals } from '../tenants.js';
 
 /** Times are milliseconds since the epoch, and `until` is the first one that is left out. */
 export interface UsageFilter {
@@ -30,7 +30,7 @@ export interface ErasureActivities {
   eraseRemainder(input: {
     principal: string;
     namespace: string;
-  }): Promise<Pick<Erasure, 'notes' | 'templates' | 'unreached'>>;
+  }): Promise<Pick<EraseResult, 'notes' | 'templates' | 'unreached'>>;
 }
 
 export interface TenantActivities extends ErasureActivities {

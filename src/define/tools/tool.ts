@@ -105,14 +105,15 @@ export interface Tool<Input extends Schema = Untyped, Output extends Schema = Un
   unmask?: boolean;
 }
 
-type WholeToolContext<Context> = ToolContext<Context> & FileAccess & LongCalls;
+/** What the functions of `defineTool` get: a `ToolContext` with its optional methods and `attachments` present. */
+export type FullToolContext<Context = JsonObject> = ToolContext<Context> & FileAccess & LongCalls;
 
 /** A tool as `defineTool` takes it, whose functions can rely on every field of their context. */
 export interface ToolDefinition<Input extends Schema, Output extends Schema, Context = JsonObject>
   extends Tool<Input, Output, Context> {
-  run(args: Parsed<Input>, context: WholeToolContext<Context>): Awaitable<Unparsed<Output>>;
-  reconcile?(args: Parsed<Input>, context: WholeToolContext<Context>): Awaitable<Reconciled<Unparsed<Output>>>;
-  compensate?(args: Parsed<Input>, output: Parsed<Output>, context: WholeToolContext<Context>): unknown;
+  run(args: Parsed<Input>, context: FullToolContext<Context>): Awaitable<Unparsed<Output>>;
+  reconcile?(args: Parsed<Input>, context: FullToolContext<Context>): Awaitable<Reconciled<Unparsed<Output>>>;
+  compensate?(args: Parsed<Input>, output: Parsed<Output>, context: FullToolContext<Context>): unknown;
 }
 
 /** Tools that must be loaded before they are known, such as an MCP server's. */
