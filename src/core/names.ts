@@ -21,4 +21,4 @@ export const searchAttributes = {
 } as const;
 
 /** Temporal answers a query of a terminated workflow too, by replaying it. */
-export const standingQueryName = 'ynuo.standing';
+export const snapshotQueryName = 'ynuo.snapshot';

@@ -61,7 +61,7 @@ async function tryLocally<Result>(type: string, args: unknown[], options: Activi
   }
 }
 
-/** A local activity's failure comes bare. */
+/** An ordinary activity's failure is wrapped in an `ActivityFailure`, and a local one's is not. */
 function applicationFailureIn(error: unknown): ApplicationFailure | undefined {
   const cause = error instanceof ActivityFailure ? error.cause : error;
   return cause instanceof ApplicationFailure ? cause : undefined;

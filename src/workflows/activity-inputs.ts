@@ -10,7 +10,7 @@ const carriedValueChars = 64_000;
 /** At up to three bytes a character, this fits a payload. */
 const archiveChars = 500_000;
 
-/** Moves results to the store where together they would weigh on a payload. */
+/** Moves results to the store once together they would make a payload large. */
 export async function archiveValues(task: Task): Promise<void> {
   while (JSON.stringify(task.state.values).length > carriedValueChars) {
     const values = nextArchive(task);

@@ -89,7 +89,7 @@ function writesAtEnd({ ending, lineage }: State): WritesAtEnd | undefined {
   return ending?.rollback ? 'rolled_back' : ending?.keepsWrites ? 'kept' : undefined;
 }
 
-/** The task has ended as it has, even if that can't be recorded. Reading its effects needs only the store. */
+/** A failure to record the result must not change it. The effects are still listed if the store can be read. */
 async function unrecordedResult(task: Task, ending: Ending, problem: Reason): Promise<TaskResult> {
   const known = await task
     .runAlways('readAftermath', { taskId: task.id }, { summary: 'List the effects' })

@@ -6,7 +6,7 @@ import {
   setHandler,
 } from '@temporalio/workflow';
 import { type CommandName, commandNames, fieldsOf, prepareCommand, refuseSignal } from '../core/commands.js';
-import { lastStanding } from '../core/decisions/activity-inputs.js';
+import { snapshotOf } from '../core/decisions/activity-inputs.js';
 import { applyVerdict } from '../core/decisions/input-requests.js';
 import { noteMessages } from '../core/decisions/messages.js';
 import { applyReport } from '../core/decisions/orders.js';
@@ -20,7 +20,7 @@ import {
   messagesSignal,
   reportSignal,
   slotSignal,
-  standingQuery,
+  snapshotQuery,
   stopSignal,
   verdictSignal,
 } from './messages.js';
@@ -32,7 +32,7 @@ import type { Task } from './task.js';
 /** Every command is both an update, whose sender learns of a refusal, and a signal, whose refusal is recorded. */
 export function setMessageHandlers(task: Task): void {
   setHandler(statusQuery, () => statusOf(task.state));
-  setHandler(standingQuery, () => lastStanding(task));
+  setHandler(snapshotQuery, () => snapshotOf(task));
   for (const name of commandNames) {
     setUpdateHandler(task, name);
     setHandler(defineSignal<unknown[]>(name), (...args) => {

@@ -64,7 +64,7 @@ async function announce(task: Task, wait: Wait): Promise<void> {
 export async function announceEnd(task: Task, result: TaskResult): Promise<void> {
   const { begun, request } = task.state;
   const { firstExecutionRunId: firstRunId, runId } = workflowInfo();
-  // A request that was refused may be anything.
+  // An invalid request also ends a task, and may not even be an object.
   const { agent, principal, context } = isObject(request) ? request : ({} as typeof request);
   const input = { task: begun?.task, agent, principal, context, result, firstRunId };
   const child = await startChild(serveWorkflowType, {

@@ -1,7 +1,8 @@
 import { defineQuery, defineSignal } from '@temporalio/workflow';
-import type { LastStanding } from '../core/contracts/activities.js';
+import type { TaskSnapshot } from '../core/contracts/activities.js';
+import type { ForTask } from '../core/contracts/common.js';
 import type { SlotNotice, SlotTicket } from '../core/contracts/slots.js';
-import { standingQueryName } from '../core/names.js';
+import { snapshotQueryName } from '../core/names.js';
 import type { OrderReport, Verdict } from '../core/work.js';
 
 // Between a controller and its sub-agents.
@@ -20,4 +21,4 @@ export const releaseSignal = defineSignal<[string]>('ynuo.release');
 export const slotSignal = defineSignal<[SlotNotice]>('ynuo.slot');
 
 // From the worker that prepares a rerun.
-export const standingQuery = defineQuery<LastStanding>(standingQueryName);
+export const snapshotQuery = defineQuery<TaskSnapshot & Partial<ForTask>>(snapshotQueryName);

@@ -14,6 +14,7 @@ export const approveUpdate = defineUpdate<void, [{ id: string; by?: string; reas
 export const rejectUpdate = defineUpdate<void, [{ id: string; by?: string; reason?: string }]>('reject');
 export const answerUpdate = defineUpdate<void, [{ id: string; value: Json | AnyObject; by?: string }]>('answer');
 export const resolveUpdate = defineUpdate<void, [{ id: string; by?: string } & Resolution]>('resolve');
+export const messageSignal = defineSignal<[{ text: string; id?: string }]>('message');
 export const messageUpdate = defineUpdate<void, [{ text: string; id?: string }]>('message');
 export const eventSignal = defineSignal<[{ name: string; value?: Json | AnyObject; id?: string }]>('event');
 export const eventUpdate = defineUpdate<void, [{ name: string; value?: Json | AnyObject; id?: string }]>('event');

@@ -1,11 +1,12 @@
 // A workflow that was terminated or timed out has recorded no ending. A rerun needs one, so it is recorded here.
 import { Context } from '@temporalio/activity';
 import { WorkflowNotFoundError } from '@temporalio/client';
-import type { LastStanding } from '../../core/contracts/activities.js';
+import type { TaskSnapshot } from '../../core/contracts/activities.js';
+import type { ForTask } from '../../core/contracts/common.js';
 import type { StepProgress } from '../../core/contracts/model-activities.js';
 import { resultKey } from '../../core/contracts/values.js';
 import { YnuoError } from '../../core/errors.js';
-import { standingQueryName } from '../../core/names.js';
+import { snapshotQueryName } from '../../core/names.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';
 import type { TaskRecord } from '../../platform/store/tasks.js';
 import { loadLargeSteps } from '../../runtime/large-steps.js';
@@ -18,21 +19,20 @@ export async function closeIfTerminated(runtime: Runtime, taskId: string, signal
   const found = await runtime.store.tasks.find(taskId);
   if (!found || found.snapshot || found.record.order) return;
   const task = await loadTaskContext(runtime, found.record.key, signal);
-  const standing = await standingOf(task.record);
-  if (!standing) return;
+  const snapshot = await querySnapshot(task.record);
+  if (!snapshot) return;
   // Its sub-agents and running activities may not have heard of the end yet.
   await task.store.ledger.hold(task.record, true, Date.now());
   await settleWrites(task);
-  const { task: _, ...snapshot } = await withLedger(task, await loadLargeSteps(task, standing));
-  await task.store.tasks.close(task.record.key, snapshot);
+  await task.store.tasks.close(task.record.key, await withLedger(task, await loadLargeSteps(task, snapshot)));
 }
 
-async function standingOf({ taskId, key }: TaskRecord): Promise<LastStanding | undefined> {
+async function querySnapshot({ taskId, key }: TaskRecord): Promise<TaskSnapshot | undefined> {
   const workflow = Context.current().client.workflow.getHandle(taskId);
   try {
     if ((await workflow.describe()).status.name === 'RUNNING') return undefined;
-    const standing = await workflow.query<LastStanding>(standingQueryName);
-    return standing.task === key ? standing : undefined;
+    const { task, ...snapshot } = await workflow.query<TaskSnapshot & Partial<ForTask>>(snapshotQueryName);
+    return task === key ? snapshot : undefined;
   } catch (error) {
     if (error instanceof WorkflowNotFoundError) return undefined;
     throw error;
@@ -57,7 +57,7 @@ async function settleWrites({ runtime, store, record, signal }: TaskContext): Pr
 }
 
 /** Adds the outcomes that reached the ledger after the workflow was stopped. */
-async function withLedger(task: TaskContext, standing: LastStanding): Promise<LastStanding> {
+async function withLedger(task: TaskContext, snapshot: TaskSnapshot): Promise<TaskSnapshot> {
   const calls = await task.store.ledger.list(task.record.root, '', ['write', 'undo']);
   const stepsOf = (entries: LedgerEntry[]): [string, LedgerEntry][] =>
     entries.map((entry) => [rootStepOf(entry, ''), entry]);
@@ -67,9 +67,9 @@ async function withLedger(task: TaskContext, standing: LastStanding): Promise<La
   const applied = new Map(
     stepsOf(calls.filter(({ effect, state, reason }) => effect === 'write' && state === 'done' && !reason)),
   );
-  const values = { ...standing.scope.values };
-  let { untrusted } = standing;
-  const steps = standing.steps.map((entry): StepProgress => {
+  const values = { ...snapshot.scope.values };
+  let { untrusted } = snapshot;
+  const steps = snapshot.steps.map((entry): StepProgress => {
     const { step, status } = entry;
     const write = applied.get(step.id);
     if (undoBegun.has(step.id)) return { ...entry, status: 'unknown' };
@@ -79,5 +79,5 @@ async function withLedger(task: TaskContext, standing: LastStanding): Promise<La
     untrusted ||= task.agent.tools.get(write.tool)?.untrusted === true;
     return { ...entry, status: 'completed' };
   });
-  return { ...standing, steps, scope: { ...standing.scope, values }, untrusted };
+  return { ...snapshot, steps, scope: { ...snapshot.scope, values }, untrusted };
 }

@@ -1,4 +1,4 @@
-import type { RerunPreview } from '../../core/contracts/activities.js';
+import type { RerunPreview, TaskSnapshot } from '../../core/contracts/activities.js';
 import type { Planned } from '../../core/contracts/model-activities.js';
 import { resultKey, type Scope } from '../../core/contracts/values.js';
 import { YnuoError } from '../../core/errors.js';
@@ -8,7 +8,7 @@ import { suggest } from '../../core/suggest.js';
 import type { TaskRequest } from '../../core/task.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';
 import type { Store } from '../../platform/store/store.js';
-import type { TaskRecord, TaskSnapshot } from '../../platform/store/tasks.js';
+import type { TaskRecord } from '../../platform/store/tasks.js';
 import type { Runtime, TaskContext } from '../../runtime/task-context.js';
 import { effectOf, rootStepOf } from '../effects/report.js';
 import { checkCallersPlan } from '../planning/given-plan.js';

@@ -40,9 +40,8 @@ export interface Profile {
   tools: [name: string, policy: ToolPolicy][];
 }
 
-/** The answer to the query `ynuo.standing`. */
-export interface LastStanding extends Pick<Progress, 'steps' | 'goals' | 'output' | 'scope'> {
-  task?: string;
+/** Where a task ended, for a rerun. */
+export interface TaskSnapshot extends Pick<Progress, 'steps' | 'goals' | 'output' | 'scope'> {
   needsAnswer: boolean;
   untrusted: boolean;
 }

@@ -1,6 +1,6 @@
 // The parts of activities' inputs that come from the task's state.
 
-import type { LastStanding } from '../contracts/activities.js';
+import type { TaskSnapshot } from '../contracts/activities.js';
 import type { ForStep, ForTask } from '../contracts/common.js';
 import type { Background, Progress } from '../contracts/model-activities.js';
 import { resultKey, type Scope } from '../contracts/values.js';
@@ -57,7 +57,7 @@ export function currentProgress(task: TaskMachine): Omit<Progress, keyof ForTask
 }
 
 /** What a rerun needs of a task that could not record its ending. */
-export function lastStanding(task: TaskMachine): LastStanding {
+export function snapshotOf(task: TaskMachine): TaskSnapshot & Partial<ForTask> {
   const { state } = task;
   const { steps, goals, output, scope } = currentProgress(task);
   const needsAnswer = state.plan?.needsAnswer ?? false;

@@ -1,12 +1,11 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Kysely } from 'kysely';
 import { LRUCache } from 'lru-cache';
-import type { StepProgress } from '../../core/contracts/model-activities.js';
+import type { TaskSnapshot } from '../../core/contracts/activities.js';
 import type { Budget, WorkOrderInput } from '../../core/contracts/orders.js';
-import type { Scope } from '../../core/contracts/values.js';
 import type { JsonObject } from '../../core/json.js';
 import type { Limits } from '../../core/limits.js';
-import type { Mode, Plan } from '../../core/plan.js';
+import type { Mode } from '../../core/plan.js';
 import type { Principal } from '../../core/task.js';
 import type { TraceContext } from '../../core/trace-context.js';
 import { withLock, withoutNul } from './dialect.js';
@@ -52,14 +51,6 @@ export interface TaskRecord {
   order?: Omit<WorkOrderInput, 'goal' | 'inputs'>;
   /** The parent of its spans, and the root task's session. Absent where it is not traced. */
   trace?: TraceContext & { session?: string };
-}
-
-/** How a task ended, for a rerun. */
-export interface TaskSnapshot extends Pick<Plan, 'goals' | 'output'> {
-  steps: StepProgress[];
-  scope: Scope;
-  needsAnswer: boolean;
-  untrusted: boolean;
 }
 
 interface TaskPlace {
