@@ -2,11 +2,14 @@
 import { rename, writeFile } from 'node:fs/promises';
 import { buildBundle, prebuiltBundlePath } from '../dist/workers/bundle.js';
 
-// The source map would ship the builder's own folder, and show it in users' stack traces.
-const code = (await buildBundle()).code.replace(/(?<=^\/\/# sourceMappingURL=.{0,60};base64,).*/m, (encoded) => {
-  const map = Buffer.from(encoded, 'base64').toString().replaceAll(`${process.cwd()}/`, 'ynuo/');
-  return Buffer.from(map).toString('base64');
-});
+// Temporal needs a source map, but this bundle takes no stack traces. An empty one is quick to load, and names no folder.
+const emptyMap = Buffer.from(
+  JSON.stringify({ version: 3, file: 'workflows.js', sources: [], names: [], mappings: '' }),
+);
+const code = (await buildBundle()).code.replace(
+  /(?<=^\/\/# sourceMappingURL=.{0,60};base64,).*/m,
+  emptyMap.toString('base64'),
+);
 
 const draft = `${prebuiltBundlePath}.${process.pid}`;
 await writeFile(draft, code);

@@ -17,11 +17,20 @@ interface Follower {
 }
 
 const maxFollowersInRead = 1_000;
-/** Quiet followers are read apart from busy ones, whose reads end with each piece. They wait for others to join them. */
-const gatheringTime = { busy: 0, quiet: 30 };
+/** With more followers than this, reads last longer, and a terminated task is noticed later. */
+const crowd = 20;
+
+/**
+ * Quiet followers are read apart from busy ones, whose reads end with each piece. A follower waits `gather` milliseconds
+ * for others to join its read, and until `apart` have passed since its group's last one.
+ */
+const groups = { joining: { gather: 0, apart: 300 }, busy: { gather: 0, apart: 0 }, quiet: { gather: 30, apart: 100 } };
+type Group = keyof typeof groups;
 
 class SharedReads {
-  private readonly waiting: Record<keyof typeof gatheringTime, Follower[]> = { busy: [], quiet: [] };
+  followers = 0;
+  private readonly waiting: Record<Group, Follower[]> = { joining: [], busy: [], quiet: [] };
+  private readonly lastReadAt: Record<Group, number> = { joining: 0, busy: 0, quiet: 0 };
   private readonly liveness = livenessSetting();
 
   constructor(
@@ -29,12 +38,15 @@ class SharedReads {
     private readonly taskQueue: string,
   ) {}
 
-  add(follower: Follower, group: keyof typeof gatheringTime): void {
+  add(follower: Follower, group: Group): void {
     const waiting = this.waiting[group];
     if (follower.left.aborted || waiting.push(follower) > 1) return;
-    setTimeout(() => {
+    const { gather, apart } = groups[group];
+    const start = (): void => {
+      this.lastReadAt[group] = Date.now();
       while (waiting.length > 0) void this.read(waiting.splice(0, maxFollowersInRead));
-    }, gatheringTime[group]);
+    };
+    setTimeout(start, Math.max(gather, this.followers > 1 ? this.lastReadAt[group] + apart - Date.now() : 0));
   }
 
   private async read(followers: Follower[]): Promise<void> {
@@ -43,7 +55,7 @@ class SharedReads {
     for (const { left } of followers) left.addEventListener('abort', check);
     check();
     // Reads end at round times, so that those which ran apart come back together and go on as one.
-    const period = followers.length > 20 ? 60_000 : 10_000;
+    const period = this.followers > crowd ? 60_000 : 10_000;
     const input = {
       cursors: followers.map(({ cursor }) => cursor),
       waitFor: period - (Date.now() % period),
@@ -76,17 +88,21 @@ function readsOf(client: Client, taskQueue: string): SharedReads {
 function nextPage(
   reads: SharedReads,
   cursor: LogCursor,
-  isQuiet: boolean,
+  group: Group,
   signal?: AbortSignal,
 ): Promise<LogPage | undefined> {
   const left = new AbortController();
   const leave = (): void => left.abort();
   signal?.throwIfAborted();
   signal?.addEventListener('abort', leave);
+  reads.followers += 1;
   return new Promise<LogPage | undefined>((resolve, reject) => {
     left.signal.addEventListener('abort', () => reject(signal?.reason));
-    reads.add({ cursor, resolve, reject, left: left.signal }, isQuiet ? 'quiet' : 'busy');
-  }).finally(() => signal?.removeEventListener('abort', leave));
+    reads.add({ cursor, resolve, reject, left: left.signal }, group);
+  }).finally(() => {
+    reads.followers -= 1;
+    signal?.removeEventListener('abort', leave);
+  });
 }
 
 /** A task's log from a position on, until the task has ended. It outlasts workers and servers that are down. */
@@ -94,11 +110,12 @@ export async function* followTask(client: Client, start: LogCursor, signal?: Abo
   const describe = () => retryWhileServerDown(() => describeTask(client, start.taskId), signal);
   const first = await describe();
   const reads = readsOf(client, first.taskQueue);
-  let [open, isQuiet] = [isOpen(first), false];
+  let open = isOpen(first);
+  let group: Group = 'joining';
   for (let { after } = start; ; ) {
     const cursor = { ...start, after };
-    const reading = open
-      ? () => nextPage(reads, cursor, isQuiet, signal)
+    const reading: () => Promise<LogPage | undefined> = open
+      ? () => nextPage(reads, cursor, group, signal)
       : async () =>
           (await readViaWorker(client, first.taskQueue, 'followLogs', { cursors: [cursor], waitFor: 0 }, signal))[0];
     const page = await retryWhileServerDown(reading, signal).catch((error) => {
@@ -109,7 +126,7 @@ export async function* followTask(client: Client, start: LogCursor, signal?: Abo
     const { parts = [], ended = false } = page ?? {};
     yield* parts;
     after = parts.at(-1)?.position ?? after;
-    isQuiet = page === undefined;
+    group = page ? 'busy' : 'quiet';
     if (parts.length > 0) continue;
     if (!open) return;
     // A task that was terminated never records its ending, and one that was reset goes on after it.

@@ -60,7 +60,7 @@ test("the tutorial's commands pay once through an approval and a SIGKILL, and re
 
   const [ui] = await printed(worker, /(?<=Temporal UI: )http:\/\/[\w.:]+/);
   const history = await (await fetch(`${ui}/api/v1/namespaces/default/workflows/ticket-2/history`)).text();
-  expect(history).toMatch(/"signalName":\s*"replan"/);
+  expect(history).toMatch(/"name":\s*"replan"/);
 
   const [[overview, step, report]] = commandsOf('docs/guides/observability.md');
   expect(await run(overview)).toContain('Refunded 250');

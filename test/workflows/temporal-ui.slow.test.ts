@@ -60,7 +60,7 @@ test.skipIf(noBrowser)(
     expect(details.shown).toContain('waiting pay: refund');
     expect(details.shown).toContain(`{"id":"${wait.id}","by":"your name"}`);
 
-    await task.approve(wait.id);
-    await eventually(async () => (await temporal.workflow.count("YnuoState = 'done'")).count === 1);
+    await task.abort();
+    await eventually(async () => (await temporal.workflow.count("YnuoState = 'aborted'")).count === 1);
   },
 );

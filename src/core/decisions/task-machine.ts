@@ -98,7 +98,8 @@ export class TaskMachine {
 
   /** Queues an entry for the task's log. The next activity takes it to the store. */
   log(type: EventType, message: string, details: LogDetails = {}): void {
-    const key = `${this.run.runId}:${this.nextSerial()}`;
+    // A local activity may have logged an entry under this serial, in a workflow task that then failed and went otherwise.
+    const key = `${this.run.runId}:${this.nextSerial()}:${message.slice(0, 30)}`;
     this.state.outbox.push({ key, at: this.now(), type, message: clip(message, 2_000), ...details });
   }
 
