@@ -1,7 +1,7 @@
 import { asSentence, type Json } from '../core/json.js';
 import type { TaskResult, Wait } from '../core/task.js';
-import { duration } from './browser/format.js';
 import { endStates } from './entries.js';
+import { duration } from './format.js';
 import { failedItems, unsettledWrites } from './problems.js';
 import { groupBy, stepsOf } from './trace.js';
 import type { Diagnosis, Entry, Snapshot, Trace, TracedTask } from './types.js';

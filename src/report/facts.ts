@@ -1,6 +1,6 @@
 import type { DecisionData } from '../core/contracts/log.js';
 import { clip, type Json, type JsonObject } from '../core/json.js';
-import { duration, formatNumber, pluralise, price } from './browser/format.js';
+import { duration, formatNumber, pluralise, price } from './format.js';
 import type { Entry } from './types.js';
 
 type Facts = Entry['facts'];

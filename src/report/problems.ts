@@ -1,8 +1,8 @@
 // Trouble that a task can have whatever its state, and that would be lost among hundreds of entries.
 import { asSentence } from '../core/json.js';
 import type { Effect, TaskResult } from '../core/task.js';
-import { withItem } from './browser/format.js';
 import type { Commands } from './diagnose.js';
+import { withItem } from './format.js';
 import type { Diagnosis, Entry, Trace } from './types.js';
 
 function placeOf({ tasks }: Trace, { taskId, stepId = '', item }: Entry): string {

@@ -1,7 +1,7 @@
 import type { WorkflowExecutionDescription } from '@temporalio/client';
 import { asText, clip } from '../core/json.js';
 import type { TaskResult, TaskStatus } from '../core/task.js';
-import { formatNumber } from './browser/format.js';
+import { formatNumber } from './format.js';
 import type { Snapshot, Stop } from './types.js';
 
 const outputChars = 100_000;

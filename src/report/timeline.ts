@@ -1,7 +1,7 @@
 // The timeline as text.
 import { clip } from '../core/json.js';
-import { duration, pluralise, withItem } from './browser/format.js';
 import { escapeControls, escapeLine } from './escape.js';
+import { duration, pluralise, withItem } from './format.js';
 import { groupBy } from './trace.js';
 import type { Diagnosis, Entry, Trace } from './types.js';
 

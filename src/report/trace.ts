@@ -2,8 +2,8 @@ import type { DecisionData } from '../core/contracts/log.js';
 import { YnuoError } from '../core/errors.js';
 import { suggest } from '../core/suggest.js';
 import type { TaskEvent, TaskStatus } from '../core/task.js';
-import { isUnder, totalUsage } from './browser/format.js';
 import { Entries, endStates } from './entries.js';
+import { isUnder, totalUsage } from './format.js';
 import { traceTask } from './traced-task.js';
 import type { Entry, RoleUsage, Stop, Trace, TracedStep, TracedTask } from './types.js';
 

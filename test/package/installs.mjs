@@ -52,7 +52,10 @@ for (const [source, project] of Object.entries({ 'a tarball': packed, 'a git URL
   });
 
   test(`from ${source}, the package holds the build and the example, and nothing else`, () => {
-    const sources = filesUnder('src').filter((path) => path.endsWith('.ts'));
+    // The browser's code is shipped as one bundle.
+    const sources = filesUnder('src').filter(
+      (path) => /(?<!\.d)\.ts$/.test(path) && !path.startsWith('report/browser/'),
+    );
     const expected = [
       ...['LICENSE', 'README.md', 'package.json', `dist/workflows.bundle.${dependencies['@temporalio/worker']}.txt`],
       ...sources.flatMap((path) => ['.js', '.d.ts'].map((ending) => join('dist', path.replace(/\.ts$/, ending)))),

@@ -1,7 +1,7 @@
 // The sections of `show`.
 import type { TaskResult, TaskStatus, WorkOrder } from '../../core/task.js';
-import { formatNumber } from '../../report/browser/format.js';
 import { escapeControls, escapeLine, escapeStrings } from '../../report/escape.js';
+import { formatNumber } from '../../report/format.js';
 import { diagnosisLines, foldRoutine, timelineLines } from '../../report/timeline.js';
 import { describeStep } from '../output/progress.js';
 import { describeEnding, outputText } from '../output/result.js';

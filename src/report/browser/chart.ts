@@ -1,7 +1,7 @@
+import { duration, pluralise } from '../format.js';
 import type { Entry, TracedTask } from '../types.js';
 import type { Details } from './details.js';
 import { el, panel, withArrowKeys, withStyle } from './dom.js';
-import { duration, pluralise } from './format.js';
 import { type Scale, scaleOf } from './scale.js';
 
 const legend = {

@@ -1,6 +1,6 @@
+import { duration, isUnder, pluralise, withItem } from '../format.js';
 import type { Entry, Report, TracedTask } from '../types.js';
 import { byKey, el, withArrowKeys } from './dom.js';
-import { duration, isUnder, pluralise, withItem } from './format.js';
 import { textView } from './values.js';
 
 /** A step with more events than this has its problems listed first. */

@@ -1,7 +1,7 @@
+import { pluralise } from '../format.js';
 import type { TracedStep, TracedTask } from '../types.js';
 import type { Details } from './details.js';
 import { choices, el, fill, type Part, panel, withArrowKeys, withStyle } from './dom.js';
-import { pluralise } from './format.js';
 import { edgePath, type GraphNode, layOut, nodeSize } from './layout.js';
 
 type Layout = ReturnType<typeof layOut<TracedStep>>;

@@ -1,7 +1,7 @@
+import { formatNumber } from '../format.js';
 import type { Entry } from '../types.js';
 import type { Details } from './details.js';
 import { choices, el, type Part, panel, withArrowKeys } from './dom.js';
-import { formatNumber } from './format.js';
 
 const views: Record<string, (entry: Entry) => boolean> = {
   Main: ({ minor }) => !minor,

@@ -1,8 +1,8 @@
 import { isObject } from '../../core/json.js';
 import type { TaskResult } from '../../core/task.js';
+import { formatNumber, pluralise } from '../format.js';
 import type { Report } from '../types.js';
 import { el, panel } from './dom.js';
-import { formatNumber, pluralise } from './format.js';
 import { outputView, tableView } from './values.js';
 
 const effectNames = { undo_failed: 'undo failed', unknown: 'unknown', applied: 'in force', undone: 'undone' };

@@ -1,9 +1,9 @@
 import { asText, isObject, type Json } from '../../core/json.js';
 import { spellInvisible } from '../escape.js';
+import { duration, formatNumber, pluralise, price, totalUsage } from '../format.js';
 import type { Diagnosis, Report, RoleUsage } from '../types.js';
 import type { Details } from './details.js';
 import { el, panel, withStyle } from './dom.js';
-import { duration, formatNumber, pluralise, price, totalUsage } from './format.js';
 import { fieldsView } from './values.js';
 
 export function header({ tasks, entries, usage, startedAt, endedAt, result, stop }: Report): HTMLElement {

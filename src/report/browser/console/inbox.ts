@@ -1,6 +1,6 @@
 import { type Listing, maxListed, type OpenRequest } from '../../console-api.js';
+import { formatNumber } from '../../format.js';
 import { type Child, el } from '../dom.js';
-import { formatNumber } from '../format.js';
 import { read } from './api.js';
 import { button } from './forms.js';
 import { poll } from './poll.js';

@@ -1,7 +1,7 @@
 import { type ListedTask, maxListed } from '../../console-api.js';
 import { escapeStrings } from '../../escape.js';
+import { duration, formatNumber, localTime } from '../../format.js';
 import { type Child, choices, el, fill, keepingPlace } from '../dom.js';
-import { duration, formatNumber, localTime } from '../format.js';
 import { read } from './api.js';
 import { button, form } from './forms.js';
 import { poll } from './poll.js';

@@ -1,5 +1,5 @@
-// Shared with the terminal, so it uses nothing of the browser's.
-import type { RoleUsage } from '../types.js';
+// The page and the terminal share this, so it uses nothing of the browser's or of Node's.
+import type { RoleUsage } from './types.js';
 
 export function duration(milliseconds: number): string {
   const seconds = Math.round(milliseconds / 1_000);
