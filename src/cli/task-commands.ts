@@ -46,7 +46,7 @@ export const taskCommands: Command[] = [
       });
       if (warning) return note(`The replan is kept for the next worker. ${warning.message}`);
       note(
-        `Sent. It takes effect at the next step boundary, and the outcome is in the record: ${commandLine('show', id)}`,
+        `Accepted. It takes effect at the next step boundary, and the outcome is in the record: ${commandLine('show', id)}`,
       );
     }),
 

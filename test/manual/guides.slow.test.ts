@@ -151,8 +151,10 @@ test('the plan of webhooks.md waits for its event, and its transfer for the webh
   const { metadata, ...transfer } = await vi.waitUntil(() => bank.posts[0], 60_000);
   expect(transfer).toEqual({ iban: 'DE02', amount: 500 });
   const body = JSON.stringify({ id: 'evt_1', metadata, receipt: 'r-7' });
-  await route(new Request('http://localhost', { method: 'POST', body }));
+  const deliver = () => route(new Request('http://localhost', { method: 'POST', body }));
+  await deliver();
   expect(await task.result()).toMatchObject({ output: { receipt: 'r-7' }, effects: [{ status: 'applied' }] });
+  expect((await deliver()).status).toBe(200);
 });
 
 test('the scripted plans of judgement.md need no other reply, and without outputIsAnswer one is needed', async () => {

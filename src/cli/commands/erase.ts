@@ -42,6 +42,7 @@ export default async function eraseCommand(options: Options): Promise<number> {
     ([noun, count]) => `${count} ${noun}${count === 1 ? '' : 's'}`,
   );
   if (options.json) await printJson(erasure);
+  else if (tasks + notes + templates === 0) await print(`Ynuo has no task, note or template of ${quote(principal)}.`);
   else await print(`Erased ${counts.join(', ')}.`);
   for (const { message } of unreached) note(`Not reached: ${message}`);
   note('Backups, logs, traces and what went to tools and models are beyond Ynuo.');
