@@ -7,8 +7,17 @@ import { toolIn, tools } from './tools.mjs';
 
 const maxPayload = 2 * 1024 * 1024;
 const maxParallelTools = 3;
-/** A command arrived while the workflow was closing, or the server itself ended the workflow task. */
-const benignCauses = ['UNHANDLED_COMMAND', 'FORCE_CLOSE_COMMAND', 'FAILOVER_CLOSE_COMMAND', 'RESET_STICKY_TASK_QUEUE'];
+const expectedTerminations = [undefined, stoppedByRunner, 'Its controller ended before a worker had begun it.'];
+const benignCauses = [
+  // A command arrived while the workflow was closing.
+  'UNHANDLED_COMMAND',
+  // The server itself ended the workflow task.
+  'FORCE_CLOSE_COMMAND',
+  'FAILOVER_CLOSE_COMMAND',
+  'RESET_STICKY_TASK_QUEUE',
+  // Temporal's SDK rarely leaves out an update's reply after a replay, and sends it with the next attempt.
+  'BAD_UPDATE_WORKFLOW_EXECUTION_MESSAGE',
+];
 
 const show = JSON.stringify;
 const timeOf = ({ at }) => Date.parse(at);
@@ -166,8 +175,11 @@ function* claimedInPause({ claims, acknowledged, perhapsTaken }, isWanted) {
 const commandsKept = {
   'write-in-pause': (view) => claimedInPause(view, ({ attempt }) => attempt === 1),
   'retry-in-pause': (view) => claimedInPause(view, ({ attempt }) => attempt > 1),
-  *'message-unheard'({ claims, heard, acknowledged }) {
+  *'message-unheard'({ claims, heard, events, scenario, acknowledged }) {
     for (const { words, endedAt } of acknowledged('message')) {
+      // Without a model, a message is heard by answering a question.
+      if (!scenario.model && events.some(({ type, message }) => type === 'answered' && message.endsWith(words)))
+        continue;
       const heardAt = Math.min(...heard.filter((one) => one.words === words).map(({ at }) => at));
       for (const claim of claims.filter(({ data }) => data.effect === 'write' && data.attempt === 1))
         if (timeOf(claim) > endedAt && timeOf(claim) < heardAt)
@@ -261,7 +273,7 @@ const temporalLimits = {
     for (const { failedTasks, terminated } of histories) {
       for (const { cause, message } of failedTasks)
         if (!benignCauses.includes(cause)) yield `A workflow task failed with ${cause}: ${message}`;
-      if (terminated !== undefined && terminated !== stoppedByRunner) yield `A workflow was terminated: ${terminated}`;
+      if (!expectedTerminations.includes(terminated)) yield `A workflow was terminated: ${terminated}`;
     }
   },
   *'payload-too-large'({ histories, commands }) {

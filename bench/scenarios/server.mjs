@@ -27,7 +27,8 @@ export async function startServer() {
   process.on('exit', kill);
   await waitUntilListening(child, port);
   const address = `127.0.0.1:${port}`;
-  const connection = await Connection.connect({ address });
+  // A page of a history can pass gRPC's default of 4 MB.
+  const connection = await Connection.connect({ address, channelArgs: { 'grpc.max_receive_message_length': -1 } });
   return {
     address,
     temporal: new Client({ connection }),

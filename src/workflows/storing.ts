@@ -2,7 +2,7 @@
 import { ApplicationFailure } from '@temporalio/workflow';
 import type { PendingMessage } from '../core/contracts/conversation.js';
 import { largeVerdictOf } from '../core/decisions/input-requests.js';
-import { openQuestion, takeMessage } from '../core/decisions/messages.js';
+import { openQuestion, takeMessage, whyUnread } from '../core/decisions/messages.js';
 import { reasonOf } from './activities.js';
 import { saveEvents } from './outside-events.js';
 import type { Task } from './task.js';
@@ -51,12 +51,14 @@ function nextChange(task: Task): (() => Promise<void>) | undefined {
 async function saveMessage(task: Task, message: PendingMessage): Promise<void> {
   const { state } = task;
   try {
-    if (state.ending) message.refusal = endedFirst;
-    else {
+    message.refusal = state.ending ? endedFirst : whyUnread(state);
+    if (!message.refusal) {
       const asked = openQuestion(state);
       const question = asked && { id: asked.id, text: asked.question };
       const input = { ...message, question, isAnswerOnly: !task.profile.hasModel };
       const { number, isRepeat } = await task.runNow('saveMessage', input, { summary: 'Store a message' });
+      // A person may have answered the question meanwhile.
+      if (!isRepeat) message.refusal = whyUnread(state);
       if (number === undefined ? !isRepeat : number > (state.storedMessages ?? 0)) takeMessage(task, message, number);
     }
   } catch (error) {

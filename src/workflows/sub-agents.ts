@@ -104,13 +104,14 @@ async function check(task: Task, order: Order, startedAt: number): Promise<void>
   const timeout = toMilliseconds(task.limits.orderTimeout);
   // A sub-agent that has begun is waited for, unless another could take over or the task is ending.
   const mayMoveOn = !order.report || order.alternatives > 0 || task.state.ending !== undefined;
-  const unservedFor = mayMoveOn ? (task.state.ending && !order.report ? 0 : timeout) : undefined;
+  const unservedFor = mayMoveOn ? timeout : undefined;
+  const isUnwanted = task.state.ending && !order.report;
   order.checkAt =
     Date.now() +
     (task.state.ending ? 5_000 : Math.min(Math.max(timeout / 2, (Date.now() - startedAt) / 4), maxCheckInterval));
   const ending = await task.runAlways(
     'checkOrder',
-    { workflowId: order.id, taskQueue: order.taskQueue, unservedFor },
+    { workflowId: order.id, taskQueue: order.taskQueue, unservedFor, isUnwanted },
     { summary: `Look in on ${order.agent}` },
   );
   order.ending ??= ending ?? undefined;

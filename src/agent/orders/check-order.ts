@@ -2,6 +2,7 @@ import { Context } from '@temporalio/activity';
 import { type WorkflowExecutionDescription, WorkflowNotFoundError } from '@temporalio/client';
 import { optionalTsToMs } from '@temporalio/common/time';
 import type { Ending } from '../../core/contracts/common.js';
+import type { OrderCheck } from '../../core/contracts/orders.js';
 import type { Runtime } from '../../runtime/task-context.js';
 
 /** The value of both `PendingWorkflowTaskState` and `PendingActivityState` for work that no worker has taken. */
@@ -10,13 +11,18 @@ const scheduled = 1;
 /** A sub-agent that ends by itself has reported so, before its workflow closes. This finds those that can't. */
 export async function checkOrder(
   _runtime: Runtime,
-  { workflowId, taskQueue, unservedFor }: { workflowId: string; taskQueue: string; unservedFor?: number },
+  { workflowId, taskQueue, unservedFor, isUnwanted }: OrderCheck,
 ): Promise<Ending | null> {
   const handle = Context.current().client.workflow.getHandle(workflowId);
   const gone: Ending = { status: 'failed', reason: { code: 'terminated', message: 'Its workflow was terminated.' } };
   try {
     const description = await handle.describe();
     if (description.status.name !== 'RUNNING') return gone;
+    // One that has begun shows its state, and ends by itself.
+    if (isUnwanted && !description.memo?.state && waitingSince(description) <= Date.now()) {
+      await handle.terminate('Its controller ended before a worker had begun it.');
+      return { status: 'aborted' };
+    }
     if (unservedFor === undefined || Date.now() - waitingSince(description) < unservedFor) return null;
     const message = `No worker served the task queue "${taskQueue}" in time. Start one, or raise limits.orderTimeout.`;
     await handle.terminate(message);

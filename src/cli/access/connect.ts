@@ -15,7 +15,9 @@ export interface CliContext {
 
 export async function connect(config: Config | undefined, { start }: { start: boolean }): Promise<CliContext> {
   const server = await locateServer({ start });
-  const connection = Connection.lazy(server.connection);
+  // A page of a task's history can pass gRPC's default of 4 MB.
+  const channelArgs = { 'grpc.max_receive_message_length': -1 };
+  const connection = Connection.lazy({ ...server.connection, channelArgs });
   const temporal = new Client({ connection, namespace: server.namespace, dataConverter: config?.dataConverter });
   return { server, temporal, ynuo: await createClient({ client: temporal }) };
 }

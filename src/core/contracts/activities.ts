@@ -9,7 +9,7 @@ import type { Ending, ForStep, ForTask, MayFail } from './common.js';
 import type { ConversationActivities } from './conversation.js';
 import type { HookActivities } from './hooks.js';
 import type { ModelActivities, Planned, Progress } from './model-activities.js';
-import type { Lineage, PreparedOrder } from './orders.js';
+import type { Lineage, OrderCheck, PreparedOrder } from './orders.js';
 import type { EventActivities } from './outside-events.js';
 import type { SlotTicket } from './slots.js';
 import type { TenantActivities } from './tenants.js';
@@ -91,8 +91,8 @@ export interface ExecutionActivities {
   prepareOrder(
     input: ForStep<AgentStep> & { path: string; failed: string[]; findings: string[] },
   ): Promise<PreparedOrder>;
-  /** Looks at a sub-agent's task. Terminates it where no worker has served its queue for `unservedFor` milliseconds. */
-  checkOrder(input: { workflowId: string; taskQueue: string; unservedFor?: number }): Promise<Ending | null>;
+  /** Looks at a sub-agent's task, and terminates it where no worker takes its work. */
+  checkOrder(input: OrderCheck): Promise<Ending | null>;
   /** Checks a sub-agent's result against its schema and the step's rules. */
   acceptOrder(input: ForStep<AgentStep> & { agent: string; value: Value }): Promise<CallOutcome>;
   /** Queues the ticket with its resource's workflow. Safe to repeat. */

@@ -44,3 +44,12 @@ export interface PreparedOrder {
   /** How many other sub-agents could take it over. */
   alternatives: number;
 }
+
+export interface OrderCheck {
+  workflowId: string;
+  taskQueue: string;
+  /** For how many milliseconds its work may go untaken. Default: without limit. */
+  unservedFor?: number;
+  /** The controller is ending, so a sub-agent that has yet to begin is not waited for. */
+  isUnwanted?: boolean;
+}

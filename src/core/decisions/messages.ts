@@ -21,13 +21,18 @@ export function openQuestion(state: State): Extract<Wait, { kind: 'question' }> 
   return waitingFor(state).find((wait) => wait.kind === 'question');
 }
 
+/** Without a model, a message can only answer a question. Before a task has begun, nobody knows whether it has one. */
+export function whyUnread(state: State): Reason | undefined {
+  if (state.begun?.profile.hasModel !== false || openQuestion(state)) return undefined;
+  const message = 'The agent has no model to read the message, and asks no question now. Use replan or abort.';
+  return { code: 'no_model', message };
+}
+
 export function checkMessage({ state }: TaskMachine, text: string): void {
   if (state.lineage)
     throw new YnuoError('wrong_state', "A sub-agent takes no messages. Send it to its controller's task.");
-  if (state.begun?.profile.hasModel === false && !openQuestion(state)) {
-    const message = 'The agent has no model to read the message, and asks no question now. Use replan or abort.';
-    throw new YnuoError('no_model', message);
-  }
+  const unread = whyUnread(state);
+  if (unread) throw new YnuoError('no_model', unread.message);
   if (JSON.stringify([state.inbox, text]).length > ceilings.queuedPlanChars)
     throw new YnuoError(
       'too_many_commands',

@@ -236,4 +236,15 @@ describe('a message in mid-task', () => {
     await task.abort();
     expect((await task.result()).output).toMatchObject({ which: 'The blue one.', sure: 'Yes.' });
   });
+
+  test('is refused by an agent without a model, even if it comes before the task has begun', async () => {
+    const { ynuo } = await serve(defineAgent({ name: 'a' }));
+    const plan = chain({ id: 'rest', wait: '1h' });
+    const sendAtOnce = async () => {
+      const task = await ynuo.start({ plan });
+      await expect(task.send('Stop!')).rejects.toMatchObject({ code: 'no_model' });
+      await task.abort();
+    };
+    await Promise.all(Array.from({ length: 10 }, sendAtOnce));
+  });
 });

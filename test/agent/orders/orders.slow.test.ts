@@ -164,6 +164,14 @@ describe('an order changes hands', () => {
 });
 
 describe('commands reach sub-agents', () => {
+  test('an abort does not wait for one that no worker has begun, and does not blame the queue', async () => {
+    const far = executor('far', [spy('echo')], { taskQueue: `nobody-${randomUUID()}` });
+    const { task } = await startTask({ team: [far] }, { plan: chain(order('far')), limits: { orderTimeout: '1h' } });
+    await eventually(async () => (await task.status()).orders);
+    await task.abort();
+    expect([(await task.result()).status, await board(task)]).toEqual(['aborted', ['far aborted']]);
+  });
+
   test('one that sends mail, waits for approval two levels down and resumes sends the mail once', async () => {
     const [mail, refund] = [writeSpy('mail'), writeSpy('refund', { approval: true })];
     const middle = defineAgent({
