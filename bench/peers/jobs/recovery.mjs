@@ -8,7 +8,7 @@ import { newTask } from '../support/rig.mjs';
 import { verify } from '../support/verify.mjs';
 
 /** The shortest that the job `liveness` found safe. */
-const shortLiveness = '2s';
+const shortLiveness = '1s';
 
 async function recover(rig, name, gate, liveness) {
   const spawn = () => rig.spawn(name, { effect: 'write', liveness, gate: `http://127.0.0.1:${gate.address().port}` });
