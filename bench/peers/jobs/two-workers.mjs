@@ -29,7 +29,7 @@ function job(title, contenders, shapeOf) {
       const medians = await alternate({ names: entrants, repeats }, async (entrant) => {
         const [name, count] = entrant.split(' ');
         const workers = [];
-        while (workers.length < Number(count)) workers.push(await rig.spawn(name, { effect: 'write' }));
+        while (workers.length < Number(count)) workers.push(await rig.spawn(name, { effect: shape.effect }));
         await runOn(rig, workers, { ...shape, atOnce: shape.atOnce ?? 4, length: 2 });
         const figures = await runOn(rig, workers, { ...shape, hashRounds });
         await Promise.all(workers.map((worker) => worker.kill()));
@@ -57,11 +57,12 @@ export const twoWorkers = {
   'two-workers': job(
     '16 tasks of 5 steps at once, each step 200 ms of processor time',
     ['ynuo', 'temporal'],
-    (atOnce, length) => ({ atOnce, length, givenPlan: true }),
+    (atOnce, length) => ({ atOnce, length, givenPlan: true, effect: 'write' }),
   ),
   'two-workers-one-task': job(
-    'One task of 16 chains of 5 steps, each step 200 ms of processor time',
+    'One task of 16 chains of 5 reads, each step 200 ms of processor time',
     ['ynuo'],
-    (chains, length) => ({ chains, length, mode: 'plan' }),
+    // A model's writes run in the order in which it wrote them, so only reads can be shared.
+    (chains, length) => ({ chains, length, mode: 'plan', effect: 'read' }),
   ),
 };

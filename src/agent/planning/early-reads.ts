@@ -130,6 +130,8 @@ export class EarlyReads {
     if (this.running < task.record.limits.maxParallelTools) this.running += 1;
     else await new Promise<void>((resolve) => this.queue.push(resolve));
     try {
+      // SQLite and a tool that only computes never wait, so a chain of reads would starve the reply and all heartbeats.
+      await nextTurn();
       if (this.isStopped) return undefined;
       const place = { task: task.record.key, step, item, scope: this.scope(), position: '' };
       // Only the workflow knows what the task has read, so a call that follows any result counts as after untrusted content.

@@ -123,6 +123,32 @@ test('a chain of reads runs while the plan is being written, once each, and a wr
   expect(outcomes).toEqual(['ok', 'ok', 'ok', 'ok']);
 });
 
+test('early reads that never wait leave the event loop free between them', async () => {
+  const freeBefore = [];
+  let free = true;
+  const order = defineTool({
+    name: 'order',
+    description: 'order',
+    effect: 'read',
+    input: z.object({ id: z.number() }),
+    run: ({ id }) => {
+      freeBefore.push(free);
+      free = false;
+      setImmediate(() => (free = true));
+      return { next: id + 1 };
+    },
+  });
+  const model = await haltingModel([
+    'a = order({id: 1})',
+    'b = order({id: a.next})',
+    'c = order({id: b.next})',
+    () => freeBefore.length === 3,
+    'return `Next is ${c.next}.`',
+  ]);
+  const { result } = await runTask({ model, tools: [order] }, { goal: 'Find the next order' });
+  expect([result.output, freeBefore]).toEqual(['Next is 4.', [true, true, true]]);
+});
+
 test('a read of a refused plan does not stand in for one that the repair puts after a write', async () => {
   const { calls, tools } = shop();
   const model = await haltingModel(
