@@ -7,8 +7,8 @@ import { nextLink } from '../support/links.mjs';
 import { newTask } from '../support/rig.mjs';
 import { verify } from '../support/verify.mjs';
 
-/** The shortest that the job `liveness` found safe. */
-const shortLiveness = '1s';
+/** The job `liveness` checks that these hold under load. */
+const shortLivenesses = ['2s', '1s'];
 
 async function recover(rig, name, gate, liveness) {
   const spawn = () => rig.spawn(name, { effect: 'write', liveness, gate: `http://127.0.0.1:${gate.address().port}` });
@@ -50,7 +50,17 @@ export const recovery = {
     await once(gate, 'listening');
     const values = (await alternate(setting, (name) => recover(rig, name, gate)))('ms');
     const again = { names: setting.names.filter((name) => name !== 'openai-agents'), repeats: setting.tiny ? 1 : 5 };
-    const quick = (await alternate(again, (name) => recover(rig, name, gate, shortLiveness)))('ms');
+    const quickRows = [];
+    for (const liveness of shortLivenesses) {
+      const quick = (await alternate(again, (name) => recover(rig, name, gate, liveness)))('ms');
+      quickRows.push({
+        figure: `The same with a liveness of ${liveness} (median of ${again.repeats})`,
+        values: quick,
+        unit: units.seconds,
+        ratio: [quick.ynuo / quick.dbos, "times DBOS's time"],
+        target: { ...atMost(3_000, quick.ynuo), text: 'at most 3 s' },
+      });
+    }
     gate.close();
     const ratio = values['openai-agents'] / values.ynuo;
     return [
@@ -61,13 +71,7 @@ export const recovery = {
         ratio: [ratio, 'times as fast as OpenAI Agents'],
         target: atLeast(10, ratio),
       },
-      {
-        figure: `The same with a liveness of ${shortLiveness} (median of ${again.repeats})`,
-        values: quick,
-        unit: units.seconds,
-        ratio: [quick.ynuo / quick.dbos, "times DBOS's time"],
-        target: { ...atMost(3_000, quick.ynuo), text: 'at most 3 s' },
-      },
+      ...quickRows,
     ];
   },
 };
