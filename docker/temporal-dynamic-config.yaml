@@ -6,6 +6,9 @@ system.enableActivityEagerExecution:
 # Timers fire on time, which shortens recovery from a crash.
 history.timerProcessorMaxTimeShift:
   - value: 50ms
+# The server would take those frequent reads of its timers for a stuck reader, and hand them to one that can starve.
+history.queueReaderStuckCriticalAttempts:
+  - value: 0
 # Principals take turns in a queue.
 matching.autoEnableV2:
   - value: true

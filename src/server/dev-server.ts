@@ -15,6 +15,8 @@ const dynamicConfig = [
   'system.enableActivityEagerExecution=true',
   // Timers fire on time, which shortens recovery from a crash.
   'history.timerProcessorMaxTimeShift="50ms"',
+  // The server would take those frequent reads of its timers for a stuck reader, and hand them to one that can starve.
+  'history.queueReaderStuckCriticalAttempts=0',
   // Principals take turns in a queue. Unlike `enableFairness`, this is unknown to servers that would drop a backlog for it.
   'matching.autoEnableV2=true',
   // Otherwise `erase` waits up to a minute for a workflow that has just ended.
