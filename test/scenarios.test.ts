@@ -119,6 +119,7 @@ const doctorings = [
   ],
   [8, 'workflow-task-failed', (record) => record.histories[0].failedTasks.push({ cause: 'NON_DETERMINISTIC_ERROR' })],
   [8, 'payload-too-large', (record) => (record.histories[0].largestPayload = 3_000_000)],
+  [8, 'replay-fails', (record) => (record.histories[0].replayError = 'Nondeterminism')],
 ];
 
 describe('the checker', () => {

@@ -276,6 +276,10 @@ const temporalLimits = {
       if (!expectedTerminations.includes(terminated)) yield `A workflow was terminated: ${terminated}`;
     }
   },
+  *'replay-fails'({ histories }) {
+    for (const { workflowId, replayError } of histories)
+      if (replayError) yield `The history of ${workflowId} does not replay: ${replayError}`;
+  },
   *'payload-too-large'({ histories, commands }) {
     for (const { largestPayload } of histories)
       if (largestPayload > maxPayload) yield `A payload has ${largestPayload} bytes.`;

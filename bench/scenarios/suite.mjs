@@ -1,5 +1,6 @@
 import { Batch, disturbanceOf } from './batch.mjs';
 import { violationsOf } from './check.mjs';
+import { replayHistories } from './histories.mjs';
 
 export const defaults = { batchSize: 60, concurrency: 2, workers: 1, patience: 30_000 };
 
@@ -22,6 +23,7 @@ export async function runScenarios(server, scenarios, options = {}) {
   const lane = async () => {
     while (batches.length > 0) {
       const records = await new Batch(server, settings).play(batches.shift());
+      await replayHistories(records.flatMap(({ histories }) => histories));
       const checked = records.map((record) => ({
         scenario: record.scenario,
         record,

@@ -39,4 +39,6 @@ export type Patch =
   /** The signal `event` is stored. It was ignored. */
   | 'outsideEvents'
   /** The update `replan` has its plan checked before it returns. */
-  | 'checkedReplan';
+  | 'checkedReplan'
+  /** An update waits until all else that came with it has been handled. */
+  | 'updatesLast';

@@ -1,5 +1,6 @@
 import {
   ApplicationFailure,
+  condition,
   defineSignal,
   defineUpdate,
   type SignalDefinition,
@@ -76,10 +77,26 @@ function setUpdateHandler(task: Task, name: CommandName): void {
     return message ? awaitStored(task, message) : storing;
   };
   // Another verdict may come while the arguments are checked, and then this one is refused.
-  const handler = (...args: unknown[]): Promise<void> | undefined =>
+  const handle = (args: unknown[]): Promise<void> | undefined =>
     (name === 'approve' ? checkEdit(task, fieldsOf(name, args)) : undefined)?.then(() => carryOut(args)) ??
     carryOut(args);
+  const handler = (...args: unknown[]): Promise<void> | undefined =>
+    task.patched('updatesLast') ? letOthersGoFirst().then(() => handle(args)) : handle(args);
   setHandler(defineUpdate<void, unknown[]>(name), handler, { validator });
+}
+
+/** Far more than it takes for one event to wake, one after the other, all the code that it concerns. */
+const roundsOfConditions = 20;
+
+/**
+ * After a replay, Temporal may hand over an update together with the events of the workflow task before it, and a later
+ * replay hands them over apart: https://github.com/temporalio/sdk-rust/issues/1146. Going last gives one order in both.
+ */
+async function letOthersGoFirst(): Promise<void> {
+  for (let round = 0; round < roundsOfConditions; round += 1) {
+    let checks = 0;
+    await condition(() => ++checks > 1);
+  }
 }
 
 function setInternalHandler<Payload>(
