@@ -2,11 +2,15 @@
 import { mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { DefaultLogger, Runtime } from '@temporalio/worker';
 import { InvalidArgumentError, program } from 'commander';
 import { generate } from './generate.mjs';
 import { asPlayed, reduce } from './reduce.mjs';
 import { startServer } from './server.mjs';
 import { defaults, describeViolation, runScenarios } from './suite.mjs';
+
+// Otherwise the workers that replay the histories would log each of their states.
+Runtime.install({ logger: new DefaultLogger('ERROR') });
 
 const atLeast = (least) => (text) => {
   if (!/^\d{1,9}$/.test(text) || Number(text) < least)
