@@ -40,5 +40,5 @@ export type Patch =
   | 'outsideEvents'
   /** The update `replan` has its plan checked before it returns. */
   | 'checkedReplan'
-  /** An update waits until all else that came with it has been handled. */
-  | 'updatesLast';
+  /** An update and continue-as-new wait for the events that came with them. */
+  | 'eventsFirst';

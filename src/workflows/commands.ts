@@ -1,6 +1,5 @@
 import {
   ApplicationFailure,
-  condition,
   defineSignal,
   defineUpdate,
   type SignalDefinition,
@@ -25,6 +24,7 @@ import {
   stopSignal,
   verdictSignal,
 } from './messages.js';
+import { letEventsGoFirst } from './ordering.js';
 import { statusQuery } from './public-messages.js';
 import { applySlotNotice } from './slots.js';
 import { awaitStored, storeCommandEffects } from './storing.js';
@@ -68,7 +68,7 @@ function setUpdateHandler(task: Task, name: CommandName): void {
     }
   };
   // A validator doesn't run in a replay, so it can be stricter than 0.1.0 was without a patch.
-  const validator = (...args: unknown[]): void => void prepare(args, true);
+  const validator = (...args: unknown[]): void => task.validate(() => prepare(args, true));
   const carryOut = (args: unknown[]): Promise<void> | undefined => {
     prepare(args, false)();
     const message = name === 'message' && task.state.inbox?.at(-1);
@@ -81,22 +81,8 @@ function setUpdateHandler(task: Task, name: CommandName): void {
     (name === 'approve' ? checkEdit(task, fieldsOf(name, args)) : undefined)?.then(() => carryOut(args)) ??
     carryOut(args);
   const handler = (...args: unknown[]): Promise<void> | undefined =>
-    task.patched('updatesLast') ? letOthersGoFirst().then(() => handle(args)) : handle(args);
+    task.patched('eventsFirst') ? letEventsGoFirst().then(() => handle(args)) : handle(args);
   setHandler(defineUpdate<void, unknown[]>(name), handler, { validator });
-}
-
-/** Far more than it takes for one event to wake, one after the other, all the code that it concerns. */
-const roundsOfConditions = 20;
-
-/**
- * After a replay, Temporal may hand over an update together with the events of the workflow task before it, and a later
- * replay hands them over apart: https://github.com/temporalio/sdk-rust/issues/1146. Going last gives one order in both.
- */
-async function letOthersGoFirst(): Promise<void> {
-  for (let round = 0; round < roundsOfConditions; round += 1) {
-    let checks = 0;
-    await condition(() => ++checks > 1);
-  }
 }
 
 function setInternalHandler<Payload>(

@@ -1,5 +1,6 @@
 import { allHandlersFinished, condition, makeContinueAsNewFunc, workflowInfo } from '@temporalio/workflow';
 import { archiveValues } from './activity-inputs.js';
+import { letEventsGoFirst } from './ordering.js';
 import type { Task } from './task.js';
 
 const firstGrace = 1_000;
@@ -9,6 +10,8 @@ const maxGrace = 60_000;
 export async function continueWhenLong(task: Task): Promise<never> {
   const due = (): boolean => workflowInfo().continueAsNewSuggested && task.state.begun !== undefined && !task.closing;
   const isIdle = (): boolean => task.inFlight === 0;
+  await task.waitFor(due);
+  if (task.patched('eventsFirst')) await letEventsGoFirst();
   for (let grace = firstGrace; ; grace = Math.min(2 * grace, maxGrace)) {
     while (!due()) await task.waitFor(due);
     task.continuingAsNew = true;

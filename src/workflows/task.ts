@@ -2,6 +2,7 @@ import { CancellationScope, condition, patched, workflowInfo } from '@temporalio
 import type { Ending, ForTask } from '../core/contracts/common.js';
 import { TaskMachine } from '../core/decisions/task-machine.js';
 import { defaultLiveness } from '../core/liveness.js';
+import type { Patch } from '../core/patches.js';
 import type { State } from '../core/state.js';
 import type { Work } from '../core/work.js';
 import {
@@ -48,6 +49,7 @@ export class Task extends TaskMachine {
   storing?: Promise<void>;
   archiving?: Promise<void>;
   takingEvents = false;
+  private isValidating = false;
   private readonly pending = new Set<symbol>();
   private readonly cancellable = new Map<CancellationScope, { write: boolean }>();
 
@@ -64,6 +66,20 @@ export class Task extends TaskMachine {
   /** The scheduler has handled every change, so the state is worth showing to others. */
   get isStable(): boolean {
     return !this.changed || this.state.phase !== 'executing' || !this.mayRun();
+  }
+
+  /** Runs an update's validator, which must record no patch marker, since a replay doesn't run it. */
+  validate(check: () => void): void {
+    this.isValidating = true;
+    try {
+      check();
+    } finally {
+      this.isValidating = false;
+    }
+  }
+
+  override patched(change: Patch): boolean {
+    return this.isValidating || super.patched(change);
   }
 
   override mayRun(work?: Work): boolean {

@@ -101,6 +101,19 @@ test('approvals, questions, timers, unknown outcomes and a pause all cross over'
   await expectRunsThatReplay(run);
 });
 
+test('an approval that changes the arguments replays as the first thing that happens in a run', async () => {
+  const refund = writeSpy('refund', { approval: true });
+  const run = await startTask({ tools: [refund] }, { plan: chain({ id: 'refund', tool: 'refund' }) }, serving());
+  const { id } = await nextWait(run.task);
+  const handle = run.temporal.workflow.getHandle(run.task.id);
+  const { runId } = await handle.describe();
+  await eventually(async () => (await handle.describe()).runId !== runId || handle.signal('padding'));
+  await run.task.approve(id, { args: { n: 2 } });
+  await run.task.result();
+  expect(refund.calls.map(({ args }) => args)).toEqual([{ n: 2 }]);
+  await expectRunsThatReplay(run, 2);
+});
+
 test('a ReAct loop keeps its conversation, and the limits keep their count', async () => {
   const model = await modelByRole({
     text: ({ body }) =>
