@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { isAbsolute, resolve } from 'node:path';
 import type { WorkerOptions } from '@temporalio/worker';
 import { YnuoError } from '../core/errors.js';
-import { interceptorsPath, workflowBundle, workflowsPath } from './bundle.js';
+import { workflowBundle, workflowsPath } from './bundle.js';
 
 type Options = Partial<WorkerOptions>;
 
@@ -20,20 +20,14 @@ const longSandboxTimeout = { isolateExecutionTimeout: '10m' } as Options;
 /** Adds Ynuo's tuning and workflows as defaults to the given options. */
 export async function temporalOptions(given: Options): Promise<Options> {
   const { interceptors, tuner } = given;
-  const workflows = await workflowsFor(given);
-  const ownModules = interceptors?.workflowModules?.map(locateModule);
-  const isBundled = given.workflowBundle ?? workflows.workflowBundle;
   return {
     ...tuning,
     ...(!given.debugMode && longSandboxTimeout),
     // Temporal refuses a number of slots beside a tuner.
     ...(!tuner && { maxConcurrentActivityTaskExecutions: 200 }),
     ...given,
-    ...workflows,
-    interceptors: {
-      ...interceptors,
-      workflowModules: isBundled ? ownModules : [interceptorsPath, ...(ownModules ?? [])],
-    },
+    ...(await workflowsFor(given)),
+    interceptors: { ...interceptors, workflowModules: interceptors?.workflowModules?.map(locateModule) },
   };
 }
 
