@@ -41,7 +41,7 @@ test('a local read schedules no activity, and is audited, retried and replaced b
 });
 
 test.each([
-  [{}, /is a write/],
+  [{ resource: { name: 'db', limit: 1 } }, /"resource"/],
   [{ effect: 'read', resource: { name: 'db', limit: 1 } }, /"resource"/],
   [{ effect: 'read', timeout: '5m' }, /"timeout" may be 10 s/],
 ])('local is refused with %j', (options, message) => {

@@ -26,6 +26,7 @@ export async function callTool(task: TaskContext, request: CallRequest, askBecau
   let obstacle: YnuoError | string | undefined;
   try {
     identified = await identifyCall(task, tool, request);
+    if (request.onlyIfRecorded && !identified.entry) return { kind: 'deferred' };
     const policy = policyOf(tool, task.record.context);
     // The workflow read the tool's policy when the task began, and a deploy may have changed it.
     if (request.policy && canonicalJson(request.policy) !== canonicalJson(policy)) return { kind: 'policy', policy };
@@ -38,6 +39,7 @@ export async function callTool(task: TaskContext, request: CallRequest, askBecau
     obstacle = askBecause ?? (await approvalNeeded(task, request, call));
   } catch (error) {
     if (!(error instanceof YnuoError)) throw error;
+    if (request.onlyIfRecorded && !identified) return { kind: 'deferred' };
     obstacle = error;
   }
 

@@ -43,7 +43,9 @@ export async function identifyCall(task: TaskContext, tool: Tool, request: CallR
   let written = await argumentsOf(task, request);
   for (const edit of request.edits ?? []) written = await applyEdit(task, written, edit);
   const usual = dropOptionalNulls(tool.input, written);
-  const args = tool.effect === 'read' ? await correctedArgs(task, tool.name, usual) : usual;
+  // A recorded call has had its correction logged, and any other must leave no trace.
+  const silent = request.onlyIfRecorded;
+  const args = tool.effect === 'read' ? await correctedArgs(task, tool.name, usual, { silent }) : usual;
   const find = async (stated: Json): Promise<IdentifiedCall> => {
     let requestId = digest(root, path, request.step.id, request.item, request.position, tool.name, stated);
     let entry = await task.store.ledger.get(requestId);

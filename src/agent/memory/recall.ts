@@ -54,10 +54,16 @@ async function findNotes(task: TaskContext, query: string): Promise<{ notes: str
 }
 
 /** The arguments that worked when this very call last failed, or else the same ones. */
-export async function correctedArgs(task: TaskContext, tool: string, args: Json): Promise<Json> {
+export async function correctedArgs(
+  task: TaskContext,
+  tool: string,
+  args: Json,
+  { silent = false } = {},
+): Promise<Json> {
   if (!isMemoryEnabled(task.agent.definition, 'notes')) return args;
   const corrected = await findCorrection(new Notes(task.store), ownerOf(task.record), tool, args);
   if (corrected === undefined) return args;
+  if (silent) return corrected;
   await task.log({
     key: `corrected:${digest(tool, args)}`,
     type: 'memory',

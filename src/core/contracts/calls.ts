@@ -76,6 +76,8 @@ export interface CallRequest extends ForStep, MayFail {
   fallbackFor?: string;
   /** When the call's slot of a resource goes to another. */
   slotUntil?: number;
+  /** Only a call that the ledger already has is handled. For any other, nothing is done and the reply is `deferred`. */
+  onlyIfRecorded?: boolean;
 }
 
 export interface CallFailure {
@@ -98,6 +100,8 @@ export type CallReply =
   | Stopped
   /** Nothing was sent, because this worker has another policy for the tool. */
   | { kind: 'policy'; policy: ToolPolicy }
+  /** Nothing was done, because the request has `onlyIfRecorded` and the ledger lacks the call. */
+  | { kind: 'deferred' }
   /** The tool has started a job, and the call ends with an event. */
   | { kind: 'pending'; claim: EventClaim; attempt: number; until?: number }
   | InputNeeded;

@@ -61,7 +61,7 @@ export function requestFor(task: TaskMachine, work: Work, call: Call): Omit<Call
 }
 
 export function applyCallReply(task: TaskMachine, work: Work, call: Call, reply: CallReply): void {
-  if (reply.kind === 'slot_expired' || reply.kind === 'held') return;
+  if (reply.kind === 'slot_expired' || reply.kind === 'held' || reply.kind === 'deferred') return;
   if (reply.kind === 'overtaken') {
     noteMessages(task, reply.messages);
     if (work.react) call.outcome = { kind: 'failed', reason: overtaken, wrong: false };

@@ -92,9 +92,8 @@ function isJsonSchema(value: Record<string, unknown>): boolean {
   return !('_def' in value) && !inner.some(isCode);
 }
 
-function localProblems({ effect, resource, timeout = 0 }: Tool): string[] {
+function localProblems({ resource, timeout = 0 }: Tool): string[] {
   return [
-    effect !== 'read' && `is a write, which can't be "local". If it only reads, give it effect: 'read'.`,
     resource && 'has a "resource", whose slots come from the server, so it can\'t be "local". Remove one of the two.',
     toMilliseconds(timeout) > maxLocalTimeout &&
       'is "local", so its "timeout" may be 10 s at most. Remove one of the two.',

@@ -74,7 +74,7 @@ export interface Tool<Input extends Schema = Untyped, Output extends Schema = Un
   output?: Output;
   /** Default: `'write'`. */
   effect?: 'read' | 'write';
-  /** For a quick read: it runs as a Temporal local activity, which saves the round trips to the server. */
+  /** For a quick read or write: it runs as a Temporal local activity, which saves the round trips to the server. */
   local?: boolean;
   run(args: Parsed<Input>, context: ToolContext<Context>): Awaitable<Unparsed<Output>>;
   /** Of one attempt. Default: 10 s. */
