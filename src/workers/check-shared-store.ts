@@ -21,6 +21,10 @@ const remedy = 'Give all workers of a queue the same YNUO_DATABASE_URL or YNUO_H
 
 type Options = Pick<WorkerOptions, 'connection' | 'namespace' | 'identity' | 'dataConverter'>;
 
+function isOlderOn(storeId: string, worker: Poller): boolean {
+  return worker.storeId === storeId && Number(worker.format ?? 1) < currentFormat;
+}
+
 function olderWorkerOn(taskQueue: string, { name }: Poller): YnuoError {
   return olderWorkerError(`The worker ${name} serves the task queue "${taskQueue}" with an older version of Ynuo.`);
 }
@@ -29,7 +33,7 @@ function olderWorkerOn(taskQueue: string, { name }: Poller): YnuoError {
 export async function checkNoOlderWorkers(taskQueues: string[], storeId: string, options: Options): Promise<void> {
   const { connection, namespace, dataConverter } = options;
   const client = new Client({ connection, namespace, dataConverter });
-  const isOlder = (other: Poller): boolean => !other.format && other.storeId === storeId;
+  const isOlder = (other: Poller): boolean => isOlderOn(storeId, other);
   await Promise.all(
     [...new Set(taskQueues)].map(async (taskQueue) => {
       if (!(await listWorkers(client, taskQueue)).some(isOlder)) return;
@@ -52,11 +56,11 @@ export async function checkSharedStore(
   const client = new Client({ connection, namespace, dataConverter });
   const { logger } = Runtime.instance();
   const database = isPostgres(store.db) ? 'postgres' : 'sqlite';
-  const conflicts = (other: Poller): boolean => !usesStore(other, store.id, database);
+  const conflicts = (other: Poller): boolean => !usesStore(other, store.id, database) || isOlderOn(store.id, other);
   const describeOtherStore = ({ name }: Poller, serves: string): string =>
     `The worker ${name} ${serves} the task queue "${taskQueue}" from another store than this one, ${store.name}.`;
   const errorFor = (other: Poller): YnuoError =>
-    other.storeId === store.id && !other.format
+    isOlderOn(store.id, other)
       ? olderWorkerOn(taskQueue, other)
       : new YnuoError('different_store', `${describeOtherStore(other, 'serves')} ${remedy}`);
 

@@ -44,6 +44,13 @@ export function testRecordedStores(ending, createDatabase = undefined) {
       expect((await store.events.read(root)).at(-1).message).toMatch(/waiting_input/);
     });
 
+    test('marks for handover only the tasks that an earlier release left open', async () => {
+      const { home, databaseUrl } = await restore(name, createDatabase);
+      const { db } = await opened(home, databaseUrl);
+      const marked = await db.selectFrom('tasks').select('task_id').where('handover', '=', 1).execute();
+      expect(marked).toEqual(/format-[12]\./.test(name) ? [{ task_id: 'open' }] : []);
+    });
+
     test('has its vectors', async () => {
       const { home, databaseUrl } = await restore(name, createDatabase);
       const store = await opened(home, databaseUrl);

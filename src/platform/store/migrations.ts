@@ -3,10 +3,11 @@ import { YnuoError } from '../../core/errors.js';
 import { isPostgres, postgresSchema, withLock } from './dialect.js';
 import { createFormat1 } from './format-1.js';
 import { upgradeToFormat2 } from './format-2.js';
+import { upgradeToFormat3 } from './format-3.js';
 import type { Database } from './schema.js';
 
 /** Migration n upgrades a store to format n. Never change one that has been released. */
-const migrations = [createFormat1, upgradeToFormat2];
+const migrations = [createFormat1, upgradeToFormat2, upgradeToFormat3];
 
 export const currentFormat = migrations.length;
 export const migrationLock = 'migration';

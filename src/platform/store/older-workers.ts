@@ -1,9 +1,10 @@
-// A worker of format 1 ignores what later tasks rely on, such as an approver's changed arguments and a pause, and would
-// send the wrong write without an error. So it must never work beside a later one.
+// A worker of a lower format ignores what later tasks rely on, such as an approver's changed arguments, and would send
+// the wrong write without an error. So it must never work beside a later one.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Kysely, sql } from 'kysely';
 import { YnuoError } from '../../core/errors.js';
 import { postgresSchema } from './dialect.js';
+import { currentFormat } from './migrations.js';
 import type { Database } from './schema.js';
 
 /** Throws if an older worker serves one of the queues from this store. */
@@ -19,12 +20,18 @@ export function olderWorkerError(finding: string): YnuoError {
   );
 }
 
-/** Format 1 named its connections `ynuo`, and closed each after ten idle seconds. A pooler may keep them for longer. */
+/** The `application_name` of a format's connections to Postgres, unless the URL states one. */
+export function connectionName(format: number): string {
+  return ['ynuo', 'ynuo-store'][format - 1] ?? `ynuo-store-${format}`;
+}
+
+/** Workers close a connection after ten idle seconds. A pooler may keep it for longer. */
 export async function refuseOlderConnections(db: Kysely<Database>, name: string): Promise<void> {
+  const older = Array.from({ length: currentFormat - 1 }, (_, index) => connectionName(index + 1));
   const busy = sql`
     select 1 from pg_stat_activity
-    where datname = current_database() and application_name = 'ynuo' and current_setting('application_name') <> 'ynuo'
-      and state_change > now() - interval '10 seconds'`;
+    where datname = current_database() and application_name in (${sql.join(older)})
+      and application_name <> current_setting('application_name') and state_change > now() - interval '10 seconds'`;
   for (const until = Date.now() + timeToLeave; (await busy.execute(db)).rows.length > 0; await sleep(100)) {
     if (Date.now() > until) throw olderWorkerError(`An older version of Ynuo is using ${name}.`);
   }
@@ -42,10 +49,10 @@ export async function recentTaskQueues(db: Kysely<Database>): Promise<string[]> 
 }
 
 /**
- * For a worker that is about to serve tasks. From then on Postgres refuses to let one of format 1, if any was overlooked,
+ * For a worker that is about to serve tasks. From then on Postgres refuses to let an older one, if any was overlooked,
  * send a call. A command that only upgrades the store leaves such workers running.
  */
 export async function fenceOlderWorkers(db: Kysely<Database>): Promise<void> {
   const { fenced } = await db.selectFrom('store').select('fenced').executeTakeFirstOrThrow();
-  if (!fenced) await db.updateTable('store').set({ fenced: 1 }).execute();
+  if (fenced < currentFormat) await db.updateTable('store').set({ fenced: currentFormat }).execute();
 }

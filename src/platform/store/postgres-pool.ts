@@ -4,6 +4,7 @@ import { messageOf } from '../../core/errors.js';
 import type { DatabaseAddress } from './database-url.js';
 import { withoutNul } from './dialect.js';
 import { currentFormat } from './migrations.js';
+import { connectionName } from './older-workers.js';
 import { StoreOutage } from './outage.js';
 
 type Query = (text: string, parameters: unknown[]) => Promise<unknown>;
@@ -26,7 +27,7 @@ export function createPool({
   const pool = new pg.Pool({
     connectionString,
     connectionTimeoutMillis: connectTimeout,
-    fallback_application_name: 'ynuo-store',
+    fallback_application_name: connectionName(currentFormat),
     keepAlive: true,
     max: 10,
     pipeline: true,

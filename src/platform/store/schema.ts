@@ -3,7 +3,10 @@ import type { Generated } from 'kysely';
 // Columns that hold what users, tools or models wrote are JSON text, which keeps a NUL from cutting them short.
 
 export interface Database {
-  /** One row. The ID tells workers whether they share a store. `fenced` is 1 once a worker of format 2 has started. */
+  /**
+   * One row. The ID tells workers whether they share a store.
+   * `fenced` is the format of the newest worker that has started, though one of format 2 wrote 1.
+   */
   store: { id: string; format: number; fenced: Generated<number> };
   artifacts: { ref: string; root: string; json: string };
   tasks: {
@@ -12,7 +15,12 @@ export interface Database {
     task_id: string;
     started_at: number;
     record: string;
+    /** How the task ended, and null until it has. */
     snapshot: string | null;
+    /** Its latest plan, in the shape of a snapshot. The ledger and the log have the progress since. */
+    checkpoint: string | null;
+    /** 1 for a task that was open under the workflow of formats 1 and 2, until a worker has woken it. */
+    handover: number | null;
     /** These three repeat the record, the last two as digests. They are null until a row of format 1 is indexed. */
     owner: string | null;
     principal: string | null;
@@ -103,5 +111,8 @@ export interface CallRow {
   began: number;
   /** The position of the event that completed the call, and 0 until then. */
   sequence: number;
+  /** The resource that the call occupies, and until when at the latest. */
+  resource: string | null;
+  busy_until: number | null;
   entry: string;
 }
