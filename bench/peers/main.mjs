@@ -4,11 +4,12 @@ import { existsSync, readFileSync } from 'node:fs';
 import { availableParallelism, cpus, loadavg } from 'node:os';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { initdb, noPostgres } from '../support/postgres.mjs';
+import { activityCount } from './jobs/activity-count.mjs';
 import { billableActions } from './jobs/billable-actions.mjs';
 import { conversation } from './jobs/conversation.mjs';
 import { crowds } from './jobs/crowds.mjs';
 import { dependentCalls } from './jobs/dependent-calls.mjs';
-import { emptyStep, localReads } from './jobs/empty-step.mjs';
+import { emptyStep, localChains } from './jobs/empty-step.mjs';
 import { largeResults } from './jobs/large-results.mjs';
 import { longPlan } from './jobs/long-plan.mjs';
 import { recovery } from './jobs/recovery.mjs';
@@ -23,8 +24,9 @@ import { withRig } from './support/rig.mjs';
 const jobs = {
   ...dependentCalls,
   'empty-step': emptyStep,
-  'local-reads': localReads,
-  throughput,
+  ...localChains,
+  ...throughput,
+  'activity-count': activityCount,
   ...twoWorkers,
   ...largeResults,
   'repeated-prefix': repeatedPrefix,

@@ -1,8 +1,8 @@
 // What Temporal Cloud would bill for a task, by https://docs.temporal.io/cloud/actions. A proxy counts the heartbeats.
 import { once } from 'node:events';
 import { connect, createServer } from 'node:http2';
-import { Client, Connection } from '@temporalio/client';
 import { atMost, units } from '../support/figures.mjs';
+import { historyEvents } from '../support/sizes.mjs';
 
 const billedEvents = [
   'workflowExecutionStarted',
@@ -35,9 +35,7 @@ async function countingProxy(address) {
 }
 
 async function eventsBilled(address, id) {
-  const connection = await Connection.connect({ address });
-  const history = new Client({ connection }).workflow.getHandle(id).fetchHistory();
-  const { events } = await history.finally(() => connection.close());
+  const events = await historyEvents(address, id);
   return events.filter((event) => billedEvents.some((type) => event[`${type}EventAttributes`])).length;
 }
 

@@ -33,16 +33,20 @@ export const emptyStep = {
   },
 };
 
-export const localReads = {
-  title: 'A chain of quick reads with `local: true`, against ordinary activities',
-  contenders: ['ynuo', 'temporal'],
-  repeats: 5,
-  async measure(rig, setting) {
-    const medians = await chainTimes(rig, setting, { effect: 'read', local: true });
-    return figures.map(([figure, key, unit]) => {
-      const values = medians(key);
-      const ratio = values.temporal / values.ynuo;
-      return { figure, values, unit, ratio: [ratio, 'times as fast'], target: atLeast(3, ratio) };
-    });
-  },
-};
+function localChain(effect, bound) {
+  return {
+    title: `A chain of quick ${effect}s with \`local: true\`, against ordinary activities`,
+    contenders: ['ynuo', 'temporal'],
+    repeats: 5,
+    async measure(rig, setting) {
+      const medians = await chainTimes(rig, setting, { effect, local: true });
+      return figures.map(([figure, key, unit]) => {
+        const values = medians(key);
+        const ratio = values.temporal / values.ynuo;
+        return { figure, values, unit, ratio: [ratio, 'times as fast'], target: atLeast(bound, ratio) };
+      });
+    },
+  };
+}
+
+export const localChains = { 'local-reads': localChain('read', 3), 'local-writes': localChain('write', 2.5) };

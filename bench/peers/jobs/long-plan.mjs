@@ -31,8 +31,8 @@ export const longPlan = {
     const ratio = medians('ms')[long] / medians('ms')[short];
     return [
       shortTime,
-      { ...longTime, ratio: [ratio, 'times the time'], target: atMost(11, ratio) },
-      ...rows('peakBytes', 'Peak memory', units.megabytes, 500e6),
+      { ...longTime, ratio: [ratio, 'times the time'], target: atMost(10.5, ratio) },
+      ...rows('peakBytes', 'Peak memory', units.megabytes, 300e6),
       ...rows('runs', 'Workflow runs', units.count),
       ...rows('bytes', 'Largest history', units.megabytes, warning.bytes),
       ...rows('events', 'Most events in a history', units.count, warning.events),

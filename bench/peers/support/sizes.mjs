@@ -1,5 +1,5 @@
 import { DatabaseSync } from '@photostructure/sqlite';
-import { Connection } from '@temporalio/client';
+import { Client, Connection } from '@temporalio/client';
 import { query } from '../../support/postgres.mjs';
 
 /** The pages in use, whether they are in the file or still in its write-ahead log. */
@@ -37,4 +37,11 @@ export async function historySizes(address, workflowId) {
   } finally {
     await connection.close();
   }
+}
+
+/** The events of a workflow's latest run. */
+export async function historyEvents(address, workflowId) {
+  const connection = await Connection.connect({ address });
+  const history = new Client({ connection }).workflow.getHandle(workflowId).fetchHistory();
+  return (await history.finally(() => connection.close())).events;
 }
