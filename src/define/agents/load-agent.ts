@@ -50,6 +50,7 @@ export async function loadAgents(
     for (const agent of served) {
       loaded.set(agent.name, { ...(await loadAgent(agent, loaders)), memberOnly: !agents.includes(agent) });
     }
+    checkResourceLimits([...loaded.values()]);
     for (const loader of loaders.values()) {
       loader.onRecovery = () => renewTools([...loaded.values()].filter(({ sources }) => sources?.includes(loader)));
       // It may have come while the templates were read.
@@ -59,6 +60,24 @@ export async function loadAgents(
   } catch (error) {
     await closeSources(loaders.values());
     throw error;
+  }
+}
+
+/** Names that come from a function, and tools of other workers, are left to the ledger, where the lowest limit holds. */
+function checkResourceLimits(agents: LoadedAgent[]): void {
+  const stated = new Map<string, { limit: number; by: string }>();
+  for (const { definition, tools } of agents) {
+    for (const { name, resource } of tools.values()) {
+      if (typeof resource?.name !== 'string') continue;
+      const own = { limit: resource.limit, by: `the tool ${quote(name)} of the agent ${quote(definition.name)}` };
+      const first = stated.get(resource.name) ?? own;
+      stated.set(resource.name, first);
+      if (first.limit === own.limit) continue;
+      throw new YnuoError(
+        'invalid_agent',
+        `The resource ${quote(resource.name)} has the limit ${first.limit} in ${first.by}, and ${own.limit} in ${own.by}. Give both the same limit.`,
+      );
+    }
   }
 }
 
