@@ -8,6 +8,7 @@ import { newStamp, record, type SendableDelivery, saveWith } from './delivery.js
 
 /** A claim that took this long, and half of the call's time too, was held up by the store. */
 const slowClaim = 1_000;
+const busyDelay = 250;
 
 /** Claims the next attempt before it is sent, so that a crash leaves a trace and no two workers send the same one. */
 export async function claim(
@@ -17,7 +18,7 @@ export async function claim(
 ): Promise<LedgerEntry | Stopped> {
   const { task, tool, intent } = delivery;
   const { ledger } = task.store;
-  const mayBeStopped = delivery.holdable && entry.effect === 'write';
+  const stoppable = delivery.holdable && entry.effect === 'write';
   // A write that has been claimed once is settled as usual, whatever the user has written since.
   const messagesSeen = entry.attempts === 0 ? delivery.messagesSeen : undefined;
   const stamp = newStamp();
@@ -33,16 +34,16 @@ export async function claim(
         deadline,
         runId: intent.runId,
         approved: intent.approved,
+        resource: intent.resource,
         mayBeRunning: false,
         stamp,
       },
       { type: 'tool_call' },
-      (...change) =>
-        mayBeStopped
-          ? ledger.saveUnlessStopped(task.record, ...change, messagesSeen)
-          : ledger.save(task.record, ...change),
+      (sent, event, options) => ledger.claim(task.record, sent, event, { ...options, stoppable, messagesSeen }),
     );
     if (!claimed) throw new RetryLater(`Another worker is calling ${tool.name}.`);
+    if ('kind' in claimed && claimed.kind === 'busy')
+      throw new RetryLater(`${tool.name} waits for other calls of its resource to end.`, busyDelay);
     if ('kind' in claimed || Date.now() < lateAt) return claimed;
   } catch (error) {
     if (!isOutage(error)) throw error;

@@ -5,7 +5,7 @@ import type { Value } from '../../core/contracts/values.js';
 import { YnuoError } from '../../core/errors.js';
 import type { JsonObject } from '../../core/json.js';
 import type { ApprovalContext, Tool, ToolContext } from '../../define/tools/tool.js';
-import type { LedgerEntry } from '../../platform/store/ledger.js';
+import type { LedgerEntry, ResourceBusy } from '../../platform/store/ledger.js';
 import { retryDuringOutage } from '../../platform/store/outage.js';
 import { progressReporter } from '../../runtime/progress.js';
 import type { TaskContext } from '../../runtime/task-context.js';
@@ -22,6 +22,8 @@ export interface Delivery {
   intent: LedgerEntry;
   /** Who or what led to it. */
   decision: string;
+  /** Kept from the first change that is saved, since masking asks the store. */
+  maskedDecision?: string;
   inspect(returned: unknown): Promise<Inspected>;
   reconcile?(context: ToolContext): ReturnType<NonNullable<Tool['reconcile']>>;
 }
@@ -79,12 +81,14 @@ export function save(delivery: Delivery, entry: LedgerEntry, audit: Audit): Prom
   return saveWith(delivery, entry, audit, (...change) => store.ledger.save(record, ...change));
 }
 
-export async function saveWith<Saved extends LedgerEntry | Stopped | undefined>(
-  { task, decision }: Delivery,
+export async function saveWith<Saved extends LedgerEntry | Stopped | ResourceBusy | undefined>(
+  delivery: Delivery,
   entry: LedgerEntry,
   audit: Audit,
-  write: (entry: LedgerEntry, event: Omit<LogEntry, 'key'>) => Promise<Saved>,
+  write: (entry: LedgerEntry, event: Omit<LogEntry, 'key'>, options: { durable: boolean }) => Promise<Saved>,
 ): Promise<Saved> {
+  const { task, decision } = delivery;
+  delivery.maskedDecision ??= await task.redactor.mask(decision);
   const { type, attempt = entry.attempts, ...details } = audit;
   const { requestId, tool, effect, stepId } = entry;
   const ended = type !== 'tool_call';
@@ -97,7 +101,7 @@ export async function saveWith<Saved extends LedgerEntry | Stopped | undefined>(
     attempt,
     ...(entry.item !== undefined && { item: entry.item }),
     principal: task.record.principal?.id ?? null,
-    decision: await task.redactor.mask(decision),
+    decision: delivery.maskedDecision,
     ...field('input', (entry.pinned ?? entry).args),
     ...(ended && field('output', entry.output)),
     ...details,
@@ -106,7 +110,8 @@ export async function saveWith<Saved extends LedgerEntry | Stopped | undefined>(
   const action = `${effect === 'undo' ? 'Undo of ' : ''}${tool}, attempt ${attempt}`;
   const message = ended ? `${action}: ${audit.outcome}${error ? `. ${error.error}` : ''}` : action;
   const event = { type, stepId, message, data };
-  const saved = await write({ ...entry, reason }, event);
+  // A write that a local read feeds is claimed durably, which puts the read on the disk first.
+  const saved = await write({ ...entry, reason }, event, { durable: !delivery.tool.local || effect !== 'read' });
   if (saved && !('kind' in saved)) emitTelemetry(task.record, event);
   return saved;
 }

@@ -17,7 +17,8 @@ import { applyResolution } from './resolution.js';
 const maxWait = 30_000;
 
 export async function listUnknownWrites({ store, record }: TaskContext): Promise<Write[]> {
-  return (await store.ledger.list(record.root, record.path, ['write'])).filter(isInDoubt).slice(0, 1_000).map(writeOf);
+  const unfinished = await store.ledger.list(record.root, record.path, ['write'], ['sent', 'unknown', 'retrying']);
+  return unfinished.filter(isInDoubt).slice(0, 1_000).map(writeOf);
 }
 
 export async function settleWrite(

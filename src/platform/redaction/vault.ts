@@ -3,6 +3,7 @@ import { LRUCache } from 'lru-cache';
 import { digest } from '../digest.js';
 import { withLock } from '../store/dialect.js';
 import type { Database } from '../store/schema.js';
+import { statement } from '../store/statement.js';
 import { literalSecret } from './credential-names.js';
 import { KnownValues } from './known-values.js';
 import type { Original } from './restore.js';
@@ -86,6 +87,13 @@ async function insert(db: Kysely<Database>, rows: Row[]): Promise<void> {
   }
 }
 
+const countChanges = statement((db, { root }: { root: string }) =>
+  db
+    .selectFrom('secrets')
+    .select(({ fn }) => [fn.countAll().as('count'), fn.sum('revision').as('revisions')])
+    .where('root', '=', root),
+);
+
 /** Caches one root task's placeholders. Rows and revisions only ever grow, so their sum shows whether it is stale. */
 export class Vault {
   readonly known = new KnownValues();
@@ -101,12 +109,9 @@ export class Vault {
 
   /** Loads what other workers have added. */
   async refresh(db: Kysely<Database> = this.db): Promise<this> {
-    const rows = db.selectFrom('secrets').where('root', '=', this.root);
-    const { count, revisions } = await rows
-      .select(({ fn }) => [fn.countAll().as('count'), fn.sum('revision').as('revisions')])
-      .executeTakeFirstOrThrow();
-    if (Number(count) + Number(revisions) === this.changes) return this;
-    for (const row of await rows.selectAll().execute()) {
+    const [stored] = await countChanges(db, { root: this.root });
+    if (Number(stored?.count) + Number(stored?.revisions) === this.changes) return this;
+    for (const row of await db.selectFrom('secrets').selectAll().where('root', '=', this.root).execute()) {
       if (this.byPlaceholder.get(row.placeholder)?.revision !== row.revision) this.remember(fromRow(row));
     }
     return this;
@@ -174,9 +179,12 @@ export class Vault {
 const vaults = new WeakMap<Kysely<Database>, LRUCache<string, Vault>>();
 
 export function vaultOf(db: Kysely<Database>, root: string): Vault {
-  const recent = vaults.get(db) ?? new LRUCache<string, Vault>({ max: 500, memoMethod: (key) => new Vault(db, key) });
-  vaults.set(db, recent);
-  return recent.memo(root);
+  const recent = vaults.get(db) ?? new LRUCache<string, Vault>({ max: 500 });
+  const known = recent.get(root);
+  if (known) return known;
+  const vault = new Vault(db, root);
+  vaults.set(db, recent.set(root, vault));
+  return vault;
 }
 
 /** For rows that were deleted: those of one root task, or of any. */

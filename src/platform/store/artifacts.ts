@@ -9,7 +9,7 @@ import type { Json } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';
 import { digestText } from '../digest.js';
 import { collectGarbageFor } from '../garbage.js';
-import { jsonParts } from '../json-parts.js';
+import { isLarge, jsonParts } from '../json-parts.js';
 import type { Database } from './schema.js';
 
 type Piece = [ref: string, chars: number];
@@ -73,8 +73,9 @@ export class Artifacts {
   }
 
   /** The value itself where it is small, and otherwise a reference to it. */
-  save(root: string, value: unknown, inlineBytes: number = ceilings.inlineBytes): Promise<Value> {
-    return this.saveJson(root, jsonParts(value), inlineBytes);
+  async save(root: string, value: unknown, inlineBytes: number = ceilings.inlineBytes): Promise<Value> {
+    if (isLarge(value)) return this.saveJson(root, jsonParts(value), inlineBytes);
+    return this.saveWhole(root, JSON.stringify(value) ?? 'null', inlineBytes);
   }
 
   /** As `save` for the list of these values, none of which is parsed. */
@@ -116,10 +117,15 @@ export class Artifacts {
       json += part;
       bytes += Buffer.byteLength(part);
     }
-    if (bytes <= inlineBytes) return { inline: JSON.parse(json) };
-    if (pieces.length === 0) return { ref: await this.writeRow(root, json), bytes };
+    if (pieces.length === 0) return this.saveWhole(root, json, inlineBytes);
     await storePiece();
     return { ref: await this.writeRow(root, listMark + JSON.stringify(pieces)), bytes };
+  }
+
+  private saveWhole(root: string, json: string, inlineBytes: number): Value | Promise<Value> {
+    const bytes = Buffer.byteLength(json);
+    if (bytes <= inlineBytes) return { inline: JSON.parse(json) };
+    return this.writeRow(root, json).then((ref) => ({ ref, bytes }));
   }
 
   private parse(ref: string, json: string): Json {

@@ -19,22 +19,43 @@ export function isPostgres(db: Kysely<Database>): boolean {
   return db.introspection instanceof PostgresIntrospector;
 }
 
+export type Work<T> = (transaction: Kysely<Database>) => Promise<T>;
+
+export interface CommitOptions {
+  /** On SQLite it may share a transaction with others. The work may then run twice, and must change only the database. */
+  shared?: boolean;
+  /** With false, SQLite doesn't wait for the disk. A power cut can then lose the work, until the next durable commit. */
+  durable?: boolean;
+}
+
+/** SQLite is synchronous, so its busiest paths skip the dozens of promises that Kysely makes for each query. */
+export interface DirectAccess {
+  /** The rows, or nothing where the query would have to wait. */
+  tryQuery(text: string, parameters: unknown[]): unknown[] | undefined;
+  transact?<T>(key: string, work: Work<T>, options: CommitOptions): Promise<T>;
+}
+
+export const directAccess = new WeakMap<Kysely<Database>, DirectAccess>();
+
 /** Runs a transaction while no other with the same key runs, on any machine. SQLite runs one at a time anyway. */
-export function withLock<T>(
-  db: Kysely<Database>,
-  key: string,
-  work: (transaction: Kysely<Database>) => Promise<T>,
-): Promise<T> {
-  if (!isPostgres(db)) return db.transaction().execute(work);
-  const lock = BigInt.asIntN(64, BigInt(`0x${digestText(`${postgresSchema}:${key}`)}`));
+export function withLock<T>(db: Kysely<Database>, key: string, work: Work<T>, options: CommitOptions = {}): Promise<T> {
+  const direct = directAccess.get(db);
+  if (direct?.transact) return direct.transact(key, work, options);
   // Under a stricter default, the work would not see what was committed while it waited for the lock.
   return db
     .transaction()
     .setIsolationLevel('read committed')
     .execute(async (transaction) => {
-      await sql`select pg_advisory_xact_lock(${lock})`.execute(transaction);
+      await takeLock(transaction, key);
       return work(transaction);
     });
+}
+
+/** Holds a lock until the transaction ends. Take several locks in one order everywhere, or Postgres may deadlock. */
+export async function takeLock(transaction: Kysely<Database>, key: string): Promise<void> {
+  if (!isPostgres(transaction)) return;
+  const lock = BigInt.asIntN(64, BigInt(`0x${digestText(`${postgresSchema}:${key}`)}`));
+  await sql`select pg_advisory_xact_lock(${lock})`.execute(transaction);
 }
 
 /** JSON text has no NUL, but an ID may. Postgres would refuse it, and SQLite would cut the ID short into another. */

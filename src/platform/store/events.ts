@@ -1,10 +1,11 @@
-import type { Kysely } from 'kysely';
+import type { Insertable, Kysely } from 'kysely';
 import type { LogEntry } from '../../core/contracts/common.js';
 import type { StreamPart } from '../../core/conversation.js';
 import type { TaskEvent } from '../../core/task.js';
 import { digest } from '../digest.js';
-import { withLock } from './dialect.js';
+import { type Work, withLock } from './dialect.js';
 import type { Database } from './schema.js';
+import { statement } from './statement.js';
 import type { TaskRecord } from './tasks.js';
 
 export type EventOwner = Pick<TaskRecord, 'root' | 'path' | 'taskId'>;
@@ -23,6 +24,14 @@ export function appendEvent(db: Kysely<Database>, task: EventOwner, entry: LogEn
   return appendRow(db, task, key, type, rest, at);
 }
 
+const insertRow = statement((db, { root, key, task_id, at, type, entry }: Insertable<Database['events']>) =>
+  db
+    .insertInto('events')
+    .values({ root, key, task_id, at, type, entry })
+    .onConflict((conflict) => conflict.doNothing())
+    .returning('position'),
+);
+
 export async function appendRow(
   db: Kysely<Database>,
   task: EventOwner,
@@ -31,19 +40,14 @@ export async function appendRow(
   rest: object,
   at = Date.now(),
 ): Promise<number | undefined> {
-  const row = await db
-    .insertInto('events')
-    .values({
-      root: task.root,
-      key: digest(task.path, key),
-      task_id: task.taskId,
-      at,
-      type,
-      entry: JSON.stringify(rest),
-    })
-    .onConflict((conflict) => conflict.doNothing())
-    .returning('position')
-    .executeTakeFirst();
+  const [row] = await insertRow(db, {
+    root: task.root,
+    key: digest(task.path, key),
+    task_id: task.taskId,
+    at,
+    type,
+    entry: JSON.stringify(rest),
+  });
   return row?.position;
 }
 
@@ -60,11 +64,12 @@ export class Events {
   /** Returns how many of the entries were new. */
   async append(task: EventOwner, entries: LogEntry[]): Promise<number> {
     if (entries.length === 0) return 0;
-    return withLock(this.db, task.root, async (transaction) => {
+    const appendAll: Work<number> = async (transaction) => {
       let added = 0;
       for (const entry of entries) if ((await appendEvent(transaction, task, entry)) !== undefined) added += 1;
       return added;
-    });
+    };
+    return withLock(this.db, task.root, appendAll, { shared: true });
   }
 
   async markEnd(task: EventOwner): Promise<void> {

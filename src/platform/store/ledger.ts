@@ -1,13 +1,15 @@
-import type { Kysely, Selectable } from 'kysely';
+import type { Kysely } from 'kysely';
 import type { PinnedArguments, Stopped, ToolPolicy } from '../../core/contracts/calls.js';
 import type { LogEntry } from '../../core/contracts/common.js';
 import type { Value } from '../../core/contracts/values.js';
 import type { Reason } from '../../core/errors.js';
-import { withLock } from './dialect.js';
+import { digest } from '../digest.js';
+import { type CommitOptions, takeLock, type Work, withLock } from './dialect.js';
 import { appendEvent, type EventOwner } from './events.js';
 import { countMessages } from './messages.js';
 import { underPath } from './paths.js';
 import type { CallRow, Database } from './schema.js';
+import { statement } from './statement.js';
 import type { TaskRecord } from './tasks.js';
 
 /** One intended call, through all its attempts. Arguments and output are masked. */
@@ -65,9 +67,53 @@ export interface LedgerEntry extends Pick<CallRow, 'fingerprint' | 'effect' | 's
   undo?: { status: 'applied' | 'undo_failed'; problem: string };
 }
 
-function entryOf(row: Selectable<CallRow>): LedgerEntry {
-  return { ...JSON.parse(row.entry), version: row.version, sequence: row.sequence };
+type Caller = EventOwner & Pick<TaskRecord, 'namespace'>;
+type AuditEvent = Omit<LogEntry, 'key'>;
+type SaveOptions = Pick<CommitOptions, 'durable'>;
+
+export interface ClaimOptions extends SaveOptions {
+  /** A pause keeps the call from being claimed, and so do more messages than `messagesSeen`. */
+  stoppable?: boolean;
+  messagesSeen?: number;
 }
+
+/** Other calls are using all of the resource. */
+export interface ResourceBusy {
+  kind: 'busy';
+}
+
+const entryColumns = ['entry', 'version', 'sequence'] as const;
+
+function entryOf({ entry, version, sequence }: Pick<CallRow, (typeof entryColumns)[number]>): LedgerEntry {
+  return Object.assign(JSON.parse(entry), { version, sequence });
+}
+
+const selectCall = statement((db, { requestId }: { requestId: string }) =>
+  db.selectFrom('calls').select(entryColumns).where('request_id', '=', requestId),
+);
+
+const selectHolds = statement((db, { root }: { root: string }) =>
+  db.selectFrom('holds').select('path').where('root', '=', root).where('held', '=', 1),
+);
+
+const selectRunning = statement((db, { resource, now, except }: { resource: string; now: number; except: string }) =>
+  db
+    .selectFrom('calls')
+    .select(entryColumns)
+    .where('resource', '=', resource)
+    .where('busy_until', '>', now)
+    .where('request_id', '!=', except),
+);
+
+const upsertCall = statement((db, row: CallRow) => {
+  const { request_id, root, path, fingerprint, began } = row;
+  const { effect, state, version, sequence, resource, busy_until, entry } = row;
+  const changed = { effect, state, version, sequence, resource, busy_until, entry };
+  return db
+    .insertInto('calls')
+    .values({ request_id, root, path, fingerprint, began, ...changed })
+    .onConflict((conflict) => conflict.column('request_id').doUpdateSet(changed));
+});
 
 /** The part of an entry that describes a call before its first attempt. */
 export const unsentCall = {
@@ -85,7 +131,7 @@ export class Ledger {
   constructor(private readonly db: Kysely<Database>) {}
 
   async get(requestId: string): Promise<LedgerEntry | undefined> {
-    const row = await this.db.selectFrom('calls').selectAll().where('request_id', '=', requestId).executeTakeFirst();
+    const [row] = await selectCall(this.db, { requestId });
     return row && entryOf(row);
   }
 
@@ -93,26 +139,36 @@ export class Ledger {
    * Saves a change together with its audit entry, or neither.
    * Returns nothing where the call has changed since `entry.version` was read (0 for a new call).
    */
-  save(task: EventOwner, entry: LedgerEntry, event: Omit<LogEntry, 'key'>): Promise<LedgerEntry | undefined> {
-    return withLock(this.db, task.root, (transaction) => saveIn(transaction, task, entry, event));
+  save(
+    task: Caller,
+    entry: LedgerEntry,
+    event: AuditEvent,
+    options: SaveOptions = {},
+  ): Promise<LedgerEntry | undefined> {
+    return this.change(task, (transaction) => saveIn(transaction, task, entry, event), options);
   }
 
-  /** As `save`, unless a pause holds the task's writes, or there are messages that the write was chosen without. */
-  saveUnlessStopped(
-    task: EventOwner,
+  /** As `save` for an attempt that is about to be sent, unless it is stopped or its resource has no room. */
+  claim(
+    task: Caller,
     entry: LedgerEntry,
-    event: Omit<LogEntry, 'key'>,
-    messagesSeen?: number,
-  ): Promise<LedgerEntry | Stopped | undefined> {
-    return withLock(this.db, task.root, async (transaction) => {
-      const holds = transaction.selectFrom('holds').select('path').where('root', '=', task.root).where('held', '=', 1);
-      if ((await holds.execute()).some(({ path }) => task.path.startsWith(path))) return { kind: 'held' };
-      if (messagesSeen !== undefined) {
-        const messages = await countMessages(transaction, task.root);
+    event: AuditEvent,
+    options: ClaimOptions = {},
+  ): Promise<LedgerEntry | Stopped | ResourceBusy | undefined> {
+    const { root, path } = task;
+    const { stoppable, messagesSeen } = options;
+    const claimIn: Work<LedgerEntry | Stopped | ResourceBusy | undefined> = async (transaction) => {
+      if (stoppable && (await selectHolds(transaction, { root })).some((hold) => path.startsWith(hold.path)))
+        return { kind: 'held' };
+      if (stoppable && messagesSeen !== undefined) {
+        const messages = await countMessages(transaction, root);
         if (messages > messagesSeen) return { kind: 'overtaken', messages };
       }
+      if (entry.resource && !(await hasRoom(transaction, task, entry.requestId, entry.resource)))
+        return { kind: 'busy' };
       return saveIn(transaction, task, entry, event);
-    });
+    };
+    return this.change(task, claimIn, options);
   }
 
   /** Holds or frees the writes of a task and its sub-agents. A change that is older than the latest is ignored. */
@@ -128,9 +184,15 @@ export class Ledger {
   }
 
   /** The calls of the task at `path` and of its sub-agents: unfinished ones first, then in order of completion. */
-  async list(root: string, path: string, effects: CallRow['effect'][]): Promise<LedgerEntry[]> {
+  async list(
+    root: string,
+    path: string,
+    effects: CallRow['effect'][],
+    states?: CallRow['state'][],
+  ): Promise<LedgerEntry[]> {
     const rows = await this.calls(root)
       .where('effect', 'in', effects)
+      .$if(states !== undefined, (query) => query.where('state', 'in', states ?? []))
       .where(underPath(path))
       .orderBy('sequence')
       .orderBy('began')
@@ -140,7 +202,11 @@ export class Ledger {
 
   /** The completed writes with this tool and these arguments that are still in force. */
   async writesLike(root: string, fingerprint: string): Promise<LedgerEntry[]> {
-    const rows = await this.calls(root).where('fingerprint', '=', fingerprint).where('state', '=', 'done').execute();
+    const rows = await this.calls(root)
+      .select(['effect', 'began'])
+      .where('fingerprint', '=', fingerprint)
+      .where('state', '=', 'done')
+      .execute();
     return rows
       .filter((row) => row.effect === 'write')
       .sort((a, b) => a.began - b.began)
@@ -160,15 +226,49 @@ export class Ledger {
   }
 
   private calls(root: string) {
-    return this.db.selectFrom('calls').selectAll().where('root', '=', root);
+    return this.db.selectFrom('calls').select(entryColumns).where('root', '=', root);
   }
+
+  private change<T>({ root }: Caller, work: Work<T>, { durable }: SaveOptions): Promise<T> {
+    return withLock(this.db, root, work, { shared: true, durable });
+  }
+}
+
+function resourceKey({ namespace }: Caller, name: string): string {
+  return digest('resource', namespace, name);
+}
+
+/**
+ * A resource's workflow decides whose turn it is, but forgets the running calls when it is terminated. So the limit is
+ * checked here too, and where tools or deploys disagree on it, the lowest holds.
+ */
+async function hasRoom(
+  transaction: Kysely<Database>,
+  task: Caller,
+  requestId: string,
+  { name, limit }: { name: string; limit: number },
+): Promise<boolean> {
+  const resource = resourceKey(task, name);
+  // Always after the root task's lock, and the last that a transaction takes.
+  await takeLock(transaction, resource);
+  const others = await selectRunning(transaction, { resource, now: Date.now(), except: requestId });
+  return others.length < limit && others.every((row) => others.length < (entryOf(row).resource?.limit ?? limit));
+}
+
+/** An attempt that was lost may still be at work until its deadline. */
+function occupancy(task: Caller, entry: LedgerEntry): Pick<CallRow, 'resource' | 'busy_until'> {
+  const { resource, state, mayBeRunning, deadline } = entry;
+  const isRunning = state === 'sent' || (mayBeRunning && state !== 'done' && state !== 'undone');
+  return resource && isRunning
+    ? { resource: resourceKey(task, resource.name), busy_until: Math.ceil(deadline) }
+    : { resource: null, busy_until: null };
 }
 
 async function saveIn(
   transaction: Kysely<Database>,
-  task: EventOwner,
+  task: Caller,
   entry: LedgerEntry,
-  event: Omit<LogEntry, 'key'>,
+  event: AuditEvent,
 ): Promise<LedgerEntry | undefined> {
   const { requestId, fingerprint, effect, state, path } = entry;
   const version = entry.version + 1;
@@ -177,11 +277,18 @@ async function saveIn(
   if (position === undefined) return undefined;
   // A completed write keeps its place in the order, whatever is noted on it later.
   const sequence = entry.sequence || (state === 'done' ? position : 0);
-  const changed = { effect, state, version, sequence, entry: JSON.stringify(entry) };
-  await transaction
-    .insertInto('calls')
-    .values({ request_id: requestId, root: task.root, path, fingerprint, began: position, ...changed })
-    .onConflict((conflict) => conflict.column('request_id').doUpdateSet(changed))
-    .execute();
+  await upsertCall(transaction, {
+    request_id: requestId,
+    root: task.root,
+    path,
+    fingerprint,
+    began: position,
+    effect,
+    state,
+    version,
+    sequence,
+    entry: JSON.stringify(entry),
+    ...occupancy(task, entry),
+  });
   return { ...entry, version, sequence };
 }

@@ -5,6 +5,7 @@ import { withLock } from './dialect.js';
 import type { StoredAttachment } from './files.js';
 import { ownerKey, type SessionOwner, sessionKey } from './owners.js';
 import type { Database } from './schema.js';
+import { statement } from './statement.js';
 import type { TaskRecord } from './tasks.js';
 
 /** Its text is masked. */
@@ -16,10 +17,20 @@ export interface StoredMessage extends SessionMessage {
 
 type Taker = Pick<TaskRecord, 'root' | 'agent' | 'principal' | 'session'>;
 
+const selectLastNumber = statement((db, { root }: { root: string }) =>
+  db
+    .selectFrom('messages')
+    .select(({ fn }) => fn.max('number').as('number'))
+    .where('root', '=', root),
+);
+
+const selectOfTask = statement((db, { root, from }: { root: string; from: number }) =>
+  db.selectFrom('messages').select('message').where('root', '=', root).where('number', '>=', from).orderBy('position'),
+);
+
 /** How many messages have reached the root task since it began. Call it under the root's lock to act on the answer. */
 export async function countMessages(db: Kysely<Database>, root: string): Promise<number> {
-  const latest = db.selectFrom('messages').select('number').where('root', '=', root).orderBy('number', 'desc');
-  return (await latest.limit(1).executeTakeFirst())?.number ?? 0;
+  return (await selectLastNumber(db, { root }))[0]?.number ?? 0;
 }
 
 /** What users and agents have said, by session. A task without a session is a conversation of its own. */
@@ -69,12 +80,7 @@ export class Messages {
 
   /** The messages of one root task, oldest first. With `numbered`, only those that a model must see. */
   async ofTask(root: string, { numbered = false } = {}): Promise<StoredMessage[]> {
-    const rows = this.db
-      .selectFrom('messages')
-      .select('message')
-      .where('root', '=', root)
-      .where('number', '>=', Number(numbered));
-    return (await rows.orderBy('position').execute()).map((row) => JSON.parse(row.message));
+    return (await selectOfTask(this.db, { root, from: Number(numbered) })).map((row) => JSON.parse(row.message));
   }
 
   private of(session: SessionOwner) {

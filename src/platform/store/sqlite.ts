@@ -3,18 +3,19 @@ import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DatabaseSync } from '@photostructure/sqlite';
 import {
-  CompiledQuery,
   type DatabaseConnection,
   type Driver,
   Kysely,
   type SqliteDatabase,
   SqliteDialect,
   SqliteDriver,
+  type SqliteStatement,
   sql,
 } from 'kysely';
 import { LRUCache } from 'lru-cache';
 import { messageOf } from '../../core/errors.js';
-import { type OpenedDatabase, withoutNul } from './dialect.js';
+import { directAccess, type OpenedDatabase, withoutNul } from './dialect.js';
+import { GroupCommit, type Transact } from './group-commit.js';
 import { migrate } from './migrations.js';
 import type { Database } from './schema.js';
 import { refuseOlderProcesses, type SqliteConnection } from './sqlite-lock.js';
@@ -26,29 +27,26 @@ const lockTimeout = 1_000;
 const openTimeout = 20_000;
 
 export function adapt(database: SqliteConnection): SqliteDatabase {
-  const statements = new LRUCache<string, ReturnType<typeof database.prepare>>({
-    max: 200,
-    memoMethod: (text) => database.prepare(text),
-  });
-  return {
-    close: () => database.close(),
-    prepare(text) {
-      const statement = statements.memo(text);
-      return {
-        reader: /^\s*(select|pragma|with)\b|\breturning\b/i.test(text),
-        all: (parameters) => statement.all(...parameters.map(withoutNul)),
-        run: (parameters) => statement.run(...parameters.map(withoutNul)),
-        iterate: (parameters) => statement.iterate(...parameters.map(withoutNul)),
-      };
-    },
+  const statements = new LRUCache<string, SqliteStatement>({ max: 200 });
+  const prepare = (text: string): SqliteStatement => {
+    const statement = database.prepare(text);
+    const adapted: SqliteStatement = {
+      reader: /^\s*(select|pragma|with)\b|\breturning\b/i.test(text),
+      all: (parameters) => statement.all(...parameters.map(withoutNul)),
+      run: (parameters) => statement.run(...parameters.map(withoutNul)),
+      iterate: (parameters) => statement.iterate(...parameters.map(withoutNul)),
+    };
+    statements.set(text, adapted);
+    return adapted;
   };
+  return { close: () => database.close(), prepare: (text) => statements.get(text) ?? prepare(text) };
 }
 
 function isLocked(error: unknown): boolean {
   return /locked|busy/i.test(messageOf(error));
 }
 
-async function whenUnlocked<T>(timeout: number, work: () => Promise<T>): Promise<T> {
+async function whenUnlocked<T>(timeout: number, work: () => T | Promise<T>): Promise<T> {
   for (const giveUpAt = Date.now() + timeout; ; await sleep(busyTimeout)) {
     try {
       return await work();
@@ -67,39 +65,108 @@ function waitingForLocks(connection: DatabaseConnection): DatabaseConnection {
 
 let queueTail: Promise<void> = Promise.resolve();
 
-class ImmediateDriver extends SqliteDriver {
-  private unlock = (): void => {};
+/** One connection at a time in a process: waiting for a lock blocks the thread that its holder needs. */
+function joinQueue(): { turn: Promise<void>; leave(): void } {
+  const turn = queueTail;
+  let leave = (): void => {};
+  queueTail = new Promise((resolve) => {
+    leave = resolve;
+  });
+  return { turn, leave };
+}
 
-  /** One connection at a time in a process: waiting for a lock blocks the thread that its holder needs. */
+class QueuedDriver extends SqliteDriver {
+  private leave = (): void => {};
+
   override async acquireConnection(): Promise<DatabaseConnection> {
-    const before = queueTail;
-    let unlock = this.unlock;
-    queueTail = new Promise((resolve) => {
-      unlock = resolve;
-    });
-    await before;
-    this.unlock = unlock;
+    const { turn, leave } = joinQueue();
+    await turn;
+    this.leave = leave;
     return waitingForLocks(await super.acquireConnection());
   }
 
   override async releaseConnection(): Promise<void> {
     await super.releaseConnection();
-    this.unlock();
-  }
-
-  /** Takes the write lock at the start: a transaction that upgrades later fails at once instead of waiting. */
-  override async beginTransaction(connection: DatabaseConnection): Promise<void> {
-    await connection.executeQuery(CompiledQuery.raw('begin immediate'));
+    this.leave();
   }
 }
 
+/** Sets whether commits wait for the disk. The write-ahead log is one file, so one that does takes all earlier ones along. */
+function durabilitySwitch(connection: SqliteConnection): (durable: boolean) => void {
+  let current: boolean | undefined;
+  return (durable) => {
+    if (durable !== current) connection.exec(`pragma synchronous = ${durable ? 'full' : 'normal'}`);
+    current = durable;
+  };
+}
+
+/** Runs the transactions of one connection. */
+function transactor(
+  connection: SqliteConnection,
+  database: SqliteDatabase,
+  setDurable: (durable: boolean) => void,
+): Transact {
+  const prepare = (text: string): SqliteStatement => {
+    // After some errors SQLite rolls back by itself, and a later statement would be committed alone.
+    if (!connection.isTransaction) throw new Error('The transaction has ended.');
+    return database.prepare(text);
+  };
+  const transaction = new Kysely<Database>({ dialect: new SqliteDialect({ database: { ...database, prepare } }) });
+  directAccess.set(transaction, { tryQuery: (text, parameters) => prepare(text).all(parameters) });
+  const begin = (durable: boolean): void => {
+    setDurable(durable);
+    // Takes the write lock at the start: a transaction that upgrades later fails at once instead of waiting.
+    database.prepare('begin immediate').run([]);
+  };
+  return async (work, durable) => {
+    const { turn, leave } = joinQueue();
+    await turn;
+    try {
+      if (!connection.isOpen) throw new Error('The store is closed.');
+      await whenUnlocked(lockTimeout, () => begin(durable));
+      const result = await work(transaction);
+      prepare('commit').run([]);
+      return result;
+    } finally {
+      leave();
+      if (connection.isOpen && connection.isTransaction) connection.exec('rollback');
+    }
+  };
+}
+
+function kyselyFor(connection: SqliteConnection): Kysely<Database> {
+  const database = adapt(connection);
+  const setDurable = durabilitySwitch(connection);
+  // A statement outside a transaction is always committed durably.
+  const prepare = (text: string): SqliteStatement => {
+    setDurable(true);
+    return database.prepare(text);
+  };
+  const createDriver = (): Driver => new QueuedDriver({ database: { ...database, prepare } });
+  const db = new Kysely<Database>({ dialect: Object.assign(new SqliteDialect({ database }), { createDriver }) });
+  const transact = transactor(connection, database, setDurable);
+  const group = new GroupCommit(transact);
+  directAccess.set(db, {
+    tryQuery(text, parameters) {
+      // A reader needs no turn, but must not see what an open transaction may yet roll back.
+      if (!connection.isOpen || connection.isTransaction || !text.startsWith('select')) return undefined;
+      try {
+        return database.prepare(text).all(parameters);
+      } catch (error) {
+        if (isLocked(error)) return undefined;
+        throw error;
+      }
+    },
+    transact: (key, work, { shared, durable = true }) =>
+      shared ? group.add(key, work, durable) : transact(work, durable),
+  });
+  return db;
+}
+
 async function connect(file: string): Promise<OpenedDatabase> {
-  const config = { database: adapt(new DatabaseSync(file, { timeout: busyTimeout })) };
-  const dialect = Object.assign(new SqliteDialect(config), { createDriver: (): Driver => new ImmediateDriver(config) });
-  const db = new Kysely<Database>({ dialect });
+  const db = kyselyFor(new DatabaseSync(file, { timeout: busyTimeout }));
   try {
     await sql`pragma journal_mode = wal`.execute(db);
-    await sql`pragma synchronous = full`.execute(db);
     return { db, id: await migrate(db), name: file };
   } catch (error) {
     await db.destroy();
