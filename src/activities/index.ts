@@ -27,7 +27,15 @@ import { openStep } from '../agent/steps/open-step.js';
 import { prepareWait } from '../agent/steps/prepare-wait.js';
 import { beginTask } from '../agent/task/begin-task.js';
 import { cancelTask } from '../agent/task/cancel-task.js';
-import { readAftermath, readArtifact, readEvents, readOriginals } from '../agent/task/client-reads.js';
+import { checkpointPlan, checkpointRevision, saveCheckpoint } from '../agent/task/checkpoint.js';
+import {
+  readAftermath,
+  readArtifact,
+  readEvents,
+  readOriginals,
+  readSteps,
+  readWait,
+} from '../agent/task/client-reads.js';
 import { closeTask } from '../agent/task/close-task.js';
 import { previewRerun } from '../agent/task/rerun.js';
 import { erasureIn } from '../agent/tenants/erase-stored.js';
@@ -50,13 +58,16 @@ const implementations: Implementations = {
   beginTask: (runtime, input) => traceRefusal(runtime, input, beginTask(runtime, input)),
   planTask: onConversation(async (task, input: InputOf<'planTask'>) => {
     const reply = await planTask(task, input);
-    return reply.kind === 'question'
-      ? reply
-      : storeLargeSteps(task, { ...reply, ...(await withPlanApproval(task, reply)) });
+    if (reply.kind === 'question') return reply;
+    await checkpointPlan(task, reply);
+    return storeLargeSteps(task, { ...reply, ...(await withPlanApproval(task, reply)) });
   }),
-  revisePlan: onConversation(async (task, input: InputOf<'revisePlan'>) =>
-    storeLargeSteps(task, await withRevisionApproval(task, input, await revisePlan(task, input))),
-  ),
+  revisePlan: onConversation(async (task, input: InputOf<'revisePlan'>) => {
+    const revision = await revisePlan(task, input);
+    await checkpointRevision(task, input, revision);
+    return storeLargeSteps(task, await withRevisionApproval(task, input, revision));
+  }),
+  saveCheckpoint: onTask(saveCheckpoint),
   openStep: onTask(openStep),
   callTool: onTask(async (task, input: InputOf<'callTool'>) =>
     showingFailure(input, await callTool(task, input), (reply) => {
@@ -112,6 +123,8 @@ const implementations: Implementations = {
   readArtifact,
   readOriginals,
   readAftermath,
+  readSteps,
+  readWait,
   previewRerun,
   readUsage,
   listStoredTasks: (runtime, input) => erasureIn(runtime).listStoredTasks(input),

@@ -38,13 +38,18 @@ export const taskCommands: Command[] = [
         throw new YnuoError('invalid_plan', `${options.plan} is no plan. A plan needs a list of "steps".`);
       }
       const task = await openTask(id, options);
-      const { warning } = await task.status();
-      await task.replan(reason ?? '', { plan: plan as Plan | undefined, check: !warning }).catch((error) => {
-        const isRefusal =
-          error instanceof YnuoError && !['task_ended', 'no_worker', 'workers_busy'].includes(error.code);
-        throw isRefusal ? new YnuoError('replan_refused', `The replan was refused. ${error.message}`) : error;
-      });
-      if (warning) return note(`The replan is kept for the next worker. ${warning.message}`);
+      const replan = (check: boolean): Promise<void> =>
+        task.replan(reason ?? '', { plan: plan as Plan | undefined, check });
+      try {
+        await replan(true);
+      } catch (error) {
+        if (!(error instanceof YnuoError) || ['task_ended', 'unknown_task'].includes(error.code)) throw error;
+        if (!['no_worker', 'workers_busy', 'task_stalled'].includes(error.code))
+          throw new YnuoError('replan_refused', `The replan was refused. ${error.message}`);
+        // The update can no longer take effect, so the signal is no second replan.
+        await replan(false);
+        return note(`The replan is kept for the next worker. ${error.message}`);
+      }
       note(
         `Accepted. It takes effect at the next step boundary, and the outcome is in the record: ${commandLine('show', id)}`,
       );

@@ -9,8 +9,9 @@ import type { CommandName } from '../core/commands.js';
 import { hasCode, YnuoError } from '../core/errors.js';
 import type { Json } from '../core/json.js';
 import { describeTask, isOpen, stateOf } from './describe.js';
+import { findRequest } from './open-requests.js';
 import { commandArgument } from './options.js';
-import { queryStatus } from './status.js';
+import { sendUpdate } from './send-update.js';
 import { unwrapFailure } from './workers.js';
 
 const controllerTries = 4;
@@ -39,7 +40,7 @@ export class CommandSender {
         if (!hasCode(error, 'unknown_request')) throw error;
         // The controller may not have heard of the request yet.
         await sleep(controllerRetryDelay);
-        if (!(await queryStatus(this.#client, description)).waitingFor.some(({ id }) => id === others.id)) throw error;
+        if (!(await findRequest(this.#client, await describeTask(this.#client, this.id), others.id))) throw error;
       }
     }
     return this.update(name, options, others, description);
@@ -67,9 +68,7 @@ export class CommandSender {
     open?: WorkflowExecutionDescription,
   ): Promise<void> {
     const argument = commandArgument(name, options, others);
-    // An update that was given up on could still take effect later, so none is sent unless a worker answers.
-    await queryStatus(this.#client, open ?? (await this.describeOpen()));
-    await this.#translateErrors(this.#client.workflow.getHandle(this.id).executeUpdate(name, { args: [argument] }));
+    await this.#translateErrors(sendUpdate(this.#client, open ?? (await this.describeOpen()), name, argument));
   }
 
   async #translateErrors(command: Promise<unknown>): Promise<void> {
@@ -77,7 +76,9 @@ export class CommandSender {
       await command;
     } catch (error) {
       if (error instanceof WorkflowNotFoundError) await this.describeOpen();
-      throw error instanceof WorkflowUpdateFailedError ? unwrapFailure(error) : error;
+      const failure = error instanceof WorkflowUpdateFailedError ? unwrapFailure(error) : error;
+      if (!hasCode(failure, 'AcceptedUpdateCompletedWorkflow')) throw failure;
+      throw new YnuoError('task_ended', `The task "${this.id}" ended before it had carried out the command.`);
     }
   }
 }

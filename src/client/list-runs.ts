@@ -6,18 +6,11 @@ import {
   type SerializationContext,
 } from '@temporalio/common';
 import { taskWorkflowType } from '../core/names.js';
+import { readPayload } from '../platform/read-payload.js';
 import { grpcCodeOf, notFound } from './outages.js';
 
 export type Run = Omit<WorkflowExecutionInfo, 'raw'>;
 export type RunId = Pick<Run, 'workflowId' | 'runId'>;
-
-/** Throws where the payload was written with another codec or key. */
-export async function readPayload<T>(client: Client, payload: Payload, context?: SerializationContext): Promise<T> {
-  const { payloadCodecs, payloadConverter } = client.options.loadedDataConverter;
-  let payloads = [payload];
-  for (const codec of payloadCodecs.toReversed()) payloads = await codec.decode(payloads, context);
-  return payloadConverter.fromPayload(payloads[0] as Payload, context);
-}
 
 /** The SDK's own client throws at a memo that it can't decode. This one reads it as empty. */
 function tolerantOf(client: Client): Client {

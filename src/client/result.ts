@@ -9,7 +9,7 @@ import type { StepStatus } from '../core/plan.js';
 import { bareResult } from '../core/result.js';
 import type { Effect, TaskResult } from '../core/task.js';
 import { describeTask, isOpen, stateOf } from './describe.js';
-import { queryStatus } from './status.js';
+import { withWaiting } from './status.js';
 import { readViaWorker } from './workers.js';
 
 /** Waits for the task's end, whatever it is. */
@@ -31,24 +31,23 @@ export async function awaitResult(client: Client, id: string): Promise<TaskResul
   }
 }
 
-/** A workflow that was stopped from outside left no result, so one is put together from what a worker can tell. */
+/** A workflow that was stopped from outside left no result, so one is put together from the store. */
 async function reconstructResult(
   client: Client,
   description: WorkflowExecutionDescription,
   cause: string,
 ): Promise<TaskResult> {
   const { workflowId: taskId, taskQueue, status } = description;
-  const [known, last] = await Promise.all([
-    readViaWorker(client, taskQueue, 'readAftermath', { taskId }).catch(() => undefined),
-    queryStatus(client, description).catch(() => undefined),
-  ]);
+  const known = await readViaWorker(client, taskQueue, 'readAftermath', { taskId, withSteps: true }).catch(
+    () => undefined,
+  );
   const code = status.name.toLowerCase();
   const caveat = known === undefined ? ' No worker was there to list its effects: see `ynuo audit`.' : '';
   const reason = {
     code,
     message: `The workflow ended as ${code.replace('_', ' ')} (${cause}), so nothing was rolled back.${caveat}`,
   };
-  const steps = (last?.steps ?? []).map(({ id, status, error }) => ({
+  const steps = withWaiting(description, known?.steps ?? []).map(({ id, status, error }) => ({
     id,
     status: statusWhenStopped(id, status, known?.effects),
     error,

@@ -1,14 +1,15 @@
-import type { Client, WorkflowExecutionDescription } from '@temporalio/client';
+import { type Client, QueryNotRegisteredError, type WorkflowExecutionDescription } from '@temporalio/client';
 
 import { activityType } from '../core/contracts/activities.js';
 import { YnuoError } from '../core/errors.js';
-import type { Json } from '../core/json.js';
+import { asSentence, clip, type Json } from '../core/json.js';
 import { canMove } from '../core/lifecycle.js';
 import type { TaskStatus, Wait } from '../core/task.js';
+import { readPayload } from '../platform/read-payload.js';
 import { stateOf } from './describe.js';
-import { readPayload } from './list-runs.js';
+import { requestsInMemo } from './open-requests.js';
 import { failedPrecondition, grpcCodeOf, retryWhileOverloaded } from './outages.js';
-import { requireWorker } from './workers.js';
+import { isPolled, isUnanswered, readViaWorker, requireWorker } from './workers.js';
 
 const queryTimeout = 10_000;
 const activityScheduled = 1;
@@ -21,12 +22,19 @@ export function queryStatus(
   return requireWorker(client, taskQueue, queryTimeout, () =>
     retryWhileOverloaded(() => client.workflow.getHandle(workflowId).query<TaskStatus>('status')),
   ).catch((error) => {
-    if (grpcCodeOf(error) !== failedPrecondition) throw error;
-    throw new YnuoError(
-      'task_stalled',
-      `Workers have failed or timed out on the task "${workflowId}" several times in a row. Try again, and if it lasts, see their logs.`,
-    );
+    // The SDK gives this class to every query that a worker fails, as it does one whose history it can't replay.
+    if (error instanceof QueryNotRegisteredError) throw stalledError(workflowId, error.message);
+    throw grpcCodeOf(error) === failedPrecondition ? stalledError(workflowId) : error;
   });
+}
+
+export function stalledError(taskId: string, cause?: string): YnuoError {
+  const finding = cause
+    ? `A worker cannot replay the task "${taskId}": ${asSentence(clip(cause, 500))}`
+    : `Workers have failed or timed out on the task "${taskId}" several times in a row.`;
+  const remedy =
+    "Try again. If it lasts, see the workers' logs, or terminate the task and run it again with `ynuo rerun`.";
+  return new YnuoError('task_stalled', `${finding} ${remedy}`);
 }
 
 export async function statusOfOpenTask(client: Client, description: WorkflowExecutionDescription): Promise<TaskStatus> {
@@ -34,14 +42,47 @@ export async function statusOfOpenTask(client: Client, description: WorkflowExec
     return await withProgress(client, description, withRetries(description, await queryStatus(client, description)));
   } catch (error) {
     if (!(error instanceof YnuoError)) throw error;
-    const waitingFor = (description.memo?.waitingFor ?? []) as Wait[];
     return {
       state: stateOf(description),
-      steps: [],
-      waitingFor,
+      steps: withWaiting(description, await stepsIfStalled(client, description, error)),
+      waitingFor: requestsInMemo(description),
       warning: { code: error.code, message: error.message },
     };
   }
+}
+
+/** What a worker can add to an ended task's result: labels, and where it can replay the task, its orders and record. */
+export async function lastStatus(
+  client: Client,
+  description: WorkflowExecutionDescription,
+): Promise<Partial<TaskStatus>> {
+  if (!(await isPolled(client, description.taskQueue))) return {};
+  return queryStatus(client, description).catch(async (error) => ({
+    steps: await stepsIfStalled(client, description, error),
+  }));
+}
+
+/** The steps by the store, unless the query failed for want of a worker, which this read needs too. */
+async function stepsIfStalled(
+  client: Client,
+  { workflowId: taskId, taskQueue }: WorkflowExecutionDescription,
+  queryError: unknown,
+): Promise<TaskStatus['steps']> {
+  return isUnanswered(queryError) ? [] : readViaWorker(client, taskQueue, 'readSteps', { taskId }).catch(() => []);
+}
+
+/** The store doesn't know which steps wait for a person, and the memo does. */
+export function withWaiting(
+  { workflowId, memo }: WorkflowExecutionDescription,
+  steps: TaskStatus['steps'],
+): TaskStatus['steps'] {
+  const own = ((memo?.waitingFor ?? []) as Wait[]).filter(({ taskId }) => taskId === workflowId);
+  const waiting = new Set(own.map(({ stepId }) => stepId));
+  return steps.map((step) =>
+    waiting.has(step.id) && (step.status === 'pending' || step.status === 'running')
+      ? { ...step, status: 'waiting' }
+      : step,
+  );
 }
 
 /** The workflow never sees the server's retries, so they are read from its pending activities. */

@@ -8,19 +8,21 @@ import { readEvent } from '../core/decisions/outside-events.js';
 import { type Reason, YnuoError } from '../core/errors.js';
 import type { Json, JsonObject } from '../core/json.js';
 import type { Plan } from '../core/plan.js';
-import type { Resolution, TaskEvent, TaskResult, TaskStatus, TypedTaskResult } from '../core/task.js';
+import { quote } from '../core/suggest.js';
+import type { Resolution, TaskEvent, TaskResult, TaskStatus, TypedTaskResult, Wait } from '../core/task.js';
 import { withWholeValue } from '../core/waits.js';
 import { addressOfTask } from '../platform/upload-address.js';
 import { checkAttachments, upload } from './attachments.js';
 import { CommandSender } from './command-sender.js';
-import { describeTask, isOpen } from './describe.js';
+import { describeTask, isOpen, stateOf } from './describe.js';
 import { followTask } from './follow.js';
+import { findRequest, isMemoFull, readLoggedRequest, requestsInMemo } from './open-requests.js';
 import { checkMethodOptions, commandArgument } from './options.js';
 import { retryWhileServerDown } from './outages.js';
 import { awaitResult } from './result.js';
 import { principalOf } from './run-owner.js';
 import { startTask } from './start.js';
-import { queryStatus, statusOfOpenTask } from './status.js';
+import { lastStatus, statusOfOpenTask } from './status.js';
 import type { RerunOptions, ResultOptions, Task, UnmaskOptions } from './task.js';
 import { maskFrom, originalsViaWorker, unmaskFrom } from './unmask.js';
 import { isPolled, isUnanswered, noWorkerError, readViaWorker } from './workers.js';
@@ -43,6 +45,25 @@ export class TaskHandle<Output = Json> implements Task<Output> {
     this.#hasTypedOutput = hasTypedOutput;
   }
 
+  /** The task's state and open requests, for what comes before an update. Only a task with very many is queried. */
+  static async readRequests(task: Task): Promise<Pick<TaskStatus, 'state' | 'waitingFor' | 'warning'>> {
+    if (!(#client in task)) return task.status();
+    const run = await describeTask(task.#client, task.id);
+    return isMemoFull(run) ? task.status() : { state: stateOf(run), waitingFor: requestsInMemo(run) };
+  }
+
+  /** The requests with these IDs, with no query. Of a task with very many, some may have been settled. */
+  static async findRequests(task: Task, ids: string[]): Promise<Wait[]> {
+    if (!(#client in task)) return (await task.status()).waitingFor.filter(({ id }) => ids.includes(id));
+    const run = await describeTask(task.#client, task.id);
+    const found: Wait[] = [];
+    for (const id of new Set(ids)) {
+      const wait = await findRequest(task.#client, run, id);
+      if (wait) found.push(wait);
+    }
+    return found;
+  }
+
   async status(options: UnmaskOptions = {}): Promise<TaskStatus> {
     checkMethodOptions('status', options);
     const status = await this.#maskedStatus();
@@ -57,10 +78,8 @@ export class TaskHandle<Output = Json> implements Task<Output> {
     const description = await describeTask(this.#client, this.id);
     if (isOpen(description)) return statusOfOpenTask(this.#client, description);
     const { status, steps } = await awaitResult(this.#client, this.id);
-    // The blackboard and the record are in the workflow, which only a worker can replay.
-    const polled = await isPolled(this.#client, description.taskQueue);
-    const last = polled ? await queryStatus(this.#client, description).catch(() => undefined) : undefined;
-    const labelled = new Map(last?.steps.map((step) => [step.id, step]));
+    const last = await lastStatus(this.#client, description);
+    const labelled = new Map(last.steps?.map((step) => [step.id, step]));
     return {
       ...last,
       state: status,
@@ -220,9 +239,15 @@ export class TaskHandle<Output = Json> implements Task<Output> {
 
   /** An approver may have edited the real values, which must not enter the history. */
   async #maskAsShown(id: string, args: JsonObject): Promise<JsonObject> {
-    const wait = (await queryStatus(this.#client, await this.#commands.describeOpen())).waitingFor.find(
-      (open) => open.id === id,
-    );
+    const run = await this.#commands.describeOpen();
+    // Also where the memo has room, since a request can be logged a moment before the memo shows it.
+    const wait = requestsInMemo(run).find((open) => open.id === id) ?? (await readLoggedRequest(this.#client, run, id));
+    if (!wait && isMemoFull(run)) {
+      throw new YnuoError(
+        'unknown_request',
+        `The task "${this.id}" has logged no request ${quote(id)}. Check the ID, and if the request has only just opened, try again.`,
+      );
+    }
     if (wait?.kind !== 'approval') return args;
     const { args: shown } = await withWholeValue(wait, (ref) => this.read(ref));
     return maskFrom(originalsViaWorker(this.#client, this.id), shown, args);

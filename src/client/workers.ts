@@ -58,17 +58,31 @@ export async function isPolled(client: Client, taskQueue: string, since?: number
   return (await recentPollers(client, taskQueue, since)).length > 0;
 }
 
+/** A server that is too busy to say is no sign that the workers are gone. */
+function mayBePolled(client: Client, taskQueue: string, since?: number): Promise<boolean> {
+  return isPolled(client, taskQueue, since).catch((error) => isOverload(error) || Promise.reject(error));
+}
+
+/** Throws `no_worker` unless one polls the queue, or begins to in a moment. */
+export async function requirePoller(client: Client, taskQueue: string): Promise<void> {
+  if (await mayBePolled(client, taskQueue)) return;
+  await sleep(workerStartTime);
+  if (!(await mayBePolled(client, taskQueue))) throw noWorkerError(taskQueue);
+}
+
 /** Rejects once it is plain that no answer will come. A worker that keeps taking work from the queue is only busy. */
-async function watchWorkers(client: Client, taskQueue: string, timeout: number, signal: AbortSignal): Promise<never> {
+export async function watchWorkers(
+  client: Client,
+  taskQueue: string,
+  timeout: number,
+  signal: AbortSignal,
+): Promise<never> {
   const startedAt = Date.now();
-  // A server that is too busy to say is no sign that the workers are gone.
-  const hasPolled = (since?: number): Promise<boolean> =>
-    isPolled(client, taskQueue, since).catch((error) => isOverload(error) || Promise.reject(error));
   await sleep(workerStartTime, undefined, { signal });
-  if (!(await hasPolled())) throw noWorkerError(taskQueue);
+  if (!(await mayBePolled(client, taskQueue))) throw noWorkerError(taskQueue);
   for (let since = startedAt; since < startedAt + patience; since += timeout) {
     await sleep(Math.max(since + timeout - Date.now(), 0), undefined, { signal });
-    if (await hasPolled(since)) continue;
+    if (await mayBePolled(client, taskQueue, since)) continue;
     throw new YnuoError(
       'no_worker',
       `No worker of the task queue "${taskQueue}" answered within ${timeout / 1_000} s, or took any other work. One has just stopped, or hangs. Start one with \`ynuo worker\`, or try again.`,

@@ -22,3 +22,6 @@ export const searchAttributes = {
 
 /** Temporal answers a query of a terminated workflow too, by replaying it. */
 export const snapshotQueryName = 'ynuo.snapshot';
+
+/** Wakes a task of an earlier release, which then hands itself over to the present workflow. It has no arguments. */
+export const handoverSignalName = 'ynuo.handover';

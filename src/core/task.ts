@@ -131,7 +131,7 @@ export interface TaskStatus {
   record?: { at: string; type: string; message: string }[];
   /** Added by the client: activities that the server is about to try again. */
   retrying?: { attempt: number; message: string }[];
-  /** Added by the client when no worker polls the task's queue. `steps` is then empty. */
+  /** Added by the client when no worker answers. `steps` is then empty, or with `task_stalled` comes from the store. */
   warning?: Reason;
 }
 

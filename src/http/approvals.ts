@@ -1,4 +1,5 @@
 import type { Task } from '../client/index.js';
+import { TaskHandle } from '../client/task-handle.js';
 import { hasCode } from '../core/errors.js';
 import type { Wait } from '../core/task.js';
 import type { ApprovalResponse } from './chat-request.js';
@@ -35,7 +36,10 @@ export async function settleApprovals(
   task: Task,
   responses: ApprovalResponse[],
 ): Promise<Answered[]> {
-  const named = (await task.status()).waitingFor.filter((wait) => responses.some(({ id }) => id === wait.id));
+  const named = await TaskHandle.findRequests(
+    task,
+    responses.map(({ id }) => id),
+  );
   const permitted = await permittedApprovals(options, caller, task, named);
   if (permitted.length < named.length) throw new HttpError(403, 'This is not yours to approve or reject.');
   const answered: Answered[] = [];

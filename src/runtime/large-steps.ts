@@ -32,7 +32,7 @@ export async function storeLargeSteps<T extends object>(task: TaskContext, resul
 }
 
 export async function loadLargeSteps<T extends object>(
-  task: TaskContext,
+  task: Pick<TaskContext, 'store'>,
   input: T & Partial<Pick<ForStep, 'step'> & Pick<Progress, 'steps'>>,
 ): Promise<T> {
   const whole = async (step: StepOutline): Promise<Step> =>

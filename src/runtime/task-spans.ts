@@ -23,7 +23,9 @@ const startTimeOf = (startedAt: number): Date => new Date(Math.min(startedAt, Da
 /** Makes the task's span under its caller's or its controller's. Returns what the task's record keeps of it. */
 export async function beginTrace(task: TaskContext, parent: TaskRecord['trace']): Promise<TaskRecord['trace']> {
   const { record, redactor } = task;
-  const earlier = activityInfo().attempt > 1 ? (await task.store.tasks.get(record.key))?.trace : undefined;
+  // A local activity whose workflow task was lost runs again as attempt 1.
+  const { attempt, isLocal } = activityInfo();
+  const earlier = attempt > 1 || isLocal ? (await task.store.tasks.get(record.key))?.trace : undefined;
   if (earlier) return earlier;
   const session = parent?.session ?? (record.session && scrub(record.session));
   const span = startSpan(parent, {

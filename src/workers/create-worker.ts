@@ -17,6 +17,7 @@ import { type ActivitiesOptions, activitiesFields, closeRuntime, openRuntime } f
 import { drainTimeout, listenAddress, logLevel } from './settings.js';
 import { startTelemetry } from './telemetry.js';
 import { temporalOptions } from './temporal-options.js';
+import { wakeOldTasks } from './wake-old-tasks.js';
 
 export interface CreateWorkerOptions extends ActivitiesOptions {
   /** Default: `TEMPORAL_ADDRESS`, else the embedded server. */
@@ -112,6 +113,7 @@ export async function openWorker(
         await create({ ...shared, taskQueue: resourceQueue, activities: undefined, nexusServices: undefined }),
       );
     }
+    cleanUps.push(wakeOldTasks(runtime.store.tasks, taskQueue, shared));
     return {
       worker,
       get maxDrainTime() {

@@ -1,4 +1,4 @@
-// Release 0.1.0, built from this repository's history against today's packages.
+// An earlier release, built from this repository's history against today's packages.
 import { execFile, spawnSync } from 'node:child_process';
 import { copyFileSync, mkdtempSync, rmSync, symlinkSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -6,11 +6,12 @@ import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { afterAll } from 'vitest';
 
-const commit = '5ce2b35';
+const commits = { '0.1.0': '5ce2b35', '0.2.0': '659a7ab' };
 const run = promisify(execFile);
 
 /** Returns a function that gives the options for `spawnWorker`, or skips the test where the history is missing. */
-export function useFirstRelease(config) {
+export function useRelease(version, config) {
+  const commit = commits[version];
   let folder = '';
   let built = null;
   afterAll(() => folder && rmSync(folder, { recursive: true, force: true }));
@@ -31,7 +32,10 @@ export function useFirstRelease(config) {
   }
 
   return ({ skip }) => {
-    skip(spawnSync('git', ['cat-file', '-e', commit]).status !== 0, `This checkout lacks ${commit}, release 0.1.0.`);
+    skip(
+      spawnSync('git', ['cat-file', '-e', commit]).status !== 0,
+      `This checkout lacks ${commit}, release ${version}.`,
+    );
     built ??= build();
     return built;
   };

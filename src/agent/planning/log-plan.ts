@@ -1,5 +1,6 @@
 // What a reader of the log needs in order to draw a task: who it is, and each version of its plan.
 
+import type { LogEntry } from '../../core/contracts/common.js';
 import type { GraphData, PlanStep, TaskData } from '../../core/contracts/log.js';
 import type { Planned, PlanOrigin, Progress, ReplanCause } from '../../core/contracts/model-activities.js';
 import { clip } from '../../core/json.js';
@@ -11,13 +12,13 @@ import type { TaskContext } from '../../runtime/task-context.js';
 
 const inlineBytes = 16_000;
 
-export async function logTask(task: TaskContext, messageId?: string, template?: string): Promise<void> {
+export async function taskEntry(task: TaskContext, messageId?: string, template?: string): Promise<LogEntry> {
   const { agent, path, startedAt } = task.record;
   const goal = clip(await task.redactor.mask(task.record.goal), 4_000);
   const message = clip(`The agent ${agent} began${goal ? `: ${goal}` : '.'}`, 300);
   const source = template === undefined ? undefined : { template, ...(await loggedInputs(task)) };
   const data = { agent, goal, path, ...(messageId && { messageId }), ...source } satisfies TaskData;
-  await task.log({ key: 'task', at: startedAt, type: 'task', message, data });
+  return { key: 'task', at: startedAt, type: 'task', message, data };
 }
 
 async function loggedInputs({ store, record, redactor }: TaskContext): Promise<Pick<TaskData, 'input' | 'inputRef'>> {
@@ -25,9 +26,13 @@ async function loggedInputs({ store, record, redactor }: TaskContext): Promise<P
   return 'inline' in saved ? { input: saved.inline } : { inputRef: saved.ref };
 }
 
-export function logPlan(task: TaskContext, { plan, origin, reused }: Planned): Promise<void> {
+export async function logPlan(task: TaskContext, planned: Planned): Promise<void> {
+  await task.log(await planEntry(task, planned));
+}
+
+export function planEntry(task: TaskContext, { plan, origin, reused }: Planned): Promise<LogEntry> {
   const kept = new Map(reused?.steps.map(({ id, status }) => [id, status]));
-  return logGraph(task, 'plan', plan.steps, kept, { origin });
+  return graphEntry(task, 'plan', plan.steps, kept, { origin });
 }
 
 export async function logRevision(
@@ -39,16 +44,16 @@ export async function logRevision(
   const staying = steps.filter((entry) => !incoming.has(entry.step.id) && (!isUnfinished(entry) || entry.sent));
   const kept = new Map(staying.map((entry) => [entry.step.id, isUnfinished(entry) ? 'skipped' : entry.status]));
   const about = { origin, cause, reason: clip(await task.redactor.mask(reason), 1_000) };
-  await logGraph(task, position, [...staying.map(({ step }) => step), ...plan.steps], kept, about);
+  await task.log(await graphEntry(task, position, [...staying.map(({ step }) => step), ...plan.steps], kept, about));
 }
 
-async function logGraph(
+async function graphEntry(
   task: TaskContext,
   position: string,
   steps: Step[],
   kept: Map<string, StepStatus>,
   about: Omit<GraphData, 'steps'>,
-): Promise<void> {
+): Promise<LogEntry> {
   // A label is cut from these, and half of a secret would not be recognised.
   const words = await task.redactor.mask(
     steps.map((step) => ({ name: step.name, ...('instruction' in step && { instruction: step.instruction }) })),
@@ -68,12 +73,12 @@ async function logGraph(
   );
   const saved = await task.store.artifacts.save(task.record.root, graph, inlineBytes);
   const count = `${steps.length} step${steps.length === 1 ? '' : 's'}`;
-  await task.log({
+  return {
     key: `graph:${position}`,
     type: 'graph',
     message: `${about.cause ? 'Revised plan' : 'Plan'} of ${count} (${about.origin}).`,
     data: { ...about, ...('inline' in saved ? { steps: saved.inline } : { stepsRef: saved.ref }) },
-  });
+  };
 }
 
 function eventOf(step: Step): string | null {

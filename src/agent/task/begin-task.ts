@@ -1,5 +1,6 @@
 import { activityInfo } from '@temporalio/activity';
 import type { ExecutionActivities } from '../../core/contracts/activities.js';
+import type { LogEntry } from '../../core/contracts/common.js';
 import type { Lineage, WorkOrderInput } from '../../core/contracts/orders.js';
 import { YnuoError } from '../../core/errors.js';
 import type { Limits } from '../../core/limits.js';
@@ -23,8 +24,9 @@ import { keepAttachments, receiveAttachments } from '../attachments/receive.js';
 import { compactHistory, loadTurns, turnsOf } from '../conversation/history.js';
 import { saveGoal } from '../conversation/record-turn.js';
 import { givenPlan } from '../planning/given-plan.js';
-import { logPlan, logTask } from '../planning/log-plan.js';
+import { planEntry, taskEntry } from '../planning/log-plan.js';
 import { withPlanApproval } from '../planning/plan-approval.js';
+import { firstCheckpoint } from './checkpoint.js';
 import { profileOf } from './profile.js';
 import { planRerun, rerunSource } from './rerun.js';
 
@@ -91,18 +93,25 @@ async function begin(runtime: Runtime, input: Input): ReturnType<ExecutionActivi
   const planned = source ? await planRerun(task, source) : await givenPlan(task, request, plan);
   record.trace = await beginTrace(task, inherited ? inherited.parent.trace : request.trace);
   const profile = await profileOf(task, planned?.plan);
-  await store.tasks.put(record);
+  const sessionUntrusted = turns.some(({ untrusted }) => untrusted) || task.hasUntrustedAttachment || undefined;
+  await store.tasks.put(record, firstCheckpoint(planned, sessionUntrusted));
   await keepAttachments(task, task.attachments);
   await saveGoal(task, input.messageId);
-  await logTask(task, record.session && !record.path ? (input.messageId ?? record.key) : undefined, request.template);
-  for (const { source, outage } of unavailableSources(agent))
-    await task.log({ key: `unavailable:${source.name}`, type: 'warning', message: outage });
-  if (planned) await logPlan(task, planned);
+  const messageId = record.session && !record.path ? (input.messageId ?? record.key) : undefined;
+  const outages = unavailableSources(agent).map(
+    ({ source, outage }): LogEntry => ({ key: `unavailable:${source.name}`, type: 'warning', message: outage }),
+  );
+  // Together, since each commit costs a write to disk.
+  await task.log(
+    await taskEntry(task, messageId, request.template),
+    ...outages,
+    ...(planned ? [await planEntry(task, planned)] : []),
+  );
   return {
     task: record.key,
     root: record.root,
     profile,
-    sessionUntrusted: turns.some(({ untrusted }) => untrusted) || task.hasUntrustedAttachment || undefined,
+    sessionUntrusted,
     planned: planned && (await storeLargeSteps(task, await withPlanApproval(task, planned))),
   };
 }

@@ -2,13 +2,16 @@
 
 import type { ExecutionActivities } from '../../core/contracts/activities.js';
 import { YnuoError } from '../../core/errors.js';
-import type { TaskEvent, TaskResult } from '../../core/task.js';
+import { isObject } from '../../core/json.js';
+import { labelOf } from '../../core/step-kinds.js';
+import type { TaskEvent, TaskStatus, Wait } from '../../core/task.js';
 import { originalsForReader } from '../../platform/redaction/for-reader.js';
 import { seal } from '../../platform/redaction/sealed.js';
 import { longPoll } from '../../runtime/long-poll.js';
 import type { Runtime } from '../../runtime/task-context.js';
 import { followLogs } from '../conversation/follow-logs.js';
 import { reportEffects } from '../effects/report.js';
+import { readEventsOfType, readStoredProgress } from './stored-progress.js';
 
 // At up to six bytes a character in a payload, this stays below Temporal's limit.
 const pageChars = 300_000;
@@ -53,14 +56,40 @@ async function rootOf(store: Runtime['store'], taskId: string): Promise<string> 
 }
 
 export async function readAftermath(
-  { store }: Runtime,
-  { taskId }: { taskId: string },
-): Promise<Pick<TaskResult, 'effects' | 'effectsOmitted' | 'usage'> | null> {
+  runtime: Runtime,
+  { taskId, withSteps }: Parameters<ExecutionActivities['readAftermath']>[0],
+): ReturnType<ExecutionActivities['readAftermath']> {
+  const { store } = runtime;
   const found = await store.tasks.find(taskId);
   if (!found) return null;
   const { root, path } = found.record;
   return {
     ...reportEffects(await store.ledger.list(root, path, ['write'])),
     usage: await store.decisions.usage(root, path),
+    ...(withSteps && { steps: await readSteps(runtime, { taskId }) }),
   };
+}
+
+export async function readSteps(runtime: Runtime, { taskId }: { taskId: string }): Promise<TaskStatus['steps']> {
+  const found = await runtime.store.tasks.find(taskId);
+  const progress = found && (found.snapshot ?? (await readStoredProgress(runtime, found.record)));
+  return (progress?.steps ?? []).map(({ step, status, error, failedItems }) => ({
+    id: step.id,
+    status,
+    label: labelOf(step),
+    error,
+    failedItems,
+  }));
+}
+
+export async function readWait(
+  { store }: Runtime,
+  { taskId, id }: { taskId: string; id: string },
+): Promise<Wait | null> {
+  const found = await store.tasks.locate(taskId);
+  if (!found) return null;
+  let latest: Wait | null = null;
+  for await (const { data } of readEventsOfType(store, found.root, 'waiting'))
+    if (isObject(data?.wait) && data.wait.id === id) latest = data.wait as unknown as Wait;
+  return latest;
 }

@@ -11,18 +11,23 @@ import type { TaskContext } from '../../runtime/task-context.js';
 import { logUnmetOrder } from '../answer/goal-log.js';
 import { judgeGoals } from '../answer/goals.js';
 import { recordTurn } from '../conversation/record-turn.js';
-import { isInDoubt, reportEffects, rootStepOf } from '../effects/report.js';
+import { isInDoubt, reportEffects } from '../effects/report.js';
+import { groupByStep, isSettled, withCompletedCalls } from './stored-progress.js';
 
 type Input = Parameters<ExecutionActivities['closeTask']>[0];
 
 /** The result of a task that isn't done travels in a failure or a memo, which must stay small. */
 const partialOutputBytes = 64_000;
 
-export async function closeTask(task: TaskContext, input: Input): ReturnType<ExecutionActivities['closeTask']> {
+export async function closeTask(task: TaskContext, given: Input): ReturnType<ExecutionActivities['closeTask']> {
   const { store, record } = task;
+  // A local call runs before its workflow task is recorded, so the ledger may have one that the workflow never heard of.
+  const isCutShort = !given.steps.every(isSettled);
+  const calls = await store.ledger.list(record.root, record.path, isCutShort ? ['read', 'write'] : ['write']);
+  const input = isCutShort ? withCompletedCalls(task.runtime, record, given, calls) : given;
   const { ending, goals, output, scope, needsAnswer, untrusted } = input;
-  const writes = await store.ledger.list(record.root, record.path, ['write']);
-  const writesByStep = byStep(writes, record.path);
+  const writes = calls.filter(({ effect }) => effect === 'write');
+  const writesByStep = groupByStep(writes, record.path);
   const steps = input.steps.map((entry) => ({
     ...entry,
     status: finalStatus(entry, writesByStep.get(entry.step.id) ?? []),
@@ -37,8 +42,7 @@ export async function closeTask(task: TaskContext, input: Input): ReturnType<Exe
   const reason = await task.redactor.mask(reasonOf(input, writes));
   // Before the task counts as closed, since followers and the session's next task go on from there.
   await recordTurn(task, { status: ending.status, reason }, value, untrusted);
-  await store.tasks.close(record.key, { goals, output, steps, scope, needsAnswer, untrusted });
-  await store.events.markEnd(record);
+  await store.tasks.closeAndAnnounce(record, { goals, output, steps, scope, needsAnswer, untrusted });
   const kept =
     value === undefined
       ? unread
@@ -89,28 +93,20 @@ function afterRollback(write: LedgerEntry): LedgerEntry {
   return write.state === 'done' && !write.undo ? { ...write, undo: { status: 'applied', problem } } : write;
 }
 
-function byStep(calls: LedgerEntry[], path: string): Map<string, LedgerEntry[]> {
-  const groups = new Map<string, LedgerEntry[]>();
-  for (const call of calls) {
-    const stepId = rootStepOf(call, path);
-    if (!groups.get(stepId)?.push(call)) groups.set(stepId, [call]);
-  }
-  return groups;
-}
-
 /** The ledger decides the status of a step that wrote. A step that the ending cut short is failed, or pending if it never acted. */
 function finalStatus({ status, sent }: StepProgress, writes: LedgerEntry[]): StepStatus {
   if (writes.some((write) => isInDoubt(write) && !write.skipped)) return 'unknown';
-  const undone = writes.some(({ state }) => state === 'undone') && !writes.some(({ state }) => state === 'done');
+  const isInForce = writes.some(({ state }) => state === 'done');
+  const undone = writes.some(({ state }) => state === 'undone') && !isInForce;
   if (undone && status !== 'failed') return 'compensated';
-  if (status === 'waiting' && !sent) return 'pending';
+  if (status === 'pending' || (status === 'waiting' && !sent)) return isInForce ? 'failed' : 'pending';
   return status === 'running' || status === 'waiting' || status === 'unknown' ? 'failed' : status;
 }
 
 /** By step: a completed step's result, and for an unfinished one the calls that did succeed. */
 async function partialResults(task: TaskContext, { steps, scope }: Progress): Promise<Json | undefined> {
   const { root, path } = task.record;
-  const calls = byStep(
+  const calls = groupByStep(
     (await task.store.ledger.list(root, path, ['read', 'write'])).filter(
       ({ state, reason }) => state === 'done' && !reason,
     ),

@@ -55,13 +55,19 @@ export async function rerunSource(store: Store, { of, from }: { of: string; from
   };
   const writes = await store.ledger.list(record.root, '', ['write']);
   const undone = writes.filter(({ state }) => state === 'undone').map((write) => rootStepOf(write, ''));
-  return { record, snapshot, request, writes, again: stepsToRun(snapshot, from, new Set(undone)) };
+  return {
+    record,
+    snapshot,
+    request,
+    writes,
+    again: stepsToRun(snapshot, from, new Set([...undone, ...(snapshot.withoutResult ?? [])])),
+  };
 }
 
 /** The named step, every step without a result that still stands, and all that follows from those. */
-function stepsToRun({ steps }: TaskSnapshot, from: string, undone: Set<string>): Set<string> {
+function stepsToRun({ steps }: TaskSnapshot, from: string, lost: Set<string>): Set<string> {
   const stale = steps.filter(
-    ({ status, step, replaced }) => !replaced && (undone.has(step.id) || !isSatisfied({ step, status })),
+    ({ status, step, replaced }) => !replaced && (lost.has(step.id) || !isSatisfied({ step, status })),
   );
   const dependents = new Map(steps.map(({ step }): [string, string[]] => [step.id, []]));
   for (const { step, replaced } of steps)

@@ -26,7 +26,8 @@ const kindNames: Record<Verdict['kind'], string> = {
 
 /** The ID of the task's only request of this kind. */
 export async function soleRequest(task: Task, kind: Verdict['kind']): Promise<string> {
-  const { waitingFor, state, warning } = await task.status();
+  const { TaskHandle } = await import('../../client/task-handle.js');
+  const { waitingFor, state, warning } = await TaskHandle.readRequests(task);
   if (warning) throw new YnuoError(warning.code, warning.message);
   const fitting = waitingFor.filter((wait) => verdictKindFor(wait) === kind);
   if (fitting.length === 1 && fitting[0]) return fitting[0].id;

@@ -3,7 +3,7 @@
 import type { Json } from '../json.js';
 import type { Limits } from '../limits.js';
 import type { AgentStep, WaitStep } from '../plan.js';
-import type { Effect, TaskEvent, TaskRequest, TaskResult, Wait } from '../task.js';
+import type { Effect, TaskEvent, TaskRequest, TaskResult, TaskStatus, Wait } from '../task.js';
 import type { AttemptResolution, CallOutcome, CallReply, CallRequest, ToolPolicy, UndoReply, Write } from './calls.js';
 import type { Ending, ForStep, ForTask, MayFail } from './common.js';
 import type { ConversationActivities } from './conversation.js';
@@ -44,6 +44,8 @@ export interface Profile {
 export interface TaskSnapshot extends Pick<Progress, 'steps' | 'goals' | 'output' | 'scope'> {
   needsAnswer: boolean;
   untrusted: boolean;
+  /** Steps of a terminated task that completed, and whose results only its workflow had. */
+  withoutResult?: string[];
 }
 
 export interface RerunPreview {
@@ -108,6 +110,8 @@ export interface ExecutionActivities {
   undoWrite(input: ForTask & MayFail & { requestId: string; slotUntil?: number }): Promise<UndoReply>;
   /** Notes that a write stays in force, because its undo could not be run. */
   abandonUndo(input: ForTask & { requestId: string; problem: string }): Promise<void>;
+  /** Keeps the plan and progress of a task that was taken over from an earlier release. */
+  saveCheckpoint(input: ForTask & TaskSnapshot): Promise<void>;
   /** Only logs `entries`. */
   recordEvents(input: ForTask): Promise<void>;
   /** Keeps the plan and results for a rerun, and puts the task's result together. */
@@ -132,7 +136,14 @@ export interface ExecutionActivities {
     offset: number;
   }): Promise<{ sealed: Sealed; more: boolean }>;
   /** What the store knows of a task that was terminated, and so left no result. */
-  readAftermath(input: { taskId: string }): Promise<Pick<TaskResult, 'effects' | 'effectsOmitted' | 'usage'> | null>;
+  readAftermath(input: {
+    taskId: string;
+    withSteps?: boolean;
+  }): Promise<(Pick<TaskResult, 'effects' | 'effectsOmitted' | 'usage'> & { steps?: TaskStatus['steps'] }) | null>;
+  /** A task's steps by the store, for where its history can't be replayed. */
+  readSteps(input: { taskId: string }): Promise<TaskStatus['steps']>;
+  /** A request to a person as it was last logged. It may have been settled since. */
+  readWait(input: { taskId: string; id: string }): Promise<Wait | null>;
   previewRerun(input: { taskId: string; from: string }): Promise<RerunPreview>;
   /** Temporal shows a workflow as Canceled only after a request from outside. */
   cancelTask(input: object): Promise<void>;
@@ -144,6 +155,8 @@ export type ServedActivity =
   | 'readOriginals'
   | 'previewRerun'
   | 'readAftermath'
+  | 'readSteps'
+  | 'readWait'
   | 'routeMessage'
   | 'readMessages'
   | 'uploadPiece'

@@ -51,6 +51,10 @@ export async function appendRow(
   return row?.position;
 }
 
+export async function appendEnd(db: Kysely<Database>, task: EventOwner): Promise<void> {
+  await appendRow(db, task, `end:${Date.now()}`, endType, {});
+}
+
 interface Query {
   after?: number;
   limit?: number;
@@ -70,10 +74,6 @@ export class Events {
       return added;
     };
     return withLock(this.db, task.root, appendAll, { shared: true });
-  }
-
-  async markEnd(task: EventOwner): Promise<void> {
-    await withLock(this.db, task.root, (transaction) => appendRow(transaction, task, `end:${Date.now()}`, endType, {}));
   }
 
   async read(root: string, query: Query = {}): Promise<TaskEvent[]> {

@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import type { Kysely } from 'kysely';
+import { type Kysely, sql } from 'kysely';
 import { LRUCache } from 'lru-cache';
 import type { TaskSnapshot } from '../../core/contracts/activities.js';
 import type { Budget, WorkOrderInput } from '../../core/contracts/orders.js';
@@ -9,6 +9,7 @@ import type { Mode } from '../../core/plan.js';
 import type { Principal } from '../../core/task.js';
 import type { TraceContext } from '../../core/trace-context.js';
 import { withLock, withoutNul } from './dialect.js';
+import { appendEnd } from './events.js';
 import type { StoredAttachment } from './files.js';
 import { ownerColumns } from './owners.js';
 import type { Database } from './schema.js';
@@ -53,6 +54,12 @@ export interface TaskRecord {
   trace?: TraceContext & { session?: string };
 }
 
+/** An open task's latest plan, and how far the task had come when it got it. */
+export interface Checkpoint extends TaskSnapshot {
+  /** A model wrote the plan. */
+  byModel?: boolean;
+}
+
 interface TaskPlace {
   root: string;
   /** It has recorded its ending. */
@@ -64,8 +71,9 @@ export class Tasks {
 
   constructor(private readonly db: Kysely<Database>) {}
 
-  async put(record: TaskRecord): Promise<void> {
+  async put(record: TaskRecord, checkpoint?: Checkpoint): Promise<void> {
     const json = JSON.stringify(record);
+    const changed = { record: json, checkpoint: checkpoint && JSON.stringify(checkpoint) };
     await this.db
       .insertInto('tasks')
       .values({
@@ -73,10 +81,10 @@ export class Tasks {
         root: record.root,
         task_id: record.taskId,
         started_at: record.startedAt,
-        record: json,
+        ...changed,
         ...ownerColumns(record),
       })
-      .onConflict((conflict) => conflict.column('key').doUpdateSet({ record: json }))
+      .onConflict((conflict) => conflict.column('key').doUpdateSet(changed))
       .execute();
     this.recent.set(record.key, record, { size: json.length });
   }
@@ -128,13 +136,56 @@ export class Tasks {
     this.recent.clear();
   }
 
-  async close(key: string, snapshot: TaskSnapshot): Promise<void> {
+  async getCheckpoint(key: string): Promise<Checkpoint | undefined> {
+    const row = await this.db.selectFrom('tasks').select('checkpoint').where('key', '=', key).executeTakeFirst();
+    return row?.checkpoint ? JSON.parse(row.checkpoint) : undefined;
+  }
+
+  /** With `onlyFirst`, one that is there stays. */
+  async saveCheckpoint(key: string, checkpoint: Checkpoint, { onlyFirst = false } = {}): Promise<void> {
     await this.db
       .updateTable('tasks')
-      .set({ snapshot: JSON.stringify(snapshot) })
+      .set({ checkpoint: JSON.stringify(checkpoint) })
       .where('key', '=', key)
+      .$if(onlyFirst, (query) => query.where('checkpoint', 'is', null))
       .execute();
   }
+
+  /** The tasks that an earlier release left open, and that no worker has woken yet. */
+  async *awaitingHandover(): AsyncGenerator<TaskRecord> {
+    // A literal, so that the planner can use the partial index.
+    const marked = this.db.selectFrom('tasks').select(['key', 'record']).where('handover', '=', sql.lit(1));
+    for (let after: string | undefined = ''; after !== undefined; await nextTurn()) {
+      const rows: { key: string; record: string }[] = await marked
+        .where('key', '>', after)
+        .orderBy('key')
+        .limit(100)
+        .execute();
+      for (const { record } of rows) yield JSON.parse(record);
+      after = rows.at(-1)?.key;
+    }
+  }
+
+  async clearHandover(key: string): Promise<void> {
+    await this.db.updateTable('tasks').set({ handover: null }).where('key', '=', key).execute();
+  }
+
+  close(key: string, snapshot: TaskSnapshot): Promise<void> {
+    return saveSnapshot(this.db, key, snapshot);
+  }
+
+  /** As `close`, and wakes the task's followers in the same commit. */
+  closeAndAnnounce(record: TaskRecord, snapshot: TaskSnapshot): Promise<void> {
+    return withLock(this.db, record.root, async (transaction) => {
+      await saveSnapshot(transaction, record.key, snapshot);
+      await appendEnd(transaction, record);
+    });
+  }
+}
+
+async function saveSnapshot(db: Kysely<Database>, key: string, snapshot: TaskSnapshot): Promise<void> {
+  const changed = { snapshot: JSON.stringify(snapshot), checkpoint: null, handover: null };
+  await db.updateTable('tasks').set(changed).where('key', '=', key).execute();
 }
 
 /** Fills the owner's columns of the rows that 0.1.0 wrote. It is no migration, since such a worker may still be running. */

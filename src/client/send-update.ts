@@ -1,0 +1,92 @@
+// Temporal keeps an update that its sender has given up on. So each says until when it may be accepted, and the client
+// gives up only well after that.
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  type Client,
+  type WorkflowExecutionDescription,
+  WorkflowUpdateFailedError,
+  type WorkflowUpdateHandle,
+} from '@temporalio/client';
+import { hasCode } from '../core/errors.js';
+import { describeTask } from './describe.js';
+import { failedPrecondition, grpcCodeOf, retryWhileOverloaded } from './outages.js';
+import { stalledError } from './status.js';
+import { requirePoller, unwrapFailure, watchWorkers } from './workers.js';
+
+type Run = Pick<WorkflowExecutionDescription, 'workflowId' | 'taskQueue'>;
+type Accepted = WorkflowUpdateHandle<unknown>;
+
+const timeToAccept = 4_000;
+/** Longer than `timeToAccept` and the workflow task that records the acceptance together. */
+const timeToGiveUp = 10_000;
+/** From this attempt of a workflow task on, Temporal itself refuses queries and updates. */
+const stalledAttempt = 3;
+
+export async function sendUpdate(client: Client, run: Run, name: string, argument: object): Promise<void> {
+  await requirePoller(client, run.taskQueue);
+  try {
+    const args = [argument, { notAfter: Date.now() + timeToAccept }];
+    const accepted = await acceptOrGiveUp(client, run, () => startUpdate(client, run, name, args));
+    await retryWhileOverloaded(accepted.result);
+  } catch (error) {
+    if (!(error instanceof WorkflowUpdateFailedError) || !hasCode(unwrapFailure(error), 'expired')) throw error;
+    // A worker lives, though it is slow or its clock is ahead.
+    await sendForGood(client, run, name, argument);
+  }
+}
+
+/** This update never expires, so it is never given up on, even while the task's workflow tasks fail. */
+async function sendForGood(client: Client, run: Run, name: string, argument: object): Promise<unknown> {
+  for (const updateId = randomUUID(); ; await sleep(1_000)) {
+    try {
+      const accepted = await startUpdate(client, run, name, [argument], updateId);
+      return await retryWhileOverloaded(accepted.result);
+    } catch (error) {
+      if (grpcCodeOf(error) !== failedPrecondition) throw error;
+    }
+  }
+}
+
+/** Resolves once a worker has accepted or refused it. Its ID makes a repeat count once. */
+function startUpdate(
+  client: Client,
+  { workflowId }: Run,
+  name: string,
+  args: unknown[],
+  updateId: string = randomUUID(),
+): Promise<Accepted> {
+  const options = { args: args as [unknown], updateId, waitForStage: 'ACCEPTED' } as const;
+  return retryWhileOverloaded(() => client.workflow.getHandle(workflowId).startUpdate(name, options));
+}
+
+async function acceptOrGiveUp(client: Client, run: Run, start: () => Promise<Accepted>): Promise<Accepted> {
+  const finished = new AbortController();
+  const { signal } = finished;
+  const sentAt = Date.now();
+  const giveUp = async (error: unknown): Promise<never> => {
+    await sleep(Math.max(sentAt + timeToGiveUp - Date.now(), 0), undefined, { signal });
+    throw error;
+  };
+  try {
+    return await Promise.race([
+      client.withAbortSignal(signal, start).catch((error) => {
+        if (grpcCodeOf(error) !== failedPrecondition) throw error;
+        return giveUp(stalledError(run.workflowId));
+      }),
+      watchWorkers(client, run.taskQueue, timeToGiveUp, signal).catch(giveUp),
+      watchForStall(client, run, signal),
+    ]);
+  } finally {
+    finished.abort();
+  }
+}
+
+/** Workers that fail a workflow task again and again keep polling, and so look only busy. */
+async function watchForStall(client: Client, { workflowId }: Run, signal: AbortSignal): Promise<never> {
+  for (;;) {
+    await sleep(timeToGiveUp, undefined, { signal });
+    const description = await describeTask(client, workflowId).catch(() => undefined);
+    if ((description?.raw.pendingWorkflowTask?.attempt ?? 0) >= stalledAttempt) throw stalledError(workflowId);
+  }
+}
