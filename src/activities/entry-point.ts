@@ -9,6 +9,7 @@ import type { ForTask } from '../core/contracts/common.js';
 import { messageOf, YnuoError } from '../core/errors.js';
 import { clip } from '../core/json.js';
 import { heartbeatInterval } from '../core/liveness.js';
+import { type Dated, flightMark } from '../core/machine.js';
 import { scrub } from '../platform/redaction/scrub.js';
 import { isOutage } from '../platform/store/outage.js';
 import { loadLargeAnswers, loadLargeSteps } from '../runtime/large-steps.js';
@@ -17,6 +18,7 @@ import { activityKey, forgetProgress, heartbeatDetails } from '../runtime/progre
 import { RetryLater } from '../runtime/retry-later.js';
 import { withinTrace } from '../runtime/spans.js';
 import { loadTaskContext, NotOnThisWorker, type Runtime, type TaskContext } from '../runtime/task-context.js';
+import { leaveToNextRun } from './earlier-runs.js';
 import { FailedResult } from './failed-result.js';
 import { runOnce } from './run-once.js';
 
@@ -39,6 +41,7 @@ export function onTask<Input extends object, Result>(
   return async (runtime, input, signal) => {
     const task = await loadTaskContext(runtime, input.task, signal);
     if (input.entries) await task.log(...input.entries);
+    if (input.onlyIfRecorded && !('tool' in input)) return { kind: 'deferred' } as Result;
     try {
       const whole = await loadLargeAnswers(task, await loadLargeSteps(task, input));
       return await withinTrace(task, () => run(task, whole));
@@ -78,13 +81,16 @@ export function onRuntime<Input extends object, Result>(
 export function entryPoint<Input, Result>(
   runtime: () => Promise<Runtime>,
   run: Implementation<Input, Result>,
-): (input: Input) => Promise<Result> {
+): (input: Input) => Promise<Result | Dated<Result>> {
   return async (input) => {
     const context = Context.current();
     const heartbeats = startHeartbeats(context);
     try {
+      const flight = flightOf(context.info, input);
+      if (!flight) leaveToNextRun(context);
       if (context.info.attempt > 1 && !faults.has(activityKey(context.info))) leaveDeadWorker(context);
-      return await runOnce(context, async (signal) => run(await runtime(), input, signal));
+      const result = await runOnce(context, flight, async (signal) => run(await runtime(), input, signal));
+      return flight ? { at: Date.now(), result } : result;
     } catch (error) {
       if (error instanceof CompleteAsyncError || error instanceof FailedResult) throw error;
       context.cancellationSignal.throwIfAborted();
@@ -94,6 +100,12 @@ export function entryPoint<Input, Result>(
       forgetProgress(context.info);
     }
   };
+}
+
+/** Its ID, where a state machine has asked for the activity. Such a result is to say when it ended. */
+function flightOf({ activityId, isLocal }: Info, input: unknown): string | undefined {
+  const id = isLocal ? (input as { flight?: string }).flight : activityId;
+  return id?.includes(flightMark) ? id : undefined;
 }
 
 /** A local activity has none. */

@@ -70,7 +70,7 @@ const implementations: Implementations = {
   saveCheckpoint: onTask(saveCheckpoint),
   openStep: onTask(openStep),
   callTool: onTask(async (task, input: InputOf<'callTool'>) =>
-    showingFailure(input, await callTool(task, input), (reply) => {
+    showingFailure(await callTool(task, input), (reply) => {
       if (reply.kind === 'unknown_outcome') return { code: reply.kind, message: reply.message };
       return reply.kind === 'failed' ? reply.reason : undefined;
     }),
@@ -103,7 +103,7 @@ const implementations: Implementations = {
   settleWrite: onRuntime(settleWrite),
   nextUndo: onTask(nextUndo),
   undoWrite: onRuntime(async (runtime, input: InputOf<'undoWrite'>, signal) =>
-    showingFailure(input, await undoWrite(runtime, input, signal), (reply) =>
+    showingFailure(await undoWrite(runtime, input, signal), (reply) =>
       reply.kind === 'settled' && reply.failed ? { code: 'undo_failed', message: reply.problem ?? '' } : undefined,
     ),
   ),
@@ -134,7 +134,13 @@ const implementations: Implementations = {
 
 export type Activities = Record<string, (input: never) => Promise<unknown>>;
 
+/** It needs no store, so a task takes commands during an outage too. */
+export const clockActivity: Activities = { [activityType('readClock')]: async () => Date.now() };
+
 export function activitiesFor(runtime: () => Promise<Runtime>): Activities {
   const entries = Object.entries<Implementation<never, unknown>>(implementations);
-  return Object.fromEntries(entries.map(([name, run]) => [activityType(name), entryPoint(runtime, run)]));
+  return {
+    ...Object.fromEntries(entries.map(([name, run]) => [activityType(name), entryPoint(runtime, run)])),
+    ...clockActivity,
+  };
 }

@@ -21,9 +21,11 @@ const runs = new Map<string, Run>();
 
 export function runOnce<Result>(
   { info, cancellationSignal }: Context,
+  flight: string | undefined,
   start: (signal: AbortSignal) => Promise<Result>,
 ): Promise<Result> {
-  const key = activityKey(info);
+  // After a lost workflow task, another local activity may get the same number.
+  const key = activityKey({ ...info, activityId: flight ?? info.activityId });
   const earlier = runs.get(key);
   const run = earlier && !earlier.controller.signal.aborted ? earlier : startRun(key, start);
   run.latestAttempt = info.attempt;

@@ -1,5 +1,5 @@
-import { YnuoError } from './errors.js';
-import { clip } from './json.js';
+import { type Reason, YnuoError } from './errors.js';
+import { clip, isObject } from './json.js';
 
 export type Fields = Record<string, unknown>;
 
@@ -11,4 +11,11 @@ export function optionalText(fields: Fields, key: string): string | undefined {
   const value = fields[key] ?? undefined;
   if (value !== undefined && typeof value !== 'string') throw malformed(`"${key}" must be text.`);
   return value?.trim() ? clip(value, 4_000) : undefined;
+}
+
+/** A client that gives up on an update must know that it won't take effect later, so it says until when it may. */
+export function refusalIfExpired([, options]: unknown[], now: number): Reason | undefined {
+  const notAfter = isObject(options) ? options.notAfter : undefined;
+  if (typeof notAfter !== 'number' || now <= notAfter) return undefined;
+  return { code: 'expired', message: 'No worker took the command in time. Send it again.' };
 }

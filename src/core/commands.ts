@@ -9,6 +9,7 @@ import type { TaskMachine } from './decisions/task-machine.js';
 import { YnuoError } from './errors.js';
 import { isDeeperThan, isObject, type Json } from './json.js';
 import { ceilings } from './limits.js';
+import type { State } from './state.js';
 import { quote, suggest } from './suggest.js';
 import { readAnswer, readApproval, readEdit, readResolution, verdictCommand } from './verdicts.js';
 
@@ -39,9 +40,9 @@ const commands = {
   approve: {
     fields: ['id', 'by', 'reason', 'args'],
     fromArguments: withId,
-    prepare: verdictCommand('approval', (fields, wait, task) => ({
+    prepare: verdictCommand('approval', (fields, wait) => ({
       ...readApproval(fields, true),
-      args: readEdit(fields, wait, task),
+      args: readEdit(fields, wait),
     })),
   },
   reject: {
@@ -77,32 +78,27 @@ const commands = {
 export type CommandName = keyof typeof commands;
 export const commandNames = Object.keys(commands) as CommandName[];
 
+export function isCommand(name: string): name is CommandName {
+  return Object.hasOwn(commands, name);
+}
+
 export function fieldsOf(name: CommandName, [first, second]: unknown[]): Fields {
   const fields = typeof first === 'string' ? commands[name].fromArguments(first, second) : (first ?? {});
   if (isObject(fields)) return fields;
   throw malformed('Its argument must be an object.');
 }
 
-/**
- * Checks a command without changing the task, and returns the function that carries it out.
- * `isStrict` is asked only about a command that 0.1.0 would have taken, and dropped a part of.
- */
-export function prepareCommand(
-  task: TaskMachine,
-  name: CommandName,
-  args: unknown[],
-  isStrict: () => boolean,
-): () => void {
+/** Checks a command without changing the task, and returns the function that carries it out. */
+export function prepareCommand(task: TaskMachine, name: CommandName, args: unknown[], now = task.now()): () => void {
   const { state } = task;
   const command: Command = commands[name];
-  if (state.ending && !command.whileEnding)
-    throw new YnuoError('task_ended', `The task is ending as ${state.ending.status}, and takes no more commands.`);
-  if (command.rateLimited) checkRate(state.commandRate, task.now());
+  if (state.ending && !command.whileEnding) throw new YnuoError('task_ended', endingMessage(state));
+  if (command.rateLimited) checkRate(state.commandRate, now);
   const fields = fieldsOf(name, args);
   if (isDeeperThan(fields as Json, maxNesting)) throw malformed(`It is nested more than ${maxNesting} levels deep.`);
   // Clients in other languages send null for a field that they leave out.
   const unknown = Object.keys(fields).find((key) => !command.fields.includes(key) && (fields[key] ?? null) !== null);
-  if (unknown !== undefined && isStrict())
+  if (unknown !== undefined)
     throw malformed(`${name} has no option ${quote(unknown)}.${suggest(unknown, command.fields)}`);
   const apply = command.prepare(task, fields);
   return () => {
@@ -110,6 +106,10 @@ export function prepareCommand(
     task.changed = true;
     apply();
   };
+}
+
+export function endingMessage({ ending }: State): string {
+  return `The task is ending as ${ending?.status}, and takes no more commands.`;
 }
 
 /** A signal has no sender to tell, so its refusal goes into the task's record. Of a flood, only the start does. */

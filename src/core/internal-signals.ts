@@ -59,5 +59,5 @@ const payloads = {
 };
 
 export function isWellFormed(signal: string, payload: unknown): boolean {
-  return payloads[signal as keyof typeof payloads].test(payload);
+  return payloads[signal as keyof typeof payloads]?.test(payload) ?? true;
 }

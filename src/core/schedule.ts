@@ -47,10 +47,15 @@ export class Schedule {
   release(stepId: string): void {
     for (const dependent of this.node(stepId).dependents) {
       dependent.unmet -= 1;
-      if (dependent.unmet > 0) continue;
-      const lane = this.ready[dependent.lane];
-      lane.splice(lane.findLastIndex((other) => other.rank > dependent.rank) + 1, 0, dependent);
+      if (dependent.unmet === 0) this.makeReady(dependent.record.step.id);
     }
+  }
+
+  /** Also for a step that was taken, and is pending again. */
+  makeReady(stepId: string): void {
+    const node = this.node(stepId);
+    const lane = this.ready[node.lane];
+    lane.splice(lane.findLastIndex((other) => other.rank > node.rank) + 1, 0, node);
   }
 
   /** Call once when a `forEach` step knows its items. */
@@ -70,6 +75,15 @@ export class Schedule {
   takeReady(lanes: Lane[]): StepRecord | undefined {
     const [first] = lanes.flatMap((lane) => this.ready[lane].slice(-1)).sort((a, b) => a.rank - b.rank);
     return first && this.ready[first.lane].pop()?.record;
+  }
+
+  /** Removes and returns a ready tool step that passes the test. */
+  takeToolStep(test: (record: StepRecord) => boolean): StepRecord | undefined {
+    for (const lane of [this.ready.read, this.ready.write]) {
+      const place = lane.findLastIndex(({ record }) => test(record));
+      if (place >= 0) return lane.splice(place, 1)[0]?.record;
+    }
+    return undefined;
   }
 
   private node(stepId: string): Node {

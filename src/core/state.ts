@@ -1,6 +1,6 @@
 import type { CommandRate } from './command-rate.js';
 import type { Profile } from './contracts/activities.js';
-import type { Write } from './contracts/calls.js';
+import type { AttemptResolution, Write } from './contracts/calls.js';
 import type { Ending, LogEntry } from './contracts/common.js';
 import type { PendingMessage } from './contracts/conversation.js';
 import type { Answer, Brief, Deviation, PlanOrigin, ReplanCause } from './contracts/model-activities.js';
@@ -8,8 +8,9 @@ import type { Lineage } from './contracts/orders.js';
 import type { OutsideEvent } from './contracts/outside-events.js';
 import type { Value } from './contracts/values.js';
 import type { Reason } from './errors.js';
+import type { ActivityCommand, Run } from './machine.js';
 import type { Plan, Step, StepStatus } from './plan.js';
-import type { Effect, TaskRequest, TaskState, TaskStatus, WorkOrder } from './task.js';
+import type { Effect, TaskRequest, TaskResult, TaskState, TaskStatus, WorkOrder } from './task.js';
 import type { InputRequest, Order, SlotHolder, Work } from './work.js';
 
 /** A result is `content` from an untrusted tool, or the `choice` of a model that had read such content. */
@@ -39,12 +40,68 @@ export interface ReplanRequest {
   otherwise?: Reason;
   /** The plan is being revised for it. */
   started?: boolean;
-  refusal?: Reason;
+  /** The update that sent it, whose sender is told once it has been checked. */
+  update?: string;
 }
+
+/** An activity, a signal or the start of a child that has been asked for. */
+export interface Flight {
+  /** An activity has this ID in Temporal too, where a replay checks it. */
+  id: string;
+  job: string;
+  /** What its job needs in order to take its outcome. */
+  about?: unknown;
+  /** The log entries that it carries. */
+  entries?: LogEntry[];
+  /** An ending cancels a `read` at once, and a `write` only where it interrupts. */
+  stops?: 'read' | 'write';
+  cancelled?: boolean;
+  isActivity?: boolean;
+  /** Only a first attempt is local. If that fails, this command is given again at `retryAt`, as an ordinary activity. */
+  local?: ActivityCommand;
+  retryAt?: number;
+}
+
+/** How far a task that is ending has come. From `learn` on, this run is the last. */
+export type Closing =
+  | { at: 'resolve'; resolutions: AttemptResolution[] }
+  | { at: 'rollback' | 'learn' | 'record' | 'ended' }
+  /** The result could not be recorded. */
+  | { at: 'salvage'; problem: Reason }
+  | { at: 'report'; result: TaskResult; hasEndHook: boolean }
+  | { at: 'announce' | 'end' | 'cancel'; result: TaskResult }
+  | { at: 'hook'; result: TaskResult; until: number };
 
 /** All that a task's workflow knows. It crosses continue-as-new whole. */
 export interface State {
-  version: 1;
+  version: 2;
+  run: Run;
+  /** The latest time that an input has brought. No decision reads a clock. */
+  now: number;
+  /** Activities, signals and starts of children that have not ended, by what each is for. */
+  flights: Record<string, Flight>;
+  /** When the timers that have been started are due. None is ever cancelled. */
+  timers: number[];
+  /** The updates that are answered once the store has all that commands have changed. */
+  awaitingStore: string[];
+  /** The local calls since an ordinary activity last ended, which all belong to one workflow task. */
+  batch?: { calls: number; since: number };
+  /** A decision may rest on something that a lost workflow task would take with it, so no write may be local. */
+  unrecorded?: boolean;
+  /** The steps of which the ledger has no call, as far as a waiting replan has asked. */
+  probed?: Record<string, true>;
+  /** The store has no checkpoint of the task, as after a handover from an earlier release. */
+  lacksCheckpoint?: boolean;
+  cannotArchive?: boolean;
+  /** What the memo says. */
+  published?: string;
+  /** What the controller was last told, and when it is told again. */
+  reported?: { news: string; againAt: number };
+  /** The history is long. New work waits until `drainUntil`, and then goes on until the `awaited` flights have ended. */
+  continuing?: { isFull: boolean; grace: number; drainUntil?: number; awaited?: string[] };
+  /** Temporal has been asked to cancel this run. */
+  cancelled?: boolean;
+  closing?: Closing;
   /** Once the task has begun, only the options that the workflow itself needs. */
   request: TaskRequest;
   lineage?: Lineage;
@@ -94,7 +151,7 @@ export interface State {
   sessionUntrusted?: boolean;
   commandRate?: CommandRate;
   counts: Record<
-    'iterations' | 'revisions' | 'replans' | 'reviews' | 'sinceReview' | 'orders' | 'errors' | 'serial',
+    'iterations' | 'revisions' | 'replans' | 'reviews' | 'sinceReview' | 'orders' | 'errors' | 'serial' | 'flights',
     number
   >;
   reviewing?: boolean;
@@ -106,8 +163,6 @@ export interface State {
   toolFailures: [tool: string, stepIds: string[]][];
   /** A model had read untrusted content when it wrote the plan. */
   planUntrusted?: boolean;
-  /** Only for replaying histories of 0.1.0, which rolled back only if this was set. */
-  mayHaveWritten?: boolean;
   orders: WorkOrder[];
   /** Findings on sub-agents' results that were delivered unverified. */
   findings: string[];
@@ -118,7 +173,11 @@ export interface State {
   undoing?: SlotHolder & {
     before?: number;
     after?: number;
+    /** The writes in doubt that have yet to be looked up. */
+    doubts?: Write[];
     write?: Write;
+    /** Why the undo of `write` could not be run. */
+    problem?: string;
     settled?: boolean;
     finished?: boolean;
     unserved: string[];
@@ -132,7 +191,13 @@ export interface State {
 
 export function initialState(request: TaskRequest, startedAt: number, lineage?: Lineage): State {
   return {
-    version: 1,
+    version: 2,
+    run: { workflowId: '', runId: '', firstRunId: '', taskQueue: '' },
+    now: startedAt,
+    flights: {},
+    timers: [],
+    awaitingStore: [],
+    unrecorded: true,
     request,
     lineage,
     startedAt,
@@ -145,7 +210,17 @@ export function initialState(request: TaskRequest, startedAt: number, lineage?: 
     answers: [],
     deviations: [],
     replans: [],
-    counts: { iterations: 0, revisions: 0, replans: 0, reviews: 0, sinceReview: 0, orders: 0, errors: 0, serial: 0 },
+    counts: {
+      iterations: 0,
+      revisions: 0,
+      replans: 0,
+      reviews: 0,
+      sinceReview: 0,
+      orders: 0,
+      errors: 0,
+      serial: 0,
+      flights: 0,
+    },
     wrongCalls: [],
     toolFailures: [],
     planUntrusted: lineage?.untrusted,

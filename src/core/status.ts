@@ -59,6 +59,7 @@ function obstacleOf(work: Work): string | undefined {
   if (work.stage.at === 'sleep') return `the time ${new Date(work.stage.until).toISOString()}`;
   const events = eventWaitsOf(work).map(({ name }) => `the event ${JSON.stringify(name)}`);
   if (events.length > 0) return events.join(' and ');
+  if (blockerOf(work) === 'replan') return 'a revision of the plan';
   const slot = callsOf(work).find((call) => call.slot && call.slot.until === undefined)?.slot;
   return slot && `a slot of the resource ${slot.resource}`;
 }

@@ -1,4 +1,4 @@
-// What differs between the kinds of step. `define/plans` has each kind's checks, and `workflows/work.ts` starts each.
+// What differs between the kinds of step. `define/plans` has each kind's checks, and `core/rules/work.ts` starts each.
 import { clip } from './json.js';
 import type { AgentStep, InstructionStep, Step, ToolStep, WaitStep } from './plan.js';
 

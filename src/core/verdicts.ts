@@ -21,7 +21,7 @@ const settledBy: Record<Wait['kind'], string> = {
 /** A command that gives a person's verdict on one open request of this kind. */
 export function verdictCommand(
   kind: Verdict['kind'],
-  read: (fields: Fields, wait: Wait, task: TaskMachine) => Verdict,
+  read: (fields: Fields, wait: Wait) => Verdict,
 ): (task: TaskMachine, fields: Fields) => () => void {
   return (task, fields) => {
     if (JSON.stringify(fields).length > ceilings.verdictChars) {
@@ -30,7 +30,7 @@ export function verdictCommand(
       );
     }
     const wait = findWait(task.state, kind, fields.id);
-    const verdict = read(fields, wait, task);
+    const verdict = read(fields, wait);
     return () => applyVerdict(task, wait.id, verdict);
   };
 }
@@ -52,8 +52,8 @@ export function readApproval(fields: Fields, approved: boolean): Verdict & { kin
   return { kind: 'approval', approved, by: optionalText(fields, 'by'), reason: optionalText(fields, 'reason') };
 }
 
-export function readEdit({ args }: Fields, wait: Wait, task: TaskMachine): Json | undefined {
-  if (args === undefined || args === null || !task.patched('editedArguments')) return undefined;
+export function readEdit({ args }: Fields, wait: Wait): Json | undefined {
+  if (args === undefined || args === null) return undefined;
   if (wait.kind === 'plan') throw malformed('A plan has no "args". To change it, use replan.');
   if (!isObject(args)) throw malformed('"args" must be an object with all arguments of the call.');
   return args as Json;

@@ -34,6 +34,8 @@ export interface EventWait extends EventClaim {
   until?: number;
   /** The store has been asked since the latest event of this name arrived. */
   checked?: boolean;
+  /** Its time is up, and the store is asked once more. */
+  expired?: boolean;
   value?: Value;
 }
 
@@ -41,7 +43,9 @@ export interface EventWait extends EventClaim {
 export interface Slot {
   ticket: string;
   resource: string;
-  queued?: boolean;
+  /** How often the ticket has been sent, and when it is sent again. */
+  asked?: number;
+  askAt?: number;
   until?: number;
   preempted?: boolean;
 }
@@ -73,6 +77,12 @@ export interface Call
   messagesSeen?: number;
   /** The user has written since its plan was made, so it waits for a revision to keep or drop it. */
   overtaken?: boolean;
+  /** An attempt may have been sent. */
+  begun?: boolean;
+  /** It was approved, and a caller's replan came before it was sent. */
+  withheld?: boolean;
+  /** The store held it, and it is tried again then. */
+  retryAt?: number;
   /** It waits for an earlier call of the same reply. */
   queued?: boolean;
   /** How often a worker has corrected its tool's policy. */
@@ -131,7 +141,7 @@ export type Stage =
   | { at: 'event'; wait: EventWait }
   | { at: 'ask'; prompt: InputRequest; trouble?: StepFailure }
   | { at: 'order'; order: Order }
-  | { at: 'observe'; order: Order; value: Value }
+  | { at: 'observe'; order: Order; value: Value; accepted?: boolean }
   | { at: 'judge'; value: Value; call?: StepFailure['call'] }
   | { at: 'reflect'; trouble: StepFailure }
   | Finish;
@@ -155,6 +165,8 @@ export interface Work {
   /** Reflections and orders so far. It gives each its own position. */
   tries: number;
   deviations: Deviation[];
+  /** No activity has done anything for this step yet, so a replan may take it back. */
+  fresh?: boolean;
   /** It has made a call or placed an order, so a replan must not reuse its step's ID. */
   sent?: boolean;
   untrusted?: boolean;
@@ -192,13 +204,18 @@ export function waitsOf(work: Work): Wait[] {
 export function blockerOf(work: Work): 'person' | 'timer' | 'event' | 'replan' | undefined {
   const { stage } = work;
   if (stage.at === 'sleep') return 'timer';
-  if (stage.at === 'call' && stage.call.overtaken) return 'replan';
-  const blocker = eventWaitsOf(work).length > 0 ? 'event' : waitsOf(work).length > 0 ? 'person' : undefined;
+  const calls = callsOf(work);
+  const awaitsReplan = calls.some(({ overtaken, withheld }) => overtaken || withheld) ? 'replan' : undefined;
+  const blocker = eventWaitsOf(work).length > 0 ? 'event' : waitsOf(work).length > 0 ? 'person' : awaitsReplan;
   if (!blocker) return undefined;
   if (stage.at === 'order') return stage.order.report?.state === 'waiting_input' ? 'person' : undefined;
   const isBlocked = (call: Call): unknown =>
-    call.outcome || call.pending || (call.prompt ? !call.prompt.verdict : call.queued);
-  return callsOf(work).every(isBlocked) ? blocker : undefined;
+    call.outcome ||
+    call.pending ||
+    call.overtaken ||
+    call.withheld ||
+    (call.prompt ? !call.prompt.verdict : call.queued);
+  return calls.every(isBlocked) ? blocker : undefined;
 }
 
 export function hasUnknownOutcome(work: Work): boolean {

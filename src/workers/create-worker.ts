@@ -1,5 +1,5 @@
 import { NativeConnection, Worker, type WorkerOptions } from '@temporalio/worker';
-import { activitiesFor } from '../activities/index.js';
+import { activitiesFor, clockActivity } from '../activities/index.js';
 import { messageOf, YnuoError } from '../core/errors.js';
 import * as is from '../core/fields.js';
 import { asSentence } from '../core/json.js';
@@ -110,7 +110,13 @@ export async function openWorker(
     if (tools().some((tool) => tool.resource)) {
       runtime.resourceQueue = resourceQueue;
       workers.push(
-        await create({ ...shared, taskQueue: resourceQueue, activities: undefined, nexusServices: undefined }),
+        await create({
+          ...shared,
+          taskQueue: resourceQueue,
+          activities: clockActivity,
+          enableNonLocalActivities: false,
+          nexusServices: undefined,
+        }),
       );
     }
     cleanUps.push(wakeOldTasks(runtime.store.tasks, taskQueue, shared));

@@ -3,79 +3,68 @@ import {
   ActivityFailure,
   type ActivityOptions,
   ApplicationFailure,
-  CancellationScope,
   scheduleActivity,
   scheduleLocalActivity,
-  sleep,
   TemporalFailure,
 } from '@temporalio/workflow';
-import { activityType, type TaskActivities } from '../core/contracts/activities.js';
+import { activityType } from '../core/contracts/activities.js';
+import { toMilliseconds } from '../core/durations.js';
 import type { Reason } from '../core/errors.js';
 import { clip } from '../core/json.js';
 import { defaultLiveness } from '../core/liveness.js';
+import type { ActivityCommand, Dated, Event } from '../core/machine.js';
 import { summaryChars } from '../core/markdown.js';
 
-export type ActivityName = keyof TaskActivities;
-export type InputOf<Name extends ActivityName> = Parameters<TaskActivities[Name]>[0];
-export type ResultOf<Name extends ActivityName> = Awaited<ReturnType<TaskActivities[Name]>>;
-
-export interface StartOptions extends ActivityOptions {
-  /** Runs in the workflow's own worker, without a round trip to the server. It may run again after a crash. */
-  local?: boolean;
-}
-
 // Activities enforce their own timeouts and count their own failures. Temporal's part is to notice a dead worker.
-const defaults: ActivityOptions = {
-  startToCloseTimeout: '30 days',
+export const activityDefaults = {
+  startToCloseTimeout: 30 * 24 * 3_600_000,
   heartbeatTimeout: defaultLiveness,
-  retry: { initialInterval: '100ms', maximumInterval: '5s' },
+  retry: { initialInterval: 100, maximumInterval: 5_000 },
   cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
-};
+} satisfies ActivityOptions;
 
-export function runActivity<Name extends ActivityName>(
-  name: Name,
-  input: InputOf<Name>,
-  { local, ...given }: StartOptions = {},
-): Promise<ResultOf<Name>> {
-  const options = { ...defaults, ...given, summary: given.summary && clip(given.summary, summaryChars) };
-  return (local ? tryLocally : scheduleActivity)(activityType(name), [input], options);
-}
-
-/** Only the first attempt is local. Retries need what an ordinary activity has: any worker, and a place in `status()`. */
-async function tryLocally<Result>(type: string, args: unknown[], options: ActivityOptions): Promise<Result> {
-  const { startToCloseTimeout, cancellationType, summary } = options;
-  try {
-    const retry = { maximumAttempts: 1 };
-    return (await scheduleLocalActivity(type, args, {
-      startToCloseTimeout,
-      cancellationType,
-      summary,
-      retry,
-    })) as Result;
-  } catch (error) {
-    if (!(error instanceof TemporalFailure) || resultIn(error) || CancellationScope.current().consideredCancelled)
-      throw error;
-    const delay = applicationFailureIn(error)?.nextRetryDelay;
-    if (delay) await sleep(delay);
-    return scheduleActivity(type, args, options);
-  }
+export function startActivity(command: ActivityCommand): Promise<Dated> {
+  const { id: activityId, name, input, local, heartbeatTimeout, maximumAttempts, eager, elsewhere } = command;
+  const { startToCloseTimeout, cancellationType, retry } = activityDefaults;
+  const summary = command.summary && clip(command.summary, summaryChars);
+  const options = { summary, startToCloseTimeout, cancellationType };
+  // The SDK numbers local activities itself, so theirs is in the input.
+  if (local)
+    return scheduleLocalActivity(activityType(name), [{ ...input, flight: activityId }], {
+      ...options,
+      retry: { maximumAttempts: 1 },
+    });
+  return scheduleActivity(activityType(name), [input], {
+    ...options,
+    activityId,
+    heartbeatTimeout,
+    retry: { ...retry, maximumAttempts },
+    allowEagerDispatch: eager,
+    taskQueue: elsewhere?.taskQueue,
+    scheduleToStartTimeout: elsewhere?.patience,
+  });
 }
 
 /** An ordinary activity's failure is wrapped in an `ActivityFailure`, and a local one's is not. */
-function applicationFailureIn(error: unknown): ApplicationFailure | undefined {
-  const cause = error instanceof ActivityFailure ? error.cause : error;
-  return cause instanceof ApplicationFailure ? cause : undefined;
-}
-
-/** The result of an activity that failed only so that the Temporal UI would show it. */
-export function resultIn(error: unknown): unknown {
-  return applicationFailureIn(error)?.details?.[0];
+function causeOf(error: TemporalFailure): Error | undefined {
+  return error instanceof ActivityFailure ? error.cause : error;
 }
 
 /** What a failed activity means for the task. Any other error is a fault in workflow code, and is thrown on. */
 export function reasonOf(error: unknown): Reason {
   if (!(error instanceof TemporalFailure)) throw error;
-  const cause = error instanceof ActivityFailure ? error.cause : error;
+  const cause = causeOf(error);
   const code = (cause instanceof ApplicationFailure && cause.type) || 'activity_failed';
   return { code, message: cause?.message ?? error.message };
+}
+
+export function failureEvent(id: string, error: unknown): Event {
+  const reason = reasonOf(error);
+  const cause = causeOf(error as TemporalFailure);
+  if (!(cause instanceof ApplicationFailure)) return { type: 'failure', id, reason, retryAfter: 0 };
+  // It failed only so that the Temporal UI would show it.
+  const [result, at] = cause.details ?? [];
+  if (typeof at === 'number') return { type: 'result', id, result, at };
+  const retryAfter = cause.nonRetryable ? undefined : toMilliseconds(cause.nextRetryDelay ?? 0);
+  return { type: 'failure', id, reason, retryAfter };
 }

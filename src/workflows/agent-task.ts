@@ -1,20 +1,27 @@
-import { CancellationScope, workflowInfo } from '@temporalio/workflow';
+import {
+  ApplicationFailure,
+  CancelledFailure,
+  currentUpdateInfo,
+  defineUpdate,
+  setHandler,
+  workflowInfo,
+} from '@temporalio/workflow';
+import { commandNames } from '../core/commands.js';
 import type { Lineage } from '../core/contracts/orders.js';
+import { detailsOf } from '../core/details.js';
+import { refusalOfUpdate, signalNames } from '../core/rules/commands.js';
+import { taskMachine, taskOf } from '../core/rules/step.js';
 import { initialState, type State } from '../core/state.js';
+import { statusOf } from '../core/status.js';
 import type { TaskRequest, TaskResult } from '../core/task.js';
-import { reasonOf } from './activities.js';
-import { startBackgroundLoops } from './background.js';
-import { close } from './closing.js';
-import { setMessageHandlers } from './commands.js';
-import { continueWhenLong } from './continue-as-new.js';
-import { finalize } from './finalizing.js';
-import { begin, plan } from './planning.js';
-import { execute, resumeWork } from './scheduler.js';
-import { Task } from './task.js';
+import { beganEarlier, type EarlierState, runEarlierTask, upgradeState } from '../migration/index.js';
+import { Driver, realTime, refusalFailure } from './driver.js';
+import { statusQuery } from './public-messages.js';
+import { serveDetails } from './sdk/internals.js';
 
 /** Ynuo's own second argument: a task's state at continue-as-new, where a sub-agent's order came from, or its first message's ID. */
 export interface Handover {
-  state?: State;
+  state?: State | EarlierState;
   lineage?: Lineage;
   messageId?: string;
 }
@@ -23,35 +30,33 @@ export interface Handover {
 export function agentTask(request: TaskRequest): Promise<TaskResult>;
 export async function agentTask(request: TaskRequest, handover?: Handover): Promise<TaskResult> {
   // Any client can pass a second argument, and one that isn't Ynuo's own must not stop the workflow.
+  const carried = workflowInfo().continuedFromExecutionRunId ? handover?.state : undefined;
+  if (carried?.version === 2) return run(carried);
+  if (beganEarlier()) return runEarlierTask(request, handover as Parameters<typeof runEarlierTask>[1]);
+  if (carried?.version === 1) return run(upgradeState(carried));
   const lineage = typeof handover?.lineage?.parentId === 'string' ? handover.lineage : undefined;
-  const carried =
-    handover?.state?.version === 1 && workflowInfo().continuedFromExecutionRunId ? handover.state : undefined;
-  const task = new Task(carried ?? initialState(request, workflowInfo().startTime.getTime(), lineage));
-  if (typeof handover?.messageId === 'string') task.state.messageId = handover.messageId;
-  CancellationScope.current().cancelRequested.catch(() => {
-    task.cancelled = true;
-    task.abort('The workflow was cancelled.');
-  });
-  setMessageHandlers(task);
-  // A cancellation is handled as an abort, which must still run activities to wait for writes and undo them.
-  return CancellationScope.nonCancellable(() => Promise.race([run(task), continueWhenLong(task)]));
+  const messageId = typeof handover?.messageId === 'string' ? handover.messageId : undefined;
+  return run({ ...initialState(request, workflowInfo().startTime.getTime(), lineage), messageId });
 }
 
-async function run(task: Task): Promise<TaskResult> {
-  if (!task.state.begun && !task.state.ending) await begin(task);
-  if (task.state.begun) {
-    startBackgroundLoops(task);
-    resumeWork(task);
-    void planAndExecute(task).catch((error) => task.fail(reasonOf(error)));
+async function run(state: State): Promise<TaskResult> {
+  const driver = new Driver(taskMachine, state, signalNames);
+  const { mailbox } = driver;
+  setHandler(statusQuery, () => statusOf(mailbox.preview(realTime(), true)));
+  serveDetails(() => detailsOf(mailbox.preview(realTime(), true), workflowInfo().workflowId));
+  for (const name of commandNames) {
+    const validator = (...args: unknown[]): void => {
+      const now = realTime();
+      const refusal = refusalOfUpdate(taskOf(mailbox.preview(now, false)), name, args, now);
+      if (refusal) throw refusalFailure(refusal);
+    };
+    const handler = (...args: unknown[]): Promise<void> => driver.update(currentUpdateInfo()?.id ?? '', name, args);
+    setHandler(defineUpdate<void, unknown[]>(name), handler, { validator });
   }
-  await task.waitFor(() => task.state.ending !== undefined);
-  return close(task);
-}
 
-async function planAndExecute(task: Task): Promise<void> {
-  while (!task.state.ending) {
-    if (!task.state.plan) await plan(task);
-    else if (task.state.phase === 'finalizing') await finalize(task);
-    else await execute(task);
-  }
+  const result = (await driver.run()) as TaskResult;
+  const { status, reason } = result;
+  if (status === 'done') return result;
+  if (status === 'failed') throw ApplicationFailure.nonRetryable(reason?.message, reason?.code, result);
+  throw new CancelledFailure(reason?.message);
 }

@@ -1,14 +1,14 @@
-import { ApplicationFailure } from '@temporalio/workflow';
-import type { ServedActivity } from '../core/contracts/activities.js';
-import { type InputOf, type ResultOf, reasonOf, runActivity } from './activities.js';
+import { ApplicationFailure, scheduleActivity } from '@temporalio/workflow';
+import { activityType, type ServedActivity, type TaskActivities } from '../core/contracts/activities.js';
+import { activityDefaults, reasonOf } from './activities.js';
+
+type InputOf<Name extends ServedActivity> = Parameters<TaskActivities[Name]>[0];
 
 /** Answers one question about the store for a client, which has none. A query can't, since it can't run an activity. */
-export async function ynuoServe<Name extends ServedActivity>(
-  name: Name,
-  input: InputOf<Name>,
-): Promise<ResultOf<Name>> {
+export async function ynuoServe<Name extends ServedActivity>(name: Name, input: InputOf<Name>): Promise<unknown> {
+  const options = name === 'followLogs' ? { heartbeatTimeout: followerLiveness(input) } : {};
   try {
-    return await runActivity(name, input, name === 'followLogs' ? { heartbeatTimeout: followerLiveness(input) } : {});
+    return await scheduleActivity(activityType(name), [input], { ...activityDefaults, ...options });
   } catch (error) {
     const { code, message } = reasonOf(error);
     throw ApplicationFailure.nonRetryable(message, code);

@@ -1,3 +1,4 @@
+import { asyncLocalStorage } from '@temporalio/activity';
 import type { ModelActivities, Progress } from '../../core/contracts/model-activities.js';
 import { resultKey, type Value } from '../../core/contracts/values.js';
 import { YnuoError } from '../../core/errors.js';
@@ -8,6 +9,7 @@ import type { Schema } from '../../platform/schemas/schema.js';
 import { modelFor } from '../../runtime/ask-model.js';
 import { logDecision } from '../../runtime/log-decision.js';
 import { validateMasked } from '../../runtime/parse-masked.js';
+import { RetryLater } from '../../runtime/retry-later.js';
 import { hasResult } from '../../runtime/step-progress.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { composeAnswer } from './compose-answer.js';
@@ -28,7 +30,7 @@ export async function writeAnswer(
     // A bad reference in a model's plan must not waste the finished work. In a caller's plan it is reported.
     const mayRecover = hasModel && (input.needsAnswer || input.background.brief !== undefined);
     if (!mayRecover) throw new YnuoError('bad_reference', planOutput.problem);
-    return task.save(await composeAnswer(task, input, undefined));
+    return compose(task, input, undefined);
   }
 
   const isWorded = isWordedAnswer(input);
@@ -45,7 +47,13 @@ export async function writeAnswer(
       throw new YnuoError('invalid_output', await task.redactor.mask(message));
     }
   }
-  return task.save(await composeAnswer(task, input, planOutput.value));
+  return compose(task, input, planOutput.value);
+}
+
+async function compose(...[task, ...rest]: Parameters<typeof composeAnswer>): Promise<Value> {
+  if (asyncLocalStorage.getStore()?.info.isLocal)
+    throw new RetryLater('A model is to write the answer, in an ordinary activity.');
+  return task.save(await composeAnswer(task, ...rest));
 }
 
 /** An answer that the planner worded may end by saying what it falls short of, as any model's answer may. */

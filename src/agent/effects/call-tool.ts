@@ -68,13 +68,12 @@ async function send(task: TaskContext, request: CallRequest, call: PreparedCall)
   const delivery: SendableDelivery = {
     ...deliveryOf(task, tool, { intent, args: parsed, decision: request.decision }),
     slotUntil: request.slotUntil,
-    holdable: request.holdable,
     messagesSeen: request.messagesSeen,
     run: (context) => tool.run(parsed, context),
   };
   const unusable = request.resolution && (await applyResolution(delivery, request.resolution));
   const delivered = await withinResultBudget(delivery, (within) => deliver(within, !call.entry && !request.resolution));
-  if ('kind' in delivered) return delivered;
+  if ('kind' in delivered) return delivered.kind === 'held' ? { ...delivered, unsent: !call.entry } : delivered;
   const entry = await followJob(delivery, request, delivered);
   return entry.state === 'unknown'
     ? replyToUnknown(task, request, entry, unusable)

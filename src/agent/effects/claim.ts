@@ -18,7 +18,7 @@ export async function claim(
 ): Promise<LedgerEntry | Stopped> {
   const { task, tool, intent } = delivery;
   const { ledger } = task.store;
-  const stoppable = delivery.holdable && entry.effect === 'write';
+  const stoppable = entry.effect === 'write';
   // A write that has been claimed once is settled as usual, whatever the user has written since.
   const messagesSeen = entry.attempts === 0 ? delivery.messagesSeen : undefined;
   const stamp = newStamp();

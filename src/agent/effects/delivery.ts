@@ -32,8 +32,6 @@ export interface SendableDelivery extends Delivery {
   run(context: ToolContext): unknown;
   /** When its slot of a resource goes to another call. */
   slotUntil?: number;
-  /** A pause keeps it from being claimed. That is so for a task's writes, and never for an undo. */
-  holdable?: boolean;
   messagesSeen?: number;
 }
 

@@ -59,7 +59,7 @@ export async function closeTask(task: TaskContext, given: Input): ReturnType<Exe
     ),
     usage,
     verification: ending.verification,
-    hasEndHook: input.asksForHook && task.agent.definition.onEnd !== undefined,
+    hasEndHook: task.agent.definition.onEnd !== undefined,
   };
 }
 

@@ -5,7 +5,7 @@ import type { Limits } from '../limits.js';
 import type { AgentStep, WaitStep } from '../plan.js';
 import type { Effect, TaskEvent, TaskRequest, TaskResult, TaskStatus, Wait } from '../task.js';
 import type { AttemptResolution, CallOutcome, CallReply, CallRequest, ToolPolicy, UndoReply, Write } from './calls.js';
-import type { Ending, ForStep, ForTask, MayFail } from './common.js';
+import type { Ending, ForStep, ForTask } from './common.js';
 import type { ConversationActivities } from './conversation.js';
 import type { HookActivities } from './hooks.js';
 import type { ModelActivities, Planned, Progress } from './model-activities.js';
@@ -27,7 +27,7 @@ export interface Profile {
   /** Milliseconds since the epoch. */
   deadline?: number;
   hasModel: boolean;
-  /** Only for replaying histories of 0.1.0. The worker that rolls back decides. */
+  /** Only the frozen workflow reads this. The worker that rolls back decides. */
   rollback: boolean;
   observed: boolean;
   /** The agent keeps notes or templates, so the end of the task is worth learning from. */
@@ -98,7 +98,7 @@ export interface ExecutionActivities {
   /** Checks a sub-agent's result against its schema and the step's rules. */
   acceptOrder(input: ForStep<AgentStep> & { agent: string; value: Value }): Promise<CallOutcome>;
   /** Queues the ticket with its resource's workflow. Safe to repeat. */
-  requestSlot(input: { ticket: SlotTicket }): Promise<void>;
+  requestSlot(input: { ticket: SlotTicket; isRepeat?: boolean }): Promise<void>;
   /** The writes of the task and its sub-agents that may or may not have happened. */
   listUnknownWrites(input: ForTask): Promise<Write[]>;
   /** Holds or frees the writes of the task and its sub-agents. `at` orders such changes. */
@@ -107,7 +107,7 @@ export interface ExecutionActivities {
   settleWrite(input: ForTask & { requestId: string; resolution?: AttemptResolution }): Promise<void>;
   /** A write in force that completed after `after`, during the rollback, or else the last one before `before`. */
   nextUndo(input: ForTask & { before?: number; after?: number }): Promise<Write | null>;
-  undoWrite(input: ForTask & MayFail & { requestId: string; slotUntil?: number }): Promise<UndoReply>;
+  undoWrite(input: ForTask & { requestId: string; slotUntil?: number }): Promise<UndoReply>;
   /** Notes that a write stays in force, because its undo could not be run. */
   abandonUndo(input: ForTask & { requestId: string; problem: string }): Promise<void>;
   /** Keeps the plan and progress of a task that was taken over from an earlier release. */
@@ -121,7 +121,6 @@ export interface ExecutionActivities {
       needsAnswer: boolean;
       untrusted: boolean;
       writes?: WritesAtEnd;
-      asksForHook?: boolean;
     },
   ): Promise<TaskResult & { hasEndHook?: boolean }>;
   /** A page of the task's log. It waits a moment for news. */

@@ -1,6 +1,6 @@
 import type { Reason } from '../errors.js';
 import type { Resolution } from '../task.js';
-import type { ForStep, MayFail } from './common.js';
+import type { ForStep } from './common.js';
 import type { EventClaim } from './outside-events.js';
 import type { Value } from './values.js';
 
@@ -40,7 +40,7 @@ export interface Edit {
   by?: string;
 }
 
-export interface CallRequest extends ForStep, MayFail {
+export interface CallRequest extends ForStep {
   tool: string;
   /** Arguments that a model chose. Without them, the step's own are resolved. */
   args?: Value;
@@ -68,16 +68,12 @@ export interface CallRequest extends ForStep, MayFail {
   awaited?: number;
   /** What the workflow takes the tool's policy to be. The worker corrects it if a deploy has changed it. */
   policy?: ToolPolicy;
-  /** The workflow understands the reply `held`, which one of 0.1.0 does not. */
-  holdable?: boolean;
   /** How many of the task's messages had been seen when the call was chosen. */
   messagesSeen?: number;
   /** The tool whose failure led to this fallback. */
   fallbackFor?: string;
   /** When the call's slot of a resource goes to another. */
   slotUntil?: number;
-  /** Only a call that the ledger already has is handled. For any other, nothing is done and the reply is `deferred`. */
-  onlyIfRecorded?: boolean;
 }
 
 export interface CallFailure {
@@ -93,7 +89,8 @@ export interface CallFailure {
 export type CallOutcome = { kind: 'ok'; value: Value } | CallFailure;
 
 /** Nothing was sent: the slot's lease ran short, a pause holds the task's writes, or the user has written since. */
-export type Stopped = { kind: 'slot_expired' } | { kind: 'held' } | { kind: 'overtaken'; messages: number };
+export type Stopped =
+  { kind: 'slot_expired' } | { kind: 'held'; unsent?: boolean } | { kind: 'overtaken'; messages: number };
 
 export type CallReply =
   | CallOutcome

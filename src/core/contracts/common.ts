@@ -10,6 +10,8 @@ export interface ForTask {
   task: string;
   /** The workflow's pending log entries, which the activity logs before its own work. */
   entries?: LogEntry[];
+  /** A command may rule this work out, so the activity only takes up a call that the ledger has. Otherwise it defers. */
+  onlyIfRecorded?: boolean;
 }
 
 /** One step, or one item of a `forEach` step, with the results that the step needs. */
@@ -40,9 +42,4 @@ export interface Ending {
   reason?: Reason;
   output?: Value;
   verification?: Verification;
-}
-
-export interface MayFail {
-  /** The workflow can take a result from a failure's details, which one of 0.1.0 can't. The Temporal UI then shows it red. */
-  readsFailures?: boolean;
 }

@@ -1,6 +1,5 @@
 import type { AttachmentRef } from '../attachments.js';
 import type { SendRequest, SessionKey, SessionMessage, StreamPart } from '../conversation.js';
-import type { Reason } from '../errors.js';
 import type { ForTask } from './common.js';
 
 /** A user's message that reaches an open task. */
@@ -11,7 +10,8 @@ export interface IncomingMessage {
   attachments?: AttachmentRef[];
 }
 
-export type PendingMessage = IncomingMessage & { refusal?: Reason };
+/** `update` names the update that sent it, whose sender is told whether the task took it. */
+export type PendingMessage = IncomingMessage & { update?: string };
 
 /** Where one follower is in a task's log. */
 export interface LogCursor {

@@ -57,9 +57,10 @@ export function currentProgress(task: TaskMachine): Omit<Progress, keyof ForTask
 }
 
 /** What a rerun needs of a task that could not record its ending. */
-export function snapshotOf(task: TaskMachine): TaskSnapshot & Partial<ForTask> {
-  const { state } = task;
-  const { steps, goals, output, scope } = currentProgress(task);
+export function snapshotOf(
+  { state }: TaskMachine,
+  { steps, goals, output, scope }: Omit<Progress, keyof ForTask>,
+): TaskSnapshot {
   const needsAnswer = state.plan?.needsAnswer ?? false;
-  return { task: state.begun?.task, steps, goals, output, scope, needsAnswer, untrusted: hasReadUntrusted(state) };
+  return { steps, goals, output, scope, needsAnswer, untrusted: hasReadUntrusted(state) };
 }

@@ -50,8 +50,6 @@ export function requestFor(task: TaskMachine, work: Work, call: Call): Omit<Call
     fallbackFor,
     revised,
     policy: corrections < maxCorrections ? task.policy(tool) : undefined,
-    holdable: true,
-    readsFailures: true,
     messagesSeen: call.messagesSeen ?? state.plan?.messagesSeen ?? 0,
     final: 'tool' in step || undefined,
     byModel: chosenByModel || state.plan?.byModel || usesModel || undefined,
@@ -61,7 +59,12 @@ export function requestFor(task: TaskMachine, work: Work, call: Call): Omit<Call
 }
 
 export function applyCallReply(task: TaskMachine, work: Work, call: Call, reply: CallReply): void {
-  if (reply.kind === 'slot_expired' || reply.kind === 'held' || reply.kind === 'deferred') return;
+  if (reply.kind === 'deferred' || (reply.kind === 'held' && reply.unsent)) return;
+  if (reply.kind !== 'policy') {
+    work.fresh = undefined;
+    call.begun = reply.kind === 'approval' || reply.kind === 'overtaken' ? undefined : true;
+  }
+  if (reply.kind === 'slot_expired' || reply.kind === 'held') return;
   if (reply.kind === 'overtaken') {
     noteMessages(task, reply.messages);
     if (work.react) call.outcome = { kind: 'failed', reason: overtaken, wrong: false };
@@ -181,7 +184,7 @@ export function applyCallVerdict(task: TaskMachine, call: Call, prompt: CallInpu
     const { by, stored, args } = verdict;
     const edited = stored ?? (args === undefined ? undefined : { inline: args });
     const { requestId, tool, args: inline = null, argsRef: ref } = prompt.wait;
-    // A request of 0.1.0 has no pin.
+    // A request that 0.1.0 opened has no pin.
     const shown = prompt.pinned ?? { args: ref ? { ref, bytes: 0 } : { inline } };
     if (edited) call.edits = [...(call.edits ?? []), { args: edited, shown, tool, by }];
     call.approved = edited ? undefined : requestId;

@@ -1,6 +1,6 @@
 import { resultKey } from '../contracts/values.js';
 import type { Reason } from '../errors.js';
-import { clip } from '../json.js';
+import { clip, type JsonObject } from '../json.js';
 import { dependenciesOf } from '../references.js';
 import { isSatisfied, type StepRecord } from '../state.js';
 import { kindOf } from '../step-kinds.js';
@@ -41,7 +41,7 @@ export function finishWork(task: TaskMachine, work: Work, how: Finish): 'join' |
 }
 
 function settleStep(task: TaskMachine, record: StepRecord, ending: 'completed' | 'skipped' | 'failed'): void {
-  const { id } = record.step;
+  const { id, forEach, acceptance, assumes } = record.step;
   const { failed = 0, run } = record.items ?? {};
   // A `forEach` step of which no item worked has failed, though `onError: 'continue'` lets the plan go on.
   const status = ending === 'completed' && failed > 0 && failed === run ? 'failed' : ending;
@@ -54,9 +54,13 @@ function settleStep(task: TaskMachine, record: StepRecord, ending: 'completed' |
   task.state.counts.sinceReview += 1;
   if (isSatisfied(record)) task.schedule.release(id);
   // A failure has been logged already, and a tool step's one call has logged itself.
-  const isOneCall = kindOf(record.step) === 'tool' && record.step.forEach === undefined;
-  const logged = ending === 'failed' || (ending === 'completed' && isOneCall);
-  if (!logged) task.log('step', `Step "${id}" ${status}.`, { stepId: id, data: { status } });
+  const isOneCall = kindOf(record.step) === 'tool' && forEach === undefined && !acceptance && !assumes;
+  if (ending === 'failed' || (ending === 'completed' && isOneCall)) return;
+  // With its result, so that the task can be rerun from the store alone.
+  const value = task.state.values[resultKey(id)];
+  const result = value && ('inline' in value ? { output: value.inline } : { outputRef: value.ref });
+  const data = { status, ...result, ...(record.taint && { untrusted: true }) } as JsonObject;
+  task.log('step', `Step "${id}" ${status}.`, { stepId: id, data });
 }
 
 function failStep(

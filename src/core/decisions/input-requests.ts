@@ -1,7 +1,7 @@
 // Requests to a person, and their verdicts.
 
 import type { EventType } from '../event-type.js';
-import { asText, clip } from '../json.js';
+import { asText, clip, toJson } from '../json.js';
 import { ceilings } from '../limits.js';
 import type { State } from '../state.js';
 import { keepLatest, openOrders } from '../state.js';
@@ -15,7 +15,7 @@ export function expiryIn(task: TaskMachine, milliseconds: number | undefined): s
 
 export function openRequest(task: TaskMachine, wait: Wait): InputRequest {
   const message = wait.kind === 'question' ? wait.question : wait.message;
-  task.log('waiting', message, { stepId: wait.stepId, data: { id: wait.id, kind: wait.kind } });
+  task.log('waiting', message, { stepId: wait.stepId, data: { id: wait.id, kind: wait.kind, wait: toJson(wait) } });
   task.changed = true;
   return { wait };
 }
@@ -45,8 +45,7 @@ export function applyVerdict(task: TaskMachine, id: string, verdict: Verdict): v
   }
   prompt.verdict = verdict;
   const hasValue = verdict.kind !== 'approval' || verdict.args !== undefined;
-  if (hasValue && JSON.stringify(verdict).length > ceilings.inlineBytes && task.patched('boundedPayloads'))
-    verdict.isLarge = true;
+  if (hasValue && JSON.stringify(verdict).length > ceilings.inlineBytes) verdict.isLarge = true;
   const data = { id, by: verdict.by ?? null, ...(detail && { detail: clip(detail, 1_000) }) };
   task.record(type, `${who} ${type} ${id}${detail ? `: ${detail}` : '.'}`, {
     stepId: prompt.wait.stepId,
@@ -54,10 +53,9 @@ export function applyVerdict(task: TaskMachine, id: string, verdict: Verdict): v
   });
 }
 
-/** A verdict whose value has yet to be moved to the store. */
-export function largeVerdictOf(state: State): Verdict | undefined {
-  const verdicts = [state.prompt, ...state.works.flatMap(inputRequestsOf)].map((request) => request?.verdict);
-  return verdicts.find((verdict) => verdict?.isLarge);
+/** A request whose verdict has a value that has yet to be moved to the store. */
+export function requestWithLargeVerdict(state: State): InputRequest | undefined {
+  return [state.prompt, ...state.works.flatMap(inputRequestsOf)].find((request) => request?.verdict?.isLarge);
 }
 
 function describe(verdict: Verdict): { type: EventType; detail?: string } {

@@ -6,7 +6,7 @@ import { ceilings } from '../limits.js';
 import type { State } from '../state.js';
 import { waitingFor } from '../status.js';
 import type { Wait } from '../task.js';
-import { callsOf, type Work } from '../work.js';
+import { callsOf } from '../work.js';
 import { applyVerdict } from './input-requests.js';
 import { requestReplan } from './replanning.js';
 import type { TaskMachine } from './task-machine.js';
@@ -78,14 +78,14 @@ export function replanForMessages(task: TaskMachine): void {
 }
 
 /** The step of `direct` or `react` had answered when the message came, so it takes another turn. */
-export function reopenForMessages(task: TaskMachine): Work | undefined {
+export function reopenForMessages(task: TaskMachine): boolean {
   const { state } = task;
   const { answered } = state;
-  if (!answered || state.plan?.origin !== 'mode' || !hasUnseenMessages(task)) return undefined;
+  if (!answered || state.plan?.origin !== 'mode' || !hasUnseenMessages(task)) return false;
   Object.assign(state, { answered: undefined, draft: undefined });
   answered.stage = { at: 'turn' };
   task.schedule.record(answered.stepId).status = 'running';
   state.works.push(answered);
   task.enterPhase('executing', 'A message came before the answer.');
-  return answered;
+  return true;
 }

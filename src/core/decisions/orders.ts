@@ -1,16 +1,18 @@
 // A controller's record of the work orders that it has given to sub-agents.
 
 import type { Ending } from '../contracts/common.js';
+import type { PreparedOrder } from '../contracts/orders.js';
 import type { Value } from '../contracts/values.js';
+import { toMilliseconds } from '../durations.js';
 import type { Reason } from '../errors.js';
 import { asText, clip } from '../json.js';
 import type { State } from '../state.js';
-import { openOrders } from '../state.js';
+import { keepLatest, openOrders } from '../state.js';
 import { waitingFor } from '../status.js';
 import type { Wait } from '../task.js';
 import type { Order, OrderReport } from '../work.js';
 import { type Work, workName } from '../work.js';
-import { addDeviation } from './recovery.js';
+import { acceptResult, addDeviation } from './recovery.js';
 import type { TaskMachine } from './task-machine.js';
 
 /** The controller keeps the reports of all its sub-agents in its state. */
@@ -34,7 +36,7 @@ export function applyReport(task: TaskMachine, report: OrderReport): void {
   task.changed = true;
 }
 
-export function commandFor({ ending, paused }: State): Order['told'] {
+export function commandFor({ ending, paused }: State): NonNullable<Order['told']> {
   if (ending) return ending.interrupts ? 'abort' : 'ynuo.stop';
   return paused ? 'pause' : 'resume';
 }
@@ -79,4 +81,48 @@ function preview(value: Value = { inline: null }): string {
 /** The path under which the ledger keeps the calls of all orders of this step or item. */
 export function stepPath(task: TaskMachine, work: Work): string {
   return `${task.path}${workName(work)}/`;
+}
+
+export function openOrder(task: TaskMachine, work: Work, prepared: PreparedOrder): void {
+  const { state } = task;
+  const { agent, taskType, summary } = prepared;
+  work.tries += 1;
+  work.sent = true;
+  state.counts.orders += 1;
+  // The root's key keeps the ID apart from those of an earlier task with the same ID.
+  const id = `${task.id}:${workName(work)}:${work.tries}-${task.begun.root.slice(0, 6)}`;
+  const priority = task.schedule.record(work.stepId).step.priority ?? state.request.priority ?? 3;
+  keepLatest(
+    state.orders,
+    { id, stepId: workName(work), agent, taskType, input: summary, priority, status: 'open' },
+    200,
+  );
+  task.log('order', `Order for ${agent}: ${summary}`, { stepId: work.stepId, data: { id, agent, status: 'open' } });
+  const checkAt = task.now() + toMilliseconds(task.limits.orderTimeout);
+  const path = `${stepPath(task, work)}${work.tries}/`;
+  work.stage = { at: 'order', order: { ...prepared, id, path, checkAt, verdicts: [] } };
+}
+
+/** Sends the result back with the observer's findings, or takes it, as unverified if there are any. */
+export function applyFindings(
+  task: TaskMachine,
+  work: Work,
+  { order, value }: { order: Order; value: Value },
+  findings: string[],
+  isObserverDown = false,
+): void {
+  const { orders = { failed: [], findings: [], revisions: 0 } } = work;
+  if (findings.length > 0 && !isObserverDown && orders.revisions < task.limits.maxRevisions) {
+    addDeviation(task, work, {
+      cause: findings.join(' '),
+      impact: `The result of ${order.agent} was not accepted.`,
+      fix: 'The order goes back with these findings.',
+    });
+    work.orders = { ...orders, findings, revisions: orders.revisions + 1 };
+    work.stage = { at: 'start' };
+    return;
+  }
+  for (const finding of findings)
+    keepLatest(task.state.findings, clip(`Step "${workName(work)}": ${finding}`, 1_000), 50);
+  acceptResult(task, work, value);
 }

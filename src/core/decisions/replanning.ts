@@ -28,15 +28,13 @@ export function requestContinuation(task: TaskMachine): void {
   requestReplan(task, { cause: 'continue', reason: 'The results that the plan waited for are in.', otherwise });
 }
 
+/** Whether there is a model is for the worker to say, since a deploy may have added one. */
 export function whyNoPlanner(task: TaskMachine): Reason | undefined {
-  // A deploy may have given the agent a model since the task began, and the worker refuses the replan if it hasn't.
-  if (!task.profile.hasModel && !task.patched('lateModel')) return noModel;
   return task.state.counts.iterations < task.limits.maxIterations ? undefined : task.spendIteration('revise the plan');
 }
 
 export function refuseReplan(task: TaskMachine, requests: ReplanRequest[], problem: Reason): void {
   task.record('refused', `The replan was refused. ${problem.message}`, { data: { code: problem.code } });
-  for (const request of requests) request.refusal = problem;
   const otherwise = requests.find((request) => request.otherwise)?.otherwise;
   if (!otherwise) return;
   const isCause = problem.code.startsWith('max_') || otherwise.code === 'plan_incomplete';

@@ -28,11 +28,11 @@ function poolsOf(task: TaskMachine): Pool[] {
   const { maxParallelTools, maxParallelAgents } = task.limits;
   return [
     { lanes: ['read', 'write'], openLanes: reviewing ? ['read'] : undefined, maxActive: toolCallLimit(task) },
-    { lanes: ['instruction'], maxActive: capped(task, maxParallelTools, maxAtOnce.turns) },
+    { lanes: ['instruction'], maxActive: Math.min(maxParallelTools, maxAtOnce.turns) },
     {
       lanes: ['agent'],
       openLanes: reviewing ? [] : undefined,
-      maxActive: capped(task, maxParallelAgents, maxAtOnce.orders),
+      maxActive: Math.min(maxParallelAgents, maxAtOnce.orders),
     },
     // Each wait starts with an activity, and too many of those at once make a workflow task too slow.
     { lanes: ['wait'], maxActive: 20, maxOpen: 1_000 },
@@ -40,51 +40,44 @@ function poolsOf(task: TaskMachine): Pool[] {
 }
 
 export function toolCallLimit(task: TaskMachine): number {
-  return capped(task, task.limits.maxParallelTools, maxAtOnce.tools);
+  return Math.min(task.limits.maxParallelTools, maxAtOnce.tools);
 }
 
-function capped(task: TaskMachine, limit: number, cap: number): number {
-  return limit > cap && task.patched('boundedPayloads') ? cap : limit;
+/** Adds as much work to the state as the limits allow. */
+export function startReadyWork(task: TaskMachine): void {
+  if (!planRequestOf(task.state)) for (const pool of poolsOf(task)) fillPool(task, pool);
 }
 
-/** Adds as much work to the state as the limits allow, and returns it for the workflow to run. */
-export function startReadyWork(task: TaskMachine): Work[] {
-  // A run that continued as new in the middle of a replan goes straight back to it.
-  const mayStart = task.state.phase === 'executing' && !planRequestOf(task.state);
-  return mayStart ? poolsOf(task).flatMap((pool) => fillPool(task, pool)) : [];
-}
-
-function fillPool(task: TaskMachine, { lanes, openLanes = lanes, maxActive, maxOpen = 100 }: Pool): Work[] {
+function fillPool(task: TaskMachine, { lanes, openLanes = lanes, maxActive, maxOpen = 100 }: Pool): void {
   const { schedule, state } = task;
   const open = state.works.filter((work) => lanes.includes(schedule.lane(work.stepId)));
   // An order that waits for a person counts as active, since nothing would hold it back once it is approved.
   const active = open.filter((work) => work.stage.at === 'order' || !blockerOf(work)).length;
   const room = Math.min(maxActive - active, Math.max(maxActive, maxOpen) - open.length);
-  if (room > 0 && JSON.stringify(open.flatMap(waitsOf)).length > maxWaitingChars && task.patched('boundedPayloads'))
-    return [];
-  const started: Work[] = [];
-  while (started.length < room && !state.ending) {
+  if (room > 0 && JSON.stringify(open.flatMap(waitsOf)).length > maxWaitingChars) return;
+  for (let started = 0; started < room; started += 1) {
     const expanding = schedule.nextExpanding(lanes);
     // No new step starts while a replan waits, but a `forEach` step that has started goes on.
     const record = expanding ?? (state.replans.length === 0 ? schedule.takeReady(openLanes) : undefined);
     if (!record) break;
-    started.push(expanding?.items ? startItem(task, record.step.id, expanding.items) : startStep(task, record));
+    if (expanding?.items) startItem(task, record.step.id, expanding.items);
+    else startStep(task, record);
   }
-  return started;
 }
 
-function startStep(task: TaskMachine, record: StepRecord): Work {
+export function startStep(task: TaskMachine, record: StepRecord): void {
   const { step } = record;
   record.status = 'running';
   if (kindOf(step) !== 'tool')
     task.log('step', `Step "${step.id}" started.`, { stepId: step.id, data: { status: 'running' } });
-  return addWork(task, step.id, { at: step.forEach === undefined && step.when === undefined ? 'start' : 'open' });
+  const at = step.forEach === undefined && step.when === undefined ? 'start' : 'open';
+  addWork(task, step.id, { at }).fresh = true;
 }
 
-function startItem(task: TaskMachine, stepId: string, items: NonNullable<StepRecord['items']>): Work {
+function startItem(task: TaskMachine, stepId: string, items: NonNullable<StepRecord['items']>): void {
   const item = items.next++;
   passSkippedItems(items);
-  return addWork(task, stepId, { at: 'start' }, item);
+  addWork(task, stepId, { at: 'start' }, item);
 }
 
 export function addWork(task: TaskMachine, stepId: string, stage: Stage, item?: number): Work {
@@ -97,6 +90,7 @@ export function addWork(task: TaskMachine, stepId: string, stage: Stage, item?: 
   const work: Work = { stepId, item, stage, startedAt: task.now(), failures: 0, tries: 0, deviations: [] };
   if (untrusted) work.untrusted = true;
   task.state.works.push(work);
+  task.changed = true;
   return work;
 }
 

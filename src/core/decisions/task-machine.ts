@@ -6,39 +6,26 @@ import type { EventType } from '../event-type.js';
 import { clip } from '../json.js';
 import { canMove } from '../lifecycle.js';
 import type { Limits } from '../limits.js';
-import { type Patch, patchMarker } from '../patches.js';
 import type { InstructionStep } from '../plan.js';
 import { Schedule } from '../schedule.js';
 import { isSatisfied, keepLatest, type State, type StepRecord } from '../state.js';
 import type { TaskState } from '../task.js';
-import type { Work } from '../work.js';
-
-/** What the rules need to know of the workflow run that they are part of. */
-export interface Run {
-  workflowId: string;
-  runId: string;
-  now(): number;
-  patched(marker: string): boolean;
-}
 
 type LogDetails = Pick<LogEntry, 'stepId' | 'data'>;
 
 /** A task's state, and the changes to it that the other files of this folder are made of. Nothing here waits. */
 export class TaskMachine {
   schedule!: Schedule;
-  /** The state has changed since the scheduler last looked at it. */
+  /** The state has changed in a way that may give an earlier rule something to do. */
   changed = false;
   private policies = new Map<string, ToolPolicy>();
 
-  constructor(
-    readonly state: State,
-    private readonly run: Run,
-  ) {
+  constructor(readonly state: State) {
     this.reschedule();
   }
 
   get id(): string {
-    return this.run.workflowId;
+    return this.state.run.workflowId;
   }
 
   get profile(): Profile {
@@ -63,12 +50,7 @@ export class TaskMachine {
   }
 
   now(): number {
-    return this.run.now();
-  }
-
-  /** False while a history of 0.1.0 replays. The argument only says which change the caller is part of. */
-  patched(_change: Patch): boolean {
-    return this.run.patched(patchMarker);
+    return this.state.now;
   }
 
   policy(tool: string): ToolPolicy {
@@ -90,16 +72,15 @@ export class TaskMachine {
     return ++this.state.counts.serial;
   }
 
-  /** Whether new activities may start. A step's may not while the plan is revised, since it may be withdrawn. */
-  mayRun(work?: Work): boolean {
-    const { ending, paused, phase, works } = this.state;
-    return !ending && !paused && (!work || (phase === 'executing' && works.includes(work)));
+  /** The task is neither paused nor ending. */
+  get isActive(): boolean {
+    return !this.state.ending && !this.state.paused;
   }
 
   /** Queues an entry for the task's log. The next activity takes it to the store. */
   log(type: EventType, message: string, details: LogDetails = {}): void {
     // A local activity may have logged an entry under this serial, in a workflow task that then failed and went otherwise.
-    const key = `${this.run.runId}:${this.nextSerial()}:${message.slice(0, 30)}`;
+    const key = `${this.state.run.runId}:${this.nextSerial()}:${message.slice(0, 30)}`;
     this.state.outbox.push({ key, at: this.now(), type, message: clip(message, 2_000), ...details });
   }
 
@@ -119,7 +100,8 @@ export class TaskMachine {
 
   enterPhase(phase: State['phase'], cause: string): void {
     this.state.phase = phase;
-    this.moveTo(phase, cause);
+    this.changed = true;
+    if (!this.state.paused || this.state.lifecycle !== 'paused') this.moveTo(phase, cause);
   }
 
   /** Decides how the task ends. The first decision stands, though a later abort can still interrupt or keep writes. */
@@ -127,6 +109,7 @@ export class TaskMachine {
     this.state.ending ??= { ...ending, rollback: ending.status !== 'done', interrupts };
     this.state.ending.rollback &&= rollback;
     this.state.ending.interrupts ||= interrupts;
+    this.changed = true;
   }
 
   fail(cause: Reason): void {
@@ -135,8 +118,7 @@ export class TaskMachine {
     const deadline = this.state.begun?.profile.deadline ?? Number.POSITIVE_INFINITY;
     const reason = cause.code === 'tool_failed' && this.now() >= deadline ? deadlinePassed(deadline) : cause;
     // When only the answer is left to write, the work is done and must not be undone.
-    const keepsWrites =
-      this.state.phase === 'finalizing' || (this.onlyModelFailed(reason) && this.patched('keptWrites'));
+    const keepsWrites = this.state.phase === 'finalizing' || this.onlyModelFailed(reason);
     this.end({ status: 'failed', reason }, { rollback: !keepsWrites });
     if (keepsWrites) Object.assign(this.state.ending ?? {}, { keepsWrites });
   }

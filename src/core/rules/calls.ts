@@ -1,0 +1,155 @@
+// Takes each call to its outcome, which may need an approval, a resource's slot, an event, a resolution or a fallback.
+import type { CallOutcome } from '../contracts/calls.js';
+import {
+  applyCallReply,
+  applyCallVerdict,
+  applyStepOutcome,
+  requestFor,
+  waitsForEarlierCall,
+} from '../decisions/calls.js';
+import { hasUnseenMessages } from '../decisions/messages.js';
+import { toolCallLimit } from '../decisions/scheduling.js';
+import { applyOutcomes } from '../decisions/turns.js';
+import { type Call, callsOf, type Work, workName } from '../work.js';
+import { joinBatch } from './local-calls.js';
+import { isOver } from './outside-events.js';
+import { isSettled } from './planning.js';
+import { hasSlot, releaseSlot } from './slots.js';
+import { activityJob, type Task } from './task.js';
+import { callOwner, findWork } from './work-jobs.js';
+
+interface About {
+  work: string;
+  position: string;
+  isProbe?: boolean;
+}
+
+/** How soon a write is tried again that the store holds, though this task has heard of no pause. */
+const heldRetry = 500;
+
+const callTool = activityJob<'callTool', About>('callTool', {
+  done(task, reply, about) {
+    const { state } = task;
+    const [work, call] = findCall(task, about);
+    if (reply.kind === 'deferred') {
+      if (about.isProbe) state.probed = Object.assign(state.probed ?? {}, { [work.stepId]: true });
+      return;
+    }
+    releaseSlot(task, call);
+    applyCallReply(task, work, call, reply);
+    if (reply.kind === 'held' && task.isActive) {
+      // The hold may be this task's own, from before a reset. One of a controller's is lifted when that resumes.
+      state.held = true;
+      call.retryAt = state.now + heldRetry;
+    }
+    gatherOutcomes(task, work);
+  },
+  failed(task, { code, message }, about, wasCancelled) {
+    const [work, call] = findCall(task, about);
+    releaseSlot(task, call);
+    // A pre-empted read gets no outcome, so it is sent again. If a write's activity fails, its outcome is unknown.
+    if (wasCancelled || task.state.ending) return;
+    const reason = { code: task.policy(call.tool).write ? 'unknown_outcome' : code, message };
+    call.outcome = { kind: 'failed', reason, wrong: false };
+    gatherOutcomes(task, work);
+  },
+});
+
+export const callJobs = [callTool];
+
+function findCall(task: Task, about: About): [Work, Call] {
+  const work = findWork(task, about.work);
+  return [work, callsOf(work).find(({ position }) => position === about.position) as Call];
+}
+
+export function advanceCalls(task: Task, work: Work): void {
+  for (const call of callsOf(work)) {
+    const owner = callOwner(work, call);
+    if (task.isBusy(owner)) {
+      if (call.slot?.preempted) task.cancel(owner);
+    } else if (!call.outcome) advanceCall(task, work, call);
+  }
+  if (task.state.phase === 'executing') gatherOutcomes(task, work);
+}
+
+function gatherOutcomes(task: Task, work: Work): void {
+  const calls = callsOf(work);
+  const outcomes = calls.flatMap(({ outcome }) => outcome ?? []);
+  if (outcomes.length < calls.length) return;
+  work.fresh = undefined;
+  if (work.stage.at === 'calls') applyOutcomes(task, work, calls, outcomes);
+  else applyStepOutcome(task, work, calls[0] as Call, outcomes[0] as CallOutcome);
+}
+
+function advanceCall(task: Task, work: Work, call: Call): void {
+  const { state } = task;
+  if (!task.isActive || call.slot?.preempted) releaseSlot(task, call);
+  if (state.phase !== 'executing') return;
+  const { prompt, pending } = call;
+  if (prompt) {
+    if (isSettled(task, prompt)) applyCallVerdict(task, call, prompt, prompt.verdict);
+  } else if (pending) {
+    // The ledger has the job, so the call's next activity records its result, or that its time ran out.
+    if (isOver(task, pending)) change(task, call, { pending: undefined, awaited: pending.attempt });
+  } else if (call.overtaken) {
+    // It goes on only if a plan that was made with all messages still has its step.
+    if (task.isActive && !hasUnseenMessages(task)) change(task, call, { overtaken: undefined });
+  } else if (waitsForEarlierCall(task, work, call)) {
+    if (!call.queued) change(task, call, { queued: true });
+  } else if (call.queued) {
+    // The task is about to fail, and must not write more on top of an effect that it doesn't know.
+    const unknown = callsOf(work).find(
+      ({ outcome }) => outcome?.kind === 'failed' && outcome.reason.code === 'unknown_outcome',
+    );
+    change(task, call, { queued: undefined, outcome: unknown?.outcome });
+  } else if (isRuledOutByReplan(task, call) !== (call.withheld === true)) {
+    releaseSlot(task, call);
+    change(task, call, { withheld: call.withheld ? undefined : true });
+  } else if (!call.withheld && task.mayStart && task.hasReached(call.retryAt ?? 0)) send(task, work, call);
+}
+
+function change(task: Task, call: Call, fields: Partial<Call>): void {
+  Object.assign(call, fields);
+  task.changed = true;
+}
+
+function wasApproved({ approved, edits }: Call): boolean {
+  return approved !== undefined || edits !== undefined;
+}
+
+/** A caller's replan withdraws a call that waits for its approval, so an approval that comes meanwhile doesn't send it. */
+function isRuledOutByReplan({ state }: Task, call: Call): boolean {
+  return wasApproved(call) && !call.begun && state.replans.some(({ cause }) => cause === 'signal');
+}
+
+function send(task: Task, work: Work, call: Call): void {
+  const { state } = task;
+  const { write = false, resource, local: mayBeLocal } = task.policy(call.tool);
+  // Recording the end of a job sends nothing.
+  if (resource && call.awaited === undefined) {
+    const priority = state.request.priority ?? task.schedule.record(work.stepId).step.priority;
+    if (!hasSlot(task, call, { resource, priority, preemptible: !write })) return;
+  }
+  const running = task.count(callTool);
+  if (running >= toolCallLimit(task) || (write && (state.reviewing || state.held || state.inbox?.length))) return;
+  const isProbe = work.fresh && state.replans.length > 0;
+  if (isProbe && (!mayBeLocal || state.probed?.[work.stepId])) return;
+  // A replan may withdraw an approved call without asking the ledger.
+  const local = mayBeLocal && !wasApproved(call);
+  if (local && !joinBatch(task, { writes: write && !isProbe })) return;
+  const request = {
+    ...requestFor(task, work, call),
+    slotUntil: call.slot?.until,
+    onlyIfRecorded: isProbe || undefined,
+  };
+  task.run(callOwner(work, call), callTool, request, {
+    about: { work: workName(work), position: call.position, isProbe },
+    label: call.tool,
+    summary: `${workName(work)}: ${call.tool}`,
+    stops: write ? 'write' : 'read',
+    deferrable: true,
+    local,
+    // Eager dispatch saves a round trip, but would keep calls that run side by side on one worker.
+    eager: running === 0,
+  });
+}

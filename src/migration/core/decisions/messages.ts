@@ -1,0 +1,91 @@
+// A user's message in mid-task. Every choice of a model knows how many messages it had seen, and the ledger refuses a
+// write that was chosen with fewer than there are. What follows from that is decided here.
+import type { IncomingMessage } from '../../../core/contracts/conversation.js';
+import { type Reason, YnuoError } from '../../../core/errors.js';
+import { ceilings } from '../../../core/limits.js';
+import type { Wait } from '../../../core/task.js';
+import type { State } from '../state.js';
+import { waitingFor } from '../status.js';
+import { callsOf, type Work } from '../work.js';
+import { applyVerdict } from './input-requests.js';
+import { requestReplan } from './replanning.js';
+import type { TaskMachine } from './task-machine.js';
+
+export const overtaken: Reason = {
+  code: 'overtaken',
+  message:
+    'The call was not made, because the user has written since it was chosen. Call again only if it is still wanted.',
+};
+
+export function openQuestion(state: State): Extract<Wait, { kind: 'question' }> | undefined {
+  return waitingFor(state).find((wait) => wait.kind === 'question');
+}
+
+/** Without a model, a message can only answer a question. Before a task has begun, nobody knows whether it has one. */
+export function whyUnread(state: State): Reason | undefined {
+  if (state.begun?.profile.hasModel !== false || openQuestion(state)) return undefined;
+  const message = 'The agent has no model to read the message, and asks no question now. Use replan or abort.';
+  return { code: 'no_model', message };
+}
+
+export function checkMessage({ state }: TaskMachine, text: string): void {
+  if (state.lineage)
+    throw new YnuoError('wrong_state', "A sub-agent takes no messages. Send it to its controller's task.");
+  const unread = whyUnread(state);
+  if (unread) throw new YnuoError('no_model', unread.message);
+  if (JSON.stringify([state.inbox, text]).length > ceilings.queuedPlanChars)
+    throw new YnuoError(
+      'too_many_commands',
+      'Earlier messages are still being stored. Send this one again in a moment.',
+    );
+}
+
+/** Once a new message is in the store, it answers the oldest open question, if there is one. It approves nothing. */
+export function takeMessage(task: TaskMachine, { text }: IncomingMessage, number: number | undefined): void {
+  const question = openQuestion(task.state);
+  if (question) applyVerdict(task, question.id, { kind: 'question', value: text, by: 'The user' });
+  if (number === undefined) return;
+  task.state.storedMessages = number;
+  noteMessages(task, number);
+}
+
+/** A model that waits for an approval would not see the message, so its request is withdrawn and it chooses again. */
+export function noteMessages(task: TaskMachine, count: number): void {
+  const { state } = task;
+  if (count <= (state.messages ?? 0)) return;
+  state.messages = count;
+  task.changed = true;
+  for (const { prompt, messagesSeen = 0 } of state.works.filter((work) => work.react).flatMap(callsOf)) {
+    if (prompt?.wait.kind !== 'approval' || messagesSeen >= count) continue;
+    const reason = 'The user has written since.';
+    // An approval that came first stands, though the ledger will still refuse a write.
+    applyVerdict(task, prompt.wait.id, { kind: 'approval', approved: false, by: 'Ynuo', reason, withdrawn: true });
+  }
+}
+
+export function hasUnseenMessages({ state }: TaskMachine, seen = state.plan?.messagesSeen ?? 0): boolean {
+  return seen < (state.messages ?? 0);
+}
+
+/** The one step of `direct` and `react` sees messages in its turns. Any other plan has to be revised. */
+export function replanForMessages(task: TaskMachine): void {
+  const { plan, steps, replans } = task.state;
+  if (!hasUnseenMessages(task) || (plan?.origin === 'mode' && steps.length > 0)) return;
+  if (replans.some(({ cause }) => cause === 'message')) return;
+  const otherwise = { code: 'plan_incomplete', message: "The plan was made before the user's latest message." };
+  const reason = 'The user has written again. Keep only what they still want. If that is nothing, just answer them.';
+  requestReplan(task, { cause: 'message', reason, otherwise });
+}
+
+/** The step of `direct` or `react` had answered when the message came, so it takes another turn. */
+export function reopenForMessages(task: TaskMachine): Work | undefined {
+  const { state } = task;
+  const { answered } = state;
+  if (!answered || state.plan?.origin !== 'mode' || !hasUnseenMessages(task)) return undefined;
+  Object.assign(state, { answered: undefined, draft: undefined });
+  answered.stage = { at: 'turn' };
+  task.schedule.record(answered.stepId).status = 'running';
+  state.works.push(answered);
+  task.enterPhase('executing', 'A message came before the answer.');
+  return answered;
+}

@@ -1,0 +1,41 @@
+// Outside events are kept in the store. The workflow only knows when it is worth asking for one.
+import type { OutsideEvent } from '../../../core/contracts/outside-events.js';
+import { YnuoError } from '../../../core/errors.js';
+import * as is from '../../../core/fields.js';
+import type { Json } from '../../../core/json.js';
+import { ceilings } from '../../../core/limits.js';
+import type { State } from '../state.js';
+import { type EventWait, eventWaitsOf } from '../work.js';
+
+export const eventName = is.rule(
+  `a text of 1 to ${ceilings.eventNameChars} characters`,
+  (value) => is.filledText.test(value) && String(value).length <= ceilings.eventNameChars,
+);
+
+/** Throws `invalid_command`. */
+export function readEvent({
+  name,
+  value = null,
+  id,
+}: Record<string, unknown>): Omit<OutsideEvent, 'id'> & { id?: string } {
+  const refuse = (problem: string): never => {
+    throw new YnuoError('invalid_command', problem);
+  };
+  if (!eventName.test(name)) refuse(`An event's "name" must be ${eventName.expected}.`);
+  if (id !== undefined && id !== null && !eventName.test(id)) refuse(`An event's "id" must be ${eventName.expected}.`);
+  if (JSON.stringify(value).length > ceilings.verdictChars)
+    refuse(
+      `An event's value may have ${ceilings.verdictChars} characters. Send an address from which a tool can read the rest.`,
+    );
+  return { name: name as string, value: value as Json, id: (id ?? undefined) as string | undefined };
+}
+
+export function uncheckedWaits({ works }: State): EventWait[] {
+  return works.flatMap(eventWaitsOf).filter(({ checked, value }) => !checked && !value);
+}
+
+/** Every wait looks again, since it knows its event's name only in masked form. */
+export function noteEvents(state: State): void {
+  state.events = (state.events ?? 0) + 1;
+  for (const wait of state.works.flatMap(eventWaitsOf)) wait.checked = false;
+}
