@@ -4,9 +4,10 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { activitiesFor } from '../../dist/activities/index.js';
 import { program } from '../../dist/cli/program.js';
 import { commandNames } from '../../dist/core/commands.js';
-import { defaultTaskQueue, searchAttributes } from '../../dist/core/names.js';
+import { defaultTaskQueue, handoverSignalName, searchAttributes, snapshotQueryName } from '../../dist/core/names.js';
+import { resourceSignals } from '../../dist/core/resource-machine.js';
+import { signalNames } from '../../dist/core/rules/commands.js';
 import * as workflows from '../../dist/workflows/index.js';
-import * as messages from '../../dist/workflows/messages.js';
 import * as publicMessages from '../../dist/workflows/public-messages.js';
 import { declarationSections } from './declarations.mjs';
 import { literalSections } from './literals.mjs';
@@ -43,9 +44,11 @@ function temporalLines() {
   const lines = new Set([
     `task queue ${defaultTaskQueue}`,
     ...types.map(([name]) => `workflow ${name}`),
-    ...Object.values({ ...messages, ...publicMessages }).map(({ type, name }) => `${type} ${name}`),
+    ...Object.values(publicMessages).map(({ type, name }) => `${type} ${name}`),
     ...Object.keys(activitiesFor()).map((name) => `activity ${name}`),
-    ...commandNames.flatMap((name) => [`signal ${name}`, `update ${name}`]),
+    ...[...signalNames, ...resourceSignals, handoverSignalName].map((name) => `signal ${name}`),
+    ...commandNames.map((name) => `update ${name}`),
+    `query ${snapshotQueryName}`,
     ...Object.values(searchAttributes).map(({ type, name }) => `search attribute ${name} (${type})`),
   ]);
   return [...lines].sort();

@@ -23,7 +23,7 @@ import type { ActivityCommand, ChildCommand, Event, HistorySize, Machine } from 
 import { Mailbox, type Order } from '../core/mailbox.js';
 import { workflowTaskTimeout } from '../core/names.js';
 import type { TaskResult } from '../core/task.js';
-import { failureEvent, reasonOf, startActivity } from './activities.js';
+import { failureEvent, startActivity } from './activities.js';
 import { readClock } from './sdk/clock.js';
 import { answerUpdatesLast } from './sdk/internals.js';
 
@@ -82,7 +82,11 @@ export class Driver<State> {
       const { workflowId, runId, firstExecutionRunId: firstRunId, taskQueue, cronSchedule, startTime } = workflowInfo();
       const run = { workflowId, runId, firstRunId, taskQueue, cronSchedule };
       for (let orders = this.mailbox.start({ type: 'start', run, at: startTime.getTime() }); ; ) {
-        for (const order of orders) this.carryOut(order);
+        for (const [index, order] of orders.entries()) {
+          // An interceptor may take a few promises to pass an order on, and the next must not overtake it.
+          if (index > 0) await endOfGroup();
+          this.carryOut(order);
+        }
         const last = this.mailbox.isOver ? orders.at(-1) : undefined;
         if (!last) await condition(() => this.mailbox.hasWork(historySize()));
         await endOfGroup();
@@ -103,7 +107,10 @@ export class Driver<State> {
       case 'clock':
         return void readClock(this.clockReadings++).then(
           (at) => mailbox.putLocal({ type: 'tick', at }),
-          (error) => reasonOf(error) && mailbox.putLocal({ type: 'tick' }),
+          (error) => {
+            if (!(error instanceof TemporalFailure)) throw error;
+            mailbox.putLocal({ type: 'tick' });
+          },
         );
       case 'timer':
         return void sleep(Math.max(Math.ceil(order.due - realTime()), 1)).then(() => mailbox.put(order));

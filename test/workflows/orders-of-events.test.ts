@@ -250,3 +250,32 @@ test.each([
     },
   ]);
 });
+
+test('a replan withdraws a request during a pause too, so that an approval pays nothing', async () => {
+  const [refund, credit] = [writeSpy('refund', { approval: true }), writeSpy('credit')];
+  const { task } = await startTask({ tools: [refund, credit] }, { plan: chain(step('refund')) });
+  const { id } = await nextWait(task);
+  await task.pause();
+  await task.replan('Credit instead.', { plan: chain(step('credit')), check: true });
+  await expect(task.approve(id)).rejects.toMatchObject({ code: 'unknown_request' });
+  await task.resume();
+  expect([effects(await task.result()), refund.calls]).toEqual([['credit applied'], []]);
+});
+
+test('the details of a task are served as they are when the Temporal UI asks', async () => {
+  const { task, temporal } = await startTask({}, { plan: chain(ask) });
+  await nextWait(task);
+  const handle = temporal.workflow.getHandle(task.id);
+  await handle.signal('pause');
+  expect((await handle.query('__temporal_workflow_metadata')).currentDetails).toContain('**State:** paused');
+});
+
+test('an update that its sender has given up on is refused', async () => {
+  const { task, temporal } = await startTask({}, { plan: chain(ask) });
+  await nextWait(task);
+  const late = temporal.workflow
+    .getHandle(task.id)
+    .executeUpdate('pause', { args: [{}, { notAfter: Date.now() - 1 }] });
+  await expect(late).rejects.toMatchObject({ cause: { type: 'expired' } });
+  expect((await task.status()).state).toBe('waiting_input');
+});

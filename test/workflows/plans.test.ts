@@ -38,9 +38,7 @@ describe('running a plan', () => {
     const { temporal, task } = await run([spy('echo')], { steps });
     const [{ events }] = await historiesOf(temporal, task.id);
     const activities = events.flatMap((event) => event.activityTaskScheduledEventAttributes?.activityType.name ?? []);
-    expect(activities).toEqual(
-      ['beginTask', ...steps.map(() => 'callTool'), 'writeAnswer', 'closeTask'].map((name) => `ynuo.${name}`),
-    );
+    expect(activities).toEqual([...steps.map(() => 'callTool'), 'closeTask'].map((name) => `ynuo.${name}`));
   });
 
   test('a step starts as soon as what it needs is done, not when its whole layer is', async () => {

@@ -91,7 +91,8 @@ function take(task: Task, input: Input): void {
   else if (input.type === 'signal') takeSignal(task, input.name, input.args);
   else if (input.type === 'update') takeUpdate(task, input);
   else if (input.type === 'start') {
-    Object.assign(state, { run: input.run, timers: [], continuing: undefined, cancelled: undefined, batch: undefined });
+    const ofEarlierRun = { continuing: undefined, cancelled: undefined, batch: undefined, published: undefined };
+    Object.assign(state, { ...ofEarlierRun, run: input.run, timers: [] });
     begin(task);
   } else if (input.type === 'cancel') {
     state.cancelled = true;
