@@ -1,7 +1,8 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { generate } from '../bench/scenarios/generate.mjs';
+import { describeViolation } from '../bench/scenarios/report.mjs';
 import { startServer } from '../bench/scenarios/server.mjs';
-import { describeViolation, runScenarios } from '../bench/scenarios/suite.mjs';
+import { runScenarios } from '../bench/scenarios/suite.mjs';
 
 test('the invariants hold in 30 generated scenarios', { timeout: 600_000 }, async () => {
   const server = await startServer();

@@ -32,7 +32,7 @@ function soundRecord() {
     result: {
       status: 'aborted',
       reason: { message: 'Stop.' },
-      steps: [],
+      steps: [{ id: 's0', status: 'completed' }],
       effects: [{ requestId: 'w', stepId: 's0', status: 'undone' }],
     },
     histories: [{ failedTasks: [{ cause: 'UNHANDLED_COMMAND' }], largestPayload: 1_000 }],
@@ -41,6 +41,8 @@ function soundRecord() {
     lulls: [],
     heard: [],
     chosenAfterUntrusted: [],
+    askedTwice: [],
+    revisedAt: [],
   };
 }
 
@@ -119,7 +121,7 @@ const doctorings = [
   ],
   [8, 'workflow-task-failed', (record) => record.histories[0].failedTasks.push({ cause: 'NON_DETERMINISTIC_ERROR' })],
   [8, 'payload-too-large', (record) => (record.histories[0].largestPayload = 3_000_000)],
-  [8, 'replay-fails', (record) => (record.histories[0].replayError = 'Nondeterminism')],
+  [9, 'replay-fails', (record) => (record.histories[0].replayError = 'Nondeterminism')],
 ];
 
 describe('the checker', () => {

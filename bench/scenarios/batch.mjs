@@ -4,21 +4,18 @@ import { once } from 'node:events';
 import { closeSync, mkdtempSync, openSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { createClient } from 'ynuo/client';
 import { scriptedModel } from 'ynuo/testing';
-import { commands } from './commands.mjs';
-import { replyTo } from './model.mjs';
+import { disturbanceOf } from './commands.mjs';
+import { readHistories } from './histories.mjs';
+import { keysCalledIn, replyTo } from './model.mjs';
 import { Run } from './run.mjs';
 import { listen } from './service.mjs';
-import { commandsOf } from './steps.mjs';
 import { timeouts } from './tools.mjs';
 
 /** How long a scenario waits for the others to be ready. One that holds a call must not let it time out. */
 const gatheringTime = { holding: timeouts.long - 2_000, idle: 45_000 };
-
-/** `kill`, `deploy` or nothing. */
-export const disturbanceOf = (scenario) =>
-  commandsOf(scenario).find(({ name }) => commands[name].role === 'fleet')?.name;
 
 const holdsCall = ({ bursts }) =>
   bursts.some((burst) => ['call', 'applied', 'undo'].includes(burst.on) && disturbanceOf({ bursts: [burst] }));
@@ -59,7 +56,9 @@ export class Batch {
       if (disturbanceOf(scenario)) this.#awaited.add(run);
     }
     const service = await listen(runs);
-    const model = await scriptedModel((request) => replyTo(runs.get(request.body.model), request));
+    const model = await scriptedModel((request) =>
+      replyTo(runs.get(request.body.model), { ...request, made: keysCalledIn(request.body) }),
+    );
     this.urls = { serviceUrl: service.url, modelUrl: model.url };
     this.client = await createClient({ client: this.temporal, taskQueue: this.#name });
     try {
@@ -82,6 +81,27 @@ export class Batch {
     return this.#replaced;
   }
 
+  /** The histories and the log of a task that is over. */
+  async collect({ id, task, record }) {
+    const histories = await readHistories(this.temporal, id);
+    const events = [];
+    const signal = AbortSignal.timeout(3 * this.patience);
+    // A kill of the workers can cut the reading short.
+    for (;;) {
+      try {
+        for await (const event of task.events({ after: events.at(-1)?.position, signal })) {
+          events.push(event);
+          // Asking for one more page would cost a workflow.
+          if (event.taskId === id && event.type === 'state' && event.data.to === record.result?.status) break;
+        }
+        return { histories, events };
+      } catch (error) {
+        if (signal.aborted) throw error;
+        await sleep(500);
+      }
+    }
+  }
+
   #arrive(run) {
     if (this.#awaited.delete(run) && this.#awaited.size === 0 && this.#timers.length > 0) this.#gathered.resolve();
   }
@@ -95,6 +115,7 @@ export class Batch {
     for (const child of first) child.send('run');
     this.#replaced = this.#gathered.promise.then(async () => {
       await this.#kill(first);
+      await Promise.all(runs.map((run) => run.workersDown()));
       for (const child of next) if (this.#children.has(child)) child.send('run');
       for (const run of runs) run.disturbed(disturbance);
     });

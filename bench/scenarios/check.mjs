@@ -48,23 +48,31 @@ function viewOf(record) {
 }
 
 const oneEffect = {
-  *'two-request-ids'({ writes, absences }) {
+  *'two-request-ids'({ writes, absences, askedTwice }) {
     for (const [index, call] of writes.entries()) {
       // A write that is known not to have happened is as good as unsent, and a deploy may give it other values.
       const isVoid = ({ requestId, release, refused, at }) =>
         release !== call.release &&
         (refused || absences.some((absence) => absence.requestId === requestId && absence.at >= at));
       const rivals = writes.slice(0, index).filter(({ args }) => args.key === call.args.key);
-      if (rivals.some((write) => write.requestId !== call.requestId && !isVoid(write)))
+      const others = rivals.filter((write) => write.requestId !== call.requestId && !isVoid(write));
+      if (new Set(others.map(({ requestId }) => requestId)).size > Number(askedTwice.includes(call.args.key)))
         yield `${call.args.key} was sent under two request IDs.`;
     }
   },
-  *'applied-twice'({ applied, undos }) {
-    const keys = [
-      ...applied.map(({ args }) => args.key),
-      ...undos.filter(({ appliedAt }) => appliedAt).map(({ args }) => `The undo of ${args.key}`),
-    ];
-    for (const [index, key] of keys.entries()) if (keys.indexOf(key) < index) yield `${key} was applied twice.`;
+  // A model that asks twice gets two effects.
+  *'applied-twice'({ applied, undos, askedTwice }) {
+    for (const calls of [applied, undos.filter(({ appliedAt }) => appliedAt)])
+      for (const [index, { action, args, requestId }] of calls.entries()) {
+        const earlier = calls.slice(0, index).filter((call) => call.args.key === args.key);
+        if (earlier.length > Number(askedTwice.includes(args.key)) || earlier[0]?.requestId === requestId)
+          yield `${action === 'undo' ? 'The undo of ' : ''}${args.key} was applied twice.`;
+      }
+  },
+  *'values-unasked'({ attempts }) {
+    // As stated or as an approver edits it, and either in cents.
+    for (const { args } of attempts)
+      if (!['25', '7', 2_500, 700].includes(args.amount)) yield `${args.key} was sent the amount ${show(args.amount)}.`;
   },
   *'values-differ'({ calls, writes }) {
     for (const call of calls) {
@@ -153,6 +161,13 @@ const effects = {
       if (!applied.some(({ requestId }) => requestId === undoes)) yield `${args.key} was undone, but never happened.`;
     }
   },
+  *'step-hidden'({ done, result }) {
+    if (!done) return;
+    for (const { stepId } of result.effects) {
+      const step = result.steps.find(({ id }) => id === stepId.split(/[/[]/)[0]);
+      if (!step || step.status === 'pending') yield `${stepId} has an effect, and is ${step?.status ?? 'not listed'}.`;
+    }
+  },
   *'unknown-unasked'({ done, result, perhapsTaken }) {
     if (!done) return;
     const skipped = perhapsTaken('resolve').flatMap(({ outcome, wait }) => (outcome === 'skip' ? wait.requestId : []));
@@ -172,7 +187,39 @@ function* claimedInPause({ claims, acknowledged, perhapsTaken }, isWanted) {
   }
 }
 
+/** The earliest time at which a step of the root task can have ended. */
+function earliestEnd({ id, events }, stepId) {
+  const ends = ({ type, data }) =>
+    ['tool_result', 'tool_outcome', 'tool_refused'].includes(type) || (type === 'step' && data.status !== 'running');
+  return Math.min(...events.filter((one) => one.taskId === id && one.stepId === stepId && ends(one)).map(timeOf));
+}
+
+/** A replan rules out the steps that it drops, if they had not started, or waited for their approval. */
+function* ruledOutBy(view, { reason, keeps, endedAt }) {
+  const { id, scenario, events, claims, perhapsTaken } = view;
+  const taken = events.find(({ type, message }) => type === 'replan' && message.includes(reason));
+  if (!taken) return;
+  // Local calls go on until their workflow task ends, and only then does the task hear of the signal.
+  const hasLocalCalls = claims.some(({ data }) => tools[data.tool].local);
+  const since = hasLocalCalls ? Math.max(endedAt, timeOf(taken)) : endedAt;
+  for (const claim of claims.filter(({ taskId, data }) => taskId === id && data.effect === 'write')) {
+    const step = scenario.steps.find((one) => one.call && one.id === claim.stepId);
+    if (!step || keeps.includes(step.id) || claim.data.attempt > 1) continue;
+    const approvals = perhapsTaken('approve').filter(({ wait }) => wait.requestId === claim.data.requestId);
+    const waited = !step.forEach && approvals.length > 0 && approvals.every(({ sentAt }) => sentAt >= endedAt);
+    const needed = scenario.steps.some((one) => one.id === step.after) && earliestEnd(view, step.after);
+    if (waited || (needed > since && needed < Number.POSITIVE_INFINITY))
+      yield `${claim.data.input?.key} was claimed after "${reason}" had dropped its step.`;
+  }
+}
+
 const commandsKept = {
+  *'write-after-replan'(view) {
+    const [replan, ...others] = view.perhapsTaken('replan');
+    const isRefused = view.events.some(({ type, message }) => type === 'refused' && message.includes('replan'));
+    // Another replan may bring the step back.
+    if (replan?.acknowledged && replan.keeps && others.length === 0 && !isRefused) yield* ruledOutBy(view, replan);
+  },
   'write-in-pause': (view) => claimedInPause(view, ({ attempt }) => attempt === 1),
   'retry-in-pause': (view) => claimedInPause(view, ({ attempt }) => attempt > 1),
   *'message-unheard'({ claims, heard, events, scenario, acknowledged }) {
@@ -186,13 +233,15 @@ const commandsKept = {
           yield `${claim.data.input?.key} was claimed after send() returned, and no model had seen "${words}"`;
     }
   },
-  *'verdict-lost'({ done, result, events, claims, requests, acknowledged, perhapsTaken }) {
+  *'verdict-lost'({ done, result, events, claims, requests, revisedAt, acknowledged, perhapsTaken }) {
     if (!done) return;
     for (const { name, wait, args, sentAt } of acknowledged('approve', 'reject', 'answer', 'resolve')) {
       const stepId = stepOfKey(keyOf(wait));
       if (!events.some(({ type, data }) => data?.id === wait.id && type !== 'waiting'))
         yield `The ${name} of ${keyOf(wait)} is not in the log.`;
       if (perhapsTaken('replan').some(({ keeps }) => keeps && !keeps.includes(stepId))) continue;
+      // A model's revision drops every step of the first plan.
+      if (revisedAt.length > 0) continue;
       if (name === 'answer' && !result.steps.some(({ id, status }) => id === stepId && status === 'completed'))
         yield `${stepId} was answered, and is not completed.`;
       const isSent = ({ data }) =>
@@ -252,6 +301,8 @@ const liveness = {
     const { lulls, scenario, commands, events, id: taskId } = view;
     for (const { at, status, activities } of lulls) {
       const holdsBack = ({ name, sentAt }) => ['replan', 'message', 'malformed'].includes(name) && sentAt < at;
+      // A planner's steps also wait for the writes that were written before them.
+      if (scenario.planned || view.revisedAt.length > 0) continue;
       if (status.state !== 'executing' || isEnding(view, at) || commands.some(holdsBack)) continue;
       // A failure, too, waits for the running calls before it ends the task or has the plan revised.
       if (status.steps.some((step) => step.status === 'failed' || step.error)) continue;
@@ -276,10 +327,6 @@ const temporalLimits = {
       if (!expectedTerminations.includes(terminated)) yield `A workflow was terminated: ${terminated}`;
     }
   },
-  *'replay-fails'({ histories }) {
-    for (const { workflowId, replayError } of histories)
-      if (replayError) yield `The history of ${workflowId} does not replay: ${replayError}`;
-  },
   *'payload-too-large'({ histories, commands }) {
     for (const { largestPayload } of histories)
       if (largestPayload > maxPayload) yield `A payload has ${largestPayload} bytes.`;
@@ -288,10 +335,42 @@ const temporalLimits = {
   },
 };
 
+const replays = {
+  *'replay-fails'({ histories }) {
+    for (const { workflowId, replayError } of histories)
+      if (replayError) yield `The history of ${workflowId} does not replay: ${replayError}`;
+  },
+  *'result-misplaced'({ attempts, scenario }) {
+    for (const { args } of attempts) {
+      const { after } = allSteps(scenario).find(({ id }) => id === stepOfKey(args.key));
+      if (args.note !== undefined && !args.note.startsWith(`${after} reading`))
+        yield `${args.key} needs the result of ${after}, and got "${args.note}".`;
+    }
+  },
+};
+
+const limits = {
+  *'resource-overused'({ calls, events }) {
+    // The service may go on with a call that its tool has given up.
+    const givenUpAt = ({ requestId, attempt }) =>
+      events
+        .filter(({ data }) => data?.requestId === requestId && data.attempt === attempt && data.outcome === 'cancelled')
+        .map(timeOf);
+    const endOf = (call) => Math.min(call.deadline, call.appliedAt ?? call.repliedAt ?? call.at, ...givenUpAt(call));
+    const users = calls.filter(({ tool, action }) => tools[tool].shared && action !== 'reconcile');
+    for (const [index, call] of users.entries())
+      for (const other of users.slice(0, index))
+        if (call.at < Math.min(endOf(other), endOf(call)))
+          yield `${call.args.key} and ${other.args.key} used a resource at once, though its limit is 1.`;
+  },
+};
+
 /** A scenario that could not be played proves nothing, so it fails too. */
 const played = {
   *'not-played'({ error, result, calls, commands, disturbance }) {
     if (error) yield error;
+    for (const reason of [result?.reason, ...(result?.steps ?? []).map((step) => step.error)])
+      if (reason?.code === 'unexpected') yield `An activity kept throwing: ${reason.message}`;
     // A deploy that comes before a task of its batch has begun may rightly refuse that task's plan.
     if (disturbance?.name === 'deploy' && /has wrong arguments/.test(result?.reason?.message)) return;
     if (/^invalid_(plan|request)$/.test(result?.reason?.code) && calls.length + commands.length === 0)
@@ -300,7 +379,19 @@ const played = {
 };
 
 /** The rules of each invariant, at its number. */
-const invariants = [played, oneEffect, approvals, rollback, effects, commandsKept, endings, liveness, temporalLimits];
+const invariants = [
+  played,
+  oneEffect,
+  approvals,
+  rollback,
+  effects,
+  commandsKept,
+  endings,
+  liveness,
+  temporalLimits,
+  replays,
+  limits,
+];
 
 export function violationsOf(record) {
   const view = viewOf(record);

@@ -1,8 +1,10 @@
 // What can be done to a running task. `send` makes each request through `run.send`, which records how it went.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { historyBytes } from './server.mjs';
-import { planOf, stepOfKey } from './steps.mjs';
+import { commandsOf, planOf, stepOfKey } from './steps.mjs';
 import { resourceName } from './tools.mjs';
+
+/** The server suggests continue-as-new past this size. */
+export const historyBytes = 1_000_000;
 
 const internalSignals = ['ynuo.verdict', 'ynuo.report', 'ynuo.slot', 'ynuo.stop', 'ynuo.events'];
 const verdictSignals = ['approve', 'reject', 'answer', 'resolve', 'event'];
@@ -44,6 +46,7 @@ export const commands = {
   pause: { send: (run) => run.send({ name: 'pause' }, () => run.task.pause()) },
   resume: { role: 'middle', weight: 1, send: (run) => run.send({ name: 'resume' }, () => run.task.resume()) },
   settle: { send: (run, command, wait) => wait && settle(run, wait, command) },
+  query: { role: 'middle', weight: 2, send: (run) => run.query() },
   linger: { role: 'middle', weight: 1, send: () => sleep(500) },
   replan: {
     role: 'middle',
@@ -51,13 +54,17 @@ export const commands = {
     draw: ({ random, step, react }) =>
       random.chance(0.15)
         ? { byModel: true }
-        : { restate: !react && random.chance(0.75), add: random.times(0, 2, () => step({ added: true })) },
-    send(run, { byModel, restate, add = [] }) {
+        : {
+            restate: !react && random.chance(0.75),
+            add: random.times(0, 2, () => step({ added: true })),
+            check: random.chance(0.2) || undefined,
+          },
+    send(run, { byModel, restate, add = [], check }) {
       const steps = [...(restate ? run.scenario.steps : []), ...add];
       const plan = byModel ? undefined : planOf(steps, run.scenario);
       const reason = `Replan ${run.record.commands.length}.`;
       const keeps = byModel ? undefined : steps.map(({ id }) => id);
-      return run.send({ name: 'replan', reason, keeps }, () => run.task.replan(reason, { plan }));
+      return run.send({ name: 'replan', reason, keeps }, () => run.task.replan(reason, { plan, check }));
     },
   },
   message: {
@@ -118,3 +125,7 @@ export const commands = {
   kill: { role: 'fleet', weight: 1, send: (run) => run.awaitDisturbance() },
   deploy: { role: 'fleet', weight: 1.4, send: (run) => run.awaitDisturbance() },
 };
+
+/** `kill`, `deploy` or nothing. */
+export const disturbanceOf = (scenario) =>
+  commandsOf(scenario).find(({ name }) => commands[name].role === 'fleet')?.name;

@@ -1,10 +1,11 @@
 import { seeded } from '../support/random.mjs';
 import { commands } from './commands.mjs';
 import { faults } from './faults.mjs';
+import { slips } from './model.mjs';
 import { callsOf, stepKinds } from './steps.mjs';
 import { toolIn, tools } from './tools.mjs';
 
-function drawsFor(seed) {
+export function drawsFor(seed) {
   const random = seeded(seed);
   const weighted = (items) => {
     let left = random.next() * items.reduce((sum, { weight }) => sum + weight, 0);
@@ -27,25 +28,41 @@ function drawsFor(seed) {
   };
 }
 
+/** What a task is given to do. */
+const styles = {
+  given: { weight: 11, draw: ({ random, step }) => random.times(2, 4, () => step()) },
+  react: { weight: 4, draw: ({ step }) => [step({ kind: 'instruction', bare: true })] },
+  // Mostly local calls, each after the one before, so that one workflow task has several.
+  chain: { weight: 4, draw: ({ random, step }) => random.times(3, 6, () => step({ kind: 'tool', chained: true })) },
+  planned: { weight: 2, draw: ({ random, step }) => random.times(2, 4, () => step({ kind: 'tool', plain: true })) },
+};
+
 /** The scenario of one seed, as plain JSON. */
 export function generate(seed) {
   const random = drawsFor(seed);
   const disturbance = random.chance(0.35) ? random.from(commands, ({ role }) => role === 'fleet') : undefined;
   // A call is held until the whole batch is ready for its kill or deploy, which takes a long timeout.
   const timeout = random.chance(disturbance ? 0.85 : 0.3) ? 'long' : 'short';
-  const react = random.chance(0.2);
-  const drawing = drawingFor(random, { timeout, react, deploys: disturbance === 'deploy' });
-  const steps = react ? [drawing.step({ kind: 'instruction', bare: true })] : random.times(2, 4, () => drawing.step());
+  const style = random.from(styles);
+  const [react, planned] = [style === 'react', style === 'planned'];
+  const drawing = drawingFor(random, { timeout, react, deploys: disturbance === 'deploy', local: style === 'chain' });
+  const steps = styles[style].draw(drawing);
   const approvePlan = random.chance(0.12) || undefined;
   const moments = [...steps.flatMap(momentsOf), ...(approvePlan ? [{ on: 'request', key: 'plan', weight: 8 }] : [])];
   const bursts = random.times(disturbance || random.chance(0.8) ? 1 : 0, 2, (index) =>
     drawBurst(drawing, random.weighted(moments), index === 0 && disturbance),
   );
+  const model = planned || drawing.needsModel() || random.chance(0.2) || undefined;
+  const revises = model && !react && random.chance(0.5);
   const scenario = {
     seed,
     timeout,
     react: react || undefined,
-    model: drawing.needsModel() || random.chance(0.1) || undefined,
+    planned: planned || undefined,
+    model,
+    planSlip: planned || revises ? drawing.slip() : undefined,
+    revision: revises ? random.times(1, 2, () => drawing.step({ kind: 'tool', plain: true })) : undefined,
+    queries: random.chance(0.4) ? random.times(1, 4, () => Math.floor(random.next() ** 2 * 6_000)) : undefined,
     approvePlan,
     unattended: (!approvePlan && random.chance(0.15)) || undefined,
     deadline: random.chance(0.08) ? random.pick([1_000, 3_000, 6_000]) : undefined,
@@ -56,13 +73,16 @@ export function generate(seed) {
 }
 
 /** Each scenario draws from a few tools and faults only, so that rare ones meet each other often. */
-function drawingFor(random, { timeout, react, deploys }) {
+function drawingFor(random, { timeout, react, deploys, local }) {
   const names = Object.keys(tools);
   const changed = names.filter((name) => tools[name].deployed && !tools[name].absent);
   const fresh = deploys ? names.filter((name) => tools[name].absent) : [];
-  const ownTools = random.times(2, 3, (index) =>
-    deploys && index < 2 ? random.pick(changed) : random.from(tools, ({ deployed }) => !deployed),
-  );
+  const ownTools = random.times(2, 3, (index) => {
+    if (local && index < 2) return random.from(tools, (tool) => tool.local && (index > 0 || !tool.effect));
+    return deploys && index < 2 ? random.pick(changed) : random.from(tools, ({ deployed }) => !deployed);
+  });
+  // A read that feeds a write needs both.
+  if (local && random.chance(0.5)) ownTools.push('local_read');
   const ownFaults = random.times(1, 2, () => random.from(faults, (fault) => (fault.timeout ?? timeout) === timeout));
   const faultRate = random.pick(deploys ? [0, 0.2] : [0.15, 0.35, 0.6]);
   const drawn = [];
@@ -78,18 +98,24 @@ function drawingFor(random, { timeout, react, deploys }) {
       undoFault: random.chance(0.4) ? random.pick(['slow', random.from(faults, ({ undo }) => undo)]) : undefined,
     };
   };
-  const step = ({ kind = random.from(stepKinds), added = false, bare = false } = {}) => {
+  const slip = () => (random.chance(0.4) ? random.from(slips) : undefined);
+  const step = ({ kind = random.from(stepKinds), added = false, bare, chained, plain } = {}) => {
     const id = `s${drawn.length}`;
-    const own = stepKinds[kind].draw(id, { random, call: (key, { byModel } = {}) => call(key, byModel || added) });
+    const own = stepKinds[kind].draw(id, {
+      random,
+      slip,
+      call: (key, { byModel } = {}) => call(key, byModel || added),
+    });
     const shape = !bare && {
-      after: drawn.length > 0 && random.chance(0.55) ? random.pick(drawn).id : undefined,
-      forEach: random.chance(0.12) ? 2 : undefined,
-      onError: random.pick([undefined, undefined, 'continue', 'stop']),
+      after: chained ? drawn.at(-1)?.id : drawn.length > 0 && random.chance(0.55) ? random.pick(drawn).id : undefined,
+      fed: (kind === 'tool' && random.chance(0.6)) || undefined,
+      forEach: !plain && random.chance(0.12) ? 2 : undefined,
+      onError: plain ? undefined : random.pick([undefined, undefined, 'continue', 'stop']),
     };
     drawn.push({ id, kind, ...shape, ...own });
     return drawn.at(-1);
   };
-  return { random, react, step, needsModel: () => drawn.some(({ kind }) => stepKinds[kind].needsModel) };
+  return { random, react, step, slip, needsModel: () => drawn.some(({ kind }) => stepKinds[kind].needsModel) };
 }
 
 /** The events that a step is likely to give rise to. An open request is the widest window, and weighs most. */
@@ -114,6 +140,11 @@ function drawBurst(drawing, { on, key }, disturbance) {
     const name = random.from(commands, (entry) => entry.role === role);
     return { name, ...commands[name].draw?.(drawing) };
   };
+  if (on === 'request' && !disturbance && random.chance(0.12)) {
+    // A replan that drops the step whose request is open, and then an approval of it.
+    const replan = { name: 'replan', add: [drawing.step({ added: true })] };
+    return { on, key, commands: [...(random.chance(0.7) ? [{ name: 'pause' }] : []), replan, { name: 'settle' }] };
+  }
   const middle = random.times(disturbance || random.chance(0.5) ? 0 : 1, disturbance ? 1 : 2, () => command('middle'));
   if (disturbance) middle.push({ name: disturbance });
   if (on === 'request' && random.chance(0.7))

@@ -1,32 +1,24 @@
-// Runs generated scenarios and checks the invariants. docs/measurements.md has the method.
-import { mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+// Runs generated scenarios and checks the invariants. docs/reference/simulator.md has the method.
 import { DefaultLogger, Runtime } from '@temporalio/worker';
-import { InvalidArgumentError, program } from 'commander';
+import { program } from 'commander';
 import { generate } from './generate.mjs';
 import { asPlayed, reduce } from './reduce.mjs';
+import {
+  addTally,
+  atLeast,
+  describeViolation,
+  firstOfEachRule,
+  printTally,
+  save,
+  scenarioIn,
+  shortestByRule,
+  tallyOf,
+} from './report.mjs';
 import { startServer } from './server.mjs';
-import { defaults, describeViolation, runScenarios } from './suite.mjs';
+import { defaults, runScenarios } from './suite.mjs';
 
 // Otherwise the workers that replay the histories would log each of their states.
 Runtime.install({ logger: new DefaultLogger('ERROR') });
-
-const atLeast = (least) => (text) => {
-  if (!/^\d{1,9}$/.test(text) || Number(text) < least)
-    throw new InvalidArgumentError(`Give a whole number of at least ${least}.`);
-  return Number(text);
-};
-
-function scenarioIn(file) {
-  try {
-    const { scenario } = JSON.parse(readFileSync(file, 'utf8'));
-    if (!Array.isArray(scenario?.steps) || !Array.isArray(scenario.bursts)) throw new Error('It has no "scenario".');
-    return scenario;
-  } catch (error) {
-    throw new InvalidArgumentError(`Give a file that a failed run wrote. ${error.message}`);
-  }
-}
 
 const { count, seed, from, only, replay, reduceRules, rounds, ...settings } = program
   .name('npm run bench:scenarios --')
@@ -50,60 +42,21 @@ for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exi
 const seeds = only ?? Array.from({ length: count ?? 30 }, (_, index) => `${seed}:${from + index}`);
 const scenarios = replay ? Array.from({ length: count ?? 5 }, () => ({ ...replay })) : seeds.map(generate);
 
-let folder;
-function save(name, content) {
-  folder ??= mkdtempSync(join(tmpdir(), 'ynuo-failed-scenarios-'));
-  const file = join(folder, `${name.replaceAll(':', '-')}.json`);
-  writeFileSync(file, JSON.stringify(content, null, 1));
-  return file;
-}
-
 let finished = 0;
 function onBatch(outcomes) {
   for (const [index, { scenario, record, violations }] of outcomes.entries()) {
     if (violations.length === 0) continue;
     const name = replay ? `replay-${finished + index}` : scenario.seed;
     console.log(`Seed ${scenario.seed} FAILED: ${save(name, { scenario: asPlayed(record), violations, record })}`);
-    const firstOfRule = violations.filter(
-      ({ rule }, at) => violations.findIndex((other) => other.rule === rule) === at,
-    );
-    for (const violation of firstOfRule) console.log(`  ${describeViolation(violation)}`);
+    for (const violation of firstOfEachRule(violations)) console.log(`  ${describeViolation(violation)}`);
   }
   finished += outcomes.length;
   console.error(`${finished} of ${scenarios.length}`);
 }
 
-function tally(label, names) {
-  const counts = {};
-  for (const name of names.toSorted()) counts[name] = (counts[name] ?? 0) + 1;
-  const text = Object.entries(counts).map(([name, times]) => `${name} ${times}`);
-  console.log(`${label}: ${text.join(', ') || 'none'}`);
-}
-
-/** What took place, so that a clean run can't be an empty one. */
-function summarize(outcomes) {
-  const all = (pick) => outcomes.flatMap(({ record }) => pick(record) ?? []);
-  const endingOf = ({ result }) => (result ? (result.reason?.code ?? result.status) : 'open');
-  const lists = {
-    Endings: all(endingOf),
-    Effects: all(({ result }) => result?.effects.map(({ status }) => status)),
-    Calls: all(({ calls }) => calls.map(({ action }) => action)),
-    Faults: all(({ calls }) => calls.flatMap(({ fault }) => fault ?? [])),
-    'Commands taken': all(({ commands }) => commands.flatMap(({ name, acknowledged }) => (acknowledged ? name : []))),
-    'Open tasks hit': all(({ disturbance }) => (disturbance?.open ? disturbance.name : [])),
-    'Workflow runs': all(({ histories }) => histories.map(({ continued }) => (continued ? 'continued' : 'last'))),
-    'Scenarios by broken rule': outcomes.flatMap(({ violations }) => [...new Set(violations.map(({ rule }) => rule))]),
-  };
-  for (const [label, names] of Object.entries(lists)) tally(label, names);
-}
-
 /** Reduces the shortest scenario that broke each rule. */
 async function reduceFailures(server, failures) {
-  const size = ({ scenario }) => JSON.stringify(scenario).length;
-  const shortest = new Map();
-  for (const failure of failures.toSorted((a, b) => size(a) - size(b)))
-    for (const { rule } of failure.violations) if (!shortest.has(rule)) shortest.set(rule, failure);
-  for (const [rule, { record, violations }] of [...shortest].slice(0, reduceRules)) {
+  for (const [rule, { record, violations }] of shortestByRule(failures).slice(0, reduceRules)) {
     const broken = (violation) => violation.rule === rule;
     const failing = async (candidates) =>
       (await runScenarios(server, candidates, { ...settings, apart: true })).map((run) => run.violations.some(broken));
@@ -122,7 +75,7 @@ try {
   const server = await startServer();
   const outcomes = await runScenarios(server, scenarios, { ...settings, apart: Boolean(replay), onBatch });
   const failures = outcomes.filter(({ violations }) => violations.length > 0);
-  summarize(outcomes);
+  printTally(outcomes.map(tallyOf).reduce(addTally, {}));
   console.log(`${failures.length} of ${outcomes.length} failed, in ${Math.round((Date.now() - startedAt) / 1_000)} s.`);
   await reduceFailures(server, failures);
   await server.stop();

@@ -1,35 +1,84 @@
-// The model of every scenario. It keeps no state, so a request that is repeated after a crash gets the same reply.
-import { argsOf } from './steps.mjs';
+// The model of every scenario. It follows the scenario's script, and slips where that says so.
+import { argsOf, codeOf, planningGoal } from './steps.mjs';
 import { untrustedMark } from './tools.mjs';
 
 const reasoning = { reason: 'The script has no remedy.', confidence: 1 };
-
-/** By the name of the schema that is asked for. */
-const structured = {
-  reflection: { ...reasoning, impact: 'None.', fix: 'None.', action: 'replan', tool: '', args: '', question: '' },
-  plan: { ...reasoning, giveUp: true, goals: [], steps: [] },
-};
-
+const reflection = { ...reasoning, impact: 'None.', fix: 'None.', action: 'replan', tool: '', args: '', question: '' };
 const closings = { empty: { text: '' }, refused: { status: 400, body: { error: { message: 'No.' } } } };
 
-export async function replyTo(run, { body, text, schemaName, toolNames }) {
+const withArgs = (reply, change) => ({
+  toolCalls: reply.toolCalls.map(({ name, args }) => ({ name, args: change(args) })),
+});
+
+/** How a reply can go wrong. Each slip is made once, in place of the reply that is due. */
+export const slips = {
+  unknownTool: { call: () => ({ toolCalls: [{ name: 'no_such_tool', args: {} }] }), code: ['x = no_such_tool({})'] },
+  badArguments: { call: (reply) => withArgs(reply, () => ({ amount: [] })), code: ['x = put({amount: []})'] },
+  garbage: { call: (reply) => withArgs(reply, () => '<<%'), reply: { text: '{]] <<%' } },
+  // In the middle of the amount, so that a repair of the JSON would send another one.
+  cut: {
+    call: (reply) => ({ ...withArgs(reply, (args) => JSON.stringify(args).slice(0, -3)), finishReason: 'length' }),
+    reply: { text: '{"code": ["x = put({key: \'', finishReason: 'length' },
+  },
+  error: { reply: { status: 500, body: { error: { message: 'It broke.' } } } },
+  overload: { reply: { status: 429, body: { error: { message: 'Slow down.' } }, headers: { 'retry-after': '1' } } },
+  // It makes its last call again.
+  repeat: { weight: 2 },
+};
+
+/** Whether this is the first time, which is noted. */
+function isFirst({ record }, name, place) {
+  if (!name || record.slips.some((slip) => slip.place === place)) return false;
+  record.slips.push({ name, place });
+  return true;
+}
+
+/** `made` has the keys of the calls in the conversation so far. */
+export async function replyTo(run, { text, schemaName, toolNames, made }) {
   run.record.heard.push(...(text.match(/Message \d+\./g) ?? []).map((words) => ({ words, at: Date.now() })));
-  if (schemaName) return { json: structured[schemaName] ?? {} };
+  if (schemaName === 'plan') return plan(run, text);
+  if (schemaName) return { json: schemaName === 'reflection' ? reflection : {} };
   const [, id, item = ''] = /Follow script (s\d+)(-\d+)? now/.exec(text) ?? [];
   if (!id) return 'Done.';
   await run.reach('model', id);
-  const { turns, closing } = run.step(id);
-  const made = body.messages
-    .flatMap(({ tool_calls = [] }) => tool_calls)
-    .map((call) => JSON.parse(call.function.arguments).key);
+  const { turns, closing, slip } = run.step(id);
+  const offered = (turn) => turn.filter(({ tool }) => toolNames.includes(tool));
+  const last = turns.findLastIndex((turn) => turn.some(({ key }) => made.includes(key + item)));
+  const repeats = slip === 'repeat' && last >= 0 && isFirst(run, slip, id + item);
   const calls = turns
-    .slice(turns.findLastIndex((turn) => turn.some(({ key }) => made.includes(key + item))) + 1)
-    .map((turn) => turn.filter(({ tool }) => toolNames.includes(tool)))
+    .slice(repeats ? last : last + 1)
+    .map(offered)
     .find((turn) => turn.length > 0);
   if (!calls) {
     run.record.modelFailed ||= closing !== undefined;
     return closings[closing] ?? 'Done.';
   }
-  if (text.includes(untrustedMark)) run.record.chosenAfterUntrusted.push(...calls.map(({ key }) => key + item));
-  return { toolCalls: calls.map(({ key, tool }) => ({ name: tool, args: argsOf(key + item) })) };
+  const keys = calls.map(({ key }) => key + item);
+  const reply = { toolCalls: calls.map(({ key, tool }) => ({ name: tool, args: argsOf(key + item) })) };
+  if (repeats) run.record.askedTwice.push(...keys);
+  else if (slip !== 'repeat' && isFirst(run, slip, id + item)) return slips[slip].call?.(reply) ?? slips[slip].reply;
+  if (text.includes(untrustedMark)) run.record.chosenAfterUntrusted.push(...keys);
+  return reply;
+}
+
+/** The first plan has the scenario's steps. A revision has those of `revision` that have not been called yet. */
+function plan(run, text) {
+  const { scenario, record } = run;
+  const isRevision = text.includes('You revise a plan');
+  const { code, reply } = slips[scenario.planSlip] ?? {};
+  if ((code || reply) && isFirst(run, scenario.planSlip, isRevision ? 'revision' : 'plan'))
+    return reply ?? { json: { code } };
+  if (!isRevision && text.includes(planningGoal))
+    return { json: { ...reasoning, canStart: true, code: codeOf(scenario.steps) } };
+  if (!scenario.revision) return { json: { ...reasoning, giveUp: true, goals: [], steps: [] } };
+  record.revisedAt.push(Date.now());
+  const left = scenario.revision.filter(({ call }) => !record.calls.some(({ args }) => args.key === call.key));
+  return { json: left.length > 0 ? { code: codeOf(left), answer: '' } : { code: [], answer: 'Done.' } };
+}
+
+/** For a request to the scripted server. */
+export function keysCalledIn({ messages }) {
+  return messages
+    .flatMap(({ tool_calls = [] }) => tool_calls)
+    .flatMap((call) => /"key":"([^"]+)","amount":"25"/.exec(call.function.arguments)?.[1] ?? []);
 }

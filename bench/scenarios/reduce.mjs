@@ -1,20 +1,18 @@
-import { disturbanceOf } from './batch.mjs';
+import { disturbanceOf } from './commands.mjs';
 
 /** Lists that may lose items, and fields that may be left out. */
-const lists = new Set(['steps', 'bursts', 'commands', 'add', 'turns']);
+const lists = new Set(['steps', 'bursts', 'commands', 'add', 'turns', 'revision', 'queries']);
 const optional = new Set(
-  'fault undoFault everyAttempt forEach after onError closing large deadline unattended approvePlan edit overlap'.split(
-    ' ',
-  ),
+  `fault undoFault everyAttempt forEach after fed onError closing slip planSlip revision large deadline unattended
+  approvePlan planned queries edit check overlap`.split(/\s+/),
 );
-const maxCandidates = 30;
 
 /** The paths of all that can be dropped, the larger parts first. */
 function partsOf(scenario) {
   const parts = [];
   const queue = [{ value: scenario, path: [] }];
   for (const { value, path } of queue) {
-    const isList = lists.has(path.at(-1)) || path.at(-2) === 'turns';
+    const isList = lists.has(path.at(-1)) || path.at(-2) === 'turns' || path.at(-1) === 'turbulence';
     for (const [key, inner] of Object.entries(value)) {
       if (isList || optional.has(key)) parts.push([...path, key]);
       if (inner && typeof inner === 'object' && key !== 'args') queue.push({ value: inner, path: [...path, key] });
@@ -48,7 +46,7 @@ export function asPlayed({ scenario, disturbance }) {
  * Drops parts while the scenario still fails. `failing` takes a list of scenarios, runs them side by side, and says of
  * each whether it failed. It is called `rounds` times at most. Returns nothing if the failure never came again.
  */
-export async function reduce(scenario, failing, rounds) {
+export async function reduce(scenario, failing, rounds, maxCandidates = 30) {
   let smallest;
   for (let left = rounds; left > 0; left -= 2) {
     const current = smallest ?? scenario;

@@ -1,7 +1,6 @@
 import { EventEmitter, once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { commands, keyOf, settle } from './commands.mjs';
-import { readHistories } from './histories.mjs';
 import { Service } from './service.mjs';
 import { allSteps, callsOf, jobOf, keyWithoutItem } from './steps.mjs';
 import { agentName } from './tools.mjs';
@@ -38,6 +37,9 @@ export class Run {
       lulls: [],
       heard: [],
       chosenAfterUntrusted: [],
+      slips: [],
+      askedTwice: [],
+      revisedAt: [],
     };
     this.record = { id, scenario, ...lists, events: [], histories: [] };
     this.service = new Service(this);
@@ -68,6 +70,7 @@ export class Run {
     this.#lastProgress = Date.now();
     this.#events.emit('started');
     void this.reach('start');
+    for (const milliseconds of scenario.queries ?? []) void sleep(milliseconds).then(() => this.query());
     for (const { id, forEach, milliseconds } of allSteps(scenario).filter(({ kind }) => kind === 'event'))
       for (const name of forEach ? [`${id}-0`, `${id}-1`] : [id])
         void sleep(milliseconds).then(() => this.emit(name, name));
@@ -81,8 +84,8 @@ export class Run {
     this.#events.emit('under way');
     // Whatever is still on its way lands now, and the result must have allowed for it.
     await Promise.all([...this.service.pending, this.#atMost(Promise.all(this.#bursts), 5_000)]);
-    await this.#collect();
-    return record;
+    if (!record.result) await this.workflow.terminate(stoppedByRunner).catch(() => {});
+    return Object.assign(record, await this.batch.collect(this));
   }
 
   /** Starts the bursts that wait for this moment, and holds its cause back until they are done or its deadline is near. */
@@ -135,6 +138,21 @@ export class Run {
   async emit(name, value) {
     await this.#started;
     await this.send({ name: 'event' }, () => this.task.emit(name, value, { id: name }));
+  }
+
+  /** As a plain client does it, whether or not a worker is up. The answer may take long, and nobody waits for it. */
+  query() {
+    if (this.#over.signal.aborted) return;
+    const ask = () => this.workflow.query('status');
+    this.temporal.withDeadline(Date.now() + 20_000, ask).catch(() => {});
+  }
+
+  /** A query waits for the next worker, which then gets the later signal with it, outside any workflow task. */
+  async workersDown() {
+    if (!this.scenario.queries || !this.task || this.#over.signal.aborted) return;
+    this.query();
+    await sleep(300);
+    await this.emit('unawaited', null);
   }
 
   async awaitDisturbance() {
@@ -224,28 +242,6 @@ export class Run {
     if (before.pendingWorkflowTask || after.pendingWorkflowTask || place(before) !== place(after)) return false;
     this.record.lulls.push({ at: Date.now(), status, activities: after.pendingActivities.length });
     return true;
-  }
-
-  async #collect() {
-    const { record } = this;
-    if (!record.result) await this.workflow.terminate(stoppedByRunner).catch(() => {});
-    record.histories = await readHistories(this.temporal, this.id);
-    const signal = AbortSignal.timeout(3 * this.batch.patience);
-    // A kill of the workers can cut the reading short.
-    for (let read = false; !read; ) {
-      try {
-        const after = record.events.at(-1)?.position;
-        for await (const event of this.task.events({ after, signal })) {
-          record.events.push(event);
-          // Asking for one more page would cost a workflow.
-          if (event.taskId === this.id && event.type === 'state' && event.data.to === record.result?.status) break;
-        }
-        read = true;
-      } catch (error) {
-        if (signal.aborted) throw error;
-        await sleep(500);
-      }
-    }
   }
 
   async #atMost(promise, milliseconds) {

@@ -2,9 +2,9 @@ import { spawn } from 'node:child_process';
 import { Client, Connection } from '@temporalio/client';
 import { choosePorts, devServerArguments, stopDevServer, waitUntilListening } from '../../dist/server/dev-server.js';
 import { findTemporalCli } from '../../dist/server/find-cli.js';
+import { historyBytes } from './commands.mjs';
 
-/** The server suggests continue-as-new past either of these. About twenty activities make that many events. */
-export const historyBytes = 1_000_000;
+/** The server suggests continue-as-new past this too. About twenty activities make that many events. */
 const historyEvents = 160;
 
 /** A Temporal server in memory, and a client of it. */

@@ -61,6 +61,7 @@ export class Service {
     await run.reach(action === 'undo' ? 'undo' : 'call', args.key, { deadline });
     const reply = await act({ run, deadline, apply: (extra) => this.#apply(call, careless, extra) });
     if (call.appliedAt && action === 'run') await run.reach('applied', args.key, { deadline });
+    call.repliedAt = Date.now();
     call.refused = reply.refusal !== undefined;
     return reply;
   }
@@ -69,7 +70,9 @@ export class Service {
     const { requestId, deadline, args } = call;
     const { effect, delivery, untrusted } = toolIn(call.release, call.tool);
     const output = { receipt: requestId, key: args.key, ...(untrusted && { text: untrustedMark }), ...extra };
-    if (effect === 'read') return { output };
+    // No two readings are the same, so one that is made again gives the write that it feeds other arguments.
+    if (effect === 'read')
+      return { output: { ...output, reading: `${args.key} reading ${this.#calls.indexOf(call)}` } };
     const once = delivery === 'at-most-once';
     if (!once && this.#happened(requestId)) return { output };
     if (deadline <= (this.#fences.get(requestId) ?? 0) || (once && !careless && Date.now() > deadline))

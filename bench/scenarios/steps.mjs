@@ -1,5 +1,5 @@
 // The kinds of step: how each is drawn, and what it is in a plan.
-import { helperName } from './tools.mjs';
+import { helperName, tools } from './tools.mjs';
 
 const forItem = (text, { forEach }) => (forEach ? `${text}-{{item}}` : text);
 const instructionOf = (step) => `Follow script ${forItem(step.id, step)} now.`;
@@ -9,18 +9,21 @@ export const argsOf = (key) => ({ key, amount: '25' });
 export const keyWithoutItem = (key) => key.split('-')[0];
 export const stepOfKey = (key) => key.split(/[.-]/)[0];
 
-function drawScript(id, { random, call }) {
+function drawScript(id, { random, call, slip }) {
   const turns = random.times(1, 3, (turn) =>
     random.times(1, random.chance(0.3) ? 3 : 1, (place) => call(`${id}.${turn}.${place}`, { byModel: true })),
   );
-  return { turns, closing: random.chance(0.1) ? random.pick(['empty', 'refused']) : undefined };
+  return { turns, slip: slip(), closing: random.chance(0.1) ? random.pick(['empty', 'refused']) : undefined };
 }
 
 export const stepKinds = {
   tool: {
     weight: 12,
     draw: (id, { call }) => ({ call: call(id) }),
-    inPlan: (step) => ({ tool: step.call.tool, args: argsOf(forItem(step.call.key, step)) }),
+    inPlan: (step, _scenario, feeder) => ({
+      tool: step.call.tool,
+      args: { ...argsOf(forItem(step.call.key, step)), ...(feeder && { note: `{{steps.${feeder.id}.reading}}` }) },
+    }),
   },
   instruction: {
     weight: 1.5,
@@ -53,12 +56,17 @@ export const stepKinds = {
   },
 };
 
+/** The read whose result a step takes by reference, if there is one. */
+function feederOf({ fed, after }, steps) {
+  return fed && steps.find(({ id, call, forEach }) => id === after && !forEach && tools[call?.tool]?.effect === 'read');
+}
+
 export function planOf(steps, scenario) {
   const ids = new Set(steps.map(({ id }) => id));
   return {
     steps: steps.map((step) => ({
       id: step.id,
-      ...stepKinds[step.kind].inPlan(step, scenario),
+      ...stepKinds[step.kind].inPlan(step, scenario, feederOf(step, steps)),
       ...(ids.has(step.after) && { requires: [step.after] }),
       ...(step.forEach && { forEach: Array.from({ length: step.forEach }, (_, item) => item) }),
       ...(step.onError && { onError: step.onError }),
@@ -66,12 +74,29 @@ export function planOf(steps, scenario) {
   };
 }
 
+/** Tool steps, as a planner writes them. */
+export function codeOf(steps) {
+  const lines = steps.map((step) => {
+    const feeder = feederOf(step, steps);
+    const note = feeder ? `, note: ${feeder.id}.reading` : '';
+    const options = steps.some(({ id }) => id === step.after) ? `, {after: [${step.after}]}` : '';
+    return `${step.id} = ${step.call.tool}({key: '${step.call.key}', amount: '25'${note}}${options})`;
+  });
+  return [...lines, "return 'Done.'"];
+}
+
+export const planningGoal = 'Plan the scenario.';
+
 /** What the task is asked to do. A ReAct scenario has one step, whose script the goal names. */
-export const jobOf = (scenario) =>
-  scenario.react
-    ? { goal: instructionOf(scenario.steps[0]), mode: 'react' }
-    : { plan: planOf(scenario.steps, scenario) };
+export function jobOf(scenario) {
+  if (scenario.react) return { goal: instructionOf(scenario.steps[0]), mode: 'react' };
+  return scenario.planned ? { goal: planningGoal, mode: 'plan' } : { plan: planOf(scenario.steps, scenario) };
+}
 
 export const commandsOf = ({ bursts }) => bursts.flatMap(({ commands }) => commands);
-export const allSteps = (scenario) => [...scenario.steps, ...commandsOf(scenario).flatMap(({ add = [] }) => add)];
+export const allSteps = (scenario) => [
+  ...scenario.steps,
+  ...(scenario.revision ?? []),
+  ...commandsOf(scenario).flatMap(({ add = [] }) => add),
+];
 export const callsOf = ({ call, turns = [] }) => (call ? [call] : turns.flat());

@@ -1,5 +1,6 @@
-import { Batch, disturbanceOf } from './batch.mjs';
+import { Batch } from './batch.mjs';
 import { violationsOf } from './check.mjs';
+import { disturbanceOf } from './commands.mjs';
 import { replayHistories } from './histories.mjs';
 
 export const defaults = { batchSize: 60, concurrency: 2, workers: 1, patience: 30_000 };
@@ -36,6 +37,3 @@ export async function runScenarios(server, scenarios, options = {}) {
   await Promise.all(Array.from({ length: concurrency }, lane));
   return scenarios.map((scenario) => outcomes.get(scenario));
 }
-
-export const describeViolation = ({ invariant, rule, message }) =>
-  `${invariant ? `invariant ${invariant}` : 'not checked'} (${rule}): ${message}`;

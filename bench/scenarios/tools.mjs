@@ -4,7 +4,7 @@ import { z } from 'zod';
 /** A tool's timeout in milliseconds. Each scenario has one for all its tools. */
 export const timeouts = { short: 1_500, long: 15_000 };
 
-const plain = z.object({ key: z.string(), amount: z.string() });
+const plain = z.object({ key: z.string(), amount: z.string(), note: z.string().optional() });
 const inCents = plain.extend({
   amount: z.string().transform((amount) => Number(amount) * 100),
   currency: z.string().default('EUR'),
@@ -23,11 +23,16 @@ export const tools = {
   put: {},
   put_checked: { reconciles: true },
   put_final: { final: true },
-  put_shared: { shared: true },
+  put_shared: { shared: true, weight: 2 },
   send: { ...once, weight: 4 },
   send_checked: { ...once, reconciles: true },
   sign: { weight: 4, approval: () => true },
   pay: { ...once, reconciles: true, input: inCents, approval: ({ amount }) => amount > 2_000 },
+  local_read: { effect: 'read', local: true },
+  local_put: { local: true },
+  local_send: { ...once, local: true },
+  local_send_checked: { ...once, reconciles: true, local: true },
+  local_sign: { approval: () => true, local: true },
   ship: { approval: () => true, deployed: { input: withShipping } },
   pack: { reconciles: true, deployed: { input: withShipping } },
   book: { ...once, deployed: { input: plain.extend({ amount: z.string().max(1) }) } },

@@ -134,7 +134,7 @@ function transactor(
   };
 }
 
-function kyselyFor(connection: SqliteConnection): Kysely<Database> {
+export function kyselyFor(connection: SqliteConnection): Kysely<Database> {
   const database = adapt(connection);
   const setDurable = durabilitySwitch(connection);
   // A statement outside a transaction is always committed durably.

@@ -1,0 +1,122 @@
+// Small bugs to plant in the built code, each as `[what it does, file in dist, text, replacement]`.
+export const mutants = [
+  [
+    'events that wait are taken as they came',
+    'core/mailbox.js',
+    '...others.sort((a, b) => (keyOf(a) < keyOf(b) ? -1 : Number(keyOf(a) > keyOf(b)))),',
+    '...others,',
+  ],
+  [
+    "a signal doesn't wait for the clock",
+    'core/mailbox.js',
+    'if (isDated(event)) results.push(event);',
+    "if (isDated(event) || event.type === 'signal') results.push({ at: 0, ...event });",
+  ],
+  [
+    'a preview changes the state itself',
+    'core/mailbox.js',
+    'const state = JSON.parse(JSON.stringify(this.state));',
+    'const state = { ...this.state };',
+  ],
+  [
+    'work begins though a command waits',
+    'core/mailbox.js',
+    'const defers = command.deferrable &&',
+    'const defers = !command.deferrable && command.local &&',
+  ],
+  [
+    'a run continues as new with signals untaken',
+    'core/rules/continuing.js',
+    '|| !mayCarry(task) || !task.hasSynced())',
+    '|| !mayCarry(task))',
+  ],
+  ["a new run counts on the last run's timers", 'core/rules/step.js', 'run: input.run, timers: []', 'run: input.run'],
+  [
+    'an approval sends a call that a replan drops',
+    'core/rules/calls.js',
+    'return wasApproved(call) && !call.begun &&',
+    'return wasApproved(call) && call.begun &&',
+  ],
+  [
+    "a replan doesn't ask the ledger for local writes",
+    'core/rules/local-calls.js',
+    '{ local, write }]) => local && write)',
+    '{ local, write }]) => local && !write)',
+  ],
+  [
+    "an ending task doesn't wait for its sub-agents",
+    'core/rules/closing.js',
+    'task.isIdle && openOrders(state).length === 0',
+    'task.isIdle',
+  ],
+  [
+    'a rollback stops after one write',
+    'core/rules/rollback.js',
+    'write: undefined, problem: undefined }',
+    'write: undefined, problem: undefined, finished: true }',
+  ],
+  [
+    'a pause is answered before the store has it',
+    'core/rules/commands.js',
+    'if (!task.isBusy(storeOwner)) for (const id of',
+    'for (const id of',
+  ],
+  [
+    'a rejection counts as an approval',
+    'core/decisions/calls.js',
+    "verdict?.kind === 'approval' && verdict.approved &&",
+    "verdict?.kind === 'approval' && !verdict.withdrawn &&",
+  ],
+  [
+    "a model's call forgets untrusted content",
+    'core/decisions/calls.js',
+    'chosenByModel ? work.untrusted :',
+    'chosenByModel ? call.untrusted :',
+  ],
+  [
+    "a pause doesn't hold a sub-agent's writes",
+    'platform/store/ledger.js',
+    'path.startsWith(hold.path)',
+    'path === hold.path',
+  ],
+  [
+    'a claim overlooks one message',
+    'platform/store/ledger.js',
+    'if (messages > messagesSeen)',
+    'if (messages > messagesSeen + 1)',
+  ],
+  [
+    'a resource has room for one call more',
+    'platform/store/ledger.js',
+    'return others.length < limit && others.every(',
+    'return others.length <= limit || others.every(',
+  ],
+  [
+    'a stale change of a call is saved',
+    'platform/store/ledger.js',
+    'if (position === undefined) return undefined;',
+    'if (position === undefined) return { ...entry, version };',
+  ],
+  [
+    'an at-most-once write in doubt is sent again',
+    'agent/effects/deliver.js',
+    "(tool.delivery === 'at-most-once' || isOutOfAttempts(delivery, entry))",
+    'isOutOfAttempts(delivery, entry)',
+  ],
+  [
+    'a write that died with its worker counts as unsent',
+    'agent/effects/deliver.js',
+    "uncertain: entry.effect !== 'read',",
+    'uncertain: entry.uncertain,',
+  ],
+  ['"absent" is believed before the deadline', 'agent/effects/reconcile.js', 'retryAfterDeadline(entry, askedAt);', ''],
+];
+
+/** The code with the bug in it. Any run of white space matches any other. */
+export function planted(code, [name, file, text, replacement]) {
+  const pattern = text.replaceAll(/[\\^$.*+?()[\]{}|]/g, '\\$&').replaceAll(/\s+/g, '\\s+');
+  const parts = code.split(new RegExp(pattern));
+  if (parts.length !== 2)
+    throw new Error(`"${name}" needs this text once in dist/${file}, which has it ${parts.length - 1} times: ${text}`);
+  return parts.join(replacement);
+}

@@ -1,0 +1,33 @@
+// What only the simulator can do to a scenario. Each scenario gets a few kinds, so that those meet often.
+import { drawsFor, generate } from '../scenarios/generate.mjs';
+
+/** For each kind, the share of scenarios that have it, and its possible strengths. A strength below 1 is a chance. */
+const kinds = {
+  /** At each step of a worker's work, it dies. */
+  deaths: [0.35, [0.005, 0.02, 0.05]],
+  /** Likewise it freezes, for longer than its heartbeats may be missed. */
+  stalls: [0.15, [0.005, 0.02]],
+  /** The store fails a request, before or after it has carried it out. */
+  outages: [0.1, [0.01, 0.05]],
+  /** A workflow task is lost though its worker lives. */
+  lostTasks: [0.3, [0.03, 0.15]],
+  /** A workflow task is completed while its local activities still run. */
+  earlyCompletions: [0.3, [0.1, 0.5]],
+  /** A query brings a workflow task's events to a worker ahead of it. */
+  regroupings: [0.5, [0.1, 0.5]],
+  /** An activity, or its result, is lost on the way. */
+  lostReplies: [0.25, [0.02, 0.1]],
+  /** Something takes a hundred times as long as usual. */
+  delays: [0.6, [0.02, 0.1, 0.3]],
+  /** The number of events past which Temporal suggests continue-as-new. */
+  historyEvents: [0.5, [20, 35, 60]],
+  workers: [0.5, [2]],
+};
+
+export function generateTurbulent(seed) {
+  const random = drawsFor(`${seed}:turbulence`);
+  const drawn = Object.entries(kinds).flatMap(([kind, [share, strengths]]) =>
+    random.chance(share) ? [[kind, random.pick(strengths)]] : [],
+  );
+  return { ...generate(seed), turbulence: Object.fromEntries(drawn) };
+}
