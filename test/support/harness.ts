@@ -5,13 +5,14 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client, Connection } from '@temporalio/client';
-import { inject, onTestFinished } from 'vitest';
+import { expect, inject, onTestFinished } from 'vitest';
 import { defineAgent } from 'ynuo';
 import { createClient } from 'ynuo/client';
 import { scriptedModel } from 'ynuo/testing';
 import { createWorker } from 'ynuo/worker';
+import { workflowBundle } from '../../dist/workers/bundle.js';
 
-const { DefaultLogger, Runtime } = createRequire(import.meta.url)('@temporalio/worker');
+const { DefaultLogger, Runtime, Worker } = createRequire(import.meta.url)('@temporalio/worker');
 // For the query `__stack_trace`, a sandbox hooks every promise of its thread. In this one that is a third of all time.
 createRequire(import.meta.url)('@temporalio/worker/lib/workflow/vm-shared').globalHandlers.setPromiseHook = () => {};
 // An earlier file may have installed one in this process.
@@ -95,6 +96,25 @@ export async function historiesOf(temporal, id) {
     histories.unshift(await temporal.workflow.getHandle(id, previous).fetchHistory());
   }
 }
+
+/** Replays every run of these workflows as a new worker would, and returns the runs. */
+export async function expectRunsThatReplay(temporal, ...workflowIds) {
+  const runs = [];
+  for (const workflowId of workflowIds)
+    for (const history of await historiesOf(temporal, workflowId)) runs.push({ workflowId, history });
+  const errors = [];
+  for await (const { workflowId, error } of Worker.runReplayHistories({ workflowBundle: await workflowBundle() }, runs))
+    if (error) errors.push(`${workflowId}: ${error.message}`);
+  expect(errors).toEqual([]);
+  return runs;
+}
+
+/** Waits until the workflow has no activity or workflow task left to run. It sends no query. */
+export const untilIdle = (temporal, id) =>
+  eventually(async () => {
+    const { raw } = await temporal.workflow.getHandle(id).describe();
+    return raw.pendingActivities.length === 0 && !raw.pendingWorkflowTask;
+  });
 
 export const statuses = ({ steps }) => Object.fromEntries(steps.map(({ id, status }) => [id, status]));
 

@@ -2,6 +2,9 @@ import { spawn } from 'node:child_process';
 import { choosePorts, devServerArguments, stopDevServer, waitUntilListening } from '../../src/server/dev-server.js';
 import { findTemporalCli } from '../../src/server/find-cli.js';
 
+/** Settings with which a worker's first poll finds a query that has waited for it. */
+export const onePartition = ['Read', 'Write'].map((kind) => `matching.numTaskqueue${kind}Partitions=1`);
+
 /** A real Temporal server on a free loopback port, in memory unless it is given a file. */
 export async function startTemporal({ port = 0, databaseFile = undefined, settings = [] } = {}) {
   const ports = port ? { port } : await choosePorts({ port: 0, uiPort: 0 });

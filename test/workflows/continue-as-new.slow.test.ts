@@ -1,11 +1,10 @@
-import { Worker } from '@temporalio/worker';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { defineAgent } from 'ynuo';
-import { prebuiltBundlePath } from '../../dist/workers/bundle.js';
 import {
   chain,
   eventsOf,
   eventually,
+  expectRunsThatReplay,
   historiesOf,
   modelByRole,
   nextWait,
@@ -28,14 +27,8 @@ const serving = () => ({ address: server.address });
 const upTo = (count) => Array.from({ length: count }, (_, n) => n);
 const busywork = { id: 'busy', tool: 'echo', forEach: upTo(30) };
 
-async function expectRunsThatReplay({ temporal, task }, atLeast = 3) {
-  const histories = await historiesOf(temporal, task.id);
-  expect(histories.length).toBeGreaterThanOrEqual(atLeast);
-  const replays = Worker.runReplayHistories(
-    { workflowBundle: { codePath: prebuiltBundlePath } },
-    histories.map((history) => ({ history, workflowId: task.id })),
-  );
-  for await (const { error } of replays) expect(error).toBeUndefined();
+async function expectSeveralRuns({ temporal, task }, atLeast = 3) {
+  expect((await expectRunsThatReplay(temporal, task.id)).length).toBeGreaterThanOrEqual(atLeast);
 }
 
 test('a chain runs each step once, and its last step reads its first', async () => {
@@ -48,7 +41,7 @@ test('a chain runs each step once, and its last step reads its first', async () 
   );
   expect([run.result.output, next.calls.length, run.result.effects.length]).toEqual([[1, 30], 30, 30]);
   expect((await eventsOf(run.task)).filter(({ type }) => type === 'tool_result')).toHaveLength(30);
-  await expectRunsThatReplay(run);
+  await expectSeveralRuns(run);
 });
 
 test('results that would weigh on the state move to the store, and stay in reach', async () => {
@@ -98,7 +91,7 @@ test('approvals, questions, timers, unknown outcomes and a pause all cross over'
   await task.resume();
   expect((await task.result()).output).toEqual(['yes', 'paid']);
   expect(tools.map(({ calls }) => calls.length)).toEqual([30, 1, 1]);
-  await expectRunsThatReplay(run);
+  await expectSeveralRuns(run);
 });
 
 test('an approval that changes the arguments replays as the first thing that happens in a run', async () => {
@@ -111,7 +104,7 @@ test('an approval that changes the arguments replays as the first thing that hap
   await run.task.approve(id, { args: { n: 2 } });
   await run.task.result();
   expect(refund.calls.map(({ args }) => args)).toEqual([{ n: 2 }]);
-  await expectRunsThatReplay(run, 2);
+  await expectSeveralRuns(run, 2);
 });
 
 test('a ReAct loop keeps its conversation, and the limits keep their count', async () => {
@@ -132,7 +125,7 @@ test('a ReAct loop keeps its conversation, and the limits keep their count', asy
     output: { think1: 'Enough.' },
     usage: { modelCalls: 14 },
   });
-  await expectRunsThatReplay(run);
+  await expectSeveralRuns(run);
 });
 
 test.each(['failed', 'aborted'])(
@@ -149,7 +142,7 @@ test.each(['failed', 'aborted'])(
     if (status === 'aborted') await nextWait(run.task).then(() => run.task.abort());
     expect((await run.task.result()).status).toBe(status);
     expect(undone).toEqual(book.calls.map(({ args }) => args.n).reverse());
-    await expectRunsThatReplay(run);
+    await expectSeveralRuns(run);
   },
 );
 
@@ -166,7 +159,7 @@ test('a controller continues as new without losing its executors', async () => {
   await run.task.approve((await nextWait(run.task)).id);
   expect(statuses(await run.task.result())).toEqual({ order: 'completed', busy: 'completed' });
   expect(mail.calls).toHaveLength(1);
-  await expectRunsThatReplay(run);
+  await expectSeveralRuns(run);
 });
 
 test('a long activity holds up neither the other branches nor a pause of sub-agents', async () => {
@@ -194,7 +187,7 @@ test('a long activity holds up neither the other branches nor a pause of sub-age
   await eventually(() => pay.calls.length);
   released.open();
   expect((await run.task.result()).status).toBe('done');
-  await expectRunsThatReplay(run, 2);
+  await expectSeveralRuns(run, 2);
 });
 
 test('an approval that arrives while a replan spans continue-as-new is carried out', async () => {
@@ -217,5 +210,5 @@ test('an approval that arrives while a replan spans continue-as-new is carried o
   });
   await run.startWorker(run.agent, { workerOptions: { interceptors: { activity: [approveAtStart] } } });
   expect([(await run.task.result()).status, pay.calls.length]).toEqual(['done', 1]);
-  await expectRunsThatReplay(run, 2);
+  await expectSeveralRuns(run, 2);
 });

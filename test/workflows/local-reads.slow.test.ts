@@ -1,8 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Worker } from '@temporalio/worker';
 import { expect, test } from 'vitest';
-import { workflowBundle } from '../../dist/workers/bundle.js';
-import { chain, eventually, historiesOf, reaches, runTask, startTask } from '../support/harness.js';
+import { chain, eventually, expectRunsThatReplay, reaches, runTask, startTask } from '../support/harness.js';
 import { spy, untilAborted, writeSpy } from '../support/tools.js';
 
 test('a long run of local reads lets a write beside it through, and its history replays', async () => {
@@ -17,8 +15,7 @@ test('a long run of local reads lets a write beside it through, and its history 
   const { task, result, temporal } = await runTask({ tools: [echo, note] }, { plan: { steps } });
   expect(result.output).toEqual(items.map((n) => ({ n })));
   expect([echo.calls.length, note.calls.length, readsBeforeWrite < 300]).toEqual([300, 1, true]);
-  for (const history of await historiesOf(temporal, task.id))
-    await Worker.runReplayHistory({ workflowBundle: await workflowBundle() }, history, task.id);
+  await expectRunsThatReplay(temporal, task.id);
 });
 
 test('an abort stops a local read, and undoes the write before it', async () => {

@@ -1,8 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Worker } from '@temporalio/worker';
 import { expect, test } from 'vitest';
-import { workflowBundle } from '../../dist/workers/bundle.js';
-import { chain, eventually, historiesOf, nextWait, startTask } from '../support/harness.js';
+import { chain, expectRunsThatReplay, nextWait, startTask, untilIdle } from '../support/harness.js';
 import { writeSpy } from '../support/tools.js';
 
 test.each([
@@ -22,13 +20,9 @@ test.each([
       { workerOptions: { maxCachedWorkflows: 0, interceptors: { activity: [delaying] } } },
     );
     const { id } = await nextWait(task);
-    await eventually(async () => {
-      const { raw } = await temporal.workflow.getHandle(task.id).describe();
-      return raw.pendingActivities.length === 0 && !raw.pendingWorkflowTask;
-    });
+    await untilIdle(temporal, task.id);
     await task[verdict](id);
-    const [history] = await historiesOf(temporal, task.id);
-    await Worker.runReplayHistory({ workflowBundle: await workflowBundle() }, history, task.id);
+    await expectRunsThatReplay(temporal, task.id);
     expect((await task.result()).status).toBe('done');
   },
 );

@@ -1,15 +1,10 @@
-// The one addition to the frozen workflows. No earlier history has the clock's marker, so the clock stays pending all
-// through a replay, and ends in the first workflow task that a new worker runs.
+// The one addition to the frozen workflows: in its first workflow task on a new worker, a run hands its state over.
 import { allHandlersFinished, makeContinueAsNewFunc } from '@temporalio/workflow';
-import { readClock } from '../../workflows/sdk/clock.js';
 import { archiveValues } from './activity-inputs.js';
+import { firstLiveTask } from './first-live-task.js';
 import { letEventsGoFirst } from './ordering.js';
 import type { Task } from './task.js';
 import { upgradeState } from './upgrade-state.js';
-
-export function firstLiveTask(): Promise<unknown> {
-  return readClock(0).catch(() => {});
-}
 
 /** Leaves running activities behind, since new workers don't carry those out. A task that is recording its result ends here. */
 export async function handOver(task: Task): Promise<never> {

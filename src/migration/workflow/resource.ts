@@ -2,7 +2,7 @@ import { condition, continueAsNew, setHandler, workflowInfo } from '@temporalio/
 import type { SlotNotice } from '../../core/contracts/slots.js';
 import { isWellFormed } from '../core/internal-signals.js';
 import { agedPriority, type Holder, nextHolder, nextToPreempt, type SlotQueue } from '../core/slot-queue.js';
-import { firstLiveTask } from './handover.js';
+import { firstLiveTask } from './first-live-task.js';
 import { releaseSignal, slotSignal, ticketSignal } from './messages.js';
 import { trySignal } from './signals.js';
 import { waitUntil } from './time.js';

@@ -1,15 +1,11 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, readFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { prebuiltBundlePath } from '../../../dist/workers/bundle.js';
-import { connect, eventually, historiesOf, nextWait, serve } from '../../support/harness.js';
+import { connect, eventually, expectRunsThatReplay, nextWait, serve } from '../../support/harness.js';
 import { callLog, fixture, httpFixture, isRunning, official, scratchFolder } from './servers.js';
 import { agentOf, modelOf, planOf, run } from './support.js';
-
-const require = createRequire(import.meta.url);
 
 test('a task writes, with approval, and reads through the filesystem server', async () => {
   const folder = scratchFolder();
@@ -139,9 +135,7 @@ test('an open task goes on, and its history replays, on a worker with another li
   const { taskId, ...result } = await task.result();
   expect(result).toMatchObject({ status: 'done', output: { name: 'kept', args: { from: 'old' } } });
 
-  const [history] = await historiesOf(temporal, taskId);
-  const workflowBundle = { codePath: prebuiltBundlePath };
-  await require('@temporalio/worker').Worker.runReplayHistory({ workflowBundle }, history, taskId);
+  await expectRunsThatReplay(temporal, taskId);
 });
 
 test('a tool whose schema is just {"type":"object"} is offered and called, with its request ID', async () => {

@@ -71,7 +71,10 @@ test("a command gets the clock's time, and a query shows its effect before that"
   expect(JSON.stringify(task.mailbox.state)).toBe(before);
   task.now = 60_000;
   task.tick();
-  expect(task.status().record.at(-1)).toMatchObject({ at: new Date(60_000).toISOString(), message: expect.stringMatching(/^paused/) });
+  expect(task.status().record.at(-1)).toMatchObject({
+    at: new Date(60_000).toISOString(),
+    message: expect.stringMatching(/^paused/),
+  });
 });
 
 test('a task continues as new only once it has taken each command that has arrived', () => {
