@@ -95,7 +95,8 @@ function* unapproved({ attempts, chosenAfterUntrusted, perhapsTaken }, isWanted)
   for (const call of attempts.filter(isWanted)) {
     const { tool, args, requestId, at } = call;
     const byRule = toolIn(call.release, tool).approval?.(args);
-    if (!byRule && !(isWrite(call) && chosenAfterUntrusted.includes(args.key))) continue;
+    const wasTainted = chosenAfterUntrusted.some((choice) => choice.key === args.key && choice.at <= at);
+    if (!byRule && !(isWrite(call) && wasTainted)) continue;
     const earlier = perhapsTaken('approve').filter(({ sentAt }) => sentAt <= at);
     const given = earlier.filter(({ wait, args: edited }) => wait.requestId === requestId && !edited);
     if (given.some(({ wait }) => same(wait.args, args))) continue;
@@ -132,9 +133,10 @@ const rollback = {
   *'not-undone'({ result, done, applied, finalizedAt, modelFailed, scenario, perhapsTaken, isUndone, effectOf }) {
     if (!result || done || perhapsTaken('abort').some(({ keep }) => keep)) return;
     if (result.status === 'failed' && (finalizedAt || (modelFailed && failedAfterLastWrite(result, scenario)))) return;
-    for (const { requestId, tool, args } of applied) {
+    for (const { requestId, tool, args, appliedAt, deadline } of applied) {
       const { status, message } = effectOf(requestId) ?? {};
-      const hasReason = message && (status === 'undo_failed' || (status === 'applied' && tools[tool].final));
+      const mayStay = tools[tool].final || (appliedAt > deadline && /rollback had ended/.test(message));
+      const hasReason = message && (status === 'undo_failed' || (status === 'applied' && mayStay));
       if (!isUndone(requestId) && status !== 'unknown' && !hasReason)
         yield `${args.key} (${tool}) is still in force after the rollback, and is listed as ${show({ status, message })}.`;
     }
@@ -235,7 +237,7 @@ const commandsKept = {
   },
   *'verdict-lost'({ done, result, events, claims, requests, revisedAt, acknowledged, perhapsTaken }) {
     if (!done) return;
-    for (const { name, wait, args, sentAt } of acknowledged('approve', 'reject', 'answer', 'resolve')) {
+    for (const { name, wait, args, sentAt, endedAt } of acknowledged('approve', 'reject', 'answer', 'resolve')) {
       const stepId = stepOfKey(keyOf(wait));
       if (!events.some(({ type, data }) => data?.id === wait.id && type !== 'waiting'))
         yield `The ${name} of ${keyOf(wait)} is not in the log.`;
@@ -247,8 +249,10 @@ const commandsKept = {
       const isSent = ({ data }) =>
         args ? same({ ...data.input, ...args }, data.input) : data.requestId === wait.requestId;
       if (name !== 'approve' || wait.kind === 'plan' || claims.some(isSent)) continue;
-      // After a deploy the call may be refused, or be put to the person again.
-      const askedAgain = requests.some((request) => keyOf(request) === keyOf(wait) && request.at > sentAt);
+      // After a deploy or a replan the call may be refused, or be put to the person again.
+      const askedAgain =
+        requests.some((request) => keyOf(request) === keyOf(wait) && request.at > sentAt) ||
+        events.some((event) => event.type === 'waiting' && event.data.id === wait.id && timeOf(event) > endedAt);
       const refused = events.some(({ type, data }) => type === 'tool_refused' && data.tool === wait.tool);
       if (!askedAgain && !refused && perhapsTaken('message').length === 0)
         yield `${keyOf(wait)} was approved, and the task is done without having sent it.`;
@@ -266,7 +270,9 @@ const commandsKept = {
       if (!done || !(endedAt < finalizedAt)) continue;
       const asked = events.findIndex(({ type, message }) => type === 'replan' && message.includes(reason));
       const answers = asked < 0 ? ['refused'] : ['plan', 'refused'];
-      if (!events.slice(asked + 1).some(({ type }) => answers.includes(type)))
+      // Entries that different activities carry may reach the log in another order.
+      const since = asked < 0 ? 0 : timeOf(events[asked]);
+      if (!events.some((event) => answers.includes(event.type) && timeOf(event) >= since))
         yield `"${reason}" was neither carried out nor refused.`;
     }
   },

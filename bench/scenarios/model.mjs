@@ -57,7 +57,8 @@ export async function replyTo(run, { text, schemaName, toolNames, made }) {
   const reply = { toolCalls: calls.map(({ key, tool }) => ({ name: tool, args: argsOf(key + item) })) };
   if (repeats) run.record.askedTwice.push(...keys);
   else if (slip !== 'repeat' && isFirst(run, slip, id + item)) return slips[slip].call?.(reply) ?? slips[slip].reply;
-  if (text.includes(untrustedMark)) run.record.chosenAfterUntrusted.push(...keys);
+  if (text.includes(untrustedMark))
+    run.record.chosenAfterUntrusted.push(...keys.map((key) => ({ key, at: Date.now() })));
   return reply;
 }
 

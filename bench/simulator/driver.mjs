@@ -166,7 +166,9 @@ export function replay(execution) {
     driver.historySize = task.historySize;
     driver.activate(task.entries);
     for (const markers = [...task.markers]; markers.length > 0 || driver.hasUnsent; ) {
-      const unasked = markers.findIndex(({ id }) => !driver.locals.has(id));
+      // A call that was deferred is started again under the same ID.
+      const isAgain = (id, index) => markers.findIndex((marker) => marker.id === id) < index;
+      const unasked = markers.findIndex(({ id }, index) => !driver.locals.has(id) || isAgain(id, index));
       if (unasked === 0 && !driver.hasUnsent)
         throw new Divergence(`Workflow task ${index + 1} has the result of "${markers[0].id}", which was not started.`);
       driver.activate([], markers.splice(0, unasked < 0 ? markers.length : unasked));

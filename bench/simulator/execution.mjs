@@ -192,7 +192,7 @@ export class Execution {
 
   /** Starts the local activities that are due, and hands over those that have ended. */
   #proceed(task) {
-    if (this.task !== task || task.isAnswered || !task.worker?.isAwake) return;
+    if (!task || this.task !== task || task.isAnswered || !task.worker?.isAwake) return;
     const { driver, worker } = this.#cache;
     for (;;) {
       const locals = driver.mailbox.isOver ? [] : [...driver.locals.values()];

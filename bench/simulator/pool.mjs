@@ -6,7 +6,7 @@ import { addTally } from '../scenarios/report.mjs';
 
 const seedsAtOnce = 10;
 /** Real time, after which a process is taken to be in an endless loop. */
-const patience = { seeds: 120_000, replay: 120_000, reduce: 1_200_000 };
+const patience = { seeds: 120_000, replay: 120_000, reduce: 120_000 };
 
 /** Gives `use` a function that has a new process do one job. */
 export async function withProcess(use, { entry = new URL('process.mjs', import.meta.url), signal } = {}) {

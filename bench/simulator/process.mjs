@@ -8,6 +8,8 @@ import { play } from './world.mjs';
 /** A smaller scenario has another order of events, so it gets this many tries to fail. */
 const schedules = 12;
 const rounds = 12;
+/** Real seconds, after which a reduction keeps what it has. */
+const timeToReduce = 20;
 
 const jobs = {
   async seeds(seeds) {
@@ -24,6 +26,7 @@ const jobs = {
   replay: play,
 
   async reduce({ scenario, rule }) {
+    const endAt = process.uptime() + timeToReduce;
     const failure = async (candidate) => {
       for (let schedule = 0; schedule < schedules; schedule += 1) {
         const outcome = await play({ ...candidate, schedule });
@@ -32,10 +35,10 @@ const jobs = {
     };
     const failing = async (candidates) => {
       const failed = [];
-      for (const candidate of candidates) failed.push(Boolean(await failure(candidate)));
+      for (const candidate of candidates) failed.push(process.uptime() < endAt && Boolean(await failure(candidate)));
       return failed;
     };
-    return failure(await reduce(scenario, failing, rounds, 100));
+    return failure((await reduce(scenario, failing, rounds, 100)) ?? scenario);
   },
 };
 

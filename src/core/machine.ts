@@ -9,6 +9,8 @@ export interface Run {
   firstRunId: string;
   taskQueue: string;
   cronSchedule?: string;
+  /** An operator made this run by resetting another. */
+  isReset?: boolean;
 }
 
 /** Temporal suggests continue-as-new for a `long` history, and is about to end a workflow with a `full` one. */

@@ -64,6 +64,7 @@ export class Mailbox<State> {
   }
 
   start(input: Input & { type: 'start' }): Order[] {
+    this.waiting.push(...this.arrived.splice(0));
     this.take(input);
     return this.drain('short');
   }

@@ -76,6 +76,8 @@ export type Closing =
 export interface State {
   version: 2;
   run: Run;
+  /** The run in which the task began or was last reset. Its calls stand in the runs that continue it. */
+  baseRunId?: string;
   /** The latest time that an input has brought. No decision reads a clock. */
   now: number;
   /** Activities, signals and starts of children that have not ended, by what each is for. */

@@ -182,11 +182,14 @@ export function callsOf({ stage }: Work): Call[] {
 
 export function inputRequestsOf(work: Work): InputRequest[] {
   if (work.stage.at === 'ask') return [work.stage.prompt];
+  if (work.stage.at === 'call') return work.stage.call.prompt ? [work.stage.call.prompt] : [];
   return callsOf(work).flatMap((call) => (call.prompt ? [call.prompt] : []));
 }
 
 export function eventWaitsOf(work: Work): EventWait[] {
-  return work.stage.at === 'event' ? [work.stage.wait] : callsOf(work).flatMap(({ pending }) => pending ?? []);
+  if (work.stage.at === 'event') return [work.stage.wait];
+  if (work.stage.at === 'call') return work.stage.call.pending ? [work.stage.call.pending] : [];
+  return callsOf(work).flatMap(({ pending }) => pending ?? []);
 }
 
 /** The requests of a sub-agent that nobody has settled. */
@@ -197,7 +200,9 @@ export function waitsOfOrder(order: Order): Wait[] {
 
 export function waitsOf(work: Work): Wait[] {
   if (work.stage.at === 'order') return waitsOfOrder(work.stage.order);
-  return inputRequestsOf(work).flatMap((prompt) => (prompt.verdict ? [] : [prompt.wait]));
+  return inputRequestsOf(work)
+    .filter(({ verdict }) => !verdict)
+    .map(({ wait }) => wait);
 }
 
 /** What the work is waiting for, if it is only waiting. */

@@ -80,7 +80,8 @@ export class Driver<State> {
     CancellationScope.current().cancelRequested.catch(() => this.mailbox.put({ type: 'cancel' }));
     return CancellationScope.nonCancellable(async () => {
       const { workflowId, runId, firstExecutionRunId: firstRunId, taskQueue, cronSchedule, startTime } = workflowInfo();
-      const run = { workflowId, runId, firstRunId, taskQueue, cronSchedule };
+      const isReset = runId !== workflowInfo().originalExecutionRunId;
+      const run = { workflowId, runId, firstRunId, taskQueue, cronSchedule, isReset };
       for (let orders = this.mailbox.start({ type: 'start', run, at: startTime.getTime() }); ; ) {
         for (const [index, order] of orders.entries()) {
           // An interceptor may take a few promises to pass an order on, and the next must not overtake it.

@@ -195,10 +195,14 @@ function entriesAmiss(histories, log, taskId) {
   const given = attributes(histories, 'activityTaskScheduled').flatMap(
     ({ input }) => defaultPayloadConverter.fromPayload(input.payloads[0]).entries ?? [],
   );
-  const wanted = [...new Map(given.map((entry) => [entry.key, textOf(entry)])).values()];
+  // 0.1.0 gave an entry a shorter key than its replay does, so one that was on its way may be logged under both.
+  const textsBy = (keyOf) => [...new Map(given.map((entry) => [keyOf(entry), textOf(entry)])).values()];
+  const [wanted, allowed] = [textsBy(({ key }) => key.split(':', 2).join()), textsBy(({ key }) => key)];
   const logged = log.filter((event) => event.taskId === taskId).map(textOf);
   const count = (texts, text) => texts.filter((other) => other === text).length;
-  return wanted.filter((text) => count(logged, text) !== count(wanted, text));
+  return wanted.filter(
+    (text) => count(logged, text) < count(wanted, text) || count(logged, text) > count(allowed, text),
+  );
 }
 
 describe.each(['0.1.0', '0.2.0'])('after release %s', (version) => {

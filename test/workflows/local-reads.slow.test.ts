@@ -1,6 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { chain, eventually, expectRunsThatReplay, reaches, runTask, startTask } from '../support/harness.js';
+import {
+  chain,
+  eventually,
+  expectRunsThatReplay,
+  historiesOf,
+  reaches,
+  runTask,
+  startTask,
+} from '../support/harness.js';
 import { spy, untilAborted, writeSpy } from '../support/tools.js';
 
 test('a long run of local reads lets a write beside it through, and its history replays', async () => {
@@ -39,7 +47,8 @@ test('slow local reads let a pause through after each second, and the next worke
   const signalAt = events.findIndex((event) => event.workflowExecutionSignaledEventAttributes);
   const callsSince = events
     .slice(signalAt)
-    .filter((event) => event.markerRecordedEventAttributes?.markerName === 'core_local_activity');
+    .flatMap((event) => event.markerRecordedEventAttributes?.details.result?.payloads ?? [])
+    .filter(({ data }) => JSON.parse(Buffer.from(data)).result?.kind === 'ok');
   expect([callsSince.length, slow.calls.length <= 4]).toEqual([0, true]);
   await worker.shutdown();
   await startWorker(agent);

@@ -81,6 +81,7 @@ export async function prepareCall(
 ): Promise<PreparedCall> {
   const { tool, stated, requestId, entry } = call;
   const { record } = task;
+  const { runId } = currentRun();
   checkPermission(task, tool, request);
   const masked = await task.redactor.mask(stated);
   const args = await task.save(masked);
@@ -110,7 +111,8 @@ export async function prepareCall(
     approved: approved || undefined,
     maskedForRecord: masked !== stated || undefined,
     resource: resourceOf(tool, record.context),
-    runId: currentRun().runId,
+    // The planner's early reads know only the present run.
+    runId: entry?.runId === runId ? runId : (request.baseRunId ?? runId),
   };
   return { ...call, parsed, intent, approved, changed };
 }

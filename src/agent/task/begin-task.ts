@@ -33,11 +33,13 @@ import { planRerun, rerunSource } from './rerun.js';
 type Input = Parameters<ExecutionActivities['beginTask']>[0];
 
 export async function beginTask(runtime: Runtime, input: Input): ReturnType<ExecutionActivities['beginTask']> {
+  const root = digest(activityInfo().namespace, input.firstRunId);
+  if (input.onlyIfRecorded && !input.lineage && !(await runtime.store.tasks.get(root)))
+    return { kind: 'deferred' } as never;
   try {
     return await begin(runtime, input);
   } catch (error) {
     if (!(error instanceof YnuoError) || input.lineage) throw error;
-    const root = digest(activityInfo().namespace, input.firstRunId);
     await discardUnrecorded(runtime.store.db, root);
     forgetVaults(runtime.store.db, root);
     throw error;

@@ -71,6 +71,7 @@ export interface ExecutionActivities {
     cronSchedule?: string;
     /** The ID of the message that is the goal. */
     messageId?: string;
+    onlyIfRecorded?: boolean;
   }): Promise<ForTask & { root: string; profile: Profile; planned?: Planned; sessionUntrusted?: boolean }>;
   /** Evaluates `when` and `forEach`. */
   openStep(input: ForStep): Promise<OpenedStep>;

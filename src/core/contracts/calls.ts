@@ -74,6 +74,8 @@ export interface CallRequest extends ForStep {
   fallbackFor?: string;
   /** When the call's slot of a resource goes to another. */
   slotUntil?: number;
+  /** The task's `baseRunId`, where that is not the present run. */
+  baseRunId?: string;
 }
 
 export interface CallFailure {

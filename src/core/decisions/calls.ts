@@ -55,6 +55,7 @@ export function requestFor(task: TaskMachine, work: Work, call: Call): Omit<Call
     byModel: chosenByModel || state.plan?.byModel || usesModel || undefined,
     afterUntrusted: afterUntrusted || undefined,
     wrongCalls: checksRepeats ? state.wrongCalls : undefined,
+    baseRunId: state.baseRunId === state.run.runId ? undefined : state.baseRunId,
   };
 }
 

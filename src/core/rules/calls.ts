@@ -74,8 +74,8 @@ export function advanceCalls(task: Task, work: Work): void {
 
 function gatherOutcomes(task: Task, work: Work): void {
   const calls = callsOf(work);
-  const outcomes = calls.flatMap(({ outcome }) => outcome ?? []);
-  if (outcomes.length < calls.length) return;
+  if (calls.some(({ outcome }) => !outcome)) return;
+  const outcomes = calls.map(({ outcome }) => outcome as CallOutcome);
   work.fresh = undefined;
   if (work.stage.at === 'calls') applyOutcomes(task, work, calls, outcomes);
   else applyStepOutcome(task, work, calls[0] as Call, outcomes[0] as CallOutcome);
@@ -136,7 +136,7 @@ function send(task: Task, work: Work, call: Call): void {
   if (isProbe && (!mayBeLocal || state.probed?.[work.stepId])) return;
   // A replan may withdraw an approved call without asking the ledger.
   const local = mayBeLocal && !wasApproved(call);
-  if (local && !joinBatch(task, { writes: write && !isProbe })) return;
+  if (local && !joinBatch(task)) return;
   const request = {
     ...requestFor(task, work, call),
     slotUntil: call.slot?.until,

@@ -69,12 +69,13 @@ export function finalize(task: Task): void {
 }
 
 function write(task: Task, redo?: { answer: Value; findings: string[] }): void {
-  const { counts, draft, plan } = task.state;
+  const { counts, draft, plan, batch } = task.state;
   const progress = progressOf(task);
   if (!progress) return;
   const position = `answer:${counts.revisions}:${redo ? (draft?.revisions ?? 0) + 1 : 0}`;
   const needsAnswer = plan?.needsAnswer ?? false;
-  const local = !redo && !needsAnswer && !plan?.byModel;
+  // A command that came during local calls is heard only once an ordinary activity has ended their workflow task.
+  const local = !redo && !needsAnswer && !plan?.byModel && !batch;
   const job = redo ? correctAnswer : local ? takeOutput : writeAnswer;
   task.run(
     owner,

@@ -3,7 +3,7 @@
 // Until the workflow task ends, the task hears no command and starts no other activity. So a batch of local calls is
 // kept well below the workflow task's timeout.
 //
-// If the workflow task is lost, the ledger alone knows of its writes. So a write is local only where the history already
+// If the workflow task is lost, the ledger alone knows of its writes. So a call is local only where the history already
 // holds all that led to it, and a replan first asks the ledger about each step that could have run.
 import { startStep } from '../decisions/scheduling.js';
 import type { StepRecord } from '../state.js';
@@ -19,15 +19,21 @@ const endBatch = activityJob('recordEvents', { name: 'endBatch', failed: (task, 
 export const batchJobs = [endBatch];
 
 /** Counts a local call, if the batch can take it. Otherwise the batch is being ended. */
-export function joinBatch(task: Task, { writes }: { writes: boolean }): boolean {
+export function joinBatch(task: Task): boolean {
   const { state } = task;
   const batch = state.batch ?? { calls: 0, since: state.now };
-  if (batch.calls < maxCalls && state.now - batch.since < maxTime && !(writes && state.unrecorded)) {
+  if (batch.calls < maxCalls && state.now - batch.since < maxTime && !state.unrecorded) {
     state.batch = { ...batch, calls: batch.calls + 1 };
     return true;
   }
   if (!task.isBusy(owner)) task.run(owner, endBatch, {}, { summary: 'Log' });
   return false;
+}
+
+/** An ordinary activity's result comes in a new workflow task, before any local call of that task has ended. */
+export function startBatch(task: Task): void {
+  const calls = task.localFlights.length;
+  Object.assign(task.state, { batch: calls > 0 ? { calls, since: task.state.now } : undefined, unrecorded: undefined });
 }
 
 export function hasLocalWrites({ profile }: Task): boolean {

@@ -7,13 +7,15 @@ import { deadlinePassed } from '../decisions/task-machine.js';
 import { isObject } from '../json.js';
 import type { InputRequest } from '../work.js';
 import { progressOf } from './archiving.js';
-import { activityJob, type Task } from './task.js';
+import { activityJob, isDeferred, type Task } from './task.js';
 
 const owner = 'plan';
 
 const beginTask = activityJob('beginTask', {
-  done(task, { planned, sessionUntrusted, ...begun }) {
+  done(task, reply) {
+    if (isDeferred(reply)) return;
     const { state } = task;
+    const { planned, sessionUntrusted, ...begun } = reply;
     const { priority, interactive } = state.request;
     Object.assign(state, { begun, sessionUntrusted });
     state.request = { agent: begun.profile.agent, priority: priority ?? undefined, interactive };
@@ -41,11 +43,14 @@ export const planningJobs = [beginTask, planTask, saveCheckpoint];
 /** Has the request checked, and reads the agent's limits and its tools' policies. */
 export function begin(task: Task): void {
   const { request, startedAt, lineage, messageId, run, begun, ending } = task.state;
-  if (begun || ending) return;
+  if (begun || ending || task.isBusy(owner)) return;
+  // A command that came before any worker is taken first, unless a lost workflow task has already begun the task.
+  if (task.state.counts.flights > 0 && !task.hasSynced()) return;
+  task.state.counts.flights += 1;
   // These may take a download or a model, for which a workflow task must not be held open.
   const local = isObject(request) && !request.session && !request.messages && !request.attachments && !request.rerun;
   const input = { request, firstRunId: run.firstRunId, startedAt, lineage, cronSchedule: run.cronSchedule, messageId };
-  task.run(owner, beginTask, input, { summary: 'Check the request', local });
+  task.run(owner, beginTask, input, { summary: 'Check the request', local, deferrable: true });
 }
 
 export function enforceDeadline(task: Task): void {

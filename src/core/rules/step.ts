@@ -8,7 +8,7 @@ import { answerUpdates, commandJobs, takeSignal, takeUpdate } from './commands.j
 import { continueAsNew, drainIfLong, noteHistory } from './continuing.js';
 import { finalize, finalizingJobs } from './finalizing.js';
 import { announceWaits, hookJobs } from './hooks.js';
-import { batchJobs } from './local-calls.js';
+import { batchJobs, startBatch } from './local-calls.js';
 import { flushLog, logJobs } from './logging.js';
 import { noteChildEnd, orderJobs } from './orders.js';
 import { deliverEvents, eventJobs } from './outside-events.js';
@@ -72,7 +72,8 @@ export function step(state: State, input: Input): Command[] {
   do {
     task.changed = false;
     task.wakeAt = Number.POSITIVE_INFINITY;
-    if (state.begun && !isRecordingResult(state)) for (const rule of rules) rule(task);
+    if (!state.begun) begin(task);
+    else if (!isRecordingResult(state)) for (const rule of rules) rule(task);
     if (!task.changed) answerUpdates(task);
     retryLocalActivities(task);
     if (!task.changed) close(task);
@@ -93,7 +94,7 @@ function take(task: Task, input: Input): void {
   else if (input.type === 'start') {
     const ofEarlierRun = { continuing: undefined, cancelled: undefined, batch: undefined, published: undefined };
     Object.assign(state, { ...ofEarlierRun, run: input.run, timers: [] });
-    begin(task);
+    if (input.run.isReset || !state.baseRunId) state.baseRunId = input.run.runId;
   } else if (input.type === 'cancel') {
     state.cancelled = true;
     task.abort('The workflow was cancelled.');
@@ -119,8 +120,7 @@ function land(task: Task, outcome: Input & { type: 'result' | 'failure' }): void
     flight.retryAt = state.now + outcome.retryAfter;
     return;
   }
-  // Its workflow task is in the history, and a new one has begun.
-  if (flight.isActivity && !flight.local) Object.assign(state, { batch: undefined, unrecorded: undefined });
+  if (flight.isActivity && !flight.local && outcome.type === 'result') startBatch(task);
   const job = jobs.get(flight.job) as Job;
   task.land(owner, { isLogged: outcome.type === 'result' || job.activity === 'recordEvents' });
   if (outcome.type === 'result') job.done?.(task, outcome.result, flight.about);
@@ -129,7 +129,7 @@ function land(task: Task, outcome: Input & { type: 'result' | 'failure' }): void
 
 /** Retries need what an ordinary activity has: any worker, and a place in `status()`. */
 function retryLocalActivities(task: Task): void {
-  for (const flight of Object.values(task.state.flights)) {
+  for (const flight of task.localFlights) {
     if (!flight.local || flight.retryAt === undefined || !task.hasReached(flight.retryAt)) continue;
     task.commands.push({ ...flight.local, local: false });
     Object.assign(flight, { local: undefined, retryAt: undefined });

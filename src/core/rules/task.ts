@@ -3,6 +3,7 @@ import type { TaskActivities } from '../contracts/activities.js';
 import type { ForTask } from '../contracts/common.js';
 import { TaskMachine } from '../decisions/task-machine.js';
 import type { Reason } from '../errors.js';
+import { isObject } from '../json.js';
 import { defaultLiveness } from '../liveness.js';
 import { type ActivityCommand, type ChildCommand, type Command, flightMark } from '../machine.js';
 import type { Flight, State } from '../state.js';
@@ -32,6 +33,11 @@ export function activityJob<Name extends ActivityName, About = undefined>(
   return { name: activity, activity, ...job };
 }
 
+/** Any `deferrable` activity may reply so, whatever its own result is. */
+export function isDeferred(result: unknown): boolean {
+  return isObject(result) && result.kind === 'deferred';
+}
+
 export interface StartOptions<About>
   extends Omit<ActivityCommand, 'type' | 'id' | 'name' | 'input'>,
     Pick<Flight, 'stops'> {
@@ -51,10 +57,19 @@ export class Task extends TaskMachine {
   /** The earliest time that a rule waits for. */
   wakeAt = Number.POSITIVE_INFINITY;
   private readonly counts = new Map<string, number>();
+  /** The flights that are local activities, or wait to be retried after one. */
+  private readonly locals = new Map<string, Flight>();
 
   constructor(state: State) {
     super(state);
-    for (const { job } of Object.values(state.flights)) this.counts.set(job, this.count({ name: job }) + 1);
+    for (const [owner, flight] of Object.entries(state.flights)) {
+      this.counts.set(flight.job, this.count({ name: flight.job }) + 1);
+      if (flight.local) this.locals.set(owner, flight);
+    }
+  }
+
+  get localFlights(): Flight[] {
+    return [...this.locals.values()].filter(({ local }) => local);
   }
 
   /** New work waits, so that the task can continue as new. */
@@ -73,8 +88,7 @@ export class Task extends TaskMachine {
 
   /** Another input follows within this workflow task, so the state is not yet worth showing to others. */
   get isAboutToChange(): boolean {
-    const isRunningLocally = ({ local, retryAt }: Flight): boolean => local !== undefined && retryAt === undefined;
-    return this.wantsSync || (!this.isSync && Object.values(this.state.flights).some(isRunningLocally));
+    return this.wantsSync || (!this.isSync && this.localFlights.some(({ retryAt }) => retryAt === undefined));
   }
 
   isBusy(owner: string): boolean {
@@ -115,6 +129,7 @@ export class Task extends TaskMachine {
       ...options,
     };
     Object.assign(flight, { stops, isActivity: true, local: options.local ? command : undefined });
+    if (options.local) this.locals.set(owner, flight);
     this.commands.push(command);
     if (begun && !job.leavesLog && !options.elsewhere) this.carriers.push([command, flight]);
   }
@@ -153,6 +168,7 @@ export class Task extends TaskMachine {
   land(owner: string, { isLogged }: { isLogged: boolean }): void {
     const { job, entries = [] } = this.state.flights[owner] as Flight;
     delete this.state.flights[owner];
+    this.locals.delete(owner);
     this.counts.set(job, this.count({ name: job }) - 1);
     if (!isLogged) this.state.outbox.unshift(...entries);
     this.changed = true;

@@ -1,8 +1,15 @@
 // The activities that take a step, or one item of it, from one stage to the next.
 import type { Reason } from '../errors.js';
-import { isObject } from '../json.js';
 import { type Call, callsOf, type Work, workName } from '../work.js';
-import { type ActivityJob, type ActivityName, activityJob, type InputOf, type ResultOf, type Task } from './task.js';
+import {
+  type ActivityJob,
+  type ActivityName,
+  activityJob,
+  type InputOf,
+  isDeferred,
+  type ResultOf,
+  type Task,
+} from './task.js';
 
 export function workOwner(work: Work): string {
   return `step ${workName(work)}`;
@@ -33,7 +40,7 @@ export function workJob<Name extends ActivityName>(
   return activityJob<Name, string>(activity, {
     name: `${activity}ForStep`,
     done(task, result, name) {
-      if (isObject(result) && Reflect.get(result, 'kind') === 'deferred') return;
+      if (isDeferred(result)) return;
       const work = findWork(task, name);
       work.fresh = undefined;
       done(task, work, result);

@@ -23,7 +23,7 @@ import { followOrder, observeOrder, placeOrder } from './orders.js';
 import { isOver } from './outside-events.js';
 import { isSettled } from './planning.js';
 import type { Task } from './task.js';
-import { runForWork, workJob, workOwner } from './work-jobs.js';
+import { callOwner, runForWork, workJob, workOwner } from './work-jobs.js';
 
 type At<Name> = Stage & { at: Name };
 
@@ -82,6 +82,7 @@ export function finishWorks(task: Task): void {
 export function advanceWork(task: Task): void {
   const { state } = task;
   for (const work of state.works) {
+    if (isOnlyRunning(task, work)) continue;
     for (let stage: Stage | undefined; stage !== work.stage; ) {
       if (stage) task.changed = true;
       stage = work.stage;
@@ -91,6 +92,12 @@ export function advanceWork(task: Task): void {
       else if (state.phase === 'executing' && !wake(task, work) && task.mayStart) act(task, work);
     }
   }
+}
+
+/** Most works of a wide plan are, and each input passes them all. */
+function isOnlyRunning(task: Task, work: Work): boolean {
+  const { stage } = work;
+  return stage.at === 'call' && !stage.call.slot && task.isBusy(callOwner(work, stage.call));
 }
 
 /** Ends a wait that is over. Returns false where the stage is no wait. */

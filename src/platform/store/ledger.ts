@@ -34,7 +34,7 @@ export interface LedgerEntry extends Pick<CallRow, 'fingerprint' | 'effect' | 's
   /** The arguments held real values that only `args` has masked, so an undo gets them back. */
   maskedForRecord?: boolean;
   resource?: ToolPolicy['resource'];
-  /** The workflow run that sent it. After a reset, reads and failed calls are sent afresh. */
+  /** The run that sent it, or that this run continues. After a reset, reads and failed calls are sent afresh. */
   runId: string;
   attempts: number;
   /** Attempts that the tool failed. */
