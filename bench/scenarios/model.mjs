@@ -38,7 +38,9 @@ export async function replyTo(run, { text, schemaName, toolNames, made }) {
   run.record.heard.push(...(text.match(/Message \d+\./g) ?? []).map((words) => ({ words, at: Date.now() })));
   if (schemaName === 'plan') return plan(run, text);
   if (schemaName) return { json: schemaName === 'reflection' ? reflection : {} };
-  const [, id, item = ''] = /Follow script (s\d+)(-\d+)? now/.exec(text) ?? [];
+  // The goal of a ReAct task names a script too, and stays in the prompts of the steps that a replan adds.
+  const named = [...text.matchAll(/Follow script (s\d+)(-\d+)? now/g)];
+  const [, id, item = ''] = named.find(([, id]) => !run.scenario.react || id !== 's0') ?? named[0] ?? [];
   if (!id) return 'Done.';
   await run.reach('model', id);
   const { turns, closing, slip } = run.step(id);
