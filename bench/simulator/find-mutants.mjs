@@ -26,13 +26,25 @@ for (const path of ['package.json', 'dist', 'bench/scenarios', 'bench/simulator'
 symlinkSync(realpathSync(join(root, 'node_modules')), join(copy, 'node_modules'));
 const entry = join(copy, 'bench/simulator/process.mjs');
 
+/** Ten scenarios take well under a second. */
+const patience = 20_000;
+
+/** A bug may send the machine into an endless loop, which the simulator reports by the seeds that it was playing. */
+function asFailure(error) {
+  if (!error.seeds) throw error;
+  const failures = error.seeds.map((seed) => ({ scenario: { seed }, violations: [{ rule: 'an endless loop' }] }));
+  return { scenarios: 0, failures: failures.slice(-1) };
+}
+
 /** A scenario counts only if it is clean without the bug. */
 async function hunt() {
   const endAt = Date.now() + seconds * 1_000;
   const until = (failures) => failures.length > 0 || Date.now() > endAt;
   let from = 0;
   while (Date.now() < endAt) {
-    const { scenarios, failures } = await simulate({ seed, from, count: 100_000, entry, until });
+    const { scenarios, failures } = await simulate({ seed, from, count: 100_000, entry, until, patience }).catch(
+      asFailure,
+    );
     const foundAt = Date.now();
     from += scenarios;
     const anyway = (await simulate({ only: failures.map(({ scenario }) => scenario.seed) })).failures;

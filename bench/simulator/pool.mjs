@@ -6,10 +6,11 @@ import { addTally } from '../scenarios/report.mjs';
 
 const seedsAtOnce = 10;
 /** Real time, after which a process is taken to be in an endless loop. */
-const patience = { seeds: 120_000, replay: 120_000, reduce: 120_000 };
+const defaultPatience = 120_000;
 
 /** Gives `use` a function that has a new process do one job. */
-export async function withProcess(use, { entry = new URL('process.mjs', import.meta.url), signal } = {}) {
+export async function withProcess(use, settings = {}) {
+  const { entry = new URL('process.mjs', import.meta.url), signal, patience = defaultPatience } = settings;
   // No model or store that the environment names must be reached.
   const env = Object.fromEntries(
     Object.entries(process.env).filter(([name]) => !/^(YNUO|TEMPORAL|OPENAI)_/.test(name)),
@@ -20,17 +21,18 @@ export async function withProcess(use, { entry = new URL('process.mjs', import.m
   child.on('message', (reply) => waiting.resolve(reply));
   child.on('error', (error) => waiting.reject(error));
   child.on('exit', (code) => waiting.reject(new Error(`A simulating process ended with ${code}, in ${waiting.what}.`)));
-  const reply = (what, timeout) => {
-    const timer = setTimeout(() => waiting.reject(new Error(`A simulating process hangs in ${what}.`)), timeout);
+  const reply = (what, seeds) => {
+    const hang = () => Object.assign(new Error(`A simulating process hangs in ${what}.`), { seeds });
+    const timer = setTimeout(() => waiting.reject(hang()), patience);
     return new Promise((resolve, reject) => {
       waiting = { what, resolve, reject };
     }).finally(() => clearTimeout(timer));
   };
   try {
-    await reply('its start', patience.seeds);
+    await reply('its start');
     return await use((job, input) => {
       child.send({ job, input });
-      return reply(job === 'seeds' ? `one of ${input.join(' ')}` : `a ${job}`, patience[job]);
+      return job === 'seeds' ? reply(`one of ${input.join(' ')}`, input) : reply(`a ${job}`);
     });
   } finally {
     child.kill('SIGKILL');
@@ -54,7 +56,13 @@ export async function simulate({ seed, count, from = 0, only, processes = availa
     }
   };
   const length = Math.min(processes, Math.ceil(seeds.length / seedsAtOnce));
-  await Promise.all(Array.from({ length }, () => withProcess(work, options)));
+  // A process that has failed must not leave the others running.
+  const failed = new AbortController();
+  const signal = AbortSignal.any([failed.signal, options.signal ?? failed.signal]);
+  await Promise.all(Array.from({ length }, () => withProcess(work, { ...options, signal }))).catch((error) => {
+    failed.abort();
+    throw error;
+  });
   const digests = parts.flatMap((part) => part.digests);
   return {
     scenarios: digests.length,
