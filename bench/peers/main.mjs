@@ -12,6 +12,7 @@ import { dependentCalls } from './jobs/dependent-calls.mjs';
 import { emptyStep, localChains } from './jobs/empty-step.mjs';
 import { largeResults } from './jobs/large-results.mjs';
 import { longPlan } from './jobs/long-plan.mjs';
+import { providerLimit } from './jobs/provider-limit.mjs';
 import { recovery } from './jobs/recovery.mjs';
 import { repeatedPrefix } from './jobs/repeated-prefix.mjs';
 import { startUp } from './jobs/start-up.mjs';
@@ -35,6 +36,7 @@ const jobs = {
   'start-up': startUp,
   ...conversation,
   ...crowds,
+  ...providerLimit,
   'billable-actions': billableActions,
 };
 

@@ -1,8 +1,12 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { AnswerPieces } from '../platform/store/answer-pieces.js';
 import type { Store } from '../platform/store/store.js';
 import type { TaskRecord } from '../platform/store/tasks.js';
 
 export type AnswerListener = (update: { taskId: string; text: string; restart?: boolean }) => void;
+
+/** Between two writes of text, since each costs a commit. No reader would see a difference. */
+const writeInterval = 25;
 
 /** Passes an answer on while a model writes it: to the worker's listener, and through the store to clients. */
 export class AnswerText {
@@ -10,6 +14,7 @@ export class AnswerText {
   /** What has come since the last write began. It goes to the store as one piece. */
   private unsent?: { reset: boolean; text: string };
   private writing?: Promise<void>;
+  private flushing?: AbortController;
 
   constructor(
     private readonly store: Store,
@@ -30,6 +35,7 @@ export class AnswerText {
   }
 
   async flush(): Promise<void> {
+    this.flushing?.abort();
     await this.writing;
   }
 
@@ -42,10 +48,13 @@ export class AnswerText {
 
   private async writeAll(): Promise<void> {
     this.pieces ??= new AnswerPieces(this.store.db, this.record);
+    this.flushing = new AbortController();
+    const { signal } = this.flushing;
     try {
       for (let change = this.unsent; change; change = this.unsent) {
         this.unsent = undefined;
         await this.pieces.write(change);
+        if (change.text) await sleep(writeInterval, undefined, { signal }).catch(() => {});
       }
       this.writing = undefined;
     } catch {

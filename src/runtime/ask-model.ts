@@ -47,10 +47,10 @@ export interface AskOptions {
   mask?(text: string): Promise<string>;
 }
 
-export function modelFor(task: TaskContext, role: Role): ModelConfig | undefined {
+export function modelFor(task: TaskContext, role: Role, context = task.record.context): ModelConfig | undefined {
   const { model, observer } = task.agent.definition;
   const own = role === 'observer' && typeof observer === 'object' ? observer.model : undefined;
-  return resolveModel(own ?? model, role, task.record.context);
+  return resolveModel(own ?? model, role, context);
 }
 
 /** Every model call goes through here. The reply is stored, so a retry of the same request does not pay again. */
@@ -108,7 +108,8 @@ async function callAndRecord(
   );
   const request = { ...question, messages: await withFileContents(task, await maskMessages(task.redactor, messages)) };
   const masked = (reply: Reply): Promise<Reply> => maskReply(task.redactor, reply, mask);
-  const failover = { key, role, stepId, models, request, stream, maskReply: masked };
+  const accounts = models.map((model, index) => accountOf(task, role, model, index));
+  const failover = { key, role, stepId, models, accounts, request, stream, maskReply: masked };
   const { model, reply: raw, latencyMs } = await completeWithFailover(task, failover);
 
   const { root, path } = task.record;
@@ -125,6 +126,34 @@ async function callAndRecord(
     const reply = { ...(await masked(raw)), spent };
     return task.store.decisions.put({ key, root, path, role, reply, ...paid });
   });
+}
+
+const accountNames = new WeakMap<object, string>();
+
+/** Names the account whose limit the model's requests count against, in the same way on every worker. */
+function accountOf(task: TaskContext, role: Role, model: ModelConfig, fallbackNumber: number): string {
+  const { name, provider, headers, baseURL = process.env.OPENAI_BASE_URL, apiKey = process.env.OPENAI_API_KEY } = model;
+  // These hide their account, which is therefore named after the place in the config that first gave it.
+  const hidden = provider ?? (typeof apiKey === 'function' ? apiKey : model.fetch);
+  if (hidden && !accountNames.has(hidden))
+    accountNames.set(hidden, digest(task.record.agent, fallbackNumber, contextThatChose(task, role)));
+  const key = typeof apiKey === 'string' ? apiKey : undefined;
+  return digest(name, provider?.provider, baseURL, key, headers, hidden && accountNames.get(hidden));
+}
+
+/** The fields of the context that a `model` function reads. It may make a new object for one account each time. */
+function contextThatChose(task: TaskContext, role: Role): object {
+  const read: Record<string, unknown> = {};
+  const watched = {};
+  for (const [name, value] of Object.entries(task.record.context)) {
+    const get = (): unknown => {
+      read[name] = value;
+      return value;
+    };
+    Object.defineProperty(watched, name, { enumerable: true, get });
+  }
+  modelFor(task, role, watched);
+  return read;
 }
 
 export function hasModel(task: TaskContext): boolean {

@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Redactor } from '../platform/redaction/redactor.js';
 
 /** How many characters are held back, so that a secret containing spaces is recognised before any of it is sent. */
@@ -12,13 +13,42 @@ function lastWordEnd(text: string, before: number): number {
 }
 
 /** Ordinary words, with none of the digits and signs that secrets and their labels are made of. */
-const prose = /^[\p{L}\p{M}\s,.!?'’，。；！？、]*$/u;
+const leadingProse = /^[\p{L}\p{M}\s,.!?'’，。；！？、]*/u;
 
 /** Takes a reply piece by piece, as the model writes it and not yet masked. */
 export interface ReplyStream {
   add(text: string): void;
   /** The pieces so far are void. */
   restart(): Promise<void>;
+}
+
+/** Enough for the first words of an answer, also behind the start of a planner's JSON. */
+const charsUnbatched = 100;
+
+/** Gives the stream a reply's first pieces at once, and then all that come in one turn of the event loop as one. */
+export async function inBatches<T>(
+  stream: ReplyStream | undefined,
+  read: (onText?: (text: string) => void) => Promise<T>,
+): Promise<T> {
+  if (!stream) return read();
+  let [batch, chars] = ['', 0];
+  let passing: Promise<void> | undefined;
+  const pass = (): void => {
+    stream.add(batch);
+    [batch, chars, passing] = ['', chars + batch.length, undefined];
+  };
+  try {
+    return await read((text) => {
+      batch += text;
+      if (chars < charsUnbatched) return pass();
+      if (passing) return;
+      passing = nextTurn().then(pass);
+      // It is awaited below.
+      passing.catch(() => {});
+    });
+  } finally {
+    await passing;
+  }
 }
 
 /** Streams a reply's text, holding back whatever later text could still turn into a secret. */
@@ -60,11 +90,9 @@ export class MaskedStream {
 
   /** Most of an answer is prose, which need not wait for what follows it. */
   private async releaseProse(): Promise<void> {
-    const words = this.held.slice(
-      0,
-      lastWordEnd(this.held.slice(0, lookahead * 8), Math.min(this.held.length, lookahead * 8)),
-    );
-    if (words === '' || !prose.test(words)) return;
+    const prose = leadingProse.exec(this.held.slice(0, lookahead * 8))?.[0] ?? '';
+    const words = prose.slice(0, lastWordEnd(prose, prose.length));
+    if (words === '') return;
     this.masksPhrases ??= await this.redactor.masksPhrases();
     if (this.masksPhrases || (await this.maskNext(words)) !== words) return;
     this.held = this.held.slice(words.length);
@@ -101,5 +129,6 @@ export class MaskedStream {
     this.context = '';
     this.nextTry = this.held.length + 8;
     this.onText(head);
+    await this.releaseProse();
   }
 }

@@ -23,6 +23,8 @@ export interface Runtime {
   resourceQueue?: string;
   /** In milliseconds. The tasks that begin on this worker keep it. */
   liveness?: number;
+  /** How many activities the worker runs at once, where that is known. */
+  activitySlots?: number;
   /** Whether the worker has been told to stop. */
   isDraining?(): boolean;
   /** Receives a task's final answer as the model writes it. With `restart`, discard the text received so far. */

@@ -107,6 +107,7 @@ export async function openWorker(
     // An MCP server that is down now adds its tools later.
     const tools = (): Tool[] => [...runtime.agents.values()].flatMap((agent) => [...agent.tools.values()]);
     workers.push(await create({ ...shared, taskQueue, activities }));
+    runtime.activitySlots = shared.maxConcurrentActivityTaskExecutions;
     if (tools().some((tool) => tool.resource)) {
       runtime.resourceQueue = resourceQueue;
       workers.push(

@@ -104,6 +104,7 @@ describe('failures', () => {
       'model_quota',
       /quota.*Add credit/,
     ],
+    [refusal(429, 'Your cap is reached.', { code: 'enforced_spend_limit_reached' }), 'model_quota', /quota/],
     [refusal(402, 'Insufficient Balance'), 'model_quota', /balance/],
     [
       refusal(401, 'Incorrect API key provided: hunter2-key, or hunt*****key.'),
@@ -128,16 +129,18 @@ describe('failures', () => {
     expect(delays.map((delay) => Math.floor(delay / 1_000))).toEqual([1, 2]);
   });
 
-  test('Retry-After is honoured as seconds, milliseconds or a date', async () => {
-    const headers = [
-      { 'retry-after': '7' },
-      { 'retry-after-ms': '250', 'retry-after': '1' },
-      { 'retry-after': new Date(Date.now() + 600_000).toUTCString() },
-    ];
-    const model = await scripted([...headers.map((one) => ({ status: 429, headers: one })), 'Hi']);
-    const { delays } = await settle(await taskOn(model.config));
-    expect(delays).toEqual([7_000, 250, expect.closeTo(600_000, -6)]);
-  });
+  test.each([
+    [() => ({ 'retry-after': '7' }), 7_000, -3],
+    [() => ({ 'retry-after-ms': '8250', 'retry-after': '1' }), 8_250, -3],
+    [() => ({ 'retry-after': new Date(Date.now() + 600_000).toUTCString() }), 600_000, -4],
+  ])(
+    'a long Retry-After as seconds, milliseconds or a date is waited out by Temporal: %#',
+    async (headers, ...delay) => {
+      const model = await scripted(() => ({ status: 429, headers: headers() }));
+      const retry = await askModel(await taskOn(model.config), at(), hello).catch((error) => error);
+      expect(retry).toMatchObject({ name: 'RetryLater', delay: expect.closeTo(...delay) });
+    },
+  );
 
   test("a decision's failures are capped, and do not count against the next decision", async () => {
     const model = await scripted(() => ({ status: 500 }));
@@ -211,6 +214,24 @@ describe('masking and streaming', () => {
     expect(heard.all).toBe(reply.text);
     expect(heard.all).not.toMatch(/correct|staple|MIIE/);
     expect(heard.pieces.length).toBeGreaterThan(5);
+  });
+
+  test('30,000 pieces that come at once take few writes, and the first word is stored alone', async () => {
+    const words = Array.from({ length: 30_000 }, (_, index) => delta({ content: index % 50 ? 'word ' : 'Go 7 ' }));
+    const body = events(delta({ content: 'First ' }), ...words, delta({ content: 'end' }, 'stop'));
+    const task = await taskOn((await rawServer((response) => response.end(body))).config);
+    let batches = 0;
+    const onText = (text) => {
+      batches += 1;
+      task.answerText.write(text);
+    };
+    const reply = await askModel(task, at(), { ...hello, onText });
+    await task.answerText.flush();
+    const parts = await task.store.events.readParts(task.record.root, { text: true });
+    const stored = parts.flatMap(({ text }) => text ?? []);
+    expect([stored[0], stored.join('')]).toEqual(['First ', reply.text]);
+    expect(stored.length).toBeLessThan(150);
+    expect(batches).toBeLessThan(500);
   });
 
   test('what a broken stream said is voided, and a recorded reply is heard again', async () => {

@@ -20,7 +20,7 @@ function deltasOf({ text = '', calls = [] }) {
 }
 
 /**
- * `answer(body)` gives `{ text, toolCalls }`, and `pace()` gives `modelMs` until the first token and `tokenMs` for each.
+ * `answer(body)` gives `{ text, toolCalls }` or `{ refusal }`, and `pace()` gives `modelMs` until the first token and `tokenMs` for each.
  * Its `onPiece` is told of each piece that is sent, and when the request came. `exchanges` has each request's body and the tokens of its reply.
  */
 export async function startChatServer(answer, pace) {
@@ -37,7 +37,8 @@ export async function startChatServer(answer, pace) {
       if (left > 0) await sleep(left);
     };
     const id = `reply-${serial++}`;
-    const { text, toolCalls } = await answer(body);
+    const { text, toolCalls, refusal } = await answer(body);
+    if (refusal) return response.writeHead(refusal.status, refusal.headers).end('{"error":{"message":"Slow down."}}');
     const calls = toolCalls?.map(({ name, args }, index) => ({
       index,
       id: `${id}-${index}`,

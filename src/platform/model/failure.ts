@@ -28,13 +28,20 @@ export class ModelFailure extends YnuoError {
   }
 }
 
+/** The provider has no room for the request now, which says nothing against the request. */
+export class Throttled extends ModelFailure {}
+
+export const throttlingRetries = 10;
+
 /** With these a server says that it can't take something in the request. Local ones answer 500 to that. */
 export const refusalStatuses = [400, 404, 415, 422, 500, 501];
 
 const emptyBalance =
-  /insufficient[_ ](quota|balance|credits|funds)|credit balance|arrearage|billing_(hard_limit|not_active)|余额不足/i;
+  /insufficient[_ ](quota|balance|credits|funds)|credit balance|arrearage|billing_(hard_limit|not_active)|spend_limit_reached|reached your specified[\w ]* usage limits|余额不足/i;
 /** DashScope words its throttling as an empty quota, and only this link tells them apart. */
 const throttled = /#token-limit/;
+const overloaded =
+  /overloaded|(at|over) capacity|(server|service) is (too )?busy|too many (concurrent )?requests|rate[_ ]limit|throttl/i;
 const flagged = /flagged|moderation|content[_ ](filter|policy|management)|data_inspection_failed|guardrail/i;
 const aboutAccess = /\b(keys?|tokens?|credentials?)\b|api.?key|auth|permission|access.?denied|have access/i;
 const badKey = /(invalid|incorrect)[_ ](x-)?api[_ -]?key|api[_ ]key[_ ](not valid|invalid|expired)/i;
@@ -104,8 +111,14 @@ export function explainFailure(
       const remedy = "State a window below the account's tokens per minute, or have that limit raised.";
       return fail('context_too_long', 'found the request larger than its rate limit', remedy);
     }
-    if (status === 429 || throttled.test(details))
-      return fail('model_unavailable', 'is over its rate limit', 'Try later, or add a fallback model.', 10);
+    const isLimited = status === 429 || throttled.test(details);
+    // An error inside a stream has no status.
+    const isOverloaded = (status ?? 500) >= 500 && (status === 529 || overloaded.test(details) || retryAfterOf(error));
+    if (isLimited || isOverloaded) {
+      const cause = isLimited ? 'is over its rate limit' : 'is overloaded';
+      const message = describe(cause, 'Try later, or add a fallback model.');
+      return new Throttled('model_unavailable', message, throttlingRetries, retryAfterOf(error));
+    }
     // Only the server's own words count, since the rest of the body may quote the request.
     if (
       hasFiles &&

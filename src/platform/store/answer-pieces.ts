@@ -1,7 +1,7 @@
 // The pieces of a task's answer are rows of its log, so that followers get them in one order with its events.
 import { randomUUID } from 'node:crypto';
 import type { Kysely } from 'kysely';
-import { withLock } from './dialect.js';
+import { type Work, withLock } from './dialect.js';
 import { appendRow, type EventOwner, textTypes } from './events.js';
 import type { Database } from './schema.js';
 
@@ -24,13 +24,14 @@ export class AnswerPieces {
     private readonly task: EventOwner,
   ) {}
 
-  write({ reset, text }: { reset: boolean; text: string }): Promise<void> {
-    return withLock(this.db, this.task.root, async (transaction) => {
+  async write({ reset, text }: { reset: boolean; text: string }): Promise<void> {
+    const work: Work<number> = async (transaction) => {
       const last = await this.rows(transaction).orderBy('position', 'desc').limit(1).executeTakeFirst();
       // A worker that stalled must not add to the answer of the attempt that took over from it.
-      if (this.written > 0 && last && (JSON.parse(last.entry) as Piece).writer !== this.writer) return;
-      await this.append(transaction, (reset || this.written === 0) && last?.type === 'text', text);
-    });
+      if (this.written > 0 && last && (JSON.parse(last.entry) as Piece).writer !== this.writer) return this.written;
+      return this.append(transaction, (reset || this.written === 0) && last?.type === 'text', text);
+    };
+    this.written = await withLock(this.db, this.task.root, work, { shared: true });
   }
 
   /** Makes the pieces since the last reset add up to this text, whoever wrote them. */
@@ -44,12 +45,15 @@ export class AnswerPieces {
     });
   }
 
-  private async append(db: Kysely<Database>, reset: boolean, text: string): Promise<void> {
+  /** Returns how many rows this writer has then written. */
+  private async append(db: Kysely<Database>, reset: boolean, text: string): Promise<number> {
     const { task, writer } = this;
+    let { written } = this;
     const add = (type: string, piece: Piece): Promise<unknown> =>
-      appendRow(db, task, `text:${writer}:${this.written++}`, type, piece);
+      appendRow(db, task, `text:${writer}:${written++}`, type, piece);
     if (reset) await add('text_reset', { writer });
     for (const piece of text.match(pieces) ?? []) await add('text', { text: piece, writer });
+    return written;
   }
 
   private rows(db: Kysely<Database>) {

@@ -27,6 +27,9 @@ export async function upgradeToFormat3(db: Kysely<Database>): Promise<void> {
     `alter table ${schema}calls add column resource text`,
     `alter table ${schema}calls add column busy_until bigint`,
     `create index calls_by_resource on ${schema}calls (resource, busy_until) where resource is not null`,
+    `create table ${schema}model_loads (
+      model text not null, worker text not null, at bigint not null, running integer not null, priority integer,
+      served_at bigint not null, paused_until bigint not null, primary key (model, worker))`,
     ...(isPostgres(db) ? postgresFence : []),
   ];
   for (const statement of statements) await sql.raw(statement).execute(db);

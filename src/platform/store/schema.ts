@@ -91,6 +91,16 @@ export interface Database {
     value: string;
     taker: string | null;
   };
+  /** `model` is a digest. `priority` is that of the most urgent request that waits, if any does. */
+  model_loads: {
+    model: string;
+    worker: string;
+    at: number;
+    running: number;
+    priority: number | null;
+    served_at: number;
+    paused_until: number;
+  };
   turns: { task: string; owner: string; session: string; at: number; summary: string };
   notes: { id: string; owner: string; kind: string; at: number; note: string };
   /** The bytes of 32-bit floats in SQLite, and an array of them in Postgres. */

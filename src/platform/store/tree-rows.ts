@@ -21,6 +21,7 @@ const tables: { [Name in keyof Database]: KindOf<Database[Name]> } = {
   notes: 'other',
   note_vectors: 'other',
   templates: 'other',
+  model_loads: 'other',
   store: 'other',
 };
 
