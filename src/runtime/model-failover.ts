@@ -38,8 +38,9 @@ interface GivenUp {
 
 const retriesBeforeFallback = 2;
 const maxWaitMs = { withFallback: 60_000, alone: 3_600_000 };
-/** Most limits are by the minute, so a provider that served within one may well go on. */
-const limitWindow = 60_000;
+/** Most limits are by the minute, so a provider that served so recently may well go on. */
+const limitWindow = 90_000;
+const refusalsAtFullPace = 30;
 const waitWorthTelling = 2_000;
 /** The caller fixes these by changing the request, so they are neither retried nor sent to a fallback. */
 const codesForCaller = ['context_too_long', 'tools_unsupported'];
@@ -101,8 +102,8 @@ async function tryModel(
       if (!isBusy) throw new RetryLater(message, Math.ceil(delay));
       ticket.reason = givenUp.summary;
       // One that is refused again and again while others are served must not keep their limit down.
-      if (failures > throttlingRetries)
-        ticket.notBefore = Math.max(ticket.notBefore, Date.now() + backoff(failures - throttlingRetries));
+      if (failures > refusalsAtFullPace)
+        ticket.notBefore = Math.max(ticket.notBefore, Date.now() + backoff(failures - refusalsAtFullPace));
     }
   }
 }
@@ -129,7 +130,7 @@ function ticketFor(
     key,
     since,
     priority: record.priority ?? 3,
-    principal: record.principal?.id,
+    principal: record.principal?.id ?? '',
     reason: `The model "${model.name}" is over its rate limit or overloaded. Try later, or add a fallback model.`,
     notBefore: 0,
     leavesAt: hasFallback ? since + maxWaitMs.withFallback : Number.POSITIVE_INFINITY,

@@ -16,15 +16,22 @@ export function backoff(failures: number): number {
   return Math.round(Math.min(1_000 * 2 ** (failures - 1), 30_000) * (1 + Math.random() / 4));
 }
 
+export interface SentRequest {
+  sentAt: number;
+  number: number;
+}
+
 export class ModelLimit {
   /** The requests under way, oldest first. */
-  readonly running = new Set<{ sentAt: number }>();
+  readonly running = new Set<SentRequest>();
   /** When the provider was last seen to serve any worker. */
   servedAt = 0;
   /** The time of each refusal since then. Requests that were under way together count as one. */
   refusals: number[] = [];
   /** When the provider, which serves nobody, has said that it will again. */
   reopensAt = 0;
+  private sent = 0;
+  private lastRefused = -1;
   private floor = 0;
   private growsAt = Number.NEGATIVE_INFINITY;
   /** A request that has lasted this long would have been refused by now. */
@@ -45,6 +52,12 @@ export class ModelLimit {
     return this.running.size < this.floor + (growingFor < 0 ? 0 : 2 ** Math.floor(growingFor / this.trialTime));
   }
 
+  start(): SentRequest {
+    const request = { sentAt: Date.now(), number: ++this.sent };
+    this.running.add(request);
+    return request;
+  }
+
   served(at = Date.now()): void {
     this.servedAt = Math.max(this.servedAt, at);
     this.refusals = this.refusals.filter((refusal) => refusal > at);
@@ -52,12 +65,16 @@ export class ModelLimit {
   }
 
   /** Returns how long the refused request must wait. `busyFor` is how long requests have had to wait. */
-  refused({ retryAfter }: Throttled, sentAt: number, busyFor: number): number {
+  refused({ retryAfter }: Throttled, { sentAt, number }: SentRequest, busyFor: number): number {
     const now = Date.now();
     this.trialTime = Math.max(250, 2 * (now - sentAt));
     if (!this.isServing() && sentAt >= (this.refusals.at(-1) ?? 0))
       this.refusals = [...this.refusals.slice(-1_000), now];
     const delay = retryAfter ?? backoff(Math.max(this.refusals.length, 1));
+    // An overloaded provider sheds requests at random, and one such refusal says nothing of a limit.
+    const isStray = retryAfter === undefined && Math.abs(number - this.lastRefused) > 1 && this.running.size > 0;
+    this.lastRefused = number;
+    if (isStray) return delay;
     this.floor = this.running.size;
     if (this.floor === 0) {
       this.reopensAt = now + delay;
@@ -65,8 +82,7 @@ export class ModelLimit {
       this.sharedAt = 0;
     } else if (now >= this.growsAt) {
       // Each try at a higher limit costs a refusal, so a limit that has held for long is tried ever more rarely.
-      const patience = Math.max(1_000, this.others.some(({ running }) => running > this.floor + 1) ? 0 : busyFor / 10);
-      this.growsAt = now + Math.min(delay + patience, maxHold);
+      this.growsAt = now + Math.min(delay + Math.max(1_000, busyFor / 10), maxHold);
     }
     return delay;
   }
@@ -111,13 +127,16 @@ export class ModelLimit {
 
   /** A worker refills its places at once, so another would never get one. It gives up a part of its lead instead. */
   private makeWay(own: number): void {
-    const { size } = this.running;
-    const owed = this.others.map(({ at, priority, running }) => {
-      if (priority === null || priority > own || Date.now() - at > maxLoadAge) return 0;
-      return priority < own ? Math.ceil(size / 4) : Math.round((size - running) / 4);
+    const [now, { size }] = [Date.now(), this.running];
+    const others = this.others.filter(({ at }) => now - at < maxLoadAge);
+    const debts = others.map(({ priority, running }) => {
+      if (priority === null) return 0;
+      if (priority === own) return Math.trunc((size - running + Math.sign(size - running)) / 4);
+      return priority < own ? Math.ceil(size / 4) : -running;
     });
-    const most = Math.max(0, ...owed);
-    if (most > 0) [this.floor, this.growsAt] = [size - most, Math.max(this.growsAt, Date.now() + maxLoadAge)];
+    const owed = Math.max(0, ...debts);
+    if (owed > 0) [this.floor, this.growsAt] = [size - owed, now + maxLoadAge];
+    else if (size > 0 && debts.some((debt) => debt < 0)) this.growsAt = Math.min(this.growsAt, now);
   }
 
   private async readOthers(): Promise<void> {

@@ -3,7 +3,7 @@
 // to Temporal until about when their turn comes.
 import { LRUCache } from 'lru-cache';
 import { Throttled } from '../platform/model/failure.js';
-import { ModelLimit } from './model-limit.js';
+import { ModelLimit, type SentRequest } from './model-limit.js';
 import { RetryLater } from './retry-later.js';
 import type { Runtime } from './task-context.js';
 
@@ -11,7 +11,7 @@ interface Place {
   /** When its activity was first scheduled, so that it keeps its place through a retry and on another worker. */
   since: number;
   priority: number;
-  principal?: string;
+  principal: string;
 }
 
 export interface Ticket extends Place {
@@ -53,7 +53,7 @@ class ModelQueue {
   /** Those that were sent back to Temporal. They may return to another worker. */
   private readonly away = new Map<string, Place & { returnsAt: number }>();
   /** Since when requests have had to wait, how many were served meanwhile, and when each principal last had a turn. */
-  private backlog?: { since: number; served: number; turns: Map<string | undefined, number> };
+  private backlog?: { since: number; served: number; turns: LRUCache<string, number> };
   private lastTurn = 0;
   private timer?: NodeJS.Timeout;
 
@@ -75,7 +75,7 @@ class ModelQueue {
       if (this.backlog) this.backlog.served += 1;
       return reply;
     } catch (error) {
-      if (error instanceof Throttled) ticket.notBefore = Date.now() + limit.refused(error, sent.sentAt, this.busyFor);
+      if (error instanceof Throttled) ticket.notBefore = Date.now() + limit.refused(error, sent, this.busyFor);
       throw error;
     } finally {
       this.advance();
@@ -90,7 +90,7 @@ class ModelQueue {
     return Math.floor((this.runtime.activitySlots ?? assumedSlots) / 2);
   }
 
-  private turnOf(ticket: Ticket, signal: AbortSignal): Promise<{ sentAt: number }> {
+  private turnOf(ticket: Ticket, signal: AbortSignal): Promise<SentRequest> {
     signal.throwIfAborted();
     return new Promise((resolve, reject) => {
       const abort = (): void => waiter.dismiss(signal.reason);
@@ -101,10 +101,8 @@ class ModelQueue {
       const waiter: Waiter = {
         ...ticket,
         admit: () => {
-          const sent = { sentAt: Date.now() };
-          this.limit.running.add(sent);
           leave();
-          resolve(sent);
+          resolve(this.limit.start());
         },
         dismiss(error) {
           leave();
@@ -125,8 +123,8 @@ class ModelQueue {
     if (waiters.size > 0) busy.add(this);
     else busy.delete(this);
     this.freeSlots();
-    if (waiters.size > 0) this.backlog ??= { since: Date.now(), served: 0, turns: new Map() };
-    else if (limit.running.size === 0) this.backlog = undefined;
+    if (waiters.size > 0) this.backlog ??= { since: Date.now(), served: 0, turns: new LRUCache({ max: 1_000 }) };
+    else if (limit.hasRoom || limit.running.size === 0) this.backlog = undefined;
     void limit.share(waiters.size > 0 ? Math.min(...[...waiters].map(({ priority }) => priority)) : undefined);
     clearTimeout(this.timer);
     if (waiters.size + limit.running.size > 0)
@@ -176,8 +174,8 @@ class ModelQueue {
     for (const { priority, count } of countByLane(all).values())
       ahead += priority < last.priority ? count : priority === last.priority ? Math.min(count, place) : 0;
     const pace = Math.max(this.busyFor, 500) / Math.max(this.backlog?.served ?? 0, this.limit.running.size, 1);
-    // The pace is a guess, which is trusted further the longer the wait has lasted.
-    const furthest = Math.min(Math.max(10_000, 2 * (now - last.since)), 600_000);
+    // The pace is a guess, which is trusted further the longer the wait has lasted, if anyone was served.
+    const furthest = Math.min(Math.max(10_000, 4 * (now - last.since)), this.backlog?.served ? 600_000 : 30_000);
     const delay = Math.min(Math.max((ahead - this.room / 2) * pace, 1_000), furthest);
     this.sendAway(last, Math.max(now + delay, this.limit.reopensAt));
   }
@@ -191,7 +189,7 @@ class ModelQueue {
   }
 }
 
-function laneOf({ priority, principal = '' }: Place): string {
+function laneOf({ priority, principal }: Place): string {
   return `${priority}:${principal}`;
 }
 

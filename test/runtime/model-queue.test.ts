@@ -49,16 +49,21 @@ async function workerOn(model, { store = undefined, activitySlots = 200 } = {}) 
 }
 
 test.each([
-  ['429', slowDown(20)],
+  ['429', slowDown(1_000)],
   ['529 without a time', refusal(529, 'Overloaded')],
-  ['503 with one', slowDown(20, 503)],
+  ['503 with one', slowDown(1_000, 503)],
 ])('tasks share a limit that is told by %s: none fails or is retried, and few are refused', async (_, refused) => {
-  const model = await provider(4, () => sleep(40), refused);
+  const replies = gate();
+  const model = await provider(4, () => replies.opened.then(() => sleep(10)), refused);
   const worker = await workerOn(model.config);
-  const asked = [];
-  for (const index of range(60)) asked.push(await sleep(3, [worker.ask(`task ${index}`)]));
-  expect(new Set(await Promise.all(asked.flat()))).toEqual(new Set(['Done.']));
-  expect([worker.retries, model.refused > 0, model.refused < 30]).toEqual([0, true, true]);
+  const asked = range(6).map((index) => worker.ask(`early ${index}`));
+  await eventually(() => model.refused >= 2);
+  asked.push(...range(40).map((index) => worker.ask(`task ${index}`)));
+  await sleep(300);
+  replies.open();
+  expect(new Set(await Promise.all(asked))).toEqual(new Set(['Done.']));
+  expect(worker.retries).toBe(0);
+  expect(model.refused).toBeLessThan(25);
 });
 
 test('those who wait go by priority, and then by turns among principals', async () => {

@@ -13,8 +13,10 @@ async function answer() {
     return { refusal: { status: 429, headers: { 'retry-after': '1' } } };
   }
   provider.running += 1;
+  provider.firstAt ??= performance.now();
   await sleep(provider.replyMs);
   provider.running -= 1;
+  provider.lastAt = performance.now();
   return { text: 'Done.' };
 }
 
@@ -24,7 +26,7 @@ async function retriesOf(address, id) {
 }
 
 async function burst(client, total, replyMs) {
-  Object.assign(provider, { replyMs, refused: 0 });
+  Object.assign(provider, { replyMs, refused: 0, firstAt: undefined });
   const began = performance.now();
   const run = async () =>
     (await client.start({ agent: 'bench', goal: 'Say that you are done.', mode: 'direct' })).result();
@@ -54,7 +56,12 @@ const job = (workers) => ({
       count('Requests that were refused', provider.refused),
       count('Retries of activities', retries),
       {
-        figure: 'Time',
+        figure: 'From the first request to the last reply',
+        values: { ynuo: provider.lastAt - provider.firstAt },
+        unit: units.seconds,
+      },
+      {
+        figure: 'From the first start to the last result',
         values: { ynuo: ms },
         unit: units.seconds,
         ratio: [ratio, 'times the least'],
