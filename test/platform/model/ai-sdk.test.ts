@@ -147,7 +147,7 @@ test.each([
     claude,
     529,
     anthropicError('Overloaded', 'overloaded_error'),
-    { code: 'model_unavailable', retries: 6, retryAfter: 7_000 },
+    { code: 'model_unavailable', retries: 10, retryAfter: 7_000 },
   ],
   [claude, 401, anthropicError('invalid x-api-key', 'authentication_error'), { code: 'model_auth', retries: 0 }],
   [claude, 400, anthropicError('prompt is too long: 210000 tokens > 200000 maximum'), { code: 'context_too_long' }],
@@ -158,7 +158,7 @@ test.each([
     googleError('Quota exceeded', { details: [{ retryDelay: '37s' }] }),
     { retries: 10, retryAfter: 37_000 },
   ],
-])('failure %# is told apart after one request, and left to Temporal', async (serve, status, body, failure) => {
+])('failure %# is told apart after one request', async (serve, status, body, failure) => {
   const server = await serve(() => ({ status, body, headers: status === 529 ? { 'retry-after': '7' } : {} }));
   await expect(ask(server.model, hello)).rejects.toMatchObject({
     ...failure,
