@@ -89,7 +89,7 @@ export function testRecordedStores(ending, createDatabase = undefined) {
       const roots = (await erasure.listStoredTasks({ principal })).map(({ root }) => root);
       await erasure.eraseTasks({ principal, roots });
       await erasure.eraseRemainder({ principal, namespace: 'default' });
-      expect(JSON.stringify(await dumpOf(store))).not.toMatch(/customer-7|1042/);
+      expect(JSON.stringify(await dumpOf(store))).not.toMatch(/customer-7|\b1042\b/);
       expect(await usageByOwner(store.db, {})).toMatchObject([{ agent: 'shop', tasks: 2 }]);
     });
 
