@@ -18,6 +18,7 @@ import { activityKey, forgetProgress, heartbeatDetails } from '../runtime/progre
 import { RetryLater } from '../runtime/retry-later.js';
 import { withinTrace } from '../runtime/spans.js';
 import { loadTaskContext, NotOnThisWorker, type Runtime, type TaskContext } from '../runtime/task-context.js';
+import { withReceipt } from './check-store.js';
 import { leaveToNextRun } from './earlier-runs.js';
 import { FailedResult } from './failed-result.js';
 import { runOnce } from './run-once.js';
@@ -89,8 +90,10 @@ export function entryPoint<Input, Result>(
       const flight = flightOf(context.info, input);
       if (!flight) leaveToNextRun(context);
       if (context.info.attempt > 1 && !faults.has(activityKey(context.info))) leaveDeadWorker(context);
-      const result = await runOnce(context, flight, async (signal) => run(await runtime(), input, signal));
-      return flight ? { at: Date.now(), result } : result;
+      const outcome = await runOnce(context, flight, (signal) =>
+        withReceipt(context, runtime, input, (opened, own) => run(opened, own, signal)),
+      );
+      return flight ? { at: Date.now(), ...outcome } : outcome.result;
     } catch (error) {
       if (error instanceof CompleteAsyncError || error instanceof FailedResult) throw error;
       context.cancellationSignal.throwIfAborted();

@@ -4,7 +4,6 @@ import type { Reason } from '../core/errors.js';
 import { quote } from '../core/suggest.js';
 import type { RunDeleter } from './delete-runs.js';
 import type { WorkflowFinder } from './erase-search.js';
-import { recentPollers } from './workers.js';
 
 interface Findings {
   finder: WorkflowFinder;
@@ -12,17 +11,13 @@ interface Findings {
   otherNamespaces: Set<string>;
   usedResources: boolean;
   areRunsGone: boolean;
-  /** A worker has served the erasure, and so has emptied its own caches. */
-  viaWorker: boolean;
 }
 
 const archivalEnabled = 2;
 
 export async function unreachedOf(client: Client, findings: Findings): Promise<Reason[]> {
-  const { finder, deleter, otherNamespaces, usedResources, areRunsGone, viaWorker } = findings;
+  const { finder, deleter, otherNamespaces, usedResources, areRunsGone } = findings;
   const { config } = await client.workflowService.describeNamespace({ namespace: client.options.namespace });
-  const pollers = await Promise.all([...finder.queues].map((queue) => recentPollers(client, queue)));
-  const otherWorkers = pollers.flatMap((identities) => [...new Set(identities)]).length - Number(viaWorker);
   const otherQueues = [...finder.otherQueues].filter((queue) => !finder.queues.has(queue));
   const reasons: (Reason | false)[] = [
     otherNamespaces.size > 0 && {
@@ -53,10 +48,6 @@ export async function unreachedOf(client: Client, findings: Findings): Promise<R
       code: 'shared_resources',
       message:
         "The histories of resources, which all principals share, name the tasks' IDs until Temporal's retention ends.",
-    },
-    otherWorkers > 0 && {
-      code: 'worker_memory',
-      message: "Workers that are running may have some of the principal's data in their caches until they restart.",
     },
   ];
   return reasons.filter((reason) => reason !== false);

@@ -63,7 +63,7 @@ export async function erase(client: Client, request: EraseRequest): Promise<Eras
   const areRunsGone = await deleter.waitUntilGone();
 
   const otherNamespaces = new Set(all.map((task) => task.namespace).filter((other) => other !== namespace));
-  const findings = { finder, deleter, otherNamespaces, usedResources, areRunsGone, viaWorker: !request.store };
+  const findings = { finder, deleter, otherNamespaces, usedResources, areRunsGone };
   return {
     tasks: roots.length,
     workflows: [...deleter.accepted.values()].filter(({ workflowId }) => !workflowId.startsWith(ownPrefix)).length,

@@ -23,7 +23,7 @@ export type Event =
   | { type: 'cancel' }
   | { type: 'timer'; due: number }
   /** Of an activity, a signal (whether it was delivered) or the start of a child. An activity says when it ended. */
-  | { type: 'result'; id: string; result: unknown; at?: number }
+  | { type: 'result'; id: string; result: unknown; at?: number; receipt?: Receipt }
   /** `retryAfter` is absent where another attempt would fail too. */
   | { type: 'failure'; id: string; reason: Reason; retryAfter?: number }
   | { type: 'child_ended'; workflowId: string; failed: boolean };
@@ -99,6 +99,22 @@ export function timerFor(timers: number[], due: number): Command[] {
 export interface Dated<Result = unknown> {
   at: number;
   result: Result;
+  receipt?: Receipt;
+}
+
+/** What an activity has put into the store. */
+export interface Receipt {
+  /** Names its last entry of the log. Marks sort by time. */
+  mark?: string;
+  /** A write that may have happened, and the version of its entry in the ledger. */
+  write?: { requestId: string; path: string; stepId: string; tool: string; version: number };
+}
+
+/** What the store must have, as `stored` in an activity's input. `root` is a sub-agent's root task. */
+export interface Stored {
+  root?: string;
+  marks: string[];
+  isEnding?: boolean;
 }
 
 /** The ID of a machine's activity has this between what it is for and what it is. No other activity's ID has. */

@@ -94,6 +94,8 @@ export interface State {
   probed?: Record<string, true>;
   /** The store has no checkpoint of the task, as after a handover from an earlier release. */
   lacksCheckpoint?: boolean;
+  /** The marks of the receipts that no activity has been given yet, and the latest of those before. */
+  marks?: string[];
   cannotArchive?: boolean;
   /** What the memo says. */
   published?: string;

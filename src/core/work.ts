@@ -101,6 +101,8 @@ export interface OrderReport {
   waitingFor: Wait[];
   ending?: Ending;
   untrusted?: boolean;
+  /** Comes with the ending. */
+  marks?: string[];
 }
 
 export interface Order extends PreparedOrder {

@@ -20,7 +20,10 @@ const maxTextChars = 2_000_000;
 /** Masked beyond the cut, since half of a secret would not be recognised. */
 const marginChars = 20_000;
 
-const maskedTexts = new LRUCache<string, string>({ maxSize: 16_000_000, sizeCalculation: (text) => text.length + 1 });
+export const maskedTexts = new LRUCache<string, string>({
+  maxSize: 16_000_000,
+  sizeCalculation: (text) => text.length + 1,
+});
 
 export interface AttachmentPrompt {
   /** A line for each attachment. */

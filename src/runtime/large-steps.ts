@@ -1,6 +1,8 @@
 // A large step would enter the history with every activity call, so it is stored and the workflow gets an outline.
+
 import type { ForStep } from '../core/contracts/common.js';
 import type { Answer, Background, Progress } from '../core/contracts/model-activities.js';
+import { hasCode } from '../core/errors.js';
 import { clip } from '../core/json.js';
 import type { Plan, Step } from '../core/plan.js';
 import { dependenciesOf } from '../core/references.js';
@@ -39,7 +41,12 @@ export async function loadLargeSteps<T extends object>(
     step.stored ? task.store.artifacts.get<Step>(step.stored) : step;
   if (input.step) return { ...input, step: await whole(input.step) };
   if (!input.steps) return input;
-  const steps = await Promise.all(input.steps.map(async (entry) => ({ ...entry, step: await whole(entry.step) })));
+  // An ending is recorded even by a restored store that has lost a step.
+  const orOutline = (step: Step) => (error: unknown) =>
+    'ending' in input && hasCode(error, 'artifact_missing') ? step : Promise.reject(error);
+  const steps = await Promise.all(
+    input.steps.map(async (entry) => ({ ...entry, step: await whole(entry.step).catch(orOutline(entry.step)) })),
+  );
   return { ...input, steps };
 }
 

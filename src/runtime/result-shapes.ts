@@ -39,13 +39,11 @@ export function rememberShape(task: TaskContext, tool: Tool, result: Json): void
   addValue(shape, result, { owner: ownerOf(task), nodes: limits.nodes });
 }
 
-/** Drops the fields that only this principal's tasks have had. */
-export function forgetShapes(agents: Iterable<LoadedAgent>, principal: string): void {
-  const owner = digest(principal);
+/** Drops the fields that only one principal's tasks have had. */
+export function forgetShapes(agents: Iterable<LoadedAgent>): void {
   const forget = (shape: Shape): void => {
-    shape.owners.delete(owner);
+    for (const [name, field] of shape.fields ?? []) if (field.owners.size < 2) shape.fields?.delete(name);
     for (const inner of [shape.items, shape.values, ...(shape.fields?.values() ?? [])]) if (inner) forget(inner);
-    for (const [name, field] of shape.fields ?? []) if (field.owners.size === 0) shape.fields?.delete(name);
   };
   for (const { tools } of agents) for (const shape of shapesByAgent.get(tools)?.values() ?? []) forget(shape);
 }

@@ -13,6 +13,7 @@ import type { StoredMessage } from '../platform/store/messages.js';
 import type { Store } from '../platform/store/store.js';
 import type { TaskRecord } from '../platform/store/tasks.js';
 import { AnswerText } from './answer-text.js';
+import { noteEntry } from './receipt.js';
 import { emitTelemetry } from './telemetry.js';
 
 /** What every activity of a worker is given. */
@@ -136,6 +137,7 @@ export class TaskContext {
       })),
     );
     const added = await this.store.events.append(this.record, masked);
+    for (const { key } of masked.slice(-1)) noteEntry(this.store, this.record.path, key);
     // Only new entries are emitted. Those that an earlier activity already logged are at the front.
     for (const entry of masked.slice(masked.length - added)) emitTelemetry(this.record, entry);
   }

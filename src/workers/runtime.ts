@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../core/errors.js';
 import * as is from '../core/fields.js';
 import { defaultTaskQueue } from '../core/names.js';
@@ -6,10 +7,12 @@ import type { Agent } from '../define/agents/agent.js';
 import { closeAgents, loadAgents } from '../define/agents/load-agent.js';
 import { unavailableSources } from '../define/agents/unavailable-tools.js';
 import { scrub } from '../platform/redaction/scrub.js';
+import { countErasures } from '../platform/store/identity.js';
 import type { QueueCheck } from '../platform/store/older-workers.js';
-import { openStore } from '../platform/store/store.js';
+import { openStore, type Store } from '../platform/store/store.js';
 import { flushLastSpans } from '../platform/tracing/flush.js';
 import { callUserSync } from '../platform/user-code.js';
+import { clearCaches } from '../runtime/caches.js';
 import type { Runtime } from '../runtime/task-context.js';
 import { createHome, homeFolder, livenessSetting, setting } from '../server/settings.js';
 
@@ -38,6 +41,9 @@ export const activitiesFields: Record<keyof ActivitiesOptions, is.Rule> = {
   onAnswerText: is.callable,
 };
 
+const watchInterval = 1_000;
+const watchers = new WeakMap<Store, () => void>();
+
 export async function openRuntime(
   {
     agents,
@@ -58,19 +64,41 @@ export async function openRuntime(
   try {
     // With Postgres a worker writes no file, and may run on a read-only file system.
     if (!databaseUrl) createHome(homeFolder(home));
-    return {
+    const runtime = {
       agents: loaded,
       liveness,
       store: await openStore(homeFolder(home), databaseUrl || undefined, checkQueues),
       onAnswerText: onAnswerText && named(onAnswerText),
     };
+    watchers.set(runtime.store, watchStore(runtime));
+    return runtime;
   } catch (error) {
     await closeAgents(loaded);
     throw error;
   }
 }
 
+/** Hears of the erasures that others have served, and dates a restart of Postgres, until the returned function is called. */
+function watchStore(runtime: Runtime): () => void {
+  const stopping = new AbortController();
+  let seen: number | undefined;
+  const look = async (): Promise<void> => {
+    const erasures = await countErasures(runtime.store.db);
+    if (erasures !== (seen ?? erasures)) clearCaches(runtime);
+    seen = erasures;
+    await runtime.store.replacedAt();
+  };
+  const keepLooking = async (): Promise<void> => {
+    // The health check and the tasks report what is wrong with the store.
+    for (; ; await sleep(watchInterval, undefined, { ref: false, signal: stopping.signal }))
+      await look().catch(() => {});
+  };
+  void keepLooking().catch(() => {});
+  return () => stopping.abort();
+}
+
 export async function closeRuntime({ agents, store }: Runtime): Promise<void> {
+  watchers.get(store)?.();
   await flushLastSpans();
   await closeAgents(agents);
   await store.close();

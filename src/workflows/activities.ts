@@ -12,7 +12,7 @@ import { toMilliseconds } from '../core/durations.js';
 import type { Reason } from '../core/errors.js';
 import { clip } from '../core/json.js';
 import { defaultLiveness } from '../core/liveness.js';
-import type { ActivityCommand, Dated, Event } from '../core/machine.js';
+import type { ActivityCommand, Dated, Event, Receipt } from '../core/machine.js';
 import { summaryChars } from '../core/markdown.js';
 
 // Activities enforce their own timeouts and count their own failures. Temporal's part is to notice a dead worker.
@@ -63,8 +63,8 @@ export function failureEvent(id: string, error: unknown): Event {
   const cause = causeOf(error as TemporalFailure);
   if (!(cause instanceof ApplicationFailure)) return { type: 'failure', id, reason, retryAfter: 0 };
   // It failed only so that the Temporal UI would show it.
-  const [result, at] = cause.details ?? [];
-  if (typeof at === 'number') return { type: 'result', id, result, at };
+  const [result, at, receipt] = cause.details ?? [];
+  if (typeof at === 'number') return { type: 'result', id, result, at, receipt: receipt as Receipt };
   const retryAfter = cause.nonRetryable ? undefined : toMilliseconds(cause.nextRetryDelay ?? 0);
   return { type: 'failure', id, reason, retryAfter };
 }

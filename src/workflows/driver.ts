@@ -144,7 +144,7 @@ export class Driver<State> {
     };
     void scope.run(() =>
       startActivity(command).then(
-        ({ result, at }) => put({ type: 'result', id, result, at }),
+        ({ result, at, receipt }) => put({ type: 'result', id, result, at, receipt }),
         (error) => put(failureEvent(id, error)),
       ),
     );

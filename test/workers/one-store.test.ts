@@ -1,9 +1,10 @@
 import { Runtime } from '@temporalio/worker';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { defineAgent } from 'ynuo';
+import { createClient } from 'ynuo/client';
 import { createWorker } from 'ynuo/worker';
 import { emptyHome } from '../platform/store/support.js';
-import { chain, connect, eventually } from '../support/harness.js';
+import { chain, connect, eventually, modelByRole } from '../support/harness.js';
 import { spy } from '../support/tools.js';
 
 const agent = defineAgent({ name: 'a', tools: [spy('echo')] });
@@ -34,4 +35,23 @@ test('workers that start together with different stores log an error', async () 
   onTestFinished(() => Promise.all(workers.map((worker) => worker.shutdown())));
   const [message] = await eventually(() => errors.mock.lastCall);
   expect(message).toContain(`serves the task queue "${taskQueue}" from another store`);
+});
+
+test('a worker empties its caches when another has served an erasure', async () => {
+  const model = await modelByRole({
+    plan: () => ({ goals: [{ id: 'g', text: 'Greet' }], steps: [{ id: 'a', goal: 'g', tool: 'empty', args: {} }] }),
+  });
+  const tools = () => [spy('echo'), spy('empty')];
+  const { ynuo, temporal, taskQueue, startWorker } = await connect();
+  await startWorker(defineAgent({ name: 'a', model: model.config, tools: tools() }));
+  await startWorker(defineAgent({ name: 'a', tools: tools() }), { taskQueue: `${taskQueue}-other` });
+  const principal = { id: 'ann' };
+  await (await ynuo.start({ principal, plan: chain({ id: 'one', tool: 'echo', args: { diagnosis: 1 } }) })).result();
+  const isRemembered = async () => {
+    await (await ynuo.start({ principal, goal: 'Greet me', mode: 'plan' })).result();
+    return model.asked.plan.at(-1).text.includes('diagnosis');
+  };
+  expect(await isRemembered()).toBe(true);
+  await (await createClient({ client: temporal, taskQueue: `${taskQueue}-other` })).erase({ principal: 'bob' });
+  await eventually(async () => !(await isRemembered()), 10_000);
 });

@@ -4,6 +4,7 @@ import { canonicalJson, clip } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';
 import { policyOf } from '../../define/tools/tool-policy.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';
+import { noteCall } from '../../runtime/receipt.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { clipReason } from './attempt.js';
 import { approvalNeeded, inheritedWrite, refuseRepeats } from './call-guards.js';
@@ -26,6 +27,7 @@ export async function callTool(task: TaskContext, request: CallRequest, askBecau
   let obstacle: YnuoError | string | undefined;
   try {
     identified = await identifyCall(task, tool, request);
+    if (identified.entry?.effect === 'write') noteCall(task.store, identified.entry);
     if (request.onlyIfRecorded && !identified.entry) return { kind: 'deferred' };
     const policy = policyOf(tool, task.record.context);
     // The workflow read the tool's policy when the task began, and a deploy may have changed it.

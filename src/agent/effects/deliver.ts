@@ -1,8 +1,9 @@
 // Sends one call, starting from the state that the ledger has for it. Retries are left to Temporal.
-import type { Stopped } from '../../core/contracts/calls.js';
 
+import type { Stopped } from '../../core/contracts/calls.js';
 import { retriesOf, timeoutOf } from '../../define/tools/tool-policy.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';
+import { currentAttempt } from '../../runtime/receipt.js';
 import { RetryLater } from '../../runtime/retry-later.js';
 import { type Attempt, attempt, attemptFailureOf } from './attempt.js';
 import { traceAttempt } from './call-spans.js';
@@ -34,6 +35,7 @@ function timeLeft({ task }: Delivery, { effect, uncertain }: LedgerEntry): numbe
 export async function deliver(delivery: SendableDelivery, isNew = false): Promise<LedgerEntry | Stopped> {
   const { task, tool } = delivery;
   let entry = isNew ? delivery.intent : await current(delivery);
+  entry = await doubtIfRestored(delivery, entry);
   while (entry.state === 'sent' || entry.state === 'retrying') {
     if (entry.state === 'sent') {
       entry = (await recordLostAttempt(delivery, entry)) ?? (await current(delivery));
@@ -87,6 +89,22 @@ async function current({ task, intent }: Delivery): Promise<LedgerEntry> {
   if (afresh) return { ...intent, version: entry.version, attempts: entry.attempts };
   // Nothing has happened yet, and the tool may have turned out to be a read, as when its MCP server has come up.
   return entry.state === 'retrying' && !entry.uncertain ? { ...entry, effect: intent.effect } : entry;
+}
+
+/**
+ * An attempt that vanished and left no claim has sent nothing, unless its claim went with a restore. Nothing in the store
+ * could show that, so it is assumed wherever the store may have been replaced since.
+ */
+async function doubtIfRestored(delivery: Delivery, entry: LedgerEntry): Promise<LedgerEntry> {
+  const { vanishedAfter } = currentAttempt();
+  if (vanishedAfter === undefined || entry.state !== 'retrying') return entry;
+  const replacedAt = await delivery.task.store.replacedAt();
+  if (replacedAt <= Math.max(vanishedAfter, entry.doubtedAt ?? 0)) return entry;
+  const deadline = replacedAt + timeoutOf(delivery.tool);
+  const message = 'Its worker died or stalled, and the store may have been restored from a backup since.';
+  const change = { uncertain: true, doubtedAt: replacedAt, deadline, reason: { code: 'worker_lost', message } };
+  const doubted = { ...entry, ...change, attempts: entry.attempts + 1 };
+  return (await save(delivery, doubted, { type: 'tool_outcome', outcome: 'in doubt' })) ?? current(delivery);
 }
 
 function recordLostAttempt(delivery: Delivery, entry: LedgerEntry): Promise<LedgerEntry | undefined> {

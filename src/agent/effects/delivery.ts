@@ -8,6 +8,7 @@ import type { ApprovalContext, Tool, ToolContext } from '../../define/tools/tool
 import type { LedgerEntry, ResourceBusy } from '../../platform/store/ledger.js';
 import { retryDuringOutage } from '../../platform/store/outage.js';
 import { progressReporter } from '../../runtime/progress.js';
+import { noteCall } from '../../runtime/receipt.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { emitTelemetry } from '../../runtime/telemetry.js';
 import { fileAccess } from '../attachments/for-tools.js';
@@ -109,8 +110,11 @@ export async function saveWith<Saved extends LedgerEntry | Stopped | ResourceBus
   const message = ended ? `${action}: ${audit.outcome}${error ? `. ${error.error}` : ''}` : action;
   const event = { type, stepId, message, data };
   // A write that a local read feeds is claimed durably, which puts the read on the disk first.
-  const saved = await write({ ...entry, reason }, event, { durable: !delivery.tool.local || effect !== 'read' });
-  if (saved && !('kind' in saved)) emitTelemetry(task.record, event);
+  const durable = !delivery.tool.local || effect !== 'read';
+  const saved = await write({ ...entry, reason }, event, { durable });
+  if (!saved || 'kind' in saved) return saved;
+  emitTelemetry(task.record, event);
+  if (durable) noteCall(task.store, saved);
   return saved;
 }
 

@@ -3,6 +3,7 @@ import type { Tool } from '../../define/tools/tool.js';
 import { digest } from '../../platform/digest.js';
 import { type LedgerEntry, unsentCall } from '../../platform/store/ledger.js';
 import { currentRun } from '../../runtime/current-run.js';
+import { noteCall } from '../../runtime/receipt.js';
 import { RetryLater } from '../../runtime/retry-later.js';
 import type { Runtime, TaskContext } from '../../runtime/task-context.js';
 import { emitTelemetry } from '../../runtime/telemetry.js';
@@ -26,6 +27,7 @@ export async function settleWrite(
   { requestId, resolution }: { requestId: string; resolution?: AttemptResolution },
   signal: AbortSignal,
 ): Promise<void> {
+  if ((await entryOf(runtime, requestId)).argsLost) return;
   const { task, tool, entry, args } = await recordedCall(runtime, requestId, signal);
   const delivery = deliveryOf(task, tool, { intent: entry, args, decision: 'the end of the task' });
   if (resolution) return void (await applyResolution(delivery, resolution, { isFinal: true }));
@@ -125,5 +127,6 @@ async function recordUndo(task: TaskContext, requestId: string, undo?: LedgerEnt
   const owner = (await task.store.tasks.get(entry.task)) ?? task.record;
   const saved = await task.store.ledger.save(owner, { ...entry, state: undo ? 'done' : 'undone', undo }, event);
   if (!saved) throw new RetryLater('Another attempt changed the call.');
+  noteCall(task.store, saved);
   emitTelemetry(owner, { ...event, message: await task.redactor.mask(event.message) });
 }

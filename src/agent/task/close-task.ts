@@ -1,7 +1,7 @@
 import type { ExecutionActivities } from '../../core/contracts/activities.js';
 import type { Progress, StepProgress } from '../../core/contracts/model-activities.js';
 import { resultKey, type Value } from '../../core/contracts/values.js';
-import type { Reason } from '../../core/errors.js';
+import { hasCode, type Reason } from '../../core/errors.js';
 import { asSentence, type Json } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';
 import type { StepStatus } from '../../core/plan.js';
@@ -38,7 +38,12 @@ export async function closeTask(task: TaskContext, given: Input): ReturnType<Exe
   const judged = hasGoals || record.order ? await judgeGoals(task, { goals, steps, ending }) : undefined;
   if (judged && record.order && ending.status === 'done') await logUnmetOrder(task, judged);
   const unread = await outputToLeaveUnread(task, ending.output);
-  const value = unread ? undefined : await (ending.output ? task.load(ending.output) : partialResults(task, input));
+  // A restored store may lack the steps' results, and must still record the ending.
+  const partial = () =>
+    partialResults(task, input).catch((error) =>
+      hasCode(error, 'artifact_missing') ? undefined : Promise.reject(error),
+    );
+  const value = unread ? undefined : await (ending.output ? task.load(ending.output) : partial());
   const reason = await task.redactor.mask(reasonOf(input, writes));
   // Before the task counts as closed, since followers and the session's next task go on from there.
   await recordTurn(task, { status: ending.status, reason }, value, untrusted);

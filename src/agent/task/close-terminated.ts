@@ -1,4 +1,5 @@
 // A workflow that was terminated or timed out has recorded no ending. A rerun needs one, so it is recorded here.
+
 import { Context } from '@temporalio/activity';
 import { WorkflowNotFoundError } from '@temporalio/client';
 import { resultKey } from '../../core/contracts/values.js';
@@ -6,6 +7,7 @@ import { YnuoError } from '../../core/errors.js';
 import { digest } from '../../platform/digest.js';
 import type { TaskRecord } from '../../platform/store/tasks.js';
 import { loadTaskContext, NotOnThisWorker, type Runtime, type TaskContext } from '../../runtime/task-context.js';
+import { recoverEndedTask } from '../effects/lost-writes.js';
 import { isInDoubt } from '../effects/report.js';
 import { settleWrite } from '../effects/undo.js';
 import { readStoredProgress } from './stored-progress.js';
@@ -16,6 +18,7 @@ export async function closeIfTerminated(runtime: Runtime, taskId: string, signal
   if (!found || found.snapshot || found.record.order) return;
   const task = await loadTaskContext(runtime, found.record.key, signal);
   if (!(await hasStopped(task.record))) return;
+  await recoverEndedTask(runtime, task.record);
   // Its sub-agents and running activities may not have heard of the end yet.
   await task.store.ledger.hold(task.record, true, Date.now());
   await settleWrites(task);

@@ -10,6 +10,7 @@ import type { LedgerEntry } from '../../platform/store/ledger.js';
 import type { Store } from '../../platform/store/store.js';
 import type { TaskRecord } from '../../platform/store/tasks.js';
 import type { Runtime, TaskContext } from '../../runtime/task-context.js';
+import { restoredError, restoredKey } from '../effects/lost-writes.js';
 import { effectOf, rootStepOf } from '../effects/report.js';
 import { checkCallersPlan } from '../planning/given-plan.js';
 import { closeIfTerminated } from './close-terminated.js';
@@ -32,6 +33,7 @@ export async function rerunSource(store: Store, { of, from }: { of: string; from
     );
   }
   const { record, snapshot } = found;
+  if (await store.events.has(record.root, restoredKey)) throw restoredError();
   if (record.order)
     throw new YnuoError(
       'cannot_rerun',

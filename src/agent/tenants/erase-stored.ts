@@ -2,7 +2,6 @@
 import type { ErasureActivities, StoredTask } from '../../core/contracts/tenants.js';
 import { YnuoError } from '../../core/errors.js';
 import { quote } from '../../core/suggest.js';
-import { forgetVaults } from '../../platform/redaction/vault.js';
 import {
   eraseMemory,
   erasePrunedTasks,
@@ -11,7 +10,8 @@ import {
   tasksOfPrincipal,
   usedResources,
 } from '../../platform/store/erasure.js';
-import { forgetShapes } from '../../runtime/result-shapes.js';
+import { announceErasure } from '../../platform/store/identity.js';
+import { clearCaches } from '../../runtime/caches.js';
 import type { Runtime } from '../../runtime/task-context.js';
 
 export function erasureIn({ store, agents }: Pick<Runtime, 'store' | 'agents'>): ErasureActivities {
@@ -47,10 +47,8 @@ export function erasureIn({ store, agents }: Pick<Runtime, 'store' | 'agents'>):
       await erasePrunedTasks(db, principal);
       await store.files.removeUploadsOf(principal);
       const removed = await eraseMemory(db, principal);
-      store.tasks.clearCache();
-      store.artifacts.clearCache();
-      forgetVaults(db);
-      forgetShapes(agents.values(), principal);
+      await announceErasure(db);
+      clearCaches({ store, agents });
       const message = `The free pages of ${store.name} may still hold deleted rows, because it is too large or too busy to be rewritten now. Stop the workers and run SQLite's VACUUM on it.`;
       return { ...removed, unreached: (await scrubFile(db)) ? [] : [{ code: 'free_pages', message }] };
     },

@@ -24,8 +24,8 @@ interface Options extends ConfigOption {
   json?: boolean;
 }
 
-/** These clear up by themselves, so running the command again would not help. */
-const passing = ['worker_memory', 'shared_resources'];
+/** This clears up by itself, so running the command again would not help. */
+const passing = ['shared_resources'];
 
 export default async function eraseCommand(options: Options): Promise<number> {
   const { principal, taskQueue = defaultTaskQueue } = options;

@@ -31,6 +31,7 @@ export function applyReport(task: TaskMachine, report: OrderReport): void {
   const order = openOrders(task.state).find(({ id }) => id === report.id);
   if (!order) return;
   order.report = report;
+  if (report.marks) task.addMarks(report.marks);
   order.ending ??= report.ending;
   order.verdicts = order.verdicts.filter(({ id }) => report.waitingFor.some((wait) => wait.id === id));
   task.changed = true;

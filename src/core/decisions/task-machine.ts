@@ -68,6 +68,10 @@ export class TaskMachine {
     this.changed = true;
   }
 
+  addMarks(marks: string[]): void {
+    this.state.marks = [...(this.state.marks ?? []), ...marks];
+  }
+
   nextSerial(): number {
     return ++this.state.counts.serial;
   }
@@ -119,7 +123,8 @@ export class TaskMachine {
     const reason = cause.code === 'tool_failed' && this.now() >= deadline ? deadlinePassed(deadline) : cause;
     // When only the answer is left to write, the work is done and must not be undone.
     const keepsWrites = this.state.phase === 'finalizing' || this.onlyModelFailed(reason);
-    this.end({ status: 'failed', reason }, { rollback: !keepsWrites });
+    // A restored store could undo only the earlier writes, and would leave the later ones that rest on them.
+    this.end({ status: 'failed', reason }, { rollback: !keepsWrites && reason.code !== 'store_restored' });
     if (keepsWrites) Object.assign(this.state.ending ?? {}, { keepsWrites });
   }
 

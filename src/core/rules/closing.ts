@@ -100,7 +100,8 @@ const stages: Stages = {
   report(task, { result, hasEndHook }) {
     const { state } = task;
     const ending = endingOf(task);
-    const report = { id: task.id, state: ending.status, waitingFor: [], ending, untrusted: hasReadUntrusted(state) };
+    const [untrusted, marks] = [hasReadUntrusted(state), state.marks];
+    const report = { id: task.id, state: ending.status, waitingFor: [], ending, untrusted, marks };
     if (state.lineage) task.signal(owner, lastReport, [state.lineage.parentId, 'ynuo.report', report]);
     goTo(task, { at: hasEndHook ? 'announce' : 'end', result });
   },

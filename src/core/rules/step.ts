@@ -123,6 +123,8 @@ function land(task: Task, outcome: Input & { type: 'result' | 'failure' }): void
   if (flight.isActivity && !flight.local && outcome.type === 'result') startBatch(task);
   const job = jobs.get(flight.job) as Job;
   task.land(owner, { isLogged: outcome.type === 'result' || job.activity === 'recordEvents' });
+  if (outcome.type === 'result' && outcome.receipt?.mark) task.addMarks([outcome.receipt.mark]);
+  if (outcome.type === 'failure' && outcome.reason.code === 'store_restored') task.fail(outcome.reason);
   if (outcome.type === 'result') job.done?.(task, outcome.result, flight.about);
   else job.failed?.(task, outcome.reason, flight.about, flight.cancelled === true);
 }

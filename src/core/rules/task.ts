@@ -5,7 +5,7 @@ import { TaskMachine } from '../decisions/task-machine.js';
 import type { Reason } from '../errors.js';
 import { isObject } from '../json.js';
 import { defaultLiveness } from '../liveness.js';
-import { type ActivityCommand, type ChildCommand, type Command, flightMark } from '../machine.js';
+import { type ActivityCommand, type ChildCommand, type Command, flightMark, type Stored } from '../machine.js';
 import type { Flight, State } from '../state.js';
 
 export type ActivityName = keyof TaskActivities;
@@ -124,7 +124,7 @@ export class Task extends TaskMachine {
       type: 'activity',
       id: flight.id,
       name: job.activity,
-      input: { task: begun?.task, ...input },
+      input: { task: begun?.task, stored: this.takeMarks(), ...input },
       heartbeatTimeout: begun?.profile.liveness ?? defaultLiveness,
       ...options,
     };
@@ -181,6 +181,14 @@ export class Task extends TaskMachine {
       id: update,
       refusal: refusal && { code: refusal.code, message: refusal.message },
     });
+  }
+
+  /** Each mark is looked for at least once, since a later one may be from after a restore. */
+  private takeMarks(): Stored | undefined {
+    const { begun, lineage, marks, ending } = this.state;
+    if (!begun || !marks) return undefined;
+    this.state.marks = marks.toSorted().slice(-1);
+    return { root: lineage && begun.root, marks: [...marks], isEnding: ending && true };
   }
 
   private launch(owner: string, { name }: Pick<Job, 'name'>, about: unknown, label: string): Flight {

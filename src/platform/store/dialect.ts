@@ -13,6 +13,8 @@ export interface OpenedDatabase {
   name: string;
   /** The schema that pgvector is installed in, if it is. */
   pgvector?: string;
+  /** When a SQLite file had last been changed, before it was opened. */
+  changedAt?: number;
 }
 
 export function isPostgres(db: Kysely<Database>): boolean {

@@ -32,6 +32,14 @@ const insertRow = statement((db, { root, key, task_id, at, type, entry }: Insert
     .returning('position'),
 );
 
+const selectKey = statement((db, { root, key }: { root: string; key: string }) =>
+  db.selectFrom('events').select('key').where('root', '=', root).where('key', '=', key),
+);
+
+export function eventKey(path: string, key: string): string {
+  return digest(path, key);
+}
+
 export async function appendRow(
   db: Kysely<Database>,
   task: EventOwner,
@@ -42,7 +50,7 @@ export async function appendRow(
 ): Promise<number | undefined> {
   const [row] = await insertRow(db, {
     root: task.root,
-    key: digest(task.path, key),
+    key: eventKey(task.path, key),
     task_id: task.taskId,
     at,
     type,
@@ -74,6 +82,11 @@ export class Events {
       return added;
     };
     return withLock(this.db, task.root, appendAll, { shared: true });
+  }
+
+  /** Whether the log has a row with this `eventKey`. */
+  async has(root: string, key: string): Promise<boolean> {
+    return (await selectKey(this.db, { root, key })).length > 0;
   }
 
   async read(root: string, query: Query = {}): Promise<TaskEvent[]> {

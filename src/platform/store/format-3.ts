@@ -20,6 +20,9 @@ const postgresFence = [
 export async function upgradeToFormat3(db: Kysely<Database>): Promise<void> {
   const schema = isPostgres(db) ? `${postgresSchema}.` : '';
   const statements = [
+    `alter table ${schema}store add column place text`,
+    `alter table ${schema}store add column placed_at bigint not null default 0`,
+    `alter table ${schema}store add column erasures integer not null default 0`,
     `alter table ${schema}tasks add column checkpoint text`,
     `alter table ${schema}tasks add column handover integer`,
     `update ${schema}tasks set handover = 1 where snapshot is null`,

@@ -52,6 +52,10 @@ export interface LedgerEntry extends Pick<CallRow, 'fingerprint' | 'effect' | 's
   /** With `unknown`: the tool has started a job, whose end this event reports. */
   awaits?: { event: string; until?: number; expired?: boolean };
   failedLookups?: number;
+  /** A restore took its arguments, so it can't be looked up. */
+  argsLost?: boolean;
+  /** The store's `replacedAt` when an attempt was last taken to be lost with a restore. */
+  doubtedAt?: number;
   /** A person has said to go on without knowing the outcome. */
   skipped?: boolean;
   output?: Value;
@@ -264,6 +268,10 @@ function occupancy(task: Caller, entry: LedgerEntry): Pick<CallRow, 'resource' |
     : { resource: null, busy_until: null };
 }
 
+export function callEventKey(requestId: string, version: number): string {
+  return `call:${requestId}:${version}`;
+}
+
 async function saveIn(
   transaction: Kysely<Database>,
   task: Caller,
@@ -273,7 +281,7 @@ async function saveIn(
   const { requestId, fingerprint, effect, state, path } = entry;
   const version = entry.version + 1;
   // The event's key is unique, so logging it is what claims the version.
-  const position = await appendEvent(transaction, task, { ...event, key: `call:${requestId}:${version}` });
+  const position = await appendEvent(transaction, task, { ...event, key: callEventKey(requestId, version) });
   if (position === undefined) return undefined;
   // A completed write keeps its place in the order, whatever is noted on it later.
   const sequence = entry.sequence || (state === 'done' ? position : 0);

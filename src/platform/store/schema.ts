@@ -7,7 +7,16 @@ export interface Database {
    * One row. The ID tells workers whether they share a store.
    * `fenced` is the format of the newest worker that has started, though one of format 2 wrote 1.
    */
-  store: { id: string; format: number; fenced: Generated<number> };
+  store: {
+    id: string;
+    format: number;
+    fenced: Generated<number>;
+    /** Where Postgres has the store, and since when. */
+    place: string | null;
+    placed_at: Generated<number>;
+    /** Each one tells the workers to empty their caches. */
+    erasures: Generated<number>;
+  };
   artifacts: { ref: string; root: string; json: string };
   tasks: {
     key: string;

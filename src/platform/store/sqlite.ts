@@ -1,4 +1,4 @@
-import { closeSync, mkdirSync, openSync } from 'node:fs';
+import { closeSync, mkdirSync, openSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DatabaseSync } from '@photostructure/sqlite';
@@ -182,6 +182,7 @@ export async function openSqlite(file: string): Promise<OpenedDatabase> {
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
   }
+  const changedAt = statSync(file).ctimeMs;
   await refuseOlderProcesses(file);
-  return whenUnlocked(openTimeout, () => connect(file));
+  return { ...(await whenUnlocked(openTimeout, () => connect(file))), changedAt };
 }

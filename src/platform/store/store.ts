@@ -4,9 +4,10 @@ import type { Kysely } from 'kysely';
 import { messageOf, YnuoError } from '../../core/errors.js';
 import { Artifacts } from './artifacts.js';
 import { Decisions } from './decisions.js';
-import type { OpenedDatabase } from './dialect.js';
+import { isPostgres, type OpenedDatabase } from './dialect.js';
 import { Events } from './events.js';
 import { Files } from './files.js';
+import { placedAt } from './identity.js';
 import { Ledger } from './ledger.js';
 import { LogWatcher } from './log-watcher.js';
 import { Messages } from './messages.js';
@@ -31,8 +32,10 @@ export class Store {
   readonly outsideEvents: OutsideEvents;
   readonly tasks: Tasks;
   readonly vectors: NoteVectors;
+  private readonly changedAt: number;
 
-  constructor({ db, id, name, pgvector }: OpenedDatabase) {
+  constructor({ db, id, name, pgvector, changedAt = 0 }: OpenedDatabase) {
+    this.changedAt = changedAt;
     this.db = db;
     this.id = id;
     this.name = name;
@@ -46,6 +49,11 @@ export class Store {
     this.messages = new Messages(db);
     this.outsideEvents = new OutsideEvents(db);
     this.tasks = new Tasks(db);
+  }
+
+  /** No backup has been put in the store's place since then. Often none was at that time either. */
+  async replacedAt(): Promise<number> {
+    return isPostgres(this.db) ? placedAt(this.db) : this.changedAt;
   }
 
   close(): Promise<void> {

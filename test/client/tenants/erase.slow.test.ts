@@ -130,7 +130,8 @@ describe.for(['SQLite', 'Postgres'])('on %s', (database) => {
     }
     expect(await ynuo.erase({ principal: principal.id })).toMatchObject({ notes: 1, templates: 1, unreached: [] });
 
-    expect(await dumpOf(store)).toEqual(dumpBefore);
+    // Its own row counts the erasures.
+    expect(await dumpOf(store)).toEqual({ ...dumpBefore, store: expect.anything() });
     const runs = await settledRuns();
     expect(runs.map(({ runId }) => runId).sort()).toEqual(runsBefore.map(({ runId }) => runId).sort());
     const files = readdirSync(home).map((file) => readFileSync(join(home, file), 'latin1'));
@@ -147,7 +148,7 @@ describe.for(['SQLite', 'Postgres'])('on %s', (database) => {
     // The command is slow to start, and runs the same statements.
     if (database === 'Postgres') return;
     const { status, stdout } = await cli('erase', '--principal', other.principal.id, '--json');
-    expect([status, JSON.parse(stdout)]).toMatchObject([0, { tasks: 3, unreached: [{ code: 'worker_memory' }] }]);
+    expect([status, JSON.parse(stdout)]).toMatchObject([0, { tasks: 3, unreached: [] }]);
     const left = JSON.stringify([await dumpOf(store), await settledRuns()]);
     expect(traces(kept).test(left)).toBe(false);
   });
