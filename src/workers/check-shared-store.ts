@@ -11,22 +11,25 @@ import { YnuoError } from '../core/errors.js';
 import { serveWorkflowType } from '../core/names.js';
 import { isPostgres } from '../platform/store/dialect.js';
 import { currentFormat } from '../platform/store/migrations.js';
-import { olderWorkerError } from '../platform/store/older-workers.js';
 import type { Store } from '../platform/store/store.js';
 
 const probeTimeout = 3_000;
-/** Workers that start together are in the list of pollers by then. */
-const recheckDelay = 5_000;
+/** Workers that start together are in the list of pollers within these looks. */
+const rechecks = { count: 10, interval: 500 };
 const remedy = 'Give all workers of a queue the same YNUO_DATABASE_URL or YNUO_HOME, or use another task queue.';
 
 type Options = Pick<WorkerOptions, 'connection' | 'namespace' | 'identity' | 'dataConverter'>;
 
+/** It ignores what later tasks rely on, such as an approver's changed arguments, and would send the wrong write. */
 function isOlderOn(storeId: string, worker: Poller): boolean {
   return worker.storeId === storeId && Number(worker.format ?? 1) < currentFormat;
 }
 
 function olderWorkerOn(taskQueue: string, { name }: Poller): YnuoError {
-  return olderWorkerError(`The worker ${name} serves the task queue "${taskQueue}" with an older version of Ynuo.`);
+  return new YnuoError(
+    'older_worker',
+    `The worker ${name} serves the task queue "${taskQueue}" with an older version of Ynuo. Workers of the two versions can't run together. Stop all the old ones, and then try again. Open tasks wait, and go on with the new workers.`,
+  );
 }
 
 /** Refuses to upgrade a store while an older worker serves one of these queues. */
@@ -45,6 +48,7 @@ export async function checkNoOlderWorkers(taskQueues: string[], storeId: string,
 
 /**
  * Refuses a queue that a live worker serves from another store, or with an older version.
+ * Of workers that start together, and so can't see each other yet, it stops those of all stores but one.
  * Returns an identity that names this worker's store.
  */
 export async function checkSharedStore(
@@ -52,6 +56,7 @@ export async function checkSharedStore(
   store: Store,
   { connection, namespace, dataConverter, identity = `${process.pid}@${hostname()}` }: Options,
   cleanUps: (() => Promise<void>)[],
+  stop: (error: Error) => void,
 ): Promise<string> {
   const client = new Client({ connection, namespace, dataConverter });
   const { logger } = Runtime.instance();
@@ -73,13 +78,25 @@ export async function checkSharedStore(
       logger.warn(`${describeOtherStore(stranger, 'lately served')} Tasks that began there can't go on here.`);
   }
 
-  const timer = setTimeout(async () => {
-    const known = new Set(listed.map((other) => JSON.stringify(other)));
-    const others = (await listWorkers(client, taskQueue)).filter(conflicts);
-    const newcomer = others.find((other) => !known.has(JSON.stringify(other)));
-    if (newcomer) logger.error(errorFor(newcomer).message);
-  }, recheckDelay).unref();
-  cleanUps.push(async () => clearTimeout(timer));
+  const known = new Set(listed.map((other) => JSON.stringify(other)));
+  const closing = new AbortController();
+  const recheck = async (): Promise<void> => {
+    for (let looks = 0; looks < rechecks.count; ) {
+      await sleep(rechecks.interval, undefined, { signal: closing.signal, ref: false });
+      const pollers = await listWorkers(client, taskQueue);
+      if (!pollers.some((poller) => poller.name === identity && !conflicts(poller))) continue;
+      looks += 1;
+      const newcomers = pollers.filter((other) => conflicts(other) && !known.has(JSON.stringify(other)));
+      // Each side comes to the same verdict. An earlier release never gives way.
+      const winner = newcomers.find(
+        (other) =>
+          Number(other.format ?? 1) < currentFormat || `${other.storeId}${other.database}` < store.id + database,
+      );
+      if (winner) return stop(errorFor(winner));
+    }
+  };
+  void recheck().catch(() => {});
+  cleanUps.push(async () => closing.abort());
   return `${identity}${storeMarker}${store.id}:${currentFormat}:${database}`;
 }
 

@@ -9,8 +9,12 @@ export interface YnuoWorker {
   shutdown(): Promise<void>;
 }
 
-/** Runs several Temporal workers as one: they start together, and when one stops, all do. */
-export function combineWorkers(workers: Worker[], close: () => Promise<void>): YnuoWorker {
+/** Runs several Temporal workers as one: they start together, and when one stops, all do. `fail` stops them with an error. */
+export function combineWorkers(
+  workers: Worker[],
+  close: () => Promise<void>,
+): { worker: YnuoWorker; fail(error: Error): void } {
+  let failure: Error | undefined;
   let running: Promise<void> | undefined;
   const stop = (): void => {
     for (const worker of workers) if (worker.getState() === 'RUNNING') worker.shutdown();
@@ -20,6 +24,7 @@ export function combineWorkers(workers: Worker[], close: () => Promise<void>): Y
     await Promise.allSettled(runs);
     await close();
     await Promise.all(runs);
+    if (failure) throw failure;
   };
   const run = (): Promise<void> => {
     running ??= runAll();
@@ -31,7 +36,7 @@ export function combineWorkers(workers: Worker[], close: () => Promise<void>): Y
     stop();
     return stopped;
   };
-  return {
+  const worker: YnuoWorker = {
     run,
     shutdown,
     async runUntil(work) {
@@ -41,6 +46,13 @@ export function combineWorkers(workers: Worker[], close: () => Promise<void>): Y
       } finally {
         await shutdown();
       }
+    },
+  };
+  return {
+    worker,
+    fail(error) {
+      failure = error;
+      stop();
     },
   };
 }

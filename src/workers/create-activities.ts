@@ -2,7 +2,6 @@ import { type Activities, activitiesFor } from '../activities/index.js';
 import { YnuoError } from '../core/errors.js';
 import { checkOptions, list, required } from '../core/fields.js';
 import { checkAgents } from '../define/agents/check-agents.js';
-import { fenceOlderWorkers } from '../platform/store/older-workers.js';
 import { StoreOutage } from '../platform/store/outage.js';
 import type { Runtime } from '../runtime/task-context.js';
 import { livenessSetting } from '../server/settings.js';
@@ -18,12 +17,10 @@ export function createActivities(options: ActivitiesOptions): Activities & { clo
   livenessSetting(options.liveness);
   let pending: Promise<Runtime> | undefined;
   const open = (): Promise<Runtime> => {
-    pending ??= openFenced(options).catch((error) => {
+    pending ??= openRuntime(options).catch((error) => {
       pending = undefined;
       // A `YnuoError` would fail the task, which must wait for the store instead.
-      throw error instanceof YnuoError && /^(store_|older_worker)/.test(error.code)
-        ? new StoreOutage(error.message)
-        : error;
+      throw error instanceof YnuoError && /^store_|_store$/.test(error.code) ? new StoreOutage(error.message) : error;
     });
     return pending;
   };
@@ -32,15 +29,4 @@ export function createActivities(options: ActivitiesOptions): Activities & { clo
   return Object.defineProperty(activitiesFor(open), 'close', { value: close }) as Activities & {
     close(): Promise<void>;
   };
-}
-
-async function openFenced(options: ActivitiesOptions): Promise<Runtime> {
-  const runtime = await openRuntime(options);
-  try {
-    await fenceOlderWorkers(runtime.store.db);
-    return runtime;
-  } catch (error) {
-    await closeRuntime(runtime);
-    throw error;
-  }
 }

@@ -7,7 +7,6 @@ import { defaultTaskQueue } from '../core/names.js';
 import type { Duration } from '../core/plan.js';
 import type { Tool } from '../define/tools/tool.js';
 import { timeoutOf } from '../define/tools/tool-policy.js';
-import { fenceOlderWorkers } from '../platform/store/older-workers.js';
 import { locateServer } from '../server/locate.js';
 import { setting } from '../server/settings.js';
 import { checkNoOlderWorkers, checkSharedStore } from './check-shared-store.js';
@@ -90,7 +89,7 @@ export async function openWorker(
   });
   cleanUps.unshift(() => closeRuntime(runtime));
   const workers: Worker[] = [];
-  const worker = combineWorkers(workers, close);
+  const { worker, fail } = combineWorkers(workers, close);
   runtime.isDraining = () => workers.some((each) => each.getState() !== 'RUNNING');
   try {
     // Before any worker exists, so that one whose port is taken never polls.
@@ -101,8 +100,7 @@ export async function openWorker(
       shutdownGraceTime: drain,
       ...workerOptions,
     });
-    shared.identity = await checkSharedStore(taskQueue, runtime.store, shared, cleanUps);
-    await fenceOlderWorkers(runtime.store.db);
+    shared.identity = await checkSharedStore(taskQueue, runtime.store, shared, cleanUps, fail);
     const activities = { ...workerOptions.activities, ...activitiesFor(async () => runtime) };
     // An MCP server that is down now adds its tools later.
     const tools = (): Tool[] => [...runtime.agents.values()].flatMap((agent) => [...agent.tools.values()]);

@@ -8,7 +8,7 @@ import { closeAgents, loadAgents } from '../define/agents/load-agent.js';
 import { unavailableSources } from '../define/agents/unavailable-tools.js';
 import { scrub } from '../platform/redaction/scrub.js';
 import { countErasures } from '../platform/store/identity.js';
-import type { QueueCheck } from '../platform/store/older-workers.js';
+import type { QueueCheck } from '../platform/store/migrations.js';
 import { openStore, type Store } from '../platform/store/store.js';
 import { flushLastSpans } from '../platform/tracing/flush.js';
 import { callUserSync } from '../platform/user-code.js';

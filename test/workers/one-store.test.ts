@@ -1,5 +1,4 @@
-import { Runtime } from '@temporalio/worker';
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { defineAgent } from 'ynuo';
 import { createClient } from 'ynuo/client';
 import { createWorker } from 'ynuo/worker';
@@ -25,16 +24,16 @@ test('a worker with another store is refused while the first lives, and not once
   expect((await (await ynuo.start({ plan })).result()).status).toBe('done');
 });
 
-test('workers that start together with different stores log an error', async () => {
+test('of two workers that start together with different stores, one stops', async () => {
   const homes = [emptyHome(), emptyHome()];
-  const { address, taskQueue } = await connect();
+  const { ynuo, address, taskQueue } = await connect();
   const workers = await Promise.all(homes.map((home) => createWorker({ agents: [agent], address, taskQueue, home })));
-  const errors = vi.spyOn(Runtime.instance().logger, 'error').mockImplementation(() => {});
-  onTestFinished(() => errors.mockRestore());
-  for (const worker of workers) void worker.run();
-  onTestFinished(() => Promise.all(workers.map((worker) => worker.shutdown())));
-  const [message] = await eventually(() => errors.mock.lastCall);
-  expect(message).toContain(`serves the task queue "${taskQueue}" from another store`);
+  onTestFinished(() => Promise.allSettled(workers.map((worker) => worker.shutdown())));
+  const errors = [];
+  for (const worker of workers) worker.run().catch((error) => errors.push(error));
+  await eventually(() => errors.length);
+  expect((await (await ynuo.start({ plan })).result()).status).toBe('done');
+  expect(errors).toMatchObject([{ code: 'different_store', message: expect.stringContaining(taskQueue) }]);
 });
 
 test('a worker empties its caches when another has served an erasure', async () => {

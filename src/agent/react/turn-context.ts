@@ -36,7 +36,6 @@ export async function loadTurnContext(task: TaskContext, request: TurnRequest): 
   const input = await collectTurnInput(task, request, last);
   const state = last ? { ...last.state } : await firstState(task, request, input);
   state.messages = task.messages.length || undefined;
-  state.callFailed ||= request.outcomes.some(({ kind }) => kind === 'failed');
   state.failure = failureAfter(task, state.failure, last, request.outcomes);
   const start = await artifacts.get<StepSetup>(state.start);
 
@@ -68,7 +67,6 @@ async function firstState(task: TaskContext, request: TurnRequest, { deviations 
     turns: 0,
     calls: 0,
     found: [],
-    callFailed: false,
     mistakes: 0,
     refusedAnswers: 0,
     jsonProtocol: false,

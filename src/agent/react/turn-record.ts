@@ -19,8 +19,6 @@ export interface StepState {
   calls: number;
   /** Tools that the model has found beyond the shortlist. */
   found: string[];
-  /** Read by release 0.1.0, whose workers may share a task during an upgrade. */
-  callFailed: boolean;
   /** How many of the user's messages the model has been shown. */
   messages?: number;
   /** The latest failure that no later call has made up for. */

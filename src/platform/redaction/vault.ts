@@ -53,7 +53,7 @@ function toRow(root: string, masked: Masked): Row {
     placeholder,
     digest: isNumber || inLink || spelling ? digest('form', keyOf(masked)) : digest(value),
     value: JSON.stringify(value),
-    class: masked.class === 'unclassed' ? null : masked.class,
+    class: masked.class,
     details: JSON.stringify({ isNumber, inLink, spelling, origins }),
     revision,
   };
@@ -62,10 +62,10 @@ function toRow(root: string, masked: Masked): Row {
 function fromRow({ placeholder, value, details, revision, ...row }: Row): Masked {
   return {
     origins: [],
-    ...JSON.parse(details ?? '{}'),
+    ...JSON.parse(details),
     placeholder,
     kind: placeholder.slice(1, placeholder.indexOf('_')),
-    class: row.class ?? 'unclassed',
+    class: row.class,
     value: JSON.parse(value),
     revision,
   };

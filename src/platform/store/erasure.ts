@@ -6,7 +6,7 @@ import { isPostgres, withLock } from './dialect.js';
 import type { LedgerEntry } from './ledger.js';
 import { principalKey } from './owners.js';
 import type { Database } from './schema.js';
-import { indexOwners, type TaskRecord } from './tasks.js';
+import type { TaskRecord } from './tasks.js';
 import { removeRows } from './tree-rows.js';
 
 const pageSize = 200;
@@ -17,7 +17,6 @@ export async function tasksOfPrincipal(
   db: Kysely<Database>,
   { principal, after = { startedAt: 0, key: '' } }: Parameters<ErasureActivities['listStoredTasks']>[0],
 ): Promise<StoredTask[]> {
-  await indexOwners(db);
   const rows = await db
     .selectFrom('tasks')
     .select((query) => ['key', 'root', 'started_at', 'record', query('snapshot', 'is not', null).as('closed')])

@@ -1,22 +1,13 @@
 import { type Kysely, sql } from 'kysely';
 import { isPostgres, postgresSchema } from './dialect.js';
+import { ownerColumns } from './owners.js';
 import type { Database } from './schema.js';
 
-// The fence of format 2 knew only workers that state no format. This one stops any that is older than `store.fenced`.
-const postgresFence = [
-  `create or replace function ${postgresSchema}.refuse_older_worker() returns trigger language plpgsql as $$ begin
-    if exists (select from ${postgresSchema}.store
-      where fenced > coalesce(nullif(current_setting('ynuo.format', true), ''), '0')::integer) then
-      raise 'Workers of a newer version of Ynuo serve this store, so this one may send no call. Replace it';
-    end if;
-    return new;
-  end $$`,
+const dropPostgresFence = [
   `drop trigger refuse_older_worker on ${postgresSchema}.calls`,
-  `create trigger refuse_older_worker before insert on ${postgresSchema}.calls for each row
-    when (new.state = 'sent') execute function ${postgresSchema}.refuse_older_worker()`,
+  `drop function ${postgresSchema}.refuse_older_worker`,
 ];
 
-/** Only adds, so that an older worker that is draining can still record how its calls ended. */
 export async function upgradeToFormat3(db: Kysely<Database>): Promise<void> {
   const schema = isPostgres(db) ? `${postgresSchema}.` : '';
   const statements = [
@@ -33,7 +24,24 @@ export async function upgradeToFormat3(db: Kysely<Database>): Promise<void> {
     `create table ${schema}model_loads (
       model text not null, worker text not null, at bigint not null, running integer not null, priority integer,
       served_at bigint not null, paused_until bigint not null, primary key (model, worker))`,
-    ...(isPostgres(db) ? postgresFence : []),
+    ...(isPostgres(db) ? dropPostgresFence : []),
+    `alter table ${schema}store drop column fenced`,
+    // Format 1 kept a turn as one text, and no reason for a placeholder.
+    `update ${schema}turns set summary = '{"lines":[' || summary || ']}' where summary like '"%'`,
+    `update ${schema}secrets set class = 'unclassed', details = coalesce(details, '{}') where class is null`,
   ];
   for (const statement of statements) await sql.raw(statement).execute(db);
+  await fillOwners(db);
+}
+
+/** Format 2 added these columns, and left them empty in earlier rows. */
+async function fillOwners(db: Kysely<Database>): Promise<void> {
+  const empty = db.selectFrom('tasks').select(['key', 'record']).where('principal', 'is', null).limit(200);
+  for (let rows = await empty.execute(); rows.length > 0; rows = await empty.execute())
+    for (const { key, record } of rows)
+      await db
+        .updateTable('tasks')
+        .set(ownerColumns(JSON.parse(record)))
+        .where('key', '=', key)
+        .execute();
 }

@@ -29,11 +29,21 @@ async function readFormat(db: Kysely<Database>): Promise<{ id: string; format: n
   );
 }
 
-/** Brings the store up to date, wholly or not at all, and returns its ID. `beforeUpgrade` may refuse. */
-export async function migrate(db: Kysely<Database>, beforeUpgrade?: (id: string) => Promise<void>): Promise<string> {
+/** Throws if an older worker serves one of the queues from this store. */
+export type QueueCheck = (taskQueues: string[], storeId: string) => Promise<void>;
+
+/** Those of the open tasks first, and then of the latest others. */
+async function recentTaskQueues(db: Kysely<Database>): Promise<string[]> {
+  const recent = db.selectFrom('tasks').select('key').orderBy(sql`snapshot is not null`).orderBy('started_at', 'desc');
+  const rows = await db.selectFrom('tasks').select('record').where('key', 'in', recent.limit(500)).execute();
+  return rows.map(({ record }) => JSON.parse(record).taskQueue);
+}
+
+/** Brings the store up to date, wholly or not at all, and returns its ID. */
+export async function migrate(db: Kysely<Database>, checkQueues?: QueueCheck): Promise<string> {
   const found = await readFormat(db);
   if (found.format === currentFormat) return found.id;
-  if (found.format > 0) await beforeUpgrade?.(found.id);
+  if (found.format > 0) await checkQueues?.(await recentTaskQueues(db), found.id);
   return withLock(db, migrationLock, migrateIn);
 }
 

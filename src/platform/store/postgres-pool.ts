@@ -3,8 +3,6 @@ import pg from 'pg';
 import { messageOf } from '../../core/errors.js';
 import type { DatabaseAddress } from './database-url.js';
 import { withoutNul } from './dialect.js';
-import { currentFormat } from './migrations.js';
-import { connectionName } from './older-workers.js';
 import { StoreOutage } from './outage.js';
 
 type Query = (text: string, parameters: unknown[]) => Promise<unknown>;
@@ -27,7 +25,7 @@ export function createPool({
   const pool = new pg.Pool({
     connectionString,
     connectionTimeoutMillis: connectTimeout,
-    fallback_application_name: connectionName(currentFormat),
+    fallback_application_name: 'ynuo-store',
     keepAlive: true,
     max: 10,
     pipeline: true,
@@ -62,9 +60,7 @@ export function createPool({
  * statement outside one gets its own, which is pipelined and takes no further round trip.
  */
 function withSettings(client: pg.PoolClient, timeouts: DatabaseAddress['timeouts']): Query {
-  const settings = Object.entries({ ...timeouts, 'ynuo.format': currentFormat }).map(
-    ([name, value]) => `set local ${name} = ${value}`,
-  );
+  const settings = Object.entries(timeouts).map(([name, value]) => `set local ${name} = ${value}`);
   const begin = (text: string): Promise<unknown> => client.query([text, ...settings].join('; '));
   let inTransaction = false;
   return async (text, parameters) => {

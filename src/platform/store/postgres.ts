@@ -2,8 +2,7 @@ import { Kysely, PostgresDialect, sql } from 'kysely';
 import { messageOf, YnuoError } from '../../core/errors.js';
 import { readDatabaseUrl } from './database-url.js';
 import { type OpenedDatabase, postgresSchema } from './dialect.js';
-import { hasTables, migrate } from './migrations.js';
-import { type QueueCheck, recentTaskQueues, refuseOlderConnections } from './older-workers.js';
+import { hasTables, migrate, type QueueCheck } from './migrations.js';
 import { isOutage } from './outage.js';
 import { createPool } from './postgres-pool.js';
 import type { Database } from './schema.js';
@@ -51,11 +50,7 @@ async function findPgvector(db: Kysely<Database>): Promise<string | undefined> {
 export function openPostgres(url: string, checkQueues?: QueueCheck): Promise<OpenedDatabase> {
   return connect(url, async (db, name) => {
     await checkEncoding(db, name);
-    const id = await migrate(db, async (storeId) => {
-      // An idle worker has no connection, so only Temporal knows of it.
-      await checkQueues?.(await recentTaskQueues(db), storeId);
-      await refuseOlderConnections(db, name);
-    });
+    const id = await migrate(db, checkQueues);
     return { db, name, id, pgvector: await findPgvector(db) };
   });
 }

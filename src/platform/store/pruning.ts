@@ -4,7 +4,7 @@ import { withLock } from './dialect.js';
 import { Messages } from './messages.js';
 import { ownerColumns } from './owners.js';
 import type { Database } from './schema.js';
-import { indexOwners, type TaskRecord } from './tasks.js';
+import type { TaskRecord } from './tasks.js';
 import { removeRows } from './tree-rows.js';
 import { spendingOfTrees } from './usage.js';
 
@@ -90,7 +90,6 @@ async function keepSums(db: Kysely<Database>, root: string): Promise<string | nu
 
 /** Removes the conversations of the sessions whose every task has been pruned. */
 export async function removeIdleConversations(db: Kysely<Database>): Promise<void> {
-  await indexOwners(db);
   const idle = db
     .selectFrom('pruned_tasks')
     .select('root')

@@ -3,14 +3,10 @@ import type { Generated } from 'kysely';
 // Columns that hold what users, tools or models wrote are JSON text, which keeps a NUL from cutting them short.
 
 export interface Database {
-  /**
-   * One row. The ID tells workers whether they share a store.
-   * `fenced` is the format of the newest worker that has started, though one of format 2 wrote 1.
-   */
+  /** One row. The ID tells workers whether they share a store. */
   store: {
     id: string;
     format: number;
-    fenced: Generated<number>;
     /** Where Postgres has the store, and since when. */
     place: string | null;
     placed_at: Generated<number>;
@@ -30,9 +26,9 @@ export interface Database {
     checkpoint: string | null;
     /** 1 for a task that was open under the workflow of formats 1 and 2, until a worker has woken it. */
     handover: number | null;
-    /** These three repeat the record, the last two as digests. They are null until a row of format 1 is indexed. */
-    owner: string | null;
-    principal: string | null;
+    /** These three repeat the record, the last two as digests. */
+    owner: string;
+    principal: string;
     session: string | null;
   };
   /** What a root task and its sub-agents had spent. `session` is set while the store has their part of the conversation. */
@@ -76,9 +72,8 @@ export interface Database {
     placeholder: string;
     digest: string;
     value: string;
-    /** Null in a row of format 1, as is `details`. */
-    class: string | null;
-    details: string | null;
+    class: string;
+    details: string;
     revision: Generated<number>;
   };
   /** `number` counts the messages that reached an open task, and is 0 for the others. */

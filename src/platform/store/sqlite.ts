@@ -16,9 +16,10 @@ import { LRUCache } from 'lru-cache';
 import { messageOf } from '../../core/errors.js';
 import { directAccess, type OpenedDatabase, withoutNul } from './dialect.js';
 import { GroupCommit, type Transact } from './group-commit.js';
-import { migrate } from './migrations.js';
+import { migrate, type QueueCheck } from './migrations.js';
 import type { Database } from './schema.js';
-import { refuseOlderProcesses, type SqliteConnection } from './sqlite-lock.js';
+
+export type SqliteConnection = InstanceType<typeof DatabaseSync>;
 
 // The driver is synchronous, so waiting in it for another process's lock stops this one's heartbeats. It waits only for
 // a moment, and the rest of the time is spent in the event loop.
@@ -163,18 +164,23 @@ export function kyselyFor(connection: SqliteConnection): Kysely<Database> {
   return db;
 }
 
-async function connect(file: string): Promise<OpenedDatabase> {
+async function connect(file: string, checkQueues?: QueueCheck): Promise<OpenedDatabase> {
   const db = kyselyFor(new DatabaseSync(file, { timeout: busyTimeout }));
   try {
     await sql`pragma journal_mode = wal`.execute(db);
-    return { db, id: await migrate(db), name: file };
+    return { db, id: await migrate(db, checkQueues), name: file };
   } catch (error) {
     await db.destroy();
     throw error;
   }
 }
 
-export async function openSqlite(file: string): Promise<OpenedDatabase> {
+/** `ynuo store copy` leaves this file beside a store that it has copied. */
+export function copiedNote(file: string): string {
+  return `${file}.copied`;
+}
+
+export async function openSqlite(file: string, checkQueues?: QueueCheck): Promise<OpenedDatabase> {
   mkdirSync(dirname(file), { recursive: true });
   // The store holds masked values in the clear, so only its owner may read it.
   try {
@@ -183,6 +189,5 @@ export async function openSqlite(file: string): Promise<OpenedDatabase> {
     if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
   }
   const changedAt = statSync(file).ctimeMs;
-  await refuseOlderProcesses(file);
-  return { ...(await whenUnlocked(openTimeout, () => connect(file))), changedAt };
+  return { ...(await whenUnlocked(openTimeout, () => connect(file, checkQueues))), changedAt };
 }

@@ -11,11 +11,11 @@ import { placedAt } from './identity.js';
 import { Ledger } from './ledger.js';
 import { LogWatcher } from './log-watcher.js';
 import { Messages } from './messages.js';
+import type { QueueCheck } from './migrations.js';
 import { NoteVectors } from './note-vectors.js';
-import type { QueueCheck } from './older-workers.js';
 import { OutsideEvents } from './outside-events.js';
 import type { Database } from './schema.js';
-import { openSqlite } from './sqlite.js';
+import { copiedNote, openSqlite } from './sqlite.js';
 import { Tasks } from './tasks.js';
 
 export class Store {
@@ -69,8 +69,13 @@ export function sqliteFile(home: string): string {
 export async function openStore(home: string, databaseUrl?: string, checkQueues?: QueueCheck): Promise<Store> {
   if (databaseUrl) return new Store(await (await import('./postgres.js')).openPostgres(databaseUrl, checkQueues));
   const file = sqliteFile(home);
+  if (existsSync(copiedNote(file)))
+    throw new YnuoError(
+      'different_store',
+      `The store ${file} has been copied to Postgres, and going on here could repeat writes. Set YNUO_DATABASE_URL. If no worker has used the copy, you may delete ${copiedNote(file)} instead.`,
+    );
   try {
-    return new Store(await openSqlite(file));
+    return new Store(await openSqlite(file, checkQueues));
   } catch (error) {
     if (error instanceof YnuoError) throw error;
     throw new YnuoError('store_unavailable', `Cannot open the store ${file}: ${messageOf(error)}. Check YNUO_HOME.`);

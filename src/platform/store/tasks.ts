@@ -187,20 +187,3 @@ async function saveSnapshot(db: Kysely<Database>, key: string, snapshot: TaskSna
   const changed = { snapshot: JSON.stringify(snapshot), checkpoint: null, handover: null };
   await db.updateTable('tasks').set(changed).where('key', '=', key).execute();
 }
-
-/** Fills the owner's columns of the rows that 0.1.0 wrote. It is no migration, since such a worker may still be running. */
-export async function indexOwners(db: Kysely<Database>): Promise<void> {
-  const unindexed = db.selectFrom('tasks').select(['key', 'record']).where('principal', 'is', null).limit(200);
-  for (let rows = await unindexed.execute(); rows.length > 0; rows = await unindexed.execute()) {
-    await withLock(db, 'owners', async (transaction) => {
-      for (const { key, record } of rows)
-        await transaction
-          .updateTable('tasks')
-          .set(ownerColumns(JSON.parse(record)))
-          .where('key', '=', key)
-          .execute();
-    });
-    // SQLite's driver is synchronous, and heartbeats must go on.
-    await nextTurn();
-  }
-}

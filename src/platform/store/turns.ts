@@ -6,7 +6,7 @@ import type { Store } from './store.js';
 
 /** One ended task of a session, as later tasks are told of it. All of it is masked. */
 export interface SessionTurn {
-  /** What the user said, what the tools found and did, and the answer. Format 1 has one summary in place of them. */
+  /** What the user said, what the tools found and did, and the answer. */
   lines: string[];
   /** The key of the task, whose placeholders the lines hold. */
   root?: string;
@@ -45,10 +45,7 @@ export class Turns {
       .select('summary')
       .where((where) => where.and(this.key));
     const latest = await rows.orderBy('at', 'desc').limit(maxTurnsRead).execute();
-    return latest.reverse().map((row) => {
-      const turn: SessionTurn | string = JSON.parse(row.summary);
-      return typeof turn === 'string' ? { lines: [turn] } : turn;
-    });
+    return latest.reverse().map(({ summary }) => JSON.parse(summary));
   }
 }
 

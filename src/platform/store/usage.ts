@@ -4,7 +4,6 @@ import type { UsageFilter } from '../../core/contracts/tenants.js';
 import type { UsageTotals } from '../../core/tenants.js';
 import { type Owner, ownerFrom, principalKey } from './owners.js';
 import type { Database } from './schema.js';
-import { indexOwners } from './tasks.js';
 
 export type OwnerUsage = Owner & UsageTotals;
 
@@ -29,13 +28,11 @@ export function spendingOfTrees(db: Kysely<Database>) {
 /** The sums of the root tasks that started in the period, for each principal and agent. */
 export async function usageByOwner(db: Kysely<Database>, filter: UsageFilter): Promise<OwnerUsage[]> {
   const { principal, agent, since = 0, until = Number.MAX_SAFE_INTEGER } = filter;
-  await indexOwners(db);
   const whose = principal === undefined ? sql`principal is not null` : sql`principal = ${principalKey(principal)}`;
   const chosen = sql<boolean>`${whose} and started_at >= ${since} and started_at < ${until}`;
   // One statement, so that a task which is being pruned counts once.
   const trees = spendingOfTrees(db)
     .select('owner')
-    .$narrowType<{ owner: string }>()
     .where(chosen)
     .unionAll(db.selectFrom('pruned_tasks').select(figures).select('owner').where(chosen));
   const rows = await db

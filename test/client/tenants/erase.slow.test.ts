@@ -167,8 +167,6 @@ describe.for(['SQLite', 'Postgres'])('on %s', (database) => {
     const asking = chain({ id: 'ask', wait: { question: 'Go?' } });
     const open = await ynuo.start({ agent: 'boss', principal, session: 'live', plan: asking });
     const { id } = await nextWait(open);
-    // As 0.1.0 wrote them.
-    await store.db.updateTable('tasks').set({ owner: null, principal: null, session: null }).execute();
     await store.db.updateTable('decisions').set({ cached_input_tokens: 40 }).execute();
 
     expect(JSON.parse((await cli('prune', '--older-than', '0s', '--json')).stdout).removed).toHaveLength(3);

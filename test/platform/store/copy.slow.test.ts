@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { sql } from 'kysely';
 import { describe, expect, test, vi } from 'vitest';
@@ -54,6 +54,7 @@ describe.skipIf(!hasPgBouncer)('store copy', () => {
     expect(copied.stderr).toMatch(/Copied .* to Postgres at 127.0.0.1.*every row matches/);
     expect(copied.stderr).not.toMatch(/sesame|Left out/);
 
+    await expect(startWorker(teller)).rejects.toThrow(/has been copied to Postgres.*Set YNUO_DATABASE_URL/);
     await startWorker(teller, { databaseUrl, home: emptyHome() });
     await started.approve(approval.id, { by: 'kim' });
     const result = await started.result();
@@ -61,7 +62,8 @@ describe.skipIf(!hasPgBouncer)('store copy', () => {
     expect(readFileSync(file, 'utf8').match(/(?<="stepId":")\w+/g)).toEqual(['before', 'pay']);
     const calls = (await eventsOf(started)).filter(({ type }) => type === 'tool_call');
     expect(calls.map(({ stepId }) => stepId)).toEqual(['before', 'pay']);
-    await expect(startWorker(teller)).rejects.toMatchObject({ code: 'different_store' });
+    rmSync(join(home, 'ynuo.db.copied'));
+    await expect(startWorker(teller)).rejects.toThrow('from another store');
   });
 
   test('any text, large values, vectors and positions arrive whole', async () => {

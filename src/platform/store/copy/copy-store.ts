@@ -1,4 +1,5 @@
 // Both databases say which tables and columns there are, so a new one needs no change here.
+import { writeFile } from 'node:fs/promises';
 import { type Kysely, sql } from 'kysely';
 import { messageOf, YnuoError } from '../../../core/errors.js';
 import { readDatabaseUrl } from '../database-url.js';
@@ -7,6 +8,7 @@ import { migrateIn, migrationLock } from '../migrations.js';
 import { isOutage } from '../outage.js';
 import { withPostgres } from '../postgres.js';
 import type { Database } from '../schema.js';
+import { copiedNote } from '../sqlite.js';
 import { type Source, type SourceTable, withSource } from './source.js';
 import { TargetTable } from './target.js';
 
@@ -31,8 +33,8 @@ export function copyStore(
 ): Promise<CopyReport> {
   // A malformed URL is refused before a large store is read.
   readDatabaseUrl(url);
-  return withSource(file, (source) =>
-    withPostgres(url, (db, to) =>
+  return withSource(file, async (source) => {
+    const report = await withPostgres(url, (db, to) =>
       withLock(db, migrationLock, async (transaction) => {
         const targetId = await migrateIn(transaction);
         const pairs = pairTables(source, await TargetTable.all(transaction), to);
@@ -49,8 +51,14 @@ export function copyStore(
           leftOut: source.tables.filter((table) => !pairs.some(([own]) => own === table)).map(({ name }) => name),
         };
       }),
-    ),
-  );
+    );
+    // While the file is still locked, so that no worker opens it in between.
+    await writeFile(copiedNote(file), `This store was copied to ${report.to}.\n`).catch((error) => {
+      const message = `The store was copied, but can't be marked as such: ${messageOf(error)}. Move ${file} away, so that no worker uses it.`;
+      throw new YnuoError('copy_failed', message);
+    });
+    return report;
+  });
 }
 
 function failed(problem: string): YnuoError {

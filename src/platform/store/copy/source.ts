@@ -1,13 +1,12 @@
 // The SQLite side of a copy.
 import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { DatabaseSync } from '@photostructure/sqlite';
 import { Kysely, SqliteDialect } from 'kysely';
 import { messageOf, YnuoError } from '../../../core/errors.js';
 import { hasTables, migrateIn } from '../migrations.js';
-import { timeToLeave } from '../older-workers.js';
 import type { Database } from '../schema.js';
-import { adapt } from '../sqlite.js';
-import { openAlone, type SqliteConnection } from '../sqlite-lock.js';
+import { adapt, type SqliteConnection } from '../sqlite.js';
 import { type Cell, Checksum, hashBytes } from './checksum.js';
 
 export interface SourceTable {
@@ -26,6 +25,9 @@ export interface Source {
   /** In the order of their creation, so each comes after those that it refers to. */
   tables: SourceTable[];
 }
+
+/** How long a process that is just ending gets to let go of the store. */
+const timeToLeave = 2_000;
 
 const quoted = (name: string): string => `"${name.replaceAll('"', '""')}"`;
 
@@ -57,10 +59,17 @@ export async function withSource<T>(file: string, use: (source: Source) => Promi
   }
 }
 
+/** In WAL mode every connection holds a shared lock on the file for as long as it is open, and a dead process holds none. */
 async function lock(file: string): Promise<SqliteConnection> {
   for (const until = Date.now() + timeToLeave; Date.now() < until; await sleep(100)) {
-    const database = openAlone(file);
-    if (database) return database;
+    const database = new DatabaseSync(file, { timeout: 0 });
+    try {
+      database.exec('select 1 from sqlite_master; pragma locking_mode = exclusive; begin immediate; rollback');
+      return database;
+    } catch (error) {
+      database.close();
+      if (!messageOf(error).includes('database is locked')) throw error;
+    }
   }
   throw new YnuoError(
     'store_in_use',
