@@ -51,6 +51,13 @@ export function testRecordedStores(ending, createDatabase = undefined) {
       expect(marked).toEqual(/format-[12]\./.test(name) ? [{ task_id: 'open' }] : []);
     });
 
+    test('has no row left in an earlier shape', async () => {
+      const { home, databaseUrl } = await restore(name, createDatabase);
+      const { tasks, secrets, turns } = await dumpOf(await opened(home, databaseUrl));
+      expect([...tasks, ...secrets].join()).not.toMatch(/"(owner|principal|class|details)":null/);
+      expect(turns.map((row) => JSON.parse(JSON.parse(row).summary).lines.length)).not.toContain(0);
+    });
+
     test('has its vectors', async () => {
       const { home, databaseUrl } = await restore(name, createDatabase);
       const store = await opened(home, databaseUrl);

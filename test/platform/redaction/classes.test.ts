@@ -66,9 +66,12 @@ test('a guess that turns out to be a known credential is one on every worker, an
   expect([await classesIn(here, masked), await classesIn(rerun, masked)]).toEqual([['known'], ['known']]);
 });
 
-test('a placeholder that a format 1 worker stores gets no class', async () => {
+test('a placeholder of format 1 gets no class', async () => {
   const row = { root: 'old', placeholder: '[SECRET_1]', digest: digest(apiKey), value: JSON.stringify(apiKey) };
-  await store.db.insertInto('secrets').values(row).execute();
+  await store.db
+    .insertInto('secrets')
+    .values({ ...row, class: 'unclassed', details: '{}' })
+    .execute();
   const masking = redactor('old');
   expect(await classesIn(masking, await masking.maskIncoming({ apiKey }, { isSource: true }))).toEqual(['unclassed']);
 });
