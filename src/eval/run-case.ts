@@ -59,7 +59,7 @@ export async function runCase(
     const events = await eventsOf(task);
     store = await openStore(home);
     const root = (await store.tasks.locate(result.taskId))?.root ?? '';
-    const redactor = createRedactor(store, root, redactionOf(agents, proxy));
+    const redactor = createRedactor(store, (await store.tasks.get(root))?.vault ?? root, redactionOf(agents, proxy));
     const outcome = await redactor.restore(await outcomeOf(result, events, user, store));
     const ended = [...[...tools.blocked].map(blockedWrite), user.problem ?? [], proxy.outage() ?? []].flat();
     const unfired = tools.faults.unfired().map((fault) => `${fault.kind} on ${describeCall(fault)}`);

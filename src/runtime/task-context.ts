@@ -56,7 +56,7 @@ export class TaskContext {
   ) {
     this.store = runtime.store;
     this.attachments = record.attachments ?? [];
-    this.redactor = createRedactor(runtime.store, record.root, agent.definition.redact);
+    this.redactor = createRedactor(runtime.store, record.vault ?? record.root, agent.definition.redact);
     this.answerText = new AnswerText(runtime.store, record, (update) => runtime.onAnswerText?.(update));
   }
 

@@ -7,6 +7,9 @@ import { countTokens } from '../../platform/model/tokens.js';
 import { placeholders } from '../../platform/redaction/spans.js';
 import { LexicalIndex } from '../../platform/search/lexical-index.js';
 import { sessionOf } from '../../platform/store/owners.js';
+import { isConversationKept } from '../../platform/store/pruning.js';
+import type { Store } from '../../platform/store/store.js';
+import type { TaskRecord } from '../../platform/store/tasks.js';
 import { type SessionTurn, Turns } from '../../platform/store/turns.js';
 import { modelFor } from '../../runtime/ask-model.js';
 import type { TaskContext } from '../../runtime/task-context.js';
@@ -19,23 +22,21 @@ const recentShares = [0.35, 0.15, 0.08, 0.05, 0.04, 0.03, 0.03, 0.03];
 const recalledTurns = 6;
 const recalledShare = 0.04;
 
-/** The session's ended tasks. It also takes over their placeholders, so call it before anything is masked. */
-export async function loadTurns(task: TaskContext): Promise<SessionTurn[]> {
-  const session = sessionOf(task.record);
-  const turns = session ? await new Turns(task.store, session).list() : [];
-  const base = turns.at(-1)?.root;
-  if (base) await task.redactor.copyFrom(base);
-  // A task that ran beside another has placeholders of its own, which would stand for other values here.
-  let inherited = base;
-  return turns
-    .toReversed()
-    .map((turn) => {
-      if (turn.root === undefined || turn.root !== inherited)
-        return { ...turn, lines: turn.lines.map((line) => line.replace(placeholders, '(masked)')) };
-      inherited = turn.base;
-      return turn;
-    })
-    .reverse();
+/** The session's ended tasks, and the key of their placeholders, which the next task shares. */
+export async function loadTurns(store: Store, record: TaskRecord): Promise<{ turns: SessionTurn[]; vault?: string }> {
+  const session = sessionOf(record);
+  const stored = session ? await new Turns(store, session).list() : [];
+  const latest = stored.at(-1)?.root;
+  const vault = latest && (await isConversationKept(store.db, latest)) ? latest : undefined;
+  // Tasks that began a session side by side have placeholders of their own, which would stand for other values here.
+  const shared = new Set(vault ? [vault] : []);
+  const turns = stored.toReversed().map((turn) => {
+    if (!turn.root || !shared.has(turn.root))
+      return { ...turn, lines: turn.lines.map((line) => line.replace(placeholders, '(masked)')) };
+    if (turn.base) shared.add(turn.base);
+    return turn;
+  });
+  return { turns: turns.reverse(), vault };
 }
 
 /** A backend's own history as turns, each of which begins with the user. */

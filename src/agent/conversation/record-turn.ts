@@ -105,7 +105,7 @@ export async function recordTurn(
   ];
   const turn = {
     lines: lines.map((line) => clip(line, kept.words)),
-    root: record.root,
+    root: record.vault ?? record.root,
     base: record.base,
     untrusted: untrusted || task.hasUntrustedAttachment,
     attachments,

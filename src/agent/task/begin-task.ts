@@ -12,11 +12,14 @@ import { checkRequest } from '../../define/plans/check-request.js';
 import { deadlineOf, mergeLimits } from '../../define/plans/merge-limits.js';
 import { digest } from '../../platform/digest.js';
 import { forgetVaults } from '../../platform/redaction/vault.js';
+import { ownerColumns } from '../../platform/store/owners.js';
+import { isConversationKept } from '../../platform/store/pruning.js';
 import type { TaskRecord } from '../../platform/store/tasks.js';
-import { discardUnrecorded } from '../../platform/store/tree-rows.js';
+import { discardUnrecorded, removeRows } from '../../platform/store/tree-rows.js';
 import { currentRun } from '../../runtime/current-run.js';
 import { storeLargeSteps } from '../../runtime/large-steps.js';
 import { checkMaskedInputs } from '../../runtime/parse-masked.js';
+import { RetryLater } from '../../runtime/retry-later.js';
 import { asTemporarySubAgent, type Runtime, TaskContext } from '../../runtime/task-context.js';
 import { beginTrace } from '../../runtime/task-spans.js';
 import { copyAttachments, earlierAttachments } from '../attachments/inherit.js';
@@ -73,12 +76,14 @@ async function begin(runtime: Runtime, input: Input): ReturnType<ExecutionActivi
     mergeLimits(agent.definition.limits, request.limits, input.startedAt),
     inherited,
   );
-  const task = new TaskContext(runtime, record, agent);
   // A rerun has its source's placeholders, and any other task those of its session.
-  const turns = source ? [] : await loadTurns(task);
-  if (source) await task.redactor.copyFrom(source.record.root);
-  else if (!inherited) await task.redactor.reserve([record.goal, inputs]);
-  record.base = turns.at(-1)?.root;
+  const { turns = [], vault } = source
+    ? { vault: sharedWithSource(record, source.record) }
+    : await loadTurns(store, record);
+  record.vault ??= vault;
+  const task = new TaskContext(runtime, record, agent);
+  if (source && !vault) await task.redactor.copyFrom(source.record.vault ?? source.record.root);
+  if (!source && !inherited) await task.redactor.reserve([record.goal, inputs]);
   const history = await compactHistory(task, request.messages ? turnsOf(request.messages) : turns);
   record.history = history.length > 0 ? history : source?.record.history;
   // A rerun's inputs have been through the schema once, and a transform must not be applied twice.
@@ -97,6 +102,11 @@ async function begin(runtime: Runtime, input: Input): ReturnType<ExecutionActivi
   const profile = await profileOf(task, planned?.plan);
   const sessionUntrusted = turns.some(({ untrusted }) => untrusted) || task.hasUntrustedAttachment || undefined;
   await store.tasks.put(record, firstCheckpoint(planned, sessionUntrusted));
+  // Only now does `prune` see that the session is in use.
+  if (vault && !source && !(await isConversationKept(store.db, vault))) {
+    await removeRows(store.db, [vault], ['conversation']);
+    throw new RetryLater('Its session was pruned while the task began.');
+  }
   await keepAttachments(task, task.attachments);
   await saveGoal(task, input.messageId);
   const messageId = record.session && !record.path ? (input.messageId ?? record.key) : undefined;
@@ -116,6 +126,12 @@ async function begin(runtime: Runtime, input: Input): ReturnType<ExecutionActivi
     sessionUntrusted,
     planned: planned && (await storeLargeSteps(task, await withPlanApproval(task, planned))),
   };
+}
+
+/** Only within a session, since any other source is pruned by itself. */
+function sharedWithSource(record: TaskRecord, source: TaskRecord): string | undefined {
+  const { session } = ownerColumns(record);
+  return session && session === ownerColumns(source).session ? (source.vault ?? source.root) : undefined;
 }
 
 interface Inheritance extends Pick<WorkOrderInput, 'goal' | 'inputs'> {
@@ -182,6 +198,7 @@ function recordOf(
     ...own,
     key: digest(parent.root, path),
     root: parent.root,
+    vault: parent.vault,
     goal,
     order,
     principal: parent.principal,

@@ -8,7 +8,7 @@ export async function originalsForReader(
   root: string,
   placeholders: string[],
 ): Promise<[placeholder: string, Original][]> {
-  const { byPlaceholder } = await vaultOf(store.db, root).refresh();
+  const { byPlaceholder } = await vaultOf(store.db, (await store.tasks.get(root))?.vault ?? root).refresh();
   return placeholders.flatMap((placeholder): [string, Original][] => {
     const masked = byPlaceholder.get(placeholder);
     if (!masked || masked.class === 'known' || masked.class === 'unclassed') return [];

@@ -28,7 +28,7 @@ export interface Redactor {
   entries(): Promise<ReadonlyMap<string, Masked>>;
   /** Whether plain words could be the start of something to mask, as with a pattern or a secret that has spaces. */
   masksPhrases(): Promise<boolean>;
-  /** Takes over another root task's placeholders, for a rerun or a session's next task. Call it before anything is masked. */
+  /** Takes over another root task's placeholders, for a rerun. Call it before anything is masked. */
   copyFrom(root: string): Promise<void>;
 }
 

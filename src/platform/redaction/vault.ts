@@ -94,7 +94,7 @@ const countChanges = statement((db, { root }: { root: string }) =>
     .where('root', '=', root),
 );
 
-/** Caches one root task's placeholders. Rows and revisions only ever grow, so their sum shows whether it is stale. */
+/** Caches the placeholders of a root task or session. Rows and revisions only ever grow, so their sum shows whether it is stale. */
 export class Vault {
   readonly known = new KnownValues();
   readonly byKey = new Map<string, Masked>();

@@ -90,21 +90,34 @@ async function keepSums(db: Kysely<Database>, root: string): Promise<string | nu
 
 /** Removes the conversations of the sessions whose every task has been pruned. */
 export async function removeIdleConversations(db: Kysely<Database>): Promise<void> {
-  const idle = db
-    .selectFrom('pruned_tasks')
-    .select('root')
-    .where('session', 'is not', null)
-    .where(({ not, exists, selectFrom }) =>
-      not(exists(selectFrom('tasks').select('key').whereRef('tasks.session', '=', 'pruned_tasks.session'))),
-    );
-  for (let after = ''; ; ) {
-    const page = await idle.where('root', '>', after).orderBy('root').limit(pageSize).execute();
-    const roots = page.map(({ root }) => root);
-    if (roots.length === 0) return;
-    await withLock(db, 'pruned', async (transaction) => {
+  for (let after: string | undefined = ''; after !== undefined; ) {
+    const from: string = after;
+    after = await withLock(db, 'pruned', async (transaction) => {
+      const page = await transaction
+        .selectFrom('pruned_tasks')
+        .select('root')
+        .where('session', 'is not', null)
+        .where(({ not, exists, selectFrom }) =>
+          not(exists(selectFrom('tasks').select('key').whereRef('tasks.session', '=', 'pruned_tasks.session'))),
+        )
+        .where('root', '>', from)
+        .orderBy('root')
+        .limit(pageSize)
+        .execute();
+      const roots = page.map(({ root }) => root);
+      if (roots.length === 0) return undefined;
       await removeRows(transaction, roots, ['conversation']);
       await transaction.updateTable('pruned_tasks').set({ session: null }).where('root', 'in', roots).execute();
+      return roots.at(-1);
     });
-    after = roots.at(-1) as string;
   }
+}
+
+/** Whether a task's part of its session is there, with its placeholders. It then stays while the session has any task. */
+export async function isConversationKept(db: Kysely<Database>, root: string): Promise<boolean> {
+  if (await db.selectFrom('tasks').select('key').where('key', '=', root).executeTakeFirst()) return true;
+  return withLock(db, 'pruned', async (transaction) => {
+    const pruned = transaction.selectFrom('pruned_tasks').select('session').where('root', '=', root);
+    return Boolean((await pruned.executeTakeFirst())?.session);
+  });
 }

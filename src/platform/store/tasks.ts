@@ -34,7 +34,9 @@ export interface TaskRecord {
   session?: string;
   /** What the task is told of the conversation before it: a masked text for each turn. */
   history?: string[];
-  /** The earlier task of the session whose placeholders it took over. */
+  /** The key under which its placeholders are kept, where it shares those of an earlier task of its session. */
+  vault?: string;
+  /** The task whose placeholders it copied, as formats 1 and 2 did for each turn. */
   base?: string;
   /** Its goal came from someone whom the backend doesn't vouch for. */
   untrusted?: boolean;

@@ -8,9 +8,9 @@ import type { Store } from './store.js';
 export interface SessionTurn {
   /** What the user said, what the tools found and did, and the answer. */
   lines: string[];
-  /** The key of the task, whose placeholders the lines hold. */
+  /** The key under which the placeholders of the lines are kept. */
   root?: string;
-  /** The task whose placeholders it took over. */
+  /** The key of placeholders that were copied to there, as format 2 did for each turn. */
   base?: string;
   untrusted?: boolean;
   attachments?: StoredAttachment[];

@@ -1,5 +1,9 @@
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { defineAgent } from 'ynuo';
+import { createRedactor } from '../../../src/platform/redaction/redactor.js';
+import { removeIdleConversations, removeTree } from '../../../src/platform/store/pruning.js';
+import { openStore } from '../../../src/platform/store/store.js';
+import { Turns } from '../../../src/platform/store/turns.js';
 import { chain, eventually, modelByRole, nextWait, serve, startTask, statuses } from '../../support/harness.js';
 import { gate, spy, writeSpy } from '../../support/tools.js';
 
@@ -114,6 +118,55 @@ describe('a session', () => {
     await task.result();
     expect(pay.calls[0].args).toEqual({ password: 'made-up-4471' });
     expect(JSON.stringify(model.requests)).not.toContain('made-up-4471');
+  });
+
+  test('stores each placeholder once, and keeps it until the last of its tasks is pruned', async () => {
+    const mail = writeSpy('mail', { unmask: true });
+    const { ynuo, model, turn, home } = await desk({ text: 'Noted.' }, { tools: [mail], redact: { personal: true } });
+    const store = await openStore(home);
+    onTestFinished(() => store.close());
+    const stored = async () => (await store.db.selectFrom('secrets').select('value').execute()).length;
+    const prune = async (results) => {
+      for (const { taskId } of results) await removeTree(store.db, (await store.tasks.locate(taskId)).root, 2e12);
+      await removeIdleConversations(store.db);
+    };
+    const early = [];
+    for (const name of ['ann', 'bob', 'cy']) early.push(await turn(`Note ${name}@example.com.`));
+    expect(await stored()).toBe(3);
+
+    await prune(early.slice(0, 2));
+    const plan = { ...chain({ id: 'mail', tool: 'mail', args: { to: '[EMAIL_1]' } }), output: '[EMAIL_2]' };
+    const sent = await (await ynuo.start({ ...ann, plan })).result({ unmask: true });
+    const again = await (await ynuo.task(sent.taskId).rerun({ from: 'mail', confirm: true })).result();
+    const last = await turn('Note dee@example.com.');
+    expect([sent.output, ...mail.calls.map(({ args }) => args.to)]).toEqual([
+      'bob@example.com',
+      'ann@example.com',
+      'ann@example.com',
+    ]);
+    expect(model.asked.text.at(-1).text).toMatch(/Note \[EMAIL_1\].*Note \[EMAIL_3\].*Note \[EMAIL_4\]/s);
+    expect(await stored()).toBe(4);
+
+    await prune([early[2], sent, again, last]);
+    expect(await stored()).toBe(0);
+  });
+
+  test('goes on from turns that each had a copy of the placeholders, and hides those that mean other values', async () => {
+    const { model, turn, home } = await desk({ text: 'Noted.' }, { redact: { personal: true } });
+    const store = await openStore(home);
+    onTestFinished(() => store.close());
+    const turns = new Turns(store, { agent: 'a', principal: 'ann', session: 'chat' });
+    for (const [at, [root, base]] of [['one'], ['beside'], ['two', 'one']].entries()) {
+      const redactor = createRedactor(store, root, { personal: true });
+      if (base) await redactor.copyFrom(base);
+      await store.tasks.put({ ...ann, key: root, root, taskId: root, startedAt: at });
+      await turns.add(root, at, { lines: [await redactor.mask(`${root} is ${root}@example.com`)], root, base });
+    }
+    await turn('Write to new@example.com');
+    await turn('And to one@example.com');
+    expect(model.asked.text.at(-1).text).toMatch(
+      /one is \[EMAIL_1\].*beside is \(masked\).*two is \[EMAIL_2\].*Write to \[EMAIL_3\].*And to \[EMAIL_1\]/s,
+    );
   });
 
   test("can be a backend's own history, which stays level in size and keeps what the new message is about", async () => {

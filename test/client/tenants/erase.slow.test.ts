@@ -109,6 +109,7 @@ describe.for(['SQLite', 'Postgres'])('on %s', (database) => {
       ([table, rows]) => rows.length > dumpBefore[table].length,
     );
     expect(Object.keys(dumpBefore).filter((table) => !filled.some(([name]) => name === table))).toEqual([
+      'model_loads',
       'pruned_tasks',
       'store',
     ]);
