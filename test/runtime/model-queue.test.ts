@@ -137,6 +137,25 @@ test('a worker that is only ever refused fails no task while another is served',
   expect(await Promise.all(asked)).toEqual(['Done.', 'Done.']);
 });
 
+test('a worker that holds all of a limit makes way for an urgent task of another', async () => {
+  const [first, rest] = [gate(), gate()];
+  const model = await provider(2, () => (model.served.length === 1 ? first : rest).opened, slowDown(300));
+  const holder = await workerOn(model.config);
+  const other = await workerOn(model.config, { store: holder.store });
+  const asked = range(5).map((index) => holder.ask(`task ${index}`));
+  await eventually(() => model.refused >= 3);
+  asked.push(other.ask('urgent', { priority: 1 }));
+  const loadWith = (priority) =>
+    holder.store.db.selectFrom('model_loads').select('at').where('priority', '=', priority).executeTakeFirst();
+  const { at } = await eventually(() => loadWith(1));
+  await eventually(async () => (await loadWith(3))?.at > at + 1_000);
+  first.open();
+  await eventually(() => model.served.length > 2);
+  rest.open();
+  await Promise.all(asked);
+  expect(model.served[2]).toBe('urgent');
+});
+
 test('tasks that wait for a model leave slots to tools, say why they wait, and end at an abort or a deadline', async () => {
   const replies = gate();
   const model = await provider(1, () => replies.opened, slowDown(1_000));

@@ -4,6 +4,7 @@ import { createRedactor } from '../../../src/platform/redaction/redactor.js';
 import { LearnedTemplates } from '../../../src/platform/store/learned-templates.js';
 import { unsentCall } from '../../../src/platform/store/ledger.js';
 import { currentFormat } from '../../../src/platform/store/migrations.js';
+import { loadsOfOthers, saveLoad } from '../../../src/platform/store/model-loads.js';
 import { Notes, noteId } from '../../../src/platform/store/notes.js';
 import { removeTree, treesIdleSince } from '../../../src/platform/store/pruning.js';
 import { findStore } from '../../../src/platform/store/store.js';
@@ -224,6 +225,14 @@ export function testStore(createDatabase = undefined) {
     expect((await store.vectors.compare({ ...owner, principal: 'other' }, 'flat', vectors([1, 0]))).size).toBe(0);
     await new Notes(store).remove([note]);
     expect(await store.db.selectFrom('note_vectors').selectAll().execute()).toEqual([]);
+  });
+
+  test("a worker reads the latest load of each other worker on a model, and a stopped one's is dropped", async () => {
+    const { db } = await (await place()).open();
+    const load = { model: 'm', at: 2e12, running: 3, priority: null, served_at: 2e12, paused_until: 0 };
+    for (const own of [{ worker: 'gone', at: 1 }, { worker: 'a' }, { worker: 'b', running: 9 }, { worker: 'b' }])
+      await saveLoad(db, { ...load, ...own });
+    expect(await loadsOfOthers(db, 'm', 'a')).toEqual([{ ...load, worker: 'b' }]);
   });
 
   test('a task goes whole with its sub-agents, unless it has logged something since', async () => {
