@@ -132,7 +132,7 @@ describe.for(['SQLite', 'Postgres'])('on %s', (database) => {
     expect(await ynuo.erase({ principal: principal.id })).toMatchObject({ notes: 1, templates: 1, unreached: [] });
 
     // Its own row counts the erasures.
-    expect(await dumpOf(store)).toEqual({ ...dumpBefore, store: expect.anything() });
+    expect(await dumpOf(store)).toEqual({ ...dumpBefore, store: expect.anything(), model_loads: expect.anything() });
     const runs = await settledRuns();
     expect(runs.map(({ runId }) => runId).sort()).toEqual(runsBefore.map(({ runId }) => runId).sort());
     const files = readdirSync(home).map((file) => readFileSync(join(home, file), 'latin1'));
