@@ -1,11 +1,14 @@
 // A store that was restored from a backup lacks what came after it. So a workflow hands each activity the marks of its
 // latest receipts, and the activity looks for them before it does anything.
+
 import type { Context } from '@temporalio/activity';
 import { recoverLostWrites, restoredError, restoredKey } from '../agent/effects/lost-writes.js';
 import { activityType } from '../core/contracts/activities.js';
 import type { CallRequest } from '../core/contracts/calls.js';
 import type { Receipt, Stored } from '../core/machine.js';
+import { describeOutage, isOutage } from '../platform/store/outage.js';
 import { attempts, currentAttempt } from '../runtime/receipt.js';
+import { RetryLater } from '../runtime/retry-later.js';
 import type { Runtime } from '../runtime/task-context.js';
 import { FailedResult } from './failed-result.js';
 
@@ -29,8 +32,9 @@ export async function withReceipt<Input, Result>(
   const { receipt = {}, accountedFor = 0 }: Handover = info.heartbeatDetails ?? {};
   const hasVanished = writes && accountedFor < info.attempt - 1;
   attempts.set(context, { receipt, vanishedAfter: hasVanished ? info.scheduledTimestampMs : undefined });
+  let runtime: Runtime | undefined;
   try {
-    const runtime = await open();
+    runtime = await open();
     if (stored) await checkStore(runtime, input as CallRequest, stored);
     const result = await run(runtime, input as Input);
     return receipt.mark ? { result, receipt } : { result };
@@ -38,7 +42,9 @@ export async function withReceipt<Input, Result>(
     if (error instanceof FailedResult) error.details?.push(receipt);
     else if (writes && !info.isLocal)
       context.heartbeat({ receipt, accountedFor: hasVanished ? 0 : info.attempt } satisfies Handover);
-    throw error;
+    if (!isOutage(error)) throw error;
+    const { code, message } = runtime?.store.noteOutage(error) ?? describeOutage('', error);
+    throw new RetryLater(message, undefined, code);
   }
 }
 

@@ -11,7 +11,6 @@ import { clip } from '../core/json.js';
 import { heartbeatInterval } from '../core/liveness.js';
 import { type Dated, flightMark } from '../core/machine.js';
 import { scrub } from '../platform/redaction/scrub.js';
-import { isOutage } from '../platform/store/outage.js';
 import { loadLargeAnswers, loadLargeSteps } from '../runtime/large-steps.js';
 import { logFailedDecision } from '../runtime/log-decision.js';
 import { activityKey, forgetProgress, heartbeatDetails } from '../runtime/progress.js';
@@ -137,13 +136,15 @@ function failureOf(error: unknown, info: Info): ApplicationFailure {
   countFault(info, 0);
   const message = clip(scrub(messageOf(error)), 50_000);
   const expected = { message, category: ApplicationFailureCategory.BENIGN };
+  // The worker doesn't log what is expected, and an outage is not.
+  if (error instanceof RetryLater && error.type !== 'retry') return plain({ message, type: error.type });
   if (error instanceof RetryLater)
     return plain({ ...expected, type: 'retry', nextRetryDelay: error.delay && Math.ceil(error.delay) });
   if (error instanceof NotOnThisWorker && attempt < attemptsToFindWorker)
     return plain({ message, type: error.code, nextRetryDelay: attempt * 100 });
   if (error instanceof YnuoError) return plain({ ...expected, type: error.code, nonRetryable: true });
   // An outage delays a task and costs it nothing. Anything else is a fault that waiting is unlikely to mend.
-  const nonRetryable = !isOutage(error) && !isTemporalOutage(error) && countFault(info, 1) >= faultsBeforeFailing;
+  const nonRetryable = !isTemporalOutage(error) && countFault(info, 1) >= faultsBeforeFailing;
   return Object.assign(ApplicationFailure.create({ message, type: 'unexpected', nonRetryable }), {
     stack: error instanceof Error ? scrub(error.stack ?? '') : '',
   });

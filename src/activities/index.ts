@@ -41,9 +41,9 @@ import { previewRerun } from '../agent/task/rerun.js';
 import { erasureIn } from '../agent/tenants/erase-stored.js';
 import { readUsage } from '../agent/tenants/read-usage.js';
 import { activityType, type TaskActivities } from '../core/contracts/activities.js';
-import { retryDuringOutage } from '../platform/store/outage.js';
 import { storeLargeSteps } from '../runtime/large-steps.js';
 import { longPoll } from '../runtime/long-poll.js';
+import { retryDuringOutage } from '../runtime/store-outage.js';
 import type { Runtime } from '../runtime/task-context.js';
 import { endTrace, traceRefusal } from '../runtime/task-spans.js';
 import { entryPoint, type Implementation, onConversation, onRuntime, onTask } from './entry-point.js';
@@ -110,7 +110,8 @@ const implementations: Implementations = {
   abandonUndo: onTask(abandonUndo),
   recordEvents: onTask(async () => {}),
   // It has only a few attempts, which an outage of the store must not use up.
-  learn: (runtime, input, signal) => retryDuringOutage(signal, () => onTask(learn)(runtime, input, signal)),
+  learn: (runtime, input, signal) =>
+    retryDuringOutage(runtime.store, signal, () => onTask(learn)(runtime, input, signal)),
   closeTask: onTask(async (task, input: InputOf<'closeTask'>) => endTrace(task, await closeTask(task, input))),
   cancelTask,
   saveMessage: onTask(saveMessage),

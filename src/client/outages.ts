@@ -1,5 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isGrpcServiceError } from '@temporalio/client';
+import { type Client, isGrpcServiceError, type WorkflowExecutionDescription } from '@temporalio/client';
+import type { Reason } from '../core/errors.js';
+import { readPayload } from '../platform/read-payload.js';
 
 // The statuses of gRPC.
 const deadlineExceeded = 4;
@@ -46,4 +48,27 @@ export async function retryWhileOverloaded<T>(request: () => Promise<T>): Promis
       await sleep(Math.random() * 1_000);
     }
   }
+}
+
+const activityScheduled = 1;
+
+/**
+ * Why the task waits for the store, which the store itself can't say. An activity that can be retried has failed with the
+ * cause, and one that holds a result has it in its heartbeats.
+ */
+export async function findStoreOutage(
+  client: Client,
+  { raw, workflowId }: WorkflowExecutionDescription,
+): Promise<Reason | undefined> {
+  const { namespace } = client.options;
+  for (const { state, activityId, lastFailure, heartbeatDetails } of raw.pendingActivities ?? []) {
+    const code = lastFailure?.applicationFailureInfo?.type;
+    if (state === activityScheduled && (code === 'store_unwritable' || code === 'store_unreachable'))
+      return { code, message: lastFailure?.message ?? '' };
+    const [payload] = (state !== activityScheduled && heartbeatDetails?.payloads) || [];
+    const context = { type: 'activity', namespace, workflowId, activityId: activityId ?? '', isLocal: false } as const;
+    const details = payload && (await readPayload<{ outage?: Reason } | undefined>(client, payload, context));
+    if (details?.outage) return details.outage;
+  }
+  return undefined;
 }

@@ -3,12 +3,12 @@ import { YnuoError } from '../core/errors.js';
 import { digest } from '../platform/digest.js';
 import { type ModelConfig, type Role, resolveModel, withFallbacks } from '../platform/model/config.js';
 import type { ModelRequest, Reply } from '../platform/model/messages.js';
-import { retryDuringOutage } from '../platform/store/outage.js';
 import { MaskedStream, type ReplyStream } from './masked-stream.js';
 import { checkBudgets, costOf } from './model-budget.js';
 import { completeWithFailover } from './model-failover.js';
 import { maskMessages, maskReply } from './model-masking.js';
 import { withFileContents } from './shown-files.js';
+import { retryDuringOutage } from './store-outage.js';
 import type { TaskContext } from './task-context.js';
 
 /** Which role makes a model call, and where in the task. */
@@ -122,7 +122,7 @@ async function callAndRecord(
   };
   const spent = { ...paid, model: model.name, modelCalls: 1, latencyMs };
   // The reply has been paid for, so wait out a store outage rather than lose it.
-  return retryDuringOutage(task.signal, async () => {
+  return retryDuringOutage(task.store, task.signal, async () => {
     const reply = { ...(await masked(raw)), spent };
     return task.store.decisions.put({ key, root, path, role, reply, ...paid });
   });

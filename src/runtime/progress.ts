@@ -1,6 +1,6 @@
 // A call's progress travels in its activity's heartbeats, so it adds nothing to the history or the store.
 import { asyncLocalStorage, type Info } from '@temporalio/activity';
-import { messageOf } from '../core/errors.js';
+import { messageOf, type Reason } from '../core/errors.js';
 import { clip, type Json, toJson } from '../core/json.js';
 import { ceilings } from '../core/limits.js';
 import type { TaskContext } from './task-context.js';
@@ -30,6 +30,12 @@ export function progressReporter(task: TaskContext, stepId: string): (value: Jso
   latest.set(key, undefined);
   // A tool that outlives its activity must leave nothing behind.
   return (value) => void (latest.has(key) && latest.set(key, () => details(value).catch(unreadable)));
+}
+
+/** Takes the place of the call's progress, until it is withdrawn. */
+export function reportOutage(outage: Reason | undefined): void {
+  const activity = asyncLocalStorage.getStore();
+  if (activity) latest.set(activityKey(activity.info), async () => outage && { outage });
 }
 
 export function heartbeatDetails(info: Info): Promise<unknown> | undefined {

@@ -6,6 +6,8 @@ export class RetryLater extends Error {
     message: string,
     /** Milliseconds. Default: the activity's backoff. */
     readonly delay?: number,
+    /** Of the failure that Temporal shows. */
+    readonly type = 'retry',
   ) {
     super(message);
   }

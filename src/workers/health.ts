@@ -2,35 +2,46 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import type { Worker } from '@temporalio/worker';
 import { messageOf } from '../core/errors.js';
+import { scrub } from '../platform/redaction/scrub.js';
 import type { Store } from '../platform/store/store.js';
 import { cannotListen, type ListenAddress } from './settings.js';
 
 /** The worst comes first. */
-const statuses = ['draining', 'starting', 'not_polling', 'temporal_unreachable', 'store_unreachable', 'ok'] as const;
+const statuses = [
+  'draining',
+  'starting',
+  'not_polling',
+  'temporal_unreachable',
+  'store_unreachable',
+  'store_unwritable',
+  'ok',
+] as const;
 type Status = (typeof statuses)[number];
-type Check = () => Promise<Status>;
+type Health = { status: Status; cause?: string };
+type Check = () => Promise<Health>;
 
 const answerTimeout = 2_000;
 /** The workers of a process that name the same address share an endpoint, which is as healthy as the worst of them. */
 const endpoints = new Map<string, { checks: Set<Check>; listening: Promise<Server> }>();
 
 export function healthCheck(workers: Worker[], store: Store): Check {
-  const temporal = probe(async () => {
+  const temporal = probe('temporal_unreachable', async () => {
     const { connection, options } = workers[0] as Worker;
     await connection?.withDeadline(Date.now() + answerTimeout, () =>
       connection.workflowService.describeNamespace({ namespace: options.namespace }),
     );
+    return { status: 'ok' };
   });
-  const database = probe(() => store.tasks.locate(''));
-  const polling = (): Status => (workers.length > 0 ? worst(workers.map(statusOf)) : 'starting');
+  const database = probe('store_unreachable', async () => {
+    const problem = await store.check();
+    return problem ? { status: problem.code as Status, cause: scrub(problem.message) } : { status: 'ok' };
+  });
+  const polling = (): Health =>
+    workers.length > 0 ? worst(workers.map((worker) => ({ status: statusOf(worker) }))) : { status: 'starting' };
   return async () => {
-    if (polling() !== 'ok') return polling();
-    const [temporalAnswers, storeAnswers] = await Promise.all([temporal(), database()]);
-    return worst([
-      polling(),
-      temporalAnswers ? 'ok' : 'temporal_unreachable',
-      storeAnswers ? 'ok' : 'store_unreachable',
-    ]);
+    if (polling().status !== 'ok') return polling();
+    const answers = await Promise.all([temporal(), database()]);
+    return worst([polling(), ...answers]);
   };
 }
 
@@ -41,22 +52,22 @@ function statusOf(worker: Worker): Status {
   return runState === 'RUNNING' ? 'ok' : 'draining';
 }
 
-function worst(found: Status[]): Status {
-  return statuses.find((status) => found.includes(status)) ?? 'draining';
+function worst(found: Health[]): Health {
+  return found.toSorted((a, b) => statuses.indexOf(a.status) - statuses.indexOf(b.status))[0] ?? { status: 'draining' };
 }
 
-/** Reports whether `ask` succeeds in time. Concurrent checks share one call, so they don't pile up if it hangs. */
-function probe(ask: () => Promise<unknown>): () => Promise<boolean> {
-  let asked: Promise<boolean> | undefined;
+/** Gives `status` unless `ask` succeeds in time. Concurrent checks share one call, so they don't pile up if it hangs. */
+function probe(status: Status, ask: Check): Check {
+  let asked: Promise<Health> | undefined;
   return () => {
     asked ??= new Promise((resolve) => {
-      const timer = setTimeout(resolve, answerTimeout, false).unref();
-      const end = (answered: boolean) => (): void => {
+      const timer = setTimeout(resolve, answerTimeout, { status }).unref();
+      const end = (health: Health): void => {
         clearTimeout(timer);
         asked = undefined;
-        resolve(answered);
+        resolve(health);
       };
-      ask().then(end(true), end(false));
+      ask().then(end, () => end({ status }));
     });
     return asked;
   };
@@ -88,8 +99,8 @@ async function listen({ host, port }: ListenAddress, checks: Set<Check>): Promis
 
 async function answer({ url = '' }: IncomingMessage, response: ServerResponse, checks: Set<Check>): Promise<void> {
   if (!/^\/health\/?(?:\?|$)/.test(url)) return void response.writeHead(404).end('The health check is at /health.\n');
-  const status = worst(await Promise.all([...checks].map((check) => check())));
+  const health = worst(await Promise.all([...checks].map((check) => check())));
   response
-    .writeHead(status === 'ok' ? 200 : 503, { 'content-type': 'application/json', 'cache-control': 'no-store' })
-    .end(`${JSON.stringify({ status })}\n`);
+    .writeHead(health.status === 'ok' ? 200 : 503, { 'content-type': 'application/json', 'cache-control': 'no-store' })
+    .end(`${JSON.stringify(health)}\n`);
 }

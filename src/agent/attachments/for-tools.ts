@@ -6,8 +6,8 @@ import type { FileAccess } from '../../define/tools/tool.js';
 import { kindOf, trueTypeOf } from '../../platform/media-types.js';
 import { bytesForms, readBytes } from '../../platform/read-bytes.js';
 import { fileRef } from '../../platform/store/files.js';
-import { retryDuringOutage } from '../../platform/store/outage.js';
 import { imageHandle } from '../../runtime/shown-files.js';
+import { retryDuringOutage } from '../../runtime/store-outage.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 
 /** The part of a tool's context that concerns files. */
@@ -18,7 +18,7 @@ export function fileAccess(task: TaskContext, signal: AbortSignal): FileAccess {
     attachments: task.attachments.map((attachment) => ({
       ...infoOf(attachment),
       async read() {
-        const file = await retryDuringOutage(signal, () => files.get(attachment.ref));
+        const file = await retryDuringOutage(task.store, signal, () => files.get(attachment.ref));
         if (file) return file.bytes;
         const message = `${attachment.id} was pruned with the task that took it. Ask the user to send it again.`;
         throw new ToolError(message, { retryable: false });
@@ -33,7 +33,7 @@ export function fileAccess(task: TaskContext, signal: AbortSignal): FileAccess {
         throw new YnuoError('invalid_attachment', message);
       }
       const id = imageHandle(createHash('sha256').update(bytes).digest('hex'));
-      await retryDuringOutage(signal, () => files.put(fileRef(root, id), { mediaType, bytes }, { root }));
+      await retryDuringOutage(task.store, signal, () => files.put(fileRef(root, id), { mediaType, bytes }, { root }));
       return { type: 'image', id, mediaType, size: bytes.length };
     },
   };

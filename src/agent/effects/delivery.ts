@@ -6,9 +6,9 @@ import { YnuoError } from '../../core/errors.js';
 import type { JsonObject } from '../../core/json.js';
 import type { ApprovalContext, Tool, ToolContext } from '../../define/tools/tool.js';
 import type { LedgerEntry, ResourceBusy } from '../../platform/store/ledger.js';
-import { retryDuringOutage } from '../../platform/store/outage.js';
 import { progressReporter } from '../../runtime/progress.js';
 import { noteCall } from '../../runtime/receipt.js';
+import { retryDuringOutage } from '../../runtime/store-outage.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { emitTelemetry } from '../../runtime/telemetry.js';
 import { fileAccess } from '../attachments/for-tools.js';
@@ -131,7 +131,7 @@ export async function record(
 ): Promise<LedgerEntry> {
   const { task, intent } = delivery;
   const stamp = newStamp();
-  return retryDuringOutage(task.signal, async () => {
+  return retryDuringOutage(task.store, task.signal, async () => {
     for (let seen = lastSeen; ; seen = undefined) {
       const current = seen ?? (await task.store.ledger.get(intent.requestId)) ?? intent;
       if (current.stamp === stamp) return current;

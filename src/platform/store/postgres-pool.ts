@@ -40,7 +40,7 @@ export function createPool({
   const outageOf = (error: unknown): StoreOutage => {
     // A host with several addresses fails with one error for each, and no message.
     const cause = error instanceof AggregateError ? error.errors[0] : error;
-    return new StoreOutage(`Cannot use Postgres at ${name}: ${messageOf(cause)}`);
+    return new StoreOutage(`Cannot use Postgres at ${name}: ${messageOf(cause)}`, { cause });
   };
   return {
     end: () => pool.end(),

@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Kysely } from 'kysely';
-import { messageOf, YnuoError } from '../../core/errors.js';
+import { messageOf, type Reason, YnuoError } from '../../core/errors.js';
 import { Artifacts } from './artifacts.js';
 import { Decisions } from './decisions.js';
-import { isPostgres, type OpenedDatabase } from './dialect.js';
+import { isPostgres, type OpenedDatabase, type Work, withLock } from './dialect.js';
 import { Events } from './events.js';
 import { Files } from './files.js';
 import { placedAt } from './identity.js';
@@ -13,10 +13,14 @@ import { LogWatcher } from './log-watcher.js';
 import { Messages } from './messages.js';
 import type { QueueCheck } from './migrations.js';
 import { NoteVectors } from './note-vectors.js';
+import { describeOutage } from './outage.js';
 import { OutsideEvents } from './outside-events.js';
 import type { Database } from './schema.js';
 import { copiedNote, openSqlite } from './sqlite.js';
 import { Tasks } from './tasks.js';
+
+/** Longer than the longest interval between an activity's attempts. */
+const refusalAge = 6_000;
 
 export class Store {
   readonly db: Kysely<Database>;
@@ -33,6 +37,7 @@ export class Store {
   readonly tasks: Tasks;
   readonly vectors: NoteVectors;
   private readonly changedAt: number;
+  private refusal?: { reason: Reason; at: number };
 
   constructor({ db, id, name, pgvector, changedAt = 0 }: OpenedDatabase) {
     this.changedAt = changedAt;
@@ -54,6 +59,27 @@ export class Store {
   /** No backup has been put in the store's place since then. Often none was at that time either. */
   async replacedAt(): Promise<number> {
     return isPostgres(this.db) ? placedAt(this.db) : this.changedAt;
+  }
+
+  noteOutage(error: unknown): Reason {
+    const reason = describeOutage(this.name, error);
+    if (reason.code === 'store_unwritable') this.refusal = { reason, at: Date.now() };
+    return reason;
+  }
+
+  /** What is wrong with the store, if anything. A small write may fit on a full disk, so tasks' latest writes count too. */
+  async check(): Promise<Reason | undefined> {
+    const probe: Work<unknown> = async (transaction) => {
+      await transaction.insertInto('artifacts').values({ ref: 'probe', root: '', json: 'null' }).execute();
+      return transaction.deleteFrom('artifacts').where('ref', '=', 'probe').execute();
+    };
+    try {
+      await this.tasks.locate('');
+      await withLock(this.db, 'probe', probe, { durable: false });
+      return this.refusal && Date.now() - this.refusal.at < refusalAge ? this.refusal.reason : undefined;
+    } catch (error) {
+      return describeOutage(this.name, error);
+    }
   }
 
   close(): Promise<void> {

@@ -69,7 +69,11 @@ describe.skipIf(!hasPgBouncer)('a store that is restored under a running worker'
     const task = await start(call('kept'), ask('one'), call('lost'), call('local', 'note'), order);
     const idle = await start(ask('one'), call('after', 'note'));
     const [first, untouched] = [await idleWait(setting, task), await idleWait(setting, idle)];
+    const finished = await start(ask('one'), call('since', 'note'));
+    const last = await idleWait(setting, finished);
     const restore = await backUp();
+    await finished.answer(last.id, 'yes');
+    await finished.result();
     await task.answer(first.id, 'yes');
     await idleWait(setting, task, first.id);
     await restore();
@@ -81,6 +85,7 @@ describe.skipIf(!hasPgBouncer)('a store that is restored under a running worker'
     expect(result.effects.find(({ stepId }) => stepId === 'lost').requestId).toBe(charge.calls[1].requestId);
     expect(undone).toEqual(['kept']);
     expect((await eventsOf(task)).map(({ message }) => message).join()).toContain('restored from a backup');
+    await expect(finished.rerun({ from: 'since' })).rejects.toMatchObject({ code: 'store_restored' });
     // The backup has all of this task.
     await idle.answer(untouched.id, 'yes');
     expect((await idle.result()).status).toBe('done');
@@ -127,5 +132,25 @@ test.for(['SQLite', 'Postgres'])(
     await task.resolve(wait.id, { outcome: 'happened', output: null });
     expect(await task.result()).toMatchObject({ status: 'done', effects: [{ status: 'applied' }] });
     expect(readFileSync(file, 'utf8')).toBe(`${wait.requestId}\n`);
+  },
+);
+
+test.skipIf(!hasPgBouncer)(
+  'a write whose attempts only met an outage is sent once Postgres has restarted',
+  async () => {
+    const setting = await connect();
+    const charge = writeSpy('charge', { delivery: 'at-most-once' });
+    const databaseUrl = postgres.urlOf('postgres');
+    await setting.startWorker(defineAgent({ name: 'a', tools: [charge] }), { databaseUrl });
+    const task = await setting.ynuo.start({ plan: chain(ask('one'), call('charge')) });
+    const { id } = await idleWait(setting, task);
+    await postgres.crash();
+    const workflow = setting.temporal.workflow.getHandle(task.id);
+    await workflow.signal('answer', { id, value: 'yes' });
+    const hasFailedTwice = ({ activityId, attempt }) => activityId.includes('charge') && attempt > 2;
+    await eventually(async () => (await workflow.describe()).raw.pendingActivities.some(hasFailedTwice));
+    await postgres.start();
+    await eventually(() => charge.calls.length, 20_000);
+    expect((await task.result()).status).toBe('done');
   },
 );
