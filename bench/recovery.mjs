@@ -2,6 +2,7 @@
 //
 //   npm run bench:recovery [-- RUNS]
 //
+// Each moment is tried with workers that see each other's processes, and with workers that take themselves for apart.
 // The model is scripted. The server is the embedded one, unless TEMPORAL_ADDRESS is set.
 import { fork } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
@@ -14,7 +15,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { createClient } from 'ynuo/client';
 import { scriptedModel } from 'ynuo/testing';
 
-const target = 6_000;
+const target = 3_000;
 const patience = 120_000;
 const runs = Number(process.argv[2] ?? 7);
 if (!Number.isInteger(runs) || runs < 1) {
@@ -29,11 +30,15 @@ const steps = Array.from({ length: 8 }, (_, n) => ({
 }));
 const planned = { goals: [{ id: 'goal', text: 'Write' }], steps: [{ ...steps[0], goal: 'goal' }] };
 
-// `share` is between 0 and 1, and spreads the kills over a heartbeat's cycle, or over the gap between two steps.
+// `share` is between 0 and 1, and spreads the kills over a lease's renewals, or over the gap between two steps.
 const afterSomeWork = ({ share }) => sleep(share * 1_000);
 const moments = {
   'in a write': { request: { plan: { steps: steps.slice(0, 1) } }, beforeKill: afterSomeWork },
   'in planning': { request: { goal: 'Write' }, beforeKill: afterSomeWork },
+  'in a workflow task': {
+    request: { plan: { steps: [{ id: 's0', tool: 'write_locally' }] } },
+    beforeKill: afterSomeWork,
+  },
   'between steps': {
     request: { plan: { steps } },
     skip: 5,
@@ -63,10 +68,10 @@ const taskQueue = `bench-${randomUUID()}`;
 const ynuo = await createClient({ home, taskQueue });
 const workers = new Map();
 
-async function startWorker() {
+async function startWorker(isApart) {
   const name = randomUUID();
   const serviceUrl = `http://127.0.0.1:${service.address().port}`;
-  const settings = JSON.stringify({ name, serviceUrl, modelUrl: model.url, home, taskQueue });
+  const settings = JSON.stringify({ name, serviceUrl, modelUrl: model.url, home, taskQueue, isApart });
   const child = fork(new URL('support/recovery-worker.mjs', import.meta.url), [settings], {
     env: { YNUO_LOG_LEVEL: 'error', ...process.env },
   });
@@ -81,8 +86,8 @@ function kill(name) {
 }
 
 /** Milliseconds from the kill until the other worker's first request. Nothing where the kill missed its moment. */
-async function measure({ request, skip = 0, beforeKill, hit = () => true }, share) {
-  while (workers.size < 2) await startWorker();
+async function measure({ request, skip = 0, beforeKill, hit = () => true, isApart }, share) {
+  while (workers.size < 2) await startWorker(isApart);
   const requests = on(traffic, 'request', { signal: AbortSignal.timeout(patience) });
   const next = async () => (await requests.next()).value[0];
   const task = await ynuo.start(request);
@@ -123,7 +128,16 @@ const median = (sorted) => (sorted[Math.floor((sorted.length - 1) / 2)] + sorted
 
 try {
   console.log(`${runs} runs each, ${availableParallelism()} cores, load ${loadavg()[0].toFixed(1)}, scripted model`);
-  for (const [name, moment] of Object.entries(moments)) {
+  const cases = ['one machine', 'two machines'].flatMap((where, isApart) =>
+    Object.entries(moments).map(([name, moment]) => [`${name}, ${where}`, { ...moment, isApart }]),
+  );
+  let hasMoved = false;
+  for (const [name, moment] of cases) {
+    // A worker that is left over has this machine's name.
+    if (moment.isApart && !hasMoved) {
+      hasMoved = true;
+      await Promise.all([...workers.keys()].map(kill));
+    }
     const pauses = await pausesAt(name, moment);
     const sorted = pauses.toSorted((a, b) => a - b);
     const met = sorted.at(-1) <= target;

@@ -63,6 +63,6 @@ export const faults = {
   jobLate: { weight: 4, act: (call) => startJob(call, (report) => void sleep(700).then(report)) },
   jobLost: { weight: 2, doubt: true, act: (call) => startJob(call, () => {}, 500) },
   block: { weight: 1, before: { block: 200 }, act: ({ apply }) => apply() },
-  // Longer than a heartbeat may be missed, so every call in that worker counts as lost.
+  // Long enough for another worker to take over what this one has not begun.
   freeze: { weight: 0.2, before: { block: 4_000, ignoreSignal: true }, act: ({ apply }) => apply() },
 };

@@ -1,6 +1,8 @@
 // An ordinary activity as the server sees it: its attempts, its heartbeats and its cancellation.
 import { ActivityFailure, CancelledFailure, TimeoutFailure } from '@temporalio/common';
 import { activityType } from '../../dist/core/contracts/activities.js';
+import { defaultLiveness } from '../../dist/core/liveness.js';
+import { pendingState } from '../../dist/runtime/current-run.js';
 import { activityDefaults, failureEvent } from '../../dist/workflows/activities.js';
 import { after, cancel, random } from './clock.mjs';
 
@@ -32,6 +34,11 @@ export class Activity {
     this.#schedule(0);
   }
 
+  get state() {
+    if (!this.started) return pendingState.scheduled;
+    return this.#isCancelled ? pendingState.cancelRequested : pendingState.started;
+  }
+
   /** A worker hears of it with its next heartbeat. */
   cancel() {
     this.#isCancelled = true;
@@ -56,10 +63,15 @@ export class Activity {
       this.#timer = after(random.between(50, 500), () => this.#dispatch());
       return;
     }
-    const started = { heardAt: Date.now() };
+    const started = { heardAt: Date.now(), worker };
     this.started = started;
     this.#watch();
-    if (world.suffers('lostReplies')) return;
+    const isLost = () => {
+      if (!world.suffers('lostReplies')) return false;
+      started.missedAt = Date.now() + random.between(2_000, 5_000);
+      return true;
+    };
+    if (isLost()) return;
     const onHeartbeat = () => {
       started.heardAt = Date.now();
       if (this.started !== started) running.cancel('NOT_FOUND');
@@ -67,15 +79,18 @@ export class Activity {
     };
     const running = worker.start(this.#order, { execution: this.#execution, attempt: this.attempt, onHeartbeat });
     running.outcome.then((outcome) => {
-      if (!world.suffers('lostReplies')) after(world.latency(3), () => this.started === started && this.#take(outcome));
+      if (!isLost()) after(world.latency(3), () => this.started === started && this.#take(outcome));
     });
   }
 
+  /** Stands in for the leases too: a worker takes back what a dead or frozen one has, and what a broken connection lost. */
   #watch() {
-    const left = this.started.heardAt + this.#order.heartbeatTimeout - Date.now();
-    if (left > 0) this.#timer = after(left, () => this.#watch());
+    const { heardAt, worker, missedAt } = this.started;
+    const isTakenOver = worker.silence > defaultLiveness || Date.now() > missedAt;
+    if (!isTakenOver && Date.now() < heardAt + this.#order.heartbeatTimeout)
+      this.#timer = after(500, () => this.#watch());
     else {
-      this.#world.count('heartbeat timeouts');
+      this.#world.count(isTakenOver ? 'take-overs' : 'heartbeat timeouts');
       this.#take({ error: new TimeoutFailure('activity Heartbeat timeout', undefined, 'HEARTBEAT') });
     }
   }

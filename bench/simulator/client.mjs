@@ -24,8 +24,8 @@ function describe({ workflowId, runId, firstRunId, type, status, memo, task, act
   return { workflowId, runId, type, taskQueue, status: { name: status }, memo, raw };
 }
 
-/** `pass` is awaited on the way to the server and on the way back. */
-export function clientOf(world, pass) {
+/** `pass` is awaited on the way to the server and on the way back. A worker's activities have its `mark` in their IDs. */
+export function clientOf(world, pass, mark = '') {
   const call =
     (request) =>
     async (...args) => {
@@ -128,6 +128,11 @@ export function clientOf(world, pass) {
     },
     workflowService: {
       describeTaskQueue: call(() => ({ pollers: [{ lastAccessTime: msToTs(world.polledAt) }] })),
+      describeWorkflowExecution: call(({ execution }) => {
+        const { isOpen, activities } = world.find(execution.workflowId, execution.runId);
+        const pending = [...activities].map(([id, { state, attempt }]) => ({ activityId: id + mark, state, attempt }));
+        return { pendingActivities: isOpen ? pending : [] };
+      }),
       resetStickyTaskQueue: async () => {},
     },
   };

@@ -2,7 +2,7 @@
 // a workflow in a worker's memory. It is given groups of events, and collects the commands of the workflow task.
 import { commandNames } from '../../dist/core/commands.js';
 import { detailsOf } from '../../dist/core/details.js';
-import { defaultLiveness } from '../../dist/core/liveness.js';
+import { maxSilence } from '../../dist/core/liveness.js';
 import { Mailbox } from '../../dist/core/mailbox.js';
 import { resourceWorkflowType, serveWorkflowType, taskWorkflowType } from '../../dist/core/names.js';
 import { initialResource, resourceMachine, resourceSignals } from '../../dist/core/resource-machine.js';
@@ -17,7 +17,7 @@ import { taskQueue, throughJson } from './worker.mjs';
 /** Runs one activity, as `ynuoServe` does. */
 const serveMachine = {
   step({ name, input }, { type, result, reason }) {
-    if (type === 'start') return [{ type: 'activity', id: '1', name, input, heartbeatTimeout: defaultLiveness }];
+    if (type === 'start') return [{ type: 'activity', id: '1', name, input, heartbeatTimeout: maxSilence }];
     if (type === 'result') return [{ type: 'end', result: { status: 'done', served: result } }];
     return type === 'failure' ? [{ type: 'end', result: { status: 'failed', reason } }] : [];
   },

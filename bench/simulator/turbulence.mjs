@@ -5,7 +5,7 @@ import { drawsFor, generate } from '../scenarios/generate.mjs';
 const kinds = {
   /** At each step of a worker's work, it dies. */
   deaths: [0.35, [0.005, 0.02, 0.05]],
-  /** Likewise it freezes, for longer than its heartbeats may be missed. */
+  /** Likewise it freezes, thread and all, for longer than its liveness. */
   stalls: [0.15, [0.005, 0.02]],
   /** The store fails a request, before or after it has carried it out. */
   outages: [0.1, [0.01, 0.05]],

@@ -23,11 +23,12 @@ export class Worker {
   isDead = false;
   #world;
   #frozenUntil = 0;
+  #silentSince = 0;
   #activities;
   /** What is to be stopped at its death. */
   #running = new Set();
   /** Activities keep some state for their process, by their ID. With this in the ID, workers don't share it. */
-  #mark = ` on worker ${++workersSoFar}`;
+  mark = ` on worker ${++workersSoFar}`;
 
   constructor(world, release) {
     this.#world = world;
@@ -51,6 +52,10 @@ export class Worker {
     return !this.isDead && Date.now() >= this.#frozenUntil;
   }
 
+  get silence() {
+    return this.isAwake ? 0 : Date.now() - this.#silentSince;
+  }
+
   /** Comes before and after all that the worker does to the world. It takes a moment, and throws once the worker is dead. */
   async pass() {
     const world = this.#world;
@@ -65,6 +70,7 @@ export class Worker {
   }
 
   die() {
+    if (this.isAwake) this.#silentSince = Date.now();
     this.isDead = true;
     for (const stop of this.#running) stop();
   }
@@ -75,7 +81,7 @@ export class Worker {
     const cancel = (reason) => controller.abort(new CancelledFailure(reason));
     const { workflowId, runId, type: workflowType } = execution;
     const info = {
-      activityId: id + this.#mark,
+      activityId: id + this.mark,
       activityType: activityType(name),
       attempt,
       isLocal: local === true,
@@ -109,6 +115,7 @@ export class Worker {
   }
 
   #freeze(milliseconds) {
+    if (this.isAwake) this.#silentSince = Date.now();
     this.#frozenUntil = Math.max(this.#frozenUntil, Date.now() + milliseconds);
     return wait(milliseconds);
   }

@@ -161,7 +161,7 @@ class World {
     this.#workers.push(worker);
     this.#clients.set(
       worker,
-      clientOf(this, () => worker.pass()),
+      clientOf(this, () => worker.pass(), worker.mark),
     );
   }
 }

@@ -14,7 +14,7 @@ try {
     taskQueue,
     workflowsPath: fileURLToPath(new URL('workflows.ts', import.meta.url)),
     activities: { ...activities, ...ynuoActivities },
-    // To recover and abort as quickly as Ynuo's own worker does.
+    // To recover and abort quickly.
     stickyQueueScheduleToStartTimeout: '1s',
     maxHeartbeatThrottleInterval: '500ms',
   });

@@ -1,6 +1,5 @@
-// What every activity has in common: heartbeats, and errors in the form that Temporal acts on.
+// What every activity has in common: one run at a time, and errors in the form that Temporal acts on.
 
-import { setTimeout as sleep } from 'node:timers/promises';
 import { CompleteAsyncError, Context, type Info } from '@temporalio/activity';
 import { isGrpcServiceError, ServiceError } from '@temporalio/client';
 import { ApplicationFailure, ApplicationFailureCategory } from '@temporalio/common';
@@ -8,24 +7,22 @@ import { LRUCache } from 'lru-cache';
 import type { ForTask } from '../core/contracts/common.js';
 import { messageOf, YnuoError } from '../core/errors.js';
 import { clip } from '../core/json.js';
-import { heartbeatInterval } from '../core/liveness.js';
 import { type Dated, flightMark } from '../core/machine.js';
 import { scrub } from '../platform/redaction/scrub.js';
+import { activityKey } from '../runtime/current-run.js';
 import { loadLargeAnswers, loadLargeSteps } from '../runtime/large-steps.js';
 import { logFailedDecision } from '../runtime/log-decision.js';
-import { activityKey, forgetProgress, heartbeatDetails } from '../runtime/progress.js';
 import { RetryLater } from '../runtime/retry-later.js';
 import { withinTrace } from '../runtime/spans.js';
 import { loadTaskContext, NotOnThisWorker, type Runtime, type TaskContext } from '../runtime/task-context.js';
+import type { ActivityRuns } from './activity-runs.js';
 import { withReceipt } from './check-store.js';
 import { leaveToNextRun } from './earlier-runs.js';
 import { FailedResult } from './failed-result.js';
-import { runOnce } from './run-once.js';
 
 /** About eight minutes: time enough for a rolling deploy. */
 const attemptsToFindWorker = 100;
 const faultsBeforeFailing = 5;
-const timeToMask = 50;
 /** The gRPC status of a request that no server would take. */
 const invalidArgument = 3;
 
@@ -79,27 +76,25 @@ export function onRuntime<Input extends object, Result>(
 }
 
 export function entryPoint<Input, Result>(
-  runtime: () => Promise<Runtime>,
+  runs: ActivityRuns,
   run: Implementation<Input, Result>,
 ): (input: Input) => Promise<Result | Dated<Result>> {
   return async (input) => {
     const context = Context.current();
-    const heartbeats = startHeartbeats(context);
     try {
       const flight = flightOf(context.info, input);
       if (!flight) leaveToNextRun(context);
-      if (context.info.attempt > 1 && !faults.has(activityKey(context.info))) leaveDeadWorker(context);
-      const outcome = await runOnce(context, flight, (signal) =>
-        withReceipt(context, runtime, input, (opened, own) => run(opened, own, signal)),
+      if (context.info.attempt > 1 && !faults.has(faultKey(context.info))) leaveDeadWorker(context);
+      // After a lost workflow task, another local activity may get the same number.
+      const id = context.info.isLocal ? `local:${flight ?? context.info.activityId}` : context.info.activityId;
+      const outcome = await runs.run(context, id, (open, signal) =>
+        withReceipt(context, open, input, (runtime, own) => run(runtime, own, signal)),
       );
       return flight ? { at: Date.now(), ...outcome } : outcome.result;
     } catch (error) {
       if (error instanceof CompleteAsyncError || error instanceof FailedResult) throw error;
       context.cancellationSignal.throwIfAborted();
       throw failureOf(error, context.info);
-    } finally {
-      clearInterval(heartbeats);
-      forgetProgress(context.info);
     }
   };
 }
@@ -108,21 +103,6 @@ export function entryPoint<Input, Result>(
 function flightOf({ activityId, isLocal }: Info, input: unknown): string | undefined {
   const id = isLocal ? (input as { flight?: string }).flight : activityId;
   return id?.includes(flightMark) ? id : undefined;
-}
-
-/** A local activity has none. */
-function startHeartbeats(context: Context): NodeJS.Timeout | undefined {
-  const { heartbeatTimeoutMs } = context.info;
-  if (!heartbeatTimeoutMs) return undefined;
-  let details: unknown;
-  return setInterval(async () => {
-    // Masking needs the store, for which a heartbeat must not wait long.
-    const masking = heartbeatDetails(context.info)?.then((masked) => {
-      details = masked;
-    });
-    if (masking) await Promise.race([masking, sleep(timeToMask)]);
-    context.heartbeat(details);
-  }, heartbeatInterval(heartbeatTimeoutMs));
 }
 
 /** The last attempt's worker may be dead, and Temporal would offer it the workflow's next task first, for a second. */
@@ -155,8 +135,12 @@ function isTemporalOutage(error: unknown): boolean {
   return isGrpcServiceError(cause) && cause.code !== invalidArgument;
 }
 
+function faultKey({ workflowExecution, activityId, isLocal }: Info): string {
+  return activityKey(workflowExecution?.runId ?? '', `${isLocal ? 'local:' : ''}${activityId}`);
+}
+
 function countFault(info: Info, added: number): number {
-  const key = activityKey(info);
+  const key = faultKey(info);
   const count = (faults.get(key) ?? 0) + added;
   faults.set(key, count);
   return count;

@@ -46,6 +46,7 @@ import { longPoll } from '../runtime/long-poll.js';
 import { retryDuringOutage } from '../runtime/store-outage.js';
 import type { Runtime } from '../runtime/task-context.js';
 import { endTrace, traceRefusal } from '../runtime/task-spans.js';
+import { ActivityRuns } from './activity-runs.js';
 import { entryPoint, type Implementation, onConversation, onRuntime, onTask } from './entry-point.js';
 import { showingFailure } from './failed-result.js';
 
@@ -139,9 +140,10 @@ export type Activities = Record<string, (input: never) => Promise<unknown>>;
 export const clockActivity: Activities = { [activityType('readClock')]: async () => Date.now() };
 
 export function activitiesFor(runtime: () => Promise<Runtime>): Activities {
+  const runs = new ActivityRuns(runtime);
   const entries = Object.entries<Implementation<never, unknown>>(implementations);
   return {
-    ...Object.fromEntries(entries.map(([name, run]) => [activityType(name), entryPoint(runtime, run)])),
+    ...Object.fromEntries(entries.map(([name, run]) => [activityType(name), entryPoint(runs, run)])),
     ...clockActivity,
   };
 }

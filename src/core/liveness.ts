@@ -1,8 +1,11 @@
-// A worker's liveness is how long it may be silent and still count as alive. It is its activities' heartbeat timeout.
+// Workers tell by their leases whether another is alive. Temporal's heartbeats, which its Cloud bills, are the backstop.
 
-export const defaultLiveness = 3_500;
+/** How long a worker's lease may stand still before the worker counts as dead. */
+export const defaultLiveness = 2_000;
 
-/** Temporal Cloud bills each heartbeat, so a long liveness has few: it outlasts one that is lost, and a stall of 3 s. */
-export function heartbeatInterval(liveness: number): number {
-  return Math.round(Math.max(liveness / 7, (liveness - 3_000) / 2));
+/** Temporal takes an activity back after this long without a heartbeat. A worker may be blocked for as long. */
+export const maxSilence = 45_000;
+
+export function heartbeatInterval(heartbeatTimeout: number): number {
+  return Math.round(Math.max(heartbeatTimeout / 7, heartbeatTimeout - 12_000));
 }

@@ -13,6 +13,7 @@ import type { StoredMessage } from '../platform/store/messages.js';
 import type { Store } from '../platform/store/store.js';
 import type { TaskRecord } from '../platform/store/tasks.js';
 import { AnswerText } from './answer-text.js';
+import type { ActivityHolder } from './current-run.js';
 import { noteEntry } from './receipt.js';
 import { emitTelemetry } from './telemetry.js';
 
@@ -22,8 +23,9 @@ export interface Runtime {
   agents: Map<string, LoadedAgent>;
   /** Where resources' workflows run. Default: the queue of the task that first needs one. */
   resourceQueue?: string;
-  /** In milliseconds. The tasks that begin on this worker keep it. */
-  liveness?: number;
+  lease?: ActivityHolder;
+  /** For the activities of the tasks that begin on this worker, where it is not the default. */
+  heartbeatTimeout?: number;
   /** How many activities the worker runs at once, where that is known. */
   activitySlots?: number;
   /** Whether the worker has been told to stop. */

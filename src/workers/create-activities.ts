@@ -1,3 +1,4 @@
+import { Context } from '@temporalio/activity';
 import { type Activities, activitiesFor } from '../activities/index.js';
 import { YnuoError } from '../core/errors.js';
 import { checkOptions, list, required } from '../core/fields.js';
@@ -5,7 +6,10 @@ import { checkAgents } from '../define/agents/check-agents.js';
 import { StoreOutage } from '../platform/store/outage.js';
 import type { Runtime } from '../runtime/task-context.js';
 import { livenessSetting } from '../server/settings.js';
-import { type ActivitiesOptions, activitiesFields, closeRuntime, openRuntime } from './runtime.js';
+import { type ActivitiesOptions, activitiesFields, closeRuntime, keepLease, openRuntime } from './runtime.js';
+
+/** Such a worker can't reach Temporal before its first activity, so it may never take over from a dead one. */
+const ownHeartbeatTimeout = 3_500;
 
 /**
  * Ynuo's activities, for a worker that you already have. Its workflows must re-export `ynuo/workflows`.
@@ -14,17 +18,28 @@ import { type ActivitiesOptions, activitiesFields, closeRuntime, openRuntime } f
 export function createActivities(options: ActivitiesOptions): Activities & { close(): Promise<void> } {
   checkOptions('createActivities', options, { ...activitiesFields, agents: required(list) });
   checkAgents(options.agents);
-  livenessSetting(options.liveness);
+  const liveness = livenessSetting(options.liveness) ?? 0;
+  let lease: ReturnType<typeof keepLease> | undefined;
   let pending: Promise<Runtime> | undefined;
+  const withLease = (runtime: Runtime): Runtime => {
+    lease = keepLease(runtime, options, Context.current().client);
+    return Object.assign(runtime, { heartbeatTimeout: Math.max(liveness, ownHeartbeatTimeout) });
+  };
   const open = (): Promise<Runtime> => {
-    pending ??= openRuntime(options).catch((error) => {
-      pending = undefined;
-      // A `YnuoError` would fail the task, which must wait for the store instead.
-      throw error instanceof YnuoError && /^store_|_store$/.test(error.code) ? new StoreOutage(error.message) : error;
-    });
+    pending ??= openRuntime(options)
+      .then(withLease)
+      .catch((error) => {
+        pending = undefined;
+        // A `YnuoError` would fail the task, which must wait for the store instead.
+        throw error instanceof YnuoError && /^store_|_store$/.test(error.code) ? new StoreOutage(error.message) : error;
+      });
     return pending;
   };
-  const close = async (): Promise<void> => void (await pending?.then(closeRuntime));
+  const close = async (): Promise<void> => {
+    const runtime = await pending;
+    await lease?.close();
+    if (runtime) await closeRuntime(runtime);
+  };
   // Not enumerable, or the worker would take it for an activity.
   return Object.defineProperty(activitiesFor(open), 'close', { value: close }) as Activities & {
     close(): Promise<void>;

@@ -1,18 +1,21 @@
+import { Client } from '@temporalio/client';
 import { NativeConnection, Worker, type WorkerOptions } from '@temporalio/worker';
 import { activitiesFor, clockActivity } from '../activities/index.js';
 import { messageOf, YnuoError } from '../core/errors.js';
 import * as is from '../core/fields.js';
 import { asSentence } from '../core/json.js';
+import { maxSilence } from '../core/liveness.js';
 import { defaultTaskQueue } from '../core/names.js';
 import type { Duration } from '../core/plan.js';
 import type { Tool } from '../define/tools/tool.js';
 import { timeoutOf } from '../define/tools/tool-policy.js';
 import { locateServer } from '../server/locate.js';
-import { setting } from '../server/settings.js';
+import { livenessSetting, setting } from '../server/settings.js';
 import { checkNoOlderWorkers, checkSharedStore } from './check-shared-store.js';
 import { combineWorkers, type YnuoWorker } from './combine-workers.js';
 import { healthCheck, serveHealth } from './health.js';
-import { type ActivitiesOptions, activitiesFields, closeRuntime, openRuntime } from './runtime.js';
+import { newLeaseId } from './lease.js';
+import { type ActivitiesOptions, activitiesFields, closeRuntime, keepLease, openRuntime } from './runtime.js';
 import { drainTimeout, listenAddress, logLevel } from './settings.js';
 import { startTelemetry } from './telemetry.js';
 import { temporalOptions } from './temporal-options.js';
@@ -71,6 +74,7 @@ export async function openWorker(
   const { taskQueue = defaultTaskQueue, dataConverter, workerOptions = {} } = options;
   const health = listenAddress('health', options.healthAddress);
   const drain = drainTimeout(options.drainTimeout, '3s');
+  const liveness = livenessSetting(options.liveness) ?? 0;
   const cleanUps: (() => Promise<void>)[] = [];
   const close = async (): Promise<void> => {
     for (const cleanUp of cleanUps.splice(0).reverse()) await cleanUp();
@@ -100,7 +104,12 @@ export async function openWorker(
       shutdownGraceTime: drain,
       ...workerOptions,
     });
-    shared.identity = await checkSharedStore(taskQueue, runtime.store, shared, cleanUps, fail);
+    const id = newLeaseId();
+    shared.identity = `${await checkSharedStore(taskQueue, runtime.store, shared, cleanUps, fail)}:${id}`;
+    const { connection, namespace, identity } = shared;
+    const lease = keepLease(runtime, options, new Client({ connection, namespace }), { id, identity });
+    cleanUps.push(lease.close);
+    if (liveness > maxSilence) runtime.heartbeatTimeout = liveness;
     const activities = { ...workerOptions.activities, ...activitiesFor(async () => runtime) };
     // An MCP server that is down now adds its tools later.
     const tools = (): Tool[] => [...runtime.agents.values()].flatMap((agent) => [...agent.tools.values()]);
@@ -118,6 +127,7 @@ export async function openWorker(
         }),
       );
     }
+    await lease.posted;
     cleanUps.push(wakeOldTasks(runtime.store.tasks, taskQueue, shared));
     return {
       worker,

@@ -1,12 +1,17 @@
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Client } from '@temporalio/client';
 import { messageOf } from '../core/errors.js';
 import * as is from '../core/fields.js';
+import { defaultLiveness } from '../core/liveness.js';
 import { defaultTaskQueue } from '../core/names.js';
 import type { Duration } from '../core/plan.js';
 import type { Agent } from '../define/agents/agent.js';
 import { closeAgents, loadAgents } from '../define/agents/load-agent.js';
 import { unavailableSources } from '../define/agents/unavailable-tools.js';
 import { scrub } from '../platform/redaction/scrub.js';
+import { readDatabaseUrl } from '../platform/store/database-url.js';
+import { postgresSchema } from '../platform/store/dialect.js';
 import { countErasures } from '../platform/store/identity.js';
 import type { QueueCheck } from '../platform/store/migrations.js';
 import { openStore, type Store } from '../platform/store/store.js';
@@ -15,6 +20,8 @@ import { callUserSync } from '../platform/user-code.js';
 import { clearCaches } from '../runtime/caches.js';
 import type { Runtime } from '../runtime/task-context.js';
 import { createHome, homeFolder, livenessSetting, setting } from '../server/settings.js';
+import { newLeaseId, WorkerLease } from './lease.js';
+import { TakeOver } from './take-over.js';
 
 export interface ActivitiesOptions {
   agents: Agent[];
@@ -24,7 +31,7 @@ export interface ActivitiesOptions {
   home?: string;
   /** A Postgres URL for the store, or `false` for SQLite in the data folder. Default: `YNUO_DATABASE_URL`, else `false`. */
   databaseUrl?: string | false;
-  /** How long a silent worker counts as alive, for the tasks that begin here. Default: `YNUO_LIVENESS`, else 3.5 s. */
+  /** How long this worker may show no sign of life before others take over. Default: `YNUO_LIVENESS`, else 2 s. */
   liveness?: Duration;
   /** Called with each piece of a task's final answer as the model writes it. `restart` voids the earlier pieces. */
   onAnswerText?(update: { taskId: string; text: string; restart?: boolean }): void;
@@ -50,12 +57,10 @@ export async function openRuntime(
     taskQueue = defaultTaskQueue,
     home,
     databaseUrl = setting('YNUO_DATABASE_URL'),
-    liveness: givenLiveness,
     onAnswerText,
   }: ActivitiesOptions,
   checkQueues?: QueueCheck,
 ): Promise<Runtime> {
-  const liveness = livenessSetting(givenLiveness);
   const loaded = await loadAgents(agents, { taskQueue, allowUnavailable: true });
   for (const { outage } of new Set([...loaded.values()].flatMap(unavailableSources))) {
     const message = scrub(`${outage}\nThe worker starts without its tools, and keeps trying.`);
@@ -66,7 +71,6 @@ export async function openRuntime(
     if (!databaseUrl) createHome(homeFolder(home));
     const runtime = {
       agents: loaded,
-      liveness,
       store: await openStore(homeFolder(home), databaseUrl || undefined, checkQueues),
       onAnswerText: onAnswerText && named(onAnswerText),
     };
@@ -95,6 +99,24 @@ function watchStore(runtime: Runtime): () => void {
   };
   void keepLooking().catch(() => {});
   return () => stopping.abort();
+}
+
+/** Gives the runtime a lease, and takes over from dead workers, until the returned function is called. */
+export function keepLease(
+  runtime: Runtime,
+  { taskQueue = defaultTaskQueue, home, databaseUrl = setting('YNUO_DATABASE_URL'), liveness }: ActivitiesOptions,
+  client: Client,
+  { id = newLeaseId(), identity }: { id?: string; identity?: string } = {},
+): { posted: Promise<unknown>; close(): Promise<void> } {
+  const place = databaseUrl
+    ? { connectionString: readDatabaseUrl(databaseUrl).connectionString, table: `${postgresSchema}.leases` }
+    : { folder: join(homeFolder(home), 'leases') };
+  const { namespace } = client.options;
+  const own = { id, identity, namespace, taskQueue, liveness: livenessSetting(liveness) ?? defaultLiveness };
+  const lease = new WorkerLease(place, own);
+  const takeOver = new TakeOver(lease, runtime.store, client);
+  runtime.lease = lease;
+  return { posted: lease.renew(), close: () => takeOver.close().then(() => lease.close()) };
 }
 
 export async function closeRuntime({ agents, store }: Runtime): Promise<void> {

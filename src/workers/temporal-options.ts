@@ -9,7 +9,7 @@ type Options = Partial<WorkerOptions>;
 const tuning: Options = {
   // After a worker has died between two steps, another goes on only when this has passed.
   stickyQueueScheduleToStartTimeout: '1s',
-  // Ynuo paces its own heartbeats by each task's liveness, and they must not be held back.
+  // Ynuo sends a heartbeat only when it has a reason, so none must be held back.
   maxHeartbeatThrottleInterval: '250ms',
 };
 

@@ -11,14 +11,14 @@ import { activityType } from '../core/contracts/activities.js';
 import { toMilliseconds } from '../core/durations.js';
 import type { Reason } from '../core/errors.js';
 import { clip } from '../core/json.js';
-import { defaultLiveness } from '../core/liveness.js';
+import { maxSilence } from '../core/liveness.js';
 import type { ActivityCommand, Dated, Event, Receipt } from '../core/machine.js';
 import { summaryChars } from '../core/markdown.js';
 
-// Activities enforce their own timeouts and count their own failures. Temporal's part is to notice a dead worker.
+// Activities enforce their own timeouts and count their own failures. Temporal's timeout is for one that got lost.
 export const activityDefaults = {
   startToCloseTimeout: 30 * 24 * 3_600_000,
-  heartbeatTimeout: defaultLiveness,
+  heartbeatTimeout: maxSilence,
   retry: { initialInterval: 100, maximumInterval: 5_000 },
   cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
 } satisfies ActivityOptions;

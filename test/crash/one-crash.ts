@@ -1,4 +1,4 @@
-// A crash costs two worker starts and a heartbeat timeout, so many cases share one. Each has a task of its own.
+// A crash costs two worker starts, so many cases share one. Each has a task of its own.
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';

@@ -26,7 +26,7 @@ test('at SIGTERM a worker takes no more work, lets calls finish, never cuts a wr
   first.child.kill('SIGTERM');
   await eventually(async () => (await health(port))[0] === 503);
   project.write('short', '');
-  // By now the drain's time, and with it Temporal's wait for a heartbeat, has passed.
+  // By now the drain's time, and with it the worker's liveness, has passed.
   await eventually(() => project.calls().includes('long stopped'));
   expect(await health(port)).toEqual([503, 'draining']);
   project.write('write', '');

@@ -2,27 +2,13 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
-import { Context } from '@temporalio/activity';
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { defineAgent } from 'ynuo';
 import { createActivities } from 'ynuo/worker';
-import { chain, connect, eventsOf, eventually, historiesOf, nextWait, runTask, startTask } from '../support/harness.js';
+import { chain, connect, eventsOf, eventually, historiesOf, nextWait, startTask } from '../support/harness.js';
 import { gate, spy, writeSpy } from '../support/tools.js';
 import { spawnWorker } from '../support/worker-process.js';
-
-test('a long liveness is the heartbeat timeout of a call, which then sends no heartbeat in its first seconds', async () => {
-  vi.stubEnv('YNUO_LIVENESS', '30s');
-  onTestFinished(() => vi.unstubAllEnvs());
-  async function run() {
-    const heartbeat = vi.spyOn(Context.current(), 'heartbeat');
-    await sleep(1_500);
-    return [Context.current().info.heartbeatTimeoutMs, heartbeat.mock.calls.length];
-  }
-  const { result } = await runTask({ tools: [spy('slow', { run })] }, { plan: chain({ id: 'a', tool: 'slow' }) });
-  expect(result.output).toEqual([30_000, 0]);
-});
 
 test.each(['30', '100ms', 'soon', 0])('the liveness %j is refused', (liveness) => {
   const agents = [defineAgent({ name: 'a' })];

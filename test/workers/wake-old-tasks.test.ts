@@ -42,7 +42,8 @@ test('a worker wakes the old tasks of its own queue and namespace, and forgets t
   await mark('elsewhere', { taskQueue: 'other' });
   await mark('far', { namespace: 'other' });
   await startWorker(defineAgent({ name: 'a' }));
-  await eventually(async () => !(await marked()).includes('open'));
+  // A signal that comes during a workflow task is in the history only after it.
+  await eventually(async () => !(await marked()).includes('open') && (await signals()).length > 0);
   expect([await marked(), await signals()]).toEqual([['elsewhere', 'far'], ['ynuo.handover']]);
 });
 

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DatabaseSync } from '@photostructure/sqlite';
-import { describe, expect, test } from 'vitest';
+import { Context } from '@temporalio/activity';
+import { describe, expect, test, vi } from 'vitest';
 import { defineAgent, ToolError } from 'ynuo';
 import { connect, eventsOf, eventually, reaches, runTask, startTask } from '../support/harness.js';
 import { gate, refusing, spy, untilAborted, writeSpy } from '../support/tools.js';
@@ -103,9 +104,15 @@ describe('a call that was wrong', () => {
   });
 });
 
-test('a healthy tool that runs far past the heartbeat timeout and never heartbeats runs once', async () => {
-  const tool = writeSpy('t', { timeout: '1m', run: () => sleep(9_000, 'slow') });
-  expect((await runTask({ tools: [tool] }, { plan })).result.output).toBe('slow');
+test('a tool that runs for longer than the liveness sends no heartbeat, and runs once', async () => {
+  async function run() {
+    const heartbeat = vi.spyOn(Context.current(), 'heartbeat');
+    await sleep(4_500);
+    return heartbeat.mock.calls.length;
+  }
+  const tool = writeSpy('t', { timeout: '1m', run });
+  // A worker that is short of processor time may fall behind with its lease, and then sends a few.
+  expect((await runTask({ tools: [tool] }, { plan })).result.output).toBeLessThan(3);
   expect(tool.calls).toHaveLength(1);
 });
 

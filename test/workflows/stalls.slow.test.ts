@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { runTask } from '../support/harness.js';
 import { spy, writeSpy } from '../support/tools.js';
 
-test('a write that blocks the event loop past the heartbeat timeout runs once, and so does one beside it', async () => {
+test('a write that blocks the event loop past the liveness runs once, and so does one beside it', async () => {
   const slow = (_, { signal }) => sleep(3_000, 'done', { signal });
   const blocking = writeSpy('blocking', {
     timeout: '1m',

@@ -34,30 +34,40 @@ async function countingProxy(address) {
   return Object.assign(proxy, { address: `127.0.0.1:${server.address().port}` });
 }
 
+/** The local activities of one workflow task count as one action, and each retry of an activity as another. */
 async function eventsBilled(address, id) {
   const events = await historyEvents(address, id);
-  return events.filter((event) => billedEvents.some((type) => event[`${type}EventAttributes`])).length;
+  const plain = events.filter((event) => billedEvents.some((type) => event[`${type}EventAttributes`]));
+  const batches = events.flatMap(({ markerRecordedEventAttributes: marker }) =>
+    marker?.markerName === 'core_local_activity' ? [String(marker.workflowTaskCompletedEventId)] : [],
+  );
+  const retries = events.map((event) => (event.activityTaskStartedEventAttributes?.attempt ?? 1) - 1);
+  return plain.length + new Set(batches).size + retries.reduce((sum, count) => sum + count, 0);
 }
 
 export const billableActions = {
-  title: 'Billable actions of a task with one tool call of 20 s',
+  title: 'Billable actions of a task with one call of 30 s',
   contenders: ['ynuo'],
   repeats: 1,
   async measure(rig, { tiny }) {
     const proxy = await countingProxy(rig.address);
+    const worker = await rig.spawn('ynuo', { effect: 'write', address: proxy.address, timeout: '1m' });
+    const ms = tiny ? 600 : 30_000;
+    const shapes = {
+      'A model call': { length: 0, mode: 'direct', modelMs: ms },
+      'A tool call': { length: 1, givenPlan: true, toolMs: ms },
+    };
     const rows = [];
-    for (const liveness of ['3500ms', '30s']) {
-      const worker = await rig.spawn('ynuo', { effect: 'write', address: proxy.address, liveness, timeout: '1m' });
+    for (const [figure, shape] of Object.entries(shapes)) {
       proxy.heartbeats = 0;
-      const { id } = await worker.run({ length: 1, givenPlan: true, toolMs: tiny ? 600 : 20_000 });
-      const [call, task] = [1 + proxy.heartbeats, (await eventsBilled(rig.address, id)) + proxy.heartbeats];
-      const target = liveness === '30s' ? atMost(5, call) : undefined;
+      const { id } = await worker.run(shape);
+      const actions = (await eventsBilled(rig.address, id)) + proxy.heartbeats;
       rows.push(
-        { figure: `The call, with a liveness of ${liveness}`, values: { ynuo: call }, unit: units.count, target },
-        { figure: 'The whole task', values: { ynuo: task }, unit: units.count },
+        { figure, values: { ynuo: actions }, unit: units.count, target: atMost(6, actions) },
+        { figure: 'Heartbeats among them', values: { ynuo: proxy.heartbeats }, unit: units.count },
       );
-      await worker.kill();
     }
+    await worker.kill();
     proxy.close();
     return rows;
   },

@@ -105,15 +105,19 @@ const liveness = {
     withClient(rig, async (client) => {
       const rows = [];
       const total = tiny ? 2 : 200;
-      for (const liveness of ['1s', '1500ms', '2s']) {
-        const workers = [
-          await rig.spawn('ynuo', { effect: 'write', liveness }),
-          await rig.spawn('ynuo', { effect: 'write', liveness }),
-        ];
+      for (const liveness of [undefined, '1s']) {
+        // Apart, since a worker on the same machine is given longer.
+        const spawn = () => rig.spawn('ynuo', { effect: 'write', liveness, isApart: true });
+        const workers = [await spawn(), await spawn()];
         for (const worker of workers) await worker.ask('setTool', { toolMs: 1_000 });
         await Promise.all((await startMany(client, total, { length: 5 })).map((task) => task.result()));
         const made = await Promise.all(workers.map(async (worker) => (await worker.ask('run', [])).calls.length));
-        rows.push(count(`Writes sent twice, with a liveness of ${liveness}`, made[0] + made[1] - total * 5));
+        rows.push(
+          count(
+            `Writes sent twice, with ${liveness ? `a liveness of ${liveness}` : 'default settings'}`,
+            made[0] + made[1] - total * 5,
+          ),
+        );
         await Promise.all(workers.map((worker) => worker.kill()));
       }
       return rows;

@@ -7,11 +7,14 @@ import { nextLink } from '../support/links.mjs';
 import { newTask } from '../support/rig.mjs';
 import { verify } from '../support/verify.mjs';
 
-/** The job `liveness` checks that these hold under load. */
-const shortLivenesses = ['2s', '1s'];
+const variants = {
+  'with default settings': {},
+  'with its workers on two machines': { isApart: true },
+  'on two machines, with a liveness of 1s': { isApart: true, liveness: '1s' },
+};
 
-async function recover(rig, name, gate, liveness) {
-  const spawn = () => rig.spawn(name, { effect: 'write', liveness, gate: `http://127.0.0.1:${gate.address().port}` });
+async function recover(rig, name, gate, options) {
+  const spawn = () => rig.spawn(name, { effect: 'write', ...options, gate: `http://127.0.0.1:${gate.address().port}` });
   const workers = name === 'dbos' ? [await spawn()] : [await spawn(), await spawn()];
   const task = newTask({ length: 3 });
   const second = nextLink(task.links[0]);
@@ -51,10 +54,10 @@ export const recovery = {
     const values = (await alternate(setting, (name) => recover(rig, name, gate)))('ms');
     const again = { names: setting.names.filter((name) => name !== 'openai-agents'), repeats: setting.tiny ? 1 : 5 };
     const quickRows = [];
-    for (const liveness of shortLivenesses) {
-      const quick = (await alternate(again, (name) => recover(rig, name, gate, liveness)))('ms');
+    for (const [variant, options] of Object.entries(variants)) {
+      const quick = (await alternate(again, (name) => recover(rig, name, gate, options)))('ms');
       quickRows.push({
-        figure: `The same with a liveness of ${liveness} (median of ${again.repeats})`,
+        figure: `The same ${variant} (median of ${again.repeats})`,
         values: quick,
         unit: units.seconds,
         ratio: [quick.ynuo / quick.dbos, "times DBOS's time"],

@@ -3,11 +3,13 @@ import { defineAgent, defineTool } from 'ynuo';
 import { createClient } from 'ynuo/client';
 import { createWorker } from 'ynuo/worker';
 import { z } from 'zod';
+import { pretendOwnMachine } from '../../support/own-machine.mjs';
 import { goalOf, instructions, toolDescription, toolName } from '../support/links.mjs';
 import { planOf } from './plan.mjs';
 
 export async function open({ address, taskQueue, home, modelUrl, liveness, followLink, ...given }) {
-  const { effect, local, approval, timeout } = given;
+  const { effect, local, approval, timeout, isApart } = given;
+  if (isApart) pretendOwnMachine();
   Runtime.install({ logger: new DefaultLogger('ERROR') });
   const input = z.object({ link: z.string() });
   // A planner must know a result's fields before it has seen one. The peers see each result before their next call.

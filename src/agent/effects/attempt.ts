@@ -2,6 +2,7 @@ import { isToolError, messageOf, type Reason } from '../../core/errors.js';
 import { clip } from '../../core/json.js';
 import { quote } from '../../core/suggest.js';
 import { runAs } from '../../platform/user-code.js';
+import { currentActivity } from '../../runtime/current-run.js';
 
 /** How one run of a user's function ended. */
 export type Attempt<T = unknown> =
@@ -50,6 +51,7 @@ export async function attempt<T>(
   };
   cancellation.addEventListener('abort', cancel);
   if (cancellation.aborted) cancel();
+  const withdrawDeadline = currentActivity()?.announceDeadline(deadline);
   const outcome = runAs(name, async () => run(controller.signal)).then(
     (value): Attempt<T> => ({ ended: 'returned', value }),
     (error): Attempt<T> => ({ ended: 'threw', error }),
@@ -59,6 +61,7 @@ export async function attempt<T>(
     return typeof first === 'string' ? { ended: first, late: outcome } : first;
   } finally {
     clearTimeout(timer);
+    withdrawDeadline?.();
     cancellation.removeEventListener('abort', cancel);
   }
 }

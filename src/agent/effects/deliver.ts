@@ -3,6 +3,7 @@
 import type { Stopped } from '../../core/contracts/calls.js';
 import { retriesOf, timeoutOf } from '../../define/tools/tool-policy.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';
+import { currentActivity } from '../../runtime/current-run.js';
 import { currentAttempt } from '../../runtime/receipt.js';
 import { RetryLater } from '../../runtime/retry-later.js';
 import { type Attempt, attempt, attemptFailureOf } from './attempt.js';
@@ -108,20 +109,22 @@ async function doubtIfRestored(delivery: Delivery, entry: LedgerEntry): Promise<
 }
 
 function recordLostAttempt(delivery: Delivery, entry: LedgerEntry): Promise<LedgerEntry | undefined> {
-  const lost = entry.lost + 1;
-  const message = `Its worker died or stalled during the call${lost > 1 ? `, ${lost} times` : ''}.`;
   // On a stalled worker the attempt may still be using the resource.
-  const change = {
+  const ended = {
+    ...entry,
     state: 'retrying',
-    lost,
     uncertain: entry.effect !== 'read',
     mayBeRunning: entry.resource !== undefined,
   } as const;
-  return save(
-    delivery,
-    { ...entry, ...change, reason: { code: 'worker_lost', message } },
-    { type: 'tool_result', outcome: 'lost' },
-  );
+  if (currentActivity()?.wasTakenOver && Date.now() >= entry.deadline) {
+    const message = `It did not answer within ${timeoutOf(delivery.tool)} ms, and its worker's event loop is blocked.`;
+    const timedOut = { ...ended, failures: entry.failures + 1, reason: { code: 'tool_timeout', message } };
+    return save(delivery, timedOut, { type: 'tool_result', outcome: 'timeout' });
+  }
+  const lost = entry.lost + 1;
+  const message = `Its worker died or stalled during the call${lost > 1 ? `, ${lost} times` : ''}.`;
+  const reason = { code: 'worker_lost', message };
+  return save(delivery, { ...ended, lost, reason }, { type: 'tool_result', outcome: 'lost' });
 }
 
 async function send(delivery: SendableDelivery, claimed: LedgerEntry): Promise<LedgerEntry> {

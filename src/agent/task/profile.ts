@@ -28,7 +28,7 @@ export async function profileOf(task: TaskContext, plan?: Plan): Promise<Profile
     hasModel: hasModel(task),
     observed: Boolean(observer),
     learns: Boolean(memory),
-    liveness: task.runtime.liveness,
+    liveness: task.runtime.heartbeatTimeout,
     announces: onWaiting && true,
     tools: policies.filter(([, policy]) => Object.values(policy).some(Boolean)),
   };

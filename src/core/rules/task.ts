@@ -4,7 +4,7 @@ import type { ForTask } from '../contracts/common.js';
 import { TaskMachine } from '../decisions/task-machine.js';
 import type { Reason } from '../errors.js';
 import { isObject } from '../json.js';
-import { defaultLiveness } from '../liveness.js';
+import { maxSilence } from '../liveness.js';
 import { type ActivityCommand, type ChildCommand, type Command, flightMark, type Stored } from '../machine.js';
 import type { Flight, State } from '../state.js';
 
@@ -125,7 +125,7 @@ export class Task extends TaskMachine {
       id: flight.id,
       name: job.activity,
       input: { task: begun?.task, stored: this.takeMarks(), ...input },
-      heartbeatTimeout: begun?.profile.liveness ?? defaultLiveness,
+      heartbeatTimeout: begun?.profile.liveness ?? maxSilence,
       ...options,
     };
     Object.assign(flight, { stops, isActivity: true, local: options.local ? command : undefined });

@@ -1,5 +1,6 @@
 import type { Kysely } from 'kysely';
 import type { Usage } from '../../core/task.js';
+import { digest } from '../digest.js';
 import { underPath } from './paths.js';
 import type { Database } from './schema.js';
 
@@ -31,23 +32,29 @@ export class Decisions {
     return rows.map(({ reply }) => JSON.parse(reply));
   }
 
-  /** Returns the stored reply. If two attempts race, the first one's is kept. */
+  /** Returns the stored reply. If two attempts race, the first one's is kept, and the other is counted too. */
   async put<Reply>(decision: Decision<Reply>): Promise<Reply> {
     const { reply, inputTokens, cachedInputTokens = 0, outputTokens, cost, ...place } = decision;
-    const row = await this.db
-      .insertInto('decisions')
-      .values({
-        ...place,
-        reply: JSON.stringify(reply),
-        input_tokens: Math.round(inputTokens),
-        cached_input_tokens: Math.round(cachedInputTokens),
-        output_tokens: Math.round(outputTokens),
-        cost: cost ?? null,
-      })
-      .onConflict((conflict) => conflict.column('key').doUpdateSet({ key: place.key }))
-      .returning('reply')
-      .executeTakeFirstOrThrow();
-    return JSON.parse(row.reply);
+    const row = {
+      ...place,
+      reply: JSON.stringify(reply),
+      input_tokens: Math.round(inputTokens),
+      cached_input_tokens: Math.round(cachedInputTokens),
+      output_tokens: Math.round(outputTokens),
+      cost: cost ?? null,
+    };
+    const insert = (values: typeof row): Promise<{ reply: string }> =>
+      this.db
+        .insertInto('decisions')
+        .values(values)
+        .onConflict((conflict) => conflict.column('key').doUpdateSet({ key: values.key }))
+        .returning('reply')
+        .executeTakeFirstOrThrow();
+    const kept = await insert(row);
+    // A reply includes its latency, so the same text is the same call, saved again after an outage.
+    if (kept.reply !== row.reply)
+      await insert({ ...row, key: digest(row.key, row.reply), role: 'unused', reply: 'null' });
+    return JSON.parse(kept.reply);
   }
 
   /** What the task at `path` and its sub-agents have spent. */

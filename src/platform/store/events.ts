@@ -89,6 +89,13 @@ export class Events {
     return (await selectKey(this.db, { root, key })).length > 0;
   }
 
+  /** The IDs of the tasks that have logged the store's latest entries since then, the latest first. */
+  async activeTasks(since: number, limit: number): Promise<string[]> {
+    const latest = this.db.selectFrom('events').select(['task_id', 'at']).orderBy('position', 'desc');
+    const rows = await latest.limit(10 * limit).execute();
+    return [...new Set(rows.flatMap(({ task_id, at }) => (at >= since ? [task_id] : [])))].slice(0, limit);
+  }
+
   async read(root: string, query: Query = {}): Promise<TaskEvent[]> {
     return (await this.readParts(root, { ...query, text: false })) as TaskEvent[];
   }

@@ -8,6 +8,10 @@ const dropPostgresFence = [
   `drop function ${postgresSchema}.refuse_older_worker`,
 ];
 
+// It changes several times a second, and is of no use after a crash. With SQLite, leases are files.
+const postgresLeases = `create unlogged table ${postgresSchema}.leases (
+  id text primary key, lease text not null, activities text not null)`;
+
 export async function upgradeToFormat3(db: Kysely<Database>): Promise<void> {
   const schema = isPostgres(db) ? `${postgresSchema}.` : '';
   const statements = [
@@ -24,7 +28,7 @@ export async function upgradeToFormat3(db: Kysely<Database>): Promise<void> {
     `create table ${schema}model_loads (
       model text not null, worker text not null, at bigint not null, running integer not null, priority integer,
       served_at bigint not null, paused_until bigint not null, primary key (model, worker))`,
-    ...(isPostgres(db) ? dropPostgresFence : []),
+    ...(isPostgres(db) ? [...dropPostgresFence, postgresLeases] : []),
     `alter table ${schema}store drop column fenced`,
     // Format 1 kept a turn as one text, and no reason for a placeholder.
     `update ${schema}turns set summary = '{"lines":[' || summary || ']}' where summary like '"%'`,

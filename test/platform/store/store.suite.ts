@@ -108,16 +108,20 @@ export function testStore(createDatabase = undefined) {
     expect(JSON.stringify(list) === `[1,${json},null]`).toBe(true);
   });
 
-  test('the first reply stands, and usage adds up by path', async () => {
+  test('the first reply stands, a second is counted too, and usage adds up by path', async () => {
     const { decisions } = await (await place()).open();
     const put = (key, path, reply, cost) =>
       decisions.put({ key, root: 'root', path, role: 'planner', reply, inputTokens: 2e9, outputTokens: 3, cost });
     expect(await decisions.usage('root', '')).toEqual({ modelCalls: 0, inputTokens: 0, outputTokens: 0 });
     await put('one', 'a_b/', awkward, 0.25);
     expect(await put('one', 'a_b/', 'later', 9)).toBe(awkward);
+    // Saved again, as after an outage.
+    await put('one', 'a_b/', awkward, 0.25);
+    await put('one', 'a_b/', 'later', 9);
     await put('two', 'axb/', 'other');
-    expect(await decisions.usage('root', '')).toEqual({ modelCalls: 2, inputTokens: 4e9, outputTokens: 6, cost: 0.25 });
-    expect((await decisions.usage('root', 'a_b/')).modelCalls).toBe(1);
+    expect(await decisions.usage('root', '')).toEqual({ modelCalls: 3, inputTokens: 6e9, outputTokens: 9, cost: 9.25 });
+    expect((await decisions.usage('root', 'a_b/')).modelCalls).toBe(2);
+    expect(await decisions.replies('root', 'a_b/', 'planner')).toEqual([awkward]);
   });
 
   test('of two workers that change one call, one does', async () => {

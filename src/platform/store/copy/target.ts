@@ -32,7 +32,8 @@ export class TargetTable {
       select relname as table, attname as name, atttypid::regtype::text as type,
         pg_get_serial_sequence(attrelid::regclass::text, attname) as sequence
       from pg_class join pg_attribute on attrelid = pg_class.oid
-      where relnamespace = ${postgresSchema}::regnamespace and relkind = 'r' and attnum > 0 and not attisdropped
+      where relnamespace = ${postgresSchema}::regnamespace and relkind = 'r' and relname <> 'leases'
+        and attnum > 0 and not attisdropped
       order by attname`.execute(db);
     const columnsOf = (name: string): Column[] => rows.filter(({ table }) => table === name);
     return [...new Set(rows.map(({ table }) => table))].map((name) => new TargetTable(db, name, columnsOf(name)));
