@@ -1,14 +1,28 @@
 import { randomUUID } from 'node:crypto';
-import { type Client, WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
+import {
+  type Client,
+  WorkflowExecutionAlreadyStartedError,
+  WorkflowFailedError,
+  type WorkflowHandle,
+  type WorkflowStartOptions,
+} from '@temporalio/client';
 import type { SendRequest, SessionKey, SessionMessage } from '../core/conversation.js';
+import { YnuoError } from '../core/errors.js';
 import * as is from '../core/fields.js';
 import { isObject } from '../core/json.js';
+import { serveWorkflowType, workflowTaskTimeout } from '../core/names.js';
 import { checkRequest } from '../define/plans/check-request.js';
+import { fairnessKeyOf } from '../define/plans/start-options.js';
 import { digest } from '../platform/digest.js';
 import { activeTraceContext } from '../platform/tracing/propagation.js';
 import { addressOfSession } from '../platform/upload-address.js';
 import { checkAttachments, upload } from './attachments.js';
-import { isUnanswered, readViaWorker, requireWorker } from './workers.js';
+import { memoAbout } from './subjects.js';
+import { isUnanswered, readViaWorker, requireWorker, unwrapFailure } from './workers.js';
+
+/** A message may wait for the session's earlier task to finish its rollback. */
+const timeToRoute = 600_000;
+const timeToConfirm = 120_000;
 
 const principalRule = is.rule(
   'an object such as { id: "ann" }',
@@ -50,17 +64,68 @@ export async function sendMessage(
   const input = { ...options, session: rest.session, text, id };
   // Temporal runs one workflow of an ID at a time, which puts the messages of a session in one order.
   const workflowId = `ynuo-send:${digest(taskQueue, principal, rest.session)}`;
+  const route = (isInDoubt: boolean) => routeMessage(client, taskQueue, workflowId, input, isInDoubt);
+  const taskId = await route(false);
+  if (taskId) return taskId;
+  // A worker may have taken it, so it can no longer be refused. Its ID makes a repeat count once.
+  return (await route(true).catch((cause) => {
+    if (cause instanceof YnuoError) throw cause;
+    throw new YnuoError(
+      'message_unconfirmed',
+      `A worker began to take the message and has not confirmed it, so it may have arrived. Send it again with the id ${JSON.stringify(id)}, which counts once.`,
+      { cause },
+    );
+  })) as string;
+}
+
+/** Throws `no_worker` only where no worker has begun to take the message, nor can. Where one may have, it gives nothing. */
+async function routeMessage(
+  client: Client,
+  taskQueue: string,
+  workflowId: string,
+  input: SendRequest,
+  isInDoubt: boolean,
+): Promise<string | undefined> {
+  const watched = <T>(request: () => Promise<T>): Promise<T> =>
+    isInDoubt
+      ? client.withAbortSignal(AbortSignal.timeout(timeToConfirm), request)
+      : requireWorker(client, taskQueue, timeToRoute, request);
+  const options = {
+    workflowId,
+    workflowTaskTimeout,
+    taskQueue,
+    args: ['routeMessage', input],
+    memo: memoAbout(input),
+    priority: { fairnessKey: fairnessKeyOf(input.principal) },
+    workflowExecutionTimeout: timeToRoute + timeToConfirm,
+  } satisfies WorkflowStartOptions;
   for (;;) {
-    const other = client.workflow.getHandle(workflowId);
-    try {
-      return (await readViaWorker(client, taskQueue, 'routeMessage', input, undefined, workflowId)).taskId;
-    } catch (error) {
-      // The caller is told that it failed, so it must not arrive once a worker is back.
-      if (isUnanswered(error)) await other.terminate('No worker took the message.').catch(() => {});
+    const started = await client.workflow.start(serveWorkflowType, options).catch((error) => {
       if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
+    });
+    // By its run, since the workflow's ID passes on to the session's next message.
+    const run = client.workflow.getHandle(workflowId, started?.firstExecutionRunId);
+    if (!started) {
+      await watched(() => run.result().catch((error) => error instanceof WorkflowFailedError || Promise.reject(error)));
+      continue;
     }
-    await requireWorker(client, taskQueue, 600_000, () => other.result().catch(() => {}));
+    try {
+      return (await watched(() => run.result())).taskId;
+    } catch (error) {
+      const failure = error instanceof WorkflowFailedError ? unwrapFailure(error) : error;
+      if (failure instanceof YnuoError && !isUnanswered(failure)) throw failure;
+      if (isInDoubt || (await withdraw(run))) throw failure;
+      return undefined;
+    }
   }
+}
+
+/** Returns whether the message has certainly not been taken. Only the workflow's one activity takes it. */
+async function withdraw(run: WorkflowHandle): Promise<boolean> {
+  await run.terminate('No worker took the message.').catch(() => {});
+  const events = (await run.fetchHistory().catch(() => undefined))?.events ?? [];
+  const isTerminated = events.some((event) => event.workflowExecutionTerminatedEventAttributes);
+  return isTerminated && !events.some((event) => event.activityTaskScheduledEventAttributes);
 }
 
 export async function listMessages(client: Client, taskQueue: string, session: SessionKey): Promise<SessionMessage[]> {

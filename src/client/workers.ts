@@ -5,10 +5,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ApplicationFailure, type Client, WorkflowFailedError, type WorkflowStartOptions } from '@temporalio/client';
 import { optionalTsToMs } from '@temporalio/common';
 import type { ServedActivity, TaskActivities } from '../core/contracts/activities.js';
-import type { SendRequest } from '../core/conversation.js';
 import { hasCode, YnuoError } from '../core/errors.js';
 import { serveWorkflowType, workflowTaskTimeout } from '../core/names.js';
-import { fairnessKeyOf } from '../define/plans/start-options.js';
 import { isOverload } from './outages.js';
 import { memoAbout } from './subjects.js';
 
@@ -19,11 +17,12 @@ const maxPollerSilence = 75_000;
 /** How long a request waits for workers that are alive. */
 const patience = 120_000;
 
-/** These wait for news, or for a session's earlier task to finish its rollback. */
+const queueTypes = { workflows: 1, activities: 2 };
+
+/** These wait for news. */
 const timeouts: Partial<Record<ServedActivity, number>> = {
   readEvents: 35_000,
   followLogs: 75_000,
-  routeMessage: 600_000,
   // These may go through much of the store.
   readUsage: 60_000,
   listStoredTasks: 60_000,
@@ -45,10 +44,16 @@ export async function recentPollers(
   taskQueue: string,
   since = Date.now() - maxPollerSilence,
 ): Promise<string[]> {
-  const { pollers } = await client.workflowService.describeTaskQueue({
-    namespace: client.options.namespace,
-    taskQueue: { name: taskQueue },
-  });
+  const list = async (taskQueueType: number) => {
+    const { namespace } = client.options;
+    return (
+      await client.workflowService.describeTaskQueue({ namespace, taskQueue: { name: taskQueue }, taskQueueType })
+    ).pollers;
+  };
+  // At its first fairness key Temporal forgets a queue's pollers, until they poll again. The queue of activities gets
+  // that key only from a worker that is awake, so the two lists are not empty together.
+  let pollers = await list(queueTypes.workflows);
+  if (pollers.length === 0) pollers = await list(queueTypes.activities);
   return pollers
     .filter(({ lastAccessTime }) => (optionalTsToMs(lastAccessTime) ?? 0) > since)
     .map(({ identity }) => identity ?? '');
@@ -132,7 +137,6 @@ export async function readViaWorker<Name extends ServedActivity>(
     taskQueue,
     args: [name, input],
     memo: memoAbout(input),
-    ...(name === 'routeMessage' && { priority: { fairnessKey: fairnessKeyOf((input as SendRequest).principal) } }),
     workflowExecutionTimeout: timeout + patience + 5_000,
   } satisfies WorkflowStartOptions;
   try {
