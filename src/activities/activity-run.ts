@@ -23,9 +23,10 @@ const timeToDescribe = 2_000;
 const maxProgressInterval = 10_000;
 
 /** The pending activities of the attempt's workflow run. Nothing where Temporal doesn't say. */
-export async function describePending({ client, info }: Context): Promise<PendingActivity[] | undefined> {
-  const request = { namespace: info.namespace, execution: info.workflowExecution };
+export async function describePending(context: Context): Promise<PendingActivity[] | undefined> {
   try {
+    const { client, info } = context;
+    const request = { namespace: info.namespace, execution: info.workflowExecution };
     const { workflowExecutionInfo, pendingActivities } = await client.withDeadline(Date.now() + timeToDescribe, () =>
       client.workflowService.describeWorkflowExecution(request),
     );

@@ -6,6 +6,7 @@ import { checkAgents } from '../define/agents/check-agents.js';
 import { StoreOutage } from '../platform/store/outage.js';
 import type { Runtime } from '../runtime/task-context.js';
 import { livenessSetting } from '../server/settings.js';
+import { newLeaseId } from './lease.js';
 import { type ActivitiesOptions, activitiesFields, closeRuntime, keepLease, openRuntime } from './runtime.js';
 
 /** Such a worker can't reach Temporal before its first activity, so it may never take over from a dead one. */
@@ -18,12 +19,14 @@ const ownHeartbeatTimeout = 3_500;
 export function createActivities(options: ActivitiesOptions): Activities & { close(): Promise<void> } {
   checkOptions('createActivities', options, { ...activitiesFields, agents: required(list) });
   checkAgents(options.agents);
-  const liveness = livenessSetting(options.liveness) ?? 0;
+  const liveness = livenessSetting(options.liveness);
   let lease: ReturnType<typeof keepLease> | undefined;
   let pending: Promise<Runtime> | undefined;
   const withLease = (runtime: Runtime): Runtime => {
-    lease = keepLease(runtime, options, Context.current().client);
-    return Object.assign(runtime, { heartbeatTimeout: Math.max(liveness, ownHeartbeatTimeout) });
+    const context = Context.current();
+    // Temporal's mock environment has no client.
+    lease = keepLease(runtime, options, () => context.client, { id: newLeaseId(), namespace: context.info.namespace });
+    return Object.assign(runtime, { heartbeatTimeout: liveness ?? ownHeartbeatTimeout });
   };
   const open = (): Promise<Runtime> => {
     pending ??= openRuntime(options)

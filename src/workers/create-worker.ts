@@ -107,7 +107,8 @@ export async function openWorker(
     const id = newLeaseId();
     shared.identity = `${await checkSharedStore(taskQueue, runtime.store, shared, cleanUps, fail)}:${id}`;
     const { connection, namespace, identity } = shared;
-    const lease = keepLease(runtime, options, new Client({ connection, namespace }), { id, identity });
+    const client = new Client({ connection, namespace });
+    const lease = keepLease(runtime, options, () => client, { id, identity, namespace: client.options.namespace });
     cleanUps.push(lease.close);
     if (liveness > maxSilence) runtime.heartbeatTimeout = liveness;
     const activities = { ...workerOptions.activities, ...activitiesFor(async () => runtime) };

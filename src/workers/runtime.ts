@@ -20,7 +20,7 @@ import { callUserSync } from '../platform/user-code.js';
 import { clearCaches } from '../runtime/caches.js';
 import type { Runtime } from '../runtime/task-context.js';
 import { createHome, homeFolder, livenessSetting, setting } from '../server/settings.js';
-import { newLeaseId, WorkerLease } from './lease.js';
+import { WorkerLease } from './lease.js';
 import { TakeOver } from './take-over.js';
 
 export interface ActivitiesOptions {
@@ -105,14 +105,13 @@ function watchStore(runtime: Runtime): () => void {
 export function keepLease(
   runtime: Runtime,
   { taskQueue = defaultTaskQueue, home, databaseUrl = setting('YNUO_DATABASE_URL'), liveness }: ActivitiesOptions,
-  client: Client,
-  { id = newLeaseId(), identity }: { id?: string; identity?: string } = {},
+  client: () => Client,
+  who: { id: string; namespace: string; identity?: string },
 ): { posted: Promise<unknown>; close(): Promise<void> } {
   const place = databaseUrl
     ? { connectionString: readDatabaseUrl(databaseUrl).connectionString, table: `${postgresSchema}.leases` }
     : { folder: join(homeFolder(home), 'leases') };
-  const { namespace } = client.options;
-  const own = { id, identity, namespace, taskQueue, liveness: livenessSetting(liveness) ?? defaultLiveness };
+  const own = { ...who, taskQueue, liveness: livenessSetting(liveness) ?? defaultLiveness };
   const lease = new WorkerLease(place, own);
   const takeOver = new TakeOver(lease, runtime.store, client);
   runtime.lease = lease;

@@ -39,7 +39,7 @@ export class TakeOver {
   constructor(
     private readonly lease: WorkerLease,
     private readonly store: Store,
-    private readonly client: Client,
+    private readonly client: () => Client,
   ) {
     lease.onRenewal = () => this.review();
     this.watchTemporal().catch(() => {});
@@ -183,8 +183,9 @@ export class TakeOver {
     );
   }
 
-  private ask<T>(request: (service: Client['workflowService']) => Promise<T>): Promise<T> {
-    return this.client.withDeadline(Date.now() + requestTimeout, () => request(this.client.workflowService));
+  private async ask<T>(request: (service: Client['workflowService']) => Promise<T>): Promise<T> {
+    const client = this.client();
+    return client.withDeadline(Date.now() + requestTimeout, () => request(client.workflowService));
   }
 }
 
