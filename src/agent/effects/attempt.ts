@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { isToolError, messageOf, type Reason } from '../../core/errors.js';
 import { clip } from '../../core/json.js';
 import { quote } from '../../core/suggest.js';
@@ -28,6 +29,8 @@ export async function attempt<T>(
   run: (signal: AbortSignal) => T | Promise<T>,
   { tool, deadline, cancellation, awaitOutcome }: AttemptOptions,
 ): Promise<Attempt<T>> {
+  // A transaction on SQLite ends within its turn. A tool that blocked in one would keep the store from every worker.
+  await nextTurn();
   const name = `the tool ${quote(tool)}`;
   const controller = new AbortController();
   // The signal's listeners are the tool's code too.
