@@ -1,4 +1,3 @@
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import { messageOf } from '../core/errors.js';
@@ -110,7 +109,7 @@ export function keepLease(
 ): { posted: Promise<unknown>; close(): Promise<void> } {
   const place = databaseUrl
     ? { connectionString: readDatabaseUrl(databaseUrl).connectionString, table: `${postgresSchema}.leases` }
-    : { folder: join(homeFolder(home), 'leases') };
+    : { folder: homeFolder(home) };
   const own = { ...who, taskQueue, liveness: livenessSetting(liveness) ?? defaultLiveness };
   const lease = new WorkerLease(place, own);
   const takeOver = new TakeOver(lease, runtime.store, client);

@@ -1,5 +1,5 @@
 // Where the workers of a store post their leases. Each worker loads this in a thread, so it imports as little as it can.
-import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 export interface Lease {
@@ -47,7 +47,7 @@ export function openLeases(place: LeasePlace): Promise<Leases> | Leases {
 
 /** Beside SQLite's file and not in it, since a worker can be blocked while it holds that file's one lock. */
 function inFolder(folder: string): Leases {
-  const fileOf = (id: string): string => join(folder, `${id}.json`);
+  const fileOf = (id: string): string => join(folder, `ynuo.db.lease-${id}`);
   const read = (name: string): Lease[] => {
     try {
       return [JSON.parse(readFileSync(join(folder, name), 'utf8'))];
@@ -58,12 +58,11 @@ function inFolder(folder: string): Leases {
       return [];
     }
   };
-  mkdirSync(folder, { recursive: true, mode: 0o700 });
   return {
     async exchange(lease) {
-      writeFileSync(`${fileOf(lease.id)}.new`, JSON.stringify(lease));
+      writeFileSync(`${fileOf(lease.id)}.new`, JSON.stringify(lease), { mode: 0o600 });
       renameSync(`${fileOf(lease.id)}.new`, fileOf(lease.id));
-      return readdirSync(folder).flatMap((name) => (name.endsWith('.json') ? read(name) : []));
+      return readdirSync(folder).flatMap((name) => (/^ynuo\.db\.lease-\w+$/.test(name) ? read(name) : []));
     },
     async remove(id) {
       for (const file of [fileOf(id), `${fileOf(id)}.new`]) rmSync(file, { force: true });

@@ -10,6 +10,8 @@ export const listedIds = async (ynuo, filter) => (await listed(ynuo, filter)).ma
 export async function dumpOf({ db }) {
   const dump = {};
   for (const { name, schema } of await db.introspection.getTables()) {
+    // Only Postgres has them in a table, which changes all the time.
+    if (name === 'leases') continue;
     const rows = await (schema ? db.withSchema(schema) : db).selectFrom(name).selectAll().execute();
     dump[name] = rows.map((row) => JSON.stringify(row)).sort();
   }
