@@ -11,6 +11,7 @@ import { crowds } from './jobs/crowds.mjs';
 import { dependentCalls } from './jobs/dependent-calls.mjs';
 import { emptyStep, localChains } from './jobs/empty-step.mjs';
 import { largeResults } from './jobs/large-results.mjs';
+import { largeStore } from './jobs/large-store.mjs';
 import { longPlan } from './jobs/long-plan.mjs';
 import { providerLimit } from './jobs/provider-limit.mjs';
 import { recovery } from './jobs/recovery.mjs';
@@ -36,6 +37,7 @@ const jobs = {
   'start-up': startUp,
   ...conversation,
   ...crowds,
+  ...largeStore,
   ...providerLimit,
   'billable-actions': billableActions,
 };

@@ -60,10 +60,16 @@ export class Batch {
       replyTo(runs.get(request.body.model), { ...request, made: keysCalledIn(request.body) }),
     );
     this.urls = { serviceUrl: service.url, modelUrl: model.url };
-    this.client = await createClient({ client: this.temporal, taskQueue: this.#name });
+    this.client = await createClient({
+      client: this.temporal,
+      taskQueue: this.#name,
+      home: this.#folder,
+      databaseUrl: false,
+    });
     try {
       return await Promise.race([this.#playAll(scenarios.map(disturbanceOf).find(Boolean)), this.#broken.promise]);
     } finally {
+      await this.client.close();
       for (const timer of this.#timers) clearTimeout(timer);
       await this.#kill([...this.#children]);
       service.close();

@@ -302,6 +302,27 @@ const liveness = {
     if (view.stuck && !isEnding(view, view.stuck.at))
       yield `The task stands still, though every request was answered: ${describeStatus(view.stuck.status)}`;
   },
+  // A running activity may have logged more than the workflow knows, or not yet what it carries.
+  *'log-disagrees'({ lulls }) {
+    // A pause may have stopped a step before it did anything.
+    const asSeen = (step, state) =>
+      state === 'paused' && step.status === 'running' ? { ...step, status: 'pending' } : step;
+    const view = ({ state, steps, waitingFor, orders }) =>
+      JSON.parse(
+        show({
+          state,
+          steps: steps.map((step) => asSeen(step, state)),
+          waits: waitingFor.map(({ id }) => id).sort(),
+          orders,
+        }),
+      );
+    for (const { status, logged, activities } of lulls) {
+      if (activities > 0 || status.state === 'rolling_back' || ['done', 'failed', 'aborted'].includes(status.state))
+        continue;
+      if (!logged.warning && !same(view(status), view(logged)))
+        yield `The workflow says ${show(view(status))}, and its log ${show(view(logged))}.`;
+    }
+  },
   // While one call runs long, each other call that could run must have an activity too.
   *'branch-stands-still'(view) {
     const { lulls, scenario, commands, events, id: taskId } = view;

@@ -194,6 +194,12 @@ export class Run {
       const { memo = {}, raw } = await this.workflow.describe().catch(() => ({}));
       const now = JSON.stringify([memo.state, memo.waitingFor]);
       if (now !== shown) this.#lastProgress = Date.now();
+      const isIdle = raw && !raw.pendingWorkflowTask && raw.pendingActivities.length === 0;
+      if (now !== shown && isIdle)
+        await this.#atMost(
+          this.#noteLull().catch(() => {}),
+          patience,
+        );
       shown = now;
       if (memo.state === 'waiting_input') this.#events.emit('under way');
       // Work that is queued may only be waiting for the processor.
@@ -234,13 +240,16 @@ export class Run {
     else if (this.#bursts.size === 0 && Date.now() - this.#lastProgress > pauseLength) await commands.resume.send(this);
   }
 
+  /** Notes the status by the store and by the workflow itself, unless the task has moved meanwhile. */
   async #noteLull() {
     const { raw: before } = await this.workflow.describe();
-    const status = await this.task.status();
+    const logged = await this.task.status();
+    const status = await this.workflow.query('status');
     const { raw: after } = await this.workflow.describe();
     const place = ({ workflowExecutionInfo: { execution, historyLength } }) => `${execution.runId} ${historyLength}`;
     if (before.pendingWorkflowTask || after.pendingWorkflowTask || place(before) !== place(after)) return false;
-    this.record.lulls.push({ at: Date.now(), status, activities: after.pendingActivities.length });
+    const activities = after.pendingActivities.length;
+    this.record.lulls.push({ at: Date.now(), status, logged, activities });
     return true;
   }
 

@@ -22,6 +22,8 @@ const kinds = {
   /** The number of events past which Temporal suggests continue-as-new. */
   historyEvents: [0.5, [20, 35, 60]],
   workers: [0.5, [2]],
+  /** The client has only Temporal's address. */
+  withoutStore: [0.3, [1]],
 };
 
 export function generateTurbulent(seed) {

@@ -1,7 +1,9 @@
 // One scenario's server, workers and store. To the scenario's `Run`, it stands in for a batch on a real server.
 import { createHash } from 'node:crypto';
+import { recordsOf } from '../../dist/client/connection.js';
 import { createClient } from '../../dist/client/create-client.js';
 import { taskWorkflowType } from '../../dist/core/names.js';
+import { recordOf } from '../../dist/record/open-record.js';
 import { violationsOf } from '../scenarios/check.mjs';
 import { disturbanceOf } from '../scenarios/commands.mjs';
 import { tallyOf } from '../scenarios/report.mjs';
@@ -48,7 +50,9 @@ class World {
     };
     process.on('unhandledRejection', fail).on('uncaughtException', fail);
     after(limits.time, () => fail(new Error('The scenario never ends.')));
-    this.client = await createClient({ client: this.temporal, taskQueue });
+    this.client = await createClient({ client: this.temporal, taskQueue, databaseUrl: false });
+    const stored = recordOf(this.store);
+    recordsOf(this.client).open = async () => (this.turbulence.withoutStore ? undefined : stored);
     for (let count = this.turbulence.workers ?? 1; count > 0; count -= 1) this.#addWorker();
     await Promise.race([this.run.play().catch(fail), stopped]);
     for (const execution of this.#executions) execution.checkReplay();

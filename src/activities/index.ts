@@ -1,8 +1,7 @@
 import { writeAnswer } from '../agent/answer/write-answer.js';
 import { uploadPiece } from '../agent/attachments/uploads.js';
-import { followLogs } from '../agent/conversation/follow-logs.js';
 import { saveMessage } from '../agent/conversation/record-turn.js';
-import { readMessages, routeMessage } from '../agent/conversation/route-message.js';
+import { routeMessage } from '../agent/conversation/route-message.js';
 import { callTool } from '../agent/effects/call-tool.js';
 import { holdWrites } from '../agent/effects/claim.js';
 import { checkEdit } from '../agent/effects/edits.js';
@@ -28,19 +27,14 @@ import { prepareWait } from '../agent/steps/prepare-wait.js';
 import { beginTask } from '../agent/task/begin-task.js';
 import { cancelTask } from '../agent/task/cancel-task.js';
 import { checkpointPlan, checkpointRevision, saveCheckpoint } from '../agent/task/checkpoint.js';
-import {
-  readAftermath,
-  readArtifact,
-  readEvents,
-  readOriginals,
-  readSteps,
-  readWait,
-} from '../agent/task/client-reads.js';
 import { closeTask } from '../agent/task/close-task.js';
 import { previewRerun } from '../agent/task/rerun.js';
 import { erasureIn } from '../agent/tenants/erase-stored.js';
-import { readUsage } from '../agent/tenants/read-usage.js';
 import { activityType, type TaskActivities } from '../core/contracts/activities.js';
+import type { ReadName } from '../core/contracts/record.js';
+import { findAgent } from '../define/agents/load-agent.js';
+import { charsInPayload as pageChars, readMessagesOf, reads } from '../record/reads.js';
+import { readAftermath } from '../record/task-state.js';
 import { storeLargeSteps } from '../runtime/large-steps.js';
 import { longPoll } from '../runtime/long-poll.js';
 import { retryDuringOutage } from '../runtime/store-outage.js';
@@ -54,6 +48,13 @@ type InputOf<Name extends keyof TaskActivities> = Parameters<TaskActivities[Name
 type Implementations = {
   [Name in keyof TaskActivities]: Implementation<InputOf<Name>, Awaited<ReturnType<TaskActivities[Name]>>>;
 };
+
+const servedReads = Object.fromEntries(
+  Object.entries(reads).map(([name, read]) => [
+    name,
+    ({ store }: Runtime, input: never, signal: AbortSignal) => read({ store, signal, pageChars }, input),
+  ]),
+) as Pick<Implementations, ReadName>;
 
 const implementations: Implementations = {
   beginTask: (runtime, input) => traceRefusal(runtime, input, beginTask(runtime, input)),
@@ -117,18 +118,18 @@ const implementations: Implementations = {
   cancelTask,
   saveMessage: onTask(saveMessage),
   routeMessage,
-  readMessages,
   uploadPiece,
-  followLogs: (runtime, { cursors, waitFor }) =>
-    longPoll(runtime, waitFor, (signal) => followLogs(runtime.store, cursors, signal)),
-  readEvents,
-  readArtifact,
-  readOriginals,
-  readAftermath,
-  readSteps,
-  readWait,
+  ...servedReads,
+  // A worker knows its agents, also those that have had no task.
+  readMessages: ({ store, agents }, input) =>
+    readMessagesOf({ store, pageChars }, { ...input, agent: findAgent(agents, input.agent).definition.name }),
+  followLogs: (runtime, input) =>
+    longPoll(runtime, (signal) => reads.followLogs({ store: runtime.store, signal, pageChars }, input)),
+  async readAftermath({ store }, { taskId }) {
+    const found = await store.tasks.find(taskId);
+    return found ? readAftermath(store, found.record) : null;
+  },
   previewRerun,
-  readUsage,
   listStoredTasks: (runtime, input) => erasureIn(runtime).listStoredTasks(input),
   eraseTasks: (runtime, input) => erasureIn(runtime).eraseTasks(input),
   eraseRemainder: (runtime, input) => erasureIn(runtime).eraseRemainder(input),

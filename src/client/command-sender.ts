@@ -8,10 +8,11 @@ import {
 import type { CommandName } from '../core/commands.js';
 import { hasCode, YnuoError } from '../core/errors.js';
 import type { Json } from '../core/json.js';
-import { describeTask, isOpen, stateOf } from './describe.js';
-import { findRequest } from './open-requests.js';
+import { isOpen } from './describe.js';
 import { commandArgument } from './options.js';
+import { aboutTask, type Records } from './records.js';
 import { sendUpdate } from './send-update.js';
+import { openRequests } from './status.js';
 import { unwrapFailure } from './workers.js';
 
 const controllerTries = 4;
@@ -19,13 +20,15 @@ const controllerRetryDelay = 500;
 
 /** Sends commands to one task, as signals or as updates. */
 export class CommandSender {
+  readonly #records: Records;
   readonly #client: Client;
 
   constructor(
-    client: Client,
+    records: Records,
     readonly id: string,
   ) {
-    this.#client = client;
+    this.#records = records;
+    this.#client = records.temporal;
   }
 
   /** A sub-agent's request is settled through the root task, so that of two verdicts only one is taken. */
@@ -35,23 +38,23 @@ export class CommandSender {
     const { controller } = description.memo ?? {};
     for (let tries = 0; typeof controller === 'string' && tries < controllerTries; tries += 1) {
       try {
-        return await new CommandSender(this.#client, controller).settle(name, options, others);
+        return await new CommandSender(this.#records, controller).settle(name, options, others);
       } catch (error) {
         if (!hasCode(error, 'unknown_request')) throw error;
         // The controller may not have heard of the request yet.
         await sleep(controllerRetryDelay);
-        if (!(await findRequest(this.#client, await describeTask(this.#client, this.id), others.id))) throw error;
+        if (!(await openRequests(this.#records, this.id)).some(({ id }) => id === others.id)) throw error;
       }
     }
     return this.update(name, options, others, description);
   }
 
   async describeOpen(): Promise<WorkflowExecutionDescription> {
-    const description = await describeTask(this.#client, this.id);
-    if (isOpen(description)) return description;
+    const found = await this.#records.find(this.id);
+    if (found.run && isOpen(found.run)) return found.run;
     throw new YnuoError(
       'task_ended',
-      `The task "${this.id}" has ended as ${stateOf(description)}, and takes no more commands.`,
+      `The task "${this.id}" has ended as ${aboutTask(found).state}, and takes no more commands.`,
     );
   }
 

@@ -1,8 +1,8 @@
-import type { Client } from '@temporalio/client';
+import type { Records } from './records.js';
 
-/** What the console needs of a client beyond its public methods. */
+/** What the console and the command line need of a client beyond its public methods. */
 export interface ClientConnection {
-  temporal: Client;
+  records: Records;
   /** The front page of the Temporal UI, without a closing slash. */
   uiUrl?: string;
 }
@@ -16,4 +16,8 @@ export function connectionField(connection: ClientConnection): object {
 
 export function connectionOf(owner: object): ClientConnection | undefined {
   return Reflect.get(owner, key);
+}
+
+export function recordsOf(client: object): Records {
+  return (connectionOf(client) as ClientConnection).records;
 }

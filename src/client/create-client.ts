@@ -16,15 +16,16 @@ import { locateServer, uiUrlSetting } from '../server/locate.js';
 import { connectionField } from './connection.js';
 import { erase } from './erase.js';
 import { listTasks, type TaskFilter, type TaskSummary } from './list-tasks.js';
+import { listMessages } from './messages.js';
 import { checkMethodOptions } from './options.js';
-import { listMessages, sendFields, sendMessage, sessionFields } from './send.js';
+import { Records } from './records.js';
+import { sendFields, sendMessage, sessionFields } from './send.js';
 import { startTask } from './start.js';
 import type { Task } from './task.js';
 import { TaskHandle } from './task-handle.js';
 import type { TypedInputs, TypedRequest } from './typed-request.js';
 import { type PointInTime, periodOf } from './usage.js';
 import { listWaits } from './waiting.js';
-import { readViaWorker } from './workers.js';
 
 export interface CreateClientOptions {
   /** A Temporal client of your own, which stays yours to close. */
@@ -33,8 +34,10 @@ export interface CreateClientOptions {
   address?: string;
   /** Default: `TEMPORAL_NAMESPACE`, else `default`. */
   namespace?: string;
-  /** The data folder whose embedded server to use. Default: `YNUO_HOME`, else `.ynuo`. */
+  /** The workers' data folder, with the store and the embedded server. Default: `YNUO_HOME`, else `.ynuo`. */
   home?: string;
+  /** The workers' store in Postgres. With false, only `home` is looked at. Default: `YNUO_DATABASE_URL`. */
+  databaseUrl?: string | false;
   /** Default: `ynuo`. */
   taskQueue?: string;
   /** For payload codecs. Workers need the same. */
@@ -91,7 +94,7 @@ export interface YnuoClient {
   /** What the user and the agent have said in a session, oldest first. */
   messages(options: SessionOptions): Promise<SessionMessage[]>;
   task<Output = Json>(id: string): Task<Output>;
-  /** Tasks that Temporal still retains, without the sub-agents' own. Open ones come first, then the latest. */
+  /** Tasks that have not been pruned, without the sub-agents' own. Open ones come first, then the latest. */
   list(options?: ListOptions): AsyncIterable<TaskSummary>;
   /** What tasks have spent, pruned ones too. A sub-agent's calls count for its root task, and for that task's agent. */
   usage(options?: UsageOptions): Promise<UsageTotals>;
@@ -118,8 +121,9 @@ export async function createClient(options: CreateClientOptions = {}): Promise<Y
   const { client, close, uiUrl } = options.client
     ? { client: options.client, close: async () => {}, uiUrl: uiUrlSetting() }
     : await connect(options);
+  const records = new Records(client, options.taskQueue ?? defaultTaskQueue, options);
   return {
-    ...connectionField({ temporal: client, uiUrl }),
+    ...connectionField({ records, uiUrl }),
     async start(given) {
       checkOptions('start', given, startFields, 'invalid_request');
       const {
@@ -129,33 +133,34 @@ export async function createClient(options: CreateClientOptions = {}): Promise<Y
         ...request
       } = (given ?? {}) as StartOptions;
       const taskId = await startTask(client, { ...request, agent: nameOf(agent) }, { id, taskQueue });
-      return new TaskHandle(client, taskId, typesOutput(agent));
+      return new TaskHandle(records, taskId, typesOutput(agent));
     },
     async send(given) {
       checkOptions('send', given ?? {}, sendFields, 'invalid_request');
       const { agent, taskQueue = options.taskQueue ?? defaultTaskQueue, ...message } = given as SendOptions;
       const taskId = await sendMessage(client, taskQueue, { ...message, agent: nameOf(agent) });
-      return new TaskHandle(client, taskId, typesOutput(agent));
+      return new TaskHandle(records, taskId, typesOutput(agent));
     },
     async messages(given) {
       checkOptions('messages', given ?? {}, sessionFields, 'invalid_request');
       const { agent, taskQueue = options.taskQueue ?? defaultTaskQueue, ...session } = given;
-      return listMessages(client, taskQueue, { ...session, agent: nameOf(agent) });
+      return listMessages(records, taskQueue, { ...session, agent: nameOf(agent) });
     },
     task(id, none?: unknown) {
       checkMethodOptions('task', none);
       if (!filledText.test(id))
         throw new YnuoError('invalid_options', `task takes a task's ID, not ${describeValue(id)}.`);
-      return new TaskHandle(client, id);
+      return new TaskHandle(records, id);
     },
     async *list(filter = {}) {
       checkMethodOptions('list', filter);
-      yield* listTasks(client, { ...filter, agent: nameOf(filter.agent) });
+      yield* listTasks(records, { ...filter, agent: nameOf(filter.agent) });
     },
     async usage(given = {}) {
       checkMethodOptions('usage', given);
       const { principal, agent, taskQueue = options.taskQueue ?? defaultTaskQueue } = given;
-      return readViaWorker(client, taskQueue, 'readUsage', { principal, agent: nameOf(agent), ...periodOf(given) });
+      const read = await records.ofQueue(taskQueue);
+      return read('readUsage', { principal, agent: nameOf(agent), ...periodOf(given) });
     },
     async erase(given) {
       checkMethodOptions('erase', given);
@@ -164,9 +169,9 @@ export async function createClient(options: CreateClientOptions = {}): Promise<Y
     },
     async *waiting(filter = {}) {
       checkMethodOptions('waiting', filter);
-      yield* listWaits(client, { ...filter, agent: nameOf(filter.agent) });
+      yield* listWaits(records, { ...filter, agent: nameOf(filter.agent) });
     },
-    close,
+    close: () => records.close().finally(close),
   };
 }
 

@@ -4,22 +4,19 @@ import {
   type WorkflowExecutionInfo,
   WorkflowNotFoundError,
 } from '@temporalio/client';
-import { YnuoError } from '../core/errors.js';
 import { taskWorkflowType } from '../core/names.js';
-import type { TaskState } from '../core/task.js';
+import { waitsInMemo } from '../core/status.js';
+import type { TaskState, Wait } from '../core/task.js';
 
-export async function describeTask(client: Client, id: string): Promise<WorkflowExecutionDescription> {
-  const description = await client.workflow
-    .getHandle(id)
-    .describe()
-    .catch((error) => {
-      if (!(error instanceof WorkflowNotFoundError)) throw error;
-    });
-  if (description?.type === taskWorkflowType) return description;
-  throw new YnuoError(
-    'unknown_task',
-    `There is no task "${id}" in the namespace "${client.options.namespace}". \`ynuo list\` shows those that Temporal retains.`,
-  );
+/** Nothing where Temporal has no task of this ID, or no longer has it. */
+export async function findDescription(client: Client, id: string): Promise<WorkflowExecutionDescription | undefined> {
+  try {
+    const description = await client.workflow.getHandle(id).describe();
+    return description.type === taskWorkflowType ? description : undefined;
+  } catch (error) {
+    if (error instanceof WorkflowNotFoundError) return undefined;
+    throw error;
+  }
 }
 
 type Run = Pick<WorkflowExecutionInfo, 'status' | 'memo'>;
@@ -33,4 +30,13 @@ export function stateOf(run: Run): TaskState {
   if (isOpen(run)) return (run.memo?.state as TaskState | undefined) ?? 'created';
   if (run.status.name === 'COMPLETED') return 'done';
   return run.status.name === 'CANCELLED' || run.status.name === 'TERMINATED' ? 'aborted' : 'failed';
+}
+
+export function requestsInMemo(run: Run): Wait[] {
+  return isOpen(run) ? ((run.memo?.waitingFor ?? []) as Wait[]) : [];
+}
+
+/** A full memo may have left some requests out. */
+export function isMemoFull(run: Run): boolean {
+  return requestsInMemo(run).length >= waitsInMemo;
 }

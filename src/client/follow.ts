@@ -1,137 +1,102 @@
-// Each read of a log is a short workflow, so all followers of one client and queue share their reads.
+// The one follower of a task. It reads the log as that grows, and looks at Temporal only for what no log can say.
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Client } from '@temporalio/client';
-import type { LogCursor, LogPage } from '../core/contracts/conversation.js';
+import { type LogCursor, readValue } from '../core/contracts/record.js';
 import type { StreamPart } from '../core/conversation.js';
-import { livenessSetting } from '../server/settings.js';
-import { describeTask, isOpen } from './describe.js';
+import type { TaskEvent } from '../core/events.js';
+import { TaskFold } from '../core/task-fold.js';
+import { isOpen } from './describe.js';
+import { LogReader } from './log-reader.js';
 import { retryWhileServerDown } from './outages.js';
-import { isUnanswered, readViaWorker } from './workers.js';
+import type { FoundTask, Records } from './records.js';
+import { completeStatus } from './status.js';
+import type { WatchedPart } from './task.js';
 
-interface Follower {
-  cursor: LogCursor;
-  /** Gets nothing where the read's time ran out. */
-  resolve(page?: LogPage): void;
-  reject(error: unknown): void;
-  left: AbortSignal;
+/** The next parts of the log. With none, the task has just been looked at. */
+interface Update {
+  parts: StreamPart[];
+  found: FoundTask;
+  /** The log has more, which comes at once. */
+  more?: boolean;
 }
 
-const maxFollowersInRead = 1_000;
-/** With more followers than this, reads last longer, and a terminated task is noticed later. */
-const crowd = 20;
+/** Each follower describes its task this often, since a terminated workflow logs nothing. A crowd does so more rarely. */
+const lookInterval = { shortest: 1_000, perFollower: 30 };
 
-/**
- * Quiet followers are read apart from busy ones, whose reads end with each piece. A follower waits `gather` milliseconds
- * for others to join its read, and until `apart` have passed since its group's last one.
- */
-const groups = { joining: { gather: 0, apart: 300 }, busy: { gather: 0, apart: 0 }, quiet: { gather: 30, apart: 100 } };
-type Group = keyof typeof groups;
+let followers = 0;
 
-class SharedReads {
-  followers = 0;
-  private readonly waiting: Record<Group, Follower[]> = { joining: [], busy: [], quiet: [] };
-  private readonly lastReadAt: Record<Group, number> = { joining: 0, busy: 0, quiet: 0 };
-  private readonly liveness = livenessSetting();
-
-  constructor(
-    private readonly client: Client,
-    private readonly taskQueue: string,
-  ) {}
-
-  add(follower: Follower, group: Group): void {
-    const waiting = this.waiting[group];
-    if (follower.left.aborted || waiting.push(follower) > 1) return;
-    const { gather, apart } = groups[group];
-    const start = (): void => {
-      this.lastReadAt[group] = Date.now();
-      while (waiting.length > 0) void this.read(waiting.splice(0, maxFollowersInRead));
-    };
-    setTimeout(start, Math.max(gather, this.followers > 1 ? this.lastReadAt[group] + apart - Date.now() : 0));
-  }
-
-  private async read(followers: Follower[]): Promise<void> {
-    const unwanted = new AbortController();
-    const check = (): void => void (followers.every(({ left }) => left.aborted) && unwanted.abort());
-    for (const { left } of followers) left.addEventListener('abort', check);
-    check();
-    // Reads end at round times, so that those which ran apart come back together and go on as one.
-    const period = this.followers > crowd ? 60_000 : 10_000;
-    const input = {
-      cursors: followers.map(({ cursor }) => cursor),
-      waitFor: period - (Date.now() % period),
-      liveness: this.liveness,
-    };
-    try {
-      const pages = await readViaWorker(this.client, this.taskQueue, 'followLogs', input, unwanted.signal);
-      const byIndex = new Map(pages.map((page) => [page.index, page]));
-      for (const [index, follower] of followers.entries()) {
-        if (byIndex.has(index) || pages.length === 0) follower.resolve(byIndex.get(index));
-        else this.add(follower, 'quiet');
-      }
-    } catch (error) {
-      for (const follower of followers) follower.reject(error);
-    } finally {
-      for (const { left } of followers) left.removeEventListener('abort', check);
-    }
-  }
+function nextLook(): number {
+  const interval = Math.max(lookInterval.shortest, followers * lookInterval.perFollower);
+  // Apart, so that followers which began together don't look together.
+  return Date.now() + interval * (1 - Math.random() / 4);
 }
 
-const shared = new WeakMap<Client, Map<string, SharedReads>>();
-
-function readsOf(client: Client, taskQueue: string): SharedReads {
-  const byQueue = shared.get(client) ?? new Map<string, SharedReads>();
-  const reads = byQueue.get(taskQueue) ?? new SharedReads(client, taskQueue);
-  shared.set(client, byQueue.set(taskQueue, reads));
-  return reads;
-}
-
-function nextPage(
-  reads: SharedReads,
-  cursor: LogCursor,
-  group: Group,
+export async function* followLog(
+  records: Records,
+  id: string,
+  start: Pick<LogCursor, 'after' | 'text'>,
   signal?: AbortSignal,
-): Promise<LogPage | undefined> {
-  const left = new AbortController();
-  const leave = (): void => left.abort();
-  signal?.throwIfAborted();
-  signal?.addEventListener('abort', leave);
-  reads.followers += 1;
-  return new Promise<LogPage | undefined>((resolve, reject) => {
-    left.signal.addEventListener('abort', () => reject(signal?.reason));
-    reads.add({ cursor, resolve, reject, left: left.signal }, group);
-  }).finally(() => {
-    reads.followers -= 1;
-    signal?.removeEventListener('abort', leave);
-  });
+): AsyncGenerator<Update> {
+  const look = (): Promise<FoundTask> => retryWhileServerDown(() => records.find(id), signal);
+  let found = await look();
+  const log = new LogReader(records, { ...found.ref, ...start }, signal);
+  followers += 1;
+  try {
+    for (let [lookAt, closing] = [nextLook(), 2]; found.run && isOpen(found.run); ) {
+      const { parts = [], more, ended } = (await log.next(found, lookAt)) ?? {};
+      if (parts.length > 0) yield { parts, found, more };
+      if (more || (!ended && Date.now() < lookAt)) continue;
+      // The workflow closes a moment after it has recorded its result, or later if it has an `onEnd`.
+      if (ended) await sleep(Math.min(closing, lookInterval.shortest), undefined, { signal });
+      closing = ended ? 2 * closing : 2;
+      [found, lookAt] = [await look(), nextLook()];
+      yield { parts: [], found };
+    }
+    for await (const { parts, more } of log.rest(found)) yield { parts, found, more };
+  } finally {
+    followers -= 1;
+    log.stop();
+  }
 }
 
-/** A task's log from a position on, until the task has ended. It outlasts workers and servers that are down. */
-export async function* followTask(client: Client, start: LogCursor, signal?: AbortSignal): AsyncGenerator<StreamPart> {
-  const describe = () => retryWhileServerDown(() => describeTask(client, start.taskId), signal);
-  const first = await describe();
-  const reads = readsOf(client, first.taskQueue);
-  let open = isOpen(first);
-  let group: Group = 'joining';
-  for (let { after } = start; ; ) {
-    const cursor = { ...start, after };
-    const reading: () => Promise<LogPage | undefined> = open
-      ? () => nextPage(reads, cursor, group, signal)
-      : async () =>
-          (await readViaWorker(client, first.taskQueue, 'followLogs', { cursors: [cursor], waitFor: 0 }, signal))[0];
-    const page = await retryWhileServerDown(reading, signal).catch((error) => {
-      // While the task is open, keep trying until a worker is back.
-      if (open && isUnanswered(error)) return undefined;
-      throw error;
-    });
-    const { parts = [], ended = false } = page ?? {};
-    yield* parts;
-    after = parts.at(-1)?.position ?? after;
-    group = page ? 'busy' : 'quiet';
-    if (parts.length > 0) continue;
-    if (!open) return;
-    // A task that was terminated never records its ending, and one that was reset goes on after it.
-    open = isOpen(await describe());
-    if (ended && !open) return;
-    if (ended) await sleep(50, undefined, { signal });
+/** The log from its start, and the open task's status whenever that has changed and the reader has seen all before it. */
+export async function* watchTask(
+  records: Records,
+  id: string,
+  { signal, ...wanted }: { text: boolean; signal?: AbortSignal },
+): AsyncGenerator<WatchedPart> {
+  const fold = new TaskFold(id);
+  const asked = new Set<string>();
+  let [shown, isStale, isDue, dueAt] = ['', false, false, 0];
+  let latest: FoundTask | undefined;
+  for await (const { parts, found, more } of followLog(records, id, { after: 0, ...wanted }, signal)) {
+    for (const part of parts) {
+      if ('at' in part) {
+        fold.add(await withSteps(records, found, part));
+        if (part.type === 'waiting' || part.type === 'wait_relayed') asked.add(part.data.id);
+        isStale ||= part.type.startsWith('wait');
+        isDue = true;
+      }
+      yield part;
+    }
+    if (!latest || parts.length === 0) latest = found;
+    // A long plan's status is costly, so the slower it is to make, the less often it is made.
+    if (more || (parts.length > 0 && !isStale && !(isDue && Date.now() >= dueAt))) continue;
+    if (isStale && parts.length > 0) latest = await retryWhileServerDown(() => records.find(id), signal);
+    const { run } = latest;
+    if (!run || !isOpen(run)) continue;
+    const began = Date.now();
+    const logged = { status: fold.status(), serial: fold.serial };
+    const whole = await retryWhileServerDown(() => completeStatus(records.temporal, run, logged), signal);
+    const status = { ...whole, waitingFor: whole.waitingFor.filter((wait) => asked.has(wait.id)) };
+    const text = JSON.stringify(status);
+    [isStale, isDue, dueAt] = [false, false, Date.now() + 10 * (Date.now() - began)];
+    if (text !== shown) yield { type: 'status', status };
+    shown = text;
   }
+}
+
+async function withSteps(records: Records, found: FoundTask, event: TaskEvent): Promise<TaskEvent> {
+  if (event.type !== 'graph' || !event.data.stepsRef) return event;
+  const steps = await readValue(await records.of(found), found.ref, event.data.stepsRef);
+  return { ...event, data: Object.assign({ ...event.data }, { steps }) };
 }

@@ -1,13 +1,13 @@
 export type { AttachmentInfo, AttachmentInput } from '../core/attachments.js';
 export type { SessionMessage, StreamPart } from '../core/conversation.js';
 export { YnuoError } from '../core/errors.js';
+export type { EventData, EventType, TaskEvent } from '../core/events.js';
 export type {
   Effect,
   GoalReport,
   OpenWait,
   Resolution,
   StepReport,
-  TaskEvent,
   TaskResult,
   TaskState,
   TaskStatus,
@@ -27,4 +27,4 @@ export {
   type YnuoClient,
 } from './create-client.js';
 export type { TaskSummary } from './list-tasks.js';
-export type { RerunOptions, ResultOptions, Task, UnmaskOptions } from './task.js';
+export type { RerunOptions, ResultOptions, Task, UnmaskOptions, WatchedPart } from './task.js';

@@ -1,5 +1,6 @@
 // A place in Temporal's order: open runs first, then by end and by start, the latest first, and then by run ID.
 import type { WorkflowExecutionInfo } from '@temporalio/client';
+import type { RecordedTask } from '../core/contracts/record.js';
 
 export const cursorPattern = /^(open|\d{19})_\d{19}_[\da-f-]{36}$/;
 
@@ -26,4 +27,16 @@ export function conditionAfter(cursor: string): string {
   return end === 'open'
     ? `(ExecutionStatus != 'Running' OR StartTime <= '${justAfter(start)}')`
     : `CloseTime <= '${justAfter(end)}'`;
+}
+
+const noStart = '0'.repeat(19);
+
+/** In the same order: by its end, or by its start where it has recorded none, and then by its key. */
+export function cursorOfStored({ ending, startedAt, key }: RecordedTask): string {
+  return [`${ending?.at ?? startedAt}000000`.padStart(19, '0'), noStart, key.padEnd(36, '-')].join('_');
+}
+
+export function placeInStore(cursor: string): { at: number; key: string } {
+  const [end = '', start, key = ''] = cursor.split('_');
+  return { at: Number(end.slice(0, 13)), key: start === noStart ? key.replaceAll('-', '') : '' };
 }

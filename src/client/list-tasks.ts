@@ -1,10 +1,13 @@
-// Listing takes Temporal's visibility, and no worker.
-import type { Client } from '@temporalio/client';
+// Temporal knows which tasks are open, and the store knows those that have ended, for as long as it keeps them.
+import type { WorkflowExecutionInfo } from '@temporalio/client';
+import type { RecordedTask } from '../core/contracts/record.js';
 import type { TaskState } from '../core/task.js';
-import { stateOf } from './describe.js';
+import { findDescription, isOpen, requestsInMemo, stateOf } from './describe.js';
 import { candidateRuns, isOneOf } from './find-runs.js';
-import { comesAfter, conditionAfter, cursorOf } from './list-cursor.js';
+import { comesAfter, conditionAfter, cursorOf, cursorOfStored, placeInStore } from './list-cursor.js';
+import type { Reader, Records } from './records.js';
 import { ownerOf } from './run-owner.js';
+import { isPolled } from './workers.js';
 
 export interface TaskSummary {
   id: string;
@@ -14,6 +17,8 @@ export interface TaskSummary {
   session?: string;
   goal?: string;
   state: TaskState;
+  /** It has an open request to a person, though other steps may be going on. */
+  asks?: true;
   taskQueue: string;
   startedAt: string;
   endedAt?: string;
@@ -34,27 +39,139 @@ export interface TaskFilter {
   limit?: number;
 }
 
-export async function* listTasks(client: Client, filter: TaskFilter): AsyncGenerator<TaskSummary> {
-  const { open = false, after, limit } = filter;
-  const fits = (key: keyof TaskFilter, value: string | undefined): boolean =>
-    filter[key] === undefined || filter[key] === value;
-  const conditions = [
-    `ExecutionStatus ${open ? "= 'Running'" : "!= 'ContinuedAsNew'"}`,
+const rowsAtOnce = 100;
+const timeForWorker = 3_000;
+const isRunning = "ExecutionStatus = 'Running'";
+const isClosed = "ExecutionStatus NOT IN ('Running', 'ContinuedAsNew')";
+/** Such a run may have left no ending in the store, or no trace at all. */
+const isCutShort = "ExecutionStatus NOT IN ('Running', 'ContinuedAsNew', 'Completed')";
+
+/** With `freeOnly`, a client without the store asks no worker for the tasks that Temporal no longer has. */
+export async function* listTasks(
+  records: Records,
+  filter: TaskFilter,
+  { freeOnly = false } = {},
+): AsyncGenerator<TaskSummary> {
+  let count = 0;
+  for await (const task of allTasks(records, filter, freeOnly)) {
+    yield task;
+    if (++count === filter.limit) return;
+  }
+}
+
+async function* allTasks(records: Records, filter: TaskFilter, freeOnly: boolean): AsyncGenerator<TaskSummary> {
+  const taskQueue = filter.taskQueue ?? records.taskQueue;
+  const read = await records.ofQueue(taskQueue);
+  const store = read.isDirect ? read : undefined;
+  let { after } = filter;
+  if (!after || after.startsWith('open')) yield* runs(records, filter, [isRunning], store);
+  if (filter.open) return;
+  if (store) return yield* endedTasks(records, filter, store);
+  for await (const task of runs(records, filter, [isClosed])) {
+    after = task.cursor;
+    yield task;
+  }
+  if (freeOnly || !(await isPolled(records.temporal, taskQueue))) return;
+  for await (const { tasks } of storedPages(records, { ...filter, after }, read)) yield* tasks;
+}
+
+/** Each page of the store, with the runs that Temporal closed in its time and that it has no ending of. */
+async function* endedTasks(records: Records, filter: TaskFilter, store: Reader): AsyncGenerator<TaskSummary> {
+  let { after } = filter;
+  for await (const { tasks, last } of storedPages(records, filter, store)) {
+    const since = last && `CloseTime >= '${new Date(placeInStore(last).at).toISOString()}'`;
+    for await (const task of runs(records, { ...filter, after }, since ? [isCutShort, since] : [isCutShort], store))
+      if (!last || comesAfter(last, task.cursor)) tasks.push(task);
+    yield* tasks.sort((a, b) => (comesAfter(a.cursor, b.cursor) ? 1 : -1));
+    after = last;
+  }
+}
+
+/** Leaves out what Temporal lists. `last` is the place of a full page's last row. */
+async function* storedPages(
+  records: Records,
+  filter: TaskFilter,
+  read: Reader,
+): AsyncGenerator<{ tasks: TaskSummary[]; last?: string }> {
+  const { principal, agent } = filter;
+  const limit = Math.min(filter.limit ?? rowsAtOnce, rowsAtOnce) + 1;
+  for (let { after } = filter; ; ) {
+    const place = after && !after.startsWith('open') ? placeInStore(after) : undefined;
+    const page = { namespace: records.namespace, principal, agent, after: place, limit };
+    const signal = read.isDirect ? undefined : AbortSignal.timeout(timeForWorker);
+    // The rest of the list needs no worker, so one that has just stopped must not fail it.
+    const rows = await read('listTasks', page, signal).catch((error) => (signal?.aborted ? [] : Promise.reject(error)));
+    const wanted = rows.filter((row) => fits(filter, row));
+    const tasks = await Promise.all(wanted.map((row) => summariseStored(records, row, read.isDirect)));
+    after = rows.length === limit ? cursorOfStored(rows.at(-1) as RecordedTask) : undefined;
+    yield { tasks: tasks.filter((task) => task !== undefined), last: after };
+    if (!after) return;
+  }
+}
+
+function fits(filter: TaskFilter, task: Pick<TaskFilter, 'principal' | 'agent' | 'session' | 'taskQueue'>): boolean {
+  return (['principal', 'agent', 'session', 'taskQueue'] as const).every(
+    (key) => filter[key] === undefined || !(key in task) || filter[key] === task[key],
+  );
+}
+
+async function summariseStored(
+  records: Records,
+  row: RecordedTask,
+  isDirect: boolean,
+): Promise<TaskSummary | undefined> {
+  const { taskId: id, agent, principal, session, goal, taskQueue, ending } = row;
+  const run = ending && isDirect ? undefined : await findDescription(records.temporal, id);
+  if (run && !(isDirect && run.status.name === 'COMPLETED')) return undefined;
+  const state = ending?.status ?? (run ? 'done' : 'aborted');
+  const times = {
+    startedAt: new Date(row.startedAt).toISOString(),
+    endedAt: ending && new Date(ending.at).toISOString(),
+  };
+  return {
+    id,
+    agent,
+    principal,
+    session,
+    goal: goal || undefined,
+    state,
+    taskQueue,
+    ...times,
+    cursor: cursorOfStored(row),
+  };
+}
+
+/** With `store`, those whose ending it has are left to it. */
+async function* runs(
+  records: Records,
+  filter: TaskFilter,
+  conditions: string[],
+  store?: Reader,
+): AsyncGenerator<TaskSummary> {
+  const { after } = filter;
+  const narrowed = [
+    ...conditions,
     ...isOneOf('TaskQueue', [filter.taskQueue]),
     ...(after ? [conditionAfter(after)] : []),
   ];
-  let count = 0;
-  for await (const run of candidateRuns(client, conditions, filter)) {
+  for await (const run of candidateRuns(records.temporal, narrowed, filter)) {
     const memo = run.memo ?? {};
     const { agent, goal } = memo as Pick<TaskSummary, 'agent' | 'goal'>;
     const { workflowId: id, taskQueue } = run;
     const cursor = cursorOf(run);
-    if ('controller' in memo || !fits('taskQueue', taskQueue) || !fits('agent', agent)) continue;
-    if (after && !comesAfter(cursor, after)) continue;
-    const { principal, session } = (await ownerOf(client, run)) ?? {};
-    if (!fits('principal', principal) || !fits('session', session)) continue;
+    if ('controller' in memo || !fits(filter, { taskQueue, agent }) || (after && !comesAfter(cursor, after))) continue;
+    if (store && hasEnding(run, await store('findTask', { taskId: id }))) continue;
+    // A reset leaves the run before it behind.
+    if (store && !isOpen(run) && (await findDescription(records.temporal, id))?.runId !== run.runId) continue;
+    const { principal, session } = (await ownerOf(records.temporal, run)) ?? {};
+    if (!fits(filter, { principal, session })) continue;
     const times = { startedAt: run.startTime.toISOString(), endedAt: run.closeTime?.toISOString() };
-    yield { id, agent, principal, session, goal, state: stateOf(run), taskQueue, ...times, cursor };
-    if (++count === limit) return;
+    const asks = requestsInMemo(run).length > 0 && { asks: true as const };
+    yield { id, agent, principal, session, goal, state: stateOf(run), ...asks, taskQueue, ...times, cursor };
   }
+}
+
+function hasEnding(run: WorkflowExecutionInfo, stored: RecordedTask | null): boolean {
+  const { ending } = stored ?? {};
+  return ending !== undefined && (ending.runId === undefined ? !isOpen(run) : ending.runId === run.runId);
 }

@@ -23,6 +23,10 @@ const methodOptions = {
     address: is.text,
     namespace: is.text,
     home: is.text,
+    databaseUrl: is.rule(
+      'the URL of a Postgres database, or false',
+      (value) => value === false || is.filledText.test(value),
+    ),
     taskQueue: is.filledText,
     dataConverter: is.object,
   },
@@ -35,6 +39,7 @@ const methodOptions = {
   result: { signal, onWarning: is.callable, unmask: is.flag },
   events: { after: is.wholeNumber(0), signal },
   stream: { after: is.wholeNumber(0), signal },
+  watch: { text: is.flag, signal },
   read: { unmask: is.flag },
   rerun: {
     from: is.required(is.filledText),

@@ -9,7 +9,7 @@ import {
   type WorkflowUpdateHandle,
 } from '@temporalio/client';
 import { hasCode } from '../core/errors.js';
-import { describeTask } from './describe.js';
+import { findDescription } from './describe.js';
 import { failedPrecondition, grpcCodeOf, retryWhileOverloaded } from './outages.js';
 import { stalledError } from './status.js';
 import { requirePoller, unwrapFailure, watchWorkers } from './workers.js';
@@ -86,7 +86,7 @@ async function acceptOrGiveUp(client: Client, run: Run, start: () => Promise<Acc
 async function watchForStall(client: Client, { workflowId }: Run, signal: AbortSignal): Promise<never> {
   for (;;) {
     await sleep(timeToGiveUp, undefined, { signal });
-    const description = await describeTask(client, workflowId).catch(() => undefined);
+    const description = await findDescription(client, workflowId).catch(() => undefined);
     if ((description?.raw.pendingWorkflowTask?.attempt ?? 0) >= stalledAttempt) throw stalledError(workflowId);
   }
 }

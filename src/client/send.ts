@@ -6,7 +6,7 @@ import {
   type WorkflowHandle,
   type WorkflowStartOptions,
 } from '@temporalio/client';
-import type { SendRequest, SessionKey, SessionMessage } from '../core/conversation.js';
+import type { SendRequest } from '../core/conversation.js';
 import { YnuoError } from '../core/errors.js';
 import * as is from '../core/fields.js';
 import { isObject } from '../core/json.js';
@@ -126,17 +126,4 @@ async function withdraw(run: WorkflowHandle): Promise<boolean> {
   const events = (await run.fetchHistory().catch(() => undefined))?.events ?? [];
   const isTerminated = events.some((event) => event.workflowExecutionTerminatedEventAttributes);
   return isTerminated && !events.some((event) => event.activityTaskScheduledEventAttributes);
-}
-
-export async function listMessages(client: Client, taskQueue: string, session: SessionKey): Promise<SessionMessage[]> {
-  const all: SessionMessage[] = [];
-  for (let after: number | undefined = 0; after !== undefined; ) {
-    const page: { messages: SessionMessage[]; next?: number } = await readViaWorker(client, taskQueue, 'readMessages', {
-      ...session,
-      after,
-    });
-    all.push(...page.messages);
-    after = page.next;
-  }
-  return all;
 }

@@ -1,24 +1,155 @@
+// A task's status is the fold of its log. Temporal adds what only it knows, at no cost: whether the workflow is open,
+// what its latest workflow task has decided, and what the server is retrying.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { type Client, QueryNotRegisteredError, type WorkflowExecutionDescription } from '@temporalio/client';
-
+import { optionalTsToMs } from '@temporalio/common';
 import { activityType } from '../core/contracts/activities.js';
-import { YnuoError } from '../core/errors.js';
+import { hasCode, type Reason, YnuoError } from '../core/errors.js';
 import { asSentence, clip, type Json } from '../core/json.js';
 import { canMove } from '../core/lifecycle.js';
 import type { TaskStatus, Wait } from '../core/task.js';
 import { readPayload } from '../platform/read-payload.js';
-import { stateOf } from './describe.js';
-import { requestsInMemo } from './open-requests.js';
+import { isMemoFull, isOpen, requestsInMemo, stateOf } from './describe.js';
 import { failedPrecondition, grpcCodeOf, retryWhileOverloaded } from './outages.js';
-import { isPolled, isUnanswered, readViaWorker, requireWorker } from './workers.js';
+import type { FoundTask, Reader, Records } from './records.js';
+import { awaitResult } from './result.js';
+import { isPolled, isUnanswered, noWorkerError, requireWorker } from './workers.js';
+
+type Run = WorkflowExecutionDescription;
+type Logged = { status: TaskStatus; serial: number };
 
 const queryTimeout = 10_000;
-const activityScheduled = 1;
-const activityStarted = 2;
+/** How long a status waits for a worker to take what has been sent to the task, and then for the log to show it. */
+const timeToTake = 1_500;
+const timeToLog = 500;
+const scheduled = 1;
+const started = 2;
+const nothingLogged: Logged = { status: { state: 'created', steps: [], waitingFor: [] }, serial: 0 };
 
-export function queryStatus(
-  client: Client,
-  { workflowId, taskQueue }: Pick<WorkflowExecutionDescription, 'workflowId' | 'taskQueue'>,
-): Promise<TaskStatus> {
+export async function readStatus(records: Records, id: string): Promise<TaskStatus> {
+  const found = await records.find(id);
+  if (!found.run || !isOpen(found.run)) return statusOfEnded(records, found);
+  try {
+    const read = await records.of(found);
+    if (read.isDirect) return await statusByStore(records, found, read);
+  } catch (error) {
+    if (!(await records.isUnreachable(error))) throw error;
+  }
+  return statusByQuery(records, found, found.run);
+}
+
+async function statusByStore(records: Records, first: FoundTask, read: Reader): Promise<TaskStatus> {
+  const found = await afterWorkflowTasks(records, first);
+  const { run, ref } = found;
+  if (!run || !isOpen(run)) return statusOfEnded(records, found);
+  for (let [delay, until] = [2, Date.now() + timeToLog]; ; delay *= 2) {
+    const logged = (await read('readStatus', ref)) ?? nothingLogged;
+    const isBehind = logged.serial < Number(run.memo?.serial ?? 0) && Boolean(run.raw.pendingActivities?.length);
+    if (!isBehind || Date.now() >= until) return completeStatus(records.temporal, run, logged);
+    await sleep(delay);
+  }
+}
+
+/** A signal that has been acknowledged is taken by the pending workflow task, or by the next if that one has started. */
+async function afterWorkflowTasks(records: Records, first: FoundTask): Promise<FoundTask> {
+  const seen = new Set<number | undefined>();
+  const last = first.run?.raw.pendingWorkflowTask?.state === started ? 2 : 1;
+  let found = first;
+  for (let [delay, until] = [2, Date.now() + timeToTake]; Date.now() < until; delay = Math.min(2 * delay, 100)) {
+    const pending = found.run?.raw.pendingWorkflowTask;
+    if (!pending || seen.add(optionalTsToMs(pending.scheduledTime)).size > last) break;
+    await sleep(delay);
+    found = await records.find(found.ref.taskId);
+  }
+  return found;
+}
+
+/** Sends no query, which must not come before an update: a worker may then take the task's events in another order. */
+export async function openRequests(records: Records, id: string): Promise<Wait[]> {
+  const found = await records.find(id);
+  if (!found.run || !isMemoFull(found.run)) return found.run ? requestsInMemo(found.run) : [];
+  const logged = await (await records.of(found))('readStatus', found.ref);
+  return withUnlisted(found.run, logged?.status.waitingFor ?? []);
+}
+
+function withUnlisted(run: Run, logged: Wait[]): Wait[] {
+  const listed = requestsInMemo(run);
+  return isMemoFull(run) ? [...listed, ...logged.filter(({ id }) => !listed.some((wait) => wait.id === id))] : listed;
+}
+
+/** For an open task. The description must not be older than the last request that the log has. */
+export async function completeStatus(client: Client, run: Run, { status, serial }: Logged): Promise<TaskStatus> {
+  const isReset = Boolean(run.raw.workflowExtendedInfo?.lastResetTime);
+  const isLogAhead = serial > Number(run.memo?.serial ?? 0) && !isReset;
+  const current = {
+    ...status,
+    ...(!isLogAhead && { state: stateOf(run) }),
+    waitingFor: withUnlisted(run, status.waitingFor),
+  };
+  const warning = await findTrouble(client, run);
+  return withProgress(client, run, withRetries(run, warning ? { ...current, warning } : current));
+}
+
+async function findTrouble(client: Client, run: Run): Promise<Reason | undefined> {
+  const { pendingWorkflowTask: pending, pendingActivities } = run.raw;
+  const cause = (pending?.attempt ?? 1) > 1 ? await findReplayFailure(client, run) : undefined;
+  const isStalled = cause !== undefined || (pending?.attempt ?? 1) > 2;
+  // Work that lies in the queue is looked at sooner than a poller is forgotten.
+  const untaken = [pending, ...(pendingActivities ?? [])].filter((work) => work?.state === scheduled);
+  const since = Math.min(...untaken.map((work) => optionalTsToMs(work?.scheduledTime) ?? Number.POSITIVE_INFINITY));
+  const isServed = await isPolled(client, run.taskQueue, Date.now() - since > queryTimeout ? since : undefined);
+  if (isServed && !isStalled) return undefined;
+  const { code, message } = isStalled ? stalledError(run.workflowId, cause) : noWorkerError(run.taskQueue);
+  return { code, message };
+}
+
+/** Temporal records only the first failure in a row, which is then among the last events. */
+async function findReplayFailure(client: Client, { workflowId, runId }: Run): Promise<string | undefined> {
+  const request = { namespace: client.options.namespace, execution: { workflowId, runId }, maximumPageSize: 20 };
+  const page = await client.workflowService.getWorkflowExecutionHistoryReverse(request).catch(() => undefined);
+  const last = page?.history?.events?.find(
+    (event) => event.workflowTaskFailedEventAttributes || event.workflowTaskCompletedEventAttributes,
+  );
+  const { failure } = last?.workflowTaskFailedEventAttributes ?? {};
+  return failure?.applicationFailureInfo ? (failure.message ?? undefined) : undefined;
+}
+
+/** Without the store, one query costs less than a workflow that reads it. */
+async function statusByQuery(records: Records, found: FoundTask, run: Run): Promise<TaskStatus> {
+  const { temporal } = records;
+  try {
+    return await withProgress(temporal, run, withRetries(run, await queryStatus(temporal, run)));
+  } catch (error) {
+    if (!(error instanceof YnuoError)) throw error;
+    const logged = isUnanswered(error) ? undefined : await readThroughWorker(records, found);
+    const warning = { code: error.code, message: error.message };
+    return { ...logged, state: stateOf(run), steps: logged?.steps ?? [], waitingFor: requestsInMemo(run), warning };
+  }
+}
+
+async function readThroughWorker(records: Records, { ref, run }: FoundTask): Promise<TaskStatus | undefined> {
+  const read = records.viaWorker(run?.taskQueue ?? records.taskQueue);
+  return (await read('readStatus', ref).catch(() => undefined))?.status;
+}
+
+async function statusOfEnded(records: Records, found: FoundTask): Promise<TaskStatus> {
+  const { status: state, steps } = await awaitResult(records, found.ref.taskId);
+  const last = await lastStatus(records, found).catch(async (error) => {
+    if (hasCode(error, 'task_stalled')) return readThroughWorker(records, found);
+    if (!(await records.isUnreachable(error))) throw error;
+  });
+  const known = new Map(last?.steps.map(({ waitsFor: _, ...step }) => [step.id, step]));
+  return { ...last, state, steps: steps.map((step) => ({ ...known.get(step.id), ...step })), waitingFor: [] };
+}
+
+/** What the result lacks: labels, orders and the record. */
+async function lastStatus(records: Records, found: FoundTask): Promise<TaskStatus | undefined> {
+  const read = await records.of(found);
+  if (read.isDirect || !found.run) return (await read('readStatus', found.ref))?.status;
+  return (await isPolled(records.temporal, found.taskQueue)) ? queryStatus(records.temporal, found.run) : undefined;
+}
+
+function queryStatus(client: Client, { workflowId, taskQueue }: Run): Promise<TaskStatus> {
   return requireWorker(client, taskQueue, queryTimeout, () =>
     retryWhileOverloaded(() => client.workflow.getHandle(workflowId).query<TaskStatus>('status')),
   ).catch((error) => {
@@ -37,61 +168,13 @@ export function stalledError(taskId: string, cause?: string): YnuoError {
   return new YnuoError('task_stalled', `${finding} ${remedy}`);
 }
 
-export async function statusOfOpenTask(client: Client, description: WorkflowExecutionDescription): Promise<TaskStatus> {
-  try {
-    return await withProgress(client, description, withRetries(description, await queryStatus(client, description)));
-  } catch (error) {
-    if (!(error instanceof YnuoError)) throw error;
-    return {
-      state: stateOf(description),
-      steps: withWaiting(description, await stepsIfStalled(client, description, error)),
-      waitingFor: requestsInMemo(description),
-      warning: { code: error.code, message: error.message },
-    };
-  }
-}
-
-/** What a worker can add to an ended task's result: labels, and where it can replay the task, its orders and record. */
-export async function lastStatus(
-  client: Client,
-  description: WorkflowExecutionDescription,
-): Promise<Partial<TaskStatus>> {
-  if (!(await isPolled(client, description.taskQueue))) return {};
-  return queryStatus(client, description).catch(async (error) => ({
-    steps: await stepsIfStalled(client, description, error),
-  }));
-}
-
-/** The steps by the store, unless the query failed for want of a worker, which this read needs too. */
-async function stepsIfStalled(
-  client: Client,
-  { workflowId: taskId, taskQueue }: WorkflowExecutionDescription,
-  queryError: unknown,
-): Promise<TaskStatus['steps']> {
-  return isUnanswered(queryError) ? [] : readViaWorker(client, taskQueue, 'readSteps', { taskId }).catch(() => []);
-}
-
-/** The store doesn't know which steps wait for a person, and the memo does. */
-export function withWaiting(
-  { workflowId, memo }: WorkflowExecutionDescription,
-  steps: TaskStatus['steps'],
-): TaskStatus['steps'] {
-  const own = ((memo?.waitingFor ?? []) as Wait[]).filter(({ taskId }) => taskId === workflowId);
-  const waiting = new Set(own.map(({ stepId }) => stepId));
-  return steps.map((step) =>
-    waiting.has(step.id) && (step.status === 'pending' || step.status === 'running')
-      ? { ...step, status: 'waiting' }
-      : step,
-  );
-}
-
 /** The workflow never sees the server's retries, so they are read from its pending activities. */
-function withRetries({ raw }: WorkflowExecutionDescription, status: TaskStatus): TaskStatus {
+function withRetries({ raw }: Run, status: TaskStatus): TaskStatus {
   // A hook runs beside the task, which doesn't wait for it.
   const pending = (raw.pendingActivities ?? []).filter(
     ({ activityType: type }) => type?.name !== activityType('onWaiting'),
   );
-  const due = pending.filter(({ state, attempt }) => state === activityScheduled && (attempt ?? 1) > 1);
+  const due = pending.filter(({ state, attempt }) => state === scheduled && (attempt ?? 1) > 1);
   if (due.length === 0) return status;
   const retrying = due.map(({ attempt, lastFailure }) => ({
     attempt: attempt ?? 2,
@@ -102,15 +185,11 @@ function withRetries({ raw }: WorkflowExecutionDescription, status: TaskStatus):
 }
 
 /** A tool's progress is in the heartbeats of its activity. */
-async function withProgress(
-  client: Client,
-  { raw, workflowId }: WorkflowExecutionDescription,
-  status: TaskStatus,
-): Promise<TaskStatus> {
+async function withProgress(client: Client, { raw, workflowId }: Run, status: TaskStatus): Promise<TaskStatus> {
   const progress = new Map<string, Json>();
   for (const { state, activityId, heartbeatDetails } of raw.pendingActivities ?? []) {
     const [payload] = heartbeatDetails?.payloads ?? [];
-    if (!payload || state !== activityStarted) continue;
+    if (!payload || state !== started) continue;
     const context = {
       type: 'activity',
       namespace: client.options.namespace,

@@ -3,70 +3,62 @@ import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import type { AttachmentInput } from '../core/attachments.js';
+import { readValue } from '../core/contracts/record.js';
 import type { StreamPart } from '../core/conversation.js';
 import { readEvent } from '../core/decisions/outside-events.js';
 import { type Reason, YnuoError } from '../core/errors.js';
+import type { TaskEvent } from '../core/events.js';
 import type { Json, JsonObject } from '../core/json.js';
 import type { Plan } from '../core/plan.js';
 import { quote } from '../core/suggest.js';
-import type { Resolution, TaskEvent, TaskResult, TaskStatus, TypedTaskResult, Wait } from '../core/task.js';
+import type { Resolution, TaskResult, TaskStatus, TypedTaskResult } from '../core/task.js';
 import { withWholeValue } from '../core/waits.js';
 import { addressOfTask } from '../platform/upload-address.js';
 import { checkAttachments, upload } from './attachments.js';
 import { CommandSender } from './command-sender.js';
-import { describeTask, isOpen, stateOf } from './describe.js';
-import { followTask } from './follow.js';
-import { findRequest, isMemoFull, readLoggedRequest, requestsInMemo } from './open-requests.js';
+import { isMemoFull } from './describe.js';
+import { followLog, watchTask } from './follow.js';
 import { checkMethodOptions, commandArgument } from './options.js';
 import { retryWhileServerDown } from './outages.js';
+import { aboutTask, type Records } from './records.js';
 import { awaitResult } from './result.js';
 import { principalOf } from './run-owner.js';
 import { startTask } from './start.js';
-import { lastStatus, statusOfOpenTask } from './status.js';
-import type { RerunOptions, ResultOptions, Task, UnmaskOptions } from './task.js';
-import { maskFrom, originalsViaWorker, unmaskFrom } from './unmask.js';
+import { openRequests, readStatus } from './status.js';
+import type { RerunOptions, ResultOptions, Task, UnmaskOptions, WatchedPart } from './task.js';
+import { maskFrom, originalsOf, unmaskFrom } from './unmask.js';
 import { isPolled, isUnanswered, noWorkerError, readViaWorker } from './workers.js';
 
 const workerCheckInterval = 5_000;
 
 export class TaskHandle<Output = Json> implements Task<Output> {
+  readonly #records: Records;
   readonly #client: Client;
   readonly #commands: CommandSender;
   /** Its type promises that a task that is done has `output`, so a large one must be fetched. */
   readonly #hasTypedOutput: boolean;
 
   constructor(
-    client: Client,
+    records: Records,
     readonly id: string,
     hasTypedOutput = false,
   ) {
-    this.#client = client;
-    this.#commands = new CommandSender(client, id);
+    this.#records = records;
+    this.#client = records.temporal;
+    this.#commands = new CommandSender(records, id);
     this.#hasTypedOutput = hasTypedOutput;
   }
 
-  /** The task's state and open requests, for what comes before an update. Only a task with very many is queried. */
-  static async readRequests(task: Task): Promise<Pick<TaskStatus, 'state' | 'waitingFor' | 'warning'>> {
-    if (!(#client in task)) return task.status();
-    const run = await describeTask(task.#client, task.id);
-    return isMemoFull(run) ? task.status() : { state: stateOf(run), waitingFor: requestsInMemo(run) };
-  }
-
-  /** The requests with these IDs, with no query. Of a task with very many, some may have been settled. */
-  static async findRequests(task: Task, ids: string[]): Promise<Wait[]> {
-    if (!(#client in task)) return (await task.status()).waitingFor.filter(({ id }) => ids.includes(id));
-    const run = await describeTask(task.#client, task.id);
-    const found: Wait[] = [];
-    for (const id of new Set(ids)) {
-      const wait = await findRequest(task.#client, run, id);
-      if (wait) found.push(wait);
-    }
-    return found;
+  /** The task's state and open requests, with no query. */
+  static async readRequests(task: Task): Promise<Pick<TaskStatus, 'state' | 'waitingFor'>> {
+    if (!(#records in task)) return task.status();
+    const { state } = aboutTask(await task.#records.find(task.id));
+    return { state, waitingFor: await openRequests(task.#records, task.id) };
   }
 
   async status(options: UnmaskOptions = {}): Promise<TaskStatus> {
     checkMethodOptions('status', options);
-    const status = await this.#maskedStatus();
+    const status = await readStatus(this.#records, this.id);
     if (!options.unmask) return status;
     const waitingFor = await Promise.all(
       status.waitingFor.map((wait) => withWholeValue(wait, (ref) => this.read(ref))),
@@ -74,32 +66,19 @@ export class TaskHandle<Output = Json> implements Task<Output> {
     return this.#unmask({ ...status, waitingFor });
   }
 
-  async #maskedStatus(): Promise<TaskStatus> {
-    const description = await describeTask(this.#client, this.id);
-    if (isOpen(description)) return statusOfOpenTask(this.#client, description);
-    const { status, steps } = await awaitResult(this.#client, this.id);
-    const last = await lastStatus(this.#client, description);
-    const labelled = new Map(last.steps?.map((step) => [step.id, step]));
-    return {
-      ...last,
-      state: status,
-      steps: steps.map((step) => ({ ...labelled.get(step.id), ...step })),
-      waitingFor: [],
-    };
-  }
-
   async result(options: ResultOptions = {}): Promise<TypedTaskResult<Output>> {
     checkMethodOptions('result', options);
     const { signal, onWarning = warn, unmask } = options;
-    const { taskQueue } = await retryWhileServerDown(() => describeTask(this.#client, this.id), signal);
+    const found = await retryWhileServerDown(() => this.#records.find(this.id), signal);
+    await this.#records.refuseWrongStore(found);
     const finished = new AbortController();
     const stop = signal ? AbortSignal.any([signal, finished.signal]) : finished.signal;
     // Temporal's client leaves a listener behind for each long poll.
     setMaxListeners(0, stop);
-    void this.#warnIfUnserved(taskQueue, stop, onWarning).catch(() => {});
+    void this.#warnIfUnserved(found.taskQueue, stop, onWarning).catch(() => {});
     try {
       const wait = (): Promise<TaskResult> =>
-        this.#client.withAbortSignal(stop, () => awaitResult(this.#client, this.id));
+        this.#client.withAbortSignal(stop, () => awaitResult(this.#records, this.id));
       const result = await retryWhileServerDown(wait, signal);
       if (!unmask && !(this.#hasTypedOutput && result.status === 'done')) return result as TypedTaskResult<Output>;
       if (unmask) return (await this.#unmask(await this.#withOutput(result), signal)) as TypedTaskResult<Output>;
@@ -167,13 +146,29 @@ export class TaskHandle<Output = Json> implements Task<Output> {
 
   async *events(options: { after?: number; signal?: AbortSignal } = {}): AsyncGenerator<TaskEvent> {
     checkMethodOptions('events', options);
-    const cursor = { taskId: this.id, after: options.after ?? 0, text: false };
-    yield* followTask(this.#client, cursor, options.signal) as AsyncGenerator<TaskEvent>;
+    for await (const { parts } of followLog(
+      this.#records,
+      this.id,
+      { after: options.after ?? 0, text: false },
+      options.signal,
+    ))
+      yield* parts as TaskEvent[];
   }
 
   async *stream(options: { after?: number; signal?: AbortSignal } = {}): AsyncGenerator<StreamPart> {
     checkMethodOptions('stream', options);
-    yield* followTask(this.#client, { taskId: this.id, after: options.after ?? 0, text: true }, options.signal);
+    for await (const { parts } of followLog(
+      this.#records,
+      this.id,
+      { after: options.after ?? 0, text: true },
+      options.signal,
+    ))
+      yield* parts;
+  }
+
+  async *watch(options: { text?: boolean; signal?: AbortSignal } = {}): AsyncGenerator<WatchedPart> {
+    checkMethodOptions('watch', options);
+    yield* watchTask(this.#records, this.id, { text: options.text ?? true, signal: options.signal });
   }
 
   async send(text: string, options?: { id?: string; attachments?: AttachmentInput[] }): Promise<void> {
@@ -190,30 +185,21 @@ export class TaskHandle<Output = Json> implements Task<Output> {
 
   async read(ref: string, options: UnmaskOptions = {}): Promise<Json> {
     checkMethodOptions('read', options);
-    const { taskQueue } = await describeTask(this.#client, this.id);
-    let json = '';
-    for (let more = true; more; ) {
-      const piece = await readViaWorker(this.#client, taskQueue, 'readArtifact', {
-        taskId: this.id,
-        ref,
-        offset: json.length,
-      });
-      json += piece.text;
-      more = piece.more;
-    }
-    return options.unmask ? this.#unmask(JSON.parse(json)) : JSON.parse(json);
+    const found = await this.#records.find(this.id);
+    const value = await readValue(await this.#records.of(found), found.ref, ref);
+    return options.unmask ? this.#unmask(value) : value;
   }
 
   async rerun(options: RerunOptions): Promise<Task<Output>> {
     checkMethodOptions('rerun', options);
     const { from, confirm = false, id, taskQueue } = options;
-    const description = await describeTask(this.#client, this.id);
-    if (isOpen(description))
+    const found = await this.#records.find(this.id);
+    if (aboutTask(found).isOpen)
       throw new YnuoError(
         'wrong_state',
         `The task "${this.id}" is still open. Let it end, or abort it, before a rerun.`,
       );
-    const queue = taskQueue ?? description.taskQueue;
+    const queue = taskQueue ?? found.taskQueue;
     const { request, repeats } = await readViaWorker(this.#client, queue, 'previewRerun', { taskId: this.id, from });
     if (repeats.length > 0 && !(typeof confirm === 'function' ? await confirm(repeats) : confirm)) {
       const writes = [...new Set(repeats.map(({ stepId, tool }) => `${tool} in step "${stepId}"`))].join(', ');
@@ -223,7 +209,7 @@ export class TaskHandle<Output = Json> implements Task<Output> {
       );
     }
     return new TaskHandle(
-      this.#client,
+      this.#records,
       await startTask(this.#client, request, { id, taskQueue: queue }),
       this.#hasTypedOutput,
     );
@@ -234,23 +220,22 @@ export class TaskHandle<Output = Json> implements Task<Output> {
   }
 
   #unmask<T>(value: T, signal?: AbortSignal): Promise<T> {
-    return unmaskFrom(originalsViaWorker(this.#client, this.id, signal), value);
+    return unmaskFrom(originalsOf(this.#records, this.id, signal), value);
   }
 
   /** An approver may have edited the real values, which must not enter the history. */
   async #maskAsShown(id: string, args: JsonObject): Promise<JsonObject> {
     const run = await this.#commands.describeOpen();
-    // Also where the memo has room, since a request can be logged a moment before the memo shows it.
-    const wait = requestsInMemo(run).find((open) => open.id === id) ?? (await readLoggedRequest(this.#client, run, id));
+    const wait = (await openRequests(this.#records, this.id)).find((open) => open.id === id);
     if (!wait && isMemoFull(run)) {
       throw new YnuoError(
         'unknown_request',
-        `The task "${this.id}" has logged no request ${quote(id)}. Check the ID, and if the request has only just opened, try again.`,
+        `The task "${this.id}" has logged no open request ${quote(id)}. Check the ID, and if the request has only just opened, try again.`,
       );
     }
     if (wait?.kind !== 'approval') return args;
     const { args: shown } = await withWholeValue(wait, (ref) => this.read(ref));
-    return maskFrom(originalsViaWorker(this.#client, this.id), shown, args);
+    return maskFrom(originalsOf(this.#records, this.id), shown, args);
   }
 
   async #warnIfUnserved(taskQueue: string, signal: AbortSignal, onWarning: (warning: Reason) => void): Promise<void> {

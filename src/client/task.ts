@@ -1,13 +1,14 @@
 import type { AttachmentInput } from '../core/attachments.js';
 import type { StreamPart } from '../core/conversation.js';
 import type { Reason } from '../core/errors.js';
+import type { TaskEvent } from '../core/events.js';
 import type { Json } from '../core/json.js';
 import type { JsonLike, JsonObjectLike } from '../core/json-like.js';
 import type { Plan } from '../core/plan.js';
-import type { Effect, Resolution, TaskEvent, TaskStatus, TypedTaskResult } from '../core/task.js';
+import type { Effect, Resolution, TaskStatus, TypedTaskResult } from '../core/task.js';
 
 export interface UnmaskOptions {
-  /** Gives the real values in place of their placeholders, apart from known credentials. This needs a worker. */
+  /** Gives the real values in place of their placeholders, apart from known credentials. */
   unmask?: boolean;
 }
 
@@ -25,6 +26,9 @@ export interface RerunOptions {
   id?: string;
   taskQueue?: string;
 }
+
+/** A part of a task's stream, or its status at that point. */
+export type WatchedPart = StreamPart | { type: 'status'; status: TaskStatus };
 
 /** A handle on one task. It holds nothing but the ID, so any process can make one at any time. */
 export interface Task<Output = Json> {
@@ -56,6 +60,8 @@ export interface Task<Output = Json> {
   send(text: string, options?: { id?: string; attachments?: AttachmentInput[] }): Promise<void>;
   /** The task's events and the pieces of its answer, in one order, from the position `after` until the task ends. */
   stream(options?: { after?: number; signal?: AbortSignal }): AsyncGenerator<StreamPart>;
+  /** As `stream` from the start, and the open task's status whenever that has changed. With `text: false`, no pieces. */
+  watch(options?: { text?: boolean; signal?: AbortSignal }): AsyncGenerator<WatchedPart>;
   /** The log of the task and its sub-agents, followed until the task ends. */
   events(options?: { after?: number; signal?: AbortSignal }): AsyncGenerator<TaskEvent>;
   /** A value that was too large to come inline, such as `outputRef`. */

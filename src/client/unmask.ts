@@ -1,9 +1,7 @@
-import type { Client } from '@temporalio/client';
 import { isObject, type Json } from '../core/json.js';
 import { type Original, placeholdersIn, restoreWith } from '../platform/redaction/restore.js';
 import { createReader } from '../platform/redaction/sealed.js';
-import { describeTask } from './describe.js';
-import { readViaWorker } from './workers.js';
+import type { Records } from './records.js';
 
 const placeholdersPerRead = 5_000;
 
@@ -37,18 +35,19 @@ export async function maskFrom<T>(source: OriginalsSource, shown: unknown, value
   return mask(value as Json) as T;
 }
 
-/** Asks a worker, which encrypts the values for a key that is made for this one request. */
-export function originalsViaWorker(client: Client, taskId: string, signal?: AbortSignal): OriginalsSource {
+/** The values are encrypted for a key that is made for this one request, since a worker's reply is in a history. */
+export function originalsOf(records: Records, taskId: string, signal?: AbortSignal): OriginalsSource {
   return async (all) => {
-    const { taskQueue } = await describeTask(client, taskId);
+    const found = await records.find(taskId);
+    const read = await records.of(found);
     const { readerKey, open } = createReader();
     const batches: [string, Original][][] = [];
     for (let start = 0; start < all.length; start += placeholdersPerRead) {
       const placeholders = all.slice(start, start + placeholdersPerRead);
       let json = '';
       for (let more = true; more; ) {
-        const request = { taskId, placeholders, readerKey, offset: json.length };
-        const piece = await readViaWorker(client, taskQueue, 'readOriginals', request, signal);
+        const request = { ...found.ref, placeholders, readerKey, offset: json.length };
+        const piece = await read('readOriginals', request, signal);
         json += open(piece.sealed);
         more = piece.more;
       }

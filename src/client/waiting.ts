@@ -1,15 +1,14 @@
-// Each task keeps its open requests in its memo, so listing them takes Temporal's visibility and no worker.
-
+// The store says which tasks ask. Each one's memo has its open requests, and shows that it is still open.
 import type { Client, WorkflowExecutionInfo } from '@temporalio/client';
-import { hasCode } from '../core/errors.js';
 import { searchAttributes } from '../core/names.js';
 import { waitsInMemo } from '../core/status.js';
 import type { OpenWait, Wait } from '../core/task.js';
+import { findDescription, isMemoFull, requestsInMemo } from './describe.js';
 import { listRuns } from './list-runs.js';
 import { grpcCodeOf, invalidArgument } from './outages.js';
+import { foundIn, type Reader, type Records } from './records.js';
 import { principalOf } from './run-owner.js';
-import { queryStatus } from './status.js';
-import { isUnanswered } from './workers.js';
+import { readStatus } from './status.js';
 
 interface Filter {
   agent?: string;
@@ -17,52 +16,72 @@ interface Filter {
   taskQueue?: string;
 }
 
+interface Asking {
+  run: Pick<WorkflowExecutionInfo, 'workflowId' | 'status' | 'memo'>;
+  principal?: string;
+}
+
 const isOpen = "ExecutionStatus = 'Running'";
 /** A memo may have 160 KB, and one reply of the server 4 MB by default. */
 const pageSize = 100;
+const describedAtOnce = 10;
 
-export async function* listWaits(client: Client, filter: Filter): AsyncGenerator<OpenWait> {
-  const fits = (key: keyof Filter, value: string | undefined): boolean =>
-    filter[key] === undefined || filter[key] === value;
-  for await (const run of openRuns(client)) {
-    const {
-      agent,
-      controller,
-      waitingFor = [],
-    } = (run.memo ?? {}) as { agent?: string; controller?: string; waitingFor?: Wait[] };
-    if (controller || waitingFor.length === 0 || !fits('agent', agent) || !fits('taskQueue', run.taskQueue)) continue;
-    const principal = await principalOf(client, run);
-    if (!fits('principal', principal)) continue;
-    const waits = waitingFor.length < waitsInMemo ? waitingFor : await allWaits(client, run);
-    for (const wait of waits)
-      yield { ...wait, rootTaskId: run.workflowId, agent, principal, goal: run.memo?.goal as string | undefined };
+export async function* listWaits(records: Records, filter: Filter): AsyncGenerator<OpenWait> {
+  const read = await records.ofQueue(filter.taskQueue ?? records.taskQueue);
+  // Without the store, Temporal's visibility finds them too, and needs no worker.
+  const tasks = read.isDirect ? askingInStore(records, read, filter) : askingInTemporal(records.temporal, filter);
+  for await (const { run, principal } of tasks) {
+    const { agent, goal } = (run.memo ?? {}) as Pick<OpenWait, 'agent' | 'goal'>;
+    for (const wait of isMemoFull(run) ? await allWaits(records, run.workflowId) : requestsInMemo(run))
+      yield { ...wait, rootTaskId: run.workflowId, agent, principal, goal };
   }
 }
 
-/** First those that the search attribute points to. Not every task has it, so the others follow. */
-async function* openRuns(client: Client): AsyncGenerator<WorkflowExecutionInfo> {
-  const seen = new Set<string>();
-  for (const condition of [`${isOpen} AND ${searchAttributes.state.name} = 'waiting_input'`, isOpen]) {
-    try {
-      for await (const run of listRuns(client, condition, pageSize)) {
-        if (seen.has(run.workflowId)) continue;
-        seen.add(run.workflowId);
-        yield run;
+async function* askingInStore(records: Records, read: Reader, filter: Filter): AsyncGenerator<Asking> {
+  const { agent, principal, taskQueue } = filter;
+  const { namespace, temporal } = records;
+  for (let page = await read('listAsking', { namespace, agent, principal }); page.length > 0; ) {
+    const { startedAt: at = 0, key = '' } = page.at(-1) ?? {};
+    const tasks = page.filter((task) => task.taskQueue === (taskQueue ?? task.taskQueue));
+    while (tasks.length > 0) {
+      const some = tasks.splice(0, describedAtOnce);
+      const runs = await Promise.all(some.map(({ taskId }) => findDescription(temporal, taskId)));
+      for (const [index, run] of runs.entries()) {
+        const task = some[index];
+        // The ID may have gone to a later task, which has a row of its own.
+        if (run && foundIn(namespace, run).ref.key === task?.key) yield { run, principal: task?.principal };
       }
-    } catch (error) {
-      if (condition === isOpen || grpcCodeOf(error) !== invalidArgument) throw error;
     }
+    page = await read('listAsking', { namespace, agent, principal, after: { at, key } });
   }
 }
 
-/** A full memo may have left some out. */
-async function allWaits(client: Client, run: WorkflowExecutionInfo): Promise<Wait[]> {
-  try {
-    return (await queryStatus(client, run)).waitingFor;
-  } catch (error) {
-    if (!isUnanswered(error) && !hasCode(error, 'task_stalled')) throw error;
-    const message = `Only the first ${waitsInMemo} requests of the task "${run.workflowId}" are listed, since no worker answered for it.`;
-    process.emitWarning(message, { type: 'YnuoWarning', code: 'no_worker' });
-    return run.memo?.waitingFor as Wait[];
+async function* askingInTemporal(client: Client, filter: Filter): AsyncGenerator<Asking> {
+  const fits = (key: keyof Filter, value: unknown): boolean => filter[key] === undefined || filter[key] === value;
+  for await (const run of openRuns(client)) {
+    if (run.memo?.controller || requestsInMemo(run).length === 0) continue;
+    if (!fits('agent', run.memo?.agent) || !fits('taskQueue', run.taskQueue)) continue;
+    const principal = await principalOf(client, run);
+    if (fits('principal', principal)) yield { run, principal };
   }
+}
+
+/** A task lacks the search attribute if it began before that was registered. A paused one may still ask. */
+async function* openRuns(client: Client): AsyncGenerator<WorkflowExecutionInfo> {
+  const state = searchAttributes.state.name;
+  try {
+    yield* listRuns(client, `${isOpen} AND (${state} IN ('waiting_input', 'paused') OR ${state} IS NULL)`, pageSize);
+  } catch (error) {
+    if (grpcCodeOf(error) !== invalidArgument) throw error;
+    yield* listRuns(client, isOpen, pageSize);
+  }
+}
+
+async function allWaits(records: Records, id: string): Promise<Wait[]> {
+  const { waitingFor, warning } = await readStatus(records, id);
+  if (warning && waitingFor.length === waitsInMemo) {
+    const message = `Only the first ${waitsInMemo} requests of the task "${id}" may be listed, since no worker answered for it.`;
+    process.emitWarning(message, { type: 'YnuoWarning', code: 'no_worker' });
+  }
+  return waitingFor;
 }

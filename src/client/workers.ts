@@ -21,8 +21,7 @@ const queueTypes = { workflows: 1, activities: 2 };
 
 /** These wait for news. */
 const timeouts: Partial<Record<ServedActivity, number>> = {
-  readEvents: 35_000,
-  followLogs: 75_000,
+  followLogs: 105_000,
   // These may go through much of the store.
   readUsage: 60_000,
   listStoredTasks: 60_000,
@@ -121,7 +120,7 @@ export function isUnanswered(error: unknown): boolean {
   return hasCode(error, 'no_worker') || hasCode(error, 'workers_busy');
 }
 
-/** Runs a read activity on a worker, through a short workflow, because the client has no store. */
+/** Runs a read activity on a worker, through a short workflow. */
 export async function readViaWorker<Name extends ServedActivity>(
   client: Client,
   taskQueue: string,

@@ -115,7 +115,7 @@ export function endingMessage({ ending }: State): string {
 /** A signal has no sender to tell, so its refusal goes into the task's record. Of a flood, only the start does. */
 export function refuseSignal(task: TaskMachine, name: string, { code, message }: YnuoError): void {
   if (countCommand(task) > ceilings.commandsPerMinute + 1) return;
-  task.record('refused', `The ${name} signal was refused. ${message}`, { data: { code } });
+  task.log('refused', `The ${name} signal was refused. ${message}`, { data: { code } });
 }
 
 function countCommand(task: TaskMachine): number {
@@ -138,7 +138,7 @@ function prepareReplan(task: TaskMachine, fields: Fields): () => void {
   }
   const reason = given ?? 'The caller sent a new plan.';
   return () => {
-    task.record('replan', `A replan was asked for: ${reason}`);
+    task.log('replan', `A replan was asked for: ${reason}`);
     replans.push({ cause: 'signal', reason, plan });
   };
 }

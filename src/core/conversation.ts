@@ -1,5 +1,6 @@
 import type { AttachmentInfo } from './attachments.js';
-import type { Principal, TaskEvent, TaskRequest } from './task.js';
+import type { TaskEvent } from './events.js';
+import type { Principal, TaskRequest } from './task.js';
 
 /** One message of a session. Its text is masked as a task's output is. */
 export interface SessionMessage {

@@ -21,3 +21,7 @@ const legalMoves: Record<TaskState, TaskState[]> = {
 export function canMove(from: TaskState, to: TaskState): boolean {
   return legalMoves[from].includes(to);
 }
+
+export function hasEnded(state: TaskState): boolean {
+  return legalMoves[state].length === 0;
+}

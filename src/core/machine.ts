@@ -21,6 +21,8 @@ export type Event =
   | { type: 'signal'; name: string; args: unknown[] }
   | { type: 'update'; id: string; name: string; args: unknown[] }
   | { type: 'cancel' }
+  /** An operator has reset the workflow to this point. */
+  | { type: 'reset' }
   | { type: 'timer'; due: number }
   /** Of an activity, a signal (whether it was delivered) or the start of a child. An activity says when it ended. */
   | { type: 'result'; id: string; result: unknown; at?: number; receipt?: Receipt }

@@ -25,3 +25,6 @@ export const snapshotQueryName = 'ynuo.snapshot';
 
 /** Wakes a task of an earlier release, which then hands itself over to the present workflow. It has no arguments. */
 export const handoverSignalName = 'ynuo.handover';
+
+/** The store, in a data folder. */
+export const sqliteFileName = 'ynuo.db';

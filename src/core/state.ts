@@ -97,8 +97,20 @@ export interface State {
   /** The marks of the receipts that no activity has been given yet, and the latest of those before. */
   marks?: string[];
   cannotArchive?: boolean;
+  /** What the log has been told, so that only changes follow. */
+  logged: {
+    /** Of the latest entry that the memo reflects too. */
+    serial: number;
+    waits: string[];
+    /** The steps whose `progress` is being logged, each with a digest of its last. */
+    steps: [id: string, progress: string][];
+    /** How many versions of the plan it knows. */
+    plans: number;
+    /** Every change of a step is logged, since a call that is taken from the ledger logs nothing. */
+    isReset?: boolean;
+  };
   /** What the memo says. */
-  published?: string;
+  published?: { serial: number; findableAs: TaskState };
   /** What the controller was last told, and when it is told again. */
   reported?: { news: string; againAt: number };
   /** The history is long. New work waits until `drainUntil`, and then goes on until the `awaited` flights have ended. */
@@ -201,6 +213,7 @@ export function initialState(request: TaskRequest, startedAt: number, lineage?: 
     flights: {},
     timers: [],
     awaitingStore: [],
+    logged: { serial: 0, waits: [], steps: [], plans: 0 },
     unrecorded: true,
     request,
     lineage,

@@ -1,3 +1,4 @@
+import type { ProgressData } from './events.js';
 import type { StepStatus } from './plan.js';
 import type { State, StepRecord } from './state.js';
 import { labelOf } from './step-kinds.js';
@@ -12,6 +13,9 @@ export function waitingFor(state: State): Wait[] {
 
 /** How many requests the memo holds. */
 export const waitsInMemo = 20;
+/** How many of the latest orders, and entries of the record, a status has. */
+export const ordersShown = 200;
+export const recordShown = 50;
 
 /** The lifecycle state of a task that has begun and is not ending. */
 export function workingState(state: State): TaskState {
@@ -21,33 +25,45 @@ export function workingState(state: State): TaskState {
   return state.phase === 'executing' && onlyPeople && !state.reviewing ? 'waiting_input' : state.phase;
 }
 
-/** Gives each step's status as people see it: a running step that only waits is `waiting`, or `unknown`. */
+export function worksByStep({ works }: State): Map<string, Work[]> {
+  const groups = new Map<string, Work[]>();
+  for (const work of works) if (!groups.get(work.stepId)?.push(work)) groups.set(work.stepId, [work]);
+  return groups;
+}
+
+/** A step's status as people see it: a running step that only waits is `waiting`, or `unknown`. */
+function liveStatus({ status }: StepRecord, works?: Work[]): StepStatus {
+  if (status !== 'running' || !works) return status;
+  if (works.some(hasUnknownOutcome)) return 'unknown';
+  return works.every(blockerOf) ? 'waiting' : 'running';
+}
+
 export function liveStatuses(state: State): (record: StepRecord) => StepStatus {
-  const worksByStep = new Map<string, Work[]>();
-  for (const work of state.works) worksByStep.set(work.stepId, [...(worksByStep.get(work.stepId) ?? []), work]);
-  return ({ step, status }) => {
-    const works = worksByStep.get(step.id);
-    if (status !== 'running' || !works) return status;
-    if (works.some(hasUnknownOutcome)) return 'unknown';
-    return works.every(blockerOf) ? 'waiting' : 'running';
+  const works = worksByStep(state);
+  return (record) => liveStatus(record, works.get(record.step.id));
+}
+
+export function progressOfStep(record: StepRecord, works?: Work[]): ProgressData {
+  const { error, items } = record;
+  const skipped = items ? items.total - (items.run ?? items.total) - items.skipped.length : 0;
+  return {
+    status: liveStatus(record, works),
+    error: error && { ...error },
+    waitsFor: works?.reduce<string | undefined>((first, work) => first ?? obstacleOf(work), undefined),
+    items: items && { done: items.done, total: items.total, skipped },
   };
 }
 
 export function statusOf(state: State): TaskStatus {
-  const statusOfStep = liveStatuses(state);
-  const waitsFor = new Map<string, string | undefined>();
-  for (const work of state.works) waitsFor.set(work.stepId, waitsFor.get(work.stepId) ?? obstacleOf(work));
+  const works = worksByStep(state);
   return {
     state: state.lifecycle,
-    steps: state.steps.map((record) => ({
-      id: record.step.id,
-      status: statusOfStep(record),
-      label: labelOf(record.step),
-      error: record.error,
-      failedItems: record.failedItems,
-      waitsFor: waitsFor.get(record.step.id),
-      items: record.items && { done: record.items.done, total: record.items.total },
-    })),
+    steps: state.steps.map((record) => {
+      const { step, failedItems } = record;
+      const { items, ...progress } = progressOfStep(record, works.get(step.id));
+      const count = items && { done: items.done, total: items.total };
+      return { id: step.id, label: labelOf(step), ...progress, failedItems, items: count };
+    }),
     waitingFor: waitingFor(state),
     orders: state.orders.length > 0 ? state.orders : undefined,
     record: state.record,

@@ -1,6 +1,6 @@
 import type { AttachmentRef } from './attachments.js';
 import type { Reason } from './errors.js';
-import type { Json, JsonObject } from './json.js';
+import type { Json } from './json.js';
 import type { AnyObject } from './json-like.js';
 import type { Limits } from './limits.js';
 import type { Mode, Plan, StepStatus } from './plan.js';
@@ -131,7 +131,7 @@ export interface TaskStatus {
   record?: { at: string; type: string; message: string }[];
   /** Added by the client: activities that the server is about to try again. */
   retrying?: { attempt: number; message: string }[];
-  /** Added by the client when no worker answers. `steps` is then empty, or with `task_stalled` comes from the store. */
+  /** Added by the client where no worker serves the task. Without the store, `steps` may then be empty. */
   warning?: Reason;
 }
 
@@ -191,15 +191,3 @@ export type TypedTaskResult<Output> =
   // This tests `Json extends Output`. Written directly, that test would keep a `Task<Order>` from being used as a `Task`.
   | (((output: Output) => void) extends (output: Json) => void ? TaskResult<Output> & { status: 'done' } : never)
   | (TaskResult & { status: 'failed' | 'aborted' });
-
-/** One entry of a task's log, which its sub-agents share. */
-export interface TaskEvent {
-  /** Pass it as `after` to resume. */
-  position: number;
-  at: string;
-  taskId: string;
-  stepId?: string;
-  type: string;
-  message: string;
-  data?: JsonObject;
-}

@@ -1,5 +1,6 @@
+import type { TaskEvent } from '../core/events.js';
 import type { Json } from '../core/json.js';
-import type { TaskEvent, Wait } from '../core/task.js';
+import type { Wait } from '../core/task.js';
 
 /** Stands for the tool where a model's reply was neither a call nor an answer. */
 const noCall = '(unusable reply)';

@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Task } from '../client/index.js';
+import type { TaskEvent } from '../core/events.js';
 import { asText, clip, type Json } from '../core/json.js';
-import type { TaskEvent, TaskResult } from '../core/task.js';
+import type { TaskResult } from '../core/task.js';
 import { findAgent, type LoadedAgent } from '../define/agents/load-agent.js';
 import { minSecretLength, type RedactionOptions } from '../platform/redaction/options.js';
 import { createRedactor, type Redactor } from '../platform/redaction/redactor.js';
@@ -50,13 +50,14 @@ export async function runCase(
   const limits = { deadline: agent.definition.limits?.deadline ?? defaultDeadline, ...request.limits };
   const cannotPass = (): boolean =>
     tools.blocked.size > 0 || (proxy instanceof ReplayProxy && proxy.miss !== undefined);
+  const client = await sandbox.connect(taskQueue, home);
   let store: Store | undefined;
   try {
     const startedAt = performance.now();
-    const task = await sandbox.client.start({ ...request, limits, taskQueue });
-    const result = await Promise.race([user.runToEnd(task, () => signal.aborted || cannotPass()), worker.failure]);
+    const task = await client.start({ ...request, limits });
+    const running = user.runToEnd(task, () => signal.aborted || cannotPass());
+    const { result, events } = await Promise.race([running, worker.failure]);
     const ms = Math.round(performance.now() - startedAt);
-    const events = await eventsOf(task);
     store = await openStore(home);
     const root = (await store.tasks.locate(result.taskId))?.root ?? '';
     const redactor = createRedactor(store, (await store.tasks.get(root))?.vault ?? root, redactionOf(agents, proxy));
@@ -69,6 +70,7 @@ export async function runCase(
     };
   } finally {
     await worker.stop();
+    await client.close();
     await store?.close();
     await rm(home, { recursive: true, force: true, maxRetries: 5 });
   }
@@ -76,12 +78,6 @@ export async function runCase(
 
 function blockedWrite(tool: string): string {
   return `The task tried the write ${tool}, which was not made. If it should, give it a result under "stubs", or pass --real-writes ${tool}.`;
-}
-
-async function eventsOf(task: Task): Promise<TaskEvent[]> {
-  const events: TaskEvent[] = [];
-  for await (const event of task.events()) events.push(event);
-  return events;
 }
 
 async function outcomeOf(result: TaskResult, events: TaskEvent[], user: ScriptedUser, store: Store): Promise<Outcome> {

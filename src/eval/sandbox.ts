@@ -12,7 +12,8 @@ import { startQuietWorkers, type WorkerGroup } from '../workers/worker-group.js'
 /** What all runs of an evaluation share. */
 export interface Sandbox {
   folder: string;
-  client: YnuoClient;
+  /** A client of the store in `home`. */
+  connect(taskQueue: string, home: string): Promise<YnuoClient>;
   /** Starts a worker whose store is a file in `home`, whatever database the environment names. */
   startWorker(agents: Agent[], taskQueue: string, home: string): Promise<WorkerGroup>;
 }
@@ -33,11 +34,13 @@ export async function inSandbox<T>(
     await startQuietWorkers(new Map(), {});
     const connection = await NativeConnection.connect(server.connection);
     cleanUps.unshift(() => connection.close());
-    const client = await createClient({ client: new Client({ connection: forClient, namespace, dataConverter }) });
+    const client = new Client({ connection: forClient, namespace, dataConverter });
+    const connect: Sandbox['connect'] = (taskQueue, home) =>
+      createClient({ client, taskQueue, home, databaseUrl: false });
     const shared = { connection, namespace, dataConverter, databaseUrl: false } as const;
     const startWorker: Sandbox['startWorker'] = (agents, taskQueue, home) =>
       startQuietWorkers(new Map([[taskQueue, agents]]), { ...shared, home });
-    return await work({ folder, client, startWorker });
+    return await work({ folder, connect, startWorker });
   } finally {
     for (const cleanUp of cleanUps) await cleanUp().catch(() => {});
   }

@@ -1,13 +1,17 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Task } from '../client/index.js';
-import { YnuoError } from '../core/errors.js';
+import { isUnanswered } from '../client/workers.js';
+import { hasCode } from '../core/errors.js';
+import type { TaskEvent } from '../core/events.js';
 import { quote } from '../core/suggest.js';
 import type { TaskResult, Wait } from '../core/task.js';
 import type { Case } from './case.js';
 
-const pollInterval = 250;
-/** The request or the task has ended since it was seen, or the worker is too busy to answer. */
-const transientCodes = ['unknown_request', 'task_ended', 'no_worker', 'workers_busy'];
+const checkInterval = 250;
+
+/** The request or the task has ended since it was seen. */
+function passOver(error: unknown): undefined {
+  if (!hasCode(error, 'unknown_request') && !hasCode(error, 'task_ended')) throw error;
+}
 
 /** Answers a task's requests from the case until the task ends. A request with no scripted reply aborts it. */
 export class ScriptedUser {
@@ -17,25 +21,38 @@ export class ScriptedUser {
 
   constructor(private readonly testCase: Case) {}
 
-  async runToEnd(task: Task, mustStop: () => boolean): Promise<TaskResult> {
-    const ending = task.result({ onWarning: () => {} });
-    let aborted = false;
-    for (;;) {
-      const result = await Promise.race([ending, sleep(pollInterval)]);
-      if (result) return result;
-      try {
-        if (aborted) continue;
-        for (const wait of (await task.status()).waitingFor) {
-          if (this.waits.has(wait.id)) continue;
-          this.problem ??= await this.settle(task, wait);
+  /** Returns the result and the whole log. */
+  async runToEnd(task: Task, mustStop: () => boolean): Promise<{ result: TaskResult; events: TaskEvent[] }> {
+    const events: TaskEvent[] = [];
+    let aborting: Promise<void> | undefined;
+    const abortIfNeedBe = (): void => {
+      if (this.problem === undefined && !mustStop()) return;
+      aborting ??= task.abort({ reason: 'The evaluation ended the run.' }).catch(passOver);
+      aborting.catch(() => {});
+    };
+    const timer = setInterval(abortIfNeedBe, checkInterval);
+    try {
+      for await (const part of task.watch({ text: false })) {
+        if ('at' in part) events.push(part);
+        if (part.type !== 'status') continue;
+        for (const wait of part.status.waitingFor.filter(({ id }) => !this.waits.has(id))) {
+          if (!aborting) this.problem ??= await this.settlePatiently(task, wait);
           this.waits.set(wait.id, wait);
         }
-        if (this.problem === undefined && !mustStop()) continue;
-        await task.abort({ reason: 'The evaluation ended the run.' });
-        aborted = true;
-      } catch (error) {
-        if (!(error instanceof YnuoError && transientCodes.includes(error.code))) throw error;
+        abortIfNeedBe();
       }
+    } finally {
+      clearInterval(timer);
+    }
+    await aborting;
+    return { result: await task.result({ onWarning: () => {} }), events };
+  }
+
+  private async settlePatiently(task: Task, wait: Wait): Promise<string | undefined> {
+    try {
+      return await this.settle(task, wait);
+    } catch (error) {
+      return isUnanswered(error) ? this.settlePatiently(task, wait) : passOver(error);
     }
   }
 

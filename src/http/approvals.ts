@@ -1,5 +1,6 @@
+import { recordsOf } from '../client/connection.js';
 import type { Task } from '../client/index.js';
-import { TaskHandle } from '../client/task-handle.js';
+import { openRequests } from '../client/status.js';
 import { hasCode } from '../core/errors.js';
 import type { Wait } from '../core/task.js';
 import type { ApprovalResponse } from './chat-request.js';
@@ -36,10 +37,8 @@ export async function settleApprovals(
   task: Task,
   responses: ApprovalResponse[],
 ): Promise<Answered[]> {
-  const named = await TaskHandle.findRequests(
-    task,
-    responses.map(({ id }) => id),
-  );
+  const open = await openRequests(recordsOf(options.client), task.id);
+  const named = open.filter((wait) => responses.some(({ id }) => id === wait.id));
   const permitted = await permittedApprovals(options, caller, task, named);
   if (permitted.length < named.length) throw new HttpError(403, 'This is not yours to approve or reject.');
   const answered: Answered[] = [];

@@ -1,7 +1,6 @@
-import type { Client, WorkflowExecutionDescription, WorkflowExecutionInfo } from '@temporalio/client';
 import { type ClientConnection, connectionOf } from '../client/connection.js';
-import { describeTask } from '../client/describe.js';
 import type { Task, YnuoClient } from '../client/index.js';
+import { aboutTask, type FoundTask, type Records } from '../client/records.js';
 import { principalOf } from '../client/run-owner.js';
 import { hasCode } from '../core/errors.js';
 import type { Rule } from '../core/fields.js';
@@ -22,7 +21,7 @@ export type Calls<Api> = {
 /** What one user may reach. Every call gets its task from here, so that none can bypass the scope. */
 export class ConsoleAccess {
   readonly client: YnuoClient;
-  readonly temporal: Client;
+  readonly records: Records;
   readonly by: string;
   readonly scope: ScopedUser['scope'];
   readonly #uiUrl?: string;
@@ -33,37 +32,39 @@ export class ConsoleAccess {
     /** Fires when the page no longer waits for the answer. */
     readonly signal: AbortSignal,
   ) {
-    const { temporal, uiUrl } = connectionOf(options.client) as ClientConnection;
+    const { records, uiUrl } = connectionOf(options.client) as ClientConnection;
     this.client = options.client;
-    this.temporal = temporal;
+    this.records = records;
     this.by = user.principal.id;
     this.scope = user.scope;
     this.#uiUrl = options.uiUrl?.replace(/\/$/, '') ?? uiUrl;
   }
 
   /** A task outside the scope gets the same answer as one that doesn't exist. */
-  async open(id: string): Promise<{ task: Task; run: WorkflowExecutionDescription }> {
-    const run = await this.#find(id);
-    if (!run || !(await this.isInScope(run)))
-      throw new HttpError(404, `There is no task ${quote(id)}, or Temporal no longer keeps it.`);
-    return { task: this.client.task(id), run };
+  async open(id: string): Promise<{ task: Task; found: FoundTask }> {
+    const found = await this.#find(id);
+    if (!found || !(await this.#isInScope(found))) throw new HttpError(404, `There is no task ${quote(id)}.`);
+    return { task: this.client.task(id), found };
   }
 
-  async isInScope(run: Omit<WorkflowExecutionInfo, 'raw'>): Promise<boolean> {
+  async #isInScope(found: FoundTask): Promise<boolean> {
     const { agent, principal } = this.scope;
     if (agent === undefined && principal === undefined) return true;
+    const { run, stored } = found;
     // A sub-agent's task hands verdicts on to its root, and shares that one's stored values.
-    const controller = run.memo?.controller;
+    const controller = run ? run.memo?.controller : stored.rootTaskId;
     if (typeof controller === 'string') {
       const above = await this.#find(controller);
-      return above !== undefined && this.isInScope(above);
+      return above !== undefined && this.#isInScope(above);
     }
-    if (agent !== undefined && run.memo?.agent !== agent) return false;
-    return principal === undefined || (await principalOf(this.temporal, run)) === principal;
+    if (agent !== undefined && aboutTask(found).agent !== agent) return false;
+    return (
+      principal === undefined || principal === (run ? await principalOf(this.records.temporal, run) : stored.principal)
+    );
   }
 
   uiLinkTo(id: string): string | undefined {
-    return uiLinkTo({ uiUrl: this.#uiUrl, namespace: this.temporal.options.namespace }, id);
+    return uiLinkTo({ uiUrl: this.#uiUrl, namespace: this.records.namespace }, id);
   }
 
   /** A new task acts for the scope's principal, if there is one, so that the user can see it. */
@@ -88,8 +89,8 @@ export class ConsoleAccess {
     return `console:${encodeURIComponent(this.by)}:${name}`;
   }
 
-  #find(id: string): Promise<WorkflowExecutionDescription | undefined> {
-    return describeTask(this.temporal, id).catch((error) => {
+  #find(id: string): Promise<FoundTask | undefined> {
+    return this.records.find(id).catch((error) => {
       if (hasCode(error, 'unknown_task')) return undefined;
       throw error;
     });

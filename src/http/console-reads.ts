@@ -1,23 +1,21 @@
-import { stateOf } from '../client/describe.js';
 import type { Task } from '../client/index.js';
-import { listRuns } from '../client/list-runs.js';
-import { originalsViaWorker, unmaskFrom } from '../client/unmask.js';
-import { readViaWorker } from '../client/workers.js';
+import { listTasks } from '../client/list-tasks.js';
+import { aboutTask } from '../client/records.js';
+import { originalsOf, unmaskFrom } from '../client/unmask.js';
 import { messageOf } from '../core/errors.js';
 import * as is from '../core/fields.js';
+import { hasEnded } from '../core/lifecycle.js';
 import type { TaskResult, Wait } from '../core/task.js';
 import { withWholeValue } from '../core/waits.js';
 import { placeholdersIn } from '../platform/redaction/restore.js';
 import { type ListedTask, type Listing, maxListed, type OpenRequest, type Reads } from '../report/console-api.js';
 import { subjectOf } from '../report/diagnose.js';
-import { endStates } from '../report/entries.js';
 import { snapshotOf } from '../report/snapshot.js';
 import type { Calls, ConsoleAccess } from './console-access.js';
 import { HttpError } from './http-error.js';
 
 /** Short enough for proxies, which end a silent request after 30 s or more. */
 const logWait = 20_000;
-const pageSize = 100;
 
 const name = is.required(is.filledText);
 const flag = is.required(is.flag);
@@ -52,22 +50,24 @@ export const reads: Calls<Reads> = {
       const opened = await access.open(id);
       const { task } = opened;
       const status = await task.status();
-      const hasEnded = endStates.includes(status.state);
+      const isOver = hasEnded(status.state);
       // It may have ended since it was described.
-      const { run } = hasEnded && !opened.run.closeTime ? await access.open(id) : opened;
+      const { found } = isOver && aboutTask(opened.found).isOpen ? await access.open(id) : opened;
       return {
-        snapshot: snapshotOf(run, status, hasEnded ? await resultOf(task) : undefined),
+        snapshot: snapshotOf(id, aboutTask(found), status, isOver ? await resultOf(task) : undefined),
         requests: status.waitingFor.map((wait) => requestOf(id, wait)),
-        uiLink: access.uiLinkTo(id),
+        uiLink: found.run && access.uiLinkTo(id),
+        isBilled: !(await access.records.of(found)).isDirect,
       };
     },
   },
   log: {
     fields: { task: name, after: is.required(is.wholeNumber(0)), wait: flag, text: flag },
     async run(access, { task: taskId, after, wait, text }) {
-      const { run } = await access.open(taskId);
-      const input = { cursors: [{ taskId, after, text }], waitFor: wait ? logWait : 0 };
-      const [page] = await readViaWorker(access.temporal, run.taskQueue, 'followLogs', input, access.signal);
+      const { found } = await access.open(taskId);
+      const read = await access.records.of(found);
+      const cursors = [{ ...found.ref, after, text }];
+      const [page] = await read('followLogs', { cursors, waitFor: wait ? logWait : 0 }, access.signal);
       return page ?? { parts: [] };
     },
   },
@@ -80,11 +80,11 @@ export const reads: Calls<Reads> = {
     async run(access, { task: taskId, id }) {
       const { task } = await access.open(taskId);
       const { waitingFor, warning } = await task.status();
-      if (warning) throw new HttpError(503, warning.message);
       const wait = waitingFor.find((open) => open.id === id);
+      if (!wait && warning) throw new HttpError(503, warning.message);
       if (!wait) throw new HttpError(409, 'This request is no longer open.');
       const masked = subjectOf(await withWholeValue(wait, (ref) => task.read(ref))) ?? null;
-      return unmaskFrom(originalsViaWorker(access.temporal, taskId, access.signal), masked);
+      return unmaskFrom(originalsOf(access.records, taskId, access.signal), masked);
     },
   },
   messages: {
@@ -94,18 +94,12 @@ export const reads: Calls<Reads> = {
   },
 };
 
-async function* tasksInScope(access: ConsoleAccess, open: boolean): AsyncGenerator<ListedTask> {
-  for await (const run of listRuns(
-    access.temporal,
-    `ExecutionStatus ${open ? "= 'Running'" : "!= 'ContinuedAsNew'"}`,
-    pageSize,
-  )) {
-    access.signal.throwIfAborted();
-    const { agent, goal, controller } = (run.memo ?? {}) as Record<string, string | undefined>;
-    if (controller !== undefined || !(await access.isInScope(run))) continue;
-    const times = { startedAt: run.startTime.toISOString(), endedAt: run.closeTime?.toISOString() };
-    const asks = !run.closeTime && ((run.memo?.waitingFor ?? []) as Wait[]).length > 0;
-    yield { id: run.workflowId, agent, goal, state: stateOf(run), asks, ...times };
+async function* tasksInScope({ records, scope, signal }: ConsoleAccess, open: boolean): AsyncGenerator<ListedTask> {
+  // The page asks every few seconds.
+  for await (const task of listTasks(records, { ...scope, open }, { freeOnly: true })) {
+    signal.throwIfAborted();
+    const { id, agent, goal, state, asks = false, startedAt, endedAt } = task;
+    yield { id, agent, goal, state, asks, startedAt, endedAt };
   }
 }
 

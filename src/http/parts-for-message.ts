@@ -1,24 +1,23 @@
-import type { FollowedPart } from '../client/stream-with-waits.js';
+import type { WatchedPart } from '../client/index.js';
 
 /** One task may take several messages. This gives what came after one of them, up to the next. */
 export async function* partsFor(
   messageId: string,
-  parts: AsyncIterable<FollowedPart>,
-): AsyncGenerator<FollowedPart | { kind: 'later_message' }> {
+  parts: AsyncIterable<WatchedPart>,
+): AsyncGenerator<WatchedPart | { type: 'later_message' }> {
   let hasCome = true;
   // A draft from before the message is nearly always voided, so it is shown only if it goes on.
   let draft = '';
   for await (const part of parts) {
-    if (part.kind === 'text_reset') draft = '';
-    if (part.kind === 'event' && part.event.type === 'task' && part.event.data?.messageId !== undefined) {
-      hasCome = part.event.data.messageId === messageId;
-    } else if (part.kind === 'event' && part.event.type === 'message') {
-      if (part.event.data?.id === messageId) hasCome = true;
-      else if (hasCome) yield { kind: 'later_message' };
-    } else if (part.kind === 'text') {
+    if (part.type === 'text_reset') draft = '';
+    if (part.type === 'task' && part.data.messageId !== undefined) hasCome = part.data.messageId === messageId;
+    else if (part.type === 'message') {
+      if (part.data.id === messageId) hasCome = true;
+      else if (hasCome) yield { type: 'later_message' };
+    } else if (part.type === 'text') {
       draft += part.text;
       if (!hasCome) continue;
-      yield { kind: 'text', text: draft };
+      yield { ...part, text: draft };
       draft = '';
     } else if (hasCome) yield part;
   }

@@ -1,6 +1,6 @@
 import type { Task } from '../client/index.js';
+import type { TaskEvent } from '../core/events.js';
 import type { Json, JsonObject } from '../core/json.js';
-import type { TaskEvent } from '../core/task.js';
 import type { Answered, Approval } from './approvals.js';
 import type { Write } from './event-stream.js';
 import type { ShownTool } from './options.js';
@@ -26,10 +26,9 @@ export class ReplyCalls {
     return this.#running.size > 0;
   }
 
-  async take({ type, data = {} }: TaskEvent): Promise<void> {
-    if (!['tool_call', 'tool_result', 'tool_outcome'].includes(type) || data.effect === 'undo') return;
-    const toolCallId = String(data.requestId);
-    const tool = String(data.tool);
+  async take({ type, data }: TaskEvent): Promise<void> {
+    if ((type !== 'tool_call' && type !== 'tool_result' && type !== 'tool_outcome') || data.effect === 'undo') return;
+    const { requestId: toolCallId, tool } = data;
     const shown = this.shown.get(tool);
     const answered = this.#answered.get(toolCallId);
     if (!shown && !answered) return;

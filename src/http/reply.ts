@@ -1,5 +1,4 @@
 import type { Task } from '../client/index.js';
-import { streamWithWaits } from '../client/stream-with-waits.js';
 import { YnuoError } from '../core/errors.js';
 import { asText } from '../core/json.js';
 import type { Wait } from '../core/task.js';
@@ -61,13 +60,13 @@ export class Reply {
 
   /** Returns the last chunk. */
   async #follow(signal: AbortSignal): Promise<Chunk> {
-    for await (const part of partsFor(this.source.messageId, streamWithWaits(this.source.task, signal))) {
-      if (part.kind === 'later_message') return this.#giveWay();
-      if (part.kind === 'text') this.#text.append(part.text);
-      else if (part.kind === 'text_reset') this.#text.reset();
-      else if (part.kind === 'event') await this.#calls.take(part.event);
+    for await (const part of partsFor(this.source.messageId, this.source.task.watch({ signal }))) {
+      if (part.type === 'later_message') return this.#giveWay();
+      if (part.type === 'text') this.#text.append(part.text);
+      else if (part.type === 'text_reset') this.#text.reset();
+      else if (part.type !== 'status') await this.#calls.take(part);
       else {
-        const last = await this.#ask(part.waits);
+        const last = await this.#ask(part.status.waitingFor);
         if (last) return last;
       }
     }

@@ -1,5 +1,5 @@
 import type { YnuoClient } from '../client/index.js';
-import { openTaskOf } from '../client/open-task.js';
+import { openTaskOf } from '../client/messages.js';
 import { hasCode, YnuoError } from '../core/errors.js';
 import { settleApprovals } from './approvals.js';
 import type { ApprovalResponse, UserMessage } from './chat-request.js';

@@ -53,7 +53,8 @@ export interface Listing<Item> {
 export interface Reads {
   inbox(input: { count: number }): Listing<OpenRequest>;
   tasks(input: { count: number; open: boolean }): Listing<ListedTask>;
-  task(input: { task: string }): { snapshot: Snapshot; requests: OpenRequest[]; uiLink?: string };
+  /** `isBilled` says that the handler has no store, so that each such read is a query. */
+  task(input: { task: string }): { snapshot: Snapshot; requests: OpenRequest[]; uiLink?: string; isBilled: boolean };
   /** With `wait`, it answers once there is news, or after some seconds. */
   log(input: { task: string; after: number; wait: boolean; text: boolean }): { parts: StreamPart[]; ended?: boolean };
   value(input: { task: string; ref: string }): Json;

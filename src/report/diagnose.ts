@@ -1,6 +1,6 @@
 import { asSentence, type Json } from '../core/json.js';
+import { hasEnded } from '../core/lifecycle.js';
 import type { TaskResult, Wait } from '../core/task.js';
-import { endStates } from './entries.js';
 import { duration } from './format.js';
 import { failedItems, unsettledWrites } from './problems.js';
 import { groupBy, stepsOf } from './trace.js';
@@ -58,7 +58,7 @@ function whereItStands(trace: Trace, status: Snapshot['status'], commands?: Comm
     });
   }
   const byTask = groupBy(trace.entries, ({ taskId }) => taskId);
-  const live = trace.tasks.filter(({ state }) => !endStates.includes(state));
+  const live = trace.tasks.filter(({ state }) => !hasEnded(state));
   // The log does not say whether a failed call has retries left, but Temporal does for the task itself.
   const isRuledOut = (task: TracedTask): boolean => task === trace.tasks[0] && !status.warning && !status.retrying;
   const delays = live.flatMap((task) =>

@@ -1,15 +1,15 @@
-import type { DecisionData } from '../core/contracts/log.js';
+import type { TaskEvent } from '../core/events.js';
 import type { JsonObject } from '../core/json.js';
-import type { TaskEvent } from '../core/task.js';
+import { hasEnded } from '../core/lifecycle.js';
+import type { TaskState } from '../core/task.js';
 import { decisionFacts, factsOf, inlineOrRef, storedFields } from './facts.js';
 import type { Entry } from './types.js';
 
-export const verdictTypes = ['approved', 'rejected', 'answered', 'resolved'];
-export const endStates = ['done', 'failed', 'aborted'];
+const verdictTypes = ['approved', 'rejected', 'answered', 'resolved'];
 
 /** Event types that are left out, because another event says the same or more. */
-const repeatedTypes = ['model', 'plan', 'template', 'preferences'];
-const warningTypes = ['fallback', 'deviation', 'refused', 'rejected', 'warning', 'review'];
+const repeatedTypes = ['model', 'plan', 'template', 'preferences', 'progress', 'wait_relayed', 'wait_closed'];
+const warningTypes = ['fallback', 'deviation', 'refused', 'rejected', 'warning', 'review', 'reset'];
 const warningActions = ['unusable_reply', 'refused', 'contradicts', 'fail', 'give_up'];
 
 /** Turns events into entries. What has a start and an end, such as a call or a wait, becomes one entry. */
@@ -17,14 +17,17 @@ export class Entries {
   readonly all: Entry[] = [];
   private readonly open = new Map<string, Entry>();
   private readonly latestAttempts = new Map<string, Entry>();
-  private readonly approvals = new Set<Entry>();
+  /** The open requests, each with its own words. */
+  private readonly requests = new Map<Entry, { kind: string; message: string }>();
 
   /** Returns the entry that the event made or completed. */
   add(event: TaskEvent): Entry | undefined {
     const { position, taskId, stepId, type, message, data = {} } = event;
-    if (repeatedTypes.includes(type)) return undefined;
+    // A request is logged again after a reset or an upgrade.
+    if (repeatedTypes.includes(type) || (type === 'waiting' && this.open.has(`request:${data.id}`))) return undefined;
     const entry: Entry = { position, taskId, stepId, kind: 'note', text: message, at: Date.parse(event.at), facts: [] };
-    entry.item = itemOf(event);
+    if (typeof data.item === 'number') entry.item = data.item;
+    if (event.type === 'step' && event.data.status === 'failed') entry.error = event.data.error;
     const job = data.outcome === 'pending' && this.open.get(`${data.requestId}:${data.attempt}`);
     // The call stays open until the event that reports its job.
     if (job) return Object.assign(job, { text: `The job of ${data.tool}` });
@@ -32,18 +35,17 @@ export class Entries {
       const attempt = this.close(`${data.requestId}:${data.attempt}`, entry.at);
       if (attempt) return Object.assign(attempt, this.outcome(message, data));
     }
-    this.all.push(Object.assign(entry, this.detailsOf(entry, type, data)));
+    this.all.push(Object.assign(entry, this.detailsOf(entry, event)));
     return entry;
   }
 
-  private detailsOf(entry: Entry, type: string, data: JsonObject): Partial<Entry> {
-    if (verdictTypes.includes(type)) this.close(`request:${data.id}`, entry.at);
+  private detailsOf(entry: Entry, { type, data }: TaskEvent): Partial<Entry> {
+    if (verdictTypes.includes(type)) this.close(`request:${data?.id}`, entry.at);
     switch (type) {
       case 'decision': {
-        const decision = data as unknown as DecisionData;
-        const tone = warningActions.includes(decision.action) ? 'warning' : undefined;
-        const time = decision.modelCalls > 0 && { at: entry.at - decision.latencyMs, until: entry.at };
-        return { kind: 'decision', tone, facts: decisionFacts(decision), ...time };
+        const tone = warningActions.includes(data.action) ? 'warning' : undefined;
+        const time = data.modelCalls > 0 && { at: entry.at - data.latencyMs, until: entry.at };
+        return { kind: 'decision', tone, facts: decisionFacts(data), ...time };
       }
       case 'tool_call': {
         const since = this.latestAttempts.get(`${data.requestId}`)?.until;
@@ -74,13 +76,13 @@ export class Entries {
       case 'waiting': {
         const facts = factsOf({ Request: data.id, Kind: data.kind });
         const text = `Waits for a person: ${entry.text}`;
-        if (data.kind === 'approval') this.approvals.add(entry);
+        this.requests.set(entry, { kind: data.kind, message: entry.text });
         return { ...this.begin(`request:${data.id}`, entry), kind: 'wait', requestId: `${data.id}`, text, facts };
       }
       case 'order':
         return this.order(entry, data);
       case 'state':
-        return this.move(entry, `${data.to}`);
+        return this.move(entry, data.to);
       case 'step':
         if (data.status === 'running') return { minor: true };
         this.closeAll(entry, (open) => open.kind === 'wait' && open.stepId === entry.stepId && !data.code);
@@ -109,7 +111,8 @@ export class Entries {
   }
 
   private outcome(message: string, data: JsonObject): Partial<Entry> {
-    const text = data.attempt === 1 && !data.error ? message.replace(', attempt 1:', ':') : message;
+    const tool = `${data.effect === 'undo' ? 'Undo of ' : ''}${data.tool}`;
+    const text = data.attempt === 1 && !data.error ? `${tool}: ${data.outcome}` : message;
     const retried = ['error', 'timeout', 'lost'].includes(`${data.outcome}`) || undefined;
     return { text, tone: data.error ? 'failure' : undefined, retried, ...callDetails(data) };
   }
@@ -120,10 +123,10 @@ export class Entries {
     return { tone: status === 'done' ? undefined : 'failure' };
   }
 
-  private move(entry: Entry, to: string): Partial<Entry> {
+  private move(entry: Entry, to: TaskState): Partial<Entry> {
     this.close(`pause:${entry.taskId}`, entry.at);
     if (to === 'paused') return { ...this.begin(`pause:${entry.taskId}`, entry), kind: 'wait' };
-    if (endStates.includes(to)) this.abandonAll(entry);
+    if (hasEnded(to)) this.abandonAll(entry);
     const isRoutine = ['planning', 'executing', 'finalizing', 'waiting_input'].includes(to);
     return { minor: isRoutine, tone: isRoutine || to === 'done' ? undefined : 'failure' };
   }
@@ -132,11 +135,11 @@ export class Entries {
   private abandonAll(ending: Entry): void {
     for (const entry of this.open.values()) {
       if (entry.taskId !== ending.taskId) continue;
-      if (this.approvals.has(entry)) {
-        entry.text = entry.text.replace(/^Waits for a person:/, 'Never sent, because nobody approved it:');
-        entry.unsent = true;
-      } else if (entry.kind === 'call') Object.assign(entry, { text: `${entry.text}: no result`, tone: 'warning' });
-      else entry.text = entry.text.replace(/^Waits for/, 'Waited for');
+      const request = this.requests.get(entry);
+      if (request?.kind === 'approval')
+        Object.assign(entry, { text: `Never sent, because nobody approved it: ${request.message}`, unsent: true });
+      else if (request) entry.text = `Waited for a person: ${request.message}`;
+      else if (entry.kind === 'call') Object.assign(entry, { text: `${entry.text}: no result`, tone: 'warning' });
     }
     this.closeAll(ending, () => true);
   }
@@ -155,13 +158,6 @@ export class Entries {
   private closeAll({ taskId, at }: Entry, isOver: (open: Entry) => boolean): void {
     for (const [key, entry] of this.open) if (entry.taskId === taskId && isOver(entry)) this.close(key, at);
   }
-}
-
-/** The workflow's own events name an item only in their message. */
-function itemOf({ type, message, data = {} }: TaskEvent): number | undefined {
-  if (typeof data.item === 'number') return data.item;
-  const index = type === 'step' ? message.match(/^Step "[^"[]*\[(\d+)\]"/)?.[1] : undefined;
-  return index === undefined ? undefined : Number(index);
 }
 
 function refsOf(data: JsonObject): string[] | undefined {

@@ -1,4 +1,4 @@
-import type { DecisionData } from '../core/contracts/log.js';
+import type { DecisionData } from '../core/events.js';
 import { clip, type Json, type JsonObject } from '../core/json.js';
 import { duration, formatNumber, pluralise, price } from './format.js';
 import type { Entry } from './types.js';

@@ -17,7 +17,7 @@ export function failedItems(trace: Trace, commands?: Commands): Diagnosis[] {
     if (entry.item === undefined || entry.tone !== 'failure') continue;
     const step = placeOf(trace, entry);
     if (entry.kind === 'call') calls.set(step, entry);
-    const message = entry.text.match(/^Step "[^"]*" failed: (.*)/s)?.[1];
+    const message = entry.error;
     if (message === undefined) continue;
     const inspect = commands && [commands.inspect(placeOf(trace, { ...entry, item: undefined }))];
     failures.set(step, {

@@ -1,4 +1,4 @@
-import type { TaskEvent } from '../core/task.js';
+import type { TaskEvent } from '../core/events.js';
 import { type Commands, diagnose, subjectOf } from './diagnose.js';
 import { factsOf } from './facts.js';
 import { traceOf } from './trace.js';

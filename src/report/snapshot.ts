@@ -1,22 +1,20 @@
-import type { WorkflowExecutionDescription } from '@temporalio/client';
 import { asText, clip } from '../core/json.js';
 import type { TaskResult, TaskStatus } from '../core/task.js';
 import { formatNumber } from './format.js';
 import type { Snapshot, Stop } from './types.js';
 
 const outputChars = 100_000;
-const stops: Record<string, Stop['as']> = { TERMINATED: 'terminated', TIMED_OUT: 'timed out' };
+const stops: Record<string, Stop['as']> = { terminated: 'terminated', timed_out: 'timed out' };
 
-export function snapshotOf(run: WorkflowExecutionDescription, status: TaskStatus, result?: TaskResult): Snapshot {
-  const as = stops[run.status.name];
-  return {
-    id: run.workflowId,
-    agent: `${run.memo?.agent ?? ''}`,
-    goal: `${run.memo?.goal ?? ''}`,
-    status,
-    result: result && withShortOutput(result),
-    stop: as && result && { as, at: run.closeTime?.getTime() ?? Date.now() },
-  };
+export function snapshotOf(
+  id: string,
+  { agent = '', goal = '', endedAt }: { agent?: string; goal?: string; endedAt?: Date },
+  status: TaskStatus,
+  result?: TaskResult,
+): Snapshot {
+  const as = stops[result?.reason?.code ?? ''];
+  const stop = as && { as, at: endedAt?.getTime() ?? 0 };
+  return { id, agent, goal, status, result: result && withShortOutput(result), stop };
 }
 
 function withShortOutput(result: TaskResult): TaskResult {

@@ -1,10 +1,12 @@
-import type { DecisionData } from '../core/contracts/log.js';
 import { YnuoError } from '../core/errors.js';
+import type { TaskEvent } from '../core/events.js';
+import { hasEnded } from '../core/lifecycle.js';
 import { suggest } from '../core/suggest.js';
-import type { TaskEvent, TaskStatus } from '../core/task.js';
-import { Entries, endStates } from './entries.js';
+import type { TaskStatus } from '../core/task.js';
+import { TaskFold } from '../core/task-fold.js';
+import { Entries } from './entries.js';
+import { inlineOrRef } from './facts.js';
 import { isUnder, totalUsage } from './format.js';
-import { traceTask } from './traced-task.js';
 import type { Entry, RoleUsage, Stop, Trace, TracedStep, TracedTask } from './types.js';
 
 export function groupBy<Item>(items: Item[], keyOf: (item: Item) => string): Map<string, Item[]> {
@@ -43,8 +45,11 @@ export function traceOf(
       const ended = reported.get(step.id)?.status === 'completed';
       step.status = ended ? 'completed' : statusWhenStopped(step, byStep.get(step.id) ?? []);
     }
-    const [at, message] = [new Date(stop.at).toISOString(), `The workflow ended as ${stop.as}.`];
-    entries.add({ position: -1, at, taskId, type: 'state', message, data: { to: status.state } });
+    const [at, message] = [
+      new Date(Math.max(stop.at, Date.parse(ordered.at(-1)?.at ?? '') || 0)).toISOString(),
+      `The workflow ended as ${stop.as}.`,
+    ];
+    entries.add({ position: -1, at, taskId, type: 'state', message, data: { from: 'executing', to: status.state } });
   } else for (const step of steps) Object.assign(step, reported.get(step.id));
 
   const now = Date.now();
@@ -54,10 +59,28 @@ export function traceOf(
     entries: entries.all.sort((a, b) => a.at - b.at),
     usage: usageByRole(ordered),
     startedAt: timeOf(ordered[0]),
-    endedAt: endStates.includes(status.state) ? Math.max(stop?.at ?? 0, timeOf(ordered.at(-1))) : now,
+    endedAt: hasEnded(status.state) ? Math.max(stop?.at ?? 0, timeOf(ordered.at(-1))) : now,
   };
   markTimers(trace, ordered);
   return trace;
+}
+
+function traceTask(id: string, events: TaskEvent[]): TracedTask {
+  const fold = new TaskFold(id);
+  let source: Pick<TracedTask, 'template' | 'inputs'> = {};
+  for (const event of events) {
+    fold.add(event);
+    if (event.type === 'task' && event.data.template)
+      source = { template: event.data.template, inputs: inlineOrRef(event.data, 'input') };
+    if (event.type === 'decision' && event.data.action === 'use_template')
+      source = { template: `${event.data.input.template}`, inputs: event.data.input.inputs };
+  }
+  const { agent = '', goal = '', path = '' } = fold.about ?? {};
+  const plans = fold.plans.map(({ steps, ...plan }) => ({
+    ...plan,
+    steps: steps.map(({ error, ...step }) => ({ ...step, error: error?.message })),
+  }));
+  return { id, agent, goal, path, state: fold.state, ...source, plans };
 }
 
 /** Only a call that has no result leaves a step in doubt. One that never acted is still pending. */
@@ -80,7 +103,7 @@ function markTimers({ tasks, entries, endedAt }: Trace, events: TaskEvent[]): vo
       const [start, ...later] = entriesByStep.get(key) ?? [];
       if (kind !== 'wait' || !start || eventsByStep.get(key)?.[0]?.data?.status !== 'running') continue;
       if (later.some((entry) => entry.kind === 'wait')) continue;
-      const open = status === 'waiting' && !endStates.includes(state);
+      const open = status === 'waiting' && !hasEnded(state);
       const time = open ? { open } : { until: later.at(-1)?.at ?? endedAt };
       const cause =
         event === undefined
@@ -92,7 +115,7 @@ function markTimers({ tasks, entries, endedAt }: Trace, events: TaskEvent[]): vo
 }
 
 function usageByRole(events: TaskEvent[]): RoleUsage[] {
-  const decisions = events.filter(({ type }) => type === 'decision').map(({ data }) => data as unknown as DecisionData);
+  const decisions = events.flatMap((event) => (event.type === 'decision' ? [event.data] : []));
   return [...groupBy(decisions, ({ role }) => role)].map(([role, made]) =>
     totalUsage(
       role,

@@ -1,5 +1,5 @@
 // A task's log, put in order for people. The terminal and the page in the browser both show this.
-import type { PlanStep } from '../core/contracts/log.js';
+import type { PlanStep } from '../core/events.js';
 import type { Json } from '../core/json.js';
 import type { StepStatus } from '../core/plan.js';
 import type { TaskResult, TaskState, TaskStatus } from '../core/task.js';
@@ -14,6 +14,8 @@ export interface Entry {
   item?: number;
   kind: 'decision' | 'call' | 'wait' | 'order' | 'plan' | 'note';
   tone?: 'warning' | 'failure';
+  /** Why a step or an item failed. */
+  error?: string;
   /** Left out of the compact timeline. */
   minor?: boolean;
   text: string;
@@ -120,7 +122,7 @@ export interface Stop {
   at: number;
 }
 
-/** What Temporal knows of a task. With the task's log, it makes a report. */
+/** How a task stands. With the task's log, it makes a report. */
 export interface Snapshot {
   id: string;
   agent: string;

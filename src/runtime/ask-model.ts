@@ -1,5 +1,5 @@
-import type { DecisionRole, Spending } from '../core/contracts/log.js';
 import { YnuoError } from '../core/errors.js';
+import type { DecisionRole, Spending } from '../core/events.js';
 import { digest } from '../platform/digest.js';
 import { type ModelConfig, type Role, resolveModel, withFallbacks } from '../platform/model/config.js';
 import type { ModelRequest, Reply } from '../platform/model/messages.js';

@@ -1,4 +1,4 @@
-import type { DecisionData, Spending } from '../core/contracts/log.js';
+import type { DecisionData, Spending } from '../core/events.js';
 import { asText, clip, isObject, type Json, type JsonObject } from '../core/json.js';
 import { summariseResult } from './summarise-result.js';
 import type { TaskContext } from './task-context.js';
@@ -55,7 +55,7 @@ export async function logDecision(task: TaskContext, place: Place, decision: Dec
     stepId: place.stepId,
     type: 'decision',
     message: clip(`${role}: ${clip(headline, 200)}${why ? `. ${why}` : ''}`, 600),
-    data: data as unknown as JsonObject,
+    data,
   });
 }
 

@@ -1,7 +1,7 @@
 import type { ForStep, LogEntry } from '../core/contracts/common.js';
-import type { DecisionRole, Spending } from '../core/contracts/log.js';
 import { resultKey, type Scope, type Value } from '../core/contracts/values.js';
 import { YnuoError } from '../core/errors.js';
+import type { DecisionRole, Spending } from '../core/events.js';
 import type { Json } from '../core/json.js';
 import { type Bindings, dependenciesOf, resolveReferences } from '../core/references.js';
 import type { LoadedAgent } from '../define/agents/load-agent.js';
@@ -133,10 +133,10 @@ export class TaskContext {
   /** Masks the entries and logs each once. */
   async log(...entries: LogEntry[]): Promise<void> {
     const masked = await Promise.all(
-      entries.map(async ({ message, data, ...rest }) => ({
-        ...rest,
-        ...(await this.redactor.mask({ message, data })),
-      })),
+      entries.map(async (entry) => {
+        const { message, data } = entry;
+        return { ...entry, ...(await this.redactor.mask({ message, data })) } as LogEntry;
+      }),
     );
     const added = await this.store.events.append(this.record, masked);
     for (const { key } of masked.slice(-1)) noteEntry(this.store, this.record.path, key);

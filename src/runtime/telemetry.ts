@@ -1,10 +1,12 @@
 // Mirrors a task's log to the worker's logger and metrics. Both are Temporal's, so a user's own Runtime gets them too.
 import { Context } from '@temporalio/activity';
 import type { LogLevel, MetricMeter } from '@temporalio/common';
-import type { LogEntry } from '../core/contracts/common.js';
+import type { EventBody, EventType } from '../core/events.js';
+import type { JsonObject } from '../core/json.js';
 import type { TaskRecord } from '../platform/store/tasks.js';
 
-type Entry = Omit<LogEntry, 'key'>;
+/** Fields are picked by their names, whatever the kind of event. */
+type Entry = EventBody<EventType, JsonObject>;
 
 export const durationMetrics = { tool: 'ynuo_tool_call_duration', model: 'ynuo_model_call_duration' };
 
@@ -17,7 +19,8 @@ const toolFields = ['tool', 'requestId', 'effect', 'attempt', 'outcome', 'durati
 const modelFields = ['role', 'model', 'inputTokens', 'cachedInputTokens', 'outputTokens', 'cost', 'latencyMs'];
 
 /** Call this only with a masked entry that the store accepted as new, so that retries repeat no line or count. */
-export function emitTelemetry(task: TaskRecord, entry: Entry): void {
+export function emitTelemetry(task: TaskRecord, event: EventBody): void {
+  const entry = event as Entry;
   try {
     const { log, metricMeter } = Context.current();
     log.log(levelOf(entry), entry.message, logFieldsOf(task, entry));

@@ -33,7 +33,7 @@ export async function createTestEnvironment(
       throw error;
     },
   );
-  const client = await createClient({ address, namespace, dataConverter, home, taskQueue });
+  const client = await createClient({ address, namespace, dataConverter, home, taskQueue, databaseUrl });
   // SIGINT and SIGTERM stop the worker alone, and an open client would then wait for a result for ever.
   const closed = worker.run().finally(() => client.close().finally(removeHome));
   closed.catch(() => {});

@@ -25,7 +25,7 @@ import { workflowTaskTimeout } from '../core/names.js';
 import type { TaskResult } from '../core/task.js';
 import { failureEvent, startActivity } from './activities.js';
 import { readClock } from './sdk/clock.js';
-import { answerUpdatesLast } from './sdk/internals.js';
+import { answerUpdatesLast, watchForReset } from './sdk/internals.js';
 
 /** The real time, for what a replay doesn't compare: a validator, a query, and the length of a timer. */
 export function realTime(): number {
@@ -54,6 +54,7 @@ export class Driver<State> {
   readonly mailbox: Mailbox<State>;
   private readonly scopes = new Map<string, CancellationScope>();
   private readonly updates = new Map<string, (refusal?: Reason) => void>();
+  private readonly wasReset = watchForReset();
   private clockReadings = 0;
 
   constructor(machine: Machine<State>, state: State, signals: string[]) {
@@ -89,13 +90,18 @@ export class Driver<State> {
           this.carryOut(order);
         }
         const last = this.mailbox.isOver ? orders.at(-1) : undefined;
-        if (!last) await condition(() => this.mailbox.hasWork(historySize()));
+        if (!last) await condition(() => this.hasWork());
         await endOfGroup();
         if (last?.type === 'end') return last.result;
         if (last?.type === 'continue') return makeContinueAsNewFunc({})(...last.args);
         orders = this.mailbox.drain(historySize());
       }
     });
+  }
+
+  private hasWork(): boolean {
+    if (this.wasReset()) this.mailbox.put({ type: 'reset' });
+    return this.mailbox.hasWork(historySize());
   }
 
   private carryOut(order: Order): void {

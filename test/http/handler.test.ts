@@ -233,11 +233,11 @@ test.each([
   let followers = 0;
   async function send(message) {
     const task = await real.send(message);
-    const stream = task.stream.bind(task);
-    task.stream = async function* (options) {
+    const watch = task.watch.bind(task);
+    task.watch = async function* (options) {
       followers++;
       try {
-        yield* stream(options);
+        yield* watch(options);
       } finally {
         followers--;
       }

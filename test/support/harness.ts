@@ -25,16 +25,17 @@ if (!Runtime.instantiator)
 /** The address of the server that the whole suite shares. */
 export const temporalAddress = () => inject('temporalAddress');
 
-/** Clients, a data folder and a task queue for one test, with no worker yet. */
-export async function connect({ address = temporalAddress(), dataConverter = undefined } = {}) {
+/** Clients, a data folder and a task queue for one test, with no worker yet. The client reads that folder's store. */
+export async function connect({ address = temporalAddress(), dataConverter = undefined, readsStore = true } = {}) {
   const home = mkdtempSync(join(tmpdir(), 'ynuo-test-'));
   const taskQueue = `test-${randomUUID()}`;
   const connection = await Connection.connect({ address });
   const temporal = new Client({ connection, dataConverter });
-  const ynuo = await createClient({ client: temporal, taskQueue });
+  const ynuo = await createClient({ client: temporal, taskQueue, home: readsStore ? home : undefined });
   const workers = [];
   onTestFinished(async () => {
     await Promise.all(workers.map((worker) => worker.shutdown()));
+    await ynuo.close();
     await connection.close();
     rmSync(home, { recursive: true, force: true, maxRetries: 5 });
   });
@@ -51,8 +52,10 @@ export async function connect({ address = temporalAddress(), dataConverter = und
 }
 
 /** As `connect`, with a worker for the agents. */
-export async function serve(agents, { address = undefined, dataConverter = undefined, ...options } = {}) {
-  const setting = await connect({ address, dataConverter });
+export async function serve(agents, { address = undefined, dataConverter = undefined, readsStore, ...options } = {}) {
+  // The client of a worker with another store reads through that worker.
+  const isElsewhere = Boolean(options.databaseUrl || options.home);
+  const setting = await connect({ address, dataConverter, readsStore: readsStore ?? !isElsewhere });
   return { ...setting, worker: await setting.startWorker(agents, options) };
 }
 

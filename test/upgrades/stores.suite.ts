@@ -4,6 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { erasureIn } from '../../src/agent/tenants/erase-stored.js';
 import { createRedactor } from '../../src/platform/redaction/redactor.js';
 import { usageByOwner } from '../../src/platform/store/usage.js';
+import { recordOf } from '../../src/record/open-record.js';
 import { dumpOf } from '../client/tenants/support.js';
 import { emptyHome, opened, ynuo } from '../platform/store/support.js';
 import { serve } from '../support/harness.js';
@@ -56,6 +57,25 @@ export function testRecordedStores(ending, createDatabase = undefined) {
       const { tasks, secrets, turns } = await dumpOf(await opened(home, databaseUrl));
       expect([...tasks, ...secrets].join()).not.toMatch(/"(owner|principal|class|details)":null/);
       expect(turns.map((row) => JSON.parse(JSON.parse(row).summary).lines.length)).not.toContain(0);
+    });
+
+    test('gives the state and result of its tasks, which Temporal no longer has', async () => {
+      const { home, databaseUrl } = await restore(name, createDatabase);
+      const { read } = recordOf(await opened(home, databaseUrl));
+      expect(await read('readResult', { taskId: 'learned' })).toMatchObject({
+        status: 'done',
+        steps: [{ status: 'completed' }],
+        usage: { modelCalls: 2 },
+      });
+      const undone = await read('readResult', { taskId: 'undone' });
+      expect(undone).toMatchObject({ reason: { message: expect.any(String) }, effects: [{ status: 'undone' }] });
+      const { status } = await read('readStatus', { taskId: 'open' });
+      expect([status.state, status.steps.at(-1).status]).toEqual(['waiting_input', 'waiting']);
+      const place = { namespace: (await read('findTask', { taskId: 'open' })).namespace, principal: who.principal.id };
+      const listed = await read('listTasks', { ...place, limit: 9 });
+      const endings = Object.fromEntries(listed.map(({ taskId, ending }) => [taskId, ending?.status]));
+      expect(endings).toEqual({ learned: 'done', undone: undone.status, open: undefined });
+      expect(await read('listAsking', place)).toMatchObject([{ taskId: 'open' }]);
     });
 
     test('has its vectors', async () => {

@@ -1,6 +1,7 @@
-// Messages and streaming. The client is in this process and has only Temporal's address, and the worker is in another.
+// Messages and streaming. The client is in this process and has the store, and the worker is in another.
 import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
+import { join } from 'node:path';
 import { createClient } from 'ynuo/client';
 import { alternate, atLeast, atMost, median, units } from '../support/figures.mjs';
 import { kindOf, textOf } from '../support/replies.mjs';
@@ -16,8 +17,9 @@ function answer(body) {
   return { text: kindOf(body) === 'plan' ? JSON.stringify({ code: [], answer: text }) : text };
 }
 
-async function withClients({ address }, count, work) {
-  const clients = await Promise.all(Array.from({ length: count }, () => createClient({ address, taskQueue: 'ynuo' })));
+async function withClients({ address, folder }, count, work) {
+  const options = { address, taskQueue: 'ynuo', home: join(folder, 'ynuo') };
+  const clients = await Promise.all(Array.from({ length: count }, () => createClient(options)));
   try {
     return await work(clients);
   } finally {
@@ -71,14 +73,14 @@ const firstPiece = {
           figure: `From model to client, ${name}`,
           values: { ynuo: delivery },
           unit: units.ms,
-          target: atMost(150, delivery),
+          target: atMost(25, delivery),
         },
         {
           figure: `From \`send\`, beyond the model's time, ${name}`,
           values: { ynuo: overhead, temporal },
           unit: units.ms,
           ratio: [overhead / temporal, "bare activities' time"],
-          target: atMost(10, overhead / temporal),
+          target: atMost(6, overhead / temporal),
         },
       ];
     });
@@ -135,7 +137,7 @@ async function besideFollowers(tasks, work) {
 }
 
 const followers = {
-  title: '50 tasks of 10 steps, beside 500 followers of waiting tasks on 10 clients',
+  title: '50 tasks of 10 steps, beside 2,000 followers of waiting tasks on 10 clients',
   contenders: ['ynuo'],
   repeats: 3,
   async measure(rig, { repeats, tiny }) {
@@ -143,25 +145,28 @@ const followers = {
     const shape = { atOnce: tiny ? 2 : 50, length: 10, givenPlan: true };
     const rate = async () => ({ rate: (shape.atOnce * shape.length * 1_000) / (await ynuo.run(shape)).ms });
     const plan = { steps: [{ id: 'ask', wait: { question: 'Go on?' } }] };
-    const medians = await withClients(rig, 10, async (clients) => {
+    const pairs = await withClients(rig, 10, async (clients) => {
       const tasks = [];
-      for (let count = 0; count < (tiny ? 10 : 500); count += 1) tasks.push(await clients[count % 10].start({ plan }));
+      for (let count = 0; count < (tiny ? 10 : 2_000); count += 1)
+        tasks.push(await clients[count % 10].start({ plan }));
       // Neither side pays for the waiting tasks' start.
       await besideFollowers(tasks, rate);
       const runs = { alone: rate, beside: () => besideFollowers(tasks, rate) };
-      return alternate({ names: Object.keys(runs), repeats }, (name) => runs[name]());
+      const pairs = [];
+      // Each run is a median, since the rate alone varies by a tenth.
+      while (pairs.length < repeats)
+        pairs.push(
+          (await alternate({ names: Object.keys(runs), repeats: tiny ? 1 : 3 }, (name) => runs[name]()))('rate'),
+        );
+      return pairs;
     });
-    const { alone, beside } = medians('rate');
-    return [
-      { figure: 'Steps a second, without followers', values: { ynuo: alone }, unit: units.rate },
-      {
-        figure: 'Steps a second, with them',
-        values: { ynuo: beside },
-        unit: units.rate,
-        ratio: [beside / alone, 'of the rate'],
-        target: atLeast(0.9, beside / alone),
-      },
-    ];
+    return pairs.map(({ alone, beside }, index) => ({
+      figure: `Steps a second beside them, run ${index + 1}`,
+      values: { ynuo: beside },
+      unit: units.rate,
+      ratio: [beside / alone, 'of the rate'],
+      target: atLeast(0.9, beside / alone),
+    }));
   },
 };
 

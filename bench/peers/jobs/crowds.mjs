@@ -1,4 +1,5 @@
 // Many tasks or many people at once. The client is in this process, and the workers are in others.
+import { join } from 'node:path';
 import { createClient } from 'ynuo/client';
 import { atMost, median, under, units } from '../support/figures.mjs';
 import { newTask } from '../support/rig.mjs';
@@ -7,8 +8,8 @@ import { planOf } from '../ynuo/plan.mjs';
 const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
 const count = (figure, ynuo, target) => ({ figure, values: { ynuo }, unit: units.count, target });
 
-async function withClient({ address }, work) {
-  const client = await createClient({ address, taskQueue: 'ynuo' });
+async function withClient({ address, folder }, work) {
+  const client = await createClient({ address, taskQueue: 'ynuo', home: join(folder, 'ynuo') });
   return work(client).finally(() => client.close());
 }
 

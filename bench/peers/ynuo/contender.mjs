@@ -8,7 +8,7 @@ import { goalOf, instructions, toolDescription, toolName } from '../support/link
 import { planOf } from './plan.mjs';
 
 export async function open({ address, taskQueue, home, modelUrl, liveness, followLink, ...given }) {
-  const { effect, local, approval, timeout, isApart } = given;
+  const { effect, local, approval, timeout, isApart, databaseUrl } = given;
   if (isApart) pretendOwnMachine();
   Runtime.install({ logger: new DefaultLogger('ERROR') });
   const input = z.object({ link: z.string() });
@@ -27,9 +27,9 @@ export async function open({ address, taskQueue, home, modelUrl, liveness, follo
   });
   const model = { name: 'scripted', baseURL: modelUrl, timeout: '30m' };
   const agent = defineAgent({ name: 'bench', instructions, model, tools: [tool] });
-  const worker = await createWorker({ agents: [agent], address, taskQueue, home, liveness });
+  const worker = await createWorker({ agents: [agent], address, taskQueue, home, databaseUrl, liveness });
   void worker.run();
-  const client = await createClient({ address, taskQueue, home });
+  const client = await createClient({ address, taskQueue, home, databaseUrl });
   return {
     async start(task) {
       const { id, mode, length, givenPlan } = task;

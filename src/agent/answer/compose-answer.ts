@@ -1,5 +1,5 @@
-import type { Shortfall } from '../../core/contracts/log.js';
 import { hasCode, YnuoError } from '../../core/errors.js';
+import type { Shortfall } from '../../core/events.js';
 import { asText, type Json, toJson } from '../../core/json.js';
 import type { Schema } from '../../platform/schemas/schema.js';
 import { askModel } from '../../runtime/ask-model.js';

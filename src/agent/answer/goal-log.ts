@@ -1,6 +1,6 @@
 // What a task's log says about its goals, so that the workflow has to carry none of it.
-import type { DecisionData, GraphData, PlanStep, Shortfall, TaskData } from '../../core/contracts/log.js';
-import type { GoalReport, TaskEvent } from '../../core/task.js';
+import type { GraphData, PlanStep, Shortfall } from '../../core/events.js';
+import type { GoalReport } from '../../core/task.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 
 export interface GoalLog {
@@ -11,9 +11,6 @@ export interface GoalLog {
   /** The same for the finalizer's latest answer. */
   ofAnswer: Shortfall[];
 }
-
-const types = ['task', 'graph', 'decision', 'warning'];
-const pageSize = 2_000;
 
 /** Tells the controller of a sub-agent that its order ended as done, and yet was not fulfilled. */
 export async function logUnmetOrder(task: TaskContext, goals: GoalReport[]): Promise<void> {
@@ -31,23 +28,24 @@ export async function readGoalLog(task: TaskContext): Promise<GoalLog> {
   const latest = new Map<string, Shortfall[]>();
   const orders = new Map<string, string>();
   let version = 0;
-  for await (const event of eventsOf(task)) {
+  for await (const event of task.store.events.all(task.record.root, {
+    types: ['task', 'graph', 'decision', 'warning'],
+  })) {
     if (event.taskId !== taskId) {
-      const below = event.type === 'task' ? (event.data as unknown as TaskData).path : '';
+      const below = event.type === 'task' ? event.data.path : '';
       // Each order adds its work and the number of its try to the path.
       const [work, ...deeper] = below.startsWith(path) ? below.slice(path.length, -1).split('/') : [];
       if (work && deeper.length === 1) orders.set(event.taskId, work);
       const ordered = orders.get(event.taskId);
       if (ordered && event.type === 'task') latest.delete(ordered);
-      if (ordered && event.type === 'warning' && event.data?.unmet)
-        latest.set(ordered, [{ why: String(event.data.unmet) }]);
+      if (ordered && event.type === 'warning' && event.data?.unmet) latest.set(ordered, [{ why: event.data.unmet }]);
     } else if (event.type === 'graph') {
-      for (const { id, goal, kept } of await stepsOf(task, event.data as unknown as GraphData))
+      for (const { id, goal, kept } of await stepsOf(task, event.data))
         if (!kept) log.planned.set(id, { goal, first: log.planned.get(id)?.first ?? version, last: version });
       version += 1;
       log.ofAnswer = [];
     } else if (event.type === 'decision') {
-      const { role, action, item, unmet = [] } = event.data as unknown as DecisionData;
+      const { role, action, item, unmet = [] } = event.data;
       if (role === 'finalizer' && action !== 'fail') log.ofAnswer = unmet;
       if (role === 'executor' && action === 'answer') latest.set(`${event.stepId}[${item ?? ''}]`, unmet);
     }
@@ -57,15 +55,6 @@ export async function readGoalLog(task: TaskContext): Promise<GoalLog> {
     if (!log.ofSteps.get(stepId)?.push(...unmet)) log.ofSteps.set(stepId, [...unmet]);
   }
   return log;
-}
-
-async function* eventsOf({ store, record }: TaskContext): AsyncGenerator<TaskEvent> {
-  for (let after = 0; ; ) {
-    const page = await store.events.read(record.root, { after, limit: pageSize, types });
-    yield* page;
-    if (page.length < pageSize) return;
-    after = page.at(-1)?.position ?? after;
-  }
 }
 
 async function stepsOf(task: TaskContext, { steps = [], stepsRef }: GraphData): Promise<PlanStep[]> {

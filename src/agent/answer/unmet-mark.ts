@@ -1,5 +1,5 @@
 // A model says that it fell short with a tag at the end of the answer that it writes anyway, which costs no further call.
-import type { Shortfall } from '../../core/contracts/log.js';
+import type { Shortfall } from '../../core/events.js';
 
 const opening = '<unmet';
 const closedMark = /^<unmet(?:\s+goal=["']?([^"'>]{0,200})["']?)?\s*>([\s\S]*?)<\/unmet>$/;

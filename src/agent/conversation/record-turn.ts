@@ -6,6 +6,7 @@ import { asText, clip, type Json } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';
 import type { TaskResult } from '../../core/task.js';
 import { AnswerPieces } from '../../platform/store/answer-pieces.js';
+import { effectOf } from '../../platform/store/effects.js';
 import type { StoredAttachment } from '../../platform/store/files.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';
 import type { StoredMessage } from '../../platform/store/messages.js';
@@ -13,7 +14,6 @@ import { sessionOf } from '../../platform/store/owners.js';
 import { Turns } from '../../platform/store/turns.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { keepAttachments, receiveAttachments } from '../attachments/receive.js';
-import { effectOf } from '../effects/report.js';
 import { lineOf } from './history.js';
 
 type SaveMessage = ConversationActivities['saveMessage'];

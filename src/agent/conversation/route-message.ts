@@ -1,4 +1,4 @@
-// `send` and `messages`. A workflow ID lets only one `routeMessage` run for a session at a time.
+// `send`. A workflow ID lets only one `routeMessage` run for a session at a time.
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import { activityInfo, Context } from '@temporalio/activity';
@@ -9,7 +9,6 @@ import {
   WorkflowNotFoundError,
   WorkflowUpdateFailedError,
 } from '@temporalio/client';
-import { infoOf } from '../../core/attachments.js';
 import type { ConversationActivities, IncomingMessage } from '../../core/contracts/conversation.js';
 import type { SessionKey } from '../../core/conversation.js';
 import { YnuoError } from '../../core/errors.js';
@@ -21,10 +20,6 @@ import type { SessionOwner } from '../../platform/store/owners.js';
 import type { Runtime } from '../../runtime/task-context.js';
 
 type RouteMessage = ConversationActivities['routeMessage'];
-type ReadMessages = ConversationActivities['readMessages'];
-
-// At up to six bytes a character in a payload, this stays below Temporal's limit.
-const pageChars = 200_000;
 
 function ownerFor({ agents }: Runtime, { agent, session, principal }: SessionKey): SessionOwner {
   return { agent: findAgent(agents, agent).definition.name, principal: principal?.id, session };
@@ -43,7 +38,7 @@ export async function routeMessage(
   if (known) return { taskId: known.taskId };
   const latest = await messages.latest(session);
   // A task that has recorded its ending has its turn in the session, so the next need not wait for its workflow.
-  const isOpen = latest && (await runtime.store.tasks.locate(latest.taskId))?.closed === false;
+  const isOpen = latest && (await runtime.store.tasks.locate(latest.taskId))?.hasResult === false;
   const message = { id, text, untrusted: input.untrusted, attachments: input.attachments };
   if (isOpen && (await giveTo(workflow.getHandle(latest.taskId), message))) return { taskId: latest.taskId };
 
@@ -76,19 +71,4 @@ async function giveTo(task: WorkflowHandle, message: IncomingMessage): Promise<b
     await task.result().catch(() => {});
     return false;
   }
-}
-
-export async function readMessages(runtime: Runtime, input: Parameters<ReadMessages>[0]): ReturnType<ReadMessages> {
-  const rows = await runtime.store.messages.page(ownerFor(runtime, input), input.after);
-  let chars = 0;
-  const fitting = rows.filter(({ message }, index) => {
-    chars += message.text.length + 200 + (message.attachments?.length ?? 0) * 500;
-    return index === 0 || chars <= pageChars;
-  });
-  // A task that was given only a plan has no words.
-  const messages = fitting.flatMap(({ message: { untrusted: _, attachments, ...message } }) =>
-    message.text ? [{ ...message, attachments: attachments?.map(infoOf) }] : [],
-  );
-  const isLast = fitting.length === rows.length && rows.length < 500;
-  return { messages, next: isLast ? undefined : fitting.at(-1)?.position };
 }

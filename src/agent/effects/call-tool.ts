@@ -3,6 +3,7 @@ import { YnuoError } from '../../core/errors.js';
 import { canonicalJson, clip } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';
 import { policyOf } from '../../define/tools/tool-policy.js';
+import { isInDoubt } from '../../platform/store/effects.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';
 import { noteCall } from '../../runtime/receipt.js';
 import type { TaskContext } from '../../runtime/task-context.js';
@@ -14,7 +15,6 @@ import { type Delivery, record, type SendableDelivery } from './delivery.js';
 import { claimOf, expireJob, takeJobResult } from './jobs.js';
 import { type IdentifiedCall, identifyCall, type PreparedCall, prepareCall } from './prepare-call.js';
 import { deliveryOf, findTool, sentArguments } from './recorded-call.js';
-import { isInDoubt } from './report.js';
 import { applyResolution } from './resolution.js';
 import { withinResultBudget } from './result-budget.js';
 

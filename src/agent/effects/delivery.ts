@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import type { Stopped } from '../../core/contracts/calls.js';
-import type { LogEntry } from '../../core/contracts/common.js';
 import type { Value } from '../../core/contracts/values.js';
 import { YnuoError } from '../../core/errors.js';
+import type { EventBody } from '../../core/events.js';
 import type { JsonObject } from '../../core/json.js';
 import type { ApprovalContext, Tool, ToolContext } from '../../define/tools/tool.js';
 import type { LedgerEntry, ResourceBusy } from '../../platform/store/ledger.js';
@@ -84,7 +84,7 @@ export async function saveWith<Saved extends LedgerEntry | Stopped | ResourceBus
   delivery: Delivery,
   entry: LedgerEntry,
   audit: Audit,
-  write: (entry: LedgerEntry, event: Omit<LogEntry, 'key'>, options: { durable: boolean }) => Promise<Saved>,
+  write: (entry: LedgerEntry, event: EventBody, options: { durable: boolean }) => Promise<Saved>,
 ): Promise<Saved> {
   const { task, decision } = delivery;
   delivery.maskedDecision ??= await task.redactor.mask(decision);

@@ -82,7 +82,7 @@ async function enterWrites({ store }: Runtime, record: TaskRecord, writes: Known
       uncertain: true,
       reason: lostReason,
     };
-    const data = { requestId, tool, effect: 'write', attempt: entry.attempts, outcome: 'unknown' };
+    const data = { requestId, tool, effect: 'write' as const, attempt: entry.attempts, outcome: 'unknown' };
     const event = { type: 'tool_outcome', stepId, message: `${tool}: unknown. ${lostReason.message}`, data } as const;
     await store.ledger.save({ ...record, path }, entry, event);
   }

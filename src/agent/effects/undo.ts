@@ -1,6 +1,8 @@
 import type { AttemptResolution, UndoReply, Write } from '../../core/contracts/calls.js';
+import type { EventBody } from '../../core/events.js';
 import type { Tool } from '../../define/tools/tool.js';
 import { digest } from '../../platform/digest.js';
+import { isInDoubt } from '../../platform/store/effects.js';
 import { type LedgerEntry, unsentCall } from '../../platform/store/ledger.js';
 import { currentRun } from '../../runtime/current-run.js';
 import { noteCall } from '../../runtime/receipt.js';
@@ -11,7 +13,6 @@ import { deliver, settle } from './deliver.js';
 import { takeJobResult } from './jobs.js';
 import { reconcile } from './reconcile.js';
 import { deliveryOf, entryOf, recordedCall, recordedOutput, writeOf } from './recorded-call.js';
-import { isInDoubt } from './report.js';
 import { applyResolution } from './resolution.js';
 
 /** An ending task waits no longer than this to learn that a write is absent. */
@@ -118,8 +119,8 @@ export function abandonUndo(
 async function recordUndo(task: TaskContext, requestId: string, undo?: LedgerEntry['undo']): Promise<void> {
   const entry = await entryOf(task.runtime, requestId);
   if (entry.state === 'undone' || (undo && undo.problem === entry.undo?.problem)) return;
-  const event = {
-    type: 'rollback' as const,
+  const event: EventBody = {
+    type: 'rollback',
     stepId: entry.stepId,
     message: undo?.problem ?? `${entry.tool} was undone.`,
     data: { requestId, status: undo?.status ?? 'undone' },

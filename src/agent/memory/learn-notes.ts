@@ -1,4 +1,4 @@
-import type { DecisionData } from '../../core/contracts/log.js';
+import type { DecisionData } from '../../core/events.js';
 import { asText, clip } from '../../core/json.js';
 import { hasPlaceholder, placeholders } from '../../platform/redaction/spans.js';
 import { Notes } from '../../platform/store/notes.js';

@@ -6,10 +6,10 @@ import { asText, clip, type JsonObject } from '../../core/json.js';
 import type { AgentStep } from '../../core/plan.js';
 import { dependenciesOf, resolveReferences, stepsReferencedBy } from '../../core/references.js';
 import { fence } from '../../platform/model/fence.js';
+import { isInDoubt } from '../../platform/store/effects.js';
 import { checkBudgets } from '../../runtime/model-budget.js';
 import { checkMaskedInputs } from '../../runtime/parse-masked.js';
 import type { TaskContext } from '../../runtime/task-context.js';
-import { isInDoubt } from '../effects/report.js';
 import { subAgentsFor, taskTypeOf } from './team.js';
 
 type OrderRequest = ForStep<AgentStep> & { path: string; failed: string[]; findings: string[] };

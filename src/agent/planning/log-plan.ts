@@ -1,12 +1,13 @@
 // What a reader of the log needs in order to draw a task: who it is, and each version of its plan.
 
 import type { LogEntry } from '../../core/contracts/common.js';
-import type { GraphData, PlanStep, TaskData } from '../../core/contracts/log.js';
 import type { Planned, PlanOrigin, Progress, ReplanCause } from '../../core/contracts/model-activities.js';
+import type { GraphData, PlanStep, TaskData } from '../../core/events.js';
 import { clip } from '../../core/json.js';
 import type { Plan, Step, StepStatus } from '../../core/plan.js';
 import { dependenciesOf } from '../../core/references.js';
 import { kindOf, labelOf } from '../../core/step-kinds.js';
+import { currentRun } from '../../runtime/current-run.js';
 import { isUnfinished } from '../../runtime/step-progress.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 
@@ -44,7 +45,16 @@ export async function logRevision(
   const staying = steps.filter((entry) => !incoming.has(entry.step.id) && (!isUnfinished(entry) || entry.sent));
   const kept = new Map(staying.map((entry) => [entry.step.id, isUnfinished(entry) ? 'skipped' : entry.status]));
   const about = { origin, cause, reason: clip(await task.redactor.mask(reason), 1_000) };
-  await task.log(await graphEntry(task, position, [...staying.map(({ step }) => step), ...plan.steps], kept, about));
+  // After a reset, the same position has a revision of its own.
+  await task.log(
+    await graphEntry(
+      task,
+      `${position}:${currentRun().runId}`,
+      [...staying.map(({ step }) => step), ...plan.steps],
+      kept,
+      about,
+    ),
+  );
 }
 
 async function graphEntry(
@@ -67,6 +77,7 @@ async function graphEntry(
       needs: dependenciesOf(step),
       goal: step.goal,
       forEach: step.forEach === undefined ? undefined : true,
+      checked: step.acceptance || step.assumes ? true : undefined,
       event: events[index] ?? undefined,
       kept: kept.get(step.id),
     }),
@@ -77,7 +88,7 @@ async function graphEntry(
     key: `graph:${position}`,
     type: 'graph',
     message: `${about.cause ? 'Revised plan' : 'Plan'} of ${count} (${about.origin}).`,
-    data: { ...about, ...('inline' in saved ? { steps: saved.inline } : { stepsRef: saved.ref }) },
+    data: { ...about, ...('inline' in saved ? { steps: graph } : { stepsRef: saved.ref }) },
   };
 }
 

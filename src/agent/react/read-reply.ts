@@ -1,4 +1,4 @@
-import type { Shortfall } from '../../core/contracts/log.js';
+import type { Shortfall } from '../../core/events.js';
 import { asText, clip, isDeeperThan, isObject, type JsonObject } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';
 import { withUniqueIds } from '../../platform/model/call-ids.js';

@@ -1,6 +1,6 @@
 // What a step's answer falls short of by rule, whatever the model says of it.
 import type { CallOutcome } from '../../core/contracts/calls.js';
-import type { Shortfall } from '../../core/contracts/log.js';
+import type { Shortfall } from '../../core/events.js';
 import { clip } from '../../core/json.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import type { StepState, TurnRecord } from './turn-record.js';

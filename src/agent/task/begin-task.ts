@@ -124,6 +124,8 @@ async function begin(runtime: Runtime, input: Input): ReturnType<ExecutionActivi
     root: record.root,
     profile,
     sessionUntrusted,
+    // A workflow can't tell that it was reset to its very start.
+    ...(currentRun().runId !== input.firstRunId && { isReset: true }),
     planned: planned && (await storeLargeSteps(task, await withPlanApproval(task, planned))),
   };
 }

@@ -5,13 +5,15 @@ import { hasCode, type Reason } from '../../core/errors.js';
 import { asSentence, type Json } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';
 import type { StepStatus } from '../../core/plan.js';
+import type { TaskResult } from '../../core/task.js';
+import { isInDoubt, reportEffects } from '../../platform/store/effects.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';
 import { sessionOf } from '../../platform/store/owners.js';
+import { currentRun } from '../../runtime/current-run.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { logUnmetOrder } from '../answer/goal-log.js';
 import { judgeGoals } from '../answer/goals.js';
 import { recordTurn } from '../conversation/record-turn.js';
-import { isInDoubt, reportEffects } from '../effects/report.js';
 import { groupByStep, isSettled, withCompletedCalls } from './stored-progress.js';
 
 type Input = Parameters<ExecutionActivities['closeTask']>[0];
@@ -47,12 +49,11 @@ export async function closeTask(task: TaskContext, given: Input): ReturnType<Exe
   const reason = await task.redactor.mask(reasonOf(input, writes));
   // Before the task counts as closed, since followers and the session's next task go on from there.
   await recordTurn(task, { status: ending.status, reason }, value, untrusted);
-  await store.tasks.closeAndAnnounce(record, { goals, output, steps, scope, needsAnswer, untrusted });
   const kept =
     value === undefined
       ? unread
       : await store.artifacts.save(record.root, value, ending.output ? ceilings.inlineOutputBytes : partialOutputBytes);
-  return {
+  const result: TaskResult = {
     taskId: record.taskId,
     status: ending.status,
     ...(kept && ('inline' in kept ? { output: kept.inline } : { outputRef: kept.ref })),
@@ -64,8 +65,9 @@ export async function closeTask(task: TaskContext, given: Input): ReturnType<Exe
     ),
     usage,
     verification: ending.verification,
-    hasEndHook: task.agent.definition.onEnd !== undefined,
   };
+  await store.tasks.finish(record, { goals, output, steps, scope, needsAnswer, untrusted }, result, currentRun().runId);
+  return { ...result, hasEndHook: task.agent.definition.onEnd !== undefined };
 }
 
 /** An output that can neither go inline nor be streamed as text, and that no session is told of. */

@@ -6,12 +6,12 @@ import { dependenciesOf } from '../../core/references.js';
 import { isSatisfied } from '../../core/state.js';
 import { suggest } from '../../core/suggest.js';
 import type { TaskRequest } from '../../core/task.js';
+import { effectOf, rootStepOf } from '../../platform/store/effects.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';
 import type { Store } from '../../platform/store/store.js';
 import type { TaskRecord } from '../../platform/store/tasks.js';
 import type { Runtime, TaskContext } from '../../runtime/task-context.js';
 import { restoredError, restoredKey } from '../effects/lost-writes.js';
-import { effectOf, rootStepOf } from '../effects/report.js';
 import { checkCallersPlan } from '../planning/given-plan.js';
 import { closeIfTerminated } from './close-terminated.js';
 

@@ -2,14 +2,13 @@
 import type { TaskSnapshot } from '../../core/contracts/activities.js';
 import type { StepProgress } from '../../core/contracts/model-activities.js';
 import { resultKey, type Value } from '../../core/contracts/values.js';
-import { clip } from '../../core/json.js';
+import type { TaskEvent } from '../../core/events.js';
 import type { Step } from '../../core/plan.js';
-import type { TaskEvent } from '../../core/task.js';
+import { isInDoubt, rootStepOf } from '../../platform/store/effects.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';
 import type { Store } from '../../platform/store/store.js';
 import type { TaskRecord } from '../../platform/store/tasks.js';
 import type { Runtime } from '../../runtime/task-context.js';
-import { isInDoubt, rootStepOf } from '../effects/report.js';
 import { recoverCheckpoint } from './recover-checkpoint.js';
 
 /** The log has every error, and a list of 10,000 steps must fit a payload. */
@@ -90,15 +89,14 @@ async function withLog(store: Store, record: TaskRecord, checkpoint: TaskSnapsho
   const values = { ...checkpoint.scope.values };
   let { untrusted } = checkpoint;
   let errors = 0;
-  for await (const event of readEventsOfType(store, record.root, 'step')) {
-    if (event.taskId !== record.taskId) continue;
-    const { stepId = '', data = {} } = event;
+  for await (const event of store.events.all(record.root, { types: ['step'], taskId: record.taskId })) {
+    const { stepId = '', data } = event;
     untrusted ||= data.untrusted === true;
     const entry = unsettled.get(stepId);
     if (!entry) continue;
-    if (typeof data.code === 'string') {
-      const message = clip(event.message.replace(/^Step "[^"]*" \w+: /, ''), 1_500);
-      if (!entry.error && errors++ < errorsKept) entry.error = { code: data.code, message };
+    if (data.code !== undefined) {
+      if (!entry.error && errors++ < errorsKept)
+        entry.error = { code: data.code, message: data.error ?? event.message };
       if (entry.step.forEach !== undefined) continue;
     }
     if (data.code === 'unknown_outcome') entry.status = 'unknown';
@@ -111,16 +109,12 @@ async function withLog(store: Store, record: TaskRecord, checkpoint: TaskSnapsho
   return { ...checkpoint, steps, scope: { ...checkpoint.scope, values }, untrusted };
 }
 
-async function loggedResult(store: Store, { root }: TaskRecord, { data = {} }: TaskEvent): Promise<Value | undefined> {
+async function loggedResult(
+  store: Store,
+  { root }: TaskRecord,
+  { data }: TaskEvent<'step'>,
+): Promise<Value | undefined> {
   const { output, outputRef: ref } = data;
   if (typeof ref === 'string') return { ref, bytes: (await store.artifacts.getText(ref, root, 0, 0)).length };
   return output === undefined ? undefined : { inline: output };
-}
-
-export async function* readEventsOfType(store: Store, root: string, type: string): AsyncGenerator<TaskEvent> {
-  for (let after: number | undefined = 0; after !== undefined; ) {
-    const page: TaskEvent[] = await store.events.read(root, { after, types: [type] });
-    yield* page;
-    after = page.at(-1)?.position;
-  }
 }

@@ -1,6 +1,8 @@
 import { existsSync } from 'node:fs';
 import { Client, Connection } from '@temporalio/client';
+import { recordsOf } from '../../client/connection.js';
 import { createClient, type YnuoClient } from '../../client/index.js';
+import type { Records } from '../../client/records.js';
 import { locateServer, type Server } from '../../server/locate.js';
 import { homeFolder } from '../../server/settings.js';
 import { serverFile } from '../../server/state.js';
@@ -11,6 +13,7 @@ export interface CliContext {
   server: Server;
   temporal: Client;
   ynuo: YnuoClient;
+  records: Records;
 }
 
 export async function connect(config: Config | undefined, { start }: { start: boolean }): Promise<CliContext> {
@@ -19,7 +22,8 @@ export async function connect(config: Config | undefined, { start }: { start: bo
   const channelArgs = { 'grpc.max_receive_message_length': -1 };
   const connection = Connection.lazy({ ...server.connection, channelArgs });
   const temporal = new Client({ connection, namespace: server.namespace, dataConverter: config?.dataConverter });
-  return { server, temporal, ynuo: await createClient({ client: temporal }) };
+  const ynuo = await createClient({ client: temporal });
+  return { server, temporal, ynuo, records: Object.assign(recordsOf(ynuo), { upgradesStore: true }) };
 }
 
 export function hasServer(): boolean {

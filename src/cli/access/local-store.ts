@@ -1,6 +1,5 @@
-// Reads the store directly, since no worker is left to ask once `ynuo run` has ended.
+// For the commands that maintain the store, which no client can.
 import { YnuoError } from '../../core/errors.js';
-import type { Json } from '../../core/json.js';
 import { findStore, type Store } from '../../platform/store/store.js';
 import { homeFolder, setting } from '../../server/settings.js';
 
@@ -20,8 +19,4 @@ export function noStore(): YnuoError {
     ? 'The database that YNUO_DATABASE_URL names has no store. Set it as the workers do.'
     : `${homeFolder()} has no store. Run this where the worker runs, or set YNUO_HOME or YNUO_DATABASE_URL.`;
   return new YnuoError('no_store', message);
-}
-
-export function storedValue(ref: string): Promise<Json | undefined> {
-  return withLocalStore((store) => store.artifacts.get(ref).catch(() => undefined));
 }

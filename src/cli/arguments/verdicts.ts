@@ -27,8 +27,7 @@ const kindNames: Record<Verdict['kind'], string> = {
 /** The ID of the task's only request of this kind. */
 export async function soleRequest(task: Task, kind: Verdict['kind']): Promise<string> {
   const { TaskHandle } = await import('../../client/task-handle.js');
-  const { waitingFor, state, warning } = await TaskHandle.readRequests(task);
-  if (warning) throw new YnuoError(warning.code, warning.message);
+  const { waitingFor, state } = await TaskHandle.readRequests(task);
   const fitting = waitingFor.filter((wait) => verdictKindFor(wait) === kind);
   if (fitting.length === 1 && fitting[0]) return fitting[0].id;
   const details = `For details: ${commandLine('show', task.id)}`;

@@ -1,5 +1,4 @@
-import type { Task } from '../../client/index.js';
-import { type FollowedPart, streamWithWaits } from '../../client/stream-with-waits.js';
+import type { Task, WatchedPart } from '../../client/index.js';
 import { YnuoError } from '../../core/errors.js';
 import type { Wait } from '../../core/task.js';
 import { verdictKindFor } from '../../core/work.js';
@@ -31,7 +30,7 @@ export class Turn {
     // Lines that were piped in ahead are a script: each waits for the answer to the one before it.
     const isScripted = !process.stdin.isTTY && input.hasLine;
     const left = new AbortController();
-    const parts = streamWithWaits(this.task, left.signal);
+    const parts = this.task.watch({ signal: left.signal });
     let next = parts.next();
     try {
       for (;;) {
@@ -53,13 +52,12 @@ export class Turn {
     }
   }
 
-  async #show(part: FollowedPart): Promise<void> {
-    if (part.kind === 'waits') await this.#ask(part.waits);
-    else if (part.kind === 'text_reset') this.#answer.withdraw();
+  async #show(part: WatchedPart): Promise<void> {
+    if (part.type === 'status') await this.#ask(part.status.waitingFor);
+    else if (part.type === 'text_reset') this.#answer.withdraw();
     // Output to a pipe cannot be erased, so the answer is streamed only to a terminal.
-    else if (part.kind === 'text' && process.stdout.isTTY) this.#answer.append(part.text);
-    else if (part.kind === 'event' && part.event.type === 'tool_call' && !this.#answer.isShowing && !this.#asked)
-      note(`  · ${oneLine(part.event.message)}`);
+    else if (part.type === 'text' && process.stdout.isTTY) this.#answer.append(part.text);
+    else if (part.type === 'tool_call' && !this.#answer.isShowing && !this.#asked) note(`  · ${oneLine(part.message)}`);
   }
 
   async #ask(waits: Wait[]): Promise<void> {

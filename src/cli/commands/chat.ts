@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import type { Task, YnuoClient } from '../../client/index.js';
-import { openTaskOf } from '../../client/open-task.js';
+import { openTaskOf } from '../../client/messages.js';
 import { defaultTaskQueue } from '../../core/names.js';
 import type { TaskRequest } from '../../core/task.js';
 import { closeAgents, findAgent, loadAgents } from '../../define/agents/load-agent.js';

@@ -1,4 +1,3 @@
-import { describeTask } from '../../client/describe.js';
 import { YnuoError } from '../../core/errors.js';
 import { defaultTaskQueue } from '../../core/names.js';
 import type { Effect } from '../../core/task.js';
@@ -28,8 +27,8 @@ async function confirm(writes: Effect[], yes = false): Promise<true> {
 export default async function rerun(id: string, options: Options): Promise<number> {
   const config = await findConfig(options);
   const context = await connect(config, { start: hasServer() });
-  const { server, temporal, ynuo } = context;
-  const { taskQueue } = await describeTask(temporal, id);
+  const { server, records, ynuo } = context;
+  const { taskQueue } = await records.find(id);
   // A shared queue is left to its own workers.
   let queues = new Map<string, Agent[]>();
   if (config && server.embedded) queues = withMemberQueues(config.agents, taskQueue);

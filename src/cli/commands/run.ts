@@ -1,4 +1,4 @@
-import { describeTask, isOpen, stateOf } from '../../client/describe.js';
+import { aboutTask } from '../../client/records.js';
 import { defaultTaskQueue } from '../../core/names.js';
 import type { TaskRequest } from '../../core/task.js';
 import { closeAgents, findAgent, loadAgents } from '../../define/agents/load-agent.js';
@@ -57,12 +57,12 @@ async function runChecked(config: Config, request: TaskRequest | undefined, opti
 }
 
 /** Keeps the worker up for resumed tasks. Their results stay off standard output, which belongs to the task asked for. */
-async function waitForResumed({ temporal }: CliContext, ids: string[]): Promise<void> {
+async function waitForResumed({ temporal, records }: CliContext, ids: string[]): Promise<void> {
   if (ids.length === 0) return;
   note('Seeing the resumed tasks through. Ctrl-C leaves them open.');
   await waitUntilIdle(temporal, ids);
   for (const id of ids) {
-    const run = await describeTask(temporal, id);
-    note(`Task ${oneLine(id)} is ${isOpen(run) ? 'still waiting' : stateOf(run)}: ${commandLine('show', id)}`);
+    const { isOpen, state } = aboutTask(await records.find(id));
+    note(`Task ${oneLine(id)} is ${isOpen ? 'still waiting' : state}: ${commandLine('show', id)}`);
   }
 }

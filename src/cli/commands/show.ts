@@ -6,8 +6,7 @@ import { findSteps, inOrder, traceOf } from '../../report/trace.js';
 import { type CliContext, connectExisting, uiLinkTo } from '../access/connect.js';
 import { followLog } from '../inspection/follow-log.js';
 import { type Inspection, inspect } from '../inspection/inspect.js';
-import { endingSections, ordersOf, overview, section, stepsOfTask } from '../inspection/overview.js';
-import { unmaskedResult, unmaskedWaits } from '../output/unmask.js';
+import { endingSections, overview, section } from '../inspection/overview.js';
 import type { ConfigOption } from '../project/config.js';
 
 interface Options extends ConfigOption {
@@ -27,20 +26,19 @@ function heading(facts: Record<string, string | undefined>): string {
 /** The log stays masked. */
 async function withRealValues(inspection: Inspection): Promise<Inspection> {
   const { task, status, result } = inspection;
-  const waitingFor = await unmaskedWaits(task, status.waitingFor);
-  return { ...inspection, status: { ...status, waitingFor }, result: result && (await unmaskedResult(task, result)) };
+  if (result) return { ...inspection, result: await task.result({ unmask: true }) };
+  return { ...inspection, status: { ...status, waitingFor: (await task.status({ unmask: true })).waitingFor } };
 }
 
 async function showTask(context: CliContext, id: string, { json, unmask }: Options): Promise<void> {
   const masked = await inspect(context, id);
   const inspection = unmask ? await withRealValues(masked) : masked;
-  const { run, status, result, events, trace, attention, logError } = inspection;
+  const { found, status, result, events, trace, attention, logError } = inspection;
   const [{ agent, goal }] = trace.tasks;
   for (const problem of [status.warning, logError]) if (problem) note(problem.message);
   if (json) {
-    const [steps, orders] = [stepsOfTask(inspection), ordersOf(inspection)];
-    const whole = { ...status, steps, orders, attention, usageByRole: trace.usage, timeline: inOrder(events), result };
-    return printJson({ taskId: id, agent, taskQueue: run.taskQueue, ...whole });
+    const whole = { ...status, attention, usageByRole: trace.usage, timeline: inOrder(events), result };
+    return printJson({ taskId: id, agent, taskQueue: found.taskQueue, ...whole });
   }
   const facts = {
     Task: id,
@@ -48,8 +46,8 @@ async function showTask(context: CliContext, id: string, { json, unmask }: Optio
     Agent: agent,
     Goal: goal,
     Began: events.length > 0 ? new Date(trace.startedAt).toISOString() : undefined,
-    Queue: run.taskQueue,
-    UI: uiLinkTo(context.server, id),
+    Queue: found.taskQueue,
+    UI: found.run && uiLinkTo(context.server, id),
   };
   await print([heading(facts), ...(await overview(inspection))].join('\n\n'));
 }

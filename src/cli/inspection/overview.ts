@@ -8,43 +8,12 @@ import { describeEnding, outputText } from '../output/result.js';
 import { describeWait } from '../output/waits.js';
 import type { Inspection } from './inspect.js';
 
-type Order = Omit<WorkOrder, 'taskType' | 'priority'> & Partial<WorkOrder>;
-
 export function section(title: string, lines: string[] = []): string[] {
   return lines.length > 0 ? [`${title}:\n${lines.join('\n')}`] : [];
 }
 
-/** The steps from the workflow's status, completed from the log. With no status, from the log alone. */
-export function stepsOfTask({ status, trace }: Inspection): TaskStatus['steps'] {
-  const logged = trace.tasks[0].plans.at(-1)?.steps ?? [];
-  if (status.steps.length === 0) {
-    return logged.map(({ id, label, status, error }) => ({
-      id,
-      label,
-      status,
-      error: error === undefined ? undefined : { code: status, message: error },
-    }));
-  }
-  const labels = new Map(logged.map(({ id, label }) => [id, label]));
-  return status.steps.map((step) => ({ ...step, label: step.label ?? labels.get(step.id) }));
-}
-
-export function ordersOf({ task, status, events }: Inspection): Order[] | undefined {
-  if (status.orders) return status.orders;
-  const orders = new Map<string, Order>();
-  for (const { type, taskId, stepId = '', message, data } of events) {
-    if (type !== 'order' || taskId !== task.id) continue;
-    const { id, agent, status } = data as unknown as WorkOrder;
-    const text = message.slice(message.indexOf(': ') + 2);
-    const placed = orders.get(id);
-    orders.set(id, placed ? { ...placed, status, result: text } : { id, stepId, agent, status, input: text });
-  }
-  return orders.size > 0 ? [...orders.values()] : undefined;
-}
-
-function orderLines({ id, stepId, agent, taskType, priority, status, input, result }: Order): string[] {
-  const rank = priority === undefined ? '' : `, priority ${priority}`;
-  const order = escapeLine(`${id}: ${taskType ?? 'work'} by ${agent}, for step ${stepId}${rank}`);
+function orderLines({ id, stepId, agent, taskType, priority, status, input, result }: WorkOrder): string[] {
+  const order = escapeLine(`${id}: ${taskType} by ${agent}, for step ${stepId}, priority ${priority}`);
   const outcome = result === undefined ? [] : [`    result: ${escapeLine(result)}`];
   return [`  ${status.padEnd(11)} ${order}`, `    input: ${escapeLine(input)}`, ...outcome];
 }
@@ -81,8 +50,8 @@ export async function overview(inspection: Inspection): Promise<string[]> {
     ),
   );
   return [
-    ...section('Steps', stepLines(stepsOfTask(inspection))),
-    ...section('Orders', ordersOf(inspection)?.flatMap(orderLines)),
+    ...section('Steps', stepLines(status.steps)),
+    ...section('Orders', status.orders?.flatMap(orderLines)),
     ...section('Timeline', trace.entries.length > 0 ? timelineLines(trace) : record),
     ...(await Promise.all(waits)),
     ...(result ? endingSections(result) : []),

@@ -1,8 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import type { Client } from '@temporalio/client';
-import { describeTask, stateOf } from '../../client/describe.js';
 import type { Task } from '../../client/index.js';
-import { listRuns } from '../../client/list-runs.js';
+import { listTasks } from '../../client/list-tasks.js';
+import { aboutTask, type Records } from '../../client/records.js';
 import { startTask } from '../../client/start.js';
 import { TaskHandle } from '../../client/task-handle.js';
 import { hasCode, YnuoError } from '../../core/errors.js';
@@ -17,7 +16,7 @@ export type McpCaller = Pick<TaskRequest, 'principal' | 'context'>;
 export type CallRequest = Pick<TaskRequest, 'agent' | 'goal' | 'template' | 'inputs'>;
 
 export interface TaskService {
-  temporal: Client;
+  records: Records;
   taskQueue: string;
   limits?: TaskRequest['limits'];
 }
@@ -47,12 +46,12 @@ export class CallerTasks {
 
   /** The same key with the same request gives the same task. */
   async start(request: CallRequest, key: string = randomUUID()): Promise<Task> {
-    const { temporal, taskQueue, limits } = this.service;
+    const { records, taskQueue, limits } = this.service;
     const id = this.#prefix + digest(key).slice(0, 16);
     const whole = { ...request, ...this.caller, limits, untrusted: true };
     try {
       // `authorize` may give a retry another context, such as the ID of the HTTP request.
-      return new TaskHandle(temporal, await startTask(temporal, whole, { id, taskQueue, identity: request }));
+      return new TaskHandle(records, await startTask(records.temporal, whole, { id, taskQueue, identity: request }));
     } catch (error) {
       if (!hasCode(error, 'id_in_use')) throw error;
       throw new YnuoError(
@@ -65,23 +64,20 @@ export class CallerTasks {
   /** Another's task is refused in the same words as one that doesn't exist. */
   get(id: string): Task {
     if (!this.#owns(id)) throw unknownTask(id);
-    return new TaskHandle(this.service.temporal, id);
+    return new TaskHandle(this.service.records, id);
   }
 
   async timesOf({ id }: Task): Promise<{ startedAt: Date; endedAt?: Date }> {
-    const { startTime, closeTime } = await describeTask(this.service.temporal, id);
-    return { startedAt: startTime, endedAt: closeTime };
+    return aboutTask(await this.service.records.find(id));
   }
 
   /** Open tasks come first, then the latest. */
   async list(count: number): Promise<object[]> {
-    const condition = `WorkflowId STARTS_WITH '${this.#prefix}' AND ExecutionStatus != 'ContinuedAsNew'`;
+    const { records, taskQueue } = this.service;
     const found: object[] = [];
-    for await (const run of listRuns(this.service.temporal, condition)) {
-      if (!this.#owns(run.workflowId)) continue;
-      const { agent, goal } = run.memo ?? {};
-      found.push({ taskId: run.workflowId, status: stateOf(run), agent, goal, startedAt: run.startTime.toISOString() });
-      if (found.length === count) break;
+    for await (const task of listTasks(records, { taskQueue, principal: this.caller.principal?.id })) {
+      const { id: taskId, state: status, agent, goal, startedAt } = task;
+      if (this.#owns(taskId) && found.push({ taskId, status, agent, goal, startedAt }) === count) break;
     }
     return found;
   }

@@ -1,6 +1,6 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Task } from '../../client/index.js';
 import { hasCode } from '../../core/errors.js';
+import { hasEnded } from '../../core/lifecycle.js';
 import type { TaskResult, TaskStatus } from '../../core/task.js';
 import { unknownTask } from './caller-tasks.js';
 
@@ -13,33 +13,25 @@ interface FollowOptions {
   onStatus?(status: TaskStatus): void;
 }
 
-/** Temporal Cloud bills each query, so the delay between them grows. The end of a task is still noticed at once. */
-const firstDelay = 200;
-const longestDelay = 2_000;
-
 /** Follows a task until it ends, until it needs a person, or until the time is up. */
 export async function follow(task: Task, { until, signal, onStatus }: FollowOptions): Promise<ResultOrStatus> {
-  const finished = new AbortController();
-  const stop = AbortSignal.any([signal, finished.signal]);
-  // The status already warns of a missing worker.
-  const ended = task.result({ signal: stop, onWarning: () => {} }).then((result) => ({ result }));
+  const timeUp = AbortSignal.timeout(Math.max(Math.ceil(until - Date.now()), 0));
   try {
-    for (let delay = firstDelay; ; delay = Math.min(1.5 * delay, longestDelay)) {
-      const latest = await Promise.race([ended, task.status().then((status) => ({ status }))]);
-      if ('result' in latest) return latest;
-      if (['done', 'failed', 'aborted'].includes(latest.status.state)) return await ended;
-      onStatus?.(latest.status);
-      if (needsPerson(latest.status) || Date.now() >= until) return latest;
-      const early = await Promise.race([
-        ended,
-        sleep(Math.min(delay, until - Date.now()), undefined, { signal: stop }),
-      ]);
-      if (early) return early;
+    const parts = until > Date.now() ? task.watch({ text: false, signal: AbortSignal.any([signal, timeUp]) }) : [];
+    for await (const part of parts) {
+      if (part.type !== 'status' || hasEnded(part.status.state)) continue;
+      onStatus?.(part.status);
+      if (needsPerson(part.status)) return part;
     }
   } catch (error) {
+    if (signal.aborted || !(timeUp.aborted || hasCode(error, 'unknown_task'))) throw error;
+  }
+  try {
+    const status = await task.status();
+    // The status already warns of a missing worker.
+    return hasEnded(status.state) ? { result: await task.result({ signal, onWarning: () => {} }) } : { status };
+  } catch (error) {
     throw hasCode(error, 'unknown_task') ? unknownTask(task.id) : error;
-  } finally {
-    finished.abort();
   }
 }
 

@@ -40,11 +40,11 @@ export async function serve(options: McpOptions): Promise<void> {
   const http =
     options.http === undefined ? undefined : readHttpOptions({ ...options, http: options.http }, config, caller);
 
-  const { server, temporal } = await connect(config, { start: true });
+  const { server, records } = await connect(config, { start: true });
   const taskQueue = options.taskQueue ?? (server.embedded || !options.worker ? defaultTaskQueue : ownQueue());
   const queues = server.embedded ? withMemberQueues(config.agents, taskQueue) : new Map([[taskQueue, config.agents]]);
   const workers = lazyWorkers(config, options.worker ? queues : undefined);
-  const service = { temporal, taskQueue, limits, tools, ready: workers.start };
+  const service = { records, taskQueue, limits, tools, ready: workers.start };
   const serving = `Serving ${tools.map(({ name }) => name).join(', ')}`;
   const stopped = Promise.race([waitForInterrupt(), workers.failure]);
   surviveStrayErrors(logError);

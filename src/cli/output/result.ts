@@ -1,19 +1,13 @@
 import type { Task } from '../../client/index.js';
-import { isObject, type Json } from '../../core/json.js';
+import { isObject } from '../../core/json.js';
 import type { Effect, TaskResult } from '../../core/task.js';
 import { oneLine, toJson } from '../../platform/terminal/text.js';
 
 const maxEffectsListed = 20;
 
-/** A large value, from this folder's store where that has it, else through a worker. */
-export async function readRef(task: Task, ref: string): Promise<Json> {
-  const { storedValue } = await import('../access/local-store.js');
-  return (await storedValue(ref)) ?? task.read(ref);
-}
-
 /** The result with its output in place, however large that is. */
 export async function withOutput(task: Task, result: TaskResult): Promise<TaskResult> {
-  return result.outputRef === undefined ? result : { ...result, output: await readRef(task, result.outputRef) };
+  return result.outputRef === undefined ? result : { ...result, output: await task.read(result.outputRef) };
 }
 
 /** The output as a person or a pipe gets it, or nothing where the task has none to give. */

@@ -3,14 +3,13 @@ import type { Wait } from '../../core/task.js';
 import { withWholeValue } from '../../core/waits.js';
 import { oneLine, stripControls, toJson } from '../../platform/terminal/text.js';
 import { commandLine } from './command-line.js';
-import { readRef } from './result.js';
 
 function indent(text: string): string {
   return stripControls(text).replace(/^/gm, '    ');
 }
 
 export function withArguments<W extends Wait>(task: Task, wait: W): Promise<W> {
-  return withWholeValue(wait, (ref) => readRef(task, ref));
+  return withWholeValue(wait, (ref) => task.read(ref));
 }
 
 /** What a person needs in order to decide. Arguments are shown whole, because an approval covers exactly them. */
@@ -30,7 +29,7 @@ export async function describeWait(task: Task, wait: Wait): Promise<string> {
 }
 
 /** The commands that settle a request, one a line. */
-export function settlingCommands(taskId: string, { id, kind }: Wait): string {
+export function settlingCommands(taskId: string, { id, kind }: Pick<Wait, 'id' | 'kind'>): string {
   const line = (name: string, rest = ''): string => `  ${commandLine(name, taskId, id)}${rest}`;
   if (kind === 'question') return line('answer', " 'YOUR ANSWER'");
   if (kind !== 'unknown_outcome') return `${line('approve')}\n${line('reject', " --reason 'WHY'")}`;

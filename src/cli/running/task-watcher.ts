@@ -1,21 +1,14 @@
-import { setMaxListeners } from 'node:events';
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Task } from '../../client/index.js';
 import { messageOf } from '../../core/errors.js';
-import type { TaskResult, TaskStatus, Wait } from '../../core/task.js';
+import type { TaskResult, Wait } from '../../core/task.js';
 import { note, printJson, setStatusLine } from '../../platform/terminal/output.js';
 import { canPrompt } from '../../platform/terminal/prompt.js';
 import { oneLine } from '../../platform/terminal/text.js';
 import { Progress, summarise } from '../output/progress.js';
 import { describeEnding, outputText, withOutput } from '../output/result.js';
 import { StreamedAnswer } from '../output/streamed-answer.js';
-import { unmaskedResult, unmaskedWaits } from '../output/unmask.js';
 import { describeWait, settlingCommands } from '../output/waits.js';
 import { promptForVerdict } from './prompt-for-verdict.js';
-
-/** Temporal Cloud bills each query, so they thin out while nothing changes. The task's end is heard of at once. */
-const shortestInterval = 250;
-const longestInterval = 5_000;
 
 /** Shows tasks as they run. Progress is held back while a prompt or a streamed answer has the screen. */
 export class TaskWatcher {
@@ -25,8 +18,8 @@ export class TaskWatcher {
   private asking?: { task: Task; id: string; stop: AbortController };
   private mayPrompt = canPrompt();
   private stopped = false;
-  /** Ends the wait before the next query. */
-  private wakeUp?: AbortController;
+  private readonly waits = new Map<Task, Wait[]>();
+  private announcing = Promise.resolve();
 
   constructor(
     private readonly json = false,
@@ -38,35 +31,15 @@ export class TaskWatcher {
     const progress = new Progress(process.stderr.isTTY && !labelled);
     const say = (lines: string[]): void =>
       this.say(lines.map((line) => (labelled ? `${oneLine(task.id)}:${line}` : line)));
-    let ended = false;
-    const poll = async (): Promise<void> => {
-      let [shown, changedAt] = ['', Date.now()];
-      while (!ended && !this.stopped) {
-        const began = Date.now();
-        // A query fails while the server or a worker restarts. The result reports whatever is worse than that.
-        const status = await task.status().catch(() => undefined);
-        if (ended || this.stopped) return;
-        if (status) {
-          say(progress.changes(status));
-          await this.announceWaits(task, status).catch((error) => this.say([messageOf(error)]));
-          if (!ended && !this.isBusy) setStatusLine(summarise(status));
-        }
-        const latest = JSON.stringify(status);
-        if (latest !== shown) [shown, changedAt] = [latest, Date.now()];
-        // A long plan's status is costly for the worker, so the slower the query, the less often it is sent.
-        const interval = Math.max(shortestInterval, (Date.now() - changedAt) / 2, 3 * (Date.now() - began));
-        this.wakeUp ??= new AbortController();
-        setMaxListeners(0, this.wakeUp.signal);
-        await sleep(Math.min(interval, longestInterval), undefined, { signal: this.wakeUp.signal }).catch(() => {});
-      }
-    };
-    void poll();
-    const complete = this.unmask ? unmaskedResult : withOutput;
-    // The status already warns of a missing worker.
-    const result = await complete(task, await task.result({ onWarning: () => {} })).finally(() => {
-      ended = true;
-      this.lookNow();
-    });
+    for await (const part of task.watch({ text: false })) {
+      if (part.type !== 'status' || this.stopped) continue;
+      say(progress.changes(part.status));
+      this.waits.set(task, part.status.waitingFor);
+      await this.announceWaits();
+      if (!this.isBusy) setStatusLine(summarise(part.status));
+    }
+    this.waits.delete(task);
+    const result = await withOutput(task, await task.result({ unmask: this.unmask }));
     if (this.asking?.task === task) this.asking.stop.abort();
     say(progress.changes({ state: result.status, steps: result.steps }));
     await this.show(result);
@@ -81,7 +54,6 @@ export class TaskWatcher {
 
   stop(): void {
     this.stopped = true;
-    this.lookNow();
     this.asking?.stop.abort();
     this.answer.withdraw();
   }
@@ -105,14 +77,24 @@ export class TaskWatcher {
   }
 
   /** Prints each open request once, and prompts for one at a time. */
-  private async announceWaits(task: Task, { waitingFor }: TaskStatus): Promise<void> {
+  private announceWaits(): Promise<void> {
+    this.announcing = this.announcing.then(async () => {
+      for (const [task, waits] of this.waits)
+        await this.announceWaitsOf(task, waits).catch((error) => this.say([messageOf(error)]));
+    });
+    return this.announcing;
+  }
+
+  private async announceWaitsOf(task: Task, waitingFor: Wait[]): Promise<void> {
     const { asking } = this;
     if (asking?.task === task && !waitingFor.some(({ id }) => id === asking.id)) asking.stop.abort();
     for (const wait of waitingFor) {
       const key = `${task.id}\n${wait.id}`;
-      if (this.announced.has(key)) continue;
+      if (this.announced.has(key) || this.stopped) continue;
       // Whoever decides at the prompt sees the real values. A log of the output gets them only on request.
-      const [shown = wait] = this.mayPrompt || this.unmask ? await unmaskedWaits(task, [wait]) : [];
+      const real = this.mayPrompt || this.unmask ? (await task.status({ unmask: true })).waitingFor : [wait];
+      const shown = real.find(({ id }) => id === wait.id);
+      if (!shown) continue;
       const description = await describeWait(task, shown);
       if (this.asking) return;
       this.announced.add(key);
@@ -137,12 +119,7 @@ export class TaskWatcher {
     } finally {
       this.asking = undefined;
       this.say([]);
-      this.lookNow();
+      void this.announceWaits();
     }
-  }
-
-  private lookNow(): void {
-    this.wakeUp?.abort();
-    this.wakeUp = undefined;
   }
 }

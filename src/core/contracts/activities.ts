@@ -3,7 +3,7 @@
 import type { Json } from '../json.js';
 import type { Limits } from '../limits.js';
 import type { AgentStep, WaitStep } from '../plan.js';
-import type { Effect, TaskEvent, TaskRequest, TaskResult, TaskStatus, Wait } from '../task.js';
+import type { Effect, TaskRequest, TaskResult, Wait } from '../task.js';
 import type { AttemptResolution, CallOutcome, CallReply, CallRequest, ToolPolicy, UndoReply, Write } from './calls.js';
 import type { Ending, ForStep, ForTask } from './common.js';
 import type { ConversationActivities } from './conversation.js';
@@ -11,9 +11,10 @@ import type { HookActivities } from './hooks.js';
 import type { ModelActivities, Planned, Progress } from './model-activities.js';
 import type { Lineage, OrderCheck, PreparedOrder } from './orders.js';
 import type { EventActivities } from './outside-events.js';
+import type { ReadName, RecordReads } from './record.js';
 import type { SlotTicket } from './slots.js';
-import type { TenantActivities } from './tenants.js';
-import type { Scope, Sealed, Value } from './values.js';
+import type { ErasureActivities } from './tenants.js';
+import type { Scope, Value } from './values.js';
 
 /** What the workflow needs to know of an agent. It is read once, so that editing the config never breaks a replay. */
 export interface Profile {
@@ -72,7 +73,9 @@ export interface ExecutionActivities {
     /** The ID of the message that is the goal. */
     messageId?: string;
     onlyIfRecorded?: boolean;
-  }): Promise<ForTask & { root: string; profile: Profile; planned?: Planned; sessionUntrusted?: boolean }>;
+  }): Promise<
+    ForTask & { root: string; profile: Profile; planned?: Planned; sessionUntrusted?: boolean; isReset?: true }
+  >;
   /** Evaluates `when` and `forEach`. */
   openStep(input: ForStep): Promise<OpenedStep>;
   callTool(input: CallRequest): Promise<CallReply>;
@@ -124,52 +127,23 @@ export interface ExecutionActivities {
       writes?: WritesAtEnd;
     },
   ): Promise<TaskResult & { hasEndHook?: boolean }>;
-  /** A page of the task's log. It waits a moment for news. */
-  readEvents(input: { taskId: string; after: number; wait: boolean }): Promise<TaskEvent[]>;
-  /** A piece of an artifact's JSON text. */
-  readArtifact(input: { taskId: string; ref: string; offset: number }): Promise<{ text: string; more: boolean }>;
-  /** A piece of the JSON text that lists the values behind these placeholders, encrypted for `readerKey`. */
-  readOriginals(input: {
-    taskId: string;
-    placeholders: string[];
-    readerKey: string;
-    offset: number;
-  }): Promise<{ sealed: Sealed; more: boolean }>;
-  /** What the store knows of a task that was terminated, and so left no result. */
-  readAftermath(input: {
-    taskId: string;
-    withSteps?: boolean;
-  }): Promise<(Pick<TaskResult, 'effects' | 'effectsOmitted' | 'usage'> & { steps?: TaskStatus['steps'] }) | null>;
-  /** A task's steps by the store, for where its history can't be replayed. */
-  readSteps(input: { taskId: string }): Promise<TaskStatus['steps']>;
-  /** A request to a person as it was last logged. It may have been settled since. */
-  readWait(input: { taskId: string; id: string }): Promise<Wait | null>;
+  /** The effects and usage of a task whose result could not be recorded. */
+  readAftermath(input: { taskId: string }): Promise<Pick<TaskResult, 'effects' | 'effectsOmitted' | 'usage'> | null>;
   previewRerun(input: { taskId: string; from: string }): Promise<RerunPreview>;
   /** Temporal shows a workflow as Canceled only after a request from outside. */
   cancelTask(input: object): Promise<void>;
 }
 
 export type ServedActivity =
-  | 'readEvents'
-  | 'readArtifact'
-  | 'readOriginals'
-  | 'previewRerun'
-  | 'readAftermath'
-  | 'readSteps'
-  | 'readWait'
-  | 'routeMessage'
-  | 'readMessages'
-  | 'uploadPiece'
-  | 'followLogs'
-  | keyof TenantActivities
-  | 'onEnd';
+  ReadName | keyof ErasureActivities | 'previewRerun' | 'routeMessage' | 'uploadPiece' | 'onEnd';
 
 export type TaskActivities = ExecutionActivities &
   ModelActivities &
   ConversationActivities &
   EventActivities &
   HookActivities &
-  TenantActivities;
+  RecordReads &
+  ErasureActivities;
 
 /** Activity types carry a prefix, so that they can share a worker with a user's own. */
 export function activityType(name: string): string {

@@ -1,6 +1,5 @@
 import type { Reason } from '../errors.js';
-import type { EventType } from '../event-type.js';
-import type { JsonObject } from '../json.js';
+import type { EventBody } from '../events.js';
 import type { Step } from '../plan.js';
 import type { TaskResult, Verification } from '../task.js';
 import type { Scope, Value } from './values.js';
@@ -26,16 +25,13 @@ export interface Positioned {
   position: string;
 }
 
-export interface LogEntry {
+export type LogEntry = EventBody & {
   /** An entry is logged once, however often its activity runs. */
   key: string;
   /** Milliseconds since the epoch. Default: now. */
   at?: number;
-  stepId?: string;
-  type: EventType;
-  message: string;
-  data?: JsonObject;
-}
+  serial?: number;
+};
 
 export interface Ending {
   status: TaskResult['status'];

@@ -1,5 +1,5 @@
 import type { AttachmentRef } from '../attachments.js';
-import type { SendRequest, SessionKey, SessionMessage, StreamPart } from '../conversation.js';
+import type { SendRequest } from '../conversation.js';
 import type { ForTask } from './common.js';
 
 /** A user's message that reaches an open task. */
@@ -12,22 +12,6 @@ export interface IncomingMessage {
 
 /** `update` names the update that sent it, whose sender is told whether the task took it. */
 export type PendingMessage = IncomingMessage & { update?: string };
-
-/** Where one follower is in a task's log. */
-export interface LogCursor {
-  taskId: string;
-  after: number;
-  /** With the pieces of the answer. */
-  text: boolean;
-}
-
-export interface LogPage {
-  /** Of its cursor. */
-  index: number;
-  parts: StreamPart[];
-  /** The task has recorded its ending and nothing is left to read, or the store doesn't know the task. */
-  ended?: boolean;
-}
 
 export interface ConversationActivities {
   /**
@@ -48,7 +32,4 @@ export interface ConversationActivities {
     offset: number;
     data: string;
   }): Promise<void>;
-  readMessages(input: SessionKey & { after: number }): Promise<{ messages: SessionMessage[]; next?: number }>;
-  /** Waits until one of the logs has news, or until a time. It holds no worker's slot meanwhile. */
-  followLogs(input: { cursors: LogCursor[]; waitFor: number; liveness?: number }): Promise<LogPage[]>;
 }

@@ -1,4 +1,4 @@
-import type { EraseResult, UsageTotals } from '../tenants.js';
+import type { EraseResult } from '../tenants.js';
 
 /** Times are milliseconds since the epoch, and `until` is the first one that is left out. */
 export interface UsageFilter {
@@ -31,8 +31,4 @@ export interface ErasureActivities {
     principal: string;
     namespace: string;
   }): Promise<Pick<EraseResult, 'notes' | 'templates' | 'unreached'>>;
-}
-
-export interface TenantActivities extends ErasureActivities {
-  readUsage(input: UsageFilter): Promise<UsageTotals>;
 }

@@ -198,7 +198,7 @@ export function applyCallVerdict(task: TaskMachine, call: Call, prompt: CallInpu
     const message = verdict
       ? `${verdict.by ?? 'A person'} rejected the call of ${call.tool}${why}`
       : `Nobody approved the call of ${call.tool} in time.`;
-    if (!verdict) task.record('rejected', message, { stepId: prompt.wait.stepId });
+    if (!verdict) task.log('rejected', message, { stepId: prompt.wait.stepId });
     keepLatest(task.state.wrongCalls, prompt.fingerprint, 20);
     task.state.readsForFallback = task.state.readsForFallback?.filter((read) => read !== prompt.fingerprint);
     call.outcome = { kind: 'failed', reason: { code: 'rejected', message }, wrong: true };

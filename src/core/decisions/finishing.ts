@@ -1,6 +1,7 @@
 import { resultKey } from '../contracts/values.js';
 import type { Reason } from '../errors.js';
-import { clip, type JsonObject } from '../json.js';
+import { clip } from '../json.js';
+import type { StepStatus } from '../plan.js';
 import { dependenciesOf } from '../references.js';
 import { isSatisfied, type StepRecord } from '../state.js';
 import { kindOf } from '../step-kinds.js';
@@ -59,7 +60,7 @@ function settleStep(task: TaskMachine, record: StepRecord, ending: 'completed' |
   // With its result, so that the task can be rerun from the store alone.
   const value = task.state.values[resultKey(id)];
   const result = value && ('inline' in value ? { output: value.inline } : { outputRef: value.ref });
-  const data = { status, ...result, ...(record.taint && { untrusted: true }) } as JsonObject;
+  const data = { status, ...result, ...(record.taint && { untrusted: true }) };
   task.log('step', `Step "${id}" ${status}.`, { stepId: id, data });
 }
 
@@ -76,11 +77,11 @@ function failStep(
   else if (first) requestReplan(task, { cause: 'failure', reason: whole.message, otherwise: whole });
 }
 
-function keepError(task: TaskMachine, record: StepRecord, work: Work, reason: Reason, status: string): void {
+function keepError(task: TaskMachine, record: StepRecord, work: Work, reason: Reason, status: StepStatus): void {
   const message = work.item === undefined ? reason.message : `Item ${work.item}: ${reason.message}`;
   task.log('step', `Step "${workName(work)}" ${status}: ${reason.message}`, {
     stepId: work.stepId,
-    data: { status, code: reason.code },
+    data: { status, item: work.item, code: reason.code, error: clip(reason.message, 1_500) },
   });
   if (record.error) record.error.message = clip(`${record.error.message} ${message}`, 1_500);
   else if (task.state.counts.errors++ < errorsKept) record.error = { code: reason.code, message: clip(message, 1_500) };

@@ -1,7 +1,6 @@
 // Requests to a person, and their verdicts.
 
-import type { EventType } from '../event-type.js';
-import { asText, clip, toJson } from '../json.js';
+import { asText, clip } from '../json.js';
 import { ceilings } from '../limits.js';
 import type { State } from '../state.js';
 import { keepLatest, openOrders } from '../state.js';
@@ -14,10 +13,18 @@ export function expiryIn(task: TaskMachine, milliseconds: number | undefined): s
 }
 
 export function openRequest(task: TaskMachine, wait: Wait): InputRequest {
-  const message = wait.kind === 'question' ? wait.question : wait.message;
-  task.log('waiting', message, { stepId: wait.stepId, data: { id: wait.id, kind: wait.kind, wait: toJson(wait) } });
+  logWait(task, wait);
   task.changed = true;
   return { wait };
+}
+
+export function logWait(task: TaskMachine, wait: Wait): void {
+  const { id, kind, taskId, stepId } = wait;
+  const message = wait.kind === 'question' ? wait.question : wait.message;
+  const data = { id, kind, wait };
+  if (taskId === task.id) task.log('waiting', message, { stepId, data });
+  else task.log('wait_relayed', message, { data });
+  task.state.logged.waits.push(id);
 }
 
 export function askQuestion(task: TaskMachine, text: string, stepId?: string, timeout?: number): InputRequest {
@@ -47,7 +54,7 @@ export function applyVerdict(task: TaskMachine, id: string, verdict: Verdict): v
   const hasValue = verdict.kind !== 'approval' || verdict.args !== undefined;
   if (hasValue && JSON.stringify(verdict).length > ceilings.inlineBytes) verdict.isLarge = true;
   const data = { id, by: verdict.by ?? null, ...(detail && { detail: clip(detail, 1_000) }) };
-  task.record(type, `${who} ${type} ${id}${detail ? `: ${detail}` : '.'}`, {
+  task.log(type, `${who} ${type} ${id}${detail ? `: ${detail}` : '.'}`, {
     stepId: prompt.wait.stepId,
     data,
   });
@@ -58,7 +65,7 @@ export function requestWithLargeVerdict(state: State): InputRequest | undefined 
   return [state.prompt, ...state.works.flatMap(inputRequestsOf)].find((request) => request?.verdict?.isLarge);
 }
 
-function describe(verdict: Verdict): { type: EventType; detail?: string } {
+function describe(verdict: Verdict): { type: 'approved' | 'rejected' | 'answered' | 'resolved'; detail?: string } {
   if (verdict.kind === 'approval') {
     const detail = [verdict.args && 'with other arguments', verdict.reason].filter(Boolean).join('. ');
     return { type: verdict.approved ? 'approved' : 'rejected', detail };

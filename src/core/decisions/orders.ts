@@ -8,7 +8,7 @@ import type { Reason } from '../errors.js';
 import { asText, clip } from '../json.js';
 import type { State } from '../state.js';
 import { keepLatest, openOrders } from '../state.js';
-import { waitingFor } from '../status.js';
+import { ordersShown, waitingFor } from '../status.js';
 import type { Wait } from '../task.js';
 import type { Order, OrderReport } from '../work.js';
 import { type Work, workName } from '../work.js';
@@ -71,7 +71,7 @@ export function recordOrderEnding(
   Object.assign(task.state.orders.find(({ id }) => id === order.id) ?? {}, { status, result });
   task.log('order', `Order for ${order.agent} ${status}: ${result}`, {
     stepId: work.stepId,
-    data: { id: order.id, agent: order.agent, status },
+    data: { id: order.id, agent: order.agent, status, result },
   });
 }
 
@@ -93,12 +93,9 @@ export function openOrder(task: TaskMachine, work: Work, prepared: PreparedOrder
   // The root's key keeps the ID apart from those of an earlier task with the same ID.
   const id = `${task.id}:${workName(work)}:${work.tries}-${task.begun.root.slice(0, 6)}`;
   const priority = task.schedule.record(work.stepId).step.priority ?? state.request.priority ?? 3;
-  keepLatest(
-    state.orders,
-    { id, stepId: workName(work), agent, taskType, input: summary, priority, status: 'open' },
-    200,
-  );
-  task.log('order', `Order for ${agent}: ${summary}`, { stepId: work.stepId, data: { id, agent, status: 'open' } });
+  const order = { id, stepId: workName(work), agent, taskType, input: summary, priority, status: 'open' } as const;
+  keepLatest(state.orders, { ...order }, ordersShown);
+  task.log('order', `Order for ${agent}: ${summary}`, { stepId: work.stepId, data: order });
   const checkAt = task.now() + toMilliseconds(task.limits.orderTimeout);
   const path = `${stepPath(task, work)}${work.tries}/`;
   work.stage = { at: 'order', order: { ...prepared, id, path, checkAt, verdicts: [] } };

@@ -34,7 +34,7 @@ export function whyNoPlanner(task: TaskMachine): Reason | undefined {
 }
 
 export function refuseReplan(task: TaskMachine, requests: ReplanRequest[], problem: Reason): void {
-  task.record('refused', `The replan was refused. ${problem.message}`, { data: { code: problem.code } });
+  task.log('refused', `The replan was refused. ${problem.message}`, { data: { code: problem.code } });
   const otherwise = requests.find((request) => request.otherwise)?.otherwise;
   if (!otherwise) return;
   const isCause = problem.code.startsWith('max_') || otherwise.code === 'plan_incomplete';

@@ -2,16 +2,17 @@ import type { Profile } from '../contracts/activities.js';
 import type { ToolPolicy } from '../contracts/calls.js';
 import type { Ending, LogEntry } from '../contracts/common.js';
 import { isModelFailure, type Reason } from '../errors.js';
-import type { EventType } from '../event-type.js';
+import { type EventData, type EventType, recordedTypes } from '../events.js';
 import { clip } from '../json.js';
 import { canMove } from '../lifecycle.js';
 import type { Limits } from '../limits.js';
 import type { InstructionStep } from '../plan.js';
 import { Schedule } from '../schedule.js';
 import { isSatisfied, keepLatest, type State, type StepRecord } from '../state.js';
+import { recordShown } from '../status.js';
 import type { TaskState } from '../task.js';
 
-type LogDetails = Pick<LogEntry, 'stepId' | 'data'>;
+type LogDetails<Type extends EventType> = { stepId?: string; data?: EventData[Type] };
 
 /** A task's state, and the changes to it that the other files of this folder are made of. Nothing here waits. */
 export class TaskMachine {
@@ -82,16 +83,19 @@ export class TaskMachine {
   }
 
   /** Queues an entry for the task's log. The next activity takes it to the store. */
-  log(type: EventType, message: string, details: LogDetails = {}): void {
+  log<Type extends EventType>(type: Type, message: string, details: LogDetails<Type> = {}): void {
+    const { state } = this;
+    const serial = this.nextSerial();
     // A local activity may have logged an entry under this serial, in a workflow task that then failed and went otherwise.
-    const key = `${this.state.run.runId}:${this.nextSerial()}:${message.slice(0, 30)}`;
-    this.state.outbox.push({ key, at: this.now(), type, message: clip(message, 2_000), ...details });
-  }
-
-  /** Logs an entry, and also keeps it in the `record` that `status()` shows. */
-  record(type: EventType, message: string, details?: LogDetails): void {
-    keepLatest(this.state.record, { at: new Date(this.now()).toISOString(), type, message: clip(message, 1_000) }, 50);
-    this.log(type, message, details);
+    const key = `${state.run.runId}:${serial}:${message.slice(0, 30)}`;
+    state.outbox.push({ key, at: this.now(), serial, type, message: clip(message, 2_000), ...details } as LogEntry);
+    if (recordedTypes.includes(type))
+      keepLatest(
+        state.record,
+        { at: new Date(this.now()).toISOString(), type, message: clip(message, 1_000) },
+        recordShown,
+      );
+    if (recordedTypes.includes(type) || type.startsWith('wait')) state.logged.serial = serial;
   }
 
   moveTo(to: TaskState, cause: string): void {
@@ -99,7 +103,7 @@ export class TaskMachine {
     if (from === to) return;
     if (!canMove(from, to)) throw new Error(`A task cannot move from ${from} to ${to}.`);
     this.state.lifecycle = to;
-    this.record('state', `${to}: ${cause}`, { data: { from, to } });
+    this.log('state', `${to}: ${cause}`, { data: { from, to } });
   }
 
   enterPhase(phase: State['phase'], cause: string): void {

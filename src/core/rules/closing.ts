@@ -162,7 +162,7 @@ function unrecordedResult(task: Task, problem: Reason, known: ResultOf<'readAfte
   const ending = endingOf(task);
   const { output, verification, reason } = ending;
   const message = `The result could not be recorded${known ? '' : ', nor its effects listed'}: ${problem.message}`;
-  task.record('warning', message);
+  task.log('warning', message);
   const unlisted = {
     code: reason?.code ?? problem.code,
     message: [reason?.message, message].filter(Boolean).join(' '),

@@ -7,6 +7,7 @@ import { deadlinePassed } from '../decisions/task-machine.js';
 import { isObject } from '../json.js';
 import type { InputRequest } from '../work.js';
 import { progressOf } from './archiving.js';
+import { noteReset } from './progress.js';
 import { activityJob, isDeferred, type Task } from './task.js';
 
 const owner = 'plan';
@@ -15,11 +16,12 @@ const beginTask = activityJob('beginTask', {
   done(task, reply) {
     if (isDeferred(reply)) return;
     const { state } = task;
-    const { planned, sessionUntrusted, ...begun } = reply;
+    const { planned, sessionUntrusted, isReset, ...begun } = reply;
     const { priority, interactive } = state.request;
     Object.assign(state, { begun, sessionUntrusted });
     state.request = { agent: begun.profile.agent, priority: priority ?? undefined, interactive };
     task.reschedule();
+    if (isReset) noteReset(task);
     task.moveTo('planning', 'The request is sound.');
     if (planned) adoptPlan(task, planned);
   },

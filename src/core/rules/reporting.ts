@@ -20,24 +20,32 @@ export function followLifecycle(task: Task): void {
   task.moveTo(to, causeOf(to, state.lifecycle));
 }
 
-/** The memo shows the task's state even when no worker is up to answer a query. */
+/** The memo shows the task's state with no worker, and before the log does. Its `serial` says what the log has to come. */
 export function publish(task: Task): void {
   const { state } = task;
   if (!state.begun) return;
   const { lifecycle } = state;
+  const { serial } = state.logged;
+  if (serial === state.published?.serial || task.isAboutToChange) return;
   const waits = waitingFor(state);
-  const visible = [lifecycle, ...waits.map(({ id }) => id)].join(' ');
-  if (visible === state.published || task.isAboutToChange) return;
-  state.published = visible;
+  // So that one filter finds the task, even while its other branches go on.
+  const findableAs = waits.length > 0 && lifecycle !== 'paused' ? 'waiting_input' : lifecycle;
+  const isFindable = findableAs === state.published?.findableAs;
+  state.published = { serial, findableAs };
   const { agent, principal, searchable } = task.profile;
   const attributes = {
     [searchAttributes.agent.name]: agent,
-    // So that one filter finds the task, even while its other branches go on.
-    [searchAttributes.state.name]: waits.length > 0 && lifecycle !== 'paused' ? 'waiting_input' : lifecycle,
+    [searchAttributes.state.name]: findableAs,
     ...(principal !== undefined && { [searchAttributes.principal.name]: clip(principal, 250) }),
   };
-  const memo = { agent, state: lifecycle, principal: { id: principal }, waitingFor: waits.slice(0, waitsInMemo) };
-  task.commands.push({ type: 'publish', memo, attributes: searchable ? attributes : undefined });
+  const memo = {
+    agent,
+    state: lifecycle,
+    principal: { id: principal },
+    waitingFor: waits.slice(0, waitsInMemo),
+    serial,
+  };
+  task.commands.push({ type: 'publish', memo, attributes: searchable && !isFindable ? attributes : undefined });
 }
 
 const report: Job<boolean> = {

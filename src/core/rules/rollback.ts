@@ -14,7 +14,7 @@ export const closeOwner = 'close';
 const undoingOf = ({ state }: Task): Undoing => state.undoing as Undoing;
 
 function giveUp(task: Task, { message }: Reason): void {
-  task.record('warning', `The rollback could not go on: ${message}`);
+  task.log('warning', `The rollback could not go on: ${message}`);
   Object.assign(undoingOf(task), { settled: true, finished: true });
 }
 

@@ -13,6 +13,7 @@ import { flushLog, logJobs } from './logging.js';
 import { noteChildEnd, orderJobs } from './orders.js';
 import { deliverEvents, eventJobs } from './outside-events.js';
 import { begin, enforceDeadline, plan, planningJobs, takePlanVerdict } from './planning.js';
+import { logProgress, noteReset } from './progress.js';
 import { replanningJobs, revise } from './replanning.js';
 import { followLifecycle, informController, publish, reportingJobs } from './reporting.js';
 import { review, reviewJobs } from './reviewing.js';
@@ -42,7 +43,7 @@ const rules = [
 ];
 
 /** These tell others of the state, so they run once it stands. */
-const reports = [followLifecycle, informController, flushLog, publish, continueAsNew];
+const reports = [followLifecycle, logProgress, informController, flushLog, publish, continueAsNew];
 
 const jobs = new Map<string, Job>(
   [
@@ -91,6 +92,7 @@ function take(task: Task, input: Input): void {
   if (input.type === 'result' || input.type === 'failure') land(task, input);
   else if (input.type === 'signal') takeSignal(task, input.name, input.args);
   else if (input.type === 'update') takeUpdate(task, input);
+  else if (input.type === 'reset') noteReset(task);
   else if (input.type === 'start') {
     const ofEarlierRun = { continuing: undefined, cancelled: undefined, batch: undefined, published: undefined };
     Object.assign(state, { ...ofEarlierRun, run: input.run, timers: [] });

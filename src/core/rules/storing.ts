@@ -82,7 +82,7 @@ function storeMessage(task: Task, { update: _, ...message }: PendingMessage): vo
 
 /** Takes the oldest message out of the inbox, and lets its sender know whether the task took it. */
 export function endMessage(task: Task, refusal?: Reason): void {
-  if (refusal) task.record('refused', `A message was refused. ${refusal.message}`, { data: { code: refusal.code } });
+  if (refusal) task.log('refused', `A message was refused. ${refusal.message}`, { data: { code: refusal.code } });
   task.reply(task.state.inbox?.shift()?.update, refusal);
   task.changed = true;
 }

@@ -1,7 +1,4 @@
-import type { LogEntry } from '../../core/contracts/common.js';
-import { clip, toJson } from '../../core/json.js';
 import { initialState, type State } from '../../core/state.js';
-import { waitingFor } from '../../core/status.js';
 import { callsOf, eventWaitsOf } from '../../core/work.js';
 import type { State as EarlierState } from '../core/state.js';
 
@@ -18,18 +15,5 @@ export function upgradeState(earlier: EarlierState): State {
   for (const wait of state.works.flatMap(eventWaitsOf)) wait.checked = false;
   // Nothing says whether such a call had been sent, so no replan may withdraw it.
   for (const call of state.works.flatMap(callsOf)) call.begun = call.prompt?.wait.kind !== 'approval' || undefined;
-  state.outbox.push(...openRequests(state));
   return state;
-}
-
-/** Earlier releases logged only a request's ID and kind. A sub-agent logs its own. */
-function openRequests(state: State): LogEntry[] {
-  const own = { ...state, works: state.works.filter(({ stage }) => stage.at !== 'order') };
-  return waitingFor(own).map((wait) => ({
-    key: `handover:${wait.id}`,
-    type: 'waiting',
-    stepId: wait.stepId,
-    message: clip(wait.kind === 'question' ? wait.question : wait.message, 2_000),
-    data: { id: wait.id, kind: wait.kind, wait: toJson(wait) },
-  }));
 }

@@ -1,7 +1,7 @@
-import type { Insertable, Kysely } from 'kysely';
+import { type Insertable, type Kysely, sql } from 'kysely';
 import type { LogEntry } from '../../core/contracts/common.js';
 import type { StreamPart } from '../../core/conversation.js';
-import type { TaskEvent } from '../../core/task.js';
+import type { EventType, TaskEvent } from '../../core/events.js';
 import { digest } from '../digest.js';
 import { type Work, withLock } from './dialect.js';
 import type { Database } from './schema.js';
@@ -22,6 +22,22 @@ const endType = 'end';
 export function appendEvent(db: Kysely<Database>, task: EventOwner, entry: LogEntry): Promise<number | undefined> {
   const { key, at, type, ...rest } = entry;
   return appendRow(db, task, key, type, rest, at);
+}
+
+/** Keeps the columns by which tasks are listed in step with the log. */
+async function index(db: Kysely<Database>, { root, path, taskId }: EventOwner, entry: LogEntry): Promise<void> {
+  const { type, at = Date.now() } = entry;
+  if (type === 'reset') {
+    const reopened = db.updateTable('tasks').where('root', '=', root).where('task_id', '=', taskId);
+    const listed = path === '' && { listed_at: sql<number>`started_at` };
+    await reopened.set({ ending: null, result: null, ...listed }).execute();
+  }
+  if (path !== '' || !type.startsWith('wait')) return;
+  // Entries may arrive out of order. A task that is listed as asking for too long costs only a look at its memo.
+  const isEarlier = sql<boolean>`coalesce(asked_at, -1) < ${at}`;
+  const own = db.updateTable('tasks').where('key', '=', root).where('ending', 'is', null).where(isEarlier);
+  if (type !== 'wait_closed') await own.set({ asked_at: at }).execute();
+  else if (entry.data.open === 0) await own.set({ asked_at: null }).execute();
 }
 
 const insertRow = statement((db, { root, key, task_id, at, type, entry }: Insertable<Database['events']>) =>
@@ -63,10 +79,15 @@ export async function appendEnd(db: Kysely<Database>, task: EventOwner): Promise
   await appendRow(db, task, `end:${Date.now()}`, endType, {});
 }
 
-interface Query {
+export const rowsAtOnce = 500;
+
+interface Query<Type extends EventType = EventType> {
   after?: number;
   limit?: number;
-  types?: string[];
+  types?: Type[];
+  skippedTypes?: EventType[];
+  /** Without the events of its controller or its sub-agents. */
+  taskId?: string;
 }
 
 /** The log of a root task and its sub-agents. */
@@ -78,7 +99,11 @@ export class Events {
     if (entries.length === 0) return 0;
     const appendAll: Work<number> = async (transaction) => {
       let added = 0;
-      for (const entry of entries) if ((await appendEvent(transaction, task, entry)) !== undefined) added += 1;
+      for (const entry of entries) {
+        if ((await appendEvent(transaction, task, entry)) === undefined) continue;
+        await index(transaction, task, entry);
+        added += 1;
+      }
       return added;
     };
     return withLock(this.db, task.root, appendAll, { shared: true });
@@ -96,28 +121,38 @@ export class Events {
     return [...new Set(rows.flatMap(({ task_id, at }) => (at >= since ? [task_id] : [])))].slice(0, limit);
   }
 
-  async read(root: string, query: Query = {}): Promise<TaskEvent[]> {
-    return (await this.readParts(root, { ...query, text: false })) as TaskEvent[];
+  async read<Type extends EventType>(root: string, query: Query<Type> = {}): Promise<TaskEvent<Type>[]> {
+    return (await this.readParts(root, { ...query, text: false })) as TaskEvent<Type>[];
+  }
+
+  async *all<Type extends EventType>(root: string, query: Query<Type> = {}): AsyncGenerator<TaskEvent<Type>> {
+    for (let { after } = query; ; ) {
+      const page = await this.read(root, { ...query, after });
+      yield* page;
+      if (page.length < rowsAtOnce) return;
+      after = page.at(-1)?.position;
+    }
   }
 
   /** The events, and with `text` the pieces of the answer among them. */
   async readParts(
     root: string,
-    { after = 0, text, limit = 500, types }: Query & { text: boolean },
+    { after = 0, text, limit = rowsAtOnce, types, skippedTypes = [], taskId }: Query & { text: boolean },
   ): Promise<StreamPart[]> {
     const rows = await this.db
       .selectFrom('events')
       .selectAll()
       .where('root', '=', root)
       .where('position', '>', after)
-      .where('type', 'not in', text ? [endType] : [endType, ...textTypes])
+      .where('type', 'not in', [endType, ...skippedTypes, ...(text ? [] : textTypes)])
+      .$if(taskId !== undefined, (query) => query.where('task_id', '=', taskId ?? ''))
       .$if(types !== undefined, (query) => query.where('type', 'in', types ?? []))
       .orderBy('position')
       .limit(limit)
       .execute();
     return rows.map(({ position, at, task_id: taskId, type, entry }) => {
       const fields = JSON.parse(entry);
-      if (textTypes.includes(type)) return { position, type, text: fields.text };
+      if (textTypes.includes(type)) return { position, type, ...(type === 'text' && { text: fields.text }) };
       return { position, at: new Date(at).toISOString(), taskId, type, ...fields };
     });
   }

@@ -1,6 +1,6 @@
 import { type Kysely, sql } from 'kysely';
 import { isPostgres, postgresSchema } from './dialect.js';
-import { ownerColumns } from './owners.js';
+import { completeRecords } from './format-3-record.js';
 import type { Database } from './schema.js';
 
 const dropPostgresFence = [
@@ -28,6 +28,15 @@ export async function upgradeToFormat3(db: Kysely<Database>): Promise<void> {
     `create table ${schema}model_loads (
       model text not null, worker text not null, at bigint not null, running integer not null, priority integer,
       served_at bigint not null, paused_until bigint not null, primary key (model, worker))`,
+    ...['namespace text', 'agent text', 'ending text', 'result text', 'listed_at bigint', 'asked_at bigint'].map(
+      (column) => `alter table ${schema}tasks add column ${column}`,
+    ),
+    `create index tasks_in_order on ${schema}tasks (listed_at desc, key) where listed_at is not null`,
+    `create index tasks_of_agent on ${schema}tasks (agent, listed_at desc, key) where listed_at is not null`,
+    `create index tasks_of_principal on ${schema}tasks (principal, listed_at desc, key) where listed_at is not null`,
+    `create index tasks_that_ask on ${schema}tasks (listed_at desc, key) where asked_at is not null`,
+    `create index tasks_by_start on ${schema}tasks (started_at)`,
+    `create index pruned_tasks_by_start on ${schema}pruned_tasks (started_at)`,
     ...(isPostgres(db) ? [...dropPostgresFence, postgresLeases] : []),
     `alter table ${schema}store drop column fenced`,
     // Format 1 kept a turn as one text, and no reason for a placeholder.
@@ -35,17 +44,5 @@ export async function upgradeToFormat3(db: Kysely<Database>): Promise<void> {
     `update ${schema}secrets set class = 'unclassed', details = coalesce(details, '{}') where class is null`,
   ];
   for (const statement of statements) await sql.raw(statement).execute(db);
-  await fillOwners(db);
-}
-
-/** Format 2 added these columns, and left them empty in earlier rows. */
-async function fillOwners(db: Kysely<Database>): Promise<void> {
-  const empty = db.selectFrom('tasks').select(['key', 'record']).where('principal', 'is', null).limit(200);
-  for (let rows = await empty.execute(); rows.length > 0; rows = await empty.execute())
-    for (const { key, record } of rows)
-      await db
-        .updateTable('tasks')
-        .set(ownerColumns(JSON.parse(record)))
-        .where('key', '=', key)
-        .execute();
+  await completeRecords(db);
 }

@@ -1,8 +1,8 @@
 import type { Kysely } from 'kysely';
 import type { PinnedArguments, Stopped, ToolPolicy } from '../../core/contracts/calls.js';
-import type { LogEntry } from '../../core/contracts/common.js';
 import type { Value } from '../../core/contracts/values.js';
 import type { Reason } from '../../core/errors.js';
+import type { EventBody } from '../../core/events.js';
 import { digest } from '../digest.js';
 import { type CommitOptions, takeLock, type Work, withLock } from './dialect.js';
 import { appendEvent, type EventOwner } from './events.js';
@@ -72,7 +72,7 @@ export interface LedgerEntry extends Pick<CallRow, 'fingerprint' | 'effect' | 's
 }
 
 type Caller = EventOwner & Pick<TaskRecord, 'namespace'>;
-type AuditEvent = Omit<LogEntry, 'key'>;
+type AuditEvent = EventBody;
 type SaveOptions = Pick<CommitOptions, 'durable'>;
 
 export interface ClaimOptions extends SaveOptions {

@@ -1,11 +1,14 @@
 // Any worker may add to a log, so followers learn of it from the store. All followers in a process share one poll.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Kysely } from 'kysely';
+import { isPostgres } from './dialect.js';
 import type { Database } from './schema.js';
 
-const pollInterval = 20;
+/** The poll slows down while no followed log grows. */
+const intervals = { shortest: 5, longest: 20 };
+const calmAfter = 2_000;
 /** In Postgres a row can become visible after a later one of another log, so now and then every log is looked at. */
-const pollsBetweenSweeps = 50;
+const sweepInterval = 1_000;
 const rootsPerQuery = 1_000;
 
 interface Watch {
@@ -15,8 +18,11 @@ interface Watch {
 }
 
 export class LogWatcher {
-  private readonly watches = new Set<Watch>();
+  private readonly watches = new Map<string, Set<Watch>>();
+  /** Logs that may have grown between a follower's own look and the start of its watch. */
+  private readonly unchecked = new Set<string>();
   private isPolling = false;
+  private activeAt = 0;
 
   constructor(private readonly db: Kysely<Database>) {}
 
@@ -24,69 +30,82 @@ export class LogWatcher {
   async latest(roots: string[]): Promise<Map<string, number>> {
     const latest = new Map<string, number>();
     for (let start = 0; start < roots.length; start += rootsPerQuery) {
-      const rows = this.positions().where('root', 'in', roots.slice(start, start + rootsPerQuery));
-      for (const { root, position } of await rows.groupBy('root').execute()) latest.set(root, position);
+      const rows = await this.db
+        .selectFrom('tasks')
+        .select(({ selectFrom }) => [
+          'key',
+          selectFrom('events')
+            .select(({ fn }) => fn.max('position').as('position'))
+            .whereRef('events.root', '=', 'tasks.key')
+            .as('position'),
+        ])
+        .where('key', 'in', roots.slice(start, start + rootsPerQuery))
+        .execute();
+      for (const { key, position } of rows) if (position !== null) latest.set(key, position);
     }
     return latest;
   }
 
-  /** Resolves when one of the logs has a row after what was seen, or when the signal fires. */
-  waitForNews(seen: Watch['seen'], signal: AbortSignal): Promise<void> {
+  /** Resolves when one of the logs has a row after what was seen, at the time `until`, or when the signal fires. */
+  waitForNews(seen: Watch['seen'], until: number, signal: AbortSignal): Promise<void> {
     return new Promise((resolve) => {
+      if (signal.aborted) return resolve();
       const wake = (): void => {
-        this.watches.delete(watch);
+        for (const root of seen.keys()) {
+          const others = this.watches.get(root);
+          if (others?.delete(watch) && others.size === 0) this.watches.delete(root);
+        }
+        clearTimeout(timer);
         signal.removeEventListener('abort', wake);
         resolve();
       };
       const watch = { seen, wake };
-      if (signal.aborted) return resolve();
+      const timer = setTimeout(wake, until - Date.now());
       signal.addEventListener('abort', wake);
-      this.watches.add(watch);
-      this.unchecked.push(...seen.keys());
+      for (const root of seen.keys()) {
+        this.watches.set(root, (this.watches.get(root) ?? new Set<Watch>()).add(watch));
+        this.unchecked.add(root);
+      }
       if (!this.isPolling) void this.poll();
     });
   }
 
-  /** Logs that may have grown between a follower's own look and the start of its watch. */
-  private unchecked: string[] = [];
-
   private async poll(): Promise<void> {
     this.isPolling = true;
+    this.activeAt = Date.now();
     let cursor: number | undefined;
-    for (let polls = 1; this.watches.size > 0; polls += 1) {
+    for (let sweptAt = Date.now(); this.watches.size > 0; ) {
+      const isSweep = isPostgres(this.db) && Date.now() - sweptAt > sweepInterval;
+      if (isSweep) sweptAt = Date.now();
       try {
-        const end = await this.db
-          .selectFrom('events')
-          .select(({ fn }) => fn.max('position').as('position'))
-          .executeTakeFirst();
-        const isSweep = cursor === undefined || polls % pollsBetweenSweeps === 0;
-        const unchecked = this.unchecked.splice(0);
-        const news = await this.latest(
-          isSweep ? [...new Set([...this.watches].flatMap(({ seen }) => [...seen.keys()]))] : unchecked,
-        );
-        if (cursor !== undefined && (end?.position ?? 0) > cursor) {
-          const added = this.db.selectFrom('events').select(['root', 'position']).where('position', '>', cursor);
-          for (const { root, position } of await added.orderBy('position').execute()) news.set(root, position);
-        }
-        cursor = end?.position ?? 0;
-        this.wake(news);
+        cursor = await this.look(cursor, [...(isSweep ? this.watches : this.unchecked).keys()]);
       } catch {
         // The followers read for themselves, and report what is wrong with the store.
-        for (const watch of this.watches) watch.wake();
+        for (const watches of this.watches.values()) for (const watch of watches) watch.wake();
       }
-      await sleep(pollInterval, undefined, { ref: false });
+      await sleep(Date.now() - this.activeAt < calmAfter ? intervals.shortest : intervals.longest, undefined, {
+        ref: false,
+      });
     }
     this.isPolling = false;
   }
 
-  private wake(news: Map<string, number>): void {
-    for (const watch of news.size > 0 ? this.watches : []) {
-      if ([...news].some(([root, position]) => position > (watch.seen.get(root) ?? Number.POSITIVE_INFINITY)))
+  /** Wakes the followers of the logs that have grown, and returns the latest position of all. */
+  private async look(cursor: number | undefined, unchecked: string[]): Promise<number> {
+    this.unchecked.clear();
+    const events = this.db.selectFrom('events');
+    const added = await (cursor === undefined
+      ? events.select(['root', 'position']).orderBy('position', 'desc').limit(1)
+      : events.select(['root', 'position']).where('position', '>', cursor).orderBy('position')
+    ).execute();
+    const news = [...added.map(({ root, position }) => [root, position] as const), ...(await this.latest(unchecked))];
+    for (const [root, position] of news) {
+      for (const watch of this.watches.get(root) ?? []) {
+        if (position <= (watch.seen.get(root) ?? 0)) continue;
+        this.activeAt = Date.now();
         watch.wake();
+      }
     }
-  }
-
-  private positions() {
-    return this.db.selectFrom('events').select(({ fn }) => ['root', fn.max('position').as('position')]);
+    return added.at(-1)?.position ?? cursor ?? 0;
   }
 }

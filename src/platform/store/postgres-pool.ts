@@ -26,6 +26,8 @@ export function createPool({
     connectionString,
     connectionTimeoutMillis: connectTimeout,
     fallback_application_name: 'ynuo-store',
+    // A script that has read the store ends without closing its client.
+    allowExitOnIdle: true,
     keepAlive: true,
     max: 10,
     pipeline: true,

@@ -26,6 +26,15 @@ export interface Database {
     checkpoint: string | null;
     /** 1 for a task that was open under the workflow of formats 1 and 2, until a worker has woken it. */
     handover: number | null;
+    namespace: string;
+    agent: string;
+    /** Its status, time and run, and its whole result. Both are null while it is open, and after it was terminated. */
+    ending: string | null;
+    result: string | null;
+    /** For a root task alone: when it ended, or else when it began. */
+    listed_at: number | null;
+    /** For a root task that may have open requests: when it made the latest. */
+    asked_at: number | null;
     /** These three repeat the record, the last two as digests. */
     owner: string;
     principal: string;

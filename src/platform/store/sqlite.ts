@@ -175,11 +175,6 @@ async function connect(file: string, checkQueues?: QueueCheck): Promise<OpenedDa
   }
 }
 
-/** `ynuo store copy` leaves this file beside a store that it has copied. */
-export function copiedNote(file: string): string {
-  return `${file}.copied`;
-}
-
 export async function openSqlite(file: string, checkQueues?: QueueCheck): Promise<OpenedDatabase> {
   mkdirSync(dirname(file), { recursive: true });
   // The store holds masked values in the clear, so only its owner may read it.

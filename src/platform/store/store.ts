@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Kysely } from 'kysely';
 import { messageOf, type Reason, YnuoError } from '../../core/errors.js';
+import { sqliteFileName } from '../../core/names.js';
 import { Artifacts } from './artifacts.js';
 import { Decisions } from './decisions.js';
 import { isPostgres, type OpenedDatabase, type Work, withLock } from './dialect.js';
@@ -16,7 +17,6 @@ import { NoteVectors } from './note-vectors.js';
 import { describeOutage } from './outage.js';
 import { OutsideEvents } from './outside-events.js';
 import type { Database } from './schema.js';
-import { copiedNote, openSqlite } from './sqlite.js';
 import { Tasks } from './tasks.js';
 
 /** Longer than the longest interval between an activity's attempts. */
@@ -88,7 +88,12 @@ export class Store {
 }
 
 export function sqliteFile(home: string): string {
-  return join(home, 'ynuo.db');
+  return join(home, sqliteFileName);
+}
+
+/** `ynuo store copy` leaves this file beside a store that it has copied. */
+export function copiedNote(file: string): string {
+  return `${file}.copied`;
 }
 
 /** Opens the store in Postgres, or without a URL in the data folder, creating and migrating it as needed. */
@@ -100,6 +105,10 @@ export async function openStore(home: string, databaseUrl?: string, checkQueues?
       'different_store',
       `The store ${file} has been copied to Postgres, and going on here could repeat writes. Set YNUO_DATABASE_URL. If no worker has used the copy, you may delete ${copiedNote(file)} instead.`,
     );
+  const { openSqlite } = await import('./sqlite.js').catch((error) => {
+    const remedy = "In a bundled program, mark '@photostructure/sqlite' as external.";
+    throw new YnuoError('no_driver', `Cannot load SQLite for the store ${file}: ${messageOf(error)}. ${remedy}`);
+  });
   try {
     return new Store(await openSqlite(file, checkQueues));
   } catch (error) {
@@ -109,9 +118,13 @@ export async function openStore(home: string, databaseUrl?: string, checkQueues?
 }
 
 /** As `openStore`, but nothing where no worker has made the store: looking must not leave one behind. */
-export async function findStore(home: string, databaseUrl?: string): Promise<Store | undefined> {
+export async function findStore(
+  home: string,
+  databaseUrl?: string,
+  checkQueues?: QueueCheck,
+): Promise<Store | undefined> {
   const exists = databaseUrl
     ? await (await import('./postgres.js')).hasPostgresStore(databaseUrl)
     : existsSync(sqliteFile(home));
-  return exists ? openStore(home, databaseUrl) : undefined;
+  return exists ? openStore(home, databaseUrl, checkQueues) : undefined;
 }

@@ -1,12 +1,13 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { type Kysely, sql } from 'kysely';
+import { type Kysely, sql, type Updateable } from 'kysely';
 import { LRUCache } from 'lru-cache';
 import type { TaskSnapshot } from '../../core/contracts/activities.js';
 import type { Budget, WorkOrderInput } from '../../core/contracts/orders.js';
+import type { TaskRef } from '../../core/contracts/record.js';
 import type { JsonObject } from '../../core/json.js';
 import type { Limits } from '../../core/limits.js';
 import type { Mode } from '../../core/plan.js';
-import type { Principal } from '../../core/task.js';
+import type { Principal, TaskResult } from '../../core/task.js';
 import type { TraceContext } from '../../core/trace-context.js';
 import { withLock, withoutNul } from './dialect.js';
 import { appendEnd } from './events.js';
@@ -63,9 +64,10 @@ export interface Checkpoint extends TaskSnapshot {
 }
 
 interface TaskPlace {
+  key: string;
   root: string;
-  /** It has recorded its ending. */
-  closed: boolean;
+  /** It has recorded its result, and has not been reset since. */
+  hasResult: boolean;
 }
 
 export class Tasks {
@@ -83,6 +85,9 @@ export class Tasks {
         root: record.root,
         task_id: record.taskId,
         started_at: record.startedAt,
+        namespace: record.namespace,
+        agent: record.agent,
+        listed_at: record.path === '' ? record.startedAt : null,
         ...changed,
         ...ownerColumns(record),
       })
@@ -101,12 +106,12 @@ export class Tasks {
     return record;
   }
 
-  /** The latest task with this workflow ID. */
-  async find(taskId: string): Promise<{ record: TaskRecord; snapshot?: TaskSnapshot } | undefined> {
+  /** The task with this key, or else the latest with this workflow ID. */
+  async find(taskId: string, key?: string): Promise<{ record: TaskRecord; snapshot?: TaskSnapshot } | undefined> {
     const row = await this.db
       .selectFrom('tasks')
       .select(['record', 'snapshot'])
-      .where('task_id', '=', taskId)
+      .where(key === undefined ? 'task_id' : 'key', '=', key ?? taskId)
       .orderBy('started_at', 'desc')
       .limit(1)
       .executeTakeFirst();
@@ -114,24 +119,39 @@ export class Tasks {
   }
 
   /** As `find`, and cheap enough to poll. */
-  async locate(taskId: string): Promise<TaskPlace | undefined> {
-    return (await this.locateAll([taskId])).get(taskId);
+  async locate(taskId: string, key?: string): Promise<TaskPlace | undefined> {
+    return (await this.locateAll([{ taskId, key }]))[0];
   }
 
-  async locateAll(taskIds: string[]): Promise<Map<string, TaskPlace>> {
+  async locateAll(tasks: TaskRef[]): Promise<(TaskPlace | undefined)[]> {
     const rows = await this.db
       .selectFrom('tasks')
-      .select((query) => ['task_id', 'root', query('snapshot', 'is not', null).as('closed')])
-      .where('task_id', 'in', taskIds)
+      .select((query) => ['task_id', 'key', 'root', query('ending', 'is not', null).as('hasResult')])
+      .where(
+        'task_id',
+        'in',
+        tasks.map(({ taskId }) => taskId),
+      )
       .orderBy('started_at')
       .execute();
-    const places = new Map(rows.map(({ task_id, root, closed }) => [task_id, { root, closed: Boolean(closed) }]));
-    return new Map(
-      taskIds.flatMap((id) => {
-        const place = places.get(withoutNul(id) as string);
-        return place ? [[id, place]] : [];
-      }),
-    );
+    const [byId, byKey] = [new Map<unknown, TaskPlace>(), new Map<string, TaskPlace>()];
+    for (const { task_id, key, root, hasResult } of rows) {
+      const place = { key, root, hasResult: Boolean(hasResult) };
+      byId.set(task_id, place);
+      byKey.set(key, place);
+    }
+    return tasks.map(({ taskId, key }) => (key === undefined ? byId.get(withoutNul(taskId)) : byKey.get(key)));
+  }
+
+  /** That of an earlier release has only what its log told. */
+  async getResult(key: string): Promise<Partial<TaskResult> | undefined> {
+    const row = await this.db.selectFrom('tasks').select('result').where('key', '=', key).executeTakeFirst();
+    return row?.result ? JSON.parse(row.result) : undefined;
+  }
+
+  async wasPruned(key: string): Promise<boolean> {
+    const row = await this.db.selectFrom('pruned_tasks').select('root').where('root', '=', key).executeTakeFirst();
+    return row !== undefined;
   }
 
   clearCache(): void {
@@ -172,20 +192,27 @@ export class Tasks {
     await this.db.updateTable('tasks').set({ handover: null }).where('key', '=', key).execute();
   }
 
-  close(key: string, snapshot: TaskSnapshot): Promise<void> {
-    return saveSnapshot(this.db, key, snapshot);
+  /** For a task that was terminated, and so has no result. */
+  async close(key: string, snapshot: TaskSnapshot): Promise<void> {
+    await this.db.updateTable('tasks').set(closedWith(snapshot)).where('key', '=', key).execute();
   }
 
-  /** As `close`, and wakes the task's followers in the same commit. */
-  closeAndAnnounce(record: TaskRecord, snapshot: TaskSnapshot): Promise<void> {
+  /** Wakes the task's followers in the same commit. */
+  finish(record: TaskRecord, snapshot: TaskSnapshot, result: TaskResult, runId: string): Promise<void> {
+    const at = Date.now();
+    const ended = {
+      ...closedWith(snapshot),
+      ending: JSON.stringify({ status: result.status, at, runId }),
+      result: JSON.stringify(result),
+      listed_at: record.path === '' ? at : null,
+    };
     return withLock(this.db, record.root, async (transaction) => {
-      await saveSnapshot(transaction, record.key, snapshot);
+      await transaction.updateTable('tasks').set(ended).where('key', '=', record.key).execute();
       await appendEnd(transaction, record);
     });
   }
 }
 
-async function saveSnapshot(db: Kysely<Database>, key: string, snapshot: TaskSnapshot): Promise<void> {
-  const changed = { snapshot: JSON.stringify(snapshot), checkpoint: null, handover: null };
-  await db.updateTable('tasks').set(changed).where('key', '=', key).execute();
+function closedWith(snapshot: TaskSnapshot): Updateable<Database['tasks']> {
+  return { snapshot: JSON.stringify(snapshot), checkpoint: null, handover: null, asked_at: null };
 }

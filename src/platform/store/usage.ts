@@ -28,8 +28,8 @@ export function spendingOfTrees(db: Kysely<Database>) {
 /** The sums of the root tasks that started in the period, for each principal and agent. */
 export async function usageByOwner(db: Kysely<Database>, filter: UsageFilter): Promise<OwnerUsage[]> {
   const { principal, agent, since = 0, until = Number.MAX_SAFE_INTEGER } = filter;
-  const whose = principal === undefined ? sql`principal is not null` : sql`principal = ${principalKey(principal)}`;
-  const chosen = sql<boolean>`${whose} and started_at >= ${since} and started_at < ${until}`;
+  const whose = principal === undefined ? sql`` : sql`principal = ${principalKey(principal)} and`;
+  const chosen = sql<boolean>`${whose} started_at >= ${since} and started_at < ${until}`;
   // One statement, so that a task which is being pruned counts once.
   const trees = spendingOfTrees(db)
     .select('owner')

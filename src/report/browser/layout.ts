@@ -1,4 +1,4 @@
-import type { PlanStep } from '../../core/contracts/log.js';
+import type { PlanStep } from '../../core/events.js';
 
 export const nodeSize = { width: 148, height: 46 };
 const gap = { layer: 36, wrapped: 8, row: 10, margin: 14 };

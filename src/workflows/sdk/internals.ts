@@ -1,4 +1,4 @@
-// The three things that the driver needs of Temporal's SDK, and that its public API lacks. A test guards each.
+// The four things that the driver needs of Temporal's SDK, and that its public API lacks. A test guards each.
 import { getActivator } from '@temporalio/workflow/lib/global-attributes';
 
 /** Far above the number of activities that one run can have. */
@@ -33,6 +33,16 @@ export function answerUpdatesLast(): void {
         ],
       }),
   });
+}
+
+/** Returns a check that is true once after each reset, of which the SDK tells a workflow only by a new seed. */
+export function watchForReset(): () => boolean {
+  let seen = getActivator().randomnessSeed;
+  return () => {
+    const earlier = seen;
+    seen = getActivator().randomnessSeed;
+    return seen !== earlier;
+  };
 }
 
 /** The details are then worked out when the Temporal UI asks for them, and not after each step of a long plan. */

@@ -1,6 +1,5 @@
 import { expect, test } from 'vitest';
 import { defineAgent } from 'ynuo';
-import { readWait } from '../../../src/agent/task/client-reads.js';
 import { closeTask } from '../../../src/agent/task/close-task.js';
 import { rerunSource } from '../../../src/agent/task/rerun.js';
 import { unsentCall } from '../../../src/platform/store/ledger.js';
@@ -48,12 +47,4 @@ test('calls that only the ledger knows of decide the steps of an aborted task, a
   const { snapshot, again } = await rerunSource(store, { of: record.taskId, from: 'dropped' });
   expect([...again].sort()).toEqual(['doubtful', 'dropped', 'refused', 'undone']);
   expect(await task.result(snapshot.scope, 'paid')).toBe('paid');
-});
-
-test('a request is found in a long log, as it was last logged', async () => {
-  const task = await taskContextFor(agent);
-  const waits = Array.from({ length: 601 }, (_, n) => ({ id: `wait-${n % 600}`, question: `Number ${n}?` }));
-  await task.log(...waits.map((wait, n) => ({ key: `${n}`, type: 'waiting', message: '', data: { wait } })));
-  const read = (id) => readWait(task.runtime, { taskId: task.record.taskId, id });
-  expect([await read('wait-0'), await read('wait-600')]).toEqual([waits[600], null]);
 });

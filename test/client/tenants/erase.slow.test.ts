@@ -71,7 +71,7 @@ async function liveAs({ ynuo, temporal, taskQueue, store }, marker) {
   expect((await historiesOf(temporal, long.id)).length).toBeGreaterThan(1);
   await eventsOf(long);
   // As a client of 0.1.0 reads, with no memo.
-  const read = ['readEvents', { taskId: long.id, after: 0, wait: false }];
+  const read = ['followLogs', { cursors: [{ taskId: long.id, after: 0, text: false }], waitFor: 0 }];
   await temporal.workflow.execute('ynuoServe', { workflowId: `ynuo-read:${long.id}`, taskQueue, args: read });
 
   const refused = await ynuo.start({ agent: 'strict', principal, goal: text, inputs: { count: text, token: text } });

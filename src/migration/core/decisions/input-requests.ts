@@ -1,6 +1,6 @@
 // Requests to a person, and their verdicts.
 
-import type { EventType } from '../../../core/event-type.js';
+import type { EventType } from '../../../core/events.js';
 import { asText, clip } from '../../../core/json.js';
 import { ceilings } from '../../../core/limits.js';
 import type { Wait } from '../../../core/task.js';

@@ -2,7 +2,7 @@ import type { Profile } from '../../../core/contracts/activities.js';
 import type { ToolPolicy } from '../../../core/contracts/calls.js';
 import type { Ending, LogEntry } from '../../../core/contracts/common.js';
 import { isModelFailure, type Reason } from '../../../core/errors.js';
-import type { EventType } from '../../../core/event-type.js';
+import type { EventType } from '../../../core/events.js';
 import { clip } from '../../../core/json.js';
 import type { Limits } from '../../../core/limits.js';
 import type { InstructionStep } from '../../../core/plan.js';
@@ -21,7 +21,7 @@ export interface Run {
   patched(marker: string): boolean;
 }
 
-type LogDetails = Pick<LogEntry, 'stepId' | 'data'>;
+type LogDetails = { stepId?: string; data?: object };
 
 /** A task's state, and the changes to it that the other files of this folder are made of. Nothing here waits. */
 export class TaskMachine {
@@ -100,7 +100,7 @@ export class TaskMachine {
   log(type: EventType, message: string, details: LogDetails = {}): void {
     // A local activity may have logged an entry under this serial, in a workflow task that then failed and went otherwise.
     const key = `${this.run.runId}:${this.nextSerial()}:${message.slice(0, 30)}`;
-    this.state.outbox.push({ key, at: this.now(), type, message: clip(message, 2_000), ...details });
+    this.state.outbox.push({ key, at: this.now(), type, message: clip(message, 2_000), ...details } as LogEntry);
   }
 
   /** Logs an entry, and also keeps it in the `record` that `status()` shows. */

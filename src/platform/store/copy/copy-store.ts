@@ -8,7 +8,7 @@ import { migrateIn, migrationLock } from '../migrations.js';
 import { isOutage } from '../outage.js';
 import { withPostgres } from '../postgres.js';
 import type { Database } from '../schema.js';
-import { copiedNote } from '../sqlite.js';
+import { copiedNote } from '../store.js';
 import { type Source, type SourceTable, withSource } from './source.js';
 import { TargetTable } from './target.js';
 

@@ -11,7 +11,7 @@ interface Follower {
   take(parts: StreamPart[], isLast: boolean): void | Promise<void>;
 }
 
-/** Each read starts a workflow, so events get this long to collect. */
+/** Each page is drawn, so events get this long to collect. */
 const gatheringTime = 250;
 
 /** Gives the task's log from its start, page by page, until the task has ended. */

@@ -1,5 +1,5 @@
+import { hasEnded } from '../../../core/lifecycle.js';
 import type { TaskState } from '../../../core/task.js';
-import { endStates } from '../../entries.js';
 import { type Child, el, fill } from '../dom.js';
 import { command } from './api.js';
 import { Attempts, actions, button, checkbox, field, form, jsonBox, readJson, submitButton } from './forms.js';
@@ -22,13 +22,13 @@ export class TaskControls {
   }
 
   update(state: TaskState, uiLink?: string): void {
-    const hasEnded = endStates.includes(state);
+    const isOver = hasEnded(state);
     this.setPaused(state === 'paused');
-    this.pause.hidden = this.replan.hidden = hasEnded || state === 'rolling_back';
-    this.abort.hidden = hasEnded;
+    this.pause.hidden = this.replan.hidden = isOver || state === 'rolling_back';
+    this.abort.hidden = isOver;
     this.link.hidden = uiLink === undefined;
     if (uiLink) this.link.href = uiLink;
-    this.element.hidden = hasEnded && !uiLink;
+    this.element.hidden = isOver && !uiLink;
   }
 
   private setPaused(isPaused: boolean): void {

@@ -1,5 +1,5 @@
+import type { TaskEvent } from '../../../core/events.js';
 import type { Json } from '../../../core/json.js';
-import type { TaskEvent } from '../../../core/task.js';
 import { escapeStrings } from '../../escape.js';
 import { storedFields } from '../../facts.js';
 import { reportOf } from '../../report.js';
@@ -58,7 +58,9 @@ export class TaskView {
     this.requests.update(requests, !snapshot.status.warning);
     this.controls.update(snapshot.status.state, uiLink);
     if (hasChanged || Date.now() - this.drawnAt > idleRedraw) this.drawSoon();
-    return snapshot.result ? undefined : 1_500;
+    // The log tells of every change, apart from a tool's progress, a missing worker and a termination.
+    const isQuiet = answer.isBilled && !snapshot.status.steps.some(({ status }) => status === 'running');
+    return snapshot.result ? undefined : isQuiet && !snapshot.status.warning ? 60_000 : 1_500;
   }
 
   private follow(): void {

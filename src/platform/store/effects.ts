@@ -1,6 +1,6 @@
 import { clip } from '../../core/json.js';
 import type { Effect, TaskResult } from '../../core/task.js';
-import type { LedgerEntry } from '../../platform/store/ledger.js';
+import type { LedgerEntry } from './ledger.js';
 
 const effectsListed = 2_000;
 

@@ -1,0 +1,192 @@
+// Where a client reads about tasks: in the store if it has one, and otherwise through a worker that runs the same code.
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Client, WorkflowExecutionDescription } from '@temporalio/client';
+import type { Read, RecordedTask, TaskRef } from '../core/contracts/record.js';
+import { hasCode, YnuoError } from '../core/errors.js';
+import { sqliteFileName } from '../core/names.js';
+import type { TaskState } from '../core/task.js';
+import { digest } from '../platform/digest.js';
+import type { OpenRecord } from '../record/open-record.js';
+import { homeFolder, setting } from '../server/settings.js';
+import { findDescription, isOpen, stateOf } from './describe.js';
+import { readIdentity, usesStore } from './worker-identity.js';
+import { isPolled, isUnanswered, readViaWorker, recentPollers } from './workers.js';
+
+export interface StoreOptions {
+  home?: string;
+  databaseUrl?: string | false;
+}
+
+/** A task that Temporal retains, or else one that only the store still knows. */
+export type FoundTask = { ref: TaskRef; taskQueue: string } & (
+  | { run: WorkflowExecutionDescription; stored?: undefined }
+  | { run?: undefined; stored: RecordedTask }
+);
+
+export type Reader = Read & { isDirect: boolean };
+
+/** For how long the workers of a queue are taken to use the store that they used. */
+const trustTime = 30_000;
+
+export class Records {
+  private readonly databaseUrl?: string;
+  private readonly home: string;
+  /** The caller has named the store. One that merely lies in a folder may be a leftover. */
+  private readonly isNamed: boolean;
+  private opening?: Promise<OpenRecord | undefined>;
+  private readonly sharedAt = new Map<string, number>();
+  private hasWarned = false;
+  /** A backend leaves a store of an earlier format to the workers. A command may have to read it with none. */
+  upgradesStore = false;
+
+  constructor(
+    readonly temporal: Client,
+    /** Its workers are asked about a task that Temporal no longer has. */
+    readonly taskQueue: string,
+    { home, databaseUrl = setting('YNUO_DATABASE_URL') }: StoreOptions = {},
+  ) {
+    this.home = homeFolder(home);
+    this.databaseUrl = databaseUrl || undefined;
+    this.isNamed = home !== undefined || this.databaseUrl !== undefined;
+  }
+
+  get namespace(): string {
+    return this.temporal.options.namespace;
+  }
+
+  /** A worker may make the store after the client has started, so it is looked for until it is there. */
+  async open(): Promise<OpenRecord | undefined> {
+    if (!this.opening && !this.databaseUrl && !existsSync(join(this.home, sqliteFileName))) return undefined;
+    this.opening ??= import('../record/open-record.js').then(({ openRecord }) =>
+      openRecord(this.home, this.databaseUrl, (...store) => this.mayUpgrade(...store)),
+    );
+    const { opening } = this;
+    const forget = (): undefined => void (this.opening === opening && Object.assign(this, { opening: undefined }));
+    try {
+      return (await opening) ?? forget();
+    } catch (error) {
+      forget();
+      if (this.databaseUrl || (this.isNamed && !hasCode(error, 'no_driver'))) throw error;
+      return this.warn(error as YnuoError);
+    }
+  }
+
+  private async mayUpgrade(taskQueues: string[], storeId: string): Promise<boolean> {
+    if (!this.upgradesStore) return false;
+    const pollers = await Promise.all([...new Set(taskQueues)].map((queue) => recentPollers(this.temporal, queue)));
+    return !pollers.flat().some((poller) => readIdentity(poller)?.storeId === storeId);
+  }
+
+  async close(): Promise<void> {
+    const opened = await this.opening?.catch(() => undefined);
+    this.opening = undefined;
+    await opened?.store.close();
+  }
+
+  /** Throws `unknown_task`. */
+  async find(taskId: string): Promise<FoundTask> {
+    const run = await findDescription(this.temporal, taskId);
+    if (run) return foundIn(this.namespace, run);
+    const stored = await this.findStored(taskId);
+    if (stored?.namespace === this.namespace)
+      return { stored, ref: { taskId, key: stored.key }, taskQueue: stored.taskQueue };
+    throw new YnuoError(
+      'unknown_task',
+      `There is no task "${taskId}" in the namespace "${this.namespace}". \`ynuo list\` shows those that there are.`,
+    );
+  }
+
+  private async findStored(taskId: string): Promise<RecordedTask | null> {
+    const own = await (await this.open())?.read('findTask', { taskId });
+    if (own) return own;
+    const read = await this.ofQueue(this.taskQueue);
+    if (read.isDirect || !(await isPolled(this.temporal, this.taskQueue))) return null;
+    return read('findTask', { taskId });
+  }
+
+  async of({ ref, run, taskQueue }: FoundTask): Promise<Reader> {
+    const opened = await this.open();
+    if (!opened) return this.viaWorker(run ? taskQueue : this.taskQueue);
+    if (await opened.read('findTask', ref)) return direct(opened);
+    if (!run) return this.viaWorker(this.taskQueue);
+    // The store has a task before its memo has a state.
+    if (run.memo?.state === undefined) return this.ofQueue(taskQueue);
+    if (ref.key && (await opened.wasPruned(ref.key))) return direct(opened);
+    return this.elsewhere(opened, taskQueue, `It lacks the task "${ref.taskId}"`);
+  }
+
+  async ofQueue(taskQueue: string): Promise<Reader> {
+    const opened = await this.open();
+    if (!opened) return this.viaWorker(taskQueue);
+    if (Date.now() - (this.sharedAt.get(taskQueue) ?? 0) < trustTime) return direct(opened);
+    const workers = (await recentPollers(this.temporal, taskQueue)).flatMap((poller) => readIdentity(poller) ?? []);
+    if (workers.some((worker) => usesStore(worker, opened.store.id, opened.database)))
+      this.sharedAt.set(taskQueue, Date.now());
+    else if (workers.some(({ database }) => database))
+      return this.elsewhere(opened, taskQueue, `The workers of the queue "${taskQueue}" use another`);
+    return direct(opened);
+  }
+
+  /** For a read that Temporal answers, and that an outage of the store must not hold up. */
+  async refuseWrongStore(found: FoundTask): Promise<void> {
+    if (this.isNamed) await this.of(found).catch((error) => hasCode(error, 'wrong_store') && Promise.reject(error));
+  }
+
+  viaWorker(taskQueue: string): Reader {
+    const read: Read = (name, input, signal) =>
+      readViaWorker(this.temporal, taskQueue, name, input as never, signal) as never;
+    return Object.assign(read, { isDirect: false });
+  }
+
+  /** The store is down, or no worker answers. Either may pass. */
+  async isUnreachable(error: unknown): Promise<boolean> {
+    if (isUnanswered(error) || hasCode(error, 'store_unavailable')) return true;
+    return (await this.opening?.catch(() => undefined))?.isOutage(error) ?? false;
+  }
+
+  private elsewhere({ store }: OpenRecord, taskQueue: string, finding: string): Reader {
+    const error = new YnuoError(
+      'wrong_store',
+      `This client has the wrong store, ${store.name}. ${finding}. Give the client the workers' databaseUrl or home (YNUO_DATABASE_URL or YNUO_HOME), or neither.`,
+    );
+    if (this.isNamed) throw error;
+    this.warn(error);
+    return this.viaWorker(taskQueue);
+  }
+
+  private warn({ code, message }: YnuoError): undefined {
+    if (!this.hasWarned)
+      process.emitWarning(`${message} It reads through a worker instead.`, { type: 'YnuoWarning', code });
+    this.hasWarned = true;
+  }
+}
+
+function direct({ read }: OpenRecord): Reader {
+  return Object.assign(read, { isDirect: true });
+}
+
+export function foundIn(namespace: string, run: WorkflowExecutionDescription): FoundTask {
+  const firstRunId = run.raw.workflowExecutionInfo?.firstRunId;
+  // A sub-agent's ID is never used twice.
+  const key = firstRunId && !run.memo?.controller ? digest(namespace, firstRunId) : undefined;
+  return { run, ref: { taskId: run.workflowId, key }, taskQueue: run.taskQueue };
+}
+
+/** What any task says of itself, wherever it was found. */
+export function aboutTask({ run, stored }: FoundTask): {
+  state: TaskState;
+  isOpen: boolean;
+  agent?: string;
+  goal?: string;
+  startedAt: Date;
+  endedAt?: Date;
+} {
+  if (run) {
+    const { agent, goal } = (run.memo ?? {}) as { agent?: string; goal?: string };
+    return { state: stateOf(run), isOpen: isOpen(run), agent, goal, startedAt: run.startTime, endedAt: run.closeTime };
+  }
+  const { agent, goal, startedAt, ending } = stored;
+  const endedAt = ending && new Date(ending.at);
+  return { state: ending?.status ?? 'aborted', isOpen: false, agent, goal, startedAt: new Date(startedAt), endedAt };
+}

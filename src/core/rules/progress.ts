@@ -1,0 +1,67 @@
+// Logs what `status()` shows and no other event says, so that the log alone gives a task's status.
+import { logWait } from '../decisions/input-requests.js';
+import type { ProgressData } from '../events.js';
+import type { StepRecord } from '../state.js';
+import { progressOfStep, waitingFor, worksByStep } from '../status.js';
+import { isRecordingResult } from './closing.js';
+import type { Task } from './task.js';
+
+export function logProgress(task: Task): void {
+  const { state } = task;
+  if (!state.begun || isRecordingResult(state)) return;
+  logWaits(task);
+  logSteps(task);
+}
+
+/** The log goes on from where the abandoned run had come, so it is told everything anew. */
+export function noteReset(task: Task): void {
+  const { state } = task;
+  state.logged = { serial: 0, waits: [], steps: [], plans: -1, isReset: true };
+  task.log('reset', 'The workflow was reset.', { data: { to: state.lifecycle, revision: state.counts.revisions } });
+}
+
+function logWaits(task: Task): void {
+  const { logged } = task.state;
+  const waits = waitingFor(task.state);
+  if (waits.length === 0 && logged.waits.length === 0) return;
+  const open = new Set(waits.map(({ id }) => id));
+  const known = new Set(logged.waits);
+  for (const wait of waits) if (!known.has(wait.id)) logWait(task, wait);
+  for (const id of known)
+    if (!open.has(id)) task.log('wait_closed', `The request ${id} is closed.`, { data: { id, open: open.size } });
+  logged.waits = [...open];
+}
+
+function logSteps(task: Task): void {
+  const { state } = task;
+  const { logged } = state;
+  const works = worksByStep(state);
+  const before = new Map(logged.steps);
+  const plans = state.plan ? state.counts.revisions + 1 : 0;
+  const isNewPlan = plans !== logged.plans;
+  const changeable = isNewPlan
+    ? state.steps
+    : [...new Set([...works.keys(), ...before.keys()])].map((id) => task.schedule.record(id));
+  Object.assign(logged, { plans, steps: [] });
+  for (const record of changeable) {
+    const { id } = record.step;
+    const progress = progressOfStep(record, works.get(id));
+    const isNews = logged.isReset ? progress.status !== 'pending' : !isEvident(progress);
+    if (!isNews && !before.has(id)) continue;
+    const summary = summarise(record, progress);
+    if (isNewPlan || summary !== before.get(id))
+      task.log('progress', `Step "${id}" is ${progress.status}.`, { stepId: id, data: progress });
+    if (works.has(id) || record.status === 'running') logged.steps.push([id, summary]);
+  }
+}
+
+/** A step that just runs and ends shows that by its calls or its `step` events, and costs no entry. */
+function isEvident({ status, error, waitsFor, items }: ProgressData): boolean {
+  return status !== 'waiting' && status !== 'unknown' && !error && !waitsFor && !items;
+}
+
+/** The calls of a tool step count its items. */
+function summarise({ step }: StepRecord, { status, error, waitsFor, items }: ProgressData): string {
+  const count = 'tool' in step ? items?.skipped : items?.done;
+  return [status, error?.message.length, waitsFor, items?.total, count].join(' ');
+}

@@ -1,0 +1,227 @@
+// The one fold of a task's log into its state, for the client, the command line, the console and the report.
+import type { Reason } from './errors.js';
+import {
+  type CallData,
+  type EventData,
+  type GraphData,
+  type PlanStep,
+  type ProgressData,
+  recordedTypes,
+  type TaskData,
+  type TaskEvent,
+} from './events.js';
+import { clip } from './json.js';
+import { hasEnded } from './lifecycle.js';
+import type { StepStatus } from './plan.js';
+import { keepLatest } from './state.js';
+import { ordersShown, recordShown } from './status.js';
+import type { TaskState, TaskStatus, Wait, WorkOrder } from './task.js';
+
+export interface FoldedStep extends PlanStep, ProgressData {
+  failedItems?: number[];
+}
+
+export interface FoldedPlan extends Pick<GraphData, 'origin' | 'cause' | 'reason'> {
+  /** Each with its latest status under this version. */
+  steps: FoldedStep[];
+}
+
+const failedItemsShown = 1_000;
+const activeStatuses: StepStatus[] = ['running', 'waiting', 'unknown'];
+
+/** Takes the events in the order of the log. A `graph` must have its `steps`. */
+export class TaskFold {
+  about?: TaskData;
+  state: TaskState = 'created';
+  /** As in the task's memo, which is ahead of the log where its own is higher. */
+  serial = 0;
+  readonly plans: FoldedPlan[] = [];
+  private steps = new Map<string, FoldedStep>();
+  private readonly waits = new Map<string, Wait>();
+  private readonly orders = new Map<string, WorkOrder>();
+  private readonly record: NonNullable<TaskStatus['record']> = [];
+  /** The workflow reports these steps by `progress`, so nothing is inferred about them. */
+  private readonly reported = new Set<FoldedStep>();
+  private readonly endedItems = new Map<string, Set<number>>();
+  /** Reads that ended while the plan was still being written. */
+  private readonly readEarly = new Set<string>();
+  private readonly latest = new Map<string, Pick<TaskEvent, 'at' | 'serial'>>();
+
+  constructor(readonly id: string) {}
+
+  add(event: TaskEvent): void {
+    if (event.taskId !== this.id) return;
+    const { at, type, message, serial } = event;
+    const isRecorded = recordedTypes.includes(type) && (serial !== undefined || type !== 'warning');
+    if (isRecorded) keepLatest(this.record, { at, type, message: clip(message, 1_000) }, recordShown);
+    if (serial && (isRecorded || type.startsWith('wait')) && this.isLatest('serial', event)) this.serial = serial;
+    if (event.type === 'task') this.about = event.data;
+    else if (event.type === 'graph') this.adopt(event.data);
+    else if (event.type === 'state' && this.isLatest('state', event)) this.moveTo(event.data.to);
+    else if (event.type === 'reset' && this.isLatest('reset', event)) this.reset(event.data);
+    else if (event.type === 'order') this.order(event);
+    else if (event.type === 'waiting' || event.type === 'wait_relayed' || event.type === 'wait_closed')
+      this.wait(event);
+    if (event.stepId !== undefined) this.advance(event.stepId, event);
+  }
+
+  status(): TaskStatus {
+    return {
+      state: this.state,
+      steps: [...this.steps.values()].map((step) => {
+        const { id, label, status, error, waitsFor, failedItems, items } = step;
+        const ended = (this.endedItems.get(id)?.size ?? 0) + (items?.skipped ?? 0);
+        const done = status === 'running' || status === 'waiting' ? Math.max(ended, items?.done ?? 0) : items?.done;
+        const count = items && { done: Math.min(done ?? 0, items.total), total: items.total };
+        return {
+          id,
+          label,
+          status,
+          error,
+          waitsFor,
+          failedItems: failedItems?.toSorted((a, b) => a - b),
+          items: count,
+        };
+      }),
+      waitingFor: [...this.waits.values()],
+      orders: this.orders.size > 0 ? [...this.orders.values()].slice(-ordersShown) : undefined,
+      record: [...this.record],
+    };
+  }
+
+  /** Activities that run side by side carry the workflow's events, so a later one may be logged first. */
+  private isLatest(subject: string, { at, serial }: TaskEvent): boolean {
+    if (serial === undefined) return true;
+    const isBefore = (other = { at, serial } as Pick<TaskEvent, 'at' | 'serial'>): boolean =>
+      at < other.at || (at === other.at && serial < (other.serial ?? 0));
+    if (isBefore(this.latest.get(subject)) || isBefore(this.latest.get('reset'))) return false;
+    this.latest.set(subject, { at, serial });
+    return true;
+  }
+
+  private adopt({ origin, cause, reason, steps = [] }: GraphData): void {
+    const before = this.steps;
+    const carriedOver = ({ id, kept }: PlanStep): Partial<FoldedStep> => {
+      const earlier = before.get(id);
+      if (!kept) this.endedItems.delete(id);
+      // The revision knows how the steps that it keeps had ended.
+      if (kept) return Object.assign(earlier ?? {}, { status: kept, waitsFor: undefined });
+      return earlier?.status === 'waiting'
+        ? { status: 'waiting' }
+        : this.readEarly.has(id)
+          ? { status: 'completed' }
+          : {};
+    };
+    this.steps = new Map(steps.map((step) => [step.id, { status: 'pending', ...carriedOver(step), ...step }]));
+    this.plans.push({ origin, cause, reason, steps: [...this.steps.values()] });
+    this.readEarly.clear();
+  }
+
+  private moveTo(state: TaskState): void {
+    this.state = state;
+    if (hasEnded(state)) this.waits.clear();
+    if (state !== 'finalizing' && state !== 'failed' && state !== 'aborted') return;
+    for (const step of this.steps.values()) {
+      if (step.status === 'running') step.status = state === 'finalizing' ? 'completed' : 'failed';
+      else if (step.status === 'waiting' && state !== 'finalizing') step.status = 'pending';
+    }
+  }
+
+  private wait(event: TaskEvent<'waiting' | 'wait_relayed' | 'wait_closed'>): void {
+    const { type, data } = event;
+    if (!this.isLatest(`wait ${data.id}`, event)) return;
+    if (type === 'wait_closed') this.waits.delete(data.id);
+    else if (data.wait) this.waits.set(data.id, data.wait);
+  }
+
+  private reset({ to, revision }: EventData['reset']): void {
+    const plan = this.plans[revision] ?? this.plans.at(-1);
+    this.steps = new Map();
+    this.waits.clear();
+    this.state = to;
+    const untouched = {
+      kept: undefined,
+      error: undefined,
+      waitsFor: undefined,
+      items: undefined,
+      failedItems: undefined,
+    };
+    if (plan) this.adopt({ ...plan, steps: plan.steps.map((step) => ({ ...step, ...untouched, status: 'pending' })) });
+  }
+
+  private order(event: TaskEvent<'order'>): void {
+    const { stepId = '', data } = event;
+    const placed = this.orders.get(data.id) ?? { stepId, taskType: 'work', input: '', priority: 3 };
+    const known = this.isLatest(`order ${data.id}`, event) ? { ...placed, ...data } : { ...placed, ...data, ...placed };
+    this.orders.set(data.id, known);
+  }
+
+  private advance(id: string, event: TaskEvent): void {
+    const step = this.steps.get(id);
+    const isCall = event.type === 'tool_result' || event.type === 'tool_outcome';
+    if (!step) return void (isCall && this.readEarly[hasSucceeded(event.data) ? 'add' : 'delete'](id));
+    if (event.type === 'progress') return void (this.isLatest(`step ${id}`, event) && this.report(step, event.data));
+    if (isCall && step.kind === 'tool' && hasSucceeded(event.data)) this.endItem(id, event.data.item);
+    if (event.type === 'step' && event.data.item !== undefined) return void this.failItem(step, event);
+    const status = this.reported.has(step) ? undefined : inferStatus(step, event);
+    if (!status || (event.type === 'step' && !this.isLatest(`step ${id}`, event))) return;
+    // Nothing starts before what it needs has ended, even where the log doesn't say when that was.
+    if (step.status === 'pending' && status !== 'skipped')
+      for (const needed of step.needs.map((other) => this.steps.get(other)))
+        if (needed?.status === 'running' && !this.reported.has(needed)) needed.status = 'completed';
+    step.status = status;
+    if (event.type === 'step') step.error = errorOf(event) ?? step.error;
+  }
+
+  private report(step: FoldedStep, { status, error, waitsFor, items }: ProgressData): void {
+    Object.assign(step, { status, error, waitsFor, items });
+    if (activeStatuses.includes(status)) this.reported.add(step);
+    else this.reported.delete(step);
+  }
+
+  private endItem(id: string, item?: number): void {
+    if (item !== undefined) this.endedItems.set(id, (this.endedItems.get(id) ?? new Set<number>()).add(item));
+  }
+
+  private failItem(step: FoldedStep, event: TaskEvent<'step'>): void {
+    const { item = 0, status } = event.data;
+    this.endItem(step.id, item);
+    step.error ??= errorOf(event);
+    const failed = step.failedItems ?? [];
+    if (status === 'failed' && failed.length < failedItemsShown && !failed.includes(item))
+      step.failedItems = [...failed, item];
+  }
+}
+
+function errorOf({ data: { code, error = '' } }: TaskEvent<'step'>): Reason | undefined {
+  return code === undefined ? undefined : { code, message: error };
+}
+
+function hasSucceeded({ outcome = '', error }: CallData): boolean {
+  return !error && (outcome.startsWith('ok') || outcome.startsWith('happened'));
+}
+
+function inferStatus({ kind, forEach, checked, status }: FoldedStep, event: TaskEvent): StepStatus | undefined {
+  if (event.type === 'step') return kind === 'wait' && event.data.status === 'running' ? 'waiting' : event.data.status;
+  if (event.data?.effect === 'undo')
+    return event.type === 'tool_result' && !event.data.error ? 'compensated' : undefined;
+  if (status === 'failed' || status === 'skipped') return undefined;
+  switch (event.type) {
+    case 'tool_call':
+      return 'running';
+    case 'tool_result':
+    case 'tool_outcome':
+      if (event.data.outcome === 'pending') return 'waiting';
+      // A tool step's call is all that the log has of its completion.
+      return kind === 'tool' && !forEach && !checked && hasSucceeded(event.data) ? 'completed' : undefined;
+    case 'waiting':
+      return event.serial ? undefined : event.data.kind === 'unknown_outcome' ? 'unknown' : 'waiting';
+    case 'approved':
+    case 'rejected':
+    case 'answered':
+    case 'resolved':
+      return event.serial ? undefined : 'running';
+    default:
+      return undefined;
+  }
+}

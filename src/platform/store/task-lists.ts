@@ -1,0 +1,90 @@
+// Finds tasks for clients. Each query runs on an index, so its time doesn't grow with the store.
+import { type Kysely, sql } from 'kysely';
+import type { RecordedTask, RecordFilter, TaskRef } from '../../core/contracts/record.js';
+import { clip } from '../../core/json.js';
+import { scrub } from '../redaction/scrub.js';
+import { principalKey } from './owners.js';
+import type { Database } from './schema.js';
+import type { TaskRecord } from './tasks.js';
+
+const askingAtOnce = 100;
+/** As in a task's memo. */
+const goalChars = 120;
+
+function selectTasks(db: Kysely<Database>) {
+  return db.selectFrom('tasks').select(['record', 'ending']);
+}
+
+function summarise({ record, ending }: { record: string; ending: string | null }): RecordedTask {
+  const { key, taskId, namespace, taskQueue, agent, principal, session, goal, startedAt }: TaskRecord =
+    JSON.parse(record);
+  return {
+    ...{ key, taskId, namespace, taskQueue, agent, session, startedAt },
+    principal: principal?.id,
+    goal: clip(scrub(goal), goalChars),
+    ending: ending === null ? undefined : JSON.parse(ending),
+  };
+}
+
+export async function findTask(db: Kysely<Database>, { taskId, key }: TaskRef): Promise<RecordedTask | undefined> {
+  const row = await selectTasks(db)
+    .select(['key', 'root'])
+    .where(key === undefined ? 'task_id' : 'key', '=', key ?? taskId)
+    .orderBy('started_at', 'desc')
+    .limit(1)
+    .executeTakeFirst();
+  if (!row || row.key === row.root) return row && summarise(row);
+  const root = await db.selectFrom('tasks').select('task_id').where('key', '=', row.root).executeTakeFirst();
+  return { ...summarise(row), rootTaskId: root?.task_id };
+}
+
+function selectRoots(db: Kysely<Database>, { namespace, principal, agent, after }: RecordFilter) {
+  const { at = Number.MAX_SAFE_INTEGER, key = '' } = after ?? {};
+  return selectTasks(db)
+    .where('listed_at', '<=', at)
+    .where(({ or, eb }) => or([eb('listed_at', '<', at), eb('key', '>', key)]))
+    .where('namespace', '=', namespace)
+    .$if(principal !== undefined, (query) => query.where('principal', '=', principalKey(principal)))
+    .$if(agent !== undefined, (query) => query.where('agent', '=', agent ?? ''))
+    .orderBy('listed_at', 'desc')
+    .orderBy('key');
+}
+
+export async function listTasks(
+  db: Kysely<Database>,
+  filter: RecordFilter & { limit: number },
+): Promise<RecordedTask[]> {
+  return (await selectRoots(db, filter).limit(filter.limit).execute()).map(summarise);
+}
+
+export async function listAsking(db: Kysely<Database>, filter: RecordFilter): Promise<RecordedTask[]> {
+  // The filters stay out of the query, or its planner might walk an agent's every task in place of those that ask.
+  const { namespace, principal, agent } = filter;
+  for (let { after } = filter; ; ) {
+    const asking = selectRoots(db, { namespace, after }).where(sql<boolean>`asked_at is not null`);
+    const tasks = (await asking.limit(askingAtOnce).execute()).map(summarise);
+    const fitting = tasks.filter(
+      (task) => (agent ?? task.agent) === task.agent && (principal ?? task.principal) === task.principal,
+    );
+    const last = tasks.at(-1);
+    if (fitting.length > 0 || !last) return fitting;
+    after = { at: last.startedAt, key: last.key };
+  }
+}
+
+/** Hops along the index, from each name to the next. */
+export async function agentsWithTasks(db: Kysely<Database>): Promise<string[]> {
+  const agents: string[] = [];
+  for (;;) {
+    const next = await db
+      .selectFrom('tasks')
+      .select('agent')
+      .where('listed_at', 'is not', null)
+      .where('agent', '>', agents.at(-1) ?? '')
+      .orderBy('agent')
+      .limit(1)
+      .executeTakeFirst();
+    if (!next) return agents;
+    agents.push(next.agent);
+  }
+}
