@@ -67,7 +67,7 @@ export class Records {
       return (await opening) ?? forget();
     } catch (error) {
       forget();
-      if (this.databaseUrl || (this.isNamed && !hasCode(error, 'no_driver'))) throw error;
+      if (this.databaseUrl || (this.isNamed && !isPassable(error))) throw error;
       return this.warn(error as YnuoError);
     }
   }
@@ -160,6 +160,11 @@ export class Records {
       process.emitWarning(`${message} It reads through a worker instead.`, { type: 'YnuoWarning', code });
     this.hasWarned = true;
   }
+}
+
+/** The file can't be used here, or has been copied to Postgres. Either way, the workers have the store. */
+function isPassable(error: unknown): boolean {
+  return hasCode(error, 'no_driver') || hasCode(error, 'different_store');
 }
 
 function direct({ read }: OpenRecord): Reader {

@@ -10,7 +10,7 @@ import { canMove } from '../core/lifecycle.js';
 import type { TaskStatus, Wait } from '../core/task.js';
 import { readPayload } from '../platform/read-payload.js';
 import { isMemoFull, isOpen, requestsInMemo, stateOf } from './describe.js';
-import { failedPrecondition, grpcCodeOf, retryWhileOverloaded } from './outages.js';
+import { failedPrecondition, findStoreOutage, grpcCodeOf, retryWhileOverloaded } from './outages.js';
 import type { FoundTask, Reader, Records } from './records.js';
 import { awaitResult } from './result.js';
 import { isPolled, isUnanswered, noWorkerError, requireWorker } from './workers.js';
@@ -98,7 +98,7 @@ async function findTrouble(client: Client, run: Run): Promise<Reason | undefined
   const untaken = [pending, ...(pendingActivities ?? [])].filter((work) => work?.state === scheduled);
   const since = Math.min(...untaken.map((work) => optionalTsToMs(work?.scheduledTime) ?? Number.POSITIVE_INFINITY));
   const isServed = await isPolled(client, run.taskQueue, Date.now() - since > queryTimeout ? since : undefined);
-  if (isServed && !isStalled) return undefined;
+  if (isServed && !isStalled) return findStoreOutage(client, run);
   const { code, message } = isStalled ? stalledError(run.workflowId, cause) : noWorkerError(run.taskQueue);
   return { code, message };
 }
@@ -118,7 +118,8 @@ async function findReplayFailure(client: Client, { workflowId, runId }: Run): Pr
 async function statusByQuery(records: Records, found: FoundTask, run: Run): Promise<TaskStatus> {
   const { temporal } = records;
   try {
-    return await withProgress(temporal, run, withRetries(run, await queryStatus(temporal, run)));
+    const [status, warning] = await Promise.all([queryStatus(temporal, run), findStoreOutage(temporal, run)]);
+    return await withProgress(temporal, run, withRetries(run, warning ? { ...status, warning } : status));
   } catch (error) {
     if (!(error instanceof YnuoError)) throw error;
     const logged = isUnanswered(error) ? undefined : await readThroughWorker(records, found);

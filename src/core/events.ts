@@ -190,7 +190,7 @@ export interface EventData {
   recall: { query: string; session: string[]; notes: string[] };
   memory: { tool: string; from: Json; to: Json };
   preferences: { topics: string[] };
-  warning: { hook?: string; attempt?: number; requestId?: string; unmet?: string } | undefined;
+  warning: { hook?: string; attempt?: number; requestId?: string; unmet?: string; busyModel?: string } | undefined;
 }
 
 export type EventType = keyof EventData;

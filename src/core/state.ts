@@ -289,3 +289,8 @@ export function keepLatest<T>(list: T[], item: T, limit: number): void {
 export function openOrders(state: State): Order[] {
   return state.works.flatMap(({ stage }) => (stage.at === 'order' ? [stage.order] : []));
 }
+
+/** From here on the run is the last, and no other rule runs. */
+export function isRecordingResult({ closing }: State): boolean {
+  return closing !== undefined && closing.at !== 'resolve' && closing.at !== 'rollback';
+}

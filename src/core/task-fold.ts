@@ -46,6 +46,7 @@ export class TaskFold {
   /** Reads that ended while the plan was still being written. */
   private readonly readEarly = new Set<string>();
   private readonly latest = new Map<string, Pick<TaskEvent, 'at' | 'serial'>>();
+  private modelWait?: Reason;
 
   constructor(readonly id: string) {}
 
@@ -62,6 +63,8 @@ export class TaskFold {
     else if (event.type === 'order') this.order(event);
     else if (event.type === 'waiting' || event.type === 'wait_relayed' || event.type === 'wait_closed')
       this.wait(event);
+    if (event.type === 'warning' && event.data?.busyModel) this.modelWait = { code: 'model_busy', message };
+    else if (type === 'model' || type === 'state') this.modelWait = undefined;
     if (event.stepId !== undefined) this.advance(event.stepId, event);
   }
 
@@ -86,6 +89,7 @@ export class TaskFold {
       waitingFor: [...this.waits.values()],
       orders: this.orders.size > 0 ? [...this.orders.values()].slice(-ordersShown) : undefined,
       record: [...this.record],
+      ...(this.modelWait && { warning: this.modelWait }),
     };
   }
 

@@ -131,7 +131,7 @@ export interface TaskStatus {
   record?: { at: string; type: string; message: string }[];
   /** Added by the client: activities that the server is about to try again. */
   retrying?: { attempt: number; message: string }[];
-  /** Added by the client where no worker serves the task. Without the store, `steps` may then be empty. */
+  /** Added by the client: what holds the task up, such as a missing worker, the store or a model's limit. */
   warning?: Reason;
 }
 

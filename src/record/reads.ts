@@ -6,9 +6,9 @@ import { sumUsage } from '../core/tenants.js';
 import { originalsForReader } from '../platform/redaction/for-reader.js';
 import { seal } from '../platform/redaction/sealed.js';
 import type { Store } from '../platform/store/store.js';
-import { agentsWithTasks, findTask, listAsking, listTasks } from '../platform/store/task-lists.js';
 import { usageByOwner } from '../platform/store/usage.js';
 import { followLogs } from './follow-logs.js';
+import { agentsWithTasks, findTask, listAsking, listTasks } from './task-lists.js';
 import { foldTask, readResult } from './task-state.js';
 
 type InputOf<Name extends ReadName> = Parameters<RecordReads[Name]>[0];

@@ -10,7 +10,7 @@ import type { Store } from '../platform/store/store.js';
 import type { TaskRecord } from '../platform/store/tasks.js';
 
 /** The largest kinds of event, which change no state. */
-const skippedTypes: EventType[] = ['decision', 'model', 'recall'];
+const skippedTypes: EventType[] = ['decision', 'recall'];
 
 interface Folded {
   fold: TaskFold;

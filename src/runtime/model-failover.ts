@@ -149,7 +149,8 @@ async function sendInTurn(
   const { key, stepId, models, request, stream } = failover;
   const model = models[index] as ModelConfig;
   const message = `The model "${model.name}" is at its limit, so the task waits for its turn.`;
-  const tell = (): unknown => task.log({ key: `model_wait:${key}`, stepId, type: 'warning', message }).catch(() => {});
+  const entry = { key: `model_wait:${key}`, stepId, message, data: { busyModel: model.name } };
+  const tell = (): unknown => task.log({ ...entry, type: 'warning' }).catch(() => {});
   const timer = setTimeout(tell, waitWorthTelling);
   const send = async (): Promise<Answered> => {
     clearTimeout(timer);

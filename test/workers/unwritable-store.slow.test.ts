@@ -2,7 +2,6 @@ import { execFileSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { expect, test } from 'vitest';
-import { findStoreOutage } from '../../src/client/outages.js';
 import { chain, connect, eventually } from '../support/harness.js';
 import { hasPostgres, query, usePostgres } from '../support/postgres.js';
 import { findProgram } from '../support/programs.js';
@@ -26,14 +25,14 @@ test.for([
   ['Postgres', /in a read-only transaction/],
 ])('while %s refuses writes, the health check and waiting tasks name the cause', async ([kind, cause], { skip }) => {
   skip(kind === 'SQLite' ? !prlimit : !hasPostgres);
-  const { ynuo, temporal, address, taskQueue, home } = await connect();
+  const { ynuo, address, taskQueue, home } = await connect();
   const databaseUrl = kind === 'Postgres' ? await postgres.createDatabase() : undefined;
   const [port, gate] = [await freePort(), join(home, 'gate')];
   const config = resolve('test/workers/gated.mjs');
   const { pid } = await spawnWorker({ config, address, taskQueue, home, databaseUrl, healthAddress: String(port) });
   const refuse = (isRefused) => (databaseUrl ? makeReadOnly(isRefused) : limitFiles(pid, isRefused));
   const start = () => ynuo.start({ plan: chain({ id: 'pay', tool: 'pay', args: { gate } }) });
-  const outageOf = async ({ id }) => findStoreOutage(temporal, await temporal.workflow.getHandle(id).describe());
+  const outageOf = async (task) => (await task.status()).warning;
   await untilHealthy(port);
   writeFileSync(gate, '');
   const writing = await start();

@@ -7,7 +7,7 @@ import type { Reason } from '../errors.js';
 import { isObject } from '../json.js';
 import { serveWorkflowType } from '../names.js';
 import { bareResult } from '../result.js';
-import { type Closing, hasReadUntrusted, openOrders, type State } from '../state.js';
+import { type Closing, hasReadUntrusted, isRecordingResult, openOrders, type State } from '../state.js';
 import type { TaskRequest, TaskResult } from '../task.js';
 import { progressOf } from './archiving.js';
 import { fitsOneActivity } from './logging.js';
@@ -39,11 +39,6 @@ const startEndHook: Job<boolean> = {
 };
 
 export const closingJobs = [recordResolution, learn, cancelTask, lastReport, closeTask, readAftermath, startEndHook];
-
-/** From here on the run is the last, and no other rule runs. */
-export function isRecordingResult({ closing }: State): boolean {
-  return closing !== undefined && closing.at !== 'resolve' && closing.at !== 'rollback';
-}
 
 function goTo(task: Task, closing: Closing): void {
   task.state.closing = closing;

@@ -1,7 +1,7 @@
 // Once the history is long, running activities get time to finish, and the state is copied into a new run.
 import type { HistorySize } from '../machine.js';
+import { isRecordingResult } from '../state.js';
 import { mayCarry } from './archiving.js';
-import { isRecordingResult } from './closing.js';
 import type { Task } from './task.js';
 
 const firstGrace = 1_000;

@@ -2,8 +2,8 @@
 import { logWait } from '../decisions/input-requests.js';
 import type { ProgressData } from '../events.js';
 import type { StepRecord } from '../state.js';
+import { isRecordingResult } from '../state.js';
 import { progressOfStep, waitingFor, worksByStep } from '../status.js';
-import { isRecordingResult } from './closing.js';
 import type { Task } from './task.js';
 
 export function logProgress(task: Task): void {

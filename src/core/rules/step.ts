@@ -1,9 +1,10 @@
 // A task's one state machine. An input changes the state, and then the rules run until none has anything left to do.
 import { type Command, type Event, type Input, type Machine, timerFor } from '../machine.js';
 import type { State } from '../state.js';
+import { isRecordingResult } from '../state.js';
 import { archivingJobs } from './archiving.js';
 import { callJobs } from './calls.js';
-import { close, closingJobs, isRecordingResult, noteHookEnd, stopWork } from './closing.js';
+import { close, closingJobs, noteHookEnd, stopWork } from './closing.js';
 import { answerUpdates, commandJobs, takeSignal, takeUpdate } from './commands.js';
 import { continueAsNew, drainIfLong, noteHistory } from './continuing.js';
 import { finalize, finalizingJobs } from './finalizing.js';

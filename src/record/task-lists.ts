@@ -1,11 +1,11 @@
 // Finds tasks for clients. Each query runs on an index, so its time doesn't grow with the store.
 import { type Kysely, sql } from 'kysely';
-import type { RecordedTask, RecordFilter, TaskRef } from '../../core/contracts/record.js';
-import { clip } from '../../core/json.js';
-import { scrub } from '../redaction/scrub.js';
-import { principalKey } from './owners.js';
-import type { Database } from './schema.js';
-import type { TaskRecord } from './tasks.js';
+import type { RecordedTask, RecordFilter, TaskRef } from '../core/contracts/record.js';
+import { clip } from '../core/json.js';
+import { scrub } from '../platform/redaction/scrub.js';
+import { principalKey } from '../platform/store/owners.js';
+import type { Database } from '../platform/store/schema.js';
+import type { TaskRecord } from '../platform/store/tasks.js';
 
 const askingAtOnce = 100;
 /** As in a task's memo. */
