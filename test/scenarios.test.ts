@@ -115,8 +115,8 @@ const doctorings = [
     7,
     'branch-stands-still',
     (record) => {
-      const status = { state: 'executing', steps: [{ id: 's0', status: 'running' }] };
-      record.lulls.push({ at: 15, status, activities: 0 });
+      const status = { state: 'executing', steps: [{ id: 's0', status: 'running' }], waitingFor: [] };
+      record.lulls.push({ at: 15, status, logged: status, activities: 0 });
     },
   ],
   [8, 'workflow-task-failed', (record) => record.histories[0].failedTasks.push({ cause: 'NON_DETERMINISTIC_ERROR' })],

@@ -51,7 +51,7 @@ class World {
     process.on('unhandledRejection', fail).on('uncaughtException', fail);
     after(limits.time, () => fail(new Error('The scenario never ends.')));
     this.client = await createClient({ client: this.temporal, taskQueue, databaseUrl: false });
-    const stored = recordOf(this.store);
+    const stored = { ...recordOf(this.store), haveWorkersLeft: async () => false };
     recordsOf(this.client).open = async () => (this.turbulence.withoutStore ? undefined : stored);
     for (let count = this.turbulence.workers ?? 1; count > 0; count -= 1) this.#addWorker();
     await Promise.race([this.run.play().catch(fail), stopped]);

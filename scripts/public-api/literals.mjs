@@ -61,7 +61,8 @@ export function literalSections() {
         (name === 'code' || isFailureType(node) ? codes : types).push(...stringsOf(checker, node));
       });
     }
-    const [eventType] = program.getSourceFile(resolve('src/core/event-type.ts')).statements;
+    const { statements } = program.getSourceFile(resolve('src/core/events.ts'));
+    const eventType = statements.find(({ name }) => name?.text === 'EventType');
     const events = membersOf(checker.getTypeAtLocation(eventType.name)).filter((type) => types.includes(type));
     return [
       // Libraries have fields named `code` too, but write them in other ways, such as ENOENT.

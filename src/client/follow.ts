@@ -86,7 +86,7 @@ export async function* watchTask(
     if (!run || !isOpen(run)) continue;
     const began = Date.now();
     const logged = { status: fold.status(), serial: fold.serial };
-    const whole = await retryWhileServerDown(() => completeStatus(records.temporal, run, logged), signal);
+    const whole = await retryWhileServerDown(() => completeStatus(records, run, logged), signal);
     const status = { ...whole, waitingFor: whole.waitingFor.filter((wait) => asked.has(wait.id)) };
     const text = JSON.stringify(status);
     [isStale, isDue, dueAt] = [false, false, Date.now() + 10 * (Date.now() - began)];

@@ -139,6 +139,12 @@ export class Records {
     return Object.assign(read, { isDirect: false });
   }
 
+  /** Only a client that has the workers' store can tell. */
+  async haveWorkersLeft(taskQueue: string): Promise<boolean> {
+    const left = this.open().then((opened) => opened?.haveWorkersLeft(this.namespace, taskQueue));
+    return (await left.catch(() => false)) ?? false;
+  }
+
   /** The store is down, or no worker answers. Either may pass. */
   async isUnreachable(error: unknown): Promise<boolean> {
     if (isUnanswered(error) || hasCode(error, 'store_unavailable')) return true;

@@ -45,7 +45,7 @@ async function statusByStore(records: Records, first: FoundTask, read: Reader): 
   for (let [delay, until] = [2, Date.now() + timeToLog]; ; delay *= 2) {
     const logged = (await read('readStatus', ref)) ?? nothingLogged;
     const isBehind = logged.serial < Number(run.memo?.serial ?? 0) && Boolean(run.raw.pendingActivities?.length);
-    if (!isBehind || Date.now() >= until) return completeStatus(records.temporal, run, logged);
+    if (!isBehind || Date.now() >= until) return completeStatus(records, run, logged);
     await sleep(delay);
   }
 }
@@ -78,7 +78,7 @@ function withUnlisted(run: Run, logged: Wait[]): Wait[] {
 }
 
 /** For an open task. The description must not be older than the last request that the log has. */
-export async function completeStatus(client: Client, run: Run, { status, serial }: Logged): Promise<TaskStatus> {
+export async function completeStatus(records: Records, run: Run, { status, serial }: Logged): Promise<TaskStatus> {
   const isReset = Boolean(run.raw.workflowExtendedInfo?.lastResetTime);
   const isLogAhead = serial > Number(run.memo?.serial ?? 0) && !isReset;
   const current = {
@@ -86,18 +86,21 @@ export async function completeStatus(client: Client, run: Run, { status, serial 
     ...(!isLogAhead && { state: stateOf(run) }),
     waitingFor: withUnlisted(run, status.waitingFor),
   };
-  const warning = await findTrouble(client, run);
-  return withProgress(client, run, withRetries(run, warning ? { ...current, warning } : current));
+  const warning = await findTrouble(records, run);
+  return withProgress(records.temporal, run, withRetries(run, warning ? { ...current, warning } : current));
 }
 
-async function findTrouble(client: Client, run: Run): Promise<Reason | undefined> {
+async function findTrouble(records: Records, run: Run): Promise<Reason | undefined> {
+  const client = records.temporal;
   const { pendingWorkflowTask: pending, pendingActivities } = run.raw;
   const cause = (pending?.attempt ?? 1) > 1 ? await findReplayFailure(client, run) : undefined;
   const isStalled = cause !== undefined || (pending?.attempt ?? 1) > 2;
   // Work that lies in the queue is looked at sooner than a poller is forgotten.
   const untaken = [pending, ...(pendingActivities ?? [])].filter((work) => work?.state === scheduled);
   const since = Math.min(...untaken.map((work) => optionalTsToMs(work?.scheduledTime) ?? Number.POSITIVE_INFINITY));
-  const isServed = await isPolled(client, run.taskQueue, Date.now() - since > queryTimeout ? since : undefined);
+  const isServed =
+    (await isPolled(client, run.taskQueue, Date.now() - since > queryTimeout ? since : undefined)) &&
+    !(await records.haveWorkersLeft(run.taskQueue));
   if (isServed && !isStalled) return findStoreOutage(client, run);
   const { code, message } = isStalled ? stalledError(run.workflowId, cause) : noWorkerError(run.taskQueue);
   return { code, message };

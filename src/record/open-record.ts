@@ -1,7 +1,9 @@
 // The store as a client has it. Only a client that has one loads this module.
+import { sql } from 'kysely';
 import type { Read } from '../core/contracts/record.js';
 import { YnuoError } from '../core/errors.js';
-import { isPostgres } from '../platform/store/dialect.js';
+import { isPostgres, postgresSchema } from '../platform/store/dialect.js';
+import { type Lease, leasesInFolder } from '../platform/store/leases.js';
 import type { QueueCheck } from '../platform/store/migrations.js';
 import { isOutage } from '../platform/store/outage.js';
 import { findStore, type Store } from '../platform/store/store.js';
@@ -14,10 +16,14 @@ export interface OpenRecord {
   /** Whether the task with this key has been pruned. */
   wasPruned(key: string): Promise<boolean>;
   isOutage(error: unknown): boolean;
+  /** The leases show this at once, where Temporal lists a poller for another minute. */
+  haveWorkersLeft(namespace: string, taskQueue: string): Promise<boolean>;
 }
 
 /** No payload limits a read here, and this stays below the longest text that V8 allows. */
 const pageChars = 200_000_000;
+/** Beyond a lease's own time, for clocks that differ. */
+const leaseGrace = 10_000;
 
 /** Nothing where no worker has made the store, or where it has an earlier format and may not be upgraded. */
 export async function openRecord(
@@ -32,10 +38,10 @@ export async function openRecord(
   const store = await findStore(home, databaseUrl, check).catch((error) =>
     error === refusal ? undefined : Promise.reject(error),
   );
-  return store && recordOf(store);
+  return store && recordOf(store, home);
 }
 
-export function recordOf(store: Store): OpenRecord {
+export function recordOf(store: Store, home: string): OpenRecord {
   const never = new AbortController().signal;
   return {
     store,
@@ -43,5 +49,19 @@ export function recordOf(store: Store): OpenRecord {
     read: (name, input, signal = never) => reads[name]({ store, signal, pageChars }, input) as never,
     wasPruned: (key) => store.tasks.wasPruned(key),
     isOutage,
+    async haveWorkersLeft(namespace, taskQueue) {
+      const leases = (await listLeases(store, home)).filter(
+        (lease) => lease.namespace === namespace && lease.taskQueue === taskQueue,
+      );
+      const hasLeft = ({ state, renewedAt, liveness }: Lease): boolean =>
+        state === 'stopped' || Date.now() - renewedAt > liveness + leaseGrace;
+      return leases.length > 0 && leases.every(hasLeft);
+    },
   };
+}
+
+async function listLeases({ db }: Store, home: string): Promise<Lease[]> {
+  if (!isPostgres(db)) return leasesInFolder(home);
+  const { rows } = await sql<{ lease: string }>`select lease from ${sql.id(postgresSchema, 'leases')}`.execute(db);
+  return rows.map(({ lease }) => JSON.parse(lease));
 }

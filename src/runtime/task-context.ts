@@ -1,3 +1,4 @@
+import { asyncLocalStorage } from '@temporalio/activity';
 import type { ForStep, LogEntry } from '../core/contracts/common.js';
 import { resultKey, type Scope, type Value } from '../core/contracts/values.js';
 import { YnuoError } from '../core/errors.js';
@@ -73,6 +74,11 @@ export class TaskContext {
   /** Also finds the files that came with an answer to an agent without a model. */
   async loadAttachments(): Promise<void> {
     this.attachments = attachmentsOf(this.record, await this.store.messages.ofTask(this.record.root));
+  }
+
+  /** The workflow's run that has asked for this activity. */
+  get runId(): string {
+    return asyncLocalStorage.getStore()?.info.workflowExecution?.runId ?? '';
   }
 
   get hasUntrustedAttachment(): boolean {

@@ -42,7 +42,7 @@ export function testRecordedStores(ending, createDatabase = undefined) {
       const masked = await store.artifacts.load(read.output);
       expect(masked).not.toContain(address);
       expect(await createRedactor(store, root, { personal: true }).restore(masked)).toBe(invoice);
-      expect((await store.events.read(root)).at(-1).message).toMatch(/waiting_input/);
+      expect((await store.events.read(root)).findLast(({ type }) => type === 'state').message).toMatch(/waiting_input/);
     });
 
     test('marks for handover only the tasks that an earlier release left open', async () => {
@@ -61,7 +61,7 @@ export function testRecordedStores(ending, createDatabase = undefined) {
 
     test('gives the state and result of its tasks, which Temporal no longer has', async () => {
       const { home, databaseUrl } = await restore(name, createDatabase);
-      const { read } = recordOf(await opened(home, databaseUrl));
+      const { read } = recordOf(await opened(home, databaseUrl), home);
       expect(await read('readResult', { taskId: 'learned' })).toMatchObject({
         status: 'done',
         steps: [{ status: 'completed' }],
@@ -71,10 +71,12 @@ export function testRecordedStores(ending, createDatabase = undefined) {
       expect(undone).toMatchObject({ reason: { message: expect.any(String) }, effects: [{ status: 'undone' }] });
       const { status } = await read('readStatus', { taskId: 'open' });
       expect([status.state, status.steps.at(-1).status]).toEqual(['waiting_input', 'waiting']);
-      const place = { namespace: (await read('findTask', { taskId: 'open' })).namespace, principal: who.principal.id };
+      const place = { namespace: (await read('findTask', { taskId: 'open' })).namespace };
       const listed = await read('listTasks', { ...place, limit: 9 });
       const endings = Object.fromEntries(listed.map(({ taskId, ending }) => [taskId, ending?.status]));
-      expect(endings).toEqual({ learned: 'done', undone: undone.status, open: undefined });
+      const done = { learned: 'done', stated: 'done', recalled: 'done' };
+      expect(endings).toStrictEqual({ ...done, undone: undone.status, open: undefined });
+      expect(await read('listTasks', { ...place, principal: who.principal.id, limit: 9 })).toHaveLength(3);
       expect(await read('listAsking', place)).toMatchObject([{ taskId: 'open' }]);
     });
 

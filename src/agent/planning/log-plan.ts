@@ -7,7 +7,6 @@ import { clip } from '../../core/json.js';
 import type { Plan, Step, StepStatus } from '../../core/plan.js';
 import { dependenciesOf } from '../../core/references.js';
 import { kindOf, labelOf } from '../../core/step-kinds.js';
-import { currentRun } from '../../runtime/current-run.js';
 import { isUnfinished } from '../../runtime/step-progress.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 
@@ -49,7 +48,7 @@ export async function logRevision(
   await task.log(
     await graphEntry(
       task,
-      `${position}:${currentRun().runId}`,
+      `${position}:${task.runId}`,
       [...staying.map(({ step }) => step), ...plan.steps],
       kept,
       about,

@@ -9,7 +9,6 @@ import type { TaskResult } from '../../core/task.js';
 import { isInDoubt, reportEffects } from '../../platform/store/effects.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';
 import { sessionOf } from '../../platform/store/owners.js';
-import { currentRun } from '../../runtime/current-run.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { logUnmetOrder } from '../answer/goal-log.js';
 import { judgeGoals } from '../answer/goals.js';
@@ -66,7 +65,7 @@ export async function closeTask(task: TaskContext, given: Input): ReturnType<Exe
     usage,
     verification: ending.verification,
   };
-  await store.tasks.finish(record, { goals, output, steps, scope, needsAnswer, untrusted }, result, currentRun().runId);
+  await store.tasks.finish(record, { goals, output, steps, scope, needsAnswer, untrusted }, result, task.runId);
   return { ...result, hasEndHook: task.agent.definition.onEnd !== undefined };
 }
 

@@ -48,6 +48,20 @@ export function openLeases(place: LeasePlace): Promise<Leases> | Leases {
 /** Beside SQLite's file and not in it, since a worker can be blocked while it holds that file's one lock. */
 function inFolder(folder: string): Leases {
   const fileOf = (id: string): string => join(folder, `ynuo.db.lease-${id}`);
+  return {
+    async exchange(lease) {
+      writeFileSync(`${fileOf(lease.id)}.new`, JSON.stringify(lease), { mode: 0o600 });
+      renameSync(`${fileOf(lease.id)}.new`, fileOf(lease.id));
+      return leasesInFolder(folder);
+    },
+    async remove(id) {
+      for (const file of [fileOf(id), `${fileOf(id)}.new`]) rmSync(file, { force: true });
+    },
+    async close() {},
+  };
+}
+
+export function leasesInFolder(folder: string): Lease[] {
   const read = (name: string): Lease[] => {
     try {
       return [JSON.parse(readFileSync(join(folder, name), 'utf8'))];
@@ -58,17 +72,7 @@ function inFolder(folder: string): Leases {
       return [];
     }
   };
-  return {
-    async exchange(lease) {
-      writeFileSync(`${fileOf(lease.id)}.new`, JSON.stringify(lease), { mode: 0o600 });
-      renameSync(`${fileOf(lease.id)}.new`, fileOf(lease.id));
-      return readdirSync(folder).flatMap((name) => (/^ynuo\.db\.lease-\w+$/.test(name) ? read(name) : []));
-    },
-    async remove(id) {
-      for (const file of [fileOf(id), `${fileOf(id)}.new`]) rmSync(file, { force: true });
-    },
-    async close() {},
-  };
+  return readdirSync(folder).flatMap((name) => (/^ynuo\.db\.lease-\w+$/.test(name) ? read(name) : []));
 }
 
 async function inPostgres(connectionString: string, table: string): Promise<Leases> {

@@ -70,6 +70,7 @@ describe('a local write', () => {
     task.take(replan(), task.result('recordEvents'));
     // The lost workflow task had made the first two.
     task.finish('a', ok());
+    while (task.isRunning('recordEvents')) task.finish('recordEvents');
     expect(task.find('b').input.onlyIfRecorded).toBe(true);
     task.finish('b', ok());
     task.finish('c', { kind: 'deferred' });
@@ -108,6 +109,7 @@ test.each([
   task.take(task.result('check', how === 'fail' ? failure : ok()), ...(how === 'abort' ? [signal('abort')] : []));
   expect(task.orders.filter(({ type }) => type === 'cancel').map(({ id }) => id.split('#')[0])).toEqual(cancelled);
   task.finish('look', ok());
+  while (task.isRunning('recordEvents')) task.finish('recordEvents');
   expect(task.isRunning('listUnknownWrites')).toBe(false);
   task.finish('pay', ok());
   expect(task.isRunning('listUnknownWrites')).toBe(true);

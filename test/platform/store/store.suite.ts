@@ -80,9 +80,9 @@ export function testStore(createDatabase = undefined) {
     const { tasks, artifacts } = await (await place()).open();
     await tasks.put({ ...task, key: 'late', root: 'late', startedAt: 10 });
     await tasks.put({ ...task, key: 'early', root: 'early', startedAt: 9 });
-    expect(await tasks.locate('task')).toEqual({ root: 'late', closed: false });
+    expect(await tasks.locate('task')).toEqual({ key: 'late', root: 'late', hasResult: false });
     await tasks.close('late', { steps: [] });
-    expect(await tasks.locate('task')).toEqual({ root: 'late', closed: true });
+    expect((await tasks.find('task')).snapshot).toEqual({ steps: [] });
     const ref = await artifacts.put('late', [1]);
     expect(await artifacts.put('late', [1])).toBe(ref);
     await expect(artifacts.getText(ref, 'early', 0, 9)).rejects.toMatchObject({ code: 'artifact_missing' });
