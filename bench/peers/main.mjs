@@ -39,7 +39,7 @@ const jobs = {
   ...crowds,
   ...largeStore,
   ...providerLimit,
-  'billable-actions': billableActions,
+  ...billableActions,
 };
 
 function wholeNumber(text) {

@@ -86,7 +86,10 @@ async function readEnding(
   const status = last.data?.to as TaskResult['status'];
   const pieces = entries.slice(entries.findLastIndex(({ type }) => type === 'text_reset') + 1);
   const answer = pieces.flatMap(({ type, text }) => (type === 'text' ? [text] : [])).join('');
-  const reason = { code: status, message: last.message.slice(`${status}: `.length) };
+  const reason = {
+    code: status === 'aborted' ? 'aborted' : 'failed',
+    message: last.message.slice(`${status}: `.length),
+  };
   return {
     at: last.at,
     result: { taskId, status, ...(status === 'done' ? { output: answer || undefined } : { reason }) },
