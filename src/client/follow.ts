@@ -8,7 +8,7 @@ import { isOpen } from './describe.js';
 import { LogReader } from './log-reader.js';
 import { retryWhileServerDown } from './outages.js';
 import type { FoundTask, Records } from './records.js';
-import { completeStatus } from './status.js';
+import { afterWorkflowTasks, completeStatus } from './status.js';
 import type { WatchedPart } from './task.js';
 
 /** The next parts of the log. With none, the task has just been looked at. */
@@ -78,7 +78,9 @@ export async function* watchTask(
       }
       yield part;
     }
-    if (!latest || parts.length === 0) latest = found;
+    // The first status shows what was acknowledged before it, as `status()` does.
+    latest ??= await retryWhileServerDown(() => afterWorkflowTasks(records, found), signal);
+    if (parts.length === 0) latest = found;
     // A long plan's status is costly, so the slower it is to make, the less often it is made.
     if (more || (parts.length > 0 && !isStale && !(isDue && Date.now() >= dueAt))) continue;
     if (isStale && parts.length > 0) latest = await retryWhileServerDown(() => records.find(id), signal);

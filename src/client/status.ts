@@ -51,7 +51,7 @@ async function statusByStore(records: Records, first: FoundTask, read: Reader): 
 }
 
 /** A signal that has been acknowledged is taken by the pending workflow task, or by the next if that one has started. */
-async function afterWorkflowTasks(records: Records, first: FoundTask): Promise<FoundTask> {
+export async function afterWorkflowTasks(records: Records, first: FoundTask): Promise<FoundTask> {
   const seen = new Set<number | undefined>();
   const last = first.run?.raw.pendingWorkflowTask?.state === started ? 2 : 1;
   let found = first;

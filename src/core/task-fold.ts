@@ -74,7 +74,7 @@ export class TaskFold {
       steps: [...this.steps.values()].map((step) => {
         const { id, label, status, error, waitsFor, failedItems, items } = step;
         const ended = (this.endedItems.get(id)?.size ?? 0) + (items?.skipped ?? 0);
-        const done = status === 'running' || status === 'waiting' ? Math.max(ended, items?.done ?? 0) : items?.done;
+        const done = activeStatuses.includes(status) ? Math.max(ended, items?.done ?? 0) : items?.done;
         const count = items && { done: Math.min(done ?? 0, items.total), total: items.total };
         return {
           id,

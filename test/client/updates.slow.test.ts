@@ -41,7 +41,8 @@ test('an update is given up on only after it has expired, and never takes effect
 
 test('no query comes before an update', async () => {
   const pay = writeSpy('pay', { approval: true });
-  const { task, temporal } = await startTask({ tools: [pay] }, { plan: chain({ id: 'pay', tool: 'pay' }) });
+  const plan = chain({ id: 'pay', tool: 'pay' });
+  const { task, temporal } = await startTask({ tools: [pay] }, { plan }, { readsStore: false });
   const { id } = await nextWait(task);
   const queries = vi.spyOn(temporal.workflowService, 'queryWorkflow');
   await task.pause();

@@ -1,5 +1,4 @@
 import type { LogEntry } from '../contracts/common.js';
-import { isRecordingResult } from '../state.js';
 import { activityJob, type Task } from './task.js';
 
 const entriesAtOnce = 100;
@@ -38,7 +37,7 @@ export function flushLog(task: Task): void {
     }
   };
   handOut();
-  if (state.outbox.length === 0 || !state.begun || isRecordingResult(state)) return;
+  if (state.outbox.length === 0 || !state.begun || state.closing) return;
   if (task.isBusy(owner) || task.isAboutToChange) return;
   task.run(owner, flush, {}, { summary: 'Log' });
   handOut();

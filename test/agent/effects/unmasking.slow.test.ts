@@ -79,6 +79,7 @@ test('signed links work in a mail, for its approver and in the result, and no hi
   const { task, temporal, taskQueue } = await startTask(
     { tools: [...tools, tool('share', () => ({ ...links, padding, password: `p4${'y'.repeat(350_000)}` }))] },
     { plan },
+    { readsStore: false },
   );
   const mailed = { body: [...Object.values(links), padding].join(' ') };
   const { id, argsRef } = await nextWait(task);

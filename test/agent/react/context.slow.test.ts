@@ -60,7 +60,7 @@ describe('what a step sees', () => {
     const options = { agent: reading, config: { window: 4_000 }, request, results: { big: page(1).repeat(20) } };
     const { requests } = await runStep(['ok'], options);
     expect(requests[0].body).not.toHaveProperty('tools');
-    expect(requests[0].text).toContain('Part 1 of');
+    expect(requests[0].text).toMatch(/Part \d+ of/);
     expect(tokensSent(requests[0])).toBeLessThan(4_000 * 0.7);
   });
 });

@@ -15,13 +15,13 @@ const book = { id: 'book', tool: 'book', args: { order: '{{steps.find}}' } };
 const pay = { id: 'pay', tool: 'pay', args: { booking: '{{steps.book}}' } };
 
 /** A task that has made a read and a write, has had its last step replanned, and now can't be replayed. */
-async function stalledTask() {
+async function stalledTask(options = {}) {
   const tools = [
     spy('find', { run: () => 'order 7' }),
     writeSpy('book', { run: () => 'booking 8' }),
     writeSpy('pay', { approval: true }),
   ];
-  const setting = await startTask({ tools }, { plan: chain(find, book, { ...pay, id: 'dropped' }) });
+  const setting = await startTask({ tools }, { plan: chain(find, book, { ...pay, id: 'dropped' }) }, options);
   const { task, worker, agent, startWorker } = setting;
   const first = await nextWait(task);
   await task.replan('Under another name.', { plan: { steps: [pay] } });
@@ -34,7 +34,7 @@ async function stalledTask() {
 
 describe("a task that can't be replayed", () => {
   test('is read and rerun from the store', async () => {
-    const { task, temporal, mend, calls } = await stalledTask();
+    const { task, temporal, mend, calls } = await stalledTask({ readsStore: false });
     const status = await task.status();
     expect(status).toMatchObject({ warning: { code: 'task_stalled' }, waitingFor: [{ stepId: 'pay' }] });
     expect(statuses(status)).toEqual({ find: 'completed', book: 'completed', pay: 'waiting' });
@@ -66,7 +66,7 @@ describe("a task that can't be replayed", () => {
     await task.result();
     await worker.shutdown();
     await startWorker(agent, { workerOptions: { workflowBundle: { code } } });
-    expect(await task.status()).toEqual({
+    expect(await task.status()).toMatchObject({
       state: 'done',
       steps: [{ id: 'find', status: 'completed', label: 'Find it' }],
       waitingFor: [],

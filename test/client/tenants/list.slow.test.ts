@@ -24,7 +24,7 @@ test('list filters and pages, before and after the search attributes are registe
   onTestFinished(server.stop);
   const { address } = server;
   const agents = ['desk', 'shop'].map((name) => defineAgent({ name, tools: [spy('echo')] }));
-  const { ynuo, temporal, taskQueue, worker, startWorker } = await serve(agents, { address });
+  const { ynuo, temporal, taskQueue, worker, startWorker, home } = await serve(agents, { address });
   const run = async (id, principal, rest = {}) =>
     (await ynuo.start({ id, agent: 'desk', plan: echo, principal: principal && { id: principal }, ...rest })).result();
 
@@ -69,7 +69,7 @@ test('list filters and pages, before and after the search attributes are registe
 
   const anns = await listed(ynuo, { principal: 'ann' });
   const words = ['list', '--principal', 'ann', '--count', '2', '--after', anns[1].cursor];
-  const { stdout, stderr } = await command({ TEMPORAL_ADDRESS: address }, ...words);
+  const { stdout, stderr } = await command({ TEMPORAL_ADDRESS: address, YNUO_HOME: home }, ...words);
   expect(stdout.match(/^\S+/gm)).toEqual(['ID', anns[2].id, anns[3].id]);
   expect(stderr).toContain(`--after ${anns[3].cursor}`);
 });

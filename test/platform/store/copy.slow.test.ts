@@ -32,7 +32,7 @@ const withEntry = (store) => store.events.append(task, [{ key: 'k', type: 'note'
 
 describe.skipIf(!hasPgBouncer)('store copy', () => {
   test('a task that waits for approval on SQLite ends on Postgres, with no write doubled', async () => {
-    const { ynuo, address, taskQueue, home, startWorker } = await connect();
+    const { ynuo, address, taskQueue, home, startWorker } = await connect({ readsStore: false });
     const file = join(home, 'calls');
     vi.stubEnv('TELLER_FILE', file);
     const first = await spawnWorker({ config: resolve('test/upgrades/teller.mjs'), address, taskQueue, home });
