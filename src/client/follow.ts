@@ -20,7 +20,7 @@ interface Update {
 }
 
 /** Each follower describes its task this often, since a terminated workflow logs nothing. A crowd does so more rarely. */
-const lookInterval = { shortest: 1_000, perFollower: 30 };
+const lookInterval = { shortest: 1_000, perFollower: 60 };
 
 let followers = 0;
 

@@ -3,9 +3,11 @@ import { execFile } from 'node:child_process';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
+import { sql } from 'kysely';
 import { createClient } from 'ynuo/client';
 import { createConsole } from 'ynuo/http';
 import { digest } from '../../../dist/platform/digest.js';
+import { isPostgres } from '../../../dist/platform/store/dialect.js';
 import { ownerColumns } from '../../../dist/platform/store/owners.js';
 import { openStore } from '../../../dist/platform/store/store.js';
 import { startPostgres } from '../../support/postgres.mjs';
@@ -49,6 +51,8 @@ async function fill({ db }, taskId, from, to, now) {
       .values(tasks.map(({ key }) => ({ key, root: key, ...call })))
       .execute();
   }
+  // Postgres gathers its statistics within a minute or so, and a real store doesn't grow a hundredfold in that time.
+  if (isPostgres(db)) await sql`analyze`.execute(db);
 }
 
 /** Each reads, and gives the number that shows that it read what it should. */

@@ -49,8 +49,8 @@ export function begin(task: Task): void {
   // A command that came before any worker is taken first, unless a lost workflow task has already begun the task.
   if (task.state.counts.flights > 0 && !task.hasSynced()) return;
   task.state.counts.flights += 1;
-  // These may take a download or a model, for which a workflow task must not be held open.
-  const local = isObject(request) && !request.session && !request.messages && !request.attachments && !request.rerun;
+  // These may take a download or a long copy, for which a workflow task must not be held open.
+  const local = isObject(request) && !request.attachments && !request.rerun;
   const input = { request, firstRunId: run.firstRunId, startedAt, lineage, cronSchedule: run.cronSchedule, messageId };
   task.run(owner, beginTask, input, { summary: 'Check the request', local, deferrable: true });
 }

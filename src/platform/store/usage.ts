@@ -9,13 +9,13 @@ export type OwnerUsage = Owner & UsageTotals;
 
 const figures = ['model_calls', 'input_tokens', 'cached_input_tokens', 'output_tokens', 'cost'] as const;
 
-/** One row for each root task, with what its sub-agents have spent. */
+/** One row for each root task, with what its sub-agents have spent. Grouped by key alone, SQLite would scan all tasks. */
 export function spendingOfTrees(db: Kysely<Database>) {
   return db
     .selectFrom('tasks')
     .leftJoin('decisions', 'decisions.root', 'tasks.key')
     .whereRef('tasks.key', '=', 'tasks.root')
-    .groupBy('tasks.key')
+    .groupBy(['tasks.started_at', 'tasks.key'])
     .select(({ fn }) => [
       fn.count<number>('decisions.key').as('model_calls'),
       fn.coalesce(fn.sum<number | null>('input_tokens'), sql.lit(0)).as('input_tokens'),
