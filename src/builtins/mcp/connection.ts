@@ -4,7 +4,7 @@ import { clip, toJson } from '../../core/json.js';
 import type { ToolContext } from '../../define/tools/tool.js';
 import { Authorization } from './authorization.js';
 import { errorTextOf, resultOf, withSavedImages } from './content.js';
-import { explain, failureKindOf } from './failures.js';
+import { explain, failureKindOf, refusesArguments } from './failures.js';
 import { McpSession } from './mcp-session.js';
 import type { McpOptions } from './options.js';
 import { Secrets } from './secrets.js';
@@ -42,11 +42,21 @@ export class Connection {
     }
   }
 
-  /** Throws a `ToolError` only where the server says that the call failed, or cannot have run it. */
-  async call(tool: Definition, args: Record<string, unknown>, context: ToolContext): Promise<unknown> {
+  /** Throws a `ToolError` only where the call has had no effect. */
+  async call(
+    tool: Definition,
+    args: Record<string, unknown>,
+    context: ToolContext,
+    trustErrors: boolean,
+  ): Promise<unknown> {
     const result = await this.send(tool, args, context, true);
     if (!result.isError) return this.secrets.redactResult(resultOf(await withSavedImages(result, context)));
-    throw new ToolError(clip(this.secrets.redactMessage(errorTextOf(result)), maxMessageLength), { retryable: false });
+    const text = errorTextOf(result);
+    const message = clip(this.secrets.redactMessage(text), maxMessageLength);
+    // Servers turn any exception into `isError`, also one that came after the effect.
+    throw trustErrors || refusesArguments(text, tool.name)
+      ? new ToolError(message, { retryable: false })
+      : new Error(message);
   }
 
   async close(): Promise<void> {

@@ -21,6 +21,9 @@ const refusals: number[] = [
   ProtocolErrorCode.UrlElicitationRequired,
   headerMismatch,
 ];
+/** The official servers also say "invalid params" where a tool has run, and its result doesn't fit. */
+const unfitResult =
+  /Output validation error|structured content|Elicitation response|Invalid (tools\/call|task creation) result/i;
 const neverConnected = ['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN', 'UND_ERR_CONNECT_TIMEOUT'];
 
 /**
@@ -35,7 +38,7 @@ export function failureKindOf(error: unknown): 'expired' | 'not_taken' | 'refuse
   if (error instanceof ProtocolError) {
     // The server has been replaced by one of another version.
     if (error.code === ProtocolErrorCode.UnsupportedProtocolVersion) return 'expired';
-    return refusals.includes(error.code) ? 'refused' : 'unknown';
+    return refusals.includes(error.code) && !unfitResult.test(error.message) ? 'refused' : 'unknown';
   }
   if (error instanceof SdkHttpError) {
     const { status } = error;
@@ -46,6 +49,15 @@ export function failureKindOf(error: unknown): 'expired' | 'not_taken' | 'refuse
   }
   const cause = (error as { cause?: { code?: string; syscall?: string } } | undefined)?.cause;
   return neverConnected.includes(cause?.code ?? '') || cause?.syscall === 'connect' ? 'not_taken' : 'unknown';
+}
+
+/** Whether the text of an `isError` is what an official SDK says in place of running the tool. MCP has no field for that. */
+export function refusesArguments(text: string, tool: string): boolean {
+  // A server that calls another may pass on that one's refusal, after an effect of its own.
+  const named = /Invalid arguments for tool (\S+):/.exec(text)?.[1] ?? tool;
+  if (named !== tool || unfitResult.test(text)) return false;
+  const ofPython = /^Error executing tool \S+: \d+ validation errors? for (\S+)Arguments\n/.exec(text)?.[1];
+  return ofPython === tool || /^(MCP error -32602|Input validation error|Invalid arguments for tool \S+): /.test(text);
 }
 
 /** Whether a server is there, and only failed to follow the way in which a session was opened. */

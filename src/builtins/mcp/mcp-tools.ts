@@ -2,7 +2,7 @@ import type { RemoteSource } from '../../define/tools/source-loader.js';
 import type { ToolSource } from '../../define/tools/tool.js';
 import { isTaken, optionsFor } from '../../define/tools/tool-set-options.js';
 import type { Connection } from './connection.js';
-import { checkOptions, type McpOptions } from './options.js';
+import { checkOptions, type McpOptions, type McpToolOptions } from './options.js';
 import { toTools } from './to-tools.js';
 
 /** A command may have its server to install first. */
@@ -34,7 +34,9 @@ export function mcpTools(options: McpOptions): ToolSource {
     },
     optionsFor(name) {
       const own = name.slice(prefix.length);
-      return name.startsWith(prefix) && isTaken(own, options) ? optionsFor(own, options) : undefined;
+      if (!name.startsWith(prefix) || !isTaken(own, options)) return undefined;
+      const { trustErrors: _, ...given } = optionsFor<McpToolOptions>(own, options);
+      return given;
     },
   };
   return source;

@@ -5,16 +5,23 @@ import {
   optionProblems,
   type ToolOptions,
   type ToolSetOptions,
+  toolOptions,
   toolSetOptions,
 } from '../../define/tools/tool-set-options.js';
 
 /** What a server's tool can be given, as with `defineTool`. */
-export type McpToolOptions = ToolOptions;
+export interface McpToolOptions extends ToolOptions {
+  /** A result with `isError` means that the write has not happened. Default: false, so its outcome is unknown. */
+  trustErrors?: boolean;
+}
 
-interface Common extends ToolSetOptions {
+interface Common extends ToolSetOptions<string, McpToolOptions> {
   /** Names the server in messages, and is its tools' domain. */
   name: string;
-  /** Tools that the server marks `readOnlyHint` count as reads. Default: false, so all are writes. */
+  /**
+   * Tools that the server marks `readOnlyHint` count as reads, and those that it marks `idempotentHint` may be sent again.
+   * Default: false, so all are writes that are sent at most once.
+   */
   trustReadOnlyHints?: boolean;
   tools?: Record<string, McpToolOptions>;
 }
@@ -38,7 +45,13 @@ export interface HttpServer {
 export type McpOptions = Common & (StdioServer | HttpServer);
 
 const textsByName = z.record(z.string(), z.string()).optional();
-const common = toolSetOptions.extend({ name: z.string().min(1), trustReadOnlyHints: z.boolean().optional() });
+const ofTool = toolOptions.extend({ trustErrors: z.boolean().optional() });
+const common = toolSetOptions.extend({
+  name: z.string().min(1),
+  trustReadOnlyHints: z.boolean().optional(),
+  defaults: ofTool.optional(),
+  tools: z.record(z.string(), ofTool).optional(),
+});
 const stdio = common.extend({
   command: z.string().min(1),
   args: z.array(z.string()).optional(),

@@ -15,7 +15,7 @@ export class Secrets {
     this.settings =
       'url' in server
         ? [...Object.entries(server.headers ?? {}), ...new URL(server.url).searchParams]
-        : Object.entries(server.env ?? {});
+        : [...Object.entries(server.env ?? {}), ...credentialsIn(server.args ?? [])];
   }
 
   /** For credentials that an `authProvider` gives. */
@@ -45,6 +45,17 @@ export class Secrets {
       .filter((value) => value.length >= minSecretLength)
       .sort((a, b) => b.length - a.length);
   }
+}
+
+/** Finds `--token VALUE`, `--api-key=VALUE`, `Authorization: VALUE` and the password of a URL. */
+function credentialsIn(args: string[]): [name: string, value: string][] {
+  return args.flatMap((arg, index): [string, string][] => {
+    const password = /:\/\/[^:/@]*:([^/]+)@/.exec(arg)?.[1];
+    if (password) return [['password', password]];
+    const [, name = '', value] = /^([\w-]+)[=:](.+)/s.exec(arg) ?? /^(-[\w-]+)$/.exec(arg) ?? [];
+    const secret = value ?? args[index + 1];
+    return secretName.test(name) && secret && !secret.startsWith('--') ? [[name, secret]] : [];
+  });
 }
 
 function blank(text: string, values: string[]): string {

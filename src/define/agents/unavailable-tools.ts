@@ -42,6 +42,8 @@ export function standInFor(agent: WithSources, name: string): Tool | undefined {
     name,
     description: 'Unavailable.',
     input: anyArguments,
+    // A retry may reach the real tool, under the policy that the plan took from this one.
+    untrusted: true,
     ...(others.length === 0 && first.source.optionsFor(name)),
     run() {
       throw new ToolError(outages);

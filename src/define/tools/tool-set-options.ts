@@ -7,20 +7,20 @@ import type { Tool } from './tool.js';
 /** What such a tool can be given, as with `defineTool`. */
 export type ToolOptions = Partial<Omit<Tool, 'name' | 'input' | 'run'>>;
 
-export interface ToolSetOptions<Name extends string = string> {
+export interface ToolSetOptions<Name extends string = string, Options = ToolOptions> {
   /** Put before each tool's name. `only`, `except` and `tools` use the names without it. */
   prefix?: string;
   only?: Name[];
   except?: Name[];
   /** Options for all of the tools. */
-  defaults?: ToolOptions;
+  defaults?: Options;
   /** Options by tool, over `defaults`. */
-  tools?: { [Key in Name]?: ToolOptions };
+  tools?: { [Key in Name]?: Options };
 }
 
 // The values are checked with the finished tool. Here a misspelt key is caught, before any server starts.
 const any = z.unknown().optional();
-const toolOptions = z.strictObject({
+export const toolOptions = z.strictObject({
   description: any,
   useWhen: any,
   notFor: any,
@@ -56,8 +56,9 @@ export const toolSetOptions = z.strictObject({
 export function optionProblems(schema: z.ZodObject, options: unknown): string | undefined {
   const { error } = schema.safeParse(options);
   if (!error) return undefined;
+  const ofTool = (schema.shape.defaults as z.ZodOptional<z.ZodObject>).unwrap();
   for (const issue of error.issues) {
-    const known = Object.keys(issue.path.length === 0 ? schema.shape : toolOptions.shape);
+    const known = Object.keys(issue.path.length === 0 ? schema.shape : ofTool.shape);
     if (issue.code === 'unrecognized_keys')
       Object.assign(issue, { message: `${issue.message}.${suggest(issue.keys[0] ?? '', known)}` });
   }
@@ -68,13 +69,18 @@ export function isTaken(name: string, { only, except }: ToolSetOptions): boolean
   return (only?.includes(name) ?? true) && !except?.includes(name);
 }
 
-export function optionsFor(name: string, { defaults, tools = {} }: ToolSetOptions): ToolOptions {
+export function optionsFor<Options extends ToolOptions>(
+  name: string,
+  { defaults, tools = {} }: ToolSetOptions<string, Options>,
+): Partial<Options> {
   return { ...defined(defaults), ...defined(Object.hasOwn(tools, name) ? tools[name] : undefined) };
 }
 
 /** An `approval: undefined` must not switch the default's off. */
-function defined(options: ToolOptions = {}): ToolOptions {
-  return Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined));
+function defined<Options extends ToolOptions>(options?: Options): Partial<Options> {
+  return Object.fromEntries(
+    Object.entries(options ?? {}).filter(([, value]) => value !== undefined),
+  ) as Partial<Options>;
 }
 
 /** A misspelt name would silently drop an approval, or let in a tool that was meant to stay out. */

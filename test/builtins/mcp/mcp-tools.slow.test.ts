@@ -13,7 +13,8 @@ describe.each([
   test('a call carries its request ID, and failures say whether it may have run', async () => {
     const { call } = await connect(await serve());
     expect(await call({ a: 1 })).toMatchObject({ args: { a: 1 }, meta: { 'ynuo/requestId': 'request-1' } });
-    await expect(call({ fail: 'No such row' })).rejects.toMatchObject({ message: 'No such row', retryable: false });
+    await expect(call({ fail: 'No such row' })).rejects.toThrow('No such row');
+    expect(await outcomeOf(call({ fail: 'No such row' }))).toBe('unknown');
     expect(await outcomeOf(call({ code: -32602 }))).toBe('permanent');
     expect(await outcomeOf(call({ code: -32603 }))).toBe('unknown');
   });
