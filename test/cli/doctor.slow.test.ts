@@ -26,7 +26,7 @@ async function brokenAddress() {
 test('a sound project passes every check, and is left as it was', async () => {
   const project = projectForTest({ embedded: true });
   const { config } = await modelWith(capableModel);
-  const source = { name: 'files', command: process.execPath, args: [mcpServer] };
+  const source = { name: 'files', command: process.execPath, args: [mcpServer], defaults: { effect: 'read' } };
   project.write(
     'ynuo.config.ts',
     `${imports}export default defineAgent({ name: 'clerk', model: ${JSON.stringify(config)}, tools: [mcpTools(${JSON.stringify(source)})] });`,
@@ -81,4 +81,26 @@ test('a config that cannot be loaded hides no other check', async () => {
   const { code, stdout } = await project.ynuo('doctor');
   expect(stdout).toMatch(/^failed +Config: .*Not today.*^ok +Temporal.*^ok +Store/ms);
   expect(code).toBe(1);
+});
+
+test('the writes and undos that would need a person after a crash are named', async () => {
+  const project = projectForTest();
+  const source = { name: 'remote', command: process.execPath, args: [mcpServer], prefix: 'remote_' };
+  project.write(
+    'ynuo.config.ts',
+    `${imports}const tool = (name, more) => ({ name, description: name, input: { type: 'object' }, run() {}, ...more });
+    const [reconcile, compensate] = [() => ({ outcome: 'unknown' }), () => {}];
+    const tools = [
+      tool('mail'),
+      tool('read', { effect: 'read' }),
+      tool('book', { reconcile, compensate }),
+      tool('pay', { delivery: 'at-least-once', compensate, fallback: tool('spare') }),
+      mcpTools(${JSON.stringify(source)}),
+    ];
+    export default defineAgent({ name: 'clerk', tools });`,
+  );
+  const { code, stdout } = await project.ynuo('doctor');
+  const named = (what) => stdout.match(`warning +${what} of clerk: .*happened: (.*?)\\. Give`)[1].split(', ').sort();
+  expect(named('Writes')).toEqual(['mail', expect.stringMatching(/^remote_/), 'spare']);
+  expect([named('Undos'), code]).toEqual([['book'], 0]);
 });

@@ -6,10 +6,10 @@ import { loadTemplates } from '../../define/agents/load-templates.js';
 import { planContextFor } from '../../define/agents/plan-context.js';
 import { checkPlan, describeProblems } from '../../define/plans/check-plan.js';
 import { SourceLoader } from '../../define/tools/source-loader.js';
-import type { ToolSource } from '../../define/tools/tool.js';
-import { counted, type Finding, failed, type Outcome, ok, runCheck, skipped } from './finding.js';
+import type { Tool, ToolSource } from '../../define/tools/tool.js';
+import { counted, type Finding, failed, type Outcome, ok, runCheck, skipped, warning } from './finding.js';
 
-export function checkAgentsAndSources(agents: Agent[]): Promise<Finding>[] {
+export function checkAgentsAndSources(agents: Agent[]): Promise<Finding | Finding[]>[] {
   const loaded = new Map<ToolSource, SourceLoader>();
   const sources = [...new Set(agents.flatMap(({ tools = [] }) => tools.filter(isToolSource)))];
   const ofSources = sources.map((source) =>
@@ -27,18 +27,48 @@ export function checkAgentsAndSources(agents: Agent[]): Promise<Finding>[] {
       }
     }),
   );
-  const ofAgents = agents.map((agent) =>
-    Promise.all(ofSources).then(() => runCheck(`Agent ${agent.name}`, () => checkAgent(agent, loaded))),
-  );
+  const ofAgents = agents.map(async (definition) => {
+    await Promise.all(ofSources);
+    let agent: LoadedAgent | undefined;
+    const finding = await runCheck(`Agent ${definition.name}`, async () => {
+      if (definition.tools?.some((entry) => isToolSource(entry) && !loaded.has(entry))) {
+        await loadTemplates(definition);
+        return skipped('Its tools and templates cannot be checked until all of its sources give their tools.');
+      }
+      agent = await loadAgent(definition, loaded);
+      return checkAgent(agent);
+    });
+    return [finding, ...(agent ? checkRecovery(agent) : [])];
+  });
   return [...ofSources, ...ofAgents];
 }
 
-async function checkAgent(definition: Agent, loaded: Map<ToolSource, SourceLoader>): Promise<Outcome> {
-  if (definition.tools?.some((entry) => isToolSource(entry) && !loaded.has(entry))) {
-    await loadTemplates(definition);
-    return skipped('Its tools and templates cannot be checked until all of its sources give their tools.');
-  }
-  const agent = await loadAgent(definition, loaded);
+/** Names the writes and undos that Ynuo can neither send again nor look up, where a crash has cut them short. */
+function checkRecovery({ definition, tools }: LoadedAgent): Finding[] {
+  const sentOnce = [...tools.values()].filter(
+    ({ effect, delivery }) => effect !== 'read' && delivery !== 'at-least-once',
+  );
+  const report = (what: string, found: Tool[], remedy: string): Finding[] => {
+    const names = found.map(({ name }) => name).join(', ');
+    const message = `After a crash during one of these, a person must find out whether it happened: ${names}. ${remedy}`;
+    return found.length > 0 ? [{ check: `${what} of ${definition.name}`, ...warning(message) }] : [];
+  };
+  return [
+    ...report(
+      'Writes',
+      sentOnce.filter(({ reconcile }) => !reconcile),
+      "Give the tool a reconcile function, or delivery: 'at-least-once' if its service deduplicates by requestId, or effect: 'read' if it changes nothing.",
+    ),
+    // `reconcile` looks up the write, and never its undo.
+    ...report(
+      'Undos',
+      sentOnce.filter(({ compensate }) => compensate),
+      "Give the tool delivery: 'at-least-once' if both run and compensate are safe to repeat.",
+    ),
+  ];
+}
+
+async function checkAgent(agent: LoadedAgent): Promise<Outcome> {
   const problems = await templateProblems(agent);
   if (problems.length > 0) return failed(problems.join('\n'));
   return ok(`It has ${counted(agent.offered.length, 'tool')} and ${counted(agent.templates.size, 'template')}.`);
