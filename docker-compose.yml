@@ -23,7 +23,7 @@ services:
       POSTGRES_USER: ynuo
       POSTGRES_PASSWORD: *password
       POSTGRES_DB: ynuo
-    ports: ["127.0.0.1:${POSTGRES_PORT:-5432}:5432"]
+    # It has no published port, because it holds the values behind placeholders and its password has a default.
     volumes: [postgres:/var/lib/postgresql/data]
     restart: unless-stopped
     healthcheck:

@@ -1,3 +1,4 @@
+import { YnuoError } from '../core/errors.js';
 import { takeLease } from './lease.js';
 import { checkNamespace, prepareNamespace } from './namespace.js';
 import { type ConnectionSettings, connectionSettings, homeFolder, setting } from './settings.js';
@@ -26,9 +27,20 @@ export function uiUrlSetting(): string | undefined {
   return setting('YNUO_UI_URL')?.replace(/\/$/, '');
 }
 
+/** Nothing where the embedded server is to be used. In production, its tasks would be lost with the machine. */
+export function serverAddress(option?: string): string | undefined {
+  const address = option ?? setting('TEMPORAL_ADDRESS');
+  // Spelled out, because a bundler may put the value in its place.
+  if (address || process.env.NODE_ENV?.trim() !== 'production') return address;
+  throw new YnuoError(
+    'bad_setting',
+    'NODE_ENV is "production", and there is no Temporal address. The embedded server is for development only. Set TEMPORAL_ADDRESS to the host:port of your Temporal server.',
+  );
+}
+
 /** Finds the Temporal server to use, and makes sure that it answers and has the namespace. */
 export async function locateServer(options: LocateOptions): Promise<Server> {
-  const address = options.address ?? setting('TEMPORAL_ADDRESS');
+  const address = serverAddress(options.address);
   const namespace = options.namespace ?? setting('TEMPORAL_NAMESPACE') ?? 'default';
   if (address !== undefined) {
     const connection = connectionSettings(address, namespace);

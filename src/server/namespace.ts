@@ -12,7 +12,8 @@ const settleTimeout = 30_000;
 const retention = msToTs('30 days');
 
 const remedies = {
-  plain: 'Check that it runs and that TEMPORAL_ADDRESS is its host:port, or unset that to use the embedded server.',
+  plain:
+    'Check that it runs and that TEMPORAL_ADDRESS is its host:port. In development, unset that to use the embedded server.',
   tls: 'Check that it runs with TLS at TEMPORAL_ADDRESS, and the certificates and server name in the TEMPORAL_TLS variables.',
 };
 
@@ -31,7 +32,7 @@ function explain(error: unknown, { address, tls }: ConnectionSettings, namespace
     case grpc.notFound:
       return new YnuoError(
         'unknown_namespace',
-        `Temporal at ${address} has no namespace "${namespace}". Check TEMPORAL_NAMESPACE, or create it with: temporal operator namespace create --namespace ${namespace}`,
+        `Temporal at ${address} has no namespace "${namespace}". Check TEMPORAL_NAMESPACE, or create it with: temporal operator namespace create --namespace ${namespace} --retention 30d`,
       );
     case grpc.permissionDenied:
     case grpc.unauthenticated:

@@ -9,7 +9,7 @@ import { defaultTaskQueue } from '../core/names.js';
 import type { Duration } from '../core/plan.js';
 import type { Tool } from '../define/tools/tool.js';
 import { timeoutOf } from '../define/tools/tool-policy.js';
-import { locateServer } from '../server/locate.js';
+import { locateServer, serverAddress } from '../server/locate.js';
 import { livenessSetting, setting } from '../server/settings.js';
 import { checkNoOlderWorkers, checkSharedStore } from './check-shared-store.js';
 import { combineWorkers, type YnuoWorker } from './combine-workers.js';
@@ -75,6 +75,8 @@ export async function openWorker(
   const health = listenAddress('health', options.healthAddress);
   const drain = drainTimeout(options.drainTimeout, '3s');
   const liveness = livenessSetting(options.liveness) ?? 0;
+  // A missing address is refused before a store is made.
+  if (!options.connection) serverAddress(options.address);
   const cleanUps: (() => Promise<void>)[] = [];
   const close = async (): Promise<void> => {
     for (const cleanUp of cleanUps.splice(0).reverse()) await cleanUp();

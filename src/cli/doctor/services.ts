@@ -7,7 +7,7 @@ import { Client, Connection } from '@temporalio/client';
 import { recentPollers } from '../../client/workers.js';
 import { messageOf } from '../../core/errors.js';
 import { openStore, type Store } from '../../platform/store/store.js';
-import { locateServer, type Server } from '../../server/locate.js';
+import { locateServer, type Server, serverAddress } from '../../server/locate.js';
 import { homeFolder, setting } from '../../server/settings.js';
 import { drainTimeout, listenAddress, logLevel } from '../../workers/settings.js';
 import { hasServer } from '../access/connect.js';
@@ -29,7 +29,7 @@ export async function checkSettings(): Promise<Outcome> {
 }
 
 export async function checkTemporal(taskQueue: string): Promise<Outcome> {
-  if (setting('TEMPORAL_ADDRESS') !== undefined || hasServer())
+  if (serverAddress() !== undefined || hasServer())
     return describeServer(await locateServer({ start: true }), taskQueue);
   return inScratchFolder(async (home) => {
     await (await locateServer({ home, start: true })).release();

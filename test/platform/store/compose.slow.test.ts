@@ -35,6 +35,7 @@ describe.skipIf(!compose)('docker-compose.yml', () => {
       if (restart) expect(healthcheck?.test, name).toBeDefined();
       else await run('sh', ['-n', command[0].replace('/setup', 'docker')]);
     }
+    expect(all.postgres.ports).toBeUndefined();
     expect([all.worker.ports, all.worker.container_name]).toEqual([undefined, undefined]);
   });
 
@@ -49,10 +50,18 @@ describe.skipIf(!compose)('docker-compose.yml', () => {
     const { host } = new URL(postgres.urlOf('ynuo'));
     const YNUO_DATABASE_URL = worker.environment.YNUO_DATABASE_URL.replace('postgres:5432', host);
     const [program, ...args] = dockerfile.match(/(?<=^(ENTRYPOINT|CMD) ).+/gm).flatMap(JSON.parse);
+    const [NODE_ENV] = dockerfile.match(/(?<=^ENV NODE_ENV=).+/m);
     const replicas = await Promise.all(
       Array.from({ length: worker.deploy.replicas }, async () => {
         const YNUO_HEALTH_ADDRESS = `127.0.0.1:${(await choosePorts({ port: 0, uiPort: 0 })).port}`;
-        const env = { ...worker.environment, ...here, YNUO_DATABASE_URL, YNUO_HEALTH_ADDRESS, YNUO_HOME: emptyHome() };
+        const env = {
+          ...worker.environment,
+          ...here,
+          NODE_ENV,
+          YNUO_DATABASE_URL,
+          YNUO_HEALTH_ADDRESS,
+          YNUO_HOME: emptyHome(),
+        };
         const [, check, ...words] = worker.healthcheck.test;
         const isHealthy = () =>
           run(check, words, { env }).then(
