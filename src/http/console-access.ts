@@ -47,6 +47,20 @@ export class ConsoleAccess {
     return { task: this.client.task(id), found };
   }
 
+  /** New steps run with the task's permissions, so only a user who holds them all may choose or ask for any. */
+  async openToReplan(id: string): Promise<Task> {
+    const { task, found } = await this.open(id);
+    const stored = await (await this.records.of(found))('findTask', found.ref);
+    if (!stored) throw new HttpError(409, `The task ${quote(id)} has not begun. Try again once a worker has taken it.`);
+    const lacking = stored.permissions?.filter((name) => !this.user.principal.permissions?.includes(name)) ?? [];
+    if (lacking.length === 0) return task;
+    const names = lacking.map((name) => quote(name)).join(', ');
+    throw new HttpError(
+      403,
+      `This task has permissions that you lack: ${names}. Ask someone who has them to replan it.`,
+    );
+  }
+
   async #isInScope(found: FoundTask): Promise<boolean> {
     const { agent, principal } = this.scope;
     if (agent === undefined && principal === undefined) return true;

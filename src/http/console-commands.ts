@@ -45,7 +45,10 @@ export const commands: Calls<Commands> = {
   resume: { fields: { task: name }, run: onTask((task) => task.resume()) },
   replan: {
     fields: { task: name, reason: is.required(is.text), plan: is.object },
-    run: onTask((task, { reason, plan }) => task.replan(reason, { plan: plan as Plan | undefined, check: true })),
+    async run(access, { task, reason, plan }) {
+      await (await access.openToReplan(task)).replan(reason, { plan: plan as Plan | undefined, check: true });
+      return null;
+    },
   },
   abort: {
     fields: { task: name, rollback: is.required(is.flag), reason: is.text },
@@ -61,7 +64,7 @@ export const commands: Calls<Commands> = {
       template: is.filledText,
       inputs: is.object,
       plan: is.object,
-      approvePlan: is.flag,
+      approvePlan: is.rule("true, since the agent's own approval can't be switched off", (value) => value === true),
     },
     async run(access, { id, agent, inputs, plan, ...asked }) {
       const given = { inputs: inputs as JsonObject | undefined, plan: plan as Plan | undefined };

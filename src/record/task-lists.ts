@@ -21,6 +21,7 @@ function summarise({ record, ending }: { record: string; ending: string | null }
   return {
     ...{ key, taskId, namespace, taskQueue, agent, session, startedAt },
     principal: principal?.id,
+    permissions: principal?.permissions,
     goal: clip(scrub(goal), goalChars),
     ending: ending === null ? undefined : JSON.parse(ending),
   };

@@ -132,3 +132,25 @@ test("without a scope a user has only their own tasks, and a sub-agent's task go
   ]);
   await root.abort();
 });
+
+test("a user can't replan with permissions that they lack, or switch off the approval of a plan", async () => {
+  const transfer = writeSpy('transfer', { permissions: ['treasury'] });
+  const { ynuo: client } = await serve(defineAgent({ name: 'a', tools: [transfer] }));
+  const pageFor = (permissions) =>
+    pageOf(createConsole({ client, authorize: () => ({ principal: { id: 'bob', permissions }, scope: 'all' }) }));
+  const principal = { id: 'ann', permissions: ['treasury'] };
+  const task = await client.start({ principal, plan: chain({ id: 'ask', wait: { question: 'Go on?' } }) });
+  await nextWait(task);
+  const plan = chain({ id: 'pay', tool: 'transfer' });
+  const replan = { task: task.id, reason: 'Pay now', plan };
+
+  expect(await pageFor([]).post('replan', replan)).toEqual({
+    status: 403,
+    body: expect.stringContaining('"treasury"'),
+  });
+  const start = { id: randomUUID().replaceAll('-', ''), plan, approvePlan: false };
+  expect((await pageFor(['treasury']).post('start', start)).status).toBe(400);
+  expect(transfer.calls).toEqual([]);
+  expect((await pageFor(['treasury']).post('replan', replan)).status).toBe(200);
+  expect((await task.result()).effects).toMatchObject([{ tool: 'transfer', status: 'applied' }]);
+});

@@ -18,6 +18,7 @@ export interface RecordedTask extends Required<TaskRef> {
   agent: string;
   /** The principal's ID. */
   principal?: string;
+  permissions?: string[];
   session?: string;
   /** Its start. */
   goal: string;
