@@ -6,6 +6,6 @@ import { prebuiltBundlePath } from '../dist/workers/bundle.js';
 for (const path of readdirSync('dist', { recursive: true })) {
   const isStale = path.endsWith('.txt')
     ? !prebuiltBundlePath.endsWith(path)
-    : !existsSync(join('src', path.replace(/\.(d\.ts|js)$/, '.ts')));
+    : !existsSync(join('src', path.replace(/\.(?:d\.(c?)ts|(c?)js)$/, '.$1$2ts')));
   if (isStale) rmSync(join('dist', path), { recursive: true, force: true });
 }

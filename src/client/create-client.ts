@@ -14,6 +14,7 @@ import type { Parsed } from '../define/tools/tool.js';
 import type { Schema } from '../platform/schemas/schema.js';
 import { locateServer, uiUrlSetting } from '../server/locate.js';
 import { connectionField } from './connection.js';
+import { loadConverters } from './converters.js';
 import { erase } from './erase.js';
 import { listTasks, type TaskFilter, type TaskSummary } from './list-tasks.js';
 import { listMessages } from './messages.js';
@@ -188,8 +189,9 @@ async function connect({
   address,
   namespace,
   home,
-  dataConverter,
+  dataConverter: given,
 }: CreateClientOptions): Promise<{ client: Client; close(): Promise<void>; uiUrl?: string }> {
+  const dataConverter = await loadConverters(given);
   const server = await locateServer({ address, namespace, home, start: true });
   const connection = Connection.lazy(server.connection);
   const close = (): Promise<void> => connection.close().finally(() => server.release());

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Client, isGrpcServiceError, type WorkflowExecutionDescription } from '@temporalio/client';
 import type { Reason } from '../core/errors.js';
-import { readPayload } from '../platform/read-payload.js';
+import { readFailureMessage, readPayload } from '../platform/read-payload.js';
 
 // The statuses of gRPC.
 const deadlineExceeded = 4;
@@ -62,11 +62,11 @@ export async function findStoreOutage(
 ): Promise<Reason | undefined> {
   const { namespace } = client.options;
   for (const { state, activityId, lastFailure, heartbeatDetails } of raw.pendingActivities ?? []) {
+    const context = { type: 'activity', namespace, workflowId, activityId: activityId ?? '', isLocal: false } as const;
     const code = lastFailure?.applicationFailureInfo?.type;
     if (state === activityScheduled && (code === 'store_unwritable' || code === 'store_unreachable'))
-      return { code, message: lastFailure?.message ?? '' };
+      return { code, message: (await readFailureMessage(client, lastFailure, context)) ?? '' };
     const [payload] = (state !== activityScheduled && heartbeatDetails?.payloads) || [];
-    const context = { type: 'activity', namespace, workflowId, activityId: activityId ?? '', isLocal: false } as const;
     const details = payload && (await readPayload<{ outage?: Reason } | undefined>(client, payload, context));
     if (details?.outage) return details.outage;
   }

@@ -8,7 +8,7 @@ import { hasCode, type Reason, YnuoError } from '../core/errors.js';
 import { asSentence, clip, type Json } from '../core/json.js';
 import { canMove } from '../core/lifecycle.js';
 import type { TaskStatus, Wait } from '../core/task.js';
-import { readPayload } from '../platform/read-payload.js';
+import { readFailureMessage, readPayload } from '../platform/read-payload.js';
 import { isMemoFull, isOpen, requestsInMemo, stateOf } from './describe.js';
 import { failedPrecondition, findStoreOutage, grpcCodeOf, retryWhileOverloaded } from './outages.js';
 import type { FoundTask, Reader, Records } from './records.js';
@@ -87,7 +87,11 @@ export async function completeStatus(records: Records, run: Run, { status, seria
     waitingFor: withUnlisted(run, status.waitingFor),
   };
   const warning = await findTrouble(records, run);
-  return withProgress(records.temporal, run, withRetries(run, warning ? { ...current, warning } : current));
+  return withProgress(
+    records.temporal,
+    run,
+    await withRetries(records.temporal, run, warning ? { ...current, warning } : current),
+  );
 }
 
 async function findTrouble(records: Records, run: Run): Promise<Reason | undefined> {
@@ -114,7 +118,8 @@ async function findReplayFailure(client: Client, { workflowId, runId }: Run): Pr
     (event) => event.workflowTaskFailedEventAttributes || event.workflowTaskCompletedEventAttributes,
   );
   const { failure } = last?.workflowTaskFailedEventAttributes ?? {};
-  return failure?.applicationFailureInfo ? (failure.message ?? undefined) : undefined;
+  if (!failure?.applicationFailureInfo) return undefined;
+  return readFailureMessage(client, failure, { type: 'workflow', namespace: request.namespace, workflowId });
 }
 
 /** Without the store, one query costs less than a workflow that reads it. */
@@ -122,7 +127,11 @@ async function statusByQuery(records: Records, found: FoundTask, run: Run): Prom
   const { temporal } = records;
   try {
     const [status, warning] = await Promise.all([queryStatus(temporal, run), findStoreOutage(temporal, run)]);
-    return await withProgress(temporal, run, withRetries(run, warning ? { ...status, warning } : status));
+    return await withProgress(
+      temporal,
+      run,
+      await withRetries(temporal, run, warning ? { ...status, warning } : status),
+    );
   } catch (error) {
     if (!(error instanceof YnuoError)) throw error;
     const logged = isUnanswered(error) ? undefined : await readThroughWorker(records, found);
@@ -173,17 +182,29 @@ export function stalledError(taskId: string, cause?: string): YnuoError {
 }
 
 /** The workflow never sees the server's retries, so they are read from its pending activities. */
-function withRetries({ raw }: Run, status: TaskStatus): TaskStatus {
+async function withRetries(client: Client, { raw, workflowId }: Run, status: TaskStatus): Promise<TaskStatus> {
   // A hook runs beside the task, which doesn't wait for it.
   const pending = (raw.pendingActivities ?? []).filter(
     ({ activityType: type }) => type?.name !== activityType('onWaiting'),
   );
   const due = pending.filter(({ state, attempt }) => state === scheduled && (attempt ?? 1) > 1);
   if (due.length === 0) return status;
-  const retrying = due.map(({ attempt, lastFailure }) => ({
-    attempt: attempt ?? 2,
-    message: lastFailure?.message ?? 'It failed.',
-  }));
+  const { namespace } = client.options;
+  const retrying = await Promise.all(
+    due.map(async ({ attempt, activityId, lastFailure }) => {
+      const context = {
+        type: 'activity',
+        namespace,
+        workflowId,
+        activityId: activityId ?? '',
+        isLocal: false,
+      } as const;
+      return {
+        attempt: attempt ?? 2,
+        message: (await readFailureMessage(client, lastFailure, context)) ?? 'It failed.',
+      };
+    }),
+  );
   const onlyRetries = due.length === pending.length && canMove(status.state, 'waiting_retry');
   return { ...status, retrying, state: onlyRetries ? 'waiting_retry' : status.state };
 }

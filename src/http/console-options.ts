@@ -6,6 +6,7 @@ import { isObject, type JsonObject } from '../core/json.js';
 import type { Template } from '../core/plan.js';
 import type { Agent } from '../define/agents/agent.js';
 import type { OfferedAgent } from '../report/console-api.js';
+import type { WithLazyClient } from './lazy-client.js';
 import { type Caller, checkCaller, type Refusal } from './options.js';
 
 /** Who uses the console. The principal's ID is recorded as `by` with each verdict. */
@@ -44,7 +45,12 @@ const scopeRule = is.rule(
 );
 
 const fields: Record<keyof ConsoleOptions, is.Rule> = {
-  client: is.required(is.rule('what createClient resolves to', (value) => isObject(value) && !!connectionOf(value))),
+  client: is.required(
+    is.either(
+      is.rule('what createClient resolves to', (value) => isObject(value) && !!connectionOf(value)),
+      is.callable,
+    ),
+  ),
   authorize: is.required(is.callable),
   agents: is.listOf(agent, 'a list of agents or their names'),
   uiUrl: is.rule('an address that begins with https: or http:', (value) => /^https?:\/\/./.test(`${value}`)),
@@ -52,7 +58,7 @@ const fields: Record<keyof ConsoleOptions, is.Rule> = {
   taskQueue: is.filledText,
 };
 
-export function checkConsoleOptions(options: ConsoleOptions): void {
+export function checkConsoleOptions(options: WithLazyClient<ConsoleOptions>): void {
   is.checkOptions('createConsole', options, fields);
 }
 

@@ -9,6 +9,7 @@ import { commands } from './console-commands.js';
 import { type ConsoleOptions, checkConsoleOptions, checkUser, offeredAgents } from './console-options.js';
 import { reads } from './console-reads.js';
 import { errorResponse, HttpError } from './http-error.js';
+import { connectOnce, type WithLazyClient } from './lazy-client.js';
 import { readJson, requireJsonType } from './read-body.js';
 import { requireNavigation, requireSameOrigin } from './same-origin.js';
 
@@ -31,8 +32,9 @@ const statuses: Record<string, number> = {
  * Serves one page, on which people settle requests and watch, steer and start tasks. Mount it for GET and POST on any
  * path: the page calls back to its own address.
  */
-export function createConsole(options: ConsoleOptions): (request: Request) => Promise<Response> {
+export function createConsole(options: WithLazyClient<ConsoleOptions>): (request: Request) => Promise<Response> {
   checkConsoleOptions(options);
+  const connect = connectOnce(options);
   const headers = {
     'cache-control': 'no-store',
     'content-security-policy': `${policyFor(consoleBundle)}; connect-src 'self'; img-src data:; frame-ancestors 'none'`,
@@ -43,9 +45,9 @@ export function createConsole(options: ConsoleOptions): (request: Request) => Pr
     'x-frame-options': 'DENY',
   };
   return async (request) => {
-    const response = await handle(options, request).catch((error) =>
-      request.signal.aborted ? new Response(null, { status: 499 }) : errorResponse(options, error),
-    );
+    const response = await connect()
+      .then((connected) => handle(connected, request))
+      .catch((error) => (request.signal.aborted ? new Response(null, { status: 499 }) : errorResponse(options, error)));
     for (const [name, value] of Object.entries(headers)) response.headers.set(name, value);
     return response;
   };

@@ -1,6 +1,7 @@
 import { readChatRequest, readId } from './chat-request.js';
 import { eventStream } from './event-stream.js';
 import { errorResponse, HttpError } from './http-error.js';
+import { connectOnce, type WithLazyClient } from './lazy-client.js';
 import { checkCaller, checkHandlerOptions, type HandlerOptions } from './options.js';
 import { readJson, requireJsonType } from './read-body.js';
 import { Reply, type ReplySource } from './reply.js';
@@ -12,9 +13,13 @@ const headers = { 'cache-control': 'no-store' };
  * Serves one agent to the AI SDK's `useChat`. Mount it for GET and POST on a path and all that is below it:
  * it takes `POST …`, `GET …/:id/stream`, `GET …/:id/messages` and `POST …/:id/stop`.
  */
-export function createHandler(options: HandlerOptions): (request: Request) => Promise<Response> {
+export function createHandler(options: WithLazyClient<HandlerOptions>): (request: Request) => Promise<Response> {
   checkHandlerOptions(options);
-  return (request) => handle(options, request).catch((error) => errorResponse(options, error));
+  const connect = connectOnce(options);
+  return (request) =>
+    connect()
+      .then((connected) => handle(connected, request))
+      .catch((error) => errorResponse(options, error));
 }
 
 async function handle(options: HandlerOptions, request: Request): Promise<Response> {

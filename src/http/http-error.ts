@@ -36,6 +36,9 @@ export function errorResponse(options: Pick<HandlerOptions, 'onError'>, error: u
   const headers = { 'cache-control': 'no-store', 'x-content-type-options': 'nosniff' };
   if (error instanceof HttpError) return new Response(error.message, { status: error.status, headers });
   const status =
-    error instanceof YnuoError && ['no_worker', 'workers_busy', 'task_stalled'].includes(error.code) ? 503 : 500;
+    error instanceof YnuoError &&
+    ['no_worker', 'workers_busy', 'task_stalled', 'server_unreachable'].includes(error.code)
+      ? 503
+      : 500;
   return new Response(reportError(options, error), { status, headers });
 }

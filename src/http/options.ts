@@ -8,6 +8,7 @@ import type { Mode } from '../core/plan.js';
 import type { Principal, Wait } from '../core/task.js';
 import { limitProblems } from '../define/plans/check-limits.js';
 import { checkRequest } from '../define/plans/check-request.js';
+import type { WithLazyClient } from './lazy-client.js';
 
 /** Who makes a request. A session belongs to the principal's ID. */
 export interface Caller {
@@ -53,7 +54,10 @@ export interface HandlerOptions {
 
 const fields: Record<keyof HandlerOptions, is.Rule> = {
   client: is.required(
-    is.rule('what createClient resolves to', (value) => isObject(value) && typeof value.send === 'function'),
+    is.either(
+      is.rule('what createClient resolves to', (value) => isObject(value) && typeof value.send === 'function'),
+      is.callable,
+    ),
   ),
   agent: is.required(is.filledText),
   authorize: is.required(is.callable),
@@ -70,7 +74,7 @@ const fields: Record<keyof HandlerOptions, is.Rule> = {
 
 const shownToolFields: Record<keyof ShownTool, is.Rule> = { title: is.text, args: is.flag, result: is.flag };
 
-export function checkHandlerOptions(options: HandlerOptions): void {
+export function checkHandlerOptions(options: WithLazyClient<HandlerOptions>): void {
   is.checkOptions('createHandler', options, fields);
   const problems = limitProblems(options.limits ?? {});
   for (const [name, shown] of shownTools(options)) {
@@ -84,7 +88,7 @@ export function checkHandlerOptions(options: HandlerOptions): void {
     );
 }
 
-export function shownTools({ showTools = [] }: HandlerOptions): Map<string, ShownTool> {
+export function shownTools({ showTools = [] }: Pick<HandlerOptions, 'showTools'>): Map<string, ShownTool> {
   return new Map(Array.isArray(showTools) ? showTools.map((name) => [name, {}]) : Object.entries(showTools));
 }
 

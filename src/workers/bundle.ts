@@ -8,11 +8,26 @@ const sdkVersion: string = createRequire(import.meta.url)('@temporalio/worker/pa
 export const workflowsPath = fileURLToPath(new URL('../workflows/index.js', import.meta.url));
 const preloadPath = fileURLToPath(new URL('../workflows/preload.js', import.meta.url));
 
+export const failureConverterPath = fileURLToPath(new URL('./failure-converter.cjs', import.meta.url));
+
 /** Named for the SDK's version, because a bundle loads only on the version that made it. */
 export const prebuiltBundlePath = fileURLToPath(new URL(`../workflows.bundle.${sdkVersion}.txt`, import.meta.url));
 
-export function buildBundle(): Promise<{ code: string }> {
-  return bundleWorkflowCode({ workflowsPath, preloadModules: [preloadPath], logger: new DefaultLogger('ERROR') });
+let encodingBundle: Promise<{ code: string }> | undefined;
+
+export function buildBundle(options: { failureConverterPath?: string } = {}): Promise<{ code: string }> {
+  return bundleWorkflowCode({
+    ...options,
+    workflowsPath,
+    preloadModules: [preloadPath],
+    logger: new DefaultLogger('ERROR'),
+  });
+}
+
+/** The same workflows with Ynuo's failure converter, bundled once for each process. */
+export function bundleThatEncodesFailures(): Promise<WorkflowBundleOption> {
+  encodingBundle ??= buildBundle({ failureConverterPath });
+  return encodingBundle;
 }
 
 export async function workflowBundle(): Promise<WorkflowBundleOption> {

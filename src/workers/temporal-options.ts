@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { isAbsolute, resolve } from 'node:path';
 import type { WorkerOptions } from '@temporalio/worker';
 import { YnuoError } from '../core/errors.js';
-import { workflowBundle, workflowsPath } from './bundle.js';
+import { bundleThatEncodesFailures, failureConverterPath, workflowBundle, workflowsPath } from './bundle.js';
 
 type Options = Partial<WorkerOptions>;
 
@@ -19,13 +19,19 @@ const longSandboxTimeout = { isolateExecutionTimeout: '10m' } as Options;
 
 /** Adds Ynuo's tuning and workflows as defaults to the given options. */
 export async function temporalOptions(given: Options): Promise<Options> {
-  const { interceptors, tuner } = given;
+  const { interceptors, tuner, dataConverter } = given;
   return {
     ...tuning,
     ...(!given.debugMode && longSandboxTimeout),
     // Temporal refuses a number of slots beside a tuner.
     ...(!tuner && { maxConcurrentActivityTaskExecutions: 200 }),
     ...given,
+    ...(dataConverter?.payloadCodecs?.length && {
+      dataConverter: {
+        ...dataConverter,
+        failureConverterPath: dataConverter.failureConverterPath ?? failureConverterPath,
+      },
+    }),
     ...(await workflowsFor(given)),
     interceptors: { ...interceptors, workflowModules: interceptors?.workflowModules?.map(locateModule) },
   };
@@ -42,7 +48,10 @@ async function workflowsFor(given: Options): Promise<Options> {
     bundlerOptions ||
     plugins?.length ||
     connection?.plugins.length;
-  return changesBundle ? { workflowsPath } : { workflowBundle: await workflowBundle() };
+  if (changesBundle) return { workflowsPath };
+  return {
+    workflowBundle: await (dataConverter?.payloadCodecs?.length ? bundleThatEncodesFailures() : workflowBundle()),
+  };
 }
 
 /** The bundler would look for a relative path beside Ynuo's own workflows. */
