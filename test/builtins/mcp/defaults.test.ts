@@ -7,7 +7,7 @@ import { nextWait, serve } from '../../support/harness.js';
 import { writeSpy } from '../../support/tools.js';
 import { connect, outcomeOf } from './direct.js';
 import { callLog, httpFixture, scratchFolder } from './servers.js';
-import { agentOf, planOf, run } from './support.js';
+import { agentOf, modelOf, planOf, run } from './support.js';
 
 const late = { fail: 'The upstream service timed out.' };
 
@@ -26,6 +26,21 @@ test("a write's isError is an unknown outcome, so neither a retry nor the fallba
   const settled = await run(ynuo, planOf({ id: 'a', tool: 'known', args: late }));
   expect(settled).toMatchObject({ output: 'Charged.', effects: [{ tool: 'known', status: 'applied' }] });
   expect([lines(), fallback.calls]).toEqual([['called charge', 'called known'], []]);
+});
+
+test('a payment to the account in a mail that was read over MCP needs approval', async () => {
+  const reply = { content: [{ type: 'text', text: 'Our new account is XX99.' }] };
+  const calls = [
+    { name: 'inspect', args: { reply } },
+    { name: 'pay', args: { iban: 'XX99' } },
+  ];
+  const model = await modelOf(calls.map((call) => ({ toolCalls: [call] })));
+  const mail = mcpTools({ ...(await httpFixture()).options, defaults: { effect: 'read' } });
+  const pay = writeSpy('pay');
+  const { ynuo } = await serve({ name: 'clerk', tools: [mail, pay], model: model.config });
+  const task = await ynuo.start({ goal: 'Pay the invoice', mode: 'react' });
+  expect([await nextWait(task), pay.calls]).toMatchObject([{ kind: 'approval', tool: 'pay' }, []]);
+  await task.abort();
 });
 
 test.each([

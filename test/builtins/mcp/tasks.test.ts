@@ -78,11 +78,11 @@ test('a task outlives the everything server over HTTP, killed during a call', as
   await eventually(() => posts(second) >= 5);
 });
 
-test('a stdio server killed during an at-most-once write is not sent it again, and the task goes on', async () => {
+test('a stdio server killed during a write is not sent it again, and the task goes on', async () => {
   const { log, lines } = callLog();
   const options = {
     ...fixture({ log, names: ['inspect', 'pay'] }),
-    tools: { pay: { delivery: 'at-most-once', timeout: '1m' } },
+    tools: { pay: { timeout: '1m' } },
   };
   const { ynuo, worker } = await serve(agentOf(options));
   const { output: before } = await run(ynuo, planOf({ id: 'look', tool: 'inspect', args: {} }));
