@@ -25,7 +25,7 @@ export default defineConfig({
           ...sharing,
           name: 'quick',
           include: ['test/**/*.test.ts'],
-          exclude: ['test/live/**', slow, ownProcess],
+          exclude: ['**/node_modules/**', 'test/live/**', slow, ownProcess],
         },
       },
       { test: { ...common, name: 'isolated', include: [ownProcess] } },
