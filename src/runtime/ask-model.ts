@@ -1,8 +1,10 @@
+import { randomUUID } from 'node:crypto';
 import { YnuoError } from '../core/errors.js';
 import type { DecisionRole, Spending } from '../core/events.js';
+import type { Usage } from '../core/task.js';
 import { digest } from '../platform/digest.js';
 import { type ModelConfig, type Role, resolveModel, withFallbacks } from '../platform/model/config.js';
-import type { ModelRequest, Reply } from '../platform/model/messages.js';
+import type { Billed, ModelRequest, Reply } from '../platform/model/messages.js';
 import { MaskedStream, type ReplyStream } from './masked-stream.js';
 import { checkBudgets, costOf } from './model-budget.js';
 import { completeWithFailover } from './model-failover.js';
@@ -68,19 +70,9 @@ export async function askModel(
   // The attempt that stored the reply may already have streamed part of it.
   if (recorded) onRestart?.();
   const { spent, ...reply } = recorded ?? (await callAndRecord(task, caller, key, question, { stream, ...options }));
-  const { role, stepId, purpose } = caller;
-  if (!task.unloggedCalls.some((call) => call.key === key))
-    task.unloggedCalls.push({ ...spent, key, role: loggedRoles[purpose], stepId });
-  const { modelCalls: _one, ...figures } = spent;
-  await task.log({
-    key: `model:${key}`,
-    stepId,
-    type: 'model',
-    message: `${purpose}: ${spent.model}, ${spent.inputTokens} tokens in, ${spent.outputTokens} out, ${spent.latencyMs} ms`,
-    data: { role, purpose, ...figures, finishReason: reply.finishReason },
-  });
+  await logCall(task, caller, key, spent, reply.finishReason);
   for (const [kind, message] of Object.entries(reply.warnings ?? {})) {
-    await task.log({ key: `model_warning:${spent.model}:${kind}`, stepId, type: 'warning', message });
+    await task.log({ key: `model_warning:${spent.model}:${kind}`, stepId: caller.stepId, type: 'warning', message });
   }
   await stream?.finish(reply.text);
   return reply;
@@ -88,11 +80,12 @@ export async function askModel(
 
 async function callAndRecord(
   task: TaskContext,
-  { role, stepId }: ModelCaller,
+  caller: ModelCaller,
   key: string,
   question: ModelRequest,
   { hint, stream, mask }: AskOptions,
 ): Promise<RecordedReply> {
+  const { role, stepId } = caller;
   const first = modelFor(task, role);
   if (!first) {
     throw new YnuoError(
@@ -109,22 +102,63 @@ async function callAndRecord(
   const request = { ...question, messages: await withFileContents(task, await maskMessages(task.redactor, messages)) };
   const masked = (reply: Reply): Promise<Reply> => maskReply(task.redactor, reply, mask);
   const accounts = models.map((model, index) => accountOf(task, role, model, index));
-  const failover = { key, role, stepId, models, accounts, request, stream, maskReply: masked };
+  const countUnused = (model: ModelConfig, billed: Billed, latencyMs: number): Promise<void> =>
+    recordUnused(task, caller, spendingOf(model, billed, latencyMs));
+  const failover = { key, role, stepId, models, accounts, request, stream, maskReply: masked, countUnused };
   const { model, reply: raw, latencyMs } = await completeWithFailover(task, failover);
 
   const { root, path } = task.record;
-  const cost = costOf(model, raw);
-  const paid = {
-    inputTokens: raw.usage.input,
-    ...(raw.cache?.read && { cachedInputTokens: raw.cache.read }),
-    outputTokens: raw.usage.output,
-    ...(cost !== undefined && { cost }),
-  };
-  const spent = { ...paid, model: model.name, modelCalls: 1, latencyMs };
+  const spent = spendingOf(model, raw, latencyMs);
   // The reply has been paid for, so wait out a store outage rather than lose it.
   return retryDuringOutage(task.store, task.signal, async () => {
     const reply = { ...(await masked(raw)), spent };
-    return task.store.decisions.put({ key, root, path, role, reply, ...paid });
+    return task.store.decisions.put({ key, root, path, role, reply, ...figuresOf(spent) });
+  });
+}
+
+/** A reply that was stopped, broke off or was refused is billed too, so usage and budgets count it. */
+async function recordUnused(task: TaskContext, caller: ModelCaller, spent: Spending): Promise<void> {
+  const { root, path } = task.record;
+  const key = randomUUID();
+  await retryDuringOutage(task.store, task.signal, () =>
+    task.store.decisions.put({ key, root, path, role: 'unused', reply: null, ...figuresOf(spent) }),
+  );
+  await logCall(task, caller, key, spent, 'error');
+}
+
+function spendingOf(model: ModelConfig, billed: Billed, latencyMs: number): Spending {
+  const cost = costOf(model, billed);
+  return {
+    inputTokens: billed.usage.input,
+    ...(billed.cache?.read && { cachedInputTokens: billed.cache.read }),
+    outputTokens: billed.usage.output,
+    ...(cost !== undefined && { cost }),
+    model: model.name,
+    modelCalls: 1,
+    latencyMs,
+  };
+}
+
+function figuresOf({ inputTokens, cachedInputTokens, outputTokens, cost }: Spending): Omit<Usage, 'modelCalls'> {
+  return { inputTokens, cachedInputTokens, outputTokens, cost };
+}
+
+async function logCall(
+  task: TaskContext,
+  { role, stepId, purpose }: ModelCaller,
+  key: string,
+  spent: Spending,
+  finishReason: string | null,
+): Promise<void> {
+  if (!task.unloggedCalls.some((call) => call.key === key))
+    task.unloggedCalls.push({ ...spent, key, role: loggedRoles[purpose], stepId });
+  const { modelCalls: _one, ...figures } = spent;
+  await task.log({
+    key: `model:${key}`,
+    stepId,
+    type: 'model',
+    message: `${purpose}: ${spent.model}, ${spent.inputTokens} tokens in, ${spent.outputTokens} out, ${spent.latencyMs} ms`,
+    data: { role, purpose, ...figures, finishReason },
   });
 }
 

@@ -5,7 +5,7 @@ import { digest } from '../platform/digest.js';
 import { complete } from '../platform/model/complete.js';
 import type { ModelConfig } from '../platform/model/config.js';
 import { ModelFailure, Throttled, throttlingRetries } from '../platform/model/failure.js';
-import type { Reply } from '../platform/model/messages.js';
+import type { Billed, Reply } from '../platform/model/messages.js';
 import { inBatches, type ReplyStream } from './masked-stream.js';
 import { backoff } from './model-limit.js';
 import { modelQueue, NotServed, type Ticket } from './model-queue.js';
@@ -21,6 +21,8 @@ interface FailoverRequest extends ChatDetails {
   /** For each model, whose limit it shares. */
   accounts: string[];
   stream?: ReplyStream;
+  /** Records a reply that was paid for and not used. */
+  countUnused(model: ModelConfig, billed: Billed, latencyMs: number): Promise<void>;
 }
 
 interface Answered {
@@ -155,10 +157,17 @@ async function sendInTurn(
   const send = async (): Promise<Answered> => {
     clearTimeout(timer);
     const startedAt = performance.now();
-    const reply = await traceChat(task, model, failover, () =>
-      inBatches(stream, (onText) => complete(model, { ...request, onText }, task.signal)),
-    );
-    return { model, reply, latencyMs: Math.round(performance.now() - startedAt) };
+    const elapsed = (): number => Math.round(performance.now() - startedAt);
+    const unused: Billed[] = [];
+    const onUnused = (billed: Billed): unknown => unused.push(billed);
+    try {
+      const reply = await traceChat(task, model, failover, () =>
+        inBatches(stream, (onText) => complete(model, { ...request, onText, onUnused }, task.signal)),
+      );
+      return { model, reply, latencyMs: elapsed() };
+    } finally {
+      for (const billed of unused) await failover.countUnused(model, billed, elapsed());
+    }
   };
   return modelQueue(task.runtime, failover.accounts[index] as string)
     .send(ticket, task.signal, send)

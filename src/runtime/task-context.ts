@@ -6,6 +6,7 @@ import type { DecisionRole, Spending } from '../core/events.js';
 import type { Json } from '../core/json.js';
 import { type Bindings, dependenciesOf, resolveReferences } from '../core/references.js';
 import type { LoadedAgent } from '../define/agents/load-agent.js';
+import { describedFor } from '../define/tools/describer.js';
 import { isPermitted } from '../define/tools/permissions.js';
 import type { Tool } from '../define/tools/tool.js';
 import { createRedactor, type Redactor } from '../platform/redaction/redactor.js';
@@ -95,7 +96,9 @@ export class TaskContext {
 
   /** The tools that a model may be told of. */
   offeredTools(dropped: string[] = []): Tool[] {
-    return this.agent.offered.filter((tool) => this.mayUse(tool) && !dropped.includes(tool.name));
+    return this.agent.offered
+      .filter((tool) => this.mayUse(tool) && !dropped.includes(tool.name))
+      .map((tool) => describedFor(tool, this.record.context));
   }
 
   save(value: unknown): Promise<Value> {

@@ -36,8 +36,9 @@ class ToolIndex {
 
   async search(need: string, { among = this.tools, embeddingModel, signal }: SearchOptions = {}): Promise<ToolMatches> {
     if (!need.trim()) return { tools: [] };
-    const allowed = new Set(among);
-    const keepAllowed = (hits: Hit<Tool>[]): Hit<Tool>[] => hits.filter(({ item }) => allowed.has(item));
+    // By name, because a task's tool may be a copy with a description of its own.
+    const allowed = new Map(among.map((tool) => [tool.name, tool]));
+    const keepAllowed = (hits: Hit<Tool>[]): Hit<Tool>[] => hits.filter(({ item }) => allowed.has(item.name));
     const byWords = (text: string) => ({ text, hits: keepAllowed(this.words.search(text)) });
 
     const clauses = clausesOf(need.slice(0, maxSplitChars));
@@ -61,7 +62,7 @@ class ToolIndex {
       fuse([
         { hits, weight: 1 - embeddingWeight },
         { hits: keepAllowed(byEmbedding[at] ?? []), weight: embeddingWeight },
-      ]).map(({ item }) => item),
+      ]).map(({ item }) => allowed.get(item.name) as Tool),
     );
     return { tools: interleaveClauses(whole, ofParts), outage };
   }

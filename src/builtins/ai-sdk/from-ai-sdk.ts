@@ -1,8 +1,9 @@
-import { YnuoError } from '../../core/errors.js';
+import { ToolError, YnuoError } from '../../core/errors.js';
 import { describeValue } from '../../core/fields.js';
 import { isObject, type Json } from '../../core/json.js';
 import { quote } from '../../core/suggest.js';
 import { checkTool } from '../../define/tools/define-tool.js';
+import { withDescriber } from '../../define/tools/describer.js';
 import type { Tool, ToolContext, ToolSource } from '../../define/tools/tool.js';
 import {
   checkNames,
@@ -12,15 +13,18 @@ import {
   type ToolSetOptions,
   toolSetOptions,
 } from '../../define/tools/tool-set-options.js';
+import { type Schema, validate } from '../../platform/schemas/schema.js';
 import { fromModelOutput } from './model-output.js';
 import { toSchema } from './to-schema.js';
 
 /** What Ynuo reads of a tool of the AI SDK. It is spelt out here so that Ynuo needs none of that SDK's packages. */
 interface AiSdkTool {
-  description?: string;
+  description?: string | ((options: { context: unknown }) => string);
   title?: string;
   inputSchema: unknown;
   outputSchema?: unknown;
+  contextSchema?: unknown;
+  replay?: 'never' | 'safe';
   inputExamples?: { input: unknown }[];
   needsApproval?: boolean | ((input: unknown, call: Call) => boolean | PromiseLike<boolean>);
   execute?(input: unknown, call: Call & { abortSignal: AbortSignal }): unknown;
@@ -30,8 +34,15 @@ interface AiSdkTool {
 interface Call {
   toolCallId: string;
   messages: never[];
+  context: unknown;
+  /** Its name in version 6. */
   experimental_context: unknown;
 }
+
+type CallSource = Pick<ToolContext, 'requestId' | 'context'>;
+type CallMaker = (source: CallSource) => Promise<Call>;
+
+const approvalRemedy = 'Give each of its rules to fromAiSdk, as in { tools: { refund: { approval } } }.';
 
 export type AiSdkOptions<Name extends string = string> = ToolSetOptions<Name>;
 
@@ -44,6 +55,8 @@ export function fromAiSdk<Tools extends Record<string, { inputSchema?: unknown }
     const found = isObject(tools) ? 'one tool' : describeValue(tools);
     throw new YnuoError('invalid_tool', `fromAiSdk takes tools by name, as in fromAiSdk({ weather }), not ${found}.`);
   }
+  if (isObject(options) && 'toolApproval' in options)
+    throw new YnuoError('invalid_options', `fromAiSdk takes no "toolApproval". ${approvalRemedy}`);
   const problems = optionProblems(toolSetOptions, options);
   if (problems) throw new YnuoError('invalid_options', `Correct these options of fromAiSdk:\n${problems}`);
   checkNames(options, Object.keys(tools), 'the record given to fromAiSdk');
@@ -68,34 +81,58 @@ function toTool(name: string, given: AiSdkTool, options: AiSdkOptions): Tool {
     );
   if ('parameters' in given && !given.inputSchema)
     throw refuse('has "parameters", as in version 4 of the SDK. Rename that to "inputSchema".');
-  const { description, title, inputSchema, outputSchema, inputExamples = [], toModelOutput } = given;
-  const examples = inputExamples.map(({ input }) => `Example input: ${JSON.stringify(input)}`);
+  if ('toolApproval' in given) throw refuse(`has "toolApproval", which is no field of a tool. ${approvalRemedy}`);
+  const { inputSchema, outputSchema, toModelOutput } = given;
+  const contextSchema = given.contextSchema ? toSchema(given.contextSchema) : undefined;
+  const callFor: CallMaker = (context) => toCall(name, contextSchema, context);
   const own = optionsFor(name, { tools: options.tools });
+  const chosen = optionsFor(name, options);
   const tool: Tool = {
     name: `${options.prefix ?? ''}${name}`,
-    description: [description?.trim() || title?.trim() || name, ...examples].join('\n'),
+    description: describe(name, given, {}),
     input: inputSchema ? toSchema(inputSchema) : { type: 'object', properties: {} },
     output: outputSchema && !toModelOutput ? toSchema(outputSchema) : undefined,
     effect: 'write',
-    ...optionsFor(name, options),
-    approval: own.approval ?? approvalOf(given, options.defaults?.approval),
-    run: (input, context) => execute(given, input, context),
+    ...chosen,
+    delivery: own.delivery ?? deliveryOf(given, options.defaults?.delivery),
+    approval: own.approval ?? approvalOf(given, callFor, options.defaults?.approval),
+    run: async (input, context) => execute(given, input, await callFor(context), context),
   };
   checkTool(tool);
-  return tool;
+  const varies = typeof given.description === 'function' && chosen.description === undefined;
+  return varies ? withDescriber(tool, (context) => describe(name, given, context)) : tool;
+}
+
+function describe(name: string, given: AiSdkTool, context: unknown): string {
+  const { description, title, inputExamples = [] } = given;
+  const examples = inputExamples.map(({ input }) => `Example input: ${JSON.stringify(input)}`);
+  let text: string | undefined;
+  try {
+    const parsed = Object(given.contextSchema)['~standard']?.validate(context).value;
+    text = (typeof description === 'function' ? description({ context: parsed ?? context }) : description)?.trim();
+  } catch {
+    // The function needs a field that this context lacks, as it does for the search index, which has no task.
+  }
+  return [text || title?.trim() || name, ...examples].join('\n');
+}
+
+/** A default for all tools never lifts a tool's own `replay: 'never'`. */
+function deliveryOf({ replay }: AiSdkTool, byDefault: Tool['delivery']): Tool['delivery'] {
+  if (replay === 'never') return 'at-most-once';
+  return byDefault ?? (replay === 'safe' ? 'at-least-once' : 'at-most-once');
 }
 
 /** A default for all tools adds to a tool's own rule, and never lifts it. */
-function approvalOf(given: AiSdkTool, byDefault: Tool['approval']): Tool['approval'] {
+function approvalOf(given: AiSdkTool, callFor: CallMaker, byDefault: Tool['approval']): Tool['approval'] {
   const { needsApproval } = given;
   if (!needsApproval) return byDefault;
   if (typeof needsApproval !== 'function' || byDefault === true) return true;
   return async (input, context) =>
-    (await needsApproval.call(given, input, callOf(context))) || (byDefault ? byDefault(input, context) : false);
+    (await needsApproval.call(given, input, await callFor(context))) || (byDefault ? byDefault(input, context) : false);
 }
 
-async function execute(given: AiSdkTool, input: unknown, context: ToolContext): Promise<unknown> {
-  const returned = await given.execute?.(input, { ...callOf(context), abortSignal: context.signal });
+async function execute(given: AiSdkTool, input: unknown, call: Call, context: ToolContext): Promise<unknown> {
+  const returned = await given.execute?.(input, { ...call, abortSignal: context.signal });
   const output =
     Symbol.asyncIterator in Object(returned) ? await lastOf(returned as AsyncIterable<unknown>, context) : returned;
   if (!given.toModelOutput) return output;
@@ -112,7 +149,13 @@ async function lastOf(outputs: AsyncIterable<unknown>, context: ToolContext): Pr
   return last;
 }
 
-/** A plan's step has no messages that led to it. */
-function callOf({ requestId, context }: Pick<ToolContext, 'requestId' | 'context'>): Call {
-  return { toolCallId: requestId, messages: [], experimental_context: context };
+/** The context is checked, since a rule that compares an amount with a missing limit would let any amount through. */
+async function toCall(name: string, schema: Schema | undefined, { requestId, context }: CallSource): Promise<Call> {
+  const checked = schema ? await validate(schema, context) : ({ ok: true, value: context } as const);
+  if (!checked.ok) {
+    const message = `The task's context does not fit the "contextSchema" of ${quote(name)}: ${checked.problems.join('; ')}. Correct the context.`;
+    throw new ToolError(message, { retryable: false });
+  }
+  // A plan's step has no messages that led to it.
+  return { toolCallId: requestId, messages: [], context: checked.value, experimental_context: checked.value };
 }

@@ -31,7 +31,10 @@ function fromZod3(schema: StandardSchemaV1): Schema {
   const converted = import('zod-to-json-schema').then(
     ({ zodToJsonSchema }) => zodToJsonSchema(schema as never, { pipeStrategy: 'input' }) as JsonSchema,
   );
-  return asStandard(converted, (value) => schema['~standard'].validate(value));
+  return Object.assign(
+    asStandard(converted, (value) => schema['~standard'].validate(value)),
+    { original: schema },
+  );
 }
 
 function asStandard(jsonSchema: OwnSchema['jsonSchema'], validate: StandardSchemaV1.Props['validate']): LateSchema {

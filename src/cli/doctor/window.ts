@@ -3,6 +3,7 @@ import { hasCode } from '../../core/errors.js';
 import { type ModelConfig, windowOf } from '../../platform/model/config.js';
 import type { ModelRequest, Reply } from '../../platform/model/messages.js';
 import { countTokens } from '../../platform/model/tokens.js';
+import { Truncated } from '../../platform/model/truncation.js';
 import { counted, failed, type Outcome, ok, warning } from './finding.js';
 
 /** Past the 4,096 tokens at which local servers truncate by default, and still a cent or two at most providers. */
@@ -32,11 +33,13 @@ export async function checkWindow(
     reply = await ask({ messages: [{ role: 'user', content }] });
   } catch (error) {
     if (hasCode(error, 'context_too_long')) return failed(`It refused ${prompt} as too long. ${remedy}`);
+    if (error instanceof Truncated)
+      return failed(`It counted ${counted(error.counted, 'token')} in ${prompt}, so its server truncates. ${remedy}`);
     throw error;
   }
 
   const recalled = codes.filter((code) => reply.text.includes(code)).length;
-  if (reply.warnings?.truncated) {
+  if (reply.warnings?.miscounted) {
     const count = `It counted ${counted(reply.usage.input, 'token')} in ${prompt}`;
     if (recalled < codes.length) return failed(`${count} and missed a part of it, so its server truncates. ${remedy}`);
     return warning(`${count}, though it seems to have read it all. Budgets will count too little. ${remedy}`);

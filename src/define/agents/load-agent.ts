@@ -1,7 +1,8 @@
 import { YnuoError } from '../../core/errors.js';
 import type { Template } from '../../core/plan.js';
 import { listNames, quote, suggest } from '../../core/suggest.js';
-import { pendingOf } from '../../platform/schemas/schema.js';
+import { beyondJson } from '../../platform/schemas/beyond-json.js';
+import { pendingOf, type Schema } from '../../platform/schemas/schema.js';
 import { callUser } from '../../platform/user-code.js';
 import { SourceLoader } from '../tools/source-loader.js';
 import type { Tool, ToolSource } from '../tools/tool.js';
@@ -106,8 +107,16 @@ export async function loadAgent(definition: Agent, loaders: Map<ToolSource, Sour
     const pending = [input, output].flatMap((schema) => pendingOf(schema) ?? []);
     if (pending.length > 0)
       await callUser(`the JSON Schema of the tool ${quote(name)}`, () => Promise.all(pending), { code: 'bad_schema' });
+    checkFitsJson(`The "input" of the tool ${quote(name)}`, input);
   }
+  for (const key of ['input', 'output'] as const)
+    checkFitsJson(`The "${key}" of the agent ${quote(definition.name)}`, definition[key]);
   return { definition, tools, offered, sources, templates: await loadTemplates(definition) };
+}
+
+function checkFitsJson(subject: string, schema: Schema | undefined): void {
+  const problem = schema && beyondJson(schema);
+  if (problem) throw new YnuoError('bad_schema', `${subject} ${problem}`);
 }
 
 function toolsOf({

@@ -1,4 +1,3 @@
-import { clip } from '../../core/json.js';
 import { digest } from '../digest.js';
 import { kindOf } from '../media-types.js';
 import { generate } from './ai-sdk/call.js';
@@ -7,16 +6,18 @@ import type { ModelConfig } from './config.js';
 import { type Dialect, dialectOf, rememberDialect } from './dialect.js';
 import { downgradeDialect } from './downgrade.js';
 import { authorisedEndpoint, endpointOf } from './endpoint.js';
-import { type Endpoint, explainFailure, ModelFailure, refusalStatuses } from './failure.js';
+import { type Endpoint, explainFailure, refusalStatuses } from './failure.js';
 import { filesIn, replaceFiles } from './files.js';
+import { readFinishReason } from './finish-reason.js';
 import type { AssistantMessage, ModelRequest, Reply, ShownFile } from './messages.js';
-import { callFieldsKey, type WireReply, type WireRequest } from './protocols/protocol.js';
+import { callFieldsKey, type Received, type WireReply, type WireRequest } from './protocols/protocol.js';
 import { protocols } from './protocols/table.js';
 import { relayOf } from './relay.js';
 import { RequestError } from './request-error.js';
 import { thinkingFilter, withoutThinking } from './thinking.js';
-import { sizeIfTruncated, usageOf } from './token-counts.js';
+import { usageOf, usageSoFar } from './token-counts.js';
 import { mapToolNames, type ToolNames } from './tool-names.js';
+import { checkPromptCount } from './truncation.js';
 import { toWireRequest } from './wire-request.js';
 
 /** Failures that no change of dialect can fix, whatever features the server's message mentions. */
@@ -44,13 +45,17 @@ export async function complete(config: ModelConfig, asked: ModelRequest, signal?
       const text = visible(piece);
       if (text) request.onText?.(text);
     };
+    const received: Received = { written: '', usage: {} };
+    let reply: WireReply | undefined;
     try {
-      const reply = await (config.provider
-        ? generate(config, sent, onText, signal)
-        : sendToServer(config, { endpoint, api: dialect.api, sent, signal }, onText));
+      reply = await (config.provider
+        ? generate(config, sent, received, onText, signal)
+        : sendToServer(config, { endpoint, api: dialect.api, sent, signal }, received, onText));
       if (tried.size > 0) rememberDialect(config, dialect);
       return toReply(config, request, reply, names);
     } catch (error) {
+      const billed = reply ? usageOf(request, reply) : usageSoFar(request, received);
+      if (billed) request.onUnused?.(billed);
       if (!(error instanceof RequestError)) throw error;
       const failure = explainFailure(error, endpoint, sent.tools.length > 0, files.length > 0);
       const schemaDigest = digest(request.schema?.schema);
@@ -75,11 +80,12 @@ export async function complete(config: ModelConfig, asked: ModelRequest, signal?
 async function sendToServer(
   config: ModelConfig,
   { endpoint, api, sent, signal }: { endpoint: Endpoint; api: Dialect['api']; sent: WireRequest; signal?: AbortSignal },
+  received: Received,
   onText: (text: string) => void,
 ): Promise<WireReply> {
   const { post } = await import('./http.js');
   const protocol = protocols[api];
-  const reader = protocol.reader();
+  const reader = protocol.reader(received);
   await post(config, { endpoint, signal, send: (client, options) => protocol.send(client, sent, options) }, (part) =>
     onText(reader.add(part)),
   );
@@ -91,14 +97,9 @@ function keepingFiles(request: ModelRequest, isKept: (file: ShownFile) => boolea
 }
 
 function toReply(config: ModelConfig, request: ModelRequest, wire: WireReply, names: ToolNames): Reply {
-  if (wire.refusal || wire.finishReason === 'content_filter') {
-    const why = clip(wire.refusal, 400) || "the provider's content filter";
-    throw new ModelFailure(
-      'model_refused',
-      `${endpointOf(config).label} declined to answer (${why}). Reword the task.`,
-    );
-  }
-  const finishReason = /^(max_tokens|model_length)$/i.test(wire.finishReason ?? '') ? 'length' : wire.finishReason;
+  const { label } = endpointOf(config);
+  const finishReason = readFinishReason(wire, label);
+  const miscounted = checkPromptCount(request, wire.usage, label);
   const calls = withUniqueIds(wire.calls, request);
   const text = withoutThinking(wire.text);
   const message: AssistantMessage = { role: 'assistant', content: text };
@@ -115,23 +116,15 @@ function toReply(config: ModelConfig, request: ModelRequest, wire: WireReply, na
   if (Object.keys(provider).length > 0) message.provider = provider;
   if (message.provider || message.toolCalls) message.model = config.name;
 
-  const counts = usageOf(request, wire);
-  const warnings = warningsOf(config, request, wire, counts.usage.input);
-  return { message, text, finishReason, ...counts, ...(Object.keys(warnings).length > 0 && { warnings }) };
-}
-
-function warningsOf(
-  config: ModelConfig,
-  request: ModelRequest,
-  wire: WireReply,
-  input: number,
-): Record<string, string> {
-  const { label } = endpointOf(config);
-  const size = wire.usage.cacheRead || wire.usage.cacheWrite ? undefined : sizeIfTruncated(request, input);
-  return {
-    ...(size && {
-      truncated: `${label} counted ${input} tokens in a prompt of about ${size}, so it may have truncated it. State the model's true window, or enlarge the server's context: for Ollama, set OLLAMA_CONTEXT_LENGTH.`,
-    }),
+  const warnings = {
+    ...(miscounted && { miscounted }),
     ...(wire.ignored?.length && { ignored: `${label} did not obey a setting: ${wire.ignored.join('; ')}.` }),
+  };
+  return {
+    message,
+    text,
+    finishReason,
+    ...usageOf(request, wire),
+    ...(Object.keys(warnings).length > 0 && { warnings }),
   };
 }

@@ -10,6 +10,7 @@ import { objectsIn } from './protocols/protocol.js';
 import { relayOf } from './relay.js';
 import { RequestError } from './request-error.js';
 import { serverKeyOf } from './server-key.js';
+import { wellFormed } from './well-formed.js';
 
 const maxBatchSize = 64;
 const dashScopeBatchSize = 10;
@@ -25,7 +26,7 @@ export async function embed(config: ModelConfig, texts: string[], signal?: Abort
   let size = firstSize;
   while (vectors.length < texts.length) {
     // Servers refuse an empty text.
-    const batch = texts.slice(vectors.length, vectors.length + size).map((text) => text || ' ');
+    const batch = texts.slice(vectors.length, vectors.length + size).map((text) => wellFormed(text) || ' ');
     const endpoint = await authorisedEndpoint(config);
     try {
       const made = config.provider ? embedValues(config, batch, signal) : askServer(config, endpoint, batch, signal);

@@ -57,7 +57,11 @@ export interface ModelRequest {
   onText?(text: string): void;
   /** Called when the text passed to `onText` so far must be discarded. */
   onRestart?(): void;
+  /** Called with what the provider bills for a reply that was stopped, broke off or can't be used. */
+  onUnused?(billed: Billed): void;
 }
+
+export type Billed = Pick<Reply, 'usage' | 'cache'>;
 
 export interface Reply {
   message: AssistantMessage;

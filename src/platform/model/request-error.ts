@@ -63,6 +63,8 @@ export function networkError(error: unknown, proxy?: URL): RequestError {
 
 /** An error that came inside a reply with status 200. */
 export function errorInReply(error: unknown): RequestError {
-  const stated = isObject(error) ? Number(error.status_code ?? error.status ?? error.code) : Number.NaN;
+  const stated = isObject(error)
+    ? Number(error.statusCode ?? error.status_code ?? error.status ?? error.code)
+    : Number.NaN;
   return new RequestError('refusal', error, stated >= 400 && stated < 600 ? stated : undefined);
 }

@@ -9,6 +9,7 @@ import type { AssistantMessage, Message, ModelRequest } from './messages.js';
 import { callFieldsKey, isStateKey, objectsIn } from './protocols/protocol.js';
 import { parseJson } from './read-json.js';
 import type { ToolNames } from './tool-names.js';
+import { withWellFormedEscapes } from './well-formed.js';
 
 interface Target {
   config: ModelConfig;
@@ -63,7 +64,7 @@ function fitAssistant(message: AssistantMessage, target: Target): AssistantMessa
     id: isOwn || idShape.test(id) ? id : digestText(id).slice(0, 9),
     name: target.names.toWire(name),
     // Servers parse earlier calls, and refuse a conversation in which one is cut off.
-    arguments: isObject(parseJson(args)) ? args : '{}',
+    arguments: isObject(parseJson(args)) ? withWellFormedEscapes(args) : '{}',
   }));
   // They also refuse a turn with nothing in it.
   const content = message.content.trim() ? message.content : toolCalls?.length ? '' : noReply.content;

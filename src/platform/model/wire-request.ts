@@ -10,6 +10,7 @@ import { forGemini, withBoundsInWords } from './schema-keywords.js';
 import { countUnions, isRecursive, toStrictSchema } from './strict-schema.js';
 import type { ToolNames } from './tool-names.js';
 import { toToolParameters } from './tool-parameters.js';
+import { wellFormed } from './well-formed.js';
 import { toWireMessages } from './wire-messages.js';
 
 const maxUnionsForClaude = 16;
@@ -39,9 +40,7 @@ export function toWireRequest(
   return {
     model: config.name,
     temperature: config.temperature,
-    messages,
-    tools,
-    format,
+    ...wellFormed({ messages, tools, format }),
     maxOutputTokens: caps.length > 0 ? Math.min(...caps) : undefined,
     capField: dialect.capField,
     stream: dialect.stream ?? request.onText !== undefined,

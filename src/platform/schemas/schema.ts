@@ -125,7 +125,11 @@ function isStandard(schema: Schema): schema is StandardSchema {
 export type JsonSchema = { readonly [keyword: string]: unknown };
 
 /** A schema whose JSON Schema is still being made while `pending` is set. */
-export type LateSchema = StandardSchema & { readonly pending?: Promise<void> };
+export type LateSchema = StandardSchema & {
+  readonly pending?: Promise<void>;
+  /** The zod 3 schema that it stands for. */
+  readonly original?: object;
+};
 
 // biome-ignore lint/suspicious/noExplicitAny: every object fits this, and code that reads a keyword of a `Schema` still compiles.
 type AnyKeys = { readonly [key: string]: any };

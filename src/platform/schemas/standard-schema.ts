@@ -73,7 +73,7 @@ function fromStandard(issue: StandardIssue, root: Shape, whole: unknown): Issue 
   const path = Array.from(issue.path ?? [], (part) => String(typeof part === 'object' ? part.key : part));
   const shape = path.reduce<Shape | undefined>((outer, key) => outer && fieldShape(outer, key), root);
   const given = path.reduce<unknown>((outer, key) => Object(outer)[key], whole);
-  const textType = /^(?:an? )?(Date|bigint)$/.exec(String(issue.expected))?.[1]?.toLowerCase();
+  const textType = /^(?:an? )?(date|bigint)$/i.exec(String(issue.expected))?.[1]?.toLowerCase();
   const describe = (): string => {
     if (given === undefined && path.length > 0 && /received undefined|was (missing|undefined)/.test(issue.message))
       return 'is required';

@@ -1,8 +1,8 @@
 import { toStandardJsonSchema } from '@valibot/to-json-schema';
-import { dynamicTool, jsonSchema, tool, zodSchema } from 'ai';
+import { dynamicTool, gateway, jsonSchema, tool, zodSchema } from 'ai';
 import { type } from 'arktype';
 import * as v from 'valibot';
-import { expect, test } from 'vitest';
+import { expect, inject, test } from 'vitest';
 import { z } from 'zod';
 import { z as z3 } from 'zod/v3';
 import { fromAiSdk } from '../../../src/builtins/ai-sdk/from-ai-sdk.js';
@@ -16,6 +16,10 @@ const contextOf = (more = {}) => ({
   context: { tenant: 'a' },
   signal: new AbortController().signal,
   ...more,
+});
+
+test('the tests run on the version of the SDK that their config names', () => {
+  expect(gateway('any/model').specificationVersion).toBe(inject('aiSdk') === 7 ? 'v4' : 'v3');
 });
 
 test.each([
@@ -79,6 +83,60 @@ test('a default for approval never lifts needsApproval', async () => {
   expect(await Promise.all([11, 5, -1].map((n) => approval({ n }, contextOf())))).toEqual([true, false, true]);
 });
 
+test("callbacks get the task's context as contextSchema parses it, and none runs where it does not fit", async () => {
+  const [{ approval, run }] = fromAiSdk({
+    pay: tool({
+      ...plain,
+      contextSchema: z.object({ limit: z.number(), currency: z.string().default('EUR') }),
+      needsApproval: ({ amount }, { context }) => amount > context.limit,
+      execute: (_, { context }) => context,
+    }),
+  });
+  const limited = contextOf({ context: { limit: 100 } });
+  expect([await approval({ amount: 5_000 }, limited), await approval({ amount: 5 }, limited)]).toEqual([true, false]);
+  expect(await run({}, limited)).toEqual({ limit: 100, currency: 'EUR' });
+  for (const callback of [approval, run])
+    await expect(callback({ amount: 5_000 }, contextOf())).rejects.toThrow(/contextSchema.*limit: is required/);
+});
+
+test.each([
+  [undefined, {}, 'at-most-once'],
+  ['never', {}, 'at-most-once'],
+  ['safe', {}, 'at-least-once'],
+  [undefined, { defaults: { delivery: 'at-least-once' } }, 'at-least-once'],
+  ['never', { defaults: { delivery: 'at-least-once' } }, 'at-most-once'],
+  ['never', { tools: { a: { delivery: 'at-least-once' } } }, 'at-least-once'],
+])('replay: %s with the options %j is delivered %s', (replay, options, delivery) => {
+  expect(fromAiSdk({ a: tool({ ...plain, replay }) }, options)[0].delivery).toBe(delivery);
+});
+
+test('a file of version 7 is saved if it is an image, and keeps its address or text', async () => {
+  const files = [
+    ['image/png', { type: 'data', data: 'AAAA' }],
+    ['image', { type: 'data', data: Uint8Array.of(1, 2) }],
+    ['application/pdf', { type: 'data', data: new ArrayBuffer(5) }],
+    ['image/png', { type: 'url', url: new URL('https://example.com/a.png') }],
+    ['text/csv', { type: 'text', text: 'a,b' }],
+  ];
+  const value = files.map(([mediaType, data]) => ({ type: 'file', mediaType, data }));
+  const [{ run }] = fromAiSdk({ a: tool({ ...plain, toModelOutput: () => ({ type: 'content', value }) }) });
+  expect(await run({}, contextOf({ saveImage: async ({ data }) => ({ saved: data }) }))).toEqual([
+    { saved: 'AAAA' },
+    { saved: Uint8Array.of(1, 2) },
+    { type: 'file', mediaType: 'application/pdf', omitted: '5 bytes of binary data' },
+    ...value.slice(3),
+  ]);
+});
+
+test('a schema of zod 3 takes a date as text, and one with a set stops the agent from loading', async () => {
+  const toolsWith = (field) => fromAiSdk({ a: tool({ ...plain, inputSchema: z3.object({ field }) }) });
+  const load = (field) => loadAgents([{ name: 'a', tools: toolsWith(field) }], { taskQueue: 'q' });
+  const { input } = (await load(z3.date())).get('a').tools.get('a');
+  expect((await validate(input, { field: '2030-01-31' })).value).toEqual({ field: new Date('2030-01-31') });
+  await expect(load(z3.array(z3.set(z3.string())))).rejects.toThrow('"set"');
+  await expect(load(z3.preprocess((list) => new Set(list), z3.set(z3.string())))).resolves.toBeDefined();
+});
+
 test('an iterable that ignores its signal is ended once the call is cancelled', async () => {
   const controller = new AbortController();
   const seen = [];
@@ -116,6 +174,8 @@ test('toModelOutput makes the result, so that a model sees no more than it did',
 });
 
 test.each([
+  [() => fromAiSdk({ a: tool(plain) }, { toolApproval: { a: 'user-approval' } }), 'Give each of its rules'],
+  [() => fromAiSdk({ a: tool({ ...plain, toolApproval: 'user-approval' }) }), 'Give each of its rules'],
   [() => fromAiSdk([tool(plain)]), 'by name'],
   [() => fromAiSdk(tool(plain)), 'not one tool'],
   [() => fromAiSdk({ a: tool({ inputSchema: z.object({}) }) }), 'has no "execute"'],

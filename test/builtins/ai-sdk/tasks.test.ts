@@ -54,3 +54,37 @@ test('AI SDK tools run in tasks, with their approvals, iterables and signals', a
   await endless.abort();
   await eventually(() => calls[3].abortSignal.aborted);
 });
+
+test("a description that is a function is worded for each task's context", async () => {
+  const description = ({ context }) => `Refunds in ${context.shop.currency}.`;
+  const model = await modelOf(() => 'Fine.');
+  const tools = fromAiSdk({ refund: tool({ description, inputSchema: z.object({}), execute() {} }) });
+  const { ynuo } = await serve({ name: 'shop', model: model.config, tools });
+  for (const context of [{ shop: { currency: 'EUR' } }, { shop: { currency: 'JPY' } }, {}])
+    await run(ynuo, { goal: 'Hello', mode: 'react', context });
+  const told = model.requests.map(({ body }) => body.tools[0].function.description.split('\n')[0]);
+  expect(told).toEqual(['Refunds in EUR.', 'Refunds in JPY.', 'refund']);
+});
+
+test('a failure that toModelOutput reports fails the step, once and with no effect', async () => {
+  let calls = 0;
+  const charge = tool({
+    inputSchema: z.object({ output: z.any() }),
+    execute: () => ++calls,
+    toModelOutput: ({ input }) => input.output,
+  });
+  const { ynuo } = await serve({ name: 'shop', tools: fromAiSdk({ charge }) });
+  const outputs = [
+    { type: 'error-text', value: 'Card declined' },
+    { type: 'error-json', value: { why: 'Card declined' } },
+    { type: 'execution-denied', reason: 'Card declined' },
+  ];
+  for (const output of outputs) {
+    expect(await run(ynuo, planOf({ id: 'charge', tool: 'charge', args: { output } }))).toMatchObject({
+      status: 'failed',
+      reason: { message: expect.stringContaining('Card declined') },
+      effects: [],
+    });
+  }
+  expect(calls).toBe(outputs.length);
+});

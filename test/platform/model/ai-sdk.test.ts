@@ -109,6 +109,34 @@ describe.each([
     await expect(ask(server.model, request)).rejects.toMatchObject({ code: 'model_refused', retries: 0 });
     await expect(ask(server.model, request)).rejects.toMatchObject({ code: 'model_unavailable', retries: 6 });
   });
+
+  test.each([undefined, () => {}])('an unknown finish reason is retried, and its reply is billed', async (onText) => {
+    const server = await serve(() => ({ text: 'Your refund is 12', stop: 'OTHER' }));
+    const billed = [];
+    const asked = ask(server.model, { ...hello, onText, onUnused: ({ usage }) => billed.push(usage.output) });
+    await expect(asked).rejects.toMatchObject({ code: 'model_unavailable', retries: 2 });
+    expect(billed).toEqual([50]);
+  });
+
+  test('a stream that broke off is billed for what it had written', async () => {
+    const server = await serve(() => ({ text: 'word '.repeat(300), cut: true }));
+    const billed = [];
+    const asked = ask(server.model, { ...hello, onText() {}, onUnused: ({ usage }) => billed.push(usage.output) });
+    await expect(asked).rejects.toThrow('ended early');
+    expect(billed).toHaveLength(1);
+    expect(billed[0]).toBeGreaterThanOrEqual(300);
+  });
+
+  test('half a surrogate pair is not sent', async () => {
+    const server = await serve(() => 'Fine.');
+    const message = {
+      role: 'assistant',
+      content: 'a\ud83d',
+      toolCalls: [{ id: 'c', name: 'look', arguments: '{"at":"\\ud83d"}' }],
+    };
+    await ask(server.model, { ...answered({ message }), tools });
+    expect(JSON.stringify(server.requests[0].body).match(/\\ud83d|\ufffd/g)).toEqual(['\ufffd', '\ufffd']);
+  });
 });
 
 test('the stable start of a growing conversation has at most three cache marks, and a lone question one', async () => {
@@ -197,6 +225,20 @@ describe('specifications', () => {
     const reply = await ask(model, { messages: [{ role: 'user', content: '', files }] });
     expect(reply).toMatchObject({ text: 'Hi', finishReason: 'stop', usage, cache: { read: 40 } });
     expect(model.asked[0].prompt[0].content[1]).toEqual({ type: 'file', mediaType: 'image/png', data });
+  });
+
+  test.each([{ unified: 'interrupted' }, { unified: 'other' }, { unified: 'brand-new' }, 'unknown', undefined])(
+    'the finish reason %j is no success',
+    async (finishReason) => {
+      const asked = ask(modelOf('v4', 'any', { finishReason }), hello);
+      await expect(asked).rejects.toMatchObject({ code: 'model_unavailable', retries: 2 });
+    },
+  );
+
+  test('an error inside a stream is judged by its status', async () => {
+    const stream = [{ type: 'error', error: { message: 'No such option', statusCode: 400 } }];
+    const model = { ...modelOf('v4', 'any'), doStream: async () => ({ stream }) };
+    await expect(ask(model, { ...hello, onText() {} })).rejects.toMatchObject({ code: 'model_refused', retries: 0 });
   });
 
   test('the timeout holds for a model that ignores its signal', async () => {

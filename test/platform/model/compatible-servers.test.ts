@@ -179,16 +179,6 @@ test('a refused batch of embeddings is split, and its size is remembered', async
   expect(server.requests.map(({ body }) => body.input.length)).toEqual([25, 13, 7, 7, 7, 4, 7, 7, 7, 4]);
 });
 
-test('a prompt that the server truncated is warned of once, and a whole one is not', async () => {
-  const model = await scripted((_, index) => ({ text: 'Hi', usage: { input: index ? 4_096 : 9_000, output: 1 } }));
-  const task = await taskContextFor({ name: 'agent', model: model.config });
-  const request = { messages: [{ role: 'user', content: 'One more word here. '.repeat(2_000) }] };
-  for (const position of ['a', 'b', 'c']) await askAt(task, position, request);
-  const log = await task.store.events.read(task.record.root);
-  expect(log.map(({ type }) => type)).toEqual(['model', 'model', 'warning', 'model']);
-  expect(log[2].message).toMatch(/counted 4096 tokens.*OLLAMA_CONTEXT_LENGTH/);
-});
-
 describe('caching', () => {
   test.each([
     [{ cachedInput: 100_000, cacheWrite: 2_000_000 }, 10 + 6 + 60 + 1],

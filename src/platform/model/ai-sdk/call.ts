@@ -1,16 +1,18 @@
 // Calls a model as its specification says, and not through `ai`, which would add retries of its own.
 import type { ModelConfig } from '../config.js';
 import { withDeadline } from '../deadline.js';
-import { objectIn, type WireReply, type WireRequest } from '../protocols/protocol.js';
+import { objectIn, type Received, type WireReply, type WireRequest } from '../protocols/protocol.js';
 import { toRequestError } from './errors.js';
 import type { AiSdkEmbeddingModel, AiSdkLanguageModel } from './models.js';
 import { toPrompt } from './prompt.js';
 import { readResult, readStream } from './reader.js';
+import { readUsage } from './usage.js';
 
 /** Throws a `RequestError`, or the signal's reason. */
 export function generate(
   config: ModelConfig,
   request: WireRequest,
+  received: Received,
   onText: (text: string) => void,
   signal?: AbortSignal,
 ): Promise<WireReply> {
@@ -33,13 +35,15 @@ export function generate(
     } as never;
     if (request.stream) {
       const { stream } = (await model.doStream(options)) as { stream: AsyncIterable<Record<string, unknown>> };
-      const result = await readStream(stream, (text) => {
+      const result = await readStream(stream, model, received, (text) => {
         settings.abortSignal.throwIfAborted();
         onText(text);
       });
       return readResult(result, model);
     }
-    const reply = readResult(objectIn(await model.doGenerate(options)), model);
+    const result = objectIn(await model.doGenerate(options));
+    received.usage = readUsage(result, model);
+    const reply = readResult(result, model);
     onText(reply.text);
     return reply;
   });

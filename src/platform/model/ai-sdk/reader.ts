@@ -1,6 +1,6 @@
 import { asText, isObject, type JsonObject, toJson } from '../../../core/json.js';
 import { ceilings } from '../../../core/limits.js';
-import { objectIn, objectsIn, stateKeys, textIn, type WireReply } from '../protocols/protocol.js';
+import { objectIn, objectsIn, type Received, stateKeys, textIn, type WireReply } from '../protocols/protocol.js';
 import { errorInReply, RequestError } from '../request-error.js';
 import type { AiSdkLanguageModel } from './models.js';
 import { readUsage } from './usage.js';
@@ -18,7 +18,12 @@ export type KeptPart = {
 };
 
 /** Puts a stream's parts together, in the shape of the result of `doGenerate`. */
-export async function readStream(stream: AsyncIterable<Fields>, onText: (text: string) => void): Promise<Fields> {
+export async function readStream(
+  stream: AsyncIterable<Fields>,
+  model: AiSdkLanguageModel,
+  received: Received,
+  onText: (text: string) => void,
+): Promise<Fields> {
   const content: Fields[] = [];
   const open = new Map<string, Fields>();
   let warnings: unknown;
@@ -27,7 +32,11 @@ export async function readStream(stream: AsyncIterable<Fields>, onText: (text: s
   for await (const part of stream) {
     if (part.type === 'error') throw part.error;
     if (part.type === 'stream-start') warnings = part.warnings;
-    if (part.type === 'finish') finish = part;
+    if (part.type === 'finish') {
+      finish = part;
+      received.usage = readUsage(part, model);
+    }
+    received.written += textIn(part.delta);
     if (part.type === 'tool-call') content.push(part);
     const [, type, stage] = /^(text|reasoning)-(start|delta|end)$/.exec(textIn(part.type)) ?? [];
     if (!type) continue;
@@ -48,7 +57,8 @@ export async function readStream(stream: AsyncIterable<Fields>, onText: (text: s
   }
   // Some providers end a stream that broke off with a finish that has no reason.
   const reason = finish?.finishReason ?? 'unknown';
-  if (reason === 'unknown' || (isObject(reason) && reason.unified === 'other' && !reason.raw)) {
+  const { unified = reason, raw } = objectIn(reason);
+  if (unified === 'unknown' || unified === 'interrupted' || (unified === 'other' && !raw)) {
     throw new RequestError('broken', 'the stream ended early');
   }
   return { ...finish, content, warnings };
@@ -62,6 +72,8 @@ export function readResult(result: Fields, model: AiSdkLanguageModel): WireReply
     ({ type, providerExecuted }) => ['text', 'reasoning', 'tool-call'].includes(textIn(type)) && !providerExecuted,
   );
   const kept = parts.map(toKeptPart);
+  // Anthropic's package takes a paused turn for a finished one.
+  const isUnmapped = unified === 'other' || raw === 'pause_turn';
   const hasState = kept.some(({ text, providerOptions }) => text !== undefined || providerOptions);
   return {
     text: parts.map((part) => (isAnswer(part) ? textIn(part.text) : '')).join(''),
@@ -74,7 +86,7 @@ export function readResult(result: Fields, model: AiSdkLanguageModel): WireReply
         arguments: asText(call.input ?? ''),
       })),
     provider: hasState ? { [stateKeys.aiSdk]: toJson(kept) } : {},
-    finishReason: textIn(unified).replace('-', '_') || null,
+    finishReason: (isUnmapped ? textIn(raw) : textIn(unified).replace('-', '_')) || 'unknown',
     usage: readUsage(result, model),
     ignored: objectsIn(result.warnings).flatMap(({ type, feature, setting, details }) =>
       textIn(type).startsWith('unsupported') && (feature ?? setting) === 'temperature'

@@ -1,6 +1,15 @@
 import { asText, isObject, type JsonObject } from '../../../core/json.js';
 import { errorInReply, RequestError } from '../request-error.js';
-import { countIn, objectIn, objectsIn, type Part, type ReplyReader, textIn, type WireReply } from './protocol.js';
+import {
+  countIn,
+  objectIn,
+  objectsIn,
+  type Part,
+  type Received,
+  type ReplyReader,
+  textIn,
+  type WireReply,
+} from './protocol.js';
 
 /** Fields that are read here, or that servers write but refuse to be sent. */
 const notReturned = new Set(
@@ -10,11 +19,18 @@ const callKeys = new Set(['id', 'index', 'type', 'function', 'custom']);
 
 /** Builds a reply from a whole chat completion or from its chunks, which differ only in `message` and `delta`. */
 export class ChatReader implements ReplyReader {
-  private readonly reply: WireReply = { text: '', refusal: '', calls: [], provider: {}, finishReason: null, usage: {} };
+  private readonly reply: Omit<WireReply, 'provider' | 'usage'> = {
+    text: '',
+    refusal: '',
+    calls: [],
+    finishReason: null,
+  };
   private readonly fields = new Map<string, unknown>();
   private readonly callAt = new Map<unknown, WireReply['calls'][number]>();
   private hasChoice = false;
   private isWhole = false;
+
+  constructor(private readonly received: Received) {}
 
   add(part: Part): string {
     this.isWhole ||= part.kind !== 'event';
@@ -22,7 +38,7 @@ export class ChatReader implements ReplyReader {
     const usage = part.data.usage ?? objectIn(part.data.x_groq).usage;
     if (isObject(usage)) {
       const details = objectIn(usage.prompt_tokens_details);
-      this.reply.usage = {
+      this.received.usage = {
         input: countIn(usage.prompt_tokens),
         output: countIn(usage.completion_tokens),
         // The second names are DeepSeek's and LiteLLM's.
@@ -34,7 +50,7 @@ export class ChatReader implements ReplyReader {
     if (!choice) return '';
     if (choice.error || choice.finish_reason === 'error') throw errorInReply(choice.error ?? 'generation failed');
     this.hasChoice = true;
-    this.reply.finishReason = textIn(choice.finish_reason) || this.reply.finishReason;
+    this.reply.finishReason = asText(choice.finish_reason ?? '') || this.reply.finishReason;
 
     const message = objectIn(part.kind === 'body' ? choice.message : (choice.delta ?? choice.message));
     for (const call of objectsIn(message.tool_calls)) this.addCall(call, part.kind === 'body');
@@ -42,6 +58,7 @@ export class ChatReader implements ReplyReader {
       this.fields.set(key, mergeChunk(this.fields.get(key), value));
     const text = textOf(message.content);
     this.reply.text += text;
+    this.received.written += text + textIn(message.reasoning_content ?? message.reasoning);
     this.reply.refusal += textIn(message.refusal);
     return text;
   }
@@ -49,7 +66,7 @@ export class ChatReader implements ReplyReader {
   finish(): WireReply {
     if (!this.isWhole && !this.reply.finishReason) throw new RequestError('broken', 'the stream ended early');
     if (!this.hasChoice) throw new RequestError('not_a_model', 'the reply has no choices');
-    return { ...this.reply, provider: Object.fromEntries(this.fields) as JsonObject };
+    return { ...this.reply, usage: this.received.usage, provider: Object.fromEntries(this.fields) as JsonObject };
   }
 
   private addCall(fragment: Record<string, unknown>, isWhole: boolean): void {
@@ -69,6 +86,7 @@ export class ChatReader implements ReplyReader {
     call.id ||= id;
     call.name ||= name;
     call.arguments += args;
+    this.received.written += name + args;
     const fields = ownFields(fragment, callKeys);
     if (fields.length > 0) call.fields = { ...call.fields, ...(Object.fromEntries(fields) as JsonObject) };
   }

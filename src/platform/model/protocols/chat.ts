@@ -10,7 +10,7 @@ type ChatMessage = { role: string; content: string | object[] | null; [field: st
 export const chat: Protocol = {
   send: (client, request, options) =>
     client.chat.completions.create(toBody(request) as OpenAI.ChatCompletionCreateParams, options),
-  reader: () => new ChatReader(),
+  reader: (received) => new ChatReader(received),
 };
 
 function toBody(request: WireRequest): object {

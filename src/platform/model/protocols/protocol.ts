@@ -35,6 +35,13 @@ export interface WireReply {
   ignored?: string[];
 }
 
+/** What has arrived of a reply. The provider bills it even if the rest never comes. */
+export interface Received {
+  /** Text, reasoning and the arguments of calls. */
+  written: string;
+  usage: WireReply['usage'];
+}
+
 export interface ReplyReader {
   /** Returns the text that the part adds. */
   add(part: Part): string;
@@ -45,7 +52,8 @@ export interface ReplyReader {
 /** One HTTP API for models. To add one, implement this in a file of this folder and list it in table.ts. */
 export interface Protocol {
   send(client: OpenAI, request: WireRequest, options: OpenAI.RequestOptions): RawRequest;
-  reader(): ReplyReader;
+  /** The reader keeps `received` up to date. */
+  reader(received: Received): ReplyReader;
   /** Matches the error with which a server says that the model needs this protocol instead of the default. */
   requiredBy?: RegExp;
 }

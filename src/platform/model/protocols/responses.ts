@@ -8,6 +8,7 @@ import {
   objectIn,
   objectsIn,
   type Protocol,
+  type Received,
   type ReplyReader,
   stateKeys,
   textIn,
@@ -72,7 +73,7 @@ function toItems(message: Message): object[] {
   return items.length > 0 ? [...kept.filter((item) => !isAnswer(item)), ...items] : [];
 }
 
-function reader(): ReplyReader {
+function reader(received: Received): ReplyReader {
   let response: Record<string, unknown> | undefined;
   const streamedItems: unknown[] = [];
   let inCommentary = false;
@@ -84,7 +85,10 @@ function reader(): ReplyReader {
       else if (data.type === 'error') throw errorInReply(data);
       else if (data.type === 'response.output_item.added') inCommentary = isCommentary(objectIn(data.item));
       else if (data.type === 'response.output_item.done') streamedItems.push(data.item);
-      else if (/^response\.(completed|incomplete|failed)$/.test(textIn(data.type))) response = objectIn(data.response);
+      else if (/^response\.(completed|incomplete|failed)$/.test(textIn(data.type)))
+        response = { status: textIn(data.type).slice('response.'.length), ...objectIn(data.response) };
+      received.written += textIn(data.delta);
+      if (response) received.usage = readUsage(response);
       return data.type === 'response.output_text.delta' && !inCommentary ? textIn(data.delta) : '';
     },
     finish() {
@@ -112,21 +116,28 @@ function toReply(response: Item, items: Item[]): WireReply {
     name: textIn(item.name),
     arguments: textIn(item.arguments),
   }));
-  const usage = objectIn(response.usage);
-  const { cached_tokens: cacheRead, cache_write_tokens: cacheWrite } = objectIn(usage.input_tokens_details);
-  const early = objectIn(response.incomplete_details).reason === 'content_filter' ? 'content_filter' : 'length';
-  const regular = calls.length > 0 ? 'tool_calls' : 'stop';
   return {
     text: joined(answers, 'text'),
     refusal: joined(ofType('message'), 'refusal'),
     calls,
     provider: kept.length > 0 ? { [stateKeys.responses]: kept } : {},
-    finishReason: response.status === 'incomplete' ? early : regular,
-    usage: {
-      input: countIn(usage.input_tokens),
-      output: countIn(usage.output_tokens),
-      cacheRead: countIn(cacheRead),
-      cacheWrite: countIn(cacheWrite),
-    },
+    finishReason: earlyEndOf(response) ?? (calls.length > 0 ? 'tool_calls' : 'stop'),
+    usage: readUsage(response),
+  };
+}
+
+function earlyEndOf({ status, incomplete_details: details }: Item): string | undefined {
+  if (status === 'incomplete') return textIn(objectIn(details).reason) || 'length';
+  return status && status !== 'completed' ? String(status) : undefined;
+}
+
+function readUsage(response: Item): WireReply['usage'] {
+  const usage = objectIn(response.usage);
+  const { cached_tokens: cacheRead, cache_write_tokens: cacheWrite } = objectIn(usage.input_tokens_details);
+  return {
+    input: countIn(usage.input_tokens),
+    output: countIn(usage.output_tokens),
+    cacheRead: countIn(cacheRead),
+    cacheWrite: countIn(cacheWrite),
   };
 }
