@@ -2,7 +2,7 @@ import { Client, type ClientOptions, Connection } from '@temporalio/client';
 import type { AttachmentInput } from '../core/attachments.js';
 import type { SendRequest, SessionKey, SessionMessage } from '../core/conversation.js';
 import { YnuoError } from '../core/errors.js';
-import { anything, checkOptions, describeValue, filledText } from '../core/fields.js';
+import { anything, checkOptions, describeValue, filledText, object } from '../core/fields.js';
 import type { Json } from '../core/json.js';
 import type { AnyObject } from '../core/json-like.js';
 import { defaultTaskQueue } from '../core/names.js';
@@ -92,8 +92,8 @@ export interface YnuoClient {
   send<Output extends Schema = Schema, Context = unknown, GivenContext = AnyObject>(
     options: TypedRequest<SendOptions, Output, Context, GivenContext>,
   ): Promise<Task<Parsed<Output>>>;
-  /** What the user and the agent have said in a session, oldest first. */
-  messages(options: SessionOptions): Promise<SessionMessage[]>;
+  /** What was said in a session, oldest first. With `context`, a session without a principal must belong to that. */
+  messages(options: SessionOptions & Pick<SendRequest, 'context'>): Promise<SessionMessage[]>;
   task<Output = Json>(id: string): Task<Output>;
   /** Tasks that have not been pruned, without the sub-agents' own. Open ones come first, then the latest. */
   list(options?: ListOptions): AsyncIterable<TaskSummary>;
@@ -133,8 +133,8 @@ export async function createClient(options: CreateClientOptions = {}): Promise<Y
         taskQueue = options.taskQueue ?? defaultTaskQueue,
         ...request
       } = (given ?? {}) as StartOptions;
-      const taskId = await startTask(client, { ...request, agent: nameOf(agent) }, { id, taskQueue });
-      return new TaskHandle(records, taskId, typesOutput(agent));
+      const started = await startTask(records, { ...request, agent: nameOf(agent) }, { id, taskQueue });
+      return new TaskHandle(records, started.id, typesOutput(agent), started.confirm);
     },
     async send(given) {
       checkOptions('send', given ?? {}, sendFields, 'invalid_request');
@@ -143,7 +143,7 @@ export async function createClient(options: CreateClientOptions = {}): Promise<Y
       return new TaskHandle(records, taskId, typesOutput(agent));
     },
     async messages(given) {
-      checkOptions('messages', given ?? {}, sessionFields, 'invalid_request');
+      checkOptions('messages', given ?? {}, { ...sessionFields, context: object }, 'invalid_request');
       const { agent, taskQueue = options.taskQueue ?? defaultTaskQueue, ...session } = given;
       return listMessages(records, taskQueue, { ...session, agent: nameOf(agent) });
     },

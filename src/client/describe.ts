@@ -8,10 +8,24 @@ import { taskWorkflowType } from '../core/names.js';
 import { waitsInMemo } from '../core/status.js';
 import type { TaskState, Wait } from '../core/task.js';
 
-/** Nothing where Temporal has no task of this ID, or no longer has it. */
-export async function findDescription(client: Client, id: string): Promise<WorkflowExecutionDescription | undefined> {
+/** Nothing where Temporal has no task of this ID, no longer has it, or has a repeat in its place. */
+export async function findDescription(
+  client: Client,
+  id: string,
+  runId?: string,
+): Promise<WorkflowExecutionDescription | undefined> {
+  const run = await describeRun(client, id, runId);
+  return run && !isRepeat(run) ? run : undefined;
+}
+
+/** Without `runId`, the latest. */
+export async function describeRun(
+  client: Client,
+  id: string,
+  runId?: string,
+): Promise<WorkflowExecutionDescription | undefined> {
   try {
-    const description = await client.workflow.getHandle(id).describe();
+    const description = await client.workflow.getHandle(id, runId).describe();
     return description.type === taskWorkflowType ? description : undefined;
   } catch (error) {
     if (error instanceof WorkflowNotFoundError) return undefined;
@@ -20,6 +34,16 @@ export async function findDescription(client: Client, id: string): Promise<Workf
 }
 
 type Run = Pick<WorkflowExecutionInfo, 'status' | 'memo'>;
+
+/** A worker has refused it, because its ID belongs to an earlier task. */
+export function isRepeat({ memo }: Run): boolean {
+  return memo?.isRepeat === true;
+}
+
+/** Until then, it may still turn out to be a repeat. */
+export function hasBegun({ memo }: Run): boolean {
+  return memo?.state !== undefined;
+}
 
 export function isOpen({ status }: Run): boolean {
   return status.name === 'RUNNING' || status.name === 'CONTINUED_AS_NEW';

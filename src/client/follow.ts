@@ -38,7 +38,8 @@ export async function* followLog(
 ): AsyncGenerator<Update> {
   const look = (): Promise<FoundTask> => retryWhileServerDown(() => records.find(id), signal);
   let found = await look();
-  const log = new LogReader(records, { ...found.ref, ...start }, signal);
+  const { key } = found.ref;
+  let log = new LogReader(records, { ...found.ref, ...start }, signal);
   followers += 1;
   try {
     for (let [lookAt, closing] = [nextLook(), 2]; found.run && isOpen(found.run); ) {
@@ -50,6 +51,11 @@ export async function* followLog(
       closing = ended ? 2 * closing : 2;
       [found, lookAt] = [await look(), nextLook()];
       yield { parts: [], found };
+    }
+    // The run that was followed may have turned out to be a repeat, which logs nothing.
+    if (key !== undefined && found.ref.key !== key) {
+      log.stop();
+      log = new LogReader(records, { ...found.ref, ...start }, signal);
     }
     for await (const { parts, more } of log.rest(found)) yield { parts, found, more };
   } finally {

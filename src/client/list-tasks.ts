@@ -2,7 +2,7 @@
 import type { WorkflowExecutionInfo } from '@temporalio/client';
 import type { RecordedTask } from '../core/contracts/record.js';
 import type { TaskState } from '../core/task.js';
-import { findDescription, isOpen, requestsInMemo, stateOf } from './describe.js';
+import { findDescription, hasBegun, isOpen, isRepeat, requestsInMemo, stateOf } from './describe.js';
 import { candidateRuns, isOneOf } from './find-runs.js';
 import { comesAfter, conditionAfter, cursorOf, cursorOfStored, placeInStore } from './list-cursor.js';
 import type { Reader, Records } from './records.js';
@@ -121,7 +121,7 @@ async function summariseStored(
   isDirect: boolean,
 ): Promise<TaskSummary | undefined> {
   const { taskId: id, agent, principal, session, goal, taskQueue, ending } = row;
-  const run = ending && isDirect ? undefined : await findDescription(records.temporal, id);
+  const run = ending && isDirect ? undefined : await findDescription(records.temporal, id, ending?.runId);
   if (run && !(isDirect && run.status.name === 'COMPLETED')) return undefined;
   const state = ending?.status ?? (run ? 'done' : 'aborted');
   const times = {
@@ -160,6 +160,7 @@ async function* runs(
     const { workflowId: id, taskQueue } = run;
     const cursor = cursorOf(run);
     if ('controller' in memo || !fits(filter, { taskQueue, agent }) || (after && !comesAfter(cursor, after))) continue;
+    if (isRepeat(run)) continue;
     if (store && hasEnding(run, await store('findTask', { taskId: id }))) continue;
     // A reset leaves the run before it behind.
     if (store && !isOpen(run) && (await findDescription(records.temporal, id))?.runId !== run.runId) continue;
@@ -173,5 +174,6 @@ async function* runs(
 
 function hasEnding(run: WorkflowExecutionInfo, stored: RecordedTask | null): boolean {
   const { ending } = stored ?? {};
+  if (ending && !hasBegun(run)) return true;
   return ending !== undefined && (ending.runId === undefined ? !isOpen(run) : ending.runId === run.runId);
 }

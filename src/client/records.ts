@@ -1,15 +1,16 @@
 // Where a client reads about tasks: in the store if it has one, and otherwise through a worker that runs the same code.
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client, WorkflowExecutionDescription } from '@temporalio/client';
-import type { Read, RecordedTask, TaskRef } from '../core/contracts/record.js';
+import type { Read, RecordedTask, TaskRef, UsedId } from '../core/contracts/record.js';
 import { hasCode, YnuoError } from '../core/errors.js';
 import { sqliteFileName } from '../core/names.js';
 import type { TaskState } from '../core/task.js';
 import { digest } from '../platform/digest.js';
 import type { OpenRecord } from '../record/open-record.js';
 import { homeFolder, setting } from '../server/settings.js';
-import { findDescription, isOpen, stateOf } from './describe.js';
+import { describeRun, hasBegun, isOpen, isRepeat, stateOf } from './describe.js';
 import { readIdentity, usesStore } from './worker-identity.js';
 import { isPolled, isUnanswered, readViaWorker, recentPollers } from './workers.js';
 
@@ -18,7 +19,7 @@ export interface StoreOptions {
   databaseUrl?: string | false;
 }
 
-/** A task that Temporal retains, or else one that only the store still knows. */
+/** A task that Temporal retains, or else one that only the store knows, or whose ID was started again. */
 export type FoundTask = { ref: TaskRef; taskQueue: string } & (
   | { run: WorkflowExecutionDescription; stored?: undefined }
   | { run?: undefined; stored: RecordedTask }
@@ -28,6 +29,8 @@ export type Reader = Read & { isDirect: boolean };
 
 /** For how long the workers of a queue are taken to use the store that they used. */
 const trustTime = 30_000;
+/** A start or a command needs no store, so it waits only this long for one that is down. */
+const timeToLookUp = 1_000;
 
 export class Records {
   private readonly databaseUrl?: string;
@@ -86,22 +89,43 @@ export class Records {
 
   /** Throws `unknown_task`. */
   async find(taskId: string): Promise<FoundTask> {
-    const run = await findDescription(this.temporal, taskId);
-    if (run) return foundIn(this.namespace, run);
-    const stored = await this.findStored(taskId);
+    const run = await describeRun(this.temporal, taskId);
+    if (run && !(await this.repeatsEarlierTask(run))) return foundIn(this.namespace, run);
+    const stored = await this.findStored(taskId, run);
     if (stored?.namespace === this.namespace)
       return { stored, ref: { taskId, key: stored.key }, taskQueue: stored.taskQueue };
+    if (run)
+      throw new YnuoError(
+        'unknown_task',
+        `The task "${taskId}" has run and been pruned. Choose another ID for new work.`,
+      );
     throw new YnuoError(
       'unknown_task',
       `There is no task "${taskId}" in the namespace "${this.namespace}". \`ynuo list\` shows those that there are.`,
     );
   }
 
-  private async findStored(taskId: string): Promise<RecordedTask | null> {
+  /** Null for an ID that is free. Nothing where this client can't tell, for want of the workers' store. */
+  async findUsedId(taskId: string, taskQueue: string): Promise<UsedId | null | undefined> {
+    const lookUp = async (): Promise<UsedId | null | undefined> => {
+      const used = await (await this.open())?.read('findUsedId', { namespace: this.namespace, taskId });
+      return !used || (await this.ofQueue(taskQueue)).isDirect ? used : undefined;
+    };
+    return Promise.race([lookUp().catch(() => undefined), sleep(timeToLookUp, undefined, { ref: false })]);
+  }
+
+  /** With the store, this shows before a worker has refused the run. */
+  private async repeatsEarlierTask(run: WorkflowExecutionDescription): Promise<boolean> {
+    const { taskId, key } = foundIn(this.namespace, run).ref;
+    if (isRepeat(run) || hasBegun(run) || !key) return isRepeat(run);
+    return ((await this.findUsedId(taskId, run.taskQueue))?.key ?? key) !== key;
+  }
+
+  private async findStored(taskId: string, repeat?: { taskQueue: string }): Promise<RecordedTask | null> {
     const own = await (await this.open())?.read('findTask', { taskId });
     if (own) return own;
-    const read = await this.ofQueue(this.taskQueue);
-    if (read.isDirect || !(await isPolled(this.temporal, this.taskQueue))) return null;
+    const read = await this.ofQueue(repeat?.taskQueue ?? this.taskQueue);
+    if (read.isDirect || !(repeat || (await isPolled(this.temporal, this.taskQueue)))) return null;
     return read('findTask', { taskId });
   }
 
@@ -111,7 +135,7 @@ export class Records {
     if (await opened.read('findTask', ref)) return direct(opened);
     if (!run) return this.viaWorker(this.taskQueue);
     // The store has a task before its memo has a state.
-    if (run.memo?.state === undefined) return this.ofQueue(taskQueue);
+    if (!hasBegun(run)) return this.ofQueue(taskQueue);
     if (ref.key && (await opened.wasPruned(ref.key))) return direct(opened);
     return this.elsewhere(opened, taskQueue, `It lacks the task "${ref.taskId}"`);
   }

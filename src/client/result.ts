@@ -6,16 +6,20 @@ import { isOpen, stateOf } from './describe.js';
 import type { FoundTask, Records } from './records.js';
 
 /** Waits for the task's end, whatever it is. Temporal tells of that with no worker, and doesn't bill it. */
-export async function awaitResult(records: Records, id: string): Promise<TaskResult> {
+export async function awaitResult(records: Records, task: FoundTask): Promise<TaskResult> {
+  if (!task.run) return storedResult(records, task);
+  const id = task.ref.taskId;
   for (;;) {
     try {
       return await records.temporal.workflow.getHandle(id).result();
     } catch (error) {
       if (!(error instanceof WorkflowFailedError || error instanceof WorkflowNotFoundError)) throw error;
       const attached = error.cause instanceof ApplicationFailure ? error.cause.details?.[0] : undefined;
-      if (isObject(attached)) return attached as unknown as TaskResult;
+      const result = isObject(attached) ? (attached as unknown as TaskResult) : undefined;
+      if (result && result.reason?.code !== 'id_in_use') return result;
       const found = await records.find(id);
       const { run } = found;
+      if (run && result) return result;
       // A reset terminates one run and starts another.
       if (run && (isOpen(run) || run.status.name === 'COMPLETED')) continue;
       if (run?.status.name === 'CANCELLED' && run.memo?.result) return run.memo.result as TaskResult;
@@ -25,7 +29,7 @@ export async function awaitResult(records: Records, id: string): Promise<TaskRes
 }
 
 /** For a task that Temporal no longer has, or whose workflow was stopped from outside and so left no result. */
-async function storedResult(records: Records, found: FoundTask, cause: string): Promise<TaskResult> {
+async function storedResult(records: Records, found: FoundTask, cause?: string): Promise<TaskResult> {
   const { run, ref } = found;
   const known = await records
     .of(found)

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import { type Client, WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
-import { YnuoError } from '../core/errors.js';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
+import { hasCode, YnuoError } from '../core/errors.js';
 import { taskWorkflowType } from '../core/names.js';
 import type { TaskRequest } from '../core/task.js';
 import { checkRequest } from '../define/plans/check-request.js';
@@ -8,16 +9,29 @@ import { type StartPlace, startOptionsFor } from '../define/plans/start-options.
 import { activeTraceContext } from '../platform/tracing/propagation.js';
 import { addressOfTask } from '../platform/upload-address.js';
 import { checkAttachments, upload } from './attachments.js';
+import { findDescription, hasBegun, isOpen, isRepeat } from './describe.js';
+import { findRun } from './list-runs.js';
+import { retryWhileServerDown } from './outages.js';
+import type { Records } from './records.js';
+import { isPolled } from './workers.js';
 
 /** Leaves room in Temporal's 1,000 bytes for the IDs of sub-agents' tasks, which begin with it. */
 const maxIdLength = 200;
+/** How long a client without the store waits for a worker to say whether an ID is free. */
+const timeToBegin = 1_500;
 
-/** Returns the task's ID. */
+export interface Started {
+  id: string;
+  /** Where no worker has judged the ID yet: throws `id_in_use` once it has turned out to be another request's. */
+  confirm?(signal?: AbortSignal): Promise<void>;
+}
+
 export async function startTask(
-  client: Client,
+  records: Records,
   { attachments, ...asked }: Omit<TaskRequest, 'attachments'> & { attachments?: unknown },
   place: Omit<StartPlace, 'id'> & { id?: string },
-): Promise<string> {
+): Promise<Started> {
+  const client = records.temporal;
   const { id = `task-${randomUUID().replaceAll('-', '').slice(0, 16)}`, taskQueue } = place;
   if (typeof id !== 'string' || id.trim() === '' || id.length > maxIdLength) {
     throw new YnuoError('invalid_request', `A task's "id" must be text of 1 to ${maxIdLength} characters.`);
@@ -25,18 +39,57 @@ export async function startTask(
   const files = checkAttachments(attachments);
   const trace = asked.trace ?? activeTraceContext();
   const options = startOptionsFor(checkRequest({ ...asked, trace, attachments: files.refs }), { ...place, id });
-  await upload(client, taskQueue, { address: addressOfTask(id), principal: asked.principal?.id }, files);
-  try {
-    await client.workflow.start(taskWorkflowType, options);
-  } catch (error) {
-    if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
-    const { memo } = await client.workflow.getHandle(id).describe();
-    if (memo?.requestHash !== options.memo?.requestHash) {
-      throw new YnuoError(
-        'id_in_use',
-        `The ID "${id}" belongs to a task with another request or principal. Choose another ID, or use task(id) for that task.`,
-      );
-    }
+  const requestHash = options.memo?.requestHash;
+  const used = place.id === undefined ? null : await records.findUsedId(id, taskQueue);
+  if (used) {
+    // For a task of an earlier release, only Temporal has the hash.
+    const run = used.requestHash ? undefined : await findDescription(client, id);
+    if ((used.requestHash ?? run?.memo?.requestHash) !== requestHash) throw idInUse(id);
+    return { id };
   }
-  return id;
+  await upload(client, taskQueue, { address: addressOfTask(id), principal: asked.principal?.id }, files);
+  const isNew = await client.workflow.start(taskWorkflowType, options).then(
+    () => true,
+    (error) => (error instanceof WorkflowExecutionAlreadyStartedError ? false : Promise.reject(error)),
+  );
+  if (place.id === undefined) return { id };
+
+  let isSettled = !isNew && (await compareWithRun(records, id, requestHash));
+  const confirm = async (signal?: AbortSignal): Promise<void> => {
+    isSettled ||= await retryWhileServerDown(() => compareWithRun(records, id, requestHash), signal);
+  };
+  try {
+    const until =
+      used === undefined && !isSettled && (await isPolled(client, taskQueue)) ? Date.now() + timeToBegin : 0;
+    for (let delay = 20; !isSettled && Date.now() + delay < until; delay *= 2) {
+      await sleep(delay);
+      isSettled = await compareWithRun(records, id, requestHash);
+    }
+  } catch (error) {
+    // The workflow has started, so any other trouble is left to the reads.
+    if (hasCode(error, 'id_in_use')) throw error;
+  }
+  return { id, confirm };
+}
+
+/** Throws unless the ID's task has this request. Returns false while its run may still turn out to be a repeat. */
+async function compareWithRun(records: Records, taskId: string, requestHash: unknown): Promise<boolean> {
+  const { temporal, namespace } = records;
+  const run = await findRun(temporal, taskId);
+  if (!run) return true;
+  if (!isRepeat(run) && run.memo?.requestHash !== requestHash) throw idInUse(taskId);
+  if (hasBegun(run)) return true;
+  const used = isRepeat(run)
+    ? await (await records.ofQueue(run.taskQueue))('findUsedId', { namespace, taskId })
+    : await records.findUsedId(taskId, run.taskQueue);
+  if (!used && !isRepeat(run)) return !isOpen(run);
+  if (used?.requestHash !== requestHash) throw idInUse(taskId);
+  return true;
+}
+
+function idInUse(id: string): YnuoError {
+  return new YnuoError(
+    'id_in_use',
+    `The ID "${id}" belongs to a task with another request or principal. Choose another ID, or use task(id) for that task.`,
+  );
 }

@@ -9,7 +9,7 @@ import { asSentence, clip, type Json } from '../core/json.js';
 import { canMove } from '../core/lifecycle.js';
 import type { TaskStatus, Wait } from '../core/task.js';
 import { readFailureMessage, readPayload } from '../platform/read-payload.js';
-import { isMemoFull, isOpen, requestsInMemo, stateOf } from './describe.js';
+import { hasBegun, isMemoFull, isOpen, requestsInMemo, stateOf } from './describe.js';
 import { failedPrecondition, findStoreOutage, grpcCodeOf, retryWhileOverloaded } from './outages.js';
 import type { FoundTask, Reader, Records } from './records.js';
 import { awaitResult } from './result.js';
@@ -35,7 +35,11 @@ export async function readStatus(records: Records, id: string): Promise<TaskStat
   } catch (error) {
     if (!(await records.isUnreachable(error))) throw error;
   }
-  return statusByQuery(records, found, found.run);
+  const status = await statusByQuery(records, found, found.run);
+  if (hasBegun(found.run)) return status;
+  // The query may have been answered by a repeat.
+  const latest = await records.find(id);
+  return latest.run ? status : statusOfEnded(records, latest);
 }
 
 async function statusByStore(records: Records, first: FoundTask, read: Reader): Promise<TaskStatus> {
@@ -146,7 +150,7 @@ async function readThroughWorker(records: Records, { ref, run }: FoundTask): Pro
 }
 
 async function statusOfEnded(records: Records, found: FoundTask): Promise<TaskStatus> {
-  const { status: state, steps } = await awaitResult(records, found.ref.taskId);
+  const { status: state, steps } = await awaitResult(records, found);
   const last = await lastStatus(records, found).catch(async (error) => {
     if (hasCode(error, 'task_stalled')) return readThroughWorker(records, found);
     if (!(await records.isUnreachable(error))) throw error;

@@ -23,7 +23,7 @@ import { retryWhileServerDown } from './outages.js';
 import { aboutTask, type Records } from './records.js';
 import { awaitResult } from './result.js';
 import { principalOf } from './run-owner.js';
-import { startTask } from './start.js';
+import { type Started, startTask } from './start.js';
 import { openRequests, readStatus } from './status.js';
 import type { RerunOptions, ResultOptions, Task, UnmaskOptions, WatchedPart } from './task.js';
 import { maskFrom, originalsOf, unmaskFrom } from './unmask.js';
@@ -37,16 +37,20 @@ export class TaskHandle<Output = Json> implements Task<Output> {
   readonly #commands: CommandSender;
   /** Its type promises that a task that is done has `output`, so a large one must be fetched. */
   readonly #hasTypedOutput: boolean;
+  /** Comes between a read and its caller, who must not get the task of another request. */
+  readonly #confirm: Started['confirm'];
 
   constructor(
     records: Records,
     readonly id: string,
     hasTypedOutput = false,
+    confirm?: Started['confirm'],
   ) {
     this.#records = records;
     this.#client = records.temporal;
     this.#commands = new CommandSender(records, id);
     this.#hasTypedOutput = hasTypedOutput;
+    this.#confirm = confirm;
   }
 
   /** The task's state and open requests, with no query. */
@@ -59,6 +63,7 @@ export class TaskHandle<Output = Json> implements Task<Output> {
   async status(options: UnmaskOptions = {}): Promise<TaskStatus> {
     checkMethodOptions('status', options);
     const status = await readStatus(this.#records, this.id);
+    await this.#confirm?.();
     if (!options.unmask) return status;
     const waitingFor = await Promise.all(
       status.waitingFor.map((wait) => withWholeValue(wait, (ref) => this.read(ref))),
@@ -78,8 +83,9 @@ export class TaskHandle<Output = Json> implements Task<Output> {
     void this.#warnIfUnserved(found.taskQueue, stop, onWarning).catch(() => {});
     try {
       const wait = (): Promise<TaskResult> =>
-        this.#client.withAbortSignal(stop, () => awaitResult(this.#records, this.id));
+        this.#client.withAbortSignal(stop, () => awaitResult(this.#records, found));
       const result = await retryWhileServerDown(wait, signal);
+      await this.#confirm?.(signal);
       if (!unmask && !(this.#hasTypedOutput && result.status === 'done')) return result as TypedTaskResult<Output>;
       if (unmask) return (await this.#unmask(await this.#withOutput(result), signal)) as TypedTaskResult<Output>;
       // The result itself needs no worker, so a missing one costs only the output.
@@ -146,29 +152,18 @@ export class TaskHandle<Output = Json> implements Task<Output> {
 
   async *events(options: { after?: number; signal?: AbortSignal } = {}): AsyncGenerator<TaskEvent> {
     checkMethodOptions('events', options);
-    for await (const { parts } of followLog(
-      this.#records,
-      this.id,
-      { after: options.after ?? 0, text: false },
-      options.signal,
-    ))
-      yield* parts as TaskEvent[];
+    for await (const { parts } of this.#follow(options, false)) yield* parts as TaskEvent[];
   }
 
   async *stream(options: { after?: number; signal?: AbortSignal } = {}): AsyncGenerator<StreamPart> {
     checkMethodOptions('stream', options);
-    for await (const { parts } of followLog(
-      this.#records,
-      this.id,
-      { after: options.after ?? 0, text: true },
-      options.signal,
-    ))
-      yield* parts;
+    for await (const { parts } of this.#follow(options, true)) yield* parts;
   }
 
   async *watch(options: { text?: boolean; signal?: AbortSignal } = {}): AsyncGenerator<WatchedPart> {
     checkMethodOptions('watch', options);
-    yield* watchTask(this.#records, this.id, { text: options.text ?? true, signal: options.signal });
+    const { text = true, signal } = options;
+    yield* this.#confirmed(watchTask(this.#records, this.id, { text, signal }), signal);
   }
 
   async send(text: string, options?: { id?: string; attachments?: AttachmentInput[] }): Promise<void> {
@@ -186,6 +181,7 @@ export class TaskHandle<Output = Json> implements Task<Output> {
   async read(ref: string, options: UnmaskOptions = {}): Promise<Json> {
     checkMethodOptions('read', options);
     const found = await this.#records.find(this.id);
+    await this.#confirm?.();
     const value = await readValue(await this.#records.of(found), found.ref, ref);
     return options.unmask ? this.#unmask(value) : value;
   }
@@ -194,6 +190,7 @@ export class TaskHandle<Output = Json> implements Task<Output> {
     checkMethodOptions('rerun', options);
     const { from, confirm = false, id, taskQueue } = options;
     const found = await this.#records.find(this.id);
+    await this.#confirm?.();
     if (aboutTask(found).isOpen)
       throw new YnuoError(
         'wrong_state',
@@ -208,11 +205,22 @@ export class TaskHandle<Output = Json> implements Task<Output> {
         `The rerun would make these writes again: ${writes}. Confirm it, or rerun from a later step.`,
       );
     }
-    return new TaskHandle(
-      this.#records,
-      await startTask(this.#client, request, { id, taskQueue: queue }),
-      this.#hasTypedOutput,
-    );
+    const started = await startTask(this.#records, request, { id, taskQueue: queue });
+    return new TaskHandle(this.#records, started.id, this.#hasTypedOutput, started.confirm);
+  }
+
+  #follow(
+    { after = 0, signal }: { after?: number; signal?: AbortSignal },
+    text: boolean,
+  ): ReturnType<typeof followLog> {
+    return this.#confirmed(followLog(this.#records, this.id, { after, text }, signal), signal);
+  }
+
+  async *#confirmed<T>(items: AsyncIterable<T>, signal?: AbortSignal): AsyncGenerator<T> {
+    for await (const item of items) {
+      await this.#confirm?.(signal);
+      yield item;
+    }
   }
 
   async #withOutput(result: TaskResult): Promise<TaskResult> {

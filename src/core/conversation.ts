@@ -1,4 +1,5 @@
 import type { AttachmentInfo } from './attachments.js';
+import { YnuoError } from './errors.js';
 import type { TaskEvent } from './events.js';
 import type { Principal, TaskRequest } from './task.js';
 
@@ -22,13 +23,23 @@ export interface SessionKey {
   principal?: Principal;
 }
 
-/** `context`, `mode`, `limits`, `approvePlan` and `trace` apply where the message starts a task. */
+/**
+ * `mode`, `limits`, `approvePlan` and `trace` apply where the message starts a task. An open task takes it only with the
+ * same permissions and `context`.
+ */
 export interface SendRequest
   extends SessionKey,
     Pick<TaskRequest, 'context' | 'mode' | 'limits' | 'approvePlan' | 'untrusted' | 'attachments' | 'trace'> {
   text: string;
   /** The same ID twice in a session is one message. Default: a new one. */
   id?: string;
+}
+
+export function differentCaller(taskId: string): YnuoError {
+  return new YnuoError(
+    'different_caller',
+    `The open task "${taskId}" was started with other permissions or another context, and would act on this with those. Let it end or abort it, and then ask again.`,
+  );
 }
 
 /** A piece of the answer, or word that the pieces so far are void. */

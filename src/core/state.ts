@@ -155,6 +155,10 @@ export interface State {
   replans: ReplanRequest[];
   /** The ID of the message that began the task. */
   messageId?: string;
+  /** From the memo, for the store. */
+  requestHash?: string;
+  /** Its ID belongs to an earlier task. This run is no task, so clients and `onEnd` pass over it. */
+  isRepeat?: true;
   /** Messages that are on their way to the store. */
   inbox?: PendingMessage[];
   /** How many messages have reached the root task since it began, as far as this task knows. */

@@ -1,5 +1,6 @@
 import { recordsOf } from '../client/connection.js';
 import type { Task } from '../client/index.js';
+import { refuseOtherCaller } from '../client/messages.js';
 import { openRequests } from '../client/status.js';
 import { hasCode } from '../core/errors.js';
 import type { Wait } from '../core/task.js';
@@ -41,6 +42,8 @@ export async function settleApprovals(
   const named = open.filter((wait) => responses.some(({ id }) => id === wait.id));
   const permitted = await permittedApprovals(options, caller, task, named);
   if (permitted.length < named.length) throw new HttpError(403, 'This is not yours to approve or reject.');
+  if (responses.some(({ id, approved }) => approved && named.some((wait) => wait.id === id)))
+    await refuseOtherCaller(recordsOf(options.client), task.id, caller);
   const answered: Answered[] = [];
   for (const response of responses) {
     const wait = permitted.find(({ id }) => id === response.id);

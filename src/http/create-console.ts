@@ -24,6 +24,7 @@ const statuses: Record<string, number> = {
   task_ended: 409,
   wrong_state: 409,
   id_in_use: 409,
+  different_caller: 409,
   no_worker: 503,
   task_stalled: 503,
 };

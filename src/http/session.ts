@@ -31,7 +31,7 @@ export class Session {
       const task = await client.send({ agent, session: this.id, ...this.caller, mode, limits, taskQueue, ...message });
       return { task, messageId: id, continues: false };
     } catch (error) {
-      throw asRefusal(error);
+      return refuseChangedCaller(asRefusal(error));
     }
   }
 
@@ -40,7 +40,7 @@ export class Session {
     const message = asked.find(({ id }) => replyIdFor(id) === replyId) ?? asked.at(-1);
     if (!message) throw new HttpError(404, 'This chat has nothing to approve.');
     const task = this.options.client.task(message.taskId);
-    const answered = await settleApprovals(this.options, this.caller, task, responses);
+    const answered = await settleApprovals(this.options, this.caller, task, responses).catch(refuseChangedCaller);
     return { task, messageId: message.id, continues: true, answered };
   }
 
@@ -73,6 +73,14 @@ export class Session {
     const { client, agent, taskQueue } = this.options;
     return client.messages({ agent, taskQueue, session: this.id, principal: this.caller.principal });
   }
+}
+
+function refuseChangedCaller(error: unknown): never {
+  if (!hasCode(error, 'different_caller')) throw error;
+  throw new HttpError(
+    409,
+    'Your account or your permissions have changed since this request began. Stop it, or start a new chat.',
+  );
 }
 
 /** The options and the caller have been checked, so these refusals are about the caller's own message. */

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { canonicalJson } from '../core/json.js';
+import type { Principal } from '../core/task.js';
 
 /** 128 bits of SHA-256, as hex: short enough for any service's idempotency key. */
 export function digestText(text: string): string {
@@ -8,4 +9,13 @@ export function digestText(text: string): string {
 
 export function digest(...parts: unknown[]): string {
   return digestText(canonicalJson(parts));
+}
+
+export function contextKey(context?: object): string {
+  return digest('context', context ?? {});
+}
+
+/** The same for two requests that would run with the same permissions and context. */
+export function callerKey({ principal, context }: { principal?: Principal; context?: object }): string {
+  return digest(principal?.id, [...new Set(principal?.permissions)].sort(), contextKey(context));
 }

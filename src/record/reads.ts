@@ -5,6 +5,7 @@ import { YnuoError } from '../core/errors.js';
 import { sumUsage } from '../core/tenants.js';
 import { originalsForReader } from '../platform/redaction/for-reader.js';
 import { seal } from '../platform/redaction/sealed.js';
+import { refuseOtherContext } from '../platform/store/session-context.js';
 import type { Store } from '../platform/store/store.js';
 import { usageByOwner } from '../platform/store/usage.js';
 import { followLogs } from './follow-logs.js';
@@ -25,6 +26,7 @@ export const charsInPayload = 250_000;
 
 export const reads: { [Name in ReadName]: (reader: Reader, input: InputOf<Name>) => ReturnType<RecordReads[Name]> } = {
   findTask: async ({ store }, task) => (await findTask(store.db, task)) ?? null,
+  findUsedId: async ({ store }, id) => (await store.tasks.findUsedId(id)) ?? null,
   listTasks: ({ store }, filter) => listTasks(store.db, filter),
   listAsking: ({ store }, filter) => listAsking(store.db, filter),
   async readStatus({ store }, task) {
@@ -62,8 +64,9 @@ async function rootOf(store: Store, task: TaskRef): Promise<string> {
 
 export async function readMessagesOf(
   { store, pageChars }: Omit<Reader, 'signal'>,
-  { agent, session, principal, after }: InputOf<'readMessages'> & { agent: string },
+  { agent, session, principal, context, after }: InputOf<'readMessages'> & { agent: string },
 ): ReturnType<RecordReads['readMessages']> {
+  if (context) await refuseOtherContext(store.db, { agent, session, principal, context });
   const rows = await store.messages.page({ agent, session, principal: principal?.id }, after);
   let chars = 0;
   const fitting = rows.filter(({ message }, index) => {

@@ -2,6 +2,7 @@
 import { type Kysely, sql } from 'kysely';
 import type { RecordedTask, RecordFilter, TaskRef } from '../core/contracts/record.js';
 import { clip } from '../core/json.js';
+import { callerKey } from '../platform/digest.js';
 import { scrub } from '../platform/redaction/scrub.js';
 import { principalKey } from '../platform/store/owners.js';
 import type { Database } from '../platform/store/schema.js';
@@ -16,12 +17,13 @@ function selectTasks(db: Kysely<Database>) {
 }
 
 function summarise({ record, ending }: { record: string; ending: string | null }): RecordedTask {
-  const { key, taskId, namespace, taskQueue, agent, principal, session, goal, startedAt }: TaskRecord =
+  const { key, taskId, namespace, taskQueue, agent, principal, context, session, goal, startedAt }: TaskRecord =
     JSON.parse(record);
   return {
     ...{ key, taskId, namespace, taskQueue, agent, session, startedAt },
     principal: principal?.id,
     permissions: principal?.permissions,
+    caller: callerKey({ principal, context }),
     goal: clip(scrub(goal), goalChars),
     ending: ending === null ? undefined : JSON.parse(ending),
   };

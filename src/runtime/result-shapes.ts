@@ -1,5 +1,7 @@
 // For tools with no `output` schema, the planner is shown the names and types of what they have returned on this worker.
+// Even a field's name may be data, so a task sees only what the tasks of its own principal and context were given.
 
+import { LRUCache } from 'lru-cache';
 import { clip, isObject, type Json, type JsonObject } from '../core/json.js';
 import type { LoadedAgent } from '../define/agents/load-agent.js';
 import type { Tool } from '../define/tools/tool.js';
@@ -17,52 +19,46 @@ interface Shape {
   /** The values of an object whose keys are data. */
   values?: Shape;
   fields?: Map<string, Shape>;
-  /** Whose tasks have had this field. Even a field's name may be one customer's data, so two must before all see it. */
-  owners: Set<string>;
 }
 
-const limits = { depth: 6, fields: 30, samples: 20, nodes: 2_000, chars: 1_200, tokens: 2_000 };
+const limits = { depth: 6, fields: 30, samples: 20, nodes: 2_000, chars: 1_200, tokens: 2_000, shapes: 5_000 };
 
-const shapesByAgent = new WeakMap<object, Map<string, Shape>>();
+const shapesByAgent = new WeakMap<object, LRUCache<string, Shape>>();
 
-const emptyShape = (): Shape => ({ types: new Set(), owners: new Set() });
+const emptyShape = (): Shape => ({ types: new Set() });
 
 function ownerOf({ record: { principal, context } }: TaskContext): string {
-  return digest(principal?.id ?? context);
+  return digest(principal?.id, context);
 }
 
 export function rememberShape(task: TaskContext, tool: Tool, result: Json): void {
   if (tool.output) return;
-  const shapes = shapesByAgent.get(task.agent.tools) ?? new Map<string, Shape>();
-  const shape = shapes.get(tool.name) ?? emptyShape();
-  shapesByAgent.set(task.agent.tools, shapes.set(tool.name, shape));
-  addValue(shape, result, { owner: ownerOf(task), nodes: limits.nodes });
+  const shapes = shapesByAgent.get(task.agent.tools) ?? new LRUCache<string, Shape>({ max: limits.shapes });
+  const key = ownerOf(task) + tool.name;
+  const shape = shapes.get(key) ?? emptyShape();
+  shapesByAgent.set(task.agent.tools, shapes.set(key, shape));
+  addValue(shape, result, { nodes: limits.nodes });
 }
 
-/** Drops the fields that only one principal's tasks have had. */
 export function forgetShapes(agents: Iterable<LoadedAgent>): void {
-  const forget = (shape: Shape): void => {
-    for (const [name, field] of shape.fields ?? []) if (field.owners.size < 2) shape.fields?.delete(name);
-    for (const inner of [shape.items, shape.values, ...(shape.fields?.values() ?? [])]) if (inner) forget(inner);
-  };
-  for (const { tools } of agents) for (const shape of shapesByAgent.get(tools)?.values() ?? []) forget(shape);
+  for (const { tools } of agents) shapesByAgent.delete(tools);
 }
 
 export function describeResultShapes(task: TaskContext): string | undefined {
   const model = modelFor(task, 'planner');
   // This is added to a prompt that is already fitted, so it takes a part of the reserve.
   let room = Math.min(limits.tokens, ((model ? windowOf(model) : 0) * task.record.limits.contextWindowReserve) / 5);
+  const owner = ownerOf(task);
   const lines = task.offeredTools().flatMap(({ name }) => {
-    const shape = shapesByAgent.get(task.agent.tools)?.get(name);
-    const line = shape && `${name}: ${clip(describe(shape, ownerOf(task)), limits.chars)}`;
+    const shape = shapesByAgent.get(task.agent.tools)?.get(owner + name);
+    const line = shape && `${name}: ${clip(describe(shape), limits.chars)}`;
     room -= line ? countTokens(line) : 0;
     return line && room >= 0 ? [line] : [];
   });
   return lines.length > 0 ? fence('What tools have returned before', lines.join('\n')) : undefined;
 }
 
-function addValue(shape: Shape, value: Json, walk: { owner: string; nodes: number }, depth = 0): void {
-  if (shape.owners.size < 2) shape.owners.add(walk.owner);
+function addValue(shape: Shape, value: Json, walk: { nodes: number }, depth = 0): void {
   if (depth > limits.depth || walk.nodes-- <= 0) return;
   const addAll = (inner: Shape = emptyShape(), values: Json[]): Shape => {
     for (const each of values.slice(0, limits.samples)) addValue(inner, each, walk, depth + 1);
@@ -87,14 +83,13 @@ function hasDataKeys(object: JsonObject, { fields }: Shape): boolean {
   return keys.length > 0 && keys.every((key) => isObject(object[key]) && Object.values(object[key]).includes(key));
 }
 
-function describe({ types, items, values, fields }: Shape, owner: string): string {
-  const visible = [...(fields ?? [])].filter(([, { owners }]) => owners.size > 1 || owners.has(owner));
-  const named = visible.map(([name, field]) => `${name}: ${describe(field, owner)}`);
+function describe({ types, items, values, fields }: Shape): string {
+  const named = [...(fields ?? [])].map(([name, field]) => `${name}: ${describe(field)}`);
   const all = [
     ...types,
-    items && `Array<${describe(items, owner)}>`,
-    values && `Record<string, ${describe(values, owner)}>`,
-    fields && `{${[...named, ...(visible.length < fields.size ? ['…'] : [])].join(', ')}}`,
+    items && `Array<${describe(items)}>`,
+    values && `Record<string, ${describe(values)}>`,
+    fields && `{${named.join(', ')}}`,
   ];
   return all.filter(Boolean).join(' | ') || 'any';
 }

@@ -36,7 +36,9 @@ export async function agentTask(request: TaskRequest, handover?: Handover): Prom
   if (carried?.version === 1) return run(upgradeState(carried));
   const lineage = typeof handover?.lineage?.parentId === 'string' ? handover.lineage : undefined;
   const messageId = typeof handover?.messageId === 'string' ? handover.messageId : undefined;
-  return run({ ...initialState(request, workflowInfo().startTime.getTime(), lineage), messageId });
+  const { startTime, memo } = workflowInfo();
+  const requestHash = typeof memo?.requestHash === 'string' ? memo.requestHash : undefined;
+  return run({ ...initialState(request, startTime.getTime(), lineage), messageId, requestHash });
 }
 
 async function run(state: State): Promise<TaskResult> {

@@ -3,6 +3,8 @@ import { Client } from '@temporalio/client';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { defineAgent } from 'ynuo';
 import { createClient } from 'ynuo/client';
+import { erasePrunedTasks } from '../../src/platform/store/erasure.js';
+import { removeTree } from '../../src/platform/store/pruning.js';
 import { ynuo as command, emptyHome, opened } from '../platform/store/support.js';
 import {
   chain,
@@ -97,6 +99,44 @@ describe.each(hasPostgres ? ['SQLite', 'Postgres'] : ['SQLite'])('on %s', (datab
     const env = { TEMPORAL_ADDRESS: address, YNUO_HOME: home, YNUO_DATABASE_URL: databaseUrl };
     expect((await command(env, 'show', task.id)).stdout).toMatch(/State +done[\s\S]*Pay order 7[\s\S]*applied +pay/);
   });
+
+  test('an ID runs once after Temporal has deleted its task, and after it is pruned, until it is erased', async () => {
+    const databaseUrl = await newDatabase();
+    const { ynuo, temporal, worker, start, home, taskQueue, clientWith, pay } = await shop({ databaseUrl });
+    const requests = [1, 2, 3, 4].map(() => ({ id: randomUUID(), plan: payment, principal }));
+    const results = await Promise.all(requests.map(async (request) => (await ynuo.start(request)).result()));
+    await Promise.all(requests.map(({ id }) => forget(temporal, id)));
+    const [same, other, unserved, pruned] = requests;
+    const [bare, refusal] = [await clientWith({}), { code: 'id_in_use' }];
+    for (const client of [ynuo, bare]) {
+      expect(await (await client.start(same)).result()).toEqual(results[0]);
+      await expect(client.start({ ...other, goal: 'Other' }).then((task) => task.result())).rejects.toMatchObject(
+        refusal,
+      );
+    }
+    expect(await (await bare.start(other)).result()).toEqual(results[1]);
+
+    // With neither a worker nor the store, only the reads can tell.
+    await worker.shutdown();
+    const doubtful = await bare.start({ ...unserved, principal: { id: 'bob' } });
+    expect(await ynuo.task(unserved.id).result()).toEqual(results[2]);
+    await start();
+    await expect(doubtful.result()).rejects.toMatchObject(refusal);
+    await expect(eventsOf(doubtful)).rejects.toMatchObject(refusal);
+
+    const store = await opened(home, databaseUrl);
+    await removeTree(store.db, (await store.tasks.locate(pruned.id)).root, Date.now() + 1);
+    const startPlainly = () =>
+      temporal.workflow.execute('agentTask', { workflowId: pruned.id, taskQueue, args: [{ plan: payment }] });
+    await expect(startPlainly()).rejects.toMatchObject({ cause: { type: 'id_in_use' } });
+    for (const client of [ynuo, bare]) {
+      await expect((await client.start(pruned)).result()).rejects.toThrow('has run and been pruned');
+      await expect(client.start({ ...pruned, goal: 'Other' })).rejects.toMatchObject(refusal);
+    }
+    expect(pay.calls).toHaveLength(4);
+    await erasePrunedTasks(store.db, principal.id);
+    expect((await startPlainly()).status).toBe('done');
+  }, 240_000);
 
   test('a client with the store starts no workflow and sends no query to read', async () => {
     const databaseUrl = await newDatabase();

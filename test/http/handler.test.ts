@@ -215,6 +215,21 @@ test('a question ends the reply, and the next message answers it', async () => {
   expect(texts(chat.messages)).toEqual(['Send my parcel', 'Which address?', 'Berlin', 'Sent to Berlin.']);
 });
 
+test('a caller who has moved to another shop can neither write to their open task nor approve its call', async () => {
+  let shop = 'north';
+  const moving = (request) => ({ ...authorize(request), context: { shop } });
+  const { chat, post, task, user } = await open({ authorize: moving, allowApproval: ['refund'] });
+  await chat.sendMessage({ text: 'Please use refund.' });
+  const [wait] = (await (await task()).status()).waitingFor;
+  shop = 'south';
+  for (const message of [said('Go on', 'm2'), approving(wait)])
+    expect((await post({ messages: [message] })).status).toBe(409);
+  expect(writes.get(user)).toBeUndefined();
+  shop = 'north';
+  await respond(chat, true);
+  expect(writes.get(user)).toEqual(['refund north']);
+});
+
 test('a message in mid-task is answered once, below it', async () => {
   const { chat, user } = await open({ showTools: ['look_up'] });
   const first = chat.sendMessage({ text: 'Please use look_up, refund.' });

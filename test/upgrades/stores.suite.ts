@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { erasureIn } from '../../src/agent/tenants/erase-stored.js';
 import { createRedactor } from '../../src/platform/redaction/redactor.js';
+import { Notes } from '../../src/platform/store/notes.js';
 import { usageByOwner } from '../../src/platform/store/usage.js';
 import { recordOf } from '../../src/record/open-record.js';
 import { dumpOf } from '../client/tenants/support.js';
@@ -78,6 +79,14 @@ export function testRecordedStores(ending, createDatabase = undefined) {
       expect(endings).toStrictEqual({ ...done, undone: undone.status, open: undefined });
       expect(await read('listTasks', { ...place, principal: who.principal.id, limit: 9 })).toHaveLength(3);
       expect(await read('listAsking', place)).toMatchObject([{ taskId: 'open' }]);
+    });
+
+    test('shows every context the notes that an earlier release kept without a principal', async () => {
+      const { home, databaseUrl } = await restore(name, createDatabase);
+      const notes = await new Notes(await opened(home, databaseUrl)).list({ agent: 'shop', context: 'any' }, [
+        'lesson',
+      ]);
+      expect(notes).toHaveLength(/format-[12]\./.test(name) ? 1 : 0);
     });
 
     test('has its vectors', async () => {

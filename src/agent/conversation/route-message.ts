@@ -10,13 +10,16 @@ import {
   WorkflowUpdateFailedError,
 } from '@temporalio/client';
 import type { ConversationActivities, IncomingMessage } from '../../core/contracts/conversation.js';
-import type { SessionKey } from '../../core/conversation.js';
+import { differentCaller, type SessionKey } from '../../core/conversation.js';
 import { YnuoError } from '../../core/errors.js';
+import { hasEnded } from '../../core/lifecycle.js';
 import { taskWorkflowType } from '../../core/names.js';
+import type { TaskState } from '../../core/task.js';
 import { findAgent } from '../../define/agents/load-agent.js';
 import { startOptionsFor } from '../../define/plans/start-options.js';
-import { digest } from '../../platform/digest.js';
+import { callerKey, digest } from '../../platform/digest.js';
 import type { SessionOwner } from '../../platform/store/owners.js';
+import { refuseOtherContext } from '../../platform/store/session-context.js';
 import type { Runtime } from '../../runtime/task-context.js';
 
 type RouteMessage = ConversationActivities['routeMessage'];
@@ -30,17 +33,20 @@ export async function routeMessage(
   input: Parameters<RouteMessage>[0],
   signal: AbortSignal,
 ): ReturnType<RouteMessage> {
-  const { messages } = runtime.store;
+  const { messages, tasks } = runtime.store;
   const { id, text, ...options } = input;
   const session = ownerFor(runtime, input);
   const { workflow } = Context.current().client;
+  await refuseOtherContext(runtime.store.db, { ...input, agent: session.agent });
   const known = await messages.find(session, id);
   if (known) return { taskId: known.taskId };
   const latest = await messages.latest(session);
   // A task that has recorded its ending has its turn in the session, so the next need not wait for its workflow.
-  const isOpen = latest && (await runtime.store.tasks.locate(latest.taskId))?.hasResult === false;
+  const place = latest && (await tasks.locate(latest.taskId));
+  const open = place?.hasResult === false ? await tasks.get(place.key) : undefined;
   const message = { id, text, untrusted: input.untrusted, attachments: input.attachments };
-  if (isOpen && (await giveTo(workflow.getHandle(latest.taskId), message))) return { taskId: latest.taskId };
+  if (open && callerKey(open) !== callerKey(input)) await refuseUnlessEnding(workflow.getHandle(open.taskId));
+  else if (open && (await giveTo(workflow.getHandle(open.taskId), message))) return { taskId: open.taskId };
 
   // The ID follows from the message, so a retry of this activity starts no second task.
   const taskId = `task-${digest(runtime.store.id, session, id).slice(0, 16)}`;
@@ -55,6 +61,17 @@ export async function routeMessage(
     await sleep(10, undefined, { signal });
   }
   return { taskId };
+}
+
+/** For a task that must not get the message. The store can't tell that one was terminated, or is rolling back. */
+async function refuseUnlessEnding(task: WorkflowHandle): Promise<void> {
+  const run = await task.describe().catch((error) => {
+    if (!(error instanceof WorkflowNotFoundError)) throw error;
+  });
+  if (run?.status.name !== 'RUNNING') return;
+  const state = (run.memo?.state ?? 'created') as TaskState;
+  if (state !== 'rolling_back' && !hasEnded(state)) throw differentCaller(task.workflowId);
+  await task.result().catch(() => {});
 }
 
 /** Returns false, once the task is over, if it takes no more messages. */

@@ -1,6 +1,6 @@
 import { canonicalJson, clip, type Json } from '../../core/json.js';
 import { digest } from '../../platform/digest.js';
-import { type NoteDraft, type Notes, noteId } from '../../platform/store/notes.js';
+import type { NoteDraft, Notes } from '../../platform/store/notes.js';
 import type { Owner } from '../../platform/store/owners.js';
 
 export type Correction = NonNullable<NoteDraft['correction']>;
@@ -20,7 +20,7 @@ function noteOn(correction: Correction): NoteDraft {
 }
 
 export async function findCorrection(notes: Notes, owner: Owner, tool: string, args: Json): Promise<Json | undefined> {
-  const note = await notes.get(noteId(owner, { kind: 'arguments', subject: callKey(tool, args) }));
+  const note = await notes.find(owner, { kind: 'arguments', subject: callKey(tool, args) });
   return note && Date.now() - note.at < lifetimeMs ? note.correction?.to : undefined;
 }
 

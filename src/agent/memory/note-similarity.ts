@@ -2,6 +2,7 @@ import { digest } from '../../platform/digest.js';
 import type { ModelConfig } from '../../platform/model/config.js';
 import { similarity } from '../../platform/search/ranking.js';
 import type { Note } from '../../platform/store/notes.js';
+import type { Owner } from '../../platform/store/owners.js';
 import type { Store } from '../../platform/store/store.js';
 import { withTimeout } from '../../platform/with-timeout.js';
 import { tracedEmbed } from '../../runtime/model-spans.js';
@@ -46,13 +47,18 @@ function batchesOf(notes: Note[]): Note[][] {
   return batches;
 }
 
+/** The owner who reads all of these notes, some of which may be undivided. */
+function readerOf(notes: Note[]): Owner {
+  return notes.find(({ context }) => context) ?? (notes[0] as Note);
+}
+
 function digestOf({ text, about }: Note): string {
   return digest(text, about);
 }
 
 /** Makes the vectors that this model lacks, or whose note has changed. Those of other models stay. */
 async function embedMissing(notes: Note[], key: string, { store, model, signal }: EmbeddingContext): Promise<void> {
-  const stored = await store.vectors.digests(notes[0] as Note, key);
+  const stored = await store.vectors.digests(readerOf(notes), key);
   const stopAt = Date.now() + maxEmbeddingMs;
   for (const batch of batchesOf(notes.filter((note) => stored.get(note.id) !== digestOf(note)))) {
     if (Date.now() > stopAt) throw new Error('The notes are still being embedded.');
@@ -80,7 +86,7 @@ export async function noteSimilarity(
   const levels = asked.map(
     (wanted) => unrelated.reduce((sum, vector) => sum + similarity(wanted, vector), 0) / unrelated.length,
   );
-  const cosines = await store.vectors.compare(notes[0] as Note, key, asked);
+  const cosines = await store.vectors.compare(readerOf(notes), key, asked);
   return new Map(
     notes.map((note) => {
       const above = levels.map(

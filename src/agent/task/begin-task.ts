@@ -10,10 +10,11 @@ import { retrySources, unavailableSources } from '../../define/agents/unavailabl
 import { applyTemplate } from '../../define/plans/apply-template.js';
 import { checkRequest } from '../../define/plans/check-request.js';
 import { deadlineOf, mergeLimits } from '../../define/plans/merge-limits.js';
-import { digest } from '../../platform/digest.js';
+import { contextKey, digest } from '../../platform/digest.js';
 import { forgetVaults } from '../../platform/redaction/vault.js';
 import { ownerColumns } from '../../platform/store/owners.js';
 import { isConversationKept } from '../../platform/store/pruning.js';
+import { refuseOtherContext } from '../../platform/store/session-context.js';
 import type { TaskRecord } from '../../platform/store/tasks.js';
 import { discardUnrecorded, removeRows } from '../../platform/store/tree-rows.js';
 import { currentRun } from '../../runtime/current-run.js';
@@ -39,6 +40,7 @@ export async function beginTask(runtime: Runtime, input: Input): ReturnType<Exec
   const root = digest(activityInfo().namespace, input.firstRunId);
   if (input.onlyIfRecorded && !input.lineage && !(await runtime.store.tasks.get(root)))
     return { kind: 'deferred' } as never;
+  if (!input.lineage) await refuseUsedId(runtime, root);
   try {
     return await begin(runtime, input);
   } catch (error) {
@@ -47,6 +49,18 @@ export async function beginTask(runtime: Runtime, input: Input): ReturnType<Exec
     forgetVaults(runtime.store.db, root);
     throw error;
   }
+}
+
+/** Temporal takes an ID again once its workflow has ended or been deleted. A reset or a retry keeps its task's key. */
+async function refuseUsedId({ store }: Runtime, key: string): Promise<void> {
+  const taskId = currentRun().workflowId;
+  const used = await store.tasks.findUsedId({ namespace: activityInfo().namespace, taskId });
+  if (!used || (!used.isPruned && (await store.tasks.get(key)))) return;
+  const remedy = used.isPruned ? 'It has been pruned.' : "Ynuo's client gives its result.";
+  throw new YnuoError(
+    'id_in_use',
+    `The task "${taskId}" has run before, and doesn't run again. ${remedy} Choose another ID for new work.`,
+  );
 }
 
 async function begin(runtime: Runtime, input: Input): ReturnType<ExecutionActivities['beginTask']> {
@@ -59,6 +73,7 @@ async function begin(runtime: Runtime, input: Input): ReturnType<ExecutionActivi
   const asked = checkRequest(input.request);
   const source = asked.rerun && (await rerunSource(store, asked.rerun));
   const request = source ? { ...source.request, ...asked } : asked;
+  if (source) refuseOtherTenant(request, source.record);
   const served = findAgent(runtime.agents, request.agent);
   await retrySources(served);
   const inherited = input.lineage && (await inherit(runtime, input.lineage));
@@ -76,6 +91,7 @@ async function begin(runtime: Runtime, input: Input): ReturnType<ExecutionActivi
     mergeLimits(agent.definition.limits, request.limits, input.startedAt),
     inherited,
   );
+  await refuseOtherContext(store.db, record);
   // A rerun has its source's placeholders, and any other task those of its session.
   const { turns = [], vault } = source
     ? { vault: sharedWithSource(record, source.record) }
@@ -130,6 +146,15 @@ async function begin(runtime: Runtime, input: Input): ReturnType<ExecutionActivi
   };
 }
 
+/** A rerun reuses what its source read and was told. Only the permissions may differ, and then the new ones apply. */
+function refuseOtherTenant({ principal, context }: TaskRequest, source: TaskRecord): void {
+  if (principal?.id === source.principal?.id && contextKey(context) === contextKey(source.context)) return;
+  throw new YnuoError(
+    'cannot_rerun',
+    `The task "${source.taskId}" has another principal or context, and a rerun would reuse its results. Leave both out, or start a new task.`,
+  );
+}
+
 /** Only within a session, since any other source is pruned by itself. */
 function sharedWithSource(record: TaskRecord, source: TaskRecord): string | undefined {
   const { session } = ownerColumns(record);
@@ -154,7 +179,7 @@ async function inherit({ store }: Runtime, { parent: key, path, order: ref }: Li
 }
 
 function recordOf(
-  { firstRunId, startedAt }: Input,
+  { firstRunId, startedAt, requestHash }: Input,
   request: TaskRequest,
   agent: string,
   limits: Limits,
@@ -185,6 +210,7 @@ function recordOf(
       ...own,
       key,
       root: key,
+      requestHash,
       goal,
       principal,
       context,

@@ -15,7 +15,8 @@ export function matchesOwner(
   return owner.agent === agent && owner.principal === principal;
 }
 
-export function describeOwner({ agent, principal }: Owner): string {
+export function describeOwner({ agent, principal, context }: Owner): string {
+  if (context !== undefined) return oneLine(`${agent} in context ${context.slice(0, 8)}`);
   return oneLine(principal === undefined ? agent : `${agent} for ${principal}`);
 }
 

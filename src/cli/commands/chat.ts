@@ -59,7 +59,7 @@ async function converse(
   const { agent, session, principal, context, mode, limits, taskQueue } = request;
   const send = (text: string): Promise<Task> =>
     ynuo.send({ agent, session, principal, context, mode, limits, taskQueue, text });
-  const earlier = await ynuo.messages({ agent, session, principal, taskQueue });
+  const earlier = await ynuo.messages({ agent, session, principal, context: context ?? {}, taskQueue });
   for (const { role, text } of earlier.slice(-earlierMessagesShown)) note(role === 'user' ? `> ${text}` : text);
 
   let status = 0;

@@ -5,7 +5,7 @@ import { resolveEmbeddingModel } from '../../platform/model/config.js';
 import { scrub } from '../../platform/redaction/scrub.js';
 import { LearnedTemplates } from '../../platform/store/learned-templates.js';
 import { type Note, Notes } from '../../platform/store/notes.js';
-import { ownerKey } from '../../platform/store/owners.js';
+import { type Owner, ownerKey } from '../../platform/store/owners.js';
 import type { Store } from '../../platform/store/store.js';
 import { forgetTurns } from '../../platform/store/turns.js';
 import { note, print, printJson } from '../../platform/terminal/output.js';
@@ -74,9 +74,11 @@ async function forgetAll(store: Store | undefined, ids: string[], { agent, princ
   if (!store) return note('Nothing is stored.');
   const owner = { agent, principal };
   const [notes, templates] = [new Notes(store), new LearnedTemplates(store)];
-  const kept = await notes.list(owner, ['preference', 'lesson', 'arguments']);
-  const learned = await templates.list(owner);
-  await notes.remove(kept.map(({ id }) => id));
+  // Without a principal, those of every context.
+  const isTheirs = (entry: Owner): boolean => entry.agent === agent && entry.principal === principal;
+  const kept = (await notes.all()).filter(isTheirs);
+  const learned = (await templates.list()).filter(isTheirs);
+  for (const { id } of kept) await notes.remove([id]);
   for (const { id } of learned) await templates.remove(id);
   const turns = await forgetTurns(store, owner);
   const whose = principal === undefined ? `${describeOwner(owner)} without a principal` : describeOwner(owner);

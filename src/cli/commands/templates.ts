@@ -22,8 +22,17 @@ const meanings: Record<TemplateStatus, string> = {
 };
 
 function summaryOf(template: LearnedTemplate): object {
-  const { id, agent, principal, status, writes, pattern, at } = template;
-  return { id, agent, principal, status, writes, goal: describePattern(pattern), at: new Date(at).toISOString() };
+  const { id, agent, principal, context, status, writes, pattern, at } = template;
+  return {
+    id,
+    agent,
+    principal,
+    context,
+    status,
+    writes,
+    goal: describePattern(pattern),
+    at: new Date(at).toISOString(),
+  };
 }
 
 function lineOf(template: LearnedTemplate): string {

@@ -51,7 +51,7 @@ export class Call {
     const [, id, rounds, notified] = /^(\S+) (\d{1,3}) (\d{1,9})$/.exec(state) ?? [];
     if (id === undefined)
       throw new YnuoError('invalid_request', 'The requestState is not one of this server. Send it back unchanged.');
-    this.task = this.tasks.get(id);
+    this.task = await this.tasks.get(id);
     this.#rounds = Number(rounds);
     this.#notified = Number(notified);
     await this.#answer(this.task, inputResponses);
@@ -97,7 +97,7 @@ export class Call {
 
   async #answer(task: Task, replies: Record<string, unknown>): Promise<void> {
     // Whoever has declined is not asked again in the same call.
-    if (!(await applyReplies(task, replies, this.tasks.name))) this.mayElicit = false;
+    if (!(await applyReplies(task, replies, this.tasks))) this.mayElicit = false;
   }
 
   #report(message: string): void {

@@ -1,13 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import type { Task } from '../../client/index.js';
 import { listTasks } from '../../client/list-tasks.js';
+import { refuseOtherCaller } from '../../client/messages.js';
 import { aboutTask, type Records } from '../../client/records.js';
 import { startTask } from '../../client/start.js';
 import { TaskHandle } from '../../client/task-handle.js';
 import { hasCode, YnuoError } from '../../core/errors.js';
 import { quote } from '../../core/suggest.js';
 import type { TaskRequest } from '../../core/task.js';
-import { digest } from '../../platform/digest.js';
+import { callerKey, digest } from '../../platform/digest.js';
 
 /** Whom a call acts for. It comes from the command line or from `authorize`, and never from the call. */
 export type McpCaller = Pick<TaskRequest, 'principal' | 'context'>;
@@ -26,32 +27,39 @@ export function unknownTask(id: string): YnuoError {
 }
 
 /**
- * The tasks that one principal has started over MCP. Each ID begins with a digest of its owner, so that any process
- * can tell whose it is, without a worker or a look-up.
+ * The tasks that one principal, or else one context, has started over MCP. Each ID begins with a digest of its owner, so
+ * that any process can tell whose it is, without a worker or a look-up.
  */
 export class CallerTasks {
   readonly #prefix: string;
+  /** Release 0.2.0 gave this one to every context. */
+  readonly #sharedPrefix: string;
 
   constructor(
     private readonly service: TaskService,
     private readonly caller: McpCaller,
   ) {
-    this.#prefix = `mcp-${digest(service.taskQueue, caller.principal?.id ?? null).slice(0, 20)}-`;
+    const { principal, context = {} } = caller;
+    const prefixOf = (owner: unknown): string => `mcp-${digest(service.taskQueue, owner).slice(0, 20)}-`;
+    this.#sharedPrefix = prefixOf(principal?.id ?? null);
+    this.#prefix = principal || Object.keys(context).length === 0 ? this.#sharedPrefix : prefixOf(context);
   }
 
-  /** The name under which the caller's answers are recorded. */
-  get name(): string {
-    return this.caller.principal?.id ?? 'An MCP client';
+  async answer(task: Task, id: string, answer: string): Promise<void> {
+    await refuseOtherCaller(this.service.records, task.id, this.caller);
+    await task.answer(id, answer, { by: this.caller.principal?.id ?? 'An MCP client' });
   }
 
   /** The same key with the same request gives the same task. */
   async start(request: CallRequest, key: string = randomUUID()): Promise<Task> {
     const { records, taskQueue, limits } = this.service;
-    const id = this.#prefix + digest(key).slice(0, 16);
+    const suffix = digest(key).slice(0, 16);
+    const id = ((await this.#ownsShared(this.#sharedPrefix + suffix)) ? this.#sharedPrefix : this.#prefix) + suffix;
     const whole = { ...request, ...this.caller, limits, untrusted: true };
     try {
       // `authorize` may give a retry another context, such as the ID of the HTTP request.
-      return new TaskHandle(records, await startTask(records.temporal, whole, { id, taskQueue, identity: request }));
+      const { confirm } = await startTask(records, whole, { id, taskQueue, identity: request });
+      return new TaskHandle(records, id, false, confirm);
     } catch (error) {
       if (!hasCode(error, 'id_in_use')) throw error;
       throw new YnuoError(
@@ -62,8 +70,8 @@ export class CallerTasks {
   }
 
   /** Another's task is refused in the same words as one that doesn't exist. */
-  get(id: string): Task {
-    if (!this.#owns(id)) throw unknownTask(id);
+  async get(id: string): Promise<Task> {
+    if (!(await this.#owns(id))) throw unknownTask(id);
     return new TaskHandle(this.service.records, id);
   }
 
@@ -77,13 +85,23 @@ export class CallerTasks {
     const found: object[] = [];
     for await (const task of listTasks(records, { taskQueue, principal: this.caller.principal?.id })) {
       const { id: taskId, state: status, agent, goal, startedAt } = task;
-      if (this.#owns(taskId) && found.push({ taskId, status, agent, goal, startedAt }) === count) break;
+      if ((await this.#owns(taskId)) && found.push({ taskId, status, agent, goal, startedAt }) === count) break;
     }
     return found;
   }
 
-  /** The ID of a sub-agent's task begins with its controller's, and is longer. */
-  #owns(id: string): boolean {
-    return id.startsWith(this.#prefix) && /^[\da-f]{16}$/.test(id.slice(this.#prefix.length));
+  async #owns(id: string): Promise<boolean> {
+    return hasPrefix(id, this.#prefix) || this.#ownsShared(id);
   }
+
+  async #ownsShared(id: string): Promise<boolean> {
+    if (this.#sharedPrefix === this.#prefix || !hasPrefix(id, this.#sharedPrefix)) return false;
+    const read = await this.service.records.ofQueue(this.service.taskQueue);
+    return (await read('findTask', { taskId: id }))?.caller === callerKey(this.caller);
+  }
+}
+
+/** The ID of a sub-agent's task begins with its controller's, and is longer. */
+function hasPrefix(id: string, prefix: string): boolean {
+  return id.startsWith(prefix) && /^[\da-f]{16}$/.test(id.slice(prefix.length));
 }

@@ -2,11 +2,11 @@
 import type { Task } from '../../client/index.js';
 import { hasCode, YnuoError } from '../../core/errors.js';
 import { quote } from '../../core/suggest.js';
-import { unknownTask } from './caller-tasks.js';
+import { type CallerTasks, unknownTask } from './caller-tasks.js';
 
-export async function answerQuestion(task: Task, id: string, answer: string, by: string): Promise<void> {
+export async function answerQuestion(task: Task, id: string, answer: string, by: CallerTasks): Promise<void> {
   try {
-    await task.answer(id, answer, { by });
+    await by.answer(task, id, answer);
   } catch (error) {
     if (hasCode(error, 'unknown_task')) throw unknownTask(task.id);
     if (!hasCode(error, 'wrong_request') && !hasCode(error, 'unknown_request')) throw error;

@@ -4,6 +4,7 @@ import type { Task } from '../../client/index.js';
 import { hasCode } from '../../core/errors.js';
 import { isObject } from '../../core/json.js';
 import type { TaskStatus } from '../../core/task.js';
+import type { CallerTasks } from './caller-tasks.js';
 import { answerQuestion } from './commands.js';
 
 interface Form {
@@ -42,7 +43,7 @@ function formFor(message: string): Form {
 }
 
 /** Returns whether every reply held an answer. A form that was declined or left empty leaves its question open. */
-export async function applyReplies(task: Task, replies: Record<string, unknown>, by: string): Promise<boolean> {
+export async function applyReplies(task: Task, replies: Record<string, unknown>, by: CallerTasks): Promise<boolean> {
   const entries = Object.entries(replies);
   let answered = 0;
   for (const [id, reply] of entries.slice(0, maxFormsAtOnce)) {

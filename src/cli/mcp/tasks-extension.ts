@@ -35,8 +35,8 @@ export function tasksExtension(tasksOf: (context: ServerContext) => Promise<Call
   type Handler = (task: Task, tasks: CallerTasks, context: ServerContext) => Promise<object>;
   const handlers: Record<string, Handler> = {
     'tasks/get': snapshotOf,
-    async 'tasks/update'(task, { name }, { mcpReq }) {
-      await applyReplies(task, mcpReq.inputResponses ?? {}, name);
+    async 'tasks/update'(task, tasks, { mcpReq }) {
+      await applyReplies(task, mcpReq.inputResponses ?? {}, tasks);
       return {};
     },
     'tasks/cancel': (task) => cancel(task).then(() => ({})),
@@ -49,10 +49,10 @@ export function tasksExtension(tasksOf: (context: ServerContext) => Promise<Call
           requireExtension(method, context);
           try {
             const tasks = await tasksOf(context);
-            return { resultType: 'complete', ...(await handle(tasks.get(taskId), tasks, context)) };
+            return { resultType: 'complete', ...(await handle(await tasks.get(taskId), tasks, context)) };
           } catch (error) {
             const { code, message } = reasonFor(error, context);
-            const isCallers = code === 'unknown_task' || code === 'invalid_command';
+            const isCallers = ['unknown_task', 'invalid_command', 'different_caller'].includes(code);
             throw new ProtocolError(
               isCallers ? ProtocolErrorCode.InvalidParams : ProtocolErrorCode.InternalError,
               message,

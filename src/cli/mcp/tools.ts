@@ -5,6 +5,7 @@ import * as is from '../../core/fields.js';
 import type { JsonObject } from '../../core/json.js';
 import type { Agent } from '../../define/agents/agent.js';
 import type { Call, CallResult } from './call.js';
+import type { CallerTasks } from './caller-tasks.js';
 import { answerQuestion, cancel } from './commands.js';
 import { type Offer, offersOf } from './offers.js';
 import { type Parameters, text, wholeNumber } from './parameters.js';
@@ -33,11 +34,11 @@ const startParameters: Parameters = {
 const secondsIn = (args: JsonObject): number => (args.waitSeconds as number | undefined) ?? defaultWait;
 
 /** Runs a command on the task that the arguments name, unless an earlier round of the call has, and awaits the task. */
-function onTask(command?: (task: Task, args: JsonObject, by: string) => Promise<void>): McpTool['run'] {
+function onTask(command?: (task: Task, args: JsonObject, by: CallerTasks) => Promise<void>): McpTool['run'] {
   return async (call, args) => {
     const resumed = await call.resume();
-    const task = resumed ?? call.tasks.get(args.taskId as string);
-    if (!resumed) await command?.(task, args, call.tasks.name);
+    const task = resumed ?? (await call.tasks.get(args.taskId as string));
+    if (!resumed) await command?.(task, args, call.tasks);
     return call.await(task, { seconds: secondsIn(args), offset: args.offset as number | undefined });
   };
 }

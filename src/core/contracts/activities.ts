@@ -72,6 +72,7 @@ export interface ExecutionActivities {
     cronSchedule?: string;
     /** The ID of the message that is the goal. */
     messageId?: string;
+    requestHash?: string;
     onlyIfRecorded?: boolean;
   }): Promise<
     ForTask & { root: string; profile: Profile; planned?: Planned; sessionUntrusted?: boolean; isReset?: true }

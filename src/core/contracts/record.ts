@@ -6,10 +6,17 @@ import type { UsageTotals } from '../tenants.js';
 import type { UsageFilter } from './tenants.js';
 import type { Sealed } from './values.js';
 
-/** An ID may have been used again. Without `key`, it means the latest task that had it. */
+/** Earlier releases let an ID be used again. Without `key`, it means the latest task that had it. */
 export interface TaskRef {
   taskId: string;
   key?: string;
+}
+
+/** The task that an ID belongs to. Only one that Ynuo's client started, with format 3, has a `requestHash`. */
+export interface UsedId {
+  key: string;
+  requestHash?: string;
+  isPruned?: true;
 }
 
 export interface RecordedTask extends Required<TaskRef> {
@@ -20,6 +27,8 @@ export interface RecordedTask extends Required<TaskRef> {
   principal?: string;
   permissions?: string[];
   session?: string;
+  /** The digest of its principal, permissions and context. */
+  caller: string;
   /** Its start. */
   goal: string;
   /** For a sub-agent's task: the ID of the root task. */
@@ -62,6 +71,7 @@ export type StoredResult = Pick<TaskResult, 'steps' | 'effects' | 'effectsOmitte
 
 export interface RecordReads {
   findTask(input: TaskRef): Promise<RecordedTask | null>;
+  findUsedId(input: { namespace: string; taskId: string }): Promise<UsedId | null>;
   /** Root tasks, the latest first. */
   listTasks(input: RecordFilter & { limit: number }): Promise<RecordedTask[]>;
   /** The root tasks that may have open requests, the latest first. */
@@ -78,7 +88,9 @@ export interface RecordReads {
     input: TaskRef & { placeholders: string[]; readerKey: string; offset: number },
   ): Promise<{ sealed: Sealed; more: boolean }>;
   /** Nothing where the store can't tell which agent is meant, or has no task of it. */
-  readMessages(input: SessionKey & { after: number }): Promise<{ messages: SessionMessage[]; next?: number } | null>;
+  readMessages(
+    input: SessionKey & { context?: object; after: number },
+  ): Promise<{ messages: SessionMessage[]; next?: number } | null>;
   readUsage(input: UsageFilter): Promise<UsageTotals>;
 }
 

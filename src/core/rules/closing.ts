@@ -72,7 +72,7 @@ const stages: Stages = {
     const undoes = ending.status !== 'done' && begun && !lineage;
     if ((undoes && !rollBack(task)) || !task.isIdle) return;
     task.moveTo(ending.status, ending.reason?.message ?? 'The answer is ready.');
-    if (!begun) adoptResult(task, bareResult(task.id, ending));
+    if (!begun) adoptResult(task, bareResult(task.id, ending), !task.state.isRepeat);
     else goTo(task, { at: task.profile.learns ? 'learn' : 'record' });
   },
   // A failure to learn must not change the task's result.

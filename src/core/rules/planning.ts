@@ -25,7 +25,13 @@ const beginTask = activityJob('beginTask', {
     task.moveTo('planning', 'The request is sound.');
     if (planned) adoptPlan(task, planned);
   },
-  failed: (task, reason) => task.fail(reason),
+  failed(task, reason) {
+    if (reason.code === 'id_in_use') {
+      task.state.isRepeat = true;
+      task.commands.push({ type: 'publish', memo: { isRepeat: true } });
+    }
+    task.fail(reason);
+  },
 });
 
 const planTask = activityJob<'planTask', { messages: number }>('planTask', {
@@ -44,14 +50,15 @@ export const planningJobs = [beginTask, planTask, saveCheckpoint];
 
 /** Has the request checked, and reads the agent's limits and its tools' policies. */
 export function begin(task: Task): void {
-  const { request, startedAt, lineage, messageId, run, begun, ending } = task.state;
+  const { request, startedAt, lineage, messageId, requestHash, run, begun, ending } = task.state;
   if (begun || ending || task.isBusy(owner)) return;
   // A command that came before any worker is taken first, unless a lost workflow task has already begun the task.
   if (task.state.counts.flights > 0 && !task.hasSynced()) return;
   task.state.counts.flights += 1;
   // These may take a download or a long copy, for which a workflow task must not be held open.
   const local = isObject(request) && !request.attachments && !request.rerun;
-  const input = { request, firstRunId: run.firstRunId, startedAt, lineage, cronSchedule: run.cronSchedule, messageId };
+  const { firstRunId, cronSchedule } = run;
+  const input = { request, firstRunId, startedAt, lineage, cronSchedule, messageId, requestHash };
   task.run(owner, beginTask, input, { summary: 'Check the request', local, deferrable: true });
 }
 

@@ -37,6 +37,16 @@ export async function upgradeToFormat3(db: Kysely<Database>): Promise<void> {
     `create index tasks_that_ask on ${schema}tasks (listed_at desc, key) where asked_at is not null`,
     `create index tasks_by_start on ${schema}tasks (started_at)`,
     `create index pruned_tasks_by_start on ${schema}pruned_tasks (started_at)`,
+    `alter table ${schema}tasks add column context text`,
+    ...['context', 'id_digest', 'request_hash'].map(
+      (name) => `alter table ${schema}pruned_tasks add column ${name} text`,
+    ),
+    `create index pruned_tasks_by_id on ${schema}pruned_tasks (id_digest)`,
+    `create index pruned_tasks_by_session on ${schema}pruned_tasks (session) where session is not null`,
+    ...['notes', 'templates'].flatMap((table) => [
+      `alter table ${schema}${table} add column undivided integer`,
+      `update ${schema}${table} set undivided = 1 where owner like '%,null]'`,
+    ]),
     ...(isPostgres(db) ? [...dropPostgresFence, postgresLeases] : []),
     `alter table ${schema}store drop column fenced`,
     // Format 1 kept a turn as one text, and no reason for a placeholder.

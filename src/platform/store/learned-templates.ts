@@ -2,7 +2,7 @@ import type { Kysely, Selectable } from 'kysely';
 import type { JsonObject } from '../../core/json.js';
 import type { Mode, Plan } from '../../core/plan.js';
 import { digest } from '../digest.js';
-import { type Owner, ownerFrom, ownerKey } from './owners.js';
+import { isReadableBy, type Owner, ownerFrom, ownerKey } from './owners.js';
 import type { Database } from './schema.js';
 import type { Store } from './store.js';
 
@@ -96,7 +96,7 @@ export class LearnedTemplates {
   /** Latest first. Without an owner, everyone's. */
   async list(owner?: Owner): Promise<LearnedTemplate[]> {
     const all = this.db.selectFrom('templates').selectAll().orderBy('at', 'desc').orderBy('id');
-    return (await (owner ? all.where('owner', '=', ownerKey(owner)) : all).execute()).map(templateOf);
+    return (await (owner ? all.where(isReadableBy(owner)) : all).execute()).map(templateOf);
   }
 
   async setStatus(id: string, status: TemplateStatus): Promise<void> {

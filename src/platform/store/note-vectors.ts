@@ -1,7 +1,7 @@
 import { type Kysely, sql } from 'kysely';
 import { similarity } from '../search/ranking.js';
 import { isPostgres } from './dialect.js';
-import { type Owner, ownerKey } from './owners.js';
+import { isReadableBy, type Owner } from './owners.js';
 import type { Database } from './schema.js';
 
 interface Embedded {
@@ -65,7 +65,7 @@ export class NoteVectors {
     return this.db
       .selectFrom('note_vectors')
       .innerJoin('notes', 'notes.id', 'note_vectors.note')
-      .where('owner', '=', ownerKey(owner))
+      .where(isReadableBy(owner))
       .where('model', '=', model);
   }
 }

@@ -2,7 +2,7 @@ import type { Kysely, Selectable } from 'kysely';
 import type { Json } from '../../core/json.js';
 import { digest } from '../digest.js';
 import { withLock } from './dialect.js';
-import { type Owner, ownerFrom, ownerKey } from './owners.js';
+import { isReadableBy, type Owner, ownerFrom, ownerKey } from './owners.js';
 import type { Database } from './schema.js';
 import type { Store } from './store.js';
 
@@ -53,7 +53,9 @@ export class Notes {
         await db
           .insertInto('notes')
           .values({ id: noteId(noteOwner, draft), owner, kind: draft.kind, at, note })
-          .onConflict((conflict) => conflict.column('id').doUpdateSet({ at, note }).where('notes.at', '<=', at))
+          .onConflict((conflict) =>
+            conflict.column('id').doUpdateSet({ at, note, undivided: null }).where('notes.at', '<=', at),
+          )
           .execute();
       }
       for (const kind of new Set(drafts.map((draft) => draft.kind))) {
@@ -67,15 +69,18 @@ export class Notes {
     });
   }
 
-  async get(id: string): Promise<Note | undefined> {
-    const row = await this.db.selectFrom('notes').selectAll().where('id', '=', id).executeTakeFirst();
+  async find(owner: Owner, about: Pick<NoteDraft, 'kind' | 'subject'>): Promise<Note | undefined> {
+    const ids = [noteId(owner, about), noteId({ agent: owner.agent }, about)];
+    const row = await this.ordered().where('id', 'in', ids).where(isReadableBy(owner)).executeTakeFirst();
     return row && noteOf(row);
   }
 
   /** Latest first, as is `all`. */
   async list(owner: Owner, kinds: NoteKind[]): Promise<Note[]> {
-    const rows = await this.ordered().where('owner', '=', ownerKey(owner)).where('kind', 'in', kinds).execute();
-    return rows.map(noteOf);
+    const rows = await this.ordered().where(isReadableBy(owner)).where('kind', 'in', kinds).execute();
+    // A context's own note replaces an undivided one on its subject.
+    const ids = new Set(rows.map(({ id }) => id));
+    return rows.map(noteOf).filter((note) => note.context === owner.context || !ids.has(noteId(owner, note)));
   }
 
   async all(): Promise<Note[]> {

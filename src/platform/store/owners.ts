@@ -1,29 +1,40 @@
+import { type RawBuilder, sql } from 'kysely';
 import type { Principal } from '../../core/task.js';
-import { digest } from '../digest.js';
+import { contextKey, digest } from '../digest.js';
 
-/** Whose memory a row is. Tasks without a principal share a scope of their own. */
+/** Whose memory a row is. */
 export interface Owner {
   agent: string;
   principal?: string;
+  /** A digest, which divides the notes and templates of tasks without a principal. An empty context has none. */
+  context?: string;
 }
 
-export function ownerKey({ agent, principal }: Owner): string {
-  return JSON.stringify([agent, principal ?? null]);
+export function ownerKey({ agent, principal, context }: Owner): string {
+  return JSON.stringify(context === undefined ? [agent, principal ?? null] : [agent, null, { context }]);
 }
 
 export function ownerFrom(key: string): Owner {
-  const [agent, principal] = JSON.parse(key);
-  return principal === null ? { agent } : { agent, principal };
+  const [agent, principal, scope] = JSON.parse(key);
+  return principal === null ? { agent, ...scope } : { agent, principal };
+}
+
+/** Formats 1 and 2 didn't note the context of a note or template, so every context still reads theirs. */
+export function isReadableBy(owner: Owner): RawBuilder<boolean> {
+  const own = sql<boolean>`owner = ${ownerKey(owner)}`;
+  if (owner.context === undefined) return own;
+  return sql<boolean>`(${own} or (owner = ${ownerKey({ agent: owner.agent })} and undivided = 1))`;
 }
 
 export interface SessionOwner extends Owner {
   session: string;
 }
 
-interface OwnedTask {
+export interface OwnedTask {
   agent: string;
   principal?: Principal;
   session?: string;
+  context?: object;
 }
 
 export function sessionOf({ agent, principal, session }: OwnedTask): SessionOwner | undefined {
@@ -40,11 +51,17 @@ export function principalKey(principal: string | undefined): string {
 }
 
 /** The columns by which a task is found among its principal's and its session's. */
-export function ownerColumns(record: OwnedTask): { owner: string; principal: string; session: string | null } {
+export function ownerColumns(record: OwnedTask): {
+  owner: string;
+  principal: string;
+  session: string | null;
+  context: string | null;
+} {
   const [principal, session] = [record.principal?.id, sessionOf(record)];
   return {
     owner: ownerKey({ agent: record.agent, principal }),
     principal: principalKey(principal),
     session: session ? sessionKey(session) : null,
+    context: session && principal === undefined ? contextKey(record.context) : null,
   };
 }

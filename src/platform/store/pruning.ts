@@ -4,7 +4,7 @@ import { withLock } from './dialect.js';
 import { Messages } from './messages.js';
 import { ownerColumns } from './owners.js';
 import type { Database } from './schema.js';
-import type { TaskRecord } from './tasks.js';
+import { idDigest, type TaskRecord } from './tasks.js';
 import { removeRows } from './tree-rows.js';
 import { spendingOfTrees } from './usage.js';
 
@@ -58,7 +58,7 @@ async function membersOf(db: Kysely<Database>, root: string): Promise<TreeMember
 
 /**
  * Returns whether the tree was removed. It is kept if it has logged since `idleSince`, as after a reset.
- * Its sums stay, and so does its part of a session's conversation, until `removeIdleConversations`.
+ * Its sums and the digest of its ID stay, and so does its part of a session's conversation, until `removeIdleConversations`.
  */
 export function removeTree(db: Kysely<Database>, root: string, idleSince: number): Promise<boolean> {
   return withLock(db, root, async (transaction) => {
@@ -79,7 +79,8 @@ async function keepSums(db: Kysely<Database>, root: string): Promise<string | nu
   const found = await tree.executeTakeFirst();
   if (!found) return null;
   const { record, ...sums } = found;
-  const row = { root, ...sums, ...ownerColumns(JSON.parse(record)) };
+  const task: TaskRecord = JSON.parse(record);
+  const row = { root, ...sums, ...ownerColumns(task), id_digest: idDigest(task), request_hash: task.requestHash };
   await db
     .insertInto('pruned_tasks')
     .values(row)

@@ -39,6 +39,8 @@ export interface Database {
     owner: string;
     principal: string;
     session: string | null;
+    /** For a task of a session that has no principal: the digest of its context. */
+    context: string | null;
   };
   /** What a root task and its sub-agents had spent. `session` is set while the store has their part of the conversation. */
   pruned_tasks: {
@@ -46,6 +48,10 @@ export interface Database {
     owner: string;
     principal: string;
     session: string | null;
+    context: string | null;
+    /** Digests of its ID and its request, by which it never runs again. Format 2 kept neither. */
+    id_digest: string | null;
+    request_hash: string | null;
     started_at: number;
     model_calls: number;
     input_tokens: number;
@@ -115,10 +121,11 @@ export interface Database {
     paused_until: number;
   };
   turns: { task: string; owner: string; session: string; at: number; summary: string };
-  notes: { id: string; owner: string; kind: string; at: number; note: string };
+  /** `undivided` is 1 for what tasks without a principal left in formats 1 and 2, as in `templates`. */
+  notes: { id: string; owner: string; kind: string; at: number; note: string; undivided: number | null };
   /** The bytes of 32-bit floats in SQLite, and an array of them in Postgres. */
   note_vectors: { note: string; model: string; passages: string; vectors: Uint8Array | number[] };
-  templates: { id: string; owner: string; status: string; at: number; template: string };
+  templates: { id: string; owner: string; status: string; at: number; template: string; undivided: number | null };
 }
 
 export interface CallRow {

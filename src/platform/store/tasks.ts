@@ -3,17 +3,19 @@ import { type Kysely, sql, type Updateable } from 'kysely';
 import { LRUCache } from 'lru-cache';
 import type { TaskSnapshot } from '../../core/contracts/activities.js';
 import type { Budget, WorkOrderInput } from '../../core/contracts/orders.js';
-import type { TaskRef } from '../../core/contracts/record.js';
+import type { TaskRef, UsedId } from '../../core/contracts/record.js';
 import type { JsonObject } from '../../core/json.js';
 import type { Limits } from '../../core/limits.js';
 import type { Mode } from '../../core/plan.js';
 import type { Principal, TaskResult } from '../../core/task.js';
 import type { TraceContext } from '../../core/trace-context.js';
+import { digest } from '../digest.js';
 import { withLock, withoutNul } from './dialect.js';
 import { appendEnd } from './events.js';
 import type { StoredAttachment } from './files.js';
 import { ownerColumns } from './owners.js';
 import type { Database } from './schema.js';
+import { refuseOtherContext } from './session-context.js';
 
 /** What stays the same through a task, kept here so that no activity has to carry it through the history. */
 export interface TaskRecord {
@@ -26,6 +28,8 @@ export interface TaskRecord {
   path: string;
   agent: string;
   taskQueue: string;
+  /** As in its memo, where Ynuo's client started it. */
+  requestHash?: string;
   /** Empty where the caller gave a plan alone. */
   goal: string;
   inputs: JsonObject;
@@ -70,6 +74,11 @@ interface TaskPlace {
   hasResult: boolean;
 }
 
+/** What is kept of a pruned task's ID. */
+export function idDigest({ namespace, taskId }: Pick<TaskRecord, 'namespace' | 'taskId'>): string {
+  return digest('task', namespace, taskId);
+}
+
 export class Tasks {
   private readonly recent = new LRUCache<string, TaskRecord>({ max: 2_000, maxSize: 32_000_000 });
 
@@ -78,21 +87,30 @@ export class Tasks {
   async put(record: TaskRecord, checkpoint?: Checkpoint): Promise<void> {
     const json = JSON.stringify(record);
     const changed = { record: json, checkpoint: checkpoint && JSON.stringify(checkpoint) };
-    await this.db
-      .insertInto('tasks')
-      .values({
-        key: record.key,
-        root: record.root,
-        task_id: record.taskId,
-        started_at: record.startedAt,
-        namespace: record.namespace,
-        agent: record.agent,
-        listed_at: record.path === '' ? record.startedAt : null,
-        ...changed,
-        ...ownerColumns(record),
-      })
-      .onConflict((conflict) => conflict.column('key').doUpdateSet(changed))
-      .execute();
+    const owner = ownerColumns(record);
+    const insert = (db: Kysely<Database>): Promise<unknown> =>
+      db
+        .insertInto('tasks')
+        .values({
+          key: record.key,
+          root: record.root,
+          task_id: record.taskId,
+          started_at: record.startedAt,
+          namespace: record.namespace,
+          agent: record.agent,
+          listed_at: record.path === '' ? record.startedAt : null,
+          ...changed,
+          ...owner,
+        })
+        .onConflict((conflict) => conflict.column('key').doUpdateSet(changed))
+        .execute();
+    // Of two contexts that begin a session together, one gets it.
+    if (owner.session && owner.context)
+      await withLock(this.db, owner.session, async (transaction) => {
+        await refuseOtherContext(transaction, record);
+        await insert(transaction);
+      });
+    else await insert(this.db);
     this.recent.set(record.key, record, { size: json.length });
   }
 
@@ -147,6 +165,24 @@ export class Tasks {
   async getResult(key: string): Promise<Partial<TaskResult> | undefined> {
     const row = await this.db.selectFrom('tasks').select('result').where('key', '=', key).executeTakeFirst();
     return row?.result ? JSON.parse(row.result) : undefined;
+  }
+
+  /** The latest task that had this ID. `prune` moves a task from the first table to the second, so that is the order. */
+  async findUsedId(id: Pick<TaskRecord, 'namespace' | 'taskId'>): Promise<UsedId | undefined> {
+    const kept = await this.db
+      .selectFrom('tasks')
+      .select(['key', 'namespace', 'record'])
+      .where('task_id', '=', id.taskId)
+      .orderBy('started_at', 'desc')
+      .execute();
+    const row = kept.find(({ namespace }) => namespace === id.namespace);
+    if (row) return { key: row.key, requestHash: (JSON.parse(row.record) as TaskRecord).requestHash };
+    const pruned = await this.db
+      .selectFrom('pruned_tasks')
+      .select(['root', 'request_hash'])
+      .where('id_digest', '=', idDigest(id))
+      .executeTakeFirst();
+    return pruned && { key: pruned.root, requestHash: pruned.request_hash ?? undefined, isPruned: true };
   }
 
   async wasPruned(key: string): Promise<boolean> {

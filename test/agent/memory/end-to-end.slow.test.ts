@@ -58,6 +58,14 @@ test('the second run of a like goal makes no planner call, and near misses do', 
   }
 });
 
+test('without a principal, a template serves its own context, and the commands reach every context', async () => {
+  const { run, cli } = await shop([tool('get_order', 'read', ({ id }) => id)]);
+  const lookUp = (name) => run({ goal: 'Look up order 1042', context: { name } }, planFor('get_order', '1042'));
+  expect([await lookUp('north'), await lookUp('south'), await lookUp('north')]).toEqual([['plan'], ['plan'], []]);
+  expect((await cli('templates', 'list')).stdout.match(/shop in context \w{8}/g)).toHaveLength(2);
+  expect((await cli('memory', 'forget', '--all', '--agent', 'shop')).stderr).toContain('2 templates');
+});
+
 test('a template that fails hands over to the planner and is demoted', async () => {
   const getOrder = tool('get_order', 'read', ({ id }) => {
     if (id === '2077') throw new ToolError('Archived', { retryable: false });

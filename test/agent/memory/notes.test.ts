@@ -35,6 +35,21 @@ describe('a preference', () => {
     expect(await notesFor(await open({ principal }), flight)).toEqual(['The user said: I prefer a window']);
   });
 
+  test('without a principal is recalled under its own context alone, unless an earlier release kept it', async () => {
+    const { open } = await saying(...['tea', 'milk'].map((drink) => ({ topic: 'drink', quote: `I prefer ${drink}` })));
+    const [north, south] = [{ shop: 'north' }, { shop: 'south' }];
+    const drinks = () =>
+      Promise.all([north, south, {}].map(async (context) => notesFor(await open({ context }), 'A drink')));
+    const [tea, milk] = [['The user said: I prefer tea'], ['The user said: I prefer milk']];
+    const first = await open({ goal: 'I prefer tea' });
+    await end(first);
+    expect(await drinks()).toEqual([[], [], tea]);
+    await first.store.db.updateTable('notes').set({ undivided: 1 }).execute();
+    expect(await drinks()).toEqual([tea, tea, tea]);
+    await end(await open({ goal: 'I prefer milk', context: north }));
+    expect(await drinks()).toEqual([milk, tea, tea]);
+  });
+
   test('that bears on every task is always recalled, as the whole clause', async () => {
     const { open } = await saying({ topic: '语言', quote: '用英文回答', everyTask: true });
     await end(await open({ goal: '查订单，以后不要用英文回答。' }));

@@ -208,7 +208,7 @@ test('a plan that the first release stored is used without asking again', async 
   expect(requests).toEqual([]);
 });
 
-test('the shapes of earlier results hold no data, and a field reaches others only once two principals have had it', async () => {
+test('the shapes of earlier results hold no data, and reach no other principal or context', async () => {
   const { task } = await setUp([], { record: { principal: { id: 'ana' } } });
   const output = {
     owner: 'Ana',
@@ -218,11 +218,13 @@ test('the shapes of earlier results hold no data, and a field reaches others onl
   };
   const tool = task.agent.tools.get('search_orders');
   rememberShape(task, tool, output);
-  const later = (id) => new TaskContext(task.runtime, { ...task.record, root: id, principal: { id } }, task.agent);
+  const later = (id, context = {}) =>
+    new TaskContext(task.runtime, { ...task.record, principal: id && { id }, context }, task.agent);
   expect(describeResultShapes(later('ana'))).toContain(
     'search_orders: {owner: string, cards: Record<string, {balance: number}>, seen: Record<string, boolean>, rows: Array<{n: number}>}',
   );
-  expect(describeResultShapes(later('bo'))).toContain('search_orders: {…}');
-  rememberShape(later('cy'), tool, { owner: 'Cy', nickname: 'C' });
-  expect(describeResultShapes(later('bo'))).toContain('search_orders: {owner: string, …}');
+  for (const other of [later('cy'), later(undefined, { shop: 'north' })]) rememberShape(other, tool, { owner: 'Cy' });
+  expect(describeResultShapes(later(undefined, { shop: 'north' }))).toContain('search_orders: {owner: string}');
+  for (const other of [later('bo'), later('ana', { shop: 'south' }), later(undefined, { shop: 'south' }), later()])
+    expect(describeResultShapes(other)).toBeUndefined();
 });

@@ -79,7 +79,9 @@ describe('over HTTP', async () => {
   test('a call that is repeated with its key starts no second task, and a key belongs to one principal', async () => {
     const [ann, bob] = await Promise.all([as('ann'), as('bob')]);
     const args = { amount: 7, idempotencyKey: 'invoice-7' };
-    const [first, second, bobs] = await Promise.all([ann, ann, bob].map(({ call }) => call('desk_pay', args)));
+    const [first, second, bobs] = await Promise.all(
+      [ann, await as('ann-moved'), bob].map(({ call }) => call('desk_pay', args)),
+    );
     expect(second).toEqual(first);
     expect(bobs.taskId).not.toBe(first.taskId);
     expect((await ann.call('desk_pay', { ...args, amount: 8 })).error.message).toContain(first.taskId);
@@ -149,6 +151,18 @@ describe('over HTTP', async () => {
     const listed = async ({ call }) => (await call('list_tasks')).tasks.map((task) => task.taskId);
     await vi.waitFor(async () => expect(await listed(ann)).toContain(taskId), 30_000);
     expect(await listed(bob)).not.toContain(taskId);
+    expect((await ann.call('get_task', { taskId })).waitingFor).toEqual(waitingFor);
+  });
+
+  test('a caller whose context has changed cannot answer their task, in any way', async () => {
+    const ann = await as('ann');
+    const { taskId, waitingFor } = await ann.call('desk_ask');
+    const refused = { isError: true, error: { code: 'different_caller' } };
+    const { call } = await as('ann-moved', '2026', { onForm: answering });
+    expect(await call('answer_task', { taskId, questionId: waitingFor[0].questionId, answer: 'Rome' })).toMatchObject(
+      refused,
+    );
+    expect(await call('get_task', { taskId })).toMatchObject(refused);
     expect((await ann.call('get_task', { taskId })).waitingFor).toEqual(waitingFor);
   });
 
@@ -231,4 +245,19 @@ test('a task outlives the process that served it on stdio, and the next one fini
   await first.client.close();
   const { call } = await connect('2026', { args, onForm: answering });
   expect(await call('get_task', { taskId })).toMatchObject({ status: 'done', output: 'Unter den Linden, Berlin' });
+});
+
+test('without a principal, each context has its own tasks and keys', async () => {
+  const project = servedProject();
+  onTestFinished(project.remove);
+  const pay = { amount: 7, idempotencyKey: 'invoice-7' };
+  const serving = (team) =>
+    connect('2026', { args: ['--cwd', project.folder, ...served, '--context', `team=${team}`] });
+  const red = await serving('red');
+  const { taskId } = await red.call('desk_pay', pay);
+  await red.client.close();
+  const { call } = await serving('blue');
+  expect(await call('list_tasks')).toEqual({ tasks: [] });
+  expect((await call('get_task', { taskId })).error.code).toBe('unknown_task');
+  expect((await call('desk_pay', pay)).taskId).not.toBe(taskId);
 });

@@ -65,10 +65,9 @@ const desk = defineAgent({
 
 export default [desk, board];
 
-let requests = 0;
-
 export function authorize(request: Request) {
-  const id = request.headers.get('authorization')?.match(/^Bearer (ann|bob|broken)$/)?.[1];
+  const id = request.headers.get('authorization')?.match(/^Bearer (ann|bob|broken)(-moved)?$/)?.[1];
+  const hasMoved = request.headers.get('authorization')?.endsWith('-moved');
   if (id === 'broken') throw new Error('The directory is down.');
-  return id ? { principal: { id }, context: { team: `team of ${id}`, request: ++requests } } : undefined;
+  return id ? { principal: { id }, context: { team: hasMoved ? 'another team' : `team of ${id}` } } : undefined;
 }

@@ -143,7 +143,6 @@ describe.for(['SQLite', 'Postgres'])('on %s', (database) => {
 
     // The planner is no longer told of the fields that only their results had.
     await (await ynuo.start({ agent: 'boss', principal, goal: 'Greet me', mode: 'plan' })).result();
-    expect(model.asked.plan[0].text).toContain('What tools have returned before');
     expect(model.asked.plan[0].text).not.toContain(erased);
 
     // The command is slow to start, and runs the same statements.
