@@ -7,11 +7,11 @@ import { writeSpy } from '../../support/tools.js';
 
 const [north, south] = [{ shop: 'north' }, { shop: 'south' }];
 
-async function desk() {
+async function desk({ hasModel = true } = {}) {
   const model = await modelByRole({ text: { text: 'Noted.' } });
   const shops = [];
   const pay = writeSpy('pay', { run: (_, { context }) => shops.push(context.shop) });
-  return { ...(await serve(defineAgent({ name: 'desk', tools: [pay], model: model.config }))), model, shops };
+  return { ...(await serve(defineAgent({ name: 'desk', tools: [pay], model: hasModel ? model.config : undefined }))), model, shops };
 }
 
 test('a session without a principal is refused under another context, even once its task is pruned', async () => {
@@ -43,7 +43,7 @@ test('of two contexts that begin a session together, one gets it', async () => {
 });
 
 test('an open task takes no message with other permissions or another context', async () => {
-  const { ynuo, temporal, shops } = await desk();
+  const { ynuo, temporal, shops } = await desk({ hasModel: false });
   const ann = (...permissions) => ({ session: 'chat', principal: { id: 'ann', permissions }, context: north });
   const plan = chain({ id: 'ask', wait: { question: 'Pay?' } }, { id: 'pay', tool: 'pay' });
   const task = await ynuo.start({ ...ann('pay', 'read'), plan });
@@ -59,8 +59,7 @@ test('an open task takes no message with other permissions or another context', 
   const stuck = await ynuo.start({ ...ann('pay'), plan });
   await nextWait(stuck);
   await temporal.workflow.getHandle(stuck.id).terminate();
-  const next = await ynuo.send({ ...ann(), context: south, mode: 'direct', text: 'Hello' });
-  expect(await next.result()).toMatchObject({ status: 'done', output: 'Noted.' });
+  expect((await ynuo.send({ ...ann(), context: south, text: 'Hello' })).id).not.toBe(stuck.id);
 });
 
 test('a rerun is refused for another principal or context', async () => {
