@@ -11,7 +11,11 @@ async function desk({ hasModel = true } = {}) {
   const model = await modelByRole({ text: { text: 'Noted.' } });
   const shops = [];
   const pay = writeSpy('pay', { run: (_, { context }) => shops.push(context.shop) });
-  return { ...(await serve(defineAgent({ name: 'desk', tools: [pay], model: hasModel ? model.config : undefined }))), model, shops };
+  return {
+    ...(await serve(defineAgent({ name: 'desk', tools: [pay], model: hasModel ? model.config : undefined }))),
+    model,
+    shops,
+  };
 }
 
 test('a session without a principal is refused under another context, even once its task is pruned', async () => {
