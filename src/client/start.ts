@@ -9,8 +9,7 @@ import { type StartPlace, startOptionsFor } from '../define/plans/start-options.
 import { activeTraceContext } from '../platform/tracing/propagation.js';
 import { addressOfTask } from '../platform/upload-address.js';
 import { checkAttachments, upload } from './attachments.js';
-import { findDescription, hasBegun, isOpen, isRepeat } from './describe.js';
-import { findRun } from './list-runs.js';
+import { describeRun, findDescription, hasBegun, isOpen, isRepeat } from './describe.js';
 import { retryWhileServerDown } from './outages.js';
 import type { Records } from './records.js';
 import { isPolled } from './workers.js';
@@ -53,6 +52,8 @@ export async function startTask(
     (error) => (error instanceof WorkflowExecutionAlreadyStartedError ? false : Promise.reject(error)),
   );
   if (place.id === undefined) return { id };
+  // Another type of workflow has it.
+  if (!isNew && !(await describeRun(client, id))) throw idInUse(id);
 
   let isSettled = !isNew && (await compareWithRun(records, id, requestHash));
   const confirm = async (signal?: AbortSignal): Promise<void> => {
@@ -75,7 +76,7 @@ export async function startTask(
 /** Throws unless the ID's task has this request. Returns false while its run may still turn out to be a repeat. */
 async function compareWithRun(records: Records, taskId: string, requestHash: unknown): Promise<boolean> {
   const { temporal, namespace } = records;
-  const run = await findRun(temporal, taskId);
+  const run = await describeRun(temporal, taskId);
   if (!run) return true;
   if (!isRepeat(run) && run.memo?.requestHash !== requestHash) throw idInUse(taskId);
   if (hasBegun(run)) return true;

@@ -32,6 +32,17 @@ function standsAlone(text: string, start: number, end: number): boolean {
   return (!/[A-Za-z\d]$/.test(before) || /\\[nrt]$|%[\dA-F]{2}/.test(before)) && !/[A-Za-z\d]/.test(text.charAt(end));
 }
 
+/** A value by itself, and the characters that it alone decides at each of its three places in a longer text. */
+function inBase64(value: string): string[] {
+  const bytes = Buffer.from(value);
+  const inner = [0, 1, 2].map((before) =>
+    Buffer.concat([Buffer.alloc(before), bytes])
+      .toString('base64')
+      .slice(Math.ceil((before * 4) / 3), Math.floor(((before + bytes.length) * 4) / 3)),
+  );
+  return [bytes.toString('base64'), ...inner];
+}
+
 /** Finds any of many exact values in one pass over a text (Rabin-Karp). */
 export class KnownValues {
   private readonly marks = new Map<string, Mark>();
@@ -43,7 +54,7 @@ export class KnownValues {
   private readonly starts = new Uint8Array(256);
 
   constructor(secrets: string[] = []) {
-    for (const secret of secrets) this.add(secret, certain);
+    for (const secret of secrets) for (const form of [secret, ...inBase64(secret)]) this.add(form, certain);
   }
 
   /** Also registers the value's JSON-escaped and URL-encoded forms. */

@@ -241,3 +241,11 @@ test.each([
 ])('the options %j are refused', (options, message) => {
   expect(() => checkRedactionOptions(options)).toThrow(message);
 });
+
+test.each(['', 'a', 'ab', 'user:'])('a known secret is masked in base64 after "%s", and restored', async (before) => {
+  const masker = redactor({ secrets: ['open-sesame-1'] });
+  const text = `data: ${btoa(`${before}open-sesame-1${before}`)}`;
+  const masked = await masker.mask(text);
+  expect(masked).toMatch(/^data: [\w=]{0,8}\[SECRET_1\][\w=]{0,11}$/);
+  expect(await masker.restore(masked)).toBe(text);
+});
