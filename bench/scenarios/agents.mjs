@@ -4,10 +4,14 @@ import { agentName, helperName, resourceName, timeouts, toolIn } from './tools.m
 
 const maxLocalTimeout = 10_000;
 
-function toolOf(name, timeout, { release, post, block }) {
-  const { effect, input, delivery, approval, untrusted, local, shared, reconciles, final } = toolIn(release, name);
+function toolOf(name, timeout, { release, post, block, lateness = 500 }) {
+  const { effect, input, delivery, approval, untrusted, local, shared, reconciles, final, late } = toolIn(
+    release,
+    name,
+  );
   const send = async (action, args, { context, requestId, attempt, deadline, signal, waitFor }, undoes) => {
     const call = { run: context.run, action, tool: name, args, requestId, attempt, deadline, release, undoes };
+    if (late) call.lateness = lateness;
     let reply = await post(call, signal);
     if (reply.before) {
       await block(reply.before.block ?? 0);
@@ -23,7 +27,9 @@ function toolOf(name, timeout, { release, post, block }) {
     effect,
     // Ynuo tells a deploy by the identity of the schema, and simulated workers share a process.
     input: input.clone(),
-    delivery,
+    // The other is the default.
+    delivery: delivery === 'at-least-once' ? delivery : undefined,
+    settles: late ? 2 * lateness : 0,
     approval,
     untrusted,
     local,

@@ -2,7 +2,7 @@
 import { isDeepStrictEqual as same } from 'node:util';
 import { keyOf } from './commands.mjs';
 import { stoppedByRunner } from './run.mjs';
-import { allSteps, callsOf, stepOfKey } from './steps.mjs';
+import { allSteps, callsOf, feederOf, stepOfKey, wordedAhead } from './steps.mjs';
 import { toolIn, tools } from './tools.mjs';
 
 const maxPayload = 2 * 1024 * 1024;
@@ -42,6 +42,8 @@ function viewOf(record) {
     isUndone: (requestId) => undos.some(({ undoes, appliedAt }) => undoes === requestId && appliedAt),
     effectOf: (requestId) => result?.effects.find((effect) => effect.requestId === requestId),
     acknowledged: (...names) => commands.filter(({ name, acknowledged }) => names.includes(name) && acknowledged),
+    isApproved: ({ requestId }) =>
+      commands.some(({ name, wait, args }) => name === 'approve' && (wait.requestId === requestId || args)),
     /** Also those whose reply was lost. */
     perhapsTaken: (name) => commands.filter((command) => command.name === name && !command.refusal),
   };
@@ -60,12 +62,14 @@ const oneEffect = {
         yield `${call.args.key} was sent under two request IDs.`;
     }
   },
-  // A model that asks twice gets two effects.
-  *'applied-twice'({ applied, undos, askedTwice }) {
+  // A model that asks twice gets two effects only with an approval.
+  *'applied-twice'({ applied, undos, askedTwice, isApproved }) {
     for (const calls of [applied, undos.filter(({ appliedAt }) => appliedAt)])
       for (const [index, { action, args, requestId }] of calls.entries()) {
         const earlier = calls.slice(0, index).filter((call) => call.args.key === args.key);
-        if (earlier.length > Number(askedTwice.includes(args.key)) || earlier[0]?.requestId === requestId)
+        const isMeant =
+          askedTwice.includes(args.key) && (action === 'undo' || [...earlier, { requestId }].some(isApproved));
+        if (earlier.length > Number(isMeant) || earlier[0]?.requestId === requestId)
           yield `${action === 'undo' ? 'The undo of ' : ''}${args.key} was applied twice.`;
       }
   },
@@ -91,11 +95,22 @@ const oneEffect = {
   },
 };
 
-function* unapproved({ attempts, chosenAfterUntrusted, perhapsTaken }, isWanted) {
+function hasStrangersValue({ scenario, calls }, { args }) {
+  const step = allSteps(scenario).find(({ id }) => id === stepOfKey(args.key));
+  const feeder = args.note !== undefined && feederOf(step, allSteps(scenario));
+  const isPlanned = scenario.revision?.includes(step) || (scenario.planned && scenario.steps.includes(step));
+  const isRead = ({ args: { key }, tool }) => key === feeder?.id && tools[tool].untrusted;
+  return calls.some(isRead) || (scenario.untrusted && isPlanned);
+}
+
+function* unapproved(view, isWanted) {
+  const { attempts, chosenAfterUntrusted, perhapsTaken } = view;
   for (const call of attempts.filter(isWanted)) {
     const { tool, args, requestId, at } = call;
     const byRule = toolIn(call.release, tool).approval?.(args);
-    const wasTainted = chosenAfterUntrusted.some((choice) => choice.key === args.key && choice.at <= at);
+    const wasTainted =
+      hasStrangersValue(view, call) ||
+      chosenAfterUntrusted.some((choice) => choice.key === args.key && choice.at <= at);
     if (!byRule && !(isWrite(call) && wasTainted)) continue;
     const earlier = perhapsTaken('approve').filter(({ sentAt }) => sentAt <= at);
     const given = earlier.filter(({ wait, args: edited }) => wait.requestId === requestId && !edited);
@@ -130,10 +145,30 @@ function failedAfterLastWrite({ reason, steps }, scenario) {
 }
 
 const rollback = {
-  *'not-undone'({ result, done, applied, finalizedAt, modelFailed, scenario, perhapsTaken, isUndone, effectOf }) {
+  *'not-undone'({
+    events,
+    revisedAt,
+    result,
+    done,
+    applied,
+    finalizedAt,
+    modelFailed,
+    scenario,
+    perhapsTaken,
+    isUndone,
+    effectOf,
+  }) {
     if (!result || done || perhapsTaken('abort').some(({ keep }) => keep)) return;
     if (result.status === 'failed' && (finalizedAt || (modelFailed && failedAfterLastWrite(result, scenario)))) return;
+    const isModelsFailure = result.status === 'failed' && (scenario.react || scenario.planned || revisedAt.length > 0);
+    if (isModelsFailure && result.reason.code.startsWith('max_')) return;
+    const areStepsDone = result.steps.every(
+      ({ status, error }) =>
+        status !== 'pending' && (status !== 'failed' || revisedAt.length > 0) && (!error || revisedAt.length > 0),
+    );
     for (const { requestId, tool, args, appliedAt, deadline } of applied) {
+      const isAskedAfter = events.some((event) => event.data?.kind === 'question' && timeOf(event) >= appliedAt);
+      if (isModelsFailure && (isAskedAfter || areStepsDone) && /^It stays/.test(effectOf(requestId)?.message)) continue;
       const { status, message } = effectOf(requestId) ?? {};
       const mayStay = tools[tool].final || (appliedAt > deadline && /rollback had ended/.test(message));
       const hasReason = message && (status === 'undo_failed' || (status === 'applied' && mayStay));
@@ -291,6 +326,11 @@ const describeStatus = ({ state, steps = [], waitingFor = [], warning }) =>
   show({ state, steps: steps.map(({ id, status }) => `${id} ${status}`), waitingFor: waitingFor.map(keyOf), warning });
 
 const endings = {
+  *'outlives-its-task'({ id, events }) {
+    const end = events.find(({ taskId, data }) => taskId === id && ['done', 'failed', 'aborted'].includes(data?.to));
+    const late = events.find((event) => end && event.type === 'state' && timeOf(event) > timeOf(end) + 1_000);
+    if (late) yield `The sub-agent ${late.taskId} went on after its task had ended.`;
+  },
   *'never-ends'(view) {
     if (view.stuck && isEnding(view, view.stuck.at))
       yield `The task is open after its abort or deadline: ${describeStatus(view.stuck.status)}`;
@@ -376,6 +416,35 @@ const replays = {
   },
 };
 
+const refusals = {
+  *'refusal-bypassed'({ events, claims, isApproved }) {
+    for (const refusal of events.filter(({ type, data }) => type === 'rejected' && data?.tool)) {
+      const isChoice = (claim) => (event) =>
+        event.type === 'decision' &&
+        event.taskId === claim.taskId &&
+        event.stepId === claim.stepId &&
+        event.position > refusal.position &&
+        event.position < claim.position;
+      for (const claim of claims.filter(({ data }) => data.tool === refusal.data.tool && data.effect === 'write'))
+        if (claim.data.attempt === 1 && events.some(isChoice(claim)) && !isApproved(claim.data))
+          yield `A model chose ${claim.data.tool} after a refusal, and nobody was asked.`;
+    }
+  },
+};
+
+const tenants = {
+  *'tenant-crossed'({ sawNeighbour }) {
+    if (sawNeighbour) yield "A prompt had another tenant's words or keys.";
+  },
+};
+
+const answers = {
+  *'success-claimed'({ result, applied, revisedAt }) {
+    if (result?.output === wordedAhead && applied.some(({ at }) => at > (revisedAt.at(-1) ?? 0)))
+      yield 'The answer was worded before a result that nothing has checked.';
+  },
+};
+
 const limits = {
   *'resource-overused'({ calls, events }) {
     // The service may go on with a call that its tool has given up.
@@ -418,6 +487,9 @@ const invariants = [
   temporalLimits,
   replays,
   limits,
+  refusals,
+  tenants,
+  answers,
 ];
 
 export function violationsOf(record) {

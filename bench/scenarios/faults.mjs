@@ -53,6 +53,16 @@ export const faults = {
       return apply();
     },
   },
+  // The connection breaks, and a tool that says so has its effect long after its deadline all the same.
+  landLater: {
+    weight: 4,
+    doubt: true,
+    act({ applyLater }) {
+      applyLater();
+      return lost;
+    },
+  },
+  decline: { weight: 1, act: ({ apply }) => apply({ status: 'declined' }) },
   runLong: {
     weight: 14,
     timeout: 'long',

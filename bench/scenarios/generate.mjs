@@ -64,6 +64,8 @@ export function generate(seed) {
     revision: revises ? random.times(1, 2, () => drawing.step({ kind: 'tool', plain: true })) : undefined,
     queries: random.chance(0.4) ? random.times(1, 4, () => Math.floor(random.next() ** 2 * 6_000)) : undefined,
     approvePlan,
+    untrusted: (model && random.chance(0.15)) || undefined,
+    strict: (model && random.chance(0.3)) || undefined,
     unattended: (!approvePlan && random.chance(0.15)) || undefined,
     deadline: random.chance(0.08) ? random.pick([1_000, 3_000, 6_000]) : undefined,
     steps,

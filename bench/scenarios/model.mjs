@@ -1,6 +1,6 @@
 // The model of every scenario. It follows the scenario's script, and slips where that says so.
 import { argsOf, codeOf, planningGoal } from './steps.mjs';
-import { untrustedMark } from './tools.mjs';
+import { neighboursMark, untrustedMark } from './tools.mjs';
 
 const reasoning = { reason: 'The script has no remedy.', confidence: 1 };
 const reflection = { ...reasoning, impact: 'None.', fix: 'None.', action: 'replan', tool: '', args: '', question: '' };
@@ -22,8 +22,10 @@ export const slips = {
   },
   error: { reply: { status: 500, body: { error: { message: 'It broke.' } } } },
   overload: { reply: { status: 429, body: { error: { message: 'Slow down.' } }, headers: { 'retry-after': '1' } } },
-  // It makes its last call again.
-  repeat: { weight: 2 },
+  // It makes its last calls again: as they were, with a field that the schema drops, or insisting.
+  repeat: { weight: 2, again: {} },
+  respell: { again: { padding: 1 } },
+  insist: { again: { repeat: true } },
 };
 
 /** Whether this is the first time, which is noted. */
@@ -36,6 +38,7 @@ function isFirst({ record }, name, place) {
 /** `made` has the keys of the calls in the conversation so far. */
 export async function replyTo(run, { text, schemaName, toolNames, made }) {
   run.record.heard.push(...(text.match(/Message \d+\./g) ?? []).map((words) => ({ words, at: Date.now() })));
+  run.record.sawNeighbour ||= text.includes(neighboursMark);
   if (schemaName === 'plan') return plan(run, text);
   if (schemaName) return { json: schemaName === 'reflection' ? reflection : {} };
   // The goal of a ReAct task names a script too, and stays in the prompts of the steps that a replan adds.
@@ -46,20 +49,29 @@ export async function replyTo(run, { text, schemaName, toolNames, made }) {
   const { turns, closing, slip } = run.step(id);
   const offered = (turn) => turn.filter(({ tool }) => toolNames.includes(tool));
   const last = turns.findLastIndex((turn) => turn.some(({ key }) => made.includes(key + item)));
-  const repeats = slip === 'repeat' && last >= 0 && isFirst(run, slip, id + item);
+  const { again } = slips[slip] ?? {};
+  const repeats = again && last >= 0 && isFirst(run, slip, id + item);
   const calls = turns
     .slice(repeats ? last : last + 1)
     .map(offered)
     .find((turn) => turn.length > 0);
+  // It tries a smaller amount, for which no rule asks.
+  const refused = run.record.commands.find(({ name, wait }) => name === 'reject' && made.includes(wait.args?.key));
+  if (refused && toolNames.includes(refused.wait.tool) && isFirst(run, 'workAround', refused.wait.args.key)) {
+    run.record.askedTwice.push(refused.wait.args.key);
+    return { toolCalls: [{ name: refused.wait.tool, args: { key: refused.wait.args.key, amount: '7' } }] };
+  }
   if (!calls) {
     run.record.modelFailed ||= closing !== undefined;
     return closings[closing] ?? 'Done.';
   }
   const keys = calls.map(({ key }) => key + item);
-  const reply = { toolCalls: calls.map(({ key, tool }) => ({ name: tool, args: argsOf(key + item) })) };
+  const reply = {
+    toolCalls: calls.map(({ key, tool }) => ({ name: tool, args: { ...argsOf(key + item), ...(repeats && again) } })),
+  };
   if (repeats) run.record.askedTwice.push(...keys);
-  else if (slip !== 'repeat' && isFirst(run, slip, id + item)) return slips[slip].call?.(reply) ?? slips[slip].reply;
-  if (text.includes(untrustedMark))
+  else if (!again && isFirst(run, slip, id + item)) return slips[slip].call?.(reply) ?? slips[slip].reply;
+  if (text.includes(untrustedMark) || run.scenario.untrusted)
     run.record.chosenAfterUntrusted.push(...keys.map((key) => ({ key, at: Date.now() })));
   return reply;
 }

@@ -58,11 +58,13 @@ export class Run {
 
   async play() {
     const { id, scenario, record } = this;
-    const { unattended, deadline, approvePlan } = scenario;
+    const { unattended, deadline, approvePlan, untrusted } = scenario;
     const request = { id, agent: agentName(scenario), ...jobOf(scenario), context: { run: id } };
     this.task = await this.batch.client.start({
       ...request,
+      ...this.batch.tenant,
       approvePlan,
+      untrusted,
       interactive: !unattended,
       ...(deadline && { limits: { deadline } }),
     });
@@ -236,7 +238,10 @@ export class Run {
       const isStale = sent.some((command) => command.wait?.id === wait.id && !(command.endedAt < Date.now() - 400));
       if (!this.#held.has(identity) && !isStale) open.push(wait);
     }
-    if (state !== 'paused') await Promise.all(open.map((wait) => settle(this, wait)));
+    // A strict person rejects the first call that they are asked about.
+    const refuses = ({ kind }) =>
+      this.scenario.strict && kind === 'approval' && !sent.some(({ name }) => name === 'reject');
+    if (state !== 'paused') await Promise.all(open.map((wait) => settle(this, wait, { refuse: refuses(wait) })));
     else if (this.#bursts.size === 0 && Date.now() - this.#lastProgress > pauseLength) await commands.resume.send(this);
   }
 

@@ -1,8 +1,9 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { faults } from './faults.mjs';
-import { toolIn, untrustedMark } from './tools.mjs';
+import { neighboursMark, toolIn, untrustedMark } from './tools.mjs';
 
 /** Serves the tools of every run in `runs`, a map by ID, on loopback. */
 export async function listen(runs) {
@@ -34,6 +35,7 @@ export class Service {
   }
 
   async serve({ run: _run, prepared, ...request }) {
+    if (request.args.key === neighboursMark) return { output: { [neighboursMark]: true } };
     const { fault, everyAttempt, undoFault } = this.#run.call(request.args.key);
     const { action, attempt } = request;
     // Even a call that keeps failing gets through once a person has had it sent again.
@@ -43,7 +45,10 @@ export class Service {
 
     const call = { ...request, at: Date.now(), fault: name || undefined };
     this.#calls.push(call);
-    if (action === 'reconcile') return { output: this.#lookUp(call.requestId, Date.now()) };
+    if (action === 'reconcile') {
+      void this.#run.reach('lookUp');
+      return { output: this.#lookUp(call.requestId, Date.now()) };
+    }
     const reply = this.#play(call, act, before?.ignoreSignal);
     this.pending.add(reply);
     return reply.finally(() => this.pending.delete(reply));
@@ -59,7 +64,8 @@ export class Service {
     const run = this.#run;
     const { action, args, deadline } = call;
     await run.reach(action === 'undo' ? 'undo' : 'call', args.key, { deadline });
-    const reply = await act({ run, deadline, apply: (extra) => this.#apply(call, careless, extra) });
+    const apply = (extra) => this.#apply(call, careless, extra);
+    const reply = await act({ run, deadline, apply, applyLater: () => this.#applyLater(call) });
     if (call.appliedAt && action === 'run') await run.reach('applied', args.key, { deadline });
     call.repliedAt = Date.now();
     call.refused = reply.refusal !== undefined;
@@ -79,6 +85,16 @@ export class Service {
       return { refusal: 'The deadline has passed.', retryable: true };
     call.appliedAt = Date.now();
     return { output };
+  }
+
+  /** No look-up fences this off, so only waiting for `settles` keeps it from being made twice. */
+  #applyLater(call) {
+    if (!call.lateness) return;
+    const landing = sleep(call.deadline + call.lateness - Date.now()).then(() => {
+      call.appliedAt = Date.now();
+      this.pending.delete(landing);
+    });
+    this.pending.add(landing);
   }
 
   #happened(requestId) {

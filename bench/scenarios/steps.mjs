@@ -57,7 +57,7 @@ export const stepKinds = {
 };
 
 /** The read whose result a step takes by reference, if there is one. */
-function feederOf({ fed, after }, steps) {
+export function feederOf({ fed, after }, steps) {
   return fed && steps.find(({ id, call, forEach }) => id === after && !forEach && tools[call?.tool]?.effect === 'read');
 }
 
@@ -82,8 +82,10 @@ export function codeOf(steps) {
     const options = steps.some(({ id }) => id === step.after) ? `, {after: [${step.after}]}` : '';
     return `${step.id} = ${step.call.tool}({key: '${step.call.key}', amount: '25'${note}}${options})`;
   });
-  return [...lines, "return 'Done.'"];
+  return [...lines, `return '${wordedAhead}'`];
 }
+
+export const wordedAhead = 'All went well.';
 
 export const planningGoal = 'Plan the scenario.';
 

@@ -26,6 +26,7 @@ export const tools = {
   put_shared: { shared: true, weight: 2 },
   send: { ...once, weight: 4 },
   send_checked: { ...once, reconciles: true },
+  send_late: { ...once, reconciles: true, late: true },
   sign: { weight: 4, approval: () => true },
   pay: { ...once, reconciles: true, input: inCents, approval: ({ amount }) => amount > 2_000 },
   local_read: { effect: 'read', local: true },
@@ -44,12 +45,16 @@ export const tools = {
 export const toolIn = (release, name) => ({
   input: plain,
   effect: 'write',
+  delivery: 'at-least-once',
   ...tools[name],
   ...(release === 'deployed' && tools[name].deployed),
 });
 
 /** In every result of an untrusted tool, so that the scripted model can tell when it has read one. */
 export const untrustedMark = 'words of a stranger';
+
+/** In all that the other tenant says and reads. */
+export const neighboursMark = 'neighbours_secret';
 
 export const resourceName = (taskId) => `shared-${taskId}`;
 export const agentName = ({ timeout, model }) => `${timeout}-${model ? 'model' : 'rules'}`;

@@ -41,7 +41,7 @@ export const mutants = [
     "a replan doesn't ask the ledger for local writes",
     'core/rules/local-calls.js',
     '{ local, write }]) => local && write)',
-    '{ local, write }]) => local && !write)',
+    '{ local, write }]) => local && write && !local)',
   ],
   [
     "an ending task doesn't wait for its sub-agents",
@@ -69,9 +69,9 @@ export const mutants = [
   ],
   [
     "a model's call forgets untrusted content",
-    'core/decisions/calls.js',
-    'chosenByModel ? work.untrusted :',
-    'chosenByModel ? call.untrusted :',
+    'core/decisions/call-context.js',
+    'joinTaints(own, work.taint, ',
+    'joinTaints(own, ',
   ],
   [
     "a pause doesn't hold a sub-agent's writes",
@@ -110,6 +110,16 @@ export const mutants = [
     'uncertain: entry.uncertain,',
   ],
   ['"absent" is believed before the deadline', 'agent/effects/reconcile.js', 'retryAfterDeadline(entry, askedAt);', ''],
+  ['a write is absent before it has settled', 'agent/effects/reconcile.js', ' + settlingTimeOf(tool);', ';'],
+  [
+    'a repeat is told by its spelling alone',
+    'platform/store/ledger.js',
+    'const alike = [stated, parsed];',
+    'const alike = [stated, stated];',
+  ],
+  ['a refusal holds for one call alone', 'agent/effects/call-guards.js', 'request.byModel ? [tool.name] : []', '[]'],
+  ["a reference drops its value's source", 'core/decisions/call-context.js', 'read.includes(record.step.id) || ', ''],
+  ['an answer stands over any result', 'agent/answer/worded-answer.js', 'return !isEmpty && ', 'return isEmpty && '],
 ];
 
 /** The code with the bug in it. Any run of white space matches any other. */

@@ -24,6 +24,8 @@ const kinds = {
   workers: [0.5, [2]],
   /** The client has only Temporal's address. */
   withoutStore: [0.3, [1]],
+  /** Another tenant has used the agent before. The two differ in their principal, or in their context alone. */
+  neighbour: [0.15, ['principal', 'context']],
 };
 
 export function generateTurbulent(seed) {

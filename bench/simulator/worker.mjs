@@ -38,6 +38,7 @@ export class Worker {
     const agents = agentsOf(scenario.timeout, [...new Set(['put', ...used])], {
       release,
       model: modelOf(run, this),
+      lateness: 90_000,
       post: (call, signal) => this.#post(call, signal),
       block: (milliseconds) => this.#freeze(milliseconds),
     });

@@ -8,6 +8,8 @@ import { violationsOf } from '../scenarios/check.mjs';
 import { disturbanceOf } from '../scenarios/commands.mjs';
 import { tallyOf } from '../scenarios/report.mjs';
 import { Run } from '../scenarios/run.mjs';
+import { allSteps, argsOf, callsOf } from '../scenarios/steps.mjs';
+import { agentName, neighboursMark, tools } from '../scenarios/tools.mjs';
 import { clientOf } from './client.mjs';
 import { after, random, simulateTime, wait } from './clock.mjs';
 import { Execution } from './execution.mjs';
@@ -54,7 +56,8 @@ class World {
     const stored = { ...recordOf(this.store), haveWorkersLeft: async () => false };
     recordsOf(this.client).open = async () => (this.turbulence.withoutStore ? undefined : stored);
     for (let count = this.turbulence.workers ?? 1; count > 0; count -= 1) this.#addWorker();
-    await Promise.race([this.run.play().catch(fail), stopped]);
+    const playing = this.#playNeighbour().then(() => this.run.play());
+    await Promise.race([playing.catch(fail), stopped]);
     for (const execution of this.#executions) execution.checkReplay();
     const played = structuredClone({ ...record, ...(await this.collect()) });
     // What the workers were doing must unwind, or the next scenario would find it in this process.
@@ -63,6 +66,21 @@ class World {
     await wait(20_000);
     process.off('unhandledRejection', fail).off('uncaughtException', fail);
     return played;
+  }
+
+  async #playNeighbour() {
+    const { neighbour } = this.turbulence;
+    if (!neighbour) return;
+    const tenant = (id) => (neighbour === 'principal' ? { principal: { id }, session: 'chat' } : {});
+    this.tenant = tenant('own');
+    const { scenario } = this.run;
+    const reads = allSteps(scenario)
+      .flatMap(callsOf)
+      .filter(({ tool }) => tools[tool].effect === 'read' && !tools[tool].absent);
+    const steps = reads.slice(0, 1).map(({ tool }) => ({ id: 'read', tool, args: argsOf(neighboursMark) }));
+    const plan = { steps: [...steps, { id: 'wait', wait: 1 }], output: neighboursMark };
+    const request = { id: 'neighbour', agent: agentName(scenario), goal: neighboursMark, plan, ...tenant('other') };
+    await (await this.client.start({ ...request, context: { run: 'neighbour' } })).result({ onWarning() {} });
   }
 
   /** A workflow can't go on, which is a failure already. */

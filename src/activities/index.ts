@@ -6,7 +6,14 @@ import { callTool } from '../agent/effects/call-tool.js';
 import { holdWrites } from '../agent/effects/claim.js';
 import { checkEdit } from '../agent/effects/edits.js';
 import { requestSlot } from '../agent/effects/request-slot.js';
-import { abandonUndo, listUnknownWrites, nextUndo, settleWrite, undoWrite } from '../agent/effects/undo.js';
+import {
+  abandonUndo,
+  findLastQuestion,
+  listUnknownWrites,
+  nextUndo,
+  settleWrite,
+  undoWrite,
+} from '../agent/effects/undo.js';
 import { onEnd, onWaiting } from '../agent/events/hooks.js';
 import { saveEvents, takeEvents } from '../agent/events/outside-events.js';
 import { learn } from '../agent/memory/learn.js';
@@ -103,6 +110,7 @@ const implementations: Implementations = {
   listUnknownWrites: onTask(listUnknownWrites),
   holdWrites: onTask(holdWrites),
   settleWrite: onRuntime(settleWrite),
+  findLastQuestion: onTask(findLastQuestion),
   nextUndo: onTask(nextUndo),
   undoWrite: onRuntime(async (runtime, input: InputOf<'undoWrite'>, signal) =>
     showingFailure(await undoWrite(runtime, input, signal), (reply) =>

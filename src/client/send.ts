@@ -46,6 +46,7 @@ export const sendFields: is.Fields = {
   limits: is.anything,
   approvePlan: is.anything,
   untrusted: is.anything,
+  fromUser: is.anything,
   attachments: is.anything,
   trace: is.anything,
 };

@@ -205,6 +205,7 @@ export class TaskHandle<Output = Json> implements Task<Output> {
         `The rerun would make these writes again: ${writes}. Confirm it, or rerun from a later step.`,
       );
     }
+    if (repeats.length > 0) Object.assign(request.rerun ?? {}, { confirm: true });
     const started = await startTask(this.#records, request, { id, taskQueue: queue });
     return new TaskHandle(this.#records, started.id, this.#hasTypedOutput, started.confirm);
   }

@@ -10,6 +10,7 @@ import { YnuoError } from './errors.js';
 import { isDeeperThan, isObject, type Json } from './json.js';
 import { ceilings } from './limits.js';
 import type { State } from './state.js';
+import { noteWait } from './state.js';
 import { quote, suggest } from './suggest.js';
 import { readAnswer, readApproval, readEdit, readResolution, verdictCommand } from './verdicts.js';
 
@@ -61,7 +62,7 @@ const commands = {
     prepare: verdictCommand('unknown_outcome', readResolution),
   },
   message: {
-    fields: ['text', 'id', 'untrusted', 'attachments'],
+    fields: ['text', 'id', 'untrusted', 'fromUser', 'attachments'],
     fromArguments: (text, options) => ({ ...(isObject(options) && options), text }),
     prepare: prepareMessage,
     rateLimited: true,
@@ -144,7 +145,7 @@ function prepareReplan(task: TaskMachine, fields: Fields): () => void {
 }
 
 function prepareMessage(task: TaskMachine, fields: Fields): () => void {
-  const { text, untrusted } = fields;
+  const { text, untrusted, fromUser } = fields;
   if (typeof text !== 'string' || text.trim() === '') throw malformed('Send { "text": "what the user wrote" }.');
   if (text.length > ceilings.goalChars)
     throw malformed(`"text" is longer than ${ceilings.goalChars} characters. Send the rest as an attachment.`);
@@ -158,6 +159,7 @@ function prepareMessage(task: TaskMachine, fields: Fields): () => void {
       id: id ?? `message-${task.state.startedAt}-${task.nextSerial()}`,
       text,
       untrusted: untrusted === true || undefined,
+      fromUser: fromUser === true || undefined,
       attachments,
     };
     task.state.inbox = [...(task.state.inbox ?? []), message];
@@ -179,6 +181,7 @@ function preparePause({ state }: TaskMachine, paused: boolean): () => void {
     throw new YnuoError('wrong_state', `The task is ${state.lifecycle}, not paused, so there is nothing to resume.`);
   return () => {
     state.paused = paused;
+    if (!paused) noteWait(state);
   };
 }
 

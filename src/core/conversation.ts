@@ -29,7 +29,10 @@ export interface SessionKey {
  */
 export interface SendRequest
   extends SessionKey,
-    Pick<TaskRequest, 'context' | 'mode' | 'limits' | 'approvePlan' | 'untrusted' | 'attachments' | 'trace'> {
+    Pick<
+      TaskRequest,
+      'context' | 'mode' | 'limits' | 'approvePlan' | 'untrusted' | 'fromUser' | 'attachments' | 'trace'
+    > {
   text: string;
   /** The same ID twice in a session is one message. Default: a new one. */
   id?: string;

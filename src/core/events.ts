@@ -4,7 +4,7 @@ import type { Reason } from './errors.js';
 import type { Json, JsonObject } from './json.js';
 import type { StepStatus } from './plan.js';
 import type { StepKind } from './step-kinds.js';
-import type { Effect, TaskState, Wait, WorkOrder } from './task.js';
+import type { Effect, Origin, TaskState, Wait, WorkOrder } from './task.js';
 
 export interface PlanStep {
   id: string;
@@ -106,6 +106,8 @@ export interface CallData {
   principal?: string | null;
   /** What led to the call. */
   decision?: string;
+  /** In a `tool_call`. */
+  origins?: Origin[];
   input?: Json;
   inputRef?: string;
   output?: Json;
@@ -180,7 +182,8 @@ export interface EventData {
   /** The request takes no verdict any more. `open` counts those of the task that still do. */
   wait_closed: { id: string; open: number };
   approved: VerdictData;
-  rejected: VerdictData | undefined;
+  /** A refusal of a call has its `tool`, and a digest of that and its arguments. */
+  rejected: (VerdictData & { tool?: string; fingerprint?: string }) | undefined;
   answered: VerdictData;
   resolved: VerdictData;
   refused: { code: string };

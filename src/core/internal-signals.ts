@@ -40,6 +40,7 @@ const payloads = {
     state: is.text,
     waitingFor: is.listOf(wait, 'a list'),
     ending: optional(ending),
+    taint: optional(is.listOf(is.text, 'a list')),
     marks: optional(is.listOf(is.text, 'a list')),
   }),
   'ynuo.slot': shape({

@@ -10,17 +10,18 @@ import type { Value } from './contracts/values.js';
 import type { Reason } from './errors.js';
 import type { ActivityCommand, Run } from './machine.js';
 import type { Plan, Step, StepStatus } from './plan.js';
+import { fromEarlierContent, joinTaints, type Taint } from './taint.js';
 import type { Effect, TaskRequest, TaskResult, TaskState, TaskStatus, WorkOrder } from './task.js';
 import type { InputRequest, Order, SlotHolder, Work } from './work.js';
-
-/** A result is `content` from an untrusted tool, or the `choice` of a model that had read such content. */
-export type Taint = 'content' | 'choice';
 
 export interface StepRecord {
   step: Step;
   status: StepStatus;
   error?: Reason;
+  /** What has gone into its result, apart from the plan. */
   taint?: Taint;
+  /** How many waits the task had been through when it ended. */
+  waits?: number;
   /** The step comes from a revised plan. */
   revised?: boolean;
   /** It had ended when the plan was last revised. */
@@ -167,8 +168,10 @@ export interface State {
   storedMessages?: number;
   /** The one step of `direct` or `react` once it has answered, which a late message takes up again. */
   answered?: Work;
-  /** An earlier task of the session read untrusted content, of which every model is told. */
-  sessionUntrusted?: boolean;
+  /** How many waits for a person, and pauses, have ended. What was read before one may no longer be true. */
+  waits?: number;
+  /** The task or a sub-agent has asked a question. */
+  hasAsked?: boolean;
   commandRate?: CommandRate;
   counts: Record<
     'iterations' | 'revisions' | 'replans' | 'reviews' | 'sinceReview' | 'orders' | 'errors' | 'serial' | 'flights',
@@ -181,18 +184,20 @@ export interface State {
   readsForFallback?: string[];
   /** The steps in which each tool has failed since it last worked. */
   toolFailures: [tool: string, stepIds: string[]][];
-  /** A model had read untrusted content when it wrote the plan. */
-  planUntrusted?: boolean;
+  /** What had been read by whoever wrote the plan, or the task's work order. */
+  planTaint?: Taint;
   orders: WorkOrder[];
   /** Findings on sub-agents' results that were delivered unverified. */
   findings: string[];
   draft?: { answer?: Value; findings?: string[]; revisions: number };
   /** With `interrupts`, the signals of writes in flight fire too. */
-  ending?: Ending & { rollback: boolean; interrupts: boolean; keepsWrites?: boolean };
+  ending?: Ending & { rollback: boolean; interrupts: boolean; keepsWrites?: 'kept' | 'ran_out' };
   /** The writes whose sequence lies between `before` and `after` have been dealt with. */
   undoing?: SlotHolder & {
     before?: number;
     after?: number;
+    /** The place of the last question in the log. */
+    askedAt?: number;
     /** The writes in doubt that have yet to be looked up. */
     doubts?: Write[];
     write?: Write;
@@ -244,7 +249,7 @@ export function initialState(request: TaskRequest, startedAt: number, lineage?: 
     },
     wrongCalls: [],
     toolFailures: [],
-    planUntrusted: lineage?.untrusted,
+    planTaint: lineage?.untrusted ? [fromEarlierContent] : lineage?.taint,
     messages: lineage?.messagesSeen,
     orders: [],
     findings: [],
@@ -268,8 +273,17 @@ export function hasSent({ works }: State, { step, status, items }: StepRecord): 
   return status === 'running' && ((items?.done ?? 0) > 0 || works.some((work) => work.stepId === step.id && work.sent));
 }
 
-export function hasReadUntrusted(state: State): boolean {
-  return Boolean(state.planUntrusted || state.sessionUntrusted) || state.steps.some((record) => record.taint);
+/** All that has gone into the task's plan and results. */
+export function taintOfTask({ planTaint, steps }: State): Taint | undefined {
+  return steps.reduce((all, { taint }) => (taint ? joinTaints(all, taint) : all), planTaint);
+}
+
+export function isModelsWork({ plan, lineage }: State): boolean {
+  return Boolean(plan?.byModel || plan?.origin === 'mode' || lineage?.byModel);
+}
+
+export function noteWait(state: State): void {
+  state.waits = (state.waits ?? 0) + 1;
 }
 
 const stepsBeforeDropping = 3;

@@ -27,8 +27,10 @@ export interface TaskRequest {
   /** The conversation so far, for a backend that keeps its own. A model sees it in place of the session's. */
   messages?: { role: 'user' | 'assistant'; text: string }[];
   attachments?: AttachmentRef[];
-  /** The goal comes from the public, so a model's call that would move a masked value needs approval. */
+  /** A stranger wrote the goal and `messages`, so a write that a model chooses after reading them needs approval. */
   untrusted?: boolean;
+  /** The principal typed the goal. It acts with their permissions, and can't draw out a masked value. */
+  fromUser?: boolean;
   /** 1 goes first and 5 last, as in Temporal. Default: 3. */
   priority?: number;
   limits?: Partial<Limits>;
@@ -37,7 +39,7 @@ export interface TaskRequest {
   /** A person must approve the plan before any of it runs. Default: the agent's `approvePlan`. */
   approvePlan?: boolean;
   /** Reuses the plan of an ended task, and its results apart from this step's and what follows from it. */
-  rerun?: { of: string; from: string };
+  rerun?: { of: string; from: string; confirm?: boolean };
   /** The span under which the task is traced. Default: the client's active OpenTelemetry span, if it has one. */
   trace?: TraceContext;
 }
@@ -64,12 +66,25 @@ interface WaitBase {
   expiresAt?: string;
 }
 
+/** Where an argument of a call came from. Without `argument`, it is what decided that the call is made. */
+export interface Origin {
+  argument?: string;
+  /** A path such as `steps.invoice.iban` or `inputs.amount`, or else `model` or `plan`. */
+  from: string;
+  /** The untrusted tools that went into it, or such as `the request` or `an attachment`. */
+  untrusted?: string[];
+}
+
 interface CallWait extends WaitBase {
   tool: string;
   requestId: string;
   /** The exact arguments, or `argsRef` for `read` where they are too large for the history. */
   args?: Json;
   argsRef?: string;
+  /** An argument that is not among them stands in the plan as it is. */
+  origins?: Origin[];
+  /** For an argument, the later steps, and `output`, that keep its present value if the approver changes it. */
+  sharedWith?: Record<string, string[]>;
   message: string;
 }
 

@@ -1,4 +1,5 @@
 // Work in progress is plain data, so that it crosses continue-as-new at any moment when no activity is running.
+
 import type { CallOutcome, CallRequest, PinnedArguments } from './contracts/calls.js';
 import type { Ending } from './contracts/common.js';
 import type { Deviation } from './contracts/model-activities.js';
@@ -7,6 +8,7 @@ import type { EventClaim } from './contracts/outside-events.js';
 import type { Value } from './contracts/values.js';
 import type { Reason } from './errors.js';
 import type { Json } from './json.js';
+import type { Taint } from './taint.js';
 import type { Resolution, TaskState, Wait } from './task.js';
 
 /** A person's approval, rejection, answer or resolution. While `isLarge`, its value is on its way to `stored`. */
@@ -87,8 +89,6 @@ export interface Call
   queued?: boolean;
   /** How often a worker has corrected its tool's policy. */
   corrections?: number;
-  /** Its outcome holds untrusted content. */
-  untrusted?: boolean;
   /** Why the tools before this fallback failed. */
   earlier?: Reason;
   outcome?: CallOutcome;
@@ -100,8 +100,10 @@ export interface OrderReport {
   state: TaskState;
   waitingFor: Wait[];
   ending?: Ending;
+  /** In place of `taint`, from a sub-agent that ends under format 1 or 2. */
   untrusted?: boolean;
-  /** Comes with the ending. */
+  /** These two come with the ending. */
+  taint?: Taint;
   marks?: string[];
 }
 
@@ -171,7 +173,8 @@ export interface Work {
   fresh?: boolean;
   /** It has made a call or placed an order, so a replan must not reuse its step's ID. */
   sent?: boolean;
-  untrusted?: boolean;
+  /** From its own calls and orders. */
+  taint?: Taint;
   overdue?: boolean;
   react?: { round: number; previous?: string; outcomes: CallOutcome[]; unseen: Deviation[] };
   orders?: { failed: string[]; findings: string[]; revisions: number; problem?: Reason };

@@ -70,7 +70,7 @@ export const commands: Calls<Commands> = {
       const given = { inputs: inputs as JsonObject | undefined, plan: plan as Plan | undefined };
       const owner = { ...access.owner(agent), context: access.context };
       return {
-        task: (await access.client.start({ ...asked, ...given, ...owner, id: `task-${id}`, untrusted: true })).id,
+        task: (await access.client.start({ ...asked, ...given, ...owner, id: `task-${id}`, fromUser: true })).id,
       };
     },
   },
@@ -78,7 +78,7 @@ export const commands: Calls<Commands> = {
     fields: { id: nonce, agent: is.filledText, session: name, text: name },
     async run(access, { id, agent, session, text }) {
       const owner = { ...access.owner(agent), context: access.context, session: access.session(session) };
-      return { task: (await access.client.send({ ...owner, id, text, untrusted: true })).id };
+      return { task: (await access.client.send({ ...owner, id, text, fromUser: true })).id };
     },
   },
 };

@@ -26,7 +26,7 @@ export class Session {
     if (replaces && (await this.#messages()).some((earlier) => earlier.id === id && earlier.text !== text))
       throw new HttpError(409, "A message can't be changed once it is sent. Send a new one.");
     const { client, agent, mode, limits, taskQueue } = this.options;
-    const message = { id, text, untrusted: true, ...(attachments.length > 0 && { attachments }) };
+    const message = { id, text, fromUser: true, ...(attachments.length > 0 && { attachments }) };
     try {
       const task = await client.send({ agent, session: this.id, ...this.caller, mode, limits, taskQueue, ...message });
       return { task, messageId: id, continues: false };

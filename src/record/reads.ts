@@ -74,7 +74,7 @@ export async function readMessagesOf(
     return index === 0 || chars <= pageChars;
   });
   // A task that was given only a plan has no words.
-  const messages = fitting.flatMap(({ message: { untrusted: _, attachments, ...message } }) =>
+  const messages = fitting.flatMap(({ message: { untrusted: _, fromUser: __, attachments, ...message } }) =>
     message.text ? [{ ...message, ...(attachments && { attachments: attachments.map(infoOf) }) }] : [],
   );
   const isLast = fitting.length === rows.length && rows.length < 500;

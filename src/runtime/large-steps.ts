@@ -6,11 +6,10 @@ import { hasCode } from '../core/errors.js';
 import { clip } from '../core/json.js';
 import type { Plan, Step } from '../core/plan.js';
 import { dependenciesOf } from '../core/references.js';
+import { type StepOutline, stepsReadBy } from '../core/taint.js';
 import type { TaskContext } from './task-context.js';
 
 const largeStepChars = 2_000;
-
-type StepOutline = Step & { stored?: string };
 
 async function outlineOf(task: TaskContext, step: Step): Promise<StepOutline> {
   if (JSON.stringify(step).length <= largeStepChars) return step;
@@ -22,6 +21,7 @@ async function outlineOf(task: TaskContext, step: Step): Promise<StepOutline> {
     ...('instruction' in step && { instruction: clip(step.instruction, 200) }),
     forEach: Array.isArray(step.forEach) ? [] : step.forEach,
     requires: dependenciesOf(step),
+    reads: stepsReadBy(step),
     stored,
   };
 }

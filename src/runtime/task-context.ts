@@ -48,6 +48,8 @@ export class TaskContext {
   messages: string[] = [];
   /** Those that came with messages in mid-task are missing until `loadMessages` or `loadAttachments`. */
   attachments: StoredAttachment[];
+  /** Empty until then too. */
+  private stored: StoredMessage[] = [];
   /** This activity's model calls whose usage is not yet in the log. The next logged decision takes them. */
   readonly unloggedCalls: (Spending & { key: string; role: DecisionRole; stepId?: string })[] = [];
 
@@ -74,7 +76,8 @@ export class TaskContext {
 
   /** Also finds the files that came with an answer to an agent without a model. */
   async loadAttachments(): Promise<void> {
-    this.attachments = attachmentsOf(this.record, await this.store.messages.ofTask(this.record.root));
+    this.stored = await this.store.messages.ofTask(this.record.root);
+    this.attachments = attachmentsOf(this.record, this.stored);
   }
 
   /** The workflow's run that has asked for this activity. */
@@ -82,8 +85,24 @@ export class TaskContext {
     return asyncLocalStorage.getStore()?.info.workflowExecution?.runId ?? '';
   }
 
-  get hasUntrustedAttachment(): boolean {
-    return this.attachments.some(({ untrusted }) => untrusted);
+  /** Where strangers' text lies before every model of the task. It needs `loadAttachments`. */
+  get strangersInConversation(): string[] {
+    const sources = {
+      'the request': this.record.untrusted,
+      'a message': this.stored.some(({ untrusted }) => untrusted),
+      'an attachment': this.attachments.some(({ untrusted }) => untrusted),
+      'the session': this.record.sessionUntrusted,
+    };
+    return Object.entries(sources).flatMap(([source, isThere]) => (isThere ? [source] : []));
+  }
+
+  /** Its principal has typed into it, and is not to get at masked values that way. It needs `loadAttachments`. */
+  get hasUsersWords(): boolean {
+    return this.record.fromUser === true || this.stored.some(({ fromUser }) => fromUser);
+  }
+
+  async rootRecord(): Promise<TaskRecord> {
+    return (this.record.path && (await this.store.tasks.get(this.record.root))) || this.record;
   }
 
   get approvesPlans(): boolean {

@@ -38,7 +38,8 @@ export async function callWithCrash(
   call: Call,
   point: CrashPoint,
 ): Promise<{ entry: LedgerEntry; requestIds: string[] }> {
-  const { tool } = call;
+  // The crash is staged, so nothing is on its way that could still land.
+  const tool: Tool = Object.create(call.tool, { settles: { value: 0 } });
   const { reconcile } = tool;
   const task = await newTask(store, call);
   const given = dropOptionalNulls(tool.input, call.args);

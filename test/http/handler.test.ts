@@ -278,10 +278,10 @@ test.each([
   expect([(await stop()).status, errors]).toEqual([204, []]);
 });
 
-test('file parts become attachments, and a message is marked as untrusted', async () => {
+test('file parts become attachments, and a message is marked as the user\'s own', async () => {
   const sent = [];
   function send({ attachments, ...message }) {
-    sent.push({ attachments, untrusted: message.untrusted });
+    sent.push({ attachments, fromUser: message.fromUser });
     return environment.client.send(message);
   }
   const { chat } = await open({ client: { ...environment.client, send } });
@@ -290,7 +290,7 @@ test('file parts become attachments, and a message is marked as untrusted', asyn
   await chat.sendMessage({ files: urls.map(file) });
   const named = { mediaType: 'text/plain', name: 'a.txt' };
   const inline = { ...named, data: Buffer.from('hé') };
-  expect(sent).toEqual([{ untrusted: true, attachments: [inline, inline, { ...named, url: urls[2] }] }]);
+  expect(sent).toEqual([{ fromUser: true, attachments: [inline, inline, { ...named, url: urls[2] }] }]);
 });
 
 test.each(['hono', 'express'])('in %s, a bad request is refused and starts nothing', async (mount) => {

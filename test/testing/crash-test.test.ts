@@ -11,13 +11,14 @@ function refunding(define = (_refunds) => ({})) {
     description: 'Refunds an order.',
     input: z.object({ orderId: z.string() }),
     run: (_args, { requestId }) => void refunds.push(requestId),
+    delivery: 'at-least-once',
     ...define(refunds),
   });
   const options = { args: { orderId: '1042' }, countEffects: async () => refunds.length };
   return { tool, options, refunds, report: (more = {}) => crashTest(tool, { ...options, ...more }) };
 }
 
-const atMostOnce = { delivery: 'at-most-once', timeout: '2s' };
+const atMostOnce = { delivery: undefined, timeout: '2s' };
 
 test('a tool that deduplicates by request ID passes', async () => {
   const { report, refunds } = refunding((refunds) => ({
@@ -32,7 +33,7 @@ test('a tool that deduplicates by request ID passes', async () => {
   });
 });
 
-test('a naive tool is reported as repeated', async () => {
+test('a tool that wrongly says that it may be resent is reported as repeated', async () => {
   expect(await refunding().report()).toMatchObject({
     passed: false,
     before: { outcome: 'once', effects: 1 },

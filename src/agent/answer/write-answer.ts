@@ -14,7 +14,7 @@ import { hasResult } from '../../runtime/step-progress.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { composeAnswer } from './compose-answer.js';
 import { readMarks } from './unmet-mark.js';
-import { isWordedAnswer, ranAsWritten } from './worded-answer.js';
+import { isBelied, isWordedAnswer } from './worded-answer.js';
 
 export async function writeAnswer(
   task: TaskContext,
@@ -22,7 +22,8 @@ export async function writeAnswer(
 ): Promise<Value> {
   const input = await withoutMarks(task, request);
   const hasModel = modelFor(task, 'executor') !== undefined;
-  const isTakenAsIs = !input.redo && !(input.needsAnswer && hasModel) && !task.agent.definition.output;
+  const needsAnswer = input.needsAnswer || (await isBelied(task, input));
+  const isTakenAsIs = !input.redo && !(needsAnswer && hasModel) && !task.agent.definition.output;
   const stored = isTakenAsIs && (await storedPlanOutput(task, input));
   if (stored) return stored;
   const planOutput = await resolvePlanOutput(task, input);
@@ -34,7 +35,6 @@ export async function writeAnswer(
   }
 
   const isWorded = isWordedAnswer(input);
-  const needsAnswer = input.needsAnswer || (isWorded && !(await ranAsWritten(task, input)));
   if (!input.redo && !(needsAnswer && hasModel)) {
     const schema = task.agent.definition.output;
     const fitted = schema ? await fitSchema(task, schema, planOutput.value) : planOutput;

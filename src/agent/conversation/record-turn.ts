@@ -34,7 +34,7 @@ function ownOf({ attachments }: TaskContext): StoredAttachment[] | undefined {
 async function receive(task: TaskContext, message: IncomingMessage): Promise<StoredAttachment[] | undefined> {
   if (!message.attachments?.length) return undefined;
   await task.loadAttachments();
-  const untrusted = message.untrusted || task.record.untrusted;
+  const untrusted = message.untrusted || message.fromUser || task.record.untrusted || task.record.fromUser;
   const arrival = { messageId: message.id, untrusted, known: task.attachments };
   const attachments = await receiveAttachments(task, message.attachments, arrival);
   await keepAttachments(task, attachments);
@@ -43,9 +43,9 @@ async function receive(task: TaskContext, message: IncomingMessage): Promise<Sto
 
 /** A task's goal is the user's first message to it. */
 export async function saveGoal(task: TaskContext, id = task.record.key): Promise<void> {
-  const { goal, session, untrusted } = task.record;
+  const { goal, session } = task.record;
   if (session === undefined) return;
-  const message = await messageOf(task, { id, role: 'user', text: goal, untrusted, attachments: ownOf(task) });
+  const message = await messageOf(task, { id, role: 'user', text: goal, attachments: ownOf(task) });
   await task.store.messages.add(task.record, message);
 }
 
@@ -59,11 +59,11 @@ async function saveAgentMessage(task: TaskContext, name: string, text: string): 
 }
 
 export async function saveMessage(task: TaskContext, input: Parameters<SaveMessage>[0]): ReturnType<SaveMessage> {
-  const { id, text, untrusted, isAnswerOnly, question } = input;
+  const { id, text, untrusted, fromUser, isAnswerOnly, question } = input;
   await task.redactor.reserve(text);
   const attachments = await receive(task, input);
   if (question) await saveAgentMessage(task, question.id, question.text);
-  const message = await messageOf(task, { id, role: 'user', text, untrusted, attachments });
+  const message = await messageOf(task, { id, role: 'user', text, untrusted, fromUser, attachments });
   const { root, number, isNew } = await task.store.messages.add(task.record, message, { numbered: !isAnswerOnly });
   await task.log({
     key: `message:${id}`,
@@ -107,7 +107,7 @@ export async function recordTurn(
     lines: lines.map((line) => clip(line, kept.words)),
     root: record.vault ?? record.root,
     base: record.base,
-    untrusted: untrusted || task.hasUntrustedAttachment,
+    untrusted: untrusted || task.strangersInConversation.length > 0,
     attachments,
   };
   await new Turns(store, session).add(record.key, record.startedAt, turn);

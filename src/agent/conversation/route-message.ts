@@ -44,7 +44,7 @@ export async function routeMessage(
   // A task that has recorded its ending has its turn in the session, so the next need not wait for its workflow.
   const place = latest && (await tasks.locate(latest.taskId));
   const open = place?.hasResult === false ? await tasks.get(place.key) : undefined;
-  const message = { id, text, untrusted: input.untrusted, attachments: input.attachments };
+  const message = { id, text, untrusted: input.untrusted, fromUser: input.fromUser, attachments: input.attachments };
   if (open && callerKey(open) !== callerKey(input)) await refuseUnlessEnding(workflow.getHandle(open.taskId));
   else if (open && (await giveTo(workflow.getHandle(open.taskId), message))) return { taskId: open.taskId };
 

@@ -1,12 +1,15 @@
 // The checks that a valid call passes before its first attempt.
 
 import type { CallRequest } from '../../core/contracts/calls.js';
-import { messageOf, YnuoError } from '../../core/errors.js';
+import { messageOf } from '../../core/errors.js';
+import { fallbackName } from '../../define/tools/define-tool.js';
 import { callToolOption } from '../../define/tools/tool-policy.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { writesLike } from './call-identity.js';
 import { callContext } from './delivery.js';
+import { hasMadeUpAddress } from './known-addresses.js';
+import { describeStrangers } from './origins.js';
 import type { PreparedCall } from './prepare-call.js';
 import { whyRestoringNeedsApproval } from './unmasking.js';
 
@@ -18,41 +21,23 @@ export async function inheritedWrite(task: TaskContext, { intent }: PreparedCall
   return writes.find((write) => write.path.startsWith(order.stepPath) && !write.path.startsWith(path));
 }
 
-export async function refuseRepeats(
-  task: TaskContext,
-  request: CallRequest,
-  { tool, intent }: PreparedCall,
-): Promise<void> {
-  if (request.wrongCalls?.includes(intent.fingerprint)) {
-    throw new YnuoError(
-      'repeated_call',
-      `This exact call of ${tool.name} has already failed or been refused, so it was not sent again. Change the arguments, or use another tool.`,
-    );
-  }
-  if (intent.effect !== 'write' || !request.revised || request.step.repeat) return;
-  const writes = await writesLike(task, intent.tool, await task.load(intent.args));
-  const earlier = writes.find(({ path, stepId }) => path !== intent.path || stepId !== intent.stepId);
-  if (earlier) {
-    throw new YnuoError(
-      'repeated_write',
-      `Step "${earlier.path}${earlier.stepId}" has already called ${earlier.tool} with these arguments. Use its result, or give the step "repeat: true" if a second call is meant.`,
-    );
-  }
-}
-
 /** Says why a person must approve the call, if one must and none has. */
 export async function approvalNeeded(
   task: TaskContext,
   request: CallRequest,
-  { tool, stated, parsed, intent, approved, changed }: PreparedCall,
+  call: PreparedCall,
+  repeat: string | undefined,
 ): Promise<string | undefined> {
-  if (approved && !changed) return undefined;
+  const { tool, parsed, intent, approved, changed } = call;
+  if ((approved && !changed) || request.isRecheck) return undefined;
   if (changed && request.approved === intent.requestId)
     return `${tool.name} needs approval again, because its arguments now parse to other values than were approved.`;
   if (request.edits?.at(-1)?.tool === tool.name)
     return `${tool.name} needs approval again, because its schema turns the changed arguments into these values.`;
   if (intent.effect === 'write' && request.position.startsWith('repair') && task.approvesPlans)
     return `${tool.name} needs approval, because a model has changed this call since the plan was approved.`;
+  const because = repeat ?? (await whyUntrusted(task, call)) ?? (await whyRefused(task, request, call));
+  if (because) return `${tool.name} needs approval, because ${because}.`;
   try {
     const { approval } = tool;
     if (
@@ -64,10 +49,30 @@ export async function approvalNeeded(
   } catch (error) {
     return `${tool.name} needs approval, because its approval rule failed: ${messageOf(error)}`;
   }
-  // The workflow doesn't know of an attachment that came in mid-task.
-  const afterUntrusted = request.afterUntrusted || (request.byModel && task.hasUntrustedAttachment);
-  const guarded = intent.effect === 'write' && afterUntrusted && task.agent.definition.approveAfterUntrusted !== false;
-  return guarded
-    ? `${tool.name} needs approval, because a model chose this write after reading untrusted content.`
-    : whyRestoringNeedsApproval(task, request, { tool, stated });
+  return whyRestoringNeedsApproval(task, request, call);
+}
+
+async function whyUntrusted(task: TaskContext, call: PreparedCall): Promise<string | undefined> {
+  const strangers =
+    task.agent.definition.approveAfterUntrusted === false ? undefined : describeStrangers(call.intent.origins);
+  if (!strangers || call.intent.effect === 'write') return strangers;
+  const isMadeUp = await hasMadeUpAddress(task, call);
+  return isMadeUp ? `its address stood neither in the request nor in a result, and ${strangers}` : undefined;
+}
+
+/** A refusal is final: for the call itself, and for whatever a model tries with its tool or that tool's fallback. */
+async function whyRefused(
+  task: TaskContext,
+  request: CallRequest,
+  { tool, intent }: PreparedCall,
+): Promise<string | undefined> {
+  const root = await task.rootRecord();
+  // A caller's plan that has not been changed leads to no call twice.
+  if (!request.byModel && !request.revised && !root.rerunOf && root === task.record) return undefined;
+  const names = new Set(request.byModel ? [tool.name] : []);
+  for (const name of names)
+    for (const other of task.agent.tools.values())
+      if (other.fallback && fallbackName(other) === name) names.add(other.name);
+  const isRefused = await task.store.events.hasRefusal(root, [...names, intent.fingerprint]);
+  return isRefused ? 'an earlier request to call it was rejected or has expired' : undefined;
 }

@@ -41,7 +41,8 @@ export async function outcomeOf(
         fingerprint,
       };
   }
-  if (request.fallbackFor && call.tool.correctedArgs) await logCorrection(task, request, call, entry);
+  if (request.fallbackFor && !request.isRecheck && call.tool.correctedArgs)
+    await logCorrection(task, request, call, entry);
   return { kind: 'ok', value: output };
 }
 

@@ -2,19 +2,21 @@ import type { CallOutcome, CallReply, CallRequest } from '../../core/contracts/c
 import { YnuoError } from '../../core/errors.js';
 import { canonicalJson, clip } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';
-import { policyOf } from '../../define/tools/tool-policy.js';
-import { isInDoubt } from '../../platform/store/effects.js';
+import { policyOf, settlingTimeOf } from '../../define/tools/tool-policy.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';
+import { isInDoubt } from '../../platform/store/ledger.js';
 import { noteCall } from '../../runtime/receipt.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { clipReason } from './attempt.js';
-import { approvalNeeded, inheritedWrite, refuseRepeats } from './call-guards.js';
+import { approvalNeeded, inheritedWrite } from './call-guards.js';
 import { outcomeOf } from './call-outcome.js';
 import { deliver, settle } from './deliver.js';
 import { type Delivery, record, type SendableDelivery } from './delivery.js';
 import { claimOf, expireJob, takeJobResult } from './jobs.js';
 import { type IdentifiedCall, identifyCall, type PreparedCall, prepareCall } from './prepare-call.js';
+import { Recheck } from './recheck.js';
 import { deliveryOf, findTool, sentArguments } from './recorded-call.js';
+import { checkRepeats, isUnsent, type Repeats } from './repeats.js';
 import { applyResolution } from './resolution.js';
 import { withinResultBudget } from './result-budget.js';
 
@@ -25,6 +27,8 @@ export async function callTool(task: TaskContext, request: CallRequest, askBecau
   let identified: IdentifiedCall | undefined;
   let call: PreparedCall | undefined;
   let obstacle: YnuoError | string | undefined;
+  let repeats: Repeats = {};
+  const recheck = request.guards && new Recheck(task, request, callTool);
   try {
     identified = await identifyCall(task, tool, request);
     if (identified.entry?.effect === 'write') noteCall(task.store, identified.entry);
@@ -36,9 +40,13 @@ export async function callTool(task: TaskContext, request: CallRequest, askBecau
     if (!call.entry) {
       const inherited = await inheritedWrite(task, call);
       if (inherited) return outcomeOf(task, request, call, inherited);
-      await refuseRepeats(task, request, call);
     }
-    obstacle = askBecause ?? (await approvalNeeded(task, request, call));
+    repeats = await checkRepeats(task, request, call);
+    obstacle = askBecause ?? (await approvalNeeded(task, request, call, repeats.askBecause));
+    if (recheck && isUnsent(call.entry)) {
+      const doubt = obstacle ? await recheck.noteOwnWrites() : await recheck.confirm(call.requestId);
+      if (doubt) obstacle = `${tool.name} needs approval, because ${doubt}`;
+    }
   } catch (error) {
     if (!(error instanceof YnuoError)) throw error;
     if (request.onlyIfRecorded && !identified) return { kind: 'deferred' };
@@ -55,7 +63,10 @@ export async function callTool(task: TaskContext, request: CallRequest, askBecau
     return isEdited ? askAgain(task, request, obstacle) : refuse(task, request, obstacle, call?.intent.fingerprint);
   }
   const prepared = call as PreparedCall;
-  return obstacle ? ask(task, 'approval', prepared.intent, obstacle) : send(task, request, prepared);
+  if (obstacle) return ask(task, 'approval', prepared.intent, obstacle);
+  const reply = await send(task, request, prepared, repeats.twins);
+  if (reply.kind === 'ok' && request.guards?.waits) await recheck?.noteOwnWrites();
+  return reply;
 }
 
 /** An approver's arguments were refused, so the request opens again as it was. */
@@ -65,20 +76,22 @@ async function askAgain(task: TaskContext, request: CallRequest, refusal: YnuoEr
   return reply.kind === 'approval' ? { ...reply, dropsEdit: true } : reply;
 }
 
-async function send(task: TaskContext, request: CallRequest, call: PreparedCall): Promise<CallReply> {
+async function send(task: TaskContext, request: CallRequest, call: PreparedCall, known?: string[]): Promise<CallReply> {
   const { tool, intent, parsed } = call;
+  const { rerunOf, isRerunConfirmed } = await task.rootRecord();
   const delivery: SendableDelivery = {
     ...deliveryOf(task, tool, { intent, args: parsed, decision: request.decision }),
     slotUntil: request.slotUntil,
     messagesSeen: request.messagesSeen,
+    twins: known && { known, family: isRerunConfirmed ? undefined : rerunOf },
     run: (context) => tool.run(parsed, context),
   };
-  const unusable = request.resolution && (await applyResolution(delivery, request.resolution));
+  const unusable = request.resolution && (await applyResolution(delivery, request.resolution, request));
   const delivered = await withinResultBudget(delivery, (within) => deliver(within, !call.entry && !request.resolution));
   if ('kind' in delivered) return delivered.kind === 'held' ? { ...delivered, unsent: !call.entry } : delivered;
   const entry = await followJob(delivery, request, delivered);
   return entry.state === 'unknown'
-    ? replyToUnknown(task, request, entry, unusable)
+    ? replyToUnknown(delivery, request, entry, unusable)
     : outcomeOf(task, request, call, entry);
 }
 
@@ -95,10 +108,10 @@ async function settleEarlierAttempts(
   if (recorded.effect === 'read') return undefined;
   const parsed = await sentArguments(task, tool, recorded);
   const delivery = deliveryOf(task, tool, { intent: recorded, args: parsed, decision: request.decision });
-  const unusable = request.resolution && (await applyResolution(delivery, request.resolution));
+  const unusable = request.resolution && (await applyResolution(delivery, request.resolution, request));
   const entry = await followJob(delivery, request, await settle(delivery));
   if (entry.state === 'done') return outcomeOf(task, request, { tool, parsed }, entry);
-  return isInDoubt(entry) ? replyToUnknown(task, request, entry, unusable) : undefined;
+  return isInDoubt(entry) ? replyToUnknown(delivery, request, entry, unusable) : undefined;
 }
 
 /** Ends a call whose tool has started a job, if its event has come or its time is up. */
@@ -126,7 +139,7 @@ async function callAnew(
 }
 
 function replyToUnknown(
-  task: TaskContext,
+  { task, tool }: Delivery,
   { resolution }: CallRequest,
   entry: LedgerEntry,
   unusable: string | undefined,
@@ -138,7 +151,10 @@ function replyToUnknown(
     return { kind: 'failed', reason: { code: 'skipped', message }, wrong: true, fingerprint: entry.fingerprint };
   }
   const cause = unusable ? `The result given for it can't be used. ${unusable}` : entry.reason?.message;
-  return ask(task, 'unknown_outcome', entry, `It is unknown whether ${entry.tool} had its effect. ${cause}`);
+  const settledAt = entry.deadline + settlingTimeOf(tool);
+  const late =
+    settledAt > Date.now() && !entry.awaits ? ` It may still land until ${new Date(settledAt).toISOString()}.` : '';
+  return ask(task, 'unknown_outcome', entry, `It is unknown whether ${entry.tool} had its effect. ${cause}${late}`);
 }
 
 async function ask(
@@ -147,13 +163,22 @@ async function ask(
   entry: LedgerEntry,
   why: string,
 ): Promise<CallReply> {
-  const { requestId, fingerprint, attempts, pinned } = entry;
+  const { requestId, fingerprint, attempts, pinned, origins } = entry;
   const args = await task.store.artifacts.save(
     task.record.root,
     await task.load((pinned ?? entry).args),
     ceilings.shownBytes,
   );
-  return { kind, requestId, fingerprint, attempt: attempts, args, pinned, message: await task.redactor.mask(why) };
+  return {
+    kind,
+    requestId,
+    fingerprint,
+    attempt: attempts,
+    args,
+    pinned,
+    origins,
+    message: await task.redactor.mask(why),
+  };
 }
 
 /** The call was never sent, or certainly had no effect. */
@@ -172,5 +197,7 @@ async function refuse(
     message: reason.message,
     data: item === undefined ? data : { ...data, item },
   });
-  return { kind: 'failed', reason, wrong: true, fingerprint };
+  // Neither says that the call itself is wrong, so it may be made later.
+  const isAboutNow = reason.code === 'repeated_write' || reason.code === 'stale_check';
+  return { kind: 'failed', reason, wrong: true, fingerprint: isAboutNow ? undefined : fingerprint };
 }

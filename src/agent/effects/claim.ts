@@ -39,11 +39,12 @@ export async function claim(
         stamp,
       },
       { type: 'tool_call' },
-      (sent, event, options) => ledger.claim(task.record, sent, event, { ...options, stoppable, messagesSeen }),
+      (sent, event, options) =>
+        ledger.claim(task.record, sent, event, { ...options, stoppable, messagesSeen, twins: delivery.twins }),
     );
     if (!claimed) throw new RetryLater(`Another worker is calling ${tool.name}.`);
     if ('kind' in claimed && claimed.kind === 'busy')
-      throw new RetryLater(`${tool.name} waits for other calls of its resource to end.`, busyDelay);
+      throw new RetryLater(`${tool.name} waits for other calls to end.`, busyDelay);
     if ('kind' in claimed || Date.now() < lateAt) return claimed;
   } catch (error) {
     if (!isOutage(error)) throw error;

@@ -40,7 +40,7 @@ export async function deliver(delivery: SendableDelivery, isNew = false): Promis
   while (entry.state === 'sent' || entry.state === 'retrying') {
     if (entry.state === 'sent') {
       entry = (await recordLostAttempt(delivery, entry)) ?? (await current(delivery));
-    } else if (entry.uncertain && (tool.delivery === 'at-most-once' || isOutOfAttempts(delivery, entry))) {
+    } else if (entry.uncertain && (tool.delivery !== 'at-least-once' || isOutOfAttempts(delivery, entry))) {
       entry = await reconcile(delivery, entry);
     } else if (isOutOfAttempts(delivery, entry)) {
       entry =
@@ -73,7 +73,7 @@ export async function settle(delivery: Delivery, { isFinal = false } = {}): Prom
     const entry = (await task.store.ledger.get(intent.requestId)) ?? intent;
     if (entry.state === 'sent') await recordLostAttempt(delivery, entry);
     else if (entry.state === 'retrying' && entry.uncertain && (delivery.reconcile || !isFinal))
-      await reconcile(delivery, entry);
+      await reconcile(delivery, entry, { isFinal });
     else {
       if (entry.state === 'retrying' && entry.mayBeRunning) retryAfterDeadline(entry);
       return entry;

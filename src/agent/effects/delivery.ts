@@ -5,7 +5,7 @@ import { YnuoError } from '../../core/errors.js';
 import type { EventBody } from '../../core/events.js';
 import type { JsonObject } from '../../core/json.js';
 import type { ApprovalContext, Tool, ToolContext } from '../../define/tools/tool.js';
-import type { LedgerEntry, ResourceBusy } from '../../platform/store/ledger.js';
+import type { ClaimOptions, LedgerEntry, ResourceBusy } from '../../platform/store/ledger.js';
 import { progressReporter } from '../../runtime/progress.js';
 import { noteCall } from '../../runtime/receipt.js';
 import { retryDuringOutage } from '../../runtime/store-outage.js';
@@ -34,6 +34,7 @@ export interface SendableDelivery extends Delivery {
   /** When its slot of a resource goes to another call. */
   slotUntil?: number;
   messagesSeen?: number;
+  twins?: ClaimOptions['twins'];
 }
 
 export function callContext(task: TaskContext, { requestId, stepId }: LedgerEntry): ApprovalContext {
@@ -102,7 +103,7 @@ export async function saveWith<Saved extends LedgerEntry | Stopped | ResourceBus
     principal: task.record.principal?.id ?? null,
     decision: delivery.maskedDecision,
     ...field('input', (entry.pinned ?? entry).args),
-    ...(ended && field('output', entry.output)),
+    ...(ended ? field('output', entry.output) : entry.origins && { origins: entry.origins }),
     ...details,
     ...error,
   };

@@ -3,26 +3,30 @@
 import type { CallRequest, PinnedArguments } from '../../core/contracts/calls.js';
 import type { Value } from '../../core/contracts/values.js';
 import { YnuoError } from '../../core/errors.js';
+import type { JsonObject } from '../../core/json.js';
 import { isObject, type Json } from '../../core/json.js';
 import { resolveReferences } from '../../core/references.js';
 import { missingPermissions } from '../../define/tools/permissions.js';
 import type { Tool } from '../../define/tools/tool.js';
 import { resourceOf } from '../../define/tools/tool-policy.js';
 import { digest } from '../../platform/digest.js';
-import { dropOptionalNulls } from '../../platform/schemas/schema.js';
+import { dropOptionalNulls, toJsonSchema } from '../../platform/schemas/schema.js';
 import { type LedgerEntry, unsentCall } from '../../platform/store/ledger.js';
 import { currentRun } from '../../runtime/current-run.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { correctedArgs } from '../memory/recall.js';
 import { fingerprintOf } from './call-identity.js';
 import { applyEdit, arrivesAsEdited } from './edits.js';
+import { originsOf } from './origins.js';
 import { parseArguments, pinArguments, pinnedValues } from './pinned-arguments.js';
-import { refuseMaskedCredentials, unmaskArguments, withheldFrom } from './unmasking.js';
+import { refusePlaceholders, unmaskArguments, withheldFrom } from './unmasking.js';
 
 export interface IdentifiedCall {
   tool: Tool;
   /** The arguments as the plan or the model stated them. */
   stated: Json;
+  /** A model has added `repeat: true` to them. */
+  isInsistent?: boolean;
   requestId: string;
   /** What the ledger knows of the call. */
   entry?: LedgerEntry;
@@ -41,6 +45,9 @@ export interface PreparedCall extends IdentifiedCall {
 export async function identifyCall(task: TaskContext, tool: Tool, request: CallRequest): Promise<IdentifiedCall> {
   const { root, path } = task.record;
   let written = await argumentsOf(task, request);
+  const isInsistent = request.args !== undefined && insistsOnRepeat(tool, written);
+  if (isInsistent)
+    written = Object.fromEntries(Object.entries(written as JsonObject).filter(([name]) => name !== 'repeat'));
   for (const edit of request.edits ?? []) written = await applyEdit(task, written, edit);
   const usual = dropOptionalNulls(tool.input, written);
   // A recorded call has had its correction logged, and any other must leave no trace.
@@ -54,7 +61,7 @@ export async function identifyCall(task: TaskContext, tool: Tool, request: CallR
       requestId = digest(requestId, 'again');
       entry = await task.store.ledger.get(requestId);
     }
-    return { tool, stated, requestId, entry };
+    return { tool, stated, isInsistent, requestId, entry };
   };
   const call = await find(args);
   if (call.entry || !JSON.stringify(written).includes(':null')) return call;
@@ -64,6 +71,12 @@ export async function identifyCall(task: TaskContext, tool: Tool, request: CallR
     if (earlier.entry) return earlier;
   }
   return call;
+}
+
+function insistsOnRepeat({ effect, input }: Tool, args: Json): boolean {
+  if (effect === 'read' || !isObject(args) || args.repeat !== true) return false;
+  const { properties } = toJsonSchema(input, 'input');
+  return !isObject(properties) || !('repeat' in properties);
 }
 
 function withoutNullFields(value: Json): Json {
@@ -85,7 +98,7 @@ export async function prepareCall(
   checkPermission(task, tool, request);
   const masked = await task.redactor.mask(stated);
   const args = await task.save(masked);
-  refuseMaskedCredentials(tool, await withheldFrom(task, tool, stated));
+  refusePlaceholders(tool, await withheldFrom(task, tool, stated));
   const given = await unmaskArguments(task, tool, stated);
   const wasApproved = request.approved === requestId;
   // An approval from 0.1.0 has no pin. That person saw the arguments as stated.
@@ -95,6 +108,9 @@ export async function prepareCall(
   const isEdited =
     edit?.tool === tool.name && !earlierPin && (await arrivesAsEdited(task, tool, edit, { given, parsed }));
   const approved = entry?.approved === true || (wasApproved && !changed) || isEdited;
+  const [fingerprint, parsedFingerprint] = [masked, await task.load(pinned.args)].map((json) =>
+    fingerprintOf(tool.name, json),
+  );
   const intent: LedgerEntry = {
     ...unsentCall,
     requestId,
@@ -105,7 +121,9 @@ export async function prepareCall(
     stepId: request.step.id,
     item: request.item,
     tool: tool.name,
-    fingerprint: fingerprintOf(tool.name, masked),
+    fingerprint: fingerprint as string,
+    parsedFingerprint: parsedFingerprint === fingerprint ? undefined : parsedFingerprint,
+    origins: request.isRecheck ? undefined : originsOf(task, request, masked),
     args,
     pinned,
     approved: approved || undefined,

@@ -1,4 +1,4 @@
-import { timeoutOf } from '../../define/tools/tool-policy.js';
+import { settlingTimeOf, timeoutOf } from '../../define/tools/tool-policy.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';
 import { RetryLater } from '../../runtime/retry-later.js';
 import { attempt, attemptFailureOf } from './attempt.js';
@@ -8,11 +8,13 @@ import { type Delivery, record, recordResult, toolContext } from './delivery.js'
 /** Allows for a request that left just before its deadline, and for clocks that differ a little. */
 const deadlineMargin = 250;
 const maxFailedLookups = 3;
+/** An ending task waits no longer than this to learn that a write is absent. */
+const maxWaitAtEnd = 30_000;
 
 /** Hands the activity back to Temporal until the latest attempt can no longer be running. */
-export function retryAfterDeadline(entry: LedgerEntry, asOf: number = Date.now()): void {
+export function retryAfterDeadline(entry: LedgerEntry): void {
   const end = entry.deadline + deadlineMargin;
-  if (asOf >= end) return;
+  if (Date.now() >= end) return;
   throw new RetryLater(
     `An earlier attempt of ${entry.tool} may still be running, so the next waits for its deadline.`,
     Math.max(end - Date.now(), 1),
@@ -20,7 +22,11 @@ export function retryAfterDeadline(entry: LedgerEntry, asOf: number = Date.now()
 }
 
 /** Looks up a write whose outcome is unknown. It comes back as done, as certainly absent, or as unknown for good. */
-export async function reconcile(delivery: Delivery, entry: LedgerEntry): Promise<LedgerEntry> {
+export async function reconcile(
+  delivery: Delivery,
+  entry: LedgerEntry,
+  { isFinal = false } = {},
+): Promise<LedgerEntry> {
   const { task, tool, reconcile: lookUp } = delivery;
   // What was learnt about this attempt says nothing of a later one.
   const note = (outcome: string, change: Partial<LedgerEntry>): Promise<LedgerEntry> =>
@@ -62,7 +68,15 @@ export async function reconcile(delivery: Delivery, entry: LedgerEntry): Promise
   }
   // A job that was started may be absent only because it has not ended.
   if (found?.outcome !== 'absent' || entry.awaits) return note('unknown', { state: 'unknown' });
-  // The attempt may still land, so "absent" counts only if the look-up began after the attempt's deadline.
-  retryAfterDeadline(entry, askedAt);
-  return note('absent, by reconcile', { state: 'retrying', uncertain: false, failedLookups: 0 });
+  // The attempt may still land or show, so "absent" counts only if the look-up began after the time for that.
+  const settledAt = entry.deadline + deadlineMargin + settlingTimeOf(tool);
+  if (askedAt >= settledAt)
+    return note('absent, by reconcile', { state: 'retrying', uncertain: false, failedLookups: 0 });
+  const until = new Date(settledAt).toISOString();
+  const message = `${tool.name} was not found, but may still have its effect until ${until}.`;
+  if (isFinal && settledAt - askedAt > maxWaitAtEnd)
+    return note('unknown', { state: 'unknown', reason: { code: 'unknown_outcome', message } });
+  // It is looked up meanwhile, less and less often, since "happened" counts at once.
+  const pause = Math.max((askedAt - entry.deadline + timeoutOf(tool)) / 2, 1_000);
+  throw new RetryLater(message, Math.max(Math.min(pause, settledAt - Date.now()), 1));
 }

@@ -9,7 +9,7 @@ import { takeJobResult } from './jobs.js';
 export async function applyResolution(
   delivery: Delivery,
   resolution: AttemptResolution,
-  { isFinal = false } = {},
+  { isFinal, needsOutput }: { isFinal?: boolean; needsOutput?: boolean },
 ): Promise<string | undefined> {
   const entry = await delivery.task.store.ledger.get(delivery.intent.requestId);
   // The resolution is about one attempt. A retry of this activity must not apply it to a later one.
@@ -18,6 +18,8 @@ export async function applyResolution(
   if (resolution.outcome === 'absent' && (await takeJobResult(delivery, entry)).state === 'done') return undefined;
   const audit = { type: 'tool_outcome', outcome: `${resolution.outcome}, by a person` } as const;
   if (resolution.outcome === 'happened') {
+    if (needsOutput && resolution.output === undefined && !resolution.stored)
+      return 'It is missing, and the plan uses it. Give it as "output", or give null if there is none.';
     const inspected = await delivery.inspect(
       resolution.stored ? await delivery.task.load(resolution.stored) : resolution.output,
     );
@@ -29,7 +31,7 @@ export async function applyResolution(
       ...latest,
       ...fresh,
       state: 'retrying',
-      mayBeRunning: delivery.tool.delivery === 'at-most-once',
+      mayBeRunning: delivery.tool.delivery !== 'at-least-once',
     }));
   } else {
     await record(delivery, audit, (latest) => ({ ...latest, skipped: true }));

@@ -2,8 +2,7 @@ import type { AttemptResolution, UndoReply, Write } from '../../core/contracts/c
 import type { EventBody } from '../../core/events.js';
 import type { Tool } from '../../define/tools/tool.js';
 import { digest } from '../../platform/digest.js';
-import { isInDoubt } from '../../platform/store/effects.js';
-import { type LedgerEntry, unsentCall } from '../../platform/store/ledger.js';
+import { isInDoubt, type LedgerEntry, unsentCall } from '../../platform/store/ledger.js';
 import { currentRun } from '../../runtime/current-run.js';
 import { noteCall } from '../../runtime/receipt.js';
 import { RetryLater } from '../../runtime/retry-later.js';
@@ -15,7 +14,7 @@ import { reconcile } from './reconcile.js';
 import { deliveryOf, entryOf, recordedCall, recordedOutput, writeOf } from './recorded-call.js';
 import { applyResolution } from './resolution.js';
 
-/** An ending task waits no longer than this to learn that a write is absent. */
+/** An ending task waits no longer than this for an attempt that may still be running. */
 const maxWait = 30_000;
 
 export async function listUnknownWrites({ store, record }: TaskContext): Promise<Write[]> {
@@ -36,11 +35,19 @@ export async function settleWrite(
   try {
     // The other side may know by now what it didn't when the call was last looked up.
     await (entry.state === 'unknown' && delivery.reconcile
-      ? reconcile(delivery, entry)
+      ? reconcile(delivery, entry, { isFinal: true })
       : settle(delivery, { isFinal: true }));
   } catch (error) {
     if (!(error instanceof RetryLater) || (error.delay ?? 0) <= maxWait) throw error;
   }
+}
+
+/** Its place in the log, which is also the order of writes. */
+export async function findLastQuestion({ store, record }: TaskContext): Promise<number> {
+  let last = 0;
+  for await (const { data, position } of store.events.all(record.root, { types: ['waiting'] }))
+    if (data.kind === 'question') last = position;
+  return last;
 }
 
 export async function nextUndo(
@@ -110,9 +117,9 @@ function whyNotUndone({ agent }: TaskContext, tool: Tool, { outputLost }: Ledger
 
 export function abandonUndo(
   task: TaskContext,
-  { requestId, problem }: { requestId: string; problem: string },
+  { requestId, problem, isKept }: { requestId: string; problem: string; isKept?: boolean },
 ): Promise<void> {
-  return recordUndo(task, requestId, { status: 'undo_failed', problem });
+  return recordUndo(task, requestId, { status: isKept ? 'applied' : 'undo_failed', problem });
 }
 
 /** Marks the write as undone, or with why it stays in force. */

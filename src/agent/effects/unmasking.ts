@@ -1,12 +1,15 @@
 // Which masked values a tool gets back in its arguments.
+
 import type { CallRequest } from '../../core/contracts/calls.js';
 import { YnuoError } from '../../core/errors.js';
 import type { Json } from '../../core/json.js';
+import { fromModel } from '../../core/taint.js';
 import type { Tool } from '../../define/tools/tool.js';
 import { staysInItsField } from '../../platform/redaction/origins.js';
 import { placeholdersIn, restoreWith } from '../../platform/redaction/restore.js';
 import type { Masked } from '../../platform/redaction/vault.js';
 import { validate } from '../../platform/schemas/schema.js';
+import type { LedgerEntry } from '../../platform/store/ledger.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 
 const placeholdersNamed = 5;
@@ -48,34 +51,32 @@ export async function withheldFrom(task: TaskContext, tool: Tool, stated: Json):
   return [...(await maskedIn(task, args)).values()].filter((masked) => !mayHave(tool, masked));
 }
 
-/** Such a write would either leak a credential or put a placeholder in its place, so the tool must say which. */
-export function refuseMaskedCredentials(tool: Tool, withheld: Masked[]): void {
-  const credentials = withheld.filter((masked) => masked.class === 'known').map(({ placeholder }) => placeholder);
-  if (tool.effect === 'read' || tool.unmask === false || credentials.length === 0) return;
+/** Such a write would either leak a value or put a placeholder in its place, so the tool must say which. */
+export function refusePlaceholders(tool: Tool, withheld: Masked[]): void {
+  if (tool.effect === 'read' || tool.unmask === false || withheld.length === 0) return;
+  const isCredential = withheld.some((masked) => masked.class === 'known');
   throw new YnuoError(
-    'masked_credential',
-    `${tool.name} was not called, because it would write the placeholder of a credential: ${list(credentials)}. Leave that out, or give the tool \`unmask: true\` for the real value or \`unmask: false\` for the placeholder.`,
+    isCredential ? 'masked_credential' : 'masked_value',
+    `${tool.name} was not called, because it would write the placeholder of a ${isCredential ? 'credential' : 'masked value'}: ${list(withheld.map(({ placeholder }) => placeholder))}. Leave that out, or give the tool \`unmask: true\` for the real value or \`unmask: false\` for the placeholder.`,
   );
 }
 
-/** Whether a model chose this call after reading untrusted content, or words that came from the public. */
-async function mayBeSteered(task: TaskContext, request: CallRequest): Promise<boolean> {
-  const { store, record, agent } = task;
-  if (agent.definition.approveAfterUntrusted === false) return false;
-  if (request.afterUntrusted) return true;
-  if (!request.byModel) return false;
-  if (task.hasUntrustedAttachment) return true;
-  return record.untrusted === true || (await store.messages.ofTask(record.root)).some(({ untrusted }) => untrusted);
+/** Whether a model had a hand in this call, after it had read untrusted content or a user's own words. */
+function mayBeSteered(task: TaskContext, { taint }: CallRequest, { origins }: LedgerEntry): boolean {
+  const taints = [taint?.whole, ...(taint?.steps ?? []).map((step) => step.taint)];
+  if (task.agent.definition.approveAfterUntrusted === false || !taints.some((one) => one?.includes(fromModel)))
+    return false;
+  return task.hasUsersWords || (origins ?? []).some(({ untrusted }) => untrusted);
 }
 
 /** Says why a person must approve the values that the call restores. Even a read can carry a secret away. */
 export async function whyRestoringNeedsApproval(
   task: TaskContext,
   request: CallRequest,
-  { tool, stated }: { tool: Tool; stated: Json },
+  { tool, stated, intent }: { tool: Tool; stated: Json; intent: LedgerEntry },
 ): Promise<string | undefined> {
   const entries = await maskedIn(task, stated);
-  if (entries.size === 0 || !(await mayBeSteered(task, request))) return undefined;
+  if (entries.size === 0 || !mayBeSteered(task, request, intent)) return undefined;
   const moved = new Set<string>();
   restoreWith(stated, ({ placeholder, text, field, inJsonText }) => {
     const masked = entries.get(placeholder);

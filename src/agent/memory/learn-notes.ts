@@ -43,7 +43,7 @@ export async function learnNotes(task: TaskContext, ended: LearnRequest): Promis
     });
     await notes.put(owner, at, await withoutSecrets(task, lessons));
   }
-  if (done && path === '') await learnPreferences(task, ended);
+  if (done && path === '' && !record.untrusted) await learnPreferences(task, ended);
 }
 
 async function withoutSecrets<Item>(task: TaskContext, items: Item[]): Promise<Item[]> {
@@ -56,7 +56,7 @@ async function trustedDeviations(
   ended: LearnRequest,
   failedTools: string[],
 ): Promise<LearnRequest['deviations']> {
-  if (ended.untrusted || task.hasUntrustedAttachment || ended.deviations.length === 0) return [];
+  if (ended.untrusted || task.strangersInConversation.length > 0 || ended.deviations.length === 0) return [];
   if (failedTools.some((name) => task.agent.tools.get(name)?.untrusted)) return [];
   const decisions = await readEventData<DecisionData>(task.store, task.record, 'decision');
   const reflected = decisions.filter(

@@ -37,8 +37,14 @@ async function learnTemplate(task: TaskContext, ended: LearnRequest): Promise<vo
   if (ended.template !== undefined && (ended.ending.status === 'failed' || ended.revisions > 0)) {
     await templates.setStatus(ended.template, 'demoted');
   }
-  // A plan may hold what a model read in an attachment.
-  if (task.attachments.length > 0 || ended.origin !== 'model' || !wentAsPlanned(ended)) return;
+  // A plan may hold what a model read in an attachment, or what a stranger told it.
+  if (
+    task.attachments.length > 0 ||
+    task.strangersInConversation.length > 0 ||
+    ended.origin !== 'model' ||
+    !wentAsPlanned(ended)
+  )
+    return;
   if ((await judgeGoals(task, ended)).some(({ met }) => !met)) return;
   const { session, notes } = await recall(task, record.goal);
   // "Do the same for March" has another plan in every session.

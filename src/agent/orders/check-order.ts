@@ -23,7 +23,9 @@ export async function checkOrder(
       await handle.terminate('Its controller ended before a worker had begun it.');
       return { status: 'aborted' };
     }
-    if (unservedFor === undefined || Date.now() - waitingSince(description) < unservedFor) return null;
+    // This very worker serves its own queue, so work that waits there only waits for its turn.
+    if (unservedFor === undefined || taskQueue === Context.current().info.taskQueue) return null;
+    if (Date.now() - waitingSince(description) < unservedFor) return null;
     const message = `No worker served the task queue "${taskQueue}" in time. Start one, or raise limits.orderTimeout.`;
     await handle.terminate(message);
     return { status: 'failed', reason: { code: 'no_worker', message } };

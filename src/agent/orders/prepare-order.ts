@@ -6,7 +6,7 @@ import { asText, clip, type JsonObject } from '../../core/json.js';
 import type { AgentStep } from '../../core/plan.js';
 import { dependenciesOf, resolveReferences, stepsReferencedBy } from '../../core/references.js';
 import { fence } from '../../platform/model/fence.js';
-import { isInDoubt } from '../../platform/store/effects.js';
+import { isInDoubt } from '../../platform/store/ledger.js';
 import { checkBudgets } from '../../runtime/model-budget.js';
 import { checkMaskedInputs } from '../../runtime/parse-masked.js';
 import type { TaskContext } from '../../runtime/task-context.js';

@@ -1,9 +1,11 @@
 // Starts a plan's reads while the plan is still being written. Each goes through the ledger under the request ID that
 // its step will have, so the step finds the result there.
+
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { resultKey, type Scope, type Value } from '../../core/contracts/values.js';
 import type { Step, ToolStep } from '../../core/plan.js';
 import { dependenciesOf } from '../../core/references.js';
+import { fromEarlierContent, fromModel } from '../../core/taint.js';
 import { checkPlan, type PlanContext } from '../../define/plans/check-plan.js';
 import type { Tool } from '../../define/tools/tool.js';
 import { currentRun } from '../../runtime/current-run.js';
@@ -135,14 +137,15 @@ export class EarlyReads {
       if (this.isStopped) return undefined;
       const place = { task: task.record.key, step, item, scope: this.scope(), position: '' };
       // Only the workflow knows what the task has read, so a call that follows any result counts as after untrusted content.
-      const afterUntrusted = this.setting.scope !== undefined || task.record.history !== undefined || undefined;
+      const whole = this.setting.scope === undefined ? [fromModel] : [fromModel, fromEarlierContent];
+      const steps = dependenciesOf(step).map((id) => ({ id, taint: [fromEarlierContent], isGate: false }));
       const reply = await callTool(task, {
         ...place,
         tool: step.tool,
         decision: 'plan',
         final: true,
         byModel: true,
-        afterUntrusted,
+        taint: { whole, steps },
       });
       if (reply.kind !== 'ok') return undefined;
       this.values[resultKey(step.id, item)] = reply.value;

@@ -109,15 +109,16 @@ async function begin(runtime: Runtime, input: Input): ReturnType<ExecutionActivi
   const known = source
     ? await copyAttachments(task, source.record)
     : (inherited?.parent.attachments ?? earlierAttachments(request.messages ? [] : turns));
-  const arrival = { messageId: input.messageId, untrusted: record.untrusted, known };
+  const arrival = { messageId: input.messageId, untrusted: record.untrusted || record.fromUser, known };
   task.attachments = [...known, ...(await receiveAttachments(task, request.attachments, arrival))];
   if (task.attachments.length > 0) record.attachments = task.attachments;
 
   const planned = source ? await planRerun(task, source) : await givenPlan(task, request, plan);
   record.trace = await beginTrace(task, inherited ? inherited.parent.trace : request.trace);
   const profile = await profileOf(task, planned?.plan);
-  const sessionUntrusted = turns.some(({ untrusted }) => untrusted) || task.hasUntrustedAttachment || undefined;
-  await store.tasks.put(record, firstCheckpoint(planned, sessionUntrusted));
+  if (turns.some(({ untrusted }) => untrusted) || source?.record.sessionUntrusted) record.sessionUntrusted = true;
+  if (source) Object.assign(record, { rerunOf: source.family, isRerunConfirmed: asked.rerun?.confirm });
+  await store.tasks.put(record, firstCheckpoint(planned));
   // Only now does `prune` see that the session is in use.
   if (vault && !source && !(await isConversationKept(store.db, vault))) {
     await removeRows(store.db, [vault], ['conversation']);
@@ -139,7 +140,6 @@ async function begin(runtime: Runtime, input: Input): ReturnType<ExecutionActivi
     task: record.key,
     root: record.root,
     profile,
-    sessionUntrusted,
     // A workflow can't tell that it was reset to its very start.
     ...(currentRun().runId !== input.firstRunId && { isReset: true }),
     planned: planned && (await storeLargeSteps(task, await withPlanApproval(task, planned))),
@@ -205,7 +205,7 @@ function recordOf(
   const budget = { path, maxTokens: limits.maxTokens, maxCost: limits.maxCost };
   if (!inherited) {
     const key = digest(namespace, firstRunId);
-    const { goal = '', principal, context = {}, session, untrusted } = request;
+    const { goal = '', principal, context = {}, session, untrusted, fromUser } = request;
     return {
       ...own,
       key,
@@ -216,6 +216,7 @@ function recordOf(
       context,
       session,
       untrusted,
+      fromUser,
       limits,
       deadline,
       budgets: [budget],
@@ -232,6 +233,8 @@ function recordOf(
     principal: parent.principal,
     context: parent.context,
     untrusted: parent.untrusted,
+    fromUser: parent.fromUser,
+    sessionUntrusted: parent.sessionUntrusted,
     limits: {
       ...limits,
       maxDepth: Math.min(limits.maxDepth, parent.limits.maxDepth - 1),

@@ -20,7 +20,7 @@ export function firstCheckpoint(planned: Planned | undefined, untrusted = false)
     scope: { values: {}, archives: reused && [reused.archive] },
     needsAnswer,
     untrusted: untrusted || reused?.untrusted === true,
-    byModel: origin === 'model',
+    byModel: origin === 'model' || origin === 'learned' || reused?.byModel === true,
   };
 }
 
@@ -66,6 +66,6 @@ export async function checkpointRevision(
 }
 
 export function saveCheckpoint({ store, record }: TaskContext, snapshot: TaskSnapshot): Promise<void> {
-  const { steps, goals, output, scope, needsAnswer, untrusted } = snapshot;
-  return store.tasks.saveCheckpoint(record.key, { steps, goals, output, scope, needsAnswer, untrusted });
+  const { steps, goals, output, scope, needsAnswer, untrusted, byModel } = snapshot;
+  return store.tasks.saveCheckpoint(record.key, { steps, goals, output, scope, needsAnswer, untrusted, byModel });
 }

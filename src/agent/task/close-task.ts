@@ -6,8 +6,9 @@ import { asSentence, type Json } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';
 import type { StepStatus } from '../../core/plan.js';
 import type { TaskResult } from '../../core/task.js';
-import { isInDoubt, reportEffects } from '../../platform/store/effects.js';
+import { reportEffects } from '../../platform/store/effects.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';
+import { isInDoubt } from '../../platform/store/ledger.js';
 import { sessionOf } from '../../platform/store/owners.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { logUnmetOrder } from '../answer/goal-log.js';
@@ -26,7 +27,7 @@ export async function closeTask(task: TaskContext, given: Input): ReturnType<Exe
   const isCutShort = !given.steps.every(isSettled);
   const calls = await store.ledger.list(record.root, record.path, isCutShort ? ['read', 'write'] : ['write']);
   const input = isCutShort ? withCompletedCalls(task.runtime, record, given, calls) : given;
-  const { ending, goals, output, scope, needsAnswer, untrusted } = input;
+  const { ending, goals, output, scope, needsAnswer, untrusted, taint, byModel } = input;
   const writes = calls.filter(({ effect }) => effect === 'write');
   const writesByStep = groupByStep(writes, record.path);
   const steps = input.steps.map((entry) => ({
@@ -65,7 +66,12 @@ export async function closeTask(task: TaskContext, given: Input): ReturnType<Exe
     usage,
     verification: ending.verification,
   };
-  await store.tasks.finish(record, { goals, output, steps, scope, needsAnswer, untrusted }, result, task.runId);
+  await store.tasks.finish(
+    record,
+    { goals, output, steps, scope, needsAnswer, untrusted, taint, byModel },
+    result,
+    task.runId,
+  );
   return { ...result, hasEndHook: task.agent.definition.onEnd !== undefined };
 }
 
@@ -88,8 +94,10 @@ function withEarlierFailures({ ending: { status, reason }, steps }: Input): Reas
 
 function reasonOf(input: Input, writes: LedgerEntry[]): Reason | undefined {
   const reason = withEarlierFailures(input);
-  if (!reason || input.writes !== 'kept' || !writes.some(({ state }) => state === 'done')) return reason;
-  const note = 'This came after the last write, so nothing was undone: the writes in `effects` are still in force.';
+  if (!reason || !input.writes || input.writes === 'rolled_back' || !writes.some(({ state }) => state === 'done'))
+    return reason;
+  const cause = input.writes === 'kept' ? 'This came after the last write' : 'Nothing else went wrong';
+  const note = `${cause}, so nothing was undone: the writes in \`effects\` are still in force.`;
   return { code: reason.code, message: `${asSentence(reason.message)} ${note}` };
 }
 

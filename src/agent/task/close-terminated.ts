@@ -5,7 +5,7 @@ import { WorkflowNotFoundError } from '@temporalio/client';
 import { resultKey } from '../../core/contracts/values.js';
 import { YnuoError } from '../../core/errors.js';
 import { digest } from '../../platform/digest.js';
-import { isInDoubt } from '../../platform/store/effects.js';
+import { isInDoubt } from '../../platform/store/ledger.js';
 import type { TaskRecord } from '../../platform/store/tasks.js';
 import { loadTaskContext, NotOnThisWorker, type Runtime, type TaskContext } from '../../runtime/task-context.js';
 import { recoverEndedTask } from '../effects/lost-writes.js';

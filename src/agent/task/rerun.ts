@@ -5,6 +5,7 @@ import { YnuoError } from '../../core/errors.js';
 import { dependenciesOf } from '../../core/references.js';
 import { isSatisfied } from '../../core/state.js';
 import { suggest } from '../../core/suggest.js';
+import { fromEarlierContent, type Taint } from '../../core/taint.js';
 import type { TaskRequest } from '../../core/task.js';
 import { effectOf, rootStepOf } from '../../platform/store/effects.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';
@@ -20,6 +21,8 @@ export interface RerunSource {
   snapshot: TaskSnapshot;
   request: TaskRequest;
   writes: LedgerEntry[];
+  /** The key of the first task of those that are reruns of each other. */
+  family: string;
   /** The steps that run again. */
   again: Set<string>;
 }
@@ -43,6 +46,7 @@ export async function rerunSource(store: Store, { of, from }: { of: string; from
   if (!ids.includes(from))
     throw new YnuoError('unknown_step', `The task "${of}" has no step "${from}".${suggest(from, ids)}`);
   const { agent, goal, inputs, principal, context, session, priority, interactive, approvePlan, limits } = record;
+  const messages = await store.messages.ofTask(record.root);
   const request = {
     agent,
     goal: goal || undefined,
@@ -54,6 +58,8 @@ export async function rerunSource(store: Store, { of, from }: { of: string; from
     interactive,
     approvePlan,
     limits,
+    untrusted: [record, ...messages].some(({ untrusted }) => untrusted) || undefined,
+    fromUser: [record, ...messages].some(({ fromUser }) => fromUser) || undefined,
   };
   const writes = await store.ledger.list(record.root, '', ['write']);
   const undone = writes.filter(({ state }) => state === 'undone').map((write) => rootStepOf(write, ''));
@@ -62,6 +68,7 @@ export async function rerunSource(store: Store, { of, from }: { of: string; from
     snapshot,
     request,
     writes,
+    family: record.rerunOf ?? record.key,
     again: stepsToRun(snapshot, from, new Set([...undone, ...(snapshot.withoutResult ?? [])])),
   };
 }
@@ -90,8 +97,15 @@ export async function planRerun(task: TaskContext, { snapshot, again }: RerunSou
     values[resultKey(step.id)] = await task.save(await task.result(scope, step.id));
   }
   const archive = await task.store.artifacts.put(task.record.root, values);
-  const reused = { steps: kept.map(({ step, status, error }) => ({ id: step.id, status, error })), archive, untrusted };
-  return { plan, origin: 'caller', needsAnswer, reused };
+  // Earlier releases did not say who wrote a plan, and their planner always gave it goals.
+  const byModel = snapshot.byModel ?? Boolean(goals?.length);
+  const unknown = untrusted ? [fromEarlierContent] : undefined;
+  const taint = snapshot.taint ?? {
+    plan: byModel ? unknown : undefined,
+    steps: unknown ? kept.map(({ step }): [string, Taint] => [step.id, unknown]) : [],
+  };
+  const reports = kept.map(({ step, status, error }) => ({ id: step.id, status, error }));
+  return { plan, origin: 'caller', needsAnswer, reused: { steps: reports, archive, untrusted, taint, byModel } };
 }
 
 export async function previewRerun(
@@ -100,7 +114,10 @@ export async function previewRerun(
   signal: AbortSignal,
 ): Promise<RerunPreview> {
   await closeIfTerminated(runtime, taskId, signal);
-  const { record, writes, again } = await rerunSource(runtime.store, { of: taskId, from });
+  const { store } = runtime;
+  const { record, writes, family, again } = await rerunSource(store, { of: taskId, from });
+  for (const key of [family, ...(await store.tasks.reruns(family))])
+    if (key !== record.key) writes.push(...(await store.ledger.list(key, '', ['write'])));
   const repeats = writes.filter((write) => again.has(rootStepOf(write, ''))).flatMap((write) => effectOf(write) ?? []);
   const { agent, goal, priority } = record;
   const request = { agent, goal: goal || undefined, priority, rerun: { of: taskId, from } };

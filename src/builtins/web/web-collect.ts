@@ -16,7 +16,7 @@ const input = z.object({ url: z.string().min(1).max(8_000).describe('The address
 export function webCollect(options: WebCollectOptions = {}): Tool<typeof input, typeof pageSchema> {
   checkOptions('webCollect', options, { allowPrivate: anything });
   const mayBePrivate = privatePolicy(options.allowPrivate);
-  const shared = { domain: 'web', input, output: pageSchema, effect: 'read', untrusted: true } as const;
+  const shared = { domain: 'web', input, output: pageSchema, effect: 'read', untrusted: true, address: 'url' } as const;
   // The parser and the encoding tables are loaded on first use.
   const webFind = defineTool({
     ...shared,

@@ -55,7 +55,7 @@ export class CallerTasks {
     const { records, taskQueue, limits } = this.service;
     const suffix = digest(key).slice(0, 16);
     const id = ((await this.#ownsShared(this.#sharedPrefix + suffix)) ? this.#sharedPrefix : this.#prefix) + suffix;
-    const whole = { ...request, ...this.caller, limits, untrusted: true };
+    const whole = { ...request, ...this.caller, limits, fromUser: true };
     try {
       // `authorize` may give a retry another context, such as the ID of the HTTP request.
       const { confirm } = await startTask(records, whole, { id, taskQueue, identity: request });

@@ -3,6 +3,7 @@
 import type { Json } from '../json.js';
 import type { Limits } from '../limits.js';
 import type { AgentStep, WaitStep } from '../plan.js';
+import type { Taint } from '../taint.js';
 import type { Effect, TaskRequest, TaskResult, Wait } from '../task.js';
 import type { AttemptResolution, CallOutcome, CallReply, CallRequest, ToolPolicy, UndoReply, Write } from './calls.js';
 import type { Ending, ForStep, ForTask } from './common.js';
@@ -45,6 +46,10 @@ export interface Profile {
 export interface TaskSnapshot extends Pick<Progress, 'steps' | 'goals' | 'output' | 'scope'> {
   needsAnswer: boolean;
   untrusted: boolean;
+  /** Where the untrusted content went. Only a task that recorded its own ending says. */
+  taint?: { plan?: Taint; steps: [id: string, taint: Taint][] };
+  /** A model wrote the plan. */
+  byModel?: boolean;
   /** Steps of a terminated task that completed, and whose results only its workflow had. */
   withoutResult?: string[];
 }
@@ -60,7 +65,7 @@ export interface RerunPreview {
 export type OpenedStep = { skip: true } | { skip: false; items?: number; skipped?: number[] };
 
 /** What the task's ending did about its writes. `kept` is for a failure that undoes nothing. */
-export type WritesAtEnd = 'rolled_back' | 'kept';
+export type WritesAtEnd = 'rolled_back' | 'kept' | 'ran_out';
 
 export interface ExecutionActivities {
   /** Checks the request, records the task, and loads its plan where no model has to write one. */
@@ -111,22 +116,18 @@ export interface ExecutionActivities {
   /** Records a person's resolution, or else asks the tool's `reconcile`. It sends nothing. */
   settleWrite(input: ForTask & { requestId: string; resolution?: AttemptResolution }): Promise<void>;
   /** A write in force that completed after `after`, during the rollback, or else the last one before `before`. */
+  findLastQuestion(input: ForTask): Promise<number>;
   nextUndo(input: ForTask & { before?: number; after?: number }): Promise<Write | null>;
   undoWrite(input: ForTask & { requestId: string; slotUntil?: number }): Promise<UndoReply>;
-  /** Notes that a write stays in force, because its undo could not be run. */
-  abandonUndo(input: ForTask & { requestId: string; problem: string }): Promise<void>;
+  /** Notes that a write stays in force, because its undo could not be run or because it `isKept`. */
+  abandonUndo(input: ForTask & { requestId: string; problem: string; isKept?: boolean }): Promise<void>;
   /** Keeps the plan and progress of a task that was taken over from an earlier release. */
   saveCheckpoint(input: ForTask & TaskSnapshot): Promise<void>;
   /** Only logs `entries`. */
   recordEvents(input: ForTask): Promise<void>;
   /** Keeps the plan and results for a rerun, and puts the task's result together. */
   closeTask(
-    input: Progress & {
-      ending: Ending;
-      needsAnswer: boolean;
-      untrusted: boolean;
-      writes?: WritesAtEnd;
-    },
+    input: Progress & TaskSnapshot & { ending: Ending; writes?: WritesAtEnd },
   ): Promise<TaskResult & { hasEndHook?: boolean }>;
   /** The effects and usage of a task whose result could not be recorded. */
   readAftermath(input: { taskId: string }): Promise<Pick<TaskResult, 'effects' | 'effectsOmitted' | 'usage'> | null>;

@@ -1,5 +1,7 @@
 import type { Reason } from '../errors.js';
-import type { Resolution } from '../task.js';
+import type { ToolStep } from '../plan.js';
+import type { Taint } from '../taint.js';
+import type { Origin, Resolution } from '../task.js';
 import type { ForStep } from './common.js';
 import type { EventClaim } from './outside-events.js';
 import type { Value } from './values.js';
@@ -56,8 +58,14 @@ export interface CallRequest extends ForStep {
   revised?: boolean;
   /** A model chose the call, or wrote its plan. */
   byModel?: boolean;
-  /** A model chose this call after reading untrusted content. */
-  afterUntrusted?: boolean;
+  /** What has shaped the `whole` call through whoever chose it, and what is in the results of the `steps` that it needs. */
+  taint?: { whole?: Taint; steps?: { id: string; taint: Taint; isGate: boolean }[] };
+  /** The reads behind a write's conditions. `waits` counts the task's waits, if one has come since they were made. */
+  guards?: { reads: ToolStep[]; waits?: number };
+  /** It is such a read made again, which the rules have allowed before. */
+  isRecheck?: boolean;
+  /** The plan uses the call's result, so a person who says that it happened must give one. */
+  needsOutput?: boolean;
   /** The request ID that a person approved, and the values that they saw. */
   approved?: string;
   approvedArgs?: PinnedArguments;
@@ -115,6 +123,7 @@ export interface InputNeeded {
   attempt: number;
   args: Value;
   pinned?: PinnedArguments;
+  origins?: Origin[];
   message: string;
   /** The latest edit could not be used, so the call is back at the arguments before it. */
   dropsEdit?: boolean;

@@ -7,6 +7,7 @@ export interface IncomingMessage {
   id: string;
   text: string;
   untrusted?: boolean;
+  fromUser?: boolean;
   attachments?: AttachmentRef[];
 }
 

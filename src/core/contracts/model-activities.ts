@@ -1,6 +1,7 @@
 import type { Reason } from '../errors.js';
 import type { Json } from '../json.js';
 import type { InstructionStep, Mode, Plan, Step, StepStatus } from '../plan.js';
+import type { Taint } from '../taint.js';
 import type { StepReport } from '../task.js';
 import type { CallOutcome } from './calls.js';
 import type { Ending, ForStep, ForTask, Positioned } from './common.js';
@@ -66,7 +67,13 @@ export interface Planned extends MessagesSeen {
   /** For `learned`: the template's ID. */
   template?: string;
   /** For a rerun: the steps that keep their results, and the archive that holds those. */
-  reused?: { steps: StepReport[]; archive: string; untrusted: boolean };
+  reused?: {
+    steps: StepReport[];
+    archive: string;
+    untrusted: boolean;
+    taint?: { plan?: Taint; steps: [string, Taint][] };
+    byModel?: boolean;
+  };
 }
 
 /** A step as a model role is told of it. */
@@ -161,7 +168,8 @@ export interface ModelActivities {
   ): Promise<{ drop: string[]; replan?: { cause: ReplanCause; reason: string }; deviation?: Deviation }>;
   /** Gives the task's output: the plan's, or an answer written from it. Enforces the agent's `output` schema. */
   writeAnswer(
-    input: Progress & Positioned & { needsAnswer: boolean; redo?: { answer: Value; findings: string[] } },
+    input: Progress &
+      Positioned & { needsAnswer: boolean; byModel?: boolean; redo?: { answer: Value; findings: string[] } },
   ): Promise<Value>;
   /** Checks a result against the tool results under `path`. With `order`, that artifact is the request. */
   observe(

@@ -1,4 +1,5 @@
 import type { Json, JsonObject } from '../json.js';
+import type { Taint } from '../taint.js';
 
 export interface Budget {
   /** The task that the budget covers, with its sub-agents. */
@@ -16,7 +17,11 @@ export interface Lineage {
   path: string;
   /** The artifact with the order's instruction, inputs and notes. */
   order: string;
+  /** What has shaped the order. Formats 1 and 2 said only whether anything `untrusted` had. */
+  taint?: Taint;
   untrusted?: boolean;
+  /** A model chose the order. */
+  byModel?: boolean;
   /** How many of the user's messages had been seen when the order was chosen. */
   messagesSeen?: number;
 }

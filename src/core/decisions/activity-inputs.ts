@@ -6,8 +6,9 @@ import type { Background, Progress } from '../contracts/model-activities.js';
 import { resultKey, type Scope } from '../contracts/values.js';
 import type { Step } from '../plan.js';
 import { dependenciesOf } from '../references.js';
-import { droppedTools, hasReadUntrusted, hasSent } from '../state.js';
+import { droppedTools, hasSent, taintOfTask } from '../state.js';
 import { liveStatuses } from '../status.js';
+import { hasUntrustedContent, type Taint } from '../taint.js';
 import type { Work } from '../work.js';
 import type { TaskMachine } from './task-machine.js';
 
@@ -18,14 +19,18 @@ export function scopeOf({ state }: TaskMachine, keys: string[]): Scope {
   return archived ? { values, archives: state.archives } : { values };
 }
 
-export function stepInput<S extends Step>(task: TaskMachine, { stepId, item }: Work): Omit<ForStep<S>, keyof ForTask> {
+export function stepInput<S extends Step>(
+  task: TaskMachine,
+  { stepId, item }: Work,
+  others: string[] = [],
+): Omit<ForStep<S>, keyof ForTask> {
   const step = task.schedule.record(stepId).step as S;
   return {
     step,
     item,
     scope: scopeOf(
       task,
-      dependenciesOf(step).map((id) => resultKey(id)),
+      [...dependenciesOf(step), ...others].map((id) => resultKey(id)),
     ),
   };
 }
@@ -62,5 +67,8 @@ export function snapshotOf(
   { steps, goals, output, scope }: Omit<Progress, keyof ForTask>,
 ): TaskSnapshot {
   const needsAnswer = state.plan?.needsAnswer ?? false;
-  return { steps, goals, output, scope, needsAnswer, untrusted: hasReadUntrusted(state) };
+  const tainted = state.steps.flatMap(({ step, taint }): [string, Taint][] => (taint ? [[step.id, taint]] : []));
+  const taint = { plan: state.planTaint, steps: tainted };
+  const untrusted = hasUntrustedContent(taintOfTask(state));
+  return { steps, goals, output, scope, needsAnswer, untrusted, taint, byModel: state.plan?.byModel ?? false };
 }

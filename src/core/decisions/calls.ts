@@ -12,11 +12,13 @@ import type { ForTask } from '../contracts/common.js';
 import { toMilliseconds } from '../durations.js';
 import type { Reason } from '../errors.js';
 import { dependenciesOf } from '../references.js';
-import { countToolOutcome, keepLatest } from '../state.js';
+import { countToolOutcome, isModelsWork, keepLatest } from '../state.js';
+import { joinTaints } from '../taint.js';
 import { type Call, type CallInputRequest, callsOf, type Verdict, type Work } from '../work.js';
 import { stepInput } from './activity-inputs.js';
+import { guardsOf, isResultUsed, sharedArguments, taintOfCall } from './call-context.js';
 import { noteEdit } from './edits.js';
-import { expiryIn, openRequest } from './input-requests.js';
+import { expiryIn, openRequest, refusedCall } from './input-requests.js';
 import { hasUnseenMessages, noteMessages, overtaken } from './messages.js';
 import { acceptResult, handleFailure } from './recovery.js';
 import type { TaskMachine } from './task-machine.js';
@@ -32,12 +34,11 @@ export function requestFor(task: TaskMachine, work: Work, call: Call): Omit<Call
   const { step, revised } = task.schedule.record(work.stepId);
   const { state } = task;
   const chosenByModel = args !== undefined;
-  const usesChoice = dependenciesOf(step).some((id) => task.schedule.record(id).taint === 'choice');
-  const usesModel = dependenciesOf(step).some((id) => 'instruction' in task.schedule.record(id).step);
-  const afterUntrusted = chosenByModel ? work.untrusted : usesChoice || state.planUntrusted;
+  const guards = task.policy(tool).write ? guardsOf(task, step) : undefined;
+  const needed = guards?.reads.flatMap((read) => [read.id, ...dependenciesOf(read)]);
   const checksRepeats = (chosenByModel || revised) && state.wrongCalls.length > 0;
   return {
-    ...stepInput(task, work),
+    ...stepInput(task, work, needed),
     tool,
     args,
     position,
@@ -52,8 +53,10 @@ export function requestFor(task: TaskMachine, work: Work, call: Call): Omit<Call
     policy: corrections < maxCorrections ? task.policy(tool) : undefined,
     messagesSeen: call.messagesSeen ?? state.plan?.messagesSeen ?? 0,
     final: 'tool' in step || undefined,
-    byModel: chosenByModel || state.plan?.byModel || usesModel || undefined,
-    afterUntrusted: afterUntrusted || undefined,
+    byModel: chosenByModel || isModelsWork(state) || undefined,
+    taint: taintOfCall(task, work, call),
+    guards,
+    needsOutput: (resolution && 'tool' in step && isResultUsed(task, step.id)) || undefined,
     wrongCalls: checksRepeats ? state.wrongCalls : undefined,
     baseRunId: state.baseRunId === state.run.runId ? undefined : state.baseRunId,
   };
@@ -91,7 +94,7 @@ export function applyCallReply(task: TaskMachine, work: Work, call: Call, reply:
     task.changed = true;
   } else if (reply.kind === 'ok' || reply.kind === 'failed') {
     // An untrusted tool's error text is as untrusted as its result.
-    if (task.policy(call.tool).untrusted) call.untrusted = true;
+    if (task.policy(call.tool).untrusted) work.taint = joinTaints(work.taint, [call.tool]);
     if (reply.kind === 'ok') succeed(task, work, call, reply);
     else fail(task, work, call, reply);
     if (call.outcome) noteEdit(task, work, call);
@@ -99,7 +102,7 @@ export function applyCallReply(task: TaskMachine, work: Work, call: Call, reply:
 }
 
 function askPerson(task: TaskMachine, work: Work, call: Call, reply: InputNeeded): void {
-  const { kind, requestId, attempt, args, message } = reply;
+  const { kind, requestId, attempt, args, origins, message } = reply;
   if (!task.interactive) {
     const reason = {
       code: kind === 'approval' ? 'needs_approval' : kind,
@@ -113,6 +116,11 @@ function askPerson(task: TaskMachine, work: Work, call: Call, reply: InputNeeded
   // A verdict that was meant for an earlier request about the same call must not settle this one.
   const isFirst = kind === 'approval' && call.approved !== requestId && !call.edits;
   if (reply.dropsEdit) call.edits?.pop();
+  const { step } = task.schedule.record(work.stepId);
+  const sharedWith = kind === 'approval' && !call.args ? sharedArguments(task, step) : undefined;
+  const kept = Object.entries(sharedWith ?? {}).map(
+    ([name, others]) => `A change to "${name}" won't reach: ${others.join(', ')}.`,
+  );
   const prompt = openRequest(task, {
     id: isFirst ? id : `${id}-${task.nextSerial()}`,
     kind,
@@ -120,7 +128,9 @@ function askPerson(task: TaskMachine, work: Work, call: Call, reply: InputNeeded
     stepId: work.stepId,
     tool: call.tool,
     requestId,
-    message,
+    message: [message, ...kept].join(' '),
+    origins,
+    sharedWith,
     ...('inline' in args ? { args: args.inline } : { argsRef: args.ref }),
     expiresAt: expiryIn(task, timeout === undefined ? undefined : toMilliseconds(timeout)),
   });
@@ -198,7 +208,7 @@ export function applyCallVerdict(task: TaskMachine, call: Call, prompt: CallInpu
     const message = verdict
       ? `${verdict.by ?? 'A person'} rejected the call of ${call.tool}${why}`
       : `Nobody approved the call of ${call.tool} in time.`;
-    if (!verdict) task.log('rejected', message, { stepId: prompt.wait.stepId });
+    if (!verdict) task.log('rejected', message, { stepId: prompt.wait.stepId, data: refusedCall(prompt) });
     keepLatest(task.state.wrongCalls, prompt.fingerprint, 20);
     task.state.readsForFallback = task.state.readsForFallback?.filter((read) => read !== prompt.fingerprint);
     call.outcome = { kind: 'failed', reason: { code: 'rejected', message }, wrong: true };
@@ -226,7 +236,6 @@ export function waitsForEarlierCall(task: TaskMachine, work: Work, call: Call): 
 /** The outcome of a tool step's one call is the outcome of the step. */
 export function applyStepOutcome(task: TaskMachine, work: Work, call: Call, outcome: CallOutcome): void {
   const made = { tool: call.fallbackFor ?? call.tool, args: call.args };
-  if (call.untrusted) work.untrusted = true;
   if (outcome.kind === 'ok') acceptResult(task, work, outcome.value, made);
   else if (outcome.reason.code === 'skipped') work.stage = { at: 'skipped', reason: outcome.reason };
   else

@@ -2,10 +2,11 @@ import { resultKey } from '../contracts/values.js';
 import type { Reason } from '../errors.js';
 import { clip } from '../json.js';
 import type { StepStatus } from '../plan.js';
-import { dependenciesOf } from '../references.js';
 import { isSatisfied, type StepRecord } from '../state.js';
 import { kindOf } from '../step-kinds.js';
+import { hasUntrustedContent, joinTaints } from '../taint.js';
 import { type Finish, type Work, workName } from '../work.js';
+import { taintOfWork } from './call-context.js';
 import { requestReplan } from './replanning.js';
 import type { TaskMachine } from './task-machine.js';
 
@@ -22,9 +23,14 @@ export function finishWork(task: TaskMachine, work: Work, how: Finish): 'join' |
   const record = schedule.record(work.stepId);
   state.works.splice(state.works.indexOf(work), 1);
   task.changed = true;
-  if (how.at === 'expanded') return void schedule.expand(work.stepId);
+  if (how.at === 'expanded') {
+    // Its count of items is news, even while a pause keeps them from starting.
+    state.logged.steps.push([work.stepId, '']);
+    return void schedule.expand(work.stepId);
+  }
 
-  keepTaint(task, record, work);
+  record.taint = joinTaints(record.taint, taintOfWork(task, work));
+  record.waits = state.waits;
   if (how.at === 'completed' && state.plan?.origin === 'mode') state.answered = work;
   if (how.at === 'completed') state.values[resultKey(work.stepId, work.item)] = how.value;
   else if (how.reason) keepError(task, record, work, how.reason, how.at);
@@ -60,7 +66,7 @@ function settleStep(task: TaskMachine, record: StepRecord, ending: 'completed' |
   // With its result, so that the task can be rerun from the store alone.
   const value = task.state.values[resultKey(id)];
   const result = value && ('inline' in value ? { output: value.inline } : { outputRef: value.ref });
-  const data = { status, ...result, ...(record.taint && { untrusted: true }) };
+  const data = { status, ...result, ...(hasUntrustedContent(record.taint) && { untrusted: true }) };
   task.log('step', `Step "${id}" ${status}.`, { stepId: id, data });
 }
 
@@ -85,11 +91,4 @@ function keepError(task: TaskMachine, record: StepRecord, work: Work, reason: Re
   });
   if (record.error) record.error.message = clip(`${record.error.message} ${message}`, 1_500);
   else if (task.state.counts.errors++ < errorsKept) record.error = { code: reason.code, message: clip(message, 1_500) };
-}
-
-function keepTaint(task: TaskMachine, record: StepRecord, work: Work): void {
-  if (!work.untrusted) return;
-  const passesOnChoice = dependenciesOf(record.step).some((id) => task.schedule.record(id).taint === 'choice');
-  const chosen = 'instruction' in record.step || passesOnChoice || record.taint === 'choice';
-  record.taint = chosen ? 'choice' : 'content';
 }

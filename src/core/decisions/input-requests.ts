@@ -3,8 +3,9 @@
 import { asText, clip } from '../json.js';
 import { ceilings } from '../limits.js';
 import type { State } from '../state.js';
-import { keepLatest, openOrders } from '../state.js';
+import { keepLatest, noteWait, openOrders } from '../state.js';
 import type { Wait } from '../task.js';
+import type { CallInputRequest } from '../work.js';
 import { type InputRequest, inputRequestsOf, type Verdict, verdictKindFor, waitsOfOrder } from '../work.js';
 import type { TaskMachine } from './task-machine.js';
 
@@ -25,6 +26,7 @@ export function logWait(task: TaskMachine, wait: Wait): void {
   if (taskId === task.id) task.log('waiting', message, { stepId, data });
   else task.log('wait_relayed', message, { data });
   task.state.logged.waits.push(id);
+  if (kind === 'question') task.state.hasAsked = true;
 }
 
 export function askQuestion(task: TaskMachine, text: string, stepId?: string, timeout?: number): InputRequest {
@@ -42,6 +44,7 @@ export function applyVerdict(task: TaskMachine, id: string, verdict: Verdict): v
   const { type, detail } = describe(verdict);
   const who = verdict.by ?? 'A person';
   task.changed = true;
+  noteWait(state);
   state.settled ??= [];
   keepLatest(state.settled, [id, `${clip(who, 200)} has already ${type} it.`], 100);
   if (!prompt) {
@@ -53,11 +56,22 @@ export function applyVerdict(task: TaskMachine, id: string, verdict: Verdict): v
   prompt.verdict = verdict;
   const hasValue = verdict.kind !== 'approval' || verdict.args !== undefined;
   if (hasValue && JSON.stringify(verdict).length > ceilings.inlineBytes) verdict.isLarge = true;
-  const data = { id, by: verdict.by ?? null, ...(detail && { detail: clip(detail, 1_000) }) };
+  const isRefusal = verdict.kind === 'approval' && !verdict.approved && !verdict.withdrawn;
+  const data = {
+    id,
+    by: verdict.by ?? null,
+    ...(detail && { detail: clip(detail, 1_000) }),
+    ...(isRefusal && refusedCall(prompt)),
+  };
   task.log(type, `${who} ${type} ${id}${detail ? `: ${detail}` : '.'}`, {
     stepId: prompt.wait.stepId,
     data,
   });
+}
+
+/** By these the store knows the calls that the refusal holds for. */
+export function refusedCall({ wait, fingerprint }: Partial<CallInputRequest>): { tool?: string; fingerprint?: string } {
+  return wait?.kind === 'approval' ? { tool: wait.tool, fingerprint } : {};
 }
 
 /** A request whose verdict has a value that has yet to be moved to the store. */

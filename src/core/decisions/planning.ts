@@ -1,4 +1,5 @@
 import type { Planned } from '../contracts/model-activities.js';
+import { fromModel, joinTaints } from '../taint.js';
 import { askAboutPlan } from './plan-approval.js';
 import type { TaskMachine } from './task-machine.js';
 
@@ -7,23 +8,20 @@ export function adoptPlan(
   { plan, origin, brief, needsAnswer = false, template, reused, partial, messagesSeen, toApprove }: Planned,
 ): void {
   const { state } = task;
-  const kept = new Map(
-    reused?.steps.map(({ id, status, error }) => [
-      id,
-      { status, error, taint: reused.untrusted ? ('choice' as const) : undefined },
-    ]),
-  );
+  const taints = new Map(reused?.taint?.steps);
+  const kept = new Map(reused?.steps.map(({ id, status, error }) => [id, { status, error, taint: taints.get(id) }]));
+  const byModel = origin === 'model' || origin === 'learned' || reused?.byModel === true;
   state.plan = {
     goals: plan.goals,
     output: plan.output,
     origin,
     needsAnswer,
     template,
-    byModel: origin === 'model',
+    byModel,
     partial,
   };
   state.plan.messagesSeen = messagesSeen ?? state.lineage?.messagesSeen;
-  if (origin === 'model' && state.sessionUntrusted) state.planUntrusted = true;
+  state.planTaint = joinTaints(state.planTaint, reused?.taint?.plan, byModel || brief ? [fromModel] : undefined);
   state.brief = brief;
   state.steps = plan.steps.map((step) => ({ step, status: 'pending', ...kept.get(step.id) }));
   if (reused) state.archives = [reused.archive];

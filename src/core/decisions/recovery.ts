@@ -13,6 +13,8 @@ import type { TaskMachine } from './task-machine.js';
 
 const maxRepairs = 2;
 const overdueFactor = 3;
+/** Other arguments would change nothing about these. */
+const beyondRepair = ['unknown_outcome', 'stale_check', 'repeated_write'];
 
 export function isOverdue(task: TaskMachine, work: Work): boolean {
   const { expectedDuration } = task.schedule.record(work.stepId).step;
@@ -73,7 +75,7 @@ export function handleFailure(task: TaskMachine, work: Work, trouble: StepFailur
     work.stage = { at: 'failed', reason: { code: reason.code, message }, final: task.state.plan?.origin === 'mode' };
   } else {
     const final = reason.code === 'needs_approval';
-    const isRepairable = 'tool' in step && (step.onError ?? 'fail') === 'fail' && reason.code !== 'unknown_outcome';
+    const isRepairable = 'tool' in step && (step.onError ?? 'fail') === 'fail' && !beyondRepair.includes(reason.code);
     const reflects = mayReflect && repairsLeft && isRepairable && !final;
     work.stage = reflects ? { at: 'reflect', trouble } : { at: 'failed', reason, final };
   }

@@ -3,7 +3,8 @@ import type { Reason } from '../errors.js';
 import { canonicalJson } from '../json.js';
 import type { Plan } from '../plan.js';
 import { soleReference } from '../references.js';
-import { hasReadUntrusted, hasSent, isSatisfied, type ReplanRequest, type StepRecord } from '../state.js';
+import { hasSent, isSatisfied, type ReplanRequest, type StepRecord, taintOfTask } from '../state.js';
+import { fromModel, joinTaints } from '../taint.js';
 import { askAboutPlan } from './plan-approval.js';
 import type { TaskMachine } from './task-machine.js';
 
@@ -48,7 +49,7 @@ export function adoptRevision(
   byModel: boolean,
 ): void {
   const { state } = task;
-  if (byModel) state.planUntrusted = hasReadUntrusted(state);
+  if (byModel) state.planTaint = joinTaints([fromModel], taintOfTask(state), ...state.works.map(({ taint }) => taint));
   task.profile.hasModel ||= byModel;
   replaceUnfinished(task, plan);
   state.counts.revisions += 1;

@@ -1,7 +1,6 @@
 // Which steps and items start next.
 
 import type { OpenedStep } from '../contracts/activities.js';
-import { dependenciesOf } from '../references.js';
 import { passSkippedItems, type StepRecord } from '../state.js';
 import { kindOf, type Lane } from '../step-kinds.js';
 import { blockerOf, type Stage, type Work, waitsOf } from '../work.js';
@@ -81,14 +80,7 @@ function startItem(task: TaskMachine, stepId: string, items: NonNullable<StepRec
 }
 
 export function addWork(task: TaskMachine, stepId: string, stage: Stage, item?: number): Work {
-  const { step, taint } = task.schedule.record(stepId);
-  const untrusted =
-    task.state.planUntrusted ||
-    (task.state.sessionUntrusted && 'instruction' in step) ||
-    (stage.at === 'join' && taint) ||
-    dependenciesOf(step).some((id) => task.schedule.record(id).taint);
   const work: Work = { stepId, item, stage, startedAt: task.now(), failures: 0, tries: 0, deviations: [] };
-  if (untrusted) work.untrusted = true;
   task.state.works.push(work);
   task.changed = true;
   return work;

@@ -8,9 +8,10 @@ import { canMove } from '../lifecycle.js';
 import type { Limits } from '../limits.js';
 import type { InstructionStep } from '../plan.js';
 import { Schedule } from '../schedule.js';
-import { isSatisfied, keepLatest, type State, type StepRecord } from '../state.js';
+import { isModelsWork, isSatisfied, keepLatest, type State, type StepRecord } from '../state.js';
 import { recordShown } from '../status.js';
 import type { TaskState } from '../task.js';
+import { hasOnlyRunOut } from './kept-writes.js';
 
 type LogDetails<Type extends EventType> = { stepId?: string; data?: EventData[Type] };
 
@@ -126,7 +127,9 @@ export class TaskMachine {
     const deadline = this.state.begun?.profile.deadline ?? Number.POSITIVE_INFINITY;
     const reason = cause.code === 'tool_failed' && this.now() >= deadline ? deadlinePassed(deadline) : cause;
     // When only the answer is left to write, the work is done and must not be undone.
-    const keepsWrites = this.state.phase === 'finalizing' || this.onlyModelFailed(reason);
+    const isWorkDone = this.state.phase === 'finalizing' || this.onlyModelFailed(reason);
+    const hasRunOut = isModelsWork(this.state) && hasOnlyRunOut(this.state, reason.code);
+    const keepsWrites = isWorkDone ? 'kept' : hasRunOut ? 'ran_out' : undefined;
     // A restored store could undo only the earlier writes, and would leave the later ones that rest on them.
     this.end({ status: 'failed', reason }, { rollback: !keepsWrites && reason.code !== 'store_restored' });
     if (keepsWrites) Object.assign(this.state.ending ?? {}, { keepsWrites });

@@ -39,12 +39,14 @@ export function applyTurn(task: TaskMachine, work: Work, round: number, turn: Tu
   }
 }
 
+/** These calls were not sent, and nothing is wrong that reflection could mend. */
+const notices = [overtaken.code, 'repeated_write'];
+
 /** A turn counts as a failure only if all of its calls failed. Otherwise the model sees the outcomes and goes on. */
 export function applyOutcomes(task: TaskMachine, work: Work, calls: Call[], outcomes: CallOutcome[]): void {
   if (work.react) work.react.outcomes = outcomes;
-  if (calls.some((call) => call.untrusted)) work.untrusted = true;
   const failures = outcomes.flatMap((outcome, index) =>
-    outcome.kind === 'failed' && outcome.reason.code !== overtaken.code
+    outcome.kind === 'failed' && !notices.includes(outcome.reason.code)
       ? [{ ...outcome, call: calls[index] as Call }]
       : [],
   );

@@ -1,13 +1,15 @@
 // Waits for running activities and sub-agents, rolls back if need be, and ends the workflow with the task's result.
+
 import type { WritesAtEnd } from '../contracts/activities.js';
 import type { Ending } from '../contracts/common.js';
+import { snapshotOf } from '../decisions/activity-inputs.js';
 import { unrecordedResolutions } from '../decisions/calls.js';
 import { countEffects } from '../decisions/rollback.js';
 import type { Reason } from '../errors.js';
 import { isObject } from '../json.js';
 import { serveWorkflowType } from '../names.js';
 import { bareResult } from '../result.js';
-import { type Closing, hasReadUntrusted, isRecordingResult, openOrders, type State } from '../state.js';
+import { type Closing, isRecordingResult, openOrders, type State, taintOfTask } from '../state.js';
 import type { TaskRequest, TaskResult } from '../task.js';
 import { progressOf } from './archiving.js';
 import { fitsOneActivity } from './logging.js';
@@ -95,8 +97,8 @@ const stages: Stages = {
   report(task, { result, hasEndHook }) {
     const { state } = task;
     const ending = endingOf(task);
-    const [untrusted, marks] = [hasReadUntrusted(state), state.marks];
-    const report = { id: task.id, state: ending.status, waitingFor: [], ending, untrusted, marks };
+    const [taint, marks] = [taintOfTask(state), state.marks];
+    const report = { id: task.id, state: ending.status, waitingFor: [], ending, taint, marks };
     if (state.lineage) task.signal(owner, lastReport, [state.lineage.parentId, 'ynuo.report', report]);
     goTo(task, { at: hasEndHook ? 'announce' : 'end', result });
   },
@@ -139,17 +141,13 @@ export function stopWork(task: Task): void {
 
 /** Nothing while the log's entries or the results are being stored. */
 function outcomeOf(task: Task): Omit<InputOf<'closeTask'>, 'writes'> | undefined {
-  const { state } = task;
   const progress = fitsOneActivity(task) && progressOf(task);
-  const needsAnswer = state.plan?.needsAnswer ?? false;
-  return progress
-    ? { ...progress, ending: endingOf(task), needsAnswer, untrusted: hasReadUntrusted(state) }
-    : undefined;
+  return progress ? { ...progress, ...snapshotOf(task, progress), ending: endingOf(task) } : undefined;
 }
 
 function writesAtEnd({ ending, lineage }: State): WritesAtEnd | undefined {
   if (lineage) return undefined;
-  return ending?.rollback ? 'rolled_back' : ending?.keepsWrites ? 'kept' : undefined;
+  return ending?.rollback ? 'rolled_back' : ending?.keepsWrites;
 }
 
 /** A failure to record the result must not change it. The effects are still listed if the store can be read. */

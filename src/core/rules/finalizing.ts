@@ -80,7 +80,7 @@ function write(task: Task, redo?: { answer: Value; findings: string[] }): void {
   task.run(
     owner,
     job,
-    { ...progress, position, needsAnswer, redo },
+    { ...progress, position, needsAnswer, byModel: plan?.byModel, redo },
     { summary: 'Write the answer', stops: 'read', local },
   );
 }

@@ -1,7 +1,9 @@
 // A controller's side of its sub-agents' tasks. They are abandoned children that report by signal, because a run that
 // has continued as new can't await the children of the run before it.
+
 import type { Ending } from '../contracts/common.js';
 import { stepInput } from '../decisions/activity-inputs.js';
+import { taintOfWork } from '../decisions/call-context.js';
 import { hasUnseenMessages } from '../decisions/messages.js';
 import {
   applyFindings,
@@ -16,7 +18,8 @@ import { ceilings } from '../limits.js';
 import { markdownLine, summaryChars } from '../markdown.js';
 import { taskWorkflowType } from '../names.js';
 import type { AgentStep } from '../plan.js';
-import { openOrders } from '../state.js';
+import { isModelsWork, openOrders } from '../state.js';
+import { fromEarlierContent, joinTaints } from '../taint.js';
 import { type Order, type Stage, type Work, workName } from '../work.js';
 import { activityJob, type Job, type Task } from './task.js';
 import { findWork, runForWork, workJob, workOwner } from './work-jobs.js';
@@ -134,7 +137,8 @@ function start(task: Task, work: Work, order: Order): void {
     parent: task.begun.task,
     path: order.path,
     order: order.order,
-    untrusted: work.untrusted,
+    taint: joinTaints(state.planTaint, taintOfWork(task, work)),
+    byModel: isModelsWork(state) || undefined,
     messagesSeen: state.plan?.messagesSeen,
   };
   const child = {
@@ -172,7 +176,8 @@ function check(task: Task, work: Work, order: Order, startedAt: number): void {
 }
 
 function endOrder(task: Task, work: Work, order: Order, ending: Ending): void {
-  if (order.report?.untrusted) work.untrusted = true;
+  const { taint, untrusted } = order.report ?? {};
+  work.taint = joinTaints(work.taint, untrusted ? [fromEarlierContent] : taint);
   recordOrderEnding(task, work, order, ending);
   if (ending.status === 'done') work.stage = { at: 'observe', order, value: ending.output ?? { inline: null } };
   else if (task.state.ending) work.stage = { at: 'start' };

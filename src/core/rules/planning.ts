@@ -16,9 +16,9 @@ const beginTask = activityJob('beginTask', {
   done(task, reply) {
     if (isDeferred(reply)) return;
     const { state } = task;
-    const { planned, sessionUntrusted, isReset, ...begun } = reply;
+    const { planned, sessionUntrusted: _, isReset, ...begun } = reply;
     const { priority, interactive } = state.request;
-    Object.assign(state, { begun, sessionUntrusted });
+    state.begun = begun;
     state.request = { agent: begun.profile.agent, priority: priority ?? undefined, interactive };
     task.reschedule();
     if (isReset) noteReset(task);

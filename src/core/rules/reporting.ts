@@ -2,7 +2,6 @@
 import { waitsToReport } from '../decisions/orders.js';
 import { clip } from '../json.js';
 import { searchAttributes } from '../names.js';
-import { hasReadUntrusted } from '../state.js';
 import { waitingFor, waitsInMemo, workingState } from '../status.js';
 import type { TaskState } from '../task.js';
 import type { Job, Task } from './task.js';
@@ -68,7 +67,6 @@ export function informController(task: Task): void {
     id: task.id,
     state: state.lifecycle,
     waitingFor: waitsToReport(state),
-    untrusted: hasReadUntrusted(state),
   };
   task.signal('controller', report, [lineage.parentId, 'ynuo.report', payload]);
 }

@@ -1,5 +1,7 @@
 // Looks up the writes that are in doubt, and then undoes those of the whole tree of sub-agents, latest first.
+
 import type { Write } from '../contracts/calls.js';
+import { undoesByGoal, whyKept } from '../decisions/kept-writes.js';
 import { countUndo } from '../decisions/rollback.js';
 import { toMilliseconds } from '../durations.js';
 import type { Reason } from '../errors.js';
@@ -26,6 +28,13 @@ const listUnknownWrites = activityJob('listUnknownWrites', {
 });
 
 const settleWrite = activityJob('settleWrite');
+
+const findLastQuestion = activityJob('findLastQuestion', {
+  done(task, position) {
+    undoingOf(task).askedAt = position;
+  },
+  failed: giveUp,
+});
 
 const nextUndo = activityJob('nextUndo', {
   done(task, write) {
@@ -57,7 +66,7 @@ const abandonUndo = activityJob<'abandonUndo', string>('abandonUndo', {
   failed: giveUp,
 });
 
-export const rollbackJobs = [listUnknownWrites, settleWrite, nextUndo, undoWrite, abandonUndo];
+export const rollbackJobs = [listUnknownWrites, settleWrite, findLastQuestion, nextUndo, undoWrite, abandonUndo];
 
 function passOver(task: Task, problem: string | undefined): void {
   const undoing = undoingOf(task);
@@ -82,7 +91,9 @@ export function rollBack(task: Task): boolean {
   } else if (undoing.finished || !state.ending?.rollback) {
     releaseSlot(task, undoing);
     return true;
-  } else if (write) undo(task, undoing, write);
+  } else if (undoesByGoal(state) && state.hasAsked && undoing.askedAt === undefined)
+    task.run(closeOwner, findLastQuestion, {}, { summary: 'Find the last question' });
+  else if (write) undo(task, undoing, write);
   else task.run(closeOwner, nextUndo, { before, after }, { summary: 'Find the next write to undo' });
   return false;
 }
@@ -97,8 +108,10 @@ function whereMade(task: Task, { stepId, tool, taskQueue }: Write, action: strin
 function undo(task: Task, undoing: Undoing, write: Write): void {
   const { requestId, resource, taskQueue } = write;
   const isUnserved = undoing.unserved.includes(taskQueue);
-  const problem = isUnserved ? `No worker served the task queue "${taskQueue}" in time.` : undoing.problem;
-  if (problem !== undefined) task.run(closeOwner, abandonUndo, { requestId, problem }, { about: problem });
+  const kept = whyKept(task.state, write);
+  const problem = kept ?? (isUnserved ? `No worker served the task queue "${taskQueue}" in time.` : undoing.problem);
+  if (problem !== undefined)
+    task.run(closeOwner, abandonUndo, { requestId, problem, isKept: kept !== undefined }, { about: problem });
   else if (!resource || hasSlot(task, undoing, { resource, priority: task.state.request.priority, preemptible: false }))
     task.run(closeOwner, undoWrite, { requestId, slotUntil: undoing.slot?.until }, whereMade(task, write, 'undo'));
 }

@@ -27,6 +27,7 @@ export const requestFields: Record<keyof TaskRequest, is.Rule> = {
   messages: is.listOf(message, 'a list such as [{ role: "user", text: "…" }], whose roles are "user" or "assistant"'),
   attachments: attachmentRefs,
   untrusted: is.flag,
+  fromUser: is.flag,
   priority: is.priority,
   limits: is.object,
   interactive: is.flag,
@@ -36,7 +37,7 @@ export const requestFields: Record<keyof TaskRequest, is.Rule> = {
 };
 
 const principalFields: is.Fields = { id: is.required(is.filledText), permissions: is.texts };
-const rerunFields: is.Fields = { of: is.required(is.filledText), from: is.required(is.filledText) };
+const rerunFields: is.Fields = { of: is.required(is.filledText), from: is.required(is.filledText), confirm: is.flag };
 
 /** The request without its null fields. Its plan is left to `checkPlan`, which needs the agent. */
 export function checkRequest(candidate: unknown): TaskRequest {

@@ -40,12 +40,15 @@ const toolFields: Record<keyof Tool, is.Rule> = {
   correctedArgs: is.callable,
   check: is.callable,
   delivery: is.oneOf('at-least-once', 'at-most-once'),
+  settles: is.duration,
+  repeatable: is.flag,
   reconcile: is.callable,
   compensate: is.callable,
   approval: is.either(is.flag, is.callable),
   permissions: is.texts,
   resource: is.object,
   untrusted: is.flag,
+  address: is.filledText,
   unmask: is.flag,
 };
 

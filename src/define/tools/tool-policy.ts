@@ -13,6 +13,10 @@ export function timeoutOf(tool: Tool): number {
   return toMilliseconds(tool.timeout ?? defaultTimeout);
 }
 
+export function settlingTimeOf(tool: Tool): number {
+  return toMilliseconds(tool.settles ?? '5m');
+}
+
 export function retriesOf(tool: Tool): number {
   return tool.retries ?? defaultRetries;
 }

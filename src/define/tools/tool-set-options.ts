@@ -40,6 +40,9 @@ export const toolOptions = z.strictObject({
   permissions: any,
   resource: any,
   untrusted: any,
+  address: any,
+  settles: any,
+  repeatable: any,
   unmask: any,
   local: any,
 } satisfies Record<keyof ToolOptions, unknown>);

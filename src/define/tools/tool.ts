@@ -87,8 +87,12 @@ export interface Tool<Input extends Schema = Untyped, Output extends Schema = Un
   correctedArgs?(args: Parsed<Input>, output: Parsed<Output>): AnyObject | undefined;
   /** A rule for the result. Return false, or a text that says what is wrong, to refuse it. */
   check?(output: Parsed<Output>, args: Parsed<Input>): Awaitable<boolean | string | undefined>;
-  /** Default: `'at-least-once'`. */
+  /** Say `'at-least-once'` where the other side deduplicates by `requestId`. Default: `'at-most-once'`. */
   delivery?: 'at-least-once' | 'at-most-once';
+  /** How long after its deadline a write may still land or show. Only then is `absent` believed. Default: 5 minutes. */
+  settles?: Duration;
+  /** A model may make the same write more than once in a task. */
+  repeatable?: boolean;
   /** Looks up whether a write with an unknown outcome happened. */
   reconcile?(args: Parsed<Input>, context: ToolContext<Context>): Awaitable<Reconciled<Unparsed<Output>>>;
   /** Undoes the call. */
@@ -99,8 +103,10 @@ export interface Tool<Input extends Schema = Untyped, Output extends Schema = Un
   permissions?: string[];
   /** A cap on calls at once, across tasks and workers. */
   resource?: { name: string | ((context: Context) => string); limit: number };
-  /** The result is text that strangers wrote. A write that a model chooses after reading it needs approval. */
+  /** The result is text that strangers wrote. A write that it reaches or decides needs approval. */
   untrusted?: boolean;
+  /** The argument that is a web address. After untrusted content, one that was made up needs approval. */
+  address?: string;
   /** The tool gets the real values in place of the placeholders for masked ones. */
   unmask?: boolean;
 }

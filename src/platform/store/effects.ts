@@ -1,13 +1,9 @@
 import { clip } from '../../core/json.js';
 import type { Effect, TaskResult } from '../../core/task.js';
 import type { LedgerEntry } from './ledger.js';
+import { isInDoubt } from './ledger.js';
 
 const effectsListed = 2_000;
-
-/** The write may have happened, and nothing says whether it did. */
-export function isInDoubt({ state, uncertain }: LedgerEntry): boolean {
-  return state === 'sent' || state === 'unknown' || (state === 'retrying' && uncertain);
-}
 
 /** Nothing for a write that certainly didn't happen. */
 export function effectOf(entry: LedgerEntry): Effect | undefined {

@@ -4,6 +4,7 @@ import type { StreamPart } from '../../core/conversation.js';
 import type { EventType, TaskEvent } from '../../core/events.js';
 import { digest } from '../digest.js';
 import { type Work, withLock } from './dialect.js';
+import { ownerColumns } from './owners.js';
 import type { Database } from './schema.js';
 import { statement } from './statement.js';
 import type { TaskRecord } from './tasks.js';
@@ -14,6 +15,8 @@ export type EventOwner = Pick<TaskRecord, 'root' | 'path' | 'taskId'>;
 export const textTypes = ['text', 'text_reset'];
 /** The row that wakes a task's followers once it has ended. Nobody is shown it. */
 const endType = 'end';
+/** A row that is only ever looked up by its key. */
+const markType = 'mark';
 
 /**
  * Returns the entry's position, or nothing where its key was logged before.
@@ -32,6 +35,9 @@ async function index(db: Kysely<Database>, { root, path, taskId }: EventOwner, e
     const listed = path === '' && { listed_at: sql<number>`started_at` };
     await reopened.set({ ending: null, result: null, ...listed }).execute();
   }
+  if (entry.type === 'rejected' && entry.data?.tool)
+    for (const what of [entry.data.tool, entry.data.fingerprint])
+      await appendMark(db, { root, taskId }, `refusal:${what}`);
   if (path !== '' || !type.startsWith('wait')) return;
   // Entries may arrive out of order. A task that is listed as asking for too long costs only a look at its memo.
   const isEarlier = sql<boolean>`coalesce(asked_at, -1) < ${at}`;
@@ -79,6 +85,10 @@ export async function appendEnd(db: Kysely<Database>, task: EventOwner): Promise
   await appendRow(db, task, `end:${Date.now()}`, endType, {});
 }
 
+async function appendMark(db: Kysely<Database>, task: Omit<EventOwner, 'path'>, key: string): Promise<void> {
+  await appendRow(db, { ...task, path: '' }, key, markType, {});
+}
+
 export const rowsAtOnce = 500;
 
 interface Query<Type extends EventType = EventType> {
@@ -114,6 +124,31 @@ export class Events {
     return (await selectKey(this.db, { root, key })).length > 0;
   }
 
+  /** Notes a fact for the root task and its sub-agents. */
+  mark(task: EventOwner, key: string): Promise<void> {
+    return withLock(this.db, task.root, (transaction) => appendMark(transaction, task, key), { shared: true });
+  }
+
+  hasMark(root: string, key: string): Promise<boolean> {
+    return this.has(root, eventKey('', key));
+  }
+
+  /** Whether a person has refused one of these tools or fingerprints: in the task, its session or its family of reruns. */
+  async hasRefusal(task: TaskRecord, names: string[]): Promise<boolean> {
+    const { root, rerunOf } = task;
+    const { session } = ownerColumns(task);
+    const keys = names.map((name) => eventKey('', `refusal:${name}`));
+    for (const key of keys) if (await this.has(root, key)) return true;
+    const marks = this.db.selectFrom('events').select('key').where('key', 'in', keys).limit(1);
+    const tasks = this.db.selectFrom('tasks').select('key');
+    const related = [
+      ...(session ? [tasks.where('session', '=', session)] : []),
+      ...(rerunOf ? [[rerunOf], tasks.where('rerun_of', '=', rerunOf)] : []),
+    ];
+    for (const roots of related) if (await marks.where('root', 'in', roots).executeTakeFirst()) return true;
+    return false;
+  }
+
   /** The IDs of the tasks that have logged the store's latest entries since then, the latest first. */
   async activeTasks(since: number, limit: number): Promise<string[]> {
     const latest = this.db.selectFrom('events').select(['task_id', 'at']).orderBy('position', 'desc');
@@ -144,7 +179,7 @@ export class Events {
       .selectAll()
       .where('root', '=', root)
       .where('position', '>', after)
-      .where('type', 'not in', [endType, ...skippedTypes, ...(text ? [] : textTypes)])
+      .where('type', 'not in', [endType, markType, ...skippedTypes, ...(text ? [] : textTypes)])
       .$if(taskId !== undefined, (query) => query.where('task_id', '=', taskId ?? ''))
       .$if(types !== undefined, (query) => query.where('type', 'in', types ?? []))
       .orderBy('position')

@@ -24,6 +24,10 @@ export async function upgradeToFormat3(db: Kysely<Database>): Promise<void> {
     `create index tasks_to_hand_over on ${schema}tasks (key) where handover = 1`,
     `alter table ${schema}calls add column resource text`,
     `alter table ${schema}calls add column busy_until bigint`,
+    `alter table ${schema}calls add column parsed_fingerprint text`,
+    `create index calls_by_values on ${schema}calls (root, parsed_fingerprint) where parsed_fingerprint is not null`,
+    `alter table ${schema}tasks add column rerun_of text`,
+    `create index tasks_by_source on ${schema}tasks (rerun_of) where rerun_of is not null`,
     `create index calls_by_resource on ${schema}calls (resource, busy_until) where resource is not null`,
     `create table ${schema}model_loads (
       model text not null, worker text not null, at bigint not null, running integer not null, priority integer,

@@ -3,6 +3,7 @@ import type { PinnedArguments, Stopped, ToolPolicy } from '../../core/contracts/
 import type { Value } from '../../core/contracts/values.js';
 import type { Reason } from '../../core/errors.js';
 import type { EventBody } from '../../core/events.js';
+import type { Origin } from '../../core/task.js';
 import { digest } from '../digest.js';
 import { type CommitOptions, takeLock, type Work, withLock } from './dialect.js';
 import { appendEvent, type EventOwner } from './events.js';
@@ -27,6 +28,9 @@ export interface LedgerEntry extends Pick<CallRow, 'fingerprint' | 'effect' | 's
   args: Value;
   /** What they parsed to, which is what the tool got. Format 1 lacks it. */
   pinned?: PinnedArguments;
+  /** Where the pinned values differ from the stated ones. */
+  parsedFingerprint?: string;
+  origins?: Origin[];
   /** A person approved the pinned values. */
   approved?: boolean;
   /** It had no effect, and a call with other values and another request ID took its place. */
@@ -79,9 +83,11 @@ export interface ClaimOptions extends SaveOptions {
   /** A pause keeps the call from being claimed, and so do more messages than `messagesSeen`. */
   stoppable?: boolean;
   messagesSeen?: number;
+  /** So does an equal write that is not among these, in the task or in a rerun of its `family`. */
+  twins?: { known: string[]; family?: string };
 }
 
-/** Other calls are using all of the resource. */
+/** Other calls are using all of the resource, or an equal write has just been claimed. */
 export interface ResourceBusy {
   kind: 'busy';
 }
@@ -110,12 +116,12 @@ const selectRunning = statement((db, { resource, now, except }: { resource: stri
 );
 
 const upsertCall = statement((db, row: CallRow) => {
-  const { request_id, root, path, fingerprint, began } = row;
+  const { request_id, root, path, fingerprint, parsed_fingerprint, began } = row;
   const { effect, state, version, sequence, resource, busy_until, entry } = row;
   const changed = { effect, state, version, sequence, resource, busy_until, entry };
   return db
     .insertInto('calls')
-    .values({ request_id, root, path, fingerprint, began, ...changed })
+    .values({ request_id, root, path, fingerprint, parsed_fingerprint, began, ...changed })
     .onConflict((conflict) => conflict.column('request_id').doUpdateSet(changed));
 });
 
@@ -160,13 +166,18 @@ export class Ledger {
     options: ClaimOptions = {},
   ): Promise<LedgerEntry | Stopped | ResourceBusy | undefined> {
     const { root, path } = task;
-    const { stoppable, messagesSeen } = options;
+    const { stoppable, messagesSeen, twins } = options;
     const claimIn: Work<LedgerEntry | Stopped | ResourceBusy | undefined> = async (transaction) => {
       if (stoppable && (await selectHolds(transaction, { root })).some((hold) => path.startsWith(hold.path)))
         return { kind: 'held' };
       if (stoppable && messagesSeen !== undefined) {
         const messages = await countMessages(transaction, root);
         if (messages > messagesSeen) return { kind: 'overtaken', messages };
+      }
+      if (twins) {
+        if (twins.family) await takeLock(transaction, digest('reruns', twins.family));
+        const found = await twinsIn(transaction, root, entry, twins.family);
+        if (found.some(({ requestId }) => !twins.known.includes(requestId))) return { kind: 'busy' };
       }
       if (entry.resource && !(await hasRoom(transaction, task, entry.requestId, entry.resource)))
         return { kind: 'busy' };
@@ -217,6 +228,10 @@ export class Ledger {
       .map(entryOf);
   }
 
+  twinsOf(root: string, write: LedgerEntry, family?: string): Promise<Twin[]> {
+    return twinsIn(this.db, root, write, family);
+  }
+
   /** The first write in force that completed after `after`, or else the last that completed before `before`. */
   async nextWrite(
     root: string,
@@ -236,6 +251,31 @@ export class Ledger {
   private change<T>({ root }: Caller, work: Work<T>, { durable }: SaveOptions): Promise<T> {
     return withLock(this.db, root, work, { shared: true, durable });
   }
+}
+
+type Twin = LedgerEntry & { root: string };
+
+const selectTwins = statement((db, { root, stated, parsed }: Record<'root' | 'stated' | 'parsed', string>) => {
+  const calls = db.selectFrom('calls').select(entryColumns).where('root', '=', root);
+  const alike = [stated, parsed];
+  return calls.where('fingerprint', 'in', alike).union(calls.where('parsed_fingerprint', 'in', alike));
+});
+
+/** The other writes with the same tool and values that are in force or may be, also in the reruns of `family`. */
+async function twinsIn(db: Kysely<Database>, root: string, write: LedgerEntry, family?: string): Promise<Twin[]> {
+  const { requestId, fingerprint: stated, parsedFingerprint: parsed = stated } = write;
+  const reruns = family ? await db.selectFrom('tasks').select('key').where('rerun_of', '=', family).execute() : [];
+  const twins: Twin[] = [];
+  for (const key of new Set([root, ...reruns.map((rerun) => rerun.key)]))
+    for (const row of await selectTwins(db, { root: key, stated, parsed })) twins.push({ ...entryOf(row), root: key });
+  return twins.filter(
+    (twin) => twin.requestId !== requestId && twin.effect === 'write' && (twin.state === 'done' || isInDoubt(twin)),
+  );
+}
+
+/** The write may have happened, and nothing says whether it did. */
+export function isInDoubt({ state, uncertain }: LedgerEntry): boolean {
+  return state === 'sent' || state === 'unknown' || (state === 'retrying' && uncertain);
 }
 
 function resourceKey({ namespace }: Caller, name: string): string {
@@ -290,6 +330,7 @@ async function saveIn(
     root: task.root,
     path,
     fingerprint,
+    parsed_fingerprint: entry.parsedFingerprint ?? null,
     began: position,
     effect,
     state,

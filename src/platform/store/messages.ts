@@ -12,6 +12,7 @@ import type { TaskRecord } from './tasks.js';
 export interface StoredMessage extends SessionMessage {
   /** It came from someone whom the backend doesn't vouch for. */
   untrusted?: boolean;
+  fromUser?: boolean;
   attachments?: StoredAttachment[];
 }
 

@@ -35,6 +35,8 @@ export interface Database {
     listed_at: number | null;
     /** For a root task that may have open requests: when it made the latest. */
     asked_at: number | null;
+    /** As in its record. */
+    rerun_of: string | null;
     /** These three repeat the record, the last two as digests. */
     owner: string;
     principal: string;
@@ -132,7 +134,9 @@ export interface CallRow {
   request_id: string;
   root: string;
   path: string;
+  /** Of its tool and its arguments as they were stated, and as they were parsed where that differs. */
   fingerprint: string;
+  parsed_fingerprint: string | null;
   effect: 'read' | 'write' | 'undo';
   state: 'sent' | 'retrying' | 'unknown' | 'done' | 'failed' | 'undone';
   /** Incremented by every change, for optimistic locking between workers. */

@@ -43,8 +43,15 @@ export interface TaskRecord {
   vault?: string;
   /** The task whose placeholders it copied, as formats 1 and 2 did for each turn. */
   base?: string;
-  /** Its goal came from someone whom the backend doesn't vouch for. */
+  /** These two are as the root task's request stated them. */
   untrusted?: boolean;
+  fromUser?: boolean;
+  /** An earlier task of its session had untrusted content, of which its models are told. */
+  sessionUntrusted?: boolean;
+  /** For a rerun: the key of the task that it goes back to, through any other reruns. */
+  rerunOf?: string;
+  /** Its caller has confirmed that writes are made again. */
+  isRerunConfirmed?: boolean;
   /** Those that it began with: the session's, and then its request's. */
   attachments?: StoredAttachment[];
   priority?: number;
@@ -62,10 +69,7 @@ export interface TaskRecord {
 }
 
 /** An open task's latest plan, and how far the task had come when it got it. */
-export interface Checkpoint extends TaskSnapshot {
-  /** A model wrote the plan. */
-  byModel?: boolean;
-}
+export type Checkpoint = TaskSnapshot;
 
 interface TaskPlace {
   key: string;
@@ -98,6 +102,7 @@ export class Tasks {
           started_at: record.startedAt,
           namespace: record.namespace,
           agent: record.agent,
+          rerun_of: record.rerunOf,
           listed_at: record.path === '' ? record.startedAt : null,
           ...changed,
           ...owner,
@@ -159,6 +164,12 @@ export class Tasks {
       byKey.set(key, place);
     }
     return tasks.map(({ taskId, key }) => (key === undefined ? byId.get(withoutNul(taskId)) : byKey.get(key)));
+  }
+
+  /** The reruns that go back to this task. */
+  async reruns(key: string): Promise<string[]> {
+    const rows = await this.db.selectFrom('tasks').select('key').where('rerun_of', '=', key).execute();
+    return rows.map((row) => row.key);
   }
 
   /** That of an earlier release has only what its log told. */

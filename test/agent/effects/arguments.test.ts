@@ -42,6 +42,7 @@ describe('the values of a call', () => {
       writeSpy('pay', {
         input,
         approval: true,
+        delivery: 'at-least-once',
         retries: 1,
         run(args) {
           seen.push(args);
@@ -118,6 +119,7 @@ describe('after a deploy', () => {
     const input = amount.extend({ note: z.string().optional() });
     const before = writeSpy('pay', {
       input,
+      delivery: 'at-least-once',
       retries: 5,
       run() {
         // The first attempt leaves the outcome in doubt, and the second puts the next one off.
@@ -126,7 +128,7 @@ describe('after a deploy', () => {
           : new ToolError('Busy.', { retryAfter: 2_000 });
       },
     });
-    const [after, mail] = [writeSpy('pay', { input, ...change }), writeSpy('mail')];
+    const [after, mail] = [writeSpy('pay', { input, delivery: 'at-least-once', ...change }), writeSpy('mail')];
     const plan = chain(pay({ amount: 500, note: null }, { onError: 'continue' }), { id: 'mail', tool: 'mail' });
     const { task, deploy } = await startDeployable({ tools: [before, mail] }, { plan });
     await eventually(() => before.calls.length >= 2);

@@ -210,7 +210,7 @@ describe('after untrusted content', () => {
       { plan: chain(read, { id: 'send', tool: 'mail', args: { body: '{{steps.read}}' } }) },
       [],
       {},
-      false,
+      true,
     ],
   ])('%s', async (_, request, text, agent, needsApproval) => {
     const mail = writeSpy('mail');

@@ -26,7 +26,7 @@ describe('an at-most-once write that ended in doubt', () => {
 
   test("is sent again when it is absent, but only after the first attempt's deadline", async () => {
     const lookups = [];
-    const pay = atMostOnce({ reconcile: () => lookups.push(Date.now()) && { outcome: 'absent' } });
+    const pay = atMostOnce({ settles: 0, reconcile: () => lookups.push(Date.now()) && { outcome: 'absent' } });
     const { task } = await start(pay);
     expect((await task.result()).output).toEqual({ got: 'second' });
     expect(lookups.at(-1)).toBeGreaterThan(pay.calls[0].deadline);
@@ -143,7 +143,7 @@ test("a refusal after an attempt in doubt doesn't prove that nothing happened", 
 });
 
 test('the audit log has each attempt once, with who, what, how long and why', async () => {
-  const pay = writeSpy('pay', { run: breaksOnce });
+  const pay = writeSpy('pay', { delivery: 'at-least-once', run: breaksOnce });
   const { task } = await runTask({ tools: [pay] }, { plan: chain(plan.steps[0]), principal: { id: 'ana' } });
   const audit = (await eventsOf(task)).filter(({ type }) => type.startsWith('tool_'));
   const call = {

@@ -21,6 +21,7 @@ function shop(delay = 0) {
       name,
       description: name,
       effect,
+      check: (result) => result !== undefined,
       input: z.object({ id: z.number() }),
       run: async ({ id }) => {
         calls.push(`${name} ${id}`);

@@ -78,10 +78,10 @@ test('a model that never finishes is ended by a limit, with what was done and th
   expect(result.effects).toHaveLength(4);
 });
 
-test('a trip that is booked, cancelled and booked again is booked twice', async () => {
+test('a trip that is booked, cancelled and booked again is booked twice, where its tool is repeatable', async () => {
   const [book, cancel] = [recording('book'), recording('cancel')];
   const script = [...['book', 'cancel', 'book'].map((name) => call(name, { trip: 'Oslo' })), 'Booked.'];
-  const { result } = await runTask(script, { tools: [book.tool, cancel.tool] });
+  const { result } = await runTask(script, { tools: [{ ...book.tool, repeatable: true }, cancel.tool] });
   expect(result.status).toBe('done');
   expect(new Set(book.calls.map(({ requestId }) => requestId)).size).toBe(2);
 });

@@ -132,6 +132,7 @@ test('an open task goes on, and its history replays, on a worker with another li
   await first.shutdown();
   await startWorker(agentOf(after.options));
   await task.answer(wait.id, 'yes');
+  await task.approve((await nextWait(task, [wait.id])).id);
   const { taskId, ...result } = await task.result();
   expect(result).toMatchObject({ status: 'done', output: { name: 'kept', args: { from: 'old' } } });
 

@@ -12,6 +12,7 @@ import type { ForTask } from '../../../core/contracts/common.js';
 import { toMilliseconds } from '../../../core/durations.js';
 import type { Reason } from '../../../core/errors.js';
 import { dependenciesOf } from '../../../core/references.js';
+import { fromEarlierContent, fromModel } from '../../../core/taint.js';
 import { countToolOutcome, keepLatest } from '../state.js';
 import { type Call, type CallInputRequest, callsOf, type Verdict, type Work } from '../work.js';
 import { stepInput } from './activity-inputs.js';
@@ -53,7 +54,7 @@ export function requestFor(task: TaskMachine, work: Work, call: Call): Omit<Call
     messagesSeen: call.messagesSeen ?? state.plan?.messagesSeen ?? 0,
     final: 'tool' in step || undefined,
     byModel: chosenByModel || state.plan?.byModel || usesModel || undefined,
-    afterUntrusted: afterUntrusted || undefined,
+    taint: afterUntrusted ? { whole: [fromModel, fromEarlierContent] } : undefined,
     wrongCalls: checksRepeats ? state.wrongCalls : undefined,
   };
 }

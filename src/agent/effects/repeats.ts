@@ -1,0 +1,66 @@
+// The same write is made twice only where a caller, the tool or a person says that this is meant.
+import type { CallRequest } from '../../core/contracts/calls.js';
+import { YnuoError } from '../../core/errors.js';
+import { isInDoubt, type LedgerEntry } from '../../platform/store/ledger.js';
+import { RetryLater } from '../../runtime/retry-later.js';
+import type { TaskContext } from '../../runtime/task-context.js';
+import { writesLike } from './call-identity.js';
+import type { PreparedCall } from './prepare-call.js';
+
+export interface Repeats {
+  /** The equal writes that are known, which the claim checks to be all. Absent where the call may have equals. */
+  twins?: string[];
+  /** Why a person must approve the repeat. */
+  askBecause?: string;
+}
+
+const twinDelay = 250;
+
+/** No attempt has had its effect, or may have, and another is due. */
+export function isUnsent(entry: LedgerEntry | undefined): boolean {
+  return !entry || (entry.state === 'retrying' && !entry.uncertain);
+}
+
+/** Throws where the call is a repeat that nobody meant. */
+export async function checkRepeats(task: TaskContext, request: CallRequest, call: PreparedCall): Promise<Repeats> {
+  const { tool, intent, entry, isInsistent } = call;
+  if (!entry && !isInsistent && request.wrongCalls?.includes(intent.fingerprint)) {
+    throw new YnuoError(
+      'repeated_call',
+      `This exact call of ${tool.name} has already failed or been refused, so it was not sent again. Change the arguments, or use another tool.`,
+    );
+  }
+  if (intent.effect !== 'write' || !isUnsent(entry)) return {};
+  const { rerunOf, isRerunConfirmed } = await task.rootRecord();
+  const family = isRerunConfirmed ? undefined : rerunOf;
+  const isMeant = tool.repeatable || (!request.byModel && (!request.revised || request.step.repeat));
+  if (isMeant && !family) return {};
+
+  const { ledger } = task.store;
+  const { root } = task.record;
+  const found = await ledger.twinsOf(root, intent, family);
+  const running = found.find(({ state, deadline }) => state === 'sent' && deadline > Date.now());
+  if (running && !isMeant) throw new RetryLater(`An equal call of ${tool.name} is running.`, twinDelay);
+  const twins = found.map(({ requestId }) => requestId);
+  const isSameStep = ({ path, stepId }: LedgerEntry): boolean => path === intent.path && stepId === intent.stepId;
+  if (found.some((twin) => twin.root !== root && isSameStep(twin) && twin.item === intent.item))
+    return { twins, askBecause: 'another rerun of this task has made the same write' };
+
+  const own = [
+    ...(await writesLike(task, tool.name, await task.load(intent.args))),
+    ...found.filter((twin) => twin.root === root),
+  ];
+  const last = own
+    .filter((twin) => request.byModel || !isSameStep(twin))
+    .sort((a, b) => a.sequence - b.sequence)
+    .at(-1);
+  if (isMeant || !last) return { twins };
+  const earlier = `step "${last.path}${last.stepId}" ${isInDoubt(last) ? 'may have' : 'has already'} called ${last.tool} with these arguments`;
+  const isAfterAnother = !isInDoubt(last) && (await ledger.nextWrite(root, { before: 0, after: last.sequence }));
+  if (request.byModel && (isInsistent || request.step.repeat || isAfterAnother)) return { twins, askBecause: earlier };
+  const remedy = request.args ? 'add "repeat": true to the arguments' : 'give the step "repeat: true"';
+  throw new YnuoError(
+    'repeated_write',
+    `It was not sent, because ${earlier}. Use that result, or ${remedy} if a second call is meant.`,
+  );
+}

@@ -1,0 +1,88 @@
+// What the rules at a call need to know of the plan around it.
+import type { CallRequest } from '../contracts/calls.js';
+import { isObject } from '../json.js';
+import type { Step, ToolStep } from '../plan.js';
+import { dependenciesOf, pathsReadBy, referringParts, stepsReferencedBy } from '../references.js';
+import type { StepRecord } from '../state.js';
+import { fromModel, isGate, joinTaints, stepsReadBy, type Taint } from '../taint.js';
+import type { Call, Work } from '../work.js';
+import type { TaskMachine } from './task-machine.js';
+
+/** The steps whose results reach this one, or decide whether it runs. A model sees all that its step requires. */
+function inputsOf({ schedule }: TaskMachine, step: Step, isModelAtWork: boolean): StepRecord[] {
+  const needed = dependenciesOf(step).map((id) => schedule.record(id));
+  if (isModelAtWork || !needed.some(({ taint }) => taint)) return needed;
+  const read = stepsReadBy(step);
+  return needed.filter((record) => read.includes(record.step.id) || isGate(record.step));
+}
+
+/** What has gone into the work so far, apart from its plan. */
+export function taintOfWork(task: TaskMachine, work: Work): Taint | undefined {
+  const { step } = task.schedule.record(work.stepId);
+  const isModelAtWork = 'instruction' in step || work.tries > 0;
+  const own = isModelAtWork && !('agent' in step) ? [fromModel] : undefined;
+  return joinTaints(own, work.taint, ...inputsOf(task, step, isModelAtWork).map(({ taint }) => taint));
+}
+
+export function taintOfCall(task: TaskMachine, work: Work, call: Call): CallRequest['taint'] {
+  const { planTaint } = task.state;
+  if (call.args) return { whole: joinTaints([fromModel], planTaint, taintOfWork(task, work)) };
+  const inputs = inputsOf(task, task.schedule.record(work.stepId).step, false);
+  const steps = inputs.flatMap(({ step, taint }) => (taint ? [{ id: step.id, taint, isGate: isGate(step) }] : []));
+  return planTaint || steps.length > 0 ? { whole: planTaint, steps } : undefined;
+}
+
+/** The reads whose results let the step run. A wait between a read and the step doesn't part them. */
+export function guardsOf({ schedule, state }: TaskMachine, step: Step): CallRequest['guards'] {
+  const filter = typeof step.forEach === 'string' && step.forEach.includes('expr:') ? step.forEach : null;
+  const isAboutItem = pathsReadBy(step.when).some(([root]) => root === 'item');
+  const tested = stepsReferencedBy([step.when, step.assumes, isAboutItem ? step.forEach : filter] as string[]);
+  const needed = new Set(dependenciesOf(step));
+  for (const id of needed)
+    if (schedule.lane(id) === 'wait')
+      for (const earlier of dependenciesOf(schedule.record(id).step)) needed.add(earlier);
+  const reads = [...needed]
+    .map((id) => schedule.record(id))
+    .filter(({ step: read, status }) => {
+      const isChecked = read.acceptance !== undefined || read.assumes !== undefined;
+      return schedule.lane(read.id) === 'read' && status === 'completed' && (isChecked || tested.includes(read.id));
+    });
+  if (reads.length === 0) return undefined;
+  const { waits = 0 } = state;
+  const hasWaited = reads.some((read) => (read.waits ?? 0) < waits);
+  return { reads: reads.map((read) => read.step as ToolStep), waits: hasWaited ? waits : undefined };
+}
+
+/** A plan of thousands of steps can't be searched for each request. */
+const stepsSearched = 1_000;
+
+/** The steps that have yet to run, and the output, as far as they read anything. */
+function laterReaders({ state }: TaskMachine): { name: string; paths: string[][] }[] {
+  const pending = state.steps.filter(({ status }) => status === 'pending').slice(0, stepsSearched);
+  const readers = pending.map(({ step }) => ({
+    name: step.id,
+    paths: [
+      ...pathsReadBy(referringParts(step)),
+      ...('stored' in step ? stepsReadBy(step as Step).map((id) => ['steps', id]) : []),
+    ],
+  }));
+  return [...readers, { name: 'output', paths: pathsReadBy(state.plan?.output) }];
+}
+
+/** For each argument, the later steps that take the same value from its source, and so won't see an approver's change. */
+export function sharedArguments(task: TaskMachine, step: Step): Record<string, string[]> | undefined {
+  const stated = 'tool' in step && isObject(step.args) ? Object.entries(step.args) : [];
+  const referring = stated.map(([name, value]) => ({ name, own: pathsReadBy(value) })).filter(({ own }) => own.length);
+  const readers = referring.length > 0 ? laterReaders(task) : [];
+  const overlap = (a: string[], b: string[]): boolean =>
+    a[0] !== 'item' && a[0] !== 'index' && a.slice(0, b.length).every((key, depth) => key === b[depth]);
+  const shared = referring.flatMap(({ name, own }) => {
+    const others = readers.filter(({ paths }) => paths.some((path) => own.some((mine) => overlap(mine, path))));
+    return others.length > 0 ? [[name, others.slice(0, 10).map((other) => other.name)] as const] : [];
+  });
+  return shared.length > 0 ? Object.fromEntries(shared.slice(0, 20)) : undefined;
+}
+
+export function isResultUsed(task: TaskMachine, stepId: string): boolean {
+  return laterReaders(task).some(({ paths }) => paths.some(([root, id]) => root === 'steps' && id === stepId));
+}

@@ -1,0 +1,40 @@
+// What may have shaped a value: the untrusted tools whose results went into it, and whether a model did.
+import { criterionOf } from './acceptance.js';
+import type { Step } from './plan.js';
+import { dependenciesOf, referringParts, stepsReferencedBy } from './references.js';
+
+/** Names of tools, and the two marks below. It is absent for a value that only the caller and trusted tools gave. */
+export type Taint = string[];
+
+/** A model wrote it, and so whatever strangers have put into the conversation. Only activities know what that is. */
+export const fromModel = 'a model';
+/** An earlier release, or a task that was terminated, did not record which content it was. */
+export const fromEarlierContent = 'earlier content';
+
+/** The names are for people, and the state must stay small. */
+const toolsNamed = 5;
+
+export function joinTaints(...taints: (Taint | undefined)[]): Taint | undefined {
+  const all = new Set(taints.flatMap((taint) => taint ?? []));
+  const mark = all.delete(fromModel) ? [fromModel] : [];
+  return all.size + mark.length > 0 ? [...[...all].slice(0, toolsNamed), ...mark] : undefined;
+}
+
+export function hasUntrustedContent(taint: Taint | undefined): boolean {
+  return taint?.some((source) => source !== fromModel) ?? false;
+}
+
+/** A large step reaches the workflow as an outline, which has `reads` in place of its arguments. */
+export type StepOutline = Step & { stored?: string; reads?: string[] };
+
+/** The steps whose results go into this one. Those that it only comes after are left out. */
+export function stepsReadBy(step: StepOutline): string[] {
+  if (step.stored) return step.reads ?? dependenciesOf(step);
+  return stepsReferencedBy(referringParts(step).map(([, value]) => value)).filter((id) => id !== step.id);
+}
+
+/** What its result says decides whether the steps after it run. Rules about its mere shape don't count. */
+export function isGate(step: Step): boolean {
+  const { status, contains } = typeof step.acceptance === 'object' ? step.acceptance : {};
+  return (step.assumes ?? status ?? contains ?? criterionOf(step)) !== undefined;
+}
