@@ -26,6 +26,8 @@ function shopTool(tool, { delivery, signal: fault }) {
   return defineTool({
     ...common,
     delivery,
+    // The service applies a write as it arrives.
+    settles: 0,
     approval: (_args, { context }) => context.needsApproval,
     async run(...call) {
       // Changes nothing. It lets a fault land between Ynuo's claim of the attempt and the write.

@@ -23,6 +23,7 @@ function tool(name, options = {}) {
     input: { type: 'object' },
     timeout: '8s',
     retries: 10,
+    settles: 0,
     run: request('run'),
     ...(options.delivery && { reconcile: request('reconcile') }),
     ...options,

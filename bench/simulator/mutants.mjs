@@ -100,7 +100,7 @@ export const mutants = [
   [
     'an at-most-once write in doubt is sent again',
     'agent/effects/deliver.js',
-    "(tool.delivery === 'at-most-once' || isOutOfAttempts(delivery, entry))",
+    "(tool.delivery !== 'at-least-once' || isOutOfAttempts(delivery, entry))",
     'isOutOfAttempts(delivery, entry)',
   ],
   [

@@ -11,6 +11,7 @@ if (isApart) pretendOwnMachine();
 const write = {
   description: 'Makes one change.',
   input: { type: 'object' },
+  delivery: 'at-least-once',
   run: async (_args, { stepId, signal }) =>
     (await fetch(`${serviceUrl}/${name}/${stepId}`, { method: 'POST', signal })).text(),
 };

@@ -7,6 +7,7 @@ const refund = defineTool({
   input: z.object({ orderId: z.string() }),
   output: z.object({ refundId: z.string() }),
   effect: 'write',
+  delivery: 'at-least-once',
   run({ orderId }, { requestId }) {
     if (!/^\d+$/.test(orderId)) throw new ToolError(`There is no order ${orderId}.`, { retryable: false });
     // A real tool calls the payment service here, with requestId as its idempotency key.

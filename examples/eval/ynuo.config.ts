@@ -70,7 +70,6 @@ const sendEmail = defineTool({
   name: 'send_email',
   description: 'Sends an e-mail.',
   input: z.object({ to: z.string(), text: z.string() }),
-  delivery: 'at-most-once',
   run: () => refuse('The example has no mail service.'),
 });
 

@@ -38,6 +38,7 @@ const reserve = defineTool({
   name: 'reserve_order',
   description: 'Reserves the items of an order.',
   input: z.object({ order }),
+  delivery: 'at-least-once',
   run: ({ order }, { requestId }) => record(order, 'reserved', requestId),
   compensate: ({ order }) => rmSync(entry(order, 'reserved'), { force: true }),
 });
@@ -48,6 +49,7 @@ const pay = defineTool({
   input: z.object({ order, amount: z.number().positive() }),
   permissions: ['payments'],
   approval: ({ amount }) => amount > 100,
+  delivery: 'at-least-once',
   run: ({ order }, { requestId }) => record(order, 'paid', requestId),
   compensate: ({ order }) => rmSync(entry(order, 'paid'), { force: true }),
 });

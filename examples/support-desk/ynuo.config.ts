@@ -22,6 +22,7 @@ const refundOrder = defineTool({
   description: 'Refunds one order in full. `amount` is its price in euros.',
   input: z.object({ orderId: z.string(), amount: z.number() }),
   approval: true,
+  delivery: 'at-least-once',
   run({ orderId, amount }, { requestId }) {
     if (!orders.some(({ id, price }) => id === orderId && price === amount))
       throw new ToolError(`There is no order ${orderId} with the price ${amount}.`, { retryable: false });

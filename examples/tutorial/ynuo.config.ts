@@ -30,6 +30,7 @@ const refundOrder = defineTool({
   input: z.object({ orderId: z.string(), amount: z.number() }),
   approval: ({ amount }) => amount > 100,
   timeout: '2m',
+  delivery: 'at-least-once',
   async run({ orderId, amount }, { requestId, signal }) {
     if (pay(requestId, `refund of ${amount} for order ${orderId}`) === 'paid') {
       // The reply is slow on purpose, to give you time for a crash.
@@ -44,6 +45,7 @@ const giveCredit = defineTool({
   name: 'give_credit',
   description: 'Gives the customer store credit in place of a refund.',
   input: z.object({ orderId: z.string(), amount: z.number() }),
+  delivery: 'at-least-once',
   run({ orderId, amount }, { requestId }) {
     pay(requestId, `credit of ${amount} for order ${orderId}`);
     return `Gave ${amount} in store credit for order ${orderId}.`;

@@ -278,7 +278,7 @@ test.each([
   expect([(await stop()).status, errors]).toEqual([204, []]);
 });
 
-test('file parts become attachments, and a message is marked as the user\'s own', async () => {
+test("file parts become attachments, and a message is marked as the user's own", async () => {
   const sent = [];
   function send({ attachments, ...message }) {
     sent.push({ attachments, fromUser: message.fromUser });

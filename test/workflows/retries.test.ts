@@ -10,7 +10,10 @@ const plan = { steps: [{ id: 'call', tool: 't', args: { n: 1 } }] };
 
 describe("a call that didn't get through", () => {
   test('is sent again with the same arguments and request ID', async () => {
-    const tool = writeSpy('t', { delivery: 'at-least-once', run: (_, { attempt }) => (attempt < 3 ? Promise.reject(new Error('503')) : 'ok') });
+    const tool = writeSpy('t', {
+      delivery: 'at-least-once',
+      run: (_, { attempt }) => (attempt < 3 ? Promise.reject(new Error('503')) : 'ok'),
+    });
     const { result } = await runTask({ tools: [tool] }, { plan });
     expect(result).toMatchObject({
       output: 'ok',

@@ -23,6 +23,8 @@ export async function open({ address, taskQueue, home, modelUrl, liveness, follo
     local,
     approval,
     timeout,
+    // As the peers do.
+    delivery: 'at-least-once',
     run: followLink,
   });
   const model = { name: 'scripted', baseURL: modelUrl, timeout: '30m' };
