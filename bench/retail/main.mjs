@@ -43,7 +43,7 @@ const { db: fresh, tasks } = retailWorkload(folder);
 const sets = ticketSets(tasks);
 const due = sets[flags.set].filter(({ id }) => flags.only?.includes(id) ?? true).slice(0, flags.tickets);
 const warming = sets.tune.filter((ticket) => !due.includes(ticket)).slice(0, flags.warm ?? 0);
-const databases = new Map([...due, ...warming].map(({ id }) => [id, structuredClone(fresh)]));
+const databases = new Map([...due, ...warming].map(({ id }) => [`${id}`, structuredClone(fresh)]));
 
 const tools = JSON.parse(read('tools.json')).map(({ name, description, parameters, write }) =>
   defineTool({
@@ -51,9 +51,9 @@ const tools = JSON.parse(read('tools.json')).map(({ name, description, parameter
     description,
     input: parameters,
     effect: write ? 'write' : 'read',
-    run(args, { context }) {
+    run(args, { taskId }) {
       try {
-        return callTool(databases.get(context.ticket), name, args);
+        return callTool(databases.get(taskId.slice('ticket-'.length)), name, args);
       } catch (error) {
         throw error instanceof Refusal ? new ToolError(error.message) : error;
       }
@@ -72,13 +72,14 @@ async function run(client, ticket) {
   const task = await client.start({
     goal: goalOf(ticket),
     mode: flags.mode === 'react' ? 'react' : undefined,
-    context: { ticket: id },
+    // Not in the context, which would make each ticket a tenant of its own.
+    id: `ticket-${id}`,
     // As many rounds as tau-bench allows.
     limits: { maxReactSteps: 30 },
     interactive: false,
   });
   const { status, reason, output, goals, steps, usage } = await task.result();
-  const wrong = wrongRecords(fresh, databases.get(id), ticket);
+  const wrong = wrongRecords(fresh, databases.get(`${id}`), ticket);
   const ending = {
     status,
     goalsMet: goals.every(({ met }) => met),
