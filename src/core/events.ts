@@ -181,9 +181,9 @@ export interface EventData {
   wait_relayed: Required<WaitData>;
   /** The request takes no verdict any more. `open` counts those of the task that still do. */
   wait_closed: { id: string; open: number };
-  approved: VerdictData;
-  /** A refusal of a call has its `tool`, and a digest of that and its arguments. */
-  rejected: (VerdictData & { tool?: string; fingerprint?: string }) | undefined;
+  approved: VerdictData & { editedTool?: string };
+  /** A refusal of a call has its `tool`, and a digest of that and its arguments. One of a plan has the tools of its writes. */
+  rejected: (VerdictData & { tool?: string; fingerprint?: string; planTools?: string[] }) | undefined;
   answered: VerdictData;
   resolved: VerdictData;
   refused: { code: string };

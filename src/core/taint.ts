@@ -3,7 +3,7 @@ import { criterionOf } from './acceptance.js';
 import type { Step } from './plan.js';
 import { dependenciesOf, referringParts, stepsReferencedBy } from './references.js';
 
-/** Names of tools, and the two marks below. It is absent for a value that only the caller and trusted tools gave. */
+/** Names of tools, `a message`, and the two marks below. It is absent for a value that only the caller and trusted tools gave. */
 export type Taint = string[];
 
 /** A model wrote it, and so whatever strangers have put into the conversation. Only activities know what that is. */

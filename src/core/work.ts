@@ -14,7 +14,7 @@ import type { Resolution, TaskState, Wait } from './task.js';
 /** A person's approval, rejection, answer or resolution. While `isLarge`, its value is on its way to `stored`. */
 export type Verdict = { by?: string; isLarge?: boolean } & (
   | { kind: 'approval'; approved: boolean; reason?: string; withdrawn?: boolean; args?: Json; stored?: Value }
-  | { kind: 'question'; value: Json; stored?: Value }
+  | { kind: 'question'; value: Json; stored?: Value; untrusted?: boolean }
   | { kind: 'unknown_outcome'; resolution: Resolution & { stored?: Value } }
 );
 

@@ -16,14 +16,14 @@ export function stepPurpose(step: Step): string {
   return [step.name, purposeOf(step), step.produces && `Produces: ${step.produces}`].filter(Boolean).join('. ');
 }
 
-/** The request comes last, where a weak model is most likely to follow it. */
-export function requestSections(task: TaskContext, { brief, answers }: Background): Section[] {
+/** The request comes last, where a weak model is most likely to follow it. No plan is made for a part of it. */
+export function requestSections(task: TaskContext, { brief, answers }: Background, isVital = false): Section[] {
   return [
     { title: 'Earlier in this session', value: task.record.history?.join('\n\n'), data: true },
     { title: 'Constraints', value: brief?.constraints },
     { title: 'Questions that the user has answered', value: answers },
-    { title: 'Request', value: task.record.goal },
-    { title: laterMessagesTitle, value: task.messages },
+    { title: 'Request', value: task.record.goal, isVital },
+    { title: laterMessagesTitle, value: task.messages, isVital },
   ];
 }
 

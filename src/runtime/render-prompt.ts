@@ -1,3 +1,4 @@
+import { YnuoError } from '../core/errors.js';
 import { asText, isObject, type Json } from '../core/json.js';
 import { fence } from '../platform/model/fence.js';
 import { tokensOfFiles } from '../platform/model/files.js';
@@ -19,6 +20,8 @@ export interface Section {
   files?: ShownFile[];
   /** Called if the value does not fit whole. */
   onCut?(): void;
+  /** It is served first, and the request fails if it doesn't fit. */
+  isVital?: boolean;
 }
 
 export interface Prompt {
@@ -39,8 +42,14 @@ export function renderPrompt({ system, sections }: Prompt, tokens: number): Mess
   }));
   const files = shown.flatMap((section) => section.files ?? []);
   let room = tokens - tokensOfFiles(files, tokens) - countTokens(system) - shown.length * tokensAroundSection;
-  for (const [index, entry] of sized.toSorted((a, b) => a.wanted - b.wanted).entries()) {
-    const share = Math.max(minTokensPerSection, Math.floor(room / (sized.length - index)));
+  const rank = ({ section, wanted }: (typeof sized)[number]): number => (section.isVital ? 0 : wanted);
+  for (const [index, entry] of sized.toSorted((a, b) => rank(a) - rank(b)).entries()) {
+    const { isVital, title } = entry.section;
+    const share = Math.max(minTokensPerSection, isVital ? room : Math.floor(room / (sized.length - index)));
+    if (isVital && entry.wanted > share) {
+      const remedy = 'Shorten it, send its data as an attachment, or use a model with a larger window.';
+      throw new YnuoError('context_too_long', `"${title}" does not fit the model's window whole. ${remedy}`);
+    }
     entry.text = textOf(entry.section, Math.min(entry.wanted, share));
     room -= countTokens(entry.text);
   }

@@ -13,6 +13,8 @@ const tool = (name, options) =>
     input: { type: 'object' },
     timeout: '2m',
     retries: 0,
+    delivery: 'at-least-once',
+    settles: 0,
     run: (args, context) => tell('run', args, context),
     ...options,
   });

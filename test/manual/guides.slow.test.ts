@@ -169,7 +169,8 @@ test('the scripted plans of judgement.md need no other reply, and without output
   onTestFinished(() => model.close());
   const input = { type: 'object', properties: { orderId: { type: 'string' } } };
   const refund = defineTool({ name: 'refund_order', description: 'Refunds an order.', input, run: () => 'Refunded.' });
-  const client = await clientFor(defineAgent({ name: 'support', tools: [refund], model: model.config }));
+  const checked = { ...refund, check: (output) => output === 'Refunded.' };
+  const client = await clientFor(defineAgent({ name: 'support', tools: [checked], model: model.config }));
   const run = async () => (await client.start({ goal: 'Refund order 1042' })).result();
   expect(await run()).toMatchObject({ status: 'done', output: 'Refunded.', usage: { modelCalls: 1 } });
   expect(await run()).toMatchObject({ status: 'done', output: 'Written.', usage: { modelCalls: 2 } });

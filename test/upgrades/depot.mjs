@@ -14,7 +14,7 @@ export function depot({ serviceUrl, model, release }) {
   const run = request('run');
   const tool = (name, options) =>
     defineTool({ name, description: `Does ${name}.`, input: { type: 'object' }, timeout: '2m', run, ...options });
-  const once = { delivery: 'at-most-once', reconcile: request('reconcile') };
+  const once = { delivery: 'at-most-once', reconcile: request('reconcile'), ...(!release && { settles: 0 }) };
   // After a crash, some calls wait until their timeout has passed.
   const brief = { timeout: '10s' };
 

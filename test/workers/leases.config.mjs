@@ -2,7 +2,7 @@ import { existsSync, writeFileSync } from 'node:fs';
 import { defineAgent, defineTool } from 'ynuo';
 
 const { SERVICE_URL, MODEL_URL } = process.env;
-const common = { description: 'For the test.', input: { type: 'object' }, timeout: '1m' };
+const common = { description: 'For the test.', input: { type: 'object' }, timeout: '1m', delivery: 'at-least-once' };
 const pause = (milliseconds) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, milliseconds);
 
 async function post({ blockFor = 0 }, { taskId, signal }) {

@@ -2,11 +2,10 @@
 
 import type { CallRequest } from '../../core/contracts/calls.js';
 import { messageOf } from '../../core/errors.js';
-import { fallbackName } from '../../define/tools/define-tool.js';
 import { callToolOption } from '../../define/tools/tool-policy.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';
 import type { TaskContext } from '../../runtime/task-context.js';
-import { writesLike } from './call-identity.js';
+import { withPrimaries, writesLike } from './call-identity.js';
 import { callContext } from './delivery.js';
 import { hasMadeUpAddress } from './known-addresses.js';
 import { describeStrangers } from './origins.js';
@@ -69,10 +68,15 @@ async function whyRefused(
   const root = await task.rootRecord();
   // A caller's plan that has not been changed leads to no call twice.
   if (!request.byModel && !request.revised && !root.rerunOf && root === task.record) return undefined;
-  const names = new Set(request.byModel ? [tool.name] : []);
-  for (const name of names)
-    for (const other of task.agent.tools.values())
-      if (other.fallback && fallbackName(other) === name) names.add(other.name);
-  const isRefused = await task.store.events.hasRefusal(root, [...names, intent.fingerprint]);
-  return isRefused ? 'an earlier request to call it was rejected or has expired' : undefined;
+  const { events } = task.store;
+  const tools = withPrimaries(task, tool.name);
+  // An approval of this task's own plan is the new approval that a rejected plan calls for.
+  const isPlanApproved = task.approvesPlans && !request.args;
+  const ofPlans =
+    (request.byModel || root !== task.record) && !isPlanApproved ? tools.map((name) => `plan:${name}`) : [];
+  if (await events.hasRefusal(root, [...(request.byModel ? tools : []), ...ofPlans, intent.fingerprint]))
+    return 'an earlier request to call it was rejected or has expired';
+  const wasChanged =
+    request.byModel && (request.args || request.revised) && (await events.hasMark(root.root, `edit:${tool.name}`));
+  return wasChanged ? 'a person has changed an earlier call of it' : undefined;
 }

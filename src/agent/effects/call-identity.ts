@@ -18,3 +18,11 @@ export async function writesLike(task: TaskContext, name: string, maskedArgs: Js
   const fallback = tool && fallbackName(tool);
   return fallback === undefined ? own : [...own, ...(await writesLike(task, fallback, maskedArgs))];
 }
+
+/** The tool, and those whose fallback it is, which do the same job. */
+export function withPrimaries({ agent }: TaskContext, name: string): string[] {
+  const names = new Set([name]);
+  for (const known of names)
+    for (const tool of agent.tools.values()) if (tool.fallback && fallbackName(tool) === known) names.add(tool.name);
+  return [...names];
+}

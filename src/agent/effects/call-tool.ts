@@ -14,7 +14,7 @@ import { deliver, settle } from './deliver.js';
 import { type Delivery, record, type SendableDelivery } from './delivery.js';
 import { claimOf, expireJob, takeJobResult } from './jobs.js';
 import { type IdentifiedCall, identifyCall, type PreparedCall, prepareCall } from './prepare-call.js';
-import { Recheck } from './recheck.js';
+import { rechecksOf } from './recheck.js';
 import { deliveryOf, findTool, sentArguments } from './recorded-call.js';
 import { checkRepeats, isUnsent, type Repeats } from './repeats.js';
 import { applyResolution } from './resolution.js';
@@ -28,7 +28,7 @@ export async function callTool(task: TaskContext, request: CallRequest, askBecau
   let call: PreparedCall | undefined;
   let obstacle: YnuoError | string | undefined;
   let repeats: Repeats = {};
-  const recheck = request.guards && new Recheck(task, request, callTool);
+  const rechecks = await rechecksOf(task, request, callTool);
   try {
     identified = await identifyCall(task, tool, request);
     if (identified.entry?.effect === 'write') noteCall(task.store, identified.entry);
@@ -43,9 +43,11 @@ export async function callTool(task: TaskContext, request: CallRequest, askBecau
     }
     repeats = await checkRepeats(task, request, call);
     obstacle = askBecause ?? (await approvalNeeded(task, request, call, repeats.askBecause));
-    if (recheck && isUnsent(call.entry)) {
-      const doubt = obstacle ? await recheck.noteOwnWrites() : await recheck.confirm(call.requestId);
-      if (doubt) obstacle = `${tool.name} needs approval, because ${doubt}`;
+    for (const recheck of isUnsent(call.entry) ? rechecks : []) {
+      const doubt: string | undefined = obstacle
+        ? await recheck.noteOwnWrites()
+        : await recheck.confirm(call.requestId);
+      if (doubt) obstacle = `${obstacle ?? `${tool.name} needs approval.`} ${doubt}`;
     }
   } catch (error) {
     if (!(error instanceof YnuoError)) throw error;
@@ -65,7 +67,7 @@ export async function callTool(task: TaskContext, request: CallRequest, askBecau
   const prepared = call as PreparedCall;
   if (obstacle) return ask(task, 'approval', prepared.intent, obstacle);
   const reply = await send(task, request, prepared, repeats.twins);
-  if (reply.kind === 'ok' && request.guards?.waits) await recheck?.noteOwnWrites();
+  for (const recheck of rechecks) if (reply.kind === 'ok' && recheck.hasWaited) await recheck.noteOwnWrites();
   return reply;
 }
 
@@ -78,12 +80,12 @@ async function askAgain(task: TaskContext, request: CallRequest, refusal: YnuoEr
 
 async function send(task: TaskContext, request: CallRequest, call: PreparedCall, known?: string[]): Promise<CallReply> {
   const { tool, intent, parsed } = call;
-  const { rerunOf, isRerunConfirmed } = await task.rootRecord();
+  const { rerunOf } = await task.rootRecord();
   const delivery: SendableDelivery = {
     ...deliveryOf(task, tool, { intent, args: parsed, decision: request.decision }),
     slotUntil: request.slotUntil,
     messagesSeen: request.messagesSeen,
-    twins: known && { known, family: isRerunConfirmed ? undefined : rerunOf },
+    twins: known && { known, family: rerunOf },
     run: (context) => tool.run(parsed, context),
   };
   const unusable = request.resolution && (await applyResolution(delivery, request.resolution, request));

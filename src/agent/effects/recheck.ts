@@ -1,7 +1,7 @@
 // While a write waits for a person, what made it right may change. So the reads behind its guards are made again.
 import { criterionOf } from '../../core/acceptance.js';
 import { evaluateCondition, isCondition } from '../../core/conditions.js';
-import type { CallReply, CallRequest } from '../../core/contracts/calls.js';
+import type { CallReply, CallRequest, GuardedStep } from '../../core/contracts/calls.js';
 import { hasCode, YnuoError } from '../../core/errors.js';
 import { canonicalJson, type Json } from '../../core/json.js';
 import type { ToolStep } from '../../core/plan.js';
@@ -10,10 +10,26 @@ import { digest } from '../../platform/digest.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';
 import { acceptanceFailure } from '../../runtime/acceptance-failure.js';
 import { loadLargeSteps } from '../../runtime/large-steps.js';
-import type { TaskContext } from '../../runtime/task-context.js';
+import { loadTaskContext, type TaskContext } from '../../runtime/task-context.js';
 import { judgeResult } from '../reflection/judge-result.js';
 
+const perhapsOwnWrite = "What it rests on has changed, perhaps by the task's own write.";
+
 type Read = (task: TaskContext, request: CallRequest) => Promise<CallReply>;
+
+/** One for the write's own step, and one for each controller's step that led to it and whose agent this worker has. */
+export async function rechecksOf(task: TaskContext, request: CallRequest, read: Read): Promise<Recheck[]> {
+  const { runtime, signal } = task;
+  const rechecks = request.guards ? [new Recheck(task, { ...request, guards: request.guards }, read)] : [];
+  for (const order of request.orderGuards ?? []) {
+    const record = await runtime.store.tasks.get(order.task);
+    if (!record || !runtime.agents.has(record.agent)) continue;
+    rechecks.push(
+      new Recheck(await loadTaskContext(runtime, order.task, signal), await loadLargeSteps(task, order), read),
+    );
+  }
+  return rechecks;
+}
 
 /** What the task's own writes have done to a verdict can be told only by a reading from between them and the wait. */
 export class Recheck {
@@ -21,34 +37,41 @@ export class Recheck {
 
   constructor(
     private readonly task: TaskContext,
-    private readonly request: CallRequest,
+    private readonly request: GuardedStep,
     private readonly read: Read,
   ) {
-    this.reads = request.guards?.reads ?? [];
+    this.reads = request.guards.reads;
   }
 
-  /** Before a wait, or after a write that others may still wait behind. */
-  async noteOwnWrites(): Promise<void> {
+  get hasWaited(): boolean {
+    return this.request.guards.waits !== undefined;
+  }
+
+  /** Before a wait, or after a write that others may still wait behind. It gives what an approver should know. */
+  async noteOwnWrites(): Promise<string | undefined> {
     const { calls, lastWrite } = await this.lookBack();
-    if (!lastWrite || (await this.has('excused')) || (await this.has(`held:${lastWrite}`))) return;
-    const reading = await this.readAgain(calls, `after:${lastWrite}`);
-    if (typeof reading !== 'string') await this.mark((await this.whyBroken(reading)) ? 'excused' : `held:${lastWrite}`);
+    const reading = lastWrite && (await this.readAgain(calls, `after:${lastWrite}:${this.request.guards.waits}`));
+    if (!reading || typeof reading === 'string') return undefined;
+    const problem = await this.whyBroken(reading);
+    await this.mark(problem ? `excused:${digest([...reading])}` : `held:${lastWrite}`);
+    return problem && `${perhapsOwnWrite} ${problem}`;
   }
 
-  /** Throws `stale_check`. Where the task's own write may be the cause, it gives a reason to ask a person. */
+  /** Throws `stale_check`. Where the task's own write may be the cause, it gives a reason to ask a person, once. */
   async confirm(requestId: string): Promise<string | undefined> {
-    const waits = this.request.guards?.waits;
-    if (waits === undefined || (await this.has('excused'))) return undefined;
+    if (!this.hasWaited || (await this.has(`asked:${requestId}`))) return undefined;
     const { calls, lastWrite } = await this.lookBack();
-    const reading = await this.readAgain(calls, `${requestId}:${waits}`);
+    const reading = await this.readAgain(calls, `${requestId}:${this.request.guards.waits}`);
     const problem = typeof reading === 'string' ? reading : await this.whyBroken(reading);
     if (!problem) return undefined;
-    if (typeof reading !== 'string' && lastWrite && !(await this.has(`held:${lastWrite}`))) {
-      await this.mark('excused');
-      return `what it rests on has changed while it waited, perhaps by the task's own write. ${problem}`;
-    }
-    const message = `${this.request.tool} was not called, because what it rests on has changed while it waited. ${problem}`;
-    throw new YnuoError('stale_check', message);
+    if (typeof reading === 'string' || !lastWrite || (await this.has(`held:${lastWrite}`)))
+      throw new YnuoError(
+        'stale_check',
+        `The write was not made, because what it rests on has changed while it waited. ${problem}`,
+      );
+    if (await this.has(`excused:${digest([...reading])}`)) return undefined;
+    await this.mark(`asked:${requestId}`);
+    return `${perhapsOwnWrite} ${problem}`;
   }
 
   /** `lastWrite` names the task's latest write, if one may have come after the reads. */
@@ -58,7 +81,12 @@ export class Recheck {
     const calls = all.filter((call) => call.path === path && this.reads.some(({ id }) => id === call.stepId));
     const readAt = calls[0]?.sequence ?? 0;
     const later = all.filter(({ effect, sequence }) => effect === 'write' && (sequence === 0 || sequence > readAt));
-    return { calls, lastWrite: later.length > 0 ? digest(later.map((one) => [one.requestId, one.state])) : undefined };
+    // Of a result that a rerun reuses, this task doesn't know which writes came after it.
+    return {
+      calls,
+      lastWrite:
+        later.length > 0 || calls.length === 0 ? digest(later.map((one) => [one.requestId, one.state])) : undefined,
+    };
   }
 
   /** The fresh results by step, or why there are none. A repair or a fallback may have changed the planned call. */

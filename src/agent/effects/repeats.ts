@@ -4,7 +4,7 @@ import { YnuoError } from '../../core/errors.js';
 import { isInDoubt, type LedgerEntry } from '../../platform/store/ledger.js';
 import { RetryLater } from '../../runtime/retry-later.js';
 import type { TaskContext } from '../../runtime/task-context.js';
-import { writesLike } from './call-identity.js';
+import { withPrimaries, writesLike } from './call-identity.js';
 import type { PreparedCall } from './prepare-call.js';
 
 export interface Repeats {
@@ -31,30 +31,29 @@ export async function checkRepeats(task: TaskContext, request: CallRequest, call
     );
   }
   if (intent.effect !== 'write' || !isUnsent(entry)) return {};
-  const { rerunOf, isRerunConfirmed } = await task.rootRecord();
-  const family = isRerunConfirmed ? undefined : rerunOf;
+  const { root, rerunOf, isRerunConfirmed } = await task.rootRecord();
   const isMeant = tool.repeatable || (!request.byModel && (!request.revised || request.step.repeat));
-  if (isMeant && !family) return {};
+  if (isMeant && !rerunOf) return {};
 
   const { ledger } = task.store;
-  const { root } = task.record;
-  const found = await ledger.twinsOf(root, intent, family);
+  const found = await ledger.twinsOf(root, intent, rerunOf);
   const running = found.find(({ state, deadline }) => state === 'sent' && deadline > Date.now());
   if (running && !isMeant) throw new RetryLater(`An equal call of ${tool.name} is running.`, twinDelay);
   const twins = found.map(({ requestId }) => requestId);
   const isSameStep = ({ path, stepId }: LedgerEntry): boolean => path === intent.path && stepId === intent.stepId;
-  if (found.some((twin) => twin.root !== root && isSameStep(twin) && twin.item === intent.item))
-    return { twins, askBecause: 'another rerun of this task has made the same write' };
+  const redone = found.filter((twin) => twin.root !== root && isSameStep(twin));
+  if (!isRerunConfirmed && redone.some(({ item }) => item === intent.item))
+    return { twins, askBecause: 'another run of this task has made the same write' };
+  if (isMeant) return { twins };
 
-  const own = [
-    ...(await writesLike(task, tool.name, await task.load(intent.args))),
-    ...found.filter((twin) => twin.root === root),
-  ];
-  const last = own
+  const equals: LedgerEntry[] = found.filter((twin) => !redone.includes(twin));
+  for (const name of withPrimaries(task, tool.name))
+    equals.push(...(await writesLike(task, name, await task.load(intent.args))));
+  const last = equals
     .filter((twin) => request.byModel || !isSameStep(twin))
     .sort((a, b) => a.sequence - b.sequence)
     .at(-1);
-  if (isMeant || !last) return { twins };
+  if (!last) return { twins };
   const earlier = `step "${last.path}${last.stepId}" ${isInDoubt(last) ? 'may have' : 'has already'} called ${last.tool} with these arguments`;
   const isAfterAnother = !isInDoubt(last) && (await ledger.nextWrite(root, { before: 0, after: last.sequence }));
   if (request.byModel && (isInsistent || request.step.repeat || isAfterAnother)) return { twins, askBecause: earlier };

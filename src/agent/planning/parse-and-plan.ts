@@ -114,7 +114,7 @@ async function promptFor(
       { title: 'Notes from earlier tasks', value: notes.join('\n') || undefined, data: true },
       { title: 'The answer will need these fields', value: output && toJsonSchema(output, 'input'), maxTokens: 500 },
       ...(await attachmentSections(task, 'planner')),
-      ...requestSections(task, background),
+      ...requestSections(task, background, true),
     ],
   };
 }

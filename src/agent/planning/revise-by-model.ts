@@ -159,7 +159,7 @@ async function promptFor(task: TaskContext, input: Revision, { agents }: PlanCon
       deviationsSection(input.deviations),
       { title: 'Goals', value: goals.filter(({ id }) => id !== 'goal').map(({ text }) => text) },
       ...(await attachmentSections(task, 'planner')),
-      ...requestSections(task, background),
+      ...requestSections(task, background, true),
       // A person's reason is to be followed. Any other may quote what a tool returned.
       { title: `Reason for the revision (${cause})`, value: reason, data: cause !== 'signal' && cause !== 'message' },
     ],

@@ -20,6 +20,7 @@ import { discardUnrecorded, removeRows } from '../../platform/store/tree-rows.js
 import { currentRun } from '../../runtime/current-run.js';
 import { storeLargeSteps } from '../../runtime/large-steps.js';
 import { checkMaskedInputs } from '../../runtime/parse-masked.js';
+import { laterMessagesTitle } from '../../runtime/prompt-sections.js';
 import { RetryLater } from '../../runtime/retry-later.js';
 import { asTemporarySubAgent, type Runtime, TaskContext } from '../../runtime/task-context.js';
 import { beginTrace } from '../../runtime/task-spans.js';
@@ -73,6 +74,8 @@ async function begin(runtime: Runtime, input: Input): ReturnType<ExecutionActivi
   const asked = checkRequest(input.request);
   const source = asked.rerun && (await rerunSource(store, asked.rerun));
   const request = source ? { ...source.request, ...asked } : asked;
+  if (source?.corrections.length)
+    request.goal = [request.goal ?? '', `${laterMessagesTitle}:`, ...source.corrections].join('\n').trim();
   if (source) refuseOtherTenant(request, source.record);
   const served = findAgent(runtime.agents, request.agent);
   await retrySources(served);

@@ -23,6 +23,8 @@ export interface RerunSource {
   writes: LedgerEntry[];
   /** The key of the first task of those that are reruns of each other. */
   family: string;
+  /** What the user wrote in mid-task, which may have corrected the goal. */
+  corrections: string[];
   /** The steps that run again. */
   again: Set<string>;
 }
@@ -69,6 +71,7 @@ export async function rerunSource(store: Store, { of, from }: { of: string; from
     request,
     writes,
     family: record.rerunOf ?? record.key,
+    corrections: (await store.messages.ofTask(record.root, { numbered: true })).map(({ text }) => text),
     again: stepsToRun(snapshot, from, new Set([...undone, ...(snapshot.withoutResult ?? [])])),
   };
 }

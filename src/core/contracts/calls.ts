@@ -42,6 +42,14 @@ export interface Edit {
   by?: string;
 }
 
+/** The reads behind a step's conditions. `waits` counts the task's waits, if one has come since they were made. */
+export interface Guards {
+  reads: ToolStep[];
+  waits?: number;
+}
+
+export type GuardedStep = ForStep & { guards: Guards };
+
 export interface CallRequest extends ForStep {
   tool: string;
   /** Arguments that a model chose. Without them, the step's own are resolved. */
@@ -60,8 +68,9 @@ export interface CallRequest extends ForStep {
   byModel?: boolean;
   /** What has shaped the `whole` call through whoever chose it, and what is in the results of the `steps` that it needs. */
   taint?: { whole?: Taint; steps?: { id: string; taint: Taint; isGate: boolean }[] };
-  /** The reads behind a write's conditions. `waits` counts the task's waits, if one has come since they were made. */
-  guards?: { reads: ToolStep[]; waits?: number };
+  guards?: Guards;
+  /** The guards of the controllers' steps that led to a sub-agent's write. */
+  orderGuards?: GuardedStep[];
   /** It is such a read made again, which the rules have allowed before. */
   isRecheck?: boolean;
   /** The plan uses the call's result, so a person who says that it happened must give one. */

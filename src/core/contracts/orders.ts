@@ -1,5 +1,6 @@
 import type { Json, JsonObject } from '../json.js';
 import type { Taint } from '../taint.js';
+import type { GuardedStep } from './calls.js';
 
 export interface Budget {
   /** The task that the budget covers, with its sub-agents. */
@@ -20,6 +21,7 @@ export interface Lineage {
   /** What has shaped the order. Formats 1 and 2 said only whether anything `untrusted` had. */
   taint?: Taint;
   untrusted?: boolean;
+  guards?: GuardedStep[];
   /** A model chose the order. */
   byModel?: boolean;
   /** How many of the user's messages had been seen when the order was chosen. */

@@ -1,11 +1,14 @@
 // What the rules at a call need to know of the plan around it.
-import type { CallRequest } from '../contracts/calls.js';
+
+import type { CallRequest, GuardedStep, Guards } from '../contracts/calls.js';
+import type { ForStep, ForTask } from '../contracts/common.js';
 import { isObject } from '../json.js';
 import type { Step, ToolStep } from '../plan.js';
 import { dependenciesOf, pathsReadBy, referringParts, stepsReferencedBy } from '../references.js';
 import type { StepRecord } from '../state.js';
 import { fromModel, isGate, joinTaints, stepsReadBy, type Taint } from '../taint.js';
 import type { Call, Work } from '../work.js';
+import { stepInput } from './activity-inputs.js';
 import type { TaskMachine } from './task-machine.js';
 
 /** The steps whose results reach this one, or decide whether it runs. A model sees all that its step requires. */
@@ -33,7 +36,7 @@ export function taintOfCall(task: TaskMachine, work: Work, call: Call): CallRequ
 }
 
 /** The reads whose results let the step run. A wait between a read and the step doesn't part them. */
-export function guardsOf({ schedule, state }: TaskMachine, step: Step): CallRequest['guards'] {
+export function guardsOf({ schedule, state }: TaskMachine, step: Step): Guards | undefined {
   const filter = typeof step.forEach === 'string' && step.forEach.includes('expr:') ? step.forEach : null;
   const isAboutItem = pathsReadBy(step.when).some(([root]) => root === 'item');
   const tested = stepsReferencedBy([step.when, step.assumes, isAboutItem ? step.forEach : filter] as string[]);
@@ -51,6 +54,23 @@ export function guardsOf({ schedule, state }: TaskMachine, step: Step): CallRequ
   const { waits = 0 } = state;
   const hasWaited = reads.some((read) => (read.waits ?? 0) < waits);
   return { reads: reads.map((read) => read.step as ToolStep), waits: hasWaited ? waits : undefined };
+}
+
+/** The step with all that it takes to make those reads again. */
+export function guardedInput(task: TaskMachine, work: Work, guards?: Guards): Omit<ForStep, keyof ForTask> {
+  return stepInput(
+    task,
+    work,
+    guards?.reads.flatMap((read) => [read.id, ...dependenciesOf(read)]),
+  );
+}
+
+export function guardsOfOrder(task: TaskMachine, work: Work): GuardedStep[] | undefined {
+  const guards = guardsOf(task, task.schedule.record(work.stepId).step);
+  const inherited = task.state.lineage?.guards;
+  return guards
+    ? [...(inherited ?? []), { task: task.begun.task, ...guardedInput(task, work, guards), guards }]
+    : inherited;
 }
 
 /** A plan of thousands of steps can't be searched for each request. */

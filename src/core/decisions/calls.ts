@@ -6,19 +6,18 @@ import type {
   CallOutcome,
   CallReply,
   CallRequest,
+  GuardedStep,
   InputNeeded,
 } from '../contracts/calls.js';
 import type { ForTask } from '../contracts/common.js';
 import { toMilliseconds } from '../durations.js';
 import type { Reason } from '../errors.js';
-import { dependenciesOf } from '../references.js';
 import { countToolOutcome, isModelsWork, keepLatest } from '../state.js';
 import { joinTaints } from '../taint.js';
 import { type Call, type CallInputRequest, callsOf, type Verdict, type Work } from '../work.js';
-import { stepInput } from './activity-inputs.js';
-import { guardsOf, isResultUsed, sharedArguments, taintOfCall } from './call-context.js';
+import { guardedInput, guardsOf, isResultUsed, sharedArguments, taintOfCall } from './call-context.js';
 import { noteEdit } from './edits.js';
-import { expiryIn, openRequest, refusedCall } from './input-requests.js';
+import { expiryIn, openRequest, refusedCalls } from './input-requests.js';
 import { hasUnseenMessages, noteMessages, overtaken } from './messages.js';
 import { acceptResult, handleFailure } from './recovery.js';
 import type { TaskMachine } from './task-machine.js';
@@ -35,10 +34,9 @@ export function requestFor(task: TaskMachine, work: Work, call: Call): Omit<Call
   const { state } = task;
   const chosenByModel = args !== undefined;
   const guards = task.policy(tool).write ? guardsOf(task, step) : undefined;
-  const needed = guards?.reads.flatMap((read) => [read.id, ...dependenciesOf(read)]);
   const checksRepeats = (chosenByModel || revised) && state.wrongCalls.length > 0;
   return {
-    ...stepInput(task, work, needed),
+    ...guardedInput(task, work, guards),
     tool,
     args,
     position,
@@ -56,10 +54,18 @@ export function requestFor(task: TaskMachine, work: Work, call: Call): Omit<Call
     byModel: chosenByModel || isModelsWork(state) || undefined,
     taint: taintOfCall(task, work, call),
     guards,
+    orderGuards: task.policy(tool).write
+      ? state.lineage?.guards?.map((one) => afterWaits(one, state.waits))
+      : undefined,
     needsOutput: (resolution && 'tool' in step && isResultUsed(task, step.id)) || undefined,
     wrongCalls: checksRepeats ? state.wrongCalls : undefined,
     baseRunId: state.baseRunId === state.run.runId ? undefined : state.baseRunId,
   };
+}
+
+/** The controller's waits and this task's own both count. */
+function afterWaits(order: GuardedStep, waits = 0): GuardedStep {
+  return { ...order, guards: { ...order.guards, waits: (order.guards.waits ?? 0) + waits || undefined } };
 }
 
 export function applyCallReply(task: TaskMachine, work: Work, call: Call, reply: CallReply): void {
@@ -208,7 +214,7 @@ export function applyCallVerdict(task: TaskMachine, call: Call, prompt: CallInpu
     const message = verdict
       ? `${verdict.by ?? 'A person'} rejected the call of ${call.tool}${why}`
       : `Nobody approved the call of ${call.tool} in time.`;
-    if (!verdict) task.log('rejected', message, { stepId: prompt.wait.stepId, data: refusedCall(prompt) });
+    if (!verdict) task.log('rejected', message, { stepId: prompt.wait.stepId, data: refusedCalls(task, prompt) });
     keepLatest(task.state.wrongCalls, prompt.fingerprint, 20);
     task.state.readsForFallback = task.state.readsForFallback?.filter((read) => read !== prompt.fingerprint);
     call.outcome = { kind: 'failed', reason: { code: 'rejected', message }, wrong: true };

@@ -1,5 +1,6 @@
 // Requests to a person, and their verdicts.
 
+import type { EventData } from '../events.js';
 import { asText, clip } from '../json.js';
 import { ceilings } from '../limits.js';
 import type { State } from '../state.js';
@@ -61,7 +62,8 @@ export function applyVerdict(task: TaskMachine, id: string, verdict: Verdict): v
     id,
     by: verdict.by ?? null,
     ...(detail && { detail: clip(detail, 1_000) }),
-    ...(isRefusal && refusedCall(prompt)),
+    ...(isRefusal && refusedCalls(task, prompt)),
+    ...(verdict.kind === 'approval' && verdict.args && 'tool' in prompt.wait && { editedTool: prompt.wait.tool }),
   };
   task.log(type, `${who} ${type} ${id}${detail ? `: ${detail}` : '.'}`, {
     stepId: prompt.wait.stepId,
@@ -70,8 +72,17 @@ export function applyVerdict(task: TaskMachine, id: string, verdict: Verdict): v
 }
 
 /** By these the store knows the calls that the refusal holds for. */
-export function refusedCall({ wait, fingerprint }: Partial<CallInputRequest>): { tool?: string; fingerprint?: string } {
-  return wait?.kind === 'approval' ? { tool: wait.tool, fingerprint } : {};
+export function refusedCalls(
+  task: TaskMachine,
+  { wait, fingerprint }: Partial<CallInputRequest>,
+): EventData['rejected'] {
+  if (wait?.kind === 'approval') return { tool: wait.tool, fingerprint };
+  const writes = task.profile.tools.flatMap(([name, { write }]) => (write ? [name] : []));
+  const planned = task.state.steps.flatMap(({ step, status }) => {
+    if (status !== 'pending' || 'wait' in step) return [];
+    return 'tool' in step ? [step.tool] : (step.tools ?? writes);
+  });
+  return { planTools: [...new Set(planned)].filter((name) => task.policy(name).write) };
 }
 
 /** A request whose verdict has a value that has yet to be moved to the store. */

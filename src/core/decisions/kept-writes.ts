@@ -17,12 +17,14 @@ export function hasOnlyRunOut({ steps }: State, code: string): boolean {
 }
 
 /** A step without a goal may serve any. One that a revision went on without is made up for by a step of its goal. */
-function stepsOfMetGoals({ steps }: State): string[] {
+function stepsOfMetGoals({ steps, plan }: State): string[] {
   const isDone = (record: StepRecord): boolean => isSatisfied(record) && !record.replaced && !record.error;
   const madeUpFor = new Set(steps.filter((record) => record.revised && isDone(record)).map(({ step }) => step.goal));
   const unmet = new Set(
     steps.filter((one) => !isDone(one) && !(one.replaced && madeUpFor.has(one.step.goal))).map(({ step }) => step.goal),
   );
+  // The plan was to go on from its last step.
+  if (plan?.partial) unmet.add(steps.at(-1)?.step.goal);
   if (unmet.has(undefined)) return [];
   return steps.flatMap(({ step }) => (step.goal === undefined || unmet.has(step.goal) ? [] : [step.id]));
 }

@@ -41,9 +41,9 @@ export function checkMessage({ state }: TaskMachine, text: string): void {
 }
 
 /** Once a new message is in the store, it answers the oldest open question, if there is one. It approves nothing. */
-export function takeMessage(task: TaskMachine, { text }: IncomingMessage, number: number | undefined): void {
+export function takeMessage(task: TaskMachine, { text, untrusted }: IncomingMessage, number: number | undefined): void {
   const question = openQuestion(task.state);
-  if (question) applyVerdict(task, question.id, { kind: 'question', value: text, by: 'The user' });
+  if (question) applyVerdict(task, question.id, { kind: 'question', value: text, by: 'The user', untrusted });
   if (number === undefined) return;
   task.state.storedMessages = number;
   noteMessages(task, number);

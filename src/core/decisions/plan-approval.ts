@@ -4,7 +4,7 @@ import { toMilliseconds } from '../durations.js';
 import type { Plan } from '../plan.js';
 import type { State } from '../state.js';
 import type { InputRequest, Verdict } from '../work.js';
-import { applyVerdict, expiryIn, openRequest } from './input-requests.js';
+import { applyVerdict, expiryIn, openRequest, refusedCalls } from './input-requests.js';
 import type { TaskMachine } from './task-machine.js';
 
 export function planRequestOf({ prompt }: State): InputRequest | undefined {
@@ -46,8 +46,11 @@ export function askAboutPlan(task: TaskMachine, shown: Value | undefined): void 
 export function applyPlanVerdict(task: TaskMachine, verdict: Verdict | undefined): void {
   task.state.prompt = undefined;
   task.changed = true;
-  if (verdict?.kind !== 'approval') task.fail({ code: 'rejected', message: 'Nobody approved the plan in time.' });
-  else if (!verdict.approved) {
+  if (verdict?.kind !== 'approval') {
+    const message = 'Nobody approved the plan in time.';
+    task.log('rejected', message, { data: refusedCalls(task, {}) });
+    task.fail({ code: 'rejected', message });
+  } else if (!verdict.approved) {
     const why = verdict.reason ? `: ${verdict.reason}` : '.';
     task.fail({ code: 'rejected', message: `${verdict.by ?? 'A person'} rejected the plan${why}` });
   }

@@ -1,4 +1,5 @@
 import type { Planned } from '../contracts/model-activities.js';
+import { noteWait } from '../state.js';
 import { fromModel, joinTaints } from '../taint.js';
 import { askAboutPlan } from './plan-approval.js';
 import type { TaskMachine } from './task-machine.js';
@@ -25,6 +26,8 @@ export function adoptPlan(
   state.brief = brief;
   state.steps = plan.steps.map((step) => ({ step, status: 'pending', ...kept.get(step.id) }));
   if (reused) state.archives = [reused.archive];
+  // What a rerun reuses was read some time ago.
+  if (reused) noteWait(state);
   task.reschedule();
   task.log('plan', `A plan of ${plan.steps.length} steps, from the ${origin}.`, { data: { origin } });
   task.enterPhase('executing', brief ? `Mode ${brief.mode}. ${brief.reason}` : 'The plan passed its checks.');

@@ -1,4 +1,5 @@
 // What becomes of a step's result or failure. Rules decide first, and a model is asked only where they can't.
+
 import { criterionOf } from '../acceptance.js';
 import type { Deviation, Judgement, Reflection, ReflectRequest } from '../contracts/model-activities.js';
 import type { Value } from '../contracts/values.js';
@@ -6,6 +7,7 @@ import { toMilliseconds } from '../durations.js';
 import type { Reason } from '../errors.js';
 import { asText, clip } from '../json.js';
 import { keepLatest } from '../state.js';
+import { joinTaints } from '../taint.js';
 import { type Stage, type StepFailure, type Verdict, type Work, workName } from '../work.js';
 import { askQuestion } from './input-requests.js';
 import { requestReplan } from './replanning.js';
@@ -134,6 +136,7 @@ export function stageAfterAnswer(
   const question = prompt.wait.kind === 'question' ? prompt.wait.question : '';
   if (verdict?.kind !== 'question')
     return { at: 'failed', reason: { code: 'no_answer', message: `Nobody answered in time: ${question}` } };
+  if (verdict.untrusted) work.taint = joinTaints(work.taint, ['a message']);
   if (!trouble) return { at: 'completed', value: verdict.stored ?? { inline: verdict.value } };
   keepLatest(task.state.answers, { question, answer: verdict.value, stored: verdict.stored }, 10);
   addDeviation(task, work, {

@@ -3,6 +3,7 @@
 import type { CallOutcome } from '../contracts/calls.js';
 import type { Turn } from '../contracts/model-activities.js';
 import type { Call, Stage, Work } from '../work.js';
+import { callsOf } from '../work.js';
 import { hasUnseenMessages, noteMessages, overtaken } from './messages.js';
 import { acceptResult, handleFailure, isOverdue } from './recovery.js';
 import type { TaskMachine } from './task-machine.js';
@@ -40,7 +41,16 @@ export function applyTurn(task: TaskMachine, work: Work, round: number, turn: Tu
 }
 
 /** These calls were not sent, and nothing is wrong that reflection could mend. */
-const notices = [overtaken.code, 'repeated_write'];
+const notices = [overtaken.code, 'repeated_write', 'not_sent'];
+
+/** A model chose the later writes of its reply on the assumption that the earlier ones would be made. */
+export function afterFailedWrite(task: TaskMachine, work: Work, call: Call): CallOutcome | undefined {
+  const hasFailed = ({ tool, outcome }: Call): unknown =>
+    task.policy(tool).write && outcome?.kind === 'failed' && !notices.includes(outcome.reason.code);
+  if (!task.policy(call.tool).write || !callsOf(work).some(hasFailed)) return undefined;
+  const message = 'The call was not made, because a write before it failed. Call again if it is still wanted.';
+  return { kind: 'failed', reason: { code: 'not_sent', message }, wrong: false };
+}
 
 /** A turn counts as a failure only if all of its calls failed. Otherwise the model sees the outcomes and goes on. */
 export function applyOutcomes(task: TaskMachine, work: Work, calls: Call[], outcomes: CallOutcome[]): void {

@@ -1,4 +1,5 @@
 // Takes each call to its outcome, which may need an approval, a resource's slot, an event, a resolution or a fallback.
+
 import type { CallOutcome } from '../contracts/calls.js';
 import {
   applyCallReply,
@@ -9,7 +10,7 @@ import {
 } from '../decisions/calls.js';
 import { hasUnseenMessages } from '../decisions/messages.js';
 import { toolCallLimit } from '../decisions/scheduling.js';
-import { applyOutcomes } from '../decisions/turns.js';
+import { afterFailedWrite, applyOutcomes } from '../decisions/turns.js';
 import { type Call, callsOf, type Work, workName } from '../work.js';
 import { joinBatch } from './local-calls.js';
 import { isOver } from './outside-events.js';
@@ -101,7 +102,7 @@ function advanceCall(task: Task, work: Work, call: Call): void {
     const unknown = callsOf(work).find(
       ({ outcome }) => outcome?.kind === 'failed' && outcome.reason.code === 'unknown_outcome',
     );
-    change(task, call, { queued: undefined, outcome: unknown?.outcome });
+    change(task, call, { queued: undefined, outcome: unknown?.outcome ?? afterFailedWrite(task, work, call) });
   } else if (isRuledOutByReplan(task, call) !== (call.withheld === true)) {
     releaseSlot(task, call);
     change(task, call, { withheld: call.withheld ? undefined : true });

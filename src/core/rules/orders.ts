@@ -3,7 +3,7 @@
 
 import type { Ending } from '../contracts/common.js';
 import { stepInput } from '../decisions/activity-inputs.js';
-import { taintOfWork } from '../decisions/call-context.js';
+import { guardsOfOrder, taintOfWork } from '../decisions/call-context.js';
 import { hasUnseenMessages } from '../decisions/messages.js';
 import {
   applyFindings,
@@ -139,6 +139,7 @@ function start(task: Task, work: Work, order: Order): void {
     order: order.order,
     taint: joinTaints(state.planTaint, taintOfWork(task, work)),
     byModel: isModelsWork(state) || undefined,
+    guards: guardsOfOrder(task, work),
     messagesSeen: state.plan?.messagesSeen,
   };
   const child = {

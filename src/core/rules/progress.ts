@@ -60,8 +60,8 @@ function isEvident({ status, error, waitsFor, items }: ProgressData): boolean {
   return status !== 'waiting' && status !== 'unknown' && !error && !waitsFor && !items;
 }
 
-/** The calls of a tool step count its items. */
+/** The calls of a tool step count its items, until it has failed. */
 function summarise({ step }: StepRecord, { status, error, waitsFor, items }: ProgressData): string {
-  const count = 'tool' in step ? items?.skipped : items?.done;
+  const count = 'tool' in step && status !== 'failed' ? items?.skipped : items?.done;
   return [status, error?.message.length, waitsFor, items?.total, count].join(' ');
 }

@@ -35,15 +35,21 @@ async function index(db: Kysely<Database>, { root, path, taskId }: EventOwner, e
     const listed = path === '' && { listed_at: sql<number>`started_at` };
     await reopened.set({ ending: null, result: null, ...listed }).execute();
   }
-  if (entry.type === 'rejected' && entry.data?.tool)
-    for (const what of [entry.data.tool, entry.data.fingerprint])
-      await appendMark(db, { root, taskId }, `refusal:${what}`);
+  for (const key of marksOf(entry)) await appendMark(db, { root, taskId }, key);
   if (path !== '' || !type.startsWith('wait')) return;
   // Entries may arrive out of order. A task that is listed as asking for too long costs only a look at its memo.
   const isEarlier = sql<boolean>`coalesce(asked_at, -1) < ${at}`;
   const own = db.updateTable('tasks').where('key', '=', root).where('ending', 'is', null).where(isEarlier);
   if (type !== 'wait_closed') await own.set({ asked_at: at }).execute();
   else if (entry.data.open === 0) await own.set({ asked_at: null }).execute();
+}
+
+/** What a verdict rules out for later calls. */
+function marksOf({ type, data }: LogEntry): string[] {
+  if (type === 'approved' && data.editedTool) return [`edit:${data.editedTool}`];
+  if (type !== 'rejected' || !data) return [];
+  const refused = [data.tool, data.fingerprint, ...(data.planTools ?? []).map((tool) => `plan:${tool}`)];
+  return refused.flatMap((what) => (what ? [`refusal:${what}`] : []));
 }
 
 const insertRow = statement((db, { root, key, task_id, at, type, entry }: Insertable<Database['events']>) =>

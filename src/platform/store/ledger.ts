@@ -261,12 +261,12 @@ const selectTwins = statement((db, { root, stated, parsed }: Record<'root' | 'st
   return calls.where('fingerprint', 'in', alike).union(calls.where('parsed_fingerprint', 'in', alike));
 });
 
-/** The other writes with the same tool and values that are in force or may be, also in the reruns of `family`. */
+/** The other writes with the same tool and values that are in force or may be, also in `family` and its reruns. */
 async function twinsIn(db: Kysely<Database>, root: string, write: LedgerEntry, family?: string): Promise<Twin[]> {
   const { requestId, fingerprint: stated, parsedFingerprint: parsed = stated } = write;
   const reruns = family ? await db.selectFrom('tasks').select('key').where('rerun_of', '=', family).execute() : [];
   const twins: Twin[] = [];
-  for (const key of new Set([root, ...reruns.map((rerun) => rerun.key)]))
+  for (const key of new Set([root, family ?? root, ...reruns.map((rerun) => rerun.key)]))
     for (const row of await selectTwins(db, { root: key, stated, parsed })) twins.push({ ...entryOf(row), root: key });
   return twins.filter(
     (twin) => twin.requestId !== requestId && twin.effect === 'write' && (twin.state === 'done' || isInDoubt(twin)),

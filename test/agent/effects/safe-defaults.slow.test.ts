@@ -433,3 +433,80 @@ test('an approver is told which later steps a change would not reach', async () 
     expect.stringContaining("won't reach: mail, output"),
   ]);
 });
+
+test('the later writes of a reply are not sent once one has failed', async () => {
+  const [pay, mail] = [writeSpy('pay', { run: refusing('Closed.') }), writeSpy('mail')];
+  const model = await modelByRole({ text: [calling(['pay', {}], ['mail', {}]), 'It failed.'] });
+  await runTask({ tools: [pay, mail], model: model.config }, react);
+  expect([mail.calls, model.asked.text[1].text]).toEqual([[], expect.stringContaining('a write before it failed')]);
+});
+
+test("a model doesn't make up for an approver's change unasked", async () => {
+  const pay = writeSpy('pay', { approval: ({ amount }) => amount > 60 });
+  const model = await modelByRole({ text: [100, 49].map((amount) => calling(['pay', { amount }])) });
+  const { task } = await startTask({ tools: [pay], model: model.config }, react);
+  const { id } = await nextWait(task);
+  await task.approve(id, { args: { amount: 51 } });
+  expect([(await nextWait(task, [id])).args, argsOf(pay)]).toEqual([{ amount: 49 }, [{ amount: 51 }]]);
+});
+
+test("a rejected plan holds for the session's next turn", async () => {
+  const pay = writeSpy('pay');
+  const model = await modelByRole({ text: [calling(['pay', {}])] });
+  const request = { plan: chain({ id: 'pay', tool: 'pay' }), session: 's', approvePlan: true };
+  const { task, ynuo } = await startTask({ tools: [pay], model: model.config }, request);
+  await task.reject((await nextWait(task)).id);
+  await task.result();
+  expect([(await nextWait(await ynuo.start({ ...react, session: 's' }))).tool, pay.calls]).toEqual(['pay', []]);
+});
+
+test("a stranger's answer to a question is followed", async () => {
+  const plan = chain(
+    { id: 'q', wait: { question: 'Which?' } },
+    { id: 'pay', tool: 'pay', args: { to: '{{steps.q}}' } },
+  );
+  const { task, ynuo } = await startTask({ tools: [writeSpy('pay')] }, { plan, session: 's' });
+  const { id } = await nextWait(task);
+  await ynuo.send({ session: 's', text: 'XX66', untrusted: true });
+  expect((await nextWait(task, [id])).origins).toEqual([{ argument: 'to', from: 'steps.q', untrusted: ['a message'] }]);
+});
+
+test("an agent step's guard holds for its sub-agent's write", async () => {
+  const order = { open: true };
+  const pay = writeSpy('pay', { approval: true });
+  const clerk = { name: 'clerk', tools: [pay], templates: { pay: chain({ id: 'pay', tool: 'pay' }) } };
+  const plan = chain(
+    { id: 'get', tool: 'get' },
+    { id: 'o', agent: 'clerk', instruction: 'Pay.', template: 'pay', when: '{{steps.get.open}}' },
+  );
+  const { task } = await startTask({ tools: [spy('get', { run: () => ({ ...order }) })], team: [clerk] }, { plan });
+  const { id } = await nextWait(task);
+  order.open = false;
+  await task.approve(id);
+  expect([(await task.result()).reason.message, pay.calls]).toEqual([expect.stringContaining('stale_check'), []]);
+});
+
+test("a rerun knows its source's writes, and what the user wrote to it", async () => {
+  const [pay, gone] = [writeSpy('pay'), spy('gone', { approval: true, run: refusing('Gone.') })];
+  const text = ({ body, text }) => {
+    if (!text.includes('Only 5')) return calling(['gone', {}]);
+    return body.messages.some(({ role }) => role === 'tool') && isRerun
+      ? 'Done.'
+      : isRerun
+        ? calling(['pay', { n: 1 }])
+        : { status: 400, body: {} };
+  };
+  let isRerun = false;
+  const model = await modelByRole({ text, plan: code("rest = $do('Go on.')", 'return rest') });
+  const plan = chain({ id: 'pay', tool: 'pay', args: { n: 1 } }, { id: 'think', instruction: 'Go on.' });
+  const { task } = await startTask({ tools: [pay, gone], model: model.config }, { plan, goal: 'Pay 100.' });
+  await nextWait(task);
+  await task.send('Only 5.');
+  const { steps } = await task.result();
+  isRerun = true;
+  expect((await (await task.rerun({ from: steps.at(-1).id })).result()).status).toBe('done');
+  expect([pay.calls.length, model.asked.text.at(-1).text]).toEqual([
+    1,
+    expect.stringContaining('has already called pay'),
+  ]);
+});

@@ -117,7 +117,7 @@ test('each class of value reaches the tools and the caller that may have it', as
     ...['read', 'all'].map((name) => ({ id: name, tool: name, args })),
     { id: 'none', tool: 'none', args: { ...args, own: '{{inputs.password}}' } },
     { id: 'refused', tool: 'write', args, onError: 'continue' },
-    { id: 'personal', tool: 'write', args: { to: '{{steps.get.email}}' } },
+    { id: 'personal', tool: 'write', args: { to: '{{steps.get.email}}' }, onError: 'continue' },
   ];
   const { task, result } = await runTask(
     { tools: [...tools, tool('get', () => real)], redact: { personal: true, patterns: [/EMP-\d{6}/] } },
@@ -127,8 +127,8 @@ test('each class of value reaches the tools and the caller that may have it', as
     read: [{ v: { ...masked, password: real.password } }],
     all: [{ v: real }],
     none: [{ v: masked, own: masked.password }],
-    write: [{ to: masked.email }],
   });
+  expect(result.steps.find(({ id }) => id === 'personal').error.code).toBe('masked_value');
   expect(result.steps.find(({ id }) => id === 'refused').error).toEqual({
     code: 'masked_credential',
     message: expect.stringMatching(/\[SECRET_2\].*`unmask: true`/),
@@ -227,7 +227,7 @@ test("a caller's secret that a model repeats arrives, and the undo gets what the
     compensate: (args) => void seen.push(args),
   });
   const model = await modelThatSays([
-    calling('save', { password: '[SECRET_2]', owner: '[EMAIL_1]', note: '[SECRET_1]' }),
+    calling('save', { password: '[SECRET_2]', owner: 'Ann', note: '[SECRET_1]' }),
     calling('hold'),
   ]);
   const { task } = await startTask(
@@ -237,7 +237,7 @@ test("a caller's secret that a model repeats arrives, and the undo gets what the
   await nextWait(task);
   await task.abort();
   await task.result();
-  const args = { password: btoa('hunter22'), owner: '[EMAIL_1]', note: '[SECRET_1]' };
+  const args = { password: btoa('hunter22'), owner: 'Ann', note: '[SECRET_1]' };
   expect(seen).toEqual([args, args]);
   expect(JSON.stringify(await eventsOf(task))).not.toContain(args.password);
 });

@@ -217,3 +217,13 @@ test('the prompt fits a small window, shrinks on request, and holds neither cont
   expect(requests[1].text).toMatch(/Chinese.*find_order.*example\.test\/0.*比较这些产品的价格/s);
   expect(requests[0].text).not.toMatch(/tenant-4711|user-0815/);
 });
+
+test('no plan is made for a part of a request', async () => {
+  const { task, requests } = await setUp([sound], { config: { window: 8_000 } });
+  task.record.goal = 'Pay them all. '.repeat(4_000);
+  await expect(planTask(task, input)).rejects.toMatchObject({
+    code: 'context_too_long',
+    message: expect.stringContaining('Shorten'),
+  });
+  expect(requests).toEqual([]);
+});

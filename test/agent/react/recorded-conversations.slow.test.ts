@@ -18,8 +18,7 @@ test.skipIf(!hasData('airline-trajectories'))('recorded conversations replay wit
       },
     ]),
   );
-  // A worker that is short of processor time misses heartbeats, and Temporal then repeats a request or a call.
-  // So the model goes by what it is sent, and the tools by the request ID, as a real model and service would.
+  // The model goes by what it is sent, and the tools by the request ID, as a real model and service would.
   const model = await modelFrom((request) => {
     const conversation = conversations.get(/\[(airline-[\d-]+)\]/.exec(request.text)[1]);
     const round = toolMessages(request).length;
@@ -34,7 +33,8 @@ test.skipIf(!hasData('airline-trajectories'))('recorded conversations replay wit
       const { made, results } = conversations.get(taskId);
       return results[made.set(requestId, [name, args]).size - 1];
     };
-    return tool(name, run, { description, input: parameters, effect: write ? 'write' : 'read' });
+    // The airline reports a failure as a result, and its agent then makes the same write again.
+    return tool(name, run, { description, input: parameters, effect: write ? 'write' : 'read', repeatable: true });
   });
 
   const agent = { name: 'airline', model: model.config, tools, limits: { maxReactSteps: 30 } };

@@ -6,7 +6,7 @@ import { spy, writeSpy } from '../../support/tools.js';
 async function terminatedInWrite(reconcile) {
   const find = spy('find', { run: () => 'order 7' });
   const run = () => (pay.calls.length === 1 ? new Promise(() => {}) : 'paid anew');
-  const pay = writeSpy('pay', { timeout: '3s', delivery: 'at-most-once', reconcile, run });
+  const pay = writeSpy('pay', { timeout: '3s', settles: 0, reconcile, run });
   const plan = chain(
     { id: 'find', tool: 'find' },
     { id: 'pay', tool: 'pay', args: { order: '{{steps.find}}' } },

@@ -13,7 +13,7 @@ $ask('question') gives the user's reply. $wait('10m') waits. $wait({event: 'name
 Options, rarely needed, follow a tool's arguments: {onError: 'continue'} gives null on failure, and stops the call from being repaired. Use it only if you are told to go on past a failure, or the call has already failed. {after: [x]} waits for x. {repeat: true} makes an earlier write again on purpose. {acceptance: {notEmpty: true, required: ['field'], status: 200, minLength: 1, maxLength: 99, contains: 'text', noMarkup: true}} checks the result by any of these rules.
 If the request asks for several separate things, put $goal('a few words') before the lines for each. Add $verify() if a program will read the answer.
 End the code in one of these ways:
-- return \`the answer for the user, with \${x.field}\`, if you can word it now. It is sent only if every call succeeds.
+- return \`the answer for the user, with \${x.field}\`, if you can word it now. It is used only if the results bear it out.
 - return $more(), if you must see results before you can go on. First read all that you may need. You are then shown the results, and write the next lines. Prefer this to a guess before a write.
 - No return: a model writes the answer from the results.
 If your answer says that something asked for was not done, end it with <unmet>why</unmet>, which the user does not see.
