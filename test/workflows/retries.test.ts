@@ -157,6 +157,6 @@ test('request IDs differ by step, by item and by task', async () => {
     { id: 'two', tool: 't', forEach: [0, 0] },
   ];
   const { temporal, task, taskQueue } = await runTask({ tools: [tool] }, { plan: { steps } });
-  await temporal.workflow.execute('agentTask', { workflowId: task.id, taskQueue, args: [{ plan: { steps } }] });
+  await temporal.workflow.execute('agentTask', { workflowId: `${task.id}-2`, taskQueue, args: [{ plan: { steps } }] });
   expect(new Set(tool.calls.map(({ requestId }) => requestId)).size).toBe(6);
 });
