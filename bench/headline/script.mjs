@@ -2,18 +2,7 @@
 // benchmark, and says nothing about either loop under a real model.
 import { scriptedModel } from 'ynuo/testing';
 
-function plan(id) {
-  const steps = [
-    { id: `pages${id}`, tool: 'web_collect', forEach: '{{inputs.sources}}', args: { url: '{{item}}' } },
-    { id: `table${id}`, tool: 'make_table', args: { pages: `{{steps.pages${id}}}` } },
-  ];
-  return {
-    goals: [{ id: 'compare', text: 'The products are compared in one table' }],
-    steps: steps.map((step) => ({ ...step, goal: 'compare' })),
-    output: `{{steps.table${id}}}`,
-    outputIsAnswer: true,
-  };
-}
+const plan = { code: ['pages = inputs.sources.map(url => web_collect({url}))', 'return `${make_table({pages})}`'] };
 
 function reactTurn({ body, text }) {
   const sources = JSON.parse(text.match(/\{"sources":\[.*?\]\}/)[0]).sources;
@@ -33,8 +22,8 @@ function reactTurn({ body, text }) {
 }
 
 export function startScript() {
-  return scriptedModel((request, index) => {
-    if (request.schemaName === 'plan') return { json: plan(index) };
+  return scriptedModel((request) => {
+    if (request.schemaName === 'plan') return { json: plan };
     if (request.schemaName === 'reflection') return { json: { action: 'replan', reason: 'A page was not read.' } };
     return reactTurn(request);
   });

@@ -83,9 +83,8 @@ function plan(run, text) {
   const { code, reply } = slips[scenario.planSlip] ?? {};
   if ((code || reply) && isFirst(run, scenario.planSlip, isRevision ? 'revision' : 'plan'))
     return reply ?? { json: { code } };
-  if (!isRevision && text.includes(planningGoal))
-    return { json: { ...reasoning, canStart: true, code: codeOf(scenario.steps) } };
-  if (!scenario.revision) return { json: { ...reasoning, giveUp: true, goals: [], steps: [] } };
+  if (!isRevision && text.includes(planningGoal)) return { json: { code: codeOf(scenario.steps) } };
+  if (!scenario.revision) return { json: { code: [`$giveUp('${reasoning.reason}')`] } };
   record.revisedAt.push(Date.now());
   const left = scenario.revision.filter(({ call }) => !record.calls.some(({ args }) => args.key === call.key));
   return { json: left.length > 0 ? { code: codeOf(left), answer: '' } : { code: [], answer: 'Done.' } };

@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
-import { Client, Connection } from '@temporalio/client';
+import { Client } from '@temporalio/client';
+import { openConnection } from '../../dist/server/connection.js';
 import { choosePorts, devServerArguments, stopDevServer, waitUntilListening } from '../../dist/server/dev-server.js';
 import { findTemporalCli } from '../../dist/server/find-cli.js';
 import { historyBytes } from './commands.mjs';
@@ -28,7 +29,7 @@ export async function startServer() {
   await waitUntilListening(child, port);
   const address = `127.0.0.1:${port}`;
   // A page of a history can pass gRPC's default of 4 MB.
-  const connection = await Connection.connect({ address, channelArgs: { 'grpc.max_receive_message_length': -1 } });
+  const connection = openConnection({ address, channelArgs: { 'grpc.max_receive_message_length': -1 } });
   return {
     address,
     temporal: new Client({ connection }),

@@ -31,6 +31,7 @@ import { reviewProgress } from '../agent/reflection/review-progress.js';
 import { archiveValues, joinItems } from '../agent/steps/join-items.js';
 import { openStep } from '../agent/steps/open-step.js';
 import { prepareWait } from '../agent/steps/prepare-wait.js';
+import { joinRounds, nextRound } from '../agent/steps/rounds.js';
 import { beginTask } from '../agent/task/begin-task.js';
 import { cancelTask } from '../agent/task/cancel-task.js';
 import { checkpointPlan, checkpointRevision, saveCheckpoint } from '../agent/task/checkpoint.js';
@@ -93,6 +94,8 @@ const implementations: Implementations = {
   takeTurn: onConversation(takeTurn),
   prepareWait: onTask(prepareWait),
   joinItems: onTask(joinItems),
+  nextRound: onTask(nextRound),
+  joinRounds: onTask(joinRounds),
   saveValue: onTask((task, { value }: InputOf<'saveValue'>) => task.save(value)),
   archiveValues: onTask(archiveValues),
   judgeResult: onTask(judgeResult),

@@ -1,4 +1,4 @@
-import { Client, type ClientOptions, Connection } from '@temporalio/client';
+import { Client, type ClientOptions } from '@temporalio/client';
 import type { AttachmentInput } from '../core/attachments.js';
 import type { SendRequest, SessionKey, SessionMessage } from '../core/conversation.js';
 import { YnuoError } from '../core/errors.js';
@@ -12,6 +12,7 @@ import type { Agent } from '../define/agents/agent.js';
 import { requestFields } from '../define/plans/check-request.js';
 import type { Parsed } from '../define/tools/tool.js';
 import type { Schema } from '../platform/schemas/schema.js';
+import { openConnection } from '../server/connection.js';
 import { locateServer, uiUrlSetting } from '../server/locate.js';
 import { connectionField } from './connection.js';
 import { loadConverters } from './converters.js';
@@ -193,7 +194,7 @@ async function connect({
 }: CreateClientOptions): Promise<{ client: Client; close(): Promise<void>; uiUrl?: string }> {
   const dataConverter = await loadConverters(given);
   const server = await locateServer({ address, namespace, home, start: true });
-  const connection = Connection.lazy(server.connection);
+  const connection = openConnection(server.connection);
   const close = (): Promise<void> => connection.close().finally(() => server.release());
   return { client: new Client({ connection, namespace: server.namespace, dataConverter }), close, uiUrl: server.uiUrl };
 }

@@ -52,6 +52,12 @@ export const ceilings = {
   nesting: 64,
   resultNesting: 1_000,
   forEachItems: 10_000,
+  /** Groups within groups. */
+  groupNesting: 4,
+  /** What one step's expressions may do, which takes less than a second. */
+  expressionWork: 10_000_000,
+  /** How many characters a step's references may come to, beyond twice those of the values that they read. */
+  computedChars: 5_000_000,
   resultBytes: 64_000_000,
   /** The results of all items of one `forEach` step. */
   joinedBytes: 256_000_000,

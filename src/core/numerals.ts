@@ -4,6 +4,17 @@ import type { Json } from './json.js';
 const decimal = /^([-+]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:[eE]([-+]?\d+))?$/;
 const mayLoseDigits = /\d[\d.]{15}|\d[eE][-+]?\d{3}/;
 
+const numeral = /^[-+]?(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?$/;
+
+export function isNumeral(value: unknown): boolean {
+  return typeof value === 'string' && numeral.test(value);
+}
+
+/** The number that a numeral stands for, unless reading it would drop a digit, as of `01234` or a 20-digit ID. */
+export function exactNumber(text: string): number | undefined {
+  return numeral.test(text) && !/^[-+]?0\d/.test(text) && !losesDigits(text) ? Number(text) : undefined;
+}
+
 /** The value is `sign` × 0.`digits` × 10^`exponent`, and `digits` has no zero at either end. */
 function partsOf(numeral: string): { sign: number; digits: string; exponent: number } {
   const [, sign, whole = '', fraction = '', exponent = '0'] = decimal.exec(numeral) ?? [];
@@ -25,7 +36,7 @@ export function compareNumerals(left: string, right: string): number {
 }
 
 /** Whether the value is a decimal numeral that would read differently as a number. */
-export function losesDigits(value: unknown): value is string {
+export function losesDigits(value: unknown): value is `${number}` {
   if (typeof value !== 'string' || !mayLoseDigits.test(value) || !decimal.test(value)) return false;
   const number = Number(value);
   return !Number.isFinite(number) || compareNumerals(value, String(number)) !== 0;

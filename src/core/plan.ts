@@ -42,11 +42,17 @@ interface StepBase {
   priority?: number;
   /** A reference to a list, or a list. */
   forEach?: string | (Json | AnyObject)[];
+  /** Each item of `forEach` starts only once the one before has ended. */
+  inOrder?: boolean;
   when?: string | boolean;
   /** `fail` leaves room for repair and a replan, and `stop` ends the task at once. Default: `'fail'`. */
   onError?: 'fail' | 'continue' | 'stop';
   /** States that repeating a write which the task has already made is meant. */
   repeat?: boolean;
+  /** Why the step is taken, in a few words. An approver is shown them. */
+  reason?: string;
+  /** The group that the step is in. The check sets it. */
+  group?: string;
 }
 
 export interface ToolStep extends StepBase {
@@ -82,7 +88,23 @@ export interface WaitStep extends StepBase {
     | { event: string; timeout?: Duration };
 }
 
-export type Step = ToolStep | InstructionStep | AgentStep | WaitStep;
+/** Works something out from other results, with no tool and no model. */
+export interface ValueStep extends StepBase {
+  value: Json | AnyObject;
+}
+
+/** Runs its steps once for each item of `forEach`, one round after the other. */
+export interface GroupStep extends StepBase {
+  /** The steps, or the IDs of steps in the plan's own list. A checked plan has only IDs. */
+  steps: (Step | string)[];
+  /** Values that the rounds hand on, each as `{{steps.GROUP.NAME}}`: those of the first round, and of each next one. */
+  initial?: AnyObject;
+  next?: AnyObject;
+  /** A condition that is tested after each round and its `next`. Where it holds, no further round starts. */
+  until?: string | boolean;
+}
+
+export type Step = ToolStep | InstructionStep | AgentStep | WaitStep | ValueStep | GroupStep;
 
 export interface Plan {
   version?: 1;

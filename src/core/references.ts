@@ -1,75 +1,153 @@
-import { hasCode, YnuoError } from './errors.js';
-import { evaluateExpression } from './expressions/evaluate-expression.js';
-import { type Expression, formatExpression, pathsIn } from './expressions/expression.js';
-import { parseExpression } from './expressions/parse-expression.js';
+// Finds the references in a plan's texts, and what they read. `platform/expressions` gives their values.
+import { hasCode } from './errors.js';
 import {
-  type FieldPath,
-  fieldOf,
-  formatPath,
-  parsePath,
-  pathPattern,
-  type Reveal,
-  textsIn,
-  valueAt,
-} from './field-paths.js';
-import { asSentence, asText, clip, isObject, type Json, type JsonObject } from './json.js';
+  type Expression,
+  formatExpression,
+  literal,
+  member,
+  named,
+  pathOf,
+  pathsIn,
+} from './expressions/expression.js';
+import { parseCondition, parseExpression, quotedPattern } from './expressions/parse-expression.js';
+import { type FieldPath, isIndex, parsePath, pathPattern, textsIn } from './field-paths.js';
+import { asSentence, type Json } from './json.js';
 import type { Step } from './plan.js';
-import { listNames, quote } from './suggest.js';
-
-/** What references resolve against. */
-export interface Bindings {
-  steps: Map<string, Json>;
-  inputs: JsonObject;
-  item?: Json;
-  /** The item's place in its list. */
-  index?: number;
-  task: { startedAt: string };
-  /** Without it, no value is taken to be masked. */
-  reveal?: Reveal;
-}
 
 export interface Reference {
   /** As written, with its braces. */
   text: string;
+  /** It is `expr` where the reference computes something. */
   root: 'steps' | 'inputs' | 'item' | 'task' | 'expr';
   /** Under `steps`, it starts with the step's ID. An expression has none. */
   path: FieldPath;
+  /** Or why it is malformed. */
+  expression: Expression | string;
+  /** It is written `{{js: …}}`, and has JavaScript's meaning. */
+  isJavaScript?: boolean;
 }
 
-const inExpression = String.raw`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^{}"']`;
-/** Objects in an expression may be nested two deep. */
-const expressionPattern = String.raw`(?:${inExpression}|\{(?:${inExpression}|\{(?:${inExpression})*\})*\})*`;
+const pathReference = new RegExp(
+  String.raw`\{\{\s*(?:(steps(?=[.\[])|inputs|item)(${pathPattern})|(task)(\.startedAt))\s*\}\}`,
+  'uy',
+);
+const opening = /\{\{\s*(expr|js):/y;
+const bracesAndQuotes = new RegExp(`${quotedPattern}|[{}"']`, 'g');
 
-/** The source of a pattern, for the `u` flag, that matches one reference. */
-export const referencePattern = String.raw`\{\{\s*(?:(?:(?:steps(?=[.\[])|inputs|item)${pathPattern}|task\.startedAt)\s*|expr:${expressionPattern})\}\}`;
-const references = new RegExp(referencePattern, 'gu');
-const referenceAlone = new RegExp(`^${referencePattern}$`, 'u');
+/** Null where an expression starts here and never ends. */
+function referenceAt(text: string, at: number): Reference | undefined | null {
+  pathReference.lastIndex = at;
+  const plain = pathReference.exec(text);
+  if (plain) {
+    const root = (plain[1] ?? plain[3]) as Reference['root'];
+    const path = parsePath(plain[2] ?? plain[4] ?? '');
+    const keys = path.map((key) => literal(isIndex(key) && String(Number(key)) === key ? Number(key) : key));
+    return { text: plain[0], root, path, expression: keys.reduce(member, named(root)) };
+  }
+  opening.lastIndex = at;
+  const [, dialect] = opening.exec(text) ?? [];
+  if (!dialect) return undefined;
+  const start = opening.lastIndex;
+  const end = endOfExpression(text, start);
+  if (end === undefined) return null;
+  const expression = readExpression(text.slice(start, end));
+  const isJavaScript = dialect === 'js';
+  const shown = typeof expression === 'object' && expression.kind === 'call' && expression.name === '$show';
+  const subject = typeof expression === 'object' && isJavaScript && (shown ? expression.parts[0] : expression);
+  const [root = 'expr', ...path] = (subject && pathOf(subject)) || [];
+  return {
+    text: text.slice(at, end + 2),
+    root: root === 'index' ? 'expr' : (root as Reference['root']),
+    path,
+    expression,
+    isJavaScript,
+  };
+}
 
-/** The keys of a step in which references count. The others are names and labels. */
-const referringKeys = ['forEach', 'when', 'args', 'instruction', 'inputs', 'wait', 'acceptance', 'assumes'];
+function endOfExpression(text: string, start: number): number | undefined {
+  let depth = 0;
+  bracesAndQuotes.lastIndex = start;
+  for (let found = bracesAndQuotes.exec(text); found; found = bracesAndQuotes.exec(text)) {
+    if (found[0] === '{') depth += 1;
+    else if (found[0] === '}' && depth-- === 0) return text[found.index + 1] === '}' ? found.index : undefined;
+    else if (found[0] === '"' || found[0] === "'") return undefined;
+  }
+  return undefined;
+}
 
-/** These are read once the step has its result, so they may refer to it. */
-function isAboutOwnResult(key: string): boolean {
-  return key === 'assumes' || key === 'acceptance';
+function readExpression(text: string): Expression | string {
+  try {
+    return parseExpression(text);
+  } catch (error) {
+    if (hasCode(error, 'bad_reference')) return asSentence(error.message);
+    throw error;
+  }
+}
+
+/** A step's texts are read again for each of its items and rules. The workflow keeps this too, so it stays small. */
+const recent = { pieces: new Map<string, (string | Reference)[]>(), chars: 0 };
+const charsKept = 20_000;
+
+/** The text's references, and the words between them. */
+export function splitReferences(text: string): (string | Reference)[] {
+  if (!text.includes('{{')) return [text];
+  const known = recent.pieces.get(text);
+  if (known) return known;
+  const pieces: (string | Reference)[] = [];
+  let from = 0;
+  for (let at = text.indexOf('{{'); at >= 0; at = text.indexOf('{{', Math.max(from, at + 1))) {
+    const reference = referenceAt(text, at);
+    // The check refuses such a text, and looking for the end of each later expression would take quadratic time.
+    if (reference === null) break;
+    if (!reference) continue;
+    if (at > from) pieces.push(text.slice(from, at));
+    pieces.push(reference);
+    from = at + reference.text.length;
+  }
+  if (from < text.length) pieces.push(text.slice(from));
+  if (recent.chars > charsKept) Object.assign(recent, { pieces: new Map(), chars: 0 });
+  recent.pieces.set(text, pieces);
+  recent.chars += text.length;
+  return pieces;
 }
 
 export function referencesIn(value: unknown): Reference[] {
-  return textsIn(value).flatMap((text) => (text.match(references) ?? []).map(parseReference));
+  return textsIn(value).flatMap((text) => splitReferences(text).filter((piece) => typeof piece !== 'string'));
 }
 
 /** The reference that a value is, when it is nothing else. */
 export function soleReference(value: unknown): Reference | undefined {
+  if (typeof value !== 'string' || !value.startsWith('{{')) return undefined;
+  const [first, ...rest] = splitReferences(value);
   // YAML's block styles end a text with a line break.
-  const text = typeof value === 'string' && value.endsWith('\n') ? value.slice(0, -1) : value;
-  return typeof text === 'string' && referenceAlone.test(text) ? parseReference(text) : undefined;
+  const isAlone = rest.length === 0 || (rest.length === 1 && rest[0] === '\n');
+  return typeof first === 'object' && isAlone ? first : undefined;
 }
 
 export function replaceReferences(text: string, replacement: (reference: Reference) => string): string {
-  return text.replace(references, (found) => replacement(parseReference(found)));
+  return splitReferences(text)
+    .map((piece) => (typeof piece === 'string' ? piece : replacement(piece)))
+    .join('');
 }
 
 export function withoutReferences(text: string): string {
-  return text.replace(references, ' ');
+  return replaceReferences(text, () => ' ');
+}
+
+export const conditionForms =
+  'Write a reference, a negated one, or a comparison, such as {{steps.order.paid}}, !{{steps.order.paid}} or ' +
+  '{{steps.order.total}} > 100, and join them with "and", "or" and parentheses.';
+
+/** Undefined where the text is words, which no rule can decide. */
+export function readCondition(text: string): Expression | undefined {
+  return parseCondition(text, (at) => {
+    const reference = referenceAt(text, at);
+    return reference ? at + reference.text.length : undefined;
+  });
+}
+
+export function isCondition(text: string): boolean {
+  return readCondition(text) !== undefined;
 }
 
 export function stepsReferencedBy(value: Json | undefined): string[] {
@@ -82,125 +160,43 @@ export function mentionsItem(value: unknown): boolean {
 
 /** Every path that a value's references read, each starting with its root. */
 export function pathsReadBy(value: unknown): FieldPath[] {
-  return referencesIn(value).flatMap((reference) => {
-    if (reference.root !== 'expr') return [[reference.root, ...reference.path]];
-    const expression = expressionOf(reference);
-    return typeof expression === 'string' ? [] : pathsIn(expression);
-  });
+  return referencesIn(value).flatMap(({ expression }) => (typeof expression === 'string' ? [] : pathsIn(expression)));
 }
 
-/** The expression in an `expr` reference, or why it is malformed. */
-export function expressionOf({ text }: Reference): Expression | string {
-  try {
-    return parseExpression(text.slice(text.indexOf(':') + 1, -2));
-  } catch (error) {
-    if (hasCode(error, 'bad_reference')) return asSentence(error.message);
-    throw error;
-  }
+export function referenceTo(expression: Expression, isJavaScript = false): string {
+  const text = formatExpression(expression);
+  return `{{${isJavaScript ? 'js' : 'expr'}: ${text}${text.endsWith('}') ? ' ' : ''}}}`;
 }
 
-export function referenceTo(expression: Expression): string {
-  return `{{expr: ${formatExpression(expression)}}}`;
-}
+/** The keys of a step in which references count. The others are names and labels. */
+const referringKeys = [
+  'forEach',
+  'when',
+  'args',
+  'instruction',
+  'inputs',
+  'wait',
+  'value',
+  'initial',
+  'next',
+  'until',
+  'acceptance',
+  'assumes',
+];
 
-/** The steps that must have ended before this one starts. */
+/** The steps whose results this one needs before it starts. For a step of a group, the group's round is one. */
 export function dependenciesOf(step: Step): string[] {
-  const referenced = referringParts(step).flatMap(([key, value]) =>
-    stepsReferencedBy(value).filter((id) => id !== step.id || !isAboutOwnResult(key)),
-  );
-  return [...new Set([...(step.requires ?? []), ...referenced])];
+  const referenced = referringParts(step).flatMap(([key, value]) => {
+    // These are read after a round, and the check adds what they need from outside the group to its `requires`.
+    if (key === 'next' || key === 'until') return [];
+    // These are read once the step has its result, so they may refer to it.
+    return stepsReferencedBy(value).filter((id) => id !== step.id || (key !== 'assumes' && key !== 'acceptance'));
+  });
+  return [...new Set([...(step.requires ?? []), ...referenced, ...(step.group === undefined ? [] : [step.group])])];
 }
 
 export function referringParts(step: Step): [key: string, value: Json][] {
   return Object.entries(step).filter(([key]) => referringKeys.includes(key));
-}
-
-/** Alone in a text, a reference keeps its type. What it resolves to is never expanded again. */
-export function resolveReferences(value: Json, bindings: Bindings): Json {
-  return mapTexts(value, (text) => {
-    const sole = soleReference(text);
-    if (sole) return resolve(sole, bindings);
-    return replaceReferences(text, (reference) => asText(resolve(reference, bindings)));
-  });
-}
-
-/** What a reference points to, or undefined where that is absent. */
-export function lookUp(reference: Reference, bindings: Bindings): Json | undefined {
-  if (reference.root === 'expr') return evaluate(reference, bindings);
-  return valueAt(rootOf(reference, bindings), reference.path, bindings.reveal);
-}
-
-function evaluate(reference: Reference, { steps, reveal, ...others }: Bindings): Json | undefined {
-  const expression = expressionOf(reference);
-  try {
-    if (typeof expression === 'string') throw new YnuoError('bad_reference', expression);
-    return evaluateExpression(
-      expression,
-      new Map(Object.entries({ ...others, steps: Object.fromEntries(steps) })),
-      reveal,
-    );
-  } catch (error) {
-    if (!hasCode(error, 'bad_reference')) throw error;
-    throw unresolved(reference, error.message);
-  }
-}
-
-function unresolved({ text }: Reference, cause: string): YnuoError {
-  return new YnuoError('bad_reference', `${clip(text, 500)} cannot be resolved: ${asSentence(cause)}`);
-}
-
-function parseReference(text: string): Reference {
-  const inside = text.slice(2, -2).trim();
-  if (inside.startsWith('expr:')) return { text, root: 'expr', path: [] };
-  const [root = ''] = inside.split(/[.[]/, 1);
-  return { text, root: root as Reference['root'], path: parsePath(inside.slice(root.length)) };
-}
-
-function rootOf({ root, path: [id = ''] }: Reference, bindings: Bindings): Json | undefined {
-  if (root !== 'steps') return root === 'expr' ? undefined : bindings[root];
-  const result = bindings.steps.get(id);
-  return result === undefined ? {} : { [id]: result };
-}
-
-function resolve(reference: Reference, bindings: Bindings): Json {
-  const { root, path } = reference;
-  const refuse = (cause: string): YnuoError => unresolved(reference, cause);
-  let value = root === 'expr' ? evaluate(reference, bindings) : rootOf(reference, bindings);
-  if (value === undefined && root === 'expr') throw refuse('a field is missing, or nothing matched');
-  if (value === undefined) throw refuse('there is an item only in a step with "forEach"');
-  for (const [depth, key] of path.entries()) {
-    const field = fieldOf(value, key, bindings.reveal);
-    if (field === undefined) {
-      if (root === 'steps' && depth === 0) throw refuse(`the step ${quote(key)} has no result here`);
-      throw refuse(`${formatPath([root, ...path.slice(0, depth)])} has no ${quote(key)}. ${describeFields(value)}`);
-    }
-    value = field;
-  }
-  return value;
-}
-
-function describeFields(value: Json): string {
-  if (Array.isArray(value)) return `It is a list of length ${value.length}`;
-  if (!isObject(value)) return `It is a ${typeof value}, not an object`;
-  const names = Object.keys(value);
-  return names.length === 0 ? 'It is empty' : `Its fields are: ${listNames(names)}`;
-}
-
-export function mapTexts(value: Json, change: (text: string) => Json): Json {
-  if (typeof value === 'string') return change(value);
-  if (Array.isArray(value)) return value.map((item) => mapTexts(item, change));
-  if (!isObject(value)) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, mapTexts(inner, change)]));
-}
-
-/** For callers that have a way on when a reference leads nowhere. */
-export function tryResolve(value: Json, bindings: Bindings): { value: Json } | { problem: string } {
-  try {
-    return { value: resolveReferences(value, bindings) };
-  } catch (error) {
-    if (hasCode(error, 'bad_reference')) return { problem: error.message };
-    throw error;
-  }
 }
 
 /** The given IDs, and those of all the steps that they need. */
@@ -209,7 +205,8 @@ export function withDependencies(steps: Step[], ids: string[]): Set<string> {
   const found = new Set(ids);
   for (const id of found) {
     const step = byId.get(id);
-    for (const dependency of step ? dependenciesOf(step) : []) found.add(dependency);
+    for (const needed of step ? [...dependenciesOf(step), ...('steps' in step ? step.steps : [])] : [])
+      found.add(needed as string);
   }
   return found;
 }

@@ -1,32 +1,34 @@
-import { member, named, replaceSteps } from './expressions/expression.js';
+import { replaceSteps, resultOf } from './expressions/expression.js';
 import { formatPath } from './field-paths.js';
+import { isObject, type Json } from './json.js';
 import type { Plan } from './plan.js';
-import {
-  expressionOf,
-  mapTexts,
-  referenceTo,
-  referringParts,
-  replaceReferences,
-  stepsReferencedBy,
-} from './references.js';
+import { referenceTo, referringParts, replaceReferences, stepsReferencedBy } from './references.js';
 
 export function renameSteps(plan: Plan, names: Map<string, string>): Plan {
   const renamed = (id: string): string => names.get(id) ?? id;
   const rewrite = (text: string): string =>
-    replaceReferences(text, (reference) => {
-      const { text: found, root, path } = reference;
-      const expression =
-        root === 'expr' && stepsReferencedBy(found).some((id) => names.has(id)) && expressionOf(reference);
-      if (typeof expression === 'object')
-        return referenceTo(replaceSteps(expression, (id) => member(named('steps'), renamed(id))));
-      const [id = '', ...fields] = path;
-      return root === 'steps' && names.has(id) ? `{{${formatPath([root, renamed(id), ...fields])}}}` : found;
+    replaceReferences(text, ({ text: found, root, path: [id = '', ...fields], expression, isJavaScript }) => {
+      if (typeof expression === 'string' || !stepsReferencedBy(found).some((read) => names.has(read))) return found;
+      if (root === 'steps' && !isJavaScript) return `{{${formatPath([root, renamed(id), ...fields])}}}`;
+      return referenceTo(
+        replaceSteps(expression, (read) => resultOf(renamed(read))),
+        isJavaScript,
+      );
     });
   const steps = plan.steps.map((step) => ({
     ...step,
     ...Object.fromEntries(referringParts(step).map(([key, value]) => [key, mapTexts(value, rewrite)])),
     ...(step.requires && { requires: step.requires.map(renamed) }),
+    ...('steps' in step && { steps: (step.steps as string[]).map(renamed) }),
+    ...(step.group !== undefined && { group: renamed(step.group) }),
     id: renamed(step.id),
   }));
   return { ...plan, steps, ...(plan.output !== undefined && { output: mapTexts(plan.output, rewrite) }) };
+}
+
+function mapTexts(value: Json, change: (text: string) => Json): Json {
+  if (typeof value === 'string') return change(value);
+  if (Array.isArray(value)) return value.map((item) => mapTexts(item, change));
+  if (!isObject(value)) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, mapTexts(inner, change)]));
 }

@@ -1,3 +1,4 @@
+import { memberIds } from './groups.js';
 import { dependenciesOf } from './references.js';
 import { isSatisfied, type StepRecord } from './state.js';
 import { type Lane, laneOf } from './step-kinds.js';
@@ -15,7 +16,14 @@ interface Node {
 export class Schedule {
   private readonly nodes = new Map<string, Node>();
   /** Each lane's next step is its last. */
-  private readonly ready: Record<Lane, Node[]> = { read: [], write: [], instruction: [], agent: [], wait: [] };
+  private readonly ready: Record<Lane, Node[]> = {
+    read: [],
+    write: [],
+    instruction: [],
+    agent: [],
+    wait: [],
+    rule: [],
+  };
   /** `forEach` steps that have items left to start. */
   private expanding: Node[] = [];
 
@@ -25,10 +33,12 @@ export class Schedule {
       this.nodes.set(record.step.id, { record, lane: laneOf(record.step, isWrite), rank, unmet: 0, dependents: [] });
     });
     for (const node of this.nodes.values()) {
-      if (node.record.status === 'running' && node.record.items) this.expanding.push(node);
-      if (node.record.status !== 'pending') continue;
-      const unmet = dependenciesOf(node.record.step).filter((id) => !isSatisfied(this.record(id)));
-      for (const id of unmet) this.node(id).dependents.push(node);
+      const { step, status, turn, items } = node.record;
+      if (status === 'running' && items && node.lane !== 'rule') this.expanding.push(node);
+      if (step.group !== undefined) for (const id of this.neededBy(node)) this.node(id).dependents.push(node);
+      if ((step.group === undefined ? status : status === 'running' && turn) !== 'pending') continue;
+      const unmet = this.neededBy(node).filter((id) => !hasEnded(this.record(id)));
+      if (step.group === undefined) for (const id of unmet) this.node(id).dependents.push(node);
       node.unmet = unmet.length;
       if (node.unmet === 0) this.ready[node.lane].push(node);
     }
@@ -51,6 +61,15 @@ export class Schedule {
     }
   }
 
+  /** Call once the group's steps are pending again. */
+  beginRound(groupId: string): void {
+    for (const id of memberIds(this.record(groupId).step)) {
+      const node = this.node(id);
+      node.unmet = this.neededBy(node).length;
+      if (node.unmet === 0) this.makeReady(id);
+    }
+  }
+
   /** Also for a step that was taken, and is pending again. */
   makeReady(stepId: string): void {
     const node = this.node(stepId);
@@ -60,7 +79,8 @@ export class Schedule {
 
   /** Call once when a `forEach` step knows its items. */
   expand(stepId: string): void {
-    this.expanding.push(this.node(stepId));
+    const node = this.node(stepId);
+    if (node.lane !== 'rule' && !this.expanding.includes(node)) this.expanding.push(node);
   }
 
   /** A started `forEach` step in one of these lanes with an item left to start. */
@@ -68,7 +88,8 @@ export class Schedule {
     this.expanding = this.expanding.filter(
       ({ record: { status, items } }) => status === 'running' && items && items.next < items.total,
     );
-    return this.expanding.find((node) => lanes.includes(node.lane))?.record;
+    const isFree = ({ step, items }: StepRecord): boolean => !step.inOrder || items?.next === items?.done;
+    return this.expanding.find((node) => lanes.includes(node.lane) && isFree(node.record))?.record;
   }
 
   /** Removes and returns the first ready step of these lanes. */
@@ -86,9 +107,20 @@ export class Schedule {
     return undefined;
   }
 
+  /** What a step needs from outside its group, the group needs too. */
+  private neededBy({ record: { step } }: Node): string[] {
+    return dependenciesOf(step).filter((id) => this.record(id).step.group === step.group);
+  }
+
   private node(stepId: string): Node {
     const node = this.nodes.get(stepId);
     if (!node) throw new Error(`A checked plan refers to the missing step "${stepId}".`);
     return node;
   }
+}
+
+function hasEnded(record: StepRecord): boolean {
+  return record.step.group === undefined
+    ? isSatisfied(record)
+    : record.turn === 'completed' || record.turn === 'skipped';
 }

@@ -31,6 +31,10 @@ export interface StepRecord {
   /** `skipped` lists the items whose `when` is false, last first, and `run` counts the others. */
   items?: { total: number; next: number; done: number; skipped: number[]; run?: number; failed?: number };
   failedItems?: number[];
+  /** For a step of a group: its status in the present round, the number of that round's first item, and whether any round has run it. */
+  turn?: StepStatus;
+  firstItem?: number;
+  hasRun?: boolean;
 }
 
 export interface ReplanRequest {
@@ -270,7 +274,15 @@ export function isSatisfied({ status, step }: StepRecord): boolean {
 
 /** Whether an unfinished step has made a call or placed an order. If so, a replan must not reuse its ID. */
 export function hasSent({ works }: State, { step, status, items }: StepRecord): boolean {
-  return status === 'running' && ((items?.done ?? 0) > 0 || works.some((work) => work.stepId === step.id && work.sent));
+  const hasItemsDone = (items?.done ?? 0) > 0 || step.group !== undefined || 'steps' in step;
+  return status === 'running' && (hasItemsDone || works.some((work) => work.stepId === step.id && work.sent));
+}
+
+/** Replaces a value of an earlier round, which may be on its way to an archive that would take the new one along. */
+export function setValue(state: State, key: string, value: Value): void {
+  state.values[key] = value;
+  const { archive } = state.flights;
+  if (archive) archive.about = (archive.about as string[]).filter((other) => other !== key);
 }
 
 /** All that has gone into the task's plan and results. */

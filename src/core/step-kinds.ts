@@ -1,6 +1,6 @@
 // What differs between the kinds of step. `define/plans` has each kind's checks, and `core/rules/work.ts` starts each.
 import { clip } from './json.js';
-import type { AgentStep, InstructionStep, Step, ToolStep, WaitStep } from './plan.js';
+import type { AgentStep, GroupStep, InstructionStep, Step, ToolStep, ValueStep, WaitStep } from './plan.js';
 
 /** In the order in which a step's keys are tried: an agent step has an `instruction` too. */
 export interface StepsByKind {
@@ -8,12 +8,14 @@ export interface StepsByKind {
   agent: AgentStep;
   wait: WaitStep;
   instruction: InstructionStep;
+  value: ValueStep;
+  steps: GroupStep;
 }
 
 export type StepKind = keyof StepsByKind;
 
 /** Steps of one lane share a limit on how many run at once. */
-export type Lane = 'read' | 'write' | 'instruction' | 'agent' | 'wait';
+export type Lane = 'read' | 'write' | 'instruction' | 'agent' | 'wait' | 'rule';
 
 interface KindOfStep<S> {
   /** Names the step for people, where it has no `name`. */
@@ -46,6 +48,8 @@ const stepKinds: { [Kind in StepKind]: KindOfStep<StepsByKind[Kind]> } = {
     purpose: ({ instruction }) => instruction,
     lane: () => 'instruction',
   },
+  value: { label: () => 'value', purpose: () => 'Work out a value', lane: () => 'rule' },
+  steps: { label: () => 'group', purpose: ({ steps }) => `Run ${steps.join(', ')} for each item`, lane: () => 'rule' },
 };
 
 const kindNames = Object.keys(stepKinds) as StepKind[];
@@ -68,4 +72,9 @@ export function purposeOf(step: Step): string {
 
 export function laneOf(step: Step, isWrite: (tool: string) => boolean): Lane {
   return entryOf(step).lane(step, isWrite);
+}
+
+/** The part of a step's acceptance that only a model can judge. */
+export function criterionOf({ acceptance }: Pick<Step, 'acceptance'>): string | undefined {
+  return (typeof acceptance === 'string' ? acceptance : acceptance?.criterion)?.trim() || undefined;
 }

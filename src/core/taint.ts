@@ -1,7 +1,8 @@
 // What may have shaped a value: the untrusted tools whose results went into it, and whether a model did.
-import { criterionOf } from './acceptance.js';
+
 import type { Step } from './plan.js';
 import { dependenciesOf, referringParts, stepsReferencedBy } from './references.js';
+import { criterionOf } from './step-kinds.js';
 
 /** Names of tools, `a message`, and the two marks below. It is absent for a value that only the caller and trusted tools gave. */
 export type Taint = string[];
@@ -30,7 +31,8 @@ export type StepOutline = Step & { stored?: string; reads?: string[] };
 /** The steps whose results go into this one. Those that it only comes after are left out. */
 export function stepsReadBy(step: StepOutline): string[] {
   if (step.stored) return step.reads ?? dependenciesOf(step);
-  return stepsReferencedBy(referringParts(step).map(([, value]) => value)).filter((id) => id !== step.id);
+  const referenced = stepsReferencedBy(referringParts(step).map(([, value]) => value)).filter((id) => id !== step.id);
+  return step.group === undefined ? referenced : [...referenced, step.group];
 }
 
 /** What its result says decides whether the steps after it run. Rules about its mere shape don't count. */

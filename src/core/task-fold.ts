@@ -26,6 +26,8 @@ export interface FoldedPlan extends Pick<GraphData, 'origin' | 'cause' | 'reason
   steps: FoldedStep[];
 }
 
+type Moment = Pick<TaskEvent, 'at' | 'serial'>;
+
 const failedItemsShown = 1_000;
 const activeStatuses: StepStatus[] = ['running', 'waiting', 'unknown'];
 
@@ -39,13 +41,15 @@ export class TaskFold {
   private steps = new Map<string, FoldedStep>();
   private readonly waits = new Map<string, Wait>();
   private readonly orders = new Map<string, WorkOrder>();
+  /** Events that travel side by side may be logged in either order. */
+  private readonly placed = new Map<string, Moment>();
   private readonly record: NonNullable<TaskStatus['record']> = [];
   /** The workflow reports these steps by `progress`, so nothing is inferred about them. */
   private readonly reported = new Set<FoldedStep>();
   private readonly endedItems = new Map<string, Set<number>>();
   /** Reads that ended while the plan was still being written. */
   private readonly readEarly = new Set<string>();
-  private readonly latest = new Map<string, Pick<TaskEvent, 'at' | 'serial'>>();
+  private readonly latest = new Map<string, Moment>();
   private modelWait?: Reason;
 
   constructor(readonly id: string) {}
@@ -87,7 +91,7 @@ export class TaskFold {
         };
       }),
       waitingFor: [...this.waits.values()],
-      orders: this.orders.size > 0 ? [...this.orders.values()].slice(-ordersShown) : undefined,
+      orders: this.orders.size > 0 ? this.ordersAsPlaced().slice(-ordersShown) : undefined,
       record: [...this.record],
       ...(this.modelWait && { warning: this.modelWait }),
     };
@@ -96,8 +100,7 @@ export class TaskFold {
   /** Activities that run side by side carry the workflow's events, so a later one may be logged first. */
   private isLatest(subject: string, { at, serial }: TaskEvent): boolean {
     if (serial === undefined) return true;
-    const isBefore = (other = { at, serial } as Pick<TaskEvent, 'at' | 'serial'>): boolean =>
-      at < other.at || (at === other.at && serial < (other.serial ?? 0));
+    const isBefore = (other?: Moment): boolean => other !== undefined && byTime({ at, serial }, other) < 0;
     if (isBefore(this.latest.get(subject)) || isBefore(this.latest.get('reset'))) return false;
     this.latest.set(subject, { at, serial });
     return true;
@@ -158,6 +161,12 @@ export class TaskFold {
     const placed = this.orders.get(data.id) ?? { stepId, taskType: 'work', input: '', priority: 3 };
     const known = this.isLatest(`order ${data.id}`, event) ? { ...placed, ...data } : { ...placed, ...data, ...placed };
     this.orders.set(data.id, known);
+    const first = this.placed.get(data.id);
+    if (!first || byTime(event, first) < 0) this.placed.set(data.id, { at: event.at, serial: event.serial });
+  }
+
+  private ordersAsPlaced(): WorkOrder[] {
+    return [...this.placed].sort(([, a], [, b]) => byTime(a, b)).map(([id]) => this.orders.get(id) as WorkOrder);
   }
 
   private advance(id: string, event: TaskEvent): void {
@@ -195,6 +204,10 @@ export class TaskFold {
     if (status === 'failed' && failed.length < failedItemsShown && !failed.includes(item))
       step.failedItems = [...failed, item];
   }
+}
+
+function byTime(a: Moment, b: Moment): number {
+  return a.at === b.at ? (a.serial ?? 0) - (b.serial ?? 0) : a.at < b.at ? -1 : 1;
 }
 
 function errorOf({ data: { code, error = '' } }: TaskEvent<'step'>): Reason | undefined {

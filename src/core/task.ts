@@ -85,6 +85,8 @@ interface CallWait extends WaitBase {
   origins?: Origin[];
   /** For an argument, the later steps, and `output`, that keep its present value if the approver changes it. */
   sharedWith?: Record<string, string[]>;
+  /** Why the plan makes the call, in its author's words. */
+  reason?: string;
   message: string;
 }
 

@@ -137,7 +137,9 @@ export interface StepFailure {
 export type Stage =
   | { at: 'open' }
   | { at: 'start' }
-  | { at: 'join' }
+  /** `value` is a group's own result. */
+  | { at: 'join'; value?: Value }
+  | { at: 'round' }
   | { at: 'call'; call: Call }
   | { at: 'turn' }
   | { at: 'calls'; calls: Call[] }
@@ -155,7 +157,7 @@ export type Finish =
   | { at: 'skipped'; reason?: Reason }
   /** `final` rules a replan out. */
   | { at: 'failed'; reason: Reason; final?: boolean }
-  /** A `forEach` step has been opened, and its items follow. */
+  /** A `forEach` step has been opened, and its items follow, or the steps of a group's round do. */
   | { at: 'expanded' };
 
 /** One step, or one item of a `forEach` step, that has started. */

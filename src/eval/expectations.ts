@@ -1,7 +1,7 @@
-import { checkAcceptance } from '../core/acceptance.js';
 import { textsIn } from '../core/field-paths.js';
 import { asText, canonicalJson, clip, type Json } from '../core/json.js';
 import type { Effect, TaskResult } from '../core/task.js';
+import { checkAcceptance } from '../platform/expressions/acceptance.js';
 import type { Call } from './calls.js';
 import { describeCall, type Expectations, includes, matchesCall, type ResultRules } from './case.js';
 

@@ -13,6 +13,7 @@ const volatile = new RegExp(
     String.raw`(?<![\da-z])(?:[\da-f]{12,64}|1\d{9})(?![\da-z])`,
     String.raw`(?:127\.0\.0\.1|localhost|\[::1\]):\d{4,5}`,
     String.raw`(?<=has run for )\d+ s`,
+    String.raw`(?<=Z \()\w+day(?=\))`,
     // Their numbers follow the order in which calls ended.
     placeholders.source,
   ].join('|'),

@@ -1,11 +1,12 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { Client, Connection } from '@temporalio/client';
+import { Client } from '@temporalio/client';
 import type { DataConverter } from '@temporalio/common';
 import { NativeConnection } from '@temporalio/worker';
 import { createClient, type YnuoClient } from '../client/index.js';
 import type { Agent } from '../define/agents/agent.js';
+import { openConnection } from '../server/connection.js';
 import { locateServer } from '../server/locate.js';
 import { startQuietWorkers, type WorkerGroup } from '../workers/worker-group.js';
 
@@ -28,7 +29,7 @@ export async function inSandbox<T>(
   try {
     const server = await locateServer({ home: folder, start: true });
     const { namespace } = server;
-    const forClient = Connection.lazy(server.connection);
+    const forClient = openConnection(server.connection);
     cleanUps.unshift(() => forClient.close(), server.release);
     // With no queue this only sets up Temporal's runtime, which a connection would do with noisy defaults.
     await startQuietWorkers(new Map(), {});

@@ -12,6 +12,16 @@ const signatures: Record<string, RegExp> = {
 const textTypes =
   /^text\/|[/+](json|xml|yaml)$|^application\/(x-)?(ndjson|jsonl|yaml|toml|csv|sql|sh|javascript|typescript)$|^message\/rfc822$/;
 
+const textExtensions = new Map([
+  ...Object.entries({
+    csv: 'text/csv',
+    tsv: 'text/tab-separated-values',
+    md: 'text/markdown',
+    json: 'application/json',
+  }),
+  ...['txt', 'log', 'yaml', 'yml', 'xml', 'jsonl'].map((extension) => [extension, 'text/plain'] as const),
+]);
+
 /** Without parameters, and in lower case. */
 export function essenceOf(mediaType: string): string {
   return mediaType.replace(/\s*;.*/s, '').toLowerCase();
@@ -25,10 +35,16 @@ export function kindOf(mediaType: string): FileKind {
 }
 
 /** Browsers go by a file's name, and servers refuse an image whose stated type is another image's. */
-export function trueTypeOf(stated: string, bytes: Buffer): string {
+export function trueTypeOf(stated: string, bytes: Buffer, name = ''): string {
   const essence = essenceOf(stated);
   if (kindOf(essence) === 'text') return stated;
   const start = bytes.toString('latin1', 0, 12);
+  // Windows gives a text file the type of the program that opens it, or none.
+  const isVague = /^application\/(vnd\.ms-excel|octet-stream)$/.test(essence) && !/^(\xd0\xcf|PK\W)/.test(start);
+  const byName = textExtensions.get(
+    /\.(\w+)$/.exec(name)?.[1]?.toLowerCase() ?? (essence.endsWith('excel') ? 'csv' : ''),
+  );
+  if (isVague && byName) return byName + stated.slice(essence.length);
   const mayCorrect = /^image\/|^application\/(pdf|octet-stream)$/.test(essence);
   return (mayCorrect && Object.keys(signatures).find((type) => signatures[type]?.test(start))) || essence;
 }

@@ -1,7 +1,7 @@
-import { checkAcceptance, rulesOf } from '../core/acceptance.js';
 import type { ForStep } from '../core/contracts/common.js';
 import { YnuoError } from '../core/errors.js';
 import type { Json } from '../core/json.js';
+import { checkAcceptance, rulesOf } from '../platform/expressions/acceptance.js';
 import type { TaskContext } from './task-context.js';
 
 /** Why a result fails its step's acceptance rules, worded to follow "The result …". Undefined if it passes. */

@@ -37,11 +37,15 @@ const loggedRoles = {
   'note preferences': 'memory',
 } satisfies Record<string, DecisionRole>;
 
+const timeless: ModelCaller['purpose'][] = ['shortlist', 'match a template', 'note preferences'];
+/** The time in a prompt moves on in steps, since each change voids a provider's cache of what follows it. */
+const timeStep = 300_000;
+
 /** A stored reply with its usage, so that a retry after a crash can still log the usage. */
 type RecordedReply = Reply & { spent: Spending };
 
 export interface AskOptions {
-  /** Put before the first user message, but no part of the question: a retry finds the reply even if it has changed. */
+  /** Put at the end of the first user message, but no part of the question: a retry finds the reply even if it has changed. */
   hint?: string;
   /** In place of the request's `onText`, for a caller that masks what it takes from the pieces. */
   stream?: ReplyStream;
@@ -95,9 +99,10 @@ async function callAndRecord(
   }
   const models = withFallbacks(first);
   await checkBudgets(task, models);
-  const hinted = hint ? question.messages.findIndex((message) => message.role === 'user') : -1;
+  const hints = [hint, timeless.includes(caller.purpose) ? undefined : describeTime(task)].filter(Boolean).join('\n\n');
+  const hinted = hints ? question.messages.findIndex((message) => message.role === 'user') : -1;
   const messages = question.messages.map((message, at) =>
-    at === hinted ? { ...message, content: `${hint}\n\n${message.content}` } : message,
+    at === hinted ? { ...message, content: `${message.content}\n\n${hints}` } : message,
   );
   const request = { ...question, messages: await withFileContents(task, await maskMessages(task.redactor, messages)) };
   const masked = (reply: Reply): Promise<Reply> => maskReply(task.redactor, reply, mask);
@@ -114,6 +119,11 @@ async function callAndRecord(
     const reply = { ...(await masked(raw)), spent };
     return task.store.decisions.put({ key, root, path, role, reply, ...figuresOf(spent) });
   });
+}
+
+function describeTime({ record: { startedAt } }: TaskContext): string {
+  const now = new Date(startedAt + Math.max(0, Math.floor((Date.now() - startedAt) / timeStep)) * timeStep);
+  return `It is now ${now.toISOString().slice(0, 16)}Z (${now.toLocaleDateString('en', { weekday: 'long', timeZone: 'UTC' })}).`;
 }
 
 /** A reply that was stopped, broke off or was refused is billed too, so usage and budgets count it. */

@@ -1,5 +1,3 @@
-// What a model is told and shown of a task's attachments.
-import { isUtf8 } from 'node:buffer';
 import { LRUCache } from 'lru-cache';
 import { kindOf } from '../platform/media-types.js';
 import { type Role, windowOf } from '../platform/model/config.js';
@@ -64,6 +62,17 @@ export async function attachmentSections(task: TaskContext, role: Role): Promise
   ];
 }
 
+export async function decodeFile({
+  mediaType,
+  bytes,
+}: {
+  mediaType: string;
+  bytes: Buffer;
+}): Promise<string | undefined> {
+  const { decodeText } = await import('../platform/decode-text.js');
+  return decodeText(bytes, /charset=["']?([\w:.-]+)/i.exec(mediaType)?.[1]);
+}
+
 /** A text file, decoded and masked. */
 export async function attachedText(task: TaskContext, { ref }: StoredAttachment): Promise<string> {
   const key = `${task.record.root}:${task.record.agent}:${ref}`;
@@ -71,11 +80,10 @@ export async function attachedText(task: TaskContext, { ref }: StoredAttachment)
   if (cached !== undefined) return cached;
   const file = await task.store.files.get(ref);
   if (!file) return '(This file is no longer stored.)';
-  const { decodeBuffer } = await import('encoding-sniffer');
-  // A byte order mark comes before either.
-  const charset = /charset=["']?([\w:.-]+)/i.exec(file.mediaType)?.[1];
-  const guess = isUtf8(file.bytes) ? 'utf-8' : 'windows-1252';
-  const whole = decodeBuffer(file.bytes, { transportLayerEncodingLabel: charset ?? guess, defaultEncoding: guess });
+  const whole = await decodeFile(file);
+  // Earlier releases took such files.
+  if (whole === undefined)
+    return '(This file is not UTF-8 text, so it cannot be shown. Ask for it to be sent as UTF-8.)';
   const masked = await task.redactor.maskIncoming(whole.slice(0, maxTextChars + marginChars));
   const isCut = whole.length > maxTextChars + marginChars;
   const text = isCut ? `${masked.slice(0, -marginChars)}[… the rest, which only a tool can read, ${cutMark}` : masked;

@@ -19,6 +19,8 @@ async function outlineOf(task: TaskContext, step: Step): Promise<StepOutline> {
     args: undefined,
     inputs: undefined,
     ...('instruction' in step && { instruction: clip(step.instruction, 200) }),
+    ...('value' in step && { value: null }),
+    ...('steps' in step && { initial: undefined, next: undefined }),
     forEach: Array.isArray(step.forEach) ? [] : step.forEach,
     requires: dependenciesOf(step),
     reads: stepsReadBy(step),

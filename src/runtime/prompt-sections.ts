@@ -1,6 +1,6 @@
 // Prompt sections that several roles share.
 
-import type { Background, Deviation, Progress } from '../core/contracts/model-activities.js';
+import type { Answer, Background, Deviation, Progress } from '../core/contracts/model-activities.js';
 import { clip, type Json, type JsonObject } from '../core/json.js';
 import type { Step } from '../core/plan.js';
 import { purposeOf } from '../core/step-kinds.js';
@@ -16,15 +16,26 @@ export function stepPurpose(step: Step): string {
   return [step.name, purposeOf(step), step.produces && `Produces: ${step.produces}`].filter(Boolean).join('. ');
 }
 
-/** The request comes last, where a weak model is most likely to follow it. No plan is made for a part of it. */
+/** The session comes first, and then the request. No plan is made for a part of it. */
 export function requestSections(task: TaskContext, { brief, answers }: Background, isVital = false): Section[] {
+  const said = whatUserSaid(task, answers);
   return [
     { title: 'Earlier in this session', value: task.record.history?.join('\n\n'), data: true },
     { title: 'Constraints', value: brief?.constraints },
-    { title: 'Questions that the user has answered', value: answers },
+    { title: 'Questions that the user has answered', value: said.answers },
     { title: 'Request', value: task.record.goal, isVital },
-    { title: laterMessagesTitle, value: task.messages, isVital },
+    { title: laterMessagesTitle, value: said.messages, isVital },
   ];
+}
+
+/** A message that answered a question is shown once, with that question. */
+export function whatUserSaid({ messages }: TaskContext, given: Answer[]): { messages: string[]; answers: Answer[] } {
+  const answers = [...given];
+  const withQuestions = messages.map((message) => {
+    const at = answers.findIndex(({ answer }) => answer === message);
+    return at < 0 ? message : `${message} (in reply to: ${answers.splice(at, 1)[0]?.question})`;
+  });
+  return { messages: withQuestions, answers };
 }
 
 export const laterMessagesTitle = 'Since then the user has written, which comes first where they differ';

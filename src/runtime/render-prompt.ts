@@ -3,7 +3,7 @@ import { asText, isObject, type Json } from '../core/json.js';
 import { fence } from '../platform/model/fence.js';
 import { tokensOfFiles } from '../platform/model/files.js';
 import type { Message, ShownFile } from '../platform/model/messages.js';
-import { shortenToTokens, tokensUpTo } from '../platform/model/shorten.js';
+import { shareOut, shortenToTokens, tokensUpTo } from '../platform/model/shorten.js';
 import { countTokens } from '../platform/model/tokens.js';
 
 export interface Section {
@@ -31,6 +31,7 @@ export interface Prompt {
 
 export const tokensAroundSection = 30;
 const minTokensPerSection = 40;
+const maxTokensAlwaysSent = 200;
 
 /** The prompt in about `tokens` tokens. Small sections stay whole, and large ones share what is left equally. */
 export function renderPrompt({ system, sections }: Prompt, tokens: number): Message[] {
@@ -42,17 +43,16 @@ export function renderPrompt({ system, sections }: Prompt, tokens: number): Mess
   }));
   const files = shown.flatMap((section) => section.files ?? []);
   let room = tokens - tokensOfFiles(files, tokens) - countTokens(system) - shown.length * tokensAroundSection;
-  const rank = ({ section, wanted }: (typeof sized)[number]): number => (section.isVital ? 0 : wanted);
-  for (const [index, entry] of sized.toSorted((a, b) => rank(a) - rank(b)).entries()) {
-    const { isVital, title } = entry.section;
-    const share = Math.max(minTokensPerSection, isVital ? room : Math.floor(room / (sized.length - index)));
-    if (isVital && entry.wanted > share) {
-      const remedy = 'Shorten it, send its data as an attachment, or use a model with a larger window.';
-      throw new YnuoError('context_too_long', `"${title}" does not fit the model's window whole. ${remedy}`);
-    }
-    entry.text = textOf(entry.section, Math.min(entry.wanted, share));
-    room -= countTokens(entry.text);
+  for (const { section, wanted } of sized.filter((entry) => entry.section.isVital)) {
+    room -= wanted;
+    if (room >= 0 || wanted <= maxTokensAlwaysSent) continue;
+    const remedy = 'Shorten it, send its data as an attachment, or use a model with a larger window.';
+    throw new YnuoError('context_too_long', `"${section.title}" does not fit the model's window whole. ${remedy}`);
   }
+  const sizes = sized.flatMap(({ section, wanted }) => (section.isVital ? [] : [wanted]));
+  const share = Math.max(minTokensPerSection, shareOut(sizes, room));
+  for (const entry of sized)
+    entry.text = textOf(entry.section, entry.section.isVital ? entry.wanted : Math.min(entry.wanted, share));
   const parts = sized.map(({ section, text }) =>
     section.data ? fence(section.title, text) : `${section.title}:\n${text}`,
   );

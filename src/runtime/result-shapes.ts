@@ -21,7 +21,7 @@ interface Shape {
   fields?: Map<string, Shape>;
 }
 
-const limits = { depth: 6, fields: 30, samples: 20, nodes: 2_000, chars: 1_200, tokens: 2_000, shapes: 5_000 };
+const limits = { depth: 8, fields: 60, samples: 20, nodes: 2_000, chars: 3_000, tokens: 3_000, shapes: 5_000 };
 
 const shapesByAgent = new WeakMap<object, LRUCache<string, Shape>>();
 
@@ -49,11 +49,20 @@ export function describeResultShapes(task: TaskContext): string | undefined {
   // This is added to a prompt that is already fitted, so it takes a part of the reserve.
   let room = Math.min(limits.tokens, ((model ? windowOf(model) : 0) * task.record.limits.contextWindowReserve) / 5);
   const owner = ownerOf(task);
+  const earlier: [name: string, fields: string[]][] = [];
   const lines = task.offeredTools().flatMap(({ name }) => {
     const shape = shapesByAgent.get(task.agent.tools)?.get(owner + name);
-    const line = shape && `${name}: ${clip(describe(shape), limits.chars)}`;
-    room -= line ? countTokens(line) : 0;
-    return line && room >= 0 ? [line] : [];
+    if (!shape) return [];
+    // Several tools often return the same record, some with a field more.
+    const fields = shape.types.size === 0 && !shape.items && !shape.values ? fieldsOf(shape) : [];
+    const [like, shared = []] =
+      earlier.find(([, other]) => other.length > 1 && other.every((field) => fields.includes(field))) ?? [];
+    const more = fields.filter((field) => !shared.includes(field));
+    const line = `${name}: ${like ? `as ${like}${more.length > 0 ? `, and {${more.join(', ')}}` : ''}` : clip(describe(shape), limits.chars)}`;
+    if (countTokens(line) > room) return [];
+    room -= countTokens(line);
+    earlier.push([name, fields]);
+    return [line];
   });
   return lines.length > 0 ? fence('What tools have returned before', lines.join('\n')) : undefined;
 }
@@ -83,8 +92,13 @@ function hasDataKeys(object: JsonObject, { fields }: Shape): boolean {
   return keys.length > 0 && keys.every((key) => isObject(object[key]) && Object.values(object[key]).includes(key));
 }
 
-function describe({ types, items, values, fields }: Shape): string {
-  const named = [...(fields ?? [])].map(([name, field]) => `${name}: ${describe(field)}`);
+function fieldsOf({ fields }: Shape): string[] {
+  return [...(fields ?? [])].map(([name, field]) => `${name}: ${describe(field)}`);
+}
+
+function describe(shape: Shape): string {
+  const { types, items, values, fields } = shape;
+  const named = fieldsOf(shape);
   const all = [
     ...types,
     items && `Array<${describe(items)}>`,

@@ -4,11 +4,12 @@ import { resultKey, type Scope, type Value } from '../core/contracts/values.js';
 import { YnuoError } from '../core/errors.js';
 import type { DecisionRole, Spending } from '../core/events.js';
 import type { Json } from '../core/json.js';
-import { type Bindings, dependenciesOf, resolveReferences } from '../core/references.js';
+import { dependenciesOf } from '../core/references.js';
 import type { LoadedAgent } from '../define/agents/load-agent.js';
 import { describedFor } from '../define/tools/describer.js';
 import { isPermitted } from '../define/tools/permissions.js';
 import type { Tool } from '../define/tools/tool.js';
+import { type Bindings, inRound, resolveReferences } from '../platform/expressions/resolve.js';
 import { createRedactor, type Redactor } from '../platform/redaction/redactor.js';
 import type { StoredAttachment } from '../platform/store/files.js';
 import type { StoredMessage } from '../platform/store/messages.js';
@@ -145,17 +146,19 @@ export class TaskContext {
     const steps = new Map<string, Json>();
     for (const id of stepIds) steps.set(id, await this.result(scope, id));
     const task = { startedAt: new Date(this.record.startedAt).toISOString() };
-    return { steps, inputs: this.record.inputs, task, reveal: await this.redactor.revealer() };
+    const reveal = (await this.redactor.entries()).size > 0 ? await this.redactor.revealer() : undefined;
+    return { steps, inputs: this.record.inputs, task, reveal };
   }
 
   /** What a step's references resolve against: the results that it requires, and its item. */
-  async stepBindings({ step, item, scope }: Omit<ForStep, 'task'>): Promise<Bindings> {
-    const bindings = await this.bindings(scope, dependenciesOf(step));
-    if (item === undefined || step.forEach === undefined) return bindings;
+  async stepBindings({ step, item, scope }: Omit<ForStep, 'task'>, others: string[] = []): Promise<Bindings> {
+    const bindings = inRound(step, await this.bindings(scope, [...new Set([...dependenciesOf(step), ...others])]));
     const { forEach } = step;
+    if (item === undefined || forEach === undefined) return bindings;
+    const index = item - (scope.firstItem ?? 0);
     if (Array.isArray(forEach))
-      return { ...bindings, index: item, item: resolveReferences(forEach[item] ?? null, bindings) };
-    return { ...bindings, index: item, item: (resolveReferences(forEach, bindings) as Json[])[item] ?? null };
+      return { ...bindings, index, item: resolveReferences((forEach[index] ?? null) as Json, bindings) };
+    return { ...bindings, index, item: (resolveReferences(forEach, bindings) as Json[])[index] ?? null };
   }
 
   /** Masks the entries and logs each once. */

@@ -3,6 +3,7 @@ import { Connection, isGrpcServiceError } from '@temporalio/client';
 import { msToTs } from '@temporalio/common';
 import { messageOf, YnuoError } from '../core/errors.js';
 import { searchAttributes } from '../core/names.js';
+import { openConnection } from './connection.js';
 import type { ConnectionSettings } from './settings.js';
 
 const grpc = { notFound: 5, alreadyExists: 6, permissionDenied: 7, unauthenticated: 16 };
@@ -94,7 +95,7 @@ async function setUpWithRetries(connection: Connection, namespace: string): Prom
 
 /** Gives the embedded server's namespace Ynuo's search attributes, and more than one day's retention of ended tasks. */
 export async function prepareNamespace(settings: ConnectionSettings, namespace: string): Promise<void> {
-  const connection = Connection.lazy(settings);
+  const connection = openConnection(settings);
   try {
     await setUpWithRetries(connection, namespace);
   } catch (error) {

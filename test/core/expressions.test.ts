@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
-import { dependenciesOf, resolveReferences } from '../../src/core/references.js';
+import { dependenciesOf } from '../../src/core/references.js';
 import { renameSteps } from '../../src/core/rename-steps.js';
+import { resolveReferences } from '../../src/platform/expressions/resolve.js';
 
 const orders = [
   { id: 'a', status: 'open', total: '90', items: [{ name: 'Lamp' }] },

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { readValue } from '../../src/cli/arguments/values.js';
-import { evaluateCondition } from '../../src/core/conditions.js';
 import { parseText as parseJsonFile } from '../../src/define/plans/parse-json.js';
 import { parseText as parseYamlFile } from '../../src/define/plans/parse-yaml.js';
+import { evaluateCondition } from '../../src/platform/expressions/resolve.js';
 import { parseFencedJson, parseJson, readJson } from '../../src/platform/model/read-json.js';
 
 const long = ['1300000000000000123', '-9007199254740993', '0.12345678901234567890123', '1e400', '1e-400'];

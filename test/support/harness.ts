@@ -4,13 +4,14 @@ import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Client, Connection } from '@temporalio/client';
+import { Client } from '@temporalio/client';
 import { expect, inject, onTestFinished } from 'vitest';
 import { defineAgent } from 'ynuo';
 import { createClient } from 'ynuo/client';
 import { scriptedModel } from 'ynuo/testing';
 import { createWorker } from 'ynuo/worker';
 import { workflowBundle } from '../../dist/workers/bundle.js';
+import { openConnection } from '../../src/server/connection.js';
 
 const { DefaultLogger, Runtime, Worker } = createRequire(import.meta.url)('@temporalio/worker');
 // For the query `__stack_trace`, a sandbox hooks every promise of its thread. In this one that is a third of all time.
@@ -29,7 +30,7 @@ export const temporalAddress = () => inject('temporalAddress');
 export async function connect({ address = temporalAddress(), dataConverter = undefined, readsStore = true } = {}) {
   const home = mkdtempSync(join(tmpdir(), 'ynuo-test-'));
   const taskQueue = `test-${randomUUID()}`;
-  const connection = await Connection.connect({ address });
+  const connection = openConnection({ address });
   const temporal = new Client({ connection, dataConverter });
   const ynuo = await createClient({ client: temporal, taskQueue, home: readsStore ? home : undefined });
   const workers = [];

@@ -222,7 +222,11 @@ describe.each(['0.1.0', '0.2.0'])('after release %s', (version) => {
     const oldRuns = await Promise.all(idle.map(runIdOf));
     await deployment.start('not begun', stages.unbegunStage);
     const answers = await queryThenSignal(signalled);
-    await spawnWorker({ config, ...place });
+    await spawnWorker({
+      config,
+      ...place,
+      env: { DEPOT: JSON.stringify({ ...deployment.settings, release: undefined }) },
+    });
     await answers();
     for (const [n, at] of idle.entries()) await eventually(async () => (await runIdOf(at)) !== oldRuns[n]);
     await expectCarriedOver(temporal, tasks);

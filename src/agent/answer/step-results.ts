@@ -1,5 +1,6 @@
 // The results that the finalizer is shown, each beside the call or the instruction that gave it.
 import type { Progress } from '../../core/contracts/model-activities.js';
+import { runsPerItem } from '../../core/groups.js';
 import { asText, canonicalJson, clip, type Json } from '../../core/json.js';
 import type { Step } from '../../core/plan.js';
 import { referencesIn, stepsReferencedBy } from '../../core/references.js';
@@ -25,7 +26,9 @@ const maxBackgroundSteps = 200;
 
 export async function stepResults(task: TaskContext, progress: Progress, planOutput?: Json): Promise<StepResults> {
   const { output, scope } = progress;
-  const completed = progress.steps.filter(({ status }) => status === 'completed').map(({ step }) => step);
+  const completed = progress.steps
+    .filter(({ step, status }) => status === 'completed' && !('steps' in step && !step.initial))
+    .map(({ step }) => step);
   const calls = await callsByStep(task);
   const resultsOf = async (steps: Step[]): Promise<Labelled[]> => {
     const rows: Labelled[][] = [];
@@ -82,7 +85,7 @@ async function labelled(task: TaskContext, step: Step, result: Json, calls: Ledg
     const key = canonicalJson(call.output ? await task.load(call.output) : null);
     if (!byOutput.get(key)?.push(call)) byOutput.set(key, [call]);
   }
-  const isList = step.forEach !== undefined && Array.isArray(result) && result.length > 0;
+  const isList = runsPerItem(step) && Array.isArray(result) && result.length > 0;
   const rows: Labelled[] = [];
   for (const [index, value] of (isList ? result : [result]).entries()) {
     const alike = byOutput.get(canonicalJson(value));

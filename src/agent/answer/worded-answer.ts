@@ -1,5 +1,6 @@
 // A planner may word the answer before the results are in, which saves a model call where those can't belie it.
 import type { Progress, StepProgress } from '../../core/contracts/model-activities.js';
+import { runsPerItem } from '../../core/groups.js';
 import type { Json } from '../../core/json.js';
 import type { Step } from '../../core/plan.js';
 import { dependenciesOf, soleReference, stepsReferencedBy } from '../../core/references.js';
@@ -39,13 +40,16 @@ async function ranAsWritten(task: TaskContext, { steps, deviations, scope, outpu
   const quoted = stepsReferencedBy(output);
   for (const { step, status, error, seen } of steps) {
     const isRead = 'tool' in step && task.agent.tools.get(step.tool)?.effect === 'read';
-    if (seen || (isRead && status === 'skipped' && step.when !== undefined)) continue;
+    const onlyComputes =
+      ('value' in step || 'steps' in step) && (status === 'completed' || status === 'skipped') && !error;
+    if (seen || onlyComputes || (isRead && status === 'skipped' && step.when !== undefined)) continue;
     if (status !== 'completed' || error || troubled.has(step.id)) return false;
     // Only its own words say whether such a step did what it was told.
     if (mayChooseWrites(task, step) && !quoted.includes(step.id)) return false;
-    if (isRead || step.forEach === undefined) continue;
+    if (isRead || !runsPerItem(step)) continue;
     const results = (await task.result(scope, step.id)) as Json[];
-    if (results.length === 0 || (step.when !== undefined && results.includes(null))) return false;
+    const mayBeLeftOut = step.when !== undefined || step.group !== undefined;
+    if (results.length === 0 || (mayBeLeftOut && results.flat().includes(null))) return false;
   }
   return true;
 }

@@ -3,7 +3,8 @@ import type { ModelActivities, Progress } from '../../core/contracts/model-activ
 import { resultKey, type Value } from '../../core/contracts/values.js';
 import { YnuoError } from '../../core/errors.js';
 import { asSentence, type Json, toJson } from '../../core/json.js';
-import { soleReference, stepsReferencedBy, tryResolve } from '../../core/references.js';
+import { soleReference, stepsReferencedBy } from '../../core/references.js';
+import { tryResolve } from '../../platform/expressions/resolve.js';
 import { parseFencedJson } from '../../platform/model/read-json.js';
 import type { Schema } from '../../platform/schemas/schema.js';
 import { modelFor } from '../../runtime/ask-model.js';

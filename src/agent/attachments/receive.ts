@@ -8,6 +8,7 @@ import { digest } from '../../platform/digest.js';
 import { kindOf, tokensOfFile, trueTypeOf } from '../../platform/media-types.js';
 import { fileRef, type StoredAttachment, type StoredFile } from '../../platform/store/files.js';
 import { addressOfSession, addressOfTask } from '../../platform/upload-address.js';
+import { decodeFile } from '../../runtime/attachment-prompt.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { joinUpload, removeUpload } from './uploads.js';
 
@@ -76,7 +77,16 @@ async function storeFile(
       "An attachment was not uploaded for this request, or has waited for more than a day. Send it again with Ynuo's client.";
     throw new YnuoError('attachment_missing', message);
   }
-  const file = { mediaType: trueTypeOf(given.mediaType, bytes), bytes };
+  const name = given.name ?? nameInUrl(given);
+  const file = { mediaType: trueTypeOf(given.mediaType, bytes, name), bytes };
+  if (kindOf(file.mediaType) === 'text' && (await decodeFile(file)) === undefined) {
+    const subject = name ? `The attachment ${quote(await task.redactor.maskIncoming(name))}` : 'An attachment';
+    const cause = /charset=/i.test(file.mediaType)
+      ? `is not in the encoding that ${quote(file.mediaType)} names`
+      : 'is not UTF-8 text';
+    const remedy = 'Save it as UTF-8, or name its encoding in the type, as in "text/csv; charset=shift_jis".';
+    throw new YnuoError('unsupported_attachment', `${subject} ${cause}. ${remedy}`);
+  }
   await task.store.files.put(ref, file, { principal: task.record.principal?.id });
   return file;
 }

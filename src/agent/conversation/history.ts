@@ -2,8 +2,8 @@
 
 import type { TaskRequest } from '../../core/task.js';
 import { windowOf } from '../../platform/model/config.js';
-import { shortenToTokens } from '../../platform/model/shorten.js';
-import { countTokens } from '../../platform/model/tokens.js';
+import { shareOut, shortenToTokens } from '../../platform/model/shorten.js';
+import { tokensOf } from '../../platform/model/tokens.js';
 import { placeholders } from '../../platform/redaction/spans.js';
 import { LexicalIndex } from '../../platform/search/lexical-index.js';
 import { sessionOf } from '../../platform/store/owners.js';
@@ -14,13 +14,25 @@ import { type SessionTurn, Turns } from '../../platform/store/turns.js';
 import { modelFor } from '../../runtime/ask-model.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 
-const maxTokens = 12_000;
+interface Line {
+  text: string;
+  /** A call without its result. */
+  brief?: string;
+  isUsers?: boolean;
+}
+
+interface ShownTurn {
+  place: number;
+  lines: Line[];
+}
+
+const maxTokens = 16_000;
 const shareOfWindow = 0.2;
-/** Each of the latest turns gets this share of the tokens, the latest first. */
-const recentShares = [0.35, 0.15, 0.08, 0.05, 0.04, 0.03, 0.03, 0.03];
-/** Of the turns before those, the first is shown, and the ones that share most words with the new message. */
-const recalledTurns = 6;
-const recalledShare = 0.04;
+const recentTurns = 8;
+const recalledTurns = 5;
+const leastTokensOfTurn = 20;
+const largeResultTokens = 500;
+const longWordsTokens = 200;
 
 /** The session's ended tasks, and the key of their placeholders, which the next task shares. */
 export async function loadTurns(store: Store, record: TaskRecord): Promise<{ turns: SessionTurn[]; vault?: string }> {
@@ -31,8 +43,9 @@ export async function loadTurns(store: Store, record: TaskRecord): Promise<{ tur
   // Tasks that began a session side by side have placeholders of their own, which would stand for other values here.
   const shared = new Set(vault ? [vault] : []);
   const turns = stored.toReversed().map((turn) => {
+    const foreign = (line: string): string => line.replace(placeholders, '(masked)');
     if (!turn.root || !shared.has(turn.root))
-      return { ...turn, lines: turn.lines.map((line) => line.replace(placeholders, '(masked)')) };
+      return { ...turn, lines: turn.lines.map(foreign), briefs: turn.briefs?.map(foreign) };
     if (turn.base) shared.add(turn.base);
     return turn;
   });
@@ -57,35 +70,86 @@ export function lineOf(role: 'user' | 'assistant', text: string): string {
 export async function compactHistory(task: TaskContext, turns: SessionTurn[]): Promise<string[]> {
   if (turns.length === 0) return [];
   const windows = (['planner', 'executor'] as const).flatMap((role) => modelFor(task, role) ?? []).map(windowOf);
-  const tokens = Math.min(maxTokens, ...windows.map((window) => window * shareOfWindow));
-  const older = turns.slice(0, -recentShares.length);
-  const index = new LexicalIndex(older, [{ text: ({ lines }) => lines.join('\n'), weight: 1 }]);
-  const related = index.search(task.record.goal).map(({ item }) => item);
-  const recalled = new Set(
-    [...new Set([...older.slice(0, 1), ...related, ...older.toReversed()])].slice(0, recalledTurns),
+  const budget = Math.min(maxTokens, ...windows.map((window) => window * shareOfWindow));
+  const wanted = wantedTurns(turns, task.record.goal);
+  // Masked before anything is cut, since half of a secret would not be recognised.
+  const shown = await task.redactor.mask(
+    candidates(turns, wanted, budget).map(({ place, turn }) => ({
+      place,
+      lines: turn.lines.map(
+        (text, at): Line => ({ text, brief: turn.briefs?.[at] || undefined, isUsers: text.startsWith('Asked: ') }),
+      ),
+    })),
   );
-  const shown: string[] = [];
-  for (const [place, turn] of turns.entries()) {
-    const share = recentShares[turns.length - 1 - place] ?? (recalled.has(turn) ? recalledShare : 0);
-    // Masked before it is cut, since half of a secret would not be recognised.
-    if (share > 0) shown.push(fitLines(await task.redactor.mask(turn.lines), tokens * share));
-  }
-  const left = turns.length - shown.length;
-  return left > 0 ? [`(${left} other turns are not shown.)`, ...shown] : shown;
+  reduceToFit(shown, wanted, budget);
+  const left = shown.filter(({ lines }) => lines.length > 0);
+  return left.flatMap(({ place, lines }, at) => {
+    const gap = place - (left[at - 1]?.place ?? -1) - 1;
+    const text = lines.map((line) => line.text).join('\n');
+    return gap > 0 ? [`(${gap} turns are not shown here. They may have changed what was said before.)`, text] : [text];
+  });
 }
 
-/** Short lines stay whole, and long ones share what is left. */
-function fitLines(lines: string[], tokens: number): string {
-  const fitted = new Map<number, string>();
-  let room = tokens;
-  const shortestFirst = [...lines.entries()].sort(([, a], [, b]) => a.length - b.length);
-  for (const [done, [place, line]] of shortestFirst.entries()) {
-    const text = shortenToTokens(line, Math.floor(room / (lines.length - done)));
-    room -= countTokens(text);
-    fitted.set(place, text);
+/** The first turn, those that share most words with the new message, and the latest ones. */
+function wantedTurns(turns: SessionTurn[], goal: string): Set<number> {
+  const places = [...turns.keys()];
+  const older = places.slice(0, -recentTurns);
+  const index = new LexicalIndex(older, [{ text: (place) => turns[place]?.lines.join('\n') ?? '', weight: 1 }]);
+  const related = index.search(goal).map(({ item }) => item);
+  return new Set([0, ...related.slice(0, recalledTurns), ...places.slice(-recentTurns)]);
+}
+
+/** Turns that could not fit even with the user's words alone are not worth masking and counting. */
+function candidates(turns: SessionTurn[], wanted: Set<number>, budget: number): { place: number; turn: SessionTurn }[] {
+  const first = turns.length - budget / leastTokensOfTurn;
+  return turns.flatMap((turn, place) => (place >= first || wanted.has(place) ? [{ place, turn }] : []));
+}
+
+/** Gives up what is least missed first. What the user said goes last, since it may correct anything before it. */
+function reduceToFit(turns: ShownTurn[], wanted: Set<number>, budget: number): void {
+  const sizeOf = ({ text }: Line): number => tokensOf(text, budget) + 1;
+  const all = (): Line[] => turns.flatMap(({ lines }) => lines);
+  const total = all().reduce((sum, line) => sum + sizeOf(line), 0);
+  if (total <= budget) return;
+  // A change voids a provider's cache of all that follows it, so much room is made at once, and lasts for some turns.
+  const step = budget / 4;
+  let excess = Math.ceil((total - budget) / step) * step;
+  const change = (line: Line, text: string): void => {
+    excess -= sizeOf(line) - (text ? sizeOf({ text }) : 0);
+    line.text = text;
+  };
+  const older = turns.slice(0, -1);
+  const others = turns.filter(({ place }) => !wanted.has(place));
+  const passes: [ShownTurn[], (line: Line) => string | undefined | false][] = [
+    [older, (line) => sizeOf(line) > largeResultTokens && line.brief],
+    [
+      turns.slice(0, -2),
+      (line) => !line.brief && shortenToTokens(line.text, line.isUsers ? 2 * longWordsTokens : longWordsTokens),
+    ],
+    [older, (line) => line.brief],
+    [others, (line) => !line.isUsers && !/^Tool \S+ \(write/.test(line.text) && ''],
+    [others, () => ''],
+    [turns.slice(-1), (line) => sizeOf(line) > step && line.brief],
+  ];
+  for (const [at, [among, reduced]] of passes.entries()) {
+    // The extra room is not worth the latest results.
+    if (at === passes.length - 1)
+      excess = all().reduce((sum, line) => sum + (line.text ? sizeOf(line) : 0), 0) - budget;
+    for (const { lines } of among) {
+      if (excess <= 0) break;
+      for (const line of lines) {
+        const text = line.text && reduced(line);
+        if (typeof text === 'string' && text.length < line.text.length) change(line, text);
+      }
+    }
   }
-  return lines
-    .map((_, place) => fitted.get(place))
-    .filter(Boolean)
-    .join('\n');
+  for (const turn of turns) turn.lines = turn.lines.filter(({ text }) => text);
+  if (excess <= 0) return;
+  // The last answer may be the question to which the new message says "Yes".
+  const last = all().at(-1) as Line;
+  last.text = shortenToTokens(last.text, 2 * step);
+  const rest = all().slice(0, -1);
+  const share = shareOut(rest.map(sizeOf), budget - sizeOf(last));
+  for (const line of rest) line.text = shortenToTokens(line.text, share - 1);
+  for (const turn of turns) turn.lines = turn.lines.filter(({ text }) => text);
 }

@@ -5,6 +5,7 @@ import type { ConversationActivities, IncomingMessage } from '../../core/contrac
 import { asText, clip, type Json } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';
 import type { TaskResult } from '../../core/task.js';
+import { shortenToTokens } from '../../platform/model/shorten.js';
 import { AnswerPieces } from '../../platform/store/answer-pieces.js';
 import { effectOf } from '../../platform/store/effects.js';
 import type { StoredAttachment } from '../../platform/store/files.js';
@@ -18,7 +19,14 @@ import { lineOf } from './history.js';
 
 type SaveMessage = ConversationActivities['saveMessage'];
 
-const kept = { calls: 30, args: 400, result: 4_000, words: 16_000 };
+interface Line {
+  text: string;
+  brief?: string;
+  at: number;
+}
+
+/** Arguments and results are in tokens, and words in characters. */
+const kept = { calls: 30, args: 200, result: 2_000, words: 16_000 };
 
 async function messageOf(task: TaskContext, message: Omit<StoredMessage, 'taskId' | 'at'>): Promise<StoredMessage> {
   const text = await task.redactor.mask(message.text);
@@ -96,15 +104,22 @@ export async function recordTurn(
   const attachments = ownOf(task);
   const inputs =
     Object.keys(record.inputs).length > 0 ? [`Inputs: ${asText(await task.redactor.mask(record.inputs))}`] : [];
+  const places = await placesInLog(task);
+  // A question is stored with the message that answers it.
+  const placeOf = (at: number): number =>
+    places.get(said[at]?.id ?? '') ?? places.get(said[at + 1]?.id ?? '') ?? places.size;
+  const [first, ...later] = said.map(({ role, text }, at): Line => ({ text: lineOf(role, text), at: placeOf(at) }));
+  const plain = (text: string): Line => ({ text, at: 0 });
   const lines = [
-    ...said.map(({ role, text }) => lineOf(role, text)),
-    ...(attachments ?? []).map(({ id, name }) => `Attached: ${id}, ${JSON.stringify(name)}`),
-    ...inputs,
-    ...(await callLines(task)),
-    answer === undefined ? `Ended: ${status}. ${reason?.message}` : lineOf('assistant', answer),
+    ...(first ? [first] : []),
+    ...(attachments ?? []).map(({ id, name }) => plain(`Attached: ${id}, ${JSON.stringify(name)}`)),
+    ...inputs.map(plain),
+    ...[...later, ...(await callLines(task, places))].sort((a, b) => a.at - b.at),
+    plain(answer === undefined ? `Ended: ${status}. ${reason?.message}` : lineOf('assistant', answer)),
   ];
   const turn = {
-    lines: lines.map((line) => clip(line, kept.words)),
+    lines: lines.map(({ text }) => clip(text, kept.words)),
+    briefs: lines.map(({ brief = '' }) => brief),
     root: record.vault ?? record.root,
     base: record.base,
     untrusted: untrusted || task.strangersInConversation.length > 0,
@@ -114,19 +129,45 @@ export async function recordTurn(
   if (answer !== undefined) await saveAgentMessage(task, 'answer', answer);
 }
 
-/** Writes go first where not all calls fit, since a later turn must know what was done. */
-async function callLines(task: TaskContext): Promise<string[]> {
-  const calls = await task.store.ledger.list(task.record.root, '', ['read', 'write']);
-  const made = calls.filter((call) => (call.effect === 'read' ? call.state === 'done' : effectOf(call)));
-  const byWeight = made.toSorted((a, b) => Number(a.effect === 'write') - Number(b.effect === 'write'));
-  const chosen = new Set(byWeight.slice(-kept.calls));
-  const lines = await Promise.all(made.filter((call) => chosen.has(call)).map((call) => callLine(task, call)));
-  return made.length > lines.length ? [`(${made.length - lines.length} more calls were made.)`, ...lines] : lines;
+/** The order in which calls began and messages came, by their IDs. */
+async function placesInLog({ store, record }: TaskContext): Promise<Map<string, number>> {
+  const places = new Map<string, number>();
+  for await (const event of store.events.all(record.root, { types: ['tool_call', 'message'] })) {
+    const id = event.type === 'message' ? event.data.id : event.data.requestId;
+    if (id && !places.has(id)) places.set(id, places.size);
+  }
+  return places;
 }
 
-async function callLine(task: TaskContext, call: LedgerEntry): Promise<string> {
-  const args = clip(asText(await task.load(call.args)), kept.args);
-  const result = call.output ? ` returned ${clip(asText(await task.load(call.output)), kept.result)}` : '';
-  const effect = call.effect === 'write' ? ` (write, ${effectOf(call)?.status})` : '';
-  return `Tool ${call.tool}${effect} ${args}${result}`;
+/** Writes go first where not all calls fit, since a later turn must know what was done. */
+async function callLines(task: TaskContext, places: Map<string, number>): Promise<Line[]> {
+  const calls = await task.store.ledger.list(task.record.root, '', ['read', 'write']);
+  const made = calls.filter(
+    (call) => call.state === 'failed' || (call.effect === 'read' ? call.state === 'done' : effectOf(call)),
+  );
+  const chosen = made
+    .toSorted((a, b) => Number(a.effect === 'write') - Number(b.effect === 'write'))
+    .slice(-kept.calls);
+  const lines = await Promise.all(
+    chosen.map((call) => callLine(task, call, places.get(call.requestId) ?? places.size)),
+  );
+  return made.length > lines.length
+    ? [{ text: `(${made.length - lines.length} more calls were made.)`, at: -1 }, ...lines]
+    : lines;
+}
+
+async function callLine(task: TaskContext, call: LedgerEntry, at: number): Promise<Line> {
+  const args = shortenToTokens(await task.load(call.args), kept.args);
+  const effect = call.effect === 'write' ? ` (write, ${effectOf(call)?.status ?? 'not made'})` : '';
+  const head = `Tool ${call.tool}${effect} ${args}`;
+  if (!call.output) return { text: call.reason ? `${head} failed: ${clip(call.reason.message, 400)}` : head, at };
+  const output = await task.load(call.output);
+  const result = shortenToTokens(output, kept.result);
+  const remedy = call.effect === 'read' ? ' Call it again to see all.' : '';
+  const isCut = result.length < asText(output).length;
+  return {
+    text: `${head} returned ${result}${isCut ? remedy : ''}`,
+    brief: `${head} (Its result is left out.${remedy})`,
+    at,
+  };
 }

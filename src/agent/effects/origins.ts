@@ -18,9 +18,12 @@ export function originsOf(task: TaskContext, { step, args, taint }: CallRequest,
     origins.set(`${argument} ${from}`, { argument, from, ...(untrusted.length > 0 && { untrusted }) });
   };
   const addReferences = (argument: string | undefined, value: unknown): void => {
-    for (const path of pathsReadBy(value)) {
+    for (const read of pathsReadBy(value)) {
+      const isItem = read[0] === 'item' || read[0] === 'index';
+      const isOwnItem = isItem && step.forEach !== undefined && value !== step.forEach;
+      const path = isItem && !isOwnItem ? ['steps', step.group ?? '', ...read] : read;
       const [root, id] = path;
-      if (root === 'item' || root === 'index') addReferences(argument, step.forEach);
+      if (isOwnItem) addReferences(argument, step.forEach);
       else add(argument, formatPath(path), taint?.steps?.find((one) => root === 'steps' && one.id === id)?.taint);
     }
   };
@@ -31,7 +34,8 @@ export function originsOf(task: TaskContext, { step, args, taint }: CallRequest,
     if (!args) add(name, 'plan', taint?.whole);
   }
   add(undefined, args ? 'model' : 'plan', taint?.whole);
-  if (!args) addReferences(undefined, [step.when, step.forEach]);
+  const inGroup = step.group === undefined ? undefined : `{{${formatPath(['steps', step.group])}}}`;
+  if (!args) for (const deciding of [step.when, step.forEach, inGroup]) addReferences(undefined, deciding);
   for (const gate of taint?.steps ?? []) if (gate.isGate) add(undefined, formatPath(['steps', gate.id]), gate.taint);
   const byWeight = [...origins.values()].sort((a, b) => Number(!a.untrusted) - Number(!b.untrusted));
   return byWeight.length > 0 ? byWeight.slice(0, originsKept) : undefined;

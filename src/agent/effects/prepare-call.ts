@@ -5,11 +5,12 @@ import type { Value } from '../../core/contracts/values.js';
 import { YnuoError } from '../../core/errors.js';
 import type { JsonObject } from '../../core/json.js';
 import { isObject, type Json } from '../../core/json.js';
-import { resolveReferences } from '../../core/references.js';
+import { soleReference } from '../../core/references.js';
 import { missingPermissions } from '../../define/tools/permissions.js';
 import type { Tool } from '../../define/tools/tool.js';
 import { resourceOf } from '../../define/tools/tool-policy.js';
 import { digest } from '../../platform/digest.js';
+import { Resolver, unresolved } from '../../platform/expressions/resolve.js';
 import { dropOptionalNulls, toJsonSchema } from '../../platform/schemas/schema.js';
 import { type LedgerEntry, unsentCall } from '../../platform/store/ledger.js';
 import { currentRun } from '../../runtime/current-run.js';
@@ -44,7 +45,7 @@ export interface PreparedCall extends IdentifiedCall {
 
 export async function identifyCall(task: TaskContext, tool: Tool, request: CallRequest): Promise<IdentifiedCall> {
   const { root, path } = task.record;
-  let written = await argumentsOf(task, request);
+  let written = await argumentsOf(task, tool, request);
   const isInsistent = request.args !== undefined && insistsOnRepeat(tool, written);
   if (isInsistent)
     written = Object.fromEntries(Object.entries(written as JsonObject).filter(([name]) => name !== 'repeat'));
@@ -168,8 +169,19 @@ function checkPermission(task: TaskContext, tool: Tool, { fallbackFor }: CallReq
   }
 }
 
-async function argumentsOf(task: TaskContext, request: CallRequest): Promise<Json> {
+async function argumentsOf(task: TaskContext, tool: Tool, request: CallRequest): Promise<Json> {
   if (request.args) return task.load(request.args);
   const { step } = request;
-  return resolveReferences(('args' in step ? step.args : undefined) ?? {}, await task.stepBindings(request));
+  const planned = (('args' in step ? step.args : undefined) ?? {}) as Json;
+  const resolver = new Resolver(await task.stepBindings(request));
+  const args = resolver.resolve(planned);
+  // JavaScript leaves out an argument whose field is missing. If the tool needs it, a repair should know what there is.
+  const leftOut =
+    isObject(planned) && isObject(args) ? Object.keys(planned).filter((name) => !Object.hasOwn(args, name)) : [];
+  for (const name of leftOut) {
+    const reference = soleReference((planned as JsonObject)[name]);
+    if (reference && [toJsonSchema(tool.input, 'input').required].flat().includes(name))
+      throw unresolved(reference.text, resolver.whyMissing(reference));
+  }
+  return args;
 }

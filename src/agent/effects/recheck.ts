@@ -1,17 +1,27 @@
 // While a write waits for a person, what made it right may change. So the reads behind its guards are made again.
-import { criterionOf } from '../../core/acceptance.js';
-import { evaluateCondition, isCondition } from '../../core/conditions.js';
+
 import type { CallReply, CallRequest, GuardedStep } from '../../core/contracts/calls.js';
 import { hasCode, YnuoError } from '../../core/errors.js';
-import { canonicalJson, type Json } from '../../core/json.js';
-import type { ToolStep } from '../../core/plan.js';
-import { type Bindings, mentionsItem, resolveReferences, stepsReferencedBy } from '../../core/references.js';
+import { isChosenList, stepsBehind } from '../../core/guards.js';
+import { canonicalJson, type Json, type JsonObject } from '../../core/json.js';
+import type { Step, ToolStep, ValueStep } from '../../core/plan.js';
+import { dependenciesOf, isCondition, mentionsItem, stepsReferencedBy } from '../../core/references.js';
+import { criterionOf } from '../../core/step-kinds.js';
 import { digest } from '../../platform/digest.js';
+import {
+  type Bindings,
+  evaluateCondition,
+  inRound,
+  Resolver,
+  resolveReferences,
+  tryResolve,
+} from '../../platform/expressions/resolve.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';
 import { acceptanceFailure } from '../../runtime/acceptance-failure.js';
 import { loadLargeSteps } from '../../runtime/large-steps.js';
 import { loadTaskContext, type TaskContext } from '../../runtime/task-context.js';
 import { judgeResult } from '../reflection/judge-result.js';
+import { computeValue, itemsOf } from '../steps/open-step.js';
 
 const perhapsOwnWrite = "What it rests on has changed, perhaps by the task's own write.";
 
@@ -78,7 +88,9 @@ export class Recheck {
   private async lookBack(): Promise<{ calls: LedgerEntry[]; lastWrite?: string }> {
     const { root, path } = this.task.record;
     const all = await this.task.store.ledger.list(root, '', ['read', 'write'], ['done', 'sent', 'unknown']);
-    const calls = all.filter((call) => call.path === path && this.reads.some(({ id }) => id === call.stepId));
+    const isOf = (call: LedgerEntry, read: ToolStep): boolean =>
+      call.stepId === read.id && (call.item ?? 0) >= (this.callsOf(read).first ?? 0);
+    const calls = all.filter((call) => call.path === path && this.reads.some((read) => isOf(call, read)));
     const readAt = calls[0]?.sequence ?? 0;
     const later = all.filter(({ effect, sequence }) => effect === 'write' && (sequence === 0 || sequence > readAt));
     // Of a result that a rerun reuses, this task doesn't know which writes came after it.
@@ -97,15 +109,16 @@ export class Recheck {
       const { step } = await loadLargeSteps(task, { step: outline });
       const earlier = await task.result(request.scope, step.id);
       const outputs: Json[] = [];
-      for (const [index, before] of (step.forEach === undefined ? [earlier] : (earlier as Json[])).entries()) {
-        const item = step.forEach === undefined ? undefined : index;
+      const { first, isList } = this.callsOf(step);
+      for (const [index, before] of (isList ? ((earlier ?? []) as Json[]) : [earlier]).entries()) {
+        const item = first === undefined ? undefined : first + index;
         const made = calls.findLast((call) => call.stepId === step.id && call.item === item);
         if (before === null && !made) {
           outputs.push(null);
           continue;
         }
         const reply = await this.read(task, {
-          ...{ task: request.task, scope: request.scope, item, position, isRecheck: true },
+          ...{ task: request.task, scope: { ...request.scope, firstItem: first }, item, position, isRecheck: true },
           // Under a name of its own, since the step has ended.
           step: { ...step, id: `${step.id} (again)` },
           tool: made?.tool ?? step.tool,
@@ -117,25 +130,39 @@ export class Recheck {
           return `Step "${step.id}" could not be read again. ${reply.kind === 'failed' ? reply.reason.message : ''}`;
         outputs.push(await task.load(reply.value));
       }
-      results.set(step.id, step.forEach === undefined ? (outputs[0] ?? null) : outputs);
+      results.set(step.id, isList ? outputs : (outputs[0] ?? null));
     }
     return results;
+  }
+
+  /** The item of a read's first call, if it has one, and whether its result is a list of its calls' results. */
+  private callsOf({ id, forEach }: ToolStep): { first?: number; isList: boolean } {
+    const [, first, isList] = this.request.guards.rounds?.find(([read]) => read === id) ?? [];
+    return isList === undefined
+      ? { first: forEach === undefined ? undefined : 0, isList: forEach !== undefined }
+      : { first, isList };
   }
 
   private async whyBroken(fresh: Map<string, Json>): Promise<string | undefined> {
     const { task, request } = this;
     for (const step of this.reads) {
       const [before, now = null] = [await task.result(request.scope, step.id), fresh.get(step.id)];
-      const [earlier, later] = step.forEach === undefined ? [[before], [now]] : ([before, now] as Json[][]);
+      const { first, isList } = this.callsOf(step);
+      const [earlier, later] = isList ? ([before, now] as Json[][]) : [[before], [now]];
       for (const [index, result] of later?.entries() ?? []) {
         if (canonicalJson(result) === canonicalJson(earlier?.[index])) continue;
-        const problem = await this.whyRefused(step, step.forEach === undefined ? undefined : index, result);
+        const problem = await this.whyRefused(step, first === undefined ? undefined : first + index, result);
         if (problem) return problem;
       }
     }
-    const old = await task.stepBindings(request);
+    const whole = (steps: Step[] = []): Promise<Step[]> =>
+      Promise.all(steps.map(async (outline) => (await loadLargeSteps(task, { step: outline })).step));
+    const old = await task.stepBindings(request, stepsBehind(request.guards).flatMap(dependenciesOf));
+    const now = { ...old, steps: new Map([...old.steps, ...fresh]) };
     try {
-      return this.whyNotDue(old, { ...old, steps: new Map([...old.steps, ...fresh]) });
+      for (const step of (await whole(request.guards.values)) as ValueStep[])
+        now.steps.set(step.id, computeValue(step, step.value as Json, new Resolver(inRound(step, now))) ?? null);
+      return this.whyNotDue(old, now, await whole(request.guards.groups));
     } catch (error) {
       if (hasCode(error, 'bad_reference') || hasCode(error, 'bad_condition')) return error.message;
       throw error;
@@ -144,7 +171,12 @@ export class Recheck {
 
   private async whyRefused(outline: ToolStep, item: number | undefined, result: Json): Promise<string | undefined> {
     const { task, request } = this;
-    const place = await loadLargeSteps(task, { task: request.task, step: outline, item, scope: request.scope });
+    const place = await loadLargeSteps(task, {
+      task: request.task,
+      step: outline,
+      item,
+      scope: { ...request.scope, firstItem: this.callsOf(outline).first },
+    });
     const broken = await acceptanceFailure(task, place, result);
     if (broken) return `The result of step "${outline.id}" ${broken}`;
     if (outline.assumes === undefined && !criterionOf(outline)) return undefined;
@@ -154,23 +186,34 @@ export class Recheck {
   }
 
   /** A list may have another order by now, so the call is due if any of its items would lead to it. */
-  private whyNotDue(old: Bindings, fresh: Bindings): string | undefined {
+  private whyNotDue(old: Bindings, fresh: Bindings, groups: Step[]): string | undefined {
     const { step, item } = this.request;
     const assumed = [step.assumes ?? []]
       .flat()
       .filter((text) => isCondition(text) && !stepsReferencedBy(text).includes(step.id));
-    const conditions = [step.when ?? true, ...assumed];
+    // The step's own list or, without one, its group's gives the item.
+    const owner = step.forEach === undefined ? groups[0] : step;
+    const outer = groups.filter((group) => group !== owner || !mentionsItem(group.when));
+    const closed = outer.find((group) => !evaluateCondition(group.when ?? true, inRound({ group: group.id }, fresh)));
+    if (closed) return `${closed.when} is no longer true.`;
+    const conditions = [owner?.when ?? true, step.when ?? true, ...assumed];
     const firstBroken = (bindings: Bindings) => conditions.find((condition) => !evaluateCondition(condition, bindings));
-    const args = ('args' in step && step.args) || ('instruction' in step ? step.instruction : {});
-    const isListed = item !== undefined && (mentionsItem(conditions) || String(step.forEach).includes('expr:'));
-    if (!isListed) {
+    if (item === undefined || !owner || !isChosenList(owner.forEach, conditions, owner.id)) {
       const broken = firstBroken(fresh);
       return broken === undefined ? undefined : `${broken} is no longer true.`;
     }
-    const wanted = canonicalJson(resolveReferences(args as Json, old));
-    const isDue = [resolveReferences(step.forEach as Json, fresh) ?? []].flat().some((candidate) => {
-      const leadsHere = canonicalJson(resolveReferences(args as Json, { ...old, item: candidate })) === wanted;
-      return leadsHere && firstBroken({ ...fresh, item: candidate }) === undefined;
+    const args = (('args' in step && step.args) || ('instruction' in step ? step.instruction : {})) as Json;
+    const withItem = (bindings: Bindings, candidate: Json): Bindings => {
+      const round =
+        owner === step ? [] : [[owner.id, { ...(old.steps.get(owner.id) as JsonObject), item: candidate }] as const];
+      return { ...bindings, item: candidate, steps: new Map([...bindings.steps, ...round]) };
+    };
+    const wanted = canonicalJson(resolveReferences(args, old));
+    const isDue = itemsOf(owner, new Resolver(inRound(owner, fresh))).some((candidate) => {
+      const made = tryResolve(args, withItem(old, candidate));
+      return (
+        'value' in made && canonicalJson(made.value) === wanted && firstBroken(withItem(fresh, candidate)) === undefined
+      );
     });
     return isDue ? undefined : `Item ${item} is no longer among those that the step is for.`;
   }
@@ -178,7 +221,8 @@ export class Recheck {
   /** Steps with the same guards share what is known of them. */
   private keyOf(mark: string): string {
     const { step, item } = this.request;
-    const own = mentionsItem(step.when) || String(step.forEach).includes('expr:') ? [step.id, item] : undefined;
+    const isOwn = step.group !== undefined || isChosenList(step.forEach, step.when, undefined);
+    const own = isOwn ? [step.id, item] : undefined;
     return `guard:${digest(this.task.record.path, this.reads, step.when, step.assumes, own)}:${mark}`;
   }
 

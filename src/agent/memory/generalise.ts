@@ -24,12 +24,15 @@ const structuralKeys = [
   'onError',
   'priority',
   'repeat',
+  'inOrder',
+  'group',
+  'steps',
   'expectedDuration',
 ];
 /** A step runs the same without these. */
-const labelKeys = ['name', 'produces'];
+const labelKeys = ['name', 'produces', 'reason'];
 /** A value put into a comparison could change how it is read. */
-const conditionKeys = ['when', 'assumes'];
+const conditionKeys = ['when', 'assumes', 'until'];
 
 function generaliseStep(step: Step, rewriter: PlanRewriter): Step | undefined {
   const entries: [string, Json][] = [];
@@ -68,7 +71,7 @@ function generalisePlan(original: Plan, rewriter: PlanRewriter, otherwise: strin
 
 /** An input that no step uses has shaped the plan in some way that a template cannot repeat. */
 function usesAll({ steps, output }: Plan, values: JsonObject, rewriter: PlanRewriter): boolean {
-  const working = steps.map(({ name: _name, produces: _produces, ...rest }) => rest);
+  const working = steps.map(({ name: _name, produces: _produces, reason: _reason, ...rest }) => rest);
   const references = referencesIn([working, output]);
   const used = references.filter(({ root }) => root === 'inputs');
   const intoResults = references.filter(({ root }) => root !== 'inputs');

@@ -21,6 +21,8 @@ const wordPattern = new RegExp(
     placeholders.source,
     String.raw`https?://[!#-&(*+\--;=?-~]*[\w/=#]`,
     `${letters}(?:[-_./:@+'’]${letters})*`,
+    // These are punctuation only at the end of a word, and not in `!= paid`, `!paid` or `.5`.
+    String.raw`[!！]?[=＝~]+|(?<=^|[\s(=])(?:[!！]|[.,:?](?=\S))`,
     String.raw`[^\s.,;:!?"'“”‘’「」，。；：！？、]`,
   ].join('|'),
   'gu',
@@ -34,7 +36,15 @@ export function wordsOf(text: string): Word[] {
     const isArticle = /^(?:the|an?)$/.test(opens ? word.toLowerCase() : word);
     const filler = match.groups?.courtesy !== undefined || isArticle;
     const quoted = match.groups?.quoted !== undefined;
-    return { text: word, start: match.index, end: match.index + word.length, filler, opens, quoted };
+    // Patterns of format 2 have `=` where their goal had `!=` too, so they must not match.
+    return {
+      text: word === '=' ? '==' : word,
+      start: match.index,
+      end: match.index + word.length,
+      filler,
+      opens,
+      quoted,
+    };
   });
 }
 

@@ -117,11 +117,9 @@ async function confirm(
 function plannedFrom({ template, plan }: Match, goal: string): Planned {
   const { id, needsAnswer, observed } = template;
   const brief: Brief = {
-    taskType: 'learned',
     summary: goal,
     goals: (plan.goals ?? []).map(({ text }) => text),
     constraints: [],
-    requiredContext: [],
     mode: plan.steps.some((step) => 'agent' in step) ? 'team' : 'plan',
     reason: `The goal matches the learned template ${id}.`,
     observed,

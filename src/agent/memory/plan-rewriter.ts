@@ -1,6 +1,6 @@
 import { type FieldPath, formatPath } from '../../core/field-paths.js';
 import type { Json, JsonObject } from '../../core/json.js';
-import { referencePattern, referencesIn, withoutReferences } from '../../core/references.js';
+import { referencesIn, splitReferences, withoutReferences } from '../../core/references.js';
 import { termsOf } from '../../platform/search/terms.js';
 import type { GoalValue } from './goal-pattern.js';
 import { wordsOf } from './goal-words.js';
@@ -17,7 +17,6 @@ interface Source {
 
 /** A shorter value, such as 1, may be in the plan for reasons of its own. */
 const distinctLength = 3;
-const references = new RegExp(`(${referencePattern})`, 'u');
 
 /** Replaces one task's values with references, and detects remaining text that may be a user's data. */
 export class PlanRewriter {
@@ -75,9 +74,8 @@ export class PlanRewriter {
           (!!after && before.endsWith(after.toLowerCase()));
         return reference;
       });
-    const result = text
-      .split(references)
-      .map((piece, index) => (index % 2 ? piece : rewrite(piece)))
+    const result = splitReferences(text)
+      .map((piece) => (typeof piece === 'string' ? rewrite(piece) : piece.text))
       .join('');
     return certain && !this.mayHoldData(result) ? result : undefined;
   }
@@ -108,7 +106,7 @@ export class PlanRewriter {
       return isSetting ? leaf : undefined;
     }
     const rewritten = this.sentence(leaf);
-    if (rewritten === undefined || references.test(rewritten) || this.vocabulary.has(leaf)) return rewritten;
+    if (rewritten === undefined || referencesIn(rewritten).length > 0 || this.vocabulary.has(leaf)) return rewritten;
     return !this.mayDerive && /^(?:[a-z_-]+|[A-Z]?[a-z]+(?:,? [a-z]+)+\.?)$/.test(leaf) ? leaf : undefined;
   }
 }

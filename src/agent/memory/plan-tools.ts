@@ -7,7 +7,7 @@ import { toJsonSchema } from '../../platform/schemas/schema.js';
 
 function namesIn(step: Step): string[] {
   if ('tool' in step) return [step.tool];
-  return 'wait' in step ? [] : (step.tools ?? []);
+  return 'instruction' in step ? (step.tools ?? []) : [];
 }
 
 export function toolsNamedBy(plan: Plan, agent: LoadedAgent): Tool[] {

@@ -4,7 +4,8 @@ import type { PreparedOrder, WorkOrderInput } from '../../core/contracts/orders.
 import { YnuoError } from '../../core/errors.js';
 import { asText, clip, type JsonObject } from '../../core/json.js';
 import type { AgentStep } from '../../core/plan.js';
-import { dependenciesOf, resolveReferences, stepsReferencedBy } from '../../core/references.js';
+import { dependenciesOf, stepsReferencedBy } from '../../core/references.js';
+import { resolveReferences } from '../../platform/expressions/resolve.js';
 import { fence } from '../../platform/model/fence.js';
 import { isInDoubt } from '../../platform/store/ledger.js';
 import { checkBudgets } from '../../runtime/model-budget.js';

@@ -19,10 +19,7 @@ export interface CodeReply {
   answer: string;
 }
 
-/** What models are asked for, or a plan as JSON, which scripted tests and replies stored by release 0.1.0 hold. */
-export type WrittenPlan = CodeReply | { json: Json };
-
-const wireSchema = {
+export const wireSchema = {
   type: 'object',
   properties: { code: { type: 'array', items: { type: 'string' }, maxItems: 100 }, answer: { type: 'string' } },
   required: ['code', 'answer'],
@@ -35,7 +32,7 @@ interface PlannerRequest<T> {
   prompt: Prompt;
   listener: ReplyListener;
   /** What the reply comes to, or all its problems, which go back to the model at most twice. */
-  interpret(written: WrittenPlan): Promise<T | string[]>;
+  interpret(written: CodeReply): Promise<T | string[]>;
 }
 
 export async function askPlanner<T extends object>(
@@ -65,13 +62,16 @@ export async function askPlanner<T extends object>(
   );
 }
 
-function readWrittenPlan(text: string, cutOff: boolean): WrittenPlan | { problem: string } {
+export function readWrittenPlan(text: string, cutOff: boolean): CodeReply | { problem: string } {
   const bare = cutOff ? undefined : bareCodeIn(text);
   if (bare) return { code: bare, answer: '' };
   const read = readJson(text, { cutOff });
   if (!read.ok) return read;
   const reply = isObject(read.value) ? read.value : {};
-  if (!('code' in reply) && ('steps' in reply || !('answer' in reply))) return { json: read.value };
+  if (!('code' in reply) && ('steps' in reply || !('answer' in reply)))
+    return {
+      problem: 'The reply has no "code". A plan is written as lines of JavaScript, and not as a list of steps.',
+    };
   const lines = itemsFrom(reply.code as Json).flatMap((line) => textFrom(line).split('\n'));
   const code = lines.filter((line) => !/^\s*```\w*\s*$/.test(line));
   return { code: code.join('').trim() === '' ? [] : code, answer: textFrom(reply.answer as Json).trim() };
@@ -79,7 +79,7 @@ function readWrittenPlan(text: string, cutOff: boolean): WrittenPlan | { problem
 
 /** The code of a reply that ignored the schema: in a fence, or between lines of prose. */
 function bareCodeIn(text: string): string[] | undefined {
-  if (/"(code|steps)"\s*:\s*["[]|^\s*\{/.test(text)) return undefined;
+  if (/"code"\s*:\s*["[]|^\s*\{/.test(text)) return undefined;
   const fenced = [...text.matchAll(/```\w*\n([\s\S]*?)```/g)].map(([, block = '']) => block);
   // Of several blocks, nothing says which is meant.
   const lines = fenced.length > 1 ? [] : (fenced[0] ?? text).split('\n');

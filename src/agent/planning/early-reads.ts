@@ -14,8 +14,8 @@ import { callTool } from '../effects/call-tool.js';
 import { joinItems } from '../steps/join-items.js';
 import { openStep } from '../steps/open-step.js';
 import { compilePlan } from './code/compile-plan.js';
+import type { CodeSetting } from './code/compiler.js';
 import { maskCode } from './code/mask-code.js';
-import type { CodeSetting } from './code/plan-builder.js';
 
 interface EarlySetting {
   context: PlanContext;

@@ -41,11 +41,9 @@ export async function givenPlan(
   if (mode !== 'direct' && mode !== 'react') return undefined;
   const summary = clip(await task.redactor.mask(task.record.goal), 200);
   const brief: Brief = {
-    taskType: mode,
     summary,
     goals: [],
     constraints: [],
-    requiredContext: [],
     mode,
     reason: 'The caller named it.',
     named: true,

@@ -3,6 +3,7 @@
 import type { LogEntry } from '../../core/contracts/common.js';
 import type { Planned, PlanOrigin, Progress, ReplanCause } from '../../core/contracts/model-activities.js';
 import type { GraphData, PlanStep, TaskData } from '../../core/events.js';
+import { runsPerItem } from '../../core/groups.js';
 import { clip } from '../../core/json.js';
 import type { Plan, Step, StepStatus } from '../../core/plan.js';
 import { dependenciesOf } from '../../core/references.js';
@@ -75,7 +76,7 @@ async function graphEntry(
       label: labelOf({ ...step, ...words[index] }),
       needs: dependenciesOf(step),
       goal: step.goal,
-      forEach: step.forEach === undefined ? undefined : true,
+      forEach: runsPerItem(step) || undefined,
       checked: step.acceptance || step.assumes ? true : undefined,
       event: events[index] ?? undefined,
       kept: kept.get(step.id),

@@ -24,7 +24,3 @@ export function planContextOf(
   const depth = path.split('/').length - 1;
   return depth < limits.maxDepth ? context : { ...context, agents: [] };
 }
-
-export function isAgentIn({ agents, tools }: PlanContext): (name: string) => boolean {
-  return (name) => agents.includes(name) && !tools.has(name);
-}

@@ -4,13 +4,13 @@ import { asText, clip } from '../../core/json.js';
 import { planForMode } from '../../core/mode-plan.js';
 import type { Plan } from '../../core/plan.js';
 import { logDecision } from '../../runtime/log-decision.js';
+import { rationaleFrom } from '../../runtime/reply-fields.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { matchTemplate } from '../memory/match-template.js';
-import type { ModeChoice } from './choose-mode.js';
 import { escapeText } from './code/values.js';
 import { logPlan } from './log-plan.js';
 import { parseAndPlan } from './parse-and-plan.js';
-import type { PlannerReply } from './planner-reply.js';
+import type { Analysis, ModeChoice } from './read-first-plan.js';
 
 type PlanTask = ModelActivities['planTask'];
 
@@ -25,7 +25,7 @@ export async function planTask(
   }
 
   const parsed = await parseAndPlan(task, background, position);
-  const { reason, confidence } = parsed.reply;
+  const { reason, confidence } = rationaleFrom({ reason: parsed.reply.reason });
   const answered = background.answers.map(({ question, answer }) => `${question} ${asText(answer)}`);
   const observation = [...answered.slice(-1), task.record.goal].join('\n');
   const decided = { role: 'planner', by: 'model', thought: reason, observation, reason, confidence } as const;
@@ -55,26 +55,17 @@ function planWithoutSteps({ mode }: ModeChoice, answer: string | undefined, tool
   return tools ? { steps: plan.steps.map((step) => ({ ...step, tools })) } : plan;
 }
 
-function briefOf(
-  task: TaskContext,
-  reply: PlannerReply,
-  { mode, reason }: ModeChoice,
-  steps: number,
-  goal: string,
-): Brief {
+function briefOf(task: TaskContext, reply: Analysis, { mode, reason }: ModeChoice, steps: number, goal: string): Brief {
   const { observer, output } = task.agent.definition;
-  const summary = reply.summary || goal;
   const goals = reply.goals.slice(0, 20).map(({ text }) => clip(text, 400));
   return {
-    taskType: reply.taskType,
-    summary,
-    goals: goals.length > 0 ? goals : [summary],
+    summary: goal,
+    goals,
     constraints: reply.constraints,
-    requiredContext: reply.requiredContext,
     mode,
     reason,
     estimatedSteps: Math.max(reply.stepCount, steps),
     named: task.record.mode !== undefined,
-    observed: task.record.path === '' && observer !== false && (output !== undefined || reply.forProgram),
+    observed: task.record.path === '' && observer !== false && (output !== undefined || reply.verify),
   };
 }

@@ -1,22 +1,50 @@
 import type { Background } from '../../core/contracts/model-activities.js';
 import { clip } from '../../core/json.js';
+import type { Goal } from '../../core/plan.js';
 import { describeUnavailable } from '../../define/agents/unavailable-tools.js';
+import type { PlanContext } from '../../define/plans/check-plan.js';
 import { toJsonSchema } from '../../platform/schemas/schema.js';
+import { attachmentSections } from '../../runtime/attachment-prompt.js';
 import { instructionsFor } from '../../runtime/instructions.js';
-import type { Section } from '../../runtime/render-prompt.js';
+import { languageRule } from '../../runtime/language.js';
+import { requestSections } from '../../runtime/prompt-sections.js';
+import type { Prompt, Section } from '../../runtime/render-prompt.js';
 import type { TaskContext } from '../../runtime/task-context.js';
+import { recall } from '../memory/recall.js';
 import { chooseTools } from '../routing/choose-tools.js';
 import { describeCatalogue, shortCatalogue } from '../routing/describe-tool.js';
+import type { CodeSetting } from './code/compiler.js';
+import { plannerPrompt } from './prompts/planner.js';
 
-/** What the planner has to work with: instructions, tools, agents, inputs and a work order's notes. */
-export async function capabilitySections(
+/** While the task's start is this near, it stands for the time in the planner's code. */
+const recentStart = 600_000;
+
+export function codeSettingOf(
+  { record }: TaskContext,
+  context: PlanContext,
+  now: number | undefined,
+  goals: Goal[],
+): CodeSetting {
+  return {
+    ...context,
+    goals,
+    ...(now && now - record.startedAt > recentStart && { now: new Date(now).toISOString() }),
+  };
+}
+
+/** What changes least comes first, so that each request of a session starts as the one before did. */
+export async function plannerPromptWith(
   task: TaskContext,
   { background, position, need, agents }: { background: Background; position: string; need: string; agents: string[] },
-): Promise<Section[]> {
-  const { inputs, order } = task.record;
+  closing: Section[],
+): Promise<Prompt> {
+  const { goal, inputs, order } = task.record;
+  const { output } = task.agent.definition;
+  const { notes } = await recall(task, goal);
+  const [history, ...request] = requestSections(task, background, true);
   const offered = task.offeredTools(background.droppedTools);
   const { tools, partial } = await chooseTools(task, { tools: offered, need, position: `${position}:tools` });
-  return [
+  const sections: Section[] = [
     { title: "The agent's instructions", value: instructionsFor(task) },
     {
       title: partial ? 'Tools (an instruction step can find more)' : 'Tools',
@@ -25,10 +53,17 @@ export async function capabilitySections(
     },
     { title: 'Unavailable tools', value: describeUnavailable(task.agent) },
     { title: 'Agents', value: agents.map((name) => describeAgent(task, name)) },
+    { title: 'The answer will need these fields', value: output && toJsonSchema(output, 'input'), maxTokens: 500 },
+    history as Section,
+    { title: 'Notes from earlier tasks', value: notes.join('\n') || undefined, data: true },
     { title: 'Inputs, each usable as inputs.NAME', value: inputs, maxTokens: 1_500 },
     writesSection('Writes that earlier executors made, not to be repeated', order?.writesDone ?? []),
     { title: 'Faults found in an earlier result, to be corrected', value: order?.findings },
+    ...(await attachmentSections(task, 'planner')),
+    ...request,
+    ...closing,
   ];
+  return { system: plannerPrompt({ hasAgents: agents.length > 0, language: languageRule(goal) }), sections };
 }
 
 export function writesSection(title: string, writes: unknown[]): Section {

@@ -1,7 +1,10 @@
 // A plan under way, shown in the form in which the planner writes.
-import type { Progress } from '../../core/contracts/model-activities.js';
+import type { Progress, StepProgress } from '../../core/contracts/model-activities.js';
+import { isGroup } from '../../core/groups.js';
 import { asText, clip, type Json } from '../../core/json.js';
-import { shortenToTokens, tokensUpTo } from '../../platform/model/shorten.js';
+import type { Step } from '../../core/plan.js';
+import { shareOut, shortenToTokens } from '../../platform/model/shorten.js';
+import { tokensOf } from '../../platform/model/tokens.js';
 import type { Section } from '../../runtime/render-prompt.js';
 import { isUnfinished } from '../../runtime/step-progress.js';
 import type { TaskContext } from '../../runtime/task-context.js';
@@ -9,36 +12,52 @@ import { formatStep, formatValue, formatVariable } from './code/format-step.js';
 
 const maxStepsShown = 40;
 const maxResultTokens = 30_000;
+/** A computed value mostly repeats parts of the results above it. */
+const maxValueTokens = 400;
 const tokensPerStep = 100;
 
 export async function finishedCodeSection(task: TaskContext, { steps, scope }: Progress): Promise<Section> {
-  const finished = steps.filter((entry) => !isUnfinished(entry));
+  const isShown = ({ step, status }: StepProgress): boolean =>
+    status === 'failed' || !(isGroup(step) || ('value' in step && /^check(_\d+)?$/.test(step.id)));
+  const finished = steps.filter((entry) => !isUnfinished(entry) && isShown(entry));
   const latest = finished.slice(-maxStepsShown);
   const outcomes: Json[] = [];
   for (const { step, status, error } of latest) {
-    outcomes.push(status === 'completed' ? await task.result(scope, step.id) : (error?.message ?? ''));
+    const outcome = status === 'completed' ? await task.result(scope, step.id) : (error?.message ?? '');
+    outcomes.push('wait' in step && task.messages.includes(asText(outcome)) ? "the user's message above" : outcome);
   }
   const masked = await task.redactor.mask({ outcomes, steps: latest.map(({ step }) => step) });
+  const byId = new Map(steps.map(({ step }) => [step.id, step]));
   const rows = latest.map(({ step, status, error }, at) => {
     const value = masked.outcomes[at] ?? null;
+    const inRounds = step.group !== undefined && status === 'completed' ? 'one for each round of its loop: ' : '';
     const note = status !== 'completed' ? `${status}. ` : error ? `(${clip(error.message, 200)}) ` : '';
-    const head = `${clip(formatStep(masked.steps[at] ?? step), 600)}\n// ${formatVariable(step.id)}: ${note}`;
-    return { head, value, wanted: tokensUpTo(asText(value), maxResultTokens), text: '' };
+    // A question stays whole, since the reply may be only "Yes".
+    const line = clip(
+      formatStep({ ...(masked.steps[at] ?? step), requires: undefined, reason: undefined }, (id) => byId.get(id)),
+      'wait' in step ? 8_000 : 600,
+    );
+    const wanted = Math.min(
+      tokensOf(asText(value), maxResultTokens),
+      'value' in step ? maxValueTokens : maxResultTokens,
+    );
+    return { head: `${line}\n// ${formatVariable(step.id)}: ${note}${inRounds}`, value, wanted };
   });
 
-  /** Small results stay whole, and large ones share what is left. */
   const render = (tokens: number): string => {
     const shown = rows.slice(-Math.max(1, Math.floor(tokens / tokensPerStep)));
-    let room = tokens - 20 - shown.reduce((sum, { head }) => sum + tokensUpTo(head, tokens) + 1, 0);
-    for (const [at, row] of shown.toSorted((a, b) => a.wanted - b.wanted).entries()) {
-      const share = Math.min(row.wanted, Math.max(20, Math.floor(room / (shown.length - at))));
-      row.text = shortenToTokens(row.value, share);
-      room -= share;
-    }
+    const room = tokens - 20 - shown.reduce((sum, { head }) => sum + tokensOf(head, tokens) + 1, 0);
+    const share = Math.max(
+      20,
+      shareOut(
+        shown.map(({ wanted }) => wanted),
+        room,
+      ),
+    );
     const left = finished.length - shown.length;
     return [
       ...(left > 0 ? [`// ${left} earlier steps are not shown`] : []),
-      ...shown.map(({ head, text }) => head + text),
+      ...shown.map(({ head, value, wanted }) => head + shortenToTokens(value, Math.min(wanted, share))),
     ].join('\n');
   };
   return {
@@ -49,8 +68,22 @@ export async function finishedCodeSection(task: TaskContext, { steps, scope }: P
   };
 }
 
-export function unfinishedCodeSection({ steps, output }: Pick<Progress, 'steps' | 'output'>): Section {
-  const lines = steps.filter(isUnfinished).map(({ step }) => formatStep(step));
-  if (output !== undefined) lines.push(`return ${formatValue(output)}`);
+export async function unfinishedCodeSection(task: TaskContext, { steps, output, scope }: Progress): Promise<Section> {
+  const unfinished = await task.redactor.mask(steps.filter(isUnfinished));
+  const byId = new Map<string, Step>([...steps, ...unfinished].map(({ step }) => [step.id, step]));
+  const lines: string[] = [];
+  for (const { step, rounds } of unfinished) {
+    if (step.group !== undefined || ('value' in step && /^check(_\d+)?$/.test(step.id))) continue;
+    if (rounds !== undefined) {
+      const { item: _, index: _index, ...carried } = Object(await task.result(scope, step.id));
+      const values =
+        Object.keys(carried).length > 0 ? `, with ${clip(asText(await task.redactor.mask(carried)), 2_000)}` : '';
+      lines.push(
+        `// This loop has done its first ${rounds} items, and had begun the next${values}. Leave out what is done.`,
+      );
+    }
+    lines.push(formatStep(step, (id) => byId.get(id)));
+  }
+  if (output !== undefined) lines.push(`return ${formatValue(await task.redactor.mask(output))}`);
   return { title: 'Unfinished lines', value: lines.join('\n'), maxTokens: 8_000 };
 }

@@ -1,13 +1,14 @@
 // What a revised plan must satisfy beyond the plan check, whoever wrote it.
 
-import { evaluateCondition } from '../../core/conditions.js';
 import type { Progress, StepProgress } from '../../core/contracts/model-activities.js';
 import { hasCode } from '../../core/errors.js';
-import { canonicalJson, type Json } from '../../core/json.js';
+import { continuingSteps } from '../../core/groups.js';
+import type { Json } from '../../core/json.js';
 import type { Goal, Plan, ToolStep } from '../../core/plan.js';
-import { type Bindings, dependenciesOf, resolveReferences, stepsReferencedBy } from '../../core/references.js';
+import { dependenciesOf, stepsReferencedBy } from '../../core/references.js';
 import { checkPlan, type PlanContext, type PlanProblem } from '../../define/plans/check-plan.js';
 import { readPlan } from '../../define/plans/read-plan.js';
+import { type Bindings, evaluateCondition, resolveReferences } from '../../platform/expressions/resolve.js';
 import { hasResult, isUnfinished } from '../../runtime/step-progress.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { writesLike } from '../effects/call-identity.js';
@@ -37,10 +38,9 @@ export async function checkRevision(
   // The well-formed part of a faulty plan is checked too, so that all faults go back at once.
   const plan = checked.ok ? checked.plan : readPlan(candidate, context).plan;
   // A waiting step that the plan repeats as it stands simply goes on.
-  const waiting = new Set(
-    progress.steps.filter(({ status }) => status === 'waiting').map(({ step }) => canonicalJson(step)),
-  );
-  const fresh = { ...plan, steps: plan.steps.filter((step) => !waiting.has(canonicalJson(step))) };
+  const waiting = progress.steps.filter(({ status }) => status === 'waiting').map(({ step }) => step);
+  const continuing = continuingSteps(waiting, plan.steps);
+  const fresh = { ...plan, steps: plan.steps.filter(({ id }) => !continuing.has(id)) };
   const problems = [
     ...(checked.ok ? [] : checked.problems),
     ...checkTakenIds(progress, fresh),
@@ -80,7 +80,13 @@ async function repeatedWrites(task: TaskContext, progress: Progress, { steps }: 
   const known = new Set(progress.steps.filter(hasResult).map(({ step }) => step.id));
   const problems: PlanProblem[] = [];
   for (const step of steps) {
-    if (!('tool' in step) || step.repeat || task.agent.tools.get(step.tool)?.effect === 'read') continue;
+    if (
+      !('tool' in step) ||
+      step.repeat ||
+      step.group !== undefined ||
+      task.agent.tools.get(step.tool)?.effect === 'read'
+    )
+      continue;
     const finished = dependenciesOf(step).filter((id) => known.has(id));
     const bindings = await task.bindings(progress.scope, finished);
     for (const args of knownArguments(step, bindings)) {

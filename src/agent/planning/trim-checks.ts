@@ -1,9 +1,8 @@
 // Models tend to give every step a criterion in prose, and judging each one would cost a model call.
 
-import { criterionOf } from '../../core/acceptance.js';
-import { isCondition } from '../../core/conditions.js';
 import type { AcceptanceRules, Plan, Step } from '../../core/plan.js';
-import { dependenciesOf, withDependencies } from '../../core/references.js';
+import { dependenciesOf, isCondition, withDependencies } from '../../core/references.js';
+import { criterionOf } from '../../core/step-kinds.js';
 import type { Tool } from '../../define/tools/tool.js';
 
 const saysNotEmpty =

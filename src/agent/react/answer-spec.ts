@@ -1,7 +1,9 @@
-import { checkAcceptance, criterionOf, rulesOf } from '../../core/acceptance.js';
 import { asText, clip, type Json } from '../../core/json.js';
 import type { AcceptanceRules, InstructionStep } from '../../core/plan.js';
-import { type Bindings, resolveReferences, stepsReferencedBy } from '../../core/references.js';
+import { stepsReferencedBy } from '../../core/references.js';
+import { criterionOf } from '../../core/step-kinds.js';
+import { checkAcceptance, rulesOf } from '../../platform/expressions/acceptance.js';
+import { type Bindings, resolveReferences } from '../../platform/expressions/resolve.js';
 import { readJson } from '../../platform/model/read-json.js';
 import type { Redactor } from '../../platform/redaction/redactor.js';
 import {

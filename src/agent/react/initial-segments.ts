@@ -1,17 +1,12 @@
 import type { TurnRequest } from '../../core/contracts/model-activities.js';
+import { formatPath } from '../../core/field-paths.js';
 import { asText, clip, type Json } from '../../core/json.js';
 import { isModeStep } from '../../core/mode-plan.js';
-import {
-  type Bindings,
-  mentionsItem,
-  referencePattern,
-  referencesIn,
-  resolveReferences,
-  stepsReferencedBy,
-} from '../../core/references.js';
+import { mentionsItem, splitReferences, stepsReferencedBy } from '../../core/references.js';
 import { describeUnavailable } from '../../define/agents/unavailable-tools.js';
+import { type Bindings, Resolver } from '../../platform/expressions/resolve.js';
 import { type AttachmentPrompt, attachmentsTitle } from '../../runtime/attachment-prompt.js';
-import { laterMessagesTitle } from '../../runtime/prompt-sections.js';
+import { laterMessagesTitle, whatUserSaid } from '../../runtime/prompt-sections.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import type { Segment } from './context/segments.js';
 import type { StepSetup } from './turn-record.js';
@@ -23,7 +18,6 @@ const maxInlineChars = 2_000;
 /** A number or an ID is shown inline: it reads better there, and is too short to carry an injected instruction. */
 const plainWord = /^[\w.@+/:-]{1,40}$/;
 const latestDeviations = 3;
-const references = new RegExp(`(${referencePattern})`, 'u');
 
 /** Builds the first user message of a step: the goal, memory, required results and the instruction. */
 export async function buildInitialSegments(
@@ -34,7 +28,8 @@ export async function buildInitialSegments(
   attached: AttachmentPrompt,
 ): Promise<Segment[]> {
   const { goal, inputs, order } = task.record;
-  const { brief, answers } = request.background;
+  const { brief } = request.background;
+  const { messages, answers } = whatUserSaid(task, request.background.answers);
   const whole = isModeStep(request.step);
   const segments: Segment[] = [];
   const add = (type: Segment['type'], heading: string, part: Part | undefined): void => {
@@ -47,7 +42,7 @@ export async function buildInitialSegments(
   for (const text of attached.texts) add('result', `The text of ${text.handle}:\n`, text);
   add('goal', whole ? '' : "The user's goal: ", goal);
   if (whole && Object.keys(inputs).length > 0) add('goal', 'Inputs:\n', await callerValue(task, 'inputs', inputs));
-  add('goal', `${laterMessagesTitle}:\n`, await callerValue(task, 'messages', bullets(task.messages)));
+  add('goal', `${laterMessagesTitle}:\n`, await callerValue(task, 'messages', bullets(messages)));
   add('goal', 'Constraints:\n', bullets(brief?.constraints ?? []));
   const answered = bullets(answers.map(({ question, answer }) => `${question}\n  Answer: ${asText(answer)}`));
   add('goal', 'A person answered:\n', await callerValue(task, 'answers', answered));
@@ -97,16 +92,17 @@ async function instructionOf(
 ): Promise<{ parts: Part[]; quoted: Set<string> }> {
   const parts: Part[] = [];
   const quoted = new Set<string>();
-  const itemIsData = stepsReferencedBy(step.forEach).length > 0;
-  for (const piece of step.instruction.split(references)) {
-    const [reference] = referencesIn(piece);
-    if (!reference) {
-      parts.push(piece);
+  const itemIsData = step.group !== undefined || stepsReferencedBy(step.forEach).length > 0;
+  const resolver = new Resolver(bindings);
+  for (const reference of splitReferences(step.instruction)) {
+    if (typeof reference === 'string') {
+      parts.push(reference);
       continue;
     }
-    const handle = piece.slice(2, -2).trim();
+    const { text: piece, root, path } = reference;
+    const handle = root === 'expr' ? clip(piece.slice(2, -2).trim(), 300) : formatPath([root, ...path]);
     const isData = stepsReferencedBy(piece).length > 0 || (itemIsData && mentionsItem(piece));
-    const value = resolveReferences(piece, bindings);
+    const value = resolver.resolvePart(piece);
     const text = asText(value);
     const part = isData ? (plainWord.test(text) ? text : { handle, text }) : await callerValue(task, handle, value);
     if (typeof part === 'string') parts.push(part);

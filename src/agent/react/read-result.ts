@@ -1,4 +1,4 @@
-import { headOf } from './context/measure.js';
+import { headOf } from '../../platform/model/tokens.js';
 
 export interface Excerpt {
   note: string;

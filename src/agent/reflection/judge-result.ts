@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import { criterionOf } from '../../core/acceptance.js';
-import { evaluateCondition, isCondition } from '../../core/conditions.js';
 import type { ModelActivities } from '../../core/contracts/model-activities.js';
 import { hasCode } from '../../core/errors.js';
 import { clip, type Json } from '../../core/json.js';
-import { type Bindings, tryResolve } from '../../core/references.js';
+import { isCondition } from '../../core/references.js';
+import { criterionOf } from '../../core/step-kinds.js';
+import { type Bindings, evaluateCondition, tryResolve } from '../../platform/expressions/resolve.js';
 import { modelFor } from '../../runtime/ask-model.js';
 import { askStructuredFitted } from '../../runtime/fit-prompt.js';
 import { logDecision } from '../../runtime/log-decision.js';

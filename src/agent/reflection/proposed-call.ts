@@ -1,7 +1,7 @@
 import type { ReflectRequest } from '../../core/contracts/model-activities.js';
 import { canonicalJson, type Json } from '../../core/json.js';
-import { tryResolve } from '../../core/references.js';
 import { suggest } from '../../core/suggest.js';
+import { tryResolve } from '../../platform/expressions/resolve.js';
 import { cutMark } from '../../platform/model/shorten.js';
 import { dropOptionalNulls, validate } from '../../platform/schemas/schema.js';
 import { parseObject } from '../../runtime/reply-fields.js';

@@ -2,8 +2,9 @@ import type { ReflectRequest } from '../../core/contracts/model-activities.js';
 import { canonicalJson, clip, type Json } from '../../core/json.js';
 import { isModeStep } from '../../core/mode-plan.js';
 import { toJsonSchema } from '../../platform/schemas/schema.js';
+import { instructionsFor } from '../../runtime/instructions.js';
 import { isChinese } from '../../runtime/language.js';
-import { deviationsSection, stepPurpose } from '../../runtime/prompt-sections.js';
+import { deviationsSection, requestSections, stepPurpose } from '../../runtime/prompt-sections.js';
 import type { Prompt, Section } from '../../runtime/render-prompt.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { findMoreTools } from '../routing/choose-tools.js';
@@ -17,11 +18,16 @@ const maxNamed = 30;
 /** The actions that the model may choose from. */
 export function actionsFor({ step, depth, applied, mayAsk }: ReflectRequest): ReflectorAction[] {
   const retry: ReflectorAction[] = applied && 'tool' in step ? [] : ['retry'];
-  if (depth === 'repair') return [...retry, 'replan'];
-  return [...retry, 'replan', ...(mayAsk ? (['ask'] as const) : []), 'give_up'];
+  if (depth === 'repair' && retry.length === 0) return ['replan'];
+  return [
+    ...retry,
+    'replan',
+    ...(mayAsk ? (['ask'] as const) : []),
+    ...(depth === 'repair' ? [] : (['give_up'] as const)),
+  ];
 }
 
-/** The step's aim, the trouble and the call. It never holds a transcript or a whole result. */
+/** What was asked for, the step's aim, the trouble and the call. It never holds a transcript or a whole result. */
 export async function reflectionPrompt(task: TaskContext, input: ReflectRequest): Promise<Prompt> {
   const { step, trouble, applied, deviations } = input;
   const actions = actionsFor(input);
@@ -29,7 +35,9 @@ export async function reflectionPrompt(task: TaskContext, input: ReflectRequest)
   const call = await failedCallOf(task, input);
   const planned: Json | undefined = withCall ? step.args : undefined;
   const sections: Section[] = [
-    { title: 'Step', value: isModeStep(step) ? task.record.goal : stepPurpose(step), maxTokens: 200 },
+    { title: "The agent's instructions", value: instructionsFor(task) },
+    ...requestSections(task, input.background).map((section) => ({ ...section, maxTokens: 2_000 })),
+    { title: 'Step', value: isModeStep(step) ? 'Meet the request.' : stepPurpose(step), maxTokens: 200 },
     { title: 'Failed call', value: call && { ...call }, data: true, maxTokens: 400 },
     {
       title: 'Arguments as planned',

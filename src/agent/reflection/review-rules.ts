@@ -19,7 +19,12 @@ export function overrunOf({ steps, background, deviations }: Progress): string |
 /** Of the named steps, the pending ones that neither a remaining step nor the output needs. */
 export function droppable({ steps, output }: Progress, named: string[]): string[] {
   const unwanted = new Set(
-    steps.filter(({ step, status }) => status === 'pending' && named.includes(step.id)).map(({ step }) => step.id),
+    steps
+      .filter(
+        ({ step, status }) =>
+          status === 'pending' && named.includes(step.id) && !('steps' in step) && step.group === undefined,
+      )
+      .map(({ step }) => step.id),
   );
   const staying = steps.filter((entry) => isUnfinished(entry) && !unwanted.has(entry.step.id));
   const forOutput = output === undefined ? steps.slice(-1).map(({ step }) => step.id) : stepsReferencedBy(output);

@@ -11,17 +11,18 @@ export async function joinItems(
   const results: Value[] = [];
   let bytes = 0;
   for (let item = 0; item < items; item += 1) {
-    const value = await task.findValue(scope, resultKey(stepId, item));
+    const value = await task.findValue(scope, resultKey(stepId, (scope.firstItem ?? 0) + item));
     bytes += value && 'bytes' in value ? value.bytes : 0;
-    if (bytes > ceilings.joinedBytes) {
-      throw new YnuoError(
-        'result_too_large',
-        `The items' results come to more than ${ceilings.joinedBytes} bytes. Return addresses of the data instead.`,
-      );
-    }
+    checkJoinedSize(bytes);
     results.push(value ?? { inline: null });
   }
   return task.store.artifacts.saveList(task.record.root, results);
+}
+
+export function checkJoinedSize(bytes: number): void {
+  if (bytes <= ceilings.joinedBytes) return;
+  const message = `The items' results come to more than ${ceilings.joinedBytes} bytes. Return addresses of the data instead.`;
+  throw new YnuoError('result_too_large', message);
 }
 
 export function archiveValues(task: TaskContext, { values }: Pick<Scope, 'values'>): Promise<string> {

@@ -1,35 +1,55 @@
-import { evaluateCondition } from '../../core/conditions.js';
-import type { ExecutionActivities } from '../../core/contracts/activities.js';
+import type { OpenedStep } from '../../core/contracts/activities.js';
 import type { ForStep } from '../../core/contracts/common.js';
 import { YnuoError } from '../../core/errors.js';
-import { asText, clip } from '../../core/json.js';
+import { asText, clip, type Json } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';
-import { mentionsItem, resolveReferences } from '../../core/references.js';
+import type { Step } from '../../core/plan.js';
+import { mentionsItem, soleReference } from '../../core/references.js';
+import { Resolver } from '../../platform/expressions/resolve.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 
-export async function openStep(task: TaskContext, input: ForStep): ReturnType<ExecutionActivities['openStep']> {
-  const { when = true, forEach } = input.step;
-  const bindings = await task.stepBindings(input);
-  const perItem = forEach !== undefined && mentionsItem(when);
-  if (!perItem && !evaluateCondition(when, bindings)) return { skip: true };
+/** A step that only has a `value` ends here, items and all. */
+export async function openStep(task: TaskContext, input: ForStep): Promise<OpenedStep> {
+  const { step } = input;
+  const resolver = new Resolver(await task.stepBindings(input));
+  if ('value' in step) {
+    const value = computeValue(step, step.value as Json, resolver);
+    return value === undefined ? { skip: true } : { skip: false, value: await task.save(value) };
+  }
+  const { when = true, forEach } = step;
+  const isPerItem = forEach !== undefined && mentionsItem(when);
+  if (!isPerItem && !resolver.holds(when)) return { skip: true };
   if (forEach === undefined) return { skip: false };
+  const items = itemsOf(step, resolver);
+  const skipped = isPerItem
+    ? items.flatMap((item, index) => (resolver.forItem(item, index).holds(when) ? [] : [index]))
+    : [];
+  return { skip: false, items: items.length, skipped };
+}
 
+/** Undefined where the step's `when` is false. */
+export function computeValue(step: Step, value: Json, resolver: Resolver): Json | undefined {
+  const { when = true, forEach } = step;
+  const isPerItem = forEach !== undefined && mentionsItem(when);
+  if (!isPerItem && !resolver.holds(when)) return undefined;
+  if (forEach === undefined) return resolver.resolve(value);
+  return itemsOf(step, resolver).map((item, index) =>
+    resolver.forItem(item, index).holds(when) ? resolver.resolvePart(value) : null,
+  );
+}
+
+export function itemsOf({ forEach = [] }: Step, resolver: Resolver): Json[] {
   // A step that was skipped or failed yields null, and there is nothing to do for each of nothing.
-  const items = resolveReferences(forEach, bindings) ?? [];
-  if (!Array.isArray(items)) {
+  const items = resolver.resolve(forEach as Json) ?? (soleReference(forEach)?.isJavaScript ? null : []);
+  if (!Array.isArray(items))
     throw new YnuoError(
       'bad_reference',
-      `"forEach" needs a list, and ${asText(forEach)} is ${clip(JSON.stringify(items), 200)}.`,
+      `"forEach" needs a list, and ${clip(asText(forEach), 500)} is ${clip(JSON.stringify(items), 200)}.`,
     );
-  }
-  if (items.length > ceilings.forEachItems) {
+  if (items.length > ceilings.forEachItems)
     throw new YnuoError(
       'too_many_items',
       `"forEach" has ${items.length} items, over the limit of ${ceilings.forEachItems}. Split the list into batches.`,
     );
-  }
-  const skipped = perItem
-    ? items.flatMap((item, index) => (evaluateCondition(when, { ...bindings, item, index }) ? [] : [index]))
-    : [];
-  return { skip: false, items: items.length, skipped };
+  return items;
 }

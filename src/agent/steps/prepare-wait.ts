@@ -5,7 +5,7 @@ import { isTime, toMilliseconds } from '../../core/durations.js';
 import { YnuoError } from '../../core/errors.js';
 import { asText, clip, isObject, type Json } from '../../core/json.js';
 import type { Duration, WaitStep } from '../../core/plan.js';
-import { resolveReferences } from '../../core/references.js';
+import { resolveReferences } from '../../platform/expressions/resolve.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 
 export async function prepareWait(

@@ -2,6 +2,7 @@ import type { RerunPreview, TaskSnapshot } from '../../core/contracts/activities
 import type { Planned } from '../../core/contracts/model-activities.js';
 import { resultKey, type Scope } from '../../core/contracts/values.js';
 import { YnuoError } from '../../core/errors.js';
+import { memberIds } from '../../core/groups.js';
 import { dependenciesOf } from '../../core/references.js';
 import { isSatisfied } from '../../core/state.js';
 import { suggest } from '../../core/suggest.js';
@@ -82,8 +83,9 @@ function stepsToRun({ steps }: TaskSnapshot, from: string, lost: Set<string>): S
     ({ status, step, replaced }) => !replaced && (lost.has(step.id) || !isSatisfied({ step, status })),
   );
   const dependents = new Map(steps.map(({ step }): [string, string[]] => [step.id, []]));
+  // A group runs again as a whole.
   for (const { step, replaced } of steps)
-    if (!replaced) for (const id of dependenciesOf(step)) dependents.get(id)?.push(step.id);
+    if (!replaced) for (const id of [...dependenciesOf(step), ...memberIds(step)]) dependents.get(id)?.push(step.id);
   const again = new Set([from, ...stale.map(({ step }) => step.id)]);
   for (const id of again) for (const dependent of dependents.get(id) ?? []) again.add(dependent);
   return again;

@@ -3,6 +3,7 @@ import type { TaskSnapshot } from '../../core/contracts/activities.js';
 import type { StepProgress } from '../../core/contracts/model-activities.js';
 import { resultKey, type Value } from '../../core/contracts/values.js';
 import type { TaskEvent } from '../../core/events.js';
+import { isGroup, runsPerItem } from '../../core/groups.js';
 import type { Step } from '../../core/plan.js';
 import { rootStepOf } from '../../platform/store/effects.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';
@@ -67,7 +68,7 @@ export function isSettled({ status, replaced }: StepProgress): boolean {
 }
 
 function isOneCall(step: Step): boolean {
-  return 'tool' in step && step.forEach === undefined && !step.acceptance && !step.assumes;
+  return 'tool' in step && !runsPerItem(step) && !step.acceptance && !step.assumes;
 }
 
 /** A tool step logs no start, so only its calls show that it has begun. */
@@ -98,7 +99,7 @@ async function withLog(store: Store, record: TaskRecord, checkpoint: TaskSnapsho
     if (data.code !== undefined) {
       if (!entry.error && errors++ < errorsKept)
         entry.error = { code: data.code, message: data.error ?? event.message };
-      if (entry.step.forEach !== undefined) continue;
+      if (runsPerItem(entry.step) && !isGroup(entry.step)) continue;
     }
     if (data.code === 'unknown_outcome') entry.status = 'unknown';
     else if (data.status === 'running') entry.status = 'wait' in entry.step ? 'waiting' : 'running';

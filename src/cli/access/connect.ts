@@ -1,8 +1,9 @@
 import { existsSync } from 'node:fs';
-import { Client, Connection } from '@temporalio/client';
+import { Client } from '@temporalio/client';
 import { recordsOf } from '../../client/connection.js';
 import { createClient, type YnuoClient } from '../../client/index.js';
 import type { Records } from '../../client/records.js';
+import { openConnection } from '../../server/connection.js';
 import { locateServer, type Server } from '../../server/locate.js';
 import { homeFolder } from '../../server/settings.js';
 import { serverFile } from '../../server/state.js';
@@ -20,7 +21,7 @@ export async function connect(config: Config | undefined, { start }: { start: bo
   const server = await locateServer({ start });
   // A page of a task's history can pass gRPC's default of 4 MB.
   const channelArgs = { 'grpc.max_receive_message_length': -1 };
-  const connection = Connection.lazy({ ...server.connection, channelArgs });
+  const connection = openConnection({ ...server.connection, channelArgs });
   const temporal = new Client({ connection, namespace: server.namespace, dataConverter: config?.dataConverter });
   const ynuo = await createClient({ client: temporal });
   return { server, temporal, ynuo, records: Object.assign(recordsOf(ynuo), { upgradesStore: true }) };

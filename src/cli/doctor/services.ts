@@ -1,12 +1,14 @@
 // Checks of the settings, Temporal and the store. They leave no data folder or store behind where there was none.
+
 import { accessSync, constants, existsSync, mkdtempSync, statSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { Client, Connection } from '@temporalio/client';
+import { Client } from '@temporalio/client';
 import { recentPollers } from '../../client/workers.js';
 import { messageOf } from '../../core/errors.js';
 import { openStore, type Store } from '../../platform/store/store.js';
+import { openConnection } from '../../server/connection.js';
 import { locateServer, type Server, serverAddress } from '../../server/locate.js';
 import { homeFolder, setting } from '../../server/settings.js';
 import { drainTimeout, listenAddress, logLevel } from '../../workers/settings.js';
@@ -38,7 +40,7 @@ export async function checkTemporal(taskQueue: string): Promise<Outcome> {
 }
 
 async function describeServer({ connection, namespace, embedded }: Server, taskQueue: string): Promise<Outcome> {
-  const client = new Client({ connection: Connection.lazy(connection), namespace });
+  const client = new Client({ connection: openConnection(connection), namespace });
   const pollers = await client.withDeadline(Date.now() + answerTimeout, () => recentPollers(client, taskQueue));
   const workers =
     pollers.length > 0

@@ -2,7 +2,7 @@
 
 import type { Json } from '../json.js';
 import type { Limits } from '../limits.js';
-import type { AgentStep, WaitStep } from '../plan.js';
+import type { AgentStep, GroupStep, WaitStep } from '../plan.js';
 import type { Taint } from '../taint.js';
 import type { Effect, TaskRequest, TaskResult, Wait } from '../task.js';
 import type { AttemptResolution, CallOutcome, CallReply, CallRequest, ToolPolicy, UndoReply, Write } from './calls.js';
@@ -62,7 +62,11 @@ export interface RerunPreview {
 }
 
 /** `skipped` lists the items whose `when` is false. */
-export type OpenedStep = { skip: true } | { skip: false; items?: number; skipped?: number[] };
+export type OpenedStep = { skip: true } | { skip: false; items?: number; skipped?: number[]; value?: Value };
+
+/** `results` are those of the round that has ended, `value` is the group's own, and `index` that of the next item. */
+export type Round =
+  { skip: true } | { skip?: false; results?: Value; value: Value; index: number; total: number; isOver: boolean };
 
 /** What the task's ending did about its writes. `kept` is for a failure that undoes nothing. */
 export type WritesAtEnd = 'rolled_back' | 'kept' | 'ran_out';
@@ -95,6 +99,11 @@ export interface ExecutionActivities {
   ): Promise<{ question?: string; event?: string; milliseconds?: number; until?: number }>;
   /** Joins the results of a `forEach` step, in order. */
   joinItems(input: ForTask & { stepId: string; items: number; scope: Scope }): Promise<Value>;
+  /** Ends a group's round, if `started` items have been taken up, and finds the next. */
+  nextRound(input: ForStep<GroupStep> & { members: string[]; started: number }): Promise<Round>;
+  joinRounds(
+    input: ForTask & { stepId: string; members: string[]; rounds: number; scope: Scope },
+  ): Promise<[string, Value][]>;
   /** Stores a large answer, so that the workflow's state need not hold it. */
   saveValue(input: ForTask & { value: Json }): Promise<Value>;
   /** Moves results out of the workflow's state, ahead of continue-as-new. */

@@ -1,5 +1,5 @@
 import type { Reason } from '../errors.js';
-import type { ToolStep } from '../plan.js';
+import type { Step, ToolStep } from '../plan.js';
 import type { Taint } from '../taint.js';
 import type { Origin, Resolution } from '../task.js';
 import type { ForStep } from './common.js';
@@ -45,6 +45,11 @@ export interface Edit {
 /** The reads behind a step's conditions. `waits` counts the task's waits, if one has come since they were made. */
 export interface Guards {
   reads: ToolStep[];
+  /** The groups around the step, from the inside out, and the values that its conditions take from the reads. */
+  groups?: Step[];
+  values?: Step[];
+  /** For a read within a group: the number of its first call that counts, and whether its result is a list of such. */
+  rounds?: [id: string, firstItem: number, isList: boolean][];
   waits?: number;
 }
 

@@ -9,11 +9,9 @@ import type { Scope, Value } from './values.js';
 
 /** The planner's analysis of the goal. */
 export interface Brief {
-  taskType: string;
   summary: string;
   goals: string[];
   constraints: string[];
-  requiredContext: string[];
   mode: Mode;
   /** Why that mode. */
   reason: string;
@@ -37,6 +35,8 @@ export interface Background {
   answers: Answer[];
   /** Tools that kept failing, and are no longer offered. */
   droppedTools: string[];
+  /** When the workflow asked, which is the same in a retry. */
+  now?: number;
 }
 
 export interface Deviation {
@@ -83,6 +83,8 @@ export interface StepProgress {
   error?: Reason;
   /** The step is unfinished but has sent something, so its ID can't go to other work. */
   sent?: boolean;
+  /** How many rounds of a group have ended. */
+  rounds?: number;
   /** The step did not finish, and a revised plan went on without it. */
   replaced?: boolean;
   failedItems?: number[];

@@ -8,6 +8,8 @@ export interface Scope {
   /** Keyed by `resultKey`. */
   values: Record<string, Value>;
   archives?: string[];
+  /** For a `forEach` step within a group: the number of its first item in this round. */
+  firstItem?: number;
 }
 
 export function resultKey(stepId: string, item?: number): string {

@@ -24,19 +24,13 @@ export function stepInput<S extends Step>(
   { stepId, item }: Work,
   others: string[] = [],
 ): Omit<ForStep<S>, keyof ForTask> {
-  const step = task.schedule.record(stepId).step as S;
-  return {
-    step,
-    item,
-    scope: scopeOf(
-      task,
-      [...dependenciesOf(step), ...others].map((id) => resultKey(id)),
-    ),
-  };
+  const { step, firstItem } = task.schedule.record(stepId);
+  const keys = [...dependenciesOf(step), ...others].map((id) => resultKey(id));
+  return { step: step as S, item, scope: { ...scopeOf(task, keys), ...(firstItem && { firstItem }) } };
 }
 
 export function backgroundOf({ state }: TaskMachine): Background {
-  return { brief: state.brief, answers: state.answers, droppedTools: droppedTools(state) };
+  return { brief: state.brief, answers: state.answers, droppedTools: droppedTools(state), now: state.now };
 }
 
 export function currentProgress(task: TaskMachine): Omit<Progress, keyof ForTask> {
@@ -52,6 +46,7 @@ export function currentProgress(task: TaskMachine): Omit<Progress, keyof ForTask
       seen: record.seen,
       failedItems: record.failedItems,
       sent: hasSent(state, record) || undefined,
+      rounds: 'steps' in record.step ? record.items?.done : undefined,
     })),
     goals: state.plan?.goals,
     output: state.plan?.output,

@@ -2,18 +2,22 @@
 
 import type { CallRequest, GuardedStep, Guards } from '../contracts/calls.js';
 import type { ForStep, ForTask } from '../contracts/common.js';
+import { groupsAround, isGroup } from '../groups.js';
+import { isChosenList, stepsBehind } from '../guards.js';
 import { isObject } from '../json.js';
-import type { Step, ToolStep } from '../plan.js';
+import type { GroupStep, Step, ToolStep } from '../plan.js';
 import { dependenciesOf, pathsReadBy, referringParts, stepsReferencedBy } from '../references.js';
 import type { StepRecord } from '../state.js';
 import { fromModel, isGate, joinTaints, stepsReadBy, type Taint } from '../taint.js';
 import type { Call, Work } from '../work.js';
 import { stepInput } from './activity-inputs.js';
+import { currentItem } from './rounds.js';
 import type { TaskMachine } from './task-machine.js';
 
 /** The steps whose results reach this one, or decide whether it runs. A model sees all that its step requires. */
 function inputsOf({ schedule }: TaskMachine, step: Step, isModelAtWork: boolean): StepRecord[] {
-  const needed = dependenciesOf(step).map((id) => schedule.record(id));
+  const ids = isGroup(step) ? [...dependenciesOf(step), ...stepsReadBy(step)] : dependenciesOf(step);
+  const needed = ids.map((id) => schedule.record(id));
   if (isModelAtWork || !needed.some(({ taint }) => taint)) return needed;
   const read = stepsReadBy(step);
   return needed.filter((record) => read.includes(record.step.id) || isGate(record.step));
@@ -35,34 +39,57 @@ export function taintOfCall(task: TaskMachine, work: Work, call: Call): CallRequ
   return planTaint || steps.length > 0 ? { whole: planTaint, steps } : undefined;
 }
 
-/** The reads whose results let the step run. A wait between a read and the step doesn't part them. */
+/** The reads whose results let the step run. A wait or a value between a read and the step doesn't part them. */
 export function guardsOf({ schedule, state }: TaskMachine, step: Step): Guards | undefined {
-  const filter = typeof step.forEach === 'string' && step.forEach.includes('expr:') ? step.forEach : null;
-  const isAboutItem = pathsReadBy(step.when).some(([root]) => root === 'item');
-  const tested = stepsReferencedBy([step.when, step.assumes, isAboutItem ? step.forEach : filter] as string[]);
-  const needed = new Set(dependenciesOf(step));
-  for (const id of needed)
-    if (schedule.lane(id) === 'wait')
-      for (const earlier of dependenciesOf(schedule.record(id).step)) needed.add(earlier);
+  const around = (inner: Step): GroupStep[] => groupsAround(inner, (id) => schedule.record(id).step);
+  const groups = around(step);
+  const guarded = [step, ...groups];
+  const conditions = guarded.flatMap(({ when, assumes }) => [when, assumes]);
+  const lists = guarded.map(({ forEach }) => forEach).filter((list) => isChosenList(list, conditions, step.group));
+  const tested = new Set(stepsReferencedBy([conditions, lists] as string[][]));
+  const needed = new Set(guarded.flatMap(dependenciesOf));
+  for (const id of needed) {
+    const earlier = schedule.record(id).step;
+    if ('wait' in earlier || 'value' in earlier) for (const other of dependenciesOf(earlier)) needed.add(other);
+  }
+  const values = new Set<StepRecord>();
+  for (const id of tested) {
+    const record = schedule.record(id);
+    if (!('value' in record.step) || !around(record.step).every((group) => groups.includes(group))) continue;
+    values.add(record);
+    for (const other of stepsReadBy(record.step)) tested.add(other);
+  }
+
+  const rounds: NonNullable<Guards['rounds']> = [];
   const reads = [...needed]
     .map((id) => schedule.record(id))
-    .filter(({ step: read, status }) => {
+    .filter(({ step: read, status, turn, firstItem = 0 }) => {
       const isChecked = read.acceptance !== undefined || read.assumes !== undefined;
-      return schedule.lane(read.id) === 'read' && status === 'completed' && (isChecked || tested.includes(read.id));
+      if (schedule.lane(read.id) !== 'read' || !(isChecked || tested.has(read.id))) return false;
+      if (read.group === undefined) return status === 'completed';
+      const group = schedule.record(read.group);
+      const ended = around(read).filter((outer) => !groups.includes(outer)).length;
+      const isList = read.forEach !== undefined;
+      if (ended === 0 && turn === 'completed')
+        return rounds.push([read.id, isList ? firstItem : currentItem(group), isList]);
+      // Lists of lists don't say which call gave which result.
+      return ended === 1 && !isList && rounds.push([read.id, group.firstItem ?? 0, true]);
     });
   if (reads.length === 0) return undefined;
   const { waits = 0 } = state;
   const hasWaited = reads.some((read) => (read.waits ?? 0) < waits);
-  return { reads: reads.map((read) => read.step as ToolStep), waits: hasWaited ? waits : undefined };
+  return {
+    reads: reads.map((read) => read.step as ToolStep),
+    waits: hasWaited ? waits : undefined,
+    ...(groups.length > 0 && { groups }),
+    ...(rounds.length > 0 && { rounds }),
+    ...(values.size > 0 && { values: state.steps.filter((record) => values.has(record)).map((record) => record.step) }),
+  };
 }
 
 /** The step with all that it takes to make those reads again. */
 export function guardedInput(task: TaskMachine, work: Work, guards?: Guards): Omit<ForStep, keyof ForTask> {
-  return stepInput(
-    task,
-    work,
-    guards?.reads.flatMap((read) => [read.id, ...dependenciesOf(read)]),
-  );
+  return stepInput(task, work, guards && stepsBehind(guards).flatMap((other) => [other.id, ...dependenciesOf(other)]));
 }
 
 export function guardsOfOrder(task: TaskMachine, work: Work): GuardedStep[] | undefined {
@@ -78,7 +105,7 @@ const stepsSearched = 1_000;
 
 /** The steps that have yet to run, and the output, as far as they read anything. */
 function laterReaders({ state }: TaskMachine): { name: string; paths: string[][] }[] {
-  const pending = state.steps.filter(({ status }) => status === 'pending').slice(0, stepsSearched);
+  const pending = state.steps.filter(({ status, turn }) => (turn ?? status) === 'pending').slice(0, stepsSearched);
   const readers = pending.map(({ step }) => ({
     name: step.id,
     paths: [

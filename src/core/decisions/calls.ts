@@ -12,6 +12,7 @@ import type {
 import type { ForTask } from '../contracts/common.js';
 import { toMilliseconds } from '../durations.js';
 import type { Reason } from '../errors.js';
+import { clip } from '../json.js';
 import { countToolOutcome, isModelsWork, keepLatest } from '../state.js';
 import { joinTaints } from '../taint.js';
 import { type Call, type CallInputRequest, callsOf, type Verdict, type Work } from '../work.js';
@@ -124,6 +125,7 @@ function askPerson(task: TaskMachine, work: Work, call: Call, reply: InputNeeded
   if (reply.dropsEdit) call.edits?.pop();
   const { step } = task.schedule.record(work.stepId);
   const sharedWith = kind === 'approval' && !call.args ? sharedArguments(task, step) : undefined;
+  const reason = kind === 'approval' && 'tool' in step && step.reason ? clip(step.reason, 300) : undefined;
   const kept = Object.entries(sharedWith ?? {}).map(
     ([name, others]) => `A change to "${name}" won't reach: ${others.join(', ')}.`,
   );
@@ -134,7 +136,8 @@ function askPerson(task: TaskMachine, work: Work, call: Call, reply: InputNeeded
     stepId: work.stepId,
     tool: call.tool,
     requestId,
-    message: [message, ...kept].join(' '),
+    message: [message, ...(reason ? [`The plan's reason: ${JSON.stringify(reason)}.`] : []), ...kept].join(' '),
+    reason,
     origins,
     sharedWith,
     ...('inline' in args ? { args: args.inline } : { argsRef: args.ref }),

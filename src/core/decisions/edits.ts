@@ -34,6 +34,7 @@ export function noteEdit(task: TaskMachine, work: Work, { edits }: Call): void {
 function hasLaterWrites({ state, schedule }: TaskMachine): boolean {
   const writes = (id: string): boolean => ['write', 'agent'].includes(schedule.lane(id));
   return (
-    state.plan?.byModel === true && state.steps.some(({ step, status }) => status === 'pending' && writes(step.id))
+    state.plan?.byModel === true &&
+    state.steps.some(({ step, status, turn }) => (turn ?? status) === 'pending' && writes(step.id))
   );
 }

@@ -1,13 +1,16 @@
 import { resultKey } from '../contracts/values.js';
 import type { Reason } from '../errors.js';
+import { isGroup } from '../groups.js';
 import { clip } from '../json.js';
 import type { StepStatus } from '../plan.js';
-import { isSatisfied, type StepRecord } from '../state.js';
+import { isSatisfied, type StepRecord, setValue } from '../state.js';
 import { kindOf } from '../step-kinds.js';
 import { hasUntrustedContent, joinTaints } from '../taint.js';
 import { type Finish, type Work, workName } from '../work.js';
 import { taintOfWork } from './call-context.js';
 import { requestReplan } from './replanning.js';
+import { endTurn, recordsWithin } from './rounds.js';
+import { addWork } from './scheduling.js';
 import type { TaskMachine } from './task-machine.js';
 
 /** Failures that end the task at once: no replan is tried, and `onError: 'continue'` doesn't apply. */
@@ -17,34 +20,51 @@ const endsTask = new Set(['max_tokens', 'max_cost', 'max_iterations', 'unknown_o
 const errorsKept = 100;
 const failedItemsKept = 1_000;
 
-/** Records finished work in its step's record. Returns `join` when that was the last item of a `forEach` step. */
-export function finishWork(task: TaskMachine, work: Work, how: Finish): 'join' | undefined {
+/** Records finished work in its step's record. After the last item or step of a round, the next work follows. */
+export function finishWork(task: TaskMachine, work: Work, how: Finish): void {
   const { state, schedule } = task;
   const record = schedule.record(work.stepId);
   state.works.splice(state.works.indexOf(work), 1);
   task.changed = true;
   if (how.at === 'expanded') {
     // Its count of items is news, even while a pause keeps them from starting.
-    state.logged.steps.push([work.stepId, '']);
+    if (!state.logged.steps.some(([id]) => id === work.stepId)) state.logged.steps.push([work.stepId, '']);
+    if (isGroup(record.step)) record.taint = joinTaints(record.taint, taintOfWork(task, work));
     return void schedule.expand(work.stepId);
   }
 
   record.taint = joinTaints(record.taint, taintOfWork(task, work));
   record.waits = state.waits;
   if (how.at === 'completed' && state.plan?.origin === 'mode') state.answered = work;
-  if (how.at === 'completed') state.values[resultKey(work.stepId, work.item)] = how.value;
+  const items = work.item === undefined ? undefined : record.items;
+  const { group } = record.step;
+  if (how.at === 'completed') setValue(state, resultKey(work.stepId, items && work.item), how.value);
   else if (how.reason) keepError(task, record, work, how.reason, how.at);
 
-  if (how.at === 'failed' && work.item !== undefined && record.items) {
-    record.items.failed = (record.items.failed ?? 0) + 1;
-    if (record.items.failed <= failedItemsKept) record.failedItems = [...(record.failedItems ?? []), work.item];
+  if (how.at === 'failed' && work.item !== undefined) {
+    if (items) items.failed = (items.failed ?? 0) + 1;
+    if ((record.failedItems?.length ?? 0) < failedItemsKept)
+      record.failedItems = [...(record.failedItems ?? []), work.item];
   }
   if (how.at === 'failed' && (record.step.onError !== 'continue' || endsTask.has(how.reason.code))) {
     return void failStep(task, record, work, how);
   }
-  if (work.item === undefined || !record.items) return void settleStep(task, record, how.at);
-  record.items.done += 1;
-  return record.status === 'running' && record.items.done === record.items.total ? 'join' : undefined;
+  if (items) {
+    items.done += 1;
+    if (record.status === 'running' && items.done === items.total) addWork(task, work.stepId, { at: 'join' });
+  } else if (group !== undefined) {
+    if (endTurn(task, record, how.at === 'completed' ? how.value : undefined)) addWork(task, group, { at: 'round' });
+  } else {
+    for (const member of recordsWithin(task, record)) settleMember(task, member, how.at);
+    settleStep(task, record, how.at);
+  }
+}
+
+function settleMember(task: TaskMachine, record: StepRecord, ending: 'completed' | 'skipped' | 'failed'): void {
+  const hasOnlyFailed = !record.hasRun && record.failedItems !== undefined;
+  Object.assign(record, { turn: undefined, items: undefined, status: hasOnlyFailed ? 'failed' : ending });
+  record.failedItems?.sort((a, b) => a - b);
+  logEnd(task, record);
 }
 
 function settleStep(task: TaskMachine, record: StepRecord, ending: 'completed' | 'skipped' | 'failed'): void {
@@ -58,12 +78,17 @@ function settleStep(task: TaskMachine, record: StepRecord, ending: 'completed' |
     const message = `${failed} of ${run ?? record.items?.total} items failed. ${record.error?.message ?? ''}`.trim();
     record.error = { code: record.error?.code ?? 'items_failed', message };
   }
-  task.state.counts.sinceReview += 1;
+  if (kindOf(record.step) !== 'value') task.state.counts.sinceReview += 1;
   if (isSatisfied(record)) task.schedule.release(id);
   // A failure has been logged already, and a tool step's one call has logged itself.
   const isOneCall = kindOf(record.step) === 'tool' && forEach === undefined && !acceptance && !assumes;
-  if (ending === 'failed' || (ending === 'completed' && isOneCall)) return;
-  // With its result, so that the task can be rerun from the store alone.
+  if (ending === 'skipped' || (ending === 'completed' && !isOneCall)) logEnd(task, record);
+}
+
+/** With its result, so that the task can be rerun from the store alone. */
+function logEnd(task: TaskMachine, record: StepRecord): void {
+  const { step, status } = record;
+  const { id } = step;
   const value = task.state.values[resultKey(id)];
   const result = value && ('inline' in value ? { output: value.inline } : { outputRef: value.ref });
   const data = { status, ...result, ...(hasUntrustedContent(record.taint) && { untrusted: true }) };

@@ -79,8 +79,8 @@ export function refusedCalls(
   if (wait?.kind === 'approval') return { tool: wait.tool, fingerprint };
   const writes = task.profile.tools.flatMap(([name, { write }]) => (write ? [name] : []));
   const planned = task.state.steps.flatMap(({ step, status }) => {
-    if (status !== 'pending' || 'wait' in step) return [];
-    return 'tool' in step ? [step.tool] : (step.tools ?? writes);
+    if (status !== 'pending') return [];
+    return 'tool' in step ? [step.tool] : 'instruction' in step ? (step.tools ?? writes) : [];
   });
   return { planTools: [...new Set(planned)].filter((name) => task.policy(name).write) };
 }

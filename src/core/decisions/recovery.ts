@@ -1,12 +1,12 @@
 // What becomes of a step's result or failure. Rules decide first, and a model is asked only where they can't.
 
-import { criterionOf } from '../acceptance.js';
 import type { Deviation, Judgement, Reflection, ReflectRequest } from '../contracts/model-activities.js';
 import type { Value } from '../contracts/values.js';
 import { toMilliseconds } from '../durations.js';
 import type { Reason } from '../errors.js';
 import { asText, clip } from '../json.js';
 import { keepLatest } from '../state.js';
+import { criterionOf } from '../step-kinds.js';
 import { joinTaints } from '../taint.js';
 import { type Stage, type StepFailure, type Verdict, type Work, workName } from '../work.js';
 import { askQuestion } from './input-requests.js';

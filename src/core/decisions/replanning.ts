@@ -1,9 +1,11 @@
 import type { Revision } from '../contracts/model-activities.js';
+import { resultKey } from '../contracts/values.js';
 import type { Reason } from '../errors.js';
+import { continuingSteps, isGroup } from '../groups.js';
 import { canonicalJson } from '../json.js';
 import type { Plan } from '../plan.js';
 import { soleReference } from '../references.js';
-import { hasSent, isSatisfied, type ReplanRequest, type StepRecord, taintOfTask } from '../state.js';
+import { hasSent, isSatisfied, type ReplanRequest, type StepRecord, setValue, taintOfTask } from '../state.js';
 import { fromModel, joinTaints } from '../taint.js';
 import { askAboutPlan } from './plan-approval.js';
 import type { TaskMachine } from './task-machine.js';
@@ -68,6 +70,8 @@ export function adoptRevision(
 function replaceUnfinished(task: TaskMachine, plan: Plan): void {
   const { state } = task;
   const incoming = new Map(plan.steps.map((step) => [step.id, step]));
+  const open = state.steps.filter(({ status }) => status === 'running').map(({ step }) => step);
+  const unchanged = continuingSteps(open, plan.steps);
   const continuing = new Map<string, StepRecord>();
   const finished: StepRecord[] = [];
   const withdrawn: string[] = [];
@@ -75,8 +79,7 @@ function replaceUnfinished(task: TaskMachine, plan: Plan): void {
     const { id } = record.step;
     if (record.status !== 'pending' && record.status !== 'running')
       finished.push(isSatisfied(record) ? record : { ...record, replaced: true });
-    else if (record.status === 'running' && canonicalJson(incoming.get(id)) === canonicalJson(record.step))
-      continuing.set(id, record);
+    else if (unchanged.has(id)) continuing.set(id, record);
     else if (hasSent(state, record))
       finished.push({
         ...record,
@@ -86,6 +89,9 @@ function replaceUnfinished(task: TaskMachine, plan: Plan): void {
       });
     else if (!incoming.has(id)) withdrawn.push(id);
   }
+  // What a round has left behind is no result.
+  for (const { step, replaced } of finished)
+    if (replaced && (step.group !== undefined || isGroup(step))) setValue(state, resultKey(step.id), { inline: null });
   state.works = state.works.filter((work) => continuing.has(work.stepId));
   state.steps = [
     ...finished.map((record) => ({ ...record, seen: true })),

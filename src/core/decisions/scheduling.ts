@@ -5,6 +5,7 @@ import { passSkippedItems, type StepRecord } from '../state.js';
 import { kindOf, type Lane } from '../step-kinds.js';
 import { blockerOf, type Stage, type Work, waitsOf } from '../work.js';
 import { planRequestOf } from './plan-approval.js';
+import { currentItem } from './rounds.js';
 import type { TaskMachine } from './task-machine.js';
 
 /** Lanes that share a limit. */
@@ -35,6 +36,7 @@ function poolsOf(task: TaskMachine): Pool[] {
     },
     // Each wait starts with an activity, and too many of those at once make a workflow task too slow.
     { lanes: ['wait'], maxActive: 20, maxOpen: 1_000 },
+    { lanes: ['rule'], maxActive: 20 },
   ];
 }
 
@@ -59,24 +61,34 @@ function fillPool(task: TaskMachine, { lanes, openLanes = lanes, maxActive, maxO
     // No new step starts while a replan waits, but a `forEach` step that has started goes on.
     const record = expanding ?? (state.replans.length === 0 ? schedule.takeReady(openLanes) : undefined);
     if (!record) break;
-    if (expanding?.items) startItem(task, record.step.id, expanding.items);
+    if (expanding?.items) startItem(task, record, expanding.items);
     else startStep(task, record);
   }
 }
 
 export function startStep(task: TaskMachine, record: StepRecord): void {
   const { step } = record;
+  const kind = kindOf(step);
+  const isPlain = step.forEach === undefined && step.when === undefined && kind !== 'value';
+  const stage: Stage = { at: kind === 'steps' ? 'round' : isPlain ? 'start' : 'open' };
+  if (step.group !== undefined) {
+    record.turn = 'running';
+    const item = step.forEach === undefined ? currentItem(task.schedule.record(step.group)) : undefined;
+    return void addWork(task, step.id, stage, item);
+  }
   record.status = 'running';
-  if (kindOf(step) !== 'tool')
-    task.log('step', `Step "${step.id}" started.`, { stepId: step.id, data: { status: 'running' } });
-  const at = step.forEach === undefined && step.when === undefined ? 'start' : 'open';
-  addWork(task, step.id, { at }).fresh = true;
+  if (kind !== 'tool') task.log('step', `Step "${step.id}" started.`, { stepId: step.id, data: { status: 'running' } });
+  addWork(task, step.id, stage).fresh = true;
 }
 
-function startItem(task: TaskMachine, stepId: string, items: NonNullable<StepRecord['items']>): void {
-  const item = items.next++;
+function startItem(
+  task: TaskMachine,
+  { step, firstItem = 0 }: StepRecord,
+  items: NonNullable<StepRecord['items']>,
+): void {
+  const item = firstItem + items.next++;
   passSkippedItems(items);
-  addWork(task, stepId, { at: 'start' }, item);
+  addWork(task, step.id, { at: 'start' }, item);
 }
 
 export function addWork(task: TaskMachine, stepId: string, stage: Stage, item?: number): Work {
@@ -89,10 +101,12 @@ export function addWork(task: TaskMachine, stepId: string, stage: Stage, item?: 
 /** The stage that follows once a step's `when` and `forEach` have been evaluated. */
 export function stageAfterOpening(task: TaskMachine, { stepId }: Work, opened: OpenedStep): Stage {
   if (opened.skip) return { at: 'skipped' };
+  if (opened.value) return { at: 'completed', value: opened.value };
   if (opened.items === undefined) return { at: 'start' };
   if (opened.items === 0) return { at: 'completed', value: { inline: [] } };
   const record = task.schedule.record(stepId);
-  const refusal = kindOf(record.step) === 'instruction' && task.spendIteration(`run step "${stepId}"`);
+  const refusal =
+    kindOf(record.step) === 'instruction' && !record.hasRun && task.spendIteration(`run step "${stepId}"`);
   if (refusal) return { at: 'failed', reason: refusal };
   const { items: total, skipped = [] } = opened;
   record.items = { total, next: 0, done: 0, skipped: skipped.toReversed(), run: total - skipped.length };

@@ -6,6 +6,7 @@
 // If the workflow task is lost, the ledger alone knows of its writes. So a call is local only where the history already
 // holds all that led to it, and a replan first asks the ledger about each step that could have run.
 import { startStep } from '../decisions/scheduling.js';
+import { runsPerItem } from '../groups.js';
 import type { StepRecord } from '../state.js';
 import { activityJob, type Task } from './task.js';
 
@@ -42,8 +43,7 @@ export function hasLocalWrites({ profile }: Task): boolean {
 
 /** Any other step begins with an ordinary activity, of which the history knows. */
 export function wantsProbe(task: Task, { step }: StepRecord): boolean {
-  const isLocal =
-    'tool' in step && step.when === undefined && step.forEach === undefined && task.policy(step.tool).local;
+  const isLocal = 'tool' in step && step.when === undefined && !runsPerItem(step) && task.policy(step.tool).local;
   return isLocal === true && !task.state.probed?.[step.id] && hasLocalWrites(task);
 }
 

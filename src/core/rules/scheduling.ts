@@ -46,7 +46,9 @@ function isAtBoundary(task: Task): boolean {
   const { works, reviewing, replans, steps } = task.state;
   if (reviewing || !works.every(isRevisable)) return false;
   if (task.isActive) return true;
-  const hasItemsLeft = steps.some(({ status, items }) => status === 'running' && items && items.next < items.total);
+  const hasItemsLeft = steps.some(
+    ({ step, status, items }) => status === 'running' && items && items.next < items.total && !('steps' in step),
+  );
   return replans.some(({ plan }) => plan !== undefined) && !hasItemsLeft && !hasLocalWrites(task);
 }
 

@@ -11,10 +11,13 @@ import {
   stageAfterReflection,
   stageWithoutRepair,
 } from '../decisions/recovery.js';
-import { addWork, stageAfterOpening } from '../decisions/scheduling.js';
+import { recordsWithin, stageAfterRound } from '../decisions/rounds.js';
+import { stageAfterOpening } from '../decisions/scheduling.js';
 import { applyTurn, isAnswer, stageInsteadOfTurn } from '../decisions/turns.js';
-import type { InstructionStep, ToolStep, WaitStep } from '../plan.js';
+import { isGroup } from '../groups.js';
+import type { GroupStep, InstructionStep, ToolStep, WaitStep } from '../plan.js';
 import { dependenciesOf } from '../references.js';
+import { setValue } from '../state.js';
 import { kindOf, type StepKind } from '../step-kinds.js';
 import { type Finish, type Stage, type Work, workName } from '../work.js';
 import { mayCarry } from './archiving.js';
@@ -34,6 +37,17 @@ const openStep = workJob('openStep', (task, work, opened) => {
 const joinItems = workJob('joinItems', (task, work, value) => {
   for (const key of itemKeys(task, work)) delete task.state.values[key];
   work.stage = { at: 'completed', value };
+});
+
+const nextRound = workJob('nextRound', (task, work, round) => {
+  work.stage = stageAfterRound(task, work, round);
+});
+
+const joinRounds = workJob('joinRounds', (task, work, lists) => {
+  const { state } = task;
+  for (const key of itemKeys(task, work)) delete state.values[key];
+  for (const [id, value] of lists) setValue(state, resultKey(id), value);
+  work.stage = { at: 'completed', value: (work.stage as At<'join'>).value ?? { inline: null } };
 });
 
 const takeTurn = workJob('takeTurn', (task, work, turn) => applyTurn(task, work, work.react?.round ?? 0, turn));
@@ -66,7 +80,7 @@ const reflect = workJob(
   },
 );
 
-export const workJobs = [openStep, joinItems, takeTurn, prepareWait, judgeResult, reflect];
+export const workJobs = [openStep, joinItems, nextRound, joinRounds, takeTurn, prepareWait, judgeResult, reflect];
 
 function isFinish(stage: Stage): stage is Finish {
   return stage.at === 'completed' || stage.at === 'skipped' || stage.at === 'failed' || stage.at === 'expanded';
@@ -75,7 +89,7 @@ function isFinish(stage: Stage): stage is Finish {
 export function finishWorks(task: Task): void {
   if (task.state.phase !== 'executing') return;
   for (const work of task.state.works.filter(({ stage }) => isFinish(stage)))
-    if (finishWork(task, work, work.stage as Finish) === 'join') addWork(task, work.stepId, { at: 'join' });
+    finishWork(task, work, work.stage as Finish);
 }
 
 /** An order is followed whatever the task does, since its sub-agent has to be told. Other work waits for a revision. */
@@ -116,14 +130,19 @@ function wake(task: Task, work: Work): boolean {
   return true;
 }
 
-const starters: Record<StepKind, (task: Task, work: Work) => void> = {
+/** A value and a group never come to this stage. */
+const starters: Partial<Record<StepKind, (task: Task, work: Work) => void>> = {
   tool(task, work) {
     const { tool } = task.schedule.record(work.stepId).step as ToolStep;
     work.stage = { at: 'call', call: { tool, position: '', decision: 'plan' } };
   },
-  // The items of a `forEach` step count as one iteration together, which was spent when the step was opened.
+  // The items of a `forEach` step count as one iteration together, which was spent when the step was opened. So do a group's rounds.
   instruction(task, work) {
-    const refusal = work.item === undefined && task.spendIteration(`run step "${work.stepId}"`);
+    const { step, hasRun } = task.schedule.record(work.stepId);
+    const refusal =
+      step.forEach === undefined &&
+      !(step.group !== undefined && hasRun) &&
+      task.spendIteration(`run step "${work.stepId}"`);
     work.stage = refusal ? { at: 'failed', reason: refusal } : { at: 'turn' };
   },
   agent: placeOrder,
@@ -143,14 +162,12 @@ function act(task: Task, work: Work): void {
       if (mayBegin()) runForWork(task, work, openStep, stepInput(task, work), 'open');
       return;
     case 'start':
-      if (mayBegin()) starters[kindOf(step)](task, work);
+      if (mayBegin()) starters[kindOf(step)]?.(task, work);
       return;
-    case 'join': {
-      const keys = itemKeys(task, work);
-      if (mayCarry(task, keys))
-        runForWork(task, work, joinItems, { stepId, items: keys.length, scope: scopeOf(task, keys) }, 'join');
-      return;
-    }
+    case 'round':
+      return void startRound(task, work);
+    case 'join':
+      return void join(task, work);
     case 'turn':
       return void startTurn(task, work);
     case 'observe':
@@ -170,8 +187,41 @@ function act(task: Task, work: Work): void {
   }
 }
 
+function startRound(task: Task, work: Work): void {
+  const record = task.schedule.record(work.stepId);
+  const members = recordsWithin(task, record).map(({ step }) => step.id);
+  const started = record.items?.next ?? 0;
+  const own = started > 0 ? [work.stepId, ...members] : [];
+  if (
+    !mayCarry(
+      task,
+      [...dependenciesOf(record.step), ...own].map((id) => resultKey(id)),
+    )
+  )
+    return;
+  runForWork(
+    task,
+    work,
+    nextRound,
+    { ...stepInput<GroupStep>(task, work, own), members, started },
+    started > 0 ? `after round ${started}` : 'open',
+  );
+}
+
+function join(task: Task, work: Work): void {
+  const { stepId } = work;
+  const record = task.schedule.record(stepId);
+  const keys = itemKeys(task, work);
+  if (!mayCarry(task, keys)) return;
+  const scope = { ...scopeOf(task, keys), ...(record.firstItem && { firstItem: record.firstItem }) };
+  const members = recordsWithin(task, record).map(({ step }) => step.id);
+  if (isGroup(record.step)) runForWork(task, work, joinRounds, { stepId, members, rounds: keys.length, scope }, 'join');
+  else runForWork(task, work, joinItems, { stepId, items: keys.length, scope }, 'join');
+}
+
 function itemKeys({ schedule }: Task, { stepId }: Work): string[] {
-  return Array.from({ length: schedule.record(stepId).items?.total ?? 0 }, (_, item) => resultKey(stepId, item));
+  const { firstItem = 0, items } = schedule.record(stepId);
+  return Array.from({ length: items?.next ?? 0 }, (_, index) => resultKey(stepId, firstItem + index));
 }
 
 /** One round of the ReAct loop: the model reads the last outcomes, and calls tools or answers. */

@@ -1,6 +1,6 @@
 import { YnuoError } from '../../core/errors.js';
 import type { Json } from '../../core/json.js';
-import { asSentence, type JsonObject } from '../../core/json.js';
+import { asSentence, clip, type JsonObject } from '../../core/json.js';
 import type { Template } from '../../core/plan.js';
 import { closest, quote } from '../../core/suggest.js';
 import { describeIssues, parse } from '../../platform/schemas/schema.js';
@@ -21,13 +21,17 @@ export async function applyTemplate(
     if (meant !== undefined) problems.push(`has no input ${quote(input)}. Did you mean ${quote(meant)}?`);
   }
   for (const [input, schema] of Object.entries(declared)) {
-    if (inputs.has(input)) {
-      const { issues, decoded } = await parse(schema, inputs.get(input));
+    const value = inputs.has(input) ? inputs.get(input) : schema.default;
+    // These two defaults say that the input is optional, whatever its schema.
+    if (!inputs.has(input) && (value === null || value === '')) inputs.set(input, value);
+    else if (value !== undefined) {
+      const { issues, decoded } = await parse(schema, value);
+      const fault = inputs.has(input)
+        ? 'was given a wrong input'
+        : `has the wrong default ${clip(JSON.stringify(value), 60)}`;
       inputs.set(input, decoded as Json);
       const described = describeIssues(issues.map((issue) => ({ ...issue, path: [input, ...issue.path] })));
-      problems.push(...described.map((issue) => `was given a wrong input: ${asSentence(issue)}`));
-    } else if (schema.default !== undefined) {
-      inputs.set(input, schema.default);
+      problems.push(...described.map((issue) => `${fault}: ${asSentence(issue)}`));
     } else {
       const purpose = typeof schema.description === 'string' ? ` (${schema.description})` : '';
       problems.push(`needs the input ${quote(input)}${purpose}. Pass it in "inputs", or with --input.`);

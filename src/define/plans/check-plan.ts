@@ -1,6 +1,6 @@
-import { criterionOf } from '../../core/acceptance.js';
 import { messageOf } from '../../core/errors.js';
 import type { Plan, Step } from '../../core/plan.js';
+import { criterionOf } from '../../core/step-kinds.js';
 import { quote, suggest } from '../../core/suggest.js';
 import { parse } from '../../platform/schemas/schema.js';
 import { argumentProblems } from './check-arguments.js';

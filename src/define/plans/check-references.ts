@@ -1,20 +1,20 @@
-import { isCondition } from '../../core/conditions.js';
 import { messageOf } from '../../core/errors.js';
 import { formatPath, textsIn, valueAt } from '../../core/field-paths.js';
 import { describeValue } from '../../core/fields.js';
+import { groupsAround, isGroup, runsPerItem } from '../../core/groups.js';
 import { clip, isObject, type Json } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';
 import type { Plan, Step, ToolStep } from '../../core/plan.js';
 import {
-  expressionOf,
+  isCondition,
   pathsReadBy,
   type Reference,
   referencesIn,
   referringParts,
-  resolveReferences,
   soleReference,
 } from '../../core/references.js';
 import { closest, quote, suggest } from '../../core/suggest.js';
+import { resolveReferences } from '../../platform/expressions/resolve.js';
 import { toJsonSchema } from '../../platform/schemas/schema.js';
 import {
   fieldNames,
@@ -37,6 +37,8 @@ interface Place {
   hasItem: boolean;
   /** What is absent counts as null here. */
   inCondition: boolean;
+  /** The step's own items don't count here, but its group's does. */
+  isBeforeItems?: boolean;
 }
 
 const anyShape = shapeOf({});
@@ -58,10 +60,11 @@ export class ReferenceChecker {
       if (!this.steps.has(id)) yield `requires the unknown step ${quote(id)}.${this.suggestStep(id, step)}`;
     }
     for (const [key, value] of referringParts(step)) {
-      const hasItem = step.forEach !== undefined && key !== 'forEach';
+      const hasItem =
+        step.group !== undefined || (step.forEach !== undefined && key !== 'forEach' && key !== 'initial');
       for (const text of new Set(textsIn(value))) {
-        const inCondition = (key === 'when' || key === 'assumes') && isCondition(text);
-        yield* this.ofText(text, { step, hasItem, inCondition });
+        const inCondition = ['when', 'assumes', 'until'].includes(key) && isCondition(text);
+        yield* this.ofText(text, { step, hasItem, inCondition, isBeforeItems: key === 'forEach' || key === 'initial' });
       }
     }
     const list = soleReference(step.forEach);
@@ -78,13 +81,19 @@ export class ReferenceChecker {
     if (!text.includes('{')) return;
     yield* malformedReferences(text, { steps: this.steps, inputs: this.context.inputs, hasItem: place.hasItem });
     for (const reference of new Map(referencesIn(text).map((found) => [found.text, found])).values()) {
-      const found = reference.root === 'inputs' ? this.inputProblem(reference, place) : this.follow(reference, place);
+      const found =
+        reference.root === 'inputs'
+          ? this.inputProblem(reference, {
+              ...place,
+              inCondition: place.inCondition || reference.isJavaScript === true,
+            })
+          : this.follow(reference, place);
       if (typeof found === 'string') yield found;
     }
   }
 
   private *ofList(list: Reference, step: Step): Generator<string> {
-    const shape = this.follow(list, { step, hasItem: false, inCondition: false });
+    const shape = this.follow(list, placeOfList(step));
     if (typeof shape !== 'string' && !itemShape(shape)) {
       yield `has ${list.text} as "forEach", which is not a list.${hintAtFields(shape, '')}`;
     }
@@ -111,7 +120,7 @@ export class ReferenceChecker {
       const given = valueAt(this.context.inputs, reference.path);
       return given === undefined || step.when !== undefined || isObject(given);
     }
-    const shape = this.follow(reference, { step, hasItem: step.forEach !== undefined, inCondition: false });
+    const shape = this.follow(reference, { step, hasItem: runsPerItem(step), inCondition: false });
     return typeof shape === 'string' || mayHold(shape, 'object');
   }
 
@@ -146,12 +155,23 @@ export class ReferenceChecker {
     let shape: Shape;
     if (root === 'item') {
       if (!step || !hasItem) return `uses ${text}, which has a value only in the other keys of a step with "forEach".`;
-      shape = this.itemOf(step);
+      shape = this.itemOf(step.forEach === undefined || place.isBeforeItems ? this.groupsAround(step)[0] : step);
     } else {
       const source = this.steps.get(id);
       if (!source) return `refers to the unknown step ${quote(id)}.${this.suggestStep(id, step)}`;
+      const isItem =
+        path[1] === 'item' &&
+        step &&
+        isGroup(source) &&
+        [step, ...this.groupsAround(step)].includes(source) &&
+        !(source === step && place.isBeforeItems);
+      if (isItem)
+        return this.follow(
+          { ...reference, root: 'item', path: path.slice(2) },
+          { ...place, step: source, hasItem: true, isBeforeItems: false },
+        );
       // A step's own result is judged item by item or as a whole, so its shape is left open.
-      shape = source === step && step.forEach !== undefined ? anyShape : this.resultOf(source);
+      shape = source === step && step.forEach !== undefined && !isGroup(step) ? anyShape : this.resultOf(source, step);
     }
     for (const [depth, key] of path.entries()) {
       if (root === 'steps' && depth === 0) continue;
@@ -164,34 +184,62 @@ export class ReferenceChecker {
   }
 
   private followExpression(reference: Reference, place: Place): Shape | string {
-    const expression = expressionOf(reference);
+    const { expression } = reference;
     if (typeof expression === 'string')
       return `has the malformed reference ${clip(reference.text, 200)}: ${expression}`;
     return shapeOfExpression(expression, ([root = '', ...path]) => {
       const text = formatPath([root, ...path]);
-      const inner = { text, root: root === 'index' ? 'item' : root, path } as Reference;
+      const inner = { text, root: root === 'index' ? 'item' : root, path: root === 'index' ? [] : path } as Reference;
       // An expression may test for an input, or give a default with "??".
       const problem = root === 'inputs' && this.inputProblem(inner, { ...place, inCondition: true });
-      return problem || this.follow(inner, place);
+      const shape = problem || this.follow(inner, place);
+      return root === 'index' && typeof shape !== 'string' ? anyShape : shape;
     });
   }
 
-  private resultOf(step: Step): Shape {
+  /** Outside its group, a step's result is the list of those of its rounds. */
+  private resultOf(step: Step, reader: Step | undefined): Shape {
+    const shared = reader ? [reader, ...this.groupsAround(reader)] : [];
+    if (isGroup(step)) {
+      const carried = Object.keys(step.initial ?? {}).map((name) => [name, {}]);
+      const own = shared.includes(step)
+        ? [
+            ['item', {}],
+            ['index', {}],
+          ]
+        : [];
+      return step.group === undefined
+        ? shapeOf({ type: 'object', properties: Object.fromEntries([...carried, ...own]) })
+        : anyShape;
+    }
     const call = rulesOf(step).toolCall?.(step);
     const output = call ? this.context.tools.get(call.tool)?.output : rulesOf(step).output?.(step);
     const shape = output ? shapeOf(toJsonSchema(output, 'output')) : anyShape;
-    return step.forEach === undefined ? shape : listShape(shape);
+    const lists = [
+      ...(step.forEach === undefined ? [] : [step]),
+      ...this.groupsAround(step).filter((group) => !shared.includes(group)),
+    ];
+    return lists.reduce((inner) => listShape(inner), shape);
   }
 
-  private itemOf(step: Step): Shape {
-    const list = soleReference(step.forEach);
-    const shape = list ? this.follow(list, { step, hasItem: false, inCondition: false }) : anyShape;
+  private itemOf(step: Step | undefined): Shape {
+    const list = soleReference(step?.forEach);
+    const shape = step && list ? this.follow(list, placeOfList(step)) : anyShape;
     return (typeof shape !== 'string' && itemShape(shape)) || anyShape;
+  }
+
+  private groupsAround(step: Step): Step[] {
+    const groups = groupsAround(step, (id) => this.steps.get(id));
+    return groups.at(-1)?.group === undefined ? groups : [];
   }
 
   private suggestStep(id: string, from: Step | undefined): string {
     return suggest(id, [...this.steps.keys()].filter((other) => other !== from?.id).reverse());
   }
+}
+
+function placeOfList(step: Step): Place {
+  return { step, hasItem: step.group !== undefined, inCondition: false, isBeforeItems: true };
 }
 
 function hintAtFields(shape: Shape, key: string): string {

@@ -29,7 +29,8 @@ export function findCycles(steps: Step[]): Map<Step, string> {
     for (let last = trail.at(-1); last; last = trail.at(-1)) {
       const id = last.needs.pop();
       const needed = id === undefined ? undefined : byId.get(id);
-      if (needed) reach(needed);
+      // Whatever crosses the edge of a group is also a need between steps of one group.
+      if (needed && needed.group === last.step.group) reach(needed);
       if (id !== undefined) continue;
       placeInTrail.delete(last.step);
       trail.pop();

@@ -15,9 +15,8 @@ const forms =
 /** Reports braces that look like a mistyped reference. Other braces, such as a mail template's, are plain text. */
 export function* malformedReferences(text: string, known: Known): Generator<string> {
   const rest = withoutReferences(text);
-  const [unclosed] = /\{\{\s*expr:.{0,100}/.exec(rest) ?? [];
-  if (unclosed)
-    yield `has the malformed reference ${unclosed}. Close its quotes and braces, and nest objects at most two deep.`;
+  const [unclosed] = /\{\{\s*(?:expr|js):.{0,100}/.exec(rest) ?? [];
+  if (unclosed) yield `has the malformed reference ${unclosed}. Close its quotes and braces.`;
   for (const match of rest.matchAll(braced)) {
     const [found, opening, root = '', separator, name = ''] = match;
     const isAlone = found === text.trim();

@@ -5,6 +5,7 @@ import type { Goal, Plan } from '../../core/plan.js';
 import { quote } from '../../core/suggest.js';
 import { sizeProblem } from './check-size.js';
 import type { PlanContext } from './plan-context.js';
+import { flattenGroups, linkGroups } from './read-groups.js';
 import { readStep, type StepDraft } from './read-step.js';
 import { toId } from './step-fields.js';
 
@@ -32,24 +33,28 @@ export function readPlan(candidate: unknown, { author, kept }: PlanContext): Pla
   if (!isObject(candidate)) {
     return unreadable(`must be an object such as { "steps": […] }, not ${is.describeValue(candidate)}.`);
   }
-  if (Array.isArray(candidate.steps) && candidate.steps.length > ceilings.planSteps) {
-    return unreadable(
-      `has ${candidate.steps.length} steps, and the limit is ${ceilings.planSteps}. Use "forEach", or split the task.`,
-    );
-  }
+  if (Array.isArray(candidate.steps) && candidate.steps.length > ceilings.planSteps)
+    return unreadable(tooManySteps(candidate.steps));
   const size = sizeProblem(candidate);
   if (size) return unreadable(size);
 
   const { inputs, ...given } = is.withoutNulls(JSON.parse(JSON.stringify(candidate)));
   const problems = is.fieldProblems(given, planFields);
   if (inputs) problems.push('declares "inputs", as only a template may. Remove them, or add it to "templates".');
-  const steps = Array.isArray(given.steps) ? given.steps.map(readStep) : [];
+  const written = Array.isArray(given.steps) ? flattenGroups(given.steps) : [];
+  if (written.length > ceilings.planSteps) return unreadable(tooManySteps(written));
+  const steps = written.map(readStep);
+  linkGroups(steps);
   if (Array.isArray(given.steps) && steps.length === 0 && !kept) problems.push('has no steps. Add at least one.');
   const goals = Array.isArray(given.goals) ? readGoals(given.goals, problems) : undefined;
   if (author === 'model' && !kept && !goals?.length) problems.push('has no "goals". List what its steps serve.');
 
   const plan = { version: given.version && 1, goals, steps: steps.map(({ step }) => step), output: given.output };
   return { plan: is.withoutNulls(plan) as unknown as Plan, problems, steps };
+}
+
+function tooManySteps({ length }: unknown[]): string {
+  return `has ${length} steps, and the limit is ${ceilings.planSteps}. Use "forEach", or split the task.`;
 }
 
 function readGoals(given: unknown[], problems: string[]): Goal[] {

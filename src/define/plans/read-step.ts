@@ -14,7 +14,7 @@ export interface StepDraft {
 }
 
 const allKinds = Object.keys(stepRules) as StepKind[];
-const kindChoices = allKinds.map((kind) => `${/^[aeiou]/.test(kind) ? 'an' : 'a'} "${kind}"`);
+const kindChoices = allKinds.map((kind) => `${kind === 'steps' ? '' : /^[aeiou]/.test(kind) ? 'an ' : 'a '}"${kind}"`);
 const nothingToDo = `has nothing to do. Give it ${kindChoices.slice(0, -1).join(', ')} or ${kindChoices.at(-1)}.`;
 
 const anyKind: is.Fields = Object.fromEntries(

@@ -1,11 +1,16 @@
 // The keys that every kind of step has, and what each takes.
-import { conditionForms, isCondition } from '../../core/conditions.js';
+
 import * as is from '../../core/fields.js';
 import { ceilings } from '../../core/limits.js';
 import type { AcceptanceRules } from '../../core/plan.js';
-import { soleReference } from '../../core/references.js';
+import { conditionForms, isCondition, soleReference } from '../../core/references.js';
 
 export const isReference = (value: unknown): boolean => soleReference(value) !== undefined;
+
+export const condition = is.rule(
+  `a condition. ${conditionForms.slice(0, -1)}`,
+  (value) => typeof value === 'boolean' || (typeof value === 'string' && isCondition(value)),
+);
 
 export const commonFields: is.Fields = {
   id: is.required(
@@ -26,12 +31,12 @@ export const commonFields: is.Fields = {
     `one reference to a list, or a list of at most ${ceilings.forEachItems} items`,
     (value) => isReference(value) || (Array.isArray(value) && value.length <= ceilings.forEachItems),
   ),
-  when: is.rule(
-    `a condition. ${conditionForms.slice(0, -1)}`,
-    (value) => typeof value === 'boolean' || (typeof value === 'string' && isCondition(value)),
-  ),
+  inOrder: is.flag,
+  when: condition,
   onError: is.oneOf('fail', 'continue', 'stop'),
   repeat: is.flag,
+  reason: is.text,
+  group: is.text,
 };
 
 const statusValue = is.either(is.text, is.rule('a number', Number.isFinite));

@@ -8,7 +8,7 @@ import { referencesIn } from '../../core/references.js';
 import { kindOf, type StepKind, type StepsByKind } from '../../core/step-kinds.js';
 import { quote, suggest } from '../../core/suggest.js';
 import type { PlanContext } from './plan-context.js';
-import { commonFields, isReference, toIds } from './step-fields.js';
+import { commonFields, condition, isReference, toIds } from './step-fields.js';
 
 /** Each problem is the rest of a sentence about the step. */
 interface StepRules<S> {
@@ -37,6 +37,14 @@ const instructionFields: is.Fields = {
   instruction: is.required(is.filledText),
   tools: is.listOf(is.text, 'a list of tool names'),
 };
+
+/** A value and a group make no call of their own, so there is no result to judge. */
+const { acceptance: _acceptance, assumes: _assumes, repeat: _repeat, ...ruleFields } = commonFields;
+
+const carriedValues = is.rule(
+  'an object of values by name, without "item" and "index"',
+  (value) => isObject(value) && !('item' in value || 'index' in value),
+);
 
 const waitFields: Record<string, is.Fields> = {
   duration: { duration: resolvedLater(is.duration) },
@@ -83,6 +91,22 @@ export const stepRules: { [Kind in StepKind]: StepRules<StepsByKind[Kind]> } = {
     },
     normalise: ({ wait }) => ({ wait: isObject(wait) ? is.withoutNulls(wait) : wait }),
     formProblems: ({ wait }) => (isObject(wait) ? waitProblems(wait) : []),
+  },
+  value: { fields: { ...ruleFields, value: is.anything } },
+  steps: {
+    fields: {
+      ...ruleFields,
+      forEach: is.required(commonFields.forEach as is.Rule),
+      steps: is.rule('a list of at least one step', (value) => is.texts.test(value) && (value as string[]).length > 0),
+      onError: is.oneOf('fail', 'stop'),
+      initial: carriedValues,
+      next: carriedValues,
+      until: condition,
+    },
+    formProblems: ({ initial, next }) =>
+      Object.keys(isObject(next) ? next : {})
+        .filter((name) => !isObject(initial) || !Object.hasOwn(initial, name))
+        .map((name) => `has ${quote(name)} in "next", and not in "initial". Give its value for the first round.`),
   },
 };
 

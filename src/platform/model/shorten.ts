@@ -13,6 +13,17 @@ export function tokensUpTo(text: string, limit: number): number {
   return text.length > limit * maxTokenChars ? Number.POSITIVE_INFINITY : countTokens(text);
 }
 
+/** The most tokens that any one text may take, so that small ones stay whole and all fit into `room`. Every prompt is fitted by it. */
+export function shareOut(sizes: number[], room: number): number {
+  let left = room;
+  for (const [index, size] of sizes.toSorted((a, b) => a - b).entries()) {
+    const share = Math.floor(left / (sizes.length - index));
+    if (size > share) return share;
+    left -= size;
+  }
+  return room;
+}
+
 /** A value as text of at most `tokens` tokens. Long texts and lists are cut, and the shape stays. */
 export function shortenToTokens(value: Json, tokens: number): string {
   const whole = asText(value);

@@ -24,3 +24,8 @@ export function roundedNumerals(given: unknown, parsed: unknown, path: FieldPath
     roundedNumerals(inner, Reflect.get(parsed, key), [...path, key]),
   );
 }
+
+export const tooSlow: Issue = {
+  path: [],
+  message: 'takes too long to check against its schema, as a text does that nearly fits a pattern',
+};

@@ -2,10 +2,12 @@ import type { ErrorObject, Options, ValidateFunction } from 'ajv';
 import { messageOf, YnuoError } from '../../core/errors.js';
 import { losesDigits } from '../../core/numerals.js';
 import { decodeAs, decodeAsOneOf } from './decode.js';
-import { type Issue, tooManyDigits } from './issue.js';
+import { type Issue, tooManyDigits, tooSlow } from './issue.js';
 import type { JsonSchema } from './schema.js';
+import { mayTakeLong, withinTimeLimit } from './time-limit.js';
 
-const compiled = new WeakMap<JsonSchema, Promise<ValidateFunction>>();
+const compiled = new WeakMap<JsonSchema, Promise<{ check: ValidateFunction; isSlow: boolean }>>();
+const largeSchemaChars = 10_000;
 const compositeKeywords = new Set(['anyOf', 'oneOf', 'not', 'if', 'contains', 'uniqueItems', 'enum', 'const']);
 
 const options: Options = {
@@ -25,16 +27,22 @@ const options: Options = {
 export async function jsonSchemaIssues(schema: JsonSchema, value: unknown): Promise<Issue[]> {
   const compiling = compiled.get(schema) ?? compile(schema);
   compiled.set(schema, compiling);
-  const check = await compiling;
-  return check(value) ? [] : (check.errors ?? []).map(fromAjv);
+  const { check, isSlow } = await compiling;
+  const issues = (): Issue[] => (check(value) ? [] : (check.errors ?? []).map(fromAjv));
+  return isSlow ? (withinTimeLimit(issues, value) ?? [tooSlow]) : issues();
 }
 
-async function compile(schema: JsonSchema): Promise<ValidateFunction> {
+async function compile(schema: JsonSchema): Promise<{ check: ValidateFunction; isSlow: boolean }> {
   const Dialect = isDraft7(schema) ? (await import('ajv')).Ajv : (await import('ajv/dist/2020.js')).Ajv2020;
   const { fullFormats } = await import('ajv-formats/dist/formats.js');
   try {
     // An instance for each schema, so that two tools may use one `$id`.
-    return new Dialect({ ...options, formats: fullFormats }).removeKeyword('id').compile(schema);
+    const build = (): ValidateFunction =>
+      new Dialect({ ...options, formats: fullFormats }).removeKeyword('id').compile(schema);
+    const isSlow = mayTakeLong(schema);
+    const check = isSlow || JSON.stringify(schema).length > largeSchemaChars ? withinTimeLimit(build) : build();
+    if (!check) throw new Error('it is too large');
+    return { check, isSlow };
   } catch (error) {
     throw new YnuoError('bad_schema', `The JSON Schema cannot be used: ${messageOf(error)}. Correct the schema.`);
   }

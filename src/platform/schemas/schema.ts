@@ -2,10 +2,11 @@ import type { z } from 'zod';
 import { formatPath } from '../../core/field-paths.js';
 import { clip, isObject, type Json, toJson } from '../../core/json.js';
 import { applyDecodings } from './decode.js';
-import type { Issue } from './issue.js';
+import { type Issue, tooSlow } from './issue.js';
 import { jsonSchemaIssues } from './json-schema.js';
 import { allowsNull, fieldShape, isOptional, type Shape, shapeOf } from './schema-shape.js';
 import { isStandardSchema, parseWithStandard, type StandardSchema, standardToJsonSchema } from './standard-schema.js';
+import { type Limit, withinTimeLimit } from './time-limit.js';
 import { parseWithZod, zodToJsonSchema } from './zod-schema.js';
 
 export type { Issue };
@@ -56,9 +57,23 @@ export async function parse(
 }
 
 async function parseOnce(schema: Schema, value: unknown): Promise<{ value?: unknown; issues: Issue[] }> {
-  if (isZod(schema)) return parseWithZod(schema, value);
-  if (isStandard(schema)) return parseWithStandard(schema, toJsonSchema(schema, 'input'), value);
+  if (isZod(schema)) return parseWithZod(schema, value, limitFor(schema, value));
+  if (isStandard(schema))
+    return parseWithStandard(schema, toJsonSchema(schema, 'input'), value, limitFor(schema, value));
   return { value, issues: await jsonSchemaIssues(schema, value) };
+}
+
+const slowSchemas = new WeakMap<Schema, boolean>();
+
+/** A library checks patterns before it first waits, so a limit on that first stretch is enough. */
+function limitFor(schema: Schema, value: unknown): Limit {
+  if (!slowSchemas.has(schema))
+    slowSchemas.set(schema, JSON.stringify(toJsonSchema(schema, 'input')).includes('"pattern":'));
+  return (work) => {
+    const result = slowSchemas.get(schema) ? withinTimeLimit(work, value) : work();
+    if (result === undefined) throw new Error(tooSlow.message);
+    return result;
+  };
 }
 
 /** The value with its JSON text decoded as `parse` does, and otherwise as it was stated. */

@@ -7,6 +7,7 @@ import { asText, type Decoding, decodeAs, decodeAsOneOf } from './decode.js';
 import { type Issue, roundedNumerals, tooManyDigits } from './issue.js';
 import type { JsonSchema } from './schema.js';
 import { fieldShape, mayHold, type Shape, shapeOf } from './schema-shape.js';
+import type { Limit } from './time-limit.js';
 
 export type StandardSchema<Input = unknown, Output = Input> = StandardSchemaV1<Input, Output> &
   StandardJSONSchemaV1<Input, Output>;
@@ -58,9 +59,12 @@ export async function parseWithStandard(
   schema: StandardSchema,
   described: JsonSchema,
   value: unknown,
+  limit: Limit,
 ): Promise<{ value?: unknown; issues: Issue[] }> {
   try {
-    const result = await callUser("the schema's refinement or transform", () => schema['~standard'].validate(value));
+    const result = await callUser("the schema's refinement or transform", () =>
+      limit(() => schema['~standard'].validate(value)),
+    );
     if (!result.issues) return { value: result.value, issues: roundedNumerals(value, result.value, []) };
     const issues = Array.from(result.issues, (issue) => fromStandard(issue, shapeOf(described), value));
     return { issues: issues.length > 0 ? issues : [{ path: [], message: 'is invalid', composite: true }] };

@@ -6,13 +6,18 @@ import { losesDigits } from '../../core/numerals.js';
 import { callUser } from '../user-code.js';
 import { asText, type Decoding, decodeAs, decodeAsOneOf } from './decode.js';
 import { type Issue, roundedNumerals, tooManyDigits } from './issue.js';
+import type { Limit } from './time-limit.js';
 
 type ZodIssue = z.core.$ZodIssue;
 
-export async function parseWithZod(schema: z.ZodType, value: unknown): Promise<{ value?: unknown; issues: Issue[] }> {
+export async function parseWithZod(
+  schema: z.ZodType,
+  value: unknown,
+  limit: Limit,
+): Promise<{ value?: unknown; issues: Issue[] }> {
   try {
     const result = await callUser("the schema's refinement or transform", () =>
-      schema.safeParseAsync(value, { reportInput: true }),
+      limit(() => schema.safeParseAsync(value, { reportInput: true })),
     );
     if (!result.success) return { issues: result.error.issues.map(fromZod) };
     return { value: result.data, issues: roundedNumerals(value, result.data, []) };

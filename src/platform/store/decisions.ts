@@ -25,13 +25,6 @@ export class Decisions {
     return row && JSON.parse(row.reply);
   }
 
-  /** All replies of one role in the task at `path`, in no order. */
-  async replies<Reply>(root: string, path: string, role: string): Promise<Reply[]> {
-    const all = this.db.selectFrom('decisions').select('reply').where('root', '=', root);
-    const rows = await all.where('path', '=', path).where('role', '=', role).execute();
-    return rows.map(({ reply }) => JSON.parse(reply));
-  }
-
   /** Returns the stored reply. If two attempts race, the first one's is kept, and the other is counted too. */
   async put<Reply>(decision: Decision<Reply>): Promise<Reply> {
     const { reply, inputTokens, cachedInputTokens = 0, outputTokens, cost, ...place } = decision;

@@ -8,6 +8,8 @@ import type { Store } from './store.js';
 export interface SessionTurn {
   /** What the user said, what the tools found and did, and the answer. */
   lines: string[];
+  /** For each line that has a result, the line without it, for when room is short. Empty for any other. */
+  briefs?: string[];
   /** The key under which the placeholders of the lines are kept. */
   root?: string;
   /** The key of placeholders that were copied to there, as format 2 did for each turn. */

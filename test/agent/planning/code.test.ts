@@ -6,11 +6,10 @@ import { formatStep } from '../../../src/agent/planning/code/format-step.js';
 import { planTask } from '../../../src/agent/planning/plan-task.js';
 import { examples } from '../../../src/agent/planning/prompts/planner-examples.js';
 import { revisePlan } from '../../../src/agent/planning/revise-plan.js';
-import { resolveReferences } from '../../../src/core/references.js';
+import { resolveReferences } from '../../../src/platform/expressions/resolve.js';
 import { describeResultShapes, rememberShape } from '../../../src/runtime/result-shapes.js';
 import { TaskContext } from '../../../src/runtime/task-context.js';
 import { background, goals, progress, setUp, tool } from '../support.js';
-import { simpleExample } from './first-release-replies.js';
 
 const input = { position: 'plan', background, mayAsk: true };
 const code = (...lines) => ({ code: lines, answer: '' });
@@ -189,23 +188,6 @@ test('a revision sees results in full, uses them by name, and may simply answer'
     plan: { version: 1, goals, steps: [], output: 'It is 1.' },
     needsAnswer: false,
   });
-});
-
-test('a plan that the first release stored is used without asking again', async () => {
-  const { task, requests } = await setUp([]);
-  const steps = [{ ...simpleExample.reply.steps[0], input: '{"id":7}' }];
-  const reply = { text: JSON.stringify({ ...simpleExample.reply, steps, output: '' }) };
-  await task.store.decisions.put({
-    key: 'k',
-    root: task.record.root,
-    path: '',
-    role: 'planner',
-    reply,
-    inputTokens: 1,
-    outputTokens: 1,
-  });
-  expect((await planTask(task, input)).plan.steps).toMatchObject([{ id: 'order', args: { id: 7 } }]);
-  expect(requests).toEqual([]);
 });
 
 test('the shapes of earlier results hold no data, and reach no other principal or context', async () => {

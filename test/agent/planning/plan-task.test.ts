@@ -5,55 +5,33 @@ import { planTask } from '../../../src/agent/planning/plan-task.js';
 import { planForMode } from '../../../src/core/mode-plan.js';
 import { defineAgent } from '../../../src/define/agents/define-agent.js';
 import { countTokens } from '../../../src/platform/model/tokens.js';
-import { background, goals, progress, setUp, tooLong, tool } from '../support.js';
-import { complexExample, simpleExample } from './first-release-replies.js';
+import { background, goals, progress, setUp, tooLong } from '../support.js';
 
 const input = { position: 'plan', background, mayAsk: true };
-const find = { id: 'order', goal: 'g', tool: 'find_order', args: { id: 7 } };
-const sound = { goals, steps: [find] };
-const unsound = { goals, steps: [{ ...find, tool: 'find_ordr' }] };
+const code = (...lines) => ({ code: lines, answer: '' });
+const sound = code('order = find_order({id: 7})');
+const unsound = code('order = find_ordr({id: 7})');
 const team = [
   defineAgent({ name: 'writer', description: 'Writes reports.', input: z.object({ tone: z.string().optional() }) }),
 ];
 
-test.each([
-  [simpleExample, 3],
-  [complexExample, 8],
-])('a reply in the form of the first release is still a plan (%#)', async ({ reply }, length) => {
-  const text = z.string();
-  const tools = [
-    tool('find_order', { number: z.number() }),
-    tool('track', { code: text }),
-    tool('mail', { to: text, text }),
-    tool('suppliers', { part: text }),
-    tool('quote', { supplier: text }),
-    tool('rating', { supplier: text }),
-    tool('stock', { part: text }),
-    tool('purchase', { supplier: text, count: z.number() }),
-    tool('tabulate', { rows: z.array(z.unknown()) }),
-  ];
-  const { task, requests } = await setUp([reply], { agent: { tools } });
-  const { plan, origin } = await planTask(task, input);
-  expect([origin, plan.steps.length]).toEqual(['model', length]);
-  expect(requests[0].body.response_format.json_schema).toMatchObject({ name: 'plan', strict: true });
+test('a reply with a list of steps goes back, to be written as code', async () => {
+  const { task, requests } = await setUp([{ goals, steps: [{ id: 'order', tool: 'find_order' }] }, sound]);
+  expect((await planTask(task, input)).plan.steps).toHaveLength(1);
+  expect(requests[1].text).toContain('lines of JavaScript');
 });
 
 test('five tool steps reach their answer in two model calls, whatever the plan says in words', async () => {
-  const steps = [1, 2, 3, 4, 5].map((id) => ({
-    ...find,
-    id: `s${id}`,
-    args: { id },
-    acceptance: 'The order is found',
-    assumes: ['It is paid', `{{steps.s${id}.total}} > 0`],
-  }));
-  const { task, requests, decisions } = await setUp([{ goals, steps, stepCount: 5 }, 'All five are paid.']);
+  const options = (id) => `{acceptance: 'The order is found', assumes: 'It is paid'}) // order ${id}`;
+  const lines = [1, 2, 3, 4, 5].map((id) => `s${id} = find_order({id: ${id}}, ${options(id)}`);
+  const { task, requests, decisions } = await setUp([code(...lines), 'All five are paid.']);
   const { plan, needsAnswer } = await planTask(task, input);
   expect(plan.steps[0]).toEqual({
-    ...find,
     id: 's1',
+    goal: 'goal',
+    tool: 'find_order',
     args: { id: 1 },
     produces: 'The order is found',
-    assumes: ['{{steps.s1.total}} > 0'],
   });
   const done = progress(plan.steps.map((step, index) => [step, 'completed', { total: 100 + index }]));
   expect(await writeAnswer(task, { ...done, needsAnswer })).toEqual({ inline: 'All five are paid.' });
@@ -67,29 +45,16 @@ test('five tool steps reach their answer in two model calls, whatever the plan s
   });
 });
 
-test('a reference without "steps." and a bare rule are mended without a second call', async () => {
-  const again = { ...find, id: 'again', args: { id: '{{order.total}}' }, acceptance: 'notEmpty' };
-  const { task, requests } = await setUp([{ goals, steps: [find, again], output: '{{again}}', failureCostly: true }]);
-  const { plan } = await planTask(task, input);
-  expect(plan.steps[1]).toMatchObject({ args: { id: '{{steps.order.total}}' }, acceptance: { notEmpty: true } });
-  expect([plan.output, requests.length]).toEqual(['{{steps.again}}', 1]);
-});
-
-test('a step named "task" leaves the reference to the start time alone', async () => {
-  const say = { id: 'say', goal: 'g', instruction: 'Date {{steps.task}} with {{task.startedAt}}' };
-  const { task } = await setUp([{ goals, steps: [{ ...find, id: 'task' }, say], failureCostly: true }]);
-  expect((await planTask(task, input)).plan.steps[1].instruction).toBe(say.instruction);
-});
-
 test('checks in words stay only where they are worth a model call', async () => {
-  const steps = [
-    { ...find, assumes: 'It is not refunded yet' },
-    { id: 'draft', goal: 'g', instruction: 'Draft a mail on {{steps.order}}', acceptance: 'It is polite' },
-    { id: 'title', goal: 'g', instruction: '写标题', acceptance: '不为空' },
-    { id: 'mail', goal: 'g', tool: 'send_mail', args: { to: 'ana', text: '{{steps.draft}}' } },
-    { id: 'tell', goal: 'g', instruction: 'Tell the user', acceptance: 'It is clear' },
-  ];
-  const { task } = await setUp([{ goals, steps }]);
+  const { task } = await setUp([
+    code(
+      "order = find_order({id: 7}, {assumes: 'It is not refunded yet'})",
+      "draft = $think(`Draft a mail on ${order}`, 'string', {acceptance: 'It is polite'})",
+      "title = $think('写标题', 'string', {acceptance: '不为空'})",
+      "send_mail({to: 'ana', text: draft})",
+      "$think('Tell the user', 'string', {acceptance: 'It is clear'})",
+    ),
+  ]);
   const { plan, needsAnswer } = await planTask(task, input);
   expect(plan.steps.map((step) => step.acceptance)).toEqual([
     undefined,
@@ -103,32 +68,10 @@ test('checks in words stay only where they are worth a model call', async () => 
 });
 
 test.each([
-  ['a whole object', '{{steps.order}}', true],
-  ['a field', '{{steps.order.email}}', false],
-  ['several results', '{"a":"{{steps.order.email}}"}', true],
-])('%s marked as the answer is written up only where it cannot be finished text', async (_, output, expected) => {
-  const { task } = await setUp([{ ...sound, output, outputIsAnswer: true }]);
-  expect((await planTask(task, input)).needsAnswer).toBe(expected);
-});
-
-test("a weak model's bare references and step names are read without a repair", async () => {
-  const step = { id: 'order', goal: 'g', use: 'find_order', forEach: '[1, 2]', input: '{"id": {{item}}}', options: '' };
-  const { task } = await setUp([{ goals, steps: [step], output: 'order' }]);
-  expect((await planTask(task, input)).plan).toMatchObject({
-    steps: [{ tool: 'find_order', forEach: [1, 2], args: { id: '{{item}}' } }],
-    output: '{{steps.order}}',
-  });
-});
-
-test.each([
-  ['direct', { stepCount: 1, needsTools: false }],
-  ['react', { stepCount: 2 }],
-  ['react', { ...sound, stepCount: 5, stepsKnown: false }],
-  ['plan', { ...sound, stepCount: 5, stepsKnown: false, failureCostly: true }],
-  ['plan', { ...sound, stepCount: 9, stepsKnown: false }],
-  ['plan', { ...sound, stepCount: 0, stepsKnown: false }],
-  ['plan', { ...sound, spansDomains: true }],
-])('the rule picks %s for these answers (%#)', async (mode, reply) => {
+  ['direct', code("$think('Say it')")],
+  ['react', code("$do('Look into it')")],
+  ['plan', sound],
+])('the code decides on the mode %s', async (mode, reply) => {
   const { task } = await setUp([reply]);
   const planned = await planTask(task, input);
   expect(planned.brief).toMatchObject({ mode, named: false, reason: expect.stringMatching(/\w/) });
@@ -136,22 +79,21 @@ test.each([
 });
 
 test('a named team mode is binding, and the planner is told of the members', async () => {
-  const order = { id: 'report', goal: 'g', use: 'writer', input: 'Write it up' };
-  const { task, requests } = await setUp([sound, { goals, steps: [order] }], {
+  const { task, requests } = await setUp([sound, code("report = $agent('writer', 'Write it up')")], {
     agent: { team },
     record: { mode: 'team' },
   });
   const { plan, brief } = await planTask(task, input);
-  expect(plan.steps).toEqual([{ id: 'report', goal: 'g', agent: 'writer', instruction: 'Write it up' }]);
+  expect(plan.steps).toEqual([{ id: 'report', goal: 'goal', agent: 'writer', instruction: 'Write it up' }]);
   expect(brief).toMatchObject({ mode: 'team', named: true });
   expect(requests[0].text).toMatch(/Writes reports.*tone.*self/s);
 });
 
 test.each([
   [{ output: z.string() }, {}, {}, true],
-  [{}, {}, { forProgram: true }, true],
-  [{ observer: false }, {}, { forProgram: true }, false],
-  [{}, { path: 'order/' }, { forProgram: true }, false],
+  [{}, {}, code('find_order(7)', '$verify()'), true],
+  [{ observer: false }, {}, code('find_order(7)', '$verify()'), false],
+  [{}, { path: 'order/' }, code('find_order(7)', '$verify()'), false],
   [{}, {}, {}, false],
 ])('a result is observed only where a program reads a root task (%#)', async (agent, record, reply, observed) => {
   const { task } = await setUp([{ ...sound, ...reply }], { agent, record });
@@ -159,7 +101,7 @@ test.each([
 });
 
 test('missing information becomes a question, or an error where nobody can be asked', async () => {
-  const { task } = await setUp(() => ({ question: '哪个订单？' }), { record: { goal: '给订单退款' } });
+  const { task } = await setUp(() => code("$ask('哪个订单？')"), { record: { goal: '给订单退款' } });
   expect(await planTask(task, input)).toEqual({ kind: 'question', question: '哪个订单？' });
   await expect(planTask(task, { ...input, mayAsk: false })).rejects.toMatchObject({
     code: 'needs_input',
@@ -168,36 +110,32 @@ test('missing information becomes a question, or an error where nobody can be as
 });
 
 test.each([[['which order']], [['a', 'b', 'c']]])('no question comes twice, or after three (%#)', async (asked) => {
-  const { task } = await setUp([{ question: 'Which order?' }, sound]);
+  const { task } = await setUp([code("$ask('Which order?')"), sound]);
   const answers = asked.map((question) => ({ question, answer: 7 }));
   expect(await planTask(task, { ...input, background: { ...background, answers } })).toMatchObject({ kind: 'planned' });
 });
 
 test('mistakes go back twice, and then the plan is refused', async () => {
-  const { task, requests } = await setUp(() => unsound);
+  const { task, requests } = await setUp(() => unsound, { record: { mode: 'plan' } });
   await expect(planTask(task, input)).rejects.toMatchObject({ code: 'invalid_plan' });
   expect(requests).toHaveLength(3);
   expect(requests[1].text).toContain('Did you mean "find_order"?');
 });
 
 test('a small job whose plan stays unusable falls back to react, unless the mode was named', async () => {
-  const script = () => ({ ...unsound, stepCount: 3 });
+  const script = () => unsound;
   const { brief } = await planTask((await setUp(script)).task, input);
   expect(brief).toMatchObject({ mode: 'react', reason: expect.stringContaining('unusable') });
   const named = await setUp(script, { record: { mode: 'plan' } });
   await expect(planTask(named.task, input)).rejects.toMatchObject({ code: 'invalid_plan' });
 });
 
-test('a small job whose failure is costly does not fall back to react', async () => {
-  const { task } = await setUp(() => ({ ...unsound, stepCount: 3, failureCostly: true }));
-  await expect(planTask(task, input)).rejects.toMatchObject({ code: 'invalid_plan' });
-});
-
 test('a repair names the mistakes of every step, each on a line of its own', async () => {
-  const steps = Array.from({ length: 8 }, (_, index) => {
-    return { ...find, id: `${'long-name-'.repeat(6)}${index}`, tool: `${'unheard_of_'.repeat(5)}${index}` };
-  });
-  const { task, requests } = await setUp([{ goals, steps }, sound]);
+  const lines = Array.from(
+    { length: 8 },
+    (_, at) => `${'long_name_'.repeat(5)}${at} = ${'unheard_of_'.repeat(5)}${at}({})`,
+  );
+  const { task, requests } = await setUp([code(...lines), sound]);
   await planTask(task, input);
   expect(requests[1].text.match(/^- Step .* uses the unknown tool/gm)).toHaveLength(8);
 });

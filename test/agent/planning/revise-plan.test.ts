@@ -7,6 +7,7 @@ import { goals, progress, recordCall, setUp } from '../support.js';
 const order = { id: 'order', goal: 'g', tool: 'find_order', args: { id: 7 } };
 const search = { id: 'search', goal: 'g', tool: 'search_orders', args: { query: 'seven' } };
 const mail = { id: 'mail', goal: 'g', tool: 'send_mail', args: { to: '{{steps.order.email}}', text: 'Hello' } };
+const code = (...lines) => ({ code: lines, answer: '' });
 const rows = [
   [order, 'completed', { total: 120, email: 'ana' }],
   [search, 'failed'],
@@ -64,30 +65,36 @@ test('a repeated write is refused unless the repeat is meant', async () => {
 
 test('the planner is told of the writes of failed steps, and gets a repeat of one back', async () => {
   const other = { ...mail, args: { to: 'ana', text: 'Sorry' } };
-  const { task, requests } = await setUp([{ steps: [mail] }, { steps: [other] }]);
+  const { task, requests } = await setUp(
+    ['Hello', 'Sorry'].map((text) => code(`mail = send_mail({to: 'ana', text: '${text}'})`)),
+  );
   await recordMail(task, 'search');
-  expect((await revisePlan(task, revision())).plan.steps).toEqual([other]);
+  expect((await revisePlan(task, revision())).plan.steps).toMatchObject([{ args: other.args }]);
   expect(requests[0].text).toMatch(/120.*search broke.*Writes that failed steps made.*"to":"ana".*Be brief/s);
   expect(requests[1].text).toContain('would repeat');
 });
 
-test("a model's completed steps are left out and its clashing IDs are renamed", async () => {
-  const steps = [order, { ...search, args: { query: '7' } }, { ...mail, requires: ['search'] }];
+test("a model's step gets another ID where its own is taken", async () => {
   const { task, decisions } = await setUp([
-    { steps, output: '{{steps.search}}', reason: 'Search by number', confidence: 80 },
+    code(
+      '// Search by number',
+      "search = search_orders({query: '7'})",
+      "mail = send_mail(order.email, 'Hello')",
+      'return search',
+    ),
   ]);
   const { plan, needsAnswer } = await revisePlan(task, revision({ cause: 'failure' }));
   expect(plan).toMatchObject({
     goals,
-    steps: [{ id: 'search_2' }, { id: 'mail', requires: ['search_2'], args: mail.args }],
+    steps: [{ id: 'search_2' }, { id: 'mail', requires: ['search_2'], args: { to: '{{js: steps.order.email}}' } }],
     output: '{{steps.search_2}}',
   });
   expect(needsAnswer).toBe(true);
-  expect(await decisions()).toMatchObject([{ action: 'replan', reason: 'Search by number', confidence: 0.8 }]);
+  expect(await decisions()).toMatchObject([{ action: 'replan', reason: 'Search by number' }]);
 });
 
 test('a failure is not passed over with no steps, and the model may give up', async () => {
-  const { task } = await setUp([{ steps: [] }, { giveUp: true, reason: 'The order does not exist.' }]);
+  const { task } = await setUp([{ code: [], answer: 'Done.' }, code("$giveUp('The order does not exist.')")]);
   await expect(revisePlan(task, revision({ cause: 'failure' }))).rejects.toMatchObject({
     code: 'gave_up',
     message: 'The order does not exist.',
@@ -100,8 +107,8 @@ test('the prompt stays in the window after 10,000 finished steps', async () => {
     'completed',
     'found it '.repeat(100),
   ]);
-  const { task, requests } = await setUp([{ steps: [search] }]);
+  const { task, requests } = await setUp([code("search_orders({query: 'seven'})")]);
   await revisePlan(task, progress(many, { cause: 'signal', reason: 'Once more' }));
   expect(countTokens(requests[0].text)).toBeLessThanOrEqual(8_192 * 0.65);
-  expect(requests[0].text).toMatch(/earlier steps are not shown.*s9999:.*Settle order 7/s);
+  expect(requests[0].text).toMatch(/Settle order 7.*earlier steps are not shown.*s9999:/s);
 });

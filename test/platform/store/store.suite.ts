@@ -121,7 +121,6 @@ export function testStore(createDatabase = undefined) {
     await put('two', 'axb/', 'other');
     expect(await decisions.usage('root', '')).toEqual({ modelCalls: 3, inputTokens: 6e9, outputTokens: 9, cost: 9.25 });
     expect((await decisions.usage('root', 'a_b/')).modelCalls).toBe(2);
-    expect(await decisions.replies('root', 'a_b/', 'planner')).toEqual([awkward]);
   });
 
   test('of two workers that change one call, one does', async () => {

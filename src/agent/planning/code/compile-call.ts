@@ -1,174 +1,217 @@
-// Compiles a call in the planner's code: of a tool, a built-in such as $think, or a method of a list or text.
-import type { AnyNode, ArrowFunctionExpression, CallExpression, FunctionExpression, MemberExpression } from 'acorn';
+// Compiles a call in the planner's code: of a tool, a built-in such as $think, a function, or a method.
+import type { AnyNode, CallExpression, MemberExpression, NewExpression } from 'acorn';
 import {
+  arrow,
   call,
   type Expression,
-  formatExpression,
+  list,
   literal,
-  named,
-  rootNames,
+  member,
+  method,
+  spread,
 } from '../../../core/expressions/expression.js';
-import { methodProblem } from '../../../core/expressions/methods.js';
-import { compileObject } from './compile-expression.js';
+import { dateSetters, methods } from '../../../platform/expressions/methods.js';
+import { calleeOf, checked, helperOf, now, stepCallsIn, variablesChangedBy } from './callees.js';
+import { compileLoop, countTo } from './compile-loop.js';
 import type { Compiler } from './compiler.js';
+import type { Variable } from './flow.js';
+import { afterChecks } from './risks.js';
 import { builtInSteps, toolCall } from './step-calls.js';
-import { CodeFault, someNode } from './syntax.js';
-import { list, object, text } from './values.js';
+import { CodeFault, type FunctionNode, methodCalledBy, mutators, rootName, someNode } from './syntax.js';
+import { absent, entriesOf, folded, isList, itemsOf, object } from './values.js';
+import { bindParameters, functionOf, Place } from './variables.js';
 
-type FunctionNode = ArrowFunctionExpression | FunctionExpression;
-type Helper = (compiler: Compiler, args: Expression[]) => Expression;
-
-const nothing = literal(null);
-const asWords: Helper = (_, [value = nothing]) => text([value]);
-
-/** Calls that make no step. */
-const helpers: Record<string, Helper> = {
-  $more: (compiler) => compiler.end({ kind: 'more' }),
-  $giveUp: (compiler, [reason = literal('')]) => compiler.end({ kind: 'giveUp', value: reason }),
-  $goal: (compiler, [goal]) => {
-    if (goal?.kind !== 'literal') throw new CodeFault('$goal takes a plain text');
-    compiler.plan.beginGoal(String(goal.value));
-    return nothing;
-  },
-  $verify: (compiler) => {
-    compiler.verify = true;
-    return nothing;
-  },
-  'Object.values': (_, [value = nothing]) => call(value, 'values'),
-  'Object.keys': (_, [value = nothing]) => call(value, 'keys'),
-  'Promise.all': (_, [value = nothing]) => value,
-  'JSON.stringify': asWords,
-  String: asWords,
-  'console.log': () => nothing,
-  print: () => nothing,
-};
-
+type Definition = NonNullable<Variable['definition']>;
 export function compileCall(compiler: Compiler, node: CallExpression, name?: string, spelt?: string): Expression {
-  const callee = spelt ?? calleeOf(compiler, node);
-  if (callee === undefined) return compileMethod(compiler, node, name);
+  const definition = spelt === undefined ? functionOf(compiler, node.callee) : undefined;
+  const values = (given?: string): Expression[] => compiler.elements(node.arguments, given);
+  const plainValues = (): Expression[] =>
+    itemsOf(list(values())) ?? refuse('Give each argument by itself, without "..."');
+  if (definition) return inline(compiler, definition, plainValues(), name);
+  const callee =
+    spelt ?? calleeOf(compiler, node) ?? refuse('Only tools, built-ins, functions and methods can be called');
   const { tools, agents } = compiler.setting;
-  const values = (): Expression[] => node.arguments.map((argument) => compiler.value(argument));
   if (!tools.has(callee)) {
-    // Weak models leave out the "$".
+    if (callee === 'Array.from') return compileArrayFrom(compiler, node, name);
+    const helper = helperOf(callee);
+    if (helper) return helper(compiler, values(callee === 'Promise.all' ? name : undefined));
     const bare = callee.replace(/^\$/, '');
-    const helper = own(helpers, callee) ?? own(helpers, `$${bare}`);
-    if (helper)
-      return helper(
-        compiler,
-        callee === 'Promise.all' ? node.arguments.map((all) => compiler.value(all, name)) : values(),
-      );
     const isAgent = agents.includes(callee);
-    const builtIn = own(builtInSteps, isAgent ? 'agent' : bare);
-    if (builtIn) return compiler.plan.add(name ?? bare, builtIn(isAgent ? [literal(callee), ...values()] : values()));
+    const builtIn = builtInSteps.get(isAgent ? 'agent' : bare);
+    if (builtIn) {
+      const step = builtIn(isAgent ? [literal(callee), ...plainValues()] : plainValues(), tools);
+      compiler.mayBeLater ||= 'wait' in step.fields;
+      return compiler.addStep(name ?? bare, step);
+    }
   }
-  return compiler.plan.add(name ?? callee, toolCall(callee, tools.get(callee), argumentsOf(compiler, node)));
-}
-
-function own<T>(table: Record<string, T>, key: string): T | undefined {
-  return Object.hasOwn(table, key) ? table[key] : undefined;
-}
-
-/** The name of the tool or built-in that is called. Undefined for a method of a value. */
-function calleeOf({ source, setting: { tools } }: Compiler, { callee }: CallExpression): string | undefined {
-  const written = source.slice(callee.start, callee.end);
-  if (tools.has(written) || own(helpers, written)) return written;
-  const [, dotted, quoted] = /^(?:tools|functions)(?:\.([\w$.]+)|\[['"]([^'"]+)['"]\])$/.exec(written) ?? [];
-  const name = callee.type === 'Identifier' ? callee.name : (dotted ?? quoted);
-  if (name === undefined || tools.has(name)) return name;
-  return [...tools.keys()].find((tool) => tool.replace(/\W/g, '_') === name) ?? name;
-}
-
-function argumentsOf(compiler: Compiler, { arguments: given }: CallExpression): Expression[] {
   // As in Python: find(id = 7).
-  const keywords = given.flatMap((node): [string, AnyNode][] =>
-    node.type === 'AssignmentExpression' && node.left.type === 'Identifier' ? [[node.left.name, node.right]] : [],
+  const keywords = node.arguments.flatMap((given): [string, AnyNode][] =>
+    given.type === 'AssignmentExpression' && given.operator === '=' && given.left.type === 'Identifier'
+      ? [[given.left.name, given.right]]
+      : [],
   );
-  if (keywords.length > 0 && keywords.length === given.length) {
-    return [object(keywords.map(([key, value]) => [key, compiler.value(value)]))];
-  }
-  return given.map((node, at) =>
-    node.type === 'ObjectExpression'
-      ? compileObject(compiler, node, at === 0 && given.length <= 2)
-      : compiler.value(node),
+  const isByKeyword = keywords.length > 0 && keywords.length === node.arguments.length;
+  const args = isByKeyword ? [object(keywords.map(([key, value]) => [key, compiler.value(value)]))] : plainValues();
+  return compiler.addStep(name ?? callee, toolCall(callee, tools.get(callee), args));
+}
+
+function refuse(fault: string): never {
+  throw new CodeFault(fault);
+}
+
+export function compileNew(compiler: Compiler, node: NewExpression): Expression {
+  const name = `new ${compiler.textOf(node.callee)}`;
+  const args = compiler.elements(node.arguments);
+  return compiler.evaluated(
+    checked(call(name, ...(name === 'new Date' && args.length === 0 ? [now(compiler)] : args))),
   );
 }
 
-function compileMethod(compiler: Compiler, node: CallExpression, name?: string): Expression {
-  const { object: holder, property, computed } = node.callee as MemberExpression;
-  if (node.callee.type !== 'MemberExpression' || computed || property.type !== 'Identifier') {
-    throw new CodeFault('Only tools, built-ins and methods can be called');
-  }
-  const method = property.name;
-  const subject = compiler.value(holder);
-  const [first] = node.arguments;
-  const callback =
-    first?.type === 'ArrowFunctionExpression' || first?.type === 'FunctionExpression' ? first : undefined;
-  const variable = holder.type === 'Identifier' && compiler.names.has(holder.name) ? holder.name : undefined;
-
-  if (method === 'push' && variable && first) {
-    const added = list(node.arguments.map((argument) => compiler.value(argument, variable)));
-    compiler.append(variable, added);
-    return nothing;
-  }
-  if ((method === 'sort' || method === 'toSorted') && callback) {
-    const sorted = compileSort(compiler, subject, callback);
-    if (method === 'sort' && variable) compiler.assign(variable, sorted);
-    return sorted;
-  }
-  const isLoop = method === 'forEach' || (/^(map|flatMap)$/.test(method) && makesSteps(compiler, callback));
-  if (callback && isLoop) {
-    const results = compiler.loop(subject, callback.params, () => compiler.functionBody(callback.body, name));
-    return method === 'flatMap' ? call(results, 'flat') : results;
-  }
-  let args: Expression[];
-  if (callback) args = [compileFunction(compiler, callback.params[0], callback.body)];
-  else if (first?.type === 'Identifier' && first.name === 'Boolean')
-    args = [{ kind: 'function', parameter: 'x', parts: [named('x')] }];
-  else args = node.arguments.map((argument) => compiler.value(argument));
-  const problem = methodProblem(method, args);
-  if (problem) throw new CodeFault(problem);
-  return call(subject, method, ...args);
-}
-
-function makesSteps(compiler: Compiler, node: AnyNode | undefined): boolean {
-  return someNode(node, (inner) => {
-    const callee = inner.type === 'CallExpression' ? calleeOf(compiler, inner) : undefined;
-    return callee !== undefined && !own(helpers, callee);
-  });
-}
-
-function compileFunction(
+function compileArrayFrom(
   compiler: Compiler,
-  pattern: AnyNode | undefined,
-  body: AnyNode,
-  fixedName?: string,
+  { arguments: [source, each, ...others] }: CallExpression,
+  name?: string,
 ): Expression {
-  if (makesSteps(compiler, body))
-    throw new CodeFault('A call cannot stand in this function. Use map first, then filter its results');
-  let parameter = fixedName ?? (pattern?.type === 'Identifier' ? pattern.name.replaceAll('$', '_') : 'x');
-  while ([...rootNames, 'not', 'and', 'or', ...compiler.parameters].includes(parameter)) parameter += '_';
-  compiler.parameters.push(parameter);
+  const value =
+    source && others.length === 0 ? compiler.value(source) : refuse('Array.from takes a list, and perhaps a function');
+  const length = new Map(entriesOf(value)).get('length');
+  const definition = functionOf(compiler, each);
+  if (!definition)
+    return each || length
+      ? refuse('Write Array.from({length: n}, (_, i) => …)')
+      : compiler.evaluated(list([spread(value)]));
+  const items = length
+    ? countTo(literal(0), folded(call('Math.trunc', length)), 1, false)
+    : compiler.evaluated(list([spread(value)]));
+  const round = (item: Expression, index: Expression): Expression =>
+    inline(compiler, definition, [length ? absent : item, index], name);
+  return compileLoop(compiler, { items, body: definition.node, round, name, yields: true });
+}
+
+/** Compiles a function's body in place of its call. */
+function inline(compiler: Compiler, { node, scope }: Definition, args: Expression[], name?: string): Expression {
+  const { flow, calling } = compiler;
+  if (calling.includes(node)) throw new CodeFault('A function cannot call itself. Use a loop');
+  calling.push(node);
   try {
-    return compiler.scoped(() => {
-      if (pattern) compiler.bind(pattern, named(parameter), true);
-      return { kind: 'function', parameter, parts: [compiler.functionBody(body)] };
-    });
+    return flow.scoped(() => {
+      bindParameters(compiler, node, args);
+      const { body } = node;
+      if (body.type !== 'BlockStatement') return compiler.value(body, name);
+      return flow.catching('return', () => {
+        compiler.block(body.body);
+        return absent;
+      });
+    }, scope);
   } finally {
-    compiler.parameters.pop();
+    calling.pop();
   }
 }
 
-/** Reads `(a, b) => a.price - b.price`, either way round. */
-function compileSort(compiler: Compiler, subject: Expression, { params: [a, b], body }: FunctionNode): Expression {
-  const uses = (side: AnyNode, parameter?: AnyNode): boolean =>
-    parameter?.type === 'Identifier' &&
-    someNode(side, (node) => node.type === 'Identifier' && node.name === parameter.name);
-  if (body.type === 'BinaryExpression' && body.operator === '-') {
-    const isRising = uses(body.left, a);
-    const left = compileFunction(compiler, isRising ? a : b, body.left, 'x');
-    const right = compileFunction(compiler, isRising ? b : a, body.right, 'x');
-    const sorted = call(subject, 'sortBy', left);
-    if (formatExpression(left) === formatExpression(right)) return isRising ? sorted : call(sorted, 'reverse');
+export function compileMethod(
+  compiler: Compiler,
+  node: CallExpression,
+  subject: Expression,
+  name?: string,
+): Expression {
+  const called = methodCalledBy(node) as string;
+  const { object: holder, optional } = node.callee as MemberExpression;
+  const [first, ...others] = node.arguments;
+  const callback = functionOf(compiler, first);
+  if (callback && others.length === 0 && ['forEach', 'map', 'flatMap'].includes(called)) {
+    const results = compileEach(compiler, callback, subject, called !== 'forEach', name);
+    return called === 'flatMap' ? compiler.evaluated(method(results, 'flat')) : results;
   }
-  throw new CodeFault('Sort with sortBy(x => x.price), and reverse() for the greatest first');
+  const isChange = mutators.includes(called) && (rootName(holder) !== undefined || !/^(sort|reverse)$/.test(called));
+  if (isChange && (optional || someNode(holder, ({ type }) => /^(Call|Assignment|Update)Expression$/.test(type))))
+    throw new CodeFault('Change a list or object only through its own variable, as in list.push(x)');
+  const place = isChange ? new Place(compiler, holder) : undefined;
+  let result: Expression;
+  if (called === 'push') result = compilePush(compiler, subject, compiler.elements(node.arguments, rootName(holder)));
+  else {
+    const limit = methods.get(called)?.callback ?? 0;
+    const each = callback
+      ? compileFunction(compiler, callback, Math.max(1, callback.node.params.length))
+      : first && limit
+        ? builtInFunction(compiler, first)
+        : undefined;
+    result = compiler.evaluated(
+      checked(
+        method(subject, called, ...(each ? [each, ...compiler.elements(others)] : compiler.elements(node.arguments))),
+      ),
+    );
+  }
+  place?.write(result);
+  return called === 'push'
+    ? member(result, 'length')
+    : dateSetters.includes(called)
+      ? method(result, 'getTime')
+      : result;
+}
+
+function compilePush(compiler: Compiler, subject: Expression, added: Expression[]): Expression {
+  const items = compiler.evaluated(list(added));
+  if (subject.kind === 'list') return list([...subject.parts, ...added]);
+  // Of a text, `concat` would make a longer text where `push` throws.
+  return method(
+    isList(subject) ? subject : compiler.evaluated(method(subject, 'filter', arrow([], literal(true)))),
+    'concat',
+    items,
+  );
+}
+
+function compileEach(
+  compiler: Compiler,
+  callback: Definition,
+  subject: Expression,
+  yields: boolean,
+  name?: string,
+): Expression {
+  const { node } = callback;
+  if (node.async) checkAsync(compiler, node);
+  const round = (item: Expression, index: Expression): Expression =>
+    inline(compiler, callback, [item, index, subject], name);
+  return compileLoop(compiler, { items: subject, body: node, round, name, yields });
+}
+
+/** JavaScript would interleave the rounds of an async function, and nobody who writes one means that. */
+function checkAsync(compiler: Compiler, node: FunctionNode): void {
+  const callees = stepCallsIn(compiler, node);
+  const writes = callees.some(
+    (callee) => compiler.setting.tools.get(callee)?.effect !== 'read' && !/^\$?(think|agent)$/.test(callee),
+  );
+  const ownNames = (variable: Variable): boolean =>
+    someNode(node, (inner) => inner.type === 'VariableDeclarator' && compiler.textOf(inner.id) === variable.name);
+  if ((writes && callees.length > 1) || !variablesChangedBy(compiler, node).every(ownNames))
+    throw new CodeFault('The rounds of an async function would overlap. Write for (const x of list)');
+}
+
+/** As in `filter(Boolean)`. */
+function builtInFunction(compiler: Compiler, node: AnyNode): Expression | undefined {
+  const name = compiler.textOf(node);
+  if (!/^(Boolean|Number|String|parseFloat|Math\.(abs|round|floor|ceil))$/.test(name)) return undefined;
+  const { parameters } = compiler.apart('function', ['x'], () => absent);
+  return arrow(
+    parameters.map((parameter) => parameter.name),
+    call(name, ...parameters),
+  );
+}
+
+function compileFunction(compiler: Compiler, callback: Definition, count: number): Expression {
+  const { params, async } = callback.node;
+  if (async) throw new CodeFault('This method does not wait for an async function. Use map first');
+  const names = Array.from({ length: count }, (_, at) => (params[at]?.type === 'Identifier' ? params[at].name : 'x'));
+  const { value, values, parameters, risks } = compiler.apart('function', names, (...args) =>
+    inline(compiler, callback, args),
+  );
+  const [changed] =
+    [...values].find(
+      ([variable, known]) =>
+        compiler.flow.scope.find(variable.name) === variable && known !== compiler.flow.values.get(variable),
+    ) ?? [];
+  if (changed) throw new CodeFault(`This function cannot change "${changed.name}". Use for…of`);
+  return arrow(
+    parameters.map((parameter) => parameter.name),
+    afterChecks(risks.take([value]), value),
+  );
 }

@@ -1,24 +1,31 @@
-// Compiles the expressions of the planner's code. A name stands for the expression that was assigned to it.
-import type { AnyNode, ObjectExpression } from 'acorn';
-import { exactNumber } from '../../../core/compare.js';
-import { binary, call, type Expression, literal, member, named, not } from '../../../core/expressions/expression.js';
-import { quote, suggest } from '../../../core/suggest.js';
+// Compiles the expressions of the planner's code. Whatever is not listed here is refused.
+import type { AnyNode, AssignmentExpression, BinaryExpression, ObjectExpression, UpdateExpression } from 'acorn';
+import {
+  binary,
+  comparisons,
+  type Expression,
+  entry,
+  list,
+  literal,
+  spread,
+  unary,
+} from '../../../core/expressions/expression.js';
+import { exactNumber } from '../../../core/numerals.js';
+import { isMethodCall } from './callees.js';
+import { compileCall, compileMethod, compileNew } from './compile-call.js';
 import type { Compiler } from './compiler.js';
-import { spreadKey } from './step-calls.js';
-import { CodeFault } from './syntax.js';
-import { entriesOf, list, object, piecesOf, resultOf, text } from './values.js';
+import { CodeFault, isFunction } from './syntax.js';
+import { absent, choice, entriesOf, folded, isNullish, not, object, piecesOf, text } from './values.js';
+import { bind, define, keyOf, lookUp, Place, readField } from './variables.js';
 
-const constants = new Map(Object.entries({ undefined: null, None: null, True: true, False: false }));
-const comparisons = new Set(['==', '!=', '===', '!==', '<', '<=', '>', '>=']);
-const noArithmetic = 'There is no arithmetic. Use a tool or $think, or see the results first with return $more()';
+const operators = [...comparisons, '+', '-', '*', '/', '%', 'in'];
 
-/** `name` is the variable that gets the value, after which a step is named. */
 export function compileExpression(compiler: Compiler, node: AnyNode, name?: string): Expression {
   const inner = (part: AnyNode): Expression => compiler.value(part);
   switch (node.type) {
     case 'Literal':
+      if (node.regex) throw new CodeFault('There are no regular expressions. Use includes, split or $think');
       if (typeof node.value === 'number' || node.bigint) return literal(numberOf(node.raw ?? ''));
-      if (node.regex) throw new CodeFault('There are no regular expressions. Use includes or $think');
       return literal(node.value as string | boolean | null);
     case 'TemplateLiteral':
       return text(
@@ -28,112 +35,171 @@ export function compileExpression(compiler: Compiler, node: AnyNode, name?: stri
         }),
       );
     case 'Identifier':
-      return lookUpName(compiler, node.name);
+      return lookUp(compiler, node.name);
     case 'AwaitExpression':
       return compiler.value(node.argument, name);
     case 'ChainExpression':
-      return compiler.value(node.expression, name);
+      return compileChain(compiler, node.expression, name);
     case 'MemberExpression':
-      return fieldOf(inner(node.object), keyOf(compiler, node.property, node.computed));
+    case 'CallExpression':
+      return compileChain(compiler, node, name);
+    case 'NewExpression':
+      return compileNew(compiler, node);
     case 'ArrayExpression':
-      return compileList(compiler, node.elements);
+      return compiler.evaluated(list(compiler.elements(node.elements)));
     case 'ObjectExpression':
-      return compileObject(compiler, node, false);
+      return compileObject(compiler, node);
     case 'UnaryExpression':
       if (node.operator === '!') return not(inner(node.argument));
-      if (node.operator === '-' && node.argument.type === 'Literal') return literal(-numberOf(node.argument.raw ?? ''));
-      throw new CodeFault(noArithmetic);
-    case 'LogicalExpression': {
-      const left = inner(node.left);
-      const needed = { '&&': left, '||': not(left), '??': binary(left, '==', literal(null)) }[node.operator];
-      return binary(
-        left,
-        node.operator,
-        compiler.plan.guarded(needed, () => inner(node.right)),
-      );
-    }
+      if (!['-', '+', 'typeof'].includes(node.operator)) throw new CodeFault(`There is no "${node.operator}"`);
+      return folded(unary(node.operator, inner(node.argument)));
+    case 'LogicalExpression':
+      return compileLogic(compiler, inner(node.left), node.operator, () => compiler.value(node.right, name));
     case 'ConditionalExpression': {
       const test = inner(node.test);
-      const yes = compiler.plan.guarded(test, () => inner(node.consequent));
-      return { kind: 'choice', parts: [test, yes, compiler.plan.guarded(not(test), () => inner(node.alternate))] };
+      return choice(
+        test,
+        ...compiler.flow.branch(
+          test,
+          () => compiler.value(node.consequent, name),
+          () => compiler.value(node.alternate, name),
+        ),
+      );
     }
     case 'BinaryExpression':
-      return compileOperation(inner(node.left), node.operator, inner(node.right));
+      return (
+        compileDashedCall(compiler, node, name) ??
+        operation(compiler, inner(node.left), node.operator, inner(node.right))
+      );
+    case 'SequenceExpression':
+      return node.expressions.map(inner).at(-1) ?? absent;
+    case 'AssignmentExpression':
+    case 'UpdateExpression':
+      return compileAssignment(compiler, node);
     default:
-      throw new CodeFault('A plan cannot hold this. Use calls, fields, if, for…of and list methods');
+      throw new CodeFault(
+        isFunction(node)
+          ? 'A function can only be given a name, or be passed to a method of a list'
+          : 'A plan cannot hold this. Use calls, fields, if, for…of and list methods',
+      );
   }
 }
 
 function numberOf(written: string): number {
-  const value = exactNumber(written.replaceAll('_', ''));
+  const value = exactNumber(written.replaceAll('_', '').replace(/\.$/, ''));
   if (value === undefined) throw new CodeFault(`A number would not keep the digits of ${written}. Put them in quotes`);
   return value;
 }
 
-function lookUpName({ names, setting }: Compiler, name: string): Expression {
-  const bound = names.get(name);
-  if (bound) return bound;
-  if (setting.taken?.includes(name)) return resultOf(name);
-  if (['inputs', 'steps', 'task'].includes(name)) return named(name);
-  if (Object.hasOwn(setting.inputs ?? {}, name)) return member(named('inputs'), name);
-  if (constants.has(name)) return literal(constants.get(name) ?? null);
-  const hint = suggest(name, [...names.keys(), ...(setting.finished ?? []).slice(-100)]);
-  throw new CodeFault(`${quote(name)} has no value here. Assign it first, or put a text in quotes.${hint}`);
+/** JavaScript reads a call of the tool get-order as a subtraction. */
+function compileDashedCall(
+  compiler: Compiler,
+  { start, right }: BinaryExpression,
+  name?: string,
+): Expression | undefined {
+  if (right.type !== 'CallExpression') return undefined;
+  const dashed = compiler.program.source.slice(start, right.callee.end);
+  return compiler.setting.tools.has(dashed) ? compileCall(compiler, right, name, dashed) : undefined;
 }
 
-export function keyOf(compiler: Compiler, key: AnyNode, isComputed: boolean): Expression {
-  return key.type === 'Identifier' && !isComputed ? literal(key.name) : compiler.value(key);
-}
-
-/** A part of a list or object that is written out is that part itself, so that it waits for no other. */
-export function fieldOf(holder: Expression, key: Expression): Expression {
-  if (key.kind !== 'literal') return member(holder, key);
-  if (holder.kind === 'list' && key.value === 'length') return literal(holder.parts.length);
-  const part =
-    holder.kind === 'list' ? holder.parts[Number(key.value)] : new Map(entriesOf(holder)).get(String(key.value));
-  return part ?? member(holder, key);
-}
-
-function compileOperation(left: Expression, operator: string, right: Expression): Expression {
-  if (comparisons.has(operator)) return binary(left, operator.slice(0, 2), right);
+function operation(compiler: Compiler, left: Expression, operator: string, right: Expression): Expression {
+  if (!operators.includes(operator))
+    throw new CodeFault(`There is no "${operator}". The operators of a sum are + - * / and %`);
   if (operator === '+' && (piecesOf(left) || piecesOf(right))) return text([left, right]);
-  if (left.kind === 'literal' && right.kind === 'literal' && (operator === '+' || operator === '-')) {
-    const [a, b] = [left.value as number, right.value as number];
-    const result = operator === '+' ? a + b : a - b;
-    if ([a, b, result].every(Number.isSafeInteger)) return literal(result);
+  return compiler.evaluated(folded(binary(left, operator, right)));
+}
+
+function compileLogic({ flow }: Compiler, left: Expression, operator: string, right: () => Expression): Expression {
+  const test = operator === '&&' ? left : operator === '||' ? not(left) : isNullish(left);
+  const [value] = flow.branch(test, right);
+  return test.kind === 'literal' ? choice(test, value, left) : binary(left, operator, value);
+}
+
+type Link = AnyNode & { type: 'MemberExpression' | 'CallExpression' };
+
+/** Fields and methods one after the other, of which a `?.` may skip all the rest. */
+function compileChain(compiler: Compiler, last: AnyNode, name?: string): Expression {
+  const links: Link[] = [];
+  const accessOf = (link: Link) =>
+    (link.type === 'CallExpression' ? link.callee : link) as AnyNode & { type: 'MemberExpression' };
+  let first = last;
+  while (first.type === 'MemberExpression' || (first.type === 'CallExpression' && isMethodCall(compiler, first))) {
+    links.unshift(first);
+    first = accessOf(first).object;
   }
-  throw new CodeFault(/^in/.test(operator) ? 'Test a field with != null, or use includes' : noArithmetic);
-}
-
-function compileList(compiler: Compiler, elements: (AnyNode | null)[]): Expression {
-  return elements.reduce<Expression>((soFar, element) => {
-    if (element?.type === 'SpreadElement') return joinLists(soFar, compiler.value(element.argument));
-    return joinLists(soFar, list([element ? compiler.value(element) : literal(null)]));
-  }, list([]));
-}
-
-export function joinLists(first: Expression, second: Expression): Expression {
-  if (first.kind !== 'list') return call(first, 'concat', second);
-  if (second.kind === 'list') return list([...first.parts, ...second.parts]);
-  return first.parts.length === 0 ? second : call(first, 'concat', second);
-}
-
-/** Only a tool's arguments may spread a result, because the tool says which fields are wanted. */
-export function compileObject(compiler: Compiler, node: ObjectExpression, maySpread: boolean): Expression {
-  const entries: [string, Expression][] = [];
-  for (const property of node.properties) {
-    if (property.type === 'SpreadElement') {
-      const spread = compiler.value(property.argument);
-      const known = entriesOf(spread);
-      if (!known && (!maySpread || entries.some(([key]) => key === spreadKey)))
-        throw new CodeFault('Name each field, without "..."');
-      entries.push(...(known ?? [[spreadKey, spread] as [string, Expression]]));
-      continue;
+  const follow = (holder: Expression, at: number, isPresent = false): Expression => {
+    const [link, next] = [links[at], links[at + 1]];
+    if (!link) return holder;
+    const { optional, property, computed } = accessOf(link);
+    if (optional && !isPresent) {
+      const isLone =
+        link.type === 'MemberExpression' &&
+        (!computed || property.type === 'Literal') &&
+        (!next || accessOf(next).optional);
+      if (isLone)
+        return follow({ kind: 'member', optional, parts: [holder, keyOf(compiler, property, computed)] }, at + 1);
+      return choice(
+        isNullish(holder),
+        ...compiler.flow.branch(
+          isNullish(holder),
+          () => absent,
+          () => follow(holder, at, true),
+        ),
+      );
     }
-    const key = keyOf(compiler, property.key, property.computed);
-    if (key.kind !== 'literal') throw new CodeFault("A field's name cannot come from a result");
-    const isLeftOut = property.value.type === 'Identifier' && property.value.name === 'undefined';
-    if (!isLeftOut) entries.push([String(key.value), compiler.value(property.value)]);
+    if (link.type === 'MemberExpression')
+      return follow(readField(compiler, holder, keyOf(compiler, property, computed)), at + 1);
+    return follow(compiler.withinLimits(compileMethod(compiler, link, holder, next ? undefined : name)), at + 1);
+  };
+  return follow(
+    first.type === 'CallExpression'
+      ? compileCall(compiler, first, links.length > 0 ? undefined : name)
+      : compiler.value(first),
+    0,
+  );
+}
+
+function compileObject(compiler: Compiler, node: ObjectExpression): Expression {
+  const parts = node.properties.flatMap((property) => {
+    if (property.type === 'Property')
+      return [entry(keyOf(compiler, property.key, property.computed), compiler.value(property.value))];
+    const value = compiler.value(property.argument);
+    return value.kind === 'object' ? value.parts : [spread(value)];
+  });
+  const entries = entriesOf({ kind: 'object', parts });
+  return entries ? object(entries) : { kind: 'object', parts };
+}
+
+function compileAssignment(compiler: Compiler, node: AssignmentExpression | UpdateExpression): Expression {
+  const isUpdate = node.type === 'UpdateExpression';
+  const target = isUpdate ? node.argument : node.left;
+  const name = target.type === 'Identifier' ? target.name : undefined;
+  const variable = name === undefined ? undefined : compiler.flow.scope.find(name);
+  if (
+    !isUpdate &&
+    variable &&
+    isFunction(node.right) &&
+    !variable.definition &&
+    compiler.flow.conditions().length === 0
+  ) {
+    define(compiler, variable, node.right);
+    return absent;
   }
-  return object(entries);
+  const place = target.type === 'MemberExpression' ? new Place(compiler, target) : undefined;
+  const write = (value: Expression): Expression => {
+    if (place) place.write(value);
+    else bind(compiler, target, value, false);
+    return value;
+  };
+  if (!isUpdate && node.operator === '=') return write(compiler.value(node.right, name));
+  const before = place ? place.read() : compiler.value(target);
+  if (isUpdate) {
+    const number = folded(unary('+', before));
+    const after = write(operation(compiler, number, node.operator.charAt(0), literal(1)));
+    return node.prefix ? after : number;
+  }
+  const operator = node.operator.slice(0, -1);
+  if (['&&', '||', '??'].includes(operator))
+    return compileLogic(compiler, before, operator, () => write(compiler.value(node.right, name)));
+  return write(operation(compiler, before, operator, compiler.value(node.right)));
 }

@@ -1,125 +1,93 @@
-// Nothing is run: an `if` becomes `when`, and a loop `forEach`.
-import type { AnyNode, ForStatement } from 'acorn';
-import { type Expression, literal, member, named, not } from '../../../core/expressions/expression.js';
+// Compiles the statements of the planner's code. Whatever is not listed here is refused.
+import type { AnyNode, VariableDeclarator } from 'acorn';
+import { type Expression, literal, member, named } from '../../../core/expressions/expression.js';
+import { compileCountedLoop, compileForOf } from './compile-loop.js';
 import type { Compiler } from './compiler.js';
-import { CodeFault } from './syntax.js';
-import { list } from './values.js';
+import type { Variable } from './flow.js';
+import { CodeFault, isFunction, namesBoundBy, someNode } from './syntax.js';
+import { absent } from './values.js';
+import { bind, define } from './variables.js';
 
-/** A loop over a list that is written out becomes its steps, so that each round may use the one before. */
-export const maxUnrolled = 100;
 /** Stands for a value whose line has a fault. It fits anywhere, so that one fault is reported once. */
 const faultyValue = member(named('task'), 'startedAt');
 
+const remedies: Record<string, string> = {
+  TryStatement: "There is no try. Give the call the option { onError: 'continue' }, and test for null",
+  WhileStatement: 'There is no while. Write for (let i = 0; i < 50; i++) with a break',
+  DoWhileStatement: 'There is no while. Write for (let i = 0; i < 50; i++) with a break',
+  ForInStatement: 'Write for (const key of Object.keys(x))',
+  SwitchStatement: 'There is no switch. Use if and else',
+};
+
 export function compileStatement(compiler: Compiler, node: AnyNode): unknown {
+  const { flow } = compiler;
   switch (node.type) {
     case 'EmptyStatement':
+    case 'FunctionDeclaration':
       return;
     case 'BlockStatement':
-      return compiler.scoped(() => compiler.statements(node.body));
-    case 'ExpressionStatement':
-      return compiler.statement(node.expression);
-    case 'SequenceExpression':
-      return compiler.statements(node.expressions);
+      return flow.scoped(() => compiler.block(node.body));
+    case 'ExpressionStatement': {
+      const { expression } = node;
+      if (
+        !someNode(expression, ({ type }) => /^(Call|Assignment|Update)Expression$/.test(type)) &&
+        node.directive !== 'use strict'
+      )
+        throw new CodeFault('This does nothing. Call a tool, or return it');
+      if (expression.type !== 'AssignmentExpression' || expression.operator !== '=') return compiler.value(expression);
+      return assigning(compiler, expression.left, () => compiler.value(expression));
+    }
     case 'VariableDeclaration':
-      return node.declarations.map(({ id, init }) => compileAssignment(compiler, id, init, true));
-    case 'AssignmentExpression':
-      if (node.operator !== '=') throw new CodeFault(`There is no "${node.operator}"`);
-      return compileAssignment(compiler, node.left, node.right, false);
+      if (node.kind === 'var' && compiler.calling.length > 0)
+        throw new CodeFault('In a function, declare with let or const');
+      return node.declarations.map((declarator) => compileDeclarator(compiler, declarator, node.kind === 'var'));
     case 'IfStatement': {
-      const test = compiler.value(node.test);
-      const { consequent, alternate } = node;
-      compiler.plan.guarded(test, () => compiler.statements([consequent]));
-      return alternate && compiler.plan.guarded(not(test), () => compiler.statements([alternate]));
+      const arm = (body?: AnyNode | null) => (): Expression => {
+        if (body?.type === 'FunctionDeclaration') throw new CodeFault('Declare a function outside the if');
+        compiler.statements(body ? [body] : []);
+        return absent;
+      };
+      return flow.branch(compiler.value(node.test), arm(node.consequent), arm(node.alternate));
     }
-    case 'ForOfStatement': {
-      const item = node.left.type === 'VariableDeclaration' ? node.left.declarations[0]?.id : node.left;
-      return compiler.loop(compiler.value(node.right), [item], () => compileLoopBody(compiler, node.body));
-    }
+    case 'ForOfStatement':
+      return compileForOf(compiler, node);
     case 'ForStatement':
       return compileCountedLoop(compiler, node);
     case 'ContinueStatement':
     case 'BreakStatement':
-      if (node.label || (node.type === 'BreakStatement' && compiler.plan.forEach))
-        throw new CodeFault('Use find or filter');
-      return compiler.exit(node.type === 'BreakStatement' ? 'break' : 'continue');
-    case 'ReturnStatement':
-      return compileReturn(compiler, node.argument);
-    case 'ThrowStatement': {
-      const reason = node.argument.type === 'NewExpression' ? node.argument.arguments[0] : node.argument;
-      return compiler.end({ kind: 'giveUp', value: reason ? compiler.value(reason) : literal('') });
+      return flow.exit(node.type === 'BreakStatement' ? 'break' : 'continue');
+    case 'ReturnStatement': {
+      const value = node.argument ? compiler.value(node.argument) : absent;
+      return compiler.calling.length > 0 ? flow.exit('return', value) : compiler.end('answer', value);
     }
-    case 'TryStatement':
-      throw new CodeFault("There is no try. Give the call the option { onError: 'continue' }, and test for null");
-    case 'Identifier':
-    case 'Literal':
-      throw new CodeFault('This does nothing. Call a tool, or return it');
+    case 'ThrowStatement': {
+      const { argument } = node;
+      const isError =
+        (argument.type === 'NewExpression' || argument.type === 'CallExpression') &&
+        /Error$/.test(compiler.textOf(argument.callee));
+      const [reason] = isError ? argument.arguments.map((part) => compiler.value(part)) : [compiler.value(argument)];
+      return compiler.end('giveUp', reason ?? literal(''));
+    }
     default:
-      return compiler.value(node);
+      throw new CodeFault(
+        remedies[node.type] ?? 'A plan cannot hold this statement. Use calls, if, for…of and list methods',
+      );
   }
 }
 
-function compileAssignment(
-  compiler: Compiler,
-  pattern: AnyNode,
-  init: AnyNode | null | undefined,
-  declares: boolean,
-): void {
-  const name = pattern.type === 'Identifier' ? pattern.name : undefined;
+function compileDeclarator(compiler: Compiler, { id, init }: VariableDeclarator, isHoisted: boolean): void {
+  const { flow } = compiler;
+  const variable = id.type === 'Identifier' ? flow.scope.find(id.name) : undefined;
+  if (variable && isFunction(init) && !isHoisted) return void define(compiler, variable, init);
+  if (!init && isHoisted && variable && flow.values.has(variable)) return;
+  assigning(compiler, id, () => bind(compiler, id, init ? compiler.value(init, variable?.name) : absent, true));
+}
+
+function assigning({ flow }: Compiler, pattern: AnyNode, assign: () => unknown): void {
   try {
-    compiler.bind(pattern, init ? compiler.value(init, name) : literal(null), declares);
+    assign();
   } catch (error) {
-    if (name) compiler.names.set(name, faultyValue);
+    for (const name of namesBoundBy(pattern)) flow.values.set(flow.scope.find(name) as Variable, faultyValue);
     throw error;
   }
-}
-
-function compileReturn(compiler: Compiler, argument: AnyNode | null | undefined): void {
-  if (compiler.functionDepth > 0) {
-    if (argument) throw new CodeFault('Give a function one return, and use ? : in it');
-    return void compiler.exit('continue');
-  }
-  const endings = compiler.endings.length;
-  const value = argument ? compiler.value(argument) : literal(null);
-  // $more() and $giveUp() have ended the code themselves, unless they stand in one arm of "? :".
-  if (compiler.endings.length === endings || value.kind !== 'literal') compiler.end({ kind: 'return', value });
-}
-
-function compileLoopBody(compiler: Compiler, body: AnyNode): Expression {
-  compiler.statements([body]);
-  return literal(null);
-}
-
-/** Reads `for (let i = 0; i < N; i++)`, where N is a number or the length of a list. */
-function compileCountedLoop(compiler: Compiler, { init, test, update, body }: ForStatement): unknown {
-  const declared = init?.type === 'VariableDeclaration' ? init.declarations[0] : undefined;
-  const [counter, first] =
-    init?.type === 'AssignmentExpression' ? [init.left, init.right] : [declared?.id, declared?.init];
-  const textOf = (node?: AnyNode | null): string =>
-    node ? compiler.source.slice(node.start, node.end).replaceAll(' ', '') : '';
-  const name = textOf(counter);
-  const countsUp = [`${name}++`, `++${name}`, `${name}+=1`].includes(textOf(update));
-  if (
-    first &&
-    countsUp &&
-    test?.type === 'BinaryExpression' &&
-    textOf(test.left) === name &&
-    /^<=?$/.test(test.operator)
-  ) {
-    const [from, to] = [compiler.value(first), compiler.value(test.right)];
-    if (from.kind === 'literal' && to.kind === 'literal' && [from.value, to.value].every(Number.isInteger)) {
-      const length = Number(to.value) - Number(from.value) + (test.operator === '<=' ? 1 : 0);
-      if (length > maxUnrolled) throw new CodeFault(`A counted loop has at most ${maxUnrolled} rounds`);
-      const counts = Array.from({ length }, (_, at) => literal(Number(from.value) + at));
-      return compiler.loop(list(counts), [counter], () => compileLoopBody(compiler, body));
-    }
-    if (
-      textOf(first) === '0' &&
-      test.operator === '<' &&
-      to.kind === 'member' &&
-      textOf(test.right).endsWith('.length')
-    ) {
-      return compiler.loop(to.parts[0], [undefined, counter], () => compileLoopBody(compiler, body));
-    }
-  }
-  throw new CodeFault('Write for (const x of list), or for (let i = 0; i < 5; i++)');
 }

@@ -1,197 +1,287 @@
-// What is known while the planner's code is compiled into steps: its names, scopes, loops and endings.
+// What is known while the planner's code is compiled into steps.
 import type { AnyNode } from 'acorn';
-import { call, type Expression, literal, member, named } from '../../../core/expressions/expression.js';
+import {
+  call,
+  type Expression,
+  member,
+  named,
+  resultOf,
+  rootNames,
+  spread,
+  stepOf,
+} from '../../../core/expressions/expression.js';
 import { asSentence, clip } from '../../../core/json.js';
-import { compileCall } from './compile-call.js';
-import { compileExpression, fieldOf, joinLists, keyOf } from './compile-expression.js';
-import { compileStatement, maxUnrolled } from './compile-statement.js';
-import { type CodeSetting, PlanBuilder } from './plan-builder.js';
-import { CodeFault } from './syntax.js';
-import { list } from './values.js';
+import type { Goal } from '../../../core/plan.js';
+import type { PlanContext } from '../../../define/plans/check-plan.js';
+import { compileExpression } from './compile-expression.js';
+import { compileStatement } from './compile-statement.js';
+import type { Draft } from './drafts.js';
+import { Flow, type Variable } from './flow.js';
+import { afterChecks, Risks } from './risks.js';
+import { CodeFault, type Program } from './syntax.js';
+import { absent, all, itemsOf, measure } from './values.js';
+import { declareAll } from './variables.js';
 
-/** One way in which the code ends. Without `when`, it always does. */
-export type Ending = { when?: Expression } & ({ kind: 'more' } | { kind: 'return' | 'giveUp'; value: Expression });
+export interface CodeSetting extends Pick<PlanContext, 'tools' | 'agents' | 'inputs'> {
+  /** The goals so far, or the one that stands for the whole request. */
+  goals: Goal[];
+  /** In a revision: the steps whose IDs are in use, those of them that have a result, and those whose result is packed. */
+  taken?: string[];
+  finished?: string[];
+  packed?: string[];
+  /** The time, where the task has been open for so long that its start doesn't tell it. */
+  now?: string;
+}
 
 /** Names stand for whole expressions, and loops are unrolled, so a few lines could otherwise grow without bound. */
-const maxWork = 300_000;
-const maxDepth = 100;
+const limits = { work: 400_000, steps: 500, size: 30_000, depth: 80 };
+/** A variable that has grown past these gets a step of its own. */
+const large = { size: 400, depth: 30 };
+const reservedNames = [
+  ...rootNames,
+  ...'exit value not and or in new typeof true false null undefined Infinity Math Number Object Array JSON Date'.split(
+    ' ',
+  ),
+];
 
 export class Compiler {
-  readonly plan: PlanBuilder;
-  readonly endings: Ending[] = [];
+  readonly flow = new Flow(({ name }) => this.ambient(name));
   readonly problems = new Set<string>();
-  readonly parameters: string[] = [];
-  names = new Map<string, Expression>();
+  readonly goals: Goal[];
+  /** Those of the code itself, or of the round or function that is being compiled. */
+  drafts: Draft[] = [];
+  risks = new Risks();
+  /** A `function` is worked out within an expression, where no step can be made. */
+  place: 'code' | 'round' | 'function' = 'code';
+  /** The functions whose bodies are being compiled. */
+  readonly calling: AnyNode[] = [];
   verify = false;
-  functionDepth = 0;
-  /** For each open block, what the names that it declares stood for outside it. */
-  private readonly shadowed: Map<string, Expression | undefined>[] = [];
-  /** The names from outside the enclosing `forEach`. */
-  private outsideLoop = new Set<string>();
+  /** Some step may take days, so the task's start no longer tells the time. */
+  mayBeLater = false;
+  private goal?: string;
+  private readonly ids: Set<string>;
+  private readonly parameters: string[] = [];
+  private readonly ambients = new Map<string, Expression | undefined>();
   private work = 0;
+  private stepCount = 0;
 
   constructor(
-    readonly source: string,
+    readonly program: Program,
     readonly setting: CodeSetting,
   ) {
-    this.plan = new PlanBuilder(setting);
+    this.ids = new Set(setting.taken);
+    this.goals = [...setting.goals];
+    this.goal = this.goals[0]?.id;
   }
 
+  textOf({ start, end }: AnyNode): string {
+    return this.program.source.slice(start, end);
+  }
+
+  /** `name` is the variable that gets the value, after which a step is named. */
   value(node: AnyNode, name?: string): Expression {
-    if (node.type === 'CallExpression') return this.withinLimits(compileCall(this, node, name));
-    if (node.type === 'BinaryExpression' && node.right.type === 'CallExpression') {
-      // JavaScript reads a call of the tool get-order as a subtraction.
-      const dashed = this.source.slice(node.start, node.right.callee.end);
-      if (this.setting.tools.has(dashed)) return this.withinLimits(compileCall(this, node.right, name, dashed));
-    }
+    this.spend(1 + this.flow.values.size / 4);
     return this.withinLimits(compileExpression(this, node, name));
+  }
+
+  /** JavaScript works this out here, and may throw. */
+  evaluated(expression: Expression): Expression {
+    this.risks.add(expression, () => this.conditions());
+    return expression;
+  }
+
+  /** The items of a list, or the arguments of a call. */
+  elements(nodes: (AnyNode | null)[], name?: string): Expression[] {
+    return nodes.flatMap((node) => {
+      if (!node) throw new CodeFault('A list cannot have a gap');
+      if (node.type !== 'SpreadElement') return [this.value(node, name)];
+      const value = this.value(node.argument);
+      return itemsOf(value) ?? [spread(value)];
+    });
+  }
+
+  block(nodes: AnyNode[]): void {
+    declareAll(this, nodes);
+    this.statements(nodes);
+  }
+
+  /** The code ends here. With `more`, the planner is to see what it has worked out, and to go on with that. */
+  end(kind: 'answer' | 'more' | 'giveUp', value = absent): Expression {
+    const { flow } = this;
+    if (this.place === 'function') throw new CodeFault('This function cannot end the code. Use for…of');
+    for (const [variable, known] of kind === 'more' && this.place === 'code' && flow.isReachable ? flow.values : []) {
+      const isStored =
+        stepOf(known.kind === 'call' && known.name === '$unpack' ? (known.parts[0] as Expression) : known) !==
+        undefined;
+      if (!isStored && known.kind !== 'literal' && flow.scope.find(variable.name) === variable) this.store(variable);
+    }
+    flow.exit(kind, value);
+    return absent;
   }
 
   statements(nodes: AnyNode[]): void {
     for (const node of nodes) {
-      if (this.work > maxWork || this.plan.exits.some(({ when }) => !when)) return;
+      if (this.work > limits.work || !this.flow.isReachable) return;
       try {
-        this.statement(node);
+        this.spend(1 + this.flow.values.size);
+        compileStatement(this, node);
+        this.storeLargeValues();
       } catch (error) {
         if (!(error instanceof CodeFault)) throw error;
-        const [line = ''] = this.source.slice(node.start, node.end).split('\n');
-        this.problems.add(`In \`${clip(line, 120)}\`: ${asSentence(error.message)}`);
+        this.report(node, error.message);
       }
     }
   }
 
-  end(ending: Ending): Expression {
-    if (this.plan.forEach) throw new CodeFault('A loop over a result cannot end early. Use find or filter');
-    this.endings.push({ ...ending, when: this.plan.condition() });
-    this.exit('return');
-    return literal(null);
+  report(node: AnyNode, fault: string): void {
+    const [line = ''] = this.textOf(node).split('\n');
+    this.problems.add(`In \`${clip(line, 120)}\`: ${asSentence(fault)}`);
   }
 
-  scoped<T>(work: () => T): T {
-    const outer = new Map<string, Expression | undefined>();
-    this.shadowed.push(outer);
-    try {
-      return work();
-    } finally {
-      this.shadowed.pop();
-      for (const [name, value] of outer) if (value) this.names.set(name, value);
-    }
+  /** What a name stands for that the code has not assigned: an earlier result, or an input. */
+  ambient(name: string): Expression | undefined {
+    if (!this.ambients.has(name)) this.ambients.set(name, this.findAmbient(name));
+    return this.ambients.get(name);
   }
 
-  /** The value of a function's body: an expression, or statements of which the last is a `return`. */
-  functionBody(body: AnyNode, name?: string): Expression {
-    if (body.type !== 'BlockStatement') return this.value(body, name);
-    const last = body.body.at(-1);
-    const returned = last?.type === 'ReturnStatement' ? last.argument : undefined;
-    this.functionDepth += 1;
-    const exits = this.plan.exits.length;
-    this.statements(returned ? body.body.slice(0, -1) : body.body);
-    this.functionDepth -= 1;
-    if (returned && this.plan.exits.length > exits)
-      throw new CodeFault('Give a function one return, and use ? : in it');
-    return returned ? this.value(returned, name) : literal(null);
+  /** Adds a step, which runs only where the code gets here. Returns what stands for its result. */
+  addStep(name: string, step: Omit<Draft, 'id'>): Expression {
+    const conditions = this.conditions();
+    const { after: _, acceptance: _rules, assumes: _assumes, ...worked } = step.fields;
+    this.prepareFor(step, Object.values(worked));
+    const when = all(conditions);
+    const id = this.newId(name);
+    this.push({
+      ...step,
+      id,
+      fixed: { goal: this.goal ?? null, ...step.fixed },
+      fields: { ...step.fields, ...(when && { when }) },
+    });
+    return resultOf(id);
   }
 
-  bind(pattern: AnyNode, value: Expression, declares: boolean): void {
-    if (pattern.type === 'Identifier') {
-      if (!declares) return void this.assign(pattern.name, value);
-      const outer = this.shadowed.at(-1);
-      if (!outer?.has(pattern.name)) outer?.set(pattern.name, this.names.get(pattern.name));
-      this.names.set(pattern.name, value);
-    } else if (pattern.type === 'ArrayPattern') {
-      for (const [at, part] of pattern.elements.entries())
-        if (part) this.bind(part, fieldOf(value, literal(at)), declares);
-    } else if (pattern.type === 'ObjectPattern') {
-      for (const part of pattern.properties) {
-        if (part.type === 'RestElement') throw new CodeFault('Name each field, without "..."');
-        this.bind(part.value, fieldOf(value, keyOf(this, part.key, part.computed)), declares);
-      }
-    } else throw new CodeFault('Assign to a plain name');
-  }
-
-  assign(name: string, value: Expression): void {
-    if (this.outsideLoop.has(name) && !this.shadowed.some((outer) => outer.has(name))) {
-      throw new CodeFault(
-        `The rounds of this loop run at once, so they cannot change "${name}". Use map, find or filter`,
-      );
-    }
-    const [earlier, when] = [this.names.get(name), this.plan.condition()];
-    this.names.set(
-      name,
-      earlier && when ? this.withinLimits({ kind: 'choice', parts: [when, value, earlier] }) : value,
+  /** Nothing is changed unless all that JavaScript would have worked out before it has a value. */
+  prepareFor({ company }: Pick<Draft, 'company'>, worked: Expression[]): void {
+    if (this.place === 'function')
+      throw new CodeFault('A call cannot stand in this function. Use map first, then filter its results');
+    const conditions = this.conditions();
+    this.spend(
+      this.risks.count * (1 + conditions.length / 4) +
+        [...worked, ...conditions].reduce((sum, part) => sum + measure(part).size, 0),
     );
-  }
-
-  /** Adds the items of a list to a variable, as `push` does. */
-  append(name: string, added: Expression): void {
-    const [soFar = list([]), when] = [this.names.get(name), this.plan.condition()];
-    const chosen: Expression = when ? { kind: 'choice', parts: [when, added, list([])] } : added;
-    const { forEach } = this.plan;
-    const all = forEach && this.outsideLoop.has(name) ? call(collect(forEach, chosen), 'flat') : chosen;
-    this.names.set(name, this.withinLimits(joinLists(soFar, all)));
-  }
-
-  /** Compiles a loop's body, and gives the list of its values. */
-  loop(items: Expression, [item, index]: (AnyNode | undefined)[], body: () => Expression): Expression {
-    const { plan } = this;
-    const round = (value: Expression, place: Expression): Expression =>
-      this.scoped(() => {
-        const exits = plan.exits.length;
-        if (item) this.bind(item, value, true);
-        if (index) this.bind(index, place, true);
-        const result = body();
-        plan.exits = plan.exits.filter(({ kind }, at) => at < exits || kind !== 'continue');
-        return result;
+    this.risks.settle(worked, conditions);
+    const checks = company !== 'reads' && this.risks.take(worked, conditions);
+    if (checks)
+      this.push({
+        id: this.newId('check'),
+        company: 'reads',
+        fixed: { goal: this.goal ?? null },
+        fields: { value: afterChecks(checks) },
       });
-    if (items.kind === 'list' && items.parts.length <= maxUnrolled) {
-      const exits = plan.exits.length;
-      const results = items.parts.map((value, at) => round(this.withinLimits(value), literal(at)));
-      plan.exits = plan.exits.filter(({ kind }, at) => at < exits || kind !== 'break');
-      return list(results);
-    }
-    if (plan.forEach) throw new CodeFault('Loops over results cannot be nested. Make one list with flatMap');
-    plan.forEach = items;
-    this.outsideLoop = new Set(this.names.keys());
+  }
+
+  push(draft: Draft): void {
+    for (const field of Object.values(draft.fields)) this.spend(measure(this.withinLimits(field)).size);
+    this.drafts.push({ ...draft, fixed: { goal: this.goal ?? null, ...draft.fixed } });
+  }
+
+  newId(name: string): string {
+    if (++this.stepCount > limits.steps)
+      throw new CodeFault(`A plan has at most ${limits.steps} calls. Loop over a list`);
+    const id = freshName(name.replace(/[^\p{L}\p{M}\p{N}_]/gu, '_').slice(0, 56), (taken) => this.ids.has(taken));
+    this.ids.add(id);
+    return id;
+  }
+
+  /** Gives a variable a step of its own, so that its value is kept. */
+  store(variable: Variable): void {
+    const value = this.flow.valueOf(variable);
+    this.risks.settle([value], this.conditions());
+    const stored = this.addStep(variable.name, {
+      company: 'reads',
+      fixed: {},
+      fields: { value: call('$pack', value) },
+    });
+    this.flow.values.set(variable, call('$unpack', stored));
+  }
+
+  /** Compiles a round or a function, with parameters whose names no enclosing one has. */
+  apart<Names extends string[]>(
+    place: Compiler['place'],
+    names: [...Names],
+    work: (...parameters: Parameter[]) => Expression,
+  ): Apart {
+    const outer = { drafts: this.drafts, risks: this.risks, place: this.place };
+    const { length } = this.parameters;
+    const parameters = names.map((name): Parameter => {
+      const isTaken = (other: string): boolean => reservedNames.includes(other) || this.parameters.includes(other);
+      const fresh = freshName(name.replace(/[^\p{L}\p{N}_]/gu, '_').replace(/^\p{N}/u, '_'), isTaken);
+      this.parameters.push(fresh);
+      return named(fresh) as Parameter;
+    });
+    Object.assign(this, { drafts: [], risks: new Risks(), place: outer.place === 'function' ? outer.place : place });
     try {
-      return collect(items, round(named('item'), named('index')));
+      return { ...this.flow.apart(() => work(...parameters)), parameters, drafts: this.drafts, risks: this.risks };
     } finally {
-      this.names = new Map([...this.names].filter(([name]) => this.outsideLoop.has(name)));
-      this.outsideLoop = new Set();
-      plan.forEach = undefined;
+      Object.assign(this, outer);
+      this.parameters.length = length;
     }
   }
 
-  statement(node: AnyNode): void {
-    this.work += 1;
-    compileStatement(this, node);
+  /** The steps from here on serve this goal. The first one of a new plan takes the place of the whole request. */
+  beginGoal(text: string): void {
+    const isFirst = !this.setting.taken && this.goals[0] === this.setting.goals[0];
+    const known = this.goals.find((goal) => goal.text === text);
+    const fresh = freshName('goal', (id) => this.goals.some((goal) => goal.id === id));
+    const goal = known ?? { id: isFirst ? (this.goal ?? fresh) : fresh, text };
+    if (isFirst) this.goals[0] = { ...goal };
+    else if (!known) this.goals.push(goal);
+    this.goal = goal.id;
   }
 
-  exit(kind: 'return' | 'break' | 'continue'): void {
-    const { guards, exits } = this.plan;
-    const when = guards.length > 0 || exits.some((exit) => exit.kind !== 'return') ? this.plan.condition() : undefined;
-    exits.push({ kind, when: when && this.withinLimits(when) });
+  spend(work: number): void {
+    this.work += work;
+    if (this.work > limits.work) throw tooInvolved();
   }
 
-  private withinLimits(value: Expression, depth = 0): Expression {
-    this.work += value.kind === 'literal' && typeof value.value === 'string' ? 1 + value.value.length / 20 : 1;
-    if (this.work > maxWork || depth > maxDepth)
-      throw new CodeFault('The code is too involved. Plan in parts, with $more()');
-    for (const part of value.parts) this.withinLimits(part, depth + 1);
+  withinLimits(value: Expression): Expression {
+    const { size, depth } = measure(value);
+    if (size > limits.size || depth > limits.depth) throw tooInvolved();
     return value;
+  }
+
+  private conditions(): Expression[] {
+    const conditions = this.flow.conditions();
+    this.spend(conditions.length / 4);
+    return conditions;
+  }
+
+  private storeLargeValues(): void {
+    const mayStore = this.flow.isReachable && (this.place === 'code' || this.drafts.length > 0);
+    for (const [variable, value] of this.flow.values) {
+      const { size, depth } = measure(this.withinLimits(value));
+      const isWrittenOut = value.kind === 'list' || value.kind === 'object' || value.kind === 'literal';
+      if (mayStore && !isWrittenOut && (size > large.size || depth > large.depth)) this.store(variable);
+    }
+  }
+
+  private findAmbient(name: string): Expression | undefined {
+    const { taken, packed, inputs = {} } = this.setting;
+    if (taken?.includes(name)) return packed?.includes(name) ? call('$unpack', resultOf(name)) : resultOf(name);
+    if (['inputs', 'steps', 'task'].includes(name)) return named(name);
+    return Object.hasOwn(inputs, name) ? member(named('inputs'), name) : undefined;
   }
 }
 
-/** The list of what `value` is in each round of a `forEach` over `items`. */
-function collect(items: Expression, value: Expression): Expression {
-  const isIndex = (part: Expression): boolean => part.kind === 'name' && part.name === 'index';
-  if (value.kind === 'member' && isIndex(value.parts[1]) && value.parts[0].kind === 'member') {
-    const [root] = value.parts[0].parts;
-    if (root.kind === 'name' && root.name === 'steps') return value.parts[0];
-  }
-  const place = named('$i');
-  const inRound = (part: Expression): Expression => {
-    if (part.kind !== 'name') return { ...part, parts: part.parts.map(inRound) } as Expression;
-    return isIndex(part) ? place : part.name === 'item' ? member(items, place) : part;
-  };
-  return call(call(items, 'keys'), 'map', { kind: 'function', parameter: '$i', parts: [inRound(value)] });
+export type Parameter = Expression & { kind: 'name' };
+export type Apart = ReturnType<Flow['apart']> & { parameters: Parameter[]; drafts: Draft[]; risks: Risks };
+
+function tooInvolved(): CodeFault {
+  return new CodeFault('The code is too involved. Plan in parts, with $more()');
+}
+
+function freshName(name: string, isTaken: (name: string) => boolean): string {
+  let count = 2;
+  while (isTaken(`${name}_${count}`)) count += 1;
+  return isTaken(name) ? `${name}_${count}` : name;
 }

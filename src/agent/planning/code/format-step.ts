@@ -1,49 +1,149 @@
-// Shows a step to the planner in the form in which it writes one.
+// Shows steps to the planner in the form in which it writes them.
 import {
   type Expression,
   formatExpression,
   isName,
   literal,
   named,
-  replaceSteps,
+  pathOf,
+  replaceIn,
+  resultOf,
+  stepOf,
 } from '../../../core/expressions/expression.js';
+import { isGroup, memberIds } from '../../../core/groups.js';
 import type { Json } from '../../../core/json.js';
-import type { Step } from '../../../core/plan.js';
-import { referencePattern } from '../../../core/references.js';
+import type { AgentStep, GroupStep, InstructionStep, Step, ToolStep, WaitStep } from '../../../core/plan.js';
+import { replaceReferences } from '../../../core/references.js';
 import { optionNames } from './step-calls.js';
-import { entriesOf, fromJson, list, object, piecesOf, resultOf } from './values.js';
+import { entriesOf, fromJson, itemsOf, piecesOf } from './values.js';
 
-const references = new RegExp(referencePattern, 'gu');
 const variableOf = (id: string): Expression => (isName(id) ? named(id) : resultOf(id));
+const roundVariable = (group: string, name: string): string => `${group}_${name}`.replace(/[^\p{L}\p{M}\p{N}_]/gu, '_');
 
-export function formatStep(step: Step): string {
-  const fields = step as unknown as Record<string, Json | undefined>;
-  const [callee, args] = callOf(step);
-  const stated = optionNames.filter(
-    (key) => fields[key] !== undefined && !(callee === '$think' && /tools|output/.test(key)),
-  );
-  const options = stated.map((key): [string, Expression] => [key, fromJson(fields[key] ?? null)]);
-  if (step.requires?.length) options.push(['after', list(step.requires.slice(-10).map(resultOf))]);
-  const all = [...args.map(fromJson), ...(options.length > 0 ? [object(options)] : [])];
-  const written = `${callee}(${all.map(format).join(', ')})`;
-  const when = step.when === undefined ? undefined : formatCondition(String(step.when));
-  const assigned = isName(step.id) ? `${step.id} = ` : '';
-  if (step.forEach === undefined) return `${when ? `if (${when}) ` : ''}${assigned}${written}`;
-  const each = when ? `${when} ? ${written} : null` : written;
-  return `${assigned}${formatValue(step.forEach)}.map((item, index) => ${each})`;
+/** `find` gives the plan's other steps, which a group and its steps refer to. */
+export function formatStep(step: Step, find: (id: string) => Step | undefined = () => undefined): string {
+  return new Formatter(step, find).line();
 }
 
 export function formatValue(value: Json): string {
-  return format(fromJson(value));
+  return new Formatter({ id: '', value }, () => undefined).value(value);
 }
 
 export function formatVariable(stepId: string): string {
   return formatExpression(variableOf(stepId));
 }
 
-function callOf(step: Step): [callee: string, args: Json[]] {
+class Formatter {
+  constructor(
+    private readonly step: Step,
+    private readonly find: (id: string) => Step | undefined,
+  ) {}
+
+  line(): string {
+    const { step } = this;
+    const when = step.when === undefined ? undefined : this.condition(step.when);
+    if (isGroup(step)) return this.group(step, when);
+    const written = 'value' in step ? this.value(step.value as Json) : this.call(step);
+    const assigned = isName(step.id) ? `${step.id} = ` : '';
+    if (step.forEach === undefined) return `${when ? `if (${when}) ` : ''}${assigned}${written}`;
+    return `${assigned}${this.list()}.map((item, index) => ${when ? `${when} ? ${written} : null` : written})`;
+  }
+
+  value(value: Json): string {
+    return this.format(replaceIn(fromJson(value), (part) => this.asCode(part)));
+  }
+
+  private list(): string {
+    const { forEach, ...rest } = this.step;
+    const written = new Formatter(rest, this.find).value(forEach as Json);
+    return /^[\w$.[\]]+$|^\[.*\]$/.test(written) ? written : `(${written})`;
+  }
+
+  private condition(when: string | boolean): string {
+    return replaceReferences(String(when), ({ text }) => this.value(text));
+  }
+
+  private group(step: GroupStep, when: string | undefined): string {
+    const assignments = (values: GroupStep['initial'] = {}): [string[], string[]] => [
+      Object.keys(values).map((name) => roundVariable(step.id, name)),
+      Object.values(values).map((value) => this.value(value as Json)),
+    ];
+    const [names, initial] = assignments(step.initial);
+    const [changed, next] = assignments(step.next);
+    const body = [
+      ...(when ? [`if (!(${when})) continue`] : []),
+      ...memberIds(step)
+        .flatMap((id) => this.find(id) ?? [])
+        .map((member) => formatStep(member, this.find)),
+      ...(changed.length > 0 ? [`;[${changed.join(', ')}] = [${next.join(', ')}]`] : []),
+      ...(step.until === undefined ? [] : [`if (${this.condition(step.until)}) break`]),
+    ];
+    const head = `for (const [${roundVariable(step.id, 'index')}, ${roundVariable(step.id, 'item')}] of ${this.list()}.entries()) {`;
+    return [...names.map((name, at) => `${name} = ${initial[at]}`), head, ...body, '}'].join('\n');
+  }
+
+  private call(step: ToolStep | AgentStep | WaitStep | InstructionStep): string {
+    const fields = step as unknown as Record<string, Json | undefined>;
+    const [callee, args] = callOf(step);
+    const stated = optionNames.filter(
+      (key) => fields[key] !== undefined && !(callee === '$think' && /tools|output/.test(key)),
+    );
+    const options = stated.map((key) => `${key}: ${this.value(fields[key] ?? null)}`);
+    if (step.requires?.length)
+      options.push(
+        `after: [${step.requires
+          .filter((id) => !this.isUnnamed(id))
+          .slice(-10)
+          .map(formatVariable)
+          .join(', ')}]`,
+      );
+    return `${callee}(${[...args.map((arg) => this.value(arg)), ...(options.length > 0 ? [`{${options.join(', ')}}`] : [])].join(', ')})`;
+  }
+
+  private isUnnamed(id: string): boolean {
+    const other = this.find(id);
+    return other !== undefined && isGroup(other);
+  }
+
+  /** Results become variables, and what only the compiler writes is left out. */
+  private asCode(part: Expression): Expression | undefined {
+    const inner = (value: Expression): Expression => replaceIn(value, (each) => this.asCode(each));
+    const { step } = this;
+    const owner = isGroup(step) ? step.id : step.forEach === undefined ? step.group : undefined;
+    if (part.kind === 'name')
+      return owner !== undefined && /^(item|index)$/.test(part.name)
+        ? named(roundVariable(owner, part.name))
+        : undefined;
+    if (part.kind === 'call' && /^\$(pack|unpack|show)$/.test(part.name)) return inner(part.parts[0] as Expression);
+    const [root, id = '', name, ...rest] = pathOf(part) ?? [];
+    if (root === 'steps' && name !== undefined && rest.length === 0 && this.isUnnamed(id))
+      return named(roundVariable(id, name));
+    return stepOf(part) === undefined ? undefined : variableOf(id);
+  }
+
+  private format(value: Expression): string {
+    const items = itemsOf(value)?.map((item) => this.format(item));
+    if (items) return `[${items.join(', ')}]`;
+    const entries = entriesOf(value)?.map(
+      ([key, part]) => `${isName(key) ? key : formatExpression(literal(key))}: ${this.format(part)}`,
+    );
+    if (entries) return `{${entries.join(', ')}}`;
+    const pieces = value.kind === 'literal' ? undefined : piecesOf(value);
+    if (!pieces) return formatExpression(value);
+    const words = (piece: unknown): string =>
+      String(piece)
+        .replace(/[`\\]|\$(?=\{)/g, '\\$&')
+        .replaceAll('\n', '\\n');
+    return `\`${pieces.map((piece) => (piece.kind === 'literal' ? words(piece.value) : `\${${this.format(piece)}}`)).join('')}\``;
+  }
+}
+
+function callOf(step: ToolStep | AgentStep | WaitStep | InstructionStep): [callee: string, args: Json[]] {
   if ('tool' in step)
-    return [isName(step.tool) ? step.tool : `tools[${format(literal(step.tool))}]`, [step.args ?? {}]];
+    return [
+      isName(step.tool) ? step.tool : `tools[${formatExpression(literal(step.tool))}]`,
+      [(step.args ?? {}) as Json],
+    ];
   if ('agent' in step) return ['$agent', [step.agent, step.instruction]];
   if ('wait' in step) {
     const { wait } = step;
@@ -54,26 +154,4 @@ function callOf(step: Step): [callee: string, args: Json[]] {
   return step.tools?.length === 0
     ? ['$think', [step.instruction, step.output ?? 'string']]
     : ['$do', [step.instruction]];
-}
-
-function formatCondition(when: string): string {
-  return when.replace(references, formatValue);
-}
-
-function format(value: Expression): string {
-  if (value.kind === 'list') return `[${value.parts.map(format).join(', ')}]`;
-  const entries = entriesOf(value)?.map(
-    ([key, part]) => `${isName(key) ? key : format(literal(key))}: ${format(part)}`,
-  );
-  if (entries) return `{${entries.join(', ')}}`;
-  const pieces = value.kind === 'literal' ? undefined : piecesOf(value);
-  if (!pieces) return formatExpression(replaceSteps(value, variableOf));
-  const parts = pieces.map((piece) =>
-    piece.kind === 'literal'
-      ? String(piece.value)
-          .replace(/[`\\]|\$(?=\{)/g, '\\$&')
-          .replaceAll('\n', '\\n')
-      : `\${${format(piece)}}`,
-  );
-  return `\`${parts.join('')}\``;
 }

@@ -1,99 +1,153 @@
 // What each call in the planner's code means as a step.
-import { binary, type Expression, literal, member } from '../../../core/expressions/expression.js';
-import { isObject, type JsonObject } from '../../../core/json.js';
+import { binary, call, type Expression, literal, member, unary } from '../../../core/expressions/expression.js';
+import { isObject } from '../../../core/json.js';
 import { referencesIn } from '../../../core/references.js';
 import { quote, suggest } from '../../../core/suggest.js';
 import type { Tool } from '../../../define/tools/tool.js';
 import { toJsonSchema } from '../../../platform/schemas/schema.js';
+import type { Draft } from './drafts.js';
 import { schemaOfShape } from './output-shape.js';
 import { CodeFault } from './syntax.js';
-import { entriesOf, object, piecesOf, text, toJson } from './values.js';
+import { choice, entriesOf, not, object, piecesOf, text, toJson } from './values.js';
 
-export interface StepCall {
-  fields: JsonObject;
-  options?: Expression;
-}
+type StepCall = Omit<Draft, 'id'>;
 
+/** These may hold results. */
+const referringOptions = ['after', 'acceptance', 'assumes', 'inputs'];
 export const optionNames = [
-  'after',
+  ...referringOptions,
+  'reason',
   'onError',
   'repeat',
-  'acceptance',
-  'assumes',
   'expectedDuration',
   'priority',
   'tools',
   'output',
-  'inputs',
   'mode',
   'template',
 ];
 
-/** The key under which an object holds a spread whose fields are not known yet. */
-export const spreadKey = '...';
+function withOptions(step: StepCall, options: Expression | undefined, ...others: Expression[]): StepCall {
+  const entries = options ? entriesOf(options) : [];
+  if (!entries || others.length > 0)
+    throw new CodeFault("A call's options are one object, such as { onError: 'continue' }");
+  for (const [key, value] of entries) {
+    if (!optionNames.includes(key)) throw new CodeFault(`${quote(key)} is no option.${suggest(key, optionNames)}`);
+    if (referringOptions.includes(key)) step.fields[key] = value;
+    // A reason is only read, so it can do without its values.
+    else if (key === 'reason')
+      step.fixed[key] = (piecesOf(value) ?? []).map((piece) => (piece.kind === 'literal' ? piece.value : '…')).join('');
+    else step.fixed[key] = key === 'output' ? schemaOfShape(writtenOut(value, key)) : writtenOut(value, key);
+  }
+  return step;
+}
+
+function writtenOut(value: Expression, what: string): ReturnType<typeof toJson> {
+  const json = toJson(value);
+  if (referencesIn(json).length > 0) throw new CodeFault(`Write out the ${what}. It cannot come from a result`);
+  return json;
+}
 
 export function toolCall(name: string, tool: Tool | undefined, given: Expression[]): StepCall {
+  const company = tool?.effect === 'read' ? 'reads' : 'barrier';
+  const stepWith = (args: Expression): StepCall => ({ company, fixed: { tool: name }, fields: { args } });
   const schema = tool && toJsonSchema(tool.input, 'input');
   const names = Object.keys(isObject(schema?.properties) ? schema.properties : {});
   const required = [schema?.required ?? []].flat() as string[];
-  const [first = object([]), options] = given;
-  const entries = entriesOf(first);
-  if (entries && given.length <= 2) {
-    return { fields: { tool: name, args: toJson(object(withoutSpread(entries, names, required))) }, options };
+  const [first = object([]), ...rest] = given;
+  if (first.kind === 'object' && given.length <= 2) {
+    const isOpen = names.length === 0 || (schema?.additionalProperties ?? false) !== false;
+    return withOptions(stepWith(entriesOf(first) || isOpen ? first : byName(first, names)), rest[0]);
   }
-  if (!tool) return { fields: { tool: name } };
-  const isWhole = given.length === 1 && !['literal', 'list'].includes(first.kind) && !piecesOf(first);
-  if (isWhole && names.length !== 1 && required.length !== 1) return { fields: { tool: name, args: toJson(first) } };
+  const isPlain = first.kind === 'literal' || first.kind === 'list' || piecesOf(first) !== undefined;
+  const areOptions = entriesOf(rest[0])?.every(([key]) => optionNames.includes(key)) && rest.length === 1;
+  if (!tool || (!isPlain && (rest.length === 0 || areOptions))) {
+    const [only] = names.length === 1 ? names : required.length === 1 ? required : [];
+    return withOptions(
+      stepWith(only === undefined || !tool ? first : wholeOrOne(first, only, schema?.properties)),
+      tool && rest[0],
+    );
+  }
 
   // Weak models pass arguments by position.
   const order = given.length === required.length ? names.filter((each) => required.includes(each)) : names;
   if (given.length > order.length) throw new CodeFault(`${name} takes one object: ${name}({ ${names.join(', ')} })`);
-  return { fields: { tool: name, args: toJson(object(given.map((value, at) => [order[at] ?? '', value]))) } };
+  return stepWith(object(given.map((value, at) => [order[at] ?? '', value])));
 }
 
-/** A spread gives the arguments that the tool requires. Whether it has an optional one is not known ahead. */
-function withoutSpread(entries: [string, Expression][], names: string[], required: string[]): [string, Expression][] {
-  const at = entries.findIndex(([key]) => key === spreadKey);
-  const spread = entries[at]?.[1];
-  if (!spread) return entries;
-  const [before, after] = [new Map(entries.slice(0, at)), entries.slice(at + 1)];
-  const open = names.filter((name) => !after.some(([key]) => key === name));
-  if (names.length === 0 || open.some((name) => !required.includes(name) && !before.has(name))) {
-    throw new CodeFault('Name each argument, without "..."');
-  }
-  const taken = open.map((name): [string, Expression] => {
-    const earlier = before.get(name);
-    return [name, earlier ? binary(member(spread, name), '??', earlier) : member(spread, name)];
-  });
-  return [...before, ...taken, ...after];
+/** `get(x)` may pass the object of all arguments, as JavaScript would, or else the only one, as weak models do. */
+function wholeOrOne(value: Expression, name: string, properties: unknown): Expression {
+  const type = isObject(properties) && isObject(properties[name]) ? properties[name].type : undefined;
+  const one = object([[name, value]]);
+  const isObjectLike = binary(
+    binary(unary('typeof', value), '===', literal('object')),
+    '&&',
+    not(call('Array.isArray', value)),
+  );
+  return choice(
+    type === undefined || type === 'object'
+      ? binary(isObjectLike, '&&', binary(literal(name), 'in', value))
+      : isObjectLike,
+    value,
+    one,
+  );
 }
 
-const words = (value: Expression = literal('')): string => toJson(text([value])) as string;
+/** The tool lists its arguments, so each gets an expression and an origin of its own. */
+function byName(whole: Expression, names: string[]): Expression {
+  const lastUnknown = whole.parts.findLastIndex((part) => !entriesOf({ kind: 'object', parts: [part] }));
+  const named = whole.parts.flatMap((part) => entriesOf({ kind: 'object', parts: [part] }) ?? []).map(([name]) => name);
+  const before: Expression = { kind: 'object', parts: whole.parts.slice(0, lastUnknown + 1) };
+  const after = entriesOf({ kind: 'object', parts: whole.parts.slice(lastUnknown + 1) }) ?? [];
+  return object([...[...names, ...named].map((name): [string, Expression] => [name, member(before, name)]), ...after]);
+}
 
-export const builtInSteps: Record<string, (given: Expression[]) => StepCall> = {
-  think([instruction = literal(''), shape, options]) {
-    const isData = shape !== undefined && referencesIn(toJson(shape)).length > 0;
-    const whole = isData ? text([instruction, literal('\n'), shape]) : instruction;
-    const output = shape && !isData ? toJson(shape) : null;
-    const isText = output === null || output === 'string';
-    return {
-      fields: { instruction: words(whole), tools: [], ...(!isText && { output: schemaOfShape(output) }) },
-      options,
-    };
-  },
-  do: ([instruction, options]) => ({ fields: { instruction: words(instruction) }, options }),
-  agent: ([name, instruction, options]) => ({
-    fields: { agent: words(name), instruction: words(instruction) },
-    options,
+const words = (value: Expression = literal('')): Expression => text([value]);
+
+function instructionStep(
+  instruction: Expression,
+  fixed: StepCall['fixed'],
+  options: Expression[],
+  tools: Map<string, Tool>,
+): StepCall {
+  const step = withOptions(
+    { company: 'reads', fixed, fields: { instruction: words(instruction) } },
+    options[0],
+    ...options.slice(1),
+  );
+  const mayWrite = [step.fixed.tools ?? [...tools.keys()]]
+    .flat()
+    .some((name) => tools.get(String(name))?.effect !== 'read');
+  return mayWrite ? { ...step, company: 'barrier' } : step;
+}
+
+export const builtInSteps = new Map(
+  Object.entries<(given: Expression[], tools: Map<string, Tool>) => StepCall>({
+    think([instruction = literal(''), shape, ...options], tools) {
+      const isData = shape !== undefined && referencesIn(toJson(shape)).length > 0;
+      const whole = isData ? text([instruction, literal('\n'), shape]) : instruction;
+      const output = shape && !isData ? toJson(shape) : null;
+      const isText = output === null || output === 'string';
+      return instructionStep(whole, { tools: [], ...(!isText && { output: schemaOfShape(output) }) }, options, tools);
+    },
+    do: ([instruction = literal(''), ...options], tools) => instructionStep(instruction, {}, options, tools),
+    agent: ([name = literal(''), instruction, options, ...others]) =>
+      withOptions(
+        {
+          company: 'orders',
+          fixed: { agent: writtenOut(name, "agent's name") },
+          fields: { instruction: words(instruction) },
+        },
+        options,
+        ...others,
+      ),
+    wait: ([time = literal(''), options, ...others]) =>
+      withOptions({ company: 'barrier', fixed: {}, fields: { wait: time } }, options, ...others),
+    ask: ([question, options, ...others]) =>
+      withOptions(
+        { company: 'barrier', fixed: {}, fields: { wait: object([['question', words(question)]]) } },
+        options,
+        ...others,
+      ),
   }),
-  wait: ([time = literal(''), options]) => ({ fields: { wait: toJson(time) }, options }),
-  ask: ([question, options]) => ({ fields: { wait: { question: words(question) } }, options }),
-};
-
-export function optionsOf(options: Expression | undefined): Map<string, Expression> {
-  const entries = options ? entriesOf(options) : [];
-  if (!entries) throw new CodeFault("A call's options are an object, such as { onError: 'continue' }");
-  const [unknown] = entries.find(([key]) => !optionNames.includes(key)) ?? [];
-  if (unknown !== undefined) throw new CodeFault(`${quote(unknown)} is no option.${suggest(unknown, optionNames)}`);
-  return new Map(entries);
-}
+);

@@ -8,20 +8,20 @@ export const examples = [
     reply: {
       code: [
         'p = track({number: 17})',
-        'mail({to: p.email, text: `It arrives on ${p.date}.`})',
+        "mail({to: p.email, text: `It arrives on ${p.date}.`}, {reason: 'Ana asked to be told'})",
         'return `I told Ana that it arrives on ${p.date}.`',
       ],
       answer: '',
     },
   },
   {
-    request: 'Order 500 steel bolts from the best supplier that has them.',
+    request: 'Order 500 steel bolts from the cheapest supplier that has them.',
     reply: {
       code: [
         "found = suppliers({part: 'steel bolts'})",
         'quotes = found.map(s => quote({supplier: s.id}))',
-        "best = $think(`Pick the best offer: ${quotes.filter(q => q.stock >= 500)}`, {supplier: 'string'})",
-        'purchase({supplier: best.supplier, count: 500})',
+        'best = quotes.filter(q => q.stock >= 500).toSorted((a, b) => a.price - b.price)[0]',
+        "if (best) purchase({supplier: best.supplier, count: 500}, {reason: 'The cheapest with enough stock'})",
       ],
       answer: '',
     },

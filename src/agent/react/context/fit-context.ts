@@ -1,9 +1,10 @@
 import { tokensOfFiles } from '../../../platform/model/files.js';
 import type { Message, ShownFile } from '../../../platform/model/messages.js';
+import { tokensOf } from '../../../platform/model/tokens.js';
 import { imagesIn } from '../../../runtime/shown-files.js';
 import { type CallFormat, type Exchange, resultsOf, showSummarised, showWhole } from './exchange.js';
 import { type Fold, foldIn, showFold } from './fold.js';
-import { sum, tokensOf, tokensOfMessages } from './measure.js';
+import { sum, tokensOfMessages } from './measure.js';
 import { type DataBlock, dataBlocksOf, fairShare, fixedTokens, isCut, type Segment, showSegments } from './segments.js';
 
 /** How far a step's exchanges have been compressed. Both counts only grow. */

@@ -1,8 +1,8 @@
 import { clip } from '../../../core/json.js';
 import { fence } from '../../../platform/model/fence.js';
+import { tokensOf } from '../../../platform/model/tokens.js';
 import { foldNotice } from '../prompts/executor.js';
 import type { Exchange, ObservedCall } from './exchange.js';
-import { tokensOf } from './measure.js';
 
 /** The oldest turns of a step, as one summary whose size does not grow with their number. */
 export interface Fold {

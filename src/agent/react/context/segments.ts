@@ -1,6 +1,7 @@
 import { fence } from '../../../platform/model/fence.js';
+import { shareOut } from '../../../platform/model/shorten.js';
+import { headOf, tokensOf } from '../../../platform/model/tokens.js';
 import { cutNotice } from '../prompts/executor.js';
-import { headOf, tokensOf } from './measure.js';
 
 /** Text that is data rather than instruction. It is fenced and may be cut; the model can read the rest by handle. */
 export interface DataBlock {
@@ -29,14 +30,8 @@ export function dataBlocksOf(segments: Segment[]): DataBlock[] {
 
 /** The most tokens that any one block may take, so that short ones stay whole and all fit into `budget`. */
 export function fairShare(blocks: DataBlock[], budget: number): number {
-  const sizes = blocks.map(({ text }) => tokensOf(text, budget)).sort((a, b) => a - b);
-  let left = budget - sizes.length * fenceTokens;
-  for (const [index, size] of sizes.entries()) {
-    const share = Math.floor(left / (sizes.length - index));
-    if (size > share) return Math.max(share, noticeTokens);
-    left -= size;
-  }
-  return Math.max(budget, noticeTokens);
+  const sizes = blocks.map(({ text }) => tokensOf(text, budget));
+  return Math.max(shareOut(sizes, budget - sizes.length * fenceTokens), noticeTokens);
 }
 
 export function isCut({ text }: DataBlock, { tokens }: Allowance): boolean {

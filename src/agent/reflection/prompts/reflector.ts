@@ -1,7 +1,7 @@
 const meanings = {
   retry: '"retry": go on with the step, as "fix" says.',
   replan: '"replan": the plan needs other steps.',
-  ask: '"ask": only a person can settle it; put it in "question".',
+  ask: '"ask": only the user can settle it, as where another call would not be what they asked for; put it in "question".',
   give_up: '"give_up": the goal cannot be reached.',
 };
 

@@ -1,10 +1,11 @@
 // What becomes of a step's result or failure. Rules decide first, and a model is asked only where they can't.
-import { criterionOf } from '../../../core/acceptance.js';
+
 import type { Deviation, Judgement, Reflection, ReflectRequest } from '../../../core/contracts/model-activities.js';
 import type { Value } from '../../../core/contracts/values.js';
 import { toMilliseconds } from '../../../core/durations.js';
 import type { Reason } from '../../../core/errors.js';
 import { asText, clip } from '../../../core/json.js';
+import { criterionOf } from '../../../core/step-kinds.js';
 import { keepLatest } from '../state.js';
 import { type Stage, type StepFailure, type Verdict, type Work, workName } from '../work.js';
 import { askQuestion } from './input-requests.js';

@@ -1,19 +1,14 @@
-import { asItIs, fieldOf, parsePath, pathPattern, type Reveal, textsIn, valueAt } from './field-paths.js';
-import { asText, clip, isObject, type Json } from './json.js';
-import type { AcceptanceRules, Step } from './plan.js';
-import { type Bindings, resolveReferences } from './references.js';
-import { quote } from './suggest.js';
+import { asItIs, fieldOf, parsePath, pathPattern, type Reveal, textsIn, valueAt } from '../../core/field-paths.js';
+import { asText, clip, isObject, type Json } from '../../core/json.js';
+import type { AcceptanceRules, Step } from '../../core/plan.js';
+import { quote } from '../../core/suggest.js';
+import { type Bindings, resolveReferences } from './resolve.js';
 
 const wholePath = new RegExp(`^${pathPattern}$`, 'u');
 
 // An opening tag counts only by a known name or an attribute, so that `List<string>` and `<your name>` are text.
 const markup =
   /<\/[a-z][\w:-]*>|<(?:br|hr|p|div|span|li|ul|table|script|html|think|thinking|reasoning)\s*\/?>|<[a-z][\w-]*\s+[\w-]+=[^<>]*>|<!--|\{\{[^{}]*\}\}/i;
-
-/** The part of a step's acceptance that only a model can judge. */
-export function criterionOf({ acceptance }: Pick<Step, 'acceptance'>): string | undefined {
-  return (typeof acceptance === 'string' ? acceptance : acceptance?.criterion)?.trim() || undefined;
-}
 
 /** The part that needs no model, with its references resolved. */
 export function rulesOf({ acceptance }: Step, bindings: Bindings): AcceptanceRules {
