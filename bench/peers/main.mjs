@@ -2,6 +2,7 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { availableParallelism, cpus, loadavg } from 'node:os';
+import { fileURLToPath } from 'node:url';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { initdb, noPostgres } from '../support/postgres.mjs';
 import { activityCount } from './jobs/activity-count.mjs';
@@ -19,6 +20,7 @@ import { repeatedPrefix } from './jobs/repeated-prefix.mjs';
 import { startUp } from './jobs/start-up.mjs';
 import { throughput } from './jobs/throughput.mjs';
 import { twoWorkers } from './jobs/two-workers.mjs';
+import { findModule } from './support/contenders.mjs';
 import { head, row, titles } from './support/figures.mjs';
 import { recorded } from './support/replies.mjs';
 import { withRig } from './support/rig.mjs';
@@ -50,7 +52,7 @@ function wholeNumber(text) {
 const packagesIn = (lock) => (existsSync(lock) ? JSON.parse(readFileSync(lock, 'utf8')).packages : {});
 
 function install(peer) {
-  const cwd = new URL(`${peer}/`, import.meta.url);
+  const cwd = new URL('.', findModule(peer));
   if (!existsSync(new URL('package.json', cwd))) return;
   // npm writes this list last, so an interrupted install has none.
   const installed = packagesIn(new URL('node_modules/.package-lock.json', cwd));
@@ -59,7 +61,7 @@ function install(peer) {
     return;
   console.error(`Installing ${titles[peer]}, which can take minutes...`);
   const { status } = spawnSync('npm ci --no-audit --no-fund', { cwd, shell: true, stdio: ['ignore', 2, 2] });
-  if (status !== 0) program.error(`"npm ci" failed in bench/peers/${peer}. Its output is above.`);
+  if (status !== 0) program.error(`"npm ci" failed in ${fileURLToPath(cwd)}. Its output is above.`);
 }
 
 const program = new Command('npm run bench --')
@@ -84,7 +86,7 @@ process.on('SIGTERM', () => process.exit(143));
 
 const machine = `${availableParallelism()} cores of ${cpus()[0].model}, load ${loadavg()[0].toFixed(1)} at the start`;
 console.log(`Node ${process.versions.node} on ${machine}. The model is scripted.`);
-console.log(`Its replies to Ynuo in the jobs of 12 calls were written by: ${recorded.writtenBy}.`);
+console.log(`Its replies to Ynuo and to code mode in the jobs of 12 calls were written by: ${recorded.writtenBy}.`);
 if (tiny) console.log('The jobs are shrunk, so these figures say nothing about the targets.');
 console.log(`\n${head}`);
 

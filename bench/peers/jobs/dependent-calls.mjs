@@ -1,33 +1,45 @@
 // From a goal to its answer, through 12 tool calls of 200 ms that each need the result of the one before.
+import { codeMode } from '../support/contenders.mjs';
 import { alternate, atLeast, atMost, units } from '../support/figures.mjs';
 
 function tokenRows(medians, bound) {
-  const { ynuo } = medians('planTokens');
+  const { ynuo, [codeMode]: withCode } = medians('planTokens');
   return [
     { figure: 'Output tokens', values: medians('outputTokens'), unit: units.count },
-    { figure: 'Output tokens of the plan', values: { ynuo }, unit: units.count, target: bound && atMost(bound, ynuo) },
+    {
+      figure: 'Output tokens of the plan',
+      values: { ynuo, [codeMode]: withCode },
+      unit: units.count,
+      target: bound && atMost(bound, ynuo),
+    },
   ];
 }
 
 function job(title, shape, { speedUp, modelCalls, planTokens, repeats = 3 }) {
   return {
     title,
-    contenders: ['ynuo', 'langgraph', 'openai-agents', 'dbos'],
+    contenders: ['ynuo', 'langgraph', codeMode, 'openai-agents', 'dbos'],
     repeats,
     async measure(rig, setting) {
       const contenders = await rig.warm(setting.names);
       const sized = { toolMs: 200, ...shape, ...(setting.tiny && { length: 2 }) };
       const medians = await alternate(setting, (name) => contenders[name].run(sized));
-      const { ynuo, ...peers } = medians('ms');
-      const ratio = Math.min(...Object.values(peers)) / ynuo;
+      const { ynuo, [codeMode]: withCode, ...loops } = medians('ms');
+      const ratio = Math.min(...Object.values(loops)) / ynuo;
       const calls = medians('modelCalls');
       return [
         {
           figure: 'Time',
-          values: medians('ms'),
+          values: { ynuo, ...loops },
           unit: units.seconds,
-          ratio: [ratio, 'times as fast as the fastest peer'],
+          ratio: [ratio, 'times as fast as the fastest peer that loops over calls'],
           target: atLeast(speedUp, ratio),
+        },
+        {
+          figure: 'Time, against code mode',
+          values: { ynuo, [codeMode]: withCode },
+          unit: units.seconds,
+          ratio: [withCode / ynuo, 'times as fast as code mode'],
         },
         {
           figure: 'Model calls',

@@ -4,6 +4,7 @@ export const titles = {
   ynuo: 'Ynuo',
   temporal: 'Bare Temporal',
   langgraph: 'LangGraph',
+  'langgraph-code': 'LangGraph, code mode',
   'openai-agents': 'OpenAI Agents',
   dbos: 'DBOS',
 };

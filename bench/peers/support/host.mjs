@@ -1,11 +1,12 @@
 // The process of one contender. Its module gives `start(task)` and `result(id)`, and the harness calls the methods below.
+import { findModule } from './contenders.mjs';
 import { linkTool } from './links.mjs';
 
 const options = JSON.parse(process.argv[2]);
 // A process that resumes work as it starts needs its gate before anyone can call `setTool`.
 const settings = { gate: options.gate };
 const calls = [];
-const { open } = await import(`../${options.name}/contender.mjs`);
+const { open } = await import(findModule(options.name));
 const contender = await open({ ...options, followLink: linkTool(settings, calls) });
 
 const methods = {

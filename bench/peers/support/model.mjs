@@ -1,5 +1,6 @@
 // One scripted model for all contenders. It knows a link only if the prompt shows it.
 import { startChatServer } from './chat-server.mjs';
+import { codeMode } from './contenders.mjs';
 import { linksIn, toolName } from './links.mjs';
 import { jobKey, kindOf, recorded, textOf, withLinksOf } from './replies.mjs';
 
@@ -31,7 +32,7 @@ const review = {
   confidence: 0.9,
 };
 
-/** `written` gives the next recorded reply of a kind. Where there is none, as for the peers, the reply is the shortest. */
+/** `written` gives the next recorded reply of a kind. Where there is none, as in a loop of calls, the reply is the shortest. */
 function reply(body, length, written) {
   const [kind, prompt] = [kindOf(body), textOf(body)];
   const furthest = furthestLinks(prompt);
@@ -75,7 +76,8 @@ export async function startModel(answer) {
     /** Starts a new count. A reply's first token takes `shape.modelMs`, and each token `shape.tokenMs` more. */
     begin(name, shape) {
       job = shape;
-      replies = structuredClone((name === 'ynuo' && !shape.mode && recorded.jobs[jobKey(shape)]) || {});
+      const writesCode = name === codeMode || (name === 'ynuo' && !shape.mode);
+      replies = structuredClone((writesCode && recorded.jobs[jobKey(shape)]) || {});
       exchanges.length = 0;
     },
     usage: () => ({
