@@ -28,7 +28,7 @@ const steps = Array.from({ length: 8 }, (_, n) => ({
   tool: 'write',
   requires: n ? [`s${n - 1}`] : [],
 }));
-const planned = { goals: [{ id: 'goal', text: 'Write' }], steps: [{ ...steps[0], goal: 'goal' }] };
+const planned = { code: ['s0 = write({})'] };
 
 // `share` is between 0 and 1, and spreads the kills over a lease's renewals, or over the gap between two steps.
 const afterSomeWork = ({ share }) => sleep(share * 1_000);

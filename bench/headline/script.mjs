@@ -2,7 +2,7 @@
 // benchmark, and says nothing about either loop under a real model.
 import { scriptedModel } from 'ynuo/testing';
 
-const plan = { code: ['pages = inputs.sources.map(url => web_collect({url}))', 'return `${make_table({pages})}`'] };
+const plan = { code: ['pages = inputs.sources.map(url => web_collect({url}))', "return '' + make_table({pages})"] };
 
 function reactTurn({ body, text }) {
   const sources = JSON.parse(text.match(/\{"sources":\[.*?\]\}/)[0]).sources;

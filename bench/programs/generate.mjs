@@ -263,7 +263,12 @@ const statements = [
     'for (const @any of <rows>.map(x => x.extra)) {…loop}',
     'for (const [@num, @row] of <rows>.entries()) {…loop}',
   ],
-  [2, 'for (let @count = 0; @ < 3; @++) {…loop}', 'for (let @count = r.count; @ >= 1; @--) {…loop}'],
+  [
+    2,
+    'for (let @count = 0; @ < 3; @++) {…loop}',
+    'for (let @count = 0; @ < 12 && (<bool>); @++) {…loop}',
+    'for (let @count = r.count; @ >= 1; @--) {…loop}',
+  ],
   [2, '<rows>.forEach((@row, @num) => {…function})', '<strs>.forEach(@str => {…function})'],
   [1.5, 'const +fn = (@row) => { {…function}\n return <num> }'],
   [2, '#fn(<row>)', 'const +num = #fn(<row>)'],
@@ -325,7 +330,10 @@ export function generateProgram(seed) {
 
   function statement(known, around) {
     let left = next() * totalWeight;
-    const [, ...choices] = statements.find(([weight]) => (left -= weight) < 0);
+    const [, ...choices] = statements.find(([weight]) => {
+      left -= weight;
+      return left < 0;
+    });
     const leaving = {
       code: ["return 'early'", "throw new Error('no')"],
       loop: ['continue', 'continue', 'break', 'break', 'return 1'],

@@ -108,10 +108,12 @@ function drawingFor(random, { timeout, react, deploys, local }) {
       slip,
       call: (key, { byModel } = {}) => call(key, byModel || added),
     });
+    const forEach = !plain && random.chance(0.2) ? 2 : undefined;
     const shape = !bare && {
       after: chained ? drawn.at(-1)?.id : drawn.length > 0 && random.chance(0.55) ? random.pick(drawn).id : undefined,
       fed: (kind === 'tool' && random.chance(0.6)) || undefined,
-      forEach: !plain && random.chance(0.12) ? 2 : undefined,
+      forEach,
+      rounds: forEach && random.pick([undefined, 'inOrder', 'group', 'nested']),
       onError: plain ? undefined : random.pick([undefined, undefined, 'continue', 'stop']),
     };
     drawn.push({ id, kind, ...shape, ...own });

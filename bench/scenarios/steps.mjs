@@ -64,13 +64,30 @@ export function feederOf({ fed, after }, steps) {
 export function planOf(steps, scenario) {
   const ids = new Set(steps.map(({ id }) => id));
   return {
-    steps: steps.map((step) => ({
-      id: step.id,
-      ...stepKinds[step.kind].inPlan(step, scenario, feederOf(step, steps)),
-      ...(ids.has(step.after) && { requires: [step.after] }),
-      ...(step.forEach && { forEach: Array.from({ length: step.forEach }, (_, item) => item) }),
-      ...(step.onError && { onError: step.onError }),
-    })),
+    steps: steps.map((step) =>
+      withRounds(step, {
+        id: step.id,
+        ...stepKinds[step.kind].inPlan(step, scenario, feederOf(step, steps)),
+        ...(ids.has(step.after) && { requires: [step.after] }),
+        ...(step.onError && { onError: step.onError }),
+      }),
+    ),
+  };
+}
+
+/** A step's items may run at once, in order, in a group's rounds, or each in a group of its own within that group. */
+function withRounds({ id, forEach: length, rounds }, step) {
+  if (!length) return step;
+  const forEach = Array.from({ length }, (_, item) => item);
+  if (rounds !== 'group' && rounds !== 'nested') return { ...step, forEach, ...(rounds && { inOrder: true }) };
+  const inner = rounds === 'nested' ? { id: `${id}_inner`, forEach: ['{{item}}'], steps: [step] } : step;
+  const count = { id: `${id}_count`, value: `{{expr: steps.${id}_rounds.done + 1}}`, requires: [id] };
+  return {
+    id: `${id}_rounds`,
+    forEach,
+    initial: { done: 0 },
+    next: { done: `{{steps.${id}_count}}` },
+    steps: [inner, count],
   };
 }
 

@@ -46,7 +46,8 @@ export class TaskFold {
   private readonly record: NonNullable<TaskStatus['record']> = [];
   /** The workflow reports these steps by `progress`, so nothing is inferred about them. */
   private readonly reported = new Set<FoldedStep>();
-  private readonly endedItems = new Map<string, Set<number>>();
+  /** By step, each with the request ID of its call. */
+  private readonly endedItems = new Map<string, Map<number, string | undefined>>();
   /** Reads that ended while the plan was still being written. */
   private readonly readEarly = new Set<string>();
   private readonly latest = new Map<string, Moment>();
@@ -73,11 +74,16 @@ export class TaskFold {
   }
 
   status(): TaskStatus {
+    // A late result is logged, though the workflow still asks about its call.
+    const inDoubt = new Set<unknown>(
+      [...this.waits.values()].flatMap((wait) => (wait.kind === 'unknown_outcome' ? [wait.requestId] : [])),
+    );
     return {
       state: this.state,
       steps: [...this.steps.values()].map((step) => {
         const { id, label, status, error, waitsFor, failedItems, items } = step;
-        const ended = (this.endedItems.get(id)?.size ?? 0) + (items?.skipped ?? 0);
+        const calls = [...(this.endedItems.get(id)?.values() ?? [])];
+        const ended = calls.filter((call) => !inDoubt.has(call)).length + (items?.skipped ?? 0);
         const done = activeStatuses.includes(status) ? Math.max(ended, items?.done ?? 0) : items?.done;
         const count = items && { done: Math.min(done ?? 0, items.total), total: items.total };
         return {
@@ -174,7 +180,8 @@ export class TaskFold {
     const isCall = event.type === 'tool_result' || event.type === 'tool_outcome';
     if (!step) return void (isCall && this.readEarly[hasSucceeded(event.data) ? 'add' : 'delete'](id));
     if (event.type === 'progress') return void (this.isLatest(`step ${id}`, event) && this.report(step, event.data));
-    if (isCall && step.kind === 'tool' && hasSucceeded(event.data)) this.endItem(id, event.data.item);
+    if (isCall && step.kind === 'tool' && hasSucceeded(event.data))
+      this.endItem(id, event.data.item, event.data.requestId);
     if (event.type === 'step' && event.data.item !== undefined) return void this.failItem(step, event);
     const status = this.reported.has(step) ? undefined : inferStatus(step, event);
     if (!status || (event.type === 'step' && !this.isLatest(`step ${id}`, event))) return;
@@ -192,8 +199,8 @@ export class TaskFold {
     else this.reported.delete(step);
   }
 
-  private endItem(id: string, item?: number): void {
-    if (item !== undefined) this.endedItems.set(id, (this.endedItems.get(id) ?? new Set<number>()).add(item));
+  private endItem(id: string, item?: number, requestId?: string): void {
+    if (item !== undefined) this.endedItems.set(id, (this.endedItems.get(id) ?? new Map()).set(item, requestId));
   }
 
   private failItem(step: FoldedStep, event: TaskEvent<'step'>): void {

@@ -31,7 +31,7 @@ test.each([
   ["steps.orders.find(o => o.id == 'z').id", 'nothing matched'],
   ['steps.orders.map(o => o.nope)', 'a field is missing'],
   ['steps.orders.constructor', 'a field is missing'],
-  ['steps.orders.reduce(o => o)', 'no method "reduce"'],
+  ['steps.orders.splice(1)', 'no method "splice"'],
   ['process.env', '"process" is not known'],
   ['steps[inputs.least]', 'cannot be computed'],
   ['12345678901234567890', 'needs quotes'],

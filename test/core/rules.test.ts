@@ -1,8 +1,9 @@
 import { describe, expect, test } from 'vitest';
 import { isDuration, isTime, toMilliseconds } from '../../src/core/durations.js';
 import { isCondition } from '../../src/core/references.js';
+import { criterionOf } from '../../src/core/step-kinds.js';
 import { suggest } from '../../src/core/suggest.js';
-import { checkAcceptance, criterionOf } from '../../src/platform/expressions/acceptance.js';
+import { checkAcceptance } from '../../src/platform/expressions/acceptance.js';
 import { evaluateCondition } from '../../src/platform/expressions/resolve.js';
 import { bindings } from '../define/plans/support.js';
 

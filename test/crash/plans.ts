@@ -12,7 +12,7 @@ export const order = (tool, args = {}) =>
 export const doomedOrder = (tool) => chain(...order(tool).steps, { id: 'confirm', tool: 'refuse' });
 
 export const plannedRead = (tool) => ({
-  json: { goals: [{ id: 'goal', text: 'Look' }], steps: [{ id: 'look', goal: 'goal', tool }] },
+  json: { code: [`look = ${tool}({})`] },
 });
 
 export const effectsOf = ({ effects }) => Object.fromEntries(effects.map(({ stepId, status }) => [stepId, status]));

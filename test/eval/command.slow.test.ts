@@ -146,7 +146,7 @@ test('no write or undo is real unless the command names its tool, in a team memb
 test('each run starts afresh: its faults count from one, and it has learned nothing from the last', async () => {
   const faults = [{ tool: 'weather', kind: 'result', result: 'Hail', nth: 1 }];
   const { run } = project([{ name: 'sky', goal: 'Tell the weather', faults, expect: { result: { equals: 'Hail' } } }]);
-  const plan = { goals: [{ id: 'g', text: 'Weather' }], steps: [{ id: 'sky', goal: 'g', tool: 'weather' }] };
+  const plan = { code: ['sky = weather({})'] };
   const model = await modelOf(({ schemaName, text }) =>
     schemaName ? { json: plan } : text.includes('Hail') ? 'Hail' : 'Sunny',
   );

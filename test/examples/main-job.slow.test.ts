@@ -48,12 +48,8 @@ test('when every page fails, so does the job, and it says why', async () => {
 });
 
 test('a model named in .env plans the job', async () => {
-  const steps = [
-    { id: 'pages', tool: 'web_collect', forEach: '{{inputs.sources}}', args: { url: '{{item}}' } },
-    { id: 'table', tool: 'make_table', args: { pages: '{{steps.pages}}' } },
-  ].map((step) => ({ ...step, goal: 'compare', produces: step.id, acceptance: { notEmpty: true } }));
-  const goals = [{ id: 'compare', text: 'Compare the products' }];
-  const model = await scriptedModel([{ json: { goals, steps, output: '{{steps.table}}', outputIsAnswer: true } }]);
+  const code = ['pages = inputs.sources.map(url => web_collect({url}))', "return '' + make_table({pages})"];
+  const model = await scriptedModel([{ json: { code } }]);
   onTestFinished(model.close);
   const folder = newFolder();
   writeFileSync(join(folder, '.env'), `OPENAI_BASE_URL=${model.url}\nYNUO_MODEL=scripted\n`);

@@ -194,12 +194,7 @@ describe.skipIf(noBrowser)('the console in Chromium', () => {
 
   test('a chat has its approval in place and outlives a reload, and another site can neither read, drive nor frame it', async () => {
     const ship = writeSpy('ship', { approval: true });
-    const plan = {
-      goals: [{ id: 'g', text: 'Ship' }],
-      steps: [{ id: 'ship', goal: 'g', tool: 'ship', args: {} }],
-      reason: 'One call.',
-      confidence: 1,
-    };
+    const plan = { code: ['ship({})'] };
     const model = await scriptedModel(({ schemaName }) =>
       schemaName === 'plan' ? { json: plan } : `Shipped ${hostile}`,
     );

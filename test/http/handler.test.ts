@@ -39,7 +39,7 @@ const answer = 'Here is the answer, in several pieces.';
 function script({ body, text, schemaName }) {
   if (text.includes('Fail now')) return { status: 400, body: { error: { message: 'inner-reason' } } };
   if (text.includes('Berlin')) return schemaName ? { json: { answer: 'Sent to Berlin.' } } : 'Sent to Berlin.';
-  if (schemaName === 'plan') return { json: { question: 'Which address?' } };
+  if (schemaName === 'plan') return { json: { code: ["$ask('Which address?')"] } };
   if (text.includes('Never mind')) return 'Left as it is.';
   const made = body.messages.filter(({ role }) => role === 'tool').length;
   const name = text.match(/Please use ([\w, ]+)\./)?.[1].split(', ')[made];

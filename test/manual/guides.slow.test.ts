@@ -157,22 +157,16 @@ test('the plan of webhooks.md waits for its event, and its transfer for the webh
   expect((await deliver()).status).toBe(200);
 });
 
-test('the scripted plans of judgement.md need no other reply, and without outputIsAnswer one is needed', async () => {
+test('the scripted plan of judgement.md needs no other reply, and without its return one is needed', async () => {
   const blocks = codeBlocks('docs/reference/judgement.md').filter(({ language }) => language === 'json');
-  const [lines, plan] = blocks.slice(-2).map(({ code }) => JSON.parse(code));
-  const model = await scriptedModel([
-    { json: plan },
-    { json: { ...plan, outputIsAnswer: undefined } },
-    'Written.',
-    { json: lines },
-  ]);
+  const plan = JSON.parse(blocks.at(-1).code);
+  const model = await scriptedModel([{ json: { code: plan.code.slice(0, -1) } }, 'Written.', { json: plan }]);
   onTestFinished(() => model.close());
   const input = { type: 'object', properties: { orderId: { type: 'string' } } };
   const refund = defineTool({ name: 'refund_order', description: 'Refunds an order.', input, run: () => 'Refunded.' });
   const checked = { ...refund, check: (output) => output === 'Refunded.' };
   const client = await clientFor(defineAgent({ name: 'support', tools: [checked], model: model.config }));
   const run = async () => (await client.start({ goal: 'Refund order 1042' })).result();
-  expect(await run()).toMatchObject({ status: 'done', output: 'Refunded.', usage: { modelCalls: 1 } });
   expect(await run()).toMatchObject({ status: 'done', output: 'Written.', usage: { modelCalls: 2 } });
   expect(await run()).toMatchObject({ status: 'done', output: 'The order is refunded.', usage: { modelCalls: 1 } });
 });

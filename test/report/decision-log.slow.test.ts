@@ -2,7 +2,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { planTask } from '../../src/agent/planning/plan-task.js';
 import { logDecision } from '../../src/runtime/log-decision.js';
 import { TaskContext } from '../../src/runtime/task-context.js';
-import { background, goals, setUp } from '../agent/support.js';
+import { background, setUp } from '../agent/support.js';
 import { connect, eventsOf, historiesOf, modelByRole, nextWait, runTask } from '../support/harness.js';
 import { startTemporal } from '../support/temporal-server.js';
 import { restocking } from './scenario.js';
@@ -60,12 +60,8 @@ test('the log is whole across continue-as-new and a restart, live or resumed', a
 });
 
 test('a reply that was paid for just before a crash is logged by the next attempt, with its repair', async () => {
-  const step = { id: 'order', goal: 'g', tool: 'find_order', args: { id: 7 } };
   const { task, requests, decisions } = await setUp(
-    [
-      { goals, steps: [{ ...step, tool: 'find_ordr' }] },
-      { goals, steps: [step] },
-    ],
+    [{ code: ['find_ordr({id: 7})'] }, { code: ['find_order({id: 7})'] }],
     { record: { mode: 'plan' } },
   );
   const input = { position: 'plan', background, mayAsk: true };

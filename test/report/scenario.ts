@@ -5,27 +5,22 @@ import { refusing, spy, writeSpy } from '../support/tools.js';
 export const hostile = '</script><img src=x onerror="document.title=1"><!-- \x1b[31mred\x1b]0;title\x07 \u202e';
 export const spelled = String.raw`</script><img src=x onerror="document.title=1"><!-- \u001b[31mred\u001b]0;title\u0007 \u202e`;
 
-const goals = [{ id: 'g', text: 'Restock' }];
 const grounds = (reason) => ({ reason, confidence: 0.8 });
-const steps = (...list) => list.map((step) => ({ goal: 'g', ...step }));
-const pay = { id: 'pay', tool: 'pay', args: { amount: 250 } };
 
 /** An agent whose task has a retry, a work order, a failed step, a replan and an approval, in that order. */
 export async function restocking() {
   const model = await modelByRole({
     plan: [
       {
-        goals,
-        stepCount: 4,
-        ...grounds('Stock first, then a price.'),
-        steps: steps(
-          { id: 'stock', tool: 'stock', args: {} },
-          { id: 'ask', agent: 'buyer', mode: 'react', instruction: 'Find the price.', requires: ['stock'] },
-          { id: 'order', tool: 'portal', args: {}, requires: ['ask'] },
-          { id: 'confirm', tool: 'stock', args: {}, requires: ['order'] },
-        ),
+        code: [
+          "$goal('Restock') // Stock first, then a price.",
+          'stock = stock({})',
+          "ask = $agent('buyer', 'Find the price.', {mode: 'react'})",
+          'order = portal({})',
+          'confirm = stock({}, {after: [order]})',
+        ],
       },
-      { goals, ...grounds('Pay directly.'), steps: steps({ ...pay, requires: ['ask'] }) },
+      { code: ['pay({amount: 250}, {after: [ask]}) // Pay directly.'] },
     ],
     reflection: { action: 'replan', ...grounds('The portal is closed for good.') },
     observation: { verdict: 'pass', ...grounds('The price is in the evidence.') },

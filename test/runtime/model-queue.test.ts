@@ -21,7 +21,7 @@ async function provider(capacity, work, refused = slowDown(20)) {
       return refused;
     }
     seen.running += 1;
-    seen.served.push(text.trim());
+    seen.served.push(text.trim().split('\n')[0]);
     await work();
     seen.running -= 1;
     return 'Done.';

@@ -6,7 +6,6 @@ import { chain, eventually, modelByRole, nextWait, reaches } from '../support/ha
 import { refusing, spy, untilAborted, writeSpy } from '../support/tools.js';
 
 const grounds = { reason: 'It serves the goal.', confidence: 0.9 };
-const goals = [{ id: 'g', text: 'Settle the order' }];
 const upTo = (count) => Array.from({ length: count }, (_, n) => n);
 const call = (tool, more = {}) => ({ id: tool, tool, ...more });
 const question = { id: 'ask', wait: { question: 'Which account?' } };
@@ -62,13 +61,7 @@ export const scenarios = {
     agent: agentWith(
       {
         plan: {
-          goals,
-          ...grounds,
-          steps: chain(
-            ...upTo(3).map((n) => ({ id: `s${n}`, goal: 'g', tool: 'echo', args: { n } })),
-            { id: 'say', goal: 'g', instruction: 'Say it.', acceptance: 'It is polite.' },
-            { id: 'book', goal: 'g', tool: 'book', args: {} },
-          ).steps,
+          code: ['for (const n of [0, 1, 2]) echo({n})', "$do('Say it.', {acceptance: 'It is polite.'})", 'book({})'],
         },
         review: { onCourse: true, ...grounds },
         judgement: { verdict: 'accepted', ...grounds },

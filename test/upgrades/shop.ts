@@ -25,10 +25,7 @@ async function embedder() {
 export async function shop() {
   const input = { type: 'object', properties: { id: { type: 'string' } }, required: ['id'] };
   const model = await modelByRole({
-    plan: {
-      goals: [{ id: 'g', text: 'Look the order up' }],
-      steps: [{ id: 'look', goal: 'g', tool: 'get_order', args: { id: '1042' } }],
-    },
+    plan: { code: ["look = get_order({id: '1042'})"] },
     preferences: { preferences: [{ topic: 'order details', quote: 'I prefer short order details', everyTask: false }] },
     text: 'It is paid.',
   });

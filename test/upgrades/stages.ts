@@ -247,7 +247,11 @@ export function modelScript(service) {
   return {
     async plan({ text }) {
       if (text.includes('Plan slowly.')) await service.hold('planning', 'model');
-      if (text.includes('Ask, then plan.') && !text.includes('The first.')) return { question: 'Which account?' };
+      const asks = text.includes('Ask, then plan.') && !text.includes('The first.');
+      if (text.includes('"code"'))
+        return { code: [asks ? "$ask('Which account?')" : "planned = send({key: 'planned'})"] };
+      // Release 0.1.0 asks for a list of steps.
+      if (asks) return { question: 'Which account?' };
       return { goals: [{ id: 'g', text: 'Send it' }], steps, ...grounds };
     },
     text: ({ text, body }) =>

@@ -38,7 +38,7 @@ test('of two workers that start together with different stores, one stops', asyn
 
 test('a worker empties its caches when another has served an erasure', async () => {
   const model = await modelByRole({
-    plan: () => ({ goals: [{ id: 'g', text: 'Greet' }], steps: [{ id: 'a', goal: 'g', tool: 'empty', args: {} }] }),
+    plan: () => ({ code: ['a = empty({})'] }),
   });
   const tools = () => [spy('echo'), spy('empty')];
   const { ynuo, temporal, taskQueue, startWorker } = await connect();

@@ -2,8 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { chain, eventually, modelByRole, nextWait, runTask, startTask, statuses } from '../support/harness.js';
 import { gate, refusing, spy, writeSpy } from '../support/tools.js';
 
-const goals = [{ id: 'goal', text: 'Do the job' }];
-const tied = (...steps) => chain(...steps.map((step) => ({ goal: 'goal', ...step }))).steps;
+const code = (...lines) => ({ code: lines });
 const refusals = async (task) => (await task.status()).record.filter(({ type }) => type === 'refused');
 
 function heldWrite() {
@@ -160,8 +159,8 @@ test('malformed signals are refused in the record and harm nothing', async () =>
 
 describe('with a model', () => {
   test('a goal of five tool steps reaches its answer in two model calls', async () => {
-    const steps = tied(...[1, 2, 3, 4, 5].map((n) => ({ id: `s${n}`, tool: 'echo', args: { n } })));
-    const model = await modelByRole({ plan: { goals, steps }, text: 'All five ran.' });
+    const plan = code(...[1, 2, 3, 4, 5].map((n) => `echo({n: ${n}})`));
+    const model = await modelByRole({ plan, text: 'All five ran.' });
     const echo = spy('echo');
     const { result } = await runTask({ tools: [echo], model: model.config }, { goal: 'Run five things' });
     expect(result).toMatchObject({ status: 'done', output: 'All five ran.', usage: { modelCalls: 2 } });
@@ -170,7 +169,7 @@ describe('with a model', () => {
 
   test('the planner sees the reason and what is done, which never runs again', async () => {
     const pay = heldWrite();
-    const model = await modelByRole({ plan: { steps: tied({ id: 'credit', tool: 'echo' }) }, text: 'Credited.' });
+    const model = await modelByRole({ plan: code('credit = echo({})'), text: 'Credited.' });
     const plan = chain({ id: 'pay', tool: 'pay' }, { id: 'old', tool: 'echo' });
     const { task } = await startTask(
       { tools: [pay.tool, spy('echo')], model: model.config },
@@ -192,7 +191,7 @@ describe('with a model', () => {
         { action: 'retry', args: { key: 'b' } },
         { action: 'replan', cause: 'The source is empty.' },
       ],
-      plan: { steps: tied({ id: 'other', tool: 'echo' }) },
+      plan: code('other = echo({})'),
       text: 'Found elsewhere.',
     });
     const plan = chain({ id: 'look', tool: 'broken', args: { key: 'a' } }, { id: 'use', tool: 'echo' });
@@ -222,7 +221,7 @@ describe('with a model', () => {
   test('a plan that keeps failing ends at maxIterations with what it has, and the failing tool is no longer offered', async () => {
     const model = await modelByRole({
       reflection: { action: 'replan' },
-      plan: (_, n) => ({ steps: tied({ id: `try${n}`, tool: n < 2 ? 'flaky_source' : 'other', args: { n } }) }),
+      plan: (_, n) => code(`try${n} = ${n < 2 ? 'flaky_source' : 'other'}({n: ${n}})`),
     });
     const tools = [
       spy('flaky_source', { run: refusing('Down.') }),
@@ -240,7 +239,7 @@ describe('with a model', () => {
   });
 
   test("a result that contradicts the plan's assumption revises the rest", async () => {
-    const model = await modelByRole({ plan: { steps: tied({ id: 'reorder', tool: 'echo' }) }, text: 'Reordered.' });
+    const model = await modelByRole({ plan: code('reorder = echo({})'), text: 'Reordered.' });
     const plan = chain(
       { id: 'stock', tool: 'echo', args: { left: 0 }, assumes: '{{steps.stock.left}} > 0' },
       { id: 'ship', tool: 'echo' },
@@ -252,12 +251,14 @@ describe('with a model', () => {
   test('reads go on during a progress review, and the write that it drops never starts', async () => {
     const echo = spy('echo');
     const mail = writeSpy('mail');
-    const steps = [
-      ...tied({ id: 'a', tool: 'echo' }, { id: 'b', tool: 'echo' }, { id: 'c', tool: 'echo' }),
-      { id: 'mail', goal: 'goal', tool: 'mail', requires: ['b'] },
-    ];
     const model = await modelByRole({
-      plan: { goals, steps, output: '{{steps.c}}' },
+      plan: code(
+        'a = echo({})',
+        'b = echo({}, {after: [a]})',
+        'c = echo({}, {after: [b]})',
+        'mail = mail({})',
+        'return c',
+      ),
       review: () => eventually(() => echo.calls.length === 3).then(() => ({ unneeded: ['mail'] })),
       text: 'Done.',
     });
@@ -271,7 +272,7 @@ describe('with a model', () => {
 
   test('a goal that lacks information is asked about, and goes on at the answer', async () => {
     const model = await modelByRole({
-      plan: [{ question: 'Which order?' }, { stepCount: 1, needsTools: false }],
+      plan: [code("$ask('Which order?')"), code("$think('Explain it')")],
       text: ({ text }) => `About ${/\d{4}/.exec(text.split('Which order?')[1])}`,
     });
     const { task } = await startTask({ model: model.config }, { goal: 'Explain the order' });

@@ -157,7 +157,8 @@ class Parser {
     if (losesDigits(token)) return call('Number', literal(token));
     if (/^\.?\d/.test(token) && !Number.isNaN(Number(token))) return literal(Number(token));
     const word = mayBeWord ? token.toLowerCase() : token;
-    if (constants.has(word)) return literal(constants.get(word) ?? null);
+    if (constants.has(word) && word !== 'Infinity' && (mayBeWord || word !== 'undefined'))
+      return literal(constants.get(word) ?? null);
     return mayBeWord && /^\p{L}/u.test(token) ? literal(token) : this.unexpected(token);
   }
 

@@ -13,7 +13,7 @@ const Quotient = Decimal.clone({ defaults: true, precision: 15 });
 
 /** The figure that a numeral stands for, with all its digits. */
 export function readFigure(numeral: string): Figure {
-  return losesDigits(numeral) ? narrow(new Exact(numeral)) : Number(numeral);
+  return losesDigits(numeral) ? new Exact(numeral) : Number(numeral);
 }
 
 export function calculate(left: Figure, operator: string, right: Figure, budget: Budget): Figure {
@@ -55,7 +55,7 @@ export function negate(figure: Figure): Figure {
 export function toFixed(figure: Figure, places: number): string {
   if (!Number.isInteger(places) || places < 0 || places > maxDigits)
     fail(`toFixed takes from 0 to ${maxDigits} places`);
-  if (!new Exact(figure).isFinite()) fail(`${figure} has no digits`);
+  if (!Number.isFinite(Number(figure))) fail('its figure is more than a number can hold');
   return new Exact(figure).toFixed(places, Decimal.ROUND_HALF_UP);
 }
 

@@ -8,6 +8,8 @@ import { calculate, compareFigures, type Figure, readFigure } from './arithmetic
 import { compareTimes } from './dates.js';
 import { type Budget, type Datum, describe, fail, isFields, isNumber, JsonWriter } from './values.js';
 
+const maxKeyChars = 10_000;
+
 export abstract class Dialect {
   constructor(
     readonly budget: Budget,
@@ -62,6 +64,12 @@ export abstract class Dialect {
     return texts.join(between);
   }
 
+  /** The runtime can't tell very long keys apart quickly. */
+  key(text: string): string {
+    this.budget.spend(text.length / 40);
+    return text.length > maxKeyChars ? fail(`a key has over ${maxKeyChars} characters`) : text;
+  }
+
   /** What `...` and `for…of` go through. */
   iterate(value: Datum): Datum[] {
     if (Array.isArray(value)) return value;
@@ -84,7 +92,7 @@ export abstract class Dialect {
 
   /** Amounts and times often come as text, and are ordered by what they stand for. */
   protected orderTexts(a: string, b: string): number {
-    this.budget.spend(10);
+    this.budget.spend(20);
     if (isNumeral(a) && isNumeral(b)) return compareNumerals(a, b);
     return compareTimes(a, b) ?? (a === b ? 0 : a < b ? -1 : 1);
   }
@@ -147,6 +155,7 @@ export class PlanDialect extends Dialect {
   figure(value: Datum): Figure {
     if (value instanceof Date) return value.getTime();
     if (isNumber(value)) return value;
+    this.budget.spend(8);
     return typeof value === 'string' && isNumeral(this.unmasked(value, 'A sum'))
       ? readFigure(value)
       : fail(`${describe(value)} is not a number`);

@@ -128,8 +128,7 @@ class Evaluator {
         : typeof key === 'number'
           ? String(key)
           : this.dialect.text(key);
-    this.dialect.budget.spend(key.length / 40);
-    return key;
+    return this.dialect.key(key);
   }
 
   private unary(operator: string, value: Datum): Datum {
@@ -194,7 +193,7 @@ class Evaluator {
     const value = this.evaluate(part.parts[0] as Expression, names);
     const source = typeof value === 'string' ? dialect.iterate(value) : value;
     const entries = isFields(source) || Array.isArray(source) ? Object.entries(source) : [];
-    dialect.budget.spend(entries.length * 10);
+    dialect.budget.spend(entries.length * 16);
     return entries;
   }
 

@@ -18,6 +18,14 @@ const ofOne = (run: (dialect: Dialect, value: Datum) => Datum): Builtin => ({
 const rounding = (how: 'round' | 'floor' | 'ceil' | 'trunc'): Builtin =>
   ofOne((dialect, value) => roundFigure(dialect.figure(value), how));
 
+const ofDates = (run: (first: Datum, second: Datum) => Datum): Builtin => ({
+  takes: [2, 2],
+  run(dialect, [first, second]) {
+    dialect.budget.spend(80);
+    return run(first, second);
+  },
+});
+
 const extreme = (sign: number): Builtin => ({
   takes: [1, many],
   run: (dialect, args) =>
@@ -37,6 +45,7 @@ const listing = (name: 'keys' | 'values' | 'entries'): Builtin =>
 const leadingNumeral = (pattern: RegExp): Builtin => ({
   takes: [1, 2],
   run(dialect, [value, radix = 10]) {
+    dialect.budget.spend(8);
     if (radix !== 10) fail('only decimal numerals are read');
     const text = dialect.unmasked(dialect.text(value), 'Reading a number').trimStart();
     const [numeral] = (!/^[-+]?0x/i.test(text) && pattern.exec(text)) || [];
@@ -95,7 +104,7 @@ export const functions = new Map<string, Builtin>(
     'Object.values': listing('values'),
     'Object.entries': listing('entries'),
     'Object.fromEntries': ofOne((dialect, value) =>
-      Object.fromEntries(pairsOf(dialect, value).map(([key, inner]) => [dialect.text(key), inner])),
+      Object.fromEntries(pairsOf(dialect, value).map(([key, inner]) => [dialect.key(dialect.text(key)), inner])),
     ),
     'JSON.stringify': {
       takes: [1, 3],
@@ -124,12 +133,12 @@ export const functions = new Map<string, Builtin>(
       dialect.budget.spend(20);
       return toDate(textArgument(value)).getTime();
     }),
-    daysBetween: { takes: [2, 2], run: (_, [from, to]) => daysBetween(from, to) },
-    addDays: { takes: [2, 2], run: (_, [date, days]) => addDays(date, days) },
+    daysBetween: ofDates(daysBetween),
+    addDays: ofDates(addDays),
     'new Set': {
       takes: [0, 1],
       run(dialect, [items]) {
-        const keys = dialect.iterate(items ?? []).map(keyArgument);
+        const keys = dialect.iterate(items ?? []).map((key) => keyArgument(dialect, key));
         dialect.budget.spend(keys.length * 3);
         return new Set(keys);
       },
@@ -137,7 +146,7 @@ export const functions = new Map<string, Builtin>(
     'new Map': {
       takes: [0, 1],
       run: (dialect, [pairs]) =>
-        new Map(pairsOf(dialect, pairs ?? []).map(([key, value]) => [keyArgument(key), value])),
+        new Map(pairsOf(dialect, pairs ?? []).map(([key, value]) => [keyArgument(dialect, key), value])),
     },
 
     // Only the compiler writes these.
@@ -161,9 +170,9 @@ function sizeOfIndents(dialect: Dialect, value: Datum, depth: number): void {
 
 /** A copy in which one field or item is set. */
 function withField(dialect: Dialect, [holder, key, value]: Datum[]): Datum {
-  const name = dialect.text(key);
+  const name = dialect.key(dialect.text(key));
   if (isFields(holder) && name !== '__proto__') {
-    dialect.budget.spend(Object.keys(holder).length * 4);
+    dialect.budget.spend(Object.keys(holder).length * 6);
     return { ...holder, [name]: value };
   }
   const index = /^(0|[1-9]\d*)$/.test(name) ? Number(name) : Number.NaN;

@@ -6,6 +6,8 @@ import { toDate } from './dates.js';
 import type { Dialect } from './dialects.js';
 import { type Datum, describe, fail, isFields, isNumber } from './values.js';
 
+const maxItems = 2_000_000;
+
 export type Callback = (...args: Datum[]) => Datum;
 
 /** `run` gets the subject as the first of `args`, for a method. A function comes first of the others, if it takes one. */
@@ -49,13 +51,13 @@ function map(dialect: Dialect, [subject]: Datum[], each: Callback): Datum[] {
   return dialect.items(subject).map((item, index, all) => dialect.part(each(item, index, all)));
 }
 
-export function flatten(dialect: Dialect, items: Datum[]): Datum[] {
-  dialect.budget.spend(items.reduce<number>((sum, item) => sum + 1 + (Array.isArray(item) ? item.length / 10 : 0), 0));
-  const flat: Datum[] = [];
-  for (const item of items)
-    if (Array.isArray(item)) for (const inner of item) flat.push(inner);
-    else flat.push(item);
-  return flat;
+function flatten(dialect: Dialect, items: Datum[]): Datum[] {
+  const length = items.reduce<number>((sum, item) => sum + (Array.isArray(item) ? item.length : 1), 0);
+  if (length > maxItems) fail('its list would be too long');
+  // A few lists are copied whole, which is much quicker.
+  const isFew = items.length < 100;
+  dialect.budget.spend(items.length + length / (isFew ? 10 : 1));
+  return isFew ? ([] as Datum[]).concat(...items) : items.flat();
 }
 
 const sort: Builtin = {
@@ -80,11 +82,17 @@ function textOrItems(dialect: Dialect, subject: Datum, name: string): string | D
   return typeof subject === 'string' ? dialect.unmasked(subject, `"${name}"`) : dialect.items(subject);
 }
 
+/** At worst, a long text is compared anew at each place. */
+function searched(dialect: Dialect, text: string, wanted: string): string {
+  dialect.budget.spend(wanted.length > 200 ? (text.length * wanted.length) / 200 : 0);
+  return wanted;
+}
+
 /** These yield only true or false, so they can look at the real values. */
 function testing(name: 'includes' | 'startsWith' | 'endsWith'): Builtin['run'] {
   return (dialect, [subject, wanted]) => {
     const [text, part] = [textArgument(subject), dialect.text(wanted)].map((value) => String(dialect.real(value)));
-    return (text as string)[name](part as string);
+    return (text as string)[name](searched(dialect, text as string, part as string));
   };
 }
 
@@ -122,7 +130,8 @@ const replacing = (name: 'replace' | 'replaceAll'): Builtin =>
     const [old = '', fresh = ''] = args.map((arg) => dialect.text(arg));
     const places = name === 'replace' ? 1 : text.length / Math.max(1, old.length) + 1;
     withinLength(dialect, places * fresh.length * (/\$[`'&]/.test(fresh) ? text.length : 1));
-    return text[name](old, fresh);
+    dialect.budget.spend(places);
+    return text[name](searched(dialect, text, old), fresh);
   });
 
 function dateArgument(value: Datum): Date {
@@ -148,7 +157,8 @@ const dateMethods = [...dateParts, 'Day' as const].flatMap((part): [string, Buil
 });
 
 /** Objects are stored between steps, and so can't be told apart. */
-export function keyArgument(value: Datum): Datum {
+export function keyArgument(dialect: Dialect, value: Datum): Datum {
+  if (typeof value === 'string') return dialect.key(value);
   return typeof value === 'object' && value !== null ? fail(`${describe(value)} cannot be a key. Use its ID`) : value;
 }
 
@@ -239,7 +249,9 @@ export const methods = new Map<string, Builtin>([
       takes: [1, 1],
       run(dialect, [subject, wanted]) {
         const whole = textOrItems(dialect, subject, 'indexOf');
-        return typeof whole === 'string' ? whole.indexOf(dialect.text(wanted)) : indexOf(dialect, whole, wanted);
+        return typeof whole === 'string'
+          ? whole.indexOf(searched(dialect, whole, dialect.text(wanted)))
+          : indexOf(dialect, whole, wanted);
       },
     },
     keys: viewing('keys'),
@@ -256,7 +268,7 @@ export const methods = new Map<string, Builtin>([
     ),
     split: changing([1, 1], (text, [between], dialect) => {
       dialect.budget.spend(between === '' ? text.length : text.length / 4);
-      return text.split(dialect.text(between));
+      return text.split(searched(dialect, text, dialect.text(between)));
     }),
     replace: replacing('replace'),
     replaceAll: replacing('replaceAll'),
@@ -283,17 +295,18 @@ export const methods = new Map<string, Builtin>([
     toISOString: { takes: [0, 0], run: (dialect, [date]) => dialect.json(dateArgument(date)) },
     has: {
       takes: [1, 1],
-      run: (_, [subject, key]) => collection<Set<Datum> | Map<Datum, Datum>>(subject, Set, Map).has(keyArgument(key)),
+      run: (dialect, [subject, key]) =>
+        collection<Set<Datum> | Map<Datum, Datum>>(subject, Set, Map).has(keyArgument(dialect, key)),
     },
     get: {
       takes: [1, 1],
-      run: (_, [subject, key]) => collection<Map<Datum, Datum>>(subject, Map).get(keyArgument(key)),
+      run: (dialect, [subject, key]) => collection<Map<Datum, Datum>>(subject, Map).get(keyArgument(dialect, key)),
     },
     add: {
       takes: [1, 1],
       run(dialect, [subject, key]) {
         const before = collection<Set<Datum>>(subject, Set);
-        if (before.has(keyArgument(key))) return before;
+        if (before.has(keyArgument(dialect, key))) return before;
         dialect.budget.spend(before.size);
         return new Set(before).add(key);
       },
@@ -303,7 +316,7 @@ export const methods = new Map<string, Builtin>([
       run(dialect, [subject, key, value]) {
         const before = collection<Map<Datum, Datum>>(subject, Map);
         dialect.budget.spend(before.size * 2);
-        return new Map(before).set(keyArgument(key), value);
+        return new Map(before).set(keyArgument(dialect, key), value);
       },
     },
   }),

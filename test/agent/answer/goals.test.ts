@@ -56,10 +56,10 @@ describe('in ReAct', () => {
 
 describe('in a plan', () => {
   test('the finalizer can say which goal was missed', async () => {
-    const plan = { goals, steps: [step('one', 'a', 'find', 7), step('two', 'b', 'hold', 7)] };
-    const { result, streamed } = await run({ plan, text: ['Half.\n<unmet goal="b">Only held</unmet>'] });
+    const plan = { code: ["$goal('The first')", 'find({id: 7})', "$goal('The second')", 'hold({id: 7})'] };
+    const { result, streamed } = await run({ plan, text: ['Half.\n<unmet goal="goal_2">Only held</unmet>'] });
     expect([result.output, streamed, result.usage.modelCalls]).toEqual(['Half.', 'Half.', 2]);
-    expect(result.goals).toEqual([met('a'), unmet('b', /Only held/)]);
+    expect(result.goals).toEqual([met('goal'), unmet('goal_2', /Only held/)]);
   });
 
   test('a failed item counts against its goal alone', async () => {
@@ -79,12 +79,9 @@ describe('in a plan', () => {
   });
 
   test('a revision that makes up for a failed step meets its goal', async () => {
-    const plan = [
-      { goals: [goals[0]], steps: [step('one', 'a', 'find', 8)] },
-      { steps: [step('two', 'a', 'find', 7)] },
-    ];
+    const plan = [{ code: ['one = find({id: 8})'] }, { code: ['two = find({id: 7})'] }];
     const { result } = await run({ plan, reflection: { action: 'replan' }, text: ['Found.'] });
-    expect(result).toMatchObject({ status: 'done', goals: [met('a')] });
+    expect(result).toMatchObject({ status: 'done', goals: [met('goal')] });
   });
 
   const ask = { id: 'ask', goal: 'a', wait: { question: 'Go on?' } };

@@ -101,7 +101,9 @@ describe('an attachment', () => {
         Promise.all(attachments.map(async (file) => `${file.id}=${sha256(await file.read())}`)),
     });
     const text = (request) =>
-      answering.opened.then(() => (request.text.endsWith('List.') && !hasResults(request) ? call('list') : 'Seen.'));
+      answering.opened.then(() =>
+        request.text.includes('\nList.\n') && !hasResults(request) ? call('list') : 'Seen.',
+      );
     const { ynuo, model } = await desk({ text }, { tools: [list] });
     const photos = [image(), image(), image()];
     const task = await ynuo.send({ ...ann, text: 'One.', attachments: [photos[0]] });

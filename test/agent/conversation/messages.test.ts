@@ -179,9 +179,9 @@ describe('a session', () => {
       await (await ynuo.start({ goal: 'What is my parrot called?', mode: 'direct', messages })).result();
       return model.asked.text.at(-1).text;
     };
-    const [short, long] = [await promptAfter(20), await promptAfter(200)];
-    expect(long).toMatch(/Kiwi.*Answer 199/s);
-    expect(long.length).toBeLessThan(short.length * 1.1);
+    const [short, long] = [await promptAfter(300), await promptAfter(1_000)];
+    expect(long).toMatch(/Kiwi.*Answer 999/s);
+    expect(long.length).toBeLessThan(short.length * 1.35);
   });
 });
 

@@ -180,7 +180,7 @@ describe('after a deploy', () => {
 
   test('a replan uses a model that the agent has gained', async () => {
     const model = await modelByRole({
-      plan: { steps: [{ id: 'pay', goal: 'goal', tool: 'pay', args: {} }] },
+      plan: { code: ['pay({})'] },
       text: 'Paid.',
     });
     const tools = [writeSpy('pay')];

@@ -116,7 +116,7 @@ describe('rollback', () => {
   test('a failure in writing the final answer undoes nothing', async () => {
     const tools = booking();
     const model = await modelByRole({
-      plan: { goals: [{ id: 'g', text: 'Book' }], steps: [book('flight', { goal: 'g' })] },
+      plan: { code: [`flight = book(${JSON.stringify(book('flight').args)})`] },
       text: { status: 401, body: { error: { message: 'Bad key' } } },
     });
     const { result } = await runTask({ tools: [tools.book], model: model.config }, { goal: 'Book', mode: 'plan' });

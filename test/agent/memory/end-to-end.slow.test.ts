@@ -11,10 +11,7 @@ import { serve } from '../../support/harness.js';
 const main = fileURLToPath(new URL('../../../dist/cli/main.js', import.meta.url));
 const tool = (name, effect, run, rest = {}) =>
   defineTool({ name, description: `Runs ${name}.`, effect, input: z.object({ id: z.string() }), run, ...rest });
-const planFor = (name, id) => ({
-  goals: [{ id: 'g', text: `Deal with order ${id}` }],
-  steps: [{ id: 'act', goal: 'g', tool: name, args: { id } }],
-});
+const planFor = (name, id) => ({ code: [`act = ${name}({id: '${id}'})`] });
 
 /** An agent with memory, whose planner answers with whatever `run` is given. */
 async function shop(tools, replies = {}) {

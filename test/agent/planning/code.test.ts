@@ -26,9 +26,7 @@ test.each(examples)('the example "$request" passes the checks', async ({ reply }
     tool('purchase', { supplier: text, count: z.number() }, { effect: 'write' }),
   ];
   const { task, requests } = await setUp([reply], { agent: { tools } });
-  expect((await planTask(task, input)).plan.steps).toHaveLength(
-    reply.code.filter((line) => !/^return/.test(line)).length,
-  );
+  expect((await planTask(task, input)).plan.steps).toHaveLength(reply.code.filter((line) => /\(\{/.test(line)).length);
   expect(requests[0].text).toContain(JSON.stringify(reply));
   expect(requests[0].body.response_format.json_schema).toMatchObject({ name: 'plan', strict: true });
 });
@@ -64,14 +62,14 @@ test('a counted loop becomes a chain, and the words for the user need no further
     code('let id = 1', 'for (let i = 0; i < 12; i++) id = find_order({id}).total', 'return `It is ${id}.`'),
   );
   expect(planned).toMatchObject({ needsAnswer: false, plan: { output: 'It is {{steps.find_order_12.total}}.' } });
-  expect(planned.plan.steps[11].args).toEqual({ id: '{{steps.find_order_11.total}}' });
+  expect(planned.plan.steps[11].args).toEqual({ id: '{{js: steps.find_order_11.total}}' });
 });
 
 test('an early return guards the lines after it, and the answer too', async () => {
   const planned = await plan(
     code('o = find_order(7)', "if (o.total < 5) return 'Too small.'", "send_mail(o.email, 'x')", "return 'Sent.'"),
   );
-  expect(planned.plan.steps[1].when).toBe('{{expr: !(steps.o.total < 5)}}');
+  expect(planned.plan.steps[1].when).toBe('{{js: !(steps.o.total < 5)}}');
   const answerFor = (total) =>
     resolveReferences(planned.plan.output, { ...nothing, steps: new Map([['o', { total }]]) });
   expect([answerFor(4), answerFor(5)]).toEqual(['Too small.', 'Sent.']);
@@ -101,7 +99,10 @@ test('braces in a string stay text, and a field named like a secret stays a refe
     )
   ).plan;
   expect(resolveReferences(steps[1].args.text, nothing)).toBe(words);
-  expect([steps[1].args.to, steps[2].args.to]).toEqual(['{{steps.token.password}}', '?token={{steps.token.a1}}']);
+  expect([steps[1].args.to, steps[2].args.to]).toEqual([
+    '{{js: steps.token.password}}',
+    '?token={{js: steps.token.a1}}',
+  ]);
 });
 
 test('all faults go back at once', async () => {
@@ -111,27 +112,20 @@ test('all faults go back at once', async () => {
     'c = find_order({id: 1}) then',
     'd = find_order({id: 2})',
     'send_mail({to: [d].map(x => x).find(x => x.total > 1).email, text: d.emial})',
-    'e = find_order({id: d.total * 2})',
+    'e = find_order({id: d.total ** 2})',
     "p = $think('Pick', {rows: [{id: 'number'}]})",
     'find_order({id: p.rows.find(r => r.di == 1).id})',
   );
   const { task, requests } = await setUp([faulty, code('find_order(1)')]);
   await planTask(task, input);
   const repair = requests[1].body.messages.at(-1).content;
-  for (const fault of [
-    'Put them in quotes',
-    '"find_order"?',
-    'not JavaScript',
-    '"email"?',
-    'no arithmetic',
-    '"di" of r',
-  ])
+  for (const fault of ['Put them in quotes', '"find_order"?', 'not JavaScript', '"email"?', 'no "**"', '"di" of r'])
     expect(repair).toContain(fault);
 });
 
 test('code that would grow without bound is refused', async () => {
   const { task } = await setUp(() =>
-    code('a = [1]', 'for (let i = 0; i < 99; i++) a = [a, a]', "send_mail('a', `${a}`)"),
+    code('a = [1]', 'for (let i = 0; i < 99; i++) a = [a, a, find_order(i)]', "send_mail('a', `${a}`)"),
   );
   await expect(planTask(task, input)).rejects.toThrow('too involved');
 });
@@ -168,7 +162,7 @@ test('steps are shown in a form that compiles to the same steps', async () => {
       "if (pick.to != 'x') m = send_mail({to: pick.to, text: `a\\n${all[0].total}`})",
     ),
   );
-  expect((await plan(code(...first.plan.steps.map(formatStep)))).plan.steps).toEqual(first.plan.steps);
+  expect((await plan(code(...first.plan.steps.map((step) => formatStep(step))))).plan.steps).toEqual(first.plan.steps);
 });
 
 test('a revision sees results in full, uses them by name, and may simply answer', async () => {
@@ -180,7 +174,7 @@ test('a revision sees results in full, uses them by name, and may simply answer'
   ]);
   const next = progress(rows, { cause: 'continue', reason: 'Go on' });
   expect((await revisePlan(task, next)).plan.steps).toMatchObject([
-    { args: { to: '{{steps.o.email}}' } },
+    { args: { to: '{{js: steps.o.email}}' } },
     { id: 'o_2' },
   ]);
   expect(requests[0].text).toContain(`o = find_order({id: 7})\n// o: ${JSON.stringify(long)}`);

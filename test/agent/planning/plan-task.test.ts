@@ -49,7 +49,7 @@ test('checks in words stay only where they are worth a model call', async () => 
   const { task } = await setUp([
     code(
       "order = find_order({id: 7}, {assumes: 'It is not refunded yet'})",
-      "draft = $think(`Draft a mail on ${order}`, 'string', {acceptance: 'It is polite'})",
+      "draft = $think('Draft a mail on ' + order, 'string', {acceptance: 'It is polite'})",
       "title = $think('写标题', 'string', {acceptance: '不为空'})",
       "send_mail({to: 'ana', text: draft})",
       "$think('Tell the user', 'string', {acceptance: 'It is clear'})",

@@ -92,7 +92,10 @@ test('a Chinese goal is the user message, and long Chinese results fit the windo
   const script = ({ toolNames }, n) => (n === 0 ? call(toolNames[0], { 仓库: '三' }) : '三号仓库共有七箱。');
   const { result, requests } = await runTask(script, { goal, tools, window: 8_000 });
   expect(result.output).toBe('三号仓库共有七箱。');
-  expect(requests[0].body.messages[1]).toEqual({ role: 'user', content: goal });
+  expect(requests[0].body.messages[1]).toEqual({
+    role: 'user',
+    content: expect.stringMatching(`^${goal}\n\nIt is now`),
+  });
   expect(requests[0].text).toContain('in Chinese');
   expect(requests[1].text).toContain('三号仓库共有七箱。');
   expect(tokensSent(requests[1])).toBeLessThan(8_000 * 0.65);

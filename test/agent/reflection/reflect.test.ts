@@ -129,7 +129,10 @@ describe('on the process', () => {
       call: { tool: 'search_orders', args: await task.save({ query: 'a page '.repeat(50_000) }) },
     });
     await reflect(task, input);
-    const sent = requests[0].body.messages.reduce((sum, { content }) => sum + countTokens(content), 0);
+    const sent = requests[0].body.messages.reduce(
+      (sum, { content }) => sum + countTokens(content.replace(/\n\nIt is now .*/, '')),
+      0,
+    );
     expect(await promptTokens(task, 'reflector', await reflectionPrompt(task, input))).toBe(sent);
     expect(sent).toBeLessThan(1_500);
   });

@@ -26,7 +26,7 @@ async function desk(databaseUrl) {
   onTestFinished(server.stop);
   const model = await modelByRole({
     text: () => ({ text: 'Noted.', usage: { input: 100, output: 10 } }),
-    plan: () => ({ goals: [{ id: 'g', text: 'Greet' }], steps: [{ id: 'a', goal: 'g', tool: 'echo', args: {} }] }),
+    plan: () => ({ code: ['a = echo({})'] }),
   });
   const tools = [spy('echo'), writeSpy('pay')];
   const clerk = defineAgent({ name: 'clerk', model: model.config, tools });

@@ -180,7 +180,8 @@ function compileAssignment(compiler: Compiler, node: AssignmentExpression | Upda
     variable &&
     isFunction(node.right) &&
     !variable.definition &&
-    compiler.flow.conditions().length === 0
+    compiler.place === 'code' &&
+    !compiler.flow.values.has(variable)
   ) {
     define(compiler, variable, node.right);
     return absent;

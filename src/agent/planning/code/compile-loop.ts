@@ -1,11 +1,11 @@
 // Compiles loops. One over a list that is written out may become the steps of each round. Any other round is compiled
 // once, with parameters for its item and for the variables that it changes.
-import type { AnyNode, ForOfStatement, ForStatement } from 'acorn';
+import type { AnyNode, ForOfStatement, ForStatement, Statement } from 'acorn';
 import { call, type Expression, list, literal, pathOf, spread } from '../../../core/expressions/expression.js';
 import { stepCallsIn, variablesChangedBy } from './callees.js';
 import type { Compiler } from './compiler.js';
 import { Rounds } from './rounds.js';
-import { CodeFault, changesIn, isFunction, namesBoundBy, someNode } from './syntax.js';
+import { CodeFault, changesIn, isFunction, mutatedBy, namesBoundBy, someNode } from './syntax.js';
 import { absent, isList, itemsOf, listParameters } from './values.js';
 import { bind, declareAll } from './variables.js';
 
@@ -20,6 +20,11 @@ export interface Loop {
 }
 
 const maxUnrolled = 100;
+/** Each round of these adds to the conditions and values of all later ones. */
+const maxUnrolledWithBranches = 8;
+
+const isBranch = (node: AnyNode): boolean =>
+  /^(If|For|ForOf)Statement$|^ConditionalExpression$/.test(node.type) || mutatedBy(node) !== undefined;
 
 export function compileLoop(compiler: Compiler, loop: Loop): Expression {
   const { flow, setting } = compiler;
@@ -32,7 +37,12 @@ export function compileLoop(compiler: Compiler, loop: Loop): Expression {
     yields && changed.length === 0 && callees.every((callee) => setting.tools.get(callee)?.effect === 'read');
   const round = (item: Expression, index: Expression): Expression =>
     flow.catching('continue', () => flow.scoped(() => loop.round(item, index)));
-  if (written && written.length <= maxUnrolled && callees.length > 0 && !isOneRead) {
+  if (
+    written &&
+    written.length <= (someNode(body, isBranch) ? maxUnrolledWithBranches : maxUnrolled) &&
+    callees.length > 0 &&
+    !isOneRead
+  ) {
     const results: Expression[] = [];
     flow.catching('break', () => {
       for (const [at, item] of written.entries()) if (flow.isReachable) results.push(round(item, literal(at)));
@@ -87,8 +97,16 @@ export function countTo(from: Expression, to: Expression, step: number, isInclus
 }
 
 /** Reads `for (let i = A; i < B; i++)`, also with another step, where the rounds change neither `i` nor `B`. */
-export function compileCountedLoop(compiler: Compiler, { init, test, update, body }: ForStatement): void {
+export function compileCountedLoop(compiler: Compiler, loop: ForStatement): void {
   const { flow } = compiler;
+  const { init, update } = loop;
+  let { test, body } = loop;
+  // In `i < n && more`, the rest is a reason to leave before a round.
+  for (; test?.type === 'LogicalExpression' && test.operator === '&&'; test = test.left) {
+    const { start, end } = test.right;
+    const leave = { type: 'BreakStatement', start, end };
+    body = { type: 'IfStatement', test: test.right, consequent: body, alternate: leave, start, end } as Statement;
+  }
   const declared =
     init?.type === 'VariableDeclaration' && init.declarations.length === 1 ? init.declarations[0] : undefined;
   const [counter, start] =

@@ -186,8 +186,10 @@ export class Compiler {
   }
 
   newId(name: string): string {
-    if (++this.stepCount > limits.steps)
+    if (++this.stepCount > limits.steps) {
+      this.work = Number.POSITIVE_INFINITY;
       throw new CodeFault(`A plan has at most ${limits.steps} calls. Loop over a list`);
+    }
     const id = freshName(name.replace(/[^\p{L}\p{M}\p{N}_]/gu, '_').slice(0, 56), (taken) => this.ids.has(taken));
     this.ids.add(id);
     return id;
