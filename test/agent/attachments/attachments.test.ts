@@ -286,3 +286,32 @@ test('the Responses API gets files in its own form, and their bytes count as no 
   ]);
   expect(usage.input).toBeLessThan(300);
 });
+
+describe('a text file', () => {
+  const japanese = Buffer.from([0x89, 0xbf, 0x8a, 0x69]);
+  const start = async (file) => {
+    const { ynuo, model } = await desk({ text: 'Seen.' });
+    const task = await ynuo.start({
+      agent: 'a',
+      goal: 'Read it.',
+      mode: 'direct',
+      attachments: [{ name: 'prices.csv', ...file }],
+    });
+    return { reason: (await task.result()).reason, text: model.requests[0]?.text };
+  };
+
+  test.each([
+    ['that names its encoding', 'text/csv; charset=shift_jis', japanese],
+    ['with a byte order mark', 'text/csv', Buffer.from('\ufeff価格', 'utf16le')],
+    ['with the type that Windows gives it', 'application/vnd.ms-excel', Buffer.from('\ufeff価格')],
+  ])('%s is shown', async (_, mediaType, data) => {
+    expect((await start({ mediaType, data })).text).toContain('\n価格\n');
+  });
+
+  test.each([[japanese], [Buffer.from([...Buffer.from('é,1'), 0xff])], [Buffer.from('a,1', 'utf16le')]])(
+    'that would be garbled is refused (%#)',
+    async (data) => {
+      expect((await start({ mediaType: 'text/csv', data })).reason.message).toContain('"prices.csv" is not UTF-8');
+    },
+  );
+});

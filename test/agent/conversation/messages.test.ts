@@ -5,7 +5,7 @@ import { removeIdleConversations, removeTree } from '../../../src/platform/store
 import { openStore } from '../../../src/platform/store/store.js';
 import { Turns } from '../../../src/platform/store/turns.js';
 import { chain, eventually, modelByRole, nextWait, serve, startTask, statuses } from '../../support/harness.js';
-import { gate, spy, writeSpy } from '../../support/tools.js';
+import { gate, refusing, spy, writeSpy } from '../../support/tools.js';
 
 const ann = { agent: 'a', session: 'chat', principal: { id: 'ann' } };
 const call = (name, args = {}) => ({ toolCalls: [{ name, args }] });
@@ -299,5 +299,47 @@ describe('a message in mid-task', () => {
       await task.abort();
     };
     await Promise.all(Array.from({ length: 10 }, sendAtOnce));
+  });
+});
+
+describe('what a model is told of a session', () => {
+  test('has a correction, however many short turns follow it', async () => {
+    const { ynuo, model } = await desk({ text: 'Noted.' });
+    const chatter = Array.from({ length: 60 }, (_, n) => `Fine, number ${n}.`);
+    const messages = ['I live at 1 Old Road.', 'Sorry, I meant 2 New Street.', ...chatter].flatMap((text) => [
+      { role: 'user', text },
+      { role: 'assistant', text: 'Noted.' },
+    ]);
+    await (await ynuo.start({ goal: 'Ship it.', mode: 'direct', messages })).result();
+    expect(model.requests.at(-1).text).toMatch(/Old Road.*New Street/s);
+  });
+
+  test('has failed calls and replies in their order, each once, and gives up an old catalogue before a status', async () => {
+    const catalogue = spy('catalogue', {
+      run: ({ n }) => Array.from({ length: 150 }, (_, id) => ({ id, name: `Lamp ${n}` })),
+    });
+    const tools = [
+      catalogue,
+      spy('status', { run: () => 'shipped' }),
+      spy('broken', { run: refusing('No such order.') }),
+    ];
+    const question = `${'Please confirm this. '.repeat(40)}Shall I?`;
+    const plans = [
+      ["broken({}, {onError: 'continue'})", `$ask('${question}')`, 'return $more()'],
+      ['status({})', 'catalogue({n: 0})', "return 'Done.'"],
+      ...[1, 2, 3].map((n) => [`catalogue({n: ${n}})`, "return 'Seen.'"]),
+    ];
+    const model = await modelByRole({ plan: plans.map((code) => ({ code })) });
+    const { ynuo } = await serve(defineAgent({ name: 'a', model: { ...model.config, window: 16_000 }, tools }));
+    const task = await ynuo.send({ ...ann, text: 'Where is it?' });
+    await nextWait(task);
+    await ynuo.send({ ...ann, text: 'Yes please' });
+    await task.result();
+    const { text: revision } = model.requests.at(-1);
+    expect([revision.split('Yes please').length - 1, revision.includes(question)]).toEqual([1, true]);
+    for (const text of ['More.', 'More again.', 'And now?']) await (await ynuo.send({ ...ann, text })).result();
+    expect(model.requests.at(-1).text).toMatch(
+      /broken \{\} failed: .*No such order.*Shall I\?\nAsked: Yes please.*status \{\} returned shipped.*\{"n":0\} \(Its result is left out\. Call it again/s,
+    );
   });
 });

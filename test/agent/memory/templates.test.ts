@@ -1,4 +1,6 @@
 import { describe, expect, test } from 'vitest';
+import { wordsOf } from '../../../src/agent/memory/goal-words.js';
+import { matchGoal } from '../../../src/agent/memory/match-goal.js';
 import { matchTemplate } from '../../../src/agent/memory/match-template.js';
 import { LearnedTemplates } from '../../../src/platform/store/learned-templates.js';
 import { Notes } from '../../../src/platform/store/notes.js';
@@ -219,4 +221,13 @@ test('a template is not used under instructions that another context gives', asy
   const { match } = await taught('Look up order 1042', planOf(order('1042')), { agent, record });
   expect(await match('Look up order 7', record)).toMatchObject({ origin: 'learned' });
   expect(await match('Look up order 7', { context: { shop: 'Bolt' } })).toBeUndefined();
+});
+
+test.each([
+  ['state = paid', 'state != paid'],
+  ['state is paid', 'state is !paid'],
+  ['rate is 5', 'rate is .5'],
+])('a pattern from "%s" does not fit "%s"', (learned, other) => {
+  const pattern = wordsOf(learned).map(({ text }) => text);
+  expect([matchGoal(pattern, `${learned}!`), matchGoal(pattern, other)]).toEqual([new Map(), undefined]);
 });

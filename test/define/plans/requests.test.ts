@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { defaultLimits } from '../../../src/core/limits.js';
+import { applyTemplate } from '../../../src/define/plans/apply-template.js';
 import { checkRequest } from '../../../src/define/plans/check-request.js';
 import { deadlineOf, mergeLimits } from '../../../src/define/plans/merge-limits.js';
 
@@ -55,4 +56,13 @@ test('of a duration and a time, the deadline is the one that comes first', () =>
   expect(minutesLeft('1h', '2030-01-02')).toBe(60);
   expect(minutesLeft('2030-01-01T00:10:00Z', '1h')).toBe(10);
   expect(deadlineOf(mergeLimits(), start)).toBeUndefined();
+});
+
+test("a template's default is checked like a given input", async () => {
+  const template = (schema) => ({ name: 'pay', inputs: { now: schema }, steps: [] });
+  await expect(applyTemplate(template({ type: 'boolean', default: 'no' }), {})).rejects.toThrow(
+    'wrong default "no": now',
+  );
+  expect((await applyTemplate(template({ type: 'boolean', default: 'false' }), {})).inputs).toEqual({ now: false });
+  expect((await applyTemplate(template({ type: 'string', default: null }), {})).inputs).toEqual({ now: null });
 });

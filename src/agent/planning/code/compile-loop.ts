@@ -99,14 +99,7 @@ export function countTo(from: Expression, to: Expression, step: number, isInclus
 /** Reads `for (let i = A; i < B; i++)`, also with another step, where the rounds change neither `i` nor `B`. */
 export function compileCountedLoop(compiler: Compiler, loop: ForStatement): void {
   const { flow } = compiler;
-  const { init, update } = loop;
-  let { test, body } = loop;
-  // In `i < n && more`, the rest is a reason to leave before a round.
-  for (; test?.type === 'LogicalExpression' && test.operator === '&&'; test = test.left) {
-    const { start, end } = test.right;
-    const leave = { type: 'BreakStatement', start, end };
-    body = { type: 'IfStatement', test: test.right, consequent: body, alternate: leave, start, end } as Statement;
-  }
+  const { init, test, update, body } = withBreaks(loop);
   const declared =
     init?.type === 'VariableDeclaration' && init.declarations.length === 1 ? init.declarations[0] : undefined;
   const [counter, start] =
@@ -153,6 +146,22 @@ export function compileCountedLoop(compiler: Compiler, loop: ForStatement): void
   // A counter that was not declared with `let` lives on, with a value that is not kept here.
   const outer = init.type === 'VariableDeclaration' && init.kind === 'let' ? undefined : flow.scope.find(name);
   if (outer) flow.values.set(outer, call('$range', absent, absent, absent, absent));
+}
+
+/** In `i < n && more`, the rest is a reason to leave before a round. */
+function withBreaks(loop: ForStatement): ForStatement {
+  const { test, body } = loop;
+  if (test?.type !== 'LogicalExpression' || test.operator !== '&&') return loop;
+  const { start, end } = test.right;
+  const guarded = {
+    type: 'IfStatement',
+    test: test.right,
+    consequent: body,
+    alternate: { type: 'BreakStatement', start, end },
+    start,
+    end,
+  };
+  return withBreaks({ ...loop, test: test.left, body: guarded as Statement });
 }
 
 function stepOf(update: string, name: string): number {
