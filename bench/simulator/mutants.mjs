@@ -109,7 +109,7 @@ export const mutants = [
     "uncertain: entry.effect !== 'read',",
     'uncertain: entry.uncertain,',
   ],
-  ['"absent" is believed before the deadline', 'agent/effects/reconcile.js', 'retryAfterDeadline(entry, askedAt);', ''],
+  ['"absent" is believed before the deadline', 'agent/effects/reconcile.js', 'if (askedAt >= settledAt)', 'if (true)'],
   ['a write is absent before it has settled', 'agent/effects/reconcile.js', ' + settlingTimeOf(tool);', ';'],
   [
     'a repeat is told by its spelling alone',
@@ -117,7 +117,7 @@ export const mutants = [
     'const alike = [stated, parsed];',
     'const alike = [stated, stated];',
   ],
-  ['a refusal holds for one call alone', 'agent/effects/call-guards.js', 'request.byModel ? [tool.name] : []', '[]'],
+  ['a refusal holds for one call alone', 'agent/effects/call-guards.js', 'request.byModel ? tools : []', '[]'],
   ["a reference drops its value's source", 'core/decisions/call-context.js', 'read.includes(record.step.id) || ', ''],
   ['an answer stands over any result', 'agent/answer/worded-answer.js', 'return !isEmpty && ', 'return isEmpty && '],
 ];

@@ -6,7 +6,7 @@ import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
-import { config } from 'dotenv';
+import { parse, populate } from 'dotenv';
 import { faults, products } from './products.mjs';
 import { serveSite } from './site.mjs';
 
@@ -74,7 +74,10 @@ if (flags.help) {
 // The tool would refuse it too, but only after the address had entered the task's history.
 if (urls.some((url) => /^(\w+:\/\/)?[^/?#]*@/.test(url))) refuse('An address must not hold a user name or password.');
 
-config({ quiet: true });
+// Windows PowerShell writes UTF-16, of which nothing would be read.
+const settings = await readFile('.env', 'utf8').catch(() => '');
+if (/[\0\uFFFD]/.test(settings)) refuse('The file .env is not UTF-8 text. Save it as UTF-8.');
+populate(process.env, parse(settings));
 const site = urls.length === 0 ? await startExampleSite() : undefined;
 const allowed = flags['allow-private'] ? 'true' : (site?.origin ?? process.env.YNUO_ALLOW_PRIVATE);
 // `ynuo init` moves the config to the top of the project, where the command finds it unaided.

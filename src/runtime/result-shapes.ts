@@ -44,7 +44,8 @@ export function forgetShapes(agents: Iterable<LoadedAgent>): void {
   for (const { tools } of agents) shapesByAgent.delete(tools);
 }
 
-export function describeResultShapes(task: TaskContext): string | undefined {
+/** A tool whose result the prompt has, or has had, needs no shape. */
+export function describeResultShapes(task: TaskContext, seen: string[] = []): string | undefined {
   const model = modelFor(task, 'planner');
   // This is added to a prompt that is already fitted, so it takes a part of the reserve.
   let room = Math.min(limits.tokens, ((model ? windowOf(model) : 0) * task.record.limits.contextWindowReserve) / 5);
@@ -52,19 +53,23 @@ export function describeResultShapes(task: TaskContext): string | undefined {
   const earlier: [name: string, fields: string[]][] = [];
   const lines = task.offeredTools().flatMap(({ name }) => {
     const shape = shapesByAgent.get(task.agent.tools)?.get(owner + name);
-    if (!shape) return [];
+    if (!shape || seen.includes(name) || task.record.history?.some((turn) => hasResultOf(name, turn))) return [];
     // Several tools often return the same record, some with a field more.
-    const fields = shape.types.size === 0 && !shape.items && !shape.values ? fieldsOf(shape) : [];
+    const fields = shape.types.size === 0 && !shape.items && !shape.values ? [...(shape.fields?.keys() ?? [])] : [];
     const [like, shared = []] =
-      earlier.find(([, other]) => other.length > 1 && other.every((field) => fields.includes(field))) ?? [];
-    const more = fields.filter((field) => !shared.includes(field));
-    const line = `${name}: ${like ? `as ${like}${more.length > 0 ? `, and {${more.join(', ')}}` : ''}` : clip(describe(shape), limits.chars)}`;
+      earlier.find(([, other]) => other.length > 3 && other.every((field) => fields.includes(field))) ?? [];
+    const more = fieldsOf(shape).filter((_, at) => !shared.includes(fields[at] ?? ''));
+    const line = `${name}: ${like ? `like ${like}${more.length > 0 ? `, and {${more.join(', ')}}` : ''}` : clip(describe(shape), limits.chars)}`;
     if (countTokens(line) > room) return [];
     room -= countTokens(line);
     earlier.push([name, fields]);
     return [line];
   });
   return lines.length > 0 ? fence('What tools have returned before', lines.join('\n')) : undefined;
+}
+
+function hasResultOf(tool: string, turn: string): boolean {
+  return turn.split('\n').some((line) => line.startsWith(`Tool ${tool} `) && line.includes('} returned '));
 }
 
 function addValue(shape: Shape, value: Json, walk: { nodes: number }, depth = 0): void {

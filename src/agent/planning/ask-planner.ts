@@ -31,6 +31,8 @@ const lineOfCode = /^\s*(?:(?:const|let|var|return|await)\s|(?:if|for)\s*\(|[\w$
 interface PlannerRequest<T> {
   prompt: Prompt;
   listener: ReplyListener;
+  /** The tools whose results are in the prompt. */
+  called?: string[];
   /** What the reply comes to, or all its problems, which go back to the model at most twice. */
   interpret(written: CodeReply): Promise<T | string[]>;
 }
@@ -38,9 +40,9 @@ interface PlannerRequest<T> {
 export async function askPlanner<T extends object>(
   task: TaskContext,
   caller: ModelCaller,
-  { prompt, listener, interpret }: PlannerRequest<T>,
+  { prompt, listener, called, interpret }: PlannerRequest<T>,
 ): Promise<T> {
-  const hint = describeResultShapes(task);
+  const hint = describeResultShapes(task, called);
   return withFittedPrompt(task, { role: caller.role, prompt, replyTokens: 3_000 }, (fitted) =>
     askUntilUsable<T>(task, caller, {
       ...fitted,

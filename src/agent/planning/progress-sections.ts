@@ -3,8 +3,7 @@ import type { Progress, StepProgress } from '../../core/contracts/model-activiti
 import { isGroup } from '../../core/groups.js';
 import { asText, clip, type Json } from '../../core/json.js';
 import type { Step } from '../../core/plan.js';
-import { shareOut, shortenToTokens } from '../../platform/model/shorten.js';
-import { tokensOf } from '../../platform/model/tokens.js';
+import { shareOut, shortenToTokens, tokensUpTo } from '../../platform/model/shorten.js';
 import type { Section } from '../../runtime/render-prompt.js';
 import { isUnfinished } from '../../runtime/step-progress.js';
 import type { TaskContext } from '../../runtime/task-context.js';
@@ -37,16 +36,22 @@ export async function finishedCodeSection(task: TaskContext, { steps, scope }: P
       formatStep({ ...(masked.steps[at] ?? step), requires: undefined, reason: undefined }, (id) => byId.get(id)),
       'wait' in step ? 8_000 : 600,
     );
+    const text = asText(value);
+    const twin =
+      'value' in step && text.length > 100
+        ? latest.find((_, other) => other < at && asText(masked.outcomes[other]) === text)
+        : undefined;
+    const shown = twin ? `the same as ${formatVariable(twin.step.id)}` : value;
     const wanted = Math.min(
-      tokensOf(asText(value), maxResultTokens),
+      tokensUpTo(asText(shown), maxResultTokens),
       'value' in step ? maxValueTokens : maxResultTokens,
     );
-    return { head: `${line}\n// ${formatVariable(step.id)}: ${note}${inRounds}`, value, wanted };
+    return { head: `${line}\n// ${formatVariable(step.id)}: ${note}${inRounds}`, value: shown, wanted };
   });
 
   const render = (tokens: number): string => {
     const shown = rows.slice(-Math.max(1, Math.floor(tokens / tokensPerStep)));
-    const room = tokens - 20 - shown.reduce((sum, { head }) => sum + tokensOf(head, tokens) + 1, 0);
+    const room = tokens - 20 - shown.reduce((sum, { head }) => sum + tokensUpTo(head, tokens) + 1, 0);
     const share = Math.max(
       20,
       shareOut(

@@ -48,12 +48,20 @@ export async function reviseByModel(task: TaskContext, input: Revision): Promise
   const enabled = mayReadEarly(task) && input.cause === 'continue' && !input.steps.some(isUnfinished);
   const reads = new EarlyReads(task, { context, code, scope: input.scope, enabled });
   const interpret = (written: CodeReply): Promise<Revised | string[]> => readCode(task, input, context, code, written);
+  const called = input.steps
+    .slice(-20)
+    .flatMap(({ step, status }) => ('tool' in step && status === 'completed' ? [step.tool] : []));
   let revised: Revised | undefined;
   try {
     revised = await askPlanner(
       task,
       { role: 'planner', position: input.position, purpose: 'replan' },
-      { prompt: await promptFor(task, input, context), listener: new ReplyListener(task, reads, false), interpret },
+      {
+        prompt: await promptFor(task, input, context),
+        listener: new ReplyListener(task, reads, false),
+        called,
+        interpret,
+      },
     );
     return revised;
   } catch (error) {

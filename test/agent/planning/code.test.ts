@@ -166,7 +166,7 @@ test('steps are shown in a form that compiles to the same steps', async () => {
 });
 
 test('a revision sees results in full, uses them by name, and may simply answer', async () => {
-  const long = { total: 1, email: `${'word '.repeat(1_500)}end` };
+  const long = { total: 1, email: `${'word '.repeat(1_200)}end`, rows: Array.from({ length: 99 }, (_, n) => ({ n })) };
   const rows = [[{ id: 'o', goal: 'g', tool: 'find_order', args: { id: 7 } }, 'completed', long]];
   const { task, requests } = await setUp([
     code("send_mail(o.email, 'x')", 'o = find_order(7)'),

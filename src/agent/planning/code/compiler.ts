@@ -19,7 +19,7 @@ import type { Draft } from './drafts.js';
 import { Flow, type Variable } from './flow.js';
 import { afterChecks, Risks } from './risks.js';
 import { CodeFault, type Program } from './syntax.js';
-import { absent, all, itemsOf, measure } from './values.js';
+import { absent, all, isJsonList, itemsOf, measure } from './values.js';
 import { declareAll } from './variables.js';
 
 export interface CodeSetting extends Pick<PlanContext, 'tools' | 'agents' | 'inputs'> {
@@ -199,12 +199,13 @@ export class Compiler {
   store(variable: Variable): void {
     const value = this.flow.valueOf(variable);
     this.risks.settle([value], this.conditions());
+    const isPlain = isJsonList(value);
     const stored = this.addStep(variable.name, {
       company: 'reads',
       fixed: {},
-      fields: { value: call('$pack', value) },
+      fields: { value: isPlain ? value : call('$pack', value) },
     });
-    this.flow.values.set(variable, call('$unpack', stored));
+    this.flow.values.set(variable, isPlain ? stored : call('$unpack', stored));
   }
 
   /** Compiles a round or a function, with parameters whose names no enclosing one has. */
