@@ -80,6 +80,7 @@ test.each([
   ['steps.orders[0].total + steps.orders[1].total', 'two numerals'],
   ['2031-10-11', 'needs quotes'],
   ["addDays('next week', 1)", 'no ISO 8601'],
+  ["addDays('2031-02-29', 1)", 'no ISO 8601'],
   ["'ab'.padEnd(5000).split('').map(a => 'ab'.padEnd(5000).split('').filter(b => b == a))", 'takes too long'],
 ])('%s fails with its cause', (expression, cause) => {
   expect(() => value(expression)).toThrow(cause);

@@ -8,7 +8,7 @@ const maxMarks = 50;
 
 export function unmetRule(subject: string, withGoals: boolean = false): string {
   const mark = withGoals ? '<unmet goal="its ID">why</unmet> for each goal that was missed' : '<unmet>why</unmet>';
-  return `Only if ${subject} was not achieved in full, end your reply with a line ${mark}. The reader does not see that line.`;
+  return `Only if ${subject} was not achieved in full, end your reply with a line ${mark}. The reader does not see that line. Leave it out where you only wait for the user to confirm or to say more.`;
 }
 
 /** Parts a reply into the answer and the marks at its end. A tag anywhere else may be a quotation, and stays. */

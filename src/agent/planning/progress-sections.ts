@@ -7,7 +7,7 @@ import { shareOut, shortenToTokens, tokensUpTo } from '../../platform/model/shor
 import type { Section } from '../../runtime/render-prompt.js';
 import { isUnfinished } from '../../runtime/step-progress.js';
 import type { TaskContext } from '../../runtime/task-context.js';
-import { formatStep, formatValue, formatVariable } from './code/format-step.js';
+import { formatStep, formatValue, formatVariable, variableIn } from './code/format-step.js';
 
 const maxStepsShown = 40;
 const maxResultTokens = 30_000;
@@ -46,7 +46,9 @@ export async function finishedCodeSection(task: TaskContext, { steps, scope }: P
       tokensUpTo(asText(shown), maxResultTokens),
       'value' in step ? maxValueTokens : maxResultTokens,
     );
-    return { head: `${line}\n// ${formatVariable(step.id)}: ${note}${inRounds}`, value: shown, wanted };
+    const variable = status === 'completed' && variableIn(step);
+    const renamed = variable && variable !== step.id ? `\n${variable} = ${formatVariable(step.id)}` : '';
+    return { head: `${line}${renamed}\n// ${formatVariable(step.id)}: ${note}${inRounds}`, value: shown, wanted };
   });
 
   const render = (tokens: number): string => {

@@ -82,7 +82,10 @@ export async function readFirstPlan(setting: FirstPlanSetting, reply: CodeReply)
   }
   const named = task.record.mode;
   if (steps.length === 0 && problems.length === 0) {
-    const written = compiled.giveUp ?? (compiled.isWritten ? plan.output : undefined);
+    const written =
+      compiled.giveUp === undefined
+        ? compiled.isWritten && plan.output
+        : `${compiled.giveUp}\n<unmet>The planner gave up.</unmet>`;
     const answer = typeof written === 'string' ? plainWords(written) : reply.code.length === 0 && reply.answer;
     if (answer && !named)
       return reading({ choice: { mode: 'direct', reason: 'The planner answered, since no tool is needed.' }, answer });

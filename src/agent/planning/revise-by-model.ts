@@ -15,6 +15,7 @@ import { readMarks } from '../answer/unmet-mark.js';
 import { askPlanner, type CodeReply } from './ask-planner.js';
 import { compilePlan } from './code/compile-plan.js';
 import type { CodeSetting } from './code/compiler.js';
+import { variableIn } from './code/format-step.js';
 import { EarlyReads, mayReadEarly } from './early-reads.js';
 import { type FinishedPlan, finishPlan } from './finish-plan.js';
 import { planContextOf } from './plan-context.js';
@@ -40,6 +41,11 @@ export async function reviseByModel(task: TaskContext, input: Revision): Promise
     // A step that waits may be given again under its ID, but a loop can't be taken up in the middle.
     taken: takenSteps(input).flatMap(({ step, status }) =>
       status === 'waiting' && step.group === undefined && !isGroup(step) ? [] : [step.id],
+    ),
+    variables: new Map(
+      input.steps.flatMap(({ step, status }) =>
+        status === 'completed' && variableIn(step) ? [[variableIn(step) as string, step.id]] : [],
+      ),
     ),
     packed: kept.flatMap((step) => ('value' in step && String(step.value).startsWith('{{js: $pack(') ? [step.id] : [])),
     finished: input.steps.filter(hasResult).map(({ step }) => step.id),

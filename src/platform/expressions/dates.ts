@@ -7,7 +7,9 @@ const day = 86_400_000;
 /** Milliseconds since 1970, and the digits of the fraction that follow them. */
 function readTime(text: string): [milliseconds: number, rest: number] | undefined {
   const [, date, time = '00:00', fraction = '', zone = 'Z'] = isoTime.exec(text) ?? [];
-  const seconds = date ? Date.parse(`${date}T${time}${zone.length === 3 ? `${zone}:00` : zone}`) : Number.NaN;
+  // JavaScript takes the 31st of February for a day in March.
+  const isDay = date && (date.slice(8) < '29' || new Date(date).getUTCDate() === Number(date.slice(8)));
+  const seconds = isDay ? Date.parse(`${date}T${time}${zone.length === 3 ? `${zone}:00` : zone}`) : Number.NaN;
   const nanoseconds = Number(fraction.padEnd(9, '0'));
   return Number.isNaN(seconds) ? undefined : [seconds + Math.floor(nanoseconds / 1e6), nanoseconds % 1e6];
 }

@@ -2,7 +2,7 @@
 
 import type { Expression } from '../../core/expressions/expression.js';
 import { ceilings } from '../../core/limits.js';
-import { parseExactJson } from '../../core/numerals.js';
+import { isNumeral, parseExactJson } from '../../core/numerals.js';
 import { quote, suggest } from '../../core/suggest.js';
 import { calculate, compareFigures, type Figure, negate, readFigure, roundFigure } from './arithmetic.js';
 import { addDays, daysBetween, toDate } from './dates.js';
@@ -134,7 +134,7 @@ export const functions = new Map<string, Builtin>(
       return toDate(textArgument(value)).getTime();
     }),
     daysBetween: ofDates(daysBetween),
-    addDays: ofDates(addDays),
+    addDays: ofDates((date, days) => addDays(date, isNumeral(days) ? Number(days) : days)),
     'new Set': {
       takes: [0, 1],
       run(dialect, [items]) {

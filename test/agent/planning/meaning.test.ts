@@ -144,6 +144,30 @@ describe('the planner', () => {
     expect(after.startsWith(before.slice(0, before.indexOf('Your job')))).toBe(true);
   });
 
+  test('goes on with the last value of each variable', async () => {
+    const first = [
+      'a = orders(); a = a.rows.filter(o => o.owner === "bo"); t = 1',
+      'b = get_balance(); pay({amount: 30}); b = get_balance()',
+    ];
+    const { agent, paid } = await shop([
+      [...first, 'return $more()'],
+      ['t++; orders()', 'return $more()'],
+      'pay({ids: a.map(o => o.id), left: b.amount, t})',
+    ]);
+    await runTask(agent, { goal: 'Go' });
+    expect(paid().at(-1)).toEqual({ ids: ['b'], left: 70, t: 2 });
+  });
+
+  test("can't use a counter after its loop, and giving up at once is no success", async () => {
+    const { agent, paid, model } = await shop([
+      ['for (i = 0; i < 2; i++) pay({i})', 'pay({i})'],
+      "$giveUp('It is closed.')",
+    ]);
+    const { result } = await runTask(agent, { goal: 'Go' });
+    expect(model.asked.plan[1].text).toContain('Count in another variable');
+    expect([paid(), result.output, result.goals[0].met]).toEqual([[], 'It is closed.', false]);
+  });
+
   test('gives a reason for a write, which the approver sees', async () => {
     const { agent } = await shop(["pay({amount: 5}, {reason: 'The lamp was broken'})"], { pay: { approval: true } });
     const wait = await nextWait((await startTask(agent, { goal: 'Go' })).task);

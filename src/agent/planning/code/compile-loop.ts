@@ -6,7 +6,7 @@ import { stepCallsIn, variablesChangedBy } from './callees.js';
 import type { Compiler } from './compiler.js';
 import { Rounds } from './rounds.js';
 import { CodeFault, changesIn, isFunction, mutatedBy, namesBoundBy, someNode } from './syntax.js';
-import { absent, isList, itemsOf, listParameters } from './values.js';
+import { absent, isList, itemsOf, listParameters, lostCounter } from './values.js';
 import { bind, declareAll } from './variables.js';
 
 export interface Loop {
@@ -143,9 +143,8 @@ export function compileCountedLoop(compiler: Compiler, loop: ForStatement): void
     return absent;
   };
   compileLoop(compiler, { items, body, round, itemName: name });
-  // A counter that was not declared with `let` lives on, with a value that is not kept here.
   const outer = init.type === 'VariableDeclaration' && init.kind === 'let' ? undefined : flow.scope.find(name);
-  if (outer) flow.values.set(outer, call('$range', absent, absent, absent, absent));
+  if (outer) flow.values.set(Object.assign(outer, { hasCounted: true }), lostCounter);
 }
 
 /** In `i < n && more`, the rest is a reason to leave before a round. */

@@ -19,7 +19,7 @@ import type { Draft } from './drafts.js';
 import { Flow, type Variable } from './flow.js';
 import { afterChecks, Risks } from './risks.js';
 import { CodeFault, type Program } from './syntax.js';
-import { absent, all, isJsonList, itemsOf, measure } from './values.js';
+import { absent, all, contains, isJsonList, itemsOf, lostCounter, measure } from './values.js';
 import { declareAll } from './variables.js';
 
 export interface CodeSetting extends Pick<PlanContext, 'tools' | 'agents' | 'inputs'> {
@@ -29,6 +29,8 @@ export interface CodeSetting extends Pick<PlanContext, 'tools' | 'agents' | 'inp
   taken?: string[];
   finished?: string[];
   packed?: string[];
+  /** The steps that have the last values of earlier parts' variables. */
+  variables?: Map<string, string>;
   /** The time, where the task has been open for so long that its start doesn't tell it. */
   now?: string;
 }
@@ -62,6 +64,7 @@ export class Compiler {
   private readonly ids: Set<string>;
   private readonly parameters: string[] = [];
   private readonly ambients = new Map<string, Expression | undefined>();
+  private readonly storedNames = new Set<string>();
   private work = 0;
   private stepCount = 0;
 
@@ -110,10 +113,11 @@ export class Compiler {
     const { flow } = this;
     if (this.place === 'function') throw new CodeFault('This function cannot end the code. Use for…of');
     for (const [variable, known] of kind === 'more' && this.place === 'code' && flow.isReachable ? flow.values : []) {
-      const isStored =
-        stepOf(known.kind === 'call' && known.name === '$unpack' ? (known.parts[0] as Expression) : known) !==
-        undefined;
-      if (!isStored && known.kind !== 'literal' && flow.scope.find(variable.name) === variable) this.store(variable);
+      const isKnown =
+        known === this.ambient(variable.name) ||
+        (stepOf(known) === variable.name && !this.storedNames.has(variable.name));
+      const hasValue = known !== absent && !contains(known, (part) => part === lostCounter);
+      if (!isKnown && hasValue && flow.scope.find(variable.name) === variable) this.store(variable);
     }
     flow.exit(kind, value);
     return absent;
@@ -200,9 +204,10 @@ export class Compiler {
     const value = this.flow.valueOf(variable);
     this.risks.settle([value], this.conditions());
     const isPlain = isJsonList(value);
+    this.storedNames.add(variable.name);
     const stored = this.addStep(variable.name, {
       company: 'reads',
-      fixed: {},
+      fixed: { name: variable.name },
       fields: { value: isPlain ? value : call('$pack', value) },
     });
     this.flow.values.set(variable, isPlain ? stored : call('$unpack', stored));
@@ -269,8 +274,9 @@ export class Compiler {
   }
 
   private findAmbient(name: string): Expression | undefined {
-    const { taken, packed, inputs = {} } = this.setting;
-    if (taken?.includes(name)) return packed?.includes(name) ? call('$unpack', resultOf(name)) : resultOf(name);
+    const { taken, packed, variables, inputs = {} } = this.setting;
+    const id = variables?.get(name) ?? name;
+    if (taken?.includes(id)) return packed?.includes(id) ? call('$unpack', resultOf(id)) : resultOf(id);
     if (['inputs', 'steps', 'task'].includes(name)) return named(name);
     return Object.hasOwn(inputs, name) ? member(named('inputs'), name) : undefined;
   }

@@ -6,6 +6,8 @@ import { absent, all, choice, not } from './values.js';
 export interface Variable {
   name: string;
   isConstant?: boolean;
+  /** A loop has used it as its counter. */
+  hasCounted?: boolean;
   /** A function is compiled anew wherever it is called. */
   definition?: { node: FunctionNode; scope: Scope };
 }

@@ -10,7 +10,7 @@ import {
   resultOf,
   stepOf,
 } from '../../../core/expressions/expression.js';
-import { isGroup, memberIds } from '../../../core/groups.js';
+import { isGroup, memberIds, runsPerItem } from '../../../core/groups.js';
 import type { Json } from '../../../core/json.js';
 import type { AgentStep, GroupStep, InstructionStep, Step, ToolStep, WaitStep } from '../../../core/plan.js';
 import { replaceReferences } from '../../../core/references.js';
@@ -23,6 +23,11 @@ const roundVariable = (group: string, name: string): string => `${group}_${name}
 /** `find` gives the plan's other steps, which a group and its steps refer to. */
 export function formatStep(step: Step, find: (id: string) => Step | undefined = () => undefined): string {
   return new Formatter(step, find).line();
+}
+
+/** The variable whose value a step keeps for the plan's next part. Its own ID may have had to differ. */
+export function variableIn(step: Step): string | undefined {
+  return 'value' in step && !runsPerItem(step) && isName(step.name ?? '') ? step.name : undefined;
 }
 
 export function formatValue(value: Json): string {

@@ -24,6 +24,8 @@ import { Budget } from '../../../platform/expressions/values.js';
 import { CodeFault } from './syntax.js';
 
 export const absent = literal(undefined);
+/** The counter of a loop that has ended, if it was declared outside it. Its value is not kept. */
+export const lostCounter = call('$range', absent, absent, absent, absent);
 
 export function object(entries: Iterable<[string, Expression]>): Expression {
   return { kind: 'object', parts: [...new Map(entries)].map(([key, value]) => entry(literal(key), value)) };

@@ -5,7 +5,7 @@ import { quote, suggest } from '../../../core/suggest.js';
 import type { Compiler } from './compiler.js';
 import type { Variable } from './flow.js';
 import { CodeFault, type FunctionNode, isFunction, namesBoundBy, rootName } from './syntax.js';
-import { absent, choice, fieldOf, folded, itemsOf, withField } from './values.js';
+import { absent, choice, contains, fieldOf, folded, itemsOf, lostCounter, withField } from './values.js';
 
 const constants = new Map(Object.entries({ undefined, Infinity, None: null, True: true, False: false }));
 
@@ -34,6 +34,8 @@ export function lookUp(compiler: Compiler, name: string): Expression {
   const variable = flow.scope.find(name);
   if (variable?.definition) throw new CodeFault(`${quote(name)} is a function. Call it`);
   const value = (variable && flow.values.get(variable)) ?? compiler.ambient(name);
+  if (value && variable?.hasCounted && contains(value, (part) => part === lostCounter))
+    throw new CodeFault(`${quote(name)} counted the rounds of a loop that has ended. Count in another variable`);
   if (value) return value;
   if (constants.has(name)) return literal(constants.get(name));
   const known = [...[...flow.values.keys()].map((other) => other.name), ...(setting.finished ?? []).slice(-100)];

@@ -12,7 +12,7 @@ Give either code or an answer, and leave the other empty. "answer" is for the us
 Call a listed tool as x = tool({arg: value}), without await. Pass results on as x.field, inputs.NAME or \`text \${x.field}\`. Never invent a value, and never guess a field that you were not shown.
 Give each write a few words on why it is made, for whoever approves it: tool({…}, {reason: 'why'}).
 You may use const, let, blocks, if/else, for…of, counted for (for paging too, with break), continue, early return, ?. and ??, spread, destructuring, small functions, Math, Set, Map, Date (in UTC), Object.keys, values and entries, and the usual methods of lists and texts. There is no while, switch, try, for…in, regular expression, pop, shift, splice or toLocaleString. Call tools in for…of or map, not in filter, find or reduce. Change a list or object only through its own variable.
-Leave the sums of a write to the code: + - * / % are exact on decimals. Round money with Math.round(x * 100) / 100 or toFixed(2). $daysBetween(earlier, later) and $addDays(date, n) work on ISO dates.
+Leave the sums of a write to the code: + - * / % are exact on decimals, but a quotient has 15 digits, so divide last. Round money with Math.round(x * 100) / 100 or toFixed(2). $daysBetween(earlier, later) and $addDays(date, n) work on ISO dates.
 $think(\`question \${x}\`): a model writes a text. With a shape as its second argument, such as {id: 'string', kind: 'a|b', sizes: ['number']}, it gives such a value.
 $do('instruction'): a model works with the tools, call by call. It is slow: use it only for open-ended work.${agents}
 $ask('question') gives the user's reply. $wait('10m') waits. $wait({event: 'name', timeout: '2d'}) gives the value of an outside event that you were told of.
