@@ -343,7 +343,7 @@ const liveness = {
       yield `The task stands still, though every request was answered: ${describeStatus(view.stuck.status)}`;
   },
   // A running activity may have logged more than the workflow knows, or not yet what it carries.
-  *'log-disagrees'({ lulls }) {
+  *'log-disagrees'({ lulls, attempts }) {
     // A pause may have stopped a step before it did anything.
     const asSeen = (step, state) =>
       state === 'paused' && step.status === 'running' ? { ...step, status: 'pending' } : step;
@@ -359,7 +359,14 @@ const liveness = {
     for (const { status, logged, activities } of lulls) {
       if (activities > 0 || status.state === 'rolling_back' || ['done', 'failed', 'aborted'].includes(status.state))
         continue;
-      if (!logged.warning && !same(view(status), view(logged)))
+      if (logged.warning) continue;
+      // A paused workflow has yet to learn of an early read, and of a local call whose workflow task was lost.
+      const isBehind = (step) =>
+        status.state === 'paused' &&
+        asSeen(step, status.state).status === 'pending' &&
+        attempts.some(({ args }) => args.key.split(/\W/)[0] === step.id);
+      const steps = logged.steps.map((step) => status.steps.find((own) => own.id === step.id && isBehind(own)) ?? step);
+      if (!same(view(status), view({ ...logged, steps })))
         yield `The workflow says ${show(view(status))}, and its log ${show(view(logged))}.`;
     }
   },

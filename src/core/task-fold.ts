@@ -40,9 +40,9 @@ export class TaskFold {
   readonly plans: FoldedPlan[] = [];
   private steps = new Map<string, FoldedStep>();
   private readonly waits = new Map<string, Wait>();
-  private readonly orders = new Map<string, WorkOrder>();
+  private readonly orders = new Map<string, Partial<WorkOrder>>();
   /** Events that travel side by side may be logged in either order. */
-  private readonly placed = new Map<string, Moment>();
+  private readonly placed = new Map<string, Moment & { stepId: string }>();
   private readonly record: NonNullable<TaskStatus['record']> = [];
   /** The workflow reports these steps by `progress`, so nothing is inferred about them. */
   private readonly reported = new Set<FoldedStep>();
@@ -164,15 +164,19 @@ export class TaskFold {
 
   private order(event: TaskEvent<'order'>): void {
     const { stepId = '', data } = event;
-    const placed = this.orders.get(data.id) ?? { stepId, taskType: 'work', input: '', priority: 3 };
-    const known = this.isLatest(`order ${data.id}`, event) ? { ...placed, ...data } : { ...placed, ...data, ...placed };
-    this.orders.set(data.id, known);
+    const known = this.orders.get(data.id);
+    const merged = this.isLatest(`order ${data.id}`, event) ? { ...known, ...data } : { ...data, ...known };
+    this.orders.set(data.id, merged);
     const first = this.placed.get(data.id);
-    if (!first || byTime(event, first) < 0) this.placed.set(data.id, { at: event.at, serial: event.serial });
+    if (!first || byTime(event, first) < 0) this.placed.set(data.id, { at: event.at, serial: event.serial, stepId });
   }
 
   private ordersAsPlaced(): WorkOrder[] {
-    return [...this.placed].sort(([, a], [, b]) => byTime(a, b)).map(([id]) => this.orders.get(id) as WorkOrder);
+    // An order's end may reach the log before its start.
+    const unknown = { taskType: 'work', input: '', priority: 3 };
+    return [...this.placed]
+      .sort(([, a], [, b]) => byTime(a, b))
+      .map(([id, { stepId }]) => ({ stepId, ...unknown, ...this.orders.get(id) }) as WorkOrder);
   }
 
   private advance(id: string, event: TaskEvent): void {

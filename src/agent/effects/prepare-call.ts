@@ -14,6 +14,7 @@ import { Resolver, unresolved } from '../../platform/expressions/resolve.js';
 import { dropOptionalNulls, toJsonSchema } from '../../platform/schemas/schema.js';
 import { type LedgerEntry, unsentCall } from '../../platform/store/ledger.js';
 import { currentRun } from '../../runtime/current-run.js';
+import { RetryLater } from '../../runtime/retry-later.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { correctedArgs } from '../memory/recall.js';
 import { fingerprintOf } from './call-identity.js';
@@ -59,6 +60,7 @@ export async function identifyCall(task: TaskContext, tool: Tool, request: CallR
     let entry = await task.store.ledger.get(requestId);
     // The other side would take the call for a duplicate of the one that was undone, or that had other values.
     while (entry?.state === 'undone' || entry?.superseded) {
+      if (entry.state === 'undone') await stopIfOvertaken(task, request, entry);
       requestId = digest(requestId, 'again');
       entry = await task.store.ledger.get(requestId);
     }
@@ -72,6 +74,14 @@ export async function identifyCall(task: TaskContext, tool: Tool, request: CallR
     if (earlier.entry) return earlier;
   }
   return call;
+}
+
+/** Only a reset makes an undone write again. Without one, this attempt was held up until its task had rolled back. */
+async function stopIfOvertaken(task: TaskContext, { baseRunId }: CallRequest, undone: LedgerEntry): Promise<void> {
+  const undo = await task.store.ledger.get(digest(undone.requestId, 'undo'));
+  const own = [currentRun().runId, baseRunId];
+  if (own.includes(undone.runId) || (undo && own.includes(undo.runId)))
+    throw new RetryLater(`Another worker has made this call of ${undone.tool}, and it has been undone since.`);
 }
 
 function insistsOnRepeat({ effect, input }: Tool, args: Json): boolean {

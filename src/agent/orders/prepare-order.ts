@@ -48,7 +48,9 @@ async function contentOf(task: TaskContext, request: OrderRequest): Promise<{ go
   const { step } = request;
   const bindings = await task.stepBindings(request);
   const quoted = stepsReferencedBy([step.instruction, step.inputs ?? null, step.forEach ?? null, step.when ?? null]);
-  const unquoted = dependenciesOf(step).filter((id) => !quoted.includes(id) && bindings.steps.get(id) !== null);
+  const unquoted = dependenciesOf(step).filter(
+    (id) => id !== step.group && !quoted.includes(id) && bindings.steps.get(id) !== null,
+  );
   const results = unquoted.map((id) => fence(`result of ${id}`, asText(bindings.steps.get(id))));
   const goal = [asText(resolveReferences(step.instruction, bindings)), ...results].join('\n\n');
   return { goal, inputs: resolveReferences(step.inputs ?? {}, bindings) as JsonObject };

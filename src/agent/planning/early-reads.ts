@@ -8,7 +8,6 @@ import { dependenciesOf } from '../../core/references.js';
 import { fromEarlierContent, fromModel } from '../../core/taint.js';
 import { checkPlan, type PlanContext } from '../../define/plans/check-plan.js';
 import type { Tool } from '../../define/tools/tool.js';
-import { currentRun } from '../../runtime/current-run.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { callTool } from '../effects/call-tool.js';
 import { joinItems } from '../steps/join-items.js';
@@ -173,7 +172,7 @@ export async function discardEarlyReads({ store, record }: TaskContext, usable: 
   for (const entry of await store.ledger.list(record.root, record.path, ['read'])) {
     const { requestId, tool, effect, stepId, attempts, path, state, runId } = entry;
     if (path !== record.path || usable.has(stepId) || (state !== 'done' && state !== 'failed')) continue;
-    if (!runId || runId !== currentRun().runId) continue;
+    if (!runId) continue;
     const message = `${tool} was called while the plan was being written, and its result is not used.`;
     const data = { requestId, tool, effect, attempt: attempts, outcome: 'not used' };
     await store.ledger.save(record, { ...entry, runId: '' }, { type: 'tool_outcome', stepId, message, data });
