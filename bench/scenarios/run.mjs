@@ -207,7 +207,9 @@ export class Run {
       // Work that is queued may only be waiting for the processor.
       const isQueued = !raw || raw.pendingWorkflowTask || raw.pendingActivities.length + raw.pendingChildren.length > 0;
       const mayTakeLong = isQueued || this.record.commands.some(({ slow, acknowledged }) => slow && acknowledged);
-      const isOverdue = () => !this.#parked && quiet() > patience * (mayTakeLong ? 4 : 1);
+      // A write that may still land is waited for, as long as its tool's `settles` says.
+      const isSettling = this.record.calls.some(({ deadline, lateness }) => Date.now() < deadline + 2 * lateness);
+      const isOverdue = () => !this.#parked && quiet() > patience * (mayTakeLong || isSettling ? 4 : 1);
       if (!isOverdue() && memo.state !== 'paused' && !memo.waitingFor?.length) continue;
       const status = await this.task.status().catch((error) => ({ warning: error.message }));
       if (signal.aborted) return;

@@ -9,7 +9,7 @@ const maxPayload = 2 * 1024 * 1024;
 
 const failureOf = ({ code, message } = {}, ...details) => ApplicationFailure.nonRetryable(message, code, ...details);
 
-function describe({ workflowId, runId, firstRunId, type, status, memo, task, activities, children, historyLength }) {
+function describe({ workflowId, runId, firstRunId, type, status, memo, task, activities, historyLength }) {
   const pending = (isStarted, at) => ({ state: isStarted ? started : scheduled, scheduledTime: msToTs(at) });
   const raw = {
     workflowExecutionInfo: { execution: { workflowId, runId }, firstRunId, historyLength },
@@ -19,7 +19,7 @@ function describe({ workflowId, runId, firstRunId, type, status, memo, task, act
       attempt: activity.attempt,
       activityType: { name: activity.type },
     })),
-    pendingChildren: [...children].map((id) => ({ workflowId: id })),
+    pendingChildren: [],
   };
   return { workflowId, runId, type, taskQueue, status: { name: status }, memo, raw };
 }

@@ -18,8 +18,6 @@ export class Execution {
   tasks = [];
   recordedState;
   activities = new Map();
-  /** The workflow IDs of the children that are open. */
-  children = new Set();
   historyLength = 2;
   /** A workflow task that is scheduled, or with `worker` one that is open. */
   task;
@@ -43,7 +41,6 @@ export class Execution {
   constructor(world, { type, workflowId, args, memo = {}, firstRunId = this.runId, parent }) {
     Object.assign(this, { type, workflowId, args: JSON.stringify(args), memo, firstRunId, parent });
     this.#world = world;
-    parent?.children.add(workflowId);
     this.summary = { workflowId, continued: false, failedTasks: [], timedOutTasks: 0, largestPayload: 0 };
     this.#notePayload(this.args.length);
     this.#schedule();
@@ -325,7 +322,6 @@ export class Execution {
       const next = this.#world.start({ type, workflowId, args, memo, firstRunId, parent });
       if (this.#isCancelRequested) next.requestCancel();
     } else {
-      parent?.children.delete(workflowId);
       const ended = { type: 'child_ended', workflowId, failed: status !== 'COMPLETED' };
       after(this.#world.latency(4), () => parent?.add(ended, 'child'));
     }

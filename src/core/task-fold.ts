@@ -99,7 +99,7 @@ export class TaskFold {
       waitingFor: [...this.waits.values()],
       orders: this.orders.size > 0 ? this.ordersAsPlaced().slice(-ordersShown) : undefined,
       record: [...this.record],
-      ...(this.modelWait && { warning: this.modelWait }),
+      ...(this.modelWait && this.state !== 'paused' && { warning: this.modelWait }),
     };
   }
 

@@ -94,7 +94,7 @@ describe.skipIf(noBrowser)('the report in Chromium', () => {
     expect(await page.locator('tfoot').innerText()).toContain(usage.inputTokens.toLocaleString('en-US'));
 
     await press('Tab', 'Tab', 'ArrowLeft');
-    expect(await nodes()).toContain('confirm, tool step, pending, after order');
+    expect(await nodes()).toContain('confirm, tool step, pending, after order, ask');
     await press('Tab', 'Enter', 'Tab', 'ArrowDown', 'Enter');
     expect(await details()).toContain(`3 left ${spelled}`);
     expect(await details()).toContain('the end');

@@ -85,7 +85,8 @@ describe.skipIf(noBrowser)('the report tells the truth', () => {
     expect(await page.locator('.pointer b').allTextContents()).toEqual(['terminated', 'never sent at mail']);
     await page.getByRole('button', { name: 'mail, tool step, pending' }).click();
     expect(await details.innerText()).toMatch(/Status\s+never sent/);
-    expect(await page.locator('body').innerText()).not.toMatch(/waiting|Waits|unknown/i);
+    // A long wait in the past is named under the timeline.
+    expect(await page.locator('body').innerText()).not.toMatch(/(?<!s of )waiting|Waits|unknown/i);
   });
 
   test('of a plan that waits for approval, of a job that has only begun, and of the event that ends it', async () => {

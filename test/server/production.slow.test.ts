@@ -40,11 +40,11 @@ test.each([
   expect([code, stdout + stderr, project.has('.ynuo')]).toEqual([status, expect.stringMatching(refusal), false]);
 });
 
-test('a .env in UTF-16 gives its address, or is refused', async () => {
+test('a .env in UTF-16 gives its address, and is refused without its byte order mark', async () => {
   const project = projectForTest({ embedded: true });
   const bytes = Buffer.from(`\ufeffTEMPORAL_ADDRESS=${inject('temporalAddress')}\r\n`, 'utf16le');
   writeFileSync(join(project.folder, '.env'), bytes);
   expect((await project.ynuo('doctor')).stdout).toContain(`The server at ${inject('temporalAddress')} has`);
-  writeFileSync(join(project.folder, '.env'), bytes.swap16());
+  writeFileSync(join(project.folder, '.env'), bytes.subarray(2));
   expect(await project.ynuo('list')).toMatchObject({ code: 2, stderr: expect.stringContaining('Save it as UTF-8') });
 });

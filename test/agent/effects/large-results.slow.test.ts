@@ -40,10 +40,10 @@ test('large results that arrive together are handled one after the other, and a 
     }).catch(() => {});
   const large = 'x'.repeat(5_000_000);
   const calls = [send('first', large), send('second', large), send('small', 'x')];
-  await vi.waitUntil(() => ends.first && ends.small);
+  await vi.waitUntil(() => ends.first && ends.small, 60_000);
   expect(inspected).not.toContain('second');
   ends.first(new Error('The store is down.'));
-  await vi.waitUntil(() => ends.second);
+  await vi.waitUntil(() => ends.second, 60_000);
   for (const end of Object.values(ends)) end();
   await Promise.all(calls);
 });

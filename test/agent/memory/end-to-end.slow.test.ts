@@ -111,8 +111,9 @@ test('the second run goes straight to the new address of a page that moved', asy
     return 'The page';
   };
   const { run } = await shop([tool('fetch_page', 'read', fetchPage, { fallback: finder })]);
-  await run({ plan: planFor('fetch_page', '/old') });
-  await run({ plan: planFor('fetch_page', '/old') });
+  const plan = { steps: [{ id: 'page', tool: 'fetch_page', args: { id: '/old' } }] };
+  await run({ plan });
+  await run({ plan });
   expect(asked).toEqual(['/old', '/new']);
 });
 
