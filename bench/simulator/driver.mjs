@@ -27,7 +27,8 @@ const workflows = {
   [taskWorkflowType]: {
     machine: taskMachine,
     signals: signalNames,
-    stateOf: ([request, handover], at) => handover?.state ?? initialState(request, at, handover?.lineage),
+    stateOf: ([request, handover], at, { requestHash }) =>
+      handover?.state ?? { ...initialState(request, at, handover?.lineage), requestHash },
   },
   [resourceWorkflowType]: {
     machine: resourceMachine,
@@ -65,7 +66,7 @@ export class Driver {
     const { machine, signals, stateOf } = workflows[execution.type];
     this.#execution = execution;
     this.#signals = signals;
-    this.mailbox = new Mailbox(machine, stateOf(JSON.parse(execution.args), execution.startedAt));
+    this.mailbox = new Mailbox(machine, stateOf(JSON.parse(execution.args), execution.startedAt, execution.memo));
   }
 
   get hasUnsent() {

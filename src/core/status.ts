@@ -62,7 +62,13 @@ export function statusOf(state: State): TaskStatus {
       const { step, failedItems } = record;
       const { items, ...progress } = progressOfStep(record, works.get(step.id));
       const count = items && { done: items.done, total: items.total };
-      return { id: step.id, label: labelOf(step), ...progress, failedItems, items: count };
+      return {
+        id: step.id,
+        label: labelOf(step),
+        ...progress,
+        failedItems: failedItems?.slice().sort((a, b) => a - b),
+        items: count,
+      };
     }),
     waitingFor: waitingFor(state),
     orders: state.orders.length > 0 ? state.orders : undefined,

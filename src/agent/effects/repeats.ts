@@ -1,10 +1,12 @@
 // The same write is made twice only where a caller, the tool or a person says that this is meant.
 import type { CallRequest } from '../../core/contracts/calls.js';
 import { YnuoError } from '../../core/errors.js';
+import { isObject } from '../../core/json.js';
+import { toJsonSchema } from '../../platform/schemas/schema.js';
 import { isInDoubt, type LedgerEntry } from '../../platform/store/ledger.js';
 import { RetryLater } from '../../runtime/retry-later.js';
 import type { TaskContext } from '../../runtime/task-context.js';
-import { withPrimaries, writesLike } from './call-identity.js';
+import { fingerprintOf, withPrimaries, writesLike } from './call-identity.js';
 import type { PreparedCall } from './prepare-call.js';
 
 export interface Repeats {
@@ -49,6 +51,7 @@ export async function checkRepeats(task: TaskContext, request: CallRequest, call
   const equals: LedgerEntry[] = found.filter((twin) => !redone.includes(twin));
   for (const name of withPrimaries(task, tool.name))
     equals.push(...(await writesLike(task, name, await task.load(intent.args))));
+  equals.push(...(await twinsButForExtras(task, call)));
   const last = equals
     .filter((twin) => request.byModel || !isSameStep(twin))
     .sort((a, b) => a.sequence - b.sequence)
@@ -62,4 +65,14 @@ export async function checkRepeats(task: TaskContext, request: CallRequest, call
     'repeated_write',
     `It was not sent, because ${earlier}. Use that result, or ${remedy} if a second call is meant.`,
   );
+}
+
+/** Parsed values don't show a repeat with an argument that the tool ignores, if a deploy has changed a default since. */
+async function twinsButForExtras(task: TaskContext, { tool, intent, parsed }: PreparedCall): Promise<LedgerEntry[]> {
+  const args = await task.load(intent.args);
+  if (!isObject(args) || !isObject(parsed) || Object.keys(args).every((name) => name in parsed)) return [];
+  const { properties } = toJsonSchema(tool.input, 'input');
+  if (!isObject(properties)) return [];
+  const used = Object.fromEntries(Object.entries(args).filter(([name]) => name in parsed || name in properties));
+  return task.store.ledger.twinsOf(task.record.root, { ...intent, fingerprint: fingerprintOf(tool.name, used) });
 }

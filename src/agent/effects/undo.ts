@@ -18,6 +18,8 @@ import { applyResolution } from './resolution.js';
 const maxWait = 30_000;
 
 export async function listUnknownWrites({ store, record }: TaskContext): Promise<Write[]> {
+  // A stalled worker may still have an attempt that Temporal has given up on, and must not send it behind the rollback.
+  await store.ledger.hold(record, true, Date.now());
   const unfinished = await store.ledger.list(record.root, record.path, ['write'], ['sent', 'unknown', 'retrying']);
   return unfinished.filter(isInDoubt).slice(0, 1_000).map(writeOf);
 }

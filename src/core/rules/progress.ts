@@ -17,6 +17,8 @@ export function logProgress(task: Task): void {
 export function noteReset(task: Task): void {
   const { state } = task;
   state.logged = { serial: 0, waits: [], steps: [], plans: -1, isReset: true };
+  // The run that was abandoned may have held or freed the writes, so the store is told again.
+  state.held = !state.paused;
   task.log('reset', 'The workflow was reset.', { data: { to: state.lifecycle, revision: state.counts.revisions } });
 }
 
