@@ -17,15 +17,13 @@ const maxPollerSilence = 75_000;
 /** How long a request waits for workers that are alive. */
 const patience = 120_000;
 
-/** A worker that is alive takes a read, or other work, by then, however long the read itself may wait. */
+/** A worker that is alive takes a read, or other work, by then. */
 const timeToTake = 20_000;
 
 const queueTypes = { workflows: 1, activities: 2 };
 
-/** These wait for news. */
+/** These may go through much of the store. */
 const timeouts: Partial<Record<ServedActivity, number>> = {
-  followLogs: 105_000,
-  // These may go through much of the store.
   readUsage: 60_000,
   listStoredTasks: 60_000,
   eraseTasks: 60_000,
@@ -87,16 +85,14 @@ export async function watchWorkers(
   const startedAt = Date.now();
   await sleep(workerStartTime, undefined, { signal });
   if (!(await mayBePolled(client, taskQueue))) throw noWorkerError(taskQueue);
-  const expectPoll = async (since: number, within: number): Promise<void> => {
-    await sleep(Math.max(since + within - Date.now(), 0), undefined, { signal });
-    if (await mayBePolled(client, taskQueue, since)) return;
+  for (let since = startedAt; since < startedAt + patience; since += timeout) {
+    await sleep(Math.max(since + timeout - Date.now(), 0), undefined, { signal });
+    if (await mayBePolled(client, taskQueue, since)) continue;
     throw new YnuoError(
       'no_worker',
-      `No worker of the task queue "${taskQueue}" answered within ${within / 1_000} s, or took any other work. One has just stopped, or hangs. Start one with \`ynuo worker\`, or try again.`,
+      `No worker of the task queue "${taskQueue}" answered within ${timeout / 1_000} s, or took any other work. One has just stopped, or hangs. Start one with \`ynuo worker\`, or try again.`,
     );
-  };
-  if (timeout > timeToTake) await expectPoll(startedAt, timeToTake);
-  for (let since = startedAt; since < startedAt + patience; since += timeout) await expectPoll(since, timeout);
+  }
   throw new YnuoError(
     'workers_busy',
     `The workers of the task queue "${taskQueue}" are running, but did not answer within ${Math.round((Date.now() - startedAt) / 1_000)} s. Try again, and if it lasts, see their logs or add workers.`,
@@ -134,7 +130,9 @@ export async function readViaWorker<Name extends ServedActivity>(
   signal?: AbortSignal,
   workflowId = `ynuo-read:${randomUUID()}`,
 ): Promise<Awaited<ReturnType<TaskActivities[Name]>>> {
-  const timeout = timeouts[name] ?? timeToTake;
+  // A follower's read waits for news, and its worker need not poll meanwhile.
+  const { waitFor = 0 } = input as { waitFor?: number };
+  const timeout = timeouts[name] ?? timeToTake + waitFor;
   const options = {
     workflowId,
     workflowTaskTimeout,

@@ -9,7 +9,7 @@ import { type Delivery, record, recordResult, toolContext } from './delivery.js'
 const deadlineMargin = 250;
 const maxFailedLookups = 3;
 /** An ending task waits no longer than this to learn that a write is absent. */
-const maxWaitAtEnd = 30_000;
+export const maxWaitAtEnd = 30_000;
 
 /** Hands the activity back to Temporal until the latest attempt can no longer be running. */
 export function retryAfterDeadline(entry: LedgerEntry): void {

@@ -1,6 +1,7 @@
 import type { AttemptResolution } from '../../core/contracts/calls.js';
 import { type Delivery, record, recordResult } from './delivery.js';
 import { takeJobResult } from './jobs.js';
+import { maxWaitAtEnd, retryAfterDeadline } from './reconcile.js';
 
 /**
  * Records what a person said of an unknown outcome. Returns what is wrong with it, if it can't be used.
@@ -26,6 +27,9 @@ export async function applyResolution(
     if (inspected.reason && !isFinal) return inspected.reason.message;
     await recordResult(delivery, audit, inspected);
   } else if (resolution.outcome === 'absent') {
+    // A stalled worker may still send the attempt, which nobody can know of before its deadline.
+    const mayWait = isFinal ? entry.deadline - Date.now() <= maxWaitAtEnd : delivery.tool.delivery !== 'at-least-once';
+    if (mayWait) retryAfterDeadline(entry);
     const fresh = { failures: 0, lost: 0, failedLookups: 0, wrong: false, uncertain: false, awaits: undefined };
     await record(delivery, audit, (latest) => ({
       ...latest,

@@ -10,12 +10,9 @@ import type { Runtime, TaskContext } from '../../runtime/task-context.js';
 import { emitTelemetry } from '../../runtime/telemetry.js';
 import { deliver, settle } from './deliver.js';
 import { takeJobResult } from './jobs.js';
-import { reconcile } from './reconcile.js';
+import { maxWaitAtEnd, reconcile } from './reconcile.js';
 import { deliveryOf, entryOf, recordedCall, recordedOutput, writeOf } from './recorded-call.js';
 import { applyResolution } from './resolution.js';
-
-/** An ending task waits no longer than this for an attempt that may still be running. */
-const maxWait = 30_000;
 
 export async function listUnknownWrites({ store, record }: TaskContext): Promise<Write[]> {
   // A stalled worker may still have an attempt that Temporal has given up on, and must not send it behind the rollback.
@@ -40,7 +37,7 @@ export async function settleWrite(
       ? reconcile(delivery, entry, { isFinal: true })
       : settle(delivery, { isFinal: true }));
   } catch (error) {
-    if (!(error instanceof RetryLater) || (error.delay ?? 0) <= maxWait) throw error;
+    if (!(error instanceof RetryLater) || (error.delay ?? 0) <= maxWaitAtEnd) throw error;
   }
 }
 
