@@ -9,6 +9,8 @@ history.timerProcessorMaxTimeShift:
 # The server would take those frequent reads of its timers for a stuck reader, and hand them to one that can starve.
 history.queueReaderStuckCriticalAttempts:
   - value: 0
-# Principals take turns in a queue.
-matching.autoEnableV2:
+# Principals take turns in a queue, and a backlog from before that was turned on is kept.
+matching.enableFairness:
+  - value: true
+matching.enableMigration:
   - value: true

@@ -44,14 +44,12 @@ export async function recentPollers(
   taskQueue: string,
   since = Date.now() - maxPollerSilence,
 ): Promise<string[]> {
-  const list = async (taskQueueType: number) => {
-    const { namespace } = client.options;
-    return (
-      await client.workflowService.describeTaskQueue({ namespace, taskQueue: { name: taskQueue }, taskQueueType })
-    ).pollers;
-  };
-  // At its first fairness key Temporal forgets a queue's pollers, until they poll again. The queue of activities gets
-  // that key only from a worker that is awake, so the two lists are not empty together.
+  const { namespace } = client.options;
+  const list = async (taskQueueType: number) =>
+    (await client.workflowService.describeTaskQueue({ namespace, taskQueue: { name: taskQueue }, taskQueueType }))
+      .pollers;
+  // A server that turns fairness on at a queue's first key forgets its pollers, until they poll again. The queue of
+  // activities gets that key only from a worker that is awake, so the two lists are not empty together.
   let pollers = await list(queueTypes.workflows);
   if (pollers.length === 0) pollers = await list(queueTypes.activities);
   return pollers

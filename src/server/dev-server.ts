@@ -1,4 +1,4 @@
-import { type ChildProcess, spawn } from 'node:child_process';
+import { type ChildProcess, spawn, spawnSync } from 'node:child_process';
 import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:net';
@@ -17,13 +17,14 @@ const dynamicConfig = [
   'history.timerProcessorMaxTimeShift="50ms"',
   // The server would take those frequent reads of its timers for a stuck reader, and hand them to one that can starve.
   'history.queueReaderStuckCriticalAttempts=0',
-  // Principals take turns in a queue. Unlike `enableFairness`, this is unknown to servers that would drop a backlog for it.
-  'matching.autoEnableV2=true',
   // Otherwise `erase` waits up to a minute for a workflow that has just ended.
   'history.transferProcessorEnsureCloseBeforeDelete=false',
   // The longer retention has to hold for a new folder's first task too.
   'system.namespaceCacheRefreshInterval="500ms"',
 ];
+
+// Principals take turns in a queue. `autoEnableV2` would switch a queue while its first task is added, and can strand that.
+const fairness = ['matching.enableFairness=true', 'matching.enableMigration=true'];
 
 interface DevServerOptions {
   port: number;
@@ -33,12 +34,12 @@ interface DevServerOptions {
   databaseFile?: string;
 }
 
-export function devServerArguments({ port, uiPort, databaseFile }: DevServerOptions): string[] {
+export function devServerArguments({ port, uiPort, databaseFile }: DevServerOptions, isFair = true): string[] {
   return [
     ...['server', 'start-dev', '--ip', '127.0.0.1', '--port', String(port), '--log-level', 'error'],
     ...(uiPort ? ['--ui-port', String(uiPort)] : ['--headless']),
     ...(databaseFile ? ['--db-filename', databaseFile] : []),
-    ...dynamicConfig.flatMap((value) => ['--dynamic-config-value', value]),
+    ...[...dynamicConfig, ...(isFair ? fairness : [])].flatMap((value) => ['--dynamic-config-value', value]),
   ];
 }
 
@@ -63,8 +64,18 @@ export async function choosePorts(wanted: Ports = defaultPorts): Promise<Ports> 
   return { port, uiPort };
 }
 
+/** A server before 1.31 may drop a queue's backlog when fairness is turned on. */
+function takesFairness(cli: string): boolean {
+  const { stdout } = spawnSync(cli, ['--version'], { encoding: 'utf8', timeout: startTimeout, windowsHide: true });
+  const [, major, minor] = /Server (\d+)\.(\d+)/.exec(stdout ?? '') ?? [];
+  return Number(major) > 1 || Number(minor) >= 31;
+}
+
 export function spawnDevServer(cli: string, options: DevServerOptions): ChildProcess {
-  const server = spawn(cli, devServerArguments(options), { stdio: ['ignore', 'pipe', 'pipe'], windowsHide: true });
+  const server = spawn(cli, devServerArguments(options, takesFairness(cli)), {
+    stdio: ['ignore', 'pipe', 'pipe'],
+    windowsHide: true,
+  });
   server.stderr.pipe(process.stderr);
   return server;
 }
