@@ -99,6 +99,8 @@ describe.skipIf(noBrowser)('the console in Chromium', () => {
 
     await page.getByLabel('Answer', { exact: true }).fill('Berlin');
     await press('Tab', 'Tab', 'Enter');
+    // A settled card takes the focus.
+    await sees('Answered.');
     await click('It happened');
     await page.keyboard.insertText('{"ref": 12345678901234567890}');
     await press('Tab', 'Enter');

@@ -24,11 +24,9 @@ export class Turn {
     private readonly send: (text: string) => Promise<Task>,
   ) {}
 
-  /** Gives `open` where the input ends while the task waits for a person. */
-  async run(): Promise<'done' | 'failed' | 'aborted' | 'open'> {
+  /** Gives `open` where the input ends while the task waits for a person. A script's lines wait for the answer. */
+  async run({ isScripted }: { isScripted: boolean }): Promise<'done' | 'failed' | 'aborted' | 'open'> {
     const { input } = this;
-    // Lines that were piped in ahead are a script: each waits for the answer to the one before it.
-    const isScripted = !process.stdin.isTTY && input.hasLine;
     const left = new AbortController();
     const parts = this.task.watch({ signal: left.signal });
     let next = parts.next();

@@ -63,10 +63,13 @@ async function converse(
   for (const { role, text } of earlier.slice(-earlierMessagesShown)) note(role === 'user' ? `> ${text}` : text);
 
   let status = 0;
+  // Lines that were piped in ahead are a script: each waits for the answer to the one before it.
+  const hasScript = (): boolean => !process.stdin.isTTY && input.hasLine;
+  let isScripted: boolean | undefined;
   for (let task = await openTaskOf(ynuo, earlier); ; ) {
     if (task) {
       const turn = new Turn(task, input, send);
-      const ending = await turn.run();
+      const ending = await turn.run({ isScripted: isScripted ?? hasScript() });
       if (ending !== 'done') status = 1;
       if (ending === 'open') {
         note('The input has ended, and the task is still waiting. Resume the session to reply.');
@@ -78,6 +81,7 @@ async function converse(
     if (canPrompt()) process.stderr.write('\n> ');
     const line = await input.next();
     if (line === undefined) return status;
+    isScripted = hasScript();
     task = await send(line).catch(noteRefusal);
     if (!task) status = 1;
   }
