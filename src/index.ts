@@ -3,13 +3,22 @@ export { type Reason, ToolError, YnuoError } from './core/errors.js';
 export type { Json, JsonObject } from './core/json.js';
 export type { Limits } from './core/limits.js';
 export type { AcceptanceRules, Duration, Mode, Plan, Step, Template } from './core/plan.js';
-export type { OpenWait, Principal, TaskResult } from './core/task.js';
+export type { Approval, OpenWait, Principal, TaskResult } from './core/task.js';
 export type { Agent, HookContext } from './define/agents/agent.js';
 export { defineAgent } from './define/agents/define-agent.js';
 export { withContext } from './define/agents/with-context.js';
 export { defineTool } from './define/tools/define-tool.js';
 export type {
+  AgentCap,
   ApprovalContext,
+  ApprovalRule,
+  Cap,
+  PolicyCall,
+  PolicyDecision,
+  RuleKey,
+  Sources,
+} from './define/tools/rules.js';
+export type {
   FullToolContext,
   Reconciled,
   Tool,

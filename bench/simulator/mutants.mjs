@@ -34,8 +34,8 @@ export const mutants = [
   [
     'an approval sends a call that a replan drops',
     'core/rules/calls.js',
-    'return wasApproved(call) && !call.begun &&',
-    'return wasApproved(call) && call.begun &&',
+    'return hasWaited(call) && !call.begun &&',
+    'return hasWaited(call) && call.begun &&',
   ],
   [
     "a replan doesn't ask the ledger for local writes",

@@ -3,8 +3,9 @@ import { uploadPiece } from '../agent/attachments/uploads.js';
 import { saveMessage } from '../agent/conversation/record-turn.js';
 import { routeMessage } from '../agent/conversation/route-message.js';
 import { callTool } from '../agent/effects/call-tool.js';
-import { holdWrites } from '../agent/effects/claim.js';
+import { checkObstacles, holdWrites } from '../agent/effects/claim.js';
 import { checkEdit } from '../agent/effects/edits.js';
+import { askPolicy } from '../agent/effects/gate/policy.js';
 import { requestSlot } from '../agent/effects/request-slot.js';
 import {
   abandonUndo,
@@ -111,6 +112,8 @@ const implementations: Implementations = {
   acceptOrder: onTask(acceptOrder),
   requestSlot: onRuntime(requestSlot),
   listUnknownWrites: onTask(listUnknownWrites),
+  checkObstacles: onTask(checkObstacles),
+  askPolicy,
   holdWrites: onTask(holdWrites),
   settleWrite: onRuntime(settleWrite),
   findLastQuestion: onTask(findLastQuestion),

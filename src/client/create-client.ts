@@ -15,6 +15,7 @@ import type { Schema } from '../platform/schemas/schema.js';
 import { openConnection } from '../server/connection.js';
 import { locateServer, uiUrlSetting } from '../server/locate.js';
 import { connectionField } from './connection.js';
+import { type RuleControls, ruleControls } from './controls.js';
 import { loadConverters } from './converters.js';
 import { erase } from './erase.js';
 import { listTasks, type TaskFilter, type TaskSummary } from './list-tasks.js';
@@ -79,7 +80,7 @@ export interface UsageOptions extends Pick<ListOptions, 'principal' | 'agent' | 
   until?: PointInTime;
 }
 
-export interface YnuoClient {
+export interface YnuoClient extends RuleControls {
   start<
     Output extends Schema = Schema,
     Input extends Schema = Schema,
@@ -126,6 +127,7 @@ export async function createClient(options: CreateClientOptions = {}): Promise<Y
   const records = new Records(client, options.taskQueue ?? defaultTaskQueue, options);
   return {
     ...connectionField({ records, uiUrl }),
+    ...ruleControls(records),
     async start(given) {
       checkOptions('start', given, startFields, 'invalid_request');
       const {

@@ -1,8 +1,11 @@
 export type { AttachmentInfo, AttachmentInput } from '../core/attachments.js';
+export type { CapUse, Halt, OperatorNote, Reservation, Reservations } from '../core/contracts/controls.js';
 export type { SessionMessage, StreamPart } from '../core/conversation.js';
 export { YnuoError } from '../core/errors.js';
 export type { EventData, EventType, TaskEvent } from '../core/events.js';
 export type {
+  Approval,
+  Approvers,
   Effect,
   GoalReport,
   OpenWait,
@@ -16,6 +19,7 @@ export type {
   Wait,
 } from '../core/task.js';
 export type { EraseResult, UsageTotals } from '../core/tenants.js';
+export type { HaltOptions, ReservationFilter, RuleControls } from './controls.js';
 export {
   type CreateClientOptions,
   createClient,
@@ -27,4 +31,4 @@ export {
   type YnuoClient,
 } from './create-client.js';
 export type { TaskSummary } from './list-tasks.js';
-export type { RerunOptions, ResultOptions, Task, UnmaskOptions, WatchedPart } from './task.js';
+export type { RerunOptions, ResultOptions, Task, UnmaskOptions, VerdictOptions, WatchedPart } from './task.js';

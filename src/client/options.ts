@@ -3,6 +3,7 @@
 import { eventName } from '../core/decisions/outside-events.js';
 import { YnuoError } from '../core/errors.js';
 import * as is from '../core/fields.js';
+import { isObject } from '../core/json.js';
 import { ceilings } from '../core/limits.js';
 import { sizeProblem } from '../define/plans/check-size.js';
 import { cursorPattern } from './list-cursor.js';
@@ -15,7 +16,14 @@ const cursor = is.rule(
   'the cursor of a listed task',
   (value) => typeof value === 'string' && cursorPattern.test(value),
 );
-const verdict = { by: is.text, reason: is.text };
+const verdict = { by: is.text, permissions: is.texts, reason: is.text };
+/** Each task that a halt holds has its reason in its state. */
+const shortText = is.rule(
+  'a text of 1 to 1,000 characters',
+  (value) => is.filledText.test(value) && String(value).length <= 1_000,
+);
+const note = { by: shortText, reason: shortText };
+const agent = is.rule('an agent or its name', (value) => is.filledText.test(isObject(value) ? value.name : value));
 
 const methodOptions = {
   createClient: {
@@ -34,6 +42,12 @@ const methodOptions = {
   waiting: owner,
   usage: { ...owner, since: moment, until: moment },
   erase: { principal: is.required(principal), taskQueue: is.filledText },
+  halt: { agent, tool: is.filledText, principal, ...note, reason: is.required(shortText) },
+  lift: note,
+  halts: {},
+  reservations: { tool: is.filledText, key: is.anything, cap: is.filledText, by: is.anything },
+  settle: { outcome: is.required(is.oneOf('happened', 'absent')), ...note },
+  free: { tool: is.required(is.filledText), key: is.required(is.anything), ...note },
   task: {},
   status: { unmask: is.flag },
   result: { signal, onWarning: is.callable, unmask: is.flag },

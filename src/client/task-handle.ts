@@ -25,7 +25,7 @@ import { awaitResult } from './result.js';
 import { principalOf } from './run-owner.js';
 import { type Started, startTask } from './start.js';
 import { openRequests, readStatus } from './status.js';
-import type { RerunOptions, ResultOptions, Task, UnmaskOptions, WatchedPart } from './task.js';
+import type { RerunOptions, ResultOptions, Task, UnmaskOptions, VerdictOptions, WatchedPart } from './task.js';
 import { maskFrom, originalsOf, unmaskFrom } from './unmask.js';
 import { isPolled, isUnanswered, noWorkerError, readViaWorker } from './workers.js';
 
@@ -122,13 +122,13 @@ export class TaskHandle<Output = Json> implements Task<Output> {
     return this.#commands.update('resume', none);
   }
 
-  async approve(id: string, options?: { by?: string; reason?: string; args?: JsonObject }): Promise<void> {
+  async approve(id: string, options?: VerdictOptions & { args?: JsonObject }): Promise<void> {
     commandArgument('approve', options, { id });
     const args = options?.args && (await this.#maskAsShown(id, options.args));
     return this.#commands.settle('approve', { ...options, ...(args && { args }) }, { id });
   }
 
-  reject(id: string, options?: { by?: string; reason?: string }): Promise<void> {
+  reject(id: string, options?: VerdictOptions): Promise<void> {
     return this.#commands.settle('reject', options, { id });
   }
 

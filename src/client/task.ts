@@ -19,6 +19,13 @@ export interface ResultOptions extends UnmaskOptions {
   onWarning?(warning: Reason): void;
 }
 
+export interface VerdictOptions {
+  by?: string;
+  /** Those that `by` holds, as your own sign-in says. A request may demand one of its approvers. */
+  permissions?: string[];
+  reason?: string;
+}
+
 export interface RerunOptions {
   from: string;
   /** Needed where writes would happen again: true, or a function that is shown them. */
@@ -47,8 +54,8 @@ export interface Task<Output = Json> {
   pause(): Promise<void>;
   resume(): Promise<void>;
   /** With `args`, the call runs with these arguments in place of all its own. */
-  approve<Args>(id: string, options?: { by?: string; reason?: string; args?: JsonObjectLike<Args> }): Promise<void>;
-  reject(id: string, options?: { by?: string; reason?: string }): Promise<void>;
+  approve<Args>(id: string, options?: VerdictOptions & { args?: JsonObjectLike<Args> }): Promise<void>;
+  reject(id: string, options?: VerdictOptions): Promise<void>;
   answer<Value>(id: string, value: JsonLike<Value>, options?: { by?: string }): Promise<void>;
   resolve<Value>(
     id: string,

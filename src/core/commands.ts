@@ -12,7 +12,7 @@ import { ceilings } from './limits.js';
 import type { State } from './state.js';
 import { noteWait } from './state.js';
 import { quote, suggest } from './suggest.js';
-import { readAnswer, readApproval, readEdit, readResolution, verdictCommand } from './verdicts.js';
+import { readAnswer, readApproval, readRejection, readResolution, verdictCommand } from './verdicts.js';
 
 interface Command {
   /** The fields that it takes. */
@@ -39,17 +39,14 @@ const commands = {
   // An ending task may still be waiting for a write, or undoing writes that its owner would keep.
   abort: { fields: ['reason', 'rollback'], fromArguments: withReason, prepare: prepareAbort, whileEnding: true },
   approve: {
-    fields: ['id', 'by', 'reason', 'args'],
+    fields: ['id', 'by', 'permissions', 'reason', 'args'],
     fromArguments: withId,
-    prepare: verdictCommand('approval', (fields, wait) => ({
-      ...readApproval(fields, true),
-      args: readEdit(fields, wait),
-    })),
+    prepare: verdictCommand('approval', readApproval),
   },
   reject: {
-    fields: ['id', 'by', 'reason'],
+    fields: ['id', 'by', 'permissions', 'reason'],
     fromArguments: withId,
-    prepare: verdictCommand('approval', (fields) => readApproval(fields, false)),
+    prepare: verdictCommand('approval', readRejection),
   },
   answer: {
     fields: ['id', 'value', 'by'],

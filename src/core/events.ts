@@ -4,7 +4,7 @@ import type { Reason } from './errors.js';
 import type { Json, JsonObject } from './json.js';
 import type { StepStatus } from './plan.js';
 import type { StepKind } from './step-kinds.js';
-import type { Effect, Origin, TaskState, Wait, WorkOrder } from './task.js';
+import type { Approval, Effect, Origin, TaskState, Wait, WorkOrder } from './task.js';
 
 export interface PlanStep {
   id: string;
@@ -108,6 +108,7 @@ export interface CallData {
   decision?: string;
   /** In a `tool_call`. */
   origins?: Origin[];
+  approvals?: Approval[];
   input?: Json;
   inputRef?: string;
   output?: Json;
@@ -142,6 +143,9 @@ export interface VerdictData {
   /** Of the request. It is absent where that has expired. */
   id?: string;
   by?: string | null;
+  /** Of the call. */
+  requestId?: string;
+  reason?: string;
   detail?: string;
 }
 
@@ -179,6 +183,12 @@ export interface EventData {
   waiting: WaitData;
   /** A controller has heard of a sub-agent's request, and takes verdicts for it. */
   wait_relayed: Required<WaitData>;
+  /** The request has another approver, or has been escalated. */
+  wait_changed: Required<WaitData>;
+  /** A halt or a key in doubt holds a call up. Without `reason`, none does any more. */
+  blocked: { reason?: Reason };
+  /** An operator has freed the `once` key of this write. */
+  freed: { requestId: string; tool: string; by?: string; reason?: string };
   /** The request takes no verdict any more. `open` counts those of the task that still do. */
   wait_closed: { id: string; open: number };
   approved: VerdictData & { editedTool?: string };
@@ -220,6 +230,6 @@ export type TaskEvent<Types extends EventType = EventType> = EventBody<Types, Js
 
 /** The kinds that `status().record` shows. */
 export const recordedTypes: readonly EventType[] = [
-  ...(['state', 'reset', 'replan', 'refused', 'warning'] as const),
+  ...(['state', 'reset', 'replan', 'refused', 'warning', 'blocked'] as const),
   ...(['approved', 'rejected', 'answered', 'resolved'] as const),
 ];

@@ -14,7 +14,13 @@ const number = is.rule('a number', Number.isFinite);
 const by = optional(is.text);
 
 const verdict = is.either(
-  shape({ kind: is.oneOf('approval'), approved: is.flag, by, reason: optional(is.text) }),
+  shape({
+    kind: is.oneOf('approval'),
+    approved: is.flag,
+    by,
+    reason: optional(is.text),
+    permissions: optional(is.texts),
+  }),
   shape({ kind: is.oneOf('question'), by }),
   shape({
     kind: is.oneOf('unknown_outcome'),
@@ -22,13 +28,17 @@ const verdict = is.either(
     by,
   }),
 );
+const approvers = optional(
+  shape({ count: number, permission: optional(is.text), except: by, agreed: is.listOf(shape({ by }), 'a list') }),
+);
+const reason = optional(shape({ code: is.text, message: is.text }));
 const wait = is.either(
   shape({ id: is.text, kind: is.oneOf('question'), question: is.text }),
-  shape({ id: is.text, kind: is.oneOf('approval', 'unknown_outcome', 'plan'), message: is.text }),
+  shape({ id: is.text, kind: is.oneOf('approval', 'unknown_outcome', 'plan'), message: is.text, approvers }),
 );
 const ending = shape({
   status: is.oneOf('done', 'failed', 'aborted'),
-  reason: optional(shape({ code: is.text, message: is.text })),
+  reason,
   output: optional(is.object),
 });
 
@@ -39,6 +49,7 @@ const payloads = {
     id: is.text,
     state: is.text,
     waitingFor: is.listOf(wait, 'a list'),
+    blocked: reason,
     ending: optional(ending),
     taint: optional(is.listOf(is.text, 'a list')),
     marks: optional(is.listOf(is.text, 'a list')),

@@ -12,7 +12,7 @@ import type { ActivityCommand, Run } from './machine.js';
 import type { Plan, Step, StepStatus } from './plan.js';
 import { fromEarlierContent, joinTaints, type Taint } from './taint.js';
 import type { Effect, TaskRequest, TaskResult, TaskState, TaskStatus, WorkOrder } from './task.js';
-import type { InputRequest, Order, SlotHolder, Work } from './work.js';
+import type { Block, InputRequest, Order, SlotHolder, Work } from './work.js';
 
 export interface StepRecord {
   step: Step;
@@ -106,7 +106,9 @@ export interface State {
   logged: {
     /** Of the latest entry that the memo reflects too. */
     serial: number;
-    waits: string[];
+    waits: [id: string, version: string][];
+    /** Why it was last said to be blocked. */
+    blocked?: string;
     /** The steps whose `progress` is being logged, each with a digest of its last. */
     steps: [id: string, progress: string][];
     /** How many versions of the plan it knows. */
@@ -205,6 +207,7 @@ export interface State {
     /** The writes in doubt that have yet to be looked up. */
     doubts?: Write[];
     write?: Write;
+    block?: Block;
     /** Why the undo of `write` could not be run. */
     problem?: string;
     settled?: boolean;

@@ -1,14 +1,20 @@
+import type { Reason } from './errors.js';
 import type { ProgressData } from './events.js';
 import type { StepStatus } from './plan.js';
 import type { State, StepRecord } from './state.js';
 import { labelOf } from './step-kinds.js';
 import type { TaskState, TaskStatus, Wait } from './task.js';
-import { blockerOf, callsOf, eventWaitsOf, hasUnknownOutcome, type Work, waitsOf } from './work.js';
+import { blockerOf, callsOf, eventWaitsOf, hasUnknownOutcome, type Work, waitsOf, whyBlocked } from './work.js';
 
 export function waitingFor(state: State): Wait[] {
   if (state.ending) return [];
   const own = state.prompt && !state.prompt.verdict ? [state.prompt.wait] : [];
   return [...own, ...state.works.flatMap(waitsOf)];
+}
+
+export function whyTaskBlocked({ ending, undoing, works }: State): Reason | undefined {
+  if (ending) return undoing?.finished || !ending.rollback ? undefined : undoing?.block?.reason;
+  return works.reduce<Reason | undefined>((first, work) => first ?? whyBlocked(work), undefined);
 }
 
 /** How many requests the memo holds. */
@@ -56,6 +62,7 @@ export function progressOfStep(record: StepRecord, works?: Work[]): ProgressData
 
 export function statusOf(state: State): TaskStatus {
   const works = worksByStep(state);
+  const warning = whyTaskBlocked(state);
   return {
     state: state.lifecycle,
     steps: state.steps.map((record) => {
@@ -73,6 +80,7 @@ export function statusOf(state: State): TaskStatus {
     waitingFor: waitingFor(state),
     orders: state.orders.length > 0 ? state.orders : undefined,
     record: state.record,
+    ...(warning && { warning }),
   };
 }
 
@@ -82,6 +90,8 @@ function obstacleOf(work: Work): string | undefined {
   const events = eventWaitsOf(work).map(({ name }) => `the event ${JSON.stringify(name)}`);
   if (events.length > 0) return events.join(' and ');
   if (blockerOf(work) === 'replan') return 'a revision of the plan';
+  const blocked = whyBlocked(work);
+  if (blocked) return blocked.code === 'halted' ? 'a halt to be lifted' : 'another write with the same key';
   const slot = callsOf(work).find((call) => call.slot && call.slot.until === undefined)?.slot;
   return slot && `a slot of the resource ${slot.resource}`;
 }

@@ -26,6 +26,7 @@ export interface FoldedPlan extends Pick<GraphData, 'origin' | 'cause' | 'reason
   steps: FoldedStep[];
 }
 
+type WaitEvent = TaskEvent<'waiting' | 'wait_relayed' | 'wait_changed' | 'wait_closed'>;
 type Moment = Pick<TaskEvent, 'at' | 'serial'>;
 
 const failedItemsShown = 1_000;
@@ -52,6 +53,7 @@ export class TaskFold {
   private readonly readEarly = new Set<string>();
   private readonly latest = new Map<string, Moment>();
   private modelWait?: Reason;
+  private blocked?: Reason;
 
   constructor(readonly id: string) {}
 
@@ -66,8 +68,8 @@ export class TaskFold {
     else if (event.type === 'state' && this.isLatest('state', event)) this.moveTo(event.data.to);
     else if (event.type === 'reset' && this.isLatest('reset', event)) this.reset(event.data);
     else if (event.type === 'order') this.order(event);
-    else if (event.type === 'waiting' || event.type === 'wait_relayed' || event.type === 'wait_closed')
-      this.wait(event);
+    else if (event.type === 'blocked' && this.isLatest('blocked', event)) this.blocked = event.data.reason;
+    else if (isAboutWait(event)) this.wait(event);
     if (event.type === 'warning' && event.data?.busyModel) this.modelWait = { code: 'model_busy', message };
     else if (type === 'model' || type === 'state') this.modelWait = undefined;
     if (event.stepId !== undefined) this.advance(event.stepId, event);
@@ -100,6 +102,7 @@ export class TaskFold {
       orders: this.orders.size > 0 ? this.ordersAsPlaced().slice(-ordersShown) : undefined,
       record: [...this.record],
       ...(this.modelWait && this.state !== 'paused' && { warning: this.modelWait }),
+      ...(this.blocked && !hasEnded(this.state) && { warning: this.blocked }),
     };
   }
 
@@ -140,7 +143,7 @@ export class TaskFold {
     }
   }
 
-  private wait(event: TaskEvent<'waiting' | 'wait_relayed' | 'wait_closed'>): void {
+  private wait(event: WaitEvent): void {
     const { type, data } = event;
     if (!this.isLatest(`wait ${data.id}`, event)) return;
     if (type === 'wait_closed') this.waits.delete(data.id);
@@ -151,6 +154,7 @@ export class TaskFold {
     const plan = this.plans[revision] ?? this.plans.at(-1);
     this.steps = new Map();
     this.waits.clear();
+    this.blocked = undefined;
     this.state = to;
     const untouched = {
       kept: undefined,
@@ -215,6 +219,10 @@ export class TaskFold {
     if (status === 'failed' && failed.length < failedItemsShown && !failed.includes(item))
       step.failedItems = [...failed, item];
   }
+}
+
+function isAboutWait(event: TaskEvent): event is WaitEvent {
+  return event.type.startsWith('wait');
 }
 
 function byTime(a: Moment, b: Moment): number {

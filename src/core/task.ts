@@ -75,6 +75,31 @@ export interface Origin {
   untrusted?: string[];
 }
 
+/** One person's approval of a call. */
+export interface Approval {
+  by?: string;
+  reason?: string;
+  /** Those of theirs that the request asked for. */
+  permissions?: string[];
+  /** The request had been escalated. */
+  escalated?: boolean;
+  /** ISO 8601. */
+  at: string;
+}
+
+/** Who must approve a call, and who has. */
+export interface Approvers {
+  /** How many different people. */
+  count: number;
+  /** Each must hold it. */
+  permission?: string;
+  /** The ID of the task's principal, who may not. */
+  except?: string;
+  /** Once `escalated`, which it is from the time `at`, this permission counts too. */
+  escalation?: { at: string; permission?: string; escalated?: boolean };
+  agreed: Approval[];
+}
+
 interface CallWait extends WaitBase {
   tool: string;
   requestId: string;
@@ -99,7 +124,7 @@ interface PlanWait extends WaitBase, Partial<Record<'tool' | 'requestId' | 'args
 
 /** Something that only a person can settle. */
 export type Wait =
-  | (CallWait & { kind: 'approval' })
+  | (CallWait & { kind: 'approval'; approvers?: Approvers })
   | (CallWait & { kind: 'unknown_outcome' })
   | (WaitBase & { kind: 'question'; question: string })
   | (PlanWait & { kind: 'plan' });
@@ -148,7 +173,7 @@ export interface TaskStatus {
   record?: { at: string; type: string; message: string }[];
   /** Added by the client: activities that the server is about to try again. */
   retrying?: { attempt: number; message: string }[];
-  /** Added by the client: what holds the task up, such as a missing worker, the store or a model's limit. */
+  /** What holds the task up, such as a halt, a missing worker, the store or a model's limit. */
   warning?: Reason;
 }
 

@@ -1,15 +1,22 @@
 // The commands with which a person settles an open request: approve, reject, answer and resolve.
 
+import { permissionsAsked, whyNotApprover } from './approvers.js';
 import { type Fields, malformed, optionalText } from './command-fields.js';
 import { applyVerdict } from './decisions/input-requests.js';
 import type { TaskMachine } from './decisions/task-machine.js';
 import { YnuoError } from './errors.js';
+import { texts } from './fields.js';
 import { clip, isObject, type Json } from './json.js';
 import { ceilings } from './limits.js';
 import type { State } from './state.js';
 import { waitingFor } from './status.js';
 import type { Resolution, Wait } from './task.js';
 import { type Verdict, verdictKindFor } from './work.js';
+
+type ApprovalVerdict = Verdict & { kind: 'approval' };
+
+/** An open request holds the names of those who have agreed. */
+const maxNameChars = 500;
 
 const settledBy: Record<Wait['kind'], string> = {
   approval: 'approve or reject',
@@ -31,7 +38,7 @@ export function verdictCommand(
     }
     const wait = findWait(task.state, kind, fields.id);
     const verdict = read(fields, wait);
-    return () => applyVerdict(task, wait.id, verdict);
+    return () => applyVerdict(task, wait.id, verdict.kind === 'approval' ? dated(verdict, task.now()) : verdict);
   };
 }
 
@@ -48,11 +55,28 @@ function findWait(state: State, kind: Verdict['kind'], id: unknown): Wait {
   throw new YnuoError('unknown_request', `The task has no open request ${named}.${how ? ` ${how}` : ''} ${open}`);
 }
 
-export function readApproval(fields: Fields, approved: boolean): Verdict & { kind: 'approval' } {
-  return { kind: 'approval', approved, by: optionalText(fields, 'by'), reason: optionalText(fields, 'reason') };
+function dated(verdict: ApprovalVerdict, now: number): Verdict {
+  return { ...verdict, at: new Date(now).toISOString() };
 }
 
-export function readEdit({ args }: Fields, wait: Wait): Json | undefined {
+/** A no takes no permission, so that the requester can withdraw a call too. */
+export function readRejection(fields: Fields): ApprovalVerdict {
+  if (!texts.test(fields.permissions ?? [])) throw malformed(`"permissions" must be ${texts.expected}.`);
+  return { kind: 'approval', approved: false, by: optionalText(fields, 'by'), reason: optionalText(fields, 'reason') };
+}
+
+export function readApproval(fields: Fields, wait: Wait): Verdict {
+  const verdict = { ...readRejection(fields), approved: true, args: readEdit(fields, wait) };
+  if (wait.kind !== 'approval' || !wait.approvers) return verdict;
+  const { approvers } = wait;
+  const permissions = permissionsAsked(approvers).filter((name) => (fields.permissions as string[])?.includes(name));
+  const refusal = whyNotApprover(approvers, { by: verdict.by, permissions, isEdit: verdict.args !== undefined });
+  if (refusal) throw refusal;
+  if ((verdict.by?.length ?? 0) > maxNameChars) throw malformed(`"by" is longer than ${maxNameChars} characters.`);
+  return { ...verdict, permissions, escalated: approvers.escalation?.escalated };
+}
+
+function readEdit({ args }: Fields, wait: Wait): Json | undefined {
   if (args === undefined || args === null) return undefined;
   if (wait.kind === 'plan') throw malformed('A plan has no "args". To change it, use replan.');
   if (!isObject(args)) throw malformed('"args" must be an object with all arguments of the call.');

@@ -1,19 +1,21 @@
 // Work in progress is plain data, so that it crosses continue-as-new at any moment when no activity is running.
 
+import { hasAgreed } from './approvers.js';
 import type { CallOutcome, CallRequest, PinnedArguments } from './contracts/calls.js';
 import type { Ending } from './contracts/common.js';
+import type { Obstacle } from './contracts/controls.js';
 import type { Deviation } from './contracts/model-activities.js';
 import type { PreparedOrder } from './contracts/orders.js';
 import type { EventClaim } from './contracts/outside-events.js';
 import type { Value } from './contracts/values.js';
 import type { Reason } from './errors.js';
-import type { Json } from './json.js';
+import { clip, type Json } from './json.js';
 import type { Taint } from './taint.js';
-import type { Resolution, TaskState, Wait } from './task.js';
+import type { Approval, Resolution, TaskState, Wait } from './task.js';
 
 /** A person's approval, rejection, answer or resolution. While `isLarge`, its value is on its way to `stored`. */
 export type Verdict = { by?: string; isLarge?: boolean } & (
-  | { kind: 'approval'; approved: boolean; reason?: string; withdrawn?: boolean; args?: Json; stored?: Value }
+  | (Partial<Approval> & { kind: 'approval'; approved: boolean; withdrawn?: boolean; args?: Json; stored?: Value })
   | { kind: 'question'; value: Json; stored?: Value; untrusted?: boolean }
   | { kind: 'unknown_outcome'; resolution: Resolution & { stored?: Value } }
 );
@@ -23,13 +25,50 @@ export function verdictKindFor({ kind }: Pick<Wait, 'kind'>): Verdict['kind'] {
   return kind === 'plan' ? 'approval' : kind;
 }
 
+export function approvalIn({ by, reason, permissions, escalated, at = '' }: Verdict & { kind: 'approval' }): Approval {
+  return { by, reason: reason && clip(reason, 1_000), permissions, escalated, at };
+}
+
+/** The request as it stays open after this verdict, if it needs more approvers. */
+export function stillOpen(wait: Wait, verdict: Verdict): Wait | undefined {
+  if (wait.kind !== 'approval' || !wait.approvers || verdict.kind !== 'approval') return undefined;
+  if (!verdict.approved || verdict.args !== undefined) return undefined;
+  if (hasAgreed(wait.approvers, verdict.by)) return wait;
+  const agreed = [...wait.approvers.agreed, approvalIn(verdict)];
+  return agreed.length < wait.approvers.count ? { ...wait, approvers: { ...wait.approvers, agreed } } : undefined;
+}
+
+export function isEscalated(wait: Wait): boolean {
+  return wait.kind === 'approval' && wait.approvers?.escalation?.escalated === true;
+}
+
+/** Changes whenever an open request does. */
+export function versionOf(wait: Wait): string {
+  const agreed = wait.kind === 'approval' ? (wait.approvers?.agreed.length ?? 0) : 0;
+  return `${wait.id}${agreed > 0 ? ` ${agreed}` : ''}${isEscalated(wait) ? ' escalated' : ''}`;
+}
+
 /** A request to a person, with their verdict once it is given. */
 export interface InputRequest {
   wait: Wait;
   verdict?: Verdict;
 }
 
-export type CallInputRequest = InputRequest & { attempt: number; fingerprint: string; pinned?: PinnedArguments };
+export type CallInputRequest = InputRequest & {
+  attempt: number;
+  fingerprint: string;
+  pinned?: PinnedArguments;
+  /** Those that its values had before it was opened. */
+  approvals?: Approval[];
+};
+
+/** A wait for a halt to be lifted, or for another write with the same key to be settled. */
+export interface Block extends Obstacle {
+  since: number;
+  /** When the store is asked again, in case nobody wakes the task. */
+  checkAt: number;
+  isInDoubt?: boolean;
+}
 
 /** A wait for an outside event. */
 export interface EventWait extends EventClaim {
@@ -67,6 +106,7 @@ export interface Call
       | 'decision'
       | 'approved'
       | 'approvedArgs'
+      | 'approvals'
       | 'edits'
       | 'resolution'
       | 'awaited'
@@ -81,8 +121,11 @@ export interface Call
   overtaken?: boolean;
   /** An attempt may have been sent. */
   begun?: boolean;
-  /** It was approved, and a caller's replan came before it was sent. */
+  /** It has waited, and a caller's replan came before it was sent. */
   withheld?: boolean;
+  block?: Block;
+  /** It has had a `block`. */
+  wasBlocked?: boolean;
   /** The store held it, and it is tried again then. */
   retryAt?: number;
   /** It waits for an earlier call of the same reply. */
@@ -99,6 +142,8 @@ export interface OrderReport {
   id: string;
   state: TaskState;
   waitingFor: Wait[];
+  /** What holds up one of its calls. */
+  blocked?: Reason;
   ending?: Ending;
   /** In place of `taint`, from a sub-agent that ends under format 1 or 2. */
   untrusted?: boolean;
@@ -202,7 +247,13 @@ export function eventWaitsOf(work: Work): EventWait[] {
 /** The requests of a sub-agent that nobody has settled. */
 export function waitsOfOrder(order: Order): Wait[] {
   if (order.ending) return [];
-  return (order.report?.waitingFor ?? []).filter((wait) => !order.verdicts.some(({ id }) => id === wait.id));
+  return (order.report?.waitingFor ?? []).flatMap(
+    (wait) =>
+      order.verdicts.reduce<Wait | undefined>(
+        (open, { id, verdict }) => (open?.id === id ? stillOpen(open, verdict) : open),
+        wait,
+      ) ?? [],
+  );
 }
 
 export function waitsOf(work: Work): Wait[] {
@@ -212,18 +263,26 @@ export function waitsOf(work: Work): Wait[] {
     .map(({ wait }) => wait);
 }
 
+/** What holds up a call of the work, or of its sub-agent. */
+export function whyBlocked(work: Work): Reason | undefined {
+  if (work.stage.at === 'order') return work.stage.order.ending ? undefined : work.stage.order.report?.blocked;
+  return callsOf(work).find(({ block }) => block)?.block?.reason;
+}
+
 /** What the work is waiting for, if it is only waiting. */
-export function blockerOf(work: Work): 'person' | 'timer' | 'event' | 'replan' | undefined {
+export function blockerOf(work: Work): 'person' | 'timer' | 'event' | 'replan' | 'rule' | undefined {
   const { stage } = work;
   if (stage.at === 'sleep') return 'timer';
   const calls = callsOf(work);
   const awaitsReplan = calls.some(({ overtaken, withheld }) => overtaken || withheld) ? 'replan' : undefined;
-  const blocker = eventWaitsOf(work).length > 0 ? 'event' : waitsOf(work).length > 0 ? 'person' : awaitsReplan;
+  const other = awaitsReplan ?? (whyBlocked(work) && 'rule');
+  const blocker = eventWaitsOf(work).length > 0 ? 'event' : waitsOf(work).length > 0 ? 'person' : other;
   if (!blocker) return undefined;
   if (stage.at === 'order') return stage.order.report?.state === 'waiting_input' ? 'person' : undefined;
   const isBlocked = (call: Call): unknown =>
     call.outcome ||
     call.pending ||
+    call.block ||
     call.overtaken ||
     call.withheld ||
     (call.prompt ? !call.prompt.verdict : call.queued);
@@ -236,7 +295,8 @@ export function hasUnknownOutcome(work: Work): boolean {
 
 /** Whether a replan may take the work away: it only waits, and nothing that it did is in doubt. */
 export function isRevisable(work: Work): boolean {
-  const isInDoubt = hasUnknownOutcome(work) || callsOf(work).some(({ pending }) => pending?.write);
+  const isInDoubt =
+    hasUnknownOutcome(work) || callsOf(work).some(({ pending, block }) => pending?.write || block?.isInDoubt);
   return blockerOf(work) !== undefined && work.stage.at !== 'order' && !isInDoubt;
 }
 

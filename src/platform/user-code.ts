@@ -63,3 +63,11 @@ function failure(name: string, cause: unknown, { code = 'callback_failed' }: Cal
   const message = `${name.charAt(0).toUpperCase()}${name.slice(1)} failed: ${asSentence(messageOf(cause))}`;
   return new YnuoError(code, message, { cause });
 }
+
+/** A rule only looks at a call, so one that takes longer than this is taken to hang. */
+const ruleTimeout = 10_000;
+
+/** As `callUser`, for a function of a rule. Whatever goes wrong in it stops the call that it is about. */
+export function callRule<T>(name: string, run: () => T | Promise<T>): Promise<T> {
+  return callUser(name, run, { code: 'rule_failed', timeout: ruleTimeout });
+}

@@ -8,6 +8,7 @@ import { seal } from '../platform/redaction/sealed.js';
 import { refuseOtherContext } from '../platform/store/session-context.js';
 import type { Store } from '../platform/store/store.js';
 import { usageByOwner } from '../platform/store/usage.js';
+import { controls } from './controls.js';
 import { followLogs } from './follow-logs.js';
 import { agentsWithTasks, findTask, listAsking, listTasks } from './task-lists.js';
 import { foldTask, readResult } from './task-state.js';
@@ -25,6 +26,7 @@ export interface Reader {
 export const charsInPayload = 250_000;
 
 export const reads: { [Name in ReadName]: (reader: Reader, input: InputOf<Name>) => ReturnType<RecordReads[Name]> } = {
+  ...controls,
   findTask: async ({ store }, task) => (await findTask(store.db, task)) ?? null,
   findUsedId: async ({ store }, id) => (await store.tasks.findUsedId(id)) ?? null,
   listTasks: ({ store }, filter) => listTasks(store.db, filter),

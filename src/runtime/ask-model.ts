@@ -7,6 +7,7 @@ import { type ModelConfig, type Role, resolveModel, withFallbacks } from '../pla
 import type { Billed, ModelRequest, Reply } from '../platform/model/messages.js';
 import { MaskedStream, type ReplyStream } from './masked-stream.js';
 import { checkBudgets, costOf } from './model-budget.js';
+import { withinCaps } from './model-caps.js';
 import { completeWithFailover } from './model-failover.js';
 import { maskMessages, maskReply } from './model-masking.js';
 import { withFileContents } from './shown-files.js';
@@ -107,10 +108,20 @@ async function callAndRecord(
   const request = { ...question, messages: await withFileContents(task, await maskMessages(task.redactor, messages)) };
   const masked = (reply: Reply): Promise<Reply> => maskReply(task.redactor, reply, mask);
   const accounts = models.map((model, index) => accountOf(task, role, model, index));
-  const countUnused = (model: ModelConfig, billed: Billed, latencyMs: number): Promise<void> =>
-    recordUnused(task, caller, spendingOf(model, billed, latencyMs));
-  const failover = { key, role, stepId, models, accounts, request, stream, maskReply: masked, countUnused };
-  const { model, reply: raw, latencyMs } = await completeWithFailover(task, failover);
+  const {
+    model,
+    reply: raw,
+    latencyMs,
+  } = await withinCaps(task, { models, request }, async (bill) => {
+    const countUnused = (model: ModelConfig, billed: Billed, latencyMs: number): Promise<void> => {
+      bill(model, billed);
+      return recordUnused(task, caller, spendingOf(model, billed, latencyMs));
+    };
+    const failover = { key, role, stepId, models, accounts, request, stream, maskReply: masked, countUnused };
+    const completed = await completeWithFailover(task, failover);
+    bill(completed.model, completed.reply);
+    return completed;
+  });
 
   const { root, path } = task.record;
   const spent = spendingOf(model, raw, latencyMs);

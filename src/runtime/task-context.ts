@@ -9,6 +9,7 @@ import type { LoadedAgent } from '../define/agents/load-agent.js';
 import { describedFor } from '../define/tools/describer.js';
 import { isPermitted } from '../define/tools/permissions.js';
 import type { Tool } from '../define/tools/tool.js';
+import { digest } from '../platform/digest.js';
 import { type Bindings, inRound, resolveReferences } from '../platform/expressions/resolve.js';
 import { createRedactor, type Redactor } from '../platform/redaction/redactor.js';
 import type { StoredAttachment } from '../platform/store/files.js';
@@ -106,6 +107,15 @@ export class TaskContext {
     return (this.record.path && (await this.store.tasks.get(this.record.root))) || this.record;
   }
 
+  /** From the root task down to the one that gave this one its order. */
+  async controllers(): Promise<TaskRecord[]> {
+    const { root, path } = this.record;
+    // Each order adds its step and its number to the path.
+    const orders = path.match(/[^/]+\/\d+\//g) ?? [];
+    const keys = orders.map((_, depth) => (depth === 0 ? root : digest(root, orders.slice(0, depth).join(''))));
+    return (await Promise.all(keys.map((key) => this.store.tasks.get(key)))).filter((record) => record !== undefined);
+  }
+
   get approvesPlans(): boolean {
     return this.record.approvePlan ?? this.agent.definition.approvePlan ?? false;
   }
@@ -197,6 +207,7 @@ export async function loadTaskContext(runtime: Runtime, key: string, signal?: Ab
 
 /** A temporary sub-agent has its parent's instructions and models, and nothing that belongs to the parent's own task. */
 export function asTemporarySubAgent(agent: LoadedAgent): LoadedAgent {
-  const { input, output, observer, team, memory, approvePlan, onWaiting, onEnd, ...definition } = agent.definition;
+  const { input, output, observer, team, memory, approvePlan, onWaiting, onEnd, policy, caps, ...definition } =
+    agent.definition;
   return { ...agent, definition };
 }

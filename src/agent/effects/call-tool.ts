@@ -1,33 +1,45 @@
-import type { CallOutcome, CallReply, CallRequest } from '../../core/contracts/calls.js';
+import type { CallOutcome, CallReply, CallRequest, InputNeeded } from '../../core/contracts/calls.js';
 import { YnuoError } from '../../core/errors.js';
 import { canonicalJson, clip } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';
 import { policyOf, settlingTimeOf } from '../../define/tools/tool-policy.js';
-import type { LedgerEntry } from '../../platform/store/ledger.js';
+import type { Contested, LedgerEntry } from '../../platform/store/ledger.js';
 import { isInDoubt } from '../../platform/store/ledger.js';
 import { noteCall } from '../../runtime/receipt.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { clipReason } from './attempt.js';
-import { approvalNeeded, inheritedWrite } from './call-guards.js';
 import { outcomeOf } from './call-outcome.js';
 import { deliver, settle } from './deliver.js';
 import { type Delivery, record, type SendableDelivery } from './delivery.js';
+import { type GateOptions, passGate } from './gate/gate.js';
+import type { Ask, Made, Passage, Stop } from './gate/passage.js';
+import { isUnsent } from './gate/repeats.js';
+import { takeResult } from './gate/reservations.js';
 import { claimOf, expireJob, takeJobResult } from './jobs.js';
-import { type IdentifiedCall, identifyCall, type PreparedCall, prepareCall } from './prepare-call.js';
-import { rechecksOf } from './recheck.js';
+import { type IdentifiedCall, identifyCall, type PreparedCall } from './prepare-call.js';
+import { type Recheck, rechecksOf } from './recheck.js';
 import { deliveryOf, findTool, sentArguments } from './recorded-call.js';
-import { checkRepeats, isUnsent, type Repeats } from './repeats.js';
 import { applyResolution } from './resolution.js';
 import { withinResultBudget } from './result-budget.js';
 
-/** Makes one tool call, or says who must be asked first. With `askBecause`, someone is asked whatever the rules say. */
-export async function callTool(task: TaskContext, request: CallRequest, askBecause?: string): Promise<CallReply> {
+/** These refusals don't say that the call itself is wrong, so it may be made later. */
+const aboutNow = [
+  'repeated_write',
+  'stale_check',
+  'wrong_source',
+  'denied',
+  'already_done',
+  'cap_exceeded',
+  'rule_failed',
+];
+
+/** Makes one tool call, or says who must be asked first or what it waits for. */
+export async function callTool(task: TaskContext, request: CallRequest, options: GateOptions = {}): Promise<CallReply> {
   const tool = await findTool(task, request.tool);
   await task.loadAttachments();
   let identified: IdentifiedCall | undefined;
-  let call: PreparedCall | undefined;
-  let obstacle: YnuoError | string | undefined;
-  let repeats: Repeats = {};
+  let passage: Passage | undefined;
+  let stop: Stop | YnuoError | undefined;
   const rechecks = await rechecksOf(task, request, callTool);
   try {
     identified = await identifyCall(task, tool, request);
@@ -36,61 +48,96 @@ export async function callTool(task: TaskContext, request: CallRequest, askBecau
     const policy = policyOf(tool, task.record.context);
     // The workflow read the tool's policy when the task began, and a deploy may have changed it.
     if (request.policy && canonicalJson(request.policy) !== canonicalJson(policy)) return { kind: 'policy', policy };
-    call = await prepareCall(task, identified, request);
-    if (!call.entry) {
-      const inherited = await inheritedWrite(task, call);
-      if (inherited) return outcomeOf(task, request, call, inherited);
-    }
-    repeats = await checkRepeats(task, request, call);
-    obstacle = askBecause ?? (await approvalNeeded(task, request, call, repeats.askBecause));
-    for (const recheck of isUnsent(call.entry) ? rechecks : []) {
-      const doubt: string | undefined = obstacle
-        ? await recheck.noteOwnWrites()
-        : await recheck.confirm(call.requestId);
-      if (doubt) obstacle = `${obstacle ?? `${tool.name} needs approval.`} ${doubt}`;
-    }
+    ({ passage, stop } = await passGate(task, request, identified, options));
+    if (isUnsent(identified.entry) && !(stop instanceof YnuoError)) stop = await afterRechecks(passage, rechecks, stop);
   } catch (error) {
     if (!(error instanceof YnuoError)) throw error;
     if (request.onlyIfRecorded && !identified) return { kind: 'deferred' };
-    obstacle = error;
+    stop = error;
   }
 
-  if (identified?.entry && (obstacle || call?.changed)) {
+  if (identified?.entry && (stop || passage?.call.changed)) {
     const reply = await settleEarlierAttempts(task, request, identified, identified.entry);
     if (reply) return reply;
-    if (call?.changed) return callAnew(task, request, call);
+    if (passage?.call.changed) return callAnew(task, request, passage.call);
   }
-  if (obstacle instanceof YnuoError) {
-    const isEdited = request.edits?.at(-1)?.tool === tool.name && !identified?.entry && !askBecause;
-    return isEdited ? askAgain(task, request, obstacle) : refuse(task, request, obstacle, call?.intent.fingerprint);
+  if (stop instanceof YnuoError) {
+    const isEdited = request.edits?.at(-1)?.tool === tool.name && !identified?.entry && !options.askBecause;
+    return isEdited ? askAgain(task, request, stop) : refuse(task, request, stop, passage?.call.intent.fingerprint);
   }
-  const prepared = call as PreparedCall;
-  if (obstacle) return ask(task, 'approval', prepared.intent, obstacle);
-  const reply = await send(task, request, prepared, repeats.twins);
-  for (const recheck of rechecks) if (reply.kind === 'ok' && recheck.hasWaited) await recheck.noteOwnWrites();
+  const { call } = passage as Passage;
+  if (stop?.kind === 'blocked') return { ...stop, unsent: !call.entry };
+  if (stop?.kind === 'made') return adopt(task, request, call, stop);
+  if (stop)
+    return {
+      ...(await ask(task, 'approval', call.intent, stop.message)),
+      quorum: stop.quorum,
+      approvals: stop.approvals,
+    };
+  const reply = await send(passage as Passage);
+  if (reply.kind === 'contested') return callTool(task, request, { isContested: true });
+  for (const recheck of rechecks)
+    if (reply.kind === 'blocked' || (reply.kind === 'ok' && recheck.hasWaited)) await recheck.noteOwnWrites();
   return reply;
+}
+
+/** Before a wait it notes how the call's guards stand, and after one it confirms them. Throws `stale_check`. */
+async function afterRechecks(passage: Passage, rechecks: Recheck[], given?: Stop): Promise<Stop | undefined> {
+  const { call, demands } = passage;
+  let stop = given;
+  for (const recheck of stop?.kind === 'made' ? [] : rechecks) {
+    const doubt = stop ? await recheck.noteOwnWrites() : await recheck.confirm(call.requestId);
+    if (!doubt || stop?.kind === 'blocked') continue;
+    // Those who approved did so on other grounds, so they are all asked anew.
+    const asking = (stop as Ask | undefined) ?? {
+      kind: 'ask',
+      message: `${call.tool.name} needs approval.`,
+      quorum: demands.find(({ quorum }) => quorum)?.quorum,
+    };
+    stop = { ...asking, message: `${asking.message} ${doubt}` };
+  }
+  return stop;
+}
+
+/** Gives the call the result of the write that has been made in its place. */
+async function adopt(task: TaskContext, request: CallRequest, call: PreparedCall, made: Made): Promise<CallReply> {
+  if (made.scope === undefined) return outcomeOf(task, request, call, made.entry);
+  const { tool, intent, parsed } = call;
+  const delivery = deliveryOf(task, tool, { intent, args: parsed, decision: request.decision });
+  const latest = await task.store.ledger.get(intent.requestId);
+  const entry =
+    isUnsent(latest) || latest?.state === 'failed' ? await takeResult(delivery, latest ?? intent, made) : undefined;
+  return entry ? outcomeOf(task, request, call, entry) : callTool(task, request);
 }
 
 /** An approver's arguments were refused, so the request opens again as it was. */
 async function askAgain(task: TaskContext, request: CallRequest, refusal: YnuoError): Promise<CallReply> {
   const why = `${request.tool} needs approval again, because the changed arguments can't be used. ${refusal.message}`;
-  const reply = await callTool(task, { ...request, edits: request.edits?.slice(0, -1) }, clip(why, 2_000));
+  const reply = await callTool(
+    task,
+    { ...request, edits: request.edits?.slice(0, -1) },
+    { askBecause: clip(why, 2_000) },
+  );
   return reply.kind === 'approval' ? { ...reply, dropsEdit: true } : reply;
 }
 
-async function send(task: TaskContext, request: CallRequest, call: PreparedCall, known?: string[]): Promise<CallReply> {
+async function send({ task, request, call, twins: known, limits }: Passage): Promise<CallReply | Contested> {
   const { tool, intent, parsed } = call;
   const { rerunOf } = await task.rootRecord();
   const delivery: SendableDelivery = {
     ...deliveryOf(task, tool, { intent, args: parsed, decision: request.decision }),
     slotUntil: request.slotUntil,
     messagesSeen: request.messagesSeen,
+    limits,
     twins: known && { known, family: rerunOf },
     run: (context) => tool.run(parsed, context),
   };
   const unusable = request.resolution && (await applyResolution(delivery, request.resolution, request));
   const delivered = await withinResultBudget(delivery, (within) => deliver(within, !call.entry && !request.resolution));
-  if ('kind' in delivered) return delivered.kind === 'held' ? { ...delivered, unsent: !call.entry } : delivered;
+  if ('kind' in delivered)
+    return delivered.kind === 'held' || delivered.kind === 'blocked'
+      ? { ...delivered, unsent: !call.entry }
+      : delivered;
   const entry = await followJob(delivery, request, delivered);
   return entry.state === 'unknown'
     ? replyToUnknown(delivery, request, entry, unusable)
@@ -164,7 +211,7 @@ async function ask(
   kind: 'approval' | 'unknown_outcome',
   entry: LedgerEntry,
   why: string,
-): Promise<CallReply> {
+): Promise<InputNeeded> {
   const { requestId, fingerprint, attempts, pinned, origins } = entry;
   const args = await task.store.artifacts.save(
     task.record.root,
@@ -199,7 +246,5 @@ async function refuse(
     message: reason.message,
     data: item === undefined ? data : { ...data, item },
   });
-  // Neither says that the call itself is wrong, so it may be made later.
-  const isAboutNow = reason.code === 'repeated_write' || reason.code === 'stale_check';
-  return { kind: 'failed', reason, wrong: true, fingerprint: isAboutNow ? undefined : fingerprint };
+  return { kind: 'failed', reason, wrong: true, fingerprint: aboutNow.includes(reason.code) ? undefined : fingerprint };
 }

@@ -2,7 +2,7 @@
 
 import type { Stopped } from '../../core/contracts/calls.js';
 import { retriesOf, timeoutOf } from '../../define/tools/tool-policy.js';
-import type { LedgerEntry } from '../../platform/store/ledger.js';
+import type { Contested, LedgerEntry } from '../../platform/store/ledger.js';
 import { currentActivity } from '../../runtime/current-run.js';
 import { currentAttempt } from '../../runtime/receipt.js';
 import { RetryLater } from '../../runtime/retry-later.js';
@@ -33,7 +33,7 @@ function timeLeft({ task }: Delivery, { effect, uncertain }: LedgerEntry): numbe
  * Ends with the call done, failed or unknown. Throws `RetryLater` where another attempt is due.
  * `isNew` skips the first read of the ledger. That is safe: if another worker has sent the call, the claim is refused.
  */
-export async function deliver(delivery: SendableDelivery, isNew = false): Promise<LedgerEntry | Stopped> {
+export async function deliver(delivery: SendableDelivery, isNew = false): Promise<LedgerEntry | Stopped | Contested> {
   const { task, tool } = delivery;
   let entry = isNew ? delivery.intent : await current(delivery);
   entry = await doubtIfRestored(delivery, entry);

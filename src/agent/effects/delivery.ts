@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
-import type { Stopped } from '../../core/contracts/calls.js';
 import type { Value } from '../../core/contracts/values.js';
 import { YnuoError } from '../../core/errors.js';
 import type { EventBody } from '../../core/events.js';
 import type { JsonObject } from '../../core/json.js';
-import type { ApprovalContext, Tool, ToolContext } from '../../define/tools/tool.js';
-import type { ClaimOptions, LedgerEntry, ResourceBusy } from '../../platform/store/ledger.js';
+import type { ApprovalContext } from '../../define/tools/rules.js';
+import type { Tool, ToolContext } from '../../define/tools/tool.js';
+import type { Claimed, ClaimOptions, LedgerEntry } from '../../platform/store/ledger.js';
 import { progressReporter } from '../../runtime/progress.js';
 import { noteCall } from '../../runtime/receipt.js';
 import { retryDuringOutage } from '../../runtime/store-outage.js';
@@ -35,9 +35,13 @@ export interface SendableDelivery extends Delivery {
   slotUntil?: number;
   messagesSeen?: number;
   twins?: ClaimOptions['twins'];
+  limits?: ClaimOptions['limits'];
 }
 
-export function callContext(task: TaskContext, { requestId, stepId }: LedgerEntry): ApprovalContext {
+export function callContext(
+  task: TaskContext,
+  { requestId, stepId }: Pick<LedgerEntry, 'requestId' | 'stepId'>,
+): ApprovalContext {
   const { taskId, principal, context } = task.record;
   // Copies, because the record is shared by every call of the task.
   return { requestId, taskId, stepId, ...structuredClone({ principal, context }) };
@@ -54,6 +58,7 @@ export function toolContext(
     signal,
     deadline,
     attempt,
+    approvals: structuredClone(intent.approvals ?? []),
     ...fileAccess(task, signal),
     progress: progressReporter(task, intent.stepId),
     waitFor() {
@@ -81,7 +86,7 @@ export function save(delivery: Delivery, entry: LedgerEntry, audit: Audit): Prom
   return saveWith(delivery, entry, audit, (...change) => store.ledger.save(record, ...change));
 }
 
-export async function saveWith<Saved extends LedgerEntry | Stopped | ResourceBusy | undefined>(
+export async function saveWith<Saved extends Claimed>(
   delivery: Delivery,
   entry: LedgerEntry,
   audit: Audit,
@@ -104,6 +109,7 @@ export async function saveWith<Saved extends LedgerEntry | Stopped | ResourceBus
     decision: delivery.maskedDecision,
     ...field('input', (entry.pinned ?? entry).args),
     ...(ended ? field('output', entry.output) : entry.origins && { origins: entry.origins }),
+    ...(!ended && entry.approvals && { approvals: entry.approvals }),
     ...details,
     ...error,
   };

@@ -1,12 +1,10 @@
-// Works out which call of the ledger a request is, and whether this worker may send it.
+// Works out which call of the ledger a request is, and which values its tool would get.
 
 import type { CallRequest, PinnedArguments } from '../../core/contracts/calls.js';
 import type { Value } from '../../core/contracts/values.js';
-import { YnuoError } from '../../core/errors.js';
 import type { JsonObject } from '../../core/json.js';
 import { isObject, type Json } from '../../core/json.js';
 import { soleReference } from '../../core/references.js';
-import { missingPermissions } from '../../define/tools/permissions.js';
 import type { Tool } from '../../define/tools/tool.js';
 import { resourceOf } from '../../define/tools/tool-policy.js';
 import { digest } from '../../platform/digest.js';
@@ -97,7 +95,7 @@ function withoutNullFields(value: Json): Json {
   return Object.fromEntries(fields.map(([key, inner]) => [key, withoutNullFields(inner)]));
 }
 
-/** Throws where the task may not make the call, or it is invalid. */
+/** Throws where the call is invalid. */
 export async function prepareCall(
   task: TaskContext,
   call: IdentifiedCall,
@@ -106,7 +104,6 @@ export async function prepareCall(
   const { tool, stated, requestId, entry } = call;
   const { record } = task;
   const { runId } = currentRun();
-  checkPermission(task, tool, request);
   const masked = await task.redactor.mask(stated);
   const args = await task.save(masked);
   refusePlaceholders(tool, await withheldFrom(task, tool, stated));
@@ -118,7 +115,10 @@ export async function prepareCall(
   const edit = request.edits?.at(-1);
   const isEdited =
     edit?.tool === tool.name && !earlierPin && (await arrivesAsEdited(task, tool, edit, { given, parsed }));
-  const approved = entry?.approved === true || (wasApproved && !changed) || isEdited;
+  const isNewlyApproved = (wasApproved && !changed) || isEdited;
+  const approved = entry?.approved === true || isNewlyApproved;
+  const approvals =
+    isNewlyApproved && request.approvals ? await task.redactor.mask(request.approvals) : entry?.approvals;
   const [fingerprint, parsedFingerprint] = [masked, await task.load(pinned.args)].map((json) =>
     fingerprintOf(tool.name, json),
   );
@@ -138,6 +138,7 @@ export async function prepareCall(
     args,
     pinned,
     approved: approved || undefined,
+    approvals,
     maskedForRecord: masked !== stated || undefined,
     resource: resourceOf(tool, record.context),
     // The planner's early reads know only the present run.
@@ -164,19 +165,6 @@ async function valuesFor(
     pinned: await pinArguments(task, tool, { stated, saved, given, parsed }),
     changed: earlier !== undefined,
   };
-}
-
-/** The plan check refuses such calls too, but a model's call in a ReAct turn or a repair never passes that check. */
-function checkPermission(task: TaskContext, tool: Tool, { fallbackFor }: CallRequest): void {
-  const { principal, order } = task.record;
-  const missing = missingPermissions(tool, principal).join(' and ');
-  if (missing) {
-    const who = principal ? `The principal "${principal.id}" lacks it.` : 'The task has no principal.';
-    throw new YnuoError('permission_denied', `${tool.name} needs the permission ${missing}. ${who}`);
-  }
-  if (order?.tools && !order.tools.includes(fallbackFor ?? tool.name)) {
-    throw new YnuoError('permission_denied', `This sub-agent was not given the tool ${tool.name}.`);
-  }
 }
 
 async function argumentsOf(task: TaskContext, tool: Tool, request: CallRequest): Promise<Json> {

@@ -2,6 +2,7 @@ import type { AttemptResolution, UndoReply, Write } from '../../core/contracts/c
 import type { EventBody } from '../../core/events.js';
 import type { Tool } from '../../define/tools/tool.js';
 import { digest } from '../../platform/digest.js';
+import { madeByAnother } from '../../platform/store/effects.js';
 import { isInDoubt, type LedgerEntry, unsentCall } from '../../platform/store/ledger.js';
 import { currentRun } from '../../runtime/current-run.js';
 import { noteCall } from '../../runtime/receipt.js';
@@ -92,20 +93,27 @@ export async function undoWrite(
       args: entry.args,
       pinned: entry.pinned,
       effect: 'undo',
+      undoes: entry.shares && requestId,
       requestId: digest(requestId, 'undo'),
       runId: currentRun().runId,
     },
     run: (context) => compensate.call(tool, args, output, context),
     inspect: async () => ({ output: { json: null, types: [] } }),
   });
-  if ('kind' in undo) return { kind: 'slot_expired' };
+  if ('kind' in undo) {
+    if (undo.kind !== 'contested') return undo.kind === 'blocked' ? undo : { kind: 'slot_expired' };
+    const problem = 'It stays, because another task has taken its result.';
+    await recordUndo(task, requestId, { status: 'applied', problem });
+    return { kind: 'settled', problem };
+  }
   const doubt = undo.state === 'failed' ? '' : ', and may or may not have had its effect';
   const failure = undo.state === 'done' ? undefined : `Its undo failed${doubt}: ${undo.reason?.message}`;
   await recordUndo(task, requestId, failure === undefined ? undefined : { status: 'undo_failed', problem: failure });
   return { kind: 'settled', problem: failure, failed: failure === undefined ? undefined : true };
 }
 
-function whyNotUndone({ agent }: TaskContext, tool: Tool, { outputLost }: LedgerEntry): string | undefined {
+function whyNotUndone({ agent }: TaskContext, tool: Tool, { outputLost, tookFrom }: LedgerEntry): string | undefined {
+  if (tookFrom) return madeByAnother;
   if (agent.definition.rollback === false) return `The agent ${agent.definition.name} has \`rollback: false\`.`;
   if (!tool.compensate) return `${tool.name} has no \`compensate\`, so it could not be undone.`;
   const needsOutput = tool.compensate.length > 1;

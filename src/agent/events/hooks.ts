@@ -5,6 +5,7 @@ import { messageOf } from '../../core/errors.js';
 import { isObject, type Json, type JsonObject } from '../../core/json.js';
 import type { TypedTaskResult } from '../../core/task.js';
 import { withWholeValue } from '../../core/waits.js';
+import { isEscalated } from '../../core/work.js';
 import type { HookContext } from '../../define/agents/agent.js';
 import { findAgent } from '../../define/agents/load-agent.js';
 import { digest } from '../../platform/digest.js';
@@ -28,7 +29,8 @@ export async function onWaiting(
   const { taskId: rootTaskId, agent } = (await task.store.tasks.get(root)) ?? task.record;
   const whole = await withWholeValue(wait, (ref) => task.store.artifacts.get(ref));
   const open = structuredClone({ ...whole, rootTaskId, agent, principal: principal?.id });
-  const about = { requestId: digest(root, 'onWaiting', wait.id), taskId, principal, context };
+  const occasion = isEscalated(wait) ? 'escalation' : 'onWaiting';
+  const about = { requestId: digest(root, occasion, wait.id), taskId, principal, context };
   await runHook('onWaiting', about, (hookContext) => definition.onWaiting?.(open, hookContext), task);
   return true;
 }

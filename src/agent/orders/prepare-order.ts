@@ -9,6 +9,7 @@ import { resolveReferences } from '../../platform/expressions/resolve.js';
 import { fence } from '../../platform/model/fence.js';
 import { isInDoubt } from '../../platform/store/ledger.js';
 import { checkBudgets } from '../../runtime/model-budget.js';
+import { capsOf } from '../../runtime/model-caps.js';
 import { checkMaskedInputs } from '../../runtime/parse-masked.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { subAgentsFor, taskTypeOf } from './team.js';
@@ -32,7 +33,13 @@ export async function prepareOrder(task: TaskContext, request: OrderRequest): Pr
   await checkMaskedInputs(task.redactor, subAgent.input, inputs, subAgent.name);
   const own = task.offeredTools().map(({ name }) => name);
   const tools = step.agent === 'self' ? own.filter((name) => step.tools?.includes(name) ?? true) : undefined;
-  const order: WorkOrderInput = { goal, inputs, tools, stepPath: path, writesDone, findings };
+  const { definition } = task.agent;
+  const rules = { hasPolicy: definition.policy && true, caps: definition.caps && (await capsOf(task, definition)) };
+  const controllers = [
+    ...(await task.controllers()).map((_, depth) => task.record.order?.controllers?.[depth] ?? {}),
+    rules,
+  ];
+  const order: WorkOrderInput = { goal, inputs, tools, stepPath: path, writesDone, findings, controllers };
   return {
     agent: subAgent.name,
     taskType: taskTypeOf(subAgent),

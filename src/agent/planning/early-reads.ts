@@ -34,7 +34,7 @@ export function mayReadEarly({ record, approvesPlans }: TaskContext): boolean {
 }
 
 function mayStartEarly(tool: Tool | undefined): boolean {
-  return tool?.effect === 'read' && !tool.approval && !tool.resource;
+  return tool?.effect === 'read' && !tool.approval && !tool.resource && !tool.caps;
 }
 
 export class EarlyReads {

@@ -5,9 +5,10 @@ import { planForMode } from '../../core/mode-plan.js';
 import type { Plan, Step } from '../../core/plan.js';
 import type { TaskRequest } from '../../core/task.js';
 import { planContextFor } from '../../define/agents/plan-context.js';
-import { checkPlan, describeProblems } from '../../define/plans/check-plan.js';
+import { checkPlan, codeOfProblems, describeProblems } from '../../define/plans/check-plan.js';
 import { hasModel } from '../../runtime/ask-model.js';
 import type { TaskContext } from '../../runtime/task-context.js';
+import { ruleChecker } from '../effects/gate/foresee.js';
 
 export async function checkCallersPlan(task: TaskContext, candidate: unknown, kept?: Step[]): Promise<Plan> {
   const { principal, order, inputs } = task.record;
@@ -19,9 +20,9 @@ export async function checkCallersPlan(task: TaskContext, candidate: unknown, ke
     kept,
     hasModel: hasModel(task),
   });
-  const checked = await checkPlan(candidate, context);
+  const checked = await checkPlan(candidate, { ...context, checkRules: ruleChecker(task) });
   if (checked.ok) return checked.plan;
-  throw new YnuoError('invalid_plan', clip(describeProblems(checked.problems), 50_000));
+  throw new YnuoError(codeOfProblems(checked.problems), clip(describeProblems(checked.problems), 50_000));
 }
 
 /** The plan of a task that needs no planner: the caller's, a template's, or the one step of a named mode. */

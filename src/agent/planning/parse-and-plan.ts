@@ -52,7 +52,9 @@ export async function parseAndPlan(task: TaskContext, background: Background, po
   } catch (error) {
     if (!hasCode(error, 'unusable_reply')) throw error;
     if (mode || !latest?.isHarmless) {
-      throw new YnuoError('invalid_plan', `The model wrote no usable plan. ${error.message}`, { cause: error });
+      throw new YnuoError(latest?.code ?? 'invalid_plan', `The model wrote no usable plan. ${error.message}`, {
+        cause: error,
+      });
     }
     return readsAlone(setting, latest.analysis, error.message);
   } finally {

@@ -3,6 +3,7 @@ import { planContextFor } from '../../define/agents/plan-context.js';
 import type { PlanContext } from '../../define/plans/check-plan.js';
 import { modelFor } from '../../runtime/ask-model.js';
 import type { TaskContext } from '../../runtime/task-context.js';
+import { ruleChecker } from '../effects/gate/foresee.js';
 
 /** What a plan for this task may use. */
 export function planContextOf(
@@ -22,5 +23,5 @@ export function planContextOf(
     hasModel: modelFor(task, 'executor') !== undefined,
   });
   const depth = path.split('/').length - 1;
-  return depth < limits.maxDepth ? context : { ...context, agents: [] };
+  return { ...context, agents: depth < limits.maxDepth ? context.agents : [], checkRules: ruleChecker(task) };
 }

@@ -3,7 +3,7 @@ import type { Answer, Background } from '../../core/contracts/model-activities.j
 import { clip, isObject } from '../../core/json.js';
 import type { Goal, Mode, Step } from '../../core/plan.js';
 import { referencesIn } from '../../core/references.js';
-import { checkPlan, type PlanContext } from '../../define/plans/check-plan.js';
+import { checkPlan, codeOfProblems, type PlanContext } from '../../define/plans/check-plan.js';
 import { resolveReferences } from '../../platform/expressions/resolve.js';
 import { lettersOf } from '../../runtime/language.js';
 import type { TaskContext } from '../../runtime/task-context.js';
@@ -41,6 +41,8 @@ export interface Reading {
   outcome: Outcome | string[];
   /** If the plan stays unusable, a loop of reads may stand in for it. */
   isHarmless: boolean;
+  /** Of the task's failure, if the plan stays unusable. */
+  code?: string;
 }
 
 /** What a partial plan is expected to grow to. */
@@ -110,7 +112,8 @@ export async function readFirstPlan(setting: FirstPlanSetting, reply: CodeReply)
       ? [`Give work to at least one of these agents: ${context.agents.join(', ')}.`]
       : []),
   ];
-  if (!checked.ok || faults.length > 0) return reading(faults);
+  if (!checked.ok) return { ...reading(faults), code: codeOfProblems(checked.problems) };
+  if (faults.length > 0) return reading(faults);
   return reading({ choice: modeOf(setting, hasOrders), finished: finishPlan(task, checked.plan, compiled, context) });
 }
 

@@ -4,7 +4,7 @@ import { memberIds } from '../../core/groups.js';
 import { canonicalJson, isObject } from '../../core/json.js';
 import type { Goal, Plan, Step } from '../../core/plan.js';
 import { dependenciesOf, stepsReferencedBy } from '../../core/references.js';
-import { describeProblems } from '../../define/plans/check-plan.js';
+import { codeOfProblems, describeProblems } from '../../define/plans/check-plan.js';
 import { sizeProblem } from '../../define/plans/check-size.js';
 import { flattenGroups } from '../../define/plans/read-groups.js';
 import { readStep } from '../../define/plans/read-step.js';
@@ -17,7 +17,7 @@ export async function reviseByCaller(task: TaskContext, progress: Progress, give
   const kept = keptSteps(progress).map(({ step }) => step);
   const context = planContextOf(task, progress.background, { author: 'caller', kept });
   const checked = await checkRevision(task, progress, newPartOf(given, progress), context);
-  if (!checked.ok) throw new YnuoError('invalid_plan', describeProblems(checked.problems));
+  if (!checked.ok) throw new YnuoError(codeOfProblems(checked.problems), describeProblems(checked.problems));
 
   const { plan } = checked;
   if (plan.output !== undefined || progress.output === undefined) return plan;

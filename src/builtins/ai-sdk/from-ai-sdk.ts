@@ -126,9 +126,12 @@ function deliveryOf({ replay }: AiSdkTool, byDefault: Tool['delivery']): Tool['d
 function approvalOf(given: AiSdkTool, callFor: CallMaker, byDefault: Tool['approval']): Tool['approval'] {
   const { needsApproval } = given;
   if (!needsApproval) return byDefault;
-  if (typeof needsApproval !== 'function' || byDefault === true) return true;
+  if (typeof byDefault !== 'function' && (byDefault || typeof needsApproval !== 'function')) return byDefault || true;
+  // The default comes first, since it may name approvers.
   return async (input, context) =>
-    (await needsApproval.call(given, input, await callFor(context))) || (byDefault ? byDefault(input, context) : false);
+    (byDefault && (await byDefault(input, context))) ||
+    typeof needsApproval !== 'function' ||
+    needsApproval.call(given, input, await callFor(context));
 }
 
 async function execute(given: AiSdkTool, input: unknown, call: Call, context: ToolContext): Promise<unknown> {

@@ -5,7 +5,17 @@ import type { Limits } from '../limits.js';
 import type { AgentStep, GroupStep, WaitStep } from '../plan.js';
 import type { Taint } from '../taint.js';
 import type { Effect, TaskRequest, TaskResult, Wait } from '../task.js';
-import type { AttemptResolution, CallOutcome, CallReply, CallRequest, ToolPolicy, UndoReply, Write } from './calls.js';
+import type {
+  AttemptResolution,
+  CallOutcome,
+  CallReply,
+  CallRequest,
+  PolicyQuestion,
+  PolicyVerdict,
+  ToolPolicy,
+  UndoReply,
+  Write,
+} from './calls.js';
 import type { Ending, ForStep, ForTask } from './common.js';
 import type { ConversationActivities } from './conversation.js';
 import type { HookActivities } from './hooks.js';
@@ -121,6 +131,10 @@ export interface ExecutionActivities {
   /** The writes of the task and its sub-agents that may or may not have happened. */
   listUnknownWrites(input: ForTask): Promise<Write[]>;
   /** Holds or frees the writes of the task and its sub-agents. `at` orders such changes. */
+  /** Notes that the task waits for these, so that it is woken, and gives those that still stand. */
+  checkObstacles(input: ForTask & { obstacles: string[] }): Promise<string[]>;
+  /** For a sub-agent whose worker lacks its controller. `args` is an artifact. */
+  askPolicy(input: PolicyQuestion): Promise<PolicyVerdict>;
   holdWrites(input: ForTask & { held: boolean; at: number }): Promise<void>;
   /** Records a person's resolution, or else asks the tool's `reconcile`. It sends nothing. */
   settleWrite(input: ForTask & { requestId: string; resolution?: AttemptResolution }): Promise<void>;
@@ -146,7 +160,7 @@ export interface ExecutionActivities {
 }
 
 export type ServedActivity =
-  ReadName | keyof ErasureActivities | 'previewRerun' | 'routeMessage' | 'uploadPiece' | 'onEnd';
+  ReadName | keyof ErasureActivities | 'previewRerun' | 'routeMessage' | 'uploadPiece' | 'onEnd' | 'askPolicy';
 
 export type TaskActivities = ExecutionActivities &
   ModelActivities &

@@ -1,8 +1,9 @@
 import type { Reason } from '../errors.js';
 import type { Step, ToolStep } from '../plan.js';
 import type { Taint } from '../taint.js';
-import type { Origin, Resolution } from '../task.js';
+import type { Approval, Origin, Resolution } from '../task.js';
 import type { ForStep } from './common.js';
+import type { Obstacle } from './controls.js';
 import type { EventClaim } from './outside-events.js';
 import type { Value } from './values.js';
 
@@ -83,6 +84,8 @@ export interface CallRequest extends ForStep {
   /** The request ID that a person approved, and the values that they saw. */
   approved?: string;
   approvedArgs?: PinnedArguments;
+  /** Who has approved those values, or the latest edit. */
+  approvals?: Approval[];
   /** Each changes the arguments that the one before it gave. */
   edits?: Edit[];
   resolution?: AttemptResolution;
@@ -112,9 +115,12 @@ export interface CallFailure {
 
 export type CallOutcome = { kind: 'ok'; value: Value } | CallFailure;
 
-/** Nothing was sent: the slot's lease ran short, a pause holds the task's writes, or the user has written since. */
+/** A halt holds the call, or another write with its key is in doubt. With `isInDoubt`, an earlier attempt of its own is too. */
+export type Blocked = Obstacle & { kind: 'blocked'; isInDoubt?: boolean; unsent?: boolean };
+
+/** Nothing was sent: the slot's lease ran short, a pause or a rule holds it, or the user has written since. */
 export type Stopped =
-  { kind: 'slot_expired' } | { kind: 'held'; unsent?: boolean } | { kind: 'overtaken'; messages: number };
+  { kind: 'slot_expired' } | { kind: 'held'; unsent?: boolean } | Blocked | { kind: 'overtaken'; messages: number };
 
 export type CallReply =
   | CallOutcome
@@ -128,7 +134,15 @@ export type CallReply =
   | InputNeeded;
 
 /** `problem` says why a write that the rollback has dealt with is still in force. */
-export type UndoReply = { kind: 'settled'; problem?: string; failed?: boolean } | { kind: 'slot_expired' };
+export type UndoReply = { kind: 'settled'; problem?: string; failed?: boolean } | { kind: 'slot_expired' } | Blocked;
+
+/** What an approval rule demands. `after` is in milliseconds. */
+export interface Quorum {
+  count: number;
+  permission?: string;
+  except?: string;
+  escalate?: { after: number; permission?: string };
+}
 
 export interface InputNeeded {
   kind: 'approval' | 'unknown_outcome';
@@ -141,6 +155,10 @@ export interface InputNeeded {
   message: string;
   /** The latest edit could not be used, so the call is back at the arguments before it. */
   dropsEdit?: boolean;
+  /** Absent where any one person may approve. */
+  quorum?: Quorum;
+  /** Those that these values have already, which are not enough. */
+  approvals?: Approval[];
 }
 
 export interface Write {
@@ -151,4 +169,20 @@ export interface Write {
   /** Orders writes by completion. */
   sequence: number;
   resource?: ToolPolicy['resource'];
+}
+
+export interface PolicyQuestion {
+  /** The keys of the task whose agent has the policy, and of the one that makes the call. */
+  controller: string;
+  caller: string;
+  requestId: string;
+  stepId: string;
+  tool: string;
+  effect: 'read' | 'write';
+  args: string;
+}
+
+export interface PolicyVerdict {
+  deny?: string;
+  ask?: Quorum | true;
 }

@@ -39,6 +39,17 @@ export interface WorkOrderInput {
   writesDone: { tool: string; args: Json; output: Json }[];
   /** An observer's findings on an earlier result. */
   findings: string[];
+  /** What the rules of each controller were, from the root down, for a worker that lacks its agent. */
+  controllers?: { hasPolicy?: boolean; caps?: ModelCap[] }[];
+}
+
+/** An agent's cap on what its models take, for one task's value of `by`. `per` is in milliseconds. */
+export interface ModelCap {
+  scope: string;
+  name: string;
+  unit: 'cost' | 'tokens';
+  max: number;
+  per?: number;
 }
 
 export interface PreparedOrder {

@@ -3,6 +3,7 @@ import type { SessionKey, SessionMessage, StreamPart } from '../conversation.js'
 import type { Json } from '../json.js';
 import type { TaskResult, TaskStatus } from '../task.js';
 import type { UsageTotals } from '../tenants.js';
+import type { Controls } from './controls.js';
 import type { UsageFilter } from './tenants.js';
 import type { Sealed } from './values.js';
 
@@ -69,7 +70,7 @@ export interface LogPage {
 /** What the ledger and the log know of a task, with the rest of its result where it has recorded one. */
 export type StoredResult = Pick<TaskResult, 'steps' | 'effects' | 'effectsOmitted' | 'usage'> & Partial<TaskResult>;
 
-export interface RecordReads {
+export interface RecordReads extends Controls {
   findTask(input: TaskRef): Promise<RecordedTask | null>;
   findUsedId(input: { namespace: string; taskId: string }): Promise<UsedId | null>;
   /** Root tasks, the latest first. */

@@ -1,7 +1,9 @@
 // What is sent for a tool call, and what follows from each reply: an outcome, a request to a person, or a fallback.
 
+import { openApprovers } from '../approvers.js';
 import type {
   AttemptResolution,
+  Blocked,
   CallFailure,
   CallOutcome,
   CallReply,
@@ -15,7 +17,7 @@ import type { Reason } from '../errors.js';
 import { clip } from '../json.js';
 import { countToolOutcome, isModelsWork, keepLatest } from '../state.js';
 import { joinTaints } from '../taint.js';
-import { type Call, type CallInputRequest, callsOf, type Verdict, type Work } from '../work.js';
+import { approvalIn, type Block, type Call, type CallInputRequest, callsOf, type Verdict, type Work } from '../work.js';
 import { guardedInput, guardsOf, isResultUsed, sharedArguments, taintOfCall } from './call-context.js';
 import { noteEdit } from './edits.js';
 import { expiryIn, openRequest, refusedCalls } from './input-requests.js';
@@ -44,6 +46,7 @@ export function requestFor(task: TaskMachine, work: Work, call: Call): Omit<Call
     decision,
     approved,
     approvedArgs,
+    approvals: call.approvals,
     edits: call.edits,
     awaited: call.awaited,
     resolution,
@@ -71,6 +74,12 @@ function afterWaits(order: GuardedStep, waits = 0): GuardedStep {
 
 export function applyCallReply(task: TaskMachine, work: Work, call: Call, reply: CallReply): void {
   if (reply.kind === 'deferred' || (reply.kind === 'held' && reply.unsent)) return;
+  if (reply.kind === 'blocked') {
+    Object.assign(call, { block: blockOf(task, reply), wasBlocked: true, begun: reply.isInDoubt });
+    work.fresh = undefined;
+    work.sent ||= !reply.unsent || undefined;
+    return;
+  }
   if (reply.kind !== 'policy') {
     work.fresh = undefined;
     call.begun = reply.kind === 'approval' || reply.kind === 'overtaken' ? undefined : true;
@@ -108,8 +117,13 @@ export function applyCallReply(task: TaskMachine, work: Work, call: Call, reply:
   } else askPerson(task, work, call, reply);
 }
 
+export function blockOf(task: TaskMachine, { on, reason, isInDoubt }: Blocked): Block {
+  task.changed = true;
+  return { on, reason, isInDoubt, since: task.now(), checkAt: 0 };
+}
+
 function askPerson(task: TaskMachine, work: Work, call: Call, reply: InputNeeded): void {
-  const { kind, requestId, attempt, args, origins, message } = reply;
+  const { kind, requestId, attempt, args, origins, message, quorum, approvals } = reply;
   if (!task.interactive) {
     const reason = {
       code: kind === 'approval' ? 'needs_approval' : kind,
@@ -140,10 +154,11 @@ function askPerson(task: TaskMachine, work: Work, call: Call, reply: InputNeeded
     reason,
     origins,
     sharedWith,
+    ...(quorum && { approvers: openApprovers(quorum, approvals ?? [], task.now()) }),
     ...('inline' in args ? { args: args.inline } : { argsRef: args.ref }),
     expiresAt: expiryIn(task, timeout === undefined ? undefined : toMilliseconds(timeout)),
   });
-  call.prompt = { ...prompt, attempt, fingerprint: reply.fingerprint, pinned: reply.pinned };
+  call.prompt = { ...prompt, attempt, fingerprint: reply.fingerprint, pinned: reply.pinned, approvals };
 }
 
 function succeed(task: TaskMachine, work: Work, call: Call, outcome: CallOutcome): void {
@@ -209,7 +224,12 @@ export function applyCallVerdict(task: TaskMachine, call: Call, prompt: CallInpu
     if (edited) call.edits = [...(call.edits ?? []), { args: edited, shown, tool, by }];
     call.approved = edited ? undefined : requestId;
     call.approvedArgs = edited ? undefined : prompt.pinned;
-    call.decision += `, approved by ${by ?? 'a person'}${edited ? ' with other arguments' : ''}`;
+    const agreed = edited ? [] : (prompt.wait.approvers?.agreed ?? []);
+    const earlier = edited ? [] : (prompt.approvals ?? []);
+    const added = agreed.filter((one) => !earlier.some((other) => other.by === one.by && other.at === one.at));
+    call.approvals = [...earlier, ...added, approvalIn(verdict)];
+    const names = [...added.map((one) => one.by), by ?? 'a person'].join(' and ');
+    call.decision += `, approved by ${names}${edited ? ' with other arguments' : ''}`;
   } else if (verdict?.kind === 'approval' && verdict.withdrawn) {
     call.outcome = { kind: 'failed', reason: overtaken, wrong: false };
   } else {

@@ -7,7 +7,15 @@ import type { State } from '../state.js';
 import { keepLatest, noteWait, openOrders } from '../state.js';
 import type { Wait } from '../task.js';
 import type { CallInputRequest } from '../work.js';
-import { type InputRequest, inputRequestsOf, type Verdict, verdictKindFor, waitsOfOrder } from '../work.js';
+import {
+  type InputRequest,
+  inputRequestsOf,
+  stillOpen,
+  type Verdict,
+  verdictKindFor,
+  versionOf,
+  waitsOfOrder,
+} from '../work.js';
 import type { TaskMachine } from './task-machine.js';
 
 export function expiryIn(task: TaskMachine, milliseconds: number | undefined): string | undefined {
@@ -26,7 +34,7 @@ export function logWait(task: TaskMachine, wait: Wait): void {
   const data = { id, kind, wait };
   if (taskId === task.id) task.log('waiting', message, { stepId, data });
   else task.log('wait_relayed', message, { data });
-  task.state.logged.waits.push(id);
+  task.state.logged.waits.push([id, versionOf(wait)]);
   if (kind === 'question') task.state.hasAsked = true;
 }
 
@@ -54,7 +62,9 @@ export function applyVerdict(task: TaskMachine, id: string, verdict: Verdict): v
       ?.verdicts.push({ id, verdict });
     return;
   }
-  prompt.verdict = verdict;
+  const open = stillOpen(prompt.wait, verdict);
+  if (open) prompt.wait = open;
+  else prompt.verdict = verdict;
   const hasValue = verdict.kind !== 'approval' || verdict.args !== undefined;
   if (hasValue && JSON.stringify(verdict).length > ceilings.inlineBytes) verdict.isLarge = true;
   const isRefusal = verdict.kind === 'approval' && !verdict.approved && !verdict.withdrawn;
@@ -62,6 +72,8 @@ export function applyVerdict(task: TaskMachine, id: string, verdict: Verdict): v
     id,
     by: verdict.by ?? null,
     ...(detail && { detail: clip(detail, 1_000) }),
+    ...('requestId' in prompt.wait && { requestId: prompt.wait.requestId }),
+    ...(verdict.kind === 'approval' && verdict.reason && { reason: clip(verdict.reason, 1_000) }),
     ...(isRefusal && refusedCalls(task, prompt)),
     ...(verdict.kind === 'approval' && verdict.args && 'tool' in prompt.wait && { editedTool: prompt.wait.tool }),
   };

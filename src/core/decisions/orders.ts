@@ -7,7 +7,7 @@ import { toMilliseconds } from '../durations.js';
 import type { Reason } from '../errors.js';
 import { asText, clip } from '../json.js';
 import type { State } from '../state.js';
-import { keepLatest, openOrders } from '../state.js';
+import { keepLatest, noteWait, openOrders } from '../state.js';
 import { ordersShown, waitingFor } from '../status.js';
 import type { Wait } from '../task.js';
 import type { Order, OrderReport } from '../work.js';
@@ -30,6 +30,7 @@ export function waitsToReport(state: State): Wait[] {
 export function applyReport(task: TaskMachine, report: OrderReport): void {
   const order = openOrders(task.state).find(({ id }) => id === report.id);
   if (!order) return;
+  if (order.report?.blocked) noteWait(task.state);
   order.report = report;
   if (report.marks) task.addMarks(report.marks);
   order.ending ??= report.ending;

@@ -15,8 +15,11 @@ import type { TaskMachine } from './task-machine.js';
 
 const maxRepairs = 2;
 const overdueFactor = 3;
-/** Other arguments would change nothing about these. */
-const beyondRepair = ['unknown_outcome', 'stale_check', 'repeated_write'];
+/** Other arguments would change nothing about these, or would make another write than the one that was meant. */
+const beyondRepair = [
+  ...['unknown_outcome', 'stale_check', 'repeated_write'],
+  ...['already_done', 'cap_exceeded', 'denied', 'rule_failed'],
+];
 
 export function isOverdue(task: TaskMachine, work: Work): boolean {
   const { expectedDuration } = task.schedule.record(work.stepId).step;

@@ -8,10 +8,10 @@ import {
   requestFor,
   waitsForEarlierCall,
 } from '../decisions/calls.js';
-import { hasUnseenMessages } from '../decisions/messages.js';
+import { hasUnseenMessages, overtaken } from '../decisions/messages.js';
 import { toolCallLimit } from '../decisions/scheduling.js';
 import { afterFailedWrite, applyOutcomes } from '../decisions/turns.js';
-import { type Call, callsOf, type Work, workName } from '../work.js';
+import { type Call, callsOf, type InputRequest, type Work, workName } from '../work.js';
 import { joinBatch } from './local-calls.js';
 import { isOver } from './outside-events.js';
 import { isSettled } from './planning.js';
@@ -86,9 +86,14 @@ function advanceCall(task: Task, work: Work, call: Call): void {
   const { state } = task;
   if (!task.isActive || call.slot?.preempted) releaseSlot(task, call);
   if (state.phase !== 'executing') return;
-  const { prompt, pending } = call;
+  const { prompt, block, pending } = call;
   if (prompt) {
     if (isSettled(task, prompt)) applyCallVerdict(task, call, prompt, prompt.verdict);
+    else if (!prompt.verdict) escalateIfDue(task, prompt);
+  } else if (block) {
+    // The model would not hear the message until the call had gone through.
+    if (work.react && !block.isInDoubt && hasUnseenMessages(task, call.messagesSeen ?? 0))
+      change(task, call, { block: undefined, outcome: { kind: 'failed', reason: overtaken, wrong: false } });
   } else if (pending) {
     // The ledger has the job, so the call's next activity records its result, or that its time ran out.
     if (isOver(task, pending)) change(task, call, { pending: undefined, awaited: pending.attempt });
@@ -114,13 +119,23 @@ function change(task: Task, call: Call, fields: Partial<Call>): void {
   task.changed = true;
 }
 
-function wasApproved({ approved, edits }: Call): boolean {
-  return approved !== undefined || edits !== undefined;
+function escalateIfDue(task: Task, prompt: InputRequest): void {
+  const { wait } = prompt;
+  if (wait.kind !== 'approval' || !wait.approvers?.escalation) return;
+  const { escalation } = wait.approvers;
+  if (escalation.escalated || !task.hasReached(Date.parse(escalation.at))) return;
+  // The log's entry of the open request may not have left yet, and shares its objects.
+  prompt.wait = { ...wait, approvers: { ...wait.approvers, escalation: { ...escalation, escalated: true } } };
+  task.changed = true;
 }
 
-/** A caller's replan withdraws a call that waits for its approval, so an approval that comes meanwhile doesn't send it. */
+function hasWaited({ approved, edits, wasBlocked }: Call): boolean {
+  return approved !== undefined || edits !== undefined || wasBlocked === true;
+}
+
+/** A caller's replan withdraws a call that waits, so an approval or a lift that comes meanwhile doesn't send it. */
 function isRuledOutByReplan({ state }: Task, call: Call): boolean {
-  return wasApproved(call) && !call.begun && state.replans.some(({ cause }) => cause === 'signal');
+  return hasWaited(call) && !call.begun && state.replans.some(({ cause }) => cause === 'signal');
 }
 
 function send(task: Task, work: Work, call: Call): void {
@@ -135,8 +150,8 @@ function send(task: Task, work: Work, call: Call): void {
   if (running >= toolCallLimit(task) || (write && (state.reviewing || state.held || state.inbox?.length))) return;
   const isProbe = work.fresh && state.replans.length > 0;
   if (isProbe && (!mayBeLocal || state.probed?.[work.stepId])) return;
-  // A replan may withdraw an approved call without asking the ledger.
-  const local = mayBeLocal && !wasApproved(call);
+  // A replan may withdraw a call that has waited without asking the ledger.
+  const local = mayBeLocal && !hasWaited(call);
   if (local && !joinBatch(task)) return;
   const request = {
     ...requestFor(task, work, call),

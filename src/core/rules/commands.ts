@@ -24,6 +24,7 @@ import { isRecordingResult } from '../state.js';
 import { waitingFor } from '../status.js';
 import type { OrderReport, Verdict } from '../work.js';
 import { progressOf } from './archiving.js';
+import { wakeBlocks } from './blocks.js';
 import { applySlotNotice } from './slots.js';
 import { endedFirst, endMessage, storeOwner } from './storing.js';
 import { activityJob, type Task } from './task.js';
@@ -40,8 +41,11 @@ const internalSignals: Record<string, (task: Task, payload: never) => void> = {
   'ynuo.verdict': (task, { id, verdict }: { id: string; verdict: Verdict }) => applyVerdict(task, id, verdict),
   // How many messages the root task has.
   'ynuo.messages': (task, count: number) => task.state.lineage && noteMessages(task, count),
-  // The store has new outside events.
-  'ynuo.events': (task) => noteEvents(task.state),
+  // The store has new outside events, or has lost a halt or a key.
+  'ynuo.events': (task) => {
+    noteEvents(task.state);
+    wakeBlocks(task.state);
+  },
   // Unlike an abort, this lets writes in flight finish.
   'ynuo.stop': (task) =>
     task.end({ status: 'aborted', reason: { code: 'aborted', message: 'Its controller has failed.' } }),

@@ -1,5 +1,7 @@
 // Runs `onWaiting` for each request of the task and its sub-agents, until it succeeds or the request is closed.
 import { waitingFor } from '../status.js';
+import type { Wait } from '../task.js';
+import { isEscalated } from '../work.js';
 import { activityJob, type Task } from './task.js';
 
 const announcementsAtOnce = 100;
@@ -16,15 +18,22 @@ const onWaiting = activityJob<'onWaiting', { id: string; open?: string[] }>('onW
 
 export const hookJobs = [onWaiting];
 
+/** A request is announced again when it is escalated. */
+function announcementOf(wait: Wait): string {
+  return isEscalated(wait) ? `${wait.id} escalated` : wait.id;
+}
+
 function noteAnnounced({ state }: Task, ids: string[]): void {
   const announced = new Set([...(state.announced ?? []), ...ids]);
-  state.announced = waitingFor(state).flatMap(({ id }) => (announced.has(id) ? id : []));
+  state.announced = waitingFor(state)
+    .map(announcementOf)
+    .filter((id) => announced.has(id));
 }
 
 export function announceWaits(task: Task): void {
   const { state } = task;
   const waits = waitingFor(state);
-  const open = waits.map(({ id }) => id);
+  const open = waits.map(announcementOf);
   // Its retries must not hold up continue-as-new or the task's end. An attempt that has started runs on.
   for (const owner of task.count(onWaiting) > 0 ? Object.keys(state.flights) : [])
     if (owner.startsWith(prefix) && (task.isDraining || !open.includes(owner.slice(prefix.length)))) task.cancel(owner);
@@ -33,9 +42,10 @@ export function announceWaits(task: Task): void {
   const { announces } = task.profile;
   const room = (announces ? announcementsAtOnce : 1) - task.count(onWaiting);
   const announced = new Set(state.announced);
-  const due = waits.filter(({ id }) => !announced.has(id) && !task.isBusy(prefix + id)).slice(0, Math.max(room, 0));
-  for (const wait of due) {
-    const about = { id: wait.id, open: announces ? undefined : open };
-    task.run(prefix + wait.id, onWaiting, { wait }, { summary: `onWaiting: ${wait.id}`, about });
+  const isDue = (id: string): boolean => !announced.has(id) && !task.isBusy(prefix + id);
+  for (const wait of waits.filter((one) => isDue(announcementOf(one))).slice(0, Math.max(room, 0))) {
+    const id = announcementOf(wait);
+    const about = { id, open: announces ? undefined : open };
+    task.run(prefix + id, onWaiting, { wait }, { summary: `onWaiting: ${id}`, about });
   }
 }

@@ -1,15 +1,19 @@
 // Logs what `status()` shows and no other event says, so that the log alone gives a task's status.
+
+import { describeApprovers } from '../approvers.js';
 import { logWait } from '../decisions/input-requests.js';
 import type { ProgressData } from '../events.js';
 import type { StepRecord } from '../state.js';
 import { isRecordingResult } from '../state.js';
-import { progressOfStep, waitingFor, worksByStep } from '../status.js';
+import { progressOfStep, waitingFor, whyTaskBlocked, worksByStep } from '../status.js';
+import { versionOf } from '../work.js';
 import type { Task } from './task.js';
 
 export function logProgress(task: Task): void {
   const { state } = task;
   if (!state.begun || isRecordingResult(state)) return;
   logWaits(task);
+  logBlock(task);
   logSteps(task);
 }
 
@@ -27,11 +31,26 @@ function logWaits(task: Task): void {
   const waits = waitingFor(task.state);
   if (waits.length === 0 && logged.waits.length === 0) return;
   const open = new Set(waits.map(({ id }) => id));
-  const known = new Set(logged.waits);
-  for (const wait of waits) if (!known.has(wait.id)) logWait(task, wait);
-  for (const id of known)
+  const known = new Map(logged.waits);
+  for (const wait of waits) {
+    const { id, kind } = wait;
+    if (!known.has(id)) logWait(task, wait);
+    else if (known.get(id) !== versionOf(wait) && kind === 'approval' && wait.approvers)
+      task.log('wait_changed', `The request ${id} is still open. ${describeApprovers(wait.approvers)}`, {
+        data: { id, kind, wait },
+      });
+  }
+  for (const id of known.keys())
     if (!open.has(id)) task.log('wait_closed', `The request ${id} is closed.`, { data: { id, open: open.size } });
-  logged.waits = [...open];
+  logged.waits = waits.map((wait) => [wait.id, versionOf(wait)]);
+}
+
+function logBlock(task: Task): void {
+  const { logged } = task.state;
+  const reason = whyTaskBlocked(task.state);
+  if (reason?.message === logged.blocked) return;
+  logged.blocked = reason?.message;
+  task.log('blocked', reason?.message ?? 'Nothing holds its calls any more.', { data: { reason } });
 }
 
 function logSteps(task: Task): void {

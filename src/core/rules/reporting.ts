@@ -2,8 +2,9 @@
 import { waitsToReport } from '../decisions/orders.js';
 import { clip } from '../json.js';
 import { searchAttributes } from '../names.js';
-import { waitingFor, waitsInMemo, workingState } from '../status.js';
+import { waitingFor, waitsInMemo, whyTaskBlocked, workingState } from '../status.js';
 import type { TaskState } from '../task.js';
+import { versionOf } from '../work.js';
 import type { Job, Task } from './task.js';
 
 function causeOf(to: TaskState, from: TaskState): string {
@@ -59,7 +60,8 @@ export function informController(task: Task): void {
   const { state } = task;
   const { lineage, reported } = state;
   if (!lineage || !state.begun || state.ending || task.isBusy('controller')) return;
-  const news = [state.lifecycle === 'waiting_input', ...waitingFor(state).map(({ id }) => id)].join(' ');
+  const blocked = whyTaskBlocked(state);
+  const news = [state.lifecycle === 'waiting_input', blocked?.message, ...waitingFor(state).map(versionOf)].join(' ');
   if (news === reported?.news && !task.hasReached(reported.againAt)) return;
   const interval = Math.min(Math.max(5_000, (state.now - state.startedAt) / 2), 600_000);
   state.reported = { news, againAt: Math.ceil(state.now + interval) };
@@ -67,6 +69,7 @@ export function informController(task: Task): void {
     id: task.id,
     state: state.lifecycle,
     waitingFor: waitsToReport(state),
+    blocked,
   };
   task.signal('controller', report, [lineage.parentId, 'ynuo.report', payload]);
 }

@@ -1,6 +1,7 @@
 // Looks up the writes that are in doubt, and then undoes those of the whole tree of sub-agents, latest first.
 
 import type { Write } from '../contracts/calls.js';
+import { blockOf } from '../decisions/calls.js';
 import { undoesByGoal, whyKept } from '../decisions/kept-writes.js';
 import { countUndo } from '../decisions/rollback.js';
 import { toMilliseconds } from '../durations.js';
@@ -51,6 +52,7 @@ const undoWrite = activityJob('undoWrite', {
   done(task, reply) {
     releaseSlot(task, undoingOf(task));
     if (reply.kind === 'settled') passOver(task, reply.problem);
+    else if (reply.kind === 'blocked') undoingOf(task).block = blockOf(task, reply);
   },
   failed(task, { code, message }) {
     const undoing = undoingOf(task);
@@ -93,6 +95,7 @@ export function rollBack(task: Task): boolean {
     return true;
   } else if (undoesByGoal(state) && state.hasAsked && undoing.askedAt === undefined)
     task.run(closeOwner, findLastQuestion, {}, { summary: 'Find the last question' });
+  else if (undoing.block) return false;
   else if (write) undo(task, undoing, write);
   else task.run(closeOwner, nextUndo, { before, after }, { summary: 'Find the next write to undo' });
   return false;

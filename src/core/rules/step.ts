@@ -3,6 +3,7 @@ import { type Command, type Event, type Input, type Machine, timerFor } from '..
 import type { State } from '../state.js';
 import { isRecordingResult } from '../state.js';
 import { archivingJobs } from './archiving.js';
+import { blockJobs, checkBlocks } from './blocks.js';
 import { callJobs } from './calls.js';
 import { close, closingJobs, noteHookEnd, stopWork } from './closing.js';
 import { answerUpdates, commandJobs, takeSignal, takeUpdate } from './commands.js';
@@ -38,6 +39,7 @@ const rules = [
   review,
   advanceWork,
   deliverEvents,
+  checkBlocks,
   finalize,
   announceWaits,
   stopWork,
@@ -50,7 +52,7 @@ const jobs = new Map<string, Job>(
   [
     ...[archivingJobs, batchJobs, callJobs, closingJobs, commandJobs, eventJobs, finalizingJobs, hookJobs, logJobs],
     ...[orderJobs, planningJobs, replanningJobs, reportingJobs, reviewJobs, rollbackJobs, slotJobs, storingJobs],
-    workJobs,
+    ...[blockJobs, workJobs],
   ].flatMap((list: Job[]) => list.map((job): [string, Job] => [job.name, job])),
 );
 

@@ -5,6 +5,7 @@ import type { OpenWait, Principal, TypedTaskResult } from '../../core/task.js';
 import type { EmbeddingModelSpec, ModelOption, ModelSpec } from '../../platform/model/config.js';
 import type { RedactionOptions } from '../../platform/redaction/options.js';
 import type { Schema } from '../../platform/schemas/schema.js';
+import type { AgentCap, ApprovalContext, Awaitable, PolicyCall, PolicyDecision } from '../tools/rules.js';
 import type { Parsed, Tool, ToolSource, Untyped } from '../tools/tool.js';
 
 export interface Observer<Context = JsonObject> {
@@ -60,6 +61,9 @@ export interface Agent<Output extends Schema = Schema, Input extends Schema = Sc
   approveAfterUntrusted?: boolean;
   /** A person must approve the plan before any of it runs, and each revision that adds or changes a write. Default: false. */
   approvePlan?: boolean;
+  /** Sees every call of the agent and its sub-agents, and can deny it or ask for approval. It can allow nothing. */
+  policy?(call: PolicyCall, context: ApprovalContext<Context>): Awaitable<PolicyDecision> | Awaitable<void>;
+  caps?: AgentCap<Context>[];
   /** Runs for each request to a person, also a sub-agent's. It is retried until it succeeds or the request is closed. */
   onWaiting?(wait: OpenWait, context: HookContext<Context>): unknown;
   /** Runs when a task has ended, however it did. It is retried for about a day. */

@@ -7,6 +7,7 @@ import { checkRedactionOptions } from '../../platform/redaction/options.js';
 import { isOrigin } from '../../platform/web/address.js';
 import { limitProblems } from '../plans/check-limits.js';
 import { schemaRule } from '../tools/define-tool.js';
+import { agentCapProblems, capList } from '../tools/rules.js';
 import type { Agent } from './agent.js';
 import { collectTools, isToolSource } from './collect-tools.js';
 
@@ -29,6 +30,8 @@ const agentFields: Record<keyof Agent, is.Rule> = {
   rollback: is.flag,
   approveAfterUntrusted: is.flag,
   approvePlan: is.flag,
+  policy: is.callable,
+  caps: capList,
   onWaiting: is.callable,
   onEnd: is.callable,
   attachments: is.object,
@@ -74,6 +77,7 @@ function checkOptions(agent: unknown): asserts agent is Agent {
   }
   const problems = [
     ...is.fieldProblems(agent, agentFields),
+    ...agentCapProblems(agent.caps),
     ...(isObject(agent.limits) ? limitProblems(agent.limits) : []),
     ...(isObject(agent.memory) ? is.fieldProblems(agent.memory, memoryFields, 'memory.') : []),
     ...(isObject(agent.observer) ? is.fieldProblems(agent.observer, observerFields, 'observer.') : []),

@@ -8,6 +8,7 @@ import { SourceLoader } from '../tools/source-loader.js';
 import type { Tool, ToolSource } from '../tools/tool.js';
 import type { Agent } from './agent.js';
 import { checkAgents } from './check-agents.js';
+import { checkRules } from './check-rules.js';
 import { collectTools, isToolSource } from './collect-tools.js';
 import { loadTemplates } from './load-templates.js';
 import { unavailableSources } from './unavailable-tools.js';
@@ -52,6 +53,7 @@ export async function loadAgents(
       loaded.set(agent.name, { ...(await loadAgent(agent, loaders)), memberOnly: !agents.includes(agent) });
     }
     checkResourceLimits([...loaded.values()]);
+    checkRules(loaded);
     for (const loader of loaders.values()) {
       loader.onRecovery = () => renewTools([...loaded.values()].filter(({ sources }) => sources?.includes(loader)));
       // It may have come while the templates were read.

@@ -6,17 +6,11 @@ import { parse } from '../../platform/schemas/schema.js';
 import { argumentProblems } from './check-arguments.js';
 import { ReferenceChecker } from './check-references.js';
 import { findCycles } from './find-cycles.js';
-import type { PlanContext } from './plan-context.js';
+import type { PlanContext, PlanProblem } from './plan-context.js';
 import { type PlanDraft, readPlan } from './read-plan.js';
 import { rulesOf } from './step-rules.js';
 
-export type { PlanContext };
-
-export interface PlanProblem {
-  stepId?: string;
-  /** Whole sentences, which name the step. */
-  message: string;
-}
+export type { PlanContext, PlanProblem };
 
 export type CheckedPlan = { ok: true; plan: Plan } | { ok: false; problems: PlanProblem[] };
 
@@ -34,7 +28,13 @@ export async function checkPlan(candidate: unknown, context: PlanContext): Promi
     }
     problems.push(problem);
   }
+  if (problems.length === 0) problems.push(...((await context.checkRules?.(draft.plan, context.kept ?? [])) ?? []));
   return problems.length === 0 ? { ok: true, plan: draft.plan } : { ok: false, problems };
+}
+
+/** A rule gives its own code wherever it refuses. */
+export function codeOfProblems(problems: PlanProblem[]): string {
+  return problems[0]?.code ?? 'invalid_plan';
 }
 
 export function describeProblems(problems: PlanProblem[]): string {

@@ -1,5 +1,5 @@
 import type { JsonObject } from '../../core/json.js';
-import type { Step } from '../../core/plan.js';
+import type { Plan, Step } from '../../core/plan.js';
 import type { Tool } from '../tools/tool.js';
 
 /** What a plan is checked against. */
@@ -18,4 +18,14 @@ export interface PlanContext {
   /** The finished steps of a plan that is being revised. They may be referred to, and their IDs are taken. */
   kept?: Step[];
   hasModel?: boolean;
+  /** For a plan that is otherwise sound: the calls that a rule is certain to refuse. */
+  checkRules?(plan: Plan, kept: Step[]): Promise<PlanProblem[]>;
+}
+
+export interface PlanProblem {
+  stepId?: string;
+  /** Whole sentences, which name the step. */
+  message: string;
+  /** Of the rule that refuses the step, if that is the problem. */
+  code?: string;
 }

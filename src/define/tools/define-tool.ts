@@ -5,6 +5,7 @@ import { isObject } from '../../core/json.js';
 import { quote } from '../../core/suggest.js';
 import type { JsonSchema, Schema } from '../../platform/schemas/schema.js';
 import { isStandardSchema, type StandardSchema, standardToJsonSchema } from '../../platform/schemas/standard-schema.js';
+import { capList, toolRuleProblems } from './rules.js';
 import type { Tool, ToolDefinition } from './tool.js';
 
 /** Node's longest timer, which enforces a tool's timeout. */
@@ -44,7 +45,10 @@ const toolFields: Record<keyof Tool, is.Rule> = {
   repeatable: is.flag,
   reconcile: is.callable,
   compensate: is.callable,
-  approval: is.either(is.flag, is.callable),
+  approval: is.either(is.flag, is.object, is.callable),
+  once: is.callable,
+  caps: capList,
+  sources: is.object,
   permissions: is.texts,
   resource: is.object,
   untrusted: is.flag,
@@ -69,7 +73,7 @@ export function checkTool(tool: unknown): asserts tool is Tool {
   if (!isObject(tool)) {
     throw new YnuoError('invalid_tool', `A tool must be an object, as from defineTool, not ${is.describeValue(tool)}.`);
   }
-  const problems = is.fieldProblems(tool, toolFields);
+  const problems = [...is.fieldProblems(tool, toolFields), ...toolRuleProblems(tool)];
   if (isObject(tool.resource)) problems.push(...is.fieldProblems(tool.resource, resourceFields, 'resource.'));
   if (tool.fallback !== undefined && tool.fallback === tool.name) problems.push('is its own fallback. Name another.');
   if (problems.length === 0 && tool.local) problems.push(...localProblems(tool as unknown as Tool));

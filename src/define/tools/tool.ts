@@ -4,8 +4,9 @@ import type { Attachment } from '../../core/attachments.js';
 import type { JsonObject } from '../../core/json.js';
 import type { AnyObject, JsonLike } from '../../core/json-like.js';
 import type { Duration } from '../../core/plan.js';
-import type { Principal } from '../../core/task.js';
+import type { Approval, Principal } from '../../core/task.js';
 import type { Schema } from '../../platform/schemas/schema.js';
+import type { ApprovalContext, ApprovalRule, Awaitable, Cap, RuleKey, Sources } from './rules.js';
 
 // biome-ignore lint/suspicious/noExplicitAny: a JSON Schema gives no static type, and `unknown` would force a cast on every use.
 export type Untyped = any;
@@ -17,7 +18,6 @@ type Inferred<S, Io extends 'input' | 'output'> = string extends keyof S
     : Untyped;
 export type Parsed<S> = S extends z.ZodType ? z.output<S> : Inferred<S, 'output'>;
 export type Unparsed<S> = S extends z.ZodType ? z.input<S> : Inferred<S, 'input'>;
-type Awaitable<T> = T | Promise<T>;
 
 /** Ynuo always gives every field. Some are optional so that a test can call a tool with a context of its own. */
 export interface ToolContext<Context = JsonObject> extends Partial<FileAccess & LongCalls> {
@@ -34,13 +34,9 @@ export interface ToolContext<Context = JsonObject> extends Partial<FileAccess & 
   principal?: Principal;
   /** The caller's non-secret data. No model sees it. */
   context: Context;
+  /** Who approved this call, with their reasons. */
+  approvals?: Approval[];
 }
-
-/** What `approval` is told of a call that has not been sent. */
-export type ApprovalContext<Context = JsonObject> = Pick<
-  ToolContext<Context>,
-  'requestId' | 'taskId' | 'stepId' | 'principal' | 'context'
->;
 
 export interface LongCalls {
   /** Shows how far the call is, as the step's `progress` in `status()`. The latest value counts. */
@@ -98,7 +94,16 @@ export interface Tool<Input extends Schema = Untyped, Output extends Schema = Un
   /** Undoes the call. */
   compensate?(args: Parsed<Input>, output: Parsed<Output>, context: ToolContext<Context>): unknown;
   /** A function always gets one context. It is a rest parameter so that a test may call the function without it. */
-  approval?: boolean | ((args: Parsed<Input>, ...context: ApprovalContext<Context>[]) => Awaitable<boolean>);
+  approval?:
+    | boolean
+    | ApprovalRule
+    | ((args: Parsed<Input>, ...context: ApprovalContext<Context>[]) => Awaitable<boolean | ApprovalRule>);
+  /** One write is in force for each key, in any task, ever. */
+  once?(args: Parsed<Input>, context: ApprovalContext<Context>): Awaitable<RuleKey>;
+  /** Limits on the sum of its calls, across tasks. */
+  caps?: Cap<Parsed<Input>, Context>[];
+  /** Where each argument must come from. A write whose arguments are all named needs no approval after untrusted content. */
+  sources?: Sources;
   /** The task's principal must hold them all. */
   permissions?: string[];
   /** A cap on calls at once, across tasks and workers. */
@@ -112,7 +117,9 @@ export interface Tool<Input extends Schema = Untyped, Output extends Schema = Un
 }
 
 /** What the functions of `defineTool` get: a `ToolContext` with its optional methods and `attachments` present. */
-export type FullToolContext<Context = JsonObject> = ToolContext<Context> & FileAccess & LongCalls;
+export type FullToolContext<Context = JsonObject> = ToolContext<Context> &
+  FileAccess &
+  LongCalls & { approvals: Approval[] };
 
 /** A tool as `defineTool` takes it, whose functions can rely on every field of their context. */
 export interface ToolDefinition<Input extends Schema, Output extends Schema, Context = JsonObject>

@@ -54,10 +54,15 @@ export function withLock<T>(db: Kysely<Database>, key: string, work: Work<T>, op
 }
 
 /** Holds a lock until the transaction ends. Take several locks in one order everywhere, or Postgres may deadlock. */
-export async function takeLock(transaction: Kysely<Database>, key: string): Promise<void> {
-  if (!isPostgres(transaction)) return;
-  const lock = BigInt.asIntN(64, BigInt(`0x${digestText(`${postgresSchema}:${key}`)}`));
-  await sql`select pg_advisory_xact_lock(${lock})`.execute(transaction);
+export async function takeLock(
+  transaction: Kysely<Database>,
+  keys: string | string[],
+  { shared = false } = {},
+): Promise<void> {
+  if (directAccess.has(transaction) || !isPostgres(transaction)) return;
+  const take = sql.raw(shared ? 'pg_advisory_xact_lock_shared' : 'pg_advisory_xact_lock');
+  const locks = [keys].flat().map((key) => BigInt.asIntN(64, BigInt(`0x${digestText(`${postgresSchema}:${key}`)}`)));
+  await sql`select ${sql.join(locks.map((lock) => sql`${take}(${lock})`))}`.execute(transaction);
 }
 
 /** JSON text has no NUL, but an ID may. Postgres would refuse it, and SQLite would cut the ID short into another. */

@@ -5,6 +5,8 @@ import { isInDoubt } from './ledger.js';
 
 const effectsListed = 2_000;
 
+export const madeByAnother = 'Another task has made this write, and this one took its result.';
+
 /** Nothing for a write that certainly didn't happen. */
 export function effectOf(entry: LedgerEntry): Effect | undefined {
   const { requestId, tool, state, undo } = entry;
@@ -16,6 +18,7 @@ export function effectOf(entry: LedgerEntry): Effect | undefined {
   }
   if (state === 'undone') return { ...write, status: 'undone' };
   if (state !== 'done') return undefined;
+  if (entry.tookFrom) return { ...write, requestId: entry.tookFrom, status: 'applied', message: madeByAnother };
   return undo ? { ...write, status: undo.status, message: clip(undo.problem, 300) } : { ...write, status: 'applied' };
 }
 

@@ -43,8 +43,9 @@ export function eraseTree(db: Kysely<Database>, root: string): Promise<void> {
   return withLock(db, root, (transaction) => removeRows(transaction, [root], ['work', 'conversation', 'usage']));
 }
 
-/** Their sums, and their parts of conversations. */
+/** Their sums, their parts of conversations, and the audit's entries of halts that named the principal. */
 export async function erasePrunedTasks(db: Kysely<Database>, principal: string): Promise<void> {
+  await db.deleteFrom('events').where('root', '=', principalKey(principal)).execute();
   const pruned = db.selectFrom('pruned_tasks').select('root').where('principal', '=', principalKey(principal));
   for (;;) {
     const roots = (await pruned.limit(pageSize).execute()).map(({ root }) => root);

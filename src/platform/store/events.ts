@@ -159,7 +159,7 @@ export class Events {
   async activeTasks(since: number, limit: number): Promise<string[]> {
     const latest = this.db.selectFrom('events').select(['task_id', 'at']).orderBy('position', 'desc');
     const rows = await latest.limit(10 * limit).execute();
-    return [...new Set(rows.flatMap(({ task_id, at }) => (at >= since ? [task_id] : [])))].slice(0, limit);
+    return [...new Set(rows.flatMap(({ task_id, at }) => (at >= since && task_id ? [task_id] : [])))].slice(0, limit);
   }
 
   async read<Type extends EventType>(root: string, query: Query<Type> = {}): Promise<TaskEvent<Type>[]> {

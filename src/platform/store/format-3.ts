@@ -51,6 +51,20 @@ export async function upgradeToFormat3(db: Kysely<Database>): Promise<void> {
       `alter table ${schema}${table} add column undivided integer`,
       `update ${schema}${table} set undivided = 1 where owner like '%,null]'`,
     ]),
+    `create table ${schema}halts (id text primary key, at bigint not null, halt text)`,
+    `create index halts_in_force on ${schema}halts (at) where halt is not null`,
+    `create table ${schema}waiters (
+      obstacle text not null, root text not null, task_id text not null, namespace text not null,
+      primary key (obstacle, root))`,
+    `create index waiters_by_root on ${schema}waiters (root)`,
+    `create table ${schema}reservations (
+      request_id text not null, scope text not null, amount text, at bigint not null, in_doubt integer not null,
+      taken integer not null default 0, primary key (request_id, scope))`,
+    `create index reservations_by_scope on ${schema}reservations (scope, at)`,
+    `create index reservations_in_doubt on ${schema}reservations (at) where in_doubt = 1`,
+    `create table ${schema}cap_totals (
+      scope text primary key, name text not null, max text not null, per bigint, since bigint not null,
+      used text not null)`,
     ...(isPostgres(db) ? [...dropPostgresFence, postgresLeases] : []),
     `alter table ${schema}store drop column fenced`,
     // Format 1 kept a turn as one text, and no reason for a placeholder.

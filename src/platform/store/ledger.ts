@@ -3,12 +3,14 @@ import type { PinnedArguments, Stopped, ToolPolicy } from '../../core/contracts/
 import type { Value } from '../../core/contracts/values.js';
 import type { Reason } from '../../core/errors.js';
 import type { EventBody } from '../../core/events.js';
-import type { Origin } from '../../core/task.js';
+import type { Approval, Origin } from '../../core/task.js';
 import { digest } from '../digest.js';
 import { type CommitOptions, takeLock, type Work, withLock } from './dialect.js';
 import { appendEvent, type EventOwner } from './events.js';
+import { findHaltForClaim, type HaltTarget } from './halts.js';
 import { countMessages } from './messages.js';
 import { underPath } from './paths.js';
+import { type Limit, markTaken, markUndoing, reserve, type Share, setDoubt } from './reservations.js';
 import type { CallRow, Database } from './schema.js';
 import { statement } from './statement.js';
 import type { TaskRecord } from './tasks.js';
@@ -33,6 +35,13 @@ export interface LedgerEntry extends Pick<CallRow, 'fingerprint' | 'effect' | 's
   origins?: Origin[];
   /** A person approved the pinned values. */
   approved?: boolean;
+  approvals?: Approval[];
+  /** Its keys and amounts, which it holds while it is in force or in doubt. */
+  shares?: Share[];
+  /** It was not sent, and has the result of another task's write with its key, which has this request ID. */
+  tookFrom?: string;
+  /** For the undo of a write that has shares: that write's request ID. */
+  undoes?: string;
   /** It had no effect, and a call with other values and another request ID took its place. */
   superseded?: boolean;
   /** The arguments held real values that only `args` has masked, so an undo gets them back. */
@@ -85,7 +94,16 @@ export interface ClaimOptions extends SaveOptions {
   messagesSeen?: number;
   /** So does an equal write that is not among these, in the task or in a rerun of its `family`. */
   twins?: { known: string[]; family?: string };
+  haltTarget?: HaltTarget;
+  limits?: Limit[];
 }
+
+/** A key or a cap leaves no room for the call. For an undo, another task has taken the write's result. */
+export interface Contested {
+  kind: 'contested';
+}
+
+export type Claimed = LedgerEntry | Stopped | Contested | ResourceBusy | undefined;
 
 /** Other calls are using all of the resource, or an equal write has just been claimed. */
 export interface ResourceBusy {
@@ -159,21 +177,18 @@ export class Ledger {
   }
 
   /** As `save` for an attempt that is about to be sent, unless it is stopped or its resource has no room. */
-  claim(
-    task: Caller,
-    entry: LedgerEntry,
-    event: AuditEvent,
-    options: ClaimOptions = {},
-  ): Promise<LedgerEntry | Stopped | ResourceBusy | undefined> {
+  claim(task: Caller, entry: LedgerEntry, event: AuditEvent, options: ClaimOptions = {}): Promise<Claimed> {
     const { root, path } = task;
-    const { stoppable, messagesSeen, twins } = options;
-    const claimIn: Work<LedgerEntry | Stopped | ResourceBusy | undefined> = async (transaction) => {
+    const { stoppable, messagesSeen, twins, haltTarget, limits = [] } = options;
+    const claimIn: Work<Claimed> = async (transaction) => {
       if (stoppable && (await selectHolds(transaction, { root })).some((hold) => path.startsWith(hold.path)))
         return { kind: 'held' };
       if (stoppable && messagesSeen !== undefined) {
         const messages = await countMessages(transaction, root);
         if (messages > messagesSeen) return { kind: 'overtaken', messages };
       }
+      const halt = haltTarget && (await findHaltForClaim(transaction, haltTarget));
+      if (halt) return { kind: 'blocked', ...halt, isInDoubt: entry.uncertain || undefined };
       if (twins) {
         if (twins.family) await takeLock(transaction, digest('reruns', twins.family));
         const found = await twinsIn(transaction, root, entry, twins.family);
@@ -181,9 +196,29 @@ export class Ledger {
       }
       if (entry.resource && !(await hasRoom(transaction, task, entry.requestId, entry.resource)))
         return { kind: 'busy' };
-      return saveIn(transaction, task, entry, event);
+      const { requestId, shares, undoes, version } = entry;
+      if (!shares && !undoes) return saveIn(transaction, task, entry, event);
+      // An attempt that another has overtaken must leave the reservations alone.
+      if (((await selectCall(transaction, { requestId }))[0]?.version ?? 0) !== version) return undefined;
+      const isRefused = undoes
+        ? !(await markUndoing(transaction, undoes))
+        : await reserve(transaction, requestId, shares ?? [], { limits, isInDoubt: true, isNew: version === 0 });
+      return isRefused ? { kind: 'contested' } : writeEntry(transaction, task, entry, event);
     };
     return this.change(task, claimIn, options);
+  }
+
+  /** As `save` for a call that takes the result of the write which holds its key, unless that no longer does. */
+  take(task: Caller, entry: LedgerEntry, event: AuditEvent, scope: string): Promise<LedgerEntry | undefined> {
+    const takeIn: Work<LedgerEntry | undefined> = async (transaction) =>
+      (await markTaken(transaction, entry.tookFrom ?? '', scope)) ? saveIn(transaction, task, entry, event) : undefined;
+    return this.change(task, takeIn, {});
+  }
+
+  /** The calls of a root task and its sub-agents that have completed since `after`, in that order. */
+  async completedAfter(root: string, after: number): Promise<LedgerEntry[]> {
+    const calls = this.calls(root).where('effect', 'in', ['read', 'write']).where('sequence', '>', after);
+    return (await calls.where('state', '=', 'done').orderBy('sequence').execute()).map(entryOf);
   }
 
   /** Holds or frees the writes of a task and its sub-agents. A change that is older than the latest is ignored. */
@@ -293,7 +328,7 @@ async function hasRoom(
   { name, limit }: { name: string; limit: number },
 ): Promise<boolean> {
   const resource = resourceKey(task, name);
-  // Always after the root task's lock, and the last that a transaction takes.
+  // Always after the root task's lock, and before those of reservations.
   await takeLock(transaction, resource);
   const others = await selectRunning(transaction, { resource, now: Date.now(), except: requestId });
   return others.length < limit && others.every((row) => others.length < (entryOf(row).resource?.limit ?? limit));
@@ -312,7 +347,27 @@ export function callEventKey(requestId: string, version: number): string {
   return `call:${requestId}:${version}`;
 }
 
-async function saveIn(
+/** Keeps the call's reservations in step with it, in the same transaction. */
+export async function saveIn(
+  transaction: Kysely<Database>,
+  task: Caller,
+  entry: LedgerEntry,
+  event: AuditEvent,
+): Promise<LedgerEntry | undefined> {
+  const saved = await writeEntry(transaction, task, entry, event);
+  const { requestId, shares, undoes, state } = entry;
+  if (!saved || !(shares || undoes)) return saved;
+  const inDoubt = isInDoubt(entry);
+  // A key stays in doubt from the claim of its write's undo until that write is marked as undone.
+  if (undoes) await setDoubt(transaction, undoes, inDoubt || state === 'done');
+  else if (state !== 'done' && !inDoubt) await reserve(transaction, requestId, []);
+  // A write that was taken to be absent may still turn out to have happened.
+  else if (!entry.undo && (await setDoubt(transaction, requestId, inDoubt)) < (shares?.length ?? 0))
+    await reserve(transaction, requestId, shares ?? [], { isInDoubt: inDoubt });
+  return saved;
+}
+
+async function writeEntry(
   transaction: Kysely<Database>,
   task: Caller,
   entry: LedgerEntry,

@@ -64,6 +64,23 @@ export interface Database {
   calls: CallRow;
   /** While `held` is 1, no write of the task or its sub-agents can be claimed. */
   holds: { task: string; root: string; path: string; held: number; at: number };
+  /** `halt` is null once it has been lifted. */
+  halts: { id: string; at: number; halt: string | null };
+  /** The root tasks to wake when a halt or a key's doubt ends. */
+  waiters: { obstacle: string; root: string; task_id: string; namespace: string };
+  /** What a write in force or in doubt holds. `scope` is the digest of a `once` key, or of a cap and its `by`. */
+  reservations: {
+    request_id: string;
+    scope: string;
+    /** A decimal numeral, and null for a key. */
+    amount: string | null;
+    at: number;
+    in_doubt: number;
+    /** 1 once another task has taken the write's result. */
+    taken: Generated<number>;
+  };
+  /** `used` is the sum of the scope's reservations after `since`, so that no claim adds them all up. */
+  cap_totals: { scope: string; name: string; max: string; per: number | null; since: number; used: string };
   decisions: {
     key: string;
     root: string;

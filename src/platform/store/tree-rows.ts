@@ -12,6 +12,7 @@ const tables: { [Name in keyof Database]: KindOf<Database[Name]> } = {
   holds: 'work',
   outside_events: 'work',
   tasks: 'work',
+  waiters: 'work',
   artifacts: 'conversation',
   messages: 'conversation',
   secrets: 'conversation',
@@ -21,6 +22,10 @@ const tables: { [Name in keyof Database]: KindOf<Database[Name]> } = {
   notes: 'other',
   note_vectors: 'other',
   templates: 'other',
+  // These hold across tasks, and so outlive them.
+  halts: 'other',
+  reservations: 'other',
+  cap_totals: 'other',
   model_loads: 'other',
   store: 'other',
 };

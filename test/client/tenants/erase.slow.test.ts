@@ -109,9 +109,13 @@ describe.for(['SQLite', 'Postgres'])('on %s', (database) => {
       ([table, rows]) => rows.length > dumpBefore[table].length,
     );
     expect(Object.keys(dumpBefore).filter((table) => !filled.some(([name]) => name === table))).toEqual([
+      'cap_totals',
+      'halts',
       'model_loads',
       'pruned_tasks',
+      'reservations',
       'store',
+      'waiters',
     ]);
 
     // Each try gets one step further than the one before, and then loses its connection.

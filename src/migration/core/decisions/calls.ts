@@ -90,7 +90,7 @@ export function applyCallReply(task: TaskMachine, work: Work, call: Call, reply:
     if (reply.kind === 'ok') succeed(task, work, call, reply);
     else fail(task, work, call, reply);
     if (call.outcome) noteEdit(task, work, call);
-  } else askPerson(task, work, call, reply);
+  } else if (reply.kind !== 'blocked') askPerson(task, work, call, reply);
 }
 
 function askPerson(task: TaskMachine, work: Work, call: Call, reply: InputNeeded): void {

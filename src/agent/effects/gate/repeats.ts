@@ -1,16 +1,16 @@
 // The same write is made twice only where a caller, the tool or a person says that this is meant.
-import type { CallRequest } from '../../core/contracts/calls.js';
-import { YnuoError } from '../../core/errors.js';
-import { isObject } from '../../core/json.js';
-import { toJsonSchema } from '../../platform/schemas/schema.js';
-import { isInDoubt, type LedgerEntry } from '../../platform/store/ledger.js';
-import { RetryLater } from '../../runtime/retry-later.js';
-import type { TaskContext } from '../../runtime/task-context.js';
-import { fingerprintOf, withPrimaries, writesLike } from './call-identity.js';
-import type { PreparedCall } from './prepare-call.js';
+import type { CallRequest } from '../../../core/contracts/calls.js';
+import { YnuoError } from '../../../core/errors.js';
+import { isObject } from '../../../core/json.js';
+import { toJsonSchema } from '../../../platform/schemas/schema.js';
+import { isInDoubt, type LedgerEntry } from '../../../platform/store/ledger.js';
+import { RetryLater } from '../../../runtime/retry-later.js';
+import type { TaskContext } from '../../../runtime/task-context.js';
+import { fingerprintOf, withPrimaries, writesLike } from '../call-identity.js';
+import type { PreparedCall } from '../prepare-call.js';
+import type { Passage } from './passage.js';
 
-export interface Repeats {
-  /** The equal writes that are known, which the claim checks to be all. Absent where the call may have equals. */
+interface Repeats {
   twins?: string[];
   /** Why a person must approve the repeat. */
   askBecause?: string;
@@ -23,8 +23,26 @@ export function isUnsent(entry: LedgerEntry | undefined): boolean {
   return !entry || (entry.state === 'retrying' && !entry.uncertain);
 }
 
+/** The same write, if it was made for this work order before the order was reassigned or sent back. */
+export async function inheritedWrite(
+  task: TaskContext,
+  { intent, entry }: PreparedCall,
+): Promise<LedgerEntry | undefined> {
+  const { order, path } = task.record;
+  if (entry || intent.effect !== 'write' || !order?.writesDone.length) return undefined;
+  const writes = await writesLike(task, intent.tool, await task.load(intent.args));
+  return writes.find((write) => write.path.startsWith(order.stepPath) && !write.path.startsWith(path));
+}
+
+export async function repeats(passage: Passage): Promise<undefined> {
+  const { twins, askBecause } = await checkRepeats(passage.task, passage.request, passage.call);
+  passage.twins = twins;
+  if (askBecause) passage.demands.unshift({ because: askBecause });
+  return undefined;
+}
+
 /** Throws where the call is a repeat that nobody meant. */
-export async function checkRepeats(task: TaskContext, request: CallRequest, call: PreparedCall): Promise<Repeats> {
+async function checkRepeats(task: TaskContext, request: CallRequest, call: PreparedCall): Promise<Repeats> {
   const { tool, intent, entry, isInsistent } = call;
   if (!entry && !isInsistent && request.wrongCalls?.includes(intent.fingerprint)) {
     throw new YnuoError(

@@ -1,0 +1,144 @@
+// What an operator can see and change of halts, keys and caps.
+import type { Kysely } from 'kysely';
+import type { CapUse, Controls, OperatorNote, Reservation } from '../core/contracts/controls.js';
+import { YnuoError } from '../core/errors.js';
+import type { EventBody } from '../core/events.js';
+import { quote } from '../core/suggest.js';
+import { withLock } from '../platform/store/dialect.js';
+import { addHalt, liftHalt, listHalts, logForStore, takeWaiters } from '../platform/store/halts.js';
+import { isInDoubt, type LedgerEntry, saveIn } from '../platform/store/ledger.js';
+import { moveTotal, reserve, setDoubt } from '../platform/store/reservations.js';
+import type { Database } from '../platform/store/schema.js';
+import type { Store } from '../platform/store/store.js';
+import type { TaskRecord } from '../platform/store/tasks.js';
+
+type InputOf<Name extends keyof Controls> = Parameters<Controls[Name]>[0];
+
+const rowsListed = 1_000;
+
+export const controls: {
+  [Name in keyof Controls]: (reader: { store: Store }, input: InputOf<Name>) => ReturnType<Controls[Name]>;
+} = {
+  addHalt: ({ store }, halt) => addHalt(store.db, halt),
+  liftHalt: ({ store }, input) => liftHalt(store.db, input),
+  listHalts: ({ store }) => listHalts(store.db),
+
+  async listReservations({ store }, { scope }) {
+    const latest = store.db.selectFrom('reservations').selectAll().orderBy('at', 'desc').limit(rowsListed);
+    const rows = await (scope ? latest.where('scope', '=', scope) : latest.where('in_doubt', '=', 1)).execute();
+    const totals = await store.db
+      .selectFrom('cap_totals')
+      .selectAll()
+      .$if(scope !== undefined, (query) => query.where('scope', '=', scope ?? ''))
+      .orderBy('name')
+      .limit(rowsListed)
+      .execute();
+    const caps: CapUse[] = [];
+    for (const total of totals) {
+      const { name, max, per, used, since } = await moveTotal(store.db, total, total.per, Date.now());
+      const last = await latest.where('scope', '=', total.scope).limit(1).executeTakeFirst();
+      const by = last && (await describeRow(store, last)).key;
+      caps.push({ name, by, used: Number(used), max: Number(max), per: per ?? undefined });
+      if (scope) rows.splice(0, rows.length, ...rows.filter(({ at }) => at > since));
+    }
+    return { caps, writes: await Promise.all(rows.map((row) => describeRow(store, row))) };
+  },
+
+  async findSettler({ store }, { requestId }) {
+    const { entry, task } = await findCall(store, requestId);
+    return (task && !entry?.skipped && (await store.tasks.get(task.root))?.taskId) || null;
+  },
+
+  async settleUnknown({ store }, { requestId, outcome, ...note }) {
+    const { entry, task } = await findCall(store, requestId);
+    const rows = await store.db.selectFrom('reservations').selectAll().where('request_id', '=', requestId).execute();
+    if (!entry && rows.length === 0)
+      throw new YnuoError('unknown_request', `The store has no write with the request ID ${quote(requestId)}.`);
+    if (!rows.some(({ in_doubt }) => in_doubt) && !(entry?.effect === 'write' && isInDoubt(entry)))
+      throw new YnuoError('wrong_state', `The outcome of ${requestId} is known, so there is nothing to settle.`);
+    if (entry && isInDoubt(entry) && outcome === 'absent' && entry.deadline > Date.now())
+      throw new YnuoError(
+        'wrong_state',
+        `Its attempt may still be running until ${new Date(entry.deadline).toISOString()}. Look again after that.`,
+      );
+    const message = `${entry?.tool ?? requestId}: ${outcome}, ${signed(note)}`;
+    const data = { requestId, effect: 'write', outcome: `${outcome}, by an operator`, ...note } as const;
+    await withLock(store.db, task?.root ?? requestId, async (transaction) => {
+      if (entry && task) {
+        const { stepId, tool, attempts: attempt } = entry;
+        const event = { type: 'tool_outcome', stepId, message, data: { ...data, tool, attempt } } as const;
+        await saveOnce(transaction, task, settled(entry, outcome), event);
+      } else await logForStore(transaction, { key: `settle:${requestId}`, type: 'tool_outcome', message, data });
+      await (outcome === 'happened' ? setDoubt(transaction, requestId, false) : reserve(transaction, requestId, []));
+    });
+    return takeWaiters(
+      store.db,
+      rows.map(({ scope }) => scope),
+    );
+  },
+
+  async freeKey({ store }, { scope, tool, ...note }) {
+    const rows = await store.db.selectFrom('reservations').selectAll().where('scope', '=', scope).execute();
+    if (rows.length === 0)
+      throw new YnuoError('unknown_key', `No write of ${tool} holds this key. Give it as the tool's \`once\` does.`);
+    const doubt = rows.find(({ in_doubt }) => in_doubt);
+    if (doubt)
+      throw new YnuoError(
+        'wrong_state',
+        `The write ${doubt.request_id} that holds this key is in doubt. Find out what became of it, and settle it first.`,
+      );
+    for (const { request_id: requestId } of rows) {
+      const { entry, task } = await findCall(store, requestId);
+      const message = `The key of ${tool} was freed ${signed(note)}`;
+      const event = { type: 'freed', message, data: { requestId, tool, ...note } } as const;
+      await withLock(store.db, task?.root ?? requestId, async (transaction) => {
+        const shares = entry?.shares?.filter((share) => share.scope !== scope);
+        if (entry && task) await saveOnce(transaction, task, { ...entry, shares }, { ...event, stepId: entry.stepId });
+        else await logForStore(transaction, { key: `free:${requestId}:${scope}`, ...event });
+        await transaction
+          .deleteFrom('reservations')
+          .where('request_id', '=', requestId)
+          .where('scope', '=', scope)
+          .execute();
+      });
+    }
+    return takeWaiters(store.db, [scope]);
+  },
+};
+
+/** Neither is there once the task has been pruned or erased. */
+async function findCall(store: Store, requestId: string): Promise<{ entry?: LedgerEntry; task?: TaskRecord }> {
+  const entry = await store.ledger.get(requestId);
+  return { entry, task: entry && (await store.tasks.get(entry.task)) };
+}
+
+async function describeRow(store: Store, row: Omit<Database['reservations'], 'taken'>): Promise<Reservation> {
+  const { entry, task } = await findCall(store, row.request_id);
+  const share = entry?.shares?.find(({ scope }) => scope === row.scope);
+  return {
+    requestId: row.request_id,
+    status: row.in_doubt ? 'unknown' : 'applied',
+    at: new Date(row.at).toISOString(),
+    amount: row.amount === null ? undefined : Number(row.amount),
+    taskId: task?.taskId,
+    tool: entry?.tool,
+    cap: share?.cap,
+    key: share?.label,
+  };
+}
+
+function signed({ by = 'an operator', reason }: OperatorNote): string {
+  return `by ${by}${reason ? `: ${reason}` : '.'}`;
+}
+
+/** A write that is done and still in doubt has an undo of unknown outcome. */
+function settled(entry: LedgerEntry, outcome: 'happened' | 'absent'): LedgerEntry {
+  const known = { ...entry, uncertain: false, awaits: undefined };
+  if (outcome === 'absent') return { ...known, state: entry.state === 'done' ? 'undone' : 'failed', undo: undefined };
+  return entry.state === 'done' ? known : { ...known, state: 'done', reason: undefined, outputLost: true };
+}
+
+async function saveOnce(db: Kysely<Database>, task: TaskRecord, entry: LedgerEntry, event: EventBody): Promise<void> {
+  if (!(await saveIn(db, task, entry, event)))
+    throw new YnuoError('wrong_state', `The write ${entry.requestId} has just changed. Look at it again.`);
+}
