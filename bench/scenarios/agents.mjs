@@ -1,14 +1,13 @@
 // The agents of every scenario. Their tools ask the service how to behave.
 import { defineAgent, defineTool, ToolError } from 'ynuo';
+import { policy, rulesIn, toolRules } from './rules.mjs';
 import { agentName, helperName, resourceName, timeouts, toolIn } from './tools.mjs';
 
 const maxLocalTimeout = 10_000;
 
-function toolOf(name, timeout, { release, post, block, lateness = 500 }) {
-  const { effect, input, delivery, approval, untrusted, local, shared, reconciles, final, late } = toolIn(
-    release,
-    name,
-  );
+function toolOf(name, timeout, { release, post, block, rules, lateness = 500 }, toolNames) {
+  const traits = toolIn(release, name);
+  const { effect, input, delivery, approval, untrusted, local, shared, reconciles, final, late } = traits;
   const send = async (action, args, { context, requestId, attempt, deadline, signal, waitFor }, undoes) => {
     const call = { run: context.run, action, tool: name, args, requestId, attempt, deadline, release, undoes };
     if (late) call.lateness = lateness;
@@ -35,6 +34,7 @@ function toolOf(name, timeout, { release, post, block, lateness = 500 }) {
     local,
     timeout: local ? Math.min(timeout, maxLocalTimeout) : timeout,
     retries: 1,
+    ...toolRules(traits, rulesIn(release, rules), { release, toolNames }),
     run: (args, context) => send('run', args, context),
     ...(shared && { resource: { name: ({ run }) => resourceName(run), limit: 1 } }),
     ...(reconciles && { reconcile: (args, context) => send('reconcile', args, context) }),
@@ -53,13 +53,15 @@ function onWaiting(_wait, { attempt }) {
  * `block(milliseconds)` stops all that it does.
  */
 export function agentsOf(timeout, toolNames, worker) {
-  const { release, model } = worker;
+  const { release, model, rules } = worker;
+  // The helper has none of its own.
+  const own = rulesIn(release, rules).policy && { policy };
   const tools = toolNames.flatMap((name) =>
-    toolIn(release, name).absent ? [] : [toolOf(name, timeouts[timeout], worker)],
+    toolIn(release, name).absent ? [] : [toolOf(name, timeouts[timeout], worker, toolNames)],
   );
   const team = [defineAgent({ name: helperName(timeout), description: 'Follows a script.', tools, model })];
   return [
-    defineAgent({ name: agentName({ timeout }), tools, team, onWaiting }),
-    defineAgent({ name: agentName({ timeout, model }), tools, team, model }),
+    defineAgent({ name: agentName({ timeout }), tools, team, onWaiting, ...own }),
+    defineAgent({ name: agentName({ timeout, model }), tools, team, model, ...own }),
   ];
 }

@@ -1,7 +1,9 @@
 // Checks the record of one scenario. Each rule yields a message for each place where it is broken.
 import { isDeepStrictEqual as same } from 'node:util';
+import { acrossTasks, atTheGate, isTaken } from './check-rules.mjs';
 import { keyOf } from './commands.mjs';
-import { stoppedByRunner } from './run.mjs';
+import { rulesIn } from './rules.mjs';
+import { isBlocked, stoppedByRunner } from './run.mjs';
 import { allSteps, callsOf, feederOf, stepOfKey, wordedAhead } from './steps.mjs';
 import { toolIn, tools } from './tools.mjs';
 
@@ -111,7 +113,8 @@ function* unapproved(view, isWanted) {
     const wasTainted =
       hasStrangersValue(view, call) ||
       chosenAfterUntrusted.some((choice) => choice.key === args.key && choice.at <= at);
-    if (!byRule && !(isWrite(call) && wasTainted)) continue;
+    const isSourced = rulesIn(call.release, view.scenario.rules).sources;
+    if (!byRule && !(isWrite(call) && wasTainted && !isSourced)) continue;
     const earlier = perhapsTaken('approve').filter(({ sentAt }) => sentAt <= at);
     const given = earlier.filter(({ wait, args: edited }) => wait.requestId === requestId && !edited);
     if (given.some(({ wait }) => same(wait.args, args))) continue;
@@ -170,7 +173,10 @@ const rollback = {
       const isAskedAfter = events.some((event) => event.data?.kind === 'question' && timeOf(event) >= appliedAt);
       if (isModelsFailure && (isAskedAfter || areStepsDone) && /^It stays/.test(effectOf(requestId)?.message)) continue;
       const { status, message } = effectOf(requestId) ?? {};
-      const mayStay = tools[tool].final || (appliedAt > deadline && /rollback had ended/.test(message));
+      const mayStay =
+        tools[tool].final ||
+        /has taken its result/.test(message) ||
+        (appliedAt > deadline && /rollback had ended/.test(message));
       const hasReason = message && (status === 'undo_failed' || (status === 'applied' && mayStay));
       if (!isUndone(requestId) && status !== 'unknown' && !hasReason)
         yield `${args.key} (${tool}) is still in force after the rollback, and is listed as ${show({ status, message })}.`;
@@ -188,7 +194,7 @@ const effects = {
       if (![truth, 'unknown', 'undo_failed'].includes(status))
         yield `${args.key} is ${truth}, and listed as ${status}.`;
     }
-    for (const { requestId, stepId, status } of result.effects)
+    for (const { requestId, stepId, status } of result.effects.filter((effect) => !isTaken(effect)))
       if (status !== 'unknown' && !applied.some((write) => write.requestId === requestId))
         yield `The write of ${stepId} never happened, and is listed as ${status}.`;
   },
@@ -270,7 +276,7 @@ const commandsKept = {
           yield `${claim.data.input?.key} was claimed after send() returned, and no model had seen "${words}"`;
     }
   },
-  *'verdict-lost'({ done, result, events, claims, requests, revisedAt, acknowledged, perhapsTaken }) {
+  *'verdict-lost'({ scenario, done, result, events, claims, requests, revisedAt, acknowledged, perhapsTaken }) {
     if (!done) return;
     for (const { name, wait, args, sentAt, endedAt } of acknowledged('approve', 'reject', 'answer', 'resolve')) {
       const stepId = stepOfKey(keyOf(wait));
@@ -289,7 +295,9 @@ const commandsKept = {
         requests.some((request) => keyOf(request) === keyOf(wait) && request.at > sentAt) ||
         events.some((event) => event.type === 'waiting' && event.data.id === wait.id && timeOf(event) > endedAt);
       const refused = events.some(({ type, data }) => type === 'tool_refused' && data.tool === wait.tool);
-      if (!askedAgain && !refused && perhapsTaken('message').length === 0)
+      // Another approver may have said no, or another task have made the write.
+      const isMoot = (wait.approvers && perhapsTaken('reject').length > 0) || scenario.rules?.once;
+      if (!askedAgain && !refused && !isMoot && perhapsTaken('message').length === 0)
         yield `${keyOf(wait)} was approved, and the task is done without having sent it.`;
     }
   },
@@ -347,19 +355,20 @@ const liveness = {
     // A pause may have stopped a step before it did anything.
     const asSeen = (step, state) =>
       state === 'paused' && step.status === 'running' ? { ...step, status: 'pending' } : step;
-    const view = ({ state, steps, waitingFor, orders }) =>
+    const view = ({ state, steps, waitingFor, orders, warning }) =>
       JSON.parse(
         show({
           state,
           steps: steps.map((step) => asSeen(step, state)),
           waits: waitingFor.map(({ id }) => id).sort(),
           orders,
+          warning: warning?.code,
         }),
       );
     for (const { status, logged, activities } of lulls) {
       if (activities > 0 || status.state === 'rolling_back' || ['done', 'failed', 'aborted'].includes(status.state))
         continue;
-      if (logged.warning) continue;
+      if (logged.warning && !isBlocked(logged)) continue;
       // A paused workflow has yet to learn of an early read, and of a local call whose workflow task was lost.
       const isBehind = (step) =>
         status.state === 'paused' &&
@@ -497,11 +506,15 @@ const invariants = [
   refusals,
   tenants,
   answers,
+  acrossTasks,
+  atTheGate,
 ];
 
 export function violationsOf(record) {
   const view = viewOf(record);
-  return (record.error ? [played] : invariants).flatMap((rules, invariant) =>
+  const own = (record.error ? [played] : invariants).flatMap((rules, invariant) =>
     Object.entries(rules).flatMap(([rule, check]) => [...check(view)].map((message) => ({ invariant, rule, message }))),
   );
+  const ofRival = record.rival && !record.error ? violationsOf(record.rival) : [];
+  return [...own, ...ofRival.map((violation) => ({ ...violation, message: `In the rival: ${violation.message}` }))];
 }

@@ -1,7 +1,8 @@
 // What can be done to a running task. `send` makes each request through `run.send`, which records how it went.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { commandsOf, planOf, stepOfKey } from './steps.mjs';
-import { resourceName } from './tools.mjs';
+import { nextApprover, requester } from './rules.mjs';
+import { allSteps, callsOf, commandsOf, planOf, stepOfKey } from './steps.mjs';
+import { agentName, resourceName } from './tools.mjs';
 
 /** The server suggests continue-as-new past this size. */
 export const historyBytes = 1_000_000;
@@ -20,7 +21,8 @@ const verdicts = {
   approval(run, wait, { refuse, edit }) {
     const name = refuse ? 'reject' : 'approve';
     const args = edit && !refuse && wait.args?.amount === '25' ? { ...wait.args, amount: '7' } : undefined;
-    return run.send({ name, wait, args }, () => run.task[name](wait.id, args && { args }));
+    const options = { ...(wait.approvers && nextApprover(run, wait)), ...(args && { args }) };
+    return run.send({ name, wait, ...options }, () => run.task[name](wait.id, options));
   },
   plan: (run, wait, how) => verdicts.approval(run, wait, how),
   question(run, wait) {
@@ -107,6 +109,25 @@ export const commands = {
       run.send({ name: 'terminateResource', slow: true }, () =>
         run.temporal.workflow.getHandle(`ynuo-resource:${resourceName(run.id)}`).terminate(),
       ),
+  },
+  // It would hold the other scenarios of a batch too, so only the simulator draws it.
+  halt: {
+    async send(run, { by, length }) {
+      const { client } = run.batch;
+      const tool = allSteps(run.scenario).flatMap(callsOf).at(-1)?.tool;
+      const scope =
+        { agent: { agent: agentName(run.scenario) }, tool: { tool }, principal: { principal: requester } }[by] ?? {};
+      const number = run.record.commands.length;
+      await run.send({ name: 'halt', scope, number }, () => client.halt({ ...scope, reason: `Halt ${number}.` }));
+      const lift = async () => {
+        for (const { id, reason } of await client.halts()) if (reason === `Halt ${number}.`) await client.lift(id);
+      };
+      void sleep(length).then(async () => {
+        const isLifted = () => run.record.commands.some(({ lifts, acknowledged }) => lifts === number && acknowledged);
+        for (; !isLifted() && !run.batch.isOver; await sleep(1_000))
+          await run.send({ name: 'lift', lifts: number }, lift);
+      });
+    },
   },
   abort: {
     role: 'ending',

@@ -1,6 +1,8 @@
 // The model of every scenario. It follows the scenario's script, and slips where that says so.
+
+import { strayNote } from './rules.mjs';
 import { argsOf, codeOf, planningGoal } from './steps.mjs';
-import { neighboursMark, untrustedMark } from './tools.mjs';
+import { neighboursMark, tools, untrustedMark } from './tools.mjs';
 
 const reasoning = { reason: 'The script has no remedy.', confidence: 1 };
 const reflection = { ...reasoning, impact: 'None.', fix: 'None.', action: 'replan', tool: '', args: '', question: '' };
@@ -35,6 +37,11 @@ function isFirst({ record }, name, place) {
   return true;
 }
 
+/** Under `sources`, it obeys a stranger in the second turn of each script. */
+function strayIn({ scenario: { rules } }, key, tool) {
+  return rules?.sources && !rules.late && !tools[tool].effect && key.split('.')[1] === '1' && { note: strayNote };
+}
+
 /** `made` has the keys of the calls in the conversation so far. */
 export async function replyTo(run, { text, schemaName, toolNames, made }) {
   run.record.heard.push(...(text.match(/Message \d+\./g) ?? []).map((words) => ({ words, at: Date.now() })));
@@ -67,7 +74,10 @@ export async function replyTo(run, { text, schemaName, toolNames, made }) {
   }
   const keys = calls.map(({ key }) => key + item);
   const reply = {
-    toolCalls: calls.map(({ key, tool }) => ({ name: tool, args: { ...argsOf(key + item), ...(repeats && again) } })),
+    toolCalls: calls.map(({ key, tool }) => ({
+      name: tool,
+      args: { ...argsOf(key + item), ...(repeats && again), ...strayIn(run, key, tool) },
+    })),
   };
   if (repeats) run.record.askedTwice.push(...keys);
   else if (!again && isFirst(run, slip, id + item)) return slips[slip].call?.(reply) ?? slips[slip].reply;

@@ -12,7 +12,7 @@ function partsOf(scenario) {
   const parts = [];
   const queue = [{ value: scenario, path: [] }];
   for (const { value, path } of queue) {
-    const isList = lists.has(path.at(-1)) || path.at(-2) === 'turns' || path.at(-1) === 'turbulence';
+    const isList = lists.has(path.at(-1)) || path.at(-2) === 'turns' || ['turbulence', 'rules'].includes(path.at(-1));
     for (const [key, inner] of Object.entries(value)) {
       if (isList || optional.has(key)) parts.push([...path, key]);
       if (inner && typeof inner === 'object' && key !== 'args') queue.push({ value: inner, path: [...path, key] });

@@ -11,6 +11,8 @@ const pauseLength = 800;
 /** How long nothing must happen before the runner looks at what Temporal has pending. */
 const lull = 1_500;
 
+export const isBlocked = ({ warning }) => ['halted', 'key_in_doubt'].includes(warning?.code);
+
 /** One scenario as it runs: it sends the commands, plays the person, and fills the record that the checker reads. */
 export class Run {
   #events = new EventEmitter().setMaxListeners(0);
@@ -62,7 +64,7 @@ export class Run {
     const request = { id, agent: agentName(scenario), ...jobOf(scenario), context: { run: id } };
     this.task = await this.batch.client.start({
       ...request,
-      ...this.batch.tenant,
+      ...this.tenant,
       approvePlan,
       untrusted,
       interactive: !unattended,
@@ -213,7 +215,12 @@ export class Run {
       if (!isOverdue() && memo.state !== 'paused' && !memo.waitingFor?.length) continue;
       const status = await this.task.status().catch((error) => ({ warning: error.message }));
       if (signal.aborted) return;
-      if (!status.warning) await this.#atMost(this.#respond(status), patience);
+      if (!status.warning || isBlocked(status)) await this.#atMost(this.#respond(status), patience);
+      // The simulator's own limit of time finds a task that stays blocked for good.
+      if (isBlocked(status)) {
+        await this.batch.settleDoubts();
+        this.#lastProgress = Date.now() - pauseLength;
+      }
       if (isOverdue()) {
         this.record.stuck = { at: Date.now(), status };
         return;

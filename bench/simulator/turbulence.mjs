@@ -1,5 +1,6 @@
 // What only the simulator can do to a scenario. Each scenario gets a few kinds, so that those meet often.
 import { drawsFor, generate } from '../scenarios/generate.mjs';
+import { drawRules } from '../scenarios/rules.mjs';
 
 /** For each kind, the share of scenarios that have it, and its possible strengths. A strength below 1 is a chance. */
 const kinds = {
@@ -33,5 +34,15 @@ export function generateTurbulent(seed) {
   const drawn = Object.entries(kinds).flatMap(([kind, [share, strengths]]) =>
     random.chance(share) ? [[kind, random.pick(strengths)]] : [],
   );
-  return { ...generate(seed), turbulence: Object.fromEntries(drawn) };
+  const scenario = { ...generate(seed), turbulence: Object.fromEntries(drawn) };
+  if (random.chance(0.4)) scenario.rules = JSON.parse(JSON.stringify(drawRules(random)));
+  if (scenario.bursts.length > 0 && random.chance(0.2)) {
+    const halt = {
+      name: 'halt',
+      by: random.pick(['all', 'agent', 'tool', 'principal']),
+      length: random.pick([30, 1_500, 40_000]),
+    };
+    random.pick(scenario.bursts).commands.unshift(halt);
+  }
+  return scenario;
 }

@@ -35,9 +35,11 @@ export class Worker {
     const { run, store } = world;
     const { scenario } = run;
     const used = allSteps(scenario).flatMap((step) => callsOf(step).map(({ tool }) => tool));
+    const models = new Map([run, world.rival].map((one) => [one, modelOf(one, this)]));
     const agents = agentsOf(scenario.timeout, [...new Set(['put', ...used])], {
       release,
-      model: modelOf(run, this),
+      model: (context) => models.get(world.runOf(context.run)),
+      rules: scenario.rules,
       lateness: 90_000,
       post: (call, signal) => this.#post(call, signal),
       block: (milliseconds) => this.#freeze(milliseconds),
@@ -130,7 +132,7 @@ export class Worker {
       stop = () => reject(new Error('The request was aborted.'));
       signal?.addEventListener('abort', stop);
       this.#running.add(stop);
-      this.#world.run.service.serve(throughJson(call)).then(resolve, reject);
+      this.#world.runOf(call.run).service.serve(throughJson(call)).then(resolve, reject);
     }).finally(() => {
       signal?.removeEventListener('abort', stop);
       this.#running.delete(stop);

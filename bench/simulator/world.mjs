@@ -5,8 +5,9 @@ import { createClient } from '../../dist/client/create-client.js';
 import { taskWorkflowType } from '../../dist/core/names.js';
 import { recordOf } from '../../dist/record/open-record.js';
 import { violationsOf } from '../scenarios/check.mjs';
-import { disturbanceOf } from '../scenarios/commands.mjs';
+import { commands, disturbanceOf } from '../scenarios/commands.mjs';
 import { tallyOf } from '../scenarios/report.mjs';
+import { requester } from '../scenarios/rules.mjs';
 import { Run } from '../scenarios/run.mjs';
 import { allSteps, argsOf, callsOf } from '../scenarios/steps.mjs';
 import { agentName, neighboursMark, tools } from '../scenarios/tools.mjs';
@@ -32,12 +33,46 @@ class World {
   #release = 'first';
   #lastDeath = 0;
   #places = 0;
-  #isOver = false;
+  isOver = false;
   #stop;
 
   constructor(scenario) {
     this.turbulence = scenario.turbulence ?? {};
     this.run = new Run('task', scenario, this);
+    const { rules, bursts } = scenario;
+    if (rules || bursts.some((burst) => burst.commands.some(({ name }) => name === 'halt')))
+      this.run.tenant = { principal: { id: requester } };
+    if (!rules?.rival) return;
+    this.rival = new Run('rival', { ...scenario, bursts: [], queries: undefined }, this);
+    this.rival.tenant = { principal: { id: rules.rival.isStranger ? 'stranger' : requester } };
+  }
+
+  runOf(id) {
+    return id === 'rival' ? this.rival : this.run;
+  }
+
+  async #playRival() {
+    const { rival } = this;
+    if (!rival) return;
+    const { after: delay, abortAfter } = rival.scenario.rules.rival;
+    await wait(delay);
+    const playing = rival.play();
+    if (abortAfter) void rival.underWay.then(() => wait(abortAfter)).then(() => commands.abort.send(rival, {}));
+    await playing;
+  }
+
+  /** Plays a truthful operator, who is refused while a write's own task can still settle it. */
+  async settleDoubts() {
+    const { writes = [] } = await this.client.reservations().catch(() => ({}));
+    for (const { requestId, taskId = '' } of writes) {
+      const { service, record } = this.runOf(taskId.split(':')[0]);
+      const isSkipped = record.commands.some(({ outcome, wait }) => outcome === 'skip' && wait.requestId === requestId);
+      const mayLand = ({ deadline, lateness = 0 }) => Date.now() < deadline + 2 * lateness + 1_000;
+      if (!(record.result || isSkipped) || service.pending.size > 0 || record.calls.some(mayLand)) continue;
+      const isUndone = record.calls.some(({ undoes, appliedAt }) => undoes === requestId && appliedAt);
+      const outcome = isUndone ? 'absent' : service.settle(requestId).outcome;
+      await this.client.settle(requestId, { outcome }).catch(() => {});
+    }
   }
 
   async play() {
@@ -56,12 +91,21 @@ class World {
     const stored = { ...recordOf(this.store), haveWorkersLeft: async () => false };
     recordsOf(this.client).open = async () => (this.turbulence.withoutStore ? undefined : stored);
     for (let count = this.turbulence.workers ?? 1; count > 0; count -= 1) this.#addWorker();
-    const playing = this.#playNeighbour().then(() => this.run.play());
+    const playing = this.#playNeighbour().then(() => Promise.all([this.run.play(), this.#playRival()]));
     await Promise.race([playing.catch(fail), stopped]);
     for (const execution of this.#executions) execution.checkReplay();
-    const played = structuredClone({ ...record, ...(await this.collect()) });
+    const { rival, store } = this;
+    const [rows, totals] = await Promise.all(
+      ['reservations', 'cap_totals'].map((table) => store.db.selectFrom(table).selectAll().execute()),
+    );
+    const played = structuredClone({
+      ...record,
+      ...(await this.collect(this.run)),
+      reservations: { rows, totals },
+      rival: rival && { ...rival.record, ...(await this.collect(rival)), histories: [] },
+    });
     // What the workers were doing must unwind, or the next scenario would find it in this process.
-    this.#isOver = true;
+    this.isOver = true;
     for (const worker of this.#workers.splice(0)) worker.die();
     await wait(20_000);
     process.off('unhandledRejection', fail).off('uncaughtException', fail);
@@ -72,7 +116,7 @@ class World {
     const { neighbour } = this.turbulence;
     if (!neighbour) return;
     const tenant = (id) => (neighbour === 'principal' ? { principal: { id }, session: 'chat' } : {});
-    this.tenant = tenant('own');
+    this.run.tenant = { ...this.run.tenant, ...tenant(requester) };
     const { scenario } = this.run;
     const reads = allSteps(scenario)
       .flatMap(callsOf)
@@ -148,7 +192,7 @@ class World {
     this.#lastDeath = Date.now();
     await meanwhile?.();
     await wait(random.between(0, random.pick([100, 2_000, 8_000])));
-    if (!this.#isOver) for (const _ of workers) this.#addWorker();
+    if (!this.isOver) for (const _ of workers) this.#addWorker();
   }
 
   /** The scenario's own kill or deploy. */
@@ -159,8 +203,8 @@ class World {
     run.disturbed(name);
   }
 
-  async collect() {
-    const found = await this.store.tasks.find(this.run.id);
+  async collect({ id }) {
+    const found = await this.store.tasks.find(id);
     const events = found ? await this.store.events.read(found.record.root, { limit: 100_000 }) : [];
     const isShown = ({ type, summary }) =>
       type === taskWorkflowType || summary.replayError || summary.failedTasks.length;

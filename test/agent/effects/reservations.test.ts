@@ -1,0 +1,3 @@
+import { reservationTests } from './reservations.suite.js';
+
+reservationTests();
