@@ -117,9 +117,64 @@ export const mutants = [
     'const alike = [stated, parsed];',
     'const alike = [stated, stated];',
   ],
-  ['a refusal holds for one call alone', 'agent/effects/call-guards.js', 'request.byModel ? tools : []', '[]'],
+  ['a refusal holds for one call alone', 'agent/effects/gate/approval.js', 'request.byModel ? tools : []', '[]'],
   ["a reference drops its value's source", 'core/decisions/call-context.js', 'read.includes(record.step.id) || ', ''],
   ['an answer stands over any result', 'agent/answer/worded-answer.js', 'return !isEmpty && ', 'return isEmpty && '],
+  [
+    'a key is not looked for',
+    'platform/store/reservations.js',
+    'if (row) return { limit, holder:',
+    'if (row?.taken) return { limit, holder:',
+  ],
+  [
+    "a cap doesn't count the call's own amount",
+    'platform/store/reservations.js',
+    'new Exact(total.used).plus(amount).gt(max)',
+    'new Exact(total.used).gt(max)',
+  ],
+  [
+    'a write in doubt lets go of its key',
+    'platform/store/ledger.js',
+    "else if (state !== 'done' && !inDoubt)",
+    "else if (state !== 'done')",
+  ],
+  [
+    'an absent write keeps its key',
+    'platform/store/ledger.js',
+    "else if (state !== 'done' && !inDoubt)",
+    "else if (state === 'undone')",
+  ],
+  [
+    'a write is undone though its result was taken',
+    'platform/store/reservations.js',
+    '.some(({ taken }) => taken))',
+    '.some(({ taken }) => taken > 1))',
+  ],
+  [
+    "another principal takes a write's result",
+    'agent/effects/gate/reservations.js',
+    'if (whose(task) !== whose(first))',
+    'if (whose(task) !== whose(task))',
+  ],
+  [
+    "a claim doesn't look for a halt",
+    'platform/store/ledger.js',
+    "if (halt) return { kind: 'blocked'",
+    "if (halt && entry.uncertain) return { kind: 'blocked'",
+  ],
+  [
+    'sources are not checked',
+    'agent/effects/gate/sources.js',
+    'if (problem) throw',
+    'if (problem && !values.length) throw',
+  ],
+  [
+    "a sub-agent is not under its controller's policy",
+    'agent/effects/gate/policy.js',
+    'if (!record.path && !agent.definition.policy)',
+    'if (!agent.definition.policy)',
+  ],
+  ['two spellings of a name are two approvers', 'core/approvers.js', '.trim().toLowerCase();', '.trim();'],
 ];
 
 /** The code with the bug in it. Any run of white space matches any other. */

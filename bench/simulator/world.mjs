@@ -102,7 +102,12 @@ class World {
       ...record,
       ...(await this.collect(this.run)),
       reservations: { rows, totals },
-      rival: rival && { ...rival.record, ...(await this.collect(rival)), histories: [] },
+      rival: rival && {
+        ...rival.record,
+        ...(await this.collect(rival)),
+        histories: [],
+        disturbance: record.disturbance,
+      },
     });
     // What the workers were doing must unwind, or the next scenario would find it in this process.
     this.isOver = true;

@@ -68,3 +68,9 @@ export function isModelFailure(code: string): boolean {
     code.startsWith('model_') || ['unusable_reply', 'context_too_long', 'tools_unsupported', 'no_model'].includes(code)
   );
 }
+
+/** These refusals don't say that the call itself is wrong, so it may pass later. */
+export const refusalsOfNow = [
+  ...['repeated_write', 'stale_check', 'wrong_source', 'denied'],
+  ...['already_done', 'cap_exceeded', 'rule_failed'],
+];

@@ -1,5 +1,5 @@
 // The one fold of a task's log into its state, for the client, the command line, the console and the report.
-import type { Reason } from './errors.js';
+import { type Reason, refusalsOfNow } from './errors.js';
 import {
   type CallData,
   type EventData,
@@ -191,6 +191,11 @@ export class TaskFold {
     if (isCall && step.kind === 'tool' && hasSucceeded(event.data))
       this.endItem(id, event.data.item, event.data.requestId);
     if (event.type === 'step' && event.data.item !== undefined) return void this.failItem(step, event);
+    // A local call that a rule refused is tried again if its workflow task is lost, and the rule may then let it pass.
+    if (isCall && hasSucceeded(event.data) && refusalsOfNow.includes(step.error?.code ?? '') && !step.forEach) {
+      Object.assign(step, { status: 'running', error: undefined });
+      this.reported.delete(step);
+    }
     const status = this.reported.has(step) ? undefined : inferStatus(step, event);
     if (!status || (event.type === 'step' && !this.isLatest(`step ${id}`, event))) return;
     // Nothing starts before what it needs has ended, even where the log doesn't say when that was.
@@ -238,7 +243,9 @@ function hasSucceeded({ outcome = '', error }: CallData): boolean {
 }
 
 function inferStatus({ kind, forEach, checked, status }: FoldedStep, event: TaskEvent): StepStatus | undefined {
-  if (event.type === 'step') return kind === 'wait' && event.data.status === 'running' ? 'waiting' : event.data.status;
+  // An event without a serial is from an earlier release, which reported no waits by `progress`.
+  if (event.type === 'step')
+    return kind === 'wait' && event.data.status === 'running' && !event.serial ? 'waiting' : event.data.status;
   if (event.data?.effect === 'undo')
     return event.type === 'tool_result' && !event.data.error ? 'compensated' : undefined;
   if (status === 'failed' || status === 'skipped') return undefined;
@@ -249,7 +256,8 @@ function inferStatus({ kind, forEach, checked, status }: FoldedStep, event: Task
     case 'tool_outcome':
       if (event.data.outcome === 'pending') return 'waiting';
       // A tool step's call is all that the log has of its completion.
-      return kind === 'tool' && !forEach && !checked && hasSucceeded(event.data) ? 'completed' : undefined;
+      if (kind === 'tool' && !forEach && !checked && hasSucceeded(event.data)) return 'completed';
+      return status === 'waiting' && event.type === 'tool_result' ? 'running' : undefined;
     case 'waiting':
       return event.serial ? undefined : event.data.kind === 'unknown_outcome' ? 'unknown' : 'waiting';
     case 'approved':

@@ -1,5 +1,5 @@
 import type { CallOutcome, CallReply, CallRequest, InputNeeded } from '../../core/contracts/calls.js';
-import { YnuoError } from '../../core/errors.js';
+import { refusalsOfNow, YnuoError } from '../../core/errors.js';
 import { canonicalJson, clip } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';
 import { policyOf, settlingTimeOf } from '../../define/tools/tool-policy.js';
@@ -21,17 +21,6 @@ import { type Recheck, rechecksOf } from './recheck.js';
 import { deliveryOf, findTool, sentArguments } from './recorded-call.js';
 import { applyResolution } from './resolution.js';
 import { withinResultBudget } from './result-budget.js';
-
-/** These refusals don't say that the call itself is wrong, so it may be made later. */
-const aboutNow = [
-  'repeated_write',
-  'stale_check',
-  'wrong_source',
-  'denied',
-  'already_done',
-  'cap_exceeded',
-  'rule_failed',
-];
 
 /** Makes one tool call, or says who must be asked first or what it waits for. */
 export async function callTool(task: TaskContext, request: CallRequest, options: GateOptions = {}): Promise<CallReply> {
@@ -246,5 +235,10 @@ async function refuse(
     message: reason.message,
     data: item === undefined ? data : { ...data, item },
   });
-  return { kind: 'failed', reason, wrong: true, fingerprint: aboutNow.includes(reason.code) ? undefined : fingerprint };
+  return {
+    kind: 'failed',
+    reason,
+    wrong: true,
+    fingerprint: refusalsOfNow.includes(reason.code) ? undefined : fingerprint,
+  };
 }

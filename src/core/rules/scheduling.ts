@@ -38,6 +38,8 @@ function takeBackFreshSteps(task: Task): void {
     state.works.splice(state.works.indexOf(work), 1);
     schedule.record(work.stepId).status = 'pending';
     schedule.makeReady(work.stepId);
+    // The log may have it as running.
+    if (work.stage.at !== 'call') state.logged.steps.push([work.stepId, '']);
   }
 }
 
