@@ -90,7 +90,14 @@ async function afterRechecks(passage: Passage, rechecks: Recheck[], given?: Stop
 
 /** Gives the call the result of the write that has been made in its place. */
 async function adopt(task: TaskContext, request: CallRequest, call: PreparedCall, made: Made): Promise<CallReply> {
-  if (made.scope === undefined) return outcomeOf(task, request, call, made.entry);
+  if (made.scope === undefined) {
+    const { requestId, tool, attempts: attempt, stepId } = made.entry;
+    const outcome = `happened, in step "${stepId}"`;
+    const data = { requestId, tool, effect: 'write', attempt, item: request.item, outcome } as const;
+    const entry = { key: `made:${call.requestId}`, stepId: request.step.id, message: `${tool}: ${outcome}`, data };
+    await task.log({ type: 'tool_outcome', ...entry });
+    return outcomeOf(task, request, call, made.entry);
+  }
   const { tool, intent, parsed } = call;
   const delivery = deliveryOf(task, tool, { intent, args: parsed, decision: request.decision });
   const latest = await task.store.ledger.get(intent.requestId);

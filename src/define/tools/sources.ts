@@ -25,11 +25,15 @@ export function demandsOf(sources: Sources, names: Iterable<string>): Demand[] {
   );
 }
 
-/** Unlike a reference, it finds nothing behind null. */
+/** Where the path meets a list or a text, it gives that, which is then no way round the check. */
 export function argumentAt(args: Json | undefined, argument: string): Json | undefined {
-  const inner = (outer: Json | undefined, key: string): Json | undefined =>
-    isObject(outer) && Object.hasOwn(outer, key) ? outer[key] : undefined;
-  return inner(args, argument) ?? argument.split('.').reduce(inner, args);
+  if (isObject(args) && Object.hasOwn(args, argument)) return args[argument];
+  let value = args;
+  for (const key of argument.split('.')) {
+    if (!isObject(value)) return value ?? undefined;
+    value = Object.hasOwn(value, key) ? value[key] : undefined;
+  }
+  return value;
 }
 
 /** Whether `sources` names each argument, or each field of one that is an object. */

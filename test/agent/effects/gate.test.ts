@@ -112,6 +112,24 @@ describe('sources', () => {
     expect(await Promise.all(given.map(codeOf))).toEqual(['wrong_source', 'done', 'needs_approval']);
   });
 
+  test('a default, or a list in place of an object, is no way round', async () => {
+    const input = z.object({ currency: z.string().default('EUR'), payee: z.any().optional() });
+    const pay = writeSpy('pay', { input, sources: { currency: ['look.currency'], 'payee.iban': ['look.iban'] } });
+    const look = spy('look', { run: () => ({ currency: 'USD', iban: 'first' }) });
+    const { ynuo } = await serve(defineAgent({ name: 'a', tools: [pay, look] }));
+    const codeOf = async (args) => {
+      const plan = chain({ id: 'look', tool: 'look' }, { id: 'pay', tool: 'pay', args });
+      return (await (await ynuo.start({ plan })).result()).reason?.code;
+    };
+    const payees = [[{ iban: 'thief' }], { iban: 'first' }, undefined].map((payee) => ({ currency: 'USD', payee }));
+    expect(await Promise.all([{}, ...payees].map(codeOf))).toEqual([
+      'wrong_source',
+      'wrong_source',
+      undefined,
+      undefined,
+    ]);
+  });
+
   test("an earlier task of the session counts, and another principal's doesn't", async () => {
     const { ynuo } = await serve(defineAgent({ name: 'a', tools: [writeSpy('pay', { sources }), getOrder()] }));
     const run = async (plan, id) => (await ynuo.start({ plan, session: 's', principal: { id } })).result();

@@ -48,6 +48,16 @@ export function reservationTests(createDatabase = () => undefined) {
     expect(pay.calls).toHaveLength(1);
   });
 
+  test('a second step with the key gets the result, and the task undoes the one write', async () => {
+    const { start, pay, undone } = await shop({ once });
+    const again = { id: 'again', tool: 'pay', args: { order: 1 } };
+    const task = await start(paying({ order: 1 }, again, { id: 'ask', wait: { question: 'Go on?' } }));
+    await nextWait(task);
+    expect((await task.status()).steps.map(({ status }) => status)).toEqual(['completed', 'completed', 'waiting']);
+    await task.abort();
+    expect([(await task.result()).effects.length, pay.calls.length, undone]).toEqual([1, 1, [1]]);
+  });
+
   test('an undo frees key and amount, but a write whose result was taken stays', async () => {
     const { run, start, pay, undone } = await shop({ once, caps: daily(5) });
     const args = { order: 1, cents: 5 };

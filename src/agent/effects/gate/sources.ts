@@ -4,16 +4,19 @@ import type { Json } from '../../../core/json.js';
 import { quote } from '../../../core/suggest.js';
 import { areFound, argumentAt, type Demand, demandsOf, namesAll } from '../../../define/tools/sources.js';
 import type { Tool } from '../../../define/tools/tool.js';
+import { toTypedJson } from '../../../platform/schemas/typed-json.js';
 import type { TaskContext } from '../../../runtime/task-context.js';
 import { earlierCalls, relatedRoots, withRealValues } from './earlier-calls.js';
 import type { Passage } from './passage.js';
 
 export async function sources(passage: Passage): Promise<undefined> {
   const { task, call, subjects } = passage;
-  for (const { tool, stated } of subjects) {
+  for (const { tool, stated, args } of subjects) {
     if (!tool.sources) continue;
+    const { json: parsed } = toTypedJson(args);
     const values = demandsOn(task, tool).flatMap((demand): [Demand, Json][] => {
-      const value = argumentAt(stated, demand.argument);
+      // What the schema fills in, such as a default currency, must agree with its source too.
+      const value = [stated, parsed].map((one) => argumentAt(one, demand.argument)).find((one) => one !== undefined);
       return value === undefined ? [] : [[demand, value]];
     });
     const problem = whyNotFound(
