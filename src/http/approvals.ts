@@ -2,7 +2,8 @@ import { recordsOf } from '../client/connection.js';
 import type { Task } from '../client/index.js';
 import { refuseOtherCaller } from '../client/messages.js';
 import { openRequests } from '../client/status.js';
-import { hasCode } from '../core/errors.js';
+import { whyNotApprover } from '../core/approvers.js';
+import { hasCode, messageOf } from '../core/errors.js';
 import type { Wait } from '../core/task.js';
 import type { ApprovalResponse } from './chat-request.js';
 import { HttpError } from './http-error.js';
@@ -31,6 +32,11 @@ export async function permittedApprovals(
   return permitted;
 }
 
+/** A rule that names its approvers rules out the task's principal, who can still reject the call. */
+export function whyNotCaller({ approvers }: Approval, { principal }: Caller): string | undefined {
+  return approvers && whyNotApprover(approvers, { by: principal.id, permissions: principal.permissions })?.message;
+}
+
 /** Settles nothing unless every open request that is named is the caller's to settle. */
 export async function settleApprovals(
   options: HandlerOptions,
@@ -42,8 +48,10 @@ export async function settleApprovals(
   const named = open.filter((wait) => responses.some(({ id }) => id === wait.id));
   const permitted = await permittedApprovals(options, caller, task, named);
   if (permitted.length < named.length) throw new HttpError(403, 'This is not yours to approve or reject.');
-  if (responses.some(({ id, approved }) => approved && named.some((wait) => wait.id === id)))
-    await refuseOtherCaller(recordsOf(options.client), task.id, caller);
+  const approving = permitted.filter((wait) => responses.some(({ id, approved }) => approved && id === wait.id));
+  const refusal = approving.map((wait) => whyNotCaller(wait, caller)).find(Boolean);
+  if (refusal) throw new HttpError(403, refusal);
+  if (approving.length > 0) await refuseOtherCaller(recordsOf(options.client), task.id, caller);
   const answered: Answered[] = [];
   for (const response of responses) {
     const wait = permitted.find(({ id }) => id === response.id);
@@ -54,11 +62,12 @@ export async function settleApprovals(
 
 async function settle(task: Task, { principal }: Caller, { id, approved, reason }: ApprovalResponse): Promise<boolean> {
   try {
-    await task[approved ? 'approve' : 'reject'](id, { by: principal.id, reason });
+    await task[approved ? 'approve' : 'reject'](id, { by: principal.id, permissions: principal.permissions, reason });
     return true;
   } catch (error) {
     // Another tab, a member of staff or a new message came first.
     if (hasCode(error, 'unknown_request') || hasCode(error, 'task_ended')) return false;
+    if (hasCode(error, 'wrong_approver')) throw new HttpError(403, messageOf(error));
     throw error;
   }
 }

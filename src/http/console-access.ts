@@ -94,6 +94,10 @@ export class ConsoleAccess {
     return { agent, principal, taskQueue: this.options.taskQueue };
   }
 
+  get permissions(): string[] | undefined {
+    return this.user.principal.permissions;
+  }
+
   get context(): JsonObject | undefined {
     return this.user.context;
   }

@@ -1,4 +1,5 @@
 import type { Task } from '../client/index.js';
+import { findStillNeeded } from '../client/still-needed.js';
 import * as is from '../core/fields.js';
 import type { JsonObject } from '../core/json.js';
 import type { Plan } from '../core/plan.js';
@@ -24,8 +25,13 @@ function onTask<Input extends { task: string }>(
 
 export const commands: Calls<Commands> = {
   approve: {
-    fields: { ...request, args: is.object },
-    run: onTask((task, { id, args }, by) => task.approve(id, { by, args: args as JsonObject | undefined })),
+    fields: { ...request, args: is.object, reason: is.text },
+    async run(access, { task: taskId, id, args, reason }) {
+      const { by, permissions, records } = access;
+      const { task } = await access.open(taskId);
+      await task.approve(id, { by, permissions, reason, args: args as JsonObject | undefined });
+      return (await findStillNeeded(records, taskId, { id, by, args })) ?? null;
+    },
   },
   reject: {
     fields: { ...request, reason: is.text },

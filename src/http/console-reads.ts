@@ -9,7 +9,7 @@ import type { TaskResult, Wait } from '../core/task.js';
 import { withWholeValue } from '../core/waits.js';
 import { placeholdersIn } from '../platform/redaction/restore.js';
 import { type ListedTask, type Listing, maxListed, type OpenRequest, type Reads } from '../report/console-api.js';
-import { subjectOf } from '../report/diagnose.js';
+import { holdsCalls, subjectOf } from '../report/diagnose.js';
 import { snapshotOf } from '../report/snapshot.js';
 import type { Calls, ConsoleAccess } from './console-access.js';
 import { HttpError } from './http-error.js';
@@ -81,7 +81,7 @@ export const reads: Calls<Reads> = {
       const { task } = await access.open(taskId);
       const { waitingFor, warning } = await task.status();
       const wait = waitingFor.find((open) => open.id === id);
-      if (!wait && warning) throw new HttpError(503, warning.message);
+      if (!wait && warning && !holdsCalls(warning)) throw new HttpError(503, warning.message);
       if (!wait) throw new HttpError(409, 'This request is no longer open.');
       const masked = subjectOf(await withWholeValue(wait, (ref) => task.read(ref))) ?? null;
       return unmaskFrom(originalsOf(access.records, taskId, access.signal), masked);

@@ -19,6 +19,7 @@ const maxBodyBytes = 2 * 2 ** 20;
 const tables: Record<string, Table> = { GET: reads, POST: commands };
 /** The other refusals of a task are about what was sent. */
 const statuses: Record<string, number> = {
+  wrong_approver: 403,
   unknown_task: 404,
   unknown_request: 409,
   task_ended: 409,

@@ -1,8 +1,8 @@
 import type { Task } from '../client/index.js';
 import { YnuoError } from '../core/errors.js';
 import { asText } from '../core/json.js';
-import type { Wait } from '../core/task.js';
-import { type Answered, permittedApprovals } from './approvals.js';
+import type { TaskStatus } from '../core/task.js';
+import { type Answered, permittedApprovals, whyNotCaller } from './approvals.js';
 import type { Chunk, Write } from './event-stream.js';
 import { reportError } from './http-error.js';
 import { type Caller, type HandlerOptions, shownTools } from './options.js';
@@ -66,7 +66,7 @@ export class Reply {
       else if (part.type === 'text_reset') this.#text.reset();
       else if (part.type !== 'status') await this.#calls.take(part);
       else {
-        const last = await this.#ask(part.status.waitingFor);
+        const last = await this.#ask(part.status);
         if (last) return last;
       }
     }
@@ -74,11 +74,13 @@ export class Reply {
   }
 
   /** Ends the response if the task needs the caller, because `useChat` posts nothing while it reads one. */
-  async #ask(waits: Wait[]): Promise<Chunk | undefined> {
-    const approvals = await permittedApprovals(this.options, this.caller, this.source.task, waits);
+  async #ask({ waitingFor: waits, warning }: TaskStatus): Promise<Chunk | undefined> {
+    const permitted = await permittedApprovals(this.options, this.caller, this.source.task, waits);
+    const approvals = permitted.filter((wait) => !whyNotCaller(wait, this.caller));
     const questions = waits.flatMap((wait) => (wait.kind === 'question' ? [wait.question] : []));
     const own = approvals.length + questions.length;
-    this.#showWaiting(waits.length > own);
+    // The page learns that a halt makes it wait, and never why.
+    this.#showWaiting(waits.length > own || warning?.code === 'halted');
     // Nor does it post an approval while another call of the message is running.
     if (own === 0 || this.#calls.areRunning) return undefined;
     this.#text.reset();

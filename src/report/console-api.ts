@@ -1,7 +1,7 @@
 // What the console's page and its handler say to each other. Both come from one build, so this is no public contract.
 import type { SessionMessage, StreamPart } from '../core/conversation.js';
 import type { Json, JsonObject } from '../core/json.js';
-import type { TaskState, Wait } from '../core/task.js';
+import type { Approvers, TaskState, Wait } from '../core/task.js';
 import type { Snapshot } from './types.js';
 
 /** The query parameter that names a call, and the header without which none is answered. */
@@ -65,7 +65,8 @@ export interface Reads {
 
 /** Sent with POST. None names who decides: the handler knows that. */
 export interface Commands {
-  approve(input: { task: string; id: string; args?: Json }): null;
+  /** Gives who must yet approve, where the request stays open. */
+  approve(input: { task: string; id: string; args?: Json; reason?: string }): Approvers | null;
   reject(input: { task: string; id: string; reason?: string }): null;
   answer(input: { task: string; id: string; value: Json }): null;
   resolve(input: { task: string; id: string; outcome: 'happened' | 'absent' | 'skip'; output?: Json }): null;

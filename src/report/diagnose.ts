@@ -1,3 +1,5 @@
+import { describeApprovers } from '../core/approvers.js';
+import type { Reason } from '../core/errors.js';
 import { asSentence, type Json } from '../core/json.js';
 import { hasEnded } from '../core/lifecycle.js';
 import type { TaskResult, Wait } from '../core/task.js';
@@ -35,6 +37,11 @@ export function subjectOf(wait: Wait): Json | undefined {
   return wait.kind === 'plan' ? (wait.plan as Json | undefined) : wait.args;
 }
 
+/** Whether a status's warning is of a halt or a key in doubt. Unlike the others, it comes from a task that is served. */
+export function holdsCalls(warning: Reason | undefined): boolean {
+  return warning?.code === 'halted' || warning?.code === 'key_in_doubt';
+}
+
 function unsentCalls({ tasks, entries }: Trace): Diagnosis[] {
   const unsent = entries.filter(({ taskId, unsent }) => unsent && taskId === tasks[0].id);
   return truncate(
@@ -44,7 +51,8 @@ function unsentCalls({ tasks, entries }: Trace): Diagnosis[] {
 
 function whereItStands(trace: Trace, status: Snapshot['status'], commands?: Commands): Diagnosis[] {
   const diagnoses: Diagnosis[] = [];
-  if (status.warning) diagnoses.push({ kind: 'no_worker', message: status.warning.message });
+  if (status.warning)
+    diagnoses.push({ kind: holdsCalls(status.warning) ? 'held' : 'no_worker', message: status.warning.message });
   if (status.state === 'paused')
     diagnoses.push({ kind: 'paused', message: 'It is paused.', commands: commands && [commands.resume] });
   for (const wait of status.waitingFor) {
@@ -79,7 +87,8 @@ function unmetGoals({ goals = [] }: TaskResult): Diagnosis[] {
 
 function describeNeed(wait: Wait): string {
   if (wait.kind === 'question') return `It needs an answer: ${wait.question}`;
-  return wait.kind === 'approval' ? `It needs approval to call ${wait.tool}.` : wait.message;
+  if (wait.kind !== 'approval') return wait.message;
+  return `It needs approval to call ${wait.tool}.${wait.approvers ? ` ${describeApprovers(wait.approvers)}` : ''}`;
 }
 
 function delaysOf(task: TracedTask, entries: Entry[], { tasks, endedAt }: Trace): Diagnosis[] {

@@ -25,6 +25,8 @@ export class Entries {
     const { position, taskId, stepId, type, message, data = {} } = event;
     // A request is logged again after a reset or an upgrade.
     if (repeatedTypes.includes(type) || (type === 'waiting' && this.open.has(`request:${data.id}`))) return undefined;
+    // A controller logs the changes of its sub-agents' requests too.
+    if (event.type === 'wait_changed' && event.data.wait.taskId !== taskId) return undefined;
     const entry: Entry = { position, taskId, stepId, kind: 'note', text: message, at: Date.parse(event.at), facts: [] };
     if (typeof data.item === 'number') entry.item = data.item;
     if (event.type === 'step' && event.data.status === 'failed') entry.error = event.data.error;
@@ -79,6 +81,15 @@ export class Entries {
         this.requests.set(entry, { kind: data.kind, message: entry.text });
         return { ...this.begin(`request:${data.id}`, entry), kind: 'wait', requestId: `${data.id}`, text, facts };
       }
+      case 'wait_changed': {
+        // An approval has closed the request's entry, but it was not the last that is needed.
+        const request = [...this.requests.keys()].findLast(({ requestId }) => requestId === data.id);
+        if (request) Object.assign(request, this.begin(`request:${data.id}`, request), { until: undefined });
+        return { stepId: data.wait.stepId };
+      }
+      case 'blocked':
+        this.close(`blocked:${entry.taskId}`, entry.at);
+        return data.reason ? { ...this.begin(`blocked:${entry.taskId}`, entry), kind: 'wait', tone: 'warning' } : {};
       case 'order':
         return this.order(entry, data);
       case 'state':

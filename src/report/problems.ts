@@ -43,8 +43,9 @@ export function unsettledWrites(trace: Trace, result?: TaskResult): Diagnosis[] 
       entry: entry.position,
     }));
   }
-  const isUnsettled = ({ status, message }: Effect): boolean =>
-    status === 'applied' ? !!message : status !== 'undone';
+  // A task that is done also has a message on each write whose result it took from another task, and never sent.
+  const isUnsettled = ({ requestId, status, message }: Effect): boolean =>
+    status === 'applied' ? !!message && (result.status !== 'done' || latest.has(requestId)) : status !== 'undone';
   // A failed undo goes before the writes that never had one.
   const rank = ({ status }: Effect): number => Number(status === 'applied');
   return result.effects

@@ -82,6 +82,7 @@ export interface RoleUsage {
 export interface Diagnosis {
   kind:
     | 'no_worker'
+    | 'held'
     | 'person'
     | 'paused'
     | 'retrying'

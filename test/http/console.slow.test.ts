@@ -57,6 +57,26 @@ describe.skipIf(noBrowser)('the console in Chromium', () => {
     return { ...setting, start, url: `http://127.0.0.1:${port}/staff/console` };
   }
 
+  test('a card stays open after a first approval, and keeps up with who has agreed', async () => {
+    const pay = writeSpy('pay', { approval: { approvers: 3 } });
+    const { start, url } = await serveConsole({ tools: [pay] });
+    const task = await start({ plan: chain({ id: 'pay', tool: 'pay' }) });
+    const { id } = await nextWait(task);
+    const { page, problems, click, sees } = await open(url);
+    await sees('It needs 3 people.');
+    await click('Approve with a reason');
+    await page.getByLabel('Reason').fill('As ordered');
+    await click('Approve');
+    await sees('Approved by ann. It needs 2 more people.');
+    await click('Approve');
+    await sees('"ann" has approved already');
+    await task.approve(id, { by: '<b>bob</b>' });
+    await sees('Approved by ann and <b>bob</b>. It needs 1 more person.');
+    await task.approve(id, { by: 'cy' });
+    await task.result();
+    expect([pay.calls[0].approvals[0], problems]).toMatchObject([{ by: 'ann', reason: 'As ordered' }, []]);
+  });
+
   test('the inbox shows whole, real arguments as text, and settles each kind of request by keyboard on a phone', async () => {
     const [secret, letter] = ['hunter2-of-ann', `${'A long  line. '.repeat(700)}\nThe end`];
     const input = z.object({ amount: z.number().max(500), password: z.string(), letter: z.string(), note: z.string() });

@@ -154,3 +154,27 @@ test("a user can't replan with permissions that they lack, or switch off the app
   expect((await pageFor(['treasury']).post('replan', replan)).status).toBe(200);
   expect((await task.result()).effects).toMatchObject([{ tool: 'transfer', status: 'applied' }]);
 });
+
+test('approvers count by what authorize says of them, and each is told who is still needed', async () => {
+  const pay = writeSpy('pay', { approval: { approvers: 2, permission: 'finance' } });
+  const { ynuo: client } = await serve(defineAgent({ name: 'payer', tools: [pay] }));
+  const task = await client.start({ plan: chain({ id: 'pay', tool: 'pay' }), principal: { id: 'ann' } });
+  const approve = (id, name, permissions, rest = {}) => {
+    const authorize = () => ({ principal: { id: name, permissions }, scope: 'all' });
+    return pageOf(createConsole({ client, authorize })).post('approve', { task: task.id, id, ...rest });
+  };
+  const { id } = await nextWait(task);
+  expect(await approve(id, 'ann', ['finance'])).toEqual({ status: 403, body: expect.stringContaining('someone else') });
+  expect(await approve(id, 'bob', [])).toEqual({ status: 403, body: expect.stringContaining('"finance"') });
+  expect((await approve(id, 'bob', ['finance'])).body).toMatchObject({ count: 2, agreed: [{ by: 'bob' }] });
+
+  // An edit closes the request, and the next one has the editor's approval alone.
+  expect(await approve(id, 'cy', ['finance'], { args: { cents: 1 }, reason: 'Less' })).toEqual({
+    status: 200,
+    body: null,
+  });
+  const next = await nextWait(task, [id]);
+  expect(await approve(next.id, 'bob', ['finance'])).toEqual({ status: 200, body: null });
+  await task.result();
+  expect(pay.calls).toMatchObject([{ approvals: [{ by: 'cy', reason: 'Less' }, { by: 'bob' }] }]);
+});

@@ -12,7 +12,7 @@ import { createHandler } from 'ynuo/http';
 import { createTestEnvironment, scriptedModel } from 'ynuo/testing';
 import { z } from 'zod';
 import { textOf } from '../../examples/support-desk/page/use-desk.js';
-import { eventually } from '../support/harness.js';
+import { eventually, nextWait } from '../support/harness.js';
 
 const writes = new Map();
 const wrote = (id, what) => void writes.set(id, [...(writes.get(id) ?? []), what]);
@@ -30,6 +30,7 @@ const tools = [
     run: (_, { principal }) => wrote(principal.id, 'reserve'),
     compensate: (_, __, { principal }) => wrote(principal.id, 'release'),
   }),
+  tool('wire', { approval: { approvers: 1 }, run: (_, { principal }) => wrote(principal.id, 'wire') }),
   tool('refund', { approval: true, run: (_, { principal, context }) => wrote(principal.id, `refund ${context.shop}`) }),
 ];
 
@@ -206,6 +207,23 @@ test("an approval is neither shown nor taken unless allowed, and another princip
   await (await task()).approve(wait.id, { by: 'staff' });
   await replied;
   expect([textOf(chat.lastMessage), isWaiting(chat), callsOf(chat)]).toEqual([answer, false, []]);
+});
+
+test("a customer is not offered an approval that needs someone else, and never reads a halt's reason", async () => {
+  const { chat, post, task, user } = await open({ allowApproval: ['wire'] });
+  const halt = await environment.client.halt({ principal: user, reason: 'inner-incident' });
+  const replied = chat.sendMessage({ text: 'Please use wire.' });
+  await eventually(() => isWaiting(chat));
+  const held = await task();
+  expect((await held.status()).warning.code).toBe('halted');
+  await environment.client.lift(halt.id);
+  const wait = await nextWait(held);
+  const refused = await post({ messages: [approving(wait)] });
+  expect([refused.status, await refused.text()]).toEqual([403, expect.stringContaining('someone else must approve')]);
+  await held.approve(wait.id, { by: 'staff' });
+  await replied;
+  expect([textOf(chat.lastMessage), callsOf(chat), writes.get(user)]).toEqual([answer, [], ['wire']]);
+  expect(JSON.stringify(chat.messages)).not.toContain('inner-incident');
 });
 
 test('a question ends the reply, and the next message answers it', async () => {

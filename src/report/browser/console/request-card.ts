@@ -1,4 +1,6 @@
+import { describeApprovers } from '../../../core/approvers.js';
 import { isObject, type Json } from '../../../core/json.js';
+import type { Approvers } from '../../../core/task.js';
 import type { OpenRequest } from '../../console-api.js';
 import { subjectOf } from '../../diagnose.js';
 import { escapeControls, escapeStrings, spellInvisible } from '../../escape.js';
@@ -16,10 +18,13 @@ const kindNames = { approval: 'Approval', plan: 'Plan', question: 'Question', un
 export class RequestCard {
   readonly element = el('article', { class: 'request', tabindex: '-1' });
   private readonly subject = el('div', { class: 'subject' });
+  private readonly approvers = el('p', { role: 'status', hidden: '' });
+  private agreed = 0;
   private readonly controls = el('div');
   private readonly attempts = new Attempts(this.element);
   private readonly gone = el('p', { class: 'outcome', role: 'status' });
   private readonly title: string;
+  private showChoices = (): void => {};
   isSettled = false;
 
   constructor(
@@ -51,11 +56,26 @@ export class RequestCard {
       options.linksToTask && el('p', { class: 'source' }, 'Task: ', this.taskLink(goal)),
       why && el('p', { class: 'why' }, why),
       this.subject,
+      this.approvers,
       this.attempts.problem,
       this.controls,
       this.gone,
     );
+    this.update(request);
     void this.load();
+  }
+
+  /** Only its approvers change while a request is open. */
+  update({ wait }: OpenRequest): void {
+    if (wait.kind === 'approval' && wait.approvers) this.showApprovers(wait.approvers);
+  }
+
+  private showApprovers(approvers: Approvers): void {
+    // A list that was read before this person's approval may arrive after it.
+    if (approvers.agreed.length < this.agreed) return;
+    this.agreed = approvers.agreed.length;
+    const text = escapeControls(describeApprovers(approvers));
+    if (this.approvers.textContent !== text) Object.assign(this.approvers, { textContent: text, hidden: false });
   }
 
   /** A request that somebody else has settled keeps its room, so that no other one slides under the pointer. */
@@ -115,7 +135,8 @@ export class RequestCard {
       );
       this.controls.querySelector<HTMLElement>('textarea, input, button')?.focus();
     };
-    fill(this.controls, row);
+    this.showChoices = () => fill(this.controls, row);
+    this.showChoices();
   }
 
   private formFor(choice: Choice, cancel?: () => void): HTMLElement {
@@ -132,8 +153,11 @@ export class RequestCard {
   private decide({ send, done }: Choice): Promise<void> {
     return this.attempts.run(async () => {
       try {
-        await send();
-        this.close('won', done);
+        const stillNeeded = await send();
+        if (!stillNeeded) return this.close('won', done);
+        this.showApprovers(stillNeeded);
+        this.showChoices();
+        this.element.focus({ preventScroll: true });
       } catch (error) {
         if (!(error instanceof CallError && error.status === 409)) throw error;
         this.close('lost', `Your decision did not count. ${escapeControls(error.message)}`);

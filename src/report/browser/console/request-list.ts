@@ -13,6 +13,7 @@ export class RequestList {
   update(requests: OpenRequest[], isComplete: boolean): void {
     const open = new Map(requests.map((request) => [JSON.stringify([request.task, request.wait.id]), request]));
     for (const [key, request] of open) {
+      this.cards.get(key)?.update(request);
       if (this.cards.has(key)) continue;
       const card = new RequestCard(request, this.options);
       this.cards.set(key, card);

@@ -1,5 +1,6 @@
 import type { TaskEvent } from '../../../core/events.js';
 import type { Json } from '../../../core/json.js';
+import { holdsCalls } from '../../diagnose.js';
 import { escapeStrings } from '../../escape.js';
 import { storedFields } from '../../facts.js';
 import { reportOf } from '../../report.js';
@@ -55,12 +56,13 @@ export class TaskView {
     if (!this.snapshot) this.follow();
     const hasChanged = JSON.stringify(snapshot) !== JSON.stringify(this.snapshot);
     this.snapshot = snapshot;
-    this.requests.update(requests, !snapshot.status.warning);
+    const isServed = !snapshot.status.warning || holdsCalls(snapshot.status.warning);
+    this.requests.update(requests, isServed);
     this.controls.update(snapshot.status.state, uiLink);
     if (hasChanged || Date.now() - this.drawnAt > idleRedraw) this.drawSoon();
     // The log tells of every change, apart from a tool's progress, a missing worker and a termination.
     const isQuiet = answer.isBilled && !snapshot.status.steps.some(({ status }) => status === 'running');
-    return snapshot.result ? undefined : isQuiet && !snapshot.status.warning ? 60_000 : 1_500;
+    return snapshot.result ? undefined : isQuiet && isServed ? 60_000 : 1_500;
   }
 
   private follow(): void {

@@ -1,5 +1,6 @@
 // What a person can say to each kind of request.
 import type { Json } from '../../../core/json.js';
+import type { Approvers } from '../../../core/task.js';
 import type { OpenRequest } from '../../console-api.js';
 import { el } from '../dom.js';
 import { command } from './api.js';
@@ -11,13 +12,15 @@ export interface Choice {
   /** Asked for first. Without them, the choice is made at once. */
   fields?: HTMLElement[];
   confirm?: string;
-  send(): Promise<unknown>;
+  /** Gives who must yet approve, where the request stays open. */
+  send(): Promise<Approvers | null>;
   done: string;
 }
 
 type Target = { task: string; id: string };
 
-export function choicesFor({ task, wait: { id, kind } }: OpenRequest, subject: Json): Choice[] {
+export function choicesFor({ task, wait }: OpenRequest, subject: Json): Choice[] {
+  const { id, kind } = wait;
   const target = { task, id };
   if (kind === 'question') return [answer(target)];
   if (kind === 'unknown_outcome') return resolutions(target);
@@ -27,13 +30,27 @@ export function choicesFor({ task, wait: { id, kind } }: OpenRequest, subject: J
     send: () => command('approve', target),
     done: 'Approved.',
   };
-  return kind === 'plan' ? [approve, reject(target)] : [approve, edit(target, subject), reject(target)];
+  if (wait.kind !== 'approval') return [approve, reject(target)];
+  if (!wait.approvers) return [approve, edit(target, subject), reject(target)];
+  const done = 'Approved with your changes. If they need several approvers, a new request asks for the others.';
+  return [approve, approveWithReason(target), { ...edit(target, subject), done }, reject(target)];
+}
+
+function approveWithReason(target: Target): Choice {
+  const reason = el('input', { type: 'text' });
+  return {
+    label: 'Approve with a reason',
+    fields: [field('Reason', reason, 'It goes into the audit, and the tool gets it.')],
+    confirm: 'Approve',
+    send: () => command('approve', { ...target, reason: reason.value || undefined }),
+    done: 'Approved.',
+  };
 }
 
 function edit(target: Target, shown: Json): Choice {
   const box = jsonBox(shown);
   const hint = "As JSON. These replace all of the call's arguments.";
-  const send = (): Promise<unknown> => {
+  const send: Choice['send'] = () => {
     const args = readJson(box, 'The arguments');
     if (args === undefined) throw new Error('The arguments are empty. Write {} for a call that takes none.');
     return command('approve', { ...target, args });
@@ -61,7 +78,7 @@ function reject(target: Target): Choice {
 function answer(target: Target): Choice {
   const box = el('textarea', { rows: '2', required: '' });
   const [label, asJson] = checkbox('Read it as JSON');
-  const send = (): Promise<unknown> =>
+  const send: Choice['send'] = () =>
     command('answer', { ...target, value: asJson.checked ? (readJson(box, 'The answer') ?? null) : box.value });
   return { label: 'Send the answer', fields: [field('Answer', box), label], send, done: 'Answered.' };
 }
