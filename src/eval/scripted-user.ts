@@ -1,9 +1,10 @@
 import type { Task } from '../client/index.js';
 import { isUnanswered } from '../client/workers.js';
+import { permissionsAsked, whyNotApprover } from '../core/approvers.js';
 import { hasCode } from '../core/errors.js';
 import type { TaskEvent } from '../core/events.js';
 import { quote } from '../core/suggest.js';
-import type { TaskResult, Wait } from '../core/task.js';
+import type { Approvers, TaskResult, Wait } from '../core/task.js';
 import type { Case } from './case.js';
 
 const checkInterval = 250;
@@ -11,6 +12,18 @@ const checkInterval = 250;
 /** The request or the task has ended since it was seen. */
 function passOver(error: unknown): undefined {
   if (!hasCode(error, 'unknown_request') && !hasCode(error, 'task_ended')) throw error;
+}
+
+/** Plays as many people as the request needs, each with the permission that it asks for. */
+async function approve(task: Task, id: string, approvers?: Approvers): Promise<void> {
+  if (!approvers) return task.approve(id);
+  for (let [serial, left] = [1, approvers.count - approvers.agreed.length]; left > 0; serial += 1) {
+    const person = { by: `approver ${serial}`, permissions: permissionsAsked(approvers) };
+    if (whyNotApprover(approvers, person)) continue;
+    // This one has approved already, where the whole is tried again for want of an answer.
+    await task.approve(id, person).catch((error) => hasCode(error, 'wrong_approver') || Promise.reject(error));
+    left -= 1;
+  }
 }
 
 /** Answers a task's requests from the case until the task ends. A request with no scripted reply aborts it. */
@@ -70,7 +83,7 @@ export class ScriptedUser {
       const approved = approvals.get(wait.tool);
       if (approved === undefined)
         return `The task asked to approve ${wait.tool}, which is not in the case's "approvals".`;
-      await (approved ? task.approve(wait.id) : task.reject(wait.id));
+      await (approved ? approve(task, wait.id, wait.approvers) : task.reject(wait.id));
     } else {
       const resolution = resolutions.get(wait.tool);
       // The task asks again about a result that it can't use, and would get the same one for ever.

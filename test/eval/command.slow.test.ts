@@ -164,6 +164,16 @@ test('a model that never answers is an error, and no pass for a case that expect
   expect(read('base.json')).toBeUndefined();
 });
 
+test('a case approves for as many people as a rule needs, and each run has keys and caps of its own', async () => {
+  const plan = { steps: [{ id: 'wire', tool: 'wire' }] };
+  const asking = { agent: 'clerk', principal: { id: 'approver 1' }, plan, approvals: { wire: true } };
+  const { run, read, files } = project([{ name: 'wire', ...asking, expect: { asked: 1 } }]);
+  const { stdout, stderr } = await run('--runs 2 --real-writes wire --json', { WITH_WIRE: '1' });
+  expect(JSON.parse(stdout || '{}').overall, stderr).toMatchObject({ passed: 2 });
+  expect(read('calls.log')).toBe('wire\nwire\n');
+  expect(files()).not.toContain('.ynuo');
+});
+
 test('bad cases and options end with status 2 before anything runs', async () => {
   const bad = project([price, { name: 'typo', goal: 'Pay', expect: { notCalled: ['pai'] } }]);
   const good = project([price]);

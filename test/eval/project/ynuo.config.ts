@@ -31,12 +31,22 @@ const pay = defineTool({
   compensate: ({ amount }) => log(`undo ${amount}`),
 });
 
+const wire = defineTool({
+  name: 'wire',
+  description: 'Wires.',
+  input: z.object({}),
+  once: () => 'the invoice',
+  caps: [{ name: 'wires', max: 1 }],
+  approval: { approvers: 2, permission: 'finance' },
+  run: () => log('wire') ?? 'sent',
+});
+
 const { MODEL_URL, MODEL_MODULE } = process.env;
 const scripted = MODEL_URL ? { name: 'scripted', baseURL: MODEL_URL, apiKey: 'key-of-the-model' } : undefined;
 const model = MODEL_MODULE ? (await import(MODEL_MODULE)).default : scripted;
 const clerk = defineAgent({
   name: 'clerk',
-  tools: [pay],
+  tools: process.env.WITH_WIRE ? [pay, wire] : [pay],
   taskQueue: 'production',
   templates: { pay: { steps: [{ id: 'pay', tool: 'pay', args: { amount: 7 } }] } },
 });
