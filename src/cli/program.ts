@@ -2,7 +2,9 @@ import { createRequire } from 'node:module';
 import { Command, Option } from 'commander';
 import { scrub } from '../platform/redaction/scrub.js';
 import { note, print } from '../platform/terminal/output.js';
+import { collect } from './arguments/values.js';
 import { declareCommand } from './declare-command.js';
+import { ruleCommands } from './rule-commands.js';
 import { taskCommands } from './task-commands.js';
 
 /** A command's file exports one function of commander's arguments. It may return an exit status. */
@@ -40,7 +42,6 @@ class NoInputOption extends Option {
   }
 }
 
-const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 const json = new Option('--json', 'print JSON');
 const unmask = new Option('--unmask', 'print the real values in the result and in requests');
 const taskQueue = new Option('--task-queue <name>', 'the task queue (default: ynuo)');
@@ -88,7 +89,11 @@ command('chat', 'talk to an agent, one message a line', () => import('./commands
 command('dev', 'run the embedded server, its UI, a worker and the console', () => import('./commands/dev.js'))
   .addOption(taskQueue)
   .option('--console-port <port>', "the console's port on 127.0.0.1 (default: 8234, or a free one)", Number)
-  .option('--permission <name>', 'a permission of the tasks that the console starts (repeatable)', collect)
+  .option(
+    '--permission <name>',
+    "a permission of the console's user, to approve and start tasks with (repeatable)",
+    collect,
+  )
   .addOption(new Option('--no-console', 'serve no console').conflicts(['consolePort', 'permission']));
 command('worker', 'run a worker', () => import('./commands/worker.js')).addOption(taskQueue);
 command('mcp', "serve the config's agents and templates as MCP tools", () => import('./commands/mcp.js'))
@@ -131,7 +136,7 @@ command(
   () => import('./commands/report.js'),
 ).requiredOption('--out <file>', 'the HTML file to write');
 
-for (const declared of taskCommands) add(declared);
+for (const declared of [...taskCommands, ...ruleCommands]) add(declared);
 command('rerun <task>', 'start a new task that reuses the results before a step', () => import('./commands/rerun.js'))
   .requiredOption('--from <step>', 'the first step to run again')
   .option('--id <id>', 'the ID of the new task')
@@ -140,7 +145,7 @@ command('rerun <task>', 'start a new task that reuses the results before a step'
   .addOption(json);
 command(
   'audit [task]',
-  'print the tool calls of a task, or of all tasks, as JSON Lines',
+  'print the calls, verdicts and halts of a task, or of all tasks, as JSON Lines',
   () => import('./commands/audit.js'),
 );
 command('doctor', 'check the config, Temporal, the store, MCP servers and models', () => import('./commands/doctor.js'))

@@ -1,12 +1,22 @@
 // The commands that steer an open task, one entry each. `--help` loads this file, so heavy imports must stay lazy.
 import { type Command, Option } from 'commander';
 import type { Task } from '../client/index.js';
+import { describeApprovers } from '../core/approvers.js';
 import { YnuoError } from '../core/errors.js';
 import { isObject } from '../core/json.js';
 import type { Plan } from '../core/plan.js';
 import { note } from '../platform/terminal/output.js';
-import { readValue } from './arguments/values.js';
-import { currentUser, readArguments, readResolution, requestAndValue, soleRequest } from './arguments/verdicts.js';
+import { oneLine } from '../platform/terminal/text.js';
+import { collect, readValue } from './arguments/values.js';
+import {
+  byOption,
+  currentUser,
+  readArguments,
+  readResolution,
+  requestAndValue,
+  soleRequest,
+} from './arguments/verdicts.js';
+import type { Steering, SteeringOptions } from './commands/steer-many.js';
 import { declareCommand } from './declare-command.js';
 import { commandLine } from './output/command-line.js';
 import type { ConfigOption } from './project/config.js';
@@ -18,11 +28,36 @@ type Word = string | undefined;
 
 /** How long `abort` waits for the ending. A write in flight or a long rollback goes on without the command. */
 const endTimeout = 4_000;
-const byOption = new Option('--by <name>', 'who decides (default: your user name)');
 
 async function openTask(id: string, options: ConfigOption): Promise<Task> {
   const { connectExisting } = await import('./access/connect.js');
   return (await connectExisting(options)).ynuo.task(id);
+}
+
+const filters = ['agent', 'principal', 'session', 'taskQueue'] as const;
+
+/** A command for one task, or for the open tasks that a filter finds. */
+function declareSteering(
+  action: Steering,
+  summary: string,
+  steerOne: (task: Task, options: SteeringOptions) => Promise<void>,
+): Command {
+  return declareCommand(`${action} [task]`, `${summary}; with a filter, for many tasks`)
+    .option('--agent <name>', "this agent's open tasks")
+    .option('--principal <id>', "this principal's open tasks")
+    .option('--session <name>', "this session's open tasks")
+    .option('--task-queue <name>', 'the open tasks on this queue')
+    .addOption(new Option('--all', 'every open task of the namespace').conflicts([...filters]))
+    .option('--yes', "don't ask before steering those")
+    .action(async (id: Word, options: SteeringOptions) => {
+      const hasFilter = options.all === true || filters.some((name) => options[name] !== undefined);
+      if (hasFilter === (id !== undefined)) {
+        const choices = '--agent, --principal, --session, --task-queue or --all';
+        throw new YnuoError('bad_usage', `Give either the ID of the task to ${action}, or a filter: ${choices}.`);
+      }
+      if (id !== undefined) return steerOne(await openTask(id, options), options);
+      process.exitCode = await (await import('./commands/steer-many.js')).steerMany(action, options);
+    });
 }
 
 export const taskCommands: Command[] = [
@@ -57,14 +92,22 @@ export const taskCommands: Command[] = [
 
   declareCommand('approve <task> [request]', 'let a tool call or a plan go ahead')
     .option('--args <json>', 'all arguments of the call, in place of its own')
+    .option('--permission <name>', 'a permission that the approver holds (repeatable)', collect)
+    .option('--reason <text>', 'why, for the record and the tool')
     .addOption(byOption)
-    .action(async (id: string, given: Word, options: Options<'by' | 'args'>) => {
-      const { by = currentUser() } = options;
+    .action(async (id: string, given: Word, options: Options<'by' | 'args' | 'reason'> & { permission?: string[] }) => {
+      const { by = currentUser(), permission: permissions, reason } = options;
       const args = options.args === undefined ? undefined : readArguments(options.args);
-      const task = await openTask(id, options);
+      const { connectExisting } = await import('./access/connect.js');
+      const { findStillNeeded } = await import('../client/still-needed.js');
+      const { ynuo, records } = await connectExisting(options);
+      const task = ynuo.task(id);
       const request = given ?? (await soleRequest(task, 'approval'));
-      await task.approve(request, { by, args });
-      note(`Approved ${request} as ${by}.`);
+      await task.approve(request, { by, permissions, reason, args });
+      const needed = await findStillNeeded(records, id, { id: request, by, args });
+      const standing = needed ? `The request is still open. ${describeApprovers(needed)}` : 'The request is closed.';
+      const edit = args ? ' If the new arguments need several approvers, a new request asks for the others.' : '';
+      note(oneLine(`Approved ${request} as ${by}. ${standing}${edit}`));
     }),
 
   declareCommand('reject <task> [request]', 'refuse a tool call or a plan')
@@ -111,31 +154,32 @@ export const taskCommands: Command[] = [
       note('Sent. The task keeps it until a step takes it.');
     }),
 
-  declareCommand('pause <task>', 'start no more steps').action(async (id: string, options: ConfigOption) => {
-    await (await openTask(id, options)).pause();
-    note(`Paused ${id}. Calls in flight will finish.`);
+  declareSteering('pause', 'start no more steps', async (task) => {
+    await task.pause();
+    note(`Paused ${task.id}. Calls in flight will finish.`);
   }),
 
-  declareCommand('resume <task>', 'go on after a pause').action(async (id: string, options: ConfigOption) => {
-    await (await openTask(id, options)).resume();
-    note(`Resumed ${id}.`);
+  declareSteering('resume', 'go on after a pause', async (task) => {
+    await task.resume();
+    note(`Resumed ${task.id}.`);
   }),
 
-  declareCommand('abort <task>', 'end a task and undo its writes')
+  declareSteering('abort', 'end a task and undo its writes', async (task, { keepWrites, reason }) => {
+    await task.abort({ rollback: !keepWrites, reason });
+    const { holdsCalls } = await import('../report/diagnose.js');
+    const { warning } = await task.status();
+    if (warning && !holdsCalls(warning)) return note(`The abort is kept for the next worker. ${warning.message}`);
+    const { describeEnding } = await import('./output/result.js');
+    const signal = AbortSignal.timeout(endTimeout);
+    try {
+      note(describeEnding(await task.result({ signal }), { allEffects: false }));
+    } catch (error) {
+      if (!signal.aborted) throw error;
+      const { warning: delay } = await task.status();
+      if (delay) note(oneLine(delay.message));
+      note(`The task is still settling its writes. For the outcome: ${commandLine('show', task.id)}`);
+    }
+  })
     .option('--keep-writes', 'undo nothing')
-    .option('--reason <text>', 'why, for the result')
-    .action(async (id: string, options: Options<'reason'> & { keepWrites?: boolean }) => {
-      const task = await openTask(id, options);
-      await task.abort({ rollback: !options.keepWrites, reason: options.reason });
-      const { warning } = await task.status();
-      if (warning) return note(`The abort is kept for the next worker. ${warning.message}`);
-      const { describeEnding } = await import('./output/result.js');
-      const signal = AbortSignal.timeout(endTimeout);
-      try {
-        note(describeEnding(await task.result({ signal }), { allEffects: false }));
-      } catch (error) {
-        if (!signal.aborted) throw error;
-        note(`The task is still settling its writes. For the outcome: ${commandLine('show', id)}`);
-      }
-    }),
+    .option('--reason <text>', 'why, for the result'),
 ];

@@ -8,6 +8,8 @@ import { expect, inject, onTestFinished, vi } from 'vitest';
 
 export const main = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 
+const asTerminal = 'data:text/javascript,process.stdin.isTTY = process.stderr.isTTY = true';
+
 /** A user's folder with a config and no node_modules, in which the real command runs. */
 export function createProject({ embedded = false } = {}) {
   const folder = mkdtempSync(join(tmpdir(), 'ynuo-project-'));
@@ -19,8 +21,8 @@ export function createProject({ embedded = false } = {}) {
   };
   if (!embedded) write('.env', `TEMPORAL_ADDRESS=${inject('temporalAddress')}\n`);
 
-  function start(...args) {
-    const child = spawn(process.execPath, [main, ...args], { cwd: folder, stdio: ['ignore', 'pipe', 'pipe'] });
+  function launch(words, stdin) {
+    const child = spawn(process.execPath, words, { cwd: folder, stdio: [stdin, 'pipe', 'pipe'] });
     children.push(child);
     const output = { stdout: '', stderr: '' };
     for (const name of ['stdout', 'stderr']) {
@@ -35,9 +37,12 @@ export function createProject({ embedded = false } = {}) {
     return { child, says, ended: once(child, 'close').then(([code]) => ({ code, ...output })) };
   }
 
+  const start = (...args) => launch([main, ...args], 'ignore');
   return {
     folder,
     start,
+    /** The command takes its pipes for a terminal, and reads replies from `child.stdin`. */
+    startInTerminal: (...args) => launch(['--import', asTerminal, main, ...args], 'pipe'),
     write,
     ynuo: (...args) => start(...args).ended,
     has: (name) => existsSync(join(folder, name)),

@@ -9,11 +9,12 @@ import { fixture, scratchFolder } from '../builtins/mcp/servers.js';
 const main = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 const config = `
 import { mcpTools } from 'ynuo/tools';
-const tool = (name, description) => ({ name, description, input: { type: 'object' }, run() {} });
+const tool = (name, description, rules) => ({ name, description, input: { type: 'object' }, run() {}, ...rules });
+const rules = { once: () => 1, caps: [{ name: 'daily', max: 5, per: '1d' }], approval: { approvers: 2 } };
 export default {
   name: 'shop',
   tools: [
-    tool('billing.refund', 'Gives the money for an order back.\\u001b[2J'),
+    tool('billing.refund', 'Gives the money for an order back.\\u001b[2J', rules),
     tool('billing.repay', 'Give back the money of an order\\u001b[2J'),
     mcpTools(${JSON.stringify(fixture())}),
   ],
@@ -41,7 +42,17 @@ test('ynuo tools lists by domain and warns on standard error', async () => {
 test('ynuo tools searches, as JSON', async () => {
   const { stdout } = await ynuoTools('refund my order', '--count', '1', '--json');
   expect(JSON.parse(stdout)).toMatchObject({
-    tools: [{ agent: 'shop', name: 'billing.refund', domain: 'billing', effect: 'write' }],
+    tools: [
+      {
+        agent: 'shop',
+        name: 'billing.refund',
+        domain: 'billing',
+        effect: 'write',
+        once: true,
+        caps: [{ name: 'daily', max: 5, per: '1d' }],
+        approval: { approvers: 2 },
+      },
+    ],
     warnings: [{ kind: 'alike', tools: ['billing.refund', 'billing.repay'] }],
   });
 });

@@ -17,13 +17,16 @@ export interface CliContext {
   records: Records;
 }
 
-export async function connect(config: Config | undefined, { start }: { start: boolean }): Promise<CliContext> {
+export async function connect(
+  config: Config | undefined,
+  { start, taskQueue }: { start: boolean; taskQueue?: string },
+): Promise<CliContext> {
   const server = await locateServer({ start });
   // A page of a task's history can pass gRPC's default of 4 MB.
   const channelArgs = { 'grpc.max_receive_message_length': -1 };
   const connection = openConnection({ ...server.connection, channelArgs });
   const temporal = new Client({ connection, namespace: server.namespace, dataConverter: config?.dataConverter });
-  const ynuo = await createClient({ client: temporal });
+  const ynuo = await createClient({ client: temporal, taskQueue });
   return { server, temporal, ynuo, records: Object.assign(recordsOf(ynuo), { upgradesStore: true }) };
 }
 
@@ -32,8 +35,8 @@ export function hasServer(): boolean {
 }
 
 /** For commands about existing tasks: starts this folder's embedded server only if it has run before. */
-export async function connectExisting(options: ConfigOption): Promise<CliContext> {
-  return connect(await findConfig(options), { start: hasServer() });
+export async function connectExisting(options: ConfigOption, taskQueue?: string): Promise<CliContext> {
+  return connect(await findConfig(options), { start: hasServer(), taskQueue });
 }
 
 export { uiLinkTo } from '../../report/snapshot.js';

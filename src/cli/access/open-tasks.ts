@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Client, WorkflowHandle } from '@temporalio/client';
+import type { WorkflowHandle } from '@temporalio/client';
 import { optionalTsToMs } from '@temporalio/common';
 import type { YnuoClient } from '../../client/index.js';
 import type { Agent } from '../../define/agents/agent.js';
+import type { CliContext } from './connect.js';
 
 /** How long a resumed task may sleep and still be waited for. */
 const maxSleep = 30_000;
@@ -33,7 +34,8 @@ async function nextTimerOf(handle: WorkflowHandle): Promise<number> {
 }
 
 /** Whether a task or one of its sub-agents has work now or will have soon. */
-async function isActive(temporal: Client, id: string): Promise<boolean> {
+async function isActive(context: CliContext, id: string): Promise<boolean> {
+  const { temporal, ynuo } = context;
   const handle = temporal.workflow.getHandle(id);
   const { status, raw } = await handle.describe();
   if (status.name !== 'RUNNING') return false;
@@ -41,15 +43,17 @@ async function isActive(temporal: Client, id: string): Promise<boolean> {
   const dueTimes = raw.pendingActivities?.map(({ scheduledTime }) => optionalTsToMs(scheduledTime) ?? 0) ?? [];
   if (raw.pendingWorkflowTask || dueTimes.some((due) => due < horizon)) return true;
   for (const { workflowId } of raw.pendingChildren ?? [])
-    if (workflowId && (await isActive(temporal, workflowId))) return true;
+    if (workflowId && (await isActive(context, workflowId))) return true;
+  // A halted task keeps a timer only to look for the lift.
+  if ((await ynuo.task(id).status()).warning?.code === 'halted') return false;
   return (await nextTimerOf(handle)) < horizon;
 }
 
-/** Resolves when each task has ended, or waits for a person or a long timer. */
-export async function waitUntilIdle(temporal: Client, ids: string[]): Promise<void> {
+/** Resolves when each task has ended, or waits for a person, a halt or a long timer. */
+export async function waitUntilIdle(context: CliContext, ids: string[]): Promise<void> {
   // Twice in a row, because work that passes from one workflow to another is in neither for a moment.
   for (let quiet = 0; ids.length > 0; await sleep(pollInterval)) {
-    const active = await Promise.all(ids.map((id) => isActive(temporal, id)));
+    const active = await Promise.all(ids.map((id) => isActive(context, id)));
     quiet = active.includes(true) ? 0 : quiet + 1;
     if (quiet === 2) return;
   }

@@ -24,6 +24,11 @@ export function readValue(text: string, schema?: unknown): Json {
   return wantsNumber || (String(value) === text && !types.includes('string')) ? value : text;
 }
 
+/** Gathers the values of a repeatable option. */
+export function collect(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
 /** Splits the values of a repeatable `name=value` option. */
 export function readPairs(option: string, pairs: string[]): [name: string, text: string][] {
   const seen = new Set<string>();

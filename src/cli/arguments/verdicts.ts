@@ -1,13 +1,17 @@
 // Reads the arguments of approve, reject, answer and resolve.
 import { userInfo } from 'node:os';
+import { Option } from 'commander';
 import type { Task } from '../../client/index.js';
+import { whyNotApprover } from '../../core/approvers.js';
 import { YnuoError } from '../../core/errors.js';
 import { isObject, type JsonObject } from '../../core/json.js';
-import type { Resolution } from '../../core/task.js';
+import type { Resolution, Wait } from '../../core/task.js';
 import { type Verdict, verdictKindFor } from '../../core/work.js';
 import { oneLine } from '../../platform/terminal/text.js';
 import { commandLine } from '../output/command-line.js';
 import { readValue } from './values.js';
+
+export const byOption = new Option('--by <name>', 'who decides (default: your user name)');
 
 export function currentUser(): string {
   try {
@@ -16,6 +20,11 @@ export function currentUser(): string {
     // A container may run under a user ID that has no name.
     return `uid ${process.getuid?.()}`;
   }
+}
+
+/** Whoever sits at a prompt approves under their user name, and with no permission. */
+export function needsOthers(wait: Wait): boolean {
+  return wait.kind === 'approval' && !!wait.approvers && !!whyNotApprover(wait.approvers, { by: currentUser() });
 }
 
 const kindNames: Record<Verdict['kind'], string> = {

@@ -1,13 +1,16 @@
 import type { Task, WatchedPart } from '../../client/index.js';
-import { YnuoError } from '../../core/errors.js';
-import type { Wait } from '../../core/task.js';
-import { verdictKindFor } from '../../core/work.js';
+import type { Records } from '../../client/records.js';
+import { findStillNeeded } from '../../client/still-needed.js';
+import { hasCode, YnuoError } from '../../core/errors.js';
+import type { TaskStatus, Wait } from '../../core/task.js';
+import { verdictKindFor, versionOf } from '../../core/work.js';
 import { note, print } from '../../platform/terminal/output.js';
 import { oneLine } from '../../platform/terminal/text.js';
-import { currentUser } from '../arguments/verdicts.js';
+import { holdsCalls } from '../../report/diagnose.js';
+import { currentUser, needsOthers } from '../arguments/verdicts.js';
 import { describeEnding, outputText, withOutput } from '../output/result.js';
 import { StreamedAnswer } from '../output/streamed-answer.js';
-import { describeWait, settlingCommands } from '../output/waits.js';
+import { describeStillOpen, describeWait, settleElsewhere } from '../output/waits.js';
 import type { InputLines } from './input-lines.js';
 
 /** One task of a chat: shows its answer and its requests, and passes on the lines that come meanwhile. */
@@ -16,9 +19,12 @@ export class Turn {
   following: Task | undefined;
   #answer = new StreamedAnswer();
   #asked: Wait | undefined;
+  #hold: string | undefined;
+  readonly #versionsShown = new Set<string>();
   readonly #replied = new Set<string>();
 
   constructor(
+    private readonly records: Records,
     private readonly task: Task,
     private readonly input: InputLines,
     private readonly send: (text: string) => Promise<Task>,
@@ -51,23 +57,51 @@ export class Turn {
   }
 
   async #show(part: WatchedPart): Promise<void> {
-    if (part.type === 'status') await this.#ask(part.status.waitingFor);
+    if (part.type === 'status') await this.#showStatus(part.status);
     else if (part.type === 'text_reset') this.#answer.withdraw();
     // Output to a pipe cannot be erased, so the answer is streamed only to a terminal.
     else if (part.type === 'text' && process.stdout.isTTY) this.#answer.append(part.text);
     else if (part.type === 'tool_call' && !this.#answer.isShowing && !this.#asked) note(`  · ${oneLine(part.message)}`);
   }
 
-  async #ask(waits: Wait[]): Promise<void> {
-    if (waits.some(({ id }) => id === this.#asked?.id)) return;
-    const wait = waits.find(({ id }) => !this.#replied.has(id));
+  async #showStatus({ waitingFor, warning }: TaskStatus): Promise<void> {
+    const hold = holdsCalls(warning) ? warning?.message : undefined;
+    if (hold && hold !== this.#hold) note(oneLine(hold));
+    this.#hold = hold;
+    const open = waitingFor.filter(({ id }) => !this.#replied.has(id));
+    // A request that only others can approve must not hide one that this person can settle.
+    const own = open.filter((wait) => !needsOthers(wait));
+    const choices = own.length > 0 ? own : open;
+    await this.#ask(choices.find(({ id }) => id === this.#asked?.id) ?? choices[0]);
+  }
+
+  async #ask(wait: Wait | undefined): Promise<void> {
+    const isSame = wait?.id === this.#asked?.id;
     this.#asked = wait;
     if (!wait) return;
+    const isNews = !this.#versionsShown.has(versionOf(wait));
+    this.#versionsShown.add(versionOf(wait));
+    if (isSame) return isNews ? note(describeStillOpen(this.task.id, wait)) : undefined;
     this.#answer.withdraw();
     if (wait.kind === 'question') return print(wait.question);
     note(await describeWait(this.task, wait));
-    if (wait.kind !== 'unknown_outcome') note('Approve? Type yes or no. Any other line is a message to the agent.');
-    else note(`Settle it from another terminal:\n${settlingCommands(this.task.id, wait)}`);
+    if (wait.kind === 'unknown_outcome' || needsOthers(wait)) note(settleElsewhere(this.task.id, wait));
+    else note('Approve? Type yes or no. Any other line is a message to the agent.');
+  }
+
+  /** A request that needs more approvals, or that refuses this one, stays the one that is asked. */
+  async #decide(wait: Wait, verdict: 'approve' | 'reject'): Promise<void> {
+    const [{ id }, by] = [wait, currentUser()];
+    try {
+      await this.task[verdict](id, { by });
+    } catch (error) {
+      if (!hasCode(error, 'wrong_approver')) this.#asked = undefined;
+      throw error;
+    }
+    const approvers = verdict === 'approve' && (await findStillNeeded(this.records, this.task.id, { id, by }));
+    if (approvers && wait.kind === 'approval') return this.#ask({ ...wait, approvers });
+    this.#asked = undefined;
+    this.#replied.add(id);
   }
 
   async #take(line: string): Promise<void> {
@@ -75,12 +109,8 @@ export class Turn {
     // The typed line has moved the cursor, so the draft can no longer be erased.
     if (this.#answer.isShowing) note('(The draft above is withdrawn.)');
     this.#answer = new StreamedAnswer();
-    if (asked && verdictKindFor(asked) === 'approval' && /^(y|yes|n|no)$/i.test(line)) {
-      this.#asked = undefined;
-      await this.task[/^y/i.test(line) ? 'approve' : 'reject'](asked.id, { by: currentUser() });
-      this.#replied.add(asked.id);
-      return;
-    }
+    if (asked && verdictKindFor(asked) === 'approval' && /^(y|yes|n|no)$/i.test(line))
+      return this.#decide(asked, /^y/i.test(line) ? 'approve' : 'reject');
     const taker = await this.send(line);
     this.#asked = undefined;
     if (asked?.kind === 'question') this.#replied.add(asked.id);

@@ -6,9 +6,13 @@ import { noStore, withLocalStore } from '../access/local-store.js';
 
 // One entry can be large, so pages are short.
 const pageSize = 100;
+const auditedTypes = [
+  ...['tool_call', 'tool_result', 'tool_outcome', 'tool_refused'],
+  ...['approved', 'rejected', 'resolved', 'freed', 'halt', 'lift'],
+];
 
 async function* auditEntries(store: Store, taskId?: string): AsyncGenerator<object> {
-  let query = store.db.selectFrom('events').selectAll().where('type', 'in', ['tool_call', 'tool_result']);
+  let query = store.db.selectFrom('events').selectAll().where('type', 'in', auditedTypes);
   if (taskId !== undefined) {
     const { record } = (await store.tasks.find(taskId)) ?? {};
     if (!record) throw new YnuoError('unknown_task', `The store has no task "${taskId}". "ynuo list" shows the IDs.`);
@@ -19,7 +23,8 @@ async function* auditEntries(store: Store, taskId?: string): AsyncGenerator<obje
   for (let after = 0; ; ) {
     const rows = await query.where('position', '>', after).orderBy('position').limit(pageSize).execute();
     for (const { position, at, task_id, type, entry } of rows) {
-      yield { position, at: new Date(at).toISOString(), taskId: task_id, type, ...JSON.parse(entry) };
+      // A halt belongs to no task.
+      yield { position, at: new Date(at).toISOString(), taskId: task_id || undefined, type, ...JSON.parse(entry) };
       after = position;
     }
     if (rows.length < pageSize) return;

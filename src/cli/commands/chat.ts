@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { recordsOf } from '../../client/connection.js';
 import type { Task, YnuoClient } from '../../client/index.js';
 import { openTaskOf } from '../../client/messages.js';
 import { defaultTaskQueue } from '../../core/names.js';
@@ -68,7 +69,7 @@ async function converse(
   let isScripted: boolean | undefined;
   for (let task = await openTaskOf(ynuo, earlier); ; ) {
     if (task) {
-      const turn = new Turn(task, input, send);
+      const turn = new Turn(recordsOf(ynuo), task, input, send);
       const ending = await turn.run({ isScripted: isScripted ?? hasScript() });
       if (ending !== 'done') status = 1;
       if (ending === 'open') {

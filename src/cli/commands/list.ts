@@ -17,7 +17,7 @@ interface Options extends ConfigOption {
   json?: boolean;
 }
 
-function describeTasks(tasks: TaskSummary[]): string {
+export function describeTasks(tasks: TaskSummary[]): string {
   const hasPrincipals = tasks.some(({ principal }) => principal !== undefined);
   const cellsOf = ({ id, state, agent = '', principal = '', startedAt, goal = '' }: TaskSummary): string[] => [
     id,

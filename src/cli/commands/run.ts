@@ -57,12 +57,12 @@ async function runChecked(config: Config, request: TaskRequest | undefined, opti
 }
 
 /** Keeps the worker up for resumed tasks. Their results stay off standard output, which belongs to the task asked for. */
-async function waitForResumed({ temporal, records }: CliContext, ids: string[]): Promise<void> {
+async function waitForResumed(context: CliContext, ids: string[]): Promise<void> {
   if (ids.length === 0) return;
   note('Seeing the resumed tasks through. Ctrl-C leaves them open.');
-  await waitUntilIdle(temporal, ids);
+  await waitUntilIdle(context, ids);
   for (const id of ids) {
-    const { isOpen, state } = aboutTask(await records.find(id));
+    const { isOpen, state } = aboutTask(await context.records.find(id));
     note(`Task ${oneLine(id)} is ${isOpen ? 'still waiting' : state}: ${commandLine('show', id)}`);
   }
 }

@@ -35,7 +35,7 @@ async function showTask(context: CliContext, id: string, { json, unmask }: Optio
   const inspection = unmask ? await withRealValues(masked) : masked;
   const { found, status, result, events, trace, attention, logError } = inspection;
   const [{ agent, goal }] = trace.tasks;
-  for (const problem of [status.warning, logError]) if (problem) note(problem.message);
+  for (const problem of [status.warning, logError]) if (problem) note(escapeLine(problem.message));
   if (json) {
     const whole = { ...status, attention, usageByRole: trace.usage, timeline: inOrder(events), result };
     return printJson({ taskId: id, agent, taskQueue: found.taskQueue, ...whole });

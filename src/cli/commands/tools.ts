@@ -74,7 +74,10 @@ function factsOf(tool: Tool): object {
     limits,
     effect,
     permissions,
-    approval: typeof tool.approval === 'function' ? 'conditional' : Boolean(tool.approval),
+    approval: typeof tool.approval === 'function' ? 'conditional' : (tool.approval ?? false),
+    once: tool.once !== undefined,
+    caps: (tool.caps ?? []).map(({ name, max, per }) => ({ name, max, per })),
+    sources: tool.sources,
     input: toJsonSchema(tool.input, 'input'),
     output: tool.output && toJsonSchema(tool.output, 'output'),
   };

@@ -1,3 +1,4 @@
+import { describeApprovers } from '../../core/approvers.js';
 import { asText, clip } from '../../core/json.js';
 import type { OpenWait } from '../../core/task.js';
 import { note, print, printJson } from '../../platform/terminal/output.js';
@@ -20,7 +21,15 @@ function subjectOf(wait: OpenWait): string {
 }
 
 function cellsOf(wait: OpenWait): string[] {
-  return [wait.rootTaskId, wait.id, wait.kind, wait.agent ?? '', wait.principal ?? '', clip(subjectOf(wait), 60)];
+  const { rootTaskId, id, kind, agent = '', principal = '' } = wait;
+  const approvers = wait.kind === 'approval' && wait.approvers ? describeApprovers(wait.approvers) : '';
+  return [rootTaskId, id, kind, agent, principal, clip(subjectOf(wait), 60), approvers];
+}
+
+function describeWaits(waits: OpenWait[]): string {
+  const rows = waits.map(cellsOf);
+  const last = rows.some((cells) => cells.at(-1)) ? 'APPROVERS' : '';
+  return tableOf([['TASK', 'REQUEST', 'KIND', 'AGENT', 'PRINCIPAL', 'ABOUT', last], ...rows]);
 }
 
 export default async function waiting(options: Options): Promise<void> {
@@ -31,7 +40,7 @@ export default async function waiting(options: Options): Promise<void> {
   if (options.json) await printJson(waits);
   else if (waits.length === 0) note('Nothing waits for a person.');
   else {
-    await print(tableOf([['TASK', 'REQUEST', 'KIND', 'AGENT', 'PRINCIPAL', 'ABOUT'], ...waits.map(cellsOf)]));
+    await print(describeWaits(waits));
     note(`To read a request whole before you settle it: ${commandLine('show', 'TASK')}`);
   }
   if (hasMore) note(`These are the first ${count}. --count shows more.`);

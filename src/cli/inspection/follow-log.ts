@@ -1,6 +1,7 @@
 import type { TaskEvent } from '../../core/events.js';
 import { note, print } from '../../platform/terminal/output.js';
 import { toJson } from '../../platform/terminal/text.js';
+import { holdsCalls } from '../../report/diagnose.js';
 import { Entries } from '../../report/entries.js';
 import { escapeLine } from '../../report/escape.js';
 import { alignedLine, entryLine } from '../../report/timeline.js';
@@ -17,7 +18,8 @@ export async function followLog({ ynuo }: CliContext, id: string, { json }: { js
     if (lines.length > 0) await print(lines.join('\n'));
     if (part.type !== 'status') continue;
     const { warning } = part.status;
-    if (warning && warning.code !== warned) note(warning.message);
+    // The log itself tells of a halt.
+    if (warning && warning.code !== warned && !holdsCalls(warning)) note(warning.message);
     warned = warning?.code;
   }
 }
@@ -35,7 +37,7 @@ function createEventFormatter(id: string): (event: TaskEvent) => string[] {
     if (!entry || entry.minor || type === 'tool_call') return [];
     const heading = taskId === currentTaskId || taskId === id ? [] : [headings.get(taskId) ?? escapeLine(taskId)];
     currentTaskId = taskId;
-    const commands = type === 'waiting' ? settlingCommands(id, data).split('\n') : [];
+    const commands = type === 'waiting' ? settlingCommands(id, data.wait ?? data).split('\n') : [];
     const line = entryLine(entry, startedAt, taskId === id ? '' : '│ ');
     return [...heading.map((text) => alignedLine(text)), line, ...commands.map((command) => alignedLine(command))];
   };

@@ -7,6 +7,7 @@ import {
 import type { Task } from '../../client/index.js';
 import { YnuoError } from '../../core/errors.js';
 import type { TaskStatus } from '../../core/task.js';
+import { holdsCalls } from '../../report/diagnose.js';
 import type { CallerTasks } from './caller-tasks.js';
 import { applyReplies, formsFor } from './elicitation.js';
 import { follow } from './follow.js';
@@ -73,7 +74,8 @@ export class Call {
         const { status } = latest;
         const forms = formsFor(status);
         // Only a worker can take an answer.
-        if (!this.mayElicit || status.warning || Object.keys(forms).length === 0) return openReport(task.id, status);
+        const isServed = !status.warning || holdsCalls(status.warning);
+        if (!this.mayElicit || !isServed || Object.keys(forms).length === 0) return openReport(task.id, status);
         if (envelope) {
           if (this.#rounds >= maxRounds) return openReport(task.id, status);
           const requestState = `${task.id} ${this.#rounds + 1} ${this.#notified}`;

@@ -1,9 +1,11 @@
 // What a caller is told of a task. Values stay masked.
 import type { CallToolResult } from '@modelcontextprotocol/server';
 import type { Task } from '../../client/index.js';
+import type { Reason } from '../../core/errors.js';
 import { asText } from '../../core/json.js';
 import type { TaskResult, TaskStatus, Wait } from '../../core/task.js';
 import { oneLine } from '../../platform/terminal/text.js';
+import { holdsCalls } from '../../report/diagnose.js';
 import { summarise } from '../output/progress.js';
 import { withOutput } from '../output/result.js';
 
@@ -42,15 +44,21 @@ export function openReport(taskId: string, status: TaskStatus): CallToolResult {
     status: status.state,
     progress: progressOf(status),
     waitingFor: status.waitingFor.slice(0, maxListed).map(describeWait),
-    warning: status.warning,
+    warning: warningFor(status),
     next: adviceFor(taskId, status),
   });
+}
+
+/** A halt's reason, and the key of another task's write, are for operators. */
+function warningFor({ warning }: TaskStatus): Reason | undefined {
+  if (!warning || !holdsCalls(warning)) return warning;
+  return { code: warning.code, message: 'A write is on hold. The task goes on by itself when that ends.' };
 }
 
 /** One line on where a task stands, with what its running tools say of themselves. */
 export function progressOf(status: TaskStatus): string {
   const waits = status.waitingFor.map((wait) => `waits for a person (${wait.kind.replace('_', ' ')})`);
-  const parts = [summarise(status), ...new Set(waits), status.warning?.message];
+  const parts = [summarise(status), ...new Set(waits), warningFor(status)?.message];
   return oneLine(parts.filter(Boolean).join('; '));
 }
 

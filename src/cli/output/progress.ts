@@ -54,6 +54,7 @@ export class Progress {
     }
     for (const retry of retrying) show(`retry ${retry.attempt} ${retry.message}`, describeRetry(retry));
     if (warning) show('warning', oneLine(warning.message));
+    else this.shown.delete('warning');
     return lines;
   }
 }

@@ -1,5 +1,6 @@
 import type { Task } from '../../client/index.js';
-import type { Wait } from '../../core/task.js';
+import { describeApprovers } from '../../core/approvers.js';
+import type { Approvers, Wait } from '../../core/task.js';
 import { withWholeValue } from '../../core/waits.js';
 import { oneLine, stripControls, toJson } from '../../platform/terminal/text.js';
 import { commandLine } from './command-line.js';
@@ -25,14 +26,31 @@ export async function describeWait(task: Task, wait: Wait): Promise<string> {
   const { args } = await withArguments(task, wait);
   const need = wait.kind === 'approval' ? 'needs approval to call' : 'does not know the outcome of its call to';
   const call = `${who} ${need} ${oneLine(wait.tool)}${until}, request ID ${wait.requestId}:`;
-  return `${call}\n${indent(toJson(args, 2))}\n  ${oneLine(wait.message)}`;
+  const approvers =
+    wait.kind === 'approval' && wait.approvers ? `\n  ${oneLine(describeApprovers(wait.approvers))}` : '';
+  return `${call}\n${indent(toJson(args, 2))}\n  ${oneLine(wait.message)}${approvers}`;
+}
+
+/** For a request that has been shown, and has since got an approval or been escalated. */
+export function describeStillOpen(taskId: string, wait: Wait): string {
+  const who = wait.kind === 'approval' && wait.approvers ? describeApprovers(wait.approvers) : '';
+  return `${oneLine(`The request ${wait.id} is still open. ${who}`)}\n${settleElsewhere(taskId, wait)}`;
+}
+
+export function settleElsewhere(taskId: string, wait: Wait): string {
+  return `Settle it from another terminal:\n${settlingCommands(taskId, wait)}`;
 }
 
 /** The commands that settle a request, one a line. */
-export function settlingCommands(taskId: string, { id, kind }: Pick<Wait, 'id' | 'kind'>): string {
+export function settlingCommands(
+  taskId: string,
+  { id, kind, approvers }: Pick<Wait, 'id' | 'kind'> & { approvers?: Approvers },
+): string {
   const line = (name: string, rest = ''): string => `  ${commandLine(name, taskId, id)}${rest}`;
   if (kind === 'question') return line('answer', " 'YOUR ANSWER'");
-  if (kind !== 'unknown_outcome') return `${line('approve')}\n${line('reject', " --reason 'WHY'")}`;
+  const permission = approvers?.permission === undefined ? [] : ['--permission', oneLine(approvers.permission)];
+  const approve = commandLine('approve', taskId, id, ...(approvers ? ['--by', 'YOUR NAME'] : []), ...permission);
+  if (kind !== 'unknown_outcome') return `  ${approve}\n${line('reject', " --reason 'WHY'")}`;
   return [
     line('resolve', " happened --output 'ITS RESULT'"),
     line('resolve', ' absent'),

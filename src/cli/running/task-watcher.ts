@@ -1,20 +1,23 @@
 import type { Task } from '../../client/index.js';
-import { messageOf } from '../../core/errors.js';
+import { hasCode, messageOf } from '../../core/errors.js';
 import type { TaskResult, Wait } from '../../core/task.js';
+import { versionOf } from '../../core/work.js';
 import { note, printJson, setStatusLine } from '../../platform/terminal/output.js';
 import { canPrompt } from '../../platform/terminal/prompt.js';
 import { oneLine } from '../../platform/terminal/text.js';
+import { needsOthers } from '../arguments/verdicts.js';
 import { Progress, summarise } from '../output/progress.js';
 import { describeEnding, outputText, withOutput } from '../output/result.js';
 import { StreamedAnswer } from '../output/streamed-answer.js';
-import { describeWait, settlingCommands } from '../output/waits.js';
+import { describeStillOpen, describeWait, settleElsewhere } from '../output/waits.js';
 import { promptForVerdict } from './prompt-for-verdict.js';
 
 /** Shows tasks as they run. Progress is held back while a prompt or a streamed answer has the screen. */
 export class TaskWatcher {
   private readonly answer = new StreamedAnswer();
   private readonly held: string[] = [];
-  private readonly announced = new Set<string>();
+  /** The version of each request that was last shown. */
+  private readonly announced = new Map<string, string>();
   private asking?: { task: Task; id: string; stop: AbortController };
   private mayPrompt = canPrompt();
   private stopped = false;
@@ -90,18 +93,25 @@ export class TaskWatcher {
     if (asking?.task === task && !waitingFor.some(({ id }) => id === asking.id)) asking.stop.abort();
     for (const wait of waitingFor) {
       const key = `${task.id}\n${wait.id}`;
-      if (this.announced.has(key) || this.stopped) continue;
+      const [known, version] = [this.announced.get(key), versionOf(wait)];
+      if (known === version || this.stopped) continue;
+      if (known !== undefined) {
+        this.announced.set(key, version);
+        this.say([describeStillOpen(task.id, wait)]);
+        continue;
+      }
+      const prompts = this.mayPrompt && !needsOthers(wait);
       // Whoever decides at the prompt sees the real values. A log of the output gets them only on request.
-      const real = this.mayPrompt || this.unmask ? (await task.status({ unmask: true })).waitingFor : [wait];
+      const real = prompts || this.unmask ? (await task.status({ unmask: true })).waitingFor : [wait];
       const shown = real.find(({ id }) => id === wait.id);
       if (!shown) continue;
       const description = await describeWait(task, shown);
       if (this.asking) return;
-      this.announced.add(key);
+      this.announced.set(key, version);
       this.answer.withdraw();
       this.say([description]);
-      if (this.mayPrompt) void this.settle(task, wait, key);
-      else this.say([`Settle it from another terminal:\n${settlingCommands(task.id, wait)}`]);
+      if (prompts) void this.settle(task, wait, key);
+      else this.say([settleElsewhere(task.id, wait)]);
     }
   }
 
@@ -115,7 +125,9 @@ export class TaskWatcher {
       this.announced.delete(key);
     } catch (error) {
       note(messageOf(error));
-      this.announced.delete(key);
+      // The same person would only be refused again.
+      if (hasCode(error, 'wrong_approver')) note(settleElsewhere(task.id, wait));
+      else this.announced.delete(key);
     } finally {
       this.asking = undefined;
       this.say([]);
