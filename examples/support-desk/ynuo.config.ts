@@ -22,6 +22,8 @@ const refundOrder = defineTool({
   description: 'Refunds one order in full. `amount` is its price in euros.',
   input: z.object({ orderId: z.string(), amount: z.number() }),
   approval: true,
+  // All customers have the same order numbers here, so the key names the customer too. `ynuo chat` may have none.
+  once: ({ orderId }, { principal }) => [principal?.id ?? 'terminal', orderId],
   delivery: 'at-least-once',
   run({ orderId, amount }, { requestId }) {
     if (!orders.some(({ id, price }) => id === orderId && price === amount))
