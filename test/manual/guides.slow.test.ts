@@ -18,12 +18,12 @@ afterAll(() => rmSync(scratch, { recursive: true, force: true, maxRetries: 5 }))
 
 const openingExample = (guide) => codeBlocks(`docs/guides/${guide}`)[0];
 
-/** A folder with the tutorial's files, and the guide's opening example under the name in its first line. */
+/** A folder with the files of the guide's example or the tutorial, and the guide's opening example under the name in its first line. */
 function folderFor(guide) {
   const folder = mkdtempSync(join(scratch, `${guide}-`));
   const { code } = openingExample(guide);
   const file = join(folder, code.match(/^(?:\/\/|#) (\S+)\n/)?.[1] ?? 'main.ts');
-  cpSync(join(root, 'examples/tutorial'), folder, { recursive: true });
+  cpSync(join(root, 'examples', guide === 'payments.md' ? 'payables' : 'tutorial'), folder, { recursive: true });
   mkdirSync(dirname(file), { recursive: true });
   writeFileSync(file, code);
   return { folder, file };
