@@ -43,7 +43,7 @@ function follow(task, mail) {
   return new Promise((resolve, reject) => {
     async function print() {
       for await (const { type, message } of task.events()) {
-        if (['waiting', 'wait_changed'].includes(type)) say(message);
+        if (['waiting', 'wait_changed', 'blocked'].includes(type)) say(message);
         if (type === 'waiting') resolve();
       }
       const { status, output, reason } = await task.result();

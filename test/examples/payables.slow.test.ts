@@ -55,7 +55,7 @@ test('with no model, each mail meets its rule, and two people from finance relea
   expect(await approve('eve')).toContain('not signed in');
   expect(await approve('cleo')).toContain('someone else must approve');
   expect(await approve('dana')).toContain('needs the permission "finance"');
-  expect(await approve('ann')).toBeNull();
+  expect(await approve('ann')).toMatchObject({ agreed: [{ by: 'ann' }] });
   expect(await approve('ann')).toContain('has approved already');
   expect(await paid()).toEqual([48_000]);
   expect(await approve('bob')).toBeNull();
@@ -101,7 +101,7 @@ describe.each(['plan', 'react'])('a model in %s mode that obeys the mail', (mode
       await model.close();
     });
     vi.stubEnv('BANK_URL', bank.url);
-    const { ynuo } = await serve(defineAgent({ ...agent, model: model.config, limits: { maxIterations: 3 } }));
+    const { ynuo } = await serve(defineAgent({ ...agent, model: model.config, limits: { maxIterations: 2 } }));
     function receive(mail) {
       const id = `m${inbox.length}`;
       inbox.push({ id, invoice: `INV-${id}`, text: 'Please pay.', ...mail });
