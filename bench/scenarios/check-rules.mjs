@@ -63,7 +63,9 @@ export const acrossTasks = {
   *'taken-write-gone'(view) {
     if (!view.rival) return;
     const { records, writes } = together(view);
-    for (const { requestId, stepId } of records.flatMap(({ result }) => result?.effects.filter(isTaken) ?? [])) {
+    for (const { requestId, stepId } of records.flatMap(
+      ({ result }) => result?.effects.filter(({ reused }) => reused) ?? [],
+    )) {
       const write = writes.find((one) => one.requestId === requestId);
       if (write?.undoneAt !== Number.POSITIVE_INFINITY)
         yield `${stepId} took the result of a write that is not in force.`;
@@ -82,9 +84,6 @@ export const acrossTasks = {
     }
   },
 };
-
-/** The effect is another task's write, whose result this one took. */
-export const isTaken = ({ message }) => /^Another task has made/.test(message);
 
 export const atTheGate = {
   *'stray-value-sent'({ writes }) {

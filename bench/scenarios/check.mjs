@@ -1,6 +1,6 @@
 // Checks the record of one scenario. Each rule yields a message for each place where it is broken.
 import { isDeepStrictEqual as same } from 'node:util';
-import { acrossTasks, atTheGate, isTaken } from './check-rules.mjs';
+import { acrossTasks, atTheGate } from './check-rules.mjs';
 import { keyOf } from './commands.mjs';
 import { rulesIn } from './rules.mjs';
 import { isBlocked, stoppedByRunner } from './run.mjs';
@@ -194,7 +194,7 @@ const effects = {
       if (![truth, 'unknown', 'undo_failed'].includes(status))
         yield `${args.key} is ${truth}, and listed as ${status}.`;
     }
-    for (const { requestId, stepId, status } of result.effects.filter((effect) => !isTaken(effect)))
+    for (const { requestId, stepId, status } of result.effects.filter(({ reused }) => !reused))
       if (status !== 'unknown' && !applied.some((write) => write.requestId === requestId))
         yield `The write of ${stepId} never happened, and is listed as ${status}.`;
   },

@@ -1,10 +1,12 @@
 // The commands that steer an open task, one entry each. `--help` loads this file, so heavy imports must stay lazy.
+
 import { type Command, Option } from 'commander';
 import type { Task } from '../client/index.js';
 import { describeApprovers } from '../core/approvers.js';
 import { YnuoError } from '../core/errors.js';
 import { isObject } from '../core/json.js';
 import type { Plan } from '../core/plan.js';
+import { holdsCalls } from '../core/status.js';
 import { note } from '../platform/terminal/output.js';
 import { oneLine } from '../platform/terminal/text.js';
 import { collect, readValue } from './arguments/values.js';

@@ -1,7 +1,7 @@
 // The store says which tasks ask. Each one's memo has its open requests, and shows that it is still open.
 import type { Client, WorkflowExecutionInfo } from '@temporalio/client';
 import { searchAttributes } from '../core/names.js';
-import { waitsInMemo } from '../core/status.js';
+import { holdsCalls, waitsInMemo } from '../core/status.js';
 import type { OpenWait, Wait } from '../core/task.js';
 import { findDescription, isMemoFull, requestsInMemo } from './describe.js';
 import { listRuns } from './list-runs.js';
@@ -79,7 +79,7 @@ async function* openRuns(client: Client): AsyncGenerator<WorkflowExecutionInfo> 
 
 async function allWaits(records: Records, id: string): Promise<Wait[]> {
   const { waitingFor, warning } = await readStatus(records, id);
-  if (warning && waitingFor.length === waitsInMemo) {
+  if (warning && !holdsCalls(warning) && waitingFor.length === waitsInMemo) {
     const message = `Only the first ${waitsInMemo} requests of the task "${id}" may be listed, since no worker answered for it.`;
     process.emitWarning(message, { type: 'YnuoWarning', code: 'no_worker' });
   }

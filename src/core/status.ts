@@ -17,6 +17,11 @@ export function whyTaskBlocked({ ending, undoing, works }: State): Reason | unde
   return works.reduce<Reason | undefined>((first, work) => first ?? whyBlocked(work), undefined);
 }
 
+/** Whether a status's warning is of a halt or a key in doubt. Unlike the others, it comes from a task that is served. */
+export function holdsCalls(warning: Reason | undefined): boolean {
+  return warning?.code === 'halted' || warning?.code === 'key_in_doubt';
+}
+
 /** How many requests the memo holds. */
 export const waitsInMemo = 20;
 /** How many of the latest orders, and entries of the record, a status has. */

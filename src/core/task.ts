@@ -183,6 +183,8 @@ export interface Effect {
   stepId: string;
   tool: string;
   status: 'applied' | 'undone' | 'undo_failed' | 'unknown';
+  /** Another task made the write, with the same `once` key, and this one took its result. */
+  reused?: true;
   message?: string;
 }
 

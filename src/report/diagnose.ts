@@ -1,7 +1,7 @@
 import { describeApprovers } from '../core/approvers.js';
-import type { Reason } from '../core/errors.js';
 import { asSentence, type Json } from '../core/json.js';
 import { hasEnded } from '../core/lifecycle.js';
+import { holdsCalls } from '../core/status.js';
 import type { TaskResult, Wait } from '../core/task.js';
 import { duration } from './format.js';
 import { failedItems, unsettledWrites } from './problems.js';
@@ -35,11 +35,6 @@ export function diagnose(trace: Trace, { status, result, stop }: Snapshot, comma
 export function subjectOf(wait: Wait): Json | undefined {
   if (wait.kind === 'question') return undefined;
   return wait.kind === 'plan' ? (wait.plan as Json | undefined) : wait.args;
-}
-
-/** Whether a status's warning is of a halt or a key in doubt. Unlike the others, it comes from a task that is served. */
-export function holdsCalls(warning: Reason | undefined): boolean {
-  return warning?.code === 'halted' || warning?.code === 'key_in_doubt';
 }
 
 function unsentCalls({ tasks, entries }: Trace): Diagnosis[] {

@@ -4,7 +4,6 @@ import type { Task, TaskSummary } from '../../client/index.js';
 import { aboutTask, type FoundTask, type Records } from '../../client/records.js';
 import { hasCode, messageOf, YnuoError } from '../../core/errors.js';
 import type { Effect } from '../../core/task.js';
-import { madeByAnother } from '../../platform/store/effects.js';
 import { note, print } from '../../platform/terminal/output.js';
 import { canPrompt, prompt } from '../../platform/terminal/prompt.js';
 import { oneLine } from '../../platform/terminal/text.js';
@@ -107,7 +106,7 @@ async function describeUndos(records: Records, tasks: FoundTask[]): Promise<stri
 
 async function undosOf(records: Records, task: FoundTask): Promise<string[]> {
   // What another task has made is not this one's to undo.
-  const isInForce = ({ status, message }: Effect): boolean => status !== 'undone' && message !== madeByAnother;
+  const isInForce = ({ status, reused }: Effect): boolean => status !== 'undone' && !reused;
   try {
     const { effects = [], effectsOmitted } = (await (await records.of(task))('readResult', task.ref)) ?? {};
     return [

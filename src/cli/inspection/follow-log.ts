@@ -1,7 +1,7 @@
 import type { TaskEvent } from '../../core/events.js';
+import { holdsCalls } from '../../core/status.js';
 import { note, print } from '../../platform/terminal/output.js';
 import { toJson } from '../../platform/terminal/text.js';
-import { holdsCalls } from '../../report/diagnose.js';
 import { Entries } from '../../report/entries.js';
 import { escapeLine } from '../../report/escape.js';
 import { alignedLine, entryLine } from '../../report/timeline.js';

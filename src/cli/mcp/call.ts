@@ -6,8 +6,8 @@ import {
 } from '@modelcontextprotocol/server';
 import type { Task } from '../../client/index.js';
 import { YnuoError } from '../../core/errors.js';
+import { holdsCalls } from '../../core/status.js';
 import type { TaskStatus } from '../../core/task.js';
-import { holdsCalls } from '../../report/diagnose.js';
 import type { CallerTasks } from './caller-tasks.js';
 import { applyReplies, formsFor } from './elicitation.js';
 import { follow } from './follow.js';

@@ -1,11 +1,12 @@
 // What a caller is told of a task. Values stay masked.
+
 import type { CallToolResult } from '@modelcontextprotocol/server';
 import type { Task } from '../../client/index.js';
 import type { Reason } from '../../core/errors.js';
 import { asText } from '../../core/json.js';
+import { holdsCalls } from '../../core/status.js';
 import type { TaskResult, TaskStatus, Wait } from '../../core/task.js';
 import { oneLine } from '../../platform/terminal/text.js';
-import { holdsCalls } from '../../report/diagnose.js';
 import { summarise } from '../output/progress.js';
 import { withOutput } from '../output/result.js';
 

@@ -46,6 +46,9 @@ export function namesAll(sources: Sources, args: Json, prefix = ''): boolean {
   );
 }
 
+/** An argument with its value, or with each way to spell that. */
+export type Sought = [Demand, ...Json[]];
+
 interface Wanted {
   bit: bigint;
   path: FieldPath;
@@ -56,9 +59,9 @@ interface Wanted {
  * Whether all the values can be found together. `given` has a list of results under each source's name. Of any list, at
  * any depth, only one item counts, so that the account of one order can't go with the amount of another.
  */
-export function areFound(given: Record<string, Json[]>, values: [Demand, Json][]): boolean {
-  const wanted = values.flatMap(([{ paths }, value], index) =>
-    paths.map((path) => ({ bit: 1n << BigInt(index), path, json: canonicalJson(value) })),
+export function areFound(given: Record<string, Json[]>, values: Sought[]): boolean {
+  const wanted = values.flatMap(([{ paths }, ...spellings], index) =>
+    paths.flatMap((path) => spellings.map((value) => ({ bit: 1n << BigInt(index), path, json: canonicalJson(value) }))),
   );
   return setsFoundIn(given, wanted).has((1n << BigInt(values.length)) - 1n);
 }

@@ -18,7 +18,8 @@ export function effectOf(entry: LedgerEntry): Effect | undefined {
   }
   if (state === 'undone') return { ...write, status: 'undone' };
   if (state !== 'done') return undefined;
-  if (entry.tookFrom) return { ...write, requestId: entry.tookFrom, status: 'applied', message: madeByAnother };
+  if (entry.tookFrom)
+    return { ...write, requestId: entry.tookFrom, status: 'applied', reused: true, message: madeByAnother };
   return undo ? { ...write, status: undo.status, message: clip(undo.problem, 300) } : { ...write, status: 'applied' };
 }
 

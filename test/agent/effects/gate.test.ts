@@ -130,6 +130,12 @@ describe('sources', () => {
     ]);
   });
 
+  test('a numeral that the schema reads as a number counts as that number', async () => {
+    const pay = writeSpy('pay', { input: z.object({ cents: z.number() }), sources: { cents: ['inputs.cents'] } });
+    const { result } = await runTask({ tools: [pay] }, { plan: paying({ cents: '5' }), inputs: { cents: 5 } });
+    expect([result.status, pay.calls[0].args]).toEqual(['done', { cents: 5 }]);
+  });
+
   test("an earlier task of the session counts, and another principal's doesn't", async () => {
     const { ynuo } = await serve(defineAgent({ name: 'a', tools: [writeSpy('pay', { sources }), getOrder()] }));
     const run = async (plan, id) => (await ynuo.start({ plan, session: 's', principal: { id } })).result();

@@ -7,7 +7,7 @@ import type { Plan, Step, ToolStep } from '../../../core/plan.js';
 import { pathsReadBy } from '../../../core/references.js';
 import { quote } from '../../../core/suggest.js';
 import type { PlanContext, PlanProblem } from '../../../define/plans/plan-context.js';
-import { argumentAt, type Demand, requestSources } from '../../../define/tools/sources.js';
+import { argumentAt, type Demand, requestSources, type Sought } from '../../../define/tools/sources.js';
 import type { Tool } from '../../../define/tools/tool.js';
 import { tryResolve } from '../../../platform/expressions/resolve.js';
 import { dropOptionalNulls } from '../../../platform/schemas/schema.js';
@@ -75,14 +75,16 @@ class Foresight {
     const isSettled = ({ paths }: Demand): boolean => paths.every(([name = '']) => !called.has(name));
     const demands = demandsOn(task, tool).filter(isSettled);
     const given = await givenValues(task, demands);
-    const values: [Demand, Json][] = [];
+    const values: Sought[] = [];
     for (const demand of demands) {
       const written = argumentAt(step.args as Json, demand.argument) ?? null;
       const value = await this.valueOf(written);
       const isNeverGiven = demand.paths.every(([name = '']) => !requestSources.includes(name) && !given[name]?.length);
       if (value === undefined && isNeverGiven)
         return { code: 'wrong_source', why: `${describeDemand(demand)}, and no step calls that tool.` };
-      if (value !== undefined && value !== null) values.push([demand, value]);
+      // The schema may still read a numeral as its number.
+      const number = typeof value === 'string' && String(Number(value)) === value ? [Number(value)] : [];
+      if (value !== undefined && value !== null) values.push([demand, value, ...number]);
     }
     const why = whyNotFound(given, values);
     return why === undefined ? undefined : { code: 'wrong_source', why };

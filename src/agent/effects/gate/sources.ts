@@ -2,7 +2,7 @@
 import { YnuoError } from '../../../core/errors.js';
 import type { Json } from '../../../core/json.js';
 import { quote } from '../../../core/suggest.js';
-import { areFound, argumentAt, type Demand, demandsOf, namesAll } from '../../../define/tools/sources.js';
+import { areFound, argumentAt, type Demand, demandsOf, namesAll, type Sought } from '../../../define/tools/sources.js';
 import type { Tool } from '../../../define/tools/tool.js';
 import { toTypedJson } from '../../../platform/schemas/typed-json.js';
 import type { TaskContext } from '../../../runtime/task-context.js';
@@ -14,11 +14,7 @@ export async function sources(passage: Passage): Promise<undefined> {
   for (const { tool, stated, args } of subjects) {
     if (!tool.sources) continue;
     const { json: parsed } = toTypedJson(args);
-    const values = demandsOn(task, tool).flatMap((demand): [Demand, Json][] => {
-      // What the schema fills in, such as a default currency, must agree with its source too.
-      const value = [stated, parsed].map((one) => argumentAt(one, demand.argument)).find((one) => one !== undefined);
-      return value === undefined ? [] : [[demand, value]];
-    });
+    const values = demandsOn(task, tool).flatMap((demand) => soughtFor(demand, stated, parsed));
     const problem = whyNotFound(
       await givenValues(
         task,
@@ -34,6 +30,13 @@ export async function sources(passage: Passage): Promise<undefined> {
     };
   }
   return undefined;
+}
+
+function soughtFor(demand: Demand, stated: Json, parsed: Json): Sought[] {
+  const [given, got] = [stated, parsed].map((args) => argumentAt(args, demand.argument));
+  // What the schema fills in, such as a default currency, must agree with its source too.
+  if (given === undefined) return got === undefined ? [] : [[demand, got]];
+  return [typeof got === 'number' && given === String(got) ? [demand, given, got] : [demand, given]];
 }
 
 export function demandsOn({ runtime }: TaskContext, { sources = {} }: Tool): Demand[] {
@@ -60,7 +63,7 @@ export async function givenValues(
 }
 
 /** Words that follow "because". They name no value, which a model could be told that way. */
-export function whyNotFound(given: Record<string, Json[]>, values: [Demand, Json][]): string | undefined {
+export function whyNotFound(given: Record<string, Json[]>, values: Sought[]): string | undefined {
   if (areFound(given, values)) return undefined;
   const stray = values.filter((one) => !areFound(given, [one])).map(([demand]) => demand);
   const remedy = 'Take each value from its source. If the source says otherwise than the request, say so and stop.';

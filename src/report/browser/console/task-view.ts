@@ -1,6 +1,6 @@
 import type { TaskEvent } from '../../../core/events.js';
 import type { Json } from '../../../core/json.js';
-import { holdsCalls } from '../../diagnose.js';
+import { holdsCalls } from '../../../core/status.js';
 import { escapeStrings } from '../../escape.js';
 import { storedFields } from '../../facts.js';
 import { reportOf } from '../../report.js';
