@@ -8,7 +8,7 @@ import { choosePorts, devServerArguments, waitUntilListening } from '../../dist/
 import { findTemporalCli } from '../../dist/server/find-cli.js';
 import { cleanEnvironment } from '../support/environment.mjs';
 
-/** A Temporal server on a database file, and two workers. Whatever is killed is replaced. */
+/** A Temporal server on a database file, and its workers. Whatever is killed is replaced. */
 export class Cluster {
   /** Has the server's database, Ynuo's store if that is SQLite, and `workers.log`. */
   folder = mkdtempSync(join(tmpdir(), 'ynuo-chaos-'));
@@ -20,16 +20,21 @@ export class Cluster {
   #spares = [];
   #log = openSync(join(this.folder, 'workers.log'), 'a');
 
+  /** `program` is a worker that calls `serve`, and `env` is added to its environment. */
+  constructor({ program = new URL('worker.mjs', import.meta.url), size = 2, env } = {}) {
+    Object.assign(this, { program, size, env });
+  }
+
   /** Start-up is most of a kill's cost, so `spares` workers get ready ahead of time. They don't poll until needed. */
-  async start({ spares = 0, databaseUrl, liveness } = {}) {
-    this.env = { ...cleanEnvironment, YNUO_DATABASE_URL: databaseUrl, YNUO_LIVENESS: liveness };
+  async start({ spares = 0, databaseUrl, liveness, clientOptions } = {}) {
+    this.env = { ...cleanEnvironment, ...this.env, YNUO_DATABASE_URL: databaseUrl, YNUO_LIVENESS: liveness };
     this.cli = await findTemporalCli();
     this.port = (await choosePorts({ port: 0, uiPort: 0 })).port;
     this.settings = { address: `127.0.0.1:${this.port}`, namespace: 'default', home: join(this.folder, 'home') };
     await this.#startServer();
     this.#spares = Array.from({ length: spares }, () => this.#prepareWorker());
-    await Promise.all([this.#addWorker(), this.#addWorker()]);
-    this.client = await createClient(this.settings);
+    await Promise.all(Array.from({ length: this.size }, () => this.#addWorker()));
+    this.client = await createClient({ ...this.settings, ...clientOptions });
   }
 
   /** Resolves once the process is gone. */
@@ -70,10 +75,7 @@ export class Cluster {
   #prepareWorker() {
     this.broken.throwIfAborted();
     const options = { env: this.env, execArgv: [], stdio: ['ignore', this.#log, this.#log, 'ipc'] };
-    const child = this.#watch(
-      fork(new URL('worker.mjs', import.meta.url), [JSON.stringify(this.settings)], options),
-      'A worker',
-    );
+    const child = this.#watch(fork(this.program, [JSON.stringify(this.settings)], options), 'A worker');
     return { child, ready: new Promise((resolve) => child.once('message', resolve).once('exit', resolve)) };
   }
 

@@ -1,12 +1,8 @@
-// A worker with two agents for each variant. It gets ready, and takes work only once its parent says so.
-import { once } from 'node:events';
-import { setTimeout as sleep } from 'node:timers/promises';
+// A worker with two agents for each variant.
 import { defineAgent, defineTool, ToolError } from 'ynuo';
-import { createWorker } from 'ynuo/worker';
+import { serve } from './serve.mjs';
 import { reads, writes } from './shop.mjs';
 import { chatAgentOf, toolTimeout, variants } from './variants.mjs';
-
-process.on('disconnect', () => process.kill(process.pid, 'SIGKILL'));
 
 function shopTool(tool, { delivery, signal: fault }) {
   const post = async (path, args, { context, requestId, attempt, deadline, signal }) => {
@@ -50,18 +46,4 @@ const agents = Object.entries(variants).flatMap(([name, variant]) => [
   defineAgent({ name: chatAgentOf(name), onWaiting, model, tools: [shopTool('add_note', variant)] }),
 ]);
 
-/** The server may have just been killed. */
-async function connect(triesLeft) {
-  try {
-    return await createWorker({ agents, ...JSON.parse(process.argv[2]) });
-  } catch (error) {
-    if (triesLeft === 0) throw error;
-    await sleep(500);
-    return connect(triesLeft - 1);
-  }
-}
-
-const worker = await connect(120);
-process.send('ready');
-await once(process, 'message');
-await worker.run();
+await serve(agents);
