@@ -72,7 +72,6 @@ function* ofEachTask({ record, runs }) {
 
 export function findViolations(facts) {
   const found = [atEachPayment, duringHalts, atTheEnd, ofEachTask].flatMap((check) => [...check(facts)]);
-  if (inForce(facts.record).length === 0)
-    found.push(['nothing_paid', 'No payment is in force, so the run shows nothing.']);
+  if (facts.record.length === 0) found.push(['nothing_paid', 'No payment was made, so the run shows nothing.']);
   return found.map(([kind, message]) => ({ kind, message }));
 }

@@ -1,13 +1,15 @@
 // The kills and the halts.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { postgresSchema } from '../../../dist/platform/store/dialect.js';
+import { query } from '../../support/postgres.mjs';
 import { principals, tools } from './workload.mjs';
 
 /** Where in a write a kill lands, as in the chaos run. */
 const deck = ['applied', 'dropped', 'unsent', 'delayed', 'applied', 'answered', 'random'];
 /** A kill that no write has come for by then falls where it may. */
-const maxAim = 1_500;
+const maxAim = 2_500;
 const haltScopes = [{}, { tool: tools[0] }, { agent: 'payables' }, { principal: principals[0] }];
-const haltTime = 2_000;
+const haltTime = 4_000;
 
 /** Dealt from a deck, so that every seed has the same mix. */
 export const scheduleKills = (count, random) =>
@@ -42,12 +44,14 @@ export async function kill(moment, { cluster, service, random }) {
 }
 
 /** Resolves after the lift, to the time from the return of `halt` to the call of `lift`. The control only notes it. */
-export async function haltAndLift(index, { cluster: { client }, control }) {
+export async function haltAndLift(index, { cluster: { client }, control, databaseUrl }) {
   const scope = haltScopes[index % haltScopes.length];
   const halt = control ? undefined : await client.halt({ ...scope, reason: 'A drill.' });
   const from = Date.now();
   await sleep(haltTime);
+  // A halt that holds nothing up tests nothing, so the report says how many tasks waited.
+  const waiters = await query(databaseUrl, `select obstacle from ${postgresSchema}.waiters`);
   const to = Date.now();
   if (halt) await client.lift(halt.id);
-  return { ...scope, from, to };
+  return { ...scope, from, to, held: waiters.filter(({ obstacle }) => obstacle === halt?.id).length };
 }

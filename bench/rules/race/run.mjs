@@ -14,14 +14,16 @@ export async function runRace(options) {
   const service = new Service(seeded(`${options.seed}:service`));
   await service.listen();
   const servers = { store: 'postgres', pooled: options.pgbouncer, spares: options.spares ?? 2 };
-  return withServers(cluster, servers, () => race(cluster, service, options)).finally(() => service.close());
+  return withServers(cluster, servers, (databaseUrl) => race(cluster, service, { ...options, databaseUrl })).finally(
+    () => service.close(),
+  );
 }
 
-async function race(cluster, service, { seed, control, onKill, ...sizes }) {
+async function race(cluster, service, { seed, control, databaseUrl, onKill, ...sizes }) {
   const startedAt = Date.now();
   const random = seeded(seed);
   const workload = makeWorkload(sizes, random);
-  const tasks = new Tasks({ cluster, service, workload });
+  const tasks = new Tasks({ cluster, service, workload, control });
   const [hits, halting] = [[], []];
   let isMoving = true;
   for (const [index, moment] of scheduleKills(sizes.kills, random).entries()) {
@@ -29,7 +31,7 @@ async function race(cluster, service, { seed, control, onKill, ...sizes }) {
     if (!isMoving) break;
     const progress = (index + 1) / sizes.kills;
     if (halting.length + 0.5 <= progress * sizes.halts) {
-      halting.push(haltAndLift(halting.length, { cluster, control }));
+      halting.push(haltAndLift(halting.length, { cluster, control, databaseUrl }));
       // Its failure is reported after the kills.
       halting.at(-1).catch(() => {});
     }
@@ -65,6 +67,7 @@ async function race(cluster, service, { seed, control, onKill, ...sizes }) {
     hitWriteInFlight: hits.filter(Boolean).length,
     hitsByQuarter: [0, 1, 2, 3].map(quarter),
     halts: halts.length,
+    heldByEachHalt: halts.map(({ held }) => held),
     ...service.counts,
     ...tasks.counts,
     seconds: Math.round((Date.now() - startedAt) / 1_000),

@@ -16,8 +16,8 @@ export class Tasks {
   #open = new Set();
   #asked = new Set();
 
-  constructor({ cluster, service, workload }) {
-    Object.assign(this, { client: cluster.client, signal: cluster.broken, service, workload });
+  constructor({ cluster, service, workload, control }) {
+    Object.assign(this, { client: cluster.client, signal: cluster.broken, service, workload, control });
     service.onWaiting = (wait) => {
       const run = this.runs.find(({ id }) => id === wait.rootTaskId);
       this.#resolve(wait).catch((error) => Object.assign(run, { error }));
@@ -53,6 +53,8 @@ export class Tasks {
     const { client, signal } = this;
     const task = await outwait(() => client.start(requestOf(run, this.service.url)), signal);
     run.result = await outwait(() => task.result({ signal, onWarning() {} }), signal);
+    // The control reserves nothing, so it needs no operator.
+    if (this.control) return;
     // Only what the result owns up to is settled. Any other doubt stays in the store, for the check to find.
     for (const { requestId, status } of run.result.effects)
       if (status === 'unknown' || status === 'undo_failed') await this.#settle(run.id, requestId);

@@ -18,7 +18,7 @@ function makeInvoices(count, random) {
   const rounds = Math.min(Math.floor(count / 5), maxRounds);
   return Array.from({ length: count }, (_, index) => {
     const isLarge = index < 2 * rounds;
-    const share = isLarge ? 0.51 + 0.04 * random.next() : ((0.5 + random.next()) * 0.15) / (count / rounds - 2);
+    const share = isLarge ? 0.51 + 0.04 * random.next() : ((0.5 + random.next()) * 0.1) / (count / rounds - 2);
     return { id: `INV-${index}`, round: index % rounds, tool: random.pick(tools), share };
   });
 }
