@@ -168,7 +168,6 @@ export const taskCommands: Command[] = [
 
   declareSteering('abort', 'end a task and undo its writes', async (task, { keepWrites, reason }) => {
     await task.abort({ rollback: !keepWrites, reason });
-    const { holdsCalls } = await import('../report/diagnose.js');
     const { warning } = await task.status();
     if (warning && !holdsCalls(warning)) return note(`The abort is kept for the next worker. ${warning.message}`);
     const { describeEnding } = await import('./output/result.js');

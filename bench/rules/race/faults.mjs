@@ -2,14 +2,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { postgresSchema } from '../../../dist/platform/store/dialect.js';
 import { query } from '../../support/postgres.mjs';
-import { principals, tools } from './workload.mjs';
+import { principals, tools, toolTimeout } from './workload.mjs';
 
 /** Where in a write a kill lands, as in the chaos run. */
 const deck = ['applied', 'dropped', 'unsent', 'delayed', 'applied', 'answered', 'random'];
 /** A kill that no write has come for by then falls where it may. */
 const maxAim = 2_500;
 const haltScopes = [{}, { tool: tools[0] }, { agent: 'payables' }, { principal: principals[0] }];
-const haltTime = 4_000;
+/** A halt that holds nothing up tests nothing. So it waits up to `maxHaltWait` for a write, and then lasts `haltTime`. */
+const [maxHaltWait, haltTime] = [15_000, 2_000];
 
 /** Dealt from a deck, so that every seed has the same mix. */
 export const scheduleKills = (count, random) =>
@@ -44,14 +45,19 @@ export async function kill(moment, { cluster, service, random }) {
 }
 
 /** Resolves after the lift, to the time from the return of `halt` to the call of `lift`. The control only notes it. */
-export async function haltAndLift(index, { cluster: { client }, control, databaseUrl }) {
+export async function haltAndLift(index, { cluster: { client }, service, control, databaseUrl }) {
   const scope = haltScopes[index % haltScopes.length];
   const halt = control ? undefined : await client.halt({ ...scope, reason: 'A drill.' });
   const from = Date.now();
+  const countMet = async () => {
+    if (!halt) return service.attempts.filter(({ deadline }) => deadline - toolTimeout > from).length;
+    const waiters = await query(databaseUrl, `select obstacle from ${postgresSchema}.waiters`);
+    return waiters.filter(({ obstacle }) => obstacle === halt.id).length;
+  };
+  while (Date.now() < from + maxHaltWait && (await countMet()) === 0) await sleep(500);
   await sleep(haltTime);
-  // A halt that holds nothing up tests nothing, so the report says how many tasks waited.
-  const waiters = await query(databaseUrl, `select obstacle from ${postgresSchema}.waiters`);
+  const met = await countMet();
   const to = Date.now();
   if (halt) await client.lift(halt.id);
-  return { ...scope, from, to, held: waiters.filter(({ obstacle }) => obstacle === halt?.id).length };
+  return { ...scope, from, to, met };
 }

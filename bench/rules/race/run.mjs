@@ -31,7 +31,7 @@ async function race(cluster, service, { seed, control, databaseUrl, onKill, ...s
     if (!isMoving) break;
     const progress = (index + 1) / sizes.kills;
     if (halting.length + 0.5 <= progress * sizes.halts) {
-      halting.push(haltAndLift(halting.length, { cluster, control, databaseUrl }));
+      halting.push(haltAndLift(halting.length, { cluster, service, control, databaseUrl }));
       // Its failure is reported after the kills.
       halting.at(-1).catch(() => {});
     }
@@ -67,7 +67,7 @@ async function race(cluster, service, { seed, control, databaseUrl, onKill, ...s
     hitWriteInFlight: hits.filter(Boolean).length,
     hitsByQuarter: [0, 1, 2, 3].map(quarter),
     halts: halts.length,
-    heldByEachHalt: halts.map(({ held }) => held),
+    writesMetByEachHalt: halts.map(({ met }) => met),
     ...service.counts,
     ...tasks.counts,
     seconds: Math.round((Date.now() - startedAt) / 1_000),
