@@ -1,4 +1,5 @@
 // Runs a program on Node itself. Only the operators are rewritten, for decimal arithmetic and the order of numerals and times.
+import { types } from 'node:util';
 import { parse } from 'acorn';
 import { effects, inputs } from './world.mjs';
 
@@ -75,6 +76,8 @@ export async function runOnNode(source, world) {
   function operate(left, operator, right) {
     if (!native.has(operator)) native.set(operator, new Function('a', 'b', `return a ${operator} b`));
     const plain = native.get(operator);
+    // The time of an invalid date is NaN.
+    for (const operand of [left, right]) if (types.isDate(operand)) noted(Number(operand));
     if (/^[<>]/.test(operator)) {
       if (isNumeral(left) && isNumeral(right)) return plain(Number(left), Number(right));
       return isTime(left) && isTime(right) ? plain(Date.parse(left), Date.parse(right)) : plain(left, right);

@@ -54,7 +54,8 @@ export const controls: {
     const rows = await store.db.selectFrom('reservations').selectAll().where('request_id', '=', requestId).execute();
     if (!entry && rows.length === 0)
       throw new YnuoError('unknown_request', `The store has no write with the request ID ${quote(requestId)}.`);
-    if (!rows.some(({ in_doubt }) => in_doubt) && !(entry?.effect === 'write' && isInDoubt(entry)))
+    const isOpen = entry?.effect === 'write' && (isInDoubt(entry) || entry.undo?.status === 'undo_failed');
+    if (!isOpen && !rows.some(({ in_doubt }) => in_doubt))
       throw new YnuoError('wrong_state', `The outcome of ${requestId} is known, so there is nothing to settle.`);
     if (entry && isInDoubt(entry) && outcome === 'absent' && entry.deadline > Date.now())
       throw new YnuoError(
@@ -131,7 +132,7 @@ function signed({ by = 'an operator', reason }: OperatorNote): string {
   return `by ${by}${reason ? `: ${reason}` : '.'}`;
 }
 
-/** A write that is done and still in doubt has an undo of unknown outcome. */
+/** A write that is done is settled where its undo failed, and someone may have undone it by hand. */
 function settled(entry: LedgerEntry, outcome: 'happened' | 'absent'): LedgerEntry {
   const known = { ...entry, uncertain: false, awaits: undefined };
   if (outcome === 'absent') return { ...known, state: entry.state === 'done' ? 'undone' : 'failed', undo: undefined };

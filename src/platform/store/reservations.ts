@@ -89,7 +89,7 @@ function add(total: Total | undefined, { amount, at }: Row, sign: 1 | -1): void 
 /** The totals of these caps without the `own` rows, or the first limit that leaves no room. */
 async function weigh(
   db: Kysely<Database>,
-  { requestId, limits, own }: { requestId: string; limits: Limit[]; own: Row[] },
+  { requestId, limits, own, isLocked }: { requestId: string; limits: Limit[]; own: Row[]; isLocked?: boolean },
   now: number,
 ): Promise<Conflict | Map<string, Total>> {
   const totals = new Map<string, Total>();
@@ -103,8 +103,13 @@ async function weigh(
     const [stored = { since: 0, used: '0' }] = await selectTotal(db, { scope });
     const rule = { scope, name, max: String(max), per: null };
     const total = await moveTotal(db, { ...stored, ...rule }, per === undefined ? null : Math.ceil(per), now);
+    const moved = { ...total };
     for (const row of own) if (row.scope === scope) add(total, row, -1);
-    if (isEstimate ? new Exact(total.used).gte(max) : new Exact(total.used).plus(amount).gt(max)) return { limit };
+    if (isEstimate ? new Exact(total.used).gte(max) : new Exact(total.used).plus(amount).gt(max)) {
+      // Otherwise each refusal would read the rows that have left the period again.
+      if (isLocked) await upsertTotal(db, moved);
+      return { limit };
+    }
     totals.set(scope, total);
   }
   return totals;
@@ -135,7 +140,7 @@ export async function reserve(
   if (scopes.length === 0) return undefined;
   await takeLock(transaction, scopes);
   const now = Date.now();
-  const totals = await weigh(transaction, { requestId, limits, own }, now);
+  const totals = await weigh(transaction, { requestId, limits, own, isLocked: true }, now);
   if (!(totals instanceof Map)) return totals;
 
   const rows = shares.map(({ scope, amount }): Row => {

@@ -118,6 +118,16 @@ export function reservationTests(createDatabase = () => undefined) {
     expect(pay.calls).toHaveLength(2);
   });
 
+  test('a write whose undo failed keeps its key and amount, until an operator says that it is gone', async () => {
+    const { run, ynuo, pay } = await shop({ once, caps: daily(5), compensate: refusing('Too late.') });
+    const [effect] = (await run(paying({ order: 1, cents: 5 }, { id: 'fail', tool: 'fail' }))).effects;
+    expect(effect.status).toBe('undo_failed');
+    expect((await run(paying({ order: 1, cents: 4 }))).reason.code).toBe('already_done');
+    await ynuo.settle(effect.requestId, { outcome: 'absent' });
+    await expect(ynuo.settle(effect.requestId, { outcome: 'absent' })).rejects.toThrow('nothing to settle');
+    expect([(await run(paying({ order: 1, cents: 4 }))).status, pay.calls.length]).toEqual(['done', 2]);
+  });
+
   test('a freed key lets the write be made again, and its amount still counts', async () => {
     const { run, ynuo, pay } = await shop({ once, caps: daily(10) });
     await run(paying({ order: 1, cents: 5 }));
