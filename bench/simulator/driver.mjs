@@ -152,6 +152,8 @@ export class Driver {
 /** The workflow did something that its history doesn't have. */
 export class Divergence extends Error {}
 
+const merged = new WeakSet();
+
 /** A new driver that has been given each recorded workflow task as one group. Throws where it acts otherwise. */
 export function replay(execution) {
   const driver = new Driver(execution);
@@ -159,8 +161,11 @@ export function replay(execution) {
   for (let index = 0; index < tasks.length; index += 1) {
     let task = tasks[index];
     // The SDK takes a workflow task that left nothing in the history for a heartbeat, and merges it with the next.
-    while (task.commands.length + task.markers.length === 0 && tasks[index + 1] && random.chance(0.5)) {
+    // It goes by the history, which only grows, so what one replay has merged no later one parts.
+    while (task.commands.length + task.markers.length === 0 && tasks[index + 1]) {
+      if (!random.chance(0.5) && !merged.has(tasks[index])) break;
       if ([task, tasks[index + 1]].some(({ entries }) => entries.some(({ kind }) => kind === 'update'))) break;
+      merged.add(tasks[index]);
       index += 1;
       task = { ...tasks[index], entries: [...task.entries, ...tasks[index].entries] };
     }

@@ -8,7 +8,7 @@ import { note, print, printJson } from '../platform/terminal/output.js';
 import { oneLine } from '../platform/terminal/text.js';
 import { readValue } from './arguments/values.js';
 import { byOption, currentUser } from './arguments/verdicts.js';
-import { declareCommand } from './declare-command.js';
+import { declareCommand, onlyOnce } from './declare-command.js';
 import { commandLine } from './output/command-line.js';
 import { describeHalts, describeReservations, describeScope } from './output/rules.js';
 import type { ConfigOption } from './project/config.js';
@@ -35,9 +35,9 @@ async function clientFor(options: Options): Promise<YnuoClient> {
 
 export const ruleCommands: Command[] = [
   declareRuleCommand('halt', 'make writes and undos wait: all, or those that match every filter')
-    .option('--agent <name>', "only this agent's, with its sub-agents'")
-    .option('--tool <name>', "only this tool's")
-    .option('--principal <id>', "only this principal's")
+    .option('--agent <name>', "only this agent's, with its sub-agents'", onlyOnce)
+    .option('--tool <name>', "only this tool's", onlyOnce)
+    .option('--principal <id>', "only this principal's", onlyOnce)
     .requiredOption('--reason <text>', 'why, for the audit and the status of the tasks that wait')
     .addOption(byOption)
     .option('--json', 'print JSON')

@@ -19,7 +19,7 @@ import {
   soleRequest,
 } from './arguments/verdicts.js';
 import type { Steering, SteeringOptions } from './commands/steer-many.js';
-import { declareCommand } from './declare-command.js';
+import { declareCommand, onlyOnce } from './declare-command.js';
 import { commandLine } from './output/command-line.js';
 import type { ConfigOption } from './project/config.js';
 
@@ -45,9 +45,9 @@ function declareSteering(
   steerOne: (task: Task, options: SteeringOptions) => Promise<void>,
 ): Command {
   return declareCommand(`${action} [task]`, `${summary}; with a filter, for many tasks`)
-    .option('--agent <name>', "this agent's open tasks")
-    .option('--principal <id>', "this principal's open tasks")
-    .option('--session <name>', "this session's open tasks")
+    .option('--agent <name>', "this agent's open tasks", onlyOnce)
+    .option('--principal <id>', "this principal's open tasks", onlyOnce)
+    .option('--session <name>', "this session's open tasks", onlyOnce)
     .option('--task-queue <name>', 'the open tasks on this queue')
     .addOption(new Option('--all', 'every open task of the namespace').conflicts([...filters]))
     .option('--yes', "don't ask before steering those")

@@ -62,7 +62,8 @@ export function ruleControls(records: Records): RuleControls {
     },
     async reservations(filter) {
       checkMethodOptions('reservations', filter);
-      return (await store())('listReservations', { scope: scopeOf(filter ?? {}) });
+      const cap = filter && 'cap' in filter && filter.by === undefined ? filter.cap : undefined;
+      return (await store())('listReservations', { scope: scopeOf(filter ?? {}), cap });
     },
     async settle(id, options) {
       checkMethodOptions('settle', options ?? {});

@@ -101,7 +101,7 @@ export class TaskFold {
       waitingFor: [...this.waits.values()],
       orders: this.orders.size > 0 ? this.ordersAsPlaced().slice(-ordersShown) : undefined,
       record: [...this.record],
-      ...(this.modelWait && this.state !== 'paused' && { warning: this.modelWait }),
+      ...(this.modelWait && !['paused', 'waiting_input'].includes(this.state) && { warning: this.modelWait }),
       ...(this.blocked && !hasEnded(this.state) && { warning: this.blocked }),
     };
   }

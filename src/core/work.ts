@@ -166,6 +166,8 @@ export interface Order extends PreparedOrder {
   messages?: number;
   /** How many outside events had arrived when the sub-agent was last told to look. */
   events?: number;
+  /** A caller's replan leaves its step out, so it is stopped before it makes the call that it waits with. */
+  isDropped?: boolean;
   /** What the sub-agent was last told. */
   told?: 'pause' | 'resume' | 'abort' | 'ynuo.stop';
 }
@@ -181,7 +183,8 @@ export interface StepFailure {
 
 export type Stage =
   | { at: 'open' }
-  | { at: 'start' }
+  /** With `isDropped`, its order was stopped for a replan, and is placed again only if the step stays. */
+  | { at: 'start'; isDropped?: boolean }
   /** `value` is a group's own result. */
   | { at: 'join'; value?: Value }
   | { at: 'round' }
@@ -246,7 +249,7 @@ export function eventWaitsOf(work: Work): EventWait[] {
 
 /** The requests of a sub-agent that nobody has settled. */
 export function waitsOfOrder(order: Order): Wait[] {
-  if (order.ending) return [];
+  if (order.ending || order.isDropped) return [];
   return (order.report?.waitingFor ?? []).flatMap(
     (wait) =>
       order.verdicts.reduce<Wait | undefined>(
@@ -273,6 +276,7 @@ export function whyBlocked(work: Work): Reason | undefined {
 export function blockerOf(work: Work): 'person' | 'timer' | 'event' | 'replan' | 'rule' | undefined {
   const { stage } = work;
   if (stage.at === 'sleep') return 'timer';
+  if (stage.at === 'start' && stage.isDropped) return 'replan';
   const calls = callsOf(work);
   const awaitsReplan = calls.some(({ overtaken, withheld }) => overtaken || withheld) ? 'replan' : undefined;
   const other = awaitsReplan ?? (whyBlocked(work) && 'rule');

@@ -23,13 +23,14 @@ export const controls: {
   liftHalt: ({ store }, input) => liftHalt(store.db, input),
   listHalts: ({ store }) => listHalts(store.db),
 
-  async listReservations({ store }, { scope }) {
+  async listReservations({ store }, { scope, cap }) {
     const latest = store.db.selectFrom('reservations').selectAll().orderBy('at', 'desc').limit(rowsListed);
     const rows = await (scope ? latest.where('scope', '=', scope) : latest.where('in_doubt', '=', 1)).execute();
     const totals = await store.db
       .selectFrom('cap_totals')
       .selectAll()
-      .$if(scope !== undefined, (query) => query.where('scope', '=', scope ?? ''))
+      .$if(cap !== undefined, (query) => query.where('name', '=', cap ?? ''))
+      .$if(scope !== undefined && cap === undefined, (query) => query.where('scope', '=', scope ?? ''))
       .orderBy('name')
       .limit(rowsListed)
       .execute();
@@ -39,7 +40,7 @@ export const controls: {
       const last = await latest.where('scope', '=', total.scope).limit(1).executeTakeFirst();
       const by = last && (await describeRow(store, last)).key;
       caps.push({ name, by, used: Number(used), max: Number(max), per: per ?? undefined });
-      if (scope) rows.splice(0, rows.length, ...rows.filter(({ at }) => at > since));
+      if (scope === total.scope) rows.splice(0, rows.length, ...rows.filter(({ at }) => at > since));
     }
     return { caps, writes: await Promise.all(rows.map((row) => describeRow(store, row))) };
   },
@@ -57,10 +58,12 @@ export const controls: {
     const isOpen = entry?.effect === 'write' && (isInDoubt(entry) || entry.undo?.status === 'undo_failed');
     if (!isOpen && !rows.some(({ in_doubt }) => in_doubt))
       throw new YnuoError('wrong_state', `The outcome of ${requestId} is known, so there is nothing to settle.`);
-    if (entry && isInDoubt(entry) && outcome === 'absent' && entry.deadline > Date.now())
+    // A job runs on after the attempt that started it.
+    const endsAt = entry && isInDoubt(entry) ? Math.max(entry.deadline, entry.awaits?.until ?? 0) : 0;
+    if (outcome === 'absent' && endsAt > Date.now())
       throw new YnuoError(
         'wrong_state',
-        `Its attempt may still be running until ${new Date(entry.deadline).toISOString()}. Look again after that.`,
+        `The write may still be running until ${new Date(endsAt).toISOString()}. Look at the other side again after that.`,
       );
     const message = `${entry?.tool ?? requestId}: ${outcome}, ${signed(note)}`;
     const data = { requestId, effect: 'write', outcome: `${outcome}, by an operator`, ...note } as const;

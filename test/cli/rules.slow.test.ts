@@ -32,6 +32,11 @@ const paying = (invoice) => step('pay', 'pay', { invoice });
 const json = async (...args) => JSON.parse((await ynuo(...args, ...queue, '--json')).stdout);
 const audit = async (...args) => (await ynuo('audit', ...args)).stdout.trim().split('\n').map(JSON.parse);
 
+test('a filter that is given twice is refused, and halts nothing', async () => {
+  const { code, stderr } = await ynuo('halt', '--tool', 'pay', '--tool', 'other', '--reason', 'Incident', ...queue);
+  expect([code, stderr, await client.halts()]).toEqual([2, expect.stringContaining('only once'), []]);
+});
+
 test('a halt holds a write until it is lifted, show says so, and an MCP caller is not told why', async () => {
   const { id, by } = await json('halt', '--tool', 'pay', '--reason', 'Bank\x1b[2J\nincident');
   const args = ['--cwd', folder, ...queue, '--no-worker'];

@@ -67,8 +67,8 @@ export interface Controls {
   addHalt(input: Omit<Halt, 'at'>): Promise<Halt>;
   liftHalt(input: OperatorNote & { id: string }): Promise<Waiters>;
   listHalts(input: object): Promise<Halt[]>;
-  /** Without a `scope`: every cap, and the writes that are in doubt. */
-  listReservations(input: { scope?: string }): Promise<Reservations>;
+  /** Without a `scope`: every cap, and the writes that are in doubt. With `cap`, its use for every `by`. */
+  listReservations(input: { scope?: string; cap?: string }): Promise<Reservations>;
   /** The ID of the root task that would settle the write itself, while it is open. */
   findSettler(input: { requestId: string }): Promise<string | null>;
   settleUnknown(input: OperatorNote & { requestId: string; outcome: 'happened' | 'absent' }): Promise<Waiters>;

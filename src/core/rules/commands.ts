@@ -48,7 +48,7 @@ const internalSignals: Record<string, (task: Task, payload: never) => void> = {
   },
   // Unlike an abort, this lets writes in flight finish.
   'ynuo.stop': (task) =>
-    task.end({ status: 'aborted', reason: { code: 'aborted', message: 'Its controller has failed.' } }),
+    task.end({ status: 'aborted', reason: { code: 'aborted', message: 'Its controller has stopped it.' } }),
   'ynuo.slot': (task, notice: SlotNotice) => applySlotNotice(task, notice),
 };
 

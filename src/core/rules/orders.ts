@@ -14,13 +14,14 @@ import {
   stepPath,
 } from '../decisions/orders.js';
 import { toMilliseconds } from '../durations.js';
+import { textsIn } from '../field-paths.js';
 import { ceilings } from '../limits.js';
 import { markdownLine, summaryChars } from '../markdown.js';
 import { taskWorkflowType } from '../names.js';
 import type { AgentStep } from '../plan.js';
 import { isModelsWork, openOrders } from '../state.js';
 import { fromEarlierContent, joinTaints } from '../taint.js';
-import { type Order, type Stage, type Work, workName } from '../work.js';
+import { type Order, type Stage, type Work, waitsOfOrder, workName } from '../work.js';
 import { activityJob, type Job, type Task } from './task.js';
 import { findWork, runForWork, workJob, workOwner } from './work-jobs.js';
 
@@ -78,6 +79,10 @@ function orderOf(task: Task, name: string): Order {
 
 /** Turns an agent step into a work order, for the first sub-agent of its task type that has not failed it. */
 export function placeOrder(task: Task, work: Work): void {
+  if (work.stage.at === 'start' && work.stage.isDropped) {
+    if (task.state.replans.length === 0) work.stage = { at: 'start' };
+    return;
+  }
   work.orders ??= { failed: [], findings: [], revisions: 0 };
   const { failed, findings } = work.orders;
   if (task.state.counts.orders >= ceilings.ordersPerTask) {
@@ -99,15 +104,32 @@ export function followOrder(task: Task, work: Work, order: Order): void {
     else if (!task.isDraining && task.hasSynced()) start(task, work, order);
     return;
   }
+  if (!order.isDropped && isLeftOut(task, work, order)) {
+    order.isDropped = true;
+    task.changed = true;
+  }
   const news = nextNews(task, order);
   if (news) task.signal(workOwner(work), tell, [order.id, ...news]);
   else if (!task.isDraining && task.hasReached(order.checkAt)) check(task, work, order, order.startedAt);
 }
 
+/** A sub-agent that works is left to finish. One that waits could hold the replan up for days, and then write. */
+function isLeftOut({ state }: Task, { stepId }: Work, order: Order): boolean {
+  const plan = state.replans.findLast((request) => request.plan !== undefined)?.plan;
+  if (plan === undefined || state.ending) return false;
+  const waits = waitsOfOrder(order);
+  if ((waits.length === 0 && !order.report?.blocked) || waits.some(({ kind }) => kind === 'unknown_outcome'))
+    return false;
+  // The plan has not been checked yet. One that repeats the step, or uses its result, has its ID as a word somewhere.
+  return !textsIn(plan).some(
+    (text) => text === stepId || (text.includes('{{') && text.split(/[^\w-]+/).includes(stepId)),
+  );
+}
+
 /** Notes that the sub-agent is told. */
 function nextNews(task: Task, order: Order): [signal: string, ...args: unknown[]] | undefined {
   const { state } = task;
-  const command = commandFor(state);
+  const command = order.isDropped && !state.ending ? 'ynuo.stop' : commandFor(state);
   // A verdict that was acknowledged goes before the command that ends the sub-agent.
   const verdict = order.verdicts.find(({ sent }) => !sent);
   if (verdict) {
@@ -179,9 +201,11 @@ function check(task: Task, work: Work, order: Order, startedAt: number): void {
 function endOrder(task: Task, work: Work, order: Order, ending: Ending): void {
   const { taint, untrusted } = order.report ?? {};
   work.taint = joinTaints(work.taint, untrusted ? [fromEarlierContent] : taint);
-  recordOrderEnding(task, work, order, ending);
+  const isWithdrawn = order.isDropped && ending.status === 'aborted';
+  const withdrawal = { code: 'withdrawn', message: 'A replan left its step out.' };
+  recordOrderEnding(task, work, order, isWithdrawn ? { ...ending, reason: withdrawal } : ending);
   if (ending.status === 'done') work.stage = { at: 'observe', order, value: ending.output ?? { inline: null } };
-  else if (task.state.ending) work.stage = { at: 'start' };
+  else if (task.state.ending || isWithdrawn) work.stage = { at: 'start', isDropped: isWithdrawn };
   else reassignOrder(task, work, order, ending.reason ?? { code: ending.status, message: 'It gave no reason.' });
 }
 

@@ -26,7 +26,14 @@ async function loggedSince(db: Kysely<Database>, root: string, time: number): Pr
   return (await newer.limit(1).executeTakeFirst()) !== undefined;
 }
 
-/** The root tasks that started before the time and have logged nothing since, open or not. */
+/** An operator needs its record to find out what became of the write. */
+async function holdsDoubt(db: Kysely<Database>, root: string): Promise<boolean> {
+  const doubts = db.selectFrom('reservations').select('request_id').where('in_doubt', '=', 1);
+  const calls = db.selectFrom('calls').select('root').where('root', '=', root).where('request_id', 'in', doubts);
+  return (await calls.limit(1).executeTakeFirst()) !== undefined;
+}
+
+/** The root tasks that started before the time, have logged nothing since and reserve nothing in doubt, open or not. */
 export async function* treesIdleSince(db: Kysely<Database>, time: number): AsyncGenerator<TaskTree> {
   const roots = db.selectFrom('tasks').whereRef('key', '=', 'root').where('started_at', '<', time);
   for (let after = ''; ; ) {
@@ -38,7 +45,8 @@ export async function* treesIdleSince(db: Kysely<Database>, time: number): Async
       .execute();
     for (const { root, task_id } of page) {
       after = root;
-      if (!(await loggedSince(db, root, time))) yield { root, taskId: task_id, members: await membersOf(db, root) };
+      if (!(await loggedSince(db, root, time)) && !(await holdsDoubt(db, root)))
+        yield { root, taskId: task_id, members: await membersOf(db, root) };
     }
     if (page.length < pageSize) return;
   }

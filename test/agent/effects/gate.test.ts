@@ -184,6 +184,46 @@ test("a fallback is under its tool's key and cap, also when it is called by its 
   expect(wire.calls).toHaveLength(2);
 });
 
+test("a plan that names an unlisted fallback must pass its tool's permissions, policy and approval", async () => {
+  const wire = writeSpy('wire');
+  const pay = writeSpy('pay', { fallback: wire, permissions: ['finance'], approval: ({ cents }) => cents > 5 });
+  const policy = ({ tool, args }) => tool === 'pay' && args.cents > 9 && { deny: 'Too much.' };
+  const { ynuo } = await serve(defineAgent({ name: 'a', tools: [pay], policy }));
+  const codeOf = async ([cents, who]) => {
+    const plan = chain({ id: 's', tool: 'wire', args: { cents } });
+    return (await (await ynuo.start({ plan, principal: who, interactive: false })).result()).reason?.code;
+  };
+  const codes = await Promise.all([[1], [10, principal], [6, principal], [1, principal]].map(codeOf));
+  expect([codes, wire.calls.length]).toEqual([['permission_denied', 'denied', 'needs_approval', undefined], 1]);
+});
+
+describe('a replan', () => {
+  const without = { steps: [{ id: 'other', value: 1 }] };
+
+  test.each(['an approval', 'a halt'])(
+    'stops a sub-agent that waits for %s, if it leaves its step out',
+    async (what) => {
+      const pay = writeSpy('pay', { approval: what === 'an approval' });
+      const { ynuo } = await serve(defineAgent({ name: 'a', team: [clerkWith(pay)] }));
+      if (what === 'a halt') await ynuo.halt({ reason: 'Incident' });
+      const task = await ynuo.start({ plan: viaClerk });
+      await eventually(() => task.status().then(({ warning, waitingFor }) => warning ?? waitingFor[0]));
+      await task.replan('It is paid.', { plan: without, check: true });
+      const { status, steps } = await task.result();
+      expect([status, steps.map((step) => step.status), pay.calls]).toEqual(['done', ['skipped', 'completed'], []]);
+    },
+  );
+
+  test('that is refused has the order placed again', async () => {
+    const pay = writeSpy('pay', { approval: true });
+    const { task } = await startTask({ team: [clerkWith(pay)] }, { plan: viaClerk });
+    const first = await nextWait(task);
+    await task.replan('A slip.', { plan: { steps: [{ id: 'other', tool: 'missing' }] } });
+    await task.approve((await nextWait(task, [first.id])).id);
+    expect([(await task.result()).status, pay.calls.length]).toEqual(['done', 1]);
+  });
+});
+
 test('masked values that have one placeholder in two tasks are two keys', async () => {
   const pay = writeSpy('pay', { once: ({ password }) => password, unmask: false });
   const { ynuo } = await serve(defineAgent({ name: 'a', tools: [pay], redact: { patterns: [/acct-\d+/] } }));

@@ -3,6 +3,8 @@ import { randomUUID } from 'node:crypto';
 import { expect, onTestFinished, test } from 'vitest';
 import { defineAgent } from 'ynuo';
 import { createClient } from 'ynuo/client';
+import { treesIdleSince } from '../../../dist/platform/store/pruning.js';
+import { openStore } from '../../../dist/platform/store/store.js';
 import { chain, connect, eventually, nextWait } from '../../support/harness.js';
 import { refusing, writeSpy } from '../../support/tools.js';
 
@@ -30,7 +32,14 @@ export function reservationTests(createDatabase = () => undefined) {
     onTestFinished(() => ynuo.close());
     const start = (plan, request) => ynuo.start({ plan, principal: ann, ...request });
     const run = async (...given) => (await start(...given)).result();
-    return { ynuo, worker, serve, pay, undone, start, run };
+    async function prunable() {
+      const store = await openStore(home, databaseUrl);
+      const ids = [];
+      for await (const { taskId } of treesIdleSince(store.db, Date.now() + 60_000)) ids.push(taskId);
+      await store.close();
+      return ids;
+    }
+    return { prunable, ynuo, worker, serve, pay, undone, start, run };
   }
 
   test('tasks that race for one key make one write, and only its principal gets the result', async () => {
@@ -82,6 +91,7 @@ export function reservationTests(createDatabase = () => undefined) {
     const results = await Promise.all([...Array(7).fill('acme'), 'other'].map(at));
     expect(codes(results)).toEqual([...Array(4).fill('cap_exceeded'), ...Array(4).fill('done')]);
     expect(pay.calls.filter(({ context }) => context.company === 'acme')).toHaveLength(3);
+    expect((await ynuo.reservations({ cap: 'daily' })).caps).toHaveLength(2);
     const { caps: use, writes } = await ynuo.reservations({ cap: 'daily', by: 'acme' });
     expect([use, writes.length]).toEqual([[{ name: 'daily', by: 'acme', used: 0.3, max: 0.3 }], 3]);
   });
@@ -126,6 +136,22 @@ export function reservationTests(createDatabase = () => undefined) {
     await ynuo.settle(effect.requestId, { outcome: 'absent' });
     await expect(ynuo.settle(effect.requestId, { outcome: 'absent' })).rejects.toThrow('nothing to settle');
     expect([(await run(paying({ order: 1, cents: 4 }))).status, pay.calls.length]).toEqual(['done', 2]);
+  });
+
+  test('a job that may still run is not taken for absent, and its task is not pruned', async () => {
+    const { start, ynuo, pay, prunable } = await shop({
+      once,
+      timeout: 200,
+      run: (_, { waitFor }) => waitFor('paid', { timeout: '1h' }),
+    });
+    const task = await start(paying({ order: 1 }));
+    await eventually(async () => (await task.status()).steps[0]?.waitsFor && Date.now() > pay.calls[0].deadline);
+    await task.abort();
+    const [{ requestId }] = (await task.result()).effects;
+    await expect(ynuo.settle(requestId, { outcome: 'absent' })).rejects.toThrow('may still be running');
+    expect(await prunable()).toEqual([]);
+    await ynuo.settle(requestId, { outcome: 'happened' });
+    expect(await prunable()).toEqual([task.id]);
   });
 
   test('a freed key lets the write be made again, and its amount still counts', async () => {

@@ -6,15 +6,17 @@ import { toMilliseconds } from '../../../core/durations.js';
 import { messageOf, YnuoError } from '../../../core/errors.js';
 import { isObject, type Json } from '../../../core/json.js';
 import { type ApprovalRule, approvalProblems } from '../../../define/tools/rules.js';
+import type { Tool } from '../../../define/tools/tool.js';
 import { callToolOption } from '../../../define/tools/tool-policy.js';
 import type { TaskContext } from '../../../runtime/task-context.js';
 import { withPrimaries } from '../call-identity.js';
 import { callContext } from '../delivery.js';
 import { hasMadeUpAddress } from '../known-addresses.js';
 import { describeStrangers } from '../origins.js';
+import { parseArguments } from '../pinned-arguments.js';
 import type { PreparedCall } from '../prepare-call.js';
-import { whyRestoringNeedsApproval } from '../unmasking.js';
-import type { Ask, Passage } from './passage.js';
+import { unmaskArguments, whyRestoringNeedsApproval } from '../unmasking.js';
+import { type Ask, type Passage, toolsBehind } from './passage.js';
 
 export async function approval(passage: Passage): Promise<Ask | undefined> {
   const { task, request, call, demands, askBecause } = passage;
@@ -23,8 +25,10 @@ export async function approval(passage: Passage): Promise<Ask | undefined> {
   const isApproved = approved && !changed && !askBecause;
   let failure: string | undefined;
   try {
-    const own = await ownDemand(task, call);
-    if (own) demands.push({ quorum: own === true ? undefined : own });
+    for (const owner of toolsBehind(task, request, tool)) {
+      const demand = await demandOf(task, owner, call);
+      if (demand) demands.push({ quorum: demand === true ? undefined : demand });
+    }
   } catch (error) {
     // The rule may have been about to name its approvers, so no one person's word can stand in for it.
     if (isApproved) throw new YnuoError('rule_failed', `${tool.name} was not called. ${messageOf(error)}`);
@@ -54,15 +58,13 @@ export async function approval(passage: Passage): Promise<Ask | undefined> {
   return message === undefined ? undefined : { ...asking, message };
 }
 
-function ownDemand(
-  task: TaskContext,
-  { tool, parsed, intent }: PreparedCall,
-): Promise<Quorum | true | undefined> | Quorum | true | undefined {
+async function demandOf(task: TaskContext, tool: Tool, call: PreparedCall): Promise<Quorum | true | undefined> {
   const { approval: rule } = tool;
   if (typeof rule !== 'function') return quorumOf(task, rule);
-  return callToolOption(tool, 'approval', async () =>
-    quorumOf(task, await rule.call(tool, parsed, callContext(task, intent))),
-  );
+  const args =
+    tool === call.tool ? call.parsed : await parseArguments(tool, await unmaskArguments(task, tool, call.stated));
+  const context = callContext(task, call.intent);
+  return callToolOption(tool, 'approval', async () => quorumOf(task, await rule.call(tool, args, context)));
 }
 
 /** What `approval`, or a policy's `ask`, demands. With true, any one person will do, also the task's principal. */

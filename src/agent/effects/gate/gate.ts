@@ -7,7 +7,7 @@ import { findHalt } from '../../../platform/store/halts.js';
 import type { TaskContext } from '../../../runtime/task-context.js';
 import { type IdentifiedCall, prepareCall } from '../prepare-call.js';
 import { approval } from './approval.js';
-import { haltTargetOf, type Passage, type Stop, subjectsOf } from './passage.js';
+import { haltTargetOf, type Passage, type Stop, subjectsOf, toolsBehind } from './passage.js';
 import { policy } from './policy.js';
 import { inheritedWrite, isUnsent, repeats } from './repeats.js';
 import { caps, findObstacle, once } from './reservations.js';
@@ -44,7 +44,7 @@ export async function passGate(
   identified: IdentifiedCall,
   { askBecause, isContested }: GateOptions,
 ): Promise<{ passage: Passage; stop?: Stop | YnuoError }> {
-  permissions(task, identified.tool, request);
+  for (const tool of toolsBehind(task, request, identified.tool)) permissions(task, tool, request);
   const call = await prepareCall(task, identified, request);
   const passage: Passage = { task, request, call, askBecause, subjects: [], limits: [], demands: [] };
   if (call.entry?.state === 'done' && call.entry.effect === 'write') return { passage };

@@ -80,6 +80,16 @@ export async function subjectsOf(task: TaskContext, request: CallRequest, call: 
   return subjects;
 }
 
+/**
+ * The called tool, and those whose permissions, policy and approval hold too. A fallback that the agent doesn't list is
+ * there only to stand in, so a caller's plan that names it must pass what its tools would have had to.
+ */
+export function toolsBehind(task: TaskContext, { fallbackFor }: CallRequest, tool: Tool): Tool[] {
+  const { tools, offered } = task.agent;
+  if (fallbackFor !== undefined || tool.effect === 'read' || offered.includes(tool)) return [tool];
+  return [tool, ...withPrimaries(task, tool.name).flatMap((name) => (name !== tool.name && tools.get(name)) || [])];
+}
+
 export async function haltTargetOf(task: TaskContext, tool: Tool): Promise<HaltTarget> {
   const { record } = task;
   const agents = [record, ...(record.path ? await task.controllers() : [])].map(({ agent }) => agent);

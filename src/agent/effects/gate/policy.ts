@@ -17,16 +17,23 @@ import { loadTaskContext, type Runtime, TaskContext } from '../../../runtime/tas
 import { callContext } from '../delivery.js';
 import { quorumOf } from './approval.js';
 import { earlierCalls } from './earlier-calls.js';
-import type { Passage } from './passage.js';
+import { type Passage, toolsBehind } from './passage.js';
 
 type Asked = Pick<PolicyQuestion, 'requestId' | 'stepId' | 'tool' | 'effect'>;
 
 const timeToAnswer = 30_000;
 
-export async function policy({ task, call, demands }: Passage): Promise<undefined> {
-  const { record, runtime, agent } = task;
+export async function policy(passage: Passage): Promise<undefined> {
+  const { task, request, call } = passage;
+  const { record, agent } = task;
   if (!record.path && !agent.definition.policy) return undefined;
-  const { requestId, stepId, tool, pinned, args } = call.intent;
+  for (const { name } of toolsBehind(task, request, call.tool)) await askPolicies(passage, name);
+  return undefined;
+}
+
+async function askPolicies({ task, call, demands }: Passage, tool: string): Promise<void> {
+  const { record, runtime } = task;
+  const { requestId, stepId, pinned, args } = call.intent;
   const asked: Asked = { requestId, stepId, tool, effect: call.tool.effect ?? 'write' };
   const seen = new Set<string>();
   for (const [depth, owner] of [...(await task.controllers()), record].entries()) {
@@ -43,7 +50,6 @@ export async function policy({ task, call, demands }: Passage): Promise<undefine
     const because = `the policy of the agent "${owner.agent}" asks for it`;
     if (verdict.ask) demands.push({ because, quorum: verdict.ask === true ? undefined : verdict.ask });
   }
-  return undefined;
 }
 
 async function decide(task: TaskContext, agent: Agent, asked: Asked, args: unknown): Promise<PolicyVerdict> {
