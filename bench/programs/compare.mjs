@@ -7,7 +7,7 @@ import { newWorld } from './world.mjs';
 /** How the writes of Node and of Ynuo compare. Only `differs` is a fault. */
 export function verdictOf(node, ynuo) {
   if (ynuo.refused) return 'refused';
-  if (ynuo.isStuck) return 'differs';
+  if (ynuo.isStuck || (node.isEndless && !ynuo.error)) return 'differs';
   if (isDeepStrictEqual(ynuo.writes, node.writes) && (!ynuo.error || node.error))
     return node.error ? 'agrees, and Node throws' : 'agrees';
   // Ynuo keeps all digits of a figure on its way, and the rewritten operators can't.

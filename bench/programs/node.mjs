@@ -60,6 +60,9 @@ function rewritten(source) {
   return write(parse(source, { ecmaVersion: 2023, allowReturnOutsideFunction: true, allowAwaitOutsideFunction: true }));
 }
 
+/** A loop may add to its own list. */
+const maxOperations = 1_000_000;
+
 /** `isDoubtful` says that a value came up at which a plan may stop: NaN, "undefined" in a text, or two objects that are alike. */
 export async function runOnNode(source, world) {
   const outcome = { writes: world.writes, isDoubtful: false, isInexact: false };
@@ -73,7 +76,10 @@ export async function runOnNode(source, world) {
   const isNumeral = (value) => typeof value === 'string' && /^[-+]?(\d+(\.\d+)?|\.\d+)(e[-+]?\d+)?$/i.test(value);
   const isTime = (value) => typeof value === 'string' && /^\d{4}-\d\d-\d\d(T[\d:.]+(Z|[-+]\d\d:\d\d))?$/.test(value);
   const native = new Map();
+  let operations = 0;
   function operate(left, operator, right) {
+    outcome.isEndless = ++operations > maxOperations;
+    if (outcome.isEndless) throw new Error('It does not end.');
     if (!native.has(operator)) native.set(operator, new Function('a', 'b', `return a ${operator} b`));
     const plain = native.get(operator);
     // The time of an invalid date is NaN.

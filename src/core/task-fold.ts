@@ -254,7 +254,7 @@ function inferStatus({ kind, forEach, checked, status }: FoldedStep, event: Task
       return 'running';
     case 'tool_result':
     case 'tool_outcome':
-      if (event.data.outcome === 'pending') return 'waiting';
+      if (event.data.outcome === 'pending') return status === 'completed' ? undefined : 'waiting';
       // A tool step's call is all that the log has of its completion.
       if (kind === 'tool' && !forEach && !checked && hasSucceeded(event.data)) return 'completed';
       return status === 'waiting' && event.type === 'tool_result' ? 'running' : undefined;

@@ -361,8 +361,8 @@ export async function saveIn(
   // A key stays in doubt from the claim of its write's undo until that write is marked as undone.
   if (undoes) await setDoubt(transaction, undoes, inDoubt || state === 'done');
   else if (state !== 'done' && !inDoubt) await reserve(transaction, requestId, []);
-  // A write that was taken to be absent may still turn out to have happened.
-  else if (!entry.undo && (await setDoubt(transaction, requestId, inDoubt)) < (shares?.length ?? 0))
+  // A write that was taken to be absent may still turn out to have happened. Once it has, only its undo changes its rows.
+  else if (!entry.sequence && (await setDoubt(transaction, requestId, inDoubt)) < (shares?.length ?? 0))
     await reserve(transaction, requestId, shares ?? [], { isInDoubt: inDoubt });
   return saved;
 }
