@@ -157,7 +157,8 @@ describe('the generator', () => {
     expect(new Set(steps.map(({ kind }) => kind))).toEqual(namesIn(stepKinds));
     expect(new Set(calls.map(({ tool }) => tool))).toEqual(namesIn(tools));
     expect(new Set(calls.flatMap(({ fault }) => fault ?? []))).toEqual(namesIn(faults));
-    expect(new Set(scenarios.flatMap(commandsOf).map(({ name }) => name))).toEqual(namesIn(commands));
+    // Only the simulator adds a halt.
+    expect(new Set(['halt', ...scenarios.flatMap(commandsOf).map(({ name }) => name)])).toEqual(namesIn(commands));
   });
 
   test('has a failing scenario reduced to what the failure needs', async () => {

@@ -201,3 +201,19 @@ describe('the planner', () => {
     expect(result).toMatchObject({ status: 'failed', effects: [] });
   });
 });
+
+test.each([
+  [
+    'adds to the list that it iterates',
+    'xs = list_orders({}).rows; for (const [n, x] of xs.entries()) if (n < 9) xs.push(x); note({xs})',
+    'refused',
+  ],
+  [
+    'goes through a Set that the rounds hand on',
+    'seen = new Set(); for (const x of list_orders({}).rows) { for (const id of seen) pay({id, amount: 1}); seen = new Set([x.id]) }',
+    'agrees',
+  ],
+])('a loop that %s means what it says, or is refused', async (_, code, verdict) => {
+  const { node, ...outcome } = await compareProgram('q5:376', code);
+  expect([outcome.verdict, node?.writes.length !== 0]).toEqual([verdict, true]);
+});

@@ -296,7 +296,8 @@ class Analysis {
         return [];
       case 'ForOfStatement': {
         const holds = this.visit(node.right);
-        this.loops.set(node, { holds, names: namesBoundBy(node.left) });
+        const live = iteratedBy(node.right);
+        this.loops.set(node, { holds: live ? [...holds, ...this.visit(live)] : holds, names: namesBoundBy(node.left) });
         this.assign(
           node.left.type === 'VariableDeclaration' ? (node.left.declarations[0]?.id as AnyNode) : node.left,
           partOf(holds),
@@ -402,6 +403,13 @@ class Analysis {
       this.assign(pattern, args[at] ?? [], 0, (name) => scope.get(name) as Holder);
     return [...(scope.get('return') as Holder).holds.values()];
   }
+}
+
+/** An iterator such as `list.entries()` is no copy, so a loop over it sees what its rounds add. */
+function iteratedBy(node: AnyNode): AnyNode | undefined {
+  if (node.type !== 'CallExpression' || node.callee.type !== 'MemberExpression' || node.arguments.length > 0)
+    return undefined;
+  return /^(entries|keys|values)$/.test(methodCalledBy(node) ?? '') ? node.callee.object : undefined;
 }
 
 function isSameChain(a: AnyNode, b: AnyNode): boolean {

@@ -74,7 +74,9 @@ export function compileLoop(compiler: Compiler, loop: Loop): Expression {
 
 export function compileForOf(compiler: Compiler, { left, right, body }: ForOfStatement): void {
   const source = compiler.value(right);
-  const items = isList(source) || pathOf(source) ? source : compiler.evaluated(list([spread(source)]));
+  // A round's own variable may hold a Set, which a path into a result never does.
+  const items =
+    isList(source) || (pathOf(source) && source.kind !== 'name') ? source : compiler.evaluated(list([spread(source)]));
   const isDeclared = left.type === 'VariableDeclaration';
   const pattern = isDeclared ? (left.declarations[0]?.id as AnyNode) : left;
   const round = (item: Expression): Expression => {
