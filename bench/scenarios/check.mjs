@@ -387,7 +387,7 @@ const liveness = {
       // A planner's steps also wait for the writes that were written before them.
       if (scenario.planned || view.revisedAt.length > 0) continue;
       // With no activity at all, it may be about to continue as new. If it isn't, it is found to be stuck.
-      if (activities === 0) continue;
+      if (activities === 0 && scenario.turbulence?.historyEvents) continue;
       if (status.state !== 'executing' || isEnding(view, at) || commands.some(holdsBack)) continue;
       // A failure, too, waits for the running calls before it ends the task or has the plan revised.
       if (status.steps.some((step) => step.status === 'failed' || step.error)) continue;

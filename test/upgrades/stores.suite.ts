@@ -108,7 +108,9 @@ export function testRecordedStores(ending, createDatabase = undefined) {
       const effects = audit.stdout
         .trim()
         .split('\n')
-        .map((line) => JSON.parse(line).data.effect);
+        .map((line) => JSON.parse(line))
+        .filter(({ type }) => type === 'tool_call' || type === 'tool_result')
+        .map(({ data }) => data.effect);
       expect(effects).toEqual(['read', 'read', 'write', 'write', 'undo', 'undo']);
       expect(JSON.parse(notes.stdout)).toMatchObject([
         { kind: 'lesson' },

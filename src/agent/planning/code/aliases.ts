@@ -124,7 +124,8 @@ class Analysis {
       if (around.some((outer) => this.named.has(outer) && !within(target.site, outer)))
         return 'the code outside this function';
       const loops = around.filter((outer) => this.loops.has(outer));
-      for (const loop of loops) {
+      // Its list is worked out before the first round.
+      for (const loop of loops.filter((outer) => !(outer.type === 'ForOfStatement' && within(node, outer.right)))) {
         const { holds, names } = this.loops.get(loop) as { holds: Hold[]; names: string[] };
         const routes = holds.map((hold) => routeTo(target, hold));
         if (routes.some((route) => route && (route.length === 0 || !names.includes(holder?.name ?? ''))))
