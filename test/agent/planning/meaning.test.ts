@@ -209,6 +209,11 @@ test.each([
     'refused',
   ],
   [
+    'empties a list by its length',
+    'xs = [1]; for (const x of list_orders({}).rows) xs.length = 0; note({})',
+    'refused',
+  ],
+  [
     'goes through a Set that the rounds hand on',
     'seen = new Set(); for (const x of list_orders({}).rows) { for (const id of seen) pay({id, amount: 1}); seen = new Set([x.id]) }',
     'agrees',

@@ -115,6 +115,8 @@ export class Place {
     const changed = (holder: Expression, depth: number): Expression => {
       const key = keys[depth];
       if (!key) return value;
+      if (key.kind === 'literal' && key.value === 'length' && holder.kind !== 'object')
+        throw new CodeFault('"length" cannot be assigned. Write list = list.slice(0, n), or x = {...x, length: n}');
       const inner = depth + 1 < keys.length ? changed(readField(compiler, holder, key), depth + 1) : value;
       return compiler.evaluated(withField(holder, key, inner));
     };
