@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { mkdtemp, rm } from 'node:fs/promises';
+import { rmSync } from 'node:fs';
+import { mkdtemp } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createClient, type YnuoClient } from '../client/index.js';
@@ -22,20 +23,25 @@ export async function createTestEnvironment(
   const { home: _home, connection: _connection, ...fields } = workerFields;
   checkOptions('createTestEnvironment', options, { ...fields, agents: required(fields.agents) });
   const home = await mkdtemp(join(tmpdir(), 'ynuo-test-'));
-  const removeHome = (): Promise<void> => rm(home, { recursive: true, force: true, maxRetries: 5 });
+  const removeHome = (): void => {
+    process.off('exit', removeHome);
+    rmSync(home, { recursive: true, force: true, maxRetries: 5 });
+  };
   const { taskQueue = `test-${randomUUID()}`, address, namespace, dataConverter } = options;
   // YNUO_DATABASE_URL may name a real database, so only an explicit option puts a test's data in Postgres.
   const { databaseUrl = false } = options;
   const unobserved = { healthAddress: false, metricsAddress: false } as const;
-  const worker = await createWorker({ ...unobserved, ...options, home, taskQueue, databaseUrl }).catch(
-    async (error) => {
-      await removeHome();
-      throw error;
-    },
-  );
+  const worker = await createWorker({ ...unobserved, ...options, home, taskQueue, databaseUrl }).catch((error) => {
+    removeHome();
+    throw error;
+  });
   const client = await createClient({ address, namespace, dataConverter, home, taskQueue, databaseUrl });
   // SIGINT and SIGTERM stop the worker alone, and an open client would then wait for a result for ever.
-  const closed = worker.run().finally(() => client.close().finally(removeHome));
+  const closed = worker.run().finally(() => {
+    // A call that fails because its client closes may end the program at once.
+    process.once('exit', removeHome);
+    return client.close().finally(removeHome);
+  });
   closed.catch(() => {});
   const close = async (): Promise<void> => {
     await Promise.all([worker.shutdown(), closed]);
