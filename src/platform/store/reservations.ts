@@ -34,6 +34,8 @@ type Total = Database['cap_totals'];
 /** Wide enough for the exact sum of the largest and the smallest number. */
 const Exact = Decimal.clone({ defaults: true, precision: 1_000 });
 
+const maxLag = 10_000;
+
 const selectOwn = statement((db, { requestId }: { requestId: string }) =>
   db.selectFrom('reservations').selectAll().where('request_id', '=', requestId),
 );
@@ -54,10 +56,6 @@ const selectAmounts = statement((db, { scope, after, upTo }: { scope: string; af
     .where('at', '>', after)
     .where('at', '<=', upTo)
     .groupBy('amount'),
-);
-
-const insertRow = statement((db, { request_id, scope, amount, at, in_doubt }: Row) =>
-  db.insertInto('reservations').values({ request_id, scope, amount, at, in_doubt }),
 );
 
 const upsertTotal = statement((db, { scope, name, max, per, since, used }: Total) =>
@@ -102,7 +100,13 @@ async function weigh(
     }
     const [stored = { since: 0, used: '0' }] = await selectTotal(db, { scope });
     const rule = { scope, name, max: String(max), per: null };
-    const total = await moveTotal(db, { ...stored, ...rule }, per === undefined ? null : Math.ceil(per), now);
+    const period = per === undefined ? null : Math.ceil(per);
+    // A total that reaches back a little too far is too high, so it is good enough for an amount that fits even so.
+    const lag = period === null ? -stored.since : now - period - stored.since;
+    const isClose = lag >= 0 && lag < maxLag && new Exact(stored.used).plus(amount).lt(max);
+    const total = isClose
+      ? { ...stored, ...rule, per: period }
+      : await moveTotal(db, { ...stored, ...rule }, period, now);
     const moved = { ...total };
     for (const row of own) if (row.scope === scope) add(total, row, -1);
     if (isEstimate ? new Exact(total.used).gte(max) : new Exact(total.used).plus(amount).gt(max)) {
@@ -154,10 +158,8 @@ export async function reserve(
     totals.set(scope, total);
   }
   if (own.length > 0) await transaction.deleteFrom('reservations').where('request_id', '=', requestId).execute();
-  for (const row of rows) {
-    await insertRow(transaction, row);
-    add(totals.get(row.scope), row, 1);
-  }
+  if (rows.length > 0) await transaction.insertInto('reservations').values(rows).execute();
+  for (const row of rows) add(totals.get(row.scope), row, 1);
   for (const total of totals.values()) await upsertTotal(transaction, total);
   return undefined;
 }
