@@ -54,11 +54,13 @@ for (const [source, project] of Object.entries({ 'a tarball': packed, 'a git URL
   test(`from ${source}, the package holds the build and the example, and nothing else`, () => {
     // The browser's code is shipped as one bundle.
     const sources = filesUnder('src').filter(
-      (path) => /(?<!\.d)\.ts$/.test(path) && !path.startsWith('report/browser/'),
+      (path) => /(?<!\.d)\.c?ts$/.test(path) && !path.startsWith('report/browser/'),
     );
     const expected = [
       ...['LICENSE', 'README.md', 'package.json', `dist/workflows.bundle.${dependencies['@temporalio/worker']}.txt`],
-      ...sources.flatMap((path) => ['.js', '.d.ts'].map((ending) => join('dist', path.replace(/\.ts$/, ending)))),
+      ...sources.flatMap((path) =>
+        ['.$1js', '.d.$1ts'].map((ending) => join('dist', path.replace(/\.(c?)ts$/, ending))),
+      ),
       'dist/report/bundles.js',
       ...['main.mjs', 'products.mjs', 'site.mjs', 'ynuo.config.ts'].map((file) => `examples/compare/${file}`),
     ];
