@@ -36,7 +36,7 @@ export const controls: {
       .execute();
     const caps: CapUse[] = [];
     for (const total of totals) {
-      const { name, max, per, used, since } = await moveTotal(store.db, total, total.per, Date.now());
+      const { name, max, per, used, since } = await moveTotal(store.db, total, Date.now());
       const last = await latest.where('scope', '=', total.scope).limit(1).executeTakeFirst();
       const by = last && (await describeRow(store, last)).key;
       caps.push({ name, by, used: Number(used), max: Number(max), per: per ?? undefined });

@@ -1,8 +1,8 @@
 import type { HaltScope } from '../../core/contracts/controls.js';
 import { defaultTaskQueue } from '../../core/names.js';
 import { quote, suggest } from '../../core/suggest.js';
-import type { Agent } from '../../define/agents/agent.js';
 import { closeAgents, loadAgents } from '../../define/agents/load-agent.js';
+import { withTeams } from '../../define/agents/teams.js';
 import { type ConfigOption, findConfig } from './config.js';
 import { withMemberQueues } from './queues.js';
 
@@ -22,12 +22,6 @@ export async function findUnknownNames({ agent, tool, ...options }: HaltScope & 
     for (const name of held) for (const own of loaded.get(name)?.tools.keys() ?? []) tools.add(own);
   }
   return tools.has(tool) ? [] : [warning(agent === undefined ? 'tool' : `tool of ${agent} named`, tool, [...tools])];
-}
-
-function withTeams(agents: Agent[]): Agent[] {
-  const everyone = new Set(agents);
-  for (const { team = [] } of everyone) for (const member of team) everyone.add(member);
-  return [...everyone];
 }
 
 function warning(what: string, name: string, known: string[]): string {

@@ -10,11 +10,12 @@ import type { Tool } from '../tools/tool.js';
 import type { Agent } from './agent.js';
 import { isToolSource } from './collect-tools.js';
 import type { LoadedAgent } from './load-agent.js';
+import { withTeams } from './teams.js';
 import { unavailableSources } from './unavailable-tools.js';
 
 export function checkRules(agents: Map<string, LoadedAgent>): void {
   checkSharedCaps([...agents.values()]);
-  const teams = [...agents.values()].map(({ definition }) => withTeam(definition));
+  const teams = [...agents.values()].map(({ definition }) => withTeams([definition]));
   for (const { definition, tools } of agents.values()) {
     // The calls of a whole task count as sources, whichever of its agents made them.
     const colleagues = [...new Set(teams.filter((team) => team.includes(definition)).flat())];
@@ -24,10 +25,6 @@ export function checkRules(agents: Map<string, LoadedAgent>): void {
       if (problem) throw new YnuoError('invalid_tool', `The "sources" of the tool ${quote(tool.name)} ${problem}`);
     }
   }
-}
-
-function withTeam(agent: Agent): Agent[] {
-  return [agent, ...(agent.team ?? []).flatMap(withTeam)];
 }
 
 /** They are not `complete` while a source is down, or belongs to an agent that this worker doesn't serve. */

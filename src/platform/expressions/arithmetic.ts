@@ -1,14 +1,13 @@
 // Decimal arithmetic, in which 0.1 + 0.2 is 0.3. Only a quotient is rounded.
 import { Decimal } from 'decimal.js';
 import { losesDigits } from '../../core/numerals.js';
+import { Exact } from '../exact-decimal.js';
 import { type Budget, fail } from './values.js';
 
 export type Figure = number | Decimal;
 
 /** A figure on the way to a result may be longer than a number, as in `(total / 3 * 1.19).toFixed(2)`. */
 const maxDigits = 100;
-/** Wide enough for the exact sum of the largest and the smallest number. */
-const Exact = Decimal.clone({ defaults: true, precision: 1_000 });
 const Quotient = Decimal.clone({ defaults: true, precision: 15 });
 
 /** The figure that a numeral stands for, with all its digits. */

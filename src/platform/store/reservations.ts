@@ -1,6 +1,6 @@
 // `once` keys and caps are one mechanism: rows that a write holds for as long as it is in force or in doubt.
-import { Decimal } from 'decimal.js';
 import type { Kysely } from 'kysely';
+import { Exact } from '../exact-decimal.js';
 import { takeLock } from './dialect.js';
 import type { Database } from './schema.js';
 import { statement } from './statement.js';
@@ -31,9 +31,7 @@ export interface Conflict {
 type Row = Omit<Database['reservations'], 'taken'>;
 type Total = Database['cap_totals'];
 
-/** Wide enough for the exact sum of the largest and the smallest number. */
-const Exact = Decimal.clone({ defaults: true, precision: 1_000 });
-
+/** How much further back than its period a total may reach before a claim moves it. */
 const maxLag = 10_000;
 
 const selectOwn = statement((db, { requestId }: { requestId: string }) =>
@@ -70,14 +68,15 @@ const updateDoubt = statement((db, { requestId, inDoubt }: { requestId: string; 
 );
 
 /** The total for the period that ends now. Only the rows that have left or entered it since are read. */
-export async function moveTotal(db: Kysely<Database>, total: Total, per: number | null, now: number): Promise<Total> {
+export async function moveTotal(db: Kysely<Database>, total: Total, now: number): Promise<Total> {
+  const { per } = total;
   const since = per === null ? 0 : Math.max(now - per, 0);
-  if (since === total.since) return { ...total, per };
+  if (since === total.since) return total;
   const range = { after: Math.min(since, total.since), upTo: Math.max(since, total.since) };
   let used = new Exact(total.used);
   for (const { amount, count } of await selectAmounts(db, { scope: total.scope, ...range }))
     used = used.plus(new Exact(amount ?? 0).times(since > total.since ? -count : count));
-  return { ...total, per, since, used: used.toString() };
+  return { ...total, since, used: used.toString() };
 }
 
 function add(total: Total | undefined, { amount, at }: Row, sign: 1 | -1): void {
@@ -99,14 +98,12 @@ async function weigh(
       continue;
     }
     const [stored = { since: 0, used: '0' }] = await selectTotal(db, { scope });
-    const rule = { scope, name, max: String(max), per: null };
     const period = per === undefined ? null : Math.ceil(per);
+    const known = { ...stored, scope, name, max: String(max), per: period };
     // A total that reaches back a little too far is too high, so it is good enough for an amount that fits even so.
     const lag = period === null ? -stored.since : now - period - stored.since;
     const isClose = lag >= 0 && lag < maxLag && new Exact(stored.used).plus(amount).lt(max);
-    const total = isClose
-      ? { ...stored, ...rule, per: period }
-      : await moveTotal(db, { ...stored, ...rule }, period, now);
+    const total = isClose ? known : await moveTotal(db, known, now);
     const moved = { ...total };
     for (const row of own) if (row.scope === scope) add(total, row, -1);
     if (isEstimate ? new Exact(total.used).gte(max) : new Exact(total.used).plus(amount).gt(max)) {

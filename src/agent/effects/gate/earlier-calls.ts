@@ -14,13 +14,12 @@ export interface EarlierCall {
 
 /** What has been read of one root task, so that a call reads only what has completed since the last. */
 interface Known {
-  record: TaskRecord;
   calls: Map<string, { entry: LedgerEntry; values?: EarlierCall }>;
   after: number;
 }
 
 /** It goes with the store's cache of records. A reset may bring undone writes back, and is another run. */
-const cache = new WeakMap<TaskRecord, { runId: string; roots: Map<string, Known> }>();
+const cache = new WeakMap<TaskRecord, Known & { runId: string }>();
 
 /** The task's root comes last. A rerun rests on what its source has read. */
 export async function relatedRoots(task: TaskContext): Promise<TaskRecord[]> {
@@ -51,13 +50,12 @@ export async function earlierCalls(
   { except, tools }: { except?: string; tools?: Set<string> },
 ): Promise<EarlierCall[]> {
   const { store, record, runId } = task;
-  if (cache.get(record)?.runId !== runId) cache.set(record, { runId, roots: new Map() });
-  const { roots } = cache.get(record) as { roots: Map<string, Known> };
+  if (cache.get(record)?.runId !== runId) cache.set(record, { runId, calls: new Map(), after: 0 });
+  const own = cache.get(record) as Known;
   const calls: EarlierCall[] = [];
   for (const root of await relatedRoots(task)) {
-    const known = roots.get(root.key) ?? { record: root, calls: new Map(), after: 0 };
     // Another task of the session may be rolled back at any time, and this one makes no call once it is.
-    if (root.key === record.root) roots.set(root.key, known);
+    const known: Known = root.key === record.root ? own : { calls: new Map(), after: 0 };
     for (const entry of await store.ledger.completedAfter(root.key, known.after)) {
       if (!entry.reason) known.calls.set(entry.requestId, { entry });
       known.after = Math.max(known.after, entry.sequence);

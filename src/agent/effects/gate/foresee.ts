@@ -24,13 +24,15 @@ const problemsListed = 20;
 
 export function ruleChecker(task: TaskContext): PlanContext['checkRules'] {
   return async (plan, kept) => {
-    const foresight = new Foresight(task, plan, kept);
+    // Most plans call no tool that has a rule.
+    let foresight: Foresight | undefined;
     const problems: PlanProblem[] = [];
     for (const step of plan.steps) {
       const tool = 'tool' in step && task.agent.tools.get(step.tool);
       // A step that may not run, or may fail, is the plan's own way to try.
       const isCertain = [step.when, step.group].every((one) => one === undefined) && step.onError !== 'continue';
       if (!tool || !hasRules(tool) || !isCertain || problems.length === problemsListed) continue;
+      foresight ??= new Foresight(task, plan, kept);
       const { code, why } =
         (await foresight.checkSources(step, tool)) ?? (await foresight.checkLimits(step, tool)) ?? {};
       if (why)
