@@ -3,7 +3,7 @@ import { Command, Option } from 'commander';
 import { scrub } from '../platform/redaction/scrub.js';
 import { note, print } from '../platform/terminal/output.js';
 import { collect } from './arguments/values.js';
-import { declareCommand } from './declare-command.js';
+import { declareCommand, onlyOnce } from './declare-command.js';
 import { ruleCommands } from './rule-commands.js';
 import { taskCommands } from './task-commands.js';
 
@@ -61,6 +61,7 @@ function withRequest(declared: Command): Command {
     .option('--permission <name>', "one of the principal's permissions (repeatable)", collect)
     .option('--context <name=value>', 'non-secret data for tools, or a JSON object (repeatable)', collect)
     .option('--limit <name=value>', 'a limit such as maxTokens=50000 (repeatable)', collect)
+    .option('--label <name=value>', 'a label by which to find the task (repeatable)', collect)
     .option('--priority <1-5>', '1 goes first (default: 3)', Number)
     .addOption(taskQueue)
     .addOption(json);
@@ -115,6 +116,8 @@ command('list', 'list tasks: the open ones, then the latest', () => import('./co
   .option('--principal <id>', "only this principal's")
   .option('--agent <name>', "only this agent's")
   .option('--session <name>', "only this session's")
+  .option('--label <name=value>', 'only tasks with this label (repeatable)', collect)
+  .option('--dry-run', 'list dry runs in place of real tasks')
   .option('--after <cursor>', 'go on where an earlier list ended')
   .option('--task-queue <name>', 'only tasks on this queue')
   .option('--count <count>', 'how many', Number, 50)
@@ -145,8 +148,20 @@ command('rerun <task>', 'start a new task that reuses the results before a step'
   .addOption(json);
 command(
   'audit [task]',
-  'print the calls, verdicts and halts of a task, or of all tasks, as JSON Lines',
+  'print the attempts, refusals, verdicts, commands and halts',
   () => import('./commands/audit.js'),
+)
+  .option('--label <name=value>', 'only of tasks with this label (repeatable)', collect)
+  .option('--tool <name>', "only this tool's", onlyOnce)
+  .option('--agent <name>', "only this agent's", onlyOnce)
+  .option('--principal <id>', "only this principal's", onlyOnce)
+  .option('--since <time>', 'only from then on: a date, a time, or a duration such as 30d', onlyOnce)
+  .option('--until <time>', 'only before then', onlyOnce)
+  .option('--call <request ID>', 'trace one call to its request, sources, approvers and model', onlyOnce)
+  .option('--csv', 'print CSV in place of JSON Lines');
+command('case <task>', 'write a recorded task as a case for `ynuo eval`', () => import('./commands/case.js')).option(
+  '--out <file>',
+  'the case file to write (default: print it)',
 );
 command('doctor', 'check the config, Temporal, the store, MCP servers and models', () => import('./commands/doctor.js'))
   .option(

@@ -38,6 +38,13 @@ export interface TaskRequest {
   interactive?: boolean;
   /** A person must approve the plan before any of it runs. Default: the agent's `approvePlan`. */
   approvePlan?: boolean;
+  /** By which `list` and `audit` find the task, such as `{ invoice: 'INV-7' }`. No model sees them. */
+  labels?: Record<string, string>;
+  /**
+   * Reads are real and every rule is checked, but nothing is written and nobody is asked. Dry runs that give the same
+   * `batch` count toward caps and keys together.
+   */
+  dryRun?: boolean | { batch: string };
   /** Reuses the plan of an ended task, and its results apart from this step's and what follows from it. */
   rerun?: { of: string; from: string; confirm?: boolean };
   /** The span under which the task is traced. Default: the client's active OpenTelemetry span, if it has one. */

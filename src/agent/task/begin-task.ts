@@ -14,6 +14,7 @@ import { contextKey, digest } from '../../platform/digest.js';
 import { forgetVaults } from '../../platform/redaction/vault.js';
 import { ownerColumns } from '../../platform/store/owners.js';
 import { isConversationKept } from '../../platform/store/pruning.js';
+import { notInRecord } from '../../platform/store/recorded-request.js';
 import { refuseOtherContext } from '../../platform/store/session-context.js';
 import type { TaskRecord } from '../../platform/store/tasks.js';
 import { discardUnrecorded, removeRows } from '../../platform/store/tree-rows.js';
@@ -108,6 +109,7 @@ async function begin(runtime: Runtime, input: Input): ReturnType<ExecutionActivi
   // A rerun's inputs have been through the schema once, and a transform must not be applied twice.
   const schema = source ? undefined : agent.definition.input;
   record.inputs = await checkMaskedInputs(task.redactor, schema, inputs, record.agent);
+  if (!inherited) record.asked = await task.save(notInRecord(request, record));
 
   const known = source
     ? await copyAttachments(task, source.record)
@@ -208,7 +210,7 @@ function recordOf(
   const budget = { path, maxTokens: limits.maxTokens, maxCost: limits.maxCost };
   if (!inherited) {
     const key = digest(namespace, firstRunId);
-    const { goal = '', principal, context = {}, session, untrusted, fromUser } = request;
+    const { goal = '', principal, context = {}, session, untrusted, fromUser, labels, dryRun } = request;
     return {
       ...own,
       key,
@@ -220,6 +222,8 @@ function recordOf(
       session,
       untrusted,
       fromUser,
+      labels,
+      dryRun: dryRun ? digest('dry run', dryRun === true ? [key] : dryRun.batch) : undefined,
       limits,
       deadline,
       budgets: [budget],
@@ -237,6 +241,7 @@ function recordOf(
     context: parent.context,
     untrusted: parent.untrusted,
     fromUser: parent.fromUser,
+    dryRun: parent.dryRun,
     sessionUntrusted: parent.sessionUntrusted,
     limits: {
       ...limits,

@@ -61,6 +61,9 @@ export async function rerunSource(store: Store, { of, from }: { of: string; from
     interactive,
     approvePlan,
     limits,
+    labels: record.labels,
+    // What was only rehearsed must not pass for made.
+    dryRun: record.dryRun === undefined ? undefined : true,
     untrusted: [record, ...messages].some(({ untrusted }) => untrusted) || undefined,
     fromUser: [record, ...messages].some(({ fromUser }) => fromUser) || undefined,
   };

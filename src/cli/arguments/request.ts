@@ -25,6 +25,7 @@ export interface RequestOptions extends ConfigOption {
   permission?: string[];
   context?: string[];
   limit?: string[];
+  label?: string[];
   priority?: number;
   taskQueue?: string;
   json?: boolean;
@@ -76,6 +77,7 @@ export async function readRequest(
     principal: principal === undefined ? undefined : { id: principal, permissions: permission },
     context: options.context && readContext(options.context),
     session: options.session,
+    labels: options.label && Object.fromEntries(readPairs('--label', options.label)),
     priority: options.priority,
     limits: options.limit && readLimits(options.limit),
     interactive: options.interactive === false ? false : undefined,

@@ -32,6 +32,8 @@ export interface Agent<Output extends Schema = Schema, Input extends Schema = Sc
   name: string;
   /** What a controller is told about this agent. Default: the start of `instructions`. */
   description?: string;
+  /** Such as a release or a commit. It is recorded with each decision, for the audit. */
+  version?: string;
   /** A text, or a function that makes one from the task's `context`. */
   instructions?: string | ((context: Context) => string);
   tools?: (Tool<Untyped, Untyped, Context> | ToolSource)[];

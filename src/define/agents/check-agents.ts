@@ -14,6 +14,7 @@ import { collectTools, isToolSource } from './collect-tools.js';
 const agentFields: Record<keyof Agent, is.Rule> = {
   name: is.required(is.filledText),
   description: is.text,
+  version: is.filledText,
   instructions: is.either(is.text, is.callable),
   tools: is.list,
   model: is.anything,

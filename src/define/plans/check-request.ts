@@ -14,6 +14,12 @@ const message = is.rule(
   (value) => isObject(value) && is.oneOf('user', 'assistant').test(value.role) && is.text.test(value.text),
 );
 
+const dryRun = is.rule(
+  'true, false or { batch: "a name" }',
+  (value) =>
+    is.flag.test(value) || (isObject(value) && Object.keys(value).length === 1 && is.filledText.test(value.batch)),
+);
+
 export const requestFields: Record<keyof TaskRequest, is.Rule> = {
   agent: is.filledText,
   goal: is.text,
@@ -32,6 +38,8 @@ export const requestFields: Record<keyof TaskRequest, is.Rule> = {
   limits: is.object,
   interactive: is.flag,
   approvePlan: is.flag,
+  labels: is.object,
+  dryRun,
   rerun: is.object,
   trace: traceContext,
 };

@@ -38,6 +38,7 @@ export function startOptionsFor(
       requestHash,
       ...(request.agent && { agent: request.agent }),
       ...(goal && { goal }),
+      ...(request.dryRun && { dryRun: true }),
       ...ownerInMemo(request),
     },
     priority: { priorityKey: request.priority, fairnessKey: fairnessKeyOf(request.principal) },

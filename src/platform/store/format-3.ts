@@ -27,6 +27,7 @@ export async function upgradeToFormat3(db: Kysely<Database>): Promise<void> {
     `alter table ${schema}calls add column parsed_fingerprint text`,
     `create index calls_by_values on ${schema}calls (root, parsed_fingerprint) where parsed_fingerprint is not null`,
     `alter table ${schema}tasks add column rerun_of text`,
+    `alter table ${schema}tasks add column dry_run integer`,
     `create index tasks_by_source on ${schema}tasks (rerun_of) where rerun_of is not null`,
     `create index calls_by_resource on ${schema}calls (resource, busy_until) where resource is not null`,
     `create table ${schema}model_loads (

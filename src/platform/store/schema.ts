@@ -37,6 +37,8 @@ export interface Database {
     asked_at: number | null;
     /** As in its record. */
     rerun_of: string | null;
+    /** 1 for a dry run and its sub-agents. */
+    dry_run: number | null;
     /** These three repeat the record, the last two as digests. */
     owner: string;
     principal: string;

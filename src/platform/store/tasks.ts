@@ -4,6 +4,7 @@ import { LRUCache } from 'lru-cache';
 import type { TaskSnapshot } from '../../core/contracts/activities.js';
 import type { Budget, WorkOrderInput } from '../../core/contracts/orders.js';
 import type { TaskRef, UsedId } from '../../core/contracts/record.js';
+import type { Value } from '../../core/contracts/values.js';
 import type { JsonObject } from '../../core/json.js';
 import type { Limits } from '../../core/limits.js';
 import type { Mode } from '../../core/plan.js';
@@ -37,6 +38,12 @@ export interface TaskRecord {
   principal?: Principal;
   context: JsonObject;
   session?: string;
+  /** What else a root task's request stated. Read it with `recordedRequest`. Formats 1 and 2 didn't keep it. */
+  asked?: Value;
+  /** As the root task's request stated them. */
+  labels?: Record<string, string>;
+  /** For a dry run and its sub-agents: names the dry runs that count toward caps and keys together. */
+  dryRun?: string;
   /** What the task is told of the conversation before it: a masked text for each turn. */
   history?: string[];
   /** The key under which its placeholders are kept, where it shares those of an earlier task of its session. */
@@ -103,6 +110,7 @@ export class Tasks {
           namespace: record.namespace,
           agent: record.agent,
           rerun_of: record.rerunOf,
+          dry_run: record.dryRun === undefined ? null : 1,
           listed_at: record.path === '' ? record.startedAt : null,
           ...changed,
           ...owner,
