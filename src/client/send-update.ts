@@ -9,9 +9,8 @@ import {
   type WorkflowUpdateHandle,
 } from '@temporalio/client';
 import { hasCode } from '../core/errors.js';
-import { findDescription } from './describe.js';
 import { failedPrecondition, grpcCodeOf, retryWhileOverloaded } from './outages.js';
-import { stalledError } from './status.js';
+import { stalledError, watchForStall } from './stalls.js';
 import { requirePoller, unwrapFailure, watchWorkers } from './workers.js';
 
 type Run = Pick<WorkflowExecutionDescription, 'workflowId' | 'taskQueue'>;
@@ -20,8 +19,6 @@ type Accepted = WorkflowUpdateHandle<unknown>;
 const timeToAccept = 4_000;
 /** Longer than `timeToAccept` and the workflow task that records the acceptance together. */
 const timeToGiveUp = 10_000;
-/** From this attempt of a workflow task on, Temporal itself refuses queries and updates. */
-const stalledAttempt = 3;
 
 export async function sendUpdate(client: Client, run: Run, name: string, argument: object): Promise<void> {
   await requirePoller(client, run.taskQueue);
@@ -74,19 +71,12 @@ async function acceptOrGiveUp(client: Client, run: Run, start: () => Promise<Acc
         if (grpcCodeOf(error) !== failedPrecondition) throw error;
         return giveUp(stalledError(run.workflowId));
       }),
-      watchWorkers(client, run.taskQueue, timeToGiveUp, signal).catch(giveUp),
-      watchForStall(client, run, signal),
+      Promise.race([
+        watchWorkers(client, run.taskQueue, timeToGiveUp, signal),
+        watchForStall(client, run.workflowId, signal),
+      ]).catch(giveUp),
     ]);
   } finally {
     finished.abort();
-  }
-}
-
-/** Workers that fail a workflow task again and again keep polling, and so look only busy. */
-async function watchForStall(client: Client, { workflowId }: Run, signal: AbortSignal): Promise<never> {
-  for (;;) {
-    await sleep(timeToGiveUp, undefined, { signal });
-    const description = await findDescription(client, workflowId).catch(() => undefined);
-    if ((description?.raw.pendingWorkflowTask?.attempt ?? 0) >= stalledAttempt) throw stalledError(workflowId);
   }
 }

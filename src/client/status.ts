@@ -5,7 +5,7 @@ import { type Client, QueryNotRegisteredError, type WorkflowExecutionDescription
 import { optionalTsToMs } from '@temporalio/common';
 import { activityType } from '../core/contracts/activities.js';
 import { hasCode, type Reason, YnuoError } from '../core/errors.js';
-import { asSentence, clip, type Json } from '../core/json.js';
+import type { Json } from '../core/json.js';
 import { canMove } from '../core/lifecycle.js';
 import type { TaskStatus, Wait } from '../core/task.js';
 import { readFailureMessage, readPayload } from '../platform/read-payload.js';
@@ -13,6 +13,7 @@ import { hasBegun, isMemoFull, isOpen, requestsInMemo, stateOf } from './describ
 import { failedPrecondition, findStoreOutage, grpcCodeOf, retryWhileOverloaded } from './outages.js';
 import type { FoundTask, Reader, Records } from './records.js';
 import { awaitResult } from './result.js';
+import { findStall, stalledError, watchForStall } from './stalls.js';
 import { isPolled, isUnanswered, noWorkerError, requireWorker } from './workers.js';
 
 type Run = WorkflowExecutionDescription;
@@ -101,29 +102,16 @@ export async function completeStatus(records: Records, run: Run, { status, seria
 async function findTrouble(records: Records, run: Run): Promise<Reason | undefined> {
   const client = records.temporal;
   const { pendingWorkflowTask: pending, pendingActivities } = run.raw;
-  const cause = (pending?.attempt ?? 1) > 1 ? await findReplayFailure(client, run) : undefined;
-  const isStalled = cause !== undefined || (pending?.attempt ?? 1) > 2;
+  const stall = await findStall(client, run);
   // Work that lies in the queue is looked at sooner than a poller is forgotten.
   const untaken = [pending, ...(pendingActivities ?? [])].filter((work) => work?.state === scheduled);
   const since = Math.min(...untaken.map((work) => optionalTsToMs(work?.scheduledTime) ?? Number.POSITIVE_INFINITY));
   const isServed =
     (await isPolled(client, run.taskQueue, Date.now() - since > queryTimeout ? since : undefined)) &&
     !(await records.haveWorkersLeft(run.taskQueue));
-  if (isServed && !isStalled) return findStoreOutage(client, run);
-  const { code, message } = isStalled ? stalledError(run.workflowId, cause) : noWorkerError(run.taskQueue);
+  if (isServed && !stall) return findStoreOutage(client, run);
+  const { code, message } = stall ?? noWorkerError(run.taskQueue);
   return { code, message };
-}
-
-/** Temporal records only the first failure in a row, which is then among the last events. */
-async function findReplayFailure(client: Client, { workflowId, runId }: Run): Promise<string | undefined> {
-  const request = { namespace: client.options.namespace, execution: { workflowId, runId }, maximumPageSize: 20 };
-  const page = await client.workflowService.getWorkflowExecutionHistoryReverse(request).catch(() => undefined);
-  const last = page?.history?.events?.find(
-    (event) => event.workflowTaskFailedEventAttributes || event.workflowTaskCompletedEventAttributes,
-  );
-  const { failure } = last?.workflowTaskFailedEventAttributes ?? {};
-  if (!failure?.applicationFailureInfo) return undefined;
-  return readFailureMessage(client, failure, { type: 'workflow', namespace: request.namespace, workflowId });
 }
 
 /** Without the store, one query costs less than a workflow that reads it. */
@@ -167,22 +155,14 @@ async function lastStatus(records: Records, found: FoundTask): Promise<TaskStatu
 }
 
 function queryStatus(client: Client, { workflowId, taskQueue }: Run): Promise<TaskStatus> {
-  return requireWorker(client, taskQueue, queryTimeout, () =>
-    retryWhileOverloaded(() => client.workflow.getHandle(workflowId).query<TaskStatus>('status')),
+  const query = (): Promise<TaskStatus> => client.workflow.getHandle(workflowId).query('status');
+  return requireWorker(client, taskQueue, queryTimeout, (stop) =>
+    Promise.race([retryWhileOverloaded(query), watchForStall(client, workflowId, stop)]),
   ).catch((error) => {
     // The SDK gives this class to every query that a worker fails, as it does one whose history it can't replay.
     if (error instanceof QueryNotRegisteredError) throw stalledError(workflowId, error.message);
     throw grpcCodeOf(error) === failedPrecondition ? stalledError(workflowId) : error;
   });
-}
-
-export function stalledError(taskId: string, cause?: string): YnuoError {
-  const finding = cause
-    ? `A worker cannot replay the task "${taskId}": ${asSentence(clip(cause, 500))}`
-    : `Workers have failed or timed out on the task "${taskId}" several times in a row.`;
-  const remedy =
-    "Try again. If it lasts, see the workers' logs, or terminate the task and run it again with `ynuo rerun`.";
-  return new YnuoError('task_stalled', `${finding} ${remedy}`);
 }
 
 /** The workflow never sees the server's retries, so they are read from its pending activities. */

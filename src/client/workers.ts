@@ -1,6 +1,7 @@
 // Queries, updates and reads all need a worker, and Temporal would wait for one in silence.
 
 import { randomUUID } from 'node:crypto';
+import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApplicationFailure, type Client, WorkflowFailedError, type WorkflowStartOptions } from '@temporalio/client';
 import { optionalTsToMs } from '@temporalio/common';
@@ -102,13 +103,16 @@ export async function requireWorker<T>(
   client: Client,
   taskQueue: string,
   timeout: number,
-  request: () => Promise<T>,
+  request: (stop: AbortSignal) => Promise<T>,
   signal?: AbortSignal,
 ): Promise<T> {
   const finished = new AbortController();
   const stop = signal ? AbortSignal.any([signal, finished.signal]) : finished.signal;
+  // Temporal's client leaves a listener behind for each of its requests.
+  setMaxListeners(0, stop);
   try {
-    return await Promise.race([client.withAbortSignal(stop, request), watchWorkers(client, taskQueue, timeout, stop)]);
+    const answer = client.withAbortSignal(stop, () => request(stop));
+    return await Promise.race([answer, watchWorkers(client, taskQueue, timeout, stop)]);
   } finally {
     finished.abort();
   }

@@ -15,7 +15,7 @@ const book = { id: 'book', tool: 'book', args: { order: '{{steps.find}}' } };
 const pay = { id: 'pay', tool: 'pay', args: { booking: '{{steps.book}}' } };
 
 /** A task that has made a read and a write, has had its last step replanned, and now can't be replayed. */
-async function stalledTask(options = {}) {
+async function stalledTask(options = {}, betweenWorkers = async (_task) => {}) {
   const tools = [
     spy('find', { run: () => 'order 7' }),
     writeSpy('book', { run: () => 'booking 8' }),
@@ -27,6 +27,7 @@ async function stalledTask(options = {}) {
   await task.replan('Under another name.', { plan: { steps: [pay] } });
   await nextWait(task, [first.id]);
   await worker.shutdown();
+  await betweenWorkers(task);
   const broken = await startWorker(agent, { workerOptions: { workflowBundle: { code } } });
   const mend = () => broken.shutdown().then(() => startWorker(agent));
   return { ...setting, mend, calls: () => tools.map(({ calls }) => calls.length) };
@@ -58,6 +59,13 @@ describe("a task that can't be replayed", () => {
     const { task } = await stalledTask();
     await task.emit('news');
     expect(await task.status()).toMatchObject({ warning: { code: 'task_stalled' }, steps: [{}, {}, { id: 'pay' }] });
+  });
+
+  test('says so to a query and an update that wait behind its failing workflow task', async () => {
+    const { task } = await stalledTask({ readsStore: false }, (idle) => idle.emit('news'));
+    const [status, refusal] = await Promise.all([task.status(), task.pause().catch((error) => error)]);
+    expect(status).toMatchObject({ warning: { code: 'task_stalled' }, steps: [{}, {}, { id: 'pay' }] });
+    expect(refusal).toMatchObject({ code: 'task_stalled' });
   });
 
   test('has the labels of its steps once it has ended', async () => {
