@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { quote } from '../core/suggest.js';
+import { compareRuns } from './baseline-writes.js';
 import { mean, type Report } from './report.js';
 import { SavedFile } from './saved-file.js';
 
@@ -7,7 +8,16 @@ const share = z.number().min(0).max(1);
 const baseline = z.object({
   baseline: z.literal(1),
   model: z.object({ source: z.string(), names: z.array(z.string()) }),
-  cases: z.array(z.object({ name: z.string(), completion: share, efficiency: share.nullable(), drift: share })),
+  cases: z.array(
+    z.object({
+      name: z.string(),
+      completion: share,
+      efficiency: share.nullable(),
+      drift: share,
+      /** Of each run. Earlier releases didn't keep them. */
+      writes: z.array(z.array(z.object({ tool: z.string(), args: z.json() }))).optional(),
+    }),
+  ),
 });
 
 export type Baseline = z.infer<typeof baseline>;
@@ -17,6 +27,10 @@ export interface Comparison {
   regressions: string[];
   /** Cases that only one side has, and that are left out. */
   notCompared: string[];
+  /** Cases for which the baseline has no writes. */
+  writesNotCompared: string[];
+  /** Arguments that differed in every run of the baseline, and that are left out. */
+  varyingArguments: string[];
 }
 
 /** How far a metric may move the wrong way. One case has few runs, so it gets more room than the mean of all. */
@@ -32,7 +46,8 @@ export function baselineFile(path: string): SavedFile<Baseline> {
 }
 
 export function baselineOf(report: Report): Baseline {
-  return baseline.parse({ baseline: 1, ...report });
+  const cases = report.cases.map((each) => ({ ...each, writes: each.runs.map(({ writes }) => writes) }));
+  return baseline.parse({ baseline: 1, model: report.model, cases });
 }
 
 export function percent(value: number): string {
@@ -57,5 +72,22 @@ export function compare(before: Baseline, now: Pick<Baseline, 'cases'>): Compari
     ];
   });
   const notCompared = [...earlier.keys(), ...current].filter((name) => !earlier.has(name) || !current.has(name));
-  return { model: before.model, regressions, notCompared };
+  const comparison: Comparison = {
+    model: before.model,
+    regressions,
+    notCompared,
+    writesNotCompared: [],
+    varyingArguments: [],
+  };
+  for (const { name, writes = [] } of now.cases.filter((each) => earlier.has(each.name))) {
+    const known = earlier.get(name)?.writes;
+    if (!known?.length) {
+      comparison.writesNotCompared.push(name);
+      continue;
+    }
+    const { differences, varying } = compareRuns(known, writes);
+    regressions.push(...differences.map((difference) => `${quote(name)}: ${difference}`));
+    comparison.varyingArguments.push(...varying.map((argument) => `${argument} in ${quote(name)}`));
+  }
+  return comparison;
 }

@@ -4,6 +4,7 @@ import type { Agent } from '../define/agents/agent.js';
 import { checkAgents } from '../define/agents/check-agents.js';
 import { type LoadedAgent, loadAgents } from '../define/agents/load-agent.js';
 import { type Role, resolveEmbeddingModel, resolveModel } from '../platform/model/config.js';
+import { minSecretLength, type RedactionOptions } from '../platform/redaction/options.js';
 import type { EvalTools } from './eval-tools.js';
 import type { ModelProxy } from './model-proxy.js';
 
@@ -27,6 +28,16 @@ export function loadForEvaluation(agents: Agent[]): Promise<Map<string, LoadedAg
     copyAgents(agents, () => ({ taskQueue: undefined })),
     { taskQueue: defaultTaskQueue },
   );
+}
+
+/** What any of the agents would mask, and these credentials. */
+export function redactionOf(agents: Map<string, LoadedAgent>, credentials: string[] = []): RedactionOptions {
+  const all = [...agents.values()].map(({ definition }) => definition.redact ?? {});
+  const secrets = [...all.flatMap(({ secrets = [] }) => secrets), ...credentials];
+  return {
+    secrets: secrets.filter((secret) => secret.length >= minSecretLength),
+    patterns: all.flatMap(({ patterns = [] }) => patterns),
+  };
 }
 
 /** Copies an agent and its team for one run, with the run's tools and with models that go through its proxy. */

@@ -4,6 +4,7 @@ import type { Tool, ToolContext } from '../define/tools/tool.js';
 import { digest } from '../platform/digest.js';
 import type { Case } from './case.js';
 import { Faults, inject } from './faults.js';
+import { Stubs } from './stubs.js';
 
 /** Wraps tools for one run: injects its faults and stubs, and blocks real writes that the user did not allow. */
 export class EvalTools {
@@ -17,8 +18,9 @@ export class EvalTools {
   private readonly slotsInUse = new Map<string, number>();
 
   constructor(
-    private readonly testCase: Pick<Case, 'stubs' | 'faults'>,
+    testCase: Pick<Case, 'stubs' | 'faults'>,
     private readonly realWrites: string[],
+    private readonly stubs = new Stubs(testCase),
   ) {
     this.faults = new Faults(testCase.faults);
   }
@@ -39,11 +41,12 @@ export class EvalTools {
       compensate:
         compensate &&
         ((args, output, context) =>
-          this.real.has(context.requestId) ? compensate.call(tool, args, output, context) : null),
+          this.real.has(context.requestId) ? compensate.call(tool, args, output, context) : this.stubs.undo(context)),
       reconcile:
         reconcile &&
         ((args, context) => {
           if (this.real.has(context.requestId)) return reconcile.call(tool, args, context);
+          if (this.stubs.isInDoubt(context)) return { outcome: 'unknown' };
           const output = this.stubbed.get(context.requestId);
           return output === undefined ? { outcome: 'absent' } : { outcome: 'happened', output };
         }),
@@ -55,10 +58,10 @@ export class EvalTools {
 
   private async call(tool: Tool, args: unknown, context: ToolContext): Promise<unknown> {
     const { requestId } = context;
-    const stub = this.testCase.stubs.get(tool.name);
+    const stub = await this.stubs.answer(tool, args, context);
     if (stub !== undefined) {
       this.stubbed.set(requestId, stub);
-      return structuredClone(stub);
+      return stub;
     }
     if (tool.effect !== 'read' && !this.realWrites.includes(tool.name)) {
       this.blocked.add(tool.name);

@@ -54,12 +54,20 @@ function findingsOf({ name, runs }: Report['cases'][number]): string[] {
   return lines.length > 0 ? [[oneLine(name), ...lines].join('\n')] : [];
 }
 
-function describeComparison({ model, regressions, notCompared }: Comparison): string {
+function describeComparison(comparison: Comparison): string {
+  const { model, regressions, notCompared, writesNotCompared, varyingArguments } = comparison;
+  const noWrites = `Writes were not compared, as the baseline has none for ${listNames(writesNotCompared)}. Save it again.`;
   return [
     `Baseline model: ${describeModel(model)}`,
     ...(notCompared.length > 0 ? [`Not compared, as only one side has them: ${listNames(notCompared)}`] : []),
-    regressions.length > 0 ? 'Regressions:' : 'No regression.',
-    ...regressions.map((regression) => `  ${regression}`),
+    ...(writesNotCompared.length > 0 ? [noWrites] : []),
+    ...varyingArguments.map(
+      (argument) => `Not compared, as it differs in every run of the baseline: ${oneLine(argument)}`,
+    ),
+    regressions.length > 0
+      ? 'Regressions:'
+      : `No regression${writesNotCompared.length > 0 ? ' in what was compared' : ''}.`,
+    ...regressions.map((regression) => `  ${oneLine(regression)}`),
   ].join('\n');
 }
 

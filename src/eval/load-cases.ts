@@ -10,6 +10,7 @@ import type { Case } from './case.js';
 import { requestKeys } from './case-fields.js';
 import { type Path, type RawCase, readCaseFile } from './case-file.js';
 import { CaseReader, toolsWithin } from './read-case.js';
+import { applyStandIns } from './stand-ins.js';
 
 const maxCases = 5_000;
 const maxProblemsShown = 200;
@@ -42,19 +43,23 @@ export async function loadCases(files: string[], agents: Map<string, LoadedAgent
 }
 
 async function loadCase(
-  given: unknown,
+  written: unknown,
   agents: Map<string, LoadedAgent>,
   note: (path: Path, problem: string) => void,
 ): Promise<Case | undefined> {
-  if (!isObject(given)) {
-    note([], `must be an object with a "name" and a "goal", not ${describeValue(given)}.`);
+  if (!isObject(written)) {
+    note([], `must be an object with a "name" and a "goal", not ${describeValue(written)}.`);
     return undefined;
   }
-  const size = sizeProblem(given);
+  // Files and results don't travel with the request, so only the file's own limit holds for their size.
+  const { attachments, calls, arrivals, ...small } = written;
+  const large = [attachments, calls, arrivals].map((part) => sizeProblem(part, ''));
+  const size = [sizeProblem(small), ...large].find(Boolean);
   if (size) {
     note([], size);
     return undefined;
   }
+  const given = applyStandIns(written);
   // The checks of a request throw, and say in their text which key they mean.
   const attempt = async <T>(key: string | undefined, check: () => T | Promise<T>): Promise<T | undefined> => {
     try {

@@ -5,7 +5,15 @@ import type { LoadedAgent } from '../define/agents/load-agent.js';
 import type { Tool } from '../define/tools/tool.js';
 import { toJsonSchema, validate } from '../platform/schemas/schema.js';
 import type { CallPattern, Case, Expectations, Fault } from './case.js';
-import { caseFields, expectFields, faultFields, listFields, resolutionRule, resultFields } from './case-fields.js';
+import {
+  caseFields,
+  entryFields,
+  expectFields,
+  faultFields,
+  listFields,
+  resolutionRule,
+  resultFields,
+} from './case-fields.js';
 import type { Path } from './case-file.js';
 import { ineffectiveChecks } from './ineffective-checks.js';
 
@@ -41,6 +49,11 @@ export class CaseReader {
     return {
       name: String(fields.name ?? ''),
       stubs,
+      calls: this.entries(fields, 'calls'),
+      realReads: fields.realReads as boolean | undefined,
+      attachments: this.entries(fields, 'attachments'),
+      arrivals: this.entries(fields, 'arrivals'),
+      verdicts: this.entries(fields, 'verdicts'),
       faults: this.patterns(fields.faults ?? [], ({ kind }) => faultFields(kind), ['faults']) as Fault[],
       answers: (fields.answers ?? []) as Json[],
       approvals: this.byTool(fields, 'approvals', is.flag),
@@ -70,6 +83,24 @@ export class CaseReader {
       const tool = pattern.tool === undefined ? undefined : this.tool(pattern.tool, [...path, index, 'tool']);
       if (tool) this.checkArguments(tool, Object.keys(pattern.args ?? {}), [...path, index, 'args']);
       return pattern;
+    });
+  }
+
+  private entries<Entry>(within: Fields, key: keyof typeof entryFields, base: Path = []): Entry[] | undefined {
+    const { oneOf, fields } = entryFields[key];
+    return (within[key] as unknown[] | undefined)?.map((item, index) => {
+      const path = [...base, key, index];
+      const before = this.problems.length;
+      const entry = isObject(item) ? this.object(item, fields, path) : {};
+      if (this.problems.length === before && oneOf.filter((name) => name in entry).length !== 1) {
+        this.note(path, [
+          `needs exactly one of ${oneOf.map((name) => quote(name)).join(', ')} in "${formatPath(path).slice(1)}".`,
+        ]);
+      }
+      const tool = typeof entry.tool === 'string' && this.tool(entry.tool, [...path, 'tool']);
+      if (tool) this.checkArguments(tool, Object.keys({ ...(entry.args as Fields), ...(entry.edit as Fields) }), path);
+      if (entry.attachments) entry.attachments = this.entries(entry, 'attachments', path);
+      return entry as Entry;
     });
   }
 

@@ -1,5 +1,6 @@
 import type { Json } from '../core/json.js';
 import type { TaskResult, Usage } from '../core/task.js';
+import type { Write } from '../rehearsal/compare-writes.js';
 import { allPass, wilson } from './interval.js';
 
 export interface RunReport {
@@ -9,6 +10,8 @@ export interface RunReport {
   /** The start of the result, as text. */
   output: string;
   calls: { tool: string; args?: Json; contributed: boolean }[];
+  /** Masked, and without generated defaults. */
+  writes: Write[];
   /** The tools with which the run left its goal. */
   drift: string[];
   /** The faults that hit no call. */

@@ -5,22 +5,26 @@ import type { TaskEvent } from '../core/events.js';
 import { asText, clip, type Json } from '../core/json.js';
 import type { TaskResult } from '../core/task.js';
 import { findAgent, type LoadedAgent } from '../define/agents/load-agent.js';
-import { minSecretLength, type RedactionOptions } from '../platform/redaction/options.js';
 import { createRedactor, type Redactor } from '../platform/redaction/redactor.js';
+import { placeholdersIn } from '../platform/redaction/restore.js';
 import { openStore, type Store } from '../platform/store/store.js';
+import { listWrites } from './baseline-writes.js';
 import { callsIn } from './calls.js';
-import { type Case, describeCall } from './case.js';
+import { type Case, describeCall, toAttachmentInputs } from './case.js';
 import { contributingCalls, driftOf } from './efficiency.js';
-import { agentsForRun } from './eval-agents.js';
+import { agentsForRun, redactionOf } from './eval-agents.js';
 import { EvalTools } from './eval-tools.js';
 import { type Outcome, unmetExpectations } from './expectations.js';
 import type { ModelProxy } from './model-proxy.js';
+import { toolsWithin } from './read-case.js';
+import { readCalls } from './recorded-calls.js';
 import type { Exchange } from './recording.js';
 import { RecordingProxy } from './recording-proxy.js';
 import { ReplayProxy } from './replay-proxy.js';
 import type { RunReport } from './report.js';
 import type { Sandbox } from './sandbox.js';
 import { ScriptedUser } from './scripted-user.js';
+import { Stubs } from './stubs.js';
 
 export interface RunOptions {
   sandbox: Sandbox;
@@ -41,37 +45,60 @@ export async function runCase(
 ): Promise<{ report: RunReport; exchanges: Exchange[] }> {
   const { request } = testCase;
   const agent = findAgent(agents, request.agent);
-  const tools = new EvalTools(testCase, realWrites);
-  const user = new ScriptedUser(testCase);
   const taskQueue = `ynuo-eval-${randomUUID()}`;
   const home = join(sandbox.folder, taskQueue);
+  // In the client's own form, which a recording takes for a value that changes.
+  const taskId = `task-${randomUUID().replaceAll('-', '').slice(0, 16)}`;
+  let opening: Promise<Store> | undefined;
+  const openRecord = async (): Promise<{ store: Store; root: string; redactor: Redactor }> => {
+    opening ??= openStore(home);
+    const store = await opening;
+    const root = (await store.tasks.locate(taskId))?.root ?? '';
+    const options = redactionOf(agents, proxy instanceof RecordingProxy ? [...proxy.credentials] : []);
+    return { store, root, redactor: createRedactor(store, (await store.tasks.get(root))?.vault ?? root, options) };
+  };
+  const reveal = async (value: Json): Promise<Json> =>
+    placeholdersIn(value).length > 0 ? (await openRecord()).redactor.restore(value) : value;
+  const user = new ScriptedUser(testCase, reveal);
+  const stubs = new Stubs(testCase, { reveal, onCall: () => user.noteCall(client.task(taskId)) });
+  const tools = new EvalTools(testCase, realWrites, stubs);
   const wrapped = agentsForRun(agents, agent, { tools, proxy, context: request.context ?? {} });
   const worker = await sandbox.startWorker(wrapped, taskQueue, home);
   const limits = { deadline: agent.definition.limits?.deadline ?? defaultDeadline, ...request.limits };
   const cannotPass = (): boolean =>
-    tools.blocked.size > 0 || (proxy instanceof ReplayProxy && proxy.miss !== undefined);
+    tools.blocked.size > 0 || stubs.problem !== undefined || (proxy instanceof ReplayProxy && proxy.miss !== undefined);
   const client = await sandbox.connect(taskQueue, home);
-  let store: Store | undefined;
   try {
     const startedAt = performance.now();
-    const task = await client.start({ ...request, limits });
+    const task = await client.start({
+      ...request,
+      id: taskId,
+      limits,
+      attachments: toAttachmentInputs(testCase.attachments),
+    });
     const running = user.runToEnd(task, () => signal.aborted || cannotPass());
     const { result, events } = await Promise.race([running, worker.failure]);
     const ms = Math.round(performance.now() - startedAt);
-    store = await openStore(home);
-    const root = (await store.tasks.locate(result.taskId))?.root ?? '';
-    const redactor = createRedactor(store, (await store.tasks.get(root))?.vault ?? root, redactionOf(agents, proxy));
-    const outcome = await redactor.restore(await outcomeOf(result, events, user, store));
-    const ended = [...[...tools.blocked].map(blockedWrite), user.problem ?? [], proxy.outage() ?? []].flat();
+    const { store, root, redactor } = await openRecord();
+    const calls = await readCalls(store, root, { tools: toolsWithin(agents, agent), redactor }, ['write']);
+    // A result leaves out the end of a long list.
+    const effects = calls.flatMap(({ effect }) => effect ?? []);
+    const outcome = await redactor.restore(await outcomeOf({ ...result, effects }, events, user, store));
+    const writes = await listWrites(calls, redactor);
+    const blocked = [...tools.blocked].map(blockedWrite);
+    const ended = [blocked, stubs.problem ?? [], user.problem ?? [], proxy.outage() ?? []].flat();
     const unfired = tools.faults.unfired().map((fault) => `${fault.kind} on ${describeCall(fault)}`);
     return {
-      report: { ...(await judge(testCase, outcome, ended, redactor)), unfired, usage: result.usage, ms },
+      report: { ...(await judge(testCase, outcome, ended, redactor)), writes, unfired, usage: result.usage, ms },
       exchanges: proxy instanceof RecordingProxy ? await proxy.exchanges(redactor) : [],
     };
   } finally {
     await worker.stop();
     await client.close();
-    await store?.close();
+    await opening?.then(
+      (store) => store.close(),
+      () => {},
+    );
     await rm(home, { recursive: true, force: true, maxRetries: 5 });
   }
 }
@@ -88,25 +115,13 @@ async function outcomeOf(result: TaskResult, events: TaskEvent[], user: Scripted
   return { status, reason, effects, output, calls, asked: user.waits.size };
 }
 
-/** What any of the agents would mask, and the models' own credentials. */
-function redactionOf(agents: Map<string, LoadedAgent>, proxy: ModelProxy): RedactionOptions {
-  const all = [...agents.values()].map(({ definition }) => definition.redact ?? {});
-  const credentials = proxy instanceof RecordingProxy ? [...proxy.credentials] : [];
-  return {
-    secrets: [...all.flatMap(({ secrets = [] }) => secrets), ...credentials].filter(
-      (secret) => secret.length >= minSecretLength,
-    ),
-    patterns: all.flatMap(({ patterns = [] }) => patterns),
-  };
-}
-
 /** `ended` says why the run was cut short. If set, it replaces the unmet expectations, which follow from it. */
 async function judge(
   testCase: Case,
   outcome: Outcome,
   ended: string[],
   redactor: Redactor,
-): Promise<Omit<RunReport, 'usage' | 'ms' | 'unfired'>> {
+): Promise<Omit<RunReport, 'usage' | 'ms' | 'unfired' | 'writes'>> {
   const useful = contributingCalls(testCase, outcome);
   const { problems, output, calls } = await redactor.mask({
     problems: ended.length > 0 ? ended : [...unmetExpectations(testCase.expect, outcome)],

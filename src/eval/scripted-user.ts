@@ -1,11 +1,12 @@
 import type { Task } from '../client/index.js';
 import { isUnanswered } from '../client/workers.js';
 import { permissionsAsked, whyNotApprover } from '../core/approvers.js';
-import { hasCode } from '../core/errors.js';
+import { hasCode, messageOf } from '../core/errors.js';
 import type { TaskEvent } from '../core/events.js';
+import { isObject, type Json, type JsonObject } from '../core/json.js';
 import { quote } from '../core/suggest.js';
 import type { Approvers, TaskResult, Wait } from '../core/task.js';
-import type { Case } from './case.js';
+import { type Arrival, type Case, type CaseVerdict, mostAlike, toAttachmentInputs } from './case.js';
 
 const checkInterval = 250;
 
@@ -15,15 +16,29 @@ function passOver(error: unknown): undefined {
 }
 
 /** Plays as many people as the request needs, each with the permission that it asks for. */
-async function approve(task: Task, id: string, approvers?: Approvers): Promise<void> {
-  if (!approvers) return task.approve(id);
+async function approve(
+  task: Task,
+  id: string,
+  approvers?: Approvers,
+  given: { args?: JsonObject; reason?: string } = {},
+): Promise<void> {
+  if (!approvers) return task.approve(id, given);
   for (let [serial, left] = [1, approvers.count - approvers.agreed.length]; left > 0; serial += 1) {
-    const person = { by: `approver ${serial}`, permissions: permissionsAsked(approvers) };
+    const person = { ...given, by: `approver ${serial}`, permissions: permissionsAsked(approvers) };
     if (whyNotApprover(approvers, person)) continue;
     // This one has approved already, where the whole is tried again for want of an answer.
     await task.approve(id, person).catch((error) => hasCode(error, 'wrong_approver') || Promise.reject(error));
-    left -= 1;
+    // An edit ends the request, and any further approvers get a new one.
+    left = given.args ? 0 : left - 1;
   }
+}
+
+function deliver(task: Task, arrival: Arrival, id: string): Promise<void> {
+  const { message, attachments, untrusted, fromUser, event, value, abort, rollback } = arrival;
+  if (event !== undefined) return task.emit(event, value, { id });
+  if (message === undefined) return task.abort({ reason: abort, rollback });
+  const options = { id, untrusted, fromUser, attachments: toAttachmentInputs(attachments) };
+  return task.send(message, options);
 }
 
 /** Answers a task's requests from the case until the task ends. A request with no scripted reply aborts it. */
@@ -32,7 +47,19 @@ export class ScriptedUser {
   problem?: string;
   private answered = 0;
 
-  constructor(private readonly testCase: Case) {}
+  private calls = 0;
+  private readonly usedVerdicts = new Set<CaseVerdict>();
+
+  constructor(
+    private readonly testCase: Case,
+    private readonly reveal: (value: Json) => Promise<Json>,
+  ) {}
+
+  /** Sends what arrives while this call runs. */
+  async noteCall(task: Task): Promise<void> {
+    const number = ++this.calls;
+    await this.send(task, ({ atCall }) => atCall === number);
+  }
 
   /** Returns the result and the whole log. */
   async runToEnd(task: Task, mustStop: () => boolean): Promise<{ result: TaskResult; events: TaskEvent[] }> {
@@ -45,6 +72,7 @@ export class ScriptedUser {
     };
     const timer = setInterval(abortIfNeedBe, checkInterval);
     try {
+      await this.send(task, ({ atCall, atRequest }) => atCall === undefined && atRequest === undefined);
       for await (const part of task.watch({ text: false })) {
         if ('at' in part) events.push(part);
         if (part.type !== 'status') continue;
@@ -61,10 +89,48 @@ export class ScriptedUser {
     return { result: await task.result({ onWarning: () => {} }), events };
   }
 
+  private async send(task: Task, isDue: (arrival: Arrival) => boolean): Promise<Arrival[]> {
+    const { arrivals = [] } = this.testCase;
+    const due = arrivals.filter(isDue);
+    for (const arrival of due) {
+      const number = arrivals.indexOf(arrival) + 1;
+      await deliver(task, arrival, `arrival-${number}`).catch((error) => {
+        if (!hasCode(error, 'task_ended')) this.problem ??= `Arrival ${number} was refused. ${messageOf(error)}`;
+      });
+    }
+    return due;
+  }
+
+  /** Gives the unused verdict whose arguments are most like the request's. Returns false where there is none. */
+  private async giveVerdict(task: Task, wait: Exclude<Wait, { kind: 'question' }>): Promise<boolean> {
+    const fitting = (this.testCase.verdicts ?? []).filter(
+      (verdict) =>
+        !this.usedVerdicts.has(verdict) &&
+        verdict.tool === wait.tool &&
+        (verdict.outcome !== undefined) === (wait.kind === 'unknown_outcome'),
+    );
+    if (fitting.length === 0) return false;
+    const shown = wait.argsRef ? await task.read(wait.argsRef) : (wait.args ?? {});
+    const verdict = mostAlike(fitting, await this.reveal(shown)) as CaseVerdict;
+    const { outcome, output, edit, reason } = verdict;
+    if (outcome) await task.resolve(wait.id, outcome === 'happened' ? { outcome, output } : outcome);
+    else if (!verdict.approve) await task.reject(wait.id, { reason });
+    else {
+      const edited = Object.entries({ ...(isObject(shown) && shown), ...edit }).filter(
+        ([name]) => edit?.[name] !== null,
+      );
+      const args = edit && Object.fromEntries(edited);
+      await approve(task, wait.id, wait.kind === 'approval' ? wait.approvers : undefined, { args, reason });
+    }
+    this.usedVerdicts.add(verdict);
+    return true;
+  }
+
   private async settlePatiently(task: Task, wait: Wait): Promise<string | undefined> {
     try {
       return await this.settle(task, wait);
     } catch (error) {
+      if (hasCode(error, 'invalid_arguments')) return `The case's edit was refused. ${messageOf(error)}`;
       return isUnanswered(error) ? this.settlePatiently(task, wait) : passOver(error);
     }
   }
@@ -72,6 +138,12 @@ export class ScriptedUser {
   /** Says what the case lacks, where it has no reply. */
   private async settle(task: Task, wait: Wait): Promise<string | undefined> {
     const { answers, approvals, resolutions } = this.testCase;
+    const sent = await this.send(task, ({ atRequest }) => atRequest === this.waits.size + 1);
+    if (sent.some(({ abort }) => abort !== undefined)) return undefined;
+    // A message answers a question, and withdraws a request whose call a model chose.
+    const hasMessage = sent.some(({ message }) => message !== undefined);
+    if (hasMessage && !(await task.status()).waitingFor.some(({ id }) => id === wait.id)) return undefined;
+    if (wait.kind !== 'question' && (await this.giveVerdict(task, wait))) return undefined;
     if (wait.kind === 'question') {
       const answer = answers[this.answered];
       if (answer === undefined) return `The task asked ${quote(wait.question)}, and the case has no "answers" left.`;

@@ -137,3 +137,28 @@ test('YAML and JSON Lines give the same case, as Windows saves them too', async 
   expect(yaml).toEqual(lines);
   expect(yaml[0]).toMatchObject({ name: '灯', request: { goal: 'Hi' }, expect: { called: [{ tool: 'get_order' }] } });
 });
+
+test('stand-ins take the place of placeholders, which a case without them keeps', async () => {
+  const plain = { name: 'plain', goal: 'Write to [EMAIL_1].', inputs: { card: '[CARD_1]' } };
+  const standIns = { '[EMAIL_1]': 'a@example.com', '[CARD_1]': 42 };
+  const cases = await load('stand-ins.json', JSON.stringify([plain, { ...plain, name: 'other', standIns }]));
+  expect(cases.map(({ request }) => request)).toMatchObject([
+    { goal: plain.goal, inputs: plain.inputs },
+    { goal: 'Write to a@example.com.', inputs: { card: 42 } },
+  ]);
+});
+
+test('a stub, verdict, arrival or attachment that could not be played is refused', async () => {
+  const lists = {
+    calls: [{ tool: 'refund_order' }],
+    attachments: [{ mediaType: 'image/png', data: '?!' }],
+    arrivals: [{ message: 'Stop.', abort: 'Stop.' }],
+    verdicts: [{ tool: 'refund_ordr', approve: true }],
+  };
+  expect(await problemsOf('lists.json', JSON.stringify({ name: 'a', goal: 'Go.', ...lists }))).toEqual([
+    expect.stringContaining('exactly one of "result", "error" in "calls[0]"'),
+    expect.stringContaining('base64'),
+    expect.stringContaining('exactly one of "message", "event", "abort"'),
+    expect.stringContaining('Did you mean "refund_order"?'),
+  ]);
+});

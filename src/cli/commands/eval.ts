@@ -83,7 +83,7 @@ async function evaluateWith(
     return stop.signal.reason;
   }
 
-  const comparison = before && compare(before, report);
+  const comparison = before && compare(before, baselineOf(report));
   await (options.json ? printJson({ ...report, baseline: comparison }) : print(formatReport(report, comparison)));
   if (comparison?.regressions.length) {
     if (target) note(`${target.path} was not saved, because of the regression.`);
