@@ -51,7 +51,9 @@ function declareSteering(
     .option('--task-queue <name>', 'the open tasks on this queue')
     .addOption(new Option('--all', 'every open task of the namespace').conflicts([...filters]))
     .option('--yes', "don't ask before steering those")
+    .addOption(byOption)
     .action(async (id: Word, options: SteeringOptions) => {
+      options.by ??= currentUser();
       const hasFilter = options.all === true || filters.some((name) => options[name] !== undefined);
       if (hasFilter === (id !== undefined)) {
         const choices = '--agent, --principal, --session, --task-queue or --all';
@@ -65,7 +67,8 @@ function declareSteering(
 export const taskCommands: Command[] = [
   declareCommand('replan <task> [reason]', "revise a task's unfinished steps")
     .option('--plan <file>', 'steps to put in place of the pending ones')
-    .action(async (id: string, reason: Word, options: Options<'plan'>) => {
+    .addOption(byOption)
+    .action(async (id: string, reason: Word, options: Options<'plan' | 'by'>) => {
       if (!reason?.trim() && options.plan === undefined) {
         throw new YnuoError('bad_usage', 'Give a reason that says what should change, or the new steps with --plan.');
       }
@@ -76,7 +79,7 @@ export const taskCommands: Command[] = [
       }
       const task = await openTask(id, options);
       const replan = (check: boolean): Promise<void> =>
-        task.replan(reason ?? '', { plan: plan as Plan | undefined, check });
+        task.replan(reason ?? '', { plan: plan as Plan | undefined, check, by: options.by ?? currentUser() });
       try {
         await replan(true);
       } catch (error) {
@@ -151,23 +154,25 @@ export const taskCommands: Command[] = [
 
   declareCommand('emit <task> <event> [value]', 'send a task an outside event, with its value as JSON or text')
     .option('--id <id>', 'the same event and ID again count once')
-    .action(async (id: string, name: string, value: Word, options: Options<'id'>) => {
-      await (await openTask(id, options)).emit(name, value === undefined ? null : readValue(value), { id: options.id });
+    .addOption(byOption)
+    .action(async (id: string, name: string, value: Word, options: Options<'id' | 'by'>) => {
+      const sender = { id: options.id, by: options.by ?? currentUser() };
+      await (await openTask(id, options)).emit(name, value === undefined ? null : readValue(value), sender);
       note('Sent. The task keeps it until a step takes it.');
     }),
 
-  declareSteering('pause', 'start no more steps', async (task) => {
-    await task.pause();
+  declareSteering('pause', 'start no more steps', async (task, { by }) => {
+    await task.pause({ by });
     note(`Paused ${task.id}. Calls in flight will finish.`);
   }),
 
-  declareSteering('resume', 'go on after a pause', async (task) => {
-    await task.resume();
+  declareSteering('resume', 'go on after a pause', async (task, { by }) => {
+    await task.resume({ by });
     note(`Resumed ${task.id}.`);
   }),
 
-  declareSteering('abort', 'end a task and undo its writes', async (task, { keepWrites, reason }) => {
-    await task.abort({ rollback: !keepWrites, reason });
+  declareSteering('abort', 'end a task and undo its writes', async (task, { keepWrites, reason, by }) => {
+    await task.abort({ rollback: !keepWrites, reason, by });
     const { warning } = await task.status();
     if (warning && !holdsCalls(warning)) return note(`The abort is kept for the next worker. ${warning.message}`);
     const { describeEnding } = await import('./output/result.js');

@@ -5,6 +5,7 @@ import {
   WorkflowNotFoundError,
   WorkflowUpdateFailedError,
 } from '@temporalio/client';
+import { argumentsOf } from '../core/command-fields.js';
 import type { CommandName } from '../core/commands.js';
 import { hasCode, YnuoError } from '../core/errors.js';
 import type { Json } from '../core/json.js';
@@ -61,7 +62,9 @@ export class CommandSender {
   /** Temporal stores a signal, so it needs no running worker. */
   async signal(name: CommandName, argument: object): Promise<void> {
     await this.describeOpen();
-    await this.#translateErrors(this.#client.workflow.getHandle(this.id).signal(name, argument));
+    await this.#translateErrors(
+      this.#client.workflow.getHandle(this.id).signal<object[]>(name, ...argumentsOf(name, argument)),
+    );
   }
 
   async update(

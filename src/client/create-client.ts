@@ -1,5 +1,6 @@
 import { Client, type ClientOptions } from '@temporalio/client';
 import type { AttachmentInput } from '../core/attachments.js';
+import type { AuditEntry, CallTrace } from '../core/contracts/audit.js';
 import type { SendRequest, SessionKey, SessionMessage } from '../core/conversation.js';
 import { YnuoError } from '../core/errors.js';
 import { anything, checkOptions, describeValue, filledText, object } from '../core/fields.js';
@@ -14,6 +15,7 @@ import type { Parsed } from '../define/tools/tool.js';
 import type { Schema } from '../platform/schemas/schema.js';
 import { openConnection } from '../server/connection.js';
 import { locateServer, uiUrlSetting } from '../server/locate.js';
+import { type AuditOptions, readAudit } from './audit.js';
 import { connectionField } from './connection.js';
 import { type RuleControls, ruleControls } from './controls.js';
 import { loadConverters } from './converters.js';
@@ -99,6 +101,10 @@ export interface YnuoClient extends RuleControls {
   task<Output = Json>(id: string): Task<Output>;
   /** Tasks that have not been pruned, without the sub-agents' own. Open ones come first, then the latest. */
   list(options?: ListOptions): AsyncIterable<TaskSummary>;
+  /** Attempts, refusals, verdicts, commands and halts, oldest first, for as long as the store keeps them. */
+  audit(options?: AuditOptions): AsyncIterable<AuditEntry>;
+  /** From one call to its request, its values' sources, its approvers, and the version, instructions and model behind it. */
+  traceCall(requestId: string, options?: { taskQueue?: string }): Promise<CallTrace>;
   /** What tasks have spent, pruned ones too. A sub-agent's calls count for its root task, and for that task's agent. */
   usage(options?: UsageOptions): Promise<UsageTotals>;
   /** Removes all that the store and Temporal hold about the principal with this ID. Refuses while they have open tasks. */
@@ -159,6 +165,17 @@ export async function createClient(options: CreateClientOptions = {}): Promise<Y
     async *list(filter = {}) {
       checkMethodOptions('list', filter);
       yield* listTasks(records, { ...filter, agent: nameOf(filter.agent) });
+    },
+    async *audit(filter = {}) {
+      checkMethodOptions('audit', filter);
+      const read = await records.ofQueue(filter.taskQueue ?? records.taskQueue);
+      yield* readAudit(read, { ...filter, agent: nameOf(filter.agent) });
+    },
+    async traceCall(requestId, given = {}) {
+      checkMethodOptions('traceCall', given);
+      if (!filledText.test(requestId))
+        throw new YnuoError('invalid_options', `traceCall takes a request ID, not ${describeValue(requestId)}.`);
+      return (await records.ofQueue(given.taskQueue ?? records.taskQueue))('traceCall', { requestId });
     },
     async usage(given = {}) {
       checkMethodOptions('usage', given);

@@ -6,7 +6,7 @@ import { candidateRuns, isOneOf } from './find-runs.js';
 import { inParallel } from './in-parallel.js';
 import { findRun, listRuns, type Run, type RunId, readStart } from './list-runs.js';
 import { ownerOf } from './run-owner.js';
-import { subjectOf, subjectsOf } from './subjects.js';
+import { anyone, subjectOf, subjectsOf } from './subjects.js';
 
 export const requestsAtOnce = 8;
 
@@ -80,7 +80,9 @@ export class WorkflowFinder {
     await inParallel(listRuns(client, query, 500, serveWorkflowType), requestsAtOnce, async (run) => {
       if (!queues.has(run.taskQueue)) return;
       const subjects = await this.subjectsOfRun(run);
-      if (subjects?.some((subject) => wanted.has(subject))) theirs.push(foundRun(run));
+      // One that is still running is somebody else's to finish.
+      const mayHaveRead = subjects?.includes(anyone) && run.status.name !== 'RUNNING';
+      if (mayHaveRead || subjects?.some((subject) => wanted.has(subject))) theirs.push(foundRun(run));
       else if (!subjects && (await findRun(client, run.workflowId, run.runId))) this.unreadable.add(run.runId);
     });
     return theirs;

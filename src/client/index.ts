@@ -1,4 +1,5 @@
 export type { AttachmentInfo, AttachmentInput } from '../core/attachments.js';
+export type { AuditEntry, CallTrace } from '../core/contracts/audit.js';
 export type { CapUse, Halt, OperatorNote, Reservation, Reservations } from '../core/contracts/controls.js';
 export type { SessionMessage, StreamPart } from '../core/conversation.js';
 export { YnuoError } from '../core/errors.js';
@@ -19,6 +20,7 @@ export type {
   Wait,
 } from '../core/task.js';
 export type { EraseResult, UsageTotals } from '../core/tenants.js';
+export type { AuditOptions } from './audit.js';
 export type { HaltOptions, ReservationFilter, RuleControls } from './controls.js';
 export {
   type CreateClientOptions,
@@ -31,4 +33,12 @@ export {
   type YnuoClient,
 } from './create-client.js';
 export type { TaskSummary } from './list-tasks.js';
-export type { RerunOptions, ResultOptions, Task, UnmaskOptions, VerdictOptions, WatchedPart } from './task.js';
+export type {
+  RerunOptions,
+  ResultOptions,
+  SenderOptions,
+  Task,
+  UnmaskOptions,
+  VerdictOptions,
+  WatchedPart,
+} from './task.js';

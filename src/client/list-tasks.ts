@@ -1,12 +1,13 @@
 // Temporal knows which tasks are open, and the store knows those that have ended, for as long as it keeps them.
 import type { WorkflowExecutionInfo } from '@temporalio/client';
 import type { RecordedTask } from '../core/contracts/record.js';
+import { hasLabels } from '../core/labels.js';
 import type { TaskState } from '../core/task.js';
 import { findDescription, hasBegun, isOpen, isRepeat, requestsInMemo, stateOf } from './describe.js';
 import { candidateRuns, isOneOf } from './find-runs.js';
 import { comesAfter, conditionAfter, cursorOf, cursorOfStored, placeInStore } from './list-cursor.js';
 import type { Reader, Records } from './records.js';
-import { ownerOf } from './run-owner.js';
+import { labelsOf, ownerOf } from './run-owner.js';
 import { isPolled } from './workers.js';
 
 export interface TaskSummary {
@@ -16,6 +17,7 @@ export interface TaskSummary {
   principal?: string;
   session?: string;
   goal?: string;
+  labels?: Record<string, string>;
   state: TaskState;
   /** It has an open request to a person, though other steps may be going on. */
   asks?: true;
@@ -31,6 +33,10 @@ export interface TaskFilter {
   principal?: string;
   agent?: string;
   session?: string;
+  /** Only tasks that have all of these. */
+  labels?: Record<string, string>;
+  /** Dry runs in place of real tasks. */
+  dryRun?: boolean;
   open?: boolean;
   taskQueue?: string;
   /** The `cursor` of the last task of the page before. */
@@ -93,11 +99,11 @@ async function* storedPages(
   filter: TaskFilter,
   read: Reader,
 ): AsyncGenerator<{ tasks: TaskSummary[]; last?: string }> {
-  const { principal, agent } = filter;
+  const { principal, agent, labels, dryRun } = filter;
   const limit = Math.min(filter.limit ?? rowsAtOnce, rowsAtOnce) + 1;
   for (let { after } = filter; ; ) {
     const place = after && !after.startsWith('open') ? placeInStore(after) : undefined;
-    const page = { namespace: records.namespace, principal, agent, after: place, limit };
+    const page = { namespace: records.namespace, principal, agent, labels, dryRun, after: place, limit };
     const signal = read.isDirect ? undefined : AbortSignal.timeout(timeForWorker);
     // The rest of the list needs no worker, so one that has just stopped must not fail it.
     const rows = await read('listTasks', page, signal).catch((error) => (signal?.aborted ? [] : Promise.reject(error)));
@@ -120,7 +126,7 @@ async function summariseStored(
   row: RecordedTask,
   isDirect: boolean,
 ): Promise<TaskSummary | undefined> {
-  const { taskId: id, agent, principal, session, goal, taskQueue, ending } = row;
+  const { taskId: id, agent, principal, session, goal, labels, taskQueue, ending } = row;
   const run = ending && isDirect ? undefined : await findDescription(records.temporal, id, ending?.runId);
   if (run && !(isDirect && run.status.name === 'COMPLETED')) return undefined;
   const state = ending?.status ?? (run ? 'done' : 'aborted');
@@ -134,6 +140,7 @@ async function summariseStored(
     principal,
     session,
     goal: goal || undefined,
+    labels,
     state,
     taskQueue,
     ...times,
@@ -161,14 +168,17 @@ async function* runs(
     const cursor = cursorOf(run);
     if ('controller' in memo || !fits(filter, { taskQueue, agent }) || (after && !comesAfter(cursor, after))) continue;
     if (isRepeat(run)) continue;
-    if (store && hasEnding(run, await store('findTask', { taskId: id }))) continue;
+    const stored = store ? await store('findTask', { taskId: id }) : null;
+    if (hasEnding(run, stored)) continue;
     // A reset leaves the run before it behind.
     if (store && !isOpen(run) && (await findDescription(records.temporal, id))?.runId !== run.runId) continue;
+    const { labels, dryRun = false } = stored ?? (await labelsOf(records.temporal, run));
+    if (dryRun !== (filter.dryRun ?? false) || !hasLabels(labels, filter.labels)) continue;
     const { principal, session } = (await ownerOf(records.temporal, run)) ?? {};
     if (!fits(filter, { principal, session })) continue;
     const times = { startedAt: run.startTime.toISOString(), endedAt: run.closeTime?.toISOString() };
     const asks = requestsInMemo(run).length > 0 && { asks: true as const };
-    yield { id, agent, principal, session, goal, state: stateOf(run), ...asks, taskQueue, ...times, cursor };
+    yield { id, agent, principal, session, goal, labels, state: stateOf(run), ...asks, taskQueue, ...times, cursor };
   }
 }
 

@@ -4,6 +4,7 @@ import { eventName } from '../core/decisions/outside-events.js';
 import { YnuoError } from '../core/errors.js';
 import * as is from '../core/fields.js';
 import { isObject } from '../core/json.js';
+import { labelProblems } from '../core/labels.js';
 import { ceilings } from '../core/limits.js';
 import { sizeProblem } from '../define/plans/check-size.js';
 import { cursorPattern } from './list-cursor.js';
@@ -38,7 +39,17 @@ const methodOptions = {
     taskQueue: is.filledText,
     dataConverter: is.object,
   },
-  list: { open: is.flag, ...owner, session: is.filledText, after: cursor, limit: is.wholeNumber(1) },
+  list: {
+    open: is.flag,
+    ...owner,
+    session: is.filledText,
+    labels: is.object,
+    dryRun: is.flag,
+    after: cursor,
+    limit: is.wholeNumber(1),
+  },
+  audit: { ...owner, agent, task: is.filledText, labels: is.object, tool: is.filledText, since: moment, until: moment },
+  traceCall: { taskQueue: is.filledText },
   waiting: owner,
   usage: { ...owner, since: moment, until: moment },
   erase: { principal: is.required(principal), taskQueue: is.filledText },
@@ -64,20 +75,22 @@ const methodOptions = {
 } satisfies Record<string, is.Fields>;
 
 const commandOptions = {
-  replan: { plan: is.object, check: is.flag },
-  abort: { rollback: is.flag, reason: is.text },
-  pause: {},
-  resume: {},
+  replan: { plan: is.object, check: is.flag, by: is.text },
+  abort: { rollback: is.flag, reason: is.text, by: is.text },
+  pause: { by: is.text },
+  resume: { by: is.text },
   approve: { ...verdict, args: is.object },
   reject: verdict,
-  message: { id: is.filledText, attachments: is.list },
-  event: { id: eventName },
+  message: { id: is.filledText, attachments: is.list, by: is.text },
+  event: { id: eventName, by: is.text },
   answer: { by: is.text },
   resolve: { outcome: is.required(is.oneOf('happened', 'absent', 'skip')), output: is.anything, by: is.text },
 } satisfies Record<string, is.Fields>;
 
 export function checkMethodOptions(method: keyof typeof methodOptions, options: unknown): void {
   is.checkOptions(method, options, methodOptions[method]);
+  const [problem] = labelProblems(isObject(options) && options.labels);
+  if (problem) throw new YnuoError('invalid_options', `The call of ${method} ${problem}`);
 }
 
 /** The command's one argument, from the caller's options and the method's other arguments. Throws `invalid_command`. */

@@ -1,7 +1,9 @@
 // Whose task a run is. Ynuo's client says so in the memo. For other runs, such as those of 0.1.0, the input tells.
 import type { Client, WorkflowExecutionInfo } from '@temporalio/client';
+import type { RecordedTask } from '../core/contracts/record.js';
 import type { State } from '../core/state.js';
 import type { TaskRequest } from '../core/task.js';
+import { checkRequest } from '../define/plans/check-request.js';
 import { findRun, readStart } from './list-runs.js';
 
 export interface RunOwner {
@@ -45,6 +47,35 @@ export async function ownerOf(
   const inherited = (source && (await ownerOf(client, source, { withSession, sources: sources + 1 }))) ?? stated;
   if (!inherited && own.principal === undefined) return undefined;
   return { principal: own.principal ?? (stated ?? inherited)?.principal, session: own.session ?? inherited?.session };
+}
+
+/** For a run that the store doesn't show. Ynuo's client says in the memo whether its input is worth reading. */
+export async function labelsOf(
+  client: Client,
+  run: Run,
+  sources = 0,
+): Promise<Pick<RecordedTask, 'labels' | 'dryRun'>> {
+  const { hasLabels, dryRun, session } = run.memo ?? {};
+  const stated = { dryRun: dryRun ? (true as const) : undefined };
+  if (session !== undefined && !hasLabels) return stated;
+  const start = await readStart(client, run);
+  const first = start?.isContinued ? await readStart(client, { ...run, runId: start.firstRunId }) : start;
+  const request = checked(first?.args[0]);
+  const source = request.rerun && sources < maxSources ? await findRun(client, request.rerun.of) : undefined;
+  const inherited = source && (await labelsOf(client, source, sources + 1));
+  return {
+    labels: request.labels ?? inherited?.labels,
+    dryRun: (request.dryRun ?? stated.dryRun ?? inherited?.dryRun) ? true : undefined,
+  };
+}
+
+/** A plain Temporal client may have sent anything. */
+function checked(request: unknown): TaskRequest {
+  try {
+    return checkRequest(request);
+  } catch {
+    return {};
+  }
 }
 
 export async function principalOf(client: Client, run: Run): Promise<string | undefined> {

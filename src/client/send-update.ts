@@ -8,6 +8,7 @@ import {
   WorkflowUpdateFailedError,
   type WorkflowUpdateHandle,
 } from '@temporalio/client';
+import { argumentsOf } from '../core/command-fields.js';
 import { hasCode } from '../core/errors.js';
 import { failedPrecondition, grpcCodeOf, retryWhileOverloaded } from './outages.js';
 import { stalledError, watchForStall } from './stalls.js';
@@ -23,7 +24,7 @@ const timeToGiveUp = 10_000;
 export async function sendUpdate(client: Client, run: Run, name: string, argument: object): Promise<void> {
   await requirePoller(client, run.taskQueue);
   try {
-    const args = [argument, { notAfter: Date.now() + timeToAccept }];
+    const args = argumentsOf(name, argument, { notAfter: Date.now() + timeToAccept });
     const accepted = await acceptOrGiveUp(client, run, () => startUpdate(client, run, name, args));
     await retryWhileOverloaded(accepted.result);
   } catch (error) {
@@ -37,7 +38,7 @@ export async function sendUpdate(client: Client, run: Run, name: string, argumen
 async function sendForGood(client: Client, run: Run, name: string, argument: object): Promise<unknown> {
   for (const updateId = randomUUID(); ; await sleep(1_000)) {
     try {
-      const accepted = await startUpdate(client, run, name, [argument], updateId);
+      const accepted = await startUpdate(client, run, name, argumentsOf(name, argument), updateId);
       return await retryWhileOverloaded(accepted.result);
     } catch (error) {
       if (grpcCodeOf(error) !== failedPrecondition) throw error;

@@ -45,6 +45,7 @@ export const sendFields: is.Fields = {
   mode: is.anything,
   limits: is.anything,
   approvePlan: is.anything,
+  labels: is.anything,
   untrusted: is.anything,
   fromUser: is.anything,
   attachments: is.anything,

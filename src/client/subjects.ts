@@ -23,7 +23,12 @@ export function subjectsOf(input: unknown): string[] {
   ];
 }
 
-export function memoAbout(input: unknown): { about: string[] } | undefined {
+/** Stands for whomever a read may find, where its input names nobody. */
+export const anyone = 'anyone';
+const searches = ['listTasks', 'readAudit', 'traceCall'];
+
+export function memoAbout(input: unknown, activity = ''): { about: string[] } | undefined {
   const about = subjectsOf(input);
+  if (about.length === 0 && searches.includes(activity)) return { about: [anyone] };
   return about.length <= maxInMemo ? { about } : undefined;
 }

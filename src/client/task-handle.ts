@@ -25,7 +25,15 @@ import { awaitResult } from './result.js';
 import { principalOf } from './run-owner.js';
 import { type Started, startTask } from './start.js';
 import { openRequests, readStatus } from './status.js';
-import type { RerunOptions, ResultOptions, Task, UnmaskOptions, VerdictOptions, WatchedPart } from './task.js';
+import type {
+  RerunOptions,
+  ResultOptions,
+  SenderOptions,
+  Task,
+  UnmaskOptions,
+  VerdictOptions,
+  WatchedPart,
+} from './task.js';
 import { maskFrom, originalsOf, unmaskFrom } from './unmask.js';
 import { isPolled, isUnanswered, noWorkerError, readViaWorker } from './workers.js';
 
@@ -99,27 +107,27 @@ export class TaskHandle<Output = Json> implements Task<Output> {
     }
   }
 
-  async replan(reason: string, options?: { plan?: Plan; check?: boolean }): Promise<void> {
+  async replan(reason: string, options?: SenderOptions & { plan?: Plan; check?: boolean }): Promise<void> {
     commandArgument('replan', options, { reason });
     if (typeof reason !== 'string' || (reason.trim() === '' && !options?.plan)) {
       throw new YnuoError('invalid_command', 'A replan needs a reason: text that says what should change.');
     }
-    const argument = { reason, plan: options?.plan };
+    const argument = { reason, plan: options?.plan, by: options?.by };
     await (options?.check
       ? this.#commands.update('replan', undefined, argument)
       : this.#commands.signal('replan', argument));
   }
 
-  async abort(options?: { rollback?: boolean; reason?: string }): Promise<void> {
+  async abort(options?: SenderOptions & { rollback?: boolean; reason?: string }): Promise<void> {
     await this.#commands.signal('abort', commandArgument('abort', options));
   }
 
-  pause(none?: unknown): Promise<void> {
-    return this.#commands.update('pause', none);
+  pause(options?: SenderOptions): Promise<void> {
+    return this.#commands.update('pause', options);
   }
 
-  resume(none?: unknown): Promise<void> {
-    return this.#commands.update('resume', none);
+  resume(options?: SenderOptions): Promise<void> {
+    return this.#commands.update('resume', options);
   }
 
   async approve(id: string, options?: VerdictOptions & { args?: JsonObject }): Promise<void> {
@@ -144,10 +152,10 @@ export class TaskHandle<Output = Json> implements Task<Output> {
     return this.#commands.settle('resolve', typeof outcome === 'string' ? { outcome } : outcome, { id });
   }
 
-  async emit(name: string, value: Json = null, options?: { id?: string }): Promise<void> {
+  async emit(name: string, value: Json = null, options?: SenderOptions & { id?: string }): Promise<void> {
     // With an ID, a signal that the connection repeats counts once.
     const event = readEvent({ ...commandArgument('event', options, { name, value }), id: options?.id ?? randomUUID() });
-    await this.#commands.signal('event', event);
+    await this.#commands.signal('event', { ...event, by: options?.by });
   }
 
   async *events(options: { after?: number; signal?: AbortSignal } = {}): AsyncGenerator<TaskEvent> {
@@ -166,7 +174,7 @@ export class TaskHandle<Output = Json> implements Task<Output> {
     yield* this.#confirmed(watchTask(this.#records, this.id, { text, signal }), signal);
   }
 
-  async send(text: string, options?: { id?: string; attachments?: AttachmentInput[] }): Promise<void> {
+  async send(text: string, options?: SenderOptions & { id?: string; attachments?: AttachmentInput[] }): Promise<void> {
     if (options?.attachments === undefined) return this.#commands.update('message', options, { text });
     const files = checkAttachments(options.attachments);
     const message = { ...options, id: options.id ?? randomUUID(), attachments: files.refs };

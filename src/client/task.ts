@@ -19,6 +19,11 @@ export interface ResultOptions extends UnmaskOptions {
   onWarning?(warning: Reason): void;
 }
 
+export interface SenderOptions {
+  /** Who sends the command, for the audit. */
+  by?: string;
+}
+
 export interface VerdictOptions {
   by?: string;
   /** Those that `by` holds, as your own sign-in says. A request may demand one of its approvers. */
@@ -47,12 +52,12 @@ export interface Task<Output = Json> {
    * Revises the unfinished steps at the next step boundary. With `plan`, its steps replace them and no model is needed.
    * With `check`, it needs a worker, and throws where the checks refuse the replan.
    */
-  replan(reason: string, options?: { plan?: Plan; check?: boolean }): Promise<void>;
+  replan(reason: string, options?: SenderOptions & { plan?: Plan; check?: boolean }): Promise<void>;
   /** Ends the task. Completed writes are undone unless `rollback` is false. */
-  abort(options?: { rollback?: boolean; reason?: string }): Promise<void>;
+  abort(options?: SenderOptions & { rollback?: boolean; reason?: string }): Promise<void>;
   /** Running calls finish, and nothing new starts until `resume`. */
-  pause(): Promise<void>;
-  resume(): Promise<void>;
+  pause(options?: SenderOptions): Promise<void>;
+  resume(options?: SenderOptions): Promise<void>;
   /** With `args`, the call runs with these arguments in place of all its own. */
   approve<Args>(id: string, options?: VerdictOptions & { args?: JsonObjectLike<Args> }): Promise<void>;
   reject(id: string, options?: VerdictOptions): Promise<void>;
@@ -62,9 +67,9 @@ export interface Task<Output = Json> {
     outcome: (Resolution<JsonLike<Value>> & { by?: string }) | Resolution['outcome'],
   ): Promise<void>;
   /** Sends an outside event, which is kept until a step or call takes it. One name and `id` count once. It needs no worker. */
-  emit<Value>(name: string, value?: JsonLike<Value>, options?: { id?: string }): Promise<void>;
+  emit<Value>(name: string, value?: JsonLike<Value>, options?: SenderOptions & { id?: string }): Promise<void>;
   /** Gives the task a user's message. Once this has returned, no write that was chosen without it is made. */
-  send(text: string, options?: { id?: string; attachments?: AttachmentInput[] }): Promise<void>;
+  send(text: string, options?: SenderOptions & { id?: string; attachments?: AttachmentInput[] }): Promise<void>;
   /** The task's events and the pieces of its answer, in one order, from the position `after` until the task ends. */
   stream(options?: { after?: number; signal?: AbortSignal }): AsyncGenerator<StreamPart>;
   /** As `stream` from the start, and the open task's status whenever that has changed. With `text: false`, no pieces. */

@@ -140,7 +140,7 @@ export async function readViaWorker<Name extends ServedActivity>(
     workflowTaskTimeout,
     taskQueue,
     args: [name, input],
-    memo: memoAbout(input),
+    memo: memoAbout(input, name),
     workflowExecutionTimeout: timeout + patience + 5_000,
   } satisfies WorkflowStartOptions;
   try {

@@ -19,3 +19,16 @@ export function refusalIfExpired([, options]: unknown[], now: number): Reason | 
   if (typeof notAfter !== 'number' || now <= notAfter) return undefined;
   return { code: 'expired', message: 'No worker took the command in time. Send it again.' };
 }
+
+export const verdictCommands = ['approve', 'reject', 'answer', 'resolve'];
+
+/** Ynuo's client names the sender in a second argument, since a run that has yet to be handed over refuses the field. */
+export function argumentsOf(name: string, argument: object, options: object = {}): object[] {
+  const { by, ...fields } = argument as Fields;
+  if (by !== undefined && !verdictCommands.includes(name)) return [fields, { ...options, by }];
+  return Object.keys(options).length > 0 ? [argument, options] : [argument];
+}
+
+export function senderOf(fields: Fields, [first, options]: unknown[]): string | undefined {
+  return optionalText(fields, 'by') ?? (isObject(first) && isObject(options) ? optionalText(options, 'by') : undefined);
+}

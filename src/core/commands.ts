@@ -1,7 +1,7 @@
 // The commands that a task takes. They come from any client in any language, so their shape is always checked.
 
 import { type AttachmentRef, attachmentRefs } from './attachments.js';
-import { type Fields, malformed, optionalText } from './command-fields.js';
+import { type Fields, malformed, optionalText, senderOf, verdictCommands } from './command-fields.js';
 import { checkRate, withCommand } from './command-rate.js';
 import { checkMessage } from './decisions/messages.js';
 import { readEvent } from './decisions/outside-events.js';
@@ -33,11 +33,16 @@ const withReason = (reason: string, options: unknown): Fields => ({ reason, 'sec
 const withId = (id: string, second: unknown): Fields => ({ ...(isObject(second) ? second : { outcome: second }), id });
 
 const commands = {
-  replan: { fields: ['reason', 'plan'], fromArguments: withReason, prepare: prepareReplan, rateLimited: true },
-  pause: { fields: [], fromArguments: () => ({}), prepare: (task) => preparePause(task, true), rateLimited: true },
-  resume: { fields: [], fromArguments: () => ({}), prepare: (task) => preparePause(task, false), rateLimited: true },
+  replan: { fields: ['reason', 'plan', 'by'], fromArguments: withReason, prepare: prepareReplan, rateLimited: true },
+  pause: { fields: ['by'], fromArguments: () => ({}), prepare: (task) => preparePause(task, true), rateLimited: true },
+  resume: {
+    fields: ['by'],
+    fromArguments: () => ({}),
+    prepare: (task) => preparePause(task, false),
+    rateLimited: true,
+  },
   // An ending task may still be waiting for a write, or undoing writes that its owner would keep.
-  abort: { fields: ['reason', 'rollback'], fromArguments: withReason, prepare: prepareAbort, whileEnding: true },
+  abort: { fields: ['reason', 'rollback', 'by'], fromArguments: withReason, prepare: prepareAbort, whileEnding: true },
   approve: {
     fields: ['id', 'by', 'permissions', 'reason', 'args'],
     fromArguments: withId,
@@ -59,14 +64,14 @@ const commands = {
     prepare: verdictCommand('unknown_outcome', readResolution),
   },
   message: {
-    fields: ['text', 'id', 'untrusted', 'fromUser', 'attachments'],
+    fields: ['text', 'id', 'untrusted', 'fromUser', 'attachments', 'by'],
     fromArguments: (text, options) => ({ ...(isObject(options) && options), text }),
     prepare: prepareMessage,
     rateLimited: true,
   },
   // An ending task may still learn from it what became of a write.
   event: {
-    fields: ['name', 'value', 'id'],
+    fields: ['name', 'value', 'id', 'by'],
     fromArguments: (name, value) => ({ name, value }),
     prepare: prepareEvent,
     whileEnding: true,
@@ -99,11 +104,21 @@ export function prepareCommand(task: TaskMachine, name: CommandName, args: unkno
   if (unknown !== undefined)
     throw malformed(`${name} has no option ${quote(unknown)}.${suggest(unknown, command.fields)}`);
   const apply = command.prepare(task, fields);
+  const by = senderOf(fields, args);
   return () => {
     if (command.rateLimited) countCommand(task);
     task.changed = true;
+    // A verdict has an entry of its own.
+    if (!verdictCommands.includes(name)) logCommand(task, name, fields, by);
     apply();
   };
+}
+
+function logCommand(task: TaskMachine, command: CommandName, fields: Fields, by?: string): void {
+  const [reason, name, id] = ['reason', 'name', 'id'].map((key) => optionalText(fields, key));
+  const rollback = command === 'abort' ? fields.rollback !== false : undefined;
+  const message = `${by ?? 'Somebody'} sent the command "${command}"${reason ? `: ${reason}` : '.'}`;
+  task.log('command', message, { data: { command, by: by ?? null, reason, rollback, name, id } });
 }
 
 export function endingMessage({ ending }: State): string {

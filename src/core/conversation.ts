@@ -24,14 +24,14 @@ export interface SessionKey {
 }
 
 /**
- * `mode`, `limits`, `approvePlan` and `trace` apply where the message starts a task. An open task takes it only with the
+ * `mode`, `limits`, `approvePlan`, `labels` and `trace` apply where the message starts a task. An open task takes it only with the
  * same permissions and `context`.
  */
 export interface SendRequest
   extends SessionKey,
     Pick<
       TaskRequest,
-      'context' | 'mode' | 'limits' | 'approvePlan' | 'untrusted' | 'fromUser' | 'attachments' | 'trace'
+      'context' | 'mode' | 'limits' | 'approvePlan' | 'labels' | 'untrusted' | 'fromUser' | 'attachments' | 'trace'
     > {
   text: string;
   /** The same ID twice in a session is one message. Default: a new one. */

@@ -65,6 +65,10 @@ export interface DecisionData extends Spending {
   observation: string;
   reason?: string;
   confidence?: number;
+  /** The agent's. */
+  version?: string;
+  /** Where a model decided: the agent's instructions, masked. */
+  instructionsRef?: string;
   item?: number;
   round?: number;
   /** For an answer: what the model, or a rule, says that it falls short of. */
@@ -79,8 +83,10 @@ export interface TaskData {
   path: string;
   /** In a session, the ID of the task's first message. Each later one has a `message` event. */
   messageId?: string;
+  /** The agent's. */
+  version?: string;
   template?: string;
-  /** The template's inputs, or `inputRef` where they are large. */
+  /** The inputs, or `inputRef` where they are large. */
   input?: Json;
   inputRef?: string;
 }
@@ -143,8 +149,12 @@ export interface VerdictData {
   /** Of the request. It is absent where that has expired. */
   id?: string;
   by?: string | null;
-  /** Of the call. */
+  /** These are the call's, as the request showed them. */
   requestId?: string;
+  tool?: string;
+  input?: Json;
+  inputRef?: string;
+  origins?: Origin[];
   reason?: string;
   detail?: string;
 }
@@ -175,7 +185,8 @@ export interface EventData {
   tool_call: CallData;
   tool_result: CallData;
   tool_outcome: CallData;
-  tool_refused: { tool: string; code: string; principal: string | null; item?: number };
+  tool_refused: Pick<CallData, 'tool' | 'item'> &
+    Pick<VerdictData, 'requestId' | 'input' | 'inputRef' | 'origins'> & { code: string; principal: string | null };
   rollback: { requestId: string; status: Effect['status'] };
   decision: DecisionData;
   model: Omit<Spending, 'modelCalls'> & { role: string; purpose: string; finishReason: string | null };
@@ -192,10 +203,15 @@ export interface EventData {
   /** The request takes no verdict any more. `open` counts those of the task that still do. */
   wait_closed: { id: string; open: number };
   approved: VerdictData & { editedTool?: string };
-  /** A refusal of a call has its `tool`, and a digest of that and its arguments. One of a plan has the tools of its writes. */
-  rejected: (VerdictData & { tool?: string; fingerprint?: string; planTools?: string[] }) | undefined;
+  /**
+   * A refusal of a call has a digest of its tool and arguments, and one of a plan the tools of its writes. A request
+   * that is `withdrawn` was overtaken by a message, and nobody has refused it.
+   */
+  rejected: (VerdictData & { fingerprint?: string; planTools?: string[]; withdrawn?: true }) | undefined;
   answered: VerdictData;
   resolved: VerdictData;
+  /** A command that is no verdict. `id` is a message's or an event's. */
+  command: { command: string; by: string | null; reason?: string; rollback?: boolean; name?: string; id?: string };
   refused: { code: string };
   message: { id: string };
   event: { name: string; id?: string; value?: Json; valueRef?: string };

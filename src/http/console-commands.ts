@@ -47,19 +47,23 @@ export const commands: Calls<Commands> = {
       task.resolve(id, { ...({ outcome, output } as Resolution), by }),
     ),
   },
-  pause: { fields: { task: name }, run: onTask((task) => task.pause()) },
-  resume: { fields: { task: name }, run: onTask((task) => task.resume()) },
+  pause: { fields: { task: name }, run: onTask((task, _, by) => task.pause({ by })) },
+  resume: { fields: { task: name }, run: onTask((task, _, by) => task.resume({ by })) },
   replan: {
     fields: { task: name, reason: is.required(is.text), plan: is.object },
     async run(access, { task, reason, plan }) {
-      await (await access.openToReplan(task)).replan(reason, { plan: plan as Plan | undefined, check: true });
+      await (await access.openToReplan(task)).replan(reason, {
+        plan: plan as Plan | undefined,
+        check: true,
+        by: access.by,
+      });
       return null;
     },
   },
   abort: {
     fields: { task: name, rollback: is.required(is.flag), reason: is.text },
     run: onTask((task, { rollback, reason }, by) =>
-      task.abort({ rollback, reason: `${by} aborted the task${reason ? `: ${reason}` : '.'}` }),
+      task.abort({ rollback, by, reason: `${by} aborted the task${reason ? `: ${reason}` : '.'}` }),
     ),
   },
   start: {

@@ -8,10 +8,12 @@ import { seal } from '../platform/redaction/sealed.js';
 import { refuseOtherContext } from '../platform/store/session-context.js';
 import type { Store } from '../platform/store/store.js';
 import { usageByOwner } from '../platform/store/usage.js';
+import { readAudit } from './audit.js';
 import { controls } from './controls.js';
 import { followLogs } from './follow-logs.js';
 import { agentsWithTasks, findTask, listAsking, listTasks } from './task-lists.js';
 import { foldTask, readResult } from './task-state.js';
+import { traceCall } from './trace-call.js';
 
 type InputOf<Name extends ReadName> = Parameters<RecordReads[Name]>[0];
 
@@ -31,6 +33,8 @@ export const reads: { [Name in ReadName]: (reader: Reader, input: InputOf<Name>)
   findUsedId: async ({ store }, id) => (await store.tasks.findUsedId(id)) ?? null,
   listTasks: ({ store }, filter) => listTasks(store.db, filter),
   listAsking: ({ store }, filter) => listAsking(store.db, filter),
+  readAudit: ({ store, pageChars }, input) => readAudit(store, input, pageChars),
+  traceCall: ({ store }, { requestId }) => traceCall(store, requestId),
   async readStatus({ store }, task) {
     const fold = await foldTask(store, task);
     return fold ? { status: fold.status(), serial: fold.serial } : null;

@@ -4,6 +4,7 @@ import type { RecordedTask, RecordFilter, TaskRef } from '../core/contracts/reco
 import { clip } from '../core/json.js';
 import { callerKey } from '../platform/digest.js';
 import { scrub } from '../platform/redaction/scrub.js';
+import { selectLabelled } from '../platform/store/labels.js';
 import { principalKey } from '../platform/store/owners.js';
 import type { Database } from '../platform/store/schema.js';
 import type { TaskRecord } from '../platform/store/tasks.js';
@@ -17,10 +18,11 @@ function selectTasks(db: Kysely<Database>) {
 }
 
 function summarise({ record, ending }: { record: string; ending: string | null }): RecordedTask {
-  const { key, taskId, namespace, taskQueue, agent, principal, context, session, goal, startedAt }: TaskRecord =
-    JSON.parse(record);
+  const task: TaskRecord = JSON.parse(record);
+  const { key, taskId, namespace, taskQueue, agent, principal, context, session, labels, goal, startedAt } = task;
   return {
-    ...{ key, taskId, namespace, taskQueue, agent, session, startedAt },
+    ...{ key, taskId, namespace, taskQueue, agent, session, labels, startedAt },
+    dryRun: task.dryRun === undefined ? undefined : true,
     principal: principal?.id,
     permissions: principal?.permissions,
     caller: callerKey({ principal, context }),
@@ -41,12 +43,14 @@ export async function findTask(db: Kysely<Database>, { taskId, key }: TaskRef): 
   return { ...summarise(row), rootTaskId: root?.task_id };
 }
 
-function selectRoots(db: Kysely<Database>, { namespace, principal, agent, after }: RecordFilter) {
+function selectRoots(db: Kysely<Database>, { namespace, principal, agent, labels = {}, dryRun, after }: RecordFilter) {
   const { at = Number.MAX_SAFE_INTEGER, key = '' } = after ?? {};
   return selectTasks(db)
     .where('listed_at', '<=', at)
     .where(({ or, eb }) => or([eb('listed_at', '<', at), eb('key', '>', key)]))
     .where('namespace', '=', namespace)
+    .where('dry_run', dryRun ? 'is not' : 'is', null)
+    .where(({ and, eb }) => and(Object.entries(labels).map((label) => eb('key', 'in', selectLabelled(db, ...label)))))
     .$if(principal !== undefined, (query) => query.where('principal', '=', principalKey(principal)))
     .$if(agent !== undefined, (query) => query.where('agent', '=', agent ?? ''))
     .orderBy('listed_at', 'desc')

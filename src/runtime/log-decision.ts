@@ -1,5 +1,6 @@
 import type { DecisionData, Spending } from '../core/events.js';
 import { asText, clip, isObject, type Json, type JsonObject } from '../core/json.js';
+import { instructionsFor } from './instructions.js';
 import { summariseResult } from './summarise-result.js';
 import type { TaskContext } from './task-context.js';
 
@@ -46,6 +47,8 @@ export async function logDecision(task: TaskContext, place: Place, decision: Dec
     item: place.item,
     round,
     unmet: unmet?.length ? unmet.map(({ goal, why }) => ({ goal, why: clip(why, maxTextChars) })) : undefined,
+    version: task.agent.definition.version,
+    instructionsRef: by === 'model' ? await storeInstructions(task) : undefined,
     ...total(calls),
   };
   const why = reason || thought;
@@ -65,6 +68,12 @@ export async function logFailedDecision(task: TaskContext, reason: string): Prom
   if (!last) return;
   const place = { position: 'undecided', stepId: last.stepId };
   await logDecision(task, place, { role: last.role, by: 'rule', action: 'fail', observation: '', reason });
+}
+
+/** An artifact is named by its content, so a task and its sub-agents store each text once. */
+async function storeInstructions(task: TaskContext): Promise<string | undefined> {
+  const instructions = instructionsFor(task);
+  return instructions && task.store.artifacts.put(task.record.root, await task.redactor.mask(instructions));
 }
 
 function total(calls: Spending[]): Spending {

@@ -89,6 +89,18 @@ export function testRecordedStores(ending, createDatabase = undefined) {
       expect(notes).toHaveLength(/format-[12]\./.test(name) ? 1 : 0);
     });
 
+    test('finds its calls and its verdicts by tool, and traces a call', async () => {
+      const { home, databaseUrl } = await restore(name, createDatabase);
+      const { read } = recordOf(await opened(home, databaseUrl), home);
+      const entriesOf = async (tool) => (await read('readAudit', { tool, after: 0 })).entries;
+      expect(await entriesOf('refund')).toMatchObject([{ type: 'rejected', taskId: 'undone', tool: 'refund' }]);
+      const [{ data }] = await entriesOf('get_order');
+      expect(await read('traceCall', { requestId: data.requestId })).toMatchObject({
+        request: { goal: 'Look up order 1042' },
+        decision: { role: 'planner' },
+      });
+    });
+
     test('has its vectors', async () => {
       const { home, databaseUrl } = await restore(name, createDatabase);
       const store = await opened(home, databaseUrl);

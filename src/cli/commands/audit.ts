@@ -1,40 +1,64 @@
+import { readAudit } from '../../client/audit.js';
+import { checkMethodOptions } from '../../client/options.js';
+import { isPolled } from '../../client/workers.js';
+import type { AuditEntry } from '../../core/contracts/audit.js';
+import type { Read } from '../../core/contracts/record.js';
 import { YnuoError } from '../../core/errors.js';
-import type { Store } from '../../platform/store/store.js';
-import { print } from '../../platform/terminal/output.js';
-import { toJson } from '../../platform/terminal/text.js';
+import { print, printJson } from '../../platform/terminal/output.js';
+import { stripControls, toJson } from '../../platform/terminal/text.js';
+import { recordOf } from '../../record/open-record.js';
+import { homeFolder, setting } from '../../server/settings.js';
+import { connectExisting } from '../access/connect.js';
 import { noStore, withLocalStore } from '../access/local-store.js';
+import { checkPeriod } from '../arguments/period.js';
+import { readPairs } from '../arguments/values.js';
+import type { ConfigOption } from '../project/config.js';
 
-// One entry can be large, so pages are short.
-const pageSize = 100;
-const auditedTypes = [
-  ...['tool_call', 'tool_result', 'tool_outcome', 'tool_refused'],
-  ...['approved', 'rejected', 'resolved', 'freed', 'halt', 'lift'],
-];
+type Filter = Partial<Record<'tool' | 'agent' | 'principal' | 'since' | 'until', string>>;
+type Options = ConfigOption & Filter & { label?: string[]; call?: string; csv?: boolean; taskQueue?: string };
 
-async function* auditEntries(store: Store, taskId?: string): AsyncGenerator<object> {
-  let query = store.db.selectFrom('events').selectAll().where('type', 'in', auditedTypes);
-  if (taskId !== undefined) {
-    const { record } = (await store.tasks.find(taskId)) ?? {};
-    if (!record) throw new YnuoError('unknown_task', `The store has no task "${taskId}". "ynuo list" shows the IDs.`);
-    // A root task's log includes its sub-agents'.
-    query = query.where('root', '=', record.root);
-    if (record.path) query = query.where('task_id', '=', taskId);
-  }
-  for (let after = 0; ; ) {
-    const rows = await query.where('position', '>', after).orderBy('position').limit(pageSize).execute();
-    for (const { position, at, task_id, type, entry } of rows) {
-      // A halt belongs to no task.
-      yield { position, at: new Date(at).toISOString(), taskId: task_id || undefined, type, ...JSON.parse(entry) };
-      after = position;
-    }
-    if (rows.length < pageSize) return;
-  }
+const ownColumns = ['position', 'at', 'type', 'taskId', 'agent', 'principal', 'labels', 'stepId', 'tool'] as const;
+const dataColumns = ['requestId', 'effect', 'attempt', 'outcome', 'by', 'reason', 'input', 'output'] as const;
+
+export default async function audit(task: string | undefined, options: Options): Promise<void> {
+  const { label, tool, agent, principal, since, until, call, csv } = options;
+  checkPeriod(options);
+  const labels = label && Object.fromEntries(readPairs('--label', label));
+  const filter = { task, labels, tool, agent, principal, since, until };
+  checkMethodOptions('audit', filter);
+  if (call !== undefined && (csv || Object.values(filter).some((value) => value !== undefined)))
+    throw new YnuoError('bad_usage', '--call traces one call, as JSON. Give it no task, filter or --csv.');
+
+  await withRecord(options, async (read) => {
+    if (call !== undefined) return printJson(await read('traceCall', { requestId: call }));
+    const entries = readAudit(read, filter);
+    // A filter that is refused must leave no heading behind.
+    let next = await entries.next();
+    if (csv) await print(csvRow([...ownColumns, ...dataColumns, 'message', 'data']));
+    for (; !next.done; next = await entries.next()) await print(csv ? csvRow(cellsOf(next.value)) : toJson(next.value));
+  });
 }
 
-export default async function audit(taskId: string | undefined): Promise<void> {
-  const found = await withLocalStore(async (store) => {
-    for await (const entry of auditEntries(store, taskId)) await print(toJson(entry));
-    return true;
-  });
-  if (!found) throw noStore();
+/** A store that is at hand needs no Temporal, which an auditor may not have. */
+async function withRecord(options: Options, use: (read: Read) => Promise<void>): Promise<void> {
+  if (await withLocalStore((store) => use(recordOf(store, homeFolder()).read).then(() => true))) return;
+  if (setting('YNUO_DATABASE_URL') || !setting('TEMPORAL_ADDRESS')) throw noStore();
+  const { records, temporal } = await connectExisting(options, options.taskQueue);
+  if (!(await isPolled(temporal, records.taskQueue))) throw noStore();
+  await use(records.viaWorker(records.taskQueue));
+}
+
+function cellsOf(entry: AuditEntry): unknown[] {
+  const { message, data } = entry;
+  return [...ownColumns.map((name) => entry[name]), ...dataColumns.map((name) => data?.[name]), message, data];
+}
+
+/** As in RFC 4180. A spreadsheet would run a text that starts like a formula, so that gets an apostrophe. */
+function csvRow(cells: unknown[]): string {
+  const write = (cell: unknown): string => {
+    if (cell === undefined || cell === null || typeof cell === 'number') return String(cell ?? '');
+    const text = typeof cell === 'string' ? stripControls(cell) : toJson(cell);
+    return `"${text.replace(/^(?=\s*[=+\-@＝＋－＠]|[\t\r\n'])/, "'").replaceAll('"', '""')}"`;
+  };
+  return cells.map(write).join();
 }

@@ -3,6 +3,7 @@ import { isPolled, noWorkerError } from '../../client/workers.js';
 import { clip } from '../../core/json.js';
 import { note, print, printJson } from '../../platform/terminal/output.js';
 import { connectExisting } from '../access/connect.js';
+import { readPairs } from '../arguments/values.js';
 import { checkCount, firstOf, tableOf } from '../output/listing.js';
 import type { ConfigOption } from '../project/config.js';
 
@@ -11,6 +12,8 @@ interface Options extends ConfigOption {
   principal?: string;
   agent?: string;
   session?: string;
+  label?: string[];
+  dryRun?: boolean;
   after?: string;
   taskQueue?: string;
   count: number;
@@ -19,23 +22,51 @@ interface Options extends ConfigOption {
 
 export function describeTasks(tasks: TaskSummary[]): string {
   const hasPrincipals = tasks.some(({ principal }) => principal !== undefined);
-  const cellsOf = ({ id, state, agent = '', principal = '', startedAt, goal = '' }: TaskSummary): string[] => [
+  const hasLabels = tasks.some(({ labels }) => labels !== undefined);
+  const cellsOf = ({
+    id,
+    state,
+    agent = '',
+    principal = '',
+    startedAt,
+    goal = '',
+    labels = {},
+  }: TaskSummary): string[] => [
     id,
     state,
     agent,
     ...(hasPrincipals ? [clip(principal, 40)] : []),
     startedAt.replace(/\.\d+/, ''),
+    ...(hasLabels
+      ? [
+          clip(
+            Object.entries(labels)
+              .map((label) => label.join('='))
+              .join(' '),
+            60,
+          ),
+        ]
+      : []),
     clip(goal, 60),
   ];
-  const heading = ['ID', 'STATE', 'AGENT', ...(hasPrincipals ? ['PRINCIPAL'] : []), 'STARTED', 'GOAL'];
+  const heading = [
+    'ID',
+    'STATE',
+    'AGENT',
+    ...(hasPrincipals ? ['PRINCIPAL'] : []),
+    'STARTED',
+    ...(hasLabels ? ['LABELS'] : []),
+    'GOAL',
+  ];
   return tableOf([heading, ...tasks.map(cellsOf)]);
 }
 
 export default async function list(options: Options): Promise<void> {
-  const { open, principal, agent, session, after, taskQueue, count } = options;
+  const { open, principal, agent, session, label, dryRun, after, taskQueue, count } = options;
   checkCount(count);
   const { ynuo, temporal } = await connectExisting(options);
-  const filter = { principal, agent, session, after, taskQueue };
+  const labels = label && Object.fromEntries(readPairs('--label', label));
+  const filter = { principal, agent, session, labels, dryRun, after, taskQueue };
   const { items: tasks, hasMore } = await firstOf(ynuo.list({ open, ...filter }), count);
 
   if (options.json) await printJson(tasks);

@@ -22,6 +22,7 @@ export interface SteeringOptions extends ConfigOption {
   yes?: boolean;
   keepWrites?: boolean;
   reason?: string;
+  by?: string;
 }
 
 export type Steering = 'pause' | 'resume' | 'abort';
@@ -48,8 +49,9 @@ export async function steerMany(action: Steering, options: SteeringOptions): Pro
   else if (action === 'abort') note('Their writes stay in force.');
   if (!options.yes) await confirm(`${action} ${countTasks(tasks.length)}`);
 
+  const { reason, by } = options;
   const steer = (task: Task): Promise<void> =>
-    action === 'abort' ? task.abort({ rollback, reason: options.reason }) : task[action]();
+    action === 'abort' ? task.abort({ rollback, reason, by }) : task[action]({ by });
   const counts = { done: 0, ended: 0, changed: 0, failed: 0 };
   await inParallel(tasks, tasksAtOnce, async ({ id }) => {
     try {

@@ -1,11 +1,10 @@
-import { moment, momentForms, periodOf } from '../../client/usage.js';
-import { YnuoError } from '../../core/errors.js';
-import { quote } from '../../core/suggest.js';
+import { periodOf } from '../../client/usage.js';
 import { sumUsage, type UsageTotals } from '../../core/tenants.js';
 import { type OwnerUsage, usageByOwner } from '../../platform/store/usage.js';
 import { note, print, printJson } from '../../platform/terminal/output.js';
 import { noStore, withLocalStore } from '../access/local-store.js';
 import type { OwnerOptions } from '../arguments/owner.js';
+import { checkPeriod } from '../arguments/period.js';
 import { tableOf } from '../output/listing.js';
 
 interface Options extends OwnerOptions {
@@ -32,11 +31,7 @@ function byOwner(a: OwnerUsage, b: OwnerUsage): number {
 }
 
 export default async function usage(options: Options): Promise<void> {
-  for (const flag of ['since', 'until'] as const) {
-    const value = options[flag];
-    if (value !== undefined && !moment.test(value))
-      throw new YnuoError('bad_usage', `--${flag} takes ${momentForms}, not ${quote(value)}.`);
-  }
+  checkPeriod(options);
   const filter = { principal: options.principal, agent: options.agent, ...periodOf(options) };
   const groups = (await withLocalStore(({ db }) => usageByOwner(db, filter)))?.sort(byOwner);
   if (!groups) throw noStore();

@@ -1,8 +1,10 @@
 // What can be read of the store. A client that has the store calls these itself, and any other has a worker call them.
 import type { SessionKey, SessionMessage, StreamPart } from '../conversation.js';
 import type { Json } from '../json.js';
+import type { Labels } from '../labels.js';
 import type { TaskResult, TaskStatus } from '../task.js';
 import type { UsageTotals } from '../tenants.js';
+import type { AuditReads } from './audit.js';
 import type { Controls } from './controls.js';
 import type { UsageFilter } from './tenants.js';
 import type { Sealed } from './values.js';
@@ -28,6 +30,8 @@ export interface RecordedTask extends Required<TaskRef> {
   principal?: string;
   permissions?: string[];
   session?: string;
+  labels?: Labels;
+  dryRun?: true;
   /** The digest of its principal, permissions and context. */
   caller: string;
   /** Its start. */
@@ -45,6 +49,9 @@ export interface RecordFilter {
   namespace: string;
   principal?: string;
   agent?: string;
+  labels?: Labels;
+  /** Dry runs in place of real tasks. */
+  dryRun?: boolean;
   after?: { at: number; key: string };
 }
 
@@ -70,7 +77,7 @@ export interface LogPage {
 /** What the ledger and the log know of a task, with the rest of its result where it has recorded one. */
 export type StoredResult = Pick<TaskResult, 'steps' | 'effects' | 'effectsOmitted' | 'usage'> & Partial<TaskResult>;
 
-export interface RecordReads extends Controls {
+export interface RecordReads extends Controls, AuditReads {
   findTask(input: TaskRef): Promise<RecordedTask | null>;
   findUsedId(input: { namespace: string; taskId: string }): Promise<UsedId | null>;
   /** Root tasks, the latest first. */

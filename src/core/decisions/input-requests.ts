@@ -1,6 +1,6 @@
 // Requests to a person, and their verdicts.
 
-import type { EventData } from '../events.js';
+import type { EventData, VerdictData } from '../events.js';
 import { asText, clip } from '../json.js';
 import { ceilings } from '../limits.js';
 import type { State } from '../state.js';
@@ -72,8 +72,9 @@ export function applyVerdict(task: TaskMachine, id: string, verdict: Verdict): v
     id,
     by: verdict.by ?? null,
     ...(detail && { detail: clip(detail, 1_000) }),
-    ...('requestId' in prompt.wait && { requestId: prompt.wait.requestId }),
+    ...describeCall(prompt.wait),
     ...(verdict.kind === 'approval' && verdict.reason && { reason: clip(verdict.reason, 1_000) }),
+    ...(verdict.kind === 'approval' && verdict.withdrawn && { withdrawn: true as const }),
     ...(isRefusal && refusedCalls(task, prompt)),
     ...(verdict.kind === 'approval' && verdict.args && 'tool' in prompt.wait && { editedTool: prompt.wait.tool }),
   };
@@ -83,12 +84,19 @@ export function applyVerdict(task: TaskMachine, id: string, verdict: Verdict): v
   });
 }
 
+/** A call that is refused never reaches the ledger, so the audit has only this of it. */
+function describeCall(wait: Wait): VerdictData {
+  if (wait.kind === 'question' || wait.kind === 'plan') return {};
+  const { requestId, tool, args, argsRef, origins } = wait;
+  return { requestId, tool, ...(argsRef ? { inputRef: argsRef } : { input: args }), ...(origins && { origins }) };
+}
+
 /** By these the store knows the calls that the refusal holds for. */
 export function refusedCalls(
   task: TaskMachine,
   { wait, fingerprint }: Partial<CallInputRequest>,
 ): EventData['rejected'] {
-  if (wait?.kind === 'approval') return { tool: wait.tool, fingerprint };
+  if (wait?.kind === 'approval') return { ...describeCall(wait), fingerprint };
   const writes = task.profile.tools.flatMap(([name, { write }]) => (write ? [name] : []));
   const planned = task.state.steps.flatMap(({ step, status }) => {
     if (status !== 'pending') return [];

@@ -2,9 +2,14 @@ import { attachmentRefs } from '../../core/attachments.js';
 import { YnuoError } from '../../core/errors.js';
 import * as is from '../../core/fields.js';
 import { isObject } from '../../core/json.js';
+import { type Labels, labelProblems } from '../../core/labels.js';
 import { ceilings } from '../../core/limits.js';
+import { quote } from '../../core/suggest.js';
 import type { TaskRequest } from '../../core/task.js';
 import { traceContext } from '../../core/trace-context.js';
+import { finderFor } from '../../platform/redaction/find-sensitive.js';
+import { KnownValues } from '../../platform/redaction/known-values.js';
+import type { RedactionOptions } from '../../platform/redaction/options.js';
 import { limitProblems } from './check-limits.js';
 import { sizeProblem } from './check-size.js';
 
@@ -59,6 +64,7 @@ export function checkRequest(candidate: unknown): TaskRequest {
   }
   const { goal, plan, template, principal, limits, rerun } = request;
   if (isObject(principal)) problems.push(...is.fieldProblems(principal, principalFields, 'principal.'));
+  problems.push(...labelProblems(request.labels));
   if (isObject(limits)) problems.push(...limitProblems(limits));
   if (isObject(rerun)) problems.push(...is.fieldProblems(rerun, rerunFields, 'rerun.'));
 
@@ -76,7 +82,17 @@ export function checkRequest(candidate: unknown): TaskRequest {
   if (size) problems.push(size);
 
   if (problems.length > 0) throw refusal(problems);
+  refuseSecretLabels((request as TaskRequest).labels);
   return request;
+}
+
+/** Labels are stored and shown as they are, so none may hold what the log would mask. */
+export function refuseSecretLabels(labels: Labels = {}, redact: RedactionOptions = {}): void {
+  for (const [field, value] of Object.entries(labels)) {
+    if (finderFor(redact)(value, { field }, new KnownValues([])).length === 0) continue;
+    const remedy = 'Labels are never masked, so use an ID of your own in its place.';
+    throw refusal([`has a secret or a value that must be masked in the label ${quote(field)}. ${remedy}`]);
+  }
 }
 
 function refusal(problems: string[]): YnuoError {

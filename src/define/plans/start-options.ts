@@ -39,6 +39,8 @@ export function startOptionsFor(
       ...(request.agent && { agent: request.agent }),
       ...(goal && { goal }),
       ...(request.dryRun && { dryRun: true }),
+      // Only a worker knows the agent's secrets, so the labels themselves stay out.
+      ...(request.labels && { hasLabels: true }),
       ...ownerInMemo(request),
     },
     priority: { priorityKey: request.priority, fairnessKey: fairnessKeyOf(request.principal) },

@@ -1,7 +1,9 @@
 import { type Insertable, type Kysely, sql } from 'kysely';
+import { attemptTypes, auditedTypes } from '../../core/contracts/audit.js';
 import type { LogEntry } from '../../core/contracts/common.js';
 import type { StreamPart } from '../../core/conversation.js';
-import type { EventType, TaskEvent } from '../../core/events.js';
+import type { CallData, EventType, TaskEvent } from '../../core/events.js';
+import { isObject } from '../../core/json.js';
 import { digest } from '../digest.js';
 import { type Work, withLock } from './dialect.js';
 import { ownerColumns } from './owners.js';
@@ -47,17 +49,18 @@ async function index(db: Kysely<Database>, { root, path, taskId }: EventOwner, e
 /** What a verdict rules out for later calls. */
 function marksOf({ type, data }: LogEntry): string[] {
   if (type === 'approved' && data.editedTool) return [`edit:${data.editedTool}`];
-  if (type !== 'rejected' || !data) return [];
+  if (type !== 'rejected' || !data || data.withdrawn) return [];
   const refused = [data.tool, data.fingerprint, ...(data.planTools ?? []).map((tool) => `plan:${tool}`)];
   return refused.flatMap((what) => (what ? [`refusal:${what}`] : []));
 }
 
-const insertRow = statement((db, { root, key, task_id, at, type, entry }: Insertable<Database['events']>) =>
-  db
-    .insertInto('events')
-    .values({ root, key, task_id, at, type, entry })
-    .onConflict((conflict) => conflict.doNothing())
-    .returning('position'),
+const insertRow = statement(
+  (db, { root, key, task_id, at, type, entry, tool, request_id }: Insertable<Database['events']>) =>
+    db
+      .insertInto('events')
+      .values({ root, key, task_id, at, type, entry, tool, request_id })
+      .onConflict((conflict) => conflict.doNothing())
+      .returning('position'),
 );
 
 const selectKey = statement((db, { root, key }: { root: string; key: string }) =>
@@ -66,6 +69,18 @@ const selectKey = statement((db, { root, key }: { root: string; key: string }) =
 
 export function eventKey(path: string, key: string): string {
   return digest(path, key);
+}
+
+/** A model may ask for a tool by a name that is too long for an index. */
+export function toolColumn(tool: string): string {
+  return tool.slice(0, 200);
+}
+
+/** The columns by which the audit finds an entry. */
+export function auditColumns(type: string, data: unknown): Pick<Database['events'], 'tool' | 'request_id'> {
+  const { tool, requestId } = (auditedTypes.includes(type) && isObject(data) ? data : {}) as Partial<CallData>;
+  const isInLedger = attemptTypes.some((attempt) => attempt === type);
+  return { tool: tool ? toolColumn(tool) : null, request_id: isInLedger ? null : (requestId ?? null) };
 }
 
 export async function appendRow(
@@ -83,6 +98,7 @@ export async function appendRow(
     at,
     type,
     entry: JSON.stringify(rest),
+    ...auditColumns(type, 'data' in rest && rest.data),
   });
   return row?.position;
 }

@@ -1,7 +1,9 @@
 // Gives the tasks and logs of formats 1 and 2 what readers of format 3 expect. Only this code ever reads their prose.
 import type { Kysely } from 'kysely';
+import { auditedTypes } from '../../core/contracts/audit.js';
 import type { JsonObject } from '../../core/json.js';
 import type { TaskResult } from '../../core/task.js';
+import { auditColumns } from './events.js';
 import { ownerColumns } from './owners.js';
 import type { Database } from './schema.js';
 import type { TaskRecord } from './tasks.js';
@@ -16,6 +18,7 @@ interface Entry {
 
 export async function completeRecords(db: Kysely<Database>): Promise<void> {
   await typeEvents(db);
+  await indexAudit(db);
   const tasks = db.selectFrom('tasks').select(['key', 'record', 'snapshot']).orderBy('key').limit(rowsAtOnce);
   for (let after: string | undefined = ''; after !== undefined; ) {
     const rows: { key: string; record: string; snapshot: string | null }[] = await tasks
@@ -38,6 +41,33 @@ async function typeEvents(db: Kysely<Database>): Promise<void> {
       const typed = JSON.stringify({ ...entry, data: { ...entry.data, ...added } });
       await db.updateTable('events').set({ entry: typed }).where('position', '=', row.position).execute();
     }
+    after = rows.at(-1)?.position;
+  }
+}
+
+/** Gives each entry about a call its tool. A verdict named it only in its request, or else in its own message. */
+async function indexAudit(db: Kysely<Database>): Promise<void> {
+  const events = db.selectFrom('events').select(['position', 'root', 'type', 'entry']).orderBy('position');
+  const toolsAsked = new Map<string, string | undefined>();
+  for (let after: number | undefined = 0; after !== undefined; ) {
+    const page = events.where('type', 'in', [...auditedTypes, 'waiting']).where('position', '>', after);
+    const rows: { position: number; root: string; type: string; entry: string }[] = await page
+      .limit(rowsAtOnce)
+      .execute();
+    // Most rows of a page get the same values, and share an update.
+    const updates = new Map<string, number[]>();
+    for (const { position, root, type, entry } of rows) {
+      const { message, data }: Entry = JSON.parse(entry);
+      const request = `${root}:${data?.id}`;
+      if (type === 'waiting') toolsAsked.set(request, /^(\S+) needs approval/.exec(message)?.[1]);
+      const tool = toolsAsked.get(request) ?? /^Nobody approved the call of (\S+)/.exec(message)?.[1];
+      const columns = auditColumns(type, { tool, ...data });
+      if (!columns.tool && !columns.request_id) continue;
+      const key = JSON.stringify(columns);
+      updates.set(key, [...(updates.get(key) ?? []), position]);
+    }
+    for (const [columns, positions] of updates)
+      await db.updateTable('events').set(JSON.parse(columns)).where('position', 'in', positions).execute();
     after = rows.at(-1)?.position;
   }
 }

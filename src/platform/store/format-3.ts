@@ -66,6 +66,12 @@ export async function upgradeToFormat3(db: Kysely<Database>): Promise<void> {
     `create table ${schema}cap_totals (
       scope text primary key, name text not null, max text not null, per bigint, since bigint not null,
       used text not null)`,
+    `create table ${schema}labels (
+      root text not null, name text not null, value text not null, primary key (name, value, root))`,
+    `create index labels_by_root on ${schema}labels (root)`,
+    ...['tool', 'request_id'].map((name) => `alter table ${schema}events add column ${name} text`),
+    `create index events_by_tool on ${schema}events (tool, position) where tool is not null`,
+    `create index events_by_request on ${schema}events (request_id) where request_id is not null`,
     ...(isPostgres(db) ? [...dropPostgresFence, postgresLeases] : []),
     `alter table ${schema}store drop column fenced`,
     // Format 1 kept a turn as one text, and no reason for a placeholder.

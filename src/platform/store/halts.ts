@@ -91,10 +91,11 @@ export async function liftHalt(db: Kysely<Database>, { id, ...note }: OperatorNo
     if (!row)
       throw new YnuoError('unknown_halt', `There is no halt ${quote(id)}. \`ynuo halts\` lists those in force.`);
     if (row.halt === null) return;
-    const { principal }: Halt = JSON.parse(row.halt);
+    const { agent, tool, principal }: Halt = JSON.parse(row.halt);
     await transaction.updateTable('halts').set({ halt: null }).where('id', '=', id).execute();
     const message = `${note.by ?? 'An operator'} lifted ${id}.`;
-    await logForStore(transaction, { key: `lift:${id}`, type: 'lift', principal, message, data: { id, ...note } });
+    const data = { id, agent, tool, principal, ...note };
+    await logForStore(transaction, { key: `lift:${id}`, type: 'lift', principal, message, data });
   });
   return takeWaiters(db, [id]);
 }

@@ -102,7 +102,12 @@ export interface Database {
     at: number;
     type: string;
     entry: string;
+    /** For an entry of the audit that names one. */
+    tool: string | null;
+    /** For a verdict on a call or its refusal. The ledger finds the calls that were sent. */
+    request_id: string | null;
   };
+  labels: { root: string; name: string; value: string };
   secrets: {
     root: string;
     placeholder: string;

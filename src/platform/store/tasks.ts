@@ -14,6 +14,7 @@ import { digest } from '../digest.js';
 import { withLock, withoutNul } from './dialect.js';
 import { appendEnd } from './events.js';
 import type { StoredAttachment } from './files.js';
+import { addLabels } from './labels.js';
 import { ownerColumns } from './owners.js';
 import type { Database } from './schema.js';
 import { refuseOtherContext } from './session-context.js';
@@ -99,8 +100,9 @@ export class Tasks {
     const json = JSON.stringify(record);
     const changed = { record: json, checkpoint: checkpoint && JSON.stringify(checkpoint) };
     const owner = ownerColumns(record);
-    const insert = (db: Kysely<Database>): Promise<unknown> =>
-      db
+    const insert = async (db: Kysely<Database>): Promise<void> => {
+      if (record.labels) await addLabels(db, record.root, record.labels);
+      await db
         .insertInto('tasks')
         .values({
           key: record.key,
@@ -117,13 +119,14 @@ export class Tasks {
         })
         .onConflict((conflict) => conflict.column('key').doUpdateSet(changed))
         .execute();
+    };
     // Of two contexts that begin a session together, one gets it.
     if (owner.session && owner.context)
       await withLock(this.db, owner.session, async (transaction) => {
         await refuseOtherContext(transaction, record);
         await insert(transaction);
       });
-    else await insert(this.db);
+    else await (record.labels ? withLock(this.db, record.root, insert) : insert(this.db));
     this.recent.set(record.key, record, { size: json.length });
   }
 

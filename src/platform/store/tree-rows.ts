@@ -10,6 +10,7 @@ const tables: { [Name in keyof Database]: KindOf<Database[Name]> } = {
   decisions: 'work',
   events: 'work',
   holds: 'work',
+  labels: 'work',
   outside_events: 'work',
   tasks: 'work',
   waiters: 'work',
