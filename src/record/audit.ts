@@ -1,6 +1,6 @@
 // Reads the audit. A query uses one index, and the rest of the filter is applied here, so no planner can choose badly.
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import type { Selectable } from 'kysely';
+import { type Selectable, sql } from 'kysely';
 import { type AuditEntry, type AuditFilter, type AuditReads, auditedTypes } from '../core/contracts/audit.js';
 import { hasCode, YnuoError } from '../core/errors.js';
 import { hasLabels } from '../core/labels.js';
@@ -89,8 +89,11 @@ async function readRows(
   if (since !== undefined) query = query.where('at', '>=', since);
   if (until !== undefined) query = query.where('at', '<', until);
   let end: number | undefined;
-  if (roots) query = query.where('root', 'in', roots);
-  else if (tool !== undefined) query = query.where('tool', '=', toolColumn(tool));
+  if (roots) {
+    query = query.where('root', 'in', roots);
+    // An expression, so that the index of tools is left alone.
+    if (tool !== undefined) query = query.where(sql<string>`tool || ''`, '=', toolColumn(tool));
+  } else if (tool !== undefined) query = query.where('tool', '=', toolColumn(tool));
   else {
     const later = db.selectFrom('events').select('position').orderBy('position').limit(1);
     end = (await later.where('position', '>', after + positionsAtOnce).executeTakeFirst())?.position;

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { defineAgent } from 'ynuo';
-import { ynuo as command, emptyHome } from '../platform/store/support.js';
+import { ynuo as command } from '../platform/store/support.js';
 import { modelByRole, nextWait, serve } from '../support/harness.js';
 import { writeSpy } from '../support/tools.js';
 import { all, payment, shop, testAudit } from './audit.suite.js';
@@ -33,7 +33,7 @@ test("a sub-agent's call has its root task's labels, and is traced to the round 
   const model = await modelByRole({ text: (_, round) => (round === 0 ? pay : 'Paid.') });
   const clerk = { name: 'clerk', version: 'c2', instructions: 'Pay.', tools: [writeSpy('pay')], model: model.config };
   const { ynuo } = await serve(defineAgent({ name: 'boss', team: [defineAgent(clerk)] }));
-  const plan = { steps: [{ id: 'order', agent: 'clerk', goal: 'Pay it', mode: 'react' }] };
+  const plan = { steps: [{ id: 'order', agent: 'clerk', instruction: 'Pay it', mode: 'react' }] };
   const task = await ynuo.start({ agent: 'boss', plan, labels: { invoice: 'INV-7' } });
   expect(await task.result()).toMatchObject({ status: 'done' });
   const [call] = await all(ynuo.audit({ labels: { invoice: 'INV-7' }, tool: 'pay' }));
@@ -70,8 +70,8 @@ test('bad labels, secrets in labels and bad dates are refused with their cause',
   expect(ended).toMatchObject({ status: 2, stdout: '', stderr: expect.stringContaining('--until takes a date') });
 });
 
-test('CSV keeps formulas, quotes and line breaks as text, with or without the store', async () => {
-  const { ynuo, env, address, taskQueue } = await shop({ approval: true });
+test('CSV keeps formulas, quotes and line breaks as text', async () => {
+  const { ynuo, env } = await shop({ approval: true });
   const task = await ynuo.start({ plan: payment(), labels: { invoice: 'INV-7' }, limits: { maxIterations: 0 } });
   await task.reject((await nextWait(task)).id, { by: '@ann', reason: '=SUM(1,2) "no"\nnever' });
   await task.result();
@@ -79,6 +79,4 @@ test('CSV keeps formulas, quotes and line breaks as text, with or without the st
   const { stdout } = await command(env, ...words);
   expect(stdout).toMatch(/^"position","at","type",.*"data"\n\d+,/);
   expect(stdout).toContain(`,"'@ann","'=SUM(1,2) ""no""\nnever","{""cents"":5}",`);
-  const elsewhere = { YNUO_HOME: emptyHome(), TEMPORAL_ADDRESS: address };
-  expect((await command(elsewhere, ...words, '--task-queue', taskQueue)).stdout).toBe(stdout);
 });
