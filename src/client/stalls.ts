@@ -9,7 +9,7 @@ import { findDescription } from './describe.js';
 type Run = WorkflowExecutionDescription;
 
 /** From this attempt of a workflow task on, Temporal itself refuses new queries and updates. */
-const stalledAttempt = 3;
+export const stalledAttempt = 3;
 const watchInterval = 2_000;
 
 export async function findStall(client: Client, run: Run): Promise<YnuoError | undefined> {

@@ -6,6 +6,7 @@ import { checkAgents } from '../define/agents/check-agents.js';
 import { StoreOutage } from '../platform/store/outage.js';
 import type { Runtime } from '../runtime/task-context.js';
 import { livenessSetting } from '../server/settings.js';
+import { reportGauges } from './gauges.js';
 import { newLeaseId } from './lease.js';
 import { type ActivitiesOptions, activitiesFields, closeRuntime, keepLease, openRuntime } from './runtime.js';
 
@@ -21,11 +22,14 @@ export function createActivities(options: ActivitiesOptions): Activities & { clo
   checkAgents(options.agents);
   const liveness = livenessSetting(options.liveness);
   let lease: ReturnType<typeof keepLease> | undefined;
+  let stopGauges: (() => Promise<void>) | undefined;
   let pending: Promise<Runtime> | undefined;
   const withLease = (runtime: Runtime): Runtime => {
     const context = Context.current();
+    const { namespace, taskQueue } = context.info;
     // Temporal's mock environment has no client.
-    lease = keepLease(runtime, options, () => context.client, { id: newLeaseId(), namespace: context.info.namespace });
+    lease = keepLease(runtime, options, () => context.client, { id: newLeaseId(), namespace });
+    stopGauges = reportGauges(runtime, () => context.client, { namespace, taskQueue });
     return Object.assign(runtime, { heartbeatTimeout: liveness ?? ownHeartbeatTimeout });
   };
   const open = (): Promise<Runtime> => {
@@ -40,6 +44,7 @@ export function createActivities(options: ActivitiesOptions): Activities & { clo
   };
   const close = async (): Promise<void> => {
     const runtime = await pending;
+    await stopGauges?.();
     await lease?.close();
     if (runtime) await closeRuntime(runtime);
   };

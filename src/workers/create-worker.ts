@@ -13,6 +13,7 @@ import { locateServer, serverAddress } from '../server/locate.js';
 import { livenessSetting, setting } from '../server/settings.js';
 import { checkNoOlderWorkers, checkSharedStore } from './check-shared-store.js';
 import { combineWorkers, type YnuoWorker } from './combine-workers.js';
+import { reportGauges } from './gauges.js';
 import { healthCheck, serveHealth } from './health.js';
 import { newLeaseId } from './lease.js';
 import { type ActivitiesOptions, activitiesFields, closeRuntime, keepLease, openRuntime } from './runtime.js';
@@ -131,6 +132,7 @@ export async function openWorker(
       );
     }
     await lease.posted;
+    cleanUps.push(reportGauges(runtime, () => client, { namespace: client.options.namespace, taskQueue }));
     cleanUps.push(wakeOldTasks(runtime.store.tasks, taskQueue, shared));
     return {
       worker,

@@ -60,6 +60,7 @@ test("the tutorial's config and each guide's opening TypeScript compile in stric
   const guides = readdirSync(join(root, 'docs/guides'));
   expect(guides.filter((guide) => openingExample(guide).language !== 'ts')).toEqual([
     'evaluation.md',
+    'incidents.md',
     'observability.md',
     'testing.md',
   ]);

@@ -62,6 +62,7 @@ for (const [source, project] of Object.entries({ 'a tarball': packed, 'a git URL
         ['.$1js', '.d.$1ts'].map((ending) => join('dist', path.replace(/\.(c?)ts$/, ending))),
       ),
       'dist/report/bundles.js',
+      'prometheus/alerts.yml',
       ...['main.mjs', 'products.mjs', 'site.mjs', 'ynuo.config.ts'].map((file) => `examples/compare/${file}`),
     ];
     assert.deepEqual(filesUnder(join(project, 'node_modules/ynuo')), expected.sort());

@@ -5,19 +5,21 @@ import { join } from 'node:path';
 import { expect, inject, onTestFinished, test } from 'vitest';
 import { defineAgent } from 'ynuo';
 import { createClient } from 'ynuo/client';
-import { createWorker } from 'ynuo/worker';
+import { createActivities, createWorker } from 'ynuo/worker';
+import { workflowBundle } from '../../dist/workers/bundle.js';
 import { spy } from '../support/tools.js';
 import { freePort, metric } from './support.js';
 
-const { DefaultLogger, Runtime } = createRequire(import.meta.url)('@temporalio/worker');
+const { DefaultLogger, NativeConnection, Runtime, Worker } = createRequire(import.meta.url)('@temporalio/worker');
+
+const port = await freePort();
+const entries = [];
+Runtime.install({
+  logger: new DefaultLogger('INFO', (entry) => entries.push(entry)),
+  telemetryOptions: { metrics: { prometheus: { bindAddress: `127.0.0.1:${port}` } } },
+});
 
 test("a user's own Runtime stays, even between workers, and gets Ynuo's logs and metrics", async () => {
-  const port = await freePort();
-  const entries = [];
-  Runtime.install({
-    logger: new DefaultLogger('INFO', (entry) => entries.push(entry)),
-    telemetryOptions: { metrics: { prometheus: { bindAddress: `127.0.0.1:${port}` } } },
-  });
   const home = mkdtempSync(join(tmpdir(), 'ynuo-test-'));
   onTestFinished(() => rmSync(home, { recursive: true }));
   const place = { address: inject('temporalAddress'), taskQueue: home, home };
@@ -37,4 +39,24 @@ test("a user's own Runtime stays, even between workers, and gets Ynuo's logs and
   expect(entries.filter(({ level }) => level === 'WARN').map(({ message }) => message)).toContainEqual(
     expect.stringContaining('metricsAddress is ignored'),
   );
+});
+
+test("a user's own worker reports the gauges from its first activity until it is closed", async () => {
+  const home = mkdtempSync(join(tmpdir(), 'ynuo-test-'));
+  onTestFinished(() => rmSync(home, { recursive: true }));
+  const [address, taskQueue] = [inject('temporalAddress'), home];
+  const agents = [defineAgent({ name: 'own', tools: [spy('sign', { approval: true })] })];
+  const activities = createActivities({ agents, taskQueue, home });
+  const connection = await NativeConnection.connect({ address });
+  onTestFinished(() => connection.close());
+  const worker = await Worker.create({ connection, taskQueue, activities, workflowBundle: await workflowBundle() });
+  const ynuo = await createClient({ address, taskQueue, home });
+  onTestFinished(() => ynuo.close());
+  const open = () => metric(port, 'ynuo_open_tasks', { agent: 'own', state: 'waiting_input' });
+  await worker.runUntil(async () => {
+    await ynuo.start({ plan: { steps: [{ id: 'sign', tool: 'sign', args: {} }] } });
+    await expect.poll(open, { timeout: 60_000 }).toBe(1);
+  });
+  await activities.close();
+  expect(await open()).toBe(0);
 });

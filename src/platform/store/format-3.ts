@@ -72,6 +72,10 @@ export async function upgradeToFormat3(db: Kysely<Database>): Promise<void> {
     ...['tool', 'request_id'].map((name) => `alter table ${schema}events add column ${name} text`),
     `create index events_by_tool on ${schema}events (tool, position) where tool is not null`,
     `create index events_by_request on ${schema}events (request_id) where request_id is not null`,
+    `create index cap_totals_by_use on ${schema}cap_totals (name, (cast(used as numeric)))`,
+    `create index tasks_unended on ${schema}tasks (namespace, key) where ending is null and dry_run is null`,
+    `create index calls_unsettled on ${schema}calls (root) where effect = 'write' and (state in ('sent', 'unknown')
+      or (state = 'retrying' and entry like '%"uncertain":true%') or entry like '%"undo_failed"%')`,
     ...(isPostgres(db) ? [...dropPostgresFence, postgresLeases] : []),
     `alter table ${schema}store drop column fenced`,
     // Format 1 kept a turn as one text, and no reason for a placeholder.

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { prebuiltBundlePath } from '../../../dist/workers/bundle.js';
+import { OpenTasks } from '../../../src/workers/open-tasks.js';
 import { opened } from '../../platform/store/support.js';
 import { chain, eventually, nextWait, startTask, statuses } from '../../support/harness.js';
 import { spy, writeSpy } from '../../support/tools.js';
@@ -61,11 +62,15 @@ describe("a task that can't be replayed", () => {
     expect(await task.status()).toMatchObject({ warning: { code: 'task_stalled' }, steps: [{}, {}, { id: 'pay' }] });
   });
 
-  test('says so to a query and an update that wait behind its failing workflow task', async () => {
-    const { task } = await stalledTask({ readsStore: false }, (idle) => idle.emit('news'));
+  test('says so to a query and an update that wait behind its failing workflow task, and to the gauges', async () => {
+    const { task, temporal, home } = await stalledTask({ readsStore: false }, (idle) => idle.emit('news'));
     const [status, refusal] = await Promise.all([task.status(), task.pause().catch((error) => error)]);
     expect(status).toMatchObject({ warning: { code: 'task_stalled' }, steps: [{}, {}, { id: 'pay' }] });
     expect(refusal).toMatchObject({ code: 'task_stalled' });
+
+    const tasks = new OpenTasks(await opened(home), 'default');
+    const waits = () => tasks.askTemporal(temporal).then(async () => (await tasks.read())[0].waits);
+    await expect.poll(waits, { timeout: 60_000 }).toContainEqual({ kind: 'worker', age: expect.toSatisfy(Boolean) });
   });
 
   test('has the labels of its steps once it has ended', async () => {

@@ -1,0 +1,3 @@
+import { gaugeTests } from './gauges.suite.js';
+
+gaugeTests();
