@@ -62,7 +62,7 @@ async function liveAs({ ynuo, temporal, taskQueue, store }, marker) {
     { id: 'order', agent: 'clerk', mode: 'direct', instruction: `Greet ${marker}.` },
     { id: 'job', wait: { event: 'done' } },
   );
-  const long = await ynuo.start({ agent: 'boss', principal, plan, context: { marker } });
+  const long = await ynuo.start({ agent: 'boss', principal, plan, context: { marker }, labels: { marker } });
   await eventually(async () => (await long.status()).steps.length > 0);
   await long.pause();
   await long.resume();
@@ -105,6 +105,10 @@ describe.for(['SQLite', 'Postgres'])('on %s', (database) => {
     };
     const [dumpBefore, runsBefore] = [await dumpOf(store), await settledRuns()];
     const { principal, session } = await liveAs(setting, erased);
+    // The history of this read has their entries, though its input names nobody.
+    const storeless = await createClient({ client: temporal, taskQueue });
+    for await (const entry of storeless.audit({ labels: { marker: erased } }))
+      expect(entry.principal).toBe(principal.id);
     const filled = Object.entries(await dumpOf(store)).filter(
       ([table, rows]) => rows.length > dumpBefore[table].length,
     );
