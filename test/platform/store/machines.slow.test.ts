@@ -10,7 +10,7 @@ import { chain, connect, eventually, modelByRole, nextWait, runTask, temporalAdd
 import { hasPostgres, query, usePostgres } from '../../support/postgres.js';
 import { spy, writeSpy } from '../../support/tools.js';
 import { spawnWorker } from '../../support/worker-process.js';
-import { ynuo as command, emptyHome, relayTo } from './support.js';
+import { ynuo as command, emptyHome, opened, relayTo } from './support.js';
 
 const postgres = usePostgres();
 
@@ -57,13 +57,15 @@ describe.skipIf(!hasPostgres)('workers on Postgres', () => {
     expect(workers.map((worker) => worker.log()).join()).not.toContain('sesame');
 
     const audit = (await command(env, 'audit', task.id)).stdout.trim().split('\n').map(JSON.parse);
-    expect(audit.map(({ message }) => message)).toEqual(
+    expect(audit.flatMap(({ tool, message }) => (tool ? [message] : []))).toEqual(
       [1, 2].flatMap(() => ['write, attempt 1', 'write, attempt 1: ok']),
     );
   });
 
   test('a commit whose answer is lost repeats no write or model call, and asks no person', async () => {
     const url = await postgres.createDatabase();
+    // The migration names these types too.
+    await opened(emptyHome(), url);
     const relay = await relayTo(url);
     relay.loseCommitsOf.push('tool_call', 'tool_result');
     const pay = writeSpy('pay', { delivery: 'at-most-once', retries: 0 });
