@@ -42,6 +42,7 @@ import { erasureIn } from '../agent/tenants/erase-stored.js';
 import { activityType, type TaskActivities } from '../core/contracts/activities.js';
 import type { ReadName } from '../core/contracts/record.js';
 import { findAgent } from '../define/agents/load-agent.js';
+import { keepValue } from '../platform/store/kept-values.js';
 import { charsInPayload as pageChars, readMessagesOf, reads } from '../record/reads.js';
 import { readAftermath } from '../record/task-state.js';
 import { storeLargeSteps } from '../runtime/large-steps.js';
@@ -65,7 +66,7 @@ const servedReads = Object.fromEntries(
   ]),
 ) as Pick<Implementations, ReadName>;
 
-const implementations: Implementations = {
+export const implementations: Implementations = {
   beginTask: (runtime, input) => traceRefusal(runtime, input, beginTask(runtime, input)),
   planTask: onConversation(async (task, input: InputOf<'planTask'>) => {
     const reply = await planTask(task, input);
@@ -97,7 +98,11 @@ const implementations: Implementations = {
   joinItems: onTask(joinItems),
   nextRound: onTask(nextRound),
   joinRounds: onTask(joinRounds),
-  saveValue: onTask((task, { value }: InputOf<'saveValue'>) => task.save(value)),
+  saveValue: onTask(async (task, { value, waitId }: InputOf<'saveValue'>) => {
+    const saved = await task.save(value);
+    await keepValue(task.store.db, task.record, `verdict:${waitId}`, saved);
+    return saved;
+  }),
   archiveValues: onTask(archiveValues),
   judgeResult: onTask(judgeResult),
   reflect: onConversation(reflect),

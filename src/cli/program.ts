@@ -77,7 +77,13 @@ withRequest(
     'run a task to its end; with no request, finish the open ones',
     () => import('./commands/run.js'),
   ),
-).addOption(unmask);
+)
+  .addOption(unmask)
+  .addOption(new Option('--dry-run', 'make the reads and check every rule, but write nothing').conflicts('taskQueue'))
+  .option(
+    '--requests <file>',
+    'with --dry-run: a request on each line, as JSON; all count toward caps and keys together',
+  );
 command('chat', 'talk to an agent, one message a line', () => import('./commands/chat.js'))
   .option('--agent <name>', 'the agent, where the config has several')
   .option('--session <name>', 'go on with this conversation (default: a new one)')
@@ -159,6 +165,20 @@ command(
   .option('--until <time>', 'only before then', onlyOnce)
   .option('--call <request ID>', 'trace one call to its request, sources, approvers and model', onlyOnce)
   .option('--csv', 'print CSV in place of JSON Lines');
+command(
+  'replay [tasks...]',
+  "run recorded tasks under today's config, and list the writes that differ",
+  () => import('./commands/replay.js'),
+)
+  .option('--agent <name>', "only this agent's", onlyOnce)
+  .option('--since <time>', 'only tasks that started then or later: a date, a time, or a duration such as 7d', onlyOnce)
+  .option('--until <time>', 'only tasks that started before then', onlyOnce)
+  .option('--real-reads', 'make the reads that the record lacks')
+  .option('--max-tokens <count>', 'ask no model once this many are spent (default: 1000000)', Number)
+  .option('--max-cost <amount>', 'nor once this much is, by the prices that the models state', Number)
+  .option('--parallel <count>', 'tasks at once', Number, 8)
+  .option('--out <file>', 'also write the differences as an HTML page')
+  .addOption(json);
 command('case <task>', 'write a recorded task as a case for `ynuo eval`', () => import('./commands/case.js')).option(
   '--out <file>',
   'the case file to write (default: print it)',

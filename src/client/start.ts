@@ -31,15 +31,18 @@ export async function startTask(
   place: Omit<StartPlace, 'id'> & { id?: string },
 ): Promise<Started> {
   const client = records.temporal;
-  const { id = `task-${randomUUID().replaceAll('-', '').slice(0, 16)}`, taskQueue } = place;
-  if (typeof id !== 'string' || id.trim() === '' || id.length > maxIdLength) {
+  const random = randomUUID().replaceAll('-', '').slice(0, 16);
+  const { id: wanted = `task-${random}`, taskQueue } = place;
+  if (typeof wanted !== 'string' || wanted.trim() === '' || wanted.length > maxIdLength) {
     throw new YnuoError('invalid_request', `A task's "id" must be text of 1 to ${maxIdLength} characters.`);
   }
+  // A dry run must leave the ID to the real task, and must not give an earlier dry run's result.
+  const id = asked.dryRun ? [`dry-run-${random}`, place.id].filter(Boolean).join(':') : wanted;
   const files = checkAttachments(attachments);
   const trace = asked.trace ?? activeTraceContext();
   const options = startOptionsFor(checkRequest({ ...asked, trace, attachments: files.refs }), { ...place, id });
   const requestHash = options.memo?.requestHash;
-  const used = place.id === undefined ? null : await records.findUsedId(id, taskQueue);
+  const used = id !== place.id ? null : await records.findUsedId(id, taskQueue);
   if (used) {
     // For a task of an earlier release, only Temporal has the hash.
     const run = used.requestHash ? undefined : await findDescription(client, id);
@@ -51,7 +54,7 @@ export async function startTask(
     () => true,
     (error) => (error instanceof WorkflowExecutionAlreadyStartedError ? false : Promise.reject(error)),
   );
-  if (place.id === undefined) return { id };
+  if (id !== place.id) return { id };
   // Another type of workflow has it.
   if (!isNew && !(await describeRun(client, id))) throw idInUse(id);
 

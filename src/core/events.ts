@@ -157,6 +157,8 @@ export interface VerdictData {
   origins?: Origin[];
   reason?: string;
   detail?: string;
+  /** An answer, or an approver's arguments, unless it is large. */
+  value?: Json;
 }
 
 export interface WaitData {
@@ -185,8 +187,12 @@ export interface EventData {
   tool_call: CallData;
   tool_result: CallData;
   tool_outcome: CallData;
-  tool_refused: Pick<CallData, 'tool' | 'item'> &
-    Pick<VerdictData, 'requestId' | 'input' | 'inputRef' | 'origins'> & { code: string; principal: string | null };
+  /** It has the call's values as far as they could be worked out. `path` leads to its sub-agent. */
+  tool_refused: { tool: string; code: string; principal: string | null; path?: string } & Partial<
+    Pick<CallData, 'requestId' | 'effect' | 'item' | 'origins' | 'input' | 'inputRef'>
+  >;
+  /** A step, or the output, that a rehearsal has left out. `path` leads to its sub-agent. */
+  not_rehearsed: { path: string; item?: number; isOutput?: true };
   rollback: { requestId: string; status: Effect['status'] };
   decision: DecisionData;
   model: Omit<Spending, 'modelCalls'> & { role: string; purpose: string; finishReason: string | null };

@@ -35,6 +35,8 @@ export interface StepRecord {
   turn?: StepStatus;
   firstItem?: number;
   hasRun?: boolean;
+  /** A rehearsal lacks its result. */
+  isUnrehearsed?: boolean;
 }
 
 export interface ReplanRequest {
@@ -178,6 +180,8 @@ export interface State {
   waits?: number;
   /** The task or a sub-agent has asked a question. */
   hasAsked?: boolean;
+  /** Some step `isUnrehearsed`. */
+  hasUnrehearsed?: boolean;
   commandRate?: CommandRate;
   counts: Record<
     'iterations' | 'revisions' | 'replans' | 'reviews' | 'sinceReview' | 'orders' | 'errors' | 'serial' | 'flights',

@@ -189,7 +189,18 @@ export interface Effect {
   /** The step, behind the path of sub-agents that led to it. */
   stepId: string;
   tool: string;
-  status: 'applied' | 'undone' | 'undo_failed' | 'unknown';
+  /** In a `forEach` step, the index of its item. */
+  item?: number;
+  /** What the tool got, masked, or `argsRef` for `read` where they are too large. */
+  args?: Json;
+  argsRef?: string;
+  /** A dry run has only `planned` and `refused` ones. */
+  status: 'applied' | 'undone' | 'undo_failed' | 'unknown' | 'planned' | 'refused';
+  /** In a dry run: whether a person would be asked first, and where the arguments came from. */
+  needsApproval?: boolean;
+  origins?: Origin[];
+  /** In a dry run: the code of the rule that would refuse the write, or `halted` for a planned one that would wait. */
+  rule?: string;
   /** Another task made the write, with the same `once` key, and this one took its result. */
   reused?: true;
   message?: string;
@@ -231,6 +242,8 @@ export interface TaskResult<Output = Json> {
   effects: Effect[];
   /** How many applied or undone writes a long list leaves out. The audit log has them all. */
   effectsOmitted?: number;
+  /** Only a dry run has it: what it had to leave out, and why. Without `stepId`, that is the plan or the output. */
+  notRehearsed?: { stepId?: string; item?: number; why: string }[];
   usage: Usage;
   /** Present where an observer had to check the result. */
   verification?: Verification;

@@ -1,34 +1,13 @@
 import type { JsonObject } from '../core/json.js';
-import { defaultTaskQueue } from '../core/names.js';
 import type { Agent } from '../define/agents/agent.js';
-import { checkAgents } from '../define/agents/check-agents.js';
-import { type LoadedAgent, loadAgents } from '../define/agents/load-agent.js';
+import type { LoadedAgent } from '../define/agents/load-agent.js';
 import { type Role, resolveEmbeddingModel, resolveModel } from '../platform/model/config.js';
 import { minSecretLength, type RedactionOptions } from '../platform/redaction/options.js';
+import { copyAgents } from '../rehearsal/agents.js';
 import type { EvalTools } from './eval-tools.js';
 import type { ModelProxy } from './model-proxy.js';
 
 const roles: Role[] = ['planner', 'executor', 'reflector', 'observer'];
-
-/** Copies agents and their teams. An agent in two teams stays one agent. */
-function copyAgents(agents: Agent[], change: (agent: Agent) => Partial<Agent>): Agent[] {
-  const copies = new Map<Agent, Agent>();
-  const copy = (agent: Agent): Agent => {
-    const made = copies.get(agent) ?? { ...agent, team: agent.team?.map(copy), ...change(agent) };
-    copies.set(agent, made);
-    return made;
-  };
-  return agents.map(copy);
-}
-
-/** Loads agents once for all runs. No member keeps its queue, where a real worker would take its orders. */
-export function loadForEvaluation(agents: Agent[]): Promise<Map<string, LoadedAgent>> {
-  checkAgents(agents);
-  return loadAgents(
-    copyAgents(agents, () => ({ taskQueue: undefined })),
-    { taskQueue: defaultTaskQueue },
-  );
-}
 
 /** What any of the agents would mask, and these credentials. */
 export function redactionOf(agents: Map<string, LoadedAgent>, credentials: string[] = []): RedactionOptions {
@@ -53,11 +32,8 @@ export function agentsForRun(
       return [role, proxy.model(`${name}/${role}`, () => resolveModel(option, role, context))];
     });
     return {
-      tools: agents.get(name)?.offered.map((tool) => tools.wrap(tool)),
+      tools: agents.get(name)?.offered.map((tool) => tools.withoutResource(tool)),
       model: Object.fromEntries(byRole),
-      // A hook would tell real people of a run that is only a trial.
-      onWaiting: undefined,
-      onEnd: undefined,
       observer: typeof observer === 'object' ? { ...observer, model: undefined } : observer,
       embeddingModel: proxy.model(`${name}/embedding`, () => resolveEmbeddingModel(embeddingModel)),
     };

@@ -1,77 +1,70 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ToolError } from '../core/errors.js';
-import type { Tool, ToolContext } from '../define/tools/tool.js';
-import { digest } from '../platform/digest.js';
+import type { Reconciled, Tool, ToolContext } from '../define/tools/tool.js';
+import { noResult, type Rehearsal, type RehearsedCall } from '../runtime/rehearsal.js';
 import type { Case } from './case.js';
 import { Faults, inject } from './faults.js';
 import { Stubs } from './stubs.js';
 
-/** Wraps tools for one run: injects its faults and stubs, and blocks real writes that the user did not allow. */
-export class EvalTools {
+/** The rehearsal of one run, with its faults and stubs. */
+export class EvalTools implements Rehearsal {
   readonly faults: Faults;
-  /** The writes that the run tried without a stub or `--real-writes`. */
+  readonly realWrites: Rehearsal['realWrites'];
+  /** The writes that the run tried without a stub, a `simulate` or `--real-writes`. */
   readonly blocked = new Set<string>();
-  private readonly wrapped = new Map<Tool, Tool>();
-  /** By request ID: the calls that reached the real tool, with their undos, and the results of those that didn't. */
-  private readonly real = new Set<string>();
-  private readonly stubbed = new Map<string, unknown>();
+  private readonly copies = new Map<Tool, Tool>();
+  private readonly resources = new Map<Tool, Tool['resource']>();
+  /** By request ID: the results of the calls that didn't reach the real tool. */
+  private readonly results = new Map<string, unknown>();
   private readonly slotsInUse = new Map<string, number>();
 
   constructor(
     testCase: Pick<Case, 'stubs' | 'faults'>,
-    private readonly realWrites: string[],
+    realWrites: string[],
     private readonly stubs = new Stubs(testCase),
   ) {
     this.faults = new Faults(testCase.faults);
+    this.realWrites = { tools: realWrites, made: new Set() };
   }
 
-  wrap(tool: Tool): Tool {
-    const known = this.wrapped.get(tool);
+  /** A resource's workflow and queue are shared with real tasks, so the run keeps the cap by itself. */
+  withoutResource(tool: Tool): Tool {
+    const known = this.copies.get(tool);
     if (known) return known;
-    const { compensate, reconcile, fallback } = tool;
-    const wrapped: Tool = {
-      ...tool,
-      // A resource's workflow and queue are shared with real tasks, so the run keeps the cap by itself.
-      resource: undefined,
-      run: (args, context) => {
-        const fault = this.faults.next(tool.name, args);
-        const call = (): Promise<unknown> => this.call(tool, args, context);
-        return fault ? inject(fault, call, context.signal) : call();
-      },
-      compensate:
-        compensate &&
-        ((args, output, context) =>
-          this.real.has(context.requestId) ? compensate.call(tool, args, output, context) : this.stubs.undo(context)),
-      reconcile:
-        reconcile &&
-        ((args, context) => {
-          if (this.real.has(context.requestId)) return reconcile.call(tool, args, context);
-          if (this.stubs.isInDoubt(context)) return { outcome: 'unknown' };
-          const output = this.stubbed.get(context.requestId);
-          return output === undefined ? { outcome: 'absent' } : { outcome: 'happened', output };
-        }),
-    };
-    this.wrapped.set(tool, wrapped);
-    if (typeof fallback === 'object') wrapped.fallback = this.wrap(fallback);
-    return wrapped;
+    const copy: Tool = { ...tool, resource: undefined };
+    this.copies.set(tool, copy);
+    this.resources.set(copy, tool.resource);
+    if (typeof tool.fallback === 'object') copy.fallback = this.withoutResource(tool.fallback);
+    return copy;
   }
 
-  private async call(tool: Tool, args: unknown, context: ToolContext): Promise<unknown> {
-    const { requestId } = context;
+  intercept(call: RehearsedCall, proceed: () => Promise<unknown>): unknown {
+    const { tool, args, context, isUndo } = call;
+    if (isUndo) return this.stubs.undo(context) ?? proceed();
+    const fault = this.faults.next(tool.name, args);
+    const answer = (): Promise<unknown> => this.answer(call, proceed);
+    return fault ? inject(fault, answer, context.signal) : answer();
+  }
+
+  lookUp(context: ToolContext): Reconciled {
+    if (this.stubs.isInDoubt(context)) return { outcome: 'unknown' };
+    const output = this.results.get(context.requestId);
+    return output === undefined ? { outcome: 'absent' } : { outcome: 'happened', output };
+  }
+
+  private async answer({ tool, args, context }: RehearsedCall, proceed: () => Promise<unknown>): Promise<unknown> {
     const stub = await this.stubs.answer(tool, args, context);
-    if (stub !== undefined) {
-      this.stubbed.set(requestId, stub);
-      return stub;
-    }
-    if (tool.effect !== 'read' && !this.realWrites.includes(tool.name)) {
+    const result = stub === undefined ? await this.withSlot(tool, context, proceed) : stub;
+    if (result === noResult) {
       this.blocked.add(tool.name);
       throw new ToolError('This write is switched off.', { retryable: false });
     }
-    this.real.add(requestId).add(digest(requestId, 'undo'));
-    return this.withSlot(tool, context, () => tool.run(args, context));
+    if (tool.effect !== 'read' || stub !== undefined) this.results.set(context.requestId, result);
+    return result;
   }
 
-  private async withSlot({ resource }: Tool, { context, signal }: ToolContext, run: () => unknown): Promise<unknown> {
+  private async withSlot(tool: Tool, { context, signal }: ToolContext, run: () => unknown): Promise<unknown> {
+    const resource = this.resources.get(tool);
     if (!resource) return run();
     const name = typeof resource.name === 'function' ? resource.name(context) : resource.name;
     const inUse = (): number => this.slotsInUse.get(name) ?? 0;

@@ -63,7 +63,7 @@ export async function runCase(
   const stubs = new Stubs(testCase, { reveal, onCall: () => user.noteCall(client.task(taskId)) });
   const tools = new EvalTools(testCase, realWrites, stubs);
   const wrapped = agentsForRun(agents, agent, { tools, proxy, context: request.context ?? {} });
-  const worker = await sandbox.startWorker(wrapped, taskQueue, home);
+  const worker = await sandbox.startWorker(wrapped, taskQueue, home, tools);
   const limits = { deadline: agent.definition.limits?.deadline ?? defaultDeadline, ...request.limits };
   const cannotPass = (): boolean =>
     tools.blocked.size > 0 || stubs.problem !== undefined || (proxy instanceof ReplayProxy && proxy.miss !== undefined);

@@ -6,6 +6,7 @@ import type { DataConverter } from '@temporalio/common';
 import { NativeConnection } from '@temporalio/worker';
 import { createClient, type YnuoClient } from '../client/index.js';
 import type { Agent } from '../define/agents/agent.js';
+import type { Rehearsal } from '../runtime/rehearsal.js';
 import { openConnection } from '../server/connection.js';
 import { locateServer } from '../server/locate.js';
 import { startQuietWorkers, type WorkerGroup } from '../workers/worker-group.js';
@@ -16,7 +17,7 @@ export interface Sandbox {
   /** A client of the store in `home`. */
   connect(taskQueue: string, home: string): Promise<YnuoClient>;
   /** Starts a worker whose store is a file in `home`, whatever database the environment names. */
-  startWorker(agents: Agent[], taskQueue: string, home: string): Promise<WorkerGroup>;
+  startWorker(agents: Agent[], taskQueue: string, home: string, rehearsal: Rehearsal): Promise<WorkerGroup>;
 }
 
 /** Works in a temporary folder, on `TEMPORAL_ADDRESS` or else on an embedded server of that folder. */
@@ -39,8 +40,8 @@ export async function inSandbox<T>(
     const connect: Sandbox['connect'] = (taskQueue, home) =>
       createClient({ client, taskQueue, home, databaseUrl: false });
     const shared = { connection, namespace, dataConverter, databaseUrl: false } as const;
-    const startWorker: Sandbox['startWorker'] = (agents, taskQueue, home) =>
-      startQuietWorkers(new Map([[taskQueue, agents]]), { ...shared, home });
+    const startWorker: Sandbox['startWorker'] = (agents, taskQueue, home, rehearsal) =>
+      startQuietWorkers(new Map([[taskQueue, agents]]), { ...shared, home, rehearsal });
     return await work({ folder, connect, startWorker });
   } finally {
     for (const cleanUp of cleanUps) await cleanUp().catch(() => {});

@@ -46,10 +46,11 @@ async function withSteps(store: Store, event: TaskEvent): Promise<TaskEvent> {
 
 export async function readAftermath(
   store: Store,
-  { root, path }: TaskRecord,
+  record: TaskRecord,
 ): Promise<Pick<TaskResult, 'effects' | 'effectsOmitted' | 'usage'>> {
+  const { root, path } = record;
   const writes = await store.ledger.list(root, path, ['write']);
-  return { ...reportEffects(writes), usage: await store.decisions.usage(root, path) };
+  return { ...(await reportEffects(store, record, writes)), usage: await store.decisions.usage(root, path) };
 }
 
 export async function readResult(

@@ -42,8 +42,8 @@ const timeless: ModelCaller['purpose'][] = ['shortlist', 'match a template', 'no
 /** The time in a prompt moves on in steps, since each change voids a provider's cache of what follows it. */
 const timeStep = 300_000;
 
-/** A stored reply with its usage, so that a retry after a crash can still log the usage. */
-type RecordedReply = Reply & { spent: Spending };
+/** A stored reply. Its usage is for a retry after a crash to log, and the digest of its model's settings for a replay. */
+type RecordedReply = Reply & { spent: Spending; settings?: string };
 
 export interface AskOptions {
   /** Put at the end of the first user message, but no part of the question: a retry finds the reply even if it has changed. */
@@ -71,16 +71,40 @@ export async function askModel(
   const key = digest(task.record.root, task.record.path, caller.position, caller.role, question);
   const stream = onText && new MaskedStream(task.redactor, onText, onRestart);
 
-  const recorded = await task.store.decisions.get<RecordedReply>(key);
+  const recorded = (await task.store.decisions.get<RecordedReply>(key)) ?? (await replayedReply(task, caller, key));
   // The attempt that stored the reply may already have streamed part of it.
   if (recorded) onRestart?.();
-  const { spent, ...reply } = recorded ?? (await callAndRecord(task, caller, key, question, { stream, ...options }));
+  const stored = recorded ?? (await callAndRecord(task, caller, key, question, { stream, ...options }));
+  const { spent, settings: _, ...reply } = stored;
   await logCall(task, caller, key, spent, reply.finishReason);
   for (const [kind, message] of Object.entries(reply.warnings ?? {})) {
     await task.log({ key: `model_warning:${spent.model}:${kind}`, stepId: caller.stepId, type: 'warning', message });
   }
   await stream?.finish(reply.text);
   return reply;
+}
+
+/** In a replay: the recorded reply, if the same model would get the same request. */
+async function replayedReply(
+  task: TaskContext,
+  { role }: ModelCaller,
+  key: string,
+): Promise<RecordedReply | undefined> {
+  const playback = task.rehearsal?.playback;
+  if (!playback) return undefined;
+  const found = await playback.source.decisions.get<RecordedReply | null>(key);
+  const first = modelFor(task, role);
+  const isSame = (model: ModelConfig): boolean =>
+    model.name === found?.spent.model && (found.settings ?? settingsOf(model)) === settingsOf(model);
+  const reply = found && first && withFallbacks(first).some(isSame) ? found : undefined;
+  await playback.awaitReply(task.record, reply && key);
+  task.signal.throwIfAborted();
+  const { root, path } = task.record;
+  return reply && task.store.decisions.put({ key, root, path, role, reply, ...figuresOf(reply.spent) });
+}
+
+function settingsOf({ temperature, maxOutputTokens, body, providerOptions }: ModelConfig): string {
+  return digest(temperature, maxOutputTokens, body, providerOptions).slice(0, 8);
 }
 
 async function callAndRecord(
@@ -125,15 +149,17 @@ async function callAndRecord(
 
   const { root, path } = task.record;
   const spent = spendingOf(model, raw, latencyMs);
+  task.rehearsal?.playback?.bill(spent);
   // The reply has been paid for, so wait out a store outage rather than lose it.
   return retryDuringOutage(task.store, task.signal, async () => {
-    const reply = { ...(await masked(raw)), spent };
+    const reply = { ...(await masked(raw)), spent, settings: settingsOf(model) };
     return task.store.decisions.put({ key, root, path, role, reply, ...figuresOf(spent) });
   });
 }
 
-function describeTime({ record: { startedAt } }: TaskContext): string {
-  const now = new Date(startedAt + Math.max(0, Math.floor((Date.now() - startedAt) / timeStep)) * timeStep);
+function describeTime(task: TaskContext): string {
+  const { startedAt } = task.record;
+  const now = new Date(startedAt + Math.max(0, Math.floor((task.now() - startedAt) / timeStep)) * timeStep);
   return `It is now ${now.toISOString().slice(0, 16)}Z (${now.toLocaleDateString('en', { weekday: 'long', timeZone: 'UTC' })}).`;
 }
 
@@ -141,6 +167,7 @@ function describeTime({ record: { startedAt } }: TaskContext): string {
 async function recordUnused(task: TaskContext, caller: ModelCaller, spent: Spending): Promise<void> {
   const { root, path } = task.record;
   const key = randomUUID();
+  task.rehearsal?.playback?.bill(spent);
   await retryDuringOutage(task.store, task.signal, () =>
     task.store.decisions.put({ key, root, path, role: 'unused', reply: null, ...figuresOf(spent) }),
   );

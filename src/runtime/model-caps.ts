@@ -10,7 +10,7 @@ import type { Billed, ModelRequest } from '../platform/model/messages.js';
 import { tokensOf } from '../platform/model/tokens.js';
 import { capScope, readKey } from '../platform/rule-keys.js';
 import { withLock } from '../platform/store/dialect.js';
-import { type Limit, reserve } from '../platform/store/reservations.js';
+import { findConflict, type Limit, reserve } from '../platform/store/reservations.js';
 import { callRule } from '../platform/user-code.js';
 import { costOf } from './model-budget.js';
 import { retryDuringOutage } from './store-outage.js';
@@ -75,7 +75,9 @@ export async function withinCaps<T>(
     });
   const input = tokensOf(JSON.stringify([request.messages.map(({ content }) => content), request.tools]));
   const limits = limitsFor([[models[0] as ModelConfig, { usage: { input, output: 0 } }]]);
-  const conflict = await withLock(store.db, id, (db) => reserve(db, id, limits, { limits, isNew: true }));
+  const conflict = task.isDryRun
+    ? await findConflict(store.db, id, limits)
+    : await withLock(store.db, id, (db) => reserve(db, id, limits, { limits, isNew: true, now: task.now() }));
   if (conflict) {
     const { cap = '', max, per } = conflict.limit;
     throw new YnuoError(
@@ -83,11 +85,14 @@ export async function withinCaps<T>(
       `No model was asked, because the cap ${quote(cap)} is used up. It allows ${max}${describePeriod(per)}.`,
     );
   }
+  if (task.isDryRun) return run(() => {});
   const bills: [ModelConfig, Billed][] = [];
   try {
     return await run((...bill) => void bills.push(bill));
   } finally {
     const shares = bills.length > 0 ? limitsFor(bills) : [];
-    await retryDuringOutage(store, task.signal, () => withLock(store.db, id, (db) => reserve(db, id, shares)));
+    await retryDuringOutage(store, task.signal, () =>
+      withLock(store.db, id, (db) => reserve(db, id, shares, { now: task.now() })),
+    );
   }
 }

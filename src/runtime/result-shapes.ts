@@ -32,7 +32,7 @@ function ownerOf({ record: { principal, context } }: TaskContext): string {
 }
 
 export function rememberShape(task: TaskContext, tool: Tool, result: Json): void {
-  if (tool.output) return;
+  if (tool.output || task.isDryRun) return;
   const shapes = shapesByAgent.get(task.agent.tools) ?? new LRUCache<string, Shape>({ max: limits.shapes });
   const key = ownerOf(task) + tool.name;
   const shape = shapes.get(key) ?? emptyShape();

@@ -19,6 +19,7 @@ import type { TaskRecord } from '../platform/store/tasks.js';
 import { AnswerText } from './answer-text.js';
 import type { ActivityHolder } from './current-run.js';
 import { noteEntry } from './receipt.js';
+import type { Rehearsal } from './rehearsal.js';
 import { emitTelemetry } from './telemetry.js';
 
 /** What every activity of a worker is given. */
@@ -32,6 +33,8 @@ export interface Runtime {
   heartbeatTimeout?: number;
   /** How many activities the worker runs at once, where that is known. */
   activitySlots?: number;
+  /** Every task here is one. */
+  rehearsal?: Rehearsal;
   /** Whether the worker has been told to stop. */
   isDraining?(): boolean;
   /** Receives a task's final answer as the model writes it. With `restart`, discard the text received so far. */
@@ -80,6 +83,24 @@ export class TaskContext {
   async loadAttachments(): Promise<void> {
     this.stored = await this.store.messages.ofTask(this.record.root);
     this.attachments = attachmentsOf(this.record, this.stored);
+  }
+
+  get isDryRun(): boolean {
+    return this.record.dryRun !== undefined;
+  }
+
+  get rehearsal(): Rehearsal | undefined {
+    return this.runtime.rehearsal ?? (this.isDryRun ? {} : undefined);
+  }
+
+  /** Where other tasks of its session or family are found, and what it was once told of its memory. */
+  get past(): Store {
+    return this.rehearsal?.playback?.source ?? this.store;
+  }
+
+  /** The time for prompts and caps. */
+  now(): number {
+    return this.rehearsal?.playback?.now() ?? Date.now();
   }
 
   /** The workflow's run that has asked for this activity. */

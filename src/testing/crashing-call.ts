@@ -55,6 +55,7 @@ export async function callWithCrash(
     const delivery: SendableDelivery = {
       task,
       tool,
+      args,
       intent,
       decision: 'crash test',
       run(context) {

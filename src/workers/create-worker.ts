@@ -9,6 +9,7 @@ import { defaultTaskQueue } from '../core/names.js';
 import type { Duration } from '../core/plan.js';
 import type { Tool } from '../define/tools/tool.js';
 import { timeoutOf } from '../define/tools/tool-policy.js';
+import type { Rehearsal } from '../runtime/rehearsal.js';
 import { locateServer, serverAddress } from '../server/locate.js';
 import { livenessSetting, setting } from '../server/settings.js';
 import { checkNoOlderWorkers, checkSharedStore } from './check-shared-store.js';
@@ -69,7 +70,7 @@ export async function createWorker(options: CreateWorkerOptions): Promise<YnuoWo
  * `maxDrainTime` is the time after which no call can still be running.
  */
 export async function openWorker(
-  options: CreateWorkerOptions,
+  options: CreateWorkerOptions & { rehearsal?: Rehearsal },
   beforeConnecting?: () => Promise<unknown>,
 ): Promise<{ worker: YnuoWorker; maxDrainTime: number }> {
   const { taskQueue = defaultTaskQueue, dataConverter, workerOptions = {} } = options;

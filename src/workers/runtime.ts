@@ -57,7 +57,8 @@ export async function openRuntime(
     home,
     databaseUrl = setting('YNUO_DATABASE_URL'),
     onAnswerText,
-  }: ActivitiesOptions,
+    rehearsal,
+  }: ActivitiesOptions & Pick<Runtime, 'rehearsal'>,
   checkQueues?: QueueCheck,
 ): Promise<Runtime> {
   const loaded = await loadAgents(agents, { taskQueue, allowUnavailable: true });
@@ -70,6 +71,7 @@ export async function openRuntime(
     if (!databaseUrl) createHome(homeFolder(home));
     const runtime = {
       agents: loaded,
+      rehearsal,
       store: await openStore(homeFolder(home), databaseUrl || undefined, checkQueues),
       onAnswerText: onAnswerText && named(onAnswerText),
     };

@@ -6,10 +6,10 @@ import type { Agent } from '../define/agents/agent.js';
 import { scrub } from '../platform/redaction/scrub.js';
 import { note } from '../platform/terminal/output.js';
 import { oneLine } from '../platform/terminal/text.js';
-import { type CreateWorkerOptions, openWorker } from './create-worker.js';
+import { openWorker } from './create-worker.js';
 import { installRuntime } from './telemetry.js';
 
-type Options = Omit<CreateWorkerOptions, 'agents' | 'taskQueue'>;
+type Options = Omit<Parameters<typeof openWorker>[0], 'agents' | 'taskQueue'>;
 
 /** How long Ctrl-C waits for running calls. One that is cut off is retried when the task resumes. */
 const shutdownTime = 5_000;

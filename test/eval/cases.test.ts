@@ -4,11 +4,11 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { afterAll, expect, test } from 'vitest';
 import shop from '../../examples/eval/ynuo.config.js';
-import { loadForEvaluation } from '../../src/eval/eval-agents.js';
 import { unmetExpectations } from '../../src/eval/expectations.js';
 import { loadCases } from '../../src/eval/load-cases.js';
+import { loadForRehearsal } from '../../src/rehearsal/agents.js';
 
-const agents = await loadForEvaluation([shop]);
+const agents = await loadForRehearsal([shop]);
 const folder = mkdtempSync(join(tmpdir(), 'ynuo-cases-'));
 afterAll(() => rmSync(folder, { recursive: true }));
 

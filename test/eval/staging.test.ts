@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { asRehearsed, runRehearsed } from '../../src/agent/effects/rehearsed-call.js';
 import { EvalTools } from '../../src/eval/eval-tools.js';
 import { EmbeddingCache } from '../../src/eval/model-proxy.js';
 import { RecordingProxy } from '../../src/eval/recording-proxy.js';
@@ -10,7 +11,15 @@ import { rawServer, scripted } from '../platform/model/servers.js';
 
 const page = { name: 'page', effect: 'read', run: () => ({ status: 200, text: 'Hello', links: ['/a'] }) };
 const context = (signal = new AbortController().signal) => ({ requestId: 'r1', signal, context: {} });
-const faulty = (fault) => new EvalTools({ stubs: new Map(), faults: [{ tool: 'page', ...fault }] }, []).wrap(page);
+/** The tool as a call of the run reaches it. */
+const staged = (rehearsal, tool) => {
+  const delivery = { task: {}, tool, intent: { requestId: 'r1', effect: tool.effect ?? 'write' }, ...tool };
+  return {
+    run: (args, given) => runRehearsed({ ...delivery, args }, rehearsal, given),
+    reconcile: (given) => asRehearsed(delivery, rehearsal).reconcile(given),
+  };
+};
+const faulty = (fault) => staged(new EvalTools({ stubs: new Map(), faults: [{ tool: 'page', ...fault }] }, []), page);
 
 test.each([
   [{ kind: 'transient' }, { retryable: true }],
@@ -38,11 +47,11 @@ test('a stubbed write whose reply is lost is found by its look-up, and a fallbac
   const real = () => expect.unreachable();
   const pay = { name: 'pay', run: real, reconcile: real, fallback: { name: 'wire', run: real } };
   const tools = new EvalTools({ stubs: new Map([['pay', 'paid']]), faults: [{ tool: 'pay', kind: 'lost_reply' }] }, []);
-  const staged = tools.wrap(pay);
-  expect(staged.reconcile({}, context())).toEqual({ outcome: 'absent' });
-  await expect(staged.run({}, context())).rejects.toThrow('reset');
-  expect(staged.reconcile({}, context())).toEqual({ outcome: 'happened', output: 'paid' });
-  await expect(staged.fallback.run({}, context())).rejects.toThrow('switched off');
+  const paying = staged(tools, pay);
+  expect(paying.reconcile(context())).toEqual({ outcome: 'absent' });
+  await expect(paying.run({}, context())).rejects.toThrow('reset');
+  expect(paying.reconcile(context())).toEqual({ outcome: 'happened', output: 'paid' });
+  await expect(staged(tools, pay.fallback).run({}, { ...context(), requestId: 'r2' })).rejects.toThrow('switched off');
   expect([...tools.blocked]).toEqual(['wire']);
 });
 

@@ -40,6 +40,8 @@ function ownOf({ attachments }: TaskContext): StoredAttachment[] | undefined {
 }
 
 async function receive(task: TaskContext, message: IncomingMessage): Promise<StoredAttachment[] | undefined> {
+  if (task.rehearsal?.playback)
+    return (await task.past.messages.ofTask(task.record.root)).find(({ id }) => id === message.id)?.attachments;
   if (!message.attachments?.length) return undefined;
   await task.loadAttachments();
   const untrusted = message.untrusted || message.fromUser || task.record.untrusted || task.record.fromUser;
@@ -97,7 +99,7 @@ export async function recordTurn(
   const isText = typeof output === 'string' && output.length <= ceilings.inlineOutputBytes;
   const answer = status === 'done' && (session || isText) ? asText(await task.redactor.mask(output)) : undefined;
   await new AnswerPieces(store.db, record).complete(isText ? (answer ?? '') : '');
-  if (!session) return;
+  if (!session || task.isDryRun || task.rehearsal?.playback) return;
 
   const said = (await store.messages.ofTask(record.root)).filter(({ text }) => text);
   await task.loadAttachments();

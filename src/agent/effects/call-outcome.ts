@@ -18,6 +18,7 @@ export async function outcomeOf(
 ): Promise<CallOutcome> {
   const { fingerprint, reason, output = { inline: null } } = entry;
   const applied = entry.state === 'done' && entry.effect === 'write';
+  if (reason?.code === 'not_rehearsed') return { kind: 'failed', reason, wrong: false };
   if (reason) {
     const tries = entry.failures > 1 && !entry.wrong ? ` It was tried ${entry.attempts} times.` : '';
     const aboutResult = reason.code === 'invalid_result' || reason.code === 'check_failed';
@@ -30,6 +31,7 @@ export async function outcomeOf(
       fingerprint,
     };
   }
+  if (entry.hasNoResult) return { kind: 'ok', value: output, hasNoResult: true };
   if (request.final && request.step.acceptance !== undefined) {
     const problems = await acceptanceFailure(task, request, await task.load(output));
     if (problems)

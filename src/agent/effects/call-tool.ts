@@ -1,5 +1,5 @@
-import type { CallOutcome, CallReply, CallRequest, InputNeeded } from '../../core/contracts/calls.js';
-import { refusalsOfNow, YnuoError } from '../../core/errors.js';
+import type { CallReply, CallRequest, InputNeeded } from '../../core/contracts/calls.js';
+import { YnuoError } from '../../core/errors.js';
 import { canonicalJson, clip } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';
 import { policyOf, settlingTimeOf } from '../../define/tools/tool-policy.js';
@@ -7,10 +7,10 @@ import type { Contested, LedgerEntry } from '../../platform/store/ledger.js';
 import { isInDoubt } from '../../platform/store/ledger.js';
 import { noteCall } from '../../runtime/receipt.js';
 import type { TaskContext } from '../../runtime/task-context.js';
-import { clipReason } from './attempt.js';
 import { outcomeOf } from './call-outcome.js';
 import { deliver, settle } from './deliver.js';
 import { type Delivery, record, type SendableDelivery } from './delivery.js';
+import { withoutWaiting } from './dry-run.js';
 import { type GateOptions, passGate } from './gate/gate.js';
 import type { Ask, Made, Passage, Stop } from './gate/passage.js';
 import { isUnsent } from './gate/repeats.js';
@@ -19,6 +19,7 @@ import { claimOf, expireJob, takeJobResult } from './jobs.js';
 import { type IdentifiedCall, identifyCall, type PreparedCall } from './prepare-call.js';
 import { type Recheck, rechecksOf } from './recheck.js';
 import { deliveryOf, findTool, sentArguments } from './recorded-call.js';
+import { refuse } from './refusal.js';
 import { applyResolution } from './resolution.js';
 import { withinResultBudget } from './result-budget.js';
 
@@ -26,6 +27,11 @@ import { withinResultBudget } from './result-budget.js';
 export async function callTool(task: TaskContext, request: CallRequest, options: GateOptions = {}): Promise<CallReply> {
   const tool = await findTool(task, request.tool);
   await task.loadAttachments();
+  await task.rehearsal?.playback?.awaitCall(
+    task.record,
+    request,
+    Boolean(tool.once || tool.caps || request.fallbackFor),
+  );
   let identified: IdentifiedCall | undefined;
   let passage: Passage | undefined;
   let stop: Stop | YnuoError | undefined;
@@ -52,9 +58,16 @@ export async function callTool(task: TaskContext, request: CallRequest, options:
   }
   if (stop instanceof YnuoError) {
     const isEdited = request.edits?.at(-1)?.tool === tool.name && !identified?.entry && !options.askBecause;
-    return isEdited ? askAgain(task, request, stop) : refuse(task, request, stop, passage?.call.intent.fingerprint);
+    return isEdited
+      ? askAgain(task, request, stop)
+      : refuse(task, request, stop, passage?.call ?? identified ?? { tool });
   }
   const { call } = passage as Passage;
+  if (task.isDryRun && stop?.kind !== 'made') {
+    const outcome = await withoutWaiting(task, request, call, stop);
+    if (outcome) return outcome;
+    stop = undefined;
+  }
   if (stop?.kind === 'blocked') return { ...stop, unsent: !call.entry };
   if (stop?.kind === 'made') return adopt(task, request, call, stop);
   if (stop)
@@ -223,29 +236,5 @@ async function ask(
     pinned,
     origins,
     message: await task.redactor.mask(why),
-  };
-}
-
-/** The call was never sent, or certainly had no effect. */
-async function refuse(
-  task: TaskContext,
-  { step, item, position, tool }: CallRequest,
-  error: YnuoError,
-  fingerprint?: string,
-): Promise<CallOutcome> {
-  const reason = clipReason(await task.redactor.mask({ code: error.code, message: error.message }));
-  const data = { tool, code: reason.code, principal: task.record.principal?.id ?? null };
-  await task.log({
-    key: `refused:${step.id}:${item}:${position}:${tool}`,
-    stepId: step.id,
-    type: 'tool_refused',
-    message: reason.message,
-    data: item === undefined ? data : { ...data, item },
-  });
-  return {
-    kind: 'failed',
-    reason,
-    wrong: true,
-    fingerprint: refusalsOfNow.includes(reason.code) ? undefined : fingerprint,
   };
 }

@@ -24,8 +24,9 @@ export async function claim(
   const stoppable = entry.effect === 'write';
   // A write that has been claimed once is settled as usual, whatever the user has written since.
   const messagesSeen = entry.attempts === 0 ? delivery.messagesSeen : undefined;
-  const haltTarget = entry.effect === 'read' ? undefined : await haltTargetOf(task, tool);
-  const shares = sharesOf(entry, limits);
+  const haltTarget = entry.effect === 'read' || task.isDryRun ? undefined : await haltTargetOf(task, tool);
+  const shares = task.isDryRun ? undefined : sharesOf(entry, limits);
+  const rehearsed = { batch: task.record.dryRun, now: task.rehearsal?.playback?.now() };
   const stamp = newStamp();
   const attempts = entry.attempts + 1;
   const lateAt = Date.now() + Math.max(slowClaim, timeoutOf(tool) / 2);
@@ -47,7 +48,15 @@ export async function claim(
       },
       { type: 'tool_call' },
       (sent, event, options) =>
-        ledger.claim(task.record, sent, event, { ...options, stoppable, messagesSeen, twins, haltTarget, limits }),
+        ledger.claim(task.record, sent, event, {
+          ...options,
+          ...rehearsed,
+          stoppable,
+          messagesSeen,
+          twins,
+          haltTarget,
+          limits,
+        }),
     );
     if (!claimed) throw new RetryLater(`Another worker is calling ${tool.name}.`);
     if ('kind' in claimed && claimed.kind === 'busy')

@@ -5,6 +5,7 @@ import { retriesOf, timeoutOf } from '../../define/tools/tool-policy.js';
 import type { Contested, LedgerEntry } from '../../platform/store/ledger.js';
 import { currentActivity } from '../../runtime/current-run.js';
 import { currentAttempt } from '../../runtime/receipt.js';
+import { noResult } from '../../runtime/rehearsal.js';
 import { RetryLater } from '../../runtime/retry-later.js';
 import { type Attempt, attempt, attemptFailureOf } from './attempt.js';
 import { traceAttempt } from './call-spans.js';
@@ -12,6 +13,8 @@ import { claim } from './claim.js';
 import { type Delivery, record, recordResult, type SendableDelivery, save, toolContext } from './delivery.js';
 import { Job, recordJob } from './jobs.js';
 import { reconcile, retryAfterDeadline } from './reconcile.js';
+import { recordNoResult, runRehearsed } from './rehearsed-call.js';
+import { repeatOutcome } from './replayed-call.js';
 
 /** A call whose worker has died this often may be the cause, so it is not sent again. */
 const maxLostAttempts = 5;
@@ -26,7 +29,7 @@ function isOutOfAttempts(delivery: Delivery, entry: LedgerEntry): boolean {
 /** A task waits for its writes, so one that has certainly not happened must not be retried past the task's deadline. */
 function timeLeft({ task }: Delivery, { effect, uncertain }: LedgerEntry): number {
   const { deadline } = task.record;
-  return deadline === undefined || effect !== 'write' || uncertain ? Number.POSITIVE_INFINITY : deadline - Date.now();
+  return deadline === undefined || effect !== 'write' || uncertain ? Number.POSITIVE_INFINITY : deadline - task.now();
 }
 
 /**
@@ -130,6 +133,9 @@ function recordLostAttempt(delivery: Delivery, entry: LedgerEntry): Promise<Ledg
 async function send(delivery: SendableDelivery, claimed: LedgerEntry): Promise<LedgerEntry> {
   const { task, tool } = delivery;
   const { attempts, deadline, effect } = claimed;
+  const { rehearsal } = task;
+  const repeated = rehearsal?.playback && (await repeatOutcome(delivery, rehearsal.playback, claimed));
+  if (repeated) return repeated;
   const startedAt = Date.now();
   const audit = (outcome: string) =>
     ({ type: 'tool_result', outcome, attempt: attempts, durationMs: Date.now() - startedAt }) as const;
@@ -139,6 +145,7 @@ async function send(delivery: SendableDelivery, claimed: LedgerEntry): Promise<L
     return job as never;
   };
   const succeed = async (returned: unknown, outcome: string): Promise<LedgerEntry> => {
+    if (returned === noResult) return recordNoResult(delivery, claimed);
     if (job && returned === job) return recordJob(delivery, audit('pending'), job);
     const inspected = await delivery.inspect(returned);
     // The job has only begun, so whatever else came back is not its result.
@@ -150,10 +157,8 @@ async function send(delivery: SendableDelivery, claimed: LedgerEntry): Promise<L
   const run = (signal: AbortSignal): unknown => {
     // A worker that was frozen since its claim must not send what another may have sent by now.
     if (Date.now() >= deadline) throw new Error('Its worker stalled until the deadline had passed.');
-    return delivery.run({
-      ...toolContext(delivery, attempts, deadline, signal),
-      ...(effect !== 'undo' && { waitFor }),
-    });
+    const context = { ...toolContext(delivery, attempts, deadline, signal), ...(effect !== 'undo' && { waitFor }) };
+    return rehearsal ? runRehearsed(delivery, rehearsal, context) : delivery.run(context);
   };
   const made = await attempt(run, {
     tool: tool.name,

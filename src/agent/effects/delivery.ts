@@ -13,12 +13,14 @@ import type { TaskContext } from '../../runtime/task-context.js';
 import { emitTelemetry } from '../../runtime/telemetry.js';
 import { fileAccess } from '../attachments/for-tools.js';
 import { clipReason } from './attempt.js';
-import { type Inspected, saveOutput } from './results.js';
+import { type Inspected, outputSchemaOf, saveOutput } from './results.js';
 
 /** One intended read, write or undo, and how to judge its outcome. */
 export interface Delivery {
   task: TaskContext;
   tool: Tool;
+  /** As the tool gets them. */
+  args: unknown;
   /** What the ledger holds before the first attempt. */
   intent: LedgerEntry;
   /** Who or what led to it. */
@@ -75,7 +77,7 @@ export interface Audit {
   durationMs?: number;
 }
 
-function field(name: string, value: Value | undefined): JsonObject {
+export function valueField(name: string, value: Value | undefined): JsonObject {
   if (!value) return {};
   return 'inline' in value ? { [name]: value.inline } : { [`${name}Ref`]: value.ref };
 }
@@ -107,8 +109,8 @@ export async function saveWith<Saved extends Claimed>(
     ...(entry.item !== undefined && { item: entry.item }),
     principal: task.record.principal?.id ?? null,
     decision: delivery.maskedDecision,
-    ...field('input', (entry.pinned ?? entry).args),
-    ...(ended ? field('output', entry.output) : entry.origins && { origins: entry.origins }),
+    ...valueField('input', (entry.pinned ?? entry).args),
+    ...(ended ? valueField('output', entry.output) : entry.origins && { origins: entry.origins }),
     ...(!ended && entry.approvals && { approvals: entry.approvals }),
     ...details,
     ...error,
@@ -164,6 +166,7 @@ export function recordResult(
     ...entry,
     state: reason && entry.effect === 'read' ? 'failed' : 'done',
     ...(await saveOutput(delivery.task, inspected, entry)),
+    outputSchema: outputSchemaOf(delivery.tool),
     reason,
     wrong: reason !== undefined,
     uncertain: false,

@@ -144,7 +144,7 @@ export async function pinnedValues(
   };
 }
 
-function differingPaths(a: Json | undefined, b: Json | undefined): string[][] {
+export function differingPaths(a: Json | undefined, b: Json | undefined): string[][] {
   if (a === undefined ? b === undefined : b !== undefined && canonicalJson(a) === canonicalJson(b)) return [];
   const areLists = Array.isArray(a) && Array.isArray(b) && a.length === b.length;
   if (!areLists && !(isObject(a) && isObject(b))) return [[]];

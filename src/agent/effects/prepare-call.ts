@@ -19,6 +19,7 @@ import { fingerprintOf } from './call-identity.js';
 import { applyEdit, arrivesAsEdited } from './edits.js';
 import { originsOf } from './origins.js';
 import { parseArguments, pinArguments, pinnedValues } from './pinned-arguments.js';
+import { withGenerated } from './replayed-call.js';
 import { refusePlaceholders, unmaskArguments, withheldFrom } from './unmasking.js';
 
 export interface IdentifiedCall {
@@ -111,7 +112,12 @@ export async function prepareCall(
   const wasApproved = request.approved === requestId;
   // An approval from 0.1.0 has no pin. That person saw the arguments as stated.
   const earlierPin = entry ? entry.pinned : wasApproved ? (request.approvedArgs ?? { args }) : undefined;
-  const { parsed, pinned, changed } = await valuesFor(task, call, { saved: args, given }, earlierPin);
+  const { parsed, pinned, changed } = await valuesFor(
+    task,
+    { ...call, stepId: request.step.id },
+    { saved: args, given },
+    earlierPin,
+  );
   const edit = request.edits?.at(-1);
   const isEdited =
     edit?.tool === tool.name && !earlierPin && (await arrivesAsEdited(task, tool, edit, { given, parsed }));
@@ -141,6 +147,7 @@ export async function prepareCall(
     approvals,
     maskedForRecord: masked !== stated || undefined,
     resource: resourceOf(tool, record.context),
+    planned: task.isDryRun && tool.effect !== 'read' ? {} : undefined,
     // The planner's early reads know only the present run.
     runId: entry?.runId === runId ? runId : (request.baseRunId ?? runId),
   };
@@ -149,17 +156,21 @@ export async function prepareCall(
 
 async function valuesFor(
   task: TaskContext,
-  { tool, stated }: IdentifiedCall,
+  { tool, stated, requestId, stepId }: IdentifiedCall & { stepId: string },
   { saved, given }: { saved: Value; given: Json },
   earlierPin: PinnedArguments | undefined,
 ): Promise<{ parsed: unknown; pinned: PinnedArguments; changed: boolean }> {
   const earlier = earlierPin && (await pinnedValues(task, tool, earlierPin, given));
   if (earlierPin && earlier?.changed === false) return { ...earlier, pinned: earlierPin };
-  const parsed = await parseArguments(tool, given).catch(async (error) => {
+  const fresh = await parseArguments(tool, given).catch(async (error) => {
     if ((await withheldFrom(task, tool, stated)).length > 0)
       error.message += ' They hold placeholders for masked values, which a tool gets back with `unmask: true`.';
     throw error;
   });
+  const playback = task.rehearsal?.playback;
+  const parsed = playback
+    ? await withGenerated(task, playback, { tool, requestId, stepId }, { given, parsed: fresh })
+    : fresh;
   return {
     parsed,
     pinned: await pinArguments(task, tool, { stated, saved, given, parsed }),

@@ -8,6 +8,7 @@ import { rememberShape } from '../../runtime/result-shapes.js';
 import { loadTaskContext, NotOnThisWorker, type Runtime, type TaskContext } from '../../runtime/task-context.js';
 import type { Delivery } from './delivery.js';
 import { parseArguments, pinnedValues } from './pinned-arguments.js';
+import { asRehearsed } from './rehearsed-call.js';
 import { type Inspected, inspectResult } from './results.js';
 import { unmaskArguments } from './unmasking.js';
 
@@ -75,5 +76,6 @@ export function deliveryOf(
     if (inspected.output && !inspected.reason) rememberShape(task, tool, inspected.output.json);
     return inspected;
   };
-  return { task, tool, intent, decision, inspect, reconcile: tool.reconcile?.bind(tool, args) };
+  const delivery = { task, tool, args, intent, decision, inspect, reconcile: tool.reconcile?.bind(tool, args) };
+  return task.rehearsal ? asRehearsed(delivery, task.rehearsal) : delivery;
 }

@@ -4,8 +4,9 @@ import { isDeeperThan } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';
 import type { Tool } from '../../define/tools/tool.js';
 import { callToolOption } from '../../define/tools/tool-policy.js';
+import { digest } from '../../platform/digest.js';
 import { jsonBytes } from '../../platform/json-parts.js';
-import { validate } from '../../platform/schemas/schema.js';
+import { toJsonSchema, validate } from '../../platform/schemas/schema.js';
 import { TooLarge, type TypedJson, type TypeName, toTypedJson } from '../../platform/schemas/typed-json.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';
 import type { TaskContext } from '../../runtime/task-context.js';
@@ -30,10 +31,16 @@ const refusedTypes: Partial<Record<TypeName, string>> = {
 };
 
 /** Checks what a tool returned against its `output` schema and its `check`. */
-export async function inspectResult(tool: Tool, args: unknown, returned: unknown): Promise<Inspected> {
-  const valid = tool.output
-    ? await validate(tool.output, returned, { decode: 'none' })
-    : ({ ok: true, value: returned } as const);
+export async function inspectResult(
+  tool: Tool,
+  args: unknown,
+  returned: unknown,
+  { isParsed = false } = {},
+): Promise<Inspected> {
+  const valid =
+    tool.output && !isParsed
+      ? await validate(tool.output, returned, { decode: 'none' })
+      : ({ ok: true, value: returned } as const);
   const { output, problem } = encode(tool, valid.ok ? valid.value : returned);
   const refuse = (code: string, why: string): Inspected => ({
     output,
@@ -44,6 +51,15 @@ export async function inspectResult(tool: Tool, args: unknown, returned: unknown
   const checked = tool.check && (await runCheck(tool, valid.value, args).catch(messageOf));
   if (checked === false) return refuse('check_failed', 'failed its check.');
   return typeof checked === 'string' ? refuse('check_failed', `failed its check: ${checked}`) : { output };
+}
+
+const schemaDigests = new WeakMap<object, string>();
+
+/** By it a replay knows whether a recorded result has been through today's schema. */
+export function outputSchemaOf({ output }: Tool): string {
+  if (!output) return '';
+  if (!schemaDigests.has(output)) schemaDigests.set(output, digest(toJsonSchema(output, 'input')).slice(0, 8));
+  return schemaDigests.get(output) as string;
 }
 
 function runCheck(tool: Tool, output: unknown, args: unknown): Promise<unknown> {
@@ -85,9 +101,9 @@ export async function saveOutput(
   entry: LedgerEntry,
 ): Promise<Pick<LedgerEntry, 'output' | 'outputTypes' | 'outputLost'>> {
   if (!output) return { output: { inline: null }, outputLost: true };
-  const { json, types } = await task.redactor.maskIncoming(
-    { json: output.json, types: entry.effect === 'write' ? output.types : [] },
-    { handed: await placeholdersHanded(task, entry), isSource: true },
-  );
+  const { json, types } = await task.redactor.maskIncoming(output, {
+    handed: await placeholdersHanded(task, entry),
+    isSource: true,
+  });
   return { output: await task.save(json), outputTypes: types.length > 0 ? await task.save(types) : undefined };
 }

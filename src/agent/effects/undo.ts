@@ -78,6 +78,7 @@ export async function undoWrite(
   const undo = await deliver({
     task,
     tool,
+    args,
     slotUntil,
     decision: `rollback of ${requestId}`,
     intent: {

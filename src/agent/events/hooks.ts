@@ -24,7 +24,7 @@ export async function onWaiting(
   { wait }: Parameters<HookActivities['onWaiting']>[0],
 ): Promise<boolean> {
   const { definition } = task.agent;
-  if (!definition.onWaiting) return false;
+  if (!definition.onWaiting || task.rehearsal) return false;
   const { root, taskId, principal, context } = task.record;
   const { taskId: rootTaskId, agent } = (await task.store.tasks.get(root)) ?? task.record;
   const whole = await withWholeValue(wait, (ref) => task.store.artifacts.get(ref));
@@ -39,7 +39,7 @@ export async function onEnd(runtime: Runtime, input: Parameters<HookActivities['
   const { result, firstRunId } = input;
   const task = input.task === undefined ? undefined : await loadTaskContext(runtime, input.task);
   const { definition } = task?.agent ?? findAgent(runtime.agents, input.agent ?? undefined);
-  if (!definition.onEnd) return;
+  if (!definition.onEnd || runtime.rehearsal || task?.isDryRun || input.dryRun) return;
   const { principal, context } = task?.record ?? input;
   const { taskId, status, outputRef } = result;
   const whole = outputRef

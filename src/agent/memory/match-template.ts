@@ -42,7 +42,7 @@ export async function matchTemplate(task: TaskContext, position: string): Promis
   )
     return undefined;
   // A retry or reset must take the same path, though templates come and go.
-  const [earlier] = await readEventData<{ planned?: string }>(store, record, 'template');
+  const [earlier] = await readEventData<{ planned?: string }>(task.past, record, 'template');
   if (earlier) return earlier.planned ? store.artifacts.get<Planned>(earlier.planned) : undefined;
 
   const goal = await task.redactor.mask(record.goal);
@@ -73,11 +73,11 @@ async function findMatch(task: TaskContext, goal: string): Promise<Match | undef
     if (!filled) continue;
     if (template.tools !== fingerprintTools(template.plan, agent)) {
       // Its tools may only be down.
-      if (unavailableSources(agent).length === 0) await templates.setStatus(id, 'lapsed');
+      if (unavailableSources(agent).length === 0 && !task.isDryRun) await templates.setStatus(id, 'lapsed');
       continue;
     }
     if (status !== 'accepted' && (status === 'pending' || couldWrite(template.plan, agent))) {
-      await templates.setStatus(id, 'pending');
+      if (!task.isDryRun) await templates.setStatus(id, 'pending');
       continue;
     }
     // With a new preference, or another tenant's instructions, the planner might plan otherwise.

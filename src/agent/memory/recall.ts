@@ -1,3 +1,4 @@
+import type { EventData } from '../../core/events.js';
 import { clip, type Json } from '../../core/json.js';
 import { digest } from '../../platform/digest.js';
 import { resolveEmbeddingModel } from '../../platform/model/config.js';
@@ -23,8 +24,9 @@ export async function recall(task: TaskContext, query: string): Promise<Recalled
   if (!hasNotes && record.session === undefined) return { session, notes: [] };
 
   const key = digest(query);
-  const logged = await readEventData<Recalled & { query: string }>(store, record, 'recall');
-  const earlier = logged.find((entry) => entry.query === key);
+  const logged = await readEventData<Recalled & { query: string }>(task.past, record, 'recall');
+  // A replay has no notes to search but those that the task was shown.
+  const earlier = logged.find((entry) => entry.query === key) ?? (task.past === store ? undefined : logged[0]);
   if (earlier) return { session: earlier.session, notes: earlier.notes };
 
   const { notes, outage } = hasNotes ? await findNotes(task, query) : { notes: [] };
@@ -61,7 +63,9 @@ export async function correctedArgs(
   { silent = false } = {},
 ): Promise<Json> {
   if (!isMemoryEnabled(task.agent.definition, 'notes')) return args;
-  const corrected = await findCorrection(new Notes(task.store), ownerOf(task.record), tool, args);
+  const corrected = task.rehearsal?.playback
+    ? await recordedCorrection(task, tool, args)
+    : await findCorrection(new Notes(task.store), ownerOf(task.record), tool, args);
   if (corrected === undefined) return args;
   if (silent) return corrected;
   await task.log({
@@ -71,4 +75,10 @@ export async function correctedArgs(
     data: { tool, from: args, to: corrected },
   });
   return corrected;
+}
+
+async function recordedCorrection(task: TaskContext, tool: string, args: Json): Promise<Json | undefined> {
+  const logged = await readEventData<EventData['memory']>(task.past, task.record, 'memory');
+  const masked = digest(tool, await task.redactor.mask(args));
+  return logged.find((data) => digest(data.tool, data.from) === masked)?.to;
 }

@@ -1,7 +1,9 @@
 import type { Json } from '../../core/json.js';
 import { isObject } from '../../core/json.js';
+import { digest } from '../../platform/digest.js';
 import { readJson } from '../../platform/model/read-json.js';
 import type { Redactor } from '../../platform/redaction/redactor.js';
+import { findKeptValue, keepValue } from '../../platform/store/kept-values.js';
 import type { ModelCaller } from '../../runtime/ask-model.js';
 import { askUntilUsable } from '../../runtime/ask-structured.js';
 import { withFittedPrompt } from '../../runtime/fit-prompt.js';
@@ -42,7 +44,7 @@ export async function askPlanner<T extends object>(
   caller: ModelCaller,
   { prompt, listener, called, interpret }: PlannerRequest<T>,
 ): Promise<T> {
-  const hint = describeResultShapes(task, called);
+  const hint = await shapesFor(task, called);
   return withFittedPrompt(task, { role: caller.role, prompt, replyTokens: 3_000 }, (fitted) =>
     askUntilUsable<T>(task, caller, {
       ...fitted,
@@ -98,4 +100,13 @@ async function maskReply(redactor: Redactor, text: string): Promise<string> {
   const masked = { code, answer: await redactor.mask(written.answer) };
   const isSame = masked.answer === written.answer && code.join('\n') === written.code.join('\n');
   return isSame ? text : JSON.stringify(masked);
+}
+
+/** Only the worker knows them, so they are kept for a replay. */
+async function shapesFor(task: TaskContext, called: string[] | undefined): Promise<string | undefined> {
+  const key = `shapes:${digest(called)}`;
+  if (task.rehearsal?.playback) return (await findKeptValue(task.past.db, task.record, key)) as string | undefined;
+  const shapes = describeResultShapes(task, called);
+  if (shapes) await keepValue(task.store.db, task.record, key, shapes);
+  return shapes;
 }

@@ -28,9 +28,9 @@ interface EarlySetting {
 const maxLines = 100;
 
 /** The one switch. Where it is off, nothing starts before the workflow has the whole plan. */
-export function mayReadEarly({ record, approvesPlans }: TaskContext): boolean {
+export function mayReadEarly({ record, approvesPlans, rehearsal }: TaskContext): boolean {
   // With one call at a time, the order of the calls is the scheduler's to decide.
-  return record.limits.maxParallelTools > 1 && !approvesPlans;
+  return record.limits.maxParallelTools > 1 && !approvesPlans && !rehearsal?.playback;
 }
 
 function mayStartEarly(tool: Tool | undefined): boolean {

@@ -1,14 +1,18 @@
 import type { Brief, Planned } from '../../core/contracts/model-activities.js';
-import { YnuoError } from '../../core/errors.js';
-import { clip } from '../../core/json.js';
+import { type Reason, YnuoError } from '../../core/errors.js';
+import { clip, type Json } from '../../core/json.js';
 import { planForMode } from '../../core/mode-plan.js';
 import type { Plan, Step } from '../../core/plan.js';
+import { stepsReferencedBy } from '../../core/references.js';
 import type { TaskRequest } from '../../core/task.js';
 import { planContextFor } from '../../define/agents/plan-context.js';
 import { checkPlan, codeOfProblems, describeProblems } from '../../define/plans/check-plan.js';
+import type { PlanProblem } from '../../define/plans/plan-context.js';
+import { tryResolve } from '../../platform/expressions/resolve.js';
 import { hasModel } from '../../runtime/ask-model.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { ruleChecker } from '../effects/gate/foresee.js';
+import { logRefusal } from '../effects/refusal.js';
 
 export async function checkCallersPlan(task: TaskContext, candidate: unknown, kept?: Step[]): Promise<Plan> {
   const { principal, order, inputs } = task.record;
@@ -22,7 +26,34 @@ export async function checkCallersPlan(task: TaskContext, candidate: unknown, ke
   });
   const checked = await checkPlan(candidate, { ...context, checkRules: ruleChecker(task) });
   if (checked.ok) return checked.plan;
-  throw new YnuoError(codeOfProblems(checked.problems), clip(describeProblems(checked.problems), 50_000));
+  const { problems } = checked;
+  const [code, message] = [codeOfProblems(problems), clip(describeProblems(problems), 50_000)];
+  if (!problems.every((problem) => problem.code)) throw new YnuoError(code, message);
+  throw Object.assign(new RefusedPlan(code, message), { problems, steps: (candidate as Plan).steps });
+}
+
+/** The plan is sound, and rules refuse some of its calls. */
+export class RefusedPlan extends YnuoError {
+  problems: PlanProblem[] = [];
+  steps: Step[] = [];
+}
+
+/** For a dry run, which lists these calls. Arguments that come from other steps are shown as the plan has them. */
+export async function logRefusedPlan(
+  task: TaskContext,
+  { code, message, problems, steps }: RefusedPlan,
+): Promise<Reason> {
+  const bindings = await task.bindings({ values: {} }, []);
+  for (const problem of problems) {
+    const step = steps.find(({ id }) => id === problem.stepId);
+    const tool = step && 'tool' in step && task.agent.tools.get(step.tool);
+    if (!tool) continue;
+    const written = (step.args ?? {}) as Json;
+    const resolved = stepsReferencedBy(written).length > 0 ? undefined : tryResolve(written, bindings);
+    const stated = resolved && 'value' in resolved ? resolved.value : written;
+    await logRefusal(task, { step, position: '' }, { code, ...problem }, { tool, stated });
+  }
+  return task.redactor.mask({ code, message });
 }
 
 /** The plan of a task that needs no planner: the caller's, a template's, or the one step of a named mode. */

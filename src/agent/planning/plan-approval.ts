@@ -14,7 +14,7 @@ export async function withPlanApproval(task: TaskContext, planned: Planned): Pro
   const kept = new Set(planned.reused?.steps.map(({ id }) => id));
   const steps = planned.plan.steps.filter(({ id }) => !kept.has(id));
   const onlyAnswers = steps.every((step) => planned.origin === 'mode' && 'tools' in step && step.tools?.length === 0);
-  if (!task.approvesPlans || onlyAnswers) return planned;
+  if (!task.approvesPlans || onlyAnswers || asksNobody(task)) return planned;
   return { ...planned, toApprove: await show(task, { ...planned.plan, steps }) };
 }
 
@@ -27,9 +27,14 @@ export async function withRevisionApproval(
   // A task whose first plan was only an answer has had nothing approved.
   const isNew = before.unapproved || before.steps.length === 0;
   const isDue = isNew ? plan.steps.length > 0 : changesWrites(task, before, plan);
-  return isDue && (task.approvesPlans || before.unapproved)
+  return isDue && !asksNobody(task) && (task.approvesPlans || before.unapproved)
     ? { ...revision, toApprove: await show(task, plan) }
     : revision;
+}
+
+/** A dry run says of each write that its plan needs approval. One that isn't interactive fails, as the real task would. */
+function asksNobody({ isDryRun, record }: TaskContext): boolean {
+  return isDryRun && record.interactive !== false;
 }
 
 async function show(task: TaskContext, plan: Plan): Promise<Value> {

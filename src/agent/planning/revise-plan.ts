@@ -1,6 +1,8 @@
 import type { ModelActivities, Progress } from '../../core/contracts/model-activities.js';
 import { noModel } from '../../core/decisions/replanning.js';
 import { YnuoError } from '../../core/errors.js';
+import type { Json } from '../../core/json.js';
+import { keepValue } from '../../platform/store/kept-values.js';
 import { hasModel } from '../../runtime/ask-model.js';
 import { logDecision } from '../../runtime/log-decision.js';
 import { isUnfinished } from '../../runtime/step-progress.js';
@@ -22,6 +24,7 @@ export async function revisePlan(task: TaskContext, input: Parameters<RevisePlan
   // Clients in other languages send null for a field that they leave out.
   if (input.plan !== undefined && input.plan !== null) {
     const plan = await reviseByCaller(task, input, input.plan);
+    await keepValue(task.store.db, task.record, input.position, { replan: input.reason, plan: input.plan as Json });
     const reason = "The caller's steps passed the checks.";
     const details = { cause, steps: plan.steps.map((step) => step.id) };
     await logDecision(task, input, { ...asked, by: 'rule', action: 'replan', reason, confidence: 1, input: details });

@@ -1,7 +1,9 @@
 import { YnuoError } from '../../core/errors.js';
 import { clip } from '../../core/json.js';
 import type { Tool } from '../../define/tools/tool.js';
+import { digest } from '../../platform/digest.js';
 import { resolveEmbeddingModel } from '../../platform/model/config.js';
+import { findKeptValue, keepValue } from '../../platform/store/kept-values.js';
 import { modelFor } from '../../runtime/ask-model.js';
 import { askStructured } from '../../runtime/ask-structured.js';
 import { logDecision } from '../../runtime/log-decision.js';
@@ -82,7 +84,16 @@ function isSmall(tools: Tool[]): boolean {
 async function retrieve(task: TaskContext, among: Tool[], need: string): Promise<ToolMatches> {
   const embeddingModel = resolveEmbeddingModel(task.agent.definition.embeddingModel);
   const query = await task.redactor.mask(need);
-  return toolIndexFor(task.agent.offered).search(query, { among, embeddingModel, signal: task.signal });
+  const search = () => toolIndexFor(task.agent.offered).search(query, { among, embeddingModel, signal: task.signal });
+  if (!embeddingModel) return search();
+  // Kept, so that a replay need not ask the model.
+  const key = `search:${digest(query, embeddingModel.name, among.map(offerTool))}`;
+  const kept = (await findKeptValue(task.past.db, task.record, key)) as number[] | undefined;
+  if (kept) return { tools: kept.map((place) => among[place] as Tool) };
+  const found = await search();
+  const places = found.tools.map((tool) => among.findIndex(({ name }) => name === tool.name));
+  await keepValue(task.store.db, task.record, key, places);
+  return found;
 }
 
 async function askForShortlist(

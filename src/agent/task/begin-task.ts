@@ -1,6 +1,7 @@
 import { activityInfo } from '@temporalio/activity';
 import type { ExecutionActivities } from '../../core/contracts/activities.js';
 import type { LogEntry } from '../../core/contracts/common.js';
+import type { Planned } from '../../core/contracts/model-activities.js';
 import type { Lineage, WorkOrderInput } from '../../core/contracts/orders.js';
 import { YnuoError } from '../../core/errors.js';
 import type { Limits } from '../../core/limits.js';
@@ -29,7 +30,7 @@ import { copyAttachments, earlierAttachments } from '../attachments/inherit.js';
 import { keepAttachments, receiveAttachments } from '../attachments/receive.js';
 import { compactHistory, loadTurns, turnsOf } from '../conversation/history.js';
 import { saveGoal } from '../conversation/record-turn.js';
-import { givenPlan } from '../planning/given-plan.js';
+import { givenPlan, logRefusedPlan, RefusedPlan } from '../planning/given-plan.js';
 import { planEntry, taskEntry } from '../planning/log-plan.js';
 import { withPlanApproval } from '../planning/plan-approval.js';
 import { firstCheckpoint } from './checkpoint.js';
@@ -39,7 +40,7 @@ import { planRerun, rerunSource } from './rerun.js';
 type Input = Parameters<ExecutionActivities['beginTask']>[0];
 
 export async function beginTask(runtime: Runtime, input: Input): ReturnType<ExecutionActivities['beginTask']> {
-  const root = digest(activityInfo().namespace, input.firstRunId);
+  const root = rootKey(runtime, input);
   if (input.onlyIfRecorded && !input.lineage && !(await runtime.store.tasks.get(root)))
     return { kind: 'deferred' } as never;
   if (!input.lineage) await refuseUsedId(runtime, root);
@@ -51,6 +52,11 @@ export async function beginTask(runtime: Runtime, input: Input): ReturnType<Exec
     forgetVaults(runtime.store.db, root);
     throw error;
   }
+}
+
+/** A replay has the key of the recorded task, and so its request IDs and the keys of its model replies. */
+function rootKey({ rehearsal }: Runtime, { firstRunId }: Input): string {
+  return rehearsal?.playback?.record.key ?? digest(activityInfo().namespace, firstRunId);
 }
 
 /** Temporal takes an ID again once its workflow has ended or been deleted. A reset or a retry keeps its task's key. */
@@ -73,8 +79,9 @@ async function begin(runtime: Runtime, input: Input): ReturnType<ExecutionActivi
     throw new YnuoError('invalid_request', message);
   }
   const asked = checkRequest(input.request);
-  const source = asked.rerun && (await rerunSource(store, asked.rerun));
-  const request = source ? { ...source.request, ...asked } : asked;
+  const { playback } = runtime.rehearsal ?? {};
+  const source = asked.rerun && (await rerunSource(playback?.source ?? store, asked.rerun));
+  const request = source ? { ...source.request, ...asked, dryRun: asked.dryRun || source.request.dryRun } : asked;
   if (source?.corrections.length)
     request.goal = [request.goal ?? '', `${laterMessagesTitle}:`, ...source.corrections].join('\n').trim();
   if (source) refuseOtherTenant(request, source.record);
@@ -89,43 +96,55 @@ async function begin(runtime: Runtime, input: Input): ReturnType<ExecutionActivi
       ? { plan: request.plan, inputs: given }
       : await applyTemplate(findTemplate(agent, request.template), given);
   const record = recordOf(
-    input,
+    { ...input, key: rootKey(runtime, input) },
     request,
     agent.definition.name,
     mergeLimits(agent.definition.limits, request.limits, input.startedAt),
     inherited,
   );
+  const replayed = inherited ? undefined : playback?.record;
   await refuseOtherContext(store.db, record);
   // A rerun has its source's placeholders, and any other task those of its session.
   const { turns = [], vault } = source
     ? { vault: sharedWithSource(record, source.record) }
     : await loadTurns(store, record);
-  record.vault ??= vault;
+  if (record.dryRun === undefined) record.vault ??= replayed ? replayed.vault : vault;
   const task = new TaskContext(runtime, record, agent);
-  if (source && !vault) await task.redactor.copyFrom(source.record.vault ?? source.record.root);
+  // A dry run adds none to its session's.
+  const copied = source ? (source.record.vault ?? source.record.root) : vault;
+  if (copied && !record.vault) await task.redactor.copyFrom(copied);
   if (!source && !inherited) await task.redactor.reserve([record.goal, inputs]);
   const history = await compactHistory(task, request.messages ? turnsOf(request.messages) : turns);
-  record.history = history.length > 0 ? history : source?.record.history;
+  record.history = history.length > 0 ? history : (replayed ?? source?.record)?.history;
   // A rerun's inputs have been through the schema once, and a transform must not be applied twice.
   const schema = source ? undefined : agent.definition.input;
   record.inputs = await checkMaskedInputs(task.redactor, schema, inputs, record.agent);
   if (!inherited) record.asked = await task.save(notInRecord(request, record));
 
-  const known = source
-    ? await copyAttachments(task, source.record)
-    : (inherited?.parent.attachments ?? earlierAttachments(request.messages ? [] : turns));
+  const known =
+    source && !replayed
+      ? await copyAttachments(task, source.record)
+      : ((replayed ?? inherited?.parent)?.attachments ?? earlierAttachments(request.messages ? [] : turns));
   const arrival = { messageId: input.messageId, untrusted: record.untrusted || record.fromUser, known };
   task.attachments = [...known, ...(await receiveAttachments(task, request.attachments, arrival))];
   if (task.attachments.length > 0) record.attachments = task.attachments;
 
-  const planned = source ? await planRerun(task, source) : await givenPlan(task, request, plan);
+  let planned: Planned | undefined;
+  let refusal: RefusedPlan | undefined;
+  try {
+    planned = source ? await planRerun(task, source) : await givenPlan(task, request, plan);
+  } catch (error) {
+    if (!(error instanceof RefusedPlan) || !task.isDryRun) throw error;
+    refusal = error;
+  }
   record.trace = await beginTrace(task, inherited ? inherited.parent.trace : request.trace);
   const profile = await profileOf(task, planned?.plan);
-  if (turns.some(({ untrusted }) => untrusted) || source?.record.sessionUntrusted) record.sessionUntrusted = true;
+  if (turns.some(({ untrusted }) => untrusted) || (replayed ?? source?.record)?.sessionUntrusted)
+    record.sessionUntrusted = true;
   if (source) Object.assign(record, { rerunOf: source.family, isRerunConfirmed: asked.rerun?.confirm });
   await store.tasks.put(record, firstCheckpoint(planned));
   // Only now does `prune` see that the session is in use.
-  if (vault && !source && !(await isConversationKept(store.db, vault))) {
+  if (vault && record.vault && !source && !(await isConversationKept(store.db, vault))) {
     await removeRows(store.db, [vault], ['conversation']);
     throw new RetryLater('Its session was pruned while the task began.');
   }
@@ -145,6 +164,7 @@ async function begin(runtime: Runtime, input: Input): ReturnType<ExecutionActivi
     task: record.key,
     root: record.root,
     profile,
+    refusal: refusal && (await logRefusedPlan(task, refusal)),
     // A workflow can't tell that it was reset to its very start.
     ...(currentRun().runId !== input.firstRunId && { isReset: true }),
     planned: planned && (await storeLargeSteps(task, await withPlanApproval(task, planned))),
@@ -184,7 +204,7 @@ async function inherit({ store }: Runtime, { parent: key, path, order: ref }: Li
 }
 
 function recordOf(
-  { firstRunId, startedAt, requestHash }: Input,
+  { key, startedAt, requestHash }: Input & { key: string },
   request: TaskRequest,
   agent: string,
   limits: Limits,
@@ -209,7 +229,6 @@ function recordOf(
   };
   const budget = { path, maxTokens: limits.maxTokens, maxCost: limits.maxCost };
   if (!inherited) {
-    const key = digest(namespace, firstRunId);
     const { goal = '', principal, context = {}, session, untrusted, fromUser, labels, dryRun } = request;
     return {
       ...own,

@@ -46,7 +46,7 @@ export async function closeTask(task: TaskContext, given: Input): ReturnType<Exe
       hasCode(error, 'artifact_missing') ? undefined : Promise.reject(error),
     );
   const value = unread ? undefined : await (ending.output ? task.load(ending.output) : partial());
-  const reason = await task.redactor.mask(reasonOf(input, writes));
+  const reason = await task.redactor.mask(reasonOf(input, task.isDryRun ? [] : writes));
   // Before the task counts as closed, since followers and the session's next task go on from there.
   await recordTurn(task, { status: ending.status, reason }, value, untrusted);
   const kept =
@@ -60,9 +60,11 @@ export async function closeTask(task: TaskContext, given: Input): ReturnType<Exe
     reason,
     goals: judged,
     steps: steps.map(({ step, status, error, failedItems }) => ({ id: step.id, status, error, failedItems })),
-    ...reportEffects(
+    ...(await reportEffects(
+      store,
+      record,
       input.writes === 'rolled_back' && task.agent.definition.rollback !== false ? writes.map(afterRollback) : writes,
-    ),
+    )),
     usage,
     verification: ending.verification,
   };
@@ -72,7 +74,7 @@ export async function closeTask(task: TaskContext, given: Input): ReturnType<Exe
     result,
     task.runId,
   );
-  return { ...result, hasEndHook: task.agent.definition.onEnd !== undefined };
+  return { ...result, hasEndHook: task.agent.definition.onEnd !== undefined && !task.rehearsal };
 }
 
 /** An output that can neither go inline nor be streamed as text, and that no session is told of. */

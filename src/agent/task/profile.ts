@@ -27,9 +27,10 @@ export async function profileOf(task: TaskContext, plan?: Plan): Promise<Profile
     searchable: await isSearchable(task.runtime),
     hasModel: hasModel(task),
     observed: Boolean(observer),
-    learns: Boolean(memory),
+    learns: Boolean(memory) && !task.isDryRun && !task.rehearsal?.playback,
+    dryRun: task.isDryRun || undefined,
     liveness: task.runtime.heartbeatTimeout,
-    announces: onWaiting && true,
+    announces: (onWaiting && !task.rehearsal) || undefined,
     tools: policies.filter(([, policy]) => Object.values(policy).some(Boolean)),
   };
 }

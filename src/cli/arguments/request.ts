@@ -61,13 +61,23 @@ export async function readRequest(
   agent?: LoadedAgent,
   { runsHere } = { runsHere: true },
 ): Promise<TaskRequest> {
+  const request = checkRequest(await readRequestFields(goal, options, agent));
+  if (agent) await precheckRequest(agent, request, options.plan ?? `The template "${options.template}"`, runsHere);
+  return request;
+}
+
+export async function readRequestFields(
+  goal: string | undefined,
+  options: RequestOptions,
+  agent?: LoadedAgent,
+): Promise<object> {
   const { template, principal, permission } = options;
   if (permission && principal === undefined) {
     throw new YnuoError('bad_usage', '--permission needs --principal, to say whose permission it is.');
   }
   const plan = options.plan === undefined ? undefined : await readPlanFile(options.plan);
   const schemas = agent && inputSchemas(agent, { template, plan });
-  const fields = {
+  return {
     agent: agent?.definition.name ?? options.agent,
     goal,
     plan,
@@ -83,7 +93,4 @@ export async function readRequest(
     interactive: options.interactive === false ? false : undefined,
     approvePlan: options.approvePlan,
   };
-  const request = checkRequest(fields);
-  if (agent) await precheckRequest(agent, request, options.plan ?? `The template "${template}"`, runsHere);
-  return request;
 }

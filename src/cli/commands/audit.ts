@@ -10,7 +10,7 @@ import { recordOf } from '../../record/open-record.js';
 import { homeFolder, setting } from '../../server/settings.js';
 import { connectExisting } from '../access/connect.js';
 import { noStore, withLocalStore } from '../access/local-store.js';
-import { checkPeriod } from '../arguments/period.js';
+import { readPeriod } from '../arguments/period.js';
 import { readPairs } from '../arguments/values.js';
 import type { ConfigOption } from '../project/config.js';
 
@@ -22,7 +22,7 @@ const dataColumns = ['requestId', 'effect', 'attempt', 'outcome', 'by', 'reason'
 
 export default async function audit(task: string | undefined, options: Options): Promise<void> {
   const { label, tool, agent, principal, since, until, call, csv } = options;
-  checkPeriod(options);
+  readPeriod(options);
   const labels = label && Object.fromEntries(readPairs('--label', label));
   const filter = { task, labels, tool, agent, principal, since, until };
   checkMethodOptions('audit', filter);

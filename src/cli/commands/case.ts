@@ -5,10 +5,10 @@ import { messageOf, YnuoError } from '../../core/errors.js';
 import type { JsonObject } from '../../core/json.js';
 import { closeAgents } from '../../define/agents/load-agent.js';
 import { caseFromTask, findEndedTask } from '../../eval/case-from-task.js';
-import { loadForEvaluation } from '../../eval/eval-agents.js';
 import { loadCases } from '../../eval/load-cases.js';
 import { note, print } from '../../platform/terminal/output.js';
 import { oneLine } from '../../platform/terminal/text.js';
+import { loadForRehearsal } from '../../rehearsal/agents.js';
 import { setting } from '../../server/settings.js';
 import { existingStore, noStore } from '../access/local-store.js';
 import { type ConfigOption, loadConfig } from '../project/config.js';
@@ -17,7 +17,7 @@ export default async function writeCase(taskId: string, options: ConfigOption & 
   const { out } = options;
   if (out !== undefined && existsSync(out))
     throw new YnuoError('bad_file', `${out} exists already. Remove it, or give --out another name.`);
-  const agents = await loadForEvaluation((await loadConfig(options)).agents);
+  const agents = await loadForRehearsal((await loadConfig(options)).agents);
   const store = await existingStore();
   try {
     if (!store) throw noStore();

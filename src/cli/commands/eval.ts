@@ -1,7 +1,6 @@
 import { YnuoError } from '../../core/errors.js';
 import { closeAgents, type LoadedAgent } from '../../define/agents/load-agent.js';
 import { baselineFile, baselineOf, compare } from '../../eval/baseline.js';
-import { loadForEvaluation } from '../../eval/eval-agents.js';
 import type { Evaluation } from '../../eval/evaluate.js';
 import { formatReport } from '../../eval/format-report.js';
 import { loadCases } from '../../eval/load-cases.js';
@@ -10,6 +9,7 @@ import { recordingFile } from '../../eval/recording.js';
 import { note, print, printJson, setStatusLine } from '../../platform/terminal/output.js';
 import { oneLine } from '../../platform/terminal/text.js';
 import { waitForInterrupt } from '../../platform/terminal/wait-for-interrupt.js';
+import { loadForRehearsal } from '../../rehearsal/agents.js';
 import { type Config, type ConfigOption, loadConfig } from '../project/config.js';
 
 interface Options extends ConfigOption {
@@ -30,7 +30,7 @@ export default async function evaluateFiles(files: string[], options: Options): 
   checkCount('--runs', options.runs, 100);
   checkCount('--parallel', options.parallel, 16);
   const config = await loadConfig(options);
-  const agents = await loadForEvaluation(config.agents);
+  const agents = await loadForRehearsal(config.agents);
   try {
     return await evaluateWith(files, options, config, agents);
   } finally {

@@ -1,4 +1,5 @@
 import { aboutTask } from '../../client/records.js';
+import { YnuoError } from '../../core/errors.js';
 import { defaultTaskQueue } from '../../core/names.js';
 import type { TaskRequest } from '../../core/task.js';
 import { closeAgents, findAgent, loadAgents } from '../../define/agents/load-agent.js';
@@ -6,13 +7,20 @@ import { note } from '../../platform/terminal/output.js';
 import { oneLine } from '../../platform/terminal/text.js';
 import { type CliContext, connect } from '../access/connect.js';
 import { openTasksOn, waitUntilIdle } from '../access/open-tasks.js';
-import { hasRequest, type RequestOptions, readRequest } from '../arguments/request.js';
+import { hasRequest, type RequestOptions, readRequest, readRequestFields } from '../arguments/request.js';
 import { commandLine } from '../output/command-line.js';
 import { type Config, loadConfig } from '../project/config.js';
 import { ownQueue, withMemberQueues } from '../project/queues.js';
+import { dryRun, readRequests } from '../running/dry-runs.js';
 import { runWithWorkers } from '../running/run-with-workers.js';
 
-export default async function run(goal: string | undefined, options: RequestOptions): Promise<number> {
+type Options = RequestOptions & { dryRun?: boolean; requests?: string };
+
+export default async function run(goal: string | undefined, options: Options): Promise<number> {
+  if (options.requests !== undefined && !options.dryRun)
+    throw new YnuoError('bad_usage', '--requests is only for --dry-run.');
+  if (options.dryRun && options.requests === undefined && !hasRequest(goal, options))
+    throw new YnuoError('bad_usage', '--dry-run needs a goal, --plan, --template or --requests.');
   const config = await loadConfig(options);
   // Kept open beside the workers' own, so that an MCP server is started once.
   const agents = await loadAgents(config.agents, {
@@ -21,9 +29,18 @@ export default async function run(goal: string | undefined, options: RequestOpti
   });
   try {
     if (options.agent !== undefined) findAgent(agents, options.agent);
+    if (options.requests !== undefined) {
+      const agent = options.agent === undefined ? undefined : findAgent(agents, options.agent);
+      return await dryRun(
+        config,
+        await readRequests(options.requests, await readRequestFields(goal, options, agent)),
+        options,
+      );
+    }
     const request = hasRequest(goal, options)
       ? await readRequest(goal, options, findAgent(agents, options.agent))
       : undefined;
+    if (request && options.dryRun) return await dryRun(config, request, options);
     return await runChecked(config, request, options);
   } finally {
     await closeAgents(agents);

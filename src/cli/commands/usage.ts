@@ -1,10 +1,9 @@
-import { periodOf } from '../../client/usage.js';
 import { sumUsage, type UsageTotals } from '../../core/tenants.js';
 import { type OwnerUsage, usageByOwner } from '../../platform/store/usage.js';
 import { note, print, printJson } from '../../platform/terminal/output.js';
 import { noStore, withLocalStore } from '../access/local-store.js';
 import type { OwnerOptions } from '../arguments/owner.js';
-import { checkPeriod } from '../arguments/period.js';
+import { readPeriod } from '../arguments/period.js';
 import { tableOf } from '../output/listing.js';
 
 interface Options extends OwnerOptions {
@@ -31,8 +30,7 @@ function byOwner(a: OwnerUsage, b: OwnerUsage): number {
 }
 
 export default async function usage(options: Options): Promise<void> {
-  checkPeriod(options);
-  const filter = { principal: options.principal, agent: options.agent, ...periodOf(options) };
+  const filter = { principal: options.principal, agent: options.agent, ...readPeriod(options) };
   const groups = (await withLocalStore(({ db }) => usageByOwner(db, filter)))?.sort(byOwner);
   if (!groups) throw noStore();
   const total = sumUsage(groups);

@@ -17,19 +17,34 @@ export function outputText({ output, status }: TaskResult): string | undefined {
   return typeof output === 'string' ? output : toJson(output, 2);
 }
 
-export function describeEffect({ status, tool, stepId, requestId, message }: Effect): string {
-  return `  ${status.padEnd(11)} ${oneLine(`${tool} in step ${stepId}, request ID ${requestId}${message ? `: ${message}` : ''}`)}`;
+export function describeEffect(effect: Effect): string {
+  const { status, tool, stepId, item, requestId, message, args, argsRef, rule, origins = [] } = effect;
+  const place = `in step ${stepId}${item === undefined ? '' : `[${item}]`}`;
+  const head = `  ${status.padEnd(11)} `;
+  if (status !== 'planned' && status !== 'refused')
+    return head + oneLine(`${tool} ${place}, request ID ${requestId}${message ? `: ${message}` : ''}`);
+  const sources = origins.map(
+    ({ argument = 'the call', from, untrusted }) =>
+      `${argument} from ${from}${untrusted ? ` (untrusted: ${untrusted.join(', ')})` : ''}`,
+  );
+  const lines = [
+    `${tool} ${args === undefined ? (argsRef ? '(large arguments)' : '') : toJson(args)} ${place}`,
+    sources.length > 0 && `Sources: ${sources.join('; ')}`,
+    message && `${message}${rule ? ` (${rule})` : ''}`,
+  ];
+  return head + lines.flatMap((line) => (line ? oneLine(line) : [])).join(`\n${' '.repeat(head.length)}`);
 }
 
 /** How a task ended, with what a person has to know or follow up. */
 export function describeEnding(result: TaskResult, { allEffects }: { allEffects: boolean }): string {
-  const { taskId, status, reason, usage, effects, effectsOmitted = 0, verification } = result;
+  const { taskId, status, reason, usage, effects, effectsOmitted = 0, verification, notRehearsed } = result;
   const cost = usage.cost === undefined ? '' : `, cost ${Number(usage.cost.toPrecision(3))}`;
   const cached = usage.cachedInputTokens ? ` (${usage.cachedInputTokens} cached)` : '';
   const tokens =
     usage.modelCalls > 0 ? `, ${usage.inputTokens} tokens in${cached}, ${usage.outputTokens} out${cost}` : '';
   const calls = `${usage.modelCalls} model call${usage.modelCalls === 1 ? '' : 's'}`;
   const lines = [`Task ${oneLine(taskId)}: ${status} (${calls}${tokens})`];
+  if (notRehearsed) lines.push('This was a dry run, and nothing was written.');
   if (reason) lines.push(`${reason.message} (${reason.code})`);
   const unmet = result.goals?.filter(({ met }) => !met) ?? [];
   // The one goal of a task that isn't done would only repeat the reason.
@@ -49,5 +64,10 @@ export function describeEnding(result: TaskResult, { allEffects }: { allEffects:
   const omitted = effects.length - listed.length + effectsOmitted;
   if (listed.length > 0) lines.push('Writes:', ...listed.map(describeEffect));
   if (omitted > 0) lines.push(`  and ${omitted} more, which "ynuo audit" lists`);
+  if (notRehearsed?.length)
+    lines.push(
+      'Not rehearsed:',
+      ...notRehearsed.map(({ stepId, why }) => `  - ${oneLine(stepId ? `Step ${stepId}: ${why}` : why)}`),
+    );
   return lines.join('\n');
 }

@@ -1,5 +1,6 @@
 // What workflows and activities say to each other. All of it is plain JSON, and small: it is kept in histories.
 
+import type { Reason } from '../errors.js';
 import type { Json } from '../json.js';
 import type { Limits } from '../limits.js';
 import type { AgentStep, GroupStep, WaitStep } from '../plan.js';
@@ -46,6 +47,7 @@ export interface Profile {
   learns: boolean;
   /** The agent has `onWaiting`. That activity corrects it after a deploy. */
   announces?: boolean;
+  dryRun?: true;
   /** The heartbeat timeout of the task's activities, in milliseconds, where it is not the default. */
   liveness?: number;
   /** Only what differs from a plain read, for the tools that the task may use. `callTool` corrects it after a deploy. */
@@ -94,7 +96,15 @@ export interface ExecutionActivities {
     requestHash?: string;
     onlyIfRecorded?: boolean;
   }): Promise<
-    ForTask & { root: string; profile: Profile; planned?: Planned; sessionUntrusted?: boolean; isReset?: true }
+    ForTask & {
+      root: string;
+      profile: Profile;
+      planned?: Planned;
+      /** Why a dry run's plan was refused. It begins even so, to list the refused writes. */
+      refusal?: Reason;
+      sessionUntrusted?: boolean;
+      isReset?: true;
+    }
   >;
   /** Evaluates `when` and `forEach`. */
   openStep(input: ForStep): Promise<OpenedStep>;
@@ -115,7 +125,7 @@ export interface ExecutionActivities {
     input: ForTask & { stepId: string; members: string[]; rounds: number; scope: Scope },
   ): Promise<[string, Value][]>;
   /** Stores a large answer, so that the workflow's state need not hold it. */
-  saveValue(input: ForTask & { value: Json }): Promise<Value>;
+  saveValue(input: ForTask & { value: Json; waitId?: string }): Promise<Value>;
   /** Moves results out of the workflow's state, ahead of continue-as-new. */
   archiveValues(input: ForTask & { values: Record<string, Value> }): Promise<string>;
   /** Stores a work order for the first sub-agent that is not in `failed`. */

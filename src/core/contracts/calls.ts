@@ -113,7 +113,8 @@ export interface CallFailure {
   fingerprint?: string;
 }
 
-export type CallOutcome = { kind: 'ok'; value: Value } | CallFailure;
+/** With `hasNoResult`, the call was only rehearsed, and `value` says so. */
+export type CallOutcome = { kind: 'ok'; value: Value; hasNoResult?: true } | CallFailure;
 
 /** A halt holds the call, or another write with its key is in doubt. With `isInDoubt`, an earlier attempt of its own is too. */
 export type Blocked = Obstacle & { kind: 'blocked'; isInDoubt?: boolean; unsent?: boolean };

@@ -38,4 +38,6 @@ export interface Ending {
   reason?: Reason;
   output?: Value;
   verification?: Verification;
+  /** A rehearsal could not work out the output. */
+  isUnrehearsed?: true;
 }

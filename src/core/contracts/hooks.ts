@@ -8,5 +8,5 @@ export type EndedTask = Partial<ForTask> &
 export interface HookActivities {
   /** Returns false where the agent has no `onWaiting`. */
   onWaiting(input: ForTask & { wait: Wait }): Promise<boolean>;
-  onEnd(input: EndedTask & { firstRunId: string }): Promise<void>;
+  onEnd(input: EndedTask & { firstRunId: string; dryRun?: boolean }): Promise<void>;
 }

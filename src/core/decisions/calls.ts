@@ -163,6 +163,10 @@ function askPerson(task: TaskMachine, work: Work, call: Call, reply: InputNeeded
 
 function succeed(task: TaskMachine, work: Work, call: Call, outcome: CallOutcome): void {
   countToolOutcome(task.state, call.tool, work.stepId, true);
+  if (work.react && outcome.kind === 'ok' && outcome.hasNoResult) {
+    const message = `The model went on without the result of ${call.tool}, and might do otherwise with it.`;
+    task.log('not_rehearsed', message, { stepId: work.stepId, data: { path: task.path, item: work.item } });
+  }
   // The world has changed, so a call that was wrong may now be right.
   if (task.policy(call.tool).write) task.state.wrongCalls = [];
   call.outcome = outcome;
@@ -265,7 +269,10 @@ export function waitsForEarlierCall(task: TaskMachine, work: Work, call: Call): 
 /** The outcome of a tool step's one call is the outcome of the step. */
 export function applyStepOutcome(task: TaskMachine, work: Work, call: Call, outcome: CallOutcome): void {
   const made = { tool: call.fallbackFor ?? call.tool, args: call.args };
-  if (outcome.kind === 'ok') acceptResult(task, work, outcome.value, made);
+  if (outcome.kind === 'ok' && outcome.hasNoResult) {
+    task.noteUnrehearsed(work.stepId);
+    work.stage = { at: 'completed', value: outcome.value };
+  } else if (outcome.kind === 'ok') acceptResult(task, work, outcome.value, made);
   else if (outcome.reason.code === 'skipped') work.stage = { at: 'skipped', reason: outcome.reason };
   else
     handleFailure(task, work, { reason: outcome.reason, call: made, wrong: outcome.wrong, applied: outcome.applied });

@@ -1,7 +1,7 @@
 // Requests to a person, and their verdicts.
 
 import type { EventData, VerdictData } from '../events.js';
-import { asText, clip } from '../json.js';
+import { asText, clip, type Json } from '../json.js';
 import { ceilings } from '../limits.js';
 import type { State } from '../state.js';
 import { keepLatest, noteWait, openOrders } from '../state.js';
@@ -75,6 +75,7 @@ export function applyVerdict(task: TaskMachine, id: string, verdict: Verdict): v
     ...describeCall(prompt.wait),
     ...(verdict.kind === 'approval' && verdict.reason && { reason: clip(verdict.reason, 1_000) }),
     ...(verdict.kind === 'approval' && verdict.withdrawn && { withdrawn: true as const }),
+    ...(!verdict.isLarge && { value: givenValue(verdict) }),
     ...(isRefusal && refusedCalls(task, prompt)),
     ...(verdict.kind === 'approval' && verdict.args && 'tool' in prompt.wait && { editedTool: prompt.wait.tool }),
   };
@@ -89,6 +90,11 @@ function describeCall(wait: Wait): VerdictData {
   if (wait.kind === 'question' || wait.kind === 'plan') return {};
   const { requestId, tool, args, argsRef, origins } = wait;
   return { requestId, tool, ...(argsRef ? { inputRef: argsRef } : { input: args }), ...(origins && { origins }) };
+}
+
+function givenValue(verdict: Verdict): Json | undefined {
+  if (verdict.kind === 'question') return verdict.value;
+  return verdict.kind === 'approval' ? verdict.args : undefined;
 }
 
 /** By these the store knows the calls that the refusal holds for. */

@@ -74,6 +74,11 @@ export class TaskMachine {
     this.state.marks = [...(this.state.marks ?? []), ...marks];
   }
 
+  noteUnrehearsed(stepId: string): void {
+    this.schedule.record(stepId).isUnrehearsed = true;
+    this.state.hasUnrehearsed = true;
+  }
+
   nextSerial(): number {
     return ++this.state.counts.serial;
   }

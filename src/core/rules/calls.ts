@@ -15,6 +15,7 @@ import { type Call, callsOf, type InputRequest, type Work, workName } from '../w
 import { joinBatch } from './local-calls.js';
 import { isOver } from './outside-events.js';
 import { isSettled } from './planning.js';
+import { passOver } from './rehearsing.js';
 import { hasSlot, releaseSlot } from './slots.js';
 import { activityJob, type Task } from './task.js';
 import { callOwner, findWork } from './work-jobs.js';
@@ -78,7 +79,9 @@ function gatherOutcomes(task: Task, work: Work): void {
   if (calls.some(({ outcome }) => !outcome)) return;
   const outcomes = calls.map(({ outcome }) => outcome as CallOutcome);
   work.fresh = undefined;
-  if (work.stage.at === 'calls') applyOutcomes(task, work, calls, outcomes);
+  const lacking = outcomes.find((outcome) => outcome.kind === 'failed' && outcome.reason.code === 'not_rehearsed');
+  if (lacking?.kind === 'failed') passOver(task, work, lacking.reason.message);
+  else if (work.stage.at === 'calls') applyOutcomes(task, work, calls, outcomes);
   else applyStepOutcome(task, work, calls[0] as Call, outcomes[0] as CallOutcome);
 }
 

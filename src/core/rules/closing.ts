@@ -48,8 +48,8 @@ function goTo(task: Task, closing: Closing): void {
 }
 
 function endingOf({ state }: Task): Ending {
-  const { status, reason, output, verification } = state.ending as Ending;
-  return { status, reason, output, verification };
+  const { status, reason, output, verification, isUnrehearsed } = state.ending as Ending;
+  return { status, reason, output, verification, isUnrehearsed };
 }
 
 type Stages = { [At in Closing['at']]: (task: Task, closing: Closing & { at: At }) => void };
@@ -191,8 +191,16 @@ function endHookId({ state }: Task): string {
 function announceEnd(task: Task, result: TaskResult): void {
   const { begun, request, run } = task.state;
   // An invalid request also ends a task, and may not even be an object.
-  const { agent, principal, context } = isObject(request) ? request : ({} as TaskRequest);
-  const input = { task: begun?.task, agent, principal, context, result, firstRunId: run.firstRunId };
+  const { agent, principal, context, dryRun } = isObject(request) ? request : ({} as TaskRequest);
+  const input = {
+    task: begun?.task,
+    agent,
+    principal,
+    context,
+    dryRun: Boolean(dryRun),
+    result,
+    firstRunId: run.firstRunId,
+  };
   const child = {
     workflowType: serveWorkflowType,
     workflowId: endHookId(task),

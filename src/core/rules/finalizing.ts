@@ -1,9 +1,11 @@
 // The way to a task's answer: it is written, checked by the observer, corrected if need be, and delivered.
+
 import type { Value } from '../contracts/values.js';
 import { reopenForMessages, replanForMessages } from '../decisions/messages.js';
 import type { State } from '../state.js';
 import type { Verification } from '../task.js';
 import { progressOf } from './archiving.js';
+import { passOverAnswer } from './rehearsing.js';
 import { activityJob, type Task } from './task.js';
 
 type Draft = NonNullable<State['draft']>;
@@ -50,6 +52,7 @@ export function finalize(task: Task): void {
   replanForMessages(task);
   if (state.ending) return;
   if (state.replans.length > 0) return void task.enterPhase('executing', 'A replan came before the answer.');
+  if (passOverAnswer(task)) return;
   const { answer, findings, revisions = 0 } = state.draft ?? {};
   const observed = task.profile.observed || state.brief?.observed === true;
 

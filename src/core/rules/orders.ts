@@ -153,7 +153,15 @@ function nextNews(task: Task, order: Order): [signal: string, ...args: unknown[]
 function start(task: Task, work: Work, order: Order): void {
   const { state } = task;
   const { mode, template, priority = state.request.priority } = task.schedule.record(work.stepId).step as AgentStep;
-  const request = { agent: order.agent, goal: order.summary, mode, template, priority, interactive: task.interactive };
+  const request = {
+    agent: order.agent,
+    goal: order.summary,
+    mode,
+    template,
+    priority,
+    interactive: task.interactive,
+    dryRun: task.profile.dryRun,
+  };
   const lineage = {
     parentId: task.id,
     parent: task.begun.task,
@@ -204,7 +212,10 @@ function endOrder(task: Task, work: Work, order: Order, ending: Ending): void {
   const isWithdrawn = order.isDropped && ending.status === 'aborted';
   const withdrawal = { code: 'withdrawn', message: 'A replan left its step out.' };
   recordOrderEnding(task, work, order, isWithdrawn ? { ...ending, reason: withdrawal } : ending);
-  if (ending.status === 'done') work.stage = { at: 'observe', order, value: ending.output ?? { inline: null } };
+  if (ending.isUnrehearsed) {
+    task.noteUnrehearsed(work.stepId);
+    work.stage = { at: 'completed', value: { inline: null } };
+  } else if (ending.status === 'done') work.stage = { at: 'observe', order, value: ending.output ?? { inline: null } };
   else if (task.state.ending || isWithdrawn) work.stage = { at: 'start', isDropped: isWithdrawn };
   else reassignOrder(task, work, order, ending.reason ?? { code: ending.status, message: 'It gave no reason.' });
 }

@@ -16,14 +16,15 @@ const beginTask = activityJob('beginTask', {
   done(task, reply) {
     if (isDeferred(reply)) return;
     const { state } = task;
-    const { planned, sessionUntrusted: _, isReset, ...begun } = reply;
+    const { planned, refusal, sessionUntrusted: _, isReset, ...begun } = reply;
     const { priority, interactive } = state.request;
     state.begun = begun;
     state.request = { agent: begun.profile.agent, priority: priority ?? undefined, interactive };
     task.reschedule();
     if (isReset) noteReset(task);
     task.moveTo('planning', 'The request is sound.');
-    if (planned) adoptPlan(task, planned);
+    if (refusal) task.fail(refusal);
+    else if (planned) adoptPlan(task, planned);
   },
   failed(task, reason) {
     if (reason.code === 'id_in_use') {

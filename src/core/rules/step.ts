@@ -1,4 +1,5 @@
 // A task's one state machine. An input changes the state, and then the rules run until none has anything left to do.
+
 import { type Command, type Event, type Input, type Machine, timerFor } from '../machine.js';
 import type { State } from '../state.js';
 import { isRecordingResult } from '../state.js';
@@ -16,6 +17,7 @@ import { noteChildEnd, orderJobs } from './orders.js';
 import { deliverEvents, eventJobs } from './outside-events.js';
 import { begin, enforceDeadline, plan, planningJobs, takePlanVerdict } from './planning.js';
 import { logProgress, noteReset } from './progress.js';
+import { rehearse } from './rehearsing.js';
 import { replanningJobs, revise } from './replanning.js';
 import { followLifecycle, informController, publish, reportingJobs } from './reporting.js';
 import { review, reviewJobs } from './reviewing.js';
@@ -37,6 +39,7 @@ const rules = [
   execute,
   revise,
   review,
+  rehearse,
   advanceWork,
   deliverEvents,
   checkBlocks,

@@ -105,8 +105,9 @@ function dropArrivals({ state }: Task, count: number): void {
 function storeLargeVerdict(task: Task): void {
   const request = requestWithLargeVerdict(task.state);
   if (!request?.verdict) return;
+  const waitId = request.wait.id;
   const value: Json = Reflect.get(...valueIn(request.verdict));
-  task.run(storeOwner, saveValue, { value }, { summary: 'Store an answer', about: request.wait.id });
+  task.run(storeOwner, saveValue, { value, waitId }, { summary: 'Store an answer', about: waitId });
 }
 
 /** A replan may have withdrawn the request meanwhile. */

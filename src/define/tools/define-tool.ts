@@ -32,6 +32,7 @@ const toolFields: Record<keyof Tool, is.Rule> = {
   effect: is.oneOf('read', 'write'),
   local: is.flag,
   run: is.required(is.callable),
+  simulate: is.callable,
   timeout: is.rule(
     `${is.duration.expected}, above 0 and up to 24 days`,
     (value) => isDuration(value) && toMilliseconds(value) > 0 && toMilliseconds(value) <= maxTimeout,

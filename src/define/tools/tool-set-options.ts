@@ -48,6 +48,7 @@ export const toolOptions = z.strictObject({
   repeatable: any,
   unmask: any,
   local: any,
+  simulate: any,
 } satisfies Record<keyof ToolOptions, unknown>);
 
 export const toolSetOptions = z.strictObject({

@@ -73,6 +73,8 @@ export interface Tool<Input extends Schema = Untyped, Output extends Schema = Un
   /** For a quick read or write: it runs as a Temporal local activity, which saves the round trips to the server. */
   local?: boolean;
   run(args: Parsed<Input>, context: ToolContext<Context>): Awaitable<Unparsed<Output>>;
+  /** A write's result in a rehearsal. It must write nothing. Without it, steps that use the result are not rehearsed. */
+  simulate?(args: Parsed<Input>, context: ToolContext<Context>): Awaitable<Unparsed<Output>>;
   /** Of one attempt. Default: 10 s. */
   timeout?: Duration;
   /** Further attempts after a failure that may pass. Default: 2. */
@@ -125,6 +127,7 @@ export type FullToolContext<Context = JsonObject> = ToolContext<Context> &
 export interface ToolDefinition<Input extends Schema, Output extends Schema, Context = JsonObject>
   extends Tool<Input, Output, Context> {
   run(args: Parsed<Input>, context: FullToolContext<Context>): Awaitable<Unparsed<Output>>;
+  simulate?(args: Parsed<Input>, context: FullToolContext<Context>): Awaitable<Unparsed<Output>>;
   reconcile?(args: Parsed<Input>, context: FullToolContext<Context>): Awaitable<Reconciled<Unparsed<Output>>>;
   compensate?(args: Parsed<Input>, output: Parsed<Output>, context: FullToolContext<Context>): unknown;
 }

@@ -30,7 +30,10 @@ export class Artifacts {
   private readonly parsed = new LRUCache<string, { value: Json }>({ max: 5_000, maxSize: ceilings.resultBytes });
   private lastLargeRead: Promise<unknown> = Promise.resolve();
 
-  constructor(private readonly db: Kysely<Database>) {}
+  constructor(
+    private readonly db: Kysely<Database>,
+    private readonly source?: Artifacts,
+  ) {}
 
   async put(root: string, value: unknown): Promise<string> {
     return ((await this.save(root, value, 0)) as { ref: string }).ref;
@@ -144,6 +147,7 @@ export class Artifacts {
   private async readRow(ref: string, root?: string): Promise<string> {
     const row = await this.db.selectFrom('artifacts').selectAll().where('ref', '=', ref).executeTakeFirst();
     if (row && (root === undefined || row.root === root)) return row.json;
+    if (this.source) return this.source.readRow(ref, root);
     throw new YnuoError(
       'artifact_missing',
       `The task has no value "${ref}" in this store. Check the reference, and YNUO_DATABASE_URL or YNUO_HOME.`,

@@ -156,12 +156,17 @@ export class Events {
   }
 
   /** Whether a person has refused one of these tools or fingerprints: in the task, its session or its family of reruns. */
-  async hasRefusal(task: TaskRecord, names: string[]): Promise<boolean> {
+  async hasRefusal(
+    task: TaskRecord,
+    names: string[],
+    { ofOthersUntil }: { ofOthersUntil?: number } = {},
+  ): Promise<boolean> {
     const { root, rerunOf } = task;
     const { session } = ownerColumns(task);
     const keys = names.map((name) => eventKey('', `refusal:${name}`));
-    for (const key of keys) if (await this.has(root, key)) return true;
-    const marks = this.db.selectFrom('events').select('key').where('key', 'in', keys).limit(1);
+    let marks = this.db.selectFrom('events').select('key').where('key', 'in', keys).limit(1);
+    if (ofOthersUntil !== undefined) marks = marks.where('root', '!=', root).where('at', '<=', ofOthersUntil);
+    else for (const key of keys) if (await this.has(root, key)) return true;
     const tasks = this.db.selectFrom('tasks').select('key');
     const related = [
       ...(session ? [tasks.where('session', '=', session)] : []),

@@ -25,7 +25,10 @@ const unowned = 'upload';
 const abandonedAfter = 24 * 3_600_000;
 
 export class Files {
-  constructor(private readonly db: Kysely<Database>) {}
+  constructor(
+    private readonly db: Kysely<Database>,
+    private readonly source?: Files,
+  ) {}
 
   /** Without `root`, it counts as abandoned a day later, unless a task has called `keep`. */
   async put(
@@ -44,7 +47,7 @@ export class Files {
 
   async getBase64(ref: string): Promise<{ mediaType: string; data: string } | undefined> {
     const row = await this.db.selectFrom('artifacts').select('json').where('ref', '=', ref).executeTakeFirst();
-    return row && JSON.parse(row.json);
+    return row ? JSON.parse(row.json) : this.source?.getBase64(ref);
   }
 
   async get(ref: string): Promise<StoredFile | undefined> {

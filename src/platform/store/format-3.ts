@@ -63,6 +63,9 @@ export async function upgradeToFormat3(db: Kysely<Database>): Promise<void> {
       taken integer not null default 0, primary key (request_id, scope))`,
     `create index reservations_by_scope on ${schema}reservations (scope, at)`,
     `create index reservations_in_doubt on ${schema}reservations (at) where in_doubt = 1`,
+    `create table ${schema}rehearsed_shares (
+      root text not null, request_id text not null, scope text not null, amount text, primary key (scope, request_id))`,
+    `create index rehearsed_shares_by_root on ${schema}rehearsed_shares (root)`,
     `create table ${schema}cap_totals (
       scope text primary key, name text not null, max text not null, per bigint, since bigint not null,
       used text not null)`,

@@ -10,6 +10,7 @@ import { appendEvent, type EventOwner } from './events.js';
 import { findHaltForClaim, type HaltTarget } from './halts.js';
 import { countMessages } from './messages.js';
 import { underPath } from './paths.js';
+import { reserveRehearsed } from './rehearsed-shares.js';
 import { type Limit, markTaken, markUndoing, reserve, type Share, setDoubt } from './reservations.js';
 import type { CallRow, Database } from './schema.js';
 import { statement } from './statement.js';
@@ -72,10 +73,16 @@ export interface LedgerEntry extends Pick<CallRow, 'fingerprint' | 'effect' | 's
   /** A person has said to go on without knowing the outcome. */
   skipped?: boolean;
   output?: Value;
-  /** Which parts of a write's output were dates and the like, for `compensate`. */
+  /** Which parts of the output were dates and the like, for `compensate` and for a replay. */
   outputTypes?: Value;
   /** The output could not be stored, so `compensate` can't have it. */
   outputLost?: boolean;
+  /** The digest of the `output` schema that the output has been through. */
+  outputSchema?: string;
+  /** It was only rehearsed, and `output` says so. */
+  hasNoResult?: true;
+  /** For a dry run's write: why it would need approval, and why it would wait for a halt. */
+  planned?: { approval?: string; halt?: string };
   /** Why the call failed or is unknown; with `done`, why its result was refused. */
   reason?: Reason;
   /** The call itself was at fault, not the network or the worker. */
@@ -96,6 +103,10 @@ export interface ClaimOptions extends SaveOptions {
   twins?: { known: string[]; family?: string };
   haltTarget?: HaltTarget;
   limits?: Limit[];
+  /** For a dry run: its batch, among which alone it reserves. */
+  batch?: string;
+  /** For a replay. */
+  now?: number;
 }
 
 /** A key or a cap leaves no room for the call. For an undo, another task has taken the write's result. */
@@ -179,7 +190,7 @@ export class Ledger {
   /** As `save` for an attempt that is about to be sent, unless it is stopped or its resource has no room. */
   claim(task: Caller, entry: LedgerEntry, event: AuditEvent, options: ClaimOptions = {}): Promise<Claimed> {
     const { root, path } = task;
-    const { stoppable, messagesSeen, twins, haltTarget, limits = [] } = options;
+    const { stoppable, messagesSeen, twins, haltTarget, limits = [], batch, now } = options;
     const claimIn: Work<Claimed> = async (transaction) => {
       if (stoppable && (await selectHolds(transaction, { root })).some((hold) => path.startsWith(hold.path)))
         return { kind: 'held' };
@@ -197,12 +208,14 @@ export class Ledger {
       if (entry.resource && !(await hasRoom(transaction, task, entry.requestId, entry.resource)))
         return { kind: 'busy' };
       const { requestId, shares, undoes, version } = entry;
+      if (batch && (await reserveRehearsed(transaction, root, { batch, requestId, limits })))
+        return { kind: 'contested' };
       if (!shares && !undoes) return saveIn(transaction, task, entry, event);
       // An attempt that another has overtaken must leave the reservations alone.
       if (((await selectCall(transaction, { requestId }))[0]?.version ?? 0) !== version) return undefined;
       const isRefused = undoes
         ? !(await markUndoing(transaction, undoes))
-        : await reserve(transaction, requestId, shares ?? [], { limits, isInDoubt: true, isNew: version === 0 });
+        : await reserve(transaction, requestId, shares ?? [], { limits, isInDoubt: true, isNew: version === 0, now });
       return isRefused ? { kind: 'contested' } : writeEntry(transaction, task, entry, event);
     };
     return this.change(task, claimIn, options);

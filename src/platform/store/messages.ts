@@ -16,7 +16,7 @@ export interface StoredMessage extends SessionMessage {
   attachments?: StoredAttachment[];
 }
 
-type Taker = Pick<TaskRecord, 'root' | 'agent' | 'principal' | 'session'>;
+type Taker = Pick<TaskRecord, 'root' | 'agent' | 'principal' | 'session' | 'dryRun'>;
 
 const selectLastNumber = statement((db, { root }: { root: string }) =>
   db
@@ -44,9 +44,9 @@ export class Messages {
     message: StoredMessage,
     { numbered = false } = {},
   ): Promise<{ root: string; number: number; isNew: boolean }> {
-    const { root, agent, principal, session } = task;
+    const { root, agent, principal, session, dryRun } = task;
     const owner = { agent, principal: principal?.id };
-    const conversation = session === undefined ? root : sessionKey({ ...owner, session });
+    const conversation = session === undefined || dryRun ? root : sessionKey({ ...owner, session });
     const key = keyOf(conversation, message);
     return withLock(this.db, root, async (transaction) => {
       const known = await transaction

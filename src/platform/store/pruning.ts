@@ -88,6 +88,7 @@ async function keepSums(db: Kysely<Database>, root: string): Promise<string | nu
   if (!found) return null;
   const { record, ...sums } = found;
   const task: TaskRecord = JSON.parse(record);
+  if (task.dryRun !== undefined) return null;
   const row = { root, ...sums, ...ownerColumns(task), id_digest: idDigest(task), request_hash: task.requestHash };
   await db
     .insertInto('pruned_tasks')

@@ -121,8 +121,9 @@ export async function findConflict(
   db: Kysely<Database>,
   requestId: string,
   limits: Limit[],
+  now = Date.now(),
 ): Promise<Conflict | undefined> {
-  const found = await weigh(db, { requestId, limits, own: await selectOwn(db, { requestId }) }, Date.now());
+  const found = await weigh(db, { requestId, limits, own: await selectOwn(db, { requestId }) }, now);
   return found instanceof Map ? undefined : found;
 }
 
@@ -134,13 +135,14 @@ export async function reserve(
   transaction: Kysely<Database>,
   requestId: string,
   shares: Share[],
-  { limits = [], isInDoubt = false, isNew = false }: { limits?: Limit[]; isInDoubt?: boolean; isNew?: boolean } = {},
+  options: { limits?: Limit[]; isInDoubt?: boolean; isNew?: boolean; now?: number } = {},
 ): Promise<Conflict | undefined> {
+  const { limits = [], isInDoubt = false, isNew = false } = options;
   const own = isNew ? [] : await selectOwn(transaction, { requestId });
   const scopes = [...new Set([...own, ...shares].map(({ scope }) => scope))].sort();
   if (scopes.length === 0) return undefined;
   await takeLock(transaction, scopes);
-  const now = Date.now();
+  const { now = Date.now() } = options;
   const totals = await weigh(transaction, { requestId, limits, own, isLocked: true }, now);
   if (!(totals instanceof Map)) return totals;
 

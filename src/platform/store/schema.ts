@@ -81,6 +81,8 @@ export interface Database {
     /** 1 once another task has taken the write's result. */
     taken: Generated<number>;
   };
+  /** As `reservations`, for dry runs. Here `scope` has their batch in it too. */
+  rehearsed_shares: { root: string; request_id: string; scope: string; amount: string | null };
   /** `used` is the sum of the scope's reservations after `since`, so that no claim adds them all up. */
   cap_totals: { scope: string; name: string; max: string; per: number | null; since: number; used: string };
   decisions: {

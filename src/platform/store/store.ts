@@ -39,16 +39,17 @@ export class Store {
   private readonly changedAt: number;
   private refusal?: { reason: Reason; at: number };
 
-  constructor({ db, id, name, pgvector, changedAt = 0 }: OpenedDatabase) {
+  /** A replay's store finds the artifacts and files that it lacks in its `source`. */
+  constructor({ db, id, name, pgvector, changedAt = 0 }: OpenedDatabase, source?: Store) {
     this.changedAt = changedAt;
     this.db = db;
     this.id = id;
     this.name = name;
     this.vectors = new NoteVectors(db, pgvector);
-    this.artifacts = new Artifacts(db);
+    this.artifacts = new Artifacts(db, source?.artifacts);
     this.decisions = new Decisions(db);
     this.events = new Events(db);
-    this.files = new Files(db);
+    this.files = new Files(db, source?.files);
     this.ledger = new Ledger(db);
     this.logWatcher = new LogWatcher(db);
     this.messages = new Messages(db);

@@ -99,7 +99,9 @@ export class Tasks {
   async put(record: TaskRecord, checkpoint?: Checkpoint): Promise<void> {
     const json = JSON.stringify(record);
     const changed = { record: json, checkpoint: checkpoint && JSON.stringify(checkpoint) };
-    const owner = ownerColumns(record);
+    // No other task must find a dry run in its session or its family of reruns.
+    const isDryRun = record.dryRun !== undefined;
+    const owner = ownerColumns(isDryRun ? { ...record, session: undefined } : record);
     const insert = async (db: Kysely<Database>): Promise<void> => {
       if (record.labels) await addLabels(db, record.root, record.labels);
       await db
@@ -111,8 +113,8 @@ export class Tasks {
           started_at: record.startedAt,
           namespace: record.namespace,
           agent: record.agent,
-          rerun_of: record.rerunOf,
-          dry_run: record.dryRun === undefined ? null : 1,
+          rerun_of: isDryRun ? null : record.rerunOf,
+          dry_run: isDryRun ? 1 : null,
           listed_at: record.path === '' ? record.startedAt : null,
           ...changed,
           ...owner,

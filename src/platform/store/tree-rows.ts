@@ -12,6 +12,7 @@ const tables: { [Name in keyof Database]: KindOf<Database[Name]> } = {
   holds: 'work',
   labels: 'work',
   outside_events: 'work',
+  rehearsed_shares: 'work',
   tasks: 'work',
   waiters: 'work',
   artifacts: 'conversation',

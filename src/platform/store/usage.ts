@@ -33,6 +33,7 @@ export async function usageByOwner(db: Kysely<Database>, filter: UsageFilter): P
   // One statement, so that a task which is being pruned counts once.
   const trees = spendingOfTrees(db)
     .select('owner')
+    .where('dry_run', 'is', null)
     .where(chosen)
     .unionAll(db.selectFrom('pruned_tasks').select(figures).select('owner').where(chosen));
   const rows = await db

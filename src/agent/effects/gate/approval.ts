@@ -8,6 +8,7 @@ import { isObject, type Json } from '../../../core/json.js';
 import { type ApprovalRule, approvalProblems } from '../../../define/tools/rules.js';
 import type { Tool } from '../../../define/tools/tool.js';
 import { callToolOption } from '../../../define/tools/tool-policy.js';
+import type { TaskRecord } from '../../../platform/store/tasks.js';
 import type { TaskContext } from '../../../runtime/task-context.js';
 import { withPrimaries } from '../call-identity.js';
 import { callContext } from '../delivery.js';
@@ -125,9 +126,19 @@ async function whyRefused(
   const isPlanApproved = task.approvesPlans && !request.args;
   const ofPlans =
     (request.byModel || root !== task.record) && !isPlanApproved ? tools.map((name) => `plan:${name}`) : [];
-  if (await events.hasRefusal(root, [...(request.byModel ? tools : []), ...ofPlans, intent.fingerprint]))
-    return 'an earlier request to call it was rejected or has expired';
+  const names = [...(request.byModel ? tools : []), ...ofPlans, intent.fingerprint];
+  if (await hasRefusal(task, root, names)) return 'an earlier request to call it was rejected or has expired';
   const wasChanged =
     request.byModel && (request.args || request.revised) && (await events.hasMark(root.root, `edit:${tool.name}`));
   return wasChanged ? 'a person has changed an earlier call of it' : undefined;
+}
+
+/** A replay has its own refusals, and takes those of related tasks from the record, as far as they had come by then. */
+async function hasRefusal(task: TaskContext, root: TaskRecord, names: string[]): Promise<boolean> {
+  const { store, past } = task;
+  if (past === store) return store.events.hasRefusal(root, names);
+  const own = { ...root, session: undefined, rerunOf: undefined };
+  return (
+    (await store.events.hasRefusal(own, names)) || past.events.hasRefusal(root, names, { ofOthersUntil: task.now() })
+  );
 }

@@ -1,8 +1,10 @@
 // The calls that a task and its session have completed, with their real values.
+
 import type { Json } from '../../../core/json.js';
 import { createRedactor } from '../../../platform/redaction/redactor.js';
 import type { LedgerEntry } from '../../../platform/store/ledger.js';
 import { ownerColumns } from '../../../platform/store/owners.js';
+import type { Store } from '../../../platform/store/store.js';
 import type { TaskRecord } from '../../../platform/store/tasks.js';
 import type { TaskContext } from '../../../runtime/task-context.js';
 
@@ -27,7 +29,7 @@ export async function relatedRoots(task: TaskContext): Promise<TaskRecord[]> {
   const { session } = ownerColumns(root);
   const { rerunOf } = root;
   if (!session && !rerunOf) return [root];
-  const rows = await task.store.db
+  const rows = await task.past.db
     .selectFrom('tasks')
     .select('key')
     .whereRef('key', '=', 'root')
@@ -38,9 +40,10 @@ export async function relatedRoots(task: TaskContext): Promise<TaskRecord[]> {
       ]),
     )
     .where('key', '!=', root.key)
+    .$if(task.past !== task.store, (query) => query.where('started_at', '<=', task.now()))
     .orderBy('started_at')
     .execute();
-  const others = await Promise.all(rows.map(({ key }) => task.store.tasks.get(key)));
+  const others = await Promise.all(rows.map(({ key }) => task.past.tasks.get(key)));
   return [...others.filter((record) => record !== undefined), root];
 }
 
@@ -49,14 +52,14 @@ export async function earlierCalls(
   task: TaskContext,
   { except, tools }: { except?: string; tools?: Set<string> },
 ): Promise<EarlierCall[]> {
-  const { store, record, runId } = task;
+  const { record, runId } = task;
   if (cache.get(record)?.runId !== runId) cache.set(record, { runId, calls: new Map(), after: 0 });
   const own = cache.get(record) as Known;
   const calls: EarlierCall[] = [];
   for (const root of await relatedRoots(task)) {
     // Another task of the session may be rolled back at any time, and this one makes no call once it is.
     const known: Known = root.key === record.root ? own : { calls: new Map(), after: 0 };
-    for (const entry of await store.ledger.completedAfter(root.key, known.after)) {
+    for (const entry of await storeOf(task, root).ledger.completedAfter(root.key, known.after)) {
       if (!entry.reason) known.calls.set(entry.requestId, { entry });
       known.after = Math.max(known.after, entry.sequence);
     }
@@ -75,7 +78,12 @@ export async function earlierCalls(
   return calls;
 }
 
-export async function withRealValues<T>({ store }: TaskContext, owner: TaskRecord, masked: T): Promise<T> {
+function storeOf(task: TaskContext, root: TaskRecord): Store {
+  return root.key === task.record.root ? task.store : task.past;
+}
+
+export async function withRealValues<T>(task: TaskContext, owner: TaskRecord, masked: T): Promise<T> {
+  const store = storeOf(task, owner);
   return frozen(structuredClone(await createRedactor(store, owner.vault ?? owner.root).restore(masked)));
 }
 

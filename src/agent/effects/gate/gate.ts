@@ -79,5 +79,6 @@ function permissions(task: TaskContext, tool: Tool, { fallbackFor }: CallRequest
 async function halt({ task, call }: Passage): Promise<Blocked | undefined> {
   if (call.intent.effect !== 'write' || !isUnsent(call.entry)) return undefined;
   const found = await findHalt(task.store.db, await haltTargetOf(task, call.tool));
-  return found && { kind: 'blocked', ...found };
+  if (found && call.intent.planned) call.intent.planned.halt = found.reason.message;
+  return found && !task.isDryRun ? { kind: 'blocked', ...found } : undefined;
 }

@@ -1,4 +1,5 @@
 // Works out a call's `once` key and amounts, and what follows where the store has no room for them.
+
 import { toMilliseconds } from '../../../core/durations.js';
 import { YnuoError } from '../../../core/errors.js';
 import { describeValue } from '../../../core/fields.js';
@@ -9,11 +10,12 @@ import { contextKey } from '../../../platform/digest.js';
 import { capScope, onceScope, readKey } from '../../../platform/rule-keys.js';
 import { toTypedJson } from '../../../platform/schemas/typed-json.js';
 import type { LedgerEntry } from '../../../platform/store/ledger.js';
+import { findRehearsedConflict } from '../../../platform/store/rehearsed-shares.js';
 import { findConflict, type Limit } from '../../../platform/store/reservations.js';
 import { callRule } from '../../../platform/user-code.js';
 import { describePeriod } from '../../../runtime/model-caps.js';
 import { TaskContext } from '../../../runtime/task-context.js';
-import { callContext, type Delivery, saveWith } from '../delivery.js';
+import { callContext, type Delivery, save, saveWith } from '../delivery.js';
 import { recordedOutput } from '../recorded-call.js';
 import { saveOutput } from '../results.js';
 import type { Made, Passage, Stop, Subject } from './passage.js';
@@ -80,7 +82,11 @@ export function describeCap({ cap = '', max, per }: Limit): string {
 export async function findObstacle(passage: Passage): Promise<Stop | undefined> {
   const { task, call, limits } = passage;
   const { name } = call.tool;
-  const conflict = limits.length > 0 && (await findConflict(task.store.db, call.requestId, limits));
+  if (limits.length === 0) return undefined;
+  const [{ db }, { dryRun: batch }, { requestId }] = [task.store, task.record, call];
+  const conflict = await (batch
+    ? findRehearsedConflict(db, { batch, requestId, limits })
+    : findConflict(db, requestId, limits, task.now()));
   if (!conflict) return undefined;
   const { limit, holder } = conflict;
   if (!holder)
@@ -136,8 +142,11 @@ export async function takeResult(delivery: Delivery, own: LedgerEntry, made: Mad
     reason: undefined,
     shares: undefined,
     tookFrom: made.entry.requestId,
+    hasNoResult: made.entry.hasNoResult,
   };
   const audit = { type: 'tool_outcome', outcome: `happened, as ${made.entry.requestId} of another task` } as const;
+  // The real write must stay free to be undone.
+  if (task.isDryRun) return save(delivery, entry, audit);
   return saveWith(delivery, entry, audit, (taken, event) =>
     task.store.ledger.take(task.record, taken, event, made.scope ?? ''),
   );

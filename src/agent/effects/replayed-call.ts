@@ -1,0 +1,81 @@
+// What a replay takes over from a recorded call: the values that its schema generated, and its outcome.
+import { isTime } from '../../core/durations.js';
+import { valueAt } from '../../core/field-paths.js';
+import type { Json } from '../../core/json.js';
+import type { Tool } from '../../define/tools/tool.js';
+import { toTypedJson } from '../../platform/schemas/typed-json.js';
+import { isInDoubt, type LedgerEntry } from '../../platform/store/ledger.js';
+import type { Playback } from '../../runtime/rehearsal.js';
+import type { TaskContext } from '../../runtime/task-context.js';
+import { type Delivery, record, recordResult } from './delivery.js';
+import { differingPaths, parseArguments, withValueAt } from './pinned-arguments.js';
+import { recordedOutput } from './recorded-call.js';
+import { inspectResult, outputSchemaOf } from './results.js';
+
+const day = 86_400_000;
+
+/** `parsed`, with the recorded value wherever the schema has generated one that is random or follows the clock. */
+export async function withGenerated(
+  task: TaskContext,
+  playback: Playback,
+  { tool, ...place }: { tool: Tool; requestId: string; stepId: string },
+  { given, parsed }: { given: Json; parsed: unknown },
+): Promise<unknown> {
+  const recorded = playback.findArguments(task.record, { ...place, tool: tool.name });
+  if (!recorded) return parsed;
+  const [then, now] = [await task.redactor.restore(recorded.args), toTypedJson(parsed).json];
+  const filledIn = differingPaths(now, then).filter(
+    (path) => valueAt(given, path) === undefined && valueAt(then, path) !== undefined,
+  );
+  if (filledIn.length === 0) return parsed;
+  const random = differingPaths(now, toTypedJson(await parseArguments(tool, given)).json).map(String);
+  const shift = Date.now() - recorded.at;
+  return filledIn
+    .filter((path) => random.includes(String(path)) || isShiftedBy(shift, valueAt(then, path), valueAt(now, path)))
+    .reduce((value, path) => withValueAt(value, path, withDateAt(then, path, parsed)), parsed);
+}
+
+/** Whether these are two times, in seconds, milliseconds or ISO 8601, that lie as far apart as the task and its replay. */
+function isShiftedBy(shift: number, then: Json | undefined, now: Json | undefined): boolean {
+  const timeOf = (value: Json | undefined): number => {
+    if (typeof value === 'number') return value < 1e9 ? Number.NaN : value * (value < 1e11 ? 1_000 : 1);
+    return typeof value === 'string' && /^\d{4}-\d\d-\d\d/.test(value) ? Date.parse(value) : Number.NaN;
+  };
+  const tolerance = typeof now === 'number' || isTime(now) ? 60_000 : day;
+  return Math.abs(timeOf(now) - timeOf(then) - shift) < tolerance;
+}
+
+/** The record has a date as text. */
+function withDateAt(recorded: Json, path: string[], parsed: unknown): unknown {
+  const isDate = path.reduce((outer, key) => Reflect.get(Object(outer), key), parsed) instanceof Date;
+  const source = path.reduceRight<unknown>(
+    (inner, key) => ({ [key]: inner }),
+    new Date(String(valueAt(recorded, path))),
+  );
+  return isDate ? source : recorded;
+}
+
+/** Ends the call as the record's one with the same values ended, if there is one. Today's schema and `check` judge its result. */
+export async function repeatOutcome(
+  delivery: Delivery,
+  playback: Playback,
+  claimed: LedgerEntry,
+): Promise<LedgerEntry | undefined> {
+  const { task, tool, args } = delivery;
+  const recorded = await playback.findOutcome(claimed, await task.load((claimed.pinned ?? claimed).args));
+  if (!recorded) return undefined;
+  const { reason, wrong, failures, attempts, effect, output, outputLost, outputSchema } = recorded;
+  const audit = { type: 'tool_result', outcome: 'as recorded' } as const;
+  if (!output || outputLost) {
+    const state = isInDoubt(recorded) ? 'unknown' : outputLost && effect === 'write' ? 'done' : 'failed';
+    const ended = { state, reason, wrong, failures, attempts, output, outputLost } as const;
+    return record(delivery, audit, (latest) => ({ ...latest, ...ended, uncertain: state === 'unknown' }));
+  }
+  const returned = await recordedOutput(task, recorded);
+  if (effect === 'undo') return recordResult(delivery, audit, await delivery.inspect(returned));
+  // The result has been through its schema once, and a transform must not be applied twice.
+  const isParsed = outputSchema === undefined || outputSchema === outputSchemaOf(tool);
+  const inspected = await inspectResult(tool, args, returned, { isParsed });
+  if (isParsed && reason?.code === 'invalid_result') inspected.reason = reason;
+  return recordResult(delivery, audit, inspected);
+}

@@ -1,0 +1,127 @@
+// Gives the activities of a replayed task what the recorded one got, and at the time at which it did.
+import { Context } from '@temporalio/activity';
+import type { CallRequest } from '../core/contracts/calls.js';
+import type { Spending } from '../core/events.js';
+import { canonicalJson, type Json } from '../core/json.js';
+import { eventKey } from '../platform/store/events.js';
+import type { LedgerEntry } from '../platform/store/ledger.js';
+import type { Store } from '../platform/store/store.js';
+import type { TaskRecord } from '../platform/store/tasks.js';
+import type { Playback } from '../runtime/rehearsal.js';
+import { Queues, type Recording } from './recording.js';
+import type { Timeline } from './timeline.js';
+import type { Moment, Turnstile } from './turnstile.js';
+
+interface Surroundings {
+  timeline: Timeline;
+  turnstile: Turnstile;
+  realReads: boolean;
+  /** The times of the commands and the deadline, any of which may have cut work short. */
+  interruptions: number[];
+  /** Throws where no model may be asked. */
+  beforeModel(): void;
+  bill(spent: Spending): void;
+}
+
+const placeOf = (taskId: string, stepId: string | undefined, tool: string): string => `${taskId} ${stepId} ${tool}`;
+const valuesKey = ({ effect, tool }: LedgerEntry, values: Json): string => canonicalJson([effect, tool, values]);
+
+export class RecordedPlayback implements Playback {
+  readonly source: Store;
+  readonly record: TaskRecord;
+  readonly realReads: boolean;
+  readonly bill: Playback['bill'];
+  /** When each place in the plan came to the gate. */
+  private readonly arrivals = new Queues<Moment>();
+  private readonly ends = new Map<string, Moment>();
+  private readonly replies = new Map<string, number>();
+  private readonly byValues = new Queues<LedgerEntry>();
+  private readonly values = new Map<string, { args: Json; at: number }>();
+  /** The times of all of these, in order. */
+  private readonly workTimes: number[] = [];
+
+  constructor(
+    { store, record, events, calls }: Recording,
+    private readonly around: Surroundings,
+  ) {
+    [this.source, this.record, this.realReads, this.bill] = [store, record, around.realReads, around.bill];
+    const noteValues = (requestId: string, place: string, args: Json | undefined, at: number): void => {
+      for (const key of [requestId, place, place.slice(place.lastIndexOf(' ') + 1)])
+        if (args !== undefined && !this.values.has(key)) this.values.set(key, { args, at });
+    };
+    const valuesById = new Map(calls.map(({ requestId, values }) => [requestId, values]));
+    for (const event of events) {
+      const { taskId, stepId, moment, key } = event;
+      const arrive = (tool: string, requestId = '', args?: Json): void => {
+        this.arrivals.add(placeOf(taskId, stepId, tool), moment);
+        this.workTimes.push(moment.at);
+        noteValues(requestId, placeOf(taskId, stepId, tool), args, moment.at);
+      };
+      if (event.type === 'model') {
+        this.replies.set(key, moment.at);
+        this.workTimes.push(moment.at);
+      } else if (event.type === 'tool_refused') arrive(event.data.tool, event.data.requestId, event.data.input);
+      else if (event.type === 'waiting' && event.data.wait?.kind === 'approval')
+        arrive(event.data.wait.tool, event.data.wait.requestId, event.data.wait.args);
+      else if (event.type === 'tool_call' || event.type === 'tool_result' || event.type === 'tool_outcome') {
+        const { requestId, tool, effect, outcome } = event.data;
+        if (!this.ends.has(requestId) && effect !== 'undo') arrive(tool, requestId, valuesById.get(requestId));
+        if (outcome !== 'not used') this.ends.set(requestId, moment);
+      }
+    }
+    for (const call of calls) if (!call.tookFrom) this.byValues.add(valuesKey(call, call.values), call);
+  }
+
+  now(): number {
+    return this.around.timeline.now;
+  }
+
+  async awaitCall({ taskId }: TaskRecord, { step, tool }: CallRequest, hasLimits: boolean): Promise<void> {
+    const moment = this.arrivals.take(placeOf(taskId, step.id, tool));
+    await (moment ? this.around.timeline.sleepUntil(moment.at) : this.awaitInterruption());
+    if (hasLimits) await this.takeTurn(moment);
+  }
+
+  findArguments(
+    { taskId }: TaskRecord,
+    call: { requestId: string; stepId: string; tool: string },
+  ): ReturnType<Playback['findArguments']> {
+    const { requestId, stepId, tool } = call;
+    return this.values.get(requestId) ?? this.values.get(placeOf(taskId, stepId, tool)) ?? this.values.get(tool);
+  }
+
+  /** A read that is made more often than it was gets its last result again. A write's result is for one write. */
+  async findOutcome(call: LedgerEntry, values: Json): Promise<LedgerEntry | undefined> {
+    const alike = this.byValues.get(valuesKey(call, values)) ?? [];
+    const place = Math.max(
+      alike.findIndex(({ requestId }) => requestId === call.requestId),
+      0,
+    );
+    const [found] = call.effect === 'read' && alike.length === 1 ? alike : alike.splice(place, 1);
+    const end = found && this.ends.get(found.requestId);
+    if (end) await this.around.timeline.sleepUntil(end.at);
+    // Its end may free a key or an amount.
+    if (call.shares || call.undoes) await this.takeTurn(end);
+    return found;
+  }
+
+  async awaitReply({ path }: TaskRecord, key: string | undefined): Promise<void> {
+    if (key) return this.around.timeline.sleepUntil(this.replies.get(eventKey(path, `model:${key}`)) ?? 0);
+    await this.awaitInterruption();
+    this.around.beforeModel();
+  }
+
+  /** Work that the record lacks may have been stopped before it left a trace. If so, the same command stops it now. */
+  private async awaitInterruption(): Promise<void> {
+    const { timeline, interruptions } = this.around;
+    const next = interruptions.find((at) => at >= timeline.now);
+    if (next !== undefined && !this.workTimes.some((at) => at > timeline.now && at < next))
+      await timeline.sleepUntil(next + 1);
+    Context.current().cancellationSignal.throwIfAborted();
+  }
+
+  private takeTurn(moment?: Moment): Promise<void> {
+    const { timeline, turnstile } = this.around;
+    return turnstile.pass(timeline, { at: timeline.now, position: moment?.position ?? 0 });
+  }
+}

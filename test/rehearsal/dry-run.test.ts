@@ -1,0 +1,3 @@
+import { dryRunTests } from './dry-run.suite.js';
+
+dryRunTests();

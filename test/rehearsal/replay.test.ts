@@ -1,0 +1,3 @@
+import { replayTests } from './replay.suite.js';
+
+replayTests();
