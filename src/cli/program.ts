@@ -164,7 +164,8 @@ command(
   .option('--since <time>', 'only from then on: a date, a time, or a duration such as 30d', onlyOnce)
   .option('--until <time>', 'only before then', onlyOnce)
   .option('--call <request ID>', 'trace one call to its request, sources, approvers and model', onlyOnce)
-  .option('--csv', 'print CSV in place of JSON Lines');
+  .option('--csv', 'print CSV in place of JSON Lines')
+  .option('--task-queue <name>', 'without the store: a queue whose workers have it (default: ynuo)');
 command(
   'replay [tasks...]',
   "run recorded tasks under today's config, and list the writes that differ",

@@ -1,10 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { defineAgent } from 'ynuo';
-import { ynuo as command } from '../platform/store/support.js';
+import { ynuo as command, emptyHome, opened } from '../platform/store/support.js';
 import { modelByRole, nextWait, serve } from '../support/harness.js';
 import { writeSpy } from '../support/tools.js';
 import { all, payment, shop, testAudit } from './audit.suite.js';
+import { dumpOf } from './tenants/support.js';
 
 testAudit();
 
@@ -70,8 +71,8 @@ test('bad labels, secrets in labels and bad dates are refused with their cause',
   expect(ended).toMatchObject({ status: 2, stdout: '', stderr: expect.stringContaining('--until takes a date') });
 });
 
-test('CSV keeps formulas, quotes and line breaks as text', async () => {
-  const { ynuo, env } = await shop({ approval: true });
+test('CSV keeps formulas, quotes and line breaks as text, with or without the store', async () => {
+  const { ynuo, env, address, taskQueue } = await shop({ approval: true });
   const task = await ynuo.start({ plan: payment(), labels: { invoice: 'INV-7' }, limits: { maxIterations: 0 } });
   await task.reject((await nextWait(task)).id, { by: '@ann', reason: '=SUM(1,2) "no"\nnever' });
   await task.result();
@@ -79,4 +80,23 @@ test('CSV keeps formulas, quotes and line breaks as text', async () => {
   const { stdout } = await command(env, ...words);
   expect(stdout).toMatch(/^"position","at","type",.*"data"\n\d+,/);
   expect(stdout).toContain(`,"'@ann","'=SUM(1,2) ""no""\nnever","{""cents"":5}",`);
+  const elsewhere = { YNUO_HOME: emptyHome(), TEMPORAL_ADDRESS: address };
+  expect((await command(elsewhere, ...words, '--task-queue', taskQueue)).stdout).toBe(stdout);
+});
+
+test("a label that the agent would mask is refused, and doesn't reach the store", async () => {
+  const { ynuo, home } = await shop({ redact: { secrets: ['open-sesame'] } });
+  const task = await ynuo.start({ plan: payment(), labels: { note: 'open-sesame' } });
+  expect(await task.result()).toMatchObject({ status: 'failed', reason: { code: 'invalid_request' } });
+  expect(JSON.stringify(await dumpOf(await opened(home)))).not.toContain('open-sesame');
+});
+
+test('a payment that a rule refused is traced to its arguments and its masked inputs', async () => {
+  const policy = ({ tool }) => (tool === 'pay' ? { deny: 'Not today.' } : undefined);
+  const { ynuo, run, audit } = await shop({ policy, version: 'v3', redact: { personal: true } });
+  await run({ inputs: { order: 'PO-1', buyer: 'buyer@example.com' }, limits: { maxIterations: 0 } });
+  const [refusal] = await audit({ tool: 'pay' });
+  expect(refusal).toMatchObject({ type: 'tool_refused', data: { code: 'denied', input: { cents: 5 } } });
+  const { request } = await ynuo.traceCall(refusal.data.requestId);
+  expect(request).toMatchObject({ version: 'v3', input: { order: 'PO-1', buyer: expect.stringMatching(/^\[/) } });
 });

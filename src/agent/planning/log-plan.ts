@@ -17,7 +17,8 @@ export async function taskEntry(task: TaskContext, messageId?: string, template?
   const { agent, path, startedAt } = task.record;
   const goal = clip(await task.redactor.mask(task.record.goal), 4_000);
   const message = clip(`The agent ${agent} began${goal ? `: ${goal}` : '.'}`, 300);
-  const source = template === undefined ? undefined : { template, ...(await loggedInputs(task)) };
+  const hasInputs = template !== undefined || (path === '' && Object.keys(task.record.inputs).length > 0);
+  const source = { version: task.agent.definition.version, template, ...(hasInputs && (await loggedInputs(task))) };
   const data = { agent, goal, path, ...(messageId && { messageId }), ...source } satisfies TaskData;
   return { key: 'task', at: startedAt, type: 'task', message, data };
 }

@@ -9,7 +9,7 @@ import type { TaskRequest } from '../../core/task.js';
 import { findAgent, findTemplate } from '../../define/agents/load-agent.js';
 import { retrySources, unavailableSources } from '../../define/agents/unavailable-tools.js';
 import { applyTemplate } from '../../define/plans/apply-template.js';
-import { checkRequest } from '../../define/plans/check-request.js';
+import { checkRequest, refuseSecretLabels } from '../../define/plans/check-request.js';
 import { deadlineOf, mergeLimits } from '../../define/plans/merge-limits.js';
 import { contextKey, digest } from '../../platform/digest.js';
 import { forgetVaults } from '../../platform/redaction/vault.js';
@@ -86,6 +86,7 @@ async function begin(runtime: Runtime, input: Input): ReturnType<ExecutionActivi
     request.goal = [request.goal ?? '', `${laterMessagesTitle}:`, ...source.corrections].join('\n').trim();
   if (source) refuseOtherTenant(request, source.record);
   const served = findAgent(runtime.agents, request.agent);
+  refuseSecretLabels(request.labels, served.definition.redact);
   await retrySources(served);
   const inherited = input.lineage && (await inherit(runtime, input.lineage));
   const agent = inherited?.order.tools ? asTemporarySubAgent(served) : served;
