@@ -23,11 +23,13 @@ if (!Number.isInteger(count) || count < 200) {
   console.error(`The number of tasks must be a whole number from 200, not "${process.argv[2]}".`);
   process.exit(2);
 }
+process.env.YNUO_LOG_LEVEL ??= 'error';
 const [atOnce, planted] = [20, 200];
 const ids = Array.from({ length: count }, (_, n) => n + 1);
 const home = mkdtempSync(join(tmpdir(), 'ynuo-replay-'));
 const model = await scriptedModel((request) => {
   if (request.schemaName === 'plan') return { json: planFor(request) };
+  if (request.schemaName === 'review') return { json: { onCourse: true, reason: 'It is on course.' } };
   return request.schemaName ? { json: { action: 'give_up', reason: 'No.' } } : 'It is settled.';
 });
 const seconds = async (work) => {
@@ -38,7 +40,7 @@ const seconds = async (work) => {
 
 async function record() {
   const place = { home, databaseUrl: false };
-  const worker = await createWorker({ agents: [agentWith(model.config)], ...place, logLevel: 'error' });
+  const worker = await createWorker({ agents: [agentWith(model.config)], ...place });
   const running = worker.run();
   const ynuo = await createClient(place);
   const queue = ids.values();

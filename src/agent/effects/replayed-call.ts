@@ -1,8 +1,9 @@
 // What a replay takes over from a recorded call: the values that its schema generated, and its outcome.
-import { isTime } from '../../core/durations.js';
+
 import { valueAt } from '../../core/field-paths.js';
 import type { Json } from '../../core/json.js';
 import type { Tool } from '../../define/tools/tool.js';
+import { ageOf } from '../../platform/schemas/generated-defaults.js';
 import { toTypedJson } from '../../platform/schemas/typed-json.js';
 import { isInDoubt, type LedgerEntry } from '../../platform/store/ledger.js';
 import type { Playback } from '../../runtime/rehearsal.js';
@@ -11,8 +12,6 @@ import { type Delivery, record, recordResult } from './delivery.js';
 import { differingPaths, parseArguments, withValueAt } from './pinned-arguments.js';
 import { recordedOutput } from './recorded-call.js';
 import { inspectResult, outputSchemaOf } from './results.js';
-
-const day = 86_400_000;
 
 /** `parsed`, with the recorded value wherever the schema has generated one that is random or follows the clock. */
 export async function withGenerated(
@@ -29,20 +28,13 @@ export async function withGenerated(
   );
   if (filledIn.length === 0) return parsed;
   const random = differingPaths(now, toTypedJson(await parseArguments(tool, given)).json).map(String);
-  const shift = Date.now() - recorded.at;
-  return filledIn
-    .filter((path) => random.includes(String(path)) || isShiftedBy(shift, valueAt(then, path), valueAt(now, path)))
-    .reduce((value, path) => withValueAt(value, path, withDateAt(then, path, parsed)), parsed);
-}
-
-/** Whether these are two times, in seconds, milliseconds or ISO 8601, that lie as far apart as the task and its replay. */
-function isShiftedBy(shift: number, then: Json | undefined, now: Json | undefined): boolean {
-  const timeOf = (value: Json | undefined): number => {
-    if (typeof value === 'number') return value < 1e9 ? Number.NaN : value * (value < 1e11 ? 1_000 : 1);
-    return typeof value === 'string' && /^\d{4}-\d\d-\d\d/.test(value) ? Date.parse(value) : Number.NaN;
+  const followsClock = (path: string[]): boolean => {
+    const { age, tolerance } = ageOf(valueAt(now, path), Date.now());
+    return Math.abs(age - ageOf(valueAt(then, path), recorded.at).age) < tolerance;
   };
-  const tolerance = typeof now === 'number' || isTime(now) ? 60_000 : day;
-  return Math.abs(timeOf(now) - timeOf(then) - shift) < tolerance;
+  return filledIn
+    .filter((path) => random.includes(String(path)) || followsClock(path))
+    .reduce((value, path) => withValueAt(value, path, withDateAt(then, path, parsed)), parsed);
 }
 
 /** The record has a date as text. */

@@ -3,6 +3,9 @@ import type { Positioned } from '../../core/contracts/common.js';
 import type { ModelActivities, Progress } from '../../core/contracts/model-activities.js';
 import { hasCode } from '../../core/errors.js';
 import type { Json } from '../../core/json.js';
+import { digest } from '../../platform/digest.js';
+import { findKeptValue, keepValue } from '../../platform/store/kept-values.js';
+import { modelFor } from '../../runtime/ask-model.js';
 import { askStructuredFitted } from '../../runtime/fit-prompt.js';
 import { logDecision } from '../../runtime/log-decision.js';
 import { deviationsSection, finishedSection, requestSections, stepPurpose } from '../../runtime/prompt-sections.js';
@@ -45,7 +48,7 @@ export async function reviewProgress(
     return { drop: [], replan: { cause: 'overrun', reason: overrun }, deviation };
   }
 
-  const reply = await askForReview(task, input);
+  const reply = await keptReview(task, input);
   if (!reply) {
     await byRule('continue', "The model's review was unusable, so the plan stands.");
     return { drop: [] };
@@ -62,6 +65,17 @@ export async function reviewProgress(
   if (drop.length === 0 && !betterWay) return { drop };
   const fix = [drop.length > 0 && `Drop ${drop.join(', ')}.`, betterWay].filter(Boolean).join(' ');
   return { drop, deviation: { cause: reason, impact: 'The plan does more than the goal needs.', fix } };
+}
+
+/** Which of the steps that run side by side a review sees is up to chance, so a replay goes by the plan and the model. */
+async function keptReview(task: TaskContext, input: Progress & Positioned): ReturnType<typeof askForReview> {
+  const plan = input.steps.map(({ step }) => step);
+  const key = digest(input.position, plan, reviewerPrompt, modelFor(task, 'reflector')?.name);
+  const kept = task.rehearsal?.playback && (await findKeptValue(task.past.db, task.record, key));
+  if (kept !== undefined) return (kept ?? undefined) as z.infer<typeof review> | undefined;
+  const reply = await askForReview(task, input);
+  await keepValue(task.store.db, task.record, key, reply ?? null);
+  return reply;
 }
 
 async function askForReview(

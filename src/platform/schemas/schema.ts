@@ -2,6 +2,7 @@ import type { z } from 'zod';
 import { formatPath } from '../../core/field-paths.js';
 import { clip, isObject, type Json, toJson } from '../../core/json.js';
 import { applyDecodings } from './decode.js';
+import { dropGeneratedDefaults } from './generated-defaults.js';
 import { type Issue, tooSlow } from './issue.js';
 import { jsonSchemaIssues } from './json-schema.js';
 import { allowsNull, fieldShape, isOptional, type Shape, shapeOf } from './schema-shape.js';
@@ -99,8 +100,11 @@ export function toJsonSchema(schema: Schema, io: 'input' | 'output'): JsonSchema
 }
 
 function convert(schema: z.ZodType | StandardSchema, io: 'input' | 'output'): JsonSchema {
+  const describe = (): JsonSchema => (isZod(schema) ? zodToJsonSchema(schema, io) : standardToJsonSchema(schema, io));
   try {
-    return isZod(schema) ? zodToJsonSchema(schema, io) : standardToJsonSchema(schema, io);
+    const json = describe();
+    dropGeneratedDefaults(json, describe());
+    return json;
   } catch {
     // The schema itself still validates every value; it only cannot be described.
     return {};
