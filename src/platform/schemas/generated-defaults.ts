@@ -1,12 +1,11 @@
 // A default may be a function, such as one for a new ID or the time. Its JSON Schema then has one sample of it.
 
 import { isDeepStrictEqual } from 'node:util';
-import { isTime } from '../../core/durations.js';
 import { isObject } from '../../core/json.js';
 
 /** How long ago the value was, where it is a time in seconds, milliseconds or ISO 8601, and how exactly it says so. */
 export function ageOf(value: unknown, now: number): { age: number; tolerance: number } {
-  const tolerance = typeof value === 'number' || isTime(value) ? 60_000 : 86_400_000;
+  const tolerance = typeof value === 'string' && !value.includes(':') ? 86_400_000 : 60_000;
   if (typeof value === 'number' && value >= 1e9) return { age: now - value * (value < 1e11 ? 1_000 : 1), tolerance };
   const isDate = typeof value === 'string' && /^\d{4}-\d\d-\d\d/.test(value);
   return { age: isDate ? now - Date.parse(value) : Number.NaN, tolerance };
