@@ -492,6 +492,25 @@ const played = {
   },
 };
 
+const rehearsals = {
+  *'rehearsal-wrote'({ dryRun, replayed }) {
+    for (const call of dryRun?.calls ?? []) if (isWrite(call)) yield `A dry run made a call of ${call.tool}.`;
+    for (const { action } of replayed?.calls ?? []) yield `A replay made a real call: ${action}.`;
+  },
+  *'dry-run-effect'({ dryRun }) {
+    for (const { tool, status } of dryRun?.effects ?? [])
+      if (status !== 'planned' && status !== 'refused') yield `A dry run lists ${tool} as ${status}.`;
+  },
+  // A deploy changes the agent. A replay ignores halts, and doesn't see a rival's keys and amounts. Where a replan or
+  // an early end stopped a task, the record doesn't say how far each of its steps had come.
+  *'replay-differs'({ replayed, disturbance, rival, commands, done }) {
+    const isSteered = commands.some(({ name }) => name === 'halt' || name === 'replan');
+    if (disturbance?.name === 'deploy' || rival || isSteered || !done) return;
+    for (const task of replayed?.report.tasks ?? [])
+      if (task.differences.length > 0) yield `The replay differs: ${show(task)}`;
+  },
+};
+
 /** The rules of each invariant, at its number. */
 const invariants = [
   played,
@@ -510,6 +529,7 @@ const invariants = [
   answers,
   acrossTasks,
   atTheGate,
+  rehearsals,
 ];
 
 export function violationsOf(record) {

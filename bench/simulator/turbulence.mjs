@@ -44,5 +44,7 @@ export function generateTurbulent(seed) {
     };
     random.pick(scenario.bursts).commands.unshift(halt);
   }
+  if (random.chance(0.1)) scenario.turbulence.dryRun = 1;
+  if (random.chance(0.2)) scenario.turbulence.replay = 1;
   return scenario;
 }

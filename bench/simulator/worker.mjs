@@ -5,9 +5,9 @@ import { activitiesFor } from '../../dist/activities/index.js';
 import { activityType } from '../../dist/core/contracts/activities.js';
 import { loadAgents } from '../../dist/define/agents/load-agent.js';
 import { agentsOf } from '../scenarios/agents.mjs';
-import { allSteps, callsOf } from '../scenarios/steps.mjs';
 import { random, wait } from './clock.mjs';
 import { modelOf } from './model.mjs';
+import { toolsUsedBy } from './rehearsals.mjs';
 import { linkTo } from './store.mjs';
 
 export const taskQueue = 'simulated';
@@ -34,9 +34,8 @@ export class Worker {
     this.#world = world;
     const { run, store } = world;
     const { scenario } = run;
-    const used = allSteps(scenario).flatMap((step) => callsOf(step).map(({ tool }) => tool));
-    const models = new Map([run, world.rival].map((one) => [one, modelOf(one, this)]));
-    const agents = agentsOf(scenario.timeout, [...new Set(['put', ...used])], {
+    const models = new Map([run, world.rival, world.dryRun].map((one) => [one, modelOf(one, this)]));
+    const agents = agentsOf(scenario.timeout, toolsUsedBy(scenario), {
       release,
       model: (context) => models.get(world.runOf(context.run)),
       rules: scenario.rules,

@@ -14,6 +14,7 @@ import { agentName, neighboursMark, tools } from '../scenarios/tools.mjs';
 import { clientOf } from './client.mjs';
 import { after, random, simulateTime, wait } from './clock.mjs';
 import { Execution } from './execution.mjs';
+import { playDryRun, playReplay } from './rehearsals.mjs';
 import { emptyStore } from './store.mjs';
 import { death, taskQueue, Worker } from './worker.mjs';
 
@@ -42,13 +43,14 @@ class World {
     const { rules, bursts } = scenario;
     if (rules || bursts.some((burst) => burst.commands.some(({ name }) => name === 'halt')))
       this.run.tenant = { principal: { id: requester } };
+    if (this.turbulence.dryRun) this.dryRun = new Run('dry', { ...scenario, bursts: [], queries: undefined }, this);
     if (!rules?.rival) return;
     this.rival = new Run('rival', { ...scenario, bursts: [], queries: undefined }, this);
     this.rival.tenant = { principal: { id: rules.rival.isStranger ? 'stranger' : requester } };
   }
 
   runOf(id) {
-    return id === 'rival' ? this.rival : this.run;
+    return { rival: this.rival, dry: this.dryRun }[id] ?? this.run;
   }
 
   async #playRival() {
@@ -59,6 +61,10 @@ class World {
     const playing = rival.play();
     if (abortAfter) void rival.underWay.then(() => wait(abortAfter)).then(() => commands.abort.send(rival, {}));
     await playing;
+  }
+
+  async #playDryRun() {
+    if (this.dryRun) this.run.record.dryRun = await playDryRun(this);
   }
 
   /** Plays a truthful operator, who is refused while a write's own task can still settle it. */
@@ -91,9 +97,12 @@ class World {
     const stored = { ...recordOf(this.store), haveWorkersLeft: async () => false };
     recordsOf(this.client).open = async () => (this.turbulence.withoutStore ? undefined : stored);
     for (let count = this.turbulence.workers ?? 1; count > 0; count -= 1) this.#addWorker();
-    const playing = this.#playNeighbour().then(() => Promise.all([this.run.play(), this.#playRival()]));
+    const playing = this.#playNeighbour().then(() =>
+      Promise.all([this.run.play(), this.#playRival(), this.#playDryRun()]),
+    );
     await Promise.race([playing.catch(fail), stopped]);
     for (const execution of this.#executions) execution.checkReplay();
+    if (this.turbulence.replay && !record.error) record.replayed = await playReplay(this);
     const { rival, store } = this;
     const [rows, totals] = await Promise.all(
       ['reservations', 'cap_totals'].map((table) => store.db.selectFrom(table).selectAll().execute()),

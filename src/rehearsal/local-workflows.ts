@@ -39,6 +39,8 @@ export class LocalWorkflows {
     private readonly root: Place,
     /** Stops the activities. A cancellation is only in their context, since the record decides how far a call got. */
     private readonly signal: AbortSignal,
+    /** The times of the commands that the task is to take before it is done. */
+    private readonly interruptions: number[],
   ) {}
 
   start(request: TaskRequest, workflowId = this.root.taskId, lineage?: Lineage): void {
@@ -98,7 +100,9 @@ export class LocalWorkflows {
       const context = { info, cancellationSignal: canceller.signal } as unknown as Context;
       const outcome = await asyncLocalStorage.run(context, () => this.runActivity({ ...command, input }, info));
       this.cancellers.delete(workflowId + id);
-      this.post(mailbox, outcome);
+      const isLast = name === 'writeAnswer' && !mailbox.state.lineage;
+      const next = isLast ? this.interruptions.find((at) => at > this.timeline.now) : undefined;
+      this.post(mailbox, outcome, next === undefined ? 0 : next + 1);
     };
     this.timeline.schedule(0, () => this.timeline.start(run));
   }

@@ -76,10 +76,13 @@ export class RecordedPlayback implements Playback {
     return this.around.timeline.now;
   }
 
-  async awaitCall({ taskId }: TaskRecord, { step, tool }: CallRequest, hasLimits: boolean): Promise<void> {
+  async awaitCall({ taskId }: TaskRecord, request: CallRequest, hasLimits: boolean): Promise<boolean> {
+    const { step, tool, isRecheck } = request;
     const moment = this.arrivals.take(placeOf(taskId, step.id, tool));
-    await (moment ? this.around.timeline.sleepUntil(moment.at) : this.awaitInterruption());
+    if (moment) await this.around.timeline.sleepUntil(moment.at);
+    else if (!isRecheck && (await this.awaitInterruption())) return false;
     if (hasLimits) await this.takeTurn(moment);
+    return true;
   }
 
   findArguments(
@@ -112,12 +115,13 @@ export class RecordedPlayback implements Playback {
   }
 
   /** Work that the record lacks may have been stopped before it left a trace. If so, the same command stops it now. */
-  private async awaitInterruption(): Promise<void> {
+  private async awaitInterruption(): Promise<boolean> {
     const { timeline, interruptions } = this.around;
     const next = interruptions.find((at) => at >= timeline.now);
-    if (next !== undefined && !this.workTimes.some((at) => at > timeline.now && at < next))
-      await timeline.sleepUntil(next + 1);
+    const isNext = next !== undefined && !this.workTimes.some((at) => at > timeline.now && at < next);
+    if (isNext) await timeline.sleepUntil(next + 1);
     Context.current().cancellationSignal.throwIfAborted();
+    return isNext;
   }
 
   private takeTurn(moment?: Moment): Promise<void> {

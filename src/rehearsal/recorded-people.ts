@@ -51,7 +51,7 @@ export class RecordedPeople {
       .at(0);
     if (asked) asked.isTaken = true;
     else if (wait.kind === 'question') return `It asks ${quote(wait.question)}, and the record has no answer.`;
-    else if (wait.kind === 'unknown_outcome') return `${wait.message} The record does not settle that.`;
+    else if (wait.kind === 'unknown_outcome') return [];
     const approvers = wait.kind === 'approval' ? wait.approvers : undefined;
     const permissions = approvers && permissionsAsked(approvers);
     const { verdicts = [], approvers: needed = 0 } = asked ?? {};
@@ -73,18 +73,17 @@ export class RecordedPeople {
   private async readRequests(recording: Recording): Promise<void> {
     const byId = new Map<string, Asked>();
     // The workflow's entries may reach the log out of order.
-    for (const event of recording.events) {
+    const inOrder = recording.events.toSorted((a, b) => a.moment.at - b.moment.at || (a.serial ?? 0) - (b.serial ?? 0));
+    for (const event of inOrder) {
+      const name = verdictSignals[event.type as keyof typeof verdictSignals];
+      const decided = name && !event.data?.withdrawn && byId.get(String(event.data?.id));
+      if (decided) decided.verdicts.push({ at: event.moment.at, name, fields: await fieldsOf(recording, event) });
       if (event.type !== 'waiting') continue;
       const { id, kind, wait } = event.data;
       const asked = { approvers: (wait?.kind === 'approval' && wait.approvers?.count) || 1, verdicts: [] };
       byId.set(id, asked);
       for (const key of keysOf({ ...wait, id, kind, taskId: event.taskId, stepId: event.stepId } as Wait))
         this.asked.add(key, asked);
-    }
-    for (const event of recording.events) {
-      const name = verdictSignals[event.type as keyof typeof verdictSignals];
-      const asked = name && !event.data?.withdrawn && byId.get(String(event.data?.id));
-      if (asked) asked.verdicts.push({ at: event.moment.at, name, fields: await fieldsOf(recording, event) });
     }
   }
 }
@@ -137,7 +136,7 @@ async function readCommands(recording: Recording): Promise<Signal[]> {
       add(command, { reason, rollback });
     }
   }
-  // A cancellation through Temporal, or an abort under an earlier release, shows only in how the task ended.
+  // An abort under an earlier release shows only in how the task ended.
   const states = events.filter((event) => event.type === 'state');
   const ending = states.find(({ data }) => data.to === 'rolling_back') ?? states.at(-1);
   if (ending && states.at(-1)?.data.to === 'aborted' && !signals.some(({ name }) => name === 'abort'))

@@ -61,8 +61,10 @@ export async function replayTask(
   const mayYetCome = ({ stepId }: ReplayedWrite): boolean =>
     Boolean(cutShort) ||
     leftOut.some((id) => stepId === id || stepId.startsWith(`${id}/`) || stepId.startsWith(`${id}[`));
-  const differences = compare(before, writesOf(replayed)).filter(
-    ({ kind, before: write }) => kind !== 'gone' || !mayYetCome(write as ReplayedWrite),
+  const differences = compare(before, writesOf(replayed)).filter(({ kind, before: write, changes }) =>
+    kind === 'gone'
+      ? !mayYetCome(write as ReplayedWrite)
+      : !(cutShort && changes?.every(({ argument }) => argument === '(outcome)')),
   );
   const known = new Set(refusalsIn(recording).map(({ message }) => message));
   const refused = refusalsIn(replayed).filter(({ message }) => !known.has(message));
@@ -95,20 +97,28 @@ async function play(
     bill,
   });
   const runtime = { store: scratch, agents, rehearsal: { playback, lookUp: () => ({ outcome: 'unknown' }) as const } };
-  const workflows = new LocalWorkflows(runtime, timeline, record, AbortSignal.any([signal, stop.signal]));
+  const workflows = new LocalWorkflows(
+    runtime,
+    timeline,
+    record,
+    AbortSignal.any([signal, stop.signal]),
+    interruptions,
+  );
   workflows.start(await recordedRequest(store, record));
   for (const { at, name, fields } of people.commands)
     timeline.schedule(at, () => workflows.send(record.taskId, name, fields));
 
   const { state } = workflows.mailboxes.get(record.taskId) as NonNullable<ReturnType<typeof workflows.mailboxes.get>>;
-  const answered = new Set<string>();
+  let answered = new Set<string>();
   const isStuck = (): boolean => timeline.now > endedAt && workflows.idlePolls > maxIdlePolls;
   while (!workflows.result && !stop.signal.aborted && !isStuck() && (await timeline.advance())) {
     signal.throwIfAborted();
     turnstile.admit();
-    for (const wait of state.logged.waits.length > 0 ? waitingFor(state) : []) {
-      if (answered.has(wait.id)) continue;
-      answered.add(wait.id);
+    const open = state.logged.waits.length > 0 ? waitingFor(state) : [];
+    const opened = open.filter(({ id }) => !answered.has(id));
+    // A request that a replan has withdrawn may open again under its ID.
+    answered = new Set(open.map(({ id }) => id));
+    for (const wait of opened) {
       const replies = people.repliesTo(wait);
       if (typeof replies === 'string') stop.abort(replies);
       else

@@ -36,8 +36,8 @@ export interface Playback {
   /** A read that the record lacks is made. */
   readonly realReads: boolean;
   now(): number;
-  /** Returns at the time at which the recorded task made this call. */
-  awaitCall(caller: TaskRecord, request: CallRequest, hasLimits: boolean): Promise<void>;
+  /** Returns at the time at which the recorded task made this call. With false, a command has come first. */
+  awaitCall(caller: TaskRecord, request: CallRequest, hasLimits: boolean): Promise<boolean>;
   /** What the most alike recorded call's arguments parsed to, masked, and when. */
   findArguments(
     caller: TaskRecord,

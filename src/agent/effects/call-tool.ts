@@ -27,11 +27,9 @@ import { withinResultBudget } from './result-budget.js';
 export async function callTool(task: TaskContext, request: CallRequest, options: GateOptions = {}): Promise<CallReply> {
   const tool = await findTool(task, request.tool);
   await task.loadAttachments();
-  await task.rehearsal?.playback?.awaitCall(
-    task.record,
-    request,
-    Boolean(tool.once || tool.caps || request.fallbackFor),
-  );
+  const hasLimits = Boolean(tool.once || tool.caps || request.fallbackFor);
+  if ((await task.rehearsal?.playback?.awaitCall(task.record, request, hasLimits)) === false)
+    return { kind: 'deferred' };
   let identified: IdentifiedCall | undefined;
   let passage: Passage | undefined;
   let stop: Stop | YnuoError | undefined;

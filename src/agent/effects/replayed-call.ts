@@ -56,10 +56,13 @@ export async function repeatOutcome(
   const { task, tool, args } = delivery;
   const recorded = await playback.findOutcome(claimed, await task.load((claimed.pinned ?? claimed).args));
   if (!recorded) return undefined;
-  const { reason, wrong, failures, attempts, effect, output, outputLost, outputSchema } = recorded;
+  const { wrong, failures, attempts, effect, output, outputLost, outputSchema } = recorded;
+  const { reason = output ? undefined : { code: 'tool_failed', message: 'It had not ended when its task did.' } } =
+    recorded;
   const audit = { type: 'tool_result', outcome: 'as recorded' } as const;
   if (!output || outputLost) {
-    const state = isInDoubt(recorded) ? 'unknown' : outputLost && effect === 'write' ? 'done' : 'failed';
+    const state =
+      effect !== 'read' && isInDoubt(recorded) ? 'unknown' : outputLost && effect === 'write' ? 'done' : 'failed';
     const ended = { state, reason, wrong, failures, attempts, output, outputLost } as const;
     return record(delivery, audit, (latest) => ({ ...latest, ...ended, uncertain: state === 'unknown' }));
   }

@@ -104,6 +104,9 @@ function take(task: Task, input: Input): void {
     Object.assign(state, { ...ofEarlierRun, run: input.run, timers: [] });
     if (input.run.isReset || !state.baseRunId) state.baseRunId = input.run.runId;
   } else if (input.type === 'cancel') {
+    // A task that has ended as aborted asks for this itself.
+    const data = { command: 'abort', by: null, rollback: true } as const;
+    if (!state.closing) task.log('command', 'Somebody cancelled the workflow.', { data });
     state.cancelled = true;
     task.abort('The workflow was cancelled.');
   } else if (input.type === 'timer') {
