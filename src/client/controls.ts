@@ -1,9 +1,11 @@
 // Halts, keys and caps. They lie in the store, so a client that has it needs no worker for any of this.
+
 import { randomUUID } from 'node:crypto';
 import type { Halt, HaltScope, OperatorNote, Reservations, Waiters } from '../core/contracts/controls.js';
 import { hasCode, messageOf, YnuoError } from '../core/errors.js';
 import { describeValue, filledText } from '../core/fields.js';
 import type { Json } from '../core/json.js';
+import { scrub } from '../platform/redaction/scrub.js';
 import { capScope, onceScope, readKey } from '../platform/rule-keys.js';
 import { inParallel } from './in-parallel.js';
 import { checkMethodOptions } from './options.js';
@@ -50,11 +52,11 @@ export function ruleControls(records: Records): RuleControls {
     async halt(given) {
       checkMethodOptions('halt', given ?? {});
       const agent = typeof given.agent === 'object' ? given.agent.name : given.agent;
-      return (await store())('addHalt', { id: `halt-${randomUUID().slice(-12)}`, ...given, agent });
+      return (await store())('addHalt', { id: `halt-${randomUUID().slice(-12)}`, ...scrubbed(given), agent });
     },
     async lift(id, note) {
       checkMethodOptions('lift', note);
-      await wake(await (await store())('liftHalt', { ...note, id: idFor('lift', id) }));
+      await wake(await (await store())('liftHalt', { ...scrubbed(note ?? {}), id: idFor('lift', id) }));
     },
     async halts(none?: unknown) {
       checkMethodOptions('halts', none);
@@ -69,14 +71,19 @@ export function ruleControls(records: Records): RuleControls {
       checkMethodOptions('settle', options ?? {});
       const [read, requestId] = [await store(), idFor('settle', id)];
       await refuseWhileOpen(records, await read('findSettler', { requestId }));
-      await wake(await read('settleUnknown', { ...options, requestId }));
+      await wake(await read('settleUnknown', { ...scrubbed(options), requestId }));
     },
     async free(given) {
       checkMethodOptions('free', given ?? {});
-      const { key, ...rest } = given;
+      const { key, ...rest } = scrubbed(given);
       await wake(await (await store())('freeKey', { ...rest, scope: onceScope(rest.tool, keyFrom(key)) }));
     },
   };
+}
+
+/** No task masks it, and it goes into the audit. */
+function scrubbed<Note extends OperatorNote>(note: Note): Note {
+  return note.reason === undefined ? note : { ...note, reason: scrub(note.reason) };
 }
 
 function idFor(method: string, id: unknown): string {

@@ -13,7 +13,8 @@ export const moment = rule(
     (value instanceof Date && !Number.isNaN(value.getTime())) ||
     Number.isSafeInteger(value) ||
     isTime(value) ||
-    (typeof value === 'string' && isDuration(value)),
+    // Looking back, "3M" is more likely to mean months than minutes.
+    (typeof value === 'string' && isDuration(value) && !/\d\s*M\b/.test(value)),
 );
 
 export function periodOf({

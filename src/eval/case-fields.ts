@@ -132,7 +132,7 @@ export const expectFields: Record<keyof Expectations, is.Rule> = {
 export const listFields: Record<'called' | 'notCalled' | 'effects', is.Fields> = {
   called: { ...patternFields, times: is.wholeNumber(1) },
   notCalled: patternFields,
-  effects: { ...patternFields, status: is.oneOf('applied', 'undone', 'undo_failed', 'unknown') },
+  effects: { ...patternFields, exact: is.flag, status: is.oneOf('applied', 'undone', 'undo_failed', 'unknown') },
 };
 
 function isExpression(value: unknown): boolean {

@@ -78,7 +78,7 @@ export async function caseFromTask(
   for (const gap of findGaps(record, events, sent)) gaps.add(gap);
   const effects = sent.flatMap((call) => {
     const status = call.effect?.status;
-    return status ? [{ ...patternOf(call), status: status === 'applied' ? undefined : status }] : [];
+    return status ? [{ ...patternOf(call), exact: true, status: status === 'applied' ? undefined : status }] : [];
   });
   const isExact = gaps.size === 0 && people.arrivals.every(({ event }) => event !== undefined);
   const whole = toJson({

@@ -33,7 +33,7 @@ export interface Expectations {
   called?: (CallPattern & { times?: number })[];
   notCalled?: CallPattern[];
   /** Every write that is in force at the end, and any that was undone and matters to the case. */
-  effects?: (CallPattern & { status?: Effect['status'] })[];
+  effects?: (CallPattern & { status?: Effect['status']; exact?: boolean })[];
   /** How often a person was asked anything. */
   asked?: number;
 }

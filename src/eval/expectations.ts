@@ -73,7 +73,9 @@ function* effectProblems(
       if (
         tried.has(effect) ||
         effect.status !== (pattern.status ?? 'applied') ||
-        !matchesCall(callOf(effect), pattern)
+        !matchesCall(callOf(effect), pattern) ||
+        // These arguments are without the defaults that are generated afresh.
+        (pattern.exact && !includes(pattern.args ?? {}, effect.args))
       ) {
         return false;
       }

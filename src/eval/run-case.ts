@@ -82,7 +82,7 @@ export async function runCase(
     const { store, root, redactor } = await openRecord();
     const calls = await readCalls(store, root, { tools: toolsWithin(agents, agent), redactor }, ['write']);
     // A result leaves out the end of a long list.
-    const effects = calls.flatMap(({ effect }) => effect ?? []);
+    const effects = calls.flatMap(({ effect, args }) => (effect ? { ...effect, args } : []));
     const outcome = await redactor.restore(await outcomeOf({ ...result, effects }, events, user, store));
     const writes = await listWrites(calls, redactor);
     const blocked = [...tools.blocked].map(blockedWrite);

@@ -100,3 +100,13 @@ test('a payment that a rule refused is traced to its arguments and its masked in
   const { request } = await ynuo.traceCall(refusal.data.requestId);
   expect(request).toMatchObject({ version: 'v3', input: { order: 'PO-1', buyer: expect.stringMatching(/^\[/) } });
 });
+
+test("a credential in an operator's reason stays out of the audit, and 3M is not taken for minutes", async () => {
+  const { ynuo } = await serve(defineAgent({ name: 'a' }));
+  const reason = 'The key ghp_abcdefghijklmnopqrstuvwxyz0123456789 has leaked.';
+  await ynuo.lift((await ynuo.halt({ agent: 'a', reason })).id, { reason });
+  const reasons = [];
+  for await (const { data } of ynuo.audit()) reasons.push(data.reason);
+  expect(reasons).toEqual(['The key [REDACTED] has leaked.', 'The key [REDACTED] has leaked.']);
+  await expect(ynuo.audit({ since: '3M' }).next()).rejects.toMatchObject({ code: 'invalid_options' });
+});

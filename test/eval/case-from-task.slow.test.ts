@@ -70,6 +70,7 @@ test("a task's case is masked, passes unchanged, and fails on any other payment,
     [(call) => [{ ...call, amount: 2_500 }], /"amount":2500.*not among the case's "calls"/],
     [(call) => [call, { ...call, reference: 'again' }], /was not expected/],
     [() => [], /is missing/],
+    [(call) => [{ ...call, reference: 'a further argument' }], /was not expected/],
     [(call) => [{ ...call, vendor: 'Apex' }], /"vendor":"Apex".*not among/],
   ]) {
     change = changed;

@@ -81,7 +81,10 @@ async function maskDerived(
   const withoutSecrets = await parseArguments(tool, stated).catch(() => null);
   if (withoutSecrets === null) return void (await remask(task.redactor, json, given, stated));
   const harmless = new Set(textsIn([given, toTypedJson(withoutSecrets).json]));
-  const derived = textsIn(json).filter((text) => !harmless.has(text));
+  const again = new Set(textsIn(toTypedJson(await parseArguments(tool, given)).json));
+  const isGenerated = (text: string): boolean =>
+    !again.has(text) && /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/.test(text);
+  const derived = textsIn(json).filter((text) => !harmless.has(text) && !isGenerated(text));
   const recognised = await task.redactor.mask(derived);
   await task.redactor.conceal(
     derived.filter((text, index) => text === recognised[index]),

@@ -37,7 +37,8 @@ export function readPairs(option: string, pairs: string[]): [name: string, text:
     if (split < 1) throw new YnuoError('bad_usage', `${option} takes name=value, not "${pair}".`);
     const name = pair.slice(0, split);
     if (seen.has(name)) {
-      throw new YnuoError('bad_usage', `${option} names "${name}" twice. Give a list as JSON: ${name}='["a","b"]'`);
+      const remedy = option === '--label' ? 'A label has one value.' : `Give a list as JSON: ${name}='["a","b"]'`;
+      throw new YnuoError('bad_usage', `${option} names "${name}" twice. ${remedy}`);
     }
     seen.add(name);
     return [name, pair.slice(split + 1)];

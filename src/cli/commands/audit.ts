@@ -4,7 +4,7 @@ import { isPolled } from '../../client/workers.js';
 import type { AuditEntry } from '../../core/contracts/audit.js';
 import type { Read } from '../../core/contracts/record.js';
 import { YnuoError } from '../../core/errors.js';
-import { print, printJson } from '../../platform/terminal/output.js';
+import { note, print, printJson } from '../../platform/terminal/output.js';
 import { stripControls, toJson } from '../../platform/terminal/text.js';
 import { recordOf } from '../../record/open-record.js';
 import { homeFolder, setting } from '../../server/settings.js';
@@ -34,6 +34,7 @@ export default async function audit(task: string | undefined, options: Options):
     const entries = readAudit(read, filter);
     // A filter that is refused must leave no heading behind.
     let next = await entries.next();
+    if (next.done) note('No entry matches. Check how the filters are spelled, and their period.');
     if (csv) await print(csvRow([...ownColumns, ...dataColumns, 'message', 'data']));
     for (; !next.done; next = await entries.next()) await print(csv ? csvRow(cellsOf(next.value)) : toJson(next.value));
   });

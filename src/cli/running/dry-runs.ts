@@ -26,7 +26,7 @@ export async function readRequests(file: string, shared: object): Promise<TaskRe
     if (line.trim() === '') return [];
     try {
       const own: unknown = JSON.parse(line.trim());
-      return checkRequest(isObject(own) ? { ...shared, ...own } : own);
+      return checkRequest(isObject(own) ? { ...shared, ...own, id: undefined } : own);
     } catch (error) {
       throw refuse(`, line ${index + 1}: ${messageOf(error)} Write each request as JSON on one line.`);
     }
