@@ -125,7 +125,9 @@ export const implementations: Implementations = {
   nextUndo: onTask(nextUndo),
   undoWrite: onRuntime(async (runtime, input: InputOf<'undoWrite'>, signal) =>
     showingFailure(await undoWrite(runtime, input, signal), (reply) =>
-      reply.kind === 'settled' && reply.failed ? { code: 'undo_failed', message: reply.problem ?? '' } : undefined,
+      reply.kind === 'settled' && reply.problem
+        ? { code: reply.failed ? 'undo_failed' : 'not_undone', message: reply.problem }
+        : undefined,
     ),
   ),
   abandonUndo: onTask(abandonUndo),

@@ -6,7 +6,7 @@ import type { State, StepRecord } from './state.js';
 import { liveStatuses, waitingFor } from './status.js';
 import { labelOf } from './step-kinds.js';
 import type { Wait } from './task.js';
-import { type Verdict, verdictKindFor } from './work.js';
+import { type Verdict, verdictKindFor, workName } from './work.js';
 
 const stepsShown = 40;
 const waitsShown = 3;
@@ -52,9 +52,11 @@ function describeRollback({ rolledBack, lifecycle }: State, taskId: string): str
   if (!rolledBack) return undefined;
   const { undone, left, leftCount } = rolledBack;
   const heading = lifecycle === 'rolling_back' ? 'Rollback so far' : 'Rollback';
-  const lines = left.map(({ stepId, tool, status, message = '' }) => {
+  const lines = left.map((effect) => {
+    const { tool, args, status, message = '' } = effect;
+    const call = args === undefined ? tool : `${tool} ${JSON.stringify(args)}`;
     const fate = status === 'unknown' ? 'may be in force' : 'still in force';
-    return `- **${fate}** ${markdownLine(stepId, 100)}: ${markdownLine(tool, 64)}. ${markdownLine(message, 200)}`;
+    return `- **${fate}** ${markdownLine(workName(effect), 100)}: ${markdownLine(call, 200)}. ${markdownLine(message, 200)}`;
   });
   return [
     `**${heading}:** ${undone} ${undone === 1 ? 'write' : 'writes'} undone, ${leftCount} not undone.\n`,

@@ -131,7 +131,8 @@ interface PlanWait extends WaitBase, Partial<Record<'tool' | 'requestId' | 'args
 
 /** Something that only a person can settle. */
 export type Wait =
-  | (CallWait & { kind: 'approval'; approvers?: Approvers })
+  /** With `reconsidering`, the user has written since, and the model is about to keep or withdraw the call. */
+  | (CallWait & { kind: 'approval'; approvers?: Approvers; reconsidering?: true })
   | (CallWait & { kind: 'unknown_outcome' })
   | (WaitBase & { kind: 'question'; question: string })
   | (PlanWait & { kind: 'plan' });

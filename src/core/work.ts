@@ -45,7 +45,7 @@ export function isEscalated(wait: Wait): boolean {
 /** Changes whenever an open request does. */
 export function versionOf(wait: Wait): string {
   const agreed = wait.kind === 'approval' ? (wait.approvers?.agreed.length ?? 0) : 0;
-  return `${wait.id}${agreed > 0 ? ` ${agreed}` : ''}${isEscalated(wait) ? ' escalated' : ''}`;
+  return `${wait.id}${agreed > 0 ? ` ${agreed}` : ''}${isEscalated(wait) ? ' escalated' : ''}${holdsUp(wait) ? '' : ' reconsidering'}`;
 }
 
 /** A request to a person, with their verdict once it is given. */
@@ -227,6 +227,8 @@ export interface Work {
   taint?: Taint;
   overdue?: boolean;
   react?: { round: number; previous?: string; outcomes: CallOutcome[]; unseen: Deviation[] };
+  /** Calls whose requests stay open while its model hears a message. */
+  setAside?: Call[];
   orders?: { failed: string[]; findings: string[]; revisions: number; problem?: Reason };
 }
 
@@ -236,6 +238,8 @@ export function callsOf({ stage }: Work): Call[] {
 }
 
 export function inputRequestsOf(work: Work): InputRequest[] {
+  const { setAside, stage } = work;
+  if (setAside) return [...inputRequestsOf({ stage } as Work), ...setAside.flatMap(({ prompt }) => prompt ?? [])];
   if (work.stage.at === 'ask') return [work.stage.prompt];
   if (work.stage.at === 'call') return work.stage.call.prompt ? [work.stage.call.prompt] : [];
   return callsOf(work).flatMap((call) => (call.prompt ? [call.prompt] : []));
@@ -272,6 +276,11 @@ export function whyBlocked(work: Work): Reason | undefined {
   return callsOf(work).find(({ block }) => block)?.block?.reason;
 }
 
+/** The task goes on beside a request that its model is reconsidering. */
+export function holdsUp(wait: Wait): boolean {
+  return wait.kind !== 'approval' || !wait.reconsidering;
+}
+
 /** What the work is waiting for, if it is only waiting. */
 export function blockerOf(work: Work): 'person' | 'timer' | 'event' | 'replan' | 'rule' | undefined {
   const { stage } = work;
@@ -280,7 +289,7 @@ export function blockerOf(work: Work): 'person' | 'timer' | 'event' | 'replan' |
   const calls = callsOf(work);
   const awaitsReplan = calls.some(({ overtaken, withheld }) => overtaken || withheld) ? 'replan' : undefined;
   const other = awaitsReplan ?? (whyBlocked(work) && 'rule');
-  const blocker = eventWaitsOf(work).length > 0 ? 'event' : waitsOf(work).length > 0 ? 'person' : other;
+  const blocker = eventWaitsOf(work).length > 0 ? 'event' : waitsOf(work).some(holdsUp) ? 'person' : other;
   if (!blocker) return undefined;
   if (stage.at === 'order') return stage.order.report?.state === 'waiting_input' ? 'person' : undefined;
   const isBlocked = (call: Call): unknown =>

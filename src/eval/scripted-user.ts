@@ -6,6 +6,7 @@ import type { TaskEvent } from '../core/events.js';
 import { isObject, type Json, type JsonObject } from '../core/json.js';
 import { quote } from '../core/suggest.js';
 import type { Approvers, TaskResult, Wait } from '../core/task.js';
+import { holdsUp } from '../core/work.js';
 import { type Arrival, type Case, type CaseVerdict, mostAlike, toAttachmentInputs } from './case.js';
 
 const checkInterval = 250;
@@ -76,7 +77,7 @@ export class ScriptedUser {
       for await (const part of task.watch({ text: false })) {
         if ('at' in part) events.push(part);
         if (part.type !== 'status') continue;
-        for (const wait of part.status.waitingFor.filter(({ id }) => !this.waits.has(id))) {
+        for (const wait of part.status.waitingFor.filter((open) => holdsUp(open) && !this.waits.has(open.id))) {
           if (!aborting) this.problem ??= await this.settlePatiently(task, wait);
           this.waits.set(wait.id, wait);
         }

@@ -52,9 +52,25 @@ test('a call and an undo that fail for good are failed activities, and the detai
   ]);
   const { currentDetails } = await handle.query('__temporal_workflow_metadata');
   expect(currentDetails).toMatch(
-    /2 writes undone, 1 not undone.*still in force\*\* book: book. Its undo failed: Too late/s,
+    /2 writes undone, 1 not undone.*still in force\*\* `book\[1\]`: `book {"n":2}`. Its undo failed: Too late/s,
   );
   expect(currentDetails).not.toContain('steps completed');
+});
+
+test('a write that cannot be undone is not shown as an undo', async () => {
+  const plan = chain({ id: 'mail', tool: 'mail' }, { id: 'look', tool: 'stock' });
+  const { task, temporal } = await runTask(
+    { tools: [writeSpy('mail'), spy('stock', { run: refusing('Closed.') })] },
+    { plan },
+  );
+  const { events } = await temporal.workflow.getHandle(task.id).fetchHistory();
+  const labels = events.flatMap(({ activityTaskScheduledEventAttributes: scheduled, userMetadata }) =>
+    scheduled ? `${scheduled.activityType.name} ${Buffer.from(userMetadata?.summary?.data ?? [])}` : [],
+  );
+  expect(labels.filter((label) => label.includes('mail'))).toEqual([
+    'ynuo.callTool "mail: mail"',
+    'ynuo.abandonUndo "mail: mail stays in force"',
+  ]);
 });
 
 test('the sender of a replan update learns of a refusal, also while a step still runs', async () => {

@@ -2,7 +2,7 @@ import type { AttemptResolution, UndoReply, Write } from '../../core/contracts/c
 import type { EventBody } from '../../core/events.js';
 import type { Tool } from '../../define/tools/tool.js';
 import { digest } from '../../platform/digest.js';
-import { madeByAnother } from '../../platform/store/effects.js';
+import { effectOf, madeByAnother } from '../../platform/store/effects.js';
 import { isInDoubt, type LedgerEntry, unsentCall } from '../../platform/store/ledger.js';
 import { currentRun } from '../../runtime/current-run.js';
 import { noteCall } from '../../runtime/receipt.js';
@@ -51,12 +51,16 @@ export async function findLastQuestion({ store, record }: TaskContext): Promise<
 }
 
 export async function nextUndo(
-  { store, record, agent }: TaskContext,
+  task: TaskContext,
   { before = Number.MAX_SAFE_INTEGER, after = Number.MAX_SAFE_INTEGER }: { before?: number; after?: number },
 ): Promise<Write | null> {
+  const { store, record, agent } = task;
   if (agent.definition.rollback === false) return null;
   const entry = await store.ledger.nextWrite(record.root, { before, after });
-  return entry ? writeOf(entry) : null;
+  if (!entry) return null;
+  const tool = entry.task === record.key ? agent.tools.get(entry.tool) : undefined;
+  const { item, args } = effectOf(entry) ?? {};
+  return { ...writeOf(entry), item, args, problem: tool && whyNotUndone(task, tool, entry) };
 }
 
 /** An undo is a write like any other: it has its own request ID, its tool's retries and its tool's delivery. */

@@ -4,7 +4,7 @@ import { findStillNeeded } from '../../client/still-needed.js';
 import { hasCode, YnuoError } from '../../core/errors.js';
 import { holdsCalls } from '../../core/status.js';
 import type { TaskStatus, Wait } from '../../core/task.js';
-import { verdictKindFor, versionOf } from '../../core/work.js';
+import { holdsUp, verdictKindFor, versionOf } from '../../core/work.js';
 import { note, print } from '../../platform/terminal/output.js';
 import { oneLine } from '../../platform/terminal/text.js';
 import { currentUser, needsOthers } from '../arguments/verdicts.js';
@@ -68,7 +68,7 @@ export class Turn {
     const hold = holdsCalls(warning) ? warning?.message : undefined;
     if (hold && hold !== this.#hold) note(oneLine(hold));
     this.#hold = hold;
-    const open = waitingFor.filter(({ id }) => !this.#replied.has(id));
+    const open = waitingFor.filter((wait) => holdsUp(wait) && !this.#replied.has(wait.id));
     // A request that only others can approve must not hide one that this person can settle.
     const own = open.filter((wait) => !needsOthers(wait));
     const choices = own.length > 0 ? own : open;

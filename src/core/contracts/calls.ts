@@ -1,4 +1,5 @@
 import type { Reason } from '../errors.js';
+import type { Json } from '../json.js';
 import type { Step, ToolStep } from '../plan.js';
 import type { Taint } from '../taint.js';
 import type { Approval, Origin, Resolution } from '../task.js';
@@ -170,6 +171,11 @@ export interface Write {
   /** Orders writes by completion. */
   sequence: number;
   resource?: ToolPolicy['resource'];
+  /** For the Temporal UI. The arguments are masked, and absent where they are large. */
+  item?: number;
+  args?: Json;
+  /** Why it can't be undone, where that is known beforehand. */
+  problem?: string;
 }
 
 export interface PolicyQuestion {

@@ -235,6 +235,7 @@ export function applyCallVerdict(task: TaskMachine, call: Call, prompt: CallInpu
     const names = [...added.map((one) => one.by), by ?? 'a person'].join(' and ');
     call.decision += `, approved by ${names}${edited ? ' with other arguments' : ''}`;
   } else if (verdict?.kind === 'approval' && verdict.withdrawn) {
+    // Only a task that was handed over by an earlier release has such a verdict.
     call.outcome = { kind: 'failed', reason: overtaken, wrong: false };
   } else {
     const why = verdict?.kind === 'approval' && verdict.reason ? `: ${verdict.reason}` : '.';

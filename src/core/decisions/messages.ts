@@ -8,6 +8,7 @@ import { waitingFor } from '../status.js';
 import type { Wait } from '../task.js';
 import { callsOf } from '../work.js';
 import { applyVerdict } from './input-requests.js';
+import { setAside } from './reconsidering.js';
 import { requestReplan } from './replanning.js';
 import type { TaskMachine } from './task-machine.js';
 
@@ -49,18 +50,14 @@ export function takeMessage(task: TaskMachine, { text, untrusted }: IncomingMess
   noteMessages(task, number);
 }
 
-/** A model that waits for an approval would not see the message, so its request is withdrawn and it chooses again. */
 export function noteMessages(task: TaskMachine, count: number): void {
   const { state } = task;
   if (count <= (state.messages ?? 0)) return;
   state.messages = count;
   task.changed = true;
-  for (const { prompt, messagesSeen = 0 } of state.works.filter((work) => work.react).flatMap(callsOf)) {
-    if (prompt?.wait.kind !== 'approval' || messagesSeen >= count) continue;
-    const reason = 'The user has written since.';
-    // An approval that came first stands, though the ledger will still refuse a write.
-    applyVerdict(task, prompt.wait.id, { kind: 'approval', approved: false, by: 'Ynuo', reason, withdrawn: true });
-  }
+  for (const work of state.works.filter(({ react }) => react))
+    for (const call of callsOf(work))
+      if (call.prompt?.wait.kind === 'approval' && (call.messagesSeen ?? 0) < count) setAside(work, call);
 }
 
 export function hasUnseenMessages({ state }: TaskMachine, seen = state.plan?.messagesSeen ?? 0): boolean {

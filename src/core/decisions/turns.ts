@@ -5,6 +5,7 @@ import type { Turn } from '../contracts/model-activities.js';
 import type { Call, Stage, Work } from '../work.js';
 import { callsOf } from '../work.js';
 import { hasUnseenMessages, noteMessages, overtaken } from './messages.js';
+import { takeUpAgain } from './reconsidering.js';
 import { acceptResult, handleFailure, isOverdue } from './recovery.js';
 import type { TaskMachine } from './task-machine.js';
 
@@ -29,14 +30,16 @@ export function applyTurn(task: TaskMachine, work: Work, round: number, turn: Tu
   const { plan } = task.state;
   noteMessages(task, messagesSeen);
   if (plan?.origin === 'mode') plan.messagesSeen = messagesSeen;
-  if (turn.kind !== 'calls' && hasUnseenMessages(task, messagesSeen)) work.stage = { at: 'turn' };
-  else if (turn.kind === 'answer') acceptResult(task, work, turn.value);
-  else if (turn.kind === 'failed')
-    work.stage = { at: 'failed', reason: turn.reason, final: task.state.plan?.origin === 'mode' };
-  else {
+  if (turn.kind === 'calls') {
     const decision = `round ${round + 1} of the executor`;
     const calls = turn.calls.map((call, index) => ({ ...call, position: `${round}.${index}`, decision, messagesSeen }));
-    work.stage = { at: 'calls', calls };
+    // These were chosen without the latest message, so they decide nothing about what was set aside.
+    work.stage = { at: 'calls', calls: hasUnseenMessages(task, messagesSeen) ? calls : takeUpAgain(task, work, calls) };
+  } else if (hasUnseenMessages(task, messagesSeen)) work.stage = { at: 'turn' };
+  else {
+    takeUpAgain(task, work, undefined);
+    if (turn.kind === 'answer') acceptResult(task, work, turn.value);
+    else work.stage = { at: 'failed', reason: turn.reason, final: task.state.plan?.origin === 'mode' };
   }
 }
 

@@ -35,10 +35,14 @@ function logWaits(task: Task): void {
   for (const wait of waits) {
     const { id, kind } = wait;
     if (!known.has(id)) logWait(task, wait);
-    else if (known.get(id) !== versionOf(wait) && kind === 'approval' && wait.approvers)
-      task.log('wait_changed', `The request ${id} is still open. ${describeApprovers(wait.approvers)}`, {
-        data: { id, kind, wait },
-      });
+    else if (known.get(id) !== versionOf(wait) && kind === 'approval') {
+      const how = [
+        wait.reconsidering && 'The user has written since.',
+        wait.approvers && describeApprovers(wait.approvers),
+      ];
+      const message = [`The request ${id} is still open.`, ...how.filter(Boolean)].join(' ');
+      task.log('wait_changed', message, { data: { id, kind, wait } });
+    }
   }
   for (const id of known.keys())
     if (!open.has(id)) task.log('wait_closed', `The request ${id} is closed.`, { data: { id, open: open.size } });

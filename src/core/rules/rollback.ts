@@ -7,6 +7,7 @@ import { countUndo } from '../decisions/rollback.js';
 import { toMilliseconds } from '../durations.js';
 import type { Reason } from '../errors.js';
 import type { State } from '../state.js';
+import { workName } from '../work.js';
 import { hasSlot, releaseSlot } from './slots.js';
 import { activityJob, type StartOptions, type Task } from './task.js';
 
@@ -102,8 +103,9 @@ export function rollBack(task: Task): boolean {
 }
 
 /** A write is undone where it was made, since only that worker has the tool and its secrets. */
-function whereMade(task: Task, { stepId, tool, taskQueue }: Write, action: string): StartOptions<undefined> {
-  const summary = `${stepId}: ${action} ${tool}`;
+function whereMade(task: Task, write: Write, action: string): StartOptions<undefined> {
+  const { taskQueue, tool } = write;
+  const summary = `${workName(write)}: ${action} ${tool}`;
   if (taskQueue === task.state.run.taskQueue) return { summary };
   return { summary, elsewhere: { taskQueue, patience: toMilliseconds(task.limits.orderTimeout) } };
 }
@@ -111,10 +113,15 @@ function whereMade(task: Task, { stepId, tool, taskQueue }: Write, action: strin
 function undo(task: Task, undoing: Undoing, write: Write): void {
   const { requestId, resource, taskQueue } = write;
   const isUnserved = undoing.unserved.includes(taskQueue);
-  const kept = whyKept(task.state, write);
+  const kept = whyKept(task.state, write) ?? write.problem;
   const problem = kept ?? (isUnserved ? `No worker served the task queue "${taskQueue}" in time.` : undoing.problem);
   if (problem !== undefined)
-    task.run(closeOwner, abandonUndo, { requestId, problem, isKept: kept !== undefined }, { about: problem });
+    task.run(
+      closeOwner,
+      abandonUndo,
+      { requestId, problem, isKept: kept !== undefined },
+      { about: problem, summary: `${workName(write)}: ${write.tool} stays in force` },
+    );
   else if (!resource || hasSlot(task, undoing, { resource, priority: task.state.request.priority, preemptible: false }))
     task.run(closeOwner, undoWrite, { requestId, slotUntil: undoing.slot?.until }, whereMade(task, write, 'undo'));
 }

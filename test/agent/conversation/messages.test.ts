@@ -209,6 +209,41 @@ describe('a message in mid-task', () => {
     expect([(await task.result()).output, refund.calls]).toEqual(['Only staff can approve.', []]);
   });
 
+  test('leaves a request open, with its approvers, where the model still wants the call', async () => {
+    const thinking = gate();
+    const refund = writeSpy('refund', { approval: { approvers: 3 } });
+    const replies = [call('refund', { cents: 5 }), call('look'), call('refund', { cents: 5 }), 'Refunded.'];
+    const text = (_, at) => (at === 1 ? thinking.opened.then(() => replies[at]) : replies[at]);
+    const { send } = await desk({ text }, { tools: [refund, spy('look')] });
+    const task = await send('Refund it.');
+    const { id } = await nextWait(task);
+    await task.approve(id, { by: 'bob' });
+    await task.send('Thank you!');
+    expect(await task.status()).toMatchObject({ state: 'executing', waitingFor: [{ id, reconsidering: true }] });
+    await task.approve(id, { by: 'cy' });
+    thinking.open();
+    await eventually(async () => (await task.status()).state === 'waiting_input');
+    await task.approve(id, { by: 'di' });
+    expect((await task.result()).output).toBe('Refunded.');
+    expect(refund.calls.map(({ approvals }) => approvals.map(({ by }) => by))).toEqual([['bob', 'cy', 'di']]);
+  });
+
+  test('lets no approval that comes meanwhile send a call that the model has given up', async () => {
+    const thinking = gate();
+    const refund = writeSpy('refund', { approval: true });
+    const replies = [call('refund', { cents: 5 }), call('refund', { cents: 3 }), 'Refunded.'];
+    const text = (_, at) => (at === 1 ? thinking.opened.then(() => replies[at]) : replies[at]);
+    const { send } = await desk({ text }, { tools: [refund] });
+    const task = await send('Refund 5.');
+    const first = await nextWait(task);
+    await task.send('No, 3.');
+    await task.approve(first.id);
+    thinking.open();
+    await task.approve((await nextWait(task, [first.id])).id);
+    await task.result();
+    expect(refund.calls.map(({ args }) => args)).toEqual([{ cents: 3 }]);
+  });
+
   test('asks nobody to approve a call that the model chose without it', async () => {
     const choosing = gate();
     const text = (request) =>
@@ -339,7 +374,7 @@ describe('what a model is told of a session', () => {
     expect([revision.split('Yes please').length - 1, revision.includes(question)]).toEqual([1, true]);
     for (const text of ['More.', 'More again.', 'And now?']) await (await ynuo.send({ ...ann, text })).result();
     expect(model.requests.at(-1).text).toMatch(
-      /broken \{\} failed: .*No such order.*Shall I\?\nAsked: Yes please.*status \{\} returned shipped.*\{"n":0\} \(Its result is left out\. Call it again/s,
+      /broken \{\} failed: .*No such order.*Shall I\?\nAsked: Yes please(?=.*status \{\} returned shipped).*\{"n":0\} \(Its result is left out\. Call it again/s,
     );
   });
 });
