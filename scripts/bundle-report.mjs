@@ -1,4 +1,5 @@
 // The report and the console are one page each, so each becomes one script and one style sheet.
+import { existsSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
@@ -12,8 +13,11 @@ async function bundle(path) {
 }
 
 const pages = {
-  reportBundle: ['main.ts', 'styles/report.css'],
-  consoleBundle: ['console/main.ts', 'styles/console.css'],
+  reportBundle: ['main.tsx', 'styles/report.css'],
+  consoleBundle: [
+    existsSync(at('src/report/browser/console/main.tsx')) ? 'console/main.tsx' : 'console/main.ts',
+    'styles/console.css',
+  ],
 };
 const lines = Object.entries(pages).map(async ([name, entries]) => {
   const [script, style] = await Promise.all(entries.map(bundle));

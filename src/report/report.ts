@@ -1,6 +1,7 @@
 import type { TaskEvent } from '../core/events.js';
 import { type Commands, diagnose, subjectOf } from './diagnose.js';
 import { factsOf } from './facts.js';
+import { pickWrites } from './snapshot.js';
 import { traceOf } from './trace.js';
 import type { Report, Snapshot } from './types.js';
 
@@ -11,11 +12,13 @@ export function reportOf(snapshot: Snapshot, events: TaskEvent[], commands?: Com
   const [own] = trace.tasks;
   own.agent ||= snapshot.agent;
   own.goal ||= snapshot.goal;
+  if (events.length === 0) trace.startedAt = snapshot.startedAt ?? trace.startedAt;
   // The log names a request without its arguments.
   const open = new Map(status.waitingFor.map((wait) => [wait.id, wait]));
   for (const entry of trace.entries) {
     const wait = entry.kind === 'wait' && open.get(entry.requestId ?? '');
     if (wait) entry.facts.unshift(...factsOf({ Input: subjectOf(wait) }));
   }
-  return { ...trace, attention: diagnose(trace, snapshot, commands), result, stop };
+  const writes = result ? pickWrites(result) : snapshot.writes;
+  return { ...trace, attention: diagnose(trace, snapshot, commands), result, writes, stop };
 }

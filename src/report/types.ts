@@ -16,6 +16,8 @@ export interface Entry {
   tone?: 'warning' | 'failure';
   /** Why a step or an item failed. */
   error?: string;
+  /** For a call, its refusal or its rollback: the call's arguments, on one short line. */
+  input?: string;
   /** Left out of the compact timeline. */
   minor?: boolean;
   text: string;
@@ -105,6 +107,8 @@ export interface Diagnosis {
   more?: number;
   /** What a person is asked to decide on. */
   args?: Json;
+  /** The arguments of the call that it is about, on one short line. */
+  input?: string;
 }
 
 export interface Trace {
@@ -123,16 +127,23 @@ export interface Stop {
   at: number;
 }
 
+/** What the ledger has of a task's writes. Only a dry run has `notRehearsed`. */
+export type Writes = Pick<TaskResult, 'effects' | 'effectsOmitted' | 'notRehearsed'>;
+
 /** How a task stands. With the task's log, it makes a report. */
 export interface Snapshot {
   id: string;
   agent: string;
   goal: string;
   status: TaskStatus;
+  /** When Temporal accepted it, which the log can't tell until a worker has begun it. */
+  startedAt?: number;
   result?: TaskResult;
+  /** Those of an open task. An ended one has them in its result. */
+  writes?: Writes;
   stop?: Stop;
 }
 
-export interface Report extends Trace, Pick<Snapshot, 'result' | 'stop'> {
+export interface Report extends Trace, Pick<Snapshot, 'result' | 'stop' | 'writes'> {
   attention: Diagnosis[];
 }

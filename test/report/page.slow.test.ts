@@ -93,6 +93,8 @@ describe.skipIf(noBrowser)('the report in Chromium', () => {
       expect(await part('Time').locator(`.track .${bar}`).first().isVisible()).toBe(true);
     expect(await page.locator('tfoot').innerText()).toContain(usage.inputTokens.toLocaleString('en-US'));
 
+    await press('Tab');
+    expect(await focused()).toBe('pay');
     await press('Tab', 'Tab', 'ArrowLeft');
     expect(await nodes()).toContain('confirm, tool step, pending, after order, ask');
     await press('Tab', 'Enter', 'Tab', 'ArrowDown', 'Enter');

@@ -129,7 +129,7 @@ describe.skipIf(noBrowser)('the report tells the truth', () => {
     expect(await pointer.innerText()).toMatch(/still in force at book\[1\].*The seat is locked/is);
     await pointer.getByRole('button').click();
     expect(await details.innerText()).toContain('"seat": "B"');
-    expect(await part('Result').getByRole('table').last().locator('td:first-child').allTextContents()).toEqual([
+    expect(await part('What was done').locator('td:first-child').allTextContents()).toEqual([
       'undo failed',
       'undone',
       'undone',

@@ -8,7 +8,7 @@ import { hasEnded } from '../../core/lifecycle.js';
 import type { TaskResult, TaskStatus, Wait } from '../../core/task.js';
 import { reportOf } from '../../report/report.js';
 import { snapshotOf } from '../../report/snapshot.js';
-import type { Diagnosis, Report } from '../../report/types.js';
+import type { Diagnosis, Report, Writes } from '../../report/types.js';
 import type { CliContext } from '../access/connect.js';
 import { loadLargeValues, readLog } from '../access/task-log.js';
 import { commandLine } from '../output/command-line.js';
@@ -39,9 +39,11 @@ export async function inspect(
   const result = hasEnded(status.state) ? await withOutput(task, await task.result()) : undefined;
   let logError: YnuoError | undefined;
   let events: TaskEvent[] = [];
+  let ledger: Writes | null = null;
   try {
     const read = await context.records.of(found);
     events = await readLog(read, found);
+    if (!result) ledger = await read('readResult', found.ref);
     if (detailed) await loadLargeValues(read, found, detailed(events, status));
   } catch (error) {
     if (!hasCode(error, 'no_worker')) throw error;
@@ -52,7 +54,7 @@ export async function inspect(
   // Without a worker or the store, a request keeps its reference.
   const whole = (wait: Wait): Promise<Wait> => withArguments(task, wait).catch(() => wait);
   const waitingFor = detailed ? await Promise.all(status.waitingFor.map(whole)) : status.waitingFor;
-  const trace = reportOf(snapshotOf(id, aboutTask(found), { ...status, waitingFor }, result), events, {
+  const trace = reportOf(snapshotOf(id, aboutTask(found), { ...status, waitingFor }, result, ledger), events, {
     settle: (wait) => settlingCommands(id, wait).trim().split(/\n */),
     inspect: (step) => commandLine('show', id, '--step', step),
     resume: commandLine('resume', id),

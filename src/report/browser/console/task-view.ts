@@ -1,3 +1,4 @@
+import { h, render } from 'preact';
 import type { TaskEvent } from '../../../core/events.js';
 import type { Json } from '../../../core/json.js';
 import { holdsCalls } from '../../../core/status.js';
@@ -25,7 +26,9 @@ export class TaskView {
   private readonly controls: TaskControls;
   private readonly refresh: () => void;
   private snapshot?: Snapshot;
-  private view?: ReportView;
+  private view?: HTMLElement;
+  private readonly placeControls = (part: HTMLElement | null): void =>
+    part?.append(this.controls.element, this.requests.element);
   private drawnAt = 0;
   private isDrawDue = false;
 
@@ -121,16 +124,11 @@ export class TaskView {
       attention: whole.attention.filter(({ kind }) => kind !== 'person'),
     });
     this.drawnAt = Date.now();
-    if (this.view) {
-      this.view.update(report);
-      return;
-    }
-    this.view = new ReportView(report, {
-      controls: el('div', { class: 'part' }, this.controls.element, this.requests.element),
-      fetchValues: (refs) => void Promise.all(refs.map((ref) => this.fetchValue(ref))),
-      signal: this.signal,
-    });
-    fill(this.element, this.view.element);
+    this.view ??= el('div');
+    if (!this.view.parentNode) fill(this.element, this.view);
+    const controls = h('div', { class: 'part', ref: this.placeControls });
+    const fetchValues = (refs: string[]): void => void Promise.all(refs.map((ref) => this.fetchValue(ref)));
+    render(h(ReportView, { report, controls, fetchValues }), this.view);
   }
 }
 
