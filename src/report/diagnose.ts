@@ -119,8 +119,17 @@ function whyItFailed(
       if (!error || (status !== 'failed' && status !== 'unknown')) return [];
       const step = task.path + id;
       if (items.some((item) => item.step?.startsWith(`${step}[`))) return [];
-      const entry = failedCalls.findLast(({ taskId, stepId }) => taskId === task.id && stepId === id)?.position;
-      return [{ kind: 'failed', step, message: error, entry, commands: commands && [commands.inspect(step)] }];
+      const call = failedCalls.findLast(({ taskId, stepId }) => taskId === task.id && stepId === id);
+      return [
+        {
+          kind: 'failed',
+          step,
+          message: error,
+          input: call?.input,
+          entry: call?.position,
+          commands: commands && [commands.inspect(step)],
+        },
+      ];
     }),
   );
   const failures = [...steps, ...items];

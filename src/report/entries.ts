@@ -1,8 +1,8 @@
-import type { TaskEvent } from '../core/events.js';
+import type { CallData, TaskEvent } from '../core/events.js';
 import type { JsonObject } from '../core/json.js';
 import { hasEnded } from '../core/lifecycle.js';
 import type { TaskState } from '../core/task.js';
-import { decisionFacts, factsOf, inlineOrRef, storedFields } from './facts.js';
+import { decisionFacts, factsOf, inlineOrRef, storedFields, summariseInput } from './facts.js';
 import type { Entry } from './types.js';
 
 const verdictTypes = ['approved', 'rejected', 'answered', 'resolved'];
@@ -69,12 +69,13 @@ export class Entries {
           ...left,
           requestId: `${data.requestId}`,
           item: write?.item,
+          input: write?.input,
           refs: write?.refs,
           facts: write?.facts ?? [],
         };
       }
       case 'tool_refused':
-        return { tone: 'failure', text: `${data.tool} was not called. ${entry.text}` };
+        return { tone: 'failure', text: `${data.tool} was not called. ${entry.text}`, ...callDetails(data) };
       case 'waiting': {
         const facts = factsOf({ Request: data.id, Kind: data.kind });
         const text = `Waits for a person: ${entry.text}`;
@@ -177,7 +178,8 @@ function refsOf(data: JsonObject): string[] | undefined {
 }
 
 function callDetails(data: JsonObject): Partial<Entry> {
-  return { requestId: `${data.requestId}`, refs: refsOf(data), facts: callFacts(data) };
+  const { requestId, input } = data as Partial<CallData>;
+  return { requestId, input: summariseInput(input), refs: refsOf(data), facts: callFacts(data) };
 }
 
 function callFacts(data: JsonObject): Entry['facts'] {

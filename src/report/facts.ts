@@ -6,6 +6,7 @@ import type { Entry } from './types.js';
 type Facts = Entry['facts'];
 
 const factChars = 6_000;
+const summaryChars = 200;
 /** The fields of an event's data whose large values are stored apart, as `input` is behind `inputRef`. */
 export const storedFields = ['input', 'output', 'value'] as const;
 
@@ -23,6 +24,12 @@ export function factsOf(named: Record<string, Json | undefined>): Facts {
 export function inlineOrRef(data: JsonObject, name: (typeof storedFields)[number]): Json | undefined {
   const ref = data[`${name}Ref`];
   return name in data || !ref ? data[name] : `Stored as ${ref}. "ynuo show --step" prints it.`;
+}
+
+/** Enough of a call's arguments to tell it from its neighbours. */
+export function summariseInput(input: Json | undefined): string | undefined {
+  const text = JSON.stringify(input ?? {});
+  return text === '{}' ? undefined : clip(text, summaryChars);
 }
 
 export function decisionFacts(data: DecisionData): Facts {

@@ -13,11 +13,13 @@ const keptAtEachEnd = 4;
 const timeWidth = 9;
 
 export function entryLine(entry: Entry, startedAt: number, indent = '', whole = false): string {
-  const { at, until, open, tone, stepId, kind } = entry;
+  const { at, until, open, tone, stepId, kind, item, input } = entry;
   const time = `+${duration(at - startedAt)}`.padStart(timeWidth);
   const text = whole || tone ? escapeLine(entry.text) : clip(escapeLine(entry.text), textChars);
   const took = until === undefined ? (open && kind === 'call' ? ' (no result yet)' : '') : ` (${duration(until - at)})`;
-  return `${time} ${tone ? marks[tone] : ' '} ${indent}${stepId ? `[${escapeLine(withItem(stepId, entry.item))}] ` : ''}${text}${took}`;
+  // The items of one step fail in the same words, so their arguments tell them apart.
+  const args = tone && input && item !== undefined && !whole ? ` With ${escapeLine(input)}` : '';
+  return `${time} ${tone ? marks[tone] : ' '} ${indent}${stepId ? `[${escapeLine(withItem(stepId, entry.item))}] ` : ''}${text}${args}${took}`;
 }
 
 /** Text that lines up with the entries' own. */
@@ -74,7 +76,8 @@ function factLines({ facts }: Entry, indent: string): string[] {
   );
 }
 
-export function diagnosisLines({ kind, step, message, commands = [] }: Diagnosis): string[] {
+export function diagnosisLines({ kind, step, message, input, commands = [] }: Diagnosis): string[] {
   const line = `  ${kind.replace('_', ' ').padEnd(11)} ${escapeLine(`${step ? `[${step}] ` : ''}${message}`)}`;
-  return [line, ...commands.map((command) => `${' '.repeat(14)}${command}`)];
+  const more = input ? [`With ${escapeLine(input)}`, ...commands] : commands;
+  return [line, ...more.map((text) => `${' '.repeat(14)}${text}`)];
 }

@@ -124,6 +124,11 @@ function usageByRole(events: TaskEvent[]): RoleUsage[] {
   );
 }
 
+/** The request IDs of the calls that have begun and not ended. */
+export function callsUnderWay(entries: Entry[]): Set<string | undefined> {
+  return new Set(entries.filter(({ kind, open }) => kind === 'call' && open).map(({ requestId }) => requestId));
+}
+
 /** Every step of a task, each from the latest plan that contains it. */
 export function stepsOf({ plans }: TracedTask): TracedStep[] {
   return [...new Map(plans.flatMap(({ steps }) => steps).map((step) => [step.id, step])).values()];

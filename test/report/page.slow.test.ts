@@ -2,8 +2,10 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { build } from 'esbuild';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { pageOf } from '../../dist/report/page.js';
+import { reportBundle } from '../../dist/report/bundles.js';
+import { htmlOf, pageOf } from '../../dist/report/page.js';
 import { traceOf } from '../../dist/report/trace.js';
 import { createProject } from '../cli/project.js';
 import { launchBrowser, noBrowser } from '../support/browser.js';
@@ -122,6 +124,45 @@ describe.skipIf(noBrowser)('the report in Chromium', () => {
     const light = await background();
     await page.emulateMedia({ colorScheme: 'dark' });
     expect(await background()).not.toBe(light);
+  });
+
+  test("keeps the reader's focus, choices and scroll position when a later report arrives", async () => {
+    const contents = `
+      import { h, render } from 'preact';
+      import { ReportView } from './report-view.tsx';
+      const root = document.body.appendChild(document.createElement('div'));
+      globalThis.fetched = [];
+      globalThis.draw = (report) => render(h(ReportView, { report, fetchValues: (refs) => fetched.push(...refs) }), root);`;
+    const stdin = { contents, resolveDir: 'src/report/browser' };
+    const { outputFiles } = await build({ stdin, bundle: true, format: 'esm', write: false });
+    const file = join(folder, 'live.html');
+    writeFileSync(file, htmlOf({ ...reportBundle, script: outputFiles[0].text }, 'report', null, ''));
+    const { page, problems, press, focused, part, details } = await open(file);
+    const log = largeLog();
+    const draw = (count) =>
+      page.evaluate((report) => globalThis.draw(report), {
+        ...traceOf('large', log.slice(0, count), { state: 'executing', steps: [] }),
+        attention: [],
+      });
+
+    log[2 + 2 * 60].data = { requestId: 's60', attempt: 1, inputRef: 'stored' };
+    await draw(2 + 2 * 60 + 1);
+    await part('Log').getByLabel('All').check();
+    await press('Tab', 'End', 'Enter');
+    await page.waitForFunction(() => globalThis.fetched.includes('stored'));
+    expect(await details()).toContain('not yet over');
+    const place = () =>
+      part('Log')
+        .locator('.log')
+        .evaluate((list) => list.scrollTop);
+    const before = await place();
+
+    await draw(200);
+    expect(await details()).toContain('result 60');
+    expect([before > 0, await place(), await part('Log').getByLabel('All').isChecked()]).toEqual([true, before, true]);
+    await press('Escape', 'ArrowDown');
+    expect(await focused()).toContain('s61');
+    expect(problems).toEqual([]);
   });
 
   test('keeps each of 1,000 steps in reach, and a day of waiting out of the way', async () => {

@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { ToolError } from 'ynuo';
+import { z } from 'zod';
 import { createProject } from '../cli/project.js';
 import { eventually, nextWait, serve, startTask, temporalAddress } from '../support/harness.js';
 import { refusing, spy } from '../support/tools.js';
@@ -91,4 +92,18 @@ test('a failure is pointed at with its cause, and routine calls are folded', asy
   await task.result();
   const { stdout } = await terminal(home).ynuo('show', task.id);
   expect(stdout).toMatch(inOrder('… 6 more', 'Where it ended', '[send] broken: The account is closed.', '--step send'));
+});
+
+test('the one item of 300 that fails before its call is named with its arguments', async () => {
+  const forEach = Array.from({ length: 300 }, (_, n) => ({ n: n === 7 ? 'seven' : n }));
+  const steps = [{ id: 'count', tool: 'echo', args: { n: '{{item.n}}' }, forEach }];
+  const { task, home } = await startTask(
+    { tools: [spy('echo', { input: z.object({ n: z.number() }) })] },
+    { plan: { steps } },
+  );
+  await task.result();
+  const { stdout } = await terminal(home).ynuo('show', task.id);
+  expect(stdout).toMatch(
+    inOrder('[count[7]] echo was not called', 'Where it ended', '[count[7]]', 'With {"n":"seven"}'),
+  );
 });

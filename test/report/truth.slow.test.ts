@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { defineAgent } from 'ynuo';
+import { z } from 'zod';
 import { createProject } from '../cli/project.js';
 import { launchBrowser, noBrowser } from '../support/browser.js';
 import { chain, eventually, nextWait, serve, statuses, temporalAddress } from '../support/harness.js';
@@ -23,6 +24,10 @@ const shop = defineAgent({
     spy('check', { run: ({ sku }) => (sku === 'sku-17' ? refusing('It is not sold here.')() : 'fine') }),
     spy('compare', { run: () => `${table}\n\nSources: none.` }),
     writeSpy('render', { run: (_, { waitFor }) => waitFor('rendered') }),
+    writeSpy('charge', {
+      input: z.object({ card: z.string(), amount: z.number() }),
+      compensate: ({ amount }) => amount > 20 && refusing('The bank is closed.')(),
+    }),
     writeSpy('mail', { approval: true }),
     writeSpy('book', { compensate: ({ seat }) => seat === 'B' && refusing('The seat is locked.')() }),
   ],
@@ -63,7 +68,8 @@ describe.skipIf(noBrowser)('the report tells the truth', () => {
       const part = (name) => page.getByRole('region', { name, exact: true });
       return { page, part, details: page.getByRole('complementary') };
     };
-    return { ...setting, reportOn };
+    const show = async ({ id }) => (await project.ynuo('show', id)).stdout;
+    return { ...setting, reportOn, show };
   }
 
   test('of an open approval with its whole arguments, and of a call that was never sent once the task is terminated', async () => {
@@ -102,6 +108,7 @@ describe.skipIf(noBrowser)('the report tells the truth', () => {
     await eventually(async () => (await task.status()).steps[0].waitsFor);
     const begun = await reportOn(task);
     expect(await begun.part('Now').innerText()).toMatch(/film\s+Waits for .*"rendered"/);
+    expect(await begun.part('What was done').innerText()).toMatch(/no answer yet\s+render\s+reel\s7/);
     expect(await begun.page.locator('body').innerText()).not.toMatch(/unknown|pending/i);
 
     await task.emit('rendered', `${'frame '.repeat(400)}the end`);
@@ -134,6 +141,74 @@ describe.skipIf(noBrowser)('the report tells the truth', () => {
       'undone',
       'undone',
     ]);
+  });
+
+  const cards = ['10', '20', '30', '40'].map((amount) => ({ card: `card-${amount}`, amount: Number(amount) }));
+  const charges = (forEach) => ({
+    id: 'cards',
+    tool: 'charge',
+    args: { card: '{{item.card}}', amount: '{{item.amount}}' },
+    forEach,
+  });
+  const rowsOf = async (part) =>
+    (await part.locator('tbody tr').allInnerTexts()).map((row) => row.replace(/\s+/g, ' ').trim());
+
+  test("of an open task's writes, and of each item that was refused or not undone, with its arguments", async () => {
+    const { ynuo, reportOn, show } = await serveShop();
+    const items = [...cards, { card: 'card-odd', amount: 'many' }, { card: 'card-bare' }];
+    const task = await ynuo.start({
+      plan: chain({ ...charges(items), onError: 'continue' }, { id: 'mail', tool: 'mail' }),
+    });
+    await nextWait(task);
+    const [open, soFar] = await Promise.all([reportOn(task), show(task)]);
+    expect((await rowsOf(open.part('What was done'))).sort()).toEqual(
+      cards.map(({ card, amount }, index) => `done charge card ${card} amount ${amount} cards[${index}]`),
+    );
+    expect(soFar).toMatch(/Writes so far:\n( {2}applied +charge .*\n){4}\n/);
+
+    await task.abort({ reason: 'Enough.' });
+    await task.result();
+    const [{ page, part, details }, text] = await Promise.all([reportOn(task, 375), show(task)]);
+    const pointers = (await page.locator('.pointer').allInnerTexts()).join('\n');
+    for (const shown of [pointers, text.slice(text.indexOf('Where it ended'))]) {
+      expect(shown).toMatch(/cards\[2\][^[]*The bank is closed[^[]*"card":"card-30"/);
+      expect(shown).toMatch(/cards\[3\][^[]*The bank is closed[^[]*"card":"card-40"/);
+      expect(shown).toMatch(/cards\[4\][^[]*"card":"card-odd"/);
+      expect(shown).toMatch(/cards\[5\][^[]*amount/);
+    }
+    const isCut = (lines) => lines.some((line) => line.scrollWidth > line.clientWidth || line.clientWidth < 280);
+    await part('Log').scrollIntoViewIfNeeded();
+    expect(await part('Log').locator('.what').evaluateAll(isCut)).toBe(false);
+    await part('What was done')
+      .getByRole('row', { name: /card-30/ })
+      .getByRole('button')
+      .click();
+    expect(await details.innerText()).toMatch(/The bank is closed.*Request ID.*card-30/s);
+  });
+
+  test('of a dry run, which wrote nothing, and of a task that no worker has begun', async () => {
+    const { ynuo, temporal, worker, reportOn } = await serveShop();
+    const mail = { id: 'mail', tool: 'mail', args: { to: 'Ann', letter } };
+    const task = await ynuo.start({ plan: chain(charges(cards.slice(0, 1)), mail), dryRun: true });
+    await task.result();
+    const { page, part } = await reportOn(task);
+    expect(await page.locator('header').innerText()).toMatch(
+      /Plan: charge, mail\s+This is a dry run. Nothing was written./,
+    );
+    expect(await rowsOf(part('What would be done'))).toEqual([
+      expect.stringMatching(/^would need approval mail .*Ann.*Two spaces/),
+      'would be done charge card card-10 amount 10 cards[0]',
+    ]);
+    expect(await page.locator('.pointer').count()).toBe(0);
+
+    await worker.shutdown();
+    const unserved = await ynuo.start({ agent: 'shop', goal: 'Pay the rent' });
+    const waiting = await reportOn(unserved);
+    const { startTime } = await temporal.workflow.getHandle(unserved.id).describe();
+    expect(await waiting.page.locator('header time').getAttribute('datetime')).toBe(startTime.toISOString());
+    const top = await waiting.page.locator('main').innerText();
+    expect(top).toMatch(/not started.*Pay the rent.*No worker/s);
+    expect(top).not.toContain('0 of 0');
   });
 
   test("of a template, its inputs and its one failed item, on a phone's screen", async () => {

@@ -34,7 +34,7 @@ async function showTask(context: CliContext, id: string, { json, unmask }: Optio
   const masked = await inspect(context, id);
   const inspection = unmask ? await withRealValues(masked) : masked;
   const { found, status, result, events, trace, attention, logError } = inspection;
-  const [{ agent, goal }] = trace.tasks;
+  const [{ agent, goal, template }] = trace.tasks;
   for (const problem of [status.warning, logError]) if (problem) note(escapeLine(problem.message));
   if (json) {
     const whole = { ...status, attention, usageByRole: trace.usage, timeline: inOrder(events), result };
@@ -44,8 +44,8 @@ async function showTask(context: CliContext, id: string, { json, unmask }: Optio
     Task: id,
     State: status.state,
     Agent: agent,
-    Goal: goal,
-    Began: events.length > 0 ? new Date(trace.startedAt).toISOString() : undefined,
+    Goal: goal || (template && `Template ${template}`),
+    Began: new Date(trace.startedAt).toISOString(),
     Queue: found.taskQueue,
     UI: found.run && uiLinkTo(context.server, id),
   };

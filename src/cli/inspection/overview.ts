@@ -1,10 +1,12 @@
 // The sections of `show`.
-import type { TaskResult, TaskStatus, WorkOrder } from '../../core/task.js';
+import type { Effect, TaskResult, TaskStatus, WorkOrder } from '../../core/task.js';
 import { escapeControls, escapeLine, escapeStrings } from '../../report/escape.js';
 import { formatNumber } from '../../report/format.js';
 import { diagnosisLines, foldRoutine, timelineLines } from '../../report/timeline.js';
+import { callsUnderWay } from '../../report/trace.js';
+import type { Report } from '../../report/types.js';
 import { describeStep } from '../output/progress.js';
-import { describeEnding, outputText } from '../output/result.js';
+import { describeEffect, describeEnding, outputText } from '../output/result.js';
 import { describeWait } from '../output/waits.js';
 import type { Inspection } from './inspect.js';
 
@@ -26,6 +28,24 @@ function stepLines(steps: TaskStatus['steps']): string[] {
     (hidden) =>
       `  … ${formatNumber(hidden.length)} more, ${[...new Set(hidden.map(({ status }) => status))].join(' or ')}`,
   );
+}
+
+function writesSoFar({ writes, entries }: Report): string[] {
+  if (!writes) return [];
+  const { effects, effectsOmitted = 0, notRehearsed } = escapeStrings(writes);
+  const underWay = callsUnderWay(entries);
+  // The ledger doubts a call until it has returned, which is no trouble yet.
+  const isUnderWay = ({ status, requestId }: Effect): boolean => status === 'unknown' && underWay.has(requestId);
+  const lines = foldRoutine(
+    effects,
+    ({ status, message }) => status === 'applied' && !message,
+    (effect) => [
+      isUnderWay(effect) ? describeEffect(effect).replace('unknown  ', 'under way') : describeEffect(effect),
+    ],
+    (hidden) => `  … ${formatNumber(hidden.length)} more, applied`,
+  );
+  if (effectsOmitted > 0) lines.push(`  and ${formatNumber(effectsOmitted)} more, which "ynuo audit" lists`);
+  return section(notRehearsed ? 'Planned so far, in a dry run that writes nothing' : 'Writes so far', lines);
 }
 
 export function endingSections(result: TaskResult): string[] {
@@ -54,7 +74,7 @@ export async function overview(inspection: Inspection): Promise<string[]> {
     ...section('Orders', status.orders?.flatMap(orderLines)),
     ...section('Timeline', trace.entries.length > 0 ? timelineLines(trace) : record),
     ...(await Promise.all(waits)),
-    ...(result ? endingSections(result) : []),
+    ...(result ? endingSections(result) : writesSoFar(trace)),
     ...section(result ? 'Where it ended' : 'Where it stands', attention.flatMap(diagnosisLines)),
   ];
 }

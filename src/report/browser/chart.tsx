@@ -127,9 +127,8 @@ function LaneRow({ scale, task, stepId, depth, spans }: Lane & { scale: Scale })
   );
 }
 
-export function UsagePanel(): VNode | null {
+export function UsagePanel(): VNode {
   const { usage, entries } = useReport().report;
-  if (entries.length === 0) return null;
   const calls = entries.filter(({ kind }) => kind === 'call');
   const total = totalUsage('all', usage);
   const tokensOf = ({ inputTokens, outputTokens }: RoleUsage): number => inputTokens + outputTokens;

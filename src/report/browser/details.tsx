@@ -8,7 +8,7 @@ import { type Choice, useReport } from './selection.js';
 import { formatTime } from './time.js';
 import { TextView, ValueView } from './values.js';
 
-type Chosen<Kind> = Extract<Choice, { kind: Kind }>;
+type Chosen<Kind> = Extract<Choice, { kind: Kind }> & { fetchValues?: FetchValues };
 export type FetchValues = (refs: string[]) => void;
 
 /** A step with more events than this has its problems listed first. */
@@ -16,13 +16,13 @@ const fewEvents = 12;
 
 export function Details({ choice, fetchValues }: { choice: Choice; fetchValues?: FetchValues }): VNode {
   if (choice.kind === 'entry') return <EntryDetails {...choice} fetchValues={fetchValues} />;
-  return choice.kind === 'write' ? <WriteDetails {...choice} /> : <StepDetails {...choice} />;
+  return choice.kind === 'write' ? <WriteDetails {...choice} fetchValues={fetchValues} /> : <StepDetails {...choice} />;
 }
 
-function EntryDetails({ position, fetchValues }: Chosen<'entry'> & { fetchValues?: FetchValues }): VNode | null {
+function EntryDetails({ position, fetchValues }: Chosen<'entry'>): VNode | null {
   const { report, placeOf } = useReport();
   const entry = report.entries.find((one) => one.position === position);
-  useEffect(() => void (entry?.refs && fetchValues?.(entry.refs)), [position, entry?.refs?.join()]);
+  useValues(entry, fetchValues);
   if (!entry) return null;
   const { at, until, open, kind, text, facts } = entry;
   const span = until === undefined ? (open ? ', not yet over' : '') : `, for ${duration(until - at)}`;
@@ -30,22 +30,28 @@ function EntryDetails({ position, fetchValues }: Chosen<'entry'> & { fetchValues
   return <Facts context={[kind, placeOf(entry)]} title={title} facts={[...facts, ['Time', formatTime(at) + span]]} />;
 }
 
-function WriteDetails({ requestId, stepId, item }: Chosen<'write'>): VNode | null {
+function WriteDetails({ requestId, stepId, item, fetchValues }: Chosen<'write'>): VNode | null {
   const { writes, entries } = useReport().report;
   const write = writes?.effects.find(
     (one) => one.requestId === requestId && one.stepId === stepId && one.item === item,
   );
+  const own = entries.filter((entry) => entry.requestId === requestId);
+  // The ledger has large arguments only by reference, and the call's entry has their start.
+  const call = write?.argsRef ? own[0] : undefined;
+  useValues(call, fetchValues);
   if (!write) return null;
-  const facts: Entry['facts'] = [
-    ['Note', write.message ?? ''],
-    ['Request ID', requestId],
-  ];
+  const input = call?.facts.filter(([name]) => name === 'Input') ?? [];
+  const facts: Entry['facts'] = [['Note', write.message ?? ''], ['Request ID', requestId], ...input];
   return (
     <Facts context={['write', withItem(stepId, item)]} title={write.tool} facts={facts}>
       {write.args !== undefined && <ValueView value={write.args} />}
-      <EntryList noun="event" entries={entries.filter((entry) => entry.requestId === requestId)} />
+      <EntryList noun="event" entries={own} />
     </Facts>
   );
+}
+
+function useValues(entry?: Entry, fetchValues?: FetchValues): void {
+  useEffect(() => void (entry?.refs && fetchValues?.(entry.refs)), [entry?.position, entry?.refs?.join()]);
 }
 
 function StepDetails({ taskId, stepId, version }: Chosen<'step'>): VNode {

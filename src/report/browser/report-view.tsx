@@ -36,10 +36,14 @@ export function ReportView({ report, controls, fetchValues }: Props): VNode {
         <WritesPanel />
         <ResultPanel />
         <TemplatePanel />
-        <PlanPanel />
-        <ChartPanel />
-        <UsagePanel />
-        <LogPanel problemRequests={problemRequests} />
+        {report.entries.length > 0 && (
+          <>
+            <PlanPanel />
+            <ChartPanel />
+            <UsagePanel />
+            <LogPanel problemRequests={problemRequests} />
+          </>
+        )}
       </main>
     </WithDetails>
   );

@@ -8,9 +8,9 @@ import { OutputView, ValueView } from './values.js';
 export function ResultPanel(): VNode | null {
   const { result } = useReport().report;
   if (!result) return null;
-  const { status, output, goals = [], verification } = result;
+  const { status, output, goals = [], verification, notRehearsed } = result;
   const isEmpty = output === null || (isObject(output) && Object.keys(output).length === 0);
-  const hasOutput = output !== undefined && (status === 'done' || !isEmpty);
+  const hasOutput = output !== undefined && (!isEmpty || (status === 'done' && !notRehearsed));
   // A task that is done has its unmet goals at the top, and one goal alone would only repeat the reason.
   const unmet = status === 'done' || goals.length === 1 ? [] : goals.filter(({ met }) => !met);
   const findings = verification?.status === 'unverified' ? verification.findings : [];

@@ -1,10 +1,10 @@
 // The top of the report: what the task is, how it stands, and what needs someone.
 import type { VNode } from 'preact';
-import { asText, isObject, type Json } from '../../core/json.js';
+import { asText, clip, isObject, type Json } from '../../core/json.js';
 import type { TaskState } from '../../core/task.js';
 import { spellInvisible } from '../escape.js';
 import { duration, formatNumber, pluralise } from '../format.js';
-import type { Diagnosis } from '../types.js';
+import type { Diagnosis, TracedTask } from '../types.js';
 import { Figures, Panel } from './parts.js';
 import { useReport } from './selection.js';
 import { Time } from './time.js';
@@ -19,30 +19,36 @@ const stateNames: Partial<Record<TaskState, string>> = {
 };
 const troubles: Diagnosis['kind'][] = ['failed', 'in_force', 'unknown', 'unmet'];
 
+/** A task that was given only a plan is named for the tools and agents in it. */
+function titleOf({ id, goal, template, plans }: TracedTask): string {
+  if (goal) return goal;
+  if (template !== undefined) return `Template ${template}`;
+  const labels = [...new Set(plans[0]?.steps.map(({ label }) => label))];
+  return labels.length > 0 ? clip(`Plan: ${labels.join(', ')}`, 100) : id;
+}
+
 export function Header(): VNode {
   const { tasks, startedAt, endedAt, writes, stop, attention } = useReport().report;
-  const [{ id, agent, goal, state, plans, template }] = tasks;
+  const [{ id, agent, goal, state, plans }] = tasks;
   const steps = plans.at(-1)?.steps ?? [];
   const { effects = [], effectsOmitted, notRehearsed } = writes ?? {};
   const share = (all: { status: string }[], wanted: string): string =>
     `${formatNumber(all.filter(({ status }) => status === wanted).length)} of ${formatNumber(all.length)}`;
   const figures = {
     [state === 'created' ? 'Waited' : 'Time']: duration(endedAt - startedAt),
-    'Steps done': steps.length > 0 && share(steps, 'completed'),
+    [notRehearsed ? 'Steps tried' : 'Steps done']: steps.length > 0 && share(steps, 'completed'),
     'Writes undone': !effectsOmitted && effects.some(({ status }) => status === 'undone') && share(effects, 'undone'),
   };
   return (
     <header>
       <p class="kicker">
-        <b class={`state ${state}`}>{stop?.as ?? stateNames[state] ?? state}</b>
+        <b class={`state ${state}`}>{stop?.as ?? stateNames[state] ?? state}</b>{' '}
         {state !== 'failed' && attention.some(({ kind }) => troubles.includes(kind)) && (
           <b class="trouble">with problems</b>
         )}
         {id} · {agent} · <Time at={startedAt} />
       </p>
-      <h1 class={goal.length > 200 ? 'lengthy' : ''}>
-        {goal || (template === undefined ? id : `Template ${template}`)}
-      </h1>
+      <h1 class={goal.length > 200 ? 'lengthy' : ''}>{titleOf(tasks[0])}</h1>
       {notRehearsed && <p class="dry-run">This is a dry run. Nothing was written.</p>}
       <Figures figures={figures} />
     </header>

@@ -4,6 +4,7 @@ import { asText, clip, isObject, type Json } from '../../core/json.js';
 import type { Effect, Origin } from '../../core/task.js';
 import { spellInvisible } from '../escape.js';
 import { formatNumber, withItem } from '../format.js';
+import { callsUnderWay } from '../trace.js';
 import type { Report } from '../types.js';
 import { ArrowKeys, List, Panel } from './parts.js';
 import { useReport } from './selection.js';
@@ -47,11 +48,10 @@ export function WritesPanel(): VNode | null {
   const { report } = useReport();
   if (!report.writes) return null;
   const { effects, effectsOmitted = 0, notRehearsed } = report.writes;
-  const underWay = new Set(
-    report.entries.flatMap(({ kind, open, requestId }) => (kind === 'call' && open ? requestId : [])),
-  );
+  const underWay = callsUnderWay(report.entries);
+  const inputs = new Map(report.entries.map(({ requestId, input }) => [requestId, input]));
   const rows = effects
-    .map((write) => ({ write, state: describeState(write, report, underWay) }))
+    .map((write) => ({ write, state: describeState(write, report, underWay), input: inputs.get(write.requestId) }))
     .sort((a, b) => order.indexOf(a.state) - order.indexOf(b.state));
   const counts = order.flatMap((name) => {
     const count = rows.filter(({ state }) => state === name).length;
@@ -95,7 +95,7 @@ export function WritesPanel(): VNode | null {
   );
 }
 
-function WriteRow({ write, state }: { write: Effect; state: State }): VNode {
+function WriteRow({ write, state, input }: { write: Effect; state: State; input?: string }): VNode {
   const { opens } = useReport();
   const { requestId, tool, stepId, item, args, argsRef, message, rule, origins = [] } = write;
   return (
@@ -108,16 +108,16 @@ function WriteRow({ write, state }: { write: Effect; state: State }): VNode {
           {tool}
         </button>
       </td>
-      <td>
+      <td class="with">
         {args === undefined ? (
-          argsRef && 'The arguments are large. Open the action to see them.'
+          argsRef && (input ?? 'The arguments are large. Open the action to see them.')
         ) : (
           <Arguments args={args} />
         )}
         {message && <p>{rule ? `${message} (${rule})` : message}</p>}
         {origins.length > 0 && <p>Sources: {origins.map(describeOrigin).join('; ')}</p>}
       </td>
-      <td>{withItem(stepId, item)}</td>
+      <td class="step">{withItem(stepId, item)}</td>
     </tr>
   );
 }
@@ -128,7 +128,7 @@ function Arguments({ args }: { args: Json }): VNode {
     <>
       {fields.map(([name, value]) => (
         <span class="argument">
-          <bdi>{spellInvisible(name)}</bdi> <bdi>{clip(spellInvisible(asText(value)), valueChars)}</bdi>{' '}
+          <bdi>{spellInvisible(name)}</bdi>&nbsp;<bdi>{clip(spellInvisible(asText(value)), valueChars)}</bdi>{' '}
         </span>
       ))}
     </>
