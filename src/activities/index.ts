@@ -146,6 +146,8 @@ export const implementations: Implementations = {
     readMessagesOf({ store, pageChars }, { ...input, agent: findAgent(agents, input.agent).definition.name }),
   followLogs: (runtime, input) =>
     longPoll(runtime, (signal) => reads.followLogs({ store: runtime.store, signal, pageChars }, input)),
+  awaitChange: (runtime, input) =>
+    longPoll(runtime, (signal) => reads.awaitChange({ store: runtime.store, signal, pageChars }, input)),
   async readAftermath({ store }, { taskId }) {
     const found = await store.tasks.find(taskId);
     return found ? readAftermath(store, found.record) : null;

@@ -25,7 +25,7 @@ export function subjectsOf(input: unknown): string[] {
 
 /** Stands for whomever a read may find, where its input names nobody. */
 export const anyone = 'anyone';
-const searches = ['listTasks', 'readAudit', 'traceCall'];
+const searches = ['listTasks', 'readAudit', 'traceCall', 'readInbox', 'searchTasks', 'findUnended'];
 
 export function memoAbout(input: unknown, activity = ''): { about: string[] } | undefined {
   const about = subjectsOf(input);

@@ -5,7 +5,7 @@ import { quote } from './suggest.js';
 import type { Approval, Approvers } from './task.js';
 
 /** Two spellings of one name must not pass for two people. */
-function personOf(name: string | undefined): string | undefined {
+export function personOf(name: string | undefined): string | undefined {
   return name?.normalize('NFKC').trim().toLowerCase();
 }
 

@@ -9,6 +9,7 @@ import { refuseOtherContext } from '../platform/store/session-context.js';
 import type { Store } from '../platform/store/store.js';
 import { usageByOwner } from '../platform/store/usage.js';
 import { readAudit } from './audit.js';
+import { consoleReads } from './console.js';
 import { controls } from './controls.js';
 import { followLogs } from './follow-logs.js';
 import { agentsWithTasks, findTask, listAsking, listTasks } from './task-lists.js';
@@ -29,6 +30,7 @@ export const charsInPayload = 250_000;
 
 export const reads: { [Name in ReadName]: (reader: Reader, input: InputOf<Name>) => ReturnType<RecordReads[Name]> } = {
   ...controls,
+  ...consoleReads,
   findTask: async ({ store }, task) => (await findTask(store.db, task)) ?? null,
   findUsedId: async ({ store }, id) => (await store.tasks.findUsedId(id)) ?? null,
   listTasks: ({ store }, filter) => listTasks(store.db, filter),

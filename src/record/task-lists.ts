@@ -43,7 +43,10 @@ export async function findTask(db: Kysely<Database>, { taskId, key }: TaskRef): 
   return { ...summarise(row), rootTaskId: root?.task_id };
 }
 
-function selectRoots(db: Kysely<Database>, { namespace, principal, agent, labels = {}, dryRun, after }: RecordFilter) {
+export function selectRoots(
+  db: Kysely<Database>,
+  { namespace, principal, agent, labels = {}, dryRun, after }: RecordFilter,
+) {
   const { at = Number.MAX_SAFE_INTEGER, key = '' } = after ?? {};
   return selectTasks(db)
     .where('listed_at', '<=', at)

@@ -10,7 +10,8 @@ const timeToReply = 10_000;
 /** Answers one question about the store for a client that has none. A query can't, since it can't run an activity. */
 export async function ynuoServe<Name extends ServedActivity>(name: Name, input: InputOf<Name>): Promise<unknown> {
   // A follower's read sends no heartbeats, which would be billed. The follower itself notices one that is lost.
-  const waitFor = name === 'followLogs' ? (input as InputOf<'followLogs'>).waitFor : undefined;
+  const waitFor =
+    name === 'followLogs' || name === 'awaitChange' ? (input as InputOf<'followLogs'>).waitFor : undefined;
   const options =
     waitFor === undefined ? {} : { heartbeatTimeout: undefined, startToCloseTimeout: waitFor + timeToReply };
   try {

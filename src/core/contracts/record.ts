@@ -5,6 +5,7 @@ import type { Labels } from '../labels.js';
 import type { TaskResult, TaskStatus } from '../task.js';
 import type { UsageTotals } from '../tenants.js';
 import type { AuditReads } from './audit.js';
+import type { ConsoleReads } from './console.js';
 import type { Controls } from './controls.js';
 import type { UsageFilter } from './tenants.js';
 import type { Sealed } from './values.js';
@@ -77,7 +78,7 @@ export interface LogPage {
 /** What the ledger and the log know of a task, with the rest of its result where it has recorded one. */
 export type StoredResult = Pick<TaskResult, 'steps' | 'effects' | 'effectsOmitted' | 'usage'> & Partial<TaskResult>;
 
-export interface RecordReads extends Controls, AuditReads {
+export interface RecordReads extends Controls, AuditReads, ConsoleReads {
   findTask(input: TaskRef): Promise<RecordedTask | null>;
   findUsedId(input: { namespace: string; taskId: string }): Promise<UsedId | null>;
   /** Root tasks, the latest first. */

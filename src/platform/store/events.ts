@@ -1,4 +1,4 @@
-import { type Insertable, type Kysely, sql } from 'kysely';
+import { type Insertable, type Kysely, sql, type UpdateQueryBuilder } from 'kysely';
 import { attemptTypes, auditedTypes } from '../../core/contracts/audit.js';
 import type { LogEntry } from '../../core/contracts/common.js';
 import type { StreamPart } from '../../core/conversation.js';
@@ -7,6 +7,7 @@ import { isObject } from '../../core/json.js';
 import { digest } from '../digest.js';
 import { type Work, withLock } from './dialect.js';
 import { ownerColumns } from './owners.js';
+import { indexRequest, isAboutRequest, removeRequests } from './requests.js';
 import type { Database } from './schema.js';
 import { statement } from './statement.js';
 import type { TaskRecord } from './tasks.js';
@@ -35,14 +36,27 @@ async function index(db: Kysely<Database>, { root, path, taskId }: EventOwner, e
   if (type === 'reset') {
     const reopened = db.updateTable('tasks').where('root', '=', root).where('task_id', '=', taskId);
     const listed = path === '' && { listed_at: sql<number>`started_at` };
-    await reopened.set({ ending: null, result: null, ...listed }).execute();
+    await reopened.set({ ending: null, result: null, stopped_at: null, ...listed }).execute();
+    if (path === '') await removeRequests(db, root);
+  }
+  const rootTask = (): UpdateQueryBuilder<Database, 'tasks', 'tasks', unknown> =>
+    db.updateTable('tasks').where('key', '=', root);
+  const isFailedItem = type === 'step' && entry.data.item !== undefined && entry.data.status === 'failed';
+  if (isFailedItem || type === 'blocked') await rootTask().where('ending', 'is', null).set({ troubled: 1 }).execute();
+  if (type === 'command' && entry.data.by && ['replan', 'message'].includes(entry.data.command)) {
+    const row = await db.selectFrom('tasks').select('steered_by').where('key', '=', root).executeTakeFirst();
+    const people = new Set([...JSON.parse(row?.steered_by ?? '[]'), entry.data.by]);
+    await rootTask()
+      .set({ steered_by: JSON.stringify([...people]) })
+      .execute();
   }
   for (const key of marksOf(entry)) await appendMark(db, { root, taskId }, key);
-  if (path !== '' || !type.startsWith('wait')) return;
+  if (path !== '' || !isAboutRequest(entry)) return;
+  await indexRequest(db, root, entry);
   // Entries may arrive out of order. A task that is listed as asking for too long costs only a look at its memo.
   const isEarlier = sql<boolean>`coalesce(asked_at, -1) < ${at}`;
-  const own = db.updateTable('tasks').where('key', '=', root).where('ending', 'is', null).where(isEarlier);
-  if (type !== 'wait_closed') await own.set({ asked_at: at }).execute();
+  const own = rootTask().where('ending', 'is', null).where(isEarlier);
+  if (entry.type !== 'wait_closed') await own.set({ asked_at: at }).execute();
   else if (entry.data.open === 0) await own.set({ asked_at: null }).execute();
 }
 

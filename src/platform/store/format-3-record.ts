@@ -1,11 +1,13 @@
 // Gives the tasks and logs of formats 1 and 2 what readers of format 3 expect. Only this code ever reads their prose.
 import type { Kysely } from 'kysely';
+import type { TaskSnapshot } from '../../core/contracts/activities.js';
 import { auditedTypes } from '../../core/contracts/audit.js';
 import type { JsonObject } from '../../core/json.js';
 import type { TaskResult } from '../../core/task.js';
 import { auditColumns } from './events.js';
 import { ownerColumns } from './owners.js';
 import type { Database } from './schema.js';
+import { nameColumns } from './task-columns.js';
 import type { TaskRecord } from './tasks.js';
 
 const rowsAtOnce = 500;
@@ -24,7 +26,7 @@ export async function completeRecords(db: Kysely<Database>): Promise<void> {
     const rows: { key: string; record: string; snapshot: string | null }[] = await tasks
       .where('key', '>', after)
       .execute();
-    for (const row of rows) await completeTask(db, JSON.parse(row.record), row.snapshot !== null);
+    for (const row of rows) await completeTask(db, JSON.parse(row.record), JSON.parse(row.snapshot ?? 'null'));
     after = rows.at(-1)?.key;
   }
 }
@@ -81,11 +83,15 @@ function orderFields({ message, data }: Entry): object {
   return { [data?.status === 'open' ? 'input' : 'result']: message.slice(message.indexOf(': ') + 2) };
 }
 
-async function completeTask(db: Kysely<Database>, record: TaskRecord, isClosed: boolean): Promise<void> {
+async function completeTask(db: Kysely<Database>, record: TaskRecord, snapshot: TaskSnapshot | null): Promise<void> {
   const { key, root, namespace, agent, startedAt } = record;
-  const ended = isClosed ? await readEnding(db, record) : undefined;
+  const ended = snapshot ? await readEnding(db, record) : undefined;
   const columns = {
     ...ownerColumns(record),
+    ...nameColumns(record, snapshot?.steps),
+    // Its log says whether an item has failed.
+    troubled: key === root && (!snapshot || snapshot.steps.some((step) => step.error || step.failedItems)) ? 1 : null,
+    stopped_at: key === root && snapshot && !ended ? startedAt : null,
     namespace,
     agent,
     ending: ended && JSON.stringify({ status: ended.result.status, at: ended.at }),

@@ -40,6 +40,17 @@ export async function upgradeToFormat3(db: Kysely<Database>): Promise<void> {
     `create index tasks_of_agent on ${schema}tasks (agent, listed_at desc, key) where listed_at is not null`,
     `create index tasks_of_principal on ${schema}tasks (principal, listed_at desc, key) where listed_at is not null`,
     `create index tasks_that_ask on ${schema}tasks (listed_at desc, key) where asked_at is not null`,
+    ...['title text', 'search text', 'troubled integer', 'steered_by text', 'stopped_at bigint'].map(
+      (column) => `alter table ${schema}tasks add column ${column}`,
+    ),
+    `create table ${schema}requests (
+      key text primary key, root text not null, id text not null, namespace text not null, agent text not null,
+      principal text not null, asked_at bigint not null, changed_at bigint not null, serial bigint not null,
+      kind text, tool text, needs text not null, agreed text not null, requesters text not null,
+      search text not null, wait text)`,
+    `create index requests_by_root on ${schema}requests (root)`,
+    `create index requests_by_age on ${schema}requests (asked_at, key) where kind is not null`,
+    `create index requests_of_principal on ${schema}requests (principal, asked_at, key) where kind is not null`,
     `create index tasks_by_start on ${schema}tasks (started_at)`,
     `create index pruned_tasks_by_start on ${schema}pruned_tasks (started_at)`,
     `alter table ${schema}tasks add column context text`,

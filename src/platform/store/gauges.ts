@@ -23,6 +23,7 @@ export interface CapTerms {
 }
 
 type Query<Row> = SelectQueryBuilder<Database, never, Row>;
+type RootedWrite = LedgerEntry & { root: string };
 
 const rowsAtOnce = 200;
 
@@ -72,11 +73,13 @@ export async function findUnsettledWrites(
   store: Store,
   namespace: string,
   isOpen: (root: string) => boolean,
-): Promise<Record<'unknown' | 'undoFailed', LedgerEntry[]>> {
-  const unknown: LedgerEntry[] = [];
-  const undoFailed: LedgerEntry[] = [];
-  for (const { root, entry, sequence } of await selectUnsettledWrites(store.db, namespace).execute()) {
-    const write: LedgerEntry = { ...JSON.parse(entry), sequence };
+  roots?: string[],
+): Promise<Record<'unknown' | 'undoFailed', RootedWrite[]>> {
+  const unknown: RootedWrite[] = [];
+  const undoFailed: RootedWrite[] = [];
+  const all = selectUnsettledWrites(store.db, namespace);
+  for (const { root, entry, sequence } of await (roots ? all.where(sql.ref('root'), 'in', roots) : all).execute()) {
+    const write: RootedWrite = { ...JSON.parse(entry), sequence, root };
     if (isUnknown(write, isOpen(root))) unknown.push(write);
     else if (write.undo?.status === 'undo_failed' && !(await isAccepted(store, root, write))) undoFailed.push(write);
   }

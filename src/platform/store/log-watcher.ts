@@ -11,6 +11,9 @@ const calmAfter = 2_000;
 const sweepInterval = 1_000;
 const rootsPerQuery = 1_000;
 
+/** In place of a root task, for a follower of the whole store. */
+export const everyLog = '*';
+
 interface Watch {
   /** The latest position that the follower has seen, by root task. */
   seen: Map<string, number>;
@@ -77,6 +80,7 @@ export class LogWatcher {
     for (let sweptAt = Date.now(); this.watches.size > 0; ) {
       const isSweep = isPostgres(this.db) && Date.now() - sweptAt > sweepInterval;
       if (isSweep) sweptAt = Date.now();
+      if (isSweep) for (const watch of this.watches.get(everyLog) ?? []) watch.wake();
       try {
         cursor = await this.look(cursor, [...(isSweep ? this.watches : this.unchecked).keys()]);
       } catch {
@@ -99,13 +103,14 @@ export class LogWatcher {
       : events.select(['root', 'position']).where('position', '>', cursor).orderBy('position')
     ).execute();
     const news = [...added.map(({ root, position }) => [root, position] as const), ...(await this.latest(unchecked))];
-    for (const [root, position] of news) {
+    const latest = added.at(-1)?.position ?? cursor ?? 0;
+    for (const [root, position] of [...news, [everyLog, latest] as const]) {
       for (const watch of this.watches.get(root) ?? []) {
         if (position <= (watch.seen.get(root) ?? 0)) continue;
         this.activeAt = Date.now();
         watch.wake();
       }
     }
-    return added.at(-1)?.position ?? cursor ?? 0;
+    return latest;
   }
 }

@@ -35,6 +35,15 @@ export interface Database {
     listed_at: number | null;
     /** For a root task that may have open requests: when it made the latest. */
     asked_at: number | null;
+    /** For a root task alone: what the console calls it, and the text in lower case by which that finds it. */
+    title: string | null;
+    search: string | null;
+    /** 1 for a root task that may have failed items or unmet goals, or be held. */
+    troubled: number | null;
+    /** For a root task: those who have replanned it or sent it a message. */
+    steered_by: string | null;
+    /** For a root task that is known to have been terminated, or to have timed out. */
+    stopped_at: number | null;
     /** As in its record. */
     rerun_of: string | null;
     /** 1 for a dry run and its sub-agents. */
@@ -64,6 +73,23 @@ export interface Database {
     cost: number | null;
   };
   calls: CallRow;
+  /** The requests of the open root tasks and their sub-agents. `kind` and `wait` are null for one that is closed. */
+  requests: Pick<Database['tasks'], 'root' | 'namespace' | 'agent' | 'principal'> & {
+    key: string;
+    id: string;
+    asked_at: number;
+    /** The time and serial of the latest entry about it. */
+    changed_at: number;
+    serial: number;
+    kind: string | null;
+    tool: string | null;
+    needs: string;
+    /** The digests of those who have approved it, and of those who can't because it is their own. */
+    agreed: string;
+    requesters: string;
+    search: string;
+    wait: string | null;
+  };
   /** While `held` is 1, no write of the task or its sub-agents can be claimed. */
   holds: { task: string; root: string; path: string; held: number; at: number };
   /** `halt` is null once it has been lifted. */

@@ -12,12 +12,14 @@ import type { Principal, TaskResult } from '../../core/task.js';
 import type { TraceContext } from '../../core/trace-context.js';
 import { digest } from '../digest.js';
 import { withLock, withoutNul } from './dialect.js';
-import { appendEnd } from './events.js';
+import { appendEnd, type EventOwner } from './events.js';
 import type { StoredAttachment } from './files.js';
 import { addLabels } from './labels.js';
 import { ownerColumns } from './owners.js';
+import { removeRequests } from './requests.js';
 import type { Database } from './schema.js';
 import { refuseOtherContext } from './session-context.js';
+import { nameColumns, troubledColumn } from './task-columns.js';
 
 /** What stays the same through a task, kept here so that no activity has to carry it through the history. */
 export interface TaskRecord {
@@ -116,6 +118,7 @@ export class Tasks {
           rerun_of: isDryRun ? null : record.rerunOf,
           dry_run: isDryRun ? 1 : null,
           listed_at: record.path === '' ? record.startedAt : null,
+          ...nameColumns(record, checkpoint?.steps),
           ...changed,
           ...owner,
         })
@@ -254,7 +257,24 @@ export class Tasks {
 
   /** For a task that was terminated, and so has no result. */
   async close(key: string, snapshot: TaskSnapshot): Promise<void> {
-    await this.db.updateTable('tasks').set(closedWith(snapshot)).where('key', '=', key).execute();
+    await withLock(this.db, key, async (transaction) => {
+      const closed = { ...closedWith(snapshot), stopped_at: sql<number>`coalesce(stopped_at, ${Date.now()})` };
+      await transaction.updateTable('tasks').set(closed).where('key', '=', key).execute();
+      await removeRequests(transaction, key);
+    });
+  }
+
+  /** For a root task that Temporal closed at that time, or no longer has. A reset since then has opened it again. */
+  noteStopped(task: EventOwner, at = Date.now()): Promise<void> {
+    const { root } = task;
+    return withLock(this.db, root, async (transaction) => {
+      const resets = transaction.selectFrom('events').select('at').where('root', '=', root).where('type', '=', 'reset');
+      if (await resets.where('at', '>=', at).executeTakeFirst()) return;
+      const unended = transaction.updateTable('tasks').where('key', '=', root).where('ending', 'is', null);
+      await unended.set({ stopped_at: at, asked_at: null }).execute();
+      await removeRequests(transaction, root);
+      await appendEnd(transaction, task);
+    });
   }
 
   /** Wakes the task's followers in the same commit. */
@@ -265,9 +285,12 @@ export class Tasks {
       ending: JSON.stringify({ status: result.status, at, runId }),
       result: JSON.stringify(result),
       listed_at: record.path === '' ? at : null,
+      troubled: troubledColumn(result),
+      stopped_at: null,
     };
     return withLock(this.db, record.root, async (transaction) => {
       await transaction.updateTable('tasks').set(ended).where('key', '=', record.key).execute();
+      if (record.path === '') await removeRequests(transaction, record.root);
       await appendEnd(transaction, record);
     });
   }

@@ -13,6 +13,7 @@ const tables: { [Name in keyof Database]: KindOf<Database[Name]> } = {
   labels: 'work',
   outside_events: 'work',
   rehearsed_shares: 'work',
+  requests: 'work',
   tasks: 'work',
   waiters: 'work',
   artifacts: 'conversation',
