@@ -15,6 +15,7 @@ import { type GateOptions, passGate } from './gate/gate.js';
 import type { Ask, Made, Passage, Stop } from './gate/passage.js';
 import { isUnsent } from './gate/repeats.js';
 import { takeResult } from './gate/reservations.js';
+import { noteTerms } from './gate/terms.js';
 import { claimOf, expireJob, takeJobResult } from './jobs.js';
 import { type IdentifiedCall, identifyCall, type PreparedCall } from './prepare-call.js';
 import { type Recheck, rechecksOf } from './recheck.js';
@@ -68,12 +69,14 @@ export async function callTool(task: TaskContext, request: CallRequest, options:
   }
   if (stop?.kind === 'blocked') return { ...stop, unsent: !call.entry };
   if (stop?.kind === 'made') return adopt(task, request, call, stop);
-  if (stop)
+  if (stop) {
+    await noteTerms(task, tool, call.requestId, passage);
     return {
       ...(await ask(task, 'approval', call.intent, stop.message)),
       quorum: stop.quorum,
       approvals: stop.approvals,
     };
+  }
   const reply = await send(passage as Passage);
   if (reply.kind === 'contested') return callTool(task, request, { isContested: true });
   for (const recheck of rechecks)
@@ -194,12 +197,12 @@ async function callAnew(
   return ended.superseded ? callTool(task, request) : outcomeOf(task, request, { tool, parsed }, ended);
 }
 
-function replyToUnknown(
+async function replyToUnknown(
   { task, tool }: Delivery,
   { resolution }: CallRequest,
   entry: LedgerEntry,
   unusable: string | undefined,
-): Promise<CallReply> | CallReply {
+): Promise<CallReply> {
   if (isPending(entry))
     return { kind: 'pending', claim: claimOf(entry), attempt: entry.attempts, until: entry.awaits?.until };
   if (resolution?.outcome === 'skip') {
@@ -210,6 +213,7 @@ function replyToUnknown(
   const settledAt = entry.deadline + settlingTimeOf(tool);
   const late =
     settledAt > Date.now() && !entry.awaits ? ` It may still land until ${new Date(settledAt).toISOString()}.` : '';
+  await noteTerms(task, tool, entry.requestId);
   return ask(task, 'unknown_outcome', entry, `It is unknown whether ${entry.tool} had its effect. ${cause}${late}`);
 }
 

@@ -23,6 +23,8 @@ export interface Passage {
   limits: Limit[];
   /** What rules have asked of approvers so far. `because` follows that word in the request. */
   demands: { because?: string; quorum?: Quorum }[];
+  /** Where a policy has seen the call. */
+  policy?: 'passed' | 'asked';
   /** The equal writes that are known, which the claim checks to be all. Absent where the call may have equals. */
   twins?: string[];
   /** The arguments that `sources` has found, and whether it allows for all that the call has. */

@@ -31,7 +31,8 @@ export async function policy(passage: Passage): Promise<undefined> {
   return undefined;
 }
 
-async function askPolicies({ task, call, demands }: Passage, tool: string): Promise<void> {
+async function askPolicies(passage: Passage, tool: string): Promise<void> {
+  const { task, call, demands } = passage;
   const { record, runtime } = task;
   const { requestId, stepId, pinned, args } = call.intent;
   const asked: Asked = { requestId, stepId, tool, effect: call.tool.effect ?? 'write' };
@@ -40,12 +41,14 @@ async function askPolicies({ task, call, demands }: Passage, tool: string): Prom
     if (seen.has(owner.agent)) continue;
     seen.add(owner.agent);
     const definition = runtime.agents.get(owner.agent)?.definition;
-    let verdict: PolicyVerdict = {};
+    let verdict: PolicyVerdict | undefined;
     if (definition?.policy) verdict = await decide(task, definition, asked, await task.redactor.restore(call.parsed));
     else if (!definition && record.order?.controllers?.[depth]?.hasPolicy) {
       const stored = await task.store.artifacts.put(record.root, await task.load(pinned?.args ?? args));
       verdict = await askElsewhere(owner, { ...asked, controller: owner.key, caller: record.key, args: stored });
     }
+    if (!verdict) continue;
+    passage.policy = verdict.ask ? 'asked' : (passage.policy ?? 'passed');
     if (verdict.deny) throw new YnuoError('denied', `${tool} was denied: ${asSentence(verdict.deny)}`);
     const because = `the policy of the agent "${owner.agent}" asks for it`;
     if (verdict.ask) demands.push({ because, quorum: verdict.ask === true ? undefined : verdict.ask });
