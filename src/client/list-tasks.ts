@@ -52,20 +52,15 @@ const isClosed = "ExecutionStatus NOT IN ('Running', 'ContinuedAsNew')";
 /** Such a run may have left no ending in the store, or no trace at all. */
 const isCutShort = "ExecutionStatus NOT IN ('Running', 'ContinuedAsNew', 'Completed')";
 
-/** With `freeOnly`, a client without the store asks no worker for the tasks that Temporal no longer has. */
-export async function* listTasks(
-  records: Records,
-  filter: TaskFilter,
-  { freeOnly = false } = {},
-): AsyncGenerator<TaskSummary> {
+export async function* listTasks(records: Records, filter: TaskFilter): AsyncGenerator<TaskSummary> {
   let count = 0;
-  for await (const task of allTasks(records, filter, freeOnly)) {
+  for await (const task of allTasks(records, filter)) {
     yield task;
     if (++count === filter.limit) return;
   }
 }
 
-async function* allTasks(records: Records, filter: TaskFilter, freeOnly: boolean): AsyncGenerator<TaskSummary> {
+async function* allTasks(records: Records, filter: TaskFilter): AsyncGenerator<TaskSummary> {
   const taskQueue = filter.taskQueue ?? records.taskQueue;
   const read = await records.ofQueue(taskQueue);
   const store = read.isDirect ? read : undefined;
@@ -77,7 +72,7 @@ async function* allTasks(records: Records, filter: TaskFilter, freeOnly: boolean
     after = task.cursor;
     yield task;
   }
-  if (freeOnly || !(await isPolled(records.temporal, taskQueue))) return;
+  if (!(await isPolled(records.temporal, taskQueue))) return;
   for await (const { tasks } of storedPages(records, { ...filter, after }, read)) yield* tasks;
 }
 

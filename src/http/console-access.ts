@@ -1,22 +1,61 @@
 import { type ClientConnection, connectionOf } from '../client/connection.js';
 import type { Task, YnuoClient } from '../client/index.js';
-import { aboutTask, type FoundTask, type Records } from '../client/records.js';
+import { aboutTask, type FoundTask, type Reader, type Records } from '../client/records.js';
 import { principalOf } from '../client/run-owner.js';
+import type { ConsoleReads, ConsoleScope } from '../core/contracts/console.js';
+import type { TaskRef } from '../core/contracts/record.js';
 import { hasCode } from '../core/errors.js';
-import type { Rule } from '../core/fields.js';
-import type { JsonObject } from '../core/json.js';
+import * as is from '../core/fields.js';
 import { quote, suggest } from '../core/suggest.js';
 import type { Principal } from '../core/task.js';
+import type { Ability } from '../report/console-api.js';
 import { uiLinkTo } from '../report/snapshot.js';
 import { type ConsoleOptions, offeredAgents, type ScopedUser } from './console-options.js';
+import { notBegun } from './console-rights.js';
 import { HttpError } from './http-error.js';
 
-/** For each call of the page, the fields that it takes and what it does. */
+/** For each call of the page, what the user must be able to do, the fields that it takes and what it does. */
 export type Calls<Api> = {
   [Name in keyof Api]: Api[Name] extends (input: infer Input) => infer Output
-    ? { fields: Record<keyof Input, Rule>; run(access: ConsoleAccess, input: Input): Promise<Output> }
+    ? {
+        needs: Ability;
+        fields: Record<keyof Input, is.Rule>;
+        run(access: ConsoleAccess, input: Input): Promise<Output>;
+      }
     : never;
 };
+
+export interface OpenedTask {
+  task: Task;
+  found: FoundTask;
+  isOpen: boolean;
+  reader(): Promise<Reader>;
+}
+
+export const name = is.required(is.filledText);
+/** Made by the page, so that a second click or a retry starts nothing new. */
+export const nonce = is.required(
+  is.rule('16 to 64 letters and digits', (value) => is.text.test(value) && /^\w{16,64}$/.test(`${value}`)),
+);
+/** Short enough for proxies, which end a silent request after 30 s or more. */
+export const longPoll = 20_000;
+
+/** By the code of an error or a warning, whose own words name commands and settings. */
+export const staffWords: Record<string, string | undefined> = {
+  no_worker: 'No worker is running. Tasks stand still and take no decisions until one is back.',
+  workers_busy: 'The workers are too busy to answer. Try again in a moment.',
+  task_stalled: "This task is stuck, because the workers can't go on with it. Tell whoever runs them.",
+  server_unreachable: "The server that runs the tasks can't be reached. Try again in a moment.",
+  store_unavailable: "The database can't be reached. Try again in a moment.",
+  task_ended: 'This task has ended, or is ending.',
+  task_not_in_store: 'Nothing more is kept of this task.',
+  unknown_halt: 'There is no such halt.',
+  id_in_use: 'This form has started a task already. Open a new form to start another.',
+  different_caller:
+    'Your permissions have changed since this chat was last answered. Wait for its task, or begin a new chat.',
+};
+
+const directReaders = new WeakMap<Records, Reader>();
 
 /** What one user may reach. Every call gets its task from here, so that none can bypass the scope. */
 export class ConsoleAccess {
@@ -28,7 +67,7 @@ export class ConsoleAccess {
 
   constructor(
     private readonly options: ConsoleOptions,
-    private readonly user: ScopedUser,
+    readonly user: ScopedUser,
     /** Fires when the page no longer waits for the answer. */
     readonly signal: AbortSignal,
   ) {
@@ -41,29 +80,54 @@ export class ConsoleAccess {
   }
 
   /** A task outside the scope gets the same answer as one that doesn't exist. */
-  async open(id: string): Promise<{ task: Task; found: FoundTask }> {
+  async open(id: string): Promise<OpenedTask> {
     const found = await this.#find(id);
     if (!found || !(await this.#isInScope(found))) throw new HttpError(404, `There is no task ${quote(id)}.`);
-    return { task: this.client.task(id), found };
+    const reader = (): Promise<Reader> => this.records.of(found);
+    return { task: this.client.task(id), found, isOpen: aboutTask(found).isOpen, reader };
   }
 
-  /** New steps run with the task's permissions, so only a user who holds them all may choose or ask for any. */
-  async openToReplan(id: string): Promise<Task> {
-    const { task, found } = await this.open(id);
-    const stored = await (await this.records.of(found))('findTask', found.ref);
-    if (!stored) throw new HttpError(409, `The task ${quote(id)} has not begun. Try again once a worker has taken it.`);
-    const lacking = stored.permissions?.filter((name) => !this.user.principal.permissions?.includes(name)) ?? [];
-    if (lacking.length === 0) return task;
-    const names = lacking.map((name) => quote(name)).join(', ');
-    throw new HttpError(
-      403,
-      `This task has permissions that you lack: ${names}. Ask someone who has them to replan it.`,
-    );
+  async findRoot({ found, reader }: OpenedTask): ReturnType<ConsoleReads['findRoot']> {
+    return (await reader())('findRoot', { ...found.ref, namespace: this.records.namespace }, this.signal);
+  }
+
+  async requireRoot(opened: OpenedTask): Promise<NonNullable<Awaited<ReturnType<ConsoleReads['findRoot']>>>> {
+    const root = await this.findRoot(opened);
+    if (!root)
+      throw new HttpError(409, opened.isOpen ? notBegun : 'This task has ended, and nothing more is kept of it.');
+    return root;
+  }
+
+  /** An open page follows a log all day, so Temporal is asked only about a task that the store lacks. */
+  async openLog(taskId: string): Promise<{ read: Reader; ref: TaskRef }> {
+    const { namespace, agent, principal } = this.storeScope;
+    const read = await this.reader();
+    const root = read.isDirect ? await read('findRoot', { namespace, taskId }) : null;
+    if (root && (agent ?? root.agent) === root.agent && (principal ?? root.principal) === root.principal)
+      return { read, ref: { taskId, key: root.own } };
+    const { found, reader } = await this.open(taskId);
+    return { read: await reader(), ref: found.ref };
+  }
+
+  /** It takes Temporal to tell that the workers use this store, so that is asked only once. */
+  async reader(): Promise<Reader> {
+    const { records } = this;
+    const read = directReaders.get(records) ?? (await records.ofQueue(this.options.taskQueue ?? records.taskQueue));
+    if (read.isDirect) directReaders.set(records, read);
+    return read;
+  }
+
+  get storeScope(): ConsoleScope {
+    return { ...this.scope, namespace: this.records.namespace };
+  }
+
+  get seesAll(): boolean {
+    return this.scope.agent === undefined && this.scope.principal === undefined;
   }
 
   async #isInScope(found: FoundTask): Promise<boolean> {
     const { agent, principal } = this.scope;
-    if (agent === undefined && principal === undefined) return true;
+    if (this.seesAll) return true;
     const { run, stored } = found;
     // A sub-agent's task hands verdicts on to its root, and shares that one's stored values.
     const controller = run ? run.memo?.controller : stored.rootTaskId;
@@ -92,14 +156,6 @@ export class ConsoleAccess {
       );
     const principal = { ...this.user.principal, id: this.scope.principal ?? this.by };
     return { agent, principal, taskQueue: this.options.taskQueue };
-  }
-
-  get permissions(): string[] | undefined {
-    return this.user.principal.permissions;
-  }
-
-  get context(): JsonObject | undefined {
-    return this.user.context;
   }
 
   /** The console's chats have names of their own, so that staff never write into a customer's. */

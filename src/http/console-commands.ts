@@ -1,72 +1,58 @@
-import type { Task } from '../client/index.js';
-import { findStillNeeded } from '../client/still-needed.js';
+import { hasBegun } from '../client/describe.js';
+import { starterLabel } from '../core/contracts/console.js';
+import { hasCode } from '../core/errors.js';
 import * as is from '../core/fields.js';
 import type { JsonObject } from '../core/json.js';
+import type { Labels } from '../core/labels.js';
 import type { Plan } from '../core/plan.js';
-import type { Resolution } from '../core/task.js';
 import type { Commands } from '../report/console-api.js';
-import type { Calls, ConsoleAccess } from './console-access.js';
-
-const name = is.required(is.filledText);
-const request = { task: name, id: name };
-/** Made by the page, so that a second click or a retry starts nothing new. */
-const nonce = is.required(
-  is.rule('16 to 64 letters and digits', (value) => is.text.test(value) && /^\w{16,64}$/.test(`${value}`)),
-);
-
-function onTask<Input extends { task: string }>(
-  command: (task: Task, input: Input, by: string) => Promise<void>,
-): (access: ConsoleAccess, input: Input) => Promise<null> {
-  return async (access, input) => {
-    await command((await access.open(input.task)).task, input, access.by);
-    return null;
-  };
-}
+import { type Calls, type ConsoleAccess, name, nonce } from './console-access.js';
+import { haltCommands } from './console-halts.js';
+import { barredOnTask, refuseIf, whyOutranked } from './console-rights.js';
+import { verdicts } from './console-verdicts.js';
 
 export const commands: Calls<Commands> = {
-  approve: {
-    fields: { ...request, args: is.object, reason: is.text },
-    async run(access, { task: taskId, id, args, reason }) {
-      const { by, permissions, records } = access;
-      const { task } = await access.open(taskId);
-      await task.approve(id, { by, permissions, reason, args: args as JsonObject | undefined });
-      return (await findStillNeeded(records, taskId, { id, by, args })) ?? null;
+  ...verdicts,
+  ...haltCommands,
+  pause: {
+    needs: 'steer',
+    fields: { task: name },
+    run: async (access, { task }) => unlessSo((await access.open(task)).task.pause({ by: access.by })),
+  },
+  resume: {
+    needs: 'steer',
+    fields: { task: name },
+    async run(access, { task }) {
+      const opened = await access.open(task);
+      refuseIf(barredOnTask(access.user, await access.requireRoot(opened)).resume);
+      return unlessSo(opened.task.resume({ by: access.by }));
     },
   },
-  reject: {
-    fields: { ...request, reason: is.text },
-    run: onTask((task, { id, reason }, by) => task.reject(id, { by, reason })),
-  },
-  answer: {
-    fields: { ...request, value: is.required(is.anything) },
-    run: onTask((task, { id, value }, by) => task.answer(id, value, { by })),
-  },
-  resolve: {
-    fields: { ...request, outcome: is.required(is.oneOf('happened', 'absent', 'skip')), output: is.anything },
-    run: onTask((task, { id, outcome, output }, by) =>
-      task.resolve(id, { ...({ outcome, output } as Resolution), by }),
-    ),
-  },
-  pause: { fields: { task: name }, run: onTask((task, _, by) => task.pause({ by })) },
-  resume: { fields: { task: name }, run: onTask((task, _, by) => task.resume({ by })) },
   replan: {
+    needs: 'steer',
     fields: { task: name, reason: is.required(is.text), plan: is.object },
     async run(access, { task, reason, plan }) {
-      await (await access.openToReplan(task)).replan(reason, {
-        plan: plan as Plan | undefined,
-        check: true,
-        by: access.by,
-      });
+      const opened = await access.open(task);
+      refuseIf(barredOnTask(access.user, await access.requireRoot(opened)).replan);
+      await opened.task.replan(reason, { plan: plan as Plan | undefined, check: true, by: access.by });
       return null;
     },
   },
   abort: {
+    needs: 'steer',
     fields: { task: name, rollback: is.required(is.flag), reason: is.text },
-    run: onTask((task, { rollback, reason }, by) =>
-      task.abort({ rollback, by, reason: `${by} aborted the task${reason ? `: ${reason}` : '.'}` }),
-    ),
+    async run(access, { task, rollback, reason }) {
+      const { by, user } = access;
+      const opened = await access.open(task);
+      // An undo is a call too. A task that has not begun has nothing to undo.
+      if (rollback && opened.found.run && hasBegun(opened.found.run))
+        refuseIf(whyOutranked(user, await access.requireRoot(opened), 'undo its writes, or abort it without undoing'));
+      await opened.task.abort({ rollback, by, reason: `${by} aborted the task${reason ? `: ${reason}` : '.'}` });
+      return null;
+    },
   },
   start: {
+    needs: 'start',
     fields: {
       id: nonce,
       agent: is.filledText,
@@ -74,21 +60,37 @@ export const commands: Calls<Commands> = {
       template: is.filledText,
       inputs: is.object,
       plan: is.object,
+      labels: is.object,
       approvePlan: is.rule("true, since the agent's own approval can't be switched off", (value) => value === true),
+      dryRun: is.flag,
     },
-    async run(access, { id, agent, inputs, plan, ...asked }) {
+    async run(access, { id, agent, inputs, plan, labels, ...asked }) {
       const given = { inputs: inputs as JsonObject | undefined, plan: plan as Plan | undefined };
-      const owner = { ...access.owner(agent), context: access.context };
-      return {
-        task: (await access.client.start({ ...asked, ...given, ...owner, id: `task-${id}`, fromUser: true })).id,
-      };
+      const request = { ...asked, ...given, ...access.owner(agent), ...fromUser(access, labels) };
+      return { task: (await access.client.start({ ...request, id: `task-${id}` })).id };
     },
   },
   send: {
+    needs: 'start',
     fields: { id: nonce, agent: is.filledText, session: name, text: name },
     async run(access, { id, agent, session, text }) {
-      const owner = { ...access.owner(agent), context: access.context, session: access.session(session) };
-      return { task: (await access.client.send({ ...owner, id, text, fromUser: true })).id };
+      const message = { ...access.owner(agent), ...fromUser(access), session: access.session(session) };
+      return { task: (await access.client.send({ ...message, id, text })).id };
     },
   },
 };
+
+/** A task for another principal names the user, who could otherwise approve what they have asked for. */
+function fromUser(
+  { by, scope, user }: ConsoleAccess,
+  { [starterLabel]: _, ...given }: Labels = {},
+): { fromUser: true; context?: object; labels?: Labels } {
+  const labels = (scope.principal ?? by) === by ? given : { ...given, [starterLabel]: by };
+  return { fromUser: true, context: user.context, labels: Object.keys(labels).length > 0 ? labels : undefined };
+}
+
+/** The task is paused already, or goes on already, which is what the user wants. */
+async function unlessSo(command: Promise<void>): Promise<null> {
+  await command.catch((error) => hasCode(error, 'wrong_state') || Promise.reject(error));
+  return null;
+}

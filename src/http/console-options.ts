@@ -5,7 +5,7 @@ import * as is from '../core/fields.js';
 import { isObject, type JsonObject } from '../core/json.js';
 import type { Template } from '../core/plan.js';
 import type { Agent } from '../define/agents/agent.js';
-import type { OfferedAgent } from '../report/console-api.js';
+import type { Ability, OfferedAgent } from '../report/console-api.js';
 import type { WithLazyClient } from './lazy-client.js';
 import { type Caller, checkCaller, type Refusal } from './options.js';
 
@@ -16,11 +16,16 @@ export interface ConsoleUser extends Caller {
    * both. Default: the user's own.
    */
   scope?: 'all' | { principal?: string; agent?: string };
+  /** What the user may do within that scope. Any of them includes `view`. Default: all but `halt`. */
+  can?: readonly ('view' | 'decide' | 'steer' | 'start' | 'halt')[];
 }
 
 /** A user whose scope is spelled out. One that names nothing has every task. */
 export interface ScopedUser extends Caller {
   scope: { principal?: string; agent?: string };
+  can: Ability[];
+  /** Only in `ynuo dev`, where one person has every role. */
+  mayApproveOwn?: boolean;
 }
 
 export interface ConsoleOptions {
@@ -37,12 +42,19 @@ export interface ConsoleOptions {
   taskQueue?: string;
 }
 
+export const abilities: Ability[] = ['view', 'decide', 'steer', 'start', 'halt'];
+
+const userFields: Record<keyof ConsoleUser, is.Rule> = {
+  principal: is.anything,
+  context: is.anything,
+  scope: is.rule(
+    '"all", or an object with "principal", "agent" or both',
+    (value) => value === 'all' || (isObject(value) && Object.keys(value).length > 0),
+  ),
+  can: is.listOf(is.oneOf(...abilities), `a list of some of ${abilities.join(', ')}`),
+};
 const blanks: JsonObject = { number: 0, integer: 0, boolean: false, array: [], object: {} };
 const agent = is.rule('an agent', (value) => is.filledText.test(isObject(value) ? value.name : value));
-const scopeRule = is.rule(
-  '"all", or an object with "principal", "agent" or both',
-  (value) => value === 'all' || (isObject(value) && Object.keys(value).length > 0),
-);
 
 const fields: Record<keyof ConsoleOptions, is.Rule> = {
   client: is.required(
@@ -65,15 +77,18 @@ export function checkConsoleOptions(options: WithLazyClient<ConsoleOptions>): vo
 /** A mistake in the scope would open every task to the user, so it is an error. */
 export function checkUser(user: ConsoleUser): ScopedUser {
   const caller = checkCaller(user);
-  const { scope = { principal: caller.principal.id } } = user;
-  const problems = is.fieldProblems({ ...user }, { principal: is.anything, context: is.anything, scope: scopeRule });
+  const { scope = { principal: caller.principal.id }, can = abilities.filter((one) => one !== 'halt') } = user;
+  // A failed look-up of the user's role must not give them the default.
+  const canRule = 'can' in user ? is.required(userFields.can) : userFields.can;
+  const problems = is.fieldProblems({ ...user }, { ...userFields, can: canRule });
   if (isObject(scope)) {
     const stated = (key: string): is.Rule => (key in scope ? is.required(is.filledText) : is.filledText);
     problems.push(...is.fieldProblems(scope, { principal: stated('principal'), agent: stated('agent') }, 'scope.'));
   }
   if (problems.length > 0)
     throw new YnuoError('invalid_options', problems.map((problem) => `What authorize returned ${problem}`).join('\n'));
-  return { ...caller, scope: scope === 'all' ? {} : scope };
+  const granted = abilities.filter((one) => can.includes(one) || (one === 'view' && can.length > 0));
+  return { ...caller, scope: scope === 'all' ? {} : scope, can: granted };
 }
 
 /** Nothing where any agent's name may be typed. */

@@ -1,115 +1,133 @@
 import type { Task } from '../client/index.js';
-import { listTasks } from '../client/list-tasks.js';
 import { aboutTask } from '../client/records.js';
 import { originalsOf, unmaskFrom } from '../client/unmask.js';
+import { noteIfStopped, summariseUnbegun } from '../client/unrecorded.js';
+import type { CallFacts } from '../core/contracts/console.js';
 import { messageOf } from '../core/errors.js';
 import * as is from '../core/fields.js';
 import { hasEnded } from '../core/lifecycle.js';
-import { holdsCalls } from '../core/status.js';
-import type { TaskResult, Wait } from '../core/task.js';
+import type { TaskResult } from '../core/task.js';
 import { withWholeValue } from '../core/waits.js';
-import { placeholdersIn } from '../platform/redaction/restore.js';
-import { type ListedTask, type Listing, maxListed, type OpenRequest, type Reads } from '../report/console-api.js';
+import type { Doubt, Reads } from '../report/console-api.js';
 import { subjectOf } from '../report/diagnose.js';
 import { snapshotOf } from '../report/snapshot.js';
-import type { Calls, ConsoleAccess } from './console-access.js';
-import { HttpError } from './http-error.js';
+import { type Calls, longPoll, name, staffWords } from './console-access.js';
+import { haltReads } from './console-halts.js';
+import { formatTime, lists, requestOf } from './console-lists.js';
+import { barredOnTask } from './console-rights.js';
+import { awaitHistory, describeClosing, findOpen } from './console-verdicts.js';
 
-/** Short enough for proxies, which end a silent request after 30 s or more. */
-const logWait = 20_000;
-
-const name = is.required(is.filledText);
 const flag = is.required(is.flag);
-const count = is.required(
-  is.rule(
-    `a whole number from 1 to ${maxListed}`,
-    (value) => is.wholeNumber(1).test(value) && Number(value) <= maxListed,
-  ),
-);
 
 export const reads: Calls<Reads> = {
-  inbox: {
-    fields: { count },
-    async run({ client, scope }, { count }) {
-      const { items, hasMore } = await firstOf(client.waiting(scope), count);
-      const requests = items.map(({ rootTaskId, agent, principal, goal, ...wait }) => ({
-        ...requestOf(rootTaskId, wait),
-        agent,
-        principal,
-        goal,
-      }));
-      return { items: requests, hasMore };
-    },
-  },
-  tasks: {
-    fields: { count, open: flag },
-    run: (access, { count, open }) => firstOf(tasksInScope(access, open), count),
-  },
+  ...lists,
+  ...haltReads,
   task: {
+    needs: 'view',
     fields: { task: name },
     async run(access, { task: id }) {
-      const opened = await access.open(id);
-      const { task } = opened;
-      const status = await task.status();
+      const { records } = access;
+      const first = await access.open(id);
+      const status = await first.task.status();
       const isOver = hasEnded(status.state);
       // It may have ended since it was described.
-      const { found } = isOver && aboutTask(opened.found).isOpen ? await access.open(id) : opened;
+      const opened = isOver && first.isOpen ? await access.open(id) : first;
+      const { task, found } = opened;
+      const read = await opened.reader();
+      const stored = await access.findRoot(opened).catch(async (error) => {
+        if (!(await records.isUnreachable(error))) throw error;
+      });
+      const root = stored ?? (found.run && (await summariseUnbegun(records.temporal, found.run)));
+      const askedAt = new Map(stored?.askedAt);
+      if (stored && isOver && askedAt.size > 0) await noteIfStopped(records, read, stored);
+      const about = aboutTask(found);
+      const { warning } = status;
+      if (warning) status.warning = { ...warning, message: staffWords[warning.code] ?? warning.message };
       return {
-        snapshot: snapshotOf(id, aboutTask(found), status, isOver ? await resultOf(task) : undefined),
-        requests: status.waitingFor.map((wait) => requestOf(id, wait)),
+        snapshot: snapshotOf(id, about, status, isOver ? await resultOf(task) : undefined),
+        title: (stored?.taskId === id ? stored.title : about.goal) || root?.title || id,
+        principal: root?.principal,
+        labels: root?.labels,
+        startedAt: about.startedAt.toISOString(),
+        endedAt: about.endedAt?.toISOString(),
+        hasBegun: Boolean(stored) || (found.run ? found.run.memo?.state !== undefined : true),
+        dryRun: root?.dryRun === true,
+        requests: root ? status.waitingFor.map((wait) => requestOf(access, root, wait, askedAt.get(wait.id))) : [],
+        barred: barredOnTask(access.user, stored ?? undefined),
         uiLink: found.run && access.uiLinkTo(id),
-        isBilled: !(await access.records.of(found)).isDirect,
+        isBilled: !read.isDirect,
       };
     },
   },
   log: {
+    needs: 'view',
     fields: { task: name, after: is.required(is.wholeNumber(0)), wait: flag, text: flag },
-    async run(access, { task: taskId, after, wait, text }) {
-      const { found } = await access.open(taskId);
-      const read = await access.records.of(found);
-      const cursors = [{ ...found.ref, after, text }];
-      const [page] = await read('followLogs', { cursors, waitFor: wait ? logWait : 0 }, access.signal);
+    async run(access, { task, after, wait, text }) {
+      const { read, ref } = await access.openLog(task);
+      const cursors = [{ ...ref, after, text }];
+      const [page] = await read('followLogs', { cursors, waitFor: wait ? longPoll : 0 }, access.signal);
       return page ?? { parts: [] };
     },
   },
   value: {
+    needs: 'view',
     fields: { task: name, ref: name },
     run: async (access, { task, ref }) => (await access.open(task)).task.read(ref),
   },
   request: {
+    needs: 'view',
     fields: { task: name, id: name },
-    async run(access, { task: taskId, id }) {
-      const { task } = await access.open(taskId);
-      const { waitingFor, warning } = await task.status();
-      const wait = waitingFor.find((open) => open.id === id);
-      if (!wait && warning && !holdsCalls(warning)) throw new HttpError(503, warning.message);
-      if (!wait) throw new HttpError(409, 'This request is no longer open.');
-      const masked = subjectOf(await withWholeValue(wait, (ref) => task.read(ref))) ?? null;
-      return unmaskFrom(originalsOf(access.records, taskId, access.signal), masked);
+    async run(access, target) {
+      const opened = await access.open(target.task);
+      const root = await access.requireRoot(opened);
+      const wait = await findOpen(access, target);
+      const read = await opened.reader();
+      if (!wait) {
+        if (!opened.isOpen && root.askedAt.length > 0) await noteIfStopped(access.records, read, root);
+        return { settled: describeClosing(await awaitHistory(access, opened, root, target.id)) };
+      }
+      const masked = subjectOf(await withWholeValue(wait, (ref) => opened.task.read(ref))) ?? null;
+      const value = await unmaskFrom(originalsOf(access.records, target.task, access.signal), masked);
+      const open = { ...requestOf(access, root, wait, new Map(root.askedAt).get(wait.id)), value };
+      if (wait.kind === 'question' || wait.kind === 'plan') return { open };
+      const { requestId, kind, tool } = wait;
+      const { sent, ...terms } = await read('readCallFacts', { taskId: root.taskId, key: root.key, requestId, kind });
+      if (!access.seesAll) for (const cap of terms.rules?.caps ?? []) cap.used = undefined;
+      return { open: { ...open, ...terms, doubt: sent && describeDoubt(tool, requestId, sent) } };
     },
   },
+  chats: {
+    needs: 'view',
+    fields: { agent: is.filledText },
+    run: async () => [],
+  },
   messages: {
+    needs: 'view',
     fields: { agent: is.filledText, session: name },
     run: (access, { agent, session }) =>
       access.client.messages({ ...access.owner(agent), session: access.session(session) }),
   },
 };
 
-async function* tasksInScope({ records, scope, signal }: ConsoleAccess, open: boolean): AsyncGenerator<ListedTask> {
-  // The page asks every few seconds.
-  for await (const task of listTasks(records, { ...scope, open }, { freeOnly: true })) {
-    signal.throwIfAborted();
-    const { id, agent, goal, state, asks = false, startedAt, endedAt } = task;
-    yield { id, agent, goal, state, asks, startedAt, endedAt };
-  }
-}
-
-function requestOf(task: string, wait: Wait): OpenRequest {
-  const subject = subjectOf(wait);
+/** The advice names no time, since only the page knows the user's zone. */
+function describeDoubt(tool: string, requestId: string, sent: NonNullable<CallFacts['sent']>): Doubt {
+  const { at, attempts, error, mayLandUntil, awaitedEvent } = sent;
+  const mayLand = mayLandUntil > Date.now();
+  const advice = [
+    `Look in the system that ${tool} writes to, for the request ID ${requestId} or for these arguments.`,
+    awaitedEvent && `The write was started as a job, but its end ("${awaitedEvent}") was never reported.`,
+    'If it is there, say that it happened.',
+    mayLand
+      ? 'If it is not there, wait and look again: it may still land, and would then be made twice.'
+      : 'If it is certainly not there, have it sent again.',
+    "If you can't find out, skip it. It is then not sent again, and stays listed as unknown.",
+  ].filter((sentence) => typeof sentence === 'string');
   return {
-    task,
-    wait,
-    isPartial: wait.kind !== 'question' && (subject === undefined || placeholdersIn(subject).length > 0),
+    sentAt: formatTime(at),
+    attempts,
+    error,
+    mayLandUntil: mayLand ? formatTime(mayLandUntil) : undefined,
+    advice,
   };
 }
 
@@ -120,13 +138,4 @@ async function resultOf(task: Task): Promise<TaskResult> {
     .read(result.outputRef)
     .catch((error) => `The output could not be read. ${messageOf(error)}`);
   return { ...result, output };
-}
-
-async function firstOf<Item>(all: AsyncIterable<Item>, count: number): Promise<Listing<Item>> {
-  const items: Item[] = [];
-  for await (const item of all) {
-    if (items.length === count) return { items, hasMore: true };
-    items.push(item);
-  }
-  return { items, hasMore: false };
 }

@@ -2,18 +2,22 @@ import { YnuoError } from '../core/errors.js';
 import { type Fields, fieldProblems } from '../core/fields.js';
 import { isObject } from '../core/json.js';
 import { consoleBundle } from '../report/bundles.js';
-import { type ConsoleSetup, callParameter } from '../report/console-api.js';
+import { type Ability, type ConsoleSetup, callParameter } from '../report/console-api.js';
 import { htmlOf, policyFor } from '../report/page.js';
-import { ConsoleAccess } from './console-access.js';
+import { ConsoleAccess, staffWords } from './console-access.js';
 import { commands } from './console-commands.js';
 import { type ConsoleOptions, checkConsoleOptions, checkUser, offeredAgents } from './console-options.js';
 import { reads } from './console-reads.js';
+import { refuseIf, whyUnable } from './console-rights.js';
 import { errorResponse, HttpError } from './http-error.js';
 import { connectOnce, type WithLazyClient } from './lazy-client.js';
 import { readJson, requireJsonType } from './read-body.js';
 import { requireNavigation, requireSameOrigin } from './same-origin.js';
 
-type Table = Record<string, { fields: Fields; run(access: ConsoleAccess, input: never): Promise<unknown> }>;
+type Table = Record<
+  string,
+  { needs: Ability; fields: Fields; run(access: ConsoleAccess, input: never): Promise<unknown> }
+>;
 
 const maxBodyBytes = 2 * 2 ** 20;
 const tables: Record<string, Table> = { GET: reads, POST: commands };
@@ -26,7 +30,11 @@ const statuses: Record<string, number> = {
   wrong_state: 409,
   id_in_use: 409,
   different_caller: 409,
+  unknown_halt: 404,
   no_worker: 503,
+  workers_busy: 503,
+  server_unreachable: 503,
+  store_unavailable: 503,
   task_stalled: 503,
 };
 
@@ -35,6 +43,13 @@ const statuses: Record<string, number> = {
  * path: the page calls back to its own address.
  */
 export function createConsole(options: WithLazyClient<ConsoleOptions>): (request: Request) => Promise<Response> {
+  return createConsoleHandler(options, { mayApproveOwn: false });
+}
+
+export function createConsoleHandler(
+  options: WithLazyClient<ConsoleOptions>,
+  { mayApproveOwn }: { mayApproveOwn: boolean },
+): (request: Request) => Promise<Response> {
   checkConsoleOptions(options);
   const connect = connectOnce(options);
   const headers = {
@@ -48,14 +63,14 @@ export function createConsole(options: WithLazyClient<ConsoleOptions>): (request
   };
   return async (request) => {
     const response = await connect()
-      .then((connected) => handle(connected, request))
+      .then((connected) => handle(connected, request, mayApproveOwn))
       .catch((error) => (request.signal.aborted ? new Response(null, { status: 499 }) : errorResponse(options, error)));
     for (const [name, value] of Object.entries(headers)) response.headers.set(name, value);
     return response;
   };
 }
 
-async function handle(options: ConsoleOptions, request: Request): Promise<Response> {
+async function handle(options: ConsoleOptions, request: Request, mayApproveOwn: boolean): Promise<Response> {
   const { method } = request;
   if (!['GET', 'HEAD', 'POST'].includes(method))
     return new Response('The console takes only GET and POST.', { status: 405, headers: { allow: 'GET, HEAD, POST' } });
@@ -64,16 +79,18 @@ async function handle(options: ConsoleOptions, request: Request): Promise<Respon
   const isPage = name === null && method !== 'POST';
   const authorized = await options.authorize(request);
   if (!authorized) throw new HttpError(401, 'You are not signed in, or may not do this.');
-  const user = checkUser(authorized);
+  const user = { ...checkUser(authorized), mayApproveOwn };
+  refuseIf(whyUnable(user, 'view'));
   if (isPage) {
     requireNavigation(request);
-    return page({ user: user.principal.id, scope: user.scope, agents: offeredAgents(options, user) });
+    return page({ user: user.principal.id, can: user.can, scope: user.scope, agents: offeredAgents(options, user) });
   }
 
   requireSameOrigin(request);
   const table = tables[method] ?? {};
   const call = name !== null && Object.hasOwn(table, name) ? table[name] : undefined;
   if (!call) throw new HttpError(404, 'The console has no such call. Reload the page.');
+  refuseIf(whyUnable(user, call.needs));
   if (method === 'POST') requireJsonType(request);
   const input = method === 'POST' ? await readJson(request, maxBodyBytes) : parseInput(query.get('input'));
   const problems = isObject(input) ? fieldProblems(input, call.fields) : ['must be a JSON object.'];
@@ -81,7 +98,9 @@ async function handle(options: ConsoleOptions, request: Request): Promise<Respon
   try {
     return Response.json(await call.run(new ConsoleAccess(options, user, request.signal), input as never));
   } catch (error) {
-    throw error instanceof YnuoError ? new HttpError(statuses[error.code] ?? 400, error.message) : error;
+    // The name of the wrong store is for the operator.
+    if (!(error instanceof YnuoError) || error.code === 'wrong_store') throw error;
+    throw new HttpError(statuses[error.code] ?? 400, staffWords[error.code] ?? error.message);
   }
 }
 

@@ -1,10 +1,13 @@
 // What the console's page and its handler say to each other. Both come from one build, so this is no public contract.
 // A refusal has a status of 400 or more, and a body of plain text that is worded for staff. Times are ISO 8601.
+import type { CallRules, InboxCounts, Trouble } from '../core/contracts/console.js';
 import type { CapUse, Halt, HaltScope } from '../core/contracts/controls.js';
 import type { SessionMessage, StreamPart } from '../core/conversation.js';
 import type { Json, JsonObject } from '../core/json.js';
 import type { Approvers, TaskState, Wait } from '../core/task.js';
 import type { Snapshot } from './types.js';
+
+export type { CallRules, Trouble };
 
 /** The query parameter that names a call, and the header without which none is answered. */
 export const callParameter = 'ynuo';
@@ -51,20 +54,6 @@ export interface OpenRequest {
   agent?: string;
   principal?: string;
   labels?: Record<string, string>;
-}
-
-/** The rules that a call is under, apart from its approvers. A rule is absent where it doesn't apply. */
-export interface CallRules {
-  /** The tool's `permissions`. */
-  permissions?: string[];
-  /** No other write with this key is made. The key is masked. */
-  once?: { key: string };
-  /** `amount` is what this call would add to `used`. `used` is absent where the user's scope hides it. */
-  caps?: (Omit<CapUse, 'used'> & { amount: number; used?: number })[];
-  /** For each argument, the sources that it has been checked against, or `'any'`. */
-  sources?: Record<string, string[] | 'any'>;
-  /** The agent's policy has seen the call, and has let it pass or has asked for this approval. */
-  policy?: 'passed' | 'asked';
 }
 
 /** What is known of a write whose outcome is unknown. Its request ID is in the `Wait`. */
@@ -134,23 +123,7 @@ export interface Inbox extends Listing<OpenRequest> {
   /** How many requests match the filter, on all pages. */
   matching: number;
   /** Of all open requests in the user's scope, whatever the filter. */
-  counts: {
-    all: number;
-    mine: number;
-    kinds: Partial<Record<Wait['kind'], number>>;
-    tools: Record<string, number>;
-    agents: Record<string, number>;
-  };
-}
-
-/** Each is absent where there is none. */
-export interface Trouble {
-  failedItems?: number;
-  failedUndos?: number;
-  unknownWrites?: number;
-  unmetGoals?: number;
-  /** Why a halt, or a key in doubt, holds the task. */
-  held?: string;
+  counts: InboxCounts;
 }
 
 export interface ListedTask {

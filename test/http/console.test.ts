@@ -1,9 +1,10 @@
 import { randomUUID } from 'node:crypto';
-import { expect, test, vi } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { defineAgent } from 'ynuo';
 import { createConsole } from 'ynuo/http';
-import { chain, connect, eventsOf, eventually, nextWait, serve } from '../support/harness.js';
-import { writeSpy } from '../support/tools.js';
+import { z } from 'zod';
+import { chain, connect, eventsOf, eventually, nextWait, reaches, serve } from '../support/harness.js';
+import { refusing, writeSpy } from '../support/tools.js';
 
 const address = 'https://shop.example/staff/console';
 const asAnn = () => ({ principal: { id: 'ann' } });
@@ -21,15 +22,27 @@ function pageOf(handler, sender = { 'x-ynuo-console': '1', 'sec-fetch-site': 'sa
   };
 }
 
+/** By default a user who sees every task. */
+function staffOf(client, id, { permissions = undefined, ...rest } = {}) {
+  const authorize = () => ({ principal: { id, permissions }, scope: 'all', ...rest });
+  return pageOf(createConsole({ client, agents: ['a'], authorize }));
+}
+
+const newNonce = () => randomUUID().replaceAll('-', '');
+const refusal = (status, words) => ({ status, body: expect.stringContaining(words) });
+const paying = (args) => chain({ id: 'pay', tool: 'pay', args });
+const inboxOf = async (page, filter = {}) => (await page.get('inbox', { count: 50, ...filter })).body;
+const untilInboxHas = (page, count) => eventually(async () => (await inboxOf(page)).counts.all === count);
+
 test('a user who is refused gets nothing, and a slip in the options or in the scope is an error', async () => {
   const { ynuo: client } = await connect();
   expect(() => createConsole({ client })).toThrow(/lacks "authorize"/);
   expect(() => createConsole({ client, authorize: asAnn, agent: 'a' })).toThrow(/Did you mean "agents"/);
   expect(() => createConsole({ client, authorize: asAnn, uiUrl: 'javascript:1' })).toThrow(/"uiUrl"/);
 
-  const refusing = createConsole({ client, authorize: () => undefined });
-  expect((await refusing(new Request(address))).status).toBe(401);
-  expect((await pageOf(refusing).get('inbox', { count: 1 })).status).toBe(401);
+  const closed = createConsole({ client, authorize: () => undefined });
+  expect((await closed(new Request(address))).status).toBe(401);
+  expect((await pageOf(closed).get('inbox', { count: 1 })).status).toBe(401);
 
   const slips = [
     true,
@@ -39,6 +52,8 @@ test('a user who is refused gets nothing, and a slip in the options or in the sc
     { ...asAnn(), scope: {} },
     { ...asAnn(), scope: null },
     { ...asAnn(), scope: 'acme' },
+    { ...asAnn(), can: ['approve'] },
+    { ...asAnn(), can: undefined },
   ];
   for (const user of slips) {
     const onError = vi.fn();
@@ -66,7 +81,7 @@ test('only the page itself can call, with GET only for reads, and bad input is n
   expect(await page.post('pause', { task: 'none' })).toEqual({ status: 404, body: expect.stringContaining('no task') });
   for (const name of ['pause', 'constructor'])
     expect((await page.get(name, { task: 'none' })).body).toContain('no such call');
-  expect(await page.get('inbox', { count: 1e6 })).toEqual({ status: 400, body: expect.stringContaining('1 to 1000') });
+  expect(await page.get('inbox', { count: 1e6 })).toEqual({ status: 400, body: expect.stringContaining('1 to 200') });
   expect((await page.post('approve', { task: 'a', id: 'b', by: 'the boss' })).body).toContain('unknown key "by"');
 });
 
@@ -77,12 +92,12 @@ test("a scope keeps a user from other principals' tasks, and of two verdicts the
     pageOf(
       createConsole({ client, agents: ['a'], authorize: () => ({ principal: { id }, scope: { principal: acme } }) }),
     );
-  const [ann, bob] = [userOf('ann'), userOf('bob')];
+  const [ann, bob, cy] = [userOf('ann'), userOf('bob'), userOf('cy')];
   const plan = chain({ id: 'pay', tool: 'pay' }, { id: 'ask', wait: { question: 'More?' } });
   const foreign = await client.start({ plan, principal: { id: 'other' } });
-  const nonce = randomUUID().replaceAll('-', '');
+  const nonce = newNonce();
   expect((await ann.post('start', { id: nonce, agent: 'b', plan })).status).toBe(403);
-  const own = client.task((await ann.post('start', { id: nonce, plan })).body.task);
+  const own = client.task((await cy.post('start', { id: nonce, plan })).body.task);
   const [{ id }, foreignWait] = await Promise.all([nextWait(own), nextWait(foreign)]);
 
   const task = foreign.id;
@@ -98,12 +113,12 @@ test("a scope keeps a user from other principals' tasks, and of two verdicts the
   const listed = (name, input) =>
     eventually(async () => (await ann.get(name, input)).body.items.length > 0 && ann.get(name, input));
   expect((await listed('inbox', { count: 50 })).body.items).toMatchObject([{ task: own.id, principal: acme }]);
-  expect((await listed('tasks', { count: 50, open: true })).body.items).toMatchObject([{ id: own.id, asks: true }]);
+  expect((await listed('tasks', { count: 50, only: 'open' })).body.items).toMatchObject([{ id: own.id, asks: 1 }]);
 
   const answers = await Promise.all([ann, bob].map((user) => user.post('approve', { task: own.id, id })));
   const winner = answers[0].status === 200 ? 'ann' : 'bob';
   expect(answers.filter(({ status }) => status !== 200)).toEqual([
-    { status: 409, body: expect.stringContaining(`${winner} has already approved`) },
+    { status: 409, body: expect.stringContaining(`${winner} approved this request`) },
   ]);
   await nextWait(own, [id]);
   await Promise.all([bob.post('abort', { task: own.id, rollback: false }), foreign.abort()]);
@@ -148,7 +163,7 @@ test("a user can't replan with permissions that they lack, or switch off the app
     status: 403,
     body: expect.stringContaining('"treasury"'),
   });
-  const start = { id: randomUUID().replaceAll('-', ''), plan, approvePlan: false };
+  const start = { id: newNonce(), plan, approvePlan: false };
   expect((await pageFor(['treasury']).post('start', start)).status).toBe(400);
   expect(transfer.calls).toEqual([]);
   expect((await pageFor(['treasury']).post('replan', replan)).status).toBe(200);
@@ -164,17 +179,366 @@ test('approvers count by what authorize says of them, and each is told who is st
     return pageOf(createConsole({ client, authorize })).post('approve', { task: task.id, id, ...rest });
   };
   const { id } = await nextWait(task);
+  const stillNeeded = expect.objectContaining({ count: 2, agreed: [expect.objectContaining({ by: 'bob' })] });
   expect(await approve(id, 'ann', ['finance'])).toEqual({ status: 403, body: expect.stringContaining('someone else') });
   expect(await approve(id, 'bob', [])).toEqual({ status: 403, body: expect.stringContaining('"finance"') });
-  expect((await approve(id, 'bob', ['finance'])).body).toMatchObject({ count: 2, agreed: [{ by: 'bob' }] });
+  expect((await approve(id, 'bob', ['finance'])).body).toEqual({ stillNeeded });
+  expect((await approve(id, 'bob', ['finance'])).body).toEqual({ stillNeeded, isRepeat: true });
 
   // An edit closes the request, and the next one has the editor's approval alone.
   expect(await approve(id, 'cy', ['finance'], { args: { cents: 1 }, reason: 'Less' })).toEqual({
     status: 200,
-    body: null,
+    body: {},
   });
   const next = await nextWait(task, [id]);
-  expect(await approve(next.id, 'bob', ['finance'])).toEqual({ status: 200, body: null });
+  expect(await approve(next.id, 'bob', ['finance'])).toEqual({ status: 200, body: {} });
   await task.result();
+  expect((await approve(id, 'bob', ['finance'])).body).toContain('cy approved this request with other arguments');
   expect(pay.calls).toMatchObject([{ approvals: [{ by: 'cy', reason: 'Less' }, { by: 'bob' }] }]);
+});
+
+describe.each([
+  ['with the store', true],
+  ['through a worker', false],
+])('%s', (_, readsStore) => {
+  test('the inbox is searched, filtered, counted and paged, and a closed request moves no page', async () => {
+    const pay = writeSpy('pay', { approval: ({ order }) => order !== 'PO-3' || { permission: 'finance' } });
+    const { ynuo: client } = await serve(defineAgent({ name: 'a', tools: [pay] }), { readsStore });
+    const requests = [
+      { plan: paying({ order: 'PO-1042', memo: '100% "Ärger"' }), labels: { invoice: 'INV-7' } },
+      { plan: paying({ order: 'PO-2', memo: 'long '.repeat(2_000) }), principal: { id: 'ann' } },
+      { plan: paying({ order: 'PO-3' }) },
+      { plan: chain({ id: 'ask', wait: { question: 'Which colour?' } }), goal: 'Paint the shed' },
+    ];
+    const ann = staffOf(client, 'ann');
+    const ids = [];
+    for (const request of requests) await untilInboxHas(ann, ids.push((await client.start(request)).id));
+    const found = async (filter) => {
+      const { items, matching } = await inboxOf(ann, filter);
+      expect(matching).toBe(items.length);
+      return items.map(({ task }) => ids.indexOf(task));
+    };
+
+    const counts = { all: 4, mine: 2, kinds: { approval: 3, question: 1 }, tools: { pay: 3 }, agents: { a: 4 } };
+    expect((await inboxOf(ann, { search: 'shed' })).counts).toEqual(counts);
+    for (const search of ['1042', 'invoice=inv-7', '"äRGER" po-', '%']) expect(await found({ search })).toEqual([0]);
+    for (const search of ['p_-', "' or 1=1 --", '1042 shed', '\0']) expect(await found({ search })).toEqual([]);
+    expect(await found({ search: 'po-2' })).toEqual([1]);
+    expect(await found({ search: ids[2] })).toEqual([2]);
+    expect(await found({ kind: 'question', search: 'shed colour' })).toEqual([3]);
+    expect(await found({ tool: 'pay', newestFirst: true })).toEqual([2, 1, 0]);
+    expect(await found({ agent: 'b' })).toEqual([]);
+    expect(await found({ mine: true })).toEqual([0, 3]);
+    expect((await inboxOf(staffOf(client, 'bob', { permissions: ['finance'] }))).counts.mine).toBe(4);
+    expect((await inboxOf(staffOf(client, 'ann', { scope: { principal: 'ann' } }))).counts.all).toBe(1);
+
+    const { items, next } = await inboxOf(ann, { count: 2 });
+    expect(items[0]).toMatchObject({ title: 'pay', labels: { invoice: 'INV-7' }, askedAt: expect.any(String) });
+    await ann.post('approve', { task: ids[0], id: items[0].wait.id });
+    await untilInboxHas(ann, 3);
+    const rest = await inboxOf(ann, { count: 2, after: next });
+    expect([rest.items.map(({ task }) => task), rest.next]).toEqual([ids.slice(2), undefined]);
+    await Promise.all(ids.slice(1).map((id) => client.task(id).abort()));
+    await untilInboxHas(ann, 0);
+  });
+
+  test('the long poll returns when a task in scope has moved', async () => {
+    const { ynuo: client } = await serve(defineAgent({ name: 'a' }), { readsStore });
+    const ann = staffOf(client, 'ann', { scope: { principal: 'ann' } });
+    const plan = chain({ id: 'nap', wait: '1ms' });
+    const { mark } = (await ann.get('news', {})).body;
+    await (await client.start({ plan, principal: { id: 'bob' } })).result();
+    expect((await ann.get('news', {})).body).toEqual({ mark, changed: false });
+    const news = ann.get('news', { after: mark });
+    await (await client.start({ plan, principal: { id: 'ann' } })).result();
+    expect((await news).body.changed).toBe(true);
+  });
+});
+
+test('a page that waits for news asks Temporal nothing', async () => {
+  const { ynuo: client, temporal } = await serve(defineAgent({ name: 'a' }));
+  const task = await client.start({ plan: chain({ id: 'ask', wait: { question: 'Well?' } }) });
+  await nextWait(task);
+  const ann = staffOf(client, 'ann');
+  await ann.get('news', {});
+  const methods = [
+    'describeWorkflowExecution',
+    'describeTaskQueue',
+    'listWorkflowExecutions',
+    'startWorkflowExecution',
+  ];
+  const spies = methods.map((method) => vi.spyOn(temporal.workflowService, method));
+  expect((await ann.get('news', { after: '0:0' })).body.changed).toBe(true);
+  expect((await ann.get('log', { task: task.id, after: 0, wait: true, text: true })).body.parts).not.toEqual([]);
+  expect(spies.flatMap((spy) => spy.mock.calls)).toEqual([]);
+  await task.abort();
+  expect(spies[0]).toHaveBeenCalled();
+  for (const spy of spies) spy.mockRestore();
+});
+
+test('the request of a terminated task leaves the inbox, and the task is listed as aborted', async () => {
+  const { ynuo: client, temporal } = await serve(defineAgent({ name: 'a' }));
+  const task = await client.start({ plan: chain({ id: 'ask', wait: { question: 'Well?' } }) });
+  const ann = staffOf(client, 'ann');
+  await untilInboxHas(ann, 1);
+  const { id } = await nextWait(task);
+  await temporal.workflow.getHandle(task.id).terminate();
+  await untilInboxHas(ann, 0);
+  expect((await ann.get('tasks', { count: 5, search: task.id })).body.items).toMatchObject([
+    { state: 'aborted', asks: 0 },
+  ]);
+  expect(await ann.post('answer', { task: task.id, id, value: 1 })).toEqual(
+    refusal(409, 'ended before it was decided'),
+  );
+});
+
+test("a request comes with its reason, origins, rules and schema, where the console has only the agent's name", async () => {
+  const pay = writeSpy('pay', {
+    input: z.object({ order: z.string(), cents: z.number() }),
+    once: ({ order }) => order,
+    caps: [{ name: 'daily', amount: ({ cents }) => cents, max: 1_000, per: '24h' }],
+    sources: { order: ['inputs.order'], cents: 'any' },
+    approval: ({ cents }) => cents > 100,
+  });
+  const { ynuo: client } = await serve(defineAgent({ name: 'a', tools: [pay], policy: () => undefined }));
+  const start = (order, cents) => {
+    const step = { id: 'pay', tool: 'pay', args: { order: '{{inputs.order}}', cents }, reason: 'It is due.' };
+    return client.start({ plan: chain(step), inputs: { order } });
+  };
+  await (await start('PO-1', 70)).result();
+  const task = await start('PO-2', 500);
+  const target = { task: task.id, id: (await nextWait(task)).id };
+
+  const { open } = (await staffOf(client, 'ann').get('request', target)).body;
+  expect(open).toMatchObject({
+    value: { order: 'PO-2', cents: 500 },
+    wait: { reason: 'It is due.', origins: [{ argument: 'order', from: 'inputs.order' }] },
+    schema: { properties: { cents: { type: 'number' } } },
+  });
+  const cap = { name: 'daily', amount: 500, max: 1_000, per: 86_400_000 };
+  const rules = { once: { key: 'PO-2' }, sources: pay.sources, policy: 'passed' };
+  expect(open.rules).toEqual({ ...rules, caps: [{ ...cap, used: 70 }] });
+  const scoped = staffOf(client, 'ann', { scope: { agent: 'a' } });
+  expect((await scoped.get('request', target)).body.open.rules.caps).toEqual([cap]);
+  expect((await scoped.get('caps', {})).body).toBeNull();
+  expect((await staffOf(client, 'ann').get('caps', {})).body).toMatchObject([{ name: 'daily', used: 70 }]);
+  await task.abort();
+});
+
+test('an unknown outcome comes with advice and shows as trouble, and only a peer may send it again', async () => {
+  const pay = writeSpy('pay', { run: () => Promise.reject(new Error('The line broke.')) });
+  const { ynuo: client } = await serve(defineAgent({ name: 'a', tools: [pay] }));
+  const task = await client.start({ plan: paying({}), principal: { id: 'tess', permissions: ['treasury'] } });
+  const { id, requestId } = await nextWait(task);
+  const [ann, target] = [staffOf(client, 'ann'), { task: task.id, id }];
+  expect((await ann.get('request', target)).body.open.doubt).toEqual({
+    sentAt: expect.any(String),
+    attempts: 1,
+    error: expect.stringContaining('The line broke.'),
+    mayLandUntil: expect.any(String),
+    advice: expect.arrayContaining([expect.stringContaining(requestId), expect.stringContaining('may still land')]),
+  });
+  const troubled = async () => (await ann.get('tasks', { count: 5, only: 'trouble' })).body.items;
+  expect(await troubled()).toMatchObject([{ id: task.id, trouble: { unknownWrites: 1 } }]);
+  for (const given of [{ outcome: 'absent' }, { outcome: 'happened', output: { iban: 'mine' } }])
+    expect(await ann.post('resolve', { ...target, ...given })).toEqual(refusal(403, '"treasury"'));
+  expect((await ann.post('resolve', { ...target, outcome: 'happened' })).body).toEqual({});
+  await task.result();
+  expect((await ann.post('resolve', { ...target, outcome: 'happened' })).body).toEqual({ isRepeat: true });
+  expect(await ann.post('resolve', { ...target, outcome: 'skip' })).toEqual(
+    refusal(409, 'ann said that the write happened'),
+  );
+  expect([await troubled(), pay.calls.length]).toEqual([[], 1]);
+});
+
+test('a verdict that is sent again has counted, and a loser is told who decided what, also after the end', async () => {
+  const pay = writeSpy('pay', { approval: true });
+  const { ynuo: client } = await serve(defineAgent({ name: 'a', tools: [pay] }));
+  const [ann, bob] = [staffOf(client, 'ann'), staffOf(client, 'bob')];
+  const steps = [1, 2].map((cents) => ({ id: `pay${cents}`, tool: 'pay', args: { cents } }));
+  const task = await client.start({ plan: chain(...steps, { id: 'ask', wait: { question: 'More?' } }) });
+  const verdicts = [
+    ['approve', {}, { args: { cents: 9 } }, 'ann approved this request.'],
+    ['approve', { args: { cents: 3 } }, { args: { cents: 4 } }, 'ann approved this request with other arguments.'],
+    ['answer', { value: 'No' }, { value: 'Yes' }, 'ann answered "No".'],
+  ];
+  const ids = [];
+  const expectSettled = async (index) => {
+    const [[call, given, other, words], target] = [verdicts[index], { task: task.id, id: ids[index] }];
+    expect(await ann.post(call, { ...target, ...given })).toEqual({ status: 200, body: { isRepeat: true } });
+    expect(await ann.post(call, { ...target, ...other })).toEqual(refusal(409, words));
+    expect(await bob.post(call, { ...target, ...given })).toEqual(refusal(409, words));
+    expect((await bob.get('request', target)).body.settled).toMatchObject({ by: 'ann', message: words });
+  };
+  for (const [index, [call, given]] of verdicts.entries()) {
+    ids.push((await nextWait(task, ids)).id);
+    expect((await ann.post(call, { task: task.id, id: ids[index], ...given })).body).toEqual({});
+    await expectSettled(index);
+  }
+  await task.result();
+  for (const index of verdicts.keys()) await expectSettled(index);
+  expect(pay.calls.map(({ args }) => args.cents)).toEqual([1, 3]);
+});
+
+test('tasks are found by goal and label, show their trouble, and dry runs are listed apart', async () => {
+  const pay = writeSpy('pay', { compensate: refusing('Too late.') });
+  const fail = writeSpy('fail', { run: refusing('No.') });
+  const { ynuo: client } = await serve(defineAgent({ name: 'a', tools: [pay, fail] }));
+  const ann = staffOf(client, 'ann');
+  const run = async (request) => {
+    const { task } = (await ann.post('start', { id: newNonce(), ...request })).body;
+    await client.task(task).result();
+    return task;
+  };
+  const labels = { batch: newNonce() };
+  const fine = await run({ goal: 'Pay the Müllers', plan: paying({}), labels });
+  const items = await run({ plan: chain({ id: 'all', tool: 'fail', forEach: [1, 2], onError: 'continue' }), labels });
+  const undo = await run({ plan: chain({ id: 'pay', tool: 'pay' }, { id: 'fail', tool: 'fail' }), labels });
+  const dry = await run({ plan: paying({}), labels, dryRun: true });
+  const list = async (filter) => (await ann.get('tasks', { count: 9, search: labels.batch, ...filter })).body;
+
+  expect((await list({ search: 'müllers' })).items).toMatchObject([{ id: fine, title: 'Pay the Müllers', labels }]);
+  const first = await list({ only: 'trouble', count: 1 });
+  expect(first.items).toMatchObject([{ id: undo, title: 'pay, fail', state: 'failed', trouble: { failedUndos: 1 } }]);
+  expect((await list({ only: 'trouble', after: first.next })).items).toMatchObject([
+    { id: items, trouble: { failedItems: 2 } },
+  ]);
+  expect((await list()).items.map(({ id }) => id)).toEqual([undo, items, fine]);
+  expect((await list({ dryRun: true })).items).toMatchObject([{ id: dry }]);
+  expect([(await ann.get('task', { task: dry })).body.dryRun, pay.calls.length]).toEqual([true, 2]);
+});
+
+test('a task that no worker has taken is listed, and its page says so', async () => {
+  const { ynuo: client } = await connect();
+  const [goal, ann] = [`Refund ${newNonce()}`, staffOf(client, 'ann')];
+  const { task } = (await ann.post('start', { id: newNonce(), goal })).body;
+  const { startTime } = await (await connect()).temporal.workflow.getHandle(task).describe();
+  expect((await ann.get('task', { task })).body).toMatchObject({
+    title: goal,
+    hasBegun: false,
+    startedAt: startTime.toISOString(),
+    snapshot: { status: { state: 'created', warning: { message: expect.stringMatching(/^No worker is running/) } } },
+  });
+  expect((await ann.post('abort', { task, rollback: true })).status).toBe(200);
+
+  const served = await serve(defineAgent({ name: 'a' }));
+  const waiting = await served.ynuo.start({ goal, taskQueue: newNonce(), principal: { id: 'ann' } });
+  const listFor = async (principal) =>
+    (await staffOf(served.ynuo, 'x', { scope: { principal } }).get('tasks', { count: 5, search: waiting.id })).body
+      .items;
+  await eventually(async () => (await listFor('ann')).length > 0);
+  expect([await listFor('ann'), await listFor('bob')]).toMatchObject([[{ title: goal, state: 'created' }], []]);
+  for (const id of [task, waiting.id]) await served.temporal.workflow.getHandle(id).terminate();
+});
+
+test('each command needs its ability, and halting is not among the defaults', async () => {
+  const { ynuo: client } = await connect();
+  const calls = {
+    decide: ['approve', 'reject', 'answer', 'resolve'],
+    steer: ['pause', 'resume', 'replan', 'abort'],
+    start: ['start', 'send'],
+    halt: ['halt', 'lift'],
+  };
+  const allowedTo = async (user) => {
+    const page = staffOf(client, 'ann', user);
+    const allowed = [];
+    for (const call of Object.values(calls).flat()) if ((await page.post(call, {})).status !== 403) allowed.push(call);
+    return allowed;
+  };
+  for (const ability of Object.keys(calls)) expect(await allowedTo({ can: [ability] })).toEqual(calls[ability]);
+  expect(await allowedTo({ can: ['view'] })).toEqual([]);
+  expect(await allowedTo({})).toEqual([...calls.decide, ...calls.steer, ...calls.start]);
+  expect(await staffOf(client, 'ann', { can: [] }).get('inbox', { count: 1 })).toEqual(refusal(403, 'may not use'));
+});
+
+test('nobody approves what they have asked for, as principal, by starting it for another, or by a replan', async () => {
+  const pay = writeSpy('pay', { approval: true });
+  const { ynuo: client } = await serve(defineAgent({ name: 'a', tools: [pay] }));
+  const ann = staffOf(client, 'Ann', { scope: { principal: 'acme' } });
+  const start = async (request) => client.task((await ann.post('start', { id: newNonce(), ...request })).body.task);
+  const own = await client.start({ plan: paying({}), principal: { id: 'ann' } });
+  const started = await start({ plan: paying({}), labels: { started_by: 'bob' } });
+  const planned = await start({ plan: paying({}), approvePlan: true });
+  const replanned = await client.start({
+    plan: chain({ id: 'ask', wait: { question: '?' } }),
+    principal: { id: 'acme' },
+  });
+  const question = await nextWait(replanned);
+  await ann.post('replan', { task: replanned.id, reason: 'Pay', plan: paying({}) });
+
+  const everywhere = staffOf(client, 'ann');
+  for (const task of [own, started, planned, replanned]) {
+    const target = { task: task.id, id: (await nextWait(task, task === replanned ? [question.id] : [])).id };
+    expect(await everywhere.post('approve', target)).toEqual(refusal(403, 'You asked for this yourself'));
+    expect((await everywhere.post('approve', { ...target, args: {} })).status).toBeGreaterThanOrEqual(400);
+    await eventually(async () => (await inboxOf(everywhere, { search: task.id })).items[0]?.barred.approve);
+    expect((await inboxOf(everywhere, { search: task.id, mine: true })).matching).toBe(0);
+    expect((await everywhere.post('reject', target)).status).toBe(200);
+    await task.result();
+  }
+  expect(pay.calls).toEqual([]);
+});
+
+test("a user who lacks a task's permissions can approve and stop it, but put nothing of their own into it", async () => {
+  const pay = writeSpy('pay', { permissions: ['treasury'], approval: true });
+  const { ynuo: client } = await serve(defineAgent({ name: 'a', tools: [pay] }));
+  const [bob, peer] = [staffOf(client, 'bob'), staffOf(client, 'cy', { permissions: ['treasury'] })];
+  const plan = chain({ id: 'ask', wait: { question: 'To whom?' } }, { id: 'pay', tool: 'pay', args: { to: 'acme' } });
+  const started = await client.start({ plan, principal: { id: 'tess', permissions: ['treasury'] } });
+  const [task, lacking] = [started.id, refusal(403, 'permissions that you lack: "treasury"')];
+
+  const { id: question } = await nextWait(started);
+  expect(await bob.post('answer', { task, id: question, value: 'bob' })).toEqual(lacking);
+  await peer.post('answer', { task, id: question, value: 'acme' });
+  const { id } = await nextWait(started, [question]);
+  expect(await bob.post('approve', { task, id, args: { to: 'bob' } })).toEqual(lacking);
+  expect(await bob.post('reject', { task, id, reason: 'Pay bob instead.' })).toEqual(lacking);
+  expect(await bob.post('abort', { task, rollback: true })).toEqual(lacking);
+  for (const _ of ['first', 'again']) expect((await bob.post('pause', { task })).status).toBe(200);
+  expect(await bob.post('resume', { task })).toEqual(lacking);
+  const { barred, requests } = (await bob.get('task', { task })).body;
+  expect([Object.keys(barred), Object.keys(requests[0].barred)]).toEqual([['resume', 'replan'], ['edit']]);
+  await peer.post('resume', { task });
+  await bob.post('approve', { task, id });
+  await started.result();
+  expect(pay.calls).toMatchObject([{ args: { to: 'acme' } }]);
+
+  const own = await bob.post('start', { id: newNonce(), plan: paying({ to: 'bob' }) });
+  expect((await client.task(own.body.task).result()).status).toBe('failed');
+  expect(pay.calls).toHaveLength(1);
+});
+
+test("a scoped user halts only their own tenant, and can't lift an operator's halt or see another tenant's", async () => {
+  const pay = writeSpy('pay');
+  const { ynuo: client } = await serve(defineAgent({ name: 'a', tools: [pay] }));
+  const operator = staffOf(client, 'olga', { can: ['halt'] });
+  const ann = staffOf(client, 'ann', { can: ['halt'], scope: { principal: 'acme' } });
+  const halt = async (page, named) => (await page.post('halt', { id: newNonce(), reason: 'Fraud', ...named })).body;
+  const start = (id) => client.start({ plan: paying({}), principal: { id } });
+
+  expect(await halt(ann, { principal: 'other' })).toContain('only the tasks that you can see');
+  const id = newNonce();
+  const own = await halt(ann, { id });
+  expect([own.principal, await halt(ann, { id })]).toEqual(['acme', own]);
+  const held = await start('acme');
+  await (await start('other')).result();
+  const troubled = async () => (await ann.get('tasks', { count: 5, only: 'trouble' })).body.items[0];
+  expect(await eventually(troubled)).toMatchObject({
+    id: held.id,
+    trouble: { held: expect.stringContaining('Fraud') },
+  });
+
+  const imposed = await halt(operator, { principal: 'acme' });
+  await halt(operator, { principal: 'other' });
+  const seen = [
+    { ...own, mayLift: true },
+    { ...imposed, by: undefined, mayLift: false },
+  ];
+  expect((await ann.get('halts', {})).body).toEqual(seen);
+  expect((await ann.post('lift', { halt: imposed.id })).status).toBe(403);
+  await ann.post('lift', { halt: own.id });
+  expect(await halt(ann, { id })).toContain('has been lifted since');
+  await operator.post('lift', { halt: imposed.id });
+  await reaches(held, 'done');
+  expect(pay.calls).toHaveLength(2);
 });

@@ -1,16 +1,30 @@
+import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
 import { messageOf, YnuoError } from '../../core/errors.js';
-import { type ConsoleOptions, createConsole } from '../../http/index.js';
+import { createConsoleHandler } from '../../http/create-console.js';
+import type { ConsoleOptions, ConsoleUser } from '../../http/index.js';
+import { digestText } from '../../platform/digest.js';
 
 const usualPort = 8234;
 const loopbackHost = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i;
 
 /** Serves the console on loopback until the process ends. Without `port`, on the usual one or else a free one. */
-export async function serveConsole(options: ConsoleOptions, port?: number): Promise<string> {
-  const listener = getRequestListener(createConsole(options), { overrideGlobalObjects: false });
+export async function serveConsole(
+  options: Omit<ConsoleOptions, 'authorize'>,
+  user: ConsoleUser,
+  port?: number,
+): Promise<string> {
+  // Other users of the machine can reach the port. A cookie would go to their ports too, so it stays in the address.
+  const token = randomBytes(16).toString('hex');
+  const handler = createConsoleHandler({ ...options, authorize: () => user }, { mayApproveOwn: true });
+  const guarded = (request: Request): Response | Promise<Response> =>
+    digestText(new URL(request.url).searchParams.get('token') ?? '') === digestText(token)
+      ? handler(request)
+      : new Response('Open the link that `ynuo dev` has printed. Each start prints a new one.', { status: 401 });
+  const listener = getRequestListener(guarded, { overrideGlobalObjects: false });
   const server = createServer((request, response) => {
     // A site that points its own name at 127.0.0.1 would count as the same origin, but can't choose the Host header.
     if (loopbackHost.test(request.headers.host ?? '')) return void listener(request, response);
@@ -25,5 +39,5 @@ export async function serveConsole(options: ConsoleOptions, port?: number): Prom
       `Cannot serve the console (${messageOf(error)}). Give --console-port a free port.`,
     );
   }
-  return `http://127.0.0.1:${(server.address() as AddressInfo).port}/`;
+  return `http://127.0.0.1:${(server.address() as AddressInfo).port}/?token=${token}`;
 }
