@@ -38,7 +38,9 @@ function checkMessages({ sent, messages, results }, add) {
     if (takers.size > 1) add('doubled', `message ${id} was given to ${takers.size} tasks.`);
   }
   for (const { taskId } of results.filter(({ status }) => status === 'done')) {
-    const times = messages.filter((message) => message.role === 'assistant' && message.taskId === taskId).length;
+    const times = messages.filter(
+      (message) => message.role === 'assistant' && !message.requests && message.taskId === taskId,
+    ).length;
     if (times !== 1) add(times ? 'doubled' : 'lost', `the session has the answer of ${taskId} ${times} times.`);
   }
 }

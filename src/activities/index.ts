@@ -43,7 +43,8 @@ import { activityType, type TaskActivities } from '../core/contracts/activities.
 import type { ReadName } from '../core/contracts/record.js';
 import { findAgent } from '../define/agents/load-agent.js';
 import { keepValue } from '../platform/store/kept-values.js';
-import { charsInPayload as pageChars, readMessagesOf, reads } from '../record/reads.js';
+import { charsInPayload as pageChars, reads } from '../record/reads.js';
+import { listSessionsOf, readMessagesOf } from '../record/sessions.js';
 import { readAftermath } from '../record/task-state.js';
 import { storeLargeSteps } from '../runtime/large-steps.js';
 import { longPoll } from '../runtime/long-poll.js';
@@ -144,6 +145,8 @@ export const implementations: Implementations = {
   // A worker knows its agents, also those that have had no task.
   readMessages: ({ store, agents }, input) =>
     readMessagesOf({ store, pageChars }, { ...input, agent: findAgent(agents, input.agent).definition.name }),
+  listSessions: ({ store, agents }, input) =>
+    listSessionsOf(store, { ...input, agent: findAgent(agents, input.agent).definition.name }),
   followLogs: (runtime, input) =>
     longPoll(runtime, (signal) => reads.followLogs({ store: runtime.store, signal, pageChars }, input)),
   awaitChange: (runtime, input) =>

@@ -1,9 +1,9 @@
 import { Client, type ClientOptions } from '@temporalio/client';
 import type { AttachmentInput } from '../core/attachments.js';
 import type { AuditEntry, CallTrace } from '../core/contracts/audit.js';
-import type { SendRequest, SessionKey, SessionMessage } from '../core/conversation.js';
+import type { SendRequest, SessionKey, SessionMessage, SessionSummary } from '../core/conversation.js';
 import { YnuoError } from '../core/errors.js';
-import { anything, checkOptions, describeValue, filledText, object } from '../core/fields.js';
+import { anything, checkOptions, describeValue, filledText, object, rule } from '../core/fields.js';
 import type { Json } from '../core/json.js';
 import type { AnyObject } from '../core/json-like.js';
 import { defaultTaskQueue } from '../core/names.js';
@@ -21,7 +21,7 @@ import { type RuleControls, ruleControls } from './controls.js';
 import { loadConverters } from './converters.js';
 import { erase } from './erase.js';
 import { listTasks, type TaskFilter, type TaskSummary } from './list-tasks.js';
-import { listMessages } from './messages.js';
+import { listMessages, listSessions } from './messages.js';
 import { checkMethodOptions } from './options.js';
 import { Records } from './records.js';
 import { sendFields, sendMessage, sessionFields } from './send.js';
@@ -98,6 +98,10 @@ export interface YnuoClient extends RuleControls {
   ): Promise<Task<Parsed<Output>>>;
   /** What was said in a session, oldest first. With `context`, a session without a principal must belong to that. */
   messages(options: SessionOptions & Pick<SendRequest, 'context'>): Promise<SessionMessage[]>;
+  /** A principal's sessions, the latest first. Without a principal, those of `context`. `limit` is 100 by default. */
+  sessions(
+    options?: Omit<SessionOptions, 'session'> & Pick<SendRequest, 'context'> & { limit?: number },
+  ): Promise<SessionSummary[]>;
   task<Output = Json>(id: string): Task<Output>;
   /** Tasks that have not been pruned, without the sub-agents' own. Open ones come first, then the latest. */
   list(options?: ListOptions): AsyncIterable<TaskSummary>;
@@ -123,6 +127,16 @@ const startFields = {
   ...Object.fromEntries(Object.keys(requestFields).map((key) => [key, anything])),
   id: anything,
   taskQueue: filledText,
+};
+
+const { session: _, ...ownerFields } = sessionFields;
+const sessionsFields = {
+  ...ownerFields,
+  context: object,
+  limit: rule(
+    'a whole number from 1 to 1,000',
+    (value) => Number.isInteger(value) && Number(value) >= 1 && Number(value) <= 1_000,
+  ),
 };
 
 export async function createClient(options: CreateClientOptions = {}): Promise<YnuoClient> {
@@ -155,6 +169,11 @@ export async function createClient(options: CreateClientOptions = {}): Promise<Y
       checkOptions('messages', given ?? {}, { ...sessionFields, context: object }, 'invalid_request');
       const { agent, taskQueue = options.taskQueue ?? defaultTaskQueue, ...session } = given;
       return listMessages(records, taskQueue, { ...session, agent: nameOf(agent) });
+    },
+    async sessions(given = {}) {
+      checkOptions('sessions', given, sessionsFields, 'invalid_request');
+      const { agent, taskQueue = records.taskQueue, limit = 100, ...owner } = given;
+      return listSessions(records, taskQueue, { ...owner, agent: nameOf(agent), limit });
     },
     task(id, none?: unknown) {
       checkMethodOptions('task', none);

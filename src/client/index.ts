@@ -1,7 +1,7 @@
 export type { AttachmentInfo, AttachmentInput } from '../core/attachments.js';
 export type { AuditEntry, CallTrace } from '../core/contracts/audit.js';
 export type { CapUse, Halt, OperatorNote, Reservation, Reservations } from '../core/contracts/controls.js';
-export type { SessionMessage, StreamPart } from '../core/conversation.js';
+export type { SessionMessage, SessionRequest, SessionSummary, StreamPart } from '../core/conversation.js';
 export { YnuoError } from '../core/errors.js';
 export type { EventData, EventType, TaskEvent } from '../core/events.js';
 export type {

@@ -1,7 +1,9 @@
 import type { AttachmentInfo } from './attachments.js';
+import type { Value } from './contracts/values.js';
 import { YnuoError } from './errors.js';
 import type { TaskEvent } from './events.js';
-import type { Principal, TaskRequest } from './task.js';
+import type { Json } from './json.js';
+import type { Effect, Principal, TaskRequest, TaskResult, Wait } from './task.js';
 
 /** One message of a session. Its text is masked as a task's output is. */
 export interface SessionMessage {
@@ -13,6 +15,90 @@ export interface SessionMessage {
   taskId: string;
   /** ISO 8601. */
   at: string;
+  /** On the message that ends a turn: how its task ended. Unless that is `done`, the text says what became of its writes. */
+  ending?: TaskResult['status'];
+  /** On the message that ends a turn: its writes, as the ledger has them now. */
+  effects?: Effect[];
+  effectsOmitted?: number;
+  /** On a question, that question. On a user's message, the other requests to a person that followed it. */
+  requests?: SessionRequest[];
+}
+
+/** A request to a person, and what has come of it. */
+export type SessionRequest = Wait & {
+  outcome: 'open' | 'approved' | 'rejected' | 'answered' | 'resolved' | 'expired' | 'withdrawn';
+  /** When it was asked, in ISO 8601. */
+  at: string;
+  /** Who settled it, and what they answered to a question. */
+  by?: string;
+  answer?: Json;
+};
+
+/** One of a principal's chats. */
+export interface SessionSummary {
+  session: string;
+  /** The start of its first message. */
+  title: string;
+  /** ISO 8601. */
+  startedAt: string;
+  /** When a task of it last began or ended. */
+  updatedAt: string;
+}
+
+/** A call as the ledger has it. `after` is the ID of the user's message that it followed. */
+export interface TurnCall {
+  requestId: string;
+  tool: string;
+  status: 'running' | 'done' | 'undone' | 'unknown' | 'failed';
+  /** It is a write that has been sent, so it is unknown if its task ends now. */
+  isInDoubt?: boolean;
+  after?: string;
+  position: number;
+  args?: Value;
+  output?: Value;
+}
+
+/** What the log and the ledger know of one task of a session. */
+export interface TurnRecord extends Pick<TaskResult, 'effects' | 'effectsOmitted'> {
+  key: string;
+  taskId: string;
+  /** Absent while it is open, and where it was stopped from outside. */
+  ending?: TaskResult['status'];
+  /** The time and the position of the last entry of its log. */
+  at: string;
+  position: number;
+  /** Each was asked `after` one message of the user's, and was still open after the message `until`. */
+  requests: { request: SessionRequest; position: number; after?: string; until?: string; wasRefused?: boolean }[];
+  calls: TurnCall[];
+}
+
+/** For a turn without an answer. It names a tool only by what `titleOf` gives, since a customer may read it. */
+export function closingText(
+  ending: TaskResult['status'],
+  turn: Pick<TurnRecord, 'effects' | 'effectsOmitted'>,
+  titleOf?: (tool: string) => string | undefined,
+): string {
+  const opening = { done: 'This is finished.', aborted: 'This was stopped.', failed: 'This could not be finished.' };
+  const omitted = turn.effectsOmitted ? ` There were ${turn.effectsOmitted} more actions.` : '';
+  return `${opening[ending]} ${describeEffects(turn.effects, titleOf) || 'Nothing was changed.'}${omitted}`;
+}
+
+export function describeEffects(effects: Effect[], titleOf?: (tool: string) => string | undefined): string {
+  const kinds: [string, Effect['status'][]][] = [
+    ['Done, and still in force', ['applied', 'undo_failed']],
+    ['Done, and then undone', ['undone']],
+    ['May or may not have gone through', ['unknown']],
+  ];
+  const sentences = kinds.flatMap(([words, statuses]) => {
+    const titles = effects.filter(({ status }) => statuses.includes(status)).map(({ tool }) => titleOf?.(tool));
+    const counted = [...new Set(titles)].map((title) => {
+      const count = titles.filter((other) => other === title).length;
+      if (title === undefined) return count === 1 ? '1 action' : `${count} actions`;
+      return count === 1 ? title : `${title} (${count} times)`;
+    });
+    return counted.length > 0 ? [`${words}: ${counted.join(', ')}.`] : [];
+  });
+  return sentences.join(' ');
 }
 
 /** Names a session. It belongs to one agent and one principal. */

@@ -1,17 +1,17 @@
 // The reads of the store that clients make, in their own process or through a worker.
-import { infoOf } from '../core/attachments.js';
 import type { ReadName, RecordReads, TaskRef } from '../core/contracts/record.js';
 import { YnuoError } from '../core/errors.js';
 import { sumUsage } from '../core/tenants.js';
 import { originalsForReader } from '../platform/redaction/for-reader.js';
 import { seal } from '../platform/redaction/sealed.js';
-import { refuseOtherContext } from '../platform/store/session-context.js';
 import type { Store } from '../platform/store/store.js';
+import { readTurnRecord } from '../platform/store/turn-record.js';
 import { usageByOwner } from '../platform/store/usage.js';
 import { readAudit } from './audit.js';
 import { consoleReads } from './console.js';
 import { controls } from './controls.js';
 import { followLogs } from './follow-logs.js';
+import { listSessionsOf, readMessagesOf } from './sessions.js';
 import { agentsWithTasks, findTask, listAsking, listTasks } from './task-lists.js';
 import { foldTask, readResult } from './task-state.js';
 import { traceCall } from './trace-call.js';
@@ -54,9 +54,16 @@ export const reads: { [Name in ReadName]: (reader: Reader, input: InputOf<Name>)
     return { sealed: seal(json.slice(offset, end), readerKey), more: end < json.length };
   },
   async readMessages(reader, input) {
-    const known = await agentsWithTasks(reader.store.db);
-    const agent = input.agent ?? (known.length === 1 ? known[0] : undefined);
-    return agent !== undefined && known.includes(agent) ? readMessagesOf(reader, { ...input, agent }) : null;
+    const agent = await findKnownAgent(reader.store, input.agent);
+    return agent === undefined ? null : readMessagesOf(reader, { ...input, agent });
+  },
+  async readTurn({ store }, { taskId, key, tools }) {
+    const place = await store.tasks.locate(taskId, key);
+    return (place && (await readTurnRecord(store.db, place.root, tools))) ?? null;
+  },
+  async listSessions({ store }, input) {
+    const agent = await findKnownAgent(store, input.agent);
+    return agent === undefined ? null : listSessionsOf(store, { ...input, agent });
   },
   readUsage: async ({ store }, filter) => sumUsage(await usageByOwner(store.db, filter)),
 };
@@ -70,21 +77,7 @@ async function rootOf(store: Store, task: TaskRef): Promise<string> {
   );
 }
 
-export async function readMessagesOf(
-  { store, pageChars }: Omit<Reader, 'signal'>,
-  { agent, session, principal, context, after }: InputOf<'readMessages'> & { agent: string },
-): ReturnType<RecordReads['readMessages']> {
-  if (context) await refuseOtherContext(store.db, { agent, session, principal, context });
-  const rows = await store.messages.page({ agent, session, principal: principal?.id }, after);
-  let chars = 0;
-  const fitting = rows.filter(({ message }, index) => {
-    chars += message.text.length + 200 + (message.attachments?.length ?? 0) * 500;
-    return index === 0 || chars <= pageChars;
-  });
-  // A task that was given only a plan has no words.
-  const messages = fitting.flatMap(({ message: { untrusted: _, fromUser: __, attachments, ...message } }) =>
-    message.text ? [{ ...message, ...(attachments && { attachments: attachments.map(infoOf) }) }] : [],
-  );
-  const isLast = fitting.length === rows.length && rows.length < 500;
-  return { messages, next: isLast ? undefined : fitting.at(-1)?.position };
+async function findKnownAgent(store: Store, name?: string): Promise<string | undefined> {
+  const known = await agentsWithTasks(store.db);
+  return known.find((agent) => (name === undefined ? known.length === 1 : agent === name));
 }

@@ -1,5 +1,5 @@
 // What can be read of the store. A client that has the store calls these itself, and any other has a worker call them.
-import type { SessionKey, SessionMessage, StreamPart } from '../conversation.js';
+import type { SessionKey, SessionMessage, SessionSummary, StreamPart, TurnRecord } from '../conversation.js';
 import type { Json } from '../json.js';
 import type { Labels } from '../labels.js';
 import type { TaskResult, TaskStatus } from '../task.js';
@@ -78,6 +78,11 @@ export interface LogPage {
 /** What the ledger and the log know of a task, with the rest of its result where it has recorded one. */
 export type StoredResult = Pick<TaskResult, 'steps' | 'effects' | 'effectsOmitted' | 'usage'> & Partial<TaskResult>;
 
+/** A turn lists the calls that needed approval, and those of these tools. Without `tools`, it lists none. */
+export interface CallsWanted {
+  tools?: string[];
+}
+
 export interface RecordReads extends Controls, AuditReads, ConsoleReads {
   findTask(input: TaskRef): Promise<RecordedTask | null>;
   findUsedId(input: { namespace: string; taskId: string }): Promise<UsedId | null>;
@@ -98,8 +103,13 @@ export interface RecordReads extends Controls, AuditReads, ConsoleReads {
   ): Promise<{ sealed: Sealed; more: boolean }>;
   /** Nothing where the store can't tell which agent is meant, or has no task of it. */
   readMessages(
-    input: SessionKey & { context?: object; after: number },
-  ): Promise<{ messages: SessionMessage[]; next?: number } | null>;
+    input: SessionKey & { context?: object; after: number; turns?: CallsWanted },
+  ): Promise<{ messages: SessionMessage[]; turns: TurnRecord[]; next?: number } | null>;
+  readTurn(input: TaskRef & CallsWanted): Promise<TurnRecord | null>;
+  /** The latest first. Nothing where `readMessages` gives nothing. */
+  listSessions(
+    input: Omit<SessionKey, 'session'> & { context?: object; limit: number },
+  ): Promise<SessionSummary[] | null>;
   readUsage(input: UsageFilter): Promise<UsageTotals>;
 }
 

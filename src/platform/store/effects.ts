@@ -46,16 +46,25 @@ function asPlanned({ planned = {}, tookFrom, state, reason }: LedgerEntry): Pick
 
 type Report = Pick<TaskResult, 'effects' | 'effectsOmitted' | 'notRehearsed'>;
 
-/** In order of completion. A list too long for a result keeps first what someone must act on. */
-export async function reportEffects(store: Store, task: TaskRecord, writes: LedgerEntry[]): Promise<Report> {
+/** In order of completion. */
+export function listEffects(writes: LedgerEntry[]): Effect[] {
   const inOrder = [...writes.filter((entry) => !isInDoubt(entry)), ...writes.filter(isInDoubt)];
-  const { effects: all, notRehearsed } =
-    task.dryRun === undefined
-      ? { effects: inOrder.flatMap((entry) => effectOf(entry) ?? []), notRehearsed: undefined }
-      : await reportDryRun(store, task, writes);
+  return inOrder.flatMap((entry) => effectOf(entry) ?? []);
+}
+
+/** A list too long for a result keeps first what someone must act on. */
+export function keepMostUrgent(all: Effect[]): Effect[] {
   const urgency = ({ status }: Effect): number => byUrgency.indexOf(status);
   const kept = new Set(all.toSorted((a, b) => urgency(a) - urgency(b)).slice(0, effectsListed));
-  const effects = all.filter((effect) => kept.has(effect));
+  return all.filter((effect) => kept.has(effect));
+}
+
+export async function reportEffects(store: Store, task: TaskRecord, writes: LedgerEntry[]): Promise<Report> {
+  const { effects: all, notRehearsed } =
+    task.dryRun === undefined
+      ? { effects: listEffects(writes), notRehearsed: undefined }
+      : await reportDryRun(store, task, writes);
+  const effects = keepMostUrgent(all);
   let room = inlineChars;
   for (const effect of effects) {
     room -= JSON.stringify([effect.args, effect.origins]).length;

@@ -1,5 +1,5 @@
 import type { Kysely } from 'kysely';
-import type { SessionMessage } from '../../core/conversation.js';
+import type { SessionMessage, TurnRecord } from '../../core/conversation.js';
 import { digest } from '../digest.js';
 import { withLock } from './dialect.js';
 import type { StoredAttachment } from './files.js';
@@ -14,6 +14,8 @@ export interface StoredMessage extends SessionMessage {
   untrusted?: boolean;
   fromUser?: boolean;
   attachments?: StoredAttachment[];
+  /** On the first message of a task that has been pruned: what its log and its ledger said last. */
+  turn?: TurnRecord;
 }
 
 type Taker = Pick<TaskRecord, 'root' | 'agent' | 'principal' | 'session' | 'dryRun'>;
@@ -74,9 +76,21 @@ export class Messages {
     return rows.map((row): StoredMessage => JSON.parse(row.message)).find(({ role }) => role === 'user');
   }
 
-  async page(session: SessionOwner, after: number): Promise<{ position: number; message: StoredMessage }[]> {
-    const rows = await this.of(session).where('position', '>', after).orderBy('position').limit(500).execute();
-    return rows.map(({ position, message }) => ({ position, message: JSON.parse(message) }));
+  async page(
+    session: SessionOwner,
+    after: number,
+    limit: number,
+  ): Promise<{ position: number; root: string; message: StoredMessage }[]> {
+    const rows = await this.of(session).where('position', '>', after).orderBy('position').limit(limit).execute();
+    return rows.map((row) => ({ ...row, message: JSON.parse(row.message) }));
+  }
+
+  async keepTurn(turn: TurnRecord): Promise<void> {
+    const rows = this.db.selectFrom('messages').select(['key', 'message']).where('root', '=', turn.key);
+    const first = await rows.orderBy('position').limit(1).executeTakeFirst();
+    if (!first) return;
+    const message = JSON.stringify({ ...JSON.parse(first.message), turn });
+    await this.db.updateTable('messages').set({ message }).where('key', '=', first.key).execute();
   }
 
   /** The messages of one root task, oldest first. With `numbered`, only those that a model must see. */
@@ -87,7 +101,7 @@ export class Messages {
   private of(session: SessionOwner) {
     return this.db
       .selectFrom('messages')
-      .select(['position', 'message'])
+      .select(['position', 'root', 'message'])
       .where('conversation', '=', sessionKey(session));
   }
 }

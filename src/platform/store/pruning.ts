@@ -6,6 +6,7 @@ import { ownerColumns } from './owners.js';
 import type { Database } from './schema.js';
 import { idDigest, type TaskRecord } from './tasks.js';
 import { removeRows } from './tree-rows.js';
+import { keepTurnRecord } from './turn-record.js';
 import { spendingOfTrees } from './usage.js';
 
 export interface TreeMember extends Pick<TaskRecord, 'taskId' | 'namespace'> {
@@ -72,6 +73,7 @@ export function removeTree(db: Kysely<Database>, root: string, idleSince: number
   return withLock(db, root, async (transaction) => {
     if (await loggedSince(transaction, root, idleSince)) return false;
     const session = await keepSums(transaction, root);
+    if (session) await keepTurnRecord(transaction, root);
     await removeRows(transaction, [root], session ? ['work'] : ['work', 'conversation']);
     if (!session) return true;
     const files = (await new Messages(transaction).ofTask(root)).flatMap(({ attachments = [] }) => attachments);
