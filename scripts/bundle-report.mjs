@@ -1,5 +1,4 @@
 // The report and the console are one page each, so each becomes one script and one style sheet.
-import { existsSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
@@ -14,10 +13,7 @@ async function bundle(path) {
 
 const pages = {
   reportBundle: ['main.tsx', 'styles/report.css'],
-  consoleBundle: [
-    existsSync(at('src/report/browser/console/main.tsx')) ? 'console/main.tsx' : 'console/main.ts',
-    'styles/console.css',
-  ],
+  consoleBundle: ['console/main.tsx', 'styles/console.css'],
 };
 const lines = Object.entries(pages).map(async ([name, entries]) => {
   const [script, style] = await Promise.all(entries.map(bundle));

@@ -8,9 +8,9 @@ import { z } from 'zod';
 import { projectForTest } from '../cli/project.js';
 import { hostile, spelled } from '../report/scenario.js';
 import { launchBrowser, noBrowser } from '../support/browser.js';
-import { chain, eventsOf, historiesOf, nextWait, serve } from '../support/harness.js';
-import { gate, spy, writeSpy } from '../support/tools.js';
-import { portOf } from './console-support.js';
+import { chain, eventsOf, eventually, historiesOf, nextWait, serve } from '../support/harness.js';
+import { gate, refusing, spy, writeSpy } from '../support/tools.js';
+import { listenOn, portOf } from './console-support.js';
 
 describe.skipIf(noBrowser)('the console in Chromium', () => {
   let browser = null;
@@ -19,10 +19,17 @@ describe.skipIf(noBrowser)('the console in Chromium', () => {
   });
   afterAll(() => browser?.close());
 
-  async function open(url, viewport = { width: 1280, height: 900 }) {
-    const context = await browser.newContext({ viewport });
+  const phone = { width: 375, height: 700 };
+  const staff = {
+    ann: { permissions: ['finance'], can: ['view', 'decide', 'steer', 'start', 'halt'] },
+    bob: { permissions: ['finance'] },
+    vic: { can: ['view'] },
+  };
+
+  async function open(url, { user = 'ann', viewport = { width: 1280, height: 900 } } = {}) {
+    const context = await browser.newContext({ viewport, timezoneId: 'Asia/Tokyo', locale: 'en-US' });
     onTestFinished(() => context.close());
-    await context.addCookies([{ name: 'user', value: 'ann', url: new URL(url).origin }]);
+    await context.addCookies([{ name: 'user', value: user, url: new URL(url).origin }]);
     const page = await context.newPage();
     const problems = [];
     page.on('pageerror', (error) => problems.push(error.message));
@@ -34,47 +41,149 @@ describe.skipIf(noBrowser)('the console in Chromium', () => {
     };
     const click = (name, within = page) => within.getByRole('button', { name, exact: true }).click();
     const sees = (text) => page.getByText(text).first().waitFor();
-    return { page, problems, press, click, sees };
+    const follow = (name) => page.getByRole('link', { name }).first().click();
+    /** The server gets the next commands of this name, and the page gets no reply to them. */
+    const loseReplies = (name, times = 1) =>
+      page.route(new RegExp(`ynuo=${name}$`), (route) => route.fetch().then(() => route.abort()), { times });
+    return { page, problems, press, click, sees, follow, loseReplies };
   }
 
   /** The console on one exact path, behind a cookie. The suite's other tasks are out of its scope. */
-  async function serveConsole(definition, around = (response) => response) {
+  async function serveConsole(definition, { around = (response) => response, seesAll = false } = {}) {
     const agent = defineAgent({ name: `desk-${randomUUID().slice(0, 8)}`, ...definition });
     const setting = await serve(agent);
-    const handler = createConsole({
-      client: setting.ynuo,
-      agents: [agent],
-      uiUrl: 'https://temporal.example/',
-      authorize: ({ headers }) =>
-        headers.get('cookie') === 'user=ann' && { principal: { id: 'ann' }, scope: { agent: agent.name } },
-    });
-    const port = await portOf(async (request) =>
-      new URL(request.url).pathname === '/staff/console'
-        ? around(await handler(request), request)
-        : new Response(null, { status: 404 }),
-    );
+    const authorize = ({ headers }) => {
+      const id = headers.get('cookie')?.replace('user=', '');
+      const scope = seesAll ? 'all' : { agent: agent.name };
+      const { permissions = [], ...abilities } = staff[id] ?? {};
+      return staff[id] && { principal: { id, permissions }, scope, ...abilities };
+    };
+    const listen = (port) => {
+      const handler = createConsole({
+        client: setting.ynuo,
+        agents: [agent],
+        uiUrl: 'https://temporal.example/',
+        authorize,
+      });
+      const answer = async (request) =>
+        new URL(request.url).pathname === '/staff/console'
+          ? around(await handler(request), request)
+          : new Response(null, { status: 404 });
+      return listenOn(answer, port);
+    };
+    let server = await listen(0);
+    /** The server is away while `meanwhile` runs, and comes back with a new handler. */
+    const restart = async (meanwhile) => {
+      server.stop();
+      await meanwhile();
+      server = await listen(server.port);
+    };
     const start = (request) => setting.ynuo.start({ agent: agent.name, ...request });
-    return { ...setting, start, url: `http://127.0.0.1:${port}/staff/console` };
+    return { ...setting, agent, start, restart, url: `http://127.0.0.1:${server.port}/staff/console` };
   }
 
-  test('a card stays open after a first approval, and keeps up with who has agreed', async () => {
-    const pay = writeSpy('pay', { approval: { approvers: 3 } });
-    const { start, url } = await serveConsole({ tools: [pay] });
-    const task = await start({ plan: chain({ id: 'pay', tool: 'pay' }) });
-    const { id } = await nextWait(task);
-    const { page, problems, click, sees } = await open(url);
-    await sees('It needs 3 people.');
-    await click('Approve with a reason');
-    await page.getByLabel('Reason').fill('As ordered');
-    await click('Approve');
-    await sees('Approved by ann. It needs 2 more people.');
-    await click('Approve');
-    await sees('"ann" has approved already');
-    await task.approve(id, { by: '<b>bob</b>' });
-    await sees('Approved by ann and <b>bob</b>. It needs 1 more person.');
-    await task.approve(id, { by: 'cy' });
+  const payment = z.object({
+    order: z.string().describe('The number of the order.'),
+    cents: z.number().int(),
+    currency: z.enum(['EUR', 'USD']),
+    memo: z.string().optional(),
+  });
+  const paying = (order, cents = 25_000) => chain({ id: 'pay', tool: 'pay', args: { order, cents, currency: 'EUR' } });
+
+  test('a request says why it is wanted, and two people edit and approve it, though replies are lost', async () => {
+    const pay = writeSpy('pay', {
+      input: payment,
+      approval: { approvers: 2, permission: 'finance' },
+      once: ({ order }) => order,
+      caps: [{ name: `daily-${randomUUID()}`, amount: ({ cents }) => cents, max: 5_000_000, per: '24h' }],
+    });
+    const order = spy('get_order', { run: () => ({ id: '00123456789012345678901', cents: 25_000 }) });
+    const { start, url } = await serveConsole({ tools: [pay, order, spy('mail')] });
+    const args = { order: '{{steps.order.id}}', cents: '{{steps.order.cents}}', currency: 'EUR' };
+    const plan = chain(
+      { id: 'order', tool: 'get_order' },
+      { id: 'pay', tool: 'pay', args, reason: 'The goods have arrived' },
+      { id: 'mail', tool: 'mail', args: { cents: args.cents } },
+    );
+    const task = await start({ plan, goal: 'Pay the order', principal: { id: 'cy' } });
+    const [ann, bob, vic] = await Promise.all(['ann', 'bob', 'vic'].map((user) => open(url, { user })));
+    for (const text of [
+      'The goods have arrived',
+      'From the step "order" (cents)',
+      'It is done only once',
+      'This adds 25,000',
+    ])
+      await ann.sees(text);
+    await ann.sees('An edit won\'t reach the step "mail".');
+    await vic.sees('It needs 2 people with the permission finance');
+    expect(await vic.page.getByRole('button').count()).toBe(0);
+    expect(await vic.page.getByRole('link', { name: /New task|Chat/ }).count()).toBe(0);
+
+    await ann.click('Edit');
+    await ann.page.getByLabel('cents').fill('1.500');
+    await ann.press('Enter');
+    await ann.sees('must be a plain number');
+    await ann.page.getByLabel('cents').fill('1500');
+    await ann.page.getByLabel('currency').selectOption('USD');
+    await ann.sees('The old value stays in the step "mail".');
+    await ann.loseReplies('approve');
+    await ann.click('Approve with these changes');
+    await ann.sees('Your decision counted. Approved with your changes.');
+    expect(await ann.page.locator('.settled :is(del, ins)').allTextContents()).toEqual(['25000', '1500', 'EUR', 'USD']);
+
+    await ann.sees('You have approved this already.');
+    await bob.sees(/Approved by ann\. It needs 1 more person/);
+    await bob.sees(/ann, .* GMT\+9/);
+    await bob.page.locator('.gone').waitFor({ state: 'detached' });
+    await bob.click('Approve with a reason');
+    await bob.page.getByLabel('Reason').fill('As ordered');
+    await bob.loseReplies('approve', 2);
+    await bob.press('Enter');
+    await bob.sees('Your decision counted.');
     await task.result();
-    expect([pay.calls[0].approvals[0], problems]).toMatchObject([{ by: 'ann', reason: 'As ordered' }, []]);
+    expect(pay.calls.map((call) => call.args)).toEqual([
+      { order: '00123456789012345678901', cents: 1500, currency: 'USD' },
+    ]);
+    expect(pay.calls[0].approvals).toMatchObject([{ by: 'ann' }, { by: 'bob', reason: 'As ordered' }]);
+    expect([ann.problems, bob.problems, vic.problems]).toEqual([[], [], []]);
+  });
+
+  test('the inbox finds one request among many, keeps its place, drops what is settled and outlives a restart', async () => {
+    const { start, url, restart } = await serveConsole({
+      tools: [writeSpy('pay', { input: payment, approval: true })],
+    });
+    const ask = (order) =>
+      start({ goal: `Pay supplier ${order}`, plan: paying(`PO-${order}`), labels: { run: 'may' } });
+    const tasks = await Promise.all(Array.from({ length: 23 }, (_, index) => ask(1030 + index)));
+    const { page, problems, sees, follow } = await open(url);
+    const cards = page.getByRole('article');
+    await sees('23 open requests, 20 on this page');
+    await sees('Has waited');
+    await page.getByLabel('Action').selectOption('pay');
+    await cards.nth(19).getByRole('button', { name: 'Approve' }).waitFor();
+    const title = await cards.nth(15).getByRole('link').innerText();
+    await follow(title);
+    await page.getByRole('heading', { name: title }).waitFor();
+    await page.goBack();
+    const isInView = (link) => link.getBoundingClientRect().top > 0 && link.getBoundingClientRect().top < innerHeight;
+    await eventually(() => page.getByRole('link', { name: title }).evaluate(isInView));
+    expect(await page.getByLabel('Action').inputValue()).toBe('pay');
+    await follow('Next page');
+    await sees('3 on this page');
+
+    await page.getByLabel('Search').fill('po-1042');
+    await sees('1 of 23 open requests');
+    await page.reload();
+    await sees('Pay supplier 1042');
+    await restart(async () => {
+      await sees('What you see may be out of date.');
+      await tasks[12].approve((await nextWait(tasks[12])).id, { by: '<b>bob</b>' });
+    });
+    await sees('<b>bob</b> approved');
+    await sees('0 of 22 open requests');
+    await cards.waitFor({ state: 'detached' });
+    expect([await page.locator('.banner').first().innerText(), problems]).toEqual(['', []]);
+    await Promise.all(tasks.toSpliced(12, 1).map((task) => task.abort()));
   });
 
   test('the inbox shows whole, real arguments as text, and settles each kind of request by keyboard on a phone', async () => {
@@ -96,17 +205,18 @@ describe.skipIf(noBrowser)('the console in Chromium', () => {
     ];
     const task = await start({ goal: hostile, plan: { steps, output: ['{{steps.ask}}', '{{steps.wire}}'] } });
     const planned = await start({ plan: chain({ id: 'again', tool: 'account', args: { id: 7 } }), approvePlan: true });
-    const { page, problems, press, click, sees } = await open(url, { width: 375, height: 700 });
+    const { page, problems, press, click, sees } = await open(url, { viewport: phone });
     const card = (name) => page.getByRole('article', { name });
 
     await card('Approval: refund').getByRole('button', { name: 'Approve' }).focus();
-    expect(await card('Approval').locator('dd').allTextContents()).toEqual([
+    expect(await card('Approval').locator('dd pre').allTextContents()).toEqual([
       '250',
       secret,
       letter,
       `${spelled}\\u200b`,
     ]);
     await press('Tab', 'Enter');
+    await click('Edit as JSON');
     const box = page.getByLabel('Arguments');
     const edit = async (amount) => {
       await box.fill((await box.inputValue()).replace(/"amount": \d+/, `"amount": ${amount}`));
@@ -121,10 +231,14 @@ describe.skipIf(noBrowser)('the console in Chromium', () => {
     await press('Tab', 'Tab', 'Enter');
     // A settled card takes the focus.
     await sees('Answered.');
+    await sees('What to do');
+    expect(await card('Unknown outcome').innerText()).toMatch(
+      new RegExp(`${wire.calls[0].requestId}.*Sent.*GMT\\+9.*The line dropped.*What to do`, 's'),
+    );
     await click('It happened');
     await page.keyboard.insertText('{"ref": 12345678901234567890}');
     await press('Tab', 'Enter');
-    await sees('too large to be sent exactly');
+    await sees('too many digits to be sent exactly');
     await page.getByLabel('Its result').fill('{"ref": 12}');
     await press('Tab', 'Enter');
     expect((await task.result()).output).toEqual(['Berlin', { ref: 12 }]);
@@ -143,7 +257,7 @@ describe.skipIf(noBrowser)('the console in Chromium', () => {
       await route.continue();
     });
     await press('Enter');
-    await sees('Your decision did not count.');
+    await sees(/Your decision did not count\..*bob approved/);
     await sees('Nothing waits for a person.');
     await sees('You see only the tasks of the agent desk-');
     expect(await page.locator('html').evaluate((html) => html.scrollWidth)).toBe(375);
@@ -187,7 +301,7 @@ describe.skipIf(noBrowser)('the console in Chromium', () => {
     exported.open();
     await page.getByRole('complementary').getByText('the last row').waitFor();
     await page.goBack();
-    await page.getByRole('complementary').getByText('Choose a step').waitFor();
+    await page.getByRole('complementary').getByText('to see it here').waitFor();
     await page.getByRole('region', { name: 'Now' }).getByText('Waits for the event "paid"').waitFor();
 
     await click('Pause');
@@ -214,6 +328,145 @@ describe.skipIf(noBrowser)('the console in Chromium', () => {
     expect([undone, problems]).toEqual([['book'], []]);
   });
 
+  test('a form survives a refusal and a lost reply, and a task waits in plain words for a worker', async () => {
+    const pay = writeSpy('pay', { input: payment });
+    const { url, worker, startWorker, agent, restart } = await serveConsole({ tools: [pay] });
+    await worker.shutdown();
+    const { page, problems, click, sees, follow, loseReplies } = await open(`${url}#/new`);
+    const plan = page.getByLabel('Plan', { exact: true });
+    await page.getByLabel('A plan').check();
+    await plan.fill(JSON.stringify(paying('PO-7')));
+    await page.getByLabel('Labels').fill('INV-7');
+    await click('Start the task');
+    await sees('as name=value');
+    await page.getByLabel('Labels').fill('invoice=INV-7');
+    await loseReplies('start', 2);
+    await click('Start the task');
+    await sees('It may still have got your command.');
+    await click('Start the task');
+    await sees('no worker has taken it yet');
+    expect(await page.getByText('0 of 0').count()).toBe(0);
+    await restart(() => sees('What you see may be out of date.'));
+    await startWorker(agent);
+    await page.locator('header .state.done').waitFor();
+
+    await page.goBack();
+    expect(await plan.inputValue()).toContain('PO-7');
+    await page.getByLabel('Dry run').check();
+    await click('Start the task');
+    await page.locator('.dry-run').waitFor();
+    await follow('Tasks');
+    await page.getByLabel('Dry runs').check();
+    await page.getByRole('link', { name: /done.*INV-7.*dry/ }).waitFor();
+    expect([pay.calls.length, problems]).toEqual([1, []]);
+  });
+
+  test('a halt holds a payment until it is lifted, and caps, trouble and a replay each have their place', async () => {
+    const cap = `daily-${randomUUID().slice(0, 8)}`;
+    const pay = writeSpy('pay', {
+      input: payment,
+      caps: [{ name: cap, amount: ({ cents }) => cents, max: 30_000, per: '24h' }],
+      compensate: refusing('It is too late.'),
+    });
+    const tools = [pay, spy('book', { run: refusing('The books are closed.') })];
+    const { url, start, agent } = await serveConsole({ tools }, { seesAll: true });
+    const { page, problems, click, sees, follow, loseReplies } = await open(`${url}#/halts`);
+    await click('Halt writes');
+    await page.getByLabel('Reason').fill('Bank incident');
+    await page.getByLabel('Only this agent').fill(agent.name);
+    await loseReplies('halt');
+    await click('Halt them');
+    await page.getByRole('dialog').waitFor({ state: 'detached' });
+    const plan = chain(...paying('PO-9').steps, { id: 'book', tool: 'book' });
+    const task = await start({ goal: 'Pay Acme', plan, labels: { invoice: cap } });
+    const bob = await open(`${url}#/tasks?search=${cap}`, { user: 'bob' });
+    await bob.page.getByRole('link', { name: /Pay Acme.*Bank incident/ }).waitFor();
+    await bob.follow('Halts and caps');
+    await bob.page.getByRole('listitem').getByText(`all writes of the agent ${agent.name}`).waitFor();
+    expect([await bob.page.getByRole('button').count(), pay.calls]).toEqual([0, []]);
+
+    await click('Lift', page.getByRole('listitem').filter({ hasText: agent.name }));
+    await click('Lift the halt');
+    await task.result();
+    await page
+      .getByRole('listitem')
+      .filter({ hasText: cap })
+      .getByText('25,000 of 30,000 used in any 24 hours')
+      .waitFor();
+    await bob.page.goBack();
+    await bob.page.getByLabel('In trouble').check();
+    await bob.page.getByRole('link', { name: /failed.*Pay Acme.*1 write not undone/ }).waitFor();
+
+    await follow('Replay');
+    const choose = (content) =>
+      page.getByLabel("The replay's file").setInputFiles({
+        name: 'may.json',
+        mimeType: 'application/json',
+        buffer: Buffer.from(JSON.stringify(content)),
+      });
+    await choose({ tasks: 3 });
+    await sees('This is not a file from');
+    const after = { tool: 'pay', stepId: 'pay', args: { memo: hostile, cents: 9 }, outcome: 'applied' };
+    const differences = [{ kind: 'changed', tool: 'pay', after, changes: [{ argument: 'cents', from: 7, to: 9 }] }];
+    await choose({
+      totals: { tasks: 2, same: 1, different: 1, incomplete: 0, writes: 2, new: 0, gone: 0, changed: 1 },
+      budget: { isSpent: false },
+      tasks: [
+        {
+          taskId: task.id,
+          agent: hostile,
+          before: 'failed',
+          after: 'done',
+          differences,
+          refused: [],
+          notRehearsed: [],
+        },
+      ],
+    });
+    await sees('2 tasks: 1 same, 1 different, 0 incomplete.');
+    expect(await page.locator('del, ins, h2 .kicker').allTextContents()).toEqual([spelled, '7', '9']);
+    expect([await page.locator('img').count(), problems, bob.problems]).toEqual([0, [], []]);
+  });
+
+  test('a chat on a phone shows a question when it is asked, covers no button, and is listed for its user alone', async () => {
+    const ship = writeSpy('ship', { approval: true });
+    const model = await scriptedModel(({ schemaName, text }) => {
+      if (schemaName !== 'plan') return 'Shipped.';
+      return { json: { code: [text.includes('Berlin') ? "ship({ city: 'Berlin' })" : "$ask('To which city?')"] } };
+    });
+    onTestFinished(model.close);
+    const { url, restart } = await serveConsole({ tools: [ship], model: model.config });
+    const { page, problems, press, sees, follow, loseReplies } = await open(`${url}#/chat`, { viewport: phone });
+    const box = page.getByLabel('Message', { exact: true });
+    await box.fill(`Ship it${'\nplease'.repeat(40)}`);
+    await loseReplies('send');
+    await press('Enter');
+    await sees('Your next message answers the question.');
+    await page.getByRole('log').getByText('To which city?').waitFor();
+    await box.fill('Berlin');
+    await restart(() => sees('What you see may be out of date.'));
+    await press('Enter');
+    const reject = page.getByRole('button', { name: 'Reject' });
+    const isAboveComposer = async () => {
+      const [button, composer] = [await reject.boundingBox(), await box.boundingBox()];
+      return button.y + button.height < composer.y && composer.y + composer.height <= phone.height;
+    };
+    await eventually(isAboveComposer);
+    await sees('You asked for this yourself');
+    await (await open(url, { user: 'bob' })).click('Approve');
+    await sees('Shipped.');
+    await follow('New or earlier chat');
+    await follow(/Ship it/);
+    await sees('ship: approved by bob');
+    await page.locator('summary', { hasText: /done\s*ship/ }).waitFor();
+    expect([await page.locator('.message.user').count(), ship.calls.map(({ args }) => args), problems]).toEqual([
+      2,
+      [{ city: 'Berlin' }],
+      [],
+    ]);
+    await (await open(`${url}#/chat`, { user: 'bob' })).sees('You have none yet.');
+  });
+
   test('a chat has its approval in place and outlives a reload, and another site can neither read, drive nor frame it', async () => {
     const ship = writeSpy('ship', { approval: true });
     const plan = { code: ['ship({})'] };
@@ -229,8 +482,8 @@ describe.skipIf(noBrowser)('the console in Chromium', () => {
       granted.headers.set('access-control-allow-headers', 'content-type, x-ynuo-console');
       return granted;
     };
-    const { url, ynuo } = await serveConsole({ tools: [ship], model: model.config }, withCors);
-    const { page, problems, press, click, sees } = await open(`${url}#/chat`);
+    const { url, ynuo } = await serveConsole({ tools: [ship], model: model.config }, { around: withCors });
+    const { page, problems, press, sees } = await open(`${url}#/chat`);
     await page.getByLabel('Message', { exact: true }).fill('Ship it');
     await press('Enter');
     await page.getByRole('article', { name: 'Approval: ship' }).waitFor();
@@ -256,19 +509,24 @@ describe.skipIf(noBrowser)('the console in Chromium', () => {
     expect([await other.frames()[1].locator('nav').count(), ship.calls]).toEqual([0, []]);
     await other.close();
 
-    await click('Approve');
+    await ynuo.task(task).approve(id, { by: 'bob' });
     await sees(`Shipped ${spelled}`);
     await page.reload();
     await sees(`Shipped ${spelled}`);
-    expect(await page.getByRole('log').locator('pre').allTextContents()).toEqual(['Ship it', `Shipped ${spelled}`]);
+    expect(await page.getByRole('log').locator('.message > pre').allTextContents()).toEqual([
+      'Ship it',
+      `Shipped ${spelled}`,
+    ]);
     expect([ship.calls.length, await page.locator('img').count(), problems]).toEqual([1, 0, []]);
   });
 
   test('ynuo dev prints the link of a console that answers only under a loopback name', async () => {
     const dev = projectForTest().start('dev', '--console-port', '0', '--task-queue', `dev-${randomUUID()}`);
-    const [, url] = await dev.says(/Console: (http:\/\/127\.0\.0\.1:\d+\/)/);
-    const { page } = await open(`${url}#/new`);
-    expect(await page.getByLabel('Agent').locator('option').count()).toBeGreaterThan(0);
+    const [, url] = await dev.says(/Console: (http:\/\/127\.0\.0\.1:\d+\/\?token=\w+)/);
+    const { page, follow, sees } = await open(`${url}#/new`);
+    expect(await page.getByLabel('Agent').inputValue()).not.toBe('');
+    await follow('Inbox');
+    await sees(/\d open request/);
     const statusAs = (host) =>
       new Promise((resolve) => get(url, { headers: { host } }, (response) => resolve(response.resume().statusCode)));
     const hosts = [`localhost:${new URL(url).port}`, 'rebound.example', '127.0.0.1.rebound.example'];

@@ -1,26 +1,34 @@
 // How arguments and results are shown. Whatever they hold stays text.
-import { render, type VNode } from 'preact';
+import type { ComponentChildren, VNode } from 'preact';
 import { isObject, type Json } from '../../core/json.js';
 import { spellInvisible } from '../escape.js';
 
 const markdownTable = /^(\|.*\|[ \t]*\n\|(?: *:?-+:? *\|)+[ \t]*(?:\n\|.*\|[ \t]*)*)$/m;
 const maxColumns = 30;
 
-/** Every field with its exact value. A text stands in quotes and keeps its lines, so that a long one can be read. */
-export function ValueView({ value }: { value: Json }): VNode {
-  const exact = (inner: unknown): VNode =>
-    typeof inner === 'string' ? (
-      <pre class="text">{spellInvisible(inner)}</pre>
-    ) : (
-      <pre>{spellInvisible(JSON.stringify(inner, null, 2))}</pre>
+/** A text stands in quotes and keeps its lines, so that a long one can be read. */
+export function Exact({ value }: { value: unknown }): VNode {
+  if (typeof value === 'string') return <pre class="text">{spellInvisible(value)}</pre>;
+  return value === undefined ? <i>nothing</i> : <pre>{spellInvisible(JSON.stringify(value, null, 2))}</pre>;
+}
+
+/** Every field with its exact value, and below it what `note` says of it. */
+export function ValueView({ value, note }: { value: Json; note?(name: string): ComponentChildren }): VNode {
+  if (!isObject(value) || Object.keys(value).length === 0)
+    return (
+      <div class="fields">
+        <Exact value={value} />
+      </div>
     );
-  if (!isObject(value) || Object.keys(value).length === 0) return <div class="fields">{exact(value)}</div>;
   return (
     <dl class="fields">
       {Object.entries(value).map(([name, inner]) => (
         <div key={name}>
           <dt>{spellInvisible(name)}</dt>
-          <dd>{exact(inner)}</dd>
+          <dd>
+            <Exact value={inner} />
+            {note?.(name)}
+          </dd>
         </div>
       ))}
     </dl>
@@ -102,12 +110,3 @@ function rowsOf(value: Json): string[][] | undefined {
     Object.hasOwn(record, name) ? `${Reflect.get(record, name)}` : '';
   return [names.map(spellInvisible), ...records.map((record) => names.map((name) => cellOf(record, name)))];
 }
-
-// These three serve the console's hand-made DOM, and go with dom.ts.
-function asElement(view: VNode): HTMLElement {
-  const element = Object.assign(document.createElement('div'), { className: 'part' });
-  render(view, element);
-  return element;
-}
-export const fieldsView = (value: Json): HTMLElement => asElement(<ValueView value={value} />);
-export const textView = (_key: string, text: string): HTMLElement[] => [asElement(<TextView text={text} />)];

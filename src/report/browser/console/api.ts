@@ -1,7 +1,9 @@
-import { type Commands, callParameter, consoleHeader, type Reads } from '../../console-api.js';
+import { type Commands, type ConsoleSetup, callParameter, consoleHeader, type Reads } from '../../console-api.js';
+
+export const setup: ConsoleSetup = JSON.parse(document.getElementById('console')?.textContent ?? '');
 
 /** The handler's refusal, or with the status 0 a handler that could not be reached. */
-export class CallError extends Error {
+class CallError extends Error {
   constructor(
     readonly status: number,
     message: string,
@@ -17,15 +19,22 @@ async function call(name: string, input: object, init: RequestInit): Promise<nev
   url.searchParams.set(callParameter, name);
   if (init.method === 'GET') url.searchParams.set('input', JSON.stringify(input));
   const headers = { [consoleHeader]: '1', 'content-type': 'application/json' };
-  const response = await fetch(url, { ...init, headers, redirect: 'manual' }).catch(() => {
-    const caveat = init.method === 'GET' ? '' : ' It may still have got the command, so look before you try again.';
-    throw new CallError(0, `The console's server did not answer.${caveat}`);
-  });
-  if (response.ok) return response.json() as Promise<never>;
+  const lose = (): never => {
+    const caveat = init.method === 'GET' ? 'This page keeps trying.' : 'It may still have got your command.';
+    throw new CallError(0, `The server did not answer. ${caveat}`);
+  };
+  const response = await fetch(url, { ...init, headers, redirect: 'manual' }).catch(lose);
+  if (response.ok) return response.json().catch(lose) as Promise<never>;
   if (response.type === 'opaqueredirect') throw new CallError(401, 'Reload the page to sign in again.');
-  // A proxy's error page is not for reading as text.
-  const isPlain = response.headers.get('content-type')?.startsWith('text/plain');
-  throw new CallError(response.status, isPlain ? await response.text() : `The server answered ${response.status}.`);
+  // Anything but plain text is a proxy's error page.
+  if (response.headers.get('content-type')?.startsWith('text/plain'))
+    throw new CallError(response.status, await response.text().catch(lose));
+  if (response.status >= 500) lose();
+  throw new CallError(response.status, `The server answered ${response.status}.`);
+}
+
+export function hasStatus(error: unknown, status: number): error is CallError {
+  return error instanceof CallError && error.status === status;
 }
 
 export function read<Name extends keyof Reads>(
@@ -36,11 +45,19 @@ export function read<Name extends keyof Reads>(
   return call(name, input, { method: 'GET', signal });
 }
 
+/** After a lost reply it is sent once more, to learn whether it counted. Only a replan would count twice. */
 export function command<Name extends keyof Commands>(
   name: Name,
   input: Parameters<Commands[Name]>[0],
 ): Promise<ReturnType<Commands[Name]>> {
-  return call(name, input, { method: 'POST', body: JSON.stringify(input) });
+  const send = (): Promise<never> => call(name, input, { method: 'POST', body: JSON.stringify(input) });
+  return send().catch((error) =>
+    hasStatus(error, 0) && name !== 'replan' ? sleep(1_000).then(send) : Promise.reject(error),
+  );
+}
+
+export function sleep(milliseconds: number): Promise<void> {
+  return new Promise((resolve) => setTimeout(resolve, milliseconds));
 }
 
 /** `crypto.randomUUID` is missing on plain HTTP. */
