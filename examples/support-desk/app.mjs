@@ -31,7 +31,8 @@ export async function createApp(client) {
   return new Hono()
     .all('/api/chat/*', (c) => handler(c.req.raw))
     .get('/', (c) => {
-      if (!guestOf(c.req.raw)) setCookie(c, 'guest', randomUUID(), { httpOnly: true, sameSite: 'Lax' });
+      if (!guestOf(c.req.raw))
+        setCookie(c, 'guest', randomUUID(), { httpOnly: true, sameSite: 'Lax', maxAge: 30 * 86_400 });
       return c.html(files.get('/index.html'));
     })
     .get('/assets/*', (c) => {

@@ -45,6 +45,21 @@ export interface SessionSummary {
   updatedAt: string;
 }
 
+/**
+ * How a call stands for a page. `asking` needs the user's approval, and `waiting` someone else's. One that is `declined`
+ * or `withdrawn` was never made, and one that is `unknown` may have been.
+ */
+export type CallStatus = 'asking' | 'waiting' | 'declined' | 'withdrawn' | TurnCall['status'];
+
+/** What the handler's history says of a reply. */
+export interface ReplyMetadata {
+  ending?: TaskResult['status'];
+  /** It waits for the user's answer or approval. */
+  asks?: boolean;
+  /** It is not known whether one of the turn's writes has happened. */
+  isInDoubt?: boolean;
+}
+
 /** A call as the ledger has it. `after` is the ID of the user's message that it followed. */
 export interface TurnCall {
   requestId: string;

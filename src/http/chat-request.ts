@@ -11,7 +11,7 @@ export interface UserMessage {
   id: string;
   text: string;
   attachments: FileAttachment[];
-  /** The page has put it in the place of an earlier message with this ID. */
+  /** The page holds an earlier message with this ID, which it may have edited. */
   replaces: boolean;
 }
 
@@ -22,10 +22,15 @@ export interface ApprovalResponse {
   reason?: string;
 }
 
-export type ChatRequest = { session: string } & (
-  | { message: UserMessage }
-  | { replyId: string; approvals: ApprovalResponse[] }
-);
+/** A reply in which the page has answered approvals. */
+export interface PostedReply {
+  id: string;
+  approvals: ApprovalResponse[];
+  /** The IDs of all the calls that it holds. */
+  calls: string[];
+}
+
+export type ChatRequest = { session: string } & ({ message: UserMessage } | { reply: PostedReply });
 
 const maxIdChars = 200;
 const maxApprovals = 100;
@@ -42,14 +47,15 @@ export function readChatRequest(body: unknown): ChatRequest {
     throw malformed('The last message must have a list of "parts".');
   if (message.role === 'user') {
     const id = readId(message.id, 'The message\'s "id"');
-    const replaces = body.trigger !== 'regenerate-message' && messageId === id;
+    const replaces = body.trigger === 'regenerate-message' || messageId === id;
     return { session, message: { id, replaces, ...readContent(message.parts) } };
   }
   const responses = message.parts.filter(({ state }) => state === 'approval-responded');
   if (message.role !== 'assistant' || responses.length === 0)
     throw malformed("The last message must be the user's, or a reply in which an approval is answered.");
   if (responses.length > maxApprovals) throw malformed(`A request can answer at most ${maxApprovals} approvals.`);
-  return { session, replyId: String(message.id), approvals: responses.map(readApproval) };
+  const calls = message.parts.flatMap(({ toolCallId }) => (typeof toolCallId === 'string' ? [toolCallId] : []));
+  return { session, reply: { id: String(message.id), approvals: responses.map(readApproval), calls } };
 }
 
 export function readId(value: unknown, what: string): string {

@@ -11,7 +11,7 @@ const headers = { 'cache-control': 'no-store' };
 
 /**
  * Serves one agent to the AI SDK's `useChat`. Mount it for GET and POST on a path and all that is below it:
- * it takes `POST …`, `GET …/:id/stream`, `GET …/:id/messages` and `POST …/:id/stop`.
+ * it takes `POST …`, `GET …/chats`, `GET …/:id/stream`, `GET …/:id/messages` and `POST …/:id/stop`.
  */
 export function createHandler(options: WithLazyClient<HandlerOptions>): (request: Request) => Promise<Response> {
   checkHandlerOptions(options);
@@ -30,7 +30,16 @@ async function handle(options: HandlerOptions, request: Request): Promise<Respon
   const reply = (source: ReplySource): Response =>
     eventStream(request, keepAliveMs, (write, signal) => new Reply(options, caller, source, write).stream(signal));
 
-  const [, id, action] = new URL(request.url).pathname.match(/\/([^/]+)\/(stream|messages|stop)\/?$/) ?? [];
+  const { pathname } = new URL(request.url);
+  if (request.method === 'GET' && /\/chats\/?$/.test(pathname)) {
+    const { client, agent, taskQueue } = options;
+    const sessions = await client.sessions({ agent, taskQueue, principal: caller.principal });
+    return Response.json(
+      sessions.map(({ session: id, ...rest }) => ({ id, ...rest })),
+      { headers },
+    );
+  }
+  const [, id, action] = pathname.match(/\/([^/]+)\/(stream|messages|stop)\/?$/) ?? [];
   const method = action === 'stream' || action === 'messages' ? 'GET' : 'POST';
   if (request.method !== method)
     return new Response(`This address takes only ${method}.`, { status: 405, headers: { allow: method } });
@@ -39,11 +48,7 @@ async function handle(options: HandlerOptions, request: Request): Promise<Respon
   if (id === undefined) {
     const posted = readChatRequest(await readJson(request, maxBodyBytes));
     const session = new Session(options, caller, posted.session);
-    return reply(
-      await ('message' in posted
-        ? session.send(posted.message)
-        : session.answerApprovals(posted.replyId, posted.approvals)),
-    );
+    return reply(await ('message' in posted ? session.send(posted.message) : session.answerApprovals(posted.reply)));
   }
   const session = new Session(options, caller, readId(decodeSegment(id), "The chat's ID"));
   if (action === 'messages') return Response.json(await session.history(), { headers });

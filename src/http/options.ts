@@ -92,6 +92,12 @@ export function shownTools({ showTools = [] }: Pick<HandlerOptions, 'showTools'>
   return new Map(Array.isArray(showTools) ? showTools.map((name) => [name, {}]) : Object.entries(showTools));
 }
 
+/** How a text for the caller may name a tool, if at all. */
+export function titlesOf(options: Pick<HandlerOptions, 'showTools'>): (tool: string) => string | undefined {
+  const shown = shownTools(options);
+  return (tool) => (shown.has(tool) ? (shown.get(tool)?.title ?? tool) : undefined);
+}
+
 /** Without a principal, everyone who was let in would share the same sessions. */
 export function checkCaller({ principal, context }: Caller): Caller {
   if (!principal) {

@@ -1,97 +1,70 @@
-import type { Task } from '../client/index.js';
-import type { TaskEvent } from '../core/events.js';
-import type { Json, JsonObject } from '../core/json.js';
 import type { Answered, Approval } from './approvals.js';
 import type { Write } from './event-stream.js';
-import type { ShownTool } from './options.js';
+import { outcomeOf, type PageCall, statusPart } from './page-calls.js';
 
-/** The tool calls of a reply. A call's ID is its request ID, so a replay or a retry updates the part that it has. */
+/** Tells the page of each change in the calls of one reply. */
 export class ReplyCalls {
-  readonly #running = new Set<string>();
-  readonly #announced = new Set<string>();
-  /** Calls that the page holds as answered. It posts such a call again and again until it is told what came of it. */
-  readonly #answered: Map<string, Answered>;
-  #asks = false;
+  readonly #told = new Map<string, PageCall>();
+  /** `useChat` would add a second part for a call that is announced again in a later step. */
+  readonly #held: Set<string>;
+  #hasCallsInStep: boolean;
 
   constructor(
     private readonly write: Write,
-    private readonly task: Task,
-    private readonly shown: Map<string, ShownTool>,
-    answered: Answered[],
+    private readonly messageId: string,
+    private readonly answered: Answered[],
+    held: string[],
   ) {
-    this.#answered = new Map(answered.map((one) => [one.toolCallId, one]));
+    this.#held = new Set(held.filter((id) => !answered.some(({ toolCallId }) => toolCallId === id)));
+    this.#hasCallsInStep = held.length > 0;
   }
 
   get areRunning(): boolean {
-    return this.#running.size > 0;
+    return [...this.#told.values()].some(({ isRunning }) => isRunning);
   }
 
-  async take({ type, data }: TaskEvent): Promise<void> {
-    if ((type !== 'tool_call' && type !== 'tool_result' && type !== 'tool_outcome') || data.effect === 'undo') return;
-    const { requestId: toolCallId, tool } = data;
-    const shown = this.shown.get(tool);
-    const answered = this.#answered.get(toolCallId);
-    if (!shown && !answered) return;
-    if (type === 'tool_call') {
-      const input = answered?.settled?.args ?? (shown?.args ? await this.#read(data, 'input') : {});
-      if (shown || answered?.settled) this.#announce(toolCallId, tool, input);
-      this.#running.add(toolCallId);
-      return;
-    }
-    // The call has started a job, and ends with a later result.
-    if (data.outcome === 'pending') return;
-    if (!answered && !this.#announced.has(toolCallId)) return;
-    this.#running.delete(toolCallId);
-    this.#announced.add(toolCallId);
-    if (/^(ok|happened)/.test(String(data.outcome))) {
-      const output = shown?.result ? await this.#read(data, 'output') : null;
-      this.write({ type: 'tool-output-available', toolCallId, output });
-    } else this.#fail(toolCallId);
-  }
-
-  requestApproval({ id, requestId, tool, args = {} }: Approval): void {
-    this.#asks = true;
-    this.#announce(requestId, tool, args);
-    this.write({ type: 'tool-approval-request', approvalId: id, toolCallId: requestId });
-  }
-
-  /** Tells the page at once of the calls that the caller has just rejected. */
-  begin(): void {
-    for (const { toolCallId, approved, settled } of this.#answered.values()) {
-      if (settled && !approved) this.#deny(toolCallId);
+  update(calls: PageCall[]): void {
+    for (const call of calls) {
+      const { id, after = this.messageId } = call;
+      const answer = this.answered.find(({ toolCallId }) => toolCallId === id);
+      if (after !== this.messageId && !answer && !this.#held.has(id)) continue;
+      if (call.status !== 'asking') this.#tell(call);
+      // The log may not yet have the verdict that this request has brought.
+      else if (answer?.settled && answer.id === call.approvalId)
+        this.#tell({ ...call, status: answer.approved ? 'running' : 'declined' });
     }
   }
 
-  /** Settles the calls whose outcome the log has not told. */
-  end({ taskEnded }: { taskEnded: boolean }): void {
-    for (const toolCallId of this.#running) {
-      if (taskEnded) this.#fail(toolCallId);
+  requestApprovals(approvals: Approval[], titleOf: (tool: string) => string | undefined): void {
+    // `useChat` posts an approval only once every call of the last step has an outcome or an answer.
+    const others = [...this.#told.values()].filter(({ id }) => !approvals.some(({ requestId }) => requestId === id));
+    if (approvals.length > 0 && others.some((call) => !outcomeOf(call))) this.startStep();
+    for (const { id: approvalId, requestId: id, tool, args: input = {} } of approvals) {
+      this.#held.delete(id);
+      this.#told.delete(id);
+      this.#tell({ id, tool, title: titleOf(tool), status: 'asking', input, output: null });
+      this.write({ type: 'tool-approval-request', approvalId, toolCallId: id });
     }
-    for (const { toolCallId, settled } of this.#answered.values()) {
-      if (this.#announced.has(toolCallId)) continue;
-      if (!settled || taskEnded) this.#deny(toolCallId);
-      // Beside a new request it stays as answered, since a running call would keep the page from posting the answer.
-      else if (!this.#asks) this.#announce(toolCallId, settled.tool, settled.args ?? {});
+  }
+
+  /** A page that sends by itself after finished calls or an answered approval looks only at the last step. */
+  startStep(): void {
+    if (this.#hasCallsInStep) this.write({ type: 'start-step' });
+    this.#hasCallsInStep = false;
+  }
+
+  #tell(call: PageCall): void {
+    const { id: toolCallId, tool: toolName, input, title } = call;
+    const before = this.#told.get(toolCallId);
+    this.#told.set(toolCallId, call);
+    if (before?.status === call.status) return;
+    if (!this.#held.has(toolCallId)) {
+      this.write({ type: 'tool-input-available', toolCallId, toolName, input, title, providerExecuted: true });
+      this.#held.add(toolCallId);
+      this.#hasCallsInStep = true;
     }
-  }
-
-  #announce(toolCallId: string, toolName: string, input: Json): void {
-    this.#announced.add(toolCallId);
-    this.write({ type: 'tool-input-available', toolCallId, toolName, input, title: this.shown.get(toolName)?.title });
-  }
-
-  #deny(toolCallId: string): void {
-    this.#announced.add(toolCallId);
-    this.write({ type: 'tool-output-denied', toolCallId });
-  }
-
-  #fail(toolCallId: string): void {
-    this.#announced.add(toolCallId);
-    this.write({ type: 'tool-output-error', toolCallId, errorText: 'The call did not finish.' });
-  }
-
-  async #read(data: JsonObject, name: 'input' | 'output'): Promise<Json> {
-    const ref = data[`${name}Ref`];
-    return typeof ref === 'string' ? this.task.read(ref) : (data[name] ?? null);
+    const { state, ...outcome } = outcomeOf(call) ?? {};
+    if (state) this.write({ type: `tool-${state}`, toolCallId, ...outcome });
+    this.write(statusPart(call));
   }
 }

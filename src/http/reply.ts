@@ -1,11 +1,16 @@
+import { recordsOf } from '../client/connection.js';
 import type { Task } from '../client/index.js';
+import { closingText, type TurnRecord } from '../core/conversation.js';
 import { YnuoError } from '../core/errors.js';
+import type { TaskEvent } from '../core/events.js';
 import { asText } from '../core/json.js';
-import type { TaskStatus } from '../core/task.js';
+import type { TaskResult, TaskStatus } from '../core/task.js';
 import { type Answered, permittedApprovals, whyNotCaller } from './approvals.js';
 import type { Chunk, Write } from './event-stream.js';
+import { doubtNote, replyIdFor } from './history.js';
 import { reportError } from './http-error.js';
-import { type Caller, type HandlerOptions, shownTools } from './options.js';
+import { type Caller, type HandlerOptions, shownTools, titlesOf } from './options.js';
+import { pageCalls } from './page-calls.js';
 import { partsFor } from './parts-for-message.js';
 import { ReplyCalls } from './reply-calls.js';
 import { ReplyText } from './reply-text.js';
@@ -16,12 +21,8 @@ export interface ReplySource {
   messageId: string;
   /** The page may hold an earlier part of this reply. */
   continues: boolean;
-  answered?: Answered[];
-}
-
-/** The same live, on resuming and in the history, so that a page never holds a reply twice. */
-export function replyIdFor(messageId: string): string {
-  return `reply-${messageId}`;
+  /** The reply in which the page has answered approvals, with the IDs of all its calls. */
+  posted?: { id: string; answered: Answered[]; calls: string[] };
 }
 
 /**
@@ -31,7 +32,9 @@ export function replyIdFor(messageId: string): string {
 export class Reply {
   readonly #text: ReplyText;
   readonly #calls: ReplyCalls;
-  #waitsForOthers = false;
+  #turn?: TurnRecord;
+  /** Unknown at first, where the page may hold an earlier part. */
+  #waitsForOthers?: boolean;
 
   constructor(
     private readonly options: HandlerOptions,
@@ -39,16 +42,17 @@ export class Reply {
     private readonly source: ReplySource,
     private readonly write: Write,
   ) {
-    this.#text = new ReplyText(write, source.continues);
-    this.#calls = new ReplyCalls(write, source.task, shownTools(options), source.answered ?? []);
+    const { continues, messageId, posted } = source;
+    this.#text = new ReplyText(write, continues);
+    this.#calls = new ReplyCalls(write, messageId, posted?.answered ?? [], posted?.calls ?? []);
+    this.#waitsForOthers = continues ? undefined : false;
   }
 
   async stream(signal: AbortSignal): Promise<void> {
-    const { messageId, answered } = this.source;
+    const replyId = replyIdFor(this.source.messageId);
     // The answer to an approval goes on in whichever message the page has posted.
-    this.write({ type: 'start', messageId: answered ? undefined : replyIdFor(messageId) });
+    this.write({ type: 'start', messageId: (this.source.posted?.id ?? replyId) === replyId ? replyId : undefined });
     this.#text.reset();
-    this.#calls.begin();
     try {
       this.write(await this.#follow(signal));
     } catch (error) {
@@ -60,62 +64,111 @@ export class Reply {
 
   /** Returns the last chunk. */
   async #follow(signal: AbortSignal): Promise<Chunk> {
+    if (this.source.posted) await this.#readTurn();
     for await (const part of partsFor(this.source.messageId, this.source.task.watch({ signal }))) {
       if (part.type === 'later_message') return this.#giveWay();
-      if (part.type === 'text') this.#text.append(part.text);
+      if (part.type === 'text') this.#say(part.text);
       else if (part.type === 'text_reset') this.#text.reset();
-      else if (part.type !== 'status') await this.#calls.take(part);
-      else {
+      else if (part.type === 'status') {
+        // A request may have stayed open from before this message.
+        if (!this.#turn && shownTools(this.options).size > 0) await this.#readTurn();
         const last = await this.#ask(part.status);
         if (last) return last;
-      }
+      } else if (this.#isNews(part)) await this.#readTurn();
     }
     return this.#conclude(signal);
+  }
+
+  /** The log only says when to look. What the page is told of a call is what the ledger has. */
+  #isNews({ type, position, data }: TaskEvent): boolean {
+    if (position <= (this.#turn?.position ?? 0)) return false;
+    if (type.startsWith('wait') || type === 'rollback') return true;
+    if (!type.startsWith('tool_')) return false;
+    const wasAsked = this.#turn?.requests.some(
+      ({ request }) => request.kind === 'approval' && request.tool === data?.tool,
+    );
+    return wasAsked || shownTools(this.options).has(String(data?.tool));
+  }
+
+  async #readTurn(ending?: TaskResult['status']): Promise<void> {
+    const records = recordsOf(this.options.client);
+    const found = await records.find(this.source.task.id);
+    const turn = await (await records.of(found))('readTurn', {
+      ...found.ref,
+      tools: [...shownTools(this.options).keys()],
+    });
+    if (!turn) return;
+    this.#turn = { ...turn, ending: turn.ending ?? ending };
+    this.#calls.update(await pageCalls(this.options, this.caller, this.#turn));
+  }
+
+  /** As in the history, the reply keeps its earlier questions, apart from those that `text` asks. */
+  #say(text: string, asked: string[] = []): void {
+    const earlier = (this.#text.isShowing ? [] : (this.#turn?.requests ?? [])).flatMap(({ request, after }) =>
+      request.kind === 'question' && after === this.source.messageId && !asked.includes(request.id)
+        ? [request.question]
+        : [],
+    );
+    const whole = [...earlier, text].filter(Boolean).join('\n\n');
+    if (!whole) return;
+    if (!this.#text.isShowing) this.#calls.startStep();
+    this.#text.append(whole);
   }
 
   /** Ends the response if the task needs the caller, because `useChat` posts nothing while it reads one. */
   async #ask({ waitingFor: waits, warning }: TaskStatus): Promise<Chunk | undefined> {
     const permitted = await permittedApprovals(this.options, this.caller, this.source.task, waits);
     const approvals = permitted.filter((wait) => !whyNotCaller(wait, this.caller));
-    const questions = waits.flatMap((wait) => (wait.kind === 'question' ? [wait.question] : []));
+    const questions = waits.filter((wait) => wait.kind === 'question');
     const own = approvals.length + questions.length;
     // The page learns that a halt makes it wait, and never why.
     this.#showWaiting(waits.length > own || warning?.code === 'halted');
-    // Nor does it post an approval while another call of the message is running.
+    // The outcome of a call that is running must reach the page first.
     if (own === 0 || this.#calls.areRunning) return undefined;
     this.#text.reset();
-    if (questions.length > 0) this.#text.append(questions.join('\n\n'));
-    for (const approval of approvals) this.#calls.requestApproval(approval);
-    this.#close({ taskEnded: false });
+    this.#say(
+      questions.map(({ question }) => question).join('\n\n'),
+      questions.map(({ id }) => id),
+    );
+    this.#calls.requestApprovals(approvals, (tool) => shownTools(this.options).get(tool)?.title);
+    if (approvals.length === 0) this.#calls.startStep();
+    this.#close();
     return { type: 'finish', finishReason: approvals.length > 0 ? 'tool-calls' : 'stop' };
   }
 
   /** The answer belongs below the later message, in that one's reply. */
   #giveWay(): Chunk {
     this.#text.reset();
-    this.#close({ taskEnded: false });
+    this.#say('');
+    this.#calls.startStep();
+    this.#close();
     this.write({ type: 'data-new-message', data: {}, transient: true });
     return { type: 'finish', finishReason: 'other' };
   }
 
   async #conclude(signal: AbortSignal): Promise<Chunk> {
+    const { options } = this;
     const { task } = this.source;
-    const { status, output, outputRef, reason } = await task.result({ signal, onWarning: () => {} });
+    const result = await task.result({ signal, onWarning: () => {} });
+    const { status, output, outputRef, reason } = result;
+    await this.#readTurn(status);
+    const turn = this.#turn ?? result;
     if (status !== 'done') this.#text.reset();
-    else if (!this.#text.isShowing) {
-      const answer = outputRef === undefined ? output : await task.read(outputRef);
-      if (answer !== undefined && answer !== null) this.#text.append(asText(answer));
+    if (!this.#text.isShowing) {
+      const answer = status === 'done' && outputRef !== undefined ? await task.read(outputRef) : output;
+      const hasAnswer = status === 'done' && answer !== undefined && answer !== null;
+      this.#say((hasAnswer && asText(answer)) || closingText(status, turn, titlesOf(options)));
     }
-    this.#close({ taskEnded: true });
+    if (status === 'done') this.#say(doubtNote(options, turn));
+    this.#close();
     if (status === 'done') return { type: 'finish', finishReason: 'stop' };
     if (status === 'aborted') return { type: 'abort' };
     const error = new YnuoError(reason?.code ?? 'failed', `The task "${task.id}" failed. ${reason?.message}`);
-    return { type: 'error', errorText: reportError(this.options, error, 'This could not be finished.') };
+    return { type: 'error', errorText: reportError(options, error, 'This could not be finished.') };
   }
 
-  #close(state: { taskEnded: boolean }): void {
+  #close(): void {
     this.#text.end();
-    this.#calls.end(state);
     this.#showWaiting(false);
   }
 

@@ -1,18 +1,16 @@
-import type { YnuoClient } from '../client/index.js';
-import { openTaskOf } from '../client/messages.js';
+import { recordsOf } from '../client/connection.js';
+import { type Conversation, openTaskOf, readConversation } from '../client/messages.js';
+import { originalsOf, unmaskFrom } from '../client/unmask.js';
+import type { CallsWanted } from '../core/contracts/record.js';
+import type { SessionMessage } from '../core/conversation.js';
 import { hasCode, YnuoError } from '../core/errors.js';
+import { placeholders } from '../platform/redaction/spans.js';
 import { settleApprovals } from './approvals.js';
-import type { ApprovalResponse, UserMessage } from './chat-request.js';
+import type { PostedReply, UserMessage } from './chat-request.js';
+import { type PageMessage, pageHistory, replyIdFor } from './history.js';
 import { HttpError } from './http-error.js';
-import type { Caller, HandlerOptions } from './options.js';
-import { type ReplySource, replyIdFor } from './reply.js';
-
-/** The AI SDK's `UIMessage`, as far as a session's history needs it. */
-interface PageMessage {
-  id: string;
-  role: string;
-  parts: { type: 'text'; text: string }[];
-}
+import { type Caller, type HandlerOptions, shownTools } from './options.js';
+import type { ReplySource } from './reply.js';
 
 /** What a caller can do to one session. No request names a task: each is found among the principal's own messages. */
 export class Session {
@@ -23,7 +21,7 @@ export class Session {
   ) {}
 
   async send({ id, text, attachments, replaces }: UserMessage): Promise<ReplySource> {
-    if (replaces && (await this.#messages()).some((earlier) => earlier.id === id && earlier.text !== text))
+    if (replaces && (await this.#isEdited(id, text)))
       throw new HttpError(409, "A message can't be changed once it is sent. Send a new one.");
     const { client, agent, mode, limits, taskQueue } = this.options;
     const message = { id, text, fromUser: true, ...(attachments.length > 0 && { attachments }) };
@@ -35,13 +33,13 @@ export class Session {
     }
   }
 
-  async answerApprovals(replyId: string, responses: ApprovalResponse[]): Promise<ReplySource> {
+  async answerApprovals({ id: replyId, approvals, calls }: PostedReply): Promise<ReplySource> {
     const asked = (await this.#messages()).filter(({ role }) => role === 'user');
     const message = asked.find(({ id }) => replyIdFor(id) === replyId) ?? asked.at(-1);
     if (!message) throw new HttpError(404, 'This chat has nothing to approve.');
     const task = this.options.client.task(message.taskId);
-    const answered = await settleApprovals(this.options, this.caller, task, responses).catch(refuseChangedCaller);
-    return { task, messageId: message.id, continues: true, answered };
+    const answered = await settleApprovals(this.options, this.caller, task, approvals).catch(refuseChangedCaller);
+    return { task, messageId: message.id, continues: true, posted: { id: replyId, answered, calls } };
   }
 
   async resume(): Promise<ReplySource | undefined> {
@@ -62,17 +60,40 @@ export class Session {
   }
 
   async history(): Promise<PageMessage[]> {
-    return (await this.#messages()).map(({ id, role, text }, index, all) => {
-      const before = all[index - 1];
-      const isReply = role === 'assistant' && before?.role === 'user';
-      return { id: isReply ? replyIdFor(before.id) : id, role, parts: [{ type: 'text', text }] };
-    });
+    return pageHistory(this.options, this.caller, await this.#read({ tools: [...shownTools(this.options).keys()] }));
   }
 
-  #messages(): ReturnType<YnuoClient['messages']> {
-    const { client, agent, taskQueue } = this.options;
-    return client.messages({ agent, taskQueue, session: this.id, principal: this.caller.principal });
+  /** The stored text is masked, so it is compared with its values put back, as far as the store has them. */
+  async #isEdited(id: string, text: string): Promise<boolean> {
+    const earlier = (await this.#messages()).find((one) => one.role === 'user' && one.id === id);
+    if (!earlier || earlier.text === text) return false;
+    const originals = originalsOf(recordsOf(this.options.client), earlier.taskId);
+    const restored = await unmaskFrom(originals, earlier.text).catch(() => earlier.text);
+    return !fillsGaps(text, restored.split(placeholders));
   }
+
+  async #messages(): Promise<SessionMessage[]> {
+    return (await this.#read()).said;
+  }
+
+  #read(wanted?: CallsWanted): Promise<Conversation> {
+    const { client, agent, taskQueue } = this.options;
+    const records = recordsOf(client);
+    const session = { agent, session: this.id, principal: this.caller.principal };
+    return readConversation(records, taskQueue ?? records.taskQueue, session, wanted);
+  }
+}
+
+/** Whether the text is these pieces, with anything between them. */
+function fillsGaps(text: string, [first = '', ...rest]: string[]): boolean {
+  if (rest.length === 0 || !text.startsWith(first)) return text === first;
+  let from = first.length;
+  for (const piece of rest) {
+    const at = text.indexOf(piece, from);
+    if (at < 0) return false;
+    from = at + piece.length;
+  }
+  return text.endsWith(rest.at(-1) ?? '');
 }
 
 function refuseChangedCaller(error: unknown): never {

@@ -165,10 +165,31 @@ describe.skipIf(noBrowser)('the support desk', () => {
     await say('How do I care for it?');
     await sees(opening);
     await press('Stop');
-    await sees('Stopped.');
-    expect(await bubbles()).toEqual(['How do I care for it?']);
+    await sees('This was stopped.');
+    expect(await bubbles()).toEqual(['How do I care for it?', 'This was stopped. Nothing was changed.']);
     await say('Thank you');
     await sees('You are welcome.');
+  });
+
+  test('a customer who stops after the refund is told so, and finds that chat again', async () => {
+    const { page, press, sees, bubbles } = await visit();
+    await press('Refund the teapot');
+    await sees('Refund €48 for order 1040?');
+    onTestFinished(relay.hold());
+    await press('Confirm');
+    await sees('Refund done');
+    await press('Stop');
+    await sees('This was stopped.');
+    const said = ['Refund the teapot', 'This was stopped. Done, and still in force: Refund.'];
+    expect(await bubbles()).toEqual(said);
+    await page.goto(link.url);
+    const earlier = page.getByRole('link', { name: 'Refund the teapot' });
+    await earlier.waitFor();
+    if (process.env.SCREENSHOT) await page.screenshot({ path: `${process.env.SCREENSHOT}.chats.png` });
+    await earlier.click();
+    await sees('This was stopped.');
+    expect(await bubbles()).toEqual(said);
+    expect(await page.locator('.call').allTextContents()).toEqual(['Looking up your orders done', 'Refund done']);
   });
 
   test("the answer that a worker's death cut off is replaced, not continued", async () => {

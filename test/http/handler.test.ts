@@ -3,7 +3,13 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { Chat } from '@ai-sdk/react';
 import { getRequestListener, serve } from '@hono/node-server';
-import { DefaultChatTransport, isToolUIPart, lastAssistantMessageIsCompleteWithApprovalResponses } from 'ai';
+import {
+  DefaultChatTransport,
+  isToolUIPart,
+  lastAssistantMessageIsCompleteWithApprovalResponses,
+  lastAssistantMessageIsCompleteWithToolCalls,
+  validateUIMessages,
+} from 'ai';
 import express from 'express';
 import { Hono } from 'hono';
 import { afterAll, beforeAll, expect, inject, onTestFinished, test } from 'vitest';
@@ -11,14 +17,21 @@ import { defineAgent, defineTool, ToolError } from 'ynuo';
 import { createHandler } from 'ynuo/http';
 import { createTestEnvironment, scriptedModel } from 'ynuo/testing';
 import { z } from 'zod';
-import { textOf } from '../../examples/support-desk/page/use-desk.js';
+import { ChatConnection } from '../../src/react/chat-connection.js';
+import { readMessage, textOf } from '../../src/react/chat-message.js';
 import { eventually, nextWait } from '../support/harness.js';
 
 const writes = new Map();
 const wrote = (id, what) => void writes.set(id, [...(writes.get(id) ?? []), what]);
 const input = z.object({ note: z.string() });
 const tool = (name, rest) => defineTool({ name, description: `Does ${name}.`, input, ...rest });
+const latePayments = new Map();
 const tools = [
+  tool('pay', { run: (_, { principal }) => wrote(principal.id, 'pay') }),
+  tool('pay_late', {
+    timeout: '200ms',
+    run: (_, { principal }) => new Promise((answer) => latePayments.set(principal.id, answer)),
+  }),
   tool('look_up', { effect: 'read', run: () => ({ margin: 'inner-result' }) }),
   tool('break_down', {
     effect: 'read',
@@ -42,6 +55,7 @@ function script({ body, text, schemaName }) {
   if (text.includes('Berlin')) return schemaName ? { json: { answer: 'Sent to Berlin.' } } : 'Sent to Berlin.';
   if (schemaName === 'plan') return { json: { code: ["$ask('Which address?')"] } };
   if (text.includes('Never mind')) return 'Left as it is.';
+  if (text.includes('then fail') && body.messages.some(({ role }) => role === 'tool')) return { status: 400, body: {} };
   const made = body.messages.filter(({ role }) => role === 'tool').length;
   const name = text.match(/Please use ([\w, ]+)\./)?.[1].split(', ')[made];
   return name ? { toolCalls: [{ name, args: { note: 'inner-args' } }] } : answer;
@@ -78,7 +92,12 @@ async function open(options = {}, mount = 'hono') {
   const server = mounts[mount](createHandler({ ...base, ...options }));
   onTestFinished(() => server.close().closeAllConnections());
   await once(server, 'listening');
-  const api = `http://127.0.0.1:${server.address().port}/api/chat`;
+  const { port } = server.address();
+  const api = `http://127.0.0.1:${port}/api/chat`;
+  function shutDown() {
+    server.close().closeAllConnections();
+    return () => once(server.listen(port, '127.0.0.1'), 'listening');
+  }
   const user = randomUUID();
   const id = 'chat 1/ü';
   const at = (action) => `${api}/${encodeURIComponent(id)}/${action}`;
@@ -101,12 +120,31 @@ async function open(options = {}, mount = 'hono') {
   const stored = () => environment.client.messages({ agent: 'support', session: id, principal: { id: user } });
   const task = async () => environment.client.task((await stored()).at(-1).taskId);
   const stop = (headers) => request(at('stop'), undefined, headers);
-  return { api, user, errors, get, post, request, stop, stored, task, newChat, chat: newChat() };
+  async function history() {
+    const messages = await (await get('messages')).json();
+    await validateUIMessages({ messages });
+    return messages;
+  }
+  /** What `useAgentChat` renders. */
+  function connect() {
+    const page = new ChatConnection(id, { api, headers: { 'x-user': user } });
+    onTestFinished(page.subscribe(() => {}));
+    const shows = () => shown(page.chat.messages);
+    const reaches = (phase) => eventually(() => page.getState().phase === phase);
+    return { page, shows, reaches, say: (text) => page.send([{ type: 'text', text }]) };
+  }
+  const requests = { get, post, request, stop, history };
+  return { api, user, errors, ...requests, stored, task, connect, shutDown, newChat, chat: newChat() };
 }
 
 const said = (text, id = 'm1') => ({ id, role: 'user', parts: [{ type: 'text', text }] });
 const callsOf = (chat) => chat.lastMessage.parts.filter(isToolUIPart);
 const texts = (messages) => messages.map(textOf);
+const shown = (messages) =>
+  messages.flatMap((message) => [
+    ...readMessage(message).calls.map(({ title, status }) => `${title} ${status}`),
+    ...[textOf(message)].filter(Boolean),
+  ]);
 const isWaiting = (chat) => chat.lastMessage?.parts.some(({ data }) => data?.waiting);
 const approving = ({ id, requestId }) => ({
   id: 'reply-m1',
@@ -294,6 +332,138 @@ test.each([
   expect(await resumed.text()).toContain('{"type":"abort"}');
   expect(writes.get(user)).toEqual(made);
   expect([(await stop()).status, errors]).toEqual([204, []]);
+});
+
+test.each([
+  [
+    { pay: { title: 'Payment' }, reserve: {}, refund: {} },
+    ['Payment done', 'reserve undone', 'refund withdrawn'],
+    'Payment',
+    'reserve',
+  ],
+  [undefined, [], '1 action', '1 action'],
+])(
+  'a stopped turn says what was done, live and after a reload, with showTools %j',
+  async (showTools, calls, kept, undone) => {
+    const { chat, stop, history } = await open({ showTools });
+    const text = 'Please use pay, reserve, refund.';
+    const replied = chat.sendMessage({ text });
+    await eventually(() => isWaiting(chat));
+    await Promise.all([stop(), replied]);
+    const closing = `This was stopped. Done, and still in force: ${kept}. Done, and then undone: ${undone}.`;
+    expect(shown(chat.messages)).toEqual([text, ...calls, closing]);
+    expect(shown(await history())).toEqual([text, ...calls, closing]);
+    if (!showTools) expect(JSON.stringify((await history())[1])).not.toMatch(/pay|reserve|refund|inner-/);
+  },
+);
+
+test('a turn that fails after a payment says that the payment stands', async () => {
+  const { chat, history } = await open();
+  await chat.sendMessage({ text: 'Please use pay. And then fail' });
+  expect(textOf(chat.lastMessage)).toBe('This could not be finished. Done, and still in force: 1 action.');
+  expect(shown(await history())).toEqual(shown(chat.messages));
+});
+
+test('a payment that has timed out is unknown, and done once it answers, even after the turn has ended', async () => {
+  const { chat, stop, history, user } = await open({ showTools: ['pay_late'] });
+  const replied = chat.sendMessage({ text: 'Please use pay_late.' });
+  await eventually(() => shown(chat.messages).includes('pay_late unknown'));
+  await Promise.all([stop(), replied]);
+  expect(callsOf(chat).map(({ state }) => state)).toEqual(['input-available']);
+  expect(shown(chat.messages).slice(1)).toEqual([
+    'pay_late unknown',
+    'This was stopped. May or may not have gone through: pay_late.',
+  ]);
+  expect(shown(await history())).toEqual(shown(chat.messages));
+  latePayments.get(user)('paid');
+  await eventually(async () => shown(await history()).includes('pay_late done'));
+  expect(shown(await history()).at(-1)).toBe('This was stopped. Done, and still in force: pay_late.');
+});
+
+test("a page that sends by itself after tool calls doesn't take the server's calls for its own", async () => {
+  const { chat, history } = await open({ showTools: ['look_up'] });
+  await chat.sendMessage({ text: 'Please use look_up.' });
+  for (const messages of [chat.messages, await history()]) {
+    expect(lastAssistantMessageIsCompleteWithToolCalls({ messages })).toBe(false);
+    expect(messages[1].parts.map(({ type }) => type)).toEqual(['tool-look_up', 'data-call', 'step-start', 'text']);
+    expect(messages[1].parts[0].providerExecuted).toBe(true);
+  }
+});
+
+test('regenerate replays a message with masked values, and refuses one that was edited', async () => {
+  const { post } = await open();
+  const regenerate = async (text) => {
+    const response = await post({ messages: [said(text)], trigger: 'regenerate-message' });
+    return response.text().then(() => response.status);
+  };
+  const texts = ['Write to ann@shop.example', 'Write to ann@shop.example', 'Write to bob@shop.example', 'Call me'];
+  const statuses = [];
+  for (const text of texts) statuses.push(await regenerate(text));
+  expect(statuses).toEqual([200, 200, 409, 409]);
+});
+
+test('the hook sends what waited for a restart once and in order, and lists the chat', async () => {
+  const { connect, shutDown, task, stored, api } = await open({ showTools: ['refund'] });
+  const { page, shows, reaches, say } = connect();
+  await say('Please use refund.');
+  await eventually(() => shows().includes('refund waiting'));
+  const restart = shutDown();
+  await reaches('reconnecting');
+  const first = await task();
+  await first.approve((await nextWait(first)).id);
+  await first.result();
+  const sent = say('Never mind');
+  await restart();
+  expect(await sent).toBe(true);
+  await reaches('ready');
+  expect(shows()).toEqual(['Please use refund.', 'refund done', answer, 'Never mind', 'Left as it is.']);
+  expect([await stored(), page.getState().error]).toMatchObject([{ length: 4 }, undefined]);
+  await eventually(() => page.getState().chats.length > 0);
+  expect(page.getState().chats).toMatchObject([{ id: 'chat 1/ü', title: 'Please use refund.' }]);
+  expect(await (await fetch(`${api}/chats`, { headers: { 'x-user': 'other' } })).json()).toEqual([]);
+});
+
+test('the hook shows an approval after a reload, answers it, and reports a message that is refused', async () => {
+  const { connect, user } = await open({ allowApproval: ['refund'], maxBodyBytes: 2_000 });
+  const first = connect();
+  await first.say('Please use refund.');
+  await first.reaches('ready');
+  const { page, shows, reaches, say } = connect();
+  await reaches('ready');
+  expect([shows(), first.shows()]).toEqual(Array(2).fill(['Please use refund.', 'refund asking']));
+  const [{ approvalId }] = readMessage(page.chat.lastMessage).calls;
+  expect(await page.answer(approvalId, true)).toBe(true);
+  await reaches('ready');
+  expect([shows(), writes.get(user)]).toEqual([['Please use refund.', 'refund done', answer], ['refund north']]);
+  expect(await say('x'.repeat(2_000))).toBe(false);
+  await reaches('ready');
+  expect([shows().length, page.getState().error.message]).toEqual([3, expect.stringMatching(/2000|2,000|large/)]);
+});
+
+test('the hook shows a call once when a message comes while staff decide', async () => {
+  const { connect, task, history } = await open({ showTools: ['refund'] });
+  const { page, shows, reaches, say } = connect();
+  await say('Please use refund.');
+  await eventually(() => shows().includes('refund waiting'));
+  await say('Never mind');
+  await eventually(() => shows().includes('Left as it is.'));
+  await (await task()).result();
+  await reaches('ready');
+  expect(shows()).toEqual(['Please use refund.', 'Never mind', 'refund withdrawn', 'Left as it is.']);
+  expect([shown(await history()), page.getState().error]).toEqual([shows(), undefined]);
+});
+
+test('the hook keeps a question across a reload and a stop', async () => {
+  const { connect } = await open({ mode: undefined });
+  const first = connect();
+  await first.say('Send my parcel');
+  await first.reaches('ready');
+  const { page, shows, reaches } = connect();
+  await reaches('ready');
+  expect(shows()).toEqual(['Send my parcel', 'Which address?']);
+  await page.stop();
+  await reaches('ready');
+  expect(shows()).toEqual(['Send my parcel', 'Which address?\n\nThis was stopped. Nothing was changed.']);
 });
 
 test("file parts become attachments, and a message is marked as the user's own", async () => {

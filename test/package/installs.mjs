@@ -12,7 +12,7 @@ import { commitWorkingTree, env, packagesLoadedBy, readJson, run, tool } from '.
 const scratch = mkdtempSync(join(tmpdir(), 'ynuo-package-'));
 process.on('exit', () => rmSync(scratch, { recursive: true, force: true, maxRetries: 10 }));
 
-const { name, version, dependencies } = readJson('package.json');
+const { name, version, dependencies, peerDependencies } = readJson('package.json');
 const tarball = join(scratch, `${name}-${version}.tgz`);
 const quickly = ['--prefer-offline', '--no-audit', '--no-fund'];
 
@@ -83,7 +83,7 @@ test('the declared dependencies are exactly those that the code loads', () => {
   const code = filesUnder(installed).filter((path) => /\.(m?js|ts)$/.test(path));
   const loaded = new Set(code.flatMap((path) => packagesLoadedBy(join(installed, path))));
   loaded.delete(name);
-  assert.deepEqual([...loaded].sort(), Object.keys(dependencies).sort());
+  assert.deepEqual([...loaded].sort(), Object.keys({ ...dependencies, ...peerDependencies }).sort());
 });
 
 test('publint and attw find no fault', async () => {

@@ -1,96 +1,109 @@
-import { getToolName, isToolUIPart } from 'ai';
 import { useState } from 'react';
 import { createRoot } from 'react-dom/client';
-import { textOf, useDesk } from './use-desk.js';
+import { useAgentChat } from 'ynuo/react';
 
 const suggestions = ['Where is my last order?', 'Refund the teapot', 'Refund the espresso machine'];
-const callStates = {
-  'input-available': 'working',
-  'approval-responded': 'working',
-  'output-available': 'done',
-  'output-error': 'failed',
-  'output-denied': 'declined',
+const callWords = {
+  running: 'working',
+  waiting: 'awaits approval',
+  unknown: 'not confirmed yet',
+  withdrawn: 'not made',
+};
+const notices = {
+  loading: 'One moment…',
+  working: 'One moment…',
+  reconnecting: 'The connection was lost. Reconnecting…',
 };
 
-function Call({ part, onAnswer, isLatest }) {
-  if (part.state !== 'approval-requested') {
-    const state = callStates[part.state];
+function Call({ call, chat }) {
+  if (call.status !== 'asking') {
     return (
-      <p className={`call ${state}`}>
-        {part.title ?? getToolName(part)} <span>{state}</span>
+      <p className={`call ${call.status}`}>
+        {call.title} <span>{callWords[call.status] ?? call.status}</span>
       </p>
     );
   }
-  // A later message has withdrawn the request, or the next reply makes it again.
-  if (!isLatest) return null;
-  const answer = (approved) => () => onAnswer({ id: part.approval.id, approved });
   return (
     <div className="approval">
       <p>
-        Refund <b>€{part.input.amount}</b> for order <b>{part.input.orderId}</b>?
+        Refund <b>€{call.input.amount}</b> for order <b>{call.input.orderId}</b>?
       </p>
-      <button type="button" className="primary" onClick={answer(true)}>
+      <button type="button" className="primary" onClick={() => chat.approve(call)}>
         Confirm
       </button>
-      <button type="button" onClick={answer(false)}>
+      <button type="button" onClick={() => chat.reject(call)}>
         Decline
       </button>
     </div>
   );
 }
 
-function Message({ message, onAnswer, isLatest }) {
-  const text = textOf(message);
-  const isWaiting = message.parts.some(({ type, data }) => type === 'data-waiting' && data.waiting);
+function Message({ message, chat }) {
   return (
-    <article className={message.role}>
-      {message.parts.filter(isToolUIPart).map((part) => (
-        <Call key={part.toolCallId} part={part} onAnswer={onAnswer} isLatest={isLatest} />
+    <article className={message.isPending ? 'user pending' : message.role}>
+      {message.calls.map((call) => (
+        <Call key={call.id} call={call} chat={chat} />
       ))}
-      {isWaiting && <p className="call working">A colleague has to look at this. You can close the page meanwhile.</p>}
-      {text && <p className="bubble">{text}</p>}
+      {message.isWaiting && (
+        <p className="call waiting">A colleague has to look at this. You can close the page meanwhile.</p>
+      )}
+      {message.text && <p className="bubble">{message.text}</p>}
     </article>
   );
 }
 
+function Welcome({ chat }) {
+  return (
+    <section className="welcome">
+      <h2>How can we help?</h2>
+      {suggestions.map((text) => (
+        <button type="button" key={text} onClick={() => chat.send(text)}>
+          {text}
+        </button>
+      ))}
+      {chat.chats.length > 0 && (
+        <nav aria-labelledby="earlier">
+          <h3 id="earlier">Your earlier chats</h3>
+          {chat.chats.map(({ id, title, updatedAt }) => (
+            <a key={id} href={`?chat=${encodeURIComponent(id)}`}>
+              <span>{title}</span>
+              <time dateTime={updatedAt}>
+                {new Date(updatedAt).toLocaleString([], { dateStyle: 'medium', timeStyle: 'short' })}
+              </time>
+            </a>
+          ))}
+        </nav>
+      )}
+    </section>
+  );
+}
+
 function Desk({ id }) {
-  const { messages, isLoaded, isWorking, canStop, notice, send, stop, answerApproval } = useDesk(id);
+  const chat = useAgentChat({ id });
+  const { messages, status, error, canStop, stop } = chat;
   const [draft, setDraft] = useState('');
 
-  function submit(event) {
+  async function submit(event) {
     event.preventDefault();
-    if (!isLoaded || draft.trim() === '') return;
-    send(draft);
+    if (draft.trim() === '') return;
     setDraft('');
+    // A message that is not taken goes back into the field.
+    if (!(await chat.send(draft))) setDraft((typed) => typed || draft);
   }
 
   return (
     <>
       <header>
         <h1>Hearth support</h1>
-        <a href="/">New chat</a>
+        <a href="/">New or earlier chat</a>
       </header>
       <main>
-        <div role="log" aria-busy={isWorking}>
-          {isLoaded && messages.length === 0 && (
-            <section className="welcome">
-              <h2>How can we help?</h2>
-              {suggestions.map((text) => (
-                <button type="button" key={text} onClick={() => send(text)}>
-                  {text}
-                </button>
-              ))}
-            </section>
-          )}
+        <div role="log" aria-busy={status !== 'ready'}>
+          {status === 'ready' && messages.length === 0 && <Welcome chat={chat} />}
           {messages.map((message) => (
-            <Message
-              key={message.id}
-              message={message}
-              onAnswer={answerApproval}
-              isLatest={message === messages.at(-1)}
-            />
+            <Message key={message.id} message={message} chat={chat} />
           ))}
-          <p role="status">{notice ?? (isWorking || !isLoaded ? 'One moment…' : '')}</p>
+          <p role="status">{error?.message ?? notices[status]}</p>
         </div>
       </main>
       <form onSubmit={submit}>
@@ -105,7 +118,7 @@ function Desk({ id }) {
             Stop
           </button>
         )}
-        <button type="submit" className="primary" disabled={!isLoaded}>
+        <button type="submit" className="primary">
           Send
         </button>
       </form>

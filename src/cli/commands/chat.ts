@@ -61,7 +61,9 @@ async function converse(
   const send = (text: string): Promise<Task> =>
     ynuo.send({ agent, session, principal, context, mode, limits, taskQueue, text });
   const earlier = await ynuo.messages({ agent, session, principal, context: context ?? {}, taskQueue });
-  for (const { role, text } of earlier.slice(-earlierMessagesShown)) note(role === 'user' ? `> ${text}` : text);
+  // The open task asks its question again.
+  const settled = earlier.filter(({ role, requests }) => role === 'user' || requests?.[0]?.outcome !== 'open');
+  for (const { role, text } of settled.slice(-earlierMessagesShown)) note(role === 'user' ? `> ${text}` : text);
 
   let status = 0;
   // Lines that were piped in ahead are a script: each waits for the answer to the one before it.

@@ -67,6 +67,10 @@ export async function keepTurnRecord(db: Kysely<Database>, root: string): Promis
     ...turn,
     ending: turn.ending ?? 'aborted',
     effects: turn.effects.map(({ argsRef: _, ...effect }) => effect),
+    requests: turn.requests.map((asked) => ({
+      ...asked,
+      request: { ...asked.request, argsRef: undefined, planRef: undefined },
+    })),
     calls: turn.calls.map(({ output: _, args, ...call }) => (args && 'inline' in args ? { ...call, args } : call)),
   });
 }
