@@ -34,7 +34,9 @@ const staff = [
 function authorize(request) {
   const { hostname, pathname } = new URL(request.url);
   const principal = staff.find(({ id }) => pathname === `/as/${id}`);
-  return ['127.0.0.1', 'localhost'].includes(hostname) && principal && { principal, scope: { agent: 'payables' } };
+  if (!principal || !['127.0.0.1', 'localhost'].includes(hostname)) return undefined;
+  // Only the CFO may halt payments.
+  return { principal, scope: 'all', can: ['decide', 'steer', 'start', ...(principal.id === 'dana' ? ['halt'] : [])] };
 }
 
 /** Prints what becomes of a task. It returns once that has ended or waits for people, and goes on printing. */
@@ -69,7 +71,7 @@ async function workThroughInbox() {
     const job = hasModel
       ? { goal: `Pay the invoice in the mail with the ID "${id}".` }
       : { template: 'pay_invoice', inputs: { mail: id } };
-    await follow(await ynuo.start({ agent: 'payables', principal: { id: 'cleo' }, ...job }), id);
+    await follow(await ynuo.start({ agent: 'payables', principal: { id: 'cleo' }, labels: { mail: id }, ...job }), id);
   }
   console.log(`\nThe bank lists its payments at ${bank.url}\nOpen the console as one of these people:`);
   for (const { id, permissions } of staff)

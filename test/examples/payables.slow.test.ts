@@ -55,10 +55,10 @@ test('with no model, each mail meets its rule, and two people from finance relea
   expect(await approve('eve')).toContain('not signed in');
   expect(await approve('cleo')).toContain('someone else must approve');
   expect(await approve('dana')).toContain('needs the permission "finance"');
-  expect(await approve('ann')).toMatchObject({ agreed: [{ by: 'ann' }] });
-  expect(await approve('ann')).toContain('has approved already');
+  expect(await approve('ann')).toMatchObject({ stillNeeded: { agreed: [{ by: 'ann' }] } });
+  expect(await approve('ann')).toMatchObject({ isRepeat: true });
   expect(await paid()).toEqual([48_000]);
-  expect(await approve('bob')).toBeNull();
+  expect(await approve('bob')).toEqual({});
   await eventually(() => /^large +done/m.test(output()));
   expect(await paid()).toEqual([48_000, 1_200_000]);
 

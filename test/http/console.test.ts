@@ -2,37 +2,12 @@ import { randomUUID } from 'node:crypto';
 import { describe, expect, test, vi } from 'vitest';
 import { defineAgent } from 'ynuo';
 import { createConsole } from 'ynuo/http';
-import { z } from 'zod';
 import { chain, connect, eventsOf, eventually, nextWait, reaches, serve } from '../support/harness.js';
-import { refusing, writeSpy } from '../support/tools.js';
+import { writeSpy } from '../support/tools.js';
+import { address, inboxOf, newNonce, pageOf, paying, refusal, staffOf } from './console-calls.js';
+import { testConsoleStore } from './console-store.suite.js';
 
-const address = 'https://shop.example/staff/console';
 const asAnn = () => ({ principal: { id: 'ann' } });
-
-/** Calls the handler as its page does. */
-function pageOf(handler, sender = { 'x-ynuo-console': '1', 'sec-fetch-site': 'same-origin' }) {
-  const call = async (query, init = {}) => {
-    const headers = { 'content-type': 'application/json', ...sender };
-    const response = await handler(new Request(`${address}?${new URLSearchParams(query)}`, { headers, ...init }));
-    return { status: response.status, body: await (response.ok ? response.json() : response.text()) };
-  };
-  return {
-    get: (ynuo, input) => call({ ynuo, input: JSON.stringify(input) }),
-    post: (ynuo, input) => call({ ynuo }, { method: 'POST', body: JSON.stringify(input) }),
-  };
-}
-
-/** By default a user who sees every task. */
-function staffOf(client, id, { permissions = undefined, ...rest } = {}) {
-  const authorize = () => ({ principal: { id, permissions }, scope: 'all', ...rest });
-  return pageOf(createConsole({ client, agents: ['a'], authorize }));
-}
-
-const newNonce = () => randomUUID().replaceAll('-', '');
-const refusal = (status, words) => ({ status, body: expect.stringContaining(words) });
-const paying = (args) => chain({ id: 'pay', tool: 'pay', args });
-const inboxOf = async (page, filter = {}) => (await page.get('inbox', { count: 50, ...filter })).body;
-const untilInboxHas = (page, count) => eventually(async () => (await inboxOf(page)).counts.all === count);
 
 test('a user who is refused gets nothing, and a slip in the options or in the scope is an error', async () => {
   const { ynuo: client } = await connect();
@@ -197,63 +172,7 @@ test('approvers count by what authorize says of them, and each is told who is st
   expect(pay.calls).toMatchObject([{ approvals: [{ by: 'cy', reason: 'Less' }, { by: 'bob' }] }]);
 });
 
-describe.each([
-  ['with the store', true],
-  ['through a worker', false],
-])('%s', (_, readsStore) => {
-  test('the inbox is searched, filtered, counted and paged, and a closed request moves no page', async () => {
-    const pay = writeSpy('pay', { approval: ({ order }) => order !== 'PO-3' || { permission: 'finance' } });
-    const { ynuo: client } = await serve(defineAgent({ name: 'a', tools: [pay] }), { readsStore });
-    const requests = [
-      { plan: paying({ order: 'PO-1042', memo: '100% "Ärger"' }), labels: { invoice: 'INV-7' } },
-      { plan: paying({ order: 'PO-2', memo: 'long '.repeat(2_000) }), principal: { id: 'ann' } },
-      { plan: paying({ order: 'PO-3' }) },
-      { plan: chain({ id: 'ask', wait: { question: 'Which colour?' } }), goal: 'Paint the shed' },
-    ];
-    const ann = staffOf(client, 'ann');
-    const ids = [];
-    for (const request of requests) await untilInboxHas(ann, ids.push((await client.start(request)).id));
-    const found = async (filter) => {
-      const { items, matching } = await inboxOf(ann, filter);
-      expect(matching).toBe(items.length);
-      return items.map(({ task }) => ids.indexOf(task));
-    };
-
-    const counts = { all: 4, mine: 2, kinds: { approval: 3, question: 1 }, tools: { pay: 3 }, agents: { a: 4 } };
-    expect((await inboxOf(ann, { search: 'shed' })).counts).toEqual(counts);
-    for (const search of ['1042', 'invoice=inv-7', '"äRGER" po-', '%']) expect(await found({ search })).toEqual([0]);
-    for (const search of ['p_-', "' or 1=1 --", '1042 shed', '\0']) expect(await found({ search })).toEqual([]);
-    expect(await found({ search: 'po-2' })).toEqual([1]);
-    expect(await found({ search: ids[2] })).toEqual([2]);
-    expect(await found({ kind: 'question', search: 'shed colour' })).toEqual([3]);
-    expect(await found({ tool: 'pay', newestFirst: true })).toEqual([2, 1, 0]);
-    expect(await found({ agent: 'b' })).toEqual([]);
-    expect(await found({ mine: true })).toEqual([0, 3]);
-    expect((await inboxOf(staffOf(client, 'bob', { permissions: ['finance'] }))).counts.mine).toBe(4);
-    expect((await inboxOf(staffOf(client, 'ann', { scope: { principal: 'ann' } }))).counts.all).toBe(1);
-
-    const { items, next } = await inboxOf(ann, { count: 2 });
-    expect(items[0]).toMatchObject({ title: 'pay', labels: { invoice: 'INV-7' }, askedAt: expect.any(String) });
-    await ann.post('approve', { task: ids[0], id: items[0].wait.id });
-    await untilInboxHas(ann, 3);
-    const rest = await inboxOf(ann, { count: 2, after: next });
-    expect([rest.items.map(({ task }) => task), rest.next]).toEqual([ids.slice(2), undefined]);
-    await Promise.all(ids.slice(1).map((id) => client.task(id).abort()));
-    await untilInboxHas(ann, 0);
-  });
-
-  test('the long poll returns when a task in scope has moved', async () => {
-    const { ynuo: client } = await serve(defineAgent({ name: 'a' }), { readsStore });
-    const ann = staffOf(client, 'ann', { scope: { principal: 'ann' } });
-    const plan = chain({ id: 'nap', wait: '1ms' });
-    const { mark } = (await ann.get('news', {})).body;
-    await (await client.start({ plan, principal: { id: 'bob' } })).result();
-    expect((await ann.get('news', {})).body).toEqual({ mark, changed: false });
-    const news = ann.get('news', { after: mark });
-    await (await client.start({ plan, principal: { id: 'ann' } })).result();
-    expect((await news).body.changed).toBe(true);
-  });
-});
+describe('with the store', () => testConsoleStore(serve));
 
 test('a page that waits for news asks Temporal nothing', async () => {
   const { ynuo: client, temporal } = await serve(defineAgent({ name: 'a' }));
@@ -274,81 +193,6 @@ test('a page that waits for news asks Temporal nothing', async () => {
   await task.abort();
   expect(spies[0]).toHaveBeenCalled();
   for (const spy of spies) spy.mockRestore();
-});
-
-test('the request of a terminated task leaves the inbox, and the task is listed as aborted', async () => {
-  const { ynuo: client, temporal } = await serve(defineAgent({ name: 'a' }));
-  const task = await client.start({ plan: chain({ id: 'ask', wait: { question: 'Well?' } }) });
-  const ann = staffOf(client, 'ann');
-  await untilInboxHas(ann, 1);
-  const { id } = await nextWait(task);
-  await temporal.workflow.getHandle(task.id).terminate();
-  await untilInboxHas(ann, 0);
-  expect((await ann.get('tasks', { count: 5, search: task.id })).body.items).toMatchObject([
-    { state: 'aborted', asks: 0 },
-  ]);
-  expect(await ann.post('answer', { task: task.id, id, value: 1 })).toEqual(
-    refusal(409, 'ended before it was decided'),
-  );
-});
-
-test("a request comes with its reason, origins, rules and schema, where the console has only the agent's name", async () => {
-  const pay = writeSpy('pay', {
-    input: z.object({ order: z.string(), cents: z.number() }),
-    once: ({ order }) => order,
-    caps: [{ name: 'daily', amount: ({ cents }) => cents, max: 1_000, per: '24h' }],
-    sources: { order: ['inputs.order'], cents: 'any' },
-    approval: ({ cents }) => cents > 100,
-  });
-  const { ynuo: client } = await serve(defineAgent({ name: 'a', tools: [pay], policy: () => undefined }));
-  const start = (order, cents) => {
-    const step = { id: 'pay', tool: 'pay', args: { order: '{{inputs.order}}', cents }, reason: 'It is due.' };
-    return client.start({ plan: chain(step), inputs: { order } });
-  };
-  await (await start('PO-1', 70)).result();
-  const task = await start('PO-2', 500);
-  const target = { task: task.id, id: (await nextWait(task)).id };
-
-  const { open } = (await staffOf(client, 'ann').get('request', target)).body;
-  expect(open).toMatchObject({
-    value: { order: 'PO-2', cents: 500 },
-    wait: { reason: 'It is due.', origins: [{ argument: 'order', from: 'inputs.order' }] },
-    schema: { properties: { cents: { type: 'number' } } },
-  });
-  const cap = { name: 'daily', amount: 500, max: 1_000, per: 86_400_000 };
-  const rules = { once: { key: 'PO-2' }, sources: pay.sources, policy: 'passed' };
-  expect(open.rules).toEqual({ ...rules, caps: [{ ...cap, used: 70 }] });
-  const scoped = staffOf(client, 'ann', { scope: { agent: 'a' } });
-  expect((await scoped.get('request', target)).body.open.rules.caps).toEqual([cap]);
-  expect((await scoped.get('caps', {})).body).toBeNull();
-  expect((await staffOf(client, 'ann').get('caps', {})).body).toMatchObject([{ name: 'daily', used: 70 }]);
-  await task.abort();
-});
-
-test('an unknown outcome comes with advice and shows as trouble, and only a peer may send it again', async () => {
-  const pay = writeSpy('pay', { run: () => Promise.reject(new Error('The line broke.')) });
-  const { ynuo: client } = await serve(defineAgent({ name: 'a', tools: [pay] }));
-  const task = await client.start({ plan: paying({}), principal: { id: 'tess', permissions: ['treasury'] } });
-  const { id, requestId } = await nextWait(task);
-  const [ann, target] = [staffOf(client, 'ann'), { task: task.id, id }];
-  expect((await ann.get('request', target)).body.open.doubt).toEqual({
-    sentAt: expect.any(String),
-    attempts: 1,
-    error: expect.stringContaining('The line broke.'),
-    mayLandUntil: expect.any(String),
-    advice: expect.arrayContaining([expect.stringContaining(requestId), expect.stringContaining('may still land')]),
-  });
-  const troubled = async () => (await ann.get('tasks', { count: 5, only: 'trouble' })).body.items;
-  expect(await troubled()).toMatchObject([{ id: task.id, trouble: { unknownWrites: 1 } }]);
-  for (const given of [{ outcome: 'absent' }, { outcome: 'happened', output: { iban: 'mine' } }])
-    expect(await ann.post('resolve', { ...target, ...given })).toEqual(refusal(403, '"treasury"'));
-  expect((await ann.post('resolve', { ...target, outcome: 'happened' })).body).toEqual({});
-  await task.result();
-  expect((await ann.post('resolve', { ...target, outcome: 'happened' })).body).toEqual({ isRepeat: true });
-  expect(await ann.post('resolve', { ...target, outcome: 'skip' })).toEqual(
-    refusal(409, 'ann said that the write happened'),
-  );
-  expect([await troubled(), pay.calls.length]).toEqual([[], 1]);
 });
 
 test('a verdict that is sent again has counted, and a loser is told who decided what, also after the end', async () => {
@@ -378,34 +222,6 @@ test('a verdict that is sent again has counted, and a loser is told who decided 
   await task.result();
   for (const index of verdicts.keys()) await expectSettled(index);
   expect(pay.calls.map(({ args }) => args.cents)).toEqual([1, 3]);
-});
-
-test('tasks are found by goal and label, show their trouble, and dry runs are listed apart', async () => {
-  const pay = writeSpy('pay', { compensate: refusing('Too late.') });
-  const fail = writeSpy('fail', { run: refusing('No.') });
-  const { ynuo: client } = await serve(defineAgent({ name: 'a', tools: [pay, fail] }));
-  const ann = staffOf(client, 'ann');
-  const run = async (request) => {
-    const { task } = (await ann.post('start', { id: newNonce(), ...request })).body;
-    await client.task(task).result();
-    return task;
-  };
-  const labels = { batch: newNonce() };
-  const fine = await run({ goal: 'Pay the Müllers', plan: paying({}), labels });
-  const items = await run({ plan: chain({ id: 'all', tool: 'fail', forEach: [1, 2], onError: 'continue' }), labels });
-  const undo = await run({ plan: chain({ id: 'pay', tool: 'pay' }, { id: 'fail', tool: 'fail' }), labels });
-  const dry = await run({ plan: paying({}), labels, dryRun: true });
-  const list = async (filter) => (await ann.get('tasks', { count: 9, search: labels.batch, ...filter })).body;
-
-  expect((await list({ search: 'müllers' })).items).toMatchObject([{ id: fine, title: 'Pay the Müllers', labels }]);
-  const first = await list({ only: 'trouble', count: 1 });
-  expect(first.items).toMatchObject([{ id: undo, title: 'pay, fail', state: 'failed', trouble: { failedUndos: 1 } }]);
-  expect((await list({ only: 'trouble', after: first.next })).items).toMatchObject([
-    { id: items, trouble: { failedItems: 2 } },
-  ]);
-  expect((await list()).items.map(({ id }) => id)).toEqual([undo, items, fine]);
-  expect((await list({ dryRun: true })).items).toMatchObject([{ id: dry }]);
-  expect([(await ann.get('task', { task: dry })).body.dryRun, pay.calls.length]).toEqual([true, 2]);
 });
 
 test('a task that no worker has taken is listed, and its page says so', async () => {

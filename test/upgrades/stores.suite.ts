@@ -79,6 +79,8 @@ export function testRecordedStores(ending, createDatabase = undefined) {
       expect(endings).toStrictEqual({ ...done, undone: undone.status, open: undefined });
       expect(await read('listTasks', { ...place, principal: who.principal.id, limit: 9 })).toHaveLength(3);
       expect(await read('listAsking', place)).toMatchObject([{ taskId: 'open' }]);
+      const { tasks } = await read('searchTasks', { ...place, search: 'LEARNED 1042', limit: 9 });
+      expect(tasks).toMatchObject([{ taskId: 'learned', title: 'Look up order 1042', state: 'done' }]);
     });
 
     test('shows every context the notes that an earlier release kept without a principal', async () => {

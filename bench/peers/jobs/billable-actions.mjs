@@ -117,7 +117,7 @@ async function keepConsoleOpen(client, task, ms) {
     for (; !signal.aborted; await sleep(200))
       await Promise.all([
         call('inbox', { count: 50 }),
-        call('tasks', { count: 50, open: true }),
+        call('tasks', { count: 50, only: 'open' }),
         call('task', { task }),
       ]);
   };

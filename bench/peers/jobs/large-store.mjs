@@ -76,7 +76,7 @@ function readsOf(client, env) {
       true,
     ],
     "The console's inbox": [() => http('inbox', { count: 50 }), openRequests],
-    "The console's list": [() => http('tasks', { count: 50, open: false }), 50],
+    "The console's list": [() => http('tasks', { count: 50 }), 50],
     '`ynuo waiting`': [async () => (await command('waiting')).length, openRequests],
     '`ynuo list`': [async () => (await command('list')).length, 50],
     '`ynuo usage --since 1h`': [async () => isAnHour(await command('usage', '--since', '1h')), true],
