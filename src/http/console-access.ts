@@ -145,9 +145,14 @@ export class ConsoleAccess {
     return uiLinkTo({ uiUrl: this.#uiUrl, namespace: this.records.namespace }, id);
   }
 
+  /** Nothing where any agent's name may be typed. */
+  get agentNames(): string[] | undefined {
+    return offeredAgents(this.options, this.user)?.map((agent) => agent.name);
+  }
+
   /** A new task acts for the scope's principal, if there is one, so that the user can see it. */
   owner(name?: string): { agent?: string; principal: Principal; taskQueue?: string } {
-    const names = offeredAgents(this.options, this.user)?.map((agent) => agent.name);
+    const names = this.agentNames;
     const agent = name ?? (names?.length === 1 ? names[0] : undefined);
     if (names && !names.includes(agent ?? ''))
       throw new HttpError(

@@ -8,7 +8,7 @@ import * as is from '../core/fields.js';
 import { hasEnded } from '../core/lifecycle.js';
 import type { TaskResult } from '../core/task.js';
 import { withWholeValue } from '../core/waits.js';
-import type { Doubt, Reads } from '../report/console-api.js';
+import { type Doubt, type ListedChat, maxListed, type Reads } from '../report/console-api.js';
 import { subjectOf } from '../report/diagnose.js';
 import { snapshotOf } from '../report/snapshot.js';
 import { type Calls, longPoll, name, staffWords } from './console-access.js';
@@ -99,7 +99,17 @@ export const reads: Calls<Reads> = {
   chats: {
     needs: 'view',
     fields: { agent: is.filledText },
-    run: async () => [],
+    async run(access, { agent: named }) {
+      const prefix = access.session('');
+      const chats: ListedChat[] = [];
+      for (const agent of named === undefined ? (access.agentNames ?? [undefined]) : [named]) {
+        const owner = access.owner(agent);
+        for (const { session, title, updatedAt: at } of await access.client.sessions({ ...owner, limit: 1_000 }))
+          if (session.startsWith(prefix))
+            chats.push({ session: session.slice(prefix.length), agent: agent ?? '', title, at });
+      }
+      return chats.sort((a, b) => b.at.localeCompare(a.at)).slice(0, maxListed);
+    },
   },
   messages: {
     needs: 'view',

@@ -167,6 +167,7 @@ export interface TaskView extends Pick<ListedTask, 'title' | 'principal' | 'labe
 export interface ListedChat {
   /** As `messages` and `send` take it. */
   session: string;
+  /** Empty where the console offers no agents by name, and none was asked for. */
   agent: string;
   title: string;
   /** Of its latest message. */

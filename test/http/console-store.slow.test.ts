@@ -15,17 +15,17 @@ describe.skipIf(!hasPgBouncer)('through a worker with Postgres', () =>
 
 test('the console of ynuo dev answers only with the token of its link, and its user approves their own plan', async () => {
   const dev = projectForTest().start('dev', '--console-port', '0', '--task-queue', `dev-${randomUUID()}`);
-  const [, origin, token] = await dev.says(/Console: (\S+)\?token=(\w{32})/);
-  const call = (query, body) => {
+  const [, origin, token] = await dev.says(/Console: (\S+?\/)(\w{32})\//);
+  const call = ({ token: path = '', ...query }, body = undefined) => {
     const headers = { 'x-ynuo-console': '1', 'content-type': 'application/json' };
     const init = body && { method: 'POST', body: JSON.stringify(body) };
-    return fetch(`${origin}?${new URLSearchParams(query)}`, { headers, ...init });
+    return fetch(`${origin}${path}?${new URLSearchParams(query)}`, { headers, ...init });
   };
   const plan = { steps: [{ id: 'nap', wait: '1ms' }] };
   const page = await (await call({ token })).text();
   const [, agent] = page.match(/"agents":\[\{"name":"([^"]+)"/);
   const start = { id: randomUUID().replaceAll('-', ''), agent, plan, approvePlan: true };
-  for (const wrong of [{}, { token: '' }, { token: '0'.repeat(32) }])
+  for (const wrong of [{}, { token: '0'.repeat(32) }])
     expect([(await call(wrong)).status, (await call({ ...wrong, ynuo: 'start' }, start)).status]).toEqual([401, 401]);
 
   const { task } = await (await call({ token, ynuo: 'start' }, start)).json();

@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import { describe, expect, test, vi } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { defineAgent } from 'ynuo';
 import { createConsole } from 'ynuo/http';
+import { scriptedModel } from 'ynuo/testing';
 import { chain, connect, eventsOf, eventually, nextWait, reaches, serve } from '../support/harness.js';
 import { writeSpy } from '../support/tools.js';
 import { address, inboxOf, newNonce, pageOf, paying, refusal, staffOf } from './console-calls.js';
@@ -357,4 +358,23 @@ test("a scoped user halts only their own tenant, and can't lift an operator's ha
   await operator.post('lift', { halt: imposed.id });
   await reaches(held, 'done');
   expect(pay.calls).toHaveLength(2);
+});
+
+test("a user's earlier chats are listed, without a colleague's or a customer's", async () => {
+  const model = await scriptedModel(() => ({ text: 'Hello.' }));
+  onTestFinished(() => model.close());
+  const { ynuo: client } = await serve(defineAgent({ name: 'a', model: model.config }));
+  const [ann, bob] = ['ann', 'bob'].map((id) => staffOf(client, id, { scope: { principal: 'acme' } }));
+  const say = async (page, session, text) =>
+    client.task((await page.post('send', { id: newNonce(), session, text })).body.task).result();
+  await say(ann, 'one', 'Where is order 1?');
+  await say(bob, 'one', 'Mine');
+  await (await client.send({ principal: { id: 'acme' }, session: 'web', text: 'A customer' })).result();
+  await say(ann, 'two', 'And order 2?');
+  expect((await ann.get('chats', {})).body).toMatchObject([
+    { session: 'two', agent: 'a', title: 'And order 2?' },
+    { session: 'one', agent: 'a', title: 'Where is order 1?' },
+  ]);
+  const texts = (await ann.get('messages', { session: 'one' })).body.map(({ text }) => text);
+  expect(texts).toEqual(['Where is order 1?', 'Hello.']);
 });

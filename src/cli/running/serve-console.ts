@@ -17,11 +17,11 @@ export async function serveConsole(
   user: ConsoleUser,
   port?: number,
 ): Promise<string> {
-  // Other users of the machine can reach the port. A cookie would go to their ports too, so it stays in the address.
+  // Other users of the machine can reach the port. A cookie would go to their ports too, so it stays in the path.
   const token = randomBytes(16).toString('hex');
   const handler = createConsoleHandler({ ...options, authorize: () => user }, { mayApproveOwn: true });
   const guarded = (request: Request): Response | Promise<Response> =>
-    digestText(new URL(request.url).searchParams.get('token') ?? '') === digestText(token)
+    digestText(new URL(request.url).pathname.replaceAll('/', '')) === digestText(token)
       ? handler(request)
       : new Response('Open the link that `ynuo dev` has printed. Each start prints a new one.', { status: 401 });
   const listener = getRequestListener(guarded, { overrideGlobalObjects: false });
@@ -39,5 +39,5 @@ export async function serveConsole(
       `Cannot serve the console (${messageOf(error)}). Give --console-port a free port.`,
     );
   }
-  return `http://127.0.0.1:${(server.address() as AddressInfo).port}/?token=${token}`;
+  return `http://127.0.0.1:${(server.address() as AddressInfo).port}/${token}/`;
 }
