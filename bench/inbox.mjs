@@ -51,7 +51,7 @@ async function addRequest(store, number) {
     args: { order: `PO-${number}-X`, iban: 'DE02120300000000202051', cents: 74_970, memo: 'Office chairs, second lot' },
     approvers: { count: 2, permission: number % 2 ? 'finance' : 'cfo', agreed: [] },
   };
-  await store.tasks.put(record);
+  await store.tasks.put(record, undefined, record.goal);
   const data = { id: wait.id, kind: wait.kind, wait };
   await store.events.append(record, [{ key: 'asked', at: number, type: 'waiting', message: wait.message, data }]);
 }

@@ -1,9 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { defineAgent } from 'ynuo';
 import { createConsole } from 'ynuo/http';
-import { scriptedModel } from 'ynuo/testing';
-import { chain, connect, eventsOf, eventually, nextWait, reaches, serve } from '../support/harness.js';
+import { chain, connect, eventsOf, eventually, modelByRole, nextWait, reaches, serve } from '../support/harness.js';
 import { writeSpy } from '../support/tools.js';
 import { address, inboxOf, newNonce, pageOf, paying, refusal, staffOf } from './console-calls.js';
 import { testConsoleStore } from './console-store.suite.js';
@@ -361,8 +360,7 @@ test("a scoped user halts only their own tenant, and can't lift an operator's ha
 });
 
 test("a user's earlier chats are listed, without a colleague's or a customer's", async () => {
-  const model = await scriptedModel(() => ({ text: 'Hello.' }));
-  onTestFinished(() => model.close());
+  const model = await modelByRole({ plan: { code: [], answer: 'Hello.' }, text: 'Hello.' });
   const { ynuo: client } = await serve(defineAgent({ name: 'a', model: model.config }));
   const [ann, bob] = ['ann', 'bob'].map((id) => staffOf(client, id, { scope: { principal: 'acme' } }));
   const say = async (page, session, text) =>

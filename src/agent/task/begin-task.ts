@@ -12,6 +12,7 @@ import { applyTemplate } from '../../define/plans/apply-template.js';
 import { checkRequest, refuseSecretLabels } from '../../define/plans/check-request.js';
 import { deadlineOf, mergeLimits } from '../../define/plans/merge-limits.js';
 import { contextKey, digest } from '../../platform/digest.js';
+import { scrub } from '../../platform/redaction/scrub.js';
 import { forgetVaults } from '../../platform/redaction/vault.js';
 import { ownerColumns } from '../../platform/store/owners.js';
 import { isConversationKept } from '../../platform/store/pruning.js';
@@ -143,7 +144,7 @@ async function begin(runtime: Runtime, input: Input): ReturnType<ExecutionActivi
   if (turns.some(({ untrusted }) => untrusted) || (replayed ?? source?.record)?.sessionUntrusted)
     record.sessionUntrusted = true;
   if (source) Object.assign(record, { rerunOf: source.family, isRerunConfirmed: asked.rerun?.confirm });
-  await store.tasks.put(record, firstCheckpoint(planned));
+  await store.tasks.put(record, firstCheckpoint(planned), scrub(record.goal));
   // Only now does `prune` see that the session is in use.
   if (vault && record.vault && !source && !(await isConversationKept(store.db, vault))) {
     await removeRows(store.db, [vault], ['conversation']);

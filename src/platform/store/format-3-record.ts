@@ -88,7 +88,7 @@ async function completeTask(db: Kysely<Database>, record: TaskRecord, snapshot: 
   const ended = snapshot ? await readEnding(db, record) : undefined;
   const columns = {
     ...ownerColumns(record),
-    ...nameColumns(record, snapshot?.steps),
+    ...nameColumns(record, await readLoggedGoal(db, record), snapshot?.steps),
     // Its log says whether an item has failed.
     troubled: key === root && (!snapshot || snapshot.steps.some((step) => step.error || step.failedItems)) ? 1 : null,
     stopped_at: key === root && snapshot && !ended ? startedAt : null,
@@ -101,6 +101,13 @@ async function completeTask(db: Kysely<Database>, record: TaskRecord, snapshot: 
     asked_at: key === root && !ended ? 0 : null,
   };
   await db.updateTable('tasks').set(columns).where('key', '=', key).execute();
+}
+
+/** It is masked there. */
+async function readLoggedGoal(db: Kysely<Database>, { root, taskId }: TaskRecord): Promise<string> {
+  const own = db.selectFrom('events').select('entry').where('root', '=', root).where('task_id', '=', taskId);
+  const row = await own.where('type', '=', 'task').executeTakeFirst();
+  return (row && JSON.parse(row.entry).data?.goal) ?? '';
 }
 
 /** As much of the result as the log has. Its steps, effects and usage are in the snapshot and the ledger. */

@@ -98,7 +98,8 @@ export class Tasks {
 
   constructor(private readonly db: Kysely<Database>) {}
 
-  async put(record: TaskRecord, checkpoint?: Checkpoint): Promise<void> {
+  /** The console names and finds the task by `scrubbedGoal`. */
+  async put(record: TaskRecord, checkpoint?: Checkpoint, scrubbedGoal = ''): Promise<void> {
     const json = JSON.stringify(record);
     const changed = { record: json, checkpoint: checkpoint && JSON.stringify(checkpoint) };
     // No other task must find a dry run in its session or its family of reruns.
@@ -118,7 +119,7 @@ export class Tasks {
           rerun_of: isDryRun ? null : record.rerunOf,
           dry_run: isDryRun ? 1 : null,
           listed_at: record.path === '' ? record.startedAt : null,
-          ...nameColumns(record, checkpoint?.steps),
+          ...nameColumns(record, scrubbedGoal, checkpoint?.steps),
           ...changed,
           ...owner,
         })
