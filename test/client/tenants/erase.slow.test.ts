@@ -117,6 +117,7 @@ describe.for(['SQLite', 'Postgres'])('on %s', (database) => {
       'halts',
       'model_loads',
       'pruned_tasks',
+      'rehearsed_shares',
       'reservations',
       'store',
       'waiters',
