@@ -23,7 +23,9 @@ async function call(name: string, input: object, init: RequestInit): Promise<nev
     const caveat = init.method === 'GET' ? 'This page keeps trying.' : 'It may still have got your command.';
     throw new CallError(0, `The server did not answer. ${caveat}`);
   };
-  const response = await fetch(url, { ...init, headers, redirect: 'manual' }).catch(lose);
+  // A connection that has died in silence would hold its view up for ever.
+  const signal = AbortSignal.any([AbortSignal.timeout(60_000), ...(init.signal ? [init.signal] : [])]);
+  const response = await fetch(url, { ...init, signal, headers, redirect: 'manual' }).catch(lose);
   if (response.ok) return response.json().catch(lose) as Promise<never>;
   if (response.type === 'opaqueredirect') throw new CallError(401, 'Reload the page to sign in again.');
   // Anything but plain text is a proxy's error page.

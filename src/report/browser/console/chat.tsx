@@ -113,9 +113,12 @@ function Turn({ task, last }: { task: string; last?: SessionMessage }): VNode {
   );
 }
 
-function Conversation({ agent, session }: { agent?: string; session: string }): VNode {
+function Conversation({ agent, session, sent }: { agent?: string; session: string; sent?: SessionMessage }): VNode {
   const live = useLive(session, (signal) => read('messages', { agent, session }, signal));
-  const last = live.data?.at(-1);
+  const stored = live.data ?? [];
+  // A worker stores the message, and there may be none.
+  const messages = sent && !stored.some(({ id }) => id === sent.id) ? [...stored, sent] : stored;
+  const last = messages.at(-1);
   const thread = useRef<HTMLDivElement>(null);
   // It follows what arrives, unless the reader has scrolled up.
   useEffect(() => {
@@ -131,7 +134,7 @@ function Conversation({ agent, session }: { agent?: string; session: string }): 
   return (
     <div ref={thread} class="thread">
       <div class="part" role="log" aria-label="Messages">
-        {live.data?.map((message) => (
+        {messages.map((message) => (
           <Message key={`${message.role}:${message.id}`} message={message} />
         ))}
       </div>
@@ -171,13 +174,16 @@ export function Chat({ path: [, named, namedAgent] }: Route): VNode {
   const [session] = useState(named ?? newId());
   const [agent, setAgent] = useState(named ? namedAgent : setup.agents?.[0]?.name);
   const key = { session, agent: agent?.trim() || undefined };
+  const [sent, setSent] = useState<SessionMessage>();
   const box = useRef<HTMLTextAreaElement>(null);
   const unsent = useRef<{ id: string; text: string } | undefined>(undefined);
 
   async function send(text: string): Promise<void> {
     // The same ID again, so that a message whose reply was lost is not taken twice.
     if (unsent.current?.text !== text) unsent.current = { id: newId(), text };
-    await command('send', { ...key, ...unsent.current });
+    const message = unsent.current;
+    const { task } = await command('send', { ...key, ...message });
+    setSent({ ...message, role: 'user', taskId: task, at: new Date().toISOString() });
     unsent.current = undefined;
     // The user may have gone to another view meanwhile.
     if (!box.current) return;
@@ -197,7 +203,7 @@ export function Chat({ path: [, named, namedAgent] }: Route): VNode {
         <h1>Chat{named && agent && ` with ${agent}`}</h1>
         {named ? <a href={linkTo(['chat'])}>New or earlier chat</a> : <AgentField initial={agent} onInput={setAgent} />}
       </div>
-      <div class="pane">{named ? <Conversation {...key} /> : <EarlierChats />}</div>
+      <div class="pane">{named ? <Conversation {...key} sent={sent} /> : <EarlierChats />}</div>
       <Form action="Send" submit={(typed) => send(typed('text'))}>
         <textarea
           ref={box}

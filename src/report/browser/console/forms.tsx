@@ -82,6 +82,8 @@ export function Form({ action, isDangerous, submit, cancel, attempt: given, chil
   }
   function onKeyDown(event: KeyboardEvent): void {
     if (event.key === 'Escape') cancel?.();
+    // An Enter that is still held from opening the form must not confirm it.
+    if (event.key === 'Enter' && event.repeat) return void event.preventDefault();
     if (event.key !== 'Enter' || !(event.ctrlKey || event.metaKey)) return;
     event.preventDefault();
     form.current?.requestSubmit();

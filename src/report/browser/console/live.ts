@@ -20,7 +20,7 @@ export async function untilVisible(): Promise<void> {
 export async function followNews(report: (problem?: string) => void): Promise<never> {
   for (let after: string | undefined; ; await untilVisible()) {
     try {
-      const { mark, changed } = await read('news', { after }, AbortSignal.timeout(60_000));
+      const { mark, changed } = await read('news', { after });
       if (changed || after === undefined) refreshViews();
       after = mark;
       report();

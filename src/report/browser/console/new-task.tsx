@@ -47,7 +47,8 @@ function TemplateFields({
   editor: { current?: Editor | null };
 }): VNode {
   const templates = setup.agents?.find(({ name }) => name === agent)?.templates ?? [];
-  const [name, setName] = useState(draft.template || templates[0]?.name);
+  // A list of suggestions shows only those that match what the box has.
+  const [name, setName] = useState(draft.template || (templates.length === 1 ? templates[0]?.name : ''));
   const chosen = templates.find((template) => template.name === name);
   const inputs = (name === draft.template && draft.inputs) || chosen?.inputs || {};
   return (

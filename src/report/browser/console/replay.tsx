@@ -22,7 +22,7 @@ function Difference({ difference: { kind, tool, before, after, changes } }: { di
         <b class={`state ${tones[kind]}`}>{kind}</b>
         <b>{tool}</b>
         {item !== undefined && `, item ${item}`}
-        {approval && `, approved by ${approval}`}
+        {approval && `, needs the approval of ${approval}`}
       </p>
       {changes && <Changes changes={changes} />}
       <ValueView value={args} />

@@ -83,7 +83,15 @@ export function TaskPage({ id }: { id: string }): VNode {
       <RequestList requests={view.requests} />
     </>
   );
-  if (report) return <ReportView report={report} controls={controls} fetchValues={log.fetchValues} />;
+  if (report) {
+    const about = (
+      <p class="hint">
+        {view.principal && `For ${view.principal} `}
+        <Labels labels={view.labels} />
+      </p>
+    );
+    return <ReportView report={report} controls={[about, controls]} fetchValues={log.fetchValues} />;
+  }
   // Without a log there are no steps and no times to show, and a report would make some up.
   if (view.hasBegun && !log.data && !log.error)
     return (
