@@ -93,6 +93,11 @@ export const reads: Calls<Reads> = {
       const { requestId, kind, tool } = wait;
       const { sent, ...terms } = await read('readCallFacts', { taskId: root.taskId, key: root.key, requestId, kind });
       if (!access.seesAll) for (const cap of terms.rules?.caps ?? []) cap.used = undefined;
+      if (terms.edit)
+        terms.edit.before = await unmaskFrom(
+          originalsOf(access.records, target.task, access.signal),
+          terms.edit.before,
+        );
       return { open: { ...open, ...terms, doubt: sent && describeDoubt(tool, requestId, sent) } };
     },
   },

@@ -76,6 +76,8 @@ export interface RequestDetails extends OpenRequest {
   schema?: JsonObject;
   rules?: CallRules;
   doubt?: Doubt;
+  /** Where approvers have changed the arguments: who did, and the real values before the first change. */
+  edit?: { by: string[]; before: JsonObject };
 }
 
 /** How a request was closed. */

@@ -135,6 +135,8 @@ describe.skipIf(noBrowser)('the console in Chromium', () => {
     await bob.sees(/Approved by ann\. It needs 1 more person/);
     await bob.sees(/ann, .* GMT\+9/);
     await bob.page.locator('.gone').waitFor({ state: 'detached' });
+    await bob.sees('Changed by ann');
+    expect(await bob.page.locator('del, ins').allTextContents()).toEqual(['25000', '1500', 'EUR', 'USD']);
     await bob.click('Approve with a reason');
     await bob.page.getByLabel('Reason').fill('As ordered');
     await bob.loseReplies('approve', 2);

@@ -103,6 +103,8 @@ export interface CallTerms {
   description: string;
   schema: JsonObject;
   rules: CallRules;
+  /** Who has changed the arguments, and what they were at first, masked. */
+  edit?: { by: string[]; before: JsonObject };
   /** Those of `rules.caps`, in their order. */
   capScopes: string[];
   /** How long after its deadline a write may still land. */
@@ -118,7 +120,7 @@ export interface RequestHistory {
   verdicts: VerdictEvent[];
 }
 
-export interface CallFacts extends Partial<Pick<CallTerms, 'description' | 'schema' | 'rules'>> {
+export interface CallFacts extends Partial<Pick<CallTerms, 'description' | 'schema' | 'rules' | 'edit'>> {
   /** Where it has been sent. */
   sent?: { at?: number; attempts: number; error?: string; mayLandUntil: number; awaitedEvent?: string };
 }

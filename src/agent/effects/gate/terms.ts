@@ -9,7 +9,7 @@ import type { TaskContext } from '../../../runtime/task-context.js';
 import type { Passage } from './passage.js';
 
 /** With the passage of a call that needs approval. Without one, its outcome is unknown. */
-export function noteTerms(task: TaskContext, tool: Tool, requestId: string, passage?: Passage): Promise<void> {
+export async function noteTerms(task: TaskContext, tool: Tool, requestId: string, passage?: Passage): Promise<void> {
   const { limits = [], subjects = [], policy } = passage ?? {};
   const key = limits.find(({ cap }) => cap === undefined)?.label;
   const caps = limits.filter(({ cap }) => cap !== undefined);
@@ -23,10 +23,13 @@ export function noteTerms(task: TaskContext, tool: Tool, requestId: string, pass
     sources: Object.keys(sources).length > 0 ? sources : undefined,
     policy,
   };
+  const edits = passage?.request.edits ?? [];
+  const before = edits[0] && ((await task.load(edits[0].shown.args)) as JsonObject);
   return keepTerms(task.store, task.record, passage ? 'approval' : 'unknown_outcome', requestId, {
     description: tool.description,
     schema: toJsonSchema(tool.input, 'input') as JsonObject,
     rules,
+    edit: before && { before, by: [...new Set(edits.flatMap(({ by }) => by ?? []))] },
     capScopes: caps.map(({ scope }) => scope),
     settles: settlingTimeOf(tool),
   });

@@ -2,7 +2,7 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
 import { read, sleep } from './api.js';
 
-const retryAfter = 2_000;
+const retryAfter = 1_500;
 /** The least time between two reads of a view, in which changes collect. */
 const gatheringTime = 250;
 const readers = new Set<() => void>();

@@ -8,7 +8,7 @@ import { spellInvisible } from '../../escape.js';
 import { formatNumber, pluralise } from '../../format.js';
 import { formatTime, Time } from '../time.js';
 import { Exact, ValueView } from '../values.js';
-import type { Change } from './argument-fields.js';
+import { type Change, listChanges } from './argument-fields.js';
 import { describePeriod } from './halts.js';
 
 /** As in agent/effects/origins.ts. */
@@ -147,7 +147,7 @@ function PlanSteps({ plan }: { plan: Json }): VNode {
 }
 
 export function RequestFacts({ details }: { details: RequestDetails }): VNode | null {
-  const { wait, value, description, rules, doubt } = details;
+  const { wait, value, description, rules, doubt, edit } = details;
   if (wait.kind === 'question') return null;
   if (wait.kind === 'plan')
     return (
@@ -159,13 +159,18 @@ export function RequestFacts({ details }: { details: RequestDetails }): VNode | 
   const originsOf = (name?: string): Origin[] => wait.origins?.filter(({ argument }) => argument === name) ?? [];
   // A long list of origins is cut, and a request of an earlier release has neither them nor a description.
   const isComplete = description !== undefined && (wait.origins?.length ?? 0) < originsKept;
-  const fixed = isComplete ? 'Fixed in the plan or the tool' : undefined;
-  const note = (name: string): ComponentChildren => (
-    <>
-      {wait.kind === 'approval' && <Origins origins={originsOf(name)} otherwise={fixed} />}
-      {describeUnreached(wait, name) && <small>An edit won't reach {describeUnreached(wait, name)}.</small>}
-    </>
-  );
+  const fixed = isComplete ? "Written in the plan, or the tool's default" : undefined;
+  const changes = edit ? listChanges(edit.before, value as JsonObject) : [];
+  const isChanged = (name: string): boolean => changes.some(({ argument }) => argument === name);
+  const note = (name: string): ComponentChildren =>
+    isChanged(name) ? (
+      <small class="caution">Changed by {edit?.by.join(' and ') || 'an approver'}</small>
+    ) : (
+      <>
+        {wait.kind === 'approval' && <Origins origins={originsOf(name)} otherwise={fixed} />}
+        {describeUnreached(wait, name) && <small>An edit won't reach {describeUnreached(wait, name)}.</small>}
+      </>
+    );
   const rows = {
     'What it does': [description],
     'Why it is wanted': [wait.reason, originsOf().length > 0 && <Origins key="origins" origins={originsOf()} />],
@@ -178,6 +183,7 @@ export function RequestFacts({ details }: { details: RequestDetails }): VNode | 
   return (
     <>
       <ValueView value={value} note={note} />
+      {changes.length > 0 && <Changes changes={changes} wait={wait} />}
       <Facts rows={rows} />
     </>
   );
