@@ -41,10 +41,11 @@ export const reads: Calls<Reads> = {
       const askedAt = new Map(stored?.askedAt);
       if (stored && isOver && askedAt.size > 0) await noteIfStopped(records, read, stored);
       const about = aboutTask(found);
+      const ledger = stored && !isOver ? await read('readResult', found.ref) : undefined;
       const { warning } = status;
       if (warning) status.warning = { ...warning, message: staffWords[warning.code] ?? warning.message };
       return {
-        snapshot: snapshotOf(id, about, status, isOver ? await resultOf(task) : undefined),
+        snapshot: snapshotOf(id, about, status, isOver ? await resultOf(task) : undefined, ledger),
         title: (stored?.taskId === id ? stored.title : about.goal) || root?.title || id,
         principal: root?.principal,
         labels: root?.labels,

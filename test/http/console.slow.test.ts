@@ -290,6 +290,7 @@ describe.skipIf(noBrowser)('the console in Chromium', () => {
     await page.getByLabel('A template').check();
     await click('Start the task');
     await sees('3 of 8');
+    await page.locator('.writes tr', { hasText: /done.*book/ }).waitFor();
     expect(await page.getByRole('region', { name: 'Template' }).innerText()).toMatch(/close.*month\s+May/s);
     const id = new URL(page.url()).hash.split('/').at(-1);
     expect(await page.getByRole('link', { name: /Temporal UI/ }).getAttribute('href')).toBe(
@@ -524,7 +525,7 @@ describe.skipIf(noBrowser)('the console in Chromium', () => {
 
   test('ynuo dev prints the link of a console that answers only under a loopback name', async () => {
     const dev = projectForTest().start('dev', '--console-port', '0', '--task-queue', `dev-${randomUUID()}`);
-    const [, url] = await dev.says(/Console: (http:\/\/127\.0\.0\.1:\d+\/\?token=\w+)/);
+    const [, url] = await dev.says(/Console: (http:\/\/127\.0\.0\.1:\d+\/\w+\/)/);
     const { page, follow, sees } = await open(`${url}#/new`);
     expect(await page.getByLabel('Agent').inputValue()).not.toBe('');
     await follow('Inbox');
