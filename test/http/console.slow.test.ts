@@ -134,7 +134,7 @@ describe.skipIf(noBrowser)('the console in Chromium', () => {
     await ann.sees('You have approved this already.');
     await bob.sees(/Approved by ann\. It needs 1 more person/);
     await bob.sees(/ann, .* GMT\+9/);
-    await bob.page.locator('.gone').waitFor({ state: 'detached' });
+    await eventually(async () => (await bob.page.getByRole('article').count()) === 1);
     await bob.sees('Changed by ann');
     expect(await bob.page.locator('del, ins').allTextContents()).toEqual(['25000', '1500', 'EUR', 'USD']);
     await bob.click('Approve with a reason');

@@ -45,8 +45,9 @@ export function RequestCard({ request, isListed, linksToTask, drop }: Props): VN
   const [replied, setReplied] = useState<Outcome>();
   const [agreed, setAgreed] = useState(0);
   const [hasLostReply, setHasLostReply] = useState(false);
+  const version = JSON.stringify([wait, isListed, agreed]);
   const live = useLive(
-    JSON.stringify([wait, isListed, agreed]),
+    version,
     (signal) => read('request', { task, id: wait.id }, signal),
     // Other tasks use up a cap, and a card that is off the list learns of its end in no other way.
     {
@@ -63,9 +64,15 @@ export function RequestCard({ request, isListed, linksToTask, drop }: Props): VN
   useLayoutEffect(() => {
     if (outcome || agreed > 0) card.current?.focus({ preventScroll: true });
   }, [outcome?.message, agreed]);
-  // Bad news and an edit stay until the user leaves the view.
+  // A card stays until it knows why it is off the list. Bad news and an edit stay until the user leaves the view.
+  const isReading = live.key !== version && !live.error;
   const mustStay =
-    isListed || attempt.isBusy || outcome?.as === 'lost' || !!outcome?.changes || (hasLostReply && !outcome);
+    isListed ||
+    isReading ||
+    attempt.isBusy ||
+    outcome?.as === 'lost' ||
+    !!outcome?.changes ||
+    (hasLostReply && !outcome);
   useEffect(() => {
     const timer = setInterval(() => mustStay || card.current?.matches(':focus-within') || drop(), lingerTime);
     return () => clearInterval(timer);
