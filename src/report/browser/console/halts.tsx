@@ -1,11 +1,11 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { CapUse, Halt, HaltScope } from '../../../core/contracts/controls.js';
-import { formatNumber } from '../../format.js';
+import { formatNumber, pluralise } from '../../format.js';
 import { Time } from '../time.js';
 import { command, newId, read, setup } from './api.js';
-import { Button, Dialog, Field, type Typed } from './forms.js';
-import { describeSpan, Loading, ScopeNote } from './lists.js';
+import { Button, Dialog, Field, Problem, type Typed, useAttempt } from './forms.js';
+import { Loading, ScopeNote } from './lists.js';
 import { refreshViews, useLive } from './live.js';
 
 export function describeHalt({ tool, agent, principal }: HaltScope): string {
@@ -16,7 +16,13 @@ export function describeHalt({ tool, agent, principal }: HaltScope): string {
 
 export function describePeriod(per?: number): string {
   if (per === undefined) return 'in all';
-  return `in any ${per < 60_000 ? `${per / 1_000} seconds` : describeSpan(per)}`;
+  const units = [
+    ['day', 86_400_000],
+    ['hour', 3_600_000],
+    ['minute', 60_000],
+  ] as const;
+  const [unit, length] = units.find(([, length]) => per > length && per % length === 0) ?? ['second', 1_000];
+  return `in any ${pluralise(per / length, unit)}`;
 }
 
 function Halts(): VNode {
@@ -24,6 +30,8 @@ function Halts(): VNode {
   // The ID is made when the dialog opens, so that a second try makes no second halt.
   const [haltId, setHaltId] = useState<string>();
   const [lifted, setLifted] = useState<Halt>();
+  // A refusal that comes after its dialog was closed must still be seen.
+  const attempt = useAttempt();
   const mayHalt = setup.can.includes('halt');
   function close(): void {
     setHaltId(undefined);
@@ -45,6 +53,7 @@ function Halts(): VNode {
         )}
       </div>
       <p class="hint">A halt holds payments and other writes, and their undos, until it is lifted. Reading goes on.</p>
+      {!haltId && !lifted && <Problem text={attempt.problem} />}
       <Loading live={live} />
       <ul class="listing">
         {live.data?.map((one) => (
@@ -69,6 +78,7 @@ function Halts(): VNode {
           isDangerous
           submit={(typed) => halt(haltId, typed)}
           cancel={close}
+          attempt={attempt}
         >
           <Field label="Reason" name="reason" required />
           <p class="hint">Leave the boxes below empty to halt all writes. A name must be spelled exactly.</p>
@@ -85,6 +95,7 @@ function Halts(): VNode {
           title="Lift this halt?"
           action="Lift the halt"
           cancel={close}
+          attempt={attempt}
           submit={(typed) => command('lift', { halt: lifted.id, reason: typed('reason') || undefined }).then(close)}
         >
           <p>It holds {describeHalt(lifted)}. Those that wait are sent at once.</p>

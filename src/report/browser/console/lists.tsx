@@ -78,7 +78,7 @@ export function Labels({ labels = {} }: { labels?: Record<string, string> }): VN
 }
 
 /** In whole minutes, hours or days. The smaller unit is used up to two of the larger. */
-export function describeSpan(milliseconds: number): string {
+function describeSpan(milliseconds: number): string {
   const minutes = Math.floor(milliseconds / 60_000);
   if (minutes < 120) return minutes < 1 ? 'under a minute' : pluralise(minutes, 'minute');
   return minutes < 2_880 ? pluralise(Math.floor(minutes / 60), 'hour') : pluralise(Math.floor(minutes / 1_440), 'day');
