@@ -45,7 +45,3 @@ export function isUnder(path: string, step: string): boolean {
 export function withItem(step: string, item?: number): string {
   return item === undefined ? step : `${step}[${item}]`;
 }
-
-export function localTime(iso: string): string {
-  return new Date(iso).toLocaleString(undefined, { dateStyle: 'medium', timeStyle: 'short' });
-}

@@ -144,8 +144,9 @@ function Conversation({ agent, session, sent }: { agent?: string; session: strin
   );
 }
 
-function EarlierChats(): VNode {
-  const live = useLive('chats', (signal) => read('chats', {}, signal));
+/** Where the console has no list of agents, it can list only the chats of the one that was typed. */
+function EarlierChats({ typedAgent }: { typedAgent?: string }): VNode {
+  const live = useLive(typedAgent ?? '', (signal) => read('chats', { agent: typedAgent }, signal));
   return (
     <div class="thread">
       <h2>Earlier chats</h2>
@@ -203,7 +204,13 @@ export function Chat({ path: [, named, namedAgent] }: Route): VNode {
         <h1>Chat{named && agent && ` with ${agent}`}</h1>
         {named ? <a href={linkTo(['chat'])}>New or earlier chat</a> : <AgentField initial={agent} onInput={setAgent} />}
       </div>
-      <div class="pane">{named ? <Conversation {...key} sent={sent} /> : <EarlierChats />}</div>
+      <div class="pane">
+        {named ? (
+          <Conversation {...key} sent={sent} />
+        ) : (
+          <EarlierChats typedAgent={setup.agents ? undefined : key.agent} />
+        )}
+      </div>
       <Form action="Send" submit={(typed) => send(typed('text'))}>
         <textarea
           ref={box}
