@@ -7,6 +7,7 @@ import { NativeConnection, Worker } from '@temporalio/worker';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { createActivities } from 'ynuo/worker';
 import { workflowBundle } from '../../dist/workers/bundle.js';
+import { inboxOf, staffOf } from '../http/console-calls.js';
 import {
   connect,
   eventsOf,
@@ -124,6 +125,7 @@ async function oldDeployment(version, release) {
 
   const known = (group) => Object.entries(group).filter(([, { since = version }]) => since <= version);
   return {
+    ynuo,
     temporal,
     place,
     settings,
@@ -229,6 +231,12 @@ describe.each(['0.1.0', '0.2.0'])('after release %s', (version) => {
     });
     await answers();
     for (const [n, at] of idle.entries()) await eventually(async () => (await runIdOf(at)) !== oldRuns[n]);
+    const staff = staffOf(deployment.ynuo, 'ann');
+    // The paused ones have had their answer.
+    for (const { task, wait } of idle.filter((at) => at.wait && !/pause/.test(at.name)))
+      await eventually(async () =>
+        (await inboxOf(staff, { search: task.id })).items.some((item) => item.wait.id === wait.id),
+      );
     await expectCarriedOver(temporal, tasks);
     await expectRunsThatReplay(temporal, `ynuo-resource:${place.taskQueue}`);
   }, 180_000);
