@@ -436,7 +436,7 @@ const replays = {
 
 const refusals = {
   *'refusal-bypassed'({ events, claims, isApproved }) {
-    for (const refusal of events.filter(({ type, data }) => type === 'rejected' && data?.tool)) {
+    for (const refusal of events.filter(({ type, data }) => type === 'rejected' && data?.tool && !data.withdrawn)) {
       const isChoice = (claim) => (event) =>
         event.type === 'decision' &&
         event.taskId === claim.taskId &&

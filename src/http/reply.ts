@@ -5,6 +5,7 @@ import { YnuoError } from '../core/errors.js';
 import type { TaskEvent } from '../core/events.js';
 import { asText } from '../core/json.js';
 import type { TaskResult, TaskStatus } from '../core/task.js';
+import { holdsUp } from '../core/work.js';
 import { type Answered, permittedApprovals, whyNotCaller } from './approvals.js';
 import type { Chunk, Write } from './event-stream.js';
 import { doubtNote, replyIdFor } from './history.js';
@@ -116,7 +117,9 @@ export class Reply {
   }
 
   /** Ends the response if the task needs the caller, because `useChat` posts nothing while it reads one. */
-  async #ask({ waitingFor: waits, warning }: TaskStatus): Promise<Chunk | undefined> {
+  async #ask({ waitingFor, warning }: TaskStatus): Promise<Chunk | undefined> {
+    // A request that the model is reconsidering may yet be withdrawn, so the reply goes on.
+    const waits = waitingFor.filter(holdsUp);
     const permitted = await permittedApprovals(this.options, this.caller, this.source.task, waits);
     const approvals = permitted.filter((wait) => !whyNotCaller(wait, this.caller));
     const questions = waits.filter((wait) => wait.kind === 'question');

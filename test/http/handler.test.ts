@@ -20,12 +20,14 @@ import { z } from 'zod';
 import { ChatConnection } from '../../src/react/chat-connection.js';
 import { readMessage, textOf } from '../../src/react/chat-message.js';
 import { eventually, nextWait } from '../support/harness.js';
+import { gate } from '../support/tools.js';
 
 const writes = new Map();
 const wrote = (id, what) => void writes.set(id, [...(writes.get(id) ?? []), what]);
 const input = z.object({ note: z.string() });
 const tool = (name, rest) => defineTool({ name, description: `Does ${name}.`, input, ...rest });
 const latePayments = new Map();
+const secondThoughts = gate();
 const tools = [
   tool('pay', { run: (_, { principal }) => wrote(principal.id, 'pay') }),
   tool('pay_late', {
@@ -54,6 +56,7 @@ function script({ body, text, schemaName }) {
   if (text.includes('Fail now')) return { status: 400, body: { error: { message: 'inner-reason' } } };
   if (text.includes('Berlin')) return schemaName ? { json: { answer: 'Sent to Berlin.' } } : 'Sent to Berlin.';
   if (schemaName === 'plan') return { json: { code: ["$ask('Which address?')"] } };
+  if (text.includes('Think it over')) return secondThoughts.opened.then(() => 'Left as it is.');
   if (text.includes('Never mind')) return 'Left as it is.';
   if (text.includes('then fail') && body.messages.some(({ role }) => role === 'tool')) return { status: 400, body: {} };
   const made = body.messages.filter(({ role }) => role === 'tool').length;
@@ -284,6 +287,18 @@ test('a caller who has moved to another shop can neither write to their open tas
   shop = 'north';
   await respond(chat, true);
   expect(writes.get(user)).toEqual(['refund north']);
+});
+
+test('a request that the model is reconsidering is not asked again', async () => {
+  const { chat, newChat, task, user } = await open({ allowApproval: ['refund'] });
+  await chat.sendMessage({ text: 'Please use refund.' });
+  const later = newChat();
+  const sent = later.sendMessage({ text: 'Think it over' });
+  await eventually(async () => (await (await task()).status()).waitingFor[0]?.reconsidering);
+  await eventually(() => model.requests.some(({ text }) => text.includes('Think it over')));
+  secondThoughts.open();
+  await sent;
+  expect([later.error, textOf(later.lastMessage), writes.get(user)]).toEqual([undefined, 'Left as it is.', undefined]);
 });
 
 test('a message in mid-task is answered once, below it', async () => {

@@ -21,8 +21,10 @@ export function describeEffect(effect: Effect): string {
   const { status, tool, stepId, item, requestId, message, args, argsRef, rule, origins = [] } = effect;
   const place = `in step ${stepId}${item === undefined ? '' : `[${item}]`}`;
   const head = `  ${status.padEnd(11)} `;
-  if (status !== 'planned' && status !== 'refused')
-    return head + oneLine(`${tool} ${place}, request ID ${requestId}${message ? `: ${message}` : ''}`);
+  if (status !== 'planned' && status !== 'refused') {
+    const given = args === undefined ? '' : ` with ${toJson(args)}`;
+    return head + oneLine(`${tool} ${place}${given}, request ID ${requestId}${message ? `: ${message}` : ''}`);
+  }
   const sources = origins.map(
     ({ argument = 'the call', from, untrusted }) =>
       `${argument} from ${from}${untrusted ? ` (untrusted: ${untrusted.join(', ')})` : ''}`,
