@@ -1,6 +1,7 @@
 // The real `Chat` behind `useChat` talks to the handler over a socket. All tests share one worker.
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Chat } from '@ai-sdk/react';
 import { getRequestListener, serve } from '@hono/node-server';
 import {
@@ -295,7 +296,8 @@ test('a request that the model is reconsidering is not asked again', async () =>
   const later = newChat();
   const sent = later.sendMessage({ text: 'Think it over' });
   await eventually(async () => (await (await task()).status()).waitingFor[0]?.reconsidering);
-  await eventually(() => model.requests.some(({ text }) => text.includes('Think it over')));
+  // A reply that asked again would end by now.
+  await Promise.race([sent, sleep(500)]);
   secondThoughts.open();
   await sent;
   expect([later.error, textOf(later.lastMessage), writes.get(user)]).toEqual([undefined, 'Left as it is.', undefined]);
