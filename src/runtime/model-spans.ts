@@ -92,7 +92,7 @@ export function traceChat(
       attributes: {
         'gen_ai.usage.input_tokens': usage.input,
         'gen_ai.usage.cache_read.input_tokens': cache?.read,
-        'gen_ai.usage.cache_creation.input_tokens': cache?.written,
+        'gen_ai.usage.cache_write.input_tokens': cache?.written,
         'gen_ai.usage.output_tokens': usage.output,
         'gen_ai.response.finish_reasons': finishReason ? [finishReason] : undefined,
         'gen_ai.usage.cost': costOf(model, outcome.value),

@@ -236,7 +236,7 @@ test("the spans of AI SDK models name their providers, and count Claude's cached
     'gen_ai.provider.name': 'anthropic',
     'gen_ai.usage.input_tokens': 3_500,
     'gen_ai.usage.cache_read.input_tokens': 3_000,
-    'gen_ai.usage.cache_creation.input_tokens': 400,
+    'gen_ai.usage.cache_write.input_tokens': 400,
   });
   expect(attributesOf('task a')['ynuo.usage.cached_input_tokens']).toBe(3_000 * usage.modelCalls);
 });
