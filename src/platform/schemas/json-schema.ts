@@ -3,6 +3,7 @@ import { messageOf, YnuoError } from '../../core/errors.js';
 import { losesDigits } from '../../core/numerals.js';
 import { decodeAs, decodeAsOneOf } from './decode.js';
 import { type Issue, tooManyDigits, tooSlow } from './issue.js';
+import { translateOpenApi } from './openapi.js';
 import type { JsonSchema } from './schema.js';
 import { mayTakeLong, withinTimeLimit } from './time-limit.js';
 
@@ -25,7 +26,7 @@ const options: Options = {
 };
 
 export async function jsonSchemaIssues(schema: JsonSchema, value: unknown): Promise<Issue[]> {
-  const compiling = compiled.get(schema) ?? compile(schema);
+  const compiling = compiled.get(schema) ?? compile(translateOpenApi(schema));
   compiled.set(schema, compiling);
   const { check, isSlow } = await compiling;
   const issues = (): Issue[] => (check(value) ? [] : (check.errors ?? []).map(fromAjv));

@@ -40,7 +40,7 @@ export function mayHold({ forms }: Shape, type: string): boolean {
 }
 
 export function allowsNull({ forms }: Shape): boolean {
-  return forms.some((form) => form.nullable === true || mayBe(form, 'null'));
+  return forms.some((form) => mayBe(form, 'null'));
 }
 
 export function isOptional({ forms }: Shape, key: string): boolean {

@@ -5,6 +5,7 @@ import { applyDecodings } from './decode.js';
 import { dropGeneratedDefaults } from './generated-defaults.js';
 import { type Issue, tooSlow } from './issue.js';
 import { jsonSchemaIssues } from './json-schema.js';
+import { translateOpenApi } from './openapi.js';
 import { allowsNull, fieldShape, isOptional, type Shape, shapeOf } from './schema-shape.js';
 import { isStandardSchema, parseWithStandard, type StandardSchema, standardToJsonSchema } from './standard-schema.js';
 import { type Limit, withinTimeLimit } from './time-limit.js';
@@ -93,7 +94,7 @@ export function describeIssues(issues: Issue[]): string[] {
 
 /** What JSON Schema cannot express becomes "anything". */
 export function toJsonSchema(schema: Schema, io: 'input' | 'output'): JsonSchema {
-  if (!isZod(schema) && !isStandard(schema)) return schema;
+  if (!isZod(schema) && !isStandard(schema)) return translateOpenApi(schema);
   const json = converted[io].get(schema) ?? convert(schema, io);
   if (!pendingOf(schema)) converted[io].set(schema, json);
   return json;
@@ -104,7 +105,7 @@ function convert(schema: z.ZodType | StandardSchema, io: 'input' | 'output'): Js
   try {
     const json = describe();
     dropGeneratedDefaults(json, describe());
-    return json;
+    return translateOpenApi(json);
   } catch {
     // The schema itself still validates every value; it only cannot be described.
     return {};

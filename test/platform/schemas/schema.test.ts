@@ -27,10 +27,39 @@ test.each([
   [{ multipleOf: 0.01 }, 19.99, 19.995],
   [{ type: 'object', required: ['constructor'] }, { constructor: 1 }, {}],
   [{ type: 'object', properties: { next: { $ref: '#' } } }, { next: {} }, { next: 1 }],
+  [{ type: 'number', minimum: 0, exclusiveMinimum: true }, 0.5, 0],
+  [{ type: 'number', maximum: 9, exclusiveMaximum: true }, 8.5, 9],
+  [{ minimum: 0, exclusiveMinimum: false, exclusiveMaximum: true }, 0, -1],
+  [{ not: { minimum: 0, exclusiveMinimum: true } }, 0, 1],
+  [{ type: 'string', enum: ['a'], nullable: true }, null, 'b'],
+  [{ nullable: true, oneOf: [{ type: 'string' }] }, null, 1],
+  [{ nullable: false, allOf: [{ type: 'string' }] }, 'a', null],
+  [
+    {
+      nullable: true,
+      $ref: '#/components/schemas/default',
+      components: { schemas: { default: { minimum: 0, exclusiveMinimum: true } } },
+    },
+    1,
+    0,
+  ],
+  [{ properties: { nullable: false } }, {}, { nullable: 1 }],
+  [{ const: { nullable: true } }, { nullable: true }, {}],
   [{ $id: 'same', type: 'string' }, 'a', 1],
   [{ $id: 'same', type: 'number' }, 1, 'a'],
 ])('%j accepts %j and refuses %j', async (schema, good, bad) => {
   expect([(await validate(schema, good)).ok, (await validate(schema, bad)).ok]).toEqual([true, false]);
+});
+
+test("a model is shown OpenAPI's keywords as JSON Schema spells them, and the user's schema is unchanged", () => {
+  const amount = Object.freeze({ type: 'number', minimum: 0, exclusiveMinimum: true, nullable: true });
+  const schema = { properties: { amount } };
+  const standard = { '~standard': { version: 1, validate() {}, jsonSchema: { input: () => ({ ...schema }) } } };
+  for (const form of [schema, standard]) {
+    expect(toJsonSchema(form, 'input').properties).toEqual({
+      amount: { type: ['number', 'null'], exclusiveMinimum: 0 },
+    });
+  }
 });
 
 test('a JSON Schema leaves the value as it is', async () => {
