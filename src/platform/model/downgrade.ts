@@ -54,7 +54,7 @@ function changeOfRequest({ config, dialect, sent, error }: Refusal, says: Says):
   }
   if (sent.stream && sent.streamOptions && says(/stream_options|include_usage/)) return { streamOptions: false };
   if (Number(error.status) < 500 && says(/\bstream(ing)?\b/i)) return { stream: !sent.stream };
-  if (sent.cacheMarks.length > 0 && says(/cache.?(control|point)|caching/i)) return { cacheMarks: false };
+  if (sent.cacheMarks.length > 0 && says(/cache.?(control|(break)?point)|caching/i)) return { cacheMarks: false };
   if (sent.encryptedReasoning && says(/encrypted content is not supported/i)) return { encryptedReasoning: false };
   if (sent.messages.some(({ role }) => role === 'system') && says(refusesSystem)) return { systemRole: false };
   return undefined;

@@ -1,6 +1,6 @@
 import { digest } from '../digest.js';
 import type { JsonSchema } from '../schemas/schema.js';
-import { placeCacheMarks } from './cache-marks.js';
+import { placeCacheMarks, takesBreakpoint } from './cache-marks.js';
 import type { ModelConfig } from './config.js';
 import type { Dialect } from './dialect.js';
 import { familyOf } from './family.js';
@@ -46,7 +46,8 @@ export function toWireRequest(
     stream: dialect.stream ?? request.onText !== undefined,
     streamOptions: dialect.streamOptions,
     encryptedReasoning: dialect.encryptedReasoning,
-    cacheMarks: dialect.cacheMarks ? placeCacheMarks(messages, tools.length > 0) : [],
+    cacheMarks: dialect.cacheMarks ? placeCacheMarks(config, messages, tools.length > 0) : [],
+    takesBreakpoint: takesBreakpoint(config),
     extra: config.body ?? {},
   };
 }

@@ -179,6 +179,27 @@ test('a refused batch of embeddings is split, and its size is remembered', async
   expect(server.requests.map(({ body }) => body.input.length)).toEqual([25, 13, 7, 7, 7, 4, 7, 7, 7, 4]);
 });
 
+test.each([
+  ['beside the output, as xAI has it', { total: 135, reasoning: 94 }, 103],
+  ['in the total alone, as Gemini has it', { total: 135 }, 103],
+  ['within the output, as OpenAI has it', { total: 41, reasoning: 5 }, 9],
+  ['absent, with cached input in the total alone', { total: 141, cached: 100 }, 9],
+])('reasoning is counted once where it is %s', async (_, { total, reasoning, cached }, output) => {
+  const server = await rawServer((response, { url }) => {
+    const [input, output] = url.endsWith('responses') ? ['input', 'output'] : ['prompt', 'completion'];
+    const usage = {
+      [`${input}_tokens`]: 32,
+      [`${input}_tokens_details`]: { cached_tokens: cached },
+      [`${output}_tokens`]: 9,
+      [`${output}_tokens_details`]: { reasoning_tokens: reasoning },
+      total_tokens: total,
+    };
+    response.end(JSON.stringify({ ...JSON.parse(completion), output: [], usage }));
+  });
+  for (const api of ['chat', 'responses'])
+    expect((await complete({ ...server.config, api }, hello)).usage).toEqual({ input: 32, output });
+});
+
 describe('caching', () => {
   test.each([
     [{ cachedInput: 100_000, cacheWrite: 2_000_000 }, 10 + 6 + 60 + 1],
@@ -197,6 +218,43 @@ describe('caching', () => {
       inputTokens: 100,
       cachedInputTokens: 60,
       cost,
+    });
+  });
+
+  describe.each([
+    ['chat', 'messages', 'text'],
+    ['responses', 'input', 'input_text'],
+  ])("OpenAI's breakpoint on the %s API", (api, field, type) => {
+    const messages = [{ role: 'system', content: 'Be brief.' }, ...hello.messages];
+    const marked = [{ type, text: 'Be brief.', prompt_cache_breakpoint: { mode: 'explicit' } }];
+    const reply = JSON.stringify({ ...JSON.parse(completion), output: [] });
+
+    test.each([
+      ['gpt-5.6-sol', true, undefined, marked],
+      ['gpt-6', true, undefined, marked],
+      ['gpt-5.6', true, false, 'Be brief.'],
+      ['gpt-5.4-mini', true, undefined, 'Be brief.'],
+      ['gpt-5.6', false, undefined, 'Be brief.'],
+      ['openai/gpt-5.10', false, true, marked],
+    ])('%s, at OpenAI: %s, with cache %s', async (name, isOpenAi, cache, system) => {
+      const server = await rawServer((response) => response.end(reply));
+      const { baseURL } = server.config;
+      // The model has OpenAI's address, but its fetch reaches only the stand-in.
+      const address = isOpenAi
+        ? { baseURL: 'https://api.openai.com/v1', fetch: (_, init) => fetch(baseURL, init) }
+        : { baseURL };
+      await complete({ ...address, apiKey: 'key', name, api, cache }, { messages, tools });
+      expect(server.requests[0].body[field].map(({ content }) => content)).toEqual([system, 'Hello']);
+    });
+
+    test('is left out once it is refused', async () => {
+      const { body: refused } = refusal(400, 'prompt_cache_breakpoint is not supported on this model');
+      const server = await rawServer((response, _, index) =>
+        index === 0 ? response.writeHead(400).end(JSON.stringify(refused)) : response.end(reply),
+      );
+      const model = { ...server.config, name: `gpt-5.6-${server.config.name}`, api, cache: true };
+      for (const _ of [1, 2]) await complete(model, { messages });
+      expect(server.requests.map(({ body }) => body[field][0].content)).toEqual([marked, 'Be brief.', 'Be brief.']);
     });
   });
 

@@ -10,6 +10,8 @@ const cacheMark = {
   anthropic: { cacheControl: { type: 'ephemeral' } },
   bedrock: { cachePoint: { type: 'default' } },
 };
+const explicit = { promptCacheBreakpoint: { mode: 'explicit' } };
+const breakpoint = { openai: explicit, azure: explicit };
 
 interface PromptMessage {
   role: string;
@@ -17,7 +19,9 @@ interface PromptMessage {
   providerOptions?: object;
 }
 
-export function toPrompt({ messages, cacheMarks }: WireRequest, model: AiSdkLanguageModel): PromptMessage[] {
+export function toPrompt(request: WireRequest, model: AiSdkLanguageModel): PromptMessage[] {
+  const { messages, cacheMarks } = request;
+  const mark = request.takesBreakpoint ? breakpoint : cacheMark;
   const prompt: PromptMessage[] = [];
   const toolNames = new Map<string, string>();
   for (const [index, message] of messages.entries()) {
@@ -35,7 +39,7 @@ export function toPrompt({ messages, cacheMarks }: WireRequest, model: AiSdkLang
       if (last?.role === 'tool') last.content = [...objectsIn(last.content), result];
       else prompt.push({ role: 'tool', content: [result] });
     }
-    if (cacheMarks.includes(index)) (prompt.at(-1) as PromptMessage).providerOptions = cacheMark;
+    if (cacheMarks.includes(index)) (prompt.at(-1) as PromptMessage).providerOptions = mark;
   }
   return prompt;
 }

@@ -1,4 +1,4 @@
-import { countIn, objectIn, type WireReply } from '../protocols/protocol.js';
+import { addReasoning, countIn, objectIn, type WireReply } from '../protocols/protocol.js';
 import type { AiSdkLanguageModel } from './models.js';
 
 /** `input` includes the cached tokens and `output` the reasoning, however the provider counts. */
@@ -6,8 +6,10 @@ export function readUsage(result: Record<string, unknown>, model: AiSdkLanguageM
   const usage = objectIn(result.usage);
   if (model.specificationVersion !== 'v2') {
     const { total, cacheRead, cacheWrite } = objectIn(usage.inputTokens);
-    const output = countIn(objectIn(usage.outputTokens).total);
-    return { input: countIn(total), output, cacheRead: countIn(cacheRead), cacheWrite: countIn(cacheWrite) };
+    const { total: output, reasoning } = objectIn(usage.outputTokens);
+    const cached = { cacheRead: countIn(cacheRead), cacheWrite: countIn(cacheWrite) };
+    const counts = { input: countIn(total), output: countIn(output), ...cached };
+    return addReasoning(counts, objectIn(usage.raw).total_tokens, reasoning);
   }
 
   // Version 2 passes on each provider's own counts.
@@ -22,5 +24,6 @@ export function readUsage(result: Record<string, unknown>, model: AiSdkLanguageM
     return { input: (input ?? 0) + cacheRead + cacheWrite, output, cacheRead, cacheWrite };
   }
   const uncounted = model.provider.startsWith('google') ? (countIn(usage.reasoningTokens) ?? 0) : 0;
-  return { input, output: output === undefined ? undefined : output + uncounted, cacheRead };
+  const counts = { input, output: output === undefined ? undefined : output + uncounted, cacheRead };
+  return addReasoning(counts, usage.totalTokens, usage.reasoningTokens);
 }

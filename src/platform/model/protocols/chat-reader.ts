@@ -1,6 +1,7 @@
 import { asText, isObject, type JsonObject } from '../../../core/json.js';
 import { errorInReply, RequestError } from '../request-error.js';
 import {
+  addReasoning,
   countIn,
   objectIn,
   objectsIn,
@@ -38,13 +39,15 @@ export class ChatReader implements ReplyReader {
     const usage = part.data.usage ?? objectIn(part.data.x_groq).usage;
     if (isObject(usage)) {
       const details = objectIn(usage.prompt_tokens_details);
-      this.received.usage = {
+      const counts = {
         input: countIn(usage.prompt_tokens),
         output: countIn(usage.completion_tokens),
         // The second names are DeepSeek's and LiteLLM's.
         cacheRead: countIn(details.cached_tokens ?? usage.prompt_cache_hit_tokens),
         cacheWrite: countIn(details.cache_write_tokens ?? usage.cache_creation_input_tokens),
       };
+      const reasoning = objectIn(usage.completion_tokens_details).reasoning_tokens;
+      this.received.usage = addReasoning(counts, usage.total_tokens, reasoning);
     }
     const [choice] = objectsIn(part.data.choices);
     if (!choice) return '';

@@ -2,7 +2,7 @@ import type OpenAI from 'openai';
 import { contentOf, dataUrlOf, type PartWriter } from '../files.js';
 import type { Message } from '../messages.js';
 import { ChatReader } from './chat-reader.js';
-import { callFieldsKey, isStateKey, objectsIn, type Protocol, type WireRequest } from './protocol.js';
+import { breakpoint, callFieldsKey, isStateKey, objectsIn, type Protocol, type WireRequest } from './protocol.js';
 
 type ChatMessage = { role: string; content: string | object[] | null; [field: string]: unknown };
 
@@ -15,9 +15,11 @@ export const chat: Protocol = {
 
 function toBody(request: WireRequest): object {
   const { model, temperature, messages, tools, format, stream, streamOptions, cacheMarks } = request;
+  // The second is Anthropic's, as OpenRouter and LiteLLM take it.
+  const mark = request.takesBreakpoint ? breakpoint : { cache_control: { type: 'ephemeral' } };
   return {
     model,
-    messages: messages.map(toChatMessage).map((message, at) => (cacheMarks.includes(at) ? marked(message) : message)),
+    messages: messages.map(toChatMessage).map((one, at) => (cacheMarks.includes(at) ? marked(one, mark) : one)),
     tools: tools.length > 0 ? tools.map((tool) => ({ type: 'function', function: tool })) : undefined,
     response_format: format && toResponseFormat(format),
     temperature,
@@ -35,11 +37,10 @@ const parts: PartWriter = {
       : { type: 'image_url', image_url: { url: dataUrlOf(file) } },
 };
 
-/** Anthropic's mark, as OpenRouter and LiteLLM take it. */
-function marked(message: ChatMessage): ChatMessage {
+function marked(message: ChatMessage, mark: object): ChatMessage {
   if (!message.content) return message;
   const content = typeof message.content === 'string' ? [parts.text(message.content)] : message.content;
-  return { ...message, content: content.with(-1, { ...content.at(-1), cache_control: { type: 'ephemeral' } }) };
+  return { ...message, content: content.with(-1, { ...content.at(-1), ...mark }) };
 }
 
 function toResponseFormat({ type, ...schema }: NonNullable<WireRequest['format']>): object {

@@ -17,6 +17,8 @@ export interface WireRequest {
   encryptedReasoning: boolean;
   /** The indexes of the messages up to which the prompt is to be cached. */
   cacheMarks: number[];
+  /** The marks are OpenAI's, and not Anthropic's. */
+  takesBreakpoint: boolean;
   /** The user's own fields for the body. */
   extra: JsonObject;
 }
@@ -63,6 +65,8 @@ export interface RawRequest {
   asResponse(): Promise<Response>;
 }
 
+export const breakpoint = { prompt_cache_breakpoint: { mode: 'explicit' } };
+
 /** The keys in a message's `provider` under which a transport keeps the parts of a reply. They are no fields of a message. */
 export const stateKeys = { responses: 'response_items', aiSdk: 'ai_sdk_parts' };
 export const isStateKey = (key: string): boolean => Object.values(stateKeys).includes(key);
@@ -76,6 +80,16 @@ export const objectIn = (value: unknown): Record<string, unknown> => (isObject(v
 export const textIn = (value: unknown): string => (typeof value === 'string' ? value : '');
 export const countIn = (value: unknown): number | undefined =>
   typeof value === 'number' && Number.isSafeInteger(value) && value >= 0 ? value : undefined;
+
+/** xAI and Gemini leave reasoning out of the output, but bill it and count it in the total. */
+export function addReasoning(usage: WireReply['usage'], total: unknown, reasoning: unknown): WireReply['usage'] {
+  const { input, output, cacheRead = 0, cacheWrite = 0 } = usage;
+  if (!input || output === undefined) return usage;
+  const surplus = Math.max((countIn(total) ?? 0) - input - output, 0);
+  // On other servers, the surplus is cached input.
+  const atMost = countIn(reasoning) || (surplus === cacheRead + cacheWrite ? 0 : surplus);
+  return { ...usage, output: output + Math.min(surplus, atMost) };
+}
 
 /** A whole JSON body, one event of a stream, or a stream's `[DONE]`. */
 export type Part = { kind: 'body' | 'event'; data: Record<string, unknown> } | { kind: 'done' };

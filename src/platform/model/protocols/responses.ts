@@ -4,6 +4,8 @@ import { contentOf, dataUrlOf, type PartWriter } from '../files.js';
 import type { Message } from '../messages.js';
 import { errorInReply, RequestError } from '../request-error.js';
 import {
+  addReasoning,
+  breakpoint,
   countIn,
   objectIn,
   objectsIn,
@@ -32,7 +34,7 @@ function toBody(request: WireRequest): object {
   const { reasoning_effort: effort, verbosity, max_tokens, max_completion_tokens, text, ...extra } = request.extra;
   return {
     model,
-    input: messages.flatMap(toItems),
+    input: messages.flatMap((one, at) => toItems(one, request.takesBreakpoint && request.cacheMarks.includes(at))),
     store: false,
     include: request.encryptedReasoning ? ['reasoning.encrypted_content'] : undefined,
     // Here tools are strict unless they say otherwise, and most schemas can't be.
@@ -59,12 +61,15 @@ const isAnswer = (item: Item): boolean => item.phase === 'final_answer';
 const joined = (items: Item[], field: string): string =>
   items.flatMap((item) => objectsIn(item.content).map((part) => textIn(part[field]))).join('');
 
-function toItems(message: Message): object[] {
+function toItems(message: Message, isMarked: boolean): object[] {
   if (message.role === 'tool') {
     return [{ type: 'function_call_output', call_id: message.callId, output: message.content }];
   }
   if (message.role === 'user') return [{ role: 'user', content: contentOf(message, parts) }];
-  if (message.role !== 'assistant') return [{ role: message.role, content: message.content }];
+  if (message.role !== 'assistant') {
+    const { role, content } = message;
+    return [{ role, content: isMarked ? [{ ...parts.text(content), ...breakpoint }] : content }];
+  }
   const calls = (message.toolCalls ?? []).map(({ id, ...call }) => ({ type: 'function_call', call_id: id, ...call }));
   const kept = objectsIn(message.provider?.[stateKeys.responses]);
   const answer = message.content ? [{ role: 'assistant', content: message.content, ...kept.find(isAnswer) }] : [];
@@ -134,10 +139,11 @@ function earlyEndOf({ status, incomplete_details: details }: Item): string | und
 function readUsage(response: Item): WireReply['usage'] {
   const usage = objectIn(response.usage);
   const { cached_tokens: cacheRead, cache_write_tokens: cacheWrite } = objectIn(usage.input_tokens_details);
-  return {
+  const counts = {
     input: countIn(usage.input_tokens),
     output: countIn(usage.output_tokens),
     cacheRead: countIn(cacheRead),
     cacheWrite: countIn(cacheWrite),
   };
+  return addReasoning(counts, usage.total_tokens, objectIn(usage.output_tokens_details).reasoning_tokens);
 }
