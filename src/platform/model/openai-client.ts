@@ -1,22 +1,17 @@
 import OpenAI, { type ClientOptions } from 'openai';
-import { Agent, type Dispatcher, Pool, ProxyAgent, fetch as undiciFetch } from 'undici';
+import { Agent, type Dispatcher, ProxyAgent, fetch as undiciFetch } from 'undici';
 import type { ModelConfig } from './config.js';
 import { maxTimerMs } from './deadline.js';
 import type { Endpoint } from './failure.js';
 
 type Fetch = NonNullable<ModelConfig['fetch']>;
 
-// The built-in fetch gives up after five silent minutes, whatever the model's timeout.
-const noTimeouts = { headersTimeout: 0, bodyTimeout: 0 };
-const direct = new Agent(noTimeouts);
+const direct = new Agent();
 const proxies = new Map<string, Dispatcher>();
 
 export function defaultFetch(proxy?: URL): Fetch {
   const uri = proxy?.href;
-  if (uri && !proxies.has(uri)) {
-    const factory = (origin: string | URL, options: object): Pool => new Pool(origin, { ...options, ...noTimeouts });
-    proxies.set(uri, new ProxyAgent({ uri, proxyTunnel: false, factory }));
-  }
+  if (uri && !proxies.has(uri)) proxies.set(uri, new ProxyAgent({ uri, proxyTunnel: false }));
   const dispatcher = uri ? proxies.get(uri) : direct;
   return (url, init) => undiciFetch(url, { ...(init as object), dispatcher }) as unknown as Promise<Response>;
 }

@@ -1,4 +1,7 @@
-import { describe, expect, test } from 'vitest';
+import { createAnthropic } from '@ai-sdk/anthropic';
+import { createGoogleGenerativeAI } from '@ai-sdk/google';
+import { Agent } from 'undici';
+import { describe, expect, inject, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
 import { complete } from '../../../src/platform/model/complete.js';
 import {
@@ -9,7 +12,7 @@ import {
 } from '../../../src/platform/model/config.js';
 import { embed } from '../../../src/platform/model/embeddings.js';
 import { anthropicError, claude, gemini, googleError, signature } from './providers.js';
-import { answered, hello, offer } from './servers.js';
+import { answered, completion, events, hello, offer, rawServer } from './servers.js';
 
 const ask = (spec, request) => complete(resolveModel(spec, 'executor', {}), request);
 const thinking = { anthropic: { thinking: { type: 'enabled', budgetTokens: 1_024 } } };
@@ -180,6 +183,16 @@ test.each([
   [claude, 401, anthropicError('invalid x-api-key', 'authentication_error'), { code: 'model_auth', retries: 0 }],
   [claude, 400, anthropicError('prompt is too long: 210000 tokens > 200000 maximum'), { code: 'context_too_long' }],
   [claude, 400, anthropicError('Your credit balance is too low'), { code: 'model_quota' }],
+  [claude, 400, anthropicError('You have reached your specified API usage limits.'), { code: 'model_quota' }],
+  [claude, 400, anthropicError('You have reached your specified workspace API usage limits.'), { code: 'model_quota' }],
+  [
+    claude,
+    429,
+    {
+      error: { type: 'rate_limit_error', message: 'Paused.', details: { error_code: 'enforced_spend_limit_reached' } },
+    },
+    { code: 'model_quota', retries: 0 },
+  ],
   [
     gemini,
     429,
@@ -217,6 +230,14 @@ describe('specifications', () => {
     ['v2', 'openai.chat', flat, { input: 50, output: 5 }, 'AAAA'],
     ['v2', 'anthropic.messages', flat, { input: 90, output: 5 }, 'AAAA'],
     ['v2', 'google.generative-ai', flat, { input: 50, output: 7 }, 'AAAA'],
+    ['v2', 'xai.chat', { ...flat, usage: { ...flat.usage, totalTokens: 57 } }, { input: 50, output: 7 }, 'AAAA'],
+    [
+      'v3',
+      'compatible.chat',
+      { ...nested, usage: { ...nested.usage, raw: { total_tokens: 57 } } },
+      { input: 50, output: 7 },
+      'AAAA',
+    ],
     ['v3', 'any', nested, { input: 50, output: 5 }, 'AAAA'],
     ['v4', 'any', nested, { input: 50, output: 5 }, { type: 'data', data: 'AAAA' }],
   ])('%s of %s gets files and gives usage in its own form', async (version, provider, result, usage, data) => {
@@ -239,6 +260,21 @@ describe('specifications', () => {
     const stream = [{ type: 'error', error: { message: 'No such option', statusCode: 400 } }];
     const model = { ...modelOf('v4', 'any'), doStream: async () => ({ stream }) };
     await expect(ask(model, { ...hello, onText() {} })).rejects.toMatchObject({ code: 'model_refused', retries: 0 });
+  });
+
+  test.each([
+    ['openai.responses', 'gpt-5.6', undefined, true],
+    ['openai.chat', 'gpt-5.5', undefined, false],
+    ['azure.responses', 'gpt-5.6', undefined, false],
+    ['azure.responses', 'gpt-5.6', true, true],
+  ])('%s of %s, with cache %s, gets a breakpoint: %s', async (name, modelId, cache, isMarked) => {
+    const provider = { ...modelOf('v3', name, nested), modelId };
+    await ask(
+      { provider, name: modelId + name + cache, cache },
+      { messages: [{ role: 'system', content: 'Be brief.' }, ...hello.messages] },
+    );
+    const mark = provider.asked[0].prompt[0].providerOptions?.[name.split('.')[0]];
+    expect(mark).toEqual(isMarked ? { promptCacheBreakpoint: { mode: 'explicit' } } : undefined);
   });
 
   test('the timeout holds for a model that ignores its signal', async () => {
@@ -268,4 +304,43 @@ test("Google's embeddings come in order, at unit length", async () => {
   expect(await embed(resolveEmbeddingModel(server.embedding), texts)).toEqual(
     texts.map((text) => (text === '1' ? Float32Array.of(0.6, 0.8) : Float32Array.of(0, 1))),
   );
+});
+
+test.each(['HEADERS', 'BODY'])("undici's %s timeout ends other requests, and none of a model", async (stage) => {
+  const dispatcher = new Agent({ [`${stage.toLowerCase()}Timeout`]: 1 });
+  onTestFinished(() => dispatcher.destroy());
+  const impatient = (url, init) => fetch(url, { ...init, dispatcher });
+  const answer = { candidates: [{ content: { parts: [{ text: 'Hi there' }] }, finishReason: 'STOP' }] };
+  const bodies = {
+    completions: completion,
+    generateContent: JSON.stringify(answer),
+    sse: events(answer),
+    embedContent: JSON.stringify({ embedding: { values: [1] } }),
+  };
+  const held = [];
+  const { config } = await rawServer((response, { url }) => {
+    if (stage === 'BODY') response.write('\n');
+    held.push(() => response.end(bodies[/\w+$/.exec(url)[0]]));
+  });
+  const google = createGoogleGenerativeAI({ baseURL: config.baseURL, apiKey: 'test-key', fetch: impatient });
+  const replies = Promise.allSettled([
+    ask({ ...config, fetch: impatient }, hello),
+    ask(google('gemini-3-flash-preview'), hello),
+    ask(google('gemini-3-flash-preview'), { ...hello, onText() {} }),
+    embed(resolveEmbeddingModel(google.embedding('gemini-embedding-001')), ['a']),
+  ]);
+  await expect.poll(() => held.length, { timeout: 60_000 }).toBe(4);
+  // This one starts last, so the others have been silent for longer when it fails.
+  const other = impatient(config.baseURL, { method: 'POST', body: '{}' }).then((response) => response.text());
+  await expect(other).rejects.toMatchObject({ cause: { code: `UND_ERR_${stage}_TIMEOUT` } });
+  for (const release of held) release();
+  expect(await replies).toMatchObject(Array(4).fill({ status: 'fulfilled' }));
+});
+
+// Only the providers of AI SDK 7 give such an error its status.
+test.runIf(inject('aiSdk') === 7)('a bad request that Claude reports inside a stream is not retried', async () => {
+  const start = { type: 'message_start', message: { usage: { input_tokens: 1 } } };
+  const server = await rawServer((response) => response.end(events(start, anthropicError('No such option'))));
+  const model = createAnthropic({ baseURL: server.config.baseURL, apiKey: 'test-key' })('claude-sonnet-4-5');
+  await expect(ask(model, { ...hello, onText() {} })).rejects.toMatchObject({ code: 'model_refused', retries: 0 });
 });
