@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import { hasCode, YnuoError } from '../core/errors.js';
-import { taskWorkflowType } from '../core/names.js';
+import { maxIdLength, taskWorkflowType } from '../core/names.js';
 import type { TaskRequest } from '../core/task.js';
 import { checkRequest } from '../define/plans/check-request.js';
 import { type StartPlace, startOptionsFor } from '../define/plans/start-options.js';
@@ -15,7 +15,6 @@ import type { Records } from './records.js';
 import { isPolled } from './workers.js';
 
 /** Leaves room in Temporal's 1,000 bytes for the IDs of sub-agents' tasks, which begin with it. */
-const maxIdLength = 200;
 /** How long a client without the store waits for a worker to say whether an ID is free. */
 const timeToBegin = 1_500;
 

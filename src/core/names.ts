@@ -4,6 +4,23 @@ export const taskWorkflowType = 'agentTask';
 export const serveWorkflowType = 'ynuoServe';
 export const resourceWorkflowType = 'ynuoResource';
 
+/**
+ * The longest name that is used as it is in a workflow's ID. Temporal on Postgres holds IDs of 255 characters, and a
+ * child with a longer one never starts.
+ */
+export const maxIdLength = 200;
+
+/** What the IDs of a task's sub-agents begin with. It leaves room for a short key, and splits no surrogate pair. */
+export function subAgentPrefix(taskId: string): string {
+  return `${taskId.slice(0, 235).replace(/[\uD800-\uDBFF]$/, '')}:`;
+}
+
+/** Whether the task is the other one, or a sub-agent of it at any depth. */
+export function isWithinTask(taskId: string, otherId: string): boolean {
+  // Stored tasks of earlier releases have their controller's whole ID, however long.
+  return `${taskId}:`.startsWith(`${otherId}:`) || taskId.startsWith(subAgentPrefix(otherId));
+}
+
 export function resourceWorkflowId(resource: string): string {
   return `ynuo-resource:${resource}`;
 }

@@ -152,7 +152,7 @@ export interface OrderReport {
   marks?: string[];
 }
 
-export interface Order extends PreparedOrder {
+export interface Order extends Omit<PreparedOrder, 'key'> {
   id: string;
   path: string;
   startedAt?: number;

@@ -1,9 +1,11 @@
 // Reads the audit. A query uses one index, and the rest of the filter is applied here, so no planner can choose badly.
+
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { type Selectable, sql } from 'kysely';
 import { type AuditEntry, type AuditFilter, type AuditReads, auditedTypes } from '../core/contracts/audit.js';
 import { hasCode, YnuoError } from '../core/errors.js';
 import { hasLabels } from '../core/labels.js';
+import { isWithinTask } from '../core/names.js';
 import { quote, suggest } from '../core/suggest.js';
 import { rowsAtOnce, toolColumn } from '../platform/store/events.js';
 import { isLabelUsed, labelNames, selectLabelled } from '../platform/store/labels.js';
@@ -130,8 +132,7 @@ export function toEntry({ position, at, task_id, type, tool, entry }: Row, tree:
 
 function matches(entry: AuditEntry, tree: Tree | undefined, filter: AuditFilter): boolean {
   const { taskId, labels, tool, agent, principal } = filter;
-  // A sub-agent's ID begins with its controller's.
-  const isUnder = (id: string): boolean => `${entry.taskId}:`.startsWith(`${id}:`);
+  const isUnder = (id: string): boolean => isWithinTask(entry.taskId ?? '', id);
   const isAgents = (): boolean =>
     entry.agent === agent || [...(tree ?? [])].some(([id, task]) => task.agent === agent && isUnder(id));
   return (

@@ -5,6 +5,7 @@ import { YnuoError } from '../../core/errors.js';
 import { asText, clip, type JsonObject } from '../../core/json.js';
 import type { AgentStep } from '../../core/plan.js';
 import { dependenciesOf, stepsReferencedBy } from '../../core/references.js';
+import { digest } from '../../platform/digest.js';
 import { resolveReferences } from '../../platform/expressions/resolve.js';
 import { fence } from '../../platform/model/fence.js';
 import { isInDoubt } from '../../platform/store/ledger.js';
@@ -41,6 +42,7 @@ export async function prepareOrder(task: TaskContext, request: OrderRequest): Pr
   ];
   const order: WorkOrderInput = { goal, inputs, tools, stepPath: path, writesDone, findings, controllers };
   return {
+    key: digest(task.record.root, path).slice(0, 12),
     agent: subAgent.name,
     taskType: taskTypeOf(subAgent),
     taskQueue: subAgent.taskQueue ?? activityInfo().taskQueue,

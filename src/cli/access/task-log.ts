@@ -1,8 +1,10 @@
 // The log of one task and its sub-agents, as `show` and `report` need it.
+
 import type { FoundTask, Reader } from '../../client/records.js';
 import { type LogPage, readValue } from '../../core/contracts/record.js';
 import type { TaskEvent } from '../../core/events.js';
 import type { Json } from '../../core/json.js';
+import { isWithinTask } from '../../core/names.js';
 import { storedFields } from '../../report/facts.js';
 
 /** Bounds memory: each large value is fetched whole, although a report shows only its start. */
@@ -10,17 +12,13 @@ const maxChars = 200_000_000;
 /** Each that a worker reads takes a workflow. */
 const maxValues = { direct: 20_000, throughWorker: 200 };
 
-/** All sub-agents of a root task share its log, and a sub-agent's ID begins with its controller's. */
-export function belongsTo(id: string, { taskId }: TaskEvent): boolean {
-  return taskId === id || taskId.startsWith(`${id}:`);
-}
-
 /** The events so far, with the steps of large plans in place. */
 export async function readLog(read: Reader, { ref }: FoundTask): Promise<TaskEvent[]> {
   const events: TaskEvent[] = [];
   for (let after: number | undefined = 0; after !== undefined; ) {
     const [page]: LogPage[] = await read('followLogs', { cursors: [{ ...ref, after, text: false }], waitFor: 0 });
-    events.push(...((page?.parts ?? []) as TaskEvent[]).filter((event) => belongsTo(ref.taskId, event)));
+    // All sub-agents of a root task share its log.
+    events.push(...((page?.parts ?? []) as TaskEvent[]).filter(({ taskId }) => isWithinTask(taskId, ref.taskId)));
     after = page?.more ? page.parts.at(-1)?.position : undefined;
   }
   for (const { type, data } of events)

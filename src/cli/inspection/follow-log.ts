@@ -1,4 +1,5 @@
 import type { TaskEvent } from '../../core/events.js';
+import { isWithinTask } from '../../core/names.js';
 import { holdsCalls } from '../../core/status.js';
 import { note, print } from '../../platform/terminal/output.js';
 import { toJson } from '../../platform/terminal/text.js';
@@ -6,7 +7,6 @@ import { Entries } from '../../report/entries.js';
 import { escapeLine } from '../../report/escape.js';
 import { alignedLine, entryLine } from '../../report/timeline.js';
 import type { CliContext } from '../access/connect.js';
-import { belongsTo } from '../access/task-log.js';
 import { settlingCommands } from '../output/waits.js';
 
 /** Prints the log as it grows, until the task ends. It keeps waiting while workers are down. */
@@ -14,7 +14,7 @@ export async function followLog({ ynuo }: CliContext, id: string, { json }: { js
   const linesOf = json ? (event: TaskEvent) => [toJson(event)] : createEventFormatter(id);
   let warned: string | undefined;
   for await (const part of ynuo.task(id).watch({ text: false })) {
-    const lines = 'at' in part && belongsTo(id, part) ? linesOf(part) : [];
+    const lines = 'at' in part && isWithinTask(part.taskId, id) ? linesOf(part) : [];
     if (lines.length > 0) await print(lines.join('\n'));
     if (part.type !== 'status') continue;
     const { warning } = part.status;

@@ -53,6 +53,8 @@ export interface ModelCap {
 }
 
 export interface PreparedOrder {
+  /** A short digest of the root and the step's path, for an ID that would be too long with their names. */
+  key: string;
   agent: string;
   taskType: string;
   taskQueue: string;

@@ -6,6 +6,7 @@ import type { Value } from '../contracts/values.js';
 import { toMilliseconds } from '../durations.js';
 import type { Reason } from '../errors.js';
 import { asText, clip } from '../json.js';
+import { maxIdLength, subAgentPrefix } from '../names.js';
 import type { State } from '../state.js';
 import { keepLatest, noteWait, openOrders } from '../state.js';
 import { ordersShown, waitingFor } from '../status.js';
@@ -85,14 +86,15 @@ export function stepPath(task: TaskMachine, work: Work): string {
   return `${task.path}${workName(work)}/`;
 }
 
-export function openOrder(task: TaskMachine, work: Work, prepared: PreparedOrder): void {
+export function openOrder(task: TaskMachine, work: Work, { key, ...prepared }: PreparedOrder): void {
   const { state } = task;
   const { agent, taskType, summary } = prepared;
   work.tries += 1;
   work.sent = true;
   state.counts.orders += 1;
   // The root's key keeps the ID apart from those of an earlier task with the same ID.
-  const id = `${task.id}:${workName(work)}:${work.tries}-${task.begun.root.slice(0, 6)}`;
+  const named = `${task.id}:${workName(work)}:${work.tries}-${task.begun.root.slice(0, 6)}`;
+  const id = named.length <= maxIdLength ? named : `${subAgentPrefix(task.id)}${key}-${work.tries}`;
   const priority = task.schedule.record(work.stepId).step.priority ?? state.request.priority ?? 3;
   const order = { id, stepId: workName(work), agent, taskType, input: summary, priority, status: 'open' } as const;
   keepLatest(state.orders, { ...order }, ordersShown);

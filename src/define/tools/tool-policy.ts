@@ -1,6 +1,9 @@
 import type { ToolPolicy } from '../../core/contracts/calls.js';
 import { toMilliseconds } from '../../core/durations.js';
 import type { JsonObject } from '../../core/json.js';
+import { clip } from '../../core/json.js';
+import { maxIdLength } from '../../core/names.js';
+import { digest } from '../../platform/digest.js';
 import { callbackTimeout, callUser, callUserSync } from '../../platform/user-code.js';
 import { fallbackName } from './define-tool.js';
 import type { Tool } from './tool.js';
@@ -31,7 +34,9 @@ export function resourceOf(tool: Tool, context: JsonObject): ToolPolicy['resourc
     typeof name === 'function'
       ? callUserSync(`the resource name of ${tool.name}`, () => name(context), { code: 'invalid_resource', check })
       : name;
-  return { name: named, limit, timeout: timeoutOf(tool) };
+  // The name is part of a workflow's ID.
+  const short = named.length <= maxIdLength ? named : `${clip(named, 100)}${digest(named)}`;
+  return { name: short, limit, timeout: timeoutOf(tool) };
 }
 
 /** Calls one of a tool's lesser functions, which gets the tool's timeout where that is longer than the usual. */
