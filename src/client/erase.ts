@@ -1,16 +1,22 @@
 // Whatever leads to something else is removed after it, so an erasure that was cut off can be run again.
 import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import type { ErasureActivities, StoredTask } from '../core/contracts/tenants.js';
+import { YnuoError } from '../core/errors.js';
+import { quote } from '../core/suggest.js';
 import type { EraseResult } from '../core/tenants.js';
 import { digest } from '../platform/digest.js';
 import { RunDeleter } from './delete-runs.js';
-import { refuseWhileOpen } from './erase-refusal.js';
-import { requestsAtOnce, WorkflowFinder } from './erase-search.js';
+import { type FoundRun, requestsAtOnce, WorkflowFinder } from './erase-search.js';
 import { unreachedOf } from './erase-unreached.js';
 import { inParallel } from './in-parallel.js';
 import { findRun } from './list-runs.js';
 import { readViaWorker } from './workers.js';
+
+/** A shared read of logs that nobody waits for any more ends within this time. */
+const servingTime = 11_000;
+const idsShown = 5;
 
 interface EraseRequest {
   principal: string;
@@ -107,4 +113,36 @@ async function eraseTasks(store: ErasureActivities, principal: string, roots: st
     used ||= usedResources;
   }
   return used;
+}
+
+/** Throws while one of the principal's tasks is open, or a workflow that serves them doesn't end. */
+async function refuseWhileOpen(client: Client, tasks: FoundRun[], serving: FoundRun[]): Promise<void> {
+  const open = await stillOpen(client, tasks);
+  if (open.length > 0) {
+    const message = `Nothing was erased, because the principal has open tasks: ${named(open)}. Let them end, or abort them.`;
+    throw new YnuoError('open_tasks', message);
+  }
+  const giveUpAt = Date.now() + servingTime;
+  for (let busy = await stillOpen(client, serving); busy.length > 0; busy = await stillOpen(client, busy)) {
+    if (Date.now() > giveUpAt) {
+      const message = `Nothing was erased, because a read, a message or a hook of the principal is under way: ${named(busy)}. Try again later, or terminate that workflow in Temporal.`;
+      throw new YnuoError('open_tasks', message);
+    }
+    await sleep(250);
+  }
+}
+
+/** By the workflow's latest run, since one that is listed as running may have ended, or continued as new. */
+async function stillOpen(client: Client, runs: FoundRun[]): Promise<FoundRun[]> {
+  const open: FoundRun[] = [];
+  await inParallel(runs, requestsAtOnce, async (run) => {
+    if (run.isRunning && (await findRun(client, run.workflowId))?.status.name === 'RUNNING') open.push(run);
+  });
+  return open;
+}
+
+function named(runs: FoundRun[]): string {
+  const ids = [...new Set(runs.map(({ workflowId }) => workflowId))].sort();
+  const more = ids.length > idsShown ? ` and ${ids.length - idsShown} more` : '';
+  return ids.slice(0, idsShown).map(quote).join(', ') + more;
 }

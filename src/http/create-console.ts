@@ -2,7 +2,7 @@ import { YnuoError } from '../core/errors.js';
 import { type Fields, fieldProblems } from '../core/fields.js';
 import { isObject } from '../core/json.js';
 import { consoleBundle } from '../report/bundles.js';
-import { type Ability, type ConsoleSetup, callParameter } from '../report/console-api.js';
+import { type Ability, type ConsoleSetup, callParameter, consoleHeader } from '../report/console-api.js';
 import { htmlOf, policyFor } from '../report/page.js';
 import { ConsoleAccess, staffWords } from './console-access.js';
 import { commands } from './console-commands.js';
@@ -12,7 +12,6 @@ import { refuseIf, whyUnable } from './console-rights.js';
 import { errorResponse, HttpError } from './http-error.js';
 import { connectOnce, type WithLazyClient } from './lazy-client.js';
 import { readJson, requireJsonType } from './read-body.js';
-import { requireNavigation, requireSameOrigin } from './same-origin.js';
 
 type Table = Record<
   string,
@@ -115,4 +114,28 @@ function parseInput(json: string | null): unknown {
   } catch {
     return undefined;
   }
+}
+
+/**
+ * Refuses a call that another site has made with the user's cookies. Such a site can send the header only after a CORS
+ * preflight. Middleware around the console may grant one, so what the browser says of the sender is checked too.
+ */
+function requireSameOrigin(request: Request): void {
+  if (!request.headers.has(consoleHeader) || !isSameOrigin(request))
+    throw new HttpError(403, "Only the console's own page can make this call.");
+}
+
+/** Another site may link to the page, which names the user and the agents, but its scripts may not fetch it. */
+function requireNavigation(request: Request): void {
+  if (request.headers.has('origin') && !isSameOrigin(request))
+    throw new HttpError(403, 'Open the console in a tab of its own.');
+}
+
+function isSameOrigin({ headers, url }: Request): boolean {
+  const site = headers.get('sec-fetch-site');
+  if (site !== null) return site === 'same-origin';
+  // Browsers leave that header out on plain HTTP, except to localhost.
+  const origin = headers.get('origin');
+  if (origin === null) return true;
+  return URL.canParse(origin) && new URL(origin).host === (headers.get('host') ?? new URL(url).host);
 }

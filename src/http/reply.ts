@@ -1,5 +1,5 @@
 import { recordsOf } from '../client/connection.js';
-import type { Task } from '../client/index.js';
+import type { Task, WatchedPart } from '../client/index.js';
 import { closingText, type TurnRecord } from '../core/conversation.js';
 import { YnuoError } from '../core/errors.js';
 import type { TaskEvent } from '../core/events.js';
@@ -12,7 +12,6 @@ import { doubtNote, replyIdFor } from './history.js';
 import { reportError } from './http-error.js';
 import { type Caller, type HandlerOptions, shownTools, titlesOf } from './options.js';
 import { pageCalls } from './page-calls.js';
-import { partsFor } from './parts-for-message.js';
 import { ReplyCalls } from './reply-calls.js';
 import { ReplyText } from './reply-text.js';
 
@@ -178,5 +177,28 @@ export class Reply {
   #showWaiting(waiting: boolean): void {
     if (waiting !== this.#waitsForOthers) this.write({ type: 'data-waiting', id: 'waiting', data: { waiting } });
     this.#waitsForOthers = waiting;
+  }
+}
+
+/** One task may take several messages. This gives what came after one of them, up to the next. */
+async function* partsFor(
+  messageId: string,
+  parts: AsyncIterable<WatchedPart>,
+): AsyncGenerator<WatchedPart | { type: 'later_message' }> {
+  let hasCome = true;
+  // A draft from before the message is nearly always voided, so it is shown only if it goes on.
+  let draft = '';
+  for await (const part of parts) {
+    if (part.type === 'text_reset') draft = '';
+    if (part.type === 'task' && part.data.messageId !== undefined) hasCome = part.data.messageId === messageId;
+    else if (part.type === 'message') {
+      if (part.data.id === messageId) hasCome = true;
+      else if (hasCome) yield { type: 'later_message' };
+    } else if (part.type === 'text') {
+      draft += part.text;
+      if (!hasCome) continue;
+      yield { ...part, text: draft };
+      draft = '';
+    } else if (hasCome) yield part;
   }
 }

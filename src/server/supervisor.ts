@@ -1,12 +1,14 @@
 // The supervisor: a process that runs one folder's Temporal server for as long as anything holds a lease on it.
-import type { ChildProcess } from 'node:child_process';
+import { type ChildProcess, execFile } from 'node:child_process';
 import { once } from 'node:events';
 import { realpathSync, rmSync, truncateSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
 import { type AddressInfo, createServer, type Socket } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { promisify } from 'node:util';
 import { messageOf, YnuoError } from '../core/errors.js';
 import { choosePorts, spawnDevServer, stopDevServer, waitUntilListening } from './dev-server.js';
 import { findTemporalCli } from './find-cli.js';
-import { killOrphanedServer } from './kill-orphaned-server.js';
 import { lockFolder } from './lock.js';
 import { handshakeFor, type Ports, readState, type SupervisorMessage, serverFile, writeState } from './state.js';
 
@@ -97,4 +99,27 @@ try {
 } catch (error) {
   broadcast({ failed: { code: error instanceof YnuoError ? error.code : 'server_failed', message: messageOf(error) } });
   await stop();
+}
+
+/** Empty for a process that is gone. On Windows a server never outlives its supervisor. */
+async function commandLineOf(pid: number): Promise<string> {
+  try {
+    if (process.platform === 'linux') return (await readFile(`/proc/${pid}/cmdline`, 'utf8')).replaceAll('\0', ' ');
+    return (await promisify(execFile)('ps', ['-ww', '-o', 'args=', '-p', String(pid)])).stdout;
+  } catch {
+    return '';
+  }
+}
+
+/** Ends the server of a supervisor that was killed. The process ID may be another program's by now, hence the check. */
+async function killOrphanedServer(pid: number | undefined, databaseFile: string): Promise<void> {
+  if (!pid || !(await commandLineOf(pid)).includes(` --db-filename ${databaseFile} `)) return;
+  try {
+    process.kill(pid, 'SIGKILL');
+  } catch {
+    return;
+  }
+  while (await commandLineOf(pid)) await sleep(20);
+  // Its command line vanishes a moment before its ports are free.
+  await sleep(200);
 }

@@ -1,7 +1,7 @@
 import type { DecisionData } from '../../core/events.js';
 import { asText, clip } from '../../core/json.js';
 import { hasPlaceholder, placeholders } from '../../platform/redaction/spans.js';
-import { Notes } from '../../platform/store/notes.js';
+import { type NoteDraft, Notes } from '../../platform/store/notes.js';
 import { modelFor } from '../../runtime/ask-model.js';
 import { askStructured } from '../../runtime/ask-structured.js';
 import { logDecision } from '../../runtime/log-decision.js';
@@ -9,11 +9,17 @@ import type { TaskContext } from '../../runtime/task-context.js';
 import { type Correction, updateCorrections } from './corrections.js';
 import type { LearnRequest } from './learn.js';
 import { lessonsFrom } from './lessons.js';
-import { passagesWithCue, verifiedPreferences } from './preferences.js';
-import { preferencesMessages, preferencesSchema } from './prompts/preferences.js';
+import { preferencesMessages, preferencesSchema, type StatedPreference } from './prompts/preferences.js';
 import { rankNotes } from './rank-notes.js';
 import { readEventData } from './read-event-data.js';
 import { ownerOf } from './settings.js';
+
+const cues =
+  /\b(?:prefer\w*|always|never|usually|from now on|from here on|going forward|in (?:the )?future|next time|every time|whenever|by default|remember|keep in mind|call me|no longer|any ?more|allergic|favou?rite|i(?:'d| would)? (?:really )?(?:rather|like(?! to| you)|love|hate|dislike|(?:do not|don['’]t) (?:like|want|eat)))\b|以后|今后|往后|总是|一律|每次|默认|记住|喜欢|偏好|习惯|讨厌|叫我|永远|不要再|别再|过敏/i;
+const clauseEnd = /[,;!?\n，。；！？]|\.(?=\s|$)/;
+const maxQuoteChars = 300;
+const maxPassageChars = 1_000;
+const maxPassages = 8;
 
 const maxKnownShown = 20;
 
@@ -91,4 +97,42 @@ async function learnPreferences(task: TaskContext, { background }: LearnRequest)
   await logDecision(task, { position: 'learn:preferences' }, { role: 'memory', by: 'model', ...noted });
   const message = `Preferences noted: ${topics.join(', ') || 'none'}.`;
   await task.log({ key: 'preferences', type: 'preferences', message, data: { topics } });
+}
+
+/** The lines that may state a lasting preference. Only they are worth a model call. */
+function passagesWithCue(texts: string[]): string[] {
+  const lines = texts.flatMap((text) => text.split('\n')).filter((line) => cues.test(line));
+  const passages = lines.flatMap((line) =>
+    line.length > maxPassageChars ? line.split(/(?<=[.!?] |[。！？])/) : [line],
+  );
+  return passages.filter((passage) => passage.length <= maxPassageChars && cues.test(passage)).slice(0, maxPassages);
+}
+
+function plain(text: string): string {
+  return text.replace(/[^\S\n]+/g, ' ').replace(/[‘’]/g, "'");
+}
+
+/** The whole clauses that hold the quote, so that a quote cannot leave out a "never" or an "unless". */
+function clausesAround(quote: string, said: string): string | undefined {
+  const wanted = plain(quote)
+    .trim()
+    .replace(/[.!。！]$/, '');
+  const text = plain(said);
+  const escaped = wanted.replace(/[^\p{L}\p{N} ]/gu, (sign) => `\\u{${sign.codePointAt(0)?.toString(16)}}`);
+  const found = wanted.length > 1 && new RegExp(escaped, 'iu').exec(text);
+  if (!found) return undefined;
+  const before = text.slice(0, found.index).split(clauseEnd).at(-1);
+  const [after] = text.slice(found.index + found[0].length).split(clauseEnd, 1);
+  return `${before}${found[0]}${after}`.trim();
+}
+
+/** Keeps the preferences that the user did state, in the user's own words. */
+function verifiedPreferences(stated: StatedPreference[], said: string[]): NoteDraft[] {
+  return stated.flatMap(({ topic, quote, everyTask }): NoteDraft[] => {
+    const words = topic.toLowerCase().replace(/[\s_-]+/g, ' ');
+    const subject = clip(words.trim(), 60);
+    const text = quote.length <= maxQuoteChars && said.map((passage) => clausesAround(quote, passage)).find(Boolean);
+    if (!subject || !text || text.length > maxQuoteChars) return [];
+    return [{ kind: 'preference', subject, text, about: subject, standing: everyTask }];
+  });
 }

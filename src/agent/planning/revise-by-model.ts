@@ -1,9 +1,10 @@
 import type { Positioned } from '../../core/contracts/common.js';
-import type { Progress, ReplanCause } from '../../core/contracts/model-activities.js';
+import type { Progress, ReplanCause, StepProgress } from '../../core/contracts/model-activities.js';
 import { hasCode, YnuoError } from '../../core/errors.js';
 import { isGroup } from '../../core/groups.js';
-import { clip, isObject, type Json } from '../../core/json.js';
-import type { Goal } from '../../core/plan.js';
+import { canonicalJson, clip, isObject, type Json } from '../../core/json.js';
+import type { Goal, Plan, Step } from '../../core/plan.js';
+import { dependenciesOf } from '../../core/references.js';
 import type { PlanContext } from '../../define/plans/check-plan.js';
 import { rootStepOf } from '../../platform/store/effects.js';
 import { deviationsSection, stepPurpose } from '../../runtime/prompt-sections.js';
@@ -15,7 +16,7 @@ import { readMarks } from '../answer/unmet-mark.js';
 import { askPlanner, type CodeReply } from './ask-planner.js';
 import { compilePlan } from './code/compile-plan.js';
 import type { CodeSetting } from './code/compiler.js';
-import { variableIn } from './code/format-step.js';
+import { formatValue, variableIn } from './code/format-step.js';
 import { EarlyReads, mayReadEarly } from './early-reads.js';
 import { type FinishedPlan, finishPlan } from './finish-plan.js';
 import { planContextOf } from './plan-context.js';
@@ -24,7 +25,6 @@ import { finishedCodeSection, unfinishedCodeSection } from './progress-sections.
 import { revisionRules } from './prompts/planner.js';
 import { ReplyListener } from './reply-listener.js';
 import { checkRevision, keptSteps, takenSteps } from './revision-rules.js';
-import { withWaitingSteps } from './waiting-steps.js';
 
 type Revision = Progress & Positioned & { cause: ReplanCause; reason: string };
 
@@ -144,4 +144,32 @@ async function writesOfFailedSteps(task: TaskContext, { steps }: Progress): Prom
   return Promise.all(
     writes.slice(-maxWritesShown).map(async ({ tool, args }) => ({ tool, args: await task.load(args) })),
   );
+}
+
+/** A waiting step goes on waiting only if it is given again exactly, which code cannot always spell. */
+function withWaitingSteps(plan: Plan, progress: StepProgress[]): Plan {
+  const waiting = new Map(
+    progress
+      .filter(({ step, status }) => status === 'waiting' && step.group === undefined && !('steps' in step))
+      .map(({ step }) => [step.id, step]),
+  );
+  const incoming = new Set(plan.steps.map(({ id }) => id));
+  const steps = plan.steps.map((step) => {
+    const earlier = waiting.get(step.id);
+    const waitsForNoMore = dependenciesOf(step).every((id) => !incoming.has(id));
+    const isSame =
+      earlier &&
+      step.group === undefined &&
+      workOf(earlier) === workOf(step) &&
+      (step.when === undefined || earlier.when === step.when);
+    return isSame && waitsForNoMore ? earlier : step;
+  });
+  return { ...plan, steps };
+}
+
+function workOf(step: Step): string {
+  const { tool, args = {}, instruction, agent, inputs, wait, forEach }: Record<string, unknown> = { ...step };
+  // A reference means the same here, whether or not it was written as JavaScript.
+  const plain = (_key: string, value: unknown): unknown => (typeof value === 'string' ? formatValue(value) : value);
+  return JSON.stringify(JSON.parse(canonicalJson({ tool, args, instruction, agent, inputs, wait, forEach })), plain);
 }

@@ -1,15 +1,24 @@
 import type { Value } from '../../core/contracts/values.js';
 import { asText, clip, type JsonObject } from '../../core/json.js';
 import { kindOf } from '../../platform/media-types.js';
+import { headOf } from '../../platform/model/tokens.js';
 import { attachedText } from '../../runtime/attachment-prompt.js';
 import { callLine, callListHandle } from './context/fold.js';
 import { dataBlocksOf } from './context/segments.js';
 import { notesHandle, type StepNotes } from './context/step-notes.js';
 import type { ParsedCall } from './read-reply.js';
-import { type Excerpt, pageOf, searchIn } from './read-result.js';
 import type { TurnContext } from './turn-context.js';
 import { saveResult } from './turn-input.js';
 import type { CallResponse, RecordedCall } from './turn-record.js';
+
+interface Excerpt {
+  note: string;
+  text?: string;
+}
+
+const maxSearchChars = 200;
+const maxMatches = 10;
+const charsAround = 200;
 
 /** Tokens reserved for the fence and the note, so that a page fits a result's allowance without being cut again. */
 const pageOverhead = 60;
@@ -71,4 +80,36 @@ async function textOf({ task, state, segments, transcript }: TurnContext, handle
   const file = task.attachments.find(({ id, mediaType }) => id === handle && kindOf(mediaType) === 'text');
   if (file) return attachedText(task, file);
   return dataBlocksOf(segments).find((block) => block.handle === handle)?.text ?? transcript.textOf(handle);
+}
+
+function pageOf(text: string, offset: number, tokens: number): Excerpt {
+  if (offset >= text.length) return { note: `The result has only ${text.length} characters.` };
+  const page = headOf(text.slice(offset), tokens);
+  const end = offset + page.length;
+  const rest = end < text.length ? `The next page is at offset ${end}.` : 'That is the end.';
+  return { note: `Characters ${offset} to ${end} of ${text.length}. ${rest}`, text: page };
+}
+
+/** The places that hold the phrase, in any case, each with its offset. */
+function searchIn(text: string, phrase: string, offset: number, tokens: number): Excerpt {
+  const literal = new RegExp(phrase.slice(0, maxSearchChars).replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'), 'gi');
+  literal.lastIndex = offset;
+  const places: string[] = [];
+  let listed = '';
+  for (let match = literal.exec(text); match; match = literal.exec(text)) {
+    const end = literal.lastIndex + charsAround;
+    places.push(`At ${match.index}: ${text.slice(Math.max(0, match.index - charsAround), end)}`);
+    const longer = places.join('\n\n');
+    if (places.length > maxMatches || (listed && headOf(longer, tokens) !== longer)) {
+      return { note: `There are more matches from offset ${match.index}.`, text: wellFormed(listed) };
+    }
+    listed = longer;
+  }
+  if (!listed) return { note: 'No match. The search is for the exact text, so try one word.' };
+  return { note: 'These are all the matches.', text: wellFormed(listed) };
+}
+
+/** A slice may have parted a surrogate pair, which some servers refuse. */
+function wellFormed(text: string): string {
+  return Buffer.from(text).toString();
 }

@@ -2,11 +2,12 @@ import type { Shortfall } from '../../core/events.js';
 import { asText, clip, isDeeperThan, isObject, type JsonObject } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';
 import { withUniqueIds } from '../../platform/model/call-ids.js';
-import type { AssistantMessage, ModelRequest, Reply } from '../../platform/model/messages.js';
-import { parseJson, readJson } from '../../platform/model/read-json.js';
+import type { AssistantMessage, ModelRequest, Reply, ToolCall } from '../../platform/model/messages.js';
+import { parseFencedJson, parseJson, readJson } from '../../platform/model/read-json.js';
 import { readMarks } from '../answer/unmet-mark.js';
 import type { CallFormat } from './context/exchange.js';
-import { hasCallMarks, writtenCalls } from './written-call.js';
+
+const callMarks = /^(<tool_call>|<function=|<\|python_tag\|>|\[TOOL_CALLS\])|<\/tool_call>$/;
 
 export type ParsedCall = { tool: string } & ({ args: JsonObject } | { problem: string });
 
@@ -108,4 +109,21 @@ export function answerOf(
 function unreadable(text: string, problem: string): ParsedReply {
   const content = clip(text.trim(), 500) || '(nothing)';
   return { kind: 'unreadable', problem, message: { role: 'assistant', content } };
+}
+
+/** Open models, and servers that don't parse their format, often give a tool call as the text of a reply. */
+function hasCallMarks(reply: string): boolean {
+  return callMarks.test(reply.trim());
+}
+
+/** The calls, with empty IDs, of a reply that is nothing but JSON for tools on offer. Prose that shows a call has none. */
+function writtenCalls(reply: string, offered: string[]): ToolCall[] {
+  const written = parseFencedJson(reply, { anyTag: true });
+  const calls = [(isObject(written) && written.tool_calls) || written].flat().map((item) => {
+    const call = isObject(item) && isObject(item.function) ? item.function : item;
+    if (!isObject(call) || typeof call.name !== 'string' || !offered.includes(call.name)) return undefined;
+    const args = call.arguments ?? call.parameters ?? call.args;
+    return args === undefined ? undefined : { id: '', name: call.name, arguments: asText(args) };
+  });
+  return calls.every((call) => call !== undefined) ? calls : [];
 }

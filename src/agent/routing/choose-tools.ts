@@ -3,16 +3,25 @@ import { clip } from '../../core/json.js';
 import type { Tool } from '../../define/tools/tool.js';
 import { digest } from '../../platform/digest.js';
 import { resolveEmbeddingModel } from '../../platform/model/config.js';
+import { interleave } from '../../platform/search/ranking.js';
+import { termsOf } from '../../platform/search/terms.js';
 import { findKeptValue, keepValue } from '../../platform/store/kept-values.js';
 import { modelFor } from '../../runtime/ask-model.js';
 import { askStructured } from '../../runtime/ask-structured.js';
 import { logDecision } from '../../runtime/log-decision.js';
 import type { TaskContext } from '../../runtime/task-context.js';
+import { clausesOf } from './clauses.js';
 import { describeTool, offerTool, oneLine } from './describe-tool.js';
 import { byDomain } from './domains.js';
-import { filterShortlist, maxChosen } from './filter-shortlist.js';
 import { type Shortlist, shortlistMessages, shortlistSchema } from './shortlist-prompt.js';
 import { type ToolMatches, toolIndexFor } from './tool-index.js';
+
+const maxChosen = 12;
+
+interface FilteredShortlist {
+  kept: Tool[];
+  removed: { tool: string; rule: 'notFor' | 'failures' | 'room' }[];
+}
 
 const small = { tools: 40, characters: 48_000 };
 const shown = { candidates: 30, domains: 100, description: 500, need: 8000 };
@@ -132,4 +141,34 @@ async function failuresByTool({ store, record }: TaskContext): Promise<Map<strin
       counts.set(tool, (counts.get(tool) ?? 0) + Math.max(failures, state === 'failed' ? 1 : 0));
   }
   return counts;
+}
+
+/** Applies the fixed rules to a shortlist. `failures` counts the task's failed attempts by tool name. */
+function filterShortlist(shortlist: Tool[], need: string, failures: Map<string, number>): FilteredShortlist {
+  const clauses = clausesOf(need).map((clause) => new Set(termsOf(clause)));
+  const failuresOf = (tool: Tool): number => failures.get(tool.name) ?? 0;
+  const fitting = shortlist.filter((tool) => !isRuledOut(tool, clauses));
+  // Domains take turns, so that one cannot crowd out another that the need also touches.
+  const fair = fitting.length > maxChosen ? interleave([...byDomain(fitting).values()]) : fitting;
+  const kept = fair.toSorted((a, b) => failuresOf(a) - failuresOf(b)).slice(0, maxChosen);
+  const removed = shortlist
+    .filter((tool) => !kept.includes(tool))
+    .map((tool): FilteredShortlist['removed'][number] => {
+      if (!fitting.includes(tool)) return { tool: tool.name, rule: 'notFor' };
+      return { tool: tool.name, rule: failuresOf(tool) > 0 ? 'failures' : 'room' };
+    });
+  return { kept, removed };
+}
+
+/** A clause of the need has every word of a case in `notFor`, and no other clause asks for the tool. */
+function isRuledOut(tool: Tool, clauses: Set<string>[]): boolean {
+  const purpose = new Set(termsOf(`${tool.name} ${tool.description} ${tool.useWhen ?? ''}`));
+  const cases = (tool.notFor ?? '')
+    .split(/[.,;:(\n。；，]|\bor\b/i)
+    .map(termsOf)
+    // Words that also describe the tool cannot tell a wrong use from a right one.
+    .filter((terms) => terms.some((term) => !purpose.has(term)));
+  const others = clauses.filter((clause) => !cases.some((terms) => terms.every((term) => clause.has(term))));
+  const name = termsOf(tool.name);
+  return others.length < clauses.length && !others.some((clause) => name.some((term) => clause.has(term)));
 }

@@ -1,13 +1,17 @@
+import { Context } from '@temporalio/activity';
+import { LRUCache } from 'lru-cache';
 import type { Profile } from '../../core/contracts/activities.js';
 import type { ToolPolicy } from '../../core/contracts/calls.js';
 import { clip } from '../../core/json.js';
-import { memoChars } from '../../core/names.js';
+import { memoChars, searchAttributes } from '../../core/names.js';
 import type { Plan } from '../../core/plan.js';
 import { standInFor } from '../../define/agents/unavailable-tools.js';
 import { policyOf } from '../../define/tools/tool-policy.js';
 import { hasModel } from '../../runtime/ask-model.js';
-import type { TaskContext } from '../../runtime/task-context.js';
-import { isSearchable } from './searchable.js';
+import type { Runtime, TaskContext } from '../../runtime/task-context.js';
+
+const probeTimeout = 3_000;
+const answers = new LRUCache<Runtime, Promise<boolean>>({ max: 100, ttl: 60_000 });
 
 export async function profileOf(task: TaskContext, plan?: Plan): Promise<Profile> {
   const { agent, goal, principal, limits, deadline, context } = task.record;
@@ -33,4 +37,19 @@ export async function profileOf(task: TaskContext, plan?: Plan): Promise<Profile
     announces: (onWaiting && !task.rehearsal) || undefined,
     tools: policies.filter(([, policy]) => Object.values(policy).some(Boolean)),
   };
+}
+
+/** Whether the namespace has Ynuo's search attributes. A workflow that sets one which it lacks can't go on. */
+function isSearchable(runtime: Runtime): Promise<boolean> {
+  const answer = answers.get(runtime) ?? probe().catch(() => false);
+  answers.set(runtime, answer, { noUpdateTTL: true });
+  return answer;
+}
+
+/** By a query, because Temporal Cloud doesn't let a worker list the attributes. */
+async function probe(): Promise<boolean> {
+  const { client } = Context.current();
+  const query = Object.values(searchAttributes).map(({ name }) => `${name} = 'none'`);
+  await client.withDeadline(Date.now() + probeTimeout, () => client.workflow.count(query.join(' AND ')));
+  return true;
 }

@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { clip } from '../../core/json.js';
 import { defineTool } from '../../define/tools/define-tool.js';
+import { cleanLine } from '../web/page.js';
 import { clean } from './clean-records.js';
-import { csvTable, markdownTable, markdownText } from './formats.js';
 import { nameKey } from './normalise.js';
 import { type Comparison, collectedSchema, type Product, productSchema } from './product.js';
 
@@ -84,4 +84,35 @@ function asCsv({ products, missing }: Comparison): string {
     ['Source', ...products.map(({ source }) => source), ...missing],
     ...(remarks.some(Boolean) ? [['Note', ...remarks]] : []),
   ]);
+}
+
+/** Text that a Markdown renderer shows as it is: no HTML, link, image, emphasis or cell border. */
+function markdownText(text: string): string {
+  return cleanLine(text)
+    .replace(/[\\`*[\]|~]|(?<![\p{L}\d])_|_(?![\p{L}\d])|&(?=#?\w{1,32};)/gu, '\\$&')
+    .replaceAll('<', '&lt;');
+}
+
+/** Columns are padded, up to a point, so that the table also reads well in a terminal. */
+function markdownTable(rows: string[][]): string {
+  const [header = [], ...body] = rows.map((row) => row.map(markdownText));
+  const widths = header.map((name, column) =>
+    body.reduce((width, row) => Math.max(width, Math.min(row[column]?.length ?? 0, 40)), Math.max(name.length, 3)),
+  );
+  return [header, widths.map((width) => '-'.repeat(width)), ...body]
+    .map((row) => `| ${row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join(' | ')} |`)
+    .join('\n');
+}
+
+function csvTable(rows: string[][]): string {
+  return rows.map((row) => row.map(csvCell).join(',')).join('\n');
+}
+
+function csvCell(text: string): string {
+  const line = cleanLine(text);
+  // A spreadsheet runs a cell that starts like a formula, even in quotes.
+  const isFormula = /^[=+\-@＝＋－＠]/.test(line) && !/^-\d+(\.\d+)?$/.test(line);
+  const cell = isFormula ? `'${line}` : line;
+  // Some locales split at semicolons.
+  return /[",;]/.test(cell) ? `"${cell.replaceAll('"', '""')}"` : cell;
 }

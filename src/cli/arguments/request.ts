@@ -1,14 +1,17 @@
 import { YnuoError } from '../../core/errors.js';
 import { isObject, type Json, type JsonObject } from '../../core/json.js';
 import type { Mode } from '../../core/plan.js';
+import { soleReference } from '../../core/references.js';
 import type { TaskRequest } from '../../core/task.js';
-import type { LoadedAgent } from '../../define/agents/load-agent.js';
+import { findTemplate, type LoadedAgent } from '../../define/agents/load-agent.js';
 import { precheckRequest } from '../../define/agents/precheck-request.js';
 import { checkRequest } from '../../define/plans/check-request.js';
 import { readPlanFile } from '../../define/plans/plan-file.js';
+import { type Schema, toJsonSchema } from '../../platform/schemas/schema.js';
 import type { ConfigOption } from '../project/config.js';
-import { inputSchemas } from './input-schemas.js';
 import { readPairs, readValue } from './values.js';
+
+type Schemas = Record<string, unknown>;
 
 /** The options that `run` and `start` share. */
 export interface RequestOptions extends ConfigOption {
@@ -92,5 +95,33 @@ export async function readRequestFields(
     limits: options.limit && readLimits(options.limit),
     interactive: options.interactive === false ? false : undefined,
     approvePlan: options.approvePlan,
+  };
+}
+
+function fieldsOf(schema: Schema | undefined): Schemas {
+  const properties = schema && toJsonSchema(schema, 'input').properties;
+  return isObject(properties) ? properties : {};
+}
+
+/** The inputs that a plan, not yet checked, passes whole as an argument of a tool. */
+function passedToTools(agent: LoadedAgent, plan: unknown): Schemas {
+  const steps = isObject(plan) && Array.isArray(plan.steps) ? plan.steps.filter(isObject) : [];
+  const entries = steps.flatMap(({ tool, args }) =>
+    Object.entries(isObject(args) ? args : {}).flatMap(([field, value]) => {
+      const reference = soleReference(value);
+      const name = reference?.root === 'inputs' && reference.path.length === 1 && reference.path[0];
+      const schema = name && typeof tool === 'string' && fieldsOf(agent.tools.get(tool)?.input)[field];
+      return isObject(schema) && Object.keys(schema).length > 0 ? [[name, schema]] : [];
+    }),
+  );
+  return Object.fromEntries(entries);
+}
+
+/** Each input's type, where it is known, so that `--input id=1042` is read as the text or number that is wanted. */
+function inputSchemas(agent: LoadedAgent, { template, plan }: { template?: string; plan?: unknown }): Schemas {
+  return {
+    ...passedToTools(agent, plan),
+    ...fieldsOf(agent.definition.input),
+    ...(template && findTemplate(agent, template).inputs),
   };
 }

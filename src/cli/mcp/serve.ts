@@ -1,3 +1,5 @@
+import { Socket } from 'node:net';
+import { StdioServerTransport, serveStdio } from '@modelcontextprotocol/server/stdio';
 import { YnuoError } from '../../core/errors.js';
 import { defaultTaskQueue } from '../../core/names.js';
 import { quote, suggest } from '../../core/suggest.js';
@@ -12,9 +14,10 @@ import { type RequestOptions, readRequest } from '../arguments/request.js';
 import { type Config, loadConfig } from '../project/config.js';
 import { ownQueue, withMemberQueues } from '../project/queues.js';
 import { surviveStrayErrors } from '../running/stray-errors.js';
+import type { McpCaller } from './caller-tasks.js';
 import { logError } from './failures.js';
 import { readHttpOptions, serveOnHttp } from './http.js';
-import { serveOnStdio } from './stdio.js';
+import { createServer, type Service } from './server.js';
 import { toolsFor } from './tools.js';
 
 export interface McpOptions
@@ -98,4 +101,23 @@ function lazyWorkers({ dataConverter, workerOptions }: Config, queues?: Map<stri
       await group?.stop(group.maxDrainTime + closeTimeout);
     },
   };
+}
+
+/** Serves one client on the descriptor that `relayToChild` has opened. Resolves when the client has gone. */
+function serveOnStdio(service: Service, caller: McpCaller, channel: number): Promise<void> {
+  const socket = new Socket({ fd: channel });
+  const transport = new StdioServerTransport(socket, socket);
+  serveStdio(() => createServer(service, () => caller), { transport, onerror: logError });
+  const { onmessage, onclose } = transport;
+  transport.onmessage = (message) => {
+    // A client may start a process only to ask for its versions, and kill it. That one must not take up any task.
+    if (!('method' in message && message.method === 'server/discover')) service.ready().catch(() => {});
+    onmessage?.(message);
+  };
+  return new Promise((resolve) => {
+    transport.onclose = () => {
+      onclose?.();
+      resolve();
+    };
+  });
 }

@@ -3,14 +3,14 @@ import { hasCode, messageOf } from '../../core/errors.js';
 import type { TaskResult, Wait } from '../../core/task.js';
 import { versionOf } from '../../core/work.js';
 import { note, printJson, setStatusLine } from '../../platform/terminal/output.js';
-import { canPrompt } from '../../platform/terminal/prompt.js';
+import { canPrompt, prompt } from '../../platform/terminal/prompt.js';
 import { oneLine } from '../../platform/terminal/text.js';
-import { needsOthers } from '../arguments/verdicts.js';
+import { readValue } from '../arguments/values.js';
+import { currentUser, needsOthers } from '../arguments/verdicts.js';
 import { Progress, summarise } from '../output/progress.js';
 import { describeEnding, outputText, withOutput } from '../output/result.js';
 import { StreamedAnswer } from '../output/streamed-answer.js';
 import { describeStillOpen, describeWait, settleElsewhere } from '../output/waits.js';
-import { promptForVerdict } from './prompt-for-verdict.js';
 
 /** Shows tasks as they run. Progress is held back while a prompt or a streamed answer has the screen. */
 export class TaskWatcher {
@@ -134,4 +134,37 @@ export class TaskWatcher {
       void this.announceWaits();
     }
   }
+}
+
+/** Asks until the reply is one of the choices or its first letter. A bare Enter decides nothing. */
+async function choose(question: string, choices: string[], signal: AbortSignal): Promise<string | undefined> {
+  for (;;) {
+    const reply = (await prompt(`${question} [${choices.join('/')}] `, signal))?.toLowerCase();
+    const choice = choices.find((choice) => reply === choice || reply === choice[0]);
+    if (choice || reply === undefined) return choice;
+  }
+}
+
+/** Settles a request at the prompt. Returns false where the person gave no reply. */
+async function promptForVerdict(task: Task, { id, kind }: Wait, signal: AbortSignal): Promise<boolean> {
+  const by = currentUser();
+  if (kind === 'question') {
+    let answer: string | undefined;
+    do answer = await prompt('> ', signal);
+    while (answer === '');
+    if (answer !== undefined) await task.answer(id, readValue(answer), { by });
+    return answer !== undefined;
+  }
+  if (kind !== 'unknown_outcome') {
+    const choice = await choose('Approve?', ['yes', 'no'], signal);
+    if (choice === 'yes') await task.approve(id, { by });
+    if (choice === 'no') await task.reject(id, { by, reason: (await prompt('Why not? ', signal)) || undefined });
+    return choice !== undefined;
+  }
+  const outcome = await choose('What became of it?', ['happened', 'absent', 'skip'], signal);
+  if (outcome === 'absent' || outcome === 'skip') await task.resolve(id, { outcome, by });
+  if (outcome !== 'happened') return outcome !== undefined;
+  const output = await prompt('Its result, as JSON or text (Enter for none): ', signal);
+  if (output !== undefined) await task.resolve(id, { outcome, by, output: output ? readValue(output) : undefined });
+  return output !== undefined;
 }

@@ -1,14 +1,15 @@
 // What each call in the planner's code means as a step.
 import { binary, call, type Expression, literal, member, unary } from '../../../core/expressions/expression.js';
-import { isObject } from '../../../core/json.js';
+import { isObject, type Json, type JsonObject } from '../../../core/json.js';
 import { referencesIn } from '../../../core/references.js';
 import { quote, suggest } from '../../../core/suggest.js';
 import type { Tool } from '../../../define/tools/tool.js';
 import { toJsonSchema } from '../../../platform/schemas/schema.js';
 import type { Draft } from './drafts.js';
-import { schemaOfShape } from './output-shape.js';
 import { CodeFault } from './syntax.js';
 import { choice, entriesOf, not, object, piecesOf, text, toJson } from './values.js';
+
+const scalars = ['string', 'number', 'integer', 'boolean'];
 
 type StepCall = Omit<Draft, 'id'>;
 
@@ -151,3 +152,22 @@ export const builtInSteps = new Map(
       ),
   }),
 );
+
+/** The JSON Schema for a shape such as `{ id: 'string', kind: 'a|b', sizes: ['number'] }`. A schema stays as it is. */
+function schemaOfShape(shape: Json): JsonObject {
+  if (Array.isArray(shape)) return { type: 'array', items: shape[0] === undefined ? {} : schemaOfShape(shape[0]) };
+  if (isObject(shape)) {
+    const fields = shape as JsonObject;
+    if ((fields.type === 'object' && fields.properties) || (fields.type === 'array' && fields.items)) return fields;
+    const properties = Object.fromEntries(Object.entries(fields).map(([key, inner]) => [key, schemaOfShape(inner)]));
+    return { type: 'object', properties, required: Object.keys(properties) };
+  }
+  if (typeof shape !== 'string') return shape === null ? {} : { type: typeof shape };
+  if (shape.endsWith('[]')) return schemaOfShape([shape.slice(0, -2)]);
+  const choices = shape.split('|').map((choice) => choice.trim());
+  if (choices.every((choice) => scalars.includes(choice) || choice === 'null')) {
+    return { type: choices.length > 1 ? choices : shape.trim() };
+  }
+  if (choices.length > 1) return { enum: choices.map((choice) => (choice === 'null' ? null : choice)) };
+  return { type: 'string', description: shape };
+}
