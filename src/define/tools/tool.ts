@@ -114,7 +114,7 @@ export interface Tool<Input extends Schema = Untyped, Output extends Schema = Un
   untrusted?: boolean;
   /** The argument that is a web address. After untrusted content, one that was made up needs approval. */
   address?: string;
-  /** The tool gets the real values in place of the placeholders for masked ones. */
+  /** `true` always gives the tool the real values in place of placeholders, and `false` never does. See the guide to redaction for the default. */
   unmask?: boolean;
 }
 
