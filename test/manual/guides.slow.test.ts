@@ -10,12 +10,14 @@ import { defineAgent, defineTool } from 'ynuo';
 import { createTestEnvironment, scriptedModel } from 'ynuo/testing';
 import { listenOnLoopback } from '../support/loopback.js';
 import { codeBlocks, commandsOf, root, runCommand } from '../support/manual.js';
+import { gate } from '../support/tools.js';
 
 // Inside the package, where 'ynuo' and 'zod' resolve, and in a folder that git ignores.
 mkdirSync(join(root, '.ynuo'), { recursive: true });
 const scratch = mkdtempSync(join(root, '.ynuo/guides-'));
 afterAll(() => rmSync(scratch, { recursive: true, force: true, maxRetries: 5 }));
 
+const exampleOf = { 'payments.md': 'payables', 'temporal.md': 'own-worker' };
 const openingExample = (guide) => codeBlocks(`docs/guides/${guide}`)[0];
 
 /** A folder with the files of the guide's example or the tutorial, and the guide's opening example under the name in its first line. */
@@ -23,7 +25,7 @@ function folderFor(guide) {
   const folder = mkdtempSync(join(scratch, `${guide}-`));
   const { code } = openingExample(guide);
   const file = join(folder, code.match(/^(?:\/\/|#) (\S+)\n/)?.[1] ?? 'main.ts');
-  cpSync(join(root, 'examples', guide === 'payments.md' ? 'payables' : 'tutorial'), folder, { recursive: true });
+  cpSync(join(root, 'examples', exampleOf[guide] ?? 'tutorial'), folder, { recursive: true });
   mkdirSync(dirname(file), { recursive: true });
   writeFileSync(file, code);
   return { folder, file };
@@ -102,13 +104,23 @@ test('the agent of people.md asks for an address, and ships to it once that is a
   expect((await task.result()).output).toBe('Shipped to Berlin.');
 });
 
+function slackClick(id, button, replyUrl, secret = 'the-signing-secret') {
+  const payload = JSON.stringify({ user: { id }, actions: [button], response_url: replyUrl });
+  const [body, time] = [new URLSearchParams({ payload }).toString(), Math.round(Date.now() / 1_000)];
+  const signature = `v0=${createHmac('sha256', secret).update(`v0:${time}:${body}`).digest('hex')}`;
+  const headers = { 'x-slack-request-timestamp': `${time}`, 'x-slack-signature': signature };
+  return new Request('http://localhost', { method: 'POST', headers, body });
+}
+
 test('the files of chat-approvals.md post a request through an outage, and take only a signed click of an approver', async () => {
   const [channel, replies] = [await standIn(1), await standIn()];
   vi.stubEnv('SLACK_WEBHOOK_URL', channel.url);
   vi.stubEnv('SLACK_SIGNING_SECRET', 'the-signing-secret');
   const example = folderFor('chat-approvals.md');
   const client = await clientFor((await import(example.file)).default);
-  const route = (await import(secondFile('chat-approvals.md', example))).slackRoute(client, ['U1', 'U2']);
+  const { slackRoute } = await import(secondFile('chat-approvals.md', example));
+  const work = [];
+  const route = slackRoute(client, ['U1', 'U2'], (promise) => work.push(promise));
   const args = { orderId: '<!channel>', amount: 120 };
   const steps = [
     { id: 'refund', tool: 'refund_order', args },
@@ -118,12 +130,10 @@ test('the files of chat-approvals.md post a request through an outage, and take 
 
   const [section, { elements }] = (await vi.waitUntil(() => channel.posts[0], 60_000)).blocks;
   expect(section.text).toMatchObject({ type: 'plain_text', text: expect.stringContaining('"orderId": "<!channel>"') });
-  const click = (id, button, secret = 'the-signing-secret') => {
-    const payload = JSON.stringify({ user: { id }, actions: [button], response_url: replies.url });
-    const [body, time] = [new URLSearchParams({ payload }).toString(), Math.round(Date.now() / 1_000)];
-    const signature = `v0=${createHmac('sha256', secret).update(`v0:${time}:${body}`).digest('hex')}`;
-    const headers = { 'x-slack-request-timestamp': `${time}`, 'x-slack-signature': signature };
-    return route(new Request('http://localhost', { method: 'POST', headers, body }));
+  const click = async (id, button, secret = undefined) => {
+    const response = await route(slackClick(id, button, replies.url, secret));
+    await Promise.all(work);
+    return response;
   };
   const [approve, reject] = elements;
   expect((await click('U1', reject, 'another-secret')).status).toBe(401);
@@ -137,6 +147,23 @@ test('the files of chat-approvals.md post a request through an outage, and take 
   ]);
   await task.emit('more');
   expect((await task.result()).output).toBe('Refunded 120 of <!channel>.');
+});
+
+test.each([
+  ['is taken', () => {}, 'Your verdict was taken.'],
+  ['breaks', () => Promise.reject(new Error('Socket closed')), 'Your verdict may not have arrived. Click again.'],
+])('the route of chat-approvals.md answers before a verdict that %s, and then reports it', async (_, end, text) => {
+  const [replies, verdict] = [await standIn(), gate()];
+  vi.stubEnv('SLACK_SIGNING_SECRET', 'the-signing-secret');
+  const logged = vi.spyOn(console, 'error').mockImplementation(() => {});
+  onTestFinished(() => logged.mockRestore());
+  const { slackRoute } = await import(secondFile('chat-approvals.md', folderFor('chat-approvals.md')));
+  const route = slackRoute({ task: () => ({ approve: () => verdict.opened.then(end) }) }, ['U1']);
+
+  const response = await route(slackClick('U1', { action_id: 'approve', value: '["task", "wait"]' }, replies.url));
+  expect([response.status, replies.posts]).toEqual([200, []]);
+  verdict.open();
+  expect(await vi.waitUntil(() => replies.posts[0], 60_000)).toMatchObject({ text });
 });
 
 test('the plan of webhooks.md waits for its event, and its transfer for the webhook', async () => {
