@@ -1,4 +1,4 @@
-// A Temporal worker of your own that also runs Ynuo's tasks. See docs/guides/backend.md.
+// A Temporal worker of your own that also runs Ynuo's tasks. See docs/guides/temporal.md.
 import { fileURLToPath } from 'node:url';
 import { NativeConnection, Worker } from '@temporalio/worker';
 import { createActivities } from 'ynuo/worker';

@@ -1,4 +1,10 @@
-import { ApplicationFailure, ChildWorkflowFailure, executeChild, proxyActivities } from '@temporalio/workflow';
+import {
+  ApplicationFailure,
+  CancellationScope,
+  ChildWorkflowFailure,
+  executeChild,
+  proxyActivities,
+} from '@temporalio/workflow';
 import { agentTask, type TaskResult } from 'ynuo/workflows';
 import type * as activities from './activities.js';
 
@@ -6,19 +12,22 @@ export * from 'ynuo/workflows';
 
 const { tellCustomer } = proxyActivities<typeof activities>({ startToCloseTimeout: '10s' });
 
-/** A workflow of your own, with a task as one of its steps. */
 export async function returnOrder(orderId: string): Promise<string> {
   const plan = { steps: [{ id: 'refund', tool: 'refund_order', args: { orderId: '{{inputs.orderId}}' } }] };
-  const { status, reason } = await executeChild(agentTask, {
+  const result = await executeChild(agentTask, {
     args: [{ agent: 'support', plan, inputs: { orderId } }],
+    // Temporal's default terminates the task, which undoes nothing.
+    parentClosePolicy: 'REQUEST_CANCEL',
     workflowTaskTimeout: '5s',
   }).catch(resultOfFailure);
-  return tellCustomer(status === 'done' ? `Order ${orderId} is refunded.` : `No refund was made (${reason?.code}).`);
+
+  if (result?.status === 'done') return tellCustomer(`Order ${orderId} is refunded.`);
+  if (result?.effects.length === 0) return tellCustomer(`No refund was made (${result.reason?.code}).`);
+  return tellCustomer(`Our staff will check the refund of order ${orderId}.`);
 }
 
-/** A task that fails is a child workflow that fails, with the task's result in the details. */
-function resultOfFailure(error: unknown): TaskResult {
-  const cause = error instanceof ChildWorkflowFailure ? error.cause : undefined;
-  if (cause instanceof ApplicationFailure && cause.details?.[0]) return cause.details[0] as TaskResult;
-  throw error;
+/** A failed task carries its result. An aborted or terminated one carries none. */
+function resultOfFailure(error: unknown): TaskResult | undefined {
+  if (CancellationScope.current().consideredCancelled || !(error instanceof ChildWorkflowFailure)) throw error;
+  return error.cause instanceof ApplicationFailure ? (error.cause.details?.[0] as TaskResult) : undefined;
 }

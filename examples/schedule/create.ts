@@ -1,4 +1,4 @@
-// Has Temporal start a task every night, and once now. See docs/guides/backend.md.
+// Has Temporal start a task every night, and once now. See docs/guides/temporal.md.
 import { Client, Connection, ScheduleAlreadyRunning } from '@temporalio/client';
 import type { agentTask, TaskRequest } from 'ynuo/workflows';
 
