@@ -61,11 +61,9 @@ async function clientFor(...agents) {
 test("the tutorial's config and each guide's opening TypeScript compile in strict mode", async () => {
   const guides = readdirSync(join(root, 'docs/guides'));
   expect(guides.filter((guide) => openingExample(guide).language !== 'ts')).toEqual([
-    'audit.md',
     'evaluation.md',
     'incidents.md',
     'observability.md',
-    'rehearsal.md',
     'testing.md',
   ]);
   const files = guides.filter((guide) => openingExample(guide).language === 'ts').map((guide) => folderFor(guide).file);
