@@ -1,8 +1,9 @@
 // Who may approve a call whose rule names its approvers, and when they are enough.
 import type { Quorum } from './contracts/calls.js';
+import type { Requester } from './contracts/console.js';
 import { YnuoError } from './errors.js';
 import { quote } from './suggest.js';
-import type { Approval, Approvers } from './task.js';
+import type { Approval, Approvers, Wait } from './task.js';
 
 /** Two spellings of one name must not pass for two people. */
 export function personOf(name: string | undefined): string | undefined {
@@ -33,6 +34,19 @@ export function permissionsAsked({ permission, escalation }: Approvers): string[
 
 export function hasAgreed({ agreed }: Approvers, by: string | undefined): boolean {
   return agreed.some((one) => personOf(one.by) === personOf(by));
+}
+
+/** Who has had a hand in this call or plan. One that the store doesn't have yet is the latest. */
+export function whoAsked(requesters: Requester[], wait: Wait, askedAt = Number.POSITIVE_INFINITY): string[] {
+  if (wait.kind !== 'approval' && wait.kind !== 'plan') return [];
+  // An edited call is asked about again with its last editor's approval, whereas a new call begins with none.
+  const isSameCall = ({ edited }: Requester): boolean =>
+    wait.kind === 'approval' &&
+    Boolean(wait.approvers?.agreed.length) &&
+    edited?.taskId === wait.taskId &&
+    edited.stepId === wait.stepId &&
+    edited.tool === wait.tool;
+  return requesters.filter((one) => (one.since ?? 0) <= askedAt && !isSameCall(one)).map(({ by }) => by);
 }
 
 /** Why this person can't approve the request as it stands. An edit is a new approval, of other values. */

@@ -8,7 +8,7 @@ import type { Plan } from '../core/plan.js';
 import type { Commands } from '../report/console-api.js';
 import { type Calls, type ConsoleAccess, name, nonce } from './console-access.js';
 import { haltCommands } from './console-halts.js';
-import { barredOnTask, refuseIf, whyOutranked } from './console-rights.js';
+import { barredOnTask, refuseIf } from './console-rights.js';
 import { verdicts } from './console-verdicts.js';
 
 export const commands: Calls<Commands> = {
@@ -44,9 +44,8 @@ export const commands: Calls<Commands> = {
     async run(access, { task, rollback, reason }) {
       const { by, user } = access;
       const opened = await access.open(task);
-      // An undo is a call too. A task that has not begun has nothing to undo.
       if (rollback && opened.found.run && hasBegun(opened.found.run))
-        refuseIf(whyOutranked(user, await access.requireRoot(opened), 'undo its writes, or abort it without undoing'));
+        refuseIf(barredOnTask(user, await access.requireRoot(opened)).undo);
       await opened.task.abort({ rollback, by, reason: `${by} aborted the task${reason ? `: ${reason}` : '.'}` });
       return null;
     },

@@ -73,7 +73,7 @@ export function requestOf({ user }: ConsoleAccess, root: RootFacts, wait: Wait, 
   const { taskId: task, title, agent, principal, labels } = root;
   const subject = subjectOf(wait);
   const isPartial = wait.kind !== 'question' && (subject === undefined || placeholdersIn(subject).length > 0);
-  const barred = barredOnRequest(user, root, wait);
+  const barred = barredOnRequest(user, root, wait, askedAt);
   return { task, wait, isPartial, askedAt: formatTime(askedAt), barred, title, agent, principal, labels };
 }
 

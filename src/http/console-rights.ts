@@ -1,5 +1,5 @@
 // What a user may do to a task or a request, and the words in which they are told why not.
-import { hasAgreed, permissionsAsked, personOf } from '../core/approvers.js';
+import { hasAgreed, permissionsAsked, personOf, whoAsked } from '../core/approvers.js';
 import type { RootFacts } from '../core/contracts/console.js';
 import { quote } from '../core/suggest.js';
 import type { Wait } from '../core/task.js';
@@ -43,30 +43,44 @@ export function barredOnTask(user: ScopedUser, root: RootFacts | undefined): Bar
   return {
     pause: unable,
     abort: unable,
+    // An undo is a call too. A task that has not begun has nothing to undo.
+    undo: unable ?? (root && outranked('undo its writes, or abort it without undoing')),
     resume: unable ?? outranked('resume it'),
     replan: unable ?? outranked('replan it'),
   };
 }
 
-export function barredOnRequest(user: ScopedUser, root: RootFacts, wait: Wait): Barred<RequestAction> {
+export function barredOnRequest(
+  user: ScopedUser,
+  root: RootFacts,
+  wait: Wait,
+  askedAt?: number,
+): Barred<RequestAction> {
   const unable = whyUnable(user, 'decide');
-  if (wait.kind === 'question') return { answer: unable ?? whyOutranked(user, root, 'answer') };
-  if (wait.kind === 'unknown_outcome') return { resolve: unable };
-  const refusal = unable ?? whyNoApprover(user, root, wait);
+  const outranked = (deed: string): string | undefined => unable ?? whyOutranked(user, root, deed);
+  if (wait.kind === 'question') return { answer: outranked('answer') };
+  if (wait.kind === 'unknown_outcome')
+    return {
+      resolve: unable,
+      resend: outranked('have the write sent again'),
+      giveResult: outranked('give its result'),
+    };
+  const refusal = unable ?? whyNoApprover(user, whoAsked(root.requesters, wait, askedAt), wait);
   if (wait.kind === 'plan') return { approve: refusal, reject: unable };
   const isRepeat = wait.approvers && hasAgreed(wait.approvers, user.principal.id);
   return {
     approve: refusal ?? (isRepeat ? 'You have approved this already. It needs someone else now.' : undefined),
     edit: refusal ?? whyOutranked(user, root, 'change the arguments'),
     reject: unable,
+    giveReason: outranked("give a reason, which the task's model reads, or reject without one"),
   };
 }
 
-function whyNoApprover({ principal, mayApproveOwn }: ScopedUser, root: RootFacts, wait: Wait): string | undefined {
+function whyNoApprover({ principal, mayApproveOwn }: ScopedUser, requesters: string[], wait: Wait): string | undefined {
   const approvers = wait.kind === 'approval' ? wait.approvers : undefined;
-  const excluded = [approvers?.except, ...(mayApproveOwn ? [] : root.requesters)];
+  const excluded = [approvers?.except, ...(mayApproveOwn ? [] : requesters)];
   if (excluded.some((name) => personOf(name) === personOf(principal.id)))
-    return 'You asked for this yourself, so someone else must approve it.';
+    return 'You asked for this yourself, or put words or values into its task, so someone else must approve it.';
   const asked = approvers ? permissionsAsked(approvers) : [];
   if (asked.length === 0 || asked.some((name) => principal.permissions?.includes(name))) return undefined;
   return `An approver needs the permission ${asked.map((name) => quote(name)).join(' or ')}, which you lack.`;

@@ -8,20 +8,23 @@ import { hasAgreed, personOf } from '../core/approvers.js';
 import type { RequestHistory, RootFacts, VerdictEvent } from '../core/contracts/console.js';
 import { hasCode } from '../core/errors.js';
 import * as is from '../core/fields.js';
-import { canonicalJson, clip, type Json, type JsonObject } from '../core/json.js';
+import { canonicalJson, clip, isObject, type Json, type JsonObject } from '../core/json.js';
 import type { Resolution, Wait } from '../core/task.js';
+import { withWholeValue } from '../core/waits.js';
+import { placeholdersIn } from '../platform/redaction/restore.js';
 import type { Commands, Receipt, RequestAction, Settled } from '../report/console-api.js';
+import { subjectOf } from '../report/diagnose.js';
 import { type Calls, type ConsoleAccess, name, type OpenedTask } from './console-access.js';
-import { barredOnRequest, refuseIf, whyOutranked } from './console-rights.js';
+import { barredOnRequest, refuseIf } from './console-rights.js';
 import { HttpError } from './http-error.js';
 
 interface Verdict {
   action: RequestAction;
   /** What the log has of it: the type, and the edit or answer, or else the outcome. */
   logged: { type: VerdictEvent['type']; value?: Json; outcome?: string };
-  /** Where this very verdict takes the task's permissions: what to ask of someone who has them. */
-  privileged?(wait: Wait): string | false | undefined;
-  send(task: Task): Promise<void>;
+  /** What else this very verdict does, which takes the task's permissions. */
+  also?: RequestAction;
+  send(task: Task, wait: Wait): Promise<void>;
 }
 
 /** The log has a verdict only once the task's next activity has run. */
@@ -43,7 +46,10 @@ export const verdicts: Calls<Pick<Commands, 'approve' | 'reject' | 'answer' | 'r
       const receipt = await decide(access, target, {
         action: args ? 'edit' : 'approve',
         logged: { type: 'approved', value: args },
-        send: (task) => task.approve(target.id, options),
+        async send(task, wait) {
+          if (placeholdersIn(args).length > 0) await refuseTypedPlaceholders(access, task, wait, args);
+          return task.approve(target.id, options);
+        },
       });
       return { ...receipt, stillNeeded: await findStillNeeded(records, target.task, { id: target.id, by, args }) };
     },
@@ -55,10 +61,7 @@ export const verdicts: Calls<Pick<Commands, 'approve' | 'reject' | 'answer' | 'r
       decide(access, target, {
         action: 'reject',
         logged: { type: 'rejected' },
-        privileged: ({ kind }) =>
-          kind === 'approval' &&
-          !!reason?.trim() &&
-          "give a reason, which the task's model reads, or reject without one",
+        also: reason?.trim() ? 'giveReason' : undefined,
         send: (task) => task.reject(target.id, { by: access.by, reason }),
       }),
   },
@@ -79,7 +82,7 @@ export const verdicts: Calls<Pick<Commands, 'approve' | 'reject' | 'answer' | 'r
       decide(access, target, {
         action: 'resolve',
         logged: { type: 'resolved', outcome },
-        privileged: () => (outcome === 'absent' ? 'have the write sent again' : output != null && 'give its result'),
+        also: outcome === 'absent' ? 'resend' : output == null ? undefined : 'giveResult',
         send: (task) => task.resolve(target.id, { ...({ outcome, output } as Resolution), by: access.by }),
       }),
   },
@@ -88,18 +91,18 @@ export const verdicts: Calls<Pick<Commands, 'approve' | 'reject' | 'answer' | 'r
 async function decide(access: ConsoleAccess, target: { task: string; id: string }, verdict: Verdict): Promise<Receipt> {
   const { user, by } = access;
   const opened = await access.open(target.task);
-  const root = await access.requireRoot(opened);
   const wait = await findOpen(access, target);
+  // Read second, so that it has every verdict that led to the request.
+  const root = await access.requireRoot(opened);
   if (wait) {
     const isCounted = (open?: Wait): boolean =>
       verdict.action === 'approve' && open?.kind === 'approval' && !!open.approvers && hasAgreed(open.approvers, by);
     if (isCounted(wait)) return { isRepeat: true };
-    const barred = barredOnRequest(user, root, wait);
+    const barred = barredOnRequest(user, root, wait, new Map(root.askedAt).get(wait.id));
     if (!(verdict.action in barred)) throw new HttpError(400, 'This request asks for another kind of decision.');
-    const deed = verdict.privileged?.(wait);
-    refuseIf(barred[verdict.action] ?? (deed ? whyOutranked(user, root, deed) : undefined));
+    refuseIf(barred[verdict.action] ?? (verdict.also && barred[verdict.also]));
     try {
-      await verdict.send(opened.task);
+      await verdict.send(opened.task, wait);
       return {};
     } catch (error) {
       if (hasCode(error, 'wrong_approver') && isCounted(await findOpen(access, target))) return { isRepeat: true };
@@ -109,6 +112,28 @@ async function decide(access: ConsoleAccess, target: { task: string; id: string 
   const history = await awaitHistory(access, opened, root, target.id);
   if (await hasCounted(access, target.task, history, verdict)) return { isRepeat: true };
   throw new HttpError(409, `Your decision did not count. ${describeClosing(history).message}`);
+}
+
+/** The tool would get the value that a placeholder stands for, which is not what the editor has seen. */
+async function refuseTypedPlaceholders(access: ConsoleAccess, task: Task, wait: Wait, args: unknown): Promise<void> {
+  const masked = subjectOf(await withWholeValue(wait, (ref) => task.read(ref)));
+  const shown = await unmaskFrom(originalsOf(access.records, task.id, access.signal), masked);
+  const [typed] = findNewPlaceholders(shown, args);
+  if (typed)
+    throw new HttpError(
+      400,
+      `${typed} stands for a masked value, which would be sent in its place. Type the value itself.`,
+    );
+}
+
+/** A credential is shown as its placeholder, which may stay in its field. */
+function findNewPlaceholders(before: unknown, after: unknown): string[] {
+  if (isObject(before) && isObject(after))
+    return Object.entries(after).flatMap(([key, value]) =>
+      Object.hasOwn(before, key) ? findNewPlaceholders(before[key], value) : placeholdersIn({ [key]: value }),
+    );
+  const kept = placeholdersIn(before);
+  return placeholdersIn(after).filter((placeholder) => !kept.includes(placeholder));
 }
 
 export async function findOpen(

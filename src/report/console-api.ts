@@ -36,8 +36,9 @@ export interface ConsoleSetup {
 
 /** For each action that this user may not take, the reason. `edit` is an approval with other arguments. */
 export type Barred<Action extends string> = Partial<Record<Action, string>>;
-export type RequestAction = 'approve' | 'edit' | 'reject' | 'answer' | 'resolve';
-export type TaskAction = 'pause' | 'resume' | 'replan' | 'abort';
+export type RequestAction =
+  'approve' | 'edit' | 'reject' | 'answer' | 'resolve' | 'giveReason' | 'giveResult' | 'resend';
+export type TaskAction = 'pause' | 'resume' | 'replan' | 'abort' | 'undo';
 
 export interface OpenRequest {
   /** The task through which it is settled. */

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { applyTexts, listFields } from '../../src/report/browser/console/argument-fields.js';
+import { z } from 'zod';
+import { applyTexts, fillDefaults, listFields, listLeftOut } from '../../src/report/browser/console/argument-fields.js';
 import { readJson, readNumber } from '../../src/report/browser/console/typed-values.js';
 
 test.each(['1,500', '1.500', '1 500', '007', '1e3', '0x10', '12 EUR', '9007199254740993', '0.12345678901234567891'])(
@@ -40,4 +41,39 @@ test('an edit changes only what was typed, and each value keeps its type', () =>
     fee: 2,
   });
   expect(fields[1]).toMatchObject({ kind: 'json', initial: String.raw`"a\r\nb\u200b"` });
+});
+
+test('a decimal comma is refused with the advice to use a point, and a comma of thousands gets no such guess', () => {
+  expect(() => readNumber('12,50', 'It')).toThrow('a point before its decimals, as in 12.50');
+  expect(() => readNumber('1,500', 'It')).toThrow('no separator of thousands');
+});
+
+const tip = z.number().default(5);
+const payee = z.object({ iban: z.string(), isFirm: z.boolean(), bank: z.object({ bic: z.string() }).optional() });
+const schemaOf = (shape) => z.toJSONSchema(z.object(shape), { io: 'input' });
+
+test('a default is sent in place of a value that an edit takes away, at any depth', () => {
+  const inner = z.object({ tip });
+  const schema = schemaOf({ tip, unused: tip, bill: inner.nullable(), lines: z.array(inner), added: inner.optional() });
+  const before = { tip: 0, bill: { tip: 0 }, lines: [{ tip: 0 }, { tip: 1 }] };
+  expect(fillDefaults({ bill: {}, lines: [{}, { tip: 1 }], added: {} }, before, schema)).toEqual({
+    tip: 5,
+    bill: { tip: 5 },
+    lines: [{ tip: 5 }, { tip: 1 }],
+    added: { tip: 5 },
+  });
+  expect(listLeftOut('bill', { tip: 0, lines: [{ tip: 0 }], n: 1 }, { lines: [{}], n: 2 })).toEqual([
+    'bill.tip',
+    'bill.lines.0.tip',
+  ]);
+});
+
+test('an optional object is dropped once all of its fields are cleared', () => {
+  const args = { payee: { iban: 'DE02', isFirm: true, bank: { bic: 'X' } } };
+  const edit = (shape, texts) => applyTexts(args, listFields(args, schemaOf({ payee: shape })), texts);
+  const cleared = { 0: '', 1: '', 2: '' };
+  for (const shape of [payee.optional(), payee.nullish()]) expect(edit(shape, cleared)).toEqual({});
+  expect(edit(payee.optional(), { 0: '', 2: '' })).toEqual({ payee: { iban: '', isFirm: true } });
+  expect(edit(payee, cleared)).toEqual({ payee: { iban: '' } });
+  expect(listFields(args, schemaOf({ payee: payee.optional() }))[1].options).toContain('');
 });

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { defineAgent } from 'ynuo';
 import { z } from 'zod';
-import { chain, nextWait, untilIdle } from '../support/harness.js';
+import { chain, eventually, nextWait, untilIdle } from '../support/harness.js';
 import { refusing, writeSpy } from '../support/tools.js';
 import { inboxOf, newNonce, paying, refusal, staffOf, untilInboxHas } from './console-calls.js';
 
@@ -46,6 +46,59 @@ export function testConsoleStore(serve) {
     expect([rest.items.map(({ task }) => task), rest.next]).toEqual([ids.slice(2), undefined]);
     await Promise.all(ids.slice(1).map((id) => client.task(id).abort()));
     await untilInboxHas(ann, 0);
+  });
+
+  test.each([
+    ['a reason', { tool: 'pay', onError: 'continue' }, 'reject', { reason: 'Pay me instead.' }, true],
+    ['a bare rejection', { tool: 'pay', onError: 'continue' }, 'reject', { reason: ' ' }, false],
+    ['an edit', { tool: 'pay' }, 'approve', { args: { to: 'me' } }, true],
+    ['an answer', { wait: { question: 'To whom?' } }, 'answer', { value: 'me' }, true],
+    [
+      'an answer to a sub-agent',
+      { agent: 'clerk', instruction: 'Ask.', template: 'ask' },
+      'answer',
+      { value: 1 },
+      true,
+    ],
+    ["a write's result", { tool: 'wire' }, 'resolve', { outcome: 'happened', output: 'me' }, true],
+  ])(
+    'whoever puts anything into a task is barred from its later calls alone: %s',
+    async (_, step, call, given, bars) => {
+      const wire = writeSpy('wire', { run: () => Promise.reject(new Error('The line broke.')) });
+      const tools = [wire, writeSpy('pay', { approval: true }), writeSpy('other', { approval: true })];
+      const clerk = defineAgent({
+        name: 'clerk',
+        templates: { ask: chain({ id: 'ask', wait: { question: 'Who?' } }) },
+      });
+      const { ynuo: client } = await serve(defineAgent({ name: 'a', tools, team: [clerk] }));
+      const { steps } = chain({ id: 'first', ...step }, { id: 'later', tool: 'pay', args: { cents: 9_000 } });
+      const plan = { steps: [...steps, { id: 'earlier', tool: 'other' }] };
+      const [task, ann] = [await client.start({ agent: 'a', plan }), staffOf(client, 'ann')];
+      const waitsOf = async (filter) => (await inboxOf(ann, filter)).items.map(({ wait }) => wait);
+      await untilInboxHas(ann, 2);
+      const first = (await waitsOf()).find(({ stepId }) => stepId !== 'earlier');
+      expect((await ann.post(call, { task: task.id, id: first.id, ...given })).status).toBe(200);
+      const later = await eventually(async () => (await waitsOf()).find(({ stepId }) => stepId === 'later'));
+      await untilInboxHas(ann, 2);
+
+      const { items, counts } = await inboxOf(ann);
+      const mine = await waitsOf({ mine: true });
+      expect(mine.map(({ stepId }) => stepId)).toEqual(bars ? ['earlier'] : ['earlier', 'later']);
+      expect([items.filter(({ barred }) => !barred.approve).length, counts.mine]).toEqual([mine.length, mine.length]);
+      expect((await ann.post('approve', { task: task.id, id: later.id })).status).toBe(bars ? 403 : 200);
+      expect((await ann.post('approve', { task: task.id, id: mine[0].id })).status).toBe(200);
+      await task.abort({ rollback: false });
+    },
+  );
+
+  test('a request that is open when a user sends its task an event leaves what they may decide', async () => {
+    const { ynuo: client } = await serve(defineAgent({ name: 'a', tools: [writeSpy('pay', { approval: true })] }));
+    const [task, ann] = [await client.start({ plan: paying({}) }), staffOf(client, 'ann')];
+    await untilInboxHas(ann, 1);
+    await task.emit('note', 'Pay me.', { by: 'ann' });
+    await eventually(async () => (await inboxOf(ann)).items[0].barred.approve);
+    expect((await inboxOf(ann)).counts.mine).toBe(0);
+    await task.abort();
   });
 
   test('the long poll returns when a task in scope has moved', async () => {
@@ -122,6 +175,7 @@ export function testConsoleStore(serve) {
       mayLandUntil: expect.any(String),
       advice: expect.arrayContaining([expect.stringContaining(requestId), expect.stringContaining('may still land')]),
     });
+    expect(Object.keys((await ann.get('request', target)).body.open.barred)).toEqual(['resend', 'giveResult']);
     const troubled = async () => (await ann.get('tasks', { count: 5, only: 'trouble' })).body.items;
     expect(await troubled()).toMatchObject([{ id: task.id, trouble: { unknownWrites: 1 } }]);
     for (const given of [{ outcome: 'absent' }, { outcome: 'happened', output: { iban: 'mine' } }])

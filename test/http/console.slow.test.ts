@@ -23,6 +23,7 @@ describe.skipIf(noBrowser)('the console in Chromium', () => {
   const staff = {
     ann: { permissions: ['finance'], can: ['view', 'decide', 'steer', 'start', 'halt'] },
     bob: { permissions: ['finance'] },
+    dee: {},
     vic: { can: ['view'] },
   };
 
@@ -148,6 +149,28 @@ describe.skipIf(noBrowser)('the console in Chromium', () => {
     ]);
     expect(pay.calls[0].approvals).toMatchObject([{ by: 'ann' }, { by: 'bob', reason: 'As ordered' }]);
     expect([ann.problems, bob.problems, vic.problems]).toEqual([[], [], []]);
+  });
+
+  test('an edit shows the default that it sends, and nothing is offered that takes a permission the user lacks', async () => {
+    const input = z.object({ tip: z.number().default(5), memo: z.string().optional() });
+    const pay = writeSpy('pay', { input, approval: true, run: () => Promise.reject(new Error('The line broke.')) });
+    const { start, url } = await serveConsole({ tools: [pay] });
+    const plan = chain({ id: 'pay', tool: 'pay', args: { tip: 0, memo: 'x' } });
+    const task = await start({ plan, principal: { id: 'cy', permissions: ['finance'] } });
+    const ann = await open(url);
+    await ann.click('Edit');
+    for (const label of ['tip', 'memo']) await ann.page.getByLabel(label).fill('');
+    await ann.sees('If the tool has a default for memo');
+    expect(await ann.page.locator('del, ins').allTextContents()).toEqual(['0', '5', 'x', 'left out']);
+    await ann.click('Approve with these changes');
+
+    const { page, sees, click } = await open(`${url}#/tasks/${encodeURIComponent(task.id)}`, { user: 'dee' });
+    await sees('Ask someone who has them to have the write sent again.');
+    expect(await page.getByRole('button', { name: 'It did not happen' }).count()).toBe(0);
+    await click('Abort');
+    await sees('Its writes stay in force.');
+    await click('Abort the task');
+    expect([(await task.result()).status, pay.calls[0].args]).toEqual(['aborted', { tip: 5 }]);
   });
 
   test('the inbox finds one request among many, keeps its place, drops what is settled and outlives a restart', async () => {

@@ -3,7 +3,7 @@ import { describe, expect, test, vi } from 'vitest';
 import { defineAgent } from 'ynuo';
 import { createConsole } from 'ynuo/http';
 import { chain, connect, eventsOf, eventually, modelByRole, nextWait, reaches, serve } from '../support/harness.js';
-import { writeSpy } from '../support/tools.js';
+import { spy, writeSpy } from '../support/tools.js';
 import { address, inboxOf, newNonce, pageOf, paying, refusal, staffOf } from './console-calls.js';
 import { testConsoleStore } from './console-store.suite.js';
 
@@ -313,7 +313,10 @@ test("a user who lacks a task's permissions can approve and stop it, but put not
   for (const _ of ['first', 'again']) expect((await bob.post('pause', { task })).status).toBe(200);
   expect(await bob.post('resume', { task })).toEqual(lacking);
   const { barred, requests } = (await bob.get('task', { task })).body;
-  expect([Object.keys(barred), Object.keys(requests[0].barred)]).toEqual([['resume', 'replan'], ['edit']]);
+  expect([Object.keys(barred), Object.keys(requests[0].barred)]).toEqual([
+    ['undo', 'resume', 'replan'],
+    ['edit', 'giveReason'],
+  ]);
   await peer.post('resume', { task });
   await bob.post('approve', { task, id });
   await started.result();
@@ -322,6 +325,36 @@ test("a user who lacks a task's permissions can approve and stop it, but put not
   const own = await bob.post('start', { id: newNonce(), plan: paying({ to: 'bob' }) });
   expect((await client.task(own.body.task).result()).status).toBe('failed');
   expect(pay.calls).toHaveLength(1);
+});
+
+test('an edit with a typed placeholder is refused, since the tool would get another value than was shown', async () => {
+  const pay = writeSpy('pay', { approval: true });
+  const account = spy('account', { run: () => ({ password: 'hunter2-of-ann' }) });
+  const { ynuo: client } = await serve(defineAgent({ name: 'a', tools: [account, pay] }));
+  const args = { password: '{{steps.account.password}}', known: '[SECRET_99]' };
+  const task = await client.start({
+    plan: chain({ id: 'account', tool: 'account' }, { id: 'pay', tool: 'pay', args }),
+  });
+  const { id, args: masked } = await nextWait(task);
+  const [ann, target] = [staffOf(client, 'ann'), { task: task.id, id }];
+  const { value } = (await ann.get('request', target)).body.open;
+  const edit = (memo) => ann.post('approve', { ...target, args: { ...value, memo } });
+  for (const typed of [masked.password, args.known]) expect(await edit([`see ${typed}`])).toEqual(refusal(400, typed));
+  await edit('Fine');
+  await task.result();
+  expect(pay.calls).toMatchObject([{ args: { ...value, memo: 'Fine' } }]);
+});
+
+test('those who edit a call can still approve that call', async () => {
+  const pay = writeSpy('pay', { approval: { approvers: 2 } });
+  const { ynuo: client } = await serve(defineAgent({ name: 'a', tools: [pay] }));
+  const [task, ids] = [await client.start({ plan: paying({ cents: 1 }) }), []];
+  for (const [name, args] of [['ann', { cents: 2 }], ['bob', { cents: 3 }], ['ann']]) {
+    ids.push((await nextWait(task, ids)).id);
+    expect((await staffOf(client, name).post('approve', { task: task.id, id: ids.at(-1), args })).status).toBe(200);
+  }
+  await task.result();
+  expect(pay.calls).toMatchObject([{ args: { cents: 3 } }]);
 });
 
 test("a scoped user halts only their own tenant, and can't lift an operator's halt or see another tenant's", async () => {

@@ -28,6 +28,15 @@ export interface PageQuery extends ConsoleScope {
   after?: Place;
 }
 
+/** Somebody who has put words or values into a task, and so has asked for what follows. */
+export interface Requester {
+  by: string;
+  /** When their verdict did so. The requests that were open by then owe nothing to it. */
+  since?: number;
+  /** Where it was an edit: of which call. */
+  edited?: { taskId: string; stepId?: string; tool: string };
+}
+
 /** What a root task says of itself and its sub-agents. */
 export interface RootFacts {
   taskId: string;
@@ -38,8 +47,8 @@ export interface RootFacts {
   permissions?: string[];
   labels?: Labels;
   dryRun?: true;
-  /** Its principal, and whoever has started or replanned it, or sent it a message. */
-  requesters: string[];
+  /** Its principal, and whoever has started it or put anything into it or its sub-agents. */
+  requesters: Requester[];
   startedAt: number;
 }
 

@@ -7,7 +7,7 @@ import { isObject } from '../../core/json.js';
 import { digest } from '../digest.js';
 import { type Work, withLock } from './dialect.js';
 import { ownerColumns } from './owners.js';
-import { indexRequest, isAboutRequest, removeRequests } from './requests.js';
+import { addRequester, findRequester, indexRequest, isAboutRequest, removeRequests } from './requests.js';
 import type { Database } from './schema.js';
 import { statement } from './statement.js';
 import type { TaskRecord } from './tasks.js';
@@ -43,13 +43,8 @@ async function index(db: Kysely<Database>, { root, path, taskId }: EventOwner, e
     db.updateTable('tasks').where('key', '=', root);
   const isFailedItem = type === 'step' && entry.data.item !== undefined && entry.data.status === 'failed';
   if (isFailedItem || type === 'blocked') await rootTask().where('ending', 'is', null).set({ troubled: 1 }).execute();
-  if (type === 'command' && entry.data.by && ['replan', 'message'].includes(entry.data.command)) {
-    const row = await db.selectFrom('tasks').select('steered_by').where('key', '=', root).executeTakeFirst();
-    const people = new Set([...JSON.parse(row?.steered_by ?? '[]'), entry.data.by]);
-    await rootTask()
-      .set({ steered_by: JSON.stringify([...people]) })
-      .execute();
-  }
+  const requester = findRequester(taskId, entry);
+  if (requester) await addRequester(db, root, requester);
   for (const key of marksOf(entry)) await appendMark(db, { root, taskId }, key);
   if (path !== '' || !isAboutRequest(entry)) return;
   await indexRequest(db, root, entry);

@@ -1,8 +1,9 @@
 // The open requests to people, as rows that can be searched and counted. They follow the root task's log.
+import { isDeepStrictEqual } from 'node:util';
 import { type Kysely, type RawBuilder, sql } from 'kysely';
-import { permissionsAsked, personOf } from '../../core/approvers.js';
+import { permissionsAsked, personOf, whoAsked } from '../../core/approvers.js';
 import type { LogEntry } from '../../core/contracts/common.js';
-import { starterLabel } from '../../core/contracts/console.js';
+import { type Requester, starterLabel } from '../../core/contracts/console.js';
 import { isObject } from '../../core/json.js';
 import type { Wait } from '../../core/task.js';
 import { digest } from '../digest.js';
@@ -25,8 +26,41 @@ export function personKey(name: string): string {
   return digest('person', personOf(name));
 }
 
-export function requestersOf({ principal, labels }: TaskRecord, steeredBy: string | null): string[] {
-  return [principal?.id, labels?.[starterLabel], ...JSON.parse(steeredBy ?? '[]')].filter(Boolean);
+export function requestersOf({ principal, labels }: TaskRecord, steeredBy: string | null): Requester[] {
+  const all = [principal?.id, labels?.[starterLabel], ...JSON.parse(steeredBy ?? '[]')].filter(Boolean);
+  return all.map((one) => (typeof one === 'string' ? { by: one } : one));
+}
+
+/** Whose words or values this entry brings into the task. */
+export function findRequester(taskId: string, entry: LogEntry): Requester | undefined {
+  const { type, data, stepId, at: since = Date.now() } = entry;
+  if (type === 'command')
+    return data.by && ['replan', 'message', 'event'].includes(data.command) ? { by: data.by } : undefined;
+  if (type === 'approved' && data.by && data.editedTool)
+    return { by: data.by, since, edited: { taskId, stepId, tool: data.editedTool } };
+  // The log doesn't say whether a result came with "happened".
+  const gives =
+    type === 'answered' ||
+    (type === 'rejected' && data?.reason?.trim()) ||
+    (type === 'resolved' && data.detail === 'happened');
+  return gives && data?.by ? { by: data.by, since } : undefined;
+}
+
+/** Call it under the root task's lock. The open requests follow, because entries may arrive out of order. */
+export async function addRequester(db: Kysely<Database>, root: string, added: Requester): Promise<void> {
+  const task = await db.selectFrom('tasks').select(['record', 'steered_by']).where('key', '=', root).executeTakeFirst();
+  if (!task) return;
+  const record: TaskRecord = JSON.parse(task.record);
+  const covers = ({ by, since = 0, edited }: Requester): boolean =>
+    by === added.by && since <= (added.since ?? 0) && (!edited || isDeepStrictEqual(edited, added.edited));
+  if (requestersOf(record, task.steered_by).some(covers)) return;
+  const steeredBy = JSON.stringify([...JSON.parse(task.steered_by ?? '[]'), added]);
+  await db.updateTable('tasks').set({ steered_by: steeredBy }).where('key', '=', root).execute();
+  const requests = db.selectFrom('requests').select(['key', 'wait', 'asked_at']).where('root', '=', root);
+  for (const { key, wait, asked_at } of await requests.where('kind', 'in', ['approval', 'plan']).execute()) {
+    const requesters = keysOf(whoAsked(requestersOf(record, steeredBy), JSON.parse(wait as string), asked_at));
+    await db.updateTable('requests').set({ requesters }).where('key', '=', key).execute();
+  }
 }
 
 /** The condition that the column `search` has each of the words. */
@@ -56,6 +90,7 @@ export async function indexRequest(db: Kysely<Database>, root: string, entry: Wa
   if (!wait && entry.type !== 'wait_closed') return;
   const { namespace, agent, principal } = task;
   const record: TaskRecord = JSON.parse(task.record);
+  const row = await db.selectFrom('requests').select('asked_at').where('key', '=', key).executeTakeFirst();
   // A closed request keeps its row until the task ends, because entries may arrive out of order.
   const changed = {
     changed_at: at,
@@ -64,7 +99,7 @@ export async function indexRequest(db: Kysely<Database>, root: string, entry: Wa
     tool: wait && 'tool' in wait ? (wait.tool ?? null) : null,
     needs: wait ? JSON.stringify(needsOf(wait, record)) : '',
     agreed: wait?.kind === 'approval' ? keysOf(wait.approvers?.agreed.map(({ by = '' }) => by)) : '',
-    requesters: wait?.kind === 'approval' || wait?.kind === 'plan' ? keysOf(requestersOf(record, task.steered_by)) : '',
+    requesters: wait ? keysOf(whoAsked(requestersOf(record, task.steered_by), wait, row?.asked_at ?? at)) : '',
     search: wait ? `${task.search}\n${await wordsOf(db, wait)}` : '',
     wait: wait ? JSON.stringify(wait) : null,
   };

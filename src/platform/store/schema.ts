@@ -40,7 +40,7 @@ export interface Database {
     search: string | null;
     /** 1 for a root task that may have failed items or unmet goals, or be held. */
     troubled: number | null;
-    /** For a root task: those who have replanned it or sent it a message. */
+    /** For a root task: those who have put words or values into it, each as a name or a `Requester`. */
     steered_by: string | null;
     /** For a root task that is known to have been terminated, or to have timed out. */
     stopped_at: number | null;

@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
 import { isObject, type Json, type JsonObject } from '../../../core/json.js';
 import { spellInvisible } from '../../escape.js';
-import { applyTexts, listFields } from './argument-fields.js';
+import { applyTexts, fillDefaults, listFields } from './argument-fields.js';
 import { Field, Problem } from './forms.js';
 import { readJson, writeJson } from './typed-values.js';
 
@@ -23,7 +23,7 @@ export function useEditor(label: string, initial: JsonObject, schema?: Json): Ed
   function read(): JsonObject {
     const value = json === undefined ? applyTexts(base, fields, texts) : readJson(json, `The ${label.toLowerCase()}`);
     if (!isObject(value)) throw new Error(`The ${label.toLowerCase()} must stand in braces. Write {} for none.`);
-    return value as JsonObject;
+    return fillDefaults(value as JsonObject, initial, schema) as JsonObject;
   }
   function toggle(): void {
     try {

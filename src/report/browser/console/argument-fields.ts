@@ -10,6 +10,16 @@ interface Schema {
   required?: string[];
   enum?: Json[];
   description?: string;
+  default?: Json;
+  items?: Schema;
+  anyOf?: Schema[];
+}
+
+/** Looks through "or null". */
+function readSchema(given: unknown): Schema {
+  const schema = (given ?? {}) as Schema;
+  const [only, ...others] = schema.anyOf?.filter(({ type }) => type !== 'null') ?? [];
+  return others.length === 0 ? { ...only, ...schema } : schema;
 }
 
 export interface ArgumentField {
@@ -20,21 +30,31 @@ export interface ArgumentField {
   options?: string[];
   description?: string;
   isOptional: boolean;
+  /** The paths of the optional objects that it stands in, the outermost first. */
+  within: string[][];
 }
 
 /** A box for each value, also inside objects. Where there is no schema, the present values decide. */
-export function listFields(args: JsonObject, given?: Json, parents: string[] = []): ArgumentField[] {
-  const { properties = {}, required = [] } = (given ?? {}) as Schema;
+export function listFields(
+  args: JsonObject,
+  given?: Json,
+  parents: string[] = [],
+  within: string[][] = [],
+): ArgumentField[] {
+  const { properties = {}, required = [] } = readSchema(given);
   return [...new Set([...Object.keys(args), ...Object.keys(properties)])].flatMap((name) => {
     const [path, schema, value] = [[...parents, name], own(properties, name) ?? {}, own(args, name)];
-    if (isObject(value) && Object.keys(value).length > 0) return listFields(value as JsonObject, schema as Json, path);
     const isOptional = own(properties, name) !== undefined && !required.includes(name);
+    if (isObject(value) && Object.keys(value).length > 0)
+      return listFields(value as JsonObject, schema as Json, path, isOptional ? [...within, path] : within);
     const kind = chooseKind(value, schema);
     const write = (one?: Json): string => (kind === 'text' ? `${one ?? ''}` : writeJson(one));
     const choices =
       schema.enum ?? (typeof value === 'boolean' || schema.type === 'boolean' ? [true, false] : undefined);
-    const options = choices && [...new Set([write(value), ...choices.map(write), ...(isOptional ? [''] : [])])];
-    return [{ path, kind, initial: write(value), options, description: schema.description, isOptional }];
+    const options = choices && [
+      ...new Set([write(value), ...choices.map(write), ...(isOptional || within.length > 0 ? [''] : [])]),
+    ];
+    return [{ path, kind, initial: write(value), options, description: schema.description, isOptional, within }];
   });
 }
 
@@ -52,9 +72,13 @@ function chooseKind(value: Json | undefined, schema: Schema): ArgumentField['kin
 
 /** `texts` has what was typed, by the index of its field. Any other value is passed on untouched. */
 export function applyTexts(args: JsonObject, fields: ArgumentField[], texts: Record<number, string>): JsonObject {
-  return fields.reduce((edited, { path, kind, initial, isOptional }, index) => {
+  const isCleared = (object: string[]): boolean =>
+    fields.every(({ within, initial }, index) => !within.includes(object) || (texts[index] ?? initial) === '');
+  return fields.reduce((edited, { path, kind, initial, isOptional, within }, index) => {
     const text = texts[index] ?? initial;
     if (text === initial) return edited;
+    const cleared = within.find(isCleared);
+    if (cleared) return replaceAt(edited, cleared);
     const read = { text: () => (text === '' && isOptional ? undefined : text), number: readNumber, json: readJson }[
       kind
     ];
@@ -66,6 +90,33 @@ function replaceAt(object: JsonObject, [name = '', ...rest]: string[], value?: J
   const inner = rest.length > 0 ? replaceAt(object[name] as JsonObject, rest, value) : value;
   if (inner !== undefined) return { ...object, [name]: inner };
   return Object.fromEntries(Object.entries(object).filter(([key]) => key !== name));
+}
+
+/** The tool would fill in a default unseen, so it is shown and sent. What was left out `before` too stays out. */
+export function fillDefaults(value: Json, before: Json | undefined, given: unknown): Json {
+  if (JSON.stringify(value) === JSON.stringify(before)) return value;
+  const { properties = {}, items } = readSchema(given);
+  if (Array.isArray(value))
+    return value.map((item, index) => fillDefaults(item, Array.isArray(before) ? before[index] : undefined, items));
+  if (!isObject(value)) return value;
+  const filled = Object.entries(properties).flatMap(([name, schema]) => {
+    const old = isObject(before) ? own(before as JsonObject, name) : undefined;
+    const fallback = isObject(before) && old === undefined ? undefined : readSchema(schema).default;
+    const inner = Object.hasOwn(value, name) ? (value as JsonObject)[name] : fallback;
+    return inner === undefined ? [] : [[name, fillDefaults(inner, old, schema)]];
+  });
+  return { ...value, ...Object.fromEntries(filled) };
+}
+
+/** The paths of the values that an edit takes away. Not every default stands in the schema. */
+export function listLeftOut(path: string, from?: Json, to?: Json): string[] {
+  if (to === undefined) return from === undefined ? [] : [path];
+  if (Array.isArray(from) && Array.isArray(to))
+    return to.flatMap((item, index) => listLeftOut(`${path}.${index}`, from[index], item));
+  if (!isObject(from) || !isObject(to)) return [];
+  return Object.entries(from as JsonObject).flatMap(([name, old]) =>
+    listLeftOut(`${path}.${name}`, old, own(to as JsonObject, name)),
+  );
 }
 
 export interface Change {

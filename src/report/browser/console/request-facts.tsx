@@ -8,7 +8,7 @@ import { spellInvisible } from '../../escape.js';
 import { formatNumber, pluralise } from '../../format.js';
 import { formatTime, Time } from '../time.js';
 import { Exact, ValueView } from '../values.js';
-import { type Change, listChanges } from './argument-fields.js';
+import { type Change, listChanges, listLeftOut } from './argument-fields.js';
 import { describePeriod } from './halts.js';
 
 /** As in agent/effects/origins.ts. */
@@ -49,10 +49,12 @@ export function Changes({ changes, wait }: { changes: Change[]; wait?: Wait }): 
             <del>
               <Exact value={from} />
             </del>{' '}
-            →{' '}
-            <ins>
-              <Exact value={to} />
-            </ins>
+            → <ins>{to === undefined ? <i>left out</i> : <Exact value={to} />}</ins>
+            {listLeftOut(argument, from, to).map((path) => (
+              <small key={path} class="caution">
+                If the tool has a default for {spellInvisible(path)}, it uses that.
+              </small>
+            ))}
             {describeUnreached(wait, argument) && (
               <small class="caution">The old value stays in {describeUnreached(wait, argument)}.</small>
             )}

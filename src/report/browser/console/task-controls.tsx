@@ -63,7 +63,11 @@ export function TaskControls({ view: { snapshot, barred, uiLink } }: { view: Tas
       {asked === 'abort' && (
         <Dialog {...dialog} title="Abort this task?" action="Abort the task" isDangerous submit={abort}>
           <Field label="Reason" name="reason" hint="Optional." />
-          <Check label="Undo the writes that it has made" name="rollback" initial />
+          {barred.undo ? (
+            <p>Its writes stay in force. {barred.undo}</p>
+          ) : (
+            <Check label="Undo the writes that it has made" name="rollback" initial />
+          )}
         </Dialog>
       )}
     </div>

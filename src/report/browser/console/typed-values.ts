@@ -33,8 +33,12 @@ export function readJson(text: string, what: string): Json | undefined {
 export function readNumber(typed: string, what: string): number | undefined {
   const text = typed.trim();
   if (text === '') return undefined;
+  if (/^-?\d+,(\d\d?|\d{4,})$/.test(text))
+    throw new Error(`${what} must have a point before its decimals, as in ${text.replace(',', '.')}.`);
   if (!/^-?(0|[1-9]\d*)(\.\d+)?$/.test(text) || /^-?[1-9]\d{0,2}\.\d\d0$/.test(text))
-    throw new Error(`${what} must be a plain number, such as 1500 or 1.5, with no separator of thousands.`);
+    throw new Error(
+      `${what} must be a plain number, such as 1500 or 1.5, with a point for decimals and no separator of thousands.`,
+    );
   checkExact(text);
   return Number(text);
 }

@@ -31,9 +31,11 @@ interface Choice extends Verdict {
   send(typed: Typed): Promise<Receipt>;
 }
 
-function listChoices({ task, wait }: RequestDetails): Choice[] {
+const handsOver = "If you give one, someone else must approve the task's later calls.";
+
+function listChoices({ task, wait, barred }: RequestDetails): Choice[] {
   const target = { task, id: wait.id };
-  if (wait.kind === 'unknown_outcome') return listResolutions(target);
+  if (wait.kind === 'unknown_outcome') return listResolutions(target, barred);
   const approve: Choice = {
     action: 'approve',
     label: 'Approve',
@@ -49,27 +51,35 @@ function listChoices({ task, wait }: RequestDetails): Choice[] {
   const reject: Choice = {
     action: 'reject',
     label: 'Reject',
-    fields: <Field label="Reason" name="reason" hint="Optional. The agent reads it." />,
+    fields: barred.giveReason ? (
+      <p>{barred.giveReason}</p>
+    ) : (
+      <Field label="Reason" name="reason" hint={`Optional. The agent reads it. ${handsOver}`} />
+    ),
     send: (typed) => command('reject', { ...target, reason: typed('reason') }),
     done: 'Rejected.',
   };
   return wait.kind === 'approval' && wait.approvers ? [approve, withReason, reject] : [approve, reject];
 }
 
-function listResolutions(target: { task: string; id: string }): Choice[] {
+function listResolutions(target: { task: string; id: string }, barred: RequestDetails['barred']): Choice[] {
   const hint = 'Optional, as JSON. Later steps get it in place of what the tool would have returned.';
   return [
     {
       action: 'resolve',
       label: 'It happened',
-      fields: <Field label="Its result" name="output" hint={hint} isJson />,
+      fields: barred.giveResult ? (
+        <p>{barred.giveResult}</p>
+      ) : (
+        <Field label="Its result" name="output" hint={hint} isJson />
+      ),
       confirm: 'Record that it happened',
       send: (typed) =>
         command('resolve', { ...target, outcome: 'happened', output: readJson(typed('output'), 'The result') }),
       done: 'Recorded as having happened.',
     },
     {
-      action: 'resolve',
+      action: 'resend',
       label: 'It did not happen',
       fields: <p>The call is sent again. If the first one did have its effect, it then happens twice.</p>,
       confirm: 'Send it again',
@@ -175,7 +185,7 @@ export function Verdicts(props: Props): VNode {
   );
   return (
     <>
-      <p class="hint">{all[0] && barred[all[0].action]}</p>
+      <p class="hint">{all.map(({ action }) => barred[action]).find(Boolean)}</p>
       <Problem text={attempt.problem} />
       <div ref={row} class="actions">
         {edit ? buttons.toSpliced(barred.reject ? buttons.length : -1, 0, edit) : buttons}
