@@ -1,9 +1,9 @@
 import { ApplicationFailure, WorkflowFailedError, WorkflowNotFoundError } from '@temporalio/client';
 import { isObject } from '../core/json.js';
-import { bareResult } from '../core/result.js';
+import { bareResult, isUnsettled } from '../core/result.js';
 import type { TaskResult } from '../core/task.js';
 import { isOpen, stateOf } from './describe.js';
-import type { FoundTask, Records } from './records.js';
+import type { FoundTask, Reader, Records } from './records.js';
 
 /** Waits for the task's end, whatever it is. Temporal tells of that with no worker, and doesn't bill it. */
 export async function awaitResult(records: Records, task: FoundTask): Promise<TaskResult> {
@@ -26,6 +26,12 @@ export async function awaitResult(records: Records, task: FoundTask): Promise<Ta
       return storedResult(records, found, (error.cause as Error | undefined)?.message ?? error.message);
     }
   }
+}
+
+/** A result is fixed when its task ends. What is shown to people follows the ledger. */
+export async function withLatestEffects(read: Reader, { ref }: FoundTask, result: TaskResult): Promise<TaskResult> {
+  const effects = result.effects.some(isUnsettled) && (await read('readLatestEffects', ref));
+  return effects ? { ...result, effects } : result;
 }
 
 /** For a task that Temporal no longer has, or whose workflow was stopped from outside and so left no result. */

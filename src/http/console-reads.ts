@@ -1,5 +1,6 @@
 import type { Task } from '../client/index.js';
 import { aboutTask } from '../client/records.js';
+import { withLatestEffects } from '../client/result.js';
 import { originalsOf, unmaskFrom } from '../client/unmask.js';
 import { noteIfStopped, summariseUnbegun } from '../client/unrecorded.js';
 import type { CallFacts } from '../core/contracts/console.js';
@@ -42,10 +43,12 @@ export const reads: Calls<Reads> = {
       if (stored && isOver && askedAt.size > 0) await noteIfStopped(records, read, stored);
       const about = aboutTask(found);
       const ledger = stored && !isOver ? await read('readResult', found.ref) : undefined;
+      const ended = isOver ? await resultOf(task) : undefined;
+      const result = ended && stored ? await withLatestEffects(read, found, ended) : ended;
       const { warning } = status;
       if (warning) status.warning = { ...warning, message: staffWords[warning.code] ?? warning.message };
       return {
-        snapshot: snapshotOf(id, about, status, isOver ? await resultOf(task) : undefined, ledger),
+        snapshot: snapshotOf(id, about, status, result, ledger),
         title: (stored?.taskId === id ? stored.title : about.goal) || root?.title || id,
         principal: root?.principal,
         labels: root?.labels,

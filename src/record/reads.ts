@@ -13,7 +13,7 @@ import { controls } from './controls.js';
 import { followLogs } from './follow-logs.js';
 import { listSessionsOf, readMessagesOf } from './sessions.js';
 import { agentsWithTasks, findTask, listAsking, listTasks } from './task-lists.js';
-import { foldTask, readResult } from './task-state.js';
+import { foldTask, readLatestEffects, readResult } from './task-state.js';
 import { traceCall } from './trace-call.js';
 
 type InputOf<Name extends ReadName> = Parameters<RecordReads[Name]>[0];
@@ -42,6 +42,7 @@ export const reads: { [Name in ReadName]: (reader: Reader, input: InputOf<Name>)
     return fold ? { status: fold.status(), serial: fold.serial } : null;
   },
   readResult: ({ store }, task) => readResult(store, task),
+  readLatestEffects: ({ store }, task) => readLatestEffects(store, task),
   followLogs: ({ store, signal }, input) => followLogs(store, input, charsInPayload, signal),
   async readArtifact({ store, pageChars }, { ref, offset, ...task }) {
     const end = offset + pageChars;

@@ -1,6 +1,9 @@
 // The console's list of tasks, with what is wrong with each.
+
 import type { Kysely } from 'kysely';
 import type { ConsoleReads, RootFacts, TaskRow, Trouble } from '../core/contracts/console.js';
+import type { Effect } from '../core/task.js';
+import { listEffects, updateEffects } from '../platform/store/effects.js';
 import { findUnsettledWrites, selectUnsettledWrites } from '../platform/store/gauges.js';
 import { hasWords, requestersOf } from '../platform/store/requests.js';
 import type { Database } from '../platform/store/schema.js';
@@ -77,10 +80,19 @@ async function standingOf(store: Store, row: Row): Promise<TaskRow> {
     const result = row.troubled ? await store.tasks.getResult(facts.key) : undefined;
     // The result of an earlier release has no steps.
     const steps = result && (result.steps ?? (await foldTask(store, facts))?.status().steps);
-    return { ...facts, state, endedAt, asks: 0, trouble: troubleIn({ ...result, steps }) };
+    const unknown = state === 'done' ? [] : (result?.effects?.filter(({ status }) => status === 'unknown') ?? []);
+    const strandedWrites = countApplied(await updateEffects(store, unknown));
+    return { ...facts, state, endedAt, asks: 0, trouble: { ...troubleIn({ ...result, steps }), strandedWrites } };
   }
   const { state = 'created', steps, waitingFor = [], warning } = (await foldTask(store, facts))?.status() ?? {};
   const trouble = troubleIn({ steps });
-  if (row.stopped_at !== null) return { ...facts, state: 'aborted', endedAt: row.stopped_at, asks: 0, trouble };
+  if (row.stopped_at !== null) {
+    const strandedWrites = countApplied(listEffects(await store.ledger.list(facts.key, '', ['write'])));
+    return { ...facts, state: 'aborted', endedAt: row.stopped_at, asks: 0, trouble: { ...trouble, strandedWrites } };
+  }
   return { ...facts, state, asks: waitingFor.length, trouble: { ...trouble, held: warning?.message } };
+}
+
+function countApplied(effects: Effect[]): number {
+  return effects.filter(({ status, reused }) => status === 'applied' && !reused).length;
 }

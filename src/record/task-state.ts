@@ -5,7 +5,7 @@ import type { EventType, PlanStep, TaskEvent } from '../core/events.js';
 import type { StepStatus } from '../core/plan.js';
 import type { Effect, TaskResult } from '../core/task.js';
 import { TaskFold } from '../core/task-fold.js';
-import { reportEffects } from '../platform/store/effects.js';
+import { reportEffects, updateEffects } from '../platform/store/effects.js';
 import type { Store } from '../platform/store/store.js';
 import type { TaskRecord } from '../platform/store/tasks.js';
 
@@ -74,6 +74,12 @@ export async function readResult(
       failedItems,
     })),
   };
+}
+
+export async function readLatestEffects(store: Store, { taskId, key }: TaskRef): Promise<Effect[] | null> {
+  const found = await store.tasks.find(taskId, key);
+  const result = found && (await store.tasks.getResult(found.record.key));
+  return result?.effects ? updateEffects(store, result.effects, result.status) : null;
 }
 
 /** A step that only waited had no call in flight, so it is in doubt only where the ledger says so. */

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { defineAgent } from 'ynuo';
 import { z } from 'zod';
 import { chain, eventually, nextWait, untilIdle } from '../support/harness.js';
-import { refusing, writeSpy } from '../support/tools.js';
+import { gate, refusing, writeSpy } from '../support/tools.js';
 import { inboxOf, newNonce, paying, refusal, staffOf, untilInboxHas } from './console-calls.js';
 
 /** What the console reads of the store. `serve` is the harness's, with a store of its choice. */
@@ -187,6 +187,46 @@ export function testConsoleStore(serve) {
       refusal(409, 'ann said that the write happened'),
     );
     expect([await troubled(), pay.calls.length]).toEqual([[], 1]);
+  });
+
+  test('an ended task shows what has since become of its writes', async () => {
+    const landing = gate();
+    const late = writeSpy('late', { timeout: '2s', run: () => landing.opened, compensate: () => {} });
+    const lost = writeSpy('lost', { timeout: '1s', run: () => Promise.reject(new Error('The line broke.')) });
+    const stuck = writeSpy('stuck', { compensate: refusing('Too late.') });
+    const fail = writeSpy('fail', { run: refusing('No.') });
+    const { ynuo: client, temporal } = await serve(defineAgent({ name: 'a', tools: [late, lost, stuck, fail] }));
+    const ann = staffOf(client, 'ann');
+    const labels = { batch: newNonce() };
+    const run = async (...tools) => {
+      const plan = chain(...tools.map((tool) => ({ id: tool, tool })));
+      return (await client.start({ plan, labels, interactive: false })).result();
+    };
+    const shown = async ({ taskId }) =>
+      (await ann.get('task', { task: taskId })).body.snapshot.result.effects.map(({ status }) => status);
+    const troubled = async () =>
+      (await ann.get('tasks', { count: 9, search: labels.batch, only: 'trouble' })).body.items.map(
+        ({ id, trouble }) => [id, trouble],
+      );
+
+    // The first one's deadline passes while the second waits for its own.
+    const [absent, landed, undone] = [await run('lost'), await run('late'), await run('stuck', 'fail')];
+    const all = () => Promise.all([landed, absent, undone].map(shown));
+    expect(await all()).toEqual([['unknown'], ['unknown'], ['undo_failed']]);
+    landing.open();
+    await eventually(async () => (await shown(landed))[0] === 'applied');
+    for (const { effects } of [absent, undone])
+      await client.settle(effects[0].requestId, { outcome: 'absent', by: 'op', reason: 'Checked.' });
+    expect(await all()).toEqual([['applied'], [], ['undone']]);
+    expect(await troubled()).toEqual([[landed.taskId, { strandedWrites: 1 }]]);
+
+    const plan = chain({ id: 'stuck', tool: 'stuck' }, { id: 'ask', wait: { question: 'Well?' } });
+    const cut = await client.start({ plan, labels });
+    await nextWait(cut);
+    await untilInboxHas(ann, 1);
+    await temporal.workflow.getHandle(cut.id).terminate();
+    await untilInboxHas(ann, 0);
+    expect(await troubled()).toContainEqual([cut.id, { strandedWrites: 1 }]);
   });
 
   test('tasks are found by goal and label, show their trouble, and dry runs are listed apart', async () => {

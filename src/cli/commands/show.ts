@@ -26,7 +26,13 @@ function heading(facts: Record<string, string | undefined>): string {
 /** The log stays masked. */
 async function withRealValues(inspection: Inspection): Promise<Inspection> {
   const { task, status, result } = inspection;
-  if (result) return { ...inspection, result: await task.result({ unmask: true }) };
+  if (result) {
+    const real = await task.result({ unmask: true });
+    // The statuses stay the ledger's, which may be newer than the result's.
+    const args = new Map(real.effects.map((effect) => [effect.requestId, effect.args]));
+    const effects = result.effects.map((effect) => ({ ...effect, args: args.get(effect.requestId) }));
+    return { ...inspection, result: { ...real, effects } };
+  }
   return { ...inspection, status: { ...status, waitingFor: (await task.status({ unmask: true })).waitingFor } };
 }
 

@@ -2,6 +2,7 @@
 
 import type { Task } from '../../client/index.js';
 import { aboutTask, type FoundTask } from '../../client/records.js';
+import { withLatestEffects } from '../../client/result.js';
 import { hasCode, YnuoError } from '../../core/errors.js';
 import type { TaskEvent } from '../../core/events.js';
 import { hasEnded } from '../../core/lifecycle.js';
@@ -36,14 +37,15 @@ export async function inspect(
   const task = context.ynuo.task(id);
   const status = await task.status();
   const found = await context.records.find(id);
-  const result = hasEnded(status.state) ? await withOutput(task, await task.result()) : undefined;
+  let result = hasEnded(status.state) ? await withOutput(task, await task.result()) : undefined;
   let logError: YnuoError | undefined;
   let events: TaskEvent[] = [];
   let ledger: Writes | null = null;
   try {
     const read = await context.records.of(found);
     events = await readLog(read, found);
-    if (!result) ledger = await read('readResult', found.ref);
+    if (result) result = await withLatestEffects(read, found, result);
+    else ledger = await read('readResult', found.ref);
     if (detailed) await loadLargeValues(read, found, detailed(events, status));
   } catch (error) {
     if (!hasCode(error, 'no_worker')) throw error;

@@ -81,6 +81,8 @@ export interface Trouble {
   failedItems?: number;
   failedUndos?: number;
   unknownWrites?: number;
+  /** Writes that no rollback could reach, because the task was terminated or they landed after its end. */
+  strandedWrites?: number;
   unmetGoals?: number;
   /** Why a halt, or a key in doubt, holds the task. */
   held?: string;

@@ -93,6 +93,8 @@ export interface RecordReads extends Controls, AuditReads, ConsoleReads {
   readStatus(input: TaskRef): Promise<{ status: TaskStatus; serial: number } | null>;
   /** With `wasStopped`, a result that is there belongs to a run before a reset. */
   readResult(input: TaskRef & { wasStopped?: boolean }): Promise<StoredResult | null>;
+  /** The effects of a recorded result, with what the ledger has learnt since. */
+  readLatestEffects(input: TaskRef): Promise<TaskResult['effects'] | null>;
   /** Waits up to `waitFor` milliseconds for news of one of the logs, and then up to `gather` for more. */
   followLogs(input: { cursors: LogCursor[]; waitFor: number; gather?: number }): Promise<LogPage[]>;
   /** A piece of an artifact's JSON text. */

@@ -1,4 +1,5 @@
 import { clip } from '../../core/json.js';
+import { isUnsettled } from '../../core/result.js';
 import type { Effect, TaskResult } from '../../core/task.js';
 import type { LedgerEntry } from './ledger.js';
 import { isInDoubt } from './ledger.js';
@@ -10,6 +11,8 @@ const unrehearsedListed = 200;
 /** A result may travel in a failure or a memo. Arguments beyond this are stored. */
 const inlineChars = 100_000;
 const byUrgency: Effect['status'][] = ['unknown', 'undo_failed', 'refused', 'applied', 'planned', 'undone'];
+
+const landedLate = 'Only after the task had ended was it known to have happened.';
 
 export const madeByAnother = 'Another task has made this write, and this one took its result.';
 
@@ -77,6 +80,20 @@ export async function reportEffects(store: Store, task: TaskRecord, writes: Ledg
   }
   const omitted = all.length - effects.length;
   return { effects, ...(omitted > 0 && { effectsOmitted: omitted }), ...(notRehearsed && { notRehearsed }) };
+}
+
+/** A write may land, or an operator may settle it, after its task's result was recorded. */
+export async function updateEffects(store: Store, effects: Effect[], ending?: TaskResult['status']): Promise<Effect[]> {
+  const updated: Effect[] = [];
+  for (const effect of effects) {
+    const entry = isUnsettled(effect) ? await store.ledger.get(effect.requestId) : undefined;
+    const status = entry ? effectOf(entry)?.status : effect.status;
+    if (status === undefined) continue;
+    const isLate = effect.status === 'unknown' && status === 'applied';
+    if (isLate) updated.push({ ...effect, status, message: ending === 'done' ? undefined : landedLate });
+    else updated.push(status === 'undone' && entry ? { ...effect, status, message: undefined } : effect);
+  }
+  return updated;
 }
 
 /** A refused write never reaches the ledger, so the log has it. */

@@ -389,6 +389,9 @@ async function writeEntry(
   const { requestId, fingerprint, effect, state, path } = entry;
   const version = entry.version + 1;
   // The event's key is unique, so logging it is what claims the version.
+  // The task may have ended without knowing of this write, so the console's list must look at it.
+  if (event.type === 'tool_result' && event.data.outcome === 'ok after its timeout')
+    await transaction.updateTable('tasks').set({ troubled: 1 }).where('key', '=', task.root).execute();
   const position = await appendEvent(transaction, task, { ...event, key: callEventKey(requestId, version) });
   if (position === undefined) return undefined;
   // A completed write keeps its place in the order, whatever is noted on it later.

@@ -259,7 +259,11 @@ export class Tasks {
   /** For a task that was terminated, and so has no result. */
   async close(key: string, snapshot: TaskSnapshot): Promise<void> {
     await withLock(this.db, key, async (transaction) => {
-      const closed = { ...closedWith(snapshot), stopped_at: sql<number>`coalesce(stopped_at, ${Date.now()})` };
+      const closed = {
+        ...closedWith(snapshot),
+        stopped_at: sql<number>`coalesce(stopped_at, ${Date.now()})`,
+        troubled: 1,
+      };
       await transaction.updateTable('tasks').set(closed).where('key', '=', key).execute();
       await removeRequests(transaction, key);
     });
@@ -272,7 +276,7 @@ export class Tasks {
       const resets = transaction.selectFrom('events').select('at').where('root', '=', root).where('type', '=', 'reset');
       if (await resets.where('at', '>=', at).executeTakeFirst()) return;
       const unended = transaction.updateTable('tasks').where('key', '=', root).where('ending', 'is', null);
-      await unended.set({ stopped_at: at, asked_at: null }).execute();
+      await unended.set({ stopped_at: at, asked_at: null, troubled: 1 }).execute();
       await removeRequests(transaction, root);
       await appendEnd(transaction, task);
     });

@@ -19,11 +19,19 @@ const stateNames: Partial<Record<TaskState, string>> = {
   rolling_back: 'undoing',
 };
 
-function describeTrouble({ failedItems, failedUndos, unknownWrites, unmetGoals, held }: Trouble): string[] {
+function describeTrouble({
+  failedItems,
+  failedUndos,
+  unknownWrites,
+  strandedWrites,
+  unmetGoals,
+  held,
+}: Trouble): string[] {
   return [
     failedItems && `${pluralise(failedItems, 'item')} failed`,
     failedUndos && `${pluralise(failedUndos, 'write')} not undone`,
     unknownWrites && `${pluralise(unknownWrites, 'write')} with an unknown outcome`,
+    strandedWrites && `${pluralise(strandedWrites, 'write')} left in force`,
     unmetGoals && `${pluralise(unmetGoals, 'goal')} not met`,
     held,
   ].filter((text) => typeof text === 'string');

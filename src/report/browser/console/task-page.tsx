@@ -2,6 +2,7 @@ import type { VNode } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
 import type { TaskEvent } from '../../../core/events.js';
 import type { Json } from '../../../core/json.js';
+import { isUnsettled } from '../../../core/result.js';
 import type { TaskView } from '../../console-api.js';
 import { storedFields } from '../../facts.js';
 import { reportOf } from '../../report.js';
@@ -16,7 +17,7 @@ import { TaskControls } from './task-controls.js';
 
 /** The log tells of every change, apart from a tool's progress, a missing worker and a termination. */
 export function chooseRefresh({ snapshot: { result, status }, isBilled }: TaskView): number | undefined {
-  if (result) return undefined;
+  if (result) return !isBilled && result.effects.some(isUnsettled) ? 5_000 : undefined;
   if (status.warning || status.steps.some((step) => step.status === 'running')) return 2_000;
   return isBilled ? 60_000 : 5_000;
 }
