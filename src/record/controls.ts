@@ -63,7 +63,7 @@ export const controls: {
     if (outcome === 'absent' && endsAt > Date.now())
       throw new YnuoError(
         'wrong_state',
-        `The write may still be running until ${new Date(endsAt).toISOString()}. Look at the other side again after that.`,
+        `The write may still be running until ${new Date(endsAt).toISOString()}, and its service may book it later still. Wait for the tool's "settles" after that, 5 minutes by default, and then look at the other side again.`,
       );
     const message = `${entry?.tool ?? requestId}: ${outcome}, ${signed(note)}`;
     const data = { requestId, effect: 'write', outcome: `${outcome}, by an operator`, ...note } as const;

@@ -152,7 +152,9 @@ test('each run starts afresh: its faults count from one, and it has learned noth
   );
   const { stdout } = await run('--runs 3 --json', { MODEL_URL: model.url });
   expect(JSON.parse(stdout).overall.passK).toEqual([1, 1, 1]);
-  const plannings = model.requests.filter(({ schemaName }) => schemaName).map(({ text }) => text);
+  const plannings = model.requests
+    .filter(({ schemaName }) => schemaName)
+    .map(({ text }) => text.replace(/It is now .*/, ''));
   expect(plannings).toEqual(Array(3).fill(plannings[0]));
 });
 

@@ -62,7 +62,9 @@ export function keepScrollPositions(): void {
   addEventListener('click', save, { capture: true });
   addEventListener('scroll', () => {
     clearTimeout(timer);
-    timer = setTimeout(save, 200);
+    // Back changes the entry before `hashchange` tells of it, and that entry must keep its own position.
+    const { hash } = location;
+    timer = setTimeout(() => hash === location.hash && save(), 200);
   });
   addEventListener('hashchange', () => {
     clearTimeout(timer);
