@@ -58,12 +58,13 @@ export const controls: {
     const isOpen = entry?.effect === 'write' && (isInDoubt(entry) || entry.undo?.status === 'undo_failed');
     if (!isOpen && !rows.some(({ in_doubt }) => in_doubt))
       throw new YnuoError('wrong_state', `The outcome of ${requestId} is known, so there is nothing to settle.`);
-    // A job runs on after the attempt that started it.
-    const endsAt = entry && isInDoubt(entry) ? Math.max(entry.deadline, entry.awaits?.until ?? 0) : 0;
+    // A service may book a write after its deadline, and a job runs on after the attempt that started it.
+    const endsAt =
+      entry && isInDoubt(entry) ? Math.max(entry.deadline + (entry.settles ?? 0), entry.awaits?.until ?? 0) : 0;
     if (outcome === 'absent' && endsAt > Date.now())
       throw new YnuoError(
         'wrong_state',
-        `The write may still be running until ${new Date(endsAt).toISOString()}, and its service may book it later still. Wait for the tool's "settles" after that, 5 minutes by default, and then look at the other side again.`,
+        `The write may still be running until ${new Date(endsAt).toISOString()}, or land by then. Look at the other side again after that.`,
       );
     const message = `${entry?.tool ?? requestId}: ${outcome}, ${signed(note)}`;
     const data = { requestId, effect: 'write', outcome: `${outcome}, by an operator`, ...note } as const;

@@ -192,7 +192,11 @@ export function testConsoleStore(serve) {
   test('an ended task shows what has since become of its writes', async () => {
     const landing = gate();
     const late = writeSpy('late', { timeout: '2s', run: () => landing.opened, compensate: () => {} });
-    const lost = writeSpy('lost', { timeout: '1s', run: () => Promise.reject(new Error('The line broke.')) });
+    const lost = writeSpy('lost', {
+      timeout: '1s',
+      settles: 0,
+      run: () => Promise.reject(new Error('The line broke.')),
+    });
     const stuck = writeSpy('stuck', { compensate: refusing('Too late.') });
     const fail = writeSpy('fail', { run: refusing('No.') });
     const { ynuo: client, temporal } = await serve(defineAgent({ name: 'a', tools: [late, lost, stuck, fail] }));

@@ -1,5 +1,5 @@
 import type { Stopped } from '../../core/contracts/calls.js';
-import { timeoutOf } from '../../define/tools/tool-policy.js';
+import { settlingTimeOf, timeoutOf } from '../../define/tools/tool-policy.js';
 import { awaitObstacles } from '../../platform/store/halts.js';
 import type { Contested, LedgerEntry } from '../../platform/store/ledger.js';
 import { isOutage } from '../../platform/store/outage.js';
@@ -38,6 +38,7 @@ export async function claim(
         state: 'sent',
         attempts,
         deadline,
+        settles: entry.effect === 'write' ? settlingTimeOf(tool) : undefined,
         runId: intent.runId,
         approved: intent.approved,
         approvals: intent.approvals,

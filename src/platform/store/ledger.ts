@@ -59,6 +59,8 @@ export interface LedgerEntry extends Pick<CallRow, 'fingerprint' | 'effect' | 's
   uncertain: boolean;
   /** Until when the latest attempt may still be running. */
   deadline: number;
+  /** For how many milliseconds after that a write may still land. An operator's process has no tool to ask. */
+  settles?: number;
   /** The next attempt waits for that deadline. */
   mayBeRunning?: boolean;
   /** Marks a change, so that a worker whose connection broke at the commit can tell whether it was saved. */

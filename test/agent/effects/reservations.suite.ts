@@ -109,7 +109,7 @@ export function reservationTests(createDatabase = () => undefined) {
 
   test('a second call waits while the first is in doubt, until an operator settles it', async () => {
     const send = (_, { taskId }) => (taskId.startsWith('first') ? Promise.reject(new Error('Lost.')) : null);
-    const { run, start, ynuo, pay } = await shop({ once, caps: daily(9), run: send, timeout: '500ms' });
+    const { run, start, ynuo, pay } = await shop({ once, caps: daily(9), run: send, timeout: '500ms', settles: 0 });
     const first = await start(paying({ order: 1, cents: 5 }), { id: `first-${randomUUID()}` });
     const { requestId } = await nextWait(first);
     await expect(ynuo.settle(requestId, { outcome: 'absent' })).rejects.toThrow('is still open');
@@ -126,6 +126,16 @@ export function reservationTests(createDatabase = () => undefined) {
     await ynuo.settle(requestId, { outcome: 'absent', by: 'ops' });
     expect((await second.result()).status).toBe('done');
     expect(pay.calls).toHaveLength(2);
+  });
+
+  test('a write that its service may still book is not taken for absent', async () => {
+    const { run, ynuo, pay } = await shop({ once, run: () => Promise.reject(new Error('Lost.')), timeout: '500ms' });
+    const [{ requestId }] = (await run(paying({ order: 1 }), { interactive: false })).effects;
+    const { deadline } = pay.calls[0];
+    await eventually(() => Date.now() > deadline);
+    await expect(ynuo.settle(requestId, { outcome: 'absent' })).rejects.toThrow(
+      new Date(deadline + 300_000).toISOString(),
+    );
   });
 
   test('a write whose undo failed keeps its key and amount, until an operator says that it is gone', async () => {
