@@ -14,3 +14,6 @@ matching.enableFairness:
   - value: true
 matching.enableMigration:
   - value: true
+# A task's 100 calls may all end during one workflow task. Past this many events, Temporal fails it and forces a replay.
+history.maximumBufferedEventsBatch:
+  - value: 1000

@@ -10,6 +10,8 @@ const startTimeout = 60_000;
 const stopTimeout = 2_000;
 
 const dynamicConfig = [
+  // A task's 100 calls may all end during one workflow task. Past this many events, Temporal fails it and forces a replay.
+  'history.maximumBufferedEventsBatch=1000',
   // These two take most of the server's share out of a step's time.
   'history.transferProcessorMaxPollRPS=10000',
   'system.enableActivityEagerExecution=true',
