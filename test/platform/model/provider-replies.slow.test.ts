@@ -12,6 +12,12 @@ function codeOf({ tags, status, body }) {
   return { 401: 'model_auth', 404: 'model_not_found', 429: 'model_unavailable' }[status] ?? 'model_refused';
 }
 
+/** The set takes `completion_tokens` for the output. Gemini and xAI also bill reasoning, which their total shows. */
+function billedUsage({ provider, body, expected: { usage } }) {
+  const total = [...body.matchAll(/"total_tokens":\s*(\d+)/g)].at(-1)?.[1];
+  return total && ['gemini', 'xai'].includes(provider) ? { ...usage, output: total - usage.input } : usage;
+}
+
 async function check(recorded, { pieceSize, stream }) {
   const { expected } = recorded;
   const { config } = await rawServer(async (response) => {
@@ -43,7 +49,7 @@ async function check(recorded, { pieceSize, stream }) {
     })),
   );
   expect(reply.finishReason).toBe(expected.finishReason);
-  expect(reply.usage).toEqual(expected.usage);
+  expect(reply.usage).toEqual(billedUsage(recorded));
 }
 
 describe.skipIf(replies.length === 0)(

@@ -47,7 +47,9 @@ export class ChatReader implements ReplyReader {
         cacheWrite: countIn(details.cache_write_tokens ?? usage.cache_creation_input_tokens),
       };
       const reasoning = objectIn(usage.completion_tokens_details).reasoning_tokens;
-      this.received.usage = addReasoning(counts, usage.total_tokens, reasoning);
+      // Mistral's total has audio that its `prompt_tokens` lack, and that is no reasoning.
+      const audio = reasoning ? 0 : (countIn(objectIn(usage.prompt_tokens_details).audio_tokens) ?? 0);
+      this.received.usage = addReasoning(counts, (countIn(usage.total_tokens) ?? 0) - audio, reasoning);
     }
     const [choice] = objectsIn(part.data.choices);
     if (!choice) return '';
