@@ -1,17 +1,13 @@
 // Times `audit` by label and by tool in a large store against a small one, with the same matches in both.
 import assert from 'node:assert/strict';
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { Option, program } from 'commander';
 import { sql } from 'kysely';
 import { readAudit } from '../dist/client/audit.js';
 import { isPostgres } from '../dist/platform/store/dialect.js';
-import { openStore } from '../dist/platform/store/store.js';
-import { recordOf } from '../dist/record/open-record.js';
 import { between } from './rules/rig.mjs';
 import { withDatabase } from './rules/speed/fill.mjs';
-import { initdb, noPostgres, query, startPostgres } from './support/postgres.mjs';
+import { initdb, noPostgres } from './support/postgres.mjs';
+import { withStores } from './support/two-stores.mjs';
 
 const target = 2;
 const small = 10_000;
@@ -74,13 +70,7 @@ async function fill(db, entries) {
     await sql.raw(statement).execute(db);
 }
 
-async function filledStore(home, postgres, name, entries) {
-  if (postgres) await query(postgres.url, `create database ${name}`);
-  const url = postgres?.url.replace(/postgres$/, name);
-  const store = await openStore(join(home, name), url);
-  await withDatabase(join(home, name), url, (db) => fill(db, entries));
-  return recordOf(store, home);
-}
+const fillStore = ({ folder, url, size }) => withDatabase(folder, url, (db) => fill(db, size));
 
 async function time({ read }, filter) {
   const startedAt = performance.now();
@@ -110,20 +100,9 @@ async function compare(database, records) {
 }
 
 const ratios = [];
-for (const database of options.store) {
-  const home = mkdtempSync(join(tmpdir(), 'ynuo-audit-'));
-  const postgres = database === 'postgres' ? await startPostgres() : undefined;
-  const records = [];
-  try {
-    records.push(await filledStore(home, postgres, 'small', small));
-    records.push(await filledStore(home, postgres, 'large', options.entries));
-    ratios.push(...(await compare(database, records)));
-  } finally {
-    for (const { store } of records) await store.close();
-    await postgres?.stop();
-    rmSync(home, { recursive: true, force: true });
-  }
-}
+const sizes = { small, large: options.entries };
+for (const database of options.store)
+  ratios.push(...(await withStores(database, sizes, fillStore, (records) => compare(database, records))));
 const passed = ratios.every((ratio) => ratio <= target);
 console.log(`The target of ${target} was ${passed ? 'met' : 'MISSED'}.`);
 process.exit(passed ? 0 : 1);

@@ -1,15 +1,11 @@
 // Times the console's inbox with 10,000 open requests against 100. Each read has the true counts, so it passes over all.
 import assert from 'node:assert/strict';
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { Option, program } from 'commander';
 import { sql } from 'kysely';
 import { digest } from '../dist/platform/digest.js';
-import { openStore } from '../dist/platform/store/store.js';
-import { recordOf } from '../dist/record/open-record.js';
 import { between } from './rules/rig.mjs';
-import { initdb, noPostgres, query, startPostgres } from './support/postgres.mjs';
+import { initdb, noPostgres } from './support/postgres.mjs';
+import { withStores } from './support/two-stores.mjs';
 
 const small = 100;
 const firstPage = { namespace: 'default', limit: 50, decider: { id: 'ann', permissions: ['finance'] } };
@@ -56,21 +52,18 @@ async function addRequest(store, number) {
   await store.events.append(record, [{ key: 'asked', at: number, type: 'waiting', message: wait.message, data }]);
 }
 
-async function filledStore(home, postgres, name, count) {
-  if (postgres) await query(postgres.url, `create database ${name}`);
-  const store = await openStore(join(home, name), postgres?.url.replace(/postgres$/, name));
+async function fill({ store, url, size: count }) {
   for (let from = 0; from < count; from += 50)
     await Promise.all(
       Array.from({ length: Math.min(50, count - from) }, (_, index) => addRequest(store, from + index)),
     );
   // Postgres gathers its statistics within a minute or so.
-  if (postgres) await sql`analyze`.execute(store.db);
-  return { ...recordOf(store, home), count };
+  if (url) await sql`analyze`.execute(store.db);
 }
 
-async function time({ read, count }, [filter, expected]) {
+async function time({ read, size }, [filter, expected]) {
   const startedAt = performance.now();
-  const { requests } = await read('readInbox', { ...firstPage, ...filter(count) });
+  const { requests } = await read('readInbox', { ...firstPage, ...filter(size) });
   assert.equal(requests.length, expected);
   return performance.now() - startedAt;
 }
@@ -90,17 +83,5 @@ async function compare(database, records) {
   }
 }
 
-for (const database of options.store) {
-  const home = mkdtempSync(join(tmpdir(), 'ynuo-inbox-'));
-  const postgres = database === 'postgres' ? await startPostgres() : undefined;
-  const records = [];
-  try {
-    records.push(await filledStore(home, postgres, 'small', small));
-    records.push(await filledStore(home, postgres, 'large', options.requests));
-    await compare(database, records);
-  } finally {
-    for (const { store } of records) await store.close();
-    await postgres?.stop();
-    rmSync(home, { recursive: true, force: true });
-  }
-}
+for (const database of options.store)
+  await withStores(database, { small, large: options.requests }, fill, (records) => compare(database, records));
