@@ -8,15 +8,13 @@ import { messageOf } from '../core/errors.js';
 import * as is from '../core/fields.js';
 import { hasEnded } from '../core/lifecycle.js';
 import type { TaskResult } from '../core/task.js';
-import { withWholeValue } from '../core/waits.js';
 import { type Doubt, type ListedChat, maxListed, type Reads } from '../report/console-api.js';
-import { subjectOf } from '../report/diagnose.js';
 import { snapshotOf } from '../report/snapshot.js';
 import { type Calls, longPoll, name, staffWords } from './console-access.js';
 import { haltReads } from './console-halts.js';
 import { formatTime, lists, requestOf } from './console-lists.js';
 import { barredOnTask } from './console-rights.js';
-import { awaitHistory, describeClosing, findOpen } from './console-verdicts.js';
+import { awaitHistory, describeClosing, findOpen, readShownValue } from './console-verdicts.js';
 
 const flag = is.required(is.flag);
 
@@ -90,8 +88,7 @@ export const reads: Calls<Reads> = {
         if (!opened.isOpen && root.askedAt.length > 0) await noteIfStopped(access.records, read, root);
         return { settled: describeClosing(await awaitHistory(access, opened, root, target.id)) };
       }
-      const masked = subjectOf(await withWholeValue(wait, (ref) => opened.task.read(ref))) ?? null;
-      const value = await unmaskFrom(originalsOf(access.records, target.task, access.signal), masked);
+      const value = await readShownValue(access, opened.task, wait);
       const open = { ...requestOf(access, root, wait, new Map(root.askedAt).get(wait.id)), value };
       if (wait.kind === 'question' || wait.kind === 'plan') return { open };
       const { requestId, kind, tool } = wait;

@@ -114,11 +114,15 @@ async function decide(access: ConsoleAccess, target: { task: string; id: string 
   throw new HttpError(409, `Your decision did not count. ${describeClosing(history).message}`);
 }
 
+/** What a request asks to decide on, whole and with real values, as its card shows it. */
+export async function readShownValue({ records, signal }: ConsoleAccess, task: Task, wait: Wait): Promise<Json> {
+  const masked = subjectOf(await withWholeValue(wait, (ref) => task.read(ref))) ?? null;
+  return unmaskFrom(originalsOf(records, task.id, signal), masked);
+}
+
 /** The tool would get the value that a placeholder stands for, which is not what the editor has seen. */
 async function refuseTypedPlaceholders(access: ConsoleAccess, task: Task, wait: Wait, args: unknown): Promise<void> {
-  const masked = subjectOf(await withWholeValue(wait, (ref) => task.read(ref)));
-  const shown = await unmaskFrom(originalsOf(access.records, task.id, access.signal), masked);
-  const [typed] = findNewPlaceholders(shown, args);
+  const [typed] = findNewPlaceholders(await readShownValue(access, task, wait), args);
   if (typed)
     throw new HttpError(
       400,

@@ -57,6 +57,7 @@ export function listEffects(writes: LedgerEntry[]): Effect[] {
 
 /** A list too long for a result keeps first what someone must act on. */
 export function keepMostUrgent(all: Effect[]): Effect[] {
+  if (all.length <= effectsListed) return all;
   const urgency = ({ status }: Effect): number => byUrgency.indexOf(status);
   const kept = new Set(all.toSorted((a, b) => urgency(a) - urgency(b)).slice(0, effectsListed));
   return all.filter((effect) => kept.has(effect));
