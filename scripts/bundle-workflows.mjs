@@ -1,6 +1,7 @@
 // Bundling takes seconds, so the build does it once and every worker starts from the result.
 import { rename, writeFile } from 'node:fs/promises';
-import { buildBundle, prebuiltBundlePath } from '../dist/workers/bundle.js';
+import { activitiesFor } from '../dist/activities/index.js';
+import { activityTypesPath, buildBundle, prebuiltBundlePath } from '../dist/workers/bundle.js';
 
 // Temporal needs a source map, but this bundle takes no stack traces. An empty one is quick to load, and names no folder.
 const emptyMap = Buffer.from(
@@ -11,6 +12,11 @@ const code = (await buildBundle()).code.replace(
   emptyMap.toString('base64'),
 );
 
-const draft = `${prebuiltBundlePath}.${process.pid}`;
-await writeFile(draft, code);
-await rename(draft, prebuiltBundlePath);
+async function writeWhole(path, text) {
+  const draft = `${path}.${process.pid}`;
+  await writeFile(draft, text);
+  await rename(draft, path);
+}
+
+await writeWhole(activityTypesPath, Object.keys(activitiesFor()).join('\n'));
+await writeWhole(prebuiltBundlePath, code);

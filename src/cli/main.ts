@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import module from 'node:module';
 import { CommanderError } from 'commander';
 import { messageOf, YnuoError } from '../core/errors.js';
 import { scrub } from '../platform/redaction/scrub.js';
@@ -7,6 +8,8 @@ import { shutDownTracing } from '../platform/tracing/flush.js';
 import { program } from './program.js';
 import { enterProject } from './project/enter.js';
 
+// From Node 22 on, a command's modules are then compiled only on its first run.
+(module as { enableCompileCache?(): unknown }).enableCompileCache?.();
 reserveStdout();
 try {
   program.hook('preAction', (_, command) => enterProject(command.opts().cwd));

@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { fileURLToPath } from 'node:url';
 import { bundleWorkflowCode, DefaultLogger, type WorkflowBundleOption } from '@temporalio/worker';
@@ -12,6 +12,13 @@ export const failureConverterPath = fileURLToPath(new URL('./failure-converter.c
 
 /** Named for the SDK's version, because a bundle loads only on the version that made it. */
 export const prebuiltBundlePath = fileURLToPath(new URL(`../workflows.bundle.${sdkVersion}.txt`, import.meta.url));
+
+export const activityTypesPath = fileURLToPath(new URL('../activity-types.txt', import.meta.url));
+
+/** As the build has listed them, and nothing where this runs from its source. */
+export function prebuiltActivityTypes(): string[] | undefined {
+  return existsSync(activityTypesPath) ? readFileSync(activityTypesPath, 'utf8').split('\n') : undefined;
+}
 
 let encodingBundle: Promise<{ code: string }> | undefined;
 

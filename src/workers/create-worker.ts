@@ -1,6 +1,6 @@
 import { Client } from '@temporalio/client';
 import { NativeConnection, Worker, type WorkerOptions } from '@temporalio/worker';
-import { activitiesFor, clockActivity } from '../activities/index.js';
+import type { Activities } from '../activities/index.js';
 import { messageOf, YnuoError } from '../core/errors.js';
 import * as is from '../core/fields.js';
 import { asSentence } from '../core/json.js';
@@ -10,8 +10,10 @@ import type { Duration } from '../core/plan.js';
 import type { Tool } from '../define/tools/tool.js';
 import { timeoutOf } from '../define/tools/tool-policy.js';
 import type { Rehearsal } from '../runtime/rehearsal.js';
+import type { Runtime } from '../runtime/task-context.js';
 import { locateServer, serverAddress } from '../server/locate.js';
 import { livenessSetting, setting } from '../server/settings.js';
+import { prebuiltActivityTypes } from './bundle.js';
 import { checkNoOlderWorkers, checkSharedStore } from './check-shared-store.js';
 import { combineWorkers, type YnuoWorker } from './combine-workers.js';
 import { reportGauges } from './gauges.js';
@@ -115,10 +117,11 @@ export async function openWorker(
     const lease = keepLease(runtime, options, () => client, { id, identity, namespace: client.options.namespace });
     cleanUps.push(lease.close);
     if (liveness > maxSilence) runtime.heartbeatTimeout = liveness;
-    const activities = { ...workerOptions.activities, ...activitiesFor(async () => runtime) };
+    const activities = { ...workerOptions.activities, ...(await loadInBackground(runtime)) };
     // An MCP server that is down now adds its tools later.
     const tools = (): Tool[] => [...runtime.agents.values()].flatMap((agent) => [...agent.tools.values()]);
     workers.push(await create({ ...shared, taskQueue, activities }));
+    const { clockActivity } = await import('../activities/index.js');
     runtime.activitySlots = shared.maxConcurrentActivityTaskExecutions;
     if (tools().some((tool) => tool.resource)) {
       runtime.resourceQueue = resourceQueue;
@@ -149,6 +152,16 @@ export async function openWorker(
     await worker.shutdown().catch(() => {});
     throw error;
   }
+}
+
+/** The activities are half of a worker's code. They load while Temporal starts the sandbox, which needs only their names. */
+async function loadInBackground(runtime: Runtime): Promise<Activities> {
+  const loading = import('../activities/index.js').then(({ activitiesFor }) => activitiesFor(async () => runtime));
+  const types = prebuiltActivityTypes();
+  if (!types) return loading;
+  // The caller awaits the module before it polls, and gets its error then.
+  loading.catch(() => {});
+  return Object.fromEntries(types.map((type) => [type, async (input) => (await loading)[type]?.(input)]));
 }
 
 function create(options: WorkerOptions): Promise<Worker> {

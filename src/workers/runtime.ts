@@ -16,7 +16,6 @@ import type { QueueCheck } from '../platform/store/migrations.js';
 import { openStore, type Store } from '../platform/store/store.js';
 import { flushLastSpans } from '../platform/tracing/flush.js';
 import { callUserSync } from '../platform/user-code.js';
-import { clearCaches } from '../runtime/caches.js';
 import type { Runtime } from '../runtime/task-context.js';
 import { createHome, homeFolder, livenessSetting, setting } from '../server/settings.js';
 import { WorkerLease } from './lease.js';
@@ -89,7 +88,8 @@ function watchStore(runtime: Runtime): () => void {
   let seen: number | undefined;
   const look = async (): Promise<void> => {
     const erasures = await countErasures(runtime.store.db);
-    if (erasures !== (seen ?? erasures)) clearCaches(runtime);
+    // Its module comes with the activities, which a worker loads last.
+    if (erasures !== (seen ?? erasures)) (await import('../runtime/caches.js')).clearCaches(runtime);
     seen = erasures;
     await runtime.store.replacedAt();
   };

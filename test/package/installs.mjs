@@ -57,7 +57,8 @@ for (const [source, project] of Object.entries({ 'a tarball': packed, 'a git URL
       (path) => /(?<!\.d)\.c?ts$/.test(path) && !path.startsWith('report/browser/'),
     );
     const expected = [
-      ...['LICENSE', 'README.md', 'package.json', `dist/workflows.bundle.${dependencies['@temporalio/worker']}.txt`],
+      ...['LICENSE', 'README.md', 'package.json', 'dist/activity-types.txt'],
+      `dist/workflows.bundle.${dependencies['@temporalio/worker']}.txt`,
       ...sources.flatMap((path) =>
         ['.$1js', '.d.$1ts'].map((ending) => join('dist', path.replace(/\.(c?)ts$/, ending))),
       ),

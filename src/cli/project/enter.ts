@@ -1,23 +1,26 @@
 import { readFileSync, statSync } from 'node:fs';
-import { parse, populate } from 'dotenv';
 import { messageOf, YnuoError } from '../../core/errors.js';
-import { decodeText } from '../../platform/decode-text.js';
 
 /** Moves to the folder, if one is named, and adds the settings in its `.env` to the environment. Those already set win. */
-export function enterProject(folder?: string): void {
+export async function enterProject(folder?: string): Promise<void> {
   try {
     if (folder !== undefined) process.chdir(folder);
   } catch {
     throw new YnuoError('bad_usage', `The folder ${folder} cannot be opened. Check --cwd.`);
   }
-  populate(process.env as Record<string, string>, parse(readSettings('.env')));
+  const settings = await readSettings('.env');
+  if (settings === '') return;
+  const { parse, populate } = await import('dotenv');
+  populate(process.env as Record<string, string>, parse(settings));
 }
 
-function readSettings(file: string): string {
+async function readSettings(file: string): Promise<string> {
   let text: string | undefined;
   try {
     // A secrets manager may serve the file through a pipe. A folder of this name is Python's.
-    text = statSync(file, { throwIfNoEntry: false })?.isDirectory() === false ? decodeText(readFileSync(file)) : '';
+    if (statSync(file, { throwIfNoEntry: false })?.isDirectory() !== false) return '';
+    const { decodeText } = await import('../../platform/decode-text.js');
+    text = decodeText(readFileSync(file));
   } catch (error) {
     throw new YnuoError(
       'bad_setting',
