@@ -1,4 +1,4 @@
-import { isObject, type Json } from '../core/json.js';
+import { type Json, mapLeaves } from '../core/json.js';
 import { type Original, placeholdersIn, restoreWith } from '../platform/redaction/restore.js';
 import { createReader } from '../platform/redaction/sealed.js';
 import type { Records } from './records.js';
@@ -21,18 +21,14 @@ export async function maskFrom<T>(source: OriginalsSource, shown: unknown, value
   if (placeholders.length === 0) return value;
   const originals = new Map(await source(placeholders));
   const longestFirst = [...originals].sort(([, a], [, b]) => b.value.length - a.value.length);
-  const mask = (real: Json): Json => {
-    if (Array.isArray(real)) return real.map(mask);
-    if (isObject(real))
-      return Object.fromEntries(Object.entries(real).map(([key, inner]) => [key, mask(inner as Json)]));
+  return mapLeaves(value as Json, (real) => {
     const masked = longestFirst.reduce(
       (text, [placeholder, original]) => text.replaceAll(original.value, () => placeholder),
       String(real),
     );
     const restored = (of: Json): Json => restoreWith([of], ({ placeholder }) => originals.get(placeholder))[0] as Json;
     return masked !== String(real) && restored(masked) === restored(real) ? masked : real;
-  };
-  return mask(value as Json) as T;
+  }) as T;
 }
 
 /** The values are encrypted for a key that is made for this one request, since a worker's reply is in a history. */

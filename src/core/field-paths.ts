@@ -60,17 +60,3 @@ export function fieldOf(value: Json | undefined, key: string, reveal: Reveal = a
 export function valueAt(value: Json | undefined, path: FieldPath, reveal?: Reveal): Json | undefined {
   return path.reduce<Json | undefined>((outer, key) => fieldOf(outer, key, reveal), value);
 }
-
-/** Every text in a value, at any depth. Keys are left out. */
-export function textsIn(value: unknown): string[] {
-  const texts: string[] = [];
-  const values = [value];
-  while (values.length > 0) {
-    const next = values.pop();
-    if (typeof next === 'string') texts.push(next);
-    else if (typeof next === 'object' && next !== null) {
-      for (const inner of Object.values(next).reverse()) values.push(inner);
-    }
-  }
-  return texts;
-}

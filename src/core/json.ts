@@ -29,6 +29,74 @@ export function asSentence(text: string): string {
   return /[.!?…。！？]$/.test(text) ? text : `${text}.`;
 }
 
+export function mapValues<From, To>(
+  fields: Record<string, From>,
+  change: (value: From, key: string) => To,
+): Record<string, To> {
+  return Object.fromEntries(Object.entries(fields).map(([key, value]) => [key, change(value, key)]));
+}
+
+/**
+ * Visits a value and all that is in it, in the order of its JSON text. It doesn't recurse, so no depth overflows the
+ * stack. `path` changes as the walk goes on, so a visitor that keeps it must copy it.
+ */
+export function walk(value: unknown, visit: (value: unknown, path: readonly string[]) => void): void {
+  const path: string[] = [];
+  const open: { keys?: string[]; members: unknown[]; next: number }[] = [];
+  for (let inner = value; ; ) {
+    visit(inner, path);
+    if (Array.isArray(inner)) open.push({ members: inner, next: 0 });
+    else if (isObject(inner)) open.push({ keys: Object.keys(inner), members: Object.values(inner), next: 0 });
+    let holder = open.at(-1);
+    for (; holder && holder.next === holder.members.length; holder = open.at(-1)) open.pop();
+    if (!holder) return;
+    while (path.length >= open.length) path.pop();
+    path.push(holder.keys?.[holder.next] ?? String(holder.next));
+    inner = holder.members[holder.next++];
+  }
+}
+
+export type Leaf = string | number | boolean | null;
+
+function isLeaf(value: unknown): value is Leaf {
+  return typeof value !== 'object' || value === null;
+}
+
+export function leavesOf(value: unknown): { leaf: Leaf; path: string[] }[] {
+  const leaves: { leaf: Leaf; path: string[] }[] = [];
+  walk(value, (leaf, path) => isLeaf(leaf) && leaves.push({ leaf, path: [...path] }));
+  return leaves;
+}
+
+/** Every text in a value, at any depth. Keys are left out. */
+export function textsIn(value: unknown): string[] {
+  const texts: string[] = [];
+  walk(value, (inner) => typeof inner === 'string' && texts.push(inner));
+  return texts;
+}
+
+/** Only a value that contains itself is deeper. */
+const maxCopiedDepth = 10_000;
+
+/** A copy in which each leaf is what `change` makes of it. */
+export function mapLeaves(value: Json, change: (leaf: Leaf, path: readonly string[]) => Json): Json {
+  /** By depth, the copies of the values that lead to the one being visited. */
+  const copies: Json[] = [];
+  walk(value, (inner, path) => {
+    if (path.length > maxCopiedDepth) throw new RangeError('The value is nested too deeply, or contains itself.');
+    const copy = isLeaf(inner) ? change(inner, path) : Array.isArray(inner) ? [] : {};
+    copies[path.length] = copy;
+    // Assigning to __proto__ would set the prototype.
+    const field = { value: copy, enumerable: true, writable: true, configurable: true };
+    if (path.length > 0) Object.defineProperty(copies[path.length - 1], path.at(-1) as string, field);
+  });
+  return copies[0] as Json;
+}
+
+export function mapTexts(value: Json, change: (text: string) => Json): Json {
+  return mapLeaves(value, (leaf) => (typeof leaf === 'string' ? change(leaf) : leaf));
+}
+
 export function isDeeperThan(value: Json, levels: number): boolean {
   if (typeof value !== 'object' || value === null) return false;
   return levels === 0 || Object.values(value).some((inner) => isDeeperThan(inner, levels - 1));

@@ -10,8 +10,8 @@ import {
   pathsIn,
 } from './expressions/expression.js';
 import { parseCondition, parseExpression, quotedPattern } from './expressions/parse-expression.js';
-import { type FieldPath, isIndex, parsePath, pathPattern, textsIn } from './field-paths.js';
-import { asSentence, type Json } from './json.js';
+import { type FieldPath, isIndex, parsePath, pathPattern } from './field-paths.js';
+import { asSentence, type Json, textsIn } from './json.js';
 import type { Step } from './plan.js';
 
 export interface Reference {

@@ -1,6 +1,6 @@
 import { replaceSteps, resultOf } from './expressions/expression.js';
 import { formatPath } from './field-paths.js';
-import { isObject, type Json } from './json.js';
+import { mapTexts } from './json.js';
 import type { Plan } from './plan.js';
 import { referenceTo, referringParts, replaceReferences, stepsReferencedBy } from './references.js';
 
@@ -24,11 +24,4 @@ export function renameSteps(plan: Plan, names: Map<string, string>): Plan {
     id: renamed(step.id),
   }));
   return { ...plan, steps, ...(plan.output !== undefined && { output: mapTexts(plan.output, rewrite) }) };
-}
-
-function mapTexts(value: Json, change: (text: string) => Json): Json {
-  if (typeof value === 'string') return change(value);
-  if (Array.isArray(value)) return value.map((item) => mapTexts(item, change));
-  if (!isObject(value)) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, mapTexts(inner, change)]));
 }

@@ -1,5 +1,5 @@
 // Which actions served the result, and whether a run left its goal. docs/guides/evaluation.md states both rules.
-import { canonicalJson } from '../core/json.js';
+import { canonicalJson, leavesOf } from '../core/json.js';
 import type { Call } from './calls.js';
 import { type Case, matchesCall } from './case.js';
 import type { Outcome } from './expectations.js';
@@ -8,9 +8,10 @@ const word = /\p{Script=Han}|(?:(?!\p{Script=Han})[\p{L}\p{M}\p{N}])+(?:[./@_-][
 const phraseLength = 3;
 const passageLength = 4;
 
-function leavesOf(value: unknown): string[] {
-  if (typeof value === 'object' && value !== null) return Object.values(value).flatMap(leavesOf);
-  return typeof value === 'string' || typeof value === 'number' ? [String(value)] : [];
+function textsAndNumbersIn(value: unknown): string[] {
+  return leavesOf(value).flatMap(({ leaf }) =>
+    typeof leaf === 'string' || typeof leaf === 'number' ? String(leaf) : [],
+  );
 }
 
 function wordsOf(text: string): string[] {
@@ -25,7 +26,7 @@ function ngramsOf(words: string[], length: number): string[] {
 
 /** What can be traced from a result: figures, IDs and addresses, short values whole, and passages of longer ones. */
 function factsIn(value: unknown): string[] {
-  return leavesOf(value).flatMap((leaf) => {
+  return textsAndNumbersIn(value).flatMap((leaf) => {
     const words = wordsOf(leaf);
     const marked = words.filter((each) => /[\d./@_]/.test(each));
     return [...marked, ...(words.length <= phraseLength ? [words.join(' ')] : ngramsOf(words, passageLength))];
@@ -34,7 +35,7 @@ function factsIn(value: unknown): string[] {
 
 /** Every run of words in a value that could be a fact. */
 function mentionsIn(value: unknown): string[] {
-  return leavesOf(value).flatMap((leaf) => {
+  return textsAndNumbersIn(value).flatMap((leaf) => {
     const words = wordsOf(leaf);
     return Array.from({ length: passageLength }, (_, less) => ngramsOf(words, less + 1)).flat();
   });

@@ -1,5 +1,4 @@
-import { textsIn } from '../core/field-paths.js';
-import { asText, canonicalJson, clip, type Json } from '../core/json.js';
+import { asText, canonicalJson, clip, type Json, textsIn } from '../core/json.js';
 import type { Effect, TaskResult } from '../core/task.js';
 import { checkAcceptance } from '../platform/expressions/acceptance.js';
 import type { Call } from './calls.js';

@@ -1,5 +1,5 @@
 // What one run wrote, against what another did.
-import { canonicalJson, clip, isObject, type Json } from '../core/json.js';
+import { canonicalJson, clip, isObject, type Json, leavesOf } from '../core/json.js';
 
 export interface Write {
   tool: string;
@@ -65,7 +65,8 @@ function withoutEquals<W extends Write>(writes: W[], others: W[]): W[] {
 
 /** Positions in `before`, each with its partner's in `after`. Writes with nothing in common pair up in order. */
 function pairMostAlike(before: Write[], after: Write[]): Map<number, number> {
-  const values = ({ tool, args }: Write): string[] => listLeaves(args, tool);
+  const values = ({ tool, args }: Write): string[] =>
+    leavesOf(args).map(({ leaf, path }) => JSON.stringify([tool, path, leaf]));
   const holders = indexBy(after, values);
   const candidates = before.flatMap((write, from) => {
     const scores = new Map<number, number>();
@@ -89,11 +90,6 @@ function pairMostAlike(before: Write[], after: Write[]): Map<number, number> {
   const rest = new Map([...byTool].map(([tool, all]) => [tool, all.filter((to) => !taken.has(to)).values()]));
   for (const [from, { tool }] of before.entries()) if (!partners.has(from)) pair(from, rest.get(tool)?.next().value);
   return partners;
-}
-
-function listLeaves(value: Json, path: string): string[] {
-  if (typeof value !== 'object' || value === null) return [`${path}=${JSON.stringify(value)}`];
-  return Object.entries(value).flatMap(([key, inner]) => listLeaves(inner, `${path}\0${key}`));
 }
 
 function findChanges(from: Json | undefined, to: Json | undefined, argument = ''): ArgumentChange[] {

@@ -1,8 +1,7 @@
 // A schema is about real values: a placeholder is no e-mail address, and has another length. So it parses the real
 // ones, and what it makes of them is masked again.
 import { YnuoError } from '../core/errors.js';
-import { textsIn } from '../core/field-paths.js';
-import { canonicalJson, isObject, type Json, type JsonObject, toJson } from '../core/json.js';
+import { canonicalJson, isObject, type Json, type JsonObject, textsIn, toJson } from '../core/json.js';
 import { checkInputs } from '../define/agents/check-inputs.js';
 import type { Redactor } from '../platform/redaction/redactor.js';
 import { placeholdersIn } from '../platform/redaction/restore.js';

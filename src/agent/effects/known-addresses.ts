@@ -1,7 +1,6 @@
 // An address can carry data away, so one that a stranger may have shaped opens unasked only if nobody made it up.
 import type { Value } from '../../core/contracts/values.js';
-import { textsIn } from '../../core/field-paths.js';
-import { isObject } from '../../core/json.js';
+import { isObject, textsIn } from '../../core/json.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import type { PreparedCall } from './prepare-call.js';
 

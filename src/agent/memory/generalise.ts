@@ -1,11 +1,12 @@
 import type { Json, JsonObject } from '../../core/json.js';
+import { leavesOf } from '../../core/json.js';
 import type { Plan, Step } from '../../core/plan.js';
 import { referencesIn } from '../../core/references.js';
 import { renameSteps } from '../../core/rename-steps.js';
 import type { LoadedAgent } from '../../define/agents/load-agent.js';
 import type { TemplateDraft } from '../../platform/store/learned-templates.js';
 import { patternOf, valueKeys } from './goal-pattern.js';
-import { leavesOf, outlinesOf } from './leaves.js';
+import { outlinesOf } from './leaves.js';
 import { describePattern, matchGoal, maxGoalChars } from './match-goal.js';
 import { PlanRewriter } from './plan-rewriter.js';
 import { Vocabulary } from './vocabulary.js';

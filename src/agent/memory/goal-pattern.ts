@@ -1,9 +1,9 @@
-import { textsIn } from '../../core/field-paths.js';
 import type { Json } from '../../core/json.js';
+import { leavesOf, textsIn } from '../../core/json.js';
 import type { Plan } from '../../core/plan.js';
 import type { Slot, TemplateDraft } from '../../platform/store/learned-templates.js';
 import { shapeOf, type Word, wordsOf } from './goal-words.js';
-import { fieldAt, leavesOf } from './leaves.js';
+import { fieldAt } from './leaves.js';
 import { maxValueWords } from './match-goal.js';
 import { occurrences, type Vocabulary } from './vocabulary.js';
 

@@ -1,10 +1,11 @@
-import { type FieldPath, formatPath } from '../../core/field-paths.js';
+import { formatPath } from '../../core/field-paths.js';
 import type { Json, JsonObject } from '../../core/json.js';
+import { type Leaf, leavesOf, mapLeaves } from '../../core/json.js';
 import { referencesIn, splitReferences, withoutReferences } from '../../core/references.js';
 import { termsOf } from '../../platform/search/terms.js';
 import type { GoalValue } from './goal-pattern.js';
 import { wordsOf } from './goal-words.js';
-import { fieldAt, type Leaf, leavesOf, mapLeaves } from './leaves.js';
+import { fieldAt } from './leaves.js';
 import { occurrences, type Vocabulary } from './vocabulary.js';
 
 /** A value of this task, and the reference that stands for it in the template. */
@@ -91,7 +92,7 @@ export class PlanRewriter {
     return clean ? result : undefined;
   }
 
-  private argument(leaf: Leaf, path: FieldPath): Json | undefined {
+  private argument(leaf: Leaf, path: readonly string[]): Json | undefined {
     const text = String(leaf);
     const source = this.sources.get(text);
     if (source) {

@@ -1,7 +1,7 @@
 import type { Json } from '../../core/json.js';
+import { mapTexts } from '../../core/json.js';
 import type { Plan, Template } from '../../core/plan.js';
 import type { LearnedTemplate, Slot } from '../../platform/store/learned-templates.js';
-import { mapLeaves } from './leaves.js';
 import { describePattern, type SlotValues } from './match-goal.js';
 
 const input = /\{\{inputs\.(\w+)\}\}/g;
@@ -13,10 +13,10 @@ export function slotsOf({ pattern }: LearnedTemplate): Slot[] {
 /** Writes the goal's values into the plan. They hold no braces, so none becomes a reference. */
 export function fillPlan(plan: Plan, filled: SlotValues): unknown {
   const whole = new Map([...filled].map(([name, value]) => [`{{inputs.${name}}}`, value]));
-  return mapLeaves(plan as unknown as Json, (leaf) => {
-    if (typeof leaf !== 'string') return leaf;
-    return whole.get(leaf) ?? leaf.replace(input, (reference, name) => String(filled.get(name) ?? reference));
-  });
+  return mapTexts(
+    plan as unknown as Json,
+    (text) => whole.get(text) ?? text.replace(input, (reference, name) => String(filled.get(name) ?? reference)),
+  );
 }
 
 /** In the form of a template file. */

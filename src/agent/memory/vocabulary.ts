@@ -1,4 +1,4 @@
-import { textsIn } from '../../core/field-paths.js';
+import { textsIn } from '../../core/json.js';
 import type { Plan } from '../../core/plan.js';
 import type { LoadedAgent } from '../../define/agents/load-agent.js';
 import { termsOf } from '../../platform/search/terms.js';

@@ -1,5 +1,6 @@
 import { clip, isObject } from '../../core/json.js';
 import type { JsonSchema } from '../../platform/schemas/schema.js';
+import { resolveRef } from '../../platform/schemas/schema-shape.js';
 
 const maxDepth = 12;
 /** References that share their targets could otherwise expand to a shape of exponential size. */
@@ -29,7 +30,7 @@ export function signatureOf(root: JsonSchema): string {
     if (!isObject(node)) return 'any';
     if (trail.length >= maxDepth || trail.includes(node)) return '…';
     const inner = (child: unknown): string => shape(child, [...trail, node]);
-    if (typeof node.$ref === 'string') return ++references > maxReferences ? '…' : inner(lookUp(root, node.$ref));
+    if (typeof node.$ref === 'string') return ++references > maxReferences ? '…' : inner(resolveRef(node.$ref, root));
     const values = 'const' in node ? [node.const] : node.enum;
     if (Array.isArray(values)) return values.map((value) => JSON.stringify(value)).join(' | ');
 
@@ -73,13 +74,4 @@ function noteOn(node: unknown): string {
 
 function grouped(shape: string): string {
   return shape.includes(' | ') || shape.includes(' & ') ? `(${shape})` : shape;
-}
-
-function lookUp(root: JsonSchema, reference: string): unknown {
-  if (reference !== '#' && !reference.startsWith('#/')) return undefined;
-  return reference
-    .split('/')
-    .slice(1)
-    .map((key) => key.replaceAll('~1', '/').replaceAll('~0', '~'))
-    .reduce<unknown>((node, key) => (node as Node | undefined)?.[key], root);
 }

@@ -1,6 +1,6 @@
 // A tool's parameters, from which come both its JSON Schema and the check of a call.
 import * as is from '../../core/fields.js';
-import { isObject, type Json, type JsonObject } from '../../core/json.js';
+import { type JsonObject, mapLeaves } from '../../core/json.js';
 import type { JsonSchema } from '../../platform/schemas/schema.js';
 
 export interface Parameter {
@@ -60,15 +60,11 @@ export class NestedSchemas {
     const { $schema: _dialect, $id: _id, ...whole } = schema as JsonObject;
     const name = `input${Object.keys(this.definitions ?? {}).length + 1}`;
     let refersToItself = false;
-    const repoint = (value: Json): Json => {
-      if (Array.isArray(value)) return value.map(repoint);
-      if (!isObject(value)) return value;
-      const copy = Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, repoint(inner)]));
-      if (typeof copy.$ref !== 'string' || !/^#(\/|$)/.test(copy.$ref)) return copy;
+    const moved = mapLeaves(whole, (leaf, path) => {
+      if (path.at(-1) !== '$ref' || typeof leaf !== 'string' || !/^#(\/|$)/.test(leaf)) return leaf;
       refersToItself = true;
-      return { ...copy, $ref: `#/$defs/${name}${copy.$ref.slice(1)}` };
-    };
-    const moved = repoint(whole) as JsonObject;
+      return `#/$defs/${name}${leaf.slice(1)}`;
+    }) as JsonObject;
     if (refersToItself) this.definitions = { ...this.definitions, [name]: moved };
     const { $defs: _defs, definitions: _definitions, ...rest } = moved;
     return rest;

@@ -14,7 +14,7 @@ import {
   stepPath,
 } from '../decisions/orders.js';
 import { toMilliseconds } from '../durations.js';
-import { textsIn } from '../field-paths.js';
+import { textsIn } from '../json.js';
 import { ceilings } from '../limits.js';
 import { markdownLine, summaryChars } from '../markdown.js';
 import { taskWorkflowType } from '../names.js';

@@ -1,6 +1,6 @@
 import { messageOf } from '../../core/errors.js';
 import { type FieldPath, formatPath } from '../../core/field-paths.js';
-import { asSentence, isObject, type Json, type JsonObject } from '../../core/json.js';
+import { asSentence, isObject, type Json, type JsonObject, mapTexts, walk } from '../../core/json.js';
 import { referencesIn } from '../../core/references.js';
 import { quote, suggest } from '../../core/suggest.js';
 import { describeIssues, dropOptionalNulls, type Issue, parse, toJsonSchema } from '../../platform/schemas/schema.js';
@@ -34,10 +34,7 @@ export async function argumentProblems(tool: Tool, args: JsonObject | string): P
 }
 
 function blankReferences(value: Json): Json {
-  if (typeof value === 'string') return referencesIn(value).length > 0 ? unresolved : value;
-  if (Array.isArray(value)) return value.map(blankReferences);
-  if (!isObject(value)) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, blankReferences(inner)]));
+  return mapTexts(value, (text) => (referencesIn(text).length > 0 ? unresolved : text));
 }
 
 /** Most schemas let a name that they don't list pass, and the tool then never sees what the plan meant. */
@@ -55,15 +52,10 @@ function definiteIssues(issues: Issue[], literal: Json): Issue[] {
   if (issues.length === 0) return issues;
   const keyOf = (path: FieldPath): string => JSON.stringify(path);
   const upTo = (path: FieldPath): string[] => [keyOf([]), ...path.map((_, index) => keyOf(path.slice(0, index + 1)))];
-  const blanks = blankPaths(literal, []);
+  const blanks: FieldPath[] = [];
+  walk(literal, (inner, path) => Object.is(inner, unresolved) && blanks.push([...path]));
   const aroundBlanks = new Set(blanks.flatMap(upTo));
   const undecided = issues.filter(({ composite, path }) => composite && aroundBlanks.has(keyOf(path)));
   const exempt = new Set([...blanks, ...undecided.map(({ path }) => path)].map(keyOf));
   return issues.filter(({ path }) => !upTo(path).some((key) => exempt.has(key)));
-}
-
-function blankPaths(value: Json, path: FieldPath): FieldPath[] {
-  if (Object.is(value, unresolved)) return [path];
-  if (typeof value !== 'object' || value === null) return [];
-  return Object.entries(value).flatMap(([key, inner]) => blankPaths(inner, [...path, key]));
 }

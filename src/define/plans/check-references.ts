@@ -1,8 +1,8 @@
 import { messageOf } from '../../core/errors.js';
-import { formatPath, textsIn, valueAt } from '../../core/field-paths.js';
+import { formatPath, valueAt } from '../../core/field-paths.js';
 import { describeValue } from '../../core/fields.js';
 import { groupsAround, isGroup, runsPerItem } from '../../core/groups.js';
-import { clip, isObject, type Json } from '../../core/json.js';
+import { clip, isObject, type Json, textsIn } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';
 import type { Plan, Step, ToolStep } from '../../core/plan.js';
 import {

@@ -2,7 +2,7 @@
 import { Decimal } from 'decimal.js';
 import { YnuoError } from '../../core/errors.js';
 import type { Primitive } from '../../core/expressions/expression.js';
-import { clip, isObject, type Json } from '../../core/json.js';
+import { clip, isObject, type Json, mapValues } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';
 
 /** A `Decimal` stands only for a figure that a number can't hold. */
@@ -107,8 +107,7 @@ export function unpack(packed: Datum, budget: Budget): Datum {
   budget.spend(4);
   if (Array.isArray(packed)) return packed.map((item) => unpack(item, budget));
   if (!isFields(packed)) return packed;
-  if (!Object.hasOwn(packed, tag))
-    return Object.fromEntries(Object.entries(packed).map(([key, part]) => [key, unpack(part, budget)]));
+  if (!Object.hasOwn(packed, tag)) return mapValues(packed, (part) => unpack(part, budget));
   const value = unpack(packed.value, budget);
   if (typeof value === 'string' && packed[tag] === 'Date') return new Date(value);
   if (typeof value === 'string') return /^-?\d/.test(value) ? new Decimal(value) : Number(value);

@@ -1,5 +1,5 @@
 // Says in a description what a provider refuses as a keyword. The reply is validated against the original anyway.
-import { isObject } from '../../core/json.js';
+import { isObject, mapValues } from '../../core/json.js';
 import type { JsonSchema } from '../schemas/schema.js';
 
 type Node = Record<string, unknown>;
@@ -22,10 +22,6 @@ const takenByGemini = [
   'const',
   '$ref',
 ];
-
-export function mapValues(source: Node, change: (value: unknown, key: string) => unknown): Node {
-  return Object.fromEntries(Object.entries(source).map(([key, value]) => [key, change(value, key)]));
-}
 
 /** Changes each schema within a schema, the innermost first. */
 export function mapSchemas(node: Node, change: (node: Node) => Node): Node {

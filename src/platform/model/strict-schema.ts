@@ -1,6 +1,6 @@
-import { isObject } from '../../core/json.js';
+import { isObject, mapValues } from '../../core/json.js';
 import type { JsonSchema } from '../schemas/schema.js';
-import { boundKeywords, inWords, mapSchemas, mapValues } from './schema-keywords.js';
+import { boundKeywords, inWords, mapSchemas } from './schema-keywords.js';
 
 type Node = Record<string, unknown>;
 

@@ -1,5 +1,6 @@
 import { canonicalJson, isObject } from '../../core/json.js';
 import type { JsonSchema } from '../schemas/schema.js';
+import { resolveRef } from '../schemas/schema-shape.js';
 import { objectIn, objectsIn } from './protocols/protocol.js';
 import { mapSchemas } from './schema-keywords.js';
 
@@ -30,7 +31,7 @@ function fieldsOf(node: Node, root: Node, depth: number): { properties: Node; re
   const below = (nodes: unknown): ReturnType<typeof fieldsOf>[] =>
     depth < maxRootDepth ? objectsIn(nodes).map((inner) => fieldsOf(inner, root, depth + 1)) : [];
   const own = { properties: objectIn(node.properties), required: Array.isArray(node.required) ? node.required : [] };
-  const parts = [own, ...below(node.allOf), ...below([resolveRef(node, root)])];
+  const parts = [own, ...below(node.allOf), ...below([resolveRef(node.$ref, root)])];
   const alternatives = below(node.oneOf ?? node.anyOf);
 
   const forms = new Map<string, Map<string, unknown>>();
@@ -51,14 +52,6 @@ function fieldsOf(node: Node, root: Node, depth: number): { properties: Node; re
       forms.has(name),
     ),
   };
-}
-
-function resolveRef({ $ref }: Node, root: Node): unknown {
-  if (typeof $ref !== 'string' || !$ref.startsWith('#/')) return undefined;
-  return $ref
-    .split('/')
-    .slice(1)
-    .reduce<unknown>((node, key) => objectIn(node)[key], root);
 }
 
 function normalise({ $schema, $id, $comment, prefixItems, ...result }: Node): Node {

@@ -5,6 +5,7 @@ import { decodeAs, decodeAsOneOf } from './decode.js';
 import { type Issue, tooManyDigits, tooSlow } from './issue.js';
 import { translateOpenApi } from './openapi.js';
 import type { JsonSchema } from './schema.js';
+import { splitPointer } from './schema-shape.js';
 import { mayTakeLong, withinTimeLimit } from './time-limit.js';
 
 const compiled = new WeakMap<JsonSchema, Promise<{ check: ValidateFunction; isSlow: boolean }>>();
@@ -64,10 +65,7 @@ function compilePattern(pattern: string, flags: string): RegExp {
 }
 
 function fromAjv({ instancePath, keyword, params, data, message = 'is invalid' }: ErrorObject): Issue {
-  const path = instancePath
-    .split('/')
-    .slice(1)
-    .map((key) => key.replaceAll('~1', '/').replaceAll('~0', '~'));
+  const path = splitPointer(instancePath).slice(1);
   if (keyword === 'required') return { path: [...path, params.missingProperty], message: 'is required' };
   const extra: string | undefined = params.additionalProperty ?? params.unevaluatedProperty;
   if (extra !== undefined) return { path: [...path, extra], message: 'is not a known field' };

@@ -55,7 +55,7 @@ function formsOf(schema: unknown, root: JsonSchema, followed: string[] = []): Js
   const extendsOthers = Boolean($ref || allOf || anyOf) && schema.properties !== undefined;
   if (extendsOthers) return [{ ...schema, additionalProperties: true }];
   if (typeof $ref === 'string') {
-    return followed.includes($ref) ? [anyValue] : formsOf(targetOf($ref, root), root, [...followed, $ref]);
+    return followed.includes($ref) ? [anyValue] : formsOf(resolveRef($ref, root), root, [...followed, $ref]);
   }
   if (Array.isArray(allOf)) {
     const parts = allOf.map((part) => formsOf(part, root, followed));
@@ -64,8 +64,13 @@ function formsOf(schema: unknown, root: JsonSchema, followed: string[] = []): Js
   return Array.isArray(anyOf) ? anyOf.flatMap((part) => formsOf(part, root, followed)) : [schema];
 }
 
-function targetOf(pointer: string, root: JsonSchema): unknown {
-  const [start, ...keys] = pointer.split('/').map((key) => key.replaceAll('~1', '/').replaceAll('~0', '~'));
+export function splitPointer(pointer: string): string[] {
+  return pointer.split('/').map((key) => key.replaceAll('~1', '/').replaceAll('~0', '~'));
+}
+
+/** What a `$ref` into the same schema refers to. */
+export function resolveRef(ref: unknown, root: JsonSchema): unknown {
+  const [start, ...keys] = splitPointer(String(ref));
   return start === '#' ? valueAt(root as Json, keys) : undefined;
 }
 

@@ -1,6 +1,7 @@
 // A step as the compiler holds it, with expressions that may still change, and the plan's steps that come of it.
 import { type Expression, pathsIn, replaceIn } from '../../../core/expressions/expression.js';
 import type { JsonObject } from '../../../core/json.js';
+import { mapValues } from '../../../core/json.js';
 import type { Step } from '../../../core/plan.js';
 import { dependenciesOf } from '../../../core/references.js';
 import { toJson, toReference } from './values.js';
@@ -28,9 +29,7 @@ export function expressionsOf(drafts: Draft[]): Expression[] {
 }
 
 export function replaceInDraft(draft: Draft, replacement: (part: Expression) => Expression | undefined): Draft {
-  const fields = Object.fromEntries(
-    Object.entries(draft.fields).map(([key, value]) => [key, replaceIn(value, replacement)]),
-  );
+  const fields = mapValues(draft.fields, (value) => replaceIn(value, replacement));
   return { ...draft, fields, members: draft.members?.map((member) => replaceInDraft(member, replacement)) };
 }
 

@@ -1,6 +1,6 @@
 // What each call in the planner's code means as a step.
 import { binary, call, type Expression, literal, member, unary } from '../../../core/expressions/expression.js';
-import { isObject, type Json, type JsonObject } from '../../../core/json.js';
+import { isObject, type Json, type JsonObject, mapValues } from '../../../core/json.js';
 import { referencesIn } from '../../../core/references.js';
 import { quote, suggest } from '../../../core/suggest.js';
 import type { Tool } from '../../../define/tools/tool.js';
@@ -159,7 +159,7 @@ function schemaOfShape(shape: Json): JsonObject {
   if (isObject(shape)) {
     const fields = shape as JsonObject;
     if ((fields.type === 'object' && fields.properties) || (fields.type === 'array' && fields.items)) return fields;
-    const properties = Object.fromEntries(Object.entries(fields).map(([key, inner]) => [key, schemaOfShape(inner)]));
+    const properties = mapValues(fields, (inner) => schemaOfShape(inner));
     return { type: 'object', properties, required: Object.keys(properties) };
   }
   if (typeof shape !== 'string') return shape === null ? {} : { type: typeof shape };
