@@ -25,8 +25,11 @@ export function resourceWorkflowId(resource: string): string {
   return `ynuo-resource:${resource}`;
 }
 
-/** A workflow task that dies with its worker is handed on after this long. Temporal's default is 10 s. */
-export const workflowTaskTimeout = '5s';
+/**
+ * A worker that is new to a run must replay it within this time, or Temporal makes it start over without end. It is
+ * below the time that a command waits for a worker, in case the workflow task died with one and was not taken over.
+ */
+export const workflowTaskTimeout = '8s';
 
 /** A memo has this much of a principal's ID or a session's name. */
 export const memoChars = 2_000;

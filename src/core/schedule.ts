@@ -53,6 +53,10 @@ export class Schedule {
     return this.node(stepId).lane;
   }
 
+  hasReady(lanes: Lane[]): boolean {
+    return lanes.some((lane) => this.ready[lane].length > 0);
+  }
+
   /** Call once when a step has become satisfied. */
   release(stepId: string): void {
     for (const dependent of this.node(stepId).dependents) {

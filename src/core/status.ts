@@ -4,17 +4,26 @@ import type { StepStatus } from './plan.js';
 import type { State, StepRecord } from './state.js';
 import { labelOf } from './step-kinds.js';
 import type { TaskState, TaskStatus, Wait } from './task.js';
-import { blockerOf, callsOf, eventWaitsOf, hasUnknownOutcome, type Work, waitsOf, whyBlocked } from './work.js';
+import {
+  blockerOf,
+  callsOf,
+  eventWaitsOf,
+  hasUnknownOutcome,
+  mayWait,
+  type Work,
+  waitsOf,
+  whyBlocked,
+} from './work.js';
 
 export function waitingFor(state: State): Wait[] {
   if (state.ending) return [];
   const own = state.prompt && !state.prompt.verdict ? [state.prompt.wait] : [];
-  return [...own, ...state.works.flatMap(waitsOf)];
+  return [...own, ...mayWait(state.works).flatMap(waitsOf)];
 }
 
 export function whyTaskBlocked({ ending, undoing, works }: State): Reason | undefined {
   if (ending) return undoing?.finished || !ending.rollback ? undefined : undoing?.block?.reason;
-  return works.reduce<Reason | undefined>((first, work) => first ?? whyBlocked(work), undefined);
+  return mayWait(works).reduce<Reason | undefined>((first, work) => first ?? whyBlocked(work), undefined);
 }
 
 /** Whether a status's warning is of a halt or a key in doubt. Unlike the others, it comes from a task that is served. */

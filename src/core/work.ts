@@ -237,6 +237,15 @@ export function callsOf({ stage }: Work): Call[] {
   return stage.at === 'calls' ? stage.calls : [];
 }
 
+/** Leaves out the tool steps that wait for nothing. They are most of a wide plan, whose every input passes them all. */
+export function mayWait(works: Work[]): Work[] {
+  return works.filter(({ stage, setAside }) => {
+    if (stage.at !== 'call' || setAside) return true;
+    const { prompt, pending, block, slot, overtaken, withheld } = stage.call;
+    return prompt || pending || block || slot || overtaken || withheld;
+  });
+}
+
 export function inputRequestsOf(work: Work): InputRequest[] {
   const { setAside, stage } = work;
   if (setAside) return [...inputRequestsOf({ stage } as Work), ...setAside.flatMap(({ prompt }) => prompt ?? [])];

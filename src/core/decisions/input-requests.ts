@@ -10,6 +10,7 @@ import type { CallInputRequest } from '../work.js';
 import {
   type InputRequest,
   inputRequestsOf,
+  mayWait,
   stillOpen,
   type Verdict,
   verdictKindFor,
@@ -113,7 +114,7 @@ export function refusedCalls(
 
 /** A request whose verdict has a value that has yet to be moved to the store. */
 export function requestWithLargeVerdict(state: State): InputRequest | undefined {
-  return [state.prompt, ...state.works.flatMap(inputRequestsOf)].find((request) => request?.verdict?.isLarge);
+  return [state.prompt, ...mayWait(state.works).flatMap(inputRequestsOf)].find((request) => request?.verdict?.isLarge);
 }
 
 function describe(verdict: Verdict): { type: 'approved' | 'rejected' | 'answered' | 'resolved'; detail?: string } {

@@ -1,11 +1,12 @@
 // Outside events are kept in the store. The workflow only knows when it is worth asking for one.
+
 import type { OutsideEvent } from '../contracts/outside-events.js';
 import { YnuoError } from '../errors.js';
 import * as is from '../fields.js';
 import type { Json } from '../json.js';
 import { ceilings } from '../limits.js';
 import type { State } from '../state.js';
-import { type EventWait, eventWaitsOf } from '../work.js';
+import { type EventWait, eventWaitsOf, mayWait } from '../work.js';
 
 export const eventName = is.rule(
   `a text of 1 to ${ceilings.eventNameChars} characters`,
@@ -31,7 +32,9 @@ export function readEvent({
 }
 
 export function uncheckedWaits({ works }: State): EventWait[] {
-  return works.flatMap(eventWaitsOf).filter(({ checked, value }) => !checked && !value);
+  return mayWait(works)
+    .flatMap(eventWaitsOf)
+    .filter(({ checked, value }) => !checked && !value);
 }
 
 /** Every wait looks again, since it knows its event's name only in masked form. */

@@ -51,6 +51,8 @@ export function startReadyWork(task: TaskMachine): void {
 
 function fillPool(task: TaskMachine, { lanes, openLanes = lanes, maxActive, maxOpen = 100 }: Pool): void {
   const { schedule, state } = task;
+  // This runs after each input, and a wide plan has hundreds of works to count.
+  if (!schedule.hasReady(openLanes) && !schedule.nextExpanding(lanes)) return;
   const open = state.works.filter((work) => lanes.includes(schedule.lane(work.stepId)));
   // An order that waits for a person counts as active, since nothing would hold it back once it is approved.
   const active = open.filter((work) => work.stage.at === 'order' || !blockerOf(work)).length;

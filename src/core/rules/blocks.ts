@@ -1,6 +1,7 @@
 // Asks the store whether the halts and keys that hold calls up are still there. Whoever removes one also wakes the task.
+
 import { noteWait, type State } from '../state.js';
-import { type Block, callsOf } from '../work.js';
+import { type Block, callsOf, mayWait } from '../work.js';
 import { activityJob, type Task } from './task.js';
 
 const owner = 'blocks';
@@ -9,7 +10,9 @@ const maxInterval = 300_000;
 const firstIntervals = { key: 200, halt: 15_000 };
 
 function blockedIn({ ending, undoing, works }: State): { block?: Block }[] {
-  return (ending ? [undoing ?? {}] : works.flatMap(callsOf)).filter((holder: { block?: Block }) => holder.block);
+  return (ending ? [undoing ?? {}] : mayWait(works).flatMap(callsOf)).filter(
+    (holder: { block?: Block }) => holder.block,
+  );
 }
 
 const checkObstacles = activityJob<'checkObstacles', string[]>('checkObstacles', {

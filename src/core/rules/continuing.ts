@@ -2,7 +2,7 @@
 import type { HistorySize } from '../machine.js';
 import { isRecordingResult } from '../state.js';
 import { mayCarry } from './archiving.js';
-import type { Task } from './task.js';
+import { ownerOf, type Task } from './task.js';
 
 const firstGrace = 1_000;
 const maxGrace = 60_000;
@@ -16,11 +16,11 @@ export function noteHistory({ state }: Task, history: HistorySize): void {
 export function drainIfLong(task: Task): void {
   const { continuing, flights, now } = task.state;
   if (!continuing) return;
-  const open = Object.values(flights).map(({ id }) => id);
-  if (!continuing.isFull && continuing.awaited?.some((id) => open.includes(id))) return;
+  if (!continuing.isFull && continuing.awaited?.some((id) => flights[ownerOf(id)]?.id === id)) return;
   continuing.awaited = undefined;
   continuing.drainUntil ??= now + continuing.grace;
-  if (open.length === 0 || continuing.isFull || !task.hasReached(continuing.drainUntil)) return;
+  if (task.isIdle || continuing.isFull || !task.hasReached(continuing.drainUntil)) return;
+  const open = Object.values(flights).map(({ id }) => id);
   // One long activity must not hold up the other branches, so they go on until it has ended.
   Object.assign(continuing, { awaited: open, drainUntil: undefined, grace: Math.min(2 * continuing.grace, maxGrace) });
 }
