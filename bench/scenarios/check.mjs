@@ -382,12 +382,12 @@ const liveness = {
   // While one call runs long, each other call that could run must have an activity too.
   *'branch-stands-still'(view) {
     const { lulls, scenario, commands, events, id: taskId } = view;
-    for (const { at, status, activities } of lulls) {
+    for (const { at, status, activities, drainUntil } of lulls) {
       const holdsBack = ({ name, sentAt }) => ['replan', 'message', 'malformed'].includes(name) && sentAt < at;
       // A planner's steps also wait for the writes that were written before them.
       if (scenario.planned || view.revisedAt.length > 0) continue;
-      // With no activity at all, it may be about to continue as new. If it isn't, it is found to be stuck.
-      if (activities === 0 && scenario.turbulence?.historyEvents) continue;
+      // New work waits a while so that the task can continue as new. If it never does, it is found to be stuck.
+      if (drainUntil !== undefined && (activities === 0 || at <= drainUntil)) continue;
       if (status.state !== 'executing' || isEnding(view, at) || commands.some(holdsBack)) continue;
       // A failure, too, waits for the running calls before it ends the task or has the plan revised.
       if (status.steps.some((step) => step.status === 'failed' || step.error)) continue;
@@ -503,8 +503,9 @@ const rehearsals = {
   },
   // A deploy changes the agent. A replay ignores halts, and doesn't see a rival's keys and amounts. Where a replan or
   // an early end stopped a task, the record doesn't say how far each of its steps had come.
-  *'replay-differs'({ replayed, disturbance, rival, commands, done }) {
-    const isSteered = commands.some(({ name }) => name === 'halt' || name === 'replan');
+  *'replay-differs'({ replayed, disturbance, rival, commands, done, revisedAt }) {
+    const steering = ['halt', 'replan', ...(revisedAt.length > 0 ? ['message'] : [])];
+    const isSteered = commands.some(({ name }) => steering.includes(name));
     if (disturbance?.name === 'deploy' || rival || isSteered || !done) return;
     for (const task of replayed?.report.tasks ?? [])
       if (task.differences.length > 0) yield `The replay differs: ${show(task)}`;

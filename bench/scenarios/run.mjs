@@ -263,7 +263,7 @@ export class Run {
     const place = ({ workflowExecutionInfo: { execution, historyLength } }) => `${execution.runId} ${historyLength}`;
     if (before.pendingWorkflowTask || after.pendingWorkflowTask || place(before) !== place(after)) return false;
     const activities = after.pendingActivities.length;
-    this.record.lulls.push({ at: Date.now(), status, logged, activities });
+    this.record.lulls.push({ at: Date.now(), status, logged, activities, drainUntil: after.drainUntil });
     return true;
   }
 

@@ -9,7 +9,7 @@ const maxPayload = 2 * 1024 * 1024;
 
 const failureOf = ({ code, message } = {}, ...details) => ApplicationFailure.nonRetryable(message, code, ...details);
 
-function describe({ workflowId, runId, firstRunId, type, status, memo, task, activities, historyLength }) {
+function describe({ workflowId, runId, firstRunId, type, status, memo, task, activities, historyLength, drainUntil }) {
   const pending = (isStarted, at) => ({ state: isStarted ? started : scheduled, scheduledTime: msToTs(at) });
   const raw = {
     workflowExecutionInfo: { execution: { workflowId, runId }, firstRunId, historyLength },
@@ -20,6 +20,8 @@ function describe({ workflowId, runId, firstRunId, type, status, memo, task, act
       activityType: { name: activity.type },
     })),
     pendingChildren: [],
+    // Only the simulator can tell.
+    drainUntil,
   };
   return { workflowId, runId, type, taskQueue, status: { name: status }, memo, raw };
 }

@@ -46,6 +46,10 @@ export class Execution {
     this.#schedule();
   }
 
+  get drainUntil() {
+    return this.#cache?.driver.mailbox.state.continuing?.drainUntil;
+  }
+
   get isOpen() {
     return this.status === 'RUNNING';
   }

@@ -34,6 +34,7 @@ export class RecordedPlayback implements Playback {
   /** When each place in the plan came to the gate. */
   private readonly arrivals = new Queues<Moment>();
   private readonly ends = new Map<string, Moment>();
+  private readonly claims = new Map<string, number>();
   private readonly replies = new Map<string, number>();
   private readonly byValues = new Queues<LedgerEntry>();
   private readonly values = new Map<string, { args: Json; at: number }>();
@@ -66,6 +67,7 @@ export class RecordedPlayback implements Playback {
       else if (event.type === 'tool_call' || event.type === 'tool_result' || event.type === 'tool_outcome') {
         const { requestId, tool, effect, outcome } = event.data;
         if (!this.ends.has(requestId) && effect !== 'undo') arrive(tool, requestId, valuesById.get(requestId));
+        if (event.type === 'tool_call') this.claims.set(requestId, moment.at);
         if (outcome !== 'not used') this.ends.set(requestId, moment);
       }
     }
@@ -74,6 +76,10 @@ export class RecordedPlayback implements Playback {
 
   now(): number {
     return this.around.timeline.now;
+  }
+
+  claimedAt(requestId: string): number | undefined {
+    return this.claims.get(requestId);
   }
 
   async awaitCall({ taskId }: TaskRecord, request: CallRequest, hasLimits: boolean): Promise<boolean> {

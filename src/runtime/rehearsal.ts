@@ -36,6 +36,8 @@ export interface Playback {
   /** A read that the record lacks is made. */
   readonly realReads: boolean;
   now(): number;
+  /** When the recorded call was last claimed. Its amounts count from then. */
+  claimedAt(requestId: string): number | undefined;
   /** Returns at the time at which the recorded task made this call. With false, a command has come first. */
   awaitCall(caller: TaskRecord, request: CallRequest, hasLimits: boolean): Promise<boolean>;
   /** What the most alike recorded call's arguments parsed to, masked, and when. */

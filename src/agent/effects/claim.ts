@@ -26,7 +26,8 @@ export async function claim(
   const messagesSeen = entry.attempts === 0 ? delivery.messagesSeen : undefined;
   const haltTarget = entry.effect === 'read' || task.isDryRun ? undefined : await haltTargetOf(task, tool);
   const shares = task.isDryRun ? undefined : sharesOf(entry, limits);
-  const rehearsed = { batch: task.record.dryRun, now: task.rehearsal?.playback?.now() };
+  const playback = task.rehearsal?.playback;
+  const rehearsed = { batch: task.record.dryRun, now: playback?.claimedAt(entry.requestId) ?? playback?.now() };
   const stamp = newStamp();
   const attempts = entry.attempts + 1;
   const lateAt = Date.now() + Math.max(slowClaim, timeoutOf(tool) / 2);
