@@ -20,7 +20,7 @@ interface Command {
   /** Reads arguments in the order of the client's method. The Temporal UI sends one object instead. */
   fromArguments(first: string, second: unknown): Fields;
   /** Throws if the command is malformed or doesn't fit the task's state. Otherwise returns its effect, not yet applied. */
-  prepare(task: TaskMachine, fields: Fields): () => void;
+  prepare(task: TaskMachine, fields: Fields, now: number): () => void;
   /** It counts toward `ceilings.commandsPerMinute`. */
   rateLimited?: boolean;
   /** It is taken even when the task is already ending. */
@@ -103,7 +103,7 @@ export function prepareCommand(task: TaskMachine, name: CommandName, args: unkno
   const unknown = Object.keys(fields).find((key) => !command.fields.includes(key) && (fields[key] ?? null) !== null);
   if (unknown !== undefined)
     throw malformed(`${name} has no option ${quote(unknown)}.${suggest(unknown, command.fields)}`);
-  const apply = command.prepare(task, fields);
+  const apply = command.prepare(task, fields, now);
   const by = senderOf(fields, args);
   return () => {
     if (command.rateLimited) countCommand(task);

@@ -81,3 +81,6 @@ export const ceilings = {
   attachmentsBytes: 100_000_000,
   ordersPerTask: 1_000,
 } as const;
+
+/** How long after its deadline a write may still land, where its tool doesn't say. */
+export const defaultSettles = 300_000;

@@ -133,7 +133,8 @@ interface PlanWait extends WaitBase, Partial<Record<'tool' | 'requestId' | 'args
 export type Wait =
   /** With `reconsidering`, the user has written since, and the model is about to keep or withdraw the call. */
   | (CallWait & { kind: 'approval'; approvers?: Approvers; reconsidering?: true })
-  | (CallWait & { kind: 'unknown_outcome' })
+  /** Before `settlesAt`, in ISO 8601, the write may still land by its tool's `settles`, so `absent` is refused. */
+  | (CallWait & { kind: 'unknown_outcome'; settlesAt?: string })
   | (WaitBase & { kind: 'question'; question: string })
   | (PlanWait & { kind: 'plan' });
 

@@ -28,16 +28,16 @@ const settledBy: Record<Wait['kind'], string> = {
 /** A command that gives a person's verdict on one open request of this kind. */
 export function verdictCommand(
   kind: Verdict['kind'],
-  read: (fields: Fields, wait: Wait) => Verdict,
-): (task: TaskMachine, fields: Fields) => () => void {
-  return (task, fields) => {
+  read: (fields: Fields, wait: Wait, now: number) => Verdict,
+): (task: TaskMachine, fields: Fields, now: number) => () => void {
+  return (task, fields, now) => {
     if (JSON.stringify(fields).length > ceilings.verdictChars) {
       throw malformed(
         `It is longer than ${ceilings.verdictChars} characters. Send something shorter, such as an address from which a tool can read the rest.`,
       );
     }
     const wait = findWait(task.state, kind, fields.id);
-    const verdict = read(fields, wait);
+    const verdict = read(fields, wait, now);
     return () => applyVerdict(task, wait.id, verdict.kind === 'approval' ? dated(verdict, task.now()) : verdict);
   };
 }
@@ -88,10 +88,19 @@ export function readAnswer(fields: Fields): Verdict {
   return { kind: 'question', value: fields.value as Json, by: optionalText(fields, 'by') };
 }
 
-export function readResolution(fields: Fields): Verdict {
+export function readResolution(fields: Fields, wait: Wait, now: number): Verdict {
   const { outcome, output } = fields;
   if (outcome !== 'happened' && outcome !== 'absent' && outcome !== 'skip') {
     throw malformed('"outcome" must be "happened" (with the result as "output"), "absent" or "skip".');
   }
+  const settlesAt = wait.kind === 'unknown_outcome' && wait.settlesAt;
+  if (outcome === 'absent' && settlesAt && now < Date.parse(settlesAt)) throw mayStillLand(settlesAt);
   return { kind: 'unknown_outcome', resolution: { outcome, output } as Resolution, by: optionalText(fields, 'by') };
+}
+
+export function mayStillLand(until: string): YnuoError {
+  return new YnuoError(
+    'wrong_state',
+    `The write may still be running until ${until}, or land by then. Look at the other side again after that.`,
+  );
 }

@@ -1,10 +1,12 @@
 // The console's reads of the store, beside its two lists.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Kysely, sql } from 'kysely';
 import { verdictTypes } from '../core/contracts/audit.js';
 import type { ConsoleReads, ConsoleScope, RequestHistory, VerdictEvent } from '../core/contracts/console.js';
 import { findTerms } from '../platform/store/call-terms.js';
 import { textTypes } from '../platform/store/events.js';
+import { mayLandUntil } from '../platform/store/ledger.js';
 import { everyLog } from '../platform/store/log-watcher.js';
 import { principalKey } from '../platform/store/owners.js';
 import { moveTotal } from '../platform/store/reservations.js';
@@ -59,7 +61,7 @@ export const consoleReads: {
 
   async readCallFacts({ store }, { key, requestId, kind }) {
     const { db } = store;
-    const { capScopes = [], settles = 0, ...terms } = (await findTerms(store, key, kind, requestId)) ?? {};
+    const { capScopes = [], ...terms } = (await findTerms(store, key, kind, requestId)) ?? {};
     for (const [index, cap] of (('rules' in terms && terms.rules?.caps) || []).entries()) {
       const totals = db.selectFrom('cap_totals').selectAll();
       const total = await totals.where('scope', '=', capScopes[index] ?? '').executeTakeFirst();
@@ -73,8 +75,8 @@ export const consoleReads: {
       .select('events.at')
       .where('calls.request_id', '=', requestId)
       .executeTakeFirst();
-    const { attempts, reason, deadline, awaits } = entry;
-    const sent = { at: first?.at, attempts, error: reason?.message, mayLandUntil: deadline + settles };
+    const { attempts, reason, awaits } = entry;
+    const sent = { at: first?.at, attempts, error: reason?.message, mayLandUntil: mayLandUntil(entry) };
     return { ...terms, sent: { ...sent, awaitedEvent: awaits?.event } };
   },
 

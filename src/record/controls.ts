@@ -1,12 +1,14 @@
 // What an operator can see and change of halts, keys and caps.
+
 import type { Kysely } from 'kysely';
 import type { CapUse, Controls, OperatorNote, Reservation } from '../core/contracts/controls.js';
 import { YnuoError } from '../core/errors.js';
 import type { EventBody } from '../core/events.js';
 import { quote } from '../core/suggest.js';
+import { mayStillLand } from '../core/verdicts.js';
 import { withLock } from '../platform/store/dialect.js';
 import { addHalt, liftHalt, listHalts, logForStore, takeWaiters } from '../platform/store/halts.js';
-import { isInDoubt, type LedgerEntry, saveIn } from '../platform/store/ledger.js';
+import { isInDoubt, type LedgerEntry, mayLandUntil, saveIn } from '../platform/store/ledger.js';
 import { moveTotal, reserve, setDoubt } from '../platform/store/reservations.js';
 import type { Database } from '../platform/store/schema.js';
 import type { Store } from '../platform/store/store.js';
@@ -59,13 +61,8 @@ export const controls: {
     if (!isOpen && !rows.some(({ in_doubt }) => in_doubt))
       throw new YnuoError('wrong_state', `The outcome of ${requestId} is known, so there is nothing to settle.`);
     // A service may book a write after its deadline, and a job runs on after the attempt that started it.
-    const endsAt =
-      entry && isInDoubt(entry) ? Math.max(entry.deadline + (entry.settles ?? 0), entry.awaits?.until ?? 0) : 0;
-    if (outcome === 'absent' && endsAt > Date.now())
-      throw new YnuoError(
-        'wrong_state',
-        `The write may still be running until ${new Date(endsAt).toISOString()}, or land by then. Look at the other side again after that.`,
-      );
+    const endsAt = entry && isInDoubt(entry) ? Math.max(mayLandUntil(entry), entry.awaits?.until ?? 0) : 0;
+    if (outcome === 'absent' && endsAt > Date.now()) throw mayStillLand(new Date(endsAt).toISOString());
     const message = `${entry?.tool ?? requestId}: ${outcome}, ${signed(note)}`;
     const data = { requestId, effect: 'write', outcome: `${outcome}, by an operator`, ...note } as const;
     await withLock(store.db, task?.root ?? requestId, async (transaction) => {

@@ -78,9 +78,10 @@ export class Tasks {
   }
 
   /** `onWaiting` may announce a request more than once. */
-  async #resolve({ id, rootTaskId, requestId }) {
+  async #resolve({ id, rootTaskId, requestId, settlesAt }) {
     if (this.#asked.has(`${rootTaskId} ${id}`)) return;
     this.#asked.add(`${rootTaskId} ${id}`);
+    if (settlesAt) await sleep(Math.max(Date.parse(settlesAt) - Date.now(), 0) + 5, undefined, { signal: this.signal });
     const resolution = await this.service.finalOutcome(requestId);
     const resolve = () =>
       this.client

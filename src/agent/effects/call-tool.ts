@@ -211,10 +211,13 @@ async function replyToUnknown(
   }
   const cause = unusable ? `The result given for it can't be used. ${unusable}` : entry.reason?.message;
   const settledAt = entry.deadline + settlingTimeOf(tool);
-  const late =
-    settledAt > Date.now() && !entry.awaits ? ` It may still land until ${new Date(settledAt).toISOString()}.` : '';
+  const until = settledAt > Date.now() && !entry.awaits ? new Date(settledAt).toISOString() : undefined;
+  const late = until ? ` It may still land until ${until}.` : '';
   await noteTerms(task, tool, entry.requestId);
-  return ask(task, 'unknown_outcome', entry, `It is unknown whether ${entry.tool} had its effect. ${cause}${late}`);
+  const message = `It is unknown whether ${entry.tool} had its effect. ${cause}${late}`;
+  // A person may know better than the default, which is a guess, but not better than the tool. A repeat may be harmless.
+  const isBinding = tool.settles !== undefined && tool.delivery !== 'at-least-once' && !task.rehearsal;
+  return { ...(await ask(task, 'unknown_outcome', entry, message)), settlesAt: isBinding ? until : undefined };
 }
 
 async function ask(

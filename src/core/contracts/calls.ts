@@ -161,6 +161,7 @@ export interface InputNeeded {
   quorum?: Quorum;
   /** Those that these values have already, which are not enough. */
   approvals?: Approval[];
+  settlesAt?: string;
 }
 
 export interface Write {

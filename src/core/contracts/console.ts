@@ -118,8 +118,6 @@ export interface CallTerms {
   edit?: { by: string[]; before: JsonObject };
   /** Those of `rules.caps`, in their order. */
   capScopes: string[];
-  /** How long after its deadline a write may still land. */
-  settles: number;
 }
 
 export type VerdictEvent = TaskEvent<'approved' | 'rejected' | 'answered' | 'resolved'>;

@@ -123,7 +123,7 @@ export function blockOf(task: TaskMachine, { on, reason, isInDoubt }: Blocked): 
 }
 
 function askPerson(task: TaskMachine, work: Work, call: Call, reply: InputNeeded): void {
-  const { kind, requestId, attempt, args, origins, message, quorum, approvals } = reply;
+  const { kind, requestId, attempt, args, origins, message, quorum, approvals, settlesAt } = reply;
   if (!task.interactive) {
     const reason = {
       code: kind === 'approval' ? 'needs_approval' : kind,
@@ -154,6 +154,7 @@ function askPerson(task: TaskMachine, work: Work, call: Call, reply: InputNeeded
     reason,
     origins,
     sharedWith,
+    ...(settlesAt && { settlesAt }),
     ...(quorum && { approvers: openApprovers(quorum, approvals ?? [], task.now()) }),
     ...('inline' in args ? { args: args.inline } : { argsRef: args.ref }),
     expiresAt: expiryIn(task, timeout === undefined ? undefined : toMilliseconds(timeout)),

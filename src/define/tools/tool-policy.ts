@@ -2,6 +2,7 @@ import type { ToolPolicy } from '../../core/contracts/calls.js';
 import { toMilliseconds } from '../../core/durations.js';
 import type { JsonObject } from '../../core/json.js';
 import { clip } from '../../core/json.js';
+import { defaultSettles } from '../../core/limits.js';
 import { maxIdLength } from '../../core/names.js';
 import { digest } from '../../platform/digest.js';
 import { callbackTimeout, callUser, callUserSync } from '../../platform/user-code.js';
@@ -17,7 +18,7 @@ export function timeoutOf(tool: Tool): number {
 }
 
 export function settlingTimeOf(tool: Tool): number {
-  return toMilliseconds(tool.settles ?? '5m');
+  return toMilliseconds(tool.settles ?? defaultSettles);
 }
 
 export function retriesOf(tool: Tool): number {

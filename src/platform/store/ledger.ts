@@ -3,6 +3,7 @@ import type { PinnedArguments, Stopped, ToolPolicy } from '../../core/contracts/
 import type { Value } from '../../core/contracts/values.js';
 import type { Reason } from '../../core/errors.js';
 import type { EventBody } from '../../core/events.js';
+import { defaultSettles } from '../../core/limits.js';
 import type { Approval, Origin } from '../../core/task.js';
 import { digest } from '../digest.js';
 import { type CommitOptions, takeLock, type Work, withLock } from './dialect.js';
@@ -324,6 +325,11 @@ async function twinsIn(db: Kysely<Database>, root: string, write: LedgerEntry, f
 }
 
 /** The write may have happened, and nothing says whether it did. */
+/** The entries of 0.1.0 and 0.2.0 have no `settles`. */
+export function mayLandUntil({ deadline, settles = defaultSettles }: LedgerEntry): number {
+  return deadline + settles;
+}
+
 export function isInDoubt({ state, uncertain }: LedgerEntry): boolean {
   return state === 'sent' || state === 'unknown' || (state === 'retrying' && uncertain);
 }

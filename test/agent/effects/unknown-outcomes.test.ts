@@ -1,7 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
-import { chain, eventsOf, modelByRole, nextWait, runTask, startTask, statuses } from '../../support/harness.js';
+import {
+  chain,
+  eventsOf,
+  eventually,
+  modelByRole,
+  nextWait,
+  runTask,
+  startTask,
+  statuses,
+} from '../../support/harness.js';
 import { gate, refusing, spy, writeSpy } from '../../support/tools.js';
 
 const plan = chain(
@@ -75,6 +84,24 @@ describe('an at-most-once write that ended in doubt', () => {
       effects: [{ status: effect }],
       steps: [{ status }, {}],
     });
+  });
+
+  test('is not taken for absent, even from a person, while its tool says that it may land', async () => {
+    const pay = atMostOnce({ settles: '1h' });
+    const { task } = await start(pay);
+    const { id, settlesAt } = await nextWait(task);
+    expect(Date.parse(settlesAt)).toBe(pay.calls[0].deadline + 3_600_000);
+    await expect(task.resolve(id, 'absent')).rejects.toThrow(`may still be running until ${settlesAt}`);
+    await task.resolve(id, { outcome: 'happened', output: 'booked late' });
+    expect([(await task.result()).output, pay.calls.length]).toEqual([{ got: 'booked late' }, 1]);
+  });
+
+  test('is sent again when a person says absent after it has settled', async () => {
+    const { task } = await start(atMostOnce({ settles: '1s' }));
+    const { id, settlesAt } = await nextWait(task);
+    await eventually(() => !(Date.now() <= Date.parse(settlesAt)));
+    await task.resolve(id, 'absent');
+    expect((await task.result()).output).toEqual({ got: 'second' });
   });
 
   test("is asked about again when the person's result doesn't fit the schema", async () => {

@@ -2,7 +2,6 @@
 import type { CallRules } from '../../../core/contracts/console.js';
 import type { JsonObject } from '../../../core/json.js';
 import type { Tool } from '../../../define/tools/tool.js';
-import { settlingTimeOf } from '../../../define/tools/tool-policy.js';
 import { toJsonSchema } from '../../../platform/schemas/schema.js';
 import { keepTerms } from '../../../platform/store/call-terms.js';
 import type { TaskContext } from '../../../runtime/task-context.js';
@@ -31,6 +30,5 @@ export async function noteTerms(task: TaskContext, tool: Tool, requestId: string
     rules,
     edit: before && { before, by: [...new Set(edits.flatMap(({ by }) => by ?? []))] },
     capScopes: caps.map(({ scope }) => scope),
-    settles: settlingTimeOf(tool),
   });
 }
