@@ -5,6 +5,15 @@ import type { TaskRecord } from '../platform/store/tasks.js';
 
 export type AnswerListener = (update: { taskId: string; text: string; restart?: boolean }) => void;
 
+/** Takes a reply piece by piece, as the model writes it and not yet masked. */
+export interface ReplyStream {
+  add(text: string): void;
+  /** The pieces so far are void. */
+  restart(): Promise<void>;
+  /** Gives the whole reply, masked. One that was stored has come in no pieces. */
+  end(reply: string, wasStored: boolean): Promise<void>;
+}
+
 /** Between two writes of text, since each costs a commit. No reader would see a difference. */
 const writeInterval = 25;
 

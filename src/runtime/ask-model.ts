@@ -3,9 +3,9 @@ import { YnuoError } from '../core/errors.js';
 import type { DecisionRole, Spending } from '../core/events.js';
 import type { Usage } from '../core/task.js';
 import { digest } from '../platform/digest.js';
-import { type ModelConfig, type Role, resolveModel, withFallbacks } from '../platform/model/config.js';
+import { type ModelConfig, type Role, resolveModel, windowOf, withFallbacks } from '../platform/model/config.js';
 import type { Billed, ModelRequest, Reply } from '../platform/model/messages.js';
-import { MaskedStream, type ReplyStream } from './masked-stream.js';
+import type { ReplyStream } from './answer-text.js';
 import { checkBudgets, costOf } from './model-budget.js';
 import { withinCaps } from './model-caps.js';
 import { completeWithFailover } from './model-failover.js';
@@ -41,14 +41,16 @@ const loggedRoles = {
 const timeless: ModelCaller['purpose'][] = ['shortlist', 'match a template', 'note preferences'];
 /** The time in a prompt moves on in steps, since each change voids a provider's cache of what follows it. */
 const timeStep = 300_000;
+const windowWithoutModel = 8_192;
 
 /** A stored reply. Its usage is for a retry after a crash to log, and the digest of its model's settings for a replay. */
 type RecordedReply = Reply & { spent: Spending; settings?: string };
 
+type Question = Omit<ModelRequest, 'onText' | 'onUnused'>;
+
 export interface AskOptions {
   /** Put at the end of the first user message, but no part of the question: a retry finds the reply even if it has changed. */
   hint?: string;
-  /** In place of the request's `onText`, for a caller that masks what it takes from the pieces. */
   stream?: ReplyStream;
   /** For a reply that is neither prose nor plain JSON. */
   mask?(text: string): Promise<string>;
@@ -60,27 +62,29 @@ export function modelFor(task: TaskContext, role: Role, context = task.record.co
   return resolveModel(own ?? model, role, context);
 }
 
+/** The tokens of the role's context window, and how many of them are kept for the reply. */
+export function windowFor(task: TaskContext, role: Role): { window: number; reserve: number } {
+  const model = modelFor(task, role);
+  const window = model ? windowOf(model) : windowWithoutModel;
+  return { window, reserve: Math.floor(window * task.record.limits.contextWindowReserve) };
+}
+
 /** Every model call goes through here. The reply is stored, so a retry of the same request does not pay again. */
 export async function askModel(
   task: TaskContext,
   caller: ModelCaller,
-  request: ModelRequest,
+  question: Question,
   options: AskOptions = {},
 ): Promise<Reply> {
-  const { onText, onRestart, ...question } = request;
   const key = digest(task.record.root, task.record.path, caller.position, caller.role, question);
-  const stream = onText && new MaskedStream(task.redactor, onText, onRestart);
-
   const recorded = (await task.store.decisions.get<RecordedReply>(key)) ?? (await replayedReply(task, caller, key));
-  // The attempt that stored the reply may already have streamed part of it.
-  if (recorded) onRestart?.();
-  const stored = recorded ?? (await callAndRecord(task, caller, key, question, { stream, ...options }));
+  const stored = recorded ?? (await callAndRecord(task, caller, key, question, options));
   const { spent, settings: _, ...reply } = stored;
   await logCall(task, caller, key, spent, reply.finishReason);
   for (const [kind, message] of Object.entries(reply.warnings ?? {})) {
     await task.log({ key: `model_warning:${spent.model}:${kind}`, stepId: caller.stepId, type: 'warning', message });
   }
-  await stream?.finish(reply.text);
+  await options.stream?.end(reply.text, Boolean(recorded));
   return reply;
 }
 
@@ -111,7 +115,7 @@ async function callAndRecord(
   task: TaskContext,
   caller: ModelCaller,
   key: string,
-  question: ModelRequest,
+  question: Question,
   { hint, stream, mask }: AskOptions,
 ): Promise<RecordedReply> {
   const { role, stepId } = caller;

@@ -1,10 +1,10 @@
 import { LRUCache } from 'lru-cache';
 import { kindOf } from '../platform/media-types.js';
-import { type Role, windowOf } from '../platform/model/config.js';
+import type { Role } from '../platform/model/config.js';
 import type { ShownFile } from '../platform/model/messages.js';
 import { cutMark } from '../platform/model/shorten.js';
 import type { StoredAttachment } from '../platform/store/files.js';
-import { modelFor } from './ask-model.js';
+import { windowFor } from './ask-model.js';
 import type { Section } from './render-prompt.js';
 import type { TaskContext } from './task-context.js';
 
@@ -30,15 +30,10 @@ export interface AttachmentPrompt {
   files: ShownFile[];
 }
 
-function windowFor(task: TaskContext, role: Role): number {
-  const model = modelFor(task, role);
-  return model ? windowOf(model) : 0;
-}
-
 export async function attachmentPrompt(task: TaskContext, role: Role): Promise<AttachmentPrompt> {
   const prompt: AttachmentPrompt = { list: [], texts: [], files: [] };
   if (task.attachments.length === 0) return prompt;
-  let room = windowFor(task, role) * earlier.share;
+  let room = windowFor(task, role).window * earlier.share;
   for (const attachment of task.attachments.toReversed()) {
     const { id, name, mediaType, size, tokens, turnsAgo } = attachment;
     const kind = kindOf(mediaType);
@@ -55,7 +50,7 @@ export async function attachmentPrompt(task: TaskContext, role: Role): Promise<A
 export async function attachmentSections(task: TaskContext, role: Role): Promise<Section[]> {
   const { list, texts, files } = await attachmentPrompt(task, role);
   if (list.length === 0) return [];
-  const maxTokens = Math.floor((windowFor(task, role) * textShare) / texts.length);
+  const maxTokens = Math.floor((windowFor(task, role).window * textShare) / texts.length);
   return [
     { title: attachmentsTitle, value: list.join('\n'), data: true, files },
     ...texts.map(({ handle, text }) => ({ title: handle, value: text, data: true, maxTokens })),

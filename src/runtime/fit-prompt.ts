@@ -1,15 +1,14 @@
 import { hasCode } from '../core/errors.js';
-import { type Role, windowOf } from '../platform/model/config.js';
+import type { Role } from '../platform/model/config.js';
 import { filesIn, tokensOfFiles } from '../platform/model/files.js';
 import type { Message } from '../platform/model/messages.js';
 import { countTokens } from '../platform/model/tokens.js';
-import { type ModelCaller, modelFor } from './ask-model.js';
+import { type ModelCaller, windowFor } from './ask-model.js';
 import { askStructured, type StructuredRequest } from './ask-structured.js';
 import { type Prompt, renderPrompt, tokensAroundSection } from './render-prompt.js';
 import type { TaskContext } from './task-context.js';
 
 const maxShrinks = 3;
-const windowWithoutModel = 8_192;
 const minReplyTokens = 512;
 /** A higher output cap is not sent: providers refuse one above their own limit, and the model stops by itself. */
 const maxOutputCap = 8_192;
@@ -67,12 +66,6 @@ export async function promptRoom(task: TaskContext, role: Role, prompt: Prompt):
     window - reserve - (await promptTokens(task, role, prompt)) - prompt.sections.length * tokensAroundSection;
   // Texts count a little differently once they are joined.
   return Math.floor(left * 0.95);
-}
-
-function windowFor(task: TaskContext, role: Role): { window: number; reserve: number } {
-  const model = modelFor(task, role);
-  const window = model ? windowOf(model) : windowWithoutModel;
-  return { window, reserve: Math.floor(window * task.record.limits.contextWindowReserve) };
 }
 
 function contentTokens(messages: Message[]): number {

@@ -6,7 +6,7 @@ import { complete } from '../platform/model/complete.js';
 import type { ModelConfig } from '../platform/model/config.js';
 import { ModelFailure, Throttled, throttlingRetries } from '../platform/model/failure.js';
 import type { Billed, Reply } from '../platform/model/messages.js';
-import { inBatches, type ReplyStream } from './masked-stream.js';
+import type { ReplyStream } from './answer-text.js';
 import { backoff } from './model-limit.js';
 import { modelQueue, NotServed, type Ticket } from './model-queue.js';
 import { type ChatDetails, traceChat } from './model-spans.js';
@@ -159,10 +159,11 @@ async function sendInTurn(
     const startedAt = performance.now();
     const elapsed = (): number => Math.round(performance.now() - startedAt);
     const unused: Billed[] = [];
+    const onText = stream && ((text: string): void => stream.add(text));
     const onUnused = (billed: Billed): unknown => unused.push(billed);
     try {
       const reply = await traceChat(task, model, failover, () =>
-        inBatches(stream, (onText) => complete(model, { ...request, onText, onUnused }, task.signal)),
+        complete(model, { ...request, onText, onUnused }, task.signal),
       );
       return { model, reply, latencyMs: elapsed() };
     } finally {

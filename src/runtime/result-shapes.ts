@@ -6,10 +6,9 @@ import { clip, isObject, type Json, type JsonObject } from '../core/json.js';
 import type { LoadedAgent } from '../define/agents/load-agent.js';
 import type { Tool } from '../define/tools/tool.js';
 import { digest } from '../platform/digest.js';
-import { windowOf } from '../platform/model/config.js';
 import { fence } from '../platform/model/fence.js';
 import { countTokens } from '../platform/model/tokens.js';
-import { modelFor } from './ask-model.js';
+import { windowFor } from './ask-model.js';
 import type { TaskContext } from './task-context.js';
 
 /** All that has been seen at one place in a tool's results. It holds no value. */
@@ -46,9 +45,8 @@ export function forgetShapes(agents: Iterable<LoadedAgent>): void {
 
 /** A tool whose result the prompt has, or has had, needs no shape. */
 export function describeResultShapes(task: TaskContext, seen: string[] = []): string | undefined {
-  const model = modelFor(task, 'planner');
   // This is added to a prompt that is already fitted, so it takes a part of the reserve.
-  let room = Math.min(limits.tokens, ((model ? windowOf(model) : 0) * task.record.limits.contextWindowReserve) / 5);
+  let room = Math.min(limits.tokens, windowFor(task, 'planner').reserve / 5);
   const owner = ownerOf(task);
   const earlier: [name: string, fields: string[]][] = [];
   const lines = task.offeredTools().flatMap(({ name }) => {

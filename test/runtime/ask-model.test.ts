@@ -1,5 +1,7 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { z } from 'zod';
+import { AnswerStream } from '../../src/agent/answer/answer-stream.js';
 import { askModel, modelFor } from '../../src/runtime/ask-model.js';
 import { askStructured } from '../../src/runtime/ask-structured.js';
 import { RetryLater } from '../../src/runtime/retry-later.js';
@@ -13,27 +15,26 @@ const taskOn = (model, record = {}, agent = {}) => taskContextFor({ name: 'agent
 const logOf = (task) => task.store.events.read(task.record.root);
 
 /** Retries as Temporal would, but without waiting. */
-async function settle(task, request = hello, position = 'step') {
+async function settle(task, request = hello, position = 'step', options = {}) {
   const delays = [];
   for (;;) {
-    const outcome = await askModel(task, at(position), request).catch((error) => error);
+    const outcome = await askModel(task, at(position), request, options).catch((error) => error);
     if (!(outcome instanceof RetryLater)) return { outcome, delays };
     delays.push(outcome.delay);
   }
 }
 
-function listener() {
+function listenTo(task) {
   const heard = { pieces: [], all: '', restarts: 0 };
-  const onText = (text) => {
-    heard.pieces.push(text);
+  task.runtime.onAnswerText = ({ text, restart }) => {
+    heard.pieces = restart ? [] : [...heard.pieces, text];
     heard.all += text;
+    heard.restarts += restart ? 1 : 0;
   };
-  const onRestart = () => {
-    heard.pieces = [];
-    heard.restarts += 1;
-  };
-  return { heard, request: { ...hello, onText, onRestart } };
+  return heard;
 }
+
+const streamed = (task) => ({ stream: new AnswerStream(task) });
 
 describe('decisions and budgets', () => {
   test('a decision is paid for once, and another position or input is another decision', async () => {
@@ -208,9 +209,17 @@ describe('masking and streaming', () => {
 
   test('streamed text comes in pieces, and never shows what masking hides', async () => {
     const key = `-----BEGIN PRIVATE KEY-----\n${'MIIEvQIBADANBgkqhkiG9w0BAQEFAASC\n'.repeat(9)}-----END PRIVATE KEY-----`;
-    const model = await scripted(() => `${filler}${secret} ${filler}\n${key}\n${filler}`);
-    const { heard, request } = listener();
-    const reply = await askModel(await taskOn(model.config, {}, { redact }), at(), request);
+    const pieces = `${filler}${secret} ${filler}\n${key}\n${filler}End`.match(/.{1,16}/gs);
+    const model = await rawServer(async (response) => {
+      for (const content of pieces) {
+        response.write(events(delta({ content })));
+        await sleep(1);
+      }
+      response.end(events(delta({}, 'stop')));
+    });
+    const task = await taskOn(model.config, {}, { redact });
+    const heard = listenTo(task);
+    const reply = await askModel(task, at(), hello, streamed(task));
     expect(heard.all).toBe(reply.text);
     expect(heard.all).not.toMatch(/correct|staple|MIIE/);
     expect(heard.pieces.length).toBeGreaterThan(5);
@@ -220,18 +229,14 @@ describe('masking and streaming', () => {
     const words = Array.from({ length: 30_000 }, (_, index) => delta({ content: index % 50 ? 'word ' : 'Go 7 ' }));
     const body = events(delta({ content: 'First ' }), ...words, delta({ content: 'end' }, 'stop'));
     const task = await taskOn((await rawServer((response) => response.end(body))).config);
-    let batches = 0;
-    const onText = (text) => {
-      batches += 1;
-      task.answerText.write(text);
-    };
-    const reply = await askModel(task, at(), { ...hello, onText });
+    const heard = listenTo(task);
+    const reply = await askModel(task, at(), hello, streamed(task));
     await task.answerText.flush();
     const parts = await task.store.events.readParts(task.record.root, { text: true });
     const stored = parts.flatMap(({ text }) => text ?? []);
-    expect([stored[0], stored.join('')]).toEqual(['First ', reply.text]);
+    expect([stored[0], stored.join('')]).toEqual(['First', reply.text]);
     expect(stored.length).toBeLessThan(150);
-    expect(batches).toBeLessThan(500);
+    expect(heard.pieces.length).toBeLessThan(500);
   });
 
   test('what a broken stream said is voided, and a recorded reply is heard again', async () => {
@@ -239,10 +244,10 @@ describe('masking and streaming', () => {
       response.end(index === 0 ? events(delta({ content: filler })) : events(delta({ content: 'Whole' }, 'stop'))),
     );
     const task = await taskOn(server.config);
-    const { heard, request } = listener();
-    await settle(task, request);
+    const heard = listenTo(task);
+    await settle(task, hello, 'step', streamed(task));
     expect(heard).toMatchObject({ pieces: ['Whole'], restarts: 1 });
-    await settle(task, request);
+    await settle(task, hello, 'step', streamed(task));
     expect(heard).toMatchObject({ pieces: ['Whole'], restarts: 2 });
   });
 });

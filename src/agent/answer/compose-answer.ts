@@ -55,8 +55,7 @@ async function writeText(
   request: FittedRequest,
   stream?: AnswerStream,
 ): Promise<Written> {
-  const streaming = stream && { onText: (text: string) => stream.write(text), onRestart: () => stream.restart() };
-  const reply = await askModel(task, { role: 'executor', position, purpose: 'answer' }, { ...request, ...streaming });
+  const reply = await askModel(task, { role: 'executor', position, purpose: 'answer' }, request, { stream });
   const { answer, unmet } = readMarks(reply.text);
   if (answer.trim() === '')
     throw new YnuoError('unusable_reply', 'The model wrote an empty answer. Try another model.');

@@ -55,7 +55,6 @@ export async function askPlanner<T extends object>(
         mask: (text) => maskReply(task.redactor, text),
       },
       async read({ text, finishReason }) {
-        await listener.stop();
         const written = readWrittenPlan(text, finishReason === 'length');
         const outcome = 'problem' in written ? [written.problem] : await interpret(written);
         if (!Array.isArray(outcome)) return { value: outcome };

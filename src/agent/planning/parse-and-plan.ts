@@ -4,6 +4,7 @@ import { clip } from '../../core/json.js';
 import type { PlanContext } from '../../define/plans/check-plan.js';
 import type { Prompt } from '../../runtime/render-prompt.js';
 import type { TaskContext } from '../../runtime/task-context.js';
+import { AnswerStream } from '../answer/answer-stream.js';
 import { askPlanner, type CodeReply } from './ask-planner.js';
 import { EarlyReads, mayReadEarly } from './early-reads.js';
 import { planContextOf } from './plan-context.js';
@@ -35,7 +36,8 @@ export async function parseAndPlan(task: TaskContext, background: Background, po
   ]);
   const setting = { task, background, context, code };
   const reads = new EarlyReads(task, { context, code, enabled: mayReadEarly(task) });
-  const listener = new ReplyListener(task, reads, path === '' && !mode && !task.agent.definition.output);
+  const streamsAnswer = path === '' && !mode && !task.agent.definition.output;
+  const listener = new ReplyListener(reads, streamsAnswer ? new AnswerStream(task) : undefined);
   let latest: Reading | undefined;
   let parsed: Parsed | undefined;
   const interpret = async (written: CodeReply): Promise<Parsed | string[]> => {

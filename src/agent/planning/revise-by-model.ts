@@ -64,7 +64,7 @@ export async function reviseByModel(task: TaskContext, input: Revision): Promise
       { role: 'planner', position: input.position, purpose: 'replan' },
       {
         prompt: await promptFor(task, input, context),
-        listener: new ReplyListener(task, reads, false),
+        listener: new ReplyListener(reads),
         called,
         interpret,
       },

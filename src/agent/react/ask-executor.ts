@@ -1,10 +1,10 @@
 import { YnuoError } from '../../core/errors.js';
 import { isModeStep } from '../../core/mode-plan.js';
 import type { LoadedAgent } from '../../define/agents/load-agent.js';
-import { type ModelConfig, windowOf } from '../../platform/model/config.js';
+import type { ModelConfig } from '../../platform/model/config.js';
 import type { Message, ModelRequest, ToolOffer } from '../../platform/model/messages.js';
 import { tokensOf } from '../../platform/model/tokens.js';
-import { askModel, modelFor } from '../../runtime/ask-model.js';
+import { askModel, modelFor, windowFor } from '../../runtime/ask-model.js';
 import { instructionsFor } from '../../runtime/instructions.js';
 import { languageRule } from '../../runtime/language.js';
 import { cutGap } from '../../runtime/read-in-parts.js';
@@ -47,7 +47,7 @@ export async function askExecutor(
       : { kind: 'native' };
     const reader = toolbox.isEmpty ? undefined : toolbox.nameOf('read_result');
     const segments = notes ? withNotes(turn.segments, notes) : turn.segments;
-    const fitted = fitToWindow(turn, { ...history, segments, files: turn.files, format, reader }, windowOf(model));
+    const fitted = fitToWindow(turn, { ...history, segments, files: turn.files, format, reader });
     // After a server's refusal the stated window is wrong, and would be for the parts too.
     if (state.turns === 0 && !notes && state.maxRoom === undefined) {
       notes = await takeNotes(turn, fitted);
@@ -78,8 +78,7 @@ export async function askExecutor(
 /** A reply that was cut off may be longer at its second try. The model's own `maxOutputTokens` replaces both caps. */
 function outputCaps({ task, state }: TurnContext, model: ModelConfig, promptTokens: number): number[] {
   if (model.maxOutputTokens !== undefined || state.uncapped) return [];
-  const window = windowOf(model);
-  const reserve = Math.floor(window * task.record.limits.contextWindowReserve);
+  const { window, reserve } = windowFor(task, 'executor');
   const first = Math.max(512, Math.min(maxReplyTokens, reserve));
   return [first, Math.max(first, Math.min(first * 4, Math.floor((window - promptTokens) * 0.9)))];
 }
@@ -90,8 +89,9 @@ function executorOf(task: TaskContext): ModelConfig {
   throw new YnuoError('no_model', "An instruction step needs a model. Set YNUO_MODEL, or the agent's `model`.");
 }
 
-function fitToWindow(turn: TurnContext, conversation: Conversation, window: number): FittedContext {
-  const usable = Math.floor(window * (1 - turn.task.record.limits.contextWindowReserve));
+function fitToWindow(turn: TurnContext, conversation: Conversation): FittedContext {
+  const { window, reserve } = windowFor(turn.task, 'executor');
+  const usable = window - reserve;
   const { messages, ...offered } = baseRequest(turn, turn.toolbox.offers(), conversation.format);
   // A schema counts too, since it goes into the prompt where the server can't enforce it.
   const baseTokens = tokensOfMessages(messages) + tokensOf(JSON.stringify(offered));
@@ -143,9 +143,8 @@ async function askUntilReadable(
   const isLastRepair = state.refusedAnswers === maxRepairs && format.kind === 'native';
   const offers = isLastRepair && answerSpec.schema?.type === 'object' ? [] : turn.toolbox.offers();
   const base = baseRequest(turn, offers, format);
-  const streaming = stream &&
-    format.kind === 'native' && { onText: (text: string) => stream.write(text), onRestart: () => stream.restart() };
-  const modelRequest = { ...base, messages: [...base.messages, ...fitted.messages], ...streaming };
+  const options = format.kind === 'native' ? { stream } : {};
+  const modelRequest = { ...base, messages: [...base.messages, ...fitted.messages] };
   const offered = offers.map(({ name }) => name);
   // What is on offer and not the agent's is built in, and changes nothing outside the step.
   const isRead = (name: string): boolean =>
@@ -155,13 +154,13 @@ async function askUntilReadable(
   let wasCutOff = false;
   const ask = async (position: string, maxOutputTokens?: number): Promise<ParsedReply> => {
     const caller = { role: 'executor', position, stepId: request.step.id, purpose: 'turn' } as const;
-    const reply = await askModel(task, caller, { ...modelRequest, maxOutputTokens });
+    const reply = await askModel(task, caller, { ...modelRequest, maxOutputTokens }, options);
     wasCutOff = reply.finishReason === 'length';
     return readReply(reply, format, { modelRequest, offered, suggested, isRead });
   };
 
   const parsed = await ask(request.position, cap);
   if (parsed.kind !== 'unreadable') return parsed;
-  stream?.retract();
+  await stream?.restart();
   return ask(`${request.position}:again`, wasCutOff ? secondCap : cap);
 }

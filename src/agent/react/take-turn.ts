@@ -19,10 +19,10 @@ export async function takeTurn(task: TaskContext, request: TurnRequest): Promise
     const ref = await saveTurn(turn, parsed, outcome, fitted.compression);
     await logTurn(turn, parsed, outcome, gaps);
     if (parsed.kind === 'answer' && outcome.next.kind === 'answer') turn.stream?.finish(parsed.text);
-    else turn.stream?.retract();
+    else await turn.stream?.restart();
     return { turn: ref, ...outcome.next };
   } catch (error) {
-    turn.stream?.retract();
+    await turn.stream?.restart();
     throw error;
   }
 }

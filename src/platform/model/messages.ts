@@ -55,8 +55,6 @@ export interface ModelRequest {
   maxOutputTokens?: number;
   /** Called with each piece of the reply's text as it arrives. */
   onText?(text: string): void;
-  /** Called when the text passed to `onText` so far must be discarded. */
-  onRestart?(): void;
   /** Called with what the provider bills for a reply that was stopped, broke off or can't be used. */
   onUnused?(billed: Billed): void;
 }

@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { defineAgent, defineTool, ToolError } from 'ynuo';
@@ -115,20 +116,27 @@ test('a mark in the middle of an answer is text', () => {
     expect(readMarks(reply)).toEqual({ answer: reply, unmet: [] });
 });
 
-test('however a reply arrives, the stream is the answer, with nothing to take back', () => {
+test('however a reply arrives, the stream is the answer, with nothing to take back', async () => {
   const pieces = fc.array(fc.constantFrom('Yes', ' ', '\n', '<', '<un', 'met>', '<unmet>', '</unmet>', '<b>'), {
     maxLength: 12,
   });
-  const property = fc.property(pieces, (rest) => {
+  const redactor = { mask: async (text) => text, masksPhrases: async () => false };
+  const property = fc.asyncProperty(pieces, async (rest) => {
     const heard = [];
     const answerText = { write: (text) => heard.push(text), reset: () => heard.push('!') };
-    const stream = new AnswerStream({ answerText }, false);
-    for (const piece of ['So', ...rest]) stream.write(piece);
-    const { answer } = readMarks(`So${rest.join('')}`);
+    const stream = new AnswerStream({ answerText, redactor });
+    // The padding lets the stream release what precedes it.
+    const all = ['So', ...rest, ' '.repeat(100)];
+    for (const piece of all) {
+      stream.add(piece);
+      await nextTurn();
+    }
+    await stream.end(all.join(''), false);
+    const { answer } = readMarks(all.join(''));
     stream.finish(answer);
     expect(heard.join('')).toBe(answer);
   });
-  fc.assert(property, { seed: 1, numRuns: 500 });
+  await fc.assert(property, { seed: 1, numRuns: 500 });
 });
 
 test('an answer that the planner words can say that the goal was not met, unseen by the reader', async () => {
