@@ -14,7 +14,7 @@ import { deadlineOf, mergeLimits } from '../../define/plans/merge-limits.js';
 import { contextKey, digest } from '../../platform/digest.js';
 import { scrub } from '../../platform/redaction/scrub.js';
 import { forgetVaults } from '../../platform/redaction/vault.js';
-import { ownerColumns } from '../../platform/store/owners.js';
+import { ownerColumns, sessionOf } from '../../platform/store/owners.js';
 import { isConversationKept } from '../../platform/store/pruning.js';
 import { notInRecord } from '../../platform/store/recorded-request.js';
 import { refuseOtherContext } from '../../platform/store/session-context.js';
@@ -35,6 +35,7 @@ import { givenPlan, logRefusedPlan, RefusedPlan } from '../planning/given-plan.j
 import { planEntry, taskEntry } from '../planning/log-plan.js';
 import { withPlanApproval } from '../planning/plan-approval.js';
 import { firstCheckpoint } from './checkpoint.js';
+import { recordTerminatedTurn } from './close-terminated.js';
 import { profileOf } from './profile.js';
 import { planRerun, rerunSource } from './rerun.js';
 
@@ -106,6 +107,8 @@ async function begin(runtime: Runtime, input: Input): ReturnType<ExecutionActivi
   );
   const replayed = inherited ? undefined : playback?.record;
   await refuseOtherContext(store.db, record);
+  const session = source || inherited || playback ? undefined : sessionOf(record);
+  if (session) await recordTerminatedTurn(runtime, session);
   // A rerun has its source's placeholders, and any other task those of its session.
   const { turns = [], vault } = source
     ? { vault: sharedWithSource(record, source.record) }

@@ -1,4 +1,4 @@
-// A workflow that was terminated or timed out has recorded no ending. A rerun needs one, so it is recorded here.
+// A workflow that was terminated or timed out has recorded no ending. A rerun and a session's next task need one.
 
 import { Context } from '@temporalio/activity';
 import { WorkflowNotFoundError } from '@temporalio/client';
@@ -6,8 +6,10 @@ import { resultKey } from '../../core/contracts/values.js';
 import { YnuoError } from '../../core/errors.js';
 import { digest } from '../../platform/digest.js';
 import { isInDoubt } from '../../platform/store/ledger.js';
+import type { SessionOwner } from '../../platform/store/owners.js';
 import type { TaskRecord } from '../../platform/store/tasks.js';
 import { loadTaskContext, NotOnThisWorker, type Runtime, type TaskContext } from '../../runtime/task-context.js';
+import { recordTurn } from '../conversation/record-turn.js';
 import { recoverEndedTask } from '../effects/lost-writes.js';
 import { settleWrite } from '../effects/undo.js';
 import { readStoredProgress } from './stored-progress.js';
@@ -29,6 +31,23 @@ export async function closeIfTerminated(runtime: Runtime, taskId: string, signal
     if (status === 'completed' && !(await task.findValue(snapshot.scope, resultKey(step.id))))
       withoutResult.push(step.id);
   await task.store.tasks.close(task.record.key, { ...snapshot, withoutResult });
+}
+
+/** Otherwise the model of the session's next task would not know what was asked and paid, and might pay it again. */
+export async function recordTerminatedTurn(runtime: Runtime, session: SessionOwner): Promise<void> {
+  const { messages, tasks, ledger } = runtime.store;
+  const latest = await messages.latest(session);
+  const place = latest && (await tasks.locate(latest.taskId));
+  if (place?.hasResult !== false) return;
+  const task = await loadTaskContext(runtime, place.key);
+  if (!(await hasStopped(task.record))) return;
+  await task.loadMessages();
+  const calls = await ledger.list(place.root, '', ['read', 'write']);
+  // The store doesn't say whether its sub-agents had read a stranger's text.
+  const isTrusted =
+    calls.every(({ path }) => path === '') && (await readStoredProgress(runtime, task.record))?.untrusted === false;
+  const reason = { code: 'terminated', message: 'It was stopped from outside, and nothing was undone.' };
+  await recordTurn(task, { status: 'aborted', reason }, undefined, !isTrusted);
 }
 
 /** False too where the ID has gone to a later task, which never began. */

@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { defineAgent, defineTool } from 'ynuo';
+import { scriptedModel } from 'ynuo/testing';
 import { z } from 'zod';
 import { removeTree } from '../../../src/platform/store/pruning.js';
 import { openStore } from '../../../src/platform/store/store.js';
@@ -52,6 +53,18 @@ export function testTurns(createDatabase = undefined) {
     await temporal.workflow.getHandle(task.id).terminate();
     const closing = (await ynuo.messages(chat)).at(-1);
     expect([closing.ending, ...statuses(closing)]).toEqual(['aborted', 'pay applied', 'reserve applied']);
+  });
+
+  test('the model of the next turn is told what a terminated one has paid', async () => {
+    const model = await scriptedModel(() => 'It is paid.');
+    onTestFinished(() => model.close());
+    const agent = defineAgent({ name: 'a', tools, model: model.config });
+    const { ynuo, temporal } = await serve(agent, { databaseUrl: await createDatabase?.() });
+    const task = await ynuo.start({ ...chat, goal: 'Pay Bob', plan });
+    await nextWait(task);
+    await temporal.workflow.getHandle(task.id).terminate();
+    await (await ynuo.start({ ...chat, goal: 'Is it paid?', mode: 'direct' })).result();
+    expect(JSON.stringify(model.requests)).toMatch(/Asked: Pay Bob.*Tool pay \(write, applied\).*Ended: aborted/);
   });
 
   test('a question is a message from when it is asked, and each request keeps its outcome', async () => {
