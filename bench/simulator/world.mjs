@@ -95,7 +95,7 @@ class World {
     after(limits.time, () => fail(new Error('The scenario never ends.')));
     this.client = await createClient({ client: this.temporal, taskQueue, databaseUrl: false });
     const stored = { ...recordOf(this.store), haveWorkersLeft: async () => false };
-    recordsOf(this.client).open = async () => (this.turbulence.withoutStore ? undefined : stored);
+    recordsOf(this.client).store.open = async () => (this.turbulence.withoutStore ? undefined : stored);
     for (let count = this.turbulence.workers ?? 1; count > 0; count -= 1) this.#addWorker();
     const playing = this.#playNeighbour().then(() =>
       Promise.all([this.run.play(), this.#playRival(), this.#playDryRun()]),

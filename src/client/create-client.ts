@@ -23,6 +23,7 @@ import { erase } from './erase.js';
 import { listTasks, type TaskFilter, type TaskSummary } from './list-tasks.js';
 import { listMessages, listSessions } from './messages.js';
 import { checkMethodOptions } from './options.js';
+import { OwnStore } from './own-store.js';
 import { Records } from './records.js';
 import { sendFields, sendMessage, sessionFields } from './send.js';
 import { startTask } from './start.js';
@@ -144,30 +145,30 @@ export async function createClient(options: CreateClientOptions = {}): Promise<Y
   const { client, close, uiUrl } = options.client
     ? { client: options.client, close: async () => {}, uiUrl: uiUrlSetting() }
     : await connect(options);
-  const records = new Records(client, options.taskQueue ?? defaultTaskQueue, options);
+  const records = new Records(client, options.taskQueue ?? defaultTaskQueue, new OwnStore(options));
+  return { ...clientOn(records, uiUrl), close: () => records.store.close().finally(close) };
+}
+
+export function clientOn(records: Records, uiUrl?: string): YnuoClient {
+  const client = records.temporal;
   return {
     ...connectionField({ records, uiUrl }),
     ...ruleControls(records),
     async start(given) {
       checkOptions('start', given, startFields, 'invalid_request');
-      const {
-        agent,
-        id,
-        taskQueue = options.taskQueue ?? defaultTaskQueue,
-        ...request
-      } = (given ?? {}) as StartOptions;
+      const { agent, id, taskQueue = records.taskQueue, ...request } = (given ?? {}) as StartOptions;
       const started = await startTask(records, { ...request, agent: nameOf(agent) }, { id, taskQueue });
       return new TaskHandle(records, started.id, typesOutput(agent), started.confirm);
     },
     async send(given) {
       checkOptions('send', given ?? {}, sendFields, 'invalid_request');
-      const { agent, taskQueue = options.taskQueue ?? defaultTaskQueue, ...message } = given as SendOptions;
+      const { agent, taskQueue = records.taskQueue, ...message } = given as SendOptions;
       const taskId = await sendMessage(client, taskQueue, { ...message, agent: nameOf(agent) });
       return new TaskHandle(records, taskId, typesOutput(agent));
     },
     async messages(given) {
       checkOptions('messages', given ?? {}, { ...sessionFields, context: object }, 'invalid_request');
-      const { agent, taskQueue = options.taskQueue ?? defaultTaskQueue, ...session } = given;
+      const { agent, taskQueue = records.taskQueue, ...session } = given;
       return listMessages(records, taskQueue, { ...session, agent: nameOf(agent) });
     },
     async sessions(given = {}) {
@@ -198,20 +199,20 @@ export async function createClient(options: CreateClientOptions = {}): Promise<Y
     },
     async usage(given = {}) {
       checkMethodOptions('usage', given);
-      const { principal, agent, taskQueue = options.taskQueue ?? defaultTaskQueue } = given;
+      const { principal, agent, taskQueue = records.taskQueue } = given;
       const read = await records.ofQueue(taskQueue);
       return read('readUsage', { principal, agent: nameOf(agent), ...periodOf(given) });
     },
     async erase(given) {
       checkMethodOptions('erase', given);
-      const { principal, taskQueue = options.taskQueue ?? defaultTaskQueue } = given;
+      const { principal, taskQueue = records.taskQueue } = given;
       return erase(client, { principal, taskQueue });
     },
     async *waiting(filter = {}) {
       checkMethodOptions('waiting', filter);
       yield* listWaits(records, { ...filter, agent: nameOf(filter.agent) });
     },
-    close: () => records.close().finally(close),
+    close: () => records.store.close(),
   };
 }
 

@@ -1,23 +1,14 @@
 // Where a client reads about tasks: in the store if it has one, and otherwise through a worker that runs the same code.
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client, WorkflowExecutionDescription } from '@temporalio/client';
 import type { Read, RecordedTask, TaskRef, UsedId } from '../core/contracts/record.js';
 import { hasCode, YnuoError } from '../core/errors.js';
-import { sqliteFileName } from '../core/names.js';
 import type { TaskState } from '../core/task.js';
 import { digest } from '../platform/digest.js';
 import type { OpenRecord } from '../record/open-record.js';
-import { homeFolder, setting } from '../server/settings.js';
 import { describeRun, hasBegun, isOpen, isRepeat, stateOf } from './describe.js';
-import { readIdentity, usesStore } from './worker-identity.js';
-import { isPolled, isUnanswered, readViaWorker, recentPollers } from './workers.js';
-
-export interface StoreOptions {
-  home?: string;
-  databaseUrl?: string | false;
-}
+import type { OwnStore } from './own-store.js';
+import { isPolled, isUnanswered, listWorkers, readViaWorker, usesStore } from './workers.js';
 
 /** A task that Temporal retains, or else one that only the store knows, or whose ID was started again. */
 export type FoundTask = { ref: TaskRef; taskQueue: string } & (
@@ -33,58 +24,30 @@ const trustTime = 30_000;
 const timeToLookUp = 1_000;
 
 export class Records {
-  private readonly databaseUrl?: string;
-  private readonly home: string;
-  /** The caller has named the store. One that merely lies in a folder may be a leftover. */
-  private readonly isNamed: boolean;
-  private opening?: Promise<OpenRecord | undefined>;
   private readonly sharedAt = new Map<string, number>();
   private hasWarned = false;
-  /** A backend leaves a store of an earlier format to the workers. A command may have to read it with none. */
-  upgradesStore = false;
 
   constructor(
     readonly temporal: Client,
     /** Its workers are asked about a task that Temporal no longer has. */
     readonly taskQueue: string,
-    { home, databaseUrl = setting('YNUO_DATABASE_URL') }: StoreOptions = {},
-  ) {
-    this.home = homeFolder(home);
-    this.databaseUrl = databaseUrl || undefined;
-    this.isNamed = home !== undefined || this.databaseUrl !== undefined;
-  }
+    readonly store: OwnStore,
+  ) {}
 
   get namespace(): string {
     return this.temporal.options.namespace;
   }
 
-  /** A worker may make the store after the client has started, so it is looked for until it is there. */
-  async open(): Promise<OpenRecord | undefined> {
-    if (!this.opening && !this.databaseUrl && !existsSync(join(this.home, sqliteFileName))) return undefined;
-    this.opening ??= import('../record/open-record.js').then(({ openRecord }) =>
-      openRecord(this.home, this.databaseUrl, (...store) => this.mayUpgrade(...store)),
-    );
-    const { opening } = this;
-    const forget = (): undefined => void (this.opening === opening && Object.assign(this, { opening: undefined }));
+  /** Nothing where the workers have to be asked instead. */
+  private async open(): Promise<OpenRecord | undefined> {
+    const { store } = this;
     try {
-      return (await opening) ?? forget();
+      return await store.open();
     } catch (error) {
-      forget();
-      if (this.databaseUrl || (this.isNamed && !isPassable(error))) throw error;
+      if (hasCode(error, 'older_worker')) return undefined;
+      if (store.databaseUrl || (store.isNamed && !isPassable(error))) throw error;
       return this.warn(error as YnuoError);
     }
-  }
-
-  private async mayUpgrade(taskQueues: string[], storeId: string): Promise<boolean> {
-    if (!this.upgradesStore) return false;
-    const pollers = await Promise.all([...new Set(taskQueues)].map((queue) => recentPollers(this.temporal, queue)));
-    return !pollers.flat().some((poller) => readIdentity(poller)?.storeId === storeId);
-  }
-
-  async close(): Promise<void> {
-    const opened = await this.opening?.catch(() => undefined);
-    this.opening = undefined;
-    await opened?.store.close();
   }
 
   /** Throws `unknown_task`. */
@@ -144,7 +107,7 @@ export class Records {
     const opened = await this.open();
     if (!opened) return this.viaWorker(taskQueue);
     if (Date.now() - (this.sharedAt.get(taskQueue) ?? 0) < trustTime) return direct(opened);
-    const workers = (await recentPollers(this.temporal, taskQueue)).flatMap((poller) => readIdentity(poller) ?? []);
+    const workers = await listWorkers(this.temporal, taskQueue);
     if (workers.some((worker) => usesStore(worker, opened.store.id, opened.database)))
       this.sharedAt.set(taskQueue, Date.now());
     else if (workers.some(({ database }) => database))
@@ -154,7 +117,8 @@ export class Records {
 
   /** For a read that Temporal answers, and that an outage of the store must not hold up. */
   async refuseWrongStore(found: FoundTask): Promise<void> {
-    if (this.isNamed) await this.of(found).catch((error) => hasCode(error, 'wrong_store') && Promise.reject(error));
+    if (this.store.isNamed)
+      await this.of(found).catch((error) => hasCode(error, 'wrong_store') && Promise.reject(error));
   }
 
   viaWorker(taskQueue: string): Reader {
@@ -171,8 +135,7 @@ export class Records {
 
   /** The store is down, or no worker answers. Either may pass. */
   async isUnreachable(error: unknown): Promise<boolean> {
-    if (isUnanswered(error) || hasCode(error, 'store_unavailable')) return true;
-    return (await this.opening?.catch(() => undefined))?.isOutage(error) ?? false;
+    return isUnanswered(error) || hasCode(error, 'store_unavailable') || this.store.isOutage(error);
   }
 
   private elsewhere({ store }: OpenRecord, taskQueue: string, finding: string): Reader {
@@ -180,7 +143,7 @@ export class Records {
       'wrong_store',
       `This client has the wrong store, ${store.name}. ${finding}. Give the client the workers' databaseUrl or home (YNUO_DATABASE_URL or YNUO_HOME), or neither.`,
     );
-    if (this.isNamed) throw error;
+    if (this.store.isNamed) throw error;
     this.warn(error);
     return this.viaWorker(taskQueue);
   }

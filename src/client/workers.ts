@@ -1,5 +1,4 @@
 // Queries, updates and reads all need a worker, and Temporal would wait for one in silence.
-
 import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -56,6 +55,11 @@ export async function recentPollers(
   return pollers
     .filter(({ lastAccessTime }) => (optionalTsToMs(lastAccessTime) ?? 0) > since)
     .map(({ identity }) => identity ?? '');
+}
+
+/** Ynuo's own workers among them. */
+export async function listWorkers(client: Client, taskQueue: string): Promise<Poller[]> {
+  return (await recentPollers(client, taskQueue)).flatMap((identity) => readIdentity(identity) ?? []);
 }
 
 export async function isPolled(client: Client, taskQueue: string, since?: number): Promise<boolean> {
@@ -156,4 +160,25 @@ export function unwrapFailure(error: Error): Error {
   return error.cause instanceof ApplicationFailure
     ? new YnuoError(error.cause.type ?? 'refused', error.cause.message)
     : error;
+}
+
+export const storeMarker = ' ynuo-store:';
+
+/** What a worker's Temporal identity says. That of format 1 ends with the store's ID. */
+export interface Poller {
+  name: string;
+  storeId: string;
+  format?: string;
+  /** A copy of a store has its ID. */
+  database?: string;
+}
+
+export function readIdentity(identity: string): Poller | undefined {
+  const [name = '', store] = identity.split(storeMarker);
+  const [storeId = '', format, database] = store?.split(':') ?? [];
+  return store === undefined ? undefined : { name, storeId, format, database };
+}
+
+export function usesStore(worker: Poller, storeId: string, database: 'postgres' | 'sqlite'): boolean {
+  return worker.storeId === storeId && worker.database === database;
 }

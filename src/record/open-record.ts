@@ -1,7 +1,6 @@
 // The store as a client has it. Only a client that has one loads this module.
 import { sql } from 'kysely';
 import type { Read } from '../core/contracts/record.js';
-import { YnuoError } from '../core/errors.js';
 import { isPostgres, postgresSchema } from '../platform/store/dialect.js';
 import { type Lease, leasesInFolder } from '../platform/store/leases.js';
 import type { QueueCheck } from '../platform/store/migrations.js';
@@ -9,8 +8,10 @@ import { isOutage } from '../platform/store/outage.js';
 import { findStore, type Store } from '../platform/store/store.js';
 import { reads } from './reads.js';
 
+export type { QueueCheck };
+
 export interface OpenRecord {
-  store: Pick<Store, 'id' | 'name' | 'close'>;
+  store: Store;
   database: 'postgres' | 'sqlite';
   read: Read;
   /** Whether the task with this key has been pruned. */
@@ -25,19 +26,13 @@ const pageChars = 200_000_000;
 /** Beyond a lease's own time, for clocks that differ. */
 const leaseGrace = 10_000;
 
-/** Nothing where no worker has made the store, or where it has an earlier format and may not be upgraded. */
+/** Nothing where no worker has made the store. */
 export async function openRecord(
   home: string,
   databaseUrl: string | undefined,
-  mayUpgrade: (taskQueues: string[], storeId: string) => Promise<boolean>,
+  checkUpgrade: QueueCheck,
 ): Promise<OpenRecord | undefined> {
-  const refusal = new YnuoError('older_worker', 'The store has an earlier format.');
-  const check: QueueCheck = async (...store) => {
-    if (!(await mayUpgrade(...store))) throw refusal;
-  };
-  const store = await findStore(home, databaseUrl, check).catch((error) =>
-    error === refusal ? undefined : Promise.reject(error),
-  );
+  const store = await findStore(home, databaseUrl, checkUpgrade);
   return store && recordOf(store, home);
 }
 

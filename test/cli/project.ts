@@ -9,6 +9,7 @@ import { expect, inject, onTestFinished, vi } from 'vitest';
 export const main = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 
 const asTerminal = 'data:text/javascript,process.stdin.isTTY = process.stderr.isTTY = true';
+const asScreen = 'data:text/javascript,Object.assign(process.stdout, { isTTY: true, columns: 80, rows: 24 })';
 
 /** A user's folder with a config and no node_modules, in which the real command runs. */
 export function createProject({ embedded = false } = {}) {
@@ -43,6 +44,8 @@ export function createProject({ embedded = false } = {}) {
     start,
     /** The command takes its pipes for a terminal, and reads replies from `child.stdin`. */
     startInTerminal: (...args) => launch(['--import', asTerminal, main, ...args], 'pipe'),
+    /** The command takes its standard output for a screen. */
+    startOnScreen: (...args) => launch(['--import', asScreen, main, ...args], 'ignore'),
     write,
     ynuo: (...args) => start(...args).ended,
     has: (name) => existsSync(join(folder, name)),

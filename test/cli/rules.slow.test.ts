@@ -76,24 +76,31 @@ test('a key keeps all its digits when it is looked up and freed, and a write in 
   const again = await begin([paying(invoice)]);
   await again.result();
 
-  const [ofKey, ofCap, all, half, shown] = await Promise.all([
+  const [ofKey, ofCap, all, half, shown, doubted] = await Promise.all([
     json('reservations', ...key),
     json('reservations', '--cap', 'daily', '--by', invoice),
     ynuo('reservations', ...queue),
     ynuo('reservations', '--tool', 'pay'),
     ynuo('show', again.id),
+    ynuo('show', lost.id),
   ]);
   expect(ofKey.writes).toMatchObject([{ taskId: paid.id, status: 'applied' }]);
   expect(ofCap.caps).toMatchObject([{ by: invoice, used: 5 }]);
   expect(all.stdout).toMatch(new RegExp(`daily +lost +5 +100 +1d\n.*${requestId} +unknown`, 's'));
   expect(half).toMatchObject({ code: 2, stderr: expect.stringContaining('--key') });
   expect(shown.stdout).not.toContain('was not undone');
+  expect(doubted.stdout).toMatch(/Writes:\n +unknown +pay.*It is unknown whether pay had its effect/s);
 
   const ends = await Promise.all([
     ynuo('free', ...key, ...queue, '--by', 'Ada'),
     ynuo('settle', requestId, 'happened', ...queue, '--reason', 'On the statement'),
   ]);
   expect(ends).toMatchObject([{ code: 0 }, { code: 0 }]);
+  // The result was fixed at the task's end, and `show` follows the ledger.
+  const [result, settled] = await Promise.all([lost.result(), ynuo('show', lost.id)]);
+  expect(result.effects).toMatchObject([{ status: 'unknown' }]);
+  expect(settled.stdout).toMatch(/Writes:\n +applied +pay/);
+  expect(settled.stdout).not.toContain('It is unknown whether');
   expect((await audit()).slice(-2)).toEqual(
     expect.arrayContaining([
       expect.objectContaining({ type: 'freed', data: expect.objectContaining({ by: 'Ada' }) }),

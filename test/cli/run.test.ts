@@ -1,5 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { connect } from '../support/harness.js';
+import { slowModel } from '../support/slow-model.js';
+import { gate } from '../support/tools.js';
 import { projectForTest, step } from './project.js';
 
 test('a bad config, agent, plan or input gives one message and starts nothing', async () => {
@@ -44,4 +46,17 @@ test('--json prints the result alone and whole, and takes no one else’s task f
   expect(stderr).toMatch(/a tool says hello.*completed +big/s);
   expect(stderr).not.toContain(theirs.id);
   expect((await shared.temporal.workflow.getHandle(theirs.id).describe()).historyLength).toBe(2);
+});
+
+test('a screen shows the answer while the model writes it, and a draft that is voided is erased', async () => {
+  const seen = gate();
+  const model = await slowModel(async (say, response, request) => {
+    say(request === 1 ? 'A false start ' : 'The real answer.');
+    if (request === 1) await seen.opened.then(() => response.destroy());
+  });
+  const { startOnScreen, write } = projectForTest();
+  write('ynuo.config.ts', `export default ${JSON.stringify({ name: 'writer', model })};`);
+  const { child, ended } = startOnScreen('run', 'Say something.', '--mode', 'direct');
+  child.stdout.once('data', seen.open);
+  expect(await ended).toMatchObject({ code: 0, stdout: 'A false start\r\x1b[JThe real answer.\n' });
 });

@@ -1,7 +1,10 @@
+import { execFile } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { promisify } from 'node:util';
 import { DatabaseSync } from '@photostructure/sqlite';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { main } from '../cli/project.js';
 import { chain, connect, nextWait } from '../support/harness.js';
 import { hasPostgres, query, usePostgres } from '../support/postgres.js';
 import { spawnWorker } from '../support/worker-process.js';
@@ -48,7 +51,7 @@ describe.each([
     async (kind, context) => {
       context.skip(kind === 'Postgres' && !hasPostgres);
       const databaseUrl = kind === 'Postgres' ? await postgres.createDatabase() : undefined;
-      const { startWorker, startOld, old, task, approval, calls, taskQueue, home } = await oldDeployment(
+      const { startWorker, startOld, old, task, approval, calls, address, taskQueue, home } = await oldDeployment(
         await release(context),
         databaseUrl,
       );
@@ -57,6 +60,10 @@ describe.each([
           olderWorker(`The worker ${old.pid}@.* serves the task queue "${taskQueue}"`),
         );
       }
+      const env = { ...process.env, TEMPORAL_ADDRESS: address, YNUO_HOME: home, YNUO_DATABASE_URL: databaseUrl };
+      await expect(promisify(execFile)(process.execPath, [main, 'usage'], { env })).rejects.toMatchObject({
+        stderr: expect.stringContaining('workers still use it'),
+      });
       expect(await formatOf(home, databaseUrl)).toBe(format);
 
       await old.kill('SIGTERM');

@@ -1,13 +1,13 @@
-import { existsSync } from 'node:fs';
-import { Client } from '@temporalio/client';
-import { recordsOf } from '../../client/connection.js';
-import { createClient, type YnuoClient } from '../../client/index.js';
-import type { Records } from '../../client/records.js';
-import { openConnection } from '../../server/connection.js';
+import type { Client } from '@temporalio/client';
+import { clientOn } from '../../client/create-client.js';
+import type { YnuoClient } from '../../client/index.js';
+import { checkMethodOptions } from '../../client/options.js';
+import { Records } from '../../client/records.js';
+import { defaultTaskQueue } from '../../core/names.js';
 import { locateServer, type Server } from '../../server/locate.js';
-import { homeFolder } from '../../server/settings.js';
-import { serverFile } from '../../server/state.js';
 import { type Config, type ConfigOption, findConfig } from '../project/config.js';
+import { hasServer, temporalClient } from './server.js';
+import { ownStore } from './store.js';
 
 /** A command's connection to Temporal. It is never closed, and ends with the process. */
 export interface CliContext {
@@ -19,24 +19,16 @@ export interface CliContext {
 
 export async function connect(
   config: Config | undefined,
-  { start, taskQueue }: { start: boolean; taskQueue?: string },
+  { start, taskQueue = defaultTaskQueue }: { start: boolean; taskQueue?: string },
 ): Promise<CliContext> {
+  checkMethodOptions('createClient', { taskQueue });
   const server = await locateServer({ start });
-  // A page of a task's history can pass gRPC's default of 4 MB.
-  const channelArgs = { 'grpc.max_receive_message_length': -1 };
-  const connection = openConnection({ ...server.connection, channelArgs });
-  const temporal = new Client({ connection, namespace: server.namespace, dataConverter: config?.dataConverter });
-  const ynuo = await createClient({ client: temporal, taskQueue });
-  return { server, temporal, ynuo, records: Object.assign(recordsOf(ynuo), { upgradesStore: true }) };
-}
-
-export function hasServer(): boolean {
-  return existsSync(serverFile(homeFolder(), 'temporal.db'));
+  const temporal = temporalClient(server, config);
+  const records = new Records(temporal, taskQueue, ownStore());
+  return { server, temporal, records, ynuo: clientOn(records, server.uiUrl) };
 }
 
 /** For commands about existing tasks: starts this folder's embedded server only if it has run before. */
 export async function connectExisting(options: ConfigOption, taskQueue?: string): Promise<CliContext> {
   return connect(await findConfig(options), { start: hasServer(), taskQueue });
 }
-
-export { uiLinkTo } from '../../report/snapshot.js';

@@ -34,7 +34,7 @@ export class Turn {
   async run({ isScripted }: { isScripted: boolean }): Promise<'done' | 'failed' | 'aborted' | 'open'> {
     const { input } = this;
     const left = new AbortController();
-    const parts = this.task.watch({ signal: left.signal });
+    const parts = this.task.watch({ text: process.stdout.isTTY === true, signal: left.signal });
     let next = parts.next();
     try {
       for (;;) {
@@ -57,10 +57,8 @@ export class Turn {
   }
 
   async #show(part: WatchedPart): Promise<void> {
+    this.#answer.add(part);
     if (part.type === 'status') await this.#showStatus(part.status);
-    else if (part.type === 'text_reset') this.#answer.withdraw();
-    // Output to a pipe cannot be erased, so the answer is streamed only to a terminal.
-    else if (part.type === 'text' && process.stdout.isTTY) this.#answer.append(part.text);
     else if (part.type === 'tool_call' && !this.#answer.isShowing && !this.#asked) note(`  · ${oneLine(part.message)}`);
   }
 

@@ -6,10 +6,9 @@ import type { Read } from '../../core/contracts/record.js';
 import { YnuoError } from '../../core/errors.js';
 import { note, print, printJson } from '../../platform/terminal/output.js';
 import { stripControls, toJson } from '../../platform/terminal/text.js';
-import { recordOf } from '../../record/open-record.js';
-import { homeFolder, setting } from '../../server/settings.js';
+import { setting } from '../../server/settings.js';
 import { connectExisting } from '../access/connect.js';
-import { noStore, withLocalStore } from '../access/local-store.js';
+import { noStore, ownStore } from '../access/store.js';
 import { readPeriod } from '../arguments/period.js';
 import { readPairs } from '../arguments/values.js';
 import type { ConfigOption } from '../project/config.js';
@@ -29,24 +28,24 @@ export default async function audit(task: string | undefined, options: Options):
   if (call !== undefined && (csv || Object.values(filter).some((value) => value !== undefined)))
     throw new YnuoError('bad_usage', '--call traces one call, as JSON. Give it no task, filter or --csv.');
 
-  await withRecord(options, async (read) => {
-    if (call !== undefined) return printJson(await read('traceCall', { requestId: call }));
-    const entries = readAudit(read, filter);
-    // A filter that is refused must leave no heading behind.
-    let next = await entries.next();
-    if (next.done) note('No entry matches. Check how the filters are spelled, and their period.');
-    if (csv) await print(csvRow([...ownColumns, ...dataColumns, 'message', 'data']));
-    for (; !next.done; next = await entries.next()) await print(csv ? csvRow(cellsOf(next.value)) : toJson(next.value));
-  });
+  const read = await openReader(options);
+  if (call !== undefined) return printJson(await read('traceCall', { requestId: call }));
+  const entries = readAudit(read, filter);
+  // A filter that is refused must leave no heading behind.
+  let next = await entries.next();
+  if (next.done) note('No entry matches. Check how the filters are spelled, and their period.');
+  if (csv) await print(csvRow([...ownColumns, ...dataColumns, 'message', 'data']));
+  for (; !next.done; next = await entries.next()) await print(csv ? csvRow(cellsOf(next.value)) : toJson(next.value));
 }
 
 /** A store that is at hand needs no Temporal, which an auditor may not have. */
-async function withRecord(options: Options, use: (read: Read) => Promise<void>): Promise<void> {
-  if (await withLocalStore((store) => use(recordOf(store, homeFolder()).read).then(() => true))) return;
-  if (setting('YNUO_DATABASE_URL') || !setting('TEMPORAL_ADDRESS')) throw noStore();
+async function openReader(options: Options): Promise<Read> {
+  const opened = await ownStore().open();
+  if (opened) return opened.read;
+  if (ownStore().databaseUrl || !setting('TEMPORAL_ADDRESS')) throw noStore();
   const { records, temporal } = await connectExisting(options, options.taskQueue);
   if (!(await isPolled(temporal, records.taskQueue))) throw noStore();
-  await use(records.viaWorker(records.taskQueue));
+  return records.viaWorker(records.taskQueue);
 }
 
 function cellsOf(entry: AuditEntry): unknown[] {

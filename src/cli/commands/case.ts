@@ -10,7 +10,7 @@ import { note, print } from '../../platform/terminal/output.js';
 import { oneLine } from '../../platform/terminal/text.js';
 import { loadForRehearsal } from '../../rehearsal/agents.js';
 import { setting } from '../../server/settings.js';
-import { existingStore, noStore } from '../access/local-store.js';
+import { requireStore } from '../access/store.js';
 import { type ConfigOption, loadConfig } from '../project/config.js';
 
 export default async function writeCase(taskId: string, options: ConfigOption & { out?: string }): Promise<void> {
@@ -18,9 +18,8 @@ export default async function writeCase(taskId: string, options: ConfigOption & 
   if (out !== undefined && existsSync(out))
     throw new YnuoError('bad_file', `${out} exists already. Remove it, or give --out another name.`);
   const agents = await loadForRehearsal((await loadConfig(options)).agents);
-  const store = await existingStore();
   try {
-    if (!store) throw noStore();
+    const store = await requireStore();
     const task = await findEndedTask(store, taskId, setting('TEMPORAL_NAMESPACE') ?? 'default');
     const { testCase, gaps } = await caseFromTask(store, task, agents);
     const text = format(testCase, out ?? '');
@@ -33,7 +32,6 @@ export default async function writeCase(taskId: string, options: ConfigOption & 
       (error) => note(`Wrote ${out}, which needs an edit. ${messageOf(error)}`),
     );
   } finally {
-    await store?.close();
     await closeAgents(agents);
   }
 }

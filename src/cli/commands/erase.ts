@@ -2,18 +2,15 @@ import type { Client } from '@temporalio/client';
 import { erasureIn } from '../../agent/tenants/erase-stored.js';
 import { erase } from '../../client/erase.js';
 import { checkMethodOptions } from '../../client/options.js';
-import { readIdentity, usesStore } from '../../client/worker-identity.js';
-import { recentPollers } from '../../client/workers.js';
-import type { StoredTask } from '../../core/contracts/tenants.js';
+import { listWorkers, usesStore } from '../../client/workers.js';
+import type { ErasureActivities, StoredTask } from '../../core/contracts/tenants.js';
 import { YnuoError } from '../../core/errors.js';
 import { defaultTaskQueue } from '../../core/names.js';
 import { quote } from '../../core/suggest.js';
-import type { EraseResult } from '../../core/tenants.js';
-import { isPostgres } from '../../platform/store/dialect.js';
 import { note, print, printJson } from '../../platform/terminal/output.js';
 import { canPrompt, prompt } from '../../platform/terminal/prompt.js';
 import { connectExisting } from '../access/connect.js';
-import { withLocalStore } from '../access/local-store.js';
+import { ownStore } from '../access/store.js';
 import type { ConfigOption } from '../project/config.js';
 
 interface Options extends ConfigOption {
@@ -34,8 +31,9 @@ export default async function eraseCommand(options: Options): Promise<number> {
   if (!options.yes && canPrompt() && !/^y(es)?$/i.test((await prompt(question)) ?? ''))
     throw new YnuoError('not_confirmed', 'Nothing was erased.');
   const { temporal } = await connectExisting(options);
-  const erasure =
-    (await eraseLocally(temporal, taskQueue, options)) ?? (await erase(temporal, { principal, taskQueue }));
+  const store = await findLocalErasure(temporal, taskQueue);
+  const checkUnknown = store && !options.includeUnknown ? refuseUnknown : undefined;
+  const erasure = await erase(temporal, { principal, taskQueue, store, checkUnknown });
 
   const { tasks, workflows, notes, templates, unreached } = erasure;
   const counts = Object.entries({ task: tasks, workflow: workflows, note: notes, template: templates }).map(
@@ -49,19 +47,14 @@ export default async function eraseCommand(options: Options): Promise<number> {
   return unreached.every(({ code }) => passing.includes(code)) ? 0 : 1;
 }
 
-/** Needs no worker. Resolves to nothing where the queue's store is not here. */
-function eraseLocally(temporal: Client, taskQueue: string, options: Options): Promise<EraseResult | undefined> {
-  return withLocalStore(async (store) => {
-    const workers = (await recentPollers(temporal, taskQueue)).flatMap((identity) => readIdentity(identity) ?? []);
-    if (!workers.every((worker) => usesStore(worker, store.id, isPostgres(store.db) ? 'postgres' : 'sqlite')))
-      return undefined;
-    return erase(temporal, {
-      principal: options.principal,
-      taskQueue,
-      store: erasureIn({ store, agents: new Map() }),
-      checkUnknown: options.includeUnknown ? undefined : refuseUnknown,
-    });
-  });
+/** With this, erasing needs no worker. Nothing where the queue's store is not here. */
+async function findLocalErasure(temporal: Client, taskQueue: string): Promise<ErasureActivities | undefined> {
+  const opened = await ownStore().open();
+  if (!opened) return undefined;
+  const { store, database } = opened;
+  const workers = await listWorkers(temporal, taskQueue);
+  const isShared = workers.every((worker) => usesStore(worker, store.id, database));
+  return isShared ? erasureIn({ store, agents: new Map() }) : undefined;
 }
 
 /** With the wrong server, these would be open tasks. */

@@ -10,7 +10,7 @@ import type { Store } from '../../platform/store/store.js';
 import { forgetTurns } from '../../platform/store/turns.js';
 import { note, print, printJson } from '../../platform/terminal/output.js';
 import { oneLine } from '../../platform/terminal/text.js';
-import { existingStore } from '../access/local-store.js';
+import { existingStore } from '../access/store.js';
 import { checkAction, describeOwner, matchesOwner, type OwnerOptions } from '../arguments/owner.js';
 import { type ConfigOption, findConfig } from '../project/config.js';
 

@@ -6,7 +6,7 @@ import type { Store } from '../../platform/store/store.js';
 import { note, print, printJson } from '../../platform/terminal/output.js';
 import { oneLine } from '../../platform/terminal/text.js';
 import { connectExisting } from '../access/connect.js';
-import { noStore, withLocalStore } from '../access/local-store.js';
+import { requireStore } from '../access/store.js';
 import { sourcesOfOpenReruns, treeStateOf } from '../access/tree-state.js';
 import type { ConfigOption } from '../project/config.js';
 
@@ -38,8 +38,7 @@ export default async function prune(options: Options): Promise<void> {
     throw new YnuoError('bad_usage', `--older-than takes a duration such as 30d or 12h, not ${quote(olderThan)}.`);
   }
   const time = Date.now() - toMilliseconds(olderThan);
-  const outcome = await withLocalStore((store) => pruneBefore(store, time, options));
-  if (!outcome) throw noStore();
+  const outcome = await pruneBefore(await requireStore(), time, options);
   const before = new Date(time).toISOString();
   if (options.json) return printJson({ before, dryRun, ...outcome });
 

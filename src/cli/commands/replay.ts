@@ -7,7 +7,7 @@ import { note, print, printJson, setStatusLine } from '../../platform/terminal/o
 import { loadForRehearsal, withoutResources } from '../../rehearsal/agents.js';
 import { replayAsPage, replayAsText } from '../../rehearsal/describe-replay.js';
 import { type ReplayOptions, replay } from '../../rehearsal/replay.js';
-import { noStore, withLocalStore } from '../access/local-store.js';
+import { requireStore } from '../access/store.js';
 import { readPeriod } from '../arguments/period.js';
 import { type ConfigOption, loadConfig } from '../project/config.js';
 
@@ -36,21 +36,22 @@ export default async function replayCommand(ids: string[], options: Options): Pr
   if (ids.length > 0 && (options.since ?? options.until) !== undefined)
     throw new YnuoError('bad_usage', 'Give either the IDs of tasks, or --since and --until.');
   const agents = await loadForRehearsal((await loadConfig(options)).agents);
-  const report = await withLocalStore(async (store) => {
-    const tasks = await (ids.length > 0 ? findTasks(store, agents, ids) : selectTasks(store, agents, options));
-    note(
-      `Replaying ${tasks.length} ${tasks.length === 1 ? 'task' : 'tasks'}, with at most ${maxTokens} tokens of models.`,
-    );
-    let notedAt = Date.now();
-    const onProgress: ReplayOptions['onProgress'] = ({ totals, usage }) => {
-      const line = `${totals.tasks} of ${tasks.length} tasks, ${totals.different} different, ${usage.modelCalls} model calls`;
-      if (process.stderr.isTTY) setStatusLine(totals.tasks < tasks.length ? line : '');
-      else if (Date.now() - notedAt > noteInterval) [notedAt] = [Date.now(), note(line)];
-    };
-    const budget = { maxTokens, maxCost };
-    return replay({ store, agents: withoutResources(agents), tasks, realReads, budget, parallel, onProgress });
-  }).finally(() => closeAgents(agents));
-  if (!report) throw noStore();
+  const report = await requireStore()
+    .then(async (store) => {
+      const tasks = await (ids.length > 0 ? findTasks(store, agents, ids) : selectTasks(store, agents, options));
+      note(
+        `Replaying ${tasks.length} ${tasks.length === 1 ? 'task' : 'tasks'}, with at most ${maxTokens} tokens of models.`,
+      );
+      let notedAt = Date.now();
+      const onProgress: ReplayOptions['onProgress'] = ({ totals, usage }) => {
+        const line = `${totals.tasks} of ${tasks.length} tasks, ${totals.different} different, ${usage.modelCalls} model calls`;
+        if (process.stderr.isTTY) setStatusLine(totals.tasks < tasks.length ? line : '');
+        else if (Date.now() - notedAt > noteInterval) [notedAt] = [Date.now(), note(line)];
+      };
+      const budget = { maxTokens, maxCost };
+      return replay({ store, agents: withoutResources(agents), tasks, realReads, budget, parallel, onProgress });
+    })
+    .finally(() => closeAgents(agents));
   await (options.json ? printJson(report) : print(replayAsText(report)));
   if (out !== undefined) await writeFile(out, replayAsPage(report));
   if (report.tasks.some(({ notRehearsed }) => notRehearsed.some(({ why }) => why.startsWith('The record has no'))))

@@ -1,9 +1,10 @@
 import { YnuoError } from '../../core/errors.js';
 import { note, print, printJson } from '../../platform/terminal/output.js';
 import { escapeLine } from '../../report/escape.js';
+import { uiLinkTo } from '../../report/snapshot.js';
 import { diagnosisLines, timelineLines } from '../../report/timeline.js';
 import { findSteps, inOrder, traceOf } from '../../report/trace.js';
-import { type CliContext, connectExisting, uiLinkTo } from '../access/connect.js';
+import { type CliContext, connectExisting } from '../access/connect.js';
 import { followLog } from '../inspection/follow-log.js';
 import { type Inspection, inspect } from '../inspection/inspect.js';
 import { endingSections, overview, section } from '../inspection/overview.js';

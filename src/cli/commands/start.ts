@@ -2,7 +2,8 @@ import { isPolled, noWorkerError } from '../../client/workers.js';
 import { defaultTaskQueue } from '../../core/names.js';
 import { closeAgents, findAgent, loadAgents } from '../../define/agents/load-agent.js';
 import { note, print, printJson } from '../../platform/terminal/output.js';
-import { connect, uiLinkTo } from '../access/connect.js';
+import { uiLinkTo } from '../../report/snapshot.js';
+import { connect } from '../access/connect.js';
 import { type RequestOptions, readRequest } from '../arguments/request.js';
 import { findConfig } from '../project/config.js';
 

@@ -5,7 +5,7 @@ import { quote } from '../../core/suggest.js';
 import { type LearnedTemplate, LearnedTemplates, type TemplateStatus } from '../../platform/store/learned-templates.js';
 import { note, print, printJson } from '../../platform/terminal/output.js';
 import { oneLine, toJson } from '../../platform/terminal/text.js';
-import { existingStore } from '../access/local-store.js';
+import { existingStore } from '../access/store.js';
 import { checkAction, describeOwner, matchesOwner, type OwnerOptions } from '../arguments/owner.js';
 
 interface Options extends OwnerOptions {

@@ -1,7 +1,7 @@
 import { sumUsage, type UsageTotals } from '../../core/tenants.js';
 import { type OwnerUsage, usageByOwner } from '../../platform/store/usage.js';
 import { note, print, printJson } from '../../platform/terminal/output.js';
-import { noStore, withLocalStore } from '../access/local-store.js';
+import { requireStore } from '../access/store.js';
 import type { OwnerOptions } from '../arguments/owner.js';
 import { readPeriod } from '../arguments/period.js';
 import { tableOf } from '../output/listing.js';
@@ -31,8 +31,7 @@ function byOwner(a: OwnerUsage, b: OwnerUsage): number {
 
 export default async function usage(options: Options): Promise<void> {
   const filter = { principal: options.principal, agent: options.agent, ...readPeriod(options) };
-  const groups = (await withLocalStore(({ db }) => usageByOwner(db, filter)))?.sort(byOwner);
-  if (!groups) throw noStore();
+  const groups = (await usageByOwner((await requireStore()).db, filter)).sort(byOwner);
   const total = sumUsage(groups);
   if (options.json) return printJson({ ...total, groups });
   if (groups.length === 0) return note('There are no such tasks.');

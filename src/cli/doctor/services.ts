@@ -4,16 +4,14 @@ import { accessSync, constants, existsSync, mkdtempSync, statSync } from 'node:f
 import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { Client } from '@temporalio/client';
 import { recentPollers } from '../../client/workers.js';
 import { messageOf } from '../../core/errors.js';
 import { openStore, type Store } from '../../platform/store/store.js';
-import { openConnection } from '../../server/connection.js';
 import { locateServer, type Server, serverAddress } from '../../server/locate.js';
 import { homeFolder, setting } from '../../server/settings.js';
 import { drainTimeout, listenAddress, logLevel } from '../../workers/settings.js';
-import { hasServer } from '../access/connect.js';
-import { existingStore } from '../access/local-store.js';
+import { hasServer, temporalClient } from '../access/server.js';
+import { existingStore } from '../access/store.js';
 import { counted, failed, type Outcome, ok } from './finding.js';
 
 const answerTimeout = 10_000;
@@ -39,8 +37,9 @@ export async function checkTemporal(taskQueue: string): Promise<Outcome> {
   });
 }
 
-async function describeServer({ connection, namespace, embedded }: Server, taskQueue: string): Promise<Outcome> {
-  const client = new Client({ connection: openConnection(connection), namespace });
+async function describeServer(server: Server, taskQueue: string): Promise<Outcome> {
+  const { connection, namespace, embedded } = server;
+  const client = temporalClient(server);
   const pollers = await client.withDeadline(Date.now() + answerTimeout, () => recentPollers(client, taskQueue));
   const workers =
     pollers.length > 0
@@ -52,7 +51,7 @@ async function describeServer({ connection, namespace, embedded }: Server, taskQ
 
 export async function checkStore(): Promise<Outcome> {
   const store = await existingStore();
-  if (store) return checkWriting(store).finally(() => store.close());
+  if (store) return checkWriting(store);
   const url = setting('YNUO_DATABASE_URL');
   if (url) {
     const name = await (await import('../../platform/store/postgres.js')).checkRoomForStore(url);

@@ -1,8 +1,12 @@
 import stringWidth from 'string-width';
+import type { WatchedPart } from '../../client/index.js';
 import { eraseRows, note, print, printPart } from '../../platform/terminal/output.js';
 import { stripControls } from '../../platform/terminal/text.js';
 
-/** The final answer on a terminal while a model writes it. It is a draft until the task has ended with it. */
+/**
+ * The final answer on a terminal while a model writes it. It is a draft until the task has ended with it. Output to a
+ * pipe cannot be erased, so the pieces are asked for only on a terminal.
+ */
 export class StreamedAnswer {
   private shown = '';
 
@@ -10,10 +14,13 @@ export class StreamedAnswer {
     return this.shown !== '';
   }
 
-  append(text: string): void {
-    const part = stripControls(this.shown ? text : text.trimStart());
-    this.shown += part;
-    void printPart(part);
+  /** Takes a part of the task's stream. Only the pieces of the answer and their resets count. */
+  add(part: WatchedPart): void {
+    if (part.type === 'text_reset') this.withdraw();
+    if (part.type !== 'text') return;
+    const text = stripControls(this.shown ? part.text : part.text.trimStart());
+    this.shown += text;
+    void printPart(text);
   }
 
   /** Erases the draft, or says that it is withdrawn if its start has scrolled off the screen. */
@@ -31,7 +38,7 @@ export class StreamedAnswer {
   async finish(answer: string): Promise<void> {
     const text = stripControls(answer);
     const draft = this.shown.trimEnd();
-    if (draft && text.trim() === draft) {
+    if (draft && text.replace(/^\s*\n/, '').trimEnd() === draft) {
       if (!this.shown.endsWith('\n')) await print('');
       this.shown = '';
       return;

@@ -3,7 +3,8 @@ import type { Agent } from '../../define/agents/agent.js';
 import { note } from '../../platform/terminal/output.js';
 import { oneLine } from '../../platform/terminal/text.js';
 import { waitForInterrupt } from '../../platform/terminal/wait-for-interrupt.js';
-import { type CliContext, uiLinkTo } from '../access/connect.js';
+import { uiLinkTo } from '../../report/snapshot.js';
+import type { CliContext } from '../access/connect.js';
 import { commandLine } from '../output/command-line.js';
 import type { Config } from '../project/config.js';
 import { surviveStrayErrors } from './stray-errors.js';
@@ -31,13 +32,10 @@ export async function runWithWorkers(
   const { context, config, queues, json, unmask, resumeOptions } = options;
   const watcher = new TaskWatcher(json, unmask);
   const open = new Set<string>();
-  let streamed: string | undefined;
   let statusSoFar: number | undefined;
 
   const follow: FollowTasks = async (tasks) => {
     const labelled = tasks.length > 1;
-    // Output to a pipe cannot be erased, so the answer is streamed only to a terminal. It streams masked.
-    if (!labelled && !json && !unmask && process.stdout.isTTY) streamed = tasks[0]?.id;
     const followOne = async (task: Task): Promise<boolean> => {
       open.add(task.id);
       note(`Task ${oneLine(task.id)}  ${uiLinkTo(context.server, task.id) ?? ''}`.trim());
@@ -54,9 +52,6 @@ export async function runWithWorkers(
   const workers = await startQuietWorkers(queues, {
     dataConverter: config?.dataConverter,
     workerOptions: config?.workerOptions,
-    onAnswerText({ taskId, text, restart }) {
-      if (taskId === streamed && open.has(taskId)) watcher.appendAnswer(text, restart);
-    },
   });
   const interrupted = waitForInterrupt().then((status) => {
     watcher.stop();

@@ -34,7 +34,10 @@ export class TaskWatcher {
     const progress = new Progress(process.stderr.isTTY && !labelled);
     const say = (lines: string[]): void =>
       this.say(lines.map((line) => (labelled ? `${oneLine(task.id)}:${line}` : line)));
-    for await (const part of task.watch({ text: false })) {
+    // The pieces are masked.
+    const text = !labelled && !this.json && !this.unmask && process.stdout.isTTY === true;
+    for await (const part of task.watch({ text })) {
+      if (!this.stopped && !this.isPrompting) this.answer.add(part);
       if (part.type !== 'status' || this.stopped) continue;
       say(progress.changes(part.status));
       this.waits.set(task, part.status.waitingFor);
@@ -49,12 +52,6 @@ export class TaskWatcher {
     return result;
   }
 
-  /** Takes the next piece of the final answer. `restart` voids the pieces before it. */
-  appendAnswer(text: string, restart = false): void {
-    if (restart) this.answer.withdraw();
-    if (!this.asking && !this.stopped) this.answer.append(text);
-  }
-
   stop(): void {
     this.stopped = true;
     this.asking?.stop.abort();
@@ -67,7 +64,11 @@ export class TaskWatcher {
   }
 
   private get isBusy(): boolean {
-    return this.answer.isShowing || (this.asking !== undefined && !this.asking.stop.signal.aborted);
+    return this.answer.isShowing || this.isPrompting;
+  }
+
+  private get isPrompting(): boolean {
+    return this.asking !== undefined && !this.asking.stop.signal.aborted;
   }
 
   private async show(result: TaskResult): Promise<void> {

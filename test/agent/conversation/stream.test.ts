@@ -1,25 +1,7 @@
-import { once } from 'node:events';
-import { createServer } from 'node:http';
 import { expect, test } from 'vitest';
 import { chain, eventsOf, eventually, historiesOf, nextWait, startTask } from '../../support/harness.js';
-import { listenOnLoopback } from '../../support/loopback.js';
+import { slowModel } from '../../support/slow-model.js';
 import { gate, spy } from '../../support/tools.js';
-
-/** A model whose reply the test writes piece by piece. */
-async function slowModel(write) {
-  let requests = 0;
-  const server = createServer(async (request, response) => {
-    await once(request.resume(), 'end');
-    response.writeHead(200, { 'content-type': 'text/event-stream' });
-    const event = (choice) => response.write(`data: ${JSON.stringify({ choices: [{ index: 0, ...choice }] })}\n\n`);
-    requests += 1;
-    await write((content) => event({ delta: { content } }), response, requests);
-    event({ delta: {}, finish_reason: 'stop' });
-    response.end('data: [DONE]\n\n');
-  });
-  const { origin } = await listenOnLoopback(server);
-  return { name: 'slow', apiKey: 'none', baseURL: `${origin}/v1` };
-}
 
 const textOf = (parts) =>
   parts.reduce((text, part) => (part.type === 'text_reset' ? '' : text + (part.text ?? '')), '');
