@@ -4,6 +4,7 @@ import { bareResult, isUnsettled } from '../core/result.js';
 import type { TaskResult } from '../core/task.js';
 import { isOpen, stateOf } from './describe.js';
 import type { FoundTask, Reader, Records } from './records.js';
+import type { Task } from './task.js';
 
 /** Waits for the task's end, whatever it is. Temporal tells of that with no worker, and doesn't bill it. */
 export async function awaitResult(records: Records, task: FoundTask): Promise<TaskResult> {
@@ -50,4 +51,9 @@ async function storedResult(records: Records, found: FoundTask, cause?: string):
   const reason = { code, message: `The workflow ${how}, so nothing was rolled back.${caveat}` };
   const status = !run || stateOf(run) === 'aborted' ? 'aborted' : 'failed';
   return { ...bareResult(ref.taskId, { status, reason }), ...known };
+}
+
+/** The result with its output in place, however large that is. */
+export async function withOutput(task: Pick<Task, 'read'>, result: TaskResult): Promise<TaskResult> {
+  return result.outputRef === undefined ? result : { ...result, output: await task.read(result.outputRef) };
 }

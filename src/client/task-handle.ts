@@ -61,13 +61,6 @@ export class TaskHandle<Output = Json> implements Task<Output> {
     this.#confirm = confirm;
   }
 
-  /** The task's state and open requests, with no query. */
-  static async readRequests(task: Task): Promise<Pick<TaskStatus, 'state' | 'waitingFor'>> {
-    if (!(#records in task)) return task.status();
-    const { state } = aboutTask(await task.#records.find(task.id));
-    return { state, waitingFor: await openRequests(task.#records, task.id) };
-  }
-
   async status(options: UnmaskOptions = {}): Promise<TaskStatus> {
     checkMethodOptions('status', options);
     const status = await readStatus(this.#records, this.id);

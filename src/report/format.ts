@@ -1,4 +1,6 @@
 // The page and the terminal share this, so it uses nothing of the browser's or of Node's.
+
+import type { Origin } from '../core/task.js';
 import type { RoleUsage } from './types.js';
 
 export function duration(milliseconds: number): string {
@@ -44,4 +46,11 @@ export function isUnder(path: string, step: string): boolean {
 
 export function withItem(step: string, item?: number): string {
   return item === undefined ? step : `${step}[${item}]`;
+}
+
+/** Where a call's values came from. */
+export function describeSources(origins: Origin[]): string {
+  const describe = ({ argument = 'the call', from, untrusted }: Origin): string =>
+    `${argument} from ${from}${untrusted ? ` (untrusted: ${untrusted.join(', ')})` : ''}`;
+  return `Sources: ${origins.map(describe).join('; ')}`;
 }

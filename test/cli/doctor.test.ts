@@ -1,7 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { scriptedModel } from 'ynuo/testing';
-import { findModels } from '../../src/cli/doctor/find-models.js';
-import { checkModel } from '../../src/cli/doctor/models.js';
+import { checkModel, findModels } from '../../src/cli/doctor/models.js';
 import { anthropicError, claude, gemini } from '../platform/model/providers.js';
 import { capableModel } from './doctor-model.js';
 

@@ -9,7 +9,7 @@ import { checkRequest } from '../../define/plans/check-request.js';
 import { readPlanFile } from '../../define/plans/plan-file.js';
 import { type Schema, toJsonSchema } from '../../platform/schemas/schema.js';
 import type { ConfigOption } from '../project/config.js';
-import { readPairs, readValue } from './values.js';
+import { readLabels, readPairs, readValue } from './values.js';
 
 type Schemas = Record<string, unknown>;
 
@@ -90,7 +90,7 @@ export async function readRequestFields(
     principal: principal === undefined ? undefined : { id: principal, permissions: permission },
     context: options.context && readContext(options.context),
     session: options.session,
-    labels: options.label && Object.fromEntries(readPairs('--label', options.label)),
+    labels: readLabels(options.label),
     priority: options.priority,
     limits: options.limit && readLimits(options.limit),
     interactive: options.interactive === false ? false : undefined,

@@ -1,6 +1,8 @@
+import { userInfo } from 'node:os';
 import { YnuoError } from '../../core/errors.js';
 import { isObject, type Json } from '../../core/json.js';
 import { parseExactJson } from '../../core/numerals.js';
+import { quote, suggest } from '../../core/suggest.js';
 
 /** The JSON types that a schema allows, or none where it doesn't say. */
 function typesOf(schema: unknown): string[] {
@@ -24,11 +26,6 @@ export function readValue(text: string, schema?: unknown): Json {
   return wantsNumber || (String(value) === text && !types.includes('string')) ? value : text;
 }
 
-/** Gathers the values of a repeatable option. */
-export function collect(value: string, earlier: string[] = []): string[] {
-  return [...earlier, value];
-}
-
 /** Splits the values of a repeatable `name=value` option. */
 export function readPairs(option: string, pairs: string[]): [name: string, text: string][] {
   const seen = new Set<string>();
@@ -43,4 +40,27 @@ export function readPairs(option: string, pairs: string[]): [name: string, text:
     seen.add(name);
     return [name, pair.slice(split + 1)];
   });
+}
+
+export function readLabels(pairs?: string[]): Record<string, string> | undefined {
+  return pairs && Object.fromEntries(readPairs('--label', pairs));
+}
+
+export function checkCount(option: string, value: number | undefined, max = Number.POSITIVE_INFINITY): void {
+  if (value === undefined || (Number.isInteger(value) && value >= 1 && value <= max)) return;
+  throw new YnuoError('bad_usage', `${option} takes a whole number from 1${Number.isFinite(max) ? ` to ${max}` : ''}.`);
+}
+
+export function checkAction(command: string, action: string, actions: string[]): void {
+  if (actions.includes(action)) return;
+  throw new YnuoError('bad_usage', `"ynuo ${command}" has no action ${quote(action)}.${suggest(action, actions)}`);
+}
+
+export function currentUser(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    // A container may run under a user ID that has no name.
+    return `uid ${process.getuid?.()}`;
+  }
 }

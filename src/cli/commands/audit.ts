@@ -10,7 +10,7 @@ import { setting } from '../../server/settings.js';
 import { connectExisting } from '../access/connect.js';
 import { noStore, ownStore } from '../access/store.js';
 import { readPeriod } from '../arguments/period.js';
-import { readPairs } from '../arguments/values.js';
+import { readLabels } from '../arguments/values.js';
 import type { ConfigOption } from '../project/config.js';
 
 type Filter = Partial<Record<'tool' | 'agent' | 'principal' | 'since' | 'until', string>>;
@@ -19,10 +19,10 @@ type Options = ConfigOption & Filter & { label?: string[]; call?: string; csv?: 
 const ownColumns = ['position', 'at', 'type', 'taskId', 'agent', 'principal', 'labels', 'stepId', 'tool'] as const;
 const dataColumns = ['requestId', 'effect', 'attempt', 'outcome', 'by', 'reason', 'input', 'output'] as const;
 
-export default async function audit(task: string | undefined, options: Options): Promise<void> {
+export async function audit(task: string | undefined, options: Options): Promise<void> {
   const { label, tool, agent, principal, since, until, call, csv } = options;
   readPeriod(options);
-  const labels = label && Object.fromEntries(readPairs('--label', label));
+  const labels = readLabels(label);
   const filter = { task, labels, tool, agent, principal, since, until };
   checkMethodOptions('audit', filter);
   if (call !== undefined && (csv || Object.values(filter).some((value) => value !== undefined)))

@@ -1,14 +1,17 @@
 import { defaultTaskQueue } from '../../core/names.js';
 import type { Agent } from '../../define/agents/agent.js';
 import { checkAgents } from '../../define/agents/check-agents.js';
+import { withTeams } from '../../define/agents/teams.js';
+import type { ModelConfig } from '../../platform/model/config.js';
+import { minSecretLength } from '../../platform/redaction/options.js';
+import { scrub } from '../../platform/redaction/scrub.js';
 import { note, print, printJson, setStatusLine } from '../../platform/terminal/output.js';
 import { oneLine } from '../../platform/terminal/text.js';
+import { pluralise } from '../../report/format.js';
 import { readContext } from '../arguments/request.js';
 import { checkAgentsAndSources } from '../doctor/agents.js';
-import { findModels } from '../doctor/find-models.js';
-import { counted, type Finding, ok, runCheck, skipped } from '../doctor/finding.js';
-import { checkModel } from '../doctor/models.js';
-import { scrubberFor } from '../doctor/secrets.js';
+import { type Finding, ok, runCheck, skipped } from '../doctor/finding.js';
+import { checkModel, findModels } from '../doctor/models.js';
 import { checkSettings, checkStore, checkTemporal } from '../doctor/services.js';
 import { type ConfigOption, loadConfig } from '../project/config.js';
 import { surviveStrayErrors } from '../running/stray-errors.js';
@@ -20,7 +23,7 @@ interface Options extends ConfigOption {
   json?: boolean;
 }
 
-export default async function doctor(options: Options): Promise<number> {
+export async function doctor(options: Options): Promise<number> {
   const { taskQueue = defaultTaskQueue, fullWindow = false } = options;
   const context = options.context && readContext(options.context);
   let agents: Agent[] = [];
@@ -28,7 +31,7 @@ export default async function doctor(options: Options): Promise<number> {
     const listed = (await loadConfig(options)).agents;
     checkAgents(listed);
     agents = withTeams(listed);
-    return ok(`It has ${counted(agents.length, 'agent')}: ${agents.map(({ name }) => name).join(', ')}.`);
+    return ok(`It has ${pluralise(agents.length, 'agent')}: ${agents.map(({ name }) => name).join(', ')}.`);
   });
   // Without a config, the environment may still name a model.
   const { models, findings: unknownModels } = findModels(agents.length > 0 ? agents : [{ name: '' }], context);
@@ -59,17 +62,29 @@ export default async function doctor(options: Options): Promise<number> {
   }
 
   const count = (status: Finding['status']): number => findings.filter((found) => found.status === status).length;
-  const summary = `\n${counted(count('failed'), 'failure')} and ${counted(count('warning'), 'warning')}.`;
+  const summary = `\n${pluralise(count('failed'), 'failure')} and ${pluralise(count('warning'), 'warning')}.`;
   await (options.json ? printJson({ ok: count('failed') === 0, checks: findings }) : print(summary));
   return count('failed') > 0 ? 1 : 0;
 }
 
-function withTeams(agents: Agent[]): Agent[] {
-  const everyone = new Set(agents);
-  for (const agent of everyone) for (const member of agent.team ?? []) everyone.add(member);
-  return [...everyone];
-}
-
 function describe({ status, check, message }: Finding): string {
   return `${status.padEnd(8)} ${oneLine(check)}: ${message.replaceAll('\n', `\n${' '.repeat(9)}`)}`;
+}
+
+/** Blanks what `scrub` does, and the config's own secrets, which a server may quote in an error. */
+function scrubberFor(agents: Agent[], models: ModelConfig[]): (text: string) => string {
+  const values = [...agents.flatMap(({ redact }) => redact?.secrets ?? []), ...models.flatMap(credentialsOf)];
+  const secrets = values
+    // A server may quote a header's token without its "Bearer".
+    .flatMap((value) => [value, value.replace(/^(bearer|basic|token) +/i, '')])
+    .filter((value) => value.length >= minSecretLength)
+    .sort((a, b) => b.length - a.length);
+  return (text) => scrub(secrets.reduce((rest, secret) => rest.replaceAll(secret, '[REDACTED]'), text));
+}
+
+/** A stand-in key that is a plain word, such as "ollama", would blank parts of the advice. */
+function credentialsOf({ apiKey, headers = {}, baseURL = process.env.OPENAI_BASE_URL ?? '' }: ModelConfig): string[] {
+  const query = URL.canParse(baseURL) ? [...new URL(baseURL).searchParams.values()] : [];
+  const values = [...(typeof apiKey === 'string' ? [apiKey] : []), ...Object.values(headers), ...query];
+  return values.filter((value) => !/^[a-z]{1,11}$/.test(value));
 }

@@ -1,6 +1,13 @@
-import { YnuoError } from '../../core/errors.js';
+// `eval` runs cases, and `case` writes one.
+
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { stringify } from 'yaml';
+import { messageOf, YnuoError } from '../../core/errors.js';
+import type { JsonObject } from '../../core/json.js';
 import { closeAgents, type LoadedAgent } from '../../define/agents/load-agent.js';
 import { baselineFile, baselineOf, compare } from '../../eval/baseline.js';
+import { caseFromTask, findEndedTask } from '../../eval/case-from-task.js';
 import type { Evaluation } from '../../eval/evaluate.js';
 import { formatReport } from '../../eval/format-report.js';
 import { loadCases } from '../../eval/load-cases.js';
@@ -10,6 +17,9 @@ import { note, print, printJson, setStatusLine } from '../../platform/terminal/o
 import { oneLine } from '../../platform/terminal/text.js';
 import { waitForInterrupt } from '../../platform/terminal/wait-for-interrupt.js';
 import { loadForRehearsal } from '../../rehearsal/agents.js';
+import { setting } from '../../server/settings.js';
+import { requireStore } from '../access/store.js';
+import { checkCount } from '../arguments/values.js';
 import { type Config, type ConfigOption, loadConfig } from '../project/config.js';
 
 interface Options extends ConfigOption {
@@ -26,7 +36,7 @@ interface Options extends ConfigOption {
 
 const barWidth = 20;
 
-export default async function evaluateFiles(files: string[], options: Options): Promise<number> {
+export async function evaluateFiles(files: string[], options: Options): Promise<number> {
   checkCount('--runs', options.runs, 100);
   checkCount('--parallel', options.parallel, 16);
   const config = await loadConfig(options);
@@ -93,11 +103,6 @@ async function evaluateWith(
   return before || target || report.overall.completion === 1 ? 0 : 1;
 }
 
-function checkCount(option: string, value: number | undefined, max: number): void {
-  if (value === undefined || (Number.isInteger(value) && value >= 1 && value <= max)) return;
-  throw new YnuoError('bad_usage', `${option} takes a whole number from 1 to ${max}.`);
-}
-
 function recorderFor(path: string): Evaluation['record'] {
   const file = recordingFile(path);
   const recording = file.prepare() ?? { recording: 1, cases: [], vectors: {} };
@@ -117,4 +122,44 @@ function progressBar(total: number): Evaluation['onRun'] {
     failed += Number(!passed);
     show(`${bar()}  ${passed ? 'pass' : 'FAIL'} ${oneLine(name)}`);
   };
+}
+
+export async function writeCase(taskId: string, options: ConfigOption & { out?: string }): Promise<void> {
+  const { out } = options;
+  if (out !== undefined && existsSync(out))
+    throw new YnuoError('bad_file', `${out} exists already. Remove it, or give --out another name.`);
+  const agents = await loadForRehearsal((await loadConfig(options)).agents);
+  try {
+    const store = await requireStore();
+    const task = await findEndedTask(store, taskId, setting('TEMPORAL_NAMESPACE') ?? 'default');
+    const { testCase, gaps } = await caseFromTask(store, task, agents);
+    const text = format(testCase, out ?? '');
+    if (out === undefined) await print(text);
+    else save(out, text);
+    for (const gap of gaps) note(oneLine(gap));
+    if (out === undefined) return;
+    await loadCases([out], agents).then(
+      () => note(`Wrote ${out}. Run it with \`ynuo eval ${out}\`.`),
+      (error) => note(`Wrote ${out}, which needs an edit. ${messageOf(error)}`),
+    );
+  } finally {
+    await closeAgents(agents);
+  }
+}
+
+function format(testCase: JsonObject, file: string): string {
+  if (/\.(jsonl|ndjson)$/i.test(file)) return JSON.stringify(testCase);
+  if (/\.jsonc?$/i.test(file)) return JSON.stringify([testCase], null, 2);
+  // Quotes keep a text such as "no" or "0012" a text, whatever reads it.
+  const style = { lineWidth: 0, defaultStringType: 'QUOTE_DOUBLE', defaultKeyType: 'PLAIN' } as const;
+  return stringify([testCase], { ...style, aliasDuplicateObjects: false }).trimEnd();
+}
+
+function save(file: string, text: string): void {
+  try {
+    mkdirSync(dirname(file), { recursive: true });
+    writeFileSync(file, `${text}\n`, { flag: 'wx' });
+  } catch (error) {
+    throw new YnuoError('bad_file', `${file} cannot be written: ${messageOf(error)}. Give --out another place.`);
+  }
 }

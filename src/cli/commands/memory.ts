@@ -1,25 +1,44 @@
+// `memory` and `templates`: what agents have noted and learned.
+
+import { describePattern } from '../../agent/memory/match-goal.js';
 import { searchNotes } from '../../agent/memory/search-notes.js';
+import { exportTemplate } from '../../agent/memory/use-template.js';
 import { YnuoError } from '../../core/errors.js';
 import { quote } from '../../core/suggest.js';
+import { withTeams } from '../../define/agents/teams.js';
 import { resolveEmbeddingModel } from '../../platform/model/config.js';
 import { scrub } from '../../platform/redaction/scrub.js';
-import { LearnedTemplates } from '../../platform/store/learned-templates.js';
+import { type LearnedTemplate, LearnedTemplates, type TemplateStatus } from '../../platform/store/learned-templates.js';
 import { type Note, Notes } from '../../platform/store/notes.js';
 import { type Owner, ownerKey } from '../../platform/store/owners.js';
 import type { Store } from '../../platform/store/store.js';
 import { forgetTurns } from '../../platform/store/turns.js';
 import { note, print, printJson } from '../../platform/terminal/output.js';
-import { oneLine } from '../../platform/terminal/text.js';
+import { oneLine, toJson } from '../../platform/terminal/text.js';
 import { existingStore } from '../access/store.js';
-import { checkAction, describeOwner, matchesOwner, type OwnerOptions } from '../arguments/owner.js';
+import { checkAction } from '../arguments/values.js';
 import { type ConfigOption, findConfig } from '../project/config.js';
 
-interface Options extends ConfigOption, OwnerOptions {
+interface OwnerOptions {
+  agent?: string;
+  principal?: string;
+}
+
+function matchesOwner(owner: Owner, { agent = owner.agent, principal = owner.principal }: OwnerOptions): boolean {
+  return owner.agent === agent && owner.principal === principal;
+}
+
+function describeOwner({ agent, principal, context }: Owner): string {
+  if (context !== undefined) return oneLine(`${agent} in context ${context.slice(0, 8)}`);
+  return oneLine(principal === undefined ? agent : `${agent} for ${principal}`);
+}
+
+interface MemoryOptions extends ConfigOption, OwnerOptions {
   all?: boolean;
   json?: boolean;
 }
 
-export default async function memory(action: string, words: string[], options: Options): Promise<void> {
+export async function memory(action: string, words: string[], options: MemoryOptions): Promise<void> {
   checkAction('memory', action, ['list', 'search', 'forget']);
   if (action === 'search' && words.length === 0) {
     throw new YnuoError('bad_usage', 'Say what to search for, as in: ynuo memory search aisle seat');
@@ -39,9 +58,8 @@ export default async function memory(action: string, words: string[], options: O
 }
 
 /** Each owner's notes are searched apart, as a task of that owner would. */
-async function search(store: Store, notes: Note[], query: string, options: Options): Promise<Note[]> {
-  const agents = (await findConfig(options))?.agents ?? [];
-  for (const agent of agents) agents.push(...(agent.team ?? []).filter((member) => !agents.includes(member)));
+async function search(store: Store, notes: Note[], query: string, options: MemoryOptions): Promise<Note[]> {
+  const agents = withTeams((await findConfig(options))?.agents ?? []);
   const results: Note[] = [];
   for (const [key, { agent }] of new Map(notes.map((entry) => [ownerKey(entry), entry]))) {
     const model = resolveEmbeddingModel(agents.find(({ name }) => name === agent)?.embeddingModel);
@@ -67,7 +85,7 @@ async function forget(store: Store | undefined, notes: Note[], ids: string[]): P
   note(`Forgot ${ids.join(', ')}.`);
 }
 
-async function forgetAll(store: Store | undefined, ids: string[], { agent, principal }: Options): Promise<void> {
+async function forgetAll(store: Store | undefined, ids: string[], { agent, principal }: MemoryOptions): Promise<void> {
   if (agent === undefined || ids.length > 0) {
     throw new YnuoError('bad_usage', '--all takes no IDs. It needs --agent, and --principal where the tasks had one.');
   }
@@ -83,4 +101,72 @@ async function forgetAll(store: Store | undefined, ids: string[], { agent, princ
   const turns = await forgetTurns(store, owner);
   const whose = principal === undefined ? `${describeOwner(owner)} without a principal` : describeOwner(owner);
   note(`Forgot of ${whose}: ${kept.length} notes, ${learned.length} templates, ${turns} session turns.`);
+}
+
+interface TemplateOptions extends OwnerOptions {
+  name?: string;
+  json?: boolean;
+}
+
+const meanings: Record<TemplateStatus, string> = {
+  active: 'in use; it only reads',
+  pending: 'it could write, so it is used only once accepted',
+  accepted: 'in use; a person accepted it',
+  demoted: 'not in use; a task that ran it failed or needed the planner',
+  lapsed: 'not in use; one of its tools has changed',
+};
+
+function summaryOf(template: LearnedTemplate): object {
+  const { id, agent, principal, context, status, writes, pattern, at } = template;
+  return {
+    id,
+    agent,
+    principal,
+    context,
+    status,
+    writes,
+    goal: describePattern(pattern),
+    at: new Date(at).toISOString(),
+  };
+}
+
+function lineOf(template: LearnedTemplate): string {
+  return `${template.id}  ${template.status.padEnd(8)}  ${describeOwner(template)}: ${oneLine(describePattern(template.pattern))}`;
+}
+
+export async function templates(action: string, id: string | undefined, options: TemplateOptions): Promise<void> {
+  checkAction('templates', action, ['list', 'show', 'accept', 'export', 'remove']);
+  const store = await existingStore();
+  const table = store && new LearnedTemplates(store);
+  if (action === 'list') {
+    const chosen = ((await table?.list()) ?? []).filter((template) => matchesOwner(template, options));
+    if (options.json) return printJson(chosen.map(summaryOf));
+    return chosen.length === 0 ? note('No learned templates.') : print(chosen.map(lineOf).join('\n'));
+  }
+
+  if (id === undefined) throw new YnuoError('bad_usage', `Name the template, as in: ynuo templates ${action} ID`);
+  const template = await table?.get(id);
+  if (!table || !template) {
+    throw new YnuoError(
+      'unknown_template',
+      `There is no learned template ${quote(id)}. "ynuo templates list" shows the IDs.`,
+    );
+  }
+  const { plan, status } = template;
+  switch (action) {
+    case 'show':
+      if (options.json) return printJson({ ...summaryOf(template), plan });
+      return print(`${lineOf(template)}\nIt is ${status}: ${meanings[status]}.\n${toJson(plan, 2)}`);
+    case 'export':
+      return print(toJson(exportTemplate(template, options.name ?? `learned-${id}`), 2));
+    case 'accept':
+      if (status === 'lapsed') {
+        throw new YnuoError('template_lapsed', `A tool of ${id} has changed. Run a like goal to learn it afresh.`);
+      }
+      await table.setStatus(id, 'accepted');
+      return note(`Accepted ${id}. Permissions and approvals still apply to its steps.`);
+    default:
+      await table.remove(id);
+      return note(`Removed ${id}.`);
+  }
 }

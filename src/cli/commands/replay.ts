@@ -7,6 +7,7 @@ import { note, print, printJson, setStatusLine } from '../../platform/terminal/o
 import { loadForRehearsal, withoutResources } from '../../rehearsal/agents.js';
 import { replayAsPage, replayAsText } from '../../rehearsal/describe-replay.js';
 import { type ReplayOptions, replay } from '../../rehearsal/replay.js';
+import { pluralise } from '../../report/format.js';
 import { requireStore } from '../access/store.js';
 import { readPeriod } from '../arguments/period.js';
 import { type ConfigOption, loadConfig } from '../project/config.js';
@@ -26,7 +27,7 @@ interface Options extends ConfigOption {
 const defaultTokens = 1_000_000;
 const noteInterval = 5_000;
 
-export default async function replayCommand(ids: string[], options: Options): Promise<number> {
+export async function replayTasks(ids: string[], options: Options): Promise<number> {
   const { maxTokens = defaultTokens, maxCost, parallel, realReads, out } = options;
   if (!(maxTokens >= 0 && (maxCost ?? 0) >= 0 && Number.isInteger(parallel) && parallel >= 1))
     throw new YnuoError(
@@ -39,9 +40,7 @@ export default async function replayCommand(ids: string[], options: Options): Pr
   const report = await requireStore()
     .then(async (store) => {
       const tasks = await (ids.length > 0 ? findTasks(store, agents, ids) : selectTasks(store, agents, options));
-      note(
-        `Replaying ${tasks.length} ${tasks.length === 1 ? 'task' : 'tasks'}, with at most ${maxTokens} tokens of models.`,
-      );
+      note(`Replaying ${pluralise(tasks.length, 'task')}, with at most ${maxTokens} tokens of models.`);
       let notedAt = Date.now();
       const onProgress: ReplayOptions['onProgress'] = ({ totals, usage }) => {
         const line = `${totals.tasks} of ${tasks.length} tasks, ${totals.different} different, ${usage.modelCalls} model calls`;

@@ -1,13 +1,26 @@
-import { YnuoError } from '../../core/errors.js';
+// `show` and `report`: what a task did, in the terminal or as a page.
+
+import { mkdir, writeFile } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import { messageOf, YnuoError } from '../../core/errors.js';
+import type { TaskEvent } from '../../core/events.js';
+import { isWithinTask } from '../../core/names.js';
+import { holdsCalls } from '../../core/status.js';
+import type { Effect, TaskResult, TaskStatus, WorkOrder } from '../../core/task.js';
 import { note, print, printJson } from '../../platform/terminal/output.js';
-import { escapeLine } from '../../report/escape.js';
+import { toJson } from '../../platform/terminal/text.js';
+import { Entries } from '../../report/entries.js';
+import { escapeControls, escapeLine, escapeStrings } from '../../report/escape.js';
+import { formatNumber } from '../../report/format.js';
+import { pageOf } from '../../report/page.js';
 import { uiLinkTo } from '../../report/snapshot.js';
-import { diagnosisLines, timelineLines } from '../../report/timeline.js';
-import { findSteps, inOrder, traceOf } from '../../report/trace.js';
+import { alignedLine, diagnosisLines, entryLine, foldRoutine, timelineLines } from '../../report/timeline.js';
+import { callsUnderWay, findSteps, inOrder, traceOf } from '../../report/trace.js';
+import type { Report } from '../../report/types.js';
 import { type CliContext, connectExisting } from '../access/connect.js';
-import { followLog } from '../inspection/follow-log.js';
-import { type Inspection, inspect } from '../inspection/inspect.js';
-import { endingSections, overview, section } from '../inspection/overview.js';
+import { type Inspection, inspect } from '../access/inspect.js';
+import { describeEffect, describeEnding, describeStep, outputText } from '../output/task.js';
+import { describeWait, settlingCommands } from '../output/waits.js';
 import type { ConfigOption } from '../project/config.js';
 
 interface Options extends ConfigOption {
@@ -93,10 +106,126 @@ async function followTask(context: CliContext, id: string, options: Options): Pr
   await print(`\n${sections.join('\n\n')}`);
 }
 
-export default async function show(id: string, options: Options): Promise<void> {
+export async function show(id: string, options: Options): Promise<void> {
   if (options.follow && options.step !== undefined)
     throw new YnuoError('bad_usage', '--follow follows the whole task, so leave out either it or --step.');
   const context = await connectExisting(options);
   if (options.step !== undefined) return showStep(context, id, options.step, options);
   return options.follow ? followTask(context, id, options) : showTask(context, id, options);
+}
+
+function section(title: string, lines: string[] = []): string[] {
+  return lines.length > 0 ? [`${title}:\n${lines.join('\n')}`] : [];
+}
+
+function orderLines({ id, stepId, agent, taskType, priority, status, input, result }: WorkOrder): string[] {
+  const order = escapeLine(`${id}: ${taskType} by ${agent}, for step ${stepId}, priority ${priority}`);
+  const outcome = result === undefined ? [] : [`    result: ${escapeLine(result)}`];
+  return [`  ${status.padEnd(11)} ${order}`, `    input: ${escapeLine(input)}`, ...outcome];
+}
+
+function stepLines(steps: TaskStatus['steps']): string[] {
+  return foldRoutine(
+    escapeStrings(steps),
+    ({ status, error }) => !error && ['pending', 'completed', 'compensated'].includes(status),
+    (step) => [describeStep(step)],
+    (hidden) =>
+      `  … ${formatNumber(hidden.length)} more, ${[...new Set(hidden.map(({ status }) => status))].join(' or ')}`,
+  );
+}
+
+function writesSoFar({ writes, entries }: Report): string[] {
+  if (!writes) return [];
+  const { effects, effectsOmitted = 0, notRehearsed } = escapeStrings(writes);
+  const underWay = callsUnderWay(entries);
+  // The ledger doubts a call until it has returned, which is no trouble yet.
+  const isUnderWay = ({ status, requestId }: Effect): boolean => status === 'unknown' && underWay.has(requestId);
+  const lines = foldRoutine(
+    effects,
+    ({ status, message }) => status === 'applied' && !message,
+    (effect) => [
+      isUnderWay(effect) ? describeEffect(effect).replace('unknown  ', 'under way') : describeEffect(effect),
+    ],
+    (hidden) => `  … ${formatNumber(hidden.length)} more, applied`,
+  );
+  if (effectsOmitted > 0) lines.push(`  and ${formatNumber(effectsOmitted)} more, which "ynuo audit" lists`);
+  return section(notRehearsed ? 'Planned so far, in a dry run that writes nothing' : 'Writes so far', lines);
+}
+
+function endingSections(result: TaskResult): string[] {
+  const output = outputText(result);
+  return [
+    describeEnding(escapeStrings({ ...result, output: undefined }), { allEffects: true }),
+    ...section(
+      result.status === 'done' ? 'Output' : 'Results so far',
+      output === undefined ? [] : [escapeControls(output)],
+    ),
+  ];
+}
+
+/** What needs a person comes last, where a terminal leaves it in view. */
+async function overview(inspection: Inspection): Promise<string[]> {
+  const { task, status, result, trace, attention } = inspection;
+  const record = status.record?.map(({ at, message }) => `  ${at}  ${escapeLine(message)}`);
+  const waits = status.waitingFor.map((wait) =>
+    describeWait(
+      task,
+      wait.kind === 'question' ? escapeStrings(wait) : { ...wait, message: escapeControls(wait.message) },
+    ),
+  );
+  return [
+    ...section('Steps', stepLines(status.steps)),
+    ...section('Orders', status.orders?.flatMap(orderLines)),
+    ...section('Timeline', trace.entries.length > 0 ? timelineLines(trace) : record),
+    ...(await Promise.all(waits)),
+    ...(result ? endingSections(result) : writesSoFar(trace)),
+    ...section(result ? 'Where it ended' : 'Where it stands', attention.flatMap(diagnosisLines)),
+  ];
+}
+
+/** Prints the log as it grows, until the task ends. It keeps waiting while workers are down. */
+export async function followLog({ ynuo }: CliContext, id: string, { json }: { json?: boolean }): Promise<void> {
+  const linesOf = json ? (event: TaskEvent) => [toJson(event)] : createEventFormatter(id);
+  let warned: string | undefined;
+  for await (const part of ynuo.task(id).watch({ text: false })) {
+    const lines = 'at' in part && isWithinTask(part.taskId, id) ? linesOf(part) : [];
+    if (lines.length > 0) await print(lines.join('\n'));
+    if (part.type !== 'status') continue;
+    const { warning } = part.status;
+    // The log itself tells of a halt.
+    if (warning && warning.code !== warned && !holdsCalls(warning)) note(warning.message);
+    warned = warning?.code;
+  }
+}
+
+/** Sub-agents run in parallel, so a heading names the sub-agent whenever the events switch to another one. */
+function createEventFormatter(id: string): (event: TaskEvent) => string[] {
+  const entries = new Entries();
+  const headings = new Map<string, string>();
+  let [currentTaskId, startedAt] = [id, 0];
+  return (event) => {
+    const { type, taskId, data } = event;
+    if (type === 'task') headings.set(taskId, escapeLine(`${data.agent} (${data.path})`));
+    startedAt ||= Date.parse(event.at);
+    const entry = entries.add(event);
+    if (!entry || entry.minor || type === 'tool_call') return [];
+    const heading = taskId === currentTaskId || taskId === id ? [] : [headings.get(taskId) ?? escapeLine(taskId)];
+    currentTaskId = taskId;
+    const commands = type === 'waiting' ? settlingCommands(id, data.wait ?? data).split('\n') : [];
+    const line = entryLine(entry, startedAt, taskId === id ? '' : '│ ');
+    return [...heading.map((text) => alignedLine(text)), line, ...commands.map((command) => alignedLine(command))];
+  };
+}
+
+export async function report(id: string, options: ConfigOption & { out: string }): Promise<void> {
+  const { trace, logError } = await inspect(await connectExisting(options), id, (events) => events);
+  if (logError) throw logError;
+  const page = pageOf(trace);
+  try {
+    await mkdir(dirname(options.out), { recursive: true });
+    await writeFile(options.out, page);
+  } catch (error) {
+    throw new YnuoError('bad_usage', `Cannot write the report: ${messageOf(error)}. Give --out the path of a file.`);
+  }
+  note(`Wrote ${options.out}.`);
 }

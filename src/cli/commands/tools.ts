@@ -1,7 +1,6 @@
 import { byDomain, domainOf } from '../../agent/routing/domains.js';
 import { toolIndexFor } from '../../agent/routing/tool-index.js';
 import { warningsFor } from '../../agent/routing/warnings.js';
-import { YnuoError } from '../../core/errors.js';
 import { clip } from '../../core/json.js';
 import { closeAgents, findAgent, type LoadedAgent, loadAgents } from '../../define/agents/load-agent.js';
 import type { Tool } from '../../define/tools/tool.js';
@@ -9,6 +8,8 @@ import { resolveEmbeddingModel } from '../../platform/model/config.js';
 import { toJsonSchema } from '../../platform/schemas/schema.js';
 import { note, print, printJson } from '../../platform/terminal/output.js';
 import { oneLine } from '../../platform/terminal/text.js';
+import { pluralise } from '../../report/format.js';
+import { checkCount } from '../arguments/values.js';
 import { type ConfigOption, loadConfig } from '../project/config.js';
 
 interface Options extends ConfigOption {
@@ -17,10 +18,8 @@ interface Options extends ConfigOption {
   json?: boolean;
 }
 
-export default async function tools(query: string | undefined, options: Options): Promise<void> {
-  if (!Number.isInteger(options.count) || options.count < 1) {
-    throw new YnuoError('bad_usage', '--count takes a whole number from 1.');
-  }
+export async function tools(query: string | undefined, options: Options): Promise<void> {
+  checkCount('--count', options.count);
   const agents = await loadAgents((await loadConfig(options)).agents, { taskQueue: 'ynuo' });
   await closeAgents(agents);
 
@@ -39,7 +38,7 @@ export default async function tools(query: string | undefined, options: Options)
     });
   }
   for (const { agent, shown, warnings } of listings) {
-    const title = `${oneLine(agent)}: ${shown.length} ${shown.length === 1 ? 'tool' : 'tools'}`;
+    const title = `${oneLine(agent)}: ${pluralise(shown.length, 'tool')}`;
     await print([title, ...(query === undefined ? grouped(shown) : shown.map(lineOf))].join('\n'));
     for (const { message } of warnings) note(`Warning: ${oneLine(message)}`);
   }

@@ -2,11 +2,12 @@ import { sumUsage, type UsageTotals } from '../../core/tenants.js';
 import { type OwnerUsage, usageByOwner } from '../../platform/store/usage.js';
 import { note, print, printJson } from '../../platform/terminal/output.js';
 import { requireStore } from '../access/store.js';
-import type { OwnerOptions } from '../arguments/owner.js';
 import { readPeriod } from '../arguments/period.js';
-import { tableOf } from '../output/listing.js';
+import { tableOf } from '../output/tables.js';
 
-interface Options extends OwnerOptions {
+interface Options {
+  agent?: string;
+  principal?: string;
   since?: string;
   until?: string;
   json?: boolean;
@@ -29,7 +30,7 @@ function byOwner(a: OwnerUsage, b: OwnerUsage): number {
   return (a.principal ?? '').localeCompare(b.principal ?? '') || a.agent.localeCompare(b.agent);
 }
 
-export default async function usage(options: Options): Promise<void> {
+export async function usage(options: Options): Promise<void> {
   const filter = { principal: options.principal, agent: options.agent, ...readPeriod(options) };
   const groups = (await usageByOwner((await requireStore()).db, filter)).sort(byOwner);
   const total = sumUsage(groups);

@@ -7,7 +7,8 @@ import { planContextFor } from '../../define/agents/plan-context.js';
 import { checkPlan, describeProblems } from '../../define/plans/check-plan.js';
 import { SourceLoader } from '../../define/tools/source-loader.js';
 import type { Tool, ToolSource } from '../../define/tools/tool.js';
-import { counted, type Finding, failed, type Outcome, ok, runCheck, skipped, warning } from './finding.js';
+import { pluralise } from '../../report/format.js';
+import { type Finding, failed, type Outcome, ok, runCheck, skipped, warning } from './finding.js';
 
 export function checkAgentsAndSources(agents: Agent[]): Promise<Finding | Finding[]>[] {
   const loaded = new Map<ToolSource, SourceLoader>();
@@ -21,7 +22,7 @@ export function checkAgentsAndSources(agents: Agent[]): Promise<Finding | Findin
         const remedy = loader.timeToFail > 0 ? '' : ' Check that it runs, and that it speaks MCP.';
         if (loader.outage) return failed(loader.outage + remedy);
         loaded.set(source, loader);
-        return ok(`It gives ${counted(loader.tools.length, 'tool')}.`);
+        return ok(`It gives ${pluralise(loader.tools.length, 'tool')}.`);
       } finally {
         await loader.close();
       }
@@ -71,7 +72,7 @@ function checkRecovery({ definition, tools }: LoadedAgent): Finding[] {
 async function checkAgent(agent: LoadedAgent): Promise<Outcome> {
   const problems = await templateProblems(agent);
   if (problems.length > 0) return failed(problems.join('\n'));
-  return ok(`It has ${counted(agent.offered.length, 'tool')} and ${counted(agent.templates.size, 'template')}.`);
+  return ok(`It has ${pluralise(agent.offered.length, 'tool')} and ${pluralise(agent.templates.size, 'template')}.`);
 }
 
 /** What is wrong whatever a task's inputs, principal and model are. */

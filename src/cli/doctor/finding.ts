@@ -24,7 +24,3 @@ export async function runCheck(check: string, run: () => Outcome | Promise<Outco
     return { check, ...failed(messageOf(error)) };
   }
 }
-
-export function counted(count: number, noun: string): string {
-  return `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
-}

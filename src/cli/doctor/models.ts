@@ -1,8 +1,17 @@
 import { randomInt } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
 import { hasCode, messageOf, YnuoError } from '../../core/errors.js';
-import { isObject } from '../../core/json.js';
+import { isObject, type JsonObject } from '../../core/json.js';
+import type { Agent } from '../../define/agents/agent.js';
 import { complete } from '../../platform/model/complete.js';
-import { type ModelConfig, windowOf } from '../../platform/model/config.js';
+import {
+  type ModelConfig,
+  type Role,
+  resolveEmbeddingModel,
+  resolveModel,
+  windowOf,
+  withFallbacks,
+} from '../../platform/model/config.js';
 import { embed } from '../../platform/model/embeddings.js';
 import { endpointOf } from '../../platform/model/endpoint.js';
 import type { Message, ModelRequest, Reply } from '../../platform/model/messages.js';
@@ -10,8 +19,69 @@ import { readJson } from '../../platform/model/read-json.js';
 import { countTokens } from '../../platform/model/tokens.js';
 import { Truncated } from '../../platform/model/truncation.js';
 import { askForJson } from '../../platform/model/wire-request.js';
-import type { UsedModel } from './find-models.js';
-import { counted, type Finding, failed, type Outcome, ok, runCheck, skipped, warning } from './finding.js';
+import { pluralise } from '../../report/format.js';
+import { type Finding, failed, type Outcome, ok, runCheck, skipped, warning } from './finding.js';
+
+interface UsedModel {
+  config: ModelConfig;
+  kind: 'language' | 'embedding';
+  /** Only an executor is offered tools. */
+  callsTools: boolean;
+}
+
+const roles: Role[] = ['planner', 'executor', 'reflector', 'observer'];
+
+/** Each model that the agents may use, once, with the fallbacks. `findings` has the agents whose model is not known. */
+export function findModels(agents: Agent[], context?: JsonObject): { models: UsedModel[]; findings: Finding[] } {
+  const models: UsedModel[] = [];
+  const findings: Finding[] = [];
+  const add = (first: ModelConfig | undefined, kind: UsedModel['kind'], callsTools = false): void => {
+    for (const { fallback: _, ...config } of first ? withFallbacks(first) : []) {
+      const known = models.find((model) => model.kind === kind && isSame(model.config, config));
+      if (known) known.callsTools ||= callsTools;
+      else models.push({ config, kind, callsTools });
+    }
+  };
+
+  for (const agent of agents) {
+    const check = `Model of ${agent.name}`;
+    try {
+      add(resolveEmbeddingModel(agent.embeddingModel), 'embedding');
+      const settled = { ...agent, model: askedOnce(agent.model) };
+      const chosen = roles.map((role) => resolveModel(modelOptionFor(settled, role), role, context ?? {}));
+      for (const [index, role] of roles.entries()) add(chosen[index], 'language', role === 'executor');
+      if (chosen.some(Boolean)) continue;
+      const remedy = 'For goals, set OPENAI_API_KEY, or OPENAI_BASE_URL and YNUO_MODEL, or give the agent a model.';
+      findings.push({ check, ...warning(`It has none, so it runs only plans and templates of tool calls. ${remedy}`) });
+    } catch (error) {
+      const needsContext = !context && roles.some((role) => typeof modelOptionFor(agent, role) === 'function');
+      const message = messageOf(error);
+      findings.push({
+        check,
+        ...(needsContext
+          ? warning(`${message} It had no context, so give it a task's with --context.`)
+          : failed(message)),
+      });
+    }
+  }
+  return { models, findings };
+}
+
+/** An AI SDK model hides its address and key, so only the same object is known to be the same model. */
+function isSame(a: ModelConfig, b: ModelConfig): boolean {
+  return a.provider === b.provider && isDeepStrictEqual(a, b);
+}
+
+/** A function may make a new AI SDK model at each call, and each would be checked and billed. */
+function askedOnce(option: Agent['model']): Agent['model'] {
+  if (typeof option !== 'function') return option;
+  let choice: ReturnType<typeof option> | undefined;
+  return (context) => (choice ??= option(context));
+}
+
+function modelOptionFor({ model, observer }: Agent, role: Role): Agent['model'] {
+  return (role === 'observer' && typeof observer === 'object' ? observer.model : undefined) ?? model;
+}
 
 /** Past the 4,096 tokens at which local servers truncate by default, and still a cent or two at most providers. */
 const smallPrompt = 6_000;
@@ -121,7 +191,7 @@ function cutOff(): Outcome {
 
 async function checkEmbedding(config: ModelConfig): Promise<Outcome> {
   const [vector] = await embed({ ...config, timeout: config.timeout ?? '1m' }, ['a parcel', 'a refund']);
-  return ok(`${endpointOf(config).label} gives vectors of ${counted(vector?.length ?? 0, 'dimension')}.`);
+  return ok(`${endpointOf(config).label} gives vectors of ${pluralise(vector?.length ?? 0, 'dimension')}.`);
 }
 
 /** Sends a long prompt with a code at its start, middle and end. A server that truncates it loses one. */
@@ -137,8 +207,8 @@ async function checkWindow(
   const text = codes.map((code) => `One of the three codes is ${code}.\n`).join(padding);
   const content = `Read this diary, and note each code.\n\n${text}\nReply with the three codes, and nothing else.`;
 
-  const prompt = `a prompt of about ${counted(size, 'token')}`;
-  const stated = `${counted(window, 'token')}${config.window === undefined ? ', by default' : ''}`;
+  const prompt = `a prompt of about ${pluralise(size, 'token')}`;
+  const stated = `${pluralise(window, 'token')}${config.window === undefined ? ', by default' : ''}`;
   const remedy = `Its window is taken to be ${stated}. Set the model's window to the true size, or enlarge the server's context: for Ollama, set OLLAMA_CONTEXT_LENGTH.`;
   let reply: Reply;
   try {
@@ -146,13 +216,13 @@ async function checkWindow(
   } catch (error) {
     if (hasCode(error, 'context_too_long')) return failed(`It refused ${prompt} as too long. ${remedy}`);
     if (error instanceof Truncated)
-      return failed(`It counted ${counted(error.counted, 'token')} in ${prompt}, so its server truncates. ${remedy}`);
+      return failed(`It counted ${pluralise(error.counted, 'token')} in ${prompt}, so its server truncates. ${remedy}`);
     throw error;
   }
 
   const recalled = codes.filter((code) => reply.text.includes(code)).length;
   if (reply.warnings?.miscounted) {
-    const count = `It counted ${counted(reply.usage.input, 'token')} in ${prompt}`;
+    const count = `It counted ${pluralise(reply.usage.input, 'token')} in ${prompt}`;
     if (recalled < codes.length) return failed(`${count} and missed a part of it, so its server truncates. ${remedy}`);
     return warning(`${count}, though it seems to have read it all. Budgets will count too little. ${remedy}`);
   }

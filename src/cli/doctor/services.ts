@@ -7,12 +7,13 @@ import { dirname, join } from 'node:path';
 import { recentPollers } from '../../client/workers.js';
 import { messageOf } from '../../core/errors.js';
 import { openStore, type Store } from '../../platform/store/store.js';
+import { pluralise } from '../../report/format.js';
 import { locateServer, type Server, serverAddress } from '../../server/locate.js';
 import { homeFolder, setting } from '../../server/settings.js';
 import { drainTimeout, listenAddress, logLevel } from '../../workers/settings.js';
 import { hasServer, temporalClient } from '../access/server.js';
 import { existingStore } from '../access/store.js';
-import { counted, failed, type Outcome, ok } from './finding.js';
+import { failed, type Outcome, ok } from './finding.js';
 
 const answerTimeout = 10_000;
 
@@ -43,7 +44,7 @@ async function describeServer(server: Server, taskQueue: string): Promise<Outcom
   const pollers = await client.withDeadline(Date.now() + answerTimeout, () => recentPollers(client, taskQueue));
   const workers =
     pollers.length > 0
-      ? `The task queue "${taskQueue}" has ${counted(pollers.length, 'worker')}.`
+      ? `The task queue "${taskQueue}" has ${pluralise(pollers.length, 'worker')}.`
       : `The task queue "${taskQueue}" has no worker now. "ynuo run" brings its own, and other tasks need "ynuo worker".`;
   const name = embedded ? 'The embedded server' : 'The server';
   return ok(`${name} at ${connection.address} has the namespace "${namespace}". ${workers}`);

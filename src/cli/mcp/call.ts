@@ -1,16 +1,17 @@
 import {
   type CallToolResult,
+  CLIENT_CAPABILITIES_META_KEY,
   type InputRequiredResult,
   inputRequired,
   type ServerContext,
 } from '@modelcontextprotocol/server';
 import type { Task } from '../../client/index.js';
-import { YnuoError } from '../../core/errors.js';
+import { hasCode, YnuoError } from '../../core/errors.js';
+import { isObject } from '../../core/json.js';
+import { hasEnded } from '../../core/lifecycle.js';
 import { holdsCalls } from '../../core/status.js';
-import type { TaskStatus } from '../../core/task.js';
-import type { CallerTasks } from './caller-tasks.js';
-import { applyReplies, formsFor } from './elicitation.js';
-import { follow } from './follow.js';
+import type { TaskResult, TaskStatus } from '../../core/task.js';
+import { answerQuestion, type CallerTasks, unknownTask } from './caller-tasks.js';
 import { endedReport, openReport, progressOf } from './reports.js';
 
 export type CallResult = CallToolResult | InputRequiredResult;
@@ -116,4 +117,93 @@ export class Call {
     const params = { progressToken: _meta.progressToken, progress: this.#notified, message: this.#message };
     notify({ method: 'notifications/progress', params }).catch(() => {});
   }
+}
+
+type ResultOrStatus = { result: TaskResult } | { status: TaskStatus };
+
+interface FollowOptions {
+  /** The time at which to give up, in milliseconds since 1970. The task is looked at once, whatever it is. */
+  until: number;
+  signal: AbortSignal;
+  onStatus?(status: TaskStatus): void;
+}
+
+/** Follows a task until it ends, until it needs a person, or until the time is up. */
+export async function follow(task: Task, { until, signal, onStatus }: FollowOptions): Promise<ResultOrStatus> {
+  const timeUp = AbortSignal.timeout(Math.max(Math.ceil(until - Date.now()), 0));
+  try {
+    const parts = until > Date.now() ? task.watch({ text: false, signal: AbortSignal.any([signal, timeUp]) }) : [];
+    for await (const part of parts) {
+      if (part.type !== 'status' || hasEnded(part.status.state)) continue;
+      onStatus?.(part.status);
+      if (needsPerson(part.status)) return part;
+    }
+  } catch (error) {
+    if (signal.aborted || !(timeUp.aborted || hasCode(error, 'unknown_task'))) throw error;
+  }
+  try {
+    const status = await task.status();
+    // The status already warns of a missing worker.
+    return hasEnded(status.state) ? { result: await task.result({ signal, onWarning: () => {} }) } : { status };
+  } catch (error) {
+    throw hasCode(error, 'unknown_task') ? unknownTask(task.id) : error;
+  }
+}
+
+function needsPerson({ state, waitingFor }: TaskStatus): boolean {
+  const isBlocked = state === 'paused' || (state === 'waiting_input' && waitingFor.length > 0);
+  return isBlocked || waitingFor.some(({ kind }) => kind === 'question');
+}
+
+// A task's questions as MCP's forms, and the replies to those forms as answers.
+
+interface Form {
+  method: 'elicitation/create';
+  params: {
+    message: string;
+    requestedSchema: { type: 'object'; properties: { answer: { type: 'string'; title: string } }; required: string[] };
+  };
+}
+
+const maxFormsAtOnce = 20;
+
+/** From 2026-07-28 on, each request carries its client's capabilities. Before that, they came with `initialize`. */
+export function capabilitiesIn({ mcpReq }: ServerContext): unknown {
+  return mcpReq.envelope && Reflect.get(mcpReq.envelope, CLIENT_CAPABILITIES_META_KEY);
+}
+
+/** A client that names no mode of elicitation takes forms. */
+export function takesForms(capabilities: unknown): boolean {
+  const modes = isObject(capabilities) ? capabilities.elicitation : undefined;
+  return isObject(modes) && (modes.form !== undefined || modes.url === undefined);
+}
+
+/** A form for each open question, by the question's ID. No other kind of wait ever gets one. */
+export function formsFor({ waitingFor }: TaskStatus): Record<string, Form> {
+  const forms = waitingFor.flatMap((wait) => (wait.kind === 'question' ? [[wait.id, formFor(wait.question)]] : []));
+  return Object.fromEntries(forms.slice(0, maxFormsAtOnce));
+}
+
+function formFor(message: string): Form {
+  const properties = { answer: { type: 'string' as const, title: 'Answer' } };
+  return {
+    method: 'elicitation/create',
+    params: { message, requestedSchema: { type: 'object', properties, required: ['answer'] } },
+  };
+}
+
+/** Returns whether every reply held an answer. A form that was declined or left empty leaves its question open. */
+export async function applyReplies(task: Task, replies: Record<string, unknown>, by: CallerTasks): Promise<boolean> {
+  const entries = Object.entries(replies);
+  let answered = 0;
+  for (const [id, reply] of entries.slice(0, maxFormsAtOnce)) {
+    const answer = isObject(reply) && reply.action === 'accept' && isObject(reply.content) && reply.content.answer;
+    if (typeof answer !== 'string' || answer.trim() === '') continue;
+    answered += 1;
+    await answerQuestion(task, id, answer, by).catch((error) => {
+      // While the form was open, the question may have expired or been answered elsewhere.
+      if (!hasCode(error, 'unknown_request') && !hasCode(error, 'task_ended')) throw error;
+    });
+  }
+  return answered > 0 && answered === entries.length;
 }

@@ -1,14 +1,15 @@
 // What a caller is told of a task. Values stay masked.
-
-import type { CallToolResult } from '@modelcontextprotocol/server';
+import type { CallToolResult, ServerContext } from '@modelcontextprotocol/server';
 import type { Task } from '../../client/index.js';
-import type { Reason } from '../../core/errors.js';
-import { asText } from '../../core/json.js';
+import { withOutput } from '../../client/result.js';
+import { messageOf, type Reason, YnuoError } from '../../core/errors.js';
+import { asText, clip } from '../../core/json.js';
 import { holdsCalls } from '../../core/status.js';
 import type { TaskResult, TaskStatus, Wait } from '../../core/task.js';
+import { scrub } from '../../platform/redaction/scrub.js';
+import { note } from '../../platform/terminal/output.js';
 import { oneLine } from '../../platform/terminal/text.js';
-import { summarise } from '../output/progress.js';
-import { withOutput } from '../output/result.js';
+import { summarise } from '../output/task.js';
 
 /** Escaped twice over, this still fits the 10 MB that the official clients read as one message on stdio. */
 const maxOutputChars = 500_000;
@@ -76,4 +77,15 @@ function adviceFor(taskId: string, { state, waitingFor }: TaskStatus): string {
   const again = 'Do not start the task again.';
   if (waitingFor.length === 0 && state !== 'paused') return `The task goes on. Call get_task for its result. ${again}`;
   return `The task waits for a person's decision, which cannot be given over MCP. Tell the user that whoever runs this server has to look at the task ${taskId}, and call get_task after that. ${again}`;
+}
+
+export function logError(error: unknown): void {
+  note(`error: ${clip(oneLine(scrub(messageOf(error))), 2_000)}`);
+}
+
+/** What a caller may read of an error. The cause of an unexpected one goes to the operator alone. */
+export function reasonFor(error: unknown, { mcpReq }: ServerContext): Reason {
+  if (error instanceof YnuoError) return { code: error.code, message: scrub(error.message) };
+  if (!mcpReq.signal.aborted) logError(error);
+  return { code: 'unavailable', message: 'The server could not do this now, and its log says why. Try again later.' };
 }

@@ -12,11 +12,11 @@ import type { WorkerGroup } from '../../workers/worker-group.js';
 import { connect } from '../access/connect.js';
 import { type RequestOptions, readRequest } from '../arguments/request.js';
 import { type Config, loadConfig } from '../project/config.js';
-import { ownQueue, withMemberQueues } from '../project/queues.js';
+import { chooseQueues } from '../project/queues.js';
 import { surviveStrayErrors } from '../running/stray-errors.js';
 import type { McpCaller } from './caller-tasks.js';
-import { logError } from './failures.js';
 import { readHttpOptions, serveOnHttp } from './http.js';
+import { logError } from './reports.js';
 import { createServer, type Service } from './server.js';
 import { toolsFor } from './tools.js';
 
@@ -44,8 +44,8 @@ export async function serve(options: McpOptions): Promise<void> {
     options.http === undefined ? undefined : readHttpOptions({ ...options, http: options.http }, config, caller);
 
   const { server, records } = await connect(config, { start: true });
-  const taskQueue = options.taskQueue ?? (server.embedded || !options.worker ? defaultTaskQueue : ownQueue());
-  const queues = server.embedded ? withMemberQueues(config.agents, taskQueue) : new Map([[taskQueue, config.agents]]);
+  const named = options.taskQueue ?? (options.worker ? undefined : defaultTaskQueue);
+  const { taskQueue, queues } = chooseQueues(config.agents, server, named);
   const workers = lazyWorkers(config, options.worker ? queues : undefined);
   const service = { records, taskQueue, limits, tools, ready: workers.start };
   const serving = `Serving ${tools.map(({ name }) => name).join(', ')}`;

@@ -1,12 +1,10 @@
 import { createRequire } from 'node:module';
 import { McpServer, type ServerContext, type StandardSchemaWithJSON } from '@modelcontextprotocol/server';
 import type { JsonObject } from '../../core/json.js';
-import { Call } from './call.js';
+import { Call, capabilitiesIn, takesForms } from './call.js';
 import { CallerTasks, type McpCaller, type TaskService } from './caller-tasks.js';
-import { capabilitiesIn, takesForms } from './elicitation.js';
-import { reasonFor } from './failures.js';
 import { readArguments, schemaOf } from './parameters.js';
-import { toolResult } from './reports.js';
+import { reasonFor, toolResult } from './reports.js';
 import { tasksExtension } from './tasks-extension.js';
 import type { McpTool } from './tools.js';
 

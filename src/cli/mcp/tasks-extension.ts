@@ -10,12 +10,9 @@ import {
 import { declaresTasksExtension, TASKS_EXTENSION_ID } from '@modelcontextprotocol/server/ext/tasks';
 import { z } from 'zod';
 import type { Task } from '../../client/index.js';
-import type { CallerTasks } from './caller-tasks.js';
-import { cancel } from './commands.js';
-import { applyReplies, capabilitiesIn, formsFor, takesForms } from './elicitation.js';
-import { reasonFor } from './failures.js';
-import { follow } from './follow.js';
-import { endedReport, progressOf } from './reports.js';
+import { applyReplies, capabilitiesIn, follow, formsFor, takesForms } from './call.js';
+import { type CallerTasks, cancel } from './caller-tasks.js';
+import { endedReport, progressOf, reasonFor } from './reports.js';
 
 const params = z.object({ taskId: z.string() });
 

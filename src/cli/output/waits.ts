@@ -1,8 +1,9 @@
 import type { Task } from '../../client/index.js';
-import { describeApprovers } from '../../core/approvers.js';
+import { describeApprovers, whyNotApprover } from '../../core/approvers.js';
 import type { Approvers, Wait } from '../../core/task.js';
 import { withWholeValue } from '../../core/waits.js';
 import { oneLine, stripControls, toJson } from '../../platform/terminal/text.js';
+import { currentUser } from '../arguments/values.js';
 import { commandLine } from './command-line.js';
 
 function indent(text: string): string {
@@ -56,4 +57,9 @@ export function settlingCommands(
     line('resolve', ' absent'),
     line('resolve', ' skip'),
   ].join('\n');
+}
+
+/** Whoever sits at a prompt approves under their user name, and with no permission. */
+export function needsOthers(wait: Wait): boolean {
+  return wait.kind === 'approval' && !!wait.approvers && !!whyNotApprover(wait.approvers, { by: currentUser() });
 }

@@ -1,7 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync, linkSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { defaultTaskQueue } from '../../core/names.js';
 import type { Agent } from '../../define/agents/agent.js';
+import { withTeams } from '../../define/agents/teams.js';
+import type { Server } from '../../server/locate.js';
 import { createHome, homeFolder } from '../../server/settings.js';
 
 function queueFile(): string {
@@ -31,18 +34,23 @@ export function ownQueue(): string {
   return readFileSync(queueFile(), 'utf8').trim();
 }
 
+/** The queues of a command that brings its own workers. On a shared server, other queues are left to their workers. */
+export function chooseQueues(
+  agents: Agent[],
+  { embedded }: Server,
+  named?: string,
+): { taskQueue: string; queues: Map<string, Agent[]> } {
+  const taskQueue = named ?? (embedded ? defaultTaskQueue : ownQueue());
+  return { taskQueue, queues: embedded ? withMemberQueues(agents, taskQueue) : new Map([[taskQueue, agents]]) };
+}
+
 /** The agents on their queue, and each member of their teams on the queue that it names. */
 export function withMemberQueues(agents: Agent[], taskQueue: string): Map<string, Agent[]> {
   const queues = new Map([[taskQueue, [...agents]]]);
-  const everyone = new Set(agents);
-  for (const agent of everyone) {
-    for (const member of agent.team ?? []) {
-      everyone.add(member);
-      const served = queues.get(member.taskQueue ?? taskQueue) ?? [];
-      if (member.taskQueue && member.taskQueue !== taskQueue && !served.includes(member)) {
-        queues.set(member.taskQueue, [...served, member]);
-      }
-    }
+  for (const member of withTeams(agents).flatMap(({ team = [] }) => team)) {
+    if (!member.taskQueue || member.taskQueue === taskQueue) continue;
+    const served = queues.get(member.taskQueue) ?? [];
+    if (!served.includes(member)) queues.set(member.taskQueue, [...served, member]);
   }
   return queues;
 }

@@ -1,6 +1,7 @@
 // `ynuo run --dry-run`. Its workers have a queue of their own, so that they take up no real task.
 import { randomUUID } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
+import { withOutput } from '../../client/result.js';
 import { messageOf, YnuoError } from '../../core/errors.js';
 import { isObject } from '../../core/json.js';
 import type { TaskRequest, TaskResult } from '../../core/task.js';
@@ -10,7 +11,7 @@ import { note, print, printJson } from '../../platform/terminal/output.js';
 import { oneLine } from '../../platform/terminal/text.js';
 import { onOneQueue } from '../../rehearsal/agents.js';
 import { connect } from '../access/connect.js';
-import { describeEnding, withOutput } from '../output/result.js';
+import { describeEnding } from '../output/task.js';
 import type { Config } from '../project/config.js';
 import { runWithWorkers } from './run-with-workers.js';
 

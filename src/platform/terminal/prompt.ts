@@ -16,3 +16,8 @@ export async function prompt(question: string, signal?: AbortSignal): Promise<st
   if (reply === undefined) process.stderr.write('\n');
   return reply?.trim();
 }
+
+/** Whether a person says yes. Without a terminal, nobody does. */
+export async function confirm(question: string): Promise<boolean> {
+  return canPrompt() && /^y(es)?$/i.test((await prompt(`${question} [yes/no] `)) ?? '');
+}

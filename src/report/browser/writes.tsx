@@ -1,9 +1,9 @@
 // What a task did to the world. Every row is an entry of the ledger.
 import type { VNode } from 'preact';
 import { asText, clip, isObject, type Json } from '../../core/json.js';
-import type { Effect, Origin } from '../../core/task.js';
+import type { Effect } from '../../core/task.js';
 import { spellInvisible } from '../escape.js';
-import { formatNumber, withItem } from '../format.js';
+import { describeSources, formatNumber, withItem } from '../format.js';
 import { callsUnderWay } from '../trace.js';
 import type { Report } from '../types.js';
 import { ArrowKeys, List, Panel } from './parts.js';
@@ -115,7 +115,7 @@ function WriteRow({ write, state, input }: { write: Effect; state: State; input?
           <Arguments args={args} />
         )}
         {message && <p>{rule ? `${message} (${rule})` : message}</p>}
-        {origins.length > 0 && <p>Sources: {origins.map(describeOrigin).join('; ')}</p>}
+        {origins.length > 0 && <p>{describeSources(origins)}</p>}
       </td>
       <td class="step">{withItem(stepId, item)}</td>
     </tr>
@@ -133,8 +133,4 @@ function Arguments({ args }: { args: Json }): VNode {
       ))}
     </>
   );
-}
-
-function describeOrigin({ argument = 'the call', from, untrusted }: Origin): string {
-  return `${argument} from ${from}${untrusted ? ` (untrusted: ${untrusted.join(', ')})` : ''}`;
 }

@@ -5,7 +5,7 @@ import { defineAgent, defineTool, ToolError } from 'ynuo';
 import { z } from 'zod';
 import { AnswerStream } from '../../../src/agent/answer/answer-stream.js';
 import { readMarks } from '../../../src/agent/answer/unmet-mark.js';
-import { describeEnding } from '../../../src/cli/output/result.js';
+import { describeEnding } from '../../../src/cli/output/task.js';
 import { modelByRole, nextWait, runTask, startTask } from '../../support/harness.js';
 
 const tool = (name, run, more = {}) =>

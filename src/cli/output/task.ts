@@ -1,14 +1,67 @@
-import type { Task } from '../../client/index.js';
-import { isObject } from '../../core/json.js';
-import type { Effect, TaskResult } from '../../core/task.js';
+// A task's progress, writes and ending as text.
+import { asText, clip, isObject } from '../../core/json.js';
+import type { Effect, TaskResult, TaskStatus } from '../../core/task.js';
 import { oneLine, toJson } from '../../platform/terminal/text.js';
+import { describeSources, pluralise, withItem } from '../../report/format.js';
+
+type Step = TaskStatus['steps'][number];
+
+function howFar({ items, progress }: Step): string {
+  return (
+    (items ? ` ${items.done}/${items.total}` : '') + (progress === undefined ? '' : ` [${clip(asText(progress), 80)}]`)
+  );
+}
+
+export function describeStep(step: Step): string {
+  const { id, label, status, error, waitsFor } = step;
+  const note = error ? `: ${error.message}` : waitsFor ? `, for ${waitsFor}` : '';
+  const name = label && label !== id ? `${id} (${label})` : id;
+  return `  ${status.padEnd(11)} ${oneLine(name + howFar(step) + note)}`;
+}
+
+function describeRetry({ attempt, message }: NonNullable<TaskStatus['retrying']>[number]): string {
+  return `  ${'retrying'.padEnd(11)} ${oneLine(`attempt ${attempt}: ${message}`)}`;
+}
+
+/** One line on where a task stands. */
+export function summarise({ state, steps }: TaskStatus): string {
+  if (steps.length === 0) return state;
+  const active = steps.filter(({ status }) => status === 'running' || status === 'waiting');
+  const ended = steps.filter(({ status }) => status !== 'pending').length - active.length;
+  const names = active.slice(0, 8).map((step) => oneLine(step.id + howFar(step)));
+  return `${state}, ${ended} of ${steps.length} steps${names.length > 0 ? `: ${names.join(', ')}` : ''}`;
+}
+
+/** Turns a task's successive statuses into lines about what has changed. */
+export class Progress {
+  private readonly shown = new Map<string, string>();
+  private readonly labels = new Map<string, string | undefined>();
+
+  /** With a status line, which names the running steps, no line is printed for them. */
+  constructor(private readonly hasStatusLine: boolean) {}
+
+  changes({ state, steps, retrying = [], warning }: Omit<TaskStatus, 'waitingFor'>): string[] {
+    const lines: string[] = [];
+    const show = (key: string, line: string, version = line): void => {
+      if (this.shown.get(key) !== version) lines.push(line);
+      this.shown.set(key, version);
+    };
+    if (['planning', 'paused', 'rolling_back'].includes(state)) show('state', `  ${state.replace('_', ' ')}`);
+    else this.shown.delete('state');
+    for (const step of steps) {
+      if (step.label) this.labels.set(step.id, step.label);
+      if (step.status === 'pending' || (step.status === 'running' && this.hasStatusLine)) continue;
+      const version = step.status === 'running' ? `running ${howFar(step)}` : step.status;
+      show(`step ${step.id}`, describeStep({ ...step, label: this.labels.get(step.id) }), version);
+    }
+    for (const retry of retrying) show(`retry ${retry.attempt} ${retry.message}`, describeRetry(retry));
+    if (warning) show('warning', oneLine(warning.message));
+    else this.shown.delete('warning');
+    return lines;
+  }
+}
 
 const maxEffectsListed = 20;
-
-/** The result with its output in place, however large that is. */
-export async function withOutput(task: Task, result: TaskResult): Promise<TaskResult> {
-  return result.outputRef === undefined ? result : { ...result, output: await task.read(result.outputRef) };
-}
 
 /** The output as a person or a pipe gets it, or nothing where the task has none to give. */
 export function outputText({ output, status }: TaskResult): string | undefined {
@@ -19,19 +72,15 @@ export function outputText({ output, status }: TaskResult): string | undefined {
 
 export function describeEffect(effect: Effect): string {
   const { status, tool, stepId, item, requestId, message, args, argsRef, rule, origins = [] } = effect;
-  const place = `in step ${stepId}${item === undefined ? '' : `[${item}]`}`;
+  const place = `in step ${withItem(stepId, item)}`;
   const head = `  ${status.padEnd(11)} `;
   if (status !== 'planned' && status !== 'refused') {
     const given = args === undefined ? '' : ` with ${toJson(args)}`;
     return head + oneLine(`${tool} ${place}${given}, request ID ${requestId}${message ? `: ${message}` : ''}`);
   }
-  const sources = origins.map(
-    ({ argument = 'the call', from, untrusted }) =>
-      `${argument} from ${from}${untrusted ? ` (untrusted: ${untrusted.join(', ')})` : ''}`,
-  );
   const lines = [
     `${tool} ${args === undefined ? (argsRef ? '(large arguments)' : '') : toJson(args)} ${place}`,
-    sources.length > 0 && `Sources: ${sources.join('; ')}`,
+    origins.length > 0 && describeSources(origins),
     message && `${message}${rule ? ` (${rule})` : ''}`,
   ];
   return head + lines.flatMap((line) => (line ? oneLine(line) : [])).join(`\n${' '.repeat(head.length)}`);
@@ -44,7 +93,7 @@ export function describeEnding(result: TaskResult, { allEffects }: { allEffects:
   const cached = usage.cachedInputTokens ? ` (${usage.cachedInputTokens} cached)` : '';
   const tokens =
     usage.modelCalls > 0 ? `, ${usage.inputTokens} tokens in${cached}, ${usage.outputTokens} out${cost}` : '';
-  const calls = `${usage.modelCalls} model call${usage.modelCalls === 1 ? '' : 's'}`;
+  const calls = pluralise(usage.modelCalls, 'model call');
   const lines = [`Task ${oneLine(taskId)}: ${status} (${calls}${tokens})`];
   if (notRehearsed) lines.push('This was a dry run, and nothing was written.');
   if (reason) lines.push(`${reason.message} (${reason.code})`);
