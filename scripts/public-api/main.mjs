@@ -14,9 +14,9 @@ import { literalSections } from './literals.mjs';
 
 const file = 'public-api.txt';
 
-function detailsOf({ mandatory, argChoices, defaultValue }) {
+function detailsOf({ mandatory, argChoices, defaultValue, defaultValueDescription }) {
   const choices = argChoices ? ` (${argChoices.join(', ')})` : '';
-  const preset = defaultValue === undefined ? '' : ` = ${JSON.stringify(defaultValue)}`;
+  const preset = defaultValue === undefined ? '' : ` = ${defaultValueDescription ?? JSON.stringify(defaultValue)}`;
   return `${choices}${preset}${mandatory ? ' (required)' : ''}`;
 }
 

@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import { readFileSync, statSync } from 'node:fs';
 import module from 'node:module';
 import { CommanderError } from 'commander';
 import { messageOf, YnuoError } from '../core/errors.js';
@@ -6,7 +7,6 @@ import { scrub } from '../platform/redaction/scrub.js';
 import { exit, note, reserveStdout } from '../platform/terminal/output.js';
 import { shutDownTracing } from '../platform/tracing/flush.js';
 import { program } from './program.js';
-import { readFileSync, statSync } from 'node:fs';
 
 // From Node 22 on, a command's modules are then compiled only on its first run.
 (module as { enableCompileCache?(): unknown }).enableCompileCache?.();

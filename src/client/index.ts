@@ -1,6 +1,6 @@
 export type { AttachmentInfo, AttachmentInput } from '../core/attachments.js';
 export type { AuditEntry, CallTrace } from '../core/contracts/audit.js';
-export type { CapUse, Halt, OperatorNote, Reservation, Reservations } from '../core/contracts/controls.js';
+export type { CapUse, Halt, Reservation, Reservations } from '../core/contracts/controls.js';
 export type { SessionMessage, SessionRequest, SessionSummary, StreamPart } from '../core/conversation.js';
 export { YnuoError } from '../core/errors.js';
 export type { EventData, EventType, TaskEvent } from '../core/events.js';
@@ -21,7 +21,7 @@ export type {
 } from '../core/task.js';
 export type { EraseResult, UsageTotals } from '../core/tenants.js';
 export type { AuditOptions } from './audit.js';
-export type { HaltOptions, ReservationFilter, RuleControls } from './controls.js';
+export type { HaltOptions, ReservationFilter } from './controls.js';
 export {
   type CreateClientOptions,
   createClient,
@@ -36,7 +36,6 @@ export type { TaskSummary } from './list-tasks.js';
 export type {
   RerunOptions,
   ResultOptions,
-  SenderOptions,
   Task,
   UnmaskOptions,
   VerdictOptions,

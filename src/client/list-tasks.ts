@@ -3,9 +3,8 @@ import type { WorkflowExecutionInfo } from '@temporalio/client';
 import type { RecordedTask } from '../core/contracts/record.js';
 import { hasLabels } from '../core/labels.js';
 import type { TaskState } from '../core/task.js';
-import { findDescription, hasBegun, isOpen, isRepeat, requestsInMemo, stateOf } from './describe.js';
-import { candidateRuns, isOneOf } from './find-runs.js';
-import { comesAfter, conditionAfter, cursorOf, cursorOfStored, placeInStore } from './list-cursor.js';
+import { findDescription, hasBegun, isOpen, isRepeat, stateOf } from './describe.js';
+import { candidateRuns, isOneOf, isRunning } from './list-runs.js';
 import type { Reader, Records } from './records.js';
 import { labelsOf, ownerOf } from './run-owner.js';
 import { isPolled } from './workers.js';
@@ -19,8 +18,6 @@ export interface TaskSummary {
   goal?: string;
   labels?: Record<string, string>;
   state: TaskState;
-  /** It has an open request to a person, though other steps may be going on. */
-  asks?: true;
   taskQueue: string;
   startedAt: string;
   endedAt?: string;
@@ -47,7 +44,6 @@ export interface TaskFilter {
 
 const rowsAtOnce = 100;
 const timeForWorker = 3_000;
-const isRunning = "ExecutionStatus = 'Running'";
 const isClosed = "ExecutionStatus NOT IN ('Running', 'ContinuedAsNew')";
 /** Such a run may have left no ending in the store, or no trace at all. */
 const isCutShort = "ExecutionStatus NOT IN ('Running', 'ContinuedAsNew', 'Completed')";
@@ -172,8 +168,7 @@ async function* runs(
     const { principal, session } = (await ownerOf(records.temporal, run)) ?? {};
     if (!fits(filter, { principal, session })) continue;
     const times = { startedAt: run.startTime.toISOString(), endedAt: run.closeTime?.toISOString() };
-    const asks = requestsInMemo(run).length > 0 && { asks: true as const };
-    yield { id, agent, principal, session, goal, labels, state: stateOf(run), ...asks, taskQueue, ...times, cursor };
+    yield { id, agent, principal, session, goal, labels, state: stateOf(run), taskQueue, ...times, cursor };
   }
 }
 
@@ -181,4 +176,45 @@ function hasEnding(run: WorkflowExecutionInfo, stored: RecordedTask | null): boo
   const { ending } = stored ?? {};
   if (ending && !hasBegun(run)) return true;
   return ending !== undefined && (ending.runId === undefined ? !isOpen(run) : ending.runId === run.runId);
+}
+
+// A place in Temporal's order: open runs first, then by end and by start, the latest first, and then by run ID.
+
+export const cursorPattern = /^(open|\d{19})_\d{19}_[\da-f-]{36}$/;
+
+type Timestamp = WorkflowExecutionInfo['raw']['startTime'];
+
+/** At a fixed width, so that they compare as texts do. A `Date` would drop what orders the runs of one millisecond. */
+function nanosOf(time: Timestamp): string {
+  return String(time?.seconds ?? 0).padStart(10, '0') + String(time?.nanos ?? 0).padStart(9, '0');
+}
+
+function cursorOf({ raw, closeTime, runId }: WorkflowExecutionInfo): string {
+  return [closeTime ? nanosOf(raw.closeTime) : 'open', nanosOf(raw.startTime), runId].join('_');
+}
+
+function comesAfter(cursor: string, other: string): boolean {
+  const timesOf = (place: string): string => place.slice(0, place.lastIndexOf('_'));
+  return timesOf(cursor) === timesOf(other) ? cursor > other : cursor < other;
+}
+
+/** Has the server skip all that is before the cursor, apart from the runs of the same millisecond. */
+function conditionAfter(cursor: string): string {
+  const [end = '', start = ''] = cursor.split('_');
+  const justAfter = (nanos: string): string => new Date(Number(nanos.slice(0, 13)) + 1).toISOString();
+  return end === 'open'
+    ? `(ExecutionStatus != 'Running' OR StartTime <= '${justAfter(start)}')`
+    : `CloseTime <= '${justAfter(end)}'`;
+}
+
+const noStart = '0'.repeat(19);
+
+/** In the same order: by its end, or by its start where it has recorded none, and then by its key. */
+function cursorOfStored({ ending, startedAt, key }: RecordedTask): string {
+  return [`${ending?.at ?? startedAt}000000`.padStart(19, '0'), noStart, key.padEnd(36, '-')].join('_');
+}
+
+function placeInStore(cursor: string): { at: number; key: string } {
+  const [end = '', start, key = ''] = cursor.split('_');
+  return { at: Number(end.slice(0, 13)), key: start === noStart ? key.replaceAll('-', '') : '' };
 }

@@ -12,10 +12,9 @@ import {
 import { hasEnded } from '../core/lifecycle.js';
 import type { TaskResult } from '../core/task.js';
 import { callerKey } from '../platform/digest.js';
-import { recordsOf } from './connection.js';
 import type { YnuoClient } from './create-client.js';
 import { findDescription, isOpen, stateOf } from './describe.js';
-import { aboutTask, type Records } from './records.js';
+import { aboutTask, type Records, recordsOf } from './records.js';
 import type { Task } from './task.js';
 import { isPolled } from './workers.js';
 

@@ -7,7 +7,7 @@ import { isObject } from '../core/json.js';
 import { labelProblems } from '../core/labels.js';
 import { ceilings } from '../core/limits.js';
 import { sizeProblem } from '../define/plans/check-size.js';
-import { cursorPattern } from './list-cursor.js';
+import { cursorPattern } from './list-tasks.js';
 import { moment } from './usage.js';
 
 const signal = is.rule('an AbortSignal', (value) => value instanceof AbortSignal);

@@ -1,7 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Client, isGrpcServiceError, type WorkflowExecutionDescription } from '@temporalio/client';
-import type { Reason } from '../core/errors.js';
-import { readFailureMessage, readPayload } from '../platform/read-payload.js';
+import { YnuoError } from '../core/errors.js';
+import { asSentence, clip } from '../core/json.js';
+import { readFailureMessage } from '../platform/read-payload.js';
+import { findDescription } from './describe.js';
 
 // The statuses of gRPC.
 const deadlineExceeded = 4;
@@ -50,25 +52,50 @@ export async function retryWhileOverloaded<T>(request: () => Promise<T>): Promis
   }
 }
 
-const activityScheduled = 1;
+// A task is stalled while workers fail its workflow task again and again. Only Temporal's description shows that.
+
+type Run = WorkflowExecutionDescription;
+
+/** From this attempt of a workflow task on, Temporal itself refuses new queries and updates. */
+export const stalledAttempt = 3;
+const watchInterval = 2_000;
+
+export async function findStall(client: Client, run: Run): Promise<YnuoError | undefined> {
+  const attempt = run.raw.pendingWorkflowTask?.attempt ?? 1;
+  const cause = attempt > 1 ? await findReplayFailure(client, run) : undefined;
+  return cause !== undefined || attempt >= stalledAttempt ? stalledError(run.workflowId, cause) : undefined;
+}
 
 /**
- * Why the task waits for the store, which the store itself can't say. An activity that can be retried has failed with the
- * cause, and one that holds a result has it in its heartbeats.
+ * Rejects once the task is stalled. A query or an update that waits behind the failing workflow task gets no answer,
+ * and the workers look busy at first, and gone once Temporal's back-off has grown.
  */
-export async function findStoreOutage(
-  client: Client,
-  { raw, workflowId }: WorkflowExecutionDescription,
-): Promise<Reason | undefined> {
-  const { namespace } = client.options;
-  for (const { state, activityId, lastFailure, heartbeatDetails } of raw.pendingActivities ?? []) {
-    const context = { type: 'activity', namespace, workflowId, activityId: activityId ?? '', isLocal: false } as const;
-    const code = lastFailure?.applicationFailureInfo?.type;
-    if (state === activityScheduled && (code === 'store_unwritable' || code === 'store_unreachable'))
-      return { code, message: (await readFailureMessage(client, lastFailure, context)) ?? '' };
-    const [payload] = (state !== activityScheduled && heartbeatDetails?.payloads) || [];
-    const details = payload && (await readPayload<{ outage?: Reason } | undefined>(client, payload, context));
-    if (details?.outage) return details.outage;
+export async function watchForStall(client: Client, taskId: string, signal: AbortSignal): Promise<never> {
+  for (;;) {
+    await sleep(watchInterval, undefined, { signal });
+    const run = await findDescription(client, taskId).catch(() => undefined);
+    const stall = run && (await findStall(client, run));
+    if (stall) throw stall;
   }
-  return undefined;
+}
+
+/** Temporal records only the first failure in a row, which is then among the last events. */
+async function findReplayFailure(client: Client, { workflowId, runId }: Run): Promise<string | undefined> {
+  const request = { namespace: client.options.namespace, execution: { workflowId, runId }, maximumPageSize: 20 };
+  const page = await client.workflowService.getWorkflowExecutionHistoryReverse(request).catch(() => undefined);
+  const last = page?.history?.events?.find(
+    (event) => event.workflowTaskFailedEventAttributes || event.workflowTaskCompletedEventAttributes,
+  );
+  const { failure } = last?.workflowTaskFailedEventAttributes ?? {};
+  if (!failure?.applicationFailureInfo) return undefined;
+  return readFailureMessage(client, failure, { type: 'workflow', namespace: request.namespace, workflowId });
+}
+
+export function stalledError(taskId: string, cause?: string): YnuoError {
+  const finding = cause
+    ? `A worker cannot replay the task "${taskId}": ${asSentence(clip(cause, 500))}`
+    : `Workers have failed or timed out on the task "${taskId}" several times in a row.`;
+  const remedy =
+    "Try again. If it lasts, see the workers' logs, or terminate the task and run it again with `ynuo rerun`.";
+  return new YnuoError('task_stalled', `${finding} ${remedy}`);
 }

@@ -17,8 +17,7 @@ import { digest } from '../platform/digest.js';
 import { activeTraceContext } from '../platform/tracing/propagation.js';
 import { addressOfSession } from '../platform/upload-address.js';
 import { checkAttachments, upload } from './attachments.js';
-import { memoAbout } from './subjects.js';
-import { isUnanswered, requireWorker, unwrapFailure } from './workers.js';
+import { isUnanswered, memoAbout, requireWorker, unwrapFailure } from './workers.js';
 
 /** A message may wait for the session's earlier task to finish its rollback. */
 const timeToRoute = 600_000;

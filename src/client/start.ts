@@ -14,7 +14,6 @@ import { retryWhileServerDown } from './outages.js';
 import type { Records } from './records.js';
 import { isPolled } from './workers.js';
 
-/** Leaves room in Temporal's 1,000 bytes for the IDs of sub-agents' tasks, which begin with it. */
 /** How long a client without the store waits for a worker to say whether an ID is free. */
 const timeToBegin = 1_500;
 

@@ -10,13 +10,21 @@ import { canMove } from '../core/lifecycle.js';
 import type { TaskStatus, Wait } from '../core/task.js';
 import { readFailureMessage, readPayload } from '../platform/read-payload.js';
 import { hasBegun, isMemoFull, isOpen, requestsInMemo, stateOf } from './describe.js';
-import { failedPrecondition, findStoreOutage, grpcCodeOf, retryWhileOverloaded } from './outages.js';
+import {
+  failedPrecondition,
+  findStall,
+  grpcCodeOf,
+  retryWhileOverloaded,
+  stalledError,
+  watchForStall,
+} from './outages.js';
 import type { FoundTask, Reader, Records } from './records.js';
 import { awaitResult } from './result.js';
-import { findStall, stalledError, watchForStall } from './stalls.js';
 import { isPolled, isUnanswered, noWorkerError, requireWorker } from './workers.js';
 
 type Run = WorkflowExecutionDescription;
+type Activity = NonNullable<Run['raw']['pendingActivities']>[number];
+type Heartbeat = { stepId: string; progress: Json; outage?: Reason };
 type Logged = { status: TaskStatus; serial: number };
 
 const queryTimeout = 10_000;
@@ -91,12 +99,7 @@ export async function completeStatus(records: Records, run: Run, { status, seria
     ...(!isLogAhead && { state: stateOf(run) }),
     waitingFor: withUnlisted(run, status.waitingFor),
   };
-  const warning = await findTrouble(records, run);
-  return withProgress(
-    records.temporal,
-    run,
-    await withRetries(records.temporal, run, warning ? { ...current, warning } : current),
-  );
+  return withActivities(records.temporal, run, current, await findTrouble(records, run));
 }
 
 async function findTrouble(records: Records, run: Run): Promise<Reason | undefined> {
@@ -119,11 +122,7 @@ async function statusByQuery(records: Records, found: FoundTask, run: Run): Prom
   const { temporal } = records;
   try {
     const [status, warning] = await Promise.all([queryStatus(temporal, run), findStoreOutage(temporal, run)]);
-    return await withProgress(
-      temporal,
-      run,
-      await withRetries(temporal, run, warning ? { ...status, warning } : status),
-    );
+    return await withActivities(temporal, run, status, warning);
   } catch (error) {
     if (!(error instanceof YnuoError)) throw error;
     const logged = isUnanswered(error) ? undefined : await readThroughWorker(records, found);
@@ -165,52 +164,60 @@ function queryStatus(client: Client, { workflowId, taskQueue }: Run): Promise<Ta
   });
 }
 
-/** The workflow never sees the server's retries, so they are read from its pending activities. */
-async function withRetries(client: Client, { raw, workflowId }: Run, status: TaskStatus): Promise<TaskStatus> {
-  // A hook runs beside the task, which doesn't wait for it.
-  const pending = (raw.pendingActivities ?? []).filter(
-    ({ activityType: type }) => type?.name !== activityType('onWaiting'),
-  );
-  const due = pending.filter(({ state, attempt }) => state === scheduled && (attempt ?? 1) > 1);
-  if (due.length === 0) return status;
-  const { namespace } = client.options;
-  const retrying = await Promise.all(
-    due.map(async ({ attempt, activityId, lastFailure }) => {
-      const context = {
-        type: 'activity',
-        namespace,
-        workflowId,
-        activityId: activityId ?? '',
-        isLocal: false,
-      } as const;
-      return {
-        attempt: attempt ?? 2,
-        message: (await readFailureMessage(client, lastFailure, context)) ?? 'It failed.',
-      };
-    }),
-  );
-  const onlyRetries = due.length === pending.length && canMove(status.state, 'waiting_retry');
-  return { ...status, retrying, state: onlyRetries ? 'waiting_retry' : status.state };
-}
-
-/** A tool's progress is in the heartbeats of its activity. */
-async function withProgress(client: Client, { raw, workflowId }: Run, status: TaskStatus): Promise<TaskStatus> {
+/** The workflow sees neither the server's retries nor a tool's progress, so both are read from its pending activities. */
+async function withActivities(client: Client, run: Run, status: TaskStatus, warning?: Reason): Promise<TaskStatus> {
   const progress = new Map<string, Json>();
-  for (const { state, activityId, heartbeatDetails } of raw.pendingActivities ?? []) {
-    const [payload] = heartbeatDetails?.payloads ?? [];
-    if (!payload || state !== started) continue;
-    const context = {
-      type: 'activity',
-      namespace: client.options.namespace,
-      workflowId,
-      activityId: activityId ?? '',
-      isLocal: false,
-    } as const;
-    const details = await readPayload<{ stepId: string; progress: Json } | undefined>(client, payload, context);
+  for (const activity of run.raw.pendingActivities ?? []) {
+    const details = activity.state === started ? await readHeartbeat(client, run, activity) : undefined;
     if (details) progress.set(details.stepId, details.progress);
   }
   const steps = status.steps.map((step) =>
     step.status === 'running' && progress.has(step.id) ? { ...step, progress: progress.get(step.id) } : step,
   );
-  return { ...status, steps };
+  return withRetries(client, run, { ...status, steps, ...(warning && { warning }) });
+}
+
+async function withRetries(client: Client, run: Run, status: TaskStatus): Promise<TaskStatus> {
+  // A hook runs beside the task, which doesn't wait for it.
+  const pending = (run.raw.pendingActivities ?? []).filter(
+    ({ activityType: type }) => type?.name !== activityType('onWaiting'),
+  );
+  const due = pending.filter(({ state, attempt }) => state === scheduled && (attempt ?? 1) > 1);
+  if (due.length === 0) return status;
+  const retrying = await Promise.all(
+    due.map(async (activity) => ({
+      attempt: activity.attempt ?? 2,
+      message: (await readLastFailure(client, run, activity)) ?? 'It failed.',
+    })),
+  );
+  const onlyRetries = due.length === pending.length && canMove(status.state, 'waiting_retry');
+  return { ...status, retrying, state: onlyRetries ? 'waiting_retry' : status.state };
+}
+
+/**
+ * Why the task waits for the store, which the store itself can't say. An activity that can be retried has failed with the
+ * cause, and one that holds a result has it in its heartbeats.
+ */
+async function findStoreOutage(client: Client, run: Run): Promise<Reason | undefined> {
+  for (const activity of run.raw.pendingActivities ?? []) {
+    const code = activity.lastFailure?.applicationFailureInfo?.type;
+    if (activity.state === scheduled && (code === 'store_unwritable' || code === 'store_unreachable'))
+      return { code, message: (await readLastFailure(client, run, activity)) ?? '' };
+    const details = activity.state === scheduled ? undefined : await readHeartbeat(client, run, activity);
+    if (details?.outage) return details.outage;
+  }
+  return undefined;
+}
+
+async function readHeartbeat(client: Client, run: Run, activity: Activity): Promise<Heartbeat | undefined> {
+  const [payload] = activity.heartbeatDetails?.payloads ?? [];
+  return payload && readPayload<Heartbeat | undefined>(client, payload, codecContext(client, run, activity));
+}
+
+function readLastFailure(client: Client, run: Run, activity: Activity): Promise<string | undefined> {
+  return readFailureMessage(client, activity.lastFailure, codecContext(client, run, activity));
+}
+
+function codecContext({ options: { namespace } }: Client, { workflowId }: Run, { activityId }: Activity) {
+  return { type: 'activity', namespace, workflowId, activityId: activityId ?? '', isLocal: false } as const;
 }

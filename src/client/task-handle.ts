@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Client } from '@temporalio/client';
 import type { AttachmentInput } from '../core/attachments.js';
 import { readValue } from '../core/contracts/record.js';
 import type { StreamPart } from '../core/conversation.js';
@@ -15,13 +14,13 @@ import type { Resolution, TaskResult, TaskStatus, TypedTaskResult } from '../cor
 import { withWholeValue } from '../core/waits.js';
 import { addressOfTask } from '../platform/upload-address.js';
 import { checkAttachments, upload } from './attachments.js';
-import { CommandSender } from './command-sender.js';
+import { CommandSender } from './commands.js';
 import { isMemoFull } from './describe.js';
-import { followLog, watchTask } from './follow.js';
+import { streamTask, watchTask } from './follow.js';
 import { checkMethodOptions, commandArgument } from './options.js';
 import { retryWhileServerDown } from './outages.js';
 import { aboutTask, type Records } from './records.js';
-import { awaitResult } from './result.js';
+import { awaitResult, withOutput } from './result.js';
 import { principalOf } from './run-owner.js';
 import { type Started, startTask } from './start.js';
 import { openRequests, readStatus } from './status.js';
@@ -34,14 +33,13 @@ import type {
   VerdictOptions,
   WatchedPart,
 } from './task.js';
-import { maskFrom, originalsOf, unmaskFrom } from './unmask.js';
+import { maskAsShown, unmask } from './unmask.js';
 import { isPolled, isUnanswered, noWorkerError, readViaWorker } from './workers.js';
 
 const workerCheckInterval = 5_000;
 
 export class TaskHandle<Output = Json> implements Task<Output> {
   readonly #records: Records;
-  readonly #client: Client;
   readonly #commands: CommandSender;
   /** Its type promises that a task that is done has `output`, so a large one must be fetched. */
   readonly #hasTypedOutput: boolean;
@@ -55,7 +53,6 @@ export class TaskHandle<Output = Json> implements Task<Output> {
     confirm?: Started['confirm'],
   ) {
     this.#records = records;
-    this.#client = records.temporal;
     this.#commands = new CommandSender(records, id);
     this.#hasTypedOutput = hasTypedOutput;
     this.#confirm = confirm;
@@ -74,7 +71,7 @@ export class TaskHandle<Output = Json> implements Task<Output> {
 
   async result(options: ResultOptions = {}): Promise<TypedTaskResult<Output>> {
     checkMethodOptions('result', options);
-    const { signal, onWarning = warn, unmask } = options;
+    const { signal, onWarning = warn } = options;
     const found = await retryWhileServerDown(() => this.#records.find(this.id), signal);
     await this.#records.refuseWrongStore(found);
     const finished = new AbortController();
@@ -84,13 +81,14 @@ export class TaskHandle<Output = Json> implements Task<Output> {
     void this.#warnIfUnserved(found.taskQueue, stop, onWarning).catch(() => {});
     try {
       const wait = (): Promise<TaskResult> =>
-        this.#client.withAbortSignal(stop, () => awaitResult(this.#records, found));
+        this.#records.temporal.withAbortSignal(stop, () => awaitResult(this.#records, found));
       const result = await retryWhileServerDown(wait, signal);
       await this.#confirm?.(signal);
-      if (!unmask && !(this.#hasTypedOutput && result.status === 'done')) return result as TypedTaskResult<Output>;
-      if (unmask) return (await this.#unmask(await this.#withOutput(result), signal)) as TypedTaskResult<Output>;
+      if (options.unmask)
+        return (await this.#unmask(await withOutput(this, result), signal)) as TypedTaskResult<Output>;
+      if (!this.#hasTypedOutput || result.status !== 'done') return result as TypedTaskResult<Output>;
       // The result itself needs no worker, so a missing one costs only the output.
-      return (await this.#withOutput(result).catch((error) => {
+      return (await withOutput(this, result).catch((error) => {
         if (!isUnanswered(error)) throw error;
         onWarning({ code: error.code, message: `The output is too large to come with the result. ${error.message}` });
         return result;
@@ -133,11 +131,11 @@ export class TaskHandle<Output = Json> implements Task<Output> {
     return this.#commands.settle('reject', options, { id });
   }
 
-  answer(id: string, value: Json, options?: { by?: string }): Promise<void> {
+  answer(id: string, value: Json, options?: SenderOptions): Promise<void> {
     return this.#commands.settle('answer', options, { id, value });
   }
 
-  resolve(id: string, outcome: (Resolution & { by?: string }) | Resolution['outcome'], none?: unknown): Promise<void> {
+  resolve(id: string, outcome: (Resolution & SenderOptions) | Resolution['outcome'], none?: unknown): Promise<void> {
     if (none !== undefined) {
       const remedy = 'Put "output" and "by" beside the outcome: resolve(id, { outcome, output, by }).';
       return Promise.reject(new YnuoError('invalid_command', `resolve takes two arguments. ${remedy}`));
@@ -153,12 +151,13 @@ export class TaskHandle<Output = Json> implements Task<Output> {
 
   async *events(options: { after?: number; signal?: AbortSignal } = {}): AsyncGenerator<TaskEvent> {
     checkMethodOptions('events', options);
-    for await (const { parts } of this.#follow(options, false)) yield* parts as TaskEvent[];
+    const events = this.#confirmed(streamTask(this.#records, this.id, { ...options, text: false }), options.signal);
+    yield* events as AsyncGenerator<TaskEvent>;
   }
 
   async *stream(options: { after?: number; signal?: AbortSignal } = {}): AsyncGenerator<StreamPart> {
     checkMethodOptions('stream', options);
-    for await (const { parts } of this.#follow(options, true)) yield* parts;
+    yield* this.#confirmed(streamTask(this.#records, this.id, { ...options, text: true }), options.signal);
   }
 
   async *watch(options: { text?: boolean; signal?: AbortSignal } = {}): AsyncGenerator<WatchedPart> {
@@ -174,8 +173,13 @@ export class TaskHandle<Output = Json> implements Task<Output> {
     // Checked before the upload too, which a refusal would waste.
     commandArgument('message', message, { text });
     const run = await this.#commands.describeOpen();
-    const principal = await principalOf(this.#client, run);
-    await upload(this.#client, run.taskQueue, { address: addressOfTask(this.id, message.id), principal }, files);
+    const principal = await principalOf(this.#records.temporal, run);
+    await upload(
+      this.#records.temporal,
+      run.taskQueue,
+      { address: addressOfTask(this.id, message.id), principal },
+      files,
+    );
     return this.#commands.update('message', message, { text });
   }
 
@@ -198,7 +202,10 @@ export class TaskHandle<Output = Json> implements Task<Output> {
         `The task "${this.id}" is still open. Let it end, or abort it, before a rerun.`,
       );
     const queue = taskQueue ?? found.taskQueue;
-    const { request, repeats } = await readViaWorker(this.#client, queue, 'previewRerun', { taskId: this.id, from });
+    const { request, repeats } = await readViaWorker(this.#records.temporal, queue, 'previewRerun', {
+      taskId: this.id,
+      from,
+    });
     if (repeats.length > 0 && !(typeof confirm === 'function' ? await confirm(repeats) : confirm)) {
       const writes = [...new Set(repeats.map(({ stepId, tool }) => `${tool} in step "${stepId}"`))].join(', ');
       throw new YnuoError(
@@ -211,13 +218,6 @@ export class TaskHandle<Output = Json> implements Task<Output> {
     return new TaskHandle(this.#records, started.id, this.#hasTypedOutput, started.confirm);
   }
 
-  #follow(
-    { after = 0, signal }: { after?: number; signal?: AbortSignal },
-    text: boolean,
-  ): ReturnType<typeof followLog> {
-    return this.#confirmed(followLog(this.#records, this.id, { after, text }, signal), signal);
-  }
-
   async *#confirmed<T>(items: AsyncIterable<T>, signal?: AbortSignal): AsyncGenerator<T> {
     for await (const item of items) {
       await this.#confirm?.(signal);
@@ -225,12 +225,8 @@ export class TaskHandle<Output = Json> implements Task<Output> {
     }
   }
 
-  async #withOutput(result: TaskResult): Promise<TaskResult> {
-    return result.outputRef === undefined ? result : { ...result, output: await this.read(result.outputRef) };
-  }
-
   #unmask<T>(value: T, signal?: AbortSignal): Promise<T> {
-    return unmaskFrom(originalsOf(this.#records, this.id, signal), value);
+    return unmask({ records: this.#records, taskId: this.id, signal }, value);
   }
 
   /** An approver may have edited the real values, which must not enter the history. */
@@ -245,12 +241,12 @@ export class TaskHandle<Output = Json> implements Task<Output> {
     }
     if (wait?.kind !== 'approval') return args;
     const { args: shown } = await withWholeValue(wait, (ref) => this.read(ref));
-    return maskFrom(originalsOf(this.#records, this.id), shown, args);
+    return maskAsShown({ records: this.#records, taskId: this.id }, shown, args);
   }
 
   async #warnIfUnserved(taskQueue: string, signal: AbortSignal, onWarning: (warning: Reason) => void): Promise<void> {
     do await sleep(workerCheckInterval, undefined, { signal });
-    while (await isPolled(this.#client, taskQueue));
+    while (await isPolled(this.#records.temporal, taskQueue));
     const { code, message } = noWorkerError(taskQueue);
     onWarning({ code, message });
   }

@@ -24,8 +24,7 @@ export interface SenderOptions {
   by?: string;
 }
 
-export interface VerdictOptions {
-  by?: string;
+export interface VerdictOptions extends SenderOptions {
   /** Those that `by` holds, as your own sign-in says. A request may demand one of its approvers. */
   permissions?: string[];
   reason?: string;
@@ -61,10 +60,10 @@ export interface Task<Output = Json> {
   /** With `args`, the call runs with these arguments in place of all its own. */
   approve<Args>(id: string, options?: VerdictOptions & { args?: JsonObjectLike<Args> }): Promise<void>;
   reject(id: string, options?: VerdictOptions): Promise<void>;
-  answer<Value>(id: string, value: JsonLike<Value>, options?: { by?: string }): Promise<void>;
+  answer<Value>(id: string, value: JsonLike<Value>, options?: SenderOptions): Promise<void>;
   resolve<Value>(
     id: string,
-    outcome: (Resolution<JsonLike<Value>> & { by?: string }) | Resolution['outcome'],
+    outcome: (Resolution<JsonLike<Value>> & SenderOptions) | Resolution['outcome'],
   ): Promise<void>;
   /** Sends an outside event, which is kept until a step or call takes it. One name and `id` count once. It needs no worker. */
   emit<Value>(name: string, value?: JsonLike<Value>, options?: SenderOptions & { id?: string }): Promise<void>;

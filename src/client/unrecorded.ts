@@ -4,9 +4,7 @@ import { LRUCache } from 'lru-cache';
 import type { PageQuery, RootFacts, TaskRow } from '../core/contracts/console.js';
 import { searchAttributes } from '../core/names.js';
 import { findDescription, hasBegun, isOpen, isRepeat } from './describe.js';
-import { isOneOf } from './find-runs.js';
-import { listRuns } from './list-runs.js';
-import { grpcCodeOf, invalidArgument } from './outages.js';
+import { isOneOf, isRunning, listNarrowed, listRuns } from './list-runs.js';
 import { foundIn, type Reader, type Records } from './records.js';
 import { labelsOf, principalOf } from './run-owner.js';
 
@@ -44,15 +42,10 @@ export function listUnbegun(records: Records, query: PageQuery & { dryRun?: bool
 }
 
 async function latestWithoutState(client: Client): Promise<WorkflowExecutionInfo[]> {
-  const latest = async (condition: string): Promise<WorkflowExecutionInfo[]> => {
-    const runs: WorkflowExecutionInfo[] = [];
-    for await (const run of listRuns(client, condition, runsAtOnce)) if (runs.push(run) === runsAtOnce) break;
-    return runs;
-  };
-  const isRunning = "ExecutionStatus = 'Running'";
-  return latest(`${isRunning} AND ${searchAttributes.state.name} IS NULL`).catch((error) =>
-    grpcCodeOf(error) === invalidArgument ? latest(isRunning) : Promise.reject(error),
-  );
+  const runs: WorkflowExecutionInfo[] = [];
+  for await (const run of listNarrowed(client, [isRunning], `${searchAttributes.state.name} IS NULL`))
+    if (runs.push(run) === runsAtOnce) break;
+  return runs;
 }
 
 export async function summariseUnbegun(client: Client, run: Omit<WorkflowExecutionInfo, 'raw'>): Promise<TaskRow> {
@@ -100,10 +93,10 @@ export async function noteStoppedTasks(records: Records, read: Reader, shown: Ro
     if (now - sweep.at < sweepInterval) return;
     sweep.at = now;
     const since = sweep.doneUntil && new Date(sweep.doneUntil - visibilityLag).toISOString();
-    const conditions = [...isOneOf('ExecutionStatus', ['Terminated', 'TimedOut']), since && `CloseTime >= '${since}'`];
+    const conditions = isOneOf('ExecutionStatus', ['Terminated', 'TimedOut']);
+    if (since) conditions.push(`CloseTime >= '${since}'`);
     const ids: string[] = [];
-    for await (const run of listRuns(records.temporal, conditions.filter(Boolean).join(' AND '), runsAtOnce))
-      ids.push(run.workflowId);
+    for await (const run of listRuns(records.temporal, conditions)) ids.push(run.workflowId);
     while (ids.length > 0) {
       const unended = await read('findUnended', { namespace: records.namespace, taskIds: ids.splice(0, runsAtOnce) });
       for (const task of unended) await noteIfStopped(records, read, task);

@@ -4,8 +4,7 @@ import { searchAttributes } from '../core/names.js';
 import { holdsCalls, waitsInMemo } from '../core/status.js';
 import type { OpenWait, Wait } from '../core/task.js';
 import { findDescription, isMemoFull, requestsInMemo } from './describe.js';
-import { listRuns } from './list-runs.js';
-import { grpcCodeOf, invalidArgument } from './outages.js';
+import { isRunning, listNarrowed } from './list-runs.js';
 import { foundIn, type Reader, type Records } from './records.js';
 import { principalOf } from './run-owner.js';
 import { readStatus } from './status.js';
@@ -21,9 +20,6 @@ interface Asking {
   principal?: string;
 }
 
-const isOpen = "ExecutionStatus = 'Running'";
-/** A memo may have 160 KB, and one reply of the server 4 MB by default. */
-const pageSize = 100;
 const describedAtOnce = 10;
 
 export async function* listWaits(records: Records, filter: Filter): AsyncGenerator<OpenWait> {
@@ -58,22 +54,14 @@ async function* askingInStore(records: Records, read: Reader, filter: Filter): A
 
 async function* askingInTemporal(client: Client, filter: Filter): AsyncGenerator<Asking> {
   const fits = (key: keyof Filter, value: unknown): boolean => filter[key] === undefined || filter[key] === value;
-  for await (const run of openRuns(client)) {
+  // A task lacks the search attribute if it began before that was registered. A paused one may still ask.
+  const state = searchAttributes.state.name;
+  const mayAsk = `${state} IN ('waiting_input', 'paused') OR ${state} IS NULL`;
+  for await (const run of listNarrowed(client, [isRunning], mayAsk)) {
     if (run.memo?.controller || requestsInMemo(run).length === 0) continue;
     if (!fits('agent', run.memo?.agent) || !fits('taskQueue', run.taskQueue)) continue;
     const principal = await principalOf(client, run);
     if (fits('principal', principal)) yield { run, principal };
-  }
-}
-
-/** A task lacks the search attribute if it began before that was registered. A paused one may still ask. */
-async function* openRuns(client: Client): AsyncGenerator<WorkflowExecutionInfo> {
-  const state = searchAttributes.state.name;
-  try {
-    yield* listRuns(client, `${isOpen} AND (${state} IN ('waiting_input', 'paused') OR ${state} IS NULL)`, pageSize);
-  } catch (error) {
-    if (grpcCodeOf(error) !== invalidArgument) throw error;
-    yield* listRuns(client, isOpen, pageSize);
   }
 }
 

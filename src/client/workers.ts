@@ -6,9 +6,10 @@ import { ApplicationFailure, type Client, WorkflowFailedError, type WorkflowStar
 import { optionalTsToMs } from '@temporalio/common';
 import type { ServedActivity, TaskActivities } from '../core/contracts/activities.js';
 import { hasCode, YnuoError } from '../core/errors.js';
+import { isObject } from '../core/json.js';
 import { serveWorkflowType, workflowTaskTimeout } from '../core/names.js';
+import { digest } from '../platform/digest.js';
 import { isOverload } from './outages.js';
-import { memoAbout } from './subjects.js';
 
 /** A worker that has only just started has polled by then. */
 const workerStartTime = 1_500;
@@ -181,4 +182,37 @@ export function readIdentity(identity: string): Poller | undefined {
 
 export function usesStore(worker: Poller, storeId: string, database: 'postgres' | 'sqlite'): boolean {
   return worker.storeId === storeId && worker.database === database;
+}
+
+// The history of a short workflow holds what it read or wrote. Its memo says whose that was, so that `erase` finds it.
+
+/** Temporal warns of a memo above 2 KB. Without the memo, `erase` reads the workflow's input. */
+const maxInMemo = 80;
+
+export function subjectOf(kind: 'task' | 'principal', id: string): string {
+  return digest(kind, id).slice(0, 20);
+}
+
+/** The tasks and the principal that the input of a served activity names. */
+export function subjectsOf(input: unknown): string[] {
+  if (!isObject(input)) return [];
+  const { principal, cursors, result } = input;
+  const taskIds = [input, result, ...(Array.isArray(cursors) ? cursors : [])].map(
+    (part) => isObject(part) && part.taskId,
+  );
+  const named = (kind: 'task' | 'principal', ids: unknown[]): string[] =>
+    ids.flatMap((id) => (typeof id === 'string' ? [subjectOf(kind, id)] : []));
+  return [
+    ...new Set([...named('task', taskIds), ...named('principal', [isObject(principal) ? principal.id : principal])]),
+  ];
+}
+
+/** Stands for whomever a read may find, where its input names nobody. */
+export const anyone = 'anyone';
+const searches = ['listTasks', 'readAudit', 'traceCall', 'readInbox', 'searchTasks', 'findUnended'];
+
+export function memoAbout(input: unknown, activity = ''): { about: string[] } | undefined {
+  const about = subjectsOf(input);
+  if (about.length === 0 && searches.includes(activity)) return { about: [anyone] };
+  return about.length <= maxInMemo ? { about } : undefined;
 }

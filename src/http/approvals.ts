@@ -1,13 +1,13 @@
-import { recordsOf } from '../client/connection.js';
 import type { Task } from '../client/index.js';
 import { refuseOtherCaller } from '../client/messages.js';
+import { recordsOf } from '../client/records.js';
 import { openRequests } from '../client/status.js';
 import { whyNotApprover } from '../core/approvers.js';
 import { hasCode, messageOf } from '../core/errors.js';
 import type { Wait } from '../core/task.js';
 import type { ApprovalResponse } from './chat-request.js';
-import { HttpError } from './http-error.js';
 import type { Caller, HandlerOptions } from './options.js';
+import { HttpError } from './serving.js';
 
 export type Approval = Extract<Wait, { kind: 'approval' }>;
 

@@ -1,11 +1,11 @@
 // Reads what `useChat` posts. The page's copy of the history is never believed, so most of it is left unread.
 import { isObject } from '../core/json.js';
 import { ceilings } from '../core/limits.js';
-import { HttpError } from './http-error.js';
+import { HttpError } from './serving.js';
 
 type Part = Record<string, unknown>;
 
-export type FileAttachment = { mediaType: string; name?: string } & ({ url: string } | { data: Uint8Array });
+type FileAttachment = { mediaType: string; name?: string } & ({ url: string } | { data: Uint8Array });
 
 export interface UserMessage {
   id: string;
@@ -30,7 +30,7 @@ export interface PostedReply {
   calls: string[];
 }
 
-export type ChatRequest = { session: string } & ({ message: UserMessage } | { reply: PostedReply });
+type ChatRequest = { session: string } & ({ message: UserMessage } | { reply: PostedReply });
 
 const maxIdChars = 200;
 const maxApprovals = 100;

@@ -1,6 +1,12 @@
-import { type ClientConnection, connectionOf } from '../client/connection.js';
 import type { Task, YnuoClient } from '../client/index.js';
-import { aboutTask, type FoundTask, type Reader, type Records } from '../client/records.js';
+import {
+  aboutTask,
+  type ClientConnection,
+  connectionOf,
+  type FoundTask,
+  type Reader,
+  type Records,
+} from '../client/records.js';
 import { principalOf } from '../client/run-owner.js';
 import type { ConsoleReads, ConsoleScope } from '../core/contracts/console.js';
 import type { TaskRef } from '../core/contracts/record.js';
@@ -12,7 +18,7 @@ import type { Ability } from '../report/console-api.js';
 import { uiLinkTo } from '../report/snapshot.js';
 import { type ConsoleOptions, offeredAgents, type ScopedUser } from './console-options.js';
 import { notBegun } from './console-rights.js';
-import { HttpError } from './http-error.js';
+import { HttpError } from './serving.js';
 
 /** For each call of the page, what the user must be able to do, the fields that it takes and what it does. */
 export type Calls<Api> = {

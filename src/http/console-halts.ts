@@ -1,11 +1,12 @@
 // Halts and caps. They span tenants, so a user with a narrower scope gets only a part of them.
+
 import type { Halt } from '../core/contracts/controls.js';
 import * as is from '../core/fields.js';
 import { digest } from '../platform/digest.js';
 import { scrub } from '../platform/redaction/scrub.js';
 import type { Commands, Reads } from '../report/console-api.js';
 import { type Calls, type ConsoleAccess, name, nonce } from './console-access.js';
-import { HttpError } from './http-error.js';
+import { HttpError } from './serving.js';
 
 /** A store takes 1,000, and no one scope may use them up. */
 const maxOfScope = 20;

@@ -1,13 +1,13 @@
-import { connectionOf } from '../client/connection.js';
 import type { YnuoClient } from '../client/index.js';
+import { connectionOf } from '../client/records.js';
 import { YnuoError } from '../core/errors.js';
 import * as is from '../core/fields.js';
 import { isObject, type JsonObject } from '../core/json.js';
 import type { Template } from '../core/plan.js';
 import type { Agent } from '../define/agents/agent.js';
 import type { Ability, OfferedAgent } from '../report/console-api.js';
-import type { WithLazyClient } from './lazy-client.js';
 import { type Caller, checkCaller, type Refusal } from './options.js';
+import type { WithLazyClient } from './serving.js';
 
 /** Who uses the console. The principal's ID is recorded as `by` with each verdict. */
 export interface ConsoleUser extends Caller {

@@ -1,7 +1,7 @@
 import type { Task } from '../client/index.js';
 import { aboutTask } from '../client/records.js';
-import { withLatestEffects } from '../client/result.js';
-import { originalsOf, unmaskFrom } from '../client/unmask.js';
+import { withLatestEffects, withOutput } from '../client/result.js';
+import { unmask } from '../client/unmask.js';
 import { noteIfStopped, summariseUnbegun } from '../client/unrecorded.js';
 import type { CallFacts } from '../core/contracts/console.js';
 import { messageOf } from '../core/errors.js';
@@ -94,11 +94,8 @@ export const reads: Calls<Reads> = {
       const { requestId, kind, tool } = wait;
       const { sent, ...terms } = await read('readCallFacts', { taskId: root.taskId, key: root.key, requestId, kind });
       if (!access.seesAll) for (const cap of terms.rules?.caps ?? []) cap.used = undefined;
-      if (terms.edit)
-        terms.edit.before = await unmaskFrom(
-          originalsOf(access.records, target.task, access.signal),
-          terms.edit.before,
-        );
+      const source = { records: access.records, taskId: target.task, signal: access.signal };
+      if (terms.edit) terms.edit.before = await unmask(source, terms.edit.before);
       return { open: { ...open, ...terms, doubt: sent && describeDoubt(tool, requestId, sent) } };
     },
   },
@@ -149,9 +146,9 @@ function describeDoubt(tool: string, requestId: string, sent: NonNullable<CallFa
 
 async function resultOf(task: Task): Promise<TaskResult> {
   const result = await task.result();
-  if (result.outputRef === undefined) return result;
-  const output = await task
-    .read(result.outputRef)
-    .catch((error) => `The output could not be read. ${messageOf(error)}`);
-  return { ...result, output };
+  const unread = (error: unknown): TaskResult => ({
+    ...result,
+    output: `The output could not be read. ${messageOf(error)}`,
+  });
+  return withOutput(task, result).catch(unread);
 }

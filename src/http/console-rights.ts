@@ -5,7 +5,7 @@ import { quote } from '../core/suggest.js';
 import type { Wait } from '../core/task.js';
 import type { Ability, Barred, RequestAction, TaskAction } from '../report/console-api.js';
 import type { ScopedUser } from './console-options.js';
-import { HttpError } from './http-error.js';
+import { HttpError } from './serving.js';
 
 const deeds: Record<Ability, string> = {
   view: 'use the console',
@@ -29,7 +29,7 @@ export function whyUnable({ can }: ScopedUser, ability: Ability): string | undef
  * What a user puts into a task can reach any of its later calls, through a reference or a model. Those run with the
  * task's permissions, so the user must hold them all.
  */
-export function whyOutranked({ principal }: ScopedUser, root: RootFacts, deed: string): string | undefined {
+function whyOutranked({ principal }: ScopedUser, root: RootFacts, deed: string): string | undefined {
   const lacking = root.permissions?.filter((name) => !principal.permissions?.includes(name)) ?? [];
   if (lacking.length === 0) return undefined;
   const names = lacking.map((name) => quote(name)).join(', ');

@@ -1,9 +1,10 @@
 // Verdicts. One that finds its request closed is told either that it had counted, or who decided what.
+
 import { setTimeout as sleep } from 'node:timers/promises';
+import { findStillNeeded } from '../client/commands.js';
 import type { Task } from '../client/index.js';
 import { openRequests } from '../client/status.js';
-import { findStillNeeded } from '../client/still-needed.js';
-import { originalsOf, unmaskFrom } from '../client/unmask.js';
+import { unmask } from '../client/unmask.js';
 import { hasAgreed, personOf } from '../core/approvers.js';
 import type { RequestHistory, RootFacts, VerdictEvent } from '../core/contracts/console.js';
 import { hasCode } from '../core/errors.js';
@@ -16,7 +17,7 @@ import type { Commands, Receipt, RequestAction, Settled } from '../report/consol
 import { subjectOf } from '../report/diagnose.js';
 import { type Calls, type ConsoleAccess, name, type OpenedTask } from './console-access.js';
 import { barredOnRequest, refuseIf } from './console-rights.js';
-import { HttpError } from './http-error.js';
+import { HttpError } from './serving.js';
 
 interface Verdict {
   action: RequestAction;
@@ -117,7 +118,7 @@ async function decide(access: ConsoleAccess, target: { task: string; id: string 
 /** What a request asks to decide on, whole and with real values, as its card shows it. */
 export async function readShownValue({ records, signal }: ConsoleAccess, task: Task, wait: Wait): Promise<Json> {
   const masked = subjectOf(await withWholeValue(wait, (ref) => task.read(ref))) ?? null;
-  return unmaskFrom(originalsOf(records, task.id, signal), masked);
+  return unmask({ records, taskId: task.id, signal }, masked);
 }
 
 /** The tool would get the value that a placeholder stands for, which is not what the editor has seen. */
@@ -190,7 +191,7 @@ async function hasCounted(
   if (logged.outcome) return closing.data?.detail === logged.outcome;
   if (logged.value === undefined) return true;
   const given = [closing.data?.value, logged.value];
-  const [earlier, now] = await unmaskFrom(originalsOf(records, taskId, signal), given);
+  const [earlier, now] = await unmask({ records, taskId, signal }, given);
   return earlier !== undefined && canonicalJson(earlier) === canonicalJson(now);
 }
 

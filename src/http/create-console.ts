@@ -9,9 +9,7 @@ import { commands } from './console-commands.js';
 import { type ConsoleOptions, checkConsoleOptions, checkUser, offeredAgents } from './console-options.js';
 import { reads } from './console-reads.js';
 import { refuseIf, whyUnable } from './console-rights.js';
-import { errorResponse, HttpError } from './http-error.js';
-import { connectOnce, type WithLazyClient } from './lazy-client.js';
-import { readJson, requireJsonType } from './read-body.js';
+import { connectOnce, errorResponse, HttpError, readJson, requireJsonType, type WithLazyClient } from './serving.js';
 
 type Table = Record<
   string,

@@ -1,10 +1,8 @@
 import { readChatRequest, readId } from './chat-request.js';
 import { eventStream } from './event-stream.js';
-import { errorResponse, HttpError } from './http-error.js';
-import { connectOnce, type WithLazyClient } from './lazy-client.js';
 import { checkCaller, checkHandlerOptions, type HandlerOptions } from './options.js';
-import { readJson, requireJsonType } from './read-body.js';
 import { Reply, type ReplySource } from './reply.js';
+import { connectOnce, errorResponse, HttpError, readJson, requireJsonType, type WithLazyClient } from './serving.js';
 import { Session } from './session.js';
 
 const headers = { 'cache-control': 'no-store' };

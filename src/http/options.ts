@@ -8,7 +8,7 @@ import type { Mode } from '../core/plan.js';
 import type { Principal, Wait } from '../core/task.js';
 import { limitProblems } from '../define/plans/check-limits.js';
 import { checkRequest } from '../define/plans/check-request.js';
-import type { WithLazyClient } from './lazy-client.js';
+import type { WithLazyClient } from './serving.js';
 
 /** Who makes a request. A session belongs to the principal's ID. */
 export interface Caller {

@@ -1,5 +1,5 @@
-import { recordsOf } from '../client/connection.js';
 import type { Task, WatchedPart } from '../client/index.js';
+import { recordsOf } from '../client/records.js';
 import { closingText, type TurnRecord } from '../core/conversation.js';
 import { YnuoError } from '../core/errors.js';
 import type { TaskEvent } from '../core/events.js';
@@ -9,11 +9,9 @@ import { holdsUp } from '../core/work.js';
 import { type Answered, permittedApprovals, whyNotCaller } from './approvals.js';
 import type { Chunk, Write } from './event-stream.js';
 import { doubtNote, replyIdFor } from './history.js';
-import { reportError } from './http-error.js';
 import { type Caller, type HandlerOptions, shownTools, titlesOf } from './options.js';
-import { pageCalls } from './page-calls.js';
-import { ReplyCalls } from './reply-calls.js';
-import { ReplyText } from './reply-text.js';
+import { pageCalls, ReplyCalls } from './page-calls.js';
+import { reportError } from './serving.js';
 
 export interface ReplySource {
   task: Task;
@@ -200,5 +198,37 @@ async function* partsFor(
       yield { ...part, text: draft };
       draft = '';
     } else if (hasCome) yield part;
+  }
+}
+
+/** The text of a reply. The protocol can't take text back, so a data part tells the page to hide what came before. */
+class ReplyText {
+  #parts = 0;
+  #openId: string | undefined;
+
+  constructor(
+    private readonly write: Write,
+    /** Whether the page may hold text that no reset has voided. */
+    public isShowing: boolean,
+  ) {}
+
+  append(delta: string): void {
+    if (this.#openId === undefined) {
+      this.#openId = `text-${++this.#parts}`;
+      this.write({ type: 'text-start', id: this.#openId });
+    }
+    this.write({ type: 'text-delta', id: this.#openId, delta });
+    this.isShowing = true;
+  }
+
+  end(): void {
+    if (this.#openId !== undefined) this.write({ type: 'text-end', id: this.#openId });
+    this.#openId = undefined;
+  }
+
+  reset(): void {
+    this.end();
+    if (this.isShowing) this.write({ type: 'data-text-reset', data: {} });
+    this.isShowing = false;
   }
 }

@@ -1,6 +1,6 @@
-import { recordsOf } from '../client/connection.js';
 import { type Conversation, openTaskOf, readConversation } from '../client/messages.js';
-import { originalsOf, unmaskFrom } from '../client/unmask.js';
+import { recordsOf } from '../client/records.js';
+import { unmask } from '../client/unmask.js';
 import type { CallsWanted } from '../core/contracts/record.js';
 import type { SessionMessage } from '../core/conversation.js';
 import { hasCode, YnuoError } from '../core/errors.js';
@@ -8,9 +8,9 @@ import { placeholders } from '../platform/redaction/spans.js';
 import { settleApprovals } from './approvals.js';
 import type { PostedReply, UserMessage } from './chat-request.js';
 import { type PageMessage, pageHistory, replyIdFor } from './history.js';
-import { HttpError } from './http-error.js';
 import { type Caller, type HandlerOptions, shownTools } from './options.js';
 import type { ReplySource } from './reply.js';
+import { HttpError } from './serving.js';
 
 /** What a caller can do to one session. No request names a task: each is found among the principal's own messages. */
 export class Session {
@@ -67,8 +67,8 @@ export class Session {
   async #isEdited(id: string, text: string): Promise<boolean> {
     const earlier = (await this.#messages()).find((one) => one.role === 'user' && one.id === id);
     if (!earlier || earlier.text === text) return false;
-    const originals = originalsOf(recordsOf(this.options.client), earlier.taskId);
-    const restored = await unmaskFrom(originals, earlier.text).catch(() => earlier.text);
+    const source = { records: recordsOf(this.options.client), taskId: earlier.taskId };
+    const restored = await unmask(source, earlier.text).catch(() => earlier.text);
     return !fillsGaps(text, restored.split(placeholders));
   }
 

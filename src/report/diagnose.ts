@@ -2,9 +2,9 @@ import { describeApprovers } from '../core/approvers.js';
 import { asSentence, type Json } from '../core/json.js';
 import { hasEnded } from '../core/lifecycle.js';
 import { holdsCalls } from '../core/status.js';
-import type { TaskResult, Wait } from '../core/task.js';
-import { duration } from './format.js';
-import { failedItems, unsettledWrites } from './problems.js';
+import type { Effect, TaskResult, Wait } from '../core/task.js';
+import { summariseInput } from './entries.js';
+import { duration, withItem } from './format.js';
 import { groupBy, stepsOf } from './trace.js';
 import type { Diagnosis, Entry, Snapshot, Trace, TracedTask } from './types.js';
 
@@ -21,7 +21,7 @@ const maxPerKind = 5;
 
 /** Says where a task is stuck or has failed, the most pressing first. */
 export function diagnose(trace: Trace, { status, result, stop }: Snapshot, commands?: Commands): Diagnosis[] {
-  const writes = [...groupBy(unsettledWrites(trace, result), ({ kind }) => kind).values()].flatMap(truncate);
+  const writes = [...groupBy(troubledWrites(trace, result), ({ kind }) => kind).values()].flatMap(truncate);
   const items = failedItems(trace, commands);
   if (result?.status === 'failed' && !stop) return [...whyItFailed(trace, result, items, commands), ...writes];
   const problems = [...writes, ...truncate(items)];
@@ -144,4 +144,69 @@ function truncate(diagnoses: Diagnosis[]): Diagnosis[] {
   if (!first || diagnoses.length <= maxPerKind + 1) return diagnoses;
   const more = diagnoses.length - maxPerKind;
   return [...diagnoses.slice(0, maxPerKind), { kind: first.kind, message: `And ${more} more.`, more }];
+}
+
+// Trouble that a task can have whatever its state, and that would be lost among hundreds of entries.
+
+function placeOf({ tasks }: Trace, { taskId, stepId = '', item }: Entry): string {
+  return withItem(`${tasks.find(({ id }) => id === taskId)?.path ?? ''}${stepId}`, item);
+}
+
+/** Each points at the item's failed or refused call, which has its input. */
+function failedItems(trace: Trace, commands?: Commands): Diagnosis[] {
+  const calls = new Map<string, Entry>();
+  const failures = new Map<string, Diagnosis>();
+  for (const entry of trace.entries) {
+    if (entry.item === undefined || entry.tone !== 'failure') continue;
+    const step = placeOf(trace, entry);
+    if (entry.kind === 'call' || entry.input || entry.refs) calls.set(step, entry);
+    const message = entry.error;
+    if (message === undefined) continue;
+    const inspect = commands && [commands.inspect(placeOf(trace, { ...entry, item: undefined }))];
+    failures.set(step, {
+      kind: 'failed',
+      step,
+      message,
+      input: calls.get(step)?.input,
+      entry: (calls.get(step) ?? entry).position,
+      commands: inspect,
+    });
+  }
+  return [...failures.values()];
+}
+
+/** The writes that a rollback left in force, and those of which nobody knows. Until the end, only the log has them. */
+function troubledWrites(trace: Trace, result?: TaskResult): Diagnosis[] {
+  const latest = new Map(trace.entries.map((entry) => [entry.requestId, entry]));
+  // A dry run has no write that could be left in force.
+  if (result?.notRehearsed) return [];
+  if (!result) {
+    const left = [...latest.values()].filter(({ inForce }) => inForce);
+    return left.map((entry) => ({
+      kind: 'in_force',
+      step: placeOf(trace, entry),
+      message: entry.text,
+      input: entry.input,
+      entry: entry.position,
+    }));
+  }
+  // A task that is done also has a message on each write whose result it took from another task, and never sent.
+  const needsAttention = ({ requestId, status, message }: Effect): boolean =>
+    status === 'applied' ? !!message && (result.status !== 'done' || latest.has(requestId)) : status !== 'undone';
+  // A failed undo goes before the writes that never had one.
+  const rank = ({ status }: Effect): number => Number(status === 'applied');
+  return result.effects
+    .filter(needsAttention)
+    .sort((a, b) => rank(a) - rank(b))
+    .map(({ requestId, stepId, item, tool, args, status, message }) => {
+      const entry = latest.get(requestId);
+      const fact = status === 'unknown' ? `It is unknown whether ${tool} had its effect.` : `${tool} was not undone.`;
+      return {
+        kind: status === 'unknown' ? status : 'in_force',
+        step: withItem(stepId, item ?? entry?.item),
+        input: summariseInput(args) ?? entry?.input,
+        message: message ? `${fact} ${asSentence(message)}` : fact,
+        entry: entry?.position,
+      };
+    });
 }

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { type Bundle, reportBundle } from './bundles.js';
-import { escapeStrings } from './escape.js';
+import { escapeStrings } from './format.js';
 import type { Report } from './types.js';
 
 function allow(source: string): string {

@@ -1,6 +1,6 @@
 import type { TaskEvent } from '../core/events.js';
 import { type Commands, diagnose, subjectOf } from './diagnose.js';
-import { factsOf } from './facts.js';
+import { factsOf } from './entries.js';
 import { pickWrites } from './snapshot.js';
 import { traceOf } from './trace.js';
 import type { Report, Snapshot } from './types.js';

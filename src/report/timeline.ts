@@ -1,7 +1,6 @@
 // The timeline as text.
 import { clip } from '../core/json.js';
-import { escapeControls, escapeLine } from './escape.js';
-import { duration, pluralise, withItem } from './format.js';
+import { duration, escapeControls, escapeLine, pluralise, withItem } from './format.js';
 import { groupBy } from './trace.js';
 import type { Diagnosis, Entry, Trace } from './types.js';
 

@@ -4,8 +4,7 @@ import { hasEnded } from '../core/lifecycle.js';
 import { suggest } from '../core/suggest.js';
 import type { TaskStatus } from '../core/task.js';
 import { TaskFold } from '../core/task-fold.js';
-import { Entries } from './entries.js';
-import { inlineOrRef } from './facts.js';
+import { Entries, inlineOrRef } from './entries.js';
 import { isUnder, totalUsage } from './format.js';
 import type { Entry, RoleUsage, Stop, Trace, TracedStep, TracedTask } from './types.js';
 

@@ -2,7 +2,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import { optionalTsToMs } from '@temporalio/common';
-import { stalledAttempt } from '../client/stalls.js';
+import { stalledAttempt } from '../client/outages.js';
 import type { EventType, TaskEvent } from '../core/events.js';
 import type { TaskState } from '../core/task.js';
 import { TaskFold } from '../core/task-fold.js';

@@ -89,7 +89,7 @@ test('a key keeps all its digits when it is looked up and freed, and a write in 
   expect(all.stdout).toMatch(new RegExp(`daily +lost +5 +100 +1d\n.*${requestId} +unknown`, 's'));
   expect(half).toMatchObject({ code: 2, stderr: expect.stringContaining('--key') });
   expect(shown.stdout).not.toContain('was not undone');
-  expect(doubted.stdout).toMatch(/Writes:\n +unknown +pay.*It is unknown whether pay had its effect/s);
+  expect(doubted.stdout).toMatch(/Writes:\n +unknown +pay.*Where it ended:\n +unknown/s);
 
   const ends = await Promise.all([
     ynuo('free', ...key, ...queue, '--by', 'Ada'),
@@ -100,7 +100,7 @@ test('a key keeps all its digits when it is looked up and freed, and a write in 
   const [result, settled] = await Promise.all([lost.result(), ynuo('show', lost.id)]);
   expect(result.effects).toMatchObject([{ status: 'unknown' }]);
   expect(settled.stdout).toMatch(/Writes:\n +applied +pay/);
-  expect(settled.stdout).not.toContain('It is unknown whether');
+  expect(settled.stdout).not.toContain('Where it ended');
   expect((await audit()).slice(-2)).toEqual(
     expect.arrayContaining([
       expect.objectContaining({ type: 'freed', data: expect.objectContaining({ by: 'Ada' }) }),

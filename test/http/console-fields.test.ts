@@ -1,7 +1,13 @@
 import { expect, test } from 'vitest';
 import { z } from 'zod';
-import { applyTexts, fillDefaults, listFields, listLeftOut } from '../../src/report/browser/console/argument-fields.js';
-import { readJson, readNumber } from '../../src/report/browser/console/typed-values.js';
+import {
+  applyTexts,
+  fillDefaults,
+  listFields,
+  listLeftOut,
+  readJson,
+  readNumber,
+} from '../../src/report/browser/console/argument-fields.js';
 
 test.each(['1,500', '1.500', '1 500', '007', '1e3', '0x10', '12 EUR', '9007199254740993', '0.12345678901234567891'])(
   'the typed number %s is refused, not changed',

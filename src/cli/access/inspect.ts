@@ -9,7 +9,7 @@ import type { Json } from '../../core/json.js';
 import { hasEnded } from '../../core/lifecycle.js';
 import { isWithinTask } from '../../core/names.js';
 import type { TaskResult, TaskStatus, Wait } from '../../core/task.js';
-import { storedFields } from '../../report/facts.js';
+import { storedFields } from '../../report/entries.js';
 import { reportOf } from '../../report/report.js';
 import { snapshotOf } from '../../report/snapshot.js';
 import type { Diagnosis, Report, Writes } from '../../report/types.js';

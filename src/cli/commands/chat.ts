@@ -1,11 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import { createInterface } from 'node:readline';
-import { recordsOf } from '../../client/connection.js';
+import { findStillNeeded } from '../../client/commands.js';
 import type { Task, WatchedPart, YnuoClient } from '../../client/index.js';
 import { openTaskOf } from '../../client/messages.js';
-import type { Records } from '../../client/records.js';
+import { type Records, recordsOf } from '../../client/records.js';
 import { withOutput } from '../../client/result.js';
-import { findStillNeeded } from '../../client/still-needed.js';
 import { hasCode, YnuoError } from '../../core/errors.js';
 import { defaultTaskQueue } from '../../core/names.js';
 import { holdsCalls } from '../../core/status.js';

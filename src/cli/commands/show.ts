@@ -10,8 +10,7 @@ import type { Effect, TaskResult, TaskStatus, WorkOrder } from '../../core/task.
 import { note, print, printJson } from '../../platform/terminal/output.js';
 import { toJson } from '../../platform/terminal/text.js';
 import { Entries } from '../../report/entries.js';
-import { escapeControls, escapeLine, escapeStrings } from '../../report/escape.js';
-import { formatNumber } from '../../report/format.js';
+import { escapeControls, escapeLine, escapeStrings, formatNumber } from '../../report/format.js';
 import { pageOf } from '../../report/page.js';
 import { uiLinkTo } from '../../report/snapshot.js';
 import { alignedLine, diagnosisLines, entryLine, foldRoutine, timelineLines } from '../../report/timeline.js';
@@ -184,7 +183,7 @@ async function overview(inspection: Inspection): Promise<string[]> {
 }
 
 /** Prints the log as it grows, until the task ends. It keeps waiting while workers are down. */
-export async function followLog({ ynuo }: CliContext, id: string, { json }: { json?: boolean }): Promise<void> {
+async function followLog({ ynuo }: CliContext, id: string, { json }: { json?: boolean }): Promise<void> {
   const linesOf = json ? (event: TaskEvent) => [toJson(event)] : createEventFormatter(id);
   let warned: string | undefined;
   for await (const part of ynuo.task(id).watch({ text: false })) {

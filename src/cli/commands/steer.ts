@@ -7,7 +7,6 @@ import { isObject } from '../../core/json.js';
 import type { Plan } from '../../core/plan.js';
 import { holdsCalls } from '../../core/status.js';
 import type { Effect } from '../../core/task.js';
-import { readPlanFile } from '../../define/plans/plan-file.js';
 import { note, print } from '../../platform/terminal/output.js';
 import { canPrompt, confirm } from '../../platform/terminal/prompt.js';
 import { oneLine } from '../../platform/terminal/text.js';
@@ -47,6 +46,7 @@ export async function replan(
   if (!reason?.trim() && options.plan === undefined) {
     throw new YnuoError('bad_usage', 'Give a reason that says what should change, or the new steps with --plan.');
   }
+  const { readPlanFile } = await import('../../define/plans/plan-file.js');
   const plan = options.plan === undefined ? undefined : await readPlanFile(options.plan);
   if (plan !== undefined && !(isObject(plan) && Array.isArray(plan.steps))) {
     throw new YnuoError('invalid_plan', `${options.plan} is no plan. A plan needs a list of "steps".`);

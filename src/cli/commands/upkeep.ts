@@ -4,7 +4,7 @@ import { type Client, WorkflowNotFoundError } from '@temporalio/client';
 import { erasureIn } from '../../agent/tenants/erase-stored.js';
 import { isOpen } from '../../client/describe.js';
 import { erase } from '../../client/erase.js';
-import { findRun, listRuns, readStart } from '../../client/list-runs.js';
+import { findRun, isRunning, listRuns, readStart } from '../../client/list-runs.js';
 import { checkMethodOptions } from '../../client/options.js';
 import { listWorkers, usesStore } from '../../client/workers.js';
 import type { ErasureActivities, StoredTask } from '../../core/contracts/tenants.js';
@@ -190,7 +190,7 @@ async function treeStateOf(temporal: Client, { members }: TaskTree): Promise<Tre
 /** The IDs of the tasks that open reruns name. The store doesn't know a rerun that no worker has begun. */
 async function sourcesOfOpenReruns(temporal: Client): Promise<Set<string>> {
   const sources = new Set<string>();
-  for await (const { workflowId, runId } of listRuns(temporal, "ExecutionStatus = 'Running'")) {
+  for await (const { workflowId, runId } of listRuns(temporal, [isRunning])) {
     const source = (await requestOf(temporal, workflowId, runId))?.rerun?.of;
     if (source !== undefined) sources.add(source);
   }

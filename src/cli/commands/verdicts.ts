@@ -1,8 +1,9 @@
 // approve, reject, answer and resolve: a person's word on an open request.
+
+import { findStillNeeded } from '../../client/commands.js';
 import type { Task } from '../../client/index.js';
 import { aboutTask, type Records } from '../../client/records.js';
 import { openRequests } from '../../client/status.js';
-import { findStillNeeded } from '../../client/still-needed.js';
 import { describeApprovers } from '../../core/approvers.js';
 import { YnuoError } from '../../core/errors.js';
 import { isObject, type JsonObject } from '../../core/json.js';

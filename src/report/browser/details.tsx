@@ -4,8 +4,8 @@ import { useEffect } from 'preact/hooks';
 import { duration, isUnder, pluralise, withItem } from '../format.js';
 import type { Entry } from '../types.js';
 import { Rows } from './log.js';
+import { formatTime } from './parts.js';
 import { type Choice, useReport } from './selection.js';
-import { formatTime } from './time.js';
 import { TextView, ValueView } from './values.js';
 
 type Chosen<Kind> = Extract<Choice, { kind: Kind }> & { fetchValues?: FetchValues };

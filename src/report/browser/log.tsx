@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { duration, formatNumber } from '../format.js';
 import type { Entry } from '../types.js';
-import { ArrowKeys, Choices, Panel } from './parts.js';
+import { ArrowKeys, Panel, Tabs } from './parts.js';
 import { useReport } from './selection.js';
 
 const views: Record<string, (entry: Entry) => boolean> = {
@@ -11,25 +11,25 @@ const views: Record<string, (entry: Entry) => boolean> = {
   Problems: ({ tone }) => tone !== undefined,
   All: () => true,
 };
-const viewNames = Object.keys(views);
+const viewNames = Object.fromEntries(Object.keys(views).map((name) => [name, name]));
 
 /** Each rise of `problemRequests` shows the problems, and moves the focus to the first. */
 export function LogPanel({ problemRequests }: { problemRequests: number }): VNode {
   const { report, placeOf } = useReport();
-  const [view, setView] = useState(0);
+  const [view, setView] = useState('Main');
   const [search, setSearch] = useState('');
   const body = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => {
     if (problemRequests === 0) return;
     setSearch('');
-    setView(viewNames.indexOf('Problems'));
+    setView('Problems');
     requestAnimationFrame(() => body.current?.querySelector('button')?.focus());
   }, [problemRequests]);
 
   const wanted = search.trim().toLowerCase();
   const isFound = (entry: Entry): boolean =>
     [placeOf(entry), entry.text, ...entry.facts.map(([, text]) => text)].join('\n').toLowerCase().includes(wanted);
-  const isInView = Object.values(views)[view];
+  const isInView = views[view];
   const shown = report.entries.filter((entry) => isInView?.(entry) && (!wanted || isFound(entry)));
   const controls = (
     <>
@@ -40,7 +40,7 @@ export function LogPanel({ problemRequests }: { problemRequests: number }): VNod
         value={search}
         onInput={({ currentTarget }) => setSearch(currentTarget.value)}
       />
-      <Choices name="Show" labels={viewNames} chosen={view} choose={setView} />
+      <Tabs name="Show" options={viewNames} value={view} choose={setView} />
     </>
   );
   return (

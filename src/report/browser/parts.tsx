@@ -1,6 +1,6 @@
-// The building blocks of the report's panels.
+// The building blocks of the report and the console.
 import type { ComponentChildren, VNode } from 'preact';
-import { useLayoutEffect, useRef } from 'preact/hooks';
+import { useId, useLayoutEffect, useRef } from 'preact/hooks';
 
 interface PanelProps {
   title: string;
@@ -20,20 +20,22 @@ export function Panel({ title, controls, children }: PanelProps): VNode {
   );
 }
 
-interface ChoicesProps {
+interface TabsProps {
   name: string;
-  labels: string[];
-  chosen: number;
-  choose(index: number): void;
+  /** The labels by value. */
+  options: Record<string, string>;
+  value: string;
+  choose(value: string): void;
 }
 
 /** A row of radio buttons. */
-export function Choices({ name, labels, chosen, choose }: ChoicesProps): VNode {
+export function Tabs({ name, options, value, choose }: TabsProps): VNode {
+  const group = useId();
   return (
     <div class="choices" role="radiogroup" aria-label={name}>
-      {labels.map((label, index) => (
-        <label key={label}>
-          <input type="radio" name={name} checked={index === chosen} onChange={() => choose(index)} />
+      {Object.entries(options).map(([option, label]) => (
+        <label key={option}>
+          <input type="radio" name={group} checked={option === value} onChange={() => choose(option)} />
           {label}
         </label>
       ))}
@@ -116,4 +118,27 @@ export function ArrowKeys(props: { class: string; label: string; children: Compo
       {props.children}
     </div>
   );
+}
+
+// Every page shows every time in the browser's time zone, and names the zone.
+
+/** An ISO string, or milliseconds since the epoch. */
+type Moment = string | number | Date;
+
+const format = new Intl.DateTimeFormat(undefined, {
+  year: 'numeric',
+  month: 'short',
+  day: 'numeric',
+  hour: 'numeric',
+  minute: '2-digit',
+  second: '2-digit',
+  timeZoneName: 'short',
+});
+
+export function formatTime(at: Moment): string {
+  return format.format(new Date(at));
+}
+
+export function Time({ at }: { at: Moment }): VNode {
+  return <time dateTime={new Date(at).toISOString()}>{formatTime(at)}</time>;
 }

@@ -2,12 +2,10 @@
 import type { VNode } from 'preact';
 import { asText, clip, isObject, type Json } from '../../core/json.js';
 import type { TaskState } from '../../core/task.js';
-import { spellInvisible } from '../escape.js';
-import { duration, formatNumber, pluralise } from '../format.js';
+import { duration, formatNumber, pluralise, spellInvisible } from '../format.js';
 import type { Diagnosis, TracedTask } from '../types.js';
-import { Figures, Panel } from './parts.js';
+import { Figures, Panel, Time } from './parts.js';
 import { useReport } from './selection.js';
-import { Time } from './time.js';
 import { ValueView } from './values.js';
 
 const stateNames: Partial<Record<TaskState, string>> = {

@@ -1,7 +1,7 @@
 // How arguments and results are shown. Whatever they hold stays text.
 import type { ComponentChildren, VNode } from 'preact';
 import { isObject, type Json } from '../../core/json.js';
-import { spellInvisible } from '../escape.js';
+import { spellInvisible } from '../format.js';
 
 const markdownTable = /^(\|.*\|[ \t]*\n\|(?: *:?-+:? *\|)+[ \t]*(?:\n\|.*\|[ \t]*)*)$/m;
 const maxColumns = 30;

@@ -2,8 +2,7 @@
 import type { VNode } from 'preact';
 import { asText, clip, isObject, type Json } from '../../core/json.js';
 import type { Effect } from '../../core/task.js';
-import { spellInvisible } from '../escape.js';
-import { describeSources, formatNumber, withItem } from '../format.js';
+import { describeSources, formatNumber, spellInvisible, withItem } from '../format.js';
 import { callsUnderWay } from '../trace.js';
 import type { Report } from '../types.js';
 import { ArrowKeys, List, Panel } from './parts.js';

@@ -1,10 +1,9 @@
 import type { VNode } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
 import { isObject, type Json, type JsonObject } from '../../../core/json.js';
-import { spellInvisible } from '../../escape.js';
-import { applyTexts, fillDefaults, listFields } from './argument-fields.js';
+import { spellInvisible } from '../../format.js';
+import { applyTexts, fillDefaults, listFields, readJson, writeJson } from './argument-fields.js';
 import { Field, Problem } from './forms.js';
-import { readJson, writeJson } from './typed-values.js';
 
 export interface Editor {
   boxes: VNode;

@@ -1,7 +1,6 @@
 // Which boxes edit a call's arguments, and what their texts make of them.
 import { isObject, type Json, type JsonObject } from '../../../core/json.js';
-import { spellInvisible } from '../../escape.js';
-import { readJson, readNumber, writeJson } from './typed-values.js';
+import { spellInvisible } from '../../format.js';
 
 /** The part of JSON Schema that decides a box. The worker checks the rest. */
 interface Schema {
@@ -22,7 +21,7 @@ function readSchema(given: unknown): Schema {
   return others.length === 0 ? { ...only, ...schema } : schema;
 }
 
-export interface ArgumentField {
+interface ArgumentField {
   path: string[];
   kind: 'text' | 'number' | 'json';
   /** The text that stands for the present value. */
@@ -129,4 +128,47 @@ export function listChanges(before: JsonObject, after: JsonObject): Change[] {
   return [...new Set([...Object.keys(before), ...Object.keys(after)])]
     .map((argument) => ({ argument, from: own(before, argument), to: own(after, argument) }))
     .filter(({ from, to }) => JSON.stringify(from) !== JSON.stringify(to));
+}
+
+// Reads what a person has typed. A value arrives as it was meant, or is refused.
+
+function significantDigits(number: string): string {
+  return number.replace(/e.*|\D/gi, '').replace(/^0+|0+$/g, '');
+}
+
+function checkExact(number: string): void {
+  if (significantDigits(number) === significantDigits(`${Number(number)}`)) return;
+  throw new Error(`The number ${number} has too many digits to be sent exactly. If it is an ID, put it in quotes.`);
+}
+
+/** An invisible character is written as its escape, which JSON reads back as that character. */
+export function writeJson(value?: Json): string {
+  return value === undefined ? '' : spellInvisible(JSON.stringify(value, null, 2));
+}
+
+/** Nothing for an empty box. */
+export function readJson(text: string, what: string): Json | undefined {
+  if (text.trim() === '') return undefined;
+  let parsed: Json;
+  try {
+    parsed = JSON.parse(text);
+  } catch (error) {
+    throw new Error(`${what} must be JSON. ${(error as Error).message}`);
+  }
+  for (const number of text.replace(/"(?:[^"\\]|\\.)*"/g, '').match(/-?\d[\d.e+-]*/gi) ?? []) checkExact(number);
+  return parsed;
+}
+
+/** Refuses 1,500 and 1.500, which mean different amounts in different countries, and 007, which is an ID. */
+export function readNumber(typed: string, what: string): number | undefined {
+  const text = typed.trim();
+  if (text === '') return undefined;
+  if (/^-?\d+,(\d\d?|\d{4,})$/.test(text))
+    throw new Error(`${what} must have a point before its decimals, as in ${text.replace(',', '.')}.`);
+  if (!/^-?(0|[1-9]\d*)(\.\d+)?$/.test(text) || /^-?[1-9]\d{0,2}\.\d\d0$/.test(text))
+    throw new Error(
+      `${what} must be a plain number, such as 1500 or 1.5, with a point for decimals and no separator of thousands.`,
+    );
+  checkExact(text);
+  return Number(text);
 }

@@ -56,7 +56,7 @@ export function Button({ kind = '', onClick, children }: ButtonProps): VNode {
 /** What the form's box of this name holds. A checkbox that is not ticked holds nothing. */
 export type Typed = (name: string) => string;
 
-export interface FormProps {
+interface FormProps {
   /** The label of the button that submits. */
   action: string;
   isDangerous?: boolean;
@@ -180,28 +180,5 @@ export function Check({ label, name, initial }: { label: string; name: string; i
       <input type="checkbox" name={name} defaultChecked={initial} />
       {label}
     </label>
-  );
-}
-
-interface TabsProps {
-  name: string;
-  /** The labels by value. */
-  options: Record<string, string>;
-  value: string;
-  choose(value: string): void;
-}
-
-/** A row of radio buttons. */
-export function Tabs({ name, options, value, choose }: TabsProps): VNode {
-  const group = useId();
-  return (
-    <div class="choices" role="radiogroup" aria-label={name}>
-      {Object.entries(options).map(([option, label]) => (
-        <label key={option}>
-          <input type="radio" name={group} checked={option === value} onChange={() => choose(option)} />
-          {label}
-        </label>
-      ))}
-    </div>
   );
 }

@@ -2,11 +2,10 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { CapUse, Halt, HaltScope } from '../../../core/contracts/controls.js';
 import { formatNumber, pluralise } from '../../format.js';
-import { Time } from '../time.js';
-import { command, newId, read, setup } from './api.js';
+import { Time } from '../parts.js';
+import { command, newId, read, refreshViews, setup, useLive } from './api.js';
 import { Button, Dialog, Field, Problem, type Typed, useAttempt } from './forms.js';
 import { Loading, ScopeNote } from './lists.js';
-import { refreshViews, useLive } from './live.js';
 
 export function describeHalt({ tool, agent, principal }: HaltScope): string {
   return [tool ?? 'all writes', agent && `of the agent ${agent}`, principal && `for ${principal}`]

@@ -1,11 +1,9 @@
 import type { VNode } from 'preact';
 import type { InboxFilter } from '../../console-api.js';
 import { formatNumber, pluralise } from '../../format.js';
-import { read } from './api.js';
+import { read, useLive } from './api.js';
 import { Filter, Loading, Pages, ScopeNote, Search } from './lists.js';
-import { useLive } from './live.js';
-import { kindNames } from './request-card.js';
-import { RequestList } from './request-list.js';
+import { kindNames, RequestList } from './request-list.js';
 import type { Route } from './routes.js';
 
 const pageSize = 20;

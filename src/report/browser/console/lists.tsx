@@ -2,10 +2,9 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import { formatNumber, pluralise } from '../../format.js';
-import { formatTime } from '../time.js';
-import { hasStatus, setup } from './api.js';
+import { formatTime } from '../parts.js';
+import { hasStatus, type Live, setup } from './api.js';
 import { Problem } from './forms.js';
-import type { Live } from './live.js';
 import { linkTo, type Route, setFilter } from './routes.js';
 
 /** Says that a view has no data yet, or why what it shows may be old. The banner tells of a server that is away. */

@@ -1,12 +1,10 @@
 import { type ComponentChildren, options, render, type VNode } from 'preact';
 import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
-import { escapeControls } from '../../escape.js';
-import { formatNumber } from '../../format.js';
-import { read, setup } from './api.js';
+import { escapeControls, formatNumber } from '../../format.js';
+import { followNews, read, setup, useLive } from './api.js';
 import { Chat } from './chat.js';
 import { describeHalt, HaltsAndCaps } from './halts.js';
 import { Inbox } from './inbox.js';
-import { followNews, useLive } from './live.js';
 import { NewTask } from './new-task.js';
 import { Replay } from './replay.js';
 import { keepScrollPositions, linkTo, type Route, useRoute } from './routes.js';

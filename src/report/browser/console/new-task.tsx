@@ -1,11 +1,12 @@
 import type { VNode } from 'preact';
 import { useRef, useState } from 'preact/hooks';
 import type { JsonObject } from '../../../core/json.js';
+import { Tabs } from '../parts.js';
 import { command, newId, setup } from './api.js';
 import { type Editor, useEditor } from './argument-editor.js';
-import { Check, Field, Form, Tabs, type Typed } from './forms.js';
+import { readJson, writeJson } from './argument-fields.js';
+import { Check, Field, Form, type Typed } from './forms.js';
 import { linkTo, remember } from './routes.js';
-import { readJson, writeJson } from './typed-values.js';
 
 const boxes = ['agent', 'goal', 'template', 'plan', 'labels', 'approvePlan', 'dryRun'] as const;
 const blankPlan = writeJson({ steps: [{ id: 'first', tool: '', args: {} }] });

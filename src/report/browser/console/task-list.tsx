@@ -2,11 +2,9 @@ import type { VNode } from 'preact';
 import type { TaskState } from '../../../core/task.js';
 import type { ListedTask, TaskListFilter, Trouble } from '../../console-api.js';
 import { duration, pluralise } from '../../format.js';
-import { Time } from '../time.js';
-import { read, setup } from './api.js';
-import { Tabs } from './forms.js';
+import { Tabs, Time } from '../parts.js';
+import { read, setup, useLive } from './api.js';
 import { Filter, Labels, Loading, Pages, ScopeNote, Search } from './lists.js';
-import { useLive } from './live.js';
 import { linkTo, type Route, setFilter } from './routes.js';
 
 const pageSize = 50;

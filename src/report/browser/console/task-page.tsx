@@ -2,18 +2,19 @@ import type { VNode } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
 import type { TaskEvent } from '../../../core/events.js';
 import type { Json } from '../../../core/json.js';
+import { hasEnded } from '../../../core/lifecycle.js';
 import { isUnsettled } from '../../../core/result.js';
-import type { TaskView } from '../../console-api.js';
-import { storedFields } from '../../facts.js';
+import type { TaskAction, TaskView } from '../../console-api.js';
+import { storedFields } from '../../entries.js';
 import { reportOf } from '../../report.js';
 import type { Report } from '../../types.js';
+import { Time } from '../parts.js';
 import { ReportView } from '../report-view.js';
-import { Time } from '../time.js';
-import { hasStatus, read } from './api.js';
+import { command, hasStatus, type Live, read, refreshViews, useLive } from './api.js';
+import { readJson } from './argument-fields.js';
+import { Button, Check, Dialog, Field, Problem, type Typed, useAttempt } from './forms.js';
 import { Labels, Loading } from './lists.js';
-import { type Live, useLive } from './live.js';
 import { RequestList } from './request-list.js';
-import { TaskControls } from './task-controls.js';
 
 /** The log tells of every change, apart from a tool's progress, a missing worker and a termination. */
 export function chooseRefresh({ snapshot: { result, status }, isBilled }: TaskView): number | undefined {
@@ -116,5 +117,72 @@ export function TaskPage({ id }: { id: string }): VNode {
       {log.error && <Loading live={log} />}
       {controls}
     </main>
+  );
+}
+
+/** Pause, replan and abort, as far as the user may, and the link to the Temporal UI. */
+function TaskControls({ view: { snapshot, barred, uiLink } }: { view: TaskView }): VNode {
+  const { id: task, status } = snapshot;
+  const attempt = useAttempt();
+  const [asked, setAsked] = useState<'replan' | 'abort'>();
+  const toggle = status.state === 'paused' ? 'resume' : 'pause';
+  const offers = (action: TaskAction): boolean =>
+    !barred[action] && !hasEnded(status.state) && (action === 'abort' || status.state !== 'rolling_back');
+  // An abort must not wait behind a pause that no worker takes, so the dialogs have an attempt of their own.
+  const dialog = { attempt: useAttempt(), cancel: () => setAsked(undefined) };
+  const finish = (): void => {
+    setAsked(undefined);
+    refreshViews();
+  };
+  const replan = (typed: Typed): Promise<void> =>
+    command('replan', { task, reason: typed('reason'), plan: readJson(typed('plan'), 'The plan') }).then(finish);
+  const abort = (typed: Typed): Promise<void> =>
+    command('abort', { task, reason: typed('reason'), rollback: typed('rollback') !== '' }).then(finish);
+  return (
+    <div class="controls" aria-busy={attempt.isBusy}>
+      <div class="actions">
+        {offers(toggle) && (
+          <Button onClick={() => attempt.run(() => command(toggle, { task }).then(refreshViews))}>
+            {toggle === 'pause' ? 'Pause' : 'Resume'}
+          </Button>
+        )}
+        {offers('replan') && <Button onClick={() => setAsked('replan')}>Replan</Button>}
+        {offers('abort') && (
+          <Button kind="danger" onClick={() => setAsked('abort')}>
+            Abort
+          </Button>
+        )}
+        {uiLink && (
+          <a href={uiLink} target="_blank" rel="noreferrer">
+            Open in the Temporal UI
+          </a>
+        )}
+      </div>
+      <Problem text={attempt.problem ?? (asked ? undefined : dialog.attempt.problem)} />
+      {asked === 'replan' && (
+        <Dialog {...dialog} title="Change the plan" action="Replan" submit={replan}>
+          <Field
+            label="What should change"
+            name="reason"
+            rows={3}
+            hint="The agent's model rewrites the steps that have not finished."
+          />
+          <details>
+            <summary>Bring the new steps yourself</summary>
+            <Field label="Plan" name="plan" hint="As JSON. No model is needed then." isJson />
+          </details>
+        </Dialog>
+      )}
+      {asked === 'abort' && (
+        <Dialog {...dialog} title="Abort this task?" action="Abort the task" isDangerous submit={abort}>
+          <Field label="Reason" name="reason" hint="Optional." />
+          {barred.undo ? (
+            <p>Its writes stay in force. {barred.undo}</p>
+          ) : (
+            <Check label="Undo the writes that it has made" name="rollback" initial />
+          )}
+        </Dialog>
+      )}
+    </div>
   );
 }

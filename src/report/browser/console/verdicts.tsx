@@ -5,10 +5,9 @@ import type { JsonObject } from '../../../core/json.js';
 import type { Receipt, RequestAction, RequestDetails } from '../../console-api.js';
 import { command } from './api.js';
 import { useEditor } from './argument-editor.js';
-import { type Change, listChanges } from './argument-fields.js';
+import { type Change, listChanges, readJson } from './argument-fields.js';
 import { type Attempt, Button, Check, Field, Form, Problem, type Typed } from './forms.js';
 import { Changes } from './request-facts.js';
-import { readJson } from './typed-values.js';
 
 /** What the card says once a verdict has counted. */
 export interface Verdict {
