@@ -4,11 +4,11 @@ import { Command } from 'commander';
 import { defineTool } from 'ynuo';
 import { readWrittenPlan, wireSchema } from '../../dist/agent/planning/ask-planner.js';
 import { compilePlan } from '../../dist/agent/planning/code/compile-plan.js';
-import { firstPlanRules, plannerPrompt } from '../../dist/agent/planning/prompts/planner.js';
+import { firstPlanRules, plannerPrompt } from '../../dist/agent/planning/planner-prompt.js';
 import { describeCatalogue } from '../../dist/agent/routing/describe-tool.js';
 import { checkPlan } from '../../dist/define/plans/check-plan.js';
-import { languageRule } from '../../dist/runtime/language.js';
-import { renderPrompt } from '../../dist/runtime/render-prompt.js';
+import { renderPrompt } from '../../dist/runtime/fit-prompt.js';
+import { languageRule } from '../../dist/runtime/prompt-sections.js';
 import { domains } from './jobs.mjs';
 
 const program = new Command('npm run bench:programs:accepted --')

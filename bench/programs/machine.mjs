@@ -1,9 +1,8 @@
 // Runs a program as Ynuo does, with no server or store: the real compiler, plan check, state machine and evaluator. The
 // activities that are under way end in a seeded order, so a step that could pass another sooner or later does.
 import { compilePlan } from '../../dist/agent/planning/code/compile-plan.js';
-import { joinItems } from '../../dist/agent/steps/join-items.js';
 import { openStep } from '../../dist/agent/steps/open-step.js';
-import { joinRounds, nextRound } from '../../dist/agent/steps/rounds.js';
+import { joinItems, joinRounds, nextRound } from '../../dist/agent/steps/rounds.js';
 import { YnuoError } from '../../dist/core/errors.js';
 import { defaultLimits } from '../../dist/core/limits.js';
 import { step } from '../../dist/core/rules/step.js';

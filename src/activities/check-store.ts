@@ -7,7 +7,7 @@ import { activityType } from '../core/contracts/activities.js';
 import type { CallRequest } from '../core/contracts/calls.js';
 import type { Receipt, Stored } from '../core/machine.js';
 import { describeOutage, isOutage } from '../platform/store/outage.js';
-import { attempts, currentAttempt } from '../runtime/receipt.js';
+import { attempts, currentAttempt } from '../runtime/current-run.js';
 import { RetryLater } from '../runtime/retry-later.js';
 import type { Runtime } from '../runtime/task-context.js';
 import { FailedResult } from './failed-result.js';

@@ -5,7 +5,7 @@ import { CommanderError } from 'commander';
 import { messageOf, YnuoError } from '../core/errors.js';
 import { scrub } from '../platform/redaction/scrub.js';
 import { exit, note, reserveStdout } from '../platform/terminal/output.js';
-import { shutDownTracing } from '../platform/tracing/flush.js';
+import { shutDownTracing } from '../platform/tracing.js';
 import { program } from './program.js';
 
 // From Node 22 on, a command's modules are then compiled only on its first run.

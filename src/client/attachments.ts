@@ -7,7 +7,7 @@ import { YnuoError } from '../core/errors.js';
 import * as is from '../core/fields.js';
 import { clip, isObject } from '../core/json.js';
 import { ceilings } from '../core/limits.js';
-import { bytesForms, readBytes } from '../platform/read-bytes.js';
+import { bytesForms, readBytes } from '../platform/media-types.js';
 import { inParallel } from './in-parallel.js';
 import { readViaWorker } from './workers.js';
 

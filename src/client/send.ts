@@ -13,9 +13,8 @@ import { isObject } from '../core/json.js';
 import { serveWorkflowType, workflowTaskTimeout } from '../core/names.js';
 import { checkRequest } from '../define/plans/check-request.js';
 import { fairnessKeyOf } from '../define/plans/start-options.js';
-import { digest } from '../platform/digest.js';
-import { activeTraceContext } from '../platform/tracing/propagation.js';
-import { addressOfSession } from '../platform/upload-address.js';
+import { addressOfSession, digest } from '../platform/digest.js';
+import { activeTraceContext } from '../platform/tracing.js';
 import { checkAttachments, upload } from './attachments.js';
 import { isUnanswered, memoAbout, requireWorker, unwrapFailure } from './workers.js';
 

@@ -12,7 +12,7 @@ import type { Plan } from '../core/plan.js';
 import { quote } from '../core/suggest.js';
 import type { Resolution, TaskResult, TaskStatus, TypedTaskResult } from '../core/task.js';
 import { withWholeValue } from '../core/waits.js';
-import { addressOfTask } from '../platform/upload-address.js';
+import { addressOfTask } from '../platform/digest.js';
 import { checkAttachments, upload } from './attachments.js';
 import { CommandSender } from './commands.js';
 import { isMemoFull } from './describe.js';

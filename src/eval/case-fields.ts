@@ -4,7 +4,7 @@ import { eventName } from '../core/decisions/outside-events.js';
 import * as is from '../core/fields.js';
 import { isObject } from '../core/json.js';
 import { acceptanceFields } from '../define/plans/step-fields.js';
-import { readBytes } from '../platform/read-bytes.js';
+import { readBytes } from '../platform/media-types.js';
 import type { Expectations, Fault, ResultRules } from './case.js';
 
 export const requestKeys = [

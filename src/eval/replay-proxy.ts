@@ -1,8 +1,8 @@
 import { YnuoError } from '../core/errors.js';
 import { quote } from '../core/suggest.js';
 import type { ModelConfig } from '../platform/model/config.js';
+import { withRelay } from '../platform/model/endpoint.js';
 import type { ModelRequest, Reply } from '../platform/model/messages.js';
-import { withRelay } from '../platform/model/relay.js';
 import { type EmbeddingCache, isModelOutage, type ModelProxy } from './model-proxy.js';
 import type { Exchange, RecordedCase } from './recording.js';
 import { describeDifference, keyOf, withValues } from './request-key.js';

@@ -2,7 +2,7 @@ import { accessSync, constants, existsSync, mkdirSync, readFileSync, renameSync,
 import { dirname } from 'node:path';
 import type { z } from 'zod';
 import { messageOf, YnuoError } from '../core/errors.js';
-import { parseJson } from '../platform/model/read-json.js';
+import { parseExactJson } from '../core/numerals.js';
 
 /** A JSON file that an evaluation writes and a later one reads. */
 export class SavedFile<Content> {
@@ -15,7 +15,7 @@ export class SavedFile<Content> {
     const { name, option, schema } = this.kind;
     if (!existsSync(this.path)) throw this.refusal(`does not exist. Make a ${name} with ${option}.`);
     const text = this.orRefuse('read', () => new TextDecoder().decode(readFileSync(this.path)));
-    const checked = schema.safeParse(parseJson(text));
+    const checked = schema.safeParse(parseExactJson(text));
     if (checked.success) return checked.data;
     throw this.refusal(
       `is not a ${name} of this version of Ynuo. Name a file that ${option} wrote, or a new one to write.`,

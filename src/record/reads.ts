@@ -2,8 +2,8 @@
 import type { ReadName, RecordReads, TaskRef } from '../core/contracts/record.js';
 import { YnuoError } from '../core/errors.js';
 import { sumUsage } from '../core/tenants.js';
-import { originalsForReader } from '../platform/redaction/for-reader.js';
 import { seal } from '../platform/redaction/sealed.js';
+import { originalsForReader } from '../platform/redaction/vault.js';
 import type { Store } from '../platform/store/store.js';
 import { readTurnRecord } from '../platform/store/turn-record.js';
 import { usageByOwner } from '../platform/store/usage.js';

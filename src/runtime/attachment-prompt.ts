@@ -2,10 +2,10 @@ import { LRUCache } from 'lru-cache';
 import { kindOf } from '../platform/media-types.js';
 import type { Role } from '../platform/model/config.js';
 import type { ShownFile } from '../platform/model/messages.js';
-import { cutMark } from '../platform/model/shorten.js';
+import { cutMark } from '../platform/model/tokens.js';
 import type { StoredAttachment } from '../platform/store/files.js';
 import { windowFor } from './ask-model.js';
-import type { Section } from './render-prompt.js';
+import type { Section } from './fit-prompt.js';
 import type { TaskContext } from './task-context.js';
 
 export const attachmentsTitle = 'Files that the user attached. To give one to a tool, pass its ID';

@@ -1,6 +1,14 @@
 import { activityInfo, asyncLocalStorage, type Context } from '@temporalio/activity';
 import { isGrpcServiceError, type WorkflowExecutionDescription } from '@temporalio/client';
+import { messageOf, type Reason } from '../core/errors.js';
+import { clip, type Json, toJson } from '../core/json.js';
+import { ceilings } from '../core/limits.js';
+import type { Receipt } from '../core/machine.js';
+import { eventKey } from '../platform/store/events.js';
 import type { HeldActivity } from '../platform/store/leases.js';
+import { callEventKey, type LedgerEntry } from '../platform/store/ledger.js';
+import type { Store } from '../platform/store/store.js';
+import type { TaskContext } from './task-context.js';
 
 export type PendingActivity = NonNullable<WorkflowExecutionDescription['raw']['pendingActivities']>[number];
 
@@ -52,4 +60,53 @@ export function currentRun(): { workflowId: string; runId: string } {
   const run = activityInfo().workflowExecution;
   if (!run) throw new Error("Ynuo's activities run only in its workflows.");
   return run;
+}
+
+// What an activity has stored goes into the history with its result, where no restore of the store can take it back.
+
+interface Attempt {
+  receipt: Receipt;
+  /** When the activity was scheduled, if an earlier attempt of it has vanished without saying what it had stored. */
+  vanishedAfter?: number;
+}
+
+export const attempts = new WeakMap<Context, Attempt>();
+
+export function currentAttempt(): Attempt {
+  return attempts.get(asyncLocalStorage.getStore() as Context) ?? { receipt: {} };
+}
+
+/** For an entry that is on the disk. */
+export function noteEntry(store: Store, path: string, key: string): void {
+  currentAttempt().receipt.mark = `${Date.now()}:${store.id}:${eventKey(path, key)}`;
+}
+
+export function noteCall(store: Store, entry: LedgerEntry): void {
+  const { requestId, path, stepId, tool, version, effect, state, uncertain } = entry;
+  noteEntry(store, path, callEventKey(requestId, version));
+  const isAbsent = state === 'failed' || (state === 'retrying' && !uncertain);
+  if (effect === 'write')
+    currentAttempt().receipt.write = isAbsent ? undefined : { requestId, path, stepId, tool, version };
+}
+
+// A call's progress travels in its activity's heartbeats, so it adds nothing to the history or the store.
+
+/** It never throws, since that would leave a write's outcome unknown. */
+export function progressReporter(task: TaskContext, stepId: string): (value: Json) => void {
+  const activity = currentActivity();
+  const details = async (value: Json): Promise<unknown> => {
+    const masked = await task.redactor.mask(toJson(value ?? null));
+    const text = JSON.stringify(masked);
+    return { stepId, progress: text.length > ceilings.progressChars ? clip(text, ceilings.progressChars) : masked };
+  };
+  const unreadable = (error: unknown): unknown => ({
+    stepId,
+    progress: `It can't be shown: ${clip(messageOf(error), 100)}`,
+  });
+  return (value) => activity?.reportProgress(() => details(value).catch(unreadable));
+}
+
+/** Takes the place of the call's progress, until it is withdrawn. */
+export function reportOutage(outage: Reason | undefined): void {
+  currentActivity()?.reportProgress(async () => outage && { outage });
 }

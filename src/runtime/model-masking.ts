@@ -1,7 +1,6 @@
 import type { AssistantMessage, Message, Reply } from '../platform/model/messages.js';
-import { readJson } from '../platform/model/read-json.js';
-import { withoutThinking } from '../platform/model/thinking.js';
-import { isJsonText } from '../platform/redaction/json-text.js';
+import { readJson, withoutThinking } from '../platform/model/read-json.js';
+import { isJsonText } from '../platform/redaction/map-strings.js';
 import type { Redactor } from '../platform/redaction/redactor.js';
 
 export async function maskMessages(redactor: Redactor, messages: Message[]): Promise<Message[]> {

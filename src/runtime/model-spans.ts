@@ -4,8 +4,7 @@ import { embed } from '../platform/model/embeddings.js';
 import { endpointOf } from '../platform/model/endpoint.js';
 import type { ModelRequest, Reply } from '../platform/model/messages.js';
 import { costOf } from './model-budget.js';
-import { messagesAttribute } from './span-content.js';
-import { failureOf, inSpan, type SpanResult, tracedTask } from './spans.js';
+import { failureOf, inSpan, messagesAttribute, type SpanResult, tracedTask } from './spans.js';
 import type { TaskContext } from './task-context.js';
 
 export interface ChatDetails {

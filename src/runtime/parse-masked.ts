@@ -1,11 +1,15 @@
 // A schema is about real values: a placeholder is no e-mail address, and has another length. So it parses the real
 // ones, and what it makes of them is masked again.
+
+import type { ForStep } from '../core/contracts/common.js';
 import { YnuoError } from '../core/errors.js';
 import { canonicalJson, isObject, type Json, type JsonObject, textsIn, toJson } from '../core/json.js';
 import { checkInputs } from '../define/agents/check-inputs.js';
+import { checkAcceptance, rulesOf } from '../platform/expressions/acceptance.js';
 import type { Redactor } from '../platform/redaction/redactor.js';
 import { placeholdersIn } from '../platform/redaction/restore.js';
 import { type Schema, validate } from '../platform/schemas/schema.js';
+import type { TaskContext } from './task-context.js';
 
 export async function validateMasked(
   redactor: Redactor,
@@ -56,4 +60,19 @@ export async function remask(redactor: Redactor, parsed: Json, real: Json, maske
   const derived = textsIn(parsed).filter((text) => !given.has(text));
   const concealed = await redactor.conceal(derived, masked);
   return typeof parsed === 'string' && concealed[0] !== undefined ? concealed[0] : redactor.maskIncoming(parsed);
+}
+
+/** Why a result fails its step's acceptance rules, worded to follow "The result …". Undefined if it passes. */
+export async function acceptanceFailure(task: TaskContext, input: ForStep, result: Json): Promise<string | undefined> {
+  const bindings = await task.stepBindings(input);
+  bindings.steps.set(input.step.id, result);
+  try {
+    // The problems quote the rules, which may hold a caller's secret.
+    const rules = await task.redactor.mask(rulesOf(input.step, bindings));
+    const problems = checkAcceptance(rules, result, await task.redactor.revealer());
+    return problems.length > 0 ? `was not accepted: ${problems.join(' ')}` : undefined;
+  } catch (error) {
+    if (!(error instanceof YnuoError)) throw error;
+    return `could not be checked: ${error.message}`;
+  }
 }

@@ -1,15 +1,9 @@
 // Prompt sections that several roles share.
-
-import type { Answer, Background, Deviation, Progress } from '../core/contracts/model-activities.js';
-import { clip, type Json, type JsonObject } from '../core/json.js';
+import type { Answer, Background, Deviation } from '../core/contracts/model-activities.js';
 import type { Step } from '../core/plan.js';
 import { purposeOf } from '../core/step-kinds.js';
-import { shortenToTokens } from '../platform/model/shorten.js';
-import type { Section } from './render-prompt.js';
-import { isUnfinished } from './step-progress.js';
+import type { Section } from './fit-prompt.js';
 import type { TaskContext } from './task-context.js';
-
-const maxStepsShown = 40;
 
 /** A step's purpose in one line: its name, its work and what it produces. */
 export function stepPurpose(step: Step): string {
@@ -45,27 +39,23 @@ export function deviationsSection(deviations: Deviation[]): Section {
   return { title: 'Earlier deviations', value: latest.length > 0 ? latest : undefined, data: true, maxTokens: 400 };
 }
 
-/** The latest finished steps with their results or errors, and a count of those before them. */
-export async function finishedSection(task: TaskContext, { steps, scope }: Progress, each: number): Promise<Section> {
-  const finished = steps.filter((entry) => !isUnfinished(entry));
-  const rows: [string, Json][] = [];
-  for (const { step, status, error } of finished.slice(-maxStepsShown)) {
-    const result: JsonObject = status === 'completed' ? { result: await task.result(scope, step.id) } : {};
-    const args: JsonObject = 'tool' in step && step.args ? { args: step.args } : {};
-    rows.push([
-      step.id,
-      { status, aim: stepPurpose(step), ...args, ...result, ...(error && { error: error.message }) },
-    ]);
-  }
-  const masked = await task.redactor.mask(rows);
-  const earlier = finished.length - rows.length;
-  const render = (tokens: number): string => {
-    const shown = masked.slice(-Math.max(1, Math.floor(tokens / 60)));
-    const left = earlier + masked.length - shown.length;
-    const share = Math.min(each, Math.floor(tokens / shown.length) - 12);
-    const lines = shown.map(([id, row]) => `${clip(id, 200)}: ${shortenToTokens(row, share)}`);
-    return [...(left > 0 ? [`(${left} earlier steps are not shown)`] : []), ...lines].join('\n');
-  };
-  const value = rows.length > 0 ? render(rows.length * (each + 60)) : undefined;
-  return { title: 'Finished steps', value, data: true, shorten: render };
+export function isChinese(text: string): boolean {
+  const han = text.match(/\p{Script=Han}/gu)?.length ?? 0;
+  const words = text.match(/[A-Za-z][!-~]*/g)?.length ?? 0;
+  return han > words && !/[\p{Script=Hiragana}\p{Script=Katakana}\p{Script=Hangul}]/u.test(text);
+}
+
+/** Tells a model which language to write in. A weak one follows this best when it is told in that language. */
+export function languageRule(goal: string): string {
+  return isChinese(goal)
+    ? 'Write for people in Chinese (中文), unless the request asks for another. 除非请求另有要求，请用中文回答。'
+    : 'Write for people in the language that the request is written in, unless the request asks for another.';
+}
+
+/** Text without the case, spacing and punctuation that a copy may change. */
+export function lettersOf(text: string): string {
+  return text
+    .normalize('NFKC')
+    .toLowerCase()
+    .replace(/[^\p{L}\p{N}]+/gu, '');
 }

@@ -6,7 +6,7 @@ import { clip, isObject, type Json, type JsonObject } from '../core/json.js';
 import type { LoadedAgent } from '../define/agents/load-agent.js';
 import type { Tool } from '../define/tools/tool.js';
 import { digest } from '../platform/digest.js';
-import { fence } from '../platform/model/fence.js';
+import { fence } from '../platform/model/messages.js';
 import { countTokens } from '../platform/model/tokens.js';
 import { windowFor } from './ask-model.js';
 import type { TaskContext } from './task-context.js';

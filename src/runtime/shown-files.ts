@@ -3,8 +3,7 @@ import { megabytes } from '../core/attachments.js';
 import { YnuoError } from '../core/errors.js';
 import { ceilings } from '../core/limits.js';
 import { tokensPerImage } from '../platform/media-types.js';
-import { filesIn, replaceFiles } from '../platform/model/files.js';
-import type { Message, ShownFile } from '../platform/model/messages.js';
+import { filesIn, type Message, replaceFiles, type ShownFile } from '../platform/model/messages.js';
 import { fileRef } from '../platform/store/files.js';
 import type { TaskContext } from './task-context.js';
 

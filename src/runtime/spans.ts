@@ -13,9 +13,10 @@ import {
   trace,
 } from '@opentelemetry/api';
 import { messageOf, type Reason, YnuoError } from '../core/errors.js';
-import { clip } from '../core/json.js';
+import { asText, clip, type Json } from '../core/json.js';
 import type { TraceContext } from '../core/trace-context.js';
-import { spanContextOf } from '../platform/tracing/propagation.js';
+import type { Message } from '../platform/model/messages.js';
+import { spanContextOf } from '../platform/tracing.js';
 import type { TaskContext } from './task-context.js';
 
 /** What a span says once its work has ended. */
@@ -117,4 +118,34 @@ export function failureOf(error: unknown, signal?: AbortSignal): Reason {
 function capturesContent(): boolean {
   const setting = process.env.OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT ?? '';
   return ['true', 'span_only', 'span_and_event'].includes(setting.trim().toLowerCase());
+}
+
+// Content in the form that OpenTelemetry's conventions for generative AI give it. It must be masked before it is cut.
+
+const maxTextChars = 20_000;
+
+export function valueAttribute(value: Json): string {
+  return clip(asText(value), maxTextChars);
+}
+
+/** Files, and a provider's own fields such as reasoning, are left out, because they are not masked. */
+export function messagesAttribute(messages: Message[], finishReason?: string): string {
+  return JSON.stringify(
+    messages.map((message) => ({ role: message.role, parts: partsOf(message), finish_reason: finishReason })),
+  );
+}
+
+function partsOf(message: Message): object[] {
+  const content = clip(message.content, maxTextChars);
+  if (message.role === 'tool') return [{ type: 'tool_call_response', id: message.callId, response: content }];
+  const calls = (message.role === 'assistant' && message.toolCalls) || [];
+  return [
+    ...(content ? [{ type: 'text', content }] : []),
+    ...calls.map(({ id, name, arguments: args }) => ({
+      type: 'tool_call',
+      id,
+      name,
+      arguments: clip(args, maxTextChars),
+    })),
+  ];
 }

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { scrub } from '../platform/redaction/scrub.js';
 import { isOutage } from '../platform/store/outage.js';
 import type { Store } from '../platform/store/store.js';
-import { reportOutage } from './progress.js';
+import { reportOutage } from './current-run.js';
 
 const retryInterval = 250;
 

@@ -3,8 +3,10 @@ import type { ForStep, LogEntry } from '../core/contracts/common.js';
 import { resultKey, type Scope, type Value } from '../core/contracts/values.js';
 import { YnuoError } from '../core/errors.js';
 import type { DecisionRole, Spending } from '../core/events.js';
+import { describeValue } from '../core/fields.js';
 import type { Json } from '../core/json.js';
 import { dependenciesOf } from '../core/references.js';
+import type { Agent } from '../define/agents/agent.js';
 import type { LoadedAgent } from '../define/agents/load-agent.js';
 import { describedFor } from '../define/tools/describer.js';
 import { isPermitted } from '../define/tools/permissions.js';
@@ -16,9 +18,9 @@ import type { StoredAttachment } from '../platform/store/files.js';
 import type { StoredMessage } from '../platform/store/messages.js';
 import type { Store } from '../platform/store/store.js';
 import type { TaskRecord } from '../platform/store/tasks.js';
-import { AnswerText } from './answer-text.js';
-import type { ActivityHolder } from './current-run.js';
-import { noteEntry } from './receipt.js';
+import { callUserSync } from '../platform/user-code.js';
+import { type AnswerListener, AnswerText } from './answer-text.js';
+import { type ActivityHolder, noteEntry } from './current-run.js';
 import type { Rehearsal } from './rehearsal.js';
 import { emitTelemetry } from './telemetry.js';
 
@@ -38,7 +40,7 @@ export interface Runtime {
   /** Whether the worker has been told to stop. */
   isDraining?(): boolean;
   /** Receives a task's final answer as the model writes it. With `restart`, discard the text received so far. */
-  onAnswerText?(update: { taskId: string; text: string; restart?: boolean }): void;
+  onAnswerText?: AnswerListener;
 }
 
 /** Thrown where this worker lacks what another may have, as in a rolling deploy, so that the activity is retried. */
@@ -231,4 +233,16 @@ export function asTemporarySubAgent(agent: LoadedAgent): LoadedAgent {
   const { input, output, observer, team, memory, approvePlan, onWaiting, onEnd, policy, caps, ...definition } =
     agent.definition;
   return { ...agent, definition };
+}
+
+/** An agent's instructions for this task's context. A sub-agent's task has its controller's context. */
+export function instructionsFor(task: TaskContext, agent: Agent = task.agent.definition): string | undefined {
+  const { instructions, name } = agent;
+  if (typeof instructions !== 'function') return instructions;
+  return callUserSync(`the "instructions" function of the agent "${name}"`, () => instructions(task.record.context), {
+    code: 'invalid_agent',
+    check(value) {
+      if (typeof value !== 'string') throw new Error(`It returned ${describeValue(value)}, and must return a text.`);
+    },
+  });
 }

@@ -8,11 +8,9 @@ import type { TaskResult } from '../core/task.js';
 import { traceContext } from '../core/trace-context.js';
 import { scrub } from '../platform/redaction/scrub.js';
 import type { TaskRecord } from '../platform/store/tasks.js';
-import { flushSpans } from '../platform/tracing/flush.js';
-import { traceContextOf } from '../platform/tracing/propagation.js';
+import { flushSpans, traceContextOf } from '../platform/tracing.js';
 import { currentRun } from './current-run.js';
-import { messagesAttribute } from './span-content.js';
-import { endSpan, type SpanResult, startSpan, taskAttributes } from './spans.js';
+import { endSpan, messagesAttribute, type SpanResult, startSpan, taskAttributes } from './spans.js';
 import { NotOnThisWorker, type Runtime, type TaskContext } from './task-context.js';
 
 type BeginInput = Parameters<ExecutionActivities['beginTask']>[0];

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
-import { isIdle } from '../agent/react/prompts/executor-tools.js';
+import { isIdle } from '../agent/react/executor-prompt.js';
 import { messageOf } from '../core/errors.js';
 import { asText } from '../core/json.js';
 import type { ModelConfig } from '../platform/model/config.js';

@@ -1,6 +1,6 @@
 import { DefaultLogger, type LogEntry, type Logger, type LogLevel } from '@temporalio/worker';
 import { clip } from '../core/json.js';
-import { isCredential } from '../platform/redaction/credential-names.js';
+import { isCredential } from '../platform/redaction/credentials.js';
 import { scrub } from '../platform/redaction/scrub.js';
 
 type Fields = Record<string, unknown>;

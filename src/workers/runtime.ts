@@ -14,7 +14,7 @@ import { postgresSchema } from '../platform/store/dialect.js';
 import { countErasures } from '../platform/store/identity.js';
 import type { QueueCheck } from '../platform/store/migrations.js';
 import { openStore, type Store } from '../platform/store/store.js';
-import { flushLastSpans } from '../platform/tracing/flush.js';
+import { flushLastSpans } from '../platform/tracing.js';
 import { callUserSync } from '../platform/user-code.js';
 import type { Runtime } from '../runtime/task-context.js';
 import { createHome, homeFolder, livenessSetting, setting } from '../server/settings.js';

@@ -1,16 +1,20 @@
 // Turns the references of a request or a message into files of the task. A second run fetches nothing again.
-import { type AttachmentRef, megabytes } from '../../core/attachments.js';
+
+import { createHash } from 'node:crypto';
+import { type AttachmentRef, megabytes, uploadPieceBytes } from '../../core/attachments.js';
+import type { ConversationActivities } from '../../core/contracts/conversation.js';
 import { YnuoError } from '../../core/errors.js';
 import { clip } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';
 import { quote } from '../../core/suggest.js';
-import { digest } from '../../platform/digest.js';
+import { addressOfSession, addressOfTask, digest } from '../../platform/digest.js';
 import { kindOf, tokensOfFile, trueTypeOf } from '../../platform/media-types.js';
 import { fileRef, type StoredAttachment, type StoredFile } from '../../platform/store/files.js';
-import { addressOfSession, addressOfTask } from '../../platform/upload-address.js';
+import type { Store } from '../../platform/store/store.js';
+import type { TaskRecord } from '../../platform/store/tasks.js';
+import type { SessionTurn } from '../../platform/store/turns.js';
 import { decodeFile } from '../../runtime/attachment-prompt.js';
-import type { TaskContext } from '../../runtime/task-context.js';
-import { joinUpload, removeUpload } from './uploads.js';
+import { attachmentsOf, type Runtime, type TaskContext } from '../../runtime/task-context.js';
 
 interface Arrival {
   messageId?: string;
@@ -102,4 +106,76 @@ function checkUsable(task: TaskContext, name: string, mediaType: string): void {
     'unsupported_attachment',
     `No model takes ${quote(name)}, which is ${mediaType}, and the agent has no tool that could read it. Send text, a PDF, or a PNG, JPEG, GIF or WebP image, or give the agent a tool for the type.`,
   );
+}
+
+type Piece = Parameters<ConversationActivities['uploadPiece']>[0];
+type Upload = { sha256: string; size: number };
+
+function pieceRef({ address, sha256, offset }: Omit<Piece, 'data'>): string {
+  return digest('piece', address, sha256, offset);
+}
+
+function pieceRefs(address: string, { sha256, size }: Upload): string[] {
+  const length = Math.ceil(size / uploadPieceBytes);
+  return Array.from({ length }, (_, index) => pieceRef({ address, sha256, offset: index * uploadPieceBytes }));
+}
+
+export async function uploadPiece({ store }: Runtime, piece: Piece): Promise<void> {
+  // So that abandoned uploads don't pile up where nobody prunes.
+  if (piece.offset === 0) await store.files.removeAbandoned();
+  await store.files.put(
+    pieceRef(piece),
+    { mediaType: '', bytes: Buffer.from(piece.data, 'base64') },
+    { principal: piece.principal },
+  );
+}
+
+/** The whole file, if all of it was uploaded to one of these addresses. */
+async function joinUpload(store: Store, addresses: string[], upload: Upload): Promise<Buffer | undefined> {
+  for (const address of addresses) {
+    const pieces: Buffer[] = [];
+    for (const ref of pieceRefs(address, upload)) {
+      const piece = await store.files.get(ref);
+      if (!piece) break;
+      pieces.push(piece.bytes);
+    }
+    const bytes = Buffer.concat(pieces);
+    if (bytes.length === upload.size && createHash('sha256').update(bytes).digest('hex') === upload.sha256)
+      return bytes;
+  }
+  return undefined;
+}
+
+function removeUpload(store: Store, addresses: string[], upload: Upload): Promise<void> {
+  return store.files.remove(addresses.flatMap((address) => pieceRefs(address, upload)));
+}
+
+// The attachments that a task has from other tasks.
+
+const maxEarlier = 50;
+
+/** The latest of the session. Their bytes stay with the tasks that took them. */
+export function earlierAttachments(turns: SessionTurn[]): StoredAttachment[] {
+  const all = turns.flatMap(({ attachments = [] }, place) =>
+    attachments.map((attachment) => ({ ...attachment, turnsAgo: turns.length - place })),
+  );
+  // Tasks that ran side by side have given out the same handles.
+  const uses = new Map<string, number>();
+  return all.slice(-maxEarlier).map((attachment) => {
+    const count = (uses.get(attachment.id) ?? 0) + 1;
+    uses.set(attachment.id, count);
+    return count === 1 ? attachment : { ...attachment, id: `${attachment.id}-${count}` };
+  });
+}
+
+/** A rerun gets copies under the same handles, since its source may be pruned first. */
+export async function copyAttachments({ store, record }: TaskContext, source: TaskRecord): Promise<StoredAttachment[]> {
+  const copies: StoredAttachment[] = [];
+  for (const attachment of attachmentsOf(source, await store.messages.ofTask(source.root))) {
+    const file = attachment.turnsAgo ? undefined : await store.files.get(attachment.ref);
+    const ref = file ? fileRef(record.root, attachment.ref) : attachment.ref;
+    if (file) await store.files.put(ref, file, { principal: record.principal?.id });
+    copies.push({ ...attachment, ref });
+  }
+  return copies;
 }

@@ -2,10 +2,9 @@
 
 import type { TaskRequest } from '../../core/task.js';
 import { windowOf } from '../../platform/model/config.js';
-import { shareOut, shortenToTokens } from '../../platform/model/shorten.js';
-import { tokensOf } from '../../platform/model/tokens.js';
+import { shareOut, shortenToTokens, tokensOf } from '../../platform/model/tokens.js';
 import { placeholders } from '../../platform/redaction/spans.js';
-import { LexicalIndex } from '../../platform/search/lexical-index.js';
+import { LexicalIndex } from '../../platform/search.js';
 import { sessionOf } from '../../platform/store/owners.js';
 import { isConversationKept } from '../../platform/store/pruning.js';
 import type { Store } from '../../platform/store/store.js';

@@ -5,7 +5,7 @@ import type { ConversationActivities, IncomingMessage } from '../../core/contrac
 import { asText, clip, type Json } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';
 import type { TaskResult } from '../../core/task.js';
-import { shortenToTokens } from '../../platform/model/shorten.js';
+import { shortenToTokens } from '../../platform/model/tokens.js';
 import { AnswerPieces } from '../../platform/store/answer-pieces.js';
 import { effectOf } from '../../platform/store/effects.js';
 import type { StoredAttachment } from '../../platform/store/files.js';

@@ -3,7 +3,7 @@ import { messageOf } from '../../core/errors.js';
 import { asSentence, isObject, toJson } from '../../core/json.js';
 import { callToolOption } from '../../define/tools/tool-policy.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';
-import { acceptanceFailure } from '../../runtime/acceptance-failure.js';
+import { acceptanceFailure } from '../../runtime/parse-masked.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import type { PreparedCall } from './prepare-call.js';
 

@@ -1,8 +1,7 @@
 import type { Attributes } from '@opentelemetry/api';
 import type { Value } from '../../core/contracts/values.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';
-import { valueAttribute } from '../../runtime/span-content.js';
-import { failureOf, inSpan, type SpanResult } from '../../runtime/spans.js';
+import { failureOf, inSpan, type SpanResult, valueAttribute } from '../../runtime/spans.js';
 import { type Attempt, attemptFailureOf } from './attempt.js';
 import type { Delivery } from './delivery.js';
 

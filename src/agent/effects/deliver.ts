@@ -3,8 +3,7 @@
 import type { Stopped } from '../../core/contracts/calls.js';
 import { retriesOf, timeoutOf } from '../../define/tools/tool-policy.js';
 import type { Contested, LedgerEntry } from '../../platform/store/ledger.js';
-import { currentActivity } from '../../runtime/current-run.js';
-import { currentAttempt } from '../../runtime/receipt.js';
+import { currentActivity, currentAttempt } from '../../runtime/current-run.js';
 import { noResult } from '../../runtime/rehearsal.js';
 import { RetryLater } from '../../runtime/retry-later.js';
 import { type Attempt, attempt, attemptFailureOf } from './attempt.js';

@@ -17,8 +17,8 @@ import {
   tryResolve,
 } from '../../platform/expressions/resolve.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';
-import { acceptanceFailure } from '../../runtime/acceptance-failure.js';
 import { loadLargeSteps } from '../../runtime/large-steps.js';
+import { acceptanceFailure } from '../../runtime/parse-masked.js';
 import { loadTaskContext, type TaskContext } from '../../runtime/task-context.js';
 import { judgeResult } from '../reflection/judge-result.js';
 import { computeValue, itemsOf } from '../steps/open-step.js';

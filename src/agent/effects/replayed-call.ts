@@ -3,7 +3,7 @@
 import { valueAt } from '../../core/field-paths.js';
 import type { Json } from '../../core/json.js';
 import type { Tool } from '../../define/tools/tool.js';
-import { ageOf } from '../../platform/schemas/generated-defaults.js';
+import { ageOf } from '../../platform/schemas/schema.js';
 import { toTypedJson } from '../../platform/schemas/typed-json.js';
 import { isInDoubt, type LedgerEntry } from '../../platform/store/ledger.js';
 import type { Playback } from '../../runtime/rehearsal.js';

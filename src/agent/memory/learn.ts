@@ -3,11 +3,9 @@ import { LearnedTemplates } from '../../platform/store/learned-templates.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { judgeGoals } from '../answer/goals.js';
 import { generalise } from './generalise.js';
-import { digestOfGuidance } from './guidance.js';
 import { learnNotes } from './learn-notes.js';
-import { couldWrite, fingerprintTools } from './plan-tools.js';
-import { recall } from './recall.js';
-import { isMemoryEnabled, ownerOf } from './settings.js';
+import { isMemoryEnabled, ownerOf, recall } from './recall.js';
+import { couldWrite, digestOfGuidance, fingerprintTools } from './templates.js';
 
 export type LearnRequest = Parameters<ModelActivities['learn']>[0];
 

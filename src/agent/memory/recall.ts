@@ -1,13 +1,15 @@
 import type { EventData } from '../../core/events.js';
 import { clip, type Json } from '../../core/json.js';
-import { digest } from '../../platform/digest.js';
+import type { Agent } from '../../define/agents/agent.js';
+import { contextKey, digest } from '../../platform/digest.js';
 import { resolveEmbeddingModel } from '../../platform/model/config.js';
 import { Notes } from '../../platform/store/notes.js';
+import type { Owner } from '../../platform/store/owners.js';
+import type { Store } from '../../platform/store/store.js';
+import type { TaskRecord } from '../../platform/store/tasks.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { findCorrection } from './corrections.js';
-import { readEventData } from './read-event-data.js';
 import { searchNotes } from './search-notes.js';
-import { isMemoryEnabled, ownerOf } from './settings.js';
 
 interface Recalled {
   session: string[];
@@ -81,4 +83,24 @@ async function recordedCorrection(task: TaskContext, tool: string, args: Json): 
   const logged = await readEventData<EventData['memory']>(task.past, task.record, 'memory');
   const masked = digest(tool, await task.redactor.mask(args));
   return logged.find((data) => digest(data.tool, data.from) === masked)?.to;
+}
+
+export function isMemoryEnabled({ memory }: Agent, layer: 'notes' | 'templates'): boolean {
+  return typeof memory === 'object' ? memory[layer] === true : memory === true;
+}
+
+export function ownerOf({ agent, principal, context }: TaskRecord): Owner {
+  if (principal) return { agent, principal: principal.id };
+  return Object.keys(context).length > 0 ? { agent, context: contextKey(context) } : { agent };
+}
+
+/** The data of this task's own events of one type, in order. */
+export async function readEventData<Data>({ db }: Store, { root, taskId }: TaskRecord, type: string): Promise<Data[]> {
+  const rows = await db
+    .selectFrom('events')
+    .select('entry')
+    .where((where) => where.and({ root, task_id: taskId, type }))
+    .orderBy('position')
+    .execute();
+  return rows.map((row) => JSON.parse(row.entry).data);
 }

@@ -1,8 +1,8 @@
 import { clip, type Json } from '../../core/json.js';
-import { lettersOf } from '../../runtime/language.js';
+import { lettersOf } from '../../runtime/prompt-sections.js';
 
 /** What a result states that can be looked up by rule. */
-export interface Claims {
+interface Claims {
   figures: string[];
   quotations: string[];
   links: string[];

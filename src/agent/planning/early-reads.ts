@@ -10,11 +10,11 @@ import { checkPlan, type PlanContext } from '../../define/plans/check-plan.js';
 import type { Tool } from '../../define/tools/tool.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { callTool } from '../effects/call-tool.js';
-import { joinItems } from '../steps/join-items.js';
 import { openStep } from '../steps/open-step.js';
+import { joinItems } from '../steps/rounds.js';
 import { compilePlan } from './code/compile-plan.js';
 import type { CodeSetting } from './code/compiler.js';
-import { maskCode } from './code/mask-code.js';
+import { maskCode } from './code/syntax.js';
 
 interface EarlySetting {
   context: PlanContext;

@@ -1,20 +1,42 @@
 import type { Background } from '../../core/contracts/model-activities.js';
 import { clip } from '../../core/json.js';
 import type { Goal } from '../../core/plan.js';
+import { planContextFor } from '../../define/agents/plan-context.js';
 import { describeUnavailable } from '../../define/agents/unavailable-tools.js';
 import type { PlanContext } from '../../define/plans/check-plan.js';
 import { toJsonSchema } from '../../platform/schemas/schema.js';
+import { modelFor } from '../../runtime/ask-model.js';
 import { attachmentSections } from '../../runtime/attachment-prompt.js';
-import { instructionsFor } from '../../runtime/instructions.js';
-import { languageRule } from '../../runtime/language.js';
-import { requestSections } from '../../runtime/prompt-sections.js';
-import type { Prompt, Section } from '../../runtime/render-prompt.js';
-import type { TaskContext } from '../../runtime/task-context.js';
+import type { Prompt, Section } from '../../runtime/fit-prompt.js';
+import { languageRule, requestSections } from '../../runtime/prompt-sections.js';
+import { instructionsFor, type TaskContext } from '../../runtime/task-context.js';
+import { ruleChecker } from '../effects/gate/foresee.js';
 import { recall } from '../memory/recall.js';
 import { chooseTools } from '../routing/choose-tools.js';
 import { describeCatalogue, shortCatalogue } from '../routing/describe-tool.js';
 import type { CodeSetting } from './code/compiler.js';
-import { plannerPrompt } from './prompts/planner.js';
+import { plannerPrompt } from './planner-prompt.js';
+
+/** What a plan for this task may use. */
+export function planContextOf(
+  task: TaskContext,
+  { droppedTools }: Background,
+  { author, kept }: Pick<PlanContext, 'author' | 'kept'>,
+): PlanContext {
+  const { principal, order, inputs, path, limits } = task.record;
+  const context = planContextFor(task.agent, {
+    principal,
+    only: order?.tools,
+    // A person who names a failing tool may know that it works again.
+    dropped: author === 'model' ? droppedTools : [],
+    inputs,
+    author,
+    kept,
+    hasModel: modelFor(task, 'executor') !== undefined,
+  });
+  const depth = path.split('/').length - 1;
+  return { ...context, agents: depth < limits.maxDepth ? context.agents : [], checkRules: ruleChecker(task) };
+}
 
 /** While the task's start is this near, it stands for the time in the planner's code. */
 const recentStart = 600_000;

@@ -3,8 +3,8 @@ import type { Progress, StepProgress } from '../../core/contracts/model-activiti
 import { isGroup } from '../../core/groups.js';
 import { asText, clip, type Json } from '../../core/json.js';
 import type { Step } from '../../core/plan.js';
-import { shareOut, shortenToTokens, tokensUpTo } from '../../platform/model/shorten.js';
-import type { Section } from '../../runtime/render-prompt.js';
+import { shareOut, shortenToTokens, tokensUpTo } from '../../platform/model/tokens.js';
+import type { Section } from '../../runtime/fit-prompt.js';
 import { isUnfinished } from '../../runtime/step-progress.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { formatStep, formatValue, formatVariable, variableIn } from './code/format-step.js';

@@ -5,7 +5,7 @@ import type { Goal, Mode, Step } from '../../core/plan.js';
 import { referencesIn } from '../../core/references.js';
 import { checkPlan, codeOfProblems, type PlanContext } from '../../define/plans/check-plan.js';
 import { resolveReferences } from '../../platform/expressions/resolve.js';
-import { lettersOf } from '../../runtime/language.js';
+import { lettersOf } from '../../runtime/prompt-sections.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import type { CodeReply } from './ask-planner.js';
 import { compilePlan } from './code/compile-plan.js';

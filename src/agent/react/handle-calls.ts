@@ -1,15 +1,15 @@
 import type { Value } from '../../core/contracts/values.js';
 import { asText, clip, type JsonObject } from '../../core/json.js';
 import { kindOf } from '../../platform/media-types.js';
+import { wellFormed } from '../../platform/model/messages.js';
 import { headOf } from '../../platform/model/tokens.js';
 import { attachedText } from '../../runtime/attachment-prompt.js';
-import { callLine, callListHandle } from './context/fold.js';
+import { callLine, callListHandle } from './context/exchange.js';
 import { dataBlocksOf } from './context/segments.js';
 import { notesHandle, type StepNotes } from './context/step-notes.js';
 import type { ParsedCall } from './read-reply.js';
 import type { TurnContext } from './turn-context.js';
-import { saveResult } from './turn-input.js';
-import type { CallResponse, RecordedCall } from './turn-record.js';
+import { type CallResponse, type RecordedCall, saveResult } from './turn-record.js';
 
 interface Excerpt {
   note: string;
@@ -107,9 +107,4 @@ function searchIn(text: string, phrase: string, offset: number, tokens: number):
   }
   if (!listed) return { note: 'No match. The search is for the exact text, so try one word.' };
   return { note: 'These are all the matches.', text: wellFormed(listed) };
-}
-
-/** A slice may have parted a surrogate pair, which some servers refuse. */
-function wellFormed(text: string): string {
-  return Buffer.from(text).toString();
 }

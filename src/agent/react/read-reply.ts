@@ -1,9 +1,15 @@
 import type { Shortfall } from '../../core/events.js';
 import { asText, clip, isDeeperThan, isObject, type JsonObject } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';
-import { withUniqueIds } from '../../platform/model/call-ids.js';
-import type { AssistantMessage, ModelRequest, Reply, ToolCall } from '../../platform/model/messages.js';
-import { parseFencedJson, parseJson, readJson } from '../../platform/model/read-json.js';
+import { parseExactJson } from '../../core/numerals.js';
+import {
+  type AssistantMessage,
+  type ModelRequest,
+  type Reply,
+  type ToolCall,
+  withUniqueIds,
+} from '../../platform/model/messages.js';
+import { parseFencedJson, readJson } from '../../platform/model/read-json.js';
 import { readMarks } from '../answer/unmet-mark.js';
 import type { CallFormat } from './context/exchange.js';
 
@@ -26,6 +32,8 @@ interface ReplyContext {
   isRead(tool: string): boolean;
 }
 
+/** How often an unusable reply, or a refused answer, goes back to the model. */
+export const maxRepairs = 2;
 const maxCalls = 256;
 const answerActions = /^(final[ _]?answer|final|finish|answer)$/i;
 
@@ -85,7 +93,7 @@ function readCalls(message: AssistantMessage, thought: string, { offered, sugges
 
 /** Arguments are never repaired: servers don't always report a cut, and `{"amount": 12` may have been 1250. */
 function readArguments(text: string): { args: JsonObject } | { problem: string } {
-  const args = parseJson(text);
+  const args = parseExactJson(text);
   if (args === undefined) {
     return {
       problem: 'The arguments were cut off or are not valid JSON, so the tool was not called. Send them whole.',

@@ -1,14 +1,16 @@
 import type { Turn, TurnRequest } from '../../core/contracts/model-activities.js';
-import type { JsonObject } from '../../core/json.js';
+import type { Value } from '../../core/contracts/values.js';
+import type { Reason } from '../../core/errors.js';
+import { asText, clip, type JsonObject } from '../../core/json.js';
 import { type DecisionInput, logDecision } from '../../runtime/log-decision.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { askExecutor } from './ask-executor.js';
 import type { Compression } from './context/fit-context.js';
-import { decideNext, type TurnOutcome } from './decide-next.js';
-import type { ParsedReply } from './read-reply.js';
-import { shortfallsOf } from './shortfalls.js';
+import { refusalNote, unreadableNote } from './executor-prompt.js';
+import { handleCalls } from './handle-calls.js';
+import { maxRepairs, type ParsedCall, type ParsedReply } from './read-reply.js';
 import { loadTurnContext, type TurnContext } from './turn-context.js';
-import type { TurnRecord } from './turn-record.js';
+import { type RecordedCall, shortfallsOf, type TurnRecord } from './turn-record.js';
 
 /** One round of an instruction step: the model sees what came of its last calls, and calls again or answers. */
 export async function takeTurn(task: TaskContext, request: TurnRequest): Promise<Turn> {
@@ -76,4 +78,60 @@ function actionOf(parsed: ParsedReply): Pick<DecisionInput, 'action' | 'input' |
   if (parsed.kind === 'unreadable') return { action: 'unusable_reply', input: { reply: parsed.message.content } };
   const calls = parsed.calls.map((call): JsonObject => ({ tool: call.tool, args: 'args' in call ? call.args : null }));
   return { action: 'call', input: { calls }, headline: `call ${calls.map(({ tool }) => tool).join(', ')}` };
+}
+
+/** What the workflow does next after a reply, and what the model will be told. */
+interface TurnOutcome {
+  next:
+    | { kind: 'calls'; calls: { tool: string; args: Value }[] }
+    | { kind: 'answer'; value: Value }
+    | { kind: 'failed'; reason: Reason };
+  calls?: RecordedCall[];
+  feedback?: string;
+}
+
+const nextTurn: TurnOutcome['next'] = { kind: 'calls', calls: [] };
+
+function decideNext(turn: TurnContext, parsed: ParsedReply, resultTokens: number): Promise<TurnOutcome> | TurnOutcome {
+  if (parsed.kind === 'calls') return onCalls(turn, parsed.calls, resultTokens);
+  if (parsed.kind === 'answer') return onAnswer(turn, parsed.text);
+  return { next: afterMistake(turn, parsed.problem), feedback: unreadableNote(parsed.problem) };
+}
+
+async function onCalls(turn: TurnContext, calls: ParsedCall[], resultTokens: number): Promise<TurnOutcome> {
+  const { recorded, pending } = await handleCalls(turn, calls, resultTokens);
+  const valid = calls.filter((call) => 'args' in call);
+  if (valid.length === 0) {
+    const problems = calls.flatMap((call) => ('problem' in call ? [call.problem] : []));
+    return { next: afterMistake(turn, [...new Set(problems)].join(' ')), calls: recorded };
+  }
+  turn.state.mistakes = 0;
+  if (valid.every(({ tool }) => tool === turn.toolbox.nameOf('give_up'))) {
+    const message = asText(valid[0]?.args.reason ?? '') || 'The model gave up, and gave no reason.';
+    return { next: failed('gave_up', message), calls: recorded };
+  }
+  return { next: { kind: 'calls', calls: pending }, calls: recorded };
+}
+
+async function onAnswer({ task, state, answerSpec }: TurnContext, text: string): Promise<TurnOutcome> {
+  state.mistakes = 0;
+  const checked = await answerSpec.check(text, task.redactor);
+  if (checked.ok) return { next: { kind: 'answer', value: await task.save(checked.value) } };
+  const problems = clip(checked.problems.join(' '), 1_500);
+  state.refusedAnswers += 1;
+  const message = `The answer still failed its checks after ${maxRepairs} repairs: ${problems}`;
+  return {
+    next: state.refusedAnswers > maxRepairs ? failed('check_failed', message) : nextTurn,
+    feedback: refusalNote(problems),
+  };
+}
+
+function afterMistake({ state }: TurnContext, problem: string): TurnOutcome['next'] {
+  state.mistakes += 1;
+  if (state.mistakes <= maxRepairs) return nextTurn;
+  return failed('unusable_reply', `The model's reply could not be used, even after ${maxRepairs} repairs. ${problem}`);
+}
+
+function failed(code: string, message: string): TurnOutcome['next'] {
+  return { kind: 'failed', reason: { code, message: clip(message, 2_000) } };
 }

@@ -4,7 +4,7 @@ import type { ToolOffer } from '../../platform/model/messages.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { chooseTools, findMoreTools } from '../routing/choose-tools.js';
 import { offerTool } from '../routing/describe-tool.js';
-import { type BuiltIn, builtInOffer } from './prompts/executor-tools.js';
+import { type BuiltIn, builtInOffer } from './executor-prompt.js';
 import type { StepSetup, StepState } from './turn-record.js';
 
 // Together with a shortlist and the built-in tools, both stay under the 128 tools that providers take.

@@ -1,10 +1,8 @@
 import { asText } from '../../core/json.js';
 import type { TaskContext } from '../../runtime/task-context.js';
-import type { Exchange, ObservedCall } from './context/exchange.js';
+import type { Exchange, Fold, ObservedCall } from './context/exchange.js';
 import type { Compression } from './context/fit-context.js';
-import type { Fold } from './context/fold.js';
-import type { TurnInput } from './turn-input.js';
-import type { TurnRecord } from './turn-record.js';
+import type { TurnInput, TurnRecord } from './turn-record.js';
 
 /** A step's turns so far, read backwards from the latest and only as far as needed. */
 export class Transcript {

@@ -7,11 +7,16 @@ import { recall } from '../memory/recall.js';
 import { AnswerSpec } from './answer-spec.js';
 import type { Segment } from './context/segments.js';
 import { buildInitialSegments, searchQueryOf } from './initial-segments.js';
-import { failureAfter } from './shortfalls.js';
 import { shortlist, Toolbox } from './toolbox.js';
 import { Transcript } from './transcript.js';
-import { collectTurnInput, type TurnInput } from './turn-input.js';
-import type { StepSetup, StepState, TurnRecord } from './turn-record.js';
+import {
+  collectTurnInput,
+  failureAfter,
+  type StepSetup,
+  type StepState,
+  type TurnInput,
+  type TurnRecord,
+} from './turn-record.js';
 
 /** All that one turn works with. */
 export interface TurnContext {

@@ -1,5 +1,12 @@
+import type { CallOutcome } from '../../core/contracts/calls.js';
+import type { TurnRequest } from '../../core/contracts/model-activities.js';
 import type { Value } from '../../core/contracts/values.js';
+import type { Shortfall } from '../../core/events.js';
+import { clip } from '../../core/json.js';
 import type { AssistantMessage } from '../../platform/model/messages.js';
+import { summariseResult } from '../../runtime/log-decision.js';
+import type { TaskContext } from '../../runtime/task-context.js';
+import { deviationNote, failureNote } from './executor-prompt.js';
 
 /** What a step looks up once before its first turn. It is stored, because a second lookup could differ. */
 export interface StepSetup {
@@ -64,4 +71,68 @@ export interface TurnRecord {
   /** Why this turn refused the reply. */
   feedback?: string;
   state: StepState;
+}
+
+export type TurnInput = Pick<TurnRecord, 'heard' | 'deviations'>;
+
+/** Merges the workflow's call outcomes with the calls that the previous turn handled itself, in call order. */
+export async function collectTurnInput(task: TaskContext, request: TurnRequest, last?: TurnRecord): Promise<TurnInput> {
+  const outcomes = request.outcomes.values();
+  const heard: CallResponse[] = [];
+  for (const [index, { served }] of (last?.calls ?? []).entries()) {
+    const tool = task.agent.tools.get(last?.reply.toolCalls?.[index]?.name ?? '');
+    heard.push(served ?? (await responseFor(task, outcomes.next().value, tool?.effect !== 'read')));
+  }
+  // The first message has them all, where no compression can drop one. A new one must also be the last thing said.
+  const written = last
+    ? task.messages.slice(last.state.messages ?? 0).map((text) => `The user has just written: ${clip(text, 8_000)}`)
+    : [];
+  return { heard, deviations: [...request.deviations.map(deviationNote), ...written] };
+}
+
+async function responseFor(
+  task: TaskContext,
+  outcome: CallOutcome | undefined,
+  isWrite: boolean,
+): Promise<CallResponse> {
+  if (!outcome) return { note: 'The call was not made.' };
+  if (outcome.kind === 'failed') {
+    return {
+      note: failureNote(outcome),
+      result: await saveResult(task, outcome.reason.message),
+      wrote: outcome.applied,
+    };
+  }
+  return { result: { value: outcome.value, summary: summariseResult(await task.load(outcome.value)) }, wrote: isWrite };
+}
+
+export async function saveResult(task: TaskContext, text: string): Promise<CallResponse['result']> {
+  return { value: await task.save(text), summary: summariseResult(text) };
+}
+
+// What a step's answer falls short of by rule, whatever the model says of it.
+
+/** A failed write stands until a later write works. A round in which every read failed stands until any call works. */
+export function failureAfter(
+  task: TaskContext,
+  standing: StepState['failure'],
+  last: TurnRecord | undefined,
+  outcomes: CallOutcome[],
+): StepState['failure'] {
+  const sent = (last?.reply.toolCalls ?? []).filter((_, index) => !last?.calls[index]?.served);
+  const calls = outcomes.map((outcome, index) => {
+    const tool = sent[index]?.name ?? '';
+    const failed = outcome.kind === 'failed' && !outcome.applied;
+    const why = failed ? `The call of ${tool} failed: ${clip(outcome.reason.message, 300)}` : '';
+    return { why, isWrite: task.agent.tools.get(tool)?.effect !== 'read' };
+  });
+  const failedWrite = calls.find(({ why, isWrite }) => why && isWrite);
+  if (failedWrite) return failedWrite;
+  if (calls.length === 0 || (standing?.isWrite && !calls.some(({ isWrite }) => isWrite))) return standing;
+  return calls.every(({ why }) => why) ? calls[0] : undefined;
+}
+
+/** `gaps` names what the step was given and never saw. */
+export function shortfallsOf({ failure }: StepState, gaps: string[], said: Shortfall[]): Shortfall[] {
+  return [...(failure ? [failure.why] : []), ...gaps, ...said.map(({ why }) => why)].map((why) => ({ why }));
 }

@@ -1,15 +1,31 @@
 import { z } from 'zod';
 import type { Reflection, ReflectRequest } from '../../core/contracts/model-activities.js';
 import { hasCode } from '../../core/errors.js';
-import { asText, clip, type Json } from '../../core/json.js';
+import { asText, canonicalJson, clip, type Json } from '../../core/json.js';
+import { suggest } from '../../core/suggest.js';
+import { tryResolve } from '../../platform/expressions/resolve.js';
+import { cutMark } from '../../platform/model/tokens.js';
+import { dropOptionalNulls, validate } from '../../platform/schemas/schema.js';
 import { modelFor } from '../../runtime/ask-model.js';
+import {
+  objectFrom,
+  parseObject,
+  rationaleFrom,
+  sentence,
+  sentenceFrom,
+  textFrom,
+} from '../../runtime/ask-structured.js';
 import { askStructuredFitted } from '../../runtime/fit-prompt.js';
 import { logDecision } from '../../runtime/log-decision.js';
-import { objectFrom, rationaleFrom, sentence, sentenceFrom, textFrom } from '../../runtime/reply-fields.js';
 import type { TaskContext } from '../../runtime/task-context.js';
-import type { ReflectorAction } from './prompts/reflector.js';
-import { checkProposal } from './proposed-call.js';
-import { actionsFor, reflectionPrompt } from './reflection-prompt.js';
+import {
+  actionsFor,
+  failedCallOf,
+  plannedCallOf,
+  type ReflectorAction,
+  type ResolvedCall,
+  reflectionPrompt,
+} from './reflection-prompt.js';
 
 const planFaultCodes = ['bad_reference', 'unknown_tool', 'permission_denied', 'repeated_write'];
 const allActions = ['retry', 'replan', 'ask', 'give_up'] as const;
@@ -120,4 +136,39 @@ function prepare(raw: Json, { trouble }: ReflectRequest, actions: ReflectorActio
     question: sentenceFrom(reply.question),
     ...rationaleFrom({ ...reply, reason: reply.reason || reply.cause || trouble.message }),
   };
+}
+
+/** The call that reflection proposes in place of the failed one, or what is wrong with it. */
+async function checkProposal(
+  task: TaskContext,
+  input: ReflectRequest,
+  proposal: { tool: string; args: string },
+): Promise<ResolvedCall | string[]> {
+  const failed = await failedCallOf(task, input);
+  const name = proposal.tool || (failed?.tool ?? '');
+  const others = input.depth === 'process' ? task.offeredTools(input.background.droppedTools) : [];
+  const usable = [...others.map((tool) => tool.name), ...(failed ? [failed.tool] : [])];
+  const tool = task.agent.tools.get(name);
+  if (!tool || !usable.includes(name)) return [`The tool "${name}" cannot be used here.${suggest(name, usable)}`];
+
+  const written = parseObject(proposal.args);
+  if (!written) return ['"args" must hold a JSON object, written as text.'];
+  if (proposal.args.includes(cutMark)) return ['"args" holds a value that was cut. Use its {{reference}}, or replan.'];
+  const resolved = tryResolve(written, await task.stepBindings(input));
+  if ('problem' in resolved) return [resolved.problem];
+  const args = dropOptionalNulls(tool.input, resolved.value);
+  // The model saw placeholders, which may fit neither the schema nor the values that they stand for.
+  const real = await task.redactor.restore(args);
+  const checked = await validate(tool.input, real);
+  if (!checked.ok) return checked.problems;
+
+  const isRejection = input.trouble.code === 'rejected';
+  for (const earlier of [failed, await plannedCallOf(task, input)]) {
+    if (!earlier || (earlier.tool !== name && !isRejection)) continue;
+    const earlierArgs = dropOptionalNulls(tool.input, await task.redactor.restore(earlier.args));
+    if (canonicalJson(earlierArgs) === canonicalJson(real)) {
+      return [`These arguments were ${isRejection ? 'rejected' : 'tried'} already. Change them, or do not retry.`];
+    }
+  }
+  return { tool: name, args };
 }

@@ -1,5 +1,5 @@
 import type { Tool } from '../../define/tools/tool.js';
-import { termsOf } from '../../platform/search/terms.js';
+import { termsOf } from '../../platform/search.js';
 
 const filler = new Set(termsOf('tool function helper utility general various stuff things data handles use todo misc'));
 const minTerms = 3;

@@ -1,11 +1,13 @@
-import type { OpenedStep } from '../../core/contracts/activities.js';
+import type { ExecutionActivities, OpenedStep } from '../../core/contracts/activities.js';
 import type { ForStep } from '../../core/contracts/common.js';
+import { eventName } from '../../core/decisions/outside-events.js';
+import { isTime, toMilliseconds } from '../../core/durations.js';
 import { YnuoError } from '../../core/errors.js';
-import { asText, clip, type Json } from '../../core/json.js';
+import { asText, clip, isObject, type Json } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';
-import type { Step } from '../../core/plan.js';
+import type { Duration, Step, WaitStep } from '../../core/plan.js';
 import { mentionsItem, soleReference } from '../../core/references.js';
-import { Resolver } from '../../platform/expressions/resolve.js';
+import { Resolver, resolveReferences } from '../../platform/expressions/resolve.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 
 /** A step that only has a `value` ends here, items and all. */
@@ -52,4 +54,29 @@ export function itemsOf({ forEach = [] }: Step, resolver: Resolver): Json[] {
       `"forEach" has ${items.length} items, over the limit of ${ceilings.forEachItems}. Split the list into batches.`,
     );
   return items;
+}
+
+export async function prepareWait(
+  task: TaskContext,
+  input: ForStep<WaitStep>,
+): ReturnType<ExecutionActivities['prepareWait']> {
+  const { wait } = input.step;
+  const { question, event, timeout, until, duration } = resolveReferences(
+    (isObject(wait) ? wait : { duration: wait }) as Json,
+    await task.stepBindings(input),
+  ) as Record<string, Json>;
+  const milliseconds = timeout === undefined ? undefined : toMilliseconds(timeout as Duration);
+  if (question !== undefined)
+    return { question: clip(await task.redactor.mask(asText(question)), 8_000), milliseconds };
+  if (event !== undefined) {
+    const name = typeof event === 'number' ? String(event) : event;
+    if (eventName.test(name)) return { event: await task.redactor.mask(name as string), milliseconds };
+    throw new YnuoError('bad_event', `"event" is ${clip(JSON.stringify(event), 100)}. Give ${eventName.expected}.`);
+  }
+  if (until === undefined) return { milliseconds: toMilliseconds(duration as Duration) };
+  if (isTime(until)) return { until: Date.parse(until) };
+  throw new YnuoError(
+    'bad_time',
+    `"until" is ${clip(JSON.stringify(until), 100)}. Give an ISO 8601 time with its zone, such as 2027-01-31T09:00:00Z.`,
+  );
 }

@@ -1,11 +1,12 @@
-// The activities between a group's rounds, and after the last.
+// The activities between a group's rounds, and those that join the results of rounds and items.
 import type { ExecutionActivities, Round } from '../../core/contracts/activities.js';
-import { resultKey, type Value } from '../../core/contracts/values.js';
+import { resultKey, type Scope, type Value } from '../../core/contracts/values.js';
+import { YnuoError } from '../../core/errors.js';
 import type { Json, JsonObject } from '../../core/json.js';
+import { ceilings } from '../../core/limits.js';
 import { mentionsItem } from '../../core/references.js';
 import { Resolver } from '../../platform/expressions/resolve.js';
 import type { TaskContext } from '../../runtime/task-context.js';
-import { checkJoinedSize } from './join-items.js';
 import { itemsOf } from './open-step.js';
 
 /** While a round runs, the group's own value has its item and index, and all that `initial` and `next` carry. */
@@ -67,4 +68,29 @@ export async function joinRounds(
   const lists: [string, Value][] = [];
   for (const [id, list] of results) lists.push([id, await task.store.artifacts.saveList(task.record.root, list)]);
   return lists;
+}
+
+export async function joinItems(
+  task: TaskContext,
+  { stepId, items, scope }: { stepId: string; items: number; scope: Scope },
+): Promise<Value> {
+  const results: Value[] = [];
+  let bytes = 0;
+  for (let item = 0; item < items; item += 1) {
+    const value = await task.findValue(scope, resultKey(stepId, (scope.firstItem ?? 0) + item));
+    bytes += value && 'bytes' in value ? value.bytes : 0;
+    checkJoinedSize(bytes);
+    results.push(value ?? { inline: null });
+  }
+  return task.store.artifacts.saveList(task.record.root, results);
+}
+
+function checkJoinedSize(bytes: number): void {
+  if (bytes <= ceilings.joinedBytes) return;
+  const message = `The items' results come to more than ${ceilings.joinedBytes} bytes. Return addresses of the data instead.`;
+  throw new YnuoError('result_too_large', message);
+}
+
+export function archiveValues(task: TaskContext, { values }: Pick<Scope, 'values'>): Promise<string> {
+  return task.store.artifacts.put(task.record.root, values);
 }

@@ -7,12 +7,10 @@ import { ceilings } from '../../core/limits.js';
 import type { StepStatus } from '../../core/plan.js';
 import type { TaskResult } from '../../core/task.js';
 import { reportEffects } from '../../platform/store/effects.js';
-import type { LedgerEntry } from '../../platform/store/ledger.js';
-import { isInDoubt } from '../../platform/store/ledger.js';
+import { isInDoubt, type LedgerEntry } from '../../platform/store/ledger.js';
 import { sessionOf } from '../../platform/store/owners.js';
 import type { TaskContext } from '../../runtime/task-context.js';
-import { logUnmetOrder } from '../answer/goal-log.js';
-import { judgeGoals } from '../answer/goals.js';
+import { judgeGoals, logUnmetOrder } from '../answer/goals.js';
 import { recordTurn } from '../conversation/record-turn.js';
 import { groupByStep, isSettled, withCompletedCalls } from './stored-progress.js';
 

@@ -1,5 +1,5 @@
 import { ToolError } from '../../core/errors.js';
-import { permanentError } from '../../platform/web/permanent-error.js';
+import { permanentError } from '../../platform/web/address.js';
 
 export function needsLogin(url: URL, sign: string): ToolError {
   return permanentError(`${url} is not public (${sign}). Give the address of a page that needs no login.`);

@@ -1,6 +1,6 @@
 import { isToolError, ToolError } from '../../core/errors.js';
 import { clip } from '../../core/json.js';
-import { permanentError } from '../../platform/web/permanent-error.js';
+import { permanentError } from '../../platform/web/address.js';
 import type { Access } from '../../platform/web/request.js';
 import { withTimeout } from '../../platform/with-timeout.js';
 import { PageGone } from './failures.js';

@@ -2,7 +2,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { defaultTreeAdapter, type DefaultTreeAdapterTypes as Parsed } from 'parse5';
 import { ParserStream } from 'parse5-parser-stream';
 import { ToolError } from '../../core/errors.js';
-import { permanentError } from '../../platform/web/permanent-error.js';
+import { permanentError } from '../../platform/web/address.js';
 import { webLimits } from './page.js';
 
 export interface Element {

@@ -1,8 +1,7 @@
 // `memory` and `templates`: what agents have noted and learned.
 
-import { describePattern } from '../../agent/memory/match-goal.js';
 import { searchNotes } from '../../agent/memory/search-notes.js';
-import { exportTemplate } from '../../agent/memory/use-template.js';
+import { describePattern, exportTemplate } from '../../agent/memory/templates.js';
 import { YnuoError } from '../../core/errors.js';
 import { quote } from '../../core/suggest.js';
 import { withTeams } from '../../define/agents/teams.js';

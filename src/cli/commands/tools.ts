@@ -1,4 +1,4 @@
-import { byDomain, domainOf } from '../../agent/routing/domains.js';
+import { byDomain, domainOf } from '../../agent/routing/describe-tool.js';
 import { toolIndexFor } from '../../agent/routing/tool-index.js';
 import { warningsFor } from '../../agent/routing/warnings.js';
 import { clip } from '../../core/json.js';

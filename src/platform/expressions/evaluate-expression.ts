@@ -15,7 +15,7 @@ interface Names {
   outer?: Names;
 }
 
-export interface Surroundings {
+interface Surroundings {
   dialect: Dialect;
   /** The value of `steps`, `inputs` and the like. */
   root(name: string): Datum;

@@ -31,7 +31,7 @@ const optionalNumber = (dialect: Dialect, value: Datum): number | undefined =>
   value === undefined ? undefined : numberArgument(dialect, value);
 
 /** Charges for a list that has been built. */
-export function made<T extends Datum[] | string>(dialect: Dialect, value: T): T {
+function made<T extends Datum[] | string>(dialect: Dialect, value: T): T {
   dialect.budget.spend(value.length / 10);
   return value;
 }

@@ -1,24 +1,26 @@
+import { clip } from '../../core/json.js';
 import { digest } from '../digest.js';
 import { kindOf } from '../media-types.js';
 import { generate } from './ai-sdk/call.js';
-import { earlierCalls, withUniqueIds } from './call-ids.js';
 import type { ModelConfig } from './config.js';
-import { type Dialect, dialectOf, rememberDialect } from './dialect.js';
-import { downgradeDialect } from './downgrade.js';
-import { authorisedEndpoint, endpointOf } from './endpoint.js';
-import { type Endpoint, explainFailure, refusalStatuses } from './failure.js';
-import { filesIn, replaceFiles } from './files.js';
-import { readFinishReason } from './finish-reason.js';
-import type { AssistantMessage, ModelRequest, Reply, ShownFile } from './messages.js';
+import { type Dialect, dialectOf, downgradeDialect, rememberDialect } from './dialect.js';
+import { authorisedEndpoint, endpointOf, relayOf } from './endpoint.js';
+import { type Endpoint, explainFailure, ModelFailure, RequestError, refusalStatuses } from './failure.js';
+import {
+  type AssistantMessage,
+  earlierCalls,
+  filesIn,
+  type ModelRequest,
+  type Reply,
+  replaceFiles,
+  type ShownFile,
+  withUniqueIds,
+} from './messages.js';
 import { callFieldsKey, type Received, type WireReply, type WireRequest } from './protocols/protocol.js';
 import { protocols } from './protocols/table.js';
-import { relayOf } from './relay.js';
-import { RequestError } from './request-error.js';
-import { thinkingFilter, withoutThinking } from './thinking.js';
-import { usageOf, usageSoFar } from './token-counts.js';
-import { mapToolNames, type ToolNames } from './tool-names.js';
-import { checkPromptCount } from './truncation.js';
-import { toWireRequest } from './wire-request.js';
+import { thinkingFilter, withoutThinking } from './read-json.js';
+import { checkPromptCount, usageOf, usageSoFar } from './token-counts.js';
+import { mapToolNames, type ToolNames, toWireRequest } from './wire-request.js';
 
 /** Failures that no change of dialect can fix, whatever features the server's message mentions. */
 const finalCodes = ['model_auth', 'model_quota', 'context_too_long', 'unusable_reply', 'model_refused_attachment'];
@@ -127,4 +129,21 @@ function toReply(config: ModelConfig, request: ModelRequest, wire: WireReply, na
     ...usageOf(request, wire),
     ...(Object.keys(warnings).length > 0 && { warnings }),
   };
+}
+
+const whole = /^(stop|stop_sequence|end|end_turn|eos|eos_token|completed?|tool_calls?|tool_use|function_call)$/i;
+const cutOff = /^(length|max_tokens|max_output_tokens|model_length|model_context_window_exceeded)$/i;
+const filtered = /^(content_filter(ed)?|safety|sensitive|refusal|recitation|prohibited_content|guardrail_intervened)$/i;
+
+/** Gives 'length' for any reply that reached a limit. Throws unless the reply is known to be that or whole. */
+function readFinishReason({ finishReason, refusal }: WireReply, label: string): string | null {
+  if (refusal || filtered.test(finishReason ?? '')) {
+    const why = clip(refusal, 400) || "the provider's content filter";
+    throw new ModelFailure('model_refused', `${label} declined to answer (${why}). Reword the task.`);
+  }
+  // Some servers never give a reason, and their protocol's reader has then seen the reply's proper end.
+  if (finishReason === null || whole.test(finishReason)) return finishReason;
+  if (cutOff.test(finishReason)) return 'length';
+  const message = `${label} ended its reply for the unknown reason "${clip(finishReason, 100)}", so the reply may not be whole. Try later, or add a fallback model.`;
+  throw new ModelFailure('model_unavailable', message, 2);
 }

@@ -2,7 +2,7 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import { subscribe } from 'node:diagnostics_channel';
 import { toMilliseconds } from '../../core/durations.js';
 import type { ModelConfig } from './config.js';
-import { RequestError } from './request-error.js';
+import { RequestError } from './failure.js';
 
 const defaultTimeout = 600_000;
 export const maxTimerMs = 2 ** 31 - 1;

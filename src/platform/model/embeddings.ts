@@ -1,16 +1,11 @@
 import { LRUCache } from 'lru-cache';
 import { YnuoError } from '../../core/errors.js';
 import { embedValues } from './ai-sdk/call.js';
-import type { AiSdkEmbeddingModel } from './ai-sdk/models.js';
-import type { ModelConfig } from './config.js';
-import { authorisedEndpoint, endpointOf } from './endpoint.js';
-import { type Endpoint, explainFailure } from './failure.js';
-import { hostOf } from './family.js';
+import type { AiSdkEmbeddingModel, ModelConfig } from './config.js';
+import { authorisedEndpoint, endpointOf, hostOf, relayOf, serverKeyOf } from './endpoint.js';
+import { type Endpoint, explainFailure, RequestError } from './failure.js';
+import { wellFormed } from './messages.js';
 import { objectsIn } from './protocols/protocol.js';
-import { relayOf } from './relay.js';
-import { RequestError } from './request-error.js';
-import { serverKeyOf } from './server-key.js';
-import { wellFormed } from './well-formed.js';
 
 const maxBatchSize = 64;
 const dashScopeBatchSize = 10;

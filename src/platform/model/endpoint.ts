@@ -1,8 +1,10 @@
+import { randomUUID } from 'node:crypto';
 import { YnuoError } from '../../core/errors.js';
+import { digest } from '../digest.js';
 import { callUser } from '../user-code.js';
-import { isBaseUrl } from './check-config.js';
-import type { ModelConfig } from './config.js';
+import { isBaseUrl, type ModelConfig } from './config.js';
 import { type Endpoint, ModelFailure } from './failure.js';
+import type { ModelRequest, Reply } from './messages.js';
 
 const openAi = 'https://api.openai.com/v1';
 
@@ -64,4 +66,49 @@ function withKey(endpoint: Endpoint, apiKey?: string): Endpoint {
     );
   }
   return { ...endpoint, apiKey };
+}
+
+const signs = {
+  claude: /claude|anthropic/i,
+  gemini: /gemini|generativelanguage\.googleapis/i,
+  deepseek: /deepseek/i,
+  mistral: /(mi[sx]|minis|codes|devs|magis|pix)tral/i,
+};
+
+export type Family = keyof typeof signs;
+
+export function hostOf(config: ModelConfig): string {
+  return config.provider ? '' : new URL(endpointOf(config).baseURL).hostname;
+}
+
+/** Whose rules a request must keep, as far as the names tell. They hold behind a gateway too. */
+export function familyOf(config: ModelConfig): Family | undefined {
+  const names = config.provider ? [config.provider.modelId, config.provider.provider] : [config.name, hostOf(config)];
+  return (Object.keys(signs) as Family[]).find((family) => names.some((name) => signs[family].test(name)));
+}
+
+const providerKeys = new WeakMap<object, string>();
+
+/** Names one model of one server, for what is learned about it. An AI SDK model hides its address, so each object is its own. */
+export function serverKeyOf(config: ModelConfig): string {
+  const { provider, name, api, cache } = config;
+  if (provider && !providerKeys.has(provider)) providerKeys.set(provider, randomUUID());
+  return digest(provider ? providerKeys.get(provider) : endpointOf(config).baseURL, name, api, cache);
+}
+
+/** Takes a model's requests in place of its server, as an evaluation does to record and replay them. */
+interface Relay {
+  complete(request: ModelRequest, signal?: AbortSignal): Promise<Reply>;
+  embed(texts: string[], signal?: AbortSignal): Promise<Float32Array[]>;
+}
+
+// A symbol key survives a spread of the config, and users cannot set it by accident.
+const relayKey = Symbol('relay');
+
+export function withRelay(config: ModelConfig, relay: Relay): ModelConfig {
+  return Object.assign({ [relayKey]: relay }, config);
+}
+
+export function relayOf(config: ModelConfig & { [relayKey]?: Relay }): Relay | undefined {
+  return config[relayKey];
 }

@@ -1,15 +1,15 @@
 import { createParser } from 'eventsource-parser';
-import type OpenAI from 'openai';
+import type { ClientOptions } from 'openai';
+import OpenAI from 'openai';
+import { Agent, type Dispatcher, ProxyAgent, fetch as undiciFetch } from 'undici';
 import { isObject } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';
+import { parseExactJson } from '../../core/numerals.js';
 import { proxyFor } from '../web/proxy.js';
 import type { ModelConfig } from './config.js';
-import { withDeadline } from './deadline.js';
-import type { Endpoint } from './failure.js';
-import { createClient, defaultFetch } from './openai-client.js';
+import { maxTimerMs, withDeadline } from './deadline.js';
+import { type Endpoint, errorInReply, networkError, RequestError, refusalOf } from './failure.js';
 import type { Part, RawRequest } from './protocols/protocol.js';
-import { parseJson } from './read-json.js';
-import { errorInReply, networkError, RequestError, refusalOf } from './request-error.js';
 
 interface HttpRequest {
   endpoint: Endpoint;
@@ -59,7 +59,7 @@ async function readParts(response: Response, onPart: (part: Part) => void): Prom
       if (isDone || data.trim() === '' || event === 'ping') return;
       hasEvents = true;
       isDone = data.startsWith('[DONE]');
-      if (event === 'error') throw errorInReply(errorOf(parseJson(data)) ?? parseJson(data) ?? data);
+      if (event === 'error') throw errorInReply(errorOf(parseExactJson(data)) ?? parseExactJson(data) ?? data);
       onPart(isDone ? { kind: 'done' } : { kind: 'event', data: readObject(data) });
     },
   });
@@ -93,10 +93,53 @@ function readObject(text: string): Record<string, unknown> {
 
 /** Some servers send a call's arguments as an object. Elsewhere, as in an embedding, surplus digits mean nothing. */
 function parseBody(text: string): unknown {
-  if (/"arguments"\s*:\s*\{/.test(text)) return parseJson(text);
+  if (/"arguments"\s*:\s*\{/.test(text)) return parseExactJson(text);
   try {
     return JSON.parse(text);
   } catch {
     return undefined;
   }
+}
+
+type Fetch = NonNullable<ModelConfig['fetch']>;
+
+const direct = new Agent();
+const proxies = new Map<string, Dispatcher>();
+
+export function defaultFetch(proxy?: URL): Fetch {
+  const uri = proxy?.href;
+  if (uri && !proxies.has(uri)) proxies.set(uri, new ProxyAgent({ uri, proxyTunnel: false }));
+  const dispatcher = uri ? proxies.get(uri) : direct;
+  return (url, init) => undiciFetch(url, { ...(init as object), dispatcher }) as unknown as Promise<Response>;
+}
+
+function createClient(config: ModelConfig, endpoint: Endpoint, fetch: Fetch): OpenAI {
+  const { origin, pathname, searchParams } = new URL(endpoint.baseURL);
+  const { apiKey, usesEnvironment } = endpoint;
+  // Azure's versioned API reads a bearer as an Entra token, and a key from a header of its own.
+  const isAzureKey =
+    searchParams.has('api-version') && typeof config.apiKey !== 'function' && !apiKey?.startsWith('eyJ');
+  const headers = [
+    // These are meant for the environment's server, and may hold its credentials. Null removes a header.
+    ...(usesEnvironment ? [] : environmentHeaders().map((name) => [name, null])),
+    ...(apiKey && usesEnvironment ? [] : [['authorization', apiKey ? `Bearer ${apiKey}` : null]]),
+    ...(apiKey && isAzureKey ? [['api-key', apiKey]] : []),
+    ...Object.entries(config.headers ?? {}),
+  ];
+  return new OpenAI({
+    baseURL: origin + pathname,
+    defaultQuery: Object.fromEntries(searchParams),
+    apiKey: apiKey ?? 'none',
+    adminAPIKey: null,
+    ...(!usesEnvironment && { organization: null, project: null }),
+    defaultHeaders: Object.fromEntries(headers.map(([name, value]) => [name?.toLowerCase(), value])),
+    fetch: fetch as ClientOptions['fetch'],
+    // Temporal retries. The package's timeout ends with the headers, and would let a body stall for ever.
+    maxRetries: 0,
+    timeout: maxTimerMs,
+  });
+}
+
+function environmentHeaders(): string[] {
+  return [...(process.env.OPENAI_CUSTOM_HEADERS ?? '').matchAll(/^\s*([^:\s]+)\s*:/gm)].map(([, name]) => String(name));
 }

@@ -2,7 +2,6 @@ import { jsonrepair } from 'jsonrepair';
 import type { Json } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';
 import { parseExactJson } from '../../core/numerals.js';
-import { withoutThinking } from './thinking.js';
 
 type JsonResult = { ok: true; value: Json } | { ok: false; problem: string };
 
@@ -28,23 +27,18 @@ export function readJson(text: string, { cutOff = false }: { cutOff?: boolean } 
   if (candidate === undefined) return refuse('The reply has no JSON in it.');
   if (others.length > 0) return refuse('The reply has several JSON values. Give exactly one.');
 
-  const value = parseJson(candidate) ?? (cutOff ? undefined : repair(candidate));
+  const value = parseExactJson(candidate) ?? (cutOff ? undefined : repair(candidate));
   return value === undefined ? refuse('The reply is not valid JSON.') : { ok: true, value };
 }
 
-/** Undefined where the text is not JSON. A numeral that a number can't hold becomes text, for a schema to judge. */
-export function parseJson(text: string): Json | undefined {
-  return parseExactJson(text);
-}
-
-/** Like `parseJson`, but allows a Markdown code fence around the JSON, untagged or tagged `json` by default. */
+/** Like `parseExactJson`, but allows a Markdown code fence around the JSON, untagged or tagged `json` by default. */
 export function parseFencedJson(text: string, { anyTag = false }: { anyTag?: boolean } = {}): Json | undefined {
-  return parseJson(text.trim().replace(anyTag ? /^```\w*|```$/g : /^```(?:json)?|```$/g, ''));
+  return parseExactJson(text.trim().replace(anyTag ? /^```\w*|```$/g : /^```(?:json)?|```$/g, ''));
 }
 
 function repair(text: string): Json | undefined {
   try {
-    return text.length > maxRepairChars ? undefined : parseJson(jsonrepair(text));
+    return text.length > maxRepairChars ? undefined : parseExactJson(jsonrepair(text));
   } catch {
     return undefined;
   }
@@ -86,4 +80,48 @@ function findEnd(text: string, start: number): number | string {
     if (char > ' ') previous = char;
   }
   return cutOffProblem;
+}
+
+const tags = ['think', 'thinking', 'thought', 'reasoning'];
+const maxClosingTagChars = '</reasoning>'.length;
+
+/** A streaming filter that drops the think blocks at the start of a text. Later tags are part of the answer. */
+export function thinkingFilter(): (piece: string, isLast?: boolean) => string {
+  let held = '';
+  let closing: string | undefined;
+  let hasThought = false;
+  let isAnswering = false;
+
+  return (piece, isLast = false) => {
+    if (isAnswering) return piece;
+    held += piece;
+    for (;;) {
+      if (closing) {
+        const end = held.indexOf(closing);
+        held = end < 0 ? held.slice(-maxClosingTagChars) : held.slice(end + closing.length);
+        if (end < 0) return '';
+        closing = undefined;
+        hasThought = true;
+      }
+      const start = held.trimStart();
+      const tag = tags.find((name) => start.startsWith(`<${name}>`));
+      if (tag) {
+        closing = `</${tag}>`;
+        held = start;
+      } else if (!isLast && tags.some((name) => `<${name}>`.startsWith(start))) {
+        return '';
+      } else {
+        isAnswering = true;
+        return hasThought ? start : held;
+      }
+    }
+  };
+}
+
+export function withoutThinking(text: string): string {
+  const answer = thinkingFilter()(text, true);
+  // Some chat templates put the opening tag in the prompt, so that the reply has only the closing one.
+  const end = answer.search(/^<\/think>|<\/think>(?=[\r\n{])/m);
+  if (end < 0 || /^\s*[{["`]|<think>/.test(answer.slice(0, end))) return answer;
+  return answer.slice(end + '</think>'.length).trimStart();
 }

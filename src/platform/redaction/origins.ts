@@ -2,7 +2,7 @@
 import { LRUCache } from 'lru-cache';
 import { digest } from '../digest.js';
 import { credentialSpan } from './credentials.js';
-import { isLink } from './links.js';
+import { isLink } from './find-sensitive.js';
 import { placeholders, type Span } from './spans.js';
 
 const originOf = (...parts: string[]): string => digest(...parts).slice(0, 16);

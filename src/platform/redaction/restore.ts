@@ -1,6 +1,5 @@
 // Puts values back in place of their placeholders. The client does this too, so nothing here may load the store.
-import { type Edit, escapeJson, type Place } from './json-text.js';
-import { mapStrings } from './map-strings.js';
+import { type Edit, escapeJson, mapStrings, type Place } from './map-strings.js';
 import { placeholders } from './spans.js';
 
 /** What a placeholder stands for. */
@@ -13,7 +12,7 @@ export interface Original {
 }
 
 /** One occurrence of a placeholder, with the text that holds it. */
-export interface Use extends Place {
+interface Use extends Place {
   placeholder: string;
   text: string;
 }

@@ -1,5 +1,4 @@
-import { environmentSecrets } from './credential-names.js';
-import { findCredentials } from './credentials.js';
+import { environmentSecrets, findCredentials } from './credentials.js';
 import { KnownValues } from './known-values.js';
 import { findSpans, replaceRanges } from './spans.js';
 

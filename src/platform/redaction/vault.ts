@@ -4,7 +4,8 @@ import { digest } from '../digest.js';
 import { withLock } from '../store/dialect.js';
 import type { Database } from '../store/schema.js';
 import { statement } from '../store/statement.js';
-import { literalSecret } from './credential-names.js';
+import type { Store } from '../store/store.js';
+import { literalSecret } from './credentials.js';
 import { KnownValues } from './known-values.js';
 import type { Original } from './restore.js';
 import { type MaskClass, type MaskKind, stricter } from './spans.js';
@@ -191,4 +192,19 @@ export function vaultOf(db: Kysely<Database>, root: string): Vault {
 export function forgetVaults(db: Kysely<Database>, root?: string): void {
   if (root === undefined) vaults.delete(db);
   else vaults.get(db)?.delete(root);
+}
+
+/** What these placeholders stand for, as far as a caller or approver may see it. A known credential never leaves. */
+export async function originalsForReader(
+  store: Store,
+  root: string,
+  placeholders: string[],
+): Promise<[placeholder: string, Original][]> {
+  const { byPlaceholder } = await vaultOf(store.db, (await store.tasks.get(root))?.vault ?? root).refresh();
+  return placeholders.flatMap((placeholder): [string, Original][] => {
+    const masked = byPlaceholder.get(placeholder);
+    if (!masked || masked.class === 'known' || masked.class === 'unclassed') return [];
+    const { value, isNumber, spelling } = masked;
+    return [[placeholder, { value, isNumber, spelling }]];
+  });
 }

@@ -3,8 +3,7 @@ import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/sp
 import { messageOf } from '../../core/errors.js';
 import { losesDigits } from '../../core/numerals.js';
 import { callUser } from '../user-code.js';
-import { asText, type Decoding, decodeAs, decodeAsOneOf } from './decode.js';
-import { type Issue, roundedNumerals, tooManyDigits } from './issue.js';
+import { asText, type Decoding, decodeAs, decodeAsOneOf, type Issue, roundedNumerals, tooManyDigits } from './issue.js';
 import type { JsonSchema } from './schema.js';
 import { fieldShape, mayHold, type Shape, shapeOf } from './schema-shape.js';
 import type { Limit } from './time-limit.js';

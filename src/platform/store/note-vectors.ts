@@ -1,5 +1,5 @@
 import { type Kysely, sql } from 'kysely';
-import { similarity } from '../search/ranking.js';
+import { similarity } from '../search.js';
 import { isPostgres } from './dialect.js';
 import { isReadableBy, type Owner } from './owners.js';
 import type { Database } from './schema.js';

@@ -1,6 +1,5 @@
-import { YnuoError } from '../../core/errors.js';
+import { ToolError, YnuoError } from '../../core/errors.js';
 import { clip } from '../../core/json.js';
-import { permanentError } from './permanent-error.js';
 
 /** `true` for every private address, or the origins that may be private. */
 export type AllowPrivate = boolean | string[];
@@ -42,4 +41,8 @@ export function privatePolicy(allow: AllowPrivate = false): MayBePrivate {
   }
   const origins = new Set(allow.map((origin) => new URL(origin).origin));
   return (url) => origins.has(url.origin);
+}
+
+export function permanentError(message: string): ToolError {
+  return new ToolError(message, { retryable: false });
 }

@@ -1,16 +1,20 @@
 // One HTTP request to an address that a stranger may have chosen.
-import { get as getHttp, type IncomingMessage, STATUS_CODES } from 'node:http';
-import { get as getHttps } from 'node:https';
-import { PassThrough, type Transform } from 'node:stream';
+
+import dns from 'node:dns/promises';
+import { once } from 'node:events';
+import { get as getHttp, type IncomingMessage, request as requestHttp, STATUS_CODES } from 'node:http';
+import { get as getHttps, request as requestHttps } from 'node:https';
+import { isIP, type Socket } from 'node:net';
+import { unescape as percentDecode } from 'node:querystring';
+import { Duplex, PassThrough, type Transform } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
+import { connect as connectTls } from 'node:tls';
 import { createBrotliDecompress, createUnzip } from 'node:zlib';
-import { useAgent } from 'request-filtering-agent';
+import { RequestFilteringHttpsAgent, useAgent } from 'request-filtering-agent';
 import { isToolError, messageOf, ToolError, YnuoError } from '../../core/errors.js';
 import { clip } from '../../core/json.js';
-import type { MayBePrivate } from './address.js';
-import { permanentError } from './permanent-error.js';
-import { proxyFor } from './proxy.js';
-import { openTunnel } from './tunnel.js';
+import { type MayBePrivate, permanentError } from './address.js';
+import { bareHost, portOf, proxyFor } from './proxy.js';
 
 export interface Access {
   mayBePrivate: MayBePrivate;
@@ -103,4 +107,64 @@ function connectionFailure(url: URL, error: unknown, signal: AbortSignal): ToolE
   if (code === 'ENOTFOUND') return permanentError(`There is no host named ${url.hostname}. Check the address.`);
   const isLasting = /CERT|SSL|TLS|SIGNATURE|EPROTO|^HPE_|^Z_DATA/.test(code);
   return new ToolError(`${url} could not be read: ${clip(message || code, 200).trim()}.`, { retryable: !isLasting });
+}
+
+// A connection through a proxy, to an address that the guard has passed.
+
+async function openTunnel(proxy: URL, url: URL, mayBePrivate: boolean, signal: AbortSignal): Promise<Socket> {
+  const host = bareHost(url);
+  const address = await guardedAddress(host, mayBePrivate);
+  const target = `${isIP(address) === 6 ? `[${address}]` : address}:${portOf(url)}`;
+  const [{ statusCode = 0 }, socket] = await connectThrough(proxy, target, signal).catch((error) => {
+    if (signal.aborted) throw error;
+    throw new ToolError(`The proxy ${proxy.host} could not be used for ${url.host}: ${messageOf(error)}.`);
+  });
+  if (statusCode !== 200) {
+    socket.destroy();
+    throw new ToolError(
+      `The proxy ${proxy.host} answered ${statusCode} for ${url.host}. Check its credentials and rules, or list the host in NO_PROXY.`,
+      { retryable: statusCode >= 500 },
+    );
+  }
+  return url.protocol === 'https:' ? connectTls({ socket, host, servername: serverNameOf(host) }) : socket;
+}
+
+/**
+ * What the proxy is asked to connect to. Unless the site may be private, that is an address that was checked here,
+ * since the proxy might resolve the name to another.
+ */
+export async function guardedAddress(host: string, mayBePrivate: boolean): Promise<string> {
+  if (mayBePrivate && !isIP(host)) return host;
+  const found = await dns.lookup(host, { all: true });
+  for (const { address } of found) checkAddress(address, mayBePrivate);
+  return String((found.find(({ family }) => family === 4) ?? found[0])?.address);
+}
+
+/** The guard checks only as it connects. Given a stream to use as its socket, it reaches no network. */
+function checkAddress(host: string, allowPrivateIPAddress: boolean): void {
+  const options = { host, port: 443, socket: new Duplex({ read() {}, write() {} }) };
+  new RequestFilteringHttpsAgent({ allowPrivateIPAddress })
+    .createConnection(options, (refusal) => {
+      if (refusal) throw refusal;
+    })
+    .on('error', () => {})
+    .destroy();
+}
+
+const serverNameOf = (host: string): string => (isIP(host) ? '' : host);
+
+function connectThrough(proxy: URL, target: string, signal: AbortSignal): Promise<[IncomingMessage, Socket]> {
+  const { username, password, protocol } = proxy;
+  const credentials = Buffer.from(percentDecode(`${username}:${password}`)).toString('base64');
+  const request = (protocol === 'https:' ? requestHttps : requestHttp)({
+    host: bareHost(proxy),
+    port: portOf(proxy),
+    servername: serverNameOf(bareHost(proxy)),
+    method: 'CONNECT',
+    path: target,
+    headers: { host: target, ...(username && { 'proxy-authorization': `Basic ${credentials}` }) },
+    agent: false,
+    signal,
+  });
+  return once(request.end(), 'connect') as Promise<[IncomingMessage, Socket]>;
 }

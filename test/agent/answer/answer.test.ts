@@ -4,8 +4,7 @@ import { z } from 'zod';
 import { writeAnswer } from '../../../src/agent/answer/write-answer.js';
 import { unsupportedClaims } from '../../../src/agent/observer/claims.js';
 import { observe } from '../../../src/agent/observer/observe.js';
-import { shortenToTokens } from '../../../src/platform/model/shorten.js';
-import { countTokens } from '../../../src/platform/model/tokens.js';
+import { countTokens, shortenToTokens } from '../../../src/platform/model/tokens.js';
 import { progress, recordCall, setUp } from '../support.js';
 
 const step = (id) => ({ id, tool: 'search_orders', args: { query: id } });

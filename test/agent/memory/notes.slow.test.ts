@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { rankNotes } from '../../../src/agent/memory/rank-notes.js';
+import { rankNotes } from '../../../src/agent/memory/search-notes.js';
 import { hasData, readJsonLines } from '../../support/shared-data.js';
 
 test.skipIf(!hasData('memory-recall'))('words alone recall the evidence for most questions of the recall data', () => {

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
+import { matchGoal } from '../../../src/agent/memory/goal-pattern.js';
 import { wordsOf } from '../../../src/agent/memory/goal-words.js';
-import { matchGoal } from '../../../src/agent/memory/match-goal.js';
 import { matchTemplate } from '../../../src/agent/memory/match-template.js';
 import { LearnedTemplates } from '../../../src/platform/store/learned-templates.js';
 import { Notes } from '../../../src/platform/store/notes.js';

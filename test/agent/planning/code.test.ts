@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { writeAnswer } from '../../../src/agent/answer/write-answer.js';
 import { formatStep } from '../../../src/agent/planning/code/format-step.js';
 import { planTask } from '../../../src/agent/planning/plan-task.js';
-import { examples } from '../../../src/agent/planning/prompts/planner-examples.js';
+import { examples } from '../../../src/agent/planning/planner-prompt.js';
 import { revisePlan } from '../../../src/agent/planning/revise-plan.js';
 import { resolveReferences } from '../../../src/platform/expressions/resolve.js';
 import { describeResultShapes, rememberShape } from '../../../src/runtime/result-shapes.js';

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { fitContext } from '../../../src/agent/react/context/fit-context.js';
-import { fence } from '../../../src/platform/model/fence.js';
-import { summariseResult } from '../../../src/runtime/summarise-result.js';
+import { fence } from '../../../src/platform/model/messages.js';
+import { summariseResult } from '../../../src/runtime/log-decision.js';
 import { call, callsArePaired, page, runStep, tokensSent, tool, toolMessages } from './support.js';
 
 const reading = { tools: [tool('read', ({ n }) => page(n))] };

@@ -1,7 +1,6 @@
 import { expect, test } from 'vitest';
 import { z } from 'zod';
-import { describeCatalogue, describeTool, offerTool } from '../../../src/agent/routing/describe-tool.js';
-import { signatureOf } from '../../../src/agent/routing/signature.js';
+import { describeCatalogue, describeTool, offerTool, signatureOf } from '../../../src/agent/routing/describe-tool.js';
 import { warningsFor } from '../../../src/agent/routing/warnings.js';
 import { tool } from './catalogue.js';
 

@@ -1,9 +1,8 @@
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
-import { objectRoot } from '../../../src/platform/model/object-root.js';
-import { toStrictSchema } from '../../../src/platform/model/strict-schema.js';
-import { toToolParameters } from '../../../src/platform/model/tool-parameters.js';
+import { toStrictSchema, toToolParameters } from '../../../src/platform/model/wire-schemas.js';
+import { objectRoot } from '../../../src/runtime/ask-structured.js';
 
 const jsonSchema = (schema) => z.toJSONSchema(schema, { io: 'input' });
 const accepts = (schema, value) => new Ajv2020({ strict: false }).validate(schema, value);

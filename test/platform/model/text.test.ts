@@ -1,8 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { fence } from '../../../src/platform/model/fence.js';
-import { readJson } from '../../../src/platform/model/read-json.js';
-import { withoutThinking } from '../../../src/platform/model/thinking.js';
+import { fence } from '../../../src/platform/model/messages.js';
+import { readJson, withoutThinking } from '../../../src/platform/model/read-json.js';
 import { countTokens } from '../../../src/platform/model/tokens.js';
 
 describe('readJson', () => {

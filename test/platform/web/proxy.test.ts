@@ -3,7 +3,7 @@ import { afterEach, expect, test, vi } from 'vitest';
 import { webCollect } from '../../../src/builtins/web/web-collect.js';
 import { complete } from '../../../src/platform/model/complete.js';
 import { proxyFor } from '../../../src/platform/web/proxy.js';
-import { guardedAddress } from '../../../src/platform/web/tunnel.js';
+import { guardedAddress } from '../../../src/platform/web/request.js';
 import { call, collect, reply, serve } from '../../builtins/web/serve.js';
 import { hello, scripted } from '../model/servers.js';
 import { proxyTo } from './proxy-server.js';

@@ -13,7 +13,7 @@ import type { LedgerEntry } from '../../../platform/store/ledger.js';
 import { findRehearsedConflict } from '../../../platform/store/rehearsed-shares.js';
 import { findConflict, type Limit } from '../../../platform/store/reservations.js';
 import { callRule } from '../../../platform/user-code.js';
-import { describePeriod } from '../../../runtime/model-caps.js';
+import { describePeriod } from '../../../runtime/model-budget.js';
 import { TaskContext } from '../../../runtime/task-context.js';
 import { callContext, type Delivery, save, saveWith } from '../delivery.js';
 import { recordedOutput } from '../recorded-call.js';

@@ -7,7 +7,7 @@ import { dependenciesOf } from '../../../core/references.js';
 import { toJson, toReference } from './values.js';
 
 /** Reads may run together, and so may work orders. A `barrier` may change something or takes time, and runs alone. */
-export type Company = 'reads' | 'orders' | 'barrier';
+type Company = 'reads' | 'orders' | 'barrier';
 
 export interface Draft {
   id: string;

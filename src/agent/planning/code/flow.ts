@@ -12,7 +12,7 @@ export interface Variable {
   definition?: { node: FunctionNode; scope: Scope };
 }
 
-export class Scope {
+class Scope {
   readonly variables = new Map<string, Variable>();
 
   constructor(readonly outer?: Scope) {}
@@ -25,9 +25,9 @@ export class Scope {
 type Values = Map<Variable, Expression>;
 
 /** `return` leaves a function. The last three end the code. */
-export type ExitKind = 'continue' | 'break' | 'return' | 'answer' | 'more' | 'giveUp';
+type ExitKind = 'continue' | 'break' | 'return' | 'answer' | 'more' | 'giveUp';
 
-export interface Exit {
+interface Exit {
   kind: ExitKind;
   /** It is tested only where no earlier exit of its frame was taken. Without it, the exit is certain. */
   when?: Expression;

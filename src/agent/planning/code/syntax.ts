@@ -3,6 +3,7 @@ import { type AnyNode, type Comment, type Pattern, parse, tokenizer } from 'acor
 import { messageOf } from '../../../core/errors.js';
 import { clip } from '../../../core/json.js';
 import { dateSetters } from '../../../platform/expressions/methods.js';
+import type { Redactor } from '../../../platform/redaction/redactor.js';
 
 /** A mistake in one statement, which goes back to the model. */
 export class CodeFault extends Error {}
@@ -175,4 +176,23 @@ export function changesIn(whole: AnyNode): { assigned: Set<string>; mutated: Set
     return false;
   });
   return { assigned, mutated };
+}
+
+const texts =
+  /(?:(?<![\w$])([\w$]+)(['"]?\s*[:=]\s*))?('(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*")|`(?:[^`\\]|\\.)*`|\/\/.*/g;
+const opening = '{{\u{E000}';
+
+/** Masks the strings and comments of a line. Masked as prose, `password: user.password` would pass for a secret. */
+export async function maskCode(redactor: Redactor, line: string): Promise<string> {
+  const found = [...line.matchAll(texts)];
+  if (found.length === 0) return line;
+  // A value that starts with "{{" is known to be a reference, and so is one that starts with "${".
+  const values = found.map(([whole, key = '', , quoted]) => ({
+    [key]: quoted?.slice(1, -1) ?? whole.replaceAll('${', opening),
+  }));
+  const masked = (await redactor.mask(values)).map((value) => Object.values(value)[0] ?? '');
+  return line.replace(texts, (_, key = '', between = '', quoted?: string) => {
+    const inside = masked.shift() ?? '';
+    return quoted ? `${key}${between}${quoted[0]}${inside}${quoted[0]}` : inside.replaceAll(opening, '${');
+  });
 }

@@ -1,10 +1,16 @@
-import { tokensOfFiles } from '../../../platform/model/files.js';
-import type { Message, ShownFile } from '../../../platform/model/messages.js';
+import { filesIn, type Message, type ShownFile, tokensOfFiles } from '../../../platform/model/messages.js';
 import { tokensOf } from '../../../platform/model/tokens.js';
 import { imagesIn } from '../../../runtime/shown-files.js';
-import { type CallFormat, type Exchange, resultsOf, showSummarised, showWhole } from './exchange.js';
-import { type Fold, foldIn, showFold } from './fold.js';
-import { sum, tokensOfMessages } from './measure.js';
+import {
+  type CallFormat,
+  type Exchange,
+  type Fold,
+  foldIn,
+  resultsOf,
+  showFold,
+  showSummarised,
+  showWhole,
+} from './exchange.js';
 import { type DataBlock, dataBlocksOf, fairShare, fixedTokens, isCut, type Segment, showSegments } from './segments.js';
 
 /** How far a step's exchanges have been compressed. Both counts only grow. */
@@ -143,4 +149,20 @@ function excess(sizes: number[], budget: number): number {
   let count = 0;
   while (count < sizes.length && left > budget) left -= sizes[count++] ?? 0;
   return count;
+}
+
+/** A message's role and delimiters, and the ID or wrapping of a call. */
+const framingTokens = 16;
+
+export function tokensOfMessages(messages: Message[]): number {
+  return sum(
+    messages.map((message) => {
+      const beside = message.role === 'assistant' ? JSON.stringify([message.toolCalls, message.provider]) : '';
+      return framingTokens + tokensOf(message.content) + tokensOf(beside) + tokensOfFiles(filesIn([message]));
+    }),
+  );
+}
+
+export function sum(numbers: number[]): number {
+  return numbers.reduce((total, number) => total + number, 0);
 }

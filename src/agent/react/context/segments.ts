@@ -1,7 +1,6 @@
-import { fence } from '../../../platform/model/fence.js';
-import { shareOut } from '../../../platform/model/shorten.js';
-import { headOf, tokensOf } from '../../../platform/model/tokens.js';
-import { cutNotice } from '../prompts/executor.js';
+import { fence } from '../../../platform/model/messages.js';
+import { headOf, shareOut, tokensOf } from '../../../platform/model/tokens.js';
+import { cutNotice } from '../executor-prompt.js';
 
 /** Text that is data rather than instruction. It is fenced and may be cut; the model can read the rest by handle. */
 export interface DataBlock {

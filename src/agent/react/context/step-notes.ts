@@ -1,8 +1,10 @@
 // A step that is given more than fits reads it in parts before its first turn, and then works from the notes.
-import { parseJson } from '../../../platform/model/read-json.js';
-import { type Notes, notesHeading } from '../../../runtime/read-in-parts.js';
-import type { Labelled } from '../../../runtime/split-into-parts.js';
-import type { DataBlock, Segment } from './segments.js';
+import { parseExactJson } from '../../../core/numerals.js';
+import { type Labelled, type Notes, notesHeading, readInParts } from '../../../runtime/read-in-parts.js';
+import { instructionsFor } from '../../../runtime/task-context.js';
+import type { TurnContext } from '../turn-context.js';
+import type { FittedContext } from './fit-context.js';
+import { type DataBlock, type Segment, showSegments } from './segments.js';
 
 export interface StepNotes extends Notes {
   /** The data blocks that the notes stand in for. */
@@ -19,13 +21,15 @@ export function isMaterial({ handle }: DataBlock): boolean {
  * The blocks to read in parts, of those that would be cut. One long text is left to a step that has a tool to search it,
  * since such a step seldom needs all of it.
  */
-export function blocksToRead(cut: DataBlock[], canSearch: boolean): Labelled[] {
-  const results = cut.filter(isMaterial).map(({ handle, text }) => ({ label: handle, value: parseJson(text) ?? text }));
+function blocksToRead(cut: DataBlock[], canSearch: boolean): Labelled[] {
+  const results = cut
+    .filter(isMaterial)
+    .map(({ handle, text }) => ({ label: handle, value: parseExactJson(text) ?? text }));
   return canSearch && results.length === 1 && typeof results[0]?.value === 'string' ? [] : results;
 }
 
 /** The step's own words and its small blocks, for the reader of a part. */
-export function withoutBlocks(segments: Segment[], handles: string[]): Segment[] {
+function withoutBlocks(segments: Segment[], handles: string[]): Segment[] {
   const isRead = (part: string | DataBlock): part is DataBlock =>
     typeof part !== 'string' && handles.includes(part.handle);
   return segments
@@ -42,4 +46,24 @@ export function withNotes(segments: Segment[], { handles, text, gaps }: StepNote
   const notes: Segment = { type: 'result', parts: [`${notesHeading}:\n`, { handle: notesHandle, text }, ...warning] };
   const step = rest.findIndex(({ type }) => type === 'plan');
   return rest.toSpliced(step < 0 ? rest.length : step, 0, notes);
+}
+
+/** Reads in parts what the step is given and has no room for, and keeps the notes for its later turns. */
+export async function takeNotes(
+  turn: TurnContext,
+  { cut, blockTokens }: FittedContext,
+): Promise<StepNotes | undefined> {
+  const { task, request, segments, toolbox, state } = turn;
+  const results = blocksToRead(cut, !toolbox.isEmpty);
+  if (results.length === 0) return undefined;
+  const handles = results.map(({ label }) => label);
+  const wanted = withoutBlocks(segments, handles).filter(({ type }) => type === 'goal' || type === 'plan');
+  const purpose = [
+    { title: "The agent's instructions", value: instructionsFor(task) },
+    { title: 'Request', value: showSegments(wanted, { tokens: 500 }) },
+  ];
+  const caller = { role: 'executor', position: request.position, stepId: request.step.id, purpose: 'turn' } as const;
+  const notes = { ...(await readInParts(task, { caller, purpose, results, tokens: blockTokens * 0.8 })), handles };
+  state.notes = await task.store.artifacts.put(task.record.root, notes);
+  return notes;
 }

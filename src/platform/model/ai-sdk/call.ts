@@ -1,12 +1,12 @@
 // Calls a model as its specification says, and not through `ai`, which would add retries of its own.
-import type { ModelConfig } from '../config.js';
+
+import { messageOf } from '../../../core/errors.js';
+import type { AiSdkEmbeddingModel, AiSdkLanguageModel, ModelConfig } from '../config.js';
 import { withDeadline } from '../deadline.js';
-import { objectIn, type Received, type WireReply, type WireRequest } from '../protocols/protocol.js';
-import { toRequestError } from './errors.js';
-import type { AiSdkEmbeddingModel, AiSdkLanguageModel } from './models.js';
+import { errorInReply, networkError, RequestError, refusalOf } from '../failure.js';
+import { objectIn, type Received, textIn, type WireReply, type WireRequest } from '../protocols/protocol.js';
 import { toPrompt } from './prompt.js';
-import { readResult, readStream } from './reader.js';
-import { readUsage } from './usage.js';
+import { readResult, readStream, readUsage } from './reader.js';
 
 /** Throws a `RequestError`, or the signal's reason. */
 export function generate(
@@ -74,4 +74,23 @@ function call<T>(
       throw toRequestError(error);
     }),
   );
+}
+
+/** Reads the SDK's errors by their names and fields, since its classes are not loaded. */
+function toRequestError(error: unknown): RequestError {
+  if (error instanceof RequestError) return error;
+  if (!(error instanceof Error)) return errorInReply(error);
+  const { name, statusCode, responseBody, responseHeaders } = objectIn(error);
+  if (typeof statusCode === 'number' && statusCode >= 300) {
+    const headers = new Headers(objectIn(responseHeaders) as Record<string, string>);
+    return refusalOf(textIn(responseBody) || messageOf(error), statusCode, headers);
+  }
+  // The provider's package refuses these before it sends anything.
+  if (/^AI_Load(APIKey|Setting)Error$/.test(textIn(name))) return new RequestError('rejected', messageOf(error), 401);
+  if (/^AI_(UnsupportedFunctionality|InvalidArgument|InvalidPrompt|TooManyEmbedding\w+)Error$/.test(textIn(name))) {
+    return new RequestError('rejected', messageOf(error), 400);
+  }
+  const cause = textIn(objectIn(error.cause).name);
+  if (/^AI_(JSONParse|TypeValidation)Error$/.test(cause)) return new RequestError('not_a_model', messageOf(error));
+  return networkError(error);
 }

@@ -1,8 +1,7 @@
-import { partsOf } from '../files.js';
-import type { AssistantMessage, UserMessage } from '../messages.js';
+import { parseExactJson } from '../../../core/numerals.js';
+import type { AiSdkLanguageModel } from '../config.js';
+import { type AssistantMessage, partsOf, type UserMessage } from '../messages.js';
 import { objectsIn, stateKeys, type WireRequest } from '../protocols/protocol.js';
-import { parseJson } from '../read-json.js';
-import type { AiSdkLanguageModel } from './models.js';
 import type { KeptPart } from './reader.js';
 
 /** Each provider reads only the options under its own name. */
@@ -64,7 +63,7 @@ function assistantParts({ content, toolCalls = [], provider }: AssistantMessage)
     type: 'tool-call',
     toolCallId: id,
     toolName: name,
-    input: parseJson(args),
+    input: parseExactJson(args),
   }));
   // Masking may have changed the text, which then goes whole into the first of its parts.
   const isIntact = kept.reduce((sum, { length = 0 }) => sum + length, 0) === content.length;

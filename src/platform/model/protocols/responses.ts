@@ -1,8 +1,7 @@
 import type OpenAI from 'openai';
 import type { Json } from '../../../core/json.js';
-import { contentOf, dataUrlOf, type PartWriter } from '../files.js';
-import type { Message } from '../messages.js';
-import { errorInReply, RequestError } from '../request-error.js';
+import { errorInReply, RequestError } from '../failure.js';
+import { contentOf, dataUrlOf, type Message, type PartWriter } from '../messages.js';
 import {
   addReasoning,
   breakpoint,

@@ -1,6 +1,6 @@
 // The first plan and its revisions share the system prompt, so that a provider's cache serves both.
-import type { Mode } from '../../../core/plan.js';
-import { examples } from './planner-examples.js';
+// biome-ignore-all lint/suspicious/noTemplateCurlyInString: the planner's code has template strings
+import type { Mode } from '../../core/plan.js';
 
 export function plannerPrompt({ hasAgents, language }: { hasAgents: boolean; language: string }): string {
   const agents = hasAgents
@@ -42,3 +42,32 @@ export function firstPlanRules({ mayAsk, named }: { mayAsk: boolean; named?: Mod
 export const revisionRules = `You revise a plan that is under way, or go on with it. Write the fewest lines for the work that is left. They replace all unfinished lines, so give again those that are still needed.
 Finished lines stay: use their variables, or copy short values from their results, and never do them again. Don't use a failed line's variable or repeat its call unchanged.
 If no call is left to make, write the whole answer. Where a line has failed after a write, and nothing can make up for it, the code is one line: $giveUp('why'). The task then fails, and its writes may be undone.`;
+
+// Shown to the planner as they are. Their tools are made up, and a test checks the plans against them.
+
+export const examples = [
+  { request: 'What is the capital of Peru?', reply: { code: [], answer: 'Lima.' } },
+  {
+    request: 'Tell Ana by mail when parcel 17 arrives.',
+    reply: {
+      code: [
+        'p = track({number: 17})',
+        "mail({to: p.email, text: `It arrives on ${p.date}.`}, {reason: 'Ana asked to be told'})",
+        'return `I told Ana that it arrives on ${p.date}.`',
+      ],
+      answer: '',
+    },
+  },
+  {
+    request: 'Order 500 steel bolts from the cheapest supplier that has them.',
+    reply: {
+      code: [
+        "found = suppliers({part: 'steel bolts'})",
+        'quotes = found.map(s => quote({supplier: s.id}))',
+        'best = quotes.filter(q => q.stock >= 500).toSorted((a, b) => a.price - b.price)[0]',
+        "if (best) purchase({supplier: best.supplier, count: 500}, {reason: 'The cheapest with enough stock'})",
+      ],
+      answer: '',
+    },
+  },
+];
