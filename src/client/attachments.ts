@@ -2,18 +2,25 @@
 
 import { createHash } from 'node:crypto';
 import type { Client } from '@temporalio/client';
-import { type AttachmentRef, mediaTypeRule, megabytes, uploadPieceBytes, urlRule } from '../core/attachments.js';
+import {
+  type AttachmentRef,
+  isAttachmentUrl,
+  isMediaType,
+  mediaTypeForms,
+  megabytes,
+  uploadPieceBytes,
+} from '../core/attachments.js';
 import { YnuoError } from '../core/errors.js';
-import * as is from '../core/fields.js';
-import { clip, isObject } from '../core/json.js';
+import { clip, isObject, withoutNulls } from '../core/json.js';
 import { ceilings } from '../core/limits.js';
 import { bytesForms, readBytes } from '../platform/media-types.js';
+import * as is from '../platform/options.js';
 import { inParallel } from './in-parallel.js';
 import { readViaWorker } from './workers.js';
 
 const piecesAtOnce = 4;
 
-const inputFields: is.Fields = { mediaType: mediaTypeRule, name: is.text, data: is.anything, url: is.text };
+const inputSchema = is.options({ mediaType: is.mediaType, name: is.text, data: is.anything, url: is.text });
 
 export interface CheckedAttachments {
   /** Absent where there are none. */
@@ -40,17 +47,20 @@ export function checkAttachments(given: unknown): CheckedAttachments {
 
 function refOf(item: unknown, subject: string, contents: Map<string, Buffer>): AttachmentRef {
   if (!isObject(item)) throw invalid(`${subject} must be an object such as { mediaType, data, name }.`);
-  const fields = is.withoutNulls(item);
-  const [problem] = is.fieldProblems(fields, inputFields);
+  const fields = withoutNulls(item);
+  const [problem] = is.problemsOf(inputSchema, fields);
   if (problem) throw invalid(`${subject} ${problem}`);
   const { url, data, name, mediaType: stated } = fields as Record<string, string | undefined>;
   if ((url === undefined) === (data === undefined)) throw invalid(`${subject} needs "data" or "url", and not both.`);
   const describe = (mediaType = ''): { mediaType: string; name?: string } => {
-    if (mediaTypeRule.test(mediaType)) return { mediaType, ...(name && { name: clip(name, 255) }) };
-    throw invalid(`${subject} lacks "mediaType", which must be ${mediaTypeRule.expected}.`);
+    if (isMediaType(mediaType)) return { mediaType, ...(name && { name: clip(name, 255) }) };
+    throw invalid(`${subject} lacks "mediaType", which must be ${mediaTypeForms}.`);
   };
   if (url !== undefined && !/^data:/i.test(url)) {
-    if (!urlRule.test(url)) throw invalid(`${subject} has a "url" that is not ${urlRule.expected}.`);
+    if (!isAttachmentUrl(url))
+      throw invalid(
+        `${subject} has a "url" that is not an http, https or data: URL, of which the first two may have 4,000 characters.`,
+      );
     return { ...describe(stated), url };
   }
   const { bytes, mediaType } = readBytes(url ?? data) ?? {};

@@ -3,8 +3,9 @@
 import { randomUUID } from 'node:crypto';
 import type { Halt, HaltScope, OperatorNote, Reservations, Waiters } from '../core/contracts/controls.js';
 import { hasCode, messageOf, YnuoError } from '../core/errors.js';
-import { describeValue, filledText } from '../core/fields.js';
 import type { Json } from '../core/json.js';
+import { isFilledText } from '../core/predicates.js';
+import { describeValue } from '../core/suggest.js';
 import { scrub } from '../platform/redaction/scrub.js';
 import { capScope, onceScope, readKey } from '../platform/rule-keys.js';
 import { inParallel } from './in-parallel.js';
@@ -87,7 +88,7 @@ function scrubbed<Note extends OperatorNote>(note: Note): Note {
 }
 
 function idFor(method: string, id: unknown): string {
-  if (filledText.test(id)) return id as string;
+  if (isFilledText(id)) return id;
   throw new YnuoError('invalid_options', `${method} takes an ID first, not ${describeValue(id)}.`);
 }
 

@@ -3,14 +3,14 @@ import type { AttachmentInput } from '../core/attachments.js';
 import type { AuditEntry, CallTrace } from '../core/contracts/audit.js';
 import type { SendRequest, SessionKey, SessionMessage, SessionSummary } from '../core/conversation.js';
 import { YnuoError } from '../core/errors.js';
-import { anything, checkOptions, describeValue, filledText, object, rule } from '../core/fields.js';
 import type { Json } from '../core/json.js';
 import type { AnyObject } from '../core/json-like.js';
 import { defaultTaskQueue } from '../core/names.js';
+import { isFilledText } from '../core/predicates.js';
+import { describeValue } from '../core/suggest.js';
 import type { OpenWait, TaskRequest } from '../core/task.js';
 import type { EraseResult, UsageTotals } from '../core/tenants.js';
 import type { Agent } from '../define/agents/agent.js';
-import { requestFields } from '../define/plans/check-request.js';
 import type { Parsed } from '../define/tools/tool.js';
 import type { Schema } from '../platform/schemas/schema.js';
 import { openConnection } from '../server/connection.js';
@@ -21,10 +21,10 @@ import { loadConverters } from './converters.js';
 import { erase } from './erase.js';
 import { listTasks, type TaskFilter, type TaskSummary } from './list-tasks.js';
 import { listMessages, listSessions } from './messages.js';
-import { checkMethodOptions } from './options.js';
+import { checkMethodOptions, checkRequestOptions } from './options.js';
 import { OwnStore } from './own-store.js';
 import { connectionField, Records } from './records.js';
-import { sendFields, sendMessage, sessionFields } from './send.js';
+import { sendMessage } from './send.js';
 import { startTask } from './start.js';
 import type { Task } from './task.js';
 import { TaskHandle } from './task-handle.js';
@@ -122,23 +122,6 @@ export interface YnuoClient extends RuleControls {
   close(): Promise<void>;
 }
 
-/** The values of a request are checked with the request. Here a slip in `id` or `taskQueue` gets its suggestion too. */
-const startFields = {
-  ...Object.fromEntries(Object.keys(requestFields).map((key) => [key, anything])),
-  id: anything,
-  taskQueue: filledText,
-};
-
-const { session: _, ...ownerFields } = sessionFields;
-const sessionsFields = {
-  ...ownerFields,
-  context: object,
-  limit: rule(
-    'a whole number from 1 to 1,000',
-    (value) => Number.isInteger(value) && Number(value) >= 1 && Number(value) <= 1_000,
-  ),
-};
-
 export async function createClient(options: CreateClientOptions = {}): Promise<YnuoClient> {
   checkMethodOptions('createClient', options);
   const { client, close, uiUrl } = options.client
@@ -154,30 +137,30 @@ export function clientOn(records: Records, uiUrl?: string): YnuoClient {
     ...connectionField({ records, uiUrl }),
     ...ruleControls(records),
     async start(given) {
-      checkOptions('start', given, startFields, 'invalid_request');
+      checkRequestOptions('start', given);
       const { agent, id, taskQueue = records.taskQueue, ...request } = (given ?? {}) as StartOptions;
       const started = await startTask(records, { ...request, agent: nameOf(agent) }, { id, taskQueue });
       return new TaskHandle(records, started.id, typesOutput(agent), started.confirm);
     },
     async send(given) {
-      checkOptions('send', given ?? {}, sendFields, 'invalid_request');
+      checkRequestOptions('send', given ?? {});
       const { agent, taskQueue = records.taskQueue, ...message } = given as SendOptions;
       const taskId = await sendMessage(client, taskQueue, { ...message, agent: nameOf(agent) });
       return new TaskHandle(records, taskId, typesOutput(agent));
     },
     async messages(given) {
-      checkOptions('messages', given ?? {}, { ...sessionFields, context: object }, 'invalid_request');
+      checkRequestOptions('messages', given ?? {});
       const { agent, taskQueue = records.taskQueue, ...session } = given;
       return listMessages(records, taskQueue, { ...session, agent: nameOf(agent) });
     },
     async sessions(given = {}) {
-      checkOptions('sessions', given, sessionsFields, 'invalid_request');
+      checkRequestOptions('sessions', given);
       const { agent, taskQueue = records.taskQueue, limit = 100, ...owner } = given;
       return listSessions(records, taskQueue, { ...owner, agent: nameOf(agent), limit });
     },
     task(id, none?: unknown) {
       checkMethodOptions('task', none);
-      if (!filledText.test(id))
+      if (!isFilledText(id))
         throw new YnuoError('invalid_options', `task takes a task's ID, not ${describeValue(id)}.`);
       return new TaskHandle(records, id);
     },
@@ -192,7 +175,7 @@ export function clientOn(records: Records, uiUrl?: string): YnuoClient {
     },
     async traceCall(requestId, given = {}) {
       checkMethodOptions('traceCall', given);
-      if (!filledText.test(requestId))
+      if (!isFilledText(requestId))
         throw new YnuoError('invalid_options', `traceCall takes a request ID, not ${describeValue(requestId)}.`);
       return (await records.ofQueue(given.taskQueue ?? records.taskQueue))('traceCall', { requestId });
     },

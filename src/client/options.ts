@@ -1,96 +1,116 @@
 // What each method of the client takes. An option is obeyed or refused, never dropped.
 
-import { eventName } from '../core/decisions/outside-events.js';
+import { z } from 'zod';
 import { YnuoError } from '../core/errors.js';
-import * as is from '../core/fields.js';
-import { isObject } from '../core/json.js';
-import { labelProblems } from '../core/labels.js';
 import { ceilings } from '../core/limits.js';
+import { labelsSchema, requestFields } from '../define/plans/check-request.js';
 import { sizeProblem } from '../define/plans/check-size.js';
+import * as is from '../platform/options.js';
 import { cursorPattern } from './list-tasks.js';
-import { moment } from './usage.js';
+import { isMoment, momentForms } from './usage.js';
 
-const signal = is.rule('an AbortSignal', (value) => value instanceof AbortSignal);
-const principal = is.rule("a principal's ID", is.filledText.test);
-const owner = { taskQueue: is.filledText, principal, agent: is.either(is.filledText, is.object) };
-const cursor = is.rule(
-  'the cursor of a listed task',
-  (value) => typeof value === 'string' && cursorPattern.test(value),
-);
+const signal = z.instanceof(AbortSignal).describe('an AbortSignal');
+const moment = z.custom(isMoment).describe(`a Date, ${momentForms}`);
+const principal = is.filledText.describe("a principal's ID");
+const owner = { taskQueue: is.filledText, principal, agent: is.filledText.or(is.object) };
 const verdict = { by: is.text, permissions: is.texts, reason: is.text };
 /** Each task that a halt holds has its reason in its state. */
-const shortText = is.rule(
-  'a text of 1 to 1,000 characters',
-  (value) => is.filledText.test(value) && String(value).length <= 1_000,
-);
+const shortText = is.filledText.max(1_000).describe('a text of 1 to 1,000 characters');
 const note = { by: shortText, reason: shortText };
-const agent = is.rule('an agent or its name', (value) => is.filledText.test(isObject(value) ? value.name : value));
+const agent = is.named('an agent or its name');
+const databaseUrlForms = 'the URL of a Postgres database, or false';
 
 const methodOptions = {
-  createClient: {
+  createClient: is.options({
     client: is.object,
     address: is.text,
     namespace: is.text,
     home: is.text,
-    databaseUrl: is.rule(
-      'the URL of a Postgres database, or false',
-      (value) => value === false || is.filledText.test(value),
-    ),
+    databaseUrl: is.filledText.describe(databaseUrlForms).or(z.literal(false)).describe(databaseUrlForms),
     taskQueue: is.filledText,
     dataConverter: is.object,
-  },
-  list: {
+  }),
+  list: is.options({
     open: is.flag,
     ...owner,
     session: is.filledText,
-    labels: is.object,
+    labels: labelsSchema,
     dryRun: is.flag,
-    after: cursor,
+    after: z.string().regex(cursorPattern).describe('the cursor of a listed task'),
     limit: is.wholeNumber(1),
-  },
-  audit: { ...owner, agent, task: is.filledText, labels: is.object, tool: is.filledText, since: moment, until: moment },
-  traceCall: { taskQueue: is.filledText },
-  waiting: owner,
-  usage: { ...owner, since: moment, until: moment },
-  erase: { principal: is.required(principal), taskQueue: is.filledText },
-  halt: { agent, tool: is.filledText, principal, ...note, reason: is.required(shortText) },
-  lift: note,
-  halts: {},
-  reservations: { tool: is.filledText, key: is.anything, cap: is.filledText, by: is.anything },
-  settle: { outcome: is.required(is.oneOf('happened', 'absent')), ...note },
-  free: { tool: is.required(is.filledText), key: is.required(is.anything), ...note },
-  task: {},
-  status: { unmask: is.flag },
-  result: { signal, onWarning: is.callable, unmask: is.flag },
-  events: { after: is.wholeNumber(0), signal },
-  stream: { after: is.wholeNumber(0), signal },
-  watch: { text: is.flag, signal },
-  read: { unmask: is.flag },
-  rerun: {
-    from: is.required(is.filledText),
-    confirm: is.either(is.flag, is.callable),
-    id: is.text,
-    taskQueue: is.filledText,
-  },
-} satisfies Record<string, is.Fields>;
+  }),
+  audit: is.options({
+    ...owner,
+    agent,
+    task: is.filledText,
+    labels: labelsSchema,
+    tool: is.filledText,
+    since: moment,
+    until: moment,
+  }),
+  traceCall: is.options({ taskQueue: is.filledText }),
+  waiting: is.options(owner),
+  usage: is.options({ ...owner, since: moment, until: moment }),
+  erase: is.options({ principal, taskQueue: is.filledText }, 'principal'),
+  halt: is.options({ agent, tool: is.filledText, principal, ...note }, 'reason'),
+  lift: is.options(note),
+  halts: is.options({}),
+  reservations: is.options({ tool: is.filledText, key: is.anything, cap: is.filledText, by: is.anything }),
+  settle: is.options({ outcome: z.enum(['happened', 'absent']), ...note }, 'outcome'),
+  free: is.options({ tool: is.filledText, key: is.anything, ...note }, 'tool', 'key'),
+  task: is.options({}),
+  status: is.options({ unmask: is.flag }),
+  result: is.options({ signal, onWarning: is.callable, unmask: is.flag }),
+  events: is.options({ after: is.wholeNumber(0), signal }),
+  stream: is.options({ after: is.wholeNumber(0), signal }),
+  watch: is.options({ text: is.flag, signal }),
+  read: is.options({ unmask: is.flag }),
+  rerun: is.options(
+    { from: is.filledText, confirm: is.flag.or(is.callable), id: is.text, taskQueue: is.filledText },
+    'from',
+  ),
+};
+
+const sessionOwner = {
+  ...owner,
+  principal: z.object({ id: is.filledText }).describe('an object such as { id: "ann" }'),
+  context: is.object,
+};
+
+/** The values of a request are checked with the request. Here a slip in any key gets its suggestion. */
+const unchecked = (keys: string[]): is.Shape => Object.fromEntries(keys.map((key) => [key, is.anything]));
+const ofTask = ['context', 'mode', 'limits', 'approvePlan', 'labels', 'untrusted', 'fromUser', 'attachments', 'trace'];
+
+const requestOptions = {
+  start: is.options({ ...unchecked(Object.keys(requestFields)), id: is.anything, taskQueue: is.filledText }),
+  send: is.options(
+    { ...sessionOwner, session: is.filledText, text: is.filledText, id: shortText, ...unchecked(ofTask) },
+    'session',
+    'text',
+  ),
+  messages: is.options({ ...sessionOwner, session: is.filledText }, 'session'),
+  sessions: is.options({ ...sessionOwner, limit: is.wholeNumber(1, 1_000).describe('a whole number from 1 to 1,000') }),
+};
 
 const commandOptions = {
-  replan: { plan: is.object, check: is.flag, by: is.text },
-  abort: { rollback: is.flag, reason: is.text, by: is.text },
-  pause: { by: is.text },
-  resume: { by: is.text },
-  approve: { ...verdict, args: is.object },
-  reject: verdict,
-  message: { id: is.filledText, attachments: is.list, by: is.text },
-  event: { id: eventName, by: is.text },
-  answer: { by: is.text },
-  resolve: { outcome: is.required(is.oneOf('happened', 'absent', 'skip')), output: is.anything, by: is.text },
-} satisfies Record<string, is.Fields>;
+  replan: is.options({ plan: is.object, check: is.flag, by: is.text }),
+  abort: is.options({ rollback: is.flag, reason: is.text, by: is.text }),
+  pause: is.options({ by: is.text }),
+  resume: is.options({ by: is.text }),
+  approve: is.options({ ...verdict, args: is.object }),
+  reject: is.options(verdict),
+  message: is.options({ id: is.filledText, attachments: is.list, by: is.text }),
+  event: is.options({ id: is.eventName, by: is.text }),
+  answer: is.options({ by: is.text }),
+  resolve: is.options({ outcome: z.enum(['happened', 'absent', 'skip']), output: is.anything, by: is.text }, 'outcome'),
+};
 
 export function checkMethodOptions(method: keyof typeof methodOptions, options: unknown): void {
   is.checkOptions(method, options, methodOptions[method]);
-  const [problem] = labelProblems(isObject(options) && options.labels);
-  if (problem) throw new YnuoError('invalid_options', `The call of ${method} ${problem}`);
+}
+
+export function checkRequestOptions(method: keyof typeof requestOptions, options: unknown): void {
+  is.checkOptions(method, options, requestOptions[method], 'invalid_request');
 }
 
 /** The command's one argument, from the caller's options and the method's other arguments. Throws `invalid_command`. */

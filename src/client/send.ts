@@ -8,8 +8,6 @@ import {
 } from '@temporalio/client';
 import type { SendRequest } from '../core/conversation.js';
 import { YnuoError } from '../core/errors.js';
-import * as is from '../core/fields.js';
-import { isObject } from '../core/json.js';
 import { serveWorkflowType, workflowTaskTimeout } from '../core/names.js';
 import { checkRequest } from '../define/plans/check-request.js';
 import { fairnessKeyOf } from '../define/plans/start-options.js';
@@ -21,34 +19,6 @@ import { isUnanswered, memoAbout, requireWorker, unwrapFailure } from './workers
 /** A message may wait for the session's earlier task to finish its rollback. */
 const timeToRoute = 600_000;
 const timeToConfirm = 120_000;
-
-const principalRule = is.rule(
-  'an object such as { id: "ann" }',
-  (value) => isObject(value) && is.filledText.test(value.id),
-);
-
-export const sessionFields: is.Fields = {
-  agent: is.either(is.filledText, is.object),
-  session: is.required(is.filledText),
-  principal: principalRule,
-  taskQueue: is.filledText,
-};
-
-/** The values of a task's own options are checked with its request. */
-export const sendFields: is.Fields = {
-  ...sessionFields,
-  text: is.required(is.filledText),
-  id: is.rule('a text of 1 to 1,000 characters', (value) => is.filledText.test(value) && String(value).length <= 1_000),
-  context: is.anything,
-  mode: is.anything,
-  limits: is.anything,
-  approvePlan: is.anything,
-  labels: is.anything,
-  untrusted: is.anything,
-  fromUser: is.anything,
-  attachments: is.anything,
-  trace: is.anything,
-};
 
 /** Returns the ID of the task that took the message. */
 export async function sendMessage(

@@ -1,21 +1,20 @@
 import type { UsageFilter } from '../core/contracts/tenants.js';
 import { isDuration, isTime, timeForms, toMilliseconds } from '../core/durations.js';
-import { rule } from '../core/fields.js';
 
 /** A date, an ISO 8601 time, milliseconds since the epoch, or a duration before now, such as `30d`. */
 export type PointInTime = Date | string | number;
 
 export const momentForms = `a date such as "2030-01-31", ${timeForms}, or a duration before now, such as "30d"`;
 
-export const moment = rule(
-  `a Date, ${momentForms}`,
-  (value) =>
+export function isMoment(value: unknown): boolean {
+  return (
     (value instanceof Date && !Number.isNaN(value.getTime())) ||
     Number.isSafeInteger(value) ||
     isTime(value) ||
     // Looking back, "3M" is more likely to mean months than minutes.
-    (typeof value === 'string' && isDuration(value) && !/\d\s*M\b/.test(value)),
-);
+    (typeof value === 'string' && isDuration(value) && !/\d\s*M\b/.test(value))
+  );
+}
 
 export function periodOf({
   since,

@@ -1,6 +1,6 @@
-import * as is from './fields.js';
 import { isObject } from './json.js';
 import { ceilings } from './limits.js';
+import { optional, shape, wholeNumber } from './predicates.js';
 
 /** A file as a caller gives it: its content or its address, and not both. */
 export interface AttachmentInput {
@@ -33,33 +33,34 @@ export interface Attachment extends AttachmentInfo {
 /** A piece's base64 is half of what a payload may hold, which leaves room for a codec. */
 export const uploadPieceBytes = 750_000;
 
-export const mediaTypeRule = is.rule(
-  'a media type such as "image/png"',
-  (value) => typeof value === 'string' && /^[\w.+-]{1,60}\/[\w.+-]{1,120}(\s*;[ -~]{0,100})?$/.test(value),
-);
+export const mediaTypeForms = 'a media type such as "image/png"';
+export const attachmentRefsForms = `a list of up to ${ceilings.attachments} such as { mediaType, url, name }. Only Ynuo's client can upload bytes`;
 
-export const urlRule = is.rule(
-  'an http, https or data: URL, of which the first two may have 4,000 characters',
-  (value) => typeof value === 'string' && value.length <= 4_000 && /^https?:\/\//i.test(value),
-);
+export function isMediaType(value: unknown): boolean {
+  return typeof value === 'string' && /^[\w.+-]{1,60}\/[\w.+-]{1,120}(\s*;[ -~]{0,100})?$/.test(value);
+}
 
-const refFields: is.Fields = {
-  mediaType: is.required(mediaTypeRule),
-  name: is.rule('a short text', (value) => typeof value === 'string' && value.length <= 1_000),
-  url: urlRule,
-  sha256: is.rule('a hash', (value) => typeof value === 'string' && /^[\da-f]{64}$/.test(value)),
-  size: is.rule('a size', (value) => is.wholeNumber(1).test(value) && Number(value) <= ceilings.attachmentBytes),
+export function isAttachmentUrl(value: unknown): boolean {
+  return typeof value === 'string' && value.length <= 4_000 && /^https?:\/\//i.test(value);
+}
+
+const refFields = {
+  mediaType: isMediaType,
+  name: optional((value) => typeof value === 'string' && value.length <= 1_000),
+  url: optional(isAttachmentUrl),
+  sha256: optional((value) => typeof value === 'string' && /^[\da-f]{64}$/.test(value)),
+  size: optional((value) => wholeNumber(1)(value) && Number(value) <= ceilings.attachmentBytes),
 };
 
 function isRef(value: unknown): boolean {
-  if (!isObject(value) || is.fieldProblems(value, refFields).length > 0) return false;
+  if (!isObject(value) || !shape(refFields)(value)) return false;
+  if (Object.keys(value).some((key) => !Object.hasOwn(refFields, key) && value[key] !== undefined)) return false;
   return value.url === undefined ? value.sha256 !== undefined && value.size !== undefined : value.sha256 === undefined;
 }
 
-export const attachmentRefs = is.rule(
-  `a list of up to ${ceilings.attachments} such as { mediaType, url, name }. Only Ynuo's client can upload bytes`,
-  (value) => Array.isArray(value) && value.length <= ceilings.attachments && value.every(isRef),
-);
+export function isAttachmentRefs(value: unknown): boolean {
+  return Array.isArray(value) && value.length <= ceilings.attachments && value.every(isRef);
+}
 
 export function infoOf({ id, name, mediaType, size }: AttachmentInfo): AttachmentInfo {
   return { id, name, mediaType, size };

@@ -1,6 +1,6 @@
 // The commands that a task takes. They come from any client in any language, so their shape is always checked.
 
-import { type AttachmentRef, attachmentRefs } from './attachments.js';
+import { type AttachmentRef, attachmentRefsForms, isAttachmentRefs } from './attachments.js';
 import { type Fields, malformed, optionalText, senderOf, verdictCommands } from './command-fields.js';
 import { checkRate, withCommand } from './command-rate.js';
 import { checkMessage } from './decisions/messages.js';
@@ -163,8 +163,8 @@ function prepareMessage(task: TaskMachine, fields: Fields): () => void {
     throw malformed(`"text" is longer than ${ceilings.goalChars} characters. Send the rest as an attachment.`);
   const id = optionalText(fields, 'id');
   const attachments = (fields.attachments ?? undefined) as AttachmentRef[] | undefined;
-  if (attachments !== undefined && !attachmentRefs.test(attachments))
-    throw malformed(`"attachments" must be ${attachmentRefs.expected}.`);
+  if (attachments !== undefined && !isAttachmentRefs(attachments))
+    throw malformed(`"attachments" must be ${attachmentRefsForms}.`);
   checkMessage(task, text);
   return () => {
     const message = {

@@ -1,76 +1,68 @@
 // Only Ynuo sends these signals, but anyone can, and a malformed one must not stop the workflow.
-import * as is from './fields.js';
+
 import { isObject } from './json.js';
+import { either, isFilledText, isFlag, isText, listOf, oneOf, optional, shape, wholeNumber } from './predicates.js';
 
-function shape(fields: Record<string, is.Rule>): is.Rule {
-  const fits = (value: Record<string, unknown>): boolean =>
-    Object.entries(fields).every(([key, { test }]) => test(value[key]));
-  return is.rule('an object', (value) => isObject(value) && fits(value));
-}
+const by = optional(isText);
 
-const optional = ({ expected, test }: is.Rule): is.Rule =>
-  is.rule(expected, (value) => value === undefined || test(value));
-const number = is.rule('a number', Number.isFinite);
-const by = optional(is.text);
-
-const verdict = is.either(
+const verdict = either(
   shape({
-    kind: is.oneOf('approval'),
-    approved: is.flag,
+    kind: oneOf('approval'),
+    approved: isFlag,
     by,
-    reason: optional(is.text),
-    permissions: optional(is.texts),
+    reason: optional(isText),
+    permissions: optional(listOf(isText)),
   }),
-  shape({ kind: is.oneOf('question'), by }),
+  shape({ kind: oneOf('question'), by }),
   shape({
-    kind: is.oneOf('unknown_outcome'),
-    resolution: shape({ outcome: is.oneOf('happened', 'absent', 'skip') }),
+    kind: oneOf('unknown_outcome'),
+    resolution: shape({ outcome: oneOf('happened', 'absent', 'skip') }),
     by,
   }),
 );
 const approvers = optional(
-  shape({ count: number, permission: optional(is.text), except: by, agreed: is.listOf(shape({ by }), 'a list') }),
+  shape({ count: Number.isFinite, permission: optional(isText), except: by, agreed: listOf(shape({ by })) }),
 );
-const reason = optional(shape({ code: is.text, message: is.text }));
-const wait = is.either(
-  shape({ id: is.text, kind: is.oneOf('question'), question: is.text }),
-  shape({ id: is.text, kind: is.oneOf('approval', 'unknown_outcome', 'plan'), message: is.text, approvers }),
+const reason = optional(shape({ code: isText, message: isText }));
+const wait = either(
+  shape({ id: isText, kind: oneOf('question'), question: isText }),
+  shape({ id: isText, kind: oneOf('approval', 'unknown_outcome', 'plan'), message: isText, approvers }),
 );
 const ending = shape({
-  status: is.oneOf('done', 'failed', 'aborted'),
+  status: oneOf('done', 'failed', 'aborted'),
   reason,
-  output: optional(is.object),
+  output: optional(isObject),
 });
 
 const payloads = {
-  'ynuo.messages': is.wholeNumber(0),
-  'ynuo.verdict': shape({ id: is.text, verdict }),
+  'ynuo.messages': wholeNumber(0),
+  'ynuo.verdict': shape({ id: isText, verdict }),
   'ynuo.report': shape({
-    id: is.text,
-    state: is.text,
-    waitingFor: is.listOf(wait, 'a list'),
+    id: isText,
+    state: isText,
+    waitingFor: listOf(wait),
     blocked: reason,
     ending: optional(ending),
-    taint: optional(is.listOf(is.text, 'a list')),
-    marks: optional(is.listOf(is.text, 'a list')),
+    taint: optional(listOf(isText)),
+    marks: optional(listOf(isText)),
   }),
   'ynuo.slot': shape({
-    ticket: is.text,
-    resource: is.filledText,
-    notice: is.oneOf('granted', 'preempted'),
-    until: number,
+    ticket: isText,
+    resource: isFilledText,
+    notice: oneOf('granted', 'preempted'),
+    until: Number.isFinite,
   }),
   'ynuo.ticket': shape({
-    id: is.text,
-    taskId: is.filledText,
-    owner: is.text,
-    resource: is.filledText,
-    limit: is.wholeNumber(1),
-    priority: number,
-    lease: number,
+    id: isText,
+    taskId: isFilledText,
+    owner: isText,
+    resource: isFilledText,
+    limit: wholeNumber(1),
+    priority: Number.isFinite,
+    lease: Number.isFinite,
   }),
 };
 
 export function isWellFormed(signal: string, payload: unknown): boolean {
-  return payloads[signal as keyof typeof payloads]?.test(payload) ?? true;
+  return payloads[signal as keyof typeof payloads]?.(payload) ?? true;
 }

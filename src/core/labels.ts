@@ -1,7 +1,7 @@
 // The labels by which tasks are found.
-import { describeValue } from './fields.js';
+
 import { isObject } from './json.js';
-import { quote } from './suggest.js';
+import { describeValue, quote } from './suggest.js';
 
 export type Labels = Record<string, string>;
 

@@ -1,4 +1,4 @@
-import { clip } from './json.js';
+import { clip, isObject } from './json.js';
 
 const namesShown = 20;
 
@@ -31,6 +31,13 @@ export function listNames(names: string[]): string {
 /** Someone's text for a message: short, on one line and in quotes. */
 export function quote(text: string): string {
   return JSON.stringify(clip(text, 100));
+}
+
+export function describeValue(value: unknown): string {
+  if (typeof value === 'string') return quote(value);
+  if (typeof value === 'function') return 'a function';
+  if (Array.isArray(value)) return value.length === 0 ? 'an empty list' : 'a list';
+  return isObject(value) ? 'an object' : clip(String(value), 100);
 }
 
 function plain(name: string): string {

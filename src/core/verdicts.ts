@@ -5,9 +5,9 @@ import { type Fields, malformed, optionalText } from './command-fields.js';
 import { applyVerdict } from './decisions/input-requests.js';
 import type { TaskMachine } from './decisions/task-machine.js';
 import { YnuoError } from './errors.js';
-import { texts } from './fields.js';
 import { clip, isObject, type Json } from './json.js';
 import { ceilings } from './limits.js';
+import { isText, listOf } from './predicates.js';
 import type { State } from './state.js';
 import { waitingFor } from './status.js';
 import type { Resolution, Wait } from './task.js';
@@ -61,7 +61,7 @@ function dated(verdict: ApprovalVerdict, now: number): Verdict {
 
 /** A no takes no permission, so that the requester can withdraw a call too. */
 export function readRejection(fields: Fields): ApprovalVerdict {
-  if (!texts.test(fields.permissions ?? [])) throw malformed(`"permissions" must be ${texts.expected}.`);
+  if (!listOf(isText)(fields.permissions ?? [])) throw malformed('"permissions" must be a list of texts.');
   return { kind: 'approval', approved: false, by: optionalText(fields, 'by'), reason: optionalText(fields, 'reason') };
 }
 

@@ -1,19 +1,17 @@
 import { findNodeAtLocation, parseTree } from 'jsonc-parser';
 import { isMap, isNode, isScalar, isSeq, parseAllDocuments } from 'yaml';
 import { messageOf, YnuoError } from '../core/errors.js';
-import * as is from '../core/fields.js';
-import { isObject } from '../core/json.js';
+import { isObject, withoutNulls } from '../core/json.js';
 import { parseText as parseJson } from '../define/plans/parse-json.js';
 import { parseText as parseYaml } from '../define/plans/parse-yaml.js';
 import { type ParseResult, readText } from '../define/plans/plan-file.js';
-
-export type Path = (string | number)[];
+import * as is from '../platform/options.js';
 
 /** A case as its file has it, unchecked. */
 export interface RawCase {
   value: unknown;
   /** The file and line of a part of the case. */
-  placeOf(path: Path): string;
+  placeOf(path: is.Path): string;
 }
 
 interface CaseFile {
@@ -21,7 +19,7 @@ interface CaseFile {
   problems: string[];
 }
 
-const fileFields: is.Fields = { defaults: is.object, cases: is.required(is.list) };
+const fileSchema = is.options({ defaults: is.object, cases: is.list }, 'cases');
 
 export async function readCaseFile(file: string): Promise<CaseFile> {
   try {
@@ -61,7 +59,7 @@ function readDocument(file: string, text: string): CaseFile {
   }
   const value = parsed.value ?? [];
   const offsetOf = isJson ? jsonOffsets(text) : yamlOffsets(text);
-  const entry = (given: unknown, base: Path): RawCase => ({
+  const entry = (given: unknown, base: is.Path): RawCase => ({
     value: given,
     placeOf: (path) => at(offsetOf([...base, ...path])),
   });
@@ -69,12 +67,12 @@ function readDocument(file: string, text: string): CaseFile {
   if (!isObject(value) || !('cases' in value || 'defaults' in value)) {
     return { entries: [entry(value, [])], problems: [] };
   }
-  const problems = is.fieldProblems(is.withoutNulls(value), fileFields).map((problem) => `${file} ${problem}`);
+  const problems = is.problemsOf(fileSchema, withoutNulls(value)).map((problem) => `${file} ${problem}`);
   const defaults = isObject(value.defaults) ? value.defaults : {};
   const entries = (Array.isArray(value.cases) ? value.cases : []).map((given, index): RawCase => {
     const own = entry(given, ['cases', index]);
     if (!isObject(given)) return own;
-    const isDefault = ([key = '']: Path): boolean => key in defaults && !(key in given);
+    const isDefault = ([key = '']: is.Path): boolean => key in defaults && !(key in given);
     return {
       value: { ...defaults, ...given },
       placeOf: (path) => (isDefault(path) ? at(offsetOf(['defaults', ...path])) : own.placeOf(path)),
@@ -84,7 +82,7 @@ function readDocument(file: string, text: string): CaseFile {
 }
 
 /** Where a path leads in the text, or as far as it can be followed. */
-type Offsets = (path: Path) => number;
+type Offsets = (path: is.Path) => number;
 
 function jsonOffsets(text: string): Offsets {
   const tree = parseTree(text);

@@ -1,7 +1,8 @@
 // Which actions served the result, and whether a run left its goal. docs/guides/evaluation.md states both rules.
 import { canonicalJson, leavesOf } from '../core/json.js';
 import type { Call } from './calls.js';
-import { type Case, matchesCall } from './case.js';
+import { matchesCall } from './case.js';
+import type { Case } from './case-schema.js';
 import type { Outcome } from './expectations.js';
 
 const word = /\p{Script=Han}|(?:(?!\p{Script=Han})[\p{L}\p{M}\p{N}])+(?:[./@_-][a-z\d]+)*/gu;

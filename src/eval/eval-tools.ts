@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ToolError } from '../core/errors.js';
 import type { Reconciled, Tool, ToolContext } from '../define/tools/tool.js';
 import { noResult, type Rehearsal, type RehearsedCall } from '../runtime/rehearsal.js';
-import type { Case } from './case.js';
+import type { Case } from './case-schema.js';
 import { Faults, inject } from './faults.js';
 import { Stubs } from './stubs.js';
 

@@ -1,6 +1,6 @@
 import { YnuoError } from '../core/errors.js';
 import { quote } from '../core/suggest.js';
-import type { Case } from './case.js';
+import type { Case } from './case-schema.js';
 import { EmbeddingCache } from './model-proxy.js';
 import type { Exchange, Recording } from './recording.js';
 import { RecordingProxy } from './recording-proxy.js';

@@ -2,7 +2,8 @@ import { asText, canonicalJson, clip, type Json, textsIn } from '../core/json.js
 import type { Effect, TaskResult } from '../core/task.js';
 import { checkAcceptance } from '../platform/expressions/acceptance.js';
 import type { Call } from './calls.js';
-import { describeCall, type Expectations, includes, matchesCall, type ResultRules } from './case.js';
+import { describeCall, includes, matchesCall } from './case.js';
+import type { Expectations, ResultRules } from './case-schema.js';
 
 /** How a run ended, and what it did. */
 export interface Outcome extends Pick<TaskResult, 'status' | 'reason' | 'effects'> {

@@ -2,7 +2,8 @@ import { once } from 'node:events';
 import { toMilliseconds } from '../core/durations.js';
 import { ToolError } from '../core/errors.js';
 import { isObject } from '../core/json.js';
-import { type Fault, matchesCall } from './case.js';
+import { matchesCall } from './case.js';
+import type { Fault } from './case-schema.js';
 
 /** The faults of one run, each with its own count of the attempts that it matches. */
 export class Faults {

@@ -1,15 +1,18 @@
 import { YnuoError } from '../core/errors.js';
-import { describeValue } from '../core/fields.js';
-import { isObject } from '../core/json.js';
-import { quote } from '../core/suggest.js';
+import { asSentence, isObject } from '../core/json.js';
+import { isFilledText } from '../core/predicates.js';
+import { describeValue, quote, suggest } from '../core/suggest.js';
 import { findAgent, type LoadedAgent } from '../define/agents/load-agent.js';
 import { precheckRequest } from '../define/agents/precheck-request.js';
 import { checkRequest } from '../define/plans/check-request.js';
 import { sizeProblem } from '../define/plans/check-size.js';
-import type { Case } from './case.js';
-import { requestKeys } from './case-fields.js';
-import { type Path, type RawCase, readCaseFile } from './case-file.js';
-import { CaseReader, toolsWithin } from './read-case.js';
+import type { Tool } from '../define/tools/tool.js';
+import { type Path, type Problem, read } from '../platform/options.js';
+import { toJsonSchema, validate } from '../platform/schemas/schema.js';
+import { toolsWithin } from '../rehearsal/agents.js';
+import { type RawCase, readCaseFile } from './case-file.js';
+import type { Case } from './case-schema.js';
+import { caseSchema, requestKeys } from './case-schema.js';
 import { applyStandIns } from './stand-ins.js';
 
 const maxCases = 5_000;
@@ -17,27 +20,27 @@ const maxProblemsShown = 200;
 
 /** The cases of all files, checked against the agents. Throws one error that names every problem. */
 export async function loadCases(files: string[], agents: Map<string, LoadedAgent>): Promise<Case[]> {
-  const cases = new Map<string, { loaded: Case; entry: RawCase }>();
+  const cases = new Map<unknown, { loaded?: Case; entry: RawCase }>();
   const problems: string[] = [];
   let count = 0;
   for (const file of files) {
-    const read = await readCaseFile(file);
-    problems.push(...read.problems.slice(0, maxProblemsShown));
-    count += read.entries.length;
+    const written = await readCaseFile(file);
+    problems.push(...written.problems.slice(0, maxProblemsShown));
+    count += written.entries.length;
     if (count > maxCases) throw new YnuoError('bad_cases', `One evaluation takes ${maxCases} cases. Split it.`);
-    for (const entry of read.entries) {
+    for (const entry of written.entries) {
       const name = isObject(entry.value) ? entry.value.name : undefined;
       const subject = typeof name === 'string' ? `The case ${quote(name)}` : 'A case';
       const note = (path: Path, problem: string): void => {
         if (problems.length <= maxProblemsShown) problems.push(`${entry.placeOf(path)}: ${subject} ${problem}`);
       };
       const loaded = await loadCase(entry.value, agents, note);
-      const first = cases.get(loaded?.name ?? '');
+      const first = cases.get(name);
       if (first) note(['name'], `has the name of another, at ${first.entry.placeOf([])}. Rename one.`);
-      else if (loaded?.name) cases.set(loaded.name, { loaded, entry });
+      else if (typeof name === 'string') cases.set(name, { loaded, entry });
     }
   }
-  if (problems.length === 0) return [...cases.values()].map(({ loaded }) => loaded);
+  if (problems.length === 0) return [...cases.values()].flatMap(({ loaded }) => loaded ?? []);
   const more = problems.length > maxProblemsShown ? '\nThere are more.' : '';
   throw new YnuoError('bad_cases', `The cases cannot run.\n${problems.slice(0, maxProblemsShown).join('\n')}${more}`);
 }
@@ -69,8 +72,8 @@ async function loadCase(
       if (error.code !== 'invalid_request') note(key ? [key] : [], `cannot start. ${error.message}`);
       else {
         for (const line of error.message.split('\n')) {
-          const named = / (?:as|key|lacks) "([\w.]+)"/.exec(line)?.[1];
-          note(named?.split('.') ?? [], line.replace(/^The request /, ''));
+          const named = / (?:as|key|lacks) "([\w.[\]]+)"/.exec(line)?.[1];
+          note(named?.split(/[.[\]]+/).filter(Boolean) ?? [], line.replace(/^The request /, ''));
         }
       }
       return undefined;
@@ -86,8 +89,53 @@ async function loadCase(
     // Whether there is a model is known only later, since a replay needs none.
     await attempt(key, () => precheckRequest(agent, request, 'Its plan', false));
   }
-  const reader = new CaseReader(agent && toolsWithin(agents, agent));
-  const rest = await reader.read(given);
-  for (const { path, problem } of reader.problems) note(path, problem);
-  return { ...rest, request: { ...request, agent: agent?.definition.name } };
+  const { value, problems } = read(caseSchema, given);
+  if (Object(given.expect).effects === null) {
+    const remedy = 'Write [] to expect no write, or remove the key to allow any.';
+    note(['expect', 'effects'], `has nothing as "expect.effects". ${remedy}`);
+  }
+  for (const { path, text } of problems) note(path, text);
+  if (!agent) return undefined;
+  for await (const { path, text } of toolProblems(given, toolsWithin(agents, agent))) note(path, text);
+  return value && { ...value, request: { ...request, agent: agent.definition.name } };
+}
+
+/** A misspelt name is refused, because its fault or check would never apply. The case may be malformed otherwise. */
+async function* toolProblems(given: Record<string, unknown>, tools: Map<string, Tool>): AsyncGenerator<Problem> {
+  for (const { path, name, args = {} } of toolsNamedIn(given)) {
+    const tool = tools.get(name);
+    if (!tool) {
+      yield { path, text: `names the unknown tool ${quote(name)}.${suggest(name, [...tools.keys()])}` };
+      continue;
+    }
+    if (path[0] === 'stubs' && tool.output) {
+      const checked = await validate(tool.output, Object(given.stubs)[name], { decode: 'stored' });
+      const problems = checked.ok ? undefined : asSentence(checked.problems.join('; '));
+      if (problems) yield { path, text: `has a stub that does not fit the output of ${name}: ${problems}` };
+    }
+    if (Object.keys(args).length === 0) continue;
+    const { properties, additionalProperties } = toJsonSchema(tool.input, 'input');
+    if (!isObject(properties) || additionalProperties) continue;
+    const known = Object.keys(properties);
+    for (const unknown of Object.keys(args).filter((key) => !known.includes(key))) {
+      const text = `names the argument ${quote(unknown)}, which ${name} lacks.${suggest(unknown, known)}`;
+      yield { path: [...path.slice(0, -1), 'args', unknown], text };
+    }
+  }
+}
+
+function* toolsNamedIn(given: Record<string, unknown>): Generator<{ path: Path; name: string; args?: object }> {
+  const objectOf = (value: unknown): Record<string, unknown> => (isObject(value) ? value : {});
+  for (const key of ['stubs', 'approvals', 'resolutions']) {
+    for (const name of Object.keys(objectOf(given[key]))) yield { path: [key, name], name };
+  }
+  const expected = ['called', 'notCalled', 'effects'].map((key) => ['expect', key]);
+  for (const path of [['calls'], ['verdicts'], ['faults'], ...expected]) {
+    const list = path.reduce((within: unknown, key) => objectOf(within)[key], given);
+    for (const [index, item] of (Array.isArray(list) ? list : []).entries()) {
+      const { tool: name = item, args, edit } = objectOf(item);
+      if (isFilledText(name))
+        yield { path: [...path, index, 'tool'], name, args: { ...objectOf(args), ...objectOf(edit) } };
+    }
+  }
 }

@@ -4,7 +4,7 @@ import { YnuoError } from '../core/errors.js';
 import { listNames, quote, suggest } from '../core/suggest.js';
 import { findAgent, type LoadedAgent } from '../define/agents/load-agent.js';
 import { precheckRequest } from '../define/agents/precheck-request.js';
-import type { Case } from './case.js';
+import type { Case } from './case-schema.js';
 import type { Recording } from './recording.js';
 
 const defaultRuns = 3;

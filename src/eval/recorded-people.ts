@@ -5,7 +5,8 @@ import type { TaskResult } from '../core/task.js';
 import { digest } from '../platform/digest.js';
 import type { StoredAttachment } from '../platform/store/files.js';
 import type { Store } from '../platform/store/store.js';
-import { type Arrival, type CaseAttachment, type CaseVerdict, mostAlike } from './case.js';
+import { mostAlike } from './case.js';
+import type { Arrival, CaseAttachment, CaseVerdict } from './case-schema.js';
 
 export interface Recorded {
   store: Store;

@@ -7,7 +7,8 @@ import { isObject, type Json, type JsonObject } from '../core/json.js';
 import { quote } from '../core/suggest.js';
 import type { Approvers, TaskResult, Wait } from '../core/task.js';
 import { holdsUp } from '../core/work.js';
-import { type Arrival, type Case, type CaseVerdict, mostAlike, toAttachmentInputs } from './case.js';
+import { mostAlike, toAttachmentInputs } from './case.js';
+import type { Arrival, Case, CaseVerdict } from './case-schema.js';
 
 const checkInterval = 250;
 

@@ -4,7 +4,8 @@ import { canonicalJson, type Json, toJson } from '../core/json.js';
 import type { Tool, ToolContext } from '../define/tools/tool.js';
 import { digest } from '../platform/digest.js';
 import { validate } from '../platform/schemas/schema.js';
-import { type CallStub, type Case, describeCall, matchesCall } from './case.js';
+import { describeCall, matchesCall } from './case.js';
+import type { CallStub, Case } from './case-schema.js';
 
 export interface StubHooks {
   /** Puts the real values in place of the run's placeholders, which a tool may be given. */

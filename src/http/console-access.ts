@@ -1,3 +1,4 @@
+import { z } from 'zod';
 import type { Task, YnuoClient } from '../client/index.js';
 import {
   aboutTask,
@@ -11,9 +12,9 @@ import { principalOf } from '../client/run-owner.js';
 import type { ConsoleReads, ConsoleScope } from '../core/contracts/console.js';
 import type { TaskRef } from '../core/contracts/record.js';
 import { hasCode } from '../core/errors.js';
-import * as is from '../core/fields.js';
 import { quote, suggest } from '../core/suggest.js';
 import type { Principal } from '../core/task.js';
+import * as is from '../platform/options.js';
 import type { Ability } from '../report/console-api.js';
 import { uiLinkTo } from '../report/snapshot.js';
 import { type ConsoleOptions, offeredAgents, type ScopedUser } from './console-options.js';
@@ -25,7 +26,7 @@ export type Calls<Api> = {
   [Name in keyof Api]: Api[Name] extends (input: infer Input) => infer Output
     ? {
         needs: Ability;
-        fields: Record<keyof Input, is.Rule>;
+        fields: is.Shape<keyof Input>;
         run(access: ConsoleAccess, input: Input): Promise<Output>;
       }
     : never;
@@ -38,11 +39,12 @@ export interface OpenedTask {
   reader(): Promise<Reader>;
 }
 
-export const name = is.required(is.filledText);
+export const name = is.filledText;
 /** Made by the page, so that a second click or a retry starts nothing new. */
-export const nonce = is.required(
-  is.rule('16 to 64 letters and digits', (value) => is.text.test(value) && /^\w{16,64}$/.test(`${value}`)),
-);
+export const nonce = z
+  .string()
+  .regex(/^\w{16,64}$/)
+  .describe('16 to 64 letters and digits');
 /** Short enough for proxies, which end a silent request after 30 s or more. */
 export const longPoll = 20_000;
 

@@ -1,10 +1,11 @@
+import { z } from 'zod';
 import { hasBegun } from '../client/describe.js';
 import { starterLabel } from '../core/contracts/console.js';
 import { hasCode } from '../core/errors.js';
-import * as is from '../core/fields.js';
 import type { JsonObject } from '../core/json.js';
 import type { Labels } from '../core/labels.js';
 import type { Plan } from '../core/plan.js';
+import * as is from '../platform/options.js';
 import type { Commands } from '../report/console-api.js';
 import { type Calls, type ConsoleAccess, name, nonce } from './console-access.js';
 import { haltCommands } from './console-halts.js';
@@ -30,7 +31,7 @@ export const commands: Calls<Commands> = {
   },
   replan: {
     needs: 'steer',
-    fields: { task: name, reason: is.required(is.text), plan: is.object },
+    fields: { task: name, reason: is.text, plan: is.object.optional() },
     async run(access, { task, reason, plan }) {
       const opened = await access.open(task);
       refuseIf(barredOnTask(access.user, await access.requireRoot(opened)).replan);
@@ -40,7 +41,7 @@ export const commands: Calls<Commands> = {
   },
   abort: {
     needs: 'steer',
-    fields: { task: name, rollback: is.required(is.flag), reason: is.text },
+    fields: { task: name, rollback: is.flag, reason: is.text.optional() },
     async run(access, { task, rollback, reason }) {
       const { by, user } = access;
       const opened = await access.open(task);
@@ -54,14 +55,14 @@ export const commands: Calls<Commands> = {
     needs: 'start',
     fields: {
       id: nonce,
-      agent: is.filledText,
-      goal: is.text,
-      template: is.filledText,
-      inputs: is.object,
-      plan: is.object,
-      labels: is.object,
-      approvePlan: is.rule("true, since the agent's own approval can't be switched off", (value) => value === true),
-      dryRun: is.flag,
+      agent: is.filledText.optional(),
+      goal: is.text.optional(),
+      template: is.filledText.optional(),
+      inputs: is.object.optional(),
+      plan: is.object.optional(),
+      labels: is.object.optional(),
+      approvePlan: z.literal(true).describe("true, since the agent's own approval can't be switched off").optional(),
+      dryRun: is.flag.optional(),
     },
     async run(access, { id, agent, inputs, plan, labels, ...asked }) {
       const given = { inputs: inputs as JsonObject | undefined, plan: plan as Plan | undefined };
@@ -71,7 +72,7 @@ export const commands: Calls<Commands> = {
   },
   send: {
     needs: 'start',
-    fields: { id: nonce, agent: is.filledText, session: name, text: name },
+    fields: { id: nonce, agent: is.filledText.optional(), session: name, text: name },
     async run(access, { id, agent, session, text }) {
       const message = { ...access.owner(agent), ...fromUser(access), session: access.session(session) };
       return { task: (await access.client.send({ ...message, id, text })).id };

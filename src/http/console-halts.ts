@@ -1,8 +1,8 @@
 // Halts and caps. They span tenants, so a user with a narrower scope gets only a part of them.
 
 import type { Halt } from '../core/contracts/controls.js';
-import * as is from '../core/fields.js';
 import { digest } from '../platform/digest.js';
+import * as is from '../platform/options.js';
 import { scrub } from '../platform/redaction/scrub.js';
 import type { Commands, Reads } from '../report/console-api.js';
 import { type Calls, type ConsoleAccess, name, nonce } from './console-access.js';
@@ -48,7 +48,13 @@ export const haltReads: Calls<Pick<Reads, 'halts' | 'caps'>> = {
 export const haltCommands: Calls<Pick<Commands, 'halt' | 'lift'>> = {
   halt: {
     needs: 'halt',
-    fields: { id: nonce, reason: name, agent: is.filledText, tool: is.filledText, principal: is.filledText },
+    fields: {
+      id: nonce,
+      reason: name,
+      agent: is.filledText.optional(),
+      tool: is.filledText.optional(),
+      principal: is.filledText.optional(),
+    },
     async run(access, { id: made, reason, ...named }) {
       const { scope, by } = access;
       if (scoped.some((key) => scope[key] && named[key] && named[key] !== scope[key]))
@@ -65,7 +71,7 @@ export const haltCommands: Calls<Pick<Commands, 'halt' | 'lift'>> = {
   },
   lift: {
     needs: 'halt',
-    fields: { halt: name, reason: is.text },
+    fields: { halt: name, reason: is.text.optional() },
     async run(access, { halt: id, reason }) {
       if (!isOwn(access, { id }))
         throw new HttpError(403, 'Only someone with the same reach as its author, or who sees all tasks, can lift it.');

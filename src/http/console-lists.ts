@@ -1,27 +1,24 @@
 // The inbox and the list of tasks, and the long poll that keeps them fresh.
+
+import { z } from 'zod';
 import { listUnbegun, noteStoppedTasks } from '../client/unrecorded.js';
 import type { Place, RootFacts, TaskRow } from '../core/contracts/console.js';
-import * as is from '../core/fields.js';
 import type { Wait } from '../core/task.js';
+import * as is from '../platform/options.js';
 import { placeholdersIn } from '../platform/redaction/restore.js';
 import { type ListedTask, maxListed, type OpenRequest, type Reads } from '../report/console-api.js';
 import { subjectOf } from '../report/diagnose.js';
 import { type Calls, type ConsoleAccess, longPoll } from './console-access.js';
 import { barredOnRequest } from './console-rights.js';
 
-const matching = (expected: string, pattern: RegExp): is.Rule =>
-  is.rule(expected, (value) => typeof value === 'string' && pattern.test(value));
+const matching = (expected: string, pattern: RegExp): z.ZodType =>
+  z.string().regex(pattern).describe(expected).optional();
 
 const listFields = {
-  count: is.required(
-    is.rule(
-      `a whole number from 1 to ${maxListed}`,
-      (value) => is.wholeNumber(1).test(value) && Number(value) <= maxListed,
-    ),
-  ),
+  count: is.wholeNumber(1, maxListed),
   after: matching('the "next" of an earlier page', /^\d{1,15}_\w{0,64}$/),
   search: matching('a text of at most 200 characters', /^.{0,200}$/s),
-  agent: is.filledText,
+  agent: is.filledText.optional(),
 };
 
 export const lists: Calls<Pick<Reads, 'news' | 'inbox' | 'tasks'>> = {
@@ -35,10 +32,10 @@ export const lists: Calls<Pick<Reads, 'news' | 'inbox' | 'tasks'>> = {
     needs: 'view',
     fields: {
       ...listFields,
-      kind: is.oneOf('approval', 'plan', 'question', 'unknown_outcome'),
-      tool: is.filledText,
-      mine: is.flag,
-      newestFirst: is.flag,
+      kind: z.enum(['approval', 'plan', 'question', 'unknown_outcome']).optional(),
+      tool: is.filledText.optional(),
+      mine: is.flag.optional(),
+      newestFirst: is.flag.optional(),
     },
     async run(access, { count: limit, after, agent: ofAgent, ...filter }) {
       const { principal, can, mayApproveOwn } = access.user;
@@ -54,7 +51,7 @@ export const lists: Calls<Pick<Reads, 'news' | 'inbox' | 'tasks'>> = {
   },
   tasks: {
     needs: 'view',
-    fields: { ...listFields, only: is.oneOf('open', 'trouble'), dryRun: is.flag },
+    fields: { ...listFields, only: z.enum(['open', 'trouble']).optional(), dryRun: is.flag.optional() },
     async run(access, { count: limit, after, agent: ofAgent, ...filter }) {
       const query = { ...filter, ...access.storeScope, ofAgent, limit, after: parsePlace(after) };
       const read = await access.reader();

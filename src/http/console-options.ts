@@ -1,12 +1,12 @@
+import { z } from 'zod';
 import type { YnuoClient } from '../client/index.js';
 import { connectionOf } from '../client/records.js';
-import { YnuoError } from '../core/errors.js';
-import * as is from '../core/fields.js';
-import { isObject, type JsonObject } from '../core/json.js';
+import type { JsonObject } from '../core/json.js';
 import type { Template } from '../core/plan.js';
 import type { Agent } from '../define/agents/agent.js';
+import * as is from '../platform/options.js';
 import type { Ability, OfferedAgent } from '../report/console-api.js';
-import { type Caller, checkCaller, type Refusal } from './options.js';
+import { type Caller, checkCaller, lazyClient, type Refusal } from './options.js';
 import type { WithLazyClient } from './serving.js';
 
 /** Who uses the console. The principal's ID is recorded as `by` with each verdict. */
@@ -44,49 +44,44 @@ export interface ConsoleOptions {
 
 export const abilities: Ability[] = ['view', 'decide', 'steer', 'start', 'halt'];
 
-const userFields: Record<keyof ConsoleUser, is.Rule> = {
-  principal: is.anything,
-  context: is.anything,
-  scope: is.rule(
-    '"all", or an object with "principal", "agent" or both',
-    (value) => value === 'all' || (isObject(value) && Object.keys(value).length > 0),
-  ),
-  can: is.listOf(is.oneOf(...abilities), `a list of some of ${abilities.join(', ')}`),
-};
-const blanks: JsonObject = { number: 0, integer: 0, boolean: false, array: [], object: {} };
-const agent = is.rule('an agent', (value) => is.filledText.test(isObject(value) ? value.name : value));
+const scopeForms = '"all", or an object with "principal", "agent" or both';
 
-const fields: Record<keyof ConsoleOptions, is.Rule> = {
-  client: is.required(
-    is.either(
-      is.rule('what createClient resolves to', (value) => isObject(value) && !!connectionOf(value)),
-      is.callable,
-    ),
-  ),
-  authorize: is.required(is.callable),
-  agents: is.listOf(agent, 'a list of agents or their names'),
-  uiUrl: is.rule('an address that begins with https: or http:', (value) => /^https?:\/\/./.test(`${value}`)),
+// A key with `undefined` is refused, because a failed look-up of the user's role must not give them the default.
+const scopeSchema = z
+  .strictObject({ principal: is.filledText.exactOptional(), agent: is.filledText.exactOptional() })
+  .superRefine((scope, context) => {
+    if (scope.principal === undefined && scope.agent === undefined)
+      is.report(context, `has an object as "scope", which must be ${scopeForms}.`);
+  });
+const userSchema = z.strictObject({
+  principal: is.anything,
+  context: is.anything.optional(),
+  scope: z.literal('all').or(scopeSchema).describe(scopeForms).optional(),
+  can: z
+    .array(z.enum(abilities))
+    .describe(`a list of some of ${abilities.join(', ')}`)
+    .exactOptional(),
+} satisfies is.Shape<keyof ConsoleUser>);
+const blanks: JsonObject = { number: 0, integer: 0, boolean: false, array: [], object: {} };
+
+const fields: is.Shape<keyof ConsoleOptions> = {
+  client: lazyClient((client) => Boolean(connectionOf(client))),
+  authorize: is.callable,
+  agents: z.array(is.named('an agent or its name')).describe('a list of agents or their names'),
+  uiUrl: z.custom((url) => /^https?:\/\/./.test(`${url}`)).describe('an address that begins with https: or http:'),
   onError: is.callable,
   taskQueue: is.filledText,
 };
 
 export function checkConsoleOptions(options: WithLazyClient<ConsoleOptions>): void {
-  is.checkOptions('createConsole', options, fields);
+  is.checkOptions('createConsole', options, is.options(fields, 'client', 'authorize'));
 }
 
 /** A mistake in the scope would open every task to the user, so it is an error. */
 export function checkUser(user: ConsoleUser): ScopedUser {
   const caller = checkCaller(user);
   const { scope = { principal: caller.principal.id }, can = abilities.filter((one) => one !== 'halt') } = user;
-  // A failed look-up of the user's role must not give them the default.
-  const canRule = 'can' in user ? is.required(userFields.can) : userFields.can;
-  const problems = is.fieldProblems({ ...user }, { ...userFields, can: canRule });
-  if (isObject(scope)) {
-    const stated = (key: string): is.Rule => (key in scope ? is.required(is.filledText) : is.filledText);
-    problems.push(...is.fieldProblems(scope, { principal: stated('principal'), agent: stated('agent') }, 'scope.'));
-  }
-  if (problems.length > 0)
-    throw new YnuoError('invalid_options', problems.map((problem) => `What authorize returned ${problem}`).join('\n'));
+  is.refuseAny('invalid_options', 'What authorize returned', is.problemsOf(userSchema, { ...user }));
   const granted = abilities.filter((one) => can.includes(one) || (one === 'view' && can.length > 0));
   return { ...caller, scope: scope === 'all' ? {} : scope, can: granted };
 }

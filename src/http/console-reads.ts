@@ -5,9 +5,9 @@ import { unmask } from '../client/unmask.js';
 import { noteIfStopped, summariseUnbegun } from '../client/unrecorded.js';
 import type { CallFacts } from '../core/contracts/console.js';
 import { messageOf } from '../core/errors.js';
-import * as is from '../core/fields.js';
 import { hasEnded } from '../core/lifecycle.js';
 import type { TaskResult } from '../core/task.js';
+import * as is from '../platform/options.js';
 import { type Doubt, type ListedChat, maxListed, type Reads } from '../report/console-api.js';
 import { snapshotOf } from '../report/snapshot.js';
 import { type Calls, longPoll, name, staffWords } from './console-access.js';
@@ -15,8 +15,6 @@ import { haltReads } from './console-halts.js';
 import { formatTime, lists, requestOf } from './console-lists.js';
 import { barredOnTask } from './console-rights.js';
 import { awaitHistory, describeClosing, findOpen, readShownValue } from './console-verdicts.js';
-
-const flag = is.required(is.flag);
 
 export const reads: Calls<Reads> = {
   ...lists,
@@ -63,7 +61,7 @@ export const reads: Calls<Reads> = {
   },
   log: {
     needs: 'view',
-    fields: { task: name, after: is.required(is.wholeNumber(0)), wait: flag, text: flag },
+    fields: { task: name, after: is.wholeNumber(0), wait: is.flag, text: is.flag },
     async run(access, { task, after, wait, text }) {
       const { read, ref } = await access.openLog(task);
       const cursors = [{ ...ref, after, text }];
@@ -101,7 +99,7 @@ export const reads: Calls<Reads> = {
   },
   chats: {
     needs: 'view',
-    fields: { agent: is.filledText },
+    fields: { agent: is.filledText.optional() },
     async run(access, { agent: named }) {
       const prefix = access.session('');
       const chats: ListedChat[] = [];
@@ -116,7 +114,7 @@ export const reads: Calls<Reads> = {
   },
   messages: {
     needs: 'view',
-    fields: { agent: is.filledText, session: name },
+    fields: { agent: is.filledText.optional(), session: name },
     run: (access, { agent, session }) =>
       access.client.messages({ ...access.owner(agent), session: access.session(session) }),
   },

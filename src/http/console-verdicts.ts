@@ -1,6 +1,7 @@
 // Verdicts. One that finds its request closed is told either that it had counted, or who decided what.
 
 import { setTimeout as sleep } from 'node:timers/promises';
+import { z } from 'zod';
 import { findStillNeeded } from '../client/commands.js';
 import type { Task } from '../client/index.js';
 import { openRequests } from '../client/status.js';
@@ -8,10 +9,10 @@ import { unmask } from '../client/unmask.js';
 import { hasAgreed, personOf } from '../core/approvers.js';
 import type { RequestHistory, RootFacts, VerdictEvent } from '../core/contracts/console.js';
 import { hasCode } from '../core/errors.js';
-import * as is from '../core/fields.js';
 import { canonicalJson, clip, isObject, type Json, type JsonObject } from '../core/json.js';
 import type { Resolution, Wait } from '../core/task.js';
 import { withWholeValue } from '../core/waits.js';
+import * as is from '../platform/options.js';
 import { placeholdersIn } from '../platform/redaction/restore.js';
 import type { Commands, Receipt, RequestAction, Settled } from '../report/console-api.js';
 import { subjectOf } from '../report/diagnose.js';
@@ -40,7 +41,7 @@ const outcomes: Record<string, string> = {
 export const verdicts: Calls<Pick<Commands, 'approve' | 'reject' | 'answer' | 'resolve'>> = {
   approve: {
     needs: 'decide',
-    fields: { ...request, args: is.object, reason: is.text },
+    fields: { ...request, args: is.object.optional(), reason: is.text.optional() },
     async run(access, { args, reason, ...target }) {
       const { by, records, user } = access;
       const options = { by, permissions: user.principal.permissions, reason, args: args as JsonObject | undefined };
@@ -57,7 +58,7 @@ export const verdicts: Calls<Pick<Commands, 'approve' | 'reject' | 'answer' | 'r
   },
   reject: {
     needs: 'decide',
-    fields: { ...request, reason: is.text },
+    fields: { ...request, reason: is.text.optional() },
     run: (access, { reason, ...target }) =>
       decide(access, target, {
         action: 'reject',
@@ -68,7 +69,7 @@ export const verdicts: Calls<Pick<Commands, 'approve' | 'reject' | 'answer' | 'r
   },
   answer: {
     needs: 'decide',
-    fields: { ...request, value: is.required(is.anything) },
+    fields: { ...request, value: is.anything },
     run: (access, { value, ...target }) =>
       decide(access, target, {
         action: 'answer',
@@ -78,7 +79,7 @@ export const verdicts: Calls<Pick<Commands, 'approve' | 'reject' | 'answer' | 'r
   },
   resolve: {
     needs: 'decide',
-    fields: { ...request, outcome: is.required(is.oneOf('happened', 'absent', 'skip')), output: is.anything },
+    fields: { ...request, outcome: z.enum(['happened', 'absent', 'skip']), output: is.anything.optional() },
     run: (access, { outcome, output, ...target }) =>
       decide(access, target, {
         action: 'resolve',

@@ -1,6 +1,7 @@
+import { z } from 'zod';
 import { YnuoError } from '../core/errors.js';
-import { type Fields, fieldProblems } from '../core/fields.js';
 import { isObject } from '../core/json.js';
+import * as is from '../platform/options.js';
 import { consoleBundle } from '../report/bundles.js';
 import { type Ability, type ConsoleSetup, callParameter, consoleHeader } from '../report/console-api.js';
 import { htmlOf, policyFor } from '../report/page.js';
@@ -13,7 +14,7 @@ import { connectOnce, errorResponse, HttpError, readJson, requireJsonType, type 
 
 type Table = Record<
   string,
-  { needs: Ability; fields: Fields; run(access: ConsoleAccess, input: never): Promise<unknown> }
+  { needs: Ability; fields: is.Shape; run(access: ConsoleAccess, input: never): Promise<unknown> }
 >;
 
 const maxBodyBytes = 2 * 2 ** 20;
@@ -90,7 +91,7 @@ async function handle(options: ConsoleOptions, request: Request, mayApproveOwn: 
   refuseIf(whyUnable(user, call.needs));
   if (method === 'POST') requireJsonType(request);
   const input = method === 'POST' ? await readJson(request, maxBodyBytes) : parseInput(query.get('input'));
-  const problems = isObject(input) ? fieldProblems(input, call.fields) : ['must be a JSON object.'];
+  const problems = isObject(input) ? is.problemsOf(z.strictObject(call.fields), input) : ['must be a JSON object.'];
   if (problems.length > 0) throw new HttpError(400, problems.map((problem) => `The input ${problem}`).join('\n'));
   try {
     return Response.json(await call.run(new ConsoleAccess(options, user, request.signal), input as never));

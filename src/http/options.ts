@@ -1,13 +1,14 @@
+import { z } from 'zod';
 import type { YnuoClient } from '../client/index.js';
 import { YnuoError } from '../core/errors.js';
-import * as is from '../core/fields.js';
 import { isObject } from '../core/json.js';
 import type { AnyObject } from '../core/json-like.js';
 import type { Limits } from '../core/limits.js';
 import type { Mode } from '../core/plan.js';
 import type { Principal, Wait } from '../core/task.js';
-import { limitProblems } from '../define/plans/check-limits.js';
 import { checkRequest } from '../define/plans/check-request.js';
+import { limitsSchema } from '../define/plans/limits.js';
+import * as is from '../platform/options.js';
 import type { WithLazyClient } from './serving.js';
 
 /** Who makes a request. A session belongs to the principal's ID. */
@@ -52,40 +53,35 @@ export interface HandlerOptions {
   taskQueue?: string;
 }
 
-const fields: Record<keyof HandlerOptions, is.Rule> = {
-  client: is.required(
-    is.either(
-      is.rule('what createClient resolves to', (value) => isObject(value) && typeof value.send === 'function'),
-      is.callable,
-    ),
-  ),
-  agent: is.required(is.filledText),
-  authorize: is.required(is.callable),
-  showTools: is.either(is.texts, is.object),
-  allowApproval: is.either(is.texts, is.callable),
+/** A client that passes the test, or a function that gives one. */
+export function lazyClient(isClient: (value: Record<string, unknown>) => boolean): z.ZodType {
+  return z
+    .custom((value) => isObject(value) && isClient(value))
+    .describe('what createClient resolves to')
+    .or(is.callable);
+}
+
+const shownTool = is
+  .options<is.Shape<keyof ShownTool>>({ title: is.text, args: is.flag, result: is.flag })
+  .describe('an object such as {}');
+
+const fields: is.Shape<keyof HandlerOptions> = {
+  client: lazyClient((client) => typeof client.send === 'function'),
+  agent: is.filledText,
+  authorize: is.callable,
+  showTools: is.texts.or(z.object({}).catchall(shownTool)),
+  allowApproval: is.texts.or(is.callable),
   onError: is.callable,
   rollbackOnStop: is.flag,
   maxBodyBytes: is.wholeNumber(1),
   keepAliveMs: is.wholeNumber(1),
   mode: is.mode,
-  limits: is.object,
+  limits: limitsSchema,
   taskQueue: is.filledText,
 };
 
-const shownToolFields: Record<keyof ShownTool, is.Rule> = { title: is.text, args: is.flag, result: is.flag };
-
 export function checkHandlerOptions(options: WithLazyClient<HandlerOptions>): void {
-  is.checkOptions('createHandler', options, fields);
-  const problems = limitProblems(options.limits ?? {});
-  for (const [name, shown] of shownTools(options)) {
-    if (isObject(shown)) problems.push(...is.fieldProblems(shown, shownToolFields, `showTools.${name}.`));
-    else problems.push(`has ${is.describeValue(shown)} as "showTools.${name}", which must be an object such as {}.`);
-  }
-  if (problems.length > 0)
-    throw new YnuoError(
-      'invalid_options',
-      problems.map((problem) => `The call of createHandler ${problem}`).join('\n'),
-    );
+  is.checkOptions('createHandler', options, is.options(fields, 'client', 'agent', 'authorize'));
 }
 
 export function shownTools({ showTools = [] }: Pick<HandlerOptions, 'showTools'>): Map<string, ShownTool> {

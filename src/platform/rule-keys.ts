@@ -1,6 +1,7 @@
 // The store knows a `once` key, and the `by` of a cap, only by a digest. Workers and operators' clients make the same.
-import { describeValue } from '../core/fields.js';
+
 import { isObject, type Json } from '../core/json.js';
+import { describeValue } from '../core/suggest.js';
 import { digest } from './digest.js';
 
 /** Throws for a part that is missing. 7, '7' and [7] are one key, so that a change of type frees none. */

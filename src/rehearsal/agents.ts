@@ -35,3 +35,9 @@ export function withoutResources(agents: Map<string, LoadedAgent>): Map<string, 
   };
   return new Map([...agents].map(([name, agent]) => [name, change(agent)]));
 }
+
+/** The tools of an agent and of everyone in its teams. */
+export function toolsWithin(agents: Map<string, LoadedAgent>, { definition, tools }: LoadedAgent): Map<string, Tool> {
+  const members = (definition.team ?? []).flatMap(({ name }) => agents.get(name) ?? []);
+  return new Map([...members.flatMap((member) => [...toolsWithin(agents, member)]), ...tools]);
+}

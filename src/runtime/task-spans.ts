@@ -5,7 +5,7 @@ import type { ExecutionActivities } from '../core/contracts/activities.js';
 import { YnuoError } from '../core/errors.js';
 import { asText, clip } from '../core/json.js';
 import type { TaskResult } from '../core/task.js';
-import { traceContext } from '../core/trace-context.js';
+import { isTraceContext } from '../core/trace-context.js';
 import { scrub } from '../platform/redaction/scrub.js';
 import type { TaskRecord } from '../platform/store/tasks.js';
 import { flushSpans, traceContextOf } from '../platform/tracing.js';
@@ -88,7 +88,7 @@ export async function traceRefusal<T>({ store }: Runtime, input: BeginInput, beg
     const { request, lineage, startedAt } = input;
     const agent = typeof request?.agent === 'string' ? clip(scrub(request.agent), 100) : undefined;
     const controller = lineage && (await store.tasks.get(lineage.parent).catch(() => undefined));
-    const span = startSpan(controller?.trace ?? (traceContext.test(request?.trace) ? request.trace : undefined), {
+    const span = startSpan(controller?.trace ?? (isTraceContext(request?.trace) ? request.trace : undefined), {
       name: agent ? `invoke_agent ${agent}` : 'invoke_agent',
       startTime: startTimeOf(startedAt),
       attributes: {

@@ -2,12 +2,13 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { YnuoError } from '../core/errors.js';
-import * as is from '../core/fields.js';
 import { isObject, type Json } from '../core/json.js';
 import type { AnyObject } from '../core/json-like.js';
+import { describeValue } from '../core/suggest.js';
 import type { Principal } from '../core/task.js';
 import { checkTool } from '../define/tools/define-tool.js';
 import type { Tool } from '../define/tools/tool.js';
+import * as is from '../platform/options.js';
 import type { LedgerEntry } from '../platform/store/ledger.js';
 import { openStore, type Store } from '../platform/store/store.js';
 import { type CrashPoint, callWithCrash } from './crashing-call.js';
@@ -49,9 +50,9 @@ export interface CrashReport {
   after: CrashResult;
 }
 
-const optionFields: Record<keyof CrashTestOptions, is.Rule> = {
+const optionFields: is.Shape<keyof CrashTestOptions> = {
   args: is.anything,
-  countEffects: is.required(is.callable),
+  countEffects: is.callable,
   reset: is.callable,
   principal: is.object,
   context: is.object,
@@ -79,7 +80,7 @@ export async function crashTest(tool: Tool, options: CrashTestOptions): Promise<
 function checkRequest(tool: Tool, options: unknown): void {
   checkTool(tool);
   if (tool.effect === 'read') throw misuse(`needs a write, and ${tool.name} is a read, which is safe to repeat.`);
-  const problems = is.fieldProblems(isObject(options) ? options : {}, optionFields);
+  const problems = is.problemsOf(is.options(optionFields, 'countEffects'), isObject(options) ? options : {});
   if (problems.length > 0) throw misuse(problems.join(' It '));
 }
 
@@ -99,9 +100,11 @@ async function crashAt(point: CrashPoint, store: Store, tool: Tool, options: Cra
 
 async function count(options: CrashTestOptions, min: number): Promise<number> {
   const counted = await options.countEffects();
-  const { test, expected } = is.wholeNumber(min);
-  if (test(counted)) return counted;
-  throw misuse(`got ${is.describeValue(counted)} from countEffects, which must give the total so far: ${expected}.`);
+  const total = is.wholeNumber(min);
+  if (total.safeParse(counted).success) return counted;
+  throw misuse(
+    `got ${describeValue(counted)} from countEffects, which must give the total so far: ${total.description}.`,
+  );
 }
 
 function outcomeOf({ state, reason }: LedgerEntry, effects: number): CrashResult['outcome'] {

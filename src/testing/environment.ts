@@ -4,7 +4,7 @@ import { mkdtemp } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createClient, type YnuoClient } from '../client/index.js';
-import { checkOptions, required } from '../core/fields.js';
+import * as is from '../platform/options.js';
 import { workerFields } from '../workers/create-worker.js';
 import { type CreateWorkerOptions, createWorker } from '../workers/index.js';
 
@@ -21,7 +21,7 @@ export async function createTestEnvironment(
   options: Omit<CreateWorkerOptions, 'home' | 'connection'>,
 ): Promise<TestEnvironment> {
   const { home: _home, connection: _connection, ...fields } = workerFields;
-  checkOptions('createTestEnvironment', options, { ...fields, agents: required(fields.agents) });
+  is.checkOptions('createTestEnvironment', options, is.options(fields, 'agents'));
   const home = await mkdtemp(join(tmpdir(), 'ynuo-test-'));
   const removeHome = (): void => {
     process.off('exit', removeHome);

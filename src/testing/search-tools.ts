@@ -1,10 +1,10 @@
 import { toolIndexFor } from '../agent/routing/tool-index.js';
 import { YnuoError } from '../core/errors.js';
-import { anything, checkOptions } from '../core/fields.js';
 import type { Agent } from '../define/agents/agent.js';
 import { closeAgents, loadAgents } from '../define/agents/load-agent.js';
 import type { Tool } from '../define/tools/tool.js';
 import { resolveEmbeddingModel } from '../platform/model/config.js';
+import * as is from '../platform/options.js';
 
 const catalogues = new WeakMap<Agent, Promise<Tool[]>>();
 
@@ -14,7 +14,7 @@ const catalogues = new WeakMap<Agent, Promise<Tool[]>>();
  */
 export function searchTools(agent: Agent, query: string, { limit }?: { limit?: number }): Promise<string[]>;
 export async function searchTools(agent: Agent, query: string, options: { limit?: number } = {}): Promise<string[]> {
-  checkOptions('searchTools', options, { limit: anything });
+  is.checkOptions('searchTools', options, is.options({ limit: is.anything }));
   const { limit = 10 } = options;
   if (typeof query !== 'string' || !Number.isInteger(limit) || limit < 1) {
     throw new YnuoError(

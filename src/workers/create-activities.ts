@@ -1,8 +1,8 @@
 import { Context } from '@temporalio/activity';
 import { type Activities, activitiesFor } from '../activities/index.js';
 import { YnuoError } from '../core/errors.js';
-import { checkOptions, list, required } from '../core/fields.js';
 import { checkAgents } from '../define/agents/check-agents.js';
+import * as is from '../platform/options.js';
 import { StoreOutage } from '../platform/store/outage.js';
 import type { Runtime } from '../runtime/task-context.js';
 import { livenessSetting } from '../server/settings.js';
@@ -18,7 +18,7 @@ const ownHeartbeatTimeout = 3_500;
  * The store and any MCP servers are opened at first use. Call `close` once the worker has stopped.
  */
 export function createActivities(options: ActivitiesOptions): Activities & { close(): Promise<void> } {
-  checkOptions('createActivities', options, { ...activitiesFields, agents: required(list) });
+  is.checkOptions('createActivities', options, is.options({ ...activitiesFields, agents: is.list }, 'agents'));
   checkAgents(options.agents);
   const liveness = livenessSetting(options.liveness);
   let lease: ReturnType<typeof keepLease> | undefined;

@@ -2,13 +2,13 @@ import { Client } from '@temporalio/client';
 import { NativeConnection, Worker, type WorkerOptions } from '@temporalio/worker';
 import type { Activities } from '../activities/index.js';
 import { messageOf, YnuoError } from '../core/errors.js';
-import * as is from '../core/fields.js';
 import { asSentence } from '../core/json.js';
 import { maxSilence } from '../core/liveness.js';
 import { defaultTaskQueue } from '../core/names.js';
 import type { Duration } from '../core/plan.js';
 import type { Tool } from '../define/tools/tool.js';
 import { timeoutOf } from '../define/tools/tool-policy.js';
+import * as is from '../platform/options.js';
 import type { Rehearsal } from '../runtime/rehearsal.js';
 import type { Runtime } from '../runtime/task-context.js';
 import { locateServer, serverAddress } from '../server/locate.js';
@@ -44,7 +44,7 @@ export interface CreateWorkerOptions extends ActivitiesOptions {
   metricsAddress?: string | false;
 }
 
-export const workerFields: Record<keyof CreateWorkerOptions, is.Rule> = {
+export const workerFields: is.Shape<keyof CreateWorkerOptions> = {
   ...activitiesFields,
   address: is.text,
   namespace: is.text,
@@ -61,7 +61,7 @@ export const workerFields: Record<keyof CreateWorkerOptions, is.Rule> = {
 const resourceQueue = 'ynuo-resources';
 
 export async function createWorker(options: CreateWorkerOptions): Promise<YnuoWorker> {
-  is.checkOptions('createWorker', options, { ...workerFields, agents: is.required(is.anything) });
+  is.checkOptions('createWorker', options, is.options(workerFields, 'agents'));
   const metrics = listenAddress('metrics', options.metricsAddress);
   const level = logLevel() ?? 'WARN';
   return (await openWorker(options, () => startTelemetry(level, { metrics }))).worker;

@@ -1,13 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
+import { z } from 'zod';
 import { messageOf } from '../core/errors.js';
-import * as is from '../core/fields.js';
 import { defaultLiveness } from '../core/liveness.js';
 import { defaultTaskQueue } from '../core/names.js';
 import type { Duration } from '../core/plan.js';
 import type { Agent } from '../define/agents/agent.js';
 import { closeAgents, loadAgents } from '../define/agents/load-agent.js';
 import { unavailableSources } from '../define/agents/unavailable-tools.js';
+import * as is from '../platform/options.js';
 import { scrub } from '../platform/redaction/scrub.js';
 import { readDatabaseUrl } from '../platform/store/database-url.js';
 import { postgresSchema } from '../platform/store/dialect.js';
@@ -35,12 +36,12 @@ export interface ActivitiesOptions {
   onAnswerText?(update: { taskId: string; text: string; restart?: boolean }): void;
 }
 
-export const activitiesFields: Record<keyof ActivitiesOptions, is.Rule> = {
+export const activitiesFields: is.Shape<keyof ActivitiesOptions> = {
   // Checked as they are loaded.
   agents: is.anything,
   taskQueue: is.filledText,
   home: is.text,
-  databaseUrl: is.either(is.text, is.oneOf(false)),
+  databaseUrl: is.text.or(z.literal(false)),
   // Checked where it is read, as its environment variable is.
   liveness: is.anything,
   onAnswerText: is.callable,

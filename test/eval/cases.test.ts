@@ -78,12 +78,12 @@ cases:
   expect(await problemsOf('bad.yaml', text)).toEqual(
     [
       /^bad.yaml, line 6: The case "one" has "reakt" as "mode"/,
+      /line 10: The case "one" has "soon" as "faults\[1\].retryAfter"/,
       /line 11: The case "one" has the unknown key "expct". Did you mean "expect"/,
       /line 9: The case "one" names the unknown tool "get_ordr". Did you mean "get_order"/,
-      /line 10: The case "one" has "soon" as "faults\[1\].retryAfter"/,
       /line 13: The case "two" cannot start.*"refnd"/,
-      /line 2: The case "two" has a stub that does not fit the output of refund_order/,
       /line 15: The case "two" has "\(" as "expect.result.matches"/,
+      /line 2: The case "two" has a stub that does not fit the output of refund_order/,
       /line 17: The case "two" names the argument "ID", which get_order lacks/,
       /line 18: The case "one" has the name of another, at bad.yaml, line 4/,
       /line 19: A case cannot start.*"shp"/,

@@ -1,10 +1,10 @@
 // A tool may start a long job and end later, with the event that reports it. Until then the ledger has the call as unknown.
 import type { EventClaim } from '../../core/contracts/outside-events.js';
-import { eventName } from '../../core/decisions/outside-events.js';
+import { eventNameForms, isEventName } from '../../core/decisions/outside-events.js';
 import { toMilliseconds } from '../../core/durations.js';
 import { YnuoError } from '../../core/errors.js';
-import * as is from '../../core/fields.js';
 import type { Duration } from '../../core/plan.js';
+import * as is from '../../platform/options.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';
 import { takeEvents } from '../events/outside-events.js';
 import { type Audit, type Delivery, record, recordResult } from './delivery.js';
@@ -17,9 +17,9 @@ export class Job {
     readonly event: string,
     options: { timeout?: Duration } = {},
   ) {
-    if (!eventName.test(event))
-      throw new YnuoError('invalid_options', `waitFor takes an event's name, which is ${eventName.expected}.`);
-    is.checkOptions('waitFor', options, { timeout: is.duration });
+    if (!isEventName(event))
+      throw new YnuoError('invalid_options', `waitFor takes an event's name, which is ${eventNameForms}.`);
+    is.checkOptions('waitFor', options, is.options({ timeout: is.duration }));
     if (options.timeout !== undefined) this.until = Date.now() + toMilliseconds(options.timeout);
   }
 }

@@ -1,7 +1,7 @@
 import { messageOf, type Reason } from '../../core/errors.js';
-import { describeValue } from '../../core/fields.js';
 import { isDeeperThan } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';
+import { describeValue } from '../../core/suggest.js';
 import type { Tool } from '../../define/tools/tool.js';
 import { callToolOption } from '../../define/tools/tool-policy.js';
 import { digest } from '../../platform/digest.js';

@@ -1,6 +1,6 @@
 import type { ExecutionActivities, OpenedStep } from '../../core/contracts/activities.js';
 import type { ForStep } from '../../core/contracts/common.js';
-import { eventName } from '../../core/decisions/outside-events.js';
+import { eventNameForms, isEventName } from '../../core/decisions/outside-events.js';
 import { isTime, toMilliseconds } from '../../core/durations.js';
 import { YnuoError } from '../../core/errors.js';
 import { asText, clip, isObject, type Json } from '../../core/json.js';
@@ -70,8 +70,8 @@ export async function prepareWait(
     return { question: clip(await task.redactor.mask(asText(question)), 8_000), milliseconds };
   if (event !== undefined) {
     const name = typeof event === 'number' ? String(event) : event;
-    if (eventName.test(name)) return { event: await task.redactor.mask(name as string), milliseconds };
-    throw new YnuoError('bad_event', `"event" is ${clip(JSON.stringify(event), 100)}. Give ${eventName.expected}.`);
+    if (isEventName(name)) return { event: await task.redactor.mask(name as string), milliseconds };
+    throw new YnuoError('bad_event', `"event" is ${clip(JSON.stringify(event), 100)}. Give ${eventNameForms}.`);
   }
   if (until === undefined) return { milliseconds: toMilliseconds(duration as Duration) };
   if (isTime(until)) return { until: Date.parse(until) };

@@ -10,7 +10,7 @@ import { findAgent, findTemplate } from '../../define/agents/load-agent.js';
 import { retrySources, unavailableSources } from '../../define/agents/unavailable-tools.js';
 import { applyTemplate } from '../../define/plans/apply-template.js';
 import { checkRequest, refuseSecretLabels } from '../../define/plans/check-request.js';
-import { deadlineOf, mergeLimits } from '../../define/plans/merge-limits.js';
+import { deadlineOf, mergeLimits } from '../../define/plans/limits.js';
 import { contextKey, digest } from '../../platform/digest.js';
 import { scrub } from '../../platform/redaction/scrub.js';
 import { forgetVaults } from '../../platform/redaction/vault.js';

@@ -1,18 +1,17 @@
 import { ToolError, YnuoError } from '../../core/errors.js';
-import { describeValue } from '../../core/fields.js';
 import { asText, isObject, type Json } from '../../core/json.js';
-import { quote } from '../../core/suggest.js';
+import { describeValue, quote } from '../../core/suggest.js';
 import { checkTool } from '../../define/tools/define-tool.js';
 import { withDescriber } from '../../define/tools/describer.js';
 import type { Tool, ToolContext, ToolSource } from '../../define/tools/tool.js';
 import {
   checkNames,
   isTaken,
-  optionProblems,
   optionsFor,
   type ToolSetOptions,
-  toolSetOptions,
+  toolSetFields,
 } from '../../define/tools/tool-set-options.js';
+import * as is from '../../platform/options.js';
 import { type Schema, validate } from '../../platform/schemas/schema.js';
 import { toSchema } from './to-schema.js';
 
@@ -58,8 +57,7 @@ export function fromAiSdk<Tools extends Record<string, { inputSchema?: unknown }
   }
   if (isObject(options) && 'toolApproval' in options)
     throw new YnuoError('invalid_options', `fromAiSdk takes no "toolApproval". ${approvalRemedy}`);
-  const problems = optionProblems(toolSetOptions, options);
-  if (problems) throw new YnuoError('invalid_options', `Correct these options of fromAiSdk:\n${problems}`);
+  is.checkOptions('fromAiSdk', options, is.options(toolSetFields()));
   checkNames(options, Object.keys(tools), 'the record given to fromAiSdk');
   const list = Object.entries(tools)
     .filter(([name]) => isTaken(name, options))

@@ -1,13 +1,7 @@
 import type { AuthProvider, OAuthClientProvider } from '@modelcontextprotocol/client';
 import { z } from 'zod';
-import { YnuoError } from '../../core/errors.js';
-import {
-  optionProblems,
-  type ToolOptions,
-  type ToolSetOptions,
-  toolOptions,
-  toolSetOptions,
-} from '../../define/tools/tool-set-options.js';
+import { type ToolOptions, type ToolSetOptions, toolSetFields } from '../../define/tools/tool-set-options.js';
+import * as is from '../../platform/options.js';
 
 /** What a server's tool can be given, as with `defineTool`. */
 export interface McpToolOptions extends ToolOptions {
@@ -44,31 +38,27 @@ export interface HttpServer {
 
 export type McpOptions = Common & (StdioServer | HttpServer);
 
-const textsByName = z.record(z.string(), z.string()).optional();
-const ofTool = toolOptions.extend({ trustErrors: z.boolean().optional() });
-const common = toolSetOptions.extend({
-  name: z.string().min(1),
-  trustReadOnlyHints: z.boolean().optional(),
-  defaults: ofTool.optional(),
-  tools: z.record(z.string(), ofTool).optional(),
-});
-const stdio = common.extend({
-  command: z.string().min(1),
-  args: z.array(z.string()).optional(),
-  env: textsByName,
-  cwd: z.string().optional(),
-});
-const http = common
-  .extend({
-    url: z.coerce.string().refine(isEndpoint, 'Expected an http or https address, with any credentials in "headers"'),
-    headers: textsByName,
-    authProvider: z
-      .custom(isAuthProvider, 'Expected an OAuthClientProvider of the MCP SDK, or an object with a "token" function')
-      .optional(),
-  })
-  .refine(({ headers = {}, authProvider }) => !authProvider || !Object.keys(headers).some(isAuthorization), {
-    message: 'Expected either an "authProvider" or an Authorization header, not both',
-    path: ['authProvider'],
+const textsByName = z.object({}).catchall(is.text);
+const common = { ...toolSetFields({ trustErrors: is.flag }), name: is.filledText, trustReadOnlyHints: is.flag };
+const stdio = is.options(
+  { ...common, command: is.filledText, args: is.texts, env: textsByName, cwd: is.text },
+  'name',
+  'command',
+);
+const httpFields = {
+  url: z
+    .custom((url) => isEndpoint(String(url)))
+    .describe('an http or https address, with any credentials in "headers"'),
+  headers: textsByName,
+  authProvider: z
+    .custom(isAuthProvider)
+    .describe('an OAuthClientProvider of the MCP SDK, or an object with a "token" function'),
+};
+const http = is
+  .options({ ...common, ...httpFields }, 'name', 'url')
+  .superRefine(({ headers = {}, authProvider }, context) => {
+    if (authProvider && Object.keys(headers).some(isAuthorization))
+      is.report(context, 'needs either an "authProvider" or an Authorization header, not both.');
   });
 
 function isEndpoint(text: string): boolean {
@@ -91,10 +81,8 @@ export function isOAuthProvider(provider: unknown): provider is OAuthClientProvi
 }
 
 export function checkOptions(options: McpOptions): void {
-  const problems = optionProblems('url' in Object(options) ? http : stdio, options);
-  if (!problems) return;
-  throw new YnuoError(
-    'invalid_mcp_options',
-    `mcpTools needs a "name", and either a "command" or a "url". Correct these options:\n${problems}`,
-  );
+  const given = Object(options);
+  const problems = is.problemsOf('url' in given ? http : stdio, given, { hideValues: true });
+  if (!('url' in given || 'command' in given)) problems.push('needs either a "command" or a "url".');
+  is.refuseAny('invalid_mcp_options', 'The call of mcpTools', problems);
 }

@@ -1,7 +1,7 @@
-import * as is from '../../core/fields.js';
 import type { JsonObject } from '../../core/json.js';
 import type { AcceptanceRules, Template } from '../../core/plan.js';
-import { type ToolOrName, toolName } from './tool-name.js';
+import * as is from '../../platform/options.js';
+import { type ToolOrName, toolName, toolOrName } from './tool-name.js';
 
 export interface GatherOptions {
   /** Reads one source, and returns a page or a record. */
@@ -17,8 +17,8 @@ export interface GatherOptions {
 
 /** Collects from `sources` in parallel, validates and reports. The agent also needs `cleanRecords` and `makeTable`. */
 export function gatherInformation(options: GatherOptions): Template {
-  const fields = { collect: is.anything, args: is.object, acceptance: is.object, name: is.text, description: is.text };
-  is.checkOptions('gatherInformation', options, fields, 'invalid_template');
+  const fields = { collect: toolOrName, args: is.object, acceptance: is.object, name: is.text, description: is.text };
+  is.checkOptions('gatherInformation', options, is.options(fields, 'collect'), 'invalid_template');
   return {
     name: options.name ?? 'gather_information',
     description: options.description ?? 'Collects a record from each source and shows them side by side, with sources.',
@@ -29,7 +29,7 @@ export function gatherInformation(options: GatherOptions): Template {
     steps: [
       {
         id: 'collect',
-        tool: toolName(options.collect, 'collect'),
+        tool: toolName(options.collect),
         forEach: '{{inputs.sources}}',
         args: options.args ?? { url: '{{item}}' },
         acceptance: { notEmpty: true, ...options.acceptance },

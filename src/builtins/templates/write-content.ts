@@ -1,5 +1,5 @@
-import * as is from '../../core/fields.js';
 import type { AcceptanceRules, InstructionStep, Template } from '../../core/plan.js';
+import * as is from '../../platform/options.js';
 
 export interface WriteOptions {
   /** What the finished text must satisfy, such as a `maxLength`. */
@@ -21,7 +21,7 @@ function step(id: string, ...paragraphs: string[]): InstructionStep {
 /** Outlines, drafts, checks the draft against the facts, and polishes. */
 export function writeContent(options: WriteOptions = {}): Template {
   const fields = { acceptance: is.object, name: is.text, description: is.text };
-  is.checkOptions('writeContent', options, fields, 'invalid_template');
+  is.checkOptions('writeContent', options, is.options(fields), 'invalid_template');
   const polish = step(
     'polish',
     'Correct the draft as the review says, then polish it in the style. Add no claim. Reply with the text alone.',

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { anything, checkOptions } from '../../core/fields.js';
 import { defineTool } from '../../define/tools/define-tool.js';
 import type { Tool } from '../../define/tools/tool.js';
+import * as is from '../../platform/options.js';
 import { type AllowPrivate, parseAddress, privatePolicy } from '../../platform/web/address.js';
 import { pageSchema, webLimits } from './page.js';
 
@@ -14,7 +14,7 @@ const input = z.object({ url: z.string().min(1).max(8_000).describe('The address
 
 /** The tool `web_collect`, with `web_find` as its fallback for a page that has moved. */
 export function webCollect(options: WebCollectOptions = {}): Tool<typeof input, typeof pageSchema> {
-  checkOptions('webCollect', options, { allowPrivate: anything });
+  is.checkOptions('webCollect', options, is.options({ allowPrivate: is.anything }));
   const mayBePrivate = privatePolicy(options.allowPrivate);
   const shared = { domain: 'web', input, output: pageSchema, effect: 'read', untrusted: true, address: 'url' } as const;
   // The parser and the encoding tables are loaded on first use.

@@ -1,5 +1,5 @@
 // The MCP tools that start tasks: one for each agent, and one for each template.
-import * as is from '../../core/fields.js';
+
 import { isObject, type JsonObject } from '../../core/json.js';
 import type { Template } from '../../core/plan.js';
 import type { Agent } from '../../define/agents/agent.js';
@@ -7,6 +7,7 @@ import { parseInputs } from '../../define/agents/check-inputs.js';
 import { loadTemplates } from '../../define/agents/load-templates.js';
 import { applyTemplate } from '../../define/plans/apply-template.js';
 import { digest } from '../../platform/digest.js';
+import * as is from '../../platform/options.js';
 import { toJsonSchema } from '../../platform/schemas/schema.js';
 import type { CallRequest } from './caller-tasks.js';
 import { NestedSchemas, type Parameters, text } from './parameters.js';

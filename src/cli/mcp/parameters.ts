@@ -1,11 +1,13 @@
 // A tool's parameters, from which come both its JSON Schema and the check of a call.
-import * as is from '../../core/fields.js';
+
+import { z } from 'zod';
 import { type JsonObject, mapLeaves } from '../../core/json.js';
+import * as is from '../../platform/options.js';
 import type { JsonSchema } from '../../platform/schemas/schema.js';
 
 export interface Parameter {
   schema: JsonSchema;
-  rule: is.Rule;
+  rule: z.ZodType;
   required?: boolean;
 }
 
@@ -19,10 +21,7 @@ export function wholeNumber(description: string, maximum = Number.MAX_SAFE_INTEG
   const hasMaximum = maximum < Number.MAX_SAFE_INTEGER;
   return {
     schema: { type: 'integer', minimum: 0, ...(hasMaximum && { maximum }), description },
-    rule: is.rule(
-      `a whole number from 0${hasMaximum ? ` to ${maximum}` : ''}`,
-      (value) => is.wholeNumber(0).test(value) && Number(value) <= maximum,
-    ),
+    rule: is.wholeNumber(0, hasMaximum ? maximum : undefined),
   };
 }
 
@@ -42,8 +41,11 @@ export function readArguments(tool: string, parameters: Parameters, given: JsonO
   const isLeftOut = (name: string): boolean =>
     given[name] === null && Object.hasOwn(parameters, name) && !mayBeNull(parameters[name]?.schema);
   const args = Object.fromEntries(Object.entries(given).filter(([name]) => !isLeftOut(name)));
-  const fields = Object.entries(parameters).map(([name, { rule, required }]) => [name, { ...rule, required }]);
-  is.checkOptions(tool, args, Object.fromEntries(fields), 'invalid_request');
+  const fields = Object.entries(parameters).map(([name, { rule, required }]) => [
+    name,
+    required ? rule : rule.optional(),
+  ]);
+  is.checkOptions(tool, args, z.strictObject(Object.fromEntries(fields)), 'invalid_request');
   return args;
 }
 

@@ -1,8 +1,8 @@
 import type { ToolAnnotations } from '@modelcontextprotocol/server';
 import { declaresTasksExtension } from '@modelcontextprotocol/server/ext/tasks';
 import type { Task } from '../../client/index.js';
-import * as is from '../../core/fields.js';
 import type { JsonObject } from '../../core/json.js';
+import { isFilledText } from '../../core/predicates.js';
 import type { Agent } from '../../define/agents/agent.js';
 import type { Call, CallResult } from './call.js';
 import { answerQuestion, type CallerTasks, cancel } from './caller-tasks.js';
@@ -99,7 +99,7 @@ function startTool({ toRequest, ...offer }: Offer): McpTool {
       const resumed = await call.resume();
       // Ynuo's own MCP client sends this with every attempt at a call.
       const keys = [options.idempotencyKey, call.context.mcpReq._meta?.['ynuo/requestId']];
-      const key = keys.find(is.filledText.test) as string | undefined;
+      const key = keys.find(isFilledText);
       const task = resumed ?? (await call.tasks.start(await toRequest(pick(args, true)), key));
       if (declaresTasksExtension(call.context)) return taskHandleFor(call.tasks, task);
       return call.await(task, { seconds: secondsIn(options) });

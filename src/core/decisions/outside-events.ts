@@ -2,16 +2,17 @@
 
 import type { OutsideEvent } from '../contracts/outside-events.js';
 import { YnuoError } from '../errors.js';
-import * as is from '../fields.js';
 import type { Json } from '../json.js';
 import { ceilings } from '../limits.js';
+import { isFilledText } from '../predicates.js';
 import type { State } from '../state.js';
 import { type EventWait, eventWaitsOf, mayWait } from '../work.js';
 
-export const eventName = is.rule(
-  `a text of 1 to ${ceilings.eventNameChars} characters`,
-  (value) => is.filledText.test(value) && String(value).length <= ceilings.eventNameChars,
-);
+export const eventNameForms = `a text of 1 to ${ceilings.eventNameChars} characters`;
+
+export function isEventName(value: unknown): boolean {
+  return isFilledText(value) && value.length <= ceilings.eventNameChars;
+}
 
 /** Throws `invalid_command`. */
 export function readEvent({
@@ -22,8 +23,8 @@ export function readEvent({
   const refuse = (problem: string): never => {
     throw new YnuoError('invalid_command', problem);
   };
-  if (!eventName.test(name)) refuse(`An event's "name" must be ${eventName.expected}.`);
-  if (id !== undefined && id !== null && !eventName.test(id)) refuse(`An event's "id" must be ${eventName.expected}.`);
+  if (!isEventName(name)) refuse(`An event's "name" must be ${eventNameForms}.`);
+  if (id !== undefined && id !== null && !isEventName(id)) refuse(`An event's "id" must be ${eventNameForms}.`);
   if (JSON.stringify(value).length > ceilings.verdictChars)
     refuse(
       `An event's value may have ${ceilings.verdictChars} characters. Send an address from which a tool can read the rest.`,

@@ -1,7 +1,6 @@
 import { YnuoError } from '../../core/errors.js';
-import { describeValue } from '../../core/fields.js';
 import { isObject } from '../../core/json.js';
-import { quote, suggest } from '../../core/suggest.js';
+import { describeValue, quote, suggest } from '../../core/suggest.js';
 import { checkTool, fallbackName } from '../tools/define-tool.js';
 import type { Tool, ToolSource } from '../tools/tool.js';
 

@@ -1,14 +1,18 @@
 import { parse } from 'node:path';
+import { z } from 'zod';
 import { YnuoError } from '../../core/errors.js';
-import * as is from '../../core/fields.js';
-import { isObject } from '../../core/json.js';
+import { isObject, withoutNulls } from '../../core/json.js';
 import type { Template } from '../../core/plan.js';
 import { quote } from '../../core/suggest.js';
+import * as is from '../../platform/options.js';
 import { readPlanFile } from '../plans/plan-file.js';
 import { planFields } from '../plans/read-plan.js';
 import type { Agent } from './agent.js';
 
-const templateFields: is.Fields = { ...planFields, name: is.required(is.filledText), inputs: is.object };
+const input = is.object.describe('a JSON Schema such as { "type": "string", "default": "…" }').nullish();
+const templateSchema = is
+  .options({ ...planFields, name: is.filledText, inputs: z.object({}).catchall(input) }, 'name', 'steps')
+  .describe('an object with "steps"');
 
 /** An agent's templates by name. Their steps are checked when a task uses them, against that task's tools. */
 export async function loadTemplates({ name: agent, templates = [] }: Agent): Promise<Map<string, Template>> {
@@ -31,21 +35,13 @@ export async function loadTemplates({ name: agent, templates = [] }: Agent): Pro
 }
 
 function readTemplate(candidate: unknown, subject: string, key?: string, fileName?: string): Template {
-  const refuse = (problems: string[]): YnuoError =>
-    new YnuoError('invalid_template', problems.map((problem) => `${subject} ${problem}`).join('\n'));
-  if (!isObject(candidate)) throw refuse([`must be an object with "steps", not ${is.describeValue(candidate)}.`]);
-
-  const template = is.withoutNulls({ ...candidate, name: key ?? candidate.name ?? fileName });
-  const problems = is.fieldProblems(template, templateFields);
-  if (isObject(template.inputs)) {
-    const inputs = Object.entries(template.inputs).map(([name, schema]) => [name, schema ?? {}] as const);
-    for (const [name, schema] of inputs) {
-      if (isObject(schema)) continue;
-      const found = `${is.describeValue(schema)} for the input ${quote(name)}`;
-      problems.push(`has ${found}, which must be a JSON Schema such as { "type": "string", "default": "…" }.`);
-    }
-    template.inputs = Object.fromEntries(inputs);
-  }
-  if (problems.length > 0) throw refuse(problems);
-  return template as unknown as Template;
+  const named = isObject(candidate)
+    ? withoutNulls({ ...candidate, name: key ?? candidate.name ?? fileName })
+    : candidate;
+  is.refuseAny('invalid_template', subject, is.problemsOf(templateSchema, named));
+  const template = named as Template;
+  // In YAML, an input that takes anything is a key alone.
+  if (template.inputs)
+    template.inputs = Object.fromEntries(Object.entries(template.inputs).map(([name, schema]) => [name, schema ?? {}]));
+  return template;
 }

@@ -1,6 +1,5 @@
 import { messageOf } from '../../core/errors.js';
 import { formatPath, valueAt } from '../../core/field-paths.js';
-import { describeValue } from '../../core/fields.js';
 import { groupsAround, isGroup, runsPerItem } from '../../core/groups.js';
 import { clip, isObject, type Json, textsIn } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';
@@ -13,7 +12,7 @@ import {
   referringParts,
   soleReference,
 } from '../../core/references.js';
-import { closest, quote, suggest } from '../../core/suggest.js';
+import { closest, describeValue, quote, suggest } from '../../core/suggest.js';
 import { resolveReferences } from '../../platform/expressions/resolve.js';
 import { toJsonSchema } from '../../platform/schemas/schema.js';
 import {

@@ -1,73 +1,64 @@
-import { attachmentRefs } from '../../core/attachments.js';
-import { YnuoError } from '../../core/errors.js';
-import * as is from '../../core/fields.js';
-import { isObject } from '../../core/json.js';
+import { z } from 'zod';
+import { attachmentRefsForms, isAttachmentRefs } from '../../core/attachments.js';
+import { isObject, withoutNulls } from '../../core/json.js';
 import { type Labels, labelProblems } from '../../core/labels.js';
 import { ceilings } from '../../core/limits.js';
 import { quote } from '../../core/suggest.js';
 import type { TaskRequest } from '../../core/task.js';
-import { traceContext } from '../../core/trace-context.js';
+import { isTraceContext, maxTracestateChars } from '../../core/trace-context.js';
+import * as is from '../../platform/options.js';
 import { finderFor } from '../../platform/redaction/find-sensitive.js';
 import { KnownValues } from '../../platform/redaction/known-values.js';
 import type { RedactionOptions } from '../../platform/redaction/options.js';
-import { limitProblems } from './check-limits.js';
 import { sizeProblem } from './check-size.js';
+import { limitsSchema } from './limits.js';
 
 /** Other fields are allowed, so that the result of `messages` can be passed as it is. */
-const message = is.rule(
-  'a message',
-  (value) => isObject(value) && is.oneOf('user', 'assistant').test(value.role) && is.text.test(value.text),
-);
+const message = z.object({ role: z.enum(['user', 'assistant']), text: is.text });
 
-const dryRun = is.rule(
-  'true, false or { batch: "a name" }',
-  (value) =>
-    is.flag.test(value) || (isObject(value) && Object.keys(value).length === 1 && is.filledText.test(value.batch)),
-);
+export const labelsSchema = is.object.superRefine((labels, context) => {
+  for (const problem of labelProblems(labels)) is.report(context, problem);
+});
 
-export const requestFields: Record<keyof TaskRequest, is.Rule> = {
+export const requestFields: is.Shape<keyof TaskRequest> = {
   agent: is.filledText,
   goal: is.text,
   plan: is.object,
   template: is.filledText,
   inputs: is.object,
   mode: is.mode,
-  principal: is.object,
+  principal: is.options({ id: is.filledText, permissions: is.texts }, 'id'),
   context: is.object,
   session: is.filledText,
-  messages: is.listOf(message, 'a list such as [{ role: "user", text: "…" }], whose roles are "user" or "assistant"'),
-  attachments: attachmentRefs,
+  messages: z.array(message).describe('a list such as [{ role: "user", text: "…" }]'),
+  attachments: z.custom(isAttachmentRefs).describe(attachmentRefsForms),
   untrusted: is.flag,
   fromUser: is.flag,
   priority: is.priority,
-  limits: is.object,
+  limits: limitsSchema,
   interactive: is.flag,
   approvePlan: is.flag,
-  labels: is.object,
-  dryRun,
-  rerun: is.object,
-  trace: traceContext,
+  labels: labelsSchema,
+  dryRun: is.flag.or(is.options({ batch: is.filledText }, 'batch')).describe('true, false or { batch: "a name" }'),
+  rerun: is.options({ of: is.filledText, from: is.filledText, confirm: is.flag }, 'of', 'from'),
+  trace: z
+    .custom(isTraceContext)
+    .describe(
+      `{ traceparent: "00-TRACE_ID-SPAN_ID-FLAGS" } as in W3C Trace Context, with an optional tracestate of at most ${maxTracestateChars} characters`,
+    ),
 };
 
-const principalFields: is.Fields = { id: is.required(is.filledText), permissions: is.texts };
-const rerunFields: is.Fields = { of: is.required(is.filledText), from: is.required(is.filledText), confirm: is.flag };
+const requestSchema = is.options(requestFields).describe('an object such as { "goal": "…" }');
 
 /** The request without its null fields. Its plan is left to `checkPlan`, which needs the agent. */
 export function checkRequest(candidate: unknown): TaskRequest {
-  if (!isObject(candidate)) {
-    throw refusal([`must be an object such as { "goal": "…" }, not ${is.describeValue(candidate)}.`]);
-  }
-  const request = is.withoutNulls(candidate);
-  const problems = is.fieldProblems(request, requestFields);
+  if (!isObject(candidate)) refuseAny(is.problemsOf(requestSchema, candidate));
+  const request = withoutNulls(candidate as Record<string, unknown>);
   for (const key of ['principal', 'limits', 'rerun']) {
-    if (isObject(request[key])) request[key] = is.withoutNulls(request[key]);
+    if (isObject(request[key])) request[key] = withoutNulls(request[key]);
   }
-  const { goal, plan, template, principal, limits, rerun } = request;
-  if (isObject(principal)) problems.push(...is.fieldProblems(principal, principalFields, 'principal.'));
-  problems.push(...labelProblems(request.labels));
-  if (isObject(limits)) problems.push(...limitProblems(limits));
-  if (isObject(rerun)) problems.push(...is.fieldProblems(rerun, rerunFields, 'rerun.'));
-
+  const problems = is.problemsOf(requestSchema, request);
+  const { goal, plan, template, rerun } = request;
   if (typeof goal === 'string' && goal.length > ceilings.goalChars) {
     problems.push(
       `has a goal of ${goal.length} characters, and the limit is ${ceilings.goalChars}. Put long material in "inputs".`,
@@ -81,7 +72,7 @@ export function checkRequest(candidate: unknown): TaskRequest {
   const size = sizeProblem(request);
   if (size) problems.push(size);
 
-  if (problems.length > 0) throw refusal(problems);
+  refuseAny(problems);
   refuseSecretLabels((request as TaskRequest).labels);
   return request;
 }
@@ -91,10 +82,10 @@ export function refuseSecretLabels(labels: Labels = {}, redact: RedactionOptions
   for (const [field, value] of Object.entries(labels)) {
     if (finderFor(redact)(value, { field }, new KnownValues([])).length === 0) continue;
     const remedy = 'Labels are never masked, so use an ID of your own in its place.';
-    throw refusal([`has a secret or a value that must be masked in the label ${quote(field)}. ${remedy}`]);
+    refuseAny([`has a secret or a value that must be masked in the label ${quote(field)}. ${remedy}`]);
   }
 }
 
-function refusal(problems: string[]): YnuoError {
-  return new YnuoError('invalid_request', problems.map((problem) => `The request ${problem}`).join('\n'));
+function refuseAny(problems: string[]): void {
+  is.refuseAny('invalid_request', 'The request', problems);
 }

@@ -1,55 +1,57 @@
 // The keys that every kind of step has, and what each takes.
 
-import * as is from '../../core/fields.js';
+import { z } from 'zod';
 import { ceilings } from '../../core/limits.js';
 import type { AcceptanceRules } from '../../core/plan.js';
 import { conditionForms, isCondition, soleReference } from '../../core/references.js';
+import * as is from '../../platform/options.js';
 
 export const isReference = (value: unknown): boolean => soleReference(value) !== undefined;
 
-export const condition = is.rule(
-  `a condition. ${conditionForms.slice(0, -1)}`,
-  (value) => typeof value === 'boolean' || (typeof value === 'string' && isCondition(value)),
-);
+export const condition = z
+  .custom((value) => typeof value === 'boolean' || (typeof value === 'string' && isCondition(value)))
+  .describe(`a condition. ${conditionForms.slice(0, -1)}`);
 
-export const commonFields: is.Fields = {
-  id: is.required(
-    is.rule(
-      'up to 64 letters, digits, "_" and "-"',
-      (value) => typeof value === 'string' && /^[\p{L}\p{M}\p{N}_-]{1,64}$/u.test(value),
-    ),
-  ),
+const statusValue = is.text.or(z.number().describe('a number'));
+
+export const acceptanceFields = {
+  notEmpty: is.flag,
+  status: statusValue.or(z.array(statusValue).describe('a list of those')),
+  required: z.array(is.filledText).describe('a list of field paths'),
+  minLength: is.wholeNumber(0),
+  maxLength: is.wholeNumber(0),
+  contains: is.text.or(is.texts),
+  noMarkup: is.flag,
+  criterion: is.text,
+} satisfies is.Shape<keyof AcceptanceRules>;
+
+const acceptanceRules = is.options(acceptanceFields).superRefine(({ minLength, maxLength }, context) => {
+  if (Number(minLength) > Number(maxLength))
+    is.report(context, 'has a "minLength" above its "maxLength", so no result could be accepted.');
+});
+
+export const commonFields = {
+  id: z
+    .string()
+    .regex(/^[\p{L}\p{M}\p{N}_-]{1,64}$/u)
+    .describe('up to 64 letters, digits, "_" and "-"'),
   goal: is.text,
   name: is.text,
-  requires: is.listOf(is.text, 'a list of step IDs'),
+  requires: z.array(is.text).describe('a list of step IDs'),
   produces: is.text,
-  acceptance: is.rule('an object of rules, or a criterion in words', is.either(is.object, is.text).test),
-  assumes: is.either(is.text, is.texts),
+  acceptance: acceptanceRules.or(is.text).describe('an object of rules, or a criterion in words'),
+  assumes: is.text.or(is.texts),
   expectedDuration: is.duration,
   priority: is.priority,
-  forEach: is.rule(
-    `one reference to a list, or a list of at most ${ceilings.forEachItems} items`,
-    (value) => isReference(value) || (Array.isArray(value) && value.length <= ceilings.forEachItems),
-  ),
+  forEach: z
+    .custom((value) => isReference(value) || (Array.isArray(value) && value.length <= ceilings.forEachItems))
+    .describe(`one reference to a list, or a list of at most ${ceilings.forEachItems} items`),
   inOrder: is.flag,
   when: condition,
-  onError: is.oneOf('fail', 'continue', 'stop'),
+  onError: z.enum(['fail', 'continue', 'stop']),
   repeat: is.flag,
   reason: is.text,
   group: is.text,
-};
-
-const statusValue = is.either(is.text, is.rule('a number', Number.isFinite));
-
-export const acceptanceFields: Record<keyof AcceptanceRules, is.Rule> = {
-  notEmpty: is.flag,
-  status: is.either(statusValue, is.listOf(statusValue, 'a list of those')),
-  required: is.listOf(is.filledText, 'a list of field paths'),
-  minLength: is.wholeNumber(0),
-  maxLength: is.wholeNumber(0),
-  contains: is.either(is.text, is.texts),
-  noMarkup: is.flag,
-  criterion: is.text,
 };
 
 /** Other workflow formats' names for our keys, which a spelling suggestion would not find. */

@@ -1,21 +1,20 @@
 // How each kind of step is read and checked. A step's kind is the name of the key that says what it does.
-import { eventName } from '../../core/decisions/outside-events.js';
-import { isTime, timeForms } from '../../core/durations.js';
-import * as is from '../../core/fields.js';
-import { isObject, type JsonObject } from '../../core/json.js';
+import { z } from 'zod';
+import { isObject, type JsonObject, withoutNulls } from '../../core/json.js';
 import type { AgentStep, Step, ToolStep } from '../../core/plan.js';
 import { referencesIn } from '../../core/references.js';
 import { kindOf, type StepKind, type StepsByKind } from '../../core/step-kinds.js';
 import { quote, suggest } from '../../core/suggest.js';
+import * as is from '../../platform/options.js';
 import type { PlanContext } from './plan-context.js';
 import { commonFields, condition, isReference, toIds } from './step-fields.js';
 
 /** Each problem is the rest of a sentence about the step. */
 interface StepRules<S> {
-  fields: is.Fields;
+  schema: z.ZodObject;
   /** The keys that may be written loosely, in their normal form. Runs on every step, before its kind is known. */
   normalise?(given: Record<string, unknown>): Record<string, unknown>;
-  /** Problems of form that `fields` cannot express. */
+  /** Problems of form that `schema` cannot express. */
   formProblems?(given: Record<string, unknown>): string[];
   /** What the step needs and the task lacks. */
   contextProblems?(step: S, context: PlanContext): Iterable<string>;
@@ -26,83 +25,92 @@ interface StepRules<S> {
   output?(step: S): JsonObject | undefined;
 }
 
-const resolvedLater = (literal: is.Rule): is.Rule =>
-  is.rule(
-    literal.expected,
-    (value) => literal.test(value) || (typeof value === 'string' && referencesIn(value).length > 0),
-  );
+function resolvedLater(literal: z.ZodType): z.ZodType {
+  const reference = z.custom((value) => typeof value === 'string' && referencesIn(value).length > 0);
+  return literal.or(reference).describe(literal.description ?? '');
+}
 
-const instructionFields: is.Fields = {
+const instructionFields = {
   ...commonFields,
-  instruction: is.required(is.filledText),
-  tools: is.listOf(is.text, 'a list of tool names'),
+  instruction: is.filledText,
+  tools: z.array(is.text).describe('a list of tool names'),
 };
 
 /** A value and a group make no call of their own, so there is no result to judge. */
 const { acceptance: _acceptance, assumes: _assumes, repeat: _repeat, ...ruleFields } = commonFields;
 
-const carriedValues = is.rule(
-  'an object of values by name, without "item" and "index"',
-  (value) => isObject(value) && !('item' in value || 'index' in value),
-);
+const carriedValues = is.object
+  .refine((values) => !('item' in values || 'index' in values))
+  .describe('an object of values by name, without "item" and "index"');
 
-const waitFields: Record<string, is.Fields> = {
-  duration: { duration: resolvedLater(is.duration) },
-  until: { until: resolvedLater(is.rule(timeForms, isTime)) },
-  question: { question: is.filledText, timeout: resolvedLater(is.duration) },
-  event: { event: eventName, timeout: resolvedLater(is.duration) },
-};
+const waitTime = resolvedLater(is.duration);
+const waitForms = Object.entries<is.Shape>({
+  duration: { duration: waitTime },
+  until: { until: resolvedLater(is.time) },
+  question: { question: is.filledText, timeout: waitTime },
+  event: { event: is.eventName, timeout: waitTime },
+}).map(([key, fields]) => ({ key, schema: z.object({ wait: is.options(fields) }) }));
 
 export const stepRules: { [Kind in StepKind]: StepRules<StepsByKind[Kind]> } = {
   tool: {
-    fields: {
-      ...commonFields,
-      tool: is.required(is.filledText),
-      args: is.rule('an object, or one reference to an object', (value) => isObject(value) || isReference(value)),
-    },
+    schema: is.options(
+      {
+        ...commonFields,
+        tool: is.filledText,
+        args: is.object.or(z.custom(isReference)).describe('an object, or one reference to an object'),
+      },
+      'id',
+      'tool',
+    ),
     contextProblems: ({ tool }, context) => (context.unavailable?.(tool)?.mayCall ? [] : toolProblems([tool], context)),
     toolCall: (step) => step,
   },
   instruction: {
-    fields: { ...instructionFields, output: is.rule('a JSON Schema, as an object', isObject) },
+    schema: is.options(
+      { ...instructionFields, output: is.object.describe('a JSON Schema, as an object') },
+      'id',
+      'instruction',
+    ),
     normalise: ({ tools }) => ({ tools: toIds(tools) }),
     contextProblems: ({ tools = [] }, context) => toolProblems(tools, context),
     needsModel: () => true,
     output: ({ output }) => output,
   },
   agent: {
-    fields: {
-      ...instructionFields,
-      agent: is.required(is.filledText),
-      mode: is.mode,
-      template: is.filledText,
-      inputs: is.object,
-    },
+    schema: is.options(
+      { ...instructionFields, agent: is.filledText, mode: is.mode, template: is.filledText, inputs: is.object },
+      'id',
+      'agent',
+      'instruction',
+    ),
     contextProblems: agentProblems,
     needsModel: ({ agent, template }) => agent === 'self' && !template,
   },
   wait: {
-    fields: {
-      ...commonFields,
-      wait: is.either(
-        resolvedLater(is.duration),
-        is.rule('an object with "duration", "until", "question" or "event"', isObject),
-      ),
-    },
-    normalise: ({ wait }) => ({ wait: isObject(wait) ? is.withoutNulls(wait) : wait }),
+    schema: is.options(
+      {
+        ...commonFields,
+        wait: waitTime.or(is.object.describe('an object with "duration", "until", "question" or "event"')),
+      },
+      'id',
+    ),
+    normalise: ({ wait }) => ({ wait: isObject(wait) ? withoutNulls(wait) : wait }),
     formProblems: ({ wait }) => (isObject(wait) ? waitProblems(wait) : []),
   },
-  value: { fields: { ...ruleFields, value: is.anything } },
+  value: { schema: is.options({ ...ruleFields, value: is.anything }, 'id') },
   steps: {
-    fields: {
-      ...ruleFields,
-      forEach: is.required(commonFields.forEach as is.Rule),
-      steps: is.rule('a list of at least one step', (value) => is.texts.test(value) && (value as string[]).length > 0),
-      onError: is.oneOf('fail', 'stop'),
-      initial: carriedValues,
-      next: carriedValues,
-      until: condition,
-    },
+    schema: is.options(
+      {
+        ...ruleFields,
+        steps: is.texts.min(1).describe('a list of at least one step'),
+        onError: z.enum(['fail', 'stop']),
+        initial: carriedValues,
+        next: carriedValues,
+        until: condition,
+      },
+      'id',
+      'forEach',
+    ),
     formProblems: ({ initial, next }) =>
       Object.keys(isObject(next) ? next : {})
         .filter((name) => !isObject(initial) || !Object.hasOwn(initial, name))
@@ -134,7 +142,7 @@ function* agentProblems({ agent, tools = [] }: AgentStep, context: PlanContext):
 }
 
 function waitProblems(wait: Record<string, unknown>): string[] {
-  const [form, ...others] = Object.entries(waitFields).filter(([key]) => key in wait);
-  if (form && others.length === 0) return is.fieldProblems(wait, form[1], 'wait.');
+  const [form, ...others] = waitForms.filter(({ key }) => key in wait);
+  if (form && others.length === 0) return is.problemsOf(form.schema, { wait });
   return ['must have exactly one of "duration", "until", "question" and "event" in its "wait".'];
 }

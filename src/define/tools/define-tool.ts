@@ -1,11 +1,11 @@
-import { isDuration, toMilliseconds } from '../../core/durations.js';
-import { YnuoError } from '../../core/errors.js';
-import * as is from '../../core/fields.js';
+import { z } from 'zod';
+import { durationForms, toMilliseconds } from '../../core/durations.js';
 import { isObject } from '../../core/json.js';
 import { quote } from '../../core/suggest.js';
+import * as is from '../../platform/options.js';
 import type { JsonSchema, Schema } from '../../platform/schemas/schema.js';
 import { isStandardSchema, type StandardSchema, standardToJsonSchema } from '../../platform/schemas/standard-schema.js';
-import { capList, toolRuleProblems } from './rules.js';
+import { approvalRule, sourcesSchema, toolCaps } from './rules.js';
 import type { Tool, ToolDefinition } from './tool.js';
 
 /** Node's longest timer, which enforces a tool's timeout. */
@@ -13,54 +13,55 @@ const maxTimeout = 2 ** 31 - 1;
 /** While a local call runs, its task's other calls and commands are slow to get through. */
 const maxLocalTimeout = 10_000;
 
-export const schemaRule = is.rule(
-  'a zod 4 schema such as z.object({ id: z.string() }), a JSON Schema such as { type: "object" }, or a Standard Schema that can give its JSON Schema. For Valibot, wrap it in toStandardJsonSchema from @valibot/to-json-schema',
-  (value) =>
-    (isObject(value) && '_zod' in value) ||
-    (isStandardSchema(value) ? givesJsonSchema(value as StandardSchema) : isObject(value) && isJsonSchema(value)),
-);
+export const userSchema = z
+  .custom(
+    (value) =>
+      (isObject(value) && '_zod' in value) ||
+      (isStandardSchema(value) ? givesJsonSchema(value as StandardSchema) : isObject(value) && isJsonSchema(value)),
+  )
+  .describe(
+    'a zod 4 schema such as z.object({ id: z.string() }), a JSON Schema such as { type: "object" }, or a Standard Schema that can give its JSON Schema. For Valibot, wrap it in toStandardJsonSchema from @valibot/to-json-schema',
+  );
 
-const toolFields: Record<keyof Tool, is.Rule> = {
-  name: is.required(is.filledText),
-  description: is.required(is.text),
+export const toolFields: is.Shape<keyof Tool> = {
+  name: is.filledText,
+  description: is.text,
   useWhen: is.text,
   notFor: is.text,
   limits: is.text,
   domain: is.text,
-  input: is.required(schemaRule),
-  output: schemaRule,
-  effect: is.oneOf('read', 'write'),
+  input: userSchema,
+  output: userSchema,
+  effect: z.enum(['read', 'write']),
   local: is.flag,
-  run: is.required(is.callable),
+  run: is.callable,
   simulate: is.callable,
-  timeout: is.rule(
-    `${is.duration.expected}, above 0 and up to 24 days`,
-    (value) => isDuration(value) && toMilliseconds(value) > 0 && toMilliseconds(value) <= maxTimeout,
-  ),
+  timeout: is.duration
+    .refine((timeout) => toMilliseconds(timeout) > 0 && toMilliseconds(timeout) <= maxTimeout)
+    .describe(`${durationForms}, above 0 and up to 24 days`),
   retries: is.wholeNumber(0),
-  fallback: is.rule("a tool, or a tool's name", is.either(is.object, is.filledText).test),
+  fallback: is.object.or(is.filledText).describe("a tool, or a tool's name"),
   correctedArgs: is.callable,
   check: is.callable,
-  delivery: is.oneOf('at-least-once', 'at-most-once'),
+  delivery: z.enum(['at-least-once', 'at-most-once']),
   settles: is.duration,
   repeatable: is.flag,
   reconcile: is.callable,
   compensate: is.callable,
-  approval: is.either(is.flag, is.object, is.callable),
+  approval: z.union([is.flag, approvalRule, is.callable]),
   once: is.callable,
-  caps: capList,
-  sources: is.object,
+  caps: toolCaps,
+  sources: sourcesSchema,
   permissions: is.texts,
-  resource: is.object,
+  resource: is.options({ name: is.filledText.or(is.callable), limit: is.wholeNumber(1) }, 'name', 'limit'),
   untrusted: is.flag,
   address: is.filledText,
   unmask: is.flag,
 };
 
-const resourceFields: is.Fields = {
-  name: is.required(is.either(is.filledText, is.callable)),
-  limit: is.required(is.wholeNumber(1)),
-};
+const toolSchema = is
+  .options(toolFields, 'name', 'description', 'input', 'run')
+  .describe('an object, as from defineTool');
 
 /** Types `run` by the schemas, and refuses a mistaken definition at once. */
 export function defineTool<Input extends Schema, Output extends Schema = JsonSchema>(
@@ -71,16 +72,12 @@ export function defineTool<Input extends Schema, Output extends Schema = JsonSch
 }
 
 export function checkTool(tool: unknown): asserts tool is Tool {
-  if (!isObject(tool)) {
-    throw new YnuoError('invalid_tool', `A tool must be an object, as from defineTool, not ${is.describeValue(tool)}.`);
-  }
-  const problems = [...is.fieldProblems(tool, toolFields), ...toolRuleProblems(tool)];
-  if (isObject(tool.resource)) problems.push(...is.fieldProblems(tool.resource, resourceFields, 'resource.'));
-  if (tool.fallback !== undefined && tool.fallback === tool.name) problems.push('is its own fallback. Name another.');
-  if (problems.length === 0 && tool.local) problems.push(...localProblems(tool as unknown as Tool));
-  if (problems.length === 0) return;
-  const subject = typeof tool.name === 'string' ? `The tool ${quote(tool.name)}` : 'A tool';
-  throw new YnuoError('invalid_tool', problems.map((problem) => `${subject} ${problem}`).join('\n'));
+  const problems = is.problemsOf(toolSchema, tool);
+  const { name, fallback, once, effect, local }: Partial<Tool> = Object(tool);
+  if (once && effect === 'read') problems.push('is a read, and only a write can have "once". Remove one of the two.');
+  if (fallback !== undefined && fallback === name) problems.push('is its own fallback. Name another.');
+  if (problems.length === 0 && local) problems.push(...localProblems(tool as Tool));
+  is.refuseAny('invalid_tool', typeof name === 'string' ? `The tool ${quote(name)}` : 'A tool', problems);
 }
 
 /** Without one, a model would be told nothing of the fields. */

@@ -1,9 +1,12 @@
 // The rules that a company puts on its tools and agents, as users write them, and the checks of their form.
-import { isDuration, toMilliseconds } from '../../core/durations.js';
-import * as is from '../../core/fields.js';
-import { isObject, type JsonObject } from '../../core/json.js';
+
+import { z } from 'zod';
+import { durationForms, toMilliseconds } from '../../core/durations.js';
+import type { JsonObject } from '../../core/json.js';
 import type { Duration } from '../../core/plan.js';
+import { quote } from '../../core/suggest.js';
 import type { Principal } from '../../core/task.js';
+import * as is from '../../platform/options.js';
 
 export type Awaitable<T> = T | Promise<T>;
 
@@ -73,64 +76,38 @@ export type PolicyDecision = { deny: string } | { ask: boolean | ApprovalRule } 
 /** An open request holds the names of all who have agreed. */
 const maxApprovers = 10;
 
-const maximum = is.rule('a number of at least 0', (value) => Number.isFinite(value) && Number(value) >= 0);
-const period = is.rule(`${is.duration.expected}, above 0`, (value) => isDuration(value) && toMilliseconds(value) > 0);
-const capFields = { name: is.required(is.filledText), by: is.callable, per: period };
-const toolCapFields = { ...capFields, amount: is.callable, max: is.required(maximum) };
-const agentCapFields = { ...capFields, maxCost: maximum, maxTokens: maximum };
+const period = is.duration.refine((per) => toMilliseconds(per) > 0).describe(`${durationForms}, above 0`);
+const capFields = { name: is.filledText, by: is.callable, per: period };
 
-export const capList = is.listOf(is.object, 'a list of caps');
+function capList(cap: z.ZodType<{ name: string }>): z.ZodType {
+  return z
+    .array(cap)
+    .superRefine((caps, context) => {
+      for (const { name } of caps.filter((one, index) => caps.findIndex((other) => other.name === one.name) < index))
+        is.report(context, `has two caps named ${quote(name)}. Rename one.`);
+    })
+    .describe('a list of caps');
+}
 
-const approvalFields = {
-  approvers: is.rule(
-    `a whole number from 1 to ${maxApprovers}`,
-    (value) => is.wholeNumber(1).test(value) && Number(value) <= maxApprovers,
-  ),
-  permission: is.filledText,
-  escalate: is.object,
-};
-const escalationFields = { after: is.required(is.duration), permission: is.filledText };
+export const toolCaps = capList(is.options({ ...capFields, amount: is.callable, max: is.amount }, 'name', 'max'));
 
-const sourceList = is.rule(
-  '"any", or a list of sources such as ["get_order.iban", "inputs.iban"]',
-  (value) => value === 'any' || (Array.isArray(value) && value.length > 0 && value.every(is.filledText.test)),
+export const agentCaps = capList(
+  is
+    .options({ ...capFields, maxCost: is.amount, maxTokens: is.amount }, 'name')
+    .superRefine(({ name, maxCost, maxTokens }, context) => {
+      if ((maxCost === undefined) === (maxTokens === undefined))
+        is.report(context, `must give its cap ${quote(name)} either "maxCost" or "maxTokens".`);
+    }),
 );
 
-/** Each problem is the rest of a sentence about whatever has the rule. */
-export function approvalProblems(rule: Record<string, unknown>, prefix = ''): string[] {
-  const { escalate } = rule;
-  return [
-    ...is.fieldProblems(rule, approvalFields, prefix),
-    ...(isObject(escalate) ? is.fieldProblems(escalate, escalationFields, `${prefix}escalate.`) : []),
-  ];
-}
+export const approvalRule = is.options({
+  approvers: is.wholeNumber(1, maxApprovers),
+  permission: is.filledText,
+  escalate: is.options({ after: is.duration, permission: is.filledText }, 'after'),
+});
 
-function capProblems(caps: unknown, fields: is.Fields): string[] {
-  const listed = capList.test(caps) ? (caps as Record<string, unknown>[]) : [];
-  return listed.flatMap((cap, index) => [
-    ...is.fieldProblems(cap, fields, `caps[${index}].`),
-    ...(listed.findIndex(({ name }) => name === cap.name) < index
-      ? [`has two caps named ${is.describeValue(cap.name)}. Rename one.`]
-      : []),
-  ]);
-}
+const sourceForms = '"any", or a list of sources such as ["get_order.iban", "inputs.iban"]';
 
-export function toolRuleProblems({ once, effect, caps, sources, approval }: Record<string, unknown>): string[] {
-  const named = Object.keys(isObject(sources) ? sources : {});
-  const sourceFields = Object.fromEntries(named.map((name) => [name, is.required(sourceList)]));
-  return [
-    ...(once && effect === 'read' ? ['is a read, and only a write can have "once". Remove one of the two.'] : []),
-    ...capProblems(caps, toolCapFields),
-    ...(isObject(sources) ? is.fieldProblems(sources, sourceFields, 'sources.') : []),
-    ...(isObject(approval) ? approvalProblems(approval, 'approval.') : []),
-  ];
-}
-
-export function agentCapProblems(caps: unknown): string[] {
-  const listed = capList.test(caps) ? (caps as AgentCap[]) : [];
-  const unclear = listed.filter(({ maxCost, maxTokens }) => (maxCost === undefined) === (maxTokens === undefined));
-  return [
-    ...capProblems(caps, agentCapFields),
-    ...unclear.map(({ name }) => `must give its cap ${is.describeValue(name)} either "maxCost" or "maxTokens".`),
-  ];
-}
+export const sourcesSchema = z
+  .object({})
+  .catchall(z.literal('any').or(z.array(is.filledText).min(1).describe(sourceForms)).describe(sourceForms));

@@ -1,6 +1,5 @@
 import { messageOf, YnuoError } from '../../core/errors.js';
-import { describeValue } from '../../core/fields.js';
-import { quote } from '../../core/suggest.js';
+import { describeValue, quote } from '../../core/suggest.js';
 import { callUser } from '../../platform/user-code.js';
 import type { Tool, ToolSource } from './tool.js';
 

@@ -2,6 +2,8 @@
 import { z } from 'zod';
 import { YnuoError } from '../../core/errors.js';
 import { suggest } from '../../core/suggest.js';
+import * as is from '../../platform/options.js';
+import { toolFields } from './define-tool.js';
 import type { Tool } from './tool.js';
 
 /** What such a tool can be given, as with `defineTool`. */
@@ -18,58 +20,12 @@ export interface ToolSetOptions<Name extends string = string, Options = ToolOpti
   tools?: { [Key in Name]?: Options };
 }
 
-// The values are checked with the finished tool. Here a misspelt key is caught, before any server starts.
-const any = z.unknown().optional();
-export const toolOptions = z.strictObject({
-  description: any,
-  useWhen: any,
-  notFor: any,
-  limits: any,
-  domain: any,
-  output: any,
-  effect: any,
-  timeout: any,
-  retries: any,
-  fallback: any,
-  correctedArgs: any,
-  check: any,
-  delivery: any,
-  reconcile: any,
-  compensate: any,
-  approval: any,
-  once: any,
-  caps: any,
-  sources: any,
-  permissions: any,
-  resource: any,
-  untrusted: any,
-  address: any,
-  settles: any,
-  repeatable: any,
-  unmask: any,
-  local: any,
-  simulate: any,
-} satisfies Record<keyof ToolOptions, unknown>);
+const { name: _name, input: _input, run: _run, ...toolOptionFields } = toolFields;
 
-export const toolSetOptions = z.strictObject({
-  prefix: z.string().optional(),
-  only: z.array(z.string()).optional(),
-  except: z.array(z.string()).optional(),
-  defaults: toolOptions.optional(),
-  tools: z.record(z.string(), toolOptions).optional(),
-});
-
-/** What is wrong with the options, if anything. `schema` is `toolSetOptions`, or extends it. */
-export function optionProblems(schema: z.ZodObject, options: unknown): string | undefined {
-  const { error } = schema.safeParse(options);
-  if (!error) return undefined;
-  const ofTool = (schema.shape.defaults as z.ZodOptional<z.ZodObject>).unwrap();
-  for (const issue of error.issues) {
-    const known = Object.keys(issue.path.length === 0 ? schema.shape : ofTool.shape);
-    if (issue.code === 'unrecognized_keys')
-      Object.assign(issue, { message: `${issue.message}.${suggest(issue.keys[0] ?? '', known)}` });
-  }
-  return z.prettifyError(error);
+/** `ofEachTool` is what a tool may be given besides the options of `defineTool`. */
+export function toolSetFields(ofEachTool: is.Shape = {}): is.Shape<keyof ToolSetOptions> {
+  const ofTool = is.options({ ...toolOptionFields, ...ofEachTool });
+  return { prefix: is.text, only: is.texts, except: is.texts, defaults: ofTool, tools: z.object({}).catchall(ofTool) };
 }
 
 export function isTaken(name: string, { only, except }: ToolSetOptions): boolean {

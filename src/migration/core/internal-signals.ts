@@ -1,63 +1,65 @@
 // Only Ynuo sends these signals, but anyone can, and a malformed one must not stop the workflow.
-import * as is from '../../core/fields.js';
+
 import { isObject } from '../../core/json.js';
+import {
+  either,
+  isFilledText,
+  isFlag,
+  isText,
+  listOf,
+  oneOf,
+  optional,
+  shape,
+  wholeNumber,
+} from '../../core/predicates.js';
 
-function shape(fields: Record<string, is.Rule>): is.Rule {
-  const fits = (value: Record<string, unknown>): boolean =>
-    Object.entries(fields).every(([key, { test }]) => test(value[key]));
-  return is.rule('an object', (value) => isObject(value) && fits(value));
-}
+const by = optional(isText);
 
-const optional = ({ expected, test }: is.Rule): is.Rule =>
-  is.rule(expected, (value) => value === undefined || test(value));
-const number = is.rule('a number', Number.isFinite);
-const by = optional(is.text);
-
-const verdict = is.either(
-  shape({ kind: is.oneOf('approval'), approved: is.flag, by, reason: optional(is.text) }),
-  shape({ kind: is.oneOf('question'), by }),
+const verdict = either(
+  shape({ kind: oneOf('approval'), approved: isFlag, by, reason: optional(isText) }),
+  shape({ kind: oneOf('question'), by }),
   shape({
-    kind: is.oneOf('unknown_outcome'),
-    resolution: shape({ outcome: is.oneOf('happened', 'absent', 'skip') }),
+    kind: oneOf('unknown_outcome'),
+    resolution: shape({ outcome: oneOf('happened', 'absent', 'skip') }),
     by,
   }),
 );
-const wait = is.either(
-  shape({ id: is.text, kind: is.oneOf('question'), question: is.text }),
-  shape({ id: is.text, kind: is.oneOf('approval', 'unknown_outcome', 'plan'), message: is.text }),
+const wait = either(
+  shape({ id: isText, kind: oneOf('question'), question: isText }),
+  shape({ id: isText, kind: oneOf('approval', 'unknown_outcome', 'plan'), message: isText }),
 );
 const ending = shape({
-  status: is.oneOf('done', 'failed', 'aborted'),
-  reason: optional(shape({ code: is.text, message: is.text })),
-  output: optional(is.object),
+  status: oneOf('done', 'failed', 'aborted'),
+  reason: optional(shape({ code: isText, message: isText })),
+  output: optional(isObject),
 });
 
 const payloads = {
-  'ynuo.messages': is.wholeNumber(0),
-  'ynuo.verdict': shape({ id: is.text, verdict }),
+  'ynuo.messages': wholeNumber(0),
+  'ynuo.verdict': shape({ id: isText, verdict }),
   'ynuo.report': shape({
-    id: is.text,
-    state: is.text,
-    waitingFor: is.listOf(wait, 'a list'),
+    id: isText,
+    state: isText,
+    waitingFor: listOf(wait),
     ending: optional(ending),
   }),
   'ynuo.slot': shape({
-    ticket: is.text,
-    resource: is.filledText,
-    notice: is.oneOf('granted', 'preempted'),
-    until: number,
+    ticket: isText,
+    resource: isFilledText,
+    notice: oneOf('granted', 'preempted'),
+    until: Number.isFinite,
   }),
   'ynuo.ticket': shape({
-    id: is.text,
-    taskId: is.filledText,
-    owner: is.text,
-    resource: is.filledText,
-    limit: is.wholeNumber(1),
-    priority: number,
-    lease: number,
+    id: isText,
+    taskId: isFilledText,
+    owner: isText,
+    resource: isFilledText,
+    limit: wholeNumber(1),
+    priority: Number.isFinite,
+    lease: Number.isFinite,
   }),
 };
 
 export function isWellFormed(signal: string, payload: unknown): boolean {
-  return payloads[signal as keyof typeof payloads].test(payload);
+  return payloads[signal as keyof typeof payloads](payload);
 }

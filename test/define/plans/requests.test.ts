@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { defaultLimits } from '../../../src/core/limits.js';
 import { applyTemplate } from '../../../src/define/plans/apply-template.js';
 import { checkRequest } from '../../../src/define/plans/check-request.js';
-import { deadlineOf, mergeLimits } from '../../../src/define/plans/merge-limits.js';
+import { deadlineOf, mergeLimits } from '../../../src/define/plans/limits.js';
 
 const nested = (depth) => JSON.parse(`${'{"a":'.repeat(depth)}1${'}'.repeat(depth)}`);
 

@@ -5,9 +5,10 @@ import type { CallRequest, Quorum } from '../../../core/contracts/calls.js';
 import { toMilliseconds } from '../../../core/durations.js';
 import { messageOf, YnuoError } from '../../../core/errors.js';
 import { isObject, type Json } from '../../../core/json.js';
-import { type ApprovalRule, approvalProblems } from '../../../define/tools/rules.js';
+import { type ApprovalRule, approvalRule } from '../../../define/tools/rules.js';
 import type { Tool } from '../../../define/tools/tool.js';
 import { callToolOption } from '../../../define/tools/tool-policy.js';
+import { problemsOf } from '../../../platform/options.js';
 import type { TaskRecord } from '../../../platform/store/tasks.js';
 import type { TaskContext } from '../../../runtime/task-context.js';
 import { withPrimaries } from '../call-identity.js';
@@ -71,7 +72,7 @@ async function demandOf(task: TaskContext, tool: Tool, call: PreparedCall): Prom
 /** What `approval`, or a policy's `ask`, demands. With true, any one person will do, also the task's principal. */
 export function quorumOf({ record }: TaskContext, rule: unknown): Quorum | true | undefined {
   if (!isObject(rule)) return rule ? true : undefined;
-  const [problem] = approvalProblems(rule);
+  const [problem] = problemsOf(approvalRule, rule);
   if (problem) throw new Error(`What it returned ${problem}`);
   const { approvers: count = 1, permission, escalate } = rule as ApprovalRule;
   const escalation = escalate && { ...escalate, after: toMilliseconds(escalate.after) };

@@ -2,9 +2,8 @@
 
 import { toMilliseconds } from '../../../core/durations.js';
 import { YnuoError } from '../../../core/errors.js';
-import { describeValue } from '../../../core/fields.js';
 import { asText, canonicalJson, clip, type Json } from '../../../core/json.js';
-import { quote } from '../../../core/suggest.js';
+import { describeValue, quote } from '../../../core/suggest.js';
 import type { ApprovalContext } from '../../../define/tools/rules.js';
 import { contextKey } from '../../../platform/digest.js';
 import { capScope, onceScope, readKey } from '../../../platform/rule-keys.js';

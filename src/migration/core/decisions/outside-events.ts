@@ -1,16 +1,17 @@
 // Outside events are kept in the store. The workflow only knows when it is worth asking for one.
 import type { OutsideEvent } from '../../../core/contracts/outside-events.js';
 import { YnuoError } from '../../../core/errors.js';
-import * as is from '../../../core/fields.js';
 import type { Json } from '../../../core/json.js';
 import { ceilings } from '../../../core/limits.js';
+import { isFilledText } from '../../../core/predicates.js';
 import type { State } from '../state.js';
 import { type EventWait, eventWaitsOf } from '../work.js';
 
-export const eventName = is.rule(
-  `a text of 1 to ${ceilings.eventNameChars} characters`,
-  (value) => is.filledText.test(value) && String(value).length <= ceilings.eventNameChars,
-);
+const eventNameForms = `a text of 1 to ${ceilings.eventNameChars} characters`;
+
+function isEventName(value: unknown): boolean {
+  return isFilledText(value) && value.length <= ceilings.eventNameChars;
+}
 
 /** Throws `invalid_command`. */
 export function readEvent({
@@ -21,8 +22,8 @@ export function readEvent({
   const refuse = (problem: string): never => {
     throw new YnuoError('invalid_command', problem);
   };
-  if (!eventName.test(name)) refuse(`An event's "name" must be ${eventName.expected}.`);
-  if (id !== undefined && id !== null && !eventName.test(id)) refuse(`An event's "id" must be ${eventName.expected}.`);
+  if (!isEventName(name)) refuse(`An event's "name" must be ${eventNameForms}.`);
+  if (id !== undefined && id !== null && !isEventName(id)) refuse(`An event's "id" must be ${eventNameForms}.`);
   if (JSON.stringify(value).length > ceilings.verdictChars)
     refuse(
       `An event's value may have ${ceilings.verdictChars} characters. Send an address from which a tool can read the rest.`,

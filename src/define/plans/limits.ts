@@ -1,7 +1,26 @@
+import { z } from 'zod';
 import { isTime, toMilliseconds } from '../../core/durations.js';
-import { withoutNulls } from '../../core/fields.js';
+import { withoutNulls } from '../../core/json.js';
 import { defaultLimits, type Limits } from '../../core/limits.js';
 import type { Duration } from '../../core/plan.js';
+import * as is from '../../platform/options.js';
+
+export const limitsSchema = is.options<is.Shape<keyof Limits>>({
+  maxParallelTools: is.wholeNumber(1),
+  maxIterations: is.wholeNumber(0),
+  maxReactSteps: is.wholeNumber(1),
+  reflectionThreshold: is.wholeNumber(1),
+  reflectEvery: is.wholeNumber(1),
+  contextWindowReserve: z.number().min(0).lt(1).describe('a share from 0 to below 1'),
+  maxParallelAgents: is.wholeNumber(1),
+  maxDepth: is.wholeNumber(0),
+  maxRevisions: is.wholeNumber(0),
+  orderTimeout: is.duration,
+  approvalTimeout: is.duration,
+  maxTokens: is.wholeNumber(0),
+  maxCost: is.amount,
+  deadline: is.duration.or(is.time),
+});
 
 /**
  * A caller's limits override the defaults, but can only lower one that the agent states.
