@@ -1,4 +1,4 @@
-// Times a write with `once` and a cap against one without. See docs/reference/chaos-run.md.
+// Times a write with `once` and a cap against one without. See docs/measurements.md.
 import { Option } from 'commander';
 import { initdb, noPostgres } from '../support/postgres.mjs';
 import { between, command } from './rig.mjs';

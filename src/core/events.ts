@@ -57,6 +57,14 @@ export interface DecisionData extends Spending {
   by: 'rule' | 'model';
   /** The model's own words. Empty where it gave none, or a rule decided. */
   thought: string;
+  /**
+   * By role. Any role logs `fail` when its model gave nothing usable.
+   * - planner: `direct`, `react`, `plan`, `team`, `ask`; replanner: `replan`, `give_up`
+   * - executor: `call`, `answer`, `unusable_reply`; finalizer: `write_answer`, `rewrite_answer`
+   * - judge: `accepted`, `refused`, `contradicts`; observer: `pass`, `fail`
+   * - reflector: `retry`, `replan`, `ask`, `give_up`; reviewer: `continue`, `drop`, `replan`
+   * - router: `shortlist`; matcher: `use_template`, `no_template`; memory: `note_preferences`
+   */
   action: string;
   /** Abridged where `inputRef` has the whole. */
   input: JsonObject;

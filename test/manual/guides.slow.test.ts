@@ -64,6 +64,7 @@ test("the tutorial's config and each guide's opening TypeScript compile in stric
     'evaluation.md',
     'incidents.md',
     'observability.md',
+    'serving-mcp.md',
     'testing.md',
   ]);
   const files = guides.filter((guide) => openingExample(guide).language === 'ts').map((guide) => folderFor(guide).file);
