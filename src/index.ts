@@ -5,8 +5,7 @@ export type { Limits } from './core/limits.js';
 export type { AcceptanceRules, Duration, Mode, Plan, Step, Template } from './core/plan.js';
 export type { Approval, OpenWait, Principal, TaskResult } from './core/task.js';
 export type { Agent, HookContext } from './define/agents/agent.js';
-export { defineAgent } from './define/agents/define-agent.js';
-export { withContext } from './define/agents/with-context.js';
+export { defineAgent, withContext } from './define/agents/define-agent.js';
 export { defineTool } from './define/tools/define-tool.js';
 export type {
   AgentCap,

@@ -1,4 +1,4 @@
-import { wilson } from '../../dist/eval/interval.js';
+import { wilson } from '../../dist/eval/report.js';
 
 const mean = (runs, of) => Math.round((10 * runs.reduce((sum, run) => sum + of(run), 0)) / runs.length) / 10;
 

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { YnuoError } from '../core/errors.js';
 import { ceilings } from '../core/limits.js';
 import { labelsSchema, requestFields } from '../define/plans/check-request.js';
-import { sizeProblem } from '../define/plans/check-size.js';
+import { sizeProblem } from '../define/plans/limits.js';
 import * as is from '../platform/options.js';
 import { cursorPattern } from './list-tasks.js';
 import { isMoment, momentForms } from './usage.js';

@@ -13,11 +13,11 @@ export interface ReplayedWrite {
   outcome: 'applied' | 'undone' | 'undo_failed' | 'unknown' | 'failed';
 }
 
-export interface ReplayDifference {
+export interface ReplayDifference<Write = ReplayedWrite> {
   kind: 'new' | 'gone' | 'changed';
   tool: string;
-  before?: ReplayedWrite;
-  after?: ReplayedWrite;
+  before?: Write;
+  after?: Write;
   /** For a changed write. `(approval)` and `(outcome)` stand for those fields. */
   changes?: { argument: string; from?: Json; to?: Json }[];
 }

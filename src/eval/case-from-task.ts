@@ -8,19 +8,19 @@ import type { TaskRequest, TaskResult } from '../core/task.js';
 import type { LoadedAgent } from '../define/agents/load-agent.js';
 import { kindOf } from '../platform/media-types.js';
 import { createRedactor, type Redactor } from '../platform/redaction/redactor.js';
+import { placeholdersIn } from '../platform/redaction/restore.js';
+import type { Masked } from '../platform/redaction/vault.js';
 import type { StoredAttachment } from '../platform/store/files.js';
 import { recordedRequest } from '../platform/store/recorded-request.js';
 import type { Store } from '../platform/store/store.js';
 import type { TaskRecord } from '../platform/store/tasks.js';
-import { toolsWithin } from '../rehearsal/agents.js';
+import { redactionOf, toolsWithin } from '../rehearsal/agents.js';
 import { decodeFile } from '../runtime/attachment-prompt.js';
+import { type RecordedCall, readCalls } from './calls.js';
 import type { CallPattern, CallStub, CaseAttachment } from './case-schema.js';
-import { redactionOf } from './eval-agents.js';
-import { type RecordedCall, readCalls } from './recorded-calls.js';
 import { ofType, type Recorded, readPeople } from './recorded-people.js';
-import { makeStandIns } from './stand-ins.js';
 
-export interface EndedTask {
+interface EndedTask {
   record: TaskRecord;
   result: Partial<TaskResult>;
 }
@@ -178,4 +178,28 @@ function* findGaps(record: TaskRecord, events: TaskEvent[], calls: RecordedCall[
     yield 'Someone asked the task to replan, which the case does not repeat.';
   if (!record.untrusted && !record.fromUser && record.attachments?.some(({ untrusted }) => untrusted))
     yield 'An attachment was untrusted. In the case it is trusted, unless you add "untrusted: true".';
+}
+
+/** A schema would refuse `[EMAIL_1]`, so a case names a made-up value that takes each placeholder's place in a run. */
+function makeStandIns(value: unknown, masked: ReadonlyMap<string, Masked>): Record<string, string | number> {
+  const used = placeholdersIn(value).flatMap((placeholder) => masked.get(placeholder) ?? []);
+  return Object.fromEntries(used.map((entry) => [entry.placeholder, makeUp(entry)]));
+}
+
+/** Of the same kind, so that it is masked again, and with nothing of the real value. */
+function makeUp({ placeholder, kind, value, isNumber, ...masked }: Masked): string | number {
+  if (masked.class === 'literal') return value;
+  const serial = Number(placeholder.replace(/\D/g, ''));
+  if (kind === 'EMAIL') return `person${serial}@example.com`;
+  if (kind === 'SECRET' && !isNumber) return `masked-${serial}-value`;
+  const digits =
+    kind === 'CARD' ? withCheckDigit(String(400_000_000_000_000 + serial)) : String(12_025_550_100 + serial);
+  return isNumber ? Number(digits) : `${kind === 'PHONE' ? '+' : ''}${digits}`;
+}
+
+/** By Luhn's rule, for an odd number of digits. */
+function withCheckDigit(digits: string): string {
+  const doubled = [...digits].map((digit, at) => Number(digit) * (at % 2 === 0 ? 2 : 1));
+  const sum = doubled.reduce((total, value) => total + (value > 9 ? value - 9 : value), 0);
+  return `${digits}${(10 - (sum % 10)) % 10}`;
 }

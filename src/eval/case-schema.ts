@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { isObject } from '../core/json.js';
 import { quote } from '../core/suggest.js';
 import type { Resolution, TaskRequest } from '../core/task.js';
-import { acceptanceFields } from '../define/plans/step-fields.js';
+import { acceptanceFields } from '../define/plans/step-rules.js';
 import { readBytes } from '../platform/media-types.js';
 import * as is from '../platform/options.js';
 

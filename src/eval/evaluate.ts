@@ -1,10 +1,21 @@
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { Client } from '@temporalio/client';
+import type { DataConverter } from '@temporalio/common';
+import { NativeConnection } from '@temporalio/worker';
+import { inParallel } from '../client/in-parallel.js';
+import { createClient, type YnuoClient } from '../client/index.js';
 import { YnuoError } from '../core/errors.js';
 import { quote } from '../core/suggest.js';
+import type { Agent } from '../define/agents/agent.js';
+import type { Rehearsal } from '../runtime/rehearsal.js';
+import { openConnection } from '../server/connection.js';
+import { locateServer } from '../server/locate.js';
+import { startQuietWorkers, type WorkerGroup } from '../workers/worker-group.js';
 import type { Case } from './case-schema.js';
-import { EmbeddingCache } from './model-proxy.js';
+import { EmbeddingCache, RecordingProxy, ReplayProxy } from './model-proxy.js';
 import type { Exchange, Recording } from './recording.js';
-import { RecordingProxy } from './recording-proxy.js';
-import { ReplayProxy } from './replay-proxy.js';
 import { type Report, type RunReport, reportOf } from './report.js';
 import { type RunOptions, runCase } from './run-case.js';
 
@@ -64,13 +75,10 @@ export async function evaluate(cases: Case[], evaluation: Evaluation): Promise<R
     onRun(name, report);
   }
 
-  const queue = states.flatMap((state) => Array.from({ length: runs }, (_, run) => ({ state, run }))).values();
-  const work = async (): Promise<void> => {
-    for (const { state, run } of queue) {
-      if (!signal.aborted) await runOnce(state, run).catch((error) => failure.abort(error));
-    }
-  };
-  await Promise.all(Array.from({ length: parallel }, work));
+  const queue = states.flatMap((state) => Array.from({ length: runs }, (_, run) => ({ state, run })));
+  await inParallel(queue, parallel, async ({ state, run }) => {
+    if (!signal.aborted) await runOnce(state, run).catch((error) => failure.abort(error));
+  });
   signal.throwIfAborted();
   if (misses.size > 0) {
     const cause = 'A prompt, a tool or its result has changed since the recording. Record these cases again:';
@@ -82,4 +90,41 @@ export async function evaluate(cases: Case[], evaluation: Evaluation): Promise<R
     { source, names: [...modelsUsed].sort(), recordedAt },
     states.map(({ testCase, reports }) => ({ name: testCase.name, runs: reports })),
   );
+}
+
+/** What all runs of an evaluation share. */
+export interface Sandbox {
+  folder: string;
+  /** A client of the store in `home`. */
+  connect(taskQueue: string, home: string): Promise<YnuoClient>;
+  /** Starts a worker whose store is a file in `home`, whatever database the environment names. */
+  startWorker(agents: Agent[], taskQueue: string, home: string, rehearsal: Rehearsal): Promise<WorkerGroup>;
+}
+
+/** Works in a temporary folder, on `TEMPORAL_ADDRESS` or else on an embedded server of that folder. */
+export async function inSandbox<T>(
+  dataConverter: DataConverter | undefined,
+  work: (sandbox: Sandbox) => Promise<T>,
+): Promise<T> {
+  const folder = await mkdtemp(join(tmpdir(), 'ynuo-eval-'));
+  const cleanUps = [(): Promise<void> => rm(folder, { recursive: true, force: true, maxRetries: 5 })];
+  try {
+    const server = await locateServer({ home: folder, start: true });
+    const { namespace } = server;
+    const forClient = openConnection(server.connection);
+    cleanUps.unshift(() => forClient.close(), server.release);
+    // With no queue this only sets up Temporal's runtime, which a connection would do with noisy defaults.
+    await startQuietWorkers(new Map(), {});
+    const connection = await NativeConnection.connect(server.connection);
+    cleanUps.unshift(() => connection.close());
+    const client = new Client({ connection: forClient, namespace, dataConverter });
+    const connect: Sandbox['connect'] = (taskQueue, home) =>
+      createClient({ client, taskQueue, home, databaseUrl: false });
+    const shared = { connection, namespace, dataConverter, databaseUrl: false } as const;
+    const startWorker: Sandbox['startWorker'] = (agents, taskQueue, home, rehearsal) =>
+      startQuietWorkers(new Map([[taskQueue, agents]]), { ...shared, home, rehearsal });
+    return await work({ folder, connect, startWorker });
+  } finally {
+    for (const cleanUp of cleanUps) await cleanUp().catch(() => {});
+  }
 }

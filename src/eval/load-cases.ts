@@ -1,19 +1,19 @@
-import { YnuoError } from '../core/errors.js';
-import { asSentence, isObject } from '../core/json.js';
+import { messageOf, YnuoError } from '../core/errors.js';
+import { asSentence, isObject, withoutNulls } from '../core/json.js';
 import { isFilledText } from '../core/predicates.js';
 import { describeValue, quote, suggest } from '../core/suggest.js';
 import { findAgent, type LoadedAgent } from '../define/agents/load-agent.js';
 import { precheckRequest } from '../define/agents/precheck-request.js';
 import { checkRequest } from '../define/plans/check-request.js';
-import { sizeProblem } from '../define/plans/check-size.js';
+import { sizeProblem } from '../define/plans/limits.js';
+import { parseFile, parseJson, readText } from '../define/plans/plan-file.js';
 import type { Tool } from '../define/tools/tool.js';
+import * as is from '../platform/options.js';
 import { type Path, type Problem, read } from '../platform/options.js';
+import { restoreWith } from '../platform/redaction/restore.js';
 import { toJsonSchema, validate } from '../platform/schemas/schema.js';
 import { toolsWithin } from '../rehearsal/agents.js';
-import { type RawCase, readCaseFile } from './case-file.js';
-import type { Case } from './case-schema.js';
-import { caseSchema, requestKeys } from './case-schema.js';
-import { applyStandIns } from './stand-ins.js';
+import { type Case, caseSchema, requestKeys } from './case-schema.js';
 
 const maxCases = 5_000;
 const maxProblemsShown = 200;
@@ -138,4 +138,83 @@ function* toolsNamedIn(given: Record<string, unknown>): Generator<{ path: Path; 
         yield { path: [...path, index, 'tool'], name, args: { ...objectOf(args), ...objectOf(edit) } };
     }
   }
+}
+
+function applyStandIns({ standIns, ...rest }: Record<string, unknown>): Record<string, unknown> {
+  if (!isObject(standIns)) return { standIns, ...rest };
+  const replaced = restoreWith(rest, ({ placeholder }) => {
+    const value = standIns[placeholder];
+    return value === undefined ? undefined : { value: String(value), isNumber: typeof value === 'number' };
+  });
+  return { standIns, ...replaced };
+}
+
+/** A case as its file has it, unchecked. */
+interface RawCase {
+  value: unknown;
+  /** The file and line of a part of the case. */
+  placeOf(path: is.Path): string;
+}
+
+interface CaseFile {
+  entries: RawCase[];
+  problems: string[];
+}
+
+const fileSchema = is.options({ defaults: is.object, cases: is.list }, 'cases');
+
+async function readCaseFile(file: string): Promise<CaseFile> {
+  try {
+    const text = await readText(file);
+    const read = /\.(jsonl|ndjson)$/i.test(file) ? readLines(file, text) : await readDocument(file, text);
+    if (read.entries.length + read.problems.length > 0) return read;
+    return { entries: [], problems: [`${file} has no cases. A case needs a "name" and a "goal".`] };
+  } catch (error) {
+    const cause = error instanceof RangeError ? 'It is nested too deeply.' : messageOf(error);
+    return { entries: [], problems: [error instanceof YnuoError ? cause : `${file} cannot be read. ${cause}`] };
+  }
+}
+
+function readLines(file: string, text: string): CaseFile {
+  const read: CaseFile = { entries: [], problems: [] };
+  const lines = text.split('\n');
+  if (/^\s*(\[|\{\s*$)/.test(lines.find((line) => line.trim()) ?? '')) {
+    return { entries: [], problems: [`${file} must have one whole case on each line. Name a JSON file .json.`] };
+  }
+  for (const [index, line] of lines.entries()) {
+    const place = `${file}, line ${index + 1}`;
+    const parsed = parseJson(line);
+    if ('mistake' in parsed) read.problems.push(`${place}: ${parsed.mistake}`);
+    else if (parsed.value !== undefined) read.entries.push({ value: parsed.value, placeOf: () => place });
+  }
+  return read;
+}
+
+async function readDocument(file: string, text: string): Promise<CaseFile> {
+  const { value: written, offsetOf } = await parseFile(file, text).catch((error) => {
+    if (!/^\s*\{.*\}[^\S\n]*\n\s*\{/.test(text)) throw error;
+    throw new YnuoError(error.code, `${error.message} Name a file with one case a line .jsonl.`);
+  });
+  const value = written ?? [];
+  const at = (offset: number): string => `${file}, line ${text.slice(0, offset).split('\n').length}`;
+  const entry = (given: unknown, base: is.Path): RawCase => ({
+    value: given,
+    placeOf: (path) => at(offsetOf([...base, ...path])),
+  });
+  if (Array.isArray(value)) return { entries: value.map((given, index) => entry(given, [index])), problems: [] };
+  if (!isObject(value) || !('cases' in value || 'defaults' in value)) {
+    return { entries: [entry(value, [])], problems: [] };
+  }
+  const problems = is.problemsOf(fileSchema, withoutNulls(value)).map((problem) => `${file} ${problem}`);
+  const defaults = isObject(value.defaults) ? value.defaults : {};
+  const entries = (Array.isArray(value.cases) ? value.cases : []).map((given, index): RawCase => {
+    const own = entry(given, ['cases', index]);
+    if (!isObject(given)) return own;
+    const isDefault = ([key = '']: is.Path): boolean => key in defaults && !(key in given);
+    return {
+      value: { ...defaults, ...given },
+      placeOf: (path) => (isDefault(path) ? at(offsetOf(['defaults', ...path])) : own.placeOf(path)),
+    };
+  });
+  return { entries, problems };
 }

@@ -1,11 +1,11 @@
 // What people and other systems did to a recorded task, in the words of a case.
 import type { TaskEvent } from '../core/events.js';
-import { asText, canonicalJson, clip, isObject, type Json, type JsonObject } from '../core/json.js';
+import { canonicalJson, type Json, type JsonObject } from '../core/json.js';
 import type { TaskResult } from '../core/task.js';
 import { digest } from '../platform/digest.js';
 import type { StoredAttachment } from '../platform/store/files.js';
 import type { Store } from '../platform/store/store.js';
-import { mostAlike } from './case.js';
+import { findGivenValue } from '../rehearsal/recorded-people.js';
 import type { Arrival, CaseAttachment, CaseVerdict } from './case-schema.js';
 
 export interface Recorded {
@@ -71,35 +71,23 @@ export async function readPeople(
   return { answers, verdicts, arrivals, asked: requests.length };
 }
 
-/** The log has the start of an answer as text, and the step that asked has the value. */
-async function readAnswer(recorded: Recorded, { taskId, stepId, data }: TaskEvent<'answered'>): Promise<Json> {
-  const { detail = '' } = data;
-  for (const step of ofType(recorded.events, 'step')) {
-    if (step.taskId !== taskId || step.stepId !== stepId) continue;
-    const output = await load(recorded, step.data.output, step.data.outputRef);
-    if (clip(asText(output), 1_000) === detail) return output;
-  }
-  if (detail.endsWith('…')) recorded.gaps.add('The log has only the start of a long answer. Complete it in "answers".');
+async function readAnswer({ store, gaps }: Recorded, verdict: TaskEvent<'answered'>): Promise<Json> {
+  const value = await findGivenValue(store, verdict);
+  if (value !== undefined) return value;
+  const { detail = '' } = verdict.data;
+  if (detail.endsWith('…')) gaps.add('The log has only the start of a long answer. Complete it in "answers".');
   return detail;
 }
 
-/** The log doesn't hold an edit, but it holds the call or the request that came of it. */
-async function readEdit(recorded: Recorded, verdict: Verdict, shown: JsonObject): Promise<JsonObject | undefined> {
-  const seen = new Set<string>();
-  const candidates: { args: JsonObject }[] = [];
-  for (const event of ofType(recorded.events, 'tool_call', 'waiting')) {
-    const wait = event.type === 'waiting' && event.data.wait?.kind === 'approval' ? event.data.wait : undefined;
-    const call =
-      event.type === 'tool_call' ? event.data : wait && { ...wait, input: wait.args, inputRef: wait.argsRef };
-    if (!call || seen.has(call.requestId) || event.taskId !== verdict.taskId) continue;
-    seen.add(call.requestId);
-    if (event.at < verdict.at || event.stepId !== verdict.stepId || call.tool !== verdict.data?.editedTool) continue;
-    const args = await load(recorded, call.input, call.inputRef);
-    if (isObject(args)) candidates.push({ args });
-  }
-  const edited = mostAlike(candidates, shown)?.args;
+/** The arguments that differ from those that were shown. */
+async function readEdit(
+  { store, gaps }: Recorded,
+  verdict: Verdict,
+  shown: JsonObject,
+): Promise<JsonObject | undefined> {
+  const edited = (await findGivenValue(store, verdict)) as JsonObject | undefined;
   if (!edited) {
-    recorded.gaps.add(`The record lacks the edit of ${verdict.data?.id}. Add it to "verdicts".`);
+    gaps.add(`The record lacks the edit of ${verdict.data?.id}. Add it to "verdicts".`);
     return undefined;
   }
   const changed = Object.keys({ ...shown, ...edited }).filter(

@@ -2,30 +2,25 @@ import { randomUUID } from 'node:crypto';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { TaskEvent } from '../core/events.js';
-import { asText, clip, type Json } from '../core/json.js';
+import { asText, clip, type Json, type JsonObject } from '../core/json.js';
 import type { TaskResult } from '../core/task.js';
+import type { Agent } from '../define/agents/agent.js';
 import { findAgent, type LoadedAgent } from '../define/agents/load-agent.js';
+import { type Role, resolveEmbeddingModel, resolveModel } from '../platform/model/config.js';
 import { createRedactor, type Redactor } from '../platform/redaction/redactor.js';
 import { placeholdersIn } from '../platform/redaction/restore.js';
 import { openStore, type Store } from '../platform/store/store.js';
-import { toolsWithin } from '../rehearsal/agents.js';
-import { listWrites } from './baseline-writes.js';
-import { callsIn } from './calls.js';
-import { describeCall, toAttachmentInputs } from './case.js';
+import { copyAgents, redactionOf, toolsWithin } from '../rehearsal/agents.js';
+import { listWrites } from './baseline.js';
+import { callsIn, describeCall, readCalls, toAttachmentInputs } from './calls.js';
 import type { Case } from './case-schema.js';
-import { contributingCalls, driftOf } from './efficiency.js';
-import { agentsForRun, redactionOf } from './eval-agents.js';
-import { EvalTools } from './eval-tools.js';
-import { type Outcome, unmetExpectations } from './expectations.js';
-import type { ModelProxy } from './model-proxy.js';
-import { readCalls } from './recorded-calls.js';
+import { EvalTools, Stubs } from './eval-tools.js';
+import type { Sandbox } from './evaluate.js';
+import { contributingCalls, driftOf, type Outcome, unmetExpectations } from './expectations.js';
+import { type ModelProxy, RecordingProxy, ReplayProxy } from './model-proxy.js';
 import type { Exchange } from './recording.js';
-import { RecordingProxy } from './recording-proxy.js';
-import { ReplayProxy } from './replay-proxy.js';
 import type { RunReport } from './report.js';
-import type { Sandbox } from './sandbox.js';
 import { ScriptedUser } from './scripted-user.js';
-import { Stubs } from './stubs.js';
 
 export interface RunOptions {
   sandbox: Sandbox;
@@ -137,4 +132,27 @@ async function judge(
     calls,
     drift: driftOf(testCase, outcome, useful),
   };
+}
+
+const roles: Role[] = ['planner', 'executor', 'reflector', 'observer'];
+
+/** Copies an agent and its team for one run, with the run's tools and with models that go through its proxy. */
+function agentsForRun(
+  agents: Map<string, LoadedAgent>,
+  { definition }: LoadedAgent,
+  { tools, proxy, context }: { tools: EvalTools; proxy: ModelProxy; context: JsonObject },
+): Agent[] {
+  return copyAgents([definition], ({ name, model, observer, embeddingModel }) => {
+    const observerModel = typeof observer === 'object' ? observer.model : undefined;
+    const byRole = roles.map((role) => {
+      const option = role === 'observer' ? (observerModel ?? model) : model;
+      return [role, proxy.model(`${name}/${role}`, () => resolveModel(option, role, context))];
+    });
+    return {
+      tools: agents.get(name)?.offered.map((tool) => tools.withoutResource(tool)),
+      model: Object.fromEntries(byRole),
+      observer: typeof observer === 'object' ? { ...observer, model: undefined } : observer,
+      embeddingModel: proxy.model(`${name}/embedding`, () => resolveEmbeddingModel(embeddingModel)),
+    };
+  });
 }

@@ -7,7 +7,7 @@ import { isObject, type Json, type JsonObject } from '../core/json.js';
 import { quote } from '../core/suggest.js';
 import type { Approvers, TaskResult, Wait } from '../core/task.js';
 import { holdsUp } from '../core/work.js';
-import { mostAlike, toAttachmentInputs } from './case.js';
+import { includes, toAttachmentInputs } from './calls.js';
 import type { Arrival, Case, CaseVerdict } from './case-schema.js';
 
 const checkInterval = 250;
@@ -171,4 +171,14 @@ export class ScriptedUser {
     }
     return undefined;
   }
+}
+
+/** The first of those that share most arguments with a call. */
+function mostAlike<T extends { args?: JsonObject }>(candidates: T[], actual: unknown): T | undefined {
+  const shared = ({ args = {} }: T): number =>
+    Object.entries(args).filter(([name, value]) => includes(actual, { [name]: value })).length;
+  return candidates.reduce<T | undefined>(
+    (best, next) => (best && shared(best) >= shared(next) ? best : next),
+    undefined,
+  );
 }

@@ -1,9 +1,10 @@
 // Agents for a rehearsal that has this process to itself.
 import { defaultTaskQueue } from '../core/names.js';
 import type { Agent } from '../define/agents/agent.js';
-import { checkAgents } from '../define/agents/check-agents.js';
+import { checkAgents, withTeams } from '../define/agents/define-agent.js';
 import { type LoadedAgent, loadAgents } from '../define/agents/load-agent.js';
 import type { Tool } from '../define/tools/tool.js';
+import { minSecretLength, type RedactionOptions } from '../platform/redaction/options.js';
 
 /** Copies agents and their teams. An agent in two teams stays one agent. */
 export function copyAgents(agents: Agent[], change: (agent: Agent) => Partial<Agent>): Agent[] {
@@ -37,7 +38,21 @@ export function withoutResources(agents: Map<string, LoadedAgent>): Map<string, 
 }
 
 /** The tools of an agent and of everyone in its teams. */
-export function toolsWithin(agents: Map<string, LoadedAgent>, { definition, tools }: LoadedAgent): Map<string, Tool> {
-  const members = (definition.team ?? []).flatMap(({ name }) => agents.get(name) ?? []);
-  return new Map([...members.flatMap((member) => [...toolsWithin(agents, member)]), ...tools]);
+export function toolsWithin(agents: Map<string, LoadedAgent>, { definition }: LoadedAgent): Map<string, Tool> {
+  // Of two tools with one name, the leader's counts.
+  return new Map(
+    withTeams([definition])
+      .reverse()
+      .flatMap(({ name }) => [...(agents.get(name)?.tools ?? [])]),
+  );
+}
+
+/** What any of the agents would mask, and these credentials. */
+export function redactionOf(agents: Map<string, LoadedAgent>, credentials: string[] = []): RedactionOptions {
+  const all = [...agents.values()].map(({ definition }) => definition.redact ?? {});
+  const secrets = [...all.flatMap(({ secrets = [] }) => secrets), ...credentials];
+  return {
+    secrets: secrets.filter((secret) => secret.length >= minSecretLength),
+    patterns: all.flatMap(({ patterns = [] }) => patterns),
+  };
 }

@@ -1,5 +1,7 @@
 // What one run wrote, against what another did.
 import { canonicalJson, clip, isObject, type Json, leavesOf } from '../core/json.js';
+import type { ReplayDifference } from '../core/replay-report.js';
+import { Queues } from './recording.js';
 
 export interface Write {
   tool: string;
@@ -7,52 +9,46 @@ export interface Write {
 }
 
 /** `argument` is a path such as `lines[0].amount`, or empty for the whole. A side that lacks it has no value. */
-export interface ArgumentChange {
-  argument: string;
-  from?: Json;
-  to?: Json;
-}
-
-export type WriteDifference<W extends Write = Write> =
-  | { kind: 'new'; after: W }
-  | { kind: 'gone'; before: W }
-  | { kind: 'changed'; before: W; after: W; changes: ArgumentChange[] };
+type ArgumentChange = NonNullable<ReplayDifference['changes']>[number];
 
 /** A value that more writes share than this says little about which belong together, and would cost every pair. */
 const maxSharing = 50;
 
 /** Compares two lists in any order. Of a tool's writes that have no equal, the most alike count as one that changed. */
-export function compareWrites<W extends Write>(before: W[], after: W[]): WriteDifference<W>[] {
+export function compareWrites<W extends Write>(before: W[], after: W[]): ReplayDifference<W>[] {
   const [gone, added] = [withoutEquals(before, after), withoutEquals(after, before)];
   const partners = pairMostAlike(gone, added);
   const paired = new Set(partners.values());
   return [
-    ...gone.map((write, at): WriteDifference<W> => {
+    ...gone.map((write, at): ReplayDifference<W> => {
       const partner = added[partners.get(at) ?? -1];
-      if (!partner) return { kind: 'gone', before: write };
-      return { kind: 'changed', before: write, after: partner, changes: findChanges(write.args, partner.args) };
+      const { tool } = write;
+      if (!partner) return { kind: 'gone', tool, before: write };
+      return { kind: 'changed', tool, before: write, after: partner, changes: findChanges(write.args, partner.args) };
     }),
-    ...added.filter((_, at) => !paired.has(at)).map((write): WriteDifference<W> => ({ kind: 'new', after: write })),
+    ...added
+      .filter((_, at) => !paired.has(at))
+      .map((write): ReplayDifference<W> => ({ kind: 'new', tool: write.tool, after: write })),
   ];
 }
 
-/** One line, such as `changed: pay {"vendor":"Acme"}: vendor from "Acme" to "Apex"`. */
-export function describeDifference(difference: WriteDifference): string {
-  const show = (value?: Json): string => (value === undefined ? 'nothing' : clip(JSON.stringify(value), 200));
-  const { tool, args } = difference.kind === 'new' ? difference.after : difference.before;
-  const call = `${difference.kind}: ${tool} ${show(args)}`;
-  if (difference.kind !== 'changed') return call;
-  const changes = difference.changes.map(
-    ({ argument, from, to }) => `${argument || 'the arguments'} from ${show(from)} to ${show(to)}`,
-  );
-  return `${call}: ${changes.join(', ')}`;
+/** The call, and each change as in `vendor: "Acme" -> "Apex"`. A value is cut at `chars`. */
+export function describeDifference(
+  { tool, before, after, changes = [] }: ReplayDifference<Write>,
+  chars: number,
+): { call: string; changes: string[] } {
+  const show = (value?: Json): string => (value === undefined ? 'nothing' : clip(JSON.stringify(value), chars));
+  return {
+    call: `${tool} ${show((before ?? after)?.args)}`,
+    changes: changes.map(({ argument, from, to }) => `${argument || 'the arguments'}: ${show(from)} -> ${show(to)}`),
+  };
 }
 
 /** For each key, the positions of the writes that have it. */
 function indexBy(writes: Write[], keys: (write: Write) => string[]): Map<string, number[]> {
-  const index = new Map<string, number[]>();
+  const index = new Queues<number>();
   for (const [at, write] of writes.entries()) {
-    for (const key of keys(write)) if (!index.get(key)?.push(at)) index.set(key, [at]);
+    for (const key of keys(write)) index.add(key, at);
   }
   return index;
 }

@@ -1,11 +1,10 @@
-// A replay's report in words, for the terminal and as a page.
-import { clip, type Json } from '../core/json.js';
 import type { ReplayDifference, ReplayedTask, ReplayReport } from '../core/replay-report.js';
 import { oneLine } from '../platform/terminal/text.js';
+import { describeDifference } from './compare-writes.js';
 
 const count = (amount: number, thing: string): string => `${amount} ${thing}${amount === 1 ? '' : 's'}`;
 
-export function describeTotals({ totals, usage, budget }: ReplayReport): string[] {
+function describeTotals({ totals, usage, budget }: ReplayReport): string[] {
   const limits = [
     budget.maxTokens === undefined ? [] : `${budget.maxTokens} tokens`,
     budget.maxCost === undefined ? [] : `a cost of ${budget.maxCost}`,
@@ -30,22 +29,13 @@ function notesOf({ refused, notRehearsed }: ReplayedTask): string[] {
   ];
 }
 
-const show = (value: Json | undefined, chars: number): string =>
-  value === undefined ? 'nothing' : clip(JSON.stringify(value), chars);
-
 /** The kind, the call, and a line for each change. */
-function cellsOf(
-  { kind, tool, before, after, changes = [] }: ReplayDifference,
-  chars: number,
-): [string, string, string[]] {
-  const { args, approval, outcome } = (before ?? after) as NonNullable<typeof before>;
+function cellsOf(difference: ReplayDifference, chars: number): [string, string, string[]] {
+  const { kind, before, after } = difference;
+  const { call, changes } = describeDifference(difference, chars);
+  const { approval, outcome } = before ?? after ?? {};
   const remarks = [approval && `approval: ${approval}`, outcome !== 'applied' && outcome].filter(Boolean).join(', ');
-  const call = `${tool} ${show(args, chars)}${kind !== 'changed' && remarks ? ` (${remarks})` : ''}`;
-  return [
-    kind,
-    call,
-    changes.map(({ argument, from, to }) => `${argument}: ${show(from, chars)} -> ${show(to, chars)}`),
-  ];
+  return [kind, kind !== 'changed' && remarks ? `${call} (${remarks})` : call, changes];
 }
 
 export function replayAsText(report: ReplayReport): string {

@@ -9,8 +9,7 @@ import type { Store } from '../platform/store/store.js';
 import type { TaskRecord } from '../platform/store/tasks.js';
 import type { Playback } from '../runtime/rehearsal.js';
 import { Queues, type Recording } from './recording.js';
-import type { Timeline } from './timeline.js';
-import type { Moment, Turnstile } from './turnstile.js';
+import type { Moment, Timeline, Turnstile } from './timeline.js';
 
 interface Surroundings {
   timeline: Timeline;

@@ -1,14 +1,16 @@
 // Plays all who wrote to the recorded task: its user, its approvers, its operators and the senders of its events.
 import { permissionsAsked } from '../core/approvers.js';
 import type { Value } from '../core/contracts/values.js';
+import type { TaskEvent } from '../core/events.js';
 import { canonicalJson, isObject, type Json } from '../core/json.js';
 import { quote } from '../core/suggest.js';
 import type { Wait } from '../core/task.js';
 import { createRedactor } from '../platform/redaction/redactor.js';
 import { findKeptValue } from '../platform/store/kept-values.js';
+import type { Store } from '../platform/store/store.js';
 import { Queues, type RecordedEvent, type Recording } from './recording.js';
 
-export interface Signal {
+interface Signal {
   at: number;
   name: string;
   fields: object;
@@ -88,20 +90,22 @@ export class RecordedPeople {
   }
 }
 
-async function fieldsOf(recording: Recording, { type, taskId, data = {} }: RecordedEvent): Promise<object> {
-  const { store } = recording;
-  const { id, by, reason, detail, editedTool } = data;
+async function fieldsOf(recording: Recording, event: RecordedEvent): Promise<object> {
+  const { by, reason, detail, editedTool } = event.data ?? {};
   // The call's last outcome is replayed, so only a write that stayed in doubt is asked about.
-  if (type === 'resolved') return { by, outcome: 'skip' };
-  if (type !== 'answered' && !editedTool) return { by, reason };
-  let { value } = data;
-  if (value === undefined) {
-    const { record = recording.record } = (await store.tasks.find(taskId)) ?? {};
-    const stored = await findKeptValue(store.db, record, `verdict:${id}`);
-    // Earlier releases logged an answer only as text.
-    value = stored === undefined ? (editedTool ? undefined : detail) : await store.artifacts.load(stored as Value);
-  }
-  return type === 'answered' ? { by, value: await restored(recording, value) } : { by, reason, args: value };
+  if (event.type === 'resolved') return { by, outcome: 'skip' };
+  if (event.type !== 'answered' && !editedTool) return { by, reason };
+  const value = await findGivenValue(recording.store, event);
+  if (event.type !== 'answered') return { by, reason, args: value };
+  return { by, value: await restored(recording, value === undefined ? detail : value) };
+}
+
+/** A verdict's answer or edited arguments, masked. Earlier releases logged an answer only as text, and no edit. */
+export async function findGivenValue(store: Store, { taskId, data }: TaskEvent): Promise<Json | undefined> {
+  if (data?.value !== undefined) return data.value;
+  const { record } = (await store.tasks.find(taskId)) ?? {};
+  const stored = record && (await findKeptValue(store.db, record, `verdict:${data?.id}`));
+  return stored === undefined ? undefined : store.artifacts.load(stored as Value);
 }
 
 function restored<T>({ store, record }: Recording, value: T): Promise<T> {

@@ -4,7 +4,7 @@ import type { Json } from '../core/json.js';
 import type { LedgerEntry } from '../platform/store/ledger.js';
 import type { Store } from '../platform/store/store.js';
 import type { TaskRecord } from '../platform/store/tasks.js';
-import type { Moment } from './turnstile.js';
+import type { Moment } from './timeline.js';
 
 export type RecordedEvent = TaskEvent & { key: string; moment: Moment };
 

@@ -15,8 +15,7 @@ import { LocalWorkflows } from './local-workflows.js';
 import { RecordedPlayback } from './playback.js';
 import { RecordedPeople } from './recorded-people.js';
 import { loadRecording, type Recording } from './recording.js';
-import type { Timeline } from './timeline.js';
-import type { Turnstile } from './turnstile.js';
+import type { Timeline, Turnstile } from './timeline.js';
 
 export interface Stage {
   agents: Map<string, LoadedAgent>;
@@ -159,11 +158,9 @@ function compare(before: ReplayedWrite[], after: ReplayedWrite[]): ReplayDiffere
     };
   };
   return compareWrites(before.map(comparable), after.map(comparable)).map((difference) => ({
-    kind: difference.kind,
-    tool: (difference.kind === 'new' ? difference.after : difference.before).tool,
-    before: 'before' in difference ? difference.before.write : undefined,
-    after: 'after' in difference ? difference.after.write : undefined,
-    changes: 'changes' in difference ? difference.changes : undefined,
+    ...difference,
+    before: difference.before?.write,
+    after: difference.after?.write,
   }));
 }
 

@@ -9,8 +9,7 @@ import { Store } from '../platform/store/store.js';
 import type { TaskRecord } from '../platform/store/tasks.js';
 import { loadRecording } from './recording.js';
 import { replayTask, type Stage } from './replay-task.js';
-import { Timeline } from './timeline.js';
-import { Turnstile } from './turnstile.js';
+import { Timeline, Turnstile } from './timeline.js';
 
 export interface ReplayOptions {
   store: Store;

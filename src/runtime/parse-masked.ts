@@ -4,7 +4,7 @@
 import type { ForStep } from '../core/contracts/common.js';
 import { YnuoError } from '../core/errors.js';
 import { canonicalJson, isObject, type Json, type JsonObject, textsIn, toJson } from '../core/json.js';
-import { checkInputs } from '../define/agents/check-inputs.js';
+import { checkInputs } from '../define/agents/precheck-request.js';
 import { checkAcceptance, rulesOf } from '../platform/expressions/acceptance.js';
 import type { Redactor } from '../platform/redaction/redactor.js';
 import { placeholdersIn } from '../platform/redaction/restore.js';

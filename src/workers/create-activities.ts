@@ -1,7 +1,7 @@
 import { Context } from '@temporalio/activity';
 import { type Activities, activitiesFor } from '../activities/index.js';
 import { YnuoError } from '../core/errors.js';
-import { checkAgents } from '../define/agents/check-agents.js';
+import { checkAgents } from '../define/agents/define-agent.js';
 import * as is from '../platform/options.js';
 import { StoreOutage } from '../platform/store/outage.js';
 import type { Runtime } from '../runtime/task-context.js';

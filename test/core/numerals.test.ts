@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { readValue } from '../../src/cli/arguments/values.js';
 import { parseExactJson } from '../../src/core/numerals.js';
-import { parseText as parseJsonFile } from '../../src/define/plans/parse-json.js';
-import { parseText as parseYamlFile } from '../../src/define/plans/parse-yaml.js';
+import { parseYaml as parseYamlFile } from '../../src/define/plans/parse-yaml.js';
+import { parseJson as parseJsonFile } from '../../src/define/plans/plan-file.js';
 import { evaluateCondition } from '../../src/platform/expressions/resolve.js';
 import { parseFencedJson, readJson } from '../../src/platform/model/read-json.js';
 

@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
 import { z as z3 } from 'zod/v3';
+import { planContextFor } from '../../src/define/agents/available-tools.js';
 import { defineAgent } from '../../src/define/agents/define-agent.js';
 import { closeAgents, findAgent, loadAgents } from '../../src/define/agents/load-agent.js';
-import { planContextFor } from '../../src/define/agents/plan-context.js';
 import { checkPlan } from '../../src/define/plans/check-plan.js';
 import { defineTool } from '../../src/define/tools/define-tool.js';
 import { tool } from './plans/support.js';

@@ -78,7 +78,7 @@ test("a task's case is masked, passes unchanged, and fails on any other payment,
   }
   expect(await cli('eval loose.json --runs 1 --baseline base.json')).toMatchObject({
     code: 1,
-    stdout: expect.stringContaining('vendor from "Acme" to "Apex"'),
+    stdout: expect.stringContaining('vendor: "Acme" -> "Apex"'),
   });
 });
 

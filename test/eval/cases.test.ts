@@ -102,9 +102,13 @@ test.each([
   ],
   ['b.jsonl', '[\n{"name":"a","goal":"b"}\n]', [/one whole case on each line/]],
   ['c.json', '[{"name":"a",\n"goal":"b",\n"answers":3}]', [/line 3: The case "a" has 3 as "answers"/]],
-  ['d.yaml', '- name: a\n  goal: [b\n', [/d.yaml, line \d: This is not YAML/]],
-  ['lines.json', '{"name":"a","goal":"b"}\n{"name":"c","goal":"d"}', [/line 2: This is not JSON.*\.jsonl/]],
-  ['order.yaml', '- name: a\n  goal: Refund order #1042', [/line 2: YAML reads "#1042" as the start of a comment/]],
+  ['d.yaml', '- name: a\n  goal: [b\n', [/d.yaml, line \d, column \d: This is not YAML/]],
+  ['lines.json', '{"name":"a","goal":"b"}\n{"name":"c","goal":"d"}', [/line 2, column 1: This is not JSON.*\.jsonl/]],
+  [
+    'order.yaml',
+    '- name: a\n  goal: Refund order #1042',
+    [/line 2, column 9: YAML reads "#1042" as the start of a comment/],
+  ],
   ['e.yaml', '# nothing yet\n', [/e.yaml has no cases/]],
   ['f.yaml', Buffer.from('\ufeff- name: a', 'utf16le'), [/Save it as UTF-8/]],
 ])('%s is refused with its cause', async (name, text, patterns) => {

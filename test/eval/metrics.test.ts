@@ -1,10 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { compare } from '../../src/eval/baseline.js';
 import { callsIn } from '../../src/eval/calls.js';
-import { contributingCalls, driftOf } from '../../src/eval/efficiency.js';
-import { unmetExpectations } from '../../src/eval/expectations.js';
-import { allPass, wilson } from '../../src/eval/interval.js';
-import { metricsOf } from '../../src/eval/report.js';
+import { contributingCalls, driftOf, unmetExpectations } from '../../src/eval/expectations.js';
+import { allPass, metricsOf, wilson } from '../../src/eval/report.js';
 
 test.each([
   [81, 263, 0.2553, 0.3662],

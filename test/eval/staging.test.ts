@@ -1,9 +1,7 @@
 import { expect, test } from 'vitest';
 import { asRehearsed, runRehearsed } from '../../src/agent/effects/rehearsed-call.js';
 import { EvalTools } from '../../src/eval/eval-tools.js';
-import { EmbeddingCache } from '../../src/eval/model-proxy.js';
-import { RecordingProxy } from '../../src/eval/recording-proxy.js';
-import { ReplayProxy } from '../../src/eval/replay-proxy.js';
+import { EmbeddingCache, RecordingProxy, ReplayProxy } from '../../src/eval/model-proxy.js';
 import { complete } from '../../src/platform/model/complete.js';
 import { withFallbacks } from '../../src/platform/model/config.js';
 import { embed } from '../../src/platform/model/embeddings.js';

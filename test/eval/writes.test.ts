@@ -1,7 +1,6 @@
 import { expect, test } from 'vitest';
-import { compare } from '../../src/eval/baseline.js';
-import { compareRuns } from '../../src/eval/baseline-writes.js';
-import { Stubs } from '../../src/eval/stubs.js';
+import { compare, compareRuns } from '../../src/eval/baseline.js';
+import { Stubs } from '../../src/eval/eval-tools.js';
 import { compareWrites } from '../../src/rehearsal/compare-writes.js';
 
 const pay = (vendor, more = {}) => ({ tool: 'pay', args: { vendor, ...more } });
@@ -27,7 +26,7 @@ test('a run may write what any run of the baseline did, but a rare write may not
   const before = [[pay('A')], [pay('A')], [pay('B')]];
   expect(compareRuns(before, [[pay('B')], [pay('A')]]).differences).toEqual([]);
   expect(compareRuns(before, [[pay('B')], [pay('B')]]).differences).toEqual([
-    'in 2 of 2 runs, changed: pay {"vendor":"A"}: vendor from "A" to "B"',
+    'in 2 of 2 runs, changed: pay {"vendor":"A"}, vendor: "A" -> "B"',
   ]);
 });
 

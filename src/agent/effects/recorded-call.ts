@@ -1,6 +1,6 @@
 import type { Write } from '../../core/contracts/calls.js';
 import { YnuoError } from '../../core/errors.js';
-import { retrySourcesOf, standInFor } from '../../define/agents/unavailable-tools.js';
+import { retrySourcesOf, standInFor } from '../../define/agents/available-tools.js';
 import type { Tool } from '../../define/tools/tool.js';
 import { fromTypedJson, type TypedJson } from '../../platform/schemas/typed-json.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';

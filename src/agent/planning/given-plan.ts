@@ -5,7 +5,7 @@ import { planForMode } from '../../core/mode-plan.js';
 import type { Plan, Step } from '../../core/plan.js';
 import { stepsReferencedBy } from '../../core/references.js';
 import type { TaskRequest } from '../../core/task.js';
-import { planContextFor } from '../../define/agents/plan-context.js';
+import { planContextFor } from '../../define/agents/available-tools.js';
 import { checkPlan, codeOfProblems, describeProblems } from '../../define/plans/check-plan.js';
 import type { PlanProblem } from '../../define/plans/plan-context.js';
 import { tryResolve } from '../../platform/expressions/resolve.js';

@@ -1,8 +1,7 @@
 import type { Background } from '../../core/contracts/model-activities.js';
 import { clip } from '../../core/json.js';
 import type { Goal } from '../../core/plan.js';
-import { planContextFor } from '../../define/agents/plan-context.js';
-import { describeUnavailable } from '../../define/agents/unavailable-tools.js';
+import { describeUnavailable, planContextFor } from '../../define/agents/available-tools.js';
 import type { PlanContext } from '../../define/plans/check-plan.js';
 import { toJsonSchema } from '../../platform/schemas/schema.js';
 import { modelFor } from '../../runtime/ask-model.js';

@@ -3,7 +3,7 @@ import { formatPath } from '../../core/field-paths.js';
 import { asText, clip, type Json } from '../../core/json.js';
 import { isModeStep } from '../../core/mode-plan.js';
 import { mentionsItem, splitReferences, stepsReferencedBy } from '../../core/references.js';
-import { describeUnavailable } from '../../define/agents/unavailable-tools.js';
+import { describeUnavailable } from '../../define/agents/available-tools.js';
 import { type Bindings, Resolver } from '../../platform/expressions/resolve.js';
 import { type AttachmentPrompt, attachmentsTitle } from '../../runtime/attachment-prompt.js';
 import { laterMessagesTitle, whatUserSaid } from '../../runtime/prompt-sections.js';

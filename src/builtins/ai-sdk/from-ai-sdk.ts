@@ -2,8 +2,8 @@ import { ToolError, YnuoError } from '../../core/errors.js';
 import { asText, isObject, type Json } from '../../core/json.js';
 import { describeValue, quote } from '../../core/suggest.js';
 import { checkTool } from '../../define/tools/define-tool.js';
-import { withDescriber } from '../../define/tools/describer.js';
 import type { Tool, ToolContext, ToolSource } from '../../define/tools/tool.js';
+import { withDescriber } from '../../define/tools/tool-policy.js';
 import {
   checkNames,
   isTaken,

@@ -2,12 +2,11 @@ import type { CallToolResult, Client, Tool as Definition } from '@modelcontextpr
 import { ToolError, YnuoError } from '../../core/errors.js';
 import { clip, toJson } from '../../core/json.js';
 import type { ToolContext } from '../../define/tools/tool.js';
-import { Authorization } from './authorization.js';
+import { Authorization, Secrets } from './authorization.js';
 import { errorTextOf, resultOf, withSavedImages } from './content.js';
 import { explain, failureKindOf, refusesArguments } from './failures.js';
 import { McpSession } from './mcp-session.js';
 import type { McpOptions } from './options.js';
-import { Secrets } from './secrets.js';
 
 const maxPages = 10_000;
 const maxTools = 20_000;

@@ -2,9 +2,8 @@ import { z } from 'zod';
 import { clip } from '../../core/json.js';
 import { defineTool } from '../../define/tools/define-tool.js';
 import { cleanLine } from '../web/page.js';
-import { clean } from './clean-records.js';
-import { nameKey } from './normalise.js';
-import { type Comparison, collectedSchema, type Product, productSchema } from './product.js';
+import { type Comparison, clean, collectedSchema, type Product, productSchema } from './clean-records.js';
+import { nameKey } from './features.js';
 
 const input = z
   .object({

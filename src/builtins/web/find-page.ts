@@ -1,14 +1,12 @@
+import { unescape as unescapePath } from 'node:querystring';
 import { isToolError, ToolError } from '../../core/errors.js';
 import { clip } from '../../core/json.js';
 import { permanentError } from '../../platform/web/address.js';
 import type { Access } from '../../platform/web/request.js';
 import { withTimeout } from '../../platform/with-timeout.js';
-import { PageGone } from './failures.js';
-import { attribute, type Element, findTags, parseHtml } from './html.js';
-import { openPage, readPage } from './open-page.js';
-import type { Page } from './page.js';
-import { hasSameName, type Identity, identify, isHub, isSamePage, resembles } from './same-page.js';
-import { textOf } from './text.js';
+import { attribute, type Element, findTags, parseHtml, textOf } from './html.js';
+import { openPage, PageGone, readPage } from './open-page.js';
+import { type Page, titleParts } from './page.js';
 
 interface Link {
   url: URL;
@@ -154,4 +152,98 @@ function parentsOf(url: URL): URL[] {
   const parts = url.pathname.split('/').filter(Boolean);
   const folders = Array.from({ length: Math.min(parts.length - 1, maxParents) }, (_, up) => parts.slice(0, -1 - up));
   return [...folders.map((folder) => `/${folder.join('/')}/`), '/'].map((path) => new URL(path, url));
+}
+
+// Rules for whether a link leads to the page that an old address named. In doubt, they say no.
+
+const wordSet = (text: string): Set<string> => new Set(text.split(/\s+/));
+
+/** Words of a site's structure, which say nothing of what a page is about. */
+const structural = wordSet(
+  `a all app apps archive catalog catalogue current default detail details doc docs documentation en en-us home id
+  index info item items latest legacy library moved new now old our overview p page pages platform product products
+  service services shop site sitemap software solution solutions stable store suite the tool tools us view www`,
+);
+/** Pages that every product has, so that the name alone does not say whose it is. */
+const topics = wordSet(
+  `about changelog compare download faq feature features install plan plans price prices pricing setup spec
+  specifications specs`,
+);
+/** Sections whose pages are about a thing without being its page. */
+const commentary = wordSet(
+  'article articles blog forum help howto news press review reviews support tag tags tutorial',
+);
+
+function wordsOf(text: string): string[] {
+  return (
+    text
+      .replaceAll('+', ' plus ')
+      .toLowerCase()
+      .match(/[\p{L}\p{M}]+|\d+/gu) ?? []
+  );
+}
+
+function significantWords(text: string): string[] {
+  return wordsOf(text).filter((word) => !structural.has(word));
+}
+
+interface Identity {
+  /** The words of the last significant part of the address. */
+  name: string[];
+  /** The significant words of the parts before it. */
+  folders: string[];
+}
+
+function identify(url: URL): Identity {
+  const path = url.pathname.replace(/\.(x?html?|php|aspx?|jsp)$/i, '').replace(/\/v\d+(?=\/)/gi, '');
+  const query = [...url.searchParams].filter(([key]) => !/^(utm_|ref$|source$|lang$|\w+clid$)/.test(key));
+  const parts = [...path.split('/').map((part) => unescapePath(part)), ...query.map(([, value]) => value)]
+    .map(significantWords)
+    .filter((words) => words.length > 0);
+  return { name: parts.at(-1) ?? [], folders: parts.slice(0, -1).flat() };
+}
+
+/** Joined, so that "note-well" is "Notewell". Never a part: "Atlas Pro" is another product than "Atlas". */
+function isSameName(a: string[], b: string[]): boolean {
+  const join = (words: string[]): string => words.join(' ').replace(/(?<!\d) | (?!\d)/g, '');
+  return a.length > 0 && join(a) === join(b);
+}
+
+function hasSameName(old: Identity, url: URL, text: string): boolean {
+  const { name, folders } = identify(url);
+  if (folders.some((word) => commentary.has(word) && !old.folders.includes(word))) return false;
+  const whole = [...old.folders, ...old.name];
+  return [name, significantWords(text), [...folders, ...name]].some(
+    (words) => isSameName(old.name, words) || isSameName(whole, words),
+  );
+}
+
+/** A link that has all of the old name and more. It is worth a mention, or a look at its links. */
+function resembles(old: Identity, url: URL, text: string): boolean {
+  const words = new Set(wordsOf(`${unescapePath(url.pathname)} ${text}`));
+  return old.name.every((word) => words.has(word));
+}
+
+/** A link to where a site lists things, or to the new home of the old address's folder. */
+function isHub(old: Identity, url: URL, text: string): boolean {
+  const { name } = identify(url);
+  return (
+    name.length === 0 ||
+    (text !== '' && significantWords(text).length === 0) ||
+    name.some((word) => old.folders.includes(word))
+  );
+}
+
+/** Whether a page that a link of the right name led to is that page, and not its namesake under another product. */
+function isSamePage(old: Identity, page: Page): boolean {
+  const { name, folders } = identify(new URL(page.url));
+  const titles = [...titleParts(page.title), page.heading].map(significantWords);
+  const whole = [...old.folders, ...old.name];
+  if (![name, [...folders, ...name], ...titles].some((w) => isSameName(old.name, w) || isSameName(whole, w)))
+    return false;
+  const defined = new Set([...name, ...folders, ...titles.flat()]);
+  const gained = folders.filter((word) => !whole.includes(word));
+  const lost = old.folders.filter((word) => !defined.has(word));
+  const isTopic = old.name.every((word) => topics.has(word));
+  return isTopic ? lost.length === 0 && gained.length === 0 : lost.length === 0 || gained.length === 0;
 }

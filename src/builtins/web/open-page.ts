@@ -1,13 +1,12 @@
 import type { IncomingMessage } from 'node:http';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { decodeBuffer } from 'encoding-sniffer';
+import { ToolError } from '../../core/errors.js';
 import { clip } from '../../core/json.js';
 import { permanentError, webAddress } from '../../platform/web/address.js';
 import { type Access, get, readBody, statusFailure } from '../../platform/web/request.js';
-import { extract } from './extract.js';
-import { needsLogin, PageGone } from './failures.js';
+import { extract, isPasswordField, mainContent } from './extract.js';
 import { attribute, type Element, findAll, findTags, parseHtml } from './html.js';
-import { isPasswordField, mainContent } from './main-content.js';
 import { type Page, titleParts, webLimits } from './page.js';
 
 interface OpenedPage {
@@ -96,4 +95,20 @@ async function readHtml(url: URL, response: IncomingMessage): Promise<string> {
   if (!body) throw permanentError(`${url} is larger than ${webLimits.bytes / 1e6} MB. Give a smaller page.`);
   const transportLayerEncodingLabel = /charset=["']?([\w:.-]+)/i.exec(type)?.[1];
   return decodeBuffer(body, { transportLayerEncodingLabel, defaultEncoding: 'utf-8' });
+}
+
+function needsLogin(url: URL, sign: string): ToolError {
+  return permanentError(`${url} is not public (${sign}). Give the address of a page that needs no login.`);
+}
+
+/** The one failure after which looking for the page elsewhere makes sense. */
+export class PageGone extends ToolError {
+  constructor(
+    readonly url: URL,
+    sign: string,
+    /** The site's error page, which often carries its navigation. */
+    readonly html: string,
+  ) {
+    super(`There is no page at ${url} (${sign}).`, { retryable: false });
+  }
 }

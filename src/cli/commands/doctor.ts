@@ -1,7 +1,6 @@
 import { defaultTaskQueue } from '../../core/names.js';
 import type { Agent } from '../../define/agents/agent.js';
-import { checkAgents } from '../../define/agents/check-agents.js';
-import { withTeams } from '../../define/agents/teams.js';
+import { checkAgents, withTeams } from '../../define/agents/define-agent.js';
 import type { ModelConfig } from '../../platform/model/config.js';
 import { minSecretLength } from '../../platform/redaction/options.js';
 import { scrub } from '../../platform/redaction/scrub.js';

@@ -76,10 +76,7 @@ async function evaluateWith(
   target?.prepare();
 
   // Temporal's worker is slow to load, and a mistake above should be told at once.
-  const [{ evaluate }, { inSandbox }] = await Promise.all([
-    import('../../eval/evaluate.js'),
-    import('../../eval/sandbox.js'),
-  ]);
+  const { evaluate, inSandbox } = await import('../../eval/evaluate.js');
   const stop = new AbortController();
   void waitForInterrupt().then((status) => stop.abort(status));
   const setting = { agents, realWrites, runs, parallel, replay, record, signal: stop.signal };

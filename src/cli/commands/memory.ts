@@ -4,7 +4,7 @@ import { searchNotes } from '../../agent/memory/search-notes.js';
 import { describePattern, exportTemplate } from '../../agent/memory/templates.js';
 import { YnuoError } from '../../core/errors.js';
 import { quote } from '../../core/suggest.js';
-import { withTeams } from '../../define/agents/teams.js';
+import { withTeams } from '../../define/agents/define-agent.js';
 import { resolveEmbeddingModel } from '../../platform/model/config.js';
 import { scrub } from '../../platform/redaction/scrub.js';
 import { type LearnedTemplate, LearnedTemplates, type TemplateStatus } from '../../platform/store/learned-templates.js';

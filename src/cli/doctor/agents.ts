@@ -1,9 +1,9 @@
 // Checks of each tool source, and of each agent with the tools that its sources gave.
 import type { Agent } from '../../define/agents/agent.js';
-import { isToolSource } from '../../define/agents/collect-tools.js';
+import { planContextFor } from '../../define/agents/available-tools.js';
+import { isToolSource } from '../../define/agents/define-agent.js';
 import { type LoadedAgent, loadAgent } from '../../define/agents/load-agent.js';
-import { loadTemplates } from '../../define/agents/load-templates.js';
-import { planContextFor } from '../../define/agents/plan-context.js';
+import { loadTemplates } from '../../define/agents/templates.js';
 import { checkPlan, describeProblems } from '../../define/plans/check-plan.js';
 import { SourceLoader } from '../../define/tools/source-loader.js';
 import type { Tool, ToolSource } from '../../define/tools/tool.js';

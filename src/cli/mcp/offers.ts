@@ -3,9 +3,8 @@
 import { isObject, type JsonObject } from '../../core/json.js';
 import type { Template } from '../../core/plan.js';
 import type { Agent } from '../../define/agents/agent.js';
-import { parseInputs } from '../../define/agents/check-inputs.js';
-import { loadTemplates } from '../../define/agents/load-templates.js';
-import { applyTemplate } from '../../define/plans/apply-template.js';
+import { checkInputs } from '../../define/agents/precheck-request.js';
+import { applyTemplate, loadTemplates } from '../../define/agents/templates.js';
 import { digest } from '../../platform/digest.js';
 import * as is from '../../platform/options.js';
 import { toJsonSchema } from '../../platform/schemas/schema.js';
@@ -102,5 +101,5 @@ function requiredBy(schema: JsonObject | undefined): unknown[] {
 }
 
 function checkAgainstAgent({ name, input }: Agent, inputs: JsonObject): Promise<unknown> {
-  return parseInputs(input, inputs, (problems) => `the agent "${name}": ${problems}`);
+  return checkInputs(input, inputs, name);
 }

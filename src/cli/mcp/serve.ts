@@ -4,7 +4,7 @@ import { YnuoError } from '../../core/errors.js';
 import { defaultTaskQueue } from '../../core/names.js';
 import { quote, suggest } from '../../core/suggest.js';
 import type { Agent } from '../../define/agents/agent.js';
-import { checkAgents } from '../../define/agents/check-agents.js';
+import { checkAgents } from '../../define/agents/define-agent.js';
 import { note } from '../../platform/terminal/output.js';
 import { oneLine } from '../../platform/terminal/text.js';
 import { waitForInterrupt } from '../../platform/terminal/wait-for-interrupt.js';

@@ -3,7 +3,7 @@ import { existsSync, linkSync, readFileSync, rmSync, writeFileSync } from 'node:
 import { join } from 'node:path';
 import { defaultTaskQueue } from '../../core/names.js';
 import type { Agent } from '../../define/agents/agent.js';
-import { withTeams } from '../../define/agents/teams.js';
+import { withTeams } from '../../define/agents/define-agent.js';
 import type { Server } from '../../server/locate.js';
 import { createHome, homeFolder } from '../../server/settings.js';
 

@@ -1,8 +1,8 @@
 import type { HaltScope } from '../../core/contracts/controls.js';
 import { defaultTaskQueue } from '../../core/names.js';
 import { quote, suggest } from '../../core/suggest.js';
+import { withTeams } from '../../define/agents/define-agent.js';
 import { closeAgents, loadAgents } from '../../define/agents/load-agent.js';
-import { withTeams } from '../../define/agents/teams.js';
 import { type ConfigOption, findConfig } from './config.js';
 import { withMemberQueues } from './queues.js';
 

@@ -8,10 +8,9 @@ import { fieldNames, fieldShape, itemShape, type Shape, shapeOf } from '../../pl
 import { demandsOf, requestSources } from '../tools/sources.js';
 import type { Tool } from '../tools/tool.js';
 import type { Agent } from './agent.js';
-import { isToolSource } from './collect-tools.js';
+import { unavailableSources } from './available-tools.js';
+import { isToolSource, withTeams } from './define-agent.js';
 import type { LoadedAgent } from './load-agent.js';
-import { withTeams } from './teams.js';
-import { unavailableSources } from './unavailable-tools.js';
 
 export function checkRules(agents: Map<string, LoadedAgent>): void {
   checkSharedCaps([...agents.values()]);

@@ -7,11 +7,10 @@ import { callUser } from '../../platform/user-code.js';
 import { SourceLoader } from '../tools/source-loader.js';
 import type { Tool, ToolSource } from '../tools/tool.js';
 import type { Agent } from './agent.js';
-import { checkAgents } from './check-agents.js';
+import { unavailableSources } from './available-tools.js';
 import { checkRules } from './check-rules.js';
-import { collectTools, isToolSource } from './collect-tools.js';
-import { loadTemplates } from './load-templates.js';
-import { unavailableSources } from './unavailable-tools.js';
+import { checkAgents, collectTools, isToolSource } from './define-agent.js';
+import { loadTemplates } from './templates.js';
 
 /** An agent with its tool sources loaded and its template files read. */
 export interface LoadedAgent {
@@ -149,13 +148,4 @@ function sourcesOf(agents: Agent[]): ToolSource[] {
 
 async function closeSources(loaders: Iterable<SourceLoader>): Promise<void> {
   await Promise.all([...loaders].map((loader) => loader.close()));
-}
-
-export function findTemplate({ definition, templates }: LoadedAgent, name: string): Template {
-  const template = templates.get(name);
-  if (template) return template;
-  throw new YnuoError(
-    'unknown_template',
-    `The agent ${quote(definition.name)} has no template ${quote(name)}.${suggest(name, [...templates.keys()])}`,
-  );
 }

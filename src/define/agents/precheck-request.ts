@@ -1,13 +1,12 @@
 import { YnuoError } from '../../core/errors.js';
-import { type JsonObject, toJson } from '../../core/json.js';
+import { asSentence, type JsonObject, toJson } from '../../core/json.js';
 import type { TaskRequest } from '../../core/task.js';
 import { resolveModel } from '../../platform/model/config.js';
-import { applyTemplate } from '../plans/apply-template.js';
+import { type Schema, validate } from '../../platform/schemas/schema.js';
 import { checkPlan, describeProblems } from '../plans/check-plan.js';
-import { parseInputs } from './check-inputs.js';
+import { planContextFor } from './available-tools.js';
 import type { LoadedAgent } from './load-agent.js';
-import { findTemplate } from './load-agent.js';
-import { planContextFor } from './plan-context.js';
+import { applyTemplate, findTemplate } from './templates.js';
 
 /** Runs the checks that the task would run at its start, so that a bad request fails before it is sent. */
 export async function precheckRequest(
@@ -21,9 +20,7 @@ export async function precheckRequest(
     ? await applyTemplate(findTemplate(agent, request.template), given)
     : { plan: request.plan, inputs: given };
   const { name, input, model, memory } = agent.definition;
-  const parsed = toJson(
-    await parseInputs(input, inputs, (problems) => `the agent "${name}": ${problems}`),
-  ) as JsonObject;
+  const parsed = await checkInputs(input, inputs, name);
   // A worker elsewhere has an environment of its own.
   const hasModel = !runsHere || resolveModel(model, 'executor', request.context ?? {}) !== undefined;
   if (plan === undefined) {
@@ -42,4 +39,13 @@ export async function precheckRequest(
   });
   const outcome = await checkPlan(plan, context);
   if (!outcome.ok) throw new YnuoError('invalid_plan', `${source} cannot run.\n${describeProblems(outcome.problems)}`);
+}
+
+/** The inputs as the agent's schema parses them, as plain JSON. */
+export async function checkInputs(schema: Schema | undefined, inputs: JsonObject, agent: string): Promise<JsonObject> {
+  if (!schema) return inputs;
+  const valid = await validate(schema, inputs);
+  if (valid.ok) return toJson(valid.value) as JsonObject;
+  const problems = asSentence(valid.problems.join('; '));
+  throw new YnuoError('invalid_inputs', `The inputs don't fit the schema of the agent "${agent}": ${problems}`);
 }

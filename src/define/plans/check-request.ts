@@ -10,8 +10,7 @@ import * as is from '../../platform/options.js';
 import { finderFor } from '../../platform/redaction/find-sensitive.js';
 import { KnownValues } from '../../platform/redaction/known-values.js';
 import type { RedactionOptions } from '../../platform/redaction/options.js';
-import { sizeProblem } from './check-size.js';
-import { limitsSchema } from './limits.js';
+import { limitsSchema, sizeProblem } from './limits.js';
 
 /** Other fields are allowed, so that the result of `messages` can be passed as it is. */
 const message = z.object({ role: z.enum(['user', 'assistant']), text: is.text });

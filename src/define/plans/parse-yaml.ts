@@ -2,7 +2,9 @@ import {
   type Document,
   isCollection,
   isMap,
+  isNode,
   isScalar,
+  isSeq,
   type Node,
   parseAllDocuments,
   type Scalar,
@@ -12,6 +14,7 @@ import {
 import { ceilings } from '../../core/limits.js';
 import { losesDigits } from '../../core/numerals.js';
 import { quote } from '../../core/suggest.js';
+import type { Path } from '../../platform/options.js';
 import type { ParseResult } from './plan-file.js';
 
 const quoteReferences = 'YAML reads braces as an object, so put a value with a reference in quotes: "{{steps.a}}".';
@@ -20,17 +23,31 @@ const quoteReferences = 'YAML reads braces as an object, so put a value with a r
 const hints: [sign: RegExp, hint: string][] = [
   [/^[^"']*\{\{|[:,[-]\s*!?\{\{/, quoteReferences],
   [/\u00A0/, 'The line has a no-break space, as from a web page. Type a plain space there.'],
-  [/^```/, 'Remove the Markdown fence around the plan.'],
+  [/^```/, 'Remove the Markdown fence.'],
 ];
 
-export function parseText(text: string): ParseResult {
+export function parseYaml(text: string): ParseResult {
   // The library's own search for repeated keys takes quadratic time.
   const documents = parseAllDocuments(text, { merge: true, prettyErrors: false, uniqueKeys: false });
   const [error] = documents.flatMap(({ errors }) => errors);
   if (error) return { mistake: explain(error, text), offset: error.pos[0] };
   const [document, second] = documents.filter(({ contents }) => !isScalar(contents) || contents.value !== null);
-  if (second) return { mistake: 'A second document starts here. Keep one plan in a file.', offset: second.range[0] };
-  return (document && findMisreading(document, text)) ?? { value: document?.toJS({ maxAliasCount: 10_000 }) };
+  if (second) return { mistake: 'A second document starts here. Keep one in a file.', offset: second.range[0] };
+  const misreading = document && findMisreading(document, text);
+  if (misreading) return misreading;
+  return { value: document?.toJS({ maxAliasCount: 10_000 }), offsetOf: (path) => offsetIn(document?.contents, path) };
+}
+
+function offsetIn(root: unknown, path: Path): number {
+  let node = root;
+  let offset = 0;
+  for (const step of path) {
+    const pair = isMap(node) ? node.items.find(({ key }) => isScalar(key) && String(key.value) === step) : undefined;
+    node = isSeq(node) ? node.items[Number(step)] : pair?.value;
+    const mark = pair?.key ?? node;
+    if (isNode(mark)) offset = mark.range?.[0] ?? offset;
+  }
+  return offset;
 }
 
 function explain({ code, message, pos: [offset] }: YAMLError, text: string): string {

@@ -1,9 +1,10 @@
+// What a tool's options come to for one task.
 import type { ToolPolicy } from '../../core/contracts/calls.js';
 import { toMilliseconds } from '../../core/durations.js';
-import type { JsonObject } from '../../core/json.js';
-import { clip } from '../../core/json.js';
+import { clip, type JsonObject } from '../../core/json.js';
 import { defaultSettles } from '../../core/limits.js';
 import { maxIdLength } from '../../core/names.js';
+import type { Principal } from '../../core/task.js';
 import { digest } from '../../platform/digest.js';
 import { callbackTimeout, callUser, callUserSync } from '../../platform/user-code.js';
 import { fallbackName } from './define-tool.js';
@@ -56,4 +57,29 @@ export function policyOf(tool: Tool, context: JsonObject): ToolPolicy {
     fallback: fallbackName(tool),
     resource: resourceOf(tool, context),
   };
+}
+
+export function missingPermissions(tool: Tool, principal: Principal | undefined): string[] {
+  return (tool.permissions ?? []).filter((permission) => !principal?.permissions?.includes(permission));
+}
+
+export function isPermitted(tool: Tool, principal: Principal | undefined): boolean {
+  return missingPermissions(tool, principal).length === 0;
+}
+
+// An AI SDK tool's description may depend on the task's context.
+
+type Describer = (context: JsonObject) => string;
+
+// A symbol key survives a spread of the tool, and another copy of this module finds it too.
+const describerKey = Symbol.for('ynuo.describer');
+
+export function withDescriber(tool: Tool, describer: Describer): Tool {
+  return Object.assign({ [describerKey]: describer }, tool);
+}
+
+/** The tool as the model of a task with this context is told of it. */
+export function describedFor(tool: Tool & { [describerKey]?: Describer }, context: JsonObject): Tool {
+  const describer = tool[describerKey];
+  return describer ? { ...tool, description: describer(context) } : tool;
 }

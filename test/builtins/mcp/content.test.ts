@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { allowingBlocks } from '../../../src/builtins/mcp/content.js';
-import { keepDigitsOverHttp } from '../../../src/builtins/mcp/exact-numbers.js';
 import { mcpTools } from '../../../src/builtins/mcp/mcp-tools.js';
+import { keepDigitsOverHttp } from '../../../src/builtins/mcp/transports.js';
 import { validate } from '../../../src/platform/schemas/schema.js';
 import { fixture } from './servers.js';
 

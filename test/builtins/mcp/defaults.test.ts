@@ -1,8 +1,8 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { Secrets } from '../../../src/builtins/mcp/authorization.js';
 import { mcpTools } from '../../../src/builtins/mcp/mcp-tools.js';
-import { Secrets } from '../../../src/builtins/mcp/secrets.js';
 import { nextWait, serve } from '../../support/harness.js';
 import { writeSpy } from '../../support/tools.js';
 import { connect, outcomeOf } from './direct.js';

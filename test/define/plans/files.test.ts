@@ -2,8 +2,8 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, describe, expect, test } from 'vitest';
-import { findAgent, findTemplate, loadAgents } from '../../../src/define/agents/load-agent.js';
-import { applyTemplate } from '../../../src/define/plans/apply-template.js';
+import { findAgent, loadAgents } from '../../../src/define/agents/load-agent.js';
+import { applyTemplate, findTemplate } from '../../../src/define/agents/templates.js';
 import { readPlanFile } from '../../../src/define/plans/plan-file.js';
 
 const folder = mkdtempSync(join(tmpdir(), 'ynuo-plans-'));

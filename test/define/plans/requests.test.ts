@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { defaultLimits } from '../../../src/core/limits.js';
-import { applyTemplate } from '../../../src/define/plans/apply-template.js';
+import { applyTemplate } from '../../../src/define/agents/templates.js';
 import { checkRequest } from '../../../src/define/plans/check-request.js';
 import { deadlineOf, mergeLimits } from '../../../src/define/plans/limits.js';
 

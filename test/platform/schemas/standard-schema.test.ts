@@ -3,7 +3,7 @@ import { type } from 'arktype';
 import * as v from 'valibot';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
-import { argumentProblems } from '../../../src/define/plans/check-arguments.js';
+import { argumentProblems } from '../../../src/define/plans/check-plan.js';
 import { defineTool } from '../../../src/define/tools/define-tool.js';
 import { dropOptionalNulls, toJsonSchema, validate } from '../../../src/platform/schemas/schema.js';
 

@@ -1,8 +1,8 @@
 // Every call passes these rules, in this order. The manual's table of rules says the same in words.
 import type { Blocked, CallRequest } from '../../../core/contracts/calls.js';
 import { YnuoError } from '../../../core/errors.js';
-import { missingPermissions } from '../../../define/tools/permissions.js';
 import type { Tool } from '../../../define/tools/tool.js';
+import { missingPermissions } from '../../../define/tools/tool-policy.js';
 import { findHalt } from '../../../platform/store/halts.js';
 import type { TaskContext } from '../../../runtime/task-context.js';
 import { type IdentifiedCall, prepareCall } from '../prepare-call.js';
