@@ -16,8 +16,8 @@ export async function withStores(database, sizes, fill, use) {
       if (postgres) await query(postgres.url, `create database ${name}`);
       const [folder, url] = [join(home, name), postgres?.url.replace(/postgres$/, name)];
       const store = await openStore(folder, url);
-      records.push({ ...recordOf(store, home), size });
-      await fill({ store, folder, url, size });
+      records.push({ ...recordOf(store, home), store, folder, url, size });
+      await fill?.({ store, folder, url, size });
     }
     return await use(records);
   } finally {
