@@ -90,11 +90,11 @@ async function* storedPages(
   filter: TaskFilter,
   read: Reader,
 ): AsyncGenerator<{ tasks: TaskSummary[]; last?: string }> {
-  const { principal, agent, labels, dryRun } = filter;
+  const { principal, agent, session, labels, dryRun } = filter;
   const limit = Math.min(filter.limit ?? rowsAtOnce, rowsAtOnce) + 1;
   for (let { after } = filter; ; ) {
     const place = after && !after.startsWith('open') ? placeInStore(after) : undefined;
-    const page = { namespace: records.namespace, principal, agent, labels, dryRun, after: place, limit };
+    const page = { namespace: records.namespace, principal, agent, session, labels, dryRun, after: place, limit };
     const signal = read.isDirect ? undefined : AbortSignal.timeout(timeForWorker);
     // The rest of the list needs no worker, so one that has just stopped must not fail it.
     const rows = await read('listTasks', page, signal).catch((error) => (signal?.aborted ? [] : Promise.reject(error)));

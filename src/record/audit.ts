@@ -1,28 +1,28 @@
 // Reads the audit. A query uses one index, and the rest of the filter is applied here, so no planner can choose badly.
 
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { type Selectable, sql } from 'kysely';
+import { type Kysely, type Selectable, type SelectQueryBuilder, sql } from 'kysely';
 import { type AuditEntry, type AuditFilter, type AuditReads, auditedTypes } from '../core/contracts/audit.js';
 import { hasCode, YnuoError } from '../core/errors.js';
 import { hasLabels } from '../core/labels.js';
 import { isWithinTask } from '../core/names.js';
 import { quote, suggest } from '../core/suggest.js';
+import { unindexed } from '../platform/store/dialect.js';
 import { rowsAtOnce, toolColumn } from '../platform/store/events.js';
-import { isLabelUsed, labelNames, selectLabelled } from '../platform/store/labels.js';
+import { findLabelled, isLabelUsed, labelNames } from '../platform/store/labels.js';
 import { principalKey } from '../platform/store/owners.js';
 import type { Database } from '../platform/store/schema.js';
 import type { Store } from '../platform/store/store.js';
 import type { TaskRecord } from '../platform/store/tasks.js';
+import { fewestOf, maxRoots } from './task-lists.js';
 
 type Row = Selectable<Database['events']>;
 /** The tasks of one tree, by ID. */
 type Tree = Map<string, Pick<TaskRecord, 'agent' | 'path' | 'principal' | 'labels' | 'dryRun'>>;
 
-/** Each page sorts the entries of the tasks that it names. For more tasks than this, one walk of the log is cheaper. */
-const maxRoots = 2_000;
-/** So that no query of such a walk runs for long, however few rows it finds. */
+/** So that no query of a walk through the log runs for long, however few rows it finds. */
 const positionsAtOnce = 100_000;
-/** A read that has found nothing in this time returns, and its caller asks again. */
+/** A read returns what it has found after this time, and its caller asks again. */
 const timeToSearch = 1_000;
 /** A page of the audit is in memory whole. */
 const maxPageChars = 4_000_000;
@@ -35,11 +35,12 @@ export async function readAudit(
   pageChars: number,
 ): ReturnType<AuditReads['readAudit']> {
   const roots = await findRoots(store, filter);
-  if (roots?.length === 0) return { entries: [] };
+  const span = roots ? undefined : await findSpan(store.db, filter);
+  if (roots?.length === 0 || span?.count === 0) return { entries: [] };
   const entries: AuditEntry[] = [];
   let room = Math.min(pageChars, maxPageChars);
-  for (let [from, until] = [after, Date.now() + timeToSearch]; ; await nextTurn()) {
-    const { rows, next } = await readRows(store, filter, roots, from);
+  for (let [from, until] = [Math.max(after, (span?.first ?? 0) - 1), Date.now() + timeToSearch]; ; await nextTurn()) {
+    const { rows, next } = await readRows(store, filter, { roots, after: from, last: span?.last });
     const trees = await loadTrees(store, rows);
     for (const row of rows) {
       const tree = trees.get(row.root);
@@ -51,20 +52,20 @@ export async function readAudit(
       room -= JSON.stringify(entry).length;
       if (room <= 0) return { entries, next: row.position };
     }
-    if (next === undefined || entries.length > 0 || Date.now() > until) return { entries, next };
+    if (next === undefined || Date.now() > until) return { entries, next };
     from = next;
   }
 }
 
 /** The root tasks that the filter leaves at most, where an index gives few enough of them. */
 async function findRoots({ db, tasks }: Store, filter: AuditFilter): Promise<string[] | undefined> {
-  const { taskId, labels = {}, principal } = filter;
+  const { taskId, labels = {}, principal, agent } = filter;
   const lists: string[][] = [];
   for (const [name, value] of Object.entries(labels)) {
-    const rows = await selectLabelled(db, name, value).limit(maxRoots).execute();
-    if (rows.length === 0 && !(await isLabelUsed(db, name)))
+    const roots = await findLabelled(db, [name, value], maxRoots);
+    if (roots.length === 0 && !(await isLabelUsed(db, name)))
       throw new YnuoError('unknown_label', `No task has a label ${quote(name)}.${suggest(name, await labelNames(db))}`);
-    lists.push(rows.map(({ root }) => root));
+    lists.push(roots);
   }
   if (taskId !== undefined) {
     const task = await tasks.locate(taskId);
@@ -72,24 +73,56 @@ async function findRoots({ db, tasks }: Store, filter: AuditFilter): Promise<str
     const causes = 'It has not begun, or has been pruned or erased. `ynuo list` shows the IDs.';
     throw new YnuoError('unknown_task', `The store has no task ${quote(taskId)}. ${causes}`);
   }
+  const rootsOf = async (query: SelectQueryBuilder<Database, never, { root: string }>): Promise<string[]> =>
+    (await query.limit(maxRoots).execute()).map(({ root }) => root);
+  const all = db.selectFrom('tasks').select('root');
   if (principal !== undefined) {
     const key = principalKey(principal);
-    const rows = await db.selectFrom('tasks').select('root').where('principal', '=', key).limit(maxRoots).execute();
     // The halts that name a principal lie under their key.
-    lists.push([key, ...rows.map(({ root }) => root)]);
+    lists.push([key, ...(await rootsOf(all.where('principal', '=', key)))]);
   }
-  return lists.sort((a, b) => a.length - b.length).find(({ length }) => length < maxRoots);
+  if (agent !== undefined) {
+    const own = all.where('agent', '=', agent);
+    const halts = db.selectFrom('events').select('root').distinct().where('task_id', '=', sql.lit(''));
+    // Root tasks and sub-agents each have their own index.
+    const queries = [own.where('listed_at', 'is not', null), own.where('listed_at', 'is', null), halts];
+    lists.push((await Promise.all(queries.map(rootsOf))).flat());
+  }
+  return fewestOf(lists);
+}
+
+/** Where in the log the rows of the period lie, unless they are so many that a walk is no loss. */
+async function findSpan(
+  db: Kysely<Database>,
+  { since, until }: AuditFilter,
+): Promise<{ first: number; last: number; count: number } | undefined> {
+  if (since === undefined && until === undefined) return undefined;
+  const rows = db
+    .selectFrom('events')
+    .select('position')
+    .where('at', '>=', since ?? 0)
+    .where('at', '<', until ?? Number.MAX_SAFE_INTEGER)
+    .limit(positionsAtOnce);
+  const span = await db
+    .selectFrom(rows.as('rows'))
+    .select(({ fn }) => [
+      fn.min('position').as('first'),
+      fn.max('position').as('last'),
+      fn.countAll<number>().as('count'),
+    ])
+    .executeTakeFirstOrThrow();
+  return span.count < positionsAtOnce ? span : undefined;
 }
 
 async function readRows(
   { db }: Store,
   { tool, since, until }: AuditFilter,
-  roots: string[] | undefined,
-  after: number,
+  { roots, after, last }: { roots?: string[]; after: number; last?: number },
 ): Promise<{ rows: Row[]; next?: number }> {
   let query = db.selectFrom('events').selectAll().where('position', '>', after).where('type', 'in', auditedTypes);
-  if (since !== undefined) query = query.where('at', '>=', since);
-  if (until !== undefined) query = query.where('at', '<', until);
+  if (since !== undefined) query = query.where(unindexed('at'), '>=', since);
+  if (until !== undefined) query = query.where(unindexed('at'), '<', until);
+  if (last !== undefined) query = query.where('position', '<=', last);
   let end: number | undefined;
   if (roots) {
     query = query.where('root', 'in', roots);
@@ -102,7 +135,8 @@ async function readRows(
     if (end !== undefined) query = query.where('position', '<=', end);
   }
   const rows = await query.orderBy('position').limit(rowsAtOnce).execute();
-  return { rows, next: rows.length === rowsAtOnce ? rows.at(-1)?.position : end };
+  if (rows.length === rowsAtOnce) return { rows, next: rows.at(-1)?.position };
+  return { rows, next: end !== undefined && end < (last ?? Number.POSITIVE_INFINITY) ? end : undefined };
 }
 
 export async function loadTrees({ db }: Store, rows: Row[]): Promise<Map<string, Tree>> {

@@ -1,17 +1,22 @@
-// Finds tasks for clients. Each query runs on an index, so its time doesn't grow with the store.
-import { type Kysely, sql } from 'kysely';
-import type { RecordedTask, RecordFilter, TaskRef } from '../core/contracts/record.js';
+// Finds tasks for clients. Each query runs on an index, so only a session without its principal takes longer in a large store.
+import { type Expression, type Kysely, sql } from 'kysely';
+import type { RecordedTask, RecordFilter, RecordReads, TaskRef } from '../core/contracts/record.js';
 import { clip } from '../core/json.js';
 import { callerKey } from '../platform/digest.js';
 import { scrub } from '../platform/redaction/scrub.js';
-import { selectLabelled } from '../platform/store/labels.js';
+import { contains, unindexed } from '../platform/store/dialect.js';
+import { findLabelled, hasLabel } from '../platform/store/labels.js';
 import { principalKey } from '../platform/store/owners.js';
 import type { Database } from '../platform/store/schema.js';
 import type { TaskRecord } from '../platform/store/tasks.js';
 
+/** Up to this many root tasks are looked up and sorted. For more, a walk in the wanted order soon finds enough. */
+export const maxRoots = 2_000;
 const askingAtOnce = 100;
 /** As in a task's memo. */
 const goalChars = 120;
+/** SQLite refuses a very long pattern. */
+const patternChars = 200;
 
 function selectTasks(db: Kysely<Database>) {
   return db.selectFrom('tasks').select(['record', 'ending']);
@@ -43,28 +48,46 @@ export async function findTask(db: Kysely<Database>, { taskId, key }: TaskRef): 
   return { ...summarise(row), rootTaskId: root?.task_id };
 }
 
+/** The shortest of these lists of root tasks, unless each has been cut off at `maxRoots`. */
+export function fewestOf(lists: string[][]): string[] | undefined {
+  return lists.sort((a, b) => a.length - b.length).find(({ length }) => length < maxRoots);
+}
+
+/** The latest first. With `among`, the query starts from those keys, and otherwise it walks an index in that order. */
 export function selectRoots(
   db: Kysely<Database>,
   { namespace, principal, agent, labels = {}, dryRun, after }: RecordFilter,
+  among?: string[] | Expression<{ key: string }>,
 ) {
   const { at = Number.MAX_SAFE_INTEGER, key = '' } = after ?? {};
+  const listedAt = among ? unindexed('listed_at') : sql.ref<number>('listed_at');
   return selectTasks(db)
-    .where('listed_at', '<=', at)
-    .where(({ or, eb }) => or([eb('listed_at', '<', at), eb('key', '>', key)]))
+    .$if(among !== undefined, (query) => query.where('key', 'in', among as string[]))
+    .where(listedAt, '<=', at)
+    .where(({ or, eb }) => or([eb(listedAt, '<', at), eb('key', '>', key)]))
     .where('namespace', '=', namespace)
     .where('dry_run', dryRun ? 'is not' : 'is', null)
-    .where(({ and, eb }) => and(Object.entries(labels).map((label) => eb('key', 'in', selectLabelled(db, ...label)))))
+    .where(({ and }) => and(Object.entries(labels).map((label) => hasLabel(db, label))))
     .$if(principal !== undefined, (query) => query.where('principal', '=', principalKey(principal)))
     .$if(agent !== undefined, (query) => query.where('agent', '=', agent ?? ''))
-    .orderBy('listed_at', 'desc')
+    .orderBy(listedAt, 'desc')
     .orderBy('key');
 }
 
 export async function listTasks(
   db: Kysely<Database>,
-  filter: RecordFilter & { limit: number },
+  { session, limit, ...filter }: Parameters<RecordReads['listTasks']>[0],
 ): Promise<RecordedTask[]> {
-  return (await selectRoots(db, filter).limit(filter.limit).execute()).map(summarise);
+  const labels = Object.entries(filter.labels ?? {});
+  const among = fewestOf(await Promise.all(labels.map((label) => findLabelled(db, label, maxRoots))));
+  if (among?.length === 0) return [];
+  // The column of the session is a digest that has the agent and the principal in it too.
+  const inRecord = [...`"session":${JSON.stringify(session)}`].slice(0, patternChars).join('');
+  const rows = await selectRoots(db, filter, among)
+    .$if(session !== undefined, (query) => query.where(contains('record', inRecord)))
+    .limit(limit)
+    .execute();
+  return rows.map(summarise);
 }
 
 export async function listAsking(db: Kysely<Database>, filter: RecordFilter): Promise<RecordedTask[]> {

@@ -1,6 +1,6 @@
 // The console's list of tasks, with what is wrong with each.
 
-import type { Kysely } from 'kysely';
+import { type Kysely, sql } from 'kysely';
 import type { ConsoleReads, RootFacts, TaskRow, Trouble } from '../core/contracts/console.js';
 import type { Effect } from '../core/task.js';
 import { listEffects, updateEffects } from '../platform/store/effects.js';
@@ -38,18 +38,18 @@ function factsOf(row: Pick<Row, 'record' | 'title' | 'steered_by'>): RootFacts {
 export async function searchTasks(store: Store, query: Query): ReturnType<ConsoleReads['searchTasks']> {
   const { db } = store;
   const { namespace, ofAgent, only, limit } = query;
-  const unsettled = selectUnsettledWrites(db, namespace)
-    .clearSelect()
-    .select('root' as never);
-  const found = await selectRoots(db, query)
+  const page = (among?: Parameters<typeof selectRoots>[2]) =>
+    selectRoots(db, query, among)
+      .where(hasWords(query.search))
+      .$if(ofAgent !== undefined, (rows) => rows.where('agent', '=', ofAgent ?? ''))
+      .$if(only === 'open', (rows) => rows.where('ending', 'is', null).where('stopped_at', 'is', null))
+      .limit(limit + 1);
+  // A literal, so that the planner can use the partial index.
+  const marked = page().select('key').where('troubled', '=', sql.lit(1));
+  const unsettled = selectUnsettledWrites(db, namespace).clearSelect().select(sql<string>`root`.as('key'));
+  const troubled = db.selectFrom(marked.as('marked')).select('key').unionAll(unsettled);
+  const found = await page(only === 'trouble' ? troubled : undefined)
     .select(['key', 'listed_at', 'title', 'steered_by', 'stopped_at', 'troubled'])
-    .where(hasWords(query.search))
-    .$if(ofAgent !== undefined, (rows) => rows.where('agent', '=', ofAgent ?? ''))
-    .$if(only === 'open', (rows) => rows.where('ending', 'is', null).where('stopped_at', 'is', null))
-    .$if(only === 'trouble', (rows) =>
-      rows.where((where) => where.or([where('troubled', '=', 1), where('key', 'in', unsettled as never)])),
-    )
-    .limit(limit + 1)
     .execute();
   const rows = found.slice(0, limit);
   const last = found.length > limit ? rows.at(-1) : undefined;

@@ -5,6 +5,7 @@ import { readAudit } from '../../src/client/audit.js';
 import { eraseTree } from '../../src/platform/store/erasure.js';
 import { removeTree } from '../../src/platform/store/pruning.js';
 import { recordOf } from '../../src/record/open-record.js';
+import { maxRoots } from '../../src/record/task-lists.js';
 import { ynuo as command, opened, placeIn } from '../platform/store/support.js';
 import { chain, connect, eventually, modelByRole, nextWait } from '../support/harness.js';
 import { spy, writeSpy } from '../support/tools.js';
@@ -91,8 +92,10 @@ export function testAudit(createDatabase = undefined) {
       const args = [{ plan: { steps: [{ id: 'rest', wait: '1h' }] }, labels }];
       await temporal.workflow.start('agentTask', { workflowId: open, taskQueue, args });
 
-      await expect.poll(() => listedIds(ynuo, { labels }), { timeout: 20_000 }).toEqual([ended, rerun.id, open].sort());
-      expect((await listed(ynuo, { labels })).map((task) => task.labels)).toEqual([labels, labels, labels]);
+      // Without the store, the list would read the request of every run on the tests' shared server.
+      const own = { labels, taskQueue };
+      await expect.poll(() => listedIds(ynuo, own), { timeout: 20_000 }).toEqual([ended, rerun.id, open].sort());
+      expect((await listed(ynuo, own)).map((task) => task.labels)).toEqual([labels, labels, labels]);
       expect(await listedIds(ynuo, { taskQueue })).not.toContain(dry);
       await expect.poll(() => listedIds(ynuo, { taskQueue, dryRun: true }), { timeout: 20_000 }).toEqual([dry]);
       expect([...(await audit()), ...(await audit({ labels }))].map(({ taskId }) => taskId)).not.toContain(dry);
@@ -185,5 +188,56 @@ export function testAudit(createDatabase = undefined) {
       const entries = await all(readAudit(recordOf(store, home).read, filter));
       expect(entries.map(({ position }) => position)).toEqual(positions);
     }
+  });
+
+  test("finds a period's entries wherever they lie in the log, and an agent's as a sub-agent and in a halt", async () => {
+    const { home, open } = await placeIn(createDatabase)();
+    const store = await open();
+    const { read } = recordOf(store, home);
+    const root = { key: 'r', root: 'r', taskId: 't', path: '', namespace: 'default', agent: 'lead', startedAt: 1 };
+    await store.tasks.put(root);
+    await store.tasks.put({ ...root, key: 'm', taskId: 't/order', path: 'order/', agent: 'member' });
+    await read('addHalt', { id: 'halt-1', agent: 'member', principal: 'ann', reason: 'A drill' });
+    const row = { root: 'r', type: 'tool_call', entry: JSON.stringify({ message: 'Sent.' }) };
+    const rows = [
+      { position: 10, at: 250, task_id: 't' },
+      { position: 20, at: 300, task_id: 't/order' },
+      { position: 30, at: 200, task_id: 't' },
+      { position: 5_000_000, at: 299, task_id: 't' },
+      { position: 5_000_001, at: 199, task_id: 't' },
+    ];
+    await store.db
+      .insertInto('events')
+      .values(rows.map((own) => ({ ...row, ...own, key: `${own.position}` })))
+      .execute();
+    const positionsOf = async (filter) => (await all(readAudit(read, filter))).map(({ position }) => position);
+    expect(await positionsOf({ since: new Date(200), until: new Date(300) })).toEqual([10, 30, 5_000_000]);
+    expect(await positionsOf({ since: new Date(400), until: new Date(500) })).toEqual([]);
+    expect(await positionsOf({ agent: 'member' })).toEqual([1, 20]);
+  });
+
+  test('lists in order by a label that every task has, by one that few have, and by session', async () => {
+    const { home, open } = await placeIn(createDatabase)();
+    const store = await open();
+    const numbers = Array.from({ length: maxRoots + 2 }, (_, number) => number);
+    const place = { namespace: 'default', agent: 'shop' };
+    const tasks = numbers.map((number) => {
+      const [key, session] = [`task-${number}`, `"100%" ${number}`];
+      const record = JSON.stringify({ ...place, key, taskId: key, goal: '', session });
+      return { ...place, key, root: key, task_id: key, started_at: number, listed_at: number, record };
+    });
+    const labels = [
+      ...tasks.slice(0, -1).map(({ root }) => ({ root, name: 'site', value: 'north' })),
+      ...[3, 7, maxRoots + 1].map((number) => ({ root: `task-${number}`, name: 'case', value: 'odd' })),
+    ];
+    await store.db.insertInto('tasks').values(tasks).execute();
+    await store.db.insertInto('labels').values(labels).execute();
+    const { read } = recordOf(store, home);
+    const list = async (filter) =>
+      (await read('listTasks', { ...place, limit: 2, ...filter })).map(({ taskId }) => Number(taskId.slice(5)));
+    expect(await list({ labels: { site: 'north' } })).toEqual([maxRoots, maxRoots - 1]);
+    expect(await list({ labels: { site: 'north', case: 'odd' } })).toEqual([7, 3]);
+    expect(await list({ labels: { case: 'odd' }, after: { at: 7, key: 'task-7' } })).toEqual([3]);
+    expect(await list({ session: '"100%" 12' })).toEqual([12]);
   });
 }

@@ -87,7 +87,8 @@ export interface RecordReads extends Controls, AuditReads, ConsoleReads {
   findTask(input: TaskRef): Promise<RecordedTask | null>;
   findUsedId(input: { namespace: string; taskId: string }): Promise<UsedId | null>;
   /** Root tasks, the latest first. */
-  listTasks(input: RecordFilter & { limit: number }): Promise<RecordedTask[]>;
+  /** With `session`, it leaves out most tasks of other sessions. */
+  listTasks(input: RecordFilter & { session?: string; limit: number }): Promise<RecordedTask[]>;
   /** The root tasks that may have open requests, the latest first. */
   listAsking(input: RecordFilter): Promise<RecordedTask[]>;
   readStatus(input: TaskRef): Promise<{ status: TaskStatus; serial: number } | null>;

@@ -1,7 +1,7 @@
 import type { Kysely } from 'kysely';
 import type { Usage } from '../../core/task.js';
 import { digest } from '../digest.js';
-import { underPath } from './paths.js';
+import { underPath } from './dialect.js';
 import type { Database } from './schema.js';
 
 interface Decision<Reply> {

@@ -1,5 +1,5 @@
 // Where SQLite and Postgres differ in what the rest of the store asks of them.
-import { type Kysely, PostgresIntrospector, sql } from 'kysely';
+import { type Kysely, PostgresIntrospector, type RawBuilder, sql } from 'kysely';
 import { digestText } from '../digest.js';
 import type { Database } from './schema.js';
 
@@ -68,4 +68,19 @@ export async function takeLock(
 /** JSON text has no NUL, but an ID may. Postgres would refuse it, and SQLite would cut the ID short into another. */
 export function withoutNul(parameter: unknown): unknown {
   return typeof parameter === 'string' ? parameter.replaceAll('\0', '␀') : parameter;
+}
+
+/** The condition that a column has this text. SQLite ignores the case of ASCII letters. */
+export function contains(column: string, text: string): RawBuilder<boolean> {
+  return sql`${sql.ref(column)} like ${`%${text.replace(/[!%_]/g, '!$&')}%`} escape '!'`;
+}
+
+/** A column of numbers as an expression, which keeps both planners from using an index of it. */
+export function unindexed(column: string): RawBuilder<number> {
+  return sql`(${sql.ref(column)} + 0)`;
+}
+
+/** Matches the rows of the task at `path` and of its sub-agents. LIKE would read the `_` of a step ID as a wildcard. */
+export function underPath(path: string): RawBuilder<boolean> {
+  return sql`substr(path, 1, length(${path})) = ${path}`;
 }

@@ -4,7 +4,7 @@ import { type Kysely, sql } from 'kysely';
 import type { ErasureActivities, StoredTask } from '../../core/contracts/tenants.js';
 import { isPostgres, withLock } from './dialect.js';
 import type { LedgerEntry } from './ledger.js';
-import { principalKey } from './owners.js';
+import { belongsTo, principalKey } from './owners.js';
 import type { Database } from './schema.js';
 import type { TaskRecord } from './tasks.js';
 import { removeRows } from './tree-rows.js';
@@ -59,11 +59,8 @@ export async function eraseMemory(
   db: Kysely<Database>,
   principal: string,
 ): Promise<{ notes: number; templates: number }> {
-  // An owner's key ends with its principal as JSON, inside which no quote is bare. SQLite's `like` would ignore case.
-  const ending = sql`cast(${`,${JSON.stringify(principal)}]`} as text)`;
-  const isTheirs = sql<boolean>`substr(owner, length(owner) - length(${ending}) + 1) = ${ending}`;
   const remove = async (table: 'notes' | 'templates' | 'turns'): Promise<number> =>
-    Number((await db.deleteFrom(table).where(isTheirs).executeTakeFirst()).numDeletedRows);
+    Number((await db.deleteFrom(table).where(belongsTo({ principal })).executeTakeFirst()).numDeletedRows);
   await remove('turns');
   return { notes: await remove('notes'), templates: await remove('templates') };
 }

@@ -39,10 +39,13 @@ export async function upgradeToFormat3(db: Kysely<Database>): Promise<void> {
     `create index tasks_in_order on ${schema}tasks (listed_at desc, key) where listed_at is not null`,
     `create index tasks_of_agent on ${schema}tasks (agent, listed_at desc, key) where listed_at is not null`,
     `create index tasks_of_principal on ${schema}tasks (principal, listed_at desc, key) where listed_at is not null`,
+    `create index tasks_rehearsed on ${schema}tasks (listed_at desc, key) where dry_run is not null`,
+    `create index tasks_of_member on ${schema}tasks (agent) where listed_at is null`,
     `create index tasks_that_ask on ${schema}tasks (listed_at desc, key) where asked_at is not null`,
     ...['title text', 'search text', 'troubled integer', 'steered_by text', 'stopped_at bigint'].map(
       (column) => `alter table ${schema}tasks add column ${column}`,
     ),
+    `create index tasks_in_trouble on ${schema}tasks (listed_at desc, key) where troubled = 1`,
     `create table ${schema}requests (
       key text primary key, root text not null, id text not null, namespace text not null, agent text not null,
       principal text not null, asked_at bigint not null, changed_at bigint not null, serial bigint not null,
@@ -86,6 +89,8 @@ export async function upgradeToFormat3(db: Kysely<Database>): Promise<void> {
     ...['tool', 'request_id'].map((name) => `alter table ${schema}events add column ${name} text`),
     `create index events_by_tool on ${schema}events (tool, position) where tool is not null`,
     `create index events_by_request on ${schema}events (request_id) where request_id is not null`,
+    `create index events_by_time on ${schema}events (at)`,
+    `create index events_of_no_task on ${schema}events (root) where task_id = ''`,
     `create index cap_totals_by_use on ${schema}cap_totals (name, (cast(used as numeric)))`,
     `create index tasks_unended on ${schema}tasks (namespace, key) where ending is null and dry_run is null`,
     `create index calls_unsettled on ${schema}calls (root) where effect = 'write' and (state in ('sent', 'unknown')

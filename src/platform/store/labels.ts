@@ -1,5 +1,5 @@
 // The labels of root tasks, as rows by which to find them. A task's record has them too.
-import type { Kysely, SelectQueryBuilder } from 'kysely';
+import { type Kysely, type RawBuilder, sql } from 'kysely';
 import type { Labels } from '../../core/labels.js';
 import type { Database } from './schema.js';
 
@@ -13,12 +13,20 @@ export async function addLabels(db: Kysely<Database>, root: string, labels: Labe
     .execute();
 }
 
-export function selectLabelled(
+/** At most `limit` of them. */
+export async function findLabelled(
   db: Kysely<Database>,
-  name: string,
-  value: string,
-): SelectQueryBuilder<Database, 'labels', { root: string }> {
-  return db.selectFrom('labels').select('root').where('name', '=', name).where('value', '=', value);
+  [name, value]: [string, string],
+  limit: number,
+): Promise<string[]> {
+  const labelled = db.selectFrom('labels').select('root').where('name', '=', name).where('value', '=', value);
+  return (await labelled.limit(limit).execute()).map(({ root }) => root);
+}
+
+/** For a row of `tasks`. As a value and not as a join, the label can't become the planner's starting point. */
+export function hasLabel(db: Kysely<Database>, [name, value]: [string, string]): RawBuilder<boolean> {
+  const own = db.selectFrom('labels').select('root').where('root', '=', sql.ref<string>('tasks.key'));
+  return sql`${own.where('name', '=', name).where('value', '=', value)} is not null`;
 }
 
 export async function isLabelUsed(db: Kysely<Database>, name: string): Promise<boolean> {

@@ -2,7 +2,7 @@ import type { Kysely, Selectable } from 'kysely';
 import type { Json } from '../../core/json.js';
 import { digest } from '../digest.js';
 import { withLock } from './dialect.js';
-import { isReadableBy, type Owner, ownerFrom, ownerKey } from './owners.js';
+import { belongsTo, isReadableBy, type Owner, ownerFrom, ownerKey } from './owners.js';
 import type { Database } from './schema.js';
 import type { Store } from './store.js';
 
@@ -83,8 +83,8 @@ export class Notes {
     return rows.map(noteOf).filter((note) => note.context === owner.context || !ids.has(noteId(owner, note)));
   }
 
-  async all(): Promise<Note[]> {
-    return (await this.ordered().execute()).map(noteOf);
+  async all(whose: Partial<Owner> = {}): Promise<Note[]> {
+    return (await this.ordered().where(belongsTo(whose)).execute()).map(noteOf);
   }
 
   async remove(ids: string[]): Promise<void> {

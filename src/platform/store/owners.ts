@@ -26,6 +26,19 @@ export function isReadableBy(owner: Owner): RawBuilder<boolean> {
   return sql<boolean>`(${own} or (owner = ${ownerKey({ agent: owner.agent })} and undivided = 1))`;
 }
 
+/** The rows of this agent, principal or both, in every context. */
+export function belongsTo({ agent, principal }: Partial<Owner>): RawBuilder<boolean> {
+  if (agent !== undefined && principal !== undefined) return sql`owner = ${ownerKey({ agent, principal })}`;
+  // An owner's key is JSON, inside whose texts no quote is bare. SQLite's `like` would ignore case.
+  const text = (part: string): RawBuilder<string> => sql`cast(${part} as text)`;
+  if (principal !== undefined) {
+    const ending = text(`,${JSON.stringify(principal)}]`);
+    return sql`substr(owner, length(owner) - length(${ending}) + 1) = ${ending}`;
+  }
+  const start = text(agent === undefined ? '' : `[${JSON.stringify(agent)},`);
+  return sql`substr(owner, 1, length(${start})) = ${start}`;
+}
+
 export interface SessionOwner extends Owner {
   session: string;
 }

@@ -1,6 +1,6 @@
 // A root task and its sub-agents share ledger, log and artifacts, so they are removed together or not at all.
 import type { Kysely } from 'kysely';
-import { withLock } from './dialect.js';
+import { unindexed, withLock } from './dialect.js';
 import { Messages } from './messages.js';
 import { ownerColumns } from './owners.js';
 import type { Database } from './schema.js';
@@ -23,7 +23,7 @@ export interface TaskTree {
 const pageSize = 200;
 
 async function loggedSince(db: Kysely<Database>, root: string, time: number): Promise<boolean> {
-  const newer = db.selectFrom('events').select('position').where('root', '=', root).where('at', '>=', time);
+  const newer = db.selectFrom('events').select('position').where('root', '=', root).where(unindexed('at'), '>=', time);
   return (await newer.limit(1).executeTakeFirst()) !== undefined;
 }
 
@@ -37,15 +37,17 @@ async function holdsDoubt(db: Kysely<Database>, root: string): Promise<boolean> 
 /** The root tasks that started before the time, have logged nothing since and reserve nothing in doubt, open or not. */
 export async function* treesIdleSince(db: Kysely<Database>, time: number): AsyncGenerator<TaskTree> {
   const roots = db.selectFrom('tasks').whereRef('key', '=', 'root').where('started_at', '<', time);
-  for (let after = ''; ; ) {
+  for (let after = { at: 0, key: '' }; ; ) {
     const page = await roots
-      .select(['root', 'task_id'])
-      .where('key', '>', after)
+      .select(['root', 'task_id', 'started_at'])
+      .where('started_at', '>=', after.at)
+      .where((row) => row('started_at', '>', after.at).or('key', '>', after.key))
+      .orderBy('started_at')
       .orderBy('key')
       .limit(pageSize)
       .execute();
-    for (const { root, task_id } of page) {
-      after = root;
+    for (const { root, task_id, started_at } of page) {
+      after = { at: started_at, key: root };
       if (!(await loggedSince(db, root, time)) && !(await holdsDoubt(db, root)))
         yield { root, taskId: task_id, members: await membersOf(db, root) };
     }

@@ -7,6 +7,7 @@ import { type Requester, starterLabel } from '../../core/contracts/console.js';
 import { isObject } from '../../core/json.js';
 import type { Wait } from '../../core/task.js';
 import { digest } from '../digest.js';
+import { contains } from './dialect.js';
 import type { Database } from './schema.js';
 import type { TaskRecord } from './tasks.js';
 
@@ -66,8 +67,7 @@ export async function addRequester(db: Kysely<Database>, root: string, added: Re
 /** The condition that the column `search` has each of the words. */
 export function hasWords(search = ''): RawBuilder<boolean> {
   const words = search.toLowerCase().match(/\S+/g) ?? [];
-  const patterns = words.map((word) => `%${word.replace(/[!%_]/g, '!$&')}%`);
-  return sql`(${sql.join([sql`1 = 1`, ...patterns.map((like) => sql`search like ${like} escape '!'`)], sql` and `)})`;
+  return sql`(${sql.join([sql`1 = 1`, ...words.map((word) => contains('search', word))], sql` and `)})`;
 }
 
 export function isAboutRequest(entry: LogEntry): entry is WaitEntry {

@@ -11,7 +11,7 @@ import type { Mode } from '../../core/plan.js';
 import type { Principal, TaskResult } from '../../core/task.js';
 import type { TraceContext } from '../../core/trace-context.js';
 import { digest } from '../digest.js';
-import { withLock, withoutNul } from './dialect.js';
+import { unindexed, withLock, withoutNul } from './dialect.js';
 import { appendEnd, type EventOwner } from './events.js';
 import type { StoredAttachment } from './files.js';
 import { addLabels } from './labels.js';
@@ -274,7 +274,7 @@ export class Tasks {
     const { root } = task;
     return withLock(this.db, root, async (transaction) => {
       const resets = transaction.selectFrom('events').select('at').where('root', '=', root).where('type', '=', 'reset');
-      if (await resets.where('at', '>=', at).executeTakeFirst()) return;
+      if (await resets.where(unindexed('at'), '>=', at).executeTakeFirst()) return;
       const unended = transaction.updateTable('tasks').where('key', '=', root).where('ending', 'is', null);
       await unended.set({ stopped_at: at, asked_at: null, troubled: 1 }).execute();
       await removeRequests(transaction, root);

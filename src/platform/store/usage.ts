@@ -35,6 +35,10 @@ export async function usageByOwner(db: Kysely<Database>, filter: UsageFilter): P
     .select('owner')
     .where('dry_run', 'is', null)
     .where(chosen)
+    // A principal or a start of the period has a better index.
+    .$if(agent !== undefined && principal === undefined && since === 0, (tasks) =>
+      tasks.where('agent', '=', agent ?? '').where('listed_at', 'is not', null),
+    )
     .unionAll(db.selectFrom('pruned_tasks').select(figures).select('owner').where(chosen));
   const rows = await db
     .selectFrom(trees.as('trees'))
