@@ -16,7 +16,7 @@ import { quote, suggest } from '../core/suggest.js';
 import type { Principal } from '../core/task.js';
 import * as is from '../platform/options.js';
 import type { Ability } from '../report/console-api.js';
-import { uiLinkTo } from '../report/snapshot.js';
+import { uiLinkTo } from '../report/format.js';
 import { type ConsoleOptions, offeredAgents, type ScopedUser } from './console-options.js';
 import { notBegun } from './console-rights.js';
 import { HttpError } from './serving.js';

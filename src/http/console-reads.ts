@@ -9,7 +9,7 @@ import { hasEnded } from '../core/lifecycle.js';
 import type { TaskResult } from '../core/task.js';
 import * as is from '../platform/options.js';
 import { type Doubt, type ListedChat, maxListed, type Reads } from '../report/console-api.js';
-import { snapshotOf } from '../report/snapshot.js';
+import { snapshotOf } from '../report/report.js';
 import { type Calls, longPoll, name, staffWords } from './console-access.js';
 import { haltReads } from './console-halts.js';
 import { formatTime, lists, requestOf } from './console-lists.js';

@@ -8,10 +8,10 @@ import type { TaskResult, TaskStatus } from '../core/task.js';
 import { holdsUp } from '../core/work.js';
 import { type Answered, permittedApprovals, whyNotCaller } from './approvals.js';
 import type { Chunk, Write } from './event-stream.js';
-import { doubtNote, replyIdFor } from './history.js';
 import { type Caller, type HandlerOptions, shownTools, titlesOf } from './options.js';
 import { pageCalls, ReplyCalls } from './page-calls.js';
 import { reportError } from './serving.js';
+import { doubtNote, replyIdFor } from './session.js';
 
 export interface ReplySource {
   task: Task;

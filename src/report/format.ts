@@ -80,3 +80,11 @@ export function escapeStrings<T>(value: T): T {
 export function escapeLine(text: string): string {
   return escapeControls(text).replace(/\s+/g, ' ').trim();
 }
+
+/** `uiUrl` is the front page of the Temporal UI. */
+export function uiLinkTo(
+  { uiUrl, namespace }: { uiUrl?: string; namespace: string },
+  taskId: string,
+): string | undefined {
+  return uiUrl && `${uiUrl}/namespaces/${encodeURIComponent(namespace)}/workflows/${encodeURIComponent(taskId)}`;
+}

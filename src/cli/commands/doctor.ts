@@ -8,10 +8,9 @@ import { note, print, printJson, setStatusLine } from '../../platform/terminal/o
 import { oneLine } from '../../platform/terminal/text.js';
 import { pluralise } from '../../report/format.js';
 import { readContext } from '../arguments/request.js';
-import { checkAgentsAndSources } from '../doctor/agents.js';
 import { type Finding, ok, runCheck, skipped } from '../doctor/finding.js';
 import { checkModel, findModels } from '../doctor/models.js';
-import { checkSettings, checkStore, checkTemporal } from '../doctor/services.js';
+import { checkAgentsAndSources, checkSettings, checkStore, checkTemporal } from '../doctor/setup.js';
 import { type ConfigOption, loadConfig } from '../project/config.js';
 import { surviveStrayErrors } from '../running/stray-errors.js';
 

@@ -2,14 +2,17 @@
 import type { YnuoClient } from '../../client/index.js';
 import type { HaltScope } from '../../core/contracts/controls.js';
 import { messageOf, YnuoError } from '../../core/errors.js';
-import { quote } from '../../core/suggest.js';
+import { defaultTaskQueue } from '../../core/names.js';
+import { quote, suggest } from '../../core/suggest.js';
+import { withTeams } from '../../define/agents/define-agent.js';
 import { note, print, printJson } from '../../platform/terminal/output.js';
 import { oneLine } from '../../platform/terminal/text.js';
 import { connectExisting } from '../access/connect.js';
 import { readValue } from '../arguments/values.js';
 import { commandLine } from '../output/command-line.js';
 import { describeHalts, describeReservations, describeScope } from '../output/tables.js';
-import type { ConfigOption } from '../project/config.js';
+import { type ConfigOption, findConfig } from '../project/config.js';
+import { withMemberQueues } from '../project/queues.js';
 
 type Options<Own = object> = ConfigOption & { taskQueue?: string; json?: boolean } & Own;
 /** Who has decided, and why. */
@@ -26,7 +29,6 @@ export async function halt(options: Decision<HaltScope & { reason: string }>): P
   const lift = commandLine('lift', made.id, ...(taskQueue ? ['--task-queue', taskQueue] : []));
   note(`Halted ${describeScope(made)}. Calls in flight will finish. To go on: ${lift}`);
   // Only now, since tool sources can be slow to start, and the workers may have another config.
-  const { findUnknownNames } = await import('../project/unknown-names.js');
   const warnings = await findUnknownNames(options).catch((error) => [
     `The names could not be checked. ${messageOf(error)}`,
   ]);
@@ -75,4 +77,30 @@ export async function free(options: Decision<{ tool: string; key: string }>): Pr
   const { tool, key, by, reason } = options;
   await (await clientFor(options)).free({ tool, key: readValue(key), by, reason });
   note('Freed the key. The earlier write stays in force, and still counts toward its caps.');
+}
+
+/** A warning for each name of a halt that the config lacks, since a misspelled halt holds nothing. */
+async function findUnknownNames({ agent, tool, ...options }: HaltScope & ConfigOption): Promise<string[]> {
+  const { agents } = (await findConfig(options)) ?? {};
+  if (!agents) return [];
+  const everyone = withTeams(agents);
+  const names = everyone.map(({ name }) => name);
+  if (agent !== undefined && !names.includes(agent)) return [describeUnknown('agent', agent, names)];
+  if (tool === undefined) return [];
+  const held = withTeams(everyone.filter(({ name }) => name === (agent ?? name))).map(({ name }) => name);
+  // Loaded only now, since a halt is urgent.
+  const { closeAgents, loadAgents } = await import('../../define/agents/load-agent.js');
+  const tools = new Set<string>();
+  for (const [taskQueue, served] of withMemberQueues(agents, defaultTaskQueue)) {
+    const loaded = await loadAgents(served, { taskQueue, allowUnavailable: true });
+    await closeAgents(loaded);
+    for (const name of held) for (const own of loaded.get(name)?.tools.keys() ?? []) tools.add(own);
+  }
+  return tools.has(tool)
+    ? []
+    : [describeUnknown(agent === undefined ? 'tool' : `tool of ${agent} named`, tool, [...tools])];
+}
+
+function describeUnknown(what: string, name: string, known: string[]): string {
+  return `The config has no ${what} ${quote(name)}, so this halt may hold nothing.${suggest(name, known)}`;
 }

@@ -14,7 +14,7 @@ import { closeAgents, findAgent, loadAgents } from '../../define/agents/load-age
 import { note, print, printJson } from '../../platform/terminal/output.js';
 import { confirm } from '../../platform/terminal/prompt.js';
 import { oneLine } from '../../platform/terminal/text.js';
-import { uiLinkTo } from '../../report/snapshot.js';
+import { uiLinkTo } from '../../report/format.js';
 import { type CliContext, connect } from '../access/connect.js';
 import { hasServer } from '../access/server.js';
 import { hasRequest, type RequestOptions, readRequest, readRequestFields } from '../arguments/request.js';

@@ -10,9 +10,8 @@ import type { Effect, TaskResult, TaskStatus, WorkOrder } from '../../core/task.
 import { note, print, printJson } from '../../platform/terminal/output.js';
 import { toJson } from '../../platform/terminal/text.js';
 import { Entries } from '../../report/entries.js';
-import { escapeControls, escapeLine, escapeStrings, formatNumber } from '../../report/format.js';
+import { escapeControls, escapeLine, escapeStrings, formatNumber, uiLinkTo } from '../../report/format.js';
 import { pageOf } from '../../report/page.js';
-import { uiLinkTo } from '../../report/snapshot.js';
 import { alignedLine, diagnosisLines, entryLine, foldRoutine, timelineLines } from '../../report/timeline.js';
 import { callsUnderWay, findSteps, inOrder, traceOf } from '../../report/trace.js';
 import type { Report } from '../../report/types.js';

@@ -8,7 +8,7 @@ import { note, printJson, setStatusLine } from '../../platform/terminal/output.j
 import { canPrompt, prompt } from '../../platform/terminal/prompt.js';
 import { oneLine } from '../../platform/terminal/text.js';
 import { waitForInterrupt } from '../../platform/terminal/wait-for-interrupt.js';
-import { uiLinkTo } from '../../report/snapshot.js';
+import { uiLinkTo } from '../../report/format.js';
 import type { CliContext } from '../access/connect.js';
 import { currentUser, readValue } from '../arguments/values.js';
 import { commandLine } from '../output/command-line.js';
