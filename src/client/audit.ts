@@ -3,7 +3,7 @@ import type { AuditEntry } from '../core/contracts/audit.js';
 import type { Read } from '../core/contracts/record.js';
 import { YnuoError } from '../core/errors.js';
 import type { Agent } from '../define/agents/agent.js';
-import { type PointInTime, periodOf } from './usage.js';
+import { type PointInTime, periodOf } from './period.js';
 
 /** An entry must match all that is given. */
 export interface AuditOptions {

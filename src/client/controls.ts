@@ -4,12 +4,10 @@ import { randomUUID } from 'node:crypto';
 import type { Halt, HaltScope, OperatorNote, Reservations, Waiters } from '../core/contracts/controls.js';
 import { hasCode, messageOf, YnuoError } from '../core/errors.js';
 import type { Json } from '../core/json.js';
-import { isFilledText } from '../core/predicates.js';
-import { describeValue } from '../core/suggest.js';
 import { scrub } from '../platform/redaction/scrub.js';
 import { capScope, onceScope, readKey } from '../platform/rule-keys.js';
 import { inParallel } from './in-parallel.js';
-import { checkMethodOptions } from './options.js';
+import { checkId, checkMethodOptions, nameOf } from './options.js';
 import { aboutTask, type Records } from './records.js';
 
 export interface HaltOptions extends Omit<HaltScope, 'agent'> {
@@ -52,12 +50,12 @@ export function ruleControls(records: Records): RuleControls {
   return {
     async halt(given) {
       checkMethodOptions('halt', given ?? {});
-      const agent = typeof given.agent === 'object' ? given.agent.name : given.agent;
+      const agent = nameOf(given.agent);
       return (await store())('addHalt', { id: `halt-${randomUUID().slice(-12)}`, ...scrubbed(given), agent });
     },
     async lift(id, note) {
       checkMethodOptions('lift', note);
-      await wake(await (await store())('liftHalt', { ...scrubbed(note ?? {}), id: idFor('lift', id) }));
+      await wake(await (await store())('liftHalt', { ...scrubbed(note ?? {}), id: checkId('lift', id) }));
     },
     async halts(none?: unknown) {
       checkMethodOptions('halts', none);
@@ -70,7 +68,7 @@ export function ruleControls(records: Records): RuleControls {
     },
     async settle(id, options) {
       checkMethodOptions('settle', options ?? {});
-      const [read, requestId] = [await store(), idFor('settle', id)];
+      const [read, requestId] = [await store(), checkId('settle', id)];
       await refuseWhileOpen(records, await read('findSettler', { requestId }));
       await wake(await read('settleUnknown', { ...scrubbed(options), requestId }));
     },
@@ -85,11 +83,6 @@ export function ruleControls(records: Records): RuleControls {
 /** No task masks it, and it goes into the audit. */
 function scrubbed<Note extends OperatorNote>(note: Note): Note {
   return note.reason === undefined ? note : { ...note, reason: scrub(note.reason) };
-}
-
-function idFor(method: string, id: unknown): string {
-  if (isFilledText(id)) return id;
-  throw new YnuoError('invalid_options', `${method} takes an ID first, not ${describeValue(id)}.`);
 }
 
 function keyFrom(key: unknown): Json {

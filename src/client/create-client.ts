@@ -1,35 +1,25 @@
+import { pathToFileURL } from 'node:url';
 import { Client, type ClientOptions } from '@temporalio/client';
-import type { AttachmentInput } from '../core/attachments.js';
-import type { AuditEntry, CallTrace } from '../core/contracts/audit.js';
-import type { SendRequest, SessionKey, SessionMessage, SessionSummary } from '../core/conversation.js';
-import { YnuoError } from '../core/errors.js';
-import type { Json } from '../core/json.js';
-import type { AnyObject } from '../core/json-like.js';
+import { type DataConverter, defaultDataConverter } from '@temporalio/common';
+import { loadDataConverter } from '@temporalio/common/internal/internal-non-workflow';
+import { messageOf, YnuoError } from '../core/errors.js';
 import { defaultTaskQueue } from '../core/names.js';
-import { isFilledText } from '../core/predicates.js';
-import { describeValue } from '../core/suggest.js';
-import type { OpenWait, TaskRequest } from '../core/task.js';
-import type { EraseResult, UsageTotals } from '../core/tenants.js';
 import type { Agent } from '../define/agents/agent.js';
-import type { Parsed } from '../define/tools/tool.js';
-import type { Schema } from '../platform/schemas/schema.js';
 import { openConnection } from '../server/connection.js';
 import { locateServer, uiUrlSetting } from '../server/locate.js';
-import { type AuditOptions, readAudit } from './audit.js';
-import { type RuleControls, ruleControls } from './controls.js';
-import { loadConverters } from './converters.js';
+import { readAudit } from './audit.js';
+import type { SendOptions, StartOptions, YnuoClient } from './client.js';
+import { ruleControls } from './controls.js';
 import { erase } from './erase.js';
-import { listTasks, type TaskFilter, type TaskSummary } from './list-tasks.js';
+import { listTasks } from './list-tasks.js';
 import { listMessages, listSessions } from './messages.js';
-import { checkMethodOptions, checkRequestOptions } from './options.js';
+import { checkId, checkMethodOptions, checkRequestOptions, nameOf } from './options.js';
 import { OwnStore } from './own-store.js';
+import { periodOf } from './period.js';
 import { connectionField, Records } from './records.js';
 import { sendMessage } from './send.js';
 import { startTask } from './start.js';
-import type { Task } from './task.js';
 import { TaskHandle } from './task-handle.js';
-import type { TypedInputs, TypedRequest } from './typed-request.js';
-import { type PointInTime, periodOf } from './usage.js';
 import { listWaits } from './waiting.js';
 
 export interface CreateClientOptions {
@@ -47,79 +37,6 @@ export interface CreateClientOptions {
   taskQueue?: string;
   /** For payload codecs. Workers need the same. */
   dataConverter?: ClientOptions['dataConverter'];
-}
-
-export interface StartOptions<Output extends Schema = Schema>
-  extends Omit<TaskRequest, 'agent' | 'rerun' | 'attachments'> {
-  attachments?: AttachmentInput[];
-  /** A name, or the agent itself, which then types `inputs`, `context` and the result. */
-  agent?: string | Agent<Output>;
-  /** Starting an ID again with the same request gives the same task. Default: a new one. */
-  id?: string;
-  taskQueue?: string;
-}
-
-export interface SessionOptions<Output extends Schema = Schema> extends Omit<SessionKey, 'agent'> {
-  /** A name, or the agent itself. */
-  agent?: string | Agent<Output>;
-  taskQueue?: string;
-}
-
-export interface SendOptions<Output extends Schema = Schema>
-  extends SessionOptions<Output>,
-    Omit<SendRequest, 'agent' | 'attachments'> {
-  attachments?: AttachmentInput[];
-}
-
-export interface ListOptions extends Omit<TaskFilter, 'agent'> {
-  /** A name, or the agent itself. */
-  agent?: string | Pick<Agent, 'name'>;
-}
-
-export interface UsageOptions extends Pick<ListOptions, 'principal' | 'agent' | 'taskQueue'> {
-  /** Counts the tasks that started at this moment or later, and before `until`. */
-  since?: PointInTime;
-  until?: PointInTime;
-}
-
-export interface YnuoClient extends RuleControls {
-  start<
-    Output extends Schema = Schema,
-    Input extends Schema = Schema,
-    Context = unknown,
-    GivenInputs = AnyObject,
-    GivenContext = AnyObject,
-  >(
-    options: TypedRequest<StartOptions, Output, Context, GivenContext> & TypedInputs<Input, GivenInputs>,
-  ): Promise<Task<Parsed<Output>>>;
-  /** Gives a user's message to the session's open task, or else starts a task with it. */
-  send<Output extends Schema = Schema, Context = unknown, GivenContext = AnyObject>(
-    options: TypedRequest<SendOptions, Output, Context, GivenContext>,
-  ): Promise<Task<Parsed<Output>>>;
-  /** What was said in a session, oldest first. With `context`, a session without a principal must belong to that. */
-  messages(options: SessionOptions & Pick<SendRequest, 'context'>): Promise<SessionMessage[]>;
-  /** A principal's sessions, the latest first. Without a principal, those of `context`. `limit` is 100 by default. */
-  sessions(
-    options?: Omit<SessionOptions, 'session'> & Pick<SendRequest, 'context'> & { limit?: number },
-  ): Promise<SessionSummary[]>;
-  task<Output = Json>(id: string): Task<Output>;
-  /** Tasks that have not been pruned, without the sub-agents' own. Open ones come first, then the latest. */
-  list(options?: ListOptions): AsyncIterable<TaskSummary>;
-  /** Attempts, refusals, verdicts, commands and halts, oldest first, for as long as the store keeps them. */
-  audit(options?: AuditOptions): AsyncIterable<AuditEntry>;
-  /** From one call to its request, its values' sources, its approvers, and the version, instructions and model behind it. */
-  traceCall(requestId: string, options?: { taskQueue?: string }): Promise<CallTrace>;
-  /** What tasks have spent, pruned ones too. A sub-agent's calls count for its root task, and for that task's agent. */
-  usage(options?: UsageOptions): Promise<UsageTotals>;
-  /** Removes all that the store and Temporal hold about the principal with this ID. Refuses while they have open tasks. */
-  erase(options: { principal: string; taskQueue?: string }): Promise<EraseResult>;
-  /** Every open request to a person, also those of sub-agents. `agent` is the root task's, and `principal` an ID. */
-  waiting(options?: {
-    agent?: string | Pick<Agent, 'name'>;
-    principal?: string;
-    taskQueue?: string;
-  }): AsyncIterable<OpenWait>;
-  close(): Promise<void>;
 }
 
 export async function createClient(options: CreateClientOptions = {}): Promise<YnuoClient> {
@@ -160,9 +77,7 @@ export function clientOn(records: Records, uiUrl?: string): YnuoClient {
     },
     task(id, none?: unknown) {
       checkMethodOptions('task', none);
-      if (!isFilledText(id))
-        throw new YnuoError('invalid_options', `task takes a task's ID, not ${describeValue(id)}.`);
-      return new TaskHandle(records, id);
+      return new TaskHandle(records, checkId('task', id, "a task's ID"));
     },
     async *list(filter = {}) {
       checkMethodOptions('list', filter);
@@ -175,8 +90,7 @@ export function clientOn(records: Records, uiUrl?: string): YnuoClient {
     },
     async traceCall(requestId, given = {}) {
       checkMethodOptions('traceCall', given);
-      if (!isFilledText(requestId))
-        throw new YnuoError('invalid_options', `traceCall takes a request ID, not ${describeValue(requestId)}.`);
+      checkId('traceCall', requestId, 'a request ID');
       return (await records.ofQueue(given.taskQueue ?? records.taskQueue))('traceCall', { requestId });
     },
     async usage(given = {}) {
@@ -198,10 +112,6 @@ export function clientOn(records: Records, uiUrl?: string): YnuoClient {
   };
 }
 
-function nameOf(agent: string | Pick<Agent, 'name'> | undefined): string | undefined {
-  return typeof agent === 'object' ? agent?.name : agent;
-}
-
 /** A plain JSON Schema gives no type. */
 function typesOutput(agent: string | Agent | undefined): boolean {
   return typeof agent === 'object' && '~standard' in Object(agent?.output);
@@ -218,4 +128,46 @@ async function connect({
   const connection = openConnection(server.connection);
   const close = (): Promise<void> => connection.close().finally(() => server.release());
   return { client: new Client({ connection, namespace: server.namespace, dataConverter }), close, uiUrl: server.uiUrl };
+}
+
+type Converters = ClientOptions['dataConverter'];
+
+/** Temporal loads a converter's file with `require`, which webpack and Turbopack replace with one that finds no file. */
+async function loadConverters(given: Converters): Promise<Converters> {
+  const { payloadConverterPath, failureConverterPath, ...rest } = (given ?? {}) as DataConverter;
+  if (!payloadConverterPath && !failureConverterPath) return given;
+  try {
+    return loadDataConverter(given as DataConverter);
+  } catch {
+    return {
+      ...defaultDataConverter,
+      ...rest,
+      payloadCodecs: rest.payloadCodecs ?? [],
+      ...(payloadConverterPath && {
+        payloadConverter: await importConverter('payloadConverter', payloadConverterPath),
+      }),
+      ...(failureConverterPath && {
+        failureConverter: await importConverter('failureConverter', failureConverterPath),
+      }),
+    } as Converters;
+  }
+}
+
+async function importConverter(name: string, path: string): Promise<unknown> {
+  try {
+    const module = await import(
+      /* webpackIgnore: true */ /* turbopackIgnore: true */ /* @vite-ignore */ pathToFileURL(path).href
+    );
+    const converter = module[name] ?? module.default?.[name];
+    if (!converter) throw new Error(`It has no export named "${name}"`);
+    return converter;
+  } catch (cause) {
+    const remedy = 'Give the path of a JavaScript file that is deployed beside the program, and not bundled into it.';
+    const hint = name === 'failureConverter' ? ' To encrypt failures, payloadCodecs alone are enough.' : '';
+    throw new YnuoError(
+      'invalid_options',
+      `Cannot load the ${name}Path ${path} (${messageOf(cause)}). ${remedy}${hint}`,
+      { cause },
+    );
+  }
 }

@@ -21,17 +21,16 @@ export type {
 } from '../core/task.js';
 export type { EraseResult, UsageTotals } from '../core/tenants.js';
 export type { AuditOptions } from './audit.js';
+export type {
+  ListOptions,
+  SendOptions,
+  SessionOptions,
+  StartOptions,
+  UsageOptions,
+  YnuoClient,
+} from './client.js';
 export type { HaltOptions, ReservationFilter } from './controls.js';
-export {
-  type CreateClientOptions,
-  createClient,
-  type ListOptions,
-  type SendOptions,
-  type SessionOptions,
-  type StartOptions,
-  type UsageOptions,
-  type YnuoClient,
-} from './create-client.js';
+export { type CreateClientOptions, createClient } from './create-client.js';
 export type { TaskSummary } from './list-tasks.js';
 export type {
   RerunOptions,

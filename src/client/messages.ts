@@ -12,7 +12,7 @@ import {
 import { hasEnded } from '../core/lifecycle.js';
 import type { TaskResult } from '../core/task.js';
 import { callerKey } from '../platform/digest.js';
-import type { YnuoClient } from './create-client.js';
+import type { YnuoClient } from './client.js';
 import { findDescription, isOpen, stateOf } from './describe.js';
 import { aboutTask, type Records, recordsOf } from './records.js';
 import type { Task } from './task.js';

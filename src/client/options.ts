@@ -3,21 +3,23 @@
 import { z } from 'zod';
 import { YnuoError } from '../core/errors.js';
 import { ceilings } from '../core/limits.js';
+import { isFilledText } from '../core/predicates.js';
+import { describeValue } from '../core/suggest.js';
 import { labelsSchema, requestFields } from '../define/plans/check-request.js';
 import { sizeProblem } from '../define/plans/limits.js';
 import * as is from '../platform/options.js';
 import { cursorPattern } from './list-tasks.js';
-import { isMoment, momentForms } from './usage.js';
+import { isMoment, momentForms } from './period.js';
 
 const signal = z.instanceof(AbortSignal).describe('an AbortSignal');
 const moment = z.custom(isMoment).describe(`a Date, ${momentForms}`);
 const principal = is.filledText.describe("a principal's ID");
-const owner = { taskQueue: is.filledText, principal, agent: is.filledText.or(is.object) };
+const agent = is.named('an agent or its name');
+const owner = { taskQueue: is.filledText, principal, agent };
 const verdict = { by: is.text, permissions: is.texts, reason: is.text };
 /** Each task that a halt holds has its reason in its state. */
 const shortText = is.filledText.max(1_000).describe('a text of 1 to 1,000 characters');
 const note = { by: shortText, reason: shortText };
-const agent = is.named('an agent or its name');
 const databaseUrlForms = 'the URL of a Postgres database, or false';
 
 const methodOptions = {
@@ -41,7 +43,6 @@ const methodOptions = {
   }),
   audit: is.options({
     ...owner,
-    agent,
     task: is.filledText,
     labels: labelsSchema,
     tool: is.filledText,
@@ -122,4 +123,13 @@ export function commandArgument(name: keyof typeof commandOptions, options: unkn
   const problem = sizeProblem(argument, tooLong) ?? (JSON.stringify(argument).length > limit ? tooLong : undefined);
   if (problem) throw new YnuoError('invalid_command', `The ${name} command ${problem}`);
   return argument;
+}
+
+export function checkId(method: string, id: unknown, what = 'an ID first'): string {
+  if (isFilledText(id)) return id;
+  throw new YnuoError('invalid_options', `${method} takes ${what}, not ${describeValue(id)}.`);
+}
+
+export function nameOf(agent: string | { name: string } | undefined): string | undefined {
+  return typeof agent === 'object' ? agent?.name : agent;
 }

@@ -8,9 +8,10 @@ import type { Resolution, TaskStatus } from '../core/task.js';
 export const statusQuery = defineQuery<TaskStatus>('status');
 export const replanSignal = defineSignal<[{ reason: string; plan?: Plan; by?: string }]>('replan');
 export const replanUpdate = defineUpdate<void, [{ reason: string; plan?: Plan; by?: string }]>('replan');
-export const approveUpdate = defineUpdate<void, [{ id: string; by?: string; reason?: string; args?: AnyObject }]>(
-  'approve',
-);
+export const approveUpdate = defineUpdate<
+  void,
+  [{ id: string; by?: string; permissions?: string[]; reason?: string; args?: AnyObject }]
+>('approve');
 export const rejectUpdate = defineUpdate<void, [{ id: string; by?: string; reason?: string }]>('reject');
 export const answerUpdate = defineUpdate<void, [{ id: string; value: Json | AnyObject; by?: string }]>('answer');
 export const resolveUpdate = defineUpdate<void, [{ id: string; by?: string } & Resolution]>('resolve');

@@ -21,6 +21,7 @@ test('an unknown or mistyped option is refused with a suggestion, and the task i
     [() => ynuo.start({ goal: 'a', taskqueue: 'b' }), 'Did you mean "taskQueue"'],
     [() => ynuo.task(undefined), "a task's ID"],
     [() => ynuo.list({ tenant: 'a' })[Symbol.asyncIterator]().next(), 'Known: open, taskQueue'],
+    [() => ynuo.usage({ agent: {} }), 'an agent or its name'],
     [() => task.result({ timeout: 5 }), '"timeout"'],
     [() => task.status({ unmasked: true }), 'Did you mean "unmask"'],
     [() => task.events({ after: '3' }).next(), 'a whole number'],

@@ -26,7 +26,7 @@ export function dev(options: Options): Promise<number> {
     wholeTeam: true,
     defaultDrain: '3s',
     serveConsole: options.console
-      ? ({ ynuo, server }, agents) => serveConsole({ client: ynuo, agents, taskQueue, uiUrl: server.uiUrl }, user, port)
+      ? ({ ynuo }, agents) => serveConsole({ client: ynuo, agents, taskQueue }, user, port)
       : undefined,
   });
 }

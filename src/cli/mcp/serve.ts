@@ -17,8 +17,7 @@ import { surviveStrayErrors } from '../running/stray-errors.js';
 import type { McpCaller } from './caller-tasks.js';
 import { readHttpOptions, serveOnHttp } from './http.js';
 import { logError } from './reports.js';
-import { createServer, type Service } from './server.js';
-import { toolsFor } from './tools.js';
+import { createServer, type Service, toolsFor } from './server.js';
 
 export interface McpOptions
   extends Pick<RequestOptions, 'config' | 'principal' | 'permission' | 'context' | 'limit' | 'taskQueue'> {

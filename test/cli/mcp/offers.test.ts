@@ -1,8 +1,7 @@
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
-import { offersOf } from '../../../src/cli/mcp/offers.js';
-import { readArguments, schemaOf } from '../../../src/cli/mcp/parameters.js';
+import { offersOf, readArguments, schemaOf } from '../../../src/cli/mcp/offers.js';
 
 const steps = [{ id: 'rest', wait: '1s' }];
 
