@@ -2,7 +2,7 @@ import { hasCode, YnuoError } from '../core/errors.js';
 import { asText, isObject, type Json } from '../core/json.js';
 import type { Role } from '../platform/model/config.js';
 import { fence, filesIn, type Message, type ShownFile, tokensOfFiles } from '../platform/model/messages.js';
-import { countTokens, shareOut, shortenToTokens, tokensUpTo } from '../platform/model/tokens.js';
+import { countTokens, shareOut, shortenToTokens, tokensOf } from '../platform/model/tokens.js';
 import { type ModelCaller, windowFor } from './ask-model.js';
 import { askStructured, type StructuredRequest } from './ask-structured.js';
 import type { TaskContext } from './task-context.js';
@@ -39,7 +39,7 @@ export function renderPrompt({ system, sections }: Prompt, tokens: number): Mess
   const shown = sections.filter(({ value, data }) => value !== undefined && (data || !isEmpty(value)));
   const sized = shown.map((section) => ({
     section,
-    wanted: Math.min(tokensUpTo(asText(section.value), tokens), section.maxTokens ?? tokens),
+    wanted: Math.min(tokensOf(asText(section.value), tokens), section.maxTokens ?? tokens),
     text: '',
   }));
   const files = shown.flatMap((section) => section.files ?? []);
@@ -65,7 +65,7 @@ export function renderPrompt({ system, sections }: Prompt, tokens: number): Mess
 
 function textOf({ value, shorten, onCut }: Section, tokens: number): string {
   const whole = asText(value);
-  if (tokensUpTo(whole, tokens) <= tokens) return whole;
+  if (tokensOf(whole, tokens) <= tokens) return whole;
   onCut?.();
   return shorten ? shorten(tokens) : shortenToTokens(value as Json, tokens);
 }

@@ -1,7 +1,7 @@
 // Results that outgrow the window are read in parts. The notes on the parts then stand in for them.
 import { hasCode } from '../core/errors.js';
 import { asText, clip, isObject, type Json } from '../core/json.js';
-import { tokensUpTo } from '../platform/model/tokens.js';
+import { tokensOf } from '../platform/model/tokens.js';
 import { askModel, type ModelCaller } from './ask-model.js';
 import { type Prompt, promptRoom, type Section, withFittedPrompt } from './fit-prompt.js';
 import type { TaskContext } from './task-context.js';
@@ -45,7 +45,7 @@ export async function readInParts(task: TaskContext, reading: Reading): Promise<
   for (let level = 0, before = Number.POSITIVE_INFINITY; level < maxLevels; level += 1) {
     results = await readOnce(task, { ...reading, results }, level, notes);
     notes.text = results.length === 1 ? String(results[0]?.value) : results.map(lineOf).join('\n\n');
-    if (tokensUpTo(notes.text, reading.tokens) <= reading.tokens || notes.text.length > before * 0.8) break;
+    if (tokensOf(notes.text, reading.tokens) <= reading.tokens || notes.text.length > before * 0.8) break;
     before = notes.text.length;
   }
   return { ...notes, gaps: [...new Set(notes.gaps)] };
@@ -135,7 +135,7 @@ type Piece = [line: string, tokens: number];
 
 function* piecesOf({ label, value }: Labelled, tokens: number, depth: number): Generator<Piece> {
   const line = lineOf({ label, value });
-  const size = tokensUpTo(line, tokens);
+  const size = tokensOf(line, tokens);
   if (size <= tokens) yield [line, size];
   else if (Array.isArray(value) && depth < maxDepth) yield* slicesOf(label, value, 0, tokens, depth);
   else if (isObject(value) && depth < maxDepth) {
@@ -149,7 +149,7 @@ function* slicesOf(label: string, items: Json[], from: number, tokens: number, d
   if (items.length === 1)
     return yield* piecesOf({ label: `${label}[${from}]`, value: items[0] ?? null }, tokens, depth + 1);
   const line = lineOf({ label: `${label}[${from} to ${from + items.length - 1}]`, value: items });
-  const size = tokensUpTo(line, tokens / 4);
+  const size = tokensOf(line, tokens / 4);
   if (size <= tokens / 4 || items.length === 0) return yield [line, size];
   const half = items.length >> 1;
   yield* slicesOf(label, items.slice(0, half), from, tokens, depth);
@@ -166,7 +166,7 @@ function* passagesOf(label: string, text: string, tokens: number): Generator<Pie
         passage = passage.slice(0, end).replace(/[\uD800-\uDBFF]$/, '');
       }
       const line = `${label}, from character ${at}: ${passage}`;
-      const size = tokensUpTo(line, tokens);
+      const size = tokensOf(line, tokens);
       if (size > tokens && length > 100) continue;
       yield [line, size];
       at += passage.length;

@@ -4,7 +4,7 @@ import { asText, canonicalJson, clip, type Json } from '../../core/json.js';
 import type { Step } from '../../core/plan.js';
 import { referencesIn, stepsReferencedBy } from '../../core/references.js';
 import { tokensOfFiles } from '../../platform/model/messages.js';
-import { tokensUpTo } from '../../platform/model/tokens.js';
+import { tokensOf } from '../../platform/model/tokens.js';
 import type { LedgerEntry } from '../../platform/store/ledger.js';
 import { attachmentSections } from '../../runtime/attachment-prompt.js';
 import { type Prompt, promptRoom, type Section } from '../../runtime/fit-prompt.js';
@@ -58,18 +58,18 @@ export async function answerPrompt(
   const material = results.material.filter(({ value }) => !redo || value !== earlier);
   const background = showBackground(results, maxBackgroundTokens);
   // The results come first. The background keeps up to a quarter of the room, and so does a rewrite's evidence.
-  const kept = Math.min(tokensUpTo(background, room), room / 4) + (redo ? room / 4 : 0);
+  const kept = Math.min(tokensOf(background, room), room / 4) + (redo ? room / 4 : 0);
   const tokens = Math.max(minResultTokens, Math.floor(room - kept) - 200);
   const whole = material.map(lineOf).join('\n');
   const caller = { role: 'executor', position, purpose: 'answer' } as const;
   const notes =
-    tokensUpTo(whole, tokens) > tokens
+    tokensOf(whole, tokens) > tokens
       ? await readInParts(task, { caller, purpose: [opening, ...request], results: material, tokens })
       : undefined;
   notes?.gaps.forEach(onGap);
 
   const shown = notes?.text ?? whole;
-  const spare = Math.max(0, room - 200 - Math.min(tokens, tokensUpTo(shown, tokens)));
+  const spare = Math.max(0, room - 200 - Math.min(tokens, tokensOf(shown, tokens)));
   const images = imagesIn([whole], spare / 2);
   const left = spare - tokensOfFiles(images);
   const maxTokens = Math.floor(redo ? left / 2 : left);
@@ -185,7 +185,7 @@ async function stepResults(task: TaskContext, progress: Progress, planOutput?: J
 function showBackground({ background, earlier }: StepResults, tokens: number): string {
   let first = background.length;
   for (let room = tokens - 20; first > 0; first -= 1) {
-    room -= tokensUpTo(background[first - 1] ?? '', tokens) + 1;
+    room -= tokensOf(background[first - 1] ?? '', tokens) + 1;
     if (room < 0) break;
   }
   const left = earlier + first;

@@ -3,7 +3,7 @@ import type { Progress, StepProgress } from '../../core/contracts/model-activiti
 import { isGroup } from '../../core/groups.js';
 import { asText, clip, type Json } from '../../core/json.js';
 import type { Step } from '../../core/plan.js';
-import { shareOut, shortenToTokens, tokensUpTo } from '../../platform/model/tokens.js';
+import { shareOut, shortenToTokens, tokensOf } from '../../platform/model/tokens.js';
 import type { Section } from '../../runtime/fit-prompt.js';
 import { isUnfinished } from '../../runtime/step-progress.js';
 import type { TaskContext } from '../../runtime/task-context.js';
@@ -43,7 +43,7 @@ export async function finishedCodeSection(task: TaskContext, { steps, scope }: P
         : undefined;
     const shown = twin ? `the same as ${formatVariable(twin.step.id)}` : value;
     const wanted = Math.min(
-      tokensUpTo(asText(shown), maxResultTokens),
+      tokensOf(asText(shown), maxResultTokens),
       'value' in step ? maxValueTokens : maxResultTokens,
     );
     const variable = status === 'completed' && variableIn(step);
@@ -53,7 +53,7 @@ export async function finishedCodeSection(task: TaskContext, { steps, scope }: P
 
   const render = (tokens: number): string => {
     const shown = rows.slice(-Math.max(1, Math.floor(tokens / tokensPerStep)));
-    const room = tokens - 20 - shown.reduce((sum, { head }) => sum + tokensUpTo(head, tokens) + 1, 0);
+    const room = tokens - 20 - shown.reduce((sum, { head }) => sum + tokensOf(head, tokens) + 1, 0);
     const share = Math.max(
       20,
       shareOut(

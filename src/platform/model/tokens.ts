@@ -30,7 +30,7 @@ function pieceTokens(piece: string): number {
   return tokens;
 }
 
-/** Stops counting once it is past `limit`. */
+/** What every prompt is fitted by. It stops counting once it is past `limit`. */
 export function tokensOf(text: string, limit: number = Number.POSITIVE_INFINITY): number {
   let tokens = 0;
   for (let at = 0; at < text.length && tokens <= limit; at += pieceChars) {
@@ -57,16 +57,10 @@ export function headOf(text: string, limit: number): string {
 /** Marks every cut, so that a model knows that there is more, and a copied cut can be recognised. */
 export const cutMark = 'left out …]';
 
-const maxTokenChars = 8;
 const maxDepth = 8;
 const charactersPerEntry = 40;
 
-/** The tokens of a text, or Infinity where it is plainly over `limit` and not worth counting. */
-export function tokensUpTo(text: string, limit: number): number {
-  return text.length > limit * maxTokenChars ? Number.POSITIVE_INFINITY : countTokens(text);
-}
-
-/** The most tokens that any one text may take, so that small ones stay whole and all fit into `room`. Every prompt is fitted by it. */
+/** The most tokens that any one text may take, so that small ones stay whole and all fit into `room`. */
 export function shareOut(sizes: number[], room: number): number {
   let left = room;
   for (const [index, size] of sizes.toSorted((a, b) => a - b).entries()) {
@@ -80,7 +74,7 @@ export function shareOut(sizes: number[], room: number): number {
 /** A value as text of at most `tokens` tokens. Long texts and lists are cut, and the shape stays. */
 export function shortenToTokens(value: Json, tokens: number): string {
   const whole = asText(value);
-  if (tokensUpTo(whole, tokens) <= tokens) return whole;
+  if (tokensOf(whole, tokens) <= tokens) return whole;
   return (
     largestThatFits((detail) => asText(shrink(value, detail, 0)), tokens, whole.length) ??
     largestThatFits((detail) => cutText(whole, detail), tokens, whole.length) ??
@@ -97,7 +91,7 @@ function largestThatFits(render: (detail: number) => string, tokens: number, len
   while (high - low > Math.max(16, low / 16)) {
     const detail: number = overshot ? Math.floor((low + high) / 2) : Math.min(high, Math.max(16, low * 2));
     const text = render(detail);
-    if (tokensUpTo(text, tokens) <= tokens) [best, low] = [text, detail];
+    if (tokensOf(text, tokens) <= tokens) [best, low] = [text, detail];
     else [high, overshot] = [detail, true];
   }
   return best;

@@ -3,6 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { fence } from '../../../src/platform/model/messages.js';
 import { readJson, withoutThinking } from '../../../src/platform/model/read-json.js';
 import { countTokens } from '../../../src/platform/model/tokens.js';
+import { renderPrompt } from '../../../src/runtime/fit-prompt.js';
 
 describe('readJson', () => {
   test.each([
@@ -67,4 +68,10 @@ test('tokens are counted in any text', () => {
   expect(countTokens('Hello world')).toBe(2);
   expect(countTokens('<|endoftext|>')).toBeGreaterThan(1);
   expect(countTokens('a'.repeat(2_000_000))).toBe(250_000);
+});
+
+test('a text with many characters to a token is not cut from a prompt that has room for it', () => {
+  const value = `Total\n${'-'.repeat(300)}\n42`;
+  const [, user] = renderPrompt({ system: 'Answer.', sections: [{ title: 'Result', value }] }, 1_000);
+  expect(user.content).toBe(`Result:\n${value}`);
 });
