@@ -8,9 +8,8 @@ import type { Billed, ModelRequest, Reply } from '../platform/model/messages.js'
 import type { ReplyStream } from './answer-text.js';
 import { checkBudgets, costOf, withinCaps } from './model-budget.js';
 import { completeWithFailover } from './model-failover.js';
-import { maskMessages, maskReply } from './model-masking.js';
-import { withFileContents } from './shown-files.js';
-import { retryDuringOutage } from './store-outage.js';
+import { maskMessages, maskReply, withFileContents } from './model-masking.js';
+import { retryDuringOutage } from './retry-later.js';
 import type { TaskContext } from './task-context.js';
 
 /** Which role makes a model call, and where in the task. */

@@ -1,4 +1,5 @@
-import { activityInfo, asyncLocalStorage, type Context } from '@temporalio/activity';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { activityInfo, asyncLocalStorage, CompleteAsyncError, Context } from '@temporalio/activity';
 import { isGrpcServiceError, type WorkflowExecutionDescription } from '@temporalio/client';
 import { messageOf, type Reason } from '../core/errors.js';
 import { clip, type Json, toJson } from '../core/json.js';
@@ -8,7 +9,7 @@ import { eventKey } from '../platform/store/events.js';
 import type { HeldActivity } from '../platform/store/leases.js';
 import { callEventKey, type LedgerEntry } from '../platform/store/ledger.js';
 import type { Store } from '../platform/store/store.js';
-import type { TaskContext } from './task-context.js';
+import type { Runtime, TaskContext } from './task-context.js';
 
 export type PendingActivity = NonNullable<WorkflowExecutionDescription['raw']['pendingActivities']>[number];
 
@@ -109,4 +110,30 @@ export function progressReporter(task: TaskContext, stepId: string): (value: Jso
 /** Takes the place of the call's progress, until it is withdrawn. */
 export function reportOutage(outage: Reason | undefined): void {
   currentActivity()?.reportProgress(async () => outage && { outage });
+}
+
+// A follower waits for news most of the time, and must not keep a tool from a worker's slot meanwhile. So its activity
+// is completed asynchronously, from outside the slots.
+
+const timeInSlot = 25;
+const checkInterval = 250;
+
+/** `poll` must return soon after its signal fires, which it does at a shutdown. */
+export async function longPoll<Result>(
+  runtime: Runtime,
+  poll: (signal: AbortSignal) => Promise<Result>,
+): Promise<Result> {
+  const { client, info } = Context.current();
+  const over = new AbortController();
+  const polling = poll(over.signal);
+  const early = await Promise.race([polling.then((result) => ({ result })), sleep(timeInSlot)]);
+  if (early) return early.result;
+
+  const timer = setInterval(() => runtime.isDraining?.() && over.abort(), checkInterval).unref();
+  void polling
+    .then((result) => client.activity.complete(info.taskToken, result))
+    // Its follower reads again.
+    .catch(() => {})
+    .finally(() => clearInterval(timer));
+  throw new CompleteAsyncError();
 }

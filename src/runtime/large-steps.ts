@@ -1,7 +1,6 @@
 // A large step would enter the history with every activity call, so it is stored and the workflow gets an outline.
-
 import type { ForStep } from '../core/contracts/common.js';
-import type { Answer, Background, Progress } from '../core/contracts/model-activities.js';
+import type { Answer, Background, Progress, StepProgress } from '../core/contracts/model-activities.js';
 import { hasCode } from '../core/errors.js';
 import { clip } from '../core/json.js';
 import type { Plan, Step } from '../core/plan.js';
@@ -67,4 +66,20 @@ export async function loadLargeAnswers<T extends object>(
   const { background, answers } = input;
   if (background) return { ...input, background: { ...background, answers: await whole(background.answers) } };
   return answers ? { ...input, answers: await whole(answers) } : input;
+}
+
+export function isUnfinished({ status }: StepProgress): boolean {
+  return status === 'pending' || status === 'waiting';
+}
+
+/** Whether the step has a result that a reference can use, if only null. */
+export function hasResult({ step, status }: StepProgress): boolean {
+  return status === 'completed' || status === 'skipped' || (status === 'failed' && step.onError === 'continue');
+}
+
+/** One line for the decision log, such as "Steps: 4 completed, 2 pending." */
+export function progressSummary({ steps }: Progress): string {
+  const counts = new Map<string, number>();
+  for (const { status } of steps) counts.set(status, (counts.get(status) ?? 0) + 1);
+  return `Steps: ${[...counts].map(([status, count]) => `${count} ${status}`).join(', ')}.`;
 }

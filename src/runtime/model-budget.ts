@@ -4,15 +4,15 @@ import { toMilliseconds } from '../core/durations.js';
 import { YnuoError } from '../core/errors.js';
 import { quote } from '../core/suggest.js';
 import type { Agent } from '../define/agents/agent.js';
+import { capScope, readKey } from '../platform/digest.js';
 import type { ModelConfig } from '../platform/model/config.js';
 import type { Billed, ModelRequest, Reply } from '../platform/model/messages.js';
 import { uncachedInput } from '../platform/model/token-counts.js';
 import { tokensOf } from '../platform/model/tokens.js';
-import { capScope, readKey } from '../platform/rule-keys.js';
 import { withLock } from '../platform/store/dialect.js';
 import { findConflict, type Limit, reserve } from '../platform/store/reservations.js';
 import { callRule } from '../platform/user-code.js';
-import { retryDuringOutage } from './store-outage.js';
+import { retryDuringOutage } from './retry-later.js';
 import type { TaskContext } from './task-context.js';
 
 /** Throws where the task, or a task above it, has spent what it may. */

@@ -1,19 +1,21 @@
 // Turns the references of a request or a message into files of the task. A second run fetches nothing again.
-
 import { createHash } from 'node:crypto';
-import { type AttachmentRef, megabytes, uploadPieceBytes } from '../../core/attachments.js';
+import { type AttachmentRef, infoOf, megabytes, uploadPieceBytes } from '../../core/attachments.js';
 import type { ConversationActivities } from '../../core/contracts/conversation.js';
-import { YnuoError } from '../../core/errors.js';
+import { ToolError, YnuoError } from '../../core/errors.js';
 import { clip } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';
 import { quote } from '../../core/suggest.js';
+import type { FileAccess } from '../../define/tools/tool.js';
 import { addressOfSession, addressOfTask, digest } from '../../platform/digest.js';
-import { kindOf, tokensOfFile, trueTypeOf } from '../../platform/media-types.js';
+import { bytesForms, kindOf, readBytes, tokensOfFile, trueTypeOf } from '../../platform/media-types.js';
 import { fileRef, type StoredAttachment, type StoredFile } from '../../platform/store/files.js';
 import type { Store } from '../../platform/store/store.js';
 import type { TaskRecord } from '../../platform/store/tasks.js';
 import type { SessionTurn } from '../../platform/store/turns.js';
 import { decodeFile } from '../../runtime/attachment-prompt.js';
+import { imageHandle } from '../../runtime/model-masking.js';
+import { retryDuringOutage } from '../../runtime/retry-later.js';
 import { attachmentsOf, type Runtime, type TaskContext } from '../../runtime/task-context.js';
 
 interface Arrival {
@@ -178,4 +180,33 @@ export async function copyAttachments({ store, record }: TaskContext, source: Ta
     copies.push({ ...attachment, ref });
   }
   return copies;
+}
+
+/** The part of a tool's context that concerns files. */
+export function fileAccess(task: TaskContext, signal: AbortSignal): FileAccess {
+  const { files } = task.store;
+  const { root } = task.record;
+  return {
+    attachments: task.attachments.map((attachment) => ({
+      ...infoOf(attachment),
+      async read() {
+        const file = await retryDuringOutage(task.store, signal, () => files.get(attachment.ref));
+        if (file) return file.bytes;
+        const message = `${attachment.id} was pruned with the task that took it. Ask the user to send it again.`;
+        throw new ToolError(message, { retryable: false });
+      },
+    })),
+    async saveImage(image) {
+      const { bytes, mediaType: inUrl } = readBytes(image?.data) ?? {};
+      if (!bytes?.length) throw new YnuoError('invalid_attachment', `saveImage takes { data } as ${bytesForms}.`);
+      const mediaType = trueTypeOf(image.mediaType ?? inUrl ?? 'application/octet-stream', bytes);
+      if (kindOf(mediaType) !== 'image' || bytes.length > ceilings.attachmentBytes) {
+        const message = `saveImage takes a PNG, JPEG, GIF or WebP image of up to ${megabytes(ceilings.attachmentBytes)}, not ${megabytes(bytes.length)} of ${mediaType}.`;
+        throw new YnuoError('invalid_attachment', message);
+      }
+      const id = imageHandle(createHash('sha256').update(bytes).digest('hex'));
+      await retryDuringOutage(task.store, signal, () => files.put(fileRef(root, id), { mediaType, bytes }, { root }));
+      return { type: 'image', id, mediaType, size: bytes.length };
+    },
+  };
 }

@@ -7,10 +7,10 @@ import type { ApprovalContext } from '../../define/tools/rules.js';
 import type { Tool, ToolContext } from '../../define/tools/tool.js';
 import type { Claimed, ClaimOptions, LedgerEntry } from '../../platform/store/ledger.js';
 import { noteCall, progressReporter } from '../../runtime/current-run.js';
-import { retryDuringOutage } from '../../runtime/store-outage.js';
+import { retryDuringOutage } from '../../runtime/retry-later.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { emitTelemetry } from '../../runtime/telemetry.js';
-import { fileAccess } from '../attachments/for-tools.js';
+import { fileAccess } from '../attachments/receive.js';
 import { clipReason } from './attempt.js';
 import { type Inspected, outputSchemaOf, saveOutput } from './results.js';
 

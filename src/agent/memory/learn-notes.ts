@@ -12,9 +12,8 @@ import { modelFor } from '../../runtime/ask-model.js';
 import { askStructured } from '../../runtime/ask-structured.js';
 import { logDecision } from '../../runtime/log-decision.js';
 import type { TaskContext } from '../../runtime/task-context.js';
-import { type Correction, updateCorrections } from './corrections.js';
 import type { LearnRequest } from './learn.js';
-import { ownerOf, readEventData } from './recall.js';
+import { type Correction, ownerOf, readEventData, updateCorrections } from './recall.js';
 import { rankNotes } from './search-notes.js';
 
 const cues =

@@ -8,7 +8,7 @@ import { clip } from '../../core/json.js';
 import type { Plan, Step, StepStatus } from '../../core/plan.js';
 import { dependenciesOf } from '../../core/references.js';
 import { kindOf, labelOf } from '../../core/step-kinds.js';
-import { isUnfinished } from '../../runtime/step-progress.js';
+import { isUnfinished } from '../../runtime/large-steps.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 
 const inlineBytes = 16_000;

@@ -6,7 +6,7 @@ import { ceilings } from '../../core/limits.js';
 import type { Plan, Step } from '../../core/plan.js';
 import { dependenciesOf } from '../../core/references.js';
 import { laneOf } from '../../core/step-kinds.js';
-import { isUnfinished } from '../../runtime/step-progress.js';
+import { isUnfinished } from '../../runtime/large-steps.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 
 /** A plan in which a model only answers has nothing to approve. */

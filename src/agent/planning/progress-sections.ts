@@ -5,7 +5,7 @@ import { asText, clip, type Json } from '../../core/json.js';
 import type { Step } from '../../core/plan.js';
 import { shareOut, shortenToTokens, tokensOf } from '../../platform/model/tokens.js';
 import type { Section } from '../../runtime/fit-prompt.js';
-import { isUnfinished } from '../../runtime/step-progress.js';
+import { isUnfinished } from '../../runtime/large-steps.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { formatStep, formatValue, formatVariable, variableIn } from './code/format-step.js';
 

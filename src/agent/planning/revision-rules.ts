@@ -9,7 +9,7 @@ import { dependenciesOf, stepsReferencedBy } from '../../core/references.js';
 import { checkPlan, type PlanContext, type PlanProblem } from '../../define/plans/check-plan.js';
 import { readPlan } from '../../define/plans/read-plan.js';
 import { type Bindings, evaluateCondition, resolveReferences } from '../../platform/expressions/resolve.js';
-import { hasResult, isUnfinished } from '../../runtime/step-progress.js';
+import { hasResult, isUnfinished } from '../../runtime/large-steps.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { writesLike } from '../effects/call-identity.js';
 

@@ -17,9 +17,9 @@ import {
   sentencesFrom,
 } from '../../runtime/ask-structured.js';
 import { askStructuredFitted, type Section } from '../../runtime/fit-prompt.js';
+import { isUnfinished, progressSummary } from '../../runtime/large-steps.js';
 import { logDecision } from '../../runtime/log-decision.js';
 import { deviationsSection, requestSections, stepPurpose } from '../../runtime/prompt-sections.js';
-import { isUnfinished, progressSummary } from '../../runtime/step-progress.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 
 const reviewerPrompt = `You review a plan that is under way. Reply with one JSON object, in the request's language.

@@ -4,7 +4,7 @@ import type { Planned, Progress, Revision, StepProgress } from '../../core/contr
 import { canonicalJson } from '../../core/json.js';
 import { soleReference } from '../../core/references.js';
 import type { Checkpoint } from '../../platform/store/tasks.js';
-import { hasResult } from '../../runtime/step-progress.js';
+import { hasResult } from '../../runtime/large-steps.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 
 const withdrawn = { code: 'withdrawn', message: 'A replan withdrew the step before it finished.' };

@@ -1,5 +1,5 @@
-import { YnuoError } from '../../core/errors.js';
-import { isObject } from '../../core/json.js';
+import { z } from 'zod';
+import * as is from '../options.js';
 
 export const personalKinds = ['email', 'phone', 'card'] as const;
 export type PersonalKind = (typeof personalKinds)[number];
@@ -17,31 +17,24 @@ export interface RedactionOptions {
   secrets?: string[];
 }
 
-function refuse(problem: string): never {
-  throw new YnuoError('invalid_agent', `The option ${problem}`);
-}
+const secret = z
+  .string()
+  .min(minSecretLength)
+  .describe(
+    `a text of at least ${minSecretLength} characters. If it comes from an environment variable, check that it is set`,
+  );
 
-function isListOf(value: unknown, fits: (item: unknown) => boolean): boolean {
-  return Array.isArray(value) && value.every(fits);
-}
+const redactionOptions = is.options({
+  personal: is.flag
+    .or(z.array(z.enum(personalKinds)))
+    .describe(`true, false, or a list of ${personalKinds.join(', ')}`),
+  patterns: z.array(z.instanceof(RegExp).describe('a regular expression, such as /EMP-\\d{6}/')),
+  secrets: z.array(secret),
+});
+
+const schema = is.options({ redact: redactionOptions.describe('an object, such as { personal: true }') });
 
 /** The messages never quote a value, which may be a secret. */
-export function checkRedactionOptions(options: unknown): void {
-  if (options === undefined) return;
-  if (!isObject(options)) refuse('"redact" must be an object, such as { personal: true }.');
-  const { personal = false, patterns = [], secrets = [], ...others } = options;
-  const [other] = Object.keys(others);
-  if (other !== undefined) refuse(`"redact.${other}" is unknown. Use personal, patterns or secrets.`);
-  if (typeof personal !== 'boolean' && !isListOf(personal, (kind) => personalKinds.includes(kind as PersonalKind))) {
-    refuse(`"redact.personal" must be true, false, or a list of ${personalKinds.join(', ')}.`);
-  }
-  if (!isListOf(patterns, (pattern) => pattern instanceof RegExp)) {
-    refuse('"redact.patterns" must be a list of regular expressions, such as [/EMP-\\d{6}/].');
-  }
-  if (!isListOf(secrets, (secret) => typeof secret === 'string' && secret.length >= minSecretLength)) {
-    refuse(
-      `"redact.secrets" must be a list of strings of at least ${minSecretLength} characters. ` +
-        'If one comes from an environment variable, check that it is set.',
-    );
-  }
+export function checkRedactionOptions(redact: unknown): void {
+  is.refuseAny('invalid_agent', 'The agent', is.problemsOf(schema, { redact }, { hideValues: true }));
 }

@@ -4,10 +4,9 @@ import { environmentSecrets } from './credentials.js';
 import { type Finder, finderFor } from './find-sensitive.js';
 import { type Edit, type Editor, escapeJson, mapStringsInTurns } from './map-strings.js';
 import type { RedactionOptions } from './options.js';
-import { originsOf } from './origins.js';
 import { placeholdersIn, restoreWith } from './restore.js';
 import { findSpans, placeholders, type Span, spanOf, stricter } from './spans.js';
-import { type Finding, keyOf, type Masked, merged, type Vault, vaultOf } from './vault.js';
+import { type Finding, keyOf, type Masked, merged, originsOf, type Vault, vaultOf } from './vault.js';
 
 /** Masking and restoring return the very same object when nothing changes. */
 export interface Redactor {

@@ -5,10 +5,11 @@ import { withLock } from '../store/dialect.js';
 import type { Database } from '../store/schema.js';
 import { statement } from '../store/statement.js';
 import type { Store } from '../store/store.js';
-import { literalSecret } from './credentials.js';
+import { credentialSpan, literalSecret } from './credentials.js';
+import { isLink } from './find-sensitive.js';
 import { KnownValues } from './known-values.js';
 import type { Original } from './restore.js';
-import { type MaskClass, type MaskKind, stricter } from './spans.js';
+import { type MaskClass, type MaskKind, placeholders, type Span, stricter } from './spans.js';
 
 type Row = Selectable<Database['secrets']>;
 
@@ -207,4 +208,37 @@ export async function originalsForReader(
     const { value, isNumber, spelling } = masked;
     return [[placeholder, { value, isNumber, spelling }]];
   });
+}
+
+// Where a masked value came from. Names are kept as digests, because a name may itself be long or secret.
+
+const originOf = (...parts: string[]): string => digest(...parts).slice(0, 16);
+/** A list of records repeats the same few fields. */
+const fieldOrigins = new LRUCache<string, string>({ max: 1_000, memoMethod: (field) => originOf(field) });
+
+/** The field that the stretch fills, or the field and link of which it is a part. */
+function originsInField(text: string, { start, end }: Pick<Span, 'start' | 'end'>, field?: string): string[] {
+  if (!field) return [];
+  if (end === text.length && (start === 0 || start === credentialSpan(text, 0).start))
+    return [fieldOrigins.memo(field)];
+  return text.length <= 20_000 && isLink(text) ? [originOf(field, text)] : [];
+}
+
+export function originsOf(text: string, span: Span, field?: string): string[] {
+  return [...originsInField(text, span, field), ...(span.name ? [originOf(span.name)] : [])];
+}
+
+/** Whether the placeholder fills a field of the name that its value came from, alone or in its unchanged link. */
+export function staysInItsField(
+  placeholder: string,
+  text: string,
+  field: string | undefined,
+  entries: ReadonlyMap<string, { value: string; origins: string[] }>,
+): boolean {
+  if (!field) return false;
+  const { origins = [] } = entries.get(placeholder) ?? {};
+  if (text.slice(credentialSpan(text, 0).start) === placeholder) return origins.includes(originOf(field));
+  if (!isLink(text)) return false;
+  const link = text.replace(placeholders, (name) => entries.get(name)?.value ?? name);
+  return origins.includes(originOf(field, link));
 }

@@ -2,10 +2,9 @@ import type { ErrorObject, Options, ValidateFunction } from 'ajv';
 import { messageOf, YnuoError } from '../../core/errors.js';
 import { isObject } from '../../core/json.js';
 import { losesDigits } from '../../core/numerals.js';
-import { decodeAs, decodeAsOneOf, type Issue, tooManyDigits, tooSlow } from './issue.js';
+import { decodeAs, decodeAsOneOf, type Issue, mayTakeLong, tooManyDigits, tooSlow, withinTimeLimit } from './issue.js';
 import type { JsonSchema } from './schema.js';
 import { splitPointer } from './schema-shape.js';
-import { mayTakeLong, withinTimeLimit } from './time-limit.js';
 
 const compiled = new WeakMap<JsonSchema, Promise<{ check: ValidateFunction; isSlow: boolean }>>();
 const largeSchemaChars = 10_000;

@@ -2,11 +2,10 @@ import { isDeepStrictEqual } from 'node:util';
 import type { z } from 'zod';
 import { formatPath } from '../../core/field-paths.js';
 import { clip, isObject, type Json, toJson } from '../../core/json.js';
-import { applyDecodings, type Issue, tooSlow } from './issue.js';
+import { applyDecodings, type Issue, type Limit, tooSlow, withinTimeLimit } from './issue.js';
 import { jsonSchemaIssues, translateOpenApi } from './json-schema.js';
 import { allowsNull, fieldShape, isOptional, type Shape, shapeOf } from './schema-shape.js';
 import { isStandardSchema, parseWithStandard, type StandardSchema, standardToJsonSchema } from './standard-schema.js';
-import { type Limit, withinTimeLimit } from './time-limit.js';
 import { parseWithZod, zodToJsonSchema } from './zod-schema.js';
 
 export type { Issue };

@@ -3,10 +3,18 @@ import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/sp
 import { messageOf } from '../../core/errors.js';
 import { losesDigits } from '../../core/numerals.js';
 import { callUser } from '../user-code.js';
-import { asText, type Decoding, decodeAs, decodeAsOneOf, type Issue, roundedNumerals, tooManyDigits } from './issue.js';
+import {
+  asText,
+  type Decoding,
+  decodeAs,
+  decodeAsOneOf,
+  type Issue,
+  type Limit,
+  roundedNumerals,
+  tooManyDigits,
+} from './issue.js';
 import type { JsonSchema } from './schema.js';
 import { fieldShape, mayHold, type Shape, shapeOf } from './schema-shape.js';
-import type { Limit } from './time-limit.js';
 
 export type StandardSchema<Input = unknown, Output = Input> = StandardSchemaV1<Input, Output> &
   StandardJSONSchemaV1<Input, Output>;

@@ -4,8 +4,16 @@ import type { FieldPath } from '../../core/field-paths.js';
 import { canonicalJson, toJson } from '../../core/json.js';
 import { losesDigits } from '../../core/numerals.js';
 import { callUser } from '../user-code.js';
-import { asText, type Decoding, decodeAs, decodeAsOneOf, type Issue, roundedNumerals, tooManyDigits } from './issue.js';
-import type { Limit } from './time-limit.js';
+import {
+  asText,
+  type Decoding,
+  decodeAs,
+  decodeAsOneOf,
+  type Issue,
+  type Limit,
+  roundedNumerals,
+  tooManyDigits,
+} from './issue.js';
 
 type ZodIssue = z.core.$ZodIssue;
 

@@ -234,10 +234,11 @@ test('a value that contains itself is refused', async () => {
 
 test.each([
   [true, /must be an object/],
-  [{ emails: true }, /redact.emails" is unknown/],
-  [{ personal: ['ssn'] }, /email, phone, card/],
-  [{ patterns: ['\\d+'] }, /regular expressions/],
+  [{ emails: true }, /unknown key "redact.emails"/],
+  [{ personal: ['ssn'] }, /"email" or "phone" or "card"/],
+  [{ patterns: ['\\d+'] }, /regular expression/],
   [{ secrets: [undefined] }, /check that it is set/],
+  [{ secrets: ['12345'] }, /has a wrong value as "redact.secrets\[0\]", which must be a text of at least 6/],
 ])('the options %j are refused', (options, message) => {
   expect(() => checkRedactionOptions(options)).toThrow(message);
 });
