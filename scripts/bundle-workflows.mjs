@@ -1,7 +1,7 @@
 // Bundling takes seconds, so the build does it once and every worker starts from the result.
 import { rename, writeFile } from 'node:fs/promises';
 import { activitiesFor } from '../dist/activities/index.js';
-import { activityTypesPath, buildBundle, prebuiltBundlePath } from '../dist/workers/bundle.js';
+import { activityTypesPath, buildBundle, prebuiltBundlePath } from '../dist/workers/temporal-options.js';
 
 // Temporal needs a source map, but this bundle takes no stack traces. An empty one is quick to load, and names no folder.
 const emptyMap = Buffer.from(

@@ -1,7 +1,7 @@
 // tsc leaves behind the output of a source that is gone, and `npm pack` would ship it.
 import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { prebuiltBundlePath } from '../dist/workers/bundle.js';
+import { prebuiltBundlePath } from '../dist/workers/temporal-options.js';
 
 for (const path of readdirSync('dist', { recursive: true })) {
   const isStale = path.endsWith('.txt')

@@ -2,7 +2,7 @@
 import { Option, program } from 'commander';
 import { scriptedModel } from 'ynuo/testing';
 import { choosePorts, spawnDevServer, waitUntilListening } from '../../dist/server/dev-server.js';
-import { findTemporalCli } from '../../dist/server/index.js';
+import { findTemporalCli } from '../../dist/server/find-cli.js';
 import { between } from '../rules/rig.mjs';
 import { initdb, noPostgres } from '../support/postgres.mjs';
 import { withStores } from '../support/two-stores.mjs';

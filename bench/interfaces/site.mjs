@@ -8,7 +8,7 @@ import { promisify } from 'node:util';
 import { createClient } from 'ynuo/client';
 import { createConsole, createHandler } from 'ynuo/http';
 import { createWorker } from 'ynuo/worker';
-import { prepareNamespace } from '../../dist/server/namespace.js';
+import { prepareNamespace } from '../../dist/server/connection.js';
 import { cleanEnvironment } from '../support/environment.mjs';
 import { fill, original, tasksPerPrincipal, turnsPerSession } from './fill.mjs';
 import { defineClerk } from './ynuo.config.mjs';

@@ -1,6 +1,6 @@
 import { historyToJSON } from '@temporalio/common/lib/proto-utils';
 import { Worker } from '@temporalio/worker';
-import { workflowBundle } from '../../dist/workers/bundle.js';
+import { workflowBundle } from '../../dist/workers/temporal-options.js';
 
 /** Kept beside the runs, which are written to a file when their scenario fails. */
 const wholeHistories = new WeakMap();

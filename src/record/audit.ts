@@ -1,18 +1,24 @@
 // Reads the audit. A query uses one index, and the rest of the filter is applied here, so no planner can choose badly.
-
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { type Kysely, type Selectable, type SelectQueryBuilder, sql } from 'kysely';
-import { type AuditEntry, type AuditFilter, type AuditReads, auditedTypes } from '../core/contracts/audit.js';
+import {
+  type AuditEntry,
+  type AuditFilter,
+  type AuditReads,
+  auditedTypes,
+  type CallTrace,
+} from '../core/contracts/audit.js';
 import { hasCode, YnuoError } from '../core/errors.js';
+import type { CallData, TaskEvent } from '../core/events.js';
 import { hasLabels } from '../core/labels.js';
 import { isWithinTask } from '../core/names.js';
 import { quote, suggest } from '../core/suggest.js';
 import { unindexed } from '../platform/store/dialect.js';
 import { rowsAtOnce, toolColumn } from '../platform/store/events.js';
-import { findLabelled, isLabelUsed, labelNames } from '../platform/store/labels.js';
 import { principalKey } from '../platform/store/owners.js';
 import type { Database } from '../platform/store/schema.js';
 import type { Store } from '../platform/store/store.js';
+import { findLabelled, isLabelUsed, labelNames } from '../platform/store/task-columns.js';
 import type { TaskRecord } from '../platform/store/tasks.js';
 import { fewestOf, maxRoots } from './task-lists.js';
 
@@ -139,7 +145,7 @@ async function readRows(
   return { rows, next: end !== undefined && end < (last ?? Number.POSITIVE_INFINITY) ? end : undefined };
 }
 
-export async function loadTrees({ db }: Store, rows: Row[]): Promise<Map<string, Tree>> {
+async function loadTrees({ db }: Store, rows: Row[]): Promise<Map<string, Tree>> {
   const trees = new Map(rows.map(({ root }): [string, Tree] => [root, new Map()]));
   if (trees.size === 0) return trees;
   const tasks = db.selectFrom('tasks').select(['root', 'task_id', 'record']);
@@ -150,7 +156,7 @@ export async function loadTrees({ db }: Store, rows: Row[]): Promise<Map<string,
   return trees;
 }
 
-export function toEntry({ position, at, task_id, type, tool, entry }: Row, tree: Tree = new Map()): AuditEntry {
+function toEntry({ position, at, task_id, type, tool, entry }: Row, tree: Tree = new Map()): AuditEntry {
   const { stepId, message, data } = JSON.parse(entry);
   const root = [...tree.values()].find(({ path }) => path === '');
   const about = root
@@ -179,7 +185,7 @@ function matches(entry: AuditEntry, tree: Tree | undefined, filter: AuditFilter)
 }
 
 /** Puts a stored value beside its reference, unless it is very large. An export then stands without the store. */
-export async function loadValue(store: Store, root: string, holder: object, name: string): Promise<void> {
+async function loadValue(store: Store, root: string, holder: object, name: string): Promise<void> {
   const ref: unknown = Reflect.get(holder, `${name}Ref`);
   if (typeof ref !== 'string') return;
   try {
@@ -189,4 +195,62 @@ export async function loadValue(store: Store, root: string, holder: object, name
     // Its task may just have been pruned.
     if (!hasCode(error, 'artifact_missing')) throw error;
   }
+}
+
+// From one call back to the request, the sources, the approvers and the decision. It reads only what the log has masked.
+
+export async function traceCall(store: Store, requestId: string): Promise<CallTrace> {
+  const { root, entries } = await findEntries(store, requestId);
+  const [first, record] = [entries[0], await store.tasks.get(root)];
+  if (!first?.taskId || !record)
+    throw new YnuoError(
+      'unknown_request',
+      `The store has no call with the request ID ${quote(requestId)}. Its task may have been pruned or erased. \`ynuo audit\` shows the IDs.`,
+    );
+  const latest = entries.findLast(({ type }) => type === 'tool_call') ?? first;
+  const { input, inputRef, origins = [], approvals = [], effect } = (latest.data ?? {}) as Partial<CallData>;
+  const [began] = await store.events.read(root, { types: ['task'], taskId: record.taskId, limit: 1 });
+  const { path, messageId, ...asked } = began?.data ?? {};
+  const { principal, labels, dryRun, taskId, tool } = first;
+  const at = new Date(record.startedAt).toISOString();
+  const request = { taskId: record.taskId, at, ...asked, principal, session: record.session, labels, dryRun };
+  const chosen = effect === 'undo' ? undefined : await findDecision(store, root, first);
+  const decision = chosen && { at: chosen.at, ...chosen.data };
+  const trace = { requestId, tool, taskId, input, inputRef, request, origins, approvals, decision, entries };
+  await loadValue(store, root, trace, 'input');
+  await loadValue(store, root, request, 'input');
+  if (decision) await loadValue(store, root, decision, 'instructions');
+  return trace;
+}
+
+async function findEntries(store: Store, requestId: string): Promise<{ root: string; entries: AuditEntry[] }> {
+  // A call that was never sent is not in the ledger.
+  const rootIn = (table: 'calls' | 'events'): Promise<{ root: string } | undefined> =>
+    store.db.selectFrom(table).select('root').where('request_id', '=', requestId).limit(1).executeTakeFirst();
+  const { root = '' } = (await rootIn('calls')) ?? (await rootIn('events')) ?? {};
+  const rows = await store.db
+    .selectFrom('events')
+    .selectAll()
+    .where('root', '=', root)
+    .where('type', 'in', auditedTypes)
+    .where('entry', 'like', `%${requestId.replaceAll(/[^\w-]/g, '%')}%`)
+    .orderBy('position')
+    .execute();
+  const tree = (await loadTrees(store, rows)).get(root);
+  return { root, entries: rows.map((row) => toEntry(row, tree)).filter(({ data }) => data?.requestId === requestId) };
+}
+
+/** The last before the call that chose a call for its step, or wrote that step. */
+async function findDecision(store: Store, root: string, call: AuditEntry): Promise<TaskEvent<'decision'> | undefined> {
+  let found: TaskEvent<'decision'> | undefined;
+  for await (const event of store.events.all(root, { types: ['decision'], taskId: call.taskId })) {
+    if (event.position > call.position) break;
+    const { role, action, input, item } = event.data;
+    const isOwn = event.stepId === call.stepId && item === call.data?.item;
+    const choseCall = isOwn && (action === 'call' || (role === 'reflector' && action === 'retry' && 'tool' in input));
+    const wroteStep = Array.isArray(input.steps) && input.steps.includes(call.stepId ?? '');
+    const madePlan = (role === 'planner' && action !== 'ask') || action === 'use_template';
+    if (choseCall || madePlan || (role === 'replanner' && wroteStep)) found = event;
+  }
+  return found;
 }

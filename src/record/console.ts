@@ -4,28 +4,22 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type Kysely, sql } from 'kysely';
 import { verdictTypes } from '../core/contracts/audit.js';
 import type { ConsoleReads, ConsoleScope, RequestHistory, VerdictEvent } from '../core/contracts/console.js';
-import { findTerms } from '../platform/store/call-terms.js';
 import { textTypes } from '../platform/store/events.js';
+import { findTerms } from '../platform/store/kept-values.js';
 import { mayLandUntil } from '../platform/store/ledger.js';
 import { everyLog } from '../platform/store/log-watcher.js';
 import { principalKey } from '../platform/store/owners.js';
 import { moveTotal } from '../platform/store/reservations.js';
 import type { Database } from '../platform/store/schema.js';
-import type { Store } from '../platform/store/store.js';
-import { readInbox } from './inbox.js';
-import { readRoots, searchTasks } from './task-search.js';
-
-type InputOf<Name extends keyof ConsoleReads> = Parameters<ConsoleReads[Name]>[0];
-type Reader = { store: Store; signal: AbortSignal; pageChars: number };
+import { readInbox, readRoots, searchTasks } from './console-lists.js';
+import type { Served } from './reads.js';
 
 /** In Postgres a row can become visible after later ones. So a mark counts the latest rows, and is no mere position. */
 const rowsInMark = 500;
 /** A busy store has news all the time, and each makes a page read its list again. */
 const gatherTime = 250;
 
-export const consoleReads: {
-  [Name in keyof ConsoleReads]: (reader: Reader, input: InputOf<Name>) => ReturnType<ConsoleReads[Name]>;
-} = {
+export const consoleReads: Served<keyof ConsoleReads> = {
   readInbox: ({ store, pageChars }, query) => readInbox(store, query, pageChars),
   searchTasks: ({ store }, query) => searchTasks(store, query),
 

@@ -4,19 +4,23 @@ import { YnuoError } from '../core/errors.js';
 import { sumUsage } from '../core/tenants.js';
 import { seal } from '../platform/redaction/sealed.js';
 import { originalsForReader } from '../platform/redaction/vault.js';
+import { usageByOwner } from '../platform/store/decisions.js';
 import type { Store } from '../platform/store/store.js';
 import { readTurnRecord } from '../platform/store/turn-record.js';
-import { usageByOwner } from '../platform/store/usage.js';
-import { readAudit } from './audit.js';
+import { readAudit, traceCall } from './audit.js';
 import { consoleReads } from './console.js';
 import { controls } from './controls.js';
 import { followLogs } from './follow-logs.js';
 import { listSessionsOf, readMessagesOf } from './sessions.js';
 import { agentsWithTasks, findTask, listAsking, listTasks } from './task-lists.js';
 import { foldTask, readLatestEffects, readResult } from './task-state.js';
-import { traceCall } from './trace-call.js';
 
-type InputOf<Name extends ReadName> = Parameters<RecordReads[Name]>[0];
+export type InputOf<Name extends ReadName> = Parameters<RecordReads[Name]>[0];
+
+/** The functions that serve these reads. */
+export type Served<Names extends ReadName> = {
+  [Name in Names]: (reader: Reader, input: InputOf<Name>) => ReturnType<RecordReads[Name]>;
+};
 
 export interface Reader {
   store: Store;
@@ -28,7 +32,7 @@ export interface Reader {
 /** At up to six bytes a character in a payload, this stays below Temporal's limit. */
 export const charsInPayload = 250_000;
 
-export const reads: { [Name in ReadName]: (reader: Reader, input: InputOf<Name>) => ReturnType<RecordReads[Name]> } = {
+export const reads: Served<ReadName> = {
   ...controls,
   ...consoleReads,
   findTask: async ({ store }, task) => (await findTask(store.db, task)) ?? null,

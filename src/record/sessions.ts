@@ -4,8 +4,7 @@ import type { RecordReads } from '../core/contracts/record.js';
 import type { SessionMessage, SessionSummary, TurnRecord } from '../core/conversation.js';
 import { clip } from '../core/json.js';
 import { contextKey } from '../platform/digest.js';
-import { principalKey } from '../platform/store/owners.js';
-import { refuseOtherContext } from '../platform/store/session-context.js';
+import { principalKey, refuseOtherContext } from '../platform/store/owners.js';
 import type { Store } from '../platform/store/store.js';
 import { readTurnRecord } from '../platform/store/turn-record.js';
 

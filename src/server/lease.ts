@@ -1,13 +1,13 @@
 import { type ChildProcess, spawn } from 'node:child_process';
-import { closeSync, mkdirSync, openSync, writeFileSync } from 'node:fs';
+import { closeSync, existsSync, mkdirSync, openSync, renameSync, writeFileSync } from 'node:fs';
 import { connect, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
 import { messageOf, YnuoError } from '../core/errors.js';
 import { createHome } from './settings.js';
 import { handshakeFor, type Ports, readState, type SupervisorMessage, serverFile, serverFolder } from './state.js';
-import { supervisorScript } from './supervisor-script.js';
 
 const handshakeTimeout = 3_000;
 const supervisorTimeout = 60_000;
@@ -106,4 +106,28 @@ export async function takeLease(home: string, start: boolean): Promise<{ ports: 
       held.destroy();
     },
   };
+}
+
+/** The path of the supervisor's script. In a bundle, which has no such file, it is written into the data folder. */
+async function supervisorScript(home: string): Promise<string> {
+  const installed = installedScript();
+  if (installed) return installed;
+  const { supervisorSource } = await import('./supervisor-source.js');
+  const file = serverFile(home, 'supervisor.mjs');
+  // Renamed into place, because another process may be about to run it.
+  writeFileSync(`${file}.${process.pid}`, supervisorSource);
+  renameSync(`${file}.${process.pid}`, file);
+  return file;
+}
+
+/** The installed script is preferred, since the packages that it can make use of are sure to be beside it. */
+function installedScript(): string | undefined {
+  try {
+    const here = fileURLToPath(import.meta.url);
+    const script = join(here, '../../../dist/server/supervisor.js');
+    return /server[\\/]lease\.[jt]s$/.test(here) && existsSync(script) ? script : undefined;
+  } catch {
+    // A CommonJS bundle has no `import.meta.url`.
+    return undefined;
+  }
 }

@@ -1,6 +1,6 @@
 import { YnuoError } from '../core/errors.js';
+import { checkNamespace, prepareNamespace } from './connection.js';
 import { takeLease } from './lease.js';
-import { checkNamespace, prepareNamespace } from './namespace.js';
 import { type ConnectionSettings, connectionSettings, homeFolder, setting } from './settings.js';
 
 export interface Server {

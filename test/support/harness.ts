@@ -10,7 +10,7 @@ import { defineAgent } from 'ynuo';
 import { createClient } from 'ynuo/client';
 import { scriptedModel } from 'ynuo/testing';
 import { createWorker } from 'ynuo/worker';
-import { workflowBundle } from '../../dist/workers/bundle.js';
+import { workflowBundle } from '../../dist/workers/temporal-options.js';
 import { openConnection } from '../../src/server/connection.js';
 
 const { DefaultLogger, Runtime, Worker } = createRequire(import.meta.url)('@temporalio/worker');

@@ -6,7 +6,7 @@ import { defaultPayloadConverter } from '@temporalio/common';
 import { NativeConnection, Worker } from '@temporalio/worker';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { createActivities } from 'ynuo/worker';
-import { workflowBundle } from '../../dist/workers/bundle.js';
+import { workflowBundle } from '../../dist/workers/temporal-options.js';
 import { inboxOf, staffOf } from '../http/console-calls.js';
 import {
   connect,

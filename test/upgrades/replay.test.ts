@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { Worker } from '@temporalio/worker';
 import { expect, test } from 'vitest';
-import { prebuiltBundlePath } from '../../dist/workers/bundle.js';
+import { prebuiltBundlePath } from '../../dist/workers/temporal-options.js';
 import '../support/harness.js';
 import { recorded, recordings } from './recordings.js';
 import { scenarios } from './scenarios.js';

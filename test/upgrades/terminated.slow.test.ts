@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
-import { prebuiltBundlePath } from '../../dist/workers/bundle.js';
+import { prebuiltBundlePath } from '../../dist/workers/temporal-options.js';
 import { chain, connect, nextWait, statuses } from '../support/harness.js';
 import { spawnWorker } from '../support/worker-process.js';
 import { useRelease } from './first-release.js';

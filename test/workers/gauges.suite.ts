@@ -9,7 +9,7 @@ import {
   selectUnendedTasks,
   selectUnsettledWrites,
 } from '../../src/platform/store/gauges.js';
-import { OpenTasks } from '../../src/workers/open-tasks.js';
+import { OpenTasks } from '../../src/workers/gauges.js';
 import { opened, placeIn } from '../platform/store/support.js';
 import { chain, nextWait, startTask } from '../support/harness.js';
 import { writeSpy } from '../support/tools.js';

@@ -2,8 +2,8 @@ import { MockActivityEnvironment } from '@temporalio/testing';
 import { DefaultLogger } from '@temporalio/worker';
 import { afterEach, expect, test, vi } from 'vitest';
 import { defineAgent } from '../../src/define/agents/define-agent.js';
-import { createLogger } from '../../src/workers/logger.js';
 import { logLevel } from '../../src/workers/settings.js';
+import { createLogger } from '../../src/workers/telemetry.js';
 import { taskContextFor } from '../support/task-context.js';
 
 const { isTTY } = process.stderr;

@@ -6,7 +6,7 @@ import { expect, inject, onTestFinished, test } from 'vitest';
 import { defineAgent } from 'ynuo';
 import { createClient } from 'ynuo/client';
 import { createActivities, createWorker } from 'ynuo/worker';
-import { workflowBundle } from '../../dist/workers/bundle.js';
+import { workflowBundle } from '../../dist/workers/temporal-options.js';
 import { spy } from '../support/tools.js';
 import { freePort, metric } from './support.js';
 

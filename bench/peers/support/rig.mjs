@@ -6,7 +6,7 @@ import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { choosePorts, spawnDevServer, waitUntilListening } from '../../../dist/server/dev-server.js';
-import { findTemporalCli } from '../../../dist/server/index.js';
+import { findTemporalCli } from '../../../dist/server/find-cli.js';
 import { startPostgres } from '../../support/postgres.mjs';
 import { firstLinks } from './links.mjs';
 import { startModel } from './model.mjs';

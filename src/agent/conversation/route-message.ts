@@ -19,7 +19,7 @@ import { findAgent } from '../../define/agents/load-agent.js';
 import { startOptionsFor } from '../../define/plans/start-options.js';
 import { callerKey, digest } from '../../platform/digest.js';
 import type { SessionOwner } from '../../platform/store/owners.js';
-import { refuseOtherContext } from '../../platform/store/session-context.js';
+import { refuseOtherContext } from '../../platform/store/owners.js';
 import type { Runtime } from '../../runtime/task-context.js';
 
 type RouteMessage = ConversationActivities['routeMessage'];

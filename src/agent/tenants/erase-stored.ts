@@ -10,7 +10,7 @@ import {
   tasksOfPrincipal,
   usedResources,
 } from '../../platform/store/erasure.js';
-import { announceErasure } from '../../platform/store/identity.js';
+import { announceErasure } from '../../platform/store/store.js';
 import { clearCaches } from '../../runtime/caches.js';
 import type { Runtime } from '../../runtime/task-context.js';
 

@@ -8,10 +8,10 @@ import { withTeams } from '../../define/agents/define-agent.js';
 import { resolveEmbeddingModel } from '../../platform/model/config.js';
 import { scrub } from '../../platform/redaction/scrub.js';
 import { type LearnedTemplate, LearnedTemplates, type TemplateStatus } from '../../platform/store/learned-templates.js';
+import { forgetTurns } from '../../platform/store/messages.js';
 import { type Note, Notes } from '../../platform/store/notes.js';
 import { type Owner, ownerKey } from '../../platform/store/owners.js';
 import type { Store } from '../../platform/store/store.js';
-import { forgetTurns } from '../../platform/store/turns.js';
 import { note, print, printJson } from '../../platform/terminal/output.js';
 import { oneLine, toJson } from '../../platform/terminal/text.js';
 import { existingStore } from '../access/store.js';
@@ -43,7 +43,7 @@ export async function memory(action: string, words: string[], options: MemoryOpt
     throw new YnuoError('bad_usage', 'Say what to search for, as in: ynuo memory search aisle seat');
   }
   const store = await existingStore();
-  const chosen = store ? (await new Notes(store).all()).filter((entry) => matchesOwner(entry, options)) : [];
+  const chosen = store ? await new Notes(store).all(options) : [];
   if (action === 'forget') return options.all ? forgetAll(store, words, options) : forget(store, chosen, words);
 
   const shown = store && action === 'search' ? await search(store, chosen, words.join(' '), options) : chosen;
@@ -93,7 +93,7 @@ async function forgetAll(store: Store | undefined, ids: string[], { agent, princ
   const [notes, templates] = [new Notes(store), new LearnedTemplates(store)];
   // Without a principal, those of every context.
   const isTheirs = (entry: Owner): boolean => entry.agent === agent && entry.principal === principal;
-  const kept = (await notes.all()).filter(isTheirs);
+  const kept = (await notes.all(owner)).filter(isTheirs);
   const learned = (await templates.list()).filter(isTheirs);
   for (const { id } of kept) await notes.remove([id]);
   for (const { id } of learned) await templates.remove(id);

@@ -1,9 +1,8 @@
 import type { Kysely, Selectable } from 'kysely';
 import { LRUCache } from 'lru-cache';
 import { digest } from '../digest.js';
-import { withLock } from '../store/dialect.js';
+import { statement, withLock } from '../store/dialect.js';
 import type { Database } from '../store/schema.js';
-import { statement } from '../store/statement.js';
 import type { Store } from '../store/store.js';
 import { credentialSpan, literalSecret } from './credentials.js';
 import { isLink } from './find-sensitive.js';

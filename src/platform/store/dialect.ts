@@ -1,5 +1,5 @@
 // Where SQLite and Postgres differ in what the rest of the store asks of them.
-import { type Kysely, PostgresIntrospector, type RawBuilder, sql } from 'kysely';
+import { type Compilable, type CompiledQuery, type Kysely, PostgresIntrospector, type RawBuilder, sql } from 'kysely';
 import { digestText } from '../digest.js';
 import type { Database } from './schema.js';
 
@@ -31,7 +31,7 @@ export interface CommitOptions {
 }
 
 /** SQLite is synchronous, so its busiest paths skip the dozens of promises that Kysely makes for each query. */
-export interface DirectAccess {
+interface DirectAccess {
   /** The rows, or nothing where the query would have to wait. */
   tryQuery(text: string, parameters: unknown[]): unknown[] | undefined;
   transact?<T>(key: string, work: Work<T>, options: CommitOptions): Promise<T>;
@@ -83,4 +83,34 @@ export function unindexed(column: string): RawBuilder<number> {
 /** Matches the rows of the task at `path` and of its sub-agents. LIKE would read the `_` of a step ID as a wildcard. */
 export function underPath(path: string): RawBuilder<boolean> {
   return sql`substr(path, 1, length(${path})) = ${path}`;
+}
+
+// Building and compiling a query takes Kysely longer than running it takes SQLite. So the queries of every tool call
+// are compiled once. The database is only ever sent their text, which a pooler needs.
+
+/** Stands for one of a statement's values while it is compiled. */
+class Placeholder {
+  constructor(readonly name: string) {}
+}
+
+const placeholders = new Proxy({}, { get: (_, name: string) => new Placeholder(name) });
+
+/** `build` runs once for each dialect, with placeholders. It may pass them to Kysely, and must not look at them. */
+export function statement<Values extends object, Row>(
+  build: (db: Kysely<Database>, values: Values) => Compilable<Row>,
+): (db: Kysely<Database>, values: Values) => Row[] | Promise<Row[]> {
+  const compiled: Partial<Record<'sqlite' | 'postgres', CompiledQuery<Row>>> = {};
+  return (db, values) => {
+    const direct = directAccess.get(db);
+    const dialect = !direct && isPostgres(db) ? 'postgres' : 'sqlite';
+    compiled[dialect] ??= build(db, placeholders as Values).compile();
+    const query = compiled[dialect];
+    const parameters = query.parameters.map((value) =>
+      value instanceof Placeholder ? values[value.name as keyof Values] : value,
+    );
+    return (
+      (direct?.tryQuery(query.sql, parameters) as Row[] | undefined) ??
+      db.executeQuery<Row>({ ...query, parameters }).then(({ rows }) => rows)
+    );
+  };
 }

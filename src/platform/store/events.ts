@@ -5,11 +5,10 @@ import type { StreamPart } from '../../core/conversation.js';
 import type { CallData, EventType, TaskEvent } from '../../core/events.js';
 import { isObject } from '../../core/json.js';
 import { digest } from '../digest.js';
-import { type Work, withLock } from './dialect.js';
+import { statement, type Work, withLock } from './dialect.js';
 import { ownerColumns } from './owners.js';
 import { addRequester, findRequester, indexRequest, isAboutRequest, removeRequests } from './requests.js';
 import type { Database } from './schema.js';
-import { statement } from './statement.js';
 import type { TaskRecord } from './tasks.js';
 
 export type EventOwner = Pick<TaskRecord, 'root' | 'path' | 'taskId'>;

@@ -4,11 +4,10 @@ import type { Halt, Obstacle, OperatorNote, Waiters } from '../../core/contracts
 import { YnuoError } from '../../core/errors.js';
 import { asSentence } from '../../core/json.js';
 import { quote } from '../../core/suggest.js';
-import { takeLock, withLock } from './dialect.js';
+import { statement, takeLock, withLock } from './dialect.js';
 import { appendRow } from './events.js';
 import { principalKey } from './owners.js';
 import type { Database } from './schema.js';
-import { statement } from './statement.js';
 import type { TaskRecord } from './tasks.js';
 
 /** What a halt can name of a call. A sub-agent has its controllers' names too, and a fallback those of its tools. */

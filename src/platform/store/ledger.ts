@@ -6,14 +6,12 @@ import type { EventBody } from '../../core/events.js';
 import { defaultSettles } from '../../core/limits.js';
 import type { Approval, Origin } from '../../core/task.js';
 import { digest } from '../digest.js';
-import { type CommitOptions, takeLock, underPath, type Work, withLock } from './dialect.js';
+import { type CommitOptions, statement, takeLock, underPath, type Work, withLock } from './dialect.js';
 import { appendEvent, type EventOwner } from './events.js';
 import { findHaltForClaim, type HaltTarget } from './halts.js';
 import { countMessages } from './messages.js';
-import { reserveRehearsed } from './rehearsed-shares.js';
-import { type Limit, markTaken, markUndoing, reserve, type Share, setDoubt } from './reservations.js';
+import { type Limit, markTaken, markUndoing, reserve, reserveRehearsed, type Share, setDoubt } from './reservations.js';
 import type { CallRow, Database } from './schema.js';
-import { statement } from './statement.js';
 import type { TaskRecord } from './tasks.js';
 
 /** One intended call, through all its attempts. Arguments and output are masked. */

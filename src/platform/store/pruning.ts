@@ -1,5 +1,6 @@
 // A root task and its sub-agents share ledger, log and artifacts, so they are removed together or not at all.
 import type { Kysely } from 'kysely';
+import { spendingOfTrees } from './decisions.js';
 import { unindexed, withLock } from './dialect.js';
 import { Messages } from './messages.js';
 import { ownerColumns } from './owners.js';
@@ -7,7 +8,6 @@ import type { Database } from './schema.js';
 import { idDigest, type TaskRecord } from './tasks.js';
 import { removeRows } from './tree-rows.js';
 import { keepTurnRecord } from './turn-record.js';
-import { spendingOfTrees } from './usage.js';
 
 export interface TreeMember extends Pick<TaskRecord, 'taskId' | 'namespace'> {
   /** It has recorded its ending, which a task that was terminated or timed out never does. */

@@ -1,6 +1,6 @@
 import { closeSync, mkdirSync, openSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { DatabaseSync } from '@photostructure/sqlite';
 import {
   type DatabaseConnection,
@@ -14,9 +14,9 @@ import {
 } from 'kysely';
 import { LRUCache } from 'lru-cache';
 import { messageOf } from '../../core/errors.js';
-import { directAccess, type OpenedDatabase, withoutNul } from './dialect.js';
-import { GroupCommit, type Transact } from './group-commit.js';
+import { directAccess, type OpenedDatabase, type Work, withoutNul } from './dialect.js';
 import { migrate, type QueueCheck } from './migrations.js';
+import { isOutage } from './outage.js';
 import type { Database } from './schema.js';
 
 export type SqliteConnection = InstanceType<typeof DatabaseSync>;
@@ -185,4 +185,57 @@ export async function openSqlite(file: string, checkQueues?: QueueCheck): Promis
   }
   const changedAt = statSync(file).ctimeMs;
   return { ...(await whenUnlocked(openTimeout, () => connect(file, checkQueues))), changedAt };
+}
+
+// SQLite has one writer, and waits for the disk at each commit. Changes that are ready together share that wait.
+
+type Transact = <T>(work: Work<T>, durable: boolean) => Promise<T>;
+
+interface Member {
+  work: Work<unknown>;
+  durable: boolean;
+  resolve(result: unknown): void;
+  reject(error: unknown): void;
+}
+
+class GroupCommit {
+  private members: Member[] = [];
+  private lastKey?: string;
+
+  constructor(private readonly transact: Transact) {}
+
+  /** Resolves once the work is committed. It may run twice, so it must change nothing but the database. */
+  add<T>(key: string, work: Work<T>, durable: boolean): Promise<T> {
+    const isAlone = key === (this.lastKey ?? key);
+    this.lastKey = key;
+    return new Promise((resolve, reject) => {
+      if (this.members.push({ work, durable, resolve, reject }) > 1) return;
+      // Where only one task is at work, nobody would join it.
+      if (isAlone) this.commit(this.members.splice(0));
+      else void nextTurn().then(() => this.commit(this.members.splice(0)));
+    });
+  }
+
+  private commit(members: Member[]): void {
+    const runAll: Work<unknown[]> = async (transaction) => {
+      const results = [];
+      for (const { work } of members) results.push(await work(transaction));
+      return results;
+    };
+    this.transact(
+      runAll,
+      members.some(({ durable }) => durable),
+    ).then(
+      (results) => {
+        for (const [index, { resolve }] of members.entries()) resolve(results[index]);
+      },
+      (error) => {
+        for (const member of members) {
+          // One member's fault must not fail the others.
+          if (members.length > 1 && !isOutage(error)) this.commit([member]);
+          else member.reject(error);
+        }
+      },
+    );
+  }
 }

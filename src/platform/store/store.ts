@@ -1,19 +1,18 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Kysely } from 'kysely';
+import { type Kysely, sql } from 'kysely';
 import { messageOf, type Reason, YnuoError } from '../../core/errors.js';
 import { sqliteFileName } from '../../core/names.js';
 import { Artifacts } from './artifacts.js';
 import { Decisions } from './decisions.js';
-import { isPostgres, type OpenedDatabase, type Work, withLock } from './dialect.js';
+import { isPostgres, type OpenedDatabase, postgresSchema, type Work, withLock } from './dialect.js';
 import { Events } from './events.js';
 import { Files } from './files.js';
-import { placedAt } from './identity.js';
 import { Ledger } from './ledger.js';
 import { LogWatcher } from './log-watcher.js';
 import { Messages } from './messages.js';
 import type { QueueCheck } from './migrations.js';
-import { NoteVectors } from './note-vectors.js';
+import { NoteVectors } from './notes.js';
 import { describeOutage } from './outage.js';
 import { OutsideEvents } from './outside-events.js';
 import type { Database } from './schema.js';
@@ -128,4 +127,30 @@ export async function findStore(
     ? await (await import('./postgres.js')).hasPostgresStore(databaseUrl)
     : existsSync(sqliteFile(home));
   return exists ? openStore(home, databaseUrl, checkQueues) : undefined;
+}
+
+// What the store's one row says of the store as a whole, to every worker that shares it.
+
+/** Whichever way a backup is put back, it is on a server that has started since, in another database or in a new table. */
+const presentPlace = sql<string>`concat_ws(' ', extract(epoch from pg_postmaster_start_time()),
+  (select oid from pg_database where datname = current_database()), pg_relation_filenode(${`${postgresSchema}.calls`}::regclass))`;
+
+/** When a worker first found the Postgres store where it is now. */
+export async function placedAt(db: Kysely<Database>): Promise<number> {
+  const row = await db
+    .selectFrom('store')
+    .select(['place', 'placed_at', presentPlace.as('now')])
+    .executeTakeFirstOrThrow();
+  if (row.place === row.now) return row.placed_at;
+  const moved = { place: row.now, placed_at: Date.now() };
+  await db.updateTable('store').set(moved).execute();
+  return moved.placed_at;
+}
+
+export async function countErasures(db: Kysely<Database>): Promise<number> {
+  return (await db.selectFrom('store').select('erasures').executeTakeFirstOrThrow()).erasures;
+}
+
+export async function announceErasure(db: Kysely<Database>): Promise<void> {
+  await db.updateTable('store').set({ erasures: sql`erasures + 1` }).execute();
 }

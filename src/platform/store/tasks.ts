@@ -14,12 +14,10 @@ import { digest } from '../digest.js';
 import { unindexed, withLock, withoutNul } from './dialect.js';
 import { appendEnd, type EventOwner } from './events.js';
 import type { StoredAttachment } from './files.js';
-import { addLabels } from './labels.js';
-import { ownerColumns } from './owners.js';
+import { ownerColumns, refuseOtherContext } from './owners.js';
 import { removeRequests } from './requests.js';
 import type { Database } from './schema.js';
-import { refuseOtherContext } from './session-context.js';
-import { nameColumns, troubledColumn } from './task-columns.js';
+import { addLabels, nameColumns, troubledColumn } from './task-columns.js';
 
 /** What stays the same through a task, kept here so that no activity has to carry it through the history. */
 export interface TaskRecord {

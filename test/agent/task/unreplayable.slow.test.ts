@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { prebuiltBundlePath } from '../../../dist/workers/bundle.js';
-import { OpenTasks } from '../../../src/workers/open-tasks.js';
+import { prebuiltBundlePath } from '../../../dist/workers/temporal-options.js';
+import { OpenTasks } from '../../../src/workers/gauges.js';
 import { opened } from '../../platform/store/support.js';
 import { chain, eventually, nextWait, startTask, statuses } from '../../support/harness.js';
 import { spy, writeSpy } from '../../support/tools.js';

@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { defineAgent } from 'ynuo';
-import { prepareNamespace } from '../../../src/server/namespace.js';
+import { prepareNamespace } from '../../../src/server/connection.js';
 import { ynuo as command } from '../../platform/store/support.js';
 import { chain, eventually, historiesOf, nextWait, serve } from '../../support/harness.js';
 import { startTemporal } from '../../support/temporal-server.js';

@@ -3,12 +3,12 @@ import { expect, test } from 'vitest';
 import { createRedactor } from '../../../src/platform/redaction/redactor.js';
 import { LearnedTemplates } from '../../../src/platform/store/learned-templates.js';
 import { unsentCall } from '../../../src/platform/store/ledger.js';
+import { forgetTurns, Turns } from '../../../src/platform/store/messages.js';
 import { currentFormat } from '../../../src/platform/store/migrations.js';
 import { loadsOfOthers, saveLoad } from '../../../src/platform/store/model-loads.js';
 import { Notes, noteId } from '../../../src/platform/store/notes.js';
 import { removeTree, treesIdleSince } from '../../../src/platform/store/pruning.js';
 import { findStore } from '../../../src/platform/store/store.js';
-import { forgetTurns, Turns } from '../../../src/platform/store/turns.js';
 import { placeIn } from './support.js';
 
 const task = { root: 'root', path: '', taskId: 'task' };

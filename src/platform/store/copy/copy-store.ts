@@ -12,7 +12,7 @@ import { copiedNote } from '../store.js';
 import { type Source, type SourceTable, withSource } from './source.js';
 import { TargetTable } from './target.js';
 
-export interface CopyReport {
+interface CopyReport {
   from: string;
   to: string;
   /** The target held exactly this store already, as after a crash at the end of an earlier copy. */

@@ -1,4 +1,6 @@
 // The SQLite side of a copy.
+
+import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DatabaseSync } from '@photostructure/sqlite';
@@ -7,7 +9,6 @@ import { messageOf, YnuoError } from '../../../core/errors.js';
 import { hasTables, migrateIn } from '../migrations.js';
 import type { Database } from '../schema.js';
 import { adapt, type SqliteConnection } from '../sqlite.js';
-import { type Cell, Checksum, hashBytes } from './checksum.js';
 
 export interface SourceTable {
   name: string;
@@ -107,4 +108,27 @@ function readTables(database: SqliteConnection): SourceTable[] {
       rows,
     };
   });
+}
+
+/** Text and blobs are bytes, so that nothing is decoded on the way. */
+export type Cell = Uint8Array | number | null;
+
+export function hashBytes(bytes: Uint8Array | string): string {
+  return createHash('sha256').update(bytes).digest('hex');
+}
+
+/** Of a table's rows, in any order. */
+export class Checksum {
+  rows = 0;
+  private sum = 0n;
+
+  /** A text or blob is given as its `hashBytes`. */
+  add(row: (string | number | null)[]): void {
+    this.rows += 1;
+    this.sum += BigInt(`0x${hashBytes(JSON.stringify(row))}`);
+  }
+
+  equals(other: Checksum): boolean {
+    return this.rows === other.rows && this.sum === other.sum;
+  }
 }

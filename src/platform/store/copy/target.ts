@@ -2,8 +2,7 @@
 import { type Kysely, type RawBuilder, sql } from 'kysely';
 import { postgresSchema } from '../dialect.js';
 import type { Database } from '../schema.js';
-import { type Cell, Checksum, hashBytes } from './checksum.js';
-import { type SourceTable, sizeOf } from './source.js';
+import { type Cell, Checksum, hashBytes, type SourceTable, sizeOf } from './source.js';
 
 interface Column {
   table: string;

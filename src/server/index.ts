@@ -1,1 +1,0 @@
-export { findTemporalCli } from './find-cli.js';
