@@ -37,21 +37,31 @@ const styles = {
   planned: { weight: 2, draw: ({ random, step }) => random.times(2, 4, () => step({ kind: 'tool', plain: true })) },
 };
 
-/** The scenario of one seed, as plain JSON. */
-export function generate(seed) {
+/** The scenario of one seed, as plain JSON. A `focus` fixes some of its draws. */
+export function generate(seed, focus = {}) {
   const random = drawsFor(seed);
   const disturbance = random.chance(0.35) ? random.from(commands, ({ role }) => role === 'fleet') : undefined;
   // A call is held until the whole batch is ready for its kill or deploy, which takes a long timeout.
   const timeout = random.chance(disturbance ? 0.85 : 0.3) ? 'long' : 'short';
-  const style = random.from(styles);
+  const style = focus.style ?? random.from(styles);
   const [react, planned] = [style === 'react', style === 'planned'];
-  const drawing = drawingFor(random, { timeout, react, deploys: disturbance === 'deploy', local: style === 'chain' });
+  const drawing = drawingFor(random, {
+    timeout,
+    react,
+    deploys: disturbance === 'deploy',
+    local: style === 'chain',
+    focus,
+  });
   const steps = styles[style].draw(drawing);
   const approvePlan = random.chance(0.12) || undefined;
   const moments = [...steps.flatMap(momentsOf), ...(approvePlan ? [{ on: 'request', key: 'plan', weight: 8 }] : [])];
   const bursts = random.times(disturbance || random.chance(0.8) ? 1 : 0, 2, (index) =>
     drawBurst(drawing, random.weighted(moments), index === 0 && disturbance),
   );
+  if (focus.command) {
+    const { key } = random.pick(moments.filter(({ on }) => on === 'call')) ?? {};
+    bursts.unshift({ on: key ? 'call' : 'start', key, commands: [focus.command(drawing)] });
+  }
   const model = planned || drawing.needsModel() || random.chance(0.2) || undefined;
   const revises = model && !react && random.chance(0.5);
   const scenario = {
@@ -75,18 +85,21 @@ export function generate(seed) {
 }
 
 /** Each scenario draws from a few tools and faults only, so that rare ones meet each other often. */
-function drawingFor(random, { timeout, react, deploys, local }) {
+function drawingFor(random, { timeout, react, deploys, local, focus }) {
   const names = Object.keys(tools);
   const changed = names.filter((name) => tools[name].deployed && !tools[name].absent);
   const fresh = deploys ? names.filter((name) => tools[name].absent) : [];
-  const ownTools = random.times(2, 3, (index) => {
-    if (local && index < 2) return random.from(tools, (tool) => tool.local && (index > 0 || !tool.effect));
-    return deploys && index < 2 ? random.pick(changed) : random.from(tools, ({ deployed }) => !deployed);
-  });
+  const ownTools =
+    focus.tools ??
+    random.times(2, 3, (index) => {
+      if (local && index < 2) return random.from(tools, (tool) => tool.local && (index > 0 || !tool.effect));
+      return deploys && index < 2 ? random.pick(changed) : random.from(tools, ({ deployed }) => !deployed);
+    });
   // A read that feeds a write needs both.
   if (local && random.chance(0.5)) ownTools.push('local_read');
-  const ownFaults = random.times(1, 2, () => random.from(faults, (fault) => (fault.timeout ?? timeout) === timeout));
-  const faultRate = random.pick(deploys ? [0, 0.2] : [0.15, 0.35, 0.6]);
+  const ownFaults =
+    focus.faults ?? random.times(1, 2, () => random.from(faults, (fault) => (fault.timeout ?? timeout) === timeout));
+  const faultRate = focus.faults ? 0.6 : random.pick(deploys ? [0, 0.2] : [0.15, 0.35, 0.6]);
   const drawn = [];
 
   // A plan that names a tool before its deploy is refused, so only a model or a later plan calls a new one.
@@ -100,7 +113,7 @@ function drawingFor(random, { timeout, react, deploys, local }) {
       undoFault: random.chance(0.4) ? random.pick(['slow', random.from(faults, ({ undo }) => undo)]) : undefined,
     };
   };
-  const slip = () => (random.chance(0.4) ? random.from(slips) : undefined);
+  const slip = () => focus.slip ?? (random.chance(0.4) ? random.from(slips) : undefined);
   const step = ({ kind = random.from(stepKinds), added = false, bare, chained, plain } = {}) => {
     const id = `s${drawn.length}`;
     const own = stepKinds[kind].draw(id, {

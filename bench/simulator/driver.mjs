@@ -39,7 +39,10 @@ const workflows = {
 };
 
 /** Within a group the SDK hands over signals first. The others reach the mailbox by how many promises they pass. */
-const kindsInOrder = ['signal', 'update', 'cancel', 'timer', 'activity', 'request', 'child'];
+function kindsInSomeOrder() {
+  const others = ['cancel', 'timer', 'activity', 'request', 'child'];
+  return ['signal', 'update', ...(random.chance(0.5) ? others : others.reverse())];
+}
 
 /** What a replay must repeat of a command. */
 export function nameOf({ type, id, due, name, local }) {
@@ -79,7 +82,7 @@ export class Driver {
     const all = [...entries, ...this.#unsent.splice(0)];
     // The SDK lets the workflow run only for something that the history will have, which a refused update is not.
     let runs = locals.length > 0 || !this.#hasStarted;
-    for (const kind of kindsInOrder)
+    for (const kind of kindsInSomeOrder())
       for (const entry of all.filter((one) => one.kind === kind)) {
         const event = JSON.parse(entry.json);
         if (kind === 'update' && !accepts(entry, event)) continue;

@@ -29,12 +29,30 @@ const kinds = {
   neighbour: [0.15, ['principal', 'context']],
 };
 
+/** Meetings that chance alone brings about too rarely. Each fixes a few of a scenario's draws. */
+const focuses = {
+  lateWrite: { style: 'given', tools: ['send_late', 'put'], faults: ['landLater'] },
+  respelledRepeat: { style: 'react', tools: ['put', 'send'], slip: 'respell' },
+  lostResource: {
+    style: 'given',
+    tools: ['put_shared', 'read_shared', 'read'],
+    faults: ['slow'],
+    command: () => ({ name: 'terminateResource' }),
+  },
+  replanAmidLocalWrites: {
+    turbulence: { lostTasks: 0.3 },
+    style: 'chain',
+    command: ({ step }) => ({ name: 'replan', add: [step({ added: true })] }),
+  },
+};
+
 export function generateTurbulent(seed) {
   const random = drawsFor(`${seed}:turbulence`);
   const drawn = Object.entries(kinds).flatMap(([kind, [share, strengths]]) =>
     random.chance(share) ? [[kind, random.pick(strengths)]] : [],
   );
-  const scenario = { ...generate(seed), turbulence: Object.fromEntries(drawn) };
+  const focus = random.chance(0.15) ? focuses[random.from(focuses)] : {};
+  const scenario = { ...generate(seed, focus), turbulence: { ...Object.fromEntries(drawn), ...focus.turbulence } };
   if (random.chance(0.4)) scenario.rules = JSON.parse(JSON.stringify(drawRules(random)));
   if (scenario.bursts.length > 0 && random.chance(0.2)) {
     const halt = {
