@@ -38,7 +38,7 @@ export interface HttpServer {
 
 export type McpOptions = Common & (StdioServer | HttpServer);
 
-const textsByName = z.object({}).catchall(is.text);
+const textsByName = z.record(is.text, is.text).describe('a plain object of texts');
 const common = { ...toolSetFields({ trustErrors: is.flag }), name: is.filledText, trustReadOnlyHints: is.flag };
 const stdio = is.options(
   { ...common, command: is.filledText, args: is.texts, env: textsByName, cwd: is.text },

@@ -1,11 +1,10 @@
 import { basename, extname } from 'node:path';
 import { z } from 'zod';
-import { YnuoError } from '../../core/errors.js';
+import { messageOf, YnuoError } from '../../core/errors.js';
 import { asSentence, clip, isObject, type Json, type JsonObject, withoutNulls } from '../../core/json.js';
 import type { Template } from '../../core/plan.js';
 import { closest, quote, suggest } from '../../core/suggest.js';
 import * as is from '../../platform/options.js';
-import { refuseAny } from '../../platform/options.js';
 import { describeIssues, parse } from '../../platform/schemas/schema.js';
 import { readPlanFile } from '../plans/plan-file.js';
 import { planFields } from '../plans/read-plan.js';
@@ -78,7 +77,10 @@ export async function applyTemplate(
     // These two defaults say that the input is optional, whatever its schema.
     if (!inputs.has(input) && (value === null || value === '')) inputs.set(input, value);
     else if (value !== undefined) {
-      const { issues, decoded } = await parse(schema, value);
+      const { issues, decoded } = await parse(schema, value).catch((error) => {
+        const subject = `The input ${quote(input)} of the template ${quote(name)}`;
+        throw new YnuoError('bad_schema', `${subject} is faulty. ${messageOf(error)}`);
+      });
       const fault = inputs.has(input)
         ? 'was given a wrong input'
         : `has the wrong default ${clip(JSON.stringify(value), 60)}`;
@@ -90,6 +92,6 @@ export async function applyTemplate(
       problems.push(`needs the input ${quote(input)}${purpose}. Pass it in "inputs", or with --input.`);
     }
   }
-  refuseAny('invalid_inputs', `The template ${quote(name)}`, problems);
+  is.refuseAny('invalid_inputs', `The template ${quote(name)}`, problems);
   return { plan, inputs: Object.fromEntries(inputs) };
 }

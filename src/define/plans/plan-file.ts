@@ -79,7 +79,8 @@ export function parseJson(text: string): ParseResult {
       .replace(/\B[A-Z]/g, ' $&')
       .toLowerCase();
     const found = text.slice(first.offset, first.offset + first.length);
-    const hint = text.startsWith('{{', first.offset - 1) ? ' Put a reference in quotes.' : '';
+    const fence = found.startsWith('```') ? ' Remove the Markdown fence.' : '';
+    const hint = text.startsWith('{{', first.offset - 1) ? ' Put a reference in quotes.' : fence;
     return {
       mistake: `This is not JSON: ${cause} at ${found ? quote(found) : 'the end'}.${hint}`,
       offset: first.offset,

@@ -25,7 +25,13 @@ const { name: _name, input: _input, run: _run, ...toolOptionFields } = toolField
 /** `ofEachTool` is what a tool may be given besides the options of `defineTool`. */
 export function toolSetFields(ofEachTool: is.Shape = {}): is.Shape<keyof ToolSetOptions> {
   const ofTool = is.options({ ...toolOptionFields, ...ofEachTool });
-  return { prefix: is.text, only: is.texts, except: is.texts, defaults: ofTool, tools: z.object({}).catchall(ofTool) };
+  return {
+    prefix: is.text,
+    only: is.texts,
+    except: is.texts,
+    defaults: ofTool,
+    tools: z.record(is.text, ofTool).describe('a plain object of options by tool'),
+  };
 }
 
 export function isTaken(name: string, { only, except }: ToolSetOptions): boolean {

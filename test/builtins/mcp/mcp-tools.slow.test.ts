@@ -136,6 +136,8 @@ test.each([
   [{ name: 'a', command: 'x', approval: true }, 'approval'],
   [{ name: 'a', command: 'x', url: 'http://127.0.0.1/' }, 'command'],
   [{ name: 'a', url: `http://me:${secret}@127.0.0.1/` }, 'credentials in "headers"'],
+  [{ name: 'a', url: 'http://127.0.0.1/', headers: new Headers({ 'x-key': secret }) }, 'a plain object of texts'],
+  [{ name: 'a', command: 'x', tools: new Map([['b', { approval: true }]]) }, 'a plain object of options'],
 ])('bad options are refused at once: %j', (options, named) => {
   expect(() => mcpTools(options)).toThrow(named);
   expect(() => mcpTools(options)).not.toThrow(secret);

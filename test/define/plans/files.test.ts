@@ -50,6 +50,7 @@ test.each([
   ['tag.yaml', 'when: ! "{{steps.a}}"', /line 1, .*in quotes/],
   ['pasted.yaml', 'version:\u00A01\nsteps: []', /no-break space/],
   ['chat.yaml', `\`\`\`yaml\n${yaml}\`\`\``, /Markdown fence/],
+  ['chat.json', '```json\n{"steps": []}\n```', /Markdown fence/],
   ['deep.yaml', '['.repeat(20_000) + ']'.repeat(20_000), /nested more than 64/],
   ['zip.yaml', 'zip: 01234', /01234 as the number 1234/],
   ['two.yaml', `${yaml}---\n${yaml}`, /line 5, .*second document/],
@@ -100,5 +101,10 @@ describe('templates', () => {
     [{ urls: [], fromat: 'csv' }, 'Did you mean "format"?'],
   ])('the inputs %j are refused', async (given, cause) => {
     await expect(applyTemplate(compare, given)).rejects.toThrow(cause);
+  });
+
+  test('a faulty schema is named by its input and template', async () => {
+    const template = { name: 'late', inputs: { order: { type: 'String' } }, steps: [] };
+    await expect(applyTemplate(template, { order: 'A' })).rejects.toThrow('The input "order" of the template "late"');
   });
 });
