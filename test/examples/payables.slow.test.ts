@@ -1,5 +1,5 @@
 // The example as its command starts it, and its agent with a model that does whatever a mail says.
-import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
@@ -9,14 +9,9 @@ import { serveBank } from '../../examples/payables/bank.js';
 import { inbox, orders } from '../../examples/payables/company.js';
 import payables from '../../examples/payables/ynuo.config.js';
 import { eventsOf, eventually, nextWait, serve, temporalAddress } from '../support/harness.js';
-import { codeBlocks, root, startCommand } from '../support/manual.js';
+import { root, startCommand } from '../support/manual.js';
 
 afterEach(() => void vi.unstubAllEnvs());
-
-test("the guide shows the example's own config", () => {
-  const config = readFileSync(join(root, 'examples/payables/ynuo.config.ts'), 'utf8');
-  expect(codeBlocks('docs/guides/payments.md')[0].code).toBe(config.replace(/^ {2}templates: .*(?=^\}\);)/ms, ''));
-});
 
 /** Calls the console as its page does. */
 async function callConsole(address, ynuo, input, method = 'POST') {

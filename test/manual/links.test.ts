@@ -36,3 +36,12 @@ test('the README links to every page of the manual', () => {
   const listed = links.filter(({ page }) => page === 'README.md').map(({ target }) => target);
   expect(manual.filter((path) => path.endsWith('.md') && !listed.includes(path))).toEqual([]);
 });
+
+test('every guide has a test, which fails where it leaves a block out', () => {
+  const files = readdirSync(join(root, 'test'), { withFileTypes: true })
+    .filter((entry) => entry.isDirectory())
+    .flatMap(({ name }) => readdirSync(join(root, 'test', name)).map((file) => join(root, 'test', name, file)));
+  const sources = files.filter((file) => file.endsWith('.test.ts')).map((file) => readFileSync(file, 'utf8'));
+  const tested = [...sources.join().matchAll(/guideTest\(\s*'([^']+)'/g)].map(([, page]) => page);
+  expect(readdirSync(join(root, 'docs/guides')).filter((page) => !tested.includes(page))).toEqual([]);
+});

@@ -1,6 +1,5 @@
 // What docs/guides/temporal.md says of a task as a child, under a Schedule and under Worker Versioning.
 import { randomUUID } from 'node:crypto';
-import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { CancelledFailure } from '@temporalio/client';
 import { bundleWorkflowCode, DefaultLogger, NativeConnection, Worker } from '@temporalio/worker';
@@ -9,11 +8,10 @@ import { defineAgent } from 'ynuo';
 import { createActivities } from 'ynuo/worker';
 import { findTemporalCli } from '../../src/server/find-cli.js';
 import { chain, connect, eventually, historiesOf, nextWait, serve } from '../support/harness.js';
-import { codeBlocks, commandsOf, root, runCommand } from '../support/manual.js';
+import { root, runCommand } from '../support/manual.js';
 import { startTemporal } from '../support/temporal-server.js';
 import { gate, refusing, spy, writeSpy } from '../support/tools.js';
-
-const guide = 'docs/guides/temporal.md';
+import { guideTest } from './guide.js';
 
 // This server calls a history long after a few steps, so that tasks continue as new.
 let server = null;
@@ -21,15 +19,6 @@ beforeAll(async () => {
   server = await startTemporal({ settings: ['limit.historyCount.suggestContinueAsNew=50'] });
 });
 afterAll(() => server.stop());
-
-test.each([
-  ['own-worker/workflows.ts', 0],
-  ['schedule/create.ts', 1],
-])('the guide shows the code of examples/%s', (file, index) => {
-  const unindented = (code) => code.replace(/^ +/gm, '');
-  const shown = codeBlocks(guide)[index].code.replace(/^\/\/ \S+\n/, '');
-  expect(unindented(readFileSync(join(root, 'examples', file), 'utf8'))).toContain(unindented(shown));
-});
 
 describe("a task as a child of the example's workflow", () => {
   const handedOver = 'Our staff will check the refund of order 7.';
@@ -199,52 +188,58 @@ describe('tasks of a Schedule', () => {
   );
 });
 
-test.each([
+for (const [behavior, move, expected] of [
   ['PINNED', 'stay on the old', '1'],
   ['AUTO_UPGRADE', 'move to the new', '2'],
-])('with %s, an open task, its later runs and its sub-agent %s version', async (behavior, _, expected) => {
-  const { ynuo, temporal, address, home, taskQueue, startWorker } = await connect(server);
-  const file = join(home, 'versioned.mjs');
-  const { transform } = await import('esbuild');
-  // A deployment of its own for each case.
-  const adapt = (code) => code.replace('shop', taskQueue).replace('PINNED', behavior);
-  writeFileSync(file, (await transform(adapt(codeBlocks(guide)[2].code), { loader: 'ts' })).code);
-  const { versioned } = await import(file);
+])
+  guideTest(
+    'temporal.md',
+    `with ${behavior}, an open task, its later runs and its sub-agent ${move} version`,
+    async (guide) => {
+      guide.expectExcerpt('executeChild', 'examples/own-worker/workflows.ts');
+      guide.expectExcerpt('schedule.create', 'examples/schedule/create.ts');
+      const { ynuo, temporal, address, home, taskQueue, startWorker } = await connect(server);
+      // A deployment of its own for each case.
+      const { versioned } = await guide.run('versioned.ts', { replace: { shop: taskQueue, PINNED: behavior } });
 
-  const telling = { steps: [{ id: 'build', tool: 'build' }], output: '{{steps.build}}' };
-  async function deploy(buildId) {
-    const tools = [spy('build', { run: () => buildId })];
-    const helper = defineAgent({ name: 'helper', description: 'Helps.', tools, templates: { tell: telling } });
-    await startWorker(defineAgent({ name: 'lead', tools, team: [helper] }), { workerOptions: versioned(buildId) });
-    const command = adapt(commandsOf(guide)[0][0]).replace(/^temporal/, '"$CLI"');
-    const env = { CLI: await findTemporalCli(), TEMPORAL_ADDRESS: address, BUILD_ID: buildId };
-    // The server knows a version only once it has polled, and each queue hears of the change a little later.
-    await eventually(() => runCommand(command, home, env).catch(() => false));
-    for (const taskQueueType of [1, 2]) {
-      const request = { namespace: temporal.options.namespace, taskQueue: { name: taskQueue }, taskQueueType };
-      await eventually(async () => {
-        const { versioningInfo } = await temporal.workflowService.describeTaskQueue(request);
-        return versioningInfo?.currentDeploymentVersion?.buildId === buildId;
-      });
-    }
-  }
+      const telling = { steps: [{ id: 'build', tool: 'build' }], output: '{{steps.build}}' };
+      async function deploy(buildId) {
+        const tools = [spy('build', { run: () => buildId })];
+        const helper = defineAgent({ name: 'helper', description: 'Helps.', tools, templates: { tell: telling } });
+        await startWorker(defineAgent({ name: 'lead', tools, team: [helper] }), { workerOptions: versioned(buildId) });
+        const command = guide
+          .take('set-current-version')
+          .replace('shop', taskQueue)
+          .replace(/^temporal/, '"$CLI"');
+        const env = { CLI: await findTemporalCli(), TEMPORAL_ADDRESS: address, BUILD_ID: buildId };
+        // The server knows a version only once it has polled, and each queue hears of the change a little later.
+        await eventually(() => runCommand(command, home, env).catch(() => false));
+        for (const taskQueueType of [1, 2]) {
+          const request = { namespace: temporal.options.namespace, taskQueue: { name: taskQueue }, taskQueueType };
+          await eventually(async () => {
+            const { versioningInfo } = await temporal.workflowService.describeTaskQueue(request);
+            return versioningInfo?.currentDeploymentVersion?.buildId === buildId;
+          });
+        }
+      }
 
-  const { steps } = chain(
-    { id: 'before', tool: 'build' },
-    { id: 'ask', wait: { question: 'Go on?' } },
-    ...Array.from({ length: 8 }, (_, n) => ({ id: `busy${n}`, tool: 'build' })),
-    { id: 'helper', agent: 'helper', instruction: 'Tell.', template: 'tell' },
-    { id: 'after', tool: 'build' },
+      const { steps } = chain(
+        { id: 'before', tool: 'build' },
+        { id: 'ask', wait: { question: 'Go on?' } },
+        ...Array.from({ length: 8 }, (_, n) => ({ id: `busy${n}`, tool: 'build' })),
+        { id: 'helper', agent: 'helper', instruction: 'Tell.', template: 'tell' },
+        { id: 'after', tool: 'build' },
+      );
+      const output = ['{{steps.before}}', '{{steps.helper}}', '{{steps.after}}'];
+      await deploy('1');
+      const open = await ynuo.start({ agent: 'lead', plan: { steps, output } });
+      const wait = await nextWait(open);
+      const runs = (await historiesOf(temporal, open.id)).length;
+
+      await deploy('2');
+      expect((await (await ynuo.start({ agent: 'lead', plan: telling })).result()).output).toBe('2');
+      await open.answer(wait.id, 'Yes');
+      expect(await open.result()).toMatchObject({ status: 'done', output: ['1', expected, expected] });
+      expect((await historiesOf(temporal, open.id)).length).toBeGreaterThan(runs);
+    },
   );
-  const output = ['{{steps.before}}', '{{steps.helper}}', '{{steps.after}}'];
-  await deploy('1');
-  const open = await ynuo.start({ agent: 'lead', plan: { steps, output } });
-  const wait = await nextWait(open);
-  const runs = (await historiesOf(temporal, open.id)).length;
-
-  await deploy('2');
-  expect((await (await ynuo.start({ agent: 'lead', plan: telling })).result()).output).toBe('2');
-  await open.answer(wait.id, 'Yes');
-  expect(await open.result()).toMatchObject({ status: 'done', output: ['1', expected, expected] });
-  expect((await historiesOf(temporal, open.id)).length).toBeGreaterThan(runs);
-});

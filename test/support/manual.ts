@@ -21,7 +21,7 @@ export function commandsOf(page) {
 
 /** Runs one line in a shell, with this checkout's build in place of `npx ynuo`. */
 export function startCommand(line, cwd, env = {}) {
-  const child = spawn('sh', ['-c', line.replace(/^npx ynuo/, 'exec "$NODE" "$MAIN"')], {
+  const child = spawn('sh', ['-c', line.replace(/^(npx )?ynuo/, 'exec "$NODE" "$MAIN"')], {
     cwd,
     env: { ...process.env, ...env, NODE: process.execPath, MAIN: join(root, 'dist/cli/main.js') },
     stdio: ['ignore', 'pipe', 'pipe'],

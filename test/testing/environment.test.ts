@@ -1,10 +1,11 @@
 import { execFile } from 'node:child_process';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
-import { expect, inject, onTestFinished, test } from 'vitest';
+import { expect, inject, onTestFinished, test, vi } from 'vitest';
 import { defineAgent } from 'ynuo';
 import { createTestEnvironment, scriptedModel } from 'ynuo/testing';
+import { guideTest } from '../manual/guide.js';
 
 const root = fileURLToPath(new URL('../..', import.meta.url));
 
@@ -34,9 +35,9 @@ test('two environments on one server keep to their own agents, and remove their 
   expect(homesExist()).toEqual([false, false]);
 });
 
-test("the manual's examples pass on an embedded server, and their process ends by itself", async () => {
-  const page = readFileSync(new URL('../../docs/guides/testing.md', import.meta.url), 'utf8');
-  const examples = [...page.matchAll(/```js\n(.*?)```/gs)].map(([, code]) => code);
+guideTest('testing.md', 'the examples pass on an embedded server, and their process ends by itself', async (guide) => {
+  vi.stubEnv('TEMPORAL_ADDRESS', undefined);
+  const examples = ['const refunds', 'await crashTest', 'await searchTools'].map(guide.take);
   const program = `${examples.join('\n')}\nconsole.log('Refunded', ...refunds.values());`;
   const running = promisify(execFile)(process.execPath, ['--input-type=module'], {
     cwd: root,

@@ -1,46 +1,8 @@
-import { text } from 'node:stream/consumers';
 import { auth, ClientCredentialsProvider } from '@modelcontextprotocol/client';
 import { expect, test } from 'vitest';
 import { mcpTools } from '../../../src/builtins/mcp/mcp-tools.js';
 import { connect, outcomeOf } from './direct.js';
-import { listen, modernHttp } from './servers.js';
-
-/** An MCP server that takes only the latest token of its authorization server. A refresh token works once. */
-async function guardedServer() {
-  const state = { issued: 0, valid: undefined, grants: [], headers: [] };
-  const json = (response, body, status = 200) =>
-    response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body));
-  const { origin: issuer } = await listen(async (request, response) => {
-    state.headers.push(...Object.keys(request.headers));
-    if (request.url !== '/token') {
-      const endpoints = { authorization_endpoint: `${issuer}/authorize`, token_endpoint: `${issuer}/token` };
-      return json(response, {
-        issuer,
-        ...endpoints,
-        response_types_supported: ['code'],
-        code_challenge_methods_supported: ['S256'],
-      });
-    }
-    const form = new URLSearchParams(await text(request));
-    state.grants.push(form.get('grant_type'));
-    if (state.refusal) return json(response, { error: 'invalid_scope', error_description: state.refusal }, 400);
-    if (form.has('refresh_token') && form.get('refresh_token') !== `refresh-${state.issued}`)
-      return json(response, { error: 'invalid_grant' }, 400);
-    state.valid = `access-${++state.issued}`;
-    return json(response, {
-      access_token: state.valid,
-      token_type: 'Bearer',
-      refresh_token: `refresh-${state.issued}`,
-    });
-  });
-  const { options, notes } = await modernHttp((request, response) => {
-    if (request.url.startsWith('/.well-known/'))
-      return json(response, { resource: options.url, authorization_servers: [issuer] });
-    if (request.headers.authorization !== `Bearer ${state.valid}`)
-      return response.writeHead(401, { 'www-authenticate': 'Bearer' }).end();
-  });
-  return { state, notes, options, issuer };
-}
+import { guardedServer } from './servers.js';
 
 function interactiveProvider(issuer) {
   const saved = { links: [] };
