@@ -67,7 +67,7 @@ guideTest(
     await eventually(async () => JSON.stringify(await held.status()).includes('Wrong vendor paid'));
     const [audit, traced, shown, reserved] = await guide.shell('ynuo audit', { REQUEST_ID: requestId, TASK: taskId });
     expect(audit).toContain(requestId);
-    expect(traced).toContain('get_order');
+    expect(JSON.parse(traced)).toMatchObject({ requestId, request: { template: 'pay_invoice' } });
     expect(shown).toContain('payment-1');
     expect(reserved).toMatch(/daily.*48,?000/);
     await ynuo.lift(halted.match(/halt-\w+/)[0]);
