@@ -19,6 +19,8 @@ import { fileNameOf, guideTest, scratchFolder } from './guide.js';
 const call = (tool, args = {}) => ({ id: tool, tool, args });
 const resultOf = async (ynuo, request) => (await ynuo.start(request)).result();
 
+const converterInUse = "import { createClient } from 'ynuo/client';\nawait createClient({ dataConverter });";
+
 test("the tutorial's config and each guide's whole programs compile in strict mode", async () => {
   const folder = scratchFolder();
   const files = [join(root, 'examples/tutorial/ynuo.config.ts')];
@@ -29,7 +31,7 @@ test("the tutorial's config and each guide's whole programs compile in strict mo
     for (const [index, { language, code }] of codeBlocks(`docs/guides/${page}`).entries()) {
       if (language !== 'ts' || (index > 0 && !fileNameOf(code))) continue;
       files.push(join(folder, `${page}-${index}.ts`));
-      writeFileSync(files.at(-1), code);
+      writeFileSync(files.at(-1), code.includes('const dataConverter') ? code + converterInUse : code);
     }
   const compilerOptions = { module: 'NodeNext', types: ['node'], strict: true, skipLibCheck: true, noEmit: true };
   writeFileSync(join(folder, 'tsconfig.json'), JSON.stringify({ compilerOptions, files }));
@@ -188,8 +190,8 @@ guideTest('attachments.md', 'the model sees both files, and the image that a too
     expect(JSON.stringify(model.requests[2].body)).toContain(bytes.toString('base64'));
 });
 
-guideTest('redaction.md', 'the command prints placeholders, and the codec hides a history', async (guide) => {
-  const { default: staff } = await guide.run('redact:');
+guideTest('redaction.md', 'the command prints placeholders, and the codec hides a payload', async (guide) => {
+  guide.save('redact:');
   const id = `unmask-${process.pid}-${Date.now()}`;
   const [masked] = await guide.shell('ynuo run', { duty: `duty --id ${id}` });
   expect(masked).toMatch(/"email": "\[EMAIL_\d\]",\s+"badge": "\[\w+\]"/);
@@ -200,12 +202,11 @@ guideTest('redaction.md', 'the command prints placeholders, and the codec hides 
   expect(await ynuo(`show ${id}`)).not.toContain('ann@example.com');
 
   vi.stubEnv('HISTORY_KEY', Buffer.alloc(32, 7).toString('base64'));
-  const { dataConverter } = await guide.run('data-converter.ts');
-  const served = await guide.serve(staff, { dataConverter });
-  const { taskId, status } = await resultOf(served.ynuo, { template: 'duty' });
-  const [started] = (await served.temporal.workflow.getHandle(taskId).fetchHistory()).events;
-  const [{ data }] = started.workflowExecutionStartedEventAttributes.input.payloads;
-  expect([status, Buffer.from(data).includes('duty')]).toEqual(['done', false]);
+  // recipes.slow.test.ts gives this codec to workers and clients.
+  const [codec] = (await guide.run('data-converter.ts')).dataConverter.payloadCodecs;
+  const payload = { metadata: { encoding: Buffer.from('json/plain') }, data: Buffer.from('"ann@example.com"') };
+  const encrypted = await codec.encode([payload]);
+  expect([encrypted[0].data.includes('ann@'), await codec.decode(encrypted)]).toEqual([false, [payload]]);
 });
 
 test('the scripted plan of judgement.md needs no other reply, and without its return one is needed', async () => {

@@ -6,9 +6,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { chain, nextWait } from '../support/harness.js';
 import { listenOnLoopback } from '../support/loopback.js';
 import { gate, writeSpy } from '../support/tools.js';
-import { guideTest, openGuide, useOwnServer } from './guide.js';
-
-const server = useOwnServer();
+import { guideTest, openGuide } from './guide.js';
 
 /** A loopback server that keeps the JSON that is posted to it, and fails its first `failures` requests. */
 async function standIn(failures = 0) {
@@ -31,13 +29,13 @@ guideTest(
     const lost = writeSpy('lost', { run: () => Promise.reject(new Error('Socket closed')) });
     const { ynuo } = await guide.serve({ ...shipping, tools: [...shipping.tools, lost] });
     const plan = chain(...shipping.templates[0].steps, { id: 'lost', tool: 'lost' });
-    const settled = await ynuo.start({ id: 'ticket-77', plan, approvePlan: true });
+    const settled = await ynuo.start({ plan, approvePlan: true });
     const seen = [];
     for (const kind of ['plan', 'question', 'approval', 'unknown_outcome']) {
       const wait = await nextWait(settled, seen);
       expect(wait.kind).toBe(kind);
       seen.push(wait.id);
-      await guide.run('waitingFor', { given: { ynuo } });
+      await guide.run('waitingFor', { given: { ynuo }, replace: { 'ticket-77': settled.id } });
     }
     expect(await settled.result()).toMatchObject({
       status: 'done',
@@ -50,7 +48,6 @@ guideTest(
     await guide.run('Mill Lane', { given: { task, wait: await nextWait(task, [question.id]) } });
     expect((await task.result()).output).toBe('Shipped to 12 Mill Lane.');
   },
-  { server },
 );
 
 function slackClick(id, button, replyUrl, secret = 'the-signing-secret') {

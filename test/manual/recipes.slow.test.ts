@@ -64,16 +64,6 @@ async function temporalIsDown() {
   };
 }
 
-test('the recipes compile in strict mode', async () => {
-  const use = `import { createClient } from 'ynuo/client';
-    import { dataConverter } from './data-converter.js';
-    await createClient({ dataConverter });`;
-  const compilerOptions = { module: 'NodeNext', types: ['node'], strict: true, skipLibCheck: true, noEmit: true };
-  const files = [converterFile(), clientFile(), write('use.ts', use)];
-  write('tsconfig.json', JSON.stringify({ compilerOptions, files }));
-  expect(await runCommand('../../node_modules/.bin/tsc', scratch)).toBe('');
-});
-
 test("with the codec of redaction.md, no history shows a tool's error, and clients still read it", async () => {
   const dataConverter = await encryption();
   const busy = () => Promise.reject(new ToolError(secret, { retryAfter: 60_000 }));
