@@ -1,6 +1,6 @@
 // What an operator can see and change of halts, keys and caps.
 
-import type { Kysely } from 'kysely';
+import { type Kysely, sql } from 'kysely';
 import type { CapUse, Controls, OperatorNote, Reservation } from '../core/contracts/controls.js';
 import { YnuoError } from '../core/errors.js';
 import type { EventBody } from '../core/events.js';
@@ -13,14 +13,11 @@ import { moveTotal, reserve, setDoubt } from '../platform/store/reservations.js'
 import type { Database } from '../platform/store/schema.js';
 import type { Store } from '../platform/store/store.js';
 import type { TaskRecord } from '../platform/store/tasks.js';
-
-type InputOf<Name extends keyof Controls> = Parameters<Controls[Name]>[0];
+import type { Served } from './reads.js';
 
 const rowsListed = 1_000;
 
-export const controls: {
-  [Name in keyof Controls]: (reader: { store: Store }, input: InputOf<Name>) => ReturnType<Controls[Name]>;
-} = {
+export const controls: Served<keyof Controls> = {
   addHalt: ({ store }, halt) => addHalt(store.db, halt),
   liftHalt: ({ store }, input) => liftHalt(store.db, input),
   listHalts: ({ store }) => listHalts(store.db),
@@ -31,20 +28,23 @@ export const controls: {
     const totals = await store.db
       .selectFrom('cap_totals')
       .selectAll()
+      .select(selectLatestCall(store.db).as('entry'))
       .$if(cap !== undefined, (query) => query.where('name', '=', cap ?? ''))
       .$if(scope !== undefined && cap === undefined, (query) => query.where('scope', '=', scope ?? ''))
       .orderBy('name')
       .limit(rowsListed)
       .execute();
-    const caps: CapUse[] = [];
-    for (const total of totals) {
-      const { name, max, per, used, since } = await moveTotal(store.db, total, Date.now());
-      const last = await latest.where('scope', '=', total.scope).limit(1).executeTakeFirst();
-      const by = last && (await describeRow(store, last)).key;
-      caps.push({ name, by, used: Number(used), max: Number(max), per: per ?? undefined });
-      if (scope === total.scope) rows.splice(0, rows.length, ...rows.filter(({ at }) => at > since));
-    }
-    return { caps, writes: await Promise.all(rows.map((row) => describeRow(store, row))) };
+    const moved = await Promise.all(
+      totals.map(async ({ entry, ...total }) => ({ entry, ...(await moveTotal(store.db, total, Date.now())) })),
+    );
+    const caps = moved.map(({ scope: own, name, max, per, used, entry }): CapUse => {
+      const shares = entry === null ? [] : (JSON.parse(entry) as LedgerEntry).shares;
+      const by = shares?.find((share) => share.scope === own)?.label;
+      return { name, by, used: Number(used), max: Number(max), per: per ?? undefined };
+    });
+    const total = moved.find((one) => one.scope === scope);
+    const counted = total ? rows.filter(({ at }) => at > total.since) : rows;
+    return { caps, writes: await Promise.all(counted.map((row) => describeRow(store, row))) };
   },
 
   async findSettler({ store }, { requestId }) {
@@ -107,6 +107,15 @@ export const controls: {
     return takeWaiters(store.db, [scope]);
   },
 };
+
+/** For a row of `cap_totals`, which has only a digest of its `by`: the ledger's entry that last added to it. */
+function selectLatestCall(db: Kysely<Database>) {
+  const own = db
+    .selectFrom('reservations')
+    .select('request_id')
+    .where('scope', '=', sql.ref<string>('cap_totals.scope'));
+  return db.selectFrom('calls').select('entry').where('request_id', '=', own.orderBy('at', 'desc').limit(1));
+}
 
 /** Neither is there once the task has been pruned or erased. */
 async function findCall(store: Store, requestId: string): Promise<{ entry?: LedgerEntry; task?: TaskRecord }> {

@@ -7,15 +7,14 @@ import { contextKey } from '../platform/digest.js';
 import { principalKey, refuseOtherContext } from '../platform/store/owners.js';
 import type { Store } from '../platform/store/store.js';
 import { readTurnRecord } from '../platform/store/turn-record.js';
-
-type InputOf<Name extends keyof RecordReads> = Parameters<RecordReads[Name]>[0] & { agent: string };
+import type { InputOf } from './reads.js';
 
 const rowsAtOnce = 500;
 const titleChars = 80;
 
 export async function readMessagesOf(
   { store, pageChars }: { store: Store; pageChars: number },
-  { agent, session, principal, context, after, turns: wanted }: InputOf<'readMessages'>,
+  { agent, session, principal, context, after, turns: wanted }: InputOf<'readMessages'> & { agent: string },
 ): ReturnType<RecordReads['readMessages']> {
   if (context) await refuseOtherContext(store.db, { agent, session, principal, context });
   const owner = { agent, session, principal: principal?.id };
@@ -41,7 +40,7 @@ export async function readMessagesOf(
 /** Walks the index of the principal's tasks. A session is kept for as long as one of its tasks is. */
 export async function listSessionsOf(
   store: Store,
-  { agent, principal, context, limit }: InputOf<'listSessions'>,
+  { agent, principal, context, limit }: InputOf<'listSessions'> & { agent: string },
 ): Promise<SessionSummary[]> {
   const tasks = store.db
     .selectFrom('tasks')

@@ -4,7 +4,8 @@ import type { Agent } from '../define/agents/agent.js';
 import { checkAgents, withTeams } from '../define/agents/define-agent.js';
 import { type LoadedAgent, loadAgents } from '../define/agents/load-agent.js';
 import type { Tool } from '../define/tools/tool.js';
-import { minSecretLength, type RedactionOptions } from '../platform/redaction/options.js';
+import type { RedactionOptions } from '../platform/redaction/options.js';
+import { minSecretLength } from '../platform/redaction/spans.js';
 
 /** Copies agents and their teams. An agent in two teams stays one agent. */
 export function copyAgents(agents: Agent[], change: (agent: Agent) => Partial<Agent>): Agent[] {

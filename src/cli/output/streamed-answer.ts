@@ -1,4 +1,4 @@
-import stringWidth from 'string-width';
+import { createRequire } from 'node:module';
 import type { WatchedPart } from '../../client/index.js';
 import { eraseRows, note, print, printPart } from '../../platform/terminal/output.js';
 import { stripControls } from '../../platform/terminal/text.js';
@@ -26,6 +26,8 @@ export class StreamedAnswer {
   /** Erases the draft, or says that it is withdrawn if its start has scrolled off the screen. */
   withdraw(): void {
     if (!this.shown) return;
+    // Its tables take a while to load, and most runs withdraw nothing.
+    const { default: stringWidth }: typeof import('string-width') = createRequire(import.meta.url)('string-width');
     const { columns, rows } = process.stdout;
     const heightOf = (line: string): number => Math.ceil(stringWidth(line.replaceAll('\t', '        ')) / columns) || 1;
     const height = this.shown.split('\n').reduce((sum, line) => sum + heightOf(line), 0);

@@ -6,7 +6,6 @@ import { messageOf, YnuoError } from '../../core/errors.js';
 import { isObject } from '../../core/json.js';
 import type { TaskRequest, TaskResult } from '../../core/task.js';
 import { checkRequest } from '../../define/plans/check-request.js';
-import { decodeText } from '../../platform/decode-text.js';
 import { note, print, printJson } from '../../platform/terminal/output.js';
 import { oneLine } from '../../platform/terminal/text.js';
 import { onOneQueue } from '../../rehearsal/agents.js';
@@ -21,6 +20,7 @@ const maxRequests = 10_000;
 export async function readRequests(file: string, shared: object): Promise<TaskRequest[]> {
   const refuse = (why: string): YnuoError => new YnuoError('invalid_request', `${file}${why}`);
   const bytes = await readFile(file).catch((error) => Promise.reject(refuse(` can't be read: ${messageOf(error)}`)));
+  const { decodeText } = await import('../../platform/decode-text.js');
   const lines = decodeText(bytes)?.split(/\r\n?|\n/);
   if (!lines) throw refuse(' is not UTF-8. Save it in that encoding.');
   const requests = lines.flatMap((line, index) => {

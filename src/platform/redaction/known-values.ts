@@ -1,5 +1,4 @@
-import { minSecretLength as headLength } from './options.js';
-import { certain, type Mark, type Span, stricter } from './spans.js';
+import { certain, minSecretLength as headLength, type Mark, type Span, stricter } from './spans.js';
 
 const base = 0x01000193;
 /** A secret of this length is masked even inside a longer word. */

@@ -1,11 +1,9 @@
 import { z } from 'zod';
 import * as is from '../options.js';
+import { minSecretLength } from './spans.js';
 
 export const personalKinds = ['email', 'phone', 'card'] as const;
 export type PersonalKind = (typeof personalKinds)[number];
-
-/** A shorter value occurs in ordinary text by chance, so it is masked only where its context identifies it. */
-export const minSecretLength = 6;
 
 /** What to mask besides credentials, which always are. */
 export interface RedactionOptions {

@@ -22,6 +22,9 @@ export interface Mark {
   certain?: boolean;
 }
 
+/** A shorter value occurs in ordinary text by chance, so it is masked only where its context identifies it. */
+export const minSecretLength = 6;
+
 export const guessed: Mark = { kind: 'SECRET', class: 'guessed' };
 export const certain: Mark = { kind: 'SECRET', class: 'known', certain: true };
 
