@@ -1,6 +1,8 @@
 // What is timed. Each operation gets a site. A pair is an untimed preparation, and an operation that gets its result too.
 // Those under `store` have the same answer in a store of any size. Those under `open` and `ended` concern `site.task` or
 // `site.session`, before and after the task's end.
+// Left out: `init`, `eval` and `doctor`, which read no task, `store copy`, which reads all, and `dev` and `worker`, which
+// start as `run` does.
 import { minute } from './fill.mjs';
 import { all, unique, waitingPlan } from './site.mjs';
 
