@@ -43,11 +43,15 @@ function visitNamedValues(checker, node, found) {
   node.forEachChild((child) => void visitNamedValues(checker, child, found));
 }
 
-/** Temporal carries a code as the `type` of a failure. */
-function isFailureType(node) {
+/** The function that the value is passed to, by itself or as a property. */
+function calleeOf(node) {
   const call = node.parent.kind === SyntaxKind.PropertyAssignment ? node.parent.parent.parent : node.parent;
-  return call.kind === SyntaxKind.CallExpression && call.expression.getText().startsWith('ApplicationFailure.');
+  return call.kind === SyntaxKind.CallExpression ? call.expression.getText() : '';
 }
+
+/** Temporal carries a code as the `type` of a failure. */
+const isFailureType = (node) => calleeOf(node).startsWith('ApplicationFailure.');
+const isZodIssue = (node) => calleeOf(node).endsWith('.addIssue');
 
 /** A code is whatever is given to something named `code`. An event type is a member of `EventType` that is in use. */
 export function literalSections() {
@@ -57,7 +61,7 @@ export function literalSections() {
     const [{ checker, program }] = api.createSnapshot({ openProjects: [resolve('tsconfig.json')] }).getProjects();
     for (const file of program.getRootFileNames()) {
       visitNamedValues(checker, program.getSourceFile(file), (name, node) => {
-        if (name !== 'code' && name !== 'type') return;
+        if ((name !== 'code' && name !== 'type') || isZodIssue(node)) return;
         (name === 'code' || isFailureType(node) ? codes : types).push(...stringsOf(checker, node));
       });
     }
