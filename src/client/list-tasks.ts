@@ -180,8 +180,6 @@ function hasEnding(run: WorkflowExecutionInfo, stored: RecordedTask | null): boo
 
 // A place in Temporal's order: open runs first, then by end and by start, the latest first, and then by run ID.
 
-export const cursorPattern = /^(open|\d{19})_\d{19}_[\da-f-]{36}$/;
-
 type Timestamp = WorkflowExecutionInfo['raw']['startTime'];
 
 /** At a fixed width, so that they compare as texts do. A `Date` would drop what orders the runs of one millisecond. */

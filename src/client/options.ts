@@ -8,9 +8,9 @@ import { describeValue } from '../core/suggest.js';
 import { labelsSchema, requestFields } from '../define/plans/check-request.js';
 import { sizeProblem } from '../define/plans/limits.js';
 import * as is from '../platform/options.js';
-import { cursorPattern } from './list-tasks.js';
 import { isMoment, momentForms } from './period.js';
 
+const cursorPattern = /^(open|\d{19})_\d{19}_[\da-f-]{36}$/;
 const signal = z.instanceof(AbortSignal).describe('an AbortSignal');
 const moment = z.custom(isMoment).describe(`a Date, ${momentForms}`);
 const principal = is.filledText.describe("a principal's ID");

@@ -5,8 +5,9 @@ import { openRequests } from '../client/status.js';
 import { whyNotApprover } from '../core/approvers.js';
 import { hasCode, messageOf } from '../core/errors.js';
 import type { Wait } from '../core/task.js';
+import type { Caller } from './callers.js';
 import type { ApprovalResponse } from './chat-request.js';
-import type { Caller, HandlerOptions } from './options.js';
+import type { HandlerOptions } from './options.js';
 import { HttpError } from './serving.js';
 
 export type Approval = Extract<Wait, { kind: 'approval' }>;

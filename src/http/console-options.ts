@@ -6,7 +6,8 @@ import type { Template } from '../core/plan.js';
 import type { Agent } from '../define/agents/agent.js';
 import * as is from '../platform/options.js';
 import type { Ability, OfferedAgent } from '../report/console-api.js';
-import { type Caller, checkCaller, lazyClient, type Refusal } from './options.js';
+import { type Caller, checkCaller, type Refusal } from './callers.js';
+import { lazyClient } from './options.js';
 import type { WithLazyClient } from './serving.js';
 
 /** Who uses the console. The principal's ID is recorded as `by` with each verdict. */

@@ -1,6 +1,7 @@
+import { checkCaller } from './callers.js';
 import { readChatRequest, readId } from './chat-request.js';
 import { eventStream } from './event-stream.js';
-import { checkCaller, checkHandlerOptions, type HandlerOptions } from './options.js';
+import { checkHandlerOptions, type HandlerOptions } from './options.js';
 import { Reply, type ReplySource } from './reply.js';
 import { connectOnce, errorResponse, HttpError, readJson, requireJsonType, type WithLazyClient } from './serving.js';
 import { Session } from './session.js';

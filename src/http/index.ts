@@ -1,4 +1,5 @@
+export type { Caller } from './callers.js';
 export type { ConsoleOptions, ConsoleUser } from './console-options.js';
 export { createConsole } from './create-console.js';
 export { createHandler } from './create-handler.js';
-export type { Caller, HandlerOptions, ShownTool } from './options.js';
+export type { HandlerOptions, ShownTool } from './options.js';

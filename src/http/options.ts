@@ -1,22 +1,13 @@
 import { z } from 'zod';
 import type { YnuoClient } from '../client/index.js';
-import { YnuoError } from '../core/errors.js';
 import { isObject } from '../core/json.js';
-import type { AnyObject } from '../core/json-like.js';
 import type { Limits } from '../core/limits.js';
 import type { Mode } from '../core/plan.js';
-import type { Principal, Wait } from '../core/task.js';
-import { checkRequest } from '../define/plans/check-request.js';
+import type { Wait } from '../core/task.js';
 import { limitsSchema } from '../define/plans/limits.js';
 import * as is from '../platform/options.js';
+import type { Caller, Refusal } from './callers.js';
 import type { WithLazyClient } from './serving.js';
-
-/** Who makes a request. A session belongs to the principal's ID. */
-export interface Caller {
-  principal: Principal;
-  /** Non-secret data for tools. */
-  context?: AnyObject;
-}
 
 /** What a page gets of a tool's calls, beside the tool's name and how far each call is. */
 export interface ShownTool {
@@ -25,8 +16,6 @@ export interface ShownTool {
   args?: boolean;
   result?: boolean;
 }
-
-export type Refusal = undefined | null | false;
 
 export interface HandlerOptions {
   client: YnuoClient;
@@ -92,14 +81,4 @@ export function shownTools({ showTools = [] }: Pick<HandlerOptions, 'showTools'>
 export function titlesOf(options: Pick<HandlerOptions, 'showTools'>): (tool: string) => string | undefined {
   const shown = shownTools(options);
   return (tool) => (shown.has(tool) ? (shown.get(tool)?.title ?? tool) : undefined);
-}
-
-/** Without a principal, everyone who was let in would share the same sessions. */
-export function checkCaller({ principal, context }: Caller): Caller {
-  if (!principal) {
-    const remedy = 'Return { principal: { id } }, with an ID of their own for each guest too, or nothing to refuse.';
-    throw new YnuoError('invalid_options', `authorize returned no principal. ${remedy}`);
-  }
-  checkRequest({ goal: 'A message', principal, context });
-  return { principal, context };
 }

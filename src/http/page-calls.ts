@@ -4,8 +4,9 @@ import type { Value } from '../core/contracts/values.js';
 import type { CallStatus, SessionRequest, TurnRecord } from '../core/conversation.js';
 import type { Json, JsonObject } from '../core/json.js';
 import { type Answered, type Approval, permittedApprovals, whyNotCaller } from './approvals.js';
+import type { Caller } from './callers.js';
 import type { Write } from './event-stream.js';
-import { type Caller, type HandlerOptions, shownTools } from './options.js';
+import { type HandlerOptions, shownTools } from './options.js';
 
 export interface PageCall {
   /** Its request ID, so a replay or a retry updates the part that the page has. */

@@ -2,7 +2,10 @@
 
 import type { YnuoClient } from '../client/index.js';
 import { messageOf, YnuoError } from '../core/errors.js';
-import type { HandlerOptions } from './options.js';
+
+interface ErrorHandling {
+  onError?(error: Error): unknown;
+}
 
 /** A refusal whose message is written for the caller. */
 export class HttpError extends Error {
@@ -16,7 +19,7 @@ export class HttpError extends Error {
 
 /** Gives the cause to the operator, and returns what the caller may read. */
 export function reportError(
-  { onError = logError }: Pick<HandlerOptions, 'onError'>,
+  { onError = logError }: ErrorHandling,
   error: unknown,
   fallback = 'Something went wrong. Please try again.',
 ): string {
@@ -35,7 +38,7 @@ function logError(error: unknown): void {
 }
 
 /** Plain text, because `useChat` makes the body its error's message. */
-export function errorResponse(options: Pick<HandlerOptions, 'onError'>, error: unknown): Response {
+export function errorResponse(options: ErrorHandling, error: unknown): Response {
   const headers = { 'cache-control': 'no-store', 'x-content-type-options': 'nosniff' };
   if (error instanceof HttpError) return new Response(error.message, { status: error.status, headers });
   const status =

@@ -6,8 +6,9 @@ import { describeEffects, type ReplyMetadata, type SessionMessage, type TurnReco
 import { hasCode, YnuoError } from '../core/errors.js';
 import { placeholders } from '../platform/redaction/spans.js';
 import { settleApprovals } from './approvals.js';
+import type { Caller } from './callers.js';
 import type { PostedReply, UserMessage } from './chat-request.js';
-import { type Caller, type HandlerOptions, shownTools, titlesOf } from './options.js';
+import { type HandlerOptions, shownTools, titlesOf } from './options.js';
 import { outcomeOf, type PageCall, pageCalls, statusPart } from './page-calls.js';
 import type { ReplySource } from './reply.js';
 import { HttpError } from './serving.js';
