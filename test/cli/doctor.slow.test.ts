@@ -17,7 +17,8 @@ async function modelWith(script) {
 
 /** The address of a server that hangs up on everyone. */
 async function brokenAddress() {
-  const server = createServer((socket) => socket.destroy()).listen(0, '127.0.0.1');
+  // Not at once: a process's first fetch misses a close that comes while undici still loads its parser, and hangs.
+  const server = createServer((socket) => socket.once('data', () => socket.destroy())).listen(0, '127.0.0.1');
   await once(server, 'listening');
   onTestFinished(() => void server.close());
   return `127.0.0.1:${server.address().port}`;
