@@ -23,7 +23,7 @@ for (const [name, { agent, request, steer, longAt }] of Object.entries(scenarios
     const serving = { address: server.address, workerOptions: { identity: 'worker' } };
     const { ynuo, temporal } = await serve(await agent(), serving);
     const task = await ynuo.start({ id: name, agent: 'a', ...request });
-    await steer(task, temporal.workflow.getHandle(name));
+    await steer(task, temporal.workflow.getHandle(name), ynuo);
 
     // The server's list of workflows lags behind.
     await sleep(1_000);

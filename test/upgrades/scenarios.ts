@@ -21,6 +21,12 @@ const tools = () => [
   writeSpy('book', { compensate: () => {} }),
   writeSpy('reserve', { compensate: (_, __, { signal }) => untilAborted(signal), timeout: '5s' }),
   writeSpy('refund', { approval: true }),
+  writeSpy('stamp', { local: true }),
+  writeSpy('wire', {
+    once: () => 'invoice 7',
+    caps: [{ name: 'daily', max: 5, per: '24h' }],
+    approval: () => ({ approvers: 2, permission: 'finance', escalate: { after: '1d', permission: 'cfo' } }),
+  }),
   writeSpy('pay', { delivery: 'at-most-once', run: () => Promise.reject(new Error('The connection was reset.')) }),
 ];
 
@@ -174,6 +180,34 @@ export const scenarios = {
       await nextWait(task);
       await task.send('No, the one before.');
       await nextWait(task);
+    },
+  },
+  rounds: {
+    agent: agentWith(),
+    request: {
+      plan: {
+        steps: [{ id: 'each', forEach: upTo(2), steps: [call('stamp'), { id: 'twice', value: '{{expr: item * 2}}' }] }],
+      },
+    },
+    steer: ends('done'),
+  },
+  'dry-run': {
+    agent: agentWith(),
+    request: { plan: chain(call('echo'), call('wire')), dryRun: true },
+    steer: ends('done'),
+  },
+  'approvers-open': {
+    agent: agentWith(),
+    request: { plan: chain(call('wire')) },
+    steer: async (task) => task.approve((await nextWait(task)).id, { by: 'ann', permissions: ['finance'] }),
+  },
+  'halted-open': {
+    agent: agentWith(),
+    request: { plan: chain(question, call('book')) },
+    steer: async (task, _, ynuo) => {
+      await ynuo.halt({ tool: 'book', reason: 'The bank is down.' });
+      await task.answer((await nextWait(task)).id, 'The first.');
+      await eventually(async () => (await task.status()).warning?.code === 'halted');
     },
   },
   'continued-open': {

@@ -32,7 +32,7 @@ export async function shop() {
   const tools = [
     spy('get_order', { input, run: () => 'paid' }),
     spy('get_invoice', { run: () => invoice }),
-    writeSpy('book', { compensate: () => {} }),
+    writeSpy('book', { compensate: () => {}, once: () => 'seat 12', caps: [{ name: 'seats', max: 5 }] }),
     writeSpy('refund', { approval: true }),
   ];
   const agent = defineAgent({

@@ -31,7 +31,8 @@ async function fill(databaseUrl = undefined) {
   const undone = await ynuo.start({ id: 'undone', plan, limits: { maxIterations: 0 } });
   await undone.reject((await nextWait(undone)).id);
   expect((await undone.result()).effects).toMatchObject([{ status: 'undone' }]);
-  await nextWait(await ynuo.start({ id: 'open', plan }));
+  await nextWait(await ynuo.start({ id: 'open', plan, labels: { invoice: 'INV-7' } }));
+  await ynuo.halt({ tool: 'refund', reason: 'The bank is down.' });
   await worker.shutdown();
   return home;
 }

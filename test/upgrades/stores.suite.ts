@@ -103,6 +103,15 @@ export function testRecordedStores(ending, createDatabase = undefined) {
       });
     });
 
+    test('has its keys, caps, halts and labels, which formats 1 and 2 lack', async () => {
+      const { home, databaseUrl } = await restore(name, createDatabase);
+      const { ynuo: client } = await serve((await shop()).agent, { home, databaseUrl });
+      const { writes } = await client.reservations();
+      const found = [writes.map(({ taskId }) => taskId), (await client.halts()).map(({ tool }) => tool)];
+      for await (const { taskId } of client.audit({ labels: { invoice: 'INV-7' } })) found[2] = taskId;
+      expect(found).toEqual(/format-[12]\./.test(name) ? [[], []] : [['open', 'open'], ['refund'], 'open']);
+    });
+
     test('has its vectors', async () => {
       const { home, databaseUrl } = await restore(name, createDatabase);
       const store = await opened(home, databaseUrl);
