@@ -1,7 +1,7 @@
 // An ordinary activity as the server sees it: its attempts, its heartbeats and its cancellation.
 import { ActivityFailure, CancelledFailure, TimeoutFailure } from '@temporalio/common';
 import { activityType } from '../../dist/core/contracts/activities.js';
-import { defaultLiveness } from '../../dist/core/liveness.js';
+import { defaultLiveness } from '../../dist/core/limits.js';
 import { pendingState } from '../../dist/runtime/current-run.js';
 import { activityDefaults, failureEvent } from '../../dist/workflows/activities.js';
 import { after, cancel, random } from './clock.mjs';

@@ -2,7 +2,7 @@
 // a workflow in a worker's memory. It is given groups of events, and collects the commands of the workflow task.
 import { commandNames } from '../../dist/core/commands.js';
 import { detailsOf } from '../../dist/core/details.js';
-import { maxSilence } from '../../dist/core/liveness.js';
+import { maxSilence } from '../../dist/core/limits.js';
 import { Mailbox } from '../../dist/core/mailbox.js';
 import { resourceWorkflowType, serveWorkflowType, taskWorkflowType } from '../../dist/core/names.js';
 import { initialResource, resourceMachine, resourceSignals } from '../../dist/core/resource-machine.js';

@@ -2,8 +2,7 @@
 import type { AttachmentInput } from '../core/attachments.js';
 import type { AuditEntry, CallTrace } from '../core/contracts/audit.js';
 import type { SendRequest, SessionKey, SessionMessage, SessionSummary } from '../core/conversation.js';
-import type { Json } from '../core/json.js';
-import type { AnyObject, JsonObjectLike } from '../core/json-like.js';
+import type { AnyObject, Json, JsonObjectLike } from '../core/json.js';
 import type { OpenWait, TaskRequest } from '../core/task.js';
 import type { EraseResult, UsageTotals } from '../core/tenants.js';
 import type { Agent } from '../define/agents/agent.js';

@@ -2,7 +2,7 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
-import type { StoredTask } from '../core/contracts/tenants.js';
+import type { StoredTask } from '../core/contracts/controls.js';
 import { serveWorkflowType, taskWorkflowType } from '../core/names.js';
 import { inParallel } from './in-parallel.js';
 import { candidateRuns, findRun, isOneOf, listRuns, type Run, type RunId, readStart } from './list-runs.js';

@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
-import type { ErasureActivities, StoredTask } from '../core/contracts/tenants.js';
+import type { ErasureActivities, StoredTask } from '../core/contracts/controls.js';
 import { type Reason, YnuoError } from '../core/errors.js';
 import { quote } from '../core/suggest.js';
 import type { EraseResult } from '../core/tenants.js';

@@ -9,8 +9,7 @@ import {
   type SessionSummary,
   type TurnRecord,
 } from '../core/conversation.js';
-import { hasEnded } from '../core/lifecycle.js';
-import type { TaskResult } from '../core/task.js';
+import { hasEnded, type TaskResult } from '../core/task.js';
 import { callerKey } from '../platform/digest.js';
 import type { YnuoClient } from './client.js';
 import { findDescription, isOpen, stateOf } from './describe.js';

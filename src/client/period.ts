@@ -1,4 +1,4 @@
-import type { UsageFilter } from '../core/contracts/tenants.js';
+import type { UsageFilter } from '../core/contracts/controls.js';
 import { isDuration, isTime, timeForms, toMilliseconds } from '../core/durations.js';
 
 /** A date, an ISO 8601 time, milliseconds since the epoch, or a duration before now, such as `30d`. */

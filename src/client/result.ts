@@ -1,7 +1,6 @@
 import { ApplicationFailure, WorkflowFailedError, WorkflowNotFoundError } from '@temporalio/client';
 import { isObject } from '../core/json.js';
-import { bareResult, isUnsettled } from '../core/result.js';
-import type { TaskResult } from '../core/task.js';
+import { bareResult, isUnsettled, type TaskResult } from '../core/task.js';
 import { isOpen, stateOf } from './describe.js';
 import type { FoundTask, Reader, Records } from './records.js';
 import type { Task } from './task.js';

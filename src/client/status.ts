@@ -6,8 +6,7 @@ import { optionalTsToMs } from '@temporalio/common';
 import { activityType } from '../core/contracts/activities.js';
 import { hasCode, type Reason, YnuoError } from '../core/errors.js';
 import type { Json } from '../core/json.js';
-import { canMove } from '../core/lifecycle.js';
-import type { TaskStatus, Wait } from '../core/task.js';
+import { canMove, type TaskStatus, type Wait } from '../core/task.js';
 import { readFailureMessage, readPayload } from '../platform/read-payload.js';
 import { hasBegun, isMemoFull, isOpen, requestsInMemo, stateOf } from './describe.js';
 import {

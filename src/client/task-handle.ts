@@ -10,8 +10,13 @@ import type { TaskEvent } from '../core/events.js';
 import type { Json, JsonObject } from '../core/json.js';
 import type { Plan } from '../core/plan.js';
 import { quote } from '../core/suggest.js';
-import type { Resolution, TaskResult, TaskStatus, TypedTaskResult } from '../core/task.js';
-import { withWholeValue } from '../core/waits.js';
+import {
+  type Resolution,
+  type TaskResult,
+  type TaskStatus,
+  type TypedTaskResult,
+  withWholeValue,
+} from '../core/task.js';
 import { addressOfTask } from '../platform/digest.js';
 import { checkAttachments, upload } from './attachments.js';
 import { CommandSender } from './commands.js';

@@ -2,8 +2,7 @@ import type { AttachmentInput } from '../core/attachments.js';
 import type { StreamPart } from '../core/conversation.js';
 import type { Reason } from '../core/errors.js';
 import type { TaskEvent } from '../core/events.js';
-import type { Json } from '../core/json.js';
-import type { JsonLike, JsonObjectLike } from '../core/json-like.js';
+import type { Json, JsonLike, JsonObjectLike } from '../core/json.js';
 import type { Plan } from '../core/plan.js';
 import type { Effect, Resolution, TaskStatus, TypedTaskResult } from '../core/task.js';
 

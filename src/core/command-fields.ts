@@ -1,5 +1,6 @@
 import { type Reason, YnuoError } from './errors.js';
 import { clip, isObject } from './json.js';
+import { ceilings } from './limits.js';
 
 export type Fields = Record<string, unknown>;
 
@@ -31,4 +32,26 @@ export function argumentsOf(name: string, argument: object, options: object = {}
 
 export function senderOf(fields: Fields, [first, options]: unknown[]): string | undefined {
   return optionalText(fields, 'by') ?? (isObject(first) && isObject(options) ? optionalText(options, 'by') : undefined);
+}
+
+// Answers and approvals are bounded by the requests that they settle. Nothing else bounds the other commands.
+
+/** The commands of the minute that began at `since`. */
+export interface CommandRate {
+  since: number;
+  count: number;
+}
+
+const minute = 60_000;
+
+export function withCommand(rate: CommandRate | undefined, now: number): CommandRate {
+  return rate && now - rate.since < minute ? { since: rate.since, count: rate.count + 1 } : { since: now, count: 1 };
+}
+
+export function checkRate(rate: CommandRate | undefined, now: number): void {
+  if (withCommand(rate, now).count <= ceilings.commandsPerMinute) return;
+  throw new YnuoError(
+    'too_many_commands',
+    `A task takes at most ${ceilings.commandsPerMinute} messages, replans, pauses and resumes a minute. Send fewer, or wait.`,
+  );
 }

@@ -1,16 +1,22 @@
 // The commands that a task takes. They come from any client in any language, so their shape is always checked.
 
 import { type AttachmentRef, attachmentRefsForms, isAttachmentRefs } from './attachments.js';
-import { type Fields, malformed, optionalText, senderOf, verdictCommands } from './command-fields.js';
-import { checkRate, withCommand } from './command-rate.js';
+import {
+  checkRate,
+  type Fields,
+  malformed,
+  optionalText,
+  senderOf,
+  verdictCommands,
+  withCommand,
+} from './command-fields.js';
 import { checkMessage } from './decisions/messages.js';
 import { readEvent } from './decisions/outside-events.js';
 import type { TaskMachine } from './decisions/task-machine.js';
 import { YnuoError } from './errors.js';
 import { isDeeperThan, isObject, type Json } from './json.js';
 import { ceilings } from './limits.js';
-import type { State } from './state.js';
-import { noteWait } from './state.js';
+import { noteWait, type State } from './state.js';
 import { quote, suggest } from './suggest.js';
 import { readAnswer, readApproval, readRejection, readResolution, verdictCommand } from './verdicts.js';
 

@@ -1,5 +1,5 @@
 import type { AttachmentInfo } from './attachments.js';
-import type { Value } from './contracts/values.js';
+import type { Value } from './contracts/common.js';
 import { YnuoError } from './errors.js';
 import type { TaskEvent } from './events.js';
 import type { Json } from './json.js';

@@ -1,5 +1,4 @@
-import type { Json, JsonObject } from './json.js';
-import type { AnyObject } from './json-like.js';
+import type { AnyObject, Json, JsonObject } from './json.js';
 
 /** Milliseconds, or text such as `'30s'` or `'2 days'`. */
 export type Duration = string | number;
@@ -123,3 +122,14 @@ export interface Template extends Plan {
 
 export type StepStatus =
   'pending' | 'running' | 'waiting' | 'completed' | 'failed' | 'skipped' | 'unknown' | 'compensated';
+
+const modeStep: InstructionStep = { id: 'answer', instruction: 'Achieve the goal.' };
+
+/** `direct` and `react` are plans of one step, which differ only in whether it has tools. */
+export function planForMode(mode: 'direct' | 'react'): Plan {
+  return { steps: [mode === 'direct' ? { ...modeStep, tools: [] } : modeStep] };
+}
+
+export function isModeStep(step: Step): boolean {
+  return step.id === modeStep.id && 'instruction' in step && step.instruction === modeStep.instruction;
+}

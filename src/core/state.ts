@@ -1,12 +1,11 @@
-import type { CommandRate } from './command-rate.js';
+import type { CommandRate } from './command-fields.js';
 import type { Profile } from './contracts/activities.js';
 import type { AttemptResolution, Write } from './contracts/calls.js';
-import type { Ending, LogEntry } from './contracts/common.js';
+import type { Ending, LogEntry, Value } from './contracts/common.js';
 import type { PendingMessage } from './contracts/conversation.js';
 import type { Answer, Brief, Deviation, PlanOrigin, ReplanCause } from './contracts/model-activities.js';
 import type { Lineage } from './contracts/orders.js';
-import type { OutsideEvent } from './contracts/outside-events.js';
-import type { Value } from './contracts/values.js';
+import type { OutsideEvent } from './contracts/waits.js';
 import type { Reason } from './errors.js';
 import type { ActivityCommand, Run } from './machine.js';
 import type { Plan, Step, StepStatus } from './plan.js';

@@ -1,7 +1,8 @@
 // What may have shaped a value: the untrusted tools whose results went into it, and whether a model did.
 
+import type { Guards } from './contracts/calls.js';
 import type { Step } from './plan.js';
-import { dependenciesOf, referringParts, stepsReferencedBy } from './references.js';
+import { dependenciesOf, pathsReadBy, referringParts, soleReference, stepsReferencedBy } from './references.js';
 import { criterionOf } from './step-kinds.js';
 
 /** Names of tools, `a message`, and the two marks below. It is absent for a value that only the caller and trusted tools gave. */
@@ -39,4 +40,15 @@ export function stepsReadBy(step: StepOutline): string[] {
 export function isGate(step: Step): boolean {
   const { status, contains } = typeof step.acceptance === 'object' ? step.acceptance : {};
   return (step.assumes ?? status ?? contains ?? criterionOf(step)) !== undefined;
+}
+
+/** Whether something about a list's items decides which of them get a call: a filter, or a condition on the item. */
+export function isChosenList(forEach: Step['forEach'], conditions: unknown, group: string | undefined): boolean {
+  const isItem = ([root, id, key]: string[]): boolean =>
+    root === 'item' || (root === 'steps' && id === group && key === 'item');
+  return soleReference(forEach)?.root === 'expr' || pathsReadBy(conditions).some(isItem);
+}
+
+export function stepsBehind({ reads, groups = [], values = [] }: Guards): Step[] {
+  return [...reads, ...groups, ...values];
 }

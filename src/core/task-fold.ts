@@ -11,11 +11,10 @@ import {
   type TaskEvent,
 } from './events.js';
 import { clip } from './json.js';
-import { hasEnded } from './lifecycle.js';
 import type { StepStatus } from './plan.js';
 import { keepLatest } from './state.js';
 import { ordersShown, recordShown } from './status.js';
-import type { TaskState, TaskStatus, Wait, WorkOrder } from './task.js';
+import { hasEnded, type TaskState, type TaskStatus, type Wait, type WorkOrder } from './task.js';
 
 export interface FoldedStep extends PlanStep, ProgressData {
   failedItems?: number[];

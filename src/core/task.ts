@@ -1,7 +1,7 @@
 import type { AttachmentRef } from './attachments.js';
+import type { Ending } from './contracts/common.js';
 import type { Reason } from './errors.js';
-import type { Json } from './json.js';
-import type { AnyObject } from './json-like.js';
+import type { AnyObject, Json } from './json.js';
 import type { Limits } from './limits.js';
 import type { Mode, Plan, StepStatus } from './plan.js';
 import type { TraceContext } from './trace-context.js';
@@ -257,3 +257,47 @@ export type TypedTaskResult<Output> =
   // This tests `Json extends Output`. Written directly, that test would keep a `Task<Order>` from being used as a `Task`.
   | (((output: Output) => void) extends (output: Json) => void ? TaskResult<Output> & { status: 'done' } : never)
   | (TaskResult & { status: 'failed' | 'aborted' });
+
+const stops: TaskState[] = ['rolling_back', 'failed', 'aborted'];
+const working: TaskState[] = ['planning', 'executing', 'finalizing'];
+
+/** Every legal move. Only the client ever reports `waiting_retry`: the workflow never sees the server's retries. */
+const legalMoves: Record<TaskState, TaskState[]> = {
+  created: ['planning', 'failed', 'aborted'],
+  planning: ['executing', 'waiting_retry', 'waiting_input', 'paused', ...stops],
+  executing: ['planning', 'finalizing', 'waiting_retry', 'waiting_input', 'paused', ...stops],
+  finalizing: ['done', 'planning', 'executing', 'waiting_retry', 'paused', ...stops],
+  waiting_retry: [...working, 'paused', ...stops],
+  waiting_input: [...working, 'paused', ...stops],
+  paused: [...working, 'waiting_input', ...stops],
+  rolling_back: ['failed', 'aborted'],
+  done: [],
+  failed: [],
+  aborted: [],
+};
+
+export function canMove(from: TaskState, to: TaskState): boolean {
+  return legalMoves[from].includes(to);
+}
+
+export function hasEnded(state: TaskState): boolean {
+  return legalMoves[state].length === 0;
+}
+
+/** The result of a task of which nothing is known but how it ended. */
+export function bareResult(taskId: string, { status, reason }: Ending): TaskResult {
+  return { taskId, status, reason, steps: [], effects: [], usage: { modelCalls: 0, inputTokens: 0, outputTokens: 0 } };
+}
+
+/** The ledger may yet learn more of such a write, even after its task has ended. */
+export function isUnsettled({ status }: Effect): boolean {
+  return status === 'unknown' || status === 'undo_failed';
+}
+
+/** The request with its arguments or its plan in place, however large they are. */
+export async function withWholeValue<W extends Wait>(wait: W, read: (ref: string) => Promise<Json>): Promise<W> {
+  if (wait.kind === 'question') return wait;
+  const [field, value, ref] =
+    wait.kind === 'plan' ? ['plan', wait.plan, wait.planRef] : ['args', wait.args, wait.argsRef];
+  return ref === undefined || value !== undefined ? wait : { ...wait, [field]: await read(ref) };
+}

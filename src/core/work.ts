@@ -2,12 +2,11 @@
 
 import { hasAgreed } from './approvers.js';
 import type { CallOutcome, CallRequest, PinnedArguments } from './contracts/calls.js';
-import type { Ending } from './contracts/common.js';
+import type { Ending, Value } from './contracts/common.js';
 import type { Obstacle } from './contracts/controls.js';
 import type { Deviation } from './contracts/model-activities.js';
 import type { PreparedOrder } from './contracts/orders.js';
-import type { EventClaim } from './contracts/outside-events.js';
-import type { Value } from './contracts/values.js';
+import type { EventClaim } from './contracts/waits.js';
 import type { Reason } from './errors.js';
 import { clip, type Json } from './json.js';
 import type { Taint } from './taint.js';

@@ -1,5 +1,5 @@
 import { YnuoError } from '../core/errors.js';
-import type { AnyObject } from '../core/json-like.js';
+import type { AnyObject } from '../core/json.js';
 import type { Principal } from '../core/task.js';
 import { checkRequest } from '../define/plans/check-request.js';
 

@@ -1,6 +1,6 @@
 // What a caller may see of a turn's calls. The history and the live reply are both made from this.
 import type { Task } from '../client/index.js';
-import type { Value } from '../core/contracts/values.js';
+import type { Value } from '../core/contracts/common.js';
 import type { CallStatus, SessionRequest, TurnRecord } from '../core/conversation.js';
 import type { Json, JsonObject } from '../core/json.js';
 import { type Answered, type Approval, permittedApprovals, whyNotCaller } from './approvals.js';

@@ -1,6 +1,6 @@
 // Plays all who wrote to the recorded task: its user, its approvers, its operators and the senders of its events.
 import { permissionsAsked } from '../core/approvers.js';
-import type { Value } from '../core/contracts/values.js';
+import type { Value } from '../core/contracts/common.js';
 import type { TaskEvent } from '../core/events.js';
 import { canonicalJson, isObject, type Json } from '../core/json.js';
 import { quote } from '../core/suggest.js';

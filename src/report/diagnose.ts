@@ -1,8 +1,7 @@
 import { describeApprovers } from '../core/approvers.js';
 import { asSentence, type Json } from '../core/json.js';
-import { hasEnded } from '../core/lifecycle.js';
 import { holdsCalls } from '../core/status.js';
-import type { Effect, TaskResult, Wait } from '../core/task.js';
+import { type Effect, hasEnded, type TaskResult, type Wait } from '../core/task.js';
 import { summariseInput } from './entries.js';
 import { duration, withItem } from './format.js';
 import { groupBy, stepsOf } from './trace.js';

@@ -1,7 +1,6 @@
 import type { CallData, DecisionData, TaskEvent } from '../core/events.js';
 import { clip, type Json, type JsonObject } from '../core/json.js';
-import { hasEnded } from '../core/lifecycle.js';
-import type { TaskState } from '../core/task.js';
+import { hasEnded, type TaskState } from '../core/task.js';
 import { duration, formatNumber, pluralise, price } from './format.js';
 import type { Entry } from './types.js';
 

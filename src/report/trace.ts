@@ -1,8 +1,7 @@
 import { YnuoError } from '../core/errors.js';
 import type { TaskEvent } from '../core/events.js';
-import { hasEnded } from '../core/lifecycle.js';
 import { suggest } from '../core/suggest.js';
-import type { TaskStatus } from '../core/task.js';
+import { hasEnded, type TaskStatus } from '../core/task.js';
 import { TaskFold } from '../core/task-fold.js';
 import { Entries, inlineOrRef } from './entries.js';
 import { isUnder, totalUsage } from './format.js';

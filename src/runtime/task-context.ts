@@ -1,6 +1,5 @@
 import { asyncLocalStorage } from '@temporalio/activity';
-import type { ForStep, LogEntry } from '../core/contracts/common.js';
-import { resultKey, type Scope, type Value } from '../core/contracts/values.js';
+import { type ForStep, type LogEntry, resultKey, type Scope, type Value } from '../core/contracts/common.js';
 import { YnuoError } from '../core/errors.js';
 import type { DecisionRole, Spending } from '../core/events.js';
 import type { Json } from '../core/json.js';

@@ -3,7 +3,7 @@ import { NativeConnection, Worker, type WorkerOptions } from '@temporalio/worker
 import type { Activities } from '../activities/index.js';
 import { messageOf, YnuoError } from '../core/errors.js';
 import { asSentence } from '../core/json.js';
-import { maxSilence } from '../core/liveness.js';
+import { maxSilence } from '../core/limits.js';
 import { defaultTaskQueue } from '../core/names.js';
 import type { Duration } from '../core/plan.js';
 import type { Tool } from '../define/tools/tool.js';

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import { z } from 'zod';
 import { messageOf } from '../core/errors.js';
-import { defaultLiveness } from '../core/liveness.js';
+import { defaultLiveness } from '../core/limits.js';
 import { defaultTaskQueue } from '../core/names.js';
 import type { Duration } from '../core/plan.js';
 import type { Agent } from '../define/agents/agent.js';

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import { msToTs, optionalTsToMs } from '@temporalio/common';
 import { activityType } from '../core/contracts/activities.js';
-import { maxSilence } from '../core/liveness.js';
+import { maxSilence } from '../core/limits.js';
 import type { Store } from '../platform/store/store.js';
 import { activityKey, isNotFound, type PendingActivity, pendingState } from '../runtime/current-run.js';
 import type { WorkerLease } from './lease.js';

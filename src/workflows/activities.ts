@@ -11,7 +11,7 @@ import { activityType } from '../core/contracts/activities.js';
 import { toMilliseconds } from '../core/durations.js';
 import type { Reason } from '../core/errors.js';
 import { clip } from '../core/json.js';
-import { maxSilence } from '../core/liveness.js';
+import { maxSilence } from '../core/limits.js';
 import type { ActivityCommand, Dated, Event, Receipt } from '../core/machine.js';
 import { summaryChars } from '../core/markdown.js';
 

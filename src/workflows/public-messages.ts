@@ -1,7 +1,6 @@
 // Typed handles for plain Temporal clients. All are exported from `ynuo/workflows`.
 import { defineQuery, defineSignal, defineUpdate } from '@temporalio/workflow';
-import type { Json } from '../core/json.js';
-import type { AnyObject } from '../core/json-like.js';
+import type { AnyObject, Json } from '../core/json.js';
 import type { Plan } from '../core/plan.js';
 import type { Resolution, TaskStatus } from '../core/task.js';
 

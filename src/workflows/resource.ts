@@ -1,5 +1,10 @@
-import { initialResource, type ResourceState, resourceMachine, resourceSignals } from '../core/resource-machine.js';
-import type { SlotQueue } from '../core/slot-queue.js';
+import {
+  initialResource,
+  type ResourceState,
+  resourceMachine,
+  resourceSignals,
+  type SlotQueue,
+} from '../core/resource-machine.js';
 import { beganEarlier, runEarlierResource } from '../migration/index.js';
 import { Driver } from './driver.js';
 

@@ -1,6 +1,6 @@
 import { asyncLocalStorage } from '@temporalio/activity';
+import { resultKey, type Value } from '../../core/contracts/common.js';
 import type { ModelActivities, Progress } from '../../core/contracts/model-activities.js';
-import { resultKey, type Value } from '../../core/contracts/values.js';
 import { hasCode, YnuoError } from '../../core/errors.js';
 import type { Shortfall } from '../../core/events.js';
 import { asSentence, asText, type Json, toJson } from '../../core/json.js';

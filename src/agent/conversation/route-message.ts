@@ -12,14 +12,12 @@ import {
 import type { ConversationActivities, IncomingMessage } from '../../core/contracts/conversation.js';
 import { differentCaller, type SessionKey } from '../../core/conversation.js';
 import { YnuoError } from '../../core/errors.js';
-import { hasEnded } from '../../core/lifecycle.js';
 import { taskWorkflowType } from '../../core/names.js';
-import type { TaskState } from '../../core/task.js';
+import { hasEnded, type TaskState } from '../../core/task.js';
 import { findAgent } from '../../define/agents/load-agent.js';
 import { startOptionsFor } from '../../define/plans/start-options.js';
 import { callerKey, digest } from '../../platform/digest.js';
-import type { SessionOwner } from '../../platform/store/owners.js';
-import { refuseOtherContext } from '../../platform/store/owners.js';
+import { refuseOtherContext, type SessionOwner } from '../../platform/store/owners.js';
 import type { Runtime } from '../../runtime/task-context.js';
 
 type RouteMessage = ConversationActivities['routeMessage'];

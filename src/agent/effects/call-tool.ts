@@ -9,7 +9,6 @@ import type { TaskContext } from '../../runtime/task-context.js';
 import { outcomeOf } from './call-outcome.js';
 import { deliver, settle } from './deliver.js';
 import { type Delivery, record, type SendableDelivery } from './delivery.js';
-import { withoutWaiting } from './dry-run.js';
 import { type GateOptions, passGate } from './gate/gate.js';
 import type { Ask, Made, Passage, Stop } from './gate/passage.js';
 import { isUnsent } from './gate/repeats.js';
@@ -18,9 +17,9 @@ import { noteTerms } from './gate/terms.js';
 import { claimOf, expireJob, takeJobResult } from './jobs.js';
 import { type IdentifiedCall, identifyCall, type PreparedCall } from './prepare-call.js';
 import { type Recheck, rechecksOf } from './recheck.js';
+import { applyResolution } from './reconcile.js';
 import { deliveryOf, findTool, sentArguments } from './recorded-call.js';
-import { refuse } from './refusal.js';
-import { applyResolution } from './resolution.js';
+import { refuse, withoutWaiting } from './refusal.js';
 import { withinResultBudget } from './result-budget.js';
 
 /** Makes one tool call, or says who must be asked first or what it waits for. */

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { Value } from '../../core/contracts/values.js';
+import type { Value } from '../../core/contracts/common.js';
 import { YnuoError } from '../../core/errors.js';
 import type { EventBody } from '../../core/events.js';
 import type { JsonObject } from '../../core/json.js';

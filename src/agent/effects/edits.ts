@@ -4,7 +4,7 @@ import type { Edit } from '../../core/contracts/calls.js';
 import { hasCode } from '../../core/errors.js';
 import { type FieldPath, valueAt } from '../../core/field-paths.js';
 import { canonicalJson, isObject, type Json } from '../../core/json.js';
-import { withWholeValue } from '../../core/waits.js';
+import { withWholeValue } from '../../core/task.js';
 import type { Tool } from '../../define/tools/tool.js';
 import { dropOptionalNulls } from '../../platform/schemas/schema.js';
 import { toTypedJson } from '../../platform/schemas/typed-json.js';

@@ -1,5 +1,5 @@
 // A tool may start a long job and end later, with the event that reports it. Until then the ledger has the call as unknown.
-import type { EventClaim } from '../../core/contracts/outside-events.js';
+import type { EventClaim } from '../../core/contracts/waits.js';
 import { eventNameForms, isEventName } from '../../core/decisions/outside-events.js';
 import { toMilliseconds } from '../../core/durations.js';
 import { YnuoError } from '../../core/errors.js';

@@ -4,7 +4,7 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { PinnedArguments } from '../../core/contracts/calls.js';
-import type { Value } from '../../core/contracts/values.js';
+import type { Value } from '../../core/contracts/common.js';
 import { YnuoError } from '../../core/errors.js';
 import { asSentence, canonicalJson, isObject, type Json, textsIn } from '../../core/json.js';
 import type { Tool } from '../../define/tools/tool.js';

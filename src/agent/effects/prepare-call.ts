@@ -1,9 +1,8 @@
 // Works out which call of the ledger a request is, and which values its tool would get.
 
 import type { CallRequest, PinnedArguments } from '../../core/contracts/calls.js';
-import type { Value } from '../../core/contracts/values.js';
-import type { JsonObject } from '../../core/json.js';
-import { isObject, type Json } from '../../core/json.js';
+import type { Value } from '../../core/contracts/common.js';
+import { isObject, type Json, type JsonObject } from '../../core/json.js';
 import { soleReference } from '../../core/references.js';
 import type { Tool } from '../../define/tools/tool.js';
 import { resourceOf } from '../../define/tools/tool-policy.js';

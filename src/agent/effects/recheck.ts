@@ -2,11 +2,11 @@
 
 import type { CallReply, CallRequest, GuardedStep } from '../../core/contracts/calls.js';
 import { hasCode, YnuoError } from '../../core/errors.js';
-import { isChosenList, stepsBehind } from '../../core/guards.js';
 import { canonicalJson, type Json, type JsonObject } from '../../core/json.js';
 import type { Step, ToolStep, ValueStep } from '../../core/plan.js';
 import { dependenciesOf, isCondition, mentionsItem, stepsReferencedBy } from '../../core/references.js';
 import { criterionOf } from '../../core/step-kinds.js';
+import { isChosenList, stepsBehind } from '../../core/taint.js';
 import { digest } from '../../platform/digest.js';
 import {
   type Bindings,

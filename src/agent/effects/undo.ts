@@ -10,9 +10,8 @@ import type { Runtime, TaskContext } from '../../runtime/task-context.js';
 import { emitTelemetry } from '../../runtime/telemetry.js';
 import { deliver, settle } from './deliver.js';
 import { takeJobResult } from './jobs.js';
-import { maxWaitAtEnd, reconcile } from './reconcile.js';
+import { applyResolution, maxWaitAtEnd, reconcile } from './reconcile.js';
 import { deliveryOf, entryOf, recordedCall, recordedOutput, writeOf } from './recorded-call.js';
-import { applyResolution } from './resolution.js';
 
 export async function listUnknownWrites({ store, record }: TaskContext): Promise<Write[]> {
   // A stalled worker may still have an attempt that Temporal has given up on, and must not send it behind the rollback.

@@ -1,10 +1,9 @@
 // Tells the user's backend that a task waits for a person, or has ended.
 import { activityInfo } from '@temporalio/activity';
-import type { HookActivities } from '../../core/contracts/hooks.js';
+import type { HookActivities } from '../../core/contracts/activities.js';
 import { messageOf } from '../../core/errors.js';
 import { isObject, type Json, type JsonObject } from '../../core/json.js';
-import type { TypedTaskResult } from '../../core/task.js';
-import { withWholeValue } from '../../core/waits.js';
+import { type TypedTaskResult, withWholeValue } from '../../core/task.js';
 import { isEscalated } from '../../core/work.js';
 import type { HookContext } from '../../define/agents/agent.js';
 import { findAgent } from '../../define/agents/load-agent.js';

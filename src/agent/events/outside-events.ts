@@ -1,5 +1,5 @@
-import type { EventActivities, EventClaim } from '../../core/contracts/outside-events.js';
-import type { Value } from '../../core/contracts/values.js';
+import type { Value } from '../../core/contracts/common.js';
+import type { EventActivities, EventClaim } from '../../core/contracts/waits.js';
 import { digest } from '../../platform/digest.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 

@@ -1,8 +1,7 @@
 import { formatPath } from '../../core/field-paths.js';
 import { type Json, type JsonObject, type Leaf, leavesOf, mapLeaves } from '../../core/json.js';
 import type { Plan, Step } from '../../core/plan.js';
-import { referencesIn, splitReferences, withoutReferences } from '../../core/references.js';
-import { renameSteps } from '../../core/rename-steps.js';
+import { referencesIn, renameSteps, splitReferences, withoutReferences } from '../../core/references.js';
 import type { LoadedAgent } from '../../define/agents/load-agent.js';
 import { termsOf } from '../../platform/search.js';
 import type { TemplateDraft } from '../../platform/store/learned-templates.js';

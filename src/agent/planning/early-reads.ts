@@ -2,7 +2,7 @@
 // its step will have, so the step finds the result there.
 
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { resultKey, type Scope, type Value } from '../../core/contracts/values.js';
+import { resultKey, type Scope, type Value } from '../../core/contracts/common.js';
 import type { Step, ToolStep } from '../../core/plan.js';
 import { dependenciesOf } from '../../core/references.js';
 import { fromEarlierContent, fromModel } from '../../core/taint.js';

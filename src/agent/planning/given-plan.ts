@@ -1,8 +1,7 @@
 import type { Brief, Planned } from '../../core/contracts/model-activities.js';
 import { type Reason, YnuoError } from '../../core/errors.js';
 import { clip, type Json } from '../../core/json.js';
-import { planForMode } from '../../core/mode-plan.js';
-import type { Plan, Step } from '../../core/plan.js';
+import { type Plan, planForMode, type Step } from '../../core/plan.js';
 import { stepsReferencedBy } from '../../core/references.js';
 import type { TaskRequest } from '../../core/task.js';
 import { planContextFor } from '../../define/agents/available-tools.js';

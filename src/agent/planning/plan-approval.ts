@@ -1,6 +1,7 @@
 // Which plans a person must approve, where the agent or the request has `approvePlan`.
+
+import type { Value } from '../../core/contracts/common.js';
 import type { Planned, Progress, Revision } from '../../core/contracts/model-activities.js';
-import type { Value } from '../../core/contracts/values.js';
 import { canonicalJson } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';
 import type { Plan, Step } from '../../core/plan.js';

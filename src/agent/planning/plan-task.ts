@@ -1,8 +1,7 @@
 import type { Background, Brief, ModelActivities, Planned } from '../../core/contracts/model-activities.js';
 import { hasCode, YnuoError } from '../../core/errors.js';
 import { asText, clip } from '../../core/json.js';
-import { planForMode } from '../../core/mode-plan.js';
-import type { Plan } from '../../core/plan.js';
+import { type Plan, planForMode } from '../../core/plan.js';
 import type { PlanContext } from '../../define/plans/check-plan.js';
 import { rationaleFrom } from '../../runtime/ask-structured.js';
 import type { Prompt } from '../../runtime/fit-prompt.js';

@@ -1,5 +1,5 @@
 import { YnuoError } from '../../core/errors.js';
-import { isModeStep } from '../../core/mode-plan.js';
+import { isModeStep } from '../../core/plan.js';
 import type { LoadedAgent } from '../../define/agents/load-agent.js';
 import type { ModelConfig } from '../../platform/model/config.js';
 import type { Message, ModelRequest, ToolOffer } from '../../platform/model/messages.js';

@@ -1,4 +1,4 @@
-import type { Value } from '../../core/contracts/values.js';
+import type { Value } from '../../core/contracts/common.js';
 import { asText, clip, type JsonObject } from '../../core/json.js';
 import { kindOf } from '../../platform/media-types.js';
 import { wellFormed } from '../../platform/model/messages.js';

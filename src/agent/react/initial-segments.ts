@@ -1,7 +1,7 @@
 import type { TurnRequest } from '../../core/contracts/model-activities.js';
 import { formatPath } from '../../core/field-paths.js';
 import { asText, clip, type Json } from '../../core/json.js';
-import { isModeStep } from '../../core/mode-plan.js';
+import { isModeStep } from '../../core/plan.js';
 import { mentionsItem, splitReferences, stepsReferencedBy } from '../../core/references.js';
 import { describeUnavailable } from '../../define/agents/available-tools.js';
 import { type Bindings, Resolver } from '../../platform/expressions/resolve.js';

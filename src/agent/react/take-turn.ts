@@ -1,5 +1,5 @@
+import type { Value } from '../../core/contracts/common.js';
 import type { Turn, TurnRequest } from '../../core/contracts/model-activities.js';
-import type { Value } from '../../core/contracts/values.js';
 import type { Reason } from '../../core/errors.js';
 import { asText, clip, type JsonObject } from '../../core/json.js';
 import { type DecisionInput, logDecision } from '../../runtime/log-decision.js';

@@ -1,6 +1,6 @@
 import type { CallOutcome } from '../../core/contracts/calls.js';
+import type { Value } from '../../core/contracts/common.js';
 import type { TurnRequest } from '../../core/contracts/model-activities.js';
-import type { Value } from '../../core/contracts/values.js';
 import type { Shortfall } from '../../core/events.js';
 import { clip } from '../../core/json.js';
 import type { AssistantMessage } from '../../platform/model/messages.js';

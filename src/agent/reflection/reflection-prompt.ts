@@ -1,6 +1,6 @@
 import type { ReflectRequest } from '../../core/contracts/model-activities.js';
 import { canonicalJson, clip, type Json } from '../../core/json.js';
-import { isModeStep } from '../../core/mode-plan.js';
+import { isModeStep } from '../../core/plan.js';
 import { tryResolve } from '../../platform/expressions/resolve.js';
 import { toJsonSchema } from '../../platform/schemas/schema.js';
 import type { Prompt, Section } from '../../runtime/fit-prompt.js';

@@ -1,6 +1,6 @@
 // The activities between a group's rounds, and those that join the results of rounds and items.
 import type { ExecutionActivities, Round } from '../../core/contracts/activities.js';
-import { resultKey, type Scope, type Value } from '../../core/contracts/values.js';
+import { resultKey, type Scope, type Value } from '../../core/contracts/common.js';
 import { YnuoError } from '../../core/errors.js';
 import type { Json, JsonObject } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';

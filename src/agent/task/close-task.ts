@@ -1,6 +1,7 @@
+import { Context } from '@temporalio/activity';
 import type { ExecutionActivities } from '../../core/contracts/activities.js';
+import { resultKey, type Value } from '../../core/contracts/common.js';
 import type { Progress, StepProgress } from '../../core/contracts/model-activities.js';
-import { resultKey, type Value } from '../../core/contracts/values.js';
 import { hasCode, type Reason } from '../../core/errors.js';
 import { asSentence, type Json } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';
@@ -9,6 +10,7 @@ import type { TaskResult } from '../../core/task.js';
 import { reportEffects } from '../../platform/store/effects.js';
 import { isInDoubt, type LedgerEntry } from '../../platform/store/ledger.js';
 import { sessionOf } from '../../platform/store/owners.js';
+import { currentRun } from '../../runtime/current-run.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { judgeGoals, logUnmetOrder } from '../answer/goals.js';
 import { recordTurn } from '../conversation/record-turn.js';
@@ -150,4 +152,9 @@ async function partialResults(task: TaskContext, { steps, scope }: Progress): Pr
       ]);
   }
   return results.length > 0 ? Object.fromEntries(results) : undefined;
+}
+
+export async function cancelTask(): Promise<void> {
+  const { workflowId, runId } = currentRun();
+  await Context.current().client.workflow.getHandle(workflowId, runId).cancel();
 }

@@ -2,7 +2,7 @@
 
 import { Context } from '@temporalio/activity';
 import { WorkflowNotFoundError } from '@temporalio/client';
-import { resultKey } from '../../core/contracts/values.js';
+import { resultKey } from '../../core/contracts/common.js';
 import { YnuoError } from '../../core/errors.js';
 import { digest } from '../../platform/digest.js';
 import { isInDoubt } from '../../platform/store/ledger.js';

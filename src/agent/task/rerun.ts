@@ -1,6 +1,6 @@
 import type { RerunPreview, TaskSnapshot } from '../../core/contracts/activities.js';
+import { resultKey, type Scope } from '../../core/contracts/common.js';
 import type { Planned } from '../../core/contracts/model-activities.js';
-import { resultKey, type Scope } from '../../core/contracts/values.js';
 import { YnuoError } from '../../core/errors.js';
 import { memberIds } from '../../core/groups.js';
 import { dependenciesOf } from '../../core/references.js';

@@ -1,5 +1,5 @@
 // The store's part of `erase`. The client has asked Temporal which tasks have ended, and deletes their workflows.
-import type { ErasureActivities, StoredTask } from '../../core/contracts/tenants.js';
+import type { ErasureActivities, StoredTask } from '../../core/contracts/controls.js';
 import { YnuoError } from '../../core/errors.js';
 import { quote } from '../../core/suggest.js';
 import {

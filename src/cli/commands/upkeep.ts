@@ -7,7 +7,7 @@ import { erase } from '../../client/erase.js';
 import { findRun, isRunning, listRuns, readStart } from '../../client/list-runs.js';
 import { checkMethodOptions } from '../../client/options.js';
 import { listWorkers, usesStore } from '../../client/workers.js';
-import type { ErasureActivities, StoredTask } from '../../core/contracts/tenants.js';
+import type { ErasureActivities, StoredTask } from '../../core/contracts/controls.js';
 import { isDuration, toMilliseconds } from '../../core/durations.js';
 import { YnuoError } from '../../core/errors.js';
 import { defaultTaskQueue } from '../../core/names.js';

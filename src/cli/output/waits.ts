@@ -1,7 +1,6 @@
 import type { Task } from '../../client/index.js';
 import { describeApprovers, whyNotApprover } from '../../core/approvers.js';
-import type { Approvers, Wait } from '../../core/task.js';
-import { withWholeValue } from '../../core/waits.js';
+import { type Approvers, type Wait, withWholeValue } from '../../core/task.js';
 import { oneLine, stripControls, toJson } from '../../platform/terminal/text.js';
 import { currentUser } from '../arguments/values.js';
 import { commandLine } from './command-line.js';

@@ -17,7 +17,7 @@ export function findOwnQueue(): string | undefined {
 }
 
 /** A queue that nobody else has work on. Its name is kept, so that a later command can resume its tasks. */
-export function ownQueue(): string {
+function ownQueue(): string {
   const known = findOwnQueue();
   if (known) return known;
   createHome(homeFolder());

@@ -1,5 +1,4 @@
 // What workflows and activities say to each other. All of it is plain JSON, and small: it is kept in histories.
-
 import type { Reason } from '../errors.js';
 import type { Json } from '../json.js';
 import type { Limits } from '../limits.js';
@@ -17,16 +16,13 @@ import type {
   UndoReply,
   Write,
 } from './calls.js';
-import type { Ending, ForStep, ForTask } from './common.js';
+import type { Ending, ForStep, ForTask, Scope, Value } from './common.js';
+import type { ErasureActivities } from './controls.js';
 import type { ConversationActivities } from './conversation.js';
-import type { HookActivities } from './hooks.js';
 import type { ModelActivities, Planned, Progress } from './model-activities.js';
 import type { Lineage, OrderCheck, PreparedOrder } from './orders.js';
-import type { EventActivities } from './outside-events.js';
 import type { ReadName, RecordReads } from './record.js';
-import type { SlotTicket } from './slots.js';
-import type { ErasureActivities } from './tenants.js';
-import type { Scope, Value } from './values.js';
+import type { EventActivities, SlotTicket } from './waits.js';
 
 /** What the workflow needs to know of an agent. It is read once, so that editing the config never breaks a replay. */
 export interface Profile {
@@ -183,4 +179,14 @@ export type TaskActivities = ExecutionActivities &
 /** Activity types carry a prefix, so that they can share a worker with a user's own. */
 export function activityType(name: string): string {
   return `ynuo.${name}`;
+}
+
+/** A task that never began has no record, so its request says whose it was. */
+export type EndedTask = Partial<ForTask> &
+  Pick<TaskRequest, 'agent' | 'principal' | 'context'> & { result: TaskResult };
+
+export interface HookActivities {
+  /** Returns false where the agent has no `onWaiting`. */
+  onWaiting(input: ForTask & { wait: Wait }): Promise<boolean>;
+  onEnd(input: EndedTask & { firstRunId: string; dryRun?: boolean }): Promise<void>;
 }

@@ -3,10 +3,9 @@ import type { Json } from '../json.js';
 import type { Step, ToolStep } from '../plan.js';
 import type { Taint } from '../taint.js';
 import type { Approval, Origin, Resolution } from '../task.js';
-import type { ForStep } from './common.js';
+import type { ForStep, Value } from './common.js';
 import type { Obstacle } from './controls.js';
-import type { EventClaim } from './outside-events.js';
-import type { Value } from './values.js';
+import type { EventClaim } from './waits.js';
 
 export interface ToolPolicy {
   write?: boolean;

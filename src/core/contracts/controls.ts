@@ -1,5 +1,6 @@
-// What an operator does to the rules of a store. A client that has the store calls these itself, as it does its reads.
+// What an operator does to a store's rules and tenants. A client that has the store calls these itself, as it does its reads.
 import type { Reason } from '../errors.js';
+import type { EraseResult } from '../tenants.js';
 
 /** A halt holds the writes and undos that match all that it names. One that names nothing holds them all. */
 export interface HaltScope {
@@ -73,4 +74,37 @@ export interface Controls {
   findSettler(input: { requestId: string }): Promise<string | null>;
   settleUnknown(input: OperatorNote & { requestId: string; outcome: 'happened' | 'absent' }): Promise<Waiters>;
   freeKey(input: OperatorNote & { scope: string; tool: string }): Promise<Waiters>;
+}
+
+/** Times are milliseconds since the epoch, and `until` is the first one that is left out. */
+export interface UsageFilter {
+  principal?: string;
+  agent?: string;
+  since?: number;
+  until?: number;
+}
+
+/** A root task or a sub-agent's, as the store knows it. */
+export interface StoredTask {
+  key: string;
+  root: string;
+  taskId: string;
+  namespace: string;
+  taskQueue: string;
+  startedAt: number;
+  /** It has recorded its ending. */
+  closed: boolean;
+}
+
+/** The store's part of `erase`. Each input names the principal, by which `erase` finds the workflow that served it. */
+export interface ErasureActivities {
+  /** A page of the principal's tasks, which is empty at the end. */
+  listStoredTasks(input: { principal: string; after?: Pick<StoredTask, 'startedAt' | 'key'> }): Promise<StoredTask[]>;
+  /** Removes root tasks with their sub-agents. */
+  eraseTasks(input: { principal: string; roots: string[] }): Promise<{ usedResources: boolean }>;
+  /** Removes what belongs to the principal and to no task. It refuses while they have a task in `namespace`. */
+  eraseRemainder(input: {
+    principal: string;
+    namespace: string;
+  }): Promise<Pick<EraseResult, 'notes' | 'templates' | 'unreached'>>;
 }

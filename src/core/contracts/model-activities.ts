@@ -4,8 +4,7 @@ import type { InstructionStep, Mode, Plan, Step, StepStatus } from '../plan.js';
 import type { Taint } from '../taint.js';
 import type { StepReport } from '../task.js';
 import type { CallOutcome } from './calls.js';
-import type { Ending, ForStep, ForTask, Positioned } from './common.js';
-import type { Scope, Value } from './values.js';
+import type { Ending, ForStep, ForTask, Positioned, Scope, Value } from './common.js';
 
 /** The planner's analysis of the goal. */
 export interface Brief {

@@ -5,10 +5,9 @@ import type { Labels } from '../labels.js';
 import type { TaskResult, TaskStatus } from '../task.js';
 import type { UsageTotals } from '../tenants.js';
 import type { AuditReads } from './audit.js';
+import type { Sealed } from './common.js';
 import type { ConsoleReads } from './console.js';
-import type { Controls } from './controls.js';
-import type { UsageFilter } from './tenants.js';
-import type { Sealed } from './values.js';
+import type { Controls, UsageFilter } from './controls.js';
 
 /** Earlier releases let an ID be used again. Without `key`, it means the latest task that had it. */
 export interface TaskRef {

@@ -1,9 +1,8 @@
 // The parts of activities' inputs that come from the task's state.
 
 import type { TaskSnapshot } from '../contracts/activities.js';
-import type { ForStep, ForTask } from '../contracts/common.js';
+import { type ForStep, type ForTask, resultKey, type Scope } from '../contracts/common.js';
 import type { Background, Progress } from '../contracts/model-activities.js';
-import { resultKey, type Scope } from '../contracts/values.js';
 import type { Step } from '../plan.js';
 import { dependenciesOf } from '../references.js';
 import { droppedTools, hasSent, taintOfTask } from '../state.js';

@@ -3,12 +3,11 @@
 import type { CallRequest, GuardedStep, Guards } from '../contracts/calls.js';
 import type { ForStep, ForTask } from '../contracts/common.js';
 import { groupsAround, isGroup } from '../groups.js';
-import { isChosenList, stepsBehind } from '../guards.js';
 import { isObject } from '../json.js';
 import type { GroupStep, Step, ToolStep } from '../plan.js';
 import { dependenciesOf, pathsReadBy, referringParts, stepsReferencedBy } from '../references.js';
 import type { StepRecord } from '../state.js';
-import { fromModel, isGate, joinTaints, stepsReadBy, type Taint } from '../taint.js';
+import { fromModel, isChosenList, isGate, joinTaints, stepsBehind, stepsReadBy, type Taint } from '../taint.js';
 import type { Call, Work } from '../work.js';
 import { stepInput } from './activity-inputs.js';
 import { currentItem } from './rounds.js';

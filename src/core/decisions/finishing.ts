@@ -1,4 +1,4 @@
-import { resultKey } from '../contracts/values.js';
+import { resultKey } from '../contracts/common.js';
 import type { Reason } from '../errors.js';
 import { isGroup } from '../groups.js';
 import { clip } from '../json.js';

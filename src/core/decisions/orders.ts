@@ -1,18 +1,15 @@
 // A controller's record of the work orders that it has given to sub-agents.
 
-import type { Ending } from '../contracts/common.js';
+import type { Ending, Value } from '../contracts/common.js';
 import type { PreparedOrder } from '../contracts/orders.js';
-import type { Value } from '../contracts/values.js';
 import { toMilliseconds } from '../durations.js';
 import type { Reason } from '../errors.js';
 import { asText, clip } from '../json.js';
 import { maxIdLength, subAgentPrefix } from '../names.js';
-import type { State } from '../state.js';
-import { keepLatest, noteWait, openOrders } from '../state.js';
+import { keepLatest, noteWait, openOrders, type State } from '../state.js';
 import { ordersShown, waitingFor } from '../status.js';
 import type { Wait } from '../task.js';
-import type { Order, OrderReport } from '../work.js';
-import { type Work, workName } from '../work.js';
+import { type Order, type OrderReport, type Work, workName } from '../work.js';
 import { acceptResult, addDeviation } from './recovery.js';
 import type { TaskMachine } from './task-machine.js';
 

@@ -1,6 +1,6 @@
 // Outside events are kept in the store. The workflow only knows when it is worth asking for one.
 
-import type { OutsideEvent } from '../contracts/outside-events.js';
+import type { OutsideEvent } from '../contracts/waits.js';
 import { YnuoError } from '../errors.js';
 import type { Json } from '../json.js';
 import { ceilings } from '../limits.js';

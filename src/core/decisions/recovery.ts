@@ -1,7 +1,7 @@
 // What becomes of a step's result or failure. Rules decide first, and a model is asked only where they can't.
 
+import type { Value } from '../contracts/common.js';
 import type { Deviation, Judgement, Reflection, ReflectRequest } from '../contracts/model-activities.js';
-import type { Value } from '../contracts/values.js';
 import { toMilliseconds } from '../durations.js';
 import type { Reason } from '../errors.js';
 import { asText, clip } from '../json.js';

@@ -1,5 +1,5 @@
+import { resultKey } from '../contracts/common.js';
 import type { Revision } from '../contracts/model-activities.js';
-import { resultKey } from '../contracts/values.js';
 import type { Reason } from '../errors.js';
 import { continuingSteps, isGroup } from '../groups.js';
 import { canonicalJson } from '../json.js';
@@ -7,7 +7,7 @@ import type { Plan } from '../plan.js';
 import { soleReference } from '../references.js';
 import { hasSent, isSatisfied, type ReplanRequest, type StepRecord, setValue, taintOfTask } from '../state.js';
 import { fromModel, joinTaints } from '../taint.js';
-import { askAboutPlan } from './plan-approval.js';
+import { askAboutPlan } from './planning.js';
 import type { TaskMachine } from './task-machine.js';
 
 export const noModel: Reason = {

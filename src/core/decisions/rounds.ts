@@ -1,7 +1,7 @@
 // A group's rounds. Its steps count as running from the first round to the last, as a `forEach` step does, and their
 // `turn` says how far each has come in the present round.
 import type { Round } from '../contracts/activities.js';
-import { resultKey, type Value } from '../contracts/values.js';
+import { resultKey, type Value } from '../contracts/common.js';
 import { memberIds, stepsWithin } from '../groups.js';
 import { type StepRecord, setValue } from '../state.js';
 import type { Stage, Work } from '../work.js';

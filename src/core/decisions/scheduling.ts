@@ -4,7 +4,7 @@ import type { OpenedStep } from '../contracts/activities.js';
 import { passSkippedItems, type StepRecord } from '../state.js';
 import { kindOf, type Lane } from '../step-kinds.js';
 import { blockerOf, type Stage, type Work, waitsOf } from '../work.js';
-import { planRequestOf } from './plan-approval.js';
+import { planRequestOf } from './planning.js';
 import { currentItem } from './rounds.js';
 import type { TaskMachine } from './task-machine.js';
 

@@ -4,14 +4,13 @@ import type { Ending, LogEntry } from '../contracts/common.js';
 import { isModelFailure, type Reason } from '../errors.js';
 import { type EventData, type EventType, recordedTypes } from '../events.js';
 import { clip } from '../json.js';
-import { canMove } from '../lifecycle.js';
 import type { Limits } from '../limits.js';
 import type { InstructionStep } from '../plan.js';
 import { Schedule } from '../schedule.js';
 import { isModelsWork, isSatisfied, keepLatest, type State, type StepRecord } from '../state.js';
 import { recordShown } from '../status.js';
-import type { TaskState } from '../task.js';
-import { hasOnlyRunOut } from './kept-writes.js';
+import { canMove, type TaskState } from '../task.js';
+import { hasOnlyRunOut } from './rollback.js';
 
 type LogDetails<Type extends EventType> = { stepId?: string; data?: EventData[Type] };
 

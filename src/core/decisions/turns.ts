@@ -2,10 +2,8 @@
 
 import type { CallOutcome } from '../contracts/calls.js';
 import type { Turn } from '../contracts/model-activities.js';
-import type { Call, Stage, Work } from '../work.js';
-import { callsOf } from '../work.js';
-import { hasUnseenMessages, noteMessages, overtaken } from './messages.js';
-import { takeUpAgain } from './reconsidering.js';
+import { type Call, callsOf, type Stage, type Work } from '../work.js';
+import { hasUnseenMessages, noteMessages, overtaken, takeUpAgain } from './messages.js';
 import { acceptResult, handleFailure, isOverdue } from './recovery.js';
 import type { TaskMachine } from './task-machine.js';
 

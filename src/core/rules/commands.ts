@@ -10,7 +10,7 @@ import {
   prepareCommand,
   refuseSignal,
 } from '../commands.js';
-import type { SlotNotice } from '../contracts/slots.js';
+import type { SlotNotice } from '../contracts/waits.js';
 import { applyVerdict } from '../decisions/input-requests.js';
 import { noteMessages } from '../decisions/messages.js';
 import { applyReport } from '../decisions/orders.js';
@@ -19,12 +19,11 @@ import { refuseReplan, whyNoPlanner } from '../decisions/replanning.js';
 import { type Reason, YnuoError } from '../errors.js';
 import { isWellFormed } from '../internal-signals.js';
 import { isObject, type Json } from '../json.js';
-import type { ReplanRequest } from '../state.js';
-import { isRecordingResult } from '../state.js';
+import { isRecordingResult, type ReplanRequest } from '../state.js';
 import { waitingFor } from '../status.js';
 import type { OrderReport, Verdict } from '../work.js';
-import { progressOf } from './archiving.js';
 import { wakeBlocks } from './blocks.js';
+import { progressOf } from './continuing.js';
 import { applySlotNotice } from './slots.js';
 import { endedFirst, endMessage, storeOwner } from './storing.js';
 import { activityJob, type Task } from './task.js';

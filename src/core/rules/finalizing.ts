@@ -1,10 +1,10 @@
 // The way to a task's answer: it is written, checked by the observer, corrected if need be, and delivered.
 
-import type { Value } from '../contracts/values.js';
+import type { Value } from '../contracts/common.js';
 import { reopenForMessages, replanForMessages } from '../decisions/messages.js';
 import type { State } from '../state.js';
 import type { Verification } from '../task.js';
-import { progressOf } from './archiving.js';
+import { progressOf } from './continuing.js';
 import { passOverAnswer } from './rehearsing.js';
 import { activityJob, type Task } from './task.js';
 

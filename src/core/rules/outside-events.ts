@@ -1,5 +1,5 @@
 // Asks the store for the events that steps and calls wait for.
-import type { EventClaim } from '../contracts/outside-events.js';
+import type { EventClaim } from '../contracts/waits.js';
 import { uncheckedWaits } from '../decisions/outside-events.js';
 import { type EventWait, eventWaitsOf } from '../work.js';
 import { activityJob, type Task } from './task.js';

@@ -1,13 +1,12 @@
 // A task's way from its request to its first plan.
 import { backgroundOf, snapshotOf } from '../decisions/activity-inputs.js';
 import { askQuestion } from '../decisions/input-requests.js';
-import { applyPlanVerdict, planRequestOf } from '../decisions/plan-approval.js';
-import { adoptPlan } from '../decisions/planning.js';
+import { adoptPlan, applyPlanVerdict, planRequestOf } from '../decisions/planning.js';
 import { deadlinePassed } from '../decisions/task-machine.js';
 import { isObject } from '../json.js';
 import type { InputRequest } from '../work.js';
-import { progressOf } from './archiving.js';
-import { noteReset } from './progress.js';
+import { progressOf } from './continuing.js';
+import { noteReset } from './logging.js';
 import { activityJob, isDeferred, type Task } from './task.js';
 
 const owner = 'plan';

@@ -1,11 +1,11 @@
 // Revises the unfinished steps. A caller's plan goes first. Otherwise the model revises once for all queued causes.
-import { planRequestOf } from '../decisions/plan-approval.js';
+import { planRequestOf } from '../decisions/planning.js';
 import { adoptRevision, refuseReplan, whyNoPlanner } from '../decisions/replanning.js';
 import type { Reason } from '../errors.js';
 import { clip } from '../json.js';
 import type { ReplanRequest, State } from '../state.js';
 import { callsOf } from '../work.js';
-import { progressOf } from './archiving.js';
+import { progressOf } from './continuing.js';
 import { releaseSlot } from './slots.js';
 import { activityJob, type Task } from './task.js';
 

@@ -1,7 +1,7 @@
 // The progress review of a model-made plan. Reads go on beside it, and writes wait for it.
 import { requestReplan } from '../decisions/replanning.js';
 import { keepLatest } from '../state.js';
-import { progressOf } from './archiving.js';
+import { progressOf } from './continuing.js';
 import { activityJob, type Task } from './task.js';
 
 const owner = 'review';

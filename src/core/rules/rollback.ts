@@ -2,8 +2,7 @@
 
 import type { Write } from '../contracts/calls.js';
 import { blockOf } from '../decisions/calls.js';
-import { undoesByGoal, whyKept } from '../decisions/kept-writes.js';
-import { countUndo } from '../decisions/rollback.js';
+import { countUndo, undoesByGoal, whyKept } from '../decisions/rollback.js';
 import { toMilliseconds } from '../durations.js';
 import type { Reason } from '../errors.js';
 import type { State } from '../state.js';

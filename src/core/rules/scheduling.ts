@@ -1,6 +1,6 @@
 // Starts each step as soon as what it needs is done, until a replan is due or no step is left.
 import { replanForMessages } from '../decisions/messages.js';
-import { planRequestOf } from '../decisions/plan-approval.js';
+import { planRequestOf } from '../decisions/planning.js';
 import { requestContinuation } from '../decisions/replanning.js';
 import { startReadyWork } from '../decisions/scheduling.js';
 import { callsOf, isRevisable, type Work } from '../work.js';

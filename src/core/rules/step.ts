@@ -1,22 +1,19 @@
 // A task's one state machine. An input changes the state, and then the rules run until none has anything left to do.
 
 import { type Command, type Event, type Input, type Machine, timerFor } from '../machine.js';
-import type { State } from '../state.js';
-import { isRecordingResult } from '../state.js';
-import { archivingJobs } from './archiving.js';
+import { isRecordingResult, type State } from '../state.js';
 import { blockJobs, checkBlocks } from './blocks.js';
 import { callJobs } from './calls.js';
 import { close, closingJobs, noteHookEnd, stopWork } from './closing.js';
 import { answerUpdates, commandJobs, takeSignal, takeUpdate } from './commands.js';
-import { continueAsNew, drainIfLong, noteHistory } from './continuing.js';
+import { archivingJobs, continueAsNew, drainIfLong, noteHistory } from './continuing.js';
 import { finalize, finalizingJobs } from './finalizing.js';
 import { announceWaits, hookJobs } from './hooks.js';
 import { batchJobs, startBatch } from './local-calls.js';
-import { flushLog, logJobs } from './logging.js';
+import { flushLog, logJobs, logProgress, noteReset } from './logging.js';
 import { noteChildEnd, orderJobs } from './orders.js';
 import { deliverEvents, eventJobs } from './outside-events.js';
 import { begin, enforceDeadline, plan, planningJobs, takePlanVerdict } from './planning.js';
-import { logProgress, noteReset } from './progress.js';
 import { rehearse } from './rehearsing.js';
 import { replanningJobs, revise } from './replanning.js';
 import { followLifecycle, informController, publish, reportingJobs } from './reporting.js';

@@ -4,7 +4,7 @@ import type { ForTask } from '../contracts/common.js';
 import { TaskMachine } from '../decisions/task-machine.js';
 import type { Reason } from '../errors.js';
 import { isObject } from '../json.js';
-import { maxSilence } from '../liveness.js';
+import { maxSilence } from '../limits.js';
 import { type ActivityCommand, type ChildCommand, type Command, flightMark, type Stored } from '../machine.js';
 import type { Flight, State } from '../state.js';
 

@@ -28,7 +28,7 @@ export function findWork({ state }: Task, name: string): Work {
   return state.works.find((work) => workName(work) === name) as Work;
 }
 
-export function failWork(_task: Task, work: Work, reason: Reason): void {
+function failWork(_task: Task, work: Work, reason: Reason): void {
   work.stage = { at: 'failed', reason, final: reason.code.startsWith('model_') };
 }
 

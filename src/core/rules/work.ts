@@ -1,5 +1,5 @@
 // Takes each step or item that has started from its stage to the next.
-import { resultKey } from '../contracts/values.js';
+import { resultKey } from '../contracts/common.js';
 import { backgroundOf, scopeOf, stepInput } from '../decisions/activity-inputs.js';
 import { finishWork } from '../decisions/finishing.js';
 import { askQuestion } from '../decisions/input-requests.js';
@@ -20,8 +20,8 @@ import { dependenciesOf } from '../references.js';
 import { setValue } from '../state.js';
 import { kindOf, type StepKind } from '../step-kinds.js';
 import { type Finish, type Stage, type Work, workName } from '../work.js';
-import { mayCarry } from './archiving.js';
 import { advanceCalls } from './calls.js';
+import { mayCarry } from './continuing.js';
 import { followOrder, observeOrder, placeOrder } from './orders.js';
 import { isOver } from './outside-events.js';
 import { isSettled } from './planning.js';

@@ -1,7 +1,6 @@
 import { z } from 'zod';
 import { YnuoError } from '../../core/errors.js';
-import { isObject, type JsonObject } from '../../core/json.js';
-import type { JsonParts } from '../../core/json-like.js';
+import { isObject, type JsonObject, type JsonParts } from '../../core/json.js';
 import { describeValue, quote, suggest } from '../../core/suggest.js';
 import { checkEmbeddingModel, checkModelOption } from '../../platform/model/config.js';
 import * as is from '../../platform/options.js';

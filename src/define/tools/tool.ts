@@ -1,8 +1,7 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import type { z } from 'zod';
 import type { Attachment } from '../../core/attachments.js';
-import type { JsonObject } from '../../core/json.js';
-import type { AnyObject, JsonLike } from '../../core/json-like.js';
+import type { AnyObject, JsonLike, JsonObject } from '../../core/json.js';
 import type { Duration } from '../../core/plan.js';
 import type { Approval, Principal } from '../../core/task.js';
 import type { Schema } from '../../platform/schemas/schema.js';

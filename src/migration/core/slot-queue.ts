@@ -1,4 +1,4 @@
-import type { SlotTicket } from '../../core/contracts/slots.js';
+import type { SlotTicket } from '../../core/contracts/waits.js';
 
 export interface Waiter extends SlotTicket {
   since: number;

@@ -1,11 +1,10 @@
 import type { Profile } from '../../core/contracts/activities.js';
 import type { Write } from '../../core/contracts/calls.js';
-import type { Ending, LogEntry } from '../../core/contracts/common.js';
+import type { Ending, LogEntry, Value } from '../../core/contracts/common.js';
 import type { IncomingMessage } from '../../core/contracts/conversation.js';
 import type { Answer, Brief, Deviation, PlanOrigin, ReplanCause } from '../../core/contracts/model-activities.js';
 import type { Lineage } from '../../core/contracts/orders.js';
-import type { OutsideEvent } from '../../core/contracts/outside-events.js';
-import type { Value } from '../../core/contracts/values.js';
+import type { OutsideEvent } from '../../core/contracts/waits.js';
 import type { Reason } from '../../core/errors.js';
 import type { Plan, Step, StepStatus } from '../../core/plan.js';
 import type { Effect, TaskRequest, TaskState, TaskStatus, WorkOrder } from '../../core/task.js';

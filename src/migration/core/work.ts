@@ -1,10 +1,9 @@
 // Work in progress is plain data, so that it crosses continue-as-new at any moment when no activity is running.
 import type { CallOutcome, CallRequest, PinnedArguments } from '../../core/contracts/calls.js';
-import type { Ending } from '../../core/contracts/common.js';
+import type { Ending, Value } from '../../core/contracts/common.js';
 import type { Deviation } from '../../core/contracts/model-activities.js';
 import type { PreparedOrder } from '../../core/contracts/orders.js';
-import type { EventClaim } from '../../core/contracts/outside-events.js';
-import type { Value } from '../../core/contracts/values.js';
+import type { EventClaim } from '../../core/contracts/waits.js';
 import type { Reason } from '../../core/errors.js';
 import type { Json } from '../../core/json.js';
 import type { Resolution, TaskState, Wait } from '../../core/task.js';

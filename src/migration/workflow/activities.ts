@@ -12,7 +12,7 @@ import {
 import { activityType, type TaskActivities } from '../../core/contracts/activities.js';
 import type { Reason } from '../../core/errors.js';
 import { clip } from '../../core/json.js';
-import { defaultLiveness } from '../../core/liveness.js';
+import { defaultLiveness } from '../../core/limits.js';
 import { summaryChars } from '../../core/markdown.js';
 
 export type ActivityName = keyof TaskActivities;

@@ -1,8 +1,7 @@
 // Builds the parts of activities' inputs that come from the task's state.
 
-import type { ForTask } from '../../core/contracts/common.js';
+import type { ForTask, Scope } from '../../core/contracts/common.js';
 import type { Progress } from '../../core/contracts/model-activities.js';
-import type { Scope } from '../../core/contracts/values.js';
 import { currentProgress, scopeOf } from '../core/decisions/activity-inputs.js';
 import type { Task } from './task.js';
 

@@ -2,8 +2,7 @@ import { ApplicationFailure, CancelledFailure, setCurrentDetails, upsertMemo } f
 import type { WritesAtEnd } from '../../core/contracts/activities.js';
 import type { Ending } from '../../core/contracts/common.js';
 import type { Reason } from '../../core/errors.js';
-import { bareResult } from '../../core/result.js';
-import type { TaskResult } from '../../core/task.js';
+import { bareResult, type TaskResult } from '../../core/task.js';
 import { unrecordedResolutions } from '../core/decisions/calls.js';
 import { countEffects } from '../core/decisions/rollback.js';
 import { detailsOf } from '../core/details.js';

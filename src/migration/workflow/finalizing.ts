@@ -1,4 +1,4 @@
-import type { Value } from '../../core/contracts/values.js';
+import type { Value } from '../../core/contracts/common.js';
 import type { Verification } from '../../core/task.js';
 import { reopenForMessages, replanForMessages } from '../core/decisions/messages.js';
 import { reasonOf } from './activities.js';

@@ -1,7 +1,7 @@
 import { defineQuery, defineSignal } from '@temporalio/workflow';
 import type { TaskSnapshot } from '../../core/contracts/activities.js';
 import type { ForTask } from '../../core/contracts/common.js';
-import type { SlotNotice, SlotTicket } from '../../core/contracts/slots.js';
+import type { SlotNotice, SlotTicket } from '../../core/contracts/waits.js';
 import { snapshotQueryName } from '../../core/names.js';
 import type { OrderReport, Verdict } from '../core/work.js';
 

@@ -1,4 +1,4 @@
-import type { Value } from '../../core/contracts/values.js';
+import type { Value } from '../../core/contracts/common.js';
 import { reasonOf } from './activities.js';
 import type { Task } from './task.js';
 

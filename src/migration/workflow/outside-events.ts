@@ -1,4 +1,4 @@
-import type { Value } from '../../core/contracts/values.js';
+import type { Value } from '../../core/contracts/common.js';
 import { noteEvents, uncheckedWaits } from '../core/decisions/outside-events.js';
 import type { EventWait } from '../core/work.js';
 import { reasonOf } from './activities.js';

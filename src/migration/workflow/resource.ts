@@ -1,5 +1,5 @@
 import { condition, continueAsNew, setHandler, workflowInfo } from '@temporalio/workflow';
-import type { SlotNotice } from '../../core/contracts/slots.js';
+import type { SlotNotice } from '../../core/contracts/waits.js';
 import { isWellFormed } from '../core/internal-signals.js';
 import { agedPriority, type Holder, nextHolder, nextToPreempt, type SlotQueue } from '../core/slot-queue.js';
 import { firstLiveTask } from './first-live-task.js';

@@ -1,6 +1,6 @@
 import { CancellationScope, condition } from '@temporalio/workflow';
 import type { ToolPolicy } from '../../core/contracts/calls.js';
-import type { SlotNotice } from '../../core/contracts/slots.js';
+import type { SlotNotice } from '../../core/contracts/waits.js';
 import { resourceWorkflowId } from '../../core/names.js';
 import { callsOf, type Slot, type SlotHolder } from '../core/work.js';
 import { releaseSignal } from './messages.js';

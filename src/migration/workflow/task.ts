@@ -1,6 +1,6 @@
 import { CancellationScope, condition, patched, workflowInfo } from '@temporalio/workflow';
 import type { Ending, ForTask, LogEntry } from '../../core/contracts/common.js';
-import { defaultLiveness } from '../../core/liveness.js';
+import { defaultLiveness } from '../../core/limits.js';
 import { TaskMachine } from '../core/decisions/task-machine.js';
 import type { Patch } from '../core/patches.js';
 import type { State } from '../core/state.js';

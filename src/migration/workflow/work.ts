@@ -1,4 +1,4 @@
-import { resultKey } from '../../core/contracts/values.js';
+import { resultKey } from '../../core/contracts/common.js';
 import { dependenciesOf } from '../../core/references.js';
 import { scopeOf, stepInput } from '../core/decisions/activity-inputs.js';
 import { finishWork } from '../core/decisions/finishing.js';

@@ -8,7 +8,7 @@ import {
   hkdfSync,
   type KeyObject,
 } from 'node:crypto';
-import type { Sealed } from '../../core/contracts/values.js';
+import type { Sealed } from '../../core/contracts/common.js';
 
 const tagBytes = 16;
 

@@ -3,7 +3,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Kysely } from 'kysely';
 import { LRUCache } from 'lru-cache';
-import type { Value } from '../../core/contracts/values.js';
+import type { Value } from '../../core/contracts/common.js';
 import { YnuoError } from '../../core/errors.js';
 import type { Json } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';

@@ -1,5 +1,5 @@
 import { type Kysely, sql } from 'kysely';
-import type { UsageFilter } from '../../core/contracts/tenants.js';
+import type { UsageFilter } from '../../core/contracts/controls.js';
 import type { Usage } from '../../core/task.js';
 import type { UsageTotals } from '../../core/tenants.js';
 import { digest } from '../digest.js';

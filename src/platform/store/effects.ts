@@ -1,8 +1,6 @@
 import { clip } from '../../core/json.js';
-import { isUnsettled } from '../../core/result.js';
-import type { Effect, TaskResult } from '../../core/task.js';
-import type { LedgerEntry } from './ledger.js';
-import { isInDoubt } from './ledger.js';
+import { type Effect, isUnsettled, type TaskResult } from '../../core/task.js';
+import { isInDoubt, type LedgerEntry } from './ledger.js';
 import type { Store } from './store.js';
 import type { TaskRecord } from './tasks.js';
 

@@ -1,7 +1,7 @@
 // Each function can be run again, and removes last the rows by which it finds the others.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Kysely, sql } from 'kysely';
-import type { ErasureActivities, StoredTask } from '../../core/contracts/tenants.js';
+import type { ErasureActivities, StoredTask } from '../../core/contracts/controls.js';
 import { isPostgres, withLock } from './dialect.js';
 import type { LedgerEntry } from './ledger.js';
 import { belongsTo, principalKey } from './owners.js';

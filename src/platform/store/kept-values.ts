@@ -1,7 +1,7 @@
 // What a task was given that its log doesn't show, and that a replay needs. Each is a row of the log that nobody is shown.
 import type { Kysely } from 'kysely';
+import type { Value } from '../../core/contracts/common.js';
 import type { CallTerms } from '../../core/contracts/console.js';
-import type { Value } from '../../core/contracts/values.js';
 import type { Json } from '../../core/json.js';
 import { withLock } from './dialect.js';
 import { appendRow, type EventOwner, eventKey } from './events.js';

@@ -1,6 +1,6 @@
 import type { Kysely } from 'kysely';
 import type { PinnedArguments, Stopped, ToolPolicy } from '../../core/contracts/calls.js';
-import type { Value } from '../../core/contracts/values.js';
+import type { Value } from '../../core/contracts/common.js';
 import type { Reason } from '../../core/errors.js';
 import type { EventBody } from '../../core/events.js';
 import { defaultSettles } from '../../core/limits.js';

@@ -1,6 +1,6 @@
 import type { Kysely } from 'kysely';
-import type { EventClaim } from '../../core/contracts/outside-events.js';
-import type { Value } from '../../core/contracts/values.js';
+import type { Value } from '../../core/contracts/common.js';
+import type { EventClaim } from '../../core/contracts/waits.js';
 import { digest } from '../digest.js';
 import { withLock } from './dialect.js';
 import type { Database } from './schema.js';

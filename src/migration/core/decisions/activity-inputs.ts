@@ -1,9 +1,8 @@
 // The parts of activities' inputs that come from the task's state.
 
 import type { TaskSnapshot } from '../../../core/contracts/activities.js';
-import type { ForStep, ForTask } from '../../../core/contracts/common.js';
+import { type ForStep, type ForTask, resultKey, type Scope } from '../../../core/contracts/common.js';
 import type { Background, Progress } from '../../../core/contracts/model-activities.js';
-import { resultKey, type Scope } from '../../../core/contracts/values.js';
 import type { Step } from '../../../core/plan.js';
 import { dependenciesOf } from '../../../core/references.js';
 import { droppedTools, hasReadUntrusted, hasSent } from '../state.js';

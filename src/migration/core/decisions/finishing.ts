@@ -1,4 +1,4 @@
-import { resultKey } from '../../../core/contracts/values.js';
+import { resultKey } from '../../../core/contracts/common.js';
 import type { Reason } from '../../../core/errors.js';
 import { clip } from '../../../core/json.js';
 import { dependenciesOf } from '../../../core/references.js';

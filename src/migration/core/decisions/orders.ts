@@ -1,15 +1,12 @@
 // A controller's record of the work orders that it has given to sub-agents.
 
-import type { Ending } from '../../../core/contracts/common.js';
-import type { Value } from '../../../core/contracts/values.js';
+import type { Ending, Value } from '../../../core/contracts/common.js';
 import type { Reason } from '../../../core/errors.js';
 import { asText, clip } from '../../../core/json.js';
 import type { Wait } from '../../../core/task.js';
-import type { State } from '../state.js';
-import { openOrders } from '../state.js';
+import { openOrders, type State } from '../state.js';
 import { waitingFor } from '../status.js';
-import type { Order, OrderReport } from '../work.js';
-import { type Work, workName } from '../work.js';
+import { type Order, type OrderReport, type Work, workName } from '../work.js';
 import { addDeviation } from './recovery.js';
 import type { TaskMachine } from './task-machine.js';
 

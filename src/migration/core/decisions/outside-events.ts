@@ -1,5 +1,5 @@
 // Outside events are kept in the store. The workflow only knows when it is worth asking for one.
-import type { OutsideEvent } from '../../../core/contracts/outside-events.js';
+import type { OutsideEvent } from '../../../core/contracts/waits.js';
 import { YnuoError } from '../../../core/errors.js';
 import type { Json } from '../../../core/json.js';
 import { ceilings } from '../../../core/limits.js';

@@ -1,5 +1,5 @@
 // With `approvePlan`, a plan is adopted as any other, and none of its steps starts until a person has approved it.
-import type { Value } from '../../../core/contracts/values.js';
+import type { Value } from '../../../core/contracts/common.js';
 import { toMilliseconds } from '../../../core/durations.js';
 import type { Plan } from '../../../core/plan.js';
 import type { State } from '../state.js';

@@ -1,7 +1,7 @@
 // What becomes of a step's result or failure. Rules decide first, and a model is asked only where they can't.
 
+import type { Value } from '../../../core/contracts/common.js';
 import type { Deviation, Judgement, Reflection, ReflectRequest } from '../../../core/contracts/model-activities.js';
-import type { Value } from '../../../core/contracts/values.js';
 import { toMilliseconds } from '../../../core/durations.js';
 import type { Reason } from '../../../core/errors.js';
 import { asText, clip } from '../../../core/json.js';
