@@ -2,8 +2,8 @@
 import assert from 'node:assert/strict';
 import { Option, program } from 'commander';
 import { sql } from 'kysely';
-import { readAudit } from '../dist/client/audit.js';
-import { isPostgres } from '../dist/platform/store/dialect.js';
+import { readAudit } from '../dist/client/reads/audit.js';
+import { isPostgres } from '../dist/platform/store/database/dialect.js';
 import { between } from './rules/rig.mjs';
 import { withDatabase } from './rules/speed/fill.mjs';
 import { initdb, noPostgres } from './support/postgres.mjs';

@@ -11,7 +11,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { recall } from '../dist/agent/memory/recall.js';
-import { Notes } from '../dist/platform/store/notes.js';
+import { Notes } from '../dist/platform/store/memory/notes.js';
 import { openStore } from '../dist/platform/store/store.js';
 import { TaskContext } from '../dist/runtime/task-context.js';
 

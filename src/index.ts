@@ -2,7 +2,7 @@ export type { Attachment } from './core/attachments.js';
 export { type Reason, ToolError, YnuoError } from './core/errors.js';
 export type { Json, JsonObject } from './core/json.js';
 export type { Limits } from './core/limits.js';
-export type { AcceptanceRules, Duration, Mode, Plan, Step, Template } from './core/plan.js';
+export type { AcceptanceRules, Duration, Mode, Plan, Step, Template } from './core/plans/plan.js';
 export type { Approval, OpenWait, Principal, TaskResult } from './core/task.js';
 export type { Agent, HookContext } from './define/agents/agent.js';
 export { defineAgent, withContext } from './define/agents/define-agent.js';

@@ -35,6 +35,6 @@ test('no folders import each other in a circle', () => {
 test('the client loads no worker, store or model code', () => {
   const atRunTime = /^(?:import|export) (?!type )[^;]*?from '(\.[^']+)\.js'/gm;
   const loaded = [...reachedFrom('client/index.ts', (file) => importsOf(file, atRunTime))];
-  expect(loaded).toContain('client/task-handle.ts');
+  expect(loaded).toContain('client/task/task-handle.ts');
   expect(loaded.filter((file) => /^(workers|agent|runtime|platform\/(store|model))\//.test(file))).toEqual([]);
 });

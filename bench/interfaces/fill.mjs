@@ -1,8 +1,8 @@
 // Gives a store a past, by copying every row that one real turn of a chat has left.
 import { sql } from 'kysely';
 import { capScope } from '../../dist/platform/digest.js';
-import { isPostgres, postgresSchema } from '../../dist/platform/store/dialect.js';
-import { Notes } from '../../dist/platform/store/notes.js';
+import { isPostgres, postgresSchema } from '../../dist/platform/store/database/dialect.js';
+import { Notes } from '../../dist/platform/store/memory/notes.js';
 import { principalKey, sessionKey } from '../../dist/platform/store/owners.js';
 
 /** Each value of the real turn is replaced in its copies. */

@@ -7,8 +7,8 @@ import { compilePlan } from '../../dist/agent/planning/code/compile-plan.js';
 import { firstPlanRules, plannerPrompt } from '../../dist/agent/planning/planner-prompt.js';
 import { describeCatalogue } from '../../dist/agent/routing/describe-tool.js';
 import { checkPlan } from '../../dist/define/plans/check-plan.js';
-import { renderPrompt } from '../../dist/runtime/fit-prompt.js';
-import { languageRule } from '../../dist/runtime/prompt-sections.js';
+import { renderPrompt } from '../../dist/runtime/prompts/fit-prompt.js';
+import { languageRule } from '../../dist/runtime/prompts/sections.js';
 import { domains } from './jobs.mjs';
 
 const program = new Command('npm run bench:programs:accepted --')

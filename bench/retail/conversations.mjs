@@ -1,6 +1,6 @@
 // tau-bench's retail tasks as conversations, each of which is one session of the agent.
 import { activityInfo } from '@temporalio/activity';
-import { defaultFetch } from '../../dist/platform/model/http.js';
+import { defaultFetch } from '../../dist/platform/model/wire/http.js';
 import { proxyFor } from '../../dist/platform/web/proxy.js';
 import { createCustomer } from './customer.mjs';
 import { measurePrefixes, sum } from './prefix.mjs';

@@ -1,15 +1,15 @@
 // The simulator's counterpart of `src/workflows/driver.ts`, together with what Temporal's SDK does around it: one run of
 // a workflow in a worker's memory. It is given groups of events, and collects the commands of the workflow task.
-import { commandNames } from '../../dist/core/commands.js';
-import { detailsOf } from '../../dist/core/details.js';
+import { commandNames } from '../../dist/core/commands/commands.js';
 import { maxSilence } from '../../dist/core/limits.js';
-import { Mailbox } from '../../dist/core/mailbox.js';
+import { detailsOf } from '../../dist/core/machine/details.js';
+import { Mailbox } from '../../dist/core/machine/mailbox.js';
+import { initialResource, resourceMachine, resourceSignals } from '../../dist/core/machine/resource-machine.js';
+import { initialState } from '../../dist/core/machine/state.js';
+import { statusOf } from '../../dist/core/machine/status.js';
 import { resourceWorkflowType, serveWorkflowType, taskWorkflowType } from '../../dist/core/names.js';
-import { initialResource, resourceMachine, resourceSignals } from '../../dist/core/resource-machine.js';
 import { refusalOfUpdate, signalNames } from '../../dist/core/rules/commands.js';
 import { taskMachine, taskOf } from '../../dist/core/rules/step.js';
-import { initialState } from '../../dist/core/state.js';
-import { statusOf } from '../../dist/core/status.js';
 import { cancelled, eventOf } from './activity.mjs';
 import { random } from './clock.mjs';
 import { taskQueue, throughJson } from './worker.mjs';

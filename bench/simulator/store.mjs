@@ -1,10 +1,10 @@
 // The real store on SQLite in memory. Each worker reaches it over a link that takes time, and that dies with the worker.
 import { DatabaseSync } from '@photostructure/sqlite';
 import { Kysely, SqliteDialect } from 'kysely';
-import { directAccess } from '../../dist/platform/store/dialect.js';
-import { migrate } from '../../dist/platform/store/migrations.js';
-import { StoreOutage } from '../../dist/platform/store/outage.js';
-import { kyselyFor } from '../../dist/platform/store/sqlite.js';
+import { directAccess } from '../../dist/platform/store/database/dialect.js';
+import { StoreOutage } from '../../dist/platform/store/database/outage.js';
+import { kyselyFor } from '../../dist/platform/store/database/sqlite.js';
+import { migrate } from '../../dist/platform/store/migrations/migrations.js';
 import { Store } from '../../dist/platform/store/store.js';
 import { random } from './clock.mjs';
 

@@ -1,7 +1,7 @@
 // One scenario's server, workers and store. To the scenario's `Run`, it stands in for a batch on a real server.
 import { createHash } from 'node:crypto';
 import { createClient } from '../../dist/client/create-client.js';
-import { recordsOf } from '../../dist/client/records.js';
+import { recordsOf } from '../../dist/client/reads/records.js';
 import { taskWorkflowType } from '../../dist/core/names.js';
 import { recordOf } from '../../dist/record/open-record.js';
 import { violationsOf } from '../scenarios/check.mjs';

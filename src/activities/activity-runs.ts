@@ -14,7 +14,7 @@ import {
   type RunningActivity,
   runningActivities,
 } from '../runtime/current-run.js';
-import { RetryLater } from '../runtime/retry-later.js';
+import { RetryLater } from '../runtime/retries.js';
 import type { Runtime } from '../runtime/task-context.js';
 
 // One run of an activity on this worker. Temporal may give up on an attempt that is still running, as when the worker

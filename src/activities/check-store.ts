@@ -5,10 +5,10 @@ import type { Context } from '@temporalio/activity';
 import { recoverLostWrites, restoredError, restoredKey } from '../agent/effects/lost-writes.js';
 import { activityType } from '../core/contracts/activities.js';
 import type { CallRequest } from '../core/contracts/calls.js';
-import type { Receipt, Stored } from '../core/machine.js';
-import { describeOutage, isOutage } from '../platform/store/outage.js';
+import type { Receipt, Stored } from '../core/machine/machine.js';
+import { describeOutage, isOutage } from '../platform/store/database/outage.js';
 import { attempts, currentAttempt } from '../runtime/current-run.js';
-import { RetryLater } from '../runtime/retry-later.js';
+import { RetryLater } from '../runtime/retries.js';
 import type { Runtime } from '../runtime/task-context.js';
 import { FailedResult } from './failed-result.js';
 

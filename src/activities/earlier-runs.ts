@@ -2,7 +2,7 @@
 import type { Context } from '@temporalio/activity';
 import { activityType } from '../core/contracts/activities.js';
 import { handoverSignalName, taskWorkflowType } from '../core/names.js';
-import { RetryLater } from '../runtime/retry-later.js';
+import { RetryLater } from '../runtime/retries.js';
 
 /** These reach a tool, a model or a hook, which two runs must not do at once. */
 const leftToNextRun = new Set(

@@ -2,7 +2,7 @@
 
 import { z } from 'zod';
 import type { JsonObject } from '../core/json.js';
-import type { AcceptanceRules, InstructionStep, Template, ToolStep } from '../core/plan.js';
+import type { AcceptanceRules, InstructionStep, Template, ToolStep } from '../core/plans/plan.js';
 import * as is from '../platform/options.js';
 import { named } from '../platform/options.js';
 

@@ -8,11 +8,11 @@ import type { EraseResult, UsageTotals } from '../core/tenants.js';
 import type { Agent } from '../define/agents/agent.js';
 import type { Parsed, Unparsed } from '../define/tools/tool.js';
 import type { Schema } from '../platform/schemas/schema.js';
-import type { AuditOptions } from './audit.js';
 import type { RuleControls } from './controls.js';
-import type { TaskFilter, TaskSummary } from './list-tasks.js';
-import type { PointInTime } from './period.js';
-import type { Task } from './task.js';
+import type { TaskFilter, TaskSummary } from './lists/list-tasks.js';
+import type { PointInTime } from './options/period.js';
+import type { AuditOptions } from './reads/audit.js';
+import type { Task } from './task/task.js';
 
 export interface StartOptions<Output extends Schema = Schema>
   extends Omit<TaskRequest, 'agent' | 'rerun' | 'attachments'> {

@@ -6,9 +6,9 @@ import { hasCode, messageOf, YnuoError } from '../core/errors.js';
 import type { Json } from '../core/json.js';
 import { capScope, onceScope, readKey } from '../platform/digest.js';
 import { scrub } from '../platform/redaction/scrub.js';
-import { inParallel } from './in-parallel.js';
-import { checkId, checkMethodOptions, nameOf } from './options.js';
-import { aboutTask, type Records } from './records.js';
+import { checkId, checkMethodOptions, nameOf } from './options/options.js';
+import { aboutTask, type Records } from './reads/records.js';
+import { inParallel } from './temporal/in-parallel.js';
 
 export interface HaltOptions extends Omit<HaltScope, 'agent'> {
   /** A name, or the agent itself. Its sub-agents are held too. */

@@ -7,20 +7,20 @@ import { defaultTaskQueue } from '../core/names.js';
 import type { Agent } from '../define/agents/agent.js';
 import { openConnection } from '../server/connection.js';
 import { locateServer, uiUrlSetting } from '../server/locate.js';
-import { readAudit } from './audit.js';
 import type { SendOptions, StartOptions, YnuoClient } from './client.js';
 import { ruleControls } from './controls.js';
-import { erase } from './erase.js';
-import { listTasks } from './list-tasks.js';
+import { erase } from './erase/erase.js';
+import { listTasks } from './lists/list-tasks.js';
+import { listWaits } from './lists/waiting.js';
 import { listMessages, listSessions } from './messages.js';
-import { checkId, checkMethodOptions, checkRequestOptions, nameOf } from './options.js';
-import { OwnStore } from './own-store.js';
-import { periodOf } from './period.js';
-import { connectionField, Records } from './records.js';
-import { sendMessage } from './send.js';
-import { startTask } from './start.js';
-import { TaskHandle } from './task-handle.js';
-import { listWaits } from './waiting.js';
+import { checkId, checkMethodOptions, checkRequestOptions, nameOf } from './options/options.js';
+import { periodOf } from './options/period.js';
+import { readAudit } from './reads/audit.js';
+import { OwnStore } from './reads/own-store.js';
+import { connectionField, Records } from './reads/records.js';
+import { sendMessage } from './task/send.js';
+import { startTask } from './task/start.js';
+import { TaskHandle } from './task/task-handle.js';
 
 export interface CreateClientOptions {
   /** A Temporal client of your own, which stays yours to close. */

@@ -20,7 +20,6 @@ export type {
   Wait,
 } from '../core/task.js';
 export type { EraseResult, UsageTotals } from '../core/tenants.js';
-export type { AuditOptions } from './audit.js';
 export type {
   ListOptions,
   SendOptions,
@@ -31,7 +30,8 @@ export type {
 } from './client.js';
 export type { HaltOptions, ReservationFilter } from './controls.js';
 export { type CreateClientOptions, createClient } from './create-client.js';
-export type { TaskSummary } from './list-tasks.js';
+export type { TaskSummary } from './lists/list-tasks.js';
+export type { AuditOptions } from './reads/audit.js';
 export type {
   RerunOptions,
   ResultOptions,
@@ -39,4 +39,4 @@ export type {
   UnmaskOptions,
   VerdictOptions,
   WatchedPart,
-} from './task.js';
+} from './task/task.js';

@@ -12,10 +12,10 @@ import {
 import { hasEnded, type TaskResult } from '../core/task.js';
 import { callerKey } from '../platform/digest.js';
 import type { YnuoClient } from './client.js';
-import { findDescription, isOpen, stateOf } from './describe.js';
-import { aboutTask, type Records, recordsOf } from './records.js';
-import type { Task } from './task.js';
-import { isPolled } from './workers.js';
+import { aboutTask, type Records, recordsOf } from './reads/records.js';
+import type { Task } from './task/task.js';
+import { findDescription, isOpen, stateOf } from './temporal/describe.js';
+import { isPolled } from './temporal/workers.js';
 
 type SessionQuery = SessionKey & Pick<SendRequest, 'context'>;
 

@@ -1,5 +1,5 @@
 import { YnuoError } from './errors.js';
-import type { Duration } from './plan.js';
+import type { Duration } from './plans/plan.js';
 import { quote } from './suggest.js';
 
 export const durationForms = 'a duration such as "30s", "2 days" or "1h 30m", or a number of milliseconds';

@@ -2,8 +2,8 @@
 import type { Deviation, PlanOrigin, ReplanCause } from './contracts/model-activities.js';
 import type { Reason } from './errors.js';
 import type { Json, JsonObject } from './json.js';
-import type { StepStatus } from './plan.js';
-import type { StepKind } from './step-kinds.js';
+import type { StepStatus } from './plans/plan.js';
+import type { StepKind } from './plans/step-kinds.js';
 import type { Approval, Effect, Origin, TaskState, Wait, WorkOrder } from './task.js';
 
 export interface PlanStep {

@@ -1,4 +1,4 @@
-import type { Duration } from './plan.js';
+import type { Duration } from './plans/plan.js';
 
 export interface Limits {
   /** Tool calls of one task at once. Default: 3. */

@@ -11,9 +11,9 @@ import {
   type TaskEvent,
 } from './events.js';
 import { clip } from './json.js';
-import type { StepStatus } from './plan.js';
-import { keepLatest } from './state.js';
-import { ordersShown, recordShown } from './status.js';
+import { keepLatest } from './machine/state.js';
+import { ordersShown, recordShown } from './machine/status.js';
+import type { StepStatus } from './plans/plan.js';
 import { hasEnded, type TaskState, type TaskStatus, type Wait, type WorkOrder } from './task.js';
 
 export interface FoldedStep extends PlanStep, ProgressData {

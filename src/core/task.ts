@@ -3,7 +3,7 @@ import type { Ending } from './contracts/common.js';
 import type { Reason } from './errors.js';
 import type { AnyObject, Json } from './json.js';
 import type { Limits } from './limits.js';
-import type { Mode, Plan, StepStatus } from './plan.js';
+import type { Mode, Plan, StepStatus } from './plans/plan.js';
 import type { TraceContext } from './trace-context.js';
 
 export interface Principal {

@@ -7,7 +7,7 @@ import { embed } from '../platform/model/embeddings.js';
 import { withRelay } from '../platform/model/endpoint.js';
 import type { ModelRequest, Reply } from '../platform/model/messages.js';
 import type { Redactor } from '../platform/redaction/redactor.js';
-import { maskReply } from '../runtime/model-masking.js';
+import { maskReply } from '../runtime/models/prepare-messages.js';
 import {
   describeDifference,
   type Exchange,

@@ -3,8 +3,8 @@ import type { TaskEvent } from '../core/events.js';
 import { canonicalJson, type Json, type JsonObject } from '../core/json.js';
 import type { TaskResult } from '../core/task.js';
 import { digest } from '../platform/digest.js';
-import type { StoredAttachment } from '../platform/store/files.js';
 import type { Store } from '../platform/store/store.js';
+import type { StoredAttachment } from '../platform/store/values/files.js';
 import { findGivenValue } from '../rehearsal/recorded-people.js';
 import type { Arrival, CaseAttachment, CaseVerdict } from './case-schema.js';
 

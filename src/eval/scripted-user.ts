@@ -1,12 +1,12 @@
 import type { Task } from '../client/index.js';
-import { isUnanswered } from '../client/workers.js';
+import { isUnanswered } from '../client/temporal/workers.js';
 import { permissionsAsked, whyNotApprover } from '../core/approvers.js';
 import { hasCode, messageOf } from '../core/errors.js';
 import type { TaskEvent } from '../core/events.js';
 import { isObject, type Json, type JsonObject } from '../core/json.js';
+import { holdsUp } from '../core/machine/work.js';
 import { quote } from '../core/suggest.js';
 import type { Approvers, TaskResult, Wait } from '../core/task.js';
-import { holdsUp } from '../core/work.js';
 import { includes, toAttachmentInputs } from './calls.js';
 import type { Arrival, Case, CaseVerdict } from './case-schema.js';
 

@@ -6,7 +6,7 @@ import { eventNameForms, isEventName } from '../core/decisions/outside-events.js
 import { durationForms, isDuration, isTime, timeForms } from '../core/durations.js';
 import { YnuoError } from '../core/errors.js';
 import { isObject, type Json, type JsonObject } from '../core/json.js';
-import type { Duration } from '../core/plan.js';
+import type { Duration } from '../core/plans/plan.js';
 import { isFilledText } from '../core/predicates.js';
 import { describeValue, quote, suggest } from '../core/suggest.js';
 

@@ -13,13 +13,13 @@ import type { CallData, TaskEvent } from '../core/events.js';
 import { hasLabels } from '../core/labels.js';
 import { isWithinTask } from '../core/names.js';
 import { quote, suggest } from '../core/suggest.js';
-import { unindexed } from '../platform/store/dialect.js';
-import { rowsAtOnce, toolColumn } from '../platform/store/events.js';
+import { unindexed } from '../platform/store/database/dialect.js';
+import { rowsAtOnce, toolColumn } from '../platform/store/log/events.js';
 import { principalKey } from '../platform/store/owners.js';
 import type { Database } from '../platform/store/schema.js';
 import type { Store } from '../platform/store/store.js';
-import { findLabelled, isLabelUsed, labelNames } from '../platform/store/task-columns.js';
-import type { TaskRecord } from '../platform/store/tasks.js';
+import { findLabelled, isLabelUsed, labelNames } from '../platform/store/tasks/task-columns.js';
+import type { TaskRecord } from '../platform/store/tasks/tasks.js';
 import { fewestOf, maxRoots } from './task-lists.js';
 
 type Row = Selectable<Database['events']>;

@@ -10,14 +10,14 @@ import type {
   Trouble,
 } from '../core/contracts/console.js';
 import type { Effect, Wait } from '../core/task.js';
-import { listEffects, updateEffects } from '../platform/store/effects.js';
-import { findUnsettledWrites, selectUnsettledWrites } from '../platform/store/gauges.js';
+import { listEffects, updateEffects } from '../platform/store/effects/effects.js';
+import { findUnsettledWrites, selectUnsettledWrites } from '../platform/store/fleet/gauges.js';
 import { principalKey } from '../platform/store/owners.js';
-import { hasWords, type Needs, personKey, requestersOf } from '../platform/store/requests.js';
 import type { Database } from '../platform/store/schema.js';
 import type { Store } from '../platform/store/store.js';
-import { troubleIn } from '../platform/store/task-columns.js';
-import type { TaskRecord } from '../platform/store/tasks.js';
+import { hasWords, type Needs, personKey, requestersOf } from '../platform/store/tasks/requests.js';
+import { troubleIn } from '../platform/store/tasks/task-columns.js';
+import type { TaskRecord } from '../platform/store/tasks/tasks.js';
 import { selectRoots } from './task-lists.js';
 import { foldTask } from './task-state.js';
 

@@ -1,18 +1,18 @@
 // What an operator can see and change of halts, keys and caps.
 
 import { type Kysely, sql } from 'kysely';
+import { mayStillLand } from '../core/commands/verdicts.js';
 import type { CapUse, Controls, OperatorNote, Reservation } from '../core/contracts/controls.js';
 import { YnuoError } from '../core/errors.js';
 import type { EventBody } from '../core/events.js';
 import { quote } from '../core/suggest.js';
-import { mayStillLand } from '../core/verdicts.js';
-import { withLock } from '../platform/store/dialect.js';
-import { addHalt, liftHalt, listHalts, logForStore, takeWaiters } from '../platform/store/halts.js';
-import { isInDoubt, type LedgerEntry, mayLandUntil, saveIn } from '../platform/store/ledger.js';
-import { moveTotal, reserve, setDoubt } from '../platform/store/reservations.js';
+import { withLock } from '../platform/store/database/dialect.js';
+import { addHalt, liftHalt, listHalts, logForStore, takeWaiters } from '../platform/store/effects/halts.js';
+import { isInDoubt, type LedgerEntry, mayLandUntil, saveIn } from '../platform/store/effects/ledger.js';
+import { moveTotal, reserve, setDoubt } from '../platform/store/effects/reservations.js';
 import type { Database } from '../platform/store/schema.js';
 import type { Store } from '../platform/store/store.js';
-import type { TaskRecord } from '../platform/store/tasks.js';
+import type { TaskRecord } from '../platform/store/tasks/tasks.js';
 import type { Served } from './reads.js';
 
 const rowsListed = 1_000;

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { LogCursor, LogPage, RecordReads } from '../core/contracts/record.js';
 import type { StreamPart } from '../core/conversation.js';
-import { rowsAtOnce } from '../platform/store/events.js';
+import { rowsAtOnce } from '../platform/store/log/events.js';
 import type { Store } from '../platform/store/store.js';
 
 type Input = Parameters<RecordReads['followLogs']>[0];

@@ -1,10 +1,10 @@
 // The store as a client has it. Only a client that has one loads this module.
 import { sql } from 'kysely';
 import type { Read } from '../core/contracts/record.js';
-import { isPostgres, postgresSchema } from '../platform/store/dialect.js';
-import { type Lease, leasesInFolder } from '../platform/store/leases.js';
-import type { QueueCheck } from '../platform/store/migrations.js';
-import { isOutage } from '../platform/store/outage.js';
+import { isPostgres, postgresSchema } from '../platform/store/database/dialect.js';
+import { isOutage } from '../platform/store/database/outage.js';
+import { type Lease, leasesInFolder } from '../platform/store/fleet/leases.js';
+import type { QueueCheck } from '../platform/store/migrations/migrations.js';
 import { findStore, type Store } from '../platform/store/store.js';
 import { reads } from './reads.js';
 

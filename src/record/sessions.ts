@@ -5,8 +5,8 @@ import type { SessionMessage, SessionSummary, TurnRecord } from '../core/convers
 import { clip } from '../core/json.js';
 import { contextKey } from '../platform/digest.js';
 import { principalKey, refuseOtherContext } from '../platform/store/owners.js';
+import { readTurnRecord } from '../platform/store/sessions/turn-record.js';
 import type { Store } from '../platform/store/store.js';
-import { readTurnRecord } from '../platform/store/turn-record.js';
 import type { InputOf } from './reads.js';
 
 const rowsAtOnce = 500;

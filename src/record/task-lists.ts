@@ -4,11 +4,11 @@ import type { RecordedTask, RecordFilter, RecordReads, TaskRef } from '../core/c
 import { clip } from '../core/json.js';
 import { callerKey } from '../platform/digest.js';
 import { scrub } from '../platform/redaction/scrub.js';
-import { contains, unindexed } from '../platform/store/dialect.js';
+import { contains, unindexed } from '../platform/store/database/dialect.js';
 import { principalKey } from '../platform/store/owners.js';
 import type { Database } from '../platform/store/schema.js';
-import { findLabelled, hasLabel } from '../platform/store/task-columns.js';
-import type { TaskRecord } from '../platform/store/tasks.js';
+import { findLabelled, hasLabel } from '../platform/store/tasks/task-columns.js';
+import type { TaskRecord } from '../platform/store/tasks/tasks.js';
 
 /** Up to this many root tasks are looked up and sorted. For more, a walk in the wanted order soon finds enough. */
 export const maxRoots = 2_000;

@@ -2,12 +2,12 @@
 import { LRUCache } from 'lru-cache';
 import type { StoredResult, TaskRef } from '../core/contracts/record.js';
 import type { EventType, PlanStep, TaskEvent } from '../core/events.js';
-import type { StepStatus } from '../core/plan.js';
+import type { StepStatus } from '../core/plans/plan.js';
 import type { Effect, TaskResult } from '../core/task.js';
 import { TaskFold } from '../core/task-fold.js';
-import { reportEffects, updateEffects } from '../platform/store/effects.js';
+import { reportEffects, updateEffects } from '../platform/store/effects/effects.js';
 import type { Store } from '../platform/store/store.js';
-import type { TaskRecord } from '../platform/store/tasks.js';
+import type { TaskRecord } from '../platform/store/tasks/tasks.js';
 
 /** The largest kinds of event, which change no state. */
 const skippedTypes: EventType[] = ['decision', 'recall'];

@@ -6,7 +6,7 @@ import { canonicalJson, isObject, type Json } from '../core/json.js';
 import { quote } from '../core/suggest.js';
 import type { Wait } from '../core/task.js';
 import { createRedactor } from '../platform/redaction/redactor.js';
-import { findKeptValue } from '../platform/store/kept-values.js';
+import { findKeptValue } from '../platform/store/log/kept-values.js';
 import type { Store } from '../platform/store/store.js';
 import { Queues, type RecordedEvent, type Recording } from './recording.js';
 

@@ -1,9 +1,9 @@
 // What the store has of one ended task and its sub-agents.
 import type { TaskEvent } from '../core/events.js';
 import type { Json } from '../core/json.js';
-import type { LedgerEntry } from '../platform/store/ledger.js';
+import type { LedgerEntry } from '../platform/store/effects/ledger.js';
 import type { Store } from '../platform/store/store.js';
-import type { TaskRecord } from '../platform/store/tasks.js';
+import type { TaskRecord } from '../platform/store/tasks/tasks.js';
 import type { Moment } from './timeline.js';
 
 export type RecordedEvent = TaskEvent & { key: string; moment: Moment };

@@ -2,14 +2,14 @@
 import { isModelFailure } from '../core/errors.js';
 import type { Spending } from '../core/events.js';
 import { clip, isObject } from '../core/json.js';
+import { waitingFor } from '../core/machine/status.js';
 import type { ReplayDifference, ReplayedTask, ReplayedWrite } from '../core/replay-report.js';
-import { waitingFor } from '../core/status.js';
 import { quote } from '../core/suggest.js';
 import type { TaskResult } from '../core/task.js';
 import type { LoadedAgent } from '../define/agents/load-agent.js';
-import { effectOf } from '../platform/store/effects.js';
-import { recordedRequest } from '../platform/store/recorded-request.js';
+import { effectOf } from '../platform/store/effects/effects.js';
 import type { Store } from '../platform/store/store.js';
+import { recordedRequest } from '../platform/store/tasks/recorded-request.js';
 import { compareWrites } from './compare-writes.js';
 import { LocalWorkflows } from './local-workflows.js';
 import { RecordedPlayback } from './playback.js';

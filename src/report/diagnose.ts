@@ -1,6 +1,6 @@
 import { describeApprovers } from '../core/approvers.js';
 import { asSentence, type Json } from '../core/json.js';
-import { holdsCalls } from '../core/status.js';
+import { holdsCalls } from '../core/machine/status.js';
 import { type Effect, hasEnded, type TaskResult, type Wait } from '../core/task.js';
 import { summariseInput } from './entries.js';
 import { duration, withItem } from './format.js';

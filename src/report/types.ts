@@ -1,7 +1,7 @@
 // A task's log, put in order for people. The terminal and the page in the browser both show this.
 import type { PlanStep } from '../core/events.js';
 import type { Json } from '../core/json.js';
-import type { StepStatus } from '../core/plan.js';
+import type { StepStatus } from '../core/plans/plan.js';
 import type { TaskResult, TaskState, TaskStatus } from '../core/task.js';
 
 /** One line of the timeline. Times are milliseconds since the epoch. */

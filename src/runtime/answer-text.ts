@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { AnswerPieces } from '../platform/store/answer-pieces.js';
+import { AnswerPieces } from '../platform/store/log/answer-pieces.js';
 import type { Store } from '../platform/store/store.js';
-import type { TaskRecord } from '../platform/store/tasks.js';
+import type { TaskRecord } from '../platform/store/tasks/tasks.js';
 
 export type AnswerListener = (update: { taskId: string; text: string; restart?: boolean }) => void;
 

@@ -4,10 +4,10 @@ import { isGrpcServiceError, type WorkflowExecutionDescription } from '@temporal
 import { messageOf, type Reason } from '../core/errors.js';
 import { clip, type Json, toJson } from '../core/json.js';
 import { ceilings } from '../core/limits.js';
-import type { Receipt } from '../core/machine.js';
-import { eventKey } from '../platform/store/events.js';
-import type { HeldActivity } from '../platform/store/leases.js';
-import { callEventKey, type LedgerEntry } from '../platform/store/ledger.js';
+import type { Receipt } from '../core/machine/machine.js';
+import { callEventKey, type LedgerEntry } from '../platform/store/effects/ledger.js';
+import type { HeldActivity } from '../platform/store/fleet/leases.js';
+import { eventKey } from '../platform/store/log/events.js';
 import type { Store } from '../platform/store/store.js';
 import type { Runtime, TaskContext } from './task-context.js';
 

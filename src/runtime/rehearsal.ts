@@ -4,9 +4,9 @@ import type { CallRequest } from '../core/contracts/calls.js';
 import type { Spending } from '../core/events.js';
 import type { Json } from '../core/json.js';
 import type { Reconciled, Tool, ToolContext } from '../define/tools/tool.js';
-import type { LedgerEntry } from '../platform/store/ledger.js';
+import type { LedgerEntry } from '../platform/store/effects/ledger.js';
 import type { Store } from '../platform/store/store.js';
-import type { TaskRecord } from '../platform/store/tasks.js';
+import type { TaskRecord } from '../platform/store/tasks/tasks.js';
 
 /** Stands for the result of a call that was not made, where nothing else does. */
 export const noResult = Symbol('no result');

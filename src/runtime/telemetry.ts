@@ -4,7 +4,7 @@ import type { LogLevel, MetricMeter, MetricTags } from '@temporalio/common';
 import type { EventBody, EventType } from '../core/events.js';
 import type { JsonObject } from '../core/json.js';
 import type { LoadedAgent } from '../define/agents/load-agent.js';
-import type { TaskRecord } from '../platform/store/tasks.js';
+import type { TaskRecord } from '../platform/store/tasks/tasks.js';
 
 /** Fields are picked by their names, whatever the kind of event. */
 type Entry = EventBody<EventType, JsonObject>;

@@ -3,7 +3,7 @@ import { join, resolve } from 'node:path';
 import type { TLSConfig } from '@temporalio/client';
 import { isDuration, toMilliseconds } from '../core/durations.js';
 import { messageOf, YnuoError } from '../core/errors.js';
-import type { Duration } from '../core/plan.js';
+import type { Duration } from '../core/plans/plan.js';
 import { quote } from '../core/suggest.js';
 
 /** Fits both `Connection.connect` and `NativeConnection.connect`. */

@@ -3,10 +3,10 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { fingerprintOf } from '../agent/effects/call-identity.js';
+import { fingerprintOf } from '../agent/effects/arguments/call-identity.js';
+import { parseArguments, pinArguments, pinnedValues } from '../agent/effects/arguments/pinned-arguments.js';
 import { deliver } from '../agent/effects/deliver.js';
 import type { SendableDelivery } from '../agent/effects/delivery.js';
-import { parseArguments, pinArguments, pinnedValues } from '../agent/effects/pinned-arguments.js';
 import { inspectResult } from '../agent/effects/results.js';
 import { YnuoError } from '../core/errors.js';
 import { type AnyObject, isObject, type Json, type JsonObject } from '../core/json.js';
@@ -18,9 +18,9 @@ import type { Tool } from '../define/tools/tool.js';
 import { digest } from '../platform/digest.js';
 import * as is from '../platform/options.js';
 import { dropOptionalNulls } from '../platform/schemas/schema.js';
-import { type LedgerEntry, unsentCall } from '../platform/store/ledger.js';
+import { type LedgerEntry, unsentCall } from '../platform/store/effects/ledger.js';
 import { openStore, type Store } from '../platform/store/store.js';
-import { RetryLater } from '../runtime/retry-later.js';
+import { RetryLater } from '../runtime/retries.js';
 import { TaskContext } from '../runtime/task-context.js';
 
 export interface CrashTestOptions {

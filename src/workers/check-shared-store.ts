@@ -5,11 +5,11 @@ import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client } from '@temporalio/client';
 import { Runtime, type WorkerOptions } from '@temporalio/worker';
-import { type Poller, readIdentity, recentPollers, storeMarker, usesStore } from '../client/workers.js';
+import { type Poller, readIdentity, recentPollers, storeMarker, usesStore } from '../client/temporal/workers.js';
 import { YnuoError } from '../core/errors.js';
 import { serveWorkflowType } from '../core/names.js';
-import { isPostgres } from '../platform/store/dialect.js';
-import { currentFormat } from '../platform/store/migrations.js';
+import { isPostgres } from '../platform/store/database/dialect.js';
+import { currentFormat } from '../platform/store/migrations/migrations.js';
 import type { Store } from '../platform/store/store.js';
 
 const probeTimeout = 3_000;

@@ -3,7 +3,7 @@ import { type Activities, activitiesFor } from '../activities/index.js';
 import { YnuoError } from '../core/errors.js';
 import { checkAgents } from '../define/agents/define-agent.js';
 import * as is from '../platform/options.js';
-import { StoreOutage } from '../platform/store/outage.js';
+import { StoreOutage } from '../platform/store/database/outage.js';
 import type { Runtime } from '../runtime/task-context.js';
 import { livenessSetting } from '../server/settings.js';
 import { reportGauges } from './gauges.js';

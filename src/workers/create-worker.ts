@@ -5,7 +5,7 @@ import { messageOf, YnuoError } from '../core/errors.js';
 import { asSentence } from '../core/json.js';
 import { maxSilence } from '../core/limits.js';
 import { defaultTaskQueue } from '../core/names.js';
-import type { Duration } from '../core/plan.js';
+import type { Duration } from '../core/plans/plan.js';
 import type { Tool } from '../define/tools/tool.js';
 import { timeoutOf } from '../define/tools/tool-policy.js';
 import * as is from '../platform/options.js';

@@ -3,7 +3,7 @@ import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promi
 import type { Client } from '@temporalio/client';
 import { type MetricMeter, type MetricTags, optionalTsToMs } from '@temporalio/common';
 import { Runtime as TemporalRuntime } from '@temporalio/worker';
-import { stalledAttempt } from '../client/outages.js';
+import { stalledAttempt } from '../client/temporal/outages.js';
 import { toMilliseconds } from '../core/durations.js';
 import { messageOf } from '../core/errors.js';
 import type { EventType, TaskEvent } from '../core/events.js';
@@ -11,14 +11,14 @@ import type { TaskState } from '../core/task.js';
 import { TaskFold } from '../core/task-fold.js';
 import type { Agent } from '../define/agents/agent.js';
 import type { Tool } from '../define/tools/tool.js';
+import { listHalts } from '../platform/store/effects/halts.js';
 import {
   type CapTerms,
   findUnsettledWrites,
   readHighestUse,
   selectUnendedTasks,
   type UnendedTask,
-} from '../platform/store/gauges.js';
-import { listHalts } from '../platform/store/halts.js';
+} from '../platform/store/fleet/gauges.js';
 import type { Store } from '../platform/store/store.js';
 import { isNotFound, pendingState } from '../runtime/current-run.js';
 import type { Runtime } from '../runtime/task-context.js';

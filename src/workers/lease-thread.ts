@@ -3,7 +3,13 @@ import { readFileSync, readlinkSync } from 'node:fs';
 import { type MessagePort, parentPort, receiveMessageOnPort, workerData } from 'node:worker_threads';
 import { messageOf } from '../core/errors.js';
 import { maxSilence } from '../core/limits.js';
-import { type HeldActivity, type Lease, type LeasePlace, type Leases, openLeases } from '../platform/store/leases.js';
+import {
+  type HeldActivity,
+  type Lease,
+  type LeasePlace,
+  type Leases,
+  openLeases,
+} from '../platform/store/fleet/leases.js';
 
 export interface ThreadData {
   place: LeasePlace;

@@ -5,7 +5,7 @@ import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { MessageChannel, type MessagePort, Worker as Thread } from 'node:worker_threads';
 import { messageOf } from '../core/errors.js';
-import type { HeldActivity, LeasePlace } from '../platform/store/leases.js';
+import type { HeldActivity, LeasePlace } from '../platform/store/fleet/leases.js';
 import type { ActivityHolder } from '../runtime/current-run.js';
 import type { JudgedLease, Note, Report, Request, ThreadData } from './lease-thread.js';
 

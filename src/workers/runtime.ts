@@ -4,15 +4,15 @@ import { z } from 'zod';
 import { messageOf } from '../core/errors.js';
 import { defaultLiveness } from '../core/limits.js';
 import { defaultTaskQueue } from '../core/names.js';
-import type { Duration } from '../core/plan.js';
+import type { Duration } from '../core/plans/plan.js';
 import type { Agent } from '../define/agents/agent.js';
 import { unavailableSources } from '../define/agents/available-tools.js';
 import { closeAgents, loadAgents } from '../define/agents/load-agent.js';
 import * as is from '../platform/options.js';
 import { scrub } from '../platform/redaction/scrub.js';
-import { readDatabaseUrl } from '../platform/store/database-url.js';
-import { postgresSchema } from '../platform/store/dialect.js';
-import type { QueueCheck } from '../platform/store/migrations.js';
+import { readDatabaseUrl } from '../platform/store/database/database-url.js';
+import { postgresSchema } from '../platform/store/database/dialect.js';
+import type { QueueCheck } from '../platform/store/migrations/migrations.js';
 import { countErasures, openStore, type Store } from '../platform/store/store.js';
 import { flushLastSpans } from '../platform/tracing.js';
 import { callUserSync } from '../platform/user-code.js';
@@ -89,7 +89,7 @@ function watchStore(runtime: Runtime): () => void {
   const look = async (): Promise<void> => {
     const erasures = await countErasures(runtime.store.db);
     // Its module comes with the activities, which a worker loads last.
-    if (erasures !== (seen ?? erasures)) (await import('../runtime/caches.js')).clearCaches(runtime);
+    if (erasures !== (seen ?? erasures)) (await import('../agent/tenants/caches.js')).clearCaches(runtime);
     seen = erasures;
     await runtime.store.replacedAt();
   };

@@ -2,7 +2,7 @@ import { isIP } from 'node:net';
 import type { LogLevel } from '@temporalio/worker';
 import { isDuration, toMilliseconds } from '../core/durations.js';
 import { YnuoError } from '../core/errors.js';
-import type { Duration } from '../core/plan.js';
+import type { Duration } from '../core/plans/plan.js';
 import { quote } from '../core/suggest.js';
 import { setting } from '../server/settings.js';
 

@@ -4,7 +4,7 @@ import { Client, WorkflowNotFoundError } from '@temporalio/client';
 import { Runtime, type WorkerOptions } from '@temporalio/worker';
 import { messageOf } from '../core/errors.js';
 import { handoverSignalName } from '../core/names.js';
-import type { Tasks } from '../platform/store/tasks.js';
+import type { Tasks } from '../platform/store/tasks/tasks.js';
 
 type Options = Pick<WorkerOptions, 'connection' | 'namespace' | 'dataConverter'>;
 

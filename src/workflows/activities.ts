@@ -12,7 +12,7 @@ import { toMilliseconds } from '../core/durations.js';
 import type { Reason } from '../core/errors.js';
 import { clip } from '../core/json.js';
 import { maxSilence } from '../core/limits.js';
-import type { ActivityCommand, Dated, Event, Receipt } from '../core/machine.js';
+import type { ActivityCommand, Dated, Event, Receipt } from '../core/machine/machine.js';
 import { summaryChars } from '../core/markdown.js';
 
 // Activities enforce their own timeouts and count their own failures. Temporal's timeout is for one that got lost.

@@ -6,13 +6,13 @@ import {
   setHandler,
   workflowInfo,
 } from '@temporalio/workflow';
-import { commandNames } from '../core/commands.js';
+import { commandNames } from '../core/commands/commands.js';
 import type { Lineage } from '../core/contracts/orders.js';
-import { detailsOf } from '../core/details.js';
+import { detailsOf } from '../core/machine/details.js';
+import { initialState, type State } from '../core/machine/state.js';
+import { statusOf } from '../core/machine/status.js';
 import { refusalOfUpdate, signalNames } from '../core/rules/commands.js';
 import { taskMachine, taskOf } from '../core/rules/step.js';
-import { initialState, type State } from '../core/state.js';
-import { statusOf } from '../core/status.js';
 import type { TaskRequest, TaskResult } from '../core/task.js';
 import { beganEarlier, type EarlierState, runEarlierTask, upgradeState } from '../migration/index.js';
 import { Driver, realTime, refusalFailure } from './driver.js';

@@ -19,8 +19,8 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import type { Reason } from '../core/errors.js';
-import type { ActivityCommand, ChildCommand, Event, HistorySize, Machine } from '../core/machine.js';
-import { Mailbox, type Order } from '../core/mailbox.js';
+import type { ActivityCommand, ChildCommand, Event, HistorySize, Machine } from '../core/machine/machine.js';
+import { Mailbox, type Order } from '../core/machine/mailbox.js';
 import { workflowTaskTimeout } from '../core/names.js';
 import type { TaskResult } from '../core/task.js';
 import { failureEvent, startActivity } from './activities.js';

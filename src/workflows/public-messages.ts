@@ -1,7 +1,7 @@
 // Typed handles for plain Temporal clients. All are exported from `ynuo/workflows`.
 import { defineQuery, defineSignal, defineUpdate } from '@temporalio/workflow';
 import type { AnyObject, Json } from '../core/json.js';
-import type { Plan } from '../core/plan.js';
+import type { Plan } from '../core/plans/plan.js';
 import type { Resolution, TaskStatus } from '../core/task.js';
 
 export const statusQuery = defineQuery<TaskStatus>('status');

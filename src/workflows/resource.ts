@@ -4,7 +4,7 @@ import {
   resourceMachine,
   resourceSignals,
   type SlotQueue,
-} from '../core/resource-machine.js';
+} from '../core/machine/resource-machine.js';
 import { beganEarlier, runEarlierResource } from '../migration/index.js';
 import { Driver } from './driver.js';
 

@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
 import { defineAgent } from 'ynuo';
-import { readAudit } from '../../src/client/audit.js';
-import { eraseTree } from '../../src/platform/store/erasure.js';
-import { removeTree } from '../../src/platform/store/pruning.js';
+import { readAudit } from '../../src/client/reads/audit.js';
+import { eraseTree } from '../../src/platform/store/removal/erasure.js';
+import { removeTree } from '../../src/platform/store/removal/pruning.js';
 import { recordOf } from '../../src/record/open-record.js';
 import { maxRoots } from '../../src/record/task-lists.js';
 import { ynuo as command, opened, placeIn } from '../platform/store/support.js';

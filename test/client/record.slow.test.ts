@@ -3,8 +3,8 @@ import { Client } from '@temporalio/client';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { defineAgent } from 'ynuo';
 import { createClient } from 'ynuo/client';
-import { erasePrunedTasks } from '../../src/platform/store/erasure.js';
-import { removeTree } from '../../src/platform/store/pruning.js';
+import { erasePrunedTasks } from '../../src/platform/store/removal/erasure.js';
+import { removeTree } from '../../src/platform/store/removal/pruning.js';
 import { ynuo as command, emptyHome, opened } from '../platform/store/support.js';
 import {
   chain,

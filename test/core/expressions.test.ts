@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { compilePlan } from '../../src/agent/planning/code/compile-plan.js';
 import { formatExpression } from '../../src/core/expressions/expression.js';
 import { parseExpression } from '../../src/core/expressions/parse-expression.js';
-import { dependenciesOf, renameSteps } from '../../src/core/references.js';
+import { dependenciesOf, renameSteps } from '../../src/core/plans/references.js';
 import { evaluateCondition, resolveReferences } from '../../src/platform/expressions/resolve.js';
 
 const orders = [

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { formatPath } from '../../src/core/field-paths.js';
-import { dependenciesOf, mentionsItem, renameSteps } from '../../src/core/references.js';
+import { dependenciesOf, mentionsItem, renameSteps } from '../../src/core/plans/references.js';
 import { resolveReferences } from '../../src/platform/expressions/resolve.js';
 import { bindings } from '../define/plans/support.js';
 

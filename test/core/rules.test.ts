@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { isDuration, isTime, toMilliseconds } from '../../src/core/durations.js';
-import { isCondition } from '../../src/core/references.js';
-import { criterionOf } from '../../src/core/step-kinds.js';
+import { isCondition } from '../../src/core/plans/references.js';
+import { criterionOf } from '../../src/core/plans/step-kinds.js';
 import { suggest } from '../../src/core/suggest.js';
 import { checkAcceptance } from '../../src/platform/expressions/acceptance.js';
 import { evaluateCondition } from '../../src/platform/expressions/resolve.js';

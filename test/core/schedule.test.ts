@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Schedule } from '../../src/core/schedule.js';
+import { Schedule } from '../../src/core/machine/schedule.js';
 
 const lanes = ['read', 'write', 'instruction', 'agent', 'wait'];
 const kinds = { read: { tool: 'r' }, write: { tool: 'w' }, instruction: { instruction: '.' }, wait: { wait: 1 } };

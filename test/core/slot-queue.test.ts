@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { nextHolder, nextToPreempt } from '../../src/core/resource-machine.js';
+import { nextHolder, nextToPreempt } from '../../src/core/machine/resource-machine.js';
 
 /** The first letter of the ID names the task. */
 const ticket = (id, fields = {}) => ({ id, owner: id[0], priority: 3, preemptible: false, since: 0, ...fields });

@@ -2,9 +2,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import { AnswerStream } from '../../src/agent/answer/answer-stream.js';
-import { askModel, modelFor } from '../../src/runtime/ask-model.js';
-import { askStructured } from '../../src/runtime/ask-structured.js';
-import { RetryLater } from '../../src/runtime/retry-later.js';
+import { askModel, modelFor } from '../../src/runtime/models/ask-model.js';
+import { askStructured } from '../../src/runtime/models/ask-structured.js';
+import { RetryLater } from '../../src/runtime/retries.js';
 import { delta, events, hello, rawServer, refusal, scripted } from '../platform/model/servers.js';
 import { taskContextFor } from '../support/task-context.js';
 

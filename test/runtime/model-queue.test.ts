@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test, vi } from 'vitest';
 import { defineAgent } from 'ynuo';
-import { askModel } from '../../src/runtime/ask-model.js';
-import { RetryLater } from '../../src/runtime/retry-later.js';
+import { askModel } from '../../src/runtime/models/ask-model.js';
+import { RetryLater } from '../../src/runtime/retries.js';
 import { TaskContext } from '../../src/runtime/task-context.js';
 import { refusal, scripted } from '../platform/model/servers.js';
 import { chain, eventsOf, eventually, serve } from '../support/harness.js';

@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { sql } from 'kysely';
 import { expect, onTestFinished, test } from 'vitest';
-import { currentFormat } from '../../src/platform/store/migrations.js';
+import { currentFormat } from '../../src/platform/store/migrations/migrations.js';
 import { openStore } from '../../src/platform/store/store.js';
 import { chain, nextWait, serve } from '../support/harness.js';
 import { usePostgres } from '../support/postgres.js';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { currentFormat } from '../../src/platform/store/migrations.js';
+import { currentFormat } from '../../src/platform/store/migrations/migrations.js';
 import { recordings } from './recordings.js';
 import { testRecordedStores } from './stores.suite.js';
 

@@ -8,7 +8,7 @@ import {
   selectTotals,
   selectUnendedTasks,
   selectUnsettledWrites,
-} from '../../src/platform/store/gauges.js';
+} from '../../src/platform/store/fleet/gauges.js';
 import { OpenTasks } from '../../src/workers/gauges.js';
 import { opened, placeIn } from '../platform/store/support.js';
 import { chain, nextWait, startTask } from '../support/harness.js';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { detailsOf } from '../../dist/core/details.js';
-import { initialState } from '../../dist/core/state.js';
+import { detailsOf } from '../../dist/core/machine/details.js';
+import { initialState } from '../../dist/core/machine/state.js';
 import { chain, eventually, runTask, startTask } from '../support/harness.js';
 import { gate, refusing, spy, writeSpy } from '../support/tools.js';
 

@@ -7,7 +7,7 @@ import { sql } from 'kysely';
 import { createClient } from 'ynuo/client';
 import { createConsole } from 'ynuo/http';
 import { digest } from '../../../dist/platform/digest.js';
-import { isPostgres } from '../../../dist/platform/store/dialect.js';
+import { isPostgres } from '../../../dist/platform/store/database/dialect.js';
 import { ownerColumns } from '../../../dist/platform/store/owners.js';
 import { openStore } from '../../../dist/platform/store/store.js';
 import { startPostgres } from '../../support/postgres.mjs';

@@ -1,6 +1,6 @@
 // The kills and the halts.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { postgresSchema } from '../../../dist/platform/store/dialect.js';
+import { postgresSchema } from '../../../dist/platform/store/database/dialect.js';
 import { query } from '../../support/postgres.mjs';
 import { principals, tools, toolTimeout } from './workload.mjs';
 

@@ -1,7 +1,7 @@
 // Gives a store a past, with rows that are copied from a real write, and checks that the measured writes were reserved.
 import { Kysely, PostgresDialect, sql } from 'kysely';
 import pg from 'pg';
-import { isPostgres, postgresSchema } from '../../../dist/platform/store/dialect.js';
+import { isPostgres, postgresSchema } from '../../../dist/platform/store/database/dialect.js';
 import { openStore } from '../../../dist/platform/store/store.js';
 
 const writesPerTask = 10;

@@ -1,17 +1,24 @@
 import type { ModelActivities, Progress } from '../../core/contracts/model-activities.js';
-import { runsPerItem } from '../../core/groups.js';
 import { asText, canonicalJson, clip, type Json } from '../../core/json.js';
-import type { Step } from '../../core/plan.js';
-import { referencesIn, stepsReferencedBy } from '../../core/references.js';
+import { runsPerItem } from '../../core/plans/groups.js';
+import type { Step } from '../../core/plans/plan.js';
+import { referencesIn, stepsReferencedBy } from '../../core/plans/references.js';
 import { tokensOfFiles } from '../../platform/model/messages.js';
 import { tokensOf } from '../../platform/model/tokens.js';
-import type { LedgerEntry } from '../../platform/store/ledger.js';
-import { attachmentSections } from '../../runtime/attachment-prompt.js';
-import { type Prompt, promptRoom, type Section } from '../../runtime/fit-prompt.js';
+import type { LedgerEntry } from '../../platform/store/effects/ledger.js';
 import { summariseResult } from '../../runtime/log-decision.js';
-import { imagesIn } from '../../runtime/model-masking.js';
-import { languageRule, requestSections, stepPurpose } from '../../runtime/prompt-sections.js';
-import { cutGap, type Labelled, lineOf, type Notes, notesHeading, readInParts } from '../../runtime/read-in-parts.js';
+import { imagesIn } from '../../runtime/models/prepare-messages.js';
+import { attachmentSections } from '../../runtime/prompts/attachments.js';
+import { type Prompt, promptRoom, type Section } from '../../runtime/prompts/fit-prompt.js';
+import {
+  cutGap,
+  type Labelled,
+  lineOf,
+  type Notes,
+  notesHeading,
+  readInParts,
+} from '../../runtime/prompts/read-in-parts.js';
+import { languageRule, requestSections, stepPurpose } from '../../runtime/prompts/sections.js';
 import { instructionsFor, type TaskContext } from '../../runtime/task-context.js';
 import { evidenceSection, evidenceUnder } from '../observer/evidence.js';
 import { unmetRule } from './unmet-mark.js';

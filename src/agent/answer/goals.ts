@@ -3,7 +3,7 @@ import type { Ending } from '../../core/contracts/common.js';
 import type { Progress, StepProgress } from '../../core/contracts/model-activities.js';
 import type { GraphData, PlanStep, Shortfall } from '../../core/events.js';
 import { asSentence, clip } from '../../core/json.js';
-import type { Goal } from '../../core/plan.js';
+import type { Goal } from '../../core/plans/plan.js';
 import type { GoalReport } from '../../core/task.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 

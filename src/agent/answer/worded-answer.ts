@@ -1,10 +1,10 @@
 // A planner may word the answer before the results are in, which saves a model call where those can't belie it.
 import type { Progress, StepProgress } from '../../core/contracts/model-activities.js';
-import { runsPerItem } from '../../core/groups.js';
 import type { Json } from '../../core/json.js';
-import type { Step } from '../../core/plan.js';
-import { dependenciesOf, soleReference, stepsReferencedBy } from '../../core/references.js';
-import { rootStepOf } from '../../platform/store/effects.js';
+import { runsPerItem } from '../../core/plans/groups.js';
+import type { Step } from '../../core/plans/plan.js';
+import { dependenciesOf, soleReference, stepsReferencedBy } from '../../core/plans/references.js';
+import { rootStepOf } from '../../platform/store/effects/effects.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 
 type Ended = Progress & { byModel?: boolean };

@@ -5,7 +5,7 @@ import { ceilings } from '../../core/limits.js';
 import { essenceOf, kindOf } from '../../platform/media-types.js';
 import { permanentError, privatePolicy, webAddress } from '../../platform/web/address.js';
 import { type Access, get, maxRedirects, readBody, statusFailure } from '../../platform/web/request.js';
-import { RetryLater } from '../../runtime/retry-later.js';
+import { RetryLater } from '../../runtime/retries.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 
 const timeout = 60_000;

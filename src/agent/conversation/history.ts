@@ -5,12 +5,12 @@ import { windowOf } from '../../platform/model/config.js';
 import { shareOut, shortenToTokens, tokensOf } from '../../platform/model/tokens.js';
 import { placeholders } from '../../platform/redaction/spans.js';
 import { LexicalIndex } from '../../platform/search.js';
-import { type SessionTurn, Turns } from '../../platform/store/messages.js';
 import { sessionOf } from '../../platform/store/owners.js';
-import { isConversationKept } from '../../platform/store/pruning.js';
+import { isConversationKept } from '../../platform/store/removal/pruning.js';
+import { type SessionTurn, Turns } from '../../platform/store/sessions/messages.js';
 import type { Store } from '../../platform/store/store.js';
-import type { TaskRecord } from '../../platform/store/tasks.js';
-import { modelFor } from '../../runtime/ask-model.js';
+import type { TaskRecord } from '../../platform/store/tasks/tasks.js';
+import { modelFor } from '../../runtime/models/ask-model.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 
 interface Line {

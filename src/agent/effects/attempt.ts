@@ -4,10 +4,10 @@ import type { Value } from '../../core/contracts/common.js';
 import { isToolError, messageOf, type Reason } from '../../core/errors.js';
 import { clip } from '../../core/json.js';
 import { quote } from '../../core/suggest.js';
-import type { LedgerEntry } from '../../platform/store/ledger.js';
+import type { LedgerEntry } from '../../platform/store/effects/ledger.js';
 import { runAs } from '../../platform/user-code.js';
 import { currentActivity } from '../../runtime/current-run.js';
-import { failureOf, inSpan, type SpanResult, valueAttribute } from '../../runtime/spans.js';
+import { failureOf, inSpan, type SpanResult, valueAttribute } from '../../runtime/tracing/spans.js';
 import type { Delivery } from './delivery.js';
 
 /** How one run of a user's function ended. */

@@ -2,10 +2,10 @@ import type { CallOutcome, CallRequest } from '../../core/contracts/calls.js';
 import { messageOf } from '../../core/errors.js';
 import { asSentence, isObject, toJson } from '../../core/json.js';
 import { callToolOption } from '../../define/tools/tool-policy.js';
-import type { LedgerEntry } from '../../platform/store/ledger.js';
+import type { LedgerEntry } from '../../platform/store/effects/ledger.js';
 import { acceptanceFailure } from '../../runtime/parse-masked.js';
 import type { TaskContext } from '../../runtime/task-context.js';
-import type { PreparedCall } from './prepare-call.js';
+import type { PreparedCall } from './arguments/prepare-call.js';
 
 type MadeCall = Pick<PreparedCall, 'tool' | 'parsed'>;
 

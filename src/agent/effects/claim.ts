@@ -1,10 +1,10 @@
 import type { Stopped } from '../../core/contracts/calls.js';
 import { settlingTimeOf, timeoutOf } from '../../define/tools/tool-policy.js';
-import { awaitObstacles } from '../../platform/store/halts.js';
-import type { Contested, LedgerEntry } from '../../platform/store/ledger.js';
-import { isOutage } from '../../platform/store/outage.js';
-import type { Limit, Share } from '../../platform/store/reservations.js';
-import { RetryLater } from '../../runtime/retry-later.js';
+import { isOutage } from '../../platform/store/database/outage.js';
+import { awaitObstacles } from '../../platform/store/effects/halts.js';
+import type { Contested, LedgerEntry } from '../../platform/store/effects/ledger.js';
+import type { Limit, Share } from '../../platform/store/effects/reservations.js';
+import { RetryLater } from '../../runtime/retries.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { newStamp, record, type SendableDelivery, saveWith } from './delivery.js';
 import { haltTargetOf } from './gate/passage.js';

@@ -2,10 +2,10 @@
 
 import type { Stopped } from '../../core/contracts/calls.js';
 import { retriesOf, timeoutOf } from '../../define/tools/tool-policy.js';
-import type { Contested, LedgerEntry } from '../../platform/store/ledger.js';
+import type { Contested, LedgerEntry } from '../../platform/store/effects/ledger.js';
 import { currentActivity, currentAttempt } from '../../runtime/current-run.js';
 import { noResult } from '../../runtime/rehearsal.js';
-import { RetryLater } from '../../runtime/retry-later.js';
+import { RetryLater } from '../../runtime/retries.js';
 import { type Attempt, attempt, attemptFailureOf, traceAttempt } from './attempt.js';
 import { claim } from './claim.js';
 import { type Delivery, record, recordResult, type SendableDelivery, save, toolContext } from './delivery.js';

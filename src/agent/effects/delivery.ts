@@ -5,12 +5,12 @@ import type { EventBody } from '../../core/events.js';
 import type { JsonObject } from '../../core/json.js';
 import type { ApprovalContext } from '../../define/tools/rules.js';
 import type { Tool, ToolContext } from '../../define/tools/tool.js';
-import type { Claimed, ClaimOptions, LedgerEntry } from '../../platform/store/ledger.js';
+import type { Claimed, ClaimOptions, LedgerEntry } from '../../platform/store/effects/ledger.js';
 import { noteCall, progressReporter } from '../../runtime/current-run.js';
-import { retryDuringOutage } from '../../runtime/retry-later.js';
+import { retryDuringOutage } from '../../runtime/retries.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { emitTelemetry } from '../../runtime/telemetry.js';
-import { fileAccess } from '../attachments/receive.js';
+import { fileAccess } from '../attachments/attachments.js';
 import { clipReason } from './attempt.js';
 import { type Inspected, outputSchemaOf, saveOutput } from './results.js';
 

@@ -3,9 +3,9 @@ import type { EventClaim } from '../../core/contracts/waits.js';
 import { eventNameForms, isEventName } from '../../core/decisions/outside-events.js';
 import { toMilliseconds } from '../../core/durations.js';
 import { YnuoError } from '../../core/errors.js';
-import type { Duration } from '../../core/plan.js';
+import type { Duration } from '../../core/plans/plan.js';
 import * as is from '../../platform/options.js';
-import type { LedgerEntry } from '../../platform/store/ledger.js';
+import type { LedgerEntry } from '../../platform/store/effects/ledger.js';
 import { takeEvents } from '../events/outside-events.js';
 import { type Audit, type Delivery, record, recordResult } from './delivery.js';
 

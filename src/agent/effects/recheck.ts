@@ -3,10 +3,10 @@
 import type { CallReply, CallRequest, GuardedStep } from '../../core/contracts/calls.js';
 import { hasCode, YnuoError } from '../../core/errors.js';
 import { canonicalJson, type Json, type JsonObject } from '../../core/json.js';
-import type { Step, ToolStep, ValueStep } from '../../core/plan.js';
-import { dependenciesOf, isCondition, mentionsItem, stepsReferencedBy } from '../../core/references.js';
-import { criterionOf } from '../../core/step-kinds.js';
-import { isChosenList, stepsBehind } from '../../core/taint.js';
+import type { Step, ToolStep, ValueStep } from '../../core/plans/plan.js';
+import { dependenciesOf, isCondition, mentionsItem, stepsReferencedBy } from '../../core/plans/references.js';
+import { criterionOf } from '../../core/plans/step-kinds.js';
+import { isChosenList, stepsBehind } from '../../core/plans/taint.js';
 import { digest } from '../../platform/digest.js';
 import {
   type Bindings,
@@ -16,9 +16,9 @@ import {
   resolveReferences,
   tryResolve,
 } from '../../platform/expressions/resolve.js';
-import type { LedgerEntry } from '../../platform/store/ledger.js';
-import { loadLargeSteps } from '../../runtime/large-steps.js';
+import type { LedgerEntry } from '../../platform/store/effects/ledger.js';
 import { acceptanceFailure } from '../../runtime/parse-masked.js';
+import { loadLargeSteps } from '../../runtime/steps.js';
 import { loadTaskContext, type TaskContext } from '../../runtime/task-context.js';
 import { judgeResult } from '../reflection/judge-result.js';
 import { computeValue, itemsOf } from '../steps/open-step.js';

@@ -1,7 +1,7 @@
 import type { AttemptResolution } from '../../core/contracts/calls.js';
 import { settlingTimeOf, timeoutOf } from '../../define/tools/tool-policy.js';
-import type { LedgerEntry } from '../../platform/store/ledger.js';
-import { RetryLater } from '../../runtime/retry-later.js';
+import type { LedgerEntry } from '../../platform/store/effects/ledger.js';
+import { RetryLater } from '../../runtime/retries.js';
 import { attempt, attemptFailureOf, traceLookUp } from './attempt.js';
 import { type Delivery, record, recordResult, toolContext } from './delivery.js';
 import { takeJobResult } from './jobs.js';

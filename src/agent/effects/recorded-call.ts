@@ -3,14 +3,14 @@ import { YnuoError } from '../../core/errors.js';
 import { retrySourcesOf, standInFor } from '../../define/agents/available-tools.js';
 import type { Tool } from '../../define/tools/tool.js';
 import { fromTypedJson, type TypedJson } from '../../platform/schemas/typed-json.js';
-import type { LedgerEntry } from '../../platform/store/ledger.js';
-import { rememberShape } from '../../runtime/result-shapes.js';
+import type { LedgerEntry } from '../../platform/store/effects/ledger.js';
+import { rememberShape } from '../../runtime/prompts/result-shapes.js';
 import { loadTaskContext, NotOnThisWorker, type Runtime, type TaskContext } from '../../runtime/task-context.js';
+import { parseArguments, pinnedValues } from './arguments/pinned-arguments.js';
+import { unmaskArguments } from './arguments/unmasking.js';
 import type { Delivery } from './delivery.js';
-import { parseArguments, pinnedValues } from './pinned-arguments.js';
 import { asRehearsed } from './rehearsed-call.js';
 import { type Inspected, inspectResult } from './results.js';
-import { unmaskArguments } from './unmasking.js';
 
 export async function findTool(task: TaskContext, name: string): Promise<Tool> {
   // A temporary sub-agent's copy would miss tools that come now.

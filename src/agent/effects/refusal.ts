@@ -4,10 +4,10 @@ import { type Reason, refusalsOfNow, YnuoError } from '../../core/errors.js';
 import { clip } from '../../core/json.js';
 import { quote } from '../../core/suggest.js';
 import type { TaskContext } from '../../runtime/task-context.js';
+import type { PreparedCall } from './arguments/prepare-call.js';
 import { clipReason } from './attempt.js';
 import { valueField } from './delivery.js';
 import type { Ask } from './gate/passage.js';
-import type { PreparedCall } from './prepare-call.js';
 
 /** As much as had been worked out of it. */
 type RefusedCall = Pick<PreparedCall, 'tool'> & Partial<PreparedCall>;

@@ -2,7 +2,7 @@
 import { isToolError, messageOf, ToolError } from '../../core/errors.js';
 import type { Tool, ToolContext } from '../../define/tools/tool.js';
 import { digest } from '../../platform/digest.js';
-import type { LedgerEntry } from '../../platform/store/ledger.js';
+import type { LedgerEntry } from '../../platform/store/effects/ledger.js';
 import { noResult, type Rehearsal } from '../../runtime/rehearsal.js';
 import { type Delivery, record, recordResult, type SendableDelivery } from './delivery.js';
 

@@ -5,11 +5,11 @@ import type { Json } from '../../core/json.js';
 import type { Tool } from '../../define/tools/tool.js';
 import { ageOf } from '../../platform/schemas/schema.js';
 import { toTypedJson } from '../../platform/schemas/typed-json.js';
-import { isInDoubt, type LedgerEntry } from '../../platform/store/ledger.js';
+import { isInDoubt, type LedgerEntry } from '../../platform/store/effects/ledger.js';
 import type { Playback } from '../../runtime/rehearsal.js';
 import type { TaskContext } from '../../runtime/task-context.js';
+import { differingPaths, parseArguments, withValueAt } from './arguments/pinned-arguments.js';
 import { type Delivery, record, recordResult } from './delivery.js';
-import { differingPaths, parseArguments, withValueAt } from './pinned-arguments.js';
 import { recordedOutput } from './recorded-call.js';
 import { inspectResult, outputSchemaOf } from './results.js';
 

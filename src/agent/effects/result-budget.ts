@@ -4,7 +4,7 @@ import { ceilings } from '../../core/limits.js';
 import type { Tool } from '../../define/tools/tool.js';
 import { collectGarbageFor } from '../../platform/garbage.js';
 import { isLarge } from '../../platform/json-parts.js';
-import { RetryLater } from '../../runtime/retry-later.js';
+import { RetryLater } from '../../runtime/retries.js';
 import type { SendableDelivery } from './delivery.js';
 
 const largeBytes = 4_000_000;

@@ -8,9 +8,9 @@ import { digest } from '../../platform/digest.js';
 import { jsonBytes } from '../../platform/json-parts.js';
 import { toJsonSchema, validate } from '../../platform/schemas/schema.js';
 import { TooLarge, type TypedJson, type TypeName, toTypedJson } from '../../platform/schemas/typed-json.js';
-import type { LedgerEntry } from '../../platform/store/ledger.js';
+import type { LedgerEntry } from '../../platform/store/effects/ledger.js';
 import type { TaskContext } from '../../runtime/task-context.js';
-import { placeholdersHanded } from './pinned-arguments.js';
+import { placeholdersHanded } from './arguments/pinned-arguments.js';
 import { noteResultSize } from './result-budget.js';
 
 /** A result's size is worked out only so far. */

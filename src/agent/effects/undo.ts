@@ -2,10 +2,10 @@ import type { AttemptResolution, UndoReply, Write } from '../../core/contracts/c
 import type { EventBody } from '../../core/events.js';
 import type { Tool } from '../../define/tools/tool.js';
 import { digest } from '../../platform/digest.js';
-import { effectOf, madeByAnother } from '../../platform/store/effects.js';
-import { isInDoubt, type LedgerEntry, unsentCall } from '../../platform/store/ledger.js';
+import { effectOf, madeByAnother } from '../../platform/store/effects/effects.js';
+import { isInDoubt, type LedgerEntry, unsentCall } from '../../platform/store/effects/ledger.js';
 import { currentRun, noteCall } from '../../runtime/current-run.js';
-import { RetryLater } from '../../runtime/retry-later.js';
+import { RetryLater } from '../../runtime/retries.js';
 import type { Runtime, TaskContext } from '../../runtime/task-context.js';
 import { emitTelemetry } from '../../runtime/telemetry.js';
 import { deliver, settle } from './deliver.js';

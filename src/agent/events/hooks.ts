@@ -3,15 +3,15 @@ import { activityInfo } from '@temporalio/activity';
 import type { HookActivities } from '../../core/contracts/activities.js';
 import { messageOf } from '../../core/errors.js';
 import { isObject, type Json, type JsonObject } from '../../core/json.js';
+import { isEscalated } from '../../core/machine/work.js';
 import { type TypedTaskResult, withWholeValue } from '../../core/task.js';
-import { isEscalated } from '../../core/work.js';
 import type { HookContext } from '../../define/agents/agent.js';
 import { findAgent } from '../../define/agents/load-agent.js';
 import { digest } from '../../platform/digest.js';
 import { callbackTimeout, callUser } from '../../platform/user-code.js';
-import { RetryLater } from '../../runtime/retry-later.js';
-import { withinTrace } from '../../runtime/spans.js';
+import { RetryLater } from '../../runtime/retries.js';
 import { loadTaskContext, type Runtime, type TaskContext } from '../../runtime/task-context.js';
+import { withinTrace } from '../../runtime/tracing/spans.js';
 
 const maxDelay = 600_000;
 /** About a day. */

@@ -1,10 +1,10 @@
 import { formatPath } from '../../core/field-paths.js';
 import { type Json, type JsonObject, type Leaf, leavesOf, mapLeaves } from '../../core/json.js';
-import type { Plan, Step } from '../../core/plan.js';
-import { referencesIn, renameSteps, splitReferences, withoutReferences } from '../../core/references.js';
+import type { Plan, Step } from '../../core/plans/plan.js';
+import { referencesIn, renameSteps, splitReferences, withoutReferences } from '../../core/plans/references.js';
 import type { LoadedAgent } from '../../define/agents/load-agent.js';
 import { termsOf } from '../../platform/search.js';
-import type { TemplateDraft } from '../../platform/store/learned-templates.js';
+import type { TemplateDraft } from '../../platform/store/memory/learned-templates.js';
 import { type GoalValue, matchGoal, maxGoalChars, patternOf, valueKeys } from './goal-pattern.js';
 import { occurrences, Vocabulary, wordsOf } from './goal-words.js';
 import { describePattern, fieldAt, outlinesOf } from './templates.js';

@@ -1,6 +1,6 @@
 import { type Json, leavesOf, textsIn } from '../../core/json.js';
-import type { Plan } from '../../core/plan.js';
-import type { Slot, SlotShape, TemplateDraft } from '../../platform/store/learned-templates.js';
+import type { Plan } from '../../core/plans/plan.js';
+import type { Slot, SlotShape, TemplateDraft } from '../../platform/store/memory/learned-templates.js';
 import { occurrences, shapeOf, type Vocabulary, type Word, wordsOf } from './goal-words.js';
 import { fieldAt, type SlotValues } from './templates.js';
 

@@ -1,9 +1,9 @@
 import { textsIn } from '../../core/json.js';
-import type { Plan } from '../../core/plan.js';
+import type { Plan } from '../../core/plans/plan.js';
 import type { LoadedAgent } from '../../define/agents/load-agent.js';
 import { placeholders } from '../../platform/redaction/spans.js';
 import { termsOf } from '../../platform/search.js';
-import type { SlotShape } from '../../platform/store/learned-templates.js';
+import type { SlotShape } from '../../platform/store/memory/learned-templates.js';
 import { schemasOf, toolsNamedBy } from './templates.js';
 
 export interface Word {

@@ -1,5 +1,5 @@
 import type { ModelActivities } from '../../core/contracts/model-activities.js';
-import { LearnedTemplates } from '../../platform/store/learned-templates.js';
+import { LearnedTemplates } from '../../platform/store/memory/learned-templates.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { judgeGoals } from '../answer/goals.js';
 import { generalise } from './generalise.js';

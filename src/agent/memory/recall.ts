@@ -3,10 +3,10 @@ import { canonicalJson, clip, type Json } from '../../core/json.js';
 import type { Agent } from '../../define/agents/agent.js';
 import { contextKey, digest } from '../../platform/digest.js';
 import { resolveEmbeddingModel } from '../../platform/model/config.js';
-import { type NoteDraft, Notes } from '../../platform/store/notes.js';
+import { type NoteDraft, Notes } from '../../platform/store/memory/notes.js';
 import type { Owner } from '../../platform/store/owners.js';
 import type { Store } from '../../platform/store/store.js';
-import type { TaskRecord } from '../../platform/store/tasks.js';
+import type { TaskRecord } from '../../platform/store/tasks/tasks.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { searchNotes } from './search-notes.js';
 

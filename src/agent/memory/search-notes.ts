@@ -3,12 +3,12 @@ import { clip } from '../../core/json.js';
 import { digest } from '../../platform/digest.js';
 import type { ModelConfig } from '../../platform/model/config.js';
 import { bestFirst, fuse, type Hit, LexicalIndex, similarity, termsOf } from '../../platform/search.js';
-import type { Note, NoteDraft } from '../../platform/store/notes.js';
-import { isOutage } from '../../platform/store/outage.js';
+import { isOutage } from '../../platform/store/database/outage.js';
+import type { Note, NoteDraft } from '../../platform/store/memory/notes.js';
 import type { Owner } from '../../platform/store/owners.js';
 import type { Store } from '../../platform/store/store.js';
 import { withTimeout } from '../../platform/with-timeout.js';
-import { tracedEmbed } from '../../runtime/model-spans.js';
+import { tracedEmbed } from '../../runtime/models/model-spans.js';
 
 /** One owner's notes that are relevant to the query, best first. `outage` says why embeddings were not used. */
 export async function searchNotes(

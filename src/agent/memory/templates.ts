@@ -2,13 +2,13 @@
 
 import { isIndex } from '../../core/field-paths.js';
 import { isObject, type Json, type JsonObject, mapTexts, mapValues } from '../../core/json.js';
-import type { Plan, Step, Template } from '../../core/plan.js';
+import type { Plan, Step, Template } from '../../core/plans/plan.js';
 import type { LoadedAgent } from '../../define/agents/load-agent.js';
 import { fallbackName } from '../../define/tools/define-tool.js';
 import type { Tool } from '../../define/tools/tool.js';
 import { digest } from '../../platform/digest.js';
 import { toJsonSchema } from '../../platform/schemas/schema.js';
-import type { LearnedTemplate, Slot, TemplateDraft } from '../../platform/store/learned-templates.js';
+import type { LearnedTemplate, Slot, TemplateDraft } from '../../platform/store/memory/learned-templates.js';
 import { instructionsFor, type TaskContext } from '../../runtime/task-context.js';
 
 const input = /\{\{inputs\.(\w+)\}\}/g;

@@ -1,5 +1,5 @@
 import { clip, type Json } from '../../core/json.js';
-import { lettersOf } from '../../runtime/prompt-sections.js';
+import { lettersOf } from '../../runtime/prompts/sections.js';
 
 /** What a result states that can be looked up by rule. */
 interface Claims {

@@ -1,6 +1,6 @@
 import { asText, clip, type Json } from '../../core/json.js';
 import { countTokens } from '../../platform/model/tokens.js';
-import type { Section } from '../../runtime/fit-prompt.js';
+import type { Section } from '../../runtime/prompts/fit-prompt.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 
 type Evidence = { tool: string; args: Json; output: Json };

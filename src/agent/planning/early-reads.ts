@@ -3,9 +3,9 @@
 
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { resultKey, type Scope, type Value } from '../../core/contracts/common.js';
-import type { Step, ToolStep } from '../../core/plan.js';
-import { dependenciesOf } from '../../core/references.js';
-import { fromEarlierContent, fromModel } from '../../core/taint.js';
+import type { Step, ToolStep } from '../../core/plans/plan.js';
+import { dependenciesOf } from '../../core/plans/references.js';
+import { fromEarlierContent, fromModel } from '../../core/plans/taint.js';
 import { checkPlan, type PlanContext } from '../../define/plans/check-plan.js';
 import type { Tool } from '../../define/tools/tool.js';
 import type { TaskContext } from '../../runtime/task-context.js';

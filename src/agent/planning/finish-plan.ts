@@ -1,13 +1,13 @@
-import { runsPerItem } from '../../core/groups.js';
-import type { AcceptanceRules, Plan, Step } from '../../core/plan.js';
+import { runsPerItem } from '../../core/plans/groups.js';
+import type { AcceptanceRules, Plan, Step } from '../../core/plans/plan.js';
 import {
   dependenciesOf,
   isCondition,
   soleReference,
   stepsReferencedBy,
   withDependencies,
-} from '../../core/references.js';
-import { criterionOf } from '../../core/step-kinds.js';
+} from '../../core/plans/references.js';
+import { criterionOf } from '../../core/plans/step-kinds.js';
 import type { PlanContext } from '../../define/plans/check-plan.js';
 import type { Tool } from '../../define/tools/tool.js';
 import type { TaskContext } from '../../runtime/task-context.js';

@@ -1,14 +1,14 @@
 import type { Brief, Planned } from '../../core/contracts/model-activities.js';
 import { type Reason, YnuoError } from '../../core/errors.js';
 import { clip, type Json } from '../../core/json.js';
-import { type Plan, planForMode, type Step } from '../../core/plan.js';
-import { stepsReferencedBy } from '../../core/references.js';
+import { type Plan, planForMode, type Step } from '../../core/plans/plan.js';
+import { stepsReferencedBy } from '../../core/plans/references.js';
 import type { TaskRequest } from '../../core/task.js';
 import { planContextFor } from '../../define/agents/available-tools.js';
 import { checkPlan, codeOfProblems, describeProblems } from '../../define/plans/check-plan.js';
 import type { PlanProblem } from '../../define/plans/plan-context.js';
 import { tryResolve } from '../../platform/expressions/resolve.js';
-import { hasModel } from '../../runtime/ask-model.js';
+import { hasModel } from '../../runtime/models/ask-model.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { ruleChecker } from '../effects/gate/foresee.js';
 import { logRefusal } from '../effects/refusal.js';

@@ -3,12 +3,12 @@
 import type { LogEntry } from '../../core/contracts/common.js';
 import type { Planned, PlanOrigin, Progress, ReplanCause } from '../../core/contracts/model-activities.js';
 import type { GraphData, PlanStep, TaskData } from '../../core/events.js';
-import { runsPerItem } from '../../core/groups.js';
 import { clip } from '../../core/json.js';
-import type { Plan, Step, StepStatus } from '../../core/plan.js';
-import { dependenciesOf } from '../../core/references.js';
-import { kindOf, labelOf } from '../../core/step-kinds.js';
-import { isUnfinished } from '../../runtime/large-steps.js';
+import { runsPerItem } from '../../core/plans/groups.js';
+import type { Plan, Step, StepStatus } from '../../core/plans/plan.js';
+import { dependenciesOf } from '../../core/plans/references.js';
+import { kindOf, labelOf } from '../../core/plans/step-kinds.js';
+import { isUnfinished } from '../../runtime/steps.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 
 const inlineBytes = 16_000;

@@ -4,10 +4,10 @@ import type { Value } from '../../core/contracts/common.js';
 import type { Planned, Progress, Revision } from '../../core/contracts/model-activities.js';
 import { canonicalJson } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';
-import type { Plan, Step } from '../../core/plan.js';
-import { dependenciesOf } from '../../core/references.js';
-import { laneOf } from '../../core/step-kinds.js';
-import { isUnfinished } from '../../runtime/large-steps.js';
+import type { Plan, Step } from '../../core/plans/plan.js';
+import { dependenciesOf } from '../../core/plans/references.js';
+import { laneOf } from '../../core/plans/step-kinds.js';
+import { isUnfinished } from '../../runtime/steps.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 
 /** A plan in which a model only answers has nothing to approve. */

@@ -1,11 +1,11 @@
 import type { Background, Brief, ModelActivities, Planned } from '../../core/contracts/model-activities.js';
 import { hasCode, YnuoError } from '../../core/errors.js';
 import { asText, clip } from '../../core/json.js';
-import { type Plan, planForMode } from '../../core/plan.js';
+import { type Plan, planForMode } from '../../core/plans/plan.js';
 import type { PlanContext } from '../../define/plans/check-plan.js';
-import { rationaleFrom } from '../../runtime/ask-structured.js';
-import type { Prompt } from '../../runtime/fit-prompt.js';
 import { logDecision } from '../../runtime/log-decision.js';
+import { rationaleFrom } from '../../runtime/models/ask-structured.js';
+import type { Prompt } from '../../runtime/prompts/fit-prompt.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { AnswerStream } from '../answer/answer-stream.js';
 import { matchTemplate } from '../memory/match-template.js';

@@ -1,6 +1,6 @@
 // The first plan and its revisions share the system prompt, so that a provider's cache serves both.
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: the planner's code has template strings
-import type { Mode } from '../../core/plan.js';
+import type { Mode } from '../../core/plans/plan.js';
 
 export function plannerPrompt({ hasAgents, language }: { hasAgents: boolean; language: string }): string {
   const agents = hasAgents

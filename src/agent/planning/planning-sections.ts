@@ -1,13 +1,13 @@
 import type { Background } from '../../core/contracts/model-activities.js';
 import { clip } from '../../core/json.js';
-import type { Goal } from '../../core/plan.js';
+import type { Goal } from '../../core/plans/plan.js';
 import { describeUnavailable, planContextFor } from '../../define/agents/available-tools.js';
 import type { PlanContext } from '../../define/plans/check-plan.js';
 import { toJsonSchema } from '../../platform/schemas/schema.js';
-import { modelFor } from '../../runtime/ask-model.js';
-import { attachmentSections } from '../../runtime/attachment-prompt.js';
-import type { Prompt, Section } from '../../runtime/fit-prompt.js';
-import { languageRule, requestSections } from '../../runtime/prompt-sections.js';
+import { modelFor } from '../../runtime/models/ask-model.js';
+import { attachmentSections } from '../../runtime/prompts/attachments.js';
+import type { Prompt, Section } from '../../runtime/prompts/fit-prompt.js';
+import { languageRule, requestSections } from '../../runtime/prompts/sections.js';
 import { instructionsFor, type TaskContext } from '../../runtime/task-context.js';
 import { ruleChecker } from '../effects/gate/foresee.js';
 import { recall } from '../memory/recall.js';

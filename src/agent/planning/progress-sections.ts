@@ -1,11 +1,11 @@
 // A plan under way, shown in the form in which the planner writes.
 import type { Progress, StepProgress } from '../../core/contracts/model-activities.js';
-import { isGroup } from '../../core/groups.js';
 import { asText, clip, type Json } from '../../core/json.js';
-import type { Step } from '../../core/plan.js';
+import { isGroup } from '../../core/plans/groups.js';
+import type { Step } from '../../core/plans/plan.js';
 import { shareOut, shortenToTokens, tokensOf } from '../../platform/model/tokens.js';
-import type { Section } from '../../runtime/fit-prompt.js';
-import { isUnfinished } from '../../runtime/large-steps.js';
+import type { Section } from '../../runtime/prompts/fit-prompt.js';
+import { isUnfinished } from '../../runtime/steps.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { formatStep, formatValue, formatVariable, variableIn } from './code/format-step.js';
 

@@ -1,11 +1,11 @@
 // What the planner's first reply comes to: a question, an answer, a mode or a checked plan.
 import type { Answer, Background } from '../../core/contracts/model-activities.js';
 import { clip, isObject } from '../../core/json.js';
-import type { Goal, Mode, Step } from '../../core/plan.js';
-import { referencesIn } from '../../core/references.js';
+import type { Goal, Mode, Step } from '../../core/plans/plan.js';
+import { referencesIn } from '../../core/plans/references.js';
 import { checkPlan, codeOfProblems, type PlanContext } from '../../define/plans/check-plan.js';
 import { resolveReferences } from '../../platform/expressions/resolve.js';
-import { lettersOf } from '../../runtime/prompt-sections.js';
+import { lettersOf } from '../../runtime/prompts/sections.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import type { CodeReply } from './ask-planner.js';
 import { compilePlan } from './code/compile-plan.js';

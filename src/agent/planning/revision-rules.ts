@@ -2,16 +2,16 @@
 
 import type { Progress, StepProgress } from '../../core/contracts/model-activities.js';
 import { hasCode } from '../../core/errors.js';
-import { continuingSteps } from '../../core/groups.js';
 import type { Json } from '../../core/json.js';
-import type { Goal, Plan, ToolStep } from '../../core/plan.js';
-import { dependenciesOf, stepsReferencedBy } from '../../core/references.js';
+import { continuingSteps } from '../../core/plans/groups.js';
+import type { Goal, Plan, ToolStep } from '../../core/plans/plan.js';
+import { dependenciesOf, stepsReferencedBy } from '../../core/plans/references.js';
 import { checkPlan, type PlanContext, type PlanProblem } from '../../define/plans/check-plan.js';
 import { readPlan } from '../../define/plans/read-plan.js';
 import { type Bindings, evaluateCondition, resolveReferences } from '../../platform/expressions/resolve.js';
-import { hasResult, isUnfinished } from '../../runtime/large-steps.js';
+import { hasResult, isUnfinished } from '../../runtime/steps.js';
 import type { TaskContext } from '../../runtime/task-context.js';
-import { writesLike } from '../effects/call-identity.js';
+import { writesLike } from '../effects/arguments/call-identity.js';
 
 export function keptSteps({ steps }: Progress): StepProgress[] {
   return steps.filter((entry) => !isUnfinished(entry));

@@ -1,7 +1,7 @@
 import { asText, clip, type Json } from '../../core/json.js';
-import type { AcceptanceRules, InstructionStep } from '../../core/plan.js';
-import { stepsReferencedBy } from '../../core/references.js';
-import { criterionOf } from '../../core/step-kinds.js';
+import type { AcceptanceRules, InstructionStep } from '../../core/plans/plan.js';
+import { stepsReferencedBy } from '../../core/plans/references.js';
+import { criterionOf } from '../../core/plans/step-kinds.js';
 import { checkAcceptance, rulesOf } from '../../platform/expressions/acceptance.js';
 import { type Bindings, resolveReferences } from '../../platform/expressions/resolve.js';
 import { readJson } from '../../platform/model/read-json.js';

@@ -1,12 +1,12 @@
 import { YnuoError } from '../../core/errors.js';
-import { isModeStep } from '../../core/plan.js';
+import { isModeStep } from '../../core/plans/plan.js';
 import type { LoadedAgent } from '../../define/agents/load-agent.js';
 import type { ModelConfig } from '../../platform/model/config.js';
 import type { Message, ModelRequest, ToolOffer } from '../../platform/model/messages.js';
 import { tokensOf } from '../../platform/model/tokens.js';
-import { askModel, modelFor, windowFor } from '../../runtime/ask-model.js';
-import { languageRule } from '../../runtime/prompt-sections.js';
-import { cutGap } from '../../runtime/read-in-parts.js';
+import { askModel, modelFor, windowFor } from '../../runtime/models/ask-model.js';
+import { cutGap } from '../../runtime/prompts/read-in-parts.js';
+import { languageRule } from '../../runtime/prompts/sections.js';
 import { instructionsFor, type TaskContext } from '../../runtime/task-context.js';
 import type { CallFormat } from './context/exchange.js';
 import { type Conversation, type FittedContext, fitContext, tokensOfMessages } from './context/fit-context.js';

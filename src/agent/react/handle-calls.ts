@@ -3,7 +3,7 @@ import { asText, clip, type JsonObject } from '../../core/json.js';
 import { kindOf } from '../../platform/media-types.js';
 import { wellFormed } from '../../platform/model/messages.js';
 import { headOf } from '../../platform/model/tokens.js';
-import { attachedText } from '../../runtime/attachment-prompt.js';
+import { attachedText } from '../../runtime/prompts/attachments.js';
 import { callLine, callListHandle } from './context/exchange.js';
 import { dataBlocksOf } from './context/segments.js';
 import { notesHandle, type StepNotes } from './context/step-notes.js';

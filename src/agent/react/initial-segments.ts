@@ -1,12 +1,12 @@
 import type { TurnRequest } from '../../core/contracts/model-activities.js';
 import { formatPath } from '../../core/field-paths.js';
 import { asText, clip, type Json } from '../../core/json.js';
-import { isModeStep } from '../../core/plan.js';
-import { mentionsItem, splitReferences, stepsReferencedBy } from '../../core/references.js';
+import { isModeStep } from '../../core/plans/plan.js';
+import { mentionsItem, splitReferences, stepsReferencedBy } from '../../core/plans/references.js';
 import { describeUnavailable } from '../../define/agents/available-tools.js';
 import { type Bindings, Resolver } from '../../platform/expressions/resolve.js';
-import { type AttachmentPrompt, attachmentsTitle } from '../../runtime/attachment-prompt.js';
-import { laterMessagesTitle, whatUserSaid } from '../../runtime/prompt-sections.js';
+import { type AttachmentPrompt, attachmentsTitle } from '../../runtime/prompts/attachments.js';
+import { laterMessagesTitle, whatUserSaid } from '../../runtime/prompts/sections.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import type { Segment } from './context/segments.js';
 import type { StepSetup } from './turn-record.js';

@@ -1,6 +1,6 @@
 import type { TurnRequest } from '../../core/contracts/model-activities.js';
 import type { ShownFile } from '../../platform/model/messages.js';
-import { attachmentPrompt } from '../../runtime/attachment-prompt.js';
+import { attachmentPrompt } from '../../runtime/prompts/attachments.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { AnswerStream } from '../answer/answer-stream.js';
 import { recall } from '../memory/recall.js';

@@ -2,14 +2,14 @@ import { z } from 'zod';
 import type { ModelActivities } from '../../core/contracts/model-activities.js';
 import { hasCode } from '../../core/errors.js';
 import { clip, type Json } from '../../core/json.js';
-import { isCondition } from '../../core/references.js';
-import { criterionOf } from '../../core/step-kinds.js';
+import { isCondition } from '../../core/plans/references.js';
+import { criterionOf } from '../../core/plans/step-kinds.js';
 import { type Bindings, evaluateCondition, tryResolve } from '../../platform/expressions/resolve.js';
-import { modelFor } from '../../runtime/ask-model.js';
-import { objectFrom, rationaleFrom, sentence } from '../../runtime/ask-structured.js';
-import { askStructuredFitted } from '../../runtime/fit-prompt.js';
 import { logDecision } from '../../runtime/log-decision.js';
-import { stepPurpose } from '../../runtime/prompt-sections.js';
+import { modelFor } from '../../runtime/models/ask-model.js';
+import { objectFrom, rationaleFrom, sentence } from '../../runtime/models/ask-structured.js';
+import { askStructuredFitted } from '../../runtime/prompts/fit-prompt.js';
+import { stepPurpose } from '../../runtime/prompts/sections.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 
 const judgePrompt = `You check the result of one step. Reply with one JSON object.

@@ -6,7 +6,8 @@ import { suggest } from '../../core/suggest.js';
 import { tryResolve } from '../../platform/expressions/resolve.js';
 import { cutMark } from '../../platform/model/tokens.js';
 import { dropOptionalNulls, validate } from '../../platform/schemas/schema.js';
-import { modelFor } from '../../runtime/ask-model.js';
+import { logDecision } from '../../runtime/log-decision.js';
+import { modelFor } from '../../runtime/models/ask-model.js';
 import {
   objectFrom,
   parseObject,
@@ -14,9 +15,8 @@ import {
   sentence,
   sentenceFrom,
   textFrom,
-} from '../../runtime/ask-structured.js';
-import { askStructuredFitted } from '../../runtime/fit-prompt.js';
-import { logDecision } from '../../runtime/log-decision.js';
+} from '../../runtime/models/ask-structured.js';
+import { askStructuredFitted } from '../../runtime/prompts/fit-prompt.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import {
   actionsFor,

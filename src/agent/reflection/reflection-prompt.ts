@@ -1,10 +1,10 @@
 import type { ReflectRequest } from '../../core/contracts/model-activities.js';
 import { canonicalJson, clip, type Json } from '../../core/json.js';
-import { isModeStep } from '../../core/plan.js';
+import { isModeStep } from '../../core/plans/plan.js';
 import { tryResolve } from '../../platform/expressions/resolve.js';
 import { toJsonSchema } from '../../platform/schemas/schema.js';
-import type { Prompt, Section } from '../../runtime/fit-prompt.js';
-import { deviationsSection, isChinese, requestSections, stepPurpose } from '../../runtime/prompt-sections.js';
+import type { Prompt, Section } from '../../runtime/prompts/fit-prompt.js';
+import { deviationsSection, isChinese, requestSections, stepPurpose } from '../../runtime/prompts/sections.js';
 import { instructionsFor, type TaskContext } from '../../runtime/task-context.js';
 import { findMoreTools } from '../routing/choose-tools.js';
 import { describeCatalogue, shortCatalogue } from '../routing/describe-tool.js';

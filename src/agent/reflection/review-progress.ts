@@ -3,11 +3,12 @@ import type { Positioned } from '../../core/contracts/common.js';
 import type { ModelActivities, Progress } from '../../core/contracts/model-activities.js';
 import { hasCode } from '../../core/errors.js';
 import { clip, type Json, type JsonObject } from '../../core/json.js';
-import { stepsReferencedBy, withDependencies } from '../../core/references.js';
+import { stepsReferencedBy, withDependencies } from '../../core/plans/references.js';
 import { digest } from '../../platform/digest.js';
 import { shortenToTokens } from '../../platform/model/tokens.js';
-import { findKeptValue, keepValue } from '../../platform/store/kept-values.js';
-import { modelFor } from '../../runtime/ask-model.js';
+import { findKeptValue, keepValue } from '../../platform/store/log/kept-values.js';
+import { logDecision } from '../../runtime/log-decision.js';
+import { modelFor } from '../../runtime/models/ask-model.js';
 import {
   listOf,
   objectFrom,
@@ -15,11 +16,10 @@ import {
   sentence,
   sentenceFrom,
   sentencesFrom,
-} from '../../runtime/ask-structured.js';
-import { askStructuredFitted, type Section } from '../../runtime/fit-prompt.js';
-import { isUnfinished, progressSummary } from '../../runtime/large-steps.js';
-import { logDecision } from '../../runtime/log-decision.js';
-import { deviationsSection, requestSections, stepPurpose } from '../../runtime/prompt-sections.js';
+} from '../../runtime/models/ask-structured.js';
+import { askStructuredFitted, type Section } from '../../runtime/prompts/fit-prompt.js';
+import { deviationsSection, requestSections, stepPurpose } from '../../runtime/prompts/sections.js';
+import { isUnfinished, progressSummary } from '../../runtime/steps.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 
 const reviewerPrompt = `You review a plan that is under way. Reply with one JSON object, in the request's language.

@@ -15,7 +15,7 @@ import {
   termsOf,
 } from '../../platform/search.js';
 import { withTimeout } from '../../platform/with-timeout.js';
-import { tracedEmbed } from '../../runtime/model-spans.js';
+import { tracedEmbed } from '../../runtime/models/model-spans.js';
 
 const embeddingWeight = 0.5;
 const maxClauses = 12;

@@ -5,8 +5,8 @@ import { isTime, toMilliseconds } from '../../core/durations.js';
 import { YnuoError } from '../../core/errors.js';
 import { asText, clip, isObject, type Json } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';
-import type { Duration, Step, WaitStep } from '../../core/plan.js';
-import { mentionsItem, soleReference } from '../../core/references.js';
+import type { Duration, Step, WaitStep } from '../../core/plans/plan.js';
+import { mentionsItem, soleReference } from '../../core/plans/references.js';
 import { Resolver, resolveReferences } from '../../platform/expressions/resolve.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 

@@ -4,7 +4,7 @@ import { resultKey, type Scope, type Value } from '../../core/contracts/common.j
 import { YnuoError } from '../../core/errors.js';
 import type { Json, JsonObject } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';
-import { mentionsItem } from '../../core/references.js';
+import { mentionsItem } from '../../core/plans/references.js';
 import { Resolver } from '../../platform/expressions/resolve.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { itemsOf } from './open-step.js';

@@ -15,18 +15,23 @@ import { contextKey, digest } from '../../platform/digest.js';
 import { scrub } from '../../platform/redaction/scrub.js';
 import { forgetVaults } from '../../platform/redaction/vault.js';
 import { ownerColumns, refuseOtherContext, sessionOf } from '../../platform/store/owners.js';
-import { isConversationKept } from '../../platform/store/pruning.js';
-import { notInRecord } from '../../platform/store/recorded-request.js';
-import type { TaskRecord } from '../../platform/store/tasks.js';
-import { discardUnrecorded, removeRows } from '../../platform/store/tree-rows.js';
+import { isConversationKept } from '../../platform/store/removal/pruning.js';
+import { discardUnrecorded, removeRows } from '../../platform/store/removal/tree-rows.js';
+import { notInRecord } from '../../platform/store/tasks/recorded-request.js';
+import type { TaskRecord } from '../../platform/store/tasks/tasks.js';
 import { currentRun } from '../../runtime/current-run.js';
-import { storeLargeSteps } from '../../runtime/large-steps.js';
 import { checkMaskedInputs } from '../../runtime/parse-masked.js';
-import { laterMessagesTitle } from '../../runtime/prompt-sections.js';
-import { RetryLater } from '../../runtime/retry-later.js';
+import { laterMessagesTitle } from '../../runtime/prompts/sections.js';
+import { RetryLater } from '../../runtime/retries.js';
+import { storeLargeSteps } from '../../runtime/steps.js';
 import { asTemporarySubAgent, type Runtime, TaskContext } from '../../runtime/task-context.js';
-import { beginTrace } from '../../runtime/task-spans.js';
-import { copyAttachments, earlierAttachments, keepAttachments, receiveAttachments } from '../attachments/receive.js';
+import { beginTrace } from '../../runtime/tracing/task-spans.js';
+import {
+  copyAttachments,
+  earlierAttachments,
+  keepAttachments,
+  receiveAttachments,
+} from '../attachments/attachments.js';
 import { compactHistory, loadTurns, turnsOf } from '../conversation/history.js';
 import { saveGoal } from '../conversation/record-turn.js';
 import { givenPlan, logRefusedPlan, RefusedPlan } from '../planning/given-plan.js';

@@ -2,9 +2,9 @@
 import type { TaskSnapshot } from '../../core/contracts/activities.js';
 import type { Planned, Progress, Revision, StepProgress } from '../../core/contracts/model-activities.js';
 import { canonicalJson } from '../../core/json.js';
-import { soleReference } from '../../core/references.js';
-import type { Checkpoint } from '../../platform/store/tasks.js';
-import { hasResult } from '../../runtime/large-steps.js';
+import { soleReference } from '../../core/plans/references.js';
+import type { Checkpoint } from '../../platform/store/tasks/tasks.js';
+import { hasResult } from '../../runtime/steps.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 
 const withdrawn = { code: 'withdrawn', message: 'A replan withdrew the step before it finished.' };

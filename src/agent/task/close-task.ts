@@ -5,10 +5,10 @@ import type { Progress, StepProgress } from '../../core/contracts/model-activiti
 import { hasCode, type Reason } from '../../core/errors.js';
 import { asSentence, type Json } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';
-import type { StepStatus } from '../../core/plan.js';
+import type { StepStatus } from '../../core/plans/plan.js';
 import type { TaskResult } from '../../core/task.js';
-import { reportEffects } from '../../platform/store/effects.js';
-import { isInDoubt, type LedgerEntry } from '../../platform/store/ledger.js';
+import { reportEffects } from '../../platform/store/effects/effects.js';
+import { isInDoubt, type LedgerEntry } from '../../platform/store/effects/ledger.js';
 import { sessionOf } from '../../platform/store/owners.js';
 import { currentRun } from '../../runtime/current-run.js';
 import type { TaskContext } from '../../runtime/task-context.js';

@@ -4,10 +4,10 @@ import type { Profile } from '../../core/contracts/activities.js';
 import type { ToolPolicy } from '../../core/contracts/calls.js';
 import { clip } from '../../core/json.js';
 import { memoChars, searchAttributes } from '../../core/names.js';
-import type { Plan } from '../../core/plan.js';
+import type { Plan } from '../../core/plans/plan.js';
 import { standInFor } from '../../define/agents/available-tools.js';
 import { policyOf } from '../../define/tools/tool-policy.js';
-import { hasModel } from '../../runtime/ask-model.js';
+import { hasModel } from '../../runtime/models/ask-model.js';
 import type { Runtime, TaskContext } from '../../runtime/task-context.js';
 
 const probeTimeout = 3_000;

@@ -7,15 +7,15 @@ import { activityType, type TaskActivities, type TaskSnapshot } from '../../core
 import { type ForTask, resultKey, type Scope, type Value } from '../../core/contracts/common.js';
 import type { StepProgress } from '../../core/contracts/model-activities.js';
 import type { TaskEvent } from '../../core/events.js';
-import { isGroup, runsPerItem } from '../../core/groups.js';
 import { snapshotQueryName } from '../../core/names.js';
-import type { Step } from '../../core/plan.js';
+import { isGroup, runsPerItem } from '../../core/plans/groups.js';
+import type { Step } from '../../core/plans/plan.js';
 import { readPayload } from '../../platform/read-payload.js';
-import { rootStepOf } from '../../platform/store/effects.js';
-import { isInDoubt, type LedgerEntry } from '../../platform/store/ledger.js';
+import { rootStepOf } from '../../platform/store/effects/effects.js';
+import { isInDoubt, type LedgerEntry } from '../../platform/store/effects/ledger.js';
 import type { Store } from '../../platform/store/store.js';
-import type { Checkpoint, TaskRecord } from '../../platform/store/tasks.js';
-import { loadLargeSteps } from '../../runtime/large-steps.js';
+import type { Checkpoint, TaskRecord } from '../../platform/store/tasks/tasks.js';
+import { loadLargeSteps } from '../../runtime/steps.js';
 import type { Runtime } from '../../runtime/task-context.js';
 import { firstCheckpoint, revisedCheckpoint } from './checkpoint.js';
 

@@ -9,10 +9,10 @@ import {
   scrubFile,
   tasksOfPrincipal,
   usedResources,
-} from '../../platform/store/erasure.js';
+} from '../../platform/store/removal/erasure.js';
 import { announceErasure } from '../../platform/store/store.js';
-import { clearCaches } from '../../runtime/caches.js';
 import type { Runtime } from '../../runtime/task-context.js';
+import { clearCaches } from './caches.js';
 
 export function erasureIn({ store, agents }: Pick<Runtime, 'store' | 'agents'>): ErasureActivities {
   const { db } = store;

@@ -1,8 +1,8 @@
 import type { Client } from '@temporalio/client';
 import { clientOn } from '../../client/create-client.js';
 import type { YnuoClient } from '../../client/index.js';
-import { checkMethodOptions } from '../../client/options.js';
-import { Records } from '../../client/records.js';
+import { checkMethodOptions } from '../../client/options/options.js';
+import { Records } from '../../client/reads/records.js';
 import { defaultTaskQueue } from '../../core/names.js';
 import { locateServer, type Server } from '../../server/locate.js';
 import { type Config, type ConfigOption, findConfig } from '../project/config.js';

@@ -1,7 +1,7 @@
 // What `show` and `report` know of a task.
 import type { Task } from '../../client/index.js';
-import { aboutTask, type FoundTask, type Reader } from '../../client/records.js';
-import { withLatestEffects, withOutput } from '../../client/result.js';
+import { aboutTask, type FoundTask, type Reader } from '../../client/reads/records.js';
+import { withLatestEffects, withOutput } from '../../client/task/result.js';
 import { type LogPage, readValue } from '../../core/contracts/record.js';
 import { hasCode, YnuoError } from '../../core/errors.js';
 import type { TaskEvent } from '../../core/events.js';

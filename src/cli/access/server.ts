@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { Client } from '@temporalio/client';
-import { listWorkers } from '../../client/workers.js';
+import { listWorkers } from '../../client/temporal/workers.js';
 import { YnuoError } from '../../core/errors.js';
 import { openConnection } from '../../server/connection.js';
 import { locateServer, type Server } from '../../server/locate.js';

@@ -1,5 +1,5 @@
 // The one store of a command. Its client reads it, and so do the commands that need no Temporal server.
-import { OwnStore } from '../../client/own-store.js';
+import { OwnStore } from '../../client/reads/own-store.js';
 import { YnuoError } from '../../core/errors.js';
 import type { Store } from '../../platform/store/store.js';
 

@@ -1,4 +1,4 @@
-import { isMoment, momentForms, periodOf } from '../../client/period.js';
+import { isMoment, momentForms, periodOf } from '../../client/options/period.js';
 import { YnuoError } from '../../core/errors.js';
 import { quote } from '../../core/suggest.js';
 

@@ -1,7 +1,7 @@
 import { YnuoError } from '../../core/errors.js';
 import { isObject, type Json, type JsonObject } from '../../core/json.js';
-import type { Mode } from '../../core/plan.js';
-import { soleReference } from '../../core/references.js';
+import type { Mode } from '../../core/plans/plan.js';
+import { soleReference } from '../../core/plans/references.js';
 import type { TaskRequest } from '../../core/task.js';
 import type { LoadedAgent } from '../../define/agents/load-agent.js';
 import { precheckRequest } from '../../define/agents/precheck-request.js';

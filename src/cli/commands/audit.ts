@@ -1,6 +1,6 @@
-import { readAudit } from '../../client/audit.js';
-import { checkMethodOptions } from '../../client/options.js';
-import { isPolled } from '../../client/workers.js';
+import { checkMethodOptions } from '../../client/options/options.js';
+import { readAudit } from '../../client/reads/audit.js';
+import { isPolled } from '../../client/temporal/workers.js';
 import type { AuditEntry } from '../../core/contracts/audit.js';
 import type { Read } from '../../core/contracts/record.js';
 import { YnuoError } from '../../core/errors.js';

@@ -1,6 +1,6 @@
 // `list` and `waiting`.
 import type { TaskSummary } from '../../client/index.js';
-import { isPolled, noWorkerError } from '../../client/workers.js';
+import { isPolled, noWorkerError } from '../../client/temporal/workers.js';
 import { describeApprovers } from '../../core/approvers.js';
 import { asText, clip } from '../../core/json.js';
 import type { OpenWait } from '../../core/task.js';

@@ -7,10 +7,14 @@ import { quote } from '../../core/suggest.js';
 import { withTeams } from '../../define/agents/define-agent.js';
 import { resolveEmbeddingModel } from '../../platform/model/config.js';
 import { scrub } from '../../platform/redaction/scrub.js';
-import { type LearnedTemplate, LearnedTemplates, type TemplateStatus } from '../../platform/store/learned-templates.js';
-import { forgetTurns } from '../../platform/store/messages.js';
-import { type Note, Notes } from '../../platform/store/notes.js';
+import {
+  type LearnedTemplate,
+  LearnedTemplates,
+  type TemplateStatus,
+} from '../../platform/store/memory/learned-templates.js';
+import { type Note, Notes } from '../../platform/store/memory/notes.js';
 import { type Owner, ownerKey } from '../../platform/store/owners.js';
+import { forgetTurns } from '../../platform/store/sessions/messages.js';
 import type { Store } from '../../platform/store/store.js';
 import { note, print, printJson } from '../../platform/terminal/output.js';
 import { oneLine, toJson } from '../../platform/terminal/text.js';

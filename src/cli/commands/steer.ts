@@ -1,11 +1,12 @@
 // The commands that steer open tasks: replan, emit, pause, resume and abort.
-import { inParallel } from '../../client/in-parallel.js';
+
 import type { Task, TaskSummary } from '../../client/index.js';
-import { aboutTask, type FoundTask, type Records } from '../../client/records.js';
+import { aboutTask, type FoundTask, type Records } from '../../client/reads/records.js';
+import { inParallel } from '../../client/temporal/in-parallel.js';
 import { hasCode, messageOf, YnuoError } from '../../core/errors.js';
 import { isObject } from '../../core/json.js';
-import type { Plan } from '../../core/plan.js';
-import { holdsCalls } from '../../core/status.js';
+import { holdsCalls } from '../../core/machine/status.js';
+import type { Plan } from '../../core/plans/plan.js';
 import type { Effect } from '../../core/task.js';
 import { note, print } from '../../platform/terminal/output.js';
 import { canPrompt, confirm } from '../../platform/terminal/prompt.js';

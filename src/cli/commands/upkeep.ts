@@ -2,11 +2,11 @@
 
 import { type Client, WorkflowNotFoundError } from '@temporalio/client';
 import { erasureIn } from '../../agent/tenants/erase-stored.js';
-import { isOpen } from '../../client/describe.js';
-import { erase } from '../../client/erase.js';
-import { findRun, isRunning, listRuns, readStart } from '../../client/list-runs.js';
-import { checkMethodOptions } from '../../client/options.js';
-import { listWorkers, usesStore } from '../../client/workers.js';
+import { erase } from '../../client/erase/erase.js';
+import { checkMethodOptions } from '../../client/options/options.js';
+import { isOpen } from '../../client/temporal/describe.js';
+import { findRun, isRunning, listRuns, readStart } from '../../client/temporal/list-runs.js';
+import { listWorkers, usesStore } from '../../client/temporal/workers.js';
 import type { ErasureActivities, StoredTask } from '../../core/contracts/controls.js';
 import { isDuration, toMilliseconds } from '../../core/durations.js';
 import { YnuoError } from '../../core/errors.js';
@@ -20,7 +20,7 @@ import {
   type TaskTree,
   type TreeMember,
   treesIdleSince,
-} from '../../platform/store/pruning.js';
+} from '../../platform/store/removal/pruning.js';
 import { type Store, sqliteFile } from '../../platform/store/store.js';
 import { note, print, printJson, setStatusLine } from '../../platform/terminal/output.js';
 import { canPrompt, confirm } from '../../platform/terminal/prompt.js';

@@ -1,5 +1,5 @@
 import { sumUsage, type UsageTotals } from '../../core/tenants.js';
-import { type OwnerUsage, usageByOwner } from '../../platform/store/decisions.js';
+import { type OwnerUsage, usageByOwner } from '../../platform/store/tasks/decisions.js';
 import { note, print, printJson } from '../../platform/terminal/output.js';
 import { requireStore } from '../access/store.js';
 import { readPeriod } from '../arguments/period.js';

@@ -1,14 +1,14 @@
 // approve, reject, answer and resolve: a person's word on an open request.
 
-import { findStillNeeded } from '../../client/commands.js';
 import type { Task } from '../../client/index.js';
-import { aboutTask, type Records } from '../../client/records.js';
-import { openRequests } from '../../client/status.js';
+import { aboutTask, type Records } from '../../client/reads/records.js';
+import { findStillNeeded } from '../../client/task/commands.js';
+import { openRequests } from '../../client/task/status.js';
 import { describeApprovers } from '../../core/approvers.js';
 import { YnuoError } from '../../core/errors.js';
 import { isObject, type JsonObject } from '../../core/json.js';
+import { type Verdict, verdictKindFor } from '../../core/machine/work.js';
 import type { Resolution } from '../../core/task.js';
-import { type Verdict, verdictKindFor } from '../../core/work.js';
 import { note } from '../../platform/terminal/output.js';
 import { oneLine } from '../../platform/terminal/text.js';
 import { connectExisting } from '../access/connect.js';

@@ -1,5 +1,5 @@
 import { defaultTaskQueue } from '../../core/names.js';
-import type { Duration } from '../../core/plan.js';
+import type { Duration } from '../../core/plans/plan.js';
 import type { Agent } from '../../define/agents/agent.js';
 import { note } from '../../platform/terminal/output.js';
 import { waitForInterrupt } from '../../platform/terminal/wait-for-interrupt.js';

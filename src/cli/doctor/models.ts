@@ -16,9 +16,9 @@ import { embed } from '../../platform/model/embeddings.js';
 import { endpointOf } from '../../platform/model/endpoint.js';
 import type { Message, ModelRequest, Reply } from '../../platform/model/messages.js';
 import { readJson } from '../../platform/model/read-json.js';
-import { Truncated } from '../../platform/model/token-counts.js';
 import { countTokens } from '../../platform/model/tokens.js';
-import { askForJson } from '../../platform/model/wire-request.js';
+import { Truncated } from '../../platform/model/usage.js';
+import { askForJson } from '../../platform/model/wire/request.js';
 import { pluralise } from '../../report/format.js';
 import { type Finding, failed, type Outcome, ok, runCheck, skipped, warning } from './finding.js';
 

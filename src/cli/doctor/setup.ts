@@ -3,7 +3,7 @@ import { accessSync, constants, existsSync, mkdtempSync, statSync } from 'node:f
 import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { recentPollers } from '../../client/workers.js';
+import { recentPollers } from '../../client/temporal/workers.js';
 import { messageOf } from '../../core/errors.js';
 import type { Agent } from '../../define/agents/agent.js';
 import { planContextFor } from '../../define/agents/available-tools.js';
@@ -62,7 +62,7 @@ export async function checkStore(): Promise<Outcome> {
   if (store) return checkWriting(store);
   const url = setting('YNUO_DATABASE_URL');
   if (url) {
-    const name = await (await import('../../platform/store/postgres.js')).checkRoomForStore(url);
+    const name = await (await import('../../platform/store/database/postgres.js')).checkRoomForStore(url);
     return ok(`${name} answers. It has no store yet, and the first worker will make one.`);
   }
   const home = homeFolder();

@@ -8,7 +8,7 @@ import {
 import type { Task } from '../../client/index.js';
 import { hasCode, YnuoError } from '../../core/errors.js';
 import { isObject } from '../../core/json.js';
-import { holdsCalls } from '../../core/status.js';
+import { holdsCalls } from '../../core/machine/status.js';
 import { hasEnded, type TaskResult, type TaskStatus } from '../../core/task.js';
 import { answerQuestion, type CallerTasks, unknownTask } from './caller-tasks.js';
 import { endedReport, openReport, progressOf } from './reports.js';

@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import type { Task } from '../../client/index.js';
-import { listTasks } from '../../client/list-tasks.js';
+import { listTasks } from '../../client/lists/list-tasks.js';
 import { refuseOtherCaller } from '../../client/messages.js';
-import { aboutTask, type Records } from '../../client/records.js';
-import { startTask } from '../../client/start.js';
-import { TaskHandle } from '../../client/task-handle.js';
+import { aboutTask, type Records } from '../../client/reads/records.js';
+import { startTask } from '../../client/task/start.js';
+import { TaskHandle } from '../../client/task/task-handle.js';
 import { hasCode, YnuoError } from '../../core/errors.js';
 import { quote } from '../../core/suggest.js';
 import type { TaskRequest } from '../../core/task.js';

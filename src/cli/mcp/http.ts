@@ -16,7 +16,7 @@ import {
 import { LRUCache } from 'lru-cache';
 import { messageOf, YnuoError } from '../../core/errors.js';
 import { quote } from '../../core/suggest.js';
-import { checkCaller } from '../../http/callers.js';
+import { checkCaller } from '../../http/common/callers.js';
 import { callUser } from '../../platform/user-code.js';
 import { setting } from '../../server/settings.js';
 import { cannotListen, type ListenAddress, parseListenAddress } from '../../workers/settings.js';

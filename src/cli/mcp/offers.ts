@@ -2,7 +2,7 @@
 
 import { z } from 'zod';
 import { isObject, type JsonObject, mapLeaves } from '../../core/json.js';
-import type { Template } from '../../core/plan.js';
+import type { Template } from '../../core/plans/plan.js';
 import type { Agent } from '../../define/agents/agent.js';
 import { checkInputs } from '../../define/agents/precheck-request.js';
 import { applyTemplate, loadTemplates } from '../../define/agents/templates.js';

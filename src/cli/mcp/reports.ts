@@ -1,10 +1,10 @@
 // What a caller is told of a task. Values stay masked.
 import type { CallToolResult, ServerContext } from '@modelcontextprotocol/server';
 import type { Task } from '../../client/index.js';
-import { withOutput } from '../../client/result.js';
+import { withOutput } from '../../client/task/result.js';
 import { messageOf, type Reason, YnuoError } from '../../core/errors.js';
 import { asText, clip } from '../../core/json.js';
-import { holdsCalls } from '../../core/status.js';
+import { holdsCalls } from '../../core/machine/status.js';
 import type { TaskResult, TaskStatus, Wait } from '../../core/task.js';
 import { scrub } from '../../platform/redaction/scrub.js';
 import { note } from '../../platform/terminal/output.js';

@@ -7,7 +7,7 @@ import type { WorkerOptions } from '@temporalio/worker';
 import { messageOf, YnuoError } from '../../core/errors.js';
 import { isObject } from '../../core/json.js';
 import type { Agent } from '../../define/agents/agent.js';
-import type { HandlerOptions } from '../../http/options.js';
+import type { HandlerOptions } from '../../http/chat/options.js';
 
 export interface ConfigOption {
   config?: string;

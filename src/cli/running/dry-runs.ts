@@ -1,7 +1,7 @@
 // `ynuo run --dry-run`. Its workers have a queue of their own, so that they take up no real task.
 import { randomUUID } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
-import { withOutput } from '../../client/result.js';
+import { withOutput } from '../../client/task/result.js';
 import { messageOf, YnuoError } from '../../core/errors.js';
 import { isObject } from '../../core/json.js';
 import type { TaskRequest, TaskResult } from '../../core/task.js';

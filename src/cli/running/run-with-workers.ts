@@ -1,8 +1,8 @@
 import type { Task } from '../../client/index.js';
-import { withOutput } from '../../client/result.js';
+import { withOutput } from '../../client/task/result.js';
 import { hasCode, messageOf } from '../../core/errors.js';
+import { versionOf } from '../../core/machine/work.js';
 import type { TaskResult, Wait } from '../../core/task.js';
-import { versionOf } from '../../core/work.js';
 import type { Agent } from '../../define/agents/agent.js';
 import { note, printJson, setStatusLine } from '../../platform/terminal/output.js';
 import { canPrompt, prompt } from '../../platform/terminal/prompt.js';

@@ -2,8 +2,8 @@
 import type { Reason } from '../errors.js';
 import type { Json } from '../json.js';
 import type { Limits } from '../limits.js';
-import type { AgentStep, GroupStep, WaitStep } from '../plan.js';
-import type { Taint } from '../taint.js';
+import type { AgentStep, GroupStep, WaitStep } from '../plans/plan.js';
+import type { Taint } from '../plans/taint.js';
 import type { Effect, TaskRequest, TaskResult, Wait } from '../task.js';
 import type {
   AttemptResolution,

@@ -1,7 +1,7 @@
 import type { Reason } from '../errors.js';
 import type { Json } from '../json.js';
-import type { Step, ToolStep } from '../plan.js';
-import type { Taint } from '../taint.js';
+import type { Step, ToolStep } from '../plans/plan.js';
+import type { Taint } from '../plans/taint.js';
 import type { Approval, Origin, Resolution } from '../task.js';
 import type { ForStep, Value } from './common.js';
 import type { Obstacle } from './controls.js';

@@ -1,7 +1,7 @@
 import type { Reason } from '../errors.js';
 import type { EventBody } from '../events.js';
 import type { Json } from '../json.js';
-import type { Step } from '../plan.js';
+import type { Step } from '../plans/plan.js';
 import type { TaskResult, Verification } from '../task.js';
 
 export interface ForTask {

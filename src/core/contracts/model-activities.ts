@@ -1,7 +1,7 @@
 import type { Reason } from '../errors.js';
 import type { Json } from '../json.js';
-import type { InstructionStep, Mode, Plan, Step, StepStatus } from '../plan.js';
-import type { Taint } from '../taint.js';
+import type { InstructionStep, Mode, Plan, Step, StepStatus } from '../plans/plan.js';
+import type { Taint } from '../plans/taint.js';
 import type { StepReport } from '../task.js';
 import type { CallOutcome } from './calls.js';
 import type { Ending, ForStep, ForTask, Positioned, Scope, Value } from './common.js';

@@ -1,5 +1,5 @@
 import type { Json, JsonObject } from '../json.js';
-import type { Taint } from '../taint.js';
+import type { Taint } from '../plans/taint.js';
 import type { GuardedStep } from './calls.js';
 
 export interface Budget {

@@ -3,12 +3,12 @@
 import type { TaskSnapshot } from '../contracts/activities.js';
 import { type ForStep, type ForTask, resultKey, type Scope } from '../contracts/common.js';
 import type { Background, Progress } from '../contracts/model-activities.js';
-import type { Step } from '../plan.js';
-import { dependenciesOf } from '../references.js';
-import { droppedTools, hasSent, taintOfTask } from '../state.js';
-import { liveStatuses } from '../status.js';
-import { hasUntrustedContent, type Taint } from '../taint.js';
-import type { Work } from '../work.js';
+import { droppedTools, hasSent, taintOfTask } from '../machine/state.js';
+import { liveStatuses } from '../machine/status.js';
+import type { Work } from '../machine/work.js';
+import type { Step } from '../plans/plan.js';
+import { dependenciesOf } from '../plans/references.js';
+import { hasUntrustedContent, type Taint } from '../plans/taint.js';
 import type { TaskMachine } from './task-machine.js';
 
 export function scopeOf({ state }: TaskMachine, keys: string[]): Scope {

@@ -2,13 +2,13 @@
 
 import type { CallRequest, GuardedStep, Guards } from '../contracts/calls.js';
 import type { ForStep, ForTask } from '../contracts/common.js';
-import { groupsAround, isGroup } from '../groups.js';
 import { isObject } from '../json.js';
-import type { GroupStep, Step, ToolStep } from '../plan.js';
-import { dependenciesOf, pathsReadBy, referringParts, stepsReferencedBy } from '../references.js';
-import type { StepRecord } from '../state.js';
-import { fromModel, isChosenList, isGate, joinTaints, stepsBehind, stepsReadBy, type Taint } from '../taint.js';
-import type { Call, Work } from '../work.js';
+import type { StepRecord } from '../machine/state.js';
+import type { Call, Work } from '../machine/work.js';
+import { groupsAround, isGroup } from '../plans/groups.js';
+import type { GroupStep, Step, ToolStep } from '../plans/plan.js';
+import { dependenciesOf, pathsReadBy, referringParts, stepsReferencedBy } from '../plans/references.js';
+import { fromModel, isChosenList, isGate, joinTaints, stepsBehind, stepsReadBy, type Taint } from '../plans/taint.js';
 import { stepInput } from './activity-inputs.js';
 import { currentItem } from './rounds.js';
 import type { TaskMachine } from './task-machine.js';

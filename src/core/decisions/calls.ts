@@ -15,9 +15,17 @@ import type { ForTask } from '../contracts/common.js';
 import { toMilliseconds } from '../durations.js';
 import type { Reason } from '../errors.js';
 import { clip } from '../json.js';
-import { countToolOutcome, isModelsWork, keepLatest } from '../state.js';
-import { joinTaints } from '../taint.js';
-import { approvalIn, type Block, type Call, type CallInputRequest, callsOf, type Verdict, type Work } from '../work.js';
+import { countToolOutcome, isModelsWork, keepLatest } from '../machine/state.js';
+import {
+  approvalIn,
+  type Block,
+  type Call,
+  type CallInputRequest,
+  callsOf,
+  type Verdict,
+  type Work,
+} from '../machine/work.js';
+import { joinTaints } from '../plans/taint.js';
 import { guardedInput, guardsOf, isResultUsed, sharedArguments, taintOfCall } from './call-context.js';
 import { noteEdit } from './edits.js';
 import { expiryIn, openRequest, refusedCalls } from './input-requests.js';

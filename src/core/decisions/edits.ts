@@ -1,7 +1,7 @@
 // What follows from a call that ran with an approver's arguments.
 import { asText } from '../json.js';
-import { keepLatest } from '../state.js';
-import { type Call, type Work, workName } from '../work.js';
+import { keepLatest } from '../machine/state.js';
+import { type Call, type Work, workName } from '../machine/work.js';
 import { addDeviation } from './recovery.js';
 import { requestReplan } from './replanning.js';
 import type { TaskMachine } from './task-machine.js';

@@ -1,12 +1,12 @@
 import { resultKey } from '../contracts/common.js';
 import type { Reason } from '../errors.js';
-import { isGroup } from '../groups.js';
 import { clip } from '../json.js';
-import type { StepStatus } from '../plan.js';
-import { isSatisfied, type StepRecord, setValue } from '../state.js';
-import { kindOf } from '../step-kinds.js';
-import { hasUntrustedContent, joinTaints } from '../taint.js';
-import { type Finish, type Work, workName } from '../work.js';
+import { isSatisfied, type StepRecord, setValue } from '../machine/state.js';
+import { type Finish, type Work, workName } from '../machine/work.js';
+import { isGroup } from '../plans/groups.js';
+import type { StepStatus } from '../plans/plan.js';
+import { kindOf } from '../plans/step-kinds.js';
+import { hasUntrustedContent, joinTaints } from '../plans/taint.js';
 import { taintOfWork } from './call-context.js';
 import { requestReplan } from './replanning.js';
 import { endTurn, recordsWithin } from './rounds.js';

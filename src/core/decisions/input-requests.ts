@@ -3,11 +3,9 @@
 import type { EventData, VerdictData } from '../events.js';
 import { asText, clip, type Json } from '../json.js';
 import { ceilings } from '../limits.js';
-import type { State } from '../state.js';
-import { keepLatest, noteWait, openOrders } from '../state.js';
-import type { Wait } from '../task.js';
-import type { CallInputRequest } from '../work.js';
+import { keepLatest, noteWait, openOrders, type State } from '../machine/state.js';
 import {
+  type CallInputRequest,
   type InputRequest,
   inputRequestsOf,
   mayWait,
@@ -16,7 +14,8 @@ import {
   verdictKindFor,
   versionOf,
   waitsOfOrder,
-} from '../work.js';
+} from '../machine/work.js';
+import type { Wait } from '../task.js';
 import type { TaskMachine } from './task-machine.js';
 
 export function expiryIn(task: TaskMachine, milliseconds: number | undefined): string | undefined {

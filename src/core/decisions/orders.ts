@@ -5,11 +5,11 @@ import type { PreparedOrder } from '../contracts/orders.js';
 import { toMilliseconds } from '../durations.js';
 import type { Reason } from '../errors.js';
 import { asText, clip } from '../json.js';
+import { keepLatest, noteWait, openOrders, type State } from '../machine/state.js';
+import { ordersShown, waitingFor } from '../machine/status.js';
+import { type Order, type OrderReport, type Work, workName } from '../machine/work.js';
 import { maxIdLength, subAgentPrefix } from '../names.js';
-import { keepLatest, noteWait, openOrders, type State } from '../state.js';
-import { ordersShown, waitingFor } from '../status.js';
 import type { Wait } from '../task.js';
-import { type Order, type OrderReport, type Work, workName } from '../work.js';
 import { acceptResult, addDeviation } from './recovery.js';
 import type { TaskMachine } from './task-machine.js';
 

@@ -4,9 +4,9 @@ import type { OutsideEvent } from '../contracts/waits.js';
 import { YnuoError } from '../errors.js';
 import type { Json } from '../json.js';
 import { ceilings } from '../limits.js';
+import type { State } from '../machine/state.js';
+import { type EventWait, eventWaitsOf, mayWait } from '../machine/work.js';
 import { isFilledText } from '../predicates.js';
-import type { State } from '../state.js';
-import { type EventWait, eventWaitsOf, mayWait } from '../work.js';
 
 export const eventNameForms = `a text of 1 to ${ceilings.eventNameChars} characters`;
 

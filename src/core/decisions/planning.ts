@@ -1,10 +1,10 @@
 import type { Value } from '../contracts/common.js';
 import type { Planned } from '../contracts/model-activities.js';
 import { toMilliseconds } from '../durations.js';
-import type { Plan } from '../plan.js';
-import { noteWait, type State } from '../state.js';
-import { fromModel, joinTaints } from '../taint.js';
-import type { InputRequest, Verdict } from '../work.js';
+import { noteWait, type State } from '../machine/state.js';
+import type { InputRequest, Verdict } from '../machine/work.js';
+import type { Plan } from '../plans/plan.js';
+import { fromModel, joinTaints } from '../plans/taint.js';
 import { applyVerdict, expiryIn, openRequest, refusedCalls } from './input-requests.js';
 import type { TaskMachine } from './task-machine.js';
 

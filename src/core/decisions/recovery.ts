@@ -5,10 +5,10 @@ import type { Deviation, Judgement, Reflection, ReflectRequest } from '../contra
 import { toMilliseconds } from '../durations.js';
 import type { Reason } from '../errors.js';
 import { asText, clip } from '../json.js';
-import { keepLatest } from '../state.js';
-import { criterionOf } from '../step-kinds.js';
-import { joinTaints } from '../taint.js';
-import { type Stage, type StepFailure, type Verdict, type Work, workName } from '../work.js';
+import { keepLatest } from '../machine/state.js';
+import { type Stage, type StepFailure, type Verdict, type Work, workName } from '../machine/work.js';
+import { criterionOf } from '../plans/step-kinds.js';
+import { joinTaints } from '../plans/taint.js';
 import { askQuestion } from './input-requests.js';
 import { requestReplan } from './replanning.js';
 import type { TaskMachine } from './task-machine.js';

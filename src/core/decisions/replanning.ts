@@ -1,12 +1,12 @@
 import { resultKey } from '../contracts/common.js';
 import type { Revision } from '../contracts/model-activities.js';
 import type { Reason } from '../errors.js';
-import { continuingSteps, isGroup } from '../groups.js';
 import { canonicalJson } from '../json.js';
-import type { Plan } from '../plan.js';
-import { soleReference } from '../references.js';
-import { hasSent, isSatisfied, type ReplanRequest, type StepRecord, setValue, taintOfTask } from '../state.js';
-import { fromModel, joinTaints } from '../taint.js';
+import { hasSent, isSatisfied, type ReplanRequest, type StepRecord, setValue, taintOfTask } from '../machine/state.js';
+import { continuingSteps, isGroup } from '../plans/groups.js';
+import type { Plan } from '../plans/plan.js';
+import { soleReference } from '../plans/references.js';
+import { fromModel, joinTaints } from '../plans/taint.js';
 import { askAboutPlan } from './planning.js';
 import type { TaskMachine } from './task-machine.js';
 

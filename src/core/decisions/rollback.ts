@@ -1,8 +1,8 @@
 // Which writes a rollback leaves in force. A caller's plan and an abort are all or nothing, and a model's work is not.
 import type { Write } from '../contracts/calls.js';
 import { clip } from '../json.js';
-import { withDependencies } from '../references.js';
-import { isModelsWork, isSatisfied, type State, type StepRecord } from '../state.js';
+import { isModelsWork, isSatisfied, type State, type StepRecord } from '../machine/state.js';
+import { withDependencies } from '../plans/references.js';
 import type { Effect, TaskResult } from '../task.js';
 
 const allowances = ['max_tokens', 'max_cost', 'max_iterations', 'max_react_steps'];

@@ -2,9 +2,9 @@
 // `turn` says how far each has come in the present round.
 import type { Round } from '../contracts/activities.js';
 import { resultKey, type Value } from '../contracts/common.js';
-import { memberIds, stepsWithin } from '../groups.js';
-import { type StepRecord, setValue } from '../state.js';
-import type { Stage, Work } from '../work.js';
+import { type StepRecord, setValue } from '../machine/state.js';
+import type { Stage, Work } from '../machine/work.js';
+import { memberIds, stepsWithin } from '../plans/groups.js';
 import type { TaskMachine } from './task-machine.js';
 
 const nothing: Value = { inline: null };

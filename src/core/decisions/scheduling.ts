@@ -1,9 +1,9 @@
 // Which steps and items start next.
 
 import type { OpenedStep } from '../contracts/activities.js';
-import { passSkippedItems, type StepRecord } from '../state.js';
-import { kindOf, type Lane } from '../step-kinds.js';
-import { blockerOf, type Stage, type Work, waitsOf } from '../work.js';
+import { passSkippedItems, type StepRecord } from '../machine/state.js';
+import { blockerOf, type Stage, type Work, waitsOf } from '../machine/work.js';
+import { kindOf, type Lane } from '../plans/step-kinds.js';
 import { planRequestOf } from './planning.js';
 import { currentItem } from './rounds.js';
 import type { TaskMachine } from './task-machine.js';

@@ -5,10 +5,10 @@ import { isModelFailure, type Reason } from '../errors.js';
 import { type EventData, type EventType, recordedTypes } from '../events.js';
 import { clip } from '../json.js';
 import type { Limits } from '../limits.js';
-import type { InstructionStep } from '../plan.js';
-import { Schedule } from '../schedule.js';
-import { isModelsWork, isSatisfied, keepLatest, type State, type StepRecord } from '../state.js';
-import { recordShown } from '../status.js';
+import { Schedule } from '../machine/schedule.js';
+import { isModelsWork, isSatisfied, keepLatest, type State, type StepRecord } from '../machine/state.js';
+import { recordShown } from '../machine/status.js';
+import type { InstructionStep } from '../plans/plan.js';
 import { canMove, type TaskState } from '../task.js';
 import { hasOnlyRunOut } from './rollback.js';
 

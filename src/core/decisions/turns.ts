@@ -2,7 +2,7 @@
 
 import type { CallOutcome } from '../contracts/calls.js';
 import type { Turn } from '../contracts/model-activities.js';
-import { type Call, callsOf, type Stage, type Work } from '../work.js';
+import { type Call, callsOf, type Stage, type Work } from '../machine/work.js';
 import { hasUnseenMessages, noteMessages, overtaken, takeUpAgain } from './messages.js';
 import { acceptResult, handleFailure, isOverdue } from './recovery.js';
 import type { TaskMachine } from './task-machine.js';

@@ -1,7 +1,7 @@
 // Asks the store whether the halts and keys that hold calls up are still there. Whoever removes one also wakes the task.
 
-import { noteWait, type State } from '../state.js';
-import { type Block, callsOf, mayWait } from '../work.js';
+import { noteWait, type State } from '../machine/state.js';
+import { type Block, callsOf, mayWait } from '../machine/work.js';
 import { activityJob, type Task } from './task.js';
 
 const owner = 'blocks';

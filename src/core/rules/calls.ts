@@ -11,7 +11,7 @@ import {
 import { hasUnseenMessages, overtaken } from '../decisions/messages.js';
 import { toolCallLimit } from '../decisions/scheduling.js';
 import { afterFailedWrite, applyOutcomes } from '../decisions/turns.js';
-import { type Call, callsOf, type InputRequest, type Work, workName } from '../work.js';
+import { type Call, callsOf, type InputRequest, type Work, workName } from '../machine/work.js';
 import { joinBatch } from './local-calls.js';
 import { isOver } from './outside-events.js';
 import { isSettled } from './planning.js';

@@ -1,6 +1,6 @@
 // Every command is both an update, whose sender learns of a refusal, and a signal, whose refusal is recorded.
 // An update also gets the checks that only a worker can make. A signal skips them, and meets the same rules later.
-import { refusalIfExpired } from '../command-fields.js';
+
 import {
   type CommandName,
   commandNames,
@@ -9,7 +9,9 @@ import {
   isCommand,
   prepareCommand,
   refuseSignal,
-} from '../commands.js';
+} from '../commands/commands.js';
+import { refusalIfExpired } from '../commands/fields.js';
+import { isWellFormed } from '../commands/internal-signals.js';
 import type { SlotNotice } from '../contracts/waits.js';
 import { applyVerdict } from '../decisions/input-requests.js';
 import { noteMessages } from '../decisions/messages.js';
@@ -17,11 +19,10 @@ import { applyReport } from '../decisions/orders.js';
 import { noteEvents } from '../decisions/outside-events.js';
 import { refuseReplan, whyNoPlanner } from '../decisions/replanning.js';
 import { type Reason, YnuoError } from '../errors.js';
-import { isWellFormed } from '../internal-signals.js';
 import { isObject, type Json } from '../json.js';
-import { isRecordingResult, type ReplanRequest } from '../state.js';
-import { waitingFor } from '../status.js';
-import type { OrderReport, Verdict } from '../work.js';
+import { isRecordingResult, type ReplanRequest } from '../machine/state.js';
+import { waitingFor } from '../machine/status.js';
+import type { OrderReport, Verdict } from '../machine/work.js';
 import { wakeBlocks } from './blocks.js';
 import { progressOf } from './continuing.js';
 import { applySlotNotice } from './slots.js';

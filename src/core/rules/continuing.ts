@@ -3,8 +3,8 @@
 import type { ForTask, Scope } from '../contracts/common.js';
 import type { Progress } from '../contracts/model-activities.js';
 import { currentProgress, scopeOf } from '../decisions/activity-inputs.js';
-import type { HistorySize } from '../machine.js';
-import { isRecordingResult } from '../state.js';
+import type { HistorySize } from '../machine/machine.js';
+import { isRecordingResult } from '../machine/state.js';
 import { activityJob, ownerOf, type Task } from './task.js';
 
 const firstGrace = 1_000;

@@ -2,7 +2,7 @@
 
 import type { Value } from '../contracts/common.js';
 import { reopenForMessages, replanForMessages } from '../decisions/messages.js';
-import type { State } from '../state.js';
+import type { State } from '../machine/state.js';
 import type { Verification } from '../task.js';
 import { progressOf } from './continuing.js';
 import { passOverAnswer } from './rehearsing.js';

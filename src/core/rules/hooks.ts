@@ -1,7 +1,7 @@
 // Runs `onWaiting` for each request of the task and its sub-agents, until it succeeds or the request is closed.
-import { waitingFor } from '../status.js';
+import { waitingFor } from '../machine/status.js';
+import { isEscalated } from '../machine/work.js';
 import type { Wait } from '../task.js';
-import { isEscalated } from '../work.js';
 import { activityJob, type Task } from './task.js';
 
 const announcementsAtOnce = 100;

@@ -6,8 +6,8 @@
 // If the workflow task is lost, the ledger alone knows of its writes. So a call is local only where the history already
 // holds all that led to it, and a replan first asks the ledger about each step that could have run.
 import { startStep } from '../decisions/scheduling.js';
-import { runsPerItem } from '../groups.js';
-import type { StepRecord } from '../state.js';
+import type { StepRecord } from '../machine/state.js';
+import { runsPerItem } from '../plans/groups.js';
 import { activityJob, type Task } from './task.js';
 
 const maxCalls = 100;

@@ -2,9 +2,9 @@ import { describeApprovers } from '../approvers.js';
 import type { LogEntry } from '../contracts/common.js';
 import { logWait } from '../decisions/input-requests.js';
 import type { ProgressData } from '../events.js';
-import { isRecordingResult, type StepRecord } from '../state.js';
-import { progressOfStep, waitingFor, whyTaskBlocked, worksByStep } from '../status.js';
-import { versionOf } from '../work.js';
+import { isRecordingResult, type StepRecord } from '../machine/state.js';
+import { progressOfStep, waitingFor, whyTaskBlocked, worksByStep } from '../machine/status.js';
+import { versionOf } from '../machine/work.js';
 import { activityJob, type Task } from './task.js';
 
 const entriesAtOnce = 100;

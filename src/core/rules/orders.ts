@@ -16,12 +16,12 @@ import {
 import { toMilliseconds } from '../durations.js';
 import { textsIn } from '../json.js';
 import { ceilings } from '../limits.js';
+import { isModelsWork, openOrders } from '../machine/state.js';
+import { type Order, type Stage, type Work, waitsOfOrder, workName } from '../machine/work.js';
 import { markdownLine, summaryChars } from '../markdown.js';
 import { taskWorkflowType } from '../names.js';
-import type { AgentStep } from '../plan.js';
-import { isModelsWork, openOrders } from '../state.js';
-import { fromEarlierContent, joinTaints } from '../taint.js';
-import { type Order, type Stage, type Work, waitsOfOrder, workName } from '../work.js';
+import type { AgentStep } from '../plans/plan.js';
+import { fromEarlierContent, joinTaints } from '../plans/taint.js';
 import { activityJob, type Job, type Task } from './task.js';
 import { findWork, runForWork, workJob, workOwner } from './work-jobs.js';
 

@@ -1,7 +1,7 @@
 // Asks the store for the events that steps and calls wait for.
 import type { EventClaim } from '../contracts/waits.js';
 import { uncheckedWaits } from '../decisions/outside-events.js';
-import { type EventWait, eventWaitsOf } from '../work.js';
+import { type EventWait, eventWaitsOf } from '../machine/work.js';
 import { activityJob, type Task } from './task.js';
 
 const claimsAtOnce = 250;

@@ -4,7 +4,7 @@ import { askQuestion } from '../decisions/input-requests.js';
 import { adoptPlan, applyPlanVerdict, planRequestOf } from '../decisions/planning.js';
 import { deadlinePassed } from '../decisions/task-machine.js';
 import { isObject } from '../json.js';
-import type { InputRequest } from '../work.js';
+import type { InputRequest } from '../machine/work.js';
 import { progressOf } from './continuing.js';
 import { noteReset } from './logging.js';
 import { activityJob, isDeferred, type Task } from './task.js';

@@ -1,7 +1,7 @@
 // A rehearsal leaves out what rests on a result that it doesn't have. A dry run also waits for nothing and nobody.
 import { recordsWithin } from '../decisions/rounds.js';
-import { dependenciesOf, referringParts, stepsReferencedBy } from '../references.js';
-import type { Work } from '../work.js';
+import type { Work } from '../machine/work.js';
+import { dependenciesOf, referringParts, stepsReferencedBy } from '../plans/references.js';
 import type { Task } from './task.js';
 import { workOwner } from './work-jobs.js';
 

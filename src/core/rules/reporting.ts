@@ -1,10 +1,10 @@
 // What others are told of a task: its lifecycle, its memo and search attributes, and a sub-agent's reports.
 import { waitsToReport } from '../decisions/orders.js';
 import { clip } from '../json.js';
+import { waitingFor, waitsInMemo, whyTaskBlocked, workingState } from '../machine/status.js';
+import { versionOf } from '../machine/work.js';
 import { searchAttributes } from '../names.js';
-import { waitingFor, waitsInMemo, whyTaskBlocked, workingState } from '../status.js';
 import type { TaskState } from '../task.js';
-import { versionOf } from '../work.js';
 import type { Job, Task } from './task.js';
 
 function causeOf(to: TaskState, from: TaskState): string {

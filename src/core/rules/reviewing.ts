@@ -1,6 +1,6 @@
 // The progress review of a model-made plan. Reads go on beside it, and writes wait for it.
 import { requestReplan } from '../decisions/replanning.js';
-import { keepLatest } from '../state.js';
+import { keepLatest } from '../machine/state.js';
 import { progressOf } from './continuing.js';
 import { activityJob, type Task } from './task.js';
 

@@ -5,8 +5,8 @@ import { blockOf } from '../decisions/calls.js';
 import { countUndo, undoesByGoal, whyKept } from '../decisions/rollback.js';
 import { toMilliseconds } from '../durations.js';
 import type { Reason } from '../errors.js';
-import type { State } from '../state.js';
-import { workName } from '../work.js';
+import type { State } from '../machine/state.js';
+import { workName } from '../machine/work.js';
 import { hasSlot, releaseSlot } from './slots.js';
 import { activityJob, type StartOptions, type Task } from './task.js';
 

@@ -3,7 +3,7 @@ import { replanForMessages } from '../decisions/messages.js';
 import { planRequestOf } from '../decisions/planning.js';
 import { requestContinuation } from '../decisions/replanning.js';
 import { startReadyWork } from '../decisions/scheduling.js';
-import { callsOf, isRevisable, type Work } from '../work.js';
+import { callsOf, isRevisable, type Work } from '../machine/work.js';
 import { hasLocalWrites, probeNextStep, wantsProbe } from './local-calls.js';
 import { beginRevision } from './replanning.js';
 import { reviewIfDue } from './reviewing.js';

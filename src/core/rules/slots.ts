@@ -1,8 +1,8 @@
 // A task's side of a resource's workflow: it queues for a slot, and gives it back.
 import type { ToolPolicy } from '../contracts/calls.js';
 import type { SlotNotice } from '../contracts/waits.js';
+import { type Call, callsOf, type Slot, type SlotHolder } from '../machine/work.js';
 import { resourceWorkflowId } from '../names.js';
-import { type Call, callsOf, type Slot, type SlotHolder } from '../work.js';
 import { activityJob, type Job, type Task } from './task.js';
 
 interface SlotNeed {

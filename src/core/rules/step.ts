@@ -1,7 +1,7 @@
 // A task's one state machine. An input changes the state, and then the rules run until none has anything left to do.
 
-import { type Command, type Event, type Input, type Machine, timerFor } from '../machine.js';
-import { isRecordingResult, type State } from '../state.js';
+import { type Command, type Event, type Input, type Machine, timerFor } from '../machine/machine.js';
+import { isRecordingResult, type State } from '../machine/state.js';
 import { blockJobs, checkBlocks } from './blocks.js';
 import { callJobs } from './calls.js';
 import { close, closingJobs, noteHookEnd, stopWork } from './closing.js';

@@ -5,8 +5,8 @@ import { openQuestion, takeMessage, whyUnread } from '../decisions/messages.js';
 import { noteEvents } from '../decisions/outside-events.js';
 import type { Reason } from '../errors.js';
 import type { Json } from '../json.js';
-import type { State } from '../state.js';
-import { inputRequestsOf, type Verdict } from '../work.js';
+import type { State } from '../machine/state.js';
+import { inputRequestsOf, type Verdict } from '../machine/work.js';
 import { activityJob, type Task } from './task.js';
 
 /** One change at a time, so that a pause and a resume reach the store in their order. */

@@ -5,8 +5,8 @@ import { TaskMachine } from '../decisions/task-machine.js';
 import type { Reason } from '../errors.js';
 import { isObject } from '../json.js';
 import { maxSilence } from '../limits.js';
-import { type ActivityCommand, type ChildCommand, type Command, flightMark, type Stored } from '../machine.js';
-import type { Flight, State } from '../state.js';
+import { type ActivityCommand, type ChildCommand, type Command, flightMark, type Stored } from '../machine/machine.js';
+import type { Flight, State } from '../machine/state.js';
 
 export type ActivityName = keyof TaskActivities;
 export type InputOf<Name extends ActivityName> = Omit<Parameters<TaskActivities[Name]>[0], keyof ForTask>;

@@ -1,6 +1,6 @@
 // The activities that take a step, or one item of it, from one stage to the next.
 import type { Reason } from '../errors.js';
-import { type Call, callsOf, type Work, workName } from '../work.js';
+import { type Call, callsOf, type Work, workName } from '../machine/work.js';
 import {
   type ActivityJob,
   type ActivityName,

@@ -14,12 +14,12 @@ import {
 import { recordsWithin, stageAfterRound } from '../decisions/rounds.js';
 import { stageAfterOpening } from '../decisions/scheduling.js';
 import { applyTurn, isAnswer, stageInsteadOfTurn } from '../decisions/turns.js';
-import { isGroup } from '../groups.js';
-import type { GroupStep, InstructionStep, ToolStep, WaitStep } from '../plan.js';
-import { dependenciesOf } from '../references.js';
-import { setValue } from '../state.js';
-import { kindOf, type StepKind } from '../step-kinds.js';
-import { type Finish, type Stage, type Work, workName } from '../work.js';
+import { setValue } from '../machine/state.js';
+import { type Finish, type Stage, type Work, workName } from '../machine/work.js';
+import { isGroup } from '../plans/groups.js';
+import type { GroupStep, InstructionStep, ToolStep, WaitStep } from '../plans/plan.js';
+import { dependenciesOf } from '../plans/references.js';
+import { kindOf, type StepKind } from '../plans/step-kinds.js';
 import { advanceCalls } from './calls.js';
 import { mayCarry } from './continuing.js';
 import { followOrder, observeOrder, placeOrder } from './orders.js';

@@ -1,6 +1,6 @@
 import type { JsonObject } from '../../core/json.js';
 import type { Limits } from '../../core/limits.js';
-import type { Plan, Template } from '../../core/plan.js';
+import type { Plan, Template } from '../../core/plans/plan.js';
 import type { OpenWait, Principal, TypedTaskResult } from '../../core/task.js';
 import type { EmbeddingModelSpec, ModelOption, ModelSpec } from '../../platform/model/config.js';
 import type { RedactionOptions } from '../../platform/redaction/options.js';

@@ -1,5 +1,5 @@
 import { YnuoError } from '../../core/errors.js';
-import type { Template } from '../../core/plan.js';
+import type { Template } from '../../core/plans/plan.js';
 import { listNames, quote, suggest } from '../../core/suggest.js';
 import { beyondJson } from '../../platform/schemas/beyond-json.js';
 import { pendingOf, type Schema } from '../../platform/schemas/schema.js';

@@ -2,7 +2,7 @@ import { basename, extname } from 'node:path';
 import { z } from 'zod';
 import { messageOf, YnuoError } from '../../core/errors.js';
 import { asSentence, clip, isObject, type Json, type JsonObject, withoutNulls } from '../../core/json.js';
-import type { Template } from '../../core/plan.js';
+import type { Template } from '../../core/plans/plan.js';
 import { closest, quote, suggest } from '../../core/suggest.js';
 import * as is from '../../platform/options.js';
 import { describeIssues, parse } from '../../platform/schemas/schema.js';

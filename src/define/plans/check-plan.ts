@@ -1,9 +1,9 @@
 import { messageOf } from '../../core/errors.js';
 import { type FieldPath, formatPath } from '../../core/field-paths.js';
 import { asSentence, isObject, type Json, type JsonObject, mapTexts, walk } from '../../core/json.js';
-import type { Plan, Step } from '../../core/plan.js';
-import { dependenciesOf, referencesIn } from '../../core/references.js';
-import { criterionOf } from '../../core/step-kinds.js';
+import type { Plan, Step } from '../../core/plans/plan.js';
+import { dependenciesOf, referencesIn } from '../../core/plans/references.js';
+import { criterionOf } from '../../core/plans/step-kinds.js';
 import { quote, suggest } from '../../core/suggest.js';
 import { describeIssues, dropOptionalNulls, type Issue, parse, toJsonSchema } from '../../platform/schemas/schema.js';
 import { fieldNames, fieldShape, mayHold, type Shape, shapeOf } from '../../platform/schemas/schema-shape.js';

@@ -1,9 +1,9 @@
 import { messageOf } from '../../core/errors.js';
 import { formatPath, valueAt } from '../../core/field-paths.js';
-import { groupsAround, isGroup, runsPerItem } from '../../core/groups.js';
 import { clip, isObject, type Json, type JsonObject, textsIn } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';
-import type { Plan, Step, ToolStep } from '../../core/plan.js';
+import { groupsAround, isGroup, runsPerItem } from '../../core/plans/groups.js';
+import type { Plan, Step, ToolStep } from '../../core/plans/plan.js';
 import {
   isCondition,
   pathsReadBy,
@@ -12,7 +12,7 @@ import {
   referringParts,
   soleReference,
   withoutReferences,
-} from '../../core/references.js';
+} from '../../core/plans/references.js';
 import { closest, describeValue, quote, suggest } from '../../core/suggest.js';
 import { resolveReferences } from '../../platform/expressions/resolve.js';
 import { toJsonSchema } from '../../platform/schemas/schema.js';

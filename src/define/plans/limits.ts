@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { isTime, toMilliseconds } from '../../core/durations.js';
 import { withoutNulls } from '../../core/json.js';
 import { ceilings, defaultLimits, type Limits } from '../../core/limits.js';
-import type { Duration } from '../../core/plan.js';
+import type { Duration } from '../../core/plans/plan.js';
 import * as is from '../../platform/options.js';
 
 export const limitsSchema = is.options<is.Shape<keyof Limits>>({

@@ -1,5 +1,5 @@
 import type { JsonObject } from '../../core/json.js';
-import type { Plan, Step } from '../../core/plan.js';
+import type { Plan, Step } from '../../core/plans/plan.js';
 import type { Tool } from '../tools/tool.js';
 
 /** What a plan is checked against. */

@@ -1,12 +1,12 @@
 // Brings a plan into its normal form, and finds what is malformed in it.
 
 import { z } from 'zod';
-import { groupsAround, isGroup, memberIds } from '../../core/groups.js';
 import { isObject, withoutNulls } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';
-import type { Goal, Plan, Step } from '../../core/plan.js';
-import { dependenciesOf, stepsReferencedBy } from '../../core/references.js';
-import type { StepKind } from '../../core/step-kinds.js';
+import { groupsAround, isGroup, memberIds } from '../../core/plans/groups.js';
+import type { Goal, Plan, Step } from '../../core/plans/plan.js';
+import { dependenciesOf, stepsReferencedBy } from '../../core/plans/references.js';
+import type { StepKind } from '../../core/plans/step-kinds.js';
 import { describeValue, quote, suggest } from '../../core/suggest.js';
 import * as is from '../../platform/options.js';
 import { sizeProblem } from './limits.js';
@@ -145,7 +145,7 @@ function kindsOf(given: Record<string, unknown>): StepKind[] {
   return kinds.filter((kind) => !kinds.some((other) => other !== kind && kind in stepRules[other].schema.shape));
 }
 
-// Brings a plan's groups into their normal form, which `core/groups.ts` describes.
+// Brings a plan's groups into their normal form, which `core/plans/groups.ts` describes.
 
 /** Puts each step that is written within a group after it. The plan's size has been checked, and so its depth. */
 export function flattenGroups(candidates: unknown[]): unknown[] {

@@ -3,9 +3,9 @@
 import { z } from 'zod';
 import { isObject, type JsonObject, withoutNulls } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';
-import type { AcceptanceRules, AgentStep, Step, ToolStep } from '../../core/plan.js';
-import { conditionForms, isCondition, referencesIn, soleReference } from '../../core/references.js';
-import { kindOf, type StepKind, type StepsByKind } from '../../core/step-kinds.js';
+import type { AcceptanceRules, AgentStep, Step, ToolStep } from '../../core/plans/plan.js';
+import { conditionForms, isCondition, referencesIn, soleReference } from '../../core/plans/references.js';
+import { kindOf, type StepKind, type StepsByKind } from '../../core/plans/step-kinds.js';
 import { quote, suggest } from '../../core/suggest.js';
 import * as is from '../../platform/options.js';
 import type { PlanContext } from './plan-context.js';

@@ -3,7 +3,7 @@
 import { z } from 'zod';
 import { durationForms, toMilliseconds } from '../../core/durations.js';
 import type { JsonObject } from '../../core/json.js';
-import type { Duration } from '../../core/plan.js';
+import type { Duration } from '../../core/plans/plan.js';
 import { quote } from '../../core/suggest.js';
 import type { Principal } from '../../core/task.js';
 import * as is from '../../platform/options.js';

@@ -2,7 +2,7 @@ import type { StandardSchemaV1 } from '@standard-schema/spec';
 import type { z } from 'zod';
 import type { Attachment } from '../../core/attachments.js';
 import type { AnyObject, JsonLike, JsonObject } from '../../core/json.js';
-import type { Duration } from '../../core/plan.js';
+import type { Duration } from '../../core/plans/plan.js';
 import type { Approval, Principal } from '../../core/task.js';
 import type { Schema } from '../../platform/schemas/schema.js';
 import type { ApprovalContext, ApprovalRule, Awaitable, Cap, RuleKey, Sources } from './rules.js';

@@ -1,7 +1,7 @@
 // A task as the Temporal UI shows it under "Current details".
 import { clip } from '../../core/json.js';
 import { markdownJson, markdownLine } from '../../core/markdown.js';
-import type { StepStatus } from '../../core/plan.js';
+import type { StepStatus } from '../../core/plans/plan.js';
 import type { Wait } from '../../core/task.js';
 import type { State, StepRecord } from './state.js';
 import { liveStatuses, waitingFor } from './status.js';

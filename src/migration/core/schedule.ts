@@ -1,4 +1,4 @@
-import { dependenciesOf } from '../../core/references.js';
+import { dependenciesOf } from '../../core/plans/references.js';
 import { isSatisfied, type StepRecord } from './state.js';
 import { type Lane, laneOf } from './step-kinds.js';
 

@@ -6,7 +6,7 @@ import type { Answer, Brief, Deviation, PlanOrigin, ReplanCause } from '../../co
 import type { Lineage } from '../../core/contracts/orders.js';
 import type { OutsideEvent } from '../../core/contracts/waits.js';
 import type { Reason } from '../../core/errors.js';
-import type { Plan, Step, StepStatus } from '../../core/plan.js';
+import type { Plan, Step, StepStatus } from '../../core/plans/plan.js';
 import type { Effect, TaskRequest, TaskState, TaskStatus, WorkOrder } from '../../core/task.js';
 import type { CommandRate } from './command-rate.js';
 import type { InputRequest, Order, SlotHolder, Work } from './work.js';

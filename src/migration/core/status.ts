@@ -1,4 +1,4 @@
-import type { StepStatus } from '../../core/plan.js';
+import type { StepStatus } from '../../core/plans/plan.js';
 import type { TaskState, TaskStatus, Wait } from '../../core/task.js';
 import type { State, StepRecord } from './state.js';
 import { labelOf } from './step-kinds.js';

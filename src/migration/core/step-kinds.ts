@@ -1,6 +1,6 @@
 // What differs between the kinds of step. `define/plans` has each kind's checks, and `workflows/work.ts` starts each.
 import { clip } from '../../core/json.js';
-import type { AgentStep, InstructionStep, Step, ToolStep, WaitStep } from '../../core/plan.js';
+import type { AgentStep, InstructionStep, Step, ToolStep, WaitStep } from '../../core/plans/plan.js';
 
 /** In the order in which a step's keys are tried: an agent step has an `instruction` too. */
 export interface StepsByKind {

@@ -1,7 +1,7 @@
 import { toMilliseconds } from '../../core/durations.js';
 import { clip } from '../../core/json.js';
 import { ceilings } from '../../core/limits.js';
-import type { AgentStep } from '../../core/plan.js';
+import type { AgentStep } from '../../core/plans/plan.js';
 import { stepInput } from '../core/decisions/activity-inputs.js';
 import { reassignOrder, recordOrderEnding, stepPath } from '../core/decisions/orders.js';
 import { acceptResult, addDeviation } from '../core/decisions/recovery.js';

@@ -7,7 +7,7 @@ import {
   setHandler,
   workflowInfo,
 } from '@temporalio/workflow';
-import { refusalIfExpired } from '../../core/command-fields.js';
+import { refusalIfExpired } from '../../core/commands/fields.js';
 import { YnuoError } from '../../core/errors.js';
 import { type CommandName, commandNames, fieldsOf, prepareCommand, refuseSignal } from '../core/commands.js';
 import { snapshotOf } from '../core/decisions/activity-inputs.js';

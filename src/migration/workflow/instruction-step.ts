@@ -1,4 +1,4 @@
-import type { InstructionStep } from '../../core/plan.js';
+import type { InstructionStep } from '../../core/plans/plan.js';
 import { backgroundOf, stepInput } from '../core/decisions/activity-inputs.js';
 import { applyOutcomes, applyTurn, isAnswer, stageInsteadOfTurn } from '../core/decisions/turns.js';
 import { type Call, type Work, workName } from '../core/work.js';

@@ -6,7 +6,7 @@ import type { Ending } from '../../core/contracts/common.js';
 import { toMilliseconds } from '../../core/durations.js';
 import { markdownLine, summaryChars } from '../../core/markdown.js';
 import { taskWorkflowType, workflowTaskTimeout } from '../../core/names.js';
-import type { AgentStep } from '../../core/plan.js';
+import type { AgentStep } from '../../core/plans/plan.js';
 import { hasUnseenMessages } from '../core/decisions/messages.js';
 import { commandFor } from '../core/decisions/orders.js';
 import type { Order, Work } from '../core/work.js';

@@ -1,4 +1,4 @@
-import type { ToolStep } from '../../core/plan.js';
+import type { ToolStep } from '../../core/plans/plan.js';
 import { applyStepOutcome } from '../core/decisions/calls.js';
 import type { Call, Work } from '../core/work.js';
 import { runCall } from './calls.js';

@@ -1,6 +1,6 @@
-import { initialState, isModelsWork, type State } from '../../core/state.js';
-import { fromEarlierContent, fromModel } from '../../core/taint.js';
-import { callsOf, eventWaitsOf } from '../../core/work.js';
+import { initialState, isModelsWork, type State } from '../../core/machine/state.js';
+import { callsOf, eventWaitsOf } from '../../core/machine/work.js';
+import { fromEarlierContent, fromModel } from '../../core/plans/taint.js';
 import type { State as EarlierState } from '../core/state.js';
 
 /** Activities may have been running. Each is started again, and a call is taken up from the ledger. */

@@ -1,4 +1,4 @@
-import type { WaitStep } from '../../core/plan.js';
+import type { WaitStep } from '../../core/plans/plan.js';
 import { stepInput } from '../core/decisions/activity-inputs.js';
 import { askQuestion } from '../core/decisions/input-requests.js';
 import { stageAfterAnswer } from '../core/decisions/recovery.js';

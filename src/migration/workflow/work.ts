@@ -1,5 +1,5 @@
 import { resultKey } from '../../core/contracts/common.js';
-import { dependenciesOf } from '../../core/references.js';
+import { dependenciesOf } from '../../core/plans/references.js';
 import { scopeOf, stepInput } from '../core/decisions/activity-inputs.js';
 import { finishWork } from '../core/decisions/finishing.js';
 import { addWork, stageAfterOpening } from '../core/decisions/scheduling.js';

@@ -1,6 +1,6 @@
 import { asItIs, fieldOf, parsePath, pathPattern, type Reveal, valueAt } from '../../core/field-paths.js';
 import { asText, clip, isObject, type Json, textsIn } from '../../core/json.js';
-import type { AcceptanceRules, Step } from '../../core/plan.js';
+import type { AcceptanceRules, Step } from '../../core/plans/plan.js';
 import { quote } from '../../core/suggest.js';
 import { type Bindings, resolveReferences } from './resolve.js';
 

@@ -10,7 +10,7 @@ import {
   readCondition,
   soleReference,
   splitReferences,
-} from '../../core/references.js';
+} from '../../core/plans/references.js';
 import { listNames, quote } from '../../core/suggest.js';
 import { JavaScriptDialect, PlanDialect } from './dialects.js';
 import { evaluateExpression } from './evaluate-expression.js';

@@ -3,7 +3,6 @@ import { digest } from '../digest.js';
 import { kindOf } from '../media-types.js';
 import { generate } from './ai-sdk/call.js';
 import type { ModelConfig } from './config.js';
-import { type Dialect, dialectOf, downgradeDialect, rememberDialect } from './dialect.js';
 import { authorisedEndpoint, endpointOf, relayOf } from './endpoint.js';
 import { type Endpoint, explainFailure, ModelFailure, RequestError, refusalStatuses } from './failure.js';
 import {
@@ -19,8 +18,9 @@ import {
 import { callFieldsKey, type Received, type WireReply, type WireRequest } from './protocols/protocol.js';
 import { protocols } from './protocols/table.js';
 import { thinkingFilter, withoutThinking } from './read-json.js';
-import { checkPromptCount, usageOf, usageSoFar } from './token-counts.js';
-import { mapToolNames, type ToolNames, toWireRequest } from './wire-request.js';
+import { checkPromptCount, usageOf, usageSoFar } from './usage.js';
+import { type Dialect, dialectOf, downgradeDialect, rememberDialect } from './wire/dialect.js';
+import { mapToolNames, type ToolNames, toWireRequest } from './wire/request.js';
 
 /** Failures that no change of dialect can fix, whatever features the server's message mentions. */
 const finalCodes = ['model_auth', 'model_quota', 'context_too_long', 'unusable_reply', 'model_refused_attachment'];
@@ -85,7 +85,7 @@ async function sendToServer(
   received: Received,
   onText: (text: string) => void,
 ): Promise<WireReply> {
-  const { post } = await import('./http.js');
+  const { post } = await import('./wire/http.js');
   const protocol = protocols[api];
   const reader = protocol.reader(received);
   await post(config, { endpoint, signal, send: (client, options) => protocol.send(client, sent, options) }, (part) =>

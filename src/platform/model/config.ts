@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { isDuration } from '../../core/durations.js';
 import { YnuoError } from '../../core/errors.js';
 import { isObject, type JsonObject } from '../../core/json.js';
-import type { Duration } from '../../core/plan.js';
+import type { Duration } from '../../core/plans/plan.js';
 import { callUserSync } from '../user-code.js';
 import { protocolNames } from './protocols/table.js';
 

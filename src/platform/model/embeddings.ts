@@ -49,7 +49,7 @@ async function askServer(
   input: string[],
   signal?: AbortSignal,
 ): Promise<unknown[]> {
-  const { post } = await import('./http.js');
+  const { post } = await import('./wire/http.js');
   // Not all servers can answer in base64.
   const body = { model: config.name, input, encoding_format: 'float' as const, ...config.body };
   let rows: Record<string, unknown>[] = [];

@@ -1,7 +1,7 @@
 import type { Kysely, Selectable } from 'kysely';
 import { LRUCache } from 'lru-cache';
 import { digest } from '../digest.js';
-import { statement, withLock } from '../store/dialect.js';
+import { statement, withLock } from '../store/database/dialect.js';
 import type { Database } from '../store/schema.js';
 import type { Store } from '../store/store.js';
 import { credentialSpan, literalSecret } from './credentials.js';

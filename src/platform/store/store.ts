@@ -3,20 +3,20 @@ import { join } from 'node:path';
 import { type Kysely, sql } from 'kysely';
 import { messageOf, type Reason, YnuoError } from '../../core/errors.js';
 import { sqliteFileName } from '../../core/names.js';
-import { Artifacts } from './artifacts.js';
-import { Decisions } from './decisions.js';
-import { isPostgres, type OpenedDatabase, postgresSchema, type Work, withLock } from './dialect.js';
-import { Events } from './events.js';
-import { Files } from './files.js';
-import { Ledger } from './ledger.js';
-import { LogWatcher } from './log-watcher.js';
-import { Messages } from './messages.js';
-import type { QueueCheck } from './migrations.js';
-import { NoteVectors } from './notes.js';
-import { describeOutage } from './outage.js';
-import { OutsideEvents } from './outside-events.js';
+import { isPostgres, type OpenedDatabase, postgresSchema, type Work, withLock } from './database/dialect.js';
+import { describeOutage } from './database/outage.js';
+import { Ledger } from './effects/ledger.js';
+import { Events } from './log/events.js';
+import { LogWatcher } from './log/log-watcher.js';
+import { NoteVectors } from './memory/notes.js';
+import type { QueueCheck } from './migrations/migrations.js';
 import type { Database } from './schema.js';
-import { Tasks } from './tasks.js';
+import { Messages } from './sessions/messages.js';
+import { Decisions } from './tasks/decisions.js';
+import { OutsideEvents } from './tasks/outside-events.js';
+import { Tasks } from './tasks/tasks.js';
+import { Artifacts } from './values/artifacts.js';
+import { Files } from './values/files.js';
 
 /** Longer than the longest interval between an activity's attempts. */
 const refusalAge = 6_000;
@@ -98,14 +98,15 @@ export function copiedNote(file: string): string {
 
 /** Opens the store in Postgres, or without a URL in the data folder, creating and migrating it as needed. */
 export async function openStore(home: string, databaseUrl?: string, checkQueues?: QueueCheck): Promise<Store> {
-  if (databaseUrl) return new Store(await (await import('./postgres.js')).openPostgres(databaseUrl, checkQueues));
+  if (databaseUrl)
+    return new Store(await (await import('./database/postgres.js')).openPostgres(databaseUrl, checkQueues));
   const file = sqliteFile(home);
   if (existsSync(copiedNote(file)))
     throw new YnuoError(
       'different_store',
       `The store ${file} has been copied to Postgres, and going on here could repeat writes. Set YNUO_DATABASE_URL. If no worker has used the copy, you may delete ${copiedNote(file)} instead.`,
     );
-  const { openSqlite } = await import('./sqlite.js').catch((error) => {
+  const { openSqlite } = await import('./database/sqlite.js').catch((error) => {
     const remedy = "In a bundled program, mark '@photostructure/sqlite' as external.";
     throw new YnuoError('no_driver', `Cannot load SQLite for the store ${file}: ${messageOf(error)}. ${remedy}`);
   });
@@ -124,7 +125,7 @@ export async function findStore(
   checkQueues?: QueueCheck,
 ): Promise<Store | undefined> {
   const exists = databaseUrl
-    ? await (await import('./postgres.js')).hasPostgresStore(databaseUrl)
+    ? await (await import('./database/postgres.js')).hasPostgresStore(databaseUrl)
     : existsSync(sqliteFile(home));
   return exists ? openStore(home, databaseUrl, checkQueues) : undefined;
 }

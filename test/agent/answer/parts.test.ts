@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { writeAnswer } from '../../../src/agent/answer/write-answer.js';
 import { countTokens } from '../../../src/platform/model/tokens.js';
-import { splitIntoParts } from '../../../src/runtime/read-in-parts.js';
+import { splitIntoParts } from '../../../src/runtime/prompts/read-in-parts.js';
 import { runStep, tokensSent, tool } from '../react/support.js';
 import { progress, recordCall, setUp } from '../support.js';
 

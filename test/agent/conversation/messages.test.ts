@@ -1,8 +1,8 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { defineAgent } from 'ynuo';
 import { createRedactor } from '../../../src/platform/redaction/redactor.js';
-import { Turns } from '../../../src/platform/store/messages.js';
-import { removeIdleConversations, removeTree } from '../../../src/platform/store/pruning.js';
+import { removeIdleConversations, removeTree } from '../../../src/platform/store/removal/pruning.js';
+import { Turns } from '../../../src/platform/store/sessions/messages.js';
 import { openStore } from '../../../src/platform/store/store.js';
 import { chain, eventually, modelByRole, nextWait, serve, startTask, statuses } from '../../support/harness.js';
 import { gate, refusing, spy, writeSpy } from '../../support/tools.js';

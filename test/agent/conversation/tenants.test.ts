@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { defineAgent } from 'ynuo';
-import { removeTree } from '../../../src/platform/store/pruning.js';
+import { removeTree } from '../../../src/platform/store/removal/pruning.js';
 import { opened } from '../../platform/store/support.js';
 import { chain, modelByRole, nextWait, serve } from '../../support/harness.js';
 import { writeSpy } from '../../support/tools.js';

@@ -2,7 +2,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { defineAgent, defineTool } from 'ynuo';
 import { scriptedModel } from 'ynuo/testing';
 import { z } from 'zod';
-import { removeTree } from '../../../src/platform/store/pruning.js';
+import { removeTree } from '../../../src/platform/store/removal/pruning.js';
 import { openStore } from '../../../src/platform/store/store.js';
 import { eventually, nextWait, serve } from '../../support/harness.js';
 

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { attempt } from '../../../src/agent/effects/attempt.js';
-import { withLock } from '../../../src/platform/store/dialect.js';
+import { withLock } from '../../../src/platform/store/database/dialect.js';
 import { opened } from '../../platform/store/support.js';
 import { connect } from '../../support/harness.js';
 

@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { expect, onTestFinished, test } from 'vitest';
 import { defineAgent } from 'ynuo';
 import { createClient } from 'ynuo/client';
-import { treesIdleSince } from '../../../dist/platform/store/pruning.js';
+import { treesIdleSince } from '../../../dist/platform/store/removal/pruning.js';
 import { openStore } from '../../../dist/platform/store/store.js';
 import { chain, connect, eventually, nextWait } from '../../support/harness.js';
 import { refusing, writeSpy } from '../../support/tools.js';

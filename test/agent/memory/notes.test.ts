@@ -2,7 +2,7 @@ import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { describe, expect, test } from 'vitest';
 import { correctedArgs, recall } from '../../../src/agent/memory/recall.js';
-import { Notes } from '../../../src/platform/store/notes.js';
+import { Notes } from '../../../src/platform/store/memory/notes.js';
 import { listenOnLoopback } from '../../support/loopback.js';
 import { end, modelThat, planOf, tasksOf, tools } from './support.js';
 

@@ -2,8 +2,8 @@ import { describe, expect, test } from 'vitest';
 import { matchGoal } from '../../../src/agent/memory/goal-pattern.js';
 import { wordsOf } from '../../../src/agent/memory/goal-words.js';
 import { matchTemplate } from '../../../src/agent/memory/match-template.js';
-import { LearnedTemplates } from '../../../src/platform/store/learned-templates.js';
-import { Notes } from '../../../src/platform/store/notes.js';
+import { LearnedTemplates } from '../../../src/platform/store/memory/learned-templates.js';
+import { Notes } from '../../../src/platform/store/memory/notes.js';
 import { end, modelThat, planOf, tasksOf, tools } from './support.js';
 
 const order = (orderId, rest = {}) => ({ tool: 'get_order', args: { orderId, ...rest } });

@@ -7,7 +7,7 @@ import { planTask } from '../../../src/agent/planning/plan-task.js';
 import { examples } from '../../../src/agent/planning/planner-prompt.js';
 import { revisePlan } from '../../../src/agent/planning/revise-plan.js';
 import { resolveReferences } from '../../../src/platform/expressions/resolve.js';
-import { describeResultShapes, rememberShape } from '../../../src/runtime/result-shapes.js';
+import { describeResultShapes, rememberShape } from '../../../src/runtime/prompts/result-shapes.js';
 import { TaskContext } from '../../../src/runtime/task-context.js';
 import { background, goals, progress, setUp, tool } from '../support.js';
 

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { writeAnswer } from '../../../src/agent/answer/write-answer.js';
 import { planTask } from '../../../src/agent/planning/plan-task.js';
-import { planForMode } from '../../../src/core/plan.js';
+import { planForMode } from '../../../src/core/plans/plan.js';
 import { defineAgent } from '../../../src/define/agents/define-agent.js';
 import { countTokens } from '../../../src/platform/model/tokens.js';
 import { background, goals, progress, setUp, tooLong } from '../support.js';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { fingerprintOf } from '../../../src/agent/effects/call-identity.js';
+import { fingerprintOf } from '../../../src/agent/effects/arguments/call-identity.js';
 import { revisePlan } from '../../../src/agent/planning/revise-plan.js';
 import { countTokens } from '../../../src/platform/model/tokens.js';
 import { goals, progress, recordCall, setUp } from '../support.js';

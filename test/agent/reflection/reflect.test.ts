@@ -3,9 +3,9 @@ import { judgeResult } from '../../../src/agent/reflection/judge-result.js';
 import { reflect } from '../../../src/agent/reflection/reflect.js';
 import { reflectionPrompt } from '../../../src/agent/reflection/reflection-prompt.js';
 import { reviewProgress } from '../../../src/agent/reflection/review-progress.js';
-import { planForMode } from '../../../src/core/plan.js';
+import { planForMode } from '../../../src/core/plans/plan.js';
 import { countTokens } from '../../../src/platform/model/tokens.js';
-import { promptTokens } from '../../../src/runtime/fit-prompt.js';
+import { promptTokens } from '../../../src/runtime/prompts/fit-prompt.js';
 import { background, progress, setUp } from '../support.js';
 
 const step = { id: 'order', tool: 'find_order', args: { id: 7 } };

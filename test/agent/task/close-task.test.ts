@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { defineAgent } from 'ynuo';
 import { closeTask } from '../../../src/agent/task/close-task.js';
 import { rerunSource } from '../../../src/agent/task/rerun.js';
-import { unsentCall } from '../../../src/platform/store/ledger.js';
+import { unsentCall } from '../../../src/platform/store/effects/ledger.js';
 import { statuses } from '../../support/harness.js';
 import { taskContextFor } from '../../support/task-context.js';
 import { spy, writeSpy } from '../../support/tools.js';

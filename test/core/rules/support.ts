@@ -1,9 +1,9 @@
 // Drives the task's state machine with no server. The test plays the activities.
 import { defaultLimits } from '../../../src/core/limits.js';
-import { Mailbox } from '../../../src/core/mailbox.js';
+import { Mailbox } from '../../../src/core/machine/mailbox.js';
+import { initialState } from '../../../src/core/machine/state.js';
+import { statusOf } from '../../../src/core/machine/status.js';
 import { taskMachine } from '../../../src/core/rules/step.js';
-import { initialState } from '../../../src/core/state.js';
-import { statusOf } from '../../../src/core/status.js';
 
 const run = { workflowId: 't', runId: 'r', firstRunId: 'r', taskQueue: 'q' };
 const copy = (value) => JSON.parse(JSON.stringify(value));

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { dependenciesOf } from '../../../src/core/references.js';
+import { dependenciesOf } from '../../../src/core/plans/references.js';
 import { hasData, readJson, readJsonLines } from '../../support/shared-data.js';
 import { problemsOf, tool } from './support.js';
 

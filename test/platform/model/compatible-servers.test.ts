@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { complete } from '../../../src/platform/model/complete.js';
 import { withFallbacks } from '../../../src/platform/model/config.js';
 import { embed } from '../../../src/platform/model/embeddings.js';
-import { askModel } from '../../../src/runtime/ask-model.js';
+import { askModel } from '../../../src/runtime/models/ask-model.js';
 import { taskContextFor } from '../../support/task-context.js';
 import { answered, completion, events, hello, offer, rawServer, refusal, scripted } from './servers.js';
 

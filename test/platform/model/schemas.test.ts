@@ -1,8 +1,8 @@
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
-import { toStrictSchema, toToolParameters } from '../../../src/platform/model/wire-schemas.js';
-import { objectRoot } from '../../../src/runtime/ask-structured.js';
+import { toStrictSchema, toToolParameters } from '../../../src/platform/model/wire/schemas.js';
+import { objectRoot } from '../../../src/runtime/models/ask-structured.js';
 
 const jsonSchema = (schema) => z.toJSONSchema(schema, { io: 'input' });
 const accepts = (schema, value) => new Ajv2020({ strict: false }).validate(schema, value);

@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { fence } from '../../../src/platform/model/messages.js';
 import { readJson, withoutThinking } from '../../../src/platform/model/read-json.js';
 import { countTokens } from '../../../src/platform/model/tokens.js';
-import { renderPrompt } from '../../../src/runtime/fit-prompt.js';
+import { renderPrompt } from '../../../src/runtime/prompts/fit-prompt.js';
 
 describe('readJson', () => {
   test.each([

@@ -4,7 +4,7 @@ import { join, resolve } from 'node:path';
 import { sql } from 'kysely';
 import { describe, expect, test, vi } from 'vitest';
 import { copyStore } from '../../../src/platform/store/copy/copy-store.js';
-import { Notes, noteId } from '../../../src/platform/store/notes.js';
+import { Notes, noteId } from '../../../src/platform/store/memory/notes.js';
 import { chain, connect, eventsOf, nextWait } from '../../support/harness.js';
 import { hasPgBouncer, query, usePostgres } from '../../support/postgres.js';
 import { spawnWorker } from '../../support/worker-process.js';

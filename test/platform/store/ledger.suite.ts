@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { unsentCall } from '../../../src/platform/store/ledger.js';
+import { unsentCall } from '../../../src/platform/store/effects/ledger.js';
 import { placeIn } from './support.js';
 
 const taskNamed = (root, namespace = 'default') => ({ root, path: '', taskId: root, namespace });

@@ -1,6 +1,6 @@
 import { sql } from 'kysely';
 import { expect, test } from 'vitest';
-import { withLock } from '../../../src/platform/store/dialect.js';
+import { withLock } from '../../../src/platform/store/database/dialect.js';
 import { gate } from '../../support/tools.js';
 import { testLedger } from './ledger.suite.js';
 import { emptyHome, opened } from './support.js';

@@ -1,6 +1,6 @@
 import { sql } from 'kysely';
 import { describe, expect, test } from 'vitest';
-import { withLock } from '../../../src/platform/store/dialect.js';
+import { withLock } from '../../../src/platform/store/database/dialect.js';
 import { hasPgBouncer, usePostgres } from '../../support/postgres.js';
 import { testStore } from './store.suite.js';
 import { opened } from './support.js';

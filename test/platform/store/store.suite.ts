@@ -1,13 +1,13 @@
 import { randomBytes } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { createRedactor } from '../../../src/platform/redaction/redactor.js';
-import { LearnedTemplates } from '../../../src/platform/store/learned-templates.js';
-import { unsentCall } from '../../../src/platform/store/ledger.js';
-import { forgetTurns, Turns } from '../../../src/platform/store/messages.js';
-import { currentFormat } from '../../../src/platform/store/migrations.js';
-import { loadsOfOthers, saveLoad } from '../../../src/platform/store/model-loads.js';
-import { Notes, noteId } from '../../../src/platform/store/notes.js';
-import { removeTree, treesIdleSince } from '../../../src/platform/store/pruning.js';
+import { unsentCall } from '../../../src/platform/store/effects/ledger.js';
+import { loadsOfOthers, saveLoad } from '../../../src/platform/store/fleet/model-loads.js';
+import { LearnedTemplates } from '../../../src/platform/store/memory/learned-templates.js';
+import { Notes, noteId } from '../../../src/platform/store/memory/notes.js';
+import { currentFormat } from '../../../src/platform/store/migrations/migrations.js';
+import { removeTree, treesIdleSince } from '../../../src/platform/store/removal/pruning.js';
+import { forgetTurns, Turns } from '../../../src/platform/store/sessions/messages.js';
 import { findStore } from '../../../src/platform/store/store.js';
 import { placeIn } from './support.js';
 

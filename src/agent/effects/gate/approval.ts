@@ -9,14 +9,14 @@ import { type ApprovalRule, approvalRule } from '../../../define/tools/rules.js'
 import type { Tool } from '../../../define/tools/tool.js';
 import { callToolOption } from '../../../define/tools/tool-policy.js';
 import { problemsOf } from '../../../platform/options.js';
-import type { TaskRecord } from '../../../platform/store/tasks.js';
+import type { TaskRecord } from '../../../platform/store/tasks/tasks.js';
 import type { TaskContext } from '../../../runtime/task-context.js';
-import { withPrimaries } from '../call-identity.js';
+import { withPrimaries } from '../arguments/call-identity.js';
+import { describeStrangers } from '../arguments/origins.js';
+import { parseArguments } from '../arguments/pinned-arguments.js';
+import type { PreparedCall } from '../arguments/prepare-call.js';
+import { unmaskArguments, whyRestoringNeedsApproval } from '../arguments/unmasking.js';
 import { callContext } from '../delivery.js';
-import { describeStrangers } from '../origins.js';
-import { parseArguments } from '../pinned-arguments.js';
-import type { PreparedCall } from '../prepare-call.js';
-import { unmaskArguments, whyRestoringNeedsApproval } from '../unmasking.js';
 import { type Ask, type Passage, toolsBehind } from './passage.js';
 
 export async function approval(passage: Passage): Promise<Ask | undefined> {

@@ -2,10 +2,10 @@
 
 import type { Json } from '../../../core/json.js';
 import { createRedactor } from '../../../platform/redaction/redactor.js';
-import type { LedgerEntry } from '../../../platform/store/ledger.js';
+import type { LedgerEntry } from '../../../platform/store/effects/ledger.js';
 import { ownerColumns } from '../../../platform/store/owners.js';
 import type { Store } from '../../../platform/store/store.js';
-import type { TaskRecord } from '../../../platform/store/tasks.js';
+import type { TaskRecord } from '../../../platform/store/tasks/tasks.js';
 import type { TaskContext } from '../../../runtime/task-context.js';
 
 export interface EarlierCall {

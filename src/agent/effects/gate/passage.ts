@@ -5,13 +5,13 @@ import type { Json } from '../../../core/json.js';
 import type { Approval } from '../../../core/task.js';
 import type { Tool } from '../../../define/tools/tool.js';
 import { dropOptionalNulls } from '../../../platform/schemas/schema.js';
-import type { HaltTarget } from '../../../platform/store/halts.js';
-import type { LedgerEntry } from '../../../platform/store/ledger.js';
-import type { Limit } from '../../../platform/store/reservations.js';
+import type { HaltTarget } from '../../../platform/store/effects/halts.js';
+import type { LedgerEntry } from '../../../platform/store/effects/ledger.js';
+import type { Limit } from '../../../platform/store/effects/reservations.js';
 import type { TaskContext } from '../../../runtime/task-context.js';
-import { withPrimaries } from '../call-identity.js';
-import { parseArguments } from '../pinned-arguments.js';
-import type { PreparedCall } from '../prepare-call.js';
+import { withPrimaries } from '../arguments/call-identity.js';
+import { parseArguments } from '../arguments/pinned-arguments.js';
+import type { PreparedCall } from '../arguments/prepare-call.js';
 
 export interface Passage {
   task: TaskContext;

@@ -3,11 +3,11 @@ import type { CallRequest } from '../../../core/contracts/calls.js';
 import { YnuoError } from '../../../core/errors.js';
 import { isObject } from '../../../core/json.js';
 import { toJsonSchema } from '../../../platform/schemas/schema.js';
-import { isInDoubt, type LedgerEntry } from '../../../platform/store/ledger.js';
-import { RetryLater } from '../../../runtime/retry-later.js';
+import { isInDoubt, type LedgerEntry } from '../../../platform/store/effects/ledger.js';
+import { RetryLater } from '../../../runtime/retries.js';
 import type { TaskContext } from '../../../runtime/task-context.js';
-import { fingerprintOf, withPrimaries, writesLike } from '../call-identity.js';
-import type { PreparedCall } from '../prepare-call.js';
+import { fingerprintOf, withPrimaries, writesLike } from '../arguments/call-identity.js';
+import type { PreparedCall } from '../arguments/prepare-call.js';
 import type { Passage } from './passage.js';
 
 interface Repeats {

@@ -3,7 +3,7 @@ import type { CallRules } from '../../../core/contracts/console.js';
 import type { JsonObject } from '../../../core/json.js';
 import type { Tool } from '../../../define/tools/tool.js';
 import { toJsonSchema } from '../../../platform/schemas/schema.js';
-import { keepTerms } from '../../../platform/store/kept-values.js';
+import { keepTerms } from '../../../platform/store/log/kept-values.js';
 import type { TaskContext } from '../../../runtime/task-context.js';
 import type { Passage } from './passage.js';
 

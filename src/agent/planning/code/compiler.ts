@@ -11,7 +11,7 @@ import {
   stepOf,
 } from '../../../core/expressions/expression.js';
 import { asSentence, clip } from '../../../core/json.js';
-import type { Goal } from '../../../core/plan.js';
+import type { Goal } from '../../../core/plans/plan.js';
 import type { PlanContext } from '../../../define/plans/check-plan.js';
 import { compileExpression } from './compile-expression.js';
 import { compileStatement } from './compile-statement.js';

@@ -1,9 +1,8 @@
 // A step as the compiler holds it, with expressions that may still change, and the plan's steps that come of it.
 import { type Expression, pathsIn, replaceIn } from '../../../core/expressions/expression.js';
-import type { JsonObject } from '../../../core/json.js';
-import { mapValues } from '../../../core/json.js';
-import type { Step } from '../../../core/plan.js';
-import { dependenciesOf } from '../../../core/references.js';
+import { type JsonObject, mapValues } from '../../../core/json.js';
+import type { Step } from '../../../core/plans/plan.js';
+import { dependenciesOf } from '../../../core/plans/references.js';
 import { toJson, toReference } from './values.js';
 
 /** Reads may run together, and so may work orders. A `barrier` may change something or takes time, and runs alone. */

@@ -10,10 +10,10 @@ import {
   resultOf,
   stepOf,
 } from '../../../core/expressions/expression.js';
-import { isGroup, memberIds, runsPerItem } from '../../../core/groups.js';
 import type { Json } from '../../../core/json.js';
-import type { AgentStep, GroupStep, InstructionStep, Step, ToolStep, WaitStep } from '../../../core/plan.js';
-import { replaceReferences } from '../../../core/references.js';
+import { isGroup, memberIds, runsPerItem } from '../../../core/plans/groups.js';
+import type { AgentStep, GroupStep, InstructionStep, Step, ToolStep, WaitStep } from '../../../core/plans/plan.js';
+import { replaceReferences } from '../../../core/plans/references.js';
 import { optionNames } from './step-calls.js';
 import { entriesOf, fromJson, itemsOf, piecesOf } from './values.js';
 

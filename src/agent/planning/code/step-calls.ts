@@ -1,7 +1,7 @@
 // What each call in the planner's code means as a step.
 import { binary, call, type Expression, literal, member, unary } from '../../../core/expressions/expression.js';
 import { isObject, type Json, type JsonObject, mapValues } from '../../../core/json.js';
-import { referencesIn } from '../../../core/references.js';
+import { referencesIn } from '../../../core/plans/references.js';
 import { quote, suggest } from '../../../core/suggest.js';
 import type { Tool } from '../../../define/tools/tool.js';
 import { toJsonSchema } from '../../../platform/schemas/schema.js';

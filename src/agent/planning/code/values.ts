@@ -17,7 +17,7 @@ import {
 } from '../../../core/expressions/expression.js';
 import { formatPath } from '../../../core/field-paths.js';
 import { isObject, type Json } from '../../../core/json.js';
-import { referenceTo, soleReference, splitReferences } from '../../../core/references.js';
+import { referenceTo, soleReference, splitReferences } from '../../../core/plans/references.js';
 import { JavaScriptDialect } from '../../../platform/expressions/dialects.js';
 import { evaluateExpression } from '../../../platform/expressions/evaluate-expression.js';
 import { Budget } from '../../../platform/expressions/values.js';

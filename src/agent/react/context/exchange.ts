@@ -2,7 +2,7 @@ import { clip } from '../../../core/json.js';
 import { parseExactJson } from '../../../core/numerals.js';
 import { type AssistantMessage, fence, type Message } from '../../../platform/model/messages.js';
 import { tokensOf } from '../../../platform/model/tokens.js';
-import { imagesIn } from '../../../runtime/model-masking.js';
+import { imagesIn } from '../../../runtime/models/prepare-messages.js';
 import { asAction, asObservation, foldNotice, summaryNotice } from '../executor-prompt.js';
 import { type Allowance, type DataBlock, showDataBlock } from './segments.js';
 

@@ -1,6 +1,6 @@
 import { filesIn, type Message, type ShownFile, tokensOfFiles } from '../../../platform/model/messages.js';
 import { tokensOf } from '../../../platform/model/tokens.js';
-import { imagesIn } from '../../../runtime/model-masking.js';
+import { imagesIn } from '../../../runtime/models/prepare-messages.js';
 import {
   type CallFormat,
   type Exchange,

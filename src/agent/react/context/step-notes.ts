@@ -1,6 +1,6 @@
 // A step that is given more than fits reads it in parts before its first turn, and then works from the notes.
 import { parseExactJson } from '../../../core/numerals.js';
-import { type Labelled, type Notes, notesHeading, readInParts } from '../../../runtime/read-in-parts.js';
+import { type Labelled, type Notes, notesHeading, readInParts } from '../../../runtime/prompts/read-in-parts.js';
 import { instructionsFor } from '../../../runtime/task-context.js';
 import type { TurnContext } from '../turn-context.js';
 import type { FittedContext } from './fit-context.js';

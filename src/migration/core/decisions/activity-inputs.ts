@@ -3,8 +3,8 @@
 import type { TaskSnapshot } from '../../../core/contracts/activities.js';
 import { type ForStep, type ForTask, resultKey, type Scope } from '../../../core/contracts/common.js';
 import type { Background, Progress } from '../../../core/contracts/model-activities.js';
-import type { Step } from '../../../core/plan.js';
-import { dependenciesOf } from '../../../core/references.js';
+import type { Step } from '../../../core/plans/plan.js';
+import { dependenciesOf } from '../../../core/plans/references.js';
 import { droppedTools, hasReadUntrusted, hasSent } from '../state.js';
 import { liveStatuses } from '../status.js';
 import type { Work } from '../work.js';

@@ -11,8 +11,8 @@ import type {
 import type { ForTask } from '../../../core/contracts/common.js';
 import { toMilliseconds } from '../../../core/durations.js';
 import type { Reason } from '../../../core/errors.js';
-import { dependenciesOf } from '../../../core/references.js';
-import { fromEarlierContent, fromModel } from '../../../core/taint.js';
+import { dependenciesOf } from '../../../core/plans/references.js';
+import { fromEarlierContent, fromModel } from '../../../core/plans/taint.js';
 import { countToolOutcome, keepLatest } from '../state.js';
 import { type Call, type CallInputRequest, callsOf, type Verdict, type Work } from '../work.js';
 import { stepInput } from './activity-inputs.js';

@@ -1,7 +1,7 @@
 import { resultKey } from '../../../core/contracts/common.js';
 import type { Reason } from '../../../core/errors.js';
 import { clip } from '../../../core/json.js';
-import { dependenciesOf } from '../../../core/references.js';
+import { dependenciesOf } from '../../../core/plans/references.js';
 import { isSatisfied, type StepRecord } from '../state.js';
 import { kindOf } from '../step-kinds.js';
 import { type Finish, type Work, workName } from '../work.js';

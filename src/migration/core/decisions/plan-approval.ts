@@ -1,7 +1,7 @@
 // With `approvePlan`, a plan is adopted as any other, and none of its steps starts until a person has approved it.
 import type { Value } from '../../../core/contracts/common.js';
 import { toMilliseconds } from '../../../core/durations.js';
-import type { Plan } from '../../../core/plan.js';
+import type { Plan } from '../../../core/plans/plan.js';
 import type { State } from '../state.js';
 import type { InputRequest, Verdict } from '../work.js';
 import { applyVerdict, expiryIn, openRequest } from './input-requests.js';

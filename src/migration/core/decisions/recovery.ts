@@ -5,7 +5,7 @@ import type { Deviation, Judgement, Reflection, ReflectRequest } from '../../../
 import { toMilliseconds } from '../../../core/durations.js';
 import type { Reason } from '../../../core/errors.js';
 import { asText, clip } from '../../../core/json.js';
-import { criterionOf } from '../../../core/step-kinds.js';
+import { criterionOf } from '../../../core/plans/step-kinds.js';
 import { keepLatest } from '../state.js';
 import { type Stage, type StepFailure, type Verdict, type Work, workName } from '../work.js';
 import { askQuestion } from './input-requests.js';

@@ -1,8 +1,8 @@
 import type { Revision } from '../../../core/contracts/model-activities.js';
 import type { Reason } from '../../../core/errors.js';
 import { canonicalJson } from '../../../core/json.js';
-import type { Plan } from '../../../core/plan.js';
-import { soleReference } from '../../../core/references.js';
+import type { Plan } from '../../../core/plans/plan.js';
+import { soleReference } from '../../../core/plans/references.js';
 import { hasReadUntrusted, hasSent, isSatisfied, type ReplanRequest, type StepRecord } from '../state.js';
 import { askAboutPlan } from './plan-approval.js';
 import type { TaskMachine } from './task-machine.js';

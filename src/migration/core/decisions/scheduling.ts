@@ -1,7 +1,7 @@
 // Which steps and items start next.
 
 import type { OpenedStep } from '../../../core/contracts/activities.js';
-import { dependenciesOf } from '../../../core/references.js';
+import { dependenciesOf } from '../../../core/plans/references.js';
 import { passSkippedItems, type StepRecord } from '../state.js';
 import { kindOf, type Lane } from '../step-kinds.js';
 import { blockerOf, type Stage, type Work, waitsOf } from '../work.js';

@@ -5,7 +5,7 @@ import { isModelFailure, type Reason } from '../../../core/errors.js';
 import type { EventType } from '../../../core/events.js';
 import { clip } from '../../../core/json.js';
 import type { Limits } from '../../../core/limits.js';
-import type { InstructionStep } from '../../../core/plan.js';
+import type { InstructionStep } from '../../../core/plans/plan.js';
 import type { TaskState } from '../../../core/task.js';
 import { canMove } from '../lifecycle.js';
 import { type Patch, patchMarker } from '../patches.js';

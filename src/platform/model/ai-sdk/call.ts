@@ -2,9 +2,9 @@
 
 import { messageOf } from '../../../core/errors.js';
 import type { AiSdkEmbeddingModel, AiSdkLanguageModel, ModelConfig } from '../config.js';
-import { withDeadline } from '../deadline.js';
 import { errorInReply, networkError, RequestError, refusalOf } from '../failure.js';
 import { objectIn, type Received, textIn, type WireReply, type WireRequest } from '../protocols/protocol.js';
+import { withDeadline } from '../wire/deadline.js';
 import { toPrompt } from './prompt.js';
 import { readResult, readStream, readUsage } from './reader.js';
 

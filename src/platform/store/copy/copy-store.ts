@@ -2,11 +2,11 @@
 import { writeFile } from 'node:fs/promises';
 import { type Kysely, sql } from 'kysely';
 import { messageOf, YnuoError } from '../../../core/errors.js';
-import { readDatabaseUrl } from '../database-url.js';
-import { withLock } from '../dialect.js';
-import { migrateIn, migrationLock } from '../migrations.js';
-import { isOutage } from '../outage.js';
-import { withPostgres } from '../postgres.js';
+import { readDatabaseUrl } from '../database/database-url.js';
+import { withLock } from '../database/dialect.js';
+import { isOutage } from '../database/outage.js';
+import { withPostgres } from '../database/postgres.js';
+import { migrateIn, migrationLock } from '../migrations/migrations.js';
 import type { Database } from '../schema.js';
 import { copiedNote } from '../store.js';
 import { type Source, type SourceTable, withSource } from './source.js';

@@ -6,9 +6,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { DatabaseSync } from '@photostructure/sqlite';
 import { Kysely, SqliteDialect } from 'kysely';
 import { messageOf, YnuoError } from '../../../core/errors.js';
-import { hasTables, migrateIn } from '../migrations.js';
+import { adapt, type SqliteConnection } from '../database/sqlite.js';
+import { hasTables, migrateIn } from '../migrations/migrations.js';
 import type { Database } from '../schema.js';
-import { adapt, type SqliteConnection } from '../sqlite.js';
 
 export interface SourceTable {
   name: string;

@@ -1,6 +1,6 @@
 // The Postgres side of a copy. All of it runs in the copy's one transaction.
 import { type Kysely, type RawBuilder, sql } from 'kysely';
-import { postgresSchema } from '../dialect.js';
+import { postgresSchema } from '../database/dialect.js';
 import type { Database } from '../schema.js';
 import { type Cell, Checksum, hashBytes, type SourceTable, sizeOf } from './source.js';
 

@@ -10,7 +10,7 @@ import { Exact, ValueView } from '../values.js';
 import { type Change, listChanges, listLeftOut } from './argument-fields.js';
 import { describePeriod } from './halts.js';
 
-/** As in agent/effects/origins.ts. */
+/** As in agent/effects/arguments/origins.ts. */
 const originsKept = 40;
 
 function describeOrigin({ from }: Origin): string {
