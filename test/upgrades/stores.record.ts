@@ -32,7 +32,7 @@ async function fill(databaseUrl = undefined) {
   await undone.reject((await nextWait(undone)).id);
   expect((await undone.result()).effects).toMatchObject([{ status: 'undone' }]);
   await nextWait(await ynuo.start({ id: 'open', plan, labels: { invoice: 'INV-7' } }));
-  await ynuo.halt({ tool: 'refund', reason: 'The bank is down.' });
+  await ynuo.halt({ tool: 'book', reason: 'The bank is down.' });
   await worker.shutdown();
   return home;
 }
@@ -48,7 +48,9 @@ test.skipIf(isRecorded(`${name}.sql`))('Postgres', async () => {
   const url = await postgres.createDatabase();
   await fill(url);
   const program = join(dirname(findProgram('initdb')), 'pg_dump');
-  const dump = execFileSync(program, ['--inserts', '--no-owner', '--schema', 'ynuo_store', url], { encoding: 'utf8' });
+  // A lease names the machine that recorded it.
+  const what = ['--schema', 'ynuo_store', '--exclude-table-data', 'ynuo_store.leases'];
+  const dump = execFileSync(program, ['--inserts', '--no-owner', ...what, url], { encoding: 'utf8' });
   // Only psql understands these lines, and only some versions of Postgres these settings.
   record(`${name}.sql`, dump.replace(/^(\\|SET ).*\n/gm, ''));
 });

@@ -103,14 +103,20 @@ export function testRecordedStores(ending, createDatabase = undefined) {
       });
     });
 
-    test('has its keys, caps, halts and labels, which formats 1 and 2 lack', async () => {
-      const { home, databaseUrl } = await restore(name, createDatabase);
-      const { ynuo: client } = await serve((await shop()).agent, { home, databaseUrl });
-      const { writes } = await client.reservations();
-      const found = [writes.map(({ taskId }) => taskId), (await client.halts()).map(({ tool }) => tool)];
-      for await (const { taskId } of client.audit({ labels: { invoice: 'INV-7' } })) found[2] = taskId;
-      expect(found).toEqual(/format-[12]\./.test(name) ? [[], []] : [['open', 'open'], ['refund'], 'open']);
-    });
+    // Formats 1 and 2 had none.
+    if (!/format-[12]\./.test(name))
+      test('has its keys, caps, halts and labels', async () => {
+        const { home, databaseUrl } = await restore(name, createDatabase);
+        const { ynuo: client } = await serve((await shop()).agent, { home, databaseUrl });
+        expect((await client.reservations({ tool: 'book', key: 'seat 12' })).writes).toMatchObject([
+          { taskId: 'open' },
+        ]);
+        expect((await client.reservations()).caps).toMatchObject([{ name: 'seats', used: 1 }]);
+        expect(await client.halts()).toMatchObject([{ tool: 'book' }]);
+        const labelled = new Set();
+        for await (const { taskId } of client.audit({ labels: { invoice: 'INV-7' } })) labelled.add(taskId);
+        expect([...labelled]).toEqual(['open']);
+      });
 
     test('has its vectors', async () => {
       const { home, databaseUrl } = await restore(name, createDatabase);
