@@ -18,7 +18,6 @@ export async function returnOrder(orderId: string): Promise<string> {
     args: [{ agent: 'support', plan, inputs: { orderId } }],
     // Temporal's default terminates the task, which undoes nothing.
     parentClosePolicy: 'REQUEST_CANCEL',
-    workflowTaskTimeout: '20s',
   }).catch(resultOfFailure);
 
   if (result?.status === 'done') return tellCustomer(`Order ${orderId} is refunded.`);

@@ -23,7 +23,6 @@ try {
       // Temporal adds the time, which makes each night's task ID.
       workflowId: 'close-books',
       taskQueue: 'ynuo',
-      workflowTaskTimeout: '20s',
       args: [request],
     },
   });

@@ -2,6 +2,7 @@ import { createServer } from 'node:http';
 import { resolve } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { isGrpcDeadlineError } from '@temporalio/client';
 import { defaultPayloadConverter } from '@temporalio/common';
 import { NativeConnection, Worker } from '@temporalio/worker';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
@@ -149,7 +150,10 @@ async function oldDeployment(version, release) {
 
 /** Sends what each stage sends while no worker is up, behind queries that wait for the next one. */
 async function queryThenSignal(tasks) {
-  const answers = Promise.all(tasks.map(({ handle }) => handle.query('status')));
+  // Temporal keeps a query for 30 s, and on a busy machine the commands and a worker's start can take longer.
+  const query = (handle) =>
+    handle.query('status').catch((error) => (isGrpcDeadlineError(error) ? query(handle) : Promise.reject(error)));
+  const answers = Promise.all(tasks.map(({ handle }) => query(handle)));
   answers.catch(() => {});
   // By then Temporal has given up on the old worker's own queue.
   await sleep(1_500);

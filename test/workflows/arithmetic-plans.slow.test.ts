@@ -11,12 +11,19 @@ const operations = {
   divide: (a, b) => a / b,
 };
 
-function planOf({ steps, result }) {
-  const operand = (value) => (typeof value === 'number' ? value : `{{steps.${value.$ref}}}`);
-  return {
-    steps: steps.map(({ id, tool, args }) => ({ id, tool, args: { a: operand(args.a), b: operand(args.b) } })),
-    output: `{{steps.${result}}}`,
+/** Beginning and closing a task costs as much as these few steps, so one task runs several plans side by side. */
+const plansPerTask = 10;
+
+function planOf(cases) {
+  const stepsOf = ({ steps }, n) => {
+    const operand = (value) => (typeof value === 'number' ? value : `{{steps.p${n}_${value.$ref}}}`);
+    return steps.map(({ id, tool, args }) => ({
+      id: `p${n}_${id}`,
+      tool,
+      args: { a: operand(args.a), b: operand(args.b) },
+    }));
   };
+  return { steps: cases.flatMap(stepsOf), output: cases.map(({ result }, n) => `{{steps.p${n}_${result}}}`) };
 }
 
 test.skipIf(!hasData('plans')).each([
@@ -29,10 +36,15 @@ test.skipIf(!hasData('plans')).each([
   const { ynuo } = await serve(defineAgent({ name: 'calculator', tools }));
   const cases = readJsonLines('plans', file);
   const right = [];
-  await mapFewAtOnce(cases, async (entry) => {
-    const { status, output } = await (await ynuo.start({ plan: planOf(entry) })).result();
-    const error = Math.abs(output - entry[answer]) / Math.max(1, Math.abs(entry[answer]));
-    if (status === 'done' && error <= 1e-6) right.push(entry.id);
+  const batches = Array.from({ length: Math.ceil(cases.length / plansPerTask) }, (_, n) =>
+    cases.slice(n * plansPerTask, (n + 1) * plansPerTask),
+  );
+  await mapFewAtOnce(batches, async (batch) => {
+    const { status, output } = await (await ynuo.start({ plan: planOf(batch) })).result();
+    for (const [n, entry] of batch.entries()) {
+      const error = Math.abs(output[n] - entry[answer]) / Math.max(1, Math.abs(entry[answer]));
+      if (status === 'done' && error <= 1e-6) right.push(entry.id);
+    }
   });
   expect(right.sort()).toEqual(cases.map(({ id }) => id).sort());
 });
