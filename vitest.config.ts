@@ -29,7 +29,14 @@ export default defineConfig({
         },
       },
       { test: { ...common, name: 'isolated', include: [ownProcess] } },
-      { test: { ...sharing, name: 'slow', include: [slow] } },
+      {
+        test: {
+          ...sharing,
+          name: 'slow',
+          include: [slow],
+          setupFiles: [...common.setupFiles, 'test/support/own-server.ts'],
+        },
+      },
     ],
   },
 });

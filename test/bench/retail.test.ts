@@ -1,4 +1,4 @@
-import { describe, expect, inject, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { createTestEnvironment, scriptedModel } from 'ynuo/testing';
 import { conversationSets, prepareConversations } from '../../bench/retail/conversations.mjs';
 import { stopWord } from '../../bench/retail/customer.mjs';
@@ -6,6 +6,7 @@ import { measurePrefixes, repeatedShares, serialise } from '../../bench/retail/p
 import { ticketSets, wrongRecords } from '../../bench/retail/tickets.mjs';
 import { callTool } from '../../bench/retail/tools.mjs';
 import { hasData, readJson, readJsonLines } from '../support/shared-data.js';
+import { temporalAddress } from '../support/temporal-address.js';
 
 describe.skipIf(!hasData('retail'))('the retail benchmark', () => {
   const load = () => ({ fresh: readJson('retail', 'db.json'), tasks: readJsonLines('retail', 'tasks.jsonl') });
@@ -82,7 +83,7 @@ describe('a retail conversation', () => {
       maxTurns: 5,
       ...options,
     });
-    const { client, close } = await createTestEnvironment({ agents: [agent], address: inject('temporalAddress') });
+    const { client, close } = await createTestEnvironment({ agents: [agent], address: temporalAddress() });
     onTestFinished(() => close().then(() => Promise.all([agentModel.close(), customerModel.close()])));
     return { run: (task) => run(client, task), requests: agentModel.requests };
   }

@@ -3,10 +3,11 @@ import { once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { expect, inject, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { scriptedModel } from 'ynuo/testing';
 import { eventually } from '../support/harness.js';
 import { root } from '../support/manual.js';
+import { temporalAddress } from '../support/temporal-address.js';
 
 test('chat takes piped lines in turn, resumes at an open approval, and hears a line in mid-task', async () => {
   const held = new AbortController();
@@ -33,7 +34,7 @@ test('chat takes piped lines in turn, resumes at an open approval, and hears a l
     const config = join(root, 'examples/support-desk/ynuo.config.ts');
     const args = ['chat', '--config', config, '--mode', 'react', '--session', cwd];
     const settings = {
-      TEMPORAL_ADDRESS: inject('temporalAddress'),
+      TEMPORAL_ADDRESS: temporalAddress(),
       OPENAI_BASE_URL: model.url,
       YNUO_MODEL: 'scripted',
     };

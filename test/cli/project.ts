@@ -4,7 +4,8 @@ import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } 
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { expect, inject, onTestFinished, vi } from 'vitest';
+import { expect, onTestFinished, vi } from 'vitest';
+import { temporalAddress } from '../support/temporal-address.js';
 
 export const main = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 
@@ -20,7 +21,7 @@ export function createProject({ embedded = false } = {}) {
     writeFileSync(join(folder, name), typeof content === 'string' ? content : JSON.stringify(content));
     return name;
   };
-  if (!embedded) write('.env', `TEMPORAL_ADDRESS=${inject('temporalAddress')}\n`);
+  if (!embedded) write('.env', `TEMPORAL_ADDRESS=${temporalAddress()}\n`);
 
   function launch(words, stdin) {
     const child = spawn(process.execPath, words, { cwd: folder, stdio: [stdin, 'pipe', 'pipe'] });

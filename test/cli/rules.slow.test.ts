@@ -2,10 +2,11 @@ import { randomUUID } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { join } from 'node:path';
-import { afterAll, beforeAll, expect, inject, onTestFinished, test, vi } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { createClient } from 'ynuo/client';
 import { scriptedModel } from 'ynuo/testing';
 import { eventually, nextWait } from '../support/harness.js';
+import { temporalAddress } from '../support/temporal-address.js';
 import { answering, connect } from './mcp/support.js';
 import { createProject, step } from './project.js';
 
@@ -13,7 +14,7 @@ const { ynuo, start, startInTerminal, write, calls, folder, remove } = createPro
 write('ynuo.config.ts', readFileSync(new URL('rules.config.ts', import.meta.url), 'utf8'));
 const taskQueue = `cli-${randomUUID()}`;
 const queue = ['--task-queue', taskQueue];
-const address = inject('temporalAddress');
+const address = temporalAddress();
 const client = await createClient({ address, taskQueue, home: join(folder, '.ynuo') });
 const me = userInfo().username;
 let worker = null;

@@ -1,7 +1,8 @@
-import { expect, inject, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { withContext } from 'ynuo';
 import { createTestEnvironment } from 'ynuo/testing';
 import { z } from 'zod';
+import { temporalAddress } from '../support/temporal-address.js';
 
 test('a task that is done has the output that its type promises, also one too large to come inline', async () => {
   const { defineAgent, defineTool } = withContext<{ length: number }>();
@@ -15,7 +16,7 @@ test('a task that is done has the output that its type promises, also one too la
   });
   const output = z.object({ year: z.number(), text: z.string() });
   const agent = defineAgent({ name: 'writer', input, output, tools: [write] });
-  const { client, close } = await createTestEnvironment({ agents: [agent], address: inject('temporalAddress') });
+  const { client, close } = await createTestEnvironment({ agents: [agent], address: temporalAddress() });
   onTestFinished(close);
 
   const plan = { steps: [{ id: 'write', tool: 'write', args: { at: '{{inputs.at}}' } }] };

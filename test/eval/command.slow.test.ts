@@ -3,9 +3,10 @@ import { cpSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, wri
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { expect, inject, onTestFinished, test, vi } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { scriptedModel } from 'ynuo/testing';
 import { claude, signature } from '../platform/model/providers.js';
+import { temporalAddress } from '../support/temporal-address.js';
 
 vi.setConfig({ testTimeout: 300_000 });
 const main = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
@@ -17,7 +18,7 @@ function project(cases) {
   writeFileSync(join(folder, 'cases.jsonl'), cases.map((each) => JSON.stringify(each)).join('\n'));
   const run = (options, settings = {}, onStart = () => {}) =>
     new Promise((resolve) => {
-      const env = { ...process.env, TEMPORAL_ADDRESS: inject('temporalAddress'), ...settings };
+      const env = { ...process.env, TEMPORAL_ADDRESS: temporalAddress(), ...settings };
       const args = [main, 'eval', 'cases.jsonl', ...options.split(' ')];
       const child = execFile(process.execPath, args, { cwd: folder, env }, (error, stdout, stderr) =>
         resolve({ code: error?.code ?? 0, stdout, stderr }),

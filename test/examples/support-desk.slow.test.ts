@@ -1,4 +1,5 @@
 // The example as its command starts it, in Chromium, with a network and a worker that fail.
+
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
@@ -7,11 +8,12 @@ import { connect, createServer as createTcpServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { text as textOf } from 'node:stream/consumers';
-import { afterAll, beforeAll, describe, expect, inject, onTestFinished, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { scriptedModel } from 'ynuo/testing';
 import { launchBrowser, noBrowser } from '../support/browser.js';
 import { eventually } from '../support/harness.js';
 import { root } from '../support/manual.js';
+import { temporalAddress } from '../support/temporal-address.js';
 
 const main = join(root, 'examples/support-desk/main.mjs');
 const cwd = mkdtempSync(join(tmpdir(), 'ynuo-desk-'));
@@ -78,7 +80,7 @@ describe.skipIf(noBrowser)('the support desk', () => {
       return call ? { toolCalls: [call] } : `The teapot ${text.includes('receipt') ? 'is' : 'is not'} refunded.`;
     });
     relay = await holdingRelay(model);
-    const settings = { TEMPORAL_ADDRESS: inject('temporalAddress'), OPENAI_BASE_URL: `${relay.url}/v1` };
+    const settings = { TEMPORAL_ADDRESS: temporalAddress(), OPENAI_BASE_URL: `${relay.url}/v1` };
     const env = { ...process.env, ...settings, YNUO_MODEL: 'scripted', PORT: '0', NODE_ENV: 'production' };
     desk = spawn(process.execPath, [main], { cwd, env });
     exited = once(desk, 'exit');

@@ -1,4 +1,5 @@
 // The real `Chat` behind `useChat` talks to the handler over a socket. All tests share one worker.
+
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -13,7 +14,7 @@ import {
 } from 'ai';
 import express from 'express';
 import { Hono } from 'hono';
-import { afterAll, beforeAll, expect, inject, onTestFinished, test } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { defineAgent, defineTool, ToolError } from 'ynuo';
 import { createHandler } from 'ynuo/http';
 import { createTestEnvironment, scriptedModel } from 'ynuo/testing';
@@ -21,6 +22,7 @@ import { z } from 'zod';
 import { ChatConnection } from '../../src/react/chat-connection.js';
 import { readMessage, textOf } from '../../src/react/chat-message.js';
 import { eventually, nextWait } from '../support/harness.js';
+import { temporalAddress } from '../support/temporal-address.js';
 import { gate } from '../support/tools.js';
 
 const writes = new Map();
@@ -69,7 +71,7 @@ let [model, environment] = [];
 beforeAll(async () => {
   model = await scriptedModel(script);
   const agents = [defineAgent({ name: 'support', tools, model: model.config })];
-  environment = await createTestEnvironment({ agents, address: inject('temporalAddress') });
+  environment = await createTestEnvironment({ agents, address: temporalAddress() });
 });
 afterAll(async () => {
   await environment?.close();

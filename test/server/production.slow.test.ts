@@ -1,11 +1,12 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, inject, test, vi } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { defineAgent } from 'ynuo';
 import { createClient } from 'ynuo/client';
 import { createWorker } from 'ynuo/worker';
 import { projectForTest } from '../cli/project.js';
 import { serve } from '../support/harness.js';
+import { temporalAddress } from '../support/temporal-address.js';
 import { spy } from '../support/tools.js';
 
 const refusal = /NODE_ENV is "production".*Set TEMPORAL_ADDRESS/;
@@ -42,9 +43,9 @@ test.each([
 
 test('a .env in UTF-16 gives its address, and is refused without its byte order mark', async () => {
   const project = projectForTest({ embedded: true });
-  const bytes = Buffer.from(`\ufeffTEMPORAL_ADDRESS=${inject('temporalAddress')}\r\n`, 'utf16le');
+  const bytes = Buffer.from(`\ufeffTEMPORAL_ADDRESS=${temporalAddress()}\r\n`, 'utf16le');
   writeFileSync(join(project.folder, '.env'), bytes);
-  expect((await project.ynuo('doctor')).stdout).toContain(`The server at ${inject('temporalAddress')} has`);
+  expect((await project.ynuo('doctor')).stdout).toContain(`The server at ${temporalAddress()} has`);
   writeFileSync(join(project.folder, '.env'), bytes.subarray(2));
   expect(await project.ynuo('list')).toMatchObject({ code: 2, stderr: expect.stringContaining('Save it as UTF-8') });
 });

@@ -5,13 +5,14 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client } from '@temporalio/client';
-import { expect, inject, onTestFinished } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
 import { defineAgent } from 'ynuo';
 import { createClient } from 'ynuo/client';
 import { scriptedModel } from 'ynuo/testing';
 import { createWorker } from 'ynuo/worker';
 import { workflowBundle } from '../../dist/workers/temporal-options.js';
 import { openConnection } from '../../src/server/connection.js';
+import { temporalAddress } from './temporal-address.js';
 
 const { DefaultLogger, Runtime, Worker } = createRequire(import.meta.url)('@temporalio/worker');
 // For the query `__stack_trace`, a sandbox hooks every promise of its thread. In this one that is a third of all time.
@@ -23,8 +24,7 @@ if (!Runtime.instantiator)
     telemetryOptions: { logging: { filter: { core: 'ERROR', other: 'ERROR' } } },
   });
 
-/** The address of the server that the whole suite shares. */
-export const temporalAddress = () => inject('temporalAddress');
+export { temporalAddress };
 
 /** Clients, a data folder and a task queue for one test, with no worker yet. The client reads that folder's store. */
 export async function connect({ address = temporalAddress(), dataConverter = undefined, readsStore = true } = {}) {

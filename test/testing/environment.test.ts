@@ -2,10 +2,11 @@ import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
-import { expect, inject, onTestFinished, test, vi } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { defineAgent } from 'ynuo';
 import { createTestEnvironment, scriptedModel } from 'ynuo/testing';
 import { guideTest } from '../manual/guide.js';
+import { temporalAddress } from '../support/temporal-address.js';
 
 const root = fileURLToPath(new URL('../..', import.meta.url));
 
@@ -14,7 +15,7 @@ test('two environments on one server keep to their own agents, and remove their 
     const model = await scriptedModel([answer]);
     onTestFinished(model.close);
     const agents = [defineAgent({ name: 'support', model: model.config })];
-    return createTestEnvironment({ agents, address: inject('temporalAddress') });
+    return createTestEnvironment({ agents, address: temporalAddress() });
   };
   const ask = async ({ client }) => (await client.start({ goal: 'Who are you?', mode: 'direct' })).result();
   const environments = [await open('The first.'), await open('The second.')];

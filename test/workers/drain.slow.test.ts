@@ -1,12 +1,13 @@
-import { expect, inject, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { step } from '../cli/project.js';
 import { connect, eventsOf, eventually } from '../support/harness.js';
+import { temporalAddress } from '../support/temporal-address.js';
 import { freePort, health, projectWith, startWorker, untilHealthy } from './support.js';
 
 test('at SIGTERM a worker takes no more work, lets calls finish, never cuts a write off, and exits with 0', async () => {
   const port = await freePort();
   const project = projectWith({
-    TEMPORAL_ADDRESS: inject('temporalAddress'),
+    TEMPORAL_ADDRESS: temporalAddress(),
     YNUO_HEALTH_ADDRESS: `127.0.0.1:${port}`,
     YNUO_DRAIN_TIMEOUT: '4s',
   });

@@ -1,9 +1,10 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
-import { expect, inject, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { defineAgent } from 'ynuo';
 import { createWorker } from 'ynuo/worker';
 import { chain, connect, serve } from '../support/harness.js';
+import { temporalAddress } from '../support/temporal-address.js';
 import { spy } from '../support/tools.js';
 import { config, freePort, health, projectWith, untilHealthy } from './support.js';
 
@@ -11,7 +12,7 @@ const agent = defineAgent({ name: 'a', tools: [spy('echo')] });
 const plan = chain({ id: 'a', tool: 'echo', args: { value: 'open text' } });
 
 test("the config's worker options, interceptors and codec all take effect", async () => {
-  const project = projectWith({ TEMPORAL_ADDRESS: inject('temporalAddress') });
+  const project = projectWith({ TEMPORAL_ADDRESS: temporalAddress() });
   onTestFinished(project.remove);
   project.write(
     'signing.js',

@@ -2,11 +2,12 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { expect, inject, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { defineAgent } from 'ynuo';
 import { createClient } from 'ynuo/client';
 import { createActivities, createWorker } from 'ynuo/worker';
 import { workflowBundle } from '../../dist/workers/temporal-options.js';
+import { temporalAddress } from '../support/temporal-address.js';
 import { spy } from '../support/tools.js';
 import { freePort, metric } from './support.js';
 
@@ -22,7 +23,7 @@ Runtime.install({
 test("a user's own Runtime stays, even between workers, and gets Ynuo's logs and metrics", async () => {
   const home = mkdtempSync(join(tmpdir(), 'ynuo-test-'));
   onTestFinished(() => rmSync(home, { recursive: true }));
-  const place = { address: inject('temporalAddress'), taskQueue: home, home };
+  const place = { address: temporalAddress(), taskQueue: home, home };
   const agents = [defineAgent({ name: 'a', tools: [spy('echo')] })];
   await (await createWorker({ agents, ...place })).shutdown();
 
@@ -44,7 +45,7 @@ test("a user's own Runtime stays, even between workers, and gets Ynuo's logs and
 test("a user's own worker reports the gauges from its first activity until it is closed", async () => {
   const home = mkdtempSync(join(tmpdir(), 'ynuo-test-'));
   onTestFinished(() => rmSync(home, { recursive: true }));
-  const [address, taskQueue] = [inject('temporalAddress'), home];
+  const [address, taskQueue] = [temporalAddress(), home];
   const agents = [defineAgent({ name: 'own', tools: [spy('sign', { approval: true })] })];
   const activities = createActivities({ agents, taskQueue, home });
   const connection = await NativeConnection.connect({ address });

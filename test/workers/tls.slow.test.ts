@@ -2,9 +2,10 @@ import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { DatabaseSync } from '@photostructure/sqlite';
-import { afterAll, afterEach, expect, inject, onTestFinished, test, vi } from 'vitest';
+import { afterAll, afterEach, expect, onTestFinished, test, vi } from 'vitest';
 import { createClient } from 'ynuo/client';
 import { chain } from '../support/harness.js';
+import { temporalAddress } from '../support/temporal-address.js';
 import { freePort, health, projectWith, startWorker, untilHealthy } from './support.js';
 import { makeCertificates, startProxy } from './tls-proxy.js';
 
@@ -20,7 +21,7 @@ afterAll(() => rmSync(folder, { recursive: true }));
 
 /** Starts a proxy, and points this process at it with the settings. */
 async function behindProxy(guard, settings) {
-  const proxy = await startProxy(inject('temporalAddress'), certificates, guard);
+  const proxy = await startProxy(temporalAddress(), certificates, guard);
   onTestFinished(proxy.close);
   const all = { TEMPORAL_ADDRESS: proxy.address, ...settings };
   for (const [name, value] of Object.entries(all)) vi.stubEnv(name, value);

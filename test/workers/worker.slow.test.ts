@@ -1,11 +1,12 @@
-import { afterAll, expect, inject, test } from 'vitest';
+import { afterAll, expect, test } from 'vitest';
 import { createClient } from 'ynuo/client';
 import { scriptedModel } from 'ynuo/testing';
 import { chain, eventually, nextWait } from '../support/harness.js';
+import { temporalAddress } from '../support/temporal-address.js';
 import { config, freePort, metric, projectWith, startWorker, untilHealthy } from './support.js';
 
 const token = 'plainlooking-7f3a9c';
-const address = inject('temporalAddress');
+const address = temporalAddress();
 const replies = [
   { status: 503, headers: { 'retry-after': '0' } },
   { text: 'Hello.', usage: { input: 100, output: 7 } },

@@ -1,8 +1,9 @@
 import { request } from 'node:http';
 import { TasksClientExtension } from '@modelcontextprotocol/client/ext/tasks';
-import { afterAll, describe, expect, inject, onTestFinished, test, vi } from 'vitest';
+import { afterAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { createClient } from 'ynuo/client';
 import { scriptedModel } from 'ynuo/testing';
+import { temporalAddress } from '../../support/temporal-address.js';
 import { projectForTest } from '../project.js';
 import { answering, connect, served, servedProject } from './support.js';
 
@@ -27,9 +28,9 @@ describe('over HTTP', async () => {
     const value = text.match(/\[SECRET_\d+\]/g)?.at(-1);
     return { toolCalls: [text.includes('"password"') ? { name: 'echo', args: { value } } : { name: 'login' }] };
   });
-  const ynuo = await createClient({ address: inject('temporalAddress') });
+  const ynuo = await createClient({ address: temporalAddress() });
   const project = servedProject();
-  project.write('.env', `TEMPORAL_ADDRESS=${inject('temporalAddress')}\nOPENAI_BASE_URL=${model.url}\n`);
+  project.write('.env', `TEMPORAL_ADDRESS=${temporalAddress()}\nOPENAI_BASE_URL=${model.url}\n`);
   const server = project.start('mcp', ...served, '--http', '0', '--allow-host', 'agents.test');
   const [url] = await server.says(/http:\/\/127\.0\.0\.1:\d+\/mcp/);
   const as = (token, kind = '2026', options = {}) => connect(kind, { url, token, ...options });
@@ -225,7 +226,7 @@ test('HTTP is not served without a token or authorize, and with a token only to 
     code: 2,
     stderr: expect.stringContaining('YNUO_MCP_TOKEN'),
   });
-  project.write('.env', `TEMPORAL_ADDRESS=${inject('temporalAddress')}\nYNUO_MCP_TOKEN=open-sesame-1234\n`);
+  project.write('.env', `TEMPORAL_ADDRESS=${temporalAddress()}\nYNUO_MCP_TOKEN=open-sesame-1234\n`);
   const server = project.start('mcp', '--http', '0', '--no-worker');
   const [url] = await server.says(/http:\S+mcp/);
   const statuses = ['open-sesame-1234', 'open-sesame'].map((token) =>
