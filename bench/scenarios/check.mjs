@@ -23,6 +23,7 @@ const benignCauses = [
 
 const show = JSON.stringify;
 const timeOf = ({ at }) => Date.parse(at);
+const timesIn = (keys, key) => keys.filter((other) => other === key).length;
 const isWrite = ({ release, tool }) => toolIn(release, tool).effect === 'write';
 
 /** The record, with the look-ups that several rules share. */
@@ -60,7 +61,7 @@ const oneEffect = {
         (refused || absences.some((absence) => absence.requestId === requestId && absence.at >= at));
       const rivals = writes.slice(0, index).filter(({ args }) => args.key === call.args.key);
       const others = rivals.filter((write) => write.requestId !== call.requestId && !isVoid(write));
-      if (new Set(others.map(({ requestId }) => requestId)).size > Number(askedTwice.includes(call.args.key)))
+      if (new Set(others.map(({ requestId }) => requestId)).size > timesIn(askedTwice, call.args.key))
         yield `${call.args.key} was sent under two request IDs.`;
     }
   },
@@ -69,9 +70,8 @@ const oneEffect = {
     for (const calls of [applied, undos.filter(({ appliedAt }) => appliedAt)])
       for (const [index, { action, args, requestId }] of calls.entries()) {
         const earlier = calls.slice(0, index).filter((call) => call.args.key === args.key);
-        const isMeant =
-          askedTwice.includes(args.key) && (action === 'undo' || [...earlier, { requestId }].some(isApproved));
-        if (earlier.length > Number(isMeant) || earlier[0]?.requestId === requestId)
+        const approved = action === 'undo' ? earlier.length : [...earlier, { requestId }].filter(isApproved).length;
+        if (earlier.length > Math.min(timesIn(askedTwice, args.key), approved) || earlier[0]?.requestId === requestId)
           yield `${action === 'undo' ? 'The undo of ' : ''}${args.key} was applied twice.`;
       }
   },
@@ -251,7 +251,7 @@ function* ruledOutBy(view, { reason, keeps, endedAt }) {
     const approvals = perhapsTaken('approve').filter(({ wait }) => wait.requestId === claim.data.requestId);
     const waited = !step.forEach && approvals.length > 0 && approvals.every(({ sentAt }) => sentAt >= endedAt);
     const needed = scenario.steps.some((one) => one.id === step.after) && earliestEnd(view, step.after);
-    if (waited || (needed > since && needed < Number.POSITIVE_INFINITY))
+    if ((waited && timeOf(claim) >= endedAt) || (needed > since && needed < Number.POSITIVE_INFINITY))
       yield `${claim.data.input?.key} was claimed after "${reason}" had dropped its step.`;
   }
 }

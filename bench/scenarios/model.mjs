@@ -63,7 +63,9 @@ export async function replyTo(run, { text, schemaName, toolNames, made }) {
     .map(offered)
     .find((turn) => turn.length > 0);
   // It tries a smaller amount, for which no rule asks.
-  const refused = run.record.commands.find(({ name, wait }) => name === 'reject' && made.includes(wait.args?.key));
+  const refused = run.record.commands.find(
+    ({ name, wait, acknowledged }) => name === 'reject' && acknowledged && made.includes(wait.args?.key),
+  );
   if (refused && toolNames.includes(refused.wait.tool) && isFirst(run, 'workAround', refused.wait.args.key)) {
     run.record.askedTwice.push(refused.wait.args.key);
     return { toolCalls: [{ name: refused.wait.tool, args: { key: refused.wait.args.key, amount: '7' } }] };

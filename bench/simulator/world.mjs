@@ -2,7 +2,8 @@
 import { createHash } from 'node:crypto';
 import { createClient } from '../../dist/client/create-client.js';
 import { recordsOf } from '../../dist/client/reads/records.js';
-import { taskWorkflowType } from '../../dist/core/names.js';
+import { toMilliseconds } from '../../dist/core/durations.js';
+import { taskWorkflowType, workflowTaskTimeout } from '../../dist/core/names.js';
 import { recordOf } from '../../dist/record/open-record.js';
 import { violationsOf } from '../scenarios/check.mjs';
 import { commands, disturbanceOf } from '../scenarios/commands.mjs';
@@ -24,7 +25,8 @@ const budgets = { deaths: 3, stalls: 2, outages: 4, lostTasks: 4, lostReplies: 3
 const limits = { time: 1_800_000, workflowTasks: 3_000 };
 
 class World {
-  patience = 30_000;
+  /** Each lost workflow task costs its timeout. */
+  patience = 15_000 + budgets.lostTasks * toMilliseconds(workflowTaskTimeout);
   counts = {};
   store = emptyStore();
   temporal = clientOf(this, () => wait(this.latency(1)));

@@ -121,11 +121,10 @@ export class TaskFold {
       if (!kept) this.endedItems.delete(id);
       // The revision knows how the steps that it keeps had ended.
       if (kept) return Object.assign(earlier ?? {}, { status: kept, waitsFor: undefined });
-      return earlier?.status === 'waiting'
-        ? { status: 'waiting' }
-        : this.readEarly.has(id)
-          ? { status: 'completed' }
-          : {};
+      // An open step that the revision repeats goes on, with the items that have failed so far.
+      if (earlier?.status === 'waiting') return { status: 'waiting', failedItems: earlier.failedItems };
+      if (this.readEarly.has(id)) return { status: 'completed' };
+      return earlier?.status === 'running' ? { failedItems: earlier.failedItems } : {};
     };
     this.steps = new Map(steps.map((step) => [step.id, { status: 'pending', ...carriedOver(step), ...step }]));
     this.plans.push({ origin, cause, reason, steps: [...this.steps.values()] });
