@@ -5,7 +5,7 @@ import { windowOf } from '../../platform/model/config.js';
 import { shareOut, shortenToTokens, tokensOf } from '../../platform/model/tokens.js';
 import { placeholders } from '../../platform/redaction/spans.js';
 import { LexicalIndex } from '../../platform/search.js';
-import { sessionOf } from '../../platform/store/owners.js';
+import { type SessionOwner, sessionOf } from '../../platform/store/owners.js';
 import { isConversationKept } from '../../platform/store/removal/pruning.js';
 import { type SessionTurn, Turns } from '../../platform/store/sessions/messages.js';
 import type { Store } from '../../platform/store/store.js';
@@ -49,6 +49,13 @@ export async function loadTurns(store: Store, record: TaskRecord): Promise<{ tur
     return turn;
   });
   return { turns: turns.reverse(), vault };
+}
+
+/** The task of the session's latest message, if it has recorded no ending. It is open, or was terminated. */
+export async function findUnfinishedTask(store: Store, session: SessionOwner): Promise<TaskRecord | undefined> {
+  const latest = await store.messages.latest(session);
+  const place = latest && (await store.tasks.locate(latest.taskId));
+  return place?.hasResult === false ? store.tasks.get(place.key) : undefined;
 }
 
 /** A backend's own history as turns, each of which begins with the user. */

@@ -19,6 +19,7 @@ import { startOptionsFor } from '../../define/plans/start-options.js';
 import { callerKey, digest } from '../../platform/digest.js';
 import { refuseOtherContext, type SessionOwner } from '../../platform/store/owners.js';
 import type { Runtime } from '../../runtime/task-context.js';
+import { findUnfinishedTask } from './history.js';
 
 type RouteMessage = ConversationActivities['routeMessage'];
 
@@ -31,17 +32,15 @@ export async function routeMessage(
   input: Parameters<RouteMessage>[0],
   signal: AbortSignal,
 ): ReturnType<RouteMessage> {
-  const { messages, tasks } = runtime.store;
+  const { messages } = runtime.store;
   const { id, text, ...options } = input;
   const session = ownerFor(runtime, input);
   const { workflow } = Context.current().client;
   await refuseOtherContext(runtime.store.db, { ...input, agent: session.agent });
   const known = await messages.find(session, id);
   if (known) return { taskId: known.taskId };
-  const latest = await messages.latest(session);
   // A task that has recorded its ending has its turn in the session, so the next need not wait for its workflow.
-  const place = latest && (await tasks.locate(latest.taskId));
-  const open = place?.hasResult === false ? await tasks.get(place.key) : undefined;
+  const open = await findUnfinishedTask(runtime.store, session);
   const message = { id, text, untrusted: input.untrusted, fromUser: input.fromUser, attachments: input.attachments };
   if (open && callerKey(open) !== callerKey(input)) await refuseUnlessEnding(workflow.getHandle(open.taskId));
   else if (open && (await giveTo(workflow.getHandle(open.taskId), message))) return { taskId: open.taskId };

@@ -9,6 +9,7 @@ import { isInDoubt } from '../../platform/store/effects/ledger.js';
 import type { SessionOwner } from '../../platform/store/owners.js';
 import type { TaskRecord } from '../../platform/store/tasks/tasks.js';
 import { loadTaskContext, NotOnThisWorker, type Runtime, type TaskContext } from '../../runtime/task-context.js';
+import { findUnfinishedTask } from '../conversation/history.js';
 import { recordTurn } from '../conversation/record-turn.js';
 import { recoverEndedTask } from '../effects/lost-writes.js';
 import { settleWrite } from '../effects/undo.js';
@@ -35,14 +36,11 @@ export async function closeIfTerminated(runtime: Runtime, taskId: string, signal
 
 /** Otherwise the model of the session's next task would not know what was asked and paid, and might pay it again. */
 export async function recordTerminatedTurn(runtime: Runtime, session: SessionOwner): Promise<void> {
-  const { messages, tasks, ledger } = runtime.store;
-  const latest = await messages.latest(session);
-  const place = latest && (await tasks.locate(latest.taskId));
-  if (place?.hasResult !== false) return;
-  const task = await loadTaskContext(runtime, place.key);
-  if (!(await hasStopped(task.record))) return;
+  const record = await findUnfinishedTask(runtime.store, session);
+  if (!record || !(await hasStopped(record))) return;
+  const task = await loadTaskContext(runtime, record.key);
   await task.loadMessages();
-  const calls = await ledger.list(place.root, '', ['read', 'write']);
+  const calls = await runtime.store.ledger.list(record.root, '', ['read', 'write']);
   // The store doesn't say whether its sub-agents had read a stranger's text.
   const isTrusted =
     calls.every(({ path }) => path === '') && (await readStoredProgress(runtime, task.record))?.untrusted === false;

@@ -236,12 +236,12 @@ export function callsOf({ stage }: Work): Call[] {
   return stage.at === 'calls' ? stage.calls : [];
 }
 
-/** Leaves out the tool steps that wait for nothing. They are most of a wide plan, whose every input passes them all. */
+/** Leaves out the tool steps that wait for no person, event or rule. Each input of a wide plan passes hundreds. */
 export function mayWait(works: Work[]): Work[] {
   return works.filter(({ stage, setAside }) => {
     if (stage.at !== 'call' || setAside) return true;
-    const { prompt, pending, block, slot, overtaken, withheld } = stage.call;
-    return prompt || pending || block || slot || overtaken || withheld;
+    const { prompt, pending, block } = stage.call;
+    return prompt || pending || block;
   });
 }
 

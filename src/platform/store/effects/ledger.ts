@@ -321,12 +321,12 @@ async function twinsIn(db: Kysely<Database>, root: string, write: LedgerEntry, f
   );
 }
 
-/** The write may have happened, and nothing says whether it did. */
 /** The entries of 0.1.0 and 0.2.0 have no `settles`. */
 export function mayLandUntil({ deadline, settles = defaultSettles }: LedgerEntry): number {
   return deadline + settles;
 }
 
+/** The write may have happened, and nothing says whether it did. */
 export function isInDoubt({ state, uncertain }: LedgerEntry): boolean {
   return state === 'sent' || state === 'unknown' || (state === 'retrying' && uncertain);
 }
