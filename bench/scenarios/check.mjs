@@ -297,7 +297,11 @@ const commandsKept = {
       const refused = events.some(({ type, data }) => type === 'tool_refused' && data.tool === wait.tool);
       // Another approver may have said no, or another task have made the write.
       const isMoot = (wait.approvers && perhapsTaken('reject').length > 0) || scenario.rules?.once;
-      if (!askedAgain && !refused && !isMoot && perhapsTaken('message').length === 0)
+      // A no to another item fails the step, and its other items then stop.
+      const isStopped = events.some(
+        (event) => event.stepId === stepId && event.data?.status === 'failed' && event.data.error?.code === 'rejected',
+      );
+      if (!askedAgain && !refused && !isMoot && !isStopped && perhapsTaken('message').length === 0)
         yield `${keyOf(wait)} was approved, and the task is done without having sent it.`;
     }
   },
@@ -365,7 +369,7 @@ const liveness = {
           warning: warning?.code,
         }),
       );
-    for (const { status, logged, activities } of lulls) {
+    for (const { status, logged, activities, drainUntil } of lulls) {
       if (activities > 0 || status.state === 'rolling_back' || ['done', 'failed', 'aborted'].includes(status.state))
         continue;
       if (logged.warning && !isBlocked(logged)) continue;
@@ -374,7 +378,11 @@ const liveness = {
         status.state === 'paused' &&
         asSeen(step, status.state).status === 'pending' &&
         attempts.some(({ args }) => args.key.split(/\W/)[0] === step.id);
-      const steps = logged.steps.map((step) => status.steps.find((own) => own.id === step.id && isBehind(own)) ?? step);
+      // The wait to continue as new, too, may hold a step that has done nothing yet.
+      const isHeld = (own, step) => drainUntil !== undefined && own.status === 'running' && step.status === 'pending';
+      const steps = logged.steps.map(
+        (step) => status.steps.find((own) => own.id === step.id && (isBehind(own) || isHeld(own, step))) ?? step,
+      );
       if (!same(view(status), view({ ...logged, steps })))
         yield `The workflow says ${show(view(status))}, and its log ${show(view(logged))}.`;
     }
