@@ -16,13 +16,7 @@ import type { Approvers } from '../../core/task.js';
 import { commandArgument } from '../options/options.js';
 import { aboutTask, type Records } from '../reads/records.js';
 import { isOpen } from '../temporal/describe.js';
-import {
-  failedPrecondition,
-  grpcCodeOf,
-  retryWhileOverloaded,
-  stalledError,
-  watchForStall,
-} from '../temporal/outages.js';
+import { failedPrecondition, grpcCodeOf, retryWhileOverloaded, watchForStall } from '../temporal/outages.js';
 import { requirePoller, unwrapFailure, watchWorkers } from '../temporal/workers.js';
 import { openRequests } from './status.js';
 
@@ -113,40 +107,42 @@ async function sendUpdate(client: Client, run: Run, name: string, argument: obje
   await requirePoller(client, run.taskQueue);
   try {
     const args = argumentsOf(name, argument, { notAfter: Date.now() + timeToAccept });
-    const accepted = await acceptOrGiveUp(client, run, () => startUpdate(client, run, name, args));
+    const accepted = await acceptOrGiveUp(client, run, (signal) => startUpdate(client, run, name, args, signal));
     await retryWhileOverloaded(accepted.result);
   } catch (error) {
     if (!(error instanceof WorkflowUpdateFailedError) || !hasCode(unwrapFailure(error), 'expired')) throw error;
-    // A worker lives, though it is slow or its clock is ahead.
-    await sendForGood(client, run, name, argument);
+    // A worker lives, though it is slow or its clock is ahead. This update never expires, so it is never given up on.
+    const accepted = await startUpdate(client, run, name, argumentsOf(name, argument));
+    await retryWhileOverloaded(accepted.result);
   }
 }
 
-/** This update never expires, so it is never given up on, even while the task's workflow tasks fail. */
-async function sendForGood(client: Client, run: Run, name: string, argument: object): Promise<unknown> {
-  for (const updateId = randomUUID(); ; await sleep(1_000)) {
+/**
+ * Resolves once a worker has accepted or refused it. Temporal drops an update whose workflow task fails, as one does
+ * when a signal comes just before continue-as-new. So it is sent again, and its ID makes the repeats count once.
+ */
+async function startUpdate(
+  client: Client,
+  { workflowId }: Run,
+  name: string,
+  args: unknown[],
+  signal?: AbortSignal,
+): Promise<Accepted> {
+  const options = { args: args as [unknown], updateId: randomUUID(), waitForStage: 'ACCEPTED' } as const;
+  for (; ; await sleep(1_000, undefined, { signal })) {
     try {
-      const accepted = await startUpdate(client, run, name, argumentsOf(name, argument), updateId);
-      return await retryWhileOverloaded(accepted.result);
+      return await retryWhileOverloaded(() => client.workflow.getHandle(workflowId).startUpdate(name, options));
     } catch (error) {
       if (grpcCodeOf(error) !== failedPrecondition) throw error;
     }
   }
 }
 
-/** Resolves once a worker has accepted or refused it. Its ID makes a repeat count once. */
-function startUpdate(
+async function acceptOrGiveUp(
   client: Client,
-  { workflowId }: Run,
-  name: string,
-  args: unknown[],
-  updateId: string = randomUUID(),
+  run: Run,
+  start: (signal: AbortSignal) => Promise<Accepted>,
 ): Promise<Accepted> {
-  const options = { args: args as [unknown], updateId, waitForStage: 'ACCEPTED' } as const;
-  return retryWhileOverloaded(() => client.workflow.getHandle(workflowId).startUpdate(name, options));
-}
-
-async function acceptOrGiveUp(client: Client, run: Run, start: () => Promise<Accepted>): Promise<Accepted> {
   const finished = new AbortController();
   const { signal } = finished;
   const sentAt = Date.now();
@@ -156,10 +152,7 @@ async function acceptOrGiveUp(client: Client, run: Run, start: () => Promise<Acc
   };
   try {
     return await Promise.race([
-      client.withAbortSignal(signal, start).catch((error) => {
-        if (grpcCodeOf(error) !== failedPrecondition) throw error;
-        return giveUp(stalledError(run.workflowId));
-      }),
+      client.withAbortSignal(signal, () => start(signal)),
       Promise.race([
         watchWorkers(client, run.taskQueue, timeToGiveUp, signal),
         watchForStall(client, run.workflowId, signal),

@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { prebuiltBundlePath } from '../../../dist/workers/temporal-options.js';
 import { OpenTasks } from '../../../src/workers/gauges.js';
 import { opened } from '../../platform/store/support.js';
-import { chain, eventually, nextWait, startTask, statuses } from '../../support/harness.js';
+import { chain, eventually, nextWait, startTask, statuses, untilIdle } from '../../support/harness.js';
 import { spy, writeSpy } from '../../support/tools.js';
 
 // Its calls have another activity type, so no history with a call replays. Reads for clients still work.
@@ -112,4 +112,33 @@ test('a terminated task reuses the results in its log, and runs a step again who
   expect((await rerun.result()).output).toEqual({ kept: ['from the log'], lost: [{ n: 1 }] });
   expect(tools.map(({ calls }) => calls.length)).toEqual([1, 2, 1]);
   expect(statuses(await task.result())).toEqual({ kept: 'completed', lost: 'completed', last: 'pending' });
+});
+
+test('a command is carried out though the workflow task that first had it failed', async () => {
+  const pay = writeSpy('pay', { approval: true });
+  const setting = await startTask({ tools: [pay] }, { plan: chain({ id: 'pay', tool: 'pay' }) });
+  const { task, temporal, taskQueue, worker, agent, startWorker } = setting;
+  const wait = await nextWait(task);
+  await untilIdle(temporal, task.id);
+  await worker.shutdown();
+
+  const { workflowService, options } = temporal;
+  const { namespace } = options;
+  const polled = temporal.withDeadline(Date.now() + 60_000, () =>
+    workflowService.pollWorkflowTaskQueue({
+      namespace,
+      taskQueue: { name: taskQueue },
+      identity: 'other',
+    }),
+  );
+  const approved = task.approve(wait.id);
+  const { taskToken, messages } = await polled;
+  expect(messages).toHaveLength(1);
+  // Temporal fails the workflow task for this timer without an ID, as it does for a signal that came too late.
+  const startTimer = 3;
+  const commands = [{ commandType: startTimer, startTimerCommandAttributes: {} }];
+  await expect(workflowService.respondWorkflowTaskCompleted({ namespace, taskToken, commands })).rejects.toThrow();
+
+  await Promise.all([approved, startWorker(agent)]);
+  expect([(await task.result()).status, pay.calls.length]).toEqual(['done', 1]);
 });
