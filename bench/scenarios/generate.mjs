@@ -42,7 +42,7 @@ export function generate(seed, focus = {}) {
   const random = drawsFor(seed);
   const disturbance = random.chance(0.35) ? random.from(commands, ({ role }) => role === 'fleet') : undefined;
   // A call is held until the whole batch is ready for its kill or deploy, which takes a long timeout.
-  const timeout = random.chance(disturbance ? 0.85 : 0.3) ? 'long' : 'short';
+  const timeout = focus.timeout ?? (random.chance(disturbance ? 0.85 : 0.3) ? 'long' : 'short');
   const style = focus.style ?? random.from(styles);
   const [react, planned] = [style === 'react', style === 'planned'];
   const drawing = drawingFor(random, {

@@ -24,9 +24,9 @@ export const slips = {
   },
   error: { reply: { status: 500, body: { error: { message: 'It broke.' } } } },
   overload: { reply: { status: 429, body: { error: { message: 'Slow down.' } }, headers: { 'retry-after': '1' } } },
-  // It makes its last calls again: as they were, with a field that the schema drops, or insisting.
+  // It makes its last calls again: as they were, with a field that the schema drops or has as its default, or insisting.
   repeat: { weight: 2, again: {} },
-  respell: { again: { padding: 1 } },
+  respell: { again: { currency: 'EUR' } },
   insist: { again: { repeat: true } },
 };
 

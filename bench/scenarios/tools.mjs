@@ -22,6 +22,8 @@ export const tools = {
   read_page: { effect: 'read', untrusted: true },
   put: {},
   put_checked: { reconciles: true },
+  // Only a focus draws it.
+  put_cents: { input: inCents, weight: 0 },
   put_final: { final: true },
   put_shared: { shared: true, weight: 2 },
   send: { ...once, weight: 4 },

@@ -32,11 +32,13 @@ const kinds = {
 /** Meetings that chance alone brings about too rarely. Each fixes a few of a scenario's draws. */
 const focuses = {
   lateWrite: { style: 'given', tools: ['send_late', 'put'], faults: ['landLater'] },
-  respelledRepeat: { style: 'react', tools: ['put', 'send'], slip: 'respell' },
+  respelledRepeat: { style: 'react', tools: ['put_cents', 'send'], slip: 'respell' },
   lostResource: {
     style: 'given',
     tools: ['put_shared', 'read_shared', 'read'],
-    faults: ['slow'],
+    // The call must outlast the wait after which the others ask for a slot again.
+    timeout: 'long',
+    faults: ['runLong'],
     command: () => ({ name: 'terminateResource' }),
   },
   replanAmidLocalWrites: {
