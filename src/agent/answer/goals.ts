@@ -5,13 +5,16 @@ import type { GraphData, PlanStep, Shortfall } from '../../core/events.js';
 import { asSentence, clip } from '../../core/json.js';
 import type { Goal } from '../../core/plans/plan.js';
 import type { GoalReport } from '../../core/task.js';
+import type { LedgerEntry } from '../../platform/store/effects/ledger.js';
 import type { TaskContext } from '../../runtime/task-context.js';
+import { unmadeWrites } from './unmade-writes.js';
 
-type Ended = Pick<Progress, 'goals' | 'steps'> & { ending: Ending };
+type Ended = Pick<Progress, 'goals' | 'steps'> & { ending: Ending; writes: LedgerEntry[] };
 
 /** What speaks against a goal. Without `goal`, it counts against each goal that has no steps of its own. */
 interface Fault {
   goal?: string;
+  stepId?: string;
   why: string;
 }
 
@@ -25,6 +28,10 @@ export async function judgeGoals(task: TaskContext, ended: Ended): Promise<GoalR
   const goals: Goal[] = await task.redactor.mask(ended.goals?.length ? ended.goals.slice(0, maxGoals) : [request]);
   const log = await readGoalLog(task);
   const faults = [...steps.flatMap((entry) => stepFaults(entry, log)), ...lostWork(steps, log)];
+  const told = new Set(faults.map(({ stepId }) => stepId));
+  for (const { stepId, tool, message } of await unmadeWrites(task, ended.writes))
+    if (!told.has(stepId))
+      faults.push({ goal: log.planned.get(stepId)?.goal, why: `The call of ${tool} failed: ${clip(message, 300)}` });
   const served = new Set(steps.map(({ step }) => step.goal));
   const known = new Set<string | undefined>(goals.map(({ id }) => id));
 
@@ -65,7 +72,7 @@ function stepFaults(entry: StepProgress, log: GoalLog): Fault[] {
   if (replaced && (status === 'failed' || status === 'skipped')) return [];
   const said = (log.ofSteps.get(step.id) ?? []).map(({ why }) => why);
   const trouble = troubleOf(entry);
-  return (trouble ? [trouble] : said).map((why) => ({ goal: step.goal, why }));
+  return (trouble ? [trouble] : said).map((why) => ({ goal: step.goal, stepId: step.id, why }));
 }
 
 function troubleOf({ step, status, error, failedItems }: StepProgress): string | undefined {
@@ -91,11 +98,11 @@ function lostWork(steps: StepProgress[], { planned }: GoalLog): Fault[] {
   const kept = new Set(steps.map(({ step }) => step.id));
   const replaced = steps
     .filter(({ replaced, status }) => replaced && (status === 'failed' || status === 'skipped'))
-    .map((entry) => ({ id: entry.step.id, goal: entry.step.goal, why: troubleOf(entry) ?? '' }));
+    .map((entry) => ({ stepId: entry.step.id, goal: entry.step.goal, why: troubleOf(entry) ?? '' }));
   const withdrawn = [...planned]
     .filter(([id]) => !kept.has(id))
-    .map(([id, { goal }]) => ({ id, goal, why: `Step "${id}" was withdrawn, and no other took its place.` }));
-  return [...replaced, ...withdrawn].filter(({ id, goal, why }) => why && !isMadeUpFor(id, goal));
+    .map(([id, { goal }]) => ({ stepId: id, goal, why: `Step "${id}" was withdrawn, and no other took its place.` }));
+  return [...replaced, ...withdrawn].filter(({ stepId, goal, why }) => why && !isMadeUpFor(stepId, goal));
 }
 
 // What a task's log says about its goals, so that the workflow has to carry none of it.

@@ -43,7 +43,8 @@ async function learnTemplate(task: TaskContext, ended: LearnRequest): Promise<vo
     !wentAsPlanned(ended)
   )
     return;
-  if ((await judgeGoals(task, ended)).some(({ met }) => !met)) return;
+  const writes = await task.store.ledger.list(record.root, record.path, ['write']);
+  if ((await judgeGoals(task, { ...ended, writes })).some(({ met }) => !met)) return;
   const { session, notes } = await recall(task, record.goal);
   // "Do the same for March" has another plan in every session.
   if (session.length > 0) return;

@@ -37,7 +37,7 @@ export async function closeTask(task: TaskContext, given: Input): ReturnType<Exe
   const usage = await store.decisions.usage(record.root, record.path);
   const hasGoals =
     goals?.length || usage.modelCalls > 0 || input.background.brief || (record.goal && steps.length === 0);
-  const judged = hasGoals || record.order ? await judgeGoals(task, { goals, steps, ending }) : undefined;
+  const judged = hasGoals || record.order ? await judgeGoals(task, { goals, steps, ending, writes }) : undefined;
   if (judged && record.order && ending.status === 'done') await logUnmetOrder(task, judged);
   const unread = await outputToLeaveUnread(task, ending.output);
   // A restored store may lack the steps' results, and must still record the ending.

@@ -55,6 +55,42 @@ describe('in ReAct', () => {
   });
 });
 
+describe('a write that was never made', () => {
+  const policy = ({ args }) => (args.id === 39 ? { deny: 'Order 39 is not delivered.' } : undefined);
+  const input = z.object({ id: z.number(), note: z.string().optional() });
+  const decline = ({ id, note }) => {
+    if (id === 40 && !note) throw new ToolError('The bank declined it.', { retryable: false });
+  };
+  const paying = (more) => ({ policy, tools: [tool('pay', decline, { effect: 'write', input, ...more })] });
+  const keyed = { once: ({ id }) => id };
+  const corrected = { toolCalls: [{ name: 'pay', args: { id: 40, note: 'Urgent' } }] };
+
+  test.each([
+    ['denied, and another order is paid', {}, [call('pay', 39), call('pay', 27)], unmet('goal', /not delivered/)],
+    ['declined, and another key is paid', keyed, [call('pay', 40), call('pay', 27)], unmet('goal', /declined/)],
+    ['declined, and its own key is paid', keyed, [call('pay', 40), corrected], met('goal')],
+  ])('was %s', async (_, rules, calls, expected) => {
+    const { result } = await run({ text: [...calls, 'Paid.'] }, { mode: 'react' }, paying(rules));
+    expect(result).toMatchObject({ status: 'done', goals: [expected], effects: [{ status: 'applied' }] });
+  });
+
+  test('was denied, and a revised plan pays another order', async () => {
+    const plan = [{ code: ['one = pay({id: 39})'] }, { code: ['two = pay({id: 27})'] }];
+    const { result } = await run({ plan, reflection: { action: 'replan' }, text: ['Paid.'] }, {}, paying({}));
+    expect(result).toMatchObject({ status: 'done', goals: [unmet('goal', /not delivered/)] });
+  });
+
+  test('was rejected, and another key is approved', async () => {
+    const model = await modelByRole({ text: [call('pay', 1), call('pay', 2), 'Paid.'] });
+    const agent = { ...paying({ ...keyed, approval: true }), model: model.config };
+    const { task } = await startTask(agent, { goal: 'Pay both', mode: 'react' });
+    const first = await nextWait(task);
+    await task.reject(first.id, { by: 'ann' });
+    await task.approve((await nextWait(task, [first.id])).id);
+    expect(await task.result()).toMatchObject({ status: 'done', goals: [unmet('goal', /ann rejected/)] });
+  });
+});
+
 describe('in a plan', () => {
   test('the finalizer can say which goal was missed', async () => {
     const plan = { code: ["$goal('The first')", 'find({id: 7})', "$goal('The second')", 'hold({id: 7})'] };
