@@ -3,6 +3,8 @@ import { Context } from '@temporalio/activity';
 import type { CallRequest } from '../core/contracts/calls.js';
 import type { Spending } from '../core/events.js';
 import { canonicalJson, type Json } from '../core/json.js';
+import { waitsForSlot } from '../core/machine/status.js';
+import type { TaskState } from '../core/task.js';
 import type { LedgerEntry } from '../platform/store/effects/ledger.js';
 import { eventKey } from '../platform/store/log/events.js';
 import type { Store } from '../platform/store/store.js';
@@ -22,6 +24,8 @@ interface Surroundings {
   bill(spent: Spending): void;
 }
 
+const stopsSteps: TaskState[] = ['planning', 'rolling_back', 'failed', 'aborted'];
+
 const placeOf = (taskId: string, stepId: string | undefined, tool: string): string => `${taskId} ${stepId} ${tool}`;
 const valuesKey = ({ effect, tool }: LedgerEntry, values: Json): string => canonicalJson([effect, tool, values]);
 
@@ -39,12 +43,14 @@ export class RecordedPlayback implements Playback {
   private readonly values = new Map<string, { args: Json; at: number }>();
   /** The times of all of these, in order. */
   private readonly workTimes: number[] = [];
+  private readonly queuedUntil: Map<string, number>;
 
   constructor(
     { store, record, events, calls }: Recording,
     private readonly around: Surroundings,
   ) {
     [this.source, this.record, this.realReads, this.bill] = [store, record, around.realReads, around.bill];
+    this.queuedUntil = endsOfQueuing(events);
     const noteValues = (requestId: string, place: string, args: Json | undefined, at: number): void => {
       for (const key of [requestId, place, place.slice(place.lastIndexOf(' ') + 1)])
         if (args !== undefined && !this.values.has(key)) this.values.set(key, { args, at });
@@ -84,8 +90,12 @@ export class RecordedPlayback implements Playback {
   async awaitCall({ taskId }: TaskRecord, request: CallRequest, hasLimits: boolean): Promise<boolean> {
     const { step, tool, isRecheck } = request;
     const moment = this.arrivals.take(placeOf(taskId, step.id, tool));
+    const queuedUntil = this.queuedUntil.get(`${taskId} ${step.id}`) ?? 0;
     if (moment) await this.around.timeline.sleepUntil(moment.at);
-    else if (!isRecheck && (await this.awaitInterruption())) return false;
+    else if (!isRecheck && queuedUntil >= this.now()) {
+      await this.around.timeline.sleepUntil(queuedUntil + 1);
+      return false;
+    } else if (!isRecheck && (await this.awaitInterruption())) return false;
     if (hasLimits) await this.takeTurn(moment);
     return true;
   }
@@ -133,4 +143,18 @@ export class RecordedPlayback implements Playback {
     const { timeline, turnstile } = this.around;
     return turnstile.pass(timeline, { at: timeline.now, position: moment?.position ?? 0 });
   }
+}
+
+/** A replay has no resources. So a step that a replan or a failure took out of a resource's queue waits until then. */
+function endsOfQueuing(events: Recording['events']): Map<string, number> {
+  const ends = new Map<string, number>();
+  const queued = new Map<string, string>();
+  for (const event of events) {
+    const { taskId, stepId, moment } = event;
+    if (event.type === 'progress' && waitsForSlot(event.data)) queued.set(`${taskId} ${stepId}`, taskId);
+    else if (event.type === 'progress' && event.data.status !== 'pending') queued.delete(`${taskId} ${stepId}`);
+    else if (event.type === 'state' && stopsSteps.includes(event.data.to))
+      for (const [step, owner] of queued) if (owner === taskId && queued.delete(step)) ends.set(step, moment.at);
+  }
+  return ends;
 }

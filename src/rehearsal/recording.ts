@@ -23,7 +23,7 @@ export async function loadRecording(store: Store, record: TaskRecord): Promise<R
     .selectFrom('events')
     .select(['position', 'at', 'key', 'task_id', 'type', 'entry'])
     .where('root', '=', record.root)
-    .where('type', 'not in', ['text', 'progress', 'decision', 'graph', 'recall'])
+    .where('type', 'not in', ['text', 'decision', 'graph', 'recall'])
     .orderBy('position')
     .execute();
   const all = rows.map(({ position, at, key, task_id: taskId, type, entry }) => ({

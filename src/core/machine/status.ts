@@ -98,6 +98,12 @@ export function statusOf(state: State): TaskStatus {
   };
 }
 
+const slotOf = 'a slot of the resource';
+
+export function waitsForSlot({ waitsFor }: ProgressData): boolean {
+  return waitsFor?.startsWith(slotOf) ?? false;
+}
+
 /** What the work waits for, where `waitingFor` doesn't say. */
 function obstacleOf(work: Work): string | undefined {
   if (work.stage.at === 'sleep') return `the time ${new Date(work.stage.until).toISOString()}`;
@@ -107,5 +113,5 @@ function obstacleOf(work: Work): string | undefined {
   const blocked = whyBlocked(work);
   if (blocked) return blocked.code === 'halted' ? 'a halt to be lifted' : 'another write with the same key';
   const slot = callsOf(work).find((call) => call.slot && call.slot.until === undefined)?.slot;
-  return slot && `a slot of the resource ${slot.resource}`;
+  return slot && `${slotOf} ${slot.resource}`;
 }
