@@ -19,8 +19,10 @@ export function setting(name: string): string | undefined {
   return process.env[name]?.trim() || undefined;
 }
 
+export const defaultHome = '.ynuo';
+
 export function homeFolder(home?: string): string {
-  return resolve(home ?? setting('YNUO_HOME') ?? '.ynuo');
+  return resolve(home ?? setting('YNUO_HOME') ?? defaultHome);
 }
 
 /** Creates the data folder. Git is told to ignore it, unless it holds the user's own files too. */

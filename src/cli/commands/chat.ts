@@ -14,7 +14,7 @@ import { closeAgents, findAgent, loadAgents } from '../../define/agents/load-age
 import { note, print } from '../../platform/terminal/output.js';
 import { canPrompt } from '../../platform/terminal/prompt.js';
 import { oneLine } from '../../platform/terminal/text.js';
-import { connect } from '../access/connect.js';
+import { connectToServe } from '../access/connect-to-serve.js';
 import { type RequestOptions, readRequest } from '../arguments/request.js';
 import { currentUser } from '../arguments/values.js';
 import { commandLine } from '../output/command-line.js';
@@ -38,7 +38,7 @@ export async function chat(options: RequestOptions): Promise<number> {
     const session = options.session ?? `chat-${randomBytes(4).toString('hex')}`;
     // Checked as any goal would be, so that a missing model is reported before the first line is typed.
     const request = await readRequest('A message', { ...options, session }, agent);
-    const context = await connect(config, { start: true });
+    const context = await connectToServe(config, options.taskQueue);
     const { taskQueue, queues } = chooseQueues(config.agents, context.server, options.taskQueue);
     const input = new InputLines();
     return await runWithWorkers({ context, config, queues, resumeOptions: [] }, () => {

@@ -16,6 +16,7 @@ import { confirm } from '../../platform/terminal/prompt.js';
 import { oneLine } from '../../platform/terminal/text.js';
 import { uiLinkTo } from '../../report/format.js';
 import { type CliContext, connect } from '../access/connect.js';
+import { connectToServe } from '../access/connect-to-serve.js';
 import { hasServer } from '../access/server.js';
 import { hasRequest, type RequestOptions, readRequest, readRequestFields } from '../arguments/request.js';
 import { commandLine } from '../output/command-line.js';
@@ -59,7 +60,7 @@ export async function run(goal: string | undefined, options: RunOptions): Promis
 }
 
 async function runChecked(config: Config, request: TaskRequest | undefined, options: RequestOptions): Promise<number> {
-  const context = await connect(config, { start: true });
+  const context = await connectToServe(config, options.taskQueue);
   const { server, ynuo } = context;
   const { taskQueue, queues } = chooseQueues(config.agents, server, options.taskQueue);
   const resumed = await openTasksOn(ynuo, taskQueue, config.agents);

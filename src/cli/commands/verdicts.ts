@@ -40,7 +40,9 @@ export async function approve(id: string, given: Word, options: Options): Promis
   await task.approve(request, { by, permissions, reason, args });
   const needed = await findStillNeeded(records, id, { id: request, by, args });
   const standing = needed ? `The request is still open. ${describeApprovers(needed)}` : 'The request is closed.';
-  const edit = args ? ' If the new arguments need several approvers, a new request asks for the others.' : '';
+  const edit = args
+    ? ` A new one opens if a rule refuses the new arguments, or they need more approvers: ${commandLine('show', id)}`
+    : '';
   note(oneLine(`Approved ${request} as ${by}. ${standing}${edit}`));
 }
 

@@ -6,7 +6,8 @@ import { waitForInterrupt } from '../../platform/terminal/wait-for-interrupt.js'
 import { drainTimeout, listenAddress, logLevel } from '../../workers/settings.js';
 import { hasRuntime, startTelemetry } from '../../workers/telemetry.js';
 import { runWorkers } from '../../workers/worker-group.js';
-import { type CliContext, connect } from '../access/connect.js';
+import type { CliContext } from '../access/connect.js';
+import { connectToServe } from '../access/connect-to-serve.js';
 import { type ConfigOption, loadConfig } from '../project/config.js';
 import { findOwnQueue, withMemberQueues } from '../project/queues.js';
 import { surviveStrayErrors } from '../running/stray-errors.js';
@@ -41,7 +42,7 @@ export async function runWorkerProcess(
   surviveStrayErrors((message) => logger.error(message));
   const say = process.stderr.isTTY ? note : (text: string): void => logger.info(text);
 
-  const context = await connect(config, { start: true });
+  const context = await connectToServe(config, taskQueue);
   const { server } = context;
   const consoleUrl = await serveConsole?.(context, agents);
   const queues = wholeTeam && server.embedded ? withMemberQueues(agents, taskQueue) : new Map([[taskQueue, agents]]);

@@ -150,7 +150,7 @@ function checkRecovery({ definition, tools }: LoadedAgent): Finding[] {
     ...report(
       'Writes',
       sentOnce.filter(({ reconcile }) => !reconcile),
-      "Give the tool a reconcile function, or delivery: 'at-least-once' if its service deduplicates by requestId, or effect: 'read' if it changes nothing.",
+      "Give the tool a reconcile function and settles, or delivery: 'at-least-once' if its service deduplicates by requestId, or effect: 'read' if it changes nothing.",
     ),
     // `reconcile` looks up the write, and never its undo.
     ...report(

@@ -10,6 +10,7 @@ import { oneLine } from '../../platform/terminal/text.js';
 import { waitForInterrupt } from '../../platform/terminal/wait-for-interrupt.js';
 import type { WorkerGroup } from '../../workers/worker-group.js';
 import { connect } from '../access/connect.js';
+import { connectToServe } from '../access/connect-to-serve.js';
 import { type RequestOptions, readRequest } from '../arguments/request.js';
 import { type Config, loadConfig } from '../project/config.js';
 import { chooseQueues } from '../project/queues.js';
@@ -42,7 +43,9 @@ export async function serve(options: McpOptions): Promise<void> {
   const http =
     options.http === undefined ? undefined : readHttpOptions({ ...options, http: options.http }, config, caller);
 
-  const { server, records } = await connect(config, { start: true });
+  const { server, records } = await (options.worker
+    ? connectToServe(config, options.taskQueue)
+    : connect(config, { start: true }));
   const named = options.taskQueue ?? (options.worker ? undefined : defaultTaskQueue);
   const { taskQueue, queues } = chooseQueues(config.agents, server, named);
   const workers = lazyWorkers(config, options.worker ? queues : undefined);

@@ -14,6 +14,7 @@ export interface ConfigOption {
 }
 
 export interface Config {
+  file: string;
   agents: Agent[];
   dataConverter?: DataConverter;
   workerOptions?: Partial<WorkerOptions>;
@@ -41,7 +42,7 @@ function hostModules(): Record<string, string> {
   };
 }
 
-async function importConfig(file: string): Promise<Omit<Config, 'agents'> & { default?: Agent | Agent[] }> {
+async function importConfig(file: string): Promise<Omit<Config, 'agents' | 'file'> & { default?: Agent | Agent[] }> {
   const { createJiti } = await import('jiti');
   try {
     return await createJiti(import.meta.url, { alias: hostModules(), interopDefault: false }).import(resolve(file));
@@ -72,7 +73,7 @@ export async function findConfig(options: ConfigOption): Promise<Config | undefi
   }
   const { dataConverter, workerOptions, authorize } = exported;
   if (workerOptions !== undefined) checkWorkerOptions(workerOptions, file);
-  return { agents, dataConverter, workerOptions, authorize };
+  return { file, agents, dataConverter, workerOptions, authorize };
 }
 
 function checkWorkerOptions(options: unknown, file: string): void {

@@ -9,7 +9,7 @@ import { checkRequest } from '../../define/plans/check-request.js';
 import { note, print, printJson } from '../../platform/terminal/output.js';
 import { oneLine } from '../../platform/terminal/text.js';
 import { onOneQueue } from '../../rehearsal/agents.js';
-import { connect } from '../access/connect.js';
+import { connectToServe } from '../access/connect-to-serve.js';
 import { describeEnding } from '../output/task.js';
 import type { Config } from '../project/config.js';
 import { runWithWorkers } from './run-with-workers.js';
@@ -43,7 +43,7 @@ export async function dryRun(
   requests: TaskRequest | TaskRequest[],
   { json, unmask }: { json?: boolean; unmask?: boolean },
 ): Promise<number> {
-  const context = await connect(config, { start: true });
+  const context = await connectToServe(config);
   const taskQueue = `ynuo-dry-run-${randomUUID()}`;
   const queues = new Map([[taskQueue, onOneQueue(config.agents)]]);
   const start = (request: TaskRequest) => context.ynuo.start({ ...request, dryRun: { batch: taskQueue }, taskQueue });
