@@ -4,6 +4,7 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { context, propagation, trace } from '@opentelemetry/api';
 import { expect, onTestFinished, vi } from 'vitest';
+import { parse } from 'yaml';
 import { defineAgent } from 'ynuo';
 import { createClient } from 'ynuo/client';
 import { serveBank } from '../../examples/payables/bank.js';
@@ -34,6 +35,7 @@ async function openBank() {
 guideTest('payments.md', 'each company pays an order once, and a large one with two approvers', async (guide) => {
   const example = readFileSync(join(root, 'examples/payables/ynuo.config.ts'), 'utf8');
   expect(guide.take('defineAgent')).toBe(example.replace(/^ {2}templates: .*(?=^\}\);)/ms, ''));
+  expect(parse(guide.take('pay.yaml')).steps).toEqual(payables.templates[0].steps);
   const bank = await openBank();
   const { once } = (await guide.run('context.company', { before: 'export default {', after: '};' })).default;
   const tools = payables.tools.map((tool) => (tool.once ? { ...tool, once } : tool));
