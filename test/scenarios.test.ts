@@ -155,7 +155,9 @@ describe('the generator', () => {
     const calls = steps.flatMap(callsOf);
     const namesIn = (table) => new Set(Object.keys(table));
     expect(new Set(steps.map(({ kind }) => kind))).toEqual(namesIn(stepKinds));
-    expect(new Set(calls.map(({ tool }) => tool))).toEqual(namesIn(tools));
+    // Only a focus of the simulator draws a tool of no weight.
+    const drawn = Object.keys(tools).filter((name) => tools[name].weight !== 0);
+    expect(new Set(calls.map(({ tool }) => tool))).toEqual(new Set(drawn));
     expect(new Set(calls.flatMap(({ fault }) => fault ?? []))).toEqual(namesIn(faults));
     // Only the simulator adds a halt.
     expect(new Set(['halt', ...scenarios.flatMap(commandsOf).map(({ name }) => name)])).toEqual(namesIn(commands));

@@ -17,7 +17,6 @@ import {
 } from '../agent/effects/undo.js';
 import { onEnd, onWaiting } from '../agent/events/hooks.js';
 import { saveEvents, takeEvents } from '../agent/events/outside-events.js';
-import { learn } from '../agent/memory/learn.js';
 import { observe } from '../agent/observer/observe.js';
 import { acceptOrder, checkOrder, prepareOrder } from '../agent/orders/orders.js';
 import { withPlanApproval, withRevisionApproval } from '../agent/planning/plan-approval.js';
@@ -32,6 +31,7 @@ import { archiveValues, joinItems, joinRounds, nextRound } from '../agent/steps/
 import { beginTask } from '../agent/task/begin-task.js';
 import { checkpointPlan, checkpointRevision, saveCheckpoint } from '../agent/task/checkpoint.js';
 import { cancelTask, closeTask } from '../agent/task/close-task.js';
+import { learn } from '../agent/task/learn.js';
 import { previewRerun } from '../agent/task/rerun.js';
 import { erasureIn } from '../agent/tenants/erase-stored.js';
 import { activityType, type TaskActivities } from '../core/contracts/activities.js';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Deviation, StepProgress } from '../../core/contracts/model-activities.js';
+import type { Deviation, ModelActivities, StepProgress } from '../../core/contracts/model-activities.js';
 import type { DecisionData } from '../../core/events.js';
 import { asText, clip } from '../../core/json.js';
 import { kindOf } from '../../core/plans/step-kinds.js';
@@ -12,9 +12,10 @@ import { logDecision } from '../../runtime/log-decision.js';
 import { modelFor } from '../../runtime/models/ask-model.js';
 import { askStructured } from '../../runtime/models/ask-structured.js';
 import type { TaskContext } from '../../runtime/task-context.js';
-import type { LearnRequest } from './learn.js';
 import { type Correction, ownerOf, readEventData, updateCorrections } from './recall.js';
 import { rankNotes } from './search-notes.js';
+
+export type LearnRequest = Parameters<ModelActivities['learn']>[0];
 
 const cues =
   /\b(?:prefer\w*|always|never|usually|from now on|from here on|going forward|in (?:the )?future|next time|every time|whenever|by default|remember|keep in mind|call me|no longer|any ?more|allergic|favou?rite|i(?:'d| would)? (?:really )?(?:rather|like(?! to| you)|love|hate|dislike|(?:do not|don['’]t) (?:like|want|eat)))\b|以后|今后|往后|总是|一律|每次|默认|记住|喜欢|偏好|习惯|讨厌|叫我|永远|不要再|别再|过敏/i;

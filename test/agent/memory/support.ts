@@ -1,5 +1,5 @@
 import { onTestFinished } from 'vitest';
-import { learn } from '../../../src/agent/memory/learn.js';
+import { learn } from '../../../src/agent/task/learn.js';
 import { scriptedModel } from '../../../src/testing/scripted-model.js';
 import { taskContextFor } from '../../support/task-context.js';
 

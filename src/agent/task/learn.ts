@@ -1,13 +1,10 @@
-import type { ModelActivities } from '../../core/contracts/model-activities.js';
 import { LearnedTemplates } from '../../platform/store/memory/learned-templates.js';
 import type { TaskContext } from '../../runtime/task-context.js';
 import { judgeGoals } from '../answer/goals.js';
-import { generalise } from './generalise.js';
-import { learnNotes } from './learn-notes.js';
-import { isMemoryEnabled, ownerOf, recall } from './recall.js';
-import { couldWrite, digestOfGuidance, fingerprintTools } from './templates.js';
-
-export type LearnRequest = Parameters<ModelActivities['learn']>[0];
+import { generalise } from '../memory/generalise.js';
+import { type LearnRequest, learnNotes } from '../memory/learn-notes.js';
+import { isMemoryEnabled, ownerOf, recall } from '../memory/recall.js';
+import { couldWrite, digestOfGuidance, fingerprintTools } from '../memory/templates.js';
 
 /** Updates memory from an ended task. Every write's key derives from the task, so a retry adds nothing. */
 export async function learn(task: TaskContext, ended: LearnRequest): Promise<void> {
